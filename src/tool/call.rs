@@ -1,0 +1,66 @@
+//! A request from a model to run one tool.
+
+/// The most calls that one batch may hold.
+pub(crate) const MAX_CALLS: usize = 1000;
+
+/// One tool call, as the model sent it. Nothing in it has been checked yet.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Call {
+    pub(crate) id: CallId,
+    pub(crate) name: String,
+    pub(crate) arguments: String,
+    pub(crate) cut_off: bool,
+}
+
+/// A call's id, in the form that its answer must repeat.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub(crate) enum CallId {
+    #[default]
+    Absent,
+    Text(String),
+    /// The digits of a JSON-RPC id that was a number.
+    Number(String),
+}
+
+impl CallId {
+    pub(crate) fn as_str(&self) -> &str {
+        match self {
+            Self::Absent => "",
+            Self::Text(id) | Self::Number(id) => id,
+        }
+    }
+}
+
+impl Call {
+    /// A call to the tool `name`, with `arguments` as the JSON text that the model wrote.
+    pub fn new(id: impl Into<String>, name: impl Into<String>, arguments: impl Into<String>) -> Self {
+        Self { id: CallId::Text(id.into()), name: name.into(), arguments: arguments.into(), cut_off: false }
+    }
+
+    /// Marks the call as part of a reply that the token limit ended. It is answered, but never run.
+    #[must_use]
+    pub fn cut_off(mut self) -> Self {
+        self.cut_off = true;
+        self
+    }
+
+    /// The provider's id for this call; empty if it gave none.
+    pub fn id(&self) -> &str {
+        self.id.as_str()
+    }
+
+    /// The tool that the model asked for.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The arguments, as text.
+    pub fn arguments(&self) -> &str {
+        &self.arguments
+    }
+
+    /// Whether the token limit ended the reply that held this call.
+    pub fn is_cut_off(&self) -> bool {
+        self.cut_off
+    }
+}

@@ -1,0 +1,313 @@
+//! A tool's declaration: what `#[tool]` records, and what [`Tool::new`] makes at run time.
+
+use std::any::TypeId;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::glue::{Failure, Input, Role, SettingsType, Spec, signature};
+use super::{Approval, BoxFuture, Context, Effects, Error, Finding, Output, Result, Verdict};
+
+/// A function of a call's arguments, which come as checked JSON text.
+type OfArguments<T> = Arc<dyn Fn(&str, &Context) -> Result<T> + Send + Sync>;
+type OfContext<T> = Arc<dyn Fn(&Context) -> T + Send + Sync>;
+pub(crate) type Running<'a> = BoxFuture<'a, Result<Output, Failure>>;
+
+/// A tool made at run time, from a schema and a closure. Its methods are the options of
+/// [`#[tool]`](macro@crate::tool).
+///
+/// ```
+/// use toolrack::{Tool, serde_json::json};
+///
+/// let schema = json!({ "type": "object", "properties": { "name": { "type": "string" } }, "required": ["name"] });
+/// let greet = Tool::new("greet", "Greet someone.", schema, async |arguments, _ctx| {
+///     Ok(format!("Hello, {}!", arguments["name"].as_str().unwrap_or_default()))
+/// })
+/// .read_only();
+/// assert_eq!(greet.name(), "greet");
+/// ```
+#[derive(Clone)]
+#[must_use = "a tool does nothing until it is given to a rack"]
+pub struct Tool {
+    pub(crate) name: Arc<str>,
+    pub(crate) description: Arc<str>,
+    /// Its home toolset.
+    pub(crate) toolset: Arc<str>,
+    pub(crate) origin: Origin,
+    pub(crate) requires_env: Vec<EnvNeed>,
+    pub(crate) requires_bin: Vec<String>,
+    pub(crate) timeout: Option<Duration>,
+    pub(crate) max_output: Option<usize>,
+    pub(crate) approval: Option<Approval>,
+    pub(crate) read_only: bool,
+    pub(crate) parallel: bool,
+    pub(crate) check: Option<OfContext<Result<()>>>,
+    pub(crate) lint: Option<OfContext<Vec<Finding>>>,
+    pub(crate) assess: Option<OfArguments<Verdict>>,
+    pub(crate) effects: Option<OfArguments<Effects>>,
+    /// The `State` types that it takes, with their names.
+    pub(crate) states: Vec<(TypeId, &'static str)>,
+    pub(crate) settings: Option<SettingsType>,
+    body: Body,
+}
+
+#[derive(Clone)]
+enum Body {
+    /// Arm `index` of a registry's match. Its schemas are made when first asked for.
+    Compiled {
+        spec: &'static Spec,
+        index: usize,
+        dispatch: for<'a> fn(usize, Input<'a>) -> Running<'a>,
+    },
+    Closure {
+        schema: Arc<Value>,
+        run: Arc<dyn for<'a> Fn(Input<'a>) -> Running<'a> + Send + Sync>,
+    },
+}
+
+/// Variables of which at least one must be set.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct EnvNeed(pub(crate) Vec<String>);
+
+/// A place in a source or configuration file. Lines and columns count from 1.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Origin {
+    pub(crate) file: Arc<str>,
+    pub(crate) line: u32,
+    pub(crate) column: u32,
+}
+
+impl Origin {
+    #[track_caller]
+    pub(crate) fn caller() -> Self {
+        let caller = std::panic::Location::caller();
+        Self { file: caller.file().into(), line: caller.line(), column: caller.column() }
+    }
+}
+
+impl std::fmt::Display for Origin {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)
+    }
+}
+
+impl Tool {
+    /// A tool in the toolset `default`. `handler` only gets arguments that `schema` accepts, and
+    /// returns text, a JSON value or an [`Output`].
+    ///
+    /// The name and the schema are checked when the rack is built.
+    #[track_caller]
+    pub fn new<F, O>(
+        name: impl Into<String>,
+        description: impl Into<String>,
+        schema: Value,
+        handler: impl Fn(Value, Context) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Result<O>> + Send + 'static,
+        O: Into<Output>,
+    {
+        Self::from_text(&name.into(), &description.into(), Arc::new(schema), Origin::caller(), move |input| {
+            let running = parse(input.text).map(|arguments| handler(arguments, input.ctx.clone()));
+            Box::pin(async {
+                running.map_err(Failure::Refused)?.await.map(Into::into).map_err(Failure::Failed)
+            })
+        })
+    }
+
+    /// A tool whose handler reads the arguments' text itself.
+    pub(crate) fn from_text(
+        name: &str,
+        description: &str,
+        schema: Arc<Value>,
+        origin: Origin,
+        run: impl for<'a> Fn(Input<'a>) -> Running<'a> + Send + Sync + 'static,
+    ) -> Self {
+        Self::bare(name, description, origin, Body::Closure { schema, run: Arc::new(run) })
+    }
+
+    pub(super) fn compiled(
+        spec: &'static Spec,
+        index: usize,
+        dispatch: for<'a> fn(usize, Input<'a>) -> Running<'a>,
+    ) -> Self {
+        let origin = Origin { file: spec.file.into(), line: spec.line, column: spec.column };
+        let mut tool =
+            Self::bare(spec.name, spec.description, origin, Body::Compiled { spec, index, dispatch });
+        if let Some((_, module)) = spec.module.rsplit_once("::").filter(|(_, module)| *module != "tools") {
+            tool.toolset = module.trim_start_matches("r#").into();
+        }
+        for param in spec.params {
+            match param.role {
+                Role::State { id, name } => tool.states.push((id, name())),
+                Role::Settings(settings) => tool.settings = Some(settings),
+                Role::Argument(_) | Role::Context => {}
+            }
+        }
+        if spec.params.iter().any(|param| param.access.is_some()) {
+            tool = tool.effects(|arguments: Value, _| signature::effects(spec.params, &arguments));
+        }
+        (spec.options)(tool)
+    }
+
+    fn bare(name: &str, description: &str, origin: Origin, body: Body) -> Self {
+        Self {
+            name: name.into(),
+            description: description.into(),
+            toolset: "default".into(),
+            origin,
+            requires_env: Vec::new(),
+            requires_bin: Vec::new(),
+            timeout: None,
+            max_output: None,
+            approval: None,
+            read_only: false,
+            parallel: false,
+            check: None,
+            lint: None,
+            assess: None,
+            effects: None,
+            states: Vec::new(),
+            settings: None,
+            body,
+        }
+    }
+
+    /// The name that a model calls it by.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Sets its home toolset.
+    pub fn toolset(mut self, name: impl AsRef<str>) -> Self {
+        self.toolset = name.as_ref().into();
+        self
+    }
+
+    /// Withholds it unless all these variables are set and not blank.
+    pub fn requires_env(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.requires_env.extend(names.into_iter().map(|name| EnvNeed(vec![name.into()])));
+        self
+    }
+
+    /// Withholds it unless all these programs are on the `PATH`.
+    pub fn requires_bin(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.requires_bin.extend(names.into_iter().map(Into::into));
+        self
+    }
+
+    /// Withholds it, with the error as the reason, from a session in which `check` fails.
+    pub fn check(mut self, check: impl Fn(&Context) -> Result<()> + Send + Sync + 'static) -> Self {
+        self.check = Some(Arc::new(check));
+        self
+    }
+
+    /// Limits how long one call may run.
+    pub fn timeout(mut self, limit: Duration) -> Self {
+        self.timeout = Some(limit);
+        self
+    }
+
+    /// Limits how many bytes of a result the model gets.
+    pub fn max_output(mut self, bytes: usize) -> Self {
+        self.max_output = Some(bytes);
+        self
+    }
+
+    /// Sets whether its calls need approval.
+    pub fn approval(mut self, approval: Approval) -> Self {
+        self.approval = Some(approval);
+        self
+    }
+
+    /// Judges each call by its arguments, read as an `A`. The stricter of this verdict and the
+    /// tool's `approval` holds.
+    pub fn assess<A: DeserializeOwned>(
+        mut self,
+        assess: impl Fn(A, &Context) -> Verdict + Send + Sync + 'static,
+    ) -> Self {
+        self.assess = Some(Arc::new(move |text, ctx| Ok(assess(parse(text)?, ctx))));
+        self
+    }
+
+    /// Adds its own findings to a check of the configuration.
+    pub fn lint(mut self, lint: impl Fn(&Context) -> Vec<Finding> + Send + Sync + 'static) -> Self {
+        self.lint = Some(Arc::new(lint));
+        self
+    }
+
+    /// Declares that it changes nothing.
+    pub fn read_only(mut self) -> Self {
+        self.read_only = true;
+        self
+    }
+
+    /// Declares that what it changes is of no concern to other calls.
+    pub fn parallel(mut self) -> Self {
+        self.parallel = true;
+        self
+    }
+
+    /// Works out what each call touches from its arguments, read as an `A`.
+    pub fn effects<A: DeserializeOwned>(
+        mut self,
+        effects: impl Fn(A, &Context) -> Effects + Send + Sync + 'static,
+    ) -> Self {
+        self.effects = Some(Arc::new(move |text, ctx| Ok(effects(parse(text)?, ctx))));
+        self
+    }
+
+    /// The paths that a call reads and writes, made absolute.
+    pub(crate) fn paths(&self, arguments: &str, ctx: &Context) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
+        let Some(effects) = &self.effects else { return Ok(Default::default()) };
+        let Effects { reads, writes, .. } = effects(arguments, ctx)?;
+        let absolute = |paths: Vec<PathBuf>| paths.iter().map(|path| ctx.resolve(path)).collect();
+        Ok((absolute(reads), absolute(writes)))
+    }
+
+    pub(crate) fn is_compiled(&self) -> bool {
+        matches!(self.body, Body::Compiled { .. })
+    }
+
+    /// Makes the schema anew for a compiled tool, so keep the result.
+    pub(crate) fn input_schema(&self) -> Arc<Value> {
+        match &self.body {
+            Body::Compiled { spec, .. } => Arc::new(signature::input_schema(spec.params)),
+            Body::Closure { schema, .. } => Arc::clone(schema),
+        }
+    }
+
+    pub(crate) fn output_schema(&self) -> Option<Value> {
+        match &self.body {
+            Body::Compiled { spec, .. } => (spec.output)(),
+            Body::Closure { .. } => None,
+        }
+    }
+
+    /// Starts the handler on arguments that the schema has accepted.
+    #[inline]
+    pub(crate) fn start<'a>(&self, text: &'a str, ctx: &'a Context) -> Running<'a> {
+        let input = Input { text, ctx, checked: true };
+        match &self.body {
+            Body::Compiled { index, dispatch, .. } => dispatch(*index, input),
+            Body::Closure { run, .. } => run(input),
+        }
+    }
+}
+
+fn parse<A: DeserializeOwned>(text: &str) -> Result<A> {
+    serde_json::from_str(text)
+        .map_err(|cause| Error::invalid_arguments(format!("invalid arguments: {cause}")))
+}
+
+impl std::fmt::Debug for Tool {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Tool")
+            .field("name", &self.name)
+            .field("toolset", &self.toolset)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,42 @@
+//! What a model is told about a tool.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+/// A tool's name, description and schemas, in no provider's format. Cheap to clone.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Definition {
+    pub(crate) name: Arc<str>,
+    pub(crate) description: Arc<str>,
+    pub(crate) input_schema: Arc<Value>,
+    pub(crate) output_schema: Option<Arc<Value>>,
+    pub(crate) read_only: bool,
+}
+
+impl Definition {
+    /// The name that a model calls it by.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// What it does, for a model to read.
+    pub fn description(&self) -> &str {
+        &self.description
+    }
+
+    /// The full JSON Schema that arguments are checked against.
+    pub fn input_schema(&self) -> &Value {
+        &self.input_schema
+    }
+
+    /// The JSON Schema of its result, if it returns a value that has one.
+    pub fn output_schema(&self) -> Option<&Value> {
+        self.output_schema.as_deref()
+    }
+
+    /// Whether it declares that it changes nothing.
+    pub fn is_read_only(&self) -> bool {
+        self.read_only
+    }
+}

@@ -1,0 +1,230 @@
+//! Decodes a tool's parameters straight from the text of its arguments.
+//!
+//! One scanner serves every tool, so that a tool costs no `Deserialize` derive. It only finds the
+//! keys: each value is read by serde_json, into the parameter's own type.
+
+use std::any::TypeId;
+use std::borrow::Cow;
+use std::path::PathBuf;
+
+use serde::de::{self, DeserializeOwned, IgnoredAny, Visitor};
+
+use super::{Failure, Input, Param, Parameter, Role};
+use crate::tool::{Context, Error};
+
+/// Why a value was not read.
+#[derive(Debug)]
+pub enum Misfit {
+    /// The schema has to see it first.
+    Unchecked,
+    /// The schema accepted it, and the type did not: the path inside the value, and the reason.
+    Refused(Box<(String, String)>),
+}
+
+/// The place for one parameter's value.
+#[derive(Debug)]
+pub struct Slot<T>(Option<T>);
+
+/// A [`Slot`] of any type.
+pub trait Fill {
+    /// Reads the value at the start of `text`, and says how many bytes that took.
+    fn fill(&mut self, text: &str, checked: bool) -> Result<usize, Misfit>;
+}
+
+impl<T: Parameter> Fill for Slot<T> {
+    #[inline]
+    fn fill(&mut self, text: &str, checked: bool) -> Result<usize, Misfit> {
+        if self.0.is_some() && !checked {
+            return Err(Misfit::Unchecked);
+        }
+        let (value, length) = T::read(text, checked)?;
+        self.0 = Some(value);
+        Ok(length)
+    }
+}
+
+impl<T> Slot<T> {
+    /// A slot with no value yet.
+    pub const EMPTY: Self = Self(None);
+}
+
+impl<T: Parameter> Slot<T> {
+    /// The value that the model sent, or else the injected or empty one.
+    #[inline]
+    pub fn take(self, input: Input<'_>) -> Result<T, Failure> {
+        match self.0 {
+            Some(value) => Ok(value),
+            None => missing(input.ctx, input.checked),
+        }
+    }
+
+    /// The value that the model sent, or else the default.
+    #[inline]
+    pub fn or(self, default: fn() -> T) -> T {
+        self.0.unwrap_or_else(default)
+    }
+}
+
+fn missing<T: Parameter>(ctx: &Context, checked: bool) -> Result<T, Failure> {
+    T::absent(ctx).unwrap_or_else(|| Err(malformed(checked)))
+}
+
+#[cold]
+fn malformed(checked: bool) -> Failure {
+    if checked {
+        Failure::Refused(Error::internal(
+            "the arguments passed the tool's schema, but do not fit its parameters",
+        ))
+    } else {
+        Failure::Unchecked
+    }
+}
+
+#[cold]
+fn misfit(key: &str, misfit: Misfit, checked: bool) -> Failure {
+    let Misfit::Refused(refusal) = misfit else { return malformed(checked) };
+    let (inner, reason) = *refusal;
+    let dot = if key.is_empty() || inner.is_empty() || inner.starts_with('[') { "" } else { "." };
+    let message = match format!("{key}{dot}{inner}").as_str() {
+        "" => format!("invalid arguments: {reason}"),
+        path => format!("invalid arguments:\n- `{path}`: {reason}"),
+    };
+    Failure::Refused(Error::invalid_arguments(message))
+}
+
+/// Fills each of `slots` from the key that the matching one of `params` names.
+#[inline]
+pub fn decode(input: Input<'_>, params: &[Param], slots: &mut [&mut dyn Fill]) -> Result<(), Failure> {
+    let Input { text, checked, .. } = input;
+    let flattened = params.iter().position(|param| param.flatten);
+    // The entries that no named parameter took, as the inside of a JSON object.
+    let mut rest = String::new();
+
+    let mut at = after(text, 0, b'{').ok_or_else(|| malformed(checked))?;
+    if text.as_bytes().get(at) != Some(&b'}') {
+        loop {
+            let entry = at;
+            let (key, end) = key(text, at).ok_or_else(|| malformed(checked))?;
+            at = after(text, end, b':').ok_or_else(|| malformed(checked))?;
+            let named = |param: &Param| {
+                param.name == key && !param.flatten && matches!(param.role, Role::Argument(_))
+            };
+            match params.iter().position(named) {
+                Some(index) if checked || params[index].limits.is_empty() => {
+                    at += slots[index]
+                        .fill(&text[at..], checked)
+                        .map_err(|cause| misfit(&key, cause, checked))?;
+                }
+                _ if !checked => return Err(Failure::Unchecked),
+                _ => {
+                    at +=
+                        value::<IgnoredAny>(&text[at..], true).map_err(|cause| misfit(&key, cause, true))?.1;
+                    if flattened.is_some() {
+                        rest.push_str(if rest.is_empty() { "" } else { "," });
+                        rest.push_str(&text[entry..at]);
+                    }
+                }
+            }
+            match after(text, at, b',') {
+                Some(next) => at = next,
+                None => break,
+            }
+        }
+    }
+    if after(text, at, b'}') != Some(text.len()) {
+        return Err(malformed(checked));
+    }
+    if let Some(index) = flattened {
+        slots[index].fill(&format!("{{{rest}}}"), checked).map_err(|cause| misfit("", cause, checked))?;
+    }
+    Ok(())
+}
+
+/// The position past `mark` and the blanks around it, if `mark` comes next.
+#[inline]
+fn after(text: &str, at: usize, mark: u8) -> Option<usize> {
+    let bytes = text.as_bytes();
+    let skip_blanks = |mut at: usize| {
+        while matches!(bytes.get(at), Some(b' ' | b'\n' | b'\t' | b'\r')) {
+            at += 1;
+        }
+        at
+    };
+    let at = skip_blanks(at);
+    (bytes.get(at) == Some(&mark)).then(|| skip_blanks(at + 1))
+}
+
+/// The key that starts at `at`, and the position past it.
+#[inline]
+fn key(text: &str, at: usize) -> Option<(Cow<'_, str>, usize)> {
+    let inside = text.get(at..)?.strip_prefix('"')?;
+    let end = inside.bytes().position(|byte| byte == b'"' || byte == b'\\')?;
+    if inside.as_bytes()[end] == b'"' {
+        return Some((Cow::Borrowed(&inside[..end]), at + end + 2));
+    }
+    let (key, length) = value::<String>(&text[at..], true).ok()?;
+    Some((Cow::Owned(key), at + length))
+}
+
+/// The `T` at the start of `text`, and its length.
+#[inline]
+pub(super) fn value<T: DeserializeOwned + 'static>(text: &str, checked: bool) -> Result<(T, usize), Misfit> {
+    if !checked && !enforces_its_schema(TypeId::of::<T>()) {
+        return Err(Misfit::Unchecked);
+    }
+    let mut values = serde_json::Deserializer::from_str(text).into_iter();
+    match values.next() {
+        Some(Ok(value)) => Ok((value, values.byte_offset())),
+        _ if checked => Err(refusal::<T>(text)),
+        _ => Err(Misfit::Unchecked),
+    }
+}
+
+/// Reads the value again, slowly, to learn where it went wrong.
+#[cold]
+fn refusal<T: DeserializeOwned>(text: &str) -> Misfit {
+    let Err(error) = serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_str(text))
+    else {
+        return Misfit::Unchecked;
+    };
+    let path = if error.path().iter().len() == 0 { String::new() } else { error.path().to_string() };
+    // The position counts from the value's start, so it would only mislead.
+    let reason = error.inner().to_string();
+    let reason = reason.rsplit_once(" at line ").map_or(&*reason, |(reason, _)| reason);
+    Misfit::Refused(Box::new((path, reason.to_owned())))
+}
+
+/// Whether serde takes nothing for this type that its schema refuses. It folds to a constant.
+#[inline(always)]
+fn enforces_its_schema(id: TypeId) -> bool {
+    macro_rules! any_of {
+        ($($plain:ty),*) => {$(
+            id == TypeId::of::<$plain>() || id == TypeId::of::<Option<$plain>>() || id == TypeId::of::<Vec<$plain>>()
+        )||*};
+    }
+    any_of!(String, PathBuf, bool, f64, i8, i16, i32, i64, isize, u8, u16, u32, u64, usize)
+}
+
+/// The value of a `T` that is left out, which only an `Option` has.
+pub(super) fn absent<T: DeserializeOwned>() -> Option<T> {
+    struct Nothing;
+
+    impl<'de> de::Deserializer<'de> for Nothing {
+        type Error = de::value::Error;
+
+        fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Self::Error> {
+            Err(de::Error::custom("left out"))
+        }
+
+        fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Self::Error> {
+            visitor.visit_none()
+        }
+
+        serde::forward_to_deserialize_any! {
+            bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char str string bytes byte_buf unit
+            unit_struct newtype_struct seq tuple tuple_struct map struct enum identifier ignored_any
+        }
+    }
+
+    T::deserialize(Nothing).ok()
+}

@@ -1,0 +1,196 @@
+//! Tells what a tool returns apart by type: a `Result` or not, then text or a value.
+//!
+//! Method lookup tries a receiver as written before it borrows it again. So of two traits with one
+//! method name, the one implemented for `Peek<T>` wins where it applies, and the one for
+//! `&Peek<T>` takes the rest. An alias for `Result` is therefore still a `Result`.
+
+use std::marker::PhantomData;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{Failure, signature};
+use crate::tool::{Error, Output};
+
+/// A type, without a value of it.
+#[derive(Debug)]
+pub struct Peek<T>(PhantomData<fn() -> T>);
+
+impl<T> Peek<T> {
+    /// The type `T`.
+    pub const TYPE: Self = Self(PhantomData);
+
+    /// The type of `_value`.
+    #[inline]
+    pub fn of(_value: &T) -> Self {
+        Self::TYPE
+    }
+}
+
+/// An error type that a tool can return.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a tool's error",
+    note = "implement `std::error::Error` for it, and make it `Send + Sync`; or return `toolrack::Result`"
+)]
+pub trait ToolError {
+    /// The error for the model.
+    fn into_error(self) -> Error;
+}
+
+#[diagnostic::do_not_recommend]
+impl<E: Into<Error>> ToolError for E {
+    fn into_error(self) -> Error {
+        self.into()
+    }
+}
+
+/// A type that a tool can return as a value.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a tool's result",
+    note = "return text or `toolrack::Output`, derive `serde::Serialize`, or put `#[toolrack::data]` on the type"
+)]
+pub trait ToolValue {
+    /// The value as JSON.
+    fn to_output(&self) -> crate::tool::Result<Output>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Serialize> ToolValue for T {
+    #[inline]
+    fn to_output(&self) -> crate::tool::Result<Output> {
+        let output = Output::json(self)?;
+        // A `Result` inside a `Box`, an `Option` or another `Result` gets here as a value.
+        if output.text.starts_with("{\"Err\":") && std::any::type_name::<T>().contains("result::Result<") {
+            return Err(Error::new(&output.text["{\"Err\":".len()..output.text.len() - 1]));
+        }
+        Ok(output)
+    }
+}
+
+/// Selects a `Result`.
+pub trait IsResult<T> {
+    /// How to get the value out.
+    #[inline]
+    fn wrapping(&self) -> InResult {
+        InResult
+    }
+
+    /// The type of the value.
+    fn value(&self) -> Peek<T> {
+        Peek::TYPE
+    }
+}
+impl<T, E> IsResult<T> for Peek<Result<T, E>> {}
+
+/// Selects anything else.
+pub trait NotResult<T> {
+    /// How to get the value out.
+    #[inline]
+    fn wrapping(&self) -> Bare {
+        Bare
+    }
+
+    /// The type of the value.
+    fn value(&self) -> Peek<T> {
+        Peek::TYPE
+    }
+}
+impl<T> NotResult<T> for &Peek<T> {}
+
+/// A value in a `Result`.
+#[derive(Debug)]
+pub struct InResult;
+
+impl InResult {
+    /// The value, or the tool's error.
+    #[inline]
+    pub fn open<T, E: ToolError>(self, returned: Result<T, E>) -> Result<T, Failure> {
+        returned.map_err(|error| Failure::Failed(error.into_error()))
+    }
+}
+
+/// A value that cannot be an error.
+#[derive(Debug)]
+pub struct Bare;
+
+impl Bare {
+    /// The value.
+    #[inline]
+    pub fn open<T>(self, returned: T) -> Result<T, Failure> {
+        Ok(returned)
+    }
+}
+
+/// Selects what converts into an [`Output`].
+pub trait AsText {
+    /// How to make the output.
+    #[inline]
+    fn form(&self) -> Converted {
+        Converted
+    }
+}
+impl<T: Into<Output>> AsText for Peek<T> {}
+
+/// Selects anything else.
+pub trait AsJson {
+    /// How to make the output.
+    #[inline]
+    fn form(&self) -> Serialized {
+        Serialized
+    }
+}
+impl<T> AsJson for &Peek<T> {}
+
+/// A value that is an output already, or text.
+#[derive(Debug)]
+pub struct Converted;
+
+impl Converted {
+    /// The output.
+    #[inline]
+    pub fn output(self, value: impl Into<Output>) -> Result<Output, Failure> {
+        Ok(value.into())
+    }
+}
+
+/// A value that is written as JSON.
+#[derive(Debug)]
+pub struct Serialized;
+
+impl Serialized {
+    /// The output.
+    #[inline]
+    pub fn output(self, value: impl ToolValue) -> Result<Output, Failure> {
+        value.to_output().map_err(Failure::Failed)
+    }
+}
+
+/// Selects text and the like, which have no output schema.
+pub trait TextSchema {
+    /// No schema.
+    fn schema(&self) -> Option<Value> {
+        None
+    }
+}
+impl<T: Into<Output>> TextSchema for &&Peek<T> {}
+
+/// Selects a value that has a schema.
+pub trait HasSchema {
+    /// The value's schema.
+    fn schema(&self) -> Option<Value>;
+}
+impl<T: JsonSchema> HasSchema for &Peek<T> {
+    fn schema(&self) -> Option<Value> {
+        Some(signature::schema_to_write::<T>())
+    }
+}
+
+/// Selects anything else.
+pub trait NoSchema {
+    /// No schema.
+    fn schema(&self) -> Option<Value> {
+        None
+    }
+}
+impl<T> NoSchema for Peek<T> {}

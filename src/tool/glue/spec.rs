@@ -1,0 +1,146 @@
+//! The static tables that the macros write.
+
+use std::any::TypeId;
+
+use schemars::{Schema, SchemaGenerator};
+use serde_json::Value;
+
+use crate::tool::{Context, Error, Tool};
+
+/// All that `registry!` found.
+#[derive(Debug)]
+pub struct Generated {
+    /// The tools that are compiled in, in the order of the match's arms.
+    pub specs: &'static [Spec],
+    /// The tools that a `#[cfg]` left out.
+    pub left_out: &'static [LeftOut],
+    /// The pack's own `tools.yaml`.
+    pub tools_yaml: Option<Embedded>,
+    /// The pack's own `toolsets.yaml`.
+    pub toolsets_yaml: Option<Embedded>,
+}
+
+/// A tool that is in the source but not in this build.
+#[derive(Debug)]
+pub struct LeftOut {
+    /// The tool's name.
+    pub name: &'static str,
+    /// Its home toolset; empty for the registry's own module.
+    pub toolset: &'static str,
+    /// The condition that is false.
+    pub cfg: &'static str,
+}
+
+/// A configuration file that is compiled in.
+#[derive(Debug, Clone, Copy)]
+pub struct Embedded {
+    /// How messages name it.
+    pub name: &'static str,
+    /// Its contents.
+    pub bytes: &'static [u8],
+}
+
+/// All that `#[tool]` read from one function.
+#[derive(Debug)]
+pub struct Spec {
+    /// The tool's name.
+    pub name: &'static str,
+    /// The doc comment.
+    pub description: &'static str,
+    /// The path of the module that holds the function.
+    pub module: &'static str,
+    /// The file that holds it.
+    pub file: &'static str,
+    /// The line of its name.
+    pub line: u32,
+    /// The column of its name.
+    pub column: u32,
+    /// Its parameters, the injected ones too.
+    pub params: &'static [Param],
+    /// Makes the schema of what it returns.
+    pub output: fn() -> Option<Value>,
+    /// Applies the options in `#[tool(..)]`.
+    pub options: fn(Tool) -> Tool,
+}
+
+/// One parameter of a tool's function.
+#[derive(Debug)]
+pub struct Param {
+    /// Its key in the arguments.
+    pub name: &'static str,
+    /// Its doc comment.
+    pub doc: &'static str,
+    /// What its type makes it.
+    pub role: Role,
+    /// Whether its fields are arguments of their own.
+    pub flatten: bool,
+    /// Makes the JSON of its default.
+    pub default: Option<fn() -> Option<Value>>,
+    /// Its bounds and pattern, as a JSON object.
+    pub limits: &'static str,
+    /// What the tool does to the path that it holds.
+    pub access: Option<Access>,
+}
+
+impl Param {
+    /// A parameter with no `#[arg(..)]`.
+    pub const fn new(name: &'static str, doc: &'static str, role: Role) -> Self {
+        Self { name, doc, role, flatten: false, default: None, limits: "", access: None }
+    }
+}
+
+/// Where a parameter's value comes from.
+#[derive(Debug, Clone, Copy)]
+pub enum Role {
+    /// The model, which is shown this schema.
+    Argument(fn(&mut SchemaGenerator) -> (Schema, bool)),
+    /// The call.
+    Context,
+    /// The application.
+    State {
+        /// The state's type.
+        id: TypeId,
+        /// Gives the type's name.
+        name: fn() -> &'static str,
+    },
+    /// The configuration.
+    Settings(SettingsType),
+}
+
+/// The type that a tool reads its `settings:` as.
+#[derive(Debug, Clone, Copy)]
+pub struct SettingsType {
+    pub(crate) schema: fn() -> Value,
+    pub(crate) fits: fn(&Context) -> crate::tool::Result<()>,
+}
+
+/// What a tool does to a path.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    /// `#[arg(reads)]`
+    Reads,
+    /// `#[arg(writes)]`
+    Writes,
+}
+
+/// A call on its way to a handler.
+#[derive(Debug, Clone, Copy)]
+pub struct Input<'a> {
+    pub(crate) text: &'a str,
+    /// The call's context.
+    pub ctx: &'a Context,
+    /// Whether the schema has accepted `text`. If not, only a type that enforces all of its own
+    /// schema may be decoded from it.
+    pub(crate) checked: bool,
+}
+
+/// Why an arm of the match gave no output.
+#[derive(Debug)]
+pub enum Failure {
+    /// The arguments have to go past the schema first.
+    Unchecked,
+    /// The handler was not started.
+    Refused(Error),
+    /// The handler returned an error.
+    Failed(Error),
+}

@@ -1,0 +1,51 @@
+//! What a tool is: its declaration, what it is given, and what it gives back.
+
+mod call;
+mod context;
+mod declaration;
+mod definition;
+mod effects;
+mod environment;
+mod error;
+pub(crate) mod glue;
+pub(crate) mod name;
+mod outcome;
+mod output;
+mod policy;
+mod registry;
+mod sink;
+mod state;
+mod user;
+mod vars;
+
+pub use call::Call;
+pub use context::Context;
+pub use declaration::Tool;
+pub use definition::Definition;
+pub use effects::Effects;
+pub use error::{Error, ErrorKind, Result};
+pub use outcome::{Outcome, Ran, Repair, RepairKind, Status};
+pub use output::{Media, MediaKind, Output};
+pub use policy::{Approval, Finding, Severity, Verdict};
+pub use registry::{Pack, Registry};
+pub use sink::Writer;
+pub use state::{Settings, State};
+pub use user::{Progress, Question};
+
+pub(crate) use call::{CallId, MAX_CALLS};
+pub(crate) use context::{Binding, DEFAULT_MAX_OUTPUT};
+pub(crate) use declaration::{EnvNeed, Origin};
+pub(crate) use environment::{Environment, Host};
+pub(crate) use sink::Sink;
+pub(crate) use state::States;
+pub(crate) use user::{Asker, Listener};
+pub(crate) use vars::Vars;
+
+/// A future behind one indirect call.
+pub(crate) type BoxFuture<'a, T> = std::pin::Pin<Box<dyn Future<Output = T> + Send + 'a>>;
+
+/// Locks `mutex` even if a holder panicked: a handler's panic must not break later calls, and no
+/// value kept under these locks is ever half updated.
+pub(crate) fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

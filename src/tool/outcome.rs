@@ -1,0 +1,234 @@
+//! The one result that every call gets.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::ser::SerializeMap;
+use serde::{Deserialize, Serialize, Serializer};
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use super::{CallId, Error, ErrorKind, Media, Output};
+
+/// How a call ended, and what the model is to be told.
+///
+/// It serializes to the JSON of `toolrack call --json`.
+#[derive(Debug, Clone)]
+#[must_use = "a failed call is reported in its outcome"]
+pub struct Outcome {
+    pub(crate) id: CallId,
+    pub(crate) tool: Arc<str>,
+    pub(crate) status: Status,
+    pub(crate) ran: Ran,
+    pub(crate) output: Output,
+    pub(crate) error: Option<Error>,
+    pub(crate) repairs: Vec<Repair>,
+    pub(crate) duration: Duration,
+}
+
+/// How a call ended. It is never guessed from the result's text.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Status {
+    /// The tool ran and succeeded.
+    Ok,
+    /// The call was refused, or the tool failed.
+    Error,
+    /// The call needed an approval that it did not get.
+    Denied,
+    /// The call was cancelled.
+    Cancelled,
+    /// The tool ran past its timeout.
+    Timeout,
+    /// The call waits for an approval that has been put off.
+    Pending,
+}
+
+/// Whether the tool's own code ran, which tells a caller whether a retry is safe.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ran {
+    /// It never started.
+    No,
+    /// It ran to its end, well or badly.
+    Yes,
+    /// It started, and how far it got is not known.
+    Unknown,
+}
+
+/// One change that was made to a call's arguments before they were accepted.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Repair {
+    pub(crate) kind: RepairKind,
+    pub(crate) path: String,
+    pub(crate) message: String,
+}
+
+/// The sort of a [`Repair`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum RepairKind {
+    /// The text was not quite JSON: it had a trailing comma, say.
+    Syntax,
+    /// A value had the wrong type or letter case, and only one reading.
+    Coerced,
+    /// A value was treated as left out.
+    Dropped,
+}
+
+impl Repair {
+    /// The sort of change.
+    pub fn kind(&self) -> RepairKind {
+        self.kind
+    }
+
+    /// Where it was made, such as `stops[2].city`; empty for the arguments as a whole.
+    pub fn path(&self) -> &str {
+        &self.path
+    }
+
+    /// What was done.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+}
+
+impl fmt::Display for Repair {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.path.as_str() {
+            "" => f.write_str(&self.message),
+            path => write!(f, "`{path}`: {}", self.message),
+        }
+    }
+}
+
+impl Outcome {
+    #[inline]
+    pub(crate) fn ok(tool: Arc<str>, output: Output) -> Self {
+        Self {
+            id: CallId::Absent,
+            tool,
+            status: Status::Ok,
+            ran: Ran::Yes,
+            output,
+            error: None,
+            repairs: Vec::new(),
+            duration: Duration::ZERO,
+        }
+    }
+
+    /// A failure. Its content starts with `Error:`, since some formats have no flag for one.
+    pub(crate) fn failed(tool: Arc<str>, ran: Ran, error: Error) -> Self {
+        let status = match error.kind() {
+            // A tool that ran and passed on an inner call's error has itself simply failed.
+            _ if ran == Ran::Yes => Status::Error,
+            ErrorKind::Denied => Status::Denied,
+            ErrorKind::Cancelled => Status::Cancelled,
+            ErrorKind::Timeout => Status::Timeout,
+            _ => Status::Error,
+        };
+        let retry = if error.is_retryable() { "\nThe same call may succeed if tried again." } else { "" };
+        let output = Output::text(format!("Error: {error}{retry}"));
+        Self { status, ran, error: Some(error), ..Self::ok(tool, output) }
+    }
+
+    /// The id of the call; empty if it had none.
+    pub fn id(&self) -> &str {
+        self.id.as_str()
+    }
+
+    /// The tool that the call named.
+    pub fn tool(&self) -> &str {
+        &self.tool
+    }
+
+    /// How the call ended.
+    pub fn status(&self) -> Status {
+        self.status
+    }
+
+    /// Whether the tool ran and succeeded.
+    pub fn is_ok(&self) -> bool {
+        self.status == Status::Ok
+    }
+
+    /// Whether the tool's own code ran.
+    pub fn ran(&self) -> Ran {
+        self.ran
+    }
+
+    /// The text for the model: the result, or `Error:` and the reason.
+    pub fn content(&self) -> &str {
+        self.output.content()
+    }
+
+    /// The value that the tool returned, if it returned one rather than text. It is whole even
+    /// when the content was cut.
+    pub fn structured(&self) -> Option<Value> {
+        self.output.structured()
+    }
+
+    /// The images and sounds of the result.
+    pub fn media(&self) -> &[Media] {
+        self.output.media()
+    }
+
+    /// Why the call failed, if it did.
+    pub fn error(&self) -> Option<&Error> {
+        self.error.as_ref()
+    }
+
+    /// What was changed in the arguments before they were accepted.
+    pub fn repairs(&self) -> &[Repair] {
+        &self.repairs
+    }
+
+    /// How long the tool ran.
+    pub fn duration(&self) -> Duration {
+        self.duration
+    }
+
+    /// The output or the error, for use with `?`.
+    ///
+    /// # Errors
+    /// If the call did not succeed.
+    pub fn into_result(self) -> super::Result<Output> {
+        self.error.map_or(Ok(self.output), Err)
+    }
+}
+
+impl Serialize for Outcome {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        use base64::Engine as _;
+
+        let mut map = serializer.serialize_map(None)?;
+        map.serialize_entry("tool", self.tool())?;
+        map.serialize_entry("status", &self.status)?;
+        map.serialize_entry("ran", &self.ran)?;
+        map.serialize_entry("content", self.content())?;
+        // Raw, so that an integer wider than 64 bits keeps its digits.
+        if let Some(value) =
+            self.output.json_text().and_then(|text| serde_json::from_str::<&RawValue>(text).ok())
+        {
+            map.serialize_entry("structured", value)?;
+        }
+        if !self.media().is_empty() {
+            let encode = |media: &Media| {
+                let data = base64::engine::general_purpose::STANDARD.encode(media.data());
+                json!({ "mime_type": media.mime_type(), "data": data })
+            };
+            map.serialize_entry("media", &self.media().iter().map(encode).collect::<Vec<_>>())?;
+        }
+        if let Some(error) = &self.error {
+            let (retryable, fatal) = (error.is_retryable(), error.is_fatal());
+            let error = json!({ "kind": error.kind(), "message": error.message(), "retryable": retryable, "fatal": fatal });
+            map.serialize_entry("error", &error)?;
+        }
+        map.serialize_entry("repairs", &self.repairs)?;
+        map.serialize_entry("duration_ms", &u64::try_from(self.duration.as_millis()).unwrap_or(u64::MAX))?;
+        map.end()
+    }
+}

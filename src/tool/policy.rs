@@ -1,0 +1,96 @@
+//! A tool's judgements: of a call before it runs, and of its own configuration.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Whether a call may run. A stricter value compares as greater.
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum Approval {
+    /// It runs.
+    #[default]
+    Allow,
+    /// It runs if someone agrees.
+    Ask,
+    /// It never runs.
+    Deny,
+}
+
+impl fmt::Display for Approval {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Allow => "allow",
+            Self::Ask => "ask",
+            Self::Deny => "deny",
+        })
+    }
+}
+
+/// Whether one call may run, and why. A tool's `assess` function returns it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Verdict {
+    approval: Approval,
+    reason: String,
+}
+
+impl Verdict {
+    /// Nothing in the call needs approval.
+    pub fn allow() -> Self {
+        Self { approval: Approval::Allow, reason: String::new() }
+    }
+
+    /// Someone must agree first.
+    pub fn ask(reason: impl Into<String>) -> Self {
+        Self { approval: Approval::Ask, reason: reason.into() }
+    }
+
+    /// The call must not run.
+    pub fn deny(reason: impl Into<String>) -> Self {
+        Self { approval: Approval::Deny, reason: reason.into() }
+    }
+
+    /// Allow, ask or deny.
+    pub fn approval(&self) -> Approval {
+        self.approval
+    }
+
+    /// Why; empty for a call that is simply allowed.
+    pub fn reason(&self) -> &str {
+        &self.reason
+    }
+}
+
+/// How much a finding matters.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Severity {
+    /// Probably a mistake, but the configuration works.
+    Warning,
+    /// The configuration must not be used.
+    Error,
+}
+
+/// Something that a tool's `lint` function found wrong with its configuration.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Finding {
+    pub(crate) severity: Severity,
+    pub(crate) message: String,
+    pub(crate) help: String,
+}
+
+impl Finding {
+    /// A finding that fails the check: what is wrong, and how to fix it.
+    pub fn error(message: impl Into<String>, help: impl Into<String>) -> Self {
+        Self { severity: Severity::Error, message: message.into(), help: help.into() }
+    }
+
+    /// A finding that is only reported: what is wrong, and how to fix it.
+    pub fn warning(message: impl Into<String>, help: impl Into<String>) -> Self {
+        Self { severity: Severity::Warning, ..Self::error(message, help) }
+    }
+}

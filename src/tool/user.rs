@@ -1,0 +1,85 @@
+//! What passes between a running tool and the person behind the session.
+
+use std::sync::Arc;
+
+use super::{BoxFuture, Result};
+
+/// Puts a question to the user.
+pub(crate) type Asker = Arc<dyn Fn(Question) -> BoxFuture<'static, Result<String>> + Send + Sync>;
+
+/// Hears of progress, with the call's id and its tool's name.
+pub(crate) type Listener = Arc<dyn Fn(&str, &str, &Progress) + Send + Sync>;
+
+/// A question from a tool to the user. Text converts into one.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Question {
+    text: String,
+    choices: Vec<String>,
+}
+
+impl Question {
+    /// A question that takes any answer.
+    pub fn new(text: impl Into<String>) -> Self {
+        Self { text: text.into(), choices: Vec::new() }
+    }
+
+    /// Suggests answers. The user may still give another.
+    #[must_use]
+    pub fn with_choices(mut self, choices: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.choices = choices.into_iter().map(Into::into).collect();
+        self
+    }
+
+    /// What is asked.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// The suggested answers.
+    pub fn choices(&self) -> &[String] {
+        &self.choices
+    }
+}
+
+impl<T: Into<String>> From<T> for Question {
+    fn from(text: T) -> Self {
+        Self::new(text)
+    }
+}
+
+/// How far a running tool has got. Text converts into one.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Progress {
+    message: String,
+    steps: Option<(u64, u64)>,
+}
+
+impl Progress {
+    /// Says what the tool is doing.
+    pub fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into(), steps: None }
+    }
+
+    /// Adds that `done` steps of `total` are finished.
+    #[must_use]
+    pub fn with_steps(mut self, done: u64, total: u64) -> Self {
+        self.steps = Some((done, total));
+        self
+    }
+
+    /// What the tool is doing.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
+    /// Steps done, and steps in all.
+    pub fn steps(&self) -> Option<(u64, u64)> {
+        self.steps
+    }
+}
+
+impl<T: Into<String>> From<T> for Progress {
+    fn from(message: T) -> Self {
+        Self::new(message)
+    }
+}
