@@ -1,0 +1,232 @@
+//! Intersections and unions of shapes. Where the exact answer would be larger than its parts, a wider one is
+//! given, so that nested combinators cannot multiply.
+
+use std::collections::HashMap;
+use std::mem::take;
+
+use serde_json::Value;
+
+use super::shape::{Kind, Others, Shape, dedup, sentences};
+
+impl Shape {
+    /// What both accept. The description and default of `self` win.
+    pub(super) fn and(mut self, mut other: Self) -> Self {
+        let null = self.null && other.null;
+        let partial = self.partial || other.partial;
+        let description = self.description.take().or(other.description.take());
+        let default = self.default.take().or(other.default.take());
+        let mut notes = take(&mut self.notes);
+        notes.append(&mut other.notes);
+
+        let mut both = intersect(self, other);
+        notes.append(&mut both.notes);
+        dedup(&mut notes);
+        let description = description.or(both.description.take());
+        let default = default.or(both.default.take());
+        Self { null, partial, description, default, notes, ..both }
+    }
+
+    /// What any of them accepts. Alternatives that only list values become one list.
+    pub(super) fn union(alternatives: Vec<Self>) -> Self {
+        let null = alternatives.iter().any(|shape| shape.null);
+        let partial = alternatives.iter().any(|shape| shape.partial);
+        let mut distinct: Vec<Self> = Vec::new();
+        for shape in alternatives.into_iter().filter(|shape| !shape.is_at_most_null()) {
+            let shape = Self { null: false, partial: false, ..shape };
+            if !distinct.contains(&shape) {
+                distinct.push(shape);
+            }
+        }
+        if let Some(at) = distinct.iter().position(Self::is_any) {
+            return Self { null, partial, ..distinct.swap_remove(at) };
+        }
+        if distinct.len() > 1 {
+            let flat = distinct.into_iter().flat_map(Self::into_alternatives);
+            let (lists, rest): (Vec<_>, Vec<_>) = flat.partition(|shape| shape.choices.is_some());
+            distinct = join_choices(lists).into_iter().chain(rest).collect();
+        }
+        let union = if distinct.len() > 1 {
+            Self { any_of: distinct, ..Self::default() }
+        } else {
+            distinct.pop().unwrap_or_else(Self::never)
+        };
+        Self { null, partial, ..union }
+    }
+
+    /// A union as a single shape. Its objects become one that has the properties of all, and requires those
+    /// that all require; which of the others go together is said in words.
+    pub(super) fn collapsed(mut self) -> Self {
+        let alternatives = take(&mut self.any_of);
+        if alternatives.is_empty() {
+            return self;
+        }
+        let kinds: Option<Vec<_>> = alternatives.iter().map(|shape| shape.kinds.clone()).collect();
+        self.kinds = kinds.map(|kinds| Kind::set(kinds.concat()));
+
+        let mut objects: Vec<_> =
+            alternatives.into_iter().filter(|shape| shape.may_be(Kind::Object)).collect();
+        let Some(first) = objects.first() else { return self };
+        self.required = first.required.clone();
+        self.required.retain(|name| objects.iter().all(|object| object.required.contains(name)));
+        self.notes.extend(explain(&mut objects, &self.required));
+
+        let is_open =
+            |object: &Self| matches!(object.others, Others::Allowed(_)) || object.reference.is_some();
+        if objects.iter().any(is_open) {
+            self.others = Others::Allowed(Box::new(Self::any()));
+        } else if objects.iter().all(|object| object.others == Others::Refused) {
+            self.others = Others::Refused;
+        }
+        self.properties = pool_properties(objects);
+        self
+    }
+
+    fn into_alternatives(self) -> Vec<Self> {
+        if self.any_of.is_empty() { vec![self] } else { self.any_of }
+    }
+}
+
+/// The constraints of both, whose words and nulls the caller deals with.
+fn intersect(a: Shape, b: Shape) -> Shape {
+    match (a.any_of.is_empty(), b.any_of.is_empty()) {
+        _ if a.is_any() => b,
+        _ if b.is_any() => a,
+        (true, true) => intersect_fields(a, b),
+        (true, false) if a.is_shallow() => distribute(b, &a),
+        (false, true) if b.is_shallow() => distribute(a, &b),
+        _ => intersect_fields(a.collapsed(), b.collapsed()),
+    }
+}
+
+fn distribute(union: Shape, shallow: &Shape) -> Shape {
+    Shape::union(union.any_of.into_iter().map(|shape| shape.and(shallow.clone())).collect())
+}
+
+fn intersect_fields(mut a: Shape, mut b: Shape) -> Shape {
+    a.kinds = either_or(a.kinds, b.kinds, |ours, theirs| {
+        let within = |set: &[Kind], kind: &Kind| set.iter().any(|outer| outer.includes(*kind));
+        Kind::set(
+            ours.iter().chain(&theirs).filter(|kind| within(&ours, kind) && within(&theirs, kind)).copied(),
+        )
+    });
+    a.choices = either_or(a.choices, b.choices, |x, y| if x.len() <= y.len() { x } else { y });
+    a.items = either_or(a.items, b.items, |x, y| Box::new(x.and(*y)));
+    for (keyword, theirs) in b.limits {
+        if a.limits.get(&keyword).is_none_or(|ours| is_tighter(&keyword, &theirs, ours)) {
+            a.limits.insert(keyword, theirs);
+        }
+    }
+    for (name, theirs) in b.properties {
+        match a.properties.iter_mut().find(|(key, _)| *key == name) {
+            None => a.properties.push((name, theirs)),
+            Some((_, ours)) if ours.partial && !theirs.partial => *ours = theirs,
+            Some(_) if theirs.partial => {}
+            Some((_, ours)) => *ours = take(ours).and(theirs),
+        }
+    }
+    a.required.append(&mut b.required);
+    dedup(&mut a.required);
+    a.notes.append(&mut b.notes);
+    if a.others == Others::Unstated || b.others == Others::Refused {
+        a.others = b.others;
+    }
+    a.reference = a.reference.or(b.reference);
+    // A reference cannot be extended, and the object must still admit the keys that the reference stood for.
+    if a.describes_object() && a.reference.take().is_some() {
+        a.others = Others::Allowed(Box::new(Shape::any()));
+    }
+    a.settled()
+}
+
+fn either_or<T>(a: Option<T>, b: Option<T>, both: impl FnOnce(T, T) -> T) -> Option<T> {
+    match (a, b) {
+        (Some(a), Some(b)) => Some(both(a, b)),
+        (a, b) => a.or(b),
+    }
+}
+
+fn is_tighter(keyword: &str, new: &Value, old: &Value) -> bool {
+    let (Some(new), Some(old)) = (new.as_f64(), old.as_f64()) else { return false };
+    if keyword.starts_with("max") || keyword == "exclusiveMaximum" { new < old } else { new > old }
+}
+
+/// One list of all the values, with what was said about each as a note.
+fn join_choices(mut lists: Vec<Shape>) -> Option<Shape> {
+    if lists.len() < 2 {
+        return lists.pop();
+    }
+    let mut joined = Shape::default();
+    for list in lists {
+        let words = list.words();
+        let values = list.choices.unwrap_or_default();
+        if !words.is_empty() {
+            let labels: Vec<_> = values.iter().map(Value::to_string).collect();
+            joined.notes.push(format!("{}: {words}", labels.join(", ")));
+        }
+        joined.choices.get_or_insert_default().extend(values);
+    }
+    Some(joined.settled())
+}
+
+/// Says which properties each alternative takes: on the property that tells them apart if there is one, or
+/// else in a note for the whole object.
+fn explain(objects: &mut [Shape], common: &[String]) -> Option<String> {
+    let lists_values = |object: &Shape, name| object.property(name).is_some_and(|tag| tag.choices.is_some());
+    let Some(tag) = common.iter().find(|name| objects.iter().all(|object| lists_values(object, name))) else {
+        let sets: Vec<_> =
+            objects.iter().map(|object| own_names(object, common, true).join(" and ")).collect();
+        let is_a_choice = sets.len() > 1 && sets.iter().all(|set| !set.is_empty());
+        return is_a_choice.then(|| format!("Give {}.", sets.join(", or ")));
+    };
+    for object in objects {
+        let mut parts = vec![object.words()];
+        for (verb, required) in [("Needs", true), ("May have", false)] {
+            let names = own_names(object, common, required);
+            if !names.is_empty() {
+                parts.push(format!("{verb} {}.", names.join(", ")));
+            }
+        }
+        if let Some((_, tag)) = object.properties.iter_mut().find(|(name, _)| name == tag) {
+            tag.notes.push(sentences(&parts));
+        }
+    }
+    None
+}
+
+/// The required names of one alternative that not all require, or its optional names.
+fn own_names(object: &Shape, common: &[String], required: bool) -> Vec<String> {
+    let names: Vec<_> = if required {
+        object.required.iter().filter(|name| !common.contains(name)).collect()
+    } else {
+        object
+            .properties
+            .iter()
+            .map(|(name, _)| name)
+            .filter(|name| !object.required.contains(name))
+            .collect()
+    };
+    names.into_iter().map(|name| format!("`{name}`")).collect()
+}
+
+fn pool_properties(objects: Vec<Shape>) -> Vec<(String, Shape)> {
+    let open = objects.iter().filter(|object| object.others != Others::Refused).count();
+    let mut order = Vec::new();
+    // For each name: its shapes, and how many of the objects that take other keys list it.
+    let mut pool: HashMap<String, (Vec<Shape>, usize)> = HashMap::new();
+    for object in objects {
+        for (name, shape) in object.properties {
+            let (shapes, listed) = pool.entry(name.clone()).or_insert_with(|| {
+                order.push(name);
+                Default::default()
+            });
+            shapes.push(shape);
+            *listed += usize::from(object.others != Others::Refused);
+        }
+    }
+    let pooled = |name: String| {
+        let (shapes, listed) = pool.remove(&name)?;
+        let union = Shape::union(shapes);
+        Some((name, Shape { partial: union.partial || listed < open, ..union }))
+    };
+    order.into_iter().filter_map(pooled).collect()
+}

@@ -1,0 +1,139 @@
+//! Which keywords each target takes, and the words that stand in for the rest.
+
+use serde_json::Value;
+
+use super::shape::Kind;
+
+/// A way of writing a schema out.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub(super) enum Target {
+    Plain,
+    Local,
+    OpenAiStrict,
+    AnthropicStrict,
+    /// The plain keywords, for a result: nothing is assumed, and every null is kept.
+    Output,
+}
+
+/// The string formats of both strict modes. Anthropic's also has `uri`.
+const STRICT_FORMATS: [&str; 9] =
+    ["date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"];
+
+/// A longer piece of JSON in a description costs more tokens than it saves mistakes.
+const MAX_QUOTED: usize = 160;
+
+impl Target {
+    pub(super) fn is_strict(self) -> bool {
+        matches!(self, Self::OpenAiStrict | Self::AnthropicStrict)
+    }
+
+    pub(super) fn takes(self, keyword: &str, value: &Value) -> bool {
+        let text = value.as_str().unwrap_or_default();
+        match (self, keyword) {
+            // Ollama drops these unseen, and a large bound or a `\d` breaks llama.cpp's grammar.
+            (Self::Local, _) => false,
+            (_, "pattern") => is_portable(text),
+            (Self::Plain | Self::Output, _) => matches!(
+                keyword,
+                "default" | "minimum" | "maximum" | "minLength" | "maxLength" | "minItems" | "maxItems"
+            ),
+            (_, "format") => STRICT_FORMATS.contains(&text) || (self, text) == (Self::AnthropicStrict, "uri"),
+            (Self::OpenAiStrict, _) => {
+                subject(keyword) == Some(Kind::Number) || matches!(keyword, "minItems" | "maxItems")
+            }
+            (Self::AnthropicStrict, "minItems") => value.as_u64().is_some_and(|count| count <= 1),
+            (Self::AnthropicStrict, _) => keyword == "default",
+        }
+    }
+}
+
+/// The type that a limit applies to. A `format` on a number is a Rust type name, and so is dropped.
+pub(super) fn subject(keyword: &str) -> Option<Kind> {
+    Some(match keyword {
+        "minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum" | "multipleOf" => Kind::Number,
+        "minLength" | "maxLength" | "pattern" | "format" => Kind::String,
+        "minItems" | "maxItems" | "uniqueItems" => Kind::Array,
+        "minProperties" | "maxProperties" => Kind::Object,
+        _ => return None,
+    })
+}
+
+/// Whether this is a well-formed keyword that bounds a value without holding a schema.
+pub(super) fn is_limit(keyword: &str, value: &Value) -> bool {
+    match (keyword, subject(keyword)) {
+        (_, None) => false,
+        ("pattern" | "format", _) => value.is_string(),
+        ("uniqueItems", _) => value == true,
+        ("multipleOf", _) => value.as_f64().is_some_and(|step| step > 0.0),
+        (_, Some(Kind::Number)) => value.is_number(),
+        _ => value.is_u64(),
+    }
+}
+
+/// A limit or a default as a sentence.
+pub(super) fn in_words(keyword: &str, value: &Value) -> String {
+    let text = value.as_str().unwrap_or_default();
+    let count = |noun| format!("{value} {noun}{}", if value == 1 { "" } else { "s" });
+    match keyword {
+        "minimum" => format!("At least {value}."),
+        "maximum" => format!("At most {value}."),
+        "exclusiveMinimum" => format!("More than {value}."),
+        "exclusiveMaximum" => format!("Less than {value}."),
+        "multipleOf" => format!("A multiple of {value}."),
+        "minLength" => format!("At least {}.", count("character")),
+        "maxLength" => format!("At most {}.", count("character")),
+        "minItems" => format!("At least {}.", count("item")),
+        "maxItems" => format!("At most {}.", count("item")),
+        "minProperties" => format!("At least {}.", count("key")),
+        "maxProperties" => format!("At most {}.", count("key")),
+        "uniqueItems" => "No duplicates.".to_owned(),
+        "pattern" => format!("Matches `{text}`."),
+        "format" => format!("Format: {text}."),
+        "default" => format!("Default: {value}."),
+        _ => format!("{keyword}: {value}."),
+    }
+}
+
+/// A sentence for a keyword that no target takes, if it tells a model anything.
+pub(super) fn remark(keyword: &str, value: &Value) -> Option<String> {
+    let lead = match keyword {
+        "deprecated" if value == true => return Some("Deprecated.".to_owned()),
+        "if" => return Some("Further conditions apply.".to_owned()),
+        "patternProperties" => {
+            let patterns: Vec<_> = value.as_object()?.keys().map(|pattern| format!("`{pattern}`")).collect();
+            return (!patterns.is_empty()).then(|| format!("Keys match {}.", patterns.join(" or ")));
+        }
+        "examples" => return quoted(value).map(|examples| format!("Examples: {examples}.")),
+        "contentEncoding" => "Encoding:",
+        "not" => "Must not match",
+        "contains" => "Some item matches",
+        "propertyNames" => "Keys match",
+        "dependentRequired" | "dependentSchemas" | "dependencies" => "Keys that need others:",
+        _ => return None,
+    };
+    Some(
+        quoted(value)
+            .map_or_else(|| "Further conditions apply.".to_owned(), |json| format!("{lead} {json}.")),
+    )
+}
+
+fn quoted(value: &Value) -> Option<String> {
+    Some(value.to_string()).filter(|json| json.len() <= MAX_QUOTED && !json.contains("\"$ref\""))
+}
+
+/// Whether a pattern does without lookaround, named groups, backreferences, word boundaries and Unicode
+/// classes, each of which some provider's engine refuses.
+fn is_portable(pattern: &str) -> bool {
+    let mut rest = pattern.chars();
+    while let Some(c) = rest.next() {
+        let refused = match c {
+            '\\' => matches!(rest.next(), Some('1'..='9' | 'k' | 'b' | 'B' | 'p' | 'P')),
+            '(' => rest.as_str().starts_with('?') && !rest.as_str().starts_with("?:"),
+            _ => false,
+        };
+        if refused {
+            return false;
+        }
+    }
+    true
+}

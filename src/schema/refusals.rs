@@ -1,0 +1,34 @@
+//! What lowering cannot mend. A property keeps its name, since the model's arguments must use it.
+
+use serde_json::Value;
+
+use super::walk::{Node, properties, walk};
+
+pub(super) fn find(lowered: &Value) -> Vec<String> {
+    let mut refusals = Vec::new();
+    for Node { schema, path, .. } in walk(lowered) {
+        for (name, _) in properties(schema) {
+            // Gemini's rule is for parameters, not for the keys inside them.
+            let providers = match (suits_anthropic(name), suits_gemini(name) || !path.is_empty()) {
+                (true, true) => continue,
+                (true, false) => "Gemini",
+                (false, true) => "Anthropic",
+                (false, false) => "Anthropic and Gemini",
+            };
+            let within = if path.is_empty() { String::new() } else { format!(" in `{path}`") };
+            refusals.push(format!(
+                "the property name `{name}`{within} is refused by {providers}; \
+                 use up to 64 ASCII letters, digits and underscores, with no digit first"
+            ));
+        }
+    }
+    refusals
+}
+
+fn suits_anthropic(name: &str) -> bool {
+    (1..=64).contains(&name.len()) && name.bytes().all(|b| b.is_ascii_alphanumeric() || b"_.-".contains(&b))
+}
+
+fn suits_gemini(name: &str) -> bool {
+    suits_anthropic(name) && !name.contains(['.', '-']) && !name.starts_with(|c: char| c.is_ascii_digit())
+}

@@ -1,0 +1,225 @@
+//! Writes a [`Shape`] out with the keywords of one [`Target`].
+
+use serde_json::{Map, Value, json};
+
+use super::keywords::{self, Target};
+use super::shape::{Kind, Others, Shape, sentences};
+
+type Schema = Map<String, Value>;
+
+/// Writes the root, which every provider wants as one object with `properties`.
+pub(super) fn root(
+    shape: Shape,
+    definitions: &[(String, Shape)],
+    target: Target,
+    notices: &mut Vec<String>,
+) -> Value {
+    let mut shape = shape.collapsed();
+    if !shape.may_be(Kind::Object) {
+        notices.push("the schema accepts no object, so no call can pass; put the value in a property".into());
+    }
+    if shape.properties.is_empty() && shape.required.is_empty() && !matches!(shape.others, Others::Allowed(_))
+    {
+        let others = if target.is_strict() { Others::Refused } else { Others::Unstated };
+        shape = Shape { others, ..Shape::default() };
+    }
+    let shape = Shape { kinds: Some(vec![Kind::Object]), choices: None, default: None, ..shape };
+
+    let mut writer = Writer { target, notices };
+    let mut schema = writer.schema(&shape, false);
+    schema.entry("properties").or_insert_with(|| json!({}));
+    if !definitions.is_empty() {
+        let written = definitions.iter().map(|(name, shape)| (name.clone(), writer.value(shape)));
+        schema.insert("$defs".into(), written.collect());
+    }
+    schema.into()
+}
+
+struct Writer<'a> {
+    target: Target,
+    notices: &'a mut Vec<String>,
+}
+
+impl Writer<'_> {
+    fn value(&mut self, shape: &Shape) -> Value {
+        self.schema(shape, self.is_nullable(shape)).into()
+    }
+
+    /// A shape that lacks a type admits null by oversight, not by intent.
+    fn is_nullable(&self, shape: &Shape) -> bool {
+        shape.null && self.assumed_kinds(shape).is_none()
+    }
+
+    /// Authors often leave out a type that the other keywords make plain, and providers insist on it.
+    fn assumed_kinds(&self, shape: &Shape) -> Option<&'static [Kind]> {
+        if shape.kinds.is_some() || self.target == Target::Output {
+            None
+        } else if shape.describes_object() {
+            Some(&[Kind::Object])
+        } else {
+            shape.items.is_some().then_some(&[Kind::Array])
+        }
+    }
+
+    /// `null` overrides the shape's own, since what it means for a property depends on the target.
+    fn schema(&mut self, shape: &Shape, null: bool) -> Schema {
+        let mut words = vec![shape.words()];
+        let mut alternatives = self.alternatives(shape, &mut words);
+        let is_any = alternatives.is_empty() && !shape.is_at_most_null();
+        if null && !is_any {
+            self.add_null(&mut alternatives);
+        }
+        let mut body = match alternatives.as_mut_slice() {
+            [] => self.limits(shape, None, &mut words),
+            [only] => std::mem::take(only),
+            _ => entry("anyOf", alternatives),
+        };
+        if let Some(default) = &shape.default {
+            self.keyword(&mut body, "default", default, &mut words);
+        }
+        describe(body, sentences(&words))
+    }
+
+    /// One schema for each type or alternative, null apart. There is none for a value of any type.
+    fn alternatives(&mut self, shape: &Shape, words: &mut Vec<String>) -> Vec<Schema> {
+        if let Some(name) = &shape.reference {
+            return vec![entry("$ref", format!("#/$defs/{name}"))];
+        }
+        if !shape.any_of.is_empty() {
+            return shape.any_of.iter().map(|one| self.schema(one, false)).collect();
+        }
+        let kinds: &[Kind] = match shape.kinds.as_deref().or(self.assumed_kinds(shape)) {
+            Some(kinds) => kinds,
+            // To llama.cpp, an empty schema means an object.
+            None if self.target == Target::Local => &Kind::ANY,
+            None => &[],
+        };
+        kinds.iter().map(|kind| self.typed(shape, *kind, words)).collect()
+    }
+
+    fn add_null(&self, alternatives: &mut Vec<Schema>) {
+        if let (Target::OpenAiStrict, [only]) = (self.target, alternatives.as_mut_slice())
+            && let Some(kind) = only.get_mut("type")
+        {
+            *kind = json!([kind.take(), "null"]);
+            if let Some(Value::Array(choices)) = only.get_mut("enum") {
+                choices.push(Value::Null);
+            }
+        } else {
+            alternatives.push(entry("type", "null"));
+        }
+    }
+
+    fn typed(&mut self, shape: &Shape, kind: Kind, words: &mut Vec<String>) -> Schema {
+        let mut schema = entry("type", kind.name());
+        if let Some(choices) = &shape.choices {
+            let choices: Value = choices.iter().filter(|choice| kind.holds(choice)).cloned().collect();
+            // Gemini lists only strings and numbers.
+            if matches!(kind, Kind::String | Kind::Integer | Kind::Number) {
+                schema.insert("enum".into(), choices);
+            } else {
+                words.push(format!("One of {choices}."));
+            }
+        }
+        match (kind, &shape.items) {
+            (Kind::Object, _) => self.object(shape, &mut schema),
+            (Kind::Array, Some(items)) if !items.is_any() => {
+                words.extend(items.is_never().then(|| "Must be empty.".to_owned()));
+                schema.insert("items".into(), self.value(items));
+            }
+            // OpenAI refuses an array without `items`, but llama.cpp would read this as an array of objects.
+            (Kind::Array, items) if self.target != Target::Local => {
+                schema
+                    .insert("items".into(), items.as_ref().map_or_else(|| json!({}), |any| self.value(any)));
+            }
+            _ => {}
+        }
+        schema.extend(self.limits(shape, Some(kind), words));
+        schema
+    }
+
+    fn object(&mut self, shape: &Shape, schema: &mut Schema) {
+        let any = Shape::any();
+        // Gemini refuses a required name that is not a property.
+        let unlisted = shape.required.iter().filter(|name| shape.property(name).is_none());
+        let listed = shape.properties.iter().map(|(name, property)| (name, property));
+        let (mut properties, mut required) = (Schema::new(), Vec::new());
+        for (name, property) in listed.chain(unlisted.map(|name| (name, &any))) {
+            let property = if property.partial && self.target == Target::Output { &any } else { property };
+            if property.is_never() {
+                self.notices.push(format!("property `{name}` accepts no value, and is not shown"));
+                continue;
+            }
+            let is_required = shape.required.contains(name);
+            properties.insert(name.clone(), self.property(property, is_required));
+            if is_required || self.target == Target::OpenAiStrict {
+                required.push(name.as_str());
+            }
+        }
+        // An object that lists nothing is free-form, and closing it would leave only `{}`.
+        let closed = shape.others == Others::Refused || (self.target.is_strict() && !properties.is_empty());
+        if closed || !properties.is_empty() {
+            schema.insert("properties".into(), properties.into());
+        }
+        if !required.is_empty() || (closed && self.target == Target::OpenAiStrict) {
+            schema.insert("required".into(), required.into());
+        }
+        let others = match &shape.others {
+            Others::Allowed(others) if others.is_any() => true.into(),
+            Others::Allowed(others) => self.value(others),
+            _ if closed => false.into(),
+            _ => return,
+        };
+        schema.insert("additionalProperties".into(), others);
+    }
+
+    fn property(&mut self, shape: &Shape, is_required: bool) -> Value {
+        let null = match self.target {
+            _ if is_required => self.is_nullable(shape),
+            Target::Output => shape.null,
+            // Every key must be sent, so null is how the model leaves one out.
+            Target::OpenAiStrict => true,
+            // Leaving it out says the same, and some gateways drop a tool over a nullable parameter.
+            _ => shape.is_at_most_null(),
+        };
+        let schema = self.schema(shape, null);
+        if schema.is_empty() { json!({ "description": "Any JSON value." }) } else { schema.into() }
+    }
+
+    /// The limits that bear on `kind`, or all of them for a value of any type.
+    fn limits(&self, shape: &Shape, kind: Option<Kind>, words: &mut Vec<String>) -> Schema {
+        let mut schema = Schema::new();
+        for (keyword, value) in &shape.limits {
+            let subject = keywords::subject(keyword);
+            if kind.is_none_or(|kind| subject.is_some_and(|subject| subject.includes(kind))) {
+                self.keyword(&mut schema, keyword, value, words);
+            }
+        }
+        schema
+    }
+
+    fn keyword(&self, schema: &mut Schema, keyword: &str, value: &Value, words: &mut Vec<String>) {
+        if self.target.takes(keyword, value) {
+            schema.insert(keyword.to_owned(), value.clone());
+        } else {
+            words.push(keywords::in_words(keyword, value));
+        }
+    }
+}
+
+fn entry(keyword: &str, value: impl Into<Value>) -> Schema {
+    Schema::from_iter([(keyword.to_owned(), value.into())])
+}
+
+/// Puts the description after the type, where a reader looks for it.
+fn describe(mut schema: Schema, description: String) -> Schema {
+    if description.is_empty() {
+        return schema;
+    }
+    // OpenAI refuses any keyword beside a reference.
+    if schema.contains_key("$ref") {
+        schema = entry("anyOf", vec![schema]);
+    }
+    schema.shift_insert(usize::from(schema.contains_key("type")), "description".into(), description.into());
+    schema
+}

@@ -1,0 +1,92 @@
+//! Decides whether a provider's strict mode would take a schema written for it.
+
+use serde_json::Value;
+
+use super::walk::{Node, properties, walk};
+
+/// Why a tool cannot be strict.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Obstacle {
+    #[error("{} takes keys that it does not list; list them, or use an array of pairs", place(.0))]
+    OpenObject(String),
+    #[error("{} has no type; give it one", place(.0))]
+    Untyped(String),
+    #[error("the schema has {found} {what}, and OpenAI takes {limit}")]
+    OpenAiLimit { what: &'static str, found: usize, limit: usize },
+    #[error("the request would have {found} {what}, and Anthropic takes {limit}")]
+    AnthropicLimit { what: &'static str, found: usize, limit: usize },
+}
+
+fn place(path: &str) -> String {
+    if path.is_empty() { "the arguments object".to_owned() } else { format!("`{path}`") }
+}
+
+pub(super) fn check_openai(schema: &Value) -> Result<(), Obstacle> {
+    let nodes = walk(schema);
+    nodes.iter().try_for_each(check_closed)?;
+
+    let names = || nodes.iter().flat_map(|node| properties(node.schema)).map(|(name, _)| name);
+    let definitions = schema["$defs"].as_object().into_iter().flat_map(|definitions| definitions.keys());
+    let enums = || nodes.iter().filter_map(|node| node.schema["enum"].as_array());
+    let length =
+        |value: &Value| value.as_str().map_or_else(|| value.to_string().len(), |s| s.chars().count());
+    let text = |values: &Vec<Value>| values.iter().map(length).sum::<usize>();
+    let name_text: usize = names().chain(definitions).map(|name| name.chars().count()).sum();
+    let long_enum = enums().filter(|values| values.len() > 250).map(text).max();
+    let counts = [
+        ("properties", names().count(), 5000),
+        ("levels of nesting", nodes.iter().map(|node| node.depth).max().unwrap_or(0), 10),
+        ("enum values", enums().map(Vec::len).sum(), 1000),
+        ("characters of names and values", name_text + enums().map(text).sum::<usize>(), 120_000),
+        ("characters in one long enum", long_enum.unwrap_or(0), 15_000),
+    ];
+    match counts.into_iter().find(|(_, found, limit)| found > limit) {
+        Some((what, found, limit)) => Err(Obstacle::OpenAiLimit { what, found, limit }),
+        None => Ok(()),
+    }
+}
+
+pub(super) fn check_anthropic(schema: &Value) -> Result<(), Obstacle> {
+    walk(schema).iter().try_for_each(check_closed)?;
+    Allowance::default().spend(schema)
+}
+
+fn check_closed(Node { schema, path, .. }: &Node<'_>) -> Result<(), Obstacle> {
+    if ["type", "anyOf", "$ref"].iter().all(|keyword| schema.get(keyword).is_none()) {
+        return Err(Obstacle::Untyped(path.clone()));
+    }
+    let is_object = schema["type"] == "object" || schema["type"][0] == "object";
+    if is_object && schema["additionalProperties"] != false {
+        return Err(Obstacle::OpenObject(path.clone()));
+    }
+    Ok(())
+}
+
+/// What the strict tools of one Anthropic request have used so far.
+#[derive(Debug, Default)]
+pub(super) struct Allowance {
+    tools: usize,
+    optional: usize,
+    unions: usize,
+}
+
+impl Allowance {
+    /// Counts one more tool in. One that does not fit uses nothing up.
+    pub(super) fn spend(&mut self, schema: &Value) -> Result<(), Obstacle> {
+        let mut next = Self { tools: self.tools + 1, ..*self };
+        for Node { schema, .. } in walk(schema) {
+            next.optional += properties(schema).count() - schema["required"].as_array().map_or(0, Vec::len);
+            next.unions += usize::from(schema.get("anyOf").is_some());
+        }
+        let counts = [
+            ("strict tools", next.tools, 20),
+            ("optional parameters in strict tools", next.optional, 24),
+            ("unions in strict tools", next.unions, 16),
+        ];
+        if let Some((what, found, limit)) = counts.into_iter().find(|(_, found, limit)| found > limit) {
+            return Err(Obstacle::AnthropicLimit { what, found, limit });
+        }
+        *self = next;
+        Ok(())
+    }
+}
