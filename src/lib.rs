@@ -1,19 +1,74 @@
-//! The tool layer of an LLM agent.
+//! The tool layer of an LLM agent: it offers a model the right tool definitions, runs the calls in
+//! its reply safely, and hands back the tool messages.
+//!
+//! ```
+//! use toolrack::{Format, Rack, serde_json::json, tool};
+//!
+//! /// Add two whole numbers.
+//! #[tool(read_only)]
+//! async fn add(a: i64, b: i64) -> i64 {
+//!     a + b
+//! }
+//!
+//! // In a crate, `registry!(Tools)` finds the tools by itself. A doctest has to list them.
+//! toolrack::registry!(Tools = [add]);
+//!
+//! # #[tokio::main]
+//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let rack = Rack::builder().tools(Tools).build().await?;
+//! let session = rack.session().open().await?;
+//!
+//! // This goes into the request's `tools` field.
+//! let tools = session.definitions(Format::Anthropic);
+//! assert_eq!(tools[0]["name"], "add");
+//!
+//! let reply = json!({
+//!     "role": "assistant",
+//!     "content": [{ "type": "tool_use", "id": "call_1", "name": "add", "input": { "a": 2, "b": 3 } }],
+//! });
+//! let messages = session.respond(Format::Anthropic, &reply).await?;
+//! assert_eq!(messages[0]["content"][0]["content"], "5");
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! Start at [`#[tool]`](macro@tool) and [`registry!`] to write tools, and at [`Rack`] and
+//! [`Session`] to run them.
 
 // Lets the macros' output name this crate from inside it.
 extern crate self as toolrack;
 
+mod args;
+mod catalog;
+#[cfg(feature = "cli")]
+pub mod cli;
+mod executor;
+mod rack;
+mod schema;
+mod session;
+mod sys;
 mod tool;
+mod tools;
+mod wire;
 
+pub use catalog::{Availability, BuildError, SessionError, Withheld};
+pub use executor::Preview;
+pub use rack::{Rack, RackBuilder};
+pub use schema::{Dialect, ParseDialectError};
+pub use session::{Batch, Session, SessionBuilder};
 pub use tool::{
     Approval, Call, Context, Definition, Effects, Error, ErrorKind, Finding, Media, MediaKind, Outcome,
     Output, Pack, Progress, Question, Ran, Registry, Repair, RepairKind, Result, Settings, Severity, State,
     Status, Tool, Verdict, Writer,
 };
+pub use toolrack_macros::{data, registry, tool};
+pub use tools::Builtins;
+pub use wire::{Format, Notice, ParseFormatError, ReplyError};
 pub use {schemars, serde, serde_json};
 
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::args::direct::Contracts;
     pub use crate::tool::glue::*;
 }
 

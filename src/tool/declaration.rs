@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::glue::{Failure, Input, Role, SettingsType, Spec, signature};
+use super::glue::{Failure, Input, Role, SettingsType, Spec, home_of, signature};
 use super::{Approval, BoxFuture, Context, Effects, Error, Finding, Output, Result, Verdict};
 
 /// A function of a call's arguments, which come as checked JSON text.
@@ -137,9 +137,7 @@ impl Tool {
         let origin = Origin { file: spec.file.into(), line: spec.line, column: spec.column };
         let mut tool =
             Self::bare(spec.name, spec.description, origin, Body::Compiled { spec, index, dispatch });
-        if let Some((_, module)) = spec.module.rsplit_once("::").filter(|(_, module)| *module != "tools") {
-            tool.toolset = module.trim_start_matches("r#").into();
-        }
+        tool.toolset = home_of(spec.module).into();
         for param in spec.params {
             match param.role {
                 Role::State { id, name } => tool.states.push((id, name())),

@@ -3,6 +3,7 @@
 use std::any::{Any, TypeId};
 use std::collections::HashMap;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use tokio_util::sync::CancellationToken;
@@ -34,8 +35,22 @@ pub(crate) struct Environment {
     pub(crate) listener: Option<Listener>,
     /// Cancelled when the session closes.
     pub(crate) closed: CancellationToken,
+    /// The same, without the lock that the token takes.
+    pub(crate) is_closed: AtomicBool,
     /// Weak, since the session owns this.
     pub(crate) host: OnceLock<Weak<dyn Host>>,
     /// Each tool's own state, by the tool's name and the value's type.
     pub(crate) locals: Mutex<HashMap<(Arc<str>, TypeId), Shared>>,
+}
+
+impl Environment {
+    pub(crate) fn close(&self) {
+        self.is_closed.store(true, Ordering::Release);
+        self.closed.cancel();
+    }
+
+    #[inline]
+    pub(crate) fn is_closed(&self) -> bool {
+        self.is_closed.load(Ordering::Acquire)
+    }
 }

@@ -1,5 +1,7 @@
 //! Sets of compiled tools.
 
+use std::sync::Arc;
+
 use super::declaration::Running;
 use super::glue::{Failure, Generated, Input};
 use super::{Output, Result, Tool};
@@ -26,22 +28,31 @@ pub trait Registry: Copy + Send + Sync + 'static {
 pub struct Pack {
     pub(crate) tools: Vec<Tool>,
     pub(crate) generated: &'static Generated,
-    /// What stands in front of every name, the `_` included.
-    pub(crate) prefix: String,
+    /// Innermost first.
+    prefixes: Vec<String>,
 }
 
 impl Pack {
     /// Puts `prefix` and `_` in front of every tool's name. Tools whose home is `default` move to
     /// a toolset called `prefix`.
     pub fn prefix(mut self, prefix: &str) -> Self {
-        for tool in &mut self.tools {
-            tool.name = format!("{prefix}_{}", tool.name).into();
-            if &*tool.toolset == "default" {
-                tool.toolset = prefix.into();
-            }
-        }
-        self.prefix = format!("{prefix}_{}", self.prefix);
-        self
+        self.prefixes.push(prefix.to_owned());
+        let tools = std::mem::take(&mut self.tools).into_iter().zip(self.generated.specs);
+        let renamed = tools.map(|(mut tool, spec)| {
+            (tool.name, tool.toolset) = (self.renamed(spec.name), self.rehomed(&tool.toolset));
+            tool
+        });
+        Self { tools: renamed.collect(), ..self }
+    }
+
+    /// What the registry's tool `name` is called in this pack.
+    pub(crate) fn renamed(&self, name: &str) -> Arc<str> {
+        self.prefixes.iter().fold(name.to_owned(), |name, prefix| format!("{prefix}_{name}")).into()
+    }
+
+    /// What the registry's `toolset` is called in this pack.
+    pub(crate) fn rehomed(&self, toolset: &str) -> Arc<str> {
+        self.prefixes.first().filter(|_| toolset == "default").map_or(toolset, String::as_str).into()
     }
 }
 
@@ -52,6 +63,6 @@ impl<R: Registry> From<R> for Pack {
         }
         let specs = R::GENERATED.specs.iter().enumerate();
         let tools = specs.map(|(index, spec)| Tool::compiled(spec, index, boxed::<R>)).collect();
-        Self { tools, generated: R::GENERATED, prefix: String::new() }
+        Self { tools, generated: R::GENERATED, prefixes: Vec::new() }
     }
 }

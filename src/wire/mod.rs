@@ -18,13 +18,14 @@ mod tests;
 
 use std::fmt;
 
+use serde::Serialize;
 use serde_json::Value;
 
 pub use self::error::ReplyError;
 pub use self::format::{Format, ParseFormatError};
 pub(crate) use self::reply::calls;
 use crate::schema::{self, Dialect, Provider};
-use crate::tool::{Definition, Outcome};
+use crate::tool::{Call, Definition, Outcome};
 
 /// Something to know about a set of definitions: a schema was not shown in full, strict mode is off for a
 /// tool, or a provider may refuse the request.
@@ -110,5 +111,26 @@ pub(crate) fn messages(format: Format, outcomes: &[Outcome]) -> Vec<Value> {
         Format::Anthropic => vec![anthropic::message(outcomes)],
         Format::Gemini => vec![gemini::message(outcomes)],
         Format::Mcp => outcomes.iter().map(mcp::response).collect(),
+    }
+}
+
+impl Format {
+    /// The array for a request's `tools` field, from any choice of tools, with a notice for whatever
+    /// the provider or the dialect cannot take.
+    pub fn definitions(self, dialect: Dialect, tools: &[Definition]) -> (Vec<Value>, Vec<Notice>) {
+        definitions(self, dialect, tools)
+    }
+
+    /// The calls in a model's reply, which is a value of any SDK's type, or its JSON as a string.
+    ///
+    /// # Errors
+    /// If `reply` is not an assistant message or an API response in this format.
+    pub fn calls<R: Serialize + ?Sized>(self, reply: &R) -> Result<Vec<Call>, ReplyError> {
+        let not_json = |cause: serde_json::Error| ReplyError::NotJson { reason: cause.to_string() };
+        let mut text = serde_json::to_string(reply).map_err(not_json)?;
+        if text.starts_with('"') {
+            text = serde_json::from_str(&text).map_err(not_json)?;
+        }
+        calls(self, &text)
     }
 }

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 use serde::de::{self, DeserializeOwned, IgnoredAny, Visitor};
 
-use super::{Failure, Input, Param, Parameter, Role};
+use super::{Failure, Input, Param, Role};
 use crate::tool::{Context, Error};
 
 /// Why a value was not read.
@@ -21,9 +21,18 @@ pub enum Misfit {
     Refused(Box<(String, String)>),
 }
 
-/// The place for one parameter's value.
+/// The place for one parameter's value, with the means to get one.
+///
+/// No method here has a bound on `T`, so an unfit type is reported once, where the slot is made.
 #[derive(Debug)]
-pub struct Slot<T>(Option<T>);
+pub struct Slot<T> {
+    pub(super) role: Role,
+    pub(super) value: Option<T>,
+    /// Reads the value at the start of some text, and says how many bytes that took.
+    pub(super) read: fn(&str, bool) -> Result<(T, usize), Misfit>,
+    /// Gives the value when the arguments hold none.
+    pub(super) absent: fn(&Context) -> Option<Result<T, Failure>>,
+}
 
 /// A [`Slot`] of any type.
 pub trait Fill {
@@ -31,42 +40,40 @@ pub trait Fill {
     fn fill(&mut self, text: &str, checked: bool) -> Result<usize, Misfit>;
 }
 
-impl<T: Parameter> Fill for Slot<T> {
+impl<T> Fill for Slot<T> {
     #[inline]
     fn fill(&mut self, text: &str, checked: bool) -> Result<usize, Misfit> {
-        if self.0.is_some() && !checked {
+        if self.value.is_some() && !checked {
             return Err(Misfit::Unchecked);
         }
-        let (value, length) = T::read(text, checked)?;
-        self.0 = Some(value);
+        let (value, length) = (self.read)(text, checked)?;
+        self.value = Some(value);
         Ok(length)
     }
 }
 
 impl<T> Slot<T> {
-    /// A slot with no value yet.
-    pub const EMPTY: Self = Self(None);
-}
+    /// The role alone. A constant cannot drop the rest of a slot.
+    pub const fn role(self) -> Role {
+        let role = self.role;
+        std::mem::forget(self);
+        role
+    }
 
-impl<T: Parameter> Slot<T> {
     /// The value that the model sent, or else the injected or empty one.
     #[inline]
     pub fn take(self, input: Input<'_>) -> Result<T, Failure> {
-        match self.0 {
+        match self.value {
             Some(value) => Ok(value),
-            None => missing(input.ctx, input.checked),
+            None => (self.absent)(input.ctx).unwrap_or_else(|| Err(malformed(input.checked))),
         }
     }
 
     /// The value that the model sent, or else the default.
     #[inline]
     pub fn or(self, default: fn() -> T) -> T {
-        self.0.unwrap_or_else(default)
+        self.value.unwrap_or_else(default)
     }
-}
-
-fn missing<T: Parameter>(ctx: &Context, checked: bool) -> Result<T, Failure> {
-    T::absent(ctx).unwrap_or_else(|| Err(malformed(checked)))
 }
 
 #[cold]

@@ -10,8 +10,11 @@ mod run;
 pub(crate) mod signature;
 mod spec;
 
-pub use fields::{Fill, Slot, decode};
+pub use fields::{Slot, decode};
 pub use parameter::{Lend, Parameter};
-pub use returns::{AsJson, AsText, HasSchema, IsResult, NoSchema, NotResult, Peek, TextSchema};
+pub use returns::{Peek, select};
 pub use run::{Fit, Size, blocking, is_large};
-pub use spec::{Access, Embedded, Failure, Generated, Input, LeftOut, Param, Role, SettingsType, Spec};
+pub(crate) use spec::home_of;
+pub use spec::{
+    Access, Embedded, Failure, Generated, Handled, Input, LeftOut, Param, Role, SettingsType, Spec, no_schema,
+};

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
 use super::fields::{self, Misfit};
-use super::{Failure, Role, SettingsType, signature};
+use super::{Failure, Role, SettingsType, Slot, signature};
 use crate::tool::{Context, Settings, State};
 
 /// A type that a tool can take by value.
@@ -19,66 +19,40 @@ use crate::tool::{Context, Settings, State};
     note = "for a value that your application supplies, take `toolrack::State<{Self}>`"
 )]
 pub trait Parameter: Sized + Send + 'static {
-    /// Where its value comes from.
-    const ROLE: Role;
-
-    /// Reads it from the start of `text`, and says how many bytes that took.
-    fn read(_text: &str, _checked: bool) -> Result<(Self, usize), Misfit> {
-        Err(Misfit::Unchecked)
-    }
-
-    /// Its value when the arguments hold none.
-    fn absent(ctx: &Context) -> Option<Result<Self, Failure>>;
+    /// An empty slot for it.
+    const SLOT: Slot<Self>;
 }
 
 #[diagnostic::do_not_recommend]
 impl<T: DeserializeOwned + JsonSchema + Send + 'static> Parameter for T {
-    const ROLE: Role =
-        Role::Argument(|generator| (generator.subschema_for::<T>(), fields::absent::<T>().is_some()));
+    const SLOT: Slot<T> = Slot {
+        role: Role::Argument(|generator| (generator.subschema_for::<T>(), fields::absent::<T>().is_some())),
+        value: None,
+        read: fields::value::<T>,
+        absent: |_| fields::absent().map(Ok),
+    };
+}
 
-    #[inline]
-    fn read(text: &str, checked: bool) -> Result<(Self, usize), Misfit> {
-        fields::value(text, checked)
-    }
-
-    fn absent(_: &Context) -> Option<Result<Self, Failure>> {
-        fields::absent().map(Ok)
-    }
+const fn injected<T>(role: Role, absent: fn(&Context) -> Option<Result<T, Failure>>) -> Slot<T> {
+    Slot { role, value: None, read: |_, _| Err(Misfit::Unchecked), absent }
 }
 
 #[diagnostic::do_not_recommend]
 impl<T: Send + Sync + 'static> Parameter for State<T> {
-    const ROLE: Role = Role::State { id: TypeId::of::<T>(), name: type_name::<T> };
-
-    fn absent(ctx: &Context) -> Option<Result<Self, Failure>> {
+    const SLOT: Slot<Self> = injected(Role::State { id: TypeId::of::<T>(), name: type_name::<T> }, |ctx| {
         Some(ctx.state().map_err(Failure::Refused))
-    }
+    });
 }
 
 #[diagnostic::do_not_recommend]
 impl<T: DeserializeOwned + JsonSchema + Send + Sync + 'static> Parameter for Settings<T> {
-    const ROLE: Role = Role::Settings(SettingsType {
-        schema: signature::schema_to_read::<T>,
-        fits: |ctx| ctx.settings::<T>().map(drop),
-    });
-
-    fn absent(ctx: &Context) -> Option<Result<Self, Failure>> {
-        Some(ctx.settings().map_err(Failure::Refused))
-    }
-}
-
-/// Stands for a `&Context`, which is lent rather than made.
-#[derive(Debug)]
-pub struct TheContext;
-
-#[diagnostic::do_not_recommend]
-impl Parameter for TheContext {
-    const ROLE: Role = Role::Context;
-
-    #[inline]
-    fn absent(_: &Context) -> Option<Result<Self, Failure>> {
-        Some(Ok(Self))
-    }
+    const SLOT: Slot<Self> = injected(
+        Role::Settings(SettingsType {
+            schema: signature::schema_to_read::<T>,
+            fits: |ctx| ctx.settings::<T>().map(drop),
+        }),
+        |ctx| Some(ctx.settings().map_err(Failure::Refused)),
+    );
 }
 
 /// A type that a tool can take by reference.
@@ -90,10 +64,13 @@ impl Parameter for TheContext {
 )]
 pub trait Lend {
     /// What holds the value during the call.
-    type Owner: Parameter;
+    type Owner;
 
-    /// The reference that the tool gets.
-    fn lend<'a>(owner: &'a Self::Owner, ctx: &'a Context) -> &'a Self;
+    /// An empty slot for the owner.
+    const SLOT: Slot<Self::Owner>;
+
+    /// Makes the reference that the tool gets.
+    const LEND: for<'a> fn(&'a Self::Owner, &'a Context) -> &'a Self;
 }
 
 macro_rules! lend {
@@ -101,10 +78,8 @@ macro_rules! lend {
         #[diagnostic::do_not_recommend]
         impl<$($generics)*> Lend for $lent {
             type Owner = $owner;
-
-            fn lend<'a>(owner: &'a $owner, _: &'a Context) -> &'a Self {
-                owner.borrow()
-            }
+            const SLOT: Slot<$owner> = <$owner as Parameter>::SLOT;
+            const LEND: for<'a> fn(&'a $owner, &'a Context) -> &'a Self = |owner, _| owner.borrow();
         }
     )*};
 }
@@ -117,9 +92,7 @@ lend! {
 
 #[diagnostic::do_not_recommend]
 impl Lend for Context {
-    type Owner = TheContext;
-
-    fn lend<'a>(_: &'a TheContext, ctx: &'a Context) -> &'a Self {
-        ctx
-    }
+    type Owner = ();
+    const SLOT: Slot<()> = injected(Role::Context, |_| Some(Ok(())));
+    const LEND: for<'a> fn(&'a (), &'a Context) -> &'a Self = |(), ctx| ctx;
 }

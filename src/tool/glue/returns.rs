@@ -13,6 +13,14 @@ use serde_json::Value;
 use super::{Failure, signature};
 use crate::tool::{Error, Output};
 
+/// The traits whose methods the expansion calls.
+pub mod select {
+    pub use super::{
+        AsJson as _, AsText as _, HasSchema as _, HiddenDefault as _, IsResult as _, NoSchema as _,
+        NotResult as _, ShownDefault as _, TextSchema as _,
+    };
+}
+
 /// A type, without a value of it.
 #[derive(Debug)]
 pub struct Peek<T>(PhantomData<fn() -> T>);
@@ -194,3 +202,23 @@ pub trait NoSchema {
     }
 }
 impl<T> NoSchema for Peek<T> {}
+
+/// Selects a parameter's default that can be shown to the model.
+pub trait ShownDefault<T> {
+    /// The default as JSON.
+    fn json(&self, default: &T) -> Option<Value>;
+}
+impl<T: Serialize> ShownDefault<T> for Peek<T> {
+    fn json(&self, default: &T) -> Option<Value> {
+        serde_json::to_value(default).ok()
+    }
+}
+
+/// Selects any other default.
+pub trait HiddenDefault<T> {
+    /// Nothing.
+    fn json(&self, _default: &T) -> Option<Value> {
+        None
+    }
+}
+impl<T> HiddenDefault<T> for &Peek<T> {}

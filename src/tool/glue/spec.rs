@@ -25,7 +25,9 @@ pub struct Generated {
 pub struct LeftOut {
     /// The tool's name.
     pub name: &'static str,
-    /// Its home toolset; empty for the registry's own module.
+    /// The path of the module that would hold it.
+    pub module: &'static str,
+    /// Its `toolset` option; empty if it has none.
     pub toolset: &'static str,
     /// The condition that is false.
     pub cfg: &'static str,
@@ -61,6 +63,52 @@ pub struct Spec {
     pub output: fn() -> Option<Value>,
     /// Applies the options in `#[tool(..)]`.
     pub options: fn(Tool) -> Tool,
+}
+
+impl Spec {
+    /// Stands in for a tool that has a compile error, so that its registry adds none.
+    pub const BROKEN: Self = Self {
+        name: "",
+        description: "",
+        module: "",
+        file: "",
+        line: 0,
+        column: 0,
+        params: &[],
+        output: no_schema,
+        options: std::convert::identity,
+    };
+
+    /// Whether an earlier entry of `specs` has the name of entry `index`.
+    pub const fn repeats(specs: &[Self], index: usize) -> bool {
+        let name = specs[index].name.as_bytes();
+        let mut earlier = 0;
+        while earlier < index && !name.is_empty() {
+            let other = specs[earlier].name.as_bytes();
+            let mut same = 0;
+            while other.len() == name.len() && same < name.len() && other[same] == name[same] {
+                same += 1;
+            }
+            if same == name.len() {
+                return true;
+            }
+            earlier += 1;
+        }
+        false
+    }
+}
+
+/// The output schema of a tool whose return type cannot be named.
+pub fn no_schema() -> Option<Value> {
+    None
+}
+
+/// The toolset that a tool in `module` is at home in, unless it names another.
+pub(crate) fn home_of(module: &str) -> &str {
+    match module.rsplit_once("::") {
+        None | Some((_, "tools")) => "default",
+        Some((_, module)) => module.trim_start_matches("r#"),
+    }
 }
 
 /// One parameter of a tool's function.
@@ -143,4 +191,18 @@ pub enum Failure {
     Refused(Error),
     /// The handler returned an error.
     Failed(Error),
+}
+
+/// What an arm of the match gives.
+pub type Handled = Result<crate::tool::Output, Failure>;
+
+impl Failure {
+    pub(crate) fn into_error(self) -> Error {
+        match self {
+            Self::Refused(error) | Self::Failed(error) => error,
+            Self::Unchecked => {
+                Error::internal("arguments that had been checked were taken for unchecked ones")
+            }
+        }
+    }
 }

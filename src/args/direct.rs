@@ -1,0 +1,46 @@
+//! Calls a registry with no session: the arguments are checked, and nothing else is.
+
+use std::sync::{Arc, OnceLock};
+
+use super::{Contract, MAX_BYTES, Prepared, UnknownArguments};
+use crate::tool::glue::{Failure, Input, signature};
+use crate::tool::name::{excerpt, hint};
+use crate::tool::{Context, Error, ErrorKind, Output, Registry, Result};
+
+/// The contracts of one registry's tools. Each is made when a call first needs it.
+#[derive(Default)]
+pub struct Contracts(OnceLock<Box<[OnceLock<Contract>]>>);
+
+impl Contracts {
+    /// None yet.
+    pub const fn new() -> Self {
+        Self(OnceLock::new())
+    }
+
+    /// Decodes straight from the text where the types alone enforce the schema.
+    #[inline]
+    pub async fn call<R: Registry>(&self, name: &str, text: &str, ctx: &Context) -> Result<Output> {
+        let Some(index) = R::index_of(name) else { return Err(unknown::<R>(name)) };
+        if text.len() <= MAX_BYTES {
+            match R::dispatch(index, Input { text, ctx, checked: false }).await {
+                Ok(output) => return Ok(output),
+                Err(Failure::Unchecked) => {}
+                Err(failure) => return Err(failure.into_error()),
+            }
+        }
+        let Prepared { text, .. } = self.contract::<R>(index).prepare(text, UnknownArguments::Refuse)?;
+        R::dispatch(index, Input { text: &text, ctx, checked: true }).await.map_err(Failure::into_error)
+    }
+
+    fn contract<R: Registry>(&self, index: usize) -> &Contract {
+        let specs = R::GENERATED.specs;
+        let all = self.0.get_or_init(|| specs.iter().map(|_| OnceLock::new()).collect());
+        all[index].get_or_init(|| Contract::new(Arc::new(signature::input_schema(specs[index].params))))
+    }
+}
+
+#[cold]
+fn unknown<R: Registry>(name: &str) -> Error {
+    let hint = hint(name, R::GENERATED.specs.iter().map(|spec| spec.name));
+    Error::of(ErrorKind::UnknownTool, format!("there is no tool called `{}`{hint}", excerpt(name)))
+}

@@ -1,0 +1,83 @@
+//! One tool, with the policy that holds for it.
+
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use serde_json::Value;
+
+use crate::args::{Contract, UnknownArguments};
+use crate::tool::{Approval, DEFAULT_MAX_OUTPUT, Definition, Tool, name};
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(180);
+
+pub(crate) struct Entry {
+    pub(crate) tool: Tool,
+    pub(crate) timeout: Duration,
+    pub(crate) max_output: usize,
+    pub(crate) approval: Approval,
+    pub(crate) unknown_arguments: UnknownArguments,
+    pub(crate) settings: Option<Arc<Value>>,
+    // Each is made on first use, so that a command which calls one tool pays for one.
+    input_schema: OnceLock<Arc<Value>>,
+    contract: OnceLock<Contract>,
+    definition: OnceLock<Definition>,
+}
+
+impl Entry {
+    pub(crate) fn new(tool: Tool) -> Self {
+        Self {
+            timeout: tool.timeout.unwrap_or(DEFAULT_TIMEOUT),
+            max_output: tool.max_output.unwrap_or(DEFAULT_MAX_OUTPUT),
+            approval: tool.approval.unwrap_or_default(),
+            unknown_arguments: UnknownArguments::Refuse,
+            settings: None,
+            tool,
+            input_schema: OnceLock::new(),
+            contract: OnceLock::new(),
+            definition: OnceLock::new(),
+        }
+    }
+
+    pub(crate) fn input_schema(&self) -> &Arc<Value> {
+        self.input_schema.get_or_init(|| self.tool.input_schema())
+    }
+
+    #[inline]
+    pub(crate) fn contract(&self) -> &Contract {
+        self.contract.get_or_init(|| Contract::new(Arc::clone(self.input_schema())))
+    }
+
+    pub(crate) fn definition(&self) -> &Definition {
+        self.definition.get_or_init(|| Definition {
+            name: Arc::clone(&self.tool.name),
+            description: Arc::clone(&self.tool.description),
+            input_schema: Arc::clone(self.input_schema()),
+            output_schema: self.tool.output_schema().map(Arc::new),
+            read_only: self.tool.read_only,
+        })
+    }
+
+    /// What keeps the tool from being used at all, worded to follow its name.
+    pub(super) fn flaw(&self) -> Option<String> {
+        let Tool { name, toolset, description, .. } = &self.tool;
+        if !name::is_legal(name) {
+            return Some(format!("has a name that providers refuse: {}", name::RULE));
+        }
+        if &**toolset == "all" {
+            return Some("is at home in `all`, which stands for every tool: give it another toolset".into());
+        }
+        if description.trim().is_empty() {
+            return Some("has no description: tell a model what it does".into());
+        }
+        // The compiler has vouched for the schema of a compiled tool.
+        if self.tool.is_compiled() {
+            return None;
+        }
+        if self.input_schema().get("type").is_some_and(|kind| kind != "object")
+            || !self.input_schema().is_object()
+        {
+            return Some("has a schema that is not an object's: give it `\"type\": \"object\"`".into());
+        }
+        self.contract().flaw().map(|flaw| format!("has an invalid schema: {flaw}"))
+    }
+}

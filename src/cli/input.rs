@@ -1,0 +1,114 @@
+//! Reads stdin as people really fill it: UTF-8 or UTF-16, with or without a byte-order mark.
+
+use std::io::{self, BufRead, BufReader, Read};
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::console::Stop;
+
+/// The most text that one value on stdin may be.
+const MAX_VALUE_BYTES: u64 = 256 << 20;
+
+const BOM: &[u8] = "\u{feff}".as_bytes();
+
+/// Stdin, as UTF-8.
+pub(super) struct Input(BufReader<Box<dyn Read + Send>>);
+
+impl Input {
+    pub(super) fn open() -> Result<Self, Stop> {
+        let mut start = Vec::new();
+        io::stdin().take(2).read_to_end(&mut start).map_err(unreadable)?;
+        let unit: Option<fn([u8; 2]) -> u16> = match start[..] {
+            [0xFF, 0xFE] | [1..=255, 0] => Some(u16::from_le_bytes),
+            [0xFE, 0xFF] | [0, 1..=255] => Some(u16::from_be_bytes),
+            _ => None,
+        };
+        let bytes = io::Cursor::new(start).chain(io::stdin());
+        Ok(Self(BufReader::new(match unit {
+            Some(unit) => Box::new(Utf16 { bytes, unit }),
+            None => Box::new(bytes),
+        })))
+    }
+
+    /// All the rest, as text, up to a little more than `limit` bytes.
+    pub(super) fn text(mut self, limit: usize) -> Result<String, Stop> {
+        self.skip_blanks().map_err(unreadable)?;
+        let mut bytes = Vec::new();
+        self.0.take(limit as u64 + 1).read_to_end(&mut bytes).map_err(unreadable)?;
+        if bytes.len() > limit {
+            // It will be refused for its size, wherever the cut fell.
+            return Ok(String::from_utf8_lossy(&bytes).into_owned());
+        }
+        String::from_utf8(bytes)
+            .map_err(|_| Stop::Unusable("stdin is neither UTF-8 nor UTF-16: save it as UTF-8".into()))
+    }
+
+    /// The next JSON value, as soon as its last byte has come. `Err` holds why it is not one.
+    pub(super) fn value(&mut self) -> Result<Option<Box<RawValue>>, String> {
+        let start = self.skip_blanks().map_err(|error| error.to_string())?;
+        if start.is_empty() {
+            return Ok(None);
+        }
+        if !start.starts_with(['{', '[']) {
+            let hint = match start.starts_with("data:") || start.starts_with("event:") {
+                true => "that is an event stream, so send the whole reply instead",
+                false => "send an assistant message or an API response, as a JSON object",
+            };
+            return Err(format!(
+                "it is not JSON, but starts with `{}`; {hint}",
+                crate::tool::name::excerpt(&start)
+            ));
+        }
+        let mut limited = (&mut self.0).take(MAX_VALUE_BYTES);
+        match Deserialize::deserialize(&mut serde_json::Deserializer::from_reader(&mut limited)) {
+            Ok(value) => Ok(Some(value)),
+            Err(_) if limited.limit() == 0 => Err("it is larger than the limit of 256 MiB".into()),
+            Err(error) if error.is_eof() => {
+                Err("the input ends in the middle of it; send the whole JSON value".into())
+            }
+            Err(error) => Err(format!("it is not valid JSON: {error}")),
+        }
+    }
+
+    /// Skips blanks and byte-order marks, and gives the start of the line that follows.
+    fn skip_blanks(&mut self) -> io::Result<String> {
+        loop {
+            let buffer = self.0.fill_buf()?;
+            let blanks =
+                buffer.iter().take_while(|byte| byte.is_ascii_whitespace() || BOM.contains(byte)).count();
+            if blanks == 0 {
+                let line = buffer.iter().take(100).take_while(|&&byte| byte != b'\n').count();
+                return Ok(String::from_utf8_lossy(&buffer[..line]).into_owned());
+            }
+            self.0.consume(blanks);
+        }
+    }
+}
+
+fn unreadable(error: io::Error) -> Stop {
+    Stop::Unusable(format!("cannot read stdin: {error}"))
+}
+
+/// Gives one character for each read, so that it never waits for input that is not needed yet.
+struct Utf16<R> {
+    bytes: R,
+    unit: fn([u8; 2]) -> u16,
+}
+
+impl<R: Read> Read for Utf16<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let mut failure = None;
+        let units = std::iter::from_fn(|| {
+            let mut pair = [0; 2];
+            let read = self.bytes.read_exact(&mut pair);
+            read.map_err(|error| failure = Some(error)).ok().map(|()| (self.unit)(pair))
+        });
+        match (char::decode_utf16(units).next(), failure) {
+            (Some(Ok(character)), _) => character.encode_utf8(&mut [0; 4]).as_bytes().read(buffer),
+            (Some(Err(error)), _) => Err(io::Error::new(io::ErrorKind::InvalidData, error)),
+            (None, Some(error)) if error.kind() != io::ErrorKind::UnexpectedEof => Err(error),
+            (None, _) => Ok(0),
+        }
+    }
+}

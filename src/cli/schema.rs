@@ -1,0 +1,28 @@
+//! `schema`: the definitions for a provider's request.
+
+use super::console::{self, Stop};
+use super::flags::one_of;
+use crate::{Dialect, Format, Session};
+
+#[derive(clap::Args)]
+pub(super) struct Flags {
+    /// The provider's format
+    #[arg(long, default_value_t, value_parser = one_of(Format::ALL))]
+    format: Format,
+    /// Which part of JSON Schema to show
+    #[arg(long, default_value_t, value_parser = one_of(Dialect::ALL))]
+    dialect: Dialect,
+    /// Add the tools that lack a variable, a program or their own check
+    #[arg(long)]
+    all: bool,
+}
+
+pub(super) fn run(flags: &Flags, session: &Session) -> Result<(), Stop> {
+    let tools = if flags.all { session.tools_and_unavailable() } else { session.tools() };
+    let (definitions, notices) = flags.format.definitions(flags.dialect, &tools);
+    notices.iter().for_each(|notice| console::tell("warning", notice));
+    if tools.is_empty() {
+        console::tell("warning", "no tool is offered; the `list` command says why");
+    }
+    console::print(&serde_json::to_string_pretty(&definitions)?)
+}

@@ -1,0 +1,183 @@
+//! Opens a session.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Weak};
+
+use super::{Inner, Session};
+use crate::catalog::{Offer, Selection, SessionError};
+use crate::executor::Executor;
+use crate::rack::Rack;
+use crate::tool::{Asker, Environment, Host, Listener, Progress, Question, Result, States, Vars};
+
+/// Chooses the tools, the state and the variables of a [`Session`].
+#[must_use = "a builder does nothing until it is opened"]
+pub struct SessionBuilder {
+    rack: Rack,
+    parent: Option<Session>,
+    selection: Selection,
+    scope: Option<String>,
+    root: Option<PathBuf>,
+    vars: Vars,
+    states: States,
+    asker: Option<Asker>,
+    listener: Option<Listener>,
+    assume_yes: Option<bool>,
+}
+
+impl SessionBuilder {
+    pub(crate) fn new(rack: Rack, parent: Option<Session>) -> Self {
+        Self {
+            rack,
+            parent,
+            selection: Selection::default(),
+            scope: None,
+            root: None,
+            vars: Vars::default(),
+            states: States::default(),
+            asker: None,
+            listener: None,
+            assume_yes: None,
+        }
+    }
+
+    /// Offers the tools of these toolsets, and no others. An empty list offers none.
+    pub fn toolsets(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.selection.toolsets.get_or_insert_default().extend(names.into_iter().map(Into::into));
+        self
+    }
+
+    /// Withholds these tools, and every tool of these toolsets, whatever else offers them.
+    pub fn disable(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.selection.disabled.extend(names.into_iter().map(Into::into));
+        self
+    }
+
+    /// Says whose session this is. What it stores is kept apart from other scopes'.
+    pub fn scope(mut self, scope: impl ToString) -> Self {
+        self.scope = Some(scope.to_string());
+        self
+    }
+
+    /// Sets the session's root folder. The default is the process's current one.
+    pub fn root(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.root = Some(folder.into());
+        self
+    }
+
+    /// Gives this session's tools a [`State<T>`](crate::State), in place of the rack's.
+    pub fn state<T: Send + Sync + 'static>(mut self, value: T) -> Self {
+        self.states.insert(value);
+        self
+    }
+
+    /// Like [`state`](Self::state), but made when a call first needs it.
+    pub fn lazy_state<T, F>(mut self, make: impl Fn() -> F + Send + Sync + 'static) -> Self
+    where
+        T: Send + Sync + 'static,
+        F: Future<Output = Result<T>> + Send + 'static,
+    {
+        self.states.insert_lazy(make);
+        self
+    }
+
+    /// Sets a variable for this session alone.
+    pub fn var(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.vars.set(name.into(), value.into());
+        self
+    }
+
+    /// Sets a variable that is a credential, for this session alone.
+    pub fn secret(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.vars.set_secret(name.into(), value.into());
+        self
+    }
+
+    /// Lets tools [`ask`](crate::Context::ask) the user, through `answer`.
+    pub fn on_question<F>(mut self, answer: impl Fn(Question) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<String>> + Send + 'static,
+    {
+        self.asker = Some(Arc::new(move |question| Box::pin(answer(question))));
+        self
+    }
+
+    /// Hears of each tool's progress, with the call's id and the tool's name.
+    pub fn on_progress(mut self, listen: impl Fn(&str, &str, &Progress) + Send + Sync + 'static) -> Self {
+        self.listener = Some(Arc::new(listen));
+        self
+    }
+
+    /// Sets whether every *ask* is answered with yes. A *deny* stays a deny, and a child session
+    /// can only turn this off.
+    pub fn assume_yes(mut self, yes: bool) -> Self {
+        self.assume_yes = Some(yes);
+        self
+    }
+
+    /// Checks each tool's requirements, and opens the session.
+    ///
+    /// # Errors
+    /// If a toolset or a disabled name is unknown, an offered tool's state is missing, the root is
+    /// not a folder, or a child would not be narrower than its parent.
+    pub async fn open(self) -> Result<Session, SessionError> {
+        let (rack, parent) = (&self.rack.0, self.parent.as_ref().map(|parent| &*parent.0));
+        let above = parent.map(|parent| &*parent.environment);
+        self.selection.verify(&rack.catalog)?;
+        let root = root(self.root, above)?;
+        if let (Some(above), Some(scope)) = (above, &self.scope)
+            && above.scope.as_ref() != Some(scope)
+        {
+            return Err(SessionError::WiderThanParent { what: "scope" });
+        }
+
+        let environment = Arc::new(Environment {
+            vars: Arc::new(self.vars.over(Arc::clone(above.map_or(&rack.vars, |above| &above.vars)))),
+            states: self.states.over(above.map_or(&rack.states, |above| &above.states)),
+            scope: self.scope.or_else(|| above?.scope.clone()),
+            root,
+            asker: self.asker.or_else(|| above?.asker.clone()),
+            listener: self.listener.or_else(|| above?.listener.clone()),
+            closed: above.map(|above| above.closed.child_token()).unwrap_or_default(),
+            ..Environment::default()
+        });
+        let offer = Offer::new(
+            Arc::clone(&rack.catalog),
+            &self.selection,
+            &environment,
+            parent.map(|parent| &parent.offer),
+        );
+        offer.verify_states(&environment)?;
+
+        let assume_yes = match parent {
+            Some(parent) => parent.executor.assume_yes && self.assume_yes != Some(false),
+            None => self.assume_yes == Some(true),
+        };
+        let executor = Executor { assume_yes };
+        Ok(Session(Arc::new_cyclic(|host: &Weak<Inner>| {
+            environment.host.get_or_init(|| Weak::clone(host) as Weak<dyn Host>);
+            Inner { rack: self.rack, environment, offer, executor, parent: self.parent }
+        })))
+    }
+}
+
+/// The root with its links followed. A child's is its parent's, or a folder inside that.
+fn root(given: Option<PathBuf>, parent: Option<&Environment>) -> Result<PathBuf, SessionError> {
+    let path =
+        parent.map_or_else(|| ".".into(), |parent| parent.root.clone()).join(given.unwrap_or_default());
+    let folder = path.canonicalize().and_then(|root| match root.is_dir() {
+        true => Ok(root),
+        false => Err(std::io::ErrorKind::NotADirectory.into()),
+    });
+    match folder {
+        Ok(root) if parent.is_some_and(|parent| !root.starts_with(&parent.root)) => {
+            Err(SessionError::WiderThanParent { what: "root" })
+        }
+        folder => folder.map_err(|source| SessionError::Root { path, source }),
+    }
+}
+
+impl std::fmt::Debug for SessionBuilder {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("SessionBuilder").field("selection", &self.selection).finish_non_exhaustive()
+    }
+}
