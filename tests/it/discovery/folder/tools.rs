@@ -1,0 +1,3 @@
+/// Found by following `mod`.
+#[toolrack::tool]
+fn in_tools() {}

@@ -1,0 +1,9 @@
+#![deny(dead_code)]
+
+/// Doc.
+#[toolrack::tool]
+pub fn forgotten() {}
+
+fn main() {
+    forgotten();
+}
