@@ -3,6 +3,8 @@
 mod cli;
 mod compile_errors;
 mod discovery;
+#[cfg(feature = "files")]
+mod files;
 mod session;
 mod signatures;
 mod support;

@@ -1,0 +1,57 @@
+//! Reads one page of a text file.
+
+mod page;
+#[cfg(test)]
+mod tests;
+mod window;
+
+use super::error::FileError;
+use super::locate::Location;
+use super::text::{Buffers, Cancelled, Invalid, Text};
+use super::words::quote;
+use window::Window;
+
+/// A place in a text. Both count from 1, and the column counts characters.
+#[derive(Clone, Copy)]
+pub(super) struct Position {
+    pub(super) line: u64,
+    pub(super) column: u64,
+}
+
+pub(super) struct Request {
+    pub(super) start: Position,
+    /// The most lines on the page.
+    pub(super) limit: u64,
+    /// The most bytes in the result, footer included.
+    pub(super) max_output: usize,
+}
+
+/// Kept beyond `max_output`, so that a line which the window cuts short is always too long to show whole.
+const WINDOW_SLACK: usize = 16;
+
+pub(super) fn read(file: &Location, request: &Request, cancelled: Cancelled) -> Result<String, FileError> {
+    let failed = |error| if cancelled() { FileError::Cancelled } else { file.failed(error) };
+    let source = file.open()?;
+    let mut buffers = Buffers::new();
+    let mut text = match Text::open(&source, &mut buffers, Invalid::Replace, cancelled).map_err(failed)? {
+        Ok(text) => text,
+        Err(format) => {
+            let bytes = source.metadata().map_err(failed)?.len();
+            return Err(FileError::NotText { path: quote(file.given), format, bytes });
+        }
+    };
+    let capacity = request.max_output.saturating_add(WINDOW_SLACK);
+    let window = Window::scan(&mut text, request.start, capacity).map_err(failed)?;
+
+    let Position { line, column } = request.start;
+    let (lines, length) = (window.totals.lines(), window.first_line_length);
+    if lines == 0 {
+        Ok("[empty file]".to_owned())
+    } else if line > lines {
+        Err(FileError::PastLastLine { offset: line, lines })
+    } else if column > length.max(1) {
+        Err(FileError::PastLastColumn { column, line, length })
+    } else {
+        Ok(page::render(&window, text.decoding(), request))
+    }
+}

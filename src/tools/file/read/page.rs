@@ -1,0 +1,108 @@
+//! Lays a window out as numbered lines, and a footer that says where the page stands in the file.
+
+use std::fmt::Write;
+
+use encoding_rs::UTF_8;
+
+use super::window::{Totals, Window};
+use super::{Position, Request};
+use crate::tools::file::text::Decoding;
+use crate::tools::file::words::count;
+
+/// Where a page stops.
+enum End {
+    AfterLine(u64),
+    /// After this many characters of the first line, which alone is more than a page.
+    AfterColumn(u64),
+}
+
+/// The page fits `request.max_output` if that leaves room for the footer and one character. It always
+/// holds a character or a line, so that following the footers ends.
+pub(super) fn render(window: &Window, decoding: Decoding, request: &Request) -> String {
+    let start = request.start;
+    let notes = notes(&window.totals, decoding);
+    let footer =
+        |end| format!("[{}{notes}{}]", extent(window, start, &end), continuation(window, start, &end));
+    // Room for the longest footer this page could get: no number in it can pass these.
+    let lines = window.totals.lines();
+    let longest = [End::AfterColumn(window.first_line_length), End::AfterLine(lines.saturating_sub(1))]
+        .map(|end| footer(end).len() + "s-".len() + lines.to_string().len());
+    let room = request.max_output.saturating_sub(longest[0].max(longest[1]));
+
+    let mut page = String::new();
+    let mut end = End::AfterLine(start.line);
+    let limit = usize::try_from(request.limit).unwrap_or(usize::MAX);
+    for (number, line) in (start.line..=lines).zip(window.text.split('\n')).take(limit) {
+        let hides_return = window.totals.all_crlf() && number <= window.totals.line_feeds;
+        let line = line.strip_suffix('\r').filter(|_| hides_return).unwrap_or(line);
+        let before = page.len();
+        let _ = write!(page, "{number}|");
+        let fits = room.saturating_sub(page.len() + "\n".len());
+        let mut shown = line;
+        if page.len() + line.len() >= room {
+            if number > start.line {
+                page.truncate(before);
+                break;
+            }
+            shown = &line[..line.floor_char_boundary(fits).max(line.ceil_char_boundary(1))];
+        }
+        page.push_str(shown);
+        page.push('\n');
+        if shown.len() < line.len() {
+            end = End::AfterColumn(start.column - 1 + shown.chars().count() as u64);
+            break;
+        }
+        end = End::AfterLine(number);
+    }
+    page + &footer(end)
+}
+
+fn extent(window: &Window, start: Position, end: &End) -> String {
+    let Position { line, column } = start;
+    let total = window.totals.lines();
+    let from = if column > 1 { format!(", from character {column}") } else { String::new() };
+    match *end {
+        End::AfterColumn(last) => {
+            format!("line {line} of {total}, characters {column}-{last} of {}", window.first_line_length)
+        }
+        End::AfterLine(last) if (line, column, last) == (1, 1, total) => count(total, "line"),
+        End::AfterLine(last) if last == line => format!("line {line} of {total}{from}"),
+        End::AfterLine(last) => format!("lines {line}-{last} of {total}{from}"),
+    }
+}
+
+fn continuation(window: &Window, start: Position, end: &End) -> String {
+    match *end {
+        End::AfterColumn(last) => format!("; continue with offset={} column={}", start.line, last + 1),
+        End::AfterLine(last) if last < window.totals.lines() => {
+            format!("; continue with offset={}", last + 1)
+        }
+        End::AfterLine(_) => String::new(),
+    }
+}
+
+/// Every way in which the file differs from UTF-8 with a line feed after each line.
+fn notes(totals: &Totals, decoding: Decoding) -> String {
+    let mut notes = String::new();
+    let name = decoding.encoding.name();
+    if decoding.marked {
+        let _ = write!(notes, "; {name} with BOM");
+    } else if decoding.encoding != UTF_8 {
+        let _ = write!(notes, "; encoding assumed to be {name}");
+    }
+    if decoding.lossy {
+        let _ = write!(notes, "; lossy: bytes that are not valid {name} show as \u{FFFD}");
+    }
+    if totals.all_crlf() {
+        notes.push_str("; CRLF line ends");
+    } else if totals.crlfs > 0 {
+        notes.push_str("; mixed CRLF and LF line ends, each CR kept");
+    }
+    if totals.carriage_returns > totals.crlfs {
+        notes.push_str("; a lone CR is kept and does not end a line");
+    }
+    if totals.lacks_final_newline() {
+        notes.push_str("; no final newline");
+    }
+    notes
+}

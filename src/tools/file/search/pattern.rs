@@ -1,0 +1,115 @@
+//! Compiles the regular expression and the globs of a search.
+
+use std::path::Path;
+
+use globset::{Candidate, GlobBuilder, GlobSet};
+use grep_regex::{ErrorKind, RegexMatcher, RegexMatcherBuilder};
+
+use crate::tools::file::error::FileError;
+
+pub(super) fn regex(pattern: &str) -> Result<RegexMatcher, FileError> {
+    let mut builder = RegexMatcherBuilder::new();
+    // In this order, `$` matches before CRLF as well as LF, and a pattern may still look for `\r`.
+    builder.multi_line(true).crlf(true).line_terminator(Some(b'\n'));
+    builder.build(pattern).map_err(|error| {
+        if let ErrorKind::NotAllowed(_) = error.kind() {
+            let advice = "lines are matched one at a time, so search for one line and set context";
+            return FileError::Regex { cause: "it holds a line break".to_owned(), advice };
+        }
+        // The lines before the last draw the pattern as the engine rewrote it, which would only confuse.
+        let text = error.to_string();
+        let cause = text.lines().last().unwrap_or_default().trim_start_matches("error: ").to_owned();
+        let advice = if pattern.starts_with('*') {
+            "to match file names with a glob, set target to \"files\""
+        } else if cause.contains("not supported") || cause.contains("size limit") {
+            "use a simpler pattern"
+        } else {
+            r"to match one of ( ) [ ] { } * + ? \ literally, put a backslash before it"
+        };
+        FileError::Regex { cause, advice }
+    })
+}
+
+/// A glob over a file's name or, if it holds a slash, over its path. A leading `!` inverts it.
+pub(super) struct NameFilter {
+    glob: GlobSet,
+    whole_path: bool,
+    inverted: bool,
+    /// It spells out a hidden name, so skipping hidden files would make it match nothing.
+    pub(super) wants_hidden: bool,
+}
+
+impl NameFilter {
+    pub(super) fn glob(parameter: &'static str, text: &str) -> Result<Self, FileError> {
+        let (inverted, text) = text.strip_prefix('!').map_or((false, text), |rest| (true, rest));
+        let text = text.trim_start_matches("./");
+        let text = if text.ends_with('/') { format!("{text}**") } else { text.to_owned() };
+        let glob = GlobBuilder::new(&text)
+            .literal_separator(true)
+            .empty_alternates(true)
+            .build()
+            .and_then(|glob| GlobSet::builder().add(glob).build())
+            .map_err(|error| FileError::Glob { parameter, cause: error.kind().to_string() })?;
+        let wants_hidden = !inverted && text.split('/').any(|part| part.starts_with('.') && part != "..");
+        Ok(Self { glob, whole_path: text.contains('/'), inverted, wants_hidden })
+    }
+
+    /// Like [`Self::glob`], but a plain word matches every name that contains it.
+    pub(super) fn glob_or_word(parameter: &'static str, text: &str) -> Result<Self, FileError> {
+        if text.contains(['*', '?', '[', '{', '/', '\\', '!']) {
+            return Self::glob(parameter, text);
+        }
+        Ok(Self { wants_hidden: text.starts_with('.'), ..Self::glob(parameter, &format!("*{text}*"))? })
+    }
+
+    /// A glob with a slash may start at the searched folder, or be written the way results show paths.
+    pub(super) fn accepts(&self, folder: &Path, folder_as_shown: &Path, path: &Path) -> bool {
+        let matches = |path: &Path| self.glob.is_match_candidate(&Candidate::new(path));
+        let matched = if self.whole_path {
+            let below = path.strip_prefix(folder).unwrap_or(path);
+            matches(below) || matches(&folder_as_shown.join(below))
+        } else {
+            path.file_name().is_some_and(|name| matches(Path::new(name)))
+        };
+        matched != self.inverted
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_glob_matches_names_unless_it_holds_a_slash() {
+        for (glob, expected) in [
+            ("*.rs", true),
+            ("*.{js,rs}", true),
+            ("!*.rs", false),
+            ("cli/*.rs", true),
+            ("./src/**/*.rs", true),
+            ("**/main.rs", true),
+            ("cli/", true),
+            ("src/*.rs", false),
+            ("ain", true),
+            ("cli", false),
+            ("", true),
+        ] {
+            let filter = NameFilter::glob_or_word("pattern", glob).unwrap();
+            let [folder, shown, path] = ["/app/src", "src", "/app/src/cli/main.rs"].map(Path::new);
+            assert_eq!(filter.accepts(folder, shown, path), expected, "{glob}");
+        }
+    }
+
+    #[test]
+    fn a_bad_regex_gets_advice_that_fits_the_mistake() {
+        for (pattern, expected) in [
+            ("run(", "unclosed group; to match one of"),
+            ("*.rs", "set target to \"files\""),
+            (r"a\nb", "one at a time"),
+            ("a(?=b)", "not supported; use a simpler pattern"),
+        ] {
+            let message = regex(pattern).unwrap_err().to_string();
+            assert!(message.contains(expected) && !message.contains('\n'), "{message}");
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! Walks the tree on every core and counts what matches.
+
+use std::path::Path;
+use std::sync::{Mutex, PoisonError};
+
+use ignore::{DirEntry, WalkBuilder, WalkState};
+
+use super::scan::{Counter, Scanned, Scanner};
+use super::tally::{Hit, Tally};
+use super::{OutputMode, Search};
+use crate::tools::file::error::reason;
+use crate::tools::file::words::push_escaped;
+
+/// Never entered on the way down: they are large, and hold old copies of the files beside them.
+const REPOSITORY_FOLDERS: [&str; 4] = [".git", ".hg", ".jj", ".svn"];
+
+/// Searches everything, and keeps the files that hold the first `wanted` results.
+pub(super) fn tally(search: &Search, wanted: u64) -> Tally {
+    let all = Mutex::new(Tally::new(wanted));
+    walker(search).build_parallel().run(|| {
+        let scanner = search.matcher.as_ref().map(|matcher| Scanner::counting(matcher, search.cancelled));
+        let mut worker = Worker { search, scanner, own: Tally::new(wanted), all: &all };
+        Box::new(move |entry| {
+            match entry {
+                Ok(entry) => worker.visit(entry),
+                Err(error) => worker.report(&error, None),
+            }
+            if (search.cancelled)() { WalkState::Quit } else { WalkState::Continue }
+        })
+    });
+    all.into_inner().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn walker(search: &Search) -> WalkBuilder {
+    let root = &search.root;
+    let mut builder = WalkBuilder::new(root);
+    // Inside a repository its top is where the rules stop. Outside, a `.gitignore` still says what is noise.
+    let in_repository =
+        root.canonicalize().is_ok_and(|real| real.ancestors().any(|folder| folder.join(".git").exists()));
+    builder
+        .current_dir(&search.folder)
+        .standard_filters(!search.request.include_ignored)
+        .require_git(in_repository);
+    if search.includes_hidden() {
+        builder.hidden(false);
+        builder.filter_entry(|entry| !REPOSITORY_FOLDERS.iter().any(|name| entry.file_name() == *name));
+    }
+    builder
+}
+
+/// One thread's share of the walk. It takes no lock until it is dropped.
+struct Worker<'a> {
+    search: &'a Search<'a>,
+    /// Absent when only names are searched.
+    scanner: Option<Scanner<'a>>,
+    own: Tally,
+    all: &'a Mutex<Tally>,
+}
+
+impl Worker<'_> {
+    fn visit(&mut self, entry: DirEntry) {
+        if let Some(error) = entry.error() {
+            self.report_rule(error, entry.path());
+        }
+        let Some(file_type) = entry.file_type().filter(|file_type| !file_type.is_dir()) else { return };
+        let accepted = self.search.accepts(entry.path());
+        let totals = &mut self.own.totals;
+        let Some(scanner) = &mut self.scanner else {
+            totals.searched += 1;
+            if accepted {
+                self.own.add(Hit { path: entry.into_path(), lines: 1, results: 1 });
+            }
+            return;
+        };
+        if !accepted {
+            return;
+        }
+        if !file_type.is_file() {
+            *if file_type.is_symlink() { &mut totals.links } else { &mut totals.special } += 1;
+            return;
+        }
+        let mode = self.search.request.output_mode;
+        let enough = if mode == OutputMode::FilesOnly { 1 } else { u64::MAX };
+        let mut counter = Counter { lines: 0, enough };
+        match scanner.scan(entry.path(), &mut counter) {
+            Ok(Scanned::Text) => totals.searched += 1,
+            Ok(Scanned::Binary) => totals.binary += 1,
+            Err(error) => totals.unreadable.add(self.search.describe(entry.path(), &reason(&error))),
+        }
+        if counter.lines > 0 {
+            let results = if mode == OutputMode::Content { counter.lines } else { 1 };
+            self.own.add(Hit { path: entry.into_path(), lines: counter.lines, results });
+        }
+    }
+
+    fn report(&mut self, error: &ignore::Error, path: Option<&Path>) {
+        let place = path.unwrap_or(&self.search.root);
+        match error {
+            ignore::Error::WithPath { path, err } => self.report(err, Some(path)),
+            ignore::Error::WithDepth { err, .. } => self.report(err, path),
+            ignore::Error::Io(error) => {
+                self.own.totals.unreadable.add(self.search.describe(place, &reason(error)));
+            }
+            // The ignore files above the root fail here; those below it, on their folder's entry.
+            _ => self.report_rule(error, place),
+        }
+    }
+
+    fn report_rule(&mut self, error: &ignore::Error, path: &Path) {
+        match error {
+            ignore::Error::Partial(errors) => errors.iter().for_each(|error| self.report_rule(error, path)),
+            ignore::Error::WithPath { path, err } => self.report_rule(err, path),
+            _ => {
+                let mut cause = String::new();
+                push_escaped(&mut cause, &error.to_string());
+                self.own.totals.bad_rules.add(self.search.describe(path, &cause));
+            }
+        }
+    }
+}
+
+impl Drop for Worker<'_> {
+    fn drop(&mut self) {
+        self.all.lock().unwrap_or_else(PoisonError::into_inner).merge(std::mem::take(&mut self.own));
+    }
+}
