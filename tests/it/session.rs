@@ -193,7 +193,7 @@ async fn a_tool_that_lacks_something_is_withheld_with_the_reason_and_cannot_be_c
         !session.call("whoamj", "").await.content().contains("whoami"),
         "only offered names are suggested"
     );
-    assert_eq!(session.tools_and_unavailable().len(), session.tools().len() + 3);
+    assert_eq!(session.tools_and_unavailable().len(), session.tools().len() + 4);
 }
 
 #[tokio::test]

@@ -160,10 +160,16 @@ fn borrowed(param: &Param) -> Option<&Type> {
     if let Type::Reference(reference) = bare(&param.ty) { Some(&reference.elem) } else { None }
 }
 
+/// An item of `Lend`, placed on the type, since the compiler blames the whole path.
+fn lent(ty: &Type, item: &str) -> TokenStream {
+    let item = Ident::new(item, ty.span());
+    quote_spanned!(ty.span()=> <#ty as ::toolrack::__private::Lend>::#item)
+}
+
 /// Written the same wherever it is needed, so that the compiler reports an unfit type once.
 fn slot(param: &Param) -> TokenStream {
     match borrowed(param) {
-        Some(ty) => quote!(<#ty as ::toolrack::__private::Lend>::SLOT),
+        Some(ty) => lent(ty, "SLOT"),
         None => {
             let ty = &param.ty;
             quote!(<#ty as ::toolrack::__private::Parameter>::SLOT)
@@ -239,7 +245,10 @@ fn call(tool: &Tool, place: Place) -> TokenStream {
                 .map_or_else(|| quote!(#name.take(__toolrack_input)?), |default| quote!(#name.or(#default))),
         );
         arguments.push(match borrowed(param) {
-            Some(ty) => quote!(<#ty as ::toolrack::__private::Lend>::LEND(&#name, #ctx)),
+            Some(ty) => {
+                let lend = lent(ty, "LEND");
+                quote!(#lend(&#name, #ctx))
+            }
             None => quote!(#name),
         });
     }
