@@ -42,6 +42,7 @@ mod args;
 mod catalog;
 #[cfg(feature = "cli")]
 pub mod cli;
+mod config;
 mod executor;
 mod rack;
 mod schema;

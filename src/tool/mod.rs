@@ -34,7 +34,7 @@ pub use user::{Progress, Question};
 
 pub(crate) use call::{CallId, MAX_CALLS};
 pub(crate) use context::{Binding, DEFAULT_MAX_OUTPUT};
-pub(crate) use declaration::EnvNeed;
+pub(crate) use declaration::{EnvNeed, Origin};
 pub(crate) use environment::{Environment, Host};
 #[cfg(feature = "cli")]
 pub(crate) use error::with_causes;

@@ -1,0 +1,7 @@
+//! Configuration: YAML files, read with their positions and laid over each other.
+
+mod diagnostic;
+pub(crate) mod variables;
+
+pub(crate) use self::diagnostic::Flaw;
+pub use self::diagnostic::{Code, Diagnostic};
