@@ -1,5 +1,6 @@
 //! Configuration: YAML files, read with their positions and laid over each other.
 
+pub(crate) mod declared;
 mod diagnostic;
 pub(crate) mod variables;
 
