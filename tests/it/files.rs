@@ -39,7 +39,7 @@ impl Tree {
 
 /// The content of a result, or the message of an error.
 fn call_with(mut command: Command, tool: &str, arguments: &Value) -> Result<String, String> {
-    let output = command.args(["call", tool, &arguments.to_string(), "--json"]).output().unwrap();
+    let output = command.args(["call", tool, &arguments.to_string(), "--json"]).output().expect("it runs");
     let outcome: Value = serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{output:?}"));
     let text = |value: &Value| value.as_str().unwrap_or_else(|| panic!("{outcome}")).to_owned();
     match output.status.code() {
@@ -126,7 +126,7 @@ fn read_says_what_a_path_is_when_it_has_no_text() {
     assert_refused(tree.read("logo"), "logo is a binary file, a PNG image (10 bytes)");
     assert_refused(tree.read("src"), "src is a folder, not a file; it holds main.rs");
     assert_refused(tree.read("src/mian.rs"), "did you mean src/main.rs?");
-    assert_refused(tree.read("empty/a"), "cannot read empty/a: not a directory");
+    assert_eq!(tree.read("empty/a").unwrap_err(), "cannot read empty/a: not a directory");
     assert_refused(tree.read(""), "the path is empty");
 }
 

@@ -19,8 +19,9 @@ pub(super) enum FileError {
     Special { path: String, what: &'static str },
     #[error("no permission to read {path}; check its owner and mode, and those of the folders above it")]
     Denied { path: String },
-    #[error("cannot read {path}: {}", reason(source))]
-    Io { path: String, source: io::Error },
+    #[error("cannot read {path}: {}", reason(cause))]
+    // Not a `source`, which the model would be shown a second time.
+    Io { path: String, cause: io::Error },
     #[error("{path} is {format} ({}); {}", count(*bytes, "byte"), format.advice())]
     NotText { path: String, format: Format, bytes: u64 },
     #[error("offset {offset} is past the end: the file has {}; use an offset from 1 to {lines}", count(*lines, "line"))]
@@ -38,10 +39,10 @@ pub(super) enum FileError {
 }
 
 impl FileError {
-    pub(super) fn io(path: String, source: io::Error) -> Self {
-        match source.kind() {
+    pub(super) fn io(path: String, cause: io::Error) -> Self {
+        match cause.kind() {
             io::ErrorKind::PermissionDenied => Self::Denied { path },
-            _ => Self::Io { path, source },
+            _ => Self::Io { path, cause },
         }
     }
 }

@@ -8,6 +8,18 @@ use grep_regex::{ErrorKind, RegexMatcher, RegexMatcherBuilder};
 use crate::tools::file::error::FileError;
 
 pub(super) fn regex(pattern: &str) -> Result<RegexMatcher, FileError> {
+    // The matcher wraps a pattern in a group, which would make `) => (` valid and match the wrong text.
+    if let Err(error) = regex_syntax::ast::parse::Parser::new().parse(pattern) {
+        let cause = error.kind().to_string();
+        let advice = if pattern.starts_with('*') {
+            "to match file names with a glob, set target to \"files\""
+        } else if cause.contains("not supported") {
+            "use a simpler pattern"
+        } else {
+            r"to match one of ( ) [ ] { } * + ? \ literally, put a backslash before it"
+        };
+        return Err(FileError::Regex { cause, advice });
+    }
     let mut builder = RegexMatcherBuilder::new();
     // In this order, `$` matches before CRLF as well as LF, and a pattern may still look for `\r`.
     builder.multi_line(true).crlf(true).line_terminator(Some(b'\n'));
@@ -16,17 +28,10 @@ pub(super) fn regex(pattern: &str) -> Result<RegexMatcher, FileError> {
             let advice = "lines are matched one at a time, so search for one line and set context";
             return FileError::Regex { cause: "it holds a line break".to_owned(), advice };
         }
-        // The lines before the last draw the pattern as the engine rewrote it, which would only confuse.
+        // The lines before the last draw the wrapped pattern, which would only confuse.
         let text = error.to_string();
         let cause = text.lines().last().unwrap_or_default().trim_start_matches("error: ").to_owned();
-        let advice = if pattern.starts_with('*') {
-            "to match file names with a glob, set target to \"files\""
-        } else if cause.contains("not supported") || cause.contains("size limit") {
-            "use a simpler pattern"
-        } else {
-            r"to match one of ( ) [ ] { } * + ? \ literally, put a backslash before it"
-        };
-        FileError::Regex { cause, advice }
+        FileError::Regex { cause, advice: "use a simpler pattern" }
     })
 }
 
@@ -62,12 +67,12 @@ impl NameFilter {
         Ok(Self { wants_hidden: text.starts_with('.'), ..Self::glob(parameter, &format!("*{text}*"))? })
     }
 
-    /// A glob with a slash may start at the searched folder, or be written the way results show paths.
+    /// A glob with a slash may start at the searched folder, be written as results show paths, or be absolute.
     pub(super) fn accepts(&self, folder: &Path, folder_as_shown: &Path, path: &Path) -> bool {
         let matches = |path: &Path| self.glob.is_match_candidate(&Candidate::new(path));
         let matched = if self.whole_path {
             let below = path.strip_prefix(folder).unwrap_or(path);
-            matches(below) || matches(&folder_as_shown.join(below))
+            matches(below) || matches(&folder_as_shown.join(below)) || matches(path)
         } else {
             path.file_name().is_some_and(|name| matches(Path::new(name)))
         };
@@ -89,6 +94,7 @@ mod tests {
             ("./src/**/*.rs", true),
             ("**/main.rs", true),
             ("cli/", true),
+            ("/app/**/*.rs", true),
             ("src/*.rs", false),
             ("ain", true),
             ("cli", false),
@@ -104,6 +110,7 @@ mod tests {
     fn a_bad_regex_gets_advice_that_fits_the_mistake() {
         for (pattern, expected) in [
             ("run(", "unclosed group; to match one of"),
+            (") => (", "unopened group"),
             ("*.rs", "set target to \"files\""),
             (r"a\nb", "one at a time"),
             ("a(?=b)", "not supported; use a simpler pattern"),
