@@ -2,4 +2,7 @@
 
 #[cfg(feature = "files")]
 pub(crate) mod file;
+#[cfg(feature = "http")]
+pub(crate) mod http;
+pub(crate) mod process;
 pub(crate) mod program;

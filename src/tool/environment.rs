@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, OnceLock, Weak};
 use tokio_util::sync::CancellationToken;
 
 use super::state::Shared;
-use super::{Asker, BoxFuture, Context, Listener, Outcome, States, Vars};
+use super::{Asker, BoxFuture, Context, Listener, Outcome, States, Vars, lock};
 
 /// The session, as a running tool may use it.
 pub(crate) trait Host: Any + Send + Sync {
@@ -20,6 +20,12 @@ pub(crate) trait Host: Any + Send + Sync {
         name: &'a str,
         arguments: &'a str,
     ) -> BoxFuture<'a, Outcome>;
+}
+
+/// Something outside the process that must not outlive its session.
+pub(crate) trait Owned: Send + Sync {
+    /// Ends it before returning: the host may exit as soon as the session has closed.
+    fn end(&self);
 }
 
 /// A session's variables, folders, state and abilities.
@@ -41,12 +47,28 @@ pub(crate) struct Environment {
     pub(crate) host: OnceLock<Weak<dyn Host>>,
     /// Each tool's own state, by the tool's name and the value's type.
     pub(crate) locals: Mutex<HashMap<(Arc<str>, TypeId), Shared>>,
+    /// What to end on closing. Weak, so that what has ended by itself drops out.
+    pub(crate) owned: Mutex<Vec<Weak<dyn Owned>>>,
 }
 
 impl Environment {
     pub(crate) fn close(&self) {
         self.is_closed.store(true, Ordering::Release);
         self.closed.cancel();
+        let owned = std::mem::take(&mut *lock(&self.owned));
+        owned.iter().filter_map(Weak::upgrade).for_each(|thing| thing.end());
+    }
+
+    /// Has `thing` ended when the session closes, or now if it has closed.
+    pub(crate) fn own(&self, thing: &Arc<impl Owned + 'static>) {
+        let weak = Arc::downgrade(thing);
+        let mut owned = lock(&self.owned);
+        owned.retain(|other| other.strong_count() > 0);
+        owned.push(weak);
+        drop(owned);
+        if self.is_closed() {
+            thing.end();
+        }
     }
 
     #[inline]

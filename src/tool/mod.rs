@@ -35,8 +35,8 @@ pub use user::{Progress, Question};
 pub(crate) use call::{CallId, MAX_CALLS};
 pub(crate) use context::{Binding, DEFAULT_MAX_OUTPUT};
 pub(crate) use declaration::{EnvNeed, Origin};
-pub(crate) use environment::{Environment, Host};
-#[cfg(feature = "cli")]
+pub(crate) use environment::{Environment, Host, Owned};
+#[cfg(any(feature = "cli", feature = "http"))]
 pub(crate) use error::with_causes;
 pub(crate) use sink::Sink;
 pub(crate) use state::States;

@@ -1,0 +1,339 @@
+//! Runs a program in a process group of its own, so that all it starts can be ended with it.
+
+use std::ffi::OsStr;
+use std::os::fd::AsFd;
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::pin::pin;
+use std::process::Stdio;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+use std::{fmt, io};
+
+use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::process::{Child, ChildStderr, ChildStdout, Command};
+use tokio::time::{sleep, timeout};
+
+use crate::tool::{Context, Owned, lock};
+
+/// How long a cancelled group has between TERM and KILL.
+const GRACE: Duration = Duration::from_millis(300);
+
+/// How long output is still awaited from others that hold the pipes once the program has ended.
+const LINGER: Duration = Duration::from_millis(100);
+
+/// How often a group that outlives its program is looked at. The number of one that has emptied
+/// can be given to a stranger, so it has to be forgotten soon.
+const LEFTOVER_CHECK: Duration = Duration::from_millis(250);
+
+/// What to run.
+pub(crate) struct Job<'a> {
+    pub(crate) program: &'a Path,
+    pub(crate) arguments: &'a [String],
+    /// Its whole environment: nothing is inherited. Of two with one name, the later counts.
+    pub(crate) variables: &'a [(&'a OsStr, &'a OsStr)],
+    pub(crate) folder: &'a Path,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Stream {
+    Stdout,
+    Stderr,
+}
+
+/// How a program ended. It displays as words that follow the program's name.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Exit {
+    Code(i32),
+    Signal(i32),
+    Cancelled,
+}
+
+impl fmt::Display for Exit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Code(code) => write!(f, "exited with code {code}"),
+            Self::Signal(signal) => write!(f, "was ended by signal {signal}"),
+            Self::Cancelled => f.write_str("was cancelled while it ran"),
+        }
+    }
+}
+
+/// A running program. Dropping it kills its group, and so does closing its session.
+pub(crate) struct Process {
+    group: Arc<Group>,
+    child: Child,
+    pipes: Pipes,
+}
+
+impl Process {
+    /// Starts `job` for the session of `ctx`. After an error nothing has run.
+    pub(crate) fn start(job: &Job<'_>, ctx: &Context) -> io::Result<Self> {
+        let mut command = Command::new(job.program);
+        command.args(job.arguments).current_dir(job.folder).env_clear().envs(job.variables.iter().copied());
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
+        let mut child = command.spawn()?;
+
+        let leader = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
+        let group = Arc::new(Group(Mutex::new(leader)));
+        ctx.environment().own(&group);
+        let pipes = Pipes { stdout: Pipe::new(child.stdout.take()), stderr: Pipe::new(child.stderr.take()) };
+        Ok(Self { group, child, pipes })
+    }
+
+    /// Offers `input` on stdin and hands all output to `sink`, until the program ends or the call
+    /// is cancelled. What the program leaves running goes on, unheard, until the session closes.
+    pub(crate) async fn finish(
+        self,
+        input: &[u8],
+        ctx: &Context,
+        mut sink: impl FnMut(Stream, &[u8]),
+    ) -> io::Result<Exit> {
+        let Self { group, mut child, mut pipes } = self;
+        let stdin = child.stdin.take();
+        let feed = async {
+            if let Some(mut stdin) = stdin {
+                // A program is free to close its input unread.
+                stdin.write_all(input).await.ok();
+            }
+            Ok(())
+        };
+        let talk = async { tokio::try_join!(feed, pipes.read_to_end(&mut sink)).map(drop) };
+        let exit = alongside(wait(&mut child, &group, ctx), talk).await??;
+
+        match timeout(LINGER, pipes.read_to_end(&mut sink)).await {
+            Ok(read) => read?,
+            Err(_) => pipes.read_buffered(&mut sink).await?,
+        }
+        if group.is_alive() {
+            tokio::spawn(outlast(group, pipes));
+        }
+        Ok(exit)
+    }
+}
+
+/// Runs `main` to its end, and `side` for as long as that takes. An error of `side` ends both.
+async fn alongside<T>(
+    main: impl Future<Output = T>,
+    side: impl Future<Output = io::Result<()>>,
+) -> io::Result<T> {
+    let mut main = pin!(main);
+    tokio::select! {
+        biased;
+        value = &mut main => Ok(value),
+        done = side => {
+            done?;
+            Ok(main.await)
+        }
+    }
+}
+
+async fn wait(child: &mut Child, group: &Group, ctx: &Context) -> io::Result<Exit> {
+    tokio::select! {
+        biased;
+        status = child.wait() => {
+            let status = status?;
+            // Closing the session kills without a warning, which is no fault of the program's.
+            let signalled = |signal| if ctx.is_cancelled() { Exit::Cancelled } else { Exit::Signal(signal) };
+            return Ok(status.signal().map_or_else(|| Exit::Code(status.code().unwrap_or(-1)), signalled));
+        }
+        () = ctx.cancelled() => {}
+    }
+    group.terminate();
+    let emptied = async {
+        child.wait().await.ok();
+        while group.is_alive() {
+            sleep(Duration::from_millis(10)).await;
+        }
+    };
+    if timeout(GRACE, emptied).await.is_err() {
+        group.end();
+    }
+    Ok(Exit::Cancelled)
+}
+
+/// Holds a group until it is empty. Its pipes are read meanwhile, or a write would kill or block it.
+async fn outlast(group: Arc<Group>, mut pipes: Pipes) {
+    let emptied = async {
+        while group.is_alive() {
+            sleep(LEFTOVER_CHECK).await;
+        }
+    };
+    alongside(emptied, pipes.read_to_end(&mut |_, _| {})).await.ok();
+}
+
+/// A process group, until it is known to be empty or has been killed.
+struct Group(Mutex<Option<Pid>>);
+
+impl Group {
+    fn is_alive(&self) -> bool {
+        let mut leader = lock(&self.0);
+        *leader = leader.filter(|&leader| test_kill_process_group(leader).is_ok());
+        leader.is_some()
+    }
+
+    fn terminate(&self) {
+        if let Some(leader) = *lock(&self.0) {
+            // This fails only if nobody is left whom a signal could reach.
+            kill_process_group(leader, Signal::TERM).ok();
+        }
+    }
+}
+
+impl Owned for Group {
+    fn end(&self) {
+        if let Some(leader) = lock(&self.0).take() {
+            kill_process_group(leader, Signal::KILL).ok();
+        }
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        self.end();
+    }
+}
+
+struct Pipes {
+    stdout: Pipe<ChildStdout>,
+    stderr: Pipe<ChildStderr>,
+}
+
+impl Pipes {
+    /// Loses nothing if it is dropped part way.
+    async fn read_to_end(&mut self, sink: &mut impl FnMut(Stream, &[u8])) -> io::Result<()> {
+        loop {
+            let open = (self.stdout.reader.is_some(), self.stderr.reader.is_some());
+            tokio::select! {
+                bytes = self.stdout.read(), if open.0 => sink(Stream::Stdout, bytes?),
+                bytes = self.stderr.read(), if open.1 => sink(Stream::Stderr, bytes?),
+                else => return Ok(()),
+            }
+        }
+    }
+
+    /// Reads what the pipes hold now, so that a busy host cannot lose the program's last words.
+    async fn read_buffered(&mut self, sink: &mut impl FnMut(Stream, &[u8])) -> io::Result<()> {
+        self.stdout.read_buffered(|bytes| sink(Stream::Stdout, bytes)).await?;
+        self.stderr.read_buffered(|bytes| sink(Stream::Stderr, bytes)).await
+    }
+}
+
+struct Pipe<R> {
+    /// `None` once it has ended.
+    reader: Option<R>,
+    buffer: Vec<u8>,
+}
+
+impl<R: AsyncRead + AsFd + Unpin> Pipe<R> {
+    fn new(reader: Option<R>) -> Self {
+        Self { reader, buffer: Vec::with_capacity(64 << 10) }
+    }
+
+    /// The next bytes; none at the end.
+    async fn read(&mut self) -> io::Result<&[u8]> {
+        self.buffer.clear();
+        if let Some(reader) = &mut self.reader
+            && reader.read_buf(&mut self.buffer).await? == 0
+        {
+            self.reader = None;
+        }
+        Ok(&self.buffer)
+    }
+
+    async fn read_buffered(&mut self, mut sink: impl FnMut(&[u8])) -> io::Result<()> {
+        let mut left = self.reader.as_ref().map_or(Ok(0), rustix::io::ioctl_fionread)?;
+        while left > 0 && self.reader.is_some() {
+            let bytes = self.read().await?;
+            left = left.saturating_sub(bytes.len() as u64);
+            sink(bytes);
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn shell(script: &str, ctx: &Context) -> Process {
+        let path = std::env::var_os("PATH").unwrap();
+        let (arguments, variables) = (["-c".into(), script.into()], [(OsStr::new("PATH"), &*path)]);
+        let (program, folder) = (Path::new("/bin/sh"), ctx.root());
+        Process::start(&Job { program, arguments: &arguments, variables: &variables, folder }, ctx).unwrap()
+    }
+
+    /// Waits until the process is gone, or is a zombie that nothing has collected.
+    fn assert_ends(id: &str) {
+        for _ in 0..1000 {
+            let listed = std::process::Command::new("ps").args(["-o", "stat=", "-p", id.trim()]).output();
+            if matches!(listed.unwrap().stdout.trim_ascii(), [] | [b'Z', ..]) {
+                return;
+            }
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        panic!("process {id} survived");
+    }
+
+    /// Runs `script`, and cancels it as soon as it prints.
+    async fn cancel_on_output(script: &str) -> String {
+        let (ctx, mut printed) = (Context::test(), Vec::new());
+        let exit = shell(script, &ctx).finish(b"", &ctx, |stream, bytes| {
+            if stream == Stream::Stdout {
+                printed.extend(bytes);
+                ctx.cancel();
+            }
+        });
+        assert_eq!(exit.await.unwrap(), Exit::Cancelled);
+        String::from_utf8(printed).unwrap()
+    }
+
+    #[tokio::test]
+    async fn cancelling_lets_a_program_clean_up() {
+        let printed = cancel_on_output("trap 'echo tidied; exit' TERM; sleep 90 & echo ready; wait").await;
+        assert_eq!(printed, "ready\ntidied\n");
+    }
+
+    #[tokio::test]
+    async fn cancelling_kills_a_group_that_ignores_the_request() {
+        assert_ends(&cancel_on_output("trap '' TERM; sleep 90 & echo $!; sleep 90").await);
+    }
+
+    #[tokio::test]
+    async fn dropping_the_future_kills_the_group() {
+        let ctx = Context::test();
+        let (sender, mut receiver) = tokio::sync::mpsc::unbounded_channel();
+        let running = shell("sleep 90 & echo $!; sleep 90", &ctx)
+            .finish(b"", &ctx, |_, bytes| sender.send(String::from_utf8(bytes.into()).unwrap()).unwrap());
+        let sleeper = tokio::select! {
+            exit = running => panic!("{exit:?}"),
+            sleeper = receiver.recv() => sleeper.unwrap(),
+        };
+        assert_ends(&sleeper);
+    }
+
+    #[tokio::test]
+    async fn a_leftover_child_holds_up_nothing_and_ends_with_the_session() {
+        let (ctx, mut printed) = (Context::test(), Vec::new());
+        let exit = shell("sleep 600 & echo $!", &ctx).finish(b"", &ctx, |_, bytes| printed.extend(bytes));
+        assert_eq!(exit.await.unwrap(), Exit::Code(0));
+        let sleeper = String::from_utf8(printed).unwrap();
+        let id = Pid::from_raw(sleeper.trim().parse().unwrap()).unwrap();
+        assert!(rustix::process::test_kill_process(id).is_ok());
+
+        // Nothing is awaited from here on, so no task can be what kills it.
+        ctx.environment().close();
+        assert_ends(&sleeper);
+    }
+
+    #[tokio::test]
+    async fn large_input_blocks_nothing_whether_it_is_read_or_not() {
+        let (ctx, input) = (Context::test(), vec![b'x'; 1 << 20]);
+        for (script, expected) in [("cat", input.len()), ("exec <&-; echo", 1), ("echo", 1)] {
+            let mut count = 0;
+            let exit = shell(script, &ctx).finish(&input, &ctx, |_, bytes| count += bytes.len()).await;
+            assert_eq!((exit.unwrap(), count), (Exit::Code(0), expected), "{script}");
+        }
+    }
+}
