@@ -47,6 +47,7 @@ mod executor;
 mod rack;
 mod schema;
 mod session;
+mod sources;
 mod sys;
 mod tool;
 mod tools;

@@ -1,0 +1,69 @@
+//! A call's arguments, as a declared tool reads them.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::properties;
+use crate::tool::{Error, Result};
+
+pub(super) struct Arguments<'a> {
+    /// Their JSON: the model's own text, unless a default was filled in.
+    pub(super) text: Cow<'a, str>,
+    pub(super) value: Value,
+}
+
+pub(super) struct Reader {
+    /// The schema whose defaults are filled in. Only `parameters` has that done.
+    pub(super) defaults: Option<Arc<Value>>,
+    /// Whether any template takes a value from the arguments.
+    pub(super) is_templated: bool,
+}
+
+impl Reader {
+    /// Reads text that the tool's schema has accepted.
+    pub(super) fn read<'a>(&self, text: &'a str) -> Result<Arguments<'a>> {
+        let mut value: Value = serde_json::from_str(text)
+            .map_err(|cause| Error::invalid_arguments(format!("invalid arguments: {cause}")))?;
+        let filled = self.defaults.as_ref().is_some_and(|schema| fill(schema, &mut value));
+        if (filled || self.is_templated) && has_rounded_integer(&value, text) {
+            return Err(Error::invalid_arguments(
+                "an integer in the arguments is wider than 64 bits, and this tool would round it",
+            ));
+        }
+        Ok(Arguments { text: if filled { value.to_string().into() } else { text.into() }, value })
+    }
+}
+
+/// Adds the defaults that `value` lacks, at any depth, and says whether there were any.
+fn fill(schema: &Value, value: &mut Value) -> bool {
+    let mut filled = false;
+    match (value, schema.get("items")) {
+        (Value::Object(fields), _) => {
+            for (name, property) in properties(schema) {
+                if let Some(default) = property.get("default").filter(|_| !fields.contains_key(name)) {
+                    fields.insert(name.clone(), default.clone());
+                    filled = true;
+                }
+                filled |= fields.get_mut(name).is_some_and(|field| fill(property, field));
+            }
+        }
+        (Value::Array(items), Some(schema)) => items.iter_mut().for_each(|item| filled |= fill(schema, item)),
+        _ => {}
+    }
+    filled
+}
+
+/// Such an integer is parsed as a float. Its digits tell it from one that was written as `1e30`.
+fn has_rounded_integer(value: &Value, text: &str) -> bool {
+    fn has_huge_float(value: &Value) -> bool {
+        match value {
+            Value::Number(n) => n.is_f64() && n.as_f64().is_some_and(|n| n.abs() >= 2_f64.powi(63)),
+            Value::Array(items) => items.iter().any(has_huge_float),
+            Value::Object(fields) => fields.values().any(has_huge_float),
+            _ => false,
+        }
+    }
+    has_huge_float(value) && text.split(|c: char| !c.is_ascii_digit()).any(|digits| digits.len() >= 19)
+}

@@ -1,0 +1,120 @@
+//! Ties a declaration's templates to its parameters, and collects what is wrong with it.
+
+use serde_json::Value;
+
+use super::slot::{Slot, Unknown};
+use super::template::{self, Part, Template};
+use crate::config::declared::{Declaration, Parameter};
+use crate::config::{Code, Flaw};
+use crate::tool::name::{excerpt, list, nearest};
+
+/// Stands in [`Binder::used`] for all the arguments at once.
+pub(super) const ALL: &str = ".";
+
+pub(super) struct Binder<'a> {
+    /// `None` if it is flawed, which should not make every parameter unknown as well.
+    schema: Option<&'a Value>,
+    declaration: &'a Declaration,
+    /// Errors only.
+    pub(super) flaws: Vec<Flaw>,
+    /// The variables that have no default, each once.
+    pub(super) variables: Vec<String>,
+    /// The parameters that templates name.
+    pub(super) used: Vec<String>,
+}
+
+impl<'a> Binder<'a> {
+    pub(super) fn new(schema: Option<&'a Value>, declaration: &'a Declaration, flaws: Vec<Flaw>) -> Self {
+        Self { schema, declaration, flaws, variables: Vec::new(), used: Vec::new() }
+    }
+
+    pub(super) fn flag(
+        &mut self,
+        code: Code,
+        at: impl Into<String>,
+        message: impl Into<String>,
+        help: impl Into<String>,
+    ) {
+        self.flaws.push(Flaw::error(code, at, message, help));
+    }
+
+    /// The template that `text`, found at the pointer `at`, is. A malformed one is flagged, and
+    /// stands as plain text so that the checks can go on.
+    pub(super) fn template(&mut self, text: &str, at: &str) -> Template {
+        let parts = template::parse(text).unwrap_or_else(|malformed| {
+            self.flag(Code::InvalidTemplate, at, malformed.to_string(), malformed.help());
+            vec![Part::Text(text.into())]
+        });
+        let bind = |part| match part {
+            Part::Text(text) => Part::Text(text),
+            Part::Variable { name, default } => {
+                if default.is_none() && !self.variables.contains(&name) {
+                    self.variables.push(name.clone());
+                }
+                Part::Variable { name, default }
+            }
+            Part::Parameter(name) => Part::Parameter(self.slot(name, at)),
+        };
+        Template { parts: parts.into_iter().map(bind).collect() }
+    }
+
+    /// The same for a template that is repeated for each item of an array.
+    pub(super) fn repeating(&mut self, text: &str, at: &str) -> Template {
+        let template = self.template(text, at);
+        if template.has_two_arrays() {
+            let message = "this is repeated for each item of an array, and it holds two arrays";
+            self.flag(Code::InvalidTemplate, at, message, "give each array a place of its own");
+        }
+        template
+    }
+
+    /// Flags a key that looks like a template, and says whether it is plain.
+    pub(super) fn plain_key(&mut self, key: &str, at: &str, what: &str) -> bool {
+        let is_plain = !key.contains("{{") && !key.contains("${");
+        if !is_plain {
+            let message = format!("the name of {what} cannot hold a parameter or a variable");
+            self.flag(
+                Code::InvalidTemplate,
+                at,
+                message,
+                "write the name out, and put the template in its value",
+            );
+        }
+        is_plain
+    }
+
+    fn slot(&mut self, name: &str, at: &str) -> Slot {
+        self.used.push(name.into());
+        match self.schema.map(|schema| Slot::find(name, schema)) {
+            Some(Ok(mut slot)) => {
+                slot.allows_dash |= self.short_form(name).is_some_and(allows_dash);
+                return slot;
+            }
+            Some(Err(Unknown { key, known })) => {
+                let help = match nearest(key, known.iter().copied()) {
+                    Some(meant) => format!("did you mean `{meant}`?"),
+                    None if known.is_empty() => "declare it, or write `\\{{` for a plain `{{`".into(),
+                    None => format!("declare it, or use one of {}", list(known)),
+                };
+                self.flag(
+                    Code::UnknownParameter,
+                    at,
+                    format!("the tool has no parameter `{}`", excerpt(name)),
+                    help,
+                );
+            }
+            None => {}
+        }
+        Slot::unchecked(name)
+    }
+
+    fn short_form(&self, name: &str) -> Option<&'a Parameter> {
+        let mut keys = name.split('.');
+        let first = self.declaration.parameters.as_ref()?.get(keys.next()?)?;
+        keys.try_fold(first, |parameter, key| parameter.properties.as_ref()?.get(key))
+    }
+}
+
+fn allows_dash(parameter: &Parameter) -> bool {
+    parameter.allow_dash || parameter.items.as_deref().is_some_and(allows_dash)
+}

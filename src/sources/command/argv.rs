@@ -1,0 +1,74 @@
+//! A command's arguments in one call. No value of a model's becomes an option by surprise.
+
+use serde_json::Value;
+
+use super::{Group, Word};
+use crate::config::Code;
+use crate::sources::binder::Binder;
+use crate::sources::template::{Filled, Part, forbid, join};
+use crate::tool::{Error, Result, Vars};
+
+/// Flags `--{{ name }}`, which [`build`] would refuse in every call.
+pub(super) fn check(words: &[&Word], binder: &mut Binder<'_>) {
+    for word in words.iter().take_while(|word| word.template.literal() != Some("--")) {
+        if let [Part::Text(dashes), Part::Parameter(slot), ..] = &word.template.parts[..]
+            && is_all_dashes(dashes)
+            && slot.may_be_text()
+            && !slot.allows_dash
+        {
+            let message = format!("`{}` would let a model choose any option", slot.name);
+            let help = "list its values in `enum`, or give it `allow_dash: true`";
+            binder.flag(Code::InvalidTemplate, &word.at, message, help);
+        }
+    }
+}
+
+/// The program and its arguments.
+pub(super) fn build(groups: &[Group], arguments: &Value, vars: &Vars) -> Result<Vec<String>> {
+    let mut argv = Vec::new();
+    let mut options_ended = false;
+    for group in groups {
+        let words = group.words.iter().map(|word| word.template.repeat(arguments, vars));
+        let words = words.collect::<Result<Vec<_>>>()?;
+        if words.iter().any(Vec::is_empty) {
+            continue;
+        }
+        for word in words.iter().flatten() {
+            forbid(word, |c| c == '\0', "a program's argument")?;
+            if !options_ended {
+                refuse_option(word)?;
+            }
+            options_ended |= matches!(word[..], [Filled::Author("--")]);
+            argv.push(join(word));
+        }
+    }
+    Ok(argv)
+}
+
+/// Refuses a word in which a model's string would be, or would name, an option.
+fn refuse_option(word: &[Filled<'_>]) -> Result<()> {
+    let mut after_dash = false;
+    for part in word {
+        let text = part.text();
+        if let Filled::Model(slot, value @ Value::String(_)) = part
+            && (after_dash || text.starts_with('-'))
+            && !slot.allows_dash
+            && !slot.is_default(value)
+        {
+            return Err(Error::invalid_arguments(format!(
+                "`{}` would start with `-`, so the program could take it for an option: \
+                 send a value that does not, such as `./-name` for a file",
+                slot.name
+            )));
+        }
+        if !is_all_dashes(&text) {
+            break;
+        }
+        after_dash |= !text.is_empty();
+    }
+    Ok(())
+}
+
+fn is_all_dashes(text: &str) -> bool {
+    text.bytes().all(|byte| byte == b'-')
+}

@@ -1,0 +1,111 @@
+//! A tool that runs a program.
+
+mod argv;
+mod interpreters;
+mod run;
+
+use super::binder::Binder;
+use super::pointer;
+use super::template::Template;
+use crate::config::declared::{Argument, Declaration};
+use crate::config::{Code, variables};
+
+pub(super) struct Command {
+    /// The program as it was written. Messages use this, since a variable's value may be secret.
+    name: String,
+    /// The program first, and then its arguments.
+    pub(super) groups: Vec<Group>,
+    env: Vec<(String, Template)>,
+    cwd: Option<Template>,
+}
+
+/// Arguments that are given or left out together.
+pub(super) struct Group {
+    pub(super) words: Vec<Word>,
+    /// Whether the author wrote it as a list.
+    pub(super) is_list: bool,
+}
+
+pub(super) struct Word {
+    pub(super) template: Template,
+    /// The JSON pointer to it.
+    pub(super) at: String,
+}
+
+impl Command {
+    pub(super) fn new(argv: &[Argument], declaration: &Declaration, binder: &mut Binder<'_>) -> Option<Self> {
+        let groups: Vec<_> =
+            argv.iter().enumerate().map(|(index, one)| Group::new(one, index, binder)).collect();
+        let words: Vec<_> = groups.iter().flat_map(|group| &group.words).collect();
+        let env = declaration.env.iter().flatten();
+        let env = env.map(|(name, value)| (name.clone(), variable(name, value, binder))).collect();
+        let cwd = declaration.cwd.as_ref().map(|cwd| folder(cwd, binder));
+
+        let name = match argv.first() {
+            Some(Argument::One(name)) if !name.trim().is_empty() => name.clone(),
+            _ => {
+                let help = "write the program and then its arguments: `[git, status]`";
+                binder.flag(
+                    Code::InvalidValue,
+                    "/command",
+                    "the command does not start with a program",
+                    help,
+                );
+                return None;
+            }
+        };
+        interpreters::check(&words, binder);
+        argv::check(&words, binder);
+        Some(Self { name, groups, env, cwd })
+    }
+}
+
+impl Group {
+    fn new(argument: &Argument, index: usize, binder: &mut Binder<'_>) -> Self {
+        let mut word = |text: &str, at: String| {
+            if text.contains('\0') {
+                binder.flag(Code::InvalidValue, &at, "an argument cannot hold a NUL byte", "remove it");
+            }
+            Word { template: binder.repeating(text, &at), at }
+        };
+        match argument {
+            Argument::One(text) => {
+                Self { words: vec![word(text, format!("/command/{index}"))], is_list: false }
+            }
+            Argument::Group(texts) => {
+                let words = texts
+                    .iter()
+                    .enumerate()
+                    .map(|(inner, text)| word(text, format!("/command/{index}/{inner}")));
+                Self { words: words.collect(), is_list: true }
+            }
+        }
+    }
+}
+
+fn variable(name: &str, value: &str, binder: &mut Binder<'_>) -> Template {
+    let at = pointer("/env", name);
+    if !variables::is_name(name) {
+        let help = "use ASCII letters, digits and `_`, not starting with a digit";
+        binder.flag(Code::InvalidValue, &at, format!("`{name}` cannot name a variable"), help);
+    }
+    let template = binder.template(value, &at);
+    let chooses_code = name.starts_with("LD_")
+        || name.starts_with("DYLD_")
+        || ["PATH", "BASH_ENV", "NODE_OPTIONS", "PERL5OPT", "RUBYOPT", "PYTHONPATH", "GIT_SSH_COMMAND"]
+            .contains(&name);
+    if chooses_code && template.slots().next().is_some() {
+        let message = format!("a parameter in `{name}` lets a model choose what code runs");
+        binder.flag(Code::ShellInjection, at, message, "give it a fixed value");
+    }
+    template
+}
+
+fn folder(cwd: &str, binder: &mut Binder<'_>) -> Template {
+    let template = binder.template(cwd, "/cwd");
+    if template.slots().next().is_some() {
+        let message = "a parameter cannot choose the folder, which can decide what program runs";
+        binder.flag(Code::InvalidTemplate, "/cwd", message, "pass the folder as an argument, as in `git -C`");
+    }
+    template
+}

@@ -1,0 +1,144 @@
+//! A tool that sends an HTTP request. It is checked in every build, and runs with the feature `http`.
+
+// Without the feature, nothing reads what the checks have parsed.
+#![cfg_attr(not(feature = "http"), allow(dead_code))]
+
+mod body;
+#[cfg(feature = "http")]
+mod reply;
+#[cfg(feature = "http")]
+mod request;
+#[cfg(feature = "http")]
+mod url;
+
+use self::body::Body;
+use super::arguments::Arguments;
+use super::binder::Binder;
+use super::pointer;
+use super::template::{Part, Template};
+use crate::config::Code;
+use crate::config::declared::{Http, Method};
+use crate::tool::glue::{Failure, Handled};
+use crate::tool::{Context, Error};
+
+const DEFAULT_MAX_REPLY: u64 = 10 << 20;
+const DEFAULT_RETRIES: u8 = 2;
+
+pub(super) struct Endpoint {
+    method: Method,
+    pub(super) url: Template,
+    query: Vec<(String, Template)>,
+    headers: Vec<(String, Template)>,
+    body: Option<Body>,
+    pick: Option<String>,
+    max_reply: usize,
+    retries: u8,
+    /// The variables that it requires, whose values no error may show.
+    variables: Vec<String>,
+    #[cfg(feature = "http")]
+    client: Box<crate::sys::http::Client>,
+}
+
+impl Endpoint {
+    pub(super) fn new(http: &Http, binder: &mut Binder<'_>) -> Self {
+        if let Some(pick) = http.pick.as_ref().filter(|pick| !pick.is_empty() && !pick.starts_with('/')) {
+            let help = "start each key with `/`, as in `/data/0/title`";
+            binder.flag(Code::InvalidValue, "/http/pick", format!("`{pick}` is not a JSON pointer"), help);
+        }
+        Self {
+            method: http.method,
+            url: address(&http.url, binder),
+            query: http
+                .query
+                .iter()
+                .map(|(name, value)| (name.clone(), query(name, value, binder)))
+                .collect(),
+            headers: http
+                .headers
+                .iter()
+                .map(|(name, value)| (name.clone(), header(name, value, binder)))
+                .collect(),
+            body: http.body.as_ref().map(|body| Body::new(body, "/http/body", binder)),
+            pick: http.pick.clone(),
+            max_reply: http.max_reply.unwrap_or(DEFAULT_MAX_REPLY).try_into().unwrap_or(usize::MAX),
+            retries: http.retries.unwrap_or(DEFAULT_RETRIES),
+            variables: binder.variables.clone(),
+            #[cfg(feature = "http")]
+            client: Box::default(),
+        }
+    }
+
+    #[cfg(feature = "http")]
+    pub(super) async fn call(&self, arguments: &Arguments<'_>, ctx: &Context) -> Handled {
+        let request = self.request(&arguments.value, &ctx.environment().vars).map_err(Failure::Refused)?;
+        self.exchange(request, ctx).await
+    }
+
+    #[cfg(not(feature = "http"))]
+    pub(super) async fn call(&self, _: &Arguments<'_>, _: &Context) -> Handled {
+        Err(Failure::Refused(not_compiled()))
+    }
+}
+
+/// Why such a tool is withheld from a build without the feature.
+pub(super) fn not_compiled() -> Error {
+    Error::new("it sends an HTTP request, and this build of toolrack lacks the cargo feature `http`")
+}
+
+fn address(text: &str, binder: &mut Binder<'_>) -> Template {
+    const AT: &str = "/http/url";
+    let url = binder.template(text, AT);
+    // What comes before the first parameter, with a letter for each variable.
+    let fixed = url.parts.iter().map_while(|part| match part {
+        Part::Text(text) => Some(text.as_str()),
+        Part::Variable { .. } => Some("v"),
+        Part::Parameter(_) => None,
+    });
+    let fixed: String = fixed.collect();
+    let (scheme, rest) = fixed.split_once("://").unwrap_or(("", &fixed));
+    let host_end = rest.find(['/', '?', '#']);
+
+    if let Some(slot) = url.slots().next().filter(|_| host_end.is_none()) {
+        let message = format!("`{}` would let a model choose the scheme, host or port", slot.name);
+        binder.flag(Code::InvalidTemplate, AT, message, "write those out or use a `${VAR}`, and then a `/`");
+    } else if !matches!(url.parts.first(), Some(Part::Variable { .. }))
+        && (!matches!(&*scheme.to_ascii_lowercase(), "http" | "https") || host_end.unwrap_or(rest.len()) == 0)
+    {
+        let help = "start it with `https://` or `http://`, and a host";
+        binder.flag(Code::InvalidValue, AT, "this is not an HTTP address", help);
+    }
+    url
+}
+
+fn query(name: &str, value: &str, binder: &mut Binder<'_>) -> Template {
+    let at = pointer("/http/query", name);
+    binder.plain_key(name, &at, "a query parameter");
+    binder.repeating(value, &at)
+}
+
+fn header(name: &str, value: &str, binder: &mut Binder<'_>) -> Template {
+    let at = pointer("/http/headers", name);
+    let is_token = !name.is_empty()
+        && name.bytes().all(|b| b.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&b));
+    if binder.plain_key(name, &at, "a header") && !is_token {
+        let help = "use ASCII letters, digits and `-`";
+        binder.flag(Code::InvalidValue, &at, format!("`{name}` cannot name a header"), help);
+    }
+    if value.contains(is_illegal_in_header) {
+        let message = "a header cannot hold a line break or another control character";
+        binder.flag(Code::InvalidValue, &at, message, "write it on one line, or with `>-`");
+    }
+    let template = binder.template(value, &at);
+    let routes =
+        ["host", "content-length", "transfer-encoding"].iter().any(|key| name.eq_ignore_ascii_case(key));
+    if routes && template.slots().next().is_some() {
+        let message =
+            format!("a parameter in `{name}` would let a model change where the request goes or ends");
+        binder.flag(Code::InvalidTemplate, at, message, "give it a fixed value, or remove it");
+    }
+    template
+}
+
+fn is_illegal_in_header(c: char) -> bool {
+    c.is_ascii_control() && c != '\t'
+}

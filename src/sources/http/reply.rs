@@ -1,0 +1,146 @@
+//! Turns a server's reply into a tool's result.
+
+use indexmap::IndexMap;
+use reqwest::Response;
+use reqwest::header::CONTENT_TYPE;
+use serde_json::value::RawValue;
+
+use super::{Endpoint, url};
+use crate::sys::http::{self, Request, SendError};
+use crate::tool::glue::{Failure, Handled};
+use crate::tool::name::{excerpt, list};
+use crate::tool::{Context, Error, Output, Result};
+
+/// The most bytes of a failure's body that are shown.
+const FAILURE_SHOWN: usize = 2000;
+
+/// The kinds of image that every provider takes.
+const IMAGES: &[&str] = &["image/png", "image/jpeg", "image/gif", "image/webp"];
+
+impl Endpoint {
+    pub(super) async fn exchange(&self, request: Request, ctx: &Context) -> Handled {
+        let is_repeatable = request.method.is_idempotent();
+        let unanswered = |cause: SendError| {
+            let error = Error::new(self.hide_variables(cause.to_string(), ctx));
+            match cause {
+                SendError::Setup(_) => Failure::Refused(error),
+                SendError::Unreachable(_) => Failure::Refused(error.retryable()),
+                SendError::Broken(_) if is_repeatable => Failure::Failed(error.retryable()),
+                SendError::Broken(_) | SendError::Redirect(_) => Failure::Failed(error),
+            }
+        };
+        let response = self.client.send(request).await.map_err(unanswered)?;
+        let status = response.status();
+        if !status.is_success() {
+            let error = self.failure(response, ctx).await;
+            let may_retry = http::is_busy(status) && (is_repeatable || status == 429);
+            return Err(Failure::Failed(if may_retry { error.retryable() } else { error }));
+        }
+
+        let media_type = media_type(&response);
+        let body = http::read(response, self.max_reply).await.map_err(unanswered)?;
+        let unusable = |why| Failure::Failed(Error::new(format!("the server answered {status}, but {why}")));
+        if !body.is_whole {
+            let limit = self.max_reply;
+            return Err(unusable(format!(
+                "with over {limit} bytes: ask for less, or have `max_reply` raised"
+            )));
+        }
+        match &self.pick {
+            Some(pointer) => {
+                pick(&body.bytes, pointer).map_err(|why| unusable(self.hide_variables(why, ctx)))
+            }
+            None if body.bytes.is_empty() => {
+                Ok(Output::text(format!("The server answered {status}, with no body.")))
+            }
+            None => Ok(content(&media_type, body.bytes, ctx)),
+        }
+    }
+
+    async fn failure(&self, response: Response, ctx: &Context) -> Error {
+        let mut message = format!("the server answered {}", response.status());
+        if let Some(wait) = http::retry_after(&response) {
+            message += &format!(", and asks for a wait of {} s", wait.as_secs());
+        }
+        // More is read than is shown, so that the cut cannot leave half of a variable's value.
+        let bytes = http::read(response, 8 * FAILURE_SHOWN).await.map(|body| body.bytes).unwrap_or_default();
+        let text = self.hide_variables(String::from_utf8_lossy(&bytes).trim().into(), ctx);
+        if !text.is_empty() && !text.contains('\0') {
+            let shown = &text[..text.floor_char_boundary(FAILURE_SHOWN)];
+            message += &format!(":\n{shown}{}", if shown.len() < text.len() { "…" } else { "" });
+        }
+        Error::new(message)
+    }
+
+    /// Puts `${NAME}` in place of each variable's value: a server's complaint often quotes the request.
+    fn hide_variables(&self, mut text: String, ctx: &Context) -> String {
+        // A shorter value is no credential, and would match all over.
+        const SHORTEST: usize = 6;
+        for name in &self.variables {
+            if let Some(value) = ctx.var(name).map(str::trim).filter(|value| value.len() >= SHORTEST) {
+                let hidden = format!("${{{name}}}");
+                text = text.replace(value, &hidden).replace(&url::encode(value), &hidden);
+            }
+        }
+        text
+    }
+}
+
+/// In lower case and without parameters; empty if the server gave none.
+fn media_type(response: &Response) -> String {
+    let header =
+        response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
+    header.split(';').next().unwrap_or_default().trim().to_ascii_lowercase()
+}
+
+fn content(media_type: &str, bytes: Vec<u8>, ctx: &Context) -> Output {
+    if IMAGES.contains(&media_type) {
+        return Output::image(media_type, bytes);
+    }
+    if media_type.ends_with("json")
+        && let Ok(json) = serde_json::from_slice::<&RawValue>(without_bom(&bytes))
+        && let Ok(output) = Output::json(json)
+    {
+        return output;
+    }
+    let size = bytes.len();
+    match String::from_utf8(bytes) {
+        Ok(text) if !text.contains('\0') => Output::text(text),
+        Err(other) if media_type.starts_with("text/") && !other.as_bytes().contains(&0) => {
+            // The sink spells out the bytes that are not UTF-8, and says so.
+            ctx.output().push(other.as_bytes());
+            Output::default()
+        }
+        _ => {
+            let kind = if media_type.is_empty() { "no stated type".into() } else { excerpt(media_type) };
+            Output::text(format!("The reply is {size} bytes of binary data ({kind}), which cannot be shown."))
+        }
+    }
+}
+
+fn without_bom(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
+}
+
+/// The part of a JSON body at `pointer`, as the server wrote it; or why there is none.
+fn pick(body: &[u8], pointer: &str) -> Result<Output, String> {
+    let mut part: &RawValue = serde_json::from_slice(without_bom(body))
+        .map_err(|cause| format!("not with the JSON that `pick` needs: {cause}"))?;
+    for step in pointer.split('/').skip(1) {
+        let key = step.replace("~1", "/").replace("~0", "~");
+        let miss = |found| format!("its reply has nothing at `{pointer}`: where `{key}` should be, {found}");
+        part = if let Ok(fields) = serde_json::from_str::<IndexMap<String, &RawValue>>(part.get()) {
+            let keys = || if fields.is_empty() { "none".into() } else { list(fields.keys()) };
+            fields.get(&key).copied().ok_or_else(|| miss(format!("the keys are {}", keys())))?
+        } else if let Ok(items) = serde_json::from_str::<Vec<&RawValue>>(part.get()) {
+            let item = key.parse().ok().and_then(|index: usize| items.get(index).copied());
+            item.ok_or_else(|| miss(format!("there is an array of length {}", items.len())))?
+        } else {
+            return Err(miss("there is no object or array".into()));
+        };
+    }
+    match serde_json::from_str::<String>(part.get()) {
+        Ok(text) => Ok(Output::text(text)),
+        Err(_) => Output::json(part).map_err(|error| error.to_string()),
+    }
+}

@@ -1,0 +1,111 @@
+//! A request's URL. A model's value stays inside the path segment or query value that it is put in.
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use reqwest::Url;
+
+use crate::sources::slot::Slot;
+use crate::sources::template::Filled;
+use crate::tool::{Error, Result};
+
+/// All but the characters that mean nothing anywhere in a URL.
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+
+pub(super) fn encode(text: &str) -> String {
+    utf8_percent_encode(text, RESERVED).to_string()
+}
+
+pub(super) fn build(filled: &[Filled<'_>]) -> Result<Url> {
+    let mut text = String::new();
+    let mut places = Vec::new();
+    for part in filled {
+        match part {
+            Filled::Author(authors) => text.push_str(authors),
+            Filled::Model(slot, _) => {
+                places.push((text.len(), *slot));
+                text.push_str(&encode(&part.text()));
+            }
+        }
+    }
+    let path_end = text.find(['?', '#']).unwrap_or(text.len());
+    for &(place, slot) in places.iter().filter(|(place, _)| *place <= path_end) {
+        let start = text[..place].rfind('/').map_or(0, |slash| slash + 1);
+        let end = text[place..path_end].find('/').map_or(path_end, |slash| place + slash);
+        check_segment(&text[start..end], slot)?;
+    }
+
+    // A variable can leave the host open where the template seemed to close it.
+    let fixed = parse(places.first().map_or(&text, |&(place, _)| &text[..place]))?;
+    let url = parse(&text)?;
+    if url.origin() == fixed.origin() { Ok(url) } else { Err(invalid("it has no host of its own")) }
+}
+
+fn check_segment(segment: &str, slot: &Slot) -> Result<()> {
+    // Some servers decode a path before they resolve it, and behind a proxy that happens twice.
+    let once = percent_decode_str(segment).decode_utf8_lossy();
+    let twice = percent_decode_str(&once).decode_utf8_lossy();
+    let problem = if segment.is_empty() {
+        "cannot be empty"
+    } else if twice.split(['/', '\\', ';']).any(|step| matches!(step.trim(), "." | "..")) {
+        "cannot be `.` or `..`, or have such a step in it"
+    } else {
+        return Ok(());
+    };
+    Err(Error::invalid_arguments(format!("`{}` is part of a URL's path, so it {problem}", slot.name)))
+}
+
+fn parse(text: &str) -> Result<Url> {
+    let url = Url::parse(text).map_err(invalid)?;
+    if matches!(url.scheme(), "http" | "https") { Ok(url) } else { Err(invalid("it is not http or https")) }
+}
+
+fn invalid(reason: impl std::fmt::Display) -> Error {
+    Error::new(format!("the tool's `url` is not valid ({reason}): correct it, or the variables in it"))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use serde_json::Value;
+
+    use super::*;
+
+    fn url(before: &str, value: &str, after: &str) -> Result<Url> {
+        let (slot, value) = (Slot::unchecked("id"), Value::from(value));
+        build(&[Filled::Author(before), Filled::Model(&slot, &value), Filled::Author(after)])
+    }
+
+    #[test]
+    fn a_value_that_would_leave_its_segment_is_refused() {
+        for value in ["", ".", "..", "../admin", "a/../b", r"..\b", "%2e%2E", "..;x"] {
+            assert!(url("https://a.example/t/", value, "/notes").is_err(), "{value}");
+        }
+        assert!(url("https://a.example/t/.", "", "").is_err());
+        assert_eq!(url("https://a.example/t/", "a/b..c", "").unwrap().path(), "/t/a%2Fb..c");
+        assert_eq!(url("https://a.example/?q=", "..", "").unwrap().query(), Some("q=.."));
+    }
+
+    #[test]
+    fn a_variable_cannot_hand_the_host_to_a_value() {
+        assert!(url("https:/", "b.example", "/").is_err());
+        assert!(url("https:///", "b.example", "/").is_err());
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn no_value_changes_the_host_the_path_around_it_or_the_query(
+            value in r"(\.|\.\.|/|\\|%2e|%2F|%|\?|#|@|:|&|=|;| |\t|\n|a|é|\$\{A\}){0,6}",
+        ) {
+            if let Ok(url) = url("https://a.example/t/", &value, "/notes?k=v") {
+                let segments: Vec<_> = url.path_segments().unwrap().collect();
+                prop_assert_eq!((url.host_str(), url.query(), url.fragment()), (Some("a.example"), Some("k=v"), None));
+                prop_assert_eq!((segments.len(), segments[0], segments[2]), (3, "t", "notes"));
+                prop_assert_eq!(percent_decode_str(segments[1]).decode_utf8().unwrap(), &*value);
+            }
+            let url = url("https://a.example/?q=", &value, "&k=v").unwrap();
+            let pairs: Vec<_> = url.query_pairs().into_owned().collect();
+            prop_assert_eq!(pairs, [("q".into(), value), ("k".into(), "v".into())]);
+        }
+    }
+}

@@ -1,0 +1,256 @@
+//! Text with `{{ name }}` for a parameter and `${VAR}` for a variable.
+//!
+//! It is split once, when the tool is declared. What a call puts in is never read again, so a
+//! model's value can name neither a variable nor another parameter.
+
+use std::borrow::Cow;
+
+use serde_json::Value;
+
+use super::slot::Slot;
+use crate::config::declared::Kind;
+use crate::config::variables::{self, Piece};
+use crate::tool::name::excerpt;
+use crate::tool::{Error, Result, Vars};
+
+/// A part of a template. `P` is a parameter: first its name, then its [`Slot`].
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum Part<P> {
+    Text(String),
+    Variable { name: String, default: Option<String> },
+    Parameter(P),
+}
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub(super) enum Malformed {
+    #[error("a `{{{{` is never closed")]
+    Unclosed,
+    #[error("`{{{{{0}}}}}` does not name a parameter")]
+    NotAName(String),
+    #[error("{0}")]
+    Variable(String),
+}
+
+impl Malformed {
+    pub(super) fn help(&self) -> &'static str {
+        match self {
+            Self::Variable(_) => variables::HELP,
+            _ => {
+                "write `{{ name }}` or `{{ name.field }}`, in quotes; for a plain `{{`, write `\\{{` in single quotes"
+            }
+        }
+    }
+}
+
+/// Splits `text`. `\{{` is a plain `{{`, and `\\{{` a backslash and then a parameter.
+pub(super) fn parse(mut text: &str) -> Result<Vec<Part<&str>>, Malformed> {
+    let mut parts = Vec::new();
+    while let Some(first) = text.find("{{") {
+        let before = &text[..first];
+        if let Some(before) = before.strip_suffix('\\').filter(|before| !before.ends_with('\\')) {
+            add_authors_text(&mut parts, before)?;
+            add_text(&mut parts, "{{");
+            text = &text[first + 2..];
+            continue;
+        }
+        // In `{{{ a }}}`, the outer braces are text.
+        let inner = text[first..].trim_start_matches('{');
+        let before = &text[..text.len() - inner.len() - 2];
+        add_authors_text(&mut parts, before.strip_suffix('\\').unwrap_or(before))?;
+        let (inside, after) = inner.split_once("}}").ok_or(Malformed::Unclosed)?;
+        let is_key =
+            |key: &str| !key.is_empty() && key.chars().all(|c| c.is_alphanumeric() || "_-$@".contains(c));
+        if !inside.trim().split('.').all(is_key) {
+            return Err(Malformed::NotAName(excerpt(inside)));
+        }
+        parts.push(Part::Parameter(inside.trim()));
+        text = after;
+    }
+    add_authors_text(&mut parts, text)?;
+    Ok(parts)
+}
+
+fn add_authors_text(parts: &mut Vec<Part<&str>>, text: &str) -> Result<(), Malformed> {
+    for piece in variables::pieces(text).map_err(Malformed::Variable)? {
+        match piece {
+            Piece::Text(text) => add_text(parts, text),
+            Piece::Variable { name, default } => {
+                parts.push(Part::Variable { name: name.into(), default: default.map(Into::into) });
+            }
+        }
+    }
+    Ok(())
+}
+
+fn add_text(parts: &mut Vec<Part<&str>>, text: &str) {
+    match parts.last_mut() {
+        Some(Part::Text(last)) => last.push_str(text),
+        _ => parts.push(Part::Text(text.into())),
+    }
+}
+
+/// A template whose parameters have been looked up.
+#[derive(Debug, Default)]
+pub(super) struct Template {
+    pub(super) parts: Vec<Part<Slot>>,
+}
+
+/// A part of a template in one call, by who wrote it.
+#[derive(Clone, Copy)]
+pub(super) enum Filled<'a> {
+    Author(&'a str),
+    Model(&'a Slot, &'a Value),
+}
+
+impl<'a> Filled<'a> {
+    pub(super) fn text(self) -> Cow<'a, str> {
+        match self {
+            Self::Author(text) => text.into(),
+            Self::Model(slot, value) => slot.text(value),
+        }
+    }
+}
+
+/// The text of a filled template.
+pub(super) fn join(filled: &[Filled<'_>]) -> String {
+    filled.iter().map(|part| part.text()).collect()
+}
+
+/// Refuses a model's value that holds a character which `place` cannot.
+pub(super) fn forbid(filled: &[Filled<'_>], is_forbidden: fn(char) -> bool, place: &str) -> Result<()> {
+    for part in filled {
+        if let Filled::Model(slot, _) = part
+            && let Some(found) = part.text().chars().find(|&c| is_forbidden(c))
+        {
+            let message =
+                format!("`{}` holds the character {found:?}, which {place} cannot: remove it", slot.name);
+            return Err(Error::invalid_arguments(message));
+        }
+    }
+    Ok(())
+}
+
+impl Template {
+    pub(super) fn slots(&self) -> impl Iterator<Item = &Slot> {
+        self.parts.iter().filter_map(|part| if let Part::Parameter(slot) = part { Some(slot) } else { None })
+    }
+
+    /// Its text, if that is all it has.
+    pub(super) fn literal(&self) -> Option<&str> {
+        match &self.parts[..] {
+            [] => Some(""),
+            [Part::Text(text)] => Some(text),
+            _ => None,
+        }
+    }
+
+    /// The text before its first parameter or variable.
+    pub(super) fn start(&self) -> &str {
+        if let Some(Part::Text(text)) = self.parts.first() { text } else { "" }
+    }
+
+    /// Whether [`Self::repeat`] would not know which array to go through.
+    pub(super) fn has_two_arrays(&self) -> bool {
+        self.slots().filter(|slot| slot.kind == Some(Kind::Array)).count() > 1
+    }
+
+    /// Its parts in one call, or nothing if a parameter is absent or null.
+    pub(super) fn fill<'a>(
+        &'a self,
+        arguments: &'a Value,
+        vars: &'a Vars,
+    ) -> Result<Option<Vec<Filled<'a>>>> {
+        let mut filled = Vec::with_capacity(self.parts.len());
+        for part in &self.parts {
+            filled.push(match part {
+                Part::Text(text) => Filled::Author(text),
+                Part::Variable { name, default } => Filled::Author(
+                    vars.get(name)
+                        .or(default.as_deref())
+                        .ok_or_else(|| Error::new(format!("the variable {name} is unset or blank")))?,
+                ),
+                Part::Parameter(slot) => match slot.value(arguments) {
+                    None | Some(Value::Null) => return Ok(None),
+                    Some(value) => Filled::Model(slot, value),
+                },
+            });
+        }
+        Ok(Some(filled))
+    }
+
+    /// The same once for each item, if a parameter is an array.
+    pub(super) fn repeat<'a>(&'a self, arguments: &'a Value, vars: &'a Vars) -> Result<Vec<Vec<Filled<'a>>>> {
+        let Some(filled) = self.fill(arguments, vars)? else { return Ok(Vec::new()) };
+        for (index, part) in filled.iter().enumerate() {
+            if let Filled::Model(slot, Value::Array(items)) = *part {
+                let with = |item| {
+                    let mut copy = filled.clone();
+                    copy[index] = Filled::Model(slot, item);
+                    copy
+                };
+                return Ok(items.iter().map(with).collect());
+            }
+        }
+        Ok(vec![filled])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    /// The parts, with `<>` around a parameter and `[]` around a variable.
+    fn shown(text: &str) -> Result<String, Malformed> {
+        let show = |part| match part {
+            Part::Text(text) => text,
+            Part::Variable { name, .. } => format!("[{name}]"),
+            Part::Parameter(name) => format!("<{name}>"),
+        };
+        Ok(parse(text)?.into_iter().map(show).collect())
+    }
+
+    #[test]
+    fn parameters_variables_and_escapes_are_told_apart() {
+        for (text, expected) in [
+            ("{{a}} {{ a.b }} ${HOME}", "<a> <a.b> [HOME]"),
+            ("${{ price }} $${A}", "$<price> ${A}"),
+            (r#"{"a":{"b":{{ b }}}}"#, r#"{"a":{"b":<b>}}"#),
+            ("{{{ key }}}", "{<key>}"),
+            (r"\{{.Names}} \\{{ a }} \n", r"{{.Names}} \<a> \n"),
+        ] {
+            assert_eq!(shown(text).unwrap(), expected);
+        }
+    }
+
+    #[test]
+    fn what_is_not_a_parameter_is_an_error() {
+        for text in ["{{ a", "{{}}", "{{.Names}}", "{{ a | upper }}", "{{ a..b }}", "${A", "${A:-{{ a }}}"] {
+            assert!(parse(text).is_err(), "{text}");
+        }
+        assert_eq!(shown("{{.Id}}").unwrap_err().to_string(), "`{{.Id}}` does not name a parameter");
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn any_text_is_split_or_refused(text in r"[{}$\\a.é :-]{0,16}") {
+            let names = parse(&text).into_iter().flatten().filter_map(|part| match part {
+                Part::Parameter(name) => Some(name),
+                _ => None,
+            });
+            for name in names {
+                prop_assert!(!name.is_empty() && !name.contains(['{', '}', ' ']), "{}", name);
+            }
+        }
+
+        #[test]
+        fn escaped_text_around_a_parameter_comes_back(before in "[{}aé ]{0,9}", after in "[{}aé ]{0,9}") {
+            let escape = |text: &str| text.replace("{{", r"\{{");
+            let text = format!("{}{{{{ p }}}}{}", escape(&before), escape(&after));
+            prop_assert_eq!(shown(&text), Ok(format!("{before}<p>{after}")));
+        }
+    }
+}

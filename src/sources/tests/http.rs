@@ -1,0 +1,138 @@
+use serde_json::{Value, json};
+
+use super::server::{Server, reply};
+use super::{assert_fails, assert_refused, call, content, session};
+use crate::{Outcome, Ran, Session};
+
+const TOKEN: &str = "secret/token";
+
+async fn tool(server: &Server, parameters: Value, http: Value) -> Session {
+    session(json!({ "parameters": parameters, "http": http }), &[("BASE", &server.url), ("TOKEN", TOKEN)])
+        .await
+}
+
+/// One call of a tool that has no parameters, to a server with these replies.
+async fn exchange(mut http: Value, replies: impl IntoIterator<Item = Vec<u8>>) -> (Outcome, Vec<String>) {
+    let server = Server::new(replies);
+    http["url"] = "${BASE}/start".into();
+    (call(&tool(&server, json!({}), http).await, json!({})).await, server.requests())
+}
+
+#[tokio::test]
+async fn values_go_into_the_path_the_query_and_the_headers() {
+    let server = Server::new([reply("200 OK", "done")]);
+    let parameters = json!({ "id": {}, "tags": { "items": {} }, "page": { "optional": true } });
+    let http = json!({
+        "url": "${BASE}/t/{{ id }}?v=1",
+        "query": { "tag": "{{ tags }}", "page": "{{ page }}" },
+        "headers": { "Authorization": "Bearer ${TOKEN}", "X-Id": "{{ id }}", "X-Page": "{{ page }}" },
+    });
+    let tool = tool(&server, parameters, http).await;
+    assert_refused(
+        &call(&tool, json!({ "id": "../admin", "tags": [] })).await,
+        "`id` is part of a URL's path",
+    );
+    assert_refused(
+        &call(&tool, json!({ "id": "a\r\nX-More: 1", "tags": [] })).await,
+        "which a header cannot",
+    );
+
+    assert_eq!(content(&tool, json!({ "id": "${TOKEN}?", "tags": ["a b", "&c=d"] })).await, "done");
+    let [request] = &server.requests()[..] else { panic!() };
+    assert!(
+        request.starts_with("GET /t/%24%7BTOKEN%7D%3F?v=1&tag=a%20b&tag=%26c%3Dd HTTP/1.1\n"),
+        "{request}"
+    );
+    assert!(
+        request.contains("authorization: Bearer secret/token\nx-id: ${TOKEN}?\n")
+            && !request.contains("page")
+    );
+}
+
+#[tokio::test]
+async fn a_body_keeps_types_and_drops_what_is_absent() {
+    let server = Server::new([reply("204 No Content", "")]);
+    let parameters =
+        json!({ "n": { "type": "integer" }, "text": { "default": "\"}" }, "note": { "optional": true } });
+    let body = json!({ "n": "{{ n }}", "label": "#{{ n }}", "note": "{{ note }}", "list": ["{{ note }}", 1], "all": "{{ . }}" });
+    let tool = tool(&server, parameters, json!({ "method": "POST", "url": "${BASE}", "body": body })).await;
+    assert!(content(&tool, json!({ "n": u64::MAX })).await.contains("204 No Content"));
+    let request = server.requests().remove(0);
+    let (head, sent) = request.split_once("\n\n").unwrap();
+    assert!(head.contains("content-type: application/json"));
+    let all = json!({ "n": u64::MAX, "text": "\"}" });
+    assert_eq!(
+        sent,
+        json!({ "n": u64::MAX, "label": format!("#{}", u64::MAX), "list": [1], "all": all }).to_string()
+    );
+}
+
+#[tokio::test]
+async fn a_pointer_picks_part_of_the_reply_and_a_miss_is_an_error() {
+    let body = r#"{"data":[{"a/b":"text","n":123456789012345678901234567890}]}"#;
+    let pick = async |pointer, body| exchange(json!({ "pick": pointer }), [reply("200 OK", body)]).await.0;
+    assert_eq!(pick("/data/0/a~1b", body).await.content(), "text");
+    assert_eq!(pick("/data/0/n", body).await.content(), "123456789012345678901234567890");
+    assert_fails(&pick("/items", body).await, Ran::Yes, "the keys are `data`");
+    assert_fails(&pick("/data/1", body).await, Ran::Yes, "an array of length 1");
+    assert_fails(&pick("/data", "<html>").await, Ran::Yes, "not with the JSON");
+}
+
+#[tokio::test]
+async fn a_reply_is_shown_by_its_kind_and_only_up_to_the_cap() {
+    let get = async |kind, body: &[u8]| {
+        exchange(json!({ "max_reply": 9 }), [reply(&format!("200 OK\nContent-Type: {kind}"), body)]).await.0
+    };
+    assert_eq!(get("application/json", br#"{"a": 10}"#).await.structured(), Some(json!({ "a": 10 })));
+    assert_eq!(get("image/PNG; x=y", b"\x89PNG").await.media()[0].data(), b"\x89PNG");
+    assert!(
+        get("application/zip", b"PK\0\xff")
+            .await
+            .content()
+            .contains("4 bytes of binary data (application/zip)")
+    );
+    assert!(get("text/plain", b"caf\xe9").await.content().starts_with(r"caf\xe9"));
+    assert_fails(&get("text/plain", b"0123456789").await, Ran::Yes, "with over 9 bytes");
+}
+
+#[tokio::test]
+async fn a_failure_has_the_status_and_the_start_of_the_body_but_no_variable() {
+    let http = json!({ "query": { "key": "${TOKEN}" } });
+    let complaint = format!("no /start?key=secret%2Ftoken for {TOKEN} {}", "é".repeat(5000));
+    let (outcome, requests) = exchange(http.clone(), [reply("404 Not Found", complaint)]).await;
+    assert_fails(&outcome, Ran::Yes, "answered 404 Not Found:\nno /start?key=${TOKEN} for ${TOKEN} é");
+    assert!(requests.len() == 1 && outcome.content().len() < 2100);
+
+    let (outcome, requests) = exchange(http, vec![Vec::new(); 3]).await;
+    assert_fails(&outcome, Ran::Yes, "the connection failed");
+    assert!(
+        requests.len() == 3 && !outcome.content().contains("start") && !outcome.content().contains("secret")
+    );
+}
+
+#[tokio::test]
+async fn only_an_idempotent_request_is_sent_again_and_not_for_ever() {
+    let busy = |wait| reply(&format!("503 Service Unavailable\nRetry-After: {wait}"), "");
+    let replies = [busy("0"), busy("Sun, 06 Nov 1994 08:49:37 GMT"), reply("200 OK", "at last")];
+    assert_eq!(exchange(json!({}), replies.clone()).await.0.content(), "at last");
+    for (http, sent) in [(json!({ "retries": 1 }), 2), (json!({ "method": "POST" }), 1)] {
+        let (outcome, requests) = exchange(http, replies.clone()).await;
+        assert_fails(&outcome, Ran::Yes, "503");
+        assert_eq!(requests.len(), sent);
+    }
+    assert_fails(&exchange(json!({}), [busy("3600")]).await.0, Ran::Yes, "asks for a wait of 3600 s");
+}
+
+#[tokio::test]
+async fn credentials_follow_a_redirect_only_within_their_origin() {
+    let other = Server::new([reply("200 OK", "moved")]);
+    let to = |place: &str| reply(&format!("302 Found\nLocation: {place}?key=secret%2Ftoken"), "");
+    let http = json!({ "query": { "key": "${TOKEN}" }, "headers": { "X-Key": "${TOKEN}" } });
+    let (outcome, requests) = exchange(http.clone(), [to("/next"), to(&other.url)]).await;
+    assert_eq!(outcome.content(), "moved");
+    assert!(requests[1].starts_with("GET /next?key=") && requests[1].contains("x-key: secret/token"));
+    let request = other.requests().remove(0);
+    assert!(!request.contains("secret") && !request.contains("referer"), "{request}");
+
+    assert_fails(&exchange(http, vec![to("/start"); 11]).await.0, Ran::Yes, "the eleventh in a row");
+}
