@@ -40,6 +40,7 @@ extern crate self as toolrack;
 
 mod args;
 mod catalog;
+mod check;
 #[cfg(feature = "cli")]
 pub mod cli;
 mod config;
@@ -48,14 +49,18 @@ mod rack;
 mod schema;
 mod session;
 mod sources;
+#[cfg(feature = "cli")]
+mod store;
 mod sys;
 mod tool;
 mod tools;
 mod wire;
 
-pub use catalog::{Availability, BuildError, SessionError, Withheld};
+pub use catalog::{Availability, BuildError, Explanation, SessionError, Withheld};
+pub use check::{Check, Report, ReportFormat};
+pub use config::{Code, ConfigFile, Diagnostic};
 pub use executor::Preview;
-pub use rack::{Rack, RackBuilder};
+pub use rack::{Rack, RackBuilder, Watcher};
 pub use schema::{Dialect, ParseDialectError};
 pub use session::{Batch, Session, SessionBuilder};
 pub use tool::{

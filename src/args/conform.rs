@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::problems::{self, MAX_LISTED, Problems, Step, mismatch, shown, wanted};
+use super::problems::{self, MAX_LISTED, Problem, Problems, Step, mismatch, shown, wanted};
 use super::shape::{ANY, Id, Plain, Property, Shapes, Types};
 use super::syntax::{self, Fault};
 use super::{MAX_DEPTH, UnknownArguments};
@@ -40,9 +40,10 @@ pub(super) fn conform(
 }
 
 /// The problems of a value that a person wrote, each with its JSON pointer. Nothing is coerced.
-pub(super) fn objections(shapes: &Shapes, value: &Value) -> Vec<(String, String)> {
+pub(super) fn objections(shapes: &Shapes, value: &mut Value) -> Vec<(String, Problem)> {
     let mut walk = Walk::new(shapes, Mode::Exact);
-    walk.value(&mut value.clone(), shapes.root, &Place::ROOT);
+    walk.found.problems.unlimited = true;
+    walk.value(value, shapes.root, &Place::ROOT);
     walk.found.problems.listed
 }
 
@@ -90,9 +91,12 @@ impl<'a> Walk<'a> {
         Self { shapes, mode, found: Found::default(), on_trial: false, fuel: FIRST_TRIALS }
     }
 
-    fn problem(&mut self, place: &Place<'_>, reason: impl FnOnce() -> String) {
-        let (mode, on_trial) = (self.mode, self.on_trial);
-        self.found.problems.add(|| if on_trial { Default::default() } else { (place.spelt(mode), reason()) });
+    fn problem(&mut self, place: &Place<'_>, reason: impl FnOnce() -> Problem) {
+        if self.on_trial {
+            self.found.problems.count += 1;
+        } else {
+            self.found.problems.add(|| (place.spelt(self.mode), reason()));
+        }
     }
 
     fn repair(&mut self, kind: RepairKind, place: &Place<'_>, message: impl FnOnce() -> String) {
@@ -187,7 +191,7 @@ impl<'a> Walk<'a> {
                     .flat_map(|tag| shapes.plain(tag.shape));
                 self.problem(&place.then(Step::Key(tag)), || match object.get(tag) {
                     Some(value) => mismatch(tags, value),
-                    None => format!("missing; expected {}", wanted(tags)),
+                    None => Problem::Missing(wanted(tags)),
                 });
                 return None;
             }
@@ -240,7 +244,7 @@ impl<'a> Walk<'a> {
             _ => {}
         }
         for error in plain.rules().into_iter().flat_map(|rules| rules.iter_errors(value)) {
-            self.problem(place, || problems::explain(&error));
+            self.problem(place, || Problem::Wrong(problems::explain(&error), None));
         }
     }
 
@@ -259,7 +263,7 @@ impl<'a> Walk<'a> {
                     self.repair(RepairKind::Dropped, &place, || "ignored an unknown key".into());
                     return false;
                 }
-                (None, None) => self.problem(&place, || unknown_key(key, plain)),
+                (None, None) => self.problem(&place, || Problem::UnknownKey(way_out(key, plain))),
             }
             true
         });
@@ -269,9 +273,7 @@ impl<'a> Walk<'a> {
             .filter(|property| property.required && !object.contains_key(&property.name))
         {
             let variants = self.shapes.plain(property.shape);
-            self.problem(&place.then(Step::Key(&property.name)), || {
-                format!("missing; expected {}", wanted(variants))
-            });
+            self.problem(&place.then(Step::Key(&property.name)), || Problem::Missing(wanted(variants)));
         }
     }
 }
@@ -280,12 +282,12 @@ fn is_empty(value: &Value) -> bool {
     value.is_null() || value == ""
 }
 
-fn unknown_key(key: &str, plain: &Plain) -> String {
+fn way_out(key: &str, plain: &Plain) -> String {
     let names = || plain.properties.iter().map(|property| property.name.as_str());
     match nearest(key, names()) {
-        Some(name) => format!("unknown key; did you mean `{name}`?"),
-        None if plain.properties.is_empty() => "unknown key; none is expected here".into(),
-        None => format!("unknown key; the keys are {}", list(names())),
+        Some(name) => format!("did you mean `{name}`?"),
+        None if plain.properties.is_empty() => "none is expected here".into(),
+        None => format!("the keys are {}", list(names())),
     }
 }
 

@@ -5,6 +5,7 @@
 
 mod conform;
 pub(crate) mod direct;
+mod exact;
 mod problems;
 mod screen;
 mod shape;
@@ -20,6 +21,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub(crate) use self::exact::{Exact, Guide};
+pub(crate) use self::problems::Problem;
 use self::problems::Problems;
 use self::shape::Shapes;
 use crate::tool::{Error, ErrorKind, Repair, Result};
@@ -62,17 +65,16 @@ impl Contract {
         Self { shapes: Shapes::of(&schema), schema, validator: OnceLock::new() }
     }
 
-    pub(crate) fn schema(&self) -> &Arc<Value> {
-        &self.schema
-    }
-
     /// Why the schema cannot be used, if it cannot.
     pub(crate) fn flaw(&self) -> Option<&str> {
         self.validator().err()
     }
 
     fn validator(&self) -> Result<&Validator, &str> {
-        self.validator.get_or_init(|| compile(&self.schema)).as_ref().map_err(String::as_str)
+        let located = |(pointer, flaw): (String, String)| {
+            if pointer.is_empty() { flaw } else { format!("at `{pointer}`, {flaw}") }
+        };
+        self.validator.get_or_init(|| compile(&self.schema).map_err(located)).as_ref().map_err(String::as_str)
     }
 
     /// Checks `text`, and repairs it where it has only one reading.
@@ -124,24 +126,19 @@ impl Contract {
         let mut problems = Problems::default();
         for error in validator.iter_errors(value) {
             problems.add(|| {
-                (problems::path_of(error.instance_path().as_str(), value), problems::explain(&error))
+                (
+                    problems::path_of(error.instance_path().as_str(), value),
+                    Problem::Wrong(problems::explain(&error), None),
+                )
             });
         }
         problems.into_result()
     }
 }
 
-/// A validator that checks formats, and never fetches a reference.
-pub(crate) fn compile(schema: &Value) -> Result<Validator, String> {
-    jsonschema::options().should_validate_formats(true).build(schema).map_err(|error| {
-        match error.instance_path().as_str() {
-            "" => error.to_string(),
-            path => format!("at `{path}`, {error}"),
-        }
-    })
-}
-
-/// What `schema` has against `value`, as JSON pointers and reasons, with nothing repaired.
-pub(crate) fn objections(schema: &Value, value: &Value) -> Vec<(String, String)> {
-    conform::objections(&Shapes::of(schema), value)
+/// A validator that checks formats and never fetches a reference; or else a JSON pointer to what
+/// is wrong in the schema, and why.
+pub(crate) fn compile(schema: &Value) -> Result<Validator, (String, String)> {
+    let built = jsonschema::options().should_validate_formats(true).build(schema);
+    built.map_err(|error| (error.instance_path().to_string(), error.to_string()))
 }

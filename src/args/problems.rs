@@ -7,23 +7,47 @@ use jsonschema::error::ValidationErrorKind as Kind;
 use serde_json::Value;
 
 use super::shape::{Plain, Types};
-use crate::tool::name::{excerpt, hint};
+use crate::tool::name::{excerpt, nearest};
 use crate::tool::{Error, Result};
 
 /// How many problems, or repairs, are spelt out. The rest are counted.
 pub(super) const MAX_LISTED: usize = 50;
 
+/// What is wrong at one place.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum Problem {
+    /// The key is not one of the object's; the way out.
+    UnknownKey(String),
+    /// The key is required; what its value should be.
+    Missing(String),
+    /// The value does not fit; why, and the listed value that is nearest.
+    Wrong(String, Option<String>),
+}
+
+impl std::fmt::Display for Problem {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::UnknownKey(way_out) => write!(f, "unknown key; {way_out}"),
+            Self::Missing(wanted) => write!(f, "missing; expected {wanted}"),
+            Self::Wrong(why, None) => f.write_str(why),
+            Self::Wrong(why, Some(near)) => write!(f, "{why}; did you mean `{near}`?"),
+        }
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Problems {
-    /// Each one's path and reason.
-    pub(super) listed: Vec<(String, String)>,
+    /// Each one, with its path.
+    pub(super) listed: Vec<(String, Problem)>,
     pub(super) count: usize,
+    /// Whether to list them all, however many.
+    pub(super) unlimited: bool,
 }
 
 impl Problems {
-    pub(super) fn add(&mut self, describe: impl FnOnce() -> (String, String)) {
+    pub(super) fn add(&mut self, describe: impl FnOnce() -> (String, Problem)) {
         self.count += 1;
-        if self.listed.len() < MAX_LISTED {
+        if self.unlimited || self.listed.len() < MAX_LISTED {
             self.listed.push(describe());
         }
     }
@@ -111,11 +135,11 @@ pub(super) fn wanted<'a>(variants: impl Iterator<Item = &'a Plain>) -> String {
 }
 
 /// That none of `variants` takes `value`, with the nearest listed value.
-pub(super) fn mismatch<'a>(variants: impl Iterator<Item = &'a Plain> + Clone, value: &Value) -> String {
+pub(super) fn mismatch<'a>(variants: impl Iterator<Item = &'a Plain> + Clone, value: &Value) -> Problem {
     let listed =
         variants.clone().filter_map(|plain| plain.values.as_ref()).flatten().filter_map(Value::as_str);
-    let hint = value.as_str().map(|text| hint(text, listed)).unwrap_or_default();
-    format!("expected {}, got {}{hint}", wanted(variants), shown(value))
+    let near = value.as_str().and_then(|text| nearest(text, listed)).map(str::to_owned);
+    Problem::Wrong(format!("expected {}, got {}", wanted(variants), shown(value)), near)
 }
 
 /// A validator's finding, without the whole value that its own message would quote.

@@ -215,9 +215,14 @@ fn same(one: &Value, other: &Value) -> bool {
 
 impl Shapes {
     pub(super) fn of(schema: &Value) -> Self {
+        Self::of_part(schema, schema)
+    }
+
+    /// For `part`, which is inside `schema` and may refer to the rest of it.
+    pub(super) fn of_part(schema: &Value, part: &Value) -> Self {
         let all = vec![Shape::Plain(Box::new(Plain::any(true))), Shape::Plain(Box::new(Plain::any(false)))];
         let mut builder = Builder { schema, all, known: HashMap::new(), nesting: 0 };
-        let root = builder.shape(vec![schema]);
+        let root = builder.shape(vec![part]);
         Self { all: builder.all, root }
     }
 

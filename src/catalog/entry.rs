@@ -12,10 +12,14 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(180);
 
 pub(crate) struct Entry {
     pub(crate) tool: Tool,
+    pub(crate) enabled: bool,
+    /// Whether it is declared in YAML.
+    pub(crate) is_declared: bool,
     pub(crate) timeout: Duration,
     pub(crate) max_output: usize,
     pub(crate) approval: Approval,
     pub(crate) unknown_arguments: UnknownArguments,
+    /// With their variables not yet put in.
     pub(crate) settings: Option<Arc<Value>>,
     // Each is made on first use, so that a command which calls one tool pays for one.
     input_schema: OnceLock<Arc<Value>>,
@@ -26,6 +30,8 @@ pub(crate) struct Entry {
 impl Entry {
     pub(crate) fn new(tool: Tool) -> Self {
         Self {
+            enabled: true,
+            is_declared: false,
             timeout: tool.timeout.unwrap_or(DEFAULT_TIMEOUT),
             max_output: tool.max_output.unwrap_or(DEFAULT_MAX_OUTPUT),
             approval: tool.approval.unwrap_or_default(),

@@ -2,116 +2,63 @@
 
 mod availability;
 mod entry;
+mod error;
+mod explain;
+mod needs;
 mod offer;
+mod policy;
+mod selection;
+pub(crate) mod tokens;
+mod toolsets;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use self::availability::{Availability, Withheld};
 pub(crate) use self::entry::Entry;
-pub(crate) use self::offer::{Offer, Offered, Selection};
+pub use self::error::{BuildError, SessionError};
+pub use self::explain::Explanation;
+pub(crate) use self::offer::{Offer, Offered};
+pub(crate) use self::selection::Selection;
+pub(crate) use self::toolsets::Toolset;
+use crate::config::{Code, Config, Diagnostic};
 use crate::tool::glue::home_of;
 use crate::tool::{Pack, Tool, name};
 
-/// Why a rack could not be built.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum BuildError {
-    /// Two tools have one name.
-    #[error(
-        "two tools are called `{name}`, at {first} and at {second}: rename one, or give its registry a prefix"
-    )]
-    #[non_exhaustive]
-    DuplicateTool {
-        /// The name.
-        name: String,
-        /// The file and line of one.
-        first: String,
-        /// The file and line of the other.
-        second: String,
-    },
-    /// A tool's name, toolset, description or schema cannot be used.
-    #[error("the tool `{name}`, at {place}, {flaw}")]
-    #[non_exhaustive]
-    InvalidTool {
-        /// The tool's name.
-        name: String,
-        /// Its file and line.
-        place: String,
-        /// What is wrong, and the fix.
-        flaw: String,
-    },
-}
+/// The most tools that a rack may have.
+const MAX_TOOLS: usize = 10_000;
 
-/// Why a session could not be opened.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum SessionError {
-    /// A toolset to offer does not exist.
-    #[error("there is no toolset called `{name}`{hint}")]
-    #[non_exhaustive]
-    UnknownToolset {
-        /// The name that was given.
-        name: String,
-        /// The way out, to end the message with.
-        hint: String,
-    },
-    /// A name to disable is neither a tool's nor a toolset's.
-    #[error("cannot disable `{name}`, since no tool or toolset has that name{hint}")]
-    #[non_exhaustive]
-    UnknownName {
-        /// The name that was given.
-        name: String,
-        /// The way out, to end the message with.
-        hint: String,
-    },
-    /// An offered tool takes a [`State`](crate::State) that was not given.
-    #[error(
-        "the tool `{tool}` takes `State<{state}>`: give one to the rack or the session, with `.state(..)`"
-    )]
-    #[non_exhaustive]
-    MissingState {
-        /// The tool's name.
-        tool: String,
-        /// The name of the state's type.
-        state: &'static str,
-    },
-    /// A child session asked for a scope that is not its parent's, or a root outside its parent's.
-    #[error("a child session can only be narrower than its parent: leave its {what} as it is")]
-    #[non_exhaustive]
-    WiderThanParent {
-        /// `scope` or `root`.
-        what: &'static str,
-    },
-    /// The session's root is not a folder that can be used.
-    #[error("cannot use {} as the session's root: {source}", path.display())]
-    #[non_exhaustive]
-    Root {
-        /// The root that was given.
-        path: std::path::PathBuf,
-        /// What the system said.
-        source: std::io::Error,
-    },
-}
+/// The tool names of a catalog, and the like.
+pub(crate) type Name = Arc<str>;
 
-/// A tool that is in a registry's source, and that a `#[cfg]` left out of this build.
+/// A tool that is known by name alone.
 pub(crate) struct LeftOut {
-    pub(crate) toolset: Arc<str>,
+    pub(crate) toolset: Name,
+    /// The `#[cfg]` that left it out of this build; empty if its declaration is broken.
     pub(crate) cfg: &'static str,
 }
 
-/// Every tool of a rack, and every toolset.
+/// Every tool of a rack and every toolset, as the configuration makes them.
 pub(crate) struct Catalog {
-    pub(crate) entries: BTreeMap<Arc<str>, Arc<Entry>>,
-    pub(crate) left_out: BTreeMap<Arc<str>, LeftOut>,
-    pub(crate) toolsets: BTreeMap<Arc<str>, BTreeSet<Arc<str>>>,
+    pub(crate) config: Config,
+    pub(crate) entries: BTreeMap<Name, Arc<Entry>>,
+    pub(crate) left_out: BTreeMap<Name, LeftOut>,
+    /// Each comes after those that it includes.
+    pub(crate) toolsets: indexmap::IndexMap<Name, Toolset>,
 }
 
 impl Catalog {
-    pub(crate) fn new(packs: &[Pack], tools: &[Tool]) -> Result<Self, BuildError> {
-        let mut entries = BTreeMap::<_, Arc<Entry>>::new();
+    /// A mistake in code is an error. One in `config` is reported, and as much as can be is built
+    /// around it, so that one run finds every problem.
+    pub(crate) fn new(
+        packs: &[Pack],
+        tools: &[Tool],
+        config: Config,
+        diagnostics: &mut Vec<Diagnostic>,
+    ) -> Result<Self, BuildError> {
+        let mut entries = BTreeMap::<_, Entry>::new();
         for tool in packs.iter().flat_map(|pack| &pack.tools).chain(tools) {
-            let entry = Arc::new(Entry::new(tool.clone()));
+            let entry = Entry::new(tool.clone());
             let (name, place) = (tool.name.to_string(), tool.origin.to_string());
             if let Some(flaw) = entry.flaw() {
                 return Err(BuildError::InvalidTool { name: name::excerpt(&name), place, flaw });
@@ -124,7 +71,6 @@ impl Catalog {
                 });
             }
         }
-
         let mut left_out = BTreeMap::new();
         for pack in packs {
             for tool in pack.generated.left_out {
@@ -133,15 +79,58 @@ impl Catalog {
                     .insert(pack.renamed(tool.name), LeftOut { toolset: pack.rehomed(home), cfg: tool.cfg });
             }
         }
-        left_out.retain(|name, _| !entries.contains_key(name));
 
-        let mut toolsets = BTreeMap::<_, BTreeSet<_>>::from([("all".into(), BTreeSet::new())]);
-        let homes = entries.iter().map(|(name, entry)| (name, &entry.tool.toolset));
-        for (name, home) in homes.chain(left_out.iter().map(|(name, tool)| (name, &tool.toolset))) {
-            for toolset in [Arc::clone(home), "all".into()] {
-                toolsets.entry(toolset).or_default().insert(Arc::clone(name));
-            }
+        let untuned = entries.keys().filter(|name| !config.tools.tools.contains_key(&***name)).count();
+        let count = untuned + config.tools.tools.len();
+        let mut toolsets = Default::default();
+        if count > MAX_TOOLS {
+            let message = format!("there are {count} tools, and the limit is 10,000");
+            diagnostics.push(Diagnostic::error(
+                Code::TooLarge,
+                config.tools_yaml.key("/tools"),
+                message,
+                "split them over several racks",
+            ));
+        } else {
+            policy::apply(&config, &mut entries, &mut left_out, diagnostics);
+            left_out.retain(|name, _| !entries.contains_key(name));
+            let homes = entries.iter().map(|(name, entry)| (name, &entry.tool.toolset));
+            let homes = homes.chain(left_out.iter().map(|(name, tool)| (name, &tool.toolset)));
+            toolsets = toolsets::resolve(
+                &config,
+                homes.map(|(name, home)| (Arc::clone(name), Arc::clone(home))).collect(),
+                diagnostics,
+            );
         }
-        Ok(Self { entries, left_out, toolsets })
+        let entries = entries.into_iter().map(|(name, entry)| (name, Arc::new(entry))).collect();
+        Ok(Self { config, entries, left_out, toolsets })
+    }
+
+    /// Whether a tool or a toolset requires the variable `name`.
+    pub(crate) fn requires(&self, name: &str) -> bool {
+        let of_tools = self.entries.values().flat_map(|entry| &entry.tool.requires_env);
+        of_tools
+            .chain(self.toolsets.values().flat_map(|toolset| &toolset.requires_env))
+            .any(|need| need.0.iter().any(|one| one == name))
+    }
+}
+
+/// Whether `name` is that of a mounted server's tool, which only the server can confirm.
+fn is_mounted(config: &Config, name: &str) -> bool {
+    name.split_once("__").is_some_and(|(server, _)| config.tools.mcp_servers.contains_key(server))
+}
+
+/// Suggests the nearest of many names, for only so many mistakes: each costs a pass over them all.
+struct Suggestions(usize);
+
+impl Suggestions {
+    fn new() -> Self {
+        Self(200)
+    }
+
+    fn help<'a>(&mut self, wrong: &str, known: impl Iterator<Item = &'a str>, otherwise: &str) -> String {
+        self.0 = self.0.saturating_sub(1);
+        let near = (self.0 > 0).then(|| name::nearest(wrong, known)).flatten();
+        near.map_or_else(|| otherwise.to_owned(), |near| format!("did you mean `{near}`?"))
     }
 }

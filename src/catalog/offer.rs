@@ -1,30 +1,22 @@
 //! Decides which tools one session is offered.
 
 use std::collections::BTreeSet;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashMapExt};
 
 use super::availability::Obstacle;
-use super::{Availability, Catalog, Entry, SessionError, Withheld};
-use crate::sys::program;
-use crate::tool::name::{excerpt, hint, list, nearest};
-use crate::tool::{Approval, Binding, Context, EnvNeed, Environment, Error, ErrorKind};
-
-/// What a session asks for.
-#[derive(Debug, Clone, Default)]
-pub(crate) struct Selection {
-    /// `None` leaves it to the rack.
-    pub(crate) toolsets: Option<Vec<String>>,
-    /// Names of tools and of toolsets.
-    pub(crate) disabled: Vec<String>,
-}
+use super::needs::{self, Needs};
+use super::{Availability, Catalog, Entry, Name, Selection, SessionError, Withheld};
+use crate::tool::name::{excerpt, list, nearest};
+use crate::tool::{Approval, Binding, Environment, Error, ErrorKind, Vars};
 
 /// What a session is offered, and why not the rest.
 pub(crate) struct Offer {
     pub(crate) catalog: Arc<Catalog>,
-    pub(crate) offered: HashMap<Arc<str>, Arc<Offered>>,
+    pub(super) environment: Arc<Environment>,
+    pub(crate) vars: Arc<Vars>,
+    pub(crate) offered: HashMap<Name, Arc<Offered>>,
     /// Every tool, sorted by name.
     pub(crate) availability: Vec<Availability>,
 }
@@ -36,91 +28,57 @@ pub(crate) struct Offered {
 }
 
 impl Offered {
-    fn new(entry: &Arc<Entry>, environment: &Arc<Environment>) -> Self {
+    pub(crate) fn new(entry: &Arc<Entry>, environment: &Arc<Environment>, vars: &Arc<Vars>) -> Self {
         let binding = Binding {
             environment: Arc::clone(environment),
+            vars: Arc::clone(vars),
             tool: Arc::clone(&entry.tool.name),
-            settings: entry.settings.clone(),
+            settings: needs::settings(entry, vars),
             max_output: entry.max_output,
         };
         Self { entry: Arc::clone(entry), binding: Arc::new(binding) }
     }
 }
 
-impl Selection {
-    /// Refuses a name that means nothing: it would otherwise leave a tool on, or off, unnoticed.
-    pub(crate) fn verify(&self, catalog: &Catalog) -> Result<(), SessionError> {
-        let toolsets = || catalog.toolsets.keys().map(|name| &**name);
-        let tools = || catalog.entries.keys().chain(catalog.left_out.keys()).map(|name| &**name);
-        if let Some(name) =
-            self.toolsets.iter().flatten().find(|name| !catalog.toolsets.contains_key(name.as_str()))
-        {
-            let hint = match (catalog.entries.get(name.as_str()), nearest(name, toolsets())) {
-                (Some(entry), _) => format!("; that is a tool, in the toolset `{}`", entry.tool.toolset),
-                (None, Some(near)) => format!("; did you mean `{near}`?"),
-                (None, None) => format!("; the toolsets are {}", list(toolsets())),
-            };
-            return Err(SessionError::UnknownToolset { name: excerpt(name), hint });
-        }
-        match self.disabled.iter().find(|name| !tools().chain(toolsets()).any(|known| known == *name)) {
-            Some(name) => Err(SessionError::UnknownName {
-                name: excerpt(name),
-                hint: hint(name, tools().chain(toolsets())),
-            }),
-            None => Ok(()),
-        }
-    }
-
-    fn obstacle(&self, catalog: &Catalog, tool: &str) -> Option<Obstacle> {
-        let holds = |toolset: &&String| {
-            catalog.toolsets.get(toolset.as_str()).is_some_and(|tools| tools.contains(tool))
-        };
-        if self.disabled.iter().any(|name| name == tool) {
-            return Some(Obstacle::new(Withheld::Disabled, "it is disabled"));
-        }
-        if let Some(toolset) = self.disabled.iter().find(holds) {
-            return Some(Obstacle::new(Withheld::Disabled, format!("the toolset `{toolset}` is disabled")));
-        }
-        let chosen = self.toolsets.as_ref().filter(|chosen| !chosen.iter().any(|toolset| holds(&toolset)))?;
-        Some(Obstacle::new(
-            Withheld::NotSelected,
-            match chosen.len() {
-                0 => "no toolset is chosen".to_owned(),
-                _ => format!("it is in none of the chosen toolsets ({})", list(chosen)),
-            },
-        ))
-    }
-}
-
 impl Offer {
-    /// A child session is offered nothing that its `parent` is not.
+    /// Nothing is offered that one of `ceilings` does not offer; each comes with the reason.
     pub(crate) fn new(
         catalog: Arc<Catalog>,
         selection: &Selection,
         environment: &Arc<Environment>,
-        parent: Option<&Self>,
+        vars: Arc<Vars>,
+        ceilings: &[(&Self, &str)],
     ) -> Self {
-        let mut needs = Needs { environment, programs: HashMap::new() };
+        let mut needs = Needs::new(&vars, &environment.root);
+        let chosen = selection.choose(&catalog, &mut needs);
         let (mut offered, mut availability) = (HashMap::new(), Vec::new());
         for (name, entry) in &catalog.entries {
-            let tool = Offered::new(entry, environment);
-            let inherited = || {
-                let is_out = parent.is_some_and(|parent| !parent.offered.contains_key(name));
-                is_out.then(|| Obstacle::new(Withheld::NotSelected, "the parent session does not offer it"))
-            };
-            let denied = || {
-                (entry.approval == Approval::Deny)
-                    .then(|| Obstacle::new(Withheld::Denied, "its approval is `deny`"))
-            };
-            let obstacles = match selection.obstacle(&catalog, name).or_else(denied).or_else(inherited) {
-                Some(obstacle) => vec![obstacle],
-                None => needs.unmet(entry, &tool.binding),
-            };
-            if obstacles.is_empty() {
-                offered.insert(Arc::clone(name), Arc::new(tool));
-            }
             let (toolset, description) =
                 (Arc::clone(&entry.tool.toolset), Arc::clone(&entry.tool.description));
+            let unwanted = (!entry.enabled)
+                .then(|| Obstacle::new(Withheld::Disabled, "it has `enabled: false`"))
+                .or_else(|| chosen.obstacle(name))
+                .or_else(|| {
+                    (entry.approval == Approval::Deny)
+                        .then(|| Obstacle::new(Withheld::Denied, "its approval is `deny`"))
+                });
+            let mut obstacles = Vec::from_iter(unwanted);
+            if obstacles.is_empty() {
+                obstacles = needs.unmet("it", &entry.tool.requires_env, &entry.tool.requires_bin);
+                obstacles.extend(chosen.lacking(name, &toolset).flat_map(|(_, lacks)| lacks).cloned());
+            }
+            if obstacles.is_empty() {
+                let ceiling = ceilings.iter().find(|(ceiling, _)| !ceiling.offered.contains_key(name));
+                let tool = Offered::new(entry, environment, &vars);
+                // Last, so that a check can count on the tool's requirements.
+                match ceiling
+                    .map(|(_, why)| Obstacle::new(Withheld::NotSelected, *why))
+                    .or_else(|| needs::check(&tool))
+                {
+                    Some(obstacle) => obstacles.push(obstacle),
+                    None => drop(offered.insert(Arc::clone(name), Arc::new(tool))),
+                }
+            }
             availability.push(Availability { name: Arc::clone(name), toolset, description, obstacles });
         }
         availability.extend(catalog.left_out.iter().map(|(name, tool)| Availability {
@@ -133,7 +91,8 @@ impl Offer {
             )],
         }));
         availability.sort_by(|one, other| one.name.cmp(&other.name));
-        Self { catalog, offered, availability }
+        drop(chosen);
+        Self { catalog, environment: Arc::clone(environment), vars, offered, availability }
     }
 
     /// The offered tools, sorted by name; with `lacking`, also those that only lack a requirement.
@@ -150,10 +109,18 @@ impl Offer {
         self.availability.get(index)
     }
 
-    pub(crate) fn verify_states(&self, environment: &Environment) -> Result<(), SessionError> {
+    /// Whether every offered tool has its state and, if `strictly`, every chosen one its requirements.
+    pub(crate) fn verify(&self, strictly: bool) -> Result<(), SessionError> {
+        let is_unmet = |tool: &&Availability| {
+            matches!(tool.withheld(), Some(Withheld::MissingVariable | Withheld::MissingProgram))
+        };
+        let tools: Vec<_> = self.availability.iter().filter(|_| strictly).filter(is_unmet).cloned().collect();
+        if !tools.is_empty() {
+            return Err(SessionError::Unmet { tools });
+        }
         for entry in self.entries(false) {
             if let Some(&(_, state)) =
-                entry.tool.states.iter().find(|(id, _)| !environment.states.contains(*id))
+                entry.tool.states.iter().find(|(id, _)| !self.environment.states.contains(*id))
             {
                 return Err(SessionError::MissingState { tool: entry.tool.name.to_string(), state });
             }
@@ -162,12 +129,12 @@ impl Offer {
     }
 
     /// A tool whose calls have a verdict: one that is offered, or withheld only by `deny`.
-    pub(crate) fn judged(&self, name: &str, environment: &Arc<Environment>) -> Result<Offered, Error> {
+    pub(crate) fn judged(&self, name: &str) -> Result<Offered, Error> {
         let has_verdict =
             self.standing(name).is_some_and(|tool| matches!(tool.withheld(), None | Some(Withheld::Denied)));
         let entry =
             self.catalog.entries.get(name).filter(|_| has_verdict).ok_or_else(|| self.refusal(name))?;
-        Ok(Offered::new(entry, environment))
+        Ok(Offered::new(entry, &self.environment, &self.vars))
     }
 
     /// Why `name`, which is not offered, cannot be called.
@@ -197,56 +164,5 @@ impl Offer {
                 _ => format!("there is no tool called `{}`; {way_out}", excerpt(name)),
             },
         )
-    }
-}
-
-/// Checks requirements, and looks for each program only once.
-struct Needs<'a> {
-    environment: &'a Environment,
-    programs: HashMap<String, bool>,
-}
-
-impl Needs<'_> {
-    fn unmet(&mut self, entry: &Entry, binding: &Arc<Binding>) -> Vec<Obstacle> {
-        let Environment { vars, root, .. } = self.environment;
-        let mut obstacles = Vec::new();
-        for EnvNeed(names) in &entry.tool.requires_env {
-            if !names.iter().any(|name| vars.get(name).is_some()) {
-                obstacles.push(Obstacle::new(
-                    Withheld::MissingVariable,
-                    match &names[..] {
-                        [name] => format!("it needs the variable {name}, which is unset or blank"),
-                        names => format!(
-                            "it needs one of the variables {}, which are all unset or blank",
-                            names.join(", ")
-                        ),
-                    },
-                ));
-            }
-        }
-        for name in &entry.tool.requires_bin {
-            if !*self
-                .programs
-                .entry(name.clone())
-                .or_insert_with(|| program::find(name, vars.raw("PATH"), root).is_some())
-            {
-                let reason = format!("it needs the program `{name}`, which is not on the PATH");
-                obstacles.push(Obstacle::new(Withheld::MissingProgram, reason));
-            }
-        }
-        // A check may count on the requirements above.
-        if obstacles.is_empty() && (entry.tool.settings.is_some() || entry.tool.check.is_some()) {
-            let ctx = Context::new(Arc::clone(binding), "");
-            let check = || {
-                entry.tool.settings.map_or(Ok(()), |settings| (settings.fits)(&ctx))?;
-                entry.tool.check.as_ref().map_or(Ok(()), |check| check(&ctx))
-            };
-            if let Err(error) = catch_unwind(AssertUnwindSafe(check))
-                .unwrap_or_else(|_| Err(Error::new("its check panicked")))
-            {
-                obstacles.push(Obstacle::new(Withheld::CheckFailed, error.message()));
-            }
-        }
-        obstacles
     }
 }

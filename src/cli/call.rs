@@ -34,10 +34,7 @@ pub(super) async fn run(flags: Flags, session: &Session) -> Result<(), Stop> {
     };
     tell_hidden_cause(&outcome);
     let printed = if flags.json { console::print_json(&outcome) } else { show(&outcome) };
-    match printed {
-        Ok(()) | Err(Stop::PipeClosed) if !outcome.is_ok() => Err(Stop::Failed),
-        printed => printed,
-    }
+    console::finish(printed, !outcome.is_ok())
 }
 
 fn show(outcome: &Outcome) -> Result<(), Stop> {

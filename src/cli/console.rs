@@ -1,11 +1,13 @@
 //! Results on stdout, all else on stderr, and the exit code.
 
-use std::borrow::Cow;
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
 use serde::Serialize;
+
+use crate::tool::name::visible;
+use crate::{BuildError, Diagnostic};
 
 /// Why a command ends with something other than its work done.
 pub(super) enum Stop {
@@ -38,8 +40,12 @@ impl Stop {
 
 /// Writes `text` to stdout, ends its last line, and flushes.
 pub(super) fn print(text: &str) -> Result<(), Stop> {
+    print_as_is(&if io::stdout().is_terminal() { visible(text) } else { text.into() })
+}
+
+/// The same, for text whose escape sequences are all our own.
+pub(super) fn print_as_is(text: &str) -> Result<(), Stop> {
     let mut stdout = io::stdout().lock();
-    let text = if stdout.is_terminal() { visible(text) } else { text.into() };
     let end = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
     write!(stdout, "{text}{end}").and_then(|()| stdout.flush()).map_err(|error| match error.kind() {
         io::ErrorKind::BrokenPipe => Stop::PipeClosed,
@@ -57,23 +63,23 @@ pub(super) fn tell(label: &str, message: impl Display) {
     let _ = writeln!(io::stderr().lock(), "{label}: {}", visible(&message.to_string()));
 }
 
-/// `text` with whatever could drive a terminal, or reorder a line, spelt out.
-pub(super) fn visible(text: &str) -> Cow<'_, str> {
-    let drives = |c: char| {
-        c.is_control() && c != '\n' && c != '\t'
-            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
-    if !text.contains(drives) {
-        return text.into();
+/// Ends a command that has printed its result. A failure counts even if nobody read of it.
+pub(super) fn finish(printed: Result<(), Stop>, failed: bool) -> Result<(), Stop> {
+    match printed {
+        Ok(()) | Err(Stop::PipeClosed) if failed => Err(Stop::Failed),
+        printed => printed,
     }
-    let spell = |c: char| if drives(c) { format!("\\u{:04x}", c as u32) } else { c.into() };
-    text.replace("\r\n", "\n").chars().map(spell).collect::<String>().into()
 }
 
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn escape_sequences_are_spelt_out_and_lines_are_kept() {
-        assert_eq!(super::visible("a\u{1b}[2J\r\n\tb\rc\u{202e}"), "a\\u001b[2J\n\tb\\u000dc\\u202e");
+/// Writes each on a line of stderr.
+pub(super) fn tell_diagnostics(diagnostics: &[Diagnostic]) {
+    for diagnostic in diagnostics {
+        let _ = writeln!(io::stderr().lock(), "{}", visible(&diagnostic.to_string()));
     }
+}
+
+pub(super) fn unloadable(error: BuildError) -> Stop {
+    let BuildError::Config { diagnostics } = &error else { return error.into() };
+    tell_diagnostics(diagnostics);
+    Stop::Unusable("the configuration cannot be used".into())
 }

@@ -6,19 +6,23 @@ use super::call::tell_hidden_cause;
 use super::console::{self, Stop};
 use super::flags::one_of;
 use super::input::Input;
-use crate::{Format, Session};
+use crate::{Format, Rack, Session};
 
 #[derive(clap::Args)]
 pub(super) struct Flags {
     /// The provider's format
     #[arg(long, default_value_t, value_parser = one_of(Format::ALL))]
     format: Format,
+    /// Take up changes to the configuration between replies
+    #[arg(long)]
+    watch: bool,
 }
 
-pub(super) async fn run(flags: &Flags, session: &Session) -> Result<(), Stop> {
+pub(super) async fn run(flags: &Flags, rack: &Rack, session: &Session) -> Result<(), Stop> {
     if std::io::stdin().is_terminal() {
         console::tell("note", "reading model replies as JSON from the terminal; Ctrl-D ends");
     }
+    let _watcher = flags.watch.then(|| watch(rack, session));
     // Reading blocks only this thread: the runtime's workers are others.
     let mut input = Input::open()?;
     for number in 1_u64.. {
@@ -30,4 +34,19 @@ pub(super) async fn run(flags: &Flags, session: &Session) -> Result<(), Stop> {
         console::print_json(&batch.messages(flags.format))?;
     }
     Ok(())
+}
+
+/// The caller gets its definitions from `schema`, so new tools are taken up along with new policy.
+fn watch(rack: &Rack, session: &Session) -> crate::Watcher {
+    let (runtime, reloaded, session) = (tokio::runtime::Handle::current(), rack.clone(), session.clone());
+    rack.watch(move |result| match result.map(|()| runtime.block_on(session.refresh())) {
+        Ok(Ok(_)) => {
+            console::tell_diagnostics(&reloaded.warnings());
+            console::tell("note", "reloaded the configuration");
+        }
+        Ok(Err(error)) => {
+            console::tell("warning", format!("reloaded the configuration, but adding no tool: {error}"))
+        }
+        Err(error) => console::tell("warning", format!("keeping the last good configuration:\n{error}")),
+    })
 }

@@ -1,9 +1,12 @@
 //! The commands, and the flags that they all take.
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, Parser, Subcommand};
+use std::path::{Path, PathBuf};
 
-use super::{call, exec, list, schema};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
+
+use super::{call, check, completions, exec, explain, list, schema, trust};
+use crate::{Rack, SessionBuilder};
 
 /// Offer a model tools, and run the calls in its replies.
 #[derive(Parser)]
@@ -15,29 +18,103 @@ pub(super) struct Flags {
     pub(super) shared: Shared,
 }
 
-#[derive(Args)]
+/// The flags that go anywhere on the line. clap's own global flags would let those after the
+/// command replace those before it, and a `--disable` must never be lost.
+#[derive(Args, Default)]
+#[command(about = None, long_about = None)]
 pub(super) struct Shared {
+    /// Read configuration from this folder; later ones are laid over earlier ones
+    #[arg(long, value_name = "DIR")]
+    pub(super) config: Vec<PathBuf>,
     /// Offer only these toolsets
-    #[arg(long, global = true, value_name = "A,B", value_delimiter = ',')]
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
     pub(super) toolset: Option<Vec<String>>,
     /// Withhold these tools or toolsets
-    #[arg(long, global = true, value_name = "A,B", value_delimiter = ',')]
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
     pub(super) disable: Vec<String>,
+    /// Fail if a chosen tool lacks a variable or a program, rather than withhold it
+    #[arg(long)]
+    pub(super) require_env: bool,
     /// Answer every request for approval with yes; a denial stays a denial
-    #[arg(long, global = true)]
+    #[arg(long)]
     pub(super) yes: bool,
+}
+
+impl Flags {
+    /// The whole grammar, under the name that the program was started by.
+    pub(super) fn grammar() -> clap::Command {
+        let with_shared = |command: clap::Command| {
+            let about = command.get_about().cloned().unwrap_or_default();
+            Shared::augment_args(command.next_help_heading("Tools")).about(about)
+        };
+        let started_as = std::env::args_os()
+            .next()
+            .and_then(|path| Some(Path::new(&path).file_name()?.to_str()?.to_owned()));
+        let grammar = Self::command()
+            .mut_subcommands(with_shared)
+            .about("Offer a model tools, and run the calls in its replies.");
+        started_as.into_iter().fold(grammar, clap::Command::name)
+    }
+
+    /// Parses the process's arguments, or exits with the reason.
+    pub(super) fn read() -> Self {
+        let matches = Self::grammar().get_matches();
+        let after = matches.subcommand().map(|(_, matches)| Shared::from_arg_matches(matches)).transpose();
+        let (mut flags, after) = Self::from_arg_matches(&matches)
+            .and_then(|flags| Ok((flags, after?)))
+            .unwrap_or_else(|error| error.exit());
+        flags.shared.add(after.unwrap_or_default());
+        flags
+    }
+}
+
+impl Shared {
+    fn add(&mut self, Self { config, toolset, disable, require_env, yes }: Self) {
+        self.config.extend(config);
+        if let Some(more) = toolset {
+            self.toolset.get_or_insert_default().extend(more);
+        }
+        self.disable.extend(disable);
+        self.require_env |= require_env;
+        self.yes |= yes;
+    }
+
+    pub(super) fn session(&self, rack: &Rack) -> SessionBuilder {
+        let names = |given: &[String]| {
+            given
+                .iter()
+                .map(|name| name.trim().to_owned())
+                .filter(|name| !name.is_empty())
+                .collect::<Vec<_>>()
+        };
+        let session =
+            rack.session().disable(names(&self.disable)).assume_yes(self.yes).require_env(self.require_env);
+        self.toolset.iter().fold(session, |session, toolsets| session.toolsets(names(toolsets)))
+    }
 }
 
 #[derive(Subcommand)]
 pub(super) enum Command {
     /// Show every tool, and why any is not offered
     List(list::Flags),
+    /// Say why a tool is or is not offered, and which lines decide
+    Explain(explain::Flags),
     /// Print the JSON array for a request's `tools` field
     Schema(schema::Flags),
     /// Run one call
     Call(call::Flags),
     /// Read model replies from stdin, and print the tool messages for each on a line
     Exec(exec::Flags),
+    /// Validate the tools and the configuration; starts nothing and needs no secret
+    Check(check::Flags),
+    /// Write starter configuration, and trust its folder
+    Init,
+    /// Let the tools.yaml of the current folder run programs
+    Trust(trust::Flags),
+    /// Print a shell's completion script
+    Completions(completions::Flags),
+    /// Print the JSON Schema of a configuration file, for an editor
+    ConfigSchema(completions::SchemaFlags),
 }
 
 /// Takes any of `all` by its name, and lists them in the help.

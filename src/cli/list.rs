@@ -1,31 +1,108 @@
-//! `list`: every tool, and why any is not offered.
+//! `list`: every tool or toolset, what it costs, and why any tool is not offered.
 
-use std::fmt::Write as _;
+use std::collections::BTreeMap;
+
+use serde::Serialize;
 
 use super::console::{self, Stop};
-use crate::{Availability, Session};
+use crate::{Availability, Rack, Session};
 
 #[derive(clap::Args)]
 pub(super) struct Flags {
     /// Print a JSON array
     #[arg(long)]
     json: bool,
+    /// List the toolsets alone
+    #[arg(long)]
+    toolsets: bool,
 }
 
-pub(super) fn run(flags: &Flags, session: &Session) -> Result<(), Stop> {
-    let tools = session.availability();
-    if flags.json { console::print_json(&tools) } else { console::print(&table(&tools)) }
+#[derive(Serialize)]
+struct ToolRow {
+    #[serde(flatten)]
+    tool: Availability,
+    estimated_tokens: Option<usize>,
 }
 
-fn table(tools: &[Availability]) -> String {
-    let width = |title: &str, cell: fn(&Availability) -> &str| {
-        tools.iter().map(|tool| cell(tool).len()).fold(title.len(), usize::max)
+#[derive(Serialize)]
+struct ToolsetRow {
+    name: String,
+    description: Option<String>,
+    tools: Vec<String>,
+    estimated_tokens: usize,
+}
+
+pub(super) fn run(flags: &Flags, rack: &Rack, session: &Session) -> Result<(), Stop> {
+    let catalog = &rack.loaded().catalog;
+    let costs: BTreeMap<_, _> = catalog
+        .entries
+        .iter()
+        .map(|(name, entry)| (&**name, entry.definition().estimated_tokens()))
+        .collect();
+    let tool_row = |tool: Availability| ToolRow { estimated_tokens: costs.get(tool.name()).copied(), tool };
+    let toolset_row = |name: String| {
+        let tools = rack.tools_in(&name).unwrap_or_default();
+        let description =
+            catalog.config.toolsets.toolsets.get(&name).and_then(|toolset| toolset.description.clone());
+        ToolsetRow {
+            estimated_tokens: tools.iter().filter_map(|tool| costs.get(tool.as_str())).sum(),
+            name,
+            description,
+            tools,
+        }
     };
-    let (names, toolsets) = (width("TOOL", Availability::name), width("TOOLSET", Availability::toolset));
-    let mut table = format!("{:names$}  {:toolsets$}  OFFERED\n", "TOOL", "TOOLSET");
-    for tool in tools {
-        let offered = tool.reason().map_or_else(|| "yes".to_owned(), |reason| format!("no: {reason}"));
-        let _ = writeln!(table, "{:names$}  {:toolsets$}  {offered}", tool.name(), tool.toolset());
+    let tools: Vec<_> = session.availability().into_iter().map(tool_row).collect();
+    let toolsets: Vec<_> = rack.toolset_names().into_iter().map(toolset_row).collect();
+    match (flags.json, flags.toolsets) {
+        (true, false) => console::print_json(&tools),
+        (true, true) => console::print_json(&toolsets),
+        (false, true) => console::print(&toolset_table(&toolsets)),
+        (false, false) => {
+            let offered = || tools.iter().filter(|row| row.tool.is_offered());
+            let (count, cost) =
+                (offered().count(), offered().filter_map(|row| row.estimated_tokens).sum::<usize>());
+            let total = format!(
+                "{count} of {} tools are offered, at an estimated {cost} tokens a request.",
+                tools.len()
+            );
+            console::print(&[tool_table(&tools), toolset_table(&toolsets), total].join("\n"))
+        }
     }
-    table
+}
+
+fn tool_table(tools: &[ToolRow]) -> String {
+    table(
+        ["TOOL", "TOOLSET", "~TOKENS", "OFFERED"],
+        tools.iter().map(|ToolRow { tool, estimated_tokens }| {
+            let offered = tool.reason().map_or_else(|| "yes".to_owned(), |reason| format!("no: {reason}"));
+            [
+                tool.name().into(),
+                tool.toolset().into(),
+                estimated_tokens.map(|cost| cost.to_string()).unwrap_or_default(),
+                offered,
+            ]
+        }),
+    )
+}
+
+fn toolset_table(toolsets: &[ToolsetRow]) -> String {
+    table(
+        ["TOOLSET", "TOOLS", "~TOKENS", "DESCRIPTION"],
+        toolsets.iter().map(|row| {
+            let description = row.description.clone().unwrap_or_default();
+            [row.name.clone(), row.tools.len().to_string(), row.estimated_tokens.to_string(), description]
+        }),
+    )
+}
+
+/// The third column is numbers, and the last is free text.
+fn table(titles: [&str; 4], rows: impl Iterator<Item = [String; 4]>) -> String {
+    let rows: Vec<_> = std::iter::once(titles.map(str::to_owned)).chain(rows).collect();
+    let [first, second, third] =
+        [0, 1, 2].map(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+    let line = |[a, b, c, d]: &[String; 4]| {
+        let text = d.split_whitespace().collect::<Vec<_>>().join(" ");
+        format!("{a:first$}  {b:second$}  {c:>third$}  {text}").trim_end().to_owned() + "\n"
+    };
+    rows.iter().map(line).collect()
 }

@@ -1,24 +1,30 @@
 //! The command line, for the `toolrack` binary and for yours.
 
 mod call;
+mod check;
+mod completions;
 mod console;
 mod exec;
+mod explain;
 mod flags;
+mod init;
 mod input;
 mod list;
+mod places;
 mod schema;
+mod trust;
 
 use std::process::ExitCode;
 
-use clap::Parser;
-
 use self::console::Stop;
 use self::flags::{Command, Flags, Shared};
-use crate::{RackBuilder, Session};
+use self::places::Use;
+use crate::{Rack, RackBuilder, Session};
 
 /// Runs the whole command line over the tools of `rack`, from the process's arguments.
 ///
-/// The exit code is 0 when done, 1 when the tool call failed, and 2 for bad usage or input.
+/// The exit code is 0 when done, 1 when the tool call or the check failed, and 2 for unusable usage,
+/// configuration or input.
 ///
 /// ```no_run
 /// fn main() -> std::process::ExitCode {
@@ -26,7 +32,7 @@ use crate::{RackBuilder, Session};
 /// }
 /// ```
 pub fn run(rack: RackBuilder) -> ExitCode {
-    let flags = Flags::parse();
+    let flags = Flags::read();
     let work = move || {
         let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
         let result = runtime.block_on(dispatch(flags, rack));
@@ -43,21 +49,49 @@ pub fn run(rack: RackBuilder) -> ExitCode {
 }
 
 async fn dispatch(Flags { shared, command }: Flags, rack: RackBuilder) -> Result<(), Stop> {
-    let session = open(shared, rack).await?;
-    let result = match command {
-        Command::List(flags) => list::run(&flags, &session),
-        Command::Schema(flags) => schema::run(&flags, &session),
-        Command::Call(flags) => call::run(flags, &session).await,
-        Command::Exec(flags) => exec::run(&flags, &session).await,
-    };
-    session.close().await;
-    result
+    match command {
+        Command::List(flags) => {
+            with_session(shared, rack, Use::Inspect, async |rack, session| list::run(&flags, rack, session))
+                .await
+        }
+        Command::Explain(flags) => {
+            with_session(shared, rack, Use::Inspect, async |_, session| explain::run(&flags, session)).await
+        }
+        Command::Schema(flags) => {
+            with_session(shared, rack, Use::Run, async |_, session| schema::run(&flags, session)).await
+        }
+        Command::Call(flags) => {
+            with_session(shared, rack, Use::Run, async |_, session| call::run(flags, session).await).await
+        }
+        Command::Exec(flags) => {
+            with_session(shared, rack, Use::Run, async |rack, session| exec::run(&flags, rack, session).await)
+                .await
+        }
+        Command::Check(flags) => {
+            let rack = places::configure(rack, &shared.config, Use::Inspect)?;
+            check::run(flags, shared, rack).await
+        }
+        Command::Init => init::run(&shared.config, &rack),
+        Command::Trust(flags) => trust::run(&flags, &shared.config),
+        Command::Completions(flags) => completions::run(&flags),
+        Command::ConfigSchema(flags) => completions::schema(&flags),
+    }
 }
 
-async fn open(shared: Shared, rack: RackBuilder) -> Result<Session, Stop> {
-    let mut session = rack.build().await?.session().disable(shared.disable).assume_yes(shared.yes);
-    if let Some(toolsets) = shared.toolset {
-        session = session.toolsets(toolsets);
+async fn with_session(
+    shared: Shared,
+    rack: RackBuilder,
+    purpose: Use,
+    work: impl AsyncFnOnce(&Rack, &Session) -> Result<(), Stop>,
+) -> Result<(), Stop> {
+    let rack =
+        places::configure(rack, &shared.config, purpose)?.build().await.map_err(console::unloadable)?;
+    console::tell_diagnostics(&rack.warnings());
+    let session = shared.session(&rack).open().await?;
+    if !session.availability().iter().any(crate::Availability::is_offered) {
+        console::tell("warning", "no tool is offered; the `list` and `explain` commands say why");
     }
-    Ok(session.open().await?)
+    let result = work(&rack, &session).await;
+    session.close().await;
+    result
 }

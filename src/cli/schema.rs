@@ -21,8 +21,5 @@ pub(super) fn run(flags: &Flags, session: &Session) -> Result<(), Stop> {
     let tools = if flags.all { session.tools_and_unavailable() } else { session.tools() };
     let (definitions, notices) = flags.format.definitions(flags.dialect, &tools);
     notices.iter().for_each(|notice| console::tell("warning", notice));
-    if tools.is_empty() {
-        console::tell("warning", "no tool is offered; the `list` command says why");
-    }
     console::print(&serde_json::to_string_pretty(&definitions)?)
 }

@@ -46,6 +46,8 @@ macro_rules! codes {
 codes! {
     Unreadable = "unreadable": "A file or folder cannot be read as text.",
     MisnamedFile = "misnamed-file": "A file looks like configuration, but its name keeps it from being read.",
+    Untrusted = "untrusted": "A `tools.yaml` was merely found, and its folder is not trusted.",
+    Vanished = "vanished": "A watched file has become empty or absent.",
     Syntax = "syntax": "A file is not valid YAML, or a `.env` line cannot be read.",
     DuplicateKey = "duplicate-key": "A mapping has the same key twice.",
     TooLarge = "too-large": "The configuration is past a stated limit.",
@@ -129,6 +131,14 @@ impl Diagnostic {
     /// Its column in characters, from 1.
     pub fn column(&self) -> u32 {
         self.origin.column
+    }
+
+    /// Orders them as the files do, each once: an alias or a default can repeat one.
+    pub(crate) fn sort(all: &mut Vec<Self>) {
+        all.sort_by(|one, other| {
+            (&one.origin, one.code, &one.message).cmp(&(&other.origin, other.code, &other.message))
+        });
+        all.dedup();
     }
 
     pub(crate) fn is_error(&self) -> bool {

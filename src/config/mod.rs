@@ -2,7 +2,210 @@
 
 pub(crate) mod declared;
 mod diagnostic;
+mod document;
+mod dotenv;
+mod folder;
+mod layers;
+pub(crate) mod model;
+mod node;
+pub(crate) mod text;
 pub(crate) mod variables;
+mod yaml;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde_json::{Value, json};
 
 pub(crate) use self::diagnostic::Flaw;
 pub use self::diagnostic::{Code, Diagnostic};
+pub(crate) use self::document::Document;
+pub(crate) use self::folder::{Folder, start_of};
+use self::model::{ToolsFile, ToolsetsFile};
+pub(crate) use self::node::step;
+use crate::tool::glue::Embedded;
+use crate::tool::glue::signature::schema_to_read;
+use crate::tool::{Origin, Pack};
+
+/// One of the two configuration files.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ConfigFile {
+    /// `tools.yaml`
+    Tools,
+    /// `toolsets.yaml`
+    Toolsets,
+}
+
+impl ConfigFile {
+    /// The file's name.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Tools => "tools.yaml",
+            Self::Toolsets => "toolsets.yaml",
+        }
+    }
+
+    /// The file's JSON Schema, for an editor.
+    pub fn json_schema(self) -> Value {
+        let mut schema = match self {
+            Self::Tools => schema_to_read::<ToolsFile>(),
+            Self::Toolsets => schema_to_read::<ToolsetsFile>(),
+        };
+        for_editors(&mut schema);
+        schema["$schema"] = json!("https://json-schema.org/draft/2020-12/schema");
+        schema["patternProperties"] = json!({ "^(x-|\\$schema$)": {} });
+        schema
+    }
+
+    fn embedded(self, pack: &Pack) -> Option<Embedded> {
+        match self {
+            Self::Tools => pack.generated.tools_yaml,
+            Self::Toolsets => pack.generated.toolsets_yaml,
+        }
+    }
+}
+
+/// States what an editor cannot know: that unlisted keys are wrong, that null removes, and that a
+/// layer need not repeat a required key.
+fn for_editors(schema: &mut Value) {
+    let Value::Object(keywords) = schema else { return };
+    keywords.retain(|keyword, _| !matches!(keyword.as_str(), "format" | "required"));
+    if let Some(kind) = keywords.get_mut("type").filter(|kind| *kind == "object" || *kind == "array") {
+        *kind = json!([kind, "null"]);
+    }
+    if keywords.contains_key("properties") {
+        keywords.entry("additionalProperties").or_insert(false.into());
+    }
+    for (keyword, inner) in keywords {
+        match (keyword.as_str(), inner) {
+            ("properties" | "$defs", Value::Object(all)) => all.values_mut().for_each(for_editors),
+            ("anyOf" | "oneOf", Value::Array(all)) => all.iter_mut().for_each(for_editors),
+            ("items" | "additionalProperties", inner) => for_editors(inner),
+            _ => {}
+        }
+    }
+}
+
+/// All layers, merged and typed.
+pub(crate) struct Config {
+    pub(crate) tools: ToolsFile,
+    pub(crate) toolsets: ToolsetsFile,
+    pub(crate) tools_yaml: Document,
+    pub(crate) toolsets_yaml: Document,
+    /// From every `.env`, weakest first, each with whether its folder is trusted.
+    pub(crate) dotenv: Vec<(String, String, bool)>,
+    /// The text of each file that was read, by its name in a message. That of a `.env` is not kept.
+    pub(crate) texts: BTreeMap<Arc<str>, Option<String>>,
+    /// Whether a whole file could not be read, so that names in the others cannot be judged.
+    pub(crate) is_partial: bool,
+}
+
+impl Config {
+    /// Reads the packs' own files, and then each folder's. What is wrong is reported and left out.
+    pub(crate) fn load(packs: &[Pack], folders: &[Folder], diagnostics: &mut Vec<Diagnostic>) -> Self {
+        let mut loader = Loader { packs, texts: BTreeMap::new(), is_partial: false, diagnostics };
+        let folders: Vec<_> =
+            folders.iter().filter(|folder| folder.flaw().map(|flaw| loader.fail(flaw)).is_none()).collect();
+        let mut tools_yaml = Document::new::<ToolsFile>(ConfigFile::Tools);
+        let mut toolsets_yaml = Document::new::<ToolsetsFile>(ConfigFile::Toolsets);
+        loader.fill(&mut tools_yaml, ConfigFile::Tools, &folders);
+        loader.fill(&mut toolsets_yaml, ConfigFile::Toolsets, &folders);
+        let dotenv = folders.iter().flat_map(|folder| loader.dotenv(folder)).collect();
+
+        let Loader { texts, is_partial, diagnostics, .. } = loader;
+        let (tools, toolsets) = (tools_yaml.decode(diagnostics), toolsets_yaml.decode(diagnostics));
+        Self { tools, toolsets, tools_yaml, toolsets_yaml, dotenv, texts, is_partial }
+    }
+}
+
+/// Whether a `tools.yaml` with this text says anything that the program itself does not.
+fn is_foreign(text: &str, packs: &[Pack]) -> bool {
+    let mut embedded =
+        packs.iter().filter_map(|pack| text::decode(ConfigFile::Tools.embedded(pack)?.bytes).ok());
+    let is_blank = |line: &str| line.trim().is_empty() || line.trim_start().starts_with('#');
+    !text.lines().all(is_blank) && !embedded.any(|own| own == text)
+}
+
+struct Loader<'a> {
+    packs: &'a [Pack],
+    texts: BTreeMap<Arc<str>, Option<String>>,
+    is_partial: bool,
+    diagnostics: &'a mut Vec<Diagnostic>,
+}
+
+impl Loader<'_> {
+    fn fail(&mut self, diagnostic: Diagnostic) {
+        self.is_partial |= diagnostic.is_error();
+        self.diagnostics.push(diagnostic);
+    }
+
+    fn readable<T>(&mut self, origin: &Origin, read: Result<T, text::Unreadable>) -> Option<T> {
+        read.map_err(|(code, message, help)| {
+            self.fail(Diagnostic::error(code, origin.clone(), message, help))
+        })
+        .ok()
+    }
+
+    fn fill(&mut self, document: &mut Document, file: ConfigFile, folders: &[&Folder]) {
+        for pack in self.packs {
+            let Some(Embedded { name, bytes }) = file.embedded(pack) else { continue };
+            let origin = Origin { file: name.into(), line: 1, column: 1 };
+            if let Some(text) = self.readable(&origin, text::decode(bytes)) {
+                self.add(document, origin.file, text, Some(pack));
+            }
+        }
+        for folder in folders {
+            let origin = start_of(&folder.file(file.name()));
+            let Some(text) = self.readable(&origin, text::read(&folder.file(file.name()))) else { continue };
+            folder.lookalikes(file, text.is_some()).for_each(|lookalike| self.fail(lookalike));
+            let Some(text) = text else { continue };
+            if file == ConfigFile::Tools && !folder.trusted && is_foreign(&text, self.packs) {
+                let message = "this file can run programs, and its folder is not trusted";
+                self.fail(Diagnostic::error(
+                    Code::Untrusted,
+                    origin,
+                    message,
+                    "read it, and then run the `trust` command there",
+                ));
+            } else {
+                self.add(document, origin.file, text, None);
+            }
+        }
+    }
+
+    fn add(&mut self, document: &mut Document, name: Arc<str>, text: String, pack: Option<&Pack>) {
+        let added = yaml::parse(&text, &name, self.diagnostics).and_then(|root| {
+            let Some(mut root) = root else { return Ok(()) };
+            if let Some(pack) = pack {
+                layers::rename(&mut root, pack);
+            }
+            document.add(root, self.diagnostics)
+        });
+        self.is_partial |= added.is_err();
+        if !text.trim().is_empty() {
+            self.texts.insert(name, Some(text));
+        }
+    }
+
+    fn dotenv(&mut self, folder: &Folder) -> Vec<(String, String, bool)> {
+        let path = folder.file(folder::DOTENV);
+        let origin = start_of(&path);
+        // A folder of that name is a Python environment.
+        let read = if path.is_dir() { Ok(None) } else { text::read(&path) };
+        let mut problems = Vec::new();
+        let text = read.map_err(|(code, message, help)| {
+            problems.push(Diagnostic::error(code, origin.clone(), message, help))
+        });
+        let text = text.ok().flatten().unwrap_or_default();
+        let variables = dotenv::parse(&text, &origin.file, &mut problems);
+        if !text.trim().is_empty() {
+            self.texts.insert(origin.file, None);
+        }
+        // One that was merely found may be written for another program.
+        let severity =
+            if folder.trusted { crate::tool::Severity::Error } else { crate::tool::Severity::Warning };
+        self.diagnostics.extend(problems.into_iter().map(|problem| Diagnostic { severity, ..problem }));
+        variables.into_iter().map(|(name, value)| (name, value, folder.trusted)).collect()
+    }
+}

@@ -1,5 +1,7 @@
 //! `${VAR}` and `${VAR:-default}` in a parsed value. `$${` writes a plain `${`.
 
+use serde_json::Value;
+
 use crate::tool::Vars;
 use crate::tool::name::excerpt;
 
@@ -63,6 +65,24 @@ pub(crate) fn expand(text: &str, vars: &Vars) -> Result<String, String> {
         }
     };
     pieces(text)?.into_iter().map(value).collect()
+}
+
+/// Visits every string in `value` with its JSON pointer, which starts as `pointer`.
+pub(crate) fn each_text(value: &mut Value, pointer: &mut String, visit: &mut dyn FnMut(&str, &mut String)) {
+    let inner: Vec<(String, &mut Value)> = match value {
+        Value::String(text) => return visit(pointer, text),
+        Value::Array(items) => {
+            items.iter_mut().enumerate().map(|(index, item)| (index.to_string(), item)).collect()
+        }
+        Value::Object(entries) => entries.iter_mut().map(|(key, value)| (super::step(key), value)).collect(),
+        _ => return,
+    };
+    let length = pointer.len();
+    for (step, value) in inner {
+        pointer.extend(["/", &step]);
+        each_text(value, pointer, visit);
+        pointer.truncate(length);
+    }
 }
 
 #[cfg(test)]

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 
+use super::views::{Terms, Views};
 use super::{Inner, Session};
-use crate::catalog::{Offer, Selection, SessionError};
+use crate::catalog::{Selection, SessionError};
 use crate::executor::Executor;
 use crate::rack::Rack;
 use crate::tool::{Asker, Environment, Host, Listener, Progress, Question, Result, States, Vars};
@@ -22,6 +23,7 @@ pub struct SessionBuilder {
     asker: Option<Asker>,
     listener: Option<Listener>,
     assume_yes: Option<bool>,
+    require_env: bool,
 }
 
 impl SessionBuilder {
@@ -37,6 +39,7 @@ impl SessionBuilder {
             asker: None,
             listener: None,
             assume_yes: None,
+            require_env: false,
         }
     }
 
@@ -114,6 +117,12 @@ impl SessionBuilder {
         self
     }
 
+    /// Sets whether a chosen tool that lacks a variable or a program is an error, rather than withheld.
+    pub fn require_env(mut self, require: bool) -> Self {
+        self.require_env = require;
+        self
+    }
+
     /// Checks each tool's requirements, and opens the session.
     ///
     /// # Errors
@@ -122,7 +131,6 @@ impl SessionBuilder {
     pub async fn open(self) -> Result<Session, SessionError> {
         let (rack, parent) = (&self.rack.0, self.parent.as_ref().map(|parent| &*parent.0));
         let above = parent.map(|parent| &*parent.environment);
-        self.selection.verify(&rack.catalog)?;
         let root = root(self.root, above)?;
         if let (Some(above), Some(scope)) = (above, &self.scope)
             && above.scope.as_ref() != Some(scope)
@@ -131,7 +139,6 @@ impl SessionBuilder {
         }
 
         let environment = Arc::new(Environment {
-            vars: Arc::new(self.vars.over(Arc::clone(above.map_or(&rack.vars, |above| &above.vars)))),
             states: self.states.over(above.map_or(&rack.states, |above| &above.states)),
             scope: self.scope.or_else(|| above?.scope.clone()),
             root,
@@ -140,22 +147,23 @@ impl SessionBuilder {
             closed: above.map(|above| above.closed.child_token()).unwrap_or_default(),
             ..Environment::default()
         });
-        let offer = Offer::new(
-            Arc::clone(&rack.catalog),
-            &self.selection,
-            &environment,
-            parent.map(|parent| &parent.offer),
-        );
-        offer.verify_states(&environment)?;
 
         let assume_yes = match parent {
             Some(parent) => parent.executor.assume_yes && self.assume_yes != Some(false),
             None => self.assume_yes == Some(true),
         };
-        let executor = Executor { assume_yes };
+        let Self { rack, parent, selection, vars, require_env, .. } = self;
+        let views = Views::open(Terms {
+            rack,
+            parent,
+            selection,
+            vars,
+            require_env,
+            environment: Arc::clone(&environment),
+        })?;
         Ok(Session(Arc::new_cyclic(|host: &Weak<Inner>| {
             environment.host.get_or_init(|| Weak::clone(host) as Weak<dyn Host>);
-            Inner { rack: self.rack, environment, offer, executor, parent: self.parent }
+            Inner { views, environment, executor: Executor { assume_yes } }
         })))
     }
 }

@@ -2,6 +2,7 @@
 
 mod batch;
 mod builder;
+mod views;
 
 use std::any::Any;
 use std::sync::Arc;
@@ -11,9 +12,9 @@ use serde_json::Value;
 
 pub use self::batch::Batch;
 pub use self::builder::SessionBuilder;
-use crate::catalog::{Availability, Offer};
+use self::views::Views;
+use crate::catalog::{Availability, Explanation, SessionError};
 use crate::executor::{self, Executor, Preview};
-use crate::rack::Rack;
 use crate::schema::Dialect;
 use crate::tool::{
     BoxFuture, Call, Context, Definition, Environment, Error, ErrorKind, Host, MAX_CALLS, Outcome, Ran,
@@ -27,12 +28,9 @@ use crate::wire::{self, Format, Notice, ReplyError};
 pub struct Session(Arc<Inner>);
 
 struct Inner {
-    rack: Rack,
+    views: Views,
     environment: Arc<Environment>,
-    offer: Offer,
     executor: Executor,
-    /// Kept open for as long as this is.
-    parent: Option<Session>,
 }
 
 impl Session {
@@ -43,22 +41,43 @@ impl Session {
 
     /// Starts a session that has this one's variables and state, and at most its tools.
     pub fn child(&self) -> SessionBuilder {
-        SessionBuilder::new(self.0.rack.clone(), Some(self.clone()))
+        SessionBuilder::new(self.0.views.terms.rack.clone(), Some(self.clone()))
     }
 
     /// The offered tools, sorted by name, in no provider's format.
+    ///
+    /// They are fixed until [`refresh`](Self::refresh), since providers cache and sign the list.
     pub fn tools(&self) -> Vec<Definition> {
-        self.0.offer.entries(false).map(|entry| entry.definition().clone()).collect()
+        self.0.views.pinned().offer.entries(false).map(|entry| entry.definition().clone()).collect()
     }
 
     /// The offered tools, with those that lack only a variable, a program or their own check.
     pub fn tools_and_unavailable(&self) -> Vec<Definition> {
-        self.0.offer.entries(true).map(|entry| entry.definition().clone()).collect()
+        self.0.views.pinned().offer.entries(true).map(|entry| entry.definition().clone()).collect()
     }
 
     /// Every tool of the rack, sorted by name, and why it is not offered if it is not.
     pub fn availability(&self) -> Vec<Availability> {
-        self.0.offer.availability.clone()
+        self.0.views.current().offer.availability.clone()
+    }
+
+    /// Why `tool` is or is not offered, with the files and lines that decide; `None` if the rack has
+    /// no such tool.
+    pub fn explain(&self, tool: &str) -> Option<Explanation> {
+        self.0.views.current().offer.explain(&self.0.views.terms.selection, tool)
+    }
+
+    /// Takes up the rack's current tools and checks their requirements again, and says whether the
+    /// definitions have changed.
+    ///
+    /// Without this, a reload can withdraw a tool or change its policy, but adds no tool.
+    ///
+    /// # Errors
+    /// If the session could not be opened now. It then stays as it was.
+    pub async fn refresh(&self) -> Result<bool, SessionError> {
+        let before = self.tools();
+        self.0.views.refresh()?;
+        Ok(self.tools() != before)
     }
 
     /// The array for a request's `tools` field, in the `plain` dialect.
@@ -121,7 +140,7 @@ impl Session {
     /// # Errors
     /// The outcome that the call would get, if it would be refused before any verdict.
     pub async fn preview(&self, name: &str, arguments: &str) -> Result<Preview, Outcome> {
-        let previewed = self.0.offer.judged(name, &self.0.environment).and_then(|tool| {
+        let previewed = self.0.views.current().offer.judged(name).and_then(|tool| {
             executor::preview(&tool.entry, arguments, &Context::new(Arc::clone(&tool.binding), ""))
         });
         previewed.map_err(|error| refused(name, error))
@@ -142,9 +161,9 @@ fn refused(name: &str, error: Error) -> Outcome {
 impl Inner {
     #[inline]
     async fn call(&self, id: &str, name: &str, arguments: &str, parent: Option<&Context>) -> Outcome {
-        let Some(offered) = self.offer.offered.get(name) else {
-            return refused(name, self.offer.refusal(name));
-        };
+        let later = self.views.later();
+        let offer = &later.as_deref().unwrap_or(&self.views.first).offer;
+        let Some(offered) = offer.offered.get(name) else { return refused(name, offer.refusal(name)) };
         if self.is_closed() || parent.is_some_and(Context::is_cancelled) {
             return refused(
                 name,
@@ -160,7 +179,8 @@ impl Inner {
 
     #[inline]
     fn is_closed(&self) -> bool {
-        self.environment.is_closed() || self.parent.as_ref().is_some_and(|parent| parent.0.is_closed())
+        self.environment.is_closed()
+            || self.views.terms.parent.as_ref().is_some_and(|parent| parent.0.is_closed())
     }
 }
 

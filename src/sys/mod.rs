@@ -6,3 +6,6 @@ pub(crate) mod file;
 pub(crate) mod http;
 pub(crate) mod process;
 pub(crate) mod program;
+#[cfg(feature = "cli")]
+pub(crate) mod save;
+pub(crate) mod stamp;

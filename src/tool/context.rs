@@ -20,6 +20,8 @@ pub(crate) const DEFAULT_MAX_OUTPUT: usize = 50_000;
 /// One tool in one session. It is made once, so that a call only has to count a reference.
 pub(crate) struct Binding {
     pub(crate) environment: Arc<Environment>,
+    /// Here rather than in the environment, since a reload can change them.
+    pub(crate) vars: Arc<Vars>,
     pub(crate) tool: Arc<str>,
     pub(crate) settings: Option<Arc<Value>>,
     pub(crate) max_output: usize,
@@ -69,6 +71,10 @@ impl Context {
         &self.binding.environment
     }
 
+    pub(crate) fn vars(&self) -> &Vars {
+        &self.binding.vars
+    }
+
     /// The provider's id for this call; empty if it gave none.
     pub fn call_id(&self) -> &str {
         self.id.as_deref().unwrap_or_default()
@@ -87,7 +93,7 @@ impl Context {
     /// A variable or secret of the session, the rack or the process, in that order. A blank one
     /// counts as unset.
     pub fn var(&self, name: &str) -> Option<&str> {
-        self.environment().vars.get(name)
+        self.vars().get(name)
     }
 
     /// The application's value of type `T`, for a function that cannot take a [`State`].
@@ -233,7 +239,16 @@ impl Context {
         let environment =
             Environment { root: std::env::current_dir().unwrap_or_default(), ..Default::default() };
         let (environment, max_output) = (Arc::new(environment), DEFAULT_MAX_OUTPUT);
-        Self::new(Arc::new(Binding { environment, tool: "test".into(), settings: None, max_output }), "")
+        Self::new(
+            Arc::new(Binding {
+                environment,
+                vars: Arc::default(),
+                tool: "test".into(),
+                settings: None,
+                max_output,
+            }),
+            "",
+        )
     }
 
     /// A copy that is detached from any session, and has this variable.
@@ -241,7 +256,7 @@ impl Context {
     pub fn with_var(self, name: impl Into<String>, value: impl Into<String>) -> Self {
         let mut vars = Vars::default();
         vars.set(name.into(), value.into());
-        self.detached(|environment, _| environment.vars = Arc::new(vars.over(Arc::clone(&environment.vars))))
+        self.detached(|_, binding| binding.vars = Arc::new(vars.over(Arc::clone(&binding.vars))))
     }
 
     /// A copy that is detached from any session, and has this root.
@@ -280,7 +295,6 @@ impl Context {
     fn detached(self, change: impl FnOnce(&mut Environment, &mut Binding)) -> Self {
         let old = &*self.binding;
         let mut environment = Environment {
-            vars: Arc::clone(&old.environment.vars),
             states: old.environment.states.clone(),
             scope: old.environment.scope.clone(),
             root: old.environment.root.clone(),
@@ -288,7 +302,13 @@ impl Context {
             ..Default::default()
         };
         let (tool, settings) = (Arc::clone(&old.tool), old.settings.clone());
-        let mut binding = Binding { environment: Arc::default(), tool, settings, max_output: old.max_output };
+        let mut binding = Binding {
+            environment: Arc::default(),
+            vars: Arc::clone(&old.vars),
+            tool,
+            settings,
+            max_output: old.max_output,
+        };
         change(&mut environment, &mut binding);
         binding.environment = Arc::new(environment);
         Self::new(Arc::new(binding), self.call_id())

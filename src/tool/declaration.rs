@@ -1,7 +1,6 @@
 //! A tool's declaration: what `#[tool]` records, and what [`Tool::new`] makes at run time.
 
 use std::any::TypeId;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -256,14 +255,6 @@ impl Tool {
     ) -> Self {
         self.effects = Some(Arc::new(move |text, ctx| Ok(effects(parse(text)?, ctx))));
         self
-    }
-
-    /// The paths that a call reads and writes, made absolute.
-    pub(crate) fn paths(&self, arguments: &str, ctx: &Context) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
-        let Some(effects) = &self.effects else { return Ok(Default::default()) };
-        let Effects { reads, writes, .. } = effects(arguments, ctx)?;
-        let absolute = |paths: Vec<PathBuf>| paths.iter().map(|path| ctx.resolve(path)).collect();
-        Ok((absolute(reads), absolute(writes)))
     }
 
     pub(crate) fn is_compiled(&self) -> bool {

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, OnceLock, Weak};
 use tokio_util::sync::CancellationToken;
 
 use super::state::Shared;
-use super::{Asker, BoxFuture, Context, Listener, Outcome, States, Vars, lock};
+use super::{Asker, BoxFuture, Context, Listener, Outcome, States, lock};
 
 /// The session, as a running tool may use it.
 pub(crate) trait Host: Any + Send + Sync {
@@ -28,10 +28,9 @@ pub(crate) trait Owned: Send + Sync {
     fn end(&self);
 }
 
-/// A session's variables, folders, state and abilities.
+/// A session's folders, state and abilities.
 #[derive(Default)]
 pub(crate) struct Environment {
-    pub(crate) vars: Arc<Vars>,
     pub(crate) states: States,
     pub(crate) scope: Option<String>,
     pub(crate) root: PathBuf,

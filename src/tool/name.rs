@@ -1,5 +1,7 @@
 //! Names: which are legal, and which one was meant.
 
+use std::borrow::Cow;
+
 /// The longest name that every provider takes.
 const MAX_LEN: usize = 64;
 
@@ -66,6 +68,44 @@ pub(crate) fn excerpt(text: &str) -> String {
     shown
 }
 
+/// `text` with whatever could drive a terminal, or reorder a line, spelt out.
+pub(crate) fn visible(text: &str) -> Cow<'_, str> {
+    let drives = |c: char| {
+        c.is_control() && c != '\n' && c != '\t'
+            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    if !text.contains(drives) {
+        return text.into();
+    }
+    let spell = |c: char| if drives(c) { format!("\\u{:04x}", c as u32) } else { c.into() };
+    text.replace("\r\n", "\n").chars().map(spell).collect::<String>().into()
+}
+
+/// Whether a variable, a header, a key or an option of this name holds a credential.
+pub(crate) fn is_credential(name: &str) -> bool {
+    const ENDINGS: &[&str] = &[
+        "token",
+        "secret",
+        "password",
+        "passwd",
+        "passphrase",
+        "credential",
+        "credentials",
+        "authorization",
+        "cookie",
+        "apikey",
+    ];
+    const KEYS: &[&str] = &["api", "access", "secret", "private", "auth", "license", "subscription"];
+    let is_variable = name.contains('_') && !name.contains(char::is_lowercase);
+    let folded = folded(name);
+    let is_key = folded
+        .strip_suffix("key")
+        .is_some_and(|sort| is_variable || KEYS.iter().any(|known| sort.ends_with(known)));
+    let is_cursor =
+        ["pagetoken", "nexttoken", "continuationtoken"].iter().any(|cursor| folded.ends_with(cursor));
+    is_key || !is_cursor && ENDINGS.iter().any(|ending| folded.ends_with(ending))
+}
+
 /// Names in backticks, separated by commas; a long list ends with a count.
 pub(crate) fn list<S: AsRef<str>>(names: impl IntoIterator<Item = S>) -> String {
     const SHOWN: usize = 30;
@@ -94,6 +134,21 @@ mod tests {
             ("search", "search_files"),
         ] {
             assert_eq!(nearest(wrong, names), Some(right), "{wrong}");
+        }
+    }
+
+    #[test]
+    fn escape_sequences_are_spelt_out_and_lines_are_kept() {
+        assert_eq!(visible("a\u{1b}[2J\r\n\tb\rc\u{202e}"), "a\\u001b[2J\n\tb\\u000dc\\u202e");
+    }
+
+    #[test]
+    fn a_credential_is_told_from_a_plain_setting_by_its_name() {
+        for name in ["WEATHER_KEY", "api_key", "X-Api-Key", "Authorization", "--token", "DB_PASSWORD"] {
+            assert!(is_credential(name), "{name}");
+        }
+        for name in ["BASE_URL", "MODEL", "max_tokens", "sort_key", "page_token", "TOKEN_FILE"] {
+            assert!(!is_credential(name), "{name}");
         }
     }
 

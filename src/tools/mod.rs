@@ -5,5 +5,7 @@ pub(crate) mod file;
 
 crate::registry!(
     /// The built-in tools. Each toolset of them is a Cargo feature.
-    pub Builtins
+    pub Builtins,
+    tools = "../../tools.yaml",
+    toolsets = "../../toolsets.yaml"
 );

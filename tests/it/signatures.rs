@@ -57,7 +57,9 @@ const fn uptime() -> u32 {
 
 /// Ship a parcel.
 ///
-/// It cannot be called back.
+/// It cannot be
+/// called back.
+/// - Weigh it.
 #[tool]
 async fn ship(
     /// Where to.
@@ -178,7 +180,7 @@ async fn a_tool_without_parameters_has_an_empty_object_schema_and_takes_blank_ar
 #[tokio::test]
 async fn types_and_doc_comments_become_the_schema() {
     let tool = shown("ship", Format::Anthropic).await;
-    assert_eq!(tool["description"], "Ship a parcel.\n\nIt cannot be called back.");
+    assert_eq!(tool["description"], "Ship a parcel.\n\nIt cannot be called back.\n- Weigh it.");
     let Value::Object(properties) = &tool["input_schema"]["properties"] else { panic!("{tool}") };
     assert_eq!(tool["input_schema"]["required"], json!(["to", "speed"]));
     assert_eq!(properties["to"]["description"], "Where to.");

@@ -27,6 +27,22 @@ impl Sandbox {
         sandbox
     }
 
+    /// With these two files in the folder `conf`, which `TOOLRACK_CONFIG` names.
+    pub(crate) fn configured(tools: &str, toolsets: &str) -> Self {
+        let sandbox = Self::new().with_var("TOOLRACK_CONFIG", "conf");
+        sandbox.write("conf/tools.yaml", tools).write("conf/toolsets.yaml", toolsets);
+        sandbox
+    }
+
+    pub(crate) fn with_var(mut self, name: &str, value: &str) -> Self {
+        self.vars.push((name.to_owned(), value.to_owned()));
+        self
+    }
+
+    pub(crate) fn read(&self, path: impl AsRef<Path>) -> String {
+        std::fs::read_to_string(self.dir().join(path)).unwrap()
+    }
+
     /// The working folder.
     pub(crate) fn dir(&self) -> PathBuf {
         self.home.path().canonicalize().unwrap().join("project")

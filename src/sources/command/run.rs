@@ -41,7 +41,7 @@ impl Command {
     }
 
     fn start(&self, arguments: &Value, ctx: &Context) -> Result<Process> {
-        let vars = &*ctx.environment().vars;
+        let vars = &*ctx.vars();
         let argv = argv::build(&self.groups, arguments, vars)?;
         let mut own = Vec::new();
         for (name, template) in &self.env {
@@ -76,7 +76,7 @@ impl Command {
     fn folder(&self, arguments: &Value, ctx: &Context) -> Result<PathBuf> {
         let (folder, what) = match &self.cwd {
             Some(cwd) => {
-                let filled = cwd.fill(arguments, &ctx.environment().vars)?.unwrap_or_default();
+                let filled = cwd.fill(arguments, ctx.vars())?.unwrap_or_default();
                 (ctx.resolve(join(&filled)), "the tool's `cwd`")
             }
             None => (ctx.current_dir(), "the session's current folder"),
@@ -91,7 +91,7 @@ impl Command {
 
 /// The variables that a command gets from its session.
 fn inherited(ctx: &Context) -> Vec<(&OsStr, &OsStr)> {
-    ctx.environment().vars.all().into_iter().map(|(name, (value, _))| (name, value)).collect()
+    ctx.vars().all().into_iter().map(|(name, (value, _))| (name, value)).collect()
 }
 
 /// The end of a stream.

@@ -70,7 +70,7 @@ impl Endpoint {
 
     #[cfg(feature = "http")]
     pub(super) async fn call(&self, arguments: &Arguments<'_>, ctx: &Context) -> Handled {
-        let request = self.request(&arguments.value, &ctx.environment().vars).map_err(Failure::Refused)?;
+        let request = self.request(&arguments.value, ctx.vars()).map_err(Failure::Refused)?;
         self.exchange(request, ctx).await
     }
 

@@ -111,7 +111,22 @@ fn doc_text(lines: &[Expr]) -> TokenStream {
     let shared = joined.lines().filter(|line| !line.trim().is_empty()).map(indent).min().unwrap_or(0);
     let lines: Vec<_> =
         joined.lines().map(|line| line.get(shared..).unwrap_or_default().trim_end()).collect();
-    lines.join("\n").trim().to_token_stream()
+    unwrapped(&lines).trim().to_token_stream()
+}
+
+/// Joins the lines of each paragraph, which were broken only to fit the source.
+fn unwrapped(lines: &[&str]) -> String {
+    let (mut text, mut in_code, mut is_open) = (String::new(), false, false);
+    for line in lines {
+        let is_fence = line.starts_with("```");
+        let unnumbered = line.trim_start_matches(|c: char| c.is_ascii_digit());
+        let is_item = ["- ", "* "].iter().any(|mark| line.starts_with(mark)) || unnumbered.starts_with(". ");
+        let is_prose = !in_code && !is_fence && !line.is_empty() && !line.starts_with([' ', '#', '|', '>']);
+        text.push(if is_open && is_prose && !is_item { ' ' } else { '\n' });
+        text.push_str(line);
+        (in_code, is_open) = (in_code != is_fence, is_prose);
+    }
+    text
 }
 
 /// The function's own lifetimes have no name outside it.

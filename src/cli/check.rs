@@ -1,0 +1,52 @@
+//! `check`: every problem in the configuration.
+
+use std::io::IsTerminal;
+
+use super::console::{self, Stop};
+use super::flags::Shared;
+use crate::{Rack, RackBuilder, ReportFormat, SessionError};
+
+#[derive(clap::Args)]
+pub(super) struct Flags {
+    /// How to write the problems
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    /// Exit 1 on a warning too
+    #[arg(long)]
+    deny_warnings: bool,
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Format {
+    #[default]
+    Human,
+    Json,
+    Github,
+    Sarif,
+}
+
+pub(super) async fn run(flags: Flags, shared: Shared, rack: RackBuilder) -> Result<(), Stop> {
+    let recipe = rack.recipe.clone();
+    let report = rack.check().run().await?;
+    let coloured =
+        std::io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+    let printed = match flags.format {
+        Format::Human if coloured => console::print_as_is(&report.coloured()),
+        Format::Human => console::print(&report.render(ReportFormat::Human)),
+        Format::Json => console::print(&report.render(ReportFormat::Json)),
+        Format::Github => console::print(&report.render(ReportFormat::Github)),
+        Format::Sarif => console::print(&report.render(ReportFormat::Sarif)),
+    };
+    // The check covers every tool, but a flag that is given must not be passed over.
+    if !report.has_errors() && (shared.toolset.is_some() || !shared.disable.is_empty() || shared.require_env)
+    {
+        let mut rack = Rack::builder();
+        rack.recipe = recipe;
+        if let Err(error) = shared.session(&rack.build().await?).open().await
+            && !matches!(error, SessionError::MissingState { .. })
+        {
+            return Err(error.into());
+        }
+    }
+    console::finish(printed, report.has_errors() || flags.deny_warnings && !report.is_clean())
+}

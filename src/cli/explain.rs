@@ -1,0 +1,25 @@
+//! `explain`: why a tool is or is not offered.
+
+use super::console::{self, Stop};
+use crate::tool::name::{excerpt, hint};
+use crate::{Availability, Session};
+
+#[derive(clap::Args)]
+pub(super) struct Flags {
+    /// The tool's name
+    tool: String,
+    /// Print a JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+pub(super) fn run(flags: &Flags, session: &Session) -> Result<(), Stop> {
+    match session.explain(&flags.tool) {
+        Some(explanation) if flags.json => console::print_json(&explanation),
+        Some(explanation) => console::print(&explanation.to_string()),
+        None => {
+            let hint = hint(&flags.tool, session.availability().iter().map(Availability::name));
+            Err(Stop::Unusable(format!("there is no tool called `{}`{hint}", excerpt(&flags.tool))))
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! `init`: starter configuration.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use super::console::{self, Stop};
+use super::{places, trust};
+use crate::{ConfigFile, RackBuilder};
+
+const TOOLS: &str = r#"# Tunes compiled tools, and declares new ones. The `check` command validates this file.
+version: 1
+
+defaults:
+  timeout: 3m
+
+tools:
+  git_log:
+    description: Show the latest commits of the repository.
+    toolset: git
+    read_only: true
+    requires_bin: [git]
+    parameters:
+      count: { type: integer, default: 10, minimum: 1, description: How many. }
+    command: [git, log, --oneline, -n, "{{ count }}"]
+"#;
+
+const TOOLSETS: &str =
+    "# Groups tools, and says which of them a model is offered. The `list` command shows the result.
+version: 1
+
+default: [project]
+
+toolsets:
+  project:
+    description: What a model may use in this project.
+    includes: [INCLUDES]
+";
+
+pub(super) fn run(named: &[PathBuf], rack: &RackBuilder) -> Result<(), Stop> {
+    let folder = places::named(named).pop().unwrap_or_else(|| ".".into());
+    let files = [ConfigFile::Tools, ConfigFile::Toolsets].map(|file| folder.join(file.name()));
+    // Nor is the folder trusted then: whoever wrote that file, it was not this command.
+    if let Some(there) = files.iter().find(|file| file.symlink_metadata().is_ok()) {
+        return Err(Stop::Unusable(format!(
+            "{} is already there, so nothing was written: edit it instead",
+            there.display()
+        )));
+    }
+
+    // Of the built-ins only those that change nothing, and all of an application's own tools.
+    let (catalog, _) = rack.recipe.read()?;
+    let is_builtin =
+        |file: &str| crate::Pack::from(crate::Builtins).tools.iter().any(|tool| &*tool.origin.file == file);
+    let homes = catalog
+        .entries
+        .values()
+        .map(|entry| if is_builtin(&entry.tool.origin.file) { "readonly" } else { &entry.tool.toolset });
+    let includes: std::collections::BTreeSet<_> = homes.chain(["git"]).collect();
+    let toolsets = TOOLSETS.replace("INCLUDES", &Vec::from_iter(includes).join(", "));
+
+    for (path, text) in files.iter().zip([TOOLS, &toolsets]) {
+        let written = std::fs::create_dir_all(&folder)
+            .and_then(|()| std::fs::File::create_new(path)?.write_all(text.as_bytes()));
+        written.map_err(|error| Stop::Unusable(format!("cannot write {}: {error}", path.display())))?;
+        console::tell("wrote", path.display());
+    }
+    trust::set(&folder, true)
+}

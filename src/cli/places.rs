@@ -1,0 +1,73 @@
+//! Where the command line finds its configuration, and keeps its data.
+
+use std::path::{Path, PathBuf};
+
+use super::console::{self, Stop};
+use crate::config::Folder;
+use crate::store::trust;
+use crate::{ConfigFile, RackBuilder};
+
+/// Whether a command can run the programs that a `tools.yaml` names.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Use {
+    Inspect,
+    Run,
+}
+
+fn variable(name: &str) -> Option<PathBuf> {
+    std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+/// toolrack's folder under the one that the variable `xdg` names, or else under `usual` at home.
+fn user_folder(xdg: &str, usual: &str) -> Option<PathBuf> {
+    let base = variable(xdg)
+        .filter(|base| base.is_absolute())
+        .or_else(|| Some(std::env::home_dir()?.join(usual)))?;
+    Some(base.join("toolrack"))
+}
+
+pub(super) fn data_dir() -> Result<PathBuf, Stop> {
+    let usual = if cfg!(target_os = "macos") { "Library/Application Support" } else { ".local/share" };
+    let folder = variable("TOOLRACK_HOME").or_else(|| user_folder("XDG_DATA_HOME", usual));
+    folder.ok_or_else(|| Stop::Unusable("there is no home folder to keep data in: set TOOLRACK_HOME".into()))
+}
+
+/// The folders that the flags name, or else the environment.
+pub(super) fn named(flags: &[PathBuf]) -> Vec<PathBuf> {
+    let listed = variable("TOOLRACK_CONFIG").filter(|_| flags.is_empty());
+    let listed =
+        listed.iter().flat_map(std::env::split_paths).filter(|folder| !folder.as_os_str().is_empty());
+    flags.iter().cloned().chain(listed).collect()
+}
+
+/// Lays the named folders over `rack`, or else the user's folder and then the current one.
+pub(super) fn configure(mut rack: RackBuilder, flags: &[PathBuf], purpose: Use) -> Result<RackBuilder, Stop> {
+    let named = named(flags);
+    if !named.is_empty() {
+        return Ok(named.into_iter().fold(rack, RackBuilder::config_dir));
+    }
+    if let Some(folder) = user_folder("XDG_CONFIG_HOME", ".config").filter(|folder| folder.is_dir()) {
+        rack = rack.config_dir(folder);
+    }
+    let here = Path::new(".")
+        .canonicalize()
+        .map_err(|error| Stop::Unusable(format!("cannot use the current folder: {error}")))?;
+    if rack.recipe.folders.iter().any(|folder| folder.path.canonicalize().is_ok_and(|path| path == here)) {
+        return Ok(rack);
+    }
+
+    let trusted = data_dir().map_or(Ok(false), |data_dir| trust::is_trusted(&data_dir, &here))?;
+    let found = Folder { path: ".".into(), trusted };
+    let is_inspected = purpose == Use::Inspect && found.needs_trust(&rack.recipe.packs);
+    if is_inspected {
+        let name = ConfigFile::Tools.name();
+        console::tell(
+            "note",
+            format!(
+                "{name} in this folder is not trusted, so its tools do not run; the `trust` command changes that"
+            ),
+        );
+    }
+    rack.recipe.folders.push(Folder { trusted: trusted || is_inspected, ..found });
+    Ok(rack)
+}

@@ -1,0 +1,108 @@
+//! Lays one file's tree over those before it.
+
+use super::node::{Entries, Kind, Node};
+use super::{Code, Diagnostic};
+use crate::args::Guide;
+use crate::tool::Pack;
+use crate::tool::name::{excerpt, nearest};
+
+/// Merges `layer` into `base`, key by key. `path` is the keys that lead to both.
+pub(super) fn merge(
+    base: &mut Entries,
+    layer: Entries,
+    guide: Guide<'_>,
+    path: &mut Vec<String>,
+    diagnostics: &mut Vec<Diagnostic>,
+) {
+    for (key, (place, node)) in layer {
+        let at: Vec<_> = path.iter().map(String::as_str).chain([key.as_str()]).take(4).collect();
+        let adds_up = matches!(at[..], ["commands", "ask" | "deny"]);
+        let is_toolset = matches!(at[..], ["toolsets", _]);
+        // An unknown key is kept as it is, whatever its value, to be reported with the rest.
+        let Some(inner) = guide.key(&key) else {
+            base.insert(key, (place, node));
+            continue;
+        };
+        if node.is_null() {
+            let was_there = match at[..] {
+                // A later layer must not be able to drop what an earlier one forbids.
+                _ if adds_up => true,
+                ["commands"] => {
+                    let rules = base.get_mut(&key).and_then(|(_, rules)| rules.entries_mut());
+                    rules.map(|rules| rules.shift_remove("allow")).is_some()
+                }
+                _ => base.shift_remove(&key).is_some(),
+            };
+            match at[..] {
+                _ if was_there => {}
+                ["tools" | "toolsets" | "mcp_servers", _] => {
+                    let near = nearest(&key, base.keys().map(String::as_str));
+                    let help = match (near, at[0]) {
+                        (Some(near), _) => format!("did you mean `{near}`?"),
+                        (None, "tools") => "to withhold a tool, give it `enabled: false`".to_owned(),
+                        (None, _) => "give it some keys, or remove the line".to_owned(),
+                    };
+                    let message = format!(
+                        "`{}` is empty, which removes an earlier entry, and there is none",
+                        excerpt(&key)
+                    );
+                    diagnostics.push(Diagnostic::error(Code::InvalidValue, place, message, help));
+                }
+                // Inside a schema, a body or settings, null is a value like any other.
+                _ if guide.is_free() || inner.is_free() && at.contains(&"settings") => {
+                    drop(base.insert(key, (place, node)))
+                }
+                _ => {}
+            }
+            continue;
+        }
+
+        let (_, old) =
+            base.entry(key.clone()).or_insert_with(|| (place.clone(), Node::empty(node.origin.clone())));
+        match (&mut old.kind, node.kind) {
+            (Kind::List(earlier), Kind::List(mut more)) if adds_up => {
+                more.retain(|item| !earlier.iter().any(|known| known.text() == item.text()));
+                earlier.append(&mut more);
+            }
+            (kind, Kind::Map(entries)) => {
+                if is_toolset || !matches!(kind, Kind::Map(_)) {
+                    base[&key] = (place, Node::empty(node.origin));
+                }
+                if let Some(earlier) = base[&key].1.entries_mut() {
+                    path.push(key);
+                    earlier.reserve_exact(entries.len().saturating_sub(earlier.len()));
+                    merge(earlier, *entries, inner, path, diagnostics);
+                    path.pop();
+                }
+            }
+            (_, kind) => base[&key] = (place, Node { origin: node.origin, kind }),
+        }
+    }
+}
+
+/// Gives the names in a pack's own file the pack's prefix.
+pub(super) fn rename(root: &mut Node, pack: &Pack) {
+    if let Some(tools) = root.get_mut("tools").and_then(Node::entries_mut) {
+        *tools = tools.drain(..).map(|(name, entry)| (pack.renamed(&name).to_string(), entry)).collect();
+    }
+    let rename_all = |list: Option<&mut Node>, rename: &dyn Fn(&str) -> String| {
+        let Some(Node { kind: Kind::List(items), .. }) = list else { return };
+        for item in items {
+            item.kind = item.text().map_or_else(|| item.kind.clone(), |name| Kind::Text(rename(name)));
+        }
+    };
+    let (tool, toolset) =
+        (|name: &str| pack.renamed(name).to_string(), |name: &str| pack.rehomed(name).to_string());
+    rename_all(root.get_mut("default"), &toolset);
+    let Some(toolsets) = root.get_mut("toolsets").and_then(Node::entries_mut) else { return };
+    *toolsets = toolsets.drain(..).map(|(name, entry)| (toolset(&name), entry)).collect();
+    let homes = pack.tools.iter().map(|tool| tool.toolset.to_string());
+    let sets: Vec<_> = toolsets.keys().cloned().chain(homes).collect();
+    for (_, entry) in toolsets.values_mut() {
+        rename_all(entry.get_mut("tools"), &tool);
+        rename_all(entry.get_mut("includes"), &toolset);
+        rename_all(entry.get_mut("exclude"), &|name| {
+            if sets.contains(&toolset(name)) { toolset(name) } else { tool(name) }
+        });
+    }
+}

@@ -1,0 +1,203 @@
+//! The keys of `tools.yaml` and `toolsets.yaml`. Their doc comments are what an editor shows.
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::declared::Declaration;
+use crate::args::UnknownArguments;
+use crate::tool::Approval;
+
+/// The tools of a toolrack: their limits and requirements, and those that need no code.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct ToolsFile {
+    /// The format of this file.
+    #[schemars(range(min = 1, max = 1))]
+    version: Option<u32>,
+    /// What holds for every tool that does not say otherwise. An approval here can only tighten.
+    pub(crate) defaults: Defaults,
+    /// Each tool by its name. An entry with `command` or `http` declares one; any other tunes one.
+    pub(crate) tools: IndexMap<String, ToolEntry>,
+    /// Rules for shell commands that a model writes.
+    pub(crate) commands: Option<Commands>,
+    /// Where a model may write.
+    pub(crate) workspace: Option<Workspace>,
+    /// Where a model may connect.
+    pub(crate) network: Option<Network>,
+    /// MCP servers whose tools are offered, as `SERVER__TOOL` in the toolset `SERVER`.
+    pub(crate) mcp_servers: IndexMap<String, McpServer>,
+    /// The model that the agent commands use.
+    pub(crate) model: Option<Model>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+pub(crate) struct Defaults {
+    #[serde(flatten)]
+    pub(crate) policy: Policy,
+    /// How many calls of a session run at once.
+    #[schemars(range(min = 1, max = 1000))]
+    #[expect(dead_code)]
+    pub(crate) max_parallel: Option<usize>,
+    /// How many bytes of a whole batch's results the model gets.
+    #[schemars(range(min = 1))]
+    #[expect(dead_code)]
+    pub(crate) max_batch_output: Option<usize>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+pub(crate) struct ToolEntry {
+    #[serde(flatten)]
+    pub(crate) policy: Policy,
+    #[serde(flatten)]
+    pub(crate) declaration: Declaration,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+pub(crate) struct Policy {
+    /// `false` withholds the tool, whatever toolsets hold it.
+    pub(crate) enabled: Option<bool>,
+    /// What the tool does, for a model to read.
+    pub(crate) description: Option<String>,
+    /// Its home toolset.
+    pub(crate) toolset: Option<String>,
+    /// Variables without which it is withheld. A blank one counts as unset.
+    pub(crate) requires_env: Option<Vec<Requirement>>,
+    /// Programs without which it is withheld.
+    pub(crate) requires_bin: Option<Vec<String>>,
+    /// Whether its calls need approval.
+    pub(crate) approval: Option<Approval>,
+    /// What to do with an argument that its schema does not list.
+    pub(crate) unknown_arguments: Option<UnknownArguments>,
+    /// How long one call may run, with a unit: `30s`, `3m`, `1h 30m`.
+    pub(crate) timeout: Option<String>,
+    /// How many bytes of a result the model gets.
+    #[schemars(range(min = 1))]
+    pub(crate) max_output: Option<usize>,
+    /// Whether it changes nothing.
+    pub(crate) read_only: Option<bool>,
+    /// Whether what it changes is of no concern to other calls.
+    pub(crate) parallel: Option<bool>,
+    /// A compiled tool's own settings. `${NAME}` in a text reads a variable.
+    #[expect(
+        dead_code,
+        reason = "they are read from the tree, once the type of the tool's settings is known"
+    )]
+    pub(crate) settings: Option<Map<String, Value>>,
+}
+
+/// A variable's name, or `any_of` and several names.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub(crate) enum Requirement {
+    One(String),
+    AnyOf {
+        /// Variables of which one is enough.
+        #[schemars(length(min = 1))]
+        any_of: Vec<String>,
+    },
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct Commands {
+    /// Commands, by their first words, that run unasked.
+    pub(crate) allow: Vec<String>,
+    /// Commands that need approval. The lists of all layers add up.
+    pub(crate) ask: Vec<String>,
+    /// Commands that never run. The lists of all layers add up.
+    pub(crate) deny: Vec<String>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Workspace {
+    /// The folders that may be written, from the session's root.
+    pub(crate) writable: Option<Vec<String>>,
+    /// How commands are confined.
+    pub(crate) sandbox: Option<Sandbox>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Sandbox {
+    /// They can write nothing.
+    ReadOnly,
+    /// They can write only in the writable folders.
+    Workspace,
+    /// They are not confined.
+    Off,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct Network {
+    /// Private hosts that a URL chosen by the model may name.
+    pub(crate) allow_hosts: Vec<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct McpServer {
+    /// The program that serves on stdio, and its arguments.
+    #[schemars(length(min = 1))]
+    pub(crate) command: Option<Vec<String>>,
+    /// The address of a server that speaks HTTP.
+    pub(crate) url: Option<String>,
+    /// Headers for that address.
+    pub(crate) headers: Option<IndexMap<String, String>>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Model {
+    /// The format that the provider speaks.
+    #[schemars(extend("enum" = ["openai", "openai-responses", "anthropic", "gemini"]))]
+    pub(crate) provider: Option<String>,
+    /// The model's name.
+    pub(crate) name: Option<String>,
+    /// The key, best written as `${NAME}`.
+    pub(crate) api_key: Option<String>,
+    /// The address of the provider's API, if it is not the usual one.
+    pub(crate) base_url: Option<String>,
+}
+
+/// The toolsets of a toolrack: named groups of tools, and which of them a session is offered.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct ToolsetsFile {
+    /// The format of this file.
+    #[schemars(range(min = 1, max = 1))]
+    version: Option<u32>,
+    /// The toolsets of a session that names none. Left out, it is all; `[]` is none.
+    pub(crate) default: Option<Vec<String>>,
+    /// Each toolset by its name. One here replaces, whole, one of that name in an earlier layer.
+    pub(crate) toolsets: IndexMap<String, ToolsetEntry>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct ToolsetEntry {
+    /// What it is for.
+    pub(crate) description: Option<String>,
+    /// Names of tools, in which `*` stands for any text. Left out, it is the tools at home here.
+    pub(crate) tools: Option<Vec<String>>,
+    /// Toolsets whose tools it also holds.
+    pub(crate) includes: Vec<String>,
+    /// Tools, patterns or toolsets that it does not hold after all.
+    pub(crate) exclude: Vec<String>,
+    /// Variables without which it offers nothing, and the tools at home in it are withheld.
+    pub(crate) requires_env: Vec<Requirement>,
+    /// Programs without which it offers nothing, and the tools at home in it are withheld.
+    pub(crate) requires_bin: Vec<String>,
+    /// `check` fails if its definitions are estimated at more tokens than this.
+    #[schemars(range(min = 1))]
+    pub(crate) max_tokens: Option<usize>,
+}
+
+impl Requirement {
+    pub(crate) fn names(&self) -> &[String] {
+        match self {
+            Self::One(name) => std::slice::from_ref(name),
+            Self::AnyOf { any_of } => any_of,
+        }
+    }
+}

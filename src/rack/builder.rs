@@ -1,0 +1,102 @@
+//! Builds a rack.
+
+use std::path::PathBuf;
+use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, Mutex};
+
+use super::{Inner, Rack, Recipe};
+use crate::catalog::BuildError;
+use crate::config::Folder;
+use crate::tool::{Pack, Result, States, Tool, Vars};
+
+/// Gathers the tools, the configuration and the state of a [`Rack`].
+#[derive(Default)]
+#[must_use = "a builder does nothing until it is built"]
+pub struct RackBuilder {
+    pub(crate) recipe: Recipe,
+    states: States,
+    vars: Vars,
+    ignore_process_env: bool,
+}
+
+impl RackBuilder {
+    /// Adds the tools of a registry, with or without a prefix.
+    pub fn tools(mut self, registry: impl Into<Pack>) -> Self {
+        self.recipe.packs.push(registry.into());
+        self
+    }
+
+    /// Adds a tool that was made at run time.
+    pub fn tool(mut self, tool: Tool) -> Self {
+        self.recipe.tools.push(tool);
+        self
+    }
+
+    /// Lays the `tools.yaml`, `toolsets.yaml` and `.env` of this folder over what is there so far.
+    /// Any of them may be absent, but the folder may not.
+    pub fn config_dir(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.recipe.folders.push(Folder { path: folder.into(), trusted: true });
+        self
+    }
+
+    /// Gives every session's tools this [`State<T>`](crate::State).
+    pub fn state<T: Send + Sync + 'static>(mut self, value: T) -> Self {
+        self.states.insert(value);
+        self
+    }
+
+    /// Gives a [`State<T>`](crate::State) that is made when a call first needs it, so that listing
+    /// tools needs no database. If `make` fails, so does that call, and the next one tries again.
+    pub fn lazy_state<T, F>(mut self, make: impl Fn() -> F + Send + Sync + 'static) -> Self
+    where
+        T: Send + Sync + 'static,
+        F: Future<Output = Result<T>> + Send + 'static,
+    {
+        self.states.insert_lazy(make);
+        self
+    }
+
+    /// Sets a variable for this rack alone.
+    pub fn var(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.vars.set(name.into(), value.into());
+        self
+    }
+
+    /// Sets a variable that is a credential, for this rack alone.
+    pub fn secret(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.vars.set_secret(name.into(), value.into());
+        self
+    }
+
+    /// Sets whether the rack sees the process's variables, as they are when it is built. By
+    /// default it does.
+    pub fn inherit_env(mut self, inherit: bool) -> Self {
+        self.ignore_process_env = !inherit;
+        self
+    }
+
+    /// Reads the configuration, checks it and the tools, and builds the rack.
+    ///
+    /// # Errors
+    /// If the configuration has an error, a name is used twice or is illegal, or a schema is invalid.
+    pub async fn build(self) -> Result<Rack, BuildError> {
+        let process = if self.ignore_process_env { Vars::default() } else { Vars::of_process() };
+        let vars = Arc::new(self.vars.over(Arc::new(process)));
+        let loaded = Mutex::new(Arc::new(self.recipe.load(&vars, 0)?));
+        let (recipe, states) = (self.recipe, self.states);
+        Ok(Rack(Arc::new(Inner {
+            recipe,
+            vars,
+            states,
+            loaded,
+            generation: AtomicU64::new(0),
+            reloading: Mutex::new(()),
+        })))
+    }
+}
+
+impl std::fmt::Debug for RackBuilder {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("RackBuilder").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,130 @@
+//! The rack: all the tools of an application.
+
+mod builder;
+mod recipe;
+mod watch;
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+
+pub use self::builder::RackBuilder;
+use self::recipe::Loaded;
+pub(crate) use self::recipe::Recipe;
+pub use self::watch::Watcher;
+use crate::catalog::{Availability, BuildError, Offer, Selection};
+use crate::config::Diagnostic;
+use crate::session::SessionBuilder;
+use crate::tool::{Environment, States, Vars, lock};
+
+/// All the tools of an application. Build one, and open a [`Session`](crate::Session) on it for
+/// each conversation. It is cheap to clone.
+#[derive(Clone)]
+pub struct Rack(pub(crate) Arc<Inner>);
+
+pub(crate) struct Inner {
+    recipe: Recipe,
+    /// Those that were given, over the process's.
+    vars: Arc<Vars>,
+    pub(crate) states: States,
+    loaded: Mutex<Arc<Loaded>>,
+    /// That of `loaded`, for a call to read with no lock.
+    generation: AtomicU64,
+    /// Held through a reload, so that an older reading never replaces a newer one.
+    reloading: Mutex<()>,
+}
+
+impl Rack {
+    /// Starts an empty rack.
+    pub fn builder() -> RackBuilder {
+        RackBuilder::default()
+    }
+
+    /// Starts a session.
+    pub fn session(&self) -> SessionBuilder {
+        SessionBuilder::new(self.clone(), None)
+    }
+
+    /// The name of every tool, offered or not, sorted.
+    pub fn tool_names(&self) -> Vec<String> {
+        self.loaded().catalog.entries.keys().map(ToString::to_string).collect()
+    }
+
+    /// The home toolset of `tool`, if there is such a tool.
+    pub fn toolset_of(&self, tool: &str) -> Option<String> {
+        self.loaded().catalog.entries.get(tool).map(|entry| entry.tool.toolset.to_string())
+    }
+
+    /// The name of every toolset, sorted.
+    pub fn toolset_names(&self) -> Vec<String> {
+        let mut names: Vec<_> = self.loaded().catalog.toolsets.keys().map(ToString::to_string).collect();
+        names.sort();
+        names
+    }
+
+    /// The tools that `toolset` holds, offered or not, sorted; if there is such a toolset.
+    pub fn tools_in(&self, toolset: &str) -> Option<Vec<String>> {
+        Some(self.loaded().catalog.toolsets.get(toolset)?.members.iter().map(ToString::to_string).collect())
+    }
+
+    /// Every tool, sorted by name, and whether a session that adds nothing would be offered it.
+    pub fn availability(&self) -> Vec<Availability> {
+        let root = std::env::current_dir().unwrap_or_default();
+        let environment =
+            Arc::new(Environment { states: self.0.states.clone(), root, ..Environment::default() });
+        let Loaded { catalog, vars, .. } = &*self.loaded();
+        Offer::new(Arc::clone(catalog), &Selection::default(), &environment, Arc::clone(vars), &[])
+            .availability
+    }
+
+    /// What is probably a mistake in the configuration, but did not keep it from loading.
+    pub fn warnings(&self) -> Vec<Diagnostic> {
+        self.loaded().warnings.clone()
+    }
+
+    /// Reads the configuration again, and swaps it in at once.
+    ///
+    /// Calls under way finish as they began. In open sessions, a withdrawn tool, a changed policy
+    /// and a changed variable count from the next call; a new tool waits for
+    /// [`Session::refresh`](crate::Session::refresh).
+    ///
+    /// # Errors
+    /// If the configuration has an error. The last good one then stays.
+    pub async fn reload(&self) -> Result<(), BuildError> {
+        let rack = self.clone();
+        let reloading = tokio::task::spawn_blocking(move || rack.swap(|_, _| Ok(())));
+        match reloading.await.map_err(tokio::task::JoinError::try_into_panic) {
+            Ok(result) => result,
+            Err(Ok(panic)) => std::panic::resume_unwind(panic),
+            Err(Err(_shutting_down)) => self.swap(|_, _| Ok(())),
+        }
+    }
+
+    /// Loads the configuration, and takes it if `accept` does, given the old one and the new.
+    fn swap(
+        &self,
+        accept: impl FnOnce(&Loaded, &Loaded) -> Result<(), BuildError>,
+    ) -> Result<(), BuildError> {
+        let _alone = lock(&self.0.reloading);
+        let old = self.loaded();
+        let new = self.0.recipe.load(&self.0.vars, old.generation + 1)?;
+        accept(&old, &new)?;
+        *lock(&self.0.loaded) = Arc::new(new);
+        self.0.generation.store(old.generation + 1, Ordering::Release);
+        Ok(())
+    }
+
+    pub(crate) fn loaded(&self) -> Arc<Loaded> {
+        Arc::clone(&lock(&self.0.loaded))
+    }
+
+    #[inline]
+    pub(crate) fn generation(&self) -> u64 {
+        self.0.generation.load(Ordering::Acquire)
+    }
+}
+
+impl std::fmt::Debug for Rack {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Rack").field("tools", &self.tool_names()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,56 @@
+//! What a rack is loaded from, each time.
+
+use std::sync::Arc;
+
+use crate::catalog::{BuildError, Catalog};
+use crate::config::{Config, Diagnostic, Folder};
+use crate::sys::stamp::Stamp;
+use crate::tool::{Pack, Tool, Vars};
+
+#[derive(Default, Clone)]
+pub(crate) struct Recipe {
+    pub(crate) packs: Vec<Pack>,
+    pub(crate) tools: Vec<Tool>,
+    pub(crate) folders: Vec<Folder>,
+}
+
+/// One good reading of the configuration.
+pub(crate) struct Loaded {
+    pub(crate) generation: u64,
+    pub(crate) catalog: Arc<Catalog>,
+    pub(crate) vars: Arc<Vars>,
+    pub(super) warnings: Vec<Diagnostic>,
+    /// From before the files were read, so that a save during the reading is noticed.
+    pub(super) stamps: Vec<Option<Stamp>>,
+}
+
+impl Recipe {
+    /// The catalog, as far as the configuration allows, with all that is wrong in that.
+    pub(crate) fn read(&self) -> Result<(Catalog, Vec<Diagnostic>), BuildError> {
+        let mut diagnostics = Vec::new();
+        let config = Config::load(&self.packs, &self.folders, &mut diagnostics);
+        let catalog = Catalog::new(&self.packs, &self.tools, config, &mut diagnostics)?;
+        Diagnostic::sort(&mut diagnostics);
+        Ok((catalog, diagnostics))
+    }
+
+    pub(super) fn stamps(&self) -> Vec<Option<Stamp>> {
+        self.folders.iter().flat_map(Folder::stamps).collect()
+    }
+
+    pub(super) fn load(&self, given: &Arc<Vars>, generation: u64) -> Result<Loaded, BuildError> {
+        let stamps = self.stamps();
+        let (catalog, diagnostics) = self.read()?;
+        if diagnostics.iter().any(Diagnostic::is_error) {
+            return Err(BuildError::Config { diagnostics });
+        }
+        let mut filled = Vars::default();
+        for (name, value, trusted) in &catalog.config.dotenv {
+            if given.get(name).is_none() && (*trusted || catalog.requires(name)) {
+                filled.set(name.clone(), value.clone());
+            }
+        }
+        let vars = Arc::new(filled.over(Arc::clone(given)));
+        Ok(Loaded { generation, catalog: Arc::new(catalog), vars, warnings: diagnostics, stamps })
+    }
+}

@@ -1,0 +1,114 @@
+//! What a session is offered, as its rack is reloaded.
+//!
+//! The definitions that a model was shown stay pinned. Calls go by the current view, which has the
+//! rack's newest policy and never a tool that the pinned one lacks.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+
+use super::Session;
+use crate::catalog::{Offer, Selection, SessionError};
+use crate::rack::Rack;
+use crate::tool::{Environment, Vars, lock};
+
+/// All that a session's offer is worked out from.
+pub(super) struct Terms {
+    pub(super) rack: Rack,
+    pub(super) parent: Option<Session>,
+    pub(super) selection: Selection,
+    /// The session's own.
+    pub(super) vars: Vars,
+    pub(super) require_env: bool,
+    pub(super) environment: Arc<Environment>,
+}
+
+pub(super) struct View {
+    /// Which load of the rack it is from.
+    generation: u64,
+    pub(super) offer: Offer,
+}
+
+pub(super) struct Views {
+    pub(super) terms: Terms,
+    /// Serves with no lock until there is a reload or a refresh, which most sessions never see.
+    pub(super) first: Arc<View>,
+    is_refreshed: AtomicBool,
+    /// The pinned view and the current one.
+    latest: Mutex<(Arc<View>, Arc<View>)>,
+}
+
+impl Terms {
+    fn view(&self, pinned: Option<&View>) -> Arc<View> {
+        let loaded = self.rack.loaded();
+        let parent = self.parent.as_ref().map(|parent| parent.0.views.current());
+        let vars = self
+            .vars
+            .clone()
+            .over(Arc::clone(parent.as_ref().map_or(&loaded.vars, |parent| &parent.offer.vars)));
+        let ceilings: Vec<_> = [
+            parent.as_ref().map(|parent| (&parent.offer, "the parent session does not offer it")),
+            pinned.map(|pinned| {
+                (&pinned.offer, "the session has not been refreshed since it became available")
+            }),
+        ]
+        .into_iter()
+        .flatten()
+        .collect();
+        let offer = Offer::new(
+            Arc::clone(&loaded.catalog),
+            &self.selection,
+            &self.environment,
+            Arc::new(vars),
+            &ceilings,
+        );
+        Arc::new(View { generation: loaded.generation, offer })
+    }
+
+    fn verified_view(&self) -> Result<Arc<View>, SessionError> {
+        let view = self.view(None);
+        self.selection.verify(&view.offer.catalog)?;
+        view.offer.verify(self.require_env)?;
+        Ok(view)
+    }
+}
+
+impl Views {
+    pub(super) fn open(terms: Terms) -> Result<Self, SessionError> {
+        let first = terms.verified_view()?;
+        let latest = Mutex::new((Arc::clone(&first), Arc::clone(&first)));
+        Ok(Self { terms, first, is_refreshed: AtomicBool::new(false), latest })
+    }
+
+    pub(super) fn refresh(&self) -> Result<(), SessionError> {
+        let view = self.terms.verified_view()?;
+        *lock(&self.latest) = (Arc::clone(&view), view);
+        self.is_refreshed.store(true, Ordering::Release);
+        Ok(())
+    }
+
+    pub(super) fn pinned(&self) -> Arc<View> {
+        Arc::clone(&lock(&self.latest).0)
+    }
+
+    /// The current view, unless that is still the first.
+    #[inline]
+    pub(super) fn later(&self) -> Option<Arc<View>> {
+        let is_first = self.terms.rack.generation() == self.first.generation
+            && !self.is_refreshed.load(Ordering::Acquire);
+        (!is_first).then(|| self.current())
+    }
+
+    pub(super) fn current(&self) -> Arc<View> {
+        let (pinned, current) = lock(&self.latest).clone();
+        if current.generation >= self.terms.rack.generation() {
+            return current;
+        }
+        // Outside the lock, since this runs the tools' own checks.
+        let view = self.terms.view(Some(&pinned));
+        let mut latest = lock(&self.latest);
+        if Arc::ptr_eq(&latest.0, &pinned) && latest.1.generation < view.generation {
+            latest.1 = Arc::clone(&view);
+        }
+        view
+    }
+}

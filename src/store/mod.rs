@@ -1,0 +1,3 @@
+//! What is kept in the data folder.
+
+pub(crate) mod trust;

@@ -1,0 +1,5 @@
+tools:
+  measure:
+    settings: { label: cm }
+  optional:
+    timeout: 5s

@@ -1,0 +1,5 @@
+toolsets:
+  bench:
+    includes: [measures, default]
+    tools: ["opt*"]
+    exclude: [spare]

@@ -1,0 +1,19 @@
+# The standard toolsets. This file is embedded in the binary, and a toolset of the same name in a
+# toolsets.yaml of your own replaces one here. It sets no `default`, so every tool is offered.
+version: 1
+
+toolsets:
+  file:
+    description: Read and search local files.
+
+  core:
+    description: The general-purpose built-in tools.
+    includes: [file]
+
+  coding:
+    description: What it takes to work on a code base.
+    includes: [file]
+
+  readonly:
+    description: Built-in tools that change nothing.
+    tools: [read_file, search_files]
