@@ -45,6 +45,8 @@ mod check;
 pub mod cli;
 mod config;
 mod executor;
+#[cfg(doctest)]
+mod manual;
 mod rack;
 mod schema;
 mod session;

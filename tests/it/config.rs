@@ -335,7 +335,7 @@ fn a_file_that_cannot_be_meant_gets_a_message_that_names_the_cause() {
         (b"tools:\n  a: { description: b, command: [echo, {{ c }}] }\n".to_vec(), "put it in quotes"),
         (b"# caf\xe9\n".to_vec(), "line 1 is not UTF-8"),
         (bomb.into_bytes(), "aliases expand"),
-        (format!("x-a: {}", "[".repeat(200)).into_bytes(), "100 levels"),
+        (format!("x-a: {}{}", "[".repeat(200), "]".repeat(200)).into_bytes(), "100 levels"),
         (vec![b'#'; (16 << 20) + 1], "larger than 16 MiB"),
         (too_many.into_bytes(), "the limit is 10,000"),
     ] {

@@ -7,6 +7,7 @@ mod cli;
 mod compile_errors;
 mod config;
 mod discovery;
+mod docs;
 #[cfg(feature = "files")]
 mod files;
 mod real_calls;

@@ -1,0 +1,19 @@
+//! Runs the Rust examples of the manual as doctests.
+
+macro_rules! pages {
+    ($($name:ident: $path:literal,)*) => {$(
+        #[doc = include_str!(concat!("../", $path))]
+        mod $name {}
+    )*};
+}
+
+pages! {
+    arguments: "docs/arguments.md",
+    builtins: "docs/builtins.md",
+    cli: "docs/cli.md",
+    configuration: "docs/configuration.md",
+    declared_tools: "docs/declared-tools.md",
+    formats: "docs/formats.md",
+    library: "docs/library.md",
+    tools: "docs/tools.md",
+}
