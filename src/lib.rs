@@ -51,7 +51,6 @@ mod rack;
 mod schema;
 mod session;
 mod sources;
-#[cfg(feature = "cli")]
 mod store;
 mod sys;
 mod tool;
@@ -61,14 +60,18 @@ mod wire;
 pub use catalog::{Availability, BuildError, Explanation, SessionError, Withheld};
 pub use check::{Check, Report, ReportFormat};
 pub use config::{Code, ConfigFile, Diagnostic};
-pub use executor::Preview;
+pub use executor::{
+    Answer, ApprovalRequest, Approver, Batch, Hook, Intercept, PendingBatch, Preview, ResumeError,
+};
 pub use rack::{Rack, RackBuilder, Watcher};
 pub use schema::{Dialect, ParseDialectError};
-pub use session::{Batch, Session, SessionBuilder};
+pub use session::{Session, SessionBuilder};
+pub use store::StoreError;
+pub use store::grants::Grant;
 pub use tool::{
-    Approval, Call, Context, Definition, Effects, Error, ErrorKind, Finding, Media, MediaKind, Outcome,
-    Output, Pack, Progress, Question, Ran, Registry, Repair, RepairKind, Result, Settings, Severity, State,
-    Status, Tool, Verdict, Writer,
+    Approval, Call, Context, Definition, Effects, Error, ErrorKind, Event, EventKind, Finding, Media,
+    MediaKind, Outcome, Output, Pack, Progress, Question, Ran, Registry, Repair, RepairKind, Result,
+    Settings, Severity, State, Status, Tool, Verdict, Writer,
 };
 pub use toolrack_macros::{data, registry, tool};
 pub use tools::Builtins;

@@ -13,6 +13,7 @@ pub struct Availability {
     pub(super) description: Arc<str>,
     /// Every reason, the most decisive first.
     pub(super) obstacles: Vec<Obstacle>,
+    pub(super) is_deferred: bool,
 }
 
 /// The sort of reason for which a tool is not offered. In JSON it is written in `snake_case`.
@@ -76,6 +77,11 @@ impl Availability {
         self.obstacles.is_empty()
     }
 
+    /// Whether it is offered through a search, rather than in the definitions.
+    pub fn is_deferred(&self) -> bool {
+        self.is_deferred
+    }
+
     /// The deciding sort of reason for which it is not offered.
     pub fn withheld(&self) -> Option<Withheld> {
         self.obstacles.first().map(|obstacle| obstacle.kind)
@@ -96,6 +102,7 @@ impl Serialize for Availability {
         map.serialize_entry("offered", &self.is_offered())?;
         map.serialize_entry("reason", &self.reason())?;
         map.serialize_entry("withheld", &self.withheld())?;
+        map.serialize_entry("deferred", &self.is_deferred)?;
         map.serialize_entry("description", self.description())?;
         map.end()
     }

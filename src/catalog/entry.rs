@@ -9,6 +9,7 @@ use crate::args::{Contract, UnknownArguments};
 use crate::tool::{Approval, DEFAULT_MAX_OUTPUT, Definition, Tool, name};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(180);
+const DEFAULT_MAX_WAIT: Duration = Duration::from_secs(60);
 
 pub(crate) struct Entry {
     pub(crate) tool: Tool,
@@ -16,6 +17,9 @@ pub(crate) struct Entry {
     /// Whether it is declared in YAML.
     pub(crate) is_declared: bool,
     pub(crate) timeout: Duration,
+    pub(crate) max_wait: Duration,
+    /// The variables that it or its home requires.
+    pub(crate) required: Arc<[String]>,
     pub(crate) max_output: usize,
     pub(crate) approval: Approval,
     pub(crate) unknown_arguments: UnknownArguments,
@@ -33,6 +37,8 @@ impl Entry {
             enabled: true,
             is_declared: false,
             timeout: tool.timeout.unwrap_or(DEFAULT_TIMEOUT),
+            max_wait: DEFAULT_MAX_WAIT,
+            required: Arc::default(),
             max_output: tool.max_output.unwrap_or(DEFAULT_MAX_OUTPUT),
             approval: tool.approval.unwrap_or_default(),
             unknown_arguments: UnknownArguments::Refuse,
@@ -76,7 +82,7 @@ impl Entry {
             return Some("has no description: tell a model what it does".into());
         }
         // The compiler has vouched for the schema of a compiled tool.
-        if self.tool.is_compiled() {
+        if self.tool.is_compiled() || self.tool.service.is_some() {
             return None;
         }
         if self.input_schema().get("type").is_some_and(|kind| kind != "object")

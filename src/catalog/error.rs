@@ -27,6 +27,17 @@ pub enum BuildError {
         /// The file and line of the other.
         second: String,
     },
+    /// A hook is limited to a tool that does not exist, and so would guard nothing.
+    #[error("the hook `{hook}` is for `{pattern}`, which matches no tool{hint}")]
+    #[non_exhaustive]
+    IdleHook {
+        /// The hook's name.
+        hook: String,
+        /// The name or pattern that it was given.
+        pattern: String,
+        /// The way out, to end the message with.
+        hint: String,
+    },
     /// A tool's name, toolset, description or schema cannot be used.
     #[error("the tool `{name}`, at {place}, {flaw}")]
     #[non_exhaustive]
@@ -81,10 +92,10 @@ pub enum SessionError {
         tools: Vec<Availability>,
     },
     /// A child session asked for a scope that is not its parent's, or a root outside its parent's.
-    #[error("a child session can only be narrower than its parent: leave its {what} as it is")]
+    #[error("a child session can only be narrower than its parent: do not set its {what}")]
     #[non_exhaustive]
     WiderThanParent {
-        /// `scope` or `root`.
+        /// What it asked for.
         what: &'static str,
     },
     /// The session's root is not a folder that can be used.

@@ -1,6 +1,7 @@
 //! Which tools there are, which of them a session is offered, and why.
 
 mod availability;
+mod deferred;
 mod entry;
 mod error;
 mod explain;
@@ -19,11 +20,12 @@ pub(crate) use self::entry::Entry;
 pub use self::error::{BuildError, SessionError};
 pub use self::explain::Explanation;
 pub(crate) use self::offer::{Offer, Offered};
+pub(crate) use self::policy::duration;
 pub(crate) use self::selection::Selection;
-pub(crate) use self::toolsets::Toolset;
-use crate::config::{Code, Config, Diagnostic};
+pub(crate) use self::toolsets::{Toolset, matches};
+use crate::config::{Code, Config, Diagnostic, variables};
 use crate::tool::glue::home_of;
-use crate::tool::{Pack, Tool, name};
+use crate::tool::{Pack, Service, Tool, name};
 
 /// The most tools that a rack may have.
 const MAX_TOOLS: usize = 10_000;
@@ -45,6 +47,10 @@ pub(crate) struct Catalog {
     pub(crate) left_out: BTreeMap<Name, LeftOut>,
     /// Each comes after those that it includes.
     pub(crate) toolsets: indexmap::IndexMap<Name, Toolset>,
+    /// The tool layer's own tools.
+    pub(crate) services: Vec<(Service, Name)>,
+    /// Each variable that the configuration names, and whether it is used as a credential.
+    pub(crate) variables: BTreeMap<String, bool>,
 }
 
 impl Catalog {
@@ -80,9 +86,12 @@ impl Catalog {
             }
         }
 
-        let untuned = entries.keys().filter(|name| !config.tools.tools.contains_key(&***name)).count();
+        let is_untuned = |entry: &&Entry| {
+            entry.tool.service.is_none() && !config.tools.tools.contains_key(&*entry.tool.name)
+        };
+        let untuned = entries.values().filter(is_untuned).count();
         let count = untuned + config.tools.tools.len();
-        let mut toolsets = Default::default();
+        let mut toolsets = indexmap::IndexMap::<Name, Toolset>::new();
         if count > MAX_TOOLS {
             let message = format!("there are {count} tools, and the limit is 10,000");
             diagnostics.push(Diagnostic::error(
@@ -94,16 +103,77 @@ impl Catalog {
         } else {
             policy::apply(&config, &mut entries, &mut left_out, diagnostics);
             left_out.retain(|name, _| !entries.contains_key(name));
-            let homes = entries.iter().map(|(name, entry)| (name, &entry.tool.toolset));
+            // These two stand in for deferred tools, whichever toolsets those are in.
+            let has_home =
+                |entry: &Entry| !matches!(entry.tool.service, Some(Service::Search | Service::Forward));
+            let aside: Vec<_> = entries
+                .iter()
+                .filter(|(_, entry)| entry.tool.service.is_some())
+                .map(|(name, _)| Arc::clone(name))
+                .collect();
+            let homes = entries
+                .iter()
+                .filter(|(_, entry)| has_home(entry))
+                .map(|(name, entry)| (name, &entry.tool.toolset));
             let homes = homes.chain(left_out.iter().map(|(name, tool)| (name, &tool.toolset)));
             toolsets = toolsets::resolve(
                 &config,
                 homes.map(|(name, home)| (Arc::clone(name), Arc::clone(home))).collect(),
+                &aside,
                 diagnostics,
             );
         }
+        let names =
+            |needs: &[crate::tool::EnvNeed]| needs.iter().flat_map(|need| need.0.clone()).collect::<Vec<_>>();
+        let mut variables: BTreeMap<_, _> = toolsets
+            .values()
+            .flat_map(|toolset| names(&toolset.requires_env))
+            .map(|name| (name, false))
+            .collect();
+        for entry in entries.values_mut() {
+            let of_home =
+                toolsets.get(&entry.tool.toolset).map(|home| names(&home.requires_env)).unwrap_or_default();
+            entry.required = [names(&entry.tool.requires_env), of_home].concat().into();
+            variables.extend(entry.required.iter().map(|name| (name.clone(), false)));
+        }
+        config.tools_yaml.each_text(&mut |pointer, text| {
+            for piece in variables::pieces(text).unwrap_or_default() {
+                if let variables::Piece::Variable { name, .. } = piece {
+                    *variables.entry(name.into()).or_default() |=
+                        pointer.rsplit('/').next().is_some_and(name::is_credential);
+                }
+            }
+        });
+        variables.extend(
+            config
+                .dotenv
+                .iter()
+                .map(|(name, ..)| name)
+                .filter(|name| !variables.contains_key(*name))
+                .map(|name| (name.clone(), false))
+                .collect::<Vec<_>>(),
+        );
+        for (name, given) in &config.toolsets.toolsets {
+            for tool in toolsets
+                .get(name.as_str())
+                .filter(|_| given.defer)
+                .into_iter()
+                .flat_map(|toolset| &toolset.members)
+            {
+                let is_said = config.tools.tools.get(&**tool).is_some_and(|own| own.policy.defer.is_some());
+                entries
+                    .get_mut(tool)
+                    .filter(|_| !is_said)
+                    .into_iter()
+                    .for_each(|entry| entry.tool.defer = true);
+            }
+        }
+        let services = entries
+            .iter()
+            .filter_map(|(name, entry)| Some((entry.tool.service?, Arc::clone(name))))
+            .collect();
         let entries = entries.into_iter().map(|(name, entry)| (name, Arc::new(entry))).collect();
-        Ok(Self { config, entries, left_out, toolsets })
+        Ok(Self { config, entries, left_out, toolsets, services, variables })
     }
 
     /// Whether a tool or a toolset requires the variable `name`.

@@ -6,19 +6,22 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashMapExt};
 
 use super::availability::Obstacle;
+use super::deferred::Deferred;
 use super::needs::{self, Needs};
 use super::{Availability, Catalog, Entry, Name, Selection, SessionError, Withheld};
 use crate::tool::name::{excerpt, list, nearest};
-use crate::tool::{Approval, Binding, Environment, Error, ErrorKind, Vars};
+use crate::tool::{Approval, Binding, Definition, Environment, Error, ErrorKind, Service, Vars};
 
 /// What a session is offered, and why not the rest.
 pub(crate) struct Offer {
     pub(crate) catalog: Arc<Catalog>,
-    pub(super) environment: Arc<Environment>,
+    pub(crate) environment: Arc<Environment>,
     pub(crate) vars: Arc<Vars>,
     pub(crate) offered: HashMap<Name, Arc<Offered>>,
     /// Every tool, sorted by name.
     pub(crate) availability: Vec<Availability>,
+    /// The offered tools that a model has to search for.
+    pub(crate) deferred: Deferred,
 }
 
 /// A tool that a session can call.
@@ -32,6 +35,7 @@ impl Offered {
         let binding = Binding {
             environment: Arc::clone(environment),
             vars: Arc::clone(vars),
+            required: Arc::clone(&entry.required),
             tool: Arc::clone(&entry.tool.name),
             settings: needs::settings(entry, vars),
             max_output: entry.max_output,
@@ -46,13 +50,18 @@ impl Offer {
         catalog: Arc<Catalog>,
         selection: &Selection,
         environment: &Arc<Environment>,
-        vars: Arc<Vars>,
+        vars: Vars,
         ceilings: &[(&Self, &str)],
     ) -> Self {
+        let vars = Arc::new(vars.sealed(&catalog.variables));
         let mut needs = Needs::new(&vars, &environment.root);
         let chosen = selection.choose(&catalog, &mut needs);
         let (mut offered, mut availability) = (HashMap::new(), Vec::new());
-        for (name, entry) in &catalog.entries {
+        let (stand_ins, tools): (Vec<_>, Vec<_>) = catalog
+            .entries
+            .iter()
+            .partition(|(_, entry)| matches!(entry.tool.service, Some(Service::Search | Service::Forward)));
+        for (name, entry) in tools {
             let (toolset, description) =
                 (Arc::clone(&entry.tool.toolset), Arc::clone(&entry.tool.description));
             let unwanted = (!entry.enabled)
@@ -79,12 +88,52 @@ impl Offer {
                     None => drop(offered.insert(Arc::clone(name), Arc::new(tool))),
                 }
             }
-            availability.push(Availability { name: Arc::clone(name), toolset, description, obstacles });
+            availability.push(Availability {
+                name: Arc::clone(name),
+                toolset,
+                description,
+                obstacles,
+                is_deferred: false,
+            });
         }
+
+        let is_wanted = |(name, entry): &(&Name, &Arc<Entry>)| {
+            entry.enabled
+                && entry.approval != Approval::Deny
+                && !selection.disabled.iter().any(|off| **off == ***name)
+        };
+        let budget = selection.token_budget.or(catalog.config.tools.defaults.token_budget);
+        let reserved = || stand_ins.iter().map(|(_, entry)| entry.definition().estimated_tokens()).sum();
+        let candidates = catalog.entries.values().filter(|entry| offered.contains_key(&entry.tool.name));
+        let deferred =
+            match ceilings.iter().find(|(ceiling, _)| Arc::ptr_eq(&ceiling.environment, environment)) {
+                // The model knows of the tools as they were pinned.
+                Some((pinned, _)) => {
+                    Deferred::of(candidates.filter(|entry| pinned.deferred.contains(&entry.tool.name)))
+                }
+                None if stand_ins.iter().all(is_wanted) => {
+                    Deferred::choose(candidates.collect(), budget, reserved)
+                }
+                None => Deferred::default(),
+            };
+        for (name, entry) in stand_ins.into_iter().filter(is_wanted).filter(|_| !deferred.is_empty()) {
+            offered.insert(Arc::clone(name), Arc::new(Offered::new(entry, environment, &vars)));
+            let (toolset, description) =
+                (Arc::clone(&entry.tool.toolset), Arc::clone(&entry.tool.description));
+            availability.push(Availability {
+                name: Arc::clone(name),
+                toolset,
+                description,
+                obstacles: Vec::new(),
+                is_deferred: false,
+            });
+        }
+        availability.iter_mut().for_each(|tool| tool.is_deferred = deferred.contains(&tool.name));
         availability.extend(catalog.left_out.iter().map(|(name, tool)| Availability {
             name: Arc::clone(name),
             toolset: Arc::clone(&tool.toolset),
             description: "".into(),
+            is_deferred: false,
             obstacles: vec![Obstacle::new(
                 Withheld::NotCompiled,
                 format!("it is not compiled in: it needs cfg({})", tool.cfg),
@@ -92,7 +141,7 @@ impl Offer {
         }));
         availability.sort_by(|one, other| one.name.cmp(&other.name));
         drop(chosen);
-        Self { catalog, environment: Arc::clone(environment), vars, offered, availability }
+        Self { catalog, environment: Arc::clone(environment), vars, offered, availability, deferred }
     }
 
     /// The offered tools, sorted by name; with `lacking`, also those that only lack a requirement.
@@ -102,6 +151,25 @@ impl Offer {
             .iter()
             .filter(move |tool| tool.withheld().is_none_or(|why| lacking && why.is_lack()));
         shown.filter_map(|tool| self.catalog.entries.get(&tool.name)).map(|entry| &**entry)
+    }
+
+    /// What a model is shown of [`entries`](Self::entries).
+    pub(crate) fn definitions(&self, lacking: bool) -> Vec<Definition> {
+        let shown = self.entries(lacking).filter(|entry| !self.deferred.contains(&entry.tool.name));
+        let define = |entry: &Entry| match entry.tool.service {
+            Some(Service::Search) => {
+                let description = format!("{} {}", entry.tool.description, self.deferred.summary()).into();
+                Definition { description, ..entry.definition().clone() }
+            }
+            _ => entry.definition().clone(),
+        };
+        shown.map(define).collect()
+    }
+
+    /// The name of the offered tool that does this for the tool layer, if one is offered.
+    pub(crate) fn serving(&self, service: Service) -> Option<&str> {
+        let name = &self.catalog.services.iter().find(|(known, _)| *known == service)?.1;
+        self.offered.contains_key(name).then_some(name)
     }
 
     pub(crate) fn standing(&self, name: &str) -> Option<&Availability> {

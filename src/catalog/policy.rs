@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{Entry, LeftOut, Name, Suggestions, is_mounted};
+use super::{Entry, LeftOut, Name, Suggestions, is_mounted, matches};
 use crate::args::{Exact, Problem};
 use crate::config::declared::Declaration;
 use crate::config::model::{Policy, Requirement, ToolEntry};
@@ -22,15 +22,15 @@ pub(super) fn apply(
 ) {
     let (yaml, defaults) = (&config.tools_yaml, &config.tools.defaults.policy);
     let mut reader = Reader { yaml, diagnostics };
-    let default_timeout = reader.verify(defaults, "/defaults");
+    let default_times = reader.verify(defaults, "/defaults");
     reader.verify_rest(config);
 
     let (mut suggestions, nothing) = (Suggestions::new(), ToolEntry::default());
-    let mut timeouts = BTreeMap::new();
+    let mut times = BTreeMap::new();
     for name in yaml.keys("/tools") {
         let pointer = format!("/tools/{}", step(name));
         let given = config.tools.tools.get(name).unwrap_or(&nothing);
-        timeouts.insert(name, reader.verify(&given.policy, &pointer));
+        times.insert(name, reader.verify(&given.policy, &pointer));
 
         let is_damaged = yaml.is_damaged(&pointer);
         let declares = given.declaration != Declaration::default();
@@ -61,21 +61,59 @@ pub(super) fn apply(
         }
     }
 
+    reader.verify_hooks(config, &entries.keys().chain(left_out.keys()).collect::<Vec<_>>());
+
     for (name, entry) in entries {
         let own = &config.tools.tools.get(&**name).unwrap_or(&nothing).policy;
-        let timeout = timeouts.get(&**name).copied().flatten().or(entry.tool.timeout).or(default_timeout);
-        tune(entry, own, defaults, timeout);
+        // The tool layer's own tools are no tools of the application's, which `defaults` is about.
+        let (defaults, default_times) = if entry.tool.service.is_none() {
+            (defaults, default_times)
+        } else {
+            (&nothing.policy, Times::default())
+        };
+        let own_times = times.get(&**name).copied().unwrap_or_default();
+        entry.timeout =
+            own_times.timeout.or(entry.tool.timeout).or(default_times.timeout).unwrap_or(entry.timeout);
+        entry.max_wait = own_times.max_wait.or(default_times.max_wait).unwrap_or(entry.max_wait);
+        entry.tool.rate_limit = own_times.rate_limit.or(entry.tool.rate_limit).or(default_times.rate_limit);
+        tune(entry, own, defaults);
         reader.settings(entry);
     }
 }
 
+/// The keys of a policy that are written with a unit.
+#[derive(Clone, Copy, Default)]
+struct Times {
+    timeout: Option<Duration>,
+    max_wait: Option<Duration>,
+    rate_limit: Option<(usize, Duration)>,
+}
+
+pub(crate) fn duration(text: &str) -> Option<Duration> {
+    humantime::parse_duration(text).ok().filter(|time| !time.is_zero())
+}
+
+fn rate(text: &str) -> Option<(usize, Duration)> {
+    let (calls, period) = text.split_once('/')?;
+    Some((
+        calls.trim().parse().ok().filter(|calls| *calls > 0)?,
+        duration(period).or_else(|| duration(&format!("1{period}")))?,
+    ))
+}
+
 /// Weakest first: `defaults`, the tool's code, and its `own` entry.
-fn tune(entry: &mut Entry, own: &Policy, defaults: &Policy, timeout: Option<Duration>) {
+fn tune(entry: &mut Entry, own: &Policy, defaults: &Policy) {
     let tool = &mut entry.tool;
     entry.enabled = own.enabled.or(defaults.enabled).unwrap_or(true);
     entry.approval = own.approval.or(tool.approval.max(defaults.approval)).unwrap_or_default();
     entry.unknown_arguments = own.unknown_arguments.or(defaults.unknown_arguments).unwrap_or_default();
-    entry.timeout = timeout.unwrap_or(entry.timeout);
+    tool.max_concurrency = own.max_concurrency.or(tool.max_concurrency).or(defaults.max_concurrency);
+    let flag = |own: Option<bool>, in_code: bool, default: Option<bool>| {
+        own.unwrap_or(in_code || default == Some(true))
+    };
+    tool.finish_on_cancel = flag(own.finish_on_cancel, tool.finish_on_cancel, defaults.finish_on_cancel);
+    tool.defer = flag(own.defer, tool.defer, defaults.defer);
+    tool.untrusted = flag(own.untrusted, tool.untrusted, defaults.untrusted);
     entry.max_output = own.max_output.or(tool.max_output).or(defaults.max_output).unwrap_or(entry.max_output);
 
     // Code that claims no effect has said that it may do anything, which a default must not undo.
@@ -167,8 +205,8 @@ impl Reader<'_> {
         self.diagnostics.push(Diagnostic::error(code, origin, message, help));
     }
 
-    /// Checks what a schema cannot, and gives the timeout.
-    fn verify(&mut self, policy: &Policy, pointer: &str) -> Option<Duration> {
+    /// Checks what a schema cannot, and reads the times.
+    fn verify(&mut self, policy: &Policy, pointer: &str) -> Times {
         let yaml = self.yaml;
         let at = |key: &str| yaml.at(&format!("{pointer}/{key}"));
         verify_requirements(
@@ -193,18 +231,69 @@ impl Reader<'_> {
                 "tell a model what the tool does",
             );
         }
-        let text = policy.timeout.as_ref()?;
-        let timeout = humantime::parse_duration(text).ok().filter(|timeout| !timeout.is_zero());
-        if timeout.is_none() {
-            let message = format!("`{}` is not a time above zero", name::excerpt(text));
+        let rate_limit = policy.rate_limit.as_deref().and_then(rate);
+        if policy.rate_limit.is_some() && rate_limit.is_none() {
             self.error(
                 Code::InvalidValue,
-                at("timeout"),
+                at("rate_limit"),
+                "this is not a rate",
+                "write calls and a period, such as `10/min` or `5/2s`",
+            );
+        }
+        let timeout = self.time(policy.timeout.as_deref(), &format!("{pointer}/timeout"));
+        Times {
+            timeout,
+            max_wait: self.time(policy.max_wait.as_deref(), &format!("{pointer}/max_wait")),
+            rate_limit,
+        }
+    }
+
+    fn time(&mut self, text: Option<&str>, pointer: &str) -> Option<Duration> {
+        let time = duration(text?);
+        if time.is_none() {
+            let message = format!("`{}` is not a time above zero", name::excerpt(text?));
+            self.error(
+                Code::InvalidValue,
+                self.yaml.at(pointer),
                 message,
                 "write a number and its unit, such as `30s` or `3m`",
             );
         }
-        timeout
+        time
+    }
+
+    fn verify_hooks(&mut self, config: &Config, tools: &[&Name]) {
+        for (name, hook) in &config.tools.hooks {
+            let (yaml, pointer) = (self.yaml, format!("/hooks/{}", step(name)));
+            self.time(hook.timeout.as_deref(), &format!("{pointer}/timeout"));
+            if hook.before.is_none() && hook.after.is_none() && !yaml.is_damaged(&pointer) {
+                self.error(
+                    Code::InvalidValue,
+                    yaml.key(&pointer),
+                    "this hook runs nothing",
+                    "give it `before` or `after`",
+                );
+            }
+            for (index, pattern) in hook.tools.iter().flatten().enumerate() {
+                if !tools.iter().any(|tool| matches(pattern, tool))
+                    && !config.is_partial
+                    && !is_mounted(config, pattern)
+                {
+                    let help = Suggestions::new().help(
+                        pattern,
+                        tools.iter().map(|tool| &***tool),
+                        "the `list` command shows every tool",
+                    );
+                    let message = format!("there is no tool that matches `{}`", name::excerpt(pattern));
+                    self.error(
+                        Code::UnknownTool,
+                        yaml.at(&format!("{pointer}/tools/{index}")),
+                        message,
+                        help,
+                    );
+                }
+            }
+        }
     }
 
     /// The keys beside `defaults` and `tools`.
@@ -233,28 +322,19 @@ impl Reader<'_> {
                 );
             }
         }
-        if yaml.keys("").any(|key| key == "model" || key == "mcp_servers") {
+        if yaml.keys("").any(|key| ["model", "mcp_servers", "hooks"].contains(&key)) {
             yaml.each_text(&mut |pointer, text| {
                 if let (true, Err(flaw)) = (
-                    pointer.starts_with("/model/") || pointer.starts_with("/mcp_servers/"),
+                    ["/model/", "/mcp_servers/", "/hooks/"].iter().any(|start| pointer.starts_with(start)),
                     variables::pieces(text),
                 ) {
                     self.error(Code::InvalidTemplate, yaml.at(pointer), flaw, variables::HELP);
                 }
             });
         }
-        for key in [
-            "commands",
-            "workspace",
-            "network",
-            "mcp_servers",
-            "model",
-            "defaults/max_parallel",
-            "defaults/max_batch_output",
-        ] {
+        for key in ["commands", "workspace", "network", "mcp_servers", "model"] {
             if let Some(origin) = yaml.find(&format!("/{key}")) {
-                let message =
-                    format!("`{}` is valid, but nothing in this version acts on it", key.replace('/', "."));
+                let message = format!("`{key}` is valid, but nothing in this version acts on it");
                 self.diagnostics.push(Diagnostic::warning(
                     Code::NoEffect,
                     origin,

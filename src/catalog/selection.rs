@@ -16,6 +16,8 @@ pub(crate) struct Selection {
     pub(crate) toolsets: Option<Vec<String>>,
     /// Names of tools and of toolsets.
     pub(crate) disabled: Vec<String>,
+    /// How many tokens of definitions to show; `None` leaves it to the configuration.
+    pub(crate) token_budget: Option<usize>,
 }
 
 /// A selection, worked out against a catalog.

@@ -23,7 +23,7 @@ pub(crate) struct Toolset {
 }
 
 /// Whether `name` fits `pattern`, in which `*` stands for any text.
-pub(super) fn matches(pattern: &str, name: &str) -> bool {
+pub(crate) fn matches(pattern: &str, name: &str) -> bool {
     let mut parts = pattern.split('*');
     let Some(mut rest) = parts.next().and_then(|start| name.strip_prefix(start)) else { return false };
     let Some(end) = parts.next_back() else { return rest.is_empty() };
@@ -34,14 +34,19 @@ pub(super) fn matches(pattern: &str, name: &str) -> bool {
     rest.ends_with(end)
 }
 
-/// Every toolset, each after those that it depends on. `homes` has each tool's home.
+/// Every toolset, each after those that it depends on. `homes` has each tool's home, and
+/// `aside` the tools that `all` leaves out.
 pub(super) fn resolve(
     config: &Config,
     homes: BTreeMap<Name, Name>,
+    aside: &[Name],
     diagnostics: &mut Vec<Diagnostic>,
 ) -> IndexMap<Name, Toolset> {
-    let mut at_home =
-        BTreeMap::<Name, BTreeSet<Name>>::from([("all".into(), homes.keys().cloned().collect())]);
+    let is_in_all = |tool: &&Name| !aside.contains(tool);
+    let mut at_home = BTreeMap::<Name, BTreeSet<Name>>::from([(
+        "all".into(),
+        homes.keys().filter(is_in_all).cloned().collect(),
+    )]);
     for (tool, home) in &homes {
         at_home.entry(home.clone()).or_default().insert(tool.clone());
     }

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::Report;
 use crate::config::{Code, Diagnostic};
-use crate::tool::name::visible;
+use crate::tool::name::{percent_encoded, visible};
 
 /// A longer line, as JSON on one line has, is not quoted.
 const MAX_QUOTED: usize = 2000;
@@ -100,10 +100,6 @@ pub(super) fn sarif(diagnostics: &[Diagnostic]) -> String {
 }
 
 fn uri(path: &str) -> String {
-    let encode = |byte: u8| match byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte) {
-        true => char::from(byte).to_string(),
-        false => format!("%{byte:02X}"),
-    };
     let scheme = if path.starts_with('/') { "file://" } else { "" };
-    scheme.to_owned() + &path.trim_start_matches("./").bytes().map(encode).collect::<String>()
+    scheme.to_owned() + &percent_encoded(path.trim_start_matches("./"), b"/-._~")
 }

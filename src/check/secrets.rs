@@ -3,6 +3,7 @@
 use crate::config::variables::{self, Piece};
 use crate::config::{Code, Config, Diagnostic};
 use crate::tool::name::is_credential;
+use crate::tool::secrets::password_in;
 
 /// How the keys of some well-known services start.
 const PREFIXES: &[&str] = &[
@@ -80,10 +81,8 @@ fn has_known_key(text: &str) -> bool {
 
 /// `user:password@` in a URL, `token=value` in a query or an option, or a whole header.
 fn holds_named_secret(text: &str) -> bool {
-    let authority = text.split_once("://").and_then(|(_, rest)| rest.split(['/', '?']).next());
-    let password = authority.and_then(|authority| authority.rsplit_once('@')?.0.split_once(':'));
     let is_named = |(name, value): (&str, &str)| is_credential(name) && is_secret(value);
-    password.is_some_and(|(_, password)| !password.is_empty() && !password.contains('{'))
+    password_in(text).is_some_and(|password| !password.contains('{'))
         || text.split(['?', '&', ' ']).filter_map(|pair| pair.split_once('=')).any(is_named)
         || text.split_once(": ").is_some_and(|header| !header.0.contains(' ') && is_named(header))
 }

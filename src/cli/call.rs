@@ -2,6 +2,7 @@
 
 use super::console::{self, Stop};
 use super::input::Input;
+use super::signals::Signals;
 use crate::{ErrorKind, Outcome, Preview, Session, args};
 
 #[derive(clap::Args)]
@@ -24,6 +25,7 @@ pub(super) async fn run(flags: Flags, session: &Session) -> Result<(), Stop> {
         Some(dash) if dash == "-" => Input::open()?.text(args::MAX_BYTES)?,
         given => given.unwrap_or_default(),
     };
+    let signals = Signals::cancelling(session)?;
     let outcome = match flags.dry_run {
         false => session.call(&flags.tool, &arguments).await,
         true => match session.preview(&flags.tool, &arguments).await {
@@ -34,6 +36,7 @@ pub(super) async fn run(flags: Flags, session: &Session) -> Result<(), Stop> {
     };
     tell_hidden_cause(&outcome);
     let printed = if flags.json { console::print_json(&outcome) } else { show(&outcome) };
+    signals.check()?;
     console::finish(printed, !outcome.is_ok())
 }
 

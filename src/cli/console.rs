@@ -15,6 +15,8 @@ pub(super) enum Stop {
     Failed,
     /// The usage, the configuration or the input cannot be worked with.
     Unusable(String),
+    /// A signal came, which calls for this exit code.
+    Signalled(u8),
     /// Whoever reads stdout has stopped.
     PipeClosed,
 }
@@ -29,6 +31,7 @@ impl Stop {
     pub(super) fn report(self) -> ExitCode {
         match self {
             Self::PipeClosed => ExitCode::SUCCESS,
+            Self::Signalled(code) => ExitCode::from(code),
             Self::Failed => ExitCode::from(1),
             Self::Unusable(message) => {
                 tell("error", message);
@@ -82,4 +85,18 @@ pub(super) fn unloadable(error: BuildError) -> Stop {
     let BuildError::Config { diagnostics } = &error else { return error.into() };
     tell_diagnostics(diagnostics);
     Stop::Unusable("the configuration cannot be used".into())
+}
+
+/// `text` with every control character, line breaks too, and everything invisible spelt out.
+pub(super) fn one_line(text: &str) -> String {
+    let is_hidden = |c: char| {
+        c.is_control()
+            || matches!(c, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}' | '\u{e0000}'..='\u{e007f}')
+    };
+    text.chars().map(|c| if is_hidden(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+}
+
+/// Whether the user wants colour, where a terminal can show it.
+pub(super) fn wants_colour() -> bool {
+    std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
 }

@@ -6,6 +6,7 @@ use super::call::tell_hidden_cause;
 use super::console::{self, Stop};
 use super::flags::one_of;
 use super::input::Input;
+use super::signals::Signals;
 use crate::{Format, Rack, Session};
 
 #[derive(clap::Args)]
@@ -23,17 +24,39 @@ pub(super) async fn run(flags: &Flags, rack: &Rack, session: &Session) -> Result
         console::tell("note", "reading model replies as JSON from the terminal; Ctrl-D ends");
     }
     let _watcher = flags.watch.then(|| watch(rack, session));
-    // Reading blocks only this thread: the runtime's workers are others.
-    let mut input = Input::open()?;
+    let mut signals = Signals::cancelling(session)?;
+    let mut replies = read_replies();
     for number in 1_u64.. {
         let unusable = |cause: String| Stop::Unusable(format!("cannot use reply {number} on stdin: {cause}"));
-        let Some(reply) = input.value().map_err(unusable)? else { break };
+        let reply = tokio::select! {
+            biased;
+            () = signals.come() => None,
+            reply = replies.recv() => reply,
+        };
+        let Some(reply) = reply.transpose().map_err(unusable)? else { break };
         let calls = flags.format.calls(&reply).map_err(|error| unusable(error.to_string()))?;
         let batch = session.run(calls).await;
         batch.outcomes().iter().for_each(tell_hidden_cause);
         console::print_json(&batch.messages(flags.format))?;
     }
-    Ok(())
+    signals.check()
+}
+
+/// Reads on a thread, since a signal has to be heard while stdin is silent.
+fn read_replies() -> tokio::sync::mpsc::Receiver<Result<Box<serde_json::value::RawValue>, String>> {
+    let (sender, replies) = tokio::sync::mpsc::channel(1);
+    std::thread::spawn(move || {
+        let mut input = Input::open().map_err(|_| "stdin cannot be read".to_owned());
+        while let Some(reply) =
+            input.as_mut().map_or_else(|cause| Err(cause.clone()), Input::value).transpose()
+        {
+            let is_last = reply.is_err();
+            if sender.blocking_send(reply).is_err() || is_last {
+                break;
+            }
+        }
+    });
+    replies
 }
 
 /// The caller gets its definitions from `schema`, so new tools are taken up along with new policy.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use super::{call, check, completions, exec, explain, list, schema, trust};
+use super::{call, check, completions, exec, explain, grants, list, schema, trust};
 use crate::{Rack, SessionBuilder};
 
 /// Offer a model tools, and run the calls in its replies.
@@ -38,6 +38,15 @@ pub(super) struct Shared {
     /// Answer every request for approval with yes; a denial stays a denial
     #[arg(long)]
     pub(super) yes: bool,
+    /// Show at most about this many tokens of definitions, and let the model search for the rest
+    #[arg(long, value_name = "N")]
+    pub(super) token_budget: Option<usize>,
+    /// Append a JSON line to this file when a call starts and when it ends
+    #[arg(long, value_name = "FILE")]
+    pub(super) audit: Option<PathBuf>,
+    /// Do not show the calls on stderr as they run
+    #[arg(long, short)]
+    pub(super) quiet: bool,
 }
 
 impl Flags {
@@ -69,7 +78,7 @@ impl Flags {
 }
 
 impl Shared {
-    fn add(&mut self, Self { config, toolset, disable, require_env, yes }: Self) {
+    fn add(&mut self, Self { config, toolset, disable, require_env, yes, token_budget, audit, quiet }: Self) {
         self.config.extend(config);
         if let Some(more) = toolset {
             self.toolset.get_or_insert_default().extend(more);
@@ -77,6 +86,9 @@ impl Shared {
         self.disable.extend(disable);
         self.require_env |= require_env;
         self.yes |= yes;
+        self.token_budget = token_budget.or(self.token_budget);
+        self.audit = audit.or(self.audit.take());
+        self.quiet |= quiet;
     }
 
     pub(super) fn session(&self, rack: &Rack) -> SessionBuilder {
@@ -89,6 +101,8 @@ impl Shared {
         };
         let session =
             rack.session().disable(names(&self.disable)).assume_yes(self.yes).require_env(self.require_env);
+        let session = self.token_budget.into_iter().fold(session, SessionBuilder::token_budget);
+        let session = self.audit.iter().fold(session, SessionBuilder::audit);
         self.toolset.iter().fold(session, |session, toolsets| session.toolsets(names(toolsets)))
     }
 }
@@ -107,6 +121,8 @@ pub(super) enum Command {
     Exec(exec::Flags),
     /// Validate the tools and the configuration; starts nothing and needs no secret
     Check(check::Flags),
+    /// List or revoke the rules that were allowed for good
+    Grants(grants::Flags),
     /// Write starter configuration, and trust its folder
     Init,
     /// Let the tools.yaml of the current folder run programs

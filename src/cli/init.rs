@@ -54,8 +54,9 @@ pub(super) fn run(named: &[PathBuf], rack: &RackBuilder) -> Result<(), Stop> {
     let homes = catalog
         .entries
         .values()
+        .filter(|entry| entry.tool.service.is_none())
         .map(|entry| if is_builtin(&entry.tool.origin.file) { "readonly" } else { &entry.tool.toolset });
-    let includes: std::collections::BTreeSet<_> = homes.chain(["git"]).collect();
+    let includes: std::collections::BTreeSet<_> = homes.chain(["git", "output"]).collect();
     let toolsets = TOOLSETS.replace("INCLUDES", &Vec::from_iter(includes).join(", "));
 
     for (path, text) in files.iter().zip([TOOLS, &toolsets]) {

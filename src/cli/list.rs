@@ -59,8 +59,10 @@ pub(super) fn run(flags: &Flags, rack: &Rack, session: &Session) -> Result<(), S
         (false, true) => console::print(&toolset_table(&toolsets)),
         (false, false) => {
             let offered = || tools.iter().filter(|row| row.tool.is_offered());
-            let (count, cost) =
-                (offered().count(), offered().filter_map(|row| row.estimated_tokens).sum::<usize>());
+            let (count, cost) = (
+                offered().count(),
+                session.tools().iter().map(crate::Definition::estimated_tokens).sum::<usize>(),
+            );
             let total = format!(
                 "{count} of {} tools are offered, at an estimated {cost} tokens a request.",
                 tools.len()
@@ -74,7 +76,10 @@ fn tool_table(tools: &[ToolRow]) -> String {
     table(
         ["TOOL", "TOOLSET", "~TOKENS", "OFFERED"],
         tools.iter().map(|ToolRow { tool, estimated_tokens }| {
-            let offered = tool.reason().map_or_else(|| "yes".to_owned(), |reason| format!("no: {reason}"));
+            let offered = tool.reason().map_or_else(
+                || if tool.is_deferred() { "through a search" } else { "yes" }.to_owned(),
+                |reason| format!("no: {reason}"),
+            );
             [
                 tool.name().into(),
                 tool.toolset().into(),

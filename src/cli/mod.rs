@@ -7,11 +7,15 @@ mod console;
 mod exec;
 mod explain;
 mod flags;
+mod grants;
 mod init;
 mod input;
 mod list;
 mod places;
+mod progress;
+mod prompt;
 mod schema;
+mod signals;
 mod trust;
 
 use std::process::ExitCode;
@@ -24,7 +28,7 @@ use crate::{Rack, RackBuilder, Session};
 /// Runs the whole command line over the tools of `rack`, from the process's arguments.
 ///
 /// The exit code is 0 when done, 1 when the tool call or the check failed, and 2 for unusable usage,
-/// configuration or input.
+/// configuration or input. After Ctrl-C it is 130, and after SIGTERM 143.
 ///
 /// ```no_run
 /// fn main() -> std::process::ExitCode {
@@ -71,6 +75,7 @@ async fn dispatch(Flags { shared, command }: Flags, rack: RackBuilder) -> Result
             let rack = places::configure(rack, &shared.config, Use::Inspect)?;
             check::run(flags, shared, rack).await
         }
+        Command::Grants(flags) => grants::run(&flags, &rack.data_dir.map_or_else(places::data_dir, Ok)?),
         Command::Init => init::run(&shared.config, &rack),
         Command::Trust(flags) => trust::run(&flags, &shared.config),
         Command::Completions(flags) => completions::run(&flags),
@@ -80,14 +85,23 @@ async fn dispatch(Flags { shared, command }: Flags, rack: RackBuilder) -> Result
 
 async fn with_session(
     shared: Shared,
-    rack: RackBuilder,
+    mut rack: RackBuilder,
     purpose: Use,
     work: impl AsyncFnOnce(&Rack, &Session) -> Result<(), Stop>,
 ) -> Result<(), Stop> {
+    if let (None, Ok(data_dir)) = (&rack.data_dir, places::data_dir()) {
+        rack = rack.data_dir(data_dir);
+    }
     let rack =
         places::configure(rack, &shared.config, purpose)?.build().await.map_err(console::unloadable)?;
     console::tell_diagnostics(&rack.warnings());
-    let session = shared.session(&rack).open().await?;
+    let board = progress::Board::new(shared.quiet);
+    let mut session = shared.session(&rack);
+    if let Some(prompt) = prompt::Prompt::open(board.clone()) {
+        session =
+            session.approver(prompt.clone()).on_question(move |question| prompt.clone().question(question));
+    }
+    let session = session.on_event(move |event| board.hear(event)).open().await?;
     if !session.availability().iter().any(crate::Availability::is_offered) {
         console::tell("warning", "no tool is offered; the `list` and `explain` commands say why");
     }

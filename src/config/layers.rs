@@ -35,7 +35,7 @@ pub(super) fn merge(
             };
             match at[..] {
                 _ if was_there => {}
-                ["tools" | "toolsets" | "mcp_servers", _] => {
+                ["tools" | "toolsets" | "mcp_servers" | "hooks", _] => {
                     let near = nearest(&key, base.keys().map(String::as_str));
                     let help = match (near, at[0]) {
                         (Some(near), _) => format!("did you mean `{near}`?"),

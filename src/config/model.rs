@@ -20,6 +20,8 @@ pub(crate) struct ToolsFile {
     pub(crate) defaults: Defaults,
     /// Each tool by its name. An entry with `command` or `http` declares one; any other tunes one.
     pub(crate) tools: IndexMap<String, ToolEntry>,
+    /// Programs that see calls before or after they run, each under a name of your choice.
+    pub(crate) hooks: IndexMap<String, HookEntry>,
     /// Rules for shell commands that a model writes.
     pub(crate) commands: Option<Commands>,
     /// Where a model may write.
@@ -38,12 +40,13 @@ pub(crate) struct Defaults {
     pub(crate) policy: Policy,
     /// How many calls of a session run at once.
     #[schemars(range(min = 1, max = 1000))]
-    #[expect(dead_code)]
     pub(crate) max_parallel: Option<usize>,
     /// How many bytes of a whole batch's results the model gets.
     #[schemars(range(min = 1))]
-    #[expect(dead_code)]
     pub(crate) max_batch_output: Option<usize>,
+    /// How many tokens of definitions a session shows. The tools past that are deferred.
+    #[schemars(range(min = 1))]
+    pub(crate) token_budget: Option<usize>,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -79,12 +82,42 @@ pub(crate) struct Policy {
     pub(crate) read_only: Option<bool>,
     /// Whether what it changes is of no concern to other calls.
     pub(crate) parallel: Option<bool>,
+    /// How many of its calls run at once, across all sessions.
+    #[schemars(range(min = 1, max = 1_000_000))]
+    pub(crate) max_concurrency: Option<usize>,
+    /// How many of its calls start in a period, across all sessions: `10/min`, `5/2s`.
+    pub(crate) rate_limit: Option<String>,
+    /// How long a call waits for those two limits before it fails as overloaded.
+    pub(crate) max_wait: Option<String>,
+    /// Whether a call that has started runs to its end even if it is cancelled.
+    pub(crate) finish_on_cancel: Option<bool>,
+    /// Whether a model has to find it by searching, rather than in the definitions.
+    pub(crate) defer: Option<bool>,
+    /// Whether its results are marked as data from outside.
+    pub(crate) untrusted: Option<bool>,
     /// A compiled tool's own settings. `${NAME}` in a text reads a variable.
     #[expect(
         dead_code,
         reason = "they are read from the tree, once the type of the tool's settings is known"
     )]
     pub(crate) settings: Option<Map<String, Value>>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct HookEntry {
+    /// A program and its arguments, run before a call. It may refuse the call or rewrite its arguments.
+    #[schemars(length(min = 1))]
+    pub(crate) before: Option<Vec<String>>,
+    /// A program and its arguments, run after a call. It may withhold or rewrite the result.
+    #[schemars(length(min = 1))]
+    pub(crate) after: Option<Vec<String>>,
+    /// Names of the tools that it sees, in which `*` stands for any text. Left out, it sees all.
+    #[schemars(length(min = 1))]
+    pub(crate) tools: Option<Vec<String>>,
+    /// How long it may run, with a unit.
+    pub(crate) timeout: Option<String>,
+    /// `false` lets a call go on, with a warning, when the hook itself fails.
+    pub(crate) guard: Option<bool>,
 }
 
 /// A variable's name, or `any_of` and several names.
@@ -188,6 +221,8 @@ pub(crate) struct ToolsetEntry {
     pub(crate) requires_env: Vec<Requirement>,
     /// Programs without which it offers nothing, and the tools at home in it are withheld.
     pub(crate) requires_bin: Vec<String>,
+    /// Whether a model has to find its tools by searching, rather than in the definitions.
+    pub(crate) defer: bool,
     /// `check` fails if its definitions are estimated at more tokens than this.
     #[schemars(range(min = 1))]
     pub(crate) max_tokens: Option<usize>,

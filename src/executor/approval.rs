@@ -1,77 +1,42 @@
-//! Whether a call may run.
+//! Whether a call may run: one path for every tool.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
 
-use serde::Serialize;
-use serde_json::value::RawValue;
+use serde_json::Value;
 
-use super::guard::panicked;
-use crate::args::Prepared;
+use super::approver::{Answer, AnyApprover, ApprovalRequest};
+use super::guard::{caught, caught_async};
 use crate::catalog::Entry;
-use crate::tool::{Approval, Context, Error, ErrorKind, Repair, Result, Verdict};
+use crate::store::grants::{self, Grant};
+use crate::tool::name::unguessable;
+use crate::tool::{Approval, Context, Error, ErrorKind, EventKind, Result, Verdict, lock};
 
-/// What a call would do, found without running it. It serializes to the JSON of
-/// `toolrack call --dry-run --json`.
-#[derive(Debug, Clone, Serialize)]
-pub struct Preview {
-    tool: String,
-    arguments: Box<RawValue>,
-    verdict: Approval,
-    reason: String,
-    repairs: Vec<Repair>,
+/// Who is asked, and what they have allowed. A child session shares the last two with its parent.
+#[derive(Clone, Default)]
+pub(crate) struct Approvals {
+    pub(crate) approver: Option<Arc<dyn AnyApprover>>,
+    pub(crate) assume_yes: bool,
+    pub(crate) data_dir: Option<PathBuf>,
+    /// The tools and rules that are allowed for the session.
+    granted: Arc<Mutex<HashSet<(String, String)>>>,
+    asking: Arc<tokio::sync::Mutex<()>>,
 }
 
-impl Preview {
-    /// The tool's name.
-    pub fn tool(&self) -> &str {
-        &self.tool
-    }
-
-    /// The JSON that the tool would get.
-    pub fn arguments(&self) -> &str {
-        self.arguments.get()
-    }
-
-    /// Whether it would run, be asked about, or be denied.
-    pub fn verdict(&self) -> Approval {
-        self.verdict
-    }
-
-    /// Why.
-    pub fn reason(&self) -> &str {
-        &self.reason
-    }
-
-    /// What would be changed in the arguments.
-    pub fn repairs(&self) -> &[Repair] {
-        &self.repairs
-    }
-}
-
-pub(crate) fn preview(entry: &Arc<Entry>, arguments: &str, ctx: &Context) -> Result<Preview> {
-    let Prepared { text, repairs } = entry.contract().prepare(arguments, entry.unknown_arguments)?;
-    let verdict = verdict(entry, &text, ctx)?;
-    let reason = if verdict.reason().is_empty() { "nothing in it needs approval" } else { verdict.reason() };
-    // A line break in JSON is never inside a string, and a preview is printed on one line.
-    let arguments = RawValue::from_string(text.replace(['\n', '\r'], "")).map_err(Error::internal)?;
-    Ok(Preview {
-        tool: entry.tool.name.to_string(),
-        arguments,
-        verdict: verdict.approval(),
-        reason: reason.into(),
-        repairs,
-    })
+pub(super) enum Decision {
+    Run,
+    RunWith(String),
+    Later(Box<ApprovalRequest>),
 }
 
 /// The stricter of the tool's `approval` and its own `assess`.
-fn verdict(entry: &Entry, arguments: &str, ctx: &Context) -> Result<Verdict> {
-    let assessed = match &entry.tool.assess {
-        Some(assess) => {
-            catch_unwind(AssertUnwindSafe(|| assess(arguments, ctx))).map_err(|panic| panicked(&*panic))??
-        }
-        None => Verdict::allow(),
-    };
+pub(super) fn verdict(entry: &Entry, arguments: &str, ctx: &Context) -> Result<Verdict> {
+    let assessed = entry
+        .tool
+        .assess
+        .as_ref()
+        .map_or(Ok(Verdict::allow()), |assess| caught(|| assess(arguments, ctx)))?;
     Ok(match entry.approval {
         standing if assessed.approval() >= standing => assessed,
         Approval::Deny => Verdict::deny("its approval is `deny`"),
@@ -79,16 +44,147 @@ fn verdict(entry: &Entry, arguments: &str, ctx: &Context) -> Result<Verdict> {
     })
 }
 
-pub(super) fn approve(entry: &Entry, arguments: &str, ctx: &Context, assume_yes: bool) -> Result<()> {
-    let verdict = verdict(entry, arguments, ctx)?;
-    let message = match verdict.approval() {
-        Approval::Allow => return Ok(()),
-        Approval::Ask if assume_yes => return Ok(()),
-        Approval::Ask => format!(
-            "the call needs approval ({}), and there is nobody to ask; the user can allow it with `--yes`",
-            verdict.reason()
-        ),
-        Approval::Deny => format!("the call is denied: {}", verdict.reason()),
-    };
-    Err(Error::of(ErrorKind::Denied, message))
+pub(super) fn denied(why: impl std::fmt::Display) -> Error {
+    Error::of(ErrorKind::Denied, format!("the call is denied: {why}"))
+}
+
+impl Approvals {
+    pub(crate) fn new(
+        approver: Option<Arc<dyn AnyApprover>>,
+        assume_yes: bool,
+        data_dir: Option<PathBuf>,
+    ) -> Self {
+        Self { approver, assume_yes, data_dir, ..Self::default() }
+    }
+
+    pub(super) fn request(
+        &self,
+        entry: &Entry,
+        text: &str,
+        verdict: &Verdict,
+        ctx: &Context,
+    ) -> Result<ApprovalRequest> {
+        let action = entry.tool.action.as_ref().map(|action| action(text, ctx)).transpose()?;
+        // The same arguments make the same rule however they are laid out, unless that would round one.
+        let has_long_number = text.split(|c: char| !c.is_ascii_digit()).any(|digits| digits.len() > 18);
+        let sorted =
+            serde_json::from_str::<Value>(text).ok().filter(|_| !has_long_number).map(|mut value| {
+                value.sort_all_objects();
+                value.to_string()
+            });
+        let arguments = sorted.unwrap_or_else(|| text.to_owned());
+        let rule = verdict.rule.clone().unwrap_or_else(|| match &action {
+            Some(action) => format!("exactly {arguments}, as {action}"),
+            None if ctx.current_dir() != ctx.root() => {
+                format!("exactly {arguments}, in {}", ctx.current_dir().display())
+            }
+            None => format!("exactly {arguments}"),
+        });
+        let (call_id, tool, reason) =
+            (ctx.call_id().into(), entry.tool.name.to_string(), verdict.reason().into());
+        let mut request = ApprovalRequest { call_id, tool, arguments, action, reason, rule, can_wait: false };
+        let texts = [&mut request.arguments, &mut request.reason, &mut request.rule]
+            .into_iter()
+            .chain(&mut request.action);
+        texts.for_each(|text| ctx.vars().mask(text));
+        Ok(request)
+    }
+
+    fn grant(request: &ApprovalRequest, ctx: &Context) -> Grant {
+        let (id, scope) = (unguessable()[..8].to_owned(), ctx.scope().map(str::to_owned));
+        Grant { id, scope, root: ctx.root().into(), tool: request.tool.clone(), rule: request.rule.clone() }
+    }
+
+    /// The stored grants are read each time, so that revoking one counts at once.
+    pub(super) fn is_granted(&self, request: &ApprovalRequest, ctx: &Context) -> Result<bool> {
+        if lock(&self.granted).contains(&(request.tool.clone(), request.rule.clone())) {
+            return Ok(true);
+        }
+        let (stored, wanted) =
+            (self.data_dir.as_deref().map_or(Ok(Vec::new()), grants::all), Self::grant(request, ctx));
+        Ok(stored.map_err(denied)?.iter().any(|grant| grant.allows_the_same(&wanted)))
+    }
+
+    /// `given` is an answer that was put off, with the request that it answers. It counts only if
+    /// the call would still do exactly the same.
+    pub(super) async fn decide(
+        &self,
+        entry: &Entry,
+        text: &str,
+        ctx: &Context,
+        can_wait: bool,
+        given: Option<(&ApprovalRequest, &Answer)>,
+    ) -> Result<Decision> {
+        let verdict = verdict(entry, text, ctx)?;
+        match (verdict.approval(), given) {
+            (Approval::Deny, _) => return Err(denied(verdict.reason())),
+            // What someone has refused or corrected stays so, even if policy has since become laxer.
+            (_, Some((asked, answer @ (Answer::No(_) | Answer::Edit(_))))) => {
+                return self.apply(answer.clone(), asked.clone(), ctx);
+            }
+            (Approval::Allow, _) => return Ok(Decision::Run),
+            (Approval::Ask, _) if self.assume_yes => return Ok(Decision::Run),
+            (Approval::Ask, _) => {}
+        }
+        let request = ApprovalRequest { can_wait, ..self.request(entry, text, &verdict, ctx)? };
+        let is_same = |asked: &ApprovalRequest| {
+            (&asked.arguments, &asked.action, &asked.rule)
+                == (&request.arguments, &request.action, &request.rule)
+        };
+        if let Some((_, answer)) = given.filter(|(asked, _)| is_same(asked)) {
+            return self.apply(answer.clone(), request, ctx);
+        }
+        if self.is_granted(&request, ctx)? {
+            return Ok(Decision::Run);
+        }
+        let Some(approver) = &self.approver else {
+            return Err(denied(format!(
+                "it needs approval ({}), and there is nobody to ask; the user can allow it with `--yes`, \
+                 or with `approval: allow` in tools.yaml",
+                request.reason
+            )));
+        };
+
+        let asking = async {
+            let _one_at_a_time = self.asking.lock().await;
+            // The answer to the request before may have covered this one.
+            if self.is_granted(&request, ctx)? {
+                return Ok(Decision::Run);
+            }
+            ctx.emit(|| EventKind::AwaitingApproval { reason: request.reason.clone() });
+            let answer = caught_async(async { Ok(approver.review_boxed(request.clone()).await) }).await;
+            self.apply(answer.map_err(|_| denied("the approver crashed"))?, request.clone(), ctx)
+        };
+        ctx.live().off_the_clock(asking).await
+    }
+
+    fn apply(&self, answer: Answer, request: ApprovalRequest, ctx: &Context) -> Result<Decision> {
+        let not_stored = match answer {
+            Answer::Once => return Ok(Decision::Run),
+            Answer::Edit(arguments) => return Ok(Decision::RunWith(arguments)),
+            Answer::No(why) => return Err(denied(if why.is_empty() { "the user refused it" } else { &why })),
+            Answer::Later if request.can_wait => return Ok(Decision::Later(Box::new(request))),
+            Answer::Later => {
+                return Err(denied("its approval was put off, which only a call in a batch can wait for"));
+            }
+            Answer::Session => None,
+            Answer::Always => match self
+                .data_dir
+                .as_deref()
+                .map(|data_dir| grants::add(data_dir, Self::grant(&request, ctx)))
+            {
+                Some(Ok(())) => return Ok(Decision::Run),
+                Some(Err(error)) => Some(error.to_string()),
+                None => Some("the rack has no data folder".to_owned()),
+            },
+        };
+        if let Some(why) = not_stored {
+            super::observe::warn(
+                ctx,
+                format!("the rule holds for this session only, since it cannot be stored: {why}"),
+            );
+        }
+        lock(&self.granted).insert((request.tool, request.rule));
+        Ok(Decision::Run)
+    }
 }

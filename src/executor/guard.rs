@@ -1,37 +1,52 @@
-//! Keeps a handler's panic or slowness from reaching its caller.
+//! Runs a handler, and keeps its panic or slowness from reaching the caller.
 
 use std::any::Any;
 use std::future::poll_fn;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::pin;
+use std::sync::Arc;
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use crate::catalog::Entry;
 use crate::tool::glue::{Failure, Handled};
-use crate::tool::{BoxFuture, Context, Error, ErrorKind};
+use crate::tool::{BoxFuture, Context, Error, ErrorKind, Live, Outcome, Ran, Result, Status};
 
-pub(super) enum Ending {
-    /// The handler returned.
-    Handled(Handled),
-    /// It did not, and this is why.
-    Stopped(Error),
-}
+/// How long a handler that has been told to stop may take to tidy up, before it is dropped.
+const GRACE: Duration = Duration::from_millis(500);
 
-/// Most calls finish at their first poll, so only those that do not pay for a timer.
+/// What a handler returned, or its panic.
+type Ending = Result<Handled>;
+
+/// Most calls finish at their first poll, so only those that do not pay for a timer. Such a
+/// call is put in `waited`.
 #[inline]
-pub(super) async fn run(entry: &Entry, text: &str, ctx: &Context, started: Instant) -> Ending {
-    let mut running = None;
+pub(super) async fn run(entry: &Entry, text: &str, ctx: &Context, waited: &mut Option<Arc<Live>>) -> Outcome {
+    let (started, mut running) = (Instant::now(), None);
     let mut poll = |cx: &mut std::task::Context<'_>| {
         let step = || running.get_or_insert_with(|| start(entry, text, ctx)).as_mut().poll(cx);
-        match catch_unwind(AssertUnwindSafe(step)) {
-            Ok(step) => step.map(Ending::Handled),
-            Err(panic) => Poll::Ready(Ending::Stopped(panicked(&*panic))),
+        catch_unwind(AssertUnwindSafe(step))
+            .map_or_else(|panic| Poll::Ready(Err(panicked(&*panic))), |step| step.map(Ok))
+    };
+    let mut outcome = match poll_fn(|cx| Poll::Ready(poll(cx))).await {
+        Poll::Ready(ending) => outcome(entry, ending),
+        Poll::Pending => {
+            *waited = Some(Arc::clone(ctx.live()));
+            Box::pin(wait(&mut poll, entry, ctx, started.elapsed())).await
         }
     };
-    match poll_fn(|cx| Poll::Ready(poll(cx))).await {
-        Poll::Ready(ending) => ending,
-        Poll::Pending => Box::pin(wait(&mut poll, ctx, entry.timeout, started)).await,
+    outcome.duration = started.elapsed();
+    outcome
+}
+
+#[inline]
+fn outcome(entry: &Entry, ending: Ending) -> Outcome {
+    let name = Arc::clone(&entry.tool.name);
+    match ending {
+        Ok(Ok(output)) => Outcome::ok(name, output),
+        Ok(Err(Failure::Failed(error))) => Outcome::failed(name, Ran::Yes, error),
+        Ok(Err(failure)) => Outcome::failed(name, Ran::No, failure.into_error()),
+        Err(panic) => Outcome::failed(name, Ran::Unknown, panic),
     }
 }
 
@@ -52,44 +67,68 @@ fn start<'a>(entry: &'a Entry, text: &'a str, ctx: &'a Context) -> BoxFuture<'a,
 
 async fn wait(
     poll: &mut (dyn FnMut(&mut std::task::Context<'_>) -> Poll<Ending> + Send),
+    entry: &Entry,
     ctx: &Context,
-    limit: Duration,
-    started: Instant,
-) -> Ending {
+    spent: Duration,
+) -> Outcome {
+    let live = ctx.live();
     // Tells a handler on another thread, also when this future is simply dropped.
-    let mut abandoned = CancelOnDrop(Some(ctx));
-    let mut timeout = pin!(tokio::time::sleep(limit.saturating_sub(started.elapsed())));
-    let mut cancelled = pin!(ctx.cancelled());
-    poll_fn(|cx| {
-        if let Poll::Ready(ending) = poll(cx) {
-            abandoned.0 = None;
-            Poll::Ready(ending)
-        } else if cancelled.as_mut().poll(cx).is_ready() {
-            Poll::Ready(Ending::Stopped(Error::of(
-                ErrorKind::Cancelled,
-                "the call was cancelled while it ran",
-            )))
-        } else {
-            let message = || format!("the tool did not finish within {}", humantime::format_duration(limit));
-            timeout.as_mut().poll(cx).map(|()| Ending::Stopped(Error::of(ErrorKind::Timeout, message())))
+    let abandoned = live.cancel.clone().drop_guard();
+    let (since, paused_before) = (tokio::time::Instant::now(), live.paused());
+    let expired = async {
+        let used = || (spent + since.elapsed()).saturating_sub(live.paused().saturating_sub(paused_before));
+        while let Some(left) = entry.timeout.checked_sub(used()).filter(|left| !left.is_zero()) {
+            tokio::time::sleep(left).await;
         }
-    })
-    .await
-}
+    };
+    let mut handler = pin!(poll_fn(poll));
+    let error = tokio::select! {
+        biased;
+        () = live.cancel.cancelled() => Error::of(ErrorKind::Cancelled, "the call was cancelled while it ran"),
+        ending = &mut handler => {
+            abandoned.disarm();
+            return outcome(entry, ending);
+        }
+        () = expired => Error::of(ErrorKind::Timeout, format!("the tool did not finish within {}", humantime::format_duration(entry.timeout))),
+    };
+    drop(abandoned);
 
-struct CancelOnDrop<'a>(Option<&'a Context>);
-
-impl Drop for CancelOnDrop<'_> {
-    fn drop(&mut self) {
-        if let Some(ctx) = self.0 {
-            ctx.cancel();
+    let late = tokio::time::timeout(GRACE, handler).await.ok().map(|ending| outcome(entry, ending));
+    // A handler that never heard of the cancellation has not stopped early: what it gave is true.
+    let (is_whole, status) = (
+        !live.has_noticed(),
+        if error.kind() == ErrorKind::Timeout { Status::Timeout } else { Status::Cancelled },
+    );
+    match late {
+        Some(late) if is_whole && status == Status::Cancelled => late,
+        late => {
+            let ran = late
+                .as_ref()
+                .filter(|late| is_whole || late.ran == Ran::No)
+                .map_or(Ran::Unknown, |late| late.ran);
+            if let Some(late) = late.filter(Outcome::is_ok) {
+                ctx.output().push(late.content());
+            }
+            Outcome { status, ..Outcome::failed(Arc::clone(&entry.tool.name), ran, error) }
         }
     }
 }
 
+/// Runs a function of a tool's or a host's, and turns its panic into an error.
+pub(super) fn caught<T>(function: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(function)).map_err(|panic| panicked(&*panic))?
+}
+
+/// The same for a future, and the function that makes it.
+pub(super) async fn caught_async<T>(future: impl Future<Output = Result<T>>) -> Result<T> {
+    futures_util::FutureExt::catch_unwind(AssertUnwindSafe(future))
+        .await
+        .map_err(|panic| panicked(&*panic))?
+}
+
 /// The panic's text is for the host: it was not written for a model, and may hold anything.
 #[cold]
-pub(super) fn panicked(panic: &(dyn Any + Send)) -> Error {
+fn panicked(panic: &(dyn Any + Send)) -> Error {
     let text =
         panic.downcast_ref::<String>().map(String::as_str).or_else(|| panic.downcast_ref::<&str>().copied());
     Error::of(ErrorKind::Panic, "the tool crashed").caused_by(text.unwrap_or("a panic with no message"))

@@ -7,6 +7,8 @@ use std::sync::{Arc, Mutex};
 use super::{Inner, Rack, Recipe};
 use crate::catalog::BuildError;
 use crate::config::Folder;
+use crate::executor::Hook;
+use crate::store::outputs::Outputs;
 use crate::tool::{Pack, Result, States, Tool, Vars};
 
 /// Gathers the tools, the configuration and the state of a [`Rack`].
@@ -14,6 +16,7 @@ use crate::tool::{Pack, Result, States, Tool, Vars};
 #[must_use = "a builder does nothing until it is built"]
 pub struct RackBuilder {
     pub(crate) recipe: Recipe,
+    pub(crate) data_dir: Option<PathBuf>,
     states: States,
     vars: Vars,
     ignore_process_env: bool,
@@ -36,6 +39,19 @@ impl RackBuilder {
     /// Any of them may be absent, but the folder may not.
     pub fn config_dir(mut self, folder: impl Into<PathBuf>) -> Self {
         self.recipe.folders.push(Folder { path: folder.into(), trusted: true });
+        self
+    }
+
+    /// Sets where long outputs, grants and the like are kept. Without one, nothing is written to disk.
+    pub fn data_dir(mut self, folder: impl Into<PathBuf>) -> Self {
+        let folder = folder.into();
+        self.data_dir = Some(std::path::absolute(&folder).unwrap_or(folder));
+        self
+    }
+
+    /// Adds a hook. Hooks run in the order that they are added, and before those of `tools.yaml`.
+    pub fn hook(mut self, hook: Hook) -> Self {
+        self.recipe.hooks.push(hook);
         self
     }
 
@@ -88,6 +104,9 @@ impl RackBuilder {
             recipe,
             vars,
             states,
+            outputs: Outputs::new(self.data_dir.as_deref()),
+            data_dir: self.data_dir,
+            shared: Arc::default(),
             loaded,
             generation: AtomicU64::new(0),
             reloading: Mutex::new(()),

@@ -4,6 +4,7 @@ mod builder;
 mod recipe;
 mod watch;
 
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
@@ -13,7 +14,11 @@ pub(crate) use self::recipe::Recipe;
 pub use self::watch::Watcher;
 use crate::catalog::{Availability, BuildError, Offer, Selection};
 use crate::config::Diagnostic;
+use crate::executor::Shared;
 use crate::session::SessionBuilder;
+use crate::store::StoreError;
+use crate::store::grants::{self, Grant};
+use crate::store::outputs::Outputs;
 use crate::tool::{Environment, States, Vars, lock};
 
 /// All the tools of an application. Build one, and open a [`Session`](crate::Session) on it for
@@ -26,6 +31,9 @@ pub(crate) struct Inner {
     /// Those that were given, over the process's.
     vars: Arc<Vars>,
     pub(crate) states: States,
+    pub(crate) data_dir: Option<PathBuf>,
+    pub(crate) outputs: Arc<Outputs>,
+    pub(crate) shared: Arc<Shared>,
     loaded: Mutex<Arc<Loaded>>,
     /// That of `loaded`, for a call to read with no lock.
     generation: AtomicU64,
@@ -44,9 +52,11 @@ impl Rack {
         SessionBuilder::new(self.clone(), None)
     }
 
-    /// The name of every tool, offered or not, sorted.
+    /// The name of every tool, offered or not, sorted. The tool layer's own three are left out.
     pub fn tool_names(&self) -> Vec<String> {
-        self.loaded().catalog.entries.keys().map(ToString::to_string).collect()
+        let loaded = self.loaded();
+        let tools = loaded.catalog.entries.iter().filter(|(_, entry)| entry.tool.service.is_none());
+        tools.map(|(name, _)| name.to_string()).collect()
     }
 
     /// The home toolset of `tool`, if there is such a tool.
@@ -72,8 +82,30 @@ impl Rack {
         let environment =
             Arc::new(Environment { states: self.0.states.clone(), root, ..Environment::default() });
         let Loaded { catalog, vars, .. } = &*self.loaded();
-        Offer::new(Arc::clone(catalog), &Selection::default(), &environment, Arc::clone(vars), &[])
-            .availability
+        Offer::new(
+            Arc::clone(catalog),
+            &Selection::default(),
+            &environment,
+            Vars::default().over(Arc::clone(vars)),
+            &[],
+        )
+        .availability
+    }
+
+    /// The rules that have been allowed for good, in every scope.
+    ///
+    /// # Errors
+    /// If the data folder's file of them cannot be read.
+    pub fn grants(&self) -> Result<Vec<Grant>, StoreError> {
+        self.0.data_dir.as_deref().map_or(Ok(Vec::new()), grants::all)
+    }
+
+    /// Removes a grant, from the next call on, and says whether there was one with that id.
+    ///
+    /// # Errors
+    /// If the data folder's file of them cannot be changed.
+    pub fn revoke(&self, id: &str) -> Result<bool, StoreError> {
+        self.0.data_dir.as_deref().map_or(Ok(false), |data_dir| grants::revoke(data_dir, id))
     }
 
     /// What is probably a mistake in the configuration, but did not keep it from loading.

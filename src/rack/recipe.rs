@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::catalog::{BuildError, Catalog};
+use crate::catalog::{BuildError, Catalog, matches};
 use crate::config::{Config, Diagnostic, Folder};
+use crate::executor::{Hook, services};
 use crate::sys::stamp::Stamp;
 use crate::tool::{Pack, Tool, Vars};
 
@@ -12,6 +13,7 @@ pub(crate) struct Recipe {
     pub(crate) packs: Vec<Pack>,
     pub(crate) tools: Vec<Tool>,
     pub(crate) folders: Vec<Folder>,
+    pub(crate) hooks: Vec<Hook>,
 }
 
 /// One good reading of the configuration.
@@ -19,6 +21,7 @@ pub(crate) struct Loaded {
     pub(crate) generation: u64,
     pub(crate) catalog: Arc<Catalog>,
     pub(crate) vars: Arc<Vars>,
+    pub(crate) hooks: Arc<[Hook]>,
     pub(super) warnings: Vec<Diagnostic>,
     /// From before the files were read, so that a save during the reading is noticed.
     pub(super) stamps: Vec<Option<Stamp>>,
@@ -29,7 +32,8 @@ impl Recipe {
     pub(crate) fn read(&self) -> Result<(Catalog, Vec<Diagnostic>), BuildError> {
         let mut diagnostics = Vec::new();
         let config = Config::load(&self.packs, &self.folders, &mut diagnostics);
-        let catalog = Catalog::new(&self.packs, &self.tools, config, &mut diagnostics)?;
+        let tools = [&self.tools[..], &services::all()].concat();
+        let catalog = Catalog::new(&self.packs, &tools, config, &mut diagnostics)?;
         Diagnostic::sort(&mut diagnostics);
         Ok((catalog, diagnostics))
     }
@@ -44,6 +48,16 @@ impl Recipe {
         if diagnostics.iter().any(Diagnostic::is_error) {
             return Err(BuildError::Config { diagnostics });
         }
+        let names = || catalog.entries.keys().chain(catalog.left_out.keys()).map(|name| &**name);
+        for hook in &self.hooks {
+            if let Some(pattern) =
+                hook.tools.iter().find(|pattern| !names().any(|name| matches(pattern, name)))
+            {
+                let hint = crate::tool::name::hint(pattern, names());
+                return Err(BuildError::IdleHook { hook: hook.name.clone(), pattern: pattern.clone(), hint });
+            }
+        }
+        let hooks = self.hooks.iter().cloned().chain(Hook::declared(&catalog.config)).collect();
         let mut filled = Vars::default();
         for (name, value, trusted) in &catalog.config.dotenv {
             if given.get(name).is_none() && (*trusted || catalog.requires(name)) {
@@ -51,6 +65,6 @@ impl Recipe {
             }
         }
         let vars = Arc::new(filled.over(Arc::clone(given)));
-        Ok(Loaded { generation, catalog: Arc::new(catalog), vars, warnings: diagnostics, stamps })
+        Ok(Loaded { generation, catalog: Arc::new(catalog), vars, hooks, warnings: diagnostics, stamps })
     }
 }

@@ -6,9 +6,9 @@ use std::sync::{Arc, Weak};
 use super::views::{Terms, Views};
 use super::{Inner, Session};
 use crate::catalog::{Selection, SessionError};
-use crate::executor::Executor;
+use crate::executor::{AnyApprover, Approvals, Approver, Audit, Executor};
 use crate::rack::Rack;
-use crate::tool::{Asker, Environment, Host, Listener, Progress, Question, Result, States, Vars};
+use crate::tool::{Asker, Environment, Event, Host, Listener, Question, Result, States, Vars};
 
 /// Chooses the tools, the state and the variables of a [`Session`].
 #[must_use = "a builder does nothing until it is opened"]
@@ -24,6 +24,8 @@ pub struct SessionBuilder {
     listener: Option<Listener>,
     assume_yes: Option<bool>,
     require_env: bool,
+    approver: Option<Arc<dyn AnyApprover>>,
+    audit: Option<PathBuf>,
 }
 
 impl SessionBuilder {
@@ -40,6 +42,8 @@ impl SessionBuilder {
             listener: None,
             assume_yes: None,
             require_env: false,
+            approver: None,
+            audit: None,
         }
     }
 
@@ -104,9 +108,28 @@ impl SessionBuilder {
         self
     }
 
-    /// Hears of each tool's progress, with the call's id and the tool's name.
-    pub fn on_progress(mut self, listen: impl Fn(&str, &str, &Progress) + Send + Sync + 'static) -> Self {
+    /// Hears of each step of each call, on the task or thread that makes it, so it must be quick.
+    pub fn on_event(mut self, listen: impl Fn(&Event) + Send + Sync + 'static) -> Self {
         self.listener = Some(Arc::new(listen));
+        self
+    }
+
+    /// Sets who is asked about a call that needs approval. With nobody, such a call is denied.
+    pub fn approver(mut self, approver: impl Approver) -> Self {
+        self.approver = Some(Arc::new(approver));
+        self
+    }
+
+    /// Appends a JSON line to this file when a call starts and when it ends. A call whose first
+    /// line cannot be written does not run.
+    pub fn audit(mut self, file: impl Into<PathBuf>) -> Self {
+        self.audit = Some(file.into());
+        self
+    }
+
+    /// Shows about this many tokens of definitions at most, and defers the tools past that.
+    pub fn token_budget(mut self, tokens: usize) -> Self {
+        self.selection.token_budget = Some(tokens);
         self
     }
 
@@ -129,7 +152,7 @@ impl SessionBuilder {
     /// If a toolset or a disabled name is unknown, an offered tool's state is missing, the root is
     /// not a folder, or a child would not be narrower than its parent.
     pub async fn open(self) -> Result<Session, SessionError> {
-        let (rack, parent) = (&self.rack.0, self.parent.as_ref().map(|parent| &*parent.0));
+        let (rack, parent) = (&self.rack.0, self.parent.as_ref().map(|parent| &*parent.inner));
         let above = parent.map(|parent| &*parent.environment);
         let root = root(self.root, above)?;
         if let (Some(above), Some(scope)) = (above, &self.scope)
@@ -138,20 +161,36 @@ impl SessionBuilder {
             return Err(SessionError::WiderThanParent { what: "scope" });
         }
 
+        let scope = self.scope.or_else(|| above?.scope.clone());
         let environment = Arc::new(Environment {
             states: self.states.over(above.map_or(&rack.states, |above| &above.states)),
-            scope: self.scope.or_else(|| above?.scope.clone()),
+            archive: Some(rack.outputs.of_scope(scope.as_deref())),
+            scope,
             root,
             asker: self.asker.or_else(|| above?.asker.clone()),
             listener: self.listener.or_else(|| above?.listener.clone()),
-            closed: above.map(|above| above.closed.child_token()).unwrap_or_default(),
             ..Environment::default()
         });
+        let under = self.parent.as_ref().and_then(|parent| parent.under.clone());
+        above.iter().for_each(|above| above.adopt(&environment));
 
-        let assume_yes = match parent {
-            Some(parent) => parent.executor.assume_yes && self.assume_yes != Some(false),
-            None => self.assume_yes == Some(true),
+        // A child is asked about, and audited, as its parent is.
+        let (approvals, audit, finishing) = match parent.map(|parent| &parent.executor) {
+            Some(_) if self.approver.is_some() || self.audit.is_some() => {
+                return Err(SessionError::WiderThanParent { what: "approver and audit log" });
+            }
+            Some(above) => {
+                let mut approvals = above.approvals.clone();
+                approvals.assume_yes &= self.assume_yes != Some(false);
+                (approvals, above.audit.clone(), above.finishing.clone())
+            }
+            None => {
+                let approvals =
+                    Approvals::new(self.approver, self.assume_yes == Some(true), rack.data_dir.clone());
+                (approvals, self.audit.map(Audit::new), Default::default())
+            }
         };
+        let shared = Arc::clone(&rack.shared);
         let Self { rack, parent, selection, vars, require_env, .. } = self;
         let views = Views::open(Terms {
             rack,
@@ -161,10 +200,12 @@ impl SessionBuilder {
             require_env,
             environment: Arc::clone(&environment),
         })?;
-        Ok(Session(Arc::new_cyclic(|host: &Weak<Inner>| {
+        let executor = Executor::new(shared, &views.first.offer, approvals, audit, finishing);
+        let inner = Arc::new_cyclic(|host: &Weak<Inner>| {
             environment.host.get_or_init(|| Weak::clone(host) as Weak<dyn Host>);
-            Inner { views, environment, executor: Executor { assume_yes } }
-        })))
+            Inner { views, environment, executor }
+        });
+        Ok(Session { inner, under })
     }
 }
 

@@ -1,6 +1,5 @@
 //! A session: the tools of one conversation.
 
-mod batch;
 mod builder;
 mod views;
 
@@ -10,61 +9,65 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::Value;
 
-pub use self::batch::Batch;
 pub use self::builder::SessionBuilder;
 use self::views::Views;
 use crate::catalog::{Availability, Explanation, SessionError};
-use crate::executor::{self, Executor, Preview};
+use crate::executor::{Batch, Executor, PendingBatch, Preview, ResumeError, Setting};
 use crate::schema::Dialect;
-use crate::tool::{
-    BoxFuture, Call, Context, Definition, Environment, Error, ErrorKind, Host, MAX_CALLS, Outcome, Ran,
-};
+use crate::tool::{BoxFuture, Call, Context, Definition, Environment, Host, Outcome, Ran};
 use crate::wire::{self, Format, Notice, ReplyError};
 
 /// The tools of one conversation, with its own state, variables and folders. It is cheap to clone.
 ///
 /// Calls need a Tokio runtime that has its timer enabled.
 #[derive(Clone)]
-pub struct Session(Arc<Inner>);
+pub struct Session {
+    inner: Arc<Inner>,
+    /// The running call that this handle was got from. Calls through it are inner calls of that.
+    under: Option<Arc<Context>>,
+}
 
 struct Inner {
     views: Views,
     environment: Arc<Environment>,
-    executor: Executor,
+    executor: Arc<Executor>,
 }
 
 impl Session {
     /// The session that a running tool belongs to; `None` in a [`Context::test`].
+    ///
+    /// Calls through it, or through a child of it, are inner calls of the running one.
     pub fn of(ctx: &Context) -> Option<Self> {
-        (ctx.host()? as Arc<dyn Any + Send + Sync>).downcast().ok().map(Self)
+        let inner = (ctx.host()? as Arc<dyn Any + Send + Sync>).downcast().ok()?;
+        Some(Self { inner, under: Some(Arc::new(ctx.clone())) })
     }
 
     /// Starts a session that has this one's variables and state, and at most its tools.
     pub fn child(&self) -> SessionBuilder {
-        SessionBuilder::new(self.0.views.terms.rack.clone(), Some(self.clone()))
+        SessionBuilder::new(self.inner.views.terms.rack.clone(), Some(self.clone()))
     }
 
     /// The offered tools, sorted by name, in no provider's format.
     ///
     /// They are fixed until [`refresh`](Self::refresh), since providers cache and sign the list.
     pub fn tools(&self) -> Vec<Definition> {
-        self.0.views.pinned().offer.entries(false).map(|entry| entry.definition().clone()).collect()
+        self.inner.views.pinned().offer.definitions(false)
     }
 
     /// The offered tools, with those that lack only a variable, a program or their own check.
     pub fn tools_and_unavailable(&self) -> Vec<Definition> {
-        self.0.views.pinned().offer.entries(true).map(|entry| entry.definition().clone()).collect()
+        self.inner.views.pinned().offer.definitions(true)
     }
 
     /// Every tool of the rack, sorted by name, and why it is not offered if it is not.
     pub fn availability(&self) -> Vec<Availability> {
-        self.0.views.current().offer.availability.clone()
+        self.inner.views.current().offer.availability.clone()
     }
 
     /// Why `tool` is or is not offered, with the files and lines that decide; `None` if the rack has
     /// no such tool.
     pub fn explain(&self, tool: &str) -> Option<Explanation> {
-        self.0.views.current().offer.explain(&self.0.views.terms.selection, tool)
+        self.inner.views.current().offer.explain(&self.inner.views.terms.selection, tool)
     }
 
     /// Takes up the rack's current tools and checks their requirements again, and says whether the
@@ -76,7 +79,7 @@ impl Session {
     /// If the session could not be opened now. It then stays as it was.
     pub async fn refresh(&self) -> Result<bool, SessionError> {
         let before = self.tools();
-        self.0.views.refresh()?;
+        self.inner.views.refresh()?;
         Ok(self.tools() != before)
     }
 
@@ -104,83 +107,84 @@ impl Session {
         reply: &R,
     ) -> impl Future<Output = Result<Vec<Value>, ReplyError>> + Send + use<'a, R> {
         let calls = format.calls(reply);
-        async move { Ok(self.run(calls?).await.messages(format)) }
+        async move { Ok(self.batch(calls?, false).await.messages(format)) }
     }
 
-    /// Runs one call, from its arguments as JSON text.
+    /// Runs one call, from its arguments as JSON text. Concurrent calls are ordered as a batch's are.
     #[inline]
     pub async fn call(&self, name: &str, arguments: &str) -> Outcome {
-        self.0.call("", name, arguments, None).await
+        let Inner { views, executor, .. } = &*self.inner;
+        executor
+            .call(views.later().as_ref().unwrap_or(&views.first), name, arguments, self.under.as_deref())
+            .await
     }
 
-    /// Runs calls, at most 1,000. Each gets exactly one outcome, whatever happens to the others.
-    pub async fn run(&self, calls: impl IntoIterator<Item = Call>) -> Batch {
-        let calls: Vec<_> = calls.into_iter().collect();
-        let count = calls.len();
-        let mut outcomes = Vec::with_capacity(count);
-        for call in calls {
-            let outcome = if count > MAX_CALLS {
-                let message = format!(
-                    "the batch has {count} calls and the limit is 1,000, so none was run: send fewer"
-                );
-                refused(&call.name, Error::of(ErrorKind::TooLarge, message))
-            } else if call.cut_off {
-                let message = "the reply was cut off before its end, so this call was not run: send it again";
-                refused(&call.name, Error::of(ErrorKind::CutOff, message))
-            } else {
-                self.0.call(call.id(), &call.name, &call.arguments, None).await
-            };
-            outcomes.push(Outcome { id: call.id, ..outcome });
-        }
-        Batch(outcomes)
+    /// Runs calls, at most 1,000, together where their effects allow. Each gets exactly one outcome,
+    /// whatever happens to the others.
+    pub fn run<C: IntoIterator<Item = Call>>(
+        &self,
+        calls: C,
+    ) -> impl Future<Output = Batch> + Send + use<'_, C> {
+        self.batch(calls.into_iter().collect(), self.under.is_none())
     }
 
-    /// Checks a call's arguments and finds its verdict, and runs nothing.
+    async fn batch(&self, calls: Vec<Call>, can_wait: bool) -> Batch {
+        let setting =
+            Setting { policy: &|| self.inner.views.current(), parent: self.under.as_deref(), can_wait };
+        self.inner.executor.run(calls, setting).await
+    }
+
+    /// Goes on with a batch whose approvals were put off, and gives the outcomes of all its calls.
+    ///
+    /// A call that had finished is not run again. The others go by the policy that holds now, and
+    /// an approval counts only if its call would still do exactly what was shown.
+    ///
+    /// # Errors
+    /// If the batch is from another scope, or has been resumed before: by this rack, or by any that
+    /// shares its data folder.
+    pub async fn resume(&self, pending: PendingBatch) -> Result<Batch, ResumeError> {
+        let setting =
+            Setting { policy: &|| self.inner.views.current(), parent: self.under.as_deref(), can_wait: true };
+        self.inner.executor.resume(pending, setting).await
+    }
+
+    /// Checks a call's arguments and finds its verdict, and runs nothing: no hook either.
     ///
     /// # Errors
     /// The outcome that the call would get, if it would be refused before any verdict.
     pub async fn preview(&self, name: &str, arguments: &str) -> Result<Preview, Outcome> {
-        let previewed = self.0.views.current().offer.judged(name).and_then(|tool| {
-            executor::preview(&tool.entry, arguments, &Context::new(Arc::clone(&tool.binding), ""))
-        });
-        previewed.map_err(|error| refused(name, error))
+        let previewed = self.inner.executor.preview(&self.inner.views.current().offer, name, arguments);
+        previewed.map_err(|error| Outcome::failed(name.into(), Ran::No, error))
     }
 
-    /// Cancels what is running, here and in child sessions, and refuses later calls. Dropping the
-    /// last clone does the same.
+    /// Cancels the calls that are running or waiting, here and in child sessions. Later ones are
+    /// cancelled too, until [`clear_cancel`](Self::clear_cancel).
+    pub fn cancel(&self) {
+        self.inner.environment.cancel(false);
+    }
+
+    /// Lets calls run again after a [`cancel`](Self::cancel), as for a conversation's next turn.
+    pub fn clear_cancel(&self) {
+        self.inner.environment.clear_cancellation();
+    }
+
+    /// Cancels for good, waits for the calls that finish whatever happens, and ends the session's
+    /// processes. Dropping the last clone does the same, without the waiting.
     pub async fn close(&self) {
-        self.0.environment.close();
-    }
-}
-
-#[cold]
-fn refused(name: &str, error: Error) -> Outcome {
-    Outcome::failed(name.into(), Ran::No, error)
-}
-
-impl Inner {
-    #[inline]
-    async fn call(&self, id: &str, name: &str, arguments: &str, parent: Option<&Context>) -> Outcome {
-        let later = self.views.later();
-        let offer = &later.as_deref().unwrap_or(&self.views.first).offer;
-        let Some(offered) = offer.offered.get(name) else { return refused(name, offer.refusal(name)) };
-        if self.is_closed() || parent.is_some_and(Context::is_cancelled) {
-            return refused(
-                name,
-                Error::of(ErrorKind::Cancelled, "the call was cancelled before it started"),
-            );
+        let Inner { environment, executor, .. } = &*self.inner;
+        environment.cancel(true);
+        // A tool that closes its own session would wait for itself.
+        if self.under.is_none() {
+            executor.finishing.close();
+            executor.finishing.wait().await;
         }
-        let mut ctx = Context::new(Arc::clone(&offered.binding), id);
-        if let Some(parent) = parent {
-            ctx = ctx.under(parent);
-        }
-        self.executor.run(offered, arguments, &ctx).await
+        environment.close();
     }
 
-    #[inline]
-    fn is_closed(&self) -> bool {
-        self.environment.is_closed()
-            || self.views.terms.parent.as_ref().is_some_and(|parent| parent.0.is_closed())
+    /// The same with no waiting, for a process that is about to exit.
+    #[cfg(feature = "cli")]
+    pub(crate) fn end(&self) {
+        self.inner.environment.close();
     }
 }
 
@@ -191,7 +195,13 @@ impl Host for Inner {
         name: &'a str,
         arguments: &'a str,
     ) -> BoxFuture<'a, Outcome> {
-        Box::pin(async move { self.call(parent.call_id(), name, arguments, Some(parent)).await })
+        Box::pin(
+            async move { self.executor.call(&self.views.current(), name, arguments, Some(parent)).await },
+        )
+    }
+
+    fn offer(&self) -> Arc<dyn Any + Send + Sync> {
+        self.views.current().offer.clone()
     }
 }
 
@@ -203,6 +213,6 @@ impl Drop for Inner {
 
 impl std::fmt::Debug for Session {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Session").field("scope", &self.0.environment.scope).finish_non_exhaustive()
+        f.debug_struct("Session").field("scope", &self.inner.environment.scope).finish_non_exhaustive()
     }
 }

@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex};
 
 use super::Session;
 use crate::catalog::{Offer, Selection, SessionError};
+use crate::executor::Policy;
 use crate::rack::Rack;
 use crate::tool::{Environment, Vars, lock};
 
@@ -22,49 +23,42 @@ pub(super) struct Terms {
     pub(super) environment: Arc<Environment>,
 }
 
-pub(super) struct View {
-    /// Which load of the rack it is from.
-    generation: u64,
-    pub(super) offer: Offer,
-}
-
 pub(super) struct Views {
     pub(super) terms: Terms,
     /// Serves with no lock until there is a reload or a refresh, which most sessions never see.
-    pub(super) first: Arc<View>,
+    pub(super) first: Arc<Policy>,
     is_refreshed: AtomicBool,
     /// The pinned view and the current one.
-    latest: Mutex<(Arc<View>, Arc<View>)>,
+    latest: Mutex<(Arc<Policy>, Arc<Policy>)>,
 }
 
 impl Terms {
-    fn view(&self, pinned: Option<&View>) -> Arc<View> {
+    fn view(&self, pinned: Option<&Policy>) -> Arc<Policy> {
         let loaded = self.rack.loaded();
-        let parent = self.parent.as_ref().map(|parent| parent.0.views.current());
+        let parent = self.parent.as_ref().map(|parent| parent.inner.views.current());
         let vars = self
             .vars
             .clone()
             .over(Arc::clone(parent.as_ref().map_or(&loaded.vars, |parent| &parent.offer.vars)));
         let ceilings: Vec<_> = [
-            parent.as_ref().map(|parent| (&parent.offer, "the parent session does not offer it")),
+            parent.as_ref().map(|parent| (&*parent.offer, "the parent session does not offer it")),
             pinned.map(|pinned| {
-                (&pinned.offer, "the session has not been refreshed since it became available")
+                (&*pinned.offer, "the session has not been refreshed since it became available")
             }),
         ]
         .into_iter()
         .flatten()
         .collect();
-        let offer = Offer::new(
-            Arc::clone(&loaded.catalog),
-            &self.selection,
-            &self.environment,
-            Arc::new(vars),
-            &ceilings,
-        );
-        Arc::new(View { generation: loaded.generation, offer })
+        let offer =
+            Offer::new(Arc::clone(&loaded.catalog), &self.selection, &self.environment, vars, &ceilings);
+        Arc::new(Policy {
+            generation: loaded.generation,
+            offer: Arc::new(offer),
+            hooks: Arc::clone(&loaded.hooks),
+        })
     }
 
-    fn verified_view(&self) -> Result<Arc<View>, SessionError> {
+    fn verified_view(&self) -> Result<Arc<Policy>, SessionError> {
         let view = self.view(None);
         self.selection.verify(&view.offer.catalog)?;
         view.offer.verify(self.require_env)?;
@@ -86,19 +80,19 @@ impl Views {
         Ok(())
     }
 
-    pub(super) fn pinned(&self) -> Arc<View> {
+    pub(super) fn pinned(&self) -> Arc<Policy> {
         Arc::clone(&lock(&self.latest).0)
     }
 
     /// The current view, unless that is still the first.
     #[inline]
-    pub(super) fn later(&self) -> Option<Arc<View>> {
+    pub(super) fn later(&self) -> Option<Arc<Policy>> {
         let is_first = self.terms.rack.generation() == self.first.generation
             && !self.is_refreshed.load(Ordering::Acquire);
         (!is_first).then(|| self.current())
     }
 
-    pub(super) fn current(&self) -> Arc<View> {
+    pub(super) fn current(&self) -> Arc<Policy> {
         let (pinned, current) = lock(&self.latest).clone();
         if current.generation >= self.terms.rack.generation() {
             return current;

@@ -49,10 +49,12 @@ pub(crate) fn declare(
     let defaults = declaration.parameters.is_some().then(|| Arc::clone(&schema));
     let is_http = matches!(action, Action::Http(_));
     let shared = Arc::new((action, Reader { defaults, is_templated: !used.is_empty() }));
+    let described = Arc::clone(&shared);
     let mut tool = Tool::from_text(name, description, schema, origin, move |input| {
         let shared = Arc::clone(&shared);
         Box::pin(async move { shared.0.run(&shared.1, input.text, input.ctx).await })
     });
+    tool.action = Some(Arc::new(move |text, ctx| described.0.describe(&described.1.read(text)?.value, ctx)));
     if is_http && !cfg!(feature = "http") {
         tool = tool.check(|_| Err(http::not_compiled()));
     }
@@ -81,6 +83,14 @@ impl Action {
                 binder.flag(Code::InvalidValue, "", "the tool has neither `command` nor `http`", help);
                 None
             }
+        }
+    }
+
+    /// Exactly what a call would run, for whoever approves it.
+    fn describe(&self, arguments: &Value, ctx: &Context) -> crate::tool::Result<String> {
+        match self {
+            Self::Command(command) => command.describe(arguments, ctx),
+            Self::Http(endpoint) => endpoint.describe(arguments, ctx),
         }
     }
 

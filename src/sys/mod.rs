@@ -4,8 +4,10 @@
 pub(crate) mod file;
 #[cfg(feature = "http")]
 pub(crate) mod http;
+pub(crate) mod path;
 pub(crate) mod process;
 pub(crate) mod program;
-#[cfg(feature = "cli")]
 pub(crate) mod save;
 pub(crate) mod stamp;
+#[cfg(feature = "cli")]
+pub(crate) mod terminal;

@@ -13,7 +13,8 @@ pub struct Call {
 }
 
 /// A call's id, in the form that its answer must repeat.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub(crate) enum CallId {
     #[default]
     Absent,

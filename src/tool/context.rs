@@ -2,16 +2,15 @@
 
 use std::any::TypeId;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use super::sink::Sink;
 use super::{
-    Environment, Error, ErrorKind, Host, Outcome, Progress, Question, Ran, Result, Settings, State, Vars,
-    Writer, lock,
+    Environment, Error, ErrorKind, Event, EventKind, Host, Live, Outcome, Progress, Question, Ran, Result,
+    Settings, State, Status, Vars, Writer, lock,
 };
 
 /// How many bytes of a result the model gets, unless the tool or the configuration says otherwise.
@@ -22,6 +21,8 @@ pub(crate) struct Binding {
     pub(crate) environment: Arc<Environment>,
     /// Here rather than in the environment, since a reload can change them.
     pub(crate) vars: Arc<Vars>,
+    /// The variables that the tool requires: the only credentials that its programs get.
+    pub(crate) required: Arc<[String]>,
     pub(crate) tool: Arc<str>,
     pub(crate) settings: Option<Arc<Value>>,
     pub(crate) max_output: usize,
@@ -34,37 +35,53 @@ pub(crate) struct Binding {
 pub struct Context {
     binding: Arc<Binding>,
     id: Option<Arc<str>>,
-    /// How many calls this one is nested in.
-    pub(crate) depth: u8,
+    /// Tells this call's events from all others'; zero if nobody listens.
+    pub(crate) serial: u64,
     /// Made on first use, as most calls neither stream nor wait.
-    live: OnceLock<Live>,
-}
-
-#[derive(Clone)]
-struct Live {
-    cancel: CancellationToken,
-    sink: Arc<Mutex<Sink>>,
+    live: OnceLock<Arc<Live>>,
 }
 
 impl Context {
     #[inline]
     pub(crate) fn new(binding: Arc<Binding>, id: &str) -> Self {
-        Self { binding, id: (!id.is_empty()).then(|| id.into()), depth: 0, live: OnceLock::new() }
+        Self { binding, id: (!id.is_empty()).then(|| id.into()), serial: 0, live: OnceLock::new() }
     }
 
     /// Makes this call an inner one of `parent`, which then cancels it too.
-    pub(crate) fn under(mut self, parent: &Self) -> Self {
-        self.depth = parent.depth + 1;
-        self.live = OnceLock::from(self.live_under(&parent.live().cancel));
-        self
+    pub(crate) fn under(self, parent: &Self) -> Self {
+        let cancel = parent.live().cancel.child_token();
+        let live = Live::new(&self, cancel, Some(Arc::clone(parent.live())));
+        Self { live: OnceLock::from(live), ..self }
     }
 
-    fn live_under(&self, parent: &CancellationToken) -> Live {
-        Live { cancel: parent.child_token(), sink: Arc::new(Mutex::new(Sink::new(self.max_output()))) }
+    /// The same call, from now on out of reach of its session's or its parent's cancellation.
+    pub(crate) fn shielded(&self) -> Self {
+        let live = Live::new(self, CancellationToken::new(), self.live().parent.clone());
+        Self { live: OnceLock::from(live), ..self.clone() }
     }
 
-    fn live(&self) -> &Live {
-        self.live.get_or_init(|| self.live_under(&self.environment().closed))
+    pub(crate) fn live(&self) -> &Arc<Live> {
+        self.live.get_or_init(|| Live::new(self, self.environment().cancellation().child_token(), None))
+    }
+
+    /// The same, unless nothing has needed it.
+    #[inline]
+    pub(crate) fn live_if_made(&self) -> Option<&Arc<Live>> {
+        self.live.get()
+    }
+
+    pub(crate) fn binding(&self) -> &Binding {
+        &self.binding
+    }
+
+    /// Tells the session's listener of this call.
+    #[inline]
+    pub(crate) fn emit(&self, kind: impl FnOnce() -> EventKind) {
+        let parent = || self.live.get()?.parent.as_ref().map(|parent| parent.serial);
+        self.environment().emit(
+            || Event::new(self.serial, parent(), self.call_id(), self.tool_name(), kind()),
+            self.vars(),
+        );
     }
 
     pub(crate) fn environment(&self) -> &Environment {
@@ -160,29 +177,21 @@ impl Context {
         Writer(Arc::clone(&self.live().sink))
     }
 
-    /// Takes what the tool has streamed, if anything.
-    #[inline]
-    pub(crate) fn take_streamed(&self) -> Option<Sink> {
-        let mut sink = lock(&self.live.get()?.sink);
-        (!sink.is_empty()).then(|| std::mem::replace(&mut *sink, Sink::new(0)))
-    }
-
     /// Tells the host how far the call has got. The model does not see it.
     pub fn progress(&self, progress: impl Into<Progress>) {
-        if let Some(listener) = &self.environment().listener {
-            listener(self.call_id(), self.tool_name(), &progress.into());
-        }
+        self.emit(|| EventKind::Progress(progress.into()));
     }
 
     /// Whether the result is no longer wanted. A plain `fn` should look now and then, since
     /// nothing else can stop it.
     pub fn is_cancelled(&self) -> bool {
-        self.live().cancel.is_cancelled()
+        self.live().notice(self.live().cancel.is_cancelled())
     }
 
     /// Waits until the result is no longer wanted.
     pub async fn cancelled(&self) {
         self.live().cancel.cancelled().await;
+        self.live().notice(true);
     }
 
     /// Cancels this call and the calls that it has made.
@@ -195,13 +204,13 @@ impl Context {
         self.environment().asker.is_some()
     }
 
-    /// Asks the user, and waits for the answer.
+    /// Asks the user, and waits for the answer. That time does not count towards the timeout.
     ///
     /// # Errors
     /// If the session has nobody to ask, or no answer came.
     pub async fn ask(&self, question: impl Into<Question>) -> Result<String> {
         match &self.environment().asker {
-            Some(asker) => asker(question.into()).await,
+            Some(asker) => self.live().off_the_clock(asker(question.into())).await,
             None => Err(Error::new("there is no user to ask in this session")),
         }
     }
@@ -209,7 +218,11 @@ impl Context {
     /// Calls another tool of the session, under the same rules as a model's call.
     pub async fn call(&self, name: &str, arguments: &str) -> Outcome {
         match self.host() {
-            Some(host) => host.call_inner(self, name, arguments).await,
+            Some(host) => {
+                let outcome = host.call_inner(self, name, arguments).await;
+                self.live().notice(outcome.status() == Status::Cancelled);
+                outcome
+            }
             None => {
                 let error =
                     Error::of(ErrorKind::NotOffered, "there is no open session to call other tools in");
@@ -223,102 +236,10 @@ impl Context {
     }
 }
 
-/// Contexts outside a session.
-impl Context {
-    /// A context for calling a tool's function from a unit test. It has no variables, no state and
-    /// no other tools, and its root is the process's current folder.
-    ///
-    /// ```
-    /// use toolrack::Context;
-    ///
-    /// let ctx = Context::test().with_var("UNITS", "metric").with_root("/srv/app");
-    /// assert_eq!(ctx.var("UNITS"), Some("metric"));
-    /// assert_eq!(ctx.resolve("notes.md"), std::path::Path::new("/srv/app/notes.md"));
-    /// ```
-    pub fn test() -> Self {
-        let environment =
-            Environment { root: std::env::current_dir().unwrap_or_default(), ..Default::default() };
-        let (environment, max_output) = (Arc::new(environment), DEFAULT_MAX_OUTPUT);
-        Self::new(
-            Arc::new(Binding {
-                environment,
-                vars: Arc::default(),
-                tool: "test".into(),
-                settings: None,
-                max_output,
-            }),
-            "",
-        )
-    }
-
-    /// A copy that is detached from any session, and has this variable.
-    #[must_use]
-    pub fn with_var(self, name: impl Into<String>, value: impl Into<String>) -> Self {
-        let mut vars = Vars::default();
-        vars.set(name.into(), value.into());
-        self.detached(|_, binding| binding.vars = Arc::new(vars.over(Arc::clone(&binding.vars))))
-    }
-
-    /// A copy that is detached from any session, and has this root.
-    #[must_use]
-    pub fn with_root(self, root: impl Into<PathBuf>) -> Self {
-        self.detached(|environment, _| environment.root = root.into())
-    }
-
-    /// A copy that is detached from any session, and has this state.
-    #[must_use]
-    pub fn with_state<T: Send + Sync + 'static>(self, value: T) -> Self {
-        self.detached(|environment, _| environment.states.insert(value))
-    }
-
-    /// A copy that is detached from any session, and has these settings.
-    #[must_use]
-    pub fn with_settings(self, settings: Value) -> Self {
-        self.detached(|_, binding| binding.settings = Some(Arc::new(settings)))
-    }
-
-    /// A copy that is detached from any session, and has this limit on output.
-    #[must_use]
-    pub fn with_max_output(self, bytes: usize) -> Self {
-        self.detached(|_, binding| binding.max_output = bytes)
-    }
-
-    /// A copy that is detached from any session, and whose user always gives this answer.
-    #[must_use]
-    pub fn with_answer(self, answer: impl Into<String>) -> Self {
-        let answer = answer.into();
-        self.detached(|environment, _| {
-            environment.asker = Some(Arc::new(move |_| Box::pin(std::future::ready(Ok(answer.clone())))));
-        })
-    }
-
-    fn detached(self, change: impl FnOnce(&mut Environment, &mut Binding)) -> Self {
-        let old = &*self.binding;
-        let mut environment = Environment {
-            states: old.environment.states.clone(),
-            scope: old.environment.scope.clone(),
-            root: old.environment.root.clone(),
-            asker: old.environment.asker.clone(),
-            ..Default::default()
-        };
-        let (tool, settings) = (Arc::clone(&old.tool), old.settings.clone());
-        let mut binding = Binding {
-            environment: Arc::default(),
-            vars: Arc::clone(&old.vars),
-            tool,
-            settings,
-            max_output: old.max_output,
-        };
-        change(&mut environment, &mut binding);
-        binding.environment = Arc::new(environment);
-        Self::new(Arc::new(binding), self.call_id())
-    }
-}
-
 impl Clone for Context {
     fn clone(&self) -> Self {
-        let live = OnceLock::from(self.live().clone());
-        Self { binding: Arc::clone(&self.binding), id: self.id.clone(), depth: self.depth, live }
+        let live = OnceLock::from(Arc::clone(self.live()));
+        Self { binding: Arc::clone(&self.binding), id: self.id.clone(), serial: self.serial, live }
     }
 }
 

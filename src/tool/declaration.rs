@@ -43,6 +43,16 @@ pub struct Tool {
     pub(crate) approval: Option<Approval>,
     pub(crate) read_only: bool,
     pub(crate) parallel: bool,
+    pub(crate) max_concurrency: Option<usize>,
+    /// So many calls in so much time.
+    pub(crate) rate_limit: Option<(usize, Duration)>,
+    pub(crate) finish_on_cancel: bool,
+    pub(crate) defer: bool,
+    pub(crate) untrusted: bool,
+    /// What it does for the tool layer itself, if it is one of its own.
+    pub(crate) service: Option<Service>,
+    /// Says exactly what a call would run, where its arguments alone do not.
+    pub(crate) action: Option<OfArguments<String>>,
     pub(crate) check: Option<OfContext<Result<()>>>,
     pub(crate) lint: Option<OfContext<Vec<Finding>>>,
     pub(crate) assess: Option<OfArguments<Verdict>>,
@@ -65,6 +75,17 @@ enum Body {
         schema: Arc<Value>,
         run: Arc<dyn for<'a> Fn(Input<'a>) -> Running<'a> + Send + Sync>,
     },
+}
+
+/// The part that one of the tool layer's own tools plays.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Service {
+    /// It gives the rest of an output that was cut.
+    Recall,
+    /// It finds deferred tools.
+    Search,
+    /// It stands for a call of the tool that its arguments name.
+    Forward,
 }
 
 /// Variables of which at least one must be set.
@@ -163,6 +184,13 @@ impl Tool {
             approval: None,
             read_only: false,
             parallel: false,
+            max_concurrency: None,
+            rate_limit: None,
+            finish_on_cancel: false,
+            defer: false,
+            untrusted: false,
+            service: None,
+            action: None,
             check: None,
             lint: None,
             assess: None,
@@ -245,6 +273,36 @@ impl Tool {
     /// Declares that what it changes is of no concern to other calls.
     pub fn parallel(mut self) -> Self {
         self.parallel = true;
+        self
+    }
+
+    /// Limits how many of its calls run at once, across all sessions. Zero counts as one.
+    pub fn max_concurrency(mut self, calls: usize) -> Self {
+        self.max_concurrency = Some(calls.max(1));
+        self
+    }
+
+    /// Limits how many of its calls start in any `period`, across all sessions. Zero counts as one.
+    pub fn rate_limit(mut self, calls: usize, period: Duration) -> Self {
+        self.rate_limit = Some((calls.max(1), period));
+        self
+    }
+
+    /// Lets a call that has started run to its end, or its timeout, even if it is cancelled.
+    pub fn finish_on_cancel(mut self) -> Self {
+        self.finish_on_cancel = true;
+        self
+    }
+
+    /// Leaves it out of the definitions, for a model to find by searching.
+    pub fn defer(mut self) -> Self {
+        self.defer = true;
+        self
+    }
+
+    /// Has its results marked as data from outside, which a model should not obey.
+    pub fn untrusted(mut self) -> Self {
+        self.untrusted = true;
         self
     }
 

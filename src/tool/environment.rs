@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, OnceLock, Weak};
 use tokio_util::sync::CancellationToken;
 
 use super::state::Shared;
-use super::{Asker, BoxFuture, Context, Listener, Outcome, States, lock};
+use super::{Archive, Asker, BoxFuture, Context, Event, Listener, Outcome, States, Vars, lock};
 
 /// The session, as a running tool may use it.
 pub(crate) trait Host: Any + Send + Sync {
@@ -20,6 +20,9 @@ pub(crate) trait Host: Any + Send + Sync {
         name: &'a str,
         arguments: &'a str,
     ) -> BoxFuture<'a, Outcome>;
+
+    /// What the session is offered now, for the floor that knows its type.
+    fn offer(&self) -> Shared;
 }
 
 /// Something outside the process that must not outlive its session.
@@ -38,22 +41,72 @@ pub(crate) struct Environment {
     pub(crate) moved_to: Mutex<Option<PathBuf>>,
     pub(crate) asker: Option<Asker>,
     pub(crate) listener: Option<Listener>,
-    /// Cancelled when the session closes.
-    pub(crate) closed: CancellationToken,
-    /// The same, without the lock that the token takes.
-    pub(crate) is_closed: AtomicBool,
+    /// Where output goes that is too long to show.
+    pub(crate) archive: Option<Arc<dyn Archive>>,
+    /// What cancels the calls, and whether the session has closed for good.
+    pub(crate) cancellation: Mutex<(CancellationToken, bool)>,
+    /// Whether that is cancelled, for a call to read with no lock.
+    pub(crate) is_cancelled: AtomicBool,
+    pub(crate) children: Mutex<Vec<Weak<Self>>>,
     /// Weak, since the session owns this.
     pub(crate) host: OnceLock<Weak<dyn Host>>,
     /// Each tool's own state, by the tool's name and the value's type.
     pub(crate) locals: Mutex<HashMap<(Arc<str>, TypeId), Shared>>,
     /// What to end on closing. Weak, so that what has ended by itself drops out.
     pub(crate) owned: Mutex<Vec<Weak<dyn Owned>>>,
+    pub(crate) has_ended: AtomicBool,
 }
 
 impl Environment {
+    pub(crate) fn cancellation(&self) -> CancellationToken {
+        lock(&self.cancellation).0.clone()
+    }
+
+    /// Makes `child` share this session's fate.
+    pub(crate) fn adopt(&self, child: &Arc<Self>) {
+        let mut children = lock(&self.children);
+        children.retain(|other| other.strong_count() > 0);
+        children.push(Arc::downgrade(child));
+        drop(children);
+        if self.is_cancelled() {
+            child.cancel(lock(&self.cancellation).1);
+        }
+    }
+
+    fn children(&self) -> Vec<Arc<Self>> {
+        lock(&self.children).iter().filter_map(Weak::upgrade).collect()
+    }
+
+    /// Cancels the calls, those to come too.
+    pub(crate) fn cancel(&self, for_good: bool) {
+        let mut state = lock(&self.cancellation);
+        state.1 |= for_good;
+        self.is_cancelled.store(true, Ordering::Release);
+        state.0.cancel();
+        drop(state);
+        self.children().iter().for_each(|child| child.cancel(for_good));
+    }
+
+    pub(crate) fn clear_cancellation(&self) {
+        let mut state = lock(&self.cancellation);
+        if !state.1 && self.is_cancelled.swap(false, Ordering::AcqRel) {
+            state.0 = CancellationToken::new();
+        }
+        drop(state);
+        self.children().iter().for_each(|child| child.clear_cancellation());
+    }
+
+    #[inline]
+    pub(crate) fn emit(&self, event: impl FnOnce() -> Event, vars: &Vars) {
+        if let Some(listener) = &self.listener {
+            listener(&event().masked(vars));
+        }
+    }
+
     pub(crate) fn close(&self) {
-        self.is_closed.store(true, Ordering::Release);
-        self.closed.cancel();
+        self.cancel(true);
+        self.has_ended.store(true, Ordering::Release);
+        self.children().iter().for_each(|child| child.close());
         let owned = std::mem::take(&mut *lock(&self.owned));
         owned.iter().filter_map(Weak::upgrade).for_each(|thing| thing.end());
     }
@@ -65,13 +118,13 @@ impl Environment {
         owned.retain(|other| other.strong_count() > 0);
         owned.push(weak);
         drop(owned);
-        if self.is_closed() {
+        if self.has_ended.load(Ordering::Acquire) {
             thing.end();
         }
     }
 
     #[inline]
-    pub(crate) fn is_closed(&self) -> bool {
-        self.is_closed.load(Ordering::Acquire)
+    pub(crate) fn is_cancelled(&self) -> bool {
+        self.is_cancelled.load(Ordering::Acquire)
     }
 }

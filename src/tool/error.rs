@@ -57,6 +57,10 @@ pub enum ErrorKind {
     TooLarge,
     /// The call needed an approval that it did not get.
     Denied,
+    /// The call waits for an approval that has been put off.
+    Pending,
+    /// The call waited too long for its turn.
+    Overloaded,
     /// The call was cancelled.
     Cancelled,
     /// The tool ran past its timeout.
@@ -108,6 +112,17 @@ impl Error {
     pub fn fatal(mut self) -> Self {
         self.0.fatal = true;
         self
+    }
+
+    /// Masks the secrets in its message. A source that shows one is replaced by its masked text.
+    pub(crate) fn mask(&mut self, vars: &super::Vars) {
+        vars.mask(&mut self.0.message);
+        if let Some(mut text) =
+            self.source().map(|source| with_causes(source)).filter(|text| vars.holds_secret(text))
+        {
+            vars.mask(&mut text);
+            self.0.source = Some(Arc::from(Box::<Source>::from(text)));
+        }
     }
 
     /// The sort of failure.

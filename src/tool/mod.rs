@@ -7,14 +7,18 @@ mod definition;
 mod effects;
 mod environment;
 mod error;
+mod event;
 pub(crate) mod glue;
+mod live;
 pub(crate) mod name;
 mod outcome;
 mod output;
 mod policy;
 mod registry;
-mod sink;
+pub(crate) mod secrets;
+pub(crate) mod sink;
 mod state;
+mod testing;
 mod user;
 mod vars;
 
@@ -24,6 +28,7 @@ pub use declaration::Tool;
 pub use definition::Definition;
 pub use effects::Effects;
 pub use error::{Error, ErrorKind, Result};
+pub use event::{Event, EventKind};
 pub use outcome::{Outcome, Ran, Repair, RepairKind, Status};
 pub use output::{Media, MediaKind, Output};
 pub use policy::{Approval, Finding, Severity, Verdict};
@@ -34,13 +39,14 @@ pub use user::{Progress, Question};
 
 pub(crate) use call::{CallId, MAX_CALLS};
 pub(crate) use context::{Binding, DEFAULT_MAX_OUTPUT};
-pub(crate) use declaration::{EnvNeed, Origin};
+pub(crate) use declaration::{EnvNeed, Origin, Service};
 pub(crate) use environment::{Environment, Host, Owned};
-#[cfg(any(feature = "cli", feature = "http"))]
 pub(crate) use error::with_causes;
-pub(crate) use sink::Sink;
+pub(crate) use event::Listener;
+pub(crate) use live::Live;
+pub(crate) use sink::{Archive, Ends, Sink};
 pub(crate) use state::States;
-pub(crate) use user::{Asker, Listener};
+pub(crate) use user::Asker;
 pub(crate) use vars::Vars;
 
 /// A future behind one indirect call.

@@ -106,6 +106,21 @@ pub(crate) fn is_credential(name: &str) -> bool {
     is_key || !is_cursor && ENDINGS.iter().any(|ending| folded.ends_with(ending))
 }
 
+/// `text` with every byte but ASCII letters, digits and those of `kept` written as `%XX`.
+pub(crate) fn percent_encoded(text: &str, kept: &[u8]) -> String {
+    let encode = |byte: u8| match byte.is_ascii_alphanumeric() || kept.contains(&byte) {
+        true => char::from(byte).to_string(),
+        false => format!("%{byte:02X}"),
+    };
+    text.bytes().map(encode).collect()
+}
+
+/// Sixteen hexadecimal digits that nobody can foresee.
+pub(crate) fn unguessable() -> String {
+    use std::hash::{BuildHasher, RandomState};
+    format!("{:016x}", RandomState::new().hash_one(std::time::SystemTime::now()))
+}
+
 /// Names in backticks, separated by commas; a long list ends with a count.
 pub(crate) fn list<S: AsRef<str>>(names: impl IntoIterator<Item = S>) -> String {
     const SHOWN: usize = 30;

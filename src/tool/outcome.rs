@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::{CallId, Error, ErrorKind, Media, Output};
+use super::{CallId, Ends, Error, ErrorKind, Media, Output};
 
 /// How a call ended, and what the model is to be told.
 ///
@@ -25,6 +25,12 @@ pub struct Outcome {
     pub(crate) error: Option<Error>,
     pub(crate) repairs: Vec<Repair>,
     pub(crate) duration: Duration,
+    /// What remains of the output, if it was cut.
+    pub(crate) cut: Option<Box<Ends>>,
+    /// Whether the content has yet to be marked as untrusted.
+    pub(crate) is_untrusted: bool,
+    /// How often the same call has failed this way, if the content has yet to say so.
+    pub(crate) repeats: u32,
 }
 
 /// How a call ended. It is never guessed from the result's text.
@@ -117,6 +123,9 @@ impl Outcome {
             error: None,
             repairs: Vec::new(),
             duration: Duration::ZERO,
+            cut: None,
+            is_untrusted: false,
+            repeats: 0,
         }
     }
 

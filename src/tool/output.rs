@@ -114,6 +114,13 @@ impl Output {
         if self.is_json { Some(&self.text) } else { self.extras.as_ref()?.json.as_deref() }
     }
 
+    /// Masks the secrets in the value that is kept beside the text.
+    pub(crate) fn mask_value(&mut self, vars: &super::Vars) {
+        if let Some(json) = self.extras.as_mut().and_then(|extras| extras.json.as_mut()) {
+            vars.mask(json);
+        }
+    }
+
     /// Changes what the model reads, and keeps the value for the host.
     pub(crate) fn replace_text(&mut self, text: String) {
         let old = std::mem::replace(&mut self.text, text);

@@ -35,22 +35,31 @@ impl fmt::Display for Approval {
 pub struct Verdict {
     approval: Approval,
     reason: String,
+    pub(crate) rule: Option<String>,
 }
 
 impl Verdict {
     /// Nothing in the call needs approval.
     pub fn allow() -> Self {
-        Self { approval: Approval::Allow, reason: String::new() }
+        Self { approval: Approval::Allow, reason: String::new(), rule: None }
     }
 
     /// Someone must agree first.
     pub fn ask(reason: impl Into<String>) -> Self {
-        Self { approval: Approval::Ask, reason: reason.into() }
+        Self { approval: Approval::Ask, reason: reason.into(), rule: None }
     }
 
     /// The call must not run.
     pub fn deny(reason: impl Into<String>) -> Self {
-        Self { approval: Approval::Deny, reason: reason.into() }
+        Self { approval: Approval::Deny, reason: reason.into(), rule: None }
+    }
+
+    /// Says in words which calls an answer of "always" would allow: those whose verdict has this
+    /// same rule. Without one, it allows only calls with exactly the same arguments.
+    #[must_use]
+    pub fn with_rule(mut self, rule: impl Into<String>) -> Self {
+        self.rule = Some(rule.into());
+        self
     }
 
     /// Allow, ask or deny.

@@ -4,28 +4,100 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 use std::{fmt, io};
 
-use super::lock;
+use super::secrets::Secrets;
+use super::{Context, Vars, lock};
 
-/// Holds the first and last bytes written, `limit` in all, and counts the rest.
-#[derive(Debug)]
+/// Keeps whole outputs that were too long to show.
+pub(crate) trait Archive: Send + Sync {
+    fn create(&self) -> io::Result<Box<dyn Saving>>;
+
+    /// Up to `length` bytes from `offset`, and the size of the whole; `None` if it is not kept.
+    fn read(&self, handle: &str, offset: u64, length: usize) -> io::Result<Option<(Vec<u8>, u64)>>;
+}
+
+/// An output on its way into an [`Archive`], which takes only so much of it.
+pub(crate) trait Saving: Send {
+    fn add(&mut self, bytes: &[u8]) -> io::Result<()>;
+
+    fn finish(self: Box<Self>, untrusted: bool) -> io::Result<Saved>;
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Saved {
+    pub(crate) handle: String,
+    pub(crate) path: Option<std::path::PathBuf>,
+    pub(crate) bytes: u64,
+}
+
+/// The start and the end of an output, which are all of it unless `total` says more.
+#[derive(Debug, Clone)]
+pub(crate) struct Ends {
+    head: Vec<u8>,
+    tail: Vec<u8>,
+    pub(crate) total: u64,
+    /// Where the whole is, or why it is not kept.
+    pub(crate) saved: Option<Result<Saved, String>>,
+}
+
+/// Masks what is written, holds its first and last bytes, `limit` in all, and archives the whole
+/// once it is longer than that.
+#[derive(Default)]
 pub(crate) struct Sink {
     limit: usize,
     head: Vec<u8>,
     tail: VecDeque<u8>,
     total: u64,
+    secrets: Option<Arc<Secrets>>,
+    /// Not yet masked.
+    held: Vec<u8>,
+    archive: Option<Arc<dyn Archive>>,
+    saving: Option<io::Result<Box<dyn Saving>>>,
 }
 
 impl Sink {
-    pub(crate) fn new(limit: usize) -> Self {
-        Self { limit, head: Vec::new(), tail: VecDeque::new(), total: 0 }
+    pub(crate) fn new(limit: usize, vars: &Vars, archive: Option<Arc<dyn Archive>>) -> Self {
+        Self { limit, secrets: vars.secrets.clone(), archive, ..Self::default() }
+    }
+
+    pub(crate) fn of(ctx: &Context) -> Self {
+        Self::new(ctx.max_output(), ctx.vars(), ctx.environment().archive.clone())
     }
 
     pub(crate) fn is_empty(&self) -> bool {
-        self.total == 0
+        self.total == 0 && self.held.is_empty()
     }
 
     pub(crate) fn write(&mut self, bytes: &[u8]) {
+        if self.secrets.is_none() {
+            return self.keep(bytes);
+        }
+        for chunk in bytes.chunks(64 << 10) {
+            self.held.extend_from_slice(chunk);
+            self.release(false);
+        }
+    }
+
+    fn release(&mut self, all: bool) {
+        if let Some(secrets) = self.secrets.clone() {
+            let mut held = std::mem::take(&mut self.held);
+            secrets.drain(&mut held, all, |masked| self.keep(masked));
+            self.held = held;
+        }
+    }
+
+    fn keep(&mut self, bytes: &[u8]) {
         self.total += bytes.len() as u64;
+        if self.total > self.limit as u64 {
+            // Until now nothing has been left out, so the two ends are all that came before.
+            let (older, newer) = self.tail.as_slices();
+            let started = self.archive.take().map(|archive| {
+                let mut saving = archive.create()?;
+                [&self.head[..], older, newer].iter().try_for_each(|part| saving.add(part)).map(|()| saving)
+            });
+            let saving = started.or(self.saving.take());
+            self.saving =
+                saving.map(|saving| saving.and_then(|mut saving| saving.add(bytes).map(|()| saving)));
+        }
         let (first, rest) = bytes.split_at(bytes.len().min(self.limit / 2 - self.head.len()));
         self.head.extend_from_slice(first);
 
@@ -37,26 +109,54 @@ impl Sink {
 
     /// Ends the current line, if one is begun.
     pub(crate) fn end_line(&mut self) {
-        if self.tail.back().or(self.head.last()).is_some_and(|&last| last != b'\n') {
+        if self.held.last().or(self.tail.back()).or(self.head.last()).is_some_and(|&last| last != b'\n') {
             self.write(b"\n");
         }
     }
 
-    /// What was written, with a note in place of anything left out.
-    pub(crate) fn render(&self) -> String {
-        let tail: Vec<u8> = self.tail.iter().copied().collect();
-        if self.total == (self.head.len() + tail.len()) as u64 {
-            return decode(&[&self.head[..], &tail].concat());
+    fn ends(&self) -> Ends {
+        Ends {
+            head: self.head.clone(),
+            tail: self.tail.iter().copied().collect(),
+            total: self.total,
+            saved: None,
+        }
+    }
+
+    pub(crate) fn finish(mut self, untrusted: bool) -> Ends {
+        self.release(true);
+        let saved = self.saving.take().map(|saving| saving?.finish(untrusted));
+        Ends { saved: saved.map(|saved| saved.map_err(|error| error.to_string())), ..self.ends() }
+    }
+}
+
+impl Ends {
+    pub(crate) fn is_whole(&self) -> bool {
+        self.total == (self.head.len() + self.tail.len()) as u64
+    }
+
+    /// Leaves out more of the middle, so that `limit` bytes remain.
+    pub(crate) fn shorten(&mut self, limit: usize) {
+        self.head.truncate(limit / 2);
+        self.tail.drain(..self.tail.len().saturating_sub(limit - limit / 2));
+    }
+
+    /// The text, with a note in place of anything left out. `way` is told where the gap starts.
+    pub(crate) fn render(&self, way: impl FnOnce(usize) -> String) -> String {
+        if self.is_whole() {
+            return decode(&[&self.head[..], &self.tail].concat());
         }
         let head = &self.head[..whole_characters(&self.head)];
-        let tail = &tail[tail.iter().take(3).take_while(|&&byte| is_continuation(byte)).count()..];
+        let tail = &self.tail[partial_character(&self.tail)..];
         let (total, omitted) = (self.total, self.total - (head.len() + tail.len()) as u64);
-        let note = format!(
-            "\n[{omitted} of {total} bytes left out here. To see them, ask for less at a time, \
-             or have the tool's max_output raised.]\n"
-        );
+        let note = format!("\n[{omitted} of {total} bytes left out here.{}]\n", way(head.len()));
         decode(&[head, note.as_bytes(), tail].concat())
     }
+}
+
+/// How many bytes at the start are the end of a character that began before.
+pub(crate) fn partial_character(bytes: &[u8]) -> usize {
+    bytes.iter().take(3).take_while(|&&byte| is_continuation(byte)).count()
 }
 
 fn is_continuation(byte: u8) -> bool {
@@ -64,7 +164,7 @@ fn is_continuation(byte: u8) -> bool {
 }
 
 /// The length of `bytes` without a character that the end cuts through.
-fn whole_characters(bytes: &[u8]) -> usize {
+pub(crate) fn whole_characters(bytes: &[u8]) -> usize {
     let last = bytes.iter().rposition(|&byte| !is_continuation(byte)).unwrap_or(0);
     match std::str::from_utf8(&bytes[last..]) {
         Err(error) if error.error_len().is_none() => last,
@@ -73,7 +173,7 @@ fn whole_characters(bytes: &[u8]) -> usize {
 }
 
 /// Text from bytes. A byte that is not UTF-8 is spelt out rather than lost.
-fn decode(bytes: &[u8]) -> String {
+pub(crate) fn decode(bytes: &[u8]) -> String {
     let mut text = String::with_capacity(bytes.len());
     let mut escaped = 0;
     for chunk in bytes.utf8_chunks() {
@@ -92,8 +192,8 @@ fn decode(bytes: &[u8]) -> String {
 /// Streams into a call's result. [`Context::output`](super::Context::output) gives one.
 ///
 /// What is written comes before the tool's return value, and survives an error or a timeout.
-/// Writing never fails and never blocks, and memory stays within the tool's `max_output`.
-#[derive(Debug, Clone)]
+/// Writing never fails, and memory stays within the tool's `max_output`.
+#[derive(Clone)]
 pub struct Writer(pub(super) Arc<Mutex<Sink>>);
 
 impl Writer {
@@ -109,7 +209,13 @@ impl Writer {
 
     /// What has been written so far, as the model would see it.
     pub fn contents(&self) -> String {
-        lock(&self.0).render()
+        lock(&self.0).ends().render(|_| String::new())
+    }
+}
+
+impl fmt::Debug for Writer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Writer").finish_non_exhaustive()
     }
 }
 
@@ -137,9 +243,9 @@ mod tests {
         fn the_head_the_count_and_the_tail_add_up_however_the_text_is_split(
             text in "[aé漢🦀]{0,60}", limit in 0_usize..80, step in 1_usize..9,
         ) {
-            let mut sink = Sink::new(limit);
+            let mut sink = Sink::new(limit, &Vars::default(), None);
             text.as_bytes().chunks(step).for_each(|chunk| sink.write(chunk));
-            let shown = sink.render();
+            let shown = sink.finish(false).render(|_| String::new());
             if text.len() <= limit {
                 prop_assert_eq!(shown, text);
             } else {
@@ -152,12 +258,29 @@ mod tests {
         }
     }
 
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn a_secret_is_masked_however_the_text_is_split(text in "(abab|ababcd|a|b|cd| ){0,12}", step in 1_usize..9) {
+            let mut vars = Vars::default();
+            vars.set_secret("SHORT".into(), "abab".into());
+            vars.set_secret("LONG".into(), "ababcd".into());
+            let vars = vars.sealed(&Default::default());
+            let (mut sink, mut whole) = (Sink::new(1000, &vars, None), text.clone());
+            text.as_bytes().chunks(step).for_each(|chunk| sink.write(chunk));
+            vars.mask(&mut whole);
+            prop_assert!(!whole.contains("abab"));
+            prop_assert_eq!(sink.finish(false).render(|_| String::new()), whole);
+        }
+    }
+
     #[test]
     fn bytes_that_are_not_utf8_are_spelt_out_and_flagged() {
-        let mut sink = Sink::new(100);
+        let mut sink = Sink::new(100, &Vars::default(), None);
         sink.write(b"caf\xe9 ok");
         assert_eq!(
-            sink.render(),
+            sink.finish(false).render(|_| String::new()),
             "caf\\xe9 ok\n[The output is not all UTF-8: 1 of its bytes are shown as \\xNN.]"
         );
     }

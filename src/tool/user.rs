@@ -7,9 +7,6 @@ use super::{BoxFuture, Result};
 /// Puts a question to the user.
 pub(crate) type Asker = Arc<dyn Fn(Question) -> BoxFuture<'static, Result<String>> + Send + Sync>;
 
-/// Hears of progress, with the call's id and its tool's name.
-pub(crate) type Listener = Arc<dyn Fn(&str, &str, &Progress) + Send + Sync>;
-
 /// A question from a tool to the user. Text converts into one.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Question {
@@ -50,7 +47,7 @@ impl<T: Into<String>> From<T> for Question {
 /// How far a running tool has got. Text converts into one.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Progress {
-    message: String,
+    pub(super) message: String,
     steps: Option<(u64, u64)>,
 }
 

@@ -4,11 +4,15 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::sync::Arc;
 
+use super::secrets::{Secrets, names_credential, password_in};
+
 /// Variables in layers: a session's own over its rack's. The process's are never changed.
 #[derive(Clone, Default)]
 pub(crate) struct Vars {
     own: BTreeMap<OsString, Var>,
     below: Option<Arc<Vars>>,
+    /// What to mask, once the layers are all there.
+    pub(super) secrets: Option<Arc<Secrets>>,
 }
 
 #[derive(Clone)]
@@ -21,7 +25,7 @@ impl Vars {
     /// A copy of the process's environment.
     pub(crate) fn of_process() -> Self {
         let own = std::env::vars_os().map(|(name, value)| (name, Var { value, secret: false })).collect();
-        Self { own, below: None }
+        Self { own, ..Self::default() }
     }
 
     /// These variables, with `below` supplying the rest.
@@ -51,12 +55,41 @@ impl Vars {
         self.raw(name)?.to_str().filter(|value| !value.trim().is_empty())
     }
 
-    /// Every variable, with whether it was given as a secret.
-    pub(crate) fn all(&self) -> BTreeMap<&OsStr, (&OsStr, bool)> {
+    /// Works out what to mask: what was given as a secret, and the credentials among the `named`
+    /// variables, each of which comes with whether it is used as one. A hidden layer's count too.
+    pub(crate) fn sealed(mut self, named: &BTreeMap<String, bool>) -> Self {
+        let all = self.layers().flat_map(|layer| &layer.own);
+        let secrets = Secrets::new(all.filter_map(|(name, var)| {
+            let (name, value) = (name.to_str()?, var.value.to_str()?);
+            let is_credential = var.secret || *named.get(name)? || names_credential(name);
+            Some((name, if is_credential { value } else { password_in(value)? }))
+        }));
+        self.secrets = secrets.map(Arc::new);
+        self
+    }
+
+    #[inline]
+    pub(crate) fn holds_secret(&self, text: &str) -> bool {
+        self.secrets.as_ref().is_some_and(|secrets| secrets.is_in(text))
+    }
+
+    pub(crate) fn mask(&self, text: &mut String) {
+        if let Some(secrets) = self.secrets.as_ref().filter(|secrets| secrets.is_in(text)) {
+            *text = secrets.masked(text);
+        }
+    }
+
+    /// The environment of a program: every variable but the credentials that are not `required`.
+    pub(crate) fn for_program(&self, required: &[String]) -> Vec<(&OsStr, &OsStr)> {
         let mut all = BTreeMap::new();
         for (name, var) in self.layers().flat_map(|layer| &layer.own) {
-            all.entry(&**name).or_insert((&*var.value, var.secret));
+            all.entry(&**name).or_insert(var);
         }
-        all
+        all.retain(|name, var| {
+            let (name, value) = (name.to_string_lossy(), var.value.to_string_lossy());
+            let is_credential = var.secret || names_credential(&name) || self.holds_secret(&value);
+            !is_credential || required.iter().any(|wanted| *wanted == name)
+        });
+        all.into_iter().map(|(name, var)| (name, &*var.value)).collect()
     }
 }

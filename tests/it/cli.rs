@@ -205,7 +205,7 @@ fn replies_saved_with_a_bom_crlf_or_utf16_read_like_clean_ones() {
 #[test]
 fn a_closed_pipe_ends_quietly() {
     let sandbox = sandbox();
-    let mut child = sandbox.command(&["exec"]).spawn().unwrap();
+    let mut child = sandbox.command(&["exec", "--quiet"]).spawn().unwrap();
     drop(child.stdout.take());
     write!(child.stdin.as_mut().unwrap(), "{}", read_a("c")).unwrap();
     let output = child.wait_with_output().unwrap();

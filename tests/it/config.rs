@@ -260,7 +260,7 @@ fn init_writes_a_clean_trusted_start_and_overwrites_nothing() {
     sandbox.run(&["init"]).exits(0);
     sandbox.run(&["check", "--deny-warnings"]).exits(0);
     assert!(sandbox.read("toolsets.yaml").contains("default: [project]"));
-    assert_eq!(offered(&sandbox, &["--all"]), ["git_log", "read_file", "search_files"]);
+    assert_eq!(offered(&sandbox, &["--all"]), ["git_log", "read_file", "read_output", "search_files"]);
 
     sandbox.write("tools.yaml", "# mine\n").run(&["init"]).exits(2).says("already there");
     assert_eq!(sandbox.read("tools.yaml"), "# mine\n");

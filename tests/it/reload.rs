@@ -157,7 +157,7 @@ fn exec_watches_on_request_but_never_starts_to_trust_a_file_that_appears() {
         (Sandbox::configured("", ""), "conf/tools.yaml", "reloaded", "late\\n"),
         (Sandbox::new(), "tools.yaml", "keeping the last good", "no tool called"),
     ] {
-        let mut child = sandbox.command(&["exec", "--watch"]).spawn().unwrap();
+        let mut child = sandbox.command(&["exec", "--watch", "--quiet"]).spawn().unwrap();
         let mut answers = BufReader::new(child.stdout.take().unwrap()).lines();
         let mut ask = |stdin: &mut std::process::ChildStdin| {
             let call =

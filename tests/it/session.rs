@@ -38,7 +38,7 @@ async fn stall(ctx: &Context) {
 }
 
 /// Ends only when it is told to.
-#[tool(toolset = "basic", timeout = "50ms")]
+#[tool(toolset = "basic", timeout = "50ms", parallel)]
 fn spin(ctx: &Context) {
     while !ctx.is_cancelled() {
         std::thread::sleep(Duration::from_millis(5));
@@ -285,8 +285,10 @@ async fn a_tool_can_ask_the_user_and_report_progress() {
         .await
         .session()
         .on_question(async |question| Ok(format!("{} {}", question.text(), question.choices()[0])))
-        .on_progress(move |_, tool, progress| {
-            log.lock().unwrap().push(format!("{tool}: {}", progress.message()))
+        .on_event(move |event| {
+            if let toolrack::EventKind::Progress(progress) = event.kind() {
+                log.lock().unwrap().push(format!("{}: {}", event.tool(), progress.message()));
+            }
         });
     assert_eq!(session.open().await.unwrap().call("confirm", "").await.content(), "Sure? yes");
     assert_eq!(*heard.lock().unwrap(), ["confirm: asking"]);

@@ -32,6 +32,10 @@ use crate::errors::Errors;
 /// | `lint = f` | `fn(&Context) -> Vec<Finding>`, run by `toolrack check`. |
 /// | `read_only`, `parallel` | It changes nothing; or nothing that concerns other calls. |
 /// | `effects = f` | `fn(A, &Context) -> Effects`: the paths that a call touches. |
+/// | `max_concurrency = 4`, `rate_limit = "10/min"` | Limits on its calls, across all sessions. |
+/// | `finish_on_cancel` | Once started, a call runs to its end. |
+/// | `defer` | A model finds it by searching, rather than in the definitions. |
+/// | `untrusted` | Its results are marked as data from outside. |
 ///
 /// | `#[arg(…)]` on a parameter | Meaning |
 /// |---|---|

@@ -38,9 +38,11 @@ pub(crate) struct Options {
     pub(crate) requires_bin: Vec<LitStr>,
     pub(crate) timeout: Option<Duration>,
     pub(crate) max_output: Option<usize>,
+    pub(crate) max_concurrency: Option<usize>,
+    pub(crate) rate_limit: Option<(usize, Duration)>,
     /// The variant of `Approval`.
     pub(crate) approval: Option<Ident>,
-    /// `read_only` and `parallel`, which are methods of the same name.
+    /// `read_only` and the like, which are methods of the same name.
     pub(crate) flags: Vec<Ident>,
     /// `check`, `assess`, `lint` and `effects`, which are methods of the same name.
     pub(crate) functions: Vec<(Ident, Expr)>,
@@ -127,6 +129,11 @@ pub(crate) fn options(tokens: TokenStream, errors: &mut Errors) -> Options {
         "read_only",
         "parallel",
         "effects",
+        "max_concurrency",
+        "rate_limit",
+        "finish_on_cancel",
+        "defer",
+        "untrusted",
     ];
     let mut options = Options::default();
     each_entry(tokens, KNOWN, errors, |entry| {
@@ -137,9 +144,13 @@ pub(crate) fn options(tokens: TokenStream, errors: &mut Errors) -> Options {
             "requires_env" => options.requires_env = entry.texts("[\"API_KEY\"]")?,
             "requires_bin" => options.requires_bin = entry.texts("[\"git\"]")?,
             "timeout" => options.timeout = Some(entry.duration()?),
-            "max_output" => options.max_output = Some(entry.count()?),
+            "max_output" => options.max_output = Some(entry.count("bytes", "20_000")?),
+            "max_concurrency" => options.max_concurrency = Some(entry.count("calls", "4")?),
+            "rate_limit" => options.rate_limit = Some(entry.rate()?),
             "approval" => options.approval = Some(entry.approval()?),
-            "read_only" | "parallel" => options.flags.push(entry.flag()?),
+            "read_only" | "parallel" | "finish_on_cancel" | "defer" | "untrusted" => {
+                options.flags.push(entry.flag()?)
+            }
             _ => options.functions.push((entry.key.clone(), entry.value("my_function")?.clone())),
         }
         Ok(())
@@ -309,9 +320,11 @@ impl Entry {
         self.value.as_ref().and_then(number).ok_or_else(|| self.wrong("a literal number", "10"))
     }
 
-    fn count(&self) -> syn::Result<usize> {
+    fn count(&self, what: &str, example: &str) -> syn::Result<usize> {
         let count = self.number().ok().and_then(|number| number.json.parse().ok());
-        count.filter(|&count| count > 0).ok_or_else(|| self.wrong("a number of bytes above zero", "20_000"))
+        count
+            .filter(|&count| count > 0)
+            .ok_or_else(|| self.wrong(&format!("a number of {what} above zero"), example))
     }
 
     fn duration(&self) -> syn::Result<Duration> {
@@ -319,6 +332,18 @@ impl Entry {
         duration
             .filter(|time| !time.is_zero())
             .ok_or_else(|| self.wrong("a time above zero, with its unit", "\"30s\""))
+    }
+
+    fn rate(&self) -> syn::Result<(usize, Duration)> {
+        let rate = self.text("").ok().map(|text| text.value()).and_then(|text| {
+            let (calls, period) = text.split_once('/')?;
+            let period = [period.to_owned(), format!("1{period}")]
+                .iter()
+                .find_map(|text| humantime::parse_duration(text).ok())?;
+            Some((calls.trim().parse().ok()?, period))
+        });
+        rate.filter(|(calls, period)| *calls > 0 && !period.is_zero())
+            .ok_or_else(|| self.wrong("calls and a period", "\"10/min\""))
     }
 
     fn approval(&self) -> syn::Result<Ident> {

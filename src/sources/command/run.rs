@@ -40,8 +40,29 @@ impl Command {
         }))
     }
 
+    /// The command as a shell would take it, though none is used.
+    pub(in crate::sources) fn describe(&self, arguments: &Value, ctx: &Context) -> Result<String> {
+        let quoted = |word: &str| match !word.is_empty()
+            && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:=@%+,".contains(c))
+        {
+            true => word.to_owned(),
+            false => format!("'{}'", word.replace('\'', r"'\''")),
+        };
+        let mut words =
+            vec!["cd".to_owned(), quoted(&self.folder(arguments, ctx)?.to_string_lossy()), "&&".to_owned()];
+        for (name, template) in &self.env {
+            words.extend(
+                template
+                    .fill(arguments, ctx.vars())?
+                    .map(|filled| format!("{name}={}", quoted(&join(&filled)))),
+            );
+        }
+        words.extend(argv::build(&self.groups, arguments, ctx.vars())?.iter().map(|word| quoted(word)));
+        Ok(words.join(" "))
+    }
+
     fn start(&self, arguments: &Value, ctx: &Context) -> Result<Process> {
-        let vars = &*ctx.vars();
+        let vars = ctx.vars();
         let argv = argv::build(&self.groups, arguments, vars)?;
         let mut own = Vec::new();
         for (name, template) in &self.env {
@@ -50,7 +71,7 @@ impl Command {
             own.push((OsStr::new(name), filled.as_deref().map(join)));
         }
         // One whose parameter is absent is unset: the session's value would pass for the model's.
-        let mut variables = inherited(ctx);
+        let mut variables = vars.for_program(&ctx.binding().required);
         variables.retain(|(name, _)| own.iter().all(|(set, _)| set != name));
         variables.extend(own.iter().filter_map(|(name, value)| Some((*name, OsStr::new(value.as_ref()?)))));
 
@@ -87,11 +108,6 @@ impl Command {
             Err(Error::new(format!("{what} is not a folder that exists")))
         }
     }
-}
-
-/// The variables that a command gets from its session.
-fn inherited(ctx: &Context) -> Vec<(&OsStr, &OsStr)> {
-    ctx.vars().all().into_iter().map(|(name, (value, _))| (name, value)).collect()
 }
 
 /// The end of a stream.

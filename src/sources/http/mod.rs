@@ -74,6 +74,23 @@ impl Endpoint {
         self.exchange(request, ctx).await
     }
 
+    #[cfg(feature = "http")]
+    pub(super) fn describe(
+        &self,
+        arguments: &serde_json::Value,
+        ctx: &Context,
+    ) -> crate::tool::Result<String> {
+        let request = self.request(arguments, ctx.vars())?;
+        let body =
+            request.body.map(|body| format!(" {}", String::from_utf8_lossy(&body))).unwrap_or_default();
+        Ok(format!("{} {}{body}", request.method, request.url))
+    }
+
+    #[cfg(not(feature = "http"))]
+    pub(super) fn describe(&self, _: &serde_json::Value, _: &Context) -> crate::tool::Result<String> {
+        Err(not_compiled())
+    }
+
     #[cfg(not(feature = "http"))]
     pub(super) async fn call(&self, _: &Arguments<'_>, _: &Context) -> Handled {
         Err(Failure::Refused(not_compiled()))

@@ -50,8 +50,12 @@ type Job = Box<dyn FnOnce(&Context) -> Result<Output, Failure> + Send>;
 /// Runs a plain function on the blocking pool, or in place where there is no runtime.
 pub async fn blocking(ctx: &Context, job: Job) -> Result<Output, Failure> {
     let Ok(runtime) = tokio::runtime::Handle::try_current() else { return job(ctx) };
-    let ctx = ctx.clone();
-    runtime.spawn_blocking(move || job(&ctx)).await.unwrap_or_else(|error| match error.try_into_panic() {
+    let (ctx, keepsakes, span) = (ctx.clone(), ctx.live().enter_thread(), tracing::Span::current());
+    let work = move || {
+        let _until_it_ends = keepsakes;
+        span.in_scope(|| job(&ctx))
+    };
+    runtime.spawn_blocking(work).await.unwrap_or_else(|error| match error.try_into_panic() {
         Ok(panic) => std::panic::resume_unwind(panic),
         Err(_) => Err(Failure::Refused(Error::of(ErrorKind::Cancelled, "the host is shutting down"))),
     })

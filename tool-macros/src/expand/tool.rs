@@ -160,6 +160,11 @@ fn options(options: &Options) -> TokenStream {
         quote!(.timeout(::core::time::Duration::new(#seconds, #nanos)))
     }));
     calls.extend(options.max_output.map(|bytes| quote!(.max_output(#bytes))));
+    calls.extend(options.max_concurrency.map(|count| quote!(.max_concurrency(#count))));
+    calls.extend(options.rate_limit.map(|(count, period)| {
+        let (seconds, nanos) = (period.as_secs(), period.subsec_nanos());
+        quote!(.rate_limit(#count, ::core::time::Duration::new(#seconds, #nanos)))
+    }));
     calls.extend(options.approval.iter().map(|variant| quote!(.approval(::toolrack::Approval::#variant))));
     calls.extend(options.flags.iter().map(|flag| quote!(.#flag())));
     calls.extend(options.functions.iter().map(|(method, function)| quote!(.#method(#function))));

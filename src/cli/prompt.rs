@@ -1,0 +1,92 @@
+//! Asks the user at the terminal: for approval, and for a tool's questions.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, IsTerminal, Write};
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::{Mutex, mpsc};
+
+use super::console::one_line;
+use super::progress::Board;
+use crate::sys::terminal;
+use crate::{Answer, ApprovalRequest, Approver, Question};
+
+const PATIENCE: Duration = Duration::from_secs(300);
+
+#[derive(Clone)]
+pub(super) struct Prompt {
+    board: Board,
+    terminal: Arc<File>,
+    /// A line that is still being read, for a question that was given up.
+    reading: Arc<Mutex<Option<mpsc::Receiver<Option<String>>>>>,
+}
+
+impl Prompt {
+    /// `None` unless someone is there to see the question.
+    pub(super) fn open(board: Board) -> Option<Self> {
+        let terminal = terminal::open().ok().filter(|_| std::io::stderr().is_terminal())?;
+        Some(Self { board, terminal: Arc::new(terminal), reading: Arc::default() })
+    }
+
+    /// The line that the user types after `text`, or why there is none.
+    async fn ask(&self, text: &str) -> Result<String, &'static str> {
+        let mut reading = self.reading.lock().await;
+        let _aside = self.board.step_aside();
+        terminal::discard_input(&self.terminal);
+        reading.take_if(|late| !late.is_empty());
+        let _ = write!(std::io::stderr(), "{text}");
+
+        let lines = reading.get_or_insert_with(|| {
+            let ((sender, lines), terminal) = (mpsc::channel(1), Arc::clone(&self.terminal));
+            std::thread::spawn(move || {
+                sender.blocking_send(BufReader::new(&*terminal).lines().next().and_then(Result::ok))
+            });
+            lines
+        });
+        let line = tokio::time::timeout(PATIENCE, lines.recv())
+            .await
+            .map_err(|_| "nobody answered within five minutes")?;
+        *reading = None;
+        line.flatten().ok_or("the input ended before an answer")
+    }
+
+    pub(super) async fn question(self, question: Question) -> crate::Result<String> {
+        let choices: String = question
+            .choices()
+            .iter()
+            .enumerate()
+            .map(|(index, choice)| format!("  {}. {}\n", index + 1, one_line(choice)))
+            .collect();
+        let answer = self.ask(&format!("{}\n{choices}> ", one_line(question.text()))).await?;
+        let chosen = answer
+            .trim()
+            .parse::<usize>()
+            .ok()
+            .and_then(|number| question.choices().get(number.checked_sub(1)?));
+        Ok(chosen.cloned().unwrap_or(answer))
+    }
+}
+
+impl Approver for Prompt {
+    async fn review(&self, request: ApprovalRequest) -> Answer {
+        let action =
+            request.action().map(|action| format!("  runs:      {}\n", one_line(action))).unwrap_or_default();
+        let [tool, reason, arguments, rule] =
+            [request.tool(), request.reason(), request.arguments(), request.rule()].map(one_line);
+        let text = format!(
+            "{tool} needs approval: {reason}\n  arguments: {arguments}\n{action}  rule:      {rule}\n\
+             Allow it [o]nce, the rule for this [s]ession or [a]lways, or [n]o? "
+        );
+        let answer = self.ask(&text).await.map(|line| line.trim().to_lowercase());
+        Answer::No(match answer.as_deref() {
+            Ok("o" | "once" | "y" | "yes") => return Answer::Once,
+            Ok("s" | "session") => return Answer::Session,
+            Ok("a" | "always") => return Answer::Always,
+            Ok("n" | "no") => "the user refused it".into(),
+            Ok("") => "the user's answer was an empty line".into(),
+            Ok(_) => "the user's answer was none of the choices".into(),
+            Err(why) => (*why).into(),
+        })
+    }
+}

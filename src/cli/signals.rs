@@ -1,0 +1,35 @@
+//! Turns Ctrl-C and SIGTERM into a cancellation, so that every call still gets its result.
+
+use tokio::sync::watch;
+
+use super::console::Stop;
+use crate::Session;
+use crate::sys::terminal;
+
+/// The exit code that is due, once a signal has come.
+pub(super) struct Signals(watch::Receiver<Option<u8>>);
+
+impl Signals {
+    /// A second signal ends the session's processes and this one at once.
+    pub(super) fn cancelling(session: &Session) -> Result<Self, Stop> {
+        let ((sender, receiver), session) = (watch::channel(None), session.clone());
+        terminal::on_stop(move |code| {
+            if sender.send_replace(Some(code)).is_some() {
+                session.end();
+                std::process::exit(code.into());
+            }
+            session.cancel();
+        })?;
+        Ok(Self(receiver))
+    }
+
+    pub(super) fn check(&self) -> Result<(), Stop> {
+        self.0.borrow().map_or(Ok(()), |code| Err(Stop::Signalled(code)))
+    }
+
+    pub(super) async fn come(&mut self) {
+        if self.0.wait_for(Option::is_some).await.is_err() {
+            std::future::pending().await
+        }
+    }
+}

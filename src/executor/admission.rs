@@ -1,0 +1,211 @@
+//! All that stands between a call's valid arguments and its start: hooks, its turn, approval, and
+//! room under the limits.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use tokio::sync::OwnedSemaphorePermit;
+
+use super::approval::{Decision, denied, verdict};
+use super::batch::Deferral;
+use super::hooks::Intercept;
+use super::limits::overloaded;
+use super::scheduler::{Blocked, Claim, Ticket};
+use super::{Executor, Policy};
+use crate::args::Prepared;
+use crate::catalog::{Entry, Offer};
+use crate::tool::{Approval, Context, Error, Live, Result, lock};
+
+/// What a call has taken, and gives back when this is dropped.
+pub(super) struct Holds {
+    pub(super) ticket: Option<Ticket>,
+    permit: Option<OwnedSemaphorePermit>,
+    /// The call, if its handler may be on a thread.
+    pub(super) live: Option<Arc<Live>>,
+}
+
+/// Why a call does not start.
+pub(super) enum Halt {
+    Refused(Error),
+    Pending(&'static str),
+}
+
+impl From<Error> for Halt {
+    fn from(error: Error) -> Self {
+        Self::Refused(error)
+    }
+}
+
+impl Holds {
+    #[inline]
+    pub(super) fn new(ticket: Ticket) -> Self {
+        Self { ticket: Some(ticket), permit: None, live: None }
+    }
+
+    /// Whether the call can start at once with nothing more to do, as most can.
+    #[inline]
+    pub(super) fn is_clear(&mut self, entry: &Entry, policy: &Policy) -> bool {
+        let tool = &entry.tool;
+        let is_plain = entry.approval == Approval::Allow
+            && tool.assess.is_none()
+            && tool.effects.is_none()
+            && policy.hooks.is_empty();
+        let is_unlimited = tool.max_concurrency.is_none() && tool.rate_limit.is_none();
+        let runs_alone = !tool.read_only && !tool.parallel;
+        is_plain
+            && is_unlimited
+            && self
+                .ticket
+                .as_mut()
+                .is_some_and(|ticket| ticket.is_first() && (runs_alone || ticket.try_slot()))
+    }
+}
+
+impl Drop for Holds {
+    #[inline]
+    fn drop(&mut self) {
+        // A plain function that could not be stopped may yet write, so it keeps what it has taken.
+        if let Some(thread) = self.live.as_ref().and_then(|live| live.running_thread()) {
+            self.ticket.iter().for_each(Ticket::abandon);
+            lock(&thread).push(Box::new((self.ticket.take(), self.permit.take())));
+        }
+    }
+}
+
+pub(super) struct Admission<'a> {
+    pub(super) executor: &'a Executor,
+    pub(super) policy: &'a Policy,
+    pub(super) entry: &'a Entry,
+    pub(super) ctx: &'a Context,
+    pub(super) deferral: Option<&'a Deferral<'a>>,
+}
+
+impl Admission<'_> {
+    pub(super) async fn admit(&self, arguments: &mut Prepared<'_>, holds: &mut Holds) -> Result<(), Halt> {
+        let Some(mut ticket) = holds.ticket.take() else { return Ok(()) };
+        let admitted =
+            match self.ctx.live().cancel.run_until_cancelled(self.steps(arguments, &mut ticket)).await {
+                Some(admitted) if !self.ctx.live().cancel.is_cancelled() => admitted,
+                _ => Err(super::not_started().into()),
+            };
+        if let (Err(Halt::Pending(_)), Some(deferral)) = (&admitted, self.deferral) {
+            ticket.park(deferral.batch);
+            lock(deferral.parked).push(ticket);
+        } else {
+            holds.ticket = Some(ticket);
+        }
+        admitted.map(|permit| holds.permit = permit)
+    }
+
+    async fn steps(
+        &self,
+        arguments: &mut Prepared<'_>,
+        ticket: &mut Ticket,
+    ) -> Result<Option<OwnedSemaphorePermit>, Halt> {
+        let Self { executor, entry, ctx, .. } = *self;
+        let given = self.deferral.and_then(|deferral| deferral.given);
+        if let Some((_, super::Answer::Edit(edited))) = given {
+            self.replace(arguments, edited)?;
+        }
+        self.turn(ticket).await?;
+        self.hooks(arguments).await?;
+        // Whoever is asked may edit the arguments, and no later call may overtake those paths.
+        let may_be_edited = entry.tool.effects.is_some()
+            && executor.approvals.approver.is_some()
+            && !executor.approvals.assume_yes;
+        let is_held = may_be_edited
+            && given.is_none()
+            && verdict(entry, &arguments.text, ctx)?.approval() == Approval::Ask;
+        if entry.tool.effects.is_some() {
+            ticket.declare(if is_held {
+                Claim::Alone
+            } else {
+                Claim::of_call(&entry.tool, &arguments.text, ctx)?
+            });
+            self.turn(ticket).await?;
+        }
+
+        let current = self.current()?;
+        match executor
+            .approvals
+            .decide(&current, &arguments.text, ctx, self.deferral.is_some(), given)
+            .await?
+        {
+            Decision::Run => {}
+            Decision::RunWith(_) if matches!(given, Some((_, super::Answer::Edit(_)))) => {}
+            Decision::RunWith(edited) => {
+                self.replace(arguments, &edited)?;
+                self.hooks(arguments).await?;
+                let verdict = verdict(&current, &arguments.text, ctx)?;
+                if verdict.approval() == Approval::Deny {
+                    return Err(denied(verdict.reason()).into());
+                }
+                if entry.tool.effects.is_some() && !is_held {
+                    return Err(denied("its paths can no longer be edited: send it again").into());
+                }
+            }
+            Decision::Later(request) => {
+                self.deferral.iter().for_each(|deferral| _ = deferral.asked.set(request.clone()));
+                return Err(Halt::Pending("it is waiting for approval"));
+            }
+        }
+        if is_held {
+            ticket.declare(Claim::of_call(&entry.tool, &arguments.text, ctx)?);
+        }
+
+        // An ancestor that is a call of the same tool holds the room that this one would wait for.
+        let is_nested = ctx.live().lineage().skip(1).any(|above| above.tool == entry.tool.name);
+        let permit = if is_nested { None } else { executor.shared.limits.admit(entry).await? };
+        if !ticket.try_slot() && !ticket.slot(entry.max_wait.max(entry.timeout)).await {
+            return Err(overloaded("the session runs as many calls as it may, and none has ended").into());
+        }
+        executor.shared.limits.pace(entry).await?;
+        self.current()?;
+        Ok(permit)
+    }
+
+    async fn turn(&self, ticket: &Ticket) -> Result<(), Halt> {
+        ticket.turn(self.deferral.map(|deferral| deferral.batch), self.entry.max_wait).await.map_err(
+            |blocked| match blocked {
+                Blocked::ByPending => Halt::Pending("it comes after a call that is waiting for approval"),
+                Blocked::ByAbandoned => {
+                    overloaded("an earlier call could not be stopped, and may still touch the same things")
+                        .into()
+                }
+            },
+        )
+    }
+
+    /// The tool as it stands now, since a reload may have come while the call waited.
+    fn current(&self) -> Result<Arc<Entry>> {
+        let offer: Option<Arc<Offer>> = self.ctx.host().and_then(|host| host.offer().downcast().ok());
+        let offer = offer.as_ref().unwrap_or(&self.policy.offer);
+        let name = &self.entry.tool.name;
+        offer.offered.get(name).map(|tool| Arc::clone(&tool.entry)).ok_or_else(|| offer.refusal(name))
+    }
+
+    fn replace(&self, arguments: &mut Prepared<'_>, with: &str) -> Result<()> {
+        let Prepared { text, repairs } = self.entry.contract().prepare(with, self.entry.unknown_arguments)?;
+        arguments.text = Cow::Owned(text.into_owned());
+        arguments.repairs.extend(repairs);
+        Ok(())
+    }
+
+    async fn hooks(&self, arguments: &mut Prepared<'_>) -> Result<()> {
+        for hook in self.policy.hooks.iter() {
+            match hook.see_call(&arguments.text, self.ctx).await {
+                Intercept::Pass => {}
+                Intercept::Refuse(why) => {
+                    return Err(denied(format!("the hook `{}` refused it: {why}", hook.name)));
+                }
+                Intercept::Rewrite(rewritten) => self.replace(arguments, &rewritten).map_err(|error| {
+                    Error::of(
+                        error.kind(),
+                        format!("the hook `{}` rewrote the arguments, and then: {error}", hook.name),
+                    )
+                })?,
+            }
+        }
+        Ok(())
+    }
+}

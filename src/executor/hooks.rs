@@ -1,0 +1,239 @@
+//! Code, or programs, that see a call before it runs or its result after.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use super::guard::caught_async;
+use crate::catalog::{duration, matches};
+use crate::config::model::HookEntry;
+use crate::config::{Config, variables};
+use crate::sys::process::{Exit, Job, Process, Stream};
+use crate::sys::program;
+use crate::tool::name::excerpt;
+use crate::tool::{BoxFuture, Context, Error, Outcome, Result};
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// The most that a hook's program may print.
+const MAX_REPLY: usize = 16 << 20;
+
+/// What a [`Hook`] decides.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Intercept {
+    /// Nothing changes.
+    Pass,
+    /// The call does not run, or its result is withheld. The model is told this reason.
+    Refuse(String),
+    /// These are the call's arguments, to be validated and approved; or this is its result's text.
+    Rewrite(String),
+}
+
+type Before = Arc<dyn Fn(String, Context) -> BoxFuture<'static, Result<Intercept>> + Send + Sync>;
+type After = Arc<dyn Fn(String, Outcome, Context) -> BoxFuture<'static, Result<Intercept>> + Send + Sync>;
+
+/// Code that sees calls before they are approved, or results before a model does.
+///
+/// A hook is a guard: if it fails, panics or passes its timeout, it refuses.
+///
+/// ```
+/// use toolrack::{Hook, Intercept, Rack};
+///
+/// let no_secrets = Hook::before("no-secrets", async |arguments, _ctx| {
+///     Ok(if arguments.contains(".env") { Intercept::Refuse("that file is private".into()) } else { Intercept::Pass })
+/// });
+/// let rack = Rack::builder().tools(toolrack::Builtins).hook(no_secrets.only(["*_file*"]));
+/// ```
+#[derive(Clone)]
+#[must_use = "a hook does nothing until it is given to a rack"]
+pub struct Hook {
+    pub(crate) name: String,
+    /// Patterns; none means every tool.
+    pub(crate) tools: Vec<String>,
+    timeout: Duration,
+    is_guard: bool,
+    before: Option<Before>,
+    after: Option<After>,
+}
+
+impl Hook {
+    fn named(name: String) -> Self {
+        Self { name, tools: Vec::new(), timeout: DEFAULT_TIMEOUT, is_guard: true, before: None, after: None }
+    }
+
+    /// Sees each call's valid arguments, as JSON text. The context names the tool.
+    pub fn before<F>(
+        name: impl Into<String>,
+        hook: impl Fn(String, Context) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Result<Intercept>> + Send + 'static,
+    {
+        Self {
+            before: Some(Arc::new(move |arguments, ctx| Box::pin(hook(arguments, ctx)))),
+            ..Self::named(name.into())
+        }
+    }
+
+    /// Sees the arguments and the outcome of each call that started, masked and cut as a model would.
+    pub fn after<F>(
+        name: impl Into<String>,
+        hook: impl Fn(String, Outcome, Context) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Result<Intercept>> + Send + 'static,
+    {
+        let after: After = Arc::new(move |arguments, outcome, ctx| Box::pin(hook(arguments, outcome, ctx)));
+        Self { after: Some(after), ..Self::named(name.into()) }
+    }
+
+    /// Limits it to these tools. `*` stands for any text, and a name that matches none is an error.
+    pub fn only(mut self, tools: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.tools.extend(tools.into_iter().map(Into::into));
+        self
+    }
+
+    /// Sets how long it may run. The default is 30 seconds.
+    pub fn timeout(mut self, limit: Duration) -> Self {
+        self.timeout = limit;
+        self
+    }
+
+    /// Sets whether its own failure refuses the call. If not, that is only a warning.
+    pub fn guard(mut self, is_guard: bool) -> Self {
+        self.is_guard = is_guard;
+        self
+    }
+
+    /// Those of `tools.yaml`.
+    pub(crate) fn declared(config: &Config) -> impl Iterator<Item = Self> {
+        config.tools.hooks.iter().map(|(name, HookEntry { before, after, tools, timeout, guard })| {
+            let before = before.clone().map(Arc::<[_]>::from).map(|argv| -> Before {
+                Arc::new(move |arguments, ctx| Box::pin(run(Arc::clone(&argv), arguments, None, ctx)))
+            });
+            let after = after.clone().map(Arc::<[_]>::from).map(|argv| -> After {
+                Arc::new(move |arguments, outcome, ctx| {
+                    Box::pin(run(Arc::clone(&argv), arguments, Some(outcome), ctx))
+                })
+            });
+            let timeout = timeout.as_deref().and_then(duration).unwrap_or(DEFAULT_TIMEOUT);
+            Self {
+                name: name.clone(),
+                tools: tools.clone().unwrap_or_default(),
+                timeout,
+                is_guard: *guard != Some(false),
+                before,
+                after,
+            }
+        })
+    }
+
+    fn sees(&self, tool: &str) -> bool {
+        self.tools.is_empty() || self.tools.iter().any(|pattern| matches(pattern, tool))
+    }
+
+    pub(super) async fn see_call(&self, arguments: &str, ctx: &Context) -> Intercept {
+        let Some(hook) = self.before.as_ref().filter(|_| self.sees(ctx.tool_name())) else {
+            return Intercept::Pass;
+        };
+        self.guarded(async { hook(arguments.into(), ctx.clone()).await }, ctx).await
+    }
+
+    pub(super) async fn see_result(&self, arguments: &str, outcome: &Outcome, ctx: &Context) -> Intercept {
+        let Some(hook) = self.after.as_ref().filter(|_| self.sees(ctx.tool_name())) else {
+            return Intercept::Pass;
+        };
+        // The partial output of a call that was cancelled has to pass the hook too.
+        self.guarded(async { hook(arguments.into(), outcome.clone(), ctx.shielded()).await }, ctx).await
+    }
+
+    async fn guarded(&self, running: impl Future<Output = Result<Intercept>>, ctx: &Context) -> Intercept {
+        let failure = match tokio::time::timeout(self.timeout, caught_async(running)).await {
+            Ok(Ok(intercept)) => return intercept,
+            Ok(Err(error)) if error.kind() == crate::tool::ErrorKind::Panic => "it crashed".to_owned(),
+            Ok(Err(error)) => format!("it failed: {error}"),
+            Err(_) => format!("it did not finish within {}", humantime::format_duration(self.timeout)),
+        };
+        if self.is_guard {
+            return Intercept::Refuse(failure);
+        }
+        super::observe::warn(ctx, format!("the hook `{}` was passed over, since {failure}", self.name));
+        Intercept::Pass
+    }
+}
+
+impl std::fmt::Debug for Hook {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Hook").field("name", &self.name).finish_non_exhaustive()
+    }
+}
+
+/// What a hook's program may print. A misspelt key is a failure, so that it never lets a call by.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Reply {
+    refuse: Option<String>,
+    arguments: Option<Box<RawValue>>,
+    content: Option<String>,
+}
+
+/// Runs a hook's program in the session's root, with the call as one line of JSON on its stdin.
+async fn run(
+    argv: Arc<[String]>,
+    mut arguments: String,
+    outcome: Option<Outcome>,
+    ctx: Context,
+) -> Result<Intercept> {
+    let required: Vec<_> =
+        argv.iter().flat_map(|word| variables::required(word)).map(str::to_owned).collect();
+    let argv = argv.iter().map(|word| variables::expand(word, ctx.vars())).collect::<Result<Vec<_>, _>>()?;
+    let (name, rest) = argv.split_first().ok_or("it names no program")?;
+    let program = program::find(name, ctx.vars().raw("PATH"), ctx.root());
+    let program = program.ok_or_else(|| format!("the program `{}` was not found", excerpt(name)))?;
+
+    arguments.retain(|c| c != '\n' && c != '\r');
+    let (event, result) =
+        outcome.as_ref().map_or(("before", Value::Null), |outcome| ("after", json!(outcome)));
+    let head = json!({ "version": 1, "event": event, "id": ctx.call_id(), "tool": ctx.tool_name(), "result": result }).to_string();
+    // Spliced in as text, so that every digit of a number arrives.
+    let input = format!("{},\"arguments\":{arguments}}}\n", &head[..head.len() - 1]);
+
+    let variables = ctx.vars().for_program(&required);
+    let process = Process::start(
+        &Job { program: &program, arguments: rest, variables: &variables, folder: ctx.root() },
+        &ctx,
+    )?;
+    let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
+    let keep = |stream, bytes: &[u8]| match stream {
+        Stream::Stdout if stdout.len() <= MAX_REPLY => stdout.extend_from_slice(bytes),
+        Stream::Stderr if stderr.len() < 1000 => stderr.extend(bytes.iter().take(1000)),
+        _ => {}
+    };
+    match process.finish(input.as_bytes(), &ctx, keep).await? {
+        Exit::Code(0) if stdout.trim_ascii().is_empty() => return Ok(Intercept::Pass),
+        Exit::Code(0) => {}
+        exit => {
+            return Err(Error::new(
+                format!("`{}` {exit}. {}", excerpt(name), String::from_utf8_lossy(&stderr).trim()).trim_end(),
+            ));
+        }
+    }
+    let wanted = if outcome.is_some() { "`refuse` or `content`" } else { "`refuse` or `arguments`" };
+    match serde_json::from_slice(&stdout)
+        .ok()
+        .filter(|_| stdout.trim_ascii_start().starts_with(b"{"))
+        .zip(Some(outcome.is_some()))
+    {
+        Some((Reply { refuse: Some(why), .. }, _)) => Ok(Intercept::Refuse(why)),
+        Some((Reply { arguments: Some(new), content: None, .. }, false)) => {
+            Ok(Intercept::Rewrite(new.get().into()))
+        }
+        Some((Reply { arguments: None, content: Some(new), .. }, true)) => Ok(Intercept::Rewrite(new)),
+        Some((Reply { arguments: None, content: None, .. }, _)) => Ok(Intercept::Pass),
+        _ => Err(Error::new(format!("it must print nothing, or a JSON object with {wanted}"))),
+    }
+}

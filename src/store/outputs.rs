@@ -1,0 +1,226 @@
+//! Whole outputs that were too long to show: private files in the data folder, or else memory.
+
+use std::collections::VecDeque;
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use crate::sys::save;
+use crate::tool::name::unguessable;
+use crate::tool::sink::{Saved, Saving};
+use crate::tool::{Archive, lock};
+
+/// How much is kept of one output, and of all.
+const ON_DISK: (u64, u64) = (256 << 20, 1 << 30);
+const IN_MEMORY: (u64, u64) = (8 << 20, 32 << 20);
+const MAX_AGE: Duration = Duration::from_secs(7 * 24 * 3600);
+
+/// Pruning lists every file, so it waits until this much has been saved or this long has passed.
+const PRUNE_AFTER: (u64, Duration) = (64 << 20, Duration::from_secs(60));
+
+/// Ends the handle of an output that is marked as untrusted, so that its pages are marked too.
+pub(crate) const UNTRUSTED: &str = "-u";
+
+/// Those of a whole rack.
+pub(crate) struct Outputs {
+    folder: Option<PathBuf>,
+    /// By scope and handle, oldest first.
+    memory: Mutex<VecDeque<(String, String, Vec<u8>)>>,
+    /// What has been saved since the last pruning, and when that was.
+    pruned: Mutex<Option<(u64, Instant)>>,
+}
+
+/// Those of one scope.
+#[derive(Clone)]
+struct Scoped {
+    outputs: Arc<Outputs>,
+    /// Fit to name a folder, on a disk that ignores letter case too.
+    scope: String,
+}
+
+impl Outputs {
+    pub(crate) fn new(data_dir: Option<&Path>) -> Arc<Self> {
+        let folder = data_dir.map(|data_dir| data_dir.join("output/v1"));
+        Arc::new(Self { folder, memory: Mutex::default(), pruned: Mutex::default() })
+    }
+
+    pub(crate) fn of_scope(self: &Arc<Self>, scope: Option<&str>) -> Arc<dyn Archive> {
+        let encode = |byte: u8| {
+            if matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-') {
+                char::from(byte).to_string()
+            } else {
+                format!("_{byte:02x}")
+            }
+        };
+        let scope = scope.map_or_else(
+            || "none".to_owned(),
+            |scope| format!("scope-{}", scope.bytes().map(encode).collect::<String>()),
+        );
+        Arc::new(Scoped { outputs: Arc::clone(self), scope })
+    }
+
+    fn note_saved(&self, folder: &Path, bytes: u64) {
+        let mut pruned = lock(&self.pruned);
+        match &mut *pruned {
+            Some((since, at)) if *since + bytes < PRUNE_AFTER.0 && at.elapsed() < PRUNE_AFTER.1 => {
+                *since += bytes
+            }
+            due => {
+                *due = Some((0, Instant::now()));
+                prune(folder, MAX_AGE, ON_DISK.1);
+            }
+        }
+    }
+}
+
+/// Removes what is too old, and then the oldest until the rest fits. Another process may be doing
+/// the same, so a file that cannot be looked at or removed is passed over.
+fn prune(folder: &Path, max_age: Duration, max_bytes: u64) {
+    let entries = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten();
+    let describe = |entry: fs::DirEntry| {
+        let file = entry.metadata().ok()?;
+        Some((file.modified().ok()?.elapsed().unwrap_or_default(), file.len(), entry.path()))
+    };
+    let mut files: Vec<_> =
+        entries(folder).flat_map(|scope| entries(&scope.path())).filter_map(describe).collect();
+    files.sort();
+    let mut total = 0;
+    for (age, size, path) in files {
+        total += size;
+        if age > max_age || total > max_bytes {
+            fs::remove_file(path).ok();
+        }
+    }
+}
+
+impl Scoped {
+    fn path(&self, handle: &str) -> Option<PathBuf> {
+        Some(self.outputs.folder.as_ref()?.join(&self.scope).join(format!("{handle}.txt")))
+    }
+}
+
+impl Archive for Scoped {
+    fn create(&self) -> io::Result<Box<dyn Saving>> {
+        let handle = unguessable();
+        let (place, room) = match self.path(&handle) {
+            Some(path) => {
+                path.parent().map_or(Ok(()), save::private_folder)?;
+                (Place::File(BufWriter::new(save::private_file().create_new(true).open(path)?)), ON_DISK.0)
+            }
+            None => (Place::Memory(Vec::new()), IN_MEMORY.0),
+        };
+        Ok(Box::new(Draft { archive: self.clone(), handle, place, bytes: 0, room }))
+    }
+
+    fn read(&self, handle: &str, offset: u64, length: usize) -> io::Result<Option<(Vec<u8>, u64)>> {
+        fn page(
+            mut source: impl Read + Seek,
+            offset: u64,
+            length: usize,
+        ) -> io::Result<Option<(Vec<u8>, u64)>> {
+            let (size, mut bytes) = (source.seek(SeekFrom::End(0))?, Vec::new());
+            source.seek(SeekFrom::Start(offset.min(size)))?;
+            source.take(length as u64).read_to_end(&mut bytes)?;
+            Ok(Some((bytes, size)))
+        }
+        let digits = handle.strip_suffix(UNTRUSTED).unwrap_or(handle);
+        if digits.len() != 16 || !digits.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            return Ok(None);
+        }
+        match self.path(handle).map(File::open) {
+            Some(Err(error)) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            Some(file) => page(file?, offset, length),
+            None => match lock(&self.outputs.memory)
+                .iter()
+                .find(|(scope, known, _)| *scope == self.scope && known == handle)
+            {
+                Some((.., bytes)) => page(io::Cursor::new(bytes), offset, length),
+                None => Ok(None),
+            },
+        }
+    }
+}
+
+enum Place {
+    File(BufWriter<File>),
+    Memory(Vec<u8>),
+}
+
+struct Draft {
+    archive: Scoped,
+    handle: String,
+    place: Place,
+    bytes: u64,
+    room: u64,
+}
+
+impl Saving for Draft {
+    fn add(&mut self, bytes: &[u8]) -> io::Result<()> {
+        let bytes = &bytes[..bytes.len().min(usize::try_from(self.room - self.bytes).unwrap_or(usize::MAX))];
+        self.bytes += bytes.len() as u64;
+        match &mut self.place {
+            Place::File(file) => file.write_all(bytes),
+            Place::Memory(kept) => kept.write_all(bytes),
+        }
+    }
+
+    fn finish(self: Box<Self>, untrusted: bool) -> io::Result<Saved> {
+        let Self { archive, handle: draft, place, bytes, .. } = *self;
+        let handle = format!("{draft}{}", if untrusted { UNTRUSTED } else { "" });
+        let path = archive.path(&handle);
+        match place {
+            Place::File(mut file) => {
+                file.flush()?;
+                archive.path(&draft).zip(path.as_ref()).map_or(Ok(()), |(from, to)| fs::rename(from, to))?;
+                archive.outputs.folder.iter().for_each(|folder| archive.outputs.note_saved(folder, bytes));
+            }
+            Place::Memory(kept) => {
+                let mut memory = lock(&archive.outputs.memory);
+                memory.push_back((archive.scope.clone(), handle.clone(), kept));
+                let mut total: u64 = memory.iter().map(|(.., bytes)| bytes.len() as u64).sum();
+                while total > IN_MEMORY.1 {
+                    total -= memory.pop_front().map_or(total, |(.., bytes)| bytes.len() as u64);
+                }
+            }
+        }
+        Ok(Saved { handle, path, bytes })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn pruning_removes_the_old_and_then_the_oldest_until_the_rest_fits() {
+        let folder = tempfile::tempdir().unwrap();
+        fs::create_dir(folder.path().join("none")).unwrap();
+        let path = |hours: u64| folder.path().join(format!("none/{hours}.txt"));
+        for hours in [1, 2, 3, 200] {
+            let mut file = File::create(path(hours)).unwrap();
+            file.write_all(b"0123456789").unwrap();
+            file.set_modified(std::time::SystemTime::now() - Duration::from_secs(hours * 3600)).unwrap();
+        }
+        prune(folder.path(), MAX_AGE, 1000);
+        assert_eq!([1, 2, 3, 200].map(|hours| path(hours).exists()), [true, true, true, false]);
+        prune(folder.path(), MAX_AGE, 25);
+        assert_eq!([1, 2, 3].map(|hours| path(hours).exists()), [true, true, false]);
+    }
+
+    #[test]
+    fn memory_keeps_only_so_much_of_each_output_and_of_all() {
+        let archive = Outputs::new(None).of_scope(None);
+        let save = || {
+            let mut draft = archive.create().unwrap();
+            draft.add(&vec![b'x'; 9 << 20]).unwrap();
+            draft.finish(false).unwrap()
+        };
+        let saved: Vec<_> = (0..5).map(|_| save()).collect();
+        assert_eq!(saved[0].bytes, 8 << 20);
+        let is_kept: Vec<_> =
+            saved.iter().map(|saved| archive.read(&saved.handle, 0, 1).unwrap().is_some()).collect();
+        assert_eq!(is_kept, [false, true, true, true, true]);
+    }
+}

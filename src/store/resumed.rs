@@ -1,0 +1,30 @@
+//! Which pending batches have been resumed, so that none is resumed twice.
+
+use std::collections::HashSet;
+use std::io;
+use std::path::Path;
+use std::sync::Mutex;
+
+use super::StoreError;
+use crate::sys::save;
+use crate::tool::lock;
+use crate::tool::name::percent_encoded;
+
+/// Each is an empty file in the data folder, or else is remembered here.
+#[derive(Default)]
+pub(crate) struct Resumed(Mutex<HashSet<String>>);
+
+impl Resumed {
+    /// Whether this is the first time for `id`.
+    pub(crate) fn claim(&self, data_dir: Option<&Path>, id: &str) -> Result<bool, StoreError> {
+        let Some(data_dir) = data_dir else { return Ok(lock(&self.0).insert(id.to_owned())) };
+        let folder = data_dir.join("resumed/v1");
+        let path = folder.join(percent_encoded(id, b""));
+        let failed = |source| StoreError::Io { path: path.clone(), source };
+        save::private_folder(&folder).map_err(failed)?;
+        match save::private_file().create_new(true).open(&path) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(false),
+            created => created.map(|_| true).map_err(failed),
+        }
+    }
+}

@@ -1,0 +1,35 @@
+//! Tells whether two paths are one, however they are spelt.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::{Component, Path, PathBuf};
+
+/// More links than this in one path are a loop.
+const MAX_LINKS: usize = 40;
+
+/// Every name under which a call on the absolute `path` can meet another: where it really leads,
+/// whether or not that exists yet; each link on the way; and a file's identity, if it has other names.
+pub(crate) fn identities(path: &Path) -> Vec<PathBuf> {
+    let (mut real, mut names) = (PathBuf::new(), Vec::new());
+    let mut pending: Vec<PathBuf> = path.components().rev().map(|part| part.as_os_str().into()).collect();
+    while let Some(part) = pending.pop() {
+        match part.components().next() {
+            Some(Component::ParentDir) => drop(real.pop()),
+            Some(Component::CurDir) => {}
+            _ => real.push(part),
+        }
+        if let Some(target) = real.read_link().ok().filter(|_| names.len() < MAX_LINKS) {
+            pending.extend(target.components().rev().map(|part| PathBuf::from(part.as_os_str())));
+            names.push(real.clone());
+            real.pop();
+        }
+    }
+    if let Some(file) = real.metadata().ok().filter(|file| file.is_file() && file.nlink() > 1) {
+        names.push(format!("inode/{}/{}", file.dev(), file.ino()).into());
+    }
+    names.push(real);
+    if cfg!(target_os = "macos") {
+        // Its disks ignore letter case by default.
+        names.iter_mut().for_each(|name| name.as_mut_os_string().make_ascii_lowercase());
+    }
+    names
+}

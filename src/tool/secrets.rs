@@ -1,0 +1,82 @@
+//! Finds the values of credentials in text, and puts their names there instead.
+
+use std::collections::BTreeMap;
+
+use aho_corasick::{AhoCorasick, MatchKind};
+
+/// A shorter value turns up in ordinary text too often to be masked.
+const MIN_LEN: usize = 4;
+
+#[derive(Debug)]
+pub(crate) struct Secrets {
+    finder: AhoCorasick,
+    /// What stands in for each of the finder's patterns.
+    masks: Vec<String>,
+}
+
+impl Secrets {
+    /// From each credential's name and value; `None` if there is nothing to mask.
+    pub(super) fn new<'a>(credentials: impl Iterator<Item = (&'a str, &'a str)>) -> Option<Self> {
+        let mut masks = BTreeMap::new();
+        for (name, value) in
+            credentials.map(|(name, value)| (name, value.trim())).filter(|(_, value)| value.len() >= MIN_LEN)
+        {
+            // As it is, inside a JSON string, and inside a URL.
+            let json = serde_json::Value::from(value).to_string();
+            for form in [
+                value.to_owned(),
+                json[1..json.len() - 1].to_owned(),
+                super::name::percent_encoded(value, b"-._~"),
+            ] {
+                masks.entry(form).or_insert_with(|| format!("[secret:{name}]"));
+            }
+        }
+        let finder = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(masks.keys()).ok();
+        finder
+            .filter(|_| !masks.is_empty())
+            .map(|finder| Self { finder, masks: masks.into_values().collect() })
+    }
+
+    pub(super) fn is_in(&self, text: &str) -> bool {
+        self.finder.is_match(text)
+    }
+
+    pub(super) fn masked(&self, text: &str) -> String {
+        self.finder.replace_all(text, &self.masks)
+    }
+
+    /// Hands on `held` with its secrets masked. Unless that is `all`, its end stays held, since a
+    /// secret may start there and go on in the next bytes.
+    pub(super) fn drain(&self, held: &mut Vec<u8>, all: bool, mut out: impl FnMut(&[u8])) {
+        let sure =
+            if all { held.len() } else { held.len().saturating_sub(self.finder.max_pattern_len() - 1) };
+        let mut done = 0;
+        for found in self.finder.find_iter(&held[..]).take_while(|found| found.start() < sure) {
+            out(&held[done..found.start()]);
+            out(self.masks[found.pattern().as_usize()].as_bytes());
+            done = found.end();
+        }
+        out(&held[done..sure.max(done)]);
+        held.drain(..sure.max(done));
+    }
+}
+
+/// Whether a variable's name says that it holds a credential, and not a plain setting.
+pub(crate) fn names_credential(variable: &str) -> bool {
+    const WORDS: &[&str] =
+        &["KEY", "TOKEN", "SECRET", "PASS", "PAT", "AUTH", "DSN", "WEBHOOK", "CREDENTIAL", "CREDENTIALS"];
+    const PLAIN: &[&str] =
+        &["FILE", "PATH", "DIR", "SOCK", "HOST", "USER", "USERNAME", "NAME", "TYPE", "MODE", "LIMIT"];
+    let words: Vec<_> = variable.split('_').map(str::to_ascii_uppercase).collect();
+    let is_plain = words
+        .last()
+        .is_some_and(|last| PLAIN.contains(&last.as_str()) || last == "URL" && !variable.contains("WEBHOOK"));
+    !is_plain
+        && (words.iter().any(|word| WORDS.contains(&word.as_str())) || super::name::is_credential(variable))
+}
+
+/// The password in a URL such as `postgres://me:password@host/`.
+pub(crate) fn password_in(url: &str) -> Option<&str> {
+    let authority = url.split_once("://")?.1.split(['/', '?']).next()?;
+    Some(authority.rsplit_once('@')?.0.split_once(':')?.1).filter(|password| !password.is_empty())
+}

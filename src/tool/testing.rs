@@ -1,0 +1,101 @@
+//! Contexts outside a session, for unit tests of tools.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::{Binding, Context, DEFAULT_MAX_OUTPUT, Environment, Vars};
+
+impl Context {
+    /// A context for calling a tool's function from a unit test. It has no variables, no state and
+    /// no other tools, and its root is the process's current folder.
+    ///
+    /// ```
+    /// use toolrack::Context;
+    ///
+    /// let ctx = Context::test().with_var("UNITS", "metric").with_root("/srv/app");
+    /// assert_eq!(ctx.var("UNITS"), Some("metric"));
+    /// assert_eq!(ctx.resolve("notes.md"), std::path::Path::new("/srv/app/notes.md"));
+    /// ```
+    pub fn test() -> Self {
+        let environment =
+            Environment { root: std::env::current_dir().unwrap_or_default(), ..Default::default() };
+        let (environment, max_output) = (Arc::new(environment), DEFAULT_MAX_OUTPUT);
+        Self::new(
+            Arc::new(Binding {
+                environment,
+                vars: Arc::default(),
+                required: Arc::default(),
+                tool: "test".into(),
+                settings: None,
+                max_output,
+            }),
+            "",
+        )
+    }
+
+    /// A copy that is detached from any session, and has this variable.
+    #[must_use]
+    pub fn with_var(self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        let mut vars = Vars::default();
+        vars.set(name.into(), value.into());
+        self.detached(|_, binding| binding.vars = Arc::new(vars.over(Arc::clone(&binding.vars))))
+    }
+
+    /// A copy that is detached from any session, and has this root.
+    #[must_use]
+    pub fn with_root(self, root: impl Into<PathBuf>) -> Self {
+        self.detached(|environment, _| environment.root = root.into())
+    }
+
+    /// A copy that is detached from any session, and has this state.
+    #[must_use]
+    pub fn with_state<T: Send + Sync + 'static>(self, value: T) -> Self {
+        self.detached(|environment, _| environment.states.insert(value))
+    }
+
+    /// A copy that is detached from any session, and has these settings.
+    #[must_use]
+    pub fn with_settings(self, settings: Value) -> Self {
+        self.detached(|_, binding| binding.settings = Some(Arc::new(settings)))
+    }
+
+    /// A copy that is detached from any session, and has this limit on output.
+    #[must_use]
+    pub fn with_max_output(self, bytes: usize) -> Self {
+        self.detached(|_, binding| binding.max_output = bytes)
+    }
+
+    /// A copy that is detached from any session, and whose user always gives this answer.
+    #[must_use]
+    pub fn with_answer(self, answer: impl Into<String>) -> Self {
+        let answer = answer.into();
+        self.detached(|environment, _| {
+            environment.asker = Some(Arc::new(move |_| Box::pin(std::future::ready(Ok(answer.clone())))));
+        })
+    }
+
+    fn detached(self, change: impl FnOnce(&mut Environment, &mut Binding)) -> Self {
+        let old = self.binding();
+        let mut environment = Environment {
+            states: old.environment.states.clone(),
+            scope: old.environment.scope.clone(),
+            root: old.environment.root.clone(),
+            asker: old.environment.asker.clone(),
+            ..Default::default()
+        };
+        let (tool, settings) = (Arc::clone(&old.tool), old.settings.clone());
+        let mut binding = Binding {
+            environment: Arc::default(),
+            vars: Arc::clone(&old.vars),
+            required: Arc::default(),
+            tool,
+            settings,
+            max_output: old.max_output,
+        };
+        change(&mut environment, &mut binding);
+        binding.environment = Arc::new(environment);
+        Self::new(Arc::new(binding), self.call_id())
+    }
+}
