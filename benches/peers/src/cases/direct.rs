@@ -1,0 +1,37 @@
+//! A registry called directly, against a hand-written serde call.
+
+use std::hint::black_box;
+
+use anyhow::Result;
+use peers::{ADD, ARGUMENTS, hand_written, ten, thousand};
+use toolrack::{Context, Output};
+
+use crate::compare::{Target, compare};
+use crate::programs;
+use crate::side::{Side, Unit};
+
+pub fn run() -> Result<()> {
+    let (runtime, ctx) = (peers::runtime()?, Context::test());
+    let content = |output: toolrack::Result<Output>| Ok(output.map_err(anyhow::Error::msg)?.content().into());
+    let of_ten = async || ten::Tools.call(black_box(ADD), black_box(ARGUMENTS), &ctx).await;
+    let of_thousand = async || thousand::Tools.call(black_box(ADD), black_box(ARGUMENTS), &ctx).await;
+
+    for (tools, ours) in [
+        ("10", Side::call("toolrack", &runtime, of_ten, content)),
+        ("1,000", Side::call("toolrack", &runtime, of_thousand, content)),
+    ] {
+        let by_hand = async || hand_written(black_box(ARGUMENTS)).await;
+        let theirs = Side::call("serde", &runtime, by_hand, |text| Ok(text?));
+        compare(&format!("{tools} tools"), 3000, Target::AtMost(1.1), [ours, theirs])?;
+
+        let sides = [allocations("toolrack", tools)?, allocations("serde", "hand-written")?];
+        compare(&format!("{tools} tools, allocations"), 1, Target::AtMost(1.0), sides)?;
+    }
+    Ok(())
+}
+
+fn allocations(name: &str, way: &str) -> Result<Side<'static>> {
+    let mut command = programs::helper("allocations")?;
+    command.arg(way);
+    Ok(Side::reported(name, Unit::Count, command))
+}

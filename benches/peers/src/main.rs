@@ -1,0 +1,25 @@
+//! Measures toolrack beside its peers, and prints each ratio with its target.
+
+mod cases;
+mod compare;
+mod programs;
+mod side;
+
+use anyhow::{Context, Result, bail};
+
+use crate::cases::CASES;
+
+fn main() -> Result<()> {
+    let wanted: Vec<_> = std::env::args().skip(1).collect();
+    let known: Vec<_> = CASES.iter().map(|(name, _)| *name).collect();
+    if let Some(name) = wanted.iter().find(|name| !known.contains(&name.as_str())) {
+        bail!("there is no case called `{name}`: choose from {}", known.join(", "));
+    }
+    for (name, run) in CASES {
+        if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
+            println!("\n{name}");
+            run().with_context(|| format!("in the case `{name}`"))?;
+        }
+    }
+    Ok(())
+}
