@@ -1,12 +1,13 @@
 //! Decodes a tool's parameters straight from the text of its arguments.
 //!
 //! One scanner serves every tool, so that a tool costs no `Deserialize` derive. It only finds the
-//! keys: each value is read by serde_json, into the parameter's own type.
+//! keys: each value but a short integer is read by serde_json, into the parameter's own type.
 
 use std::any::TypeId;
 use std::borrow::Cow;
 use std::path::PathBuf;
 
+use serde::de::value::I64Deserializer;
 use serde::de::{self, DeserializeOwned, IgnoredAny, Visitor};
 
 use super::{Failure, Input, Param, Role};
@@ -62,7 +63,7 @@ impl<T> Slot<T> {
 
     /// The value that the model sent, or else the injected or empty one.
     #[inline]
-    pub fn take(self, input: Input<'_>) -> Result<T, Failure> {
+    pub fn take(self, input: &Input<'_>) -> Result<T, Failure> {
         match self.value {
             Some(value) => Ok(value),
             None => (self.absent)(input.ctx).unwrap_or_else(|| Err(malformed(input.checked))),
@@ -101,8 +102,8 @@ fn misfit(key: &str, misfit: Misfit, checked: bool) -> Failure {
 
 /// Fills each of `slots` from the key that the matching one of `params` names.
 #[inline]
-pub fn decode(input: Input<'_>, params: &[Param], slots: &mut [&mut dyn Fill]) -> Result<(), Failure> {
-    let Input { text, checked, .. } = input;
+pub fn decode(input: &Input<'_>, params: &[Param], slots: &mut [&mut dyn Fill]) -> Result<(), Failure> {
+    let Input { text, checked, .. } = *input;
     let flattened = params.iter().position(|param| param.flatten);
     // The entries that no named parameter took, as the inside of a JSON object.
     let mut rest = String::new();
@@ -114,7 +115,7 @@ pub fn decode(input: Input<'_>, params: &[Param], slots: &mut [&mut dyn Fill]) -
             let (key, end) = key(text, at).ok_or_else(|| malformed(checked))?;
             at = after(text, end, b':').ok_or_else(|| malformed(checked))?;
             let named = |param: &Param| {
-                param.name == key && !param.flatten && matches!(param.role, Role::Argument(_))
+                same(param.name, &key) && !param.flatten && matches!(param.role, Role::Argument(_))
             };
             match params.iter().position(named) {
                 Some(index) if checked || params[index].limits.is_empty() => {
@@ -157,8 +158,14 @@ fn after(text: &str, at: usize, mark: u8) -> Option<usize> {
         }
         at
     };
-    let at = skip_blanks(at);
+    let at = if bytes.get(at) == Some(&mark) { at } else { skip_blanks(at) };
     (bytes.get(at) == Some(&mark)).then(|| skip_blanks(at + 1))
+}
+
+/// Keys are so short that calling `memcmp`, as `==` does, takes longer than comparing them.
+#[inline]
+fn same(name: &str, key: &str) -> bool {
+    name.len() == key.len() && name.bytes().zip(key.bytes()).all(|(ours, theirs)| ours == theirs)
 }
 
 /// The key that starts at `at`, and the position past it.
@@ -179,12 +186,50 @@ pub(super) fn value<T: DeserializeOwned + 'static>(text: &str, checked: bool) ->
     if !checked && !enforces_its_schema(TypeId::of::<T>()) {
         return Err(Misfit::Unchecked);
     }
+    if is_integer(TypeId::of::<T>())
+        && let Some((number, length)) = short_integer(text)
+        && let Ok(value) = T::deserialize(I64Deserializer::<de::value::Error>::new(number))
+    {
+        return Ok((value, length));
+    }
+    any_value(text, checked)
+}
+
+/// Kept apart, so that an integer does not pay for its stack frame.
+#[inline(never)]
+fn any_value<T: DeserializeOwned>(text: &str, checked: bool) -> Result<(T, usize), Misfit> {
     let mut values = serde_json::Deserializer::from_str(text).into_iter();
     match values.next() {
         Some(Ok(value)) => Ok((value, values.byte_offset())),
         _ if checked => Err(refusal::<T>(text)),
         _ => Err(Misfit::Unchecked),
     }
+}
+
+/// The integer at the start of `text` and its length, if it is too short to overflow and ends its
+/// entry. Setting serde_json up takes longer than reading one.
+#[inline]
+fn short_integer(text: &str) -> Option<(i64, usize)> {
+    let bytes = text.as_bytes();
+    let start = usize::from(bytes.first() == Some(&b'-'));
+    let (mut end, mut number) = (start, 0_i64);
+    while let Some(digit @ b'0'..=b'9') = bytes.get(end) {
+        number = number.wrapping_mul(10).wrapping_add(i64::from(digit - b'0'));
+        end += 1;
+    }
+    // JSON allows no leading zero, and serde_json reads `-0` as a float.
+    let plain = (1..=18).contains(&(end - start)) && (end == 1 || bytes[start] != b'0');
+    (plain && matches!(bytes.get(end), Some(b',' | b'}')))
+        .then(|| (if start == 0 { number } else { -number }, end))
+}
+
+/// It folds to a constant.
+#[inline(always)]
+fn is_integer(id: TypeId) -> bool {
+    macro_rules! any_of {
+        ($($integer:ty),*) => { $(id == TypeId::of::<$integer>())||* };
+    }
+    any_of!(i8, i16, i32, i64, isize, u8, u16, u32, u64, usize)
 }
 
 /// Reads the value again, slowly, to learn where it went wrong.
@@ -234,4 +279,24 @@ pub(super) fn absent<T: DeserializeOwned>() -> Option<T> {
     }
 
     T::deserialize(Nothing).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 5000, ..crate::seeded() })]
+
+        #[test]
+        fn an_integer_is_read_as_serde_json_reads_it(
+            text in r"-?([019]{0,3}|[0-9]{17,21})(\.0|e1|x| )?[,}]?",
+        ) {
+            prop_assert_eq!(value::<i64>(&text, false).ok(), any_value(&text, false).ok());
+            prop_assert_eq!(value::<u64>(&text, false).ok(), any_value(&text, false).ok());
+            prop_assert_eq!(value::<i8>(&text, false).ok(), any_value(&text, false).ok());
+        }
+    }
 }

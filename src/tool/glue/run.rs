@@ -10,7 +10,7 @@ use crate::tool::{Context, Error, ErrorKind, Output};
 const INLINE_BYTES: usize = 256;
 
 /// Whether the future that `_handler` returns should be boxed.
-pub const fn is_large<'a, F>(_handler: &impl Fn(Input<'a>) -> F) -> bool {
+pub const fn is_large<'a, F>(_handler: &impl Fn(&'a Input<'a>) -> F) -> bool {
     size_of::<F>() > INLINE_BYTES
 }
 

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use proc_macro2::TokenStream;
-use quote::{format_ident, quote, quote_spanned};
+use proc_macro2::{Literal, TokenStream};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::{Ident, LitStr};
 
@@ -35,9 +35,10 @@ pub(crate) fn registry(registry: &Registry, found: &[Found]) -> TokenStream {
     };
     let specs = item(|names| names.spec);
     let calls: Vec<_> = item(|names| names.call).collect();
+    // Bytes, since rustc matches those one at a time down a tree, and tries each string in turn.
     let patterns = arms.iter().zip(item(|names| names.spec)).map(|(arm, spec)| match &arm.found.source {
-        Some(Source { name, .. }) => quote!(#name),
-        None => quote!(name if name == #spec.name),
+        Some(Source { name, .. }) => Literal::byte_string(name.as_bytes()).into_token_stream(),
+        None => quote!(_ if name == #spec.name),
     });
     if registry.listed.is_some() {
         mistakes.extend(found.iter().enumerate().map(|(index, found)| {
@@ -73,7 +74,7 @@ pub(crate) fn registry(registry: &Registry, found: &[Found]) -> TokenStream {
             /// The tool with this name.
             #[inline]
             pub fn from_name(name: &str) -> ::core::option::Option<Self> {
-                ::core::option::Option::Some(match name {
+                ::core::option::Option::Some(match name.as_bytes() {
                     #(#cfgs #patterns => Self::#variants,)*
                     _ => return ::core::option::Option::None,
                 })
@@ -118,6 +119,8 @@ pub(crate) fn registry(registry: &Registry, found: &[Found]) -> TokenStream {
 
             async fn dispatch(index: usize, input: ::toolrack::__private::Input<'_>) -> ::toolrack::__private::Handled {
                 use ::toolrack::__private::{Fit, Size, is_large};
+                // By reference: a copy for each arm would add to this function's stack frame.
+                let input = &input;
                 match #id::ALL[index] {
                     #(#cfgs #id::#variants => <Size<{ is_large(&#calls) }> as Fit<_>>::fit(#calls(input)).await,)*
                 }

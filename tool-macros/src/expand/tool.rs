@@ -40,8 +40,8 @@ fn companions(tool: &Tool, place: Place, spec: &TokenStream, body: &TokenStream)
     let input = Ident::new("__toolrack_input", Span::call_site());
     // On the function's name, so that a future that is not `Send` is blamed on its own tool.
     let call = quote_spanned! {ident.span()=>
-        pub(crate) fn #call(#input: ::toolrack::__private::Input<'_>)
-        -> impl ::core::future::Future<Output = ::toolrack::__private::Handled> + ::core::marker::Send + '_ {
+        pub(crate) fn #call<'__toolrack>(#input: &'__toolrack ::toolrack::__private::Input<'__toolrack>)
+        -> impl ::core::future::Future<Output = ::toolrack::__private::Handled> + ::core::marker::Send + '__toolrack {
             async move { #body }
         }
     };

@@ -10,6 +10,28 @@ use crate::compare::{Target, compare};
 use crate::programs;
 use crate::side::{Side, Unit};
 
+const MESSAGE: &str = r#"{"to":"Ada Lovelace","text":"The engine is ready for its first run.","urgent":true}"#;
+
+/// Address a message.
+#[toolrack::tool]
+async fn address(to: String, text: String, urgent: bool) -> String {
+    format!("{to}{} {text}", if urgent { '!' } else { ',' })
+}
+
+toolrack::registry!(Tools);
+
+async fn address_by_hand(arguments: &str) -> serde_json::Result<String> {
+    #[derive(serde::Deserialize)]
+    struct Message {
+        to: String,
+        text: String,
+        urgent: bool,
+    }
+
+    let Message { to, text, urgent } = serde_json::from_str(arguments)?;
+    Ok(address(to, text, urgent).await)
+}
+
 pub fn run() -> Result<()> {
     let (runtime, ctx) = (peers::runtime()?, Context::test());
     let content = |output: toolrack::Result<Output>| Ok(output.map_err(anyhow::Error::msg)?.content().into());
@@ -27,7 +49,13 @@ pub fn run() -> Result<()> {
         let sides = [allocations("toolrack", tools)?, allocations("serde", "hand-written")?];
         compare(&format!("{tools} tools, allocations"), 1, Target::AtMost(1.0), sides)?;
     }
-    Ok(())
+
+    // Integers have a short cut of their own, so this shows what other types cost.
+    let direct = async || Tools.call(black_box("address"), black_box(MESSAGE), &ctx).await;
+    let by_hand = async || address_by_hand(black_box(MESSAGE)).await;
+    let ours = Side::call("toolrack", &runtime, direct, content);
+    let theirs = Side::call("serde", &runtime, by_hand, |text| Ok(text?));
+    compare("two strings and a boolean", 3000, Target::None, [ours, theirs])
 }
 
 fn allocations(name: &str, way: &str) -> Result<Side<'static>> {
