@@ -1,9 +1,6 @@
 //! Measures toolrack beside its peers, and prints each ratio with its target.
 
 mod cases;
-mod compare;
-mod programs;
-mod side;
 
 use anyhow::{Context, Result, bail};
 

@@ -16,19 +16,23 @@ pub fn target_dir() -> Result<PathBuf> {
     Ok(program.ancestors().nth(2).context("this program is not in a target folder")?.to_owned())
 }
 
-/// Another program of this package.
+/// Builds another program of this package.
 pub fn helper(name: &str) -> Result<Command> {
-    Ok(Command::new(std::env::current_exe()?.with_file_name(name)))
+    build(Path::new(env!("CARGO_MANIFEST_DIR")), name).map(Command::new)
 }
 
 /// Builds the `toolrack` command in its own workspace, where no peer can change the features of
 /// its dependencies.
 pub fn toolrack() -> Result<PathBuf> {
+    build(&checkout()?, "toolrack")
+}
+
+fn build(package: &Path, program: &str) -> Result<PathBuf> {
     let target = target_dir()?;
     let mut cargo = Command::new("cargo");
-    cargo.current_dir(checkout()?).args(["build", "--release", "--locked", "--target-dir"]).arg(&target);
-    output(&mut cargo)?;
-    Ok(target.join("release/toolrack"))
+    cargo.current_dir(package).args(["build", "--release", "--locked", "--bin", program]);
+    output(cargo.arg("--target-dir").arg(&target))?;
+    Ok(target.join("release").join(program))
 }
 
 /// What a command prints, if it succeeds.

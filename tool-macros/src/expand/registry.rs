@@ -117,12 +117,18 @@ pub(crate) fn registry(registry: &Registry, found: &[Found]) -> TokenStream {
                 #id::from_name(name).map(|id| id as usize)
             }
 
-            async fn dispatch(index: usize, input: ::toolrack::__private::Input<'_>) -> ::toolrack::__private::Handled {
+            // An `async fn` would copy its arguments once more.
+            #[allow(clippy::manual_async_fn)]
+            #[inline]
+            fn dispatch(index: usize, input: ::toolrack::__private::Input<'_>)
+            -> impl ::core::future::Future<Output = ::toolrack::__private::Handled> + ::core::marker::Send + '_ {
                 use ::toolrack::__private::{Fit, Size, is_large};
-                // By reference: a copy for each arm would add to this function's stack frame.
-                let input = &input;
-                match #id::ALL[index] {
-                    #(#cfgs #id::#variants => <Size<{ is_large(&#calls) }> as Fit<_>>::fit(#calls(input)).await,)*
+                async move {
+                    // By reference: a copy for each arm would add to this function's stack frame.
+                    let input = &input;
+                    match #id::ALL[index] {
+                        #(#cfgs #id::#variants => <Size<{ is_large(&#calls) }> as Fit<_>>::fit(#calls(input)).await,)*
+                    }
                 }
             }
         }

@@ -6,7 +6,7 @@ use std::hint::black_box;
 use std::task::{Poll, Waker};
 
 use anyhow::{Result, bail};
-use peers::{ADD, ARGUMENTS, hand_written, ten, thousand};
+use peers::add::{ADD, ARGUMENTS, hand_written, ten, thousand};
 use toolrack::Context;
 
 fn main() -> Result<()> {

@@ -1,11 +1,18 @@
 //! A case is a function that prints a row for each of its comparisons.
 
-mod direct;
 mod rebuild;
 mod search;
 mod session;
 
-type Case = fn() -> anyhow::Result<()>;
+use anyhow::Result;
+use peers::programs;
+
+type Case = fn() -> Result<()>;
 
 pub const CASES: &[(&str, Case)] =
-    &[("direct", direct::run), ("session", session::run), ("search", search::run), ("rebuild", rebuild::run)];
+    &[("direct", direct), ("session", session::run), ("search", search::run), ("rebuild", rebuild::run)];
+
+fn direct() -> Result<()> {
+    print!("{}", programs::output(&mut programs::helper("direct")?)?);
+    Ok(())
+}

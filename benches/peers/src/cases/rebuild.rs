@@ -5,11 +5,11 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Result, ensure};
-use peers::{ADD, names};
-
-use crate::compare::{Target, compare};
-use crate::programs::{self, output};
-use crate::side::{Side, Unit, timed};
+use peers::add::ADD;
+use peers::compare::{Target, compare};
+use peers::names;
+use peers::programs::{self, output};
+use peers::side::{Side, Unit, timed};
 
 const TOOLS: usize = 100;
 const ARGUMENTS: &str = r#"{"name":"Ada","count":2}"#;

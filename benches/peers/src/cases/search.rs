@@ -5,11 +5,10 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result};
+use peers::compare::{Target, compare};
+use peers::programs::{self, output};
+use peers::side::Side;
 use serde_json::{Value, json};
-
-use crate::compare::{Target, compare};
-use crate::programs::{self, output};
-use crate::side::Side;
 
 const WORDS: [&str; 16] = [
     "let", "value", "self", "return", "match", "config", "=", "error", "request", "if", "buffer", "index",

@@ -4,13 +4,12 @@ use std::convert::Infallible;
 use std::hint::black_box;
 
 use anyhow::Result;
-use peers::{ARGUMENTS, Operands};
+use peers::add::{ARGUMENTS, Operands};
+use peers::compare::{Target, compare};
+use peers::side::Side;
 use rig_agent::tool::{Tool, ToolContext, ToolSet};
 use serde_json::{Value, json};
 use toolrack::Rack;
-
-use crate::compare::{Target, compare};
-use crate::side::Side;
 
 /// Add two numbers.
 #[toolrack::tool]
@@ -43,7 +42,7 @@ impl Tool for Add {
 }
 
 pub fn run() -> Result<()> {
-    let runtime = peers::runtime()?;
+    let runtime = peers::add::runtime()?;
     let rack = runtime.block_on(Rack::builder().tools(Tools).build())?;
     let session = runtime.block_on(rack.session().open())?;
     let call = async || session.call(black_box("add"), black_box(ARGUMENTS)).await;

@@ -1,16 +1,18 @@
 //! A registry called directly, against a hand-written serde call.
+//!
+//! A program of its own, so that no other case waits for 1,000 tools to be optimised.
 
 use std::hint::black_box;
 
 use anyhow::Result;
-use peers::{ADD, ARGUMENTS, hand_written, ten, thousand};
+use peers::add::{self, ADD, ARGUMENTS, hand_written, ten, thousand};
+use peers::compare::{Target, compare};
+use peers::programs;
+use peers::side::{Side, Unit};
 use toolrack::{Context, Output};
 
-use crate::compare::{Target, compare};
-use crate::programs;
-use crate::side::{Side, Unit};
-
-const MESSAGE: &str = r#"{"to":"Ada Lovelace","text":"The engine is ready for its first run.","urgent":true}"#;
+const MESSAGE: &str =
+    r#"{"to":"Ada Lovelace","text":"The engine is ready for its first run.","urgent":true}"#;
 
 /// Address a message.
 #[toolrack::tool]
@@ -32,8 +34,8 @@ async fn address_by_hand(arguments: &str) -> serde_json::Result<String> {
     Ok(address(to, text, urgent).await)
 }
 
-pub fn run() -> Result<()> {
-    let (runtime, ctx) = (peers::runtime()?, Context::test());
+fn main() -> Result<()> {
+    let (runtime, ctx) = (add::runtime()?, Context::test());
     let content = |output: toolrack::Result<Output>| Ok(output.map_err(anyhow::Error::msg)?.content().into());
     let of_ten = async || ten::Tools.call(black_box(ADD), black_box(ARGUMENTS), &ctx).await;
     let of_thousand = async || thousand::Tools.call(black_box(ADD), black_box(ARGUMENTS), &ctx).await;
