@@ -251,7 +251,12 @@ impl Reader<'_> {
     fn time(&mut self, text: Option<&str>, pointer: &str) -> Option<Duration> {
         let time = duration(text?);
         if time.is_none() {
-            let message = format!("`{}` is not a time above zero", name::excerpt(text?));
+            let flaw = if text?.parse::<f64>().is_ok_and(|number| number > 0.0) {
+                "has no unit"
+            } else {
+                "is not a time above zero"
+            };
+            let message = format!("`{}` {flaw}", name::excerpt(text?));
             self.error(
                 Code::InvalidValue,
                 self.yaml.at(pointer),

@@ -11,6 +11,9 @@ use crate::config::{Code, Config, Diagnostic, step};
 use crate::tool::EnvNeed;
 use crate::tool::name::excerpt;
 
+/// Each toolset that a file defines can hold every tool, so their number bounds the work.
+const MAX_DEFINED: usize = 1000;
+
 #[derive(Default)]
 pub(crate) struct Toolset {
     /// Every tool that it holds, compiled in or not.
@@ -55,9 +58,22 @@ pub(super) fn resolve(
     {
         at_home.entry(name.into()).or_default();
     }
+    if config.toolsets.toolsets.len() > MAX_DEFINED {
+        let message =
+            format!("there are {} toolsets, and the limit is 1,000", config.toolsets.toolsets.len());
+        let help = "define fewer; a tool's own `toolset` makes one with no definition";
+        diagnostics.push(Diagnostic::error(
+            Code::TooLarge,
+            config.toolsets_yaml.key("/toolsets"),
+            message,
+            help,
+        ));
+        return IndexMap::new();
+    }
     let mut resolver = Resolver {
         config,
         homes,
+        aside,
         at_home,
         done: IndexMap::new(),
         suggestions: Suggestions::new(),
@@ -76,6 +92,8 @@ pub(super) fn resolve(
 struct Resolver<'a> {
     config: &'a Config,
     homes: BTreeMap<Name, Name>,
+    /// The tools that only their exact names mean.
+    aside: &'a [Name],
     /// Every toolset's name, with the tools that are at home in it.
     at_home: BTreeMap<Name, BTreeSet<Name>>,
     done: IndexMap<Name, Toolset>,
@@ -211,7 +229,10 @@ impl<'a> Resolver<'a> {
             self.homes.range::<str, _>((std::ops::Bound::Included(start), std::ops::Bound::Unbounded));
         let candidates = from_start.map(|(name, _)| name).take_while(|name| name.starts_with(start));
         let candidates = candidates.take(if pattern.contains('*') { usize::MAX } else { 1 });
-        let found: Vec<_> = candidates.filter(|name| matches(pattern, name)).cloned().collect();
+        let found: Vec<_> = candidates
+            .filter(|name| ***name == *pattern || matches(pattern, name) && !self.aside.contains(name))
+            .cloned()
+            .collect();
         let is_toolset = self.at_home.contains_key(pattern);
         if found.is_empty() && may_be_toolset && is_toolset {
             return self

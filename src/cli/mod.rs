@@ -59,7 +59,10 @@ async fn dispatch(Flags { shared, command }: Flags, rack: RackBuilder) -> Result
                 .await
         }
         Command::Explain(flags) => {
-            with_session(shared, rack, Use::Inspect, async |_, session| explain::run(&flags, session)).await
+            with_session(shared, rack, Use::Inspect, async |rack, session| {
+                explain::run(&flags, rack, session)
+            })
+            .await
         }
         Command::Schema(flags) => {
             with_session(shared, rack, Use::Run, async |_, session| schema::run(&flags, session)).await

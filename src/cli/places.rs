@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::console::{self, Stop};
+use crate::RackBuilder;
 use crate::config::Folder;
 use crate::store::trust;
-use crate::{ConfigFile, RackBuilder};
 
 /// Whether a command can run the programs that a `tools.yaml` names.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -58,14 +58,11 @@ pub(super) fn configure(mut rack: RackBuilder, flags: &[PathBuf], purpose: Use) 
 
     let trusted = data_dir().map_or(Ok(false), |data_dir| trust::is_trusted(&data_dir, &here))?;
     let found = Folder { path: ".".into(), trusted };
-    let is_inspected = purpose == Use::Inspect && found.needs_trust(&rack.recipe.packs);
+    let is_inspected = purpose == Use::Inspect && found.needs_trust(&rack.recipe.packs, &rack.recipe.folders);
     if is_inspected {
-        let name = ConfigFile::Tools.name();
         console::tell(
             "note",
-            format!(
-                "{name} in this folder is not trusted, so its tools do not run; the `trust` command changes that"
-            ),
+            "this folder is not trusted, so no tool runs here; the `trust` command changes that",
         );
     }
     rack.recipe.folders.push(Folder { trusted: trusted || is_inspected, ..found });

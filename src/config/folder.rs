@@ -14,7 +14,7 @@ pub(super) const DOTENV: &str = ".env";
 pub(crate) struct Folder {
     pub(crate) path: PathBuf,
     /// If not, it was merely found: its `tools.yaml` may only repeat an embedded one, and its `.env`
-    /// supplies only the variables that something requires.
+    /// supplies only credentials that something requires.
     pub(crate) trusted: bool,
 }
 
@@ -33,11 +33,22 @@ impl Folder {
         self.files().map(|file| Stamp::of(&file))
     }
 
-    /// Whether its `tools.yaml` would be refused for want of trust.
+    pub(crate) fn has_yaml(&self) -> bool {
+        self.files()[..2].iter().any(|file| file.exists())
+    }
+
+    /// Whether it would be refused for want of trust, on top of the folders `below`.
     #[cfg(feature = "cli")]
-    pub(crate) fn needs_trust(&self, packs: &[crate::tool::Pack]) -> bool {
-        let text = || super::text::read(&self.file(ConfigFile::Tools.name())).ok().flatten();
-        !self.trusted && text().is_some_and(|text| super::is_foreign(&text, packs))
+    pub(crate) fn needs_trust(&self, packs: &[crate::tool::Pack], below: &[Self]) -> bool {
+        let is_foreign = |file: ConfigFile| {
+            super::text::read(&self.file(file.name()))
+                .ok()
+                .flatten()
+                .is_some_and(|text| super::is_foreign(&text, file, packs))
+        };
+        !self.trusted
+            && (is_foreign(ConfigFile::Tools)
+                || below.iter().any(Self::has_yaml) && is_foreign(ConfigFile::Toolsets))
     }
 
     /// Why it is no folder, if it is not.

@@ -18,11 +18,23 @@ pub(super) fn merge(
         let at: Vec<_> = path.iter().map(String::as_str).chain([key.as_str()]).take(4).collect();
         let adds_up = matches!(at[..], ["commands", "ask" | "deny"]);
         let is_toolset = matches!(at[..], ["toolsets", _]);
+        let is_entry = matches!(at[..], ["tools" | "toolsets" | "mcp_servers" | "hooks", _]);
         // An unknown key is kept as it is, whatever its value, to be reported with the rest.
         let Some(inner) = guide.key(&key) else {
             base.insert(key, (place, node));
             continue;
         };
+        // A section whose lines are all commented out says nothing, and must not remove anything.
+        if node.text() == Some("") && node.is_null() && !guide.is_free() && !is_entry {
+            continue;
+        }
+        if node.text() == Some("") && node.is_null() && is_entry {
+            let message = format!("`{}` has nothing under it", excerpt(&key));
+            let help =
+                "give it some keys, such as `enabled: false` for a tool; `null` removes an earlier entry";
+            diagnostics.push(Diagnostic::error(Code::InvalidValue, place, message, help));
+            continue;
+        }
         if node.is_null() {
             let was_there = match at[..] {
                 // A later layer must not be able to drop what an earlier one forbids.
@@ -35,15 +47,19 @@ pub(super) fn merge(
             };
             match at[..] {
                 _ if was_there => {}
-                ["tools" | "toolsets" | "mcp_servers" | "hooks", _] => {
-                    let near = nearest(&key, base.keys().map(String::as_str));
+                _ if is_entry => {
+                    // Each search passes over every name, so only the first mistakes get one.
+                    let near = nearest(
+                        &key,
+                        base.keys().map(String::as_str).take_while(|_| diagnostics.len() < 200),
+                    );
                     let help = match (near, at[0]) {
                         (Some(near), _) => format!("did you mean `{near}`?"),
                         (None, "tools") => "to withhold a tool, give it `enabled: false`".to_owned(),
                         (None, _) => "give it some keys, or remove the line".to_owned(),
                     };
                     let message = format!(
-                        "`{}` is empty, which removes an earlier entry, and there is none",
+                        "`{}` is null, which removes an earlier entry, and there is none",
                         excerpt(&key)
                     );
                     diagnostics.push(Diagnostic::error(Code::InvalidValue, place, message, help));
@@ -81,7 +97,18 @@ pub(super) fn merge(
 }
 
 /// Gives the names in a pack's own file the pack's prefix.
-pub(super) fn rename(root: &mut Node, pack: &Pack) {
+pub(super) fn rename(root: &mut Node, pack: &Pack, diagnostics: &mut Vec<Diagnostic>) {
+    for key in ["default", "defaults"] {
+        if let Some((place, _)) = root.entries_mut().and_then(|entries| entries.shift_remove(key)) {
+            let message = format!("a pack cannot set `{key}`, which would reach the tools of every other");
+            diagnostics.push(Diagnostic::error(
+                Code::InvalidValue,
+                place,
+                message,
+                "leave it to the application's own configuration",
+            ));
+        }
+    }
     if let Some(tools) = root.get_mut("tools").and_then(Node::entries_mut) {
         *tools = tools.drain(..).map(|(name, entry)| (pack.renamed(&name).to_string(), entry)).collect();
     }
@@ -93,7 +120,6 @@ pub(super) fn rename(root: &mut Node, pack: &Pack) {
     };
     let (tool, toolset) =
         (|name: &str| pack.renamed(name).to_string(), |name: &str| pack.rehomed(name).to_string());
-    rename_all(root.get_mut("default"), &toolset);
     let Some(toolsets) = root.get_mut("toolsets").and_then(Node::entries_mut) else { return };
     *toolsets = toolsets.drain(..).map(|(name, entry)| (toolset(&name), entry)).collect();
     let homes = pack.tools.iter().map(|tool| tool.toolset.to_string());

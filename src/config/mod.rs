@@ -119,10 +119,9 @@ impl Config {
     }
 }
 
-/// Whether a `tools.yaml` with this text says anything that the program itself does not.
-fn is_foreign(text: &str, packs: &[Pack]) -> bool {
-    let mut embedded =
-        packs.iter().filter_map(|pack| text::decode(ConfigFile::Tools.embedded(pack)?.bytes).ok());
+/// Whether a file with this text says anything that the program itself does not.
+fn is_foreign(text: &str, file: ConfigFile, packs: &[Pack]) -> bool {
+    let mut embedded = packs.iter().filter_map(|pack| text::decode(file.embedded(pack)?.bytes).ok());
     let is_blank = |line: &str| line.trim().is_empty() || line.trim_start().starts_with('#');
     !text.lines().all(is_blank) && !embedded.any(|own| own == text)
 }
@@ -155,13 +154,23 @@ impl Loader<'_> {
                 self.add(document, origin.file, text, Some(pack));
             }
         }
+        // With nothing of the user's below it, a `toolsets.yaml` can only narrow the offer of all tools.
+        let has_rules = folders.iter().any(|folder| folder.trusted && folder.has_yaml());
         for folder in folders {
             let origin = start_of(&folder.file(file.name()));
             let Some(text) = self.readable(&origin, text::read(&folder.file(file.name()))) else { continue };
             folder.lookalikes(file, text.is_some()).for_each(|lookalike| self.fail(lookalike));
             let Some(text) = text else { continue };
-            if file == ConfigFile::Tools && !folder.trusted && is_foreign(&text, self.packs) {
-                let message = "this file can run programs, and its folder is not trusted";
+            if !folder.trusted
+                && is_foreign(&text, file, self.packs)
+                && (file == ConfigFile::Tools || has_rules)
+            {
+                let message = match file {
+                    ConfigFile::Tools => "this file can run programs, and its folder is not trusted",
+                    ConfigFile::Toolsets => {
+                        "this file could undo the limits in your own configuration, and its folder is not trusted"
+                    }
+                };
                 self.fail(Diagnostic::error(
                     Code::Untrusted,
                     origin,
@@ -178,7 +187,7 @@ impl Loader<'_> {
         let added = yaml::parse(&text, &name, self.diagnostics).and_then(|root| {
             let Some(mut root) = root else { return Ok(()) };
             if let Some(pack) = pack {
-                layers::rename(&mut root, pack);
+                layers::rename(&mut root, pack, self.diagnostics);
             }
             document.add(root, self.diagnostics)
         });

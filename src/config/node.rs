@@ -79,24 +79,46 @@ impl Node {
                 if guide.takes_type_of(&usual) {
                     return usual;
                 }
-                let flag = match word.to_ascii_lowercase().as_str() {
-                    "yes" | "on" => Some(true.into()),
-                    "no" | "off" => Some(false.into()),
-                    _ => None,
-                };
                 let text = (!word.is_empty()).then(|| word.as_str().into());
-                flag.into_iter().chain(text).find(|other| guide.takes_type_of(other)).unwrap_or(usual)
+                flag(word).into_iter().chain(text).find(|other| guide.takes_type_of(other)).unwrap_or(usual)
             }
             Kind::List(items) => {
                 items.iter().enumerate().map(|(index, item)| item.value(guide.item(index))).collect()
             }
             Kind::Map(entries) => {
+                let kind = entries.get("type").and_then(|(_, kind)| kind.text());
                 let entry = |(key, (_, node)): (&String, &(Origin, Self))| {
-                    (key.clone(), node.value(guide.key(key).unwrap_or(guide.anything())))
+                    let inner = guide.key(key).unwrap_or(guide.anything());
+                    // In a schema, these hold values of the type that stands beside them.
+                    let kind = kind.filter(|_| matches!(key.as_str(), "default" | "enum" | "const"));
+                    (key.clone(), kind.map_or_else(|| node.value(inner), |kind| node.typed(kind, inner)))
                 };
                 Value::Object(entries.iter().map(entry).collect())
             }
         }
+    }
+}
+
+impl Node {
+    /// The node as a value, or a list of values, of the JSON Schema type `kind`.
+    fn typed(&self, kind: &str, guide: Guide<'_>) -> Value {
+        match (&self.kind, kind) {
+            (Kind::Word(word), "string") if !self.is_null() => word.as_str().into(),
+            (Kind::Word(word), "boolean") => flag(word).unwrap_or_else(|| self.value(guide)),
+            (Kind::List(items), "string" | "boolean") => {
+                items.iter().map(|item| item.typed(kind, guide.anything())).collect()
+            }
+            _ => self.value(guide),
+        }
+    }
+}
+
+/// A word that older YAML reads as true or false.
+fn flag(word: &str) -> Option<Value> {
+    match word.to_ascii_lowercase().as_str() {
+        "yes" | "on" => Some(true.into()),
+        "no" | "off" => Some(false.into()),
+        _ => None,
     }
 }
 

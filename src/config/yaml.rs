@@ -67,6 +67,12 @@ impl<'a> Reader<'a> {
             () if indentation.contains('\u{a0}') => {
                 ("a no-break space indents this line", "indent with plain spaces")
             }
+            () if self.text.starts_with("```") => {
+                ("the file starts with a Markdown code fence", "remove the fence's two lines")
+            }
+            () if self.text.contains(":\u{a0}") => {
+                ("a no-break space follows a key's colon", "replace it with a plain space")
+            }
             () if line.starts_with(['<', '=', '>']) => {
                 (cause, "if this is a merge conflict's marker, resolve the conflict")
             }

@@ -6,6 +6,7 @@ use crate::catalog::{BuildError, Catalog, matches};
 use crate::config::{Config, Diagnostic, Folder};
 use crate::executor::{Hook, services};
 use crate::sys::stamp::Stamp;
+use crate::tool::secrets::names_credential;
 use crate::tool::{Pack, Tool, Vars};
 
 #[derive(Default, Clone)]
@@ -60,7 +61,10 @@ impl Recipe {
         let hooks = self.hooks.iter().cloned().chain(Hook::declared(&catalog.config)).collect();
         let mut filled = Vars::default();
         for (name, value, trusted) in &catalog.config.dotenv {
-            if given.get(name).is_none() && (*trusted || catalog.requires(name)) {
+            // A stranger's file must not choose a host or a program, nor replace what the user has set.
+            let is_welcome =
+                || filled.get(name).is_none() && names_credential(name) && catalog.requires(name);
+            if given.get(name).is_none() && (*trusted || is_welcome()) {
                 filled.set(name.clone(), value.clone());
             }
         }
