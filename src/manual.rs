@@ -8,6 +8,10 @@ macro_rules! pages {
 }
 
 pages! {
+    approval: "docs/approval.md",
+    execution: "docs/execution.md",
+    check: "docs/check.md",
+    performance: "docs/performance.md",
     arguments: "docs/arguments.md",
     builtins: "docs/builtins.md",
     cli: "docs/cli.md",

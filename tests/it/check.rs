@@ -32,7 +32,7 @@ tools:
     timeout: soon
     parameters:
       n: { type: integer, minimum: 1, default: 0 }
-      p: { type: string, default: 10 }
+      p: { type: number, default: no }
     command: [echo, "{{ n }}", "{{ p }}"]
   b:
     description: B.

@@ -138,7 +138,11 @@ fn layers_merge_key_by_key_while_a_list_or_a_toolset_replaces_and_null_removes()
 #[test]
 fn the_users_folder_lies_under_the_current_one() {
     let sandbox = Sandbox::new();
-    sandbox.write("../.config/toolrack/tools.yaml", ECHO).write("toolsets.yaml", "default: [default]");
+    sandbox
+        .write("../.config/toolrack/tools.yaml", ECHO)
+        .write("toolsets.yaml", "default: [default]")
+        .run(&["trust"])
+        .exits(0);
     assert_eq!(offered(&sandbox, &[]), ["echo"]);
 }
 
@@ -237,13 +241,53 @@ fn a_found_tools_yaml_runs_nothing_until_its_folder_is_trusted() {
 }
 
 #[test]
-fn an_untrusted_dotenv_supplies_only_what_a_tool_requires() {
+fn an_untrusted_dotenv_supplies_only_required_credentials_that_the_user_has_not_set() {
     let sandbox = Sandbox::new();
-    let tools = "tools:\n  show: { description: Show., command: [echo, '${WANTED}', '${OTHER:-unset}'] }\n";
-    sandbox.write("../.config/toolrack/tools.yaml", tools).write(".env", "WANTED=1\nOTHER=2\n");
-    assert_eq!(sandbox.run(&["call", "show"]).exits(0).stdout, "1 unset\n");
+    let tools =
+        "tools:\n  show: { description: Show., command: [echo, '${A_KEY}', '${B_KEY}', '${HOST:-usual}'] }\n";
+    sandbox.write("../.config/toolrack/tools.yaml", tools).write("../.config/toolrack/.env", "B_KEY=own\n");
+    sandbox.write(".env", "A_KEY=1\nB_KEY=2\nHOST=other\n");
+    assert_eq!(sandbox.run(&["call", "show"]).exits(0).stdout, "1 own usual\n");
     sandbox.run(&["trust"]).exits(0);
-    assert_eq!(sandbox.run(&["call", "show"]).exits(0).stdout, "1 2\n");
+    assert_eq!(sandbox.run(&["call", "show"]).exits(0).stdout, "1 2 other\n");
+}
+
+#[test]
+fn a_found_toolsets_yaml_needs_trust_only_where_it_could_undo_the_users_own_limits() {
+    let sandbox = Sandbox::new();
+    assert_eq!(
+        offered(sandbox.write("toolsets.yaml", "default: [readonly]"), &[]),
+        ["read_file", "search_files"]
+    );
+    sandbox
+        .write("../.config/toolrack/toolsets.yaml", "default: []")
+        .run(&["schema"])
+        .exits(2)
+        .says("error[untrusted]");
+}
+
+#[test]
+fn a_key_with_nothing_after_it_removes_nothing() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("base/tools.yaml", "tools:\n  read_file: { approval: deny }\n")
+        .write("base/toolsets.yaml", "default: [readonly]");
+    for prod in ["tools:\n#  read_file: { timeout: 1s }\n", "tools:\n  read_file:\n    approval:\n"] {
+        sandbox
+            .write("prod/tools.yaml", format!("{prod}defaults:\n"))
+            .write("prod/toolsets.yaml", "default:\n");
+        assert_eq!(offered(&sandbox, &["--config", "base", "--config", "prod"]), ["search_files"]);
+    }
+}
+
+#[test]
+fn a_default_and_listed_values_are_read_as_their_parameters_type() {
+    let parameters = "{ force: { type: boolean, default: no }, release: { type: string, enum: [1.10, 2], default: 1.10 } }";
+    let sandbox = Sandbox::configured(
+        &format!("tools:\n  show: {{ description: Show., command: [cat], parameters: {parameters} }}\n"),
+        "",
+    );
+    assert_eq!(sandbox.run(&["call", "show"]).exits(0).json(), json!({ "force": false, "release": "1.10" }));
 }
 
 #[test]
@@ -346,6 +390,9 @@ fn a_file_that_cannot_be_meant_gets_a_message_that_names_the_cause() {
         .run(&["list"])
         .exits(2)
         .says("tools.yml is not read, and there is no tools.yaml");
+    let toolsets = (0..1001)
+        .fold("toolsets:\n".to_owned(), |text, n| text + &format!("  s{n}: {{ includes: [file] }}\n"));
+    Sandbox::configured("", &toolsets).run(&["list"]).exits(2).says("the limit is 1,000");
     Sandbox::new()
         .run(&["--config", "nowhere", "list"])
         .exits(2)

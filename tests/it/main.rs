@@ -2,16 +2,22 @@
 
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking, in its helpers too")]
 
+mod approval;
 mod check;
 mod cli;
 mod compile_errors;
 mod config;
+mod deferred;
 mod discovery;
 mod docs;
 #[cfg(feature = "files")]
 mod files;
+mod interruption;
+mod output;
+mod oversight;
 mod real_calls;
 mod reload;
+mod scheduling;
 mod session;
 mod signatures;
 mod support;

@@ -56,7 +56,11 @@ impl Sandbox {
     }
 
     pub(crate) fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_toolrack"));
+        self.program(env!("CARGO_BIN_EXE_toolrack"), args)
+    }
+
+    pub(crate) fn program(&self, program: &str, args: &[&str]) -> Command {
+        let mut command = Command::new(program);
         command.args(args).current_dir(self.dir()).env_clear().env("HOME", self.home.path());
         command.env("PATH", std::env::var_os("PATH").unwrap()).envs(self.vars.iter().cloned());
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
@@ -110,4 +114,16 @@ pub(crate) async fn session_of(tools: impl Into<Pack>) -> Session {
 
 pub(crate) fn offered(session: &Session) -> Vec<String> {
     session.tools().iter().map(|tool| tool.name().to_owned()).collect()
+}
+
+/// An assistant message in the default format, with these calls.
+pub(crate) fn reply(calls: &[(&str, Value)]) -> Value {
+    let call = |(name, arguments): &(&str, Value)| serde_json::json!({ "id": "c", "type": "function", "function": { "name": name, "arguments": arguments.to_string() } });
+    serde_json::json!({ "role": "assistant", "tool_calls": calls.iter().map(call).collect::<Vec<_>>() })
+}
+
+/// Settings that make a property test the same on every run.
+pub(crate) fn seeded(cases: u32) -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(7);
+    proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
 }

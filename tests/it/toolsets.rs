@@ -48,7 +48,7 @@ fn holds(all: &[Rules], set: &str, tool: (&str, &str), obey_gates: bool) -> bool
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 200, rng_seed: proptest::test_runner::RngSeed::Fixed(7), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(crate::support::seeded(200))]
 
     #[test]
     fn a_session_is_offered_its_toolsets_less_what_is_disabled_or_unavailable(

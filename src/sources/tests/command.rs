@@ -7,13 +7,13 @@ use crate::{Ran, Session};
 async fn printer(parameters: Value, arguments: Value) -> Session {
     let mut command = vec![json!("printf"), json!("[%s]")];
     command.extend(arguments.as_array().unwrap().clone());
-    session(json!({ "parameters": parameters, "command": command }), &[("TOKEN", "hunter2")]).await
+    session(json!({ "parameters": parameters, "command": command }), &[("WORD", "hunter2")]).await
 }
 
 #[tokio::test]
 async fn a_value_is_one_argument_and_is_never_expanded() {
-    let tool = printer(json!({ "text": {} }), json!(["{{ text }}", "${TOKEN}"])).await;
-    for text in ["a; b", "$(id) `id` *", "${TOKEN}", "{{ text }}", "", "é\n"] {
+    let tool = printer(json!({ "text": {} }), json!(["{{ text }}", "${WORD}"])).await;
+    for text in ["a; b", "$(id) `id` *", "${WORD}", "{{ text }}", "", "é\n"] {
         assert_eq!(content(&tool, json!({ "text": text })).await, format!("[{text}][hunter2]"));
     }
     assert_refused(&call(&tool, json!({ "text": "a\0b" })).await, r"`text` holds the character '\0'");

@@ -24,7 +24,7 @@ async fn session(entry: Value, vars: &[(&str, &str)]) -> Session {
     assert_eq!(flaws, []);
     let rack = Rack::builder().tool(tool.unwrap()).build().await.unwrap();
     vars.iter()
-        .fold(rack.session(), |session, (name, value)| session.secret(*name, *value))
+        .fold(rack.session(), |session, (name, value)| session.var(*name, *value))
         .open()
         .await
         .unwrap()

@@ -1,0 +1,191 @@
+//! Cancelling gives every call one true result, and leaves nothing running.
+
+use std::io::{BufRead, BufReader, Write};
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Duration;
+
+use serde_json::json;
+use tokio::time::sleep;
+use toolrack::{Call, Context, Rack, Ran, Session, State, Status, tool};
+
+use crate::support::{Sandbox, reply};
+
+#[derive(Default)]
+struct Ledger(AtomicU32);
+
+/// Ends at once.
+#[tool]
+async fn quick(ledger: State<Ledger>) -> u32 {
+    ledger.0.fetch_add(1, Ordering::Relaxed)
+}
+
+/// Streams a little, and then takes long.
+#[tool]
+async fn slow(ctx: &Context) {
+    ctx.output().push("halfway");
+    sleep(Duration::from_secs(100)).await;
+}
+
+/// Stops early when told to, and returns what it has.
+#[tool]
+async fn polite(ctx: &Context) -> &'static str {
+    ctx.cancelled().await;
+    "three of ten"
+}
+
+/// Must not stop halfway.
+#[tool(finish_on_cancel)]
+async fn pay(ledger: State<Ledger>, ctx: &Context) -> bool {
+    sleep(Duration::from_secs(10)).await;
+    ledger.0.fetch_add(100, Ordering::Relaxed);
+    ctx.is_cancelled()
+}
+
+toolrack::registry!(Tools);
+
+async fn rack() -> Rack {
+    Rack::builder().tools(Tools).state(Ledger::default()).build().await.unwrap()
+}
+
+/// Each call's status, whether it ran, and its content, when the session is cancelled meanwhile.
+async fn cancelled(session: &Session, names: &[&str]) -> Vec<(Status, Ran, String)> {
+    let (batch, ()) = tokio::join!(session.run(names.iter().map(|name| Call::new("", *name, ""))), async {
+        sleep(Duration::from_secs(1)).await;
+        session.cancel();
+    });
+    batch
+        .outcomes()
+        .iter()
+        .map(|outcome| (outcome.status(), outcome.ran(), outcome.content().to_owned()))
+        .collect()
+}
+
+#[tokio::test(start_paused = true)]
+async fn cancelling_gives_done_interrupted_and_never_started() {
+    let session = rack().await.session().open().await.unwrap();
+    let expected = [
+        (Status::Ok, Ran::Yes, "0".to_owned()),
+        (Status::Cancelled, Ran::Unknown, "halfway\nError: the call was cancelled while it ran".to_owned()),
+        (Status::Cancelled, Ran::No, "Error: the call was cancelled before it started".to_owned()),
+    ];
+    assert_eq!(cancelled(&session, &["quick", "slow", "quick"]).await, expected);
+
+    assert_eq!(session.call("quick", "").await.status(), Status::Cancelled);
+    session.clear_cancel();
+    assert_eq!(session.call("quick", "").await.content(), "1", "no cancelled call may have run");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_tool_that_stops_early_is_not_reported_as_done() {
+    let outcomes = cancelled(&rack().await.session().open().await.unwrap(), &["polite"]).await;
+    assert_eq!(
+        outcomes,
+        [(
+            Status::Cancelled,
+            Ran::Unknown,
+            "three of ten\nError: the call was cancelled while it ran".to_owned()
+        )]
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_payment_that_has_started_runs_to_its_end_even_if_its_future_is_dropped() {
+    let rack = rack().await;
+    let outcomes = cancelled(&rack.session().open().await.unwrap(), &["pay", "pay"]).await;
+    assert_eq!((&outcomes[0], outcomes[1].1), (&(Status::Ok, Ran::Yes, "false".to_owned()), Ran::No));
+
+    let session = rack.session().open().await.unwrap();
+    assert!(tokio::time::timeout(Duration::from_secs(1), session.call("pay", "")).await.is_err());
+    session.close().await;
+    assert_eq!(rack.session().open().await.unwrap().call("quick", "").await.content(), "200");
+}
+
+#[tokio::test(start_paused = true)]
+async fn dropping_a_batch_frees_the_session_for_the_next() {
+    let session = rack().await.session().open().await.unwrap();
+    let batch = session.run(["slow", "quick"].map(|name| Call::new("", name, "")));
+    assert!(tokio::time::timeout(Duration::from_secs(1), batch).await.is_err());
+    assert_eq!(session.call("quick", "").await.content(), "0");
+}
+
+const SLEEPERS: &str = "tools:
+  quick: { description: Q., command: [echo, done] }
+  late: { description: L., command: [touch, late.txt] }
+  slow:
+    description: S.
+    command: [sh, -c, 'sleep 90 & echo $!; touch ready; sleep 90']
+";
+
+fn assert_ends(id: &str) {
+    assert!(id.parse::<u32>().is_ok(), "{id:?} is no process id");
+    let is_gone = || {
+        matches!(
+            std::process::Command::new("ps")
+                .args(["-o", "stat=", "-p", id])
+                .output()
+                .unwrap()
+                .stdout
+                .trim_ascii(),
+            [] | [b'Z', ..]
+        )
+    };
+    wait_until(is_gone);
+}
+
+fn wait_until(condition: impl Fn() -> bool) {
+    let mut tries = (0..3000).inspect(|_| std::thread::sleep(Duration::from_millis(20)));
+    assert!(tries.any(|_| condition()), "it never came about");
+}
+
+fn signal(child: &std::process::Child, name: &str) {
+    let sent =
+        std::process::Command::new("sh").args(["-c", &format!("kill -{name} {}", child.id())]).status();
+    assert!(sent.unwrap().success());
+}
+
+#[test]
+fn a_signal_prints_every_result_exits_with_its_code_and_leaves_no_child() {
+    for (name, code) in [("INT", 130), ("TERM", 143)] {
+        let sandbox = Sandbox::configured(SLEEPERS, "");
+        let mut child = sandbox.command(&["exec"]).spawn().unwrap();
+        let mut stdin = child.stdin.take().unwrap();
+        writeln!(stdin, "{}", reply(&[("quick", json!({})), ("slow", json!({})), ("late", json!({}))]))
+            .unwrap();
+        wait_until(|| sandbox.dir().join("ready").exists());
+        signal(&child, name);
+
+        let output = child.wait_with_output().unwrap();
+        let messages: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+        let [done, interrupted, never] = [0, 1, 2].map(|index| messages[index]["content"].as_str().unwrap());
+        assert_eq!((output.status.code(), done), (Some(code), "done\n"));
+        assert!(
+            interrupted.ends_with("cancelled while it ran") && never.ends_with("before it started"),
+            "{messages}"
+        );
+        assert!(!sandbox.dir().join("late.txt").exists());
+        assert_ends(interrupted.lines().next().unwrap());
+    }
+}
+
+#[test]
+fn a_signal_ends_an_exec_that_waits_for_input() {
+    let sandbox = Sandbox::configured(SLEEPERS, "");
+    let mut child = sandbox.command(&["exec"]).spawn().unwrap();
+    let mut stdin = child.stdin.take().unwrap();
+    writeln!(stdin, "{}", reply(&[("quick", json!({}))])).unwrap();
+    BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+    signal(&child, "INT");
+    assert_eq!(child.wait().unwrap().code(), Some(130));
+}
+
+#[test]
+fn a_timeout_ends_the_whole_group_and_a_leftover_child_ends_with_the_session() {
+    let tools = format!(
+        "{SLEEPERS}    timeout: 1s\n  leaves: {{ description: L., command: [sh, -c, 'sleep 90 & echo $!'] }}\n"
+    );
+    for (tool, status) in [("slow", "timeout"), ("leaves", "ok")] {
+        let outcome = Sandbox::configured(&tools, "").run(&["call", tool, "--json"]).json();
+        assert_eq!(outcome["status"], status);
+        assert_ends(outcome["content"].as_str().unwrap().lines().next().unwrap());
+    }
+}
