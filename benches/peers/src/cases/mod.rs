@@ -1,5 +1,8 @@
 //! A case is a function that prints a row for each of its comparisons.
 
+mod batch;
+mod config;
+mod finding;
 mod rebuild;
 mod search;
 mod session;
@@ -9,8 +12,16 @@ use peers::programs;
 
 type Case = fn() -> Result<()>;
 
-pub const CASES: &[(&str, Case)] =
-    &[("direct", direct), ("session", session::run), ("search", search::run), ("rebuild", rebuild::run)];
+pub const CASES: &[(&str, Case)] = &[
+    ("direct", direct),
+    ("session", session::run),
+    ("search", search::run),
+    ("rebuild", rebuild::run),
+    ("config", config::run),
+    ("batch", batch::run),
+    ("flood", batch::flood),
+    ("finding", finding::run),
+];
 
 fn direct() -> Result<()> {
     print!("{}", programs::output(&mut programs::helper("direct")?)?);
