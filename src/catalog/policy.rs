@@ -12,7 +12,7 @@ use crate::config::declared::Declaration;
 use crate::config::model::{Policy, Requirement, ToolEntry};
 use crate::config::{Code, Config, Diagnostic, Document, step, variables};
 use crate::sources;
-use crate::tool::{EnvNeed, name};
+use crate::tool::{EnvNeed, Service, name};
 
 pub(super) fn apply(
     config: &Config,
@@ -77,6 +77,19 @@ pub(super) fn apply(
         entry.max_wait = own_times.max_wait.or(default_times.max_wait).unwrap_or(entry.max_wait);
         entry.tool.rate_limit = own_times.rate_limit.or(entry.tool.rate_limit).or(default_times.rate_limit);
         tune(entry, own, defaults);
+        let pointer = format!("/tools/{name}");
+        for key in yaml.keys(&pointer).filter(|key| {
+            entry.tool.service == Some(Service::Forward) && !["enabled", "description"].contains(key)
+        }) {
+            let message =
+                format!("`{name}` goes by the rules of the tool that it calls, so `{key}` would do nothing");
+            reader.error(
+                Code::UnknownKey,
+                yaml.key(&format!("{pointer}/{}", step(key))),
+                message,
+                "set it on those tools, or in `defaults`",
+            );
+        }
         reader.settings(entry);
     }
 }

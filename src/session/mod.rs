@@ -178,7 +178,7 @@ impl Session {
             executor.finishing.close();
             executor.finishing.wait().await;
         }
-        environment.close();
+        environment.wind_down().await;
     }
 
     /// The same with no waiting, for a process that is about to exit.

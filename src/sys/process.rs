@@ -166,7 +166,7 @@ async fn outlast(group: Arc<Group>, mut pipes: Pipes) {
 /// A process group, until it is known to be empty or has been killed.
 struct Group(Mutex<Option<Pid>>);
 
-impl Group {
+impl Owned for Group {
     fn is_alive(&self) -> bool {
         let mut leader = lock(&self.0);
         *leader = leader.filter(|&leader| test_kill_process_group(leader).is_ok());
@@ -179,9 +179,7 @@ impl Group {
             kill_process_group(leader, Signal::TERM).ok();
         }
     }
-}
 
-impl Owned for Group {
     fn end(&self) {
         if let Some(leader) = lock(&self.0).take() {
             kill_process_group(leader, Signal::KILL).ok();

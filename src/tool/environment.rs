@@ -11,6 +11,9 @@ use tokio_util::sync::CancellationToken;
 use super::state::Shared;
 use super::{Archive, Asker, BoxFuture, Context, Event, Listener, Outcome, States, Vars, lock};
 
+/// How many hundredths of a second a closing session waits for what it owns.
+const CLOSING_CHECKS: usize = 30;
+
 /// The session, as a running tool may use it.
 pub(crate) trait Host: Any + Send + Sync {
     /// Runs another tool on behalf of `parent`.
@@ -29,6 +32,11 @@ pub(crate) trait Host: Any + Send + Sync {
 pub(crate) trait Owned: Send + Sync {
     /// Ends it before returning: the host may exit as soon as the session has closed.
     fn end(&self);
+
+    /// Asks it to end by itself.
+    fn terminate(&self);
+
+    fn is_alive(&self) -> bool;
 }
 
 /// A session's folders, state and abilities.
@@ -101,6 +109,25 @@ impl Environment {
         if let Some(listener) = &self.listener {
             listener(&event().masked(vars));
         }
+    }
+
+    /// What this session and its children own.
+    fn possessions(&self) -> Vec<Arc<dyn Owned>> {
+        let own: Vec<_> = lock(&self.owned).iter().filter_map(Weak::upgrade).collect();
+        own.into_iter().chain(self.children().iter().flat_map(|child| child.possessions())).collect()
+    }
+
+    /// Gives what the session owns a moment to end by itself, and then closes.
+    pub(crate) async fn wind_down(&self) {
+        let possessions = self.possessions();
+        possessions.iter().for_each(|thing| thing.terminate());
+        for _ in 0..CLOSING_CHECKS {
+            if !possessions.iter().any(|thing| thing.is_alive()) {
+                break;
+            }
+            tokio::time::sleep(std::time::Duration::from_millis(10)).await;
+        }
+        self.close();
     }
 
     pub(crate) fn close(&self) {

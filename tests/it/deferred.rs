@@ -78,3 +78,11 @@ fn a_call_through_the_stand_in_obeys_the_rules_of_the_tool_that_it_names() {
         sandbox.run(&["call", "tool_search", r#"{"query":"tool_2"}"#, "--disable", "tool_2"]).exits(0).stdout;
     assert!(found.contains("tool_0") && !found.contains("tool_2"), "{found}");
 }
+
+#[test]
+fn a_rule_on_the_stand_in_itself_is_an_error_since_it_would_do_nothing() {
+    Sandbox::configured("tools:\n  tool_call: { approval: ask }\n", "")
+        .run(&["list"])
+        .exits(2)
+        .says("`approval` would do nothing");
+}

@@ -189,3 +189,14 @@ fn a_timeout_ends_the_whole_group_and_a_leftover_child_ends_with_the_session() {
         assert_ends(outcome["content"].as_str().unwrap().lines().next().unwrap());
     }
 }
+
+#[test]
+fn closing_lets_a_leftover_child_tidy_up_before_it_is_killed() {
+    let script = "(trap ': > tidied; exit' TERM; touch ready; while :; do sleep 0.01; done) & until [ -e ready ]; do sleep 0.01; done";
+    let sandbox = Sandbox::configured(
+        &format!("tools:\n  serve: {{ description: S., command: [sh, -c, {}] }}\n", json!(script)),
+        "",
+    );
+    sandbox.run(&["call", "serve"]).exits(0);
+    assert!(sandbox.dir().join("tidied").exists());
+}
