@@ -29,7 +29,7 @@ fn message(format: Format) -> Value {
         ]),
         Anthropic => json!({ "role": "assistant", "content": [
             { "type": "novel", "name": 5 },
-            { "type": "server_tool_use", "id": "s1", "name": "web_search", "input": {} },
+            { "type": "server_tool_use", "id": "s1", "name": "hosted_lookup", "input": {} },
             { "type": "tool_use", "id": "c1", "name": "look", "input": { "n": 1 } },
         ] }),
         Gemini => json!({ "role": "model", "parts": [
