@@ -1,7 +1,9 @@
-//! A request's JSON body. It is built as a value, so no text of a model's can change its shape.
+//! A request's body. It is built as a value, so no text of a model's can change its shape.
 
 use serde_json::{Map, Value};
 
+use crate::config::Code;
+use crate::config::declared::{Http, Kind};
 use crate::sources::binder::{ALL, Binder};
 use crate::sources::pointer;
 use crate::sources::template::{Part, Template, join};
@@ -16,8 +18,60 @@ pub(super) enum Body {
     Object(Vec<(String, Body)>),
 }
 
+/// How a body is written, which its `Content-Type` decides.
+pub(super) enum Syntax {
+    Json,
+    Form,
+    /// A string as it is.
+    Text,
+    /// One that JSON would be mistaken for, and in which a model's text could change the shape.
+    Unsupported,
+}
+
+impl Syntax {
+    pub(super) fn of(content_type: &str) -> Self {
+        match &*content_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase() {
+            "application/x-www-form-urlencoded" => Self::Form,
+            "text/plain" => Self::Text,
+            other if other.starts_with("multipart/") || other.ends_with("xml") => Self::Unsupported,
+            _ => Self::Json,
+        }
+    }
+}
+
 impl Body {
-    pub(super) fn new(value: &Value, at: &str, binder: &mut Binder<'_>) -> Self {
+    /// The body of `http`, if it has one. A `Content-Type` that it cannot be sent as is flagged.
+    pub(super) fn of(http: &Http, binder: &mut Binder<'_>) -> Option<Self> {
+        let body = Self::new(http.body.as_ref()?, "/http/body", binder);
+        for (name, value) in http.headers.iter().filter(|(name, _)| name.eq_ignore_ascii_case("content-type"))
+        {
+            match Syntax::of(value) {
+                Syntax::Form if !body.may_be_object() => {
+                    let help = "write its fields as a mapping, and they are encoded for you";
+                    binder.flag(Code::InvalidValue, "/http/body", "a form's body is not a mapping", help);
+                }
+                Syntax::Unsupported => {
+                    let message = format!("a body cannot be sent as `{value}`");
+                    let help = "use JSON, `application/x-www-form-urlencoded` or `text/plain`";
+                    binder.flag(Code::InvalidValue, pointer("/http/headers", name), message, help);
+                }
+                _ => {}
+            }
+        }
+        Some(body)
+    }
+
+    fn may_be_object(&self) -> bool {
+        match self {
+            Self::Arguments | Self::Object(_) => true,
+            Self::Text(template) => {
+                matches!(&template.parts[..], [Part::Parameter(slot)] if matches!(slot.kind, None | Some(Kind::Object)))
+            }
+            Self::Fixed(_) | Self::Array(_) => false,
+        }
+    }
+
+    fn new(value: &Value, at: &str, binder: &mut Binder<'_>) -> Self {
         match value {
             Value::String(text) if names_all(text) => {
                 binder.used.push(ALL.into());

@@ -5,6 +5,8 @@
 
 mod body;
 #[cfg(feature = "http")]
+mod encoding;
+#[cfg(feature = "http")]
 mod reply;
 #[cfg(feature = "http")]
 mod request;
@@ -58,7 +60,7 @@ impl Endpoint {
                 .iter()
                 .map(|(name, value)| (name.clone(), header(name, value, binder)))
                 .collect(),
-            body: http.body.as_ref().map(|body| Body::new(body, "/http/body", binder)),
+            body: Body::of(http, binder),
             pick: http.pick.clone(),
             max_reply: http.max_reply.unwrap_or(DEFAULT_MAX_REPLY).try_into().unwrap_or(usize::MAX),
             retries: http.retries.unwrap_or(DEFAULT_RETRIES),

@@ -5,7 +5,7 @@ use reqwest::Response;
 use reqwest::header::CONTENT_TYPE;
 use serde_json::value::RawValue;
 
-use super::{Endpoint, url};
+use super::{Endpoint, encoding, url};
 use crate::sys::http::{self, Request, SendError};
 use crate::tool::glue::{Failure, Handled};
 use crate::tool::name::{excerpt, list};
@@ -38,13 +38,23 @@ impl Endpoint {
         }
 
         let media_type = media_type(&response);
-        let body = http::read(response, self.max_reply).await.map_err(unanswered)?;
+        let (charset, compression) = (encoding::charset(&response), encoding::compression(&response));
+        let mut body = http::read(response, self.max_reply).await.map_err(unanswered)?;
         let unusable = |why| Failure::Failed(Error::new(format!("the server answered {status}, but {why}")));
         if !body.is_whole {
             let limit = self.max_reply;
             return Err(unusable(format!(
                 "with over {limit} bytes: ask for less, or have `max_reply` raised"
             )));
+        }
+        if let Some(name) = compression.filter(|_| !body.bytes.is_empty()) {
+            return Err(unusable(format!(
+                "with `Content-Encoding: {}`, which cannot be read: have the tool send `Accept-Encoding: identity`",
+                excerpt(&name)
+            )));
+        }
+        if !IMAGES.contains(&&*media_type) {
+            body.bytes = encoding::to_utf8(body.bytes, charset);
         }
         match &self.pick {
             Some(pointer) => {
@@ -62,8 +72,13 @@ impl Endpoint {
         if let Some(wait) = http::retry_after(&response) {
             message += &format!(", and asks for a wait of {} s", wait.as_secs());
         }
+        if let Some(name) = encoding::compression(&response) {
+            return Error::new(format!("{message}; its body has `Content-Encoding: {}`", excerpt(&name)));
+        }
+        let charset = encoding::charset(&response);
         // More is read than is shown, so that the cut cannot leave half of a variable's value.
         let bytes = http::read(response, 8 * FAILURE_SHOWN).await.map(|body| body.bytes).unwrap_or_default();
+        let bytes = encoding::to_utf8(bytes, charset);
         let text = self.hide_variables(String::from_utf8_lossy(&bytes).trim().into(), ctx);
         if !text.is_empty() && !text.contains('\0') {
             let shown = &text[..text.floor_char_boundary(FAILURE_SHOWN)];

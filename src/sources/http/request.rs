@@ -2,8 +2,9 @@
 
 use reqwest::Url;
 use reqwest::header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
+use super::body::Syntax;
 use super::{Endpoint, is_illegal_in_header, url};
 use crate::config::declared::Method;
 use crate::sources::template::{Part, Template, forbid, join};
@@ -15,7 +16,7 @@ impl Endpoint {
     pub(super) fn request(&self, arguments: &Value, vars: &Vars) -> Result<Request> {
         let (url, mut headers) = (self.address(arguments, vars)?, self.header_map(arguments, vars)?);
         let body = match &self.body {
-            Some(body) => body.fill(arguments, vars)?.map(|value| value.to_string().into_bytes()),
+            Some(body) => body.fill(arguments, vars)?.map(|value| written(&value, &headers)).transpose()?,
             None => None,
         };
         if body.is_some() {
@@ -52,7 +53,7 @@ impl Endpoint {
             let names = list(absent.map(|slot| &slot.name));
             return Err(Error::invalid_arguments(format!("the URL needs a value for {names}: send one")));
         };
-        let mut url = url::build(&filled)?;
+        let mut url = url::build(&self.url.parts, &filled)?;
         let mut pairs: Vec<_> =
             url.query().filter(|query| !query.is_empty()).map(String::from).into_iter().collect();
         for (name, template) in &self.query {
@@ -84,4 +85,33 @@ impl Endpoint {
         }
         Ok(headers)
     }
+}
+
+/// A body in the syntax that its `Content-Type` promises.
+fn written(body: &Value, headers: &HeaderMap) -> Result<Vec<u8>> {
+    let stated = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
+    let text = match (Syntax::of(stated), body) {
+        (Syntax::Form, Value::Object(fields)) => form(fields),
+        (Syntax::Text, Value::String(text)) => text.clone(),
+        (Syntax::Json | Syntax::Text, _) => body.to_string(),
+        (Syntax::Form | Syntax::Unsupported, _) => {
+            return Err(Error::new(
+                "the tool's `body` cannot be sent as its `Content-Type`: change one of them",
+            ));
+        }
+    };
+    Ok(text.into_bytes())
+}
+
+/// As in a query, an array repeats its pair and a null drops it.
+fn form(fields: &Map<String, Value>) -> String {
+    let mut pairs = Vec::new();
+    for (name, field) in fields {
+        let values = field.as_array().map_or(std::slice::from_ref(field), Vec::as_slice);
+        for value in values.iter().filter(|value| !value.is_null()) {
+            let text = value.as_str().map_or_else(|| value.to_string(), String::from);
+            pairs.push(format!("{}={}", url::encode(name), url::encode(&text)));
+        }
+    }
+    pairs.join("&")
 }

@@ -4,7 +4,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_perc
 use reqwest::Url;
 
 use crate::sources::slot::Slot;
-use crate::sources::template::Filled;
+use crate::sources::template::{Filled, Part};
 use crate::tool::{Error, Result};
 
 /// All but the characters that mean nothing anywhere in a URL.
@@ -14,11 +14,16 @@ pub(super) fn encode(text: &str) -> String {
     utf8_percent_encode(text, RESERVED).to_string()
 }
 
-pub(super) fn build(filled: &[Filled<'_>]) -> Result<Url> {
+/// The URL that `parts`, once they are `filled`, stand for.
+pub(super) fn build(parts: &[Part<Slot>], filled: &[Filled<'_>]) -> Result<Url> {
     let mut text = String::new();
     let mut places = Vec::new();
-    for part in filled {
+    for (index, part) in filled.iter().enumerate() {
         match part {
+            Filled::Author(value) if matches!(parts.get(index), Some(Part::Variable { .. })) => {
+                let value = variable(value, &text, index + 1 == filled.len());
+                text.push_str(&value);
+            }
             Filled::Author(authors) => text.push_str(authors),
             Filled::Model(slot, _) => {
                 places.push((text.len(), *slot));
@@ -37,6 +42,23 @@ pub(super) fn build(filled: &[Filled<'_>]) -> Result<Url> {
     let fixed = parse(places.first().map_or(&text, |&(place, _)| &text[..place]))?;
     let url = parse(&text)?;
     if url.origin() == fixed.origin() { Ok(url) } else { Err(invalid("it has no host of its own")) }
+}
+
+/// A variable's value as it stands after `before`. In the query it is one value. Earlier it may be
+/// any stretch of the address, but must not turn what follows it into a query or a fragment.
+fn variable(value: &str, before: &str, is_last: bool) -> String {
+    // A variable that was read from a file often ends with a newline.
+    let value = value.trim_ascii();
+    let is_in_path = before.split_once("://").is_some_and(|(_, rest)| rest.contains('/'));
+    if before.contains('?') {
+        encode(value)
+    } else if is_in_path && !is_last {
+        value.replace('#', "%23").replace('?', "%3F")
+    } else if is_in_path || !is_last {
+        value.replace('#', "%23")
+    } else {
+        value.into()
+    }
 }
 
 fn check_segment(segment: &str, slot: &Slot) -> Result<()> {
@@ -71,7 +93,7 @@ mod tests {
 
     fn url(before: &str, value: &str, after: &str) -> Result<Url> {
         let (slot, value) = (Slot::unchecked("id"), Value::from(value));
-        build(&[Filled::Author(before), Filled::Model(&slot, &value), Filled::Author(after)])
+        build(&[], &[Filled::Author(before), Filled::Model(&slot, &value), Filled::Author(after)])
     }
 
     #[test]

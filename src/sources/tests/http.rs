@@ -136,3 +136,52 @@ async fn credentials_follow_a_redirect_only_within_their_origin() {
 
     assert_fails(&exchange(http, vec![to("/start"); 11]).await.0, Ran::Yes, "the eleventh in a row");
 }
+
+#[tokio::test]
+async fn a_variable_in_the_url_cannot_swallow_what_follows_it() {
+    let server = Server::new([reply("200 OK", "done")]);
+    let http = json!({ "url": "${BASE}/${DIR}/x?key=${TOK}&q={{ p }}" });
+    let vars = [("BASE", &*server.url), ("DIR", "v1/a?b#c"), ("TOK", "ab+c#d\n")];
+    content(&session(json!({ "parameters": { "p": {} }, "http": http }), &vars).await, json!({ "p": "tea" }))
+        .await;
+    let request = server.requests().remove(0);
+    assert!(request.starts_with("GET /v1/a%3Fb%23c/x?key=ab%2Bc%23d&q=tea HTTP"), "{request}");
+}
+
+#[tokio::test]
+async fn a_body_is_written_as_its_content_type_says_or_refused_at_load() {
+    const FORM: &str = "application/x-www-form-urlencoded";
+    let http = |kind, body| json!({ "method": "POST", "url": "${BASE}", "headers": { "content-type": kind }, "body": body });
+    for (kind, body, sent) in [
+        (FORM, json!({ "a": "x&y=é", "n": [1, 2], "none": null }), "a=x%26y%3D%C3%A9&n=1&n=2"),
+        ("text/plain; charset=utf-8", json!("a \"b\""), "a \"b\""),
+    ] {
+        let (_, requests) = exchange(http(kind, body), [reply("200 OK", "")]).await;
+        assert_eq!(requests[0].split_once("\n\n").unwrap().1, sent);
+    }
+    for (kind, body, at) in
+        [(FORM, json!("a=1"), "/http/body"), ("multipart/form-data", json!({}), "/http/headers/content-type")]
+    {
+        assert_eq!(super::declared(&json!({ "http": http(kind, body) })).1[0].pointer, at);
+    }
+}
+
+#[tokio::test]
+async fn a_reply_is_read_in_its_charset() {
+    for (head, body, text) in [
+        ("200 OK\nContent-Type: text/plain; charset=ISO-8859-1", &b"caf\xe9"[..], "café"),
+        ("200 OK\nContent-Type: text/plain; charset=ISO-8859-1", "café".as_bytes(), "café"),
+        ("200 OK\nContent-Type: text/html; Charset=\"Shift_JIS\"", b"\x93\xfa\x96\x7b", "日本"),
+        ("200 OK\nContent-Type: application/json; charset=utf-16", b"\xfe\xff\0[\x001\0]", "[1]"),
+        ("400 Bad Request\nContent-Type: text/plain; charset=latin1", b"caf\xe9", "café"),
+    ] {
+        let (outcome, _) = exchange(json!({}), [reply(head, body)]).await;
+        assert!(outcome.content().ends_with(text), "{}", outcome.content());
+    }
+}
+
+#[tokio::test]
+async fn a_compressed_reply_is_an_error_that_names_its_encoding() {
+    let (outcome, _) = exchange(json!({}), [reply("200 OK\nContent-Encoding: gzip", b"\x1f\x8b\0")]).await;
+    assert_fails(&outcome, Ran::Yes, "`Content-Encoding: gzip`");
+}
