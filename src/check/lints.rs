@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use super::keywords;
 use crate::args::{self, Exact};
 use crate::catalog::{Catalog, Entry, Offered};
-use crate::config::{Code, Diagnostic, step};
+use crate::config::{Code, Diagnostic, Flaw, step};
 use crate::schema::{self, Dialect, Provider};
 use crate::sources;
 use crate::tool::name::list;
@@ -22,6 +23,7 @@ pub(super) fn all(catalog: &Catalog, diagnostics: &mut Vec<Diagnostic>) {
             tool.defaults();
             tool.providers();
         }
+        tool.keywords();
         tool.declaration();
         tool.own_findings();
         mentions.insert(&**name, tool.mentions());
@@ -70,24 +72,7 @@ impl<'a> Lint<'a, '_> {
     /// A default, or a listed value, that the schema around it refuses.
     fn defaults(&mut self) {
         let root = self.entry.input_schema();
-        let mut pending = vec![(String::new(), &**root)];
-        while let Some((pointer, schema)) = pending.pop() {
-            for keyword in ["properties", "$defs", "definitions"] {
-                let named = schema.get(keyword).and_then(Value::as_object).into_iter().flatten();
-                pending.extend(
-                    named.map(|(name, inner)| (format!("{pointer}/{keyword}/{}", step(name)), inner)),
-                );
-            }
-            for keyword in ["anyOf", "oneOf", "allOf", "prefixItems"] {
-                let listed = schema.get(keyword).and_then(Value::as_array).into_iter().flatten().enumerate();
-                pending.extend(listed.map(|(index, inner)| (format!("{pointer}/{keyword}/{index}"), inner)));
-            }
-            pending.extend(
-                ["items", "additionalProperties"]
-                    .into_iter()
-                    .filter_map(|key| Some((format!("{pointer}/{key}"), schema.get(key)?))),
-            );
-
+        for (pointer, schema) in keywords::subschemas(root) {
             // A null default is how many schemas say that there is none.
             let default = schema
                 .get("default")
@@ -118,13 +103,36 @@ impl<'a> Lint<'a, '_> {
                 } else {
                     "change it, or the schema"
                 };
-                self.diagnostics.push(Diagnostic::error(
-                    code,
-                    self.in_schema(&format!("{pointer}/{place}")),
-                    message,
-                    help,
-                ));
+                let origin = self.in_schema(&format!("{pointer}/{place}"));
+                // Loading has reported the defaults that a declared tool would use.
+                let is_known = self.entry.is_declared
+                    && self.diagnostics.iter().any(|known| known.code == code && known.origin == origin);
+                if !is_known {
+                    self.diagnostics.push(Diagnostic::error(code, origin, message, help));
+                }
             }
+        }
+    }
+
+    fn keywords(&mut self) {
+        let (tool, is_declared) = (&self.entry.tool, self.entry.is_declared);
+        for (at, schema) in keywords::subschemas(self.entry.input_schema()) {
+            let slips = if tool.is_compiled() { Vec::new() } else { keywords::slips(schema) };
+            for Flaw { severity, code, pointer, message, help } in
+                keywords::impossible_ranges(schema).chain(slips)
+            {
+                let message = match at.rsplit_once('/') {
+                    Some((_, name)) => format!("`{name}` in `{}`: {message}", tool.name),
+                    None => format!("`{}`: {message}", tool.name),
+                };
+                let origin = self.in_schema(&format!("{at}{pointer}"));
+                self.diagnostics.push(Diagnostic { severity, code, message, help, origin });
+            }
+        }
+        if is_declared
+            && let Some(flaw) = keywords::literal_variable("description", &json!(&*tool.description))
+        {
+            self.diagnostics.push(self.catalog.config.tools_yaml.place(&self.pointer, flaw));
         }
     }
 

@@ -1,5 +1,6 @@
 //! Validates a rack's tools and configuration, without starting anything or needing any secret.
 
+mod keywords;
 mod lints;
 mod render;
 mod report;

@@ -3,6 +3,7 @@
 mod arguments;
 mod binder;
 mod command;
+mod defaults;
 mod http;
 mod lint;
 mod parameters;
@@ -31,8 +32,9 @@ enum Action {
     Http(Endpoint),
 }
 
-/// Makes the tool that `declaration` describes, and lists what is wrong with it. There is no tool
-/// if a flaw is an error. This runs for every tool at every start, so it compiles no validator.
+/// Makes the tool that `declaration` describes, and lists what is wrong with it. Every flaw is an
+/// error that must stop the load. There is still a tool if only defaults are at fault, so that a
+/// check can go on to the rest of it. This runs for every tool at every start, so it must be cheap.
 pub(crate) fn declare(
     name: &str,
     description: &str,
@@ -43,11 +45,17 @@ pub(crate) fn declare(
     let schema = parameters::input_schema(declaration, &mut flaws).map(Arc::new);
     let mut binder = Binder::new(schema.as_deref(), declaration, flaws);
     let action = Action::new(declaration, &mut binder);
-    let Binder { flaws, variables, used, .. } = binder;
-    let (Some(schema), Some(action), []) = (schema, action, &flaws[..]) else { return (None, flaws) };
+    let Binder { mut flaws, variables, used, .. } = binder;
+    let is_sound = flaws.is_empty();
+    flaws.extend(schema.iter().flat_map(|schema| defaults::refused(schema, declaration, &used)));
+    let (Some(schema), Some(action), true) = (schema, action, is_sound) else { return (None, flaws) };
 
     let defaults = declaration.parameters.is_some().then(|| Arc::clone(&schema));
     let is_http = matches!(action, Action::Http(_));
+    let program = match &action {
+        Action::Command(command) => command.program_on_path().map(str::to_owned),
+        Action::Http(_) => None,
+    };
     let shared = Arc::new((action, Reader { defaults, is_templated: !used.is_empty() }));
     let described = Arc::clone(&shared);
     let mut tool = Tool::from_text(name, description, schema, origin, move |input| {
@@ -58,7 +66,7 @@ pub(crate) fn declare(
     if is_http && !cfg!(feature = "http") {
         tool = tool.check(|_| Err(http::not_compiled()));
     }
-    (Some(tool.requires_env(variables)), flaws)
+    (Some(tool.requires_env(variables).requires_bin(program)), flaws)
 }
 
 impl Action {

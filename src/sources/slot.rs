@@ -37,7 +37,7 @@ impl Slot {
         let mut slot = Self { name: name.into(), ..Self::default() };
         let mut schemas = alternatives(root, vec![root]);
         for key in name.split('.') {
-            let listed: Vec<_> = schemas.iter().filter_map(|one| one.get("properties")?.get(key)).collect();
+            let listed = listing(&schemas, key);
             if listed.is_empty() && !takes_any_key(&schemas, slot.steps.is_empty()) {
                 let known = schemas.iter().flat_map(|one| properties(one)).map(|(name, _)| &**name).collect();
                 return Err(Unknown { key, known });
@@ -45,7 +45,7 @@ impl Slot {
             let mut required = schemas.iter().filter_map(|one| one.get("required")?.as_array()).flatten();
             let is_required = required.any(|name| name == key);
             schemas = alternatives(root, listed);
-            let default = schemas.iter().find_map(|one| one.get("default")).filter(|value| !value.is_null());
+            let default = default_of(&schemas);
             slot.is_optional = default.is_none() && (slot.is_optional || !is_required);
             slot.steps.push((key.into(), default.cloned()));
         }
@@ -101,6 +101,27 @@ impl Slot {
 /// The names of the parameters that a schema of arguments lists.
 pub(super) fn names(root: &Value) -> impl Iterator<Item = &str> {
     alternatives(root, vec![root]).into_iter().flat_map(properties).map(|(name, _)| name.as_str())
+}
+
+/// The defaults that `{{ path }}` can fall back on, each with its key and the schemas of that key.
+pub(super) fn defaults<'a>(path: &'a str, root: &'a Value) -> Vec<(&'a str, &'a Value, Vec<&'a Value>)> {
+    let mut found = Vec::new();
+    let mut schemas = alternatives(root, vec![root]);
+    for key in path.split('.') {
+        let listed = listing(&schemas, key);
+        schemas = alternatives(root, listed.clone());
+        found.extend(default_of(&schemas).map(|default| (key, default, listed)));
+    }
+    found
+}
+
+/// What each of `schemas` that lists `key` says of it.
+fn listing<'a>(schemas: &[&'a Value], key: &str) -> Vec<&'a Value> {
+    schemas.iter().filter_map(|one| one.get("properties")?.get(key)).collect()
+}
+
+fn default_of<'a>(schemas: &[&'a Value]) -> Option<&'a Value> {
+    schemas.iter().find_map(|one| one.get("default")).filter(|value| !value.is_null())
 }
 
 /// `schemas`, with those that they refer to or combine.

@@ -6,7 +6,7 @@ mod run;
 
 use super::binder::Binder;
 use super::pointer;
-use super::template::Template;
+use super::template::{Part, Template};
 use crate::config::declared::{Argument, Declaration};
 use crate::config::{Code, variables};
 
@@ -54,10 +54,30 @@ impl Command {
                 return None;
             }
         };
+        if let Some(program) = words.first().filter(|program| is_command_line(&program.template)) {
+            let message = "no shell splits this, so all of it would be taken for a program's name";
+            let help = "write each argument as an item of its own: `[git, log, --oneline]`";
+            binder.flag(Code::InvalidValue, &program.at, message, help);
+        }
         interpreters::check(&words, binder);
         argv::check(&words, binder);
         Some(Self { name, groups, env, cwd })
     }
+
+    /// The program's name, if it is written out and the session's own `PATH` has to supply it.
+    pub(super) fn program_on_path(&self) -> Option<&str> {
+        let name = self.groups.first()?.words.first()?.template.literal()?;
+        (!name.contains('/') && self.env.iter().all(|(variable, _)| variable != "PATH")).then_some(name)
+    }
+}
+
+/// Whether a program's name has blanks that are not those of a path. One with a parameter in it
+/// has an error of its own.
+fn is_command_line(program: &Template) -> bool {
+    let holds = |wanted: fn(char) -> bool| {
+        program.parts.iter().any(|part| matches!(part, Part::Text(text) if text.contains(wanted)))
+    };
+    holds(char::is_whitespace) && !holds(|c| c == '/') && program.slots().next().is_none()
 }
 
 impl Group {

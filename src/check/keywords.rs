@@ -1,0 +1,149 @@
+//! Mistakes that leave a schema valid: JSON Schema ignores what it does not know, and lets bounds cross.
+
+use serde_json::Value;
+
+use crate::config::variables::{self, Piece};
+use crate::config::{Code, Flaw, step};
+use crate::tool::name::excerpt;
+
+/// The keywords whose value is a mapping of schemas.
+const NAMED: &str = "properties $defs definitions patternProperties dependentSchemas";
+
+/// The keywords whose value is a schema, or a list of them.
+const NESTED: &str = "anyOf oneOf allOf prefixItems items additionalItems additionalProperties contains \
+    propertyNames not if then else unevaluatedItems unevaluatedProperties contentSchema";
+
+const PLAIN: &str = "type enum const default description title examples format pattern required minimum \
+    maximum exclusiveMinimum exclusiveMaximum multipleOf minLength maxLength minItems maxItems uniqueItems \
+    minContains maxContains minProperties maxProperties dependentRequired dependencies deprecated readOnly \
+    writeOnly contentEncoding contentMediaType $schema $id $ref $anchor $comment $dynamicRef $dynamicAnchor";
+
+/// Common annotations that are spelt much like a keyword.
+const HARMLESS: &[&str] = &["example", "id", "comment", "schema", "content", "note"];
+
+/// Other names for a keyword, too far from it to be found by spelling.
+const SYNONYMS: &[(&str, &str)] =
+    &[("min", "minimum"), ("max", "maximum"), ("regex", "pattern"), ("choices", "enum")];
+
+/// The formats that are enforced.
+const FORMATS: &str = "date date-time time duration email idn-email hostname idn-hostname ipv4 ipv6 uri \
+    uri-reference uri-template iri iri-reference uuid json-pointer relative-json-pointer regex";
+
+/// `root` and every schema inside it, each with its JSON pointer.
+pub(super) fn subschemas(root: &Value) -> Vec<(String, &Value)> {
+    let (mut all, mut pending) = (Vec::new(), vec![(String::new(), root)]);
+    while let Some((at, schema)) = pending.pop() {
+        for (key, value) in schema.as_object().into_iter().flatten() {
+            match value {
+                Value::Object(named) if is_in(NAMED, key) => {
+                    pending
+                        .extend(named.iter().map(|(name, one)| (format!("{at}/{key}/{}", step(name)), one)));
+                }
+                Value::Array(listed) if is_in(NESTED, key) => {
+                    pending
+                        .extend(listed.iter().enumerate().map(|(n, one)| (format!("{at}/{key}/{n}"), one)));
+                }
+                Value::Object(_) if is_in(NESTED, key) => pending.push((format!("{at}/{key}"), value)),
+                _ => {}
+            }
+        }
+        all.push((at, schema));
+    }
+    all
+}
+
+fn is_in(words: &str, word: &str) -> bool {
+    words.split(' ').any(|one| one == word)
+}
+
+/// The bounds of one schema that no value can meet. Pointers start from that schema.
+pub(super) fn impossible_ranges(schema: &Value) -> impl Iterator<Item = Flaw> {
+    const PAIRS: [(&str, &str); 8] = [
+        ("minimum", "maximum"),
+        ("minimum", "exclusiveMaximum"),
+        ("exclusiveMinimum", "maximum"),
+        ("exclusiveMinimum", "exclusiveMaximum"),
+        ("minLength", "maxLength"),
+        ("minItems", "maxItems"),
+        ("minContains", "maxContains"),
+        ("minProperties", "maxProperties"),
+    ];
+    PAIRS.into_iter().filter_map(|(lower, upper)| {
+        let (least, most) = (schema.get(lower)?, schema.get(upper)?);
+        let is_open = lower.starts_with("exclusive") || upper.starts_with("exclusive");
+        let order = least.as_f64()?.partial_cmp(&most.as_f64()?)?;
+        (order.is_gt() || is_open && order.is_eq()).then(|| {
+            let message = format!("no value fits both `{lower}: {least}` and `{upper}: {most}`");
+            Flaw::error(Code::InvalidSchema, format!("/{lower}"), message, "swap them, or change one")
+        })
+    })
+}
+
+/// What one hand-written schema says to no effect. Pointers start from that schema.
+pub(super) fn slips(schema: &Value) -> Vec<Flaw> {
+    let mut flaws = Vec::new();
+    let mut slip = |code, at: String, message: String, meant: &str| {
+        flaws.push(Flaw::warning(code, at, message, format!("did you mean `{meant}`?")));
+    };
+    for key in schema.as_object().into_iter().flat_map(|keywords| keywords.keys()) {
+        let keywords = [NAMED, NESTED, PLAIN].into_iter().flat_map(|words| words.split(' '));
+        let synonym = SYNONYMS.iter().find(|(name, _)| name == key).map(|(_, keyword)| *keyword);
+        if !key.starts_with("x-")
+            && !HARMLESS.contains(&key.as_str())
+            && let Some(meant) = synonym.or_else(|| misspelt(key, keywords))
+        {
+            let message = format!("`{}` is no keyword of JSON Schema, so it is ignored", excerpt(key));
+            slip(Code::UnknownKey, format!("/{}", step(key)), message, meant);
+        }
+    }
+    if let Some(format) = schema["format"].as_str()
+        && let Some(meant) = misspelt(format, FORMATS.split(' '))
+    {
+        let message = format!("`{}` is no known format, so any text passes", excerpt(format));
+        slip(Code::NoEffect, "/format".into(), message, meant);
+    }
+    for (index, name) in schema["required"].as_array().into_iter().flatten().enumerate() {
+        if let (Some(name), Some(listed)) = (name.as_str(), schema["properties"].as_object())
+            && let Some(meant) = misspelt(name, listed.keys().map(String::as_str))
+        {
+            let message = format!("`{}` is required, but is not among the properties", excerpt(name));
+            slip(Code::InvalidSchema, format!("/required/{index}"), message, meant);
+        }
+    }
+    flaws
+        .extend(["default", "description"].into_iter().filter_map(|key| literal_variable(key, &schema[key])));
+    flaws
+}
+
+/// A `${VAR}` in the `value` of `key`, where none is expanded.
+pub(super) fn literal_variable(key: &str, value: &Value) -> Option<Flaw> {
+    let name = match value {
+        Value::Array(items) => return items.iter().find_map(|item| literal_variable(key, item)),
+        Value::Object(fields) => return fields.values().find_map(|field| literal_variable(key, field)),
+        _ => variables::pieces(value.as_str()?).ok()?.into_iter().find_map(|piece| match piece {
+            Piece::Variable { name, .. } => Some(name),
+            Piece::Text(_) => None,
+        })?,
+    };
+    let message = format!("`${{{name}}}` is not expanded in a {key}, so it stays as it is written");
+    let help = "write the value out, or use the variable in `command`, `env` or `http`";
+    Some(Flaw::warning(Code::NoEffect, format!("/{key}"), message, help))
+}
+
+/// The one of `known` that `word` is a slip for. The match is tight, since an unknown word is
+/// allowed: it may be an annotation for some other reader.
+fn misspelt<'a>(word: &str, known: impl Iterator<Item = &'a str> + Clone) -> Option<&'a str> {
+    const LONGEST: usize = 64;
+    if word.len() > LONGEST || known.clone().any(|name| name == word) {
+        return None;
+    }
+    let folded = |name: &str| name.replace(['_', '-'], "").to_lowercase();
+    let word = folded(word);
+    let allowed = match word.len() {
+        0..=2 => 0,
+        3..=7 => 1,
+        _ => 2,
+    };
+    let (edits, name) = known.map(|name| (strsim::osa_distance(&word, &folded(name)), name)).min()?;
+    (edits <= allowed).then_some(name)
+}
