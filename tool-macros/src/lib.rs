@@ -5,6 +5,7 @@
 
 mod errors;
 mod expand;
+mod limits;
 mod parse;
 mod scan;
 mod validate;

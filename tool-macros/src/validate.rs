@@ -6,6 +6,7 @@ use quote::ToTokens;
 use syn::{FnArg, GenericParam, ReceiverKind, Safety, Signature, Type};
 
 use crate::errors::Errors;
+use crate::limits;
 use crate::parse::{self, Param, Tool};
 use crate::scan::Place;
 
@@ -199,26 +200,11 @@ fn param_options(param: &Param, earlier: &[Param], errors: &mut Errors) {
         {
             errors.on(name, format!("two parameters are called `{key}`: rename one"));
         }
-        bounds(param, errors);
+        limits::check(param, errors);
     } else {
         errors.on(
             &param.pattern,
             "a model needs a name for this parameter: give it one, or add `#[arg(flatten)]`",
-        );
-    }
-}
-
-fn bounds(param: &Param, errors: &mut Errors) {
-    let min = param.min.as_ref().map_or(f64::NEG_INFINITY, |min| min.value);
-    let max = param.max.as_ref().map_or(f64::INFINITY, |max| max.value);
-    if let Some(max) = param.max.as_ref().filter(|_| min > max) {
-        errors.on(&max.source, "`max` is below `min`, so no value fits: swap them");
-    } else if let Some(default) = param.default.as_ref().and_then(parse::number)
-        && !(min..=max).contains(&default.value)
-    {
-        errors.on(
-            &default.source,
-            "this default is outside the parameter's own `min` and `max`: change one of them",
         );
     }
 }

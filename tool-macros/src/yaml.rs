@@ -1,6 +1,8 @@
 //! Checks, at build time, the YAML that a registry embeds: its syntax, and that the names in it
 //! are the pack's own. The rest is checked when a rack loads it.
 
+use std::path::Path;
+
 use serde_yaml::Value;
 use syn::LitStr;
 
@@ -19,7 +21,8 @@ pub(crate) fn check(registry: &Registry, found: &[Found], errors: &mut Errors) {
     let mut names: Vec<_> = sources().map(|source| source.name.clone()).collect();
     let mut homes: Vec<_> = sources()
         .filter_map(|source| {
-            source.toolset.clone().or_else(|| source.modules.last().map(ToString::to_string))
+            let module = || source.modules.last().map(ToString::to_string).filter(|name| name != "tools");
+            source.toolset.clone().or_else(module)
         })
         .map(|home| home.trim_start_matches("r#").to_owned())
         .chain(["all".to_owned(), "default".to_owned()])
@@ -46,16 +49,23 @@ pub(crate) fn check(registry: &Registry, found: &[Found], errors: &mut Errors) {
             let either = [&names[..], &homes].concat();
             list(&toolset["exclude"]).iter().for_each(|name| expect(path, "tool", name, &either, errors));
         }
-        homes.extend(own_module().filter(|_| !homes_known));
+        let own_file = proc_macro::Span::call_site().local_file().filter(|_| !homes_known);
+        homes.extend(own_file.and_then(|file| home_in(&file)));
         sets.iter().for_each(|name| expect(path, "toolset", name, &homes, errors));
     }
 }
 
-/// The name of the registry's module, by its file's.
-fn own_module() -> Option<String> {
-    let file = proc_macro::Span::call_site().local_file()?;
-    let named = if file.ends_with("mod.rs") { file.parent()? } else { &file };
-    Some(named.file_stem()?.to_str()?.to_owned())
+/// The toolset that is named after the module in `file`. A crate's root and a module called `tools`
+/// have none: their tools are at home in `default`.
+fn home_in(file: &Path) -> Option<String> {
+    let named = if file.ends_with("mod.rs") { file.parent()? } else { file };
+    let name = named.file_stem()?.to_str()?;
+    let folder = file.parent()?;
+    let is_in_src = folder.iter().any(|step| step == "src");
+    let is_target = folder.ends_with("src/bin")
+        || !is_in_src && ["examples", "tests", "benches"].iter().any(|targets| folder.ends_with(targets));
+    let is_root = file.ends_with("main.rs") || file.ends_with("lib.rs") || is_target && named == file;
+    (!is_root && name != "tools").then(|| name.to_owned())
 }
 
 fn load(path: &LitStr, errors: &mut Errors) -> Option<Value> {
@@ -102,4 +112,20 @@ fn matches(pattern: &str, name: &str) -> bool {
     let Some((start, rest)) = pattern.split_once('*') else { return pattern == name };
     name.strip_prefix(start)
         .is_some_and(|name| (0..=name.len()).filter_map(|at| name.get(at..)).any(|end| matches(rest, end)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_crates_root_names_no_toolset() {
+        for file in ["src/main.rs", "src/lib.rs", "src/bin/agent.rs", "examples/demo.rs", "src/tools/mod.rs"]
+        {
+            assert_eq!(home_in(Path::new(file)), None, "{file}");
+        }
+        for file in ["src/weather.rs", "src/weather/mod.rs", "src/tests/weather.rs"] {
+            assert_eq!(home_in(Path::new(file)).as_deref(), Some("weather"), "{file}");
+        }
+    }
 }

@@ -106,12 +106,21 @@ fn doc_text(lines: &[Expr]) -> TokenStream {
     else {
         return quote!(::core::concat!(#(#lines, "\n"),*).trim_ascii());
     };
-    let joined = texts.join("\n");
+    let joined = texts.iter().map(|text| without_stars(text)).collect::<Vec<_>>().join("\n");
     let indent = |line: &str| line.len() - line.trim_start_matches(' ').len();
     let shared = joined.lines().filter(|line| !line.trim().is_empty()).map(indent).min().unwrap_or(0);
     let lines: Vec<_> =
         joined.lines().map(|line| line.get(shared..).unwrap_or_default().trim_end()).collect();
     unwrapped(&lines).trim().to_token_stream()
+}
+
+/// The text of a `/** block */` comment, less the column of stars down its side, if it has one.
+fn without_stars(text: &str) -> String {
+    let Some((first, rest)) = text.split_once('\n') else { return text.to_owned() };
+    let lines = rest.lines().map(str::trim_start);
+    let bare = lines.map(|line| if line.is_empty() { Some(line) } else { line.strip_prefix('*') });
+    bare.collect::<Option<Vec<_>>>()
+        .map_or_else(|| text.to_owned(), |bare| format!("{first}\n{}", bare.join("\n")))
 }
 
 /// Joins the lines of each paragraph, which were broken only to fit the source.
