@@ -168,7 +168,11 @@ impl Tool {
         if spec.params.iter().any(|param| param.access.is_some()) {
             tool = tool.effects(|arguments: Value, _| signature::effects(spec.params, &arguments));
         }
-        (spec.options)(tool)
+        let tool = (spec.options)(tool);
+        let Some(collision) = signature::collision(spec.params) else { return tool };
+        let reason = format!("{collision}: {}", signature::COLLISION_HELP);
+        tool.check(move |_| Err(Error::new(reason.clone())))
+            .lint(move |_| vec![Finding::error(collision.clone(), signature::COLLISION_HELP)])
     }
 
     fn bare(name: &str, description: &str, origin: Origin, body: Body) -> Self {

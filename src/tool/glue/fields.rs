@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use serde::de::value::I64Deserializer;
 use serde::de::{self, DeserializeOwned, IgnoredAny, Visitor};
 
-use super::{Failure, Input, Param, Role};
+use super::{Failure, Input, Param, Role, signature};
 use crate::tool::{Context, Error};
 
 /// Why a value was not read.
@@ -143,7 +143,14 @@ pub fn decode(input: &Input<'_>, params: &[Param], slots: &mut [&mut dyn Fill]) 
         return Err(malformed(checked));
     }
     if let Some(index) = flattened {
-        slots[index].fill(&format!("{{{rest}}}"), checked).map_err(|cause| misfit("", cause, checked))?;
+        slots[index].fill(&format!("{{{rest}}}"), checked).map_err(|cause| {
+            match checked.then(|| signature::collision(params)).flatten() {
+                Some(collision) => {
+                    Failure::Refused(Error::new(format!("{collision}: {}", signature::COLLISION_HELP)))
+                }
+                None => misfit("", cause, checked),
+            }
+        })?;
     }
     Ok(())
 }

@@ -4,6 +4,7 @@
 //! at each rebuild.
 
 mod fields;
+mod finite;
 mod parameter;
 mod returns;
 mod run;

@@ -4,13 +4,16 @@
 //! method name, the one implemented for `Peek<T>` wins where it applies, and the one for
 //! `&Peek<T>` takes the rest. An alias for `Result` is therefore still a `Result`.
 
+use std::borrow::Cow;
 use std::marker::PhantomData;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Failure, signature};
+use super::{Failure, finite, signature};
 use crate::tool::{Error, Output};
 
 /// The traits whose methods the expansion calls.
@@ -68,13 +71,68 @@ impl<T: Serialize> ToolValue for T {
     #[inline]
     fn to_output(&self) -> crate::tool::Result<Output> {
         let output = Output::json(self)?;
-        // A `Result` inside a `Box`, an `Option` or another `Result` gets here as a value.
-        if output.text.starts_with("{\"Err\":") && std::any::type_name::<T>().contains("result::Result<") {
-            return Err(Error::new(&output.text["{\"Err\":".len()..output.text.len() - 1]));
+        // A number, a string or a boolean can hide nothing, and is not looked at again.
+        if matches!(output.text.as_bytes().first(), Some(b'{' | b'[' | b'n')) {
+            refuse_hidden_failure(self, &output.text)?;
         }
         Ok(output)
     }
 }
+
+/// Finds the failure that `json`, which is `value` written out, would pass off as a result.
+fn refuse_hidden_failure<T: Serialize>(value: &T, json: &str) -> crate::tool::Result<()> {
+    // A `Result` inside a `Box`, an `Option` or another `Result` gets here as a value.
+    if let Some(rest) = json.trim_start_matches("{\"Ok\":").strip_prefix("{\"Err\":")
+        && std::any::type_name::<T>().contains("result::Result<")
+        && let Some(Ok(error)) = serde_json::Deserializer::from_str(rest).into_iter::<Value>().next()
+    {
+        return Err(Error::new(error.as_str().map_or_else(|| error.to_string(), String::from)));
+    }
+    match json.contains("null").then(|| finite::first_non_finite(value)).flatten() {
+        Some(number) => Err(Error::new(format!(
+            "the tool ran, but its result holds {number}, which is not a finite number"
+        ))),
+        None => Ok(()),
+    }
+}
+
+/// A type that a model gets as text or media, and not as JSON.
+pub trait ToolText {
+    /// The output.
+    fn into_output(self) -> crate::tool::Result<Output>;
+}
+
+impl<T: Into<Output>> ToolText for T {
+    #[inline]
+    fn into_output(self) -> crate::tool::Result<Output> {
+        Ok(self.into())
+    }
+}
+
+macro_rules! path_as_text {
+    ($($path:ty),*) => {$(
+        impl ToolText for $path {
+            fn into_output(self) -> crate::tool::Result<Output> {
+                self.to_str().map(Output::text).ok_or_else(|| {
+                    Error::new(format!("the tool ran, but the path that it gave is not UTF-8: {}", self.display()))
+                })
+            }
+        }
+    )*};
+}
+path_as_text!(PathBuf, &PathBuf, &Path);
+
+macro_rules! optional_text {
+    ($($text:ty),*) => {$(
+        impl ToolText for Option<$text> {
+            fn into_output(self) -> crate::tool::Result<Output> {
+                // Not empty, which `Some("")` is.
+                self.map_or_else(|| Ok(Output::text("null")), ToolText::into_output)
+            }
+        }
+    )*};
+}
+optional_text!(String, &String, &str, Box<str>, Arc<str>, Cow<'_, str>, PathBuf, &PathBuf, &Path, Output);
 
 /// Selects a `Result`.
 pub trait IsResult<T> {
@@ -138,7 +196,7 @@ pub trait AsText {
         Converted
     }
 }
-impl<T: Into<Output>> AsText for Peek<T> {}
+impl<T: ToolText> AsText for Peek<T> {}
 
 /// Selects anything else.
 pub trait AsJson {
@@ -157,8 +215,8 @@ pub struct Converted;
 impl Converted {
     /// The output.
     #[inline]
-    pub fn output(self, value: impl Into<Output>) -> Result<Output, Failure> {
-        Ok(value.into())
+    pub fn output(self, value: impl ToolText) -> Result<Output, Failure> {
+        value.into_output().map_err(Failure::Failed)
     }
 }
 
@@ -181,7 +239,7 @@ pub trait TextSchema {
         None
     }
 }
-impl<T: Into<Output>> TextSchema for &&Peek<T> {}
+impl<T: ToolText> TextSchema for &&Peek<T> {}
 
 /// Selects a value that has a schema.
 pub trait HasSchema {

@@ -56,6 +56,26 @@ pub(crate) fn input_schema(params: &[Param]) -> Value {
     with_definitions(root.into(), generator)
 }
 
+/// The fix for a [`collision`].
+pub(crate) const COLLISION_HELP: &str = "rename one, with `#[arg(name = \"..\")]` on the parameter";
+
+/// Says which named parameter would take the value of a flattened field, if one would. Only a
+/// tool that has both sorts pays for a schema here.
+pub(crate) fn collision(params: &[Param]) -> Option<String> {
+    fn lists(schema: &Value, name: &str) -> bool {
+        let mut parts =
+            ["oneOf", "anyOf", "allOf"].into_iter().filter_map(|key| schema[key].as_array()).flatten();
+        schema["properties"].get(name).is_some() || parts.any(|part| lists(part, name))
+    }
+    let Role::Argument(schema_of) = params.iter().find(|param| param.flatten)?.role else { return None };
+    let mut named =
+        params.iter().filter(|param| !param.flatten && matches!(param.role, Role::Argument(_))).peekable();
+    named.peek()?;
+    let schema = schema_of(&mut generator(SchemaSettings::draft2020_12().for_deserialize())).0.to_value();
+    let name = named.find(|param| lists(&schema, param.name))?.name;
+    Some(format!("`{name}` is both a parameter and a field of the flattened one"))
+}
+
 /// Adds to a parameter's schema what its doc comment and `#[arg(..)]` say.
 fn describe(param: &Param, schema: &mut Map<String, Value>) {
     if !param.doc.is_empty() {
@@ -101,7 +121,8 @@ fn add_properties(object: &mut Map<String, Value>, properties: &Map<String, Valu
     }
     let mut required = required.to_vec();
     if let Some(Value::Array(own)) = object.shift_remove("required") {
-        required.extend(own);
+        let new: Vec<_> = own.into_iter().filter(|name| !required.contains(name)).collect();
+        required.extend(new);
     }
     object.insert("type".into(), "object".into());
     object.insert("properties".into(), all.into());
