@@ -22,6 +22,9 @@ pub enum Misfit {
     Refused(Box<(String, String)>),
 }
 
+/// Reads the value at the start of some text, and says how many bytes that took.
+type Read<T> = fn(&str, bool) -> Result<(T, usize), Misfit>;
+
 /// The place for one parameter's value, with the means to get one.
 ///
 /// No method here has a bound on `T`, so an unfit type is reported once, where the slot is made.
@@ -29,8 +32,7 @@ pub enum Misfit {
 pub struct Slot<T> {
     pub(super) role: Role,
     pub(super) value: Option<T>,
-    /// Reads the value at the start of some text, and says how many bytes that took.
-    pub(super) read: fn(&str, bool) -> Result<(T, usize), Misfit>,
+    pub(super) read: Read<T>,
     /// Gives the value when the arguments hold none.
     pub(super) absent: fn(&Context) -> Option<Result<T, Failure>>,
 }
