@@ -69,6 +69,11 @@ impl Entry {
         })
     }
 
+    /// Whether a hook can see its calls. One that forwards is seen as the tool that it names.
+    pub(crate) fn is_hookable(&self) -> bool {
+        self.tool.service != Some(crate::tool::Service::Forward)
+    }
+
     /// What keeps the tool from being used at all, worded to follow its name.
     pub(super) fn flaw(&self) -> Option<String> {
         let Tool { name, toolset, description, .. } = &self.tool;

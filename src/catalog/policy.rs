@@ -61,7 +61,15 @@ pub(super) fn apply(
         }
     }
 
-    reader.verify_hooks(config, &entries.keys().chain(left_out.keys()).collect::<Vec<_>>());
+    reader.verify_hooks(
+        config,
+        &entries
+            .iter()
+            .filter(|(_, entry)| entry.is_hookable())
+            .map(|(name, _)| name)
+            .chain(left_out.keys())
+            .collect::<Vec<_>>(),
+    );
 
     for (name, entry) in entries {
         let own = &config.tools.tools.get(&**name).unwrap_or(&nothing).policy;

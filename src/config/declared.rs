@@ -122,7 +122,7 @@ pub(crate) struct Http {
     /// Headers to send. One is left out if its parameter is absent.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub(crate) headers: IndexMap<String, String>,
-    /// The JSON to send. A value that is exactly one `{{ name }}` keeps the parameter's type, and
+    /// What to send, as JSON unless a header says otherwise. A value that is exactly one `{{ name }}` keeps the parameter's type, and
     /// `{{ . }}` is all the arguments.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) body: Option<Value>,

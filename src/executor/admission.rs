@@ -14,7 +14,7 @@ use super::scheduler::{Blocked, Claim, Ticket};
 use super::{Executor, Policy};
 use crate::args::Prepared;
 use crate::catalog::{Entry, Offer};
-use crate::tool::{Approval, Context, Error, Live, Result, lock};
+use crate::tool::{Approval, Context, Error, ErrorKind, Live, Result, lock};
 
 /// What a call has taken, and gives back when this is dropped.
 pub(super) struct Holds {
@@ -125,7 +125,7 @@ impl Admission<'_> {
             self.turn(ticket).await?;
         }
 
-        let current = self.current()?;
+        let current = self.current(&arguments.text)?;
         match executor
             .approvals
             .decide(&current, &arguments.text, ctx, self.deferral.is_some(), given)
@@ -160,7 +160,7 @@ impl Admission<'_> {
             return Err(overloaded("the session runs as many calls as it may, and none has ended").into());
         }
         executor.shared.limits.pace(entry).await?;
-        self.current()?;
+        self.current(&arguments.text)?;
         Ok(permit)
     }
 
@@ -176,12 +176,23 @@ impl Admission<'_> {
         )
     }
 
-    /// The tool as it stands now, since a reload may have come while the call waited.
-    fn current(&self) -> Result<Arc<Entry>> {
+    /// The tool as it stands now, since a reload may have come while the call waited. It is the
+    /// earlier one that runs, so the two must do the same with these arguments.
+    fn current(&self, arguments: &str) -> Result<Arc<Entry>> {
         let offer: Option<Arc<Offer>> = self.ctx.host().and_then(|host| host.offer().downcast().ok());
         let offer = offer.as_ref().unwrap_or(&self.policy.offer);
         let name = &self.entry.tool.name;
-        offer.offered.get(name).map(|tool| Arc::clone(&tool.entry)).ok_or_else(|| offer.refusal(name))
+        let current = &offer.offered.get(name).ok_or_else(|| offer.refusal(name))?.entry;
+        let action =
+            |entry: &Entry| entry.tool.action.as_ref().map(|action| action(arguments, self.ctx).ok());
+        if !std::ptr::eq(&**current, self.entry) && action(current) != action(self.entry) {
+            return Err(Error::of(
+                ErrorKind::NotOffered,
+                "the call was not run, since its tool changed while it waited",
+            )
+            .retryable());
+        }
+        Ok(Arc::clone(current))
     }
 
     fn replace(&self, arguments: &mut Prepared<'_>, with: &str) -> Result<()> {

@@ -66,7 +66,8 @@ impl Approvals {
     ) -> Result<ApprovalRequest> {
         let action = entry.tool.action.as_ref().map(|action| action(text, ctx)).transpose()?;
         // The same arguments make the same rule however they are laid out, unless that would round one.
-        let has_long_number = text.split(|c: char| !c.is_ascii_digit()).any(|digits| digits.len() > 18);
+        let has_long_number =
+            text.split(|c: char| !c.is_ascii_digit() && c != '.').any(|digits| digits.len() > 15);
         let sorted =
             serde_json::from_str::<Value>(text).ok().filter(|_| !has_long_number).map(|mut value| {
                 value.sort_all_objects();

@@ -99,12 +99,15 @@ impl Executor {
         if !self.shared.resumed.claim(self.approvals.data_dir.as_deref(), &pending.id)? {
             return Err(ResumeError::AlreadyResumed);
         }
+        // Under another root the same arguments mean other files, so only a refusal still stands.
+        let is_same_root = pending.root == self.environment.root.to_string_lossy();
+        let stands = |answer: &Answer| is_same_root || matches!(answer, Answer::No(_));
         let job = |Item { id, name, state }| match state {
             State::Finished(finished) => Err(Box::new(finished.into_outcome(id, &name))),
             State::Waiting { arguments, request, answer } => Ok(Job {
                 call: Call { id, name, arguments, cut_off: false },
                 request,
-                answer,
+                answer: answer.filter(stands),
                 asked: OnceLock::new(),
             }),
         };
@@ -201,9 +204,6 @@ impl Executor {
             items.extend(is_pending.then(|| waiting.unwrap_or_else(|| Item::finished(&outcome))));
             all.push(outcome);
         }
-        Batch {
-            outcomes: all,
-            pending: is_pending.then(|| PendingBatch::new(self.environment.scope.clone(), items)),
-        }
+        Batch { outcomes: all, pending: is_pending.then(|| PendingBatch::new(&self.environment, items)) }
     }
 }

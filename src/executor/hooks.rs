@@ -8,18 +8,19 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::guard::caught_async;
+use super::{Policy, output};
 use crate::catalog::{duration, matches};
 use crate::config::model::HookEntry;
 use crate::config::{Config, variables};
 use crate::sys::process::{Exit, Job, Process, Stream};
 use crate::sys::program;
 use crate::tool::name::excerpt;
-use crate::tool::{BoxFuture, Context, Error, Outcome, Result};
+use crate::tool::{BoxFuture, Context, Error, ErrorKind, Outcome, Output, Result, Sink, Status};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// The most that a hook's program may print.
-const MAX_REPLY: usize = 16 << 20;
+const MAX_REPLY: usize = 128 << 20;
 
 /// What a [`Hook`] decides.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -79,7 +80,7 @@ impl Hook {
         }
     }
 
-    /// Sees the arguments and the outcome of each call that started, masked and cut as a model would.
+    /// Sees the arguments and the outcome of each call that started, masked but not yet cut.
     pub fn after<F>(
         name: impl Into<String>,
         hook: impl Fn(String, Outcome, Context) -> F + Send + Sync + 'static,
@@ -143,7 +144,7 @@ impl Hook {
         self.guarded(async { hook(arguments.into(), ctx.clone()).await }, ctx).await
     }
 
-    pub(super) async fn see_result(&self, arguments: &str, outcome: &Outcome, ctx: &Context) -> Intercept {
+    async fn see_result(&self, arguments: &str, outcome: &Outcome, ctx: &Context) -> Intercept {
         let Some(hook) = self.after.as_ref().filter(|_| self.sees(ctx.tool_name())) else {
             return Intercept::Pass;
         };
@@ -154,7 +155,7 @@ impl Hook {
     async fn guarded(&self, running: impl Future<Output = Result<Intercept>>, ctx: &Context) -> Intercept {
         let failure = match tokio::time::timeout(self.timeout, caught_async(running)).await {
             Ok(Ok(intercept)) => return intercept,
-            Ok(Err(error)) if error.kind() == crate::tool::ErrorKind::Panic => "it crashed".to_owned(),
+            Ok(Err(error)) if error.kind() == ErrorKind::Panic => "it crashed".to_owned(),
             Ok(Err(error)) => format!("it failed: {error}"),
             Err(_) => format!("it did not finish within {}", humantime::format_duration(self.timeout)),
         };
@@ -170,6 +171,42 @@ impl std::fmt::Debug for Hook {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Hook").field("name", &self.name).finish_non_exhaustive()
     }
+}
+
+/// Shows a result to the hooks. What one replaces is gone whole: its value and media too.
+pub(super) async fn review(outcome: &mut Outcome, arguments: &str, ctx: &Context, policy: &Policy) {
+    let hooks: Vec<_> =
+        policy.hooks.iter().filter(|hook| hook.after.is_some() && hook.sees(ctx.tool_name())).collect();
+    if hooks.is_empty() {
+        return;
+    }
+    // Room for the note of a cut that has to stay.
+    let slack = if output::withdraw(outcome, ctx) { 0 } else { 1000 };
+    for hook in hooks {
+        match hook.see_result(arguments, outcome, ctx).await {
+            Intercept::Pass => {}
+            Intercept::Rewrite(text) => {
+                outcome.error = outcome
+                    .error
+                    .take()
+                    .map(|error| Error::of(error.kind(), "the call failed, and a hook rewrote its result"));
+                outcome.output = Output::text(text);
+            }
+            Intercept::Refuse(why) => {
+                let error = Error::of(
+                    ErrorKind::Denied,
+                    format!("the tool ran, but the hook `{}` withheld its result: {why}", hook.name),
+                );
+                let withheld = Outcome::failed(Arc::clone(&outcome.tool), outcome.ran, error);
+                (outcome.status, outcome.output, outcome.error) =
+                    (Status::Denied, withheld.output, withheld.error);
+            }
+        }
+    }
+    outcome.error.iter_mut().for_each(|error| error.mask(ctx.vars()));
+    let sink =
+        Sink::new(ctx.max_output().saturating_add(slack), ctx.vars(), ctx.environment().archive.clone());
+    output::pass_through(sink, outcome, &policy.offer);
 }
 
 /// What a hook's program may print. A misspelt key is a failure, so that it never lets a call by.
@@ -207,18 +244,23 @@ async fn run(
         &Job { program: &program, arguments: rest, variables: &variables, folder: ctx.root() },
         &ctx,
     )?;
-    let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
+    let (mut stdout, mut stderr) = (Vec::new(), Sink::new(1000, ctx.vars(), None));
     let keep = |stream, bytes: &[u8]| match stream {
         Stream::Stdout if stdout.len() <= MAX_REPLY => stdout.extend_from_slice(bytes),
-        Stream::Stderr if stderr.len() < 1000 => stderr.extend(bytes.iter().take(1000)),
-        _ => {}
+        Stream::Stdout => {}
+        Stream::Stderr => stderr.write(bytes),
     };
     match process.finish(input.as_bytes(), &ctx, keep).await? {
         Exit::Code(0) if stdout.trim_ascii().is_empty() => return Ok(Intercept::Pass),
         Exit::Code(0) => {}
         exit => {
             return Err(Error::new(
-                format!("`{}` {exit}. {}", excerpt(name), String::from_utf8_lossy(&stderr).trim()).trim_end(),
+                format!(
+                    "`{}` {exit}. {}",
+                    excerpt(name),
+                    stderr.finish(false).render(|_| String::new()).trim()
+                )
+                .trim_end(),
             ));
         }
     }
@@ -233,7 +275,7 @@ async fn run(
             Ok(Intercept::Rewrite(new.get().into()))
         }
         Some((Reply { arguments: None, content: Some(new), .. }, true)) => Ok(Intercept::Rewrite(new)),
-        Some((Reply { arguments: None, content: None, .. }, _)) => Ok(Intercept::Pass),
+        _ if stdout.trim_ascii() == b"{}" => Ok(Intercept::Pass),
         _ => Err(Error::new(format!("it must print nothing, or a JSON object with {wanted}"))),
     }
 }

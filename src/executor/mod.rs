@@ -34,6 +34,7 @@ pub use self::hooks::{Hook, Intercept};
 use self::limits::Limits;
 pub(crate) use self::observe::Audit;
 use self::observe::Witness;
+pub(crate) use self::output::render;
 pub use self::pending::{PendingBatch, ResumeError};
 pub use self::preview::Preview;
 use self::repeats::Repeats;
@@ -41,8 +42,8 @@ use self::scheduler::{Claim, Scheduler};
 use crate::catalog::{Entry, Offer};
 use crate::store::resumed::Resumed;
 use crate::tool::{
-    Binding, Context, DEFAULT_MAX_OUTPUT, Environment, Error, ErrorKind, Outcome, Output, Ran, Result,
-    Service, Sink, Status,
+    Binding, Context, DEFAULT_MAX_OUTPUT, Environment, Error, ErrorKind, Outcome, Ran, Result, Service,
+    Status,
 };
 
 const DEFAULT_MAX_PARALLEL: usize = 16;
@@ -324,35 +325,8 @@ async fn finish(
     (outcome.repairs, outcome.is_untrusted) = (repairs, entry.tool.untrusted && outcome.ran != Ran::No);
     output::drain(&mut outcome, ctx, &policy.offer);
     if !policy.hooks.is_empty() {
-        Box::pin(review(&mut outcome, text, ctx, policy)).await;
+        Box::pin(hooks::review(&mut outcome, text, ctx, policy)).await;
     }
     witness.into_iter().for_each(|mut witness| witness.finished(&outcome));
     outcome
-}
-
-/// Shows the result to the hooks. What one replaces is gone whole: its value and media too.
-async fn review(outcome: &mut Outcome, arguments: &str, ctx: &Context, policy: &Policy) {
-    for hook in policy.hooks.iter() {
-        match hook.see_result(arguments, outcome, ctx).await {
-            Intercept::Pass => continue,
-            Intercept::Rewrite(text) => {
-                outcome.error = outcome.error.take().map(|error| Error::of(error.kind(), text.clone()));
-                outcome.output = Output::text(text);
-            }
-            Intercept::Refuse(why) => {
-                let error = Error::of(
-                    ErrorKind::Denied,
-                    format!("the tool ran, but the hook `{}` withheld its result: {why}", hook.name),
-                );
-                let withheld = Outcome::failed(Arc::clone(&outcome.tool), outcome.ran, error);
-                (outcome.status, outcome.output, outcome.error) =
-                    (Status::Denied, withheld.output, withheld.error);
-            }
-        }
-        outcome.error.iter_mut().for_each(|error| error.mask(ctx.vars()));
-        // With room for the note of an earlier cut, which the hook may have kept.
-        let sink =
-            Sink::new(ctx.max_output().saturating_add(1000), ctx.vars(), ctx.environment().archive.clone());
-        output::pass_through(sink, outcome, &policy.offer);
-    }
 }

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::catalog::Offer;
 use crate::tool::name::unguessable;
-use crate::tool::sink::Saved;
+use crate::tool::sink::{Saved, decode};
 use crate::tool::{Context, Ends, Outcome, Service, Sink};
 
 /// Passes the result through the call's sink, after whatever the tool streamed. A small result
@@ -34,6 +34,29 @@ pub(super) fn pass_through(mut sink: Sink, outcome: &mut Outcome, offer: &Offer)
         sink.write(outcome.output.text.as_bytes());
     }
     show(sink.finish(outcome.is_untrusted), outcome, offer);
+}
+
+pub(crate) fn render(sink: Sink, tool: &str, offer: &Offer) -> String {
+    let ends = sink.finish(offer.catalog.entries.get(tool).is_some_and(|entry| entry.tool.untrusted));
+    ends.render(|gap| way_to_the_rest(&ends, gap, offer))
+}
+
+/// Takes a cut result back out of the archive, so that a model can read nothing that a hook has not
+/// seen. Says whether the content is then whole; if it is too long for that, its middle is lost.
+pub(super) fn withdraw(outcome: &mut Outcome, ctx: &Context) -> bool {
+    const MOST: usize = 16 << 20;
+    let Some(mut ends) = outcome.cut.take() else { return true };
+    let whole = ends.saved.take().and_then(Result::ok).zip(ctx.environment().archive.as_ref()).and_then(
+        |(saved, archive)| {
+            let read = archive.read(&saved.handle, 0, MOST).ok().flatten();
+            archive.forget(&saved.handle);
+            read.map(|(bytes, _)| bytes).filter(|bytes| bytes.len() as u64 == ends.total)
+        },
+    );
+    let lost =
+        |_| " They are not kept, since a hook could not be shown them. Ask for less at a time.".to_owned();
+    outcome.output.replace_text(whole.as_deref().map_or_else(|| ends.render(lost), decode));
+    whole.is_some()
 }
 
 fn show(ends: Ends, outcome: &mut Outcome, offer: &Offer) {

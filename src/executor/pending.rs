@@ -24,6 +24,8 @@ pub struct PendingBatch {
     version: u32,
     pub(super) id: String,
     pub(super) scope: Option<String>,
+    /// That of the session in which its requests were made.
+    pub(super) root: String,
     pub(super) calls: Vec<Item>,
 }
 
@@ -86,8 +88,9 @@ fn known_version<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<u3
 }
 
 impl PendingBatch {
-    pub(super) fn new(scope: Option<String>, calls: Vec<Item>) -> Self {
-        Self { version: VERSION, id: unguessable(), scope, calls }
+    pub(super) fn new(environment: &crate::tool::Environment, calls: Vec<Item>) -> Self {
+        let (scope, root) = (environment.scope.clone(), environment.root.to_string_lossy().into_owned());
+        Self { version: VERSION, id: unguessable(), scope, root, calls }
     }
 
     /// The requests that were put off, each with the position of its call in the batch.

@@ -102,6 +102,8 @@ struct Place {
     number: u64,
     claim: Claim,
     standing: Standing,
+    /// The batch that it has waited for, if that can be put off.
+    batch: Option<u64>,
     waiting: Vec<Waker>,
 }
 
@@ -140,7 +142,13 @@ impl Scheduler {
         let mut queue = lock(&self.queue);
         queue.issued += 1;
         let (number, is_first) = (queue.issued, queue.places.is_empty());
-        queue.places.push_back(Place { number, claim, standing: Standing::Active, waiting: Vec::new() });
+        queue.places.push_back(Place {
+            number,
+            claim,
+            standing: Standing::Active,
+            batch: None,
+            waiting: Vec::new(),
+        });
         Ticket { scheduler: Arc::clone(self), number, has_slot: false, is_first }
     }
 }
@@ -169,6 +177,13 @@ impl Ticket {
     /// Holds the place for a call of `batch` that will not run now.
     pub(super) fn park(&self, batch: u64) {
         self.change(|place| place.standing = Standing::Parked(batch));
+        // Others of the batch may be waiting for a stranger that now waits for this.
+        let waiting: Vec<_> = lock(&self.scheduler.queue)
+            .places
+            .iter_mut()
+            .flat_map(|place| std::mem::take(&mut place.waiting))
+            .collect();
+        waiting.into_iter().for_each(Waker::wake);
     }
 
     pub(super) fn abandon(&self) {
@@ -186,6 +201,7 @@ impl Ticket {
         poll_fn(|cx| {
             let mut queue = lock(&self.scheduler.queue);
             let own = queue.position(self.number);
+            queue.places[own].batch = batch;
             // The nearest one, so that the end of a call wakes few others.
             let Some(nearest) = (0..own)
                 .rev()
@@ -193,10 +209,16 @@ impl Ticket {
             else {
                 return Poll::Ready(Ok(()));
             };
-            let blocker = &mut queue.places[nearest];
-            if batch.is_some_and(|batch| blocker.standing == Standing::Parked(batch)) {
+            // A stranger behind a parked call may wait for it, and so for the end of this very batch.
+            let is_parked =
+                |place: &Place| batch.is_some_and(|batch| place.standing == Standing::Parked(batch));
+            let is_stranger = queue.places[nearest].batch != batch;
+            if is_parked(&queue.places[nearest])
+                || is_stranger && queue.places.range(..nearest).any(is_parked)
+            {
                 return Poll::Ready(Err(Blocked::ByPending));
             }
+            let blocker = &mut queue.places[nearest];
             if !blocker.waiting.iter().any(|waker| waker.will_wake(cx.waker())) {
                 blocker.waiting.push(cx.waker().clone());
             }

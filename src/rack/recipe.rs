@@ -49,7 +49,9 @@ impl Recipe {
         if diagnostics.iter().any(Diagnostic::is_error) {
             return Err(BuildError::Config { diagnostics });
         }
-        let names = || catalog.entries.keys().chain(catalog.left_out.keys()).map(|name| &**name);
+        let hookable =
+            || catalog.entries.iter().filter(|(_, entry)| entry.is_hookable()).map(|(name, _)| name);
+        let names = || hookable().chain(catalog.left_out.keys()).map(|name| &**name);
         for hook in &self.hooks {
             if let Some(pattern) =
                 hook.tools.iter().find(|pattern| !names().any(|name| matches(pattern, name)))

@@ -12,9 +12,9 @@ use serde_json::Value;
 pub use self::builder::SessionBuilder;
 use self::views::Views;
 use crate::catalog::{Availability, Explanation, SessionError};
-use crate::executor::{Batch, Executor, PendingBatch, Preview, ResumeError, Setting};
+use crate::executor::{self, Batch, Executor, PendingBatch, Preview, ResumeError, Setting};
 use crate::schema::Dialect;
-use crate::tool::{BoxFuture, Call, Context, Definition, Environment, Host, Outcome, Ran};
+use crate::tool::{BoxFuture, Call, Context, Definition, Environment, Host, Outcome, Ran, Sink};
 use crate::wire::{self, Format, Notice, ReplyError};
 
 /// The tools of one conversation, with its own state, variables and folders. It is cheap to clone.
@@ -198,6 +198,10 @@ impl Host for Inner {
         Box::pin(
             async move { self.executor.call(&self.views.current(), name, arguments, Some(parent)).await },
         )
+    }
+
+    fn render(&self, tool: &str, sink: Sink) -> String {
+        executor::render(sink, tool, &self.views.current().offer)
     }
 
     fn offer(&self) -> Arc<dyn Any + Send + Sync> {

@@ -102,6 +102,14 @@ impl Scoped {
 }
 
 impl Archive for Scoped {
+    fn forget(&self, handle: &str) {
+        match self.path(handle) {
+            // Pruning may have got there first.
+            Some(path) => drop(fs::remove_file(path)),
+            None => lock(&self.outputs.memory).retain(|(_, known, _)| known != handle),
+        }
+    }
+
     fn create(&self) -> io::Result<Box<dyn Saving>> {
         let handle = unguessable();
         let (place, room) = match self.path(&handle) {
@@ -157,6 +165,10 @@ struct Draft {
 }
 
 impl Saving for Draft {
+    fn discard(self: Box<Self>) {
+        self.archive.forget(&self.handle);
+    }
+
     fn add(&mut self, bytes: &[u8]) -> io::Result<()> {
         let bytes = &bytes[..bytes.len().min(usize::try_from(self.room - self.bytes).unwrap_or(usize::MAX))];
         self.bytes += bytes.len() as u64;

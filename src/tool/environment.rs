@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, OnceLock, Weak};
 use tokio_util::sync::CancellationToken;
 
 use super::state::Shared;
-use super::{Archive, Asker, BoxFuture, Context, Event, Listener, Outcome, States, Vars, lock};
+use super::{Archive, Asker, BoxFuture, Context, Event, Listener, Outcome, Sink, States, Vars, lock};
 
 /// How many hundredths of a second a closing session waits for what it owns.
 const CLOSING_CHECKS: usize = 30;
@@ -23,6 +23,9 @@ pub(crate) trait Host: Any + Send + Sync {
         name: &'a str,
         arguments: &'a str,
     ) -> BoxFuture<'a, Outcome>;
+
+    /// What `tool` wrote to a sink beside its own, with the way to whatever is cut.
+    fn render(&self, tool: &str, sink: Sink) -> String;
 
     /// What the session is offered now, for the floor that knows its type.
     fn offer(&self) -> Shared;

@@ -21,13 +21,22 @@ impl Secrets {
         for (name, value) in
             credentials.map(|(name, value)| (name, value.trim())).filter(|(_, value)| value.len() >= MIN_LEN)
         {
-            // As it is, inside a JSON string, and inside a URL.
+            // As it is, and as the usual encoders write it inside a JSON string and inside a URL.
             let json = serde_json::Value::from(value).to_string();
-            for form in [
-                value.to_owned(),
-                json[1..json.len() - 1].to_owned(),
-                super::name::percent_encoded(value, b"-._~"),
-            ] {
+            let json = &json[1..json.len() - 1];
+            let escape = |unit: u16| {
+                u8::try_from(unit)
+                    .ok()
+                    .filter(u8::is_ascii)
+                    .map_or_else(|| format!("\\u{unit:04x}"), |byte| char::from(byte).into())
+            };
+            let in_json =
+                [json.to_owned(), json.replace('/', "\\/"), json.encode_utf16().map(escape).collect()];
+            let [in_url, in_path] =
+                [&b"-._~"[..], b"-._~/"].map(|kept| super::name::percent_encoded(value, kept));
+            for form in
+                in_json.into_iter().chain([value.to_owned(), in_url.replace("%20", "+"), in_url, in_path])
+            {
                 masks.entry(form).or_insert_with(|| format!("[secret:{name}]"));
             }
         }

@@ -13,6 +13,8 @@ pub(crate) trait Archive: Send + Sync {
 
     /// Up to `length` bytes from `offset`, and the size of the whole; `None` if it is not kept.
     fn read(&self, handle: &str, offset: u64, length: usize) -> io::Result<Option<(Vec<u8>, u64)>>;
+
+    fn forget(&self, handle: &str);
 }
 
 /// An output on its way into an [`Archive`], which takes only so much of it.
@@ -20,6 +22,8 @@ pub(crate) trait Saving: Send {
     fn add(&mut self, bytes: &[u8]) -> io::Result<()>;
 
     fn finish(self: Box<Self>, untrusted: bool) -> io::Result<Saved>;
+
+    fn discard(self: Box<Self>);
 }
 
 #[derive(Debug, Clone)]
@@ -121,6 +125,10 @@ impl Sink {
             total: self.total,
             saved: None,
         }
+    }
+
+    pub(crate) fn discard(self) {
+        self.saving.into_iter().flatten().for_each(Saving::discard);
     }
 
     pub(crate) fn finish(mut self, untrusted: bool) -> Ends {

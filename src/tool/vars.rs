@@ -13,6 +13,8 @@ pub(crate) struct Vars {
     below: Option<Arc<Vars>>,
     /// What to mask, once the layers are all there.
     pub(super) secrets: Option<Arc<Secrets>>,
+    /// The names of the variables that hold those.
+    credentials: Vec<String>,
 }
 
 #[derive(Clone)]
@@ -59,12 +61,16 @@ impl Vars {
     /// variables, each of which comes with whether it is used as one. A hidden layer's count too.
     pub(crate) fn sealed(mut self, named: &BTreeMap<String, bool>) -> Self {
         let all = self.layers().flat_map(|layer| &layer.own);
-        let secrets = Secrets::new(all.filter_map(|(name, var)| {
-            let (name, value) = (name.to_str()?, var.value.to_str()?);
-            let is_credential = var.secret || *named.get(name)? || names_credential(name);
-            Some((name, if is_credential { value } else { password_in(value)? }))
-        }));
-        self.secrets = secrets.map(Arc::new);
+        let found: Vec<_> = all
+            .filter_map(|(name, var)| {
+                let (name, value) = (name.to_str()?, var.value.to_str()?);
+                let is_credential =
+                    var.secret || (*named.get(name)? || names_credential(name)) && !is_switch(value);
+                Some((name, if is_credential { value } else { password_in(value)? }))
+            })
+            .collect();
+        let credentials = found.iter().map(|(name, _)| (*name).to_owned()).collect();
+        (self.secrets, self.credentials) = (Secrets::new(found.into_iter()).map(Arc::new), credentials);
         self
     }
 
@@ -87,9 +93,18 @@ impl Vars {
         }
         all.retain(|name, var| {
             let (name, value) = (name.to_string_lossy(), var.value.to_string_lossy());
-            let is_credential = var.secret || names_credential(&name) || self.holds_secret(&value);
+            let is_credential = var.secret
+                || names_credential(&name) && !is_switch(&value)
+                || self.credentials.iter().any(|known| *known == name);
             !is_credential || required.iter().any(|wanted| *wanted == name)
         });
         all.into_iter().map(|(name, var)| (name, &*var.value)).collect()
     }
+}
+
+/// Whether a value only turns something on or off, as that of `USE_AUTH` does.
+fn is_switch(value: &str) -> bool {
+    ["true", "false", "yes", "no", "on", "off", "none", "0", "1"]
+        .iter()
+        .any(|word| value.trim().eq_ignore_ascii_case(word))
 }

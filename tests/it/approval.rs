@@ -292,3 +292,35 @@ fn the_prompt_shows_what_will_run_and_only_a_clear_yes_runs_it() {
     sandbox.run(&["call", "say", r#"{"text":"hello"}"#]).exits(1);
     sandbox.run(&["grants", "--revoke", "nothing"]).exits(2).says("there is no grant");
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_long_batch_that_is_put_off_does_not_wait_for_a_stranger_that_waits_for_it() {
+    let fixture = Fixture::new();
+    let session = fixture.session("me", Answer::Later).await;
+    let both = async {
+        tokio::join!(biased; session.run(vec![on("remove", "a"); 100]), session.call("look", r#"{"path":"a"}"#))
+    };
+    let (batch, stranger) = tokio::time::timeout(Duration::from_secs(7200), both).await.unwrap();
+    assert!(stranger.is_ok() && batch.outcomes().iter().all(|outcome| outcome.status() == Status::Pending));
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_approval_does_not_carry_over_to_another_root_or_to_other_digits() {
+    let fixture = Fixture::new();
+    let mut pending = fixture.put_off(&[("remove", "a")]).await;
+    assert!(pending.answer(0, Answer::Once));
+    let elsewhere = fixture
+        .rack()
+        .await
+        .session()
+        .scope("me")
+        .root(fixture.sandbox.dir().join("conf"))
+        .open()
+        .await
+        .unwrap();
+    assert_eq!(elsewhere.resume(pending).await.unwrap().outcomes()[0].status(), Status::Denied);
+
+    fixture.sandbox.write("conf/tools.yaml", "tools:\n  pay: { description: Pay., approval: ask, input_schema: { type: object }, command: [cat] }\n");
+    let _ = fixture.session("me", no()).await.call("pay", r#"{"amount":123456789012.123456789}"#).await;
+    assert!(fixture.asked.lock().unwrap().last().unwrap().rule().contains("123456789012.123456789"));
+}

@@ -81,6 +81,9 @@ fn a_call_through_the_stand_in_obeys_the_rules_of_the_tool_that_it_names() {
 
 #[test]
 fn a_rule_on_the_stand_in_itself_is_an_error_since_it_would_do_nothing() {
+    Sandbox::configured("hooks:\n  h: { tools: [tool_call], before: ['true'] }\n", "")
+        .run(&["list"])
+        .exits(2);
     Sandbox::configured("tools:\n  tool_call: { approval: ask }\n", "")
         .run(&["list"])
         .exits(2)

@@ -145,7 +145,7 @@ fn signal(child: &std::process::Child, name: &str) {
 
 #[test]
 fn a_signal_prints_every_result_exits_with_its_code_and_leaves_no_child() {
-    for (name, code) in [("INT", 130), ("TERM", 143)] {
+    for (name, code) in [("INT", 130), ("TERM", 143), ("QUIT", 131)] {
         let sandbox = Sandbox::configured(SLEEPERS, "");
         let mut child = sandbox.command(&["exec"]).spawn().unwrap();
         let mut stdin = child.stdin.take().unwrap();

@@ -238,3 +238,34 @@ fn a_call_that_fails_the_same_way_a_third_time_says_so() {
         .collect();
     assert_eq!(says_so, [false, false, false, true]);
 }
+
+#[test]
+fn stderr_is_masked_before_it_is_cut_saved_whole_and_kept_after_a_timeout() {
+    let loud = shell(
+        "loud",
+        "(seq 5000; echo $API_TOKEN; head -c 4080 /dev/zero | tr '\\0' x) >&2; exit 1",
+        "requires_env: [API_TOKEN]",
+    );
+    let waits = shell("waits", "echo waiting for a lock >&2; sleep 30", "timeout: 1s");
+    let sandbox = Sandbox::configured(&format!("tools:\n{loud}{waits}"), "")
+        .with_var("API_TOKEN", &"0123456789abcdef".repeat(3));
+    let shown = content(&sandbox, &["loud"]);
+    assert!(shown.contains("stderr:\n1\n2\n") && !shown.contains("abcdef\n"), "{shown}");
+    let saved =
+        std::fs::read_to_string(shown.split_once("output is in ").unwrap().1.split_once(']').unwrap().0)
+            .unwrap();
+    assert!(saved.contains("\n2500\n") && saved.contains("[secret:API_TOKEN]"));
+    assert!(
+        content(&sandbox, &["waits"]).contains("stderr:\nwaiting for a lock\nError: the tool did not finish")
+    );
+}
+
+#[test]
+fn a_secrets_usual_escapes_are_masked_and_a_switch_or_a_common_word_costs_no_variable() {
+    let script =
+        r"printf '%s ' 'p%C3%A4/s%20s' 'p%C3%A4%2Fs+s' 'p\u00e4/s s' $USE_AUTH; echo $${TOOLS:+kept}";
+    let sandbox = Sandbox::configured(&format!("tools:\n{}", shell("show", script, "")), "")
+        .with_var("TOOLS", "/opt/postgres");
+    sandbox.write("conf/.env", "DB_PASSWORD='pä/s s'\nUSE_AUTH=true\nDATABASE_URL=db://me:postgres@host\n");
+    assert_eq!(content(&sandbox, &["show"]), "[secret:DB_PASSWORD] ".repeat(3) + "true kept\n");
+}

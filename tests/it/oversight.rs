@@ -221,6 +221,7 @@ fn a_hooks_program_gets_the_call_on_stdin_and_anything_but_a_clear_answer_refuse
         ("before", r#"echo '{"arguments": {"name": "b"}}'"#, "b", ""),
         ("before", r#"echo '{"refuse": "not here"}'"#, "", "refused it: not here"),
         ("before", r#"echo '{"refsue": "typo"}'"#, "", "must print nothing, or a JSON object"),
+        ("before", r#"echo '{"arguments": null}'"#, "", "must print nothing, or a JSON object"),
         ("before", "echo broken >&2; exit 3", "", "exited with code 3. broken"),
         ("timeout: 100ms, before", "sleep 30", "", "did not finish within 100ms"),
         ("guard: false, before", "exit 3", "a", ""),
@@ -242,4 +243,23 @@ fn a_hooks_program_gets_the_call_on_stdin_and_anything_but_a_clear_answer_refuse
         .run(&["list"])
         .exits(2)
         .says("did you mean `read_file`?");
+}
+
+#[tokio::test]
+async fn a_hook_sees_the_middle_of_a_long_result_and_only_what_it_lets_by_is_kept() {
+    let text = format!("{0} private {0}", "x".repeat(500));
+    let long =
+        toolrack::Tool::new("long", "Long.", json!({}), move |_, _| std::future::ready(Ok(text.clone())));
+    let hook = Hook::after("redact", async |_, outcome, _| {
+        Ok(Intercept::Rewrite(outcome.content().replace("private", "***")))
+    });
+    let sandbox = Sandbox::new();
+    let rack =
+        Rack::builder().tool(long.max_output(100)).hook(hook).data_dir(sandbox.dir()).build().await.unwrap();
+    assert!(
+        rack.session().open().await.unwrap().call("long", "").await.content().contains("905 of 1005 bytes")
+    );
+    let saved = std::fs::read_dir(sandbox.dir().join("output/v1/none")).unwrap();
+    let saved: Vec<_> = saved.map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap()).collect();
+    assert!(saved.len() == 1 && saved[0].contains("x *** x"));
 }

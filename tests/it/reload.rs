@@ -173,3 +173,18 @@ fn exec_watches_on_request_but_never_starts_to_trust_a_file_that_appears() {
         assert!(child.wait().unwrap().success());
     }
 }
+
+#[tokio::test]
+async fn a_waiting_call_whose_command_changes_runs_neither_the_old_one_nor_the_new() {
+    let gate =
+        "  gate: { description: Waits., command: [sh, -c, 'until [ -e open ]; do sleep 0.01; done'] }\n";
+    let sandbox = Sandbox::configured(&(declare("deploy", "approval: ask") + gate), "");
+    let rack = rack(&sandbox).await;
+    let session = rack.session().root(sandbox.dir()).open().await.unwrap();
+    let (batch, ()) = tokio::join!(biased; session.run(["gate", "deploy"].map(|name| toolrack::Call::new("", name, ""))), async {
+        sandbox.write("conf/tools.yaml", declare("deploy", "").replace("echo, deploy", "echo, other") + gate);
+        rack.reload().await.unwrap();
+        sandbox.write("open", "");
+    });
+    assert!(batch.outcomes()[1].content().contains("its tool changed while it waited"), "{batch:?}");
+}

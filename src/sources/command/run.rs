@@ -1,6 +1,5 @@
 //! Runs a declared command, and words how it ended.
 
-use std::collections::VecDeque;
 use std::ffi::OsStr;
 use std::path::PathBuf;
 
@@ -13,27 +12,36 @@ use crate::sys::process::{Exit, Job, Process, Stream};
 use crate::sys::program;
 use crate::tool::glue::{Failure, Handled};
 use crate::tool::name::excerpt;
-use crate::tool::{Context, Error, ErrorKind, Output, Result};
+use crate::tool::{Context, Error, ErrorKind, Output, Result, Sink};
 
-/// The most bytes from the end of stderr that an error shows.
+/// The most bytes of stderr that an error shows.
 const STDERR_SHOWN: usize = 8 << 10;
 
 impl Command {
     pub(in crate::sources) async fn run(&self, arguments: &Arguments<'_>, ctx: &Context) -> Handled {
         let process = self.start(&arguments.value, ctx).map_err(Failure::Refused)?;
         // The error has to fit in the half of a cut result that is kept from its end.
-        let (stdout, mut stderr) = (ctx.output(), Tail::new(STDERR_SHOWN.min(ctx.max_output() / 4)));
+        let limit = STDERR_SHOWN.min(ctx.max_output() / 4);
+        let (stdout, mut stderr) =
+            (ctx.output(), Sink::new(limit, ctx.vars(), ctx.environment().archive.clone()));
         let sink = |stream, bytes: &[u8]| match stream {
             Stream::Stdout => stdout.push(bytes),
-            Stream::Stderr => stderr.push(bytes),
+            Stream::Stderr => stderr.write(bytes),
         };
         // The newline is for a program that reads a line.
         let input = format!("{}\n", arguments.text);
         let name = excerpt(&self.name);
         Err(Failure::Failed(match process.finish(input.as_bytes(), ctx, sink).await {
-            Ok(Exit::Code(0)) => return Ok(Output::default()),
-            Ok(exit @ Exit::Cancelled) => Error::of(ErrorKind::Cancelled, format!("`{name}` {exit}")),
-            Ok(exit) => Error::new(format!("`{name}` {exit}{}", stderr.describe())),
+            Ok(Exit::Code(0)) => {
+                stderr.discard();
+                return Ok(Output::default());
+            }
+            // The executor words this error itself, so stderr goes with the partial output.
+            Ok(exit @ Exit::Cancelled) => {
+                stdout.push(labelled("\nstderr:\n", stderr, ctx));
+                Error::of(ErrorKind::Cancelled, format!("`{name}` {exit}"))
+            }
+            Ok(exit) => Error::new(format!("`{name}` {exit}{}", labelled("; stderr:\n", stderr, ctx))),
             Err(cause) => {
                 Error::new(format!("lost touch with `{name}`, and ended it: {cause}")).caused_by(cause)
             }
@@ -110,35 +118,11 @@ impl Command {
     }
 }
 
-/// The end of a stream.
-struct Tail {
-    limit: usize,
-    bytes: VecDeque<u8>,
-    total: u64,
-}
-
-impl Tail {
-    fn new(limit: usize) -> Self {
-        Self { limit, bytes: VecDeque::new(), total: 0 }
-    }
-
-    fn push(&mut self, bytes: &[u8]) {
-        self.total += bytes.len() as u64;
-        self.bytes.extend(&bytes[bytes.len().saturating_sub(self.limit)..]);
-        self.bytes.drain(..self.bytes.len().saturating_sub(self.limit));
-    }
-
-    /// Words to end an error with.
-    fn describe(mut self) -> String {
-        let is_cut = self.total > self.bytes.len() as u64;
-        while is_cut && self.bytes.front().is_some_and(|byte| byte & 0xC0 == 0x80) {
-            self.bytes.pop_front();
-        }
-        let kept = self.bytes.len();
-        match String::from_utf8_lossy(self.bytes.make_contiguous()).trim_end() {
-            text if is_cut => format!("; the last {kept} of {} bytes of stderr:\n{text}", self.total),
-            "" => String::new(),
-            text => format!("; stderr:\n{text}"),
-        }
-    }
+/// What a program wrote to `stderr` under `label`, or nothing if it wrote nothing.
+fn labelled(label: &str, stderr: Sink, ctx: &Context) -> String {
+    let text = match ctx.host() {
+        Some(host) => host.render(ctx.tool_name(), stderr),
+        None => stderr.finish(false).render(|_| String::new()),
+    };
+    if text.trim().is_empty() { String::new() } else { format!("{label}{}", text.trim_end()) }
 }

@@ -101,7 +101,7 @@ async fn a_failure_has_the_output_the_code_and_the_end_of_stderr() {
     assert_fails(&run("kill -9 $$").await, Ran::Yes, "was ended by signal 9");
 
     let loud = run("yes | head -c 3000000; yes | head -c 3000000 >&2; echo FAILED >&2; exit 2").await;
-    assert_fails(&loud, Ran::Yes, "exited with code 2; the last 8192 of 3000007 bytes of stderr");
+    assert_fails(&loud, Ran::Yes, "[2991815 of 3000007 bytes left out here.");
     assert!(loud.content().ends_with("FAILED") && loud.content().len() < 51_000);
 }
 
