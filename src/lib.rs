@@ -58,7 +58,7 @@ mod tools;
 mod wire;
 
 pub use catalog::{Availability, BuildError, Explanation, SessionError, Withheld};
-pub use check::{Check, Report, ReportFormat};
+pub use check::{Check, LockError, Report, ReportFormat};
 pub use config::{Code, ConfigFile, Diagnostic};
 pub use executor::{
     Answer, ApprovalRequest, Approver, Batch, Hook, Intercept, PendingBatch, Preview, ResumeError,

@@ -75,7 +75,7 @@ impl Entry {
     }
 
     /// What keeps the tool from being used at all, worded to follow its name.
-    pub(super) fn flaw(&self) -> Option<String> {
+    pub(crate) fn flaw(&self) -> Option<String> {
         let Tool { name, toolset, description, .. } = &self.tool;
         if !name::is_legal(name) {
             return Some(format!("has a name that providers refuse: {}", name::RULE));

@@ -24,8 +24,7 @@ pub(crate) use self::policy::duration;
 pub(crate) use self::selection::Selection;
 pub(crate) use self::toolsets::{Toolset, matches};
 use crate::config::{Code, Config, Diagnostic, variables};
-use crate::tool::glue::home_of;
-use crate::tool::{Pack, Service, Tool, name};
+use crate::tool::{Pack, Service, Tool, Unbuilt, name};
 
 /// The most tools that a rack may have.
 const MAX_TOOLS: usize = 10_000;
@@ -37,7 +36,7 @@ pub(crate) type Name = Arc<str>;
 pub(crate) struct LeftOut {
     pub(crate) toolset: Name,
     /// The `#[cfg]` that left it out of this build; empty if its declaration is broken.
-    pub(crate) cfg: &'static str,
+    pub(crate) cfg: Name,
 }
 
 /// Every tool of a rack and every toolset, as the configuration makes them.
@@ -78,12 +77,8 @@ impl Catalog {
             }
         }
         let mut left_out = BTreeMap::new();
-        for pack in packs {
-            for tool in pack.generated.left_out {
-                let home = if tool.toolset.is_empty() { home_of(tool.module) } else { tool.toolset };
-                left_out
-                    .insert(pack.renamed(tool.name), LeftOut { toolset: pack.rehomed(home), cfg: tool.cfg });
-            }
+        for Unbuilt { name, toolset, cfg } in packs.iter().flat_map(|pack| &pack.left_out).cloned() {
+            left_out.insert(name, LeftOut { toolset, cfg });
         }
 
         let is_untuned = |entry: &&Entry| {

@@ -47,7 +47,7 @@ pub(super) fn apply(
                     entry.tool.toolset = home.into();
                     entries.insert(name.into(), entry);
                 }
-                None => drop(left_out.insert(name.into(), LeftOut { toolset: home.into(), cfg: "" })),
+                None => drop(left_out.insert(name.into(), LeftOut { toolset: home.into(), cfg: "".into() })),
             }
         } else if !config.is_partial {
             let known = entries.keys().chain(left_out.keys()).map(|known| &**known);
@@ -414,15 +414,13 @@ impl Reader<'_> {
                 .filter(|shared| tool.settings.is_some() && yaml.find(shared).is_some())
         };
         let Some(pointer) = own.or_else(shared).filter(|pointer| !yaml.is_damaged(pointer)) else { return };
-        // Its other functions can read settings with no parameter that says so.
-        let may_read =
-            !tool.is_compiled() || tool.check.is_some() || tool.assess.is_some() || tool.lint.is_some();
-        if entry.is_declared || tool.settings.is_none() && !may_read {
+        if entry.is_declared || !tool.takes_settings() {
             let message = format!("the tool `{}` takes no settings", tool.name);
             return self.error(Code::InvalidSettings, yaml.key(&pointer), message, "remove them");
         }
 
-        let schema = Exact::new(&tool.settings.map_or(Value::Bool(true), |settings| (settings.schema)()));
+        let schema =
+            Exact::new(&tool.settings.as_ref().map_or(Value::Bool(true), |settings| (settings.schema)()));
         let Some(mut value) = yaml.value(&pointer, &schema) else { return };
         for (inner, problem) in schema.problems(&mut value) {
             let has_variable =

@@ -183,9 +183,10 @@ impl<'a> Lint<'a, '_> {
         let written = self.entry.settings.as_deref();
         let fits_schema = |written: &Value| {
             tool.settings
+                .as_ref()
                 .is_some_and(|it| Exact::new(&(it.schema)()).problems(&mut written.clone()).is_empty())
         };
-        if let Some(Err(error)) = tool.settings.map(|settings| (settings.fits)(&ctx))
+        if let Some(Err(error)) = tool.settings.as_ref().map(|settings| (settings.fits)(&ctx))
             && self.entry.enabled
             && written.is_none_or(|written| fits_schema(written) && !written.to_string().contains("${"))
         {

@@ -2,15 +2,23 @@
 
 mod keywords;
 mod lints;
+mod lock;
 mod render;
 mod report;
 mod secrets;
 
+use std::path::PathBuf;
+
+pub use self::lock::LockError;
+use self::lock::{Baseline, Lock, Saved};
 pub use self::report::{Report, ReportFormat};
-use crate::catalog::BuildError;
+use crate::catalog::{BuildError, Catalog};
+use crate::config::Diagnostic;
 use crate::rack::{RackBuilder, Recipe};
 
 /// A check of a rack, as `toolrack check` makes it. [`RackBuilder::check`] starts one.
+///
+/// If the last configuration folder has a `tools.lock.json`, the rack is compared with it.
 ///
 /// ```
 /// # #[tokio::main] async fn main() -> Result<(), toolrack::BuildError> {
@@ -20,27 +28,118 @@ use crate::rack::{RackBuilder, Recipe};
 /// ```
 #[must_use = "a check does nothing until it is run"]
 pub struct Check {
-    recipe: Recipe,
+    /// Once a check has run with `tools_from_lock`, this holds the lock file's tools.
+    pub(crate) recipe: Recipe,
+    locked: bool,
+    against: Option<PathBuf>,
+    tools_from_lock: bool,
 }
 
 impl RackBuilder {
     /// Starts a check of these tools and this configuration. It needs no state and no variable.
     pub fn check(self) -> Check {
-        Check { recipe: self.recipe }
+        Check { recipe: self.recipe, locked: false, against: None, tools_from_lock: false }
     }
 }
 
 impl Check {
+    /// Sets whether any difference from the lock file, or the lack of one, is an error.
+    pub fn locked(mut self, locked: bool) -> Self {
+        self.locked = locked;
+        self
+    }
+
+    /// Also reports what breaks a caller of this lock file, or widens it. It is usually the base
+    /// branch's, so a harmless difference from it is not reported.
+    pub fn against(mut self, lock_file: impl Into<PathBuf>) -> Self {
+        self.against = Some(lock_file.into());
+        self
+    }
+
+    /// Sets whether the tools that the lock file records take the place of all that were given in
+    /// code. Their `lint` functions are not in it.
+    pub fn tools_from_lock(mut self, from_lock: bool) -> Self {
+        self.tools_from_lock = from_lock;
+        self
+    }
+
     /// Finds every problem.
     ///
     /// # Errors
     /// If the tools that were given in code cannot be in one rack. What is wrong in a file is in
     /// the report.
-    pub async fn run(self) -> Result<Report, BuildError> {
+    pub async fn run(mut self) -> Result<Report, BuildError> {
+        self.report()
+    }
+
+    /// Writes `tools.lock.json` in the last configuration folder, in one step, and gives its path.
+    /// That accepts every difference from the file that was there.
+    ///
+    /// # Errors
+    /// If the configuration has an error, the file is in a newer format, or it cannot be written.
+    pub async fn lock(mut self) -> Result<PathBuf, LockError> {
+        let path = self.lock_path().ok_or(LockError::NoFolder)?;
+        let refusal = |diagnostics| LockError::Build(BuildError::Config { diagnostics });
+        let saved = match Saved::read(Some(&path), self.tools_from_lock) {
+            Ok(saved) => saved.filter(|_| self.tools_from_lock),
+            Err(problem) if !self.tools_from_lock && lock::is_replaceable(&problem) => None,
+            Err(problem) => return Err(refusal(vec![problem])),
+        };
+        self.stand_in(saved.as_ref()).map_err(|problem| refusal(vec![problem]))?;
+        let (catalog, mut diagnostics) = self.examine()?;
+        if diagnostics.iter().any(Diagnostic::is_error) {
+            Diagnostic::sort(&mut diagnostics);
+            return Err(refusal(diagnostics));
+        }
+        match Lock::of(&self.recipe, &catalog).write(&path) {
+            Ok(()) => Ok(path),
+            Err(source) => Err(LockError::Write { path, source }),
+        }
+    }
+
+    pub(crate) fn report(&mut self) -> Result<Report, BuildError> {
+        let own = Saved::read(self.lock_path().as_deref(), self.locked || self.tools_from_lock);
+        if self.tools_from_lock
+            && let Err(problem) =
+                own.as_ref().map_err(Clone::clone).and_then(|own| self.stand_in(own.as_ref()))
+        {
+            // With no tools to go by, every name in the configuration would be an error too.
+            return Ok(Report::new(vec![problem], Default::default()));
+        }
+        let (catalog, mut diagnostics) = self.examine()?;
+
+        let own = (if self.locked { Baseline::Locked } else { Baseline::Own }, own);
+        let base = self.against.as_deref().map(|path| (Baseline::Base, Saved::read(Some(path), true)));
+        let mut baselines = Vec::new();
+        for (baseline, saved) in [own].into_iter().chain(base) {
+            match saved {
+                Ok(saved) => baselines.extend(saved.map(|saved| (baseline, saved))),
+                Err(problem) => diagnostics.push(problem),
+            }
+        }
+        lock::compare(&self.recipe, &catalog, &baselines, &mut diagnostics);
+        let mut texts = catalog.config.texts;
+        texts.extend(baselines.into_iter().map(|(_, saved)| (saved.name, Some(saved.text))));
+        Ok(Report::new(diagnostics, texts))
+    }
+
+    fn lock_path(&self) -> Option<PathBuf> {
+        self.recipe.folders.last().map(|folder| folder.file(lock::FILE))
+    }
+
+    fn stand_in(&mut self, saved: Option<&Saved>) -> Result<(), Diagnostic> {
+        if let Some(saved) = saved {
+            (self.recipe.packs, self.recipe.tools) = (saved.packs()?, Vec::new());
+        }
+        Ok(())
+    }
+
+    /// Every problem that has nothing to do with a lock file.
+    fn examine(&self) -> Result<(Catalog, Vec<Diagnostic>), BuildError> {
         let (catalog, mut diagnostics) = self.recipe.read()?;
         lints::all(&catalog, &mut diagnostics);
         secrets::find(&catalog.config, &mut diagnostics);
-        Ok(Report::new(diagnostics, catalog.config.texts))
+        Ok((catalog, diagnostics))
     }
 }
 

@@ -1,10 +1,12 @@
 //! `check`: every problem in the configuration.
 
 use std::io::IsTerminal;
+use std::path::PathBuf;
 
 use super::console::{self, Stop};
 use super::flags::Shared;
-use crate::{Rack, RackBuilder, ReportFormat, SessionError};
+use super::places::{self, Use};
+use crate::{Check, Rack, RackBuilder, ReportFormat, SessionError};
 
 #[derive(clap::Args)]
 pub(super) struct Flags {
@@ -14,6 +16,15 @@ pub(super) struct Flags {
     /// Exit 1 on a warning too
     #[arg(long)]
     deny_warnings: bool,
+    /// Fail unless tools.lock.json is there and up to date
+    #[arg(long)]
+    locked: bool,
+    /// Also fail on what breaks or widens this lock file, such as the base branch's
+    #[arg(long, value_name = "FILE")]
+    against: Option<PathBuf>,
+    /// Check with the compiled tools that tools.lock.json records, not with this program's
+    #[arg(long)]
+    tools_from_lock: bool,
 }
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
@@ -25,9 +36,15 @@ enum Format {
     Sarif,
 }
 
-pub(super) async fn run(flags: Flags, shared: Shared, rack: RackBuilder) -> Result<(), Stop> {
-    let recipe = rack.recipe.clone();
-    let report = rack.check().run().await?;
+pub(super) async fn run(flags: Flags, shared: Shared, mut rack: RackBuilder) -> Result<(), Stop> {
+    if flags.tools_from_lock {
+        // Whether a folder needs trust must not depend on what this program embeds.
+        rack.recipe.packs.clear();
+    }
+    let rack = places::configure(rack, &shared.config, Use::Inspect)?;
+    let check = rack.check().locked(flags.locked).tools_from_lock(flags.tools_from_lock);
+    let mut check = flags.against.into_iter().fold(check, Check::against);
+    let report = check.report()?;
     let coloured =
         std::io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
     let printed = match flags.format {
@@ -41,7 +58,7 @@ pub(super) async fn run(flags: Flags, shared: Shared, rack: RackBuilder) -> Resu
     if !report.has_errors() && (shared.toolset.is_some() || !shared.disable.is_empty() || shared.require_env)
     {
         let mut rack = Rack::builder();
-        rack.recipe = recipe;
+        rack.recipe = check.recipe;
         if let Err(error) = shared.session(&rack.build().await?).open().await
             && !matches!(error, SessionError::MissingState { .. })
         {

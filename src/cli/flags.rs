@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use super::{call, check, completions, exec, explain, grants, list, schema, trust};
+use super::{call, check, completions, exec, explain, grants, list, lock, schema, trust};
 use crate::{Rack, SessionBuilder};
 
 /// Offer a model tools, and run the calls in its replies.
@@ -123,6 +123,8 @@ pub(super) enum Command {
     Check(check::Flags),
     /// List or revoke the rules that were allowed for good
     Grants(grants::Flags),
+    /// Record the tools and their policy in tools.lock.json, for `check` to compare with
+    Lock(lock::Flags),
     /// Write starter configuration, and trust its folder
     Init,
     /// Let the tools.yaml of the current folder run programs

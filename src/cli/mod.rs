@@ -11,6 +11,7 @@ mod grants;
 mod init;
 mod input;
 mod list;
+mod lock;
 mod places;
 mod progress;
 mod prompt;
@@ -74,10 +75,8 @@ async fn dispatch(Flags { shared, command }: Flags, rack: RackBuilder) -> Result
             with_session(shared, rack, Use::Run, async |rack, session| exec::run(&flags, rack, session).await)
                 .await
         }
-        Command::Check(flags) => {
-            let rack = places::configure(rack, &shared.config, Use::Inspect)?;
-            check::run(flags, shared, rack).await
-        }
+        Command::Check(flags) => check::run(flags, shared, rack).await,
+        Command::Lock(flags) => lock::run(&flags, &shared, rack).await,
         Command::Grants(flags) => grants::run(&flags, &rack.data_dir.map_or_else(places::data_dir, Ok)?),
         Command::Init => init::run(&shared.config, &rack),
         Command::Trust(flags) => trust::run(&flags, &shared.config),

@@ -74,6 +74,7 @@ codes! {
     OverBudget = "over-budget": "A toolset's definitions take more than its `max_tokens`.",
     ToolLint = "tool-lint": "A tool's own `lint` found something.",
     LockMissing = "lock-missing": "There is no lock file, and one is required.",
+    LockDamaged = "lock-damaged": "A lock file is not what the `lock` command writes.",
     LockBreaking = "lock-breaking": "A change from the lock file breaks a caller.",
     LockWidening = "lock-widening": "A change from the lock file widens what a model can do.",
     LockDrift = "lock-drift": "The lock file is out of date in some other way.",

@@ -161,10 +161,15 @@ impl Document {
         Diagnostic { severity, code, message, help, origin: self.at(&format!("{pointer}{inner}")) }
     }
 
+    /// Whether the value at `pointer` was wrong as a whole, and has been reported.
+    pub(crate) fn is_dropped(&self, pointer: &str) -> bool {
+        self.dropped.contains(pointer)
+    }
+
     /// Whether the value at `pointer`, or a part of it, was wrong and has been reported.
     pub(crate) fn is_damaged(&self, pointer: &str) -> bool {
         let inside = format!("{pointer}/");
-        self.dropped.contains(pointer)
+        self.is_dropped(pointer)
             || self.dropped.range(inside.clone()..).next().is_some_and(|next| next.starts_with(&inside))
     }
 

@@ -1,5 +1,6 @@
 //! Configuration: YAML files, read with their positions and laid over each other.
 
+pub(crate) mod canonical;
 pub(crate) mod declared;
 mod diagnostic;
 mod document;
@@ -23,9 +24,8 @@ pub(crate) use self::document::Document;
 pub(crate) use self::folder::{Folder, start_of};
 use self::model::{ToolsFile, ToolsetsFile};
 pub(crate) use self::node::step;
-use crate::tool::glue::Embedded;
 use crate::tool::glue::signature::schema_to_read;
-use crate::tool::{Origin, Pack};
+use crate::tool::{Origin, Pack, PackFile};
 
 /// One of the two configuration files.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -58,10 +58,10 @@ impl ConfigFile {
         schema
     }
 
-    fn embedded(self, pack: &Pack) -> Option<Embedded> {
+    fn embedded(self, pack: &Pack) -> Option<&PackFile> {
         match self {
-            Self::Tools => pack.generated.tools_yaml,
-            Self::Toolsets => pack.generated.toolsets_yaml,
+            Self::Tools => pack.tools_yaml.as_ref(),
+            Self::Toolsets => pack.toolsets_yaml.as_ref(),
         }
     }
 }
@@ -121,7 +121,7 @@ impl Config {
 
 /// Whether a file with this text says anything that the program itself does not.
 fn is_foreign(text: &str, file: ConfigFile, packs: &[Pack]) -> bool {
-    let mut embedded = packs.iter().filter_map(|pack| text::decode(file.embedded(pack)?.bytes).ok());
+    let mut embedded = packs.iter().filter_map(|pack| text::decode(&file.embedded(pack)?.bytes).ok());
     let is_blank = |line: &str| line.trim().is_empty() || line.trim_start().starts_with('#');
     !text.lines().all(is_blank) && !embedded.any(|own| own == text)
 }
@@ -148,8 +148,8 @@ impl Loader<'_> {
 
     fn fill(&mut self, document: &mut Document, file: ConfigFile, folders: &[&Folder]) {
         for pack in self.packs {
-            let Some(Embedded { name, bytes }) = file.embedded(pack) else { continue };
-            let origin = Origin { file: name.into(), line: 1, column: 1 };
+            let Some(PackFile { name, bytes }) = file.embedded(pack) else { continue };
+            let origin = Origin { file: Arc::clone(name), line: 1, column: 1 };
             if let Some(text) = self.readable(&origin, text::decode(bytes)) {
                 self.add(document, origin.file, text, Some(pack));
             }

@@ -6,13 +6,19 @@ use std::path::Path;
 use super::Code;
 
 /// The most that one configuration file may be.
-const MAX_BYTES: u64 = 16 << 20;
+const MAX_MIB: u64 = 16;
 
 /// Why a file gave no text: the code, the cause and the fix.
 pub(crate) type Unreadable = (Code, String, &'static str);
 
 /// The text of `path`, or `None` if there is no such file.
 pub(crate) fn read(path: &Path) -> Result<Option<String>, Unreadable> {
+    read_up_to(path, MAX_MIB)
+}
+
+/// The same, for a file that may have `max_mib` mebibytes.
+pub(crate) fn read_up_to(path: &Path, max_mib: u64) -> Result<Option<String>, Unreadable> {
+    let max_bytes = max_mib << 20;
     let failed = |error: io::Error| {
         (Code::Unreadable, format!("cannot read the file: {error}"), "check its permissions")
     };
@@ -24,12 +30,12 @@ pub(crate) fn read(path: &Path) -> Result<Option<String>, Unreadable> {
         Ok(_) => {
             let mut bytes = Vec::new();
             std::fs::File::open(path)
-                .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
+                .and_then(|file| file.take(max_bytes + 1).read_to_end(&mut bytes))
                 .map_err(failed)?;
-            if bytes.len() as u64 > MAX_BYTES {
+            if bytes.len() as u64 > max_bytes {
                 return Err((
                     Code::TooLarge,
-                    "the file is larger than 16 MiB".into(),
+                    format!("the file is larger than {max_mib} MiB"),
                     "split it over several folders",
                 ));
             }

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::glue::{Failure, Input, Role, SettingsType, Spec, home_of, signature};
-use super::{Approval, BoxFuture, Context, Effects, Error, Finding, Output, Result, Verdict};
+use super::{Approval, BoxFuture, Context, Definition, Effects, Error, Finding, Output, Result, Verdict};
 
 /// A function of a call's arguments, which come as checked JSON text.
 type OfArguments<T> = Arc<dyn Fn(&str, &Context) -> Result<T> + Send + Sync>;
@@ -59,8 +59,15 @@ pub struct Tool {
     pub(crate) effects: Option<OfArguments<Effects>>,
     /// The `State` types that it takes, with their names.
     pub(crate) states: Vec<(TypeId, &'static str)>,
-    pub(crate) settings: Option<SettingsType>,
+    pub(crate) settings: Option<SettingsReader>,
     body: Body,
+}
+
+/// The type that a tool reads its settings as.
+#[derive(Clone)]
+pub(crate) struct SettingsReader {
+    pub(crate) schema: Arc<dyn Fn() -> Value + Send + Sync>,
+    pub(crate) fits: OfContext<Result<()>>,
 }
 
 #[derive(Clone)]
@@ -74,6 +81,12 @@ enum Body {
     Closure {
         schema: Arc<Value>,
         run: Arc<dyn for<'a> Fn(Input<'a>) -> Running<'a> + Send + Sync>,
+    },
+    /// What a lock file says of another program's tool. It can be checked, but not called.
+    Recorded {
+        schema: Arc<Value>,
+        output: Option<Arc<Value>>,
+        takes_settings: bool,
     },
 }
 
@@ -149,6 +162,12 @@ impl Tool {
         Self::bare(name, description, origin, Body::Closure { schema, run: Arc::new(run) })
     }
 
+    /// A stand-in for a tool of another program.
+    pub(crate) fn recorded(definition: Definition, takes_settings: bool, origin: Origin) -> Self {
+        let Definition { name, description, input_schema: schema, output_schema: output, .. } = definition;
+        Self::bare(&name, &description, origin, Body::Recorded { schema, output, takes_settings })
+    }
+
     pub(super) fn compiled(
         spec: &'static Spec,
         index: usize,
@@ -161,7 +180,9 @@ impl Tool {
         for param in spec.params {
             match param.role {
                 Role::State { id, name } => tool.states.push((id, name())),
-                Role::Settings(settings) => tool.settings = Some(settings),
+                Role::Settings(SettingsType { schema, fits }) => {
+                    tool.settings = Some(SettingsReader { schema: Arc::new(schema), fits: Arc::new(fits) });
+                }
                 Role::Argument(_) | Role::Context => {}
             }
         }
@@ -323,11 +344,26 @@ impl Tool {
         matches!(self.body, Body::Compiled { .. })
     }
 
+    /// Whether it may be given settings. A closure, or a compiled tool's other functions, can read
+    /// them with no parameter that says so.
+    pub(crate) fn takes_settings(&self) -> bool {
+        match self.body {
+            Body::Compiled { .. } => {
+                self.settings.is_some()
+                    || self.check.is_some()
+                    || self.assess.is_some()
+                    || self.lint.is_some()
+            }
+            Body::Closure { .. } => true,
+            Body::Recorded { takes_settings, .. } => takes_settings,
+        }
+    }
+
     /// Makes the schema anew for a compiled tool, so keep the result.
     pub(crate) fn input_schema(&self) -> Arc<Value> {
         match &self.body {
             Body::Compiled { spec, .. } => Arc::new(signature::input_schema(spec.params)),
-            Body::Closure { schema, .. } => Arc::clone(schema),
+            Body::Closure { schema, .. } | Body::Recorded { schema, .. } => Arc::clone(schema),
         }
     }
 
@@ -335,6 +371,7 @@ impl Tool {
         match &self.body {
             Body::Compiled { spec, .. } => (spec.output)(),
             Body::Closure { .. } => None,
+            Body::Recorded { output, .. } => output.as_deref().cloned(),
         }
     }
 
@@ -345,6 +382,9 @@ impl Tool {
         match &self.body {
             Body::Compiled { index, dispatch, .. } => dispatch(*index, input),
             Body::Closure { run, .. } => run(input),
+            Body::Recorded { .. } => {
+                Box::pin(async { Err(Failure::Refused(Error::internal("a lock file holds no handler"))) })
+            }
         }
     }
 }

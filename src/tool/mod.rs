@@ -39,11 +39,12 @@ pub use user::{Progress, Question};
 
 pub(crate) use call::{CallId, MAX_CALLS};
 pub(crate) use context::{Binding, DEFAULT_MAX_OUTPUT};
-pub(crate) use declaration::{EnvNeed, Origin, Service};
+pub(crate) use declaration::{EnvNeed, Origin, Service, SettingsReader};
 pub(crate) use environment::{Environment, Host, Owned};
 pub(crate) use error::with_causes;
 pub(crate) use event::Listener;
 pub(crate) use live::Live;
+pub(crate) use registry::{PackFile, Unbuilt};
 pub(crate) use sink::{Archive, Ends, Sink};
 pub(crate) use state::States;
 pub(crate) use user::Asker;

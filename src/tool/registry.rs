@@ -1,9 +1,10 @@
 //! Sets of compiled tools.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::declaration::Running;
-use super::glue::{Failure, Generated, Input};
+use super::glue::{Embedded, Failure, Generated, Input, LeftOut, home_of};
 use super::{Output, Result, Tool};
 
 /// A set of compiled tools, with a `match` that reaches them.
@@ -27,22 +28,51 @@ pub trait Registry: Copy + Send + Sync + 'static {
 #[must_use = "a pack does nothing until it is given to a rack"]
 pub struct Pack {
     pub(crate) tools: Vec<Tool>,
-    pub(crate) generated: &'static Generated,
+    pub(crate) left_out: Vec<Unbuilt>,
+    pub(crate) tools_yaml: Option<PackFile>,
+    pub(crate) toolsets_yaml: Option<PackFile>,
     /// Innermost first.
     prefixes: Vec<String>,
 }
 
+/// A tool that a `#[cfg]` left out of a pack.
+#[derive(Debug, Clone)]
+pub(crate) struct Unbuilt {
+    pub(crate) name: Arc<str>,
+    pub(crate) toolset: Arc<str>,
+    pub(crate) cfg: Arc<str>,
+}
+
+/// A pack's own configuration file. The names in it do not have the pack's prefix.
+#[derive(Debug, Clone)]
+pub(crate) struct PackFile {
+    /// How messages name it.
+    pub(crate) name: Arc<str>,
+    pub(crate) bytes: Cow<'static, [u8]>,
+}
+
 impl Pack {
+    pub(crate) fn empty() -> Self {
+        Self {
+            tools: Vec::new(),
+            left_out: Vec::new(),
+            tools_yaml: None,
+            toolsets_yaml: None,
+            prefixes: Vec::new(),
+        }
+    }
+
     /// Puts `prefix` and `_` in front of every tool's name. Tools whose home is `default` move to
     /// a toolset called `prefix`.
     pub fn prefix(mut self, prefix: &str) -> Self {
         self.prefixes.push(prefix.to_owned());
-        let tools = std::mem::take(&mut self.tools).into_iter().zip(self.generated.specs);
-        let renamed = tools.map(|(mut tool, spec)| {
-            (tool.name, tool.toolset) = (self.renamed(spec.name), self.rehomed(&tool.toolset));
-            tool
-        });
-        Self { tools: renamed.collect(), ..self }
+        let outermost = Self { prefixes: vec![prefix.to_owned()], ..Self::empty() };
+        let built = self.tools.iter_mut().map(|tool| (&mut tool.name, &mut tool.toolset));
+        let unbuilt = self.left_out.iter_mut().map(|tool| (&mut tool.name, &mut tool.toolset));
+        for (name, toolset) in built.chain(unbuilt) {
+            (*name, *toolset) = (outermost.renamed(name), outermost.rehomed(toolset));
+        }
+        self
     }
 
     /// What the registry's tool `name` is called in this pack.
@@ -63,6 +93,17 @@ impl<R: Registry> From<R> for Pack {
         }
         let specs = R::GENERATED.specs.iter().enumerate();
         let tools = specs.map(|(index, spec)| Tool::compiled(spec, index, boxed::<R>)).collect();
-        Self { tools, generated: R::GENERATED, prefixes: Vec::new() }
+        let unbuilt = |&LeftOut { name, module, toolset, cfg }| {
+            let home = if toolset.is_empty() { home_of(module) } else { toolset };
+            Unbuilt { name: name.into(), toolset: home.into(), cfg: cfg.into() }
+        };
+        let file = |Embedded { name, bytes }| PackFile { name: name.into(), bytes: bytes.into() };
+        Self {
+            tools,
+            left_out: R::GENERATED.left_out.iter().map(unbuilt).collect(),
+            tools_yaml: R::GENERATED.tools_yaml.map(file),
+            toolsets_yaml: R::GENERATED.toolsets_yaml.map(file),
+            prefixes: Vec::new(),
+        }
     }
 }

@@ -14,6 +14,7 @@ mod docs;
 #[cfg(feature = "files")]
 mod files;
 mod interruption;
+mod lock;
 mod output;
 mod oversight;
 mod real_calls;

@@ -1,0 +1,152 @@
+//! Reads and writes a lock file, and says where things are in it.
+
+use std::collections::HashMap;
+use std::io;
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+use serde::Deserialize;
+
+use super::model::VERSION;
+use super::{FILE, Lock};
+use crate::config::{Code, Diagnostic, start_of, text};
+use crate::sys::save;
+use crate::tool::Origin;
+use crate::tool::name::excerpt;
+
+/// A lock spells out what YAML abbreviates, so it may be far larger than its configuration.
+const MAX_MIB: u64 = 1024;
+
+/// How many levels of keys have their places noted.
+const INDEXED_LEVELS: usize = 3;
+
+/// A lock as it was found on disk.
+pub(in crate::check) struct Saved {
+    pub(super) lock: Lock,
+    /// How messages name the file.
+    pub(in crate::check) name: Arc<str>,
+    pub(in crate::check) text: String,
+    /// The line and column of each key, by the keys that lead to it.
+    places: OnceLock<HashMap<Vec<String>, (u32, u32)>>,
+}
+
+/// Whether a lock file with this problem may be written over.
+pub(in crate::check) fn is_replaceable(problem: &Diagnostic) -> bool {
+    problem.code == Code::LockDamaged
+}
+
+impl Lock {
+    pub(in crate::check) fn write(&self, path: &Path) -> io::Result<()> {
+        let mut bytes = serde_json::to_vec_pretty(self)?;
+        bytes.push(b'\n');
+        save::replace(path, &bytes)
+    }
+}
+
+impl Saved {
+    /// The lock at `path`. With no path or no file there is none, unless it `is_required`.
+    pub(in crate::check) fn read(path: Option<&Path>, is_required: bool) -> Result<Option<Self>, Diagnostic> {
+        let start = start_of(path.unwrap_or(Path::new(FILE)));
+        let read = path.map_or(Ok(None), |path| text::read_up_to(path, MAX_MIB));
+        let text = read.map_err(|(code, message, help)| {
+            // What opens but is not text has been damaged, like any other broken lock.
+            match code == Code::Unreadable
+                && path.is_some_and(|path| path.is_file() && std::fs::File::open(path).is_ok())
+            {
+                true => damaged(start.clone(), &message),
+                false => Diagnostic::error(code, start.clone(), message, help),
+            }
+        })?;
+        match text {
+            Some(text) => {
+                let lock = parse(&text, &start)?;
+                Ok(Some(Self { lock, name: start.file, text, places: OnceLock::new() }))
+            }
+            None if is_required => {
+                let help = "write one with the `lock` command and commit it, or correct the path";
+                Err(Diagnostic::error(Code::LockMissing, start, "there is no such lock file", help))
+            }
+            None => Ok(None),
+        }
+    }
+
+    /// Where the last of `keys` is in the file, or else the nearest key above it.
+    pub(super) fn at(&self, keys: &[&str]) -> Origin {
+        let places = self.places.get_or_init(|| index(&self.text));
+        let keys: Vec<_> = keys.iter().map(|&key| key.to_owned()).collect();
+        let found = (1..=keys.len()).rev().find_map(|length| places.get(&keys[..length]));
+        let (line, column) = found.copied().unwrap_or((1, 1));
+        Origin { file: Arc::clone(&self.name), line, column }
+    }
+}
+
+pub(super) fn damaged(origin: Origin, cause: &str) -> Diagnostic {
+    let help = "restore it from version control, or write it again with the `lock` command";
+    Diagnostic::error(Code::LockDamaged, origin, format!("the lock file is damaged: {cause}"), help)
+}
+
+fn parse(text: &str, start: &Origin) -> Result<Lock, Diagnostic> {
+    #[derive(Deserialize)]
+    #[serde(expecting = "an object with a `version`")]
+    struct Header {
+        version: u64,
+    }
+
+    let misread = |error: serde_json::Error| {
+        let line = text.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
+        let cause = match error.to_string() {
+            _ if text.trim().is_empty() => "it is empty".to_owned(),
+            _ if line.starts_with("<<<<<<<") => "it holds a merge conflict".to_owned(),
+            _ if error.is_eof() => "it is cut off".to_owned(),
+            cause => excerpt(
+                cause
+                    .split(", expected one of")
+                    .next()
+                    .unwrap_or_default()
+                    .split(" at line ")
+                    .next()
+                    .unwrap_or_default(),
+            ),
+        };
+        let column = line.char_indices().take_while(|(at, _)| *at < error.column()).count();
+        let counted = |count: usize| u32::try_from(count.max(1)).unwrap_or(u32::MAX);
+        damaged(Origin { line: counted(error.line()), column: counted(column), ..start.clone() }, &cause)
+    };
+    match serde_json::from_str::<Header>(text).map_err(misread)?.version {
+        VERSION => serde_json::from_str(text).map_err(misread),
+        0 => Err(damaged(start.clone(), "there is no version 0")),
+        newer => {
+            let message = format!("this release reads version {VERSION} of the lock file, not {newer}");
+            Err(Diagnostic::error(Code::Version, start.clone(), message, "upgrade toolrack"))
+        }
+    }
+}
+
+/// Finds the keys of `text`, which is valid JSON in any layout, in one pass.
+fn index(text: &str) -> HashMap<Vec<String>, (u32, u32)> {
+    let mut places = HashMap::new();
+    let mut keys = Vec::<String>::new();
+    let (mut line, mut column) = (1, 0);
+    let (mut is_in_string, mut is_escaped) = (false, false);
+    let mut last_string = (0, (1, 1));
+    for (at, c) in text.char_indices() {
+        column += 1;
+        match c {
+            _ if is_escaped => is_escaped = false,
+            '\\' => is_escaped = true,
+            '"' if is_in_string => is_in_string = false,
+            _ if is_in_string => {}
+            '"' => (is_in_string, last_string) = (true, (at, (line, column))),
+            '\n' => (line, column) = (line + 1, 0),
+            '{' | '[' => keys.push(String::new()),
+            '}' | ']' => drop(keys.pop()),
+            ':' if keys.len() <= INDEXED_LEVELS => {
+                keys.pop();
+                keys.push(serde_json::from_str(&text[last_string.0..at]).unwrap_or_default());
+                places.insert(keys.clone(), last_string.1);
+            }
+            _ => {}
+        }
+    }
+    places
+}

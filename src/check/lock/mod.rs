@@ -1,0 +1,118 @@
+//! The lock file: a record of what a rack offers and allows, and what a change from it means.
+
+mod code;
+mod comparison;
+mod file;
+mod model;
+mod policy;
+mod rules;
+mod schema;
+mod tools;
+mod toolsets;
+mod units;
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use self::comparison::{Change, Comparison, Impact};
+pub(super) use self::file::{Saved, is_replaceable};
+pub(super) use self::model::Lock;
+use crate::catalog::{BuildError, Catalog};
+use crate::config::{Code, Diagnostic};
+use crate::rack::Recipe;
+
+pub(super) const FILE: &str = "tools.lock.json";
+
+/// Why [`Check::lock`](super::Check::lock) wrote nothing.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum LockError {
+    /// The tools or the configuration have errors, or the lock file that is there must be kept.
+    #[error(transparent)]
+    Build(#[from] BuildError),
+    /// No configuration folder was given.
+    #[error("there is no folder to write {FILE} in: give the rack one, with `.config_dir(..)`")]
+    NoFolder,
+    /// The file could not be written.
+    #[error("cannot write {}: {source}", path.display())]
+    #[non_exhaustive]
+    Write {
+        /// The lock file.
+        path: PathBuf,
+        /// What the system said.
+        source: std::io::Error,
+    },
+}
+
+/// What a saved lock is to the rack that is compared with it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Baseline {
+    Own,
+    /// Its own, which must be up to date.
+    Locked,
+    /// An earlier one, from which it is expected to drift.
+    Base,
+}
+
+/// Adds each difference from the `baselines` to `diagnostics`, which hold all else that is wrong.
+/// A difference from several is reported for the first.
+pub(super) fn compare(
+    recipe: &Recipe,
+    catalog: &Catalog,
+    baselines: &[(Baseline, Saved)],
+    diagnostics: &mut Vec<Diagnostic>,
+) {
+    let has = |codes: &[Code]| diagnostics.iter().any(|found| codes.contains(&found.code));
+    // A catalog with too many tools is left unfinished, with not even `all`.
+    if baselines.is_empty() || catalog.config.is_partial || catalog.toolsets.is_empty() {
+        return;
+    }
+    let are_toolsets_sound = !catalog.config.toolsets_yaml.is_damaged("")
+        && !has(&[Code::UnknownTool, Code::UnknownToolset, Code::Cycle]);
+    // A change of the rules is quoted, and a report must not repeat a credential.
+    let are_rules_quotable = !has(&[Code::LiteralSecret]);
+    let new = Lock::of(recipe, catalog);
+    let mut reported = HashSet::new();
+    for (baseline, saved) in baselines {
+        let mut comparison = Comparison::new(catalog, saved, &new);
+        comparison.tools();
+        comparison.code();
+        if are_rules_quotable {
+            comparison.rules();
+        }
+        if are_toolsets_sound {
+            comparison.toolsets();
+        }
+        let changes = comparison
+            .changes
+            .into_iter()
+            .filter(|change| reported.insert((change.impact, change.message.clone())));
+        diagnostics.extend(changes.filter_map(|change| baseline.diagnose(change, &saved.name)));
+    }
+}
+
+impl Baseline {
+    fn diagnose(self, Change { impact, origin, message }: Change, file: &str) -> Option<Diagnostic> {
+        let (code, harm) = match (impact, self) {
+            (Impact::Breaking, _) => (Code::LockBreaking, "this can break a caller"),
+            (Impact::Widening, _) => (Code::LockWidening, "this widens what a model can do"),
+            (Impact::Drift, Self::Base) => return None,
+            (Impact::Drift, _) => {
+                let report = if self == Self::Locked { Diagnostic::error } else { Diagnostic::warning };
+                return Some(report(
+                    Code::LockDrift,
+                    origin,
+                    message,
+                    format!("run the `lock` command to update {file}"),
+                ));
+            }
+        };
+        let help = match self {
+            Self::Base => {
+                format!("{harm}: undo it, or have it reviewed and merged, so that {file} has it too")
+            }
+            Self::Own | Self::Locked => format!("{harm}: undo it, or accept it with the `lock` command"),
+        };
+        Some(Diagnostic::error(code, origin, message, help))
+    }
+}

@@ -1,0 +1,38 @@
+//! `lock`: records the tools and their policy.
+
+use super::console::{self, Stop};
+use super::flags::Shared;
+use super::places::{self, Use};
+use crate::{LockError, RackBuilder};
+
+#[derive(clap::Args)]
+pub(super) struct Flags {
+    /// Keep the compiled tools that tools.lock.json records, and not this program's
+    #[arg(long)]
+    tools_from_lock: bool,
+}
+
+pub(super) async fn run(flags: &Flags, shared: &Shared, rack: RackBuilder) -> Result<(), Stop> {
+    if shared.toolset.is_some() || !shared.disable.is_empty() || shared.require_env {
+        let message =
+            "a lock file holds every tool, whatever is set: leave out --toolset, --disable and --require-env";
+        return Err(Stop::Unusable(message.into()));
+    }
+    let rack = places::configure(rack, &shared.config, Use::Run)?;
+    if let [own, _] = &rack.recipe.folders[..]
+        && places::named(&shared.config).is_empty()
+    {
+        let own = own.path.display();
+        console::tell(
+            "note",
+            format!("this includes your own settings in {own}; `--config .` leaves them out"),
+        );
+    }
+    let path =
+        rack.check().tools_from_lock(flags.tools_from_lock).lock().await.map_err(|error| match error {
+            LockError::Build(error) => console::unloadable(error),
+            error => error.into(),
+        })?;
+    console::tell("locked", path.display());
+    Ok(())
+}
