@@ -72,10 +72,11 @@ impl Drop for Holds {
     }
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct Admission<'a> {
     pub(super) executor: &'a Executor,
-    pub(super) policy: &'a Policy,
-    pub(super) entry: &'a Entry,
+    pub(super) policy: &'a Arc<Policy>,
+    pub(super) entry: &'a Arc<Entry>,
     pub(super) ctx: &'a Context,
     pub(super) deferral: Option<&'a Deferral<'a>>,
 }
@@ -185,7 +186,7 @@ impl Admission<'_> {
         let current = &offer.offered.get(name).ok_or_else(|| offer.refusal(name))?.entry;
         let action =
             |entry: &Entry| entry.tool.action.as_ref().map(|action| action(arguments, self.ctx).ok());
-        if !std::ptr::eq(&**current, self.entry) && action(current) != action(self.entry) {
+        if !Arc::ptr_eq(current, self.entry) && action(current) != action(self.entry) {
             return Err(Error::of(
                 ErrorKind::NotOffered,
                 "the call was not run, since its tool changed while it waited",

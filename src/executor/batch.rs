@@ -147,6 +147,7 @@ impl Executor {
                 parent: setting.parent,
                 deferral: deferral.as_ref(),
                 refusal,
+                is_alone: false,
             };
             (position, Outcome { id: id.clone(), ..self.attempt(&(setting.policy)(), request).await })
         };

@@ -39,11 +39,12 @@ pub use self::pending::{PendingBatch, ResumeError};
 pub use self::preview::Preview;
 use self::repeats::Repeats;
 use self::scheduler::{Claim, Scheduler};
+use crate::args::Prepared;
 use crate::catalog::{Entry, Offer};
 use crate::store::resumed::Resumed;
 use crate::tool::{
-    Binding, Context, DEFAULT_MAX_OUTPUT, Environment, Error, ErrorKind, Outcome, Ran, Result, Service,
-    Status,
+    Binding, BoxFuture, Context, DEFAULT_MAX_OUTPUT, Environment, Error, ErrorKind, Outcome, Ran, Repair,
+    Result, Service, Status,
 };
 
 const DEFAULT_MAX_PARALLEL: usize = 16;
@@ -86,6 +87,8 @@ struct Request<'a> {
     deferral: Option<&'a Deferral<'a>>,
     /// Why it cannot run, if its batch already knows.
     refusal: Option<Error>,
+    /// Whether it is in no batch, which would have the last word on its content.
+    is_alone: bool,
 }
 
 fn not_started() -> Error {
@@ -116,24 +119,18 @@ impl Executor {
 
     /// One call, outside any batch.
     #[inline]
-    pub(crate) async fn call(
-        self: &Arc<Self>,
-        policy: &Arc<Policy>,
-        name: &str,
-        arguments: &str,
-        parent: Option<&Context>,
-    ) -> Outcome {
-        let request = Request {
-            id: parent.map_or("", Context::call_id),
-            name,
-            arguments,
-            parent,
-            deferral: None,
-            refusal: None,
-        };
-        let mut outcome = self.attempt(policy, request).await;
-        output::seal(&mut outcome);
-        outcome
+    pub(crate) fn call<'a>(
+        self: &'a Arc<Self>,
+        policy: &'a Arc<Policy>,
+        name: &'a str,
+        arguments: &'a str,
+        parent: Option<&'a Context>,
+    ) -> impl Future<Output = Outcome> {
+        let id = parent.map_or("", Context::call_id);
+        self.attempt(
+            policy,
+            Request { id, name, arguments, parent, deferral: None, refusal: None, is_alone: true },
+        )
     }
 
     pub(crate) fn preview(&self, offer: &Offer, name: &str, arguments: &str) -> Result<Preview> {
@@ -151,25 +148,79 @@ impl Executor {
     }
 
     /// Takes the call's place in the order before it first waits for anything.
+    ///
+    /// A future is copied whole into the one that awaits it, and that was most of a quick call's
+    /// time. So the usual way is this one function, and what is rare is boxed.
     #[inline]
     async fn attempt(self: &Arc<Self>, policy: &Arc<Policy>, mut request: Request<'_>) -> Outcome {
-        let (called_as, forwarded);
-        let mut tool = policy.offer.offered.get(request.name);
-        called_as = tool.map(|tool| &tool.entry).filter(|entry| entry.tool.service == Some(Service::Forward));
-        if let Some(stand_in) = called_as {
-            forwarded = services::forwarded(stand_in, request.arguments);
-            match &forwarded {
-                Ok((name, arguments)) => {
-                    (request.name, request.arguments, tool) =
-                        (name, arguments, policy.offer.offered.get(&**name))
-                }
-                Err(error) => request.refusal = request.refusal.or_else(|| Some(error.clone())),
-            }
+        let entry = policy.offer.offered.get(request.name);
+        if let Some(stand_in) = entry
+            .filter(|tool| tool.entry.tool.service == Some(Service::Forward) && request.refusal.is_none())
+        {
+            return self.forward(policy, &stand_in.entry, request).await;
         }
+        let span = observe::span(request.name, request.id);
+        let (ctx, mut witness) = self.arrive(entry.map(|tool| &tool.binding), &policy.offer, &request);
 
-        let binding =
-            tool.map_or_else(|| self.unbound(&policy.offer, request.name), |tool| Arc::clone(&tool.binding));
-        let mut ctx = Context::new(binding, request.id);
+        let mut outcome = match self.prepare(entry.map(|tool| &tool.entry), &mut request, &policy.offer, &ctx)
+        {
+            Err(error) => halted(error.into(), Vec::new(), &ctx, &policy.offer),
+            Ok((entry, prepared)) => {
+                let inner = request.parent.map(|parent| self.under(parent));
+                let mut holds =
+                    Holds::new(inner.as_ref().unwrap_or(&self.scheduler).enter(Claim::of_tool(&entry.tool)));
+                if witness.is_none()
+                    && span.is_disabled()
+                    && !entry.tool.finish_on_cancel
+                    && holds.is_clear(entry, policy)
+                {
+                    let mut outcome = guard::run(entry, &prepared.text, &ctx, &mut holds.live).await;
+                    present(&mut outcome, entry, prepared.repairs, &ctx, &policy.offer);
+                    outcome
+                } else {
+                    let admission =
+                        Admission { executor: self, policy, entry, ctx: &ctx, deferral: request.deferral };
+                    Box::pin(self.in_full(admission, prepared, holds, &mut witness).instrument(span.clone()))
+                        .await
+                }
+            }
+        };
+        witness.iter_mut().for_each(|witness| witness.finished(&outcome));
+        observe::record(&span, &outcome);
+        self.repeats.note(request.arguments, &mut outcome);
+        if request.is_alone {
+            output::seal(&mut outcome);
+        }
+        outcome
+    }
+
+    /// Runs the call that `request` stands for, and answers under the name that the model used.
+    fn forward<'a>(
+        self: &'a Arc<Self>,
+        policy: &'a Arc<Policy>,
+        stand_in: &'a Entry,
+        request: Request<'a>,
+    ) -> BoxFuture<'a, Outcome> {
+        Box::pin(async move {
+            let forwarded = services::forwarded(stand_in, request.arguments);
+            let request = match &forwarded {
+                Ok((name, arguments)) => Request { name, arguments, ..request },
+                Err(error) => Request { refusal: Some(error.clone()), ..request },
+            };
+            Outcome { tool: Arc::clone(&stand_in.tool.name), ..self.attempt(policy, request).await }
+        })
+    }
+
+    /// The call's context, and whoever reports on it.
+    #[inline]
+    fn arrive(
+        &self,
+        binding: Option<&Arc<Binding>>,
+        offer: &Offer,
+        request: &Request<'_>,
+    ) -> (Context, Option<Box<Witness>>) {
+        let mut ctx =
+            Context::new(binding.map_or_else(|| self.unbound(offer, request.name), Arc::clone), request.id);
         let is_witnessed = self.audit.is_some() || self.environment.listener.is_some();
         if is_witnessed {
             ctx.serial = self.shared.serials.fetch_add(1, Ordering::Relaxed) + 1;
@@ -178,16 +229,7 @@ impl Executor {
             ctx = ctx.under(parent);
         }
         let witness = is_witnessed.then(|| Witness::new(&ctx, self.audit.as_ref()));
-
-        let (span, arguments) = (observe::span(request.name, request.id), request.arguments);
-        let running = self.run_one(policy, tool.map(|tool| &tool.entry), request, &ctx, witness);
-        let mut outcome =
-            if span.is_disabled() { running.await } else { Box::pin(traced(running, span)).await };
-        self.repeats.note(arguments, &mut outcome);
-        if let Some(stand_in) = called_as {
-            outcome.tool = Arc::clone(&stand_in.tool.name);
-        }
-        outcome
+        (ctx, witness)
     }
 
     /// Stands in for the binding of a tool that is not offered, so that its refusal is reported,
@@ -206,46 +248,52 @@ impl Executor {
     }
 
     #[inline]
-    async fn run_one(
-        self: &Arc<Self>,
-        policy: &Arc<Policy>,
-        entry: Option<&Arc<Entry>>,
-        request: Request<'_>,
+    fn prepare<'a, 'r>(
+        &self,
+        entry: Option<&'a Arc<Entry>>,
+        request: &mut Request<'r>,
+        offer: &Offer,
         ctx: &Context,
-        mut witness: Option<Box<Witness>>,
+    ) -> Result<(&'a Arc<Entry>, Prepared<'r>)> {
+        let entry =
+            request.refusal.take().map_or_else(|| self.screen(entry, request.name, offer, ctx), Err)?;
+        Ok((entry, entry.contract().prepare(request.arguments, entry.unknown_arguments)?))
+    }
+
+    /// A call that has to wait, or to be approved, hooked, reported or shielded.
+    async fn in_full(
+        &self,
+        admission: Admission<'_>,
+        mut prepared: Prepared<'_>,
+        mut holds: Holds,
+        witness: &mut Option<Box<Witness>>,
     ) -> Outcome {
-        let Request { name, arguments, parent, deferral, refusal, .. } = request;
-        let (entry, mut prepared) = match refusal
-            .map_or_else(|| self.screen(entry, name, &policy.offer, ctx), Err)
-            .and_then(|entry| Ok((entry, entry.contract().prepare(arguments, entry.unknown_arguments)?)))
-        {
-            Ok(ready) => ready,
-            Err(error) => return halted(error.into(), Vec::new(), ctx, &policy.offer, witness),
+        let Admission { policy, entry, ctx, .. } = admission;
+        let admitted = if holds.is_clear(entry, policy) {
+            Ok(())
+        } else {
+            admission.admit(&mut prepared, &mut holds).await
         };
-
-        let inner = parent.map(|parent| self.under(parent));
-        let mut holds =
-            Holds::new(inner.as_ref().unwrap_or(&self.scheduler).enter(Claim::of_tool(&entry.tool)));
-        if !holds.is_clear(entry, policy) {
-            let admission = Admission { executor: self, policy, entry, ctx, deferral };
-            if let Err(halt) = Box::pin(admission.admit(&mut prepared, &mut holds)).await {
-                return halted(halt, prepared.repairs, ctx, &policy.offer, witness);
-            }
+        let report = |()| {
+            witness.iter_mut().try_for_each(|witness| witness.started(&prepared.text)).map_err(Halt::from)
+        };
+        if let Err(halt) = admitted.and_then(report) {
+            return halted(halt, prepared.repairs, ctx, &policy.offer);
         }
-        if let Some(Err(error)) = witness.as_mut().map(|witness| witness.started(&prepared.text)) {
-            return halted(error.into(), prepared.repairs, ctx, &policy.offer, witness);
-        }
-
         if !entry.tool.finish_on_cancel {
-            return finish(entry, &prepared.text, prepared.repairs, ctx, policy, holds, witness).await;
+            return finish(entry, prepared, ctx, policy, holds).await;
         }
+
         // On a task of its own, with its session kept open, so that dropping the caller cannot stop it.
-        let (entry, text, ctx, policy) =
-            (Arc::clone(entry), prepared.text.into_owned(), ctx.shielded(), Arc::clone(policy));
+        let prepared = Prepared { text: prepared.text.into_owned().into(), repairs: prepared.repairs };
+        let (entry, ctx, policy, witness) =
+            (Arc::clone(entry), ctx.shielded(), Arc::clone(policy), witness.take());
         let (name, session) = (Arc::clone(&entry.tool.name), ctx.host());
         let task = async move {
             let _open = session;
-            finish(&entry, &text, prepared.repairs, &ctx, &policy, holds, witness).await
+            let outcome = finish(&entry, prepared, &ctx, &policy, holds).await;
+            witness.into_iter().for_each(|mut witness| witness.finished(&outcome));
+            outcome
         };
         let joined = self.finishing.spawn(task.in_current_span()).await;
         joined.unwrap_or_else(|cause| Outcome::failed(name, Ran::Unknown, Error::internal(cause)))
@@ -278,24 +326,9 @@ impl Executor {
     }
 }
 
-async fn traced(running: impl Future<Output = Outcome>, span: tracing::Span) -> Outcome {
-    let outcome = running.instrument(span.clone()).await;
-    if let Some(error) = outcome.error() {
-        span.record("otel.status_code", "ERROR")
-            .record("error.type", serde_json::json!(error.kind()).as_str());
-    }
-    outcome
-}
-
 /// The outcome of a call that never started.
 #[cold]
-fn halted(
-    halt: Halt,
-    repairs: Vec<crate::tool::Repair>,
-    ctx: &Context,
-    offer: &Offer,
-    witness: Option<Box<Witness>>,
-) -> Outcome {
+fn halted(halt: Halt, repairs: Vec<Repair>, ctx: &Context, offer: &Offer) -> Outcome {
     let tool = Arc::clone(&ctx.binding().tool);
     let mut outcome = match halt {
         Halt::Refused(error) => Outcome::failed(tool, Ran::No, error),
@@ -306,27 +339,28 @@ fn halted(
     };
     outcome.repairs = repairs;
     output::drain(&mut outcome, ctx, offer);
-    witness.into_iter().for_each(|mut witness| witness.finished(&outcome));
     outcome
 }
 
-/// Runs the handler, and makes what it gave fit for a model.
+/// Makes what a handler gave fit for a model.
 #[inline]
+fn present(outcome: &mut Outcome, entry: &Entry, repairs: Vec<Repair>, ctx: &Context, offer: &Offer) {
+    (outcome.repairs, outcome.is_untrusted) = (repairs, entry.tool.untrusted && outcome.ran != Ran::No);
+    output::drain(outcome, ctx, offer);
+}
+
+/// Runs the handler, and shows its result to the hooks.
 async fn finish(
     entry: &Entry,
-    text: &str,
-    repairs: Vec<crate::tool::Repair>,
+    prepared: Prepared<'_>,
     ctx: &Context,
     policy: &Policy,
     mut holds: Holds,
-    witness: Option<Box<Witness>>,
 ) -> Outcome {
-    let mut outcome = guard::run(entry, text, ctx, &mut holds.live).await;
-    (outcome.repairs, outcome.is_untrusted) = (repairs, entry.tool.untrusted && outcome.ran != Ran::No);
-    output::drain(&mut outcome, ctx, &policy.offer);
+    let mut outcome = guard::run(entry, &prepared.text, ctx, &mut holds.live).await;
+    present(&mut outcome, entry, prepared.repairs, ctx, &policy.offer);
     if !policy.hooks.is_empty() {
-        Box::pin(hooks::review(&mut outcome, text, ctx, policy)).await;
+        Box::pin(hooks::review(&mut outcome, &prepared.text, ctx, policy)).await;
     }
-    witness.into_iter().for_each(|mut witness| witness.finished(&outcome));
     outcome
 }

@@ -26,6 +26,14 @@ pub(super) fn span(tool: &str, id: &str) -> tracing::Span {
     )
 }
 
+/// Marks the span of a call that failed.
+#[inline]
+pub(super) fn record(span: &tracing::Span, outcome: &Outcome) {
+    if let Some(error) = outcome.error().filter(|_| !span.is_disabled()) {
+        span.record("otel.status_code", "ERROR").record("error.type", json!(error.kind()).as_str());
+    }
+}
+
 /// Tells of something that went wrong beside the call.
 pub(super) fn warn(ctx: &Context, mut message: String) {
     ctx.vars().mask(&mut message);

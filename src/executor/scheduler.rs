@@ -56,6 +56,12 @@ impl Claim {
         Ok(Self::Paths(paths.flat_map(each).collect()))
     }
 
+    #[inline]
+    fn may_write(&self) -> bool {
+        self.is_barrier()
+            || matches!(self, Self::Paths(paths) if paths.iter().any(|(_, is_written)| *is_written))
+    }
+
     fn is_barrier(&self) -> bool {
         matches!(self, Self::Undeclared | Self::Alone)
     }
@@ -112,6 +118,8 @@ struct Queue {
     /// In order of arrival.
     places: VecDeque<Place>,
     issued: u64,
+    /// How many of the places may write, or may turn out to. With none, a reader looks at no other.
+    writers: usize,
 }
 
 pub(super) struct Scheduler {
@@ -142,6 +150,7 @@ impl Scheduler {
         let mut queue = lock(&self.queue);
         queue.issued += 1;
         let (number, is_first) = (queue.issued, queue.places.is_empty());
+        queue.writers += usize::from(claim.may_write());
         queue.places.push_back(Place {
             number,
             claim,
@@ -164,7 +173,9 @@ impl Ticket {
     fn change(&self, change: impl FnOnce(&mut Place)) {
         let mut queue = lock(&self.scheduler.queue);
         let position = queue.position(self.number);
+        queue.writers -= usize::from(queue.places[position].claim.may_write());
         change(&mut queue.places[position]);
+        queue.writers += usize::from(queue.places[position].claim.may_write());
         let waiting = std::mem::take(&mut queue.places[position].waiting);
         drop(queue);
         waiting.into_iter().for_each(Waker::wake);
@@ -202,6 +213,9 @@ impl Ticket {
             let mut queue = lock(&self.scheduler.queue);
             let own = queue.position(self.number);
             queue.places[own].batch = batch;
+            if queue.writers == 0 {
+                return Poll::Ready(Ok(()));
+            }
             // The nearest one, so that the end of a call wakes few others.
             let Some(nearest) = (0..own)
                 .rev()
@@ -263,6 +277,7 @@ impl Drop for Ticket {
         let mut queue = lock(&self.scheduler.queue);
         let position = queue.position(self.number);
         let place = queue.places.remove(position);
+        queue.writers -= usize::from(place.as_ref().is_some_and(|place| place.claim.may_write()));
         drop(queue);
         place.into_iter().flat_map(|place| place.waiting).for_each(Waker::wake);
     }

@@ -36,7 +36,7 @@ pub(crate) fn all() -> [Tool; 3] {
     );
     let call = object(json!({ "name": { "type": "string" }, "arguments": { "type": "object" } }), "name");
     // The executor runs the named tool in its place.
-    let never = async |_, _| Err::<(), _>(Error::invalid_arguments("name the tool to call, not this one"));
+    let never = async |_, _| Err::<(), _>(Error::internal("a call that stands for another was run itself"));
     [
         (
             Service::Recall,
@@ -77,6 +77,9 @@ pub(super) fn forwarded(entry: &Entry, arguments: &str) -> Result<(String, Strin
     }
     let text = entry.contract().prepare(arguments, entry.unknown_arguments)?.text;
     let Forwarded { name, arguments } = serde_json::from_str(&text).map_err(Error::internal)?;
+    if *name == *entry.tool.name {
+        return Err(Error::invalid_arguments("name the tool to call, not this one"));
+    }
     Ok((name, arguments.map(|raw| raw.get().to_owned()).unwrap_or_default()))
 }
 
