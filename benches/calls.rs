@@ -144,5 +144,6 @@ fn through_session(bencher: Bencher, arguments: &str) {
 }
 
 fn main() {
-    divan::main();
+    // Left to choose, divan may time single calls, which are shorter than its clock can resolve.
+    divan::Divan::default().sample_size(1000).config_with_args().main();
 }
