@@ -7,6 +7,7 @@ use super::shape::{ANY, Id, Plain, Property, Shapes, Types};
 use super::syntax::{self, Fault};
 use super::{MAX_DEPTH, UnknownArguments};
 use crate::tool::name::{list, nearest};
+use crate::tool::pointer::step;
 use crate::tool::{Repair, RepairKind};
 
 /// How many values may be visited on trial, for each one visited in earnest and to begin with.
@@ -70,8 +71,8 @@ impl<'a> Place<'a> {
         let mut steps: Vec<_> =
             std::iter::successors(self.last, |(parent, _)| parent.last).map(|(_, step)| step).collect();
         steps.reverse();
-        let pointer = |step| match step {
-            Step::Key(key) => format!("/{}", key.replace('~', "~0").replace('/', "~1")),
+        let pointer = |one| match one {
+            Step::Key(key) => format!("/{}", step(key)),
             Step::Index(index) => format!("/{index}"),
         };
         if mode == Mode::Exact { steps.into_iter().map(pointer).collect() } else { problems::path(steps) }

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::shape::{Plain, Types};
 use crate::tool::name::{excerpt, nearest};
+use crate::tool::pointer::steps;
 use crate::tool::{Error, Result};
 
 /// How many problems, or repairs, are spelt out. The rest are counted.
@@ -92,8 +93,7 @@ pub(super) fn path<'a>(steps: impl IntoIterator<Item = Step<'a>>) -> String {
 
 /// The path that a JSON pointer into `value` stands for.
 pub(super) fn path_of(pointer: &str, mut value: &Value) -> String {
-    let keys: Vec<_> =
-        pointer.split('/').skip(1).map(|key| key.replace("~1", "/").replace("~0", "~")).collect();
+    let keys: Vec<_> = steps(pointer).collect();
     path(keys.iter().map(|key| {
         let index = key.parse::<usize>().ok().filter(|_| value.is_array());
         value = index.map_or_else(|| &value[key], |index| &value[index]);

@@ -45,8 +45,7 @@ pub(super) async fn run(flags: Flags, shared: Shared, mut rack: RackBuilder) -> 
     let check = rack.check().locked(flags.locked).tools_from_lock(flags.tools_from_lock);
     let mut check = flags.against.into_iter().fold(check, Check::against);
     let report = check.report()?;
-    let coloured =
-        std::io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+    let coloured = std::io::stdout().is_terminal() && console::wants_colour();
     let printed = match flags.format {
         Format::Human if coloured => console::print_as_is(&report.coloured()),
         Format::Human => console::print(&report.render(ReportFormat::Human)),

@@ -49,8 +49,8 @@ pub(super) fn run(named: &[PathBuf], rack: &RackBuilder) -> Result<(), Stop> {
 
     // Of the built-ins only those that change nothing, and all of an application's own tools.
     let (catalog, _) = rack.recipe.read()?;
-    let is_builtin =
-        |file: &str| crate::Pack::from(crate::Builtins).tools.iter().any(|tool| &*tool.origin.file == file);
+    let builtins = crate::Pack::from(crate::Builtins);
+    let is_builtin = |file: &str| builtins.tools.iter().any(|tool| &*tool.origin.file == file);
     let homes = catalog
         .entries
         .values()

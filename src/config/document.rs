@@ -10,6 +10,7 @@ use crate::args::{Exact, Problem};
 use crate::tool::Origin;
 use crate::tool::glue::signature::schema_to_read;
 use crate::tool::name::excerpt;
+use crate::tool::pointer::{step, steps};
 
 /// The format of both files that this release reads.
 const VERSION: u32 = 1;
@@ -83,7 +84,7 @@ impl Document {
 
     /// Words a schema's problem with the value at `pointer`.
     pub(crate) fn diagnose(&self, code: Code, pointer: &str, problem: &Problem) -> Diagnostic {
-        let steps: Vec<_> = node::steps(pointer).collect();
+        let steps: Vec<_> = steps(pointer).collect();
         let name = steps
             .iter()
             .rfind(|step| step.parse::<usize>().is_err())
@@ -194,7 +195,7 @@ impl Document {
                     .enumerate()
                     .for_each(|(index, item)| descend(&index.to_string(), item, pointer)),
                 node::Kind::Map(entries) => {
-                    entries.iter().for_each(|(key, (_, inner))| descend(&node::step(key), inner, pointer))
+                    entries.iter().for_each(|(key, (_, inner))| descend(&step(key), inner, pointer))
                 }
                 node::Kind::Word(text) | node::Kind::Text(text) => visit(pointer, text),
             }
@@ -209,7 +210,7 @@ fn leave_out(value: &mut Value, pointer: &str) -> Option<String> {
     let mut end = pointer.len();
     loop {
         let (parent, _) = pointer[..end].rsplit_once('/')?;
-        let key = node::steps(&pointer[parent.len()..end]).next()?;
+        let key = steps(&pointer[parent.len()..end]).next()?;
         match value.pointer_mut(parent)? {
             Value::Object(entries) if entries.contains_key(&key) => {
                 entries.swap_remove(&key);

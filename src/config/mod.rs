@@ -23,8 +23,8 @@ pub use self::diagnostic::{Code, Diagnostic};
 pub(crate) use self::document::Document;
 pub(crate) use self::folder::{Folder, start_of};
 use self::model::{ToolsFile, ToolsetsFile};
-pub(crate) use self::node::step;
 use crate::tool::glue::signature::schema_to_read;
+pub(crate) use crate::tool::pointer::step;
 use crate::tool::{Origin, Pack, PackFile};
 
 /// One of the two configuration files.

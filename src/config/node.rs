@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use crate::args::Guide;
 use crate::tool::Origin;
+use crate::tool::pointer::steps;
 
 #[derive(Debug, Clone)]
 pub(super) struct Node {
@@ -120,16 +121,6 @@ fn flag(word: &str) -> Option<Value> {
         "no" | "off" => Some(false.into()),
         _ => None,
     }
-}
-
-/// The keys of a JSON pointer.
-pub(super) fn steps(pointer: &str) -> impl Iterator<Item = String> {
-    pointer.split('/').skip(1).map(|step| step.replace("~1", "/").replace("~0", "~"))
-}
-
-/// `key` as a step of a JSON pointer.
-pub(crate) fn step(key: &str) -> String {
-    key.replace('~', "~0").replace('/', "~1")
 }
 
 /// A word as the core schema of YAML 1.2 has it. A number that JSON cannot hold exactly, or that

@@ -113,7 +113,7 @@ impl Action {
 
 /// The JSON pointer to `key` under `parent`.
 fn pointer(parent: &str, key: &str) -> String {
-    format!("{parent}/{}", key.replace('~', "~0").replace('/', "~1"))
+    format!("{parent}/{}", crate::tool::pointer::step(key))
 }
 
 /// The properties that `schema` itself lists.

@@ -13,6 +13,7 @@ mod live;
 pub(crate) mod name;
 mod outcome;
 mod output;
+pub(crate) mod pointer;
 mod policy;
 mod registry;
 pub(crate) mod secrets;

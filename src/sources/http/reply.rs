@@ -142,7 +142,7 @@ fn pick(body: &[u8], pointer: &str) -> Result<Output, String> {
     let mut part: &RawValue = serde_json::from_slice(without_bom(body))
         .map_err(|cause| format!("not with the JSON that `pick` needs: {cause}"))?;
     for step in pointer.split('/').skip(1) {
-        let key = step.replace("~1", "/").replace("~0", "~");
+        let key = crate::tool::pointer::key(step);
         let miss = |found| format!("its reply has nothing at `{pointer}`: where `{key}` should be, {found}");
         part = if let Ok(fields) = serde_json::from_str::<IndexMap<String, &RawValue>>(part.get()) {
             let keys = || if fields.is_empty() { "none".into() } else { list(fields.keys()) };
