@@ -50,6 +50,8 @@ mod manual;
 mod rack;
 mod schema;
 mod session;
+#[cfg(feature = "terminal")]
+mod shell;
 mod sources;
 mod store;
 mod sys;

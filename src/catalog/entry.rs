@@ -6,9 +6,8 @@ use std::time::Duration;
 use serde_json::Value;
 
 use crate::args::{Contract, UnknownArguments};
-use crate::tool::{Approval, DEFAULT_MAX_OUTPUT, Definition, Tool, name};
+use crate::tool::{Approval, DEFAULT_MAX_OUTPUT, DEFAULT_TIMEOUT, Definition, Tool, name};
 
-const DEFAULT_TIMEOUT: Duration = Duration::from_secs(180);
 const DEFAULT_MAX_WAIT: Duration = Duration::from_secs(60);
 
 pub(crate) struct Entry {

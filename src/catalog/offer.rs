@@ -31,7 +31,12 @@ pub(crate) struct Offered {
 }
 
 impl Offered {
-    pub(crate) fn new(entry: &Arc<Entry>, environment: &Arc<Environment>, vars: &Arc<Vars>) -> Self {
+    pub(crate) fn new(
+        entry: &Arc<Entry>,
+        catalog: &Catalog,
+        environment: &Arc<Environment>,
+        vars: &Arc<Vars>,
+    ) -> Self {
         let binding = Binding {
             environment: Arc::clone(environment),
             vars: Arc::clone(vars),
@@ -39,6 +44,8 @@ impl Offered {
             tool: Arc::clone(&entry.tool.name),
             settings: needs::settings(entry, vars),
             max_output: entry.max_output,
+            timeout: entry.timeout,
+            bounds: Arc::clone(&catalog.config.bounds),
         };
         Self { entry: Arc::clone(entry), binding: Arc::new(binding) }
     }
@@ -78,7 +85,7 @@ impl Offer {
             }
             if obstacles.is_empty() {
                 let ceiling = ceilings.iter().find(|(ceiling, _)| !ceiling.offered.contains_key(name));
-                let tool = Offered::new(entry, environment, &vars);
+                let tool = Offered::new(entry, &catalog, environment, &vars);
                 // Last, so that a check can count on the tool's requirements.
                 match ceiling
                     .map(|(_, why)| Obstacle::new(Withheld::NotSelected, *why))
@@ -117,7 +124,7 @@ impl Offer {
                 None => Deferred::default(),
             };
         for (name, entry) in stand_ins.into_iter().filter(is_wanted).filter(|_| !deferred.is_empty()) {
-            offered.insert(Arc::clone(name), Arc::new(Offered::new(entry, environment, &vars)));
+            offered.insert(Arc::clone(name), Arc::new(Offered::new(entry, &catalog, environment, &vars)));
             let (toolset, description) =
                 (Arc::clone(&entry.tool.toolset), Arc::clone(&entry.tool.description));
             availability.push(Availability {
@@ -202,7 +209,7 @@ impl Offer {
             self.standing(name).is_some_and(|tool| matches!(tool.withheld(), None | Some(Withheld::Denied)));
         let entry =
             self.catalog.entries.get(name).filter(|_| has_verdict).ok_or_else(|| self.refusal(name))?;
-        Ok(Offered::new(entry, &self.environment, &self.vars))
+        Ok(Offered::new(entry, &self.catalog, &self.environment, &self.vars))
     }
 
     /// Why `name`, which is not offered, cannot be called.

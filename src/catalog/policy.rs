@@ -358,7 +358,7 @@ impl Reader<'_> {
                 }
             });
         }
-        for key in ["commands", "workspace", "network", "mcp_servers", "model"] {
+        for key in ["network", "mcp_servers", "model"] {
             if let Some(origin) = yaml.find(&format!("/{key}")) {
                 let message = format!("`{key}` is valid, but nothing in this version acts on it");
                 self.diagnostics.push(Diagnostic::warning(

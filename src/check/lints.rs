@@ -174,7 +174,10 @@ impl<'a> Lint<'a, '_> {
         if tool.lint.is_none() && tool.settings.is_none() {
             return;
         }
-        let ctx = Context::new(Offered::new(self.entry, &Arc::default(), &Arc::default()).binding, "");
+        let ctx = Context::new(
+            Offered::new(self.entry, self.catalog, &Arc::default(), &Arc::default()).binding,
+            "",
+        );
         let origin = [format!("{}/settings", self.pointer), self.pointer.clone()]
             .iter()
             .find_map(|pointer| yaml.find(pointer));

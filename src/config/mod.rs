@@ -25,7 +25,7 @@ pub(crate) use self::folder::{Folder, start_of};
 use self::model::{ToolsFile, ToolsetsFile};
 use crate::tool::glue::signature::schema_to_read;
 pub(crate) use crate::tool::pointer::step;
-use crate::tool::{Origin, Pack, PackFile};
+use crate::tool::{Bounds, Origin, Pack, PackFile};
 
 /// One of the two configuration files.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -91,6 +91,8 @@ fn for_editors(schema: &mut Value) {
 pub(crate) struct Config {
     pub(crate) tools: ToolsFile,
     pub(crate) toolsets: ToolsetsFile,
+    /// The part of `tools` that running tools go by.
+    pub(crate) bounds: Arc<Bounds>,
     pub(crate) tools_yaml: Document,
     pub(crate) toolsets_yaml: Document,
     /// From every `.env`, weakest first, each with whether its folder is trusted.
@@ -115,7 +117,19 @@ impl Config {
 
         let Loader { texts, is_partial, diagnostics, .. } = loader;
         let (tools, toolsets) = (tools_yaml.decode(diagnostics), toolsets_yaml.decode(diagnostics));
-        Self { tools, toolsets, tools_yaml, toolsets_yaml, dotenv, texts, is_partial }
+        let bounds = Arc::new(bounds(&tools, &folders));
+        Self { tools, toolsets, bounds, tools_yaml, toolsets_yaml, dotenv, texts, is_partial }
+    }
+}
+
+fn bounds(tools: &ToolsFile, folders: &[&Folder]) -> Bounds {
+    let workspace = tools.workspace.as_ref();
+    Bounds {
+        writable: workspace.and_then(|workspace| workspace.writable.clone()),
+        sandbox: workspace.and_then(|workspace| workspace.sandbox),
+        is_offline: workspace.is_some_and(|workspace| workspace.network == Some(false)),
+        commands: tools.commands.clone().unwrap_or_default(),
+        config_folders: folders.iter().filter_map(|folder| std::path::absolute(&folder.path).ok()).collect(),
     }
 }
 

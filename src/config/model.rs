@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 use super::declared::Declaration;
 use crate::args::UnknownArguments;
 use crate::tool::Approval;
+pub(crate) use crate::tool::{Commands, Sandbox};
 
 /// The tools of a toolrack: their limits and requirements, and those that need no code.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -133,33 +134,13 @@ pub(crate) enum Requirement {
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub(crate) struct Commands {
-    /// Commands, by their first words, that run unasked.
-    pub(crate) allow: Vec<String>,
-    /// Commands that need approval. The lists of all layers add up.
-    pub(crate) ask: Vec<String>,
-    /// Commands that never run. The lists of all layers add up.
-    pub(crate) deny: Vec<String>,
-}
-
-#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Workspace {
     /// The folders that may be written, from the session's root.
     pub(crate) writable: Option<Vec<String>>,
     /// How commands are confined.
     pub(crate) sandbox: Option<Sandbox>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum Sandbox {
-    /// They can write nothing.
-    ReadOnly,
-    /// They can write only in the writable folders.
-    Workspace,
-    /// They are not confined.
-    Off,
+    /// `false` cuts commands and scripts off from the network.
+    pub(crate) network: Option<bool>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]

@@ -37,6 +37,7 @@ pub(super) fn verdict(entry: &Entry, arguments: &str, ctx: &Context) -> Result<V
         .assess
         .as_ref()
         .map_or(Ok(Verdict::allow()), |assess| caught(|| assess(arguments, ctx)))?;
+    *lock(&ctx.live().assessed) = (assessed.approval() != Approval::Allow).then(|| assessed.clone());
     Ok(match entry.approval {
         standing if assessed.approval() >= standing => assessed,
         Approval::Deny => Verdict::deny("its approval is `deny`"),
@@ -139,10 +140,12 @@ impl Approvals {
             return Ok(Decision::Run);
         }
         let Some(approver) = &self.approver else {
+            // A standing `allow` does not silence the tool's own `assess`.
+            let is_assessed = lock(&ctx.live().assessed).is_some();
             return Err(denied(format!(
-                "it needs approval ({}), and there is nobody to ask; the user can allow it with `--yes`, \
-                 or with `approval: allow` in tools.yaml",
-                request.reason
+                "it needs approval ({}), and there is nobody to ask; the user can allow it with `--yes`{}",
+                request.reason,
+                if is_assessed { "" } else { ", or with `approval: allow` in tools.yaml" }
             )));
         };
 

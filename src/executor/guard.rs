@@ -75,9 +75,10 @@ async fn wait(
     // Tells a handler on another thread, also when this future is simply dropped.
     let abandoned = live.cancel.clone().drop_guard();
     let (since, paused_before) = (tokio::time::Instant::now(), live.paused());
+    let timeout = live.timeout.get().map_or(entry.timeout, |own| entry.timeout.min(*own));
     let expired = async {
         let used = || (spent + since.elapsed()).saturating_sub(live.paused().saturating_sub(paused_before));
-        while let Some(left) = entry.timeout.checked_sub(used()).filter(|left| !left.is_zero()) {
+        while let Some(left) = timeout.checked_sub(used()).filter(|left| !left.is_zero()) {
             tokio::time::sleep(left).await;
         }
     };
@@ -89,7 +90,7 @@ async fn wait(
             abandoned.disarm();
             return outcome(entry, ending);
         }
-        () = expired => Error::of(ErrorKind::Timeout, format!("the tool did not finish within {}", humantime::format_duration(entry.timeout))),
+        () = expired => Error::of(ErrorKind::Timeout, format!("the tool did not finish within {}", humantime::format_duration(timeout))),
     };
     drop(abandoned);
 

@@ -43,8 +43,7 @@ use crate::args::Prepared;
 use crate::catalog::{Entry, Offer};
 use crate::store::resumed::Resumed;
 use crate::tool::{
-    Binding, BoxFuture, Context, DEFAULT_MAX_OUTPUT, Environment, Error, ErrorKind, Outcome, Ran, Repair,
-    Result, Service, Status,
+    Binding, BoxFuture, Context, Environment, Error, ErrorKind, Outcome, Ran, Repair, Result, Service, Status,
 };
 
 const DEFAULT_MAX_PARALLEL: usize = 16;
@@ -236,15 +235,7 @@ impl Executor {
     /// masked and limited like any other.
     #[cold]
     fn unbound(&self, offer: &Offer, name: &str) -> Arc<Binding> {
-        let (environment, vars) = (Arc::clone(&self.environment), Arc::clone(&offer.vars));
-        Arc::new(Binding {
-            environment,
-            vars,
-            required: Arc::default(),
-            tool: name.into(),
-            settings: None,
-            max_output: DEFAULT_MAX_OUTPUT,
-        })
+        Arc::new(Binding::bare(Arc::clone(&self.environment), Arc::clone(&offer.vars), name))
     }
 
     #[inline]

@@ -167,6 +167,7 @@ impl SessionBuilder {
             archive: Some(rack.outputs.of_scope(scope.as_deref())),
             scope,
             root,
+            data_dir: rack.data_dir.clone(),
             asker: self.asker.or_else(|| above?.asker.clone()),
             listener: self.listener.or_else(|| above?.listener.clone()),
             ..Environment::default()

@@ -11,3 +11,5 @@ pub(crate) mod save;
 pub(crate) mod stamp;
 #[cfg(feature = "cli")]
 pub(crate) mod terminal;
+#[cfg(any(feature = "files", feature = "terminal"))]
+pub(crate) mod workspace;

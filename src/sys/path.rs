@@ -6,10 +6,9 @@ use std::path::{Component, Path, PathBuf};
 /// More links than this in one path are a loop.
 const MAX_LINKS: usize = 40;
 
-/// Every name under which a call on the absolute `path` can meet another: where it really leads,
-/// whether or not that exists yet; each link on the way; and a file's identity, if it has other names.
-pub(crate) fn identities(path: &Path) -> Vec<PathBuf> {
-    let (mut real, mut names) = (PathBuf::new(), Vec::new());
+/// Where the absolute `path` really leads, whether or not that exists yet, and each link on the way.
+pub(crate) fn follow(path: &Path) -> (PathBuf, Vec<PathBuf>) {
+    let (mut real, mut links) = (PathBuf::new(), Vec::new());
     let mut pending: Vec<PathBuf> = path.components().rev().map(|part| part.as_os_str().into()).collect();
     while let Some(part) = pending.pop() {
         match part.components().next() {
@@ -17,12 +16,19 @@ pub(crate) fn identities(path: &Path) -> Vec<PathBuf> {
             Some(Component::CurDir) => {}
             _ => real.push(part),
         }
-        if let Some(target) = real.read_link().ok().filter(|_| names.len() < MAX_LINKS) {
+        if let Some(target) = real.read_link().ok().filter(|_| links.len() < MAX_LINKS) {
             pending.extend(target.components().rev().map(|part| PathBuf::from(part.as_os_str())));
-            names.push(real.clone());
+            links.push(real.clone());
             real.pop();
         }
     }
+    (real, links)
+}
+
+/// Every name under which a call on the absolute `path` can meet another: where it really leads,
+/// each link on the way, and a file's identity, if it has other names.
+pub(crate) fn identities(path: &Path) -> Vec<PathBuf> {
+    let (real, mut names) = follow(path);
     if let Some(file) = real.metadata().ok().filter(|file| file.is_file() && file.nlink() > 1) {
         names.push(format!("inode/{}/{}", file.dev(), file.ino()).into());
     }

@@ -3,20 +3,25 @@
 use std::any::TypeId;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Environment, Error, ErrorKind, Event, EventKind, Host, Live, Outcome, Progress, Question, Ran, Result,
-    Settings, State, Status, Vars, Writer, lock,
+    Approval, Bounds, Environment, Error, ErrorKind, Event, EventKind, Host, Live, Outcome, Progress,
+    Question, Ran, Result, Settings, State, Status, Vars, Verdict, Writer, lock,
 };
 
 /// How many bytes of a result the model gets, unless the tool or the configuration says otherwise.
 pub(crate) const DEFAULT_MAX_OUTPUT: usize = 50_000;
 
+/// How long a call may run, unless the tool or the configuration says otherwise.
+pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(180);
+
 /// One tool in one session. It is made once, so that a call only has to count a reference.
+#[derive(Clone)]
 pub(crate) struct Binding {
     pub(crate) environment: Arc<Environment>,
     /// Here rather than in the environment, since a reload can change them.
@@ -26,6 +31,24 @@ pub(crate) struct Binding {
     pub(crate) tool: Arc<str>,
     pub(crate) settings: Option<Arc<Value>>,
     pub(crate) max_output: usize,
+    pub(crate) timeout: Duration,
+    pub(crate) bounds: Arc<Bounds>,
+}
+
+impl Binding {
+    /// For a name that no offered tool has.
+    pub(crate) fn bare(environment: Arc<Environment>, vars: Arc<Vars>, tool: &str) -> Self {
+        Self {
+            environment,
+            vars,
+            required: Arc::default(),
+            tool: tool.into(),
+            settings: None,
+            max_output: DEFAULT_MAX_OUTPUT,
+            timeout: DEFAULT_TIMEOUT,
+            bounds: Arc::default(),
+        }
+    }
 }
 
 /// A tool's view of its call and its session. A parameter of type `&Context` receives it, and is
@@ -57,6 +80,7 @@ impl Context {
     /// The same call, from now on out of reach of its session's or its parent's cancellation.
     pub(crate) fn shielded(&self) -> Self {
         let live = Live::new(self, CancellationToken::new(), self.live().parent.clone());
+        lock(&live.assessed).clone_from(&lock(&self.live().assessed));
         Self { live: OnceLock::from(live), ..self.clone() }
     }
 
@@ -135,11 +159,34 @@ impl Context {
 
     /// The tool's own `T` for this session, made on first use. No other tool or session sees it.
     pub fn local<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
-        let key = (Arc::clone(&self.binding.tool), TypeId::of::<T>());
+        self.kept_under(Arc::clone(&self.binding.tool))
+    }
+
+    /// The session's `T`, made on first use, which the tools of one toolset share.
+    #[cfg(any(feature = "files", feature = "terminal"))]
+    pub(crate) fn shared<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
+        self.kept_under("".into())
+    }
+
+    fn kept_under<T: Default + Send + Sync + 'static>(&self, owner: Arc<str>) -> Arc<T> {
         let mut locals = lock(&self.environment().locals);
-        let value = locals.entry(key).or_insert_with(|| Arc::new(T::default()));
+        let value = locals.entry((owner, TypeId::of::<T>())).or_insert_with(|| Arc::new(T::default()));
         // The key holds the type, so the fallback is never taken.
         Arc::clone(value).downcast().unwrap_or_default()
+    }
+
+    /// Closes the gap between a tool's `assess` and its work. The handler judges once more what it
+    /// is about to touch, and this fails unless that needs no approval or is what was approved.
+    ///
+    /// # Errors
+    /// If something that the verdict rests on, such as a link, has changed since.
+    pub fn confirm(&self, verdict: &Verdict) -> Result<()> {
+        if verdict.approval() == Approval::Allow || lock(&self.live().assessed).as_ref() == Some(verdict) {
+            return Ok(());
+        }
+        let reason = verdict.reason();
+        Err(Error::new(format!("nothing was done, since this is not what was approved: {reason}"))
+            .retryable())
     }
 
     /// The session's fixed root folder.

@@ -48,6 +48,12 @@ pub(crate) struct Environment {
     pub(crate) states: States,
     pub(crate) scope: Option<String>,
     pub(crate) root: PathBuf,
+    /// The rack's, if it has one.
+    #[cfg_attr(
+        not(any(feature = "files", feature = "terminal")),
+        expect(dead_code, reason = "only the built-in tools read it")
+    )]
+    pub(crate) data_dir: Option<PathBuf>,
     /// Where relative paths start, once a tool has moved it from the root.
     pub(crate) moved_to: Mutex<Option<PathBuf>>,
     pub(crate) asker: Option<Asker>,

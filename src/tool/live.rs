@@ -8,7 +8,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::{Context, Sink, lock};
+use super::{Context, Sink, Verdict, lock};
 
 /// What a thread keeps taken for as long as it runs.
 pub(crate) type Keepsakes = Mutex<Vec<Box<dyn Send>>>;
@@ -26,6 +26,10 @@ pub(crate) struct Live {
     /// Whether the handler has learnt that it is cancelled, so that its return may be an early one.
     noticed: AtomicBool,
     pauses: Mutex<Pauses>,
+    /// What the tool's `assess` last said, unless that was to allow the call.
+    pub(crate) assessed: Mutex<Option<Verdict>>,
+    /// A timeout below the tool's, which the handler sets before it first waits.
+    pub(crate) timeout: OnceLock<Duration>,
 }
 
 #[derive(Default)]
@@ -47,6 +51,8 @@ impl Live {
             thread: OnceLock::new(),
             noticed: AtomicBool::new(false),
             pauses: Mutex::default(),
+            assessed: Mutex::default(),
+            timeout: OnceLock::new(),
         })
     }
 

@@ -1,5 +1,6 @@
 //! What a tool is: its declaration, what it is given, and what it gives back.
 
+mod bounds;
 mod call;
 mod context;
 mod declaration;
@@ -38,8 +39,9 @@ pub use sink::Writer;
 pub use state::{Settings, State};
 pub use user::{Progress, Question};
 
+pub(crate) use bounds::{Bounds, Commands, Sandbox};
 pub(crate) use call::{CallId, MAX_CALLS};
-pub(crate) use context::{Binding, DEFAULT_MAX_OUTPUT};
+pub(crate) use context::{Binding, DEFAULT_MAX_OUTPUT, DEFAULT_TIMEOUT};
 pub(crate) use declaration::{EnvNeed, Origin, Service, SettingsReader};
 pub(crate) use environment::{Environment, Host, Owned};
 #[cfg(any(feature = "cli", feature = "http"))]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Binding, Context, DEFAULT_MAX_OUTPUT, Environment, Vars};
+use super::{Binding, Context, Environment, Vars};
 
 impl Context {
     /// A context for calling a tool's function from a unit test. It has no variables, no state and
@@ -21,18 +21,7 @@ impl Context {
     pub fn test() -> Self {
         let environment =
             Environment { root: std::env::current_dir().unwrap_or_default(), ..Default::default() };
-        let (environment, max_output) = (Arc::new(environment), DEFAULT_MAX_OUTPUT);
-        Self::new(
-            Arc::new(Binding {
-                environment,
-                vars: Arc::default(),
-                required: Arc::default(),
-                tool: "test".into(),
-                settings: None,
-                max_output,
-            }),
-            "",
-        )
+        Self::new(Arc::new(Binding::bare(Arc::new(environment), Arc::default(), "test")), "")
     }
 
     /// A copy that is detached from any session, and has this variable.
@@ -76,6 +65,12 @@ impl Context {
         })
     }
 
+    /// A copy that is detached from any session, and has these bounds.
+    #[cfg(all(test, any(feature = "files", feature = "terminal")))]
+    pub(crate) fn with_bounds(self, bounds: super::Bounds) -> Self {
+        self.detached(|_, binding| binding.bounds = Arc::new(bounds))
+    }
+
     fn detached(self, change: impl FnOnce(&mut Environment, &mut Binding)) -> Self {
         let old = self.binding();
         let mut environment = Environment {
@@ -85,15 +80,7 @@ impl Context {
             asker: old.environment.asker.clone(),
             ..Default::default()
         };
-        let (tool, settings) = (Arc::clone(&old.tool), old.settings.clone());
-        let mut binding = Binding {
-            environment: Arc::default(),
-            vars: Arc::clone(&old.vars),
-            required: Arc::default(),
-            tool,
-            settings,
-            max_output: old.max_output,
-        };
+        let mut binding = Binding { required: Arc::default(), ..old.clone() };
         change(&mut environment, &mut binding);
         binding.environment = Arc::new(environment);
         Self::new(Arc::new(binding), self.call_id())

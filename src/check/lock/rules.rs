@@ -51,6 +51,7 @@ struct Commands {
 struct Workspace {
     writable: Names,
     sandbox: Sandbox,
+    network: bool,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -80,7 +81,8 @@ impl Rules {
             deny: names(deny),
         });
         let unset = model::Workspace::default();
-        let model::Workspace { writable, sandbox } = file.workspace.as_ref().unwrap_or(&unset);
+        let model::Workspace { writable, sandbox, network: is_online } =
+            file.workspace.as_ref().unwrap_or(&unset);
         let network = file
             .network
             .as_ref()
@@ -116,6 +118,7 @@ impl Rules {
             workspace: Workspace {
                 writable: writable.as_deref().map_or_else(|| Names::from([".".into()]), names),
                 sandbox: sandbox.unwrap_or(Sandbox::Workspace),
+                network: is_online.unwrap_or(true),
             },
             network: network.unwrap_or_default(),
             mcp_servers: servers.collect(),
@@ -161,6 +164,15 @@ impl Comparison<'_> {
                 [before, now].map(|sandbox| serde_json::json!(sandbox).to_string().replace('"', ""));
             let message = format!("`workspace.sandbox` was {was}, and is now {is}");
             self.rule(widens(now > before), ["workspace", "sandbox"], message);
+        }
+
+        let (before, now) = (old.workspace.network, new.workspace.network);
+        if before != now {
+            self.rule(
+                widens(now),
+                ["workspace", "network"],
+                format!("`workspace.network` was {before}, and is now {now}"),
+            );
         }
 
         for (name, server) in &new.mcp_servers {

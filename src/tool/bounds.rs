@@ -1,0 +1,42 @@
+//! What the configuration says of where a model may act, for the tools that act there.
+
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// The `workspace` and `commands` keys of one load of a rack.
+#[derive(Debug, Default)]
+#[cfg_attr(not(feature = "terminal"), expect(dead_code, reason = "only the built-in tools read it"))]
+pub(crate) struct Bounds {
+    /// From the session's root. Left out, it is the root itself.
+    pub(crate) writable: Option<Vec<String>>,
+    /// Left out, commands are confined to the workspace where the system can do that.
+    pub(crate) sandbox: Option<Sandbox>,
+    pub(crate) is_offline: bool,
+    pub(crate) commands: Commands,
+    /// The folders that the configuration is read from.
+    pub(crate) config_folders: Vec<PathBuf>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct Commands {
+    /// Commands, by their first words, that run unasked.
+    pub(crate) allow: Vec<String>,
+    /// Commands that need approval. The lists of all layers add up.
+    pub(crate) ask: Vec<String>,
+    /// Commands that never run. The lists of all layers add up.
+    pub(crate) deny: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Sandbox {
+    /// They can write nothing.
+    ReadOnly,
+    /// They can write only in the writable folders and the temporary one.
+    Workspace,
+    /// They are not confined.
+    Off,
+}
