@@ -4,15 +4,21 @@ version: 1
 
 toolsets:
   file:
-    description: Read and search local files.
+    description: Read, search and edit local files.
+
+  terminal:
+    description: Run shell commands, and manage those in the background.
+
+  code_execution:
+    description: Run a Python script that calls the other tools.
 
   core:
     description: The general-purpose built-in tools.
-    includes: [file]
+    includes: [file, terminal, code_execution]
 
   coding:
     description: What it takes to work on a code base.
-    includes: [file]
+    includes: [file, terminal, code_execution]
 
   readonly:
     description: Built-in tools that change nothing.

@@ -108,6 +108,9 @@ async fn with_session(
         console::tell("warning", "no tool is offered; the `list` and `explain` commands say why");
     }
     let result = work(&rack, &session).await;
+    if result.is_ok() && session.has_processes() {
+        console::tell("note", "ending the processes that are still running, since the session is over");
+    }
     session.close().await;
     result
 }

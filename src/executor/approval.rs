@@ -183,10 +183,7 @@ impl Approvals {
             },
         };
         if let Some(why) = not_stored {
-            super::observe::warn(
-                ctx,
-                format!("the rule holds for this session only, since it cannot be stored: {why}"),
-            );
+            ctx.warn(format!("the rule holds for this session only, since it cannot be stored: {why}"));
         }
         lock(&self.granted).insert((request.tool, request.rule));
         Ok(Decision::Run)

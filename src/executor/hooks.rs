@@ -162,7 +162,7 @@ impl Hook {
         if self.is_guard {
             return Intercept::Refuse(failure);
         }
-        super::observe::warn(ctx, format!("the hook `{}` was passed over, since {failure}", self.name));
+        ctx.warn(format!("the hook `{}` was passed over, since {failure}", self.name));
         Intercept::Pass
     }
 }

@@ -34,13 +34,6 @@ pub(super) fn record(span: &tracing::Span, outcome: &Outcome) {
     }
 }
 
-/// Tells of something that went wrong beside the call.
-pub(super) fn warn(ctx: &Context, mut message: String) {
-    ctx.vars().mask(&mut message);
-    tracing::warn!("{message}");
-    ctx.emit(|| EventKind::Warning(message));
-}
-
 /// A file with a JSON line for the start and the end of each call.
 #[derive(Clone)]
 pub(crate) struct Audit {
@@ -117,7 +110,7 @@ impl Witness {
             let failure = error.map(|error| json!({ "kind": error.kind(), "message": error.message() }));
             let fields = json!({ "status": status, "ran": ran, "duration_ms": duration.as_millis(), "error": failure });
             if let Err(cause) = audit.write("end", &self.ctx, fields) {
-                warn(&self.ctx, format!("the end of the call is not in {}: {cause}", audit.path.display()));
+                self.ctx.warn(format!("the end of the call is not in {}: {cause}", audit.path.display()));
             }
         }
         self.ctx.emit(|| EventKind::Finished {

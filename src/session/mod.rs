@@ -181,7 +181,13 @@ impl Session {
         environment.wind_down().await;
     }
 
-    /// The same with no waiting, for a process that is about to exit.
+    /// Whether closing would end a process.
+    #[cfg(feature = "cli")]
+    pub(crate) fn has_processes(&self) -> bool {
+        self.inner.environment.possessions().iter().any(|thing| thing.is_alive())
+    }
+
+    /// Closes with no waiting, for a process that is about to exit.
     #[cfg(feature = "cli")]
     pub(crate) fn end(&self) {
         self.inner.environment.close();

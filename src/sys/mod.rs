@@ -7,6 +7,8 @@ pub(crate) mod http;
 pub(crate) mod path;
 pub(crate) mod process;
 pub(crate) mod program;
+#[cfg(feature = "terminal")]
+pub(crate) mod sandbox;
 pub(crate) mod save;
 pub(crate) mod stamp;
 #[cfg(feature = "cli")]

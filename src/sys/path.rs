@@ -39,3 +39,9 @@ pub(crate) fn identities(path: &Path) -> Vec<PathBuf> {
     }
     names
 }
+
+/// A path or a variable from the bytes that a program printed.
+#[cfg(feature = "terminal")]
+pub(crate) fn os_string(bytes: Vec<u8>) -> std::ffi::OsString {
+    std::os::unix::ffi::OsStringExt::from_vec(bytes)
+}

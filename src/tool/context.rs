@@ -229,6 +229,14 @@ impl Context {
         self.emit(|| EventKind::Progress(progress.into()));
     }
 
+    /// Tells the host of something that went wrong beside the call. The model does not see it.
+    pub fn warn(&self, message: impl Into<String>) {
+        let mut message = message.into();
+        self.vars().mask(&mut message);
+        tracing::warn!("{message}");
+        self.emit(|| EventKind::Warning(message));
+    }
+
     /// Whether the result is no longer wanted. A plain `fn` should look now and then, since
     /// nothing else can stop it.
     pub fn is_cancelled(&self) -> bool {

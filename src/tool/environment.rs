@@ -121,7 +121,7 @@ impl Environment {
     }
 
     /// What this session and its children own.
-    fn possessions(&self) -> Vec<Arc<dyn Owned>> {
+    pub(crate) fn possessions(&self) -> Vec<Arc<dyn Owned>> {
         let own: Vec<_> = lock(&self.owned).iter().filter_map(Weak::upgrade).collect();
         own.into_iter().chain(self.children().iter().flat_map(|child| child.possessions())).collect()
     }

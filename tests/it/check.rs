@@ -144,7 +144,6 @@ fn keys_that_nothing_acts_on_are_validated_and_warned_of() {
     let tools = "workspace: { sandbox: of }\nmcp_servers:\n  fs: { command: [serve, .] }\nmodel: { provider: anthropic, api_key: '${KEY' }\n";
     let sandbox = Sandbox::configured(tools, "toolsets:\n  files: { includes: [fs], tools: [fs__read] }\n");
     let expected = [
-        "warning no-effect tools.yaml:1:1",
         "error invalid-value tools.yaml:1:23",
         "warning no-effect tools.yaml:2:1",
         "warning no-effect tools.yaml:4:1",

@@ -8,7 +8,7 @@ use serde_json::json;
 use tokio::time::sleep;
 use toolrack::{Call, Context, Rack, Ran, Session, State, Status, tool};
 
-use crate::support::{Sandbox, reply};
+use crate::support::{Sandbox, assert_ends, reply};
 
 #[derive(Default)]
 struct Ledger(AtomicU32);
@@ -115,22 +115,6 @@ const SLEEPERS: &str = "tools:
     description: S.
     command: [sh, -c, 'sleep 90 & echo $!; touch ready; sleep 90']
 ";
-
-fn assert_ends(id: &str) {
-    assert!(id.parse::<u32>().is_ok(), "{id:?} is no process id");
-    let is_gone = || {
-        matches!(
-            std::process::Command::new("ps")
-                .args(["-o", "stat=", "-p", id])
-                .output()
-                .unwrap()
-                .stdout
-                .trim_ascii(),
-            [] | [b'Z', ..]
-        )
-    };
-    wait_until(is_gone);
-}
 
 fn wait_until(condition: impl Fn() -> bool) {
     let mut tries = (0..3000).inspect(|_| std::thread::sleep(Duration::from_millis(20)));

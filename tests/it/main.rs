@@ -22,6 +22,8 @@ mod reload;
 mod returns;
 mod scheduling;
 mod session;
+#[cfg(all(feature = "files", feature = "terminal"))]
+mod shell;
 mod signatures;
 mod support;
 mod toolsets;

@@ -127,3 +127,20 @@ pub(crate) fn seeded(cases: u32) -> proptest::test_runner::Config {
     let rng_seed = proptest::test_runner::RngSeed::Fixed(7);
     proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
 }
+
+/// Waits until the process is gone, or is a zombie that nothing has collected.
+#[track_caller]
+pub(crate) fn assert_ends(id: &str) {
+    let is_gone = || {
+        let listed = Command::new("ps").args(["-o", "stat=", "-p", id.trim()]).output();
+        matches!(listed.unwrap().stdout.trim_ascii(), [] | [b'Z', ..])
+    };
+    assert!(id.trim().parse::<u32>().is_ok(), "{id:?} is no process id");
+    let has_ended = (0..1000).any(|_| {
+        is_gone() || {
+            std::thread::sleep(std::time::Duration::from_millis(20));
+            false
+        }
+    });
+    assert!(has_ended, "process {id} survived");
+}

@@ -99,6 +99,7 @@ impl<'a> Side<'a> {
         let name = &self.name;
         match self.unit {
             Unit::Seconds if amount < 1e-4 => format!("{name} {:.0} ns", amount * 1e9),
+            Unit::Seconds if amount < 1e-2 => format!("{name} {:.2} ms", amount * 1e3),
             Unit::Seconds if amount < 1.0 => format!("{name} {:.1} ms", amount * 1e3),
             Unit::Seconds => format!("{name} {amount:.2} s"),
             Unit::Bytes => format!("{name} {:.1} MiB", amount / f64::from(1 << 20)),

@@ -1,6 +1,7 @@
 //! A case is a function that prints a row for each of its comparisons.
 
 mod batch;
+mod builtins;
 mod config;
 mod finding;
 mod rebuild;
@@ -21,6 +22,9 @@ pub const CASES: &[(&str, Case)] = &[
     ("batch", batch::run),
     ("flood", batch::flood),
     ("finding", finding::run),
+    ("terminal", builtins::terminal),
+    ("patch", builtins::patch),
+    ("hermes", builtins::hermes),
 ];
 
 fn direct() -> Result<()> {

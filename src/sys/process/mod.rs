@@ -1,31 +1,41 @@
 //! Runs a program in a process group of its own, so that all it starts can be ended with it.
 
+#[cfg(feature = "terminal")]
+mod attached;
+#[cfg(feature = "terminal")]
+mod channel;
+mod group;
+#[cfg_attr(
+    not(feature = "terminal"),
+    expect(dead_code, reason = "only commands that a model writes are marked")
+)]
+mod mark;
+
 use std::ffi::OsStr;
 use std::os::fd::AsFd;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::pin::pin;
-use std::process::Stdio;
-use std::sync::{Arc, Mutex};
+use std::process::{ExitStatus, Stdio};
+use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, io};
 
-use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, ChildStderr, ChildStdout, Command};
-use tokio::time::{sleep, timeout};
+use tokio::time::timeout;
 
-use crate::tool::{Context, Owned, lock};
-
-/// How long a cancelled group has between TERM and KILL.
-const GRACE: Duration = Duration::from_millis(300);
+pub(crate) use self::group::Group;
+#[cfg(feature = "terminal")]
+pub(crate) use self::{
+    attached::{Attached, Input, Setup, Wiring},
+    channel::{Channel, descriptor_number},
+    mark::Brood,
+};
+use crate::tool::{Context, Owned};
 
 /// How long output is still awaited from others that hold the pipes once the program has ended.
 const LINGER: Duration = Duration::from_millis(100);
-
-/// How often a group that outlives its program is looked at. The number of one that has emptied
-/// can be given to a stranger, so it has to be forgotten soon.
-const LEFTOVER_CHECK: Duration = Duration::from_millis(250);
 
 /// What to run.
 pub(crate) struct Job<'a> {
@@ -50,6 +60,12 @@ pub(crate) enum Exit {
     Cancelled,
 }
 
+impl From<ExitStatus> for Exit {
+    fn from(status: ExitStatus) -> Self {
+        status.signal().map_or_else(|| Self::Code(status.code().unwrap_or(-1)), Self::Signal)
+    }
+}
+
 impl fmt::Display for Exit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -57,6 +73,18 @@ impl fmt::Display for Exit {
             Self::Signal(signal) => write!(f, "was ended by signal {signal}"),
             Self::Cancelled => f.write_str("was cancelled while it ran"),
         }
+    }
+}
+
+impl Job<'_> {
+    fn command(&self) -> Command {
+        let mut command = Command::new(self.program);
+        command
+            .args(self.arguments)
+            .current_dir(self.folder)
+            .env_clear()
+            .envs(self.variables.iter().copied());
+        command
     }
 }
 
@@ -70,14 +98,11 @@ pub(crate) struct Process {
 impl Process {
     /// Starts `job` for the session of `ctx`. After an error nothing has run.
     pub(crate) fn start(job: &Job<'_>, ctx: &Context) -> io::Result<Self> {
-        let mut command = Command::new(job.program);
-        command.args(job.arguments).current_dir(job.folder).env_clear().envs(job.variables.iter().copied());
+        let mut command = job.command();
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
         let mut child = command.spawn()?;
 
-        let leader = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
-        let group = Arc::new(Group(Mutex::new(leader)));
-        ctx.environment().own(&group);
+        let group = Group::led_by(&child, None, ctx);
         let pipes = Pipes { stdout: Pipe::new(child.stdout.take()), stderr: Pipe::new(child.stderr.take()) };
         Ok(Self { group, child, pipes })
     }
@@ -100,7 +125,7 @@ impl Process {
             Ok(())
         };
         let talk = async { tokio::try_join!(feed, pipes.read_to_end(&mut sink)).map(drop) };
-        let exit = alongside(wait(&mut child, &group, ctx), talk).await??;
+        let exit = alongside(group.wait(&mut child, ctx), talk).await??;
 
         match timeout(LINGER, pipes.read_to_end(&mut sink)).await {
             Ok(read) => read?,
@@ -114,7 +139,7 @@ impl Process {
 }
 
 /// Runs `main` to its end, and `side` for as long as that takes. An error of `side` ends both.
-async fn alongside<T>(
+pub(crate) async fn alongside<T>(
     main: impl Future<Output = T>,
     side: impl Future<Output = io::Result<()>>,
 ) -> io::Result<T> {
@@ -129,68 +154,9 @@ async fn alongside<T>(
     }
 }
 
-async fn wait(child: &mut Child, group: &Group, ctx: &Context) -> io::Result<Exit> {
-    tokio::select! {
-        biased;
-        status = child.wait() => {
-            let status = status?;
-            // Closing the session kills without a warning, which is no fault of the program's.
-            let signalled = |signal| if ctx.is_cancelled() { Exit::Cancelled } else { Exit::Signal(signal) };
-            return Ok(status.signal().map_or_else(|| Exit::Code(status.code().unwrap_or(-1)), signalled));
-        }
-        () = ctx.cancelled() => {}
-    }
-    group.terminate();
-    let emptied = async {
-        child.wait().await.ok();
-        while group.is_alive() {
-            sleep(Duration::from_millis(10)).await;
-        }
-    };
-    if timeout(GRACE, emptied).await.is_err() {
-        group.end();
-    }
-    Ok(Exit::Cancelled)
-}
-
 /// Holds a group until it is empty. Its pipes are read meanwhile, or a write would kill or block it.
 async fn outlast(group: Arc<Group>, mut pipes: Pipes) {
-    let emptied = async {
-        while group.is_alive() {
-            sleep(LEFTOVER_CHECK).await;
-        }
-    };
-    alongside(emptied, pipes.read_to_end(&mut |_, _| {})).await.ok();
-}
-
-/// A process group, until it is known to be empty or has been killed.
-struct Group(Mutex<Option<Pid>>);
-
-impl Owned for Group {
-    fn is_alive(&self) -> bool {
-        let mut leader = lock(&self.0);
-        *leader = leader.filter(|&leader| test_kill_process_group(leader).is_ok());
-        leader.is_some()
-    }
-
-    fn terminate(&self) {
-        if let Some(leader) = *lock(&self.0) {
-            // This fails only if nobody is left whom a signal could reach.
-            kill_process_group(leader, Signal::TERM).ok();
-        }
-    }
-
-    fn end(&self) {
-        if let Some(leader) = lock(&self.0).take() {
-            kill_process_group(leader, Signal::KILL).ok();
-        }
-    }
-}
-
-impl Drop for Group {
-    fn drop(&mut self) {
-        self.end();
-    }
+    alongside(group.emptied(), pipes.read_to_end(&mut |_, _| {})).await.ok();
 }
 
 struct Pipes {
@@ -317,7 +283,7 @@ mod tests {
         let exit = shell("sleep 600 & echo $!", &ctx).finish(b"", &ctx, |_, bytes| printed.extend(bytes));
         assert_eq!(exit.await.unwrap(), Exit::Code(0));
         let sleeper = String::from_utf8(printed).unwrap();
-        let id = Pid::from_raw(sleeper.trim().parse().unwrap()).unwrap();
+        let id = rustix::process::Pid::from_raw(sleeper.trim().parse().unwrap()).unwrap();
         assert!(rustix::process::test_kill_process(id).is_ok());
 
         // Nothing is awaited from here on, so no task can be what kills it.

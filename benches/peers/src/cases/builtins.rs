@@ -1,0 +1,128 @@
+//! The built-in tools through a session: against bash itself, against Hermes, and at two sizes.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use peers::compare::{Target, compare};
+use peers::side::{Side, Unit};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+use tokio::runtime::Runtime;
+use toolrack::{Builtins, Outcome, Rack, Session};
+
+/// Calls in a round, of which the median counts.
+const CALLS: usize = 41;
+
+/// A session in a folder of its own. Its sandbox is explicit, so nothing is measured without one.
+struct Desk {
+    session: Session,
+    runtime: Runtime,
+    folder: TempDir,
+}
+
+impl Desk {
+    fn new() -> Result<Self> {
+        let (folder, runtime) =
+            (tempfile::tempdir()?, tokio::runtime::Builder::new_current_thread().enable_all().build()?);
+        fs::write(
+            folder.path().join("tools.yaml"),
+            "workspace: { sandbox: workspace }\ndefaults: { max_output: 100000 }",
+        )?;
+        let rack = runtime.block_on(Rack::builder().tools(Builtins).config_dir(folder.path()).build())?;
+        Ok(Self { session: runtime.block_on(rack.session().root(folder.path()).open())?, runtime, folder })
+    }
+
+    fn call(&self, tool: &str, arguments: &str) -> Outcome {
+        self.runtime.block_on(self.session.call(tool, arguments))
+    }
+
+    /// The answer is `expected`, if the result holds that.
+    fn side<'a>(&'a self, tool: &'a str, arguments: &Value, expected: &'a str) -> Side<'a> {
+        let arguments = arguments.to_string();
+        median("toolrack", move || {
+            let outcome = self.call(tool, &arguments);
+            ensure!(outcome.content().contains(expected), "{}", outcome.content());
+            Ok(expected.to_owned())
+        })
+    }
+}
+
+fn median<'a>(name: &str, mut work: impl FnMut() -> Result<String> + 'a) -> Side<'a> {
+    Side::new(name, Unit::Seconds, move || {
+        let (mut times, mut answer) = (Vec::new(), String::new());
+        for _ in 0..CALLS {
+            let started = Instant::now();
+            answer = work()?;
+            times.push(started.elapsed());
+        }
+        times.sort();
+        Ok((times[CALLS / 2].as_secs_f64(), answer))
+    })
+}
+
+pub fn terminal() -> Result<()> {
+    let desk = Desk::new()?;
+    let bare = median("bash -c", || {
+        Ok(format!("exit code {}", Command::new("bash").args(["-c", "true"]).status()?.code().unwrap_or(-1)))
+    });
+    let ours = desk.side("terminal", &json!({ "command": "true" }), "exit code 0");
+    compare("`true`, sandbox on", 20, Target::AtMost(2.0), [ours, bare])
+}
+
+pub fn hermes() -> Result<()> {
+    let python = std::env::var_os("TOOLRACK_BENCH_HERMES")
+        .context("set TOOLRACK_BENCH_HERMES to a Python that has the package hermes-agent 0.19.0")?;
+    let desk = Desk::new()?;
+    let path = desk.folder.path().join("lines.txt");
+    let line = |number| format!("line {number:04} of a file that is as wide as source code is\n");
+    fs::write(&path, (1..=1000).map(line).collect::<String>())?;
+
+    for (tool, arguments, ours, theirs, times) in [
+        ("read_file", json!({ "path": path, "limit": 1000 }), "1000|line 1000", "1000|line 1000", 50.0),
+        ("terminal", json!({ "command": "true" }), "exit code 0", r#""exit_code": 0"#, 3.0),
+    ] {
+        // With no network, since Hermes may download what it finds missing.
+        let mut hermes = Command::new("unshare");
+        hermes.args(["--net", "--map-root-user"]).arg(&python);
+        hermes.arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("time_hermes.py"));
+        hermes.args([tool, &arguments.to_string(), &CALLS.to_string()]);
+        let hermes = Side::reported("Hermes", Unit::Seconds, hermes).answer(move |result| {
+            ensure!(result.contains(theirs), "{result}");
+            Ok(ours.to_owned())
+        });
+        compare(tool, 4, Target::Faster(times), [desk.side(tool, &arguments, ours), hermes])?;
+    }
+    Ok(())
+}
+
+pub fn patch() -> Result<()> {
+    let desk = Desk::new()?;
+    for (work, old, expected) in [
+        ("an exact hit", "    let wanted = compute(rate, 3);", "+    let wanted = 4;"),
+        ("a forgiven hit", "\tlet  wanted = compute(rate, 3);", "let wanted = 4;"),
+        ("a miss", "    let wanted = compute(rate, 8);", "compute(rate, 3)"),
+    ] {
+        let desk = &desk;
+        let side = |megabytes: usize| {
+            let line = |number| format!("    let value_{number:07} = compute(rate, {});\n", number % 7 + 10);
+            let mut text: String = (0..(megabytes << 20) / line(0).len()).map(line).collect();
+            text.push_str("    let wanted = compute(rate, 3);\n");
+            let name = format!("{megabytes}.rs");
+            let arguments =
+                json!({ "path": name, "old_string": old, "new_string": "    let wanted = 4;" }).to_string();
+            Side::new(&format!("{megabytes} MB"), Unit::Seconds, move || {
+                fs::write(desk.folder.path().join(&name), &text)?;
+                let started = Instant::now();
+                let outcome = desk.call("patch", &arguments);
+                let time = started.elapsed().as_secs_f64();
+                ensure!(outcome.content().contains(expected), "{}", outcome.content());
+                Ok((time, format!("{:?}", outcome.status())))
+            })
+        };
+        compare(work, 15, Target::AtMost(12.0), [side(10), side(1)])?;
+    }
+    Ok(())
+}

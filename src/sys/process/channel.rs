@@ -1,0 +1,84 @@
+//! Our end of a pipe, a socket or a terminal that a program has the other end of.
+
+use std::io;
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+
+use rustix::fs::{Mode, OFlags};
+use rustix::io::{Errno, FdFlags, fcntl_dupfd_cloexec, fcntl_setfd, ioctl_fionbio};
+use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
+use rustix::termios::{Winsize, tcsetwinsize};
+use tokio::io::Interest;
+use tokio::io::unix::AsyncFd;
+
+/// Above the numbers that scripts choose for descriptors of their own.
+const FIRST_SIDE_NUMBER: i32 = 100;
+
+const CHUNK: usize = 64 << 10;
+
+pub(crate) struct Channel(AsyncFd<OwnedFd>);
+
+impl Channel {
+    #[expect(unsafe_code, reason = "Tokio has no safe way to wait on a terminal")]
+    pub(super) fn new(ours: impl Into<OwnedFd>) -> io::Result<Self> {
+        let ours = ours.into();
+        ioctl_fionbio(&ours, true)?;
+        // SAFETY: the descriptor is owned, so it stays open and the same until it is dropped with this.
+        Ok(Self(unsafe { AsyncFd::register(ours) }?))
+    }
+
+    /// A channel beside a program's standard streams, and the end for it to inherit.
+    pub(crate) fn side() -> io::Result<(Self, OwnedFd)> {
+        let (ours, theirs) = UnixStream::pair()?;
+        Ok((Self::new(ours)?, fcntl_dupfd_cloexec(theirs, FIRST_SIDE_NUMBER)?))
+    }
+
+    /// A new terminal, and the end for a program to sit at.
+    pub(super) fn terminal() -> io::Result<(Self, OwnedFd)> {
+        let ours = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY)?;
+        fcntl_setfd(&ours, FdFlags::CLOEXEC)?;
+        grantpt(&ours)?;
+        unlockpt(&ours)?;
+        let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
+        let theirs = rustix::fs::open(ptsname(&ours, Vec::new())?, flags, Mode::empty())?;
+        tcsetwinsize(&theirs, Winsize { ws_row: 30, ws_col: 120, ws_xpixel: 0, ws_ypixel: 0 })?;
+        Ok((Self::new(ours)?, theirs))
+    }
+
+    /// Adds the next bytes to `buffer`, and says how many: none at the end. It is safe to drop.
+    pub(crate) async fn read(&self, buffer: &mut Vec<u8>) -> io::Result<usize> {
+        self.0.async_io(Interest::READABLE, |_| self.read_now(buffer)).await
+    }
+
+    /// The same without waiting: `WouldBlock` if nothing has come.
+    pub(crate) fn read_now(&self, buffer: &mut Vec<u8>) -> io::Result<usize> {
+        buffer.reserve(CHUNK);
+        match rustix::io::retry_on_intr(|| rustix::io::read(self, rustix::buffer::spare_capacity(buffer))) {
+            // This is how a terminal, and a socket with unread input, say that the other side has gone.
+            Err(Errno::IO | Errno::CONNRESET) => Ok(0),
+            read => Ok(read?),
+        }
+    }
+
+    /// Writes `bytes`, and takes from their start what is written, so that a caller who gives up
+    /// knows how far it got.
+    pub(crate) async fn write(&self, bytes: &mut &[u8]) -> io::Result<()> {
+        while !bytes.is_empty() {
+            let written =
+                self.0.async_io(Interest::WRITABLE, |_| Ok(rustix::io::write(self, bytes)?)).await?;
+            *bytes = &bytes[written..];
+        }
+        Ok(())
+    }
+}
+
+impl AsFd for Channel {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.0.get_ref().as_fd()
+    }
+}
+
+/// The number under which a program finds a descriptor that it inherits.
+pub(crate) fn descriptor_number(descriptor: &OwnedFd) -> i32 {
+    descriptor.as_raw_fd()
+}

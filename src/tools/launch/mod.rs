@@ -1,0 +1,101 @@
+//! What the tools that run a model's commands and scripts have in common.
+
+mod confinement;
+mod declarations;
+mod exports;
+mod plain;
+mod spotter;
+
+use std::ffi::OsStr;
+use std::os::fd::OwnedFd;
+use std::path::{Path, PathBuf};
+
+pub(super) use self::confinement::{Confinement, check_sandbox, leaving_sandbox};
+pub(super) use self::exports::{Exports, Variables};
+pub(super) use self::plain::Plain;
+pub(super) use self::spotter::Spotter;
+use crate::sys::process::{Attached, Brood, Exit, Job, Setup, Wiring};
+use crate::sys::program;
+use crate::{Context, Error, Result};
+
+/// A program to start for a model.
+pub(super) struct Launch<'a> {
+    pub(super) program: &'a Path,
+    pub(super) arguments: &'a [String],
+    pub(super) variables: &'a Variables,
+    pub(super) folder: &'a Path,
+    pub(super) wiring: Wiring,
+    pub(super) side: Option<OwnedFd>,
+    pub(super) confinement: &'a Confinement,
+}
+
+impl Launch<'_> {
+    pub(super) fn start(self, ctx: &Context) -> Result<Attached> {
+        let Self { program, arguments, variables, folder, wiring, side, confinement } = self;
+        let sandbox = confinement.sandbox().map_err(|cause| {
+            Error::new(format!("nothing was run, since the sandbox cannot be set up: {cause}"))
+                .caused_by(cause)
+        })?;
+        let variables: Vec<_> = variables.iter().map(|(name, value)| (&**name, &**value)).collect();
+        let setup = Setup { wiring, sandbox, side, mark: ctx.shared::<Brood>().mark(ctx) };
+        Attached::start(&Job { program, arguments, variables: &variables, folder }, setup, ctx).map_err(
+            |cause| Error::new(format!("cannot start {}: {cause}", program.display())).caused_by(cause),
+        )
+    }
+}
+
+pub(super) fn find(name: &str, search_path: Option<&OsStr>, ctx: &Context) -> Result<PathBuf> {
+    program::find(name, search_path, ctx.root())
+        .ok_or_else(|| Error::new(format!("`{name}` is not on the PATH: install it, or correct the PATH")))
+}
+
+/// The session's current folder. One that has been removed is given up, so that the next call works.
+pub(super) fn current_folder(ctx: &Context) -> Result<PathBuf> {
+    let folder = ctx.current_dir();
+    if folder.is_dir() {
+        return Ok(folder);
+    }
+    ctx.set_current_dir(ctx.root());
+    let (gone, root) = (folder.display(), ctx.root().display());
+    Err(Error::new(format!(
+        "nothing was run, since the current folder {gone} no longer exists; it is now {root}"
+    )))
+}
+
+/// How a program that was waited for ended, and whether its output has anything to add to that.
+pub(super) struct Ending {
+    pub(super) exit: Exit,
+    pub(super) is_silent: bool,
+    /// What to tell the model, if the sandbox seems to have been in the way.
+    pub(super) advice: Option<String>,
+}
+
+/// Streams a program's output into the call's result, until it ends or the call is cancelled.
+pub(super) async fn relay(
+    process: &mut Attached,
+    plain: &mut Plain,
+    confinement: &Confinement,
+    ctx: &Context,
+) -> Result<Ending> {
+    let (output, mut refusals, mut is_silent) = (ctx.output(), confinement.refusals(), true);
+    let sink = |bytes: &[u8]| {
+        let text = plain.convert(bytes);
+        is_silent &= text.is_empty();
+        refusals.scan(text);
+        output.push(text);
+    };
+    let exit = process.wait(Some(ctx), sink).await.map_err(|cause| {
+        Error::new(format!("lost touch with the program, and ended it: {cause}")).caused_by(cause)
+    })?;
+    Ok(Ending { exit, is_silent, advice: refusals.has_seen().then(|| confinement.advice()) })
+}
+
+/// Each of `notes` in brackets, on a line of its own.
+pub(super) fn bracketed(notes: impl IntoIterator<Item = String>) -> String {
+    notes.into_iter().map(|note| format!("[{note}]")).collect::<Vec<_>>().join("\n")
+}
+
+/// The result of a program that has failed: `why`, and then the notes.
+pub(super) fn failure(why: impl std::fmt::Display, notes: impl IntoIterator<Item = String>) -> Error {
+    Error::new(format!("{why}\n{}", bracketed(notes)).trim_end())
+}

@@ -1,0 +1,163 @@
+//! What the `process` tool can do with a background job.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use tokio::time::timeout;
+
+use super::job::Job;
+use super::jobs::Jobs;
+use crate::sys::process::Input;
+use crate::tool::lock;
+use crate::tool::name::excerpt;
+use crate::tools::launch::bracketed;
+use crate::{Context, Error, Result};
+
+/// How long a program has to take its input.
+const INPUT_PATIENCE: Duration = Duration::from_secs(5);
+
+/// The most bytes of an unfinished line that are remembered.
+const MAX_TYPED: usize = 64 << 10;
+
+/// What a terminal takes for Ctrl-D.
+const END_OF_INPUT: &str = "\x04";
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Action {
+    List,
+    Poll,
+    Log,
+    Wait,
+    Kill,
+    Write,
+    Submit,
+    Close,
+}
+
+pub(super) struct Request<'a> {
+    pub(super) id: Option<&'a str>,
+    pub(super) data: Option<&'a str>,
+    pub(super) timeout: Duration,
+    pub(super) offset: usize,
+    pub(super) limit: usize,
+}
+
+pub(super) async fn perform(action: Action, request: Request<'_>, ctx: &Context) -> Result<String> {
+    let jobs = ctx.shared::<Jobs>();
+    let data = request.data.unwrap_or_default();
+    if !data.is_empty() && !matches!(action, Action::Write | Action::Submit) {
+        return Err(Error::invalid_arguments(
+            "only `write` and `submit` send `data`: use one, or leave it out",
+        ));
+    }
+    let job = || {
+        let missing = || Error::invalid_arguments("this action needs a `session_id`; `list` shows them");
+        jobs.find(request.id.filter(|id| !id.is_empty()).ok_or_else(missing)?)
+    };
+    let notes = match action {
+        Action::List => list(&jobs, ctx),
+        Action::Poll => poll(&*job()?, ctx),
+        Action::Log => log(&*job()?, &request, ctx)?,
+        Action::Wait => wait(&*job()?, request.timeout, ctx).await,
+        Action::Kill => kill(&*job()?, ctx).await,
+        Action::Write if data.is_empty() => {
+            return Err(Error::invalid_arguments("`write` needs `data` to send"));
+        }
+        Action::Write | Action::Submit => send(&*job()?, data, action == Action::Submit).await?,
+        Action::Close => close(&*job()?).await?,
+    };
+    Ok(bracketed(notes.into_iter().chain(jobs.news())))
+}
+
+fn list(jobs: &Jobs, ctx: &Context) -> Vec<String> {
+    let jobs = jobs.all();
+    for job in &jobs {
+        writeln!(ctx.output(), "{}: {}", job.status(), excerpt(&job.command));
+    }
+    Vec::from_iter(jobs.is_empty().then(|| "no background commands".to_owned()))
+}
+
+fn poll(job: &Job, ctx: &Context) -> Vec<String> {
+    // The status first: one that says "exited" must come with all the output.
+    let (mut notes, mut new) = (job.report(), Default::default());
+    job.state.send_modify(|state| new = state.log.take_new(state.is_over));
+    let (text, missed) = new;
+    if missed > 0 {
+        notes.push(format!("{missed} bytes before these are no longer kept; send so much output to a file"));
+    }
+    ctx.output().push(if text.is_empty() { b"[no new output]" } else { &text[..] });
+    notes
+}
+
+fn log(job: &Job, request: &Request<'_>, ctx: &Context) -> Result<Vec<String>> {
+    let page =
+        job.state.borrow().log.page(request.offset, request.limit).map_err(Error::invalid_arguments)?;
+    ctx.output().push(page.text);
+    Ok([page.note].into_iter().chain(job.report()).collect())
+}
+
+async fn wait(job: &Job, wanted: Duration, ctx: &Context) -> Vec<String> {
+    // Short of the tool's own timeout, so that the answer is a status and no failure.
+    let limit = wanted.min(ctx.binding().timeout.mul_f64(0.95));
+    let is_reached = tokio::select! {
+        waited = timeout(limit, job.until(|state| job.is_done(state) || state.patterns.has_seen())) => waited.is_ok(),
+        () = ctx.cancelled() => return vec![job.status()],
+    };
+    let mut notes = poll(job, ctx);
+    notes.extend((!is_reached).then(|| format!("it did not end within {} seconds", limit.as_secs())));
+    notes
+}
+
+async fn kill(job: &Job, ctx: &Context) -> Vec<String> {
+    job.stop("that was asked for").await;
+    poll(job, ctx)
+}
+
+fn input_of(job: &Job) -> Result<Arc<Input>> {
+    let input = lock(&job.input).clone();
+    input.ok_or_else(|| Error::new(format!("its input is closed: {}", job.status())))
+}
+
+async fn send(job: &Job, data: &str, ends_line: bool) -> Result<Vec<String>> {
+    let input = input_of(job)?;
+    let enter = if input.is_terminal { "\r" } else { "\n" };
+    let data = format!("{data}{}", if ends_line { enter } else { "" });
+    let line = job.line_with(&data);
+    if let Some(limit) =
+        input.line_limit().filter(|&limit| line.split(['\r', '\n']).any(|line| line.len() > limit))
+    {
+        return Err(Error::invalid_arguments(format!(
+            "nothing was sent, since a terminal takes at most {limit} bytes in a line: use a file, or no pty"
+        )));
+    }
+    write(&input, &data, job).await?;
+    let unfinished = line.rsplit(['\r', '\n']).next().unwrap_or_default();
+    *lock(&job.typed) = unfinished[..unfinished.floor_char_boundary(MAX_TYPED)].to_owned();
+    Ok(vec![format!("sent {} bytes to {}; poll shows its answer", data.len(), job.id)])
+}
+
+async fn close(job: &Job) -> Result<Vec<String>> {
+    let input = input_of(job)?;
+    if input.is_terminal {
+        // In the middle of a line, the first only hands that line over.
+        let times = if std::mem::take(&mut *lock(&job.typed)).is_empty() { 1 } else { 2 };
+        write(&input, &END_OF_INPUT.repeat(times), job).await?;
+    } else {
+        lock(&job.input).take();
+    }
+    Ok(vec![format!("ended the input of {}", job.id)])
+}
+
+async fn write(input: &Input, data: &str, job: &Job) -> Result<()> {
+    let mut rest = data.as_bytes();
+    let why = match timeout(INPUT_PATIENCE, input.channel.write(&mut rest)).await {
+        Ok(Ok(())) => return Ok(()),
+        Ok(Err(_)) => "it has closed its input",
+        Err(_) => "it is not reading its input",
+    };
+    let (sent, total) = (data.len() - rest.len(), data.len());
+    Err(Error::new(format!("only {sent} of {total} bytes were sent, since {why}: {}", job.status())))
+}

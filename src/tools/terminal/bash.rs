@@ -1,0 +1,178 @@
+//! Runs one command in a new bash, and carries its folder and variables over to the next.
+
+use std::io;
+use std::os::fd::OwnedFd;
+use std::path::PathBuf;
+
+use super::job::{Job, Wishes};
+use super::jobs::Jobs;
+use crate::sys::path::os_string;
+use crate::sys::process::{Attached, Channel, Exit, Wiring, alongside, descriptor_number};
+use crate::tool::name::list;
+use crate::tools::launch::{
+    self, Confinement, Ending, Exports, Launch, Plain, Variables, bracketed, failure,
+};
+use crate::{Context, Error, Result, shell};
+
+/// The most that is read of a shell's report on its state.
+const MAX_REPORT: usize = 16 << 20;
+
+/// A command that is ready to start.
+pub(super) struct Command<'a> {
+    pub(super) text: &'a str,
+    pub(super) folder: PathBuf,
+    pub(super) confinement: Confinement,
+    pub(super) is_outside_sandbox: bool,
+    /// Whether the folder is the session's, which a `cd` then moves.
+    is_at_home: bool,
+    wants_terminal: bool,
+}
+
+/// Runs `$1`, and writes the folder and the exported variables to `descriptor`, each ended by a zero
+/// byte. The trap serves a command that calls `exit`, and the last part one that sets its own trap.
+/// It is one line, so that bash numbers the command's lines from 1, and hides itself from `set -x`.
+fn reporting(descriptor: i32) -> String {
+    format!(
+        "__toolrack_run_report() {{ builtin pwd; builtin printf '\\0'; builtin export -p; builtin printf '\\0'; }} \
+         >&{descriptor}; \
+         __toolrack_run_end() {{ local __toolrack_run_code=$?; __toolrack_run_report || :; \
+         __toolrack_run_report() {{ :; }}; return $__toolrack_run_code; }}; \
+         trap '{{ __toolrack_run_report || :; }} 2>/dev/null' EXIT; \
+         __toolrack_run=$1; shift; eval -- \"$__toolrack_run\"; {{ __toolrack_run_end; }} 2>/dev/null"
+    )
+}
+
+impl<'a> Command<'a> {
+    pub(super) fn new(
+        text: &'a str,
+        workdir: Option<&str>,
+        wants_terminal: bool,
+        is_outside_sandbox: bool,
+        ctx: &Context,
+    ) -> Result<Self> {
+        if text.trim().is_empty() {
+            return Err(Error::invalid_arguments("`command` is empty: give a bash command"));
+        }
+        if text.contains('\0') {
+            return Err(Error::invalid_arguments("bash cannot take a zero byte: write it as printf '\\0'"));
+        }
+        let folder =
+            workdir.map_or_else(|| launch::current_folder(ctx), |workdir| Ok(ctx.resolve(workdir)))?;
+        if !folder.is_dir() {
+            return Err(Error::invalid_arguments(format!(
+                "`workdir` {} is not a folder that exists",
+                folder.display()
+            )));
+        }
+        let confinement = Confinement::of(is_outside_sandbox, ctx);
+        Ok(Self {
+            text,
+            folder,
+            confinement,
+            is_outside_sandbox,
+            is_at_home: workdir.is_none(),
+            wants_terminal,
+        })
+    }
+
+    /// Runs it to its end. What it leaves running becomes a background job.
+    pub(super) async fn run(self, ctx: &Context) -> Result<String> {
+        let wiring = if self.wants_terminal { Wiring::Terminal } else { Wiring::OutputOnly };
+        let (reports, side) = Channel::side()?;
+        let arguments = ["-c".into(), reporting(descriptor_number(&side)), "bash".into(), self.text.into()];
+        let (mut process, variables) = self.start(&arguments, wiring, Some(side), ctx)?;
+
+        let (mut plain, mut report) = (Plain::new(wiring), Vec::new());
+        let relayed = launch::relay(&mut process, &mut plain, &self.confinement, ctx);
+        let Ending { exit, advice, .. } = alongside(relayed, collect(&reports, &mut report)).await??;
+        if exit == Exit::Cancelled {
+            return Err(failure(format_args!("the command {exit}"), None));
+        }
+        while report.len() < MAX_REPORT && reports.read_now(&mut report).is_ok_and(|count| count > 0) {}
+
+        let mut notes = self.carry_over(&report, &variables, ctx);
+        notes.extend(advice);
+        let jobs = ctx.shared::<Jobs>();
+        if process.has_leftovers() {
+            let id = jobs.add(Job::adopt(&self, process, plain, exit));
+            notes.push(format!("it left processes running, as session_id {id}"));
+        } else {
+            process.group.spare_strays();
+        }
+        notes.extend(jobs.news());
+        let status = match exit {
+            Exit::Code(0) => Some("exit code 0".to_owned()),
+            Exit::Code(code) => {
+                shell::exit_meaning(self.text, code).map(|meaning| format!("exit code {code}: {meaning}"))
+            }
+            _ => None,
+        };
+        match (status, exit) {
+            (Some(status), _) => Ok(bracketed([status].into_iter().chain(notes))),
+            (None, Exit::Code(code)) => {
+                Err(failure(format_args!("the command failed with exit code {code}"), notes))
+            }
+            (None, _) => Err(failure(format_args!("the command {exit}"), notes)),
+        }
+    }
+
+    /// Starts it in the background, where it changes neither the session's folder nor its variables.
+    pub(super) fn detach(self, wishes: Wishes, ctx: &Context) -> Result<String> {
+        let jobs = ctx.shared::<Jobs>();
+        jobs.ensure_room()?;
+        let wiring = if self.wants_terminal { Wiring::Terminal } else { Wiring::Pipes };
+        let (process, _) = self.start(&["-c".into(), "--".into(), self.text.into()], wiring, None, ctx)?;
+        let limit = wishes
+            .timeout
+            .map(|timeout| format!("it will be ended after {}", humantime::format_duration(timeout)));
+        let (pid, news) = (process.id, jobs.news());
+        let id = jobs.add(Job::watch(&self, process, Plain::new(wiring), wishes));
+        let notes = bracketed(limit.into_iter().chain(news));
+        Ok(format!("Started in the background, as session_id {id} (pid {pid}).\n{notes}")
+            .trim_end()
+            .to_owned())
+    }
+
+    fn start(
+        &self,
+        arguments: &[String],
+        wiring: Wiring,
+        side: Option<OwnedFd>,
+        ctx: &Context,
+    ) -> Result<(Attached, Variables)> {
+        // From the session's PATH, and not one that a command has exported.
+        let program = &launch::find("bash", ctx.vars().raw("PATH"), ctx)?;
+        let Self { folder, confinement, .. } = self;
+        let variables = ctx.shared::<Exports>().variables(folder, wiring, ctx);
+        let arguments = &[&["--norc".into()], arguments].concat();
+        let launch = Launch { program, arguments, variables: &variables, folder, wiring, side, confinement };
+        Ok((launch.start(ctx)?, variables))
+    }
+
+    /// Takes up the shell's report, and gives what the model should know of that. A shell that was
+    /// killed, or replaced by `exec`, has made none, and then all stays as it was.
+    fn carry_over(&self, report: &[u8], before: &Variables, ctx: &Context) -> Vec<String> {
+        let parts: Vec<_> = report.splitn(3, |&byte| byte == 0).collect();
+        let [folder, listing, _] = parts[..] else { return Vec::new() };
+        let mut notes = Vec::new();
+        let folder = PathBuf::from(os_string(folder.strip_suffix(b"\n").unwrap_or(folder).into()));
+        if self.is_at_home && folder != self.folder && folder.is_absolute() {
+            notes.push(format!("the current folder is now {}", folder.display()));
+            ctx.set_current_dir(folder);
+        }
+        let too_large = ctx.shared::<Exports>().update(before, listing);
+        if !too_large.is_empty() {
+            notes.push(format!("too large to keep for the next command: {}", list(too_large)));
+        }
+        notes
+    }
+}
+
+/// Reads as the shell writes, since a large report would otherwise block it.
+async fn collect(reports: &Channel, report: &mut Vec<u8>) -> io::Result<()> {
+    while reports.read(report).await? > 0 {
+        report.truncate(MAX_REPORT);
+        tokio::task::consume_budget().await;
+    }
+    Ok(())
+}

@@ -1,0 +1,205 @@
+//! One command in the background.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use tokio::sync::watch;
+
+use super::bash::Command;
+use super::log::Log;
+use crate::sys::process::{Attached, Exit, Group, Input, alongside};
+use crate::tool::lock;
+use crate::tool::name::{excerpt, list, unguessable};
+use crate::tools::launch::{Plain, Spotter};
+
+/// How long a job that is told to end has to tidy up.
+const GRACE: Duration = Duration::from_secs(2);
+
+/// What a model asks for when it starts a job.
+#[derive(Default)]
+pub(super) struct Wishes {
+    pub(super) timeout: Option<Duration>,
+    pub(super) patterns: Vec<String>,
+    pub(super) notify_on_complete: bool,
+    /// Whether the command needed approval, so that its input is judged too.
+    pub(super) is_doubted: bool,
+}
+
+pub(super) struct Job {
+    pub(super) id: String,
+    pub(super) command: String,
+    pub(super) folder: PathBuf,
+    pub(super) is_doubted: bool,
+    pub(super) is_outside_sandbox: bool,
+    pub(super) input: Mutex<Option<Arc<Input>>>,
+    /// What has been sent since the last line ended.
+    pub(super) typed: Mutex<String>,
+    pub(super) state: watch::Sender<State>,
+    pid: u32,
+    started: Instant,
+    group: Arc<Group>,
+    /// Whether it stands for what a finished command left running.
+    is_adopted: bool,
+    advice: String,
+}
+
+pub(super) struct State {
+    pub(super) log: Log,
+    pub(super) patterns: Spotter,
+    /// That of the command itself. An error is why it could not be learnt.
+    pub(super) exit: Option<Result<Exit, String>>,
+    /// Whether all that it started has ended too.
+    pub(super) is_over: bool,
+    /// Why it was told to end.
+    stopped: Option<&'static str>,
+    refusals: Spotter,
+    owes_notice: bool,
+}
+
+impl Job {
+    /// Follows a command that has just started.
+    pub(super) fn watch(command: &Command<'_>, process: Attached, plain: Plain, wishes: Wishes) -> Arc<Self> {
+        Self::follow(command, process, plain, wishes, None)
+    }
+
+    /// Follows what a command has left running.
+    pub(super) fn adopt(command: &Command<'_>, process: Attached, plain: Plain, exit: Exit) -> Arc<Self> {
+        Self::follow(command, process, plain, Wishes::default(), Some(exit))
+    }
+
+    fn follow(
+        command: &Command<'_>,
+        mut process: Attached,
+        plain: Plain,
+        wishes: Wishes,
+        exit: Option<Exit>,
+    ) -> Arc<Self> {
+        let state = State {
+            log: Log::default(),
+            patterns: Spotter::new(wishes.patterns),
+            exit: exit.map(Ok),
+            is_over: false,
+            stopped: None,
+            refusals: command.confinement.refusals(),
+            owes_notice: wishes.notify_on_complete,
+        };
+        let job = Arc::new(Self {
+            id: format!("proc_{}", &unguessable()[..12]),
+            command: command.text.to_owned(),
+            folder: command.folder.clone(),
+            is_doubted: wishes.is_doubted,
+            is_outside_sandbox: command.is_outside_sandbox,
+            input: Mutex::new(process.input.take().map(Arc::new)),
+            typed: Mutex::default(),
+            state: watch::Sender::new(state),
+            pid: process.id,
+            started: Instant::now(),
+            group: Arc::clone(&process.group),
+            is_adopted: exit.is_some(),
+            advice: command.confinement.advice(),
+        });
+        let followed = Arc::clone(&job);
+        tokio::spawn(async move {
+            let expire = async {
+                if let Some(timeout) = wishes.timeout {
+                    tokio::time::sleep(timeout).await;
+                    followed.stop("its timeout had passed").await;
+                }
+                Ok(())
+            };
+            alongside(followed.pump(process, plain), expire).await
+        });
+        job
+    }
+
+    async fn pump(&self, mut process: Attached, mut plain: Plain) {
+        let mut sink = |bytes: &[u8]| {
+            let text = plain.convert(bytes);
+            self.state.send_modify(|state| {
+                state.log.add(text);
+                state.patterns.scan(text);
+                state.refusals.scan(text);
+            });
+        };
+        if !self.is_adopted {
+            let exit = process.wait(None, &mut sink).await.map_err(|cause| cause.to_string());
+            let is_over = !process.has_leftovers();
+            self.state.send_modify(|state| (state.exit, state.is_over) = (Some(exit), is_over));
+        }
+        if let Err(cause) = process.outlast(sink).await {
+            self.state.send_modify(|state| state.exit = Some(Err(cause.to_string())));
+        }
+        lock(&self.input).take();
+        self.state.send_modify(|state| state.is_over = true);
+    }
+
+    /// Ends it and all that it has started, and waits for its last output.
+    pub(super) async fn stop(&self, why: &'static str) {
+        self.state.send_modify(|state| state.stopped = (!state.is_over).then_some(why).or(state.stopped));
+        self.group.stop(GRACE).await;
+        tokio::time::timeout(GRACE, self.until(|state| state.is_over)).await.ok();
+    }
+
+    /// Lets a daemon that it has started outlive this record of it.
+    pub(super) fn forget(&self) {
+        self.group.spare_strays();
+    }
+
+    pub(super) async fn until(&self, is_reached: impl Fn(&State) -> bool) {
+        // This fails only when the sender is gone, and `self` holds that.
+        self.state.subscribe().wait_for(is_reached).await.ok();
+    }
+
+    pub(super) fn is_done(&self, state: &State) -> bool {
+        if self.is_adopted { state.is_over } else { state.exit.is_some() }
+    }
+
+    /// The line that `data` would complete, since a command can be sent a piece at a time.
+    pub(super) fn line_with(&self, data: &str) -> String {
+        format!("{}{data}", lock(&self.typed))
+    }
+
+    pub(super) fn status(&self) -> String {
+        let (id, state) = (&self.id, self.state.borrow());
+        let age = humantime::format_duration(Duration::from_secs(self.started.elapsed().as_secs()));
+        match (&state.exit, state.stopped) {
+            (Some(_), Some(why)) if state.is_over => format!("{id} was killed, since {why}"),
+            (None, _) => format!("{id} is running (pid {}, for {age})", self.pid),
+            (Some(Err(cause)), _) => format!("{id} can no longer be followed: {cause}"),
+            (Some(_), _) if self.is_adopted && state.is_over => format!("{id} has ended"),
+            (Some(_), _) if self.is_adopted => {
+                format!("{id} is running (left behind by its command, for {age})")
+            }
+            (Some(Ok(exit)), _) if state.is_over => format!("{id} {exit}"),
+            (Some(Ok(exit)), _) => format!("{id} {exit}, but what it started is still running"),
+        }
+    }
+
+    /// Its status, and all else that is due to be told, for a call that is about this job.
+    pub(super) fn report(&self) -> Vec<String> {
+        let mut notes = vec![self.status()];
+        self.state.send_modify(|state| {
+            state.owes_notice &= !self.is_done(state);
+            notes.extend(self.matches(state));
+            notes.extend((!state.refusals.take_seen().is_empty()).then(|| self.advice.clone()));
+        });
+        notes
+    }
+
+    /// What the model asked to be told of it, and has not been.
+    pub(super) fn news(&self) -> Vec<String> {
+        let (mut news, mut is_due) = (Vec::new(), false);
+        self.state.send_modify(|state| {
+            news.extend(self.matches(state));
+            is_due = self.is_done(state) && std::mem::take(&mut state.owes_notice);
+        });
+        news.extend(is_due.then(|| format!("{}: {}", self.status(), excerpt(&self.command))));
+        news
+    }
+
+    fn matches(&self, state: &mut State) -> Option<String> {
+        let seen = state.patterns.take_seen();
+        (!seen.is_empty()).then(|| format!("{} has printed {}", self.id, list(seen)))
+    }
+}

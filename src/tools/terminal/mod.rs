@@ -1,0 +1,151 @@
+//! The `terminal` toolset. This file is the tools' interface; the modules below do the work.
+
+mod actions;
+mod bash;
+mod job;
+mod jobs;
+mod log;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use self::actions::Action;
+use self::bash::Command;
+use self::job::Wishes;
+use self::jobs::Jobs;
+use super::launch::{check_sandbox, leaving_sandbox};
+use crate::sys::workspace::Workspace;
+use crate::{Approval, Context, Error, Result, Settings, Verdict, shell, tool};
+
+/// The `settings:` of `terminal`.
+#[derive(Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct TerminalSettings {
+    /// Seconds that a command may run if the model names no timeout.
+    #[schemars(range(min = 1))]
+    default_timeout: u64,
+}
+
+impl Default for TerminalSettings {
+    fn default() -> Self {
+        Self { default_timeout: 180 }
+    }
+}
+
+/// Run a bash command, and get its merged output and exit code. The folder and exported variables
+/// carry over to the next call. Use `background` for servers, long jobs and programs that need input.
+#[tool(requires_bin = ["bash"], timeout = "10m", check = check_sandbox, assess = assess_command)]
+#[expect(clippy::too_many_arguments, reason = "each is a parameter of the tool")]
+pub(crate) async fn terminal(
+    command: &str,
+    /// Return at once, with a session_id for the process tool.
+    #[arg(default = false)]
+    background: bool,
+    /// Seconds until it is ended. The default is a few minutes, and in the background never.
+    #[arg(min = 1)]
+    timeout: Option<u64>,
+    /// Folder for this command alone.
+    workdir: Option<String>,
+    /// Give it a terminal, for programs that need one.
+    #[arg(default = false)]
+    pty: bool,
+    /// In the background: report its exit in a later result.
+    #[arg(default = false)]
+    notify_on_complete: bool,
+    /// In the background: report when the output has one of these texts, which also ends a wait.
+    #[arg(max = 20)]
+    watch_patterns: Option<Vec<String>>,
+    /// Only after the sandbox has blocked it. Needs approval.
+    #[arg(default = false)]
+    outside_sandbox: bool,
+    settings: Settings<TerminalSettings>,
+    ctx: &Context,
+) -> Result<String> {
+    let workdir = workdir.as_deref().filter(|workdir| !workdir.is_empty());
+    let command = Command::new(command, workdir, pty, outside_sandbox, ctx)?;
+    let (timeout, patterns) = (timeout.map(Duration::from_secs), watch_patterns.unwrap_or_default());
+    if patterns.iter().any(String::is_empty) {
+        return Err(Error::invalid_arguments(
+            "an empty text in `watch_patterns` would match anything: remove it",
+        ));
+    }
+    if background {
+        let is_doubted = judge(command.text, &command.folder, ctx).approval() != Approval::Allow;
+        return command.detach(Wishes { timeout, patterns, notify_on_complete, is_doubted }, ctx);
+    }
+    if !patterns.is_empty() {
+        return Err(Error::invalid_arguments(
+            "`watch_patterns` needs `background: true`: set that, or leave them out",
+        ));
+    }
+    let most = ctx.binding().timeout;
+    if timeout.is_some_and(|timeout| timeout > most) {
+        return Err(Error::invalid_arguments(format!(
+            "nothing was run, since `timeout` may be at most {}; for a longer job, use `background: true`",
+            most.as_secs()
+        )));
+    }
+    ctx.live().timeout.get_or_init(|| timeout.unwrap_or(Duration::from_secs(settings.default_timeout)));
+    command.run(ctx).await
+}
+
+/// Manage the commands that the terminal tool runs in the background.
+#[tool(requires_bin = ["bash"], timeout = "10m", check = check_sandbox, assess = assess_input)]
+pub(crate) async fn process(
+    /// poll: status and new output. log: earlier output. wait: until it exits. write: send data to
+    /// its input. submit: the same, then Enter. close: end its input.
+    action: Action,
+    /// From terminal. Every action but list needs it.
+    session_id: Option<String>,
+    /// For write and submit.
+    data: Option<String>,
+    /// For wait: most seconds.
+    #[arg(default = 180, min = 1)]
+    timeout: u64,
+    /// For log: first line to show. 0 shows the last lines.
+    #[arg(default = 0)]
+    offset: usize,
+    /// For log: most lines.
+    #[arg(default = 200, min = 1)]
+    limit: usize,
+    ctx: &Context,
+) -> Result<String> {
+    let (id, timeout) = (session_id.as_deref(), Duration::from_secs(timeout));
+    actions::perform(action, actions::Request { id, data: data.as_deref(), timeout, offset, limit }, ctx)
+        .await
+}
+
+fn judge(command: &str, folder: &std::path::Path, ctx: &Context) -> Verdict {
+    shell::judge(command, folder, &Workspace::of(ctx), &ctx.binding().bounds.commands)
+}
+
+#[derive(Deserialize)]
+struct CommandCall {
+    command: String,
+    workdir: Option<PathBuf>,
+    #[serde(default)]
+    outside_sandbox: bool,
+}
+
+fn assess_command(call: CommandCall, ctx: &Context) -> Verdict {
+    let verdict = judge(&call.command, &ctx.resolve(call.workdir.unwrap_or_default()), ctx);
+    if call.outside_sandbox { leaving_sandbox(verdict, ctx) } else { verdict }
+}
+
+#[derive(Deserialize)]
+struct InputCall {
+    session_id: Option<String>,
+    data: Option<String>,
+}
+
+/// Approving `bash` or `ssh host` does not approve all that is then typed into it.
+fn assess_input(call: InputCall, ctx: &Context) -> Verdict {
+    let job = call.session_id.and_then(|id| ctx.shared::<Jobs>().find(&id).ok());
+    let Some((job, data)) = job.zip(call.data) else { return Verdict::allow() };
+    let verdict =
+        if job.is_doubted { judge(&job.line_with(&data), &job.folder, ctx) } else { Verdict::allow() };
+    if job.is_outside_sandbox { leaving_sandbox(verdict, ctx) } else { verdict }
+}
