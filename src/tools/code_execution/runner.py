@@ -8,14 +8,14 @@ import sys
 SEARCH_PATH = sys.path[:]
 sys.path[:] = [folder for folder in sys.path if folder]
 
-import json  # noqa: E402
-import linecache  # noqa: E402
-import os  # noqa: E402
-import threading  # noqa: E402
-import traceback  # noqa: E402
-import types  # noqa: E402
-from collections.abc import Callable  # noqa: E402
-from typing import Any  # noqa: E402
+import json
+import linecache
+import os
+import threading
+import traceback
+import types
+from collections.abc import Callable
+from typing import Any
 
 SCRIPT = "<script>"
 
@@ -110,8 +110,8 @@ def main() -> None:
     sys.path[:] = SEARCH_PATH
     linecache.cache[SCRIPT] = (len(code), None, code.splitlines(keepends=True), SCRIPT)
     try:
-        exec(compile(code, SCRIPT, "exec", dont_inherit=True), vars(script))
-    except Exception as error:
+        exec(compile(code, SCRIPT, "exec", dont_inherit=True), vars(script))  # noqa: S102
+    except Exception as error:  # noqa: BLE001
         show(error)
         sys.exit(1)
 
