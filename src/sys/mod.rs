@@ -2,6 +2,8 @@
 
 #[cfg(feature = "files")]
 pub(crate) mod file;
+#[cfg(feature = "files")]
+pub(crate) mod folder;
 #[cfg(feature = "http")]
 pub(crate) mod http;
 pub(crate) mod path;
@@ -11,5 +13,7 @@ pub(crate) mod save;
 pub(crate) mod stamp;
 #[cfg(feature = "cli")]
 pub(crate) mod terminal;
+#[cfg(feature = "files")]
+pub(crate) mod transaction;
 #[cfg(any(feature = "files", feature = "terminal"))]
 pub(crate) mod workspace;

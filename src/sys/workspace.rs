@@ -187,20 +187,20 @@ pub(crate) fn holds_credentials(path: &Path) -> bool {
     let text = path.to_string_lossy().to_ascii_lowercase();
     let (folder, name) = text.rsplit_once('/').unwrap_or(("", &text));
     let is_sample =
-        ["example", "sample", "template", "dist", "defaults"].iter().any(|word| name.contains(word));
-    let is_dotenv = (name.ends_with(".env") || name.starts_with(".env.")) && !is_sample;
+        || ["example", "sample", "template", "dist", "defaults"].iter().any(|word| name.contains(word));
+    let is_dotenv = (name.ends_with(".env") || name.starts_with(".env.")) && !is_sample();
     let is_public = name.ends_with(".pub") || name.starts_with("known_hosts") || name == "config";
     let is_key = folder.split('/').any(|part| part == ".ssh")
         || ["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"].iter().any(|key| name.starts_with(key))
         || name.starts_with("ssh_host_");
-    let is_listed = |entry: &&str| {
-        text.match_indices(*entry).any(|(at, _)| {
-            let (before, after) = (&text[..at], &text[at + entry.len()..]);
-            (before.is_empty() || before.ends_with('/')) && (after.is_empty() || after.starts_with('/'))
-        })
+    // A search asks this of every file, so the list is compared only where a name starts.
+    let mut tails = std::iter::successors(Some(&*text), |tail| Some(tail.split_once('/')?.1));
+    let is_listed = |tail: &str| {
+        let mut rests = CREDENTIALS.iter().filter_map(|entry| tail.strip_prefix(entry));
+        rests.any(|rest| rest.is_empty() || rest.starts_with('/'))
     };
     let is_memory = folder.starts_with("/proc/") && ["environ", "mem"].contains(&name);
-    is_dotenv || is_key && !is_public || is_memory || CREDENTIALS.iter().any(is_listed)
+    is_dotenv || is_key && !is_public || is_memory || tails.any(is_listed)
 }
 
 fn real(path: &Path) -> PathBuf {

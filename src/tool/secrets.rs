@@ -11,7 +11,7 @@ const MIN_LEN: usize = 4;
 pub(crate) struct Secrets {
     finder: AhoCorasick,
     /// What stands in for each of the finder's patterns.
-    masks: Vec<String>,
+    pub(super) masks: Vec<String>,
 }
 
 impl Secrets {
@@ -52,6 +52,11 @@ impl Secrets {
 
     pub(super) fn masked(&self, text: &str) -> String {
         self.finder.replace_all(text, &self.masks)
+    }
+
+    #[cfg(feature = "files")]
+    pub(super) fn places(&self, text: &str) -> Vec<(std::ops::Range<usize>, &str)> {
+        self.finder.find_iter(text).map(|found| (found.range(), &*self.masks[found.pattern()])).collect()
     }
 
     /// Hands on `held` with its secrets masked. Unless that is `all`, its end stays held, since a

@@ -85,6 +85,18 @@ impl Vars {
         }
     }
 
+    /// Every text that can stand in for a secret.
+    #[cfg(feature = "files")]
+    pub(crate) fn masks(&self) -> &[String] {
+        self.secrets.as_ref().map_or(&[], |secrets| &secrets.masks)
+    }
+
+    /// Where each secret lies in `text`, with its mask, for a tool that shows only parts of it.
+    #[cfg(feature = "files")]
+    pub(crate) fn secrets_in(&self, text: &str) -> Vec<(std::ops::Range<usize>, &str)> {
+        self.secrets.as_ref().map_or_else(Vec::new, |secrets| secrets.places(text))
+    }
+
     /// The environment of a program: every variable but the credentials that are not `required`.
     pub(crate) fn for_program(&self, required: &[String]) -> Vec<(&OsStr, &OsStr)> {
         let mut all = BTreeMap::new();

@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 
 use super::error::FileError;
 use super::words::quote;
-use crate::sys::file::{open_without_waiting, special_type_name};
+use crate::sys::file::special_type_name;
+use crate::sys::folder::Folder;
 
 const NEAR_NAMES: usize = 5;
 const LISTED_NAMES: usize = 20;
@@ -18,9 +19,16 @@ const NEAR_ENOUGH: f64 = 0.65;
 pub(super) struct Location<'a> {
     pub(super) given: &'a Path,
     pub(super) resolved: PathBuf,
+    /// Where it led when it was judged. Nothing else is opened.
+    pub(super) real: PathBuf,
 }
 
-impl Location<'_> {
+impl<'a> Location<'a> {
+    #[cfg(test)]
+    pub(super) fn unjudged(given: &'a str, resolved: PathBuf) -> Self {
+        Self { given: Path::new(given), real: crate::sys::path::follow(&resolved).0, resolved }
+    }
+
     /// Opens a regular file. Its type is checked first, because merely opening a device can act on it.
     pub(super) fn open(&self) -> Result<File, FileError> {
         if self.given.as_os_str().is_empty() {
@@ -29,7 +37,9 @@ impl Location<'_> {
         if self.inspect()?.is_dir() {
             return Err(FileError::Folder { path: quote(self.given), contents: contents(&self.resolved) });
         }
-        open_without_waiting(&self.resolved).map_err(|error| self.failed(error))
+        Folder::holding(&self.real)
+            .and_then(|(folder, name)| folder.open(name))
+            .map_err(|error| self.failed(error))
     }
 
     /// The metadata of a regular file or a folder, through links. Anything else is an error.
@@ -134,7 +144,7 @@ mod tests {
             fs::create_dir_all(path.parent().unwrap()).unwrap();
             fs::write(path, "").unwrap();
         }
-        let location = Location { given: Path::new(given), resolved: root.path().join(given) };
+        let location = Location::unjudged(given, root.path().join(given));
         location.open().unwrap_err().to_string()
     }
 

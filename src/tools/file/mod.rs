@@ -1,22 +1,29 @@
 //! The `file` toolset. This file is the tools' interface; the modules below do the work.
 
+mod access;
+pub(crate) mod edit;
 mod error;
 mod locate;
+pub(crate) mod matcher;
 mod read;
 pub(crate) mod search;
+mod seen;
 mod sniff;
 mod text;
 mod words;
 
 use std::path::Path;
 
-use crate::{Context, Result, tool};
+use serde::Deserialize;
+
+use crate::{Context, Effects, Result, Verdict, tool};
+use edit::request::{Mode, Operation, PatchArguments};
 use locate::Location;
 use read::Position;
 use search::{OutputMode, Target};
 
 /// Read a text file as `number|text` lines. A bracketed last line gives the total and how to continue.
-#[tool(read_only)]
+#[tool(read_only, assess = assess_read)]
 pub(crate) fn read_file(
     /// Absolute, or relative to the current folder.
     #[arg(reads)]
@@ -34,11 +41,11 @@ pub(crate) fn read_file(
 ) -> Result<String> {
     let start = Position { line: offset, column };
     let request = read::Request { start, limit, max_output: ctx.max_output() };
-    Ok(read::read(&locate(path, ctx), &request, &|| ctx.is_cancelled())?)
+    Ok(read::read(&locate(path, ctx)?, &request, &ctx.shared(), &|| ctx.is_cancelled())?)
 }
 
 /// Search inside files, or find files by name. A bracketed last line gives the total and how to continue.
-#[tool(read_only)]
+#[tool(read_only, assess = assess_read)]
 #[expect(clippy::too_many_arguments, reason = "each is a parameter of the tool")]
 pub(crate) fn search_files(
     /// For content, a one-line regex; `(?i)` ignores case. For files, a glob like `*.rs` or part of a name.
@@ -79,9 +86,72 @@ pub(crate) fn search_files(
         limit,
         max_output: ctx.max_output(),
     };
-    Ok(search::search(&locate(path, ctx), &request, &|| ctx.is_cancelled())?)
+    Ok(search::search(&locate(path, ctx)?, &request, &|| ctx.is_cancelled())?)
 }
 
-fn locate<'a>(path: &'a str, ctx: &Context) -> Location<'a> {
-    Location { given: Path::new(path), resolved: ctx.resolve(path) }
+/// Create a file and its folders, or replace all of a file. To change part of one, use patch.
+#[tool(assess = assess_write, finish_on_cancel)]
+pub(crate) fn write_file(
+    /// Absolute, or relative to the current folder.
+    #[arg(writes)]
+    path: &str,
+    /// The whole text, without line numbers.
+    content: &str,
+    ctx: &Context,
+) -> Result<String> {
+    edit::run(Operation::write(path, content), ctx)
+}
+
+/// Edit files and get a diff. Replace one passage, or apply a patch to several files, all or nothing.
+#[tool(assess = assess_patch, effects = patch_effects, finish_on_cancel)]
+pub(crate) fn patch(
+    /// `replace` takes path, old_string and new_string; `patch` takes only patch.
+    #[arg(default = Mode::Replace)]
+    mode: Mode,
+    /// The file to edit.
+    path: Option<String>,
+    /// Text copied from the file, without line numbers. It must occur once, unless replace_all is set.
+    old_string: Option<String>,
+    /// Its replacement; empty to delete it.
+    new_string: Option<String>,
+    /// Replace every occurrence.
+    #[arg(default = false)]
+    replace_all: bool,
+    /// V4A text. Under `*** Update File: PATH`, each hunk is a line `@@` or `@@ a line above the change`,
+    /// then lines starting with a space (context), `-` or `+`. Also `*** Add File: PATH` with `+` lines,
+    /// `*** Delete File: PATH` and `*** Move File: OLD -> NEW`.
+    patch: Option<String>,
+    ctx: &Context,
+) -> Result<String> {
+    let (mode, replace_all) = (Some(mode), Some(replace_all));
+    edit::run(PatchArguments { mode, path, old_string, new_string, replace_all, patch }.operations(), ctx)
+}
+
+/// The one argument that the other tools are judged by.
+#[derive(Deserialize)]
+struct PathArgument {
+    path: Option<String>,
+}
+
+fn assess_read(PathArgument { path }: PathArgument, ctx: &Context) -> Verdict {
+    access::reading(path.as_deref().unwrap_or("."), ctx).1
+}
+
+fn assess_write(PathArgument { path }: PathArgument, ctx: &Context) -> Verdict {
+    edit::assess(Operation::write(&path.unwrap_or_default(), ""), ctx)
+}
+
+fn assess_patch(arguments: PatchArguments, ctx: &Context) -> Verdict {
+    edit::assess(arguments.operations(), ctx)
+}
+
+fn patch_effects(arguments: PatchArguments, _: &Context) -> Effects {
+    edit::effects(arguments.operations())
+}
+
+/// A path to read. Fails if it has come to need an approval that the call did not get.
+fn locate<'a>(path: &'a str, ctx: &Context) -> Result<Location<'a>> {
+    let (real, verdict) = access::reading(path, ctx);
+    ctx.confirm(&verdict)?;
+    Ok(Location { given: Path::new(path), resolved: ctx.resolve(path), real })
 }

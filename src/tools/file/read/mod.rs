@@ -7,6 +7,7 @@ mod window;
 
 use super::error::FileError;
 use super::locate::Location;
+use super::seen::{Observer, Seen};
 use super::text::{Buffers, Cancelled, Invalid, Text};
 use super::words::quote;
 use window::Window;
@@ -29,15 +30,23 @@ pub(super) struct Request {
 /// Kept beyond `max_output`, so that a line which the window cuts short is always too long to show whole.
 const WINDOW_SLACK: usize = 16;
 
-pub(super) fn read(file: &Location, request: &Request, cancelled: Cancelled) -> Result<String, FileError> {
+pub(super) fn read(
+    file: &Location,
+    request: &Request,
+    seen: &Seen,
+    cancelled: Cancelled,
+) -> Result<String, FileError> {
     let failed = |error| if cancelled() { FileError::Cancelled } else { file.failed(error) };
     let source = file.open()?;
+    let metadata = source.metadata().map_err(failed)?;
+    let mut source = Observer::new(source, &metadata);
     let mut buffers = Buffers::new();
-    let mut text = match Text::open(&source, &mut buffers, Invalid::Replace, cancelled).map_err(failed)? {
+    let mut text = match Text::open(&mut source, &mut buffers, Invalid::Replace, cancelled).map_err(failed)? {
         Ok(text) => text,
         Err(format) => {
-            let bytes = source.metadata().map_err(failed)?.len();
-            return Err(FileError::NotText { path: quote(file.given), format, bytes });
+            // Reading again is the way out of a stale write, so it has to work on these too.
+            seen.forget(&file.real);
+            return Err(FileError::NotText { path: quote(file.given), format, bytes: metadata.len() });
         }
     };
     let capacity = request.max_output.saturating_add(WINDOW_SLACK);
@@ -45,13 +54,15 @@ pub(super) fn read(file: &Location, request: &Request, cancelled: Cancelled) -> 
 
     let Position { line, column } = request.start;
     let (lines, length) = (window.totals.lines(), window.first_line_length);
-    if lines == 0 {
-        Ok("[empty file]".to_owned())
+    let page = if lines == 0 {
+        "[empty file]".to_owned()
     } else if line > lines {
-        Err(FileError::PastLastLine { offset: line, lines })
+        return Err(FileError::PastLastLine { offset: line, lines });
     } else if column > length.max(1) {
-        Err(FileError::PastLastColumn { column, line, length })
+        return Err(FileError::PastLastColumn { column, line, length });
     } else {
-        Ok(page::render(&window, text.decoding(), request))
-    }
+        page::render(&window, text.decoding(), request)
+    };
+    seen.record(&file.real, source.version());
+    Ok(page)
 }

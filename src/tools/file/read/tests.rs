@@ -1,5 +1,3 @@
-use std::path::Path;
-
 use proptest::prelude::*;
 use tempfile::NamedTempFile;
 
@@ -12,12 +10,12 @@ fn file_of(bytes: impl AsRef<[u8]>) -> NamedTempFile {
 }
 
 fn location(file: &NamedTempFile) -> Location<'static> {
-    Location { given: Path::new("file"), resolved: file.path().to_owned() }
+    Location::unjudged("file", file.path().to_owned())
 }
 
 fn page(file: &NamedTempFile, (line, column): (u64, u64), limit: u64, max_output: usize) -> String {
     let request = Request { start: Position { line, column }, limit, max_output };
-    read(&location(file), &request, &|| false).unwrap_or_else(|error| error.to_string())
+    read(&location(file), &request, &Seen::default(), &|| false).unwrap_or_else(|error| error.to_string())
 }
 
 /// Follows the footers as a model would, and puts the text together from what they say.
@@ -97,6 +95,6 @@ fn cancellation_stops_a_read_midway() {
     let polls = std::sync::atomic::AtomicU32::new(0);
     let cancelled = || polls.fetch_add(1, std::sync::atomic::Ordering::Relaxed) > 1;
     let request = Request { start: Position { line: 1, column: 1 }, limit: 1, max_output: 999 };
-    let result = read(&location(&file_of("line\n".repeat(100_000))), &request, &cancelled);
+    let result = read(&location(&file_of("line\n".repeat(100_000))), &request, &Seen::default(), &cancelled);
     assert!(matches!(result, Err(FileError::Cancelled)));
 }

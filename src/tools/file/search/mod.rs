@@ -22,6 +22,7 @@ use super::error::FileError;
 use super::locate::Location;
 use super::text::Cancelled;
 use super::words::quote;
+use crate::sys::workspace::holds_credentials;
 use pattern::NameFilter;
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -88,6 +89,8 @@ struct Search<'a> {
     matcher: Option<RegexMatcher>,
     filters: Vec<NameFilter>,
     root: PathBuf,
+    /// Where the root leads, if there is a link or `..` in it.
+    real_root: Option<PathBuf>,
     /// The root if it is a folder, else the folder that holds it.
     folder: PathBuf,
     /// That folder as the model wrote it, so that paths in a result work in its next call.
@@ -115,7 +118,8 @@ impl<'a> Search<'a> {
             folder.pop();
             folder_as_shown.pop();
         }
-        Ok(Self { request, cancelled, matcher, filters, root: start, folder, folder_as_shown })
+        let real_root = (root.real != start).then(|| root.real.clone());
+        Ok(Self { request, cancelled, matcher, filters, root: start, real_root, folder, folder_as_shown })
     }
 
     fn includes_hidden(&self) -> bool {
@@ -124,6 +128,12 @@ impl<'a> Search<'a> {
 
     fn lists_counts(&self) -> bool {
         self.matcher.is_some() && self.request.output_mode == OutputMode::Count
+    }
+
+    /// By the name that the walk found it under, or by its real one.
+    fn holds_credentials(&self, path: &Path) -> bool {
+        let real = || Some(self.real_root.as_ref()?.join(path.strip_prefix(&self.root).ok()?));
+        holds_credentials(path) || real().is_some_and(|real| holds_credentials(&real))
     }
 
     fn accepts(&self, path: &Path) -> bool {

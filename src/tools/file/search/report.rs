@@ -64,7 +64,12 @@ pub(super) fn footer(search: &Search, totals: &Totals, page: &Page) -> String {
         let (unit, link) = if search.lists_counts() { ("files ", ";") } else { ("", " of") };
         write!(out, "[partial: {unit}{first}-{last}{link} {}", found(search, totals))
     };
-    let skipped = [(totals.binary, "binary file"), (totals.links, "link"), (totals.special, "special file")];
+    let skipped = [
+        (totals.credentials, "credential file"),
+        (totals.binary, "binary file"),
+        (totals.links, "link"),
+        (totals.special, "special file"),
+    ];
     let skipped = Vec::from_iter(skipped.iter().filter(|kind| kind.0 > 0).map(|kind| count(kind.0, kind.1)));
     if !skipped.is_empty() {
         let _ = write!(out, "; skipped {}", skipped.join(", "));

@@ -22,6 +22,7 @@ pub(super) struct Totals {
     pub(super) lines: u64,
     pub(super) results: u64,
     pub(super) binary: u64,
+    pub(super) credentials: u64,
     pub(super) links: u64,
     pub(super) special: u64,
     pub(super) unreadable: Problems,
@@ -79,6 +80,7 @@ impl Tally {
         totals.lines += more.lines;
         totals.results += more.results;
         totals.binary += more.binary;
+        totals.credentials += more.credentials;
         totals.links += more.links;
         totals.special += more.special;
         totals.unreadable.merge(more.unreadable);

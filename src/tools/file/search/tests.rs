@@ -27,7 +27,7 @@ fn tree(files: &[(impl AsRef<Path>, impl AsRef<[u8]>)]) -> TempDir {
 }
 
 fn location(root: &TempDir) -> Location<'static> {
-    Location { given: Path::new("."), resolved: root.path().to_owned() }
+    Location::unjudged(".", root.path().to_owned())
 }
 
 fn run(root: &TempDir, request: Request) -> String {

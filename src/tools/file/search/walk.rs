@@ -79,6 +79,11 @@ impl Worker<'_> {
             *if file_type.is_symlink() { &mut totals.links } else { &mut totals.special } += 1;
             return;
         }
+        // A file that is given by name has been approved.
+        if entry.depth() > 0 && self.search.holds_credentials(entry.path()) {
+            totals.credentials += 1;
+            return;
+        }
         let mode = self.search.request.output_mode;
         let enough = if mode == OutputMode::FilesOnly { 1 } else { u64::MAX };
         let mut counter = Counter { lines: 0, enough };

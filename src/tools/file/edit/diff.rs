@@ -1,0 +1,98 @@
+//! Shows edits as a short unified diff. Only the lines around them are compared.
+
+use std::ops::Range;
+
+use similar::{DiffOp, DiffTag};
+
+use super::excerpt::{Excerpts, clip, line_feeds, line_start, next_line};
+use crate::tool::Vars;
+use crate::tools::file::matcher::{Edit, changes};
+
+const CONTEXT: usize = 2;
+const MAX_LINES: usize = 60;
+/// The most lines shown of one run of removed or added lines.
+const MAX_RUN: usize = 24;
+
+pub(super) fn render(text: &str, edits: &[Edit], vars: &Vars) -> Vec<String> {
+    let excerpts = Excerpts::of(text, vars);
+    let shown = &edits[..edits.len().min(MAX_LINES)];
+    let (mut lines, mut counted, mut numbers) = (Vec::new(), 0, (1, 1));
+    for group in shown.chunk_by(|a, b| surroundings(text, a).end >= surroundings(text, b).start) {
+        let (Some(first), Some(last)) = (group.first(), group.last()) else { continue };
+        let span = surroundings(text, first).start..surroundings(text, last).end;
+        let (old, mut new, mut done) = (excerpts.get(span.clone()), String::new(), span.start);
+        for edit in group {
+            new.extend([
+                excerpts.get(done..edit.range.start),
+                Excerpts::of(&edit.text, vars).get(0..edit.text.len()),
+            ]);
+            done = edit.range.end;
+        }
+        new += &excerpts.get(done..span.end);
+
+        let skipped = line_feeds(&text.as_bytes()[counted..span.start]);
+        let [old, new] = [&old, &new].map(|side| Vec::from_iter(side.split_inclusive('\n')));
+        numbers = (numbers.0 + skipped, numbers.1 + skipped);
+        for hunk in similar::group_diff_ops(changes(&old, &new), CONTEXT).iter().take(MAX_LINES) {
+            push_hunk(&mut lines, hunk, &old, &new, numbers);
+        }
+        (counted, numbers) = (span.end, (numbers.0 + old.len(), numbers.1 + new.len()));
+    }
+    if lines.len() > MAX_LINES || shown.len() < edits.len() {
+        lines.truncate(MAX_LINES);
+        lines.push("[the diff is cut here; read_file shows the rest]".to_owned());
+    }
+    lines
+}
+
+/// The one edit of whole lines that turns `old` into `new`, less the lines they start and end with alike.
+pub(super) fn difference(old: &str, new: &str) -> Edit {
+    let same = |(a, b): (&str, &str)| (a == b).then_some(a.len());
+    let head: usize = old.split_inclusive('\n').zip(new.split_inclusive('\n')).map_while(same).sum();
+    let [old_rest, new_rest] = [old, new].map(|text| text[head..].split_inclusive('\n').rev());
+    let tail: usize = old_rest.zip(new_rest).map_while(same).sum();
+    Edit { range: head..old.len() - tail, text: new[head..new.len() - tail].to_owned() }
+}
+
+/// The lines that an edit touches, and their context.
+fn surroundings(text: &str, edit: &Edit) -> Range<usize> {
+    let own = line_start(text, edit.range.start)..next_line(text, edit.range.end);
+    (0..CONTEXT)
+        .fold(own, |lines, _| line_start(text, lines.start.saturating_sub(1))..next_line(text, lines.end))
+}
+
+/// `numbers` are those of the first lines of `old` and `new`.
+fn push_hunk(lines: &mut Vec<String>, hunk: &[DiffOp], old: &[&str], new: &[&str], numbers: (usize, usize)) {
+    let (Some(first), Some(last)) = (hunk.first(), hunk.last()) else { return };
+    let extent = |number: usize, start: usize, end: usize| {
+        format!("{},{}", number + start - usize::from(start == end), end - start)
+    };
+    lines.push(format!(
+        "@@ -{} +{} @@",
+        extent(numbers.0, first.old_range().start, last.old_range().end),
+        extent(numbers.1, first.new_range().start, last.new_range().end)
+    ));
+    for (tag, from, to) in hunk.iter().map(DiffOp::as_tag_tuple) {
+        if tag == DiffTag::Equal {
+            push_run(lines, ' ', &old[from], &[]);
+        } else {
+            push_run(lines, '-', &old[from.clone()], &new[to.clone()]);
+            push_run(lines, '+', &new[to], &old[from]);
+        }
+    }
+}
+
+/// A long line is shown where it parts from its counterpart in `others`.
+fn push_run(lines: &mut Vec<String>, mark: char, run: &[&str], others: &[&str]) {
+    for (index, line) in run.iter().enumerate().take(MAX_RUN) {
+        let other = others.get(index).copied().unwrap_or_default();
+        let focus = line.bytes().zip(other.bytes()).take_while(|(a, b)| a == b).count();
+        lines.push(format!("{mark}{}", clip(line, focus)));
+        if !line.ends_with('\n') && other.ends_with('\n') {
+            lines.push("\\ No newline at end of file".to_owned());
+        }
+    }
+    if run.len() > MAX_RUN {
+        lines.push(format!("[{} more `{mark}` lines]", run.len() - MAX_RUN));
+    }
+}

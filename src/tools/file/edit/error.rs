@@ -1,0 +1,93 @@
+//! Why an edit was not made. Paths in here are already quoted for display.
+
+use std::io;
+
+use super::{MAX_BYTES, v4a};
+use crate::tools::file::error::{FileError, reason};
+use crate::tools::file::sniff::Format;
+
+/// Arguments that describe no edit.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Misuse {
+    #[error("`{0}` is missing: mode replace needs path, old_string and new_string (\"\" deletes the text)")]
+    Missing(&'static str),
+    #[error(
+        "`patch` is not for mode replace; set mode to \"patch\" and give only `patch`, or leave `patch` out"
+    )]
+    PatchInReplaceMode,
+    #[error(
+        "`patch` is missing: mode patch needs the patch text; to use old_string, set mode to \"replace\""
+    )]
+    NoPatch,
+    #[error("`{0}` is not for mode patch, where the patch names its files and changes; leave it out")]
+    NotForPatchMode(&'static str),
+    #[error("old_string is empty; give the text to replace, or use write_file for a whole file")]
+    EmptyOld,
+    #[error("old_string and new_string are the same; put the changed text in new_string")]
+    Same,
+    #[error("{0:?} does not name a file; give a path that ends in a file's name")]
+    NotAFileName(String),
+    #[error(transparent)]
+    Patch(#[from] v4a::Malformed),
+}
+
+/// Why one file cannot be changed. It displays as words that follow the path.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Refusal {
+    #[error("does not exist; create it with write_file or `*** Add File:`")]
+    Absent,
+    #[error("already exists, and is never overwritten by adding or moving; update it, or delete it first")]
+    Exists,
+    #[error("is a folder; give the path of a file")]
+    Folder,
+    #[error("is a named pipe, socket or device; give a regular file")]
+    Special,
+    #[error("is a link, which can be neither moved nor followed here; give the path of the file itself")]
+    Link,
+    #[error("is read-only; make it writable first, if it is meant to change")]
+    ReadOnly,
+    #[error("is or would be over {} MiB, the most that can be edited; change it with a program", MAX_BYTES >> 20)]
+    TooLarge,
+    #[error("is {0}; only text in an encoding that read_file shows can be edited")]
+    NotText(Format),
+    #[error("has bytes that would not survive being saved as {0}; convert it to UTF-8 first")]
+    Irreversible(&'static str),
+    #[error("is in {encoding}, which has no {character:?} (U+{:04X}); use another character, or convert the file to UTF-8", u32::from(*character))]
+    Unencodable { character: char, encoding: &'static str },
+    #[error("has invalid bytes, which were shown as U+FFFD and would be lost; use patch, which keeps them")]
+    WouldLoseBytes,
+    #[error("has changed since this session last read it; read it again, so that the change is not lost")]
+    Stale,
+    #[error(
+        "would get read_file's line numbers; give the text without the `number|` prefixes and the footer"
+    )]
+    Numbered,
+    #[error(
+        "does not hold the text {0}, which only hides a secret in results; patch the text around it, and leave the mask out"
+    )]
+    Masked(String),
+    #[error("has no match for {what}; {advice}")]
+    NoMatch { what: String, advice: String },
+    #[error("has {count} matches for {what}, at lines {lines}; {advice}")]
+    Ambiguous { what: String, count: usize, lines: String, advice: &'static str },
+    #[error("has no line like `@@ {0}` to add lines after; quote one of its lines, or give lines of context")]
+    NoAnchor(String),
+    #[error("is changed at line {0} by two hunks; join them into one")]
+    Overlap(usize),
+    #[error("already reads as the edit would leave it")]
+    Unchanged,
+    #[error("cannot be opened: {}", reason(.0))]
+    Unreadable(io::Error),
+    #[error("cannot be written: {}", reason(.0))]
+    Unwritable(io::Error),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum EditError {
+    #[error("nothing was changed: {path} {refusal}")]
+    Refused { path: String, refusal: Refusal },
+    #[error("nothing was changed: {0}")]
+    NotFound(FileError),
+    #[error("the patch is partly applied: {path} {refusal}, and undoing the rest failed for {unrestored}")]
+    Partial { path: String, refusal: Refusal, unrestored: String },
+}

@@ -1,0 +1,88 @@
+//! Changes files. A call's operations are judged, worked out in memory, and only then written, all or none.
+
+mod diff;
+mod document;
+mod editor;
+mod error;
+mod excerpt;
+mod guard;
+mod locate;
+mod plan;
+pub(crate) mod request;
+mod syntax;
+mod v4a;
+
+use std::path::Path;
+
+use super::access::{Judge, Place, Usage};
+use super::error::FileError;
+use super::locate::Location;
+use super::seen::Seen;
+use crate::{Context, Effects, Error, Result, Verdict};
+use editor::Editor;
+use error::{EditError, Misuse, Refusal};
+use plan::Plan;
+use request::{Action, Operation};
+
+/// The largest file that is edited. A few copies of it are in memory meanwhile.
+const MAX_BYTES: usize = 64 << 20;
+
+/// What a call asks for. One that makes no sense touches nothing, and is refused by its handler.
+type Request<'a> = std::result::Result<Vec<Operation<'a>>, Misuse>;
+
+pub(super) fn assess(request: Request, ctx: &Context) -> Verdict {
+    judge(&request.unwrap_or_default(), ctx).1
+}
+
+pub(super) fn effects(request: Request) -> Effects {
+    request.iter().flatten().flat_map(Operation::paths).fold(Effects::none(), Effects::writes)
+}
+
+pub(super) fn run(request: Request, ctx: &Context) -> Result<String> {
+    let operations = request.map_err(|misuse| Error::invalid_arguments(misuse.to_string()))?;
+    let (places, verdict) = judge(&operations, ctx);
+    ctx.confirm(&verdict)?;
+    let seen = ctx.shared::<Seen>();
+    let mut editor = Editor { plan: Plan::new(&seen), vars: ctx.vars(), report: Vec::new() };
+    for (operation, (place, destination)) in operations.iter().zip(&places) {
+        let refused = |refusal| explain(refusal, operation.path, place, ctx);
+        editor.perform(&operation.action, place).map_err(refused)?;
+        if let Some(to) = destination {
+            let content = editor.lift(place).map_err(refused)?;
+            editor
+                .put(to, content)
+                .map_err(|refusal| EditError::Refused { path: to.shown.clone(), refusal })?;
+            editor.report.push(format!("Moved {} to {}.", place.shown, to.shown));
+        }
+    }
+    // Warnings lead, where no limit on output cuts them.
+    Ok([editor.plan.commit()?, editor.report].concat().join("\n"))
+}
+
+/// The place and the destination of each operation, and the verdict on them all.
+fn judge(operations: &[Operation], ctx: &Context) -> (Vec<(Place, Option<Place>)>, Verdict) {
+    const NAME: Usage = Usage { follows: false, reveals: false };
+    let mut judge = Judge::new(ctx);
+    let places = Vec::from_iter(operations.iter().map(|Operation { path, action, move_to }| {
+        let usage = match action {
+            Action::Write(_) => Usage { follows: true, reveals: false },
+            Action::Replace { .. } | Action::Update(_) => Usage { follows: move_to.is_none(), reveals: true },
+            Action::Add(_) | Action::Delete => NAME,
+        };
+        (judge.place(path, usage), move_to.map(|to| judge.place(to, NAME)))
+    }));
+    (places, judge.verdict())
+}
+
+/// A missing file is explained as `read_file` would, with the names that are near.
+fn explain(refusal: Refusal, given: &str, place: &Place, ctx: &Context) -> EditError {
+    let missing = matches!(refusal, Refusal::Absent).then(|| {
+        Location { given: Path::new(given), resolved: ctx.resolve(given), real: place.real.clone() }.inspect()
+    });
+    match missing {
+        Some(Err(error @ (FileError::Missing { .. } | FileError::DanglingLink { .. }))) => {
+            EditError::NotFound(error)
+        }
+        _ => EditError::Refused { path: place.shown.clone(), refusal },
+    }
+}

@@ -1,0 +1,168 @@
+//! Finds a passage in a text, and works out what to put in its place. It knows nothing of files.
+//!
+//! A passage matches exactly, with CRLF and LF counting as one. Only if it does nowhere are whitespace,
+//! indentation and typography forgiven. Nothing else ever is. All of it takes time linear in the text.
+
+mod fold;
+mod indent;
+mod nearest;
+mod rewrite;
+#[cfg(test)]
+mod tests;
+
+use std::cell::OnceCell;
+use std::fmt;
+use std::ops::Range;
+
+use fold::{Dash, Folded, is_blank, is_word};
+pub(crate) use fold::{STRAY_BYTES, unix};
+pub(crate) use nearest::nearest;
+pub(crate) use rewrite::{LineEnds, changes};
+
+/// New text for a range of bytes.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Edit {
+    pub(crate) range: Range<usize>,
+    pub(crate) text: String,
+}
+
+/// `text` after `edits`, which are in order and do not overlap.
+pub(crate) fn apply(text: &str, edits: &[Edit]) -> String {
+    let (mut out, mut done) = (String::with_capacity(text.len()), 0);
+    for edit in edits {
+        out.extend([&text[done..edit.range.start], &edit.text]);
+        done = edit.range.end;
+    }
+    out + &text[done..]
+}
+
+/// The ways in which matched text differs from what was asked for.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub(crate) struct Forgiven {
+    whitespace: bool,
+    indentation: bool,
+    typography: bool,
+}
+
+impl Forgiven {
+    pub(crate) fn any(self) -> bool {
+        self != Self::default()
+    }
+}
+
+impl fmt::Display for Forgiven {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let all = [
+            (self.whitespace, "whitespace"),
+            (self.indentation, "indentation"),
+            (self.typography, "typography"),
+        ];
+        f.write_str(&Vec::from_iter(all.iter().filter(|kind| kind.0).map(|kind| kind.1)).join(" and "))
+    }
+}
+
+/// A place where a passage stands.
+#[derive(Debug, Clone)]
+pub(crate) struct Match {
+    pub(crate) range: Range<usize>,
+    /// How dashes were read, unless the match is exact.
+    loose: Option<Dash>,
+}
+
+/// A text, prepared for any number of searches.
+pub(crate) struct Matcher<'a> {
+    text: &'a str,
+    line_ends: LineEnds,
+    exact: Folded<'a>,
+    loose: [OnceCell<Folded<'a>>; 2],
+}
+
+impl<'a> Matcher<'a> {
+    pub(crate) fn new(text: &'a str) -> Self {
+        Self {
+            text,
+            line_ends: LineEnds::of(text),
+            exact: Folded::line_ends(text),
+            loose: Default::default(),
+        }
+    }
+
+    /// The matches of `old` whose range `accepts` takes, in order, overlapping ones included.
+    pub(crate) fn find(&self, old: &str, accepts: impl Fn(&Range<usize>) -> bool) -> Vec<Match> {
+        let old = &*unix(old);
+        let exact = self.exact.find(old).map(|(start, end)| start.end..end.start);
+        let mut found = Vec::from_iter(exact.filter(&accepts).map(|range| Match { range, loose: None }));
+        for dash in [Dash::Single, Dash::Double] {
+            let is_repeat = || dash == Dash::Double && !old.contains('—') && !self.text.contains('—');
+            if !found.is_empty() || old.trim().is_empty() || is_repeat() {
+                break;
+            }
+            let (text, wanted) = (
+                self.loose[dash as usize].get_or_init(|| Folded::loosely(self.text, dash)),
+                Folded::loosely(old, dash),
+            );
+            let ranges = text.find(&wanted.text).filter_map(|(start, end)| self.settle(old, start, end));
+            found.extend(ranges.filter(&accepts).map(|range| Match { range, loose: Some(dash) }));
+        }
+        found
+    }
+
+    /// The edit that turns the match of `old` into `new`, in the text's own style.
+    pub(crate) fn replace(&self, found: &Match, old: &str, new: &str, forgiven: &mut Forgiven) -> Edit {
+        let range = found.range.clone();
+        let passage = rewrite::Passage {
+            text: &self.text[range.clone()],
+            starts_line: self.starts_line(range.start),
+            line_end: self.line_end_at(range.end),
+            loose: found.loose,
+        };
+        let text = match (found.loose, self.line_ends) {
+            (None, LineEnds::Lf) => unix(new).into_owned(),
+            _ => passage.rewrite(&unix(old), &unix(new), forgiven),
+        };
+        Edit { range, text }
+    }
+
+    /// `new` in place of the whole text, with the line ends of the lines that stay.
+    pub(crate) fn replace_whole(&self, new: &str) -> String {
+        let whole = Match { range: 0..self.text.len(), loose: None };
+        self.replace(&whole, self.text, new, &mut Forgiven::default()).text
+    }
+
+    pub(crate) fn starts_line(&self, at: usize) -> bool {
+        at == 0 || self.text.as_bytes()[at - 1] == b'\n'
+    }
+
+    /// What a line that is added at `at` should end in.
+    pub(crate) fn line_end_at(&self, at: usize) -> &'static str {
+        self.line_ends.near(self.text, at)
+    }
+
+    /// The range of a loose match, unless it would split a word or change how lines nest. Each of
+    /// `start` and `end` spans the blanks that folding dropped at that end.
+    fn settle(&self, old: &str, start: Range<usize>, end: Range<usize>) -> Option<Range<usize>> {
+        let (before, after) = (&self.text[..start.end], &self.text[end.start..]);
+        let inner = &self.text[start.end..end.start];
+        let (blanks_from, blanks_to) = (
+            before.trim_end_matches(is_blank).len(),
+            self.text.len() - after.trim_start_matches(is_blank).len(),
+        );
+        let opens_line = self.starts_line(blanks_from);
+        let closes_line = matches!(self.text.as_bytes()[blanks_to..], [] | [b'\n', ..] | [b'\r', b'\n', ..]);
+
+        let from = if old.starts_with(is_blank) {
+            (opens_line || blanks_from < start.end || inner.starts_with(['\r', '\n']))
+                .then_some(blanks_from)?
+        } else if opens_line && !old.starts_with('\n') {
+            blanks_from
+        } else {
+            (!(before.ends_with(is_word) && inner.starts_with(is_word))).then_some(start.end)?
+        };
+        let to = if old.ends_with(is_blank) {
+            (closes_line || blanks_to > end.start || inner.ends_with('\n')).then_some(blanks_to)?
+        } else {
+            (!(inner.ends_with(is_word) && after.starts_with(is_word))).then_some(end.start)?
+        };
+        indent::Levels::between(old, &self.text[from..to], self.starts_line(from)).map(|_| from..to)
+    }
+}

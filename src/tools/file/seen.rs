@@ -1,0 +1,86 @@
+//! Remembers which version of each file a session has seen, so that it overwrites no other.
+
+use std::fs::Metadata;
+use std::hash::{DefaultHasher, Hasher};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::time::SystemTime;
+
+use indexmap::IndexMap;
+
+use crate::tool::lock;
+
+/// Past this many files, the half that was seen longest ago is forgotten.
+const MAX_FILES: usize = 10_000;
+/// A larger file is known by its size and time, since hashing it would slow every page that is read.
+const MAX_HASHED: u64 = 256 * 1024;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Version {
+    Hashed(u64),
+    Dated(u64, Option<SystemTime>),
+}
+
+impl Version {
+    pub(super) fn of(metadata: &Metadata, contents: &[u8]) -> Self {
+        let mut observer = Observer::new((), metadata);
+        observer.observe(contents);
+        observer.version()
+    }
+}
+
+/// A reader that knows the version of its file, once it has been read to the end.
+pub(super) struct Observer<R> {
+    source: R,
+    hasher: Option<DefaultHasher>,
+    dated: Version,
+}
+
+impl<R> Observer<R> {
+    pub(super) fn new(source: R, metadata: &Metadata) -> Self {
+        let hasher = (metadata.len() <= MAX_HASHED).then(DefaultHasher::new);
+        Self { source, hasher, dated: Version::Dated(metadata.len(), metadata.modified().ok()) }
+    }
+
+    pub(super) fn version(&self) -> Version {
+        self.hasher.as_ref().map_or(self.dated, |hasher| Version::Hashed(hasher.finish()))
+    }
+
+    fn observe(&mut self, bytes: &[u8]) {
+        if let Some(hasher) = &mut self.hasher {
+            hasher.write(bytes);
+        }
+    }
+}
+
+impl<R: Read> Read for Observer<R> {
+    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+        self.source.read(into).inspect(|&length| self.observe(&into[..length]))
+    }
+}
+
+/// By real path, each with a count that tells how lately it was seen.
+#[derive(Default)]
+pub(super) struct Seen(Mutex<(IndexMap<PathBuf, (Version, u64)>, u64)>);
+
+impl Seen {
+    pub(super) fn record(&self, real: &Path, version: Version) {
+        let (files, clock) = &mut *lock(&self.0);
+        *clock += 1;
+        files.insert(real.to_owned(), (version, *clock));
+        if files.len() > MAX_FILES {
+            files.sort_unstable_by(|_, a, _, b| b.1.cmp(&a.1));
+            files.truncate(MAX_FILES / 2);
+        }
+    }
+
+    pub(super) fn forget(&self, real: &Path) {
+        lock(&self.0).0.swap_remove(real);
+    }
+
+    /// Whether the session has seen the file, and it was different then.
+    pub(super) fn is_stale(&self, real: &Path, now: Version) -> bool {
+        lock(&self.0).0.get(real).is_some_and(|(seen, _)| *seen != now)
+    }
+}
