@@ -1,13 +1,12 @@
 //! Remembers which version of each file a session has seen, so that it overwrites no other.
 
+use std::collections::HashMap;
 use std::fs::Metadata;
 use std::hash::{DefaultHasher, Hasher};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
-use std::time::SystemTime;
-
-use indexmap::IndexMap;
+use std::time::{Instant, SystemTime};
 
 use crate::tool::lock;
 
@@ -60,27 +59,27 @@ impl<R: Read> Read for Observer<R> {
     }
 }
 
-/// By real path, each with a count that tells how lately it was seen.
+/// By real path, each with when it was seen.
 #[derive(Default)]
-pub(super) struct Seen(Mutex<(IndexMap<PathBuf, (Version, u64)>, u64)>);
+pub(super) struct Seen(Mutex<HashMap<PathBuf, (Version, Instant)>>);
 
 impl Seen {
     pub(super) fn record(&self, real: &Path, version: Version) {
-        let (files, clock) = &mut *lock(&self.0);
-        *clock += 1;
-        files.insert(real.to_owned(), (version, *clock));
+        let mut files = lock(&self.0);
+        files.insert(real.to_owned(), (version, Instant::now()));
         if files.len() > MAX_FILES {
-            files.sort_unstable_by(|_, a, _, b| b.1.cmp(&a.1));
-            files.truncate(MAX_FILES / 2);
+            let mut times = Vec::from_iter(files.values().map(|(_, time)| *time));
+            let median = *times.select_nth_unstable(MAX_FILES / 2).1;
+            files.retain(|_, (_, time)| *time >= median);
         }
     }
 
     pub(super) fn forget(&self, real: &Path) {
-        lock(&self.0).0.swap_remove(real);
+        lock(&self.0).remove(real);
     }
 
     /// Whether the session has seen the file, and it was different then.
     pub(super) fn is_stale(&self, real: &Path, now: Version) -> bool {
-        lock(&self.0).0.get(real).is_some_and(|(seen, _)| *seen != now)
+        lock(&self.0).get(real).is_some_and(|(seen, _)| *seen != now)
     }
 }
