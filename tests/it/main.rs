@@ -12,6 +12,8 @@ mod deferred;
 mod discovery;
 mod docs;
 #[cfg(feature = "files")]
+mod edits;
+#[cfg(feature = "files")]
 mod files;
 mod interruption;
 mod lock;
@@ -25,3 +27,5 @@ mod session;
 mod signatures;
 mod support;
 mod toolsets;
+#[cfg(feature = "files")]
+mod workspace;
