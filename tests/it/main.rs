@@ -12,6 +12,8 @@ mod deferred;
 mod discovery;
 mod docs;
 #[cfg(feature = "files")]
+mod edits;
+#[cfg(feature = "files")]
 mod files;
 mod interruption;
 mod lock;
@@ -27,3 +29,5 @@ mod shell;
 mod signatures;
 mod support;
 mod toolsets;
+#[cfg(feature = "files")]
+mod workspace;
