@@ -10,6 +10,7 @@ use landlock::{
     RulesetCreatedAttr,
 };
 use rustix::fs::{FileType, Mode, OFlags, ResolveFlags};
+use rustix::thread::{CapabilitySet, capabilities, set_capabilities, set_no_new_privs};
 use seccompiler::{
     BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
     TargetArch,
@@ -22,6 +23,15 @@ const DEVICES: [&str; 6] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "
 
 /// Where semaphores and shared memory are made, as Python's `multiprocessing` does.
 const SHARED_MEMORY: &str = "/dev/shm";
+
+/// What root keeps of its powers: enough to build and to unpack. The others reach around Landlock, to
+/// the kernel or to the memory and the variables of other processes.
+const KEPT_POWERS: CapabilitySet = CapabilitySet::CHOWN
+    .union(CapabilitySet::DAC_OVERRIDE)
+    .union(CapabilitySet::FOWNER)
+    .union(CapabilitySet::SETGID)
+    .union(CapabilitySet::SETUID)
+    .union(CapabilitySet::NET_BIND_SERVICE);
 
 /// Set in the number of a system call that is made through the x32 interface of an x86-64 kernel.
 const X32: i64 = 0x4000_0000;
@@ -87,14 +97,17 @@ impl Sandbox {
         reason = "the crate's own way to enter a ruleset makes no promise to be safe after a fork"
     )]
     pub(crate) fn enter(&self) -> io::Result<()> {
+        if self.writes.is_some() || self.network.is_some() {
+            set_no_new_privs(true)?;
+            let mut powers = capabilities(None)?;
+            for set in [&mut powers.effective, &mut powers.permitted, &mut powers.inheritable] {
+                *set &= KEPT_POWERS;
+            }
+            set_capabilities(None, powers)?;
+        }
         if let Some(ruleset) = &self.writes {
-            let (on, none): (libc::c_ulong, libc::c_ulong) = (1, 0);
-            // SAFETY: both calls take only numbers, and the descriptor is open.
-            let has_failed = unsafe {
-                libc::prctl(libc::PR_SET_NO_NEW_PRIVS, on, none, none, none) != 0
-                    || libc::syscall(libc::SYS_landlock_restrict_self, ruleset.as_raw_fd(), none) != 0
-            };
-            if has_failed {
+            // SAFETY: the call takes only numbers, and the descriptor is open.
+            if unsafe { libc::syscall(libc::SYS_landlock_restrict_self, ruleset.as_raw_fd(), 0_u32) } != 0 {
                 return Err(io::Error::last_os_error());
             }
         }

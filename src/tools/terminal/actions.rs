@@ -83,7 +83,7 @@ fn list(jobs: &Jobs, ctx: &Context) -> Vec<String> {
 fn poll(job: &Job, ctx: &Context) -> Vec<String> {
     // The status first: one that says "exited" must come with all the output.
     let (mut notes, mut new) = (job.report(), Default::default());
-    job.state.send_modify(|state| new = state.log.take_new(state.is_over));
+    job.state.send_modify(|state| (new, state.has_unread_match) = (state.log.take_new(state.is_over), false));
     let (text, missed) = new;
     if missed > 0 {
         notes.push(format!("{missed} bytes before these are no longer kept; send so much output to a file"));
@@ -103,7 +103,7 @@ async fn wait(job: &Job, wanted: Duration, ctx: &Context) -> Vec<String> {
     // Short of the tool's own timeout, so that the answer is a status and no failure.
     let limit = wanted.min(ctx.binding().timeout.mul_f64(0.95));
     let is_reached = tokio::select! {
-        waited = timeout(limit, job.until(|state| job.is_done(state) || state.patterns.has_seen())) => waited.is_ok(),
+        waited = timeout(limit, job.until(|state| job.is_done(state) || state.has_unread_match)) => waited.is_ok(),
         () = ctx.cancelled() => return vec![job.status()],
     };
     let mut notes = poll(job, ctx);

@@ -1,5 +1,6 @@
 //! One command in the background.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -46,13 +47,17 @@ pub(super) struct Job {
 
 pub(super) struct State {
     pub(super) log: Log,
-    pub(super) patterns: Spotter,
+    /// Whether a watched text is in the output that no poll has shown yet.
+    pub(super) has_unread_match: bool,
     /// That of the command itself. An error is why it could not be learnt.
     pub(super) exit: Option<Result<Exit, String>>,
     /// Whether all that it started has ended too.
     pub(super) is_over: bool,
     /// Why it was told to end.
     stopped: Option<&'static str>,
+    patterns: Spotter,
+    /// The watched texts that the model has not been told of.
+    matched: BTreeSet<String>,
     refusals: Spotter,
     owes_notice: bool,
 }
@@ -78,6 +83,8 @@ impl Job {
         let state = State {
             log: Log::default(),
             patterns: Spotter::new(wishes.patterns),
+            matched: BTreeSet::new(),
+            has_unread_match: false,
             exit: exit.map(Ok),
             is_over: false,
             stopped: None,
@@ -119,6 +126,8 @@ impl Job {
             self.state.send_modify(|state| {
                 state.log.add(text);
                 state.patterns.scan(text);
+                state.has_unread_match |= state.patterns.has_seen();
+                state.matched.extend(state.patterns.take_seen());
                 state.refusals.scan(text);
             });
         };
@@ -199,7 +208,7 @@ impl Job {
     }
 
     fn matches(&self, state: &mut State) -> Option<String> {
-        let seen = state.patterns.take_seen();
+        let seen = std::mem::take(&mut state.matched);
         (!seen.is_empty()).then(|| format!("{} has printed {}", self.id, list(seen)))
     }
 }

@@ -56,6 +56,18 @@ async fn a_watched_text_ends_a_wait_a_poll_gives_only_what_is_new_and_kill_ends_
 }
 
 #[tokio::test]
+async fn a_match_that_another_result_has_told_of_still_ends_a_wait() {
+    let desk = Desk::new("").await;
+    let id = desk.start(json!({ "command": "cat", "watch_patterns": ["ready"] })).await;
+    let mut told = desk.manage("submit", &id, json!({ "data": "ready" })).await;
+    while !told.contains("has printed") {
+        told = desk.run("true").await;
+    }
+    let content = desk.manage("wait", &id, json!({ "timeout": 20 })).await;
+    assert!(content.starts_with("ready\n") && !content.contains("did not end"), "{content}");
+}
+
+#[tokio::test]
 async fn a_log_shows_its_tail_or_pages_from_a_line() {
     let desk = Desk::new("").await;
     let id = desk.start(json!({ "command": "seq 500" })).await;

@@ -56,6 +56,12 @@ async fn the_sandbox_stays_where_it_is_whatever_a_command_exports_or_enters() {
 }
 
 #[tokio::test]
+async fn a_script_cannot_read_the_variables_of_the_process_that_runs_it() {
+    let content = Desk::new("").await.hidden(&format!("wc -c </proc/{}/environ", std::process::id())).await;
+    assert!(content.contains("Permission denied"), "{content}");
+}
+
+#[tokio::test]
 async fn leaving_the_sandbox_needs_approval() {
     let call = json!({ "command": "bash script.sh", "outside_sandbox": true });
     for (yes, status) in [(false, Status::Denied), (true, Status::Ok)] {
