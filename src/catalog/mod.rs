@@ -1,6 +1,8 @@
 //! Which tools there are, which of them a session is offered, and why.
 
 mod availability;
+#[cfg(feature = "terminal")]
+mod commands;
 mod deferred;
 mod entry;
 mod error;

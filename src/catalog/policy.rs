@@ -324,6 +324,8 @@ impl Reader<'_> {
 
     /// The keys beside `defaults` and `tools`.
     fn verify_rest(&mut self, config: &Config) {
+        #[cfg(feature = "terminal")]
+        super::commands::verify(config, self.diagnostics);
         let yaml = self.yaml;
         for (name, server) in &config.tools.mcp_servers {
             let pointer = format!("/mcp_servers/{}", step(name));
