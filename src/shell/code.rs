@@ -35,10 +35,21 @@ const DELETING_CALLS: &[&str] = &[
     "truncatesync",
     "os.kill",
     "os.fork()",
+    "while fork",
 ];
-/// Names of functions that start a program.
-const SPAWNING: &str =
-    "system popen subprocess child_process execsync spawnsync shell_exec passthru execvp execv qx";
+/// Signs of starting a program.
+const SPAWNING: &[&str] = &[
+    "system(",
+    "system \"",
+    "system '",
+    "popen",
+    "subprocess",
+    "child_process",
+    "shell_exec",
+    "passthru",
+    "os.exec",
+    "qx",
+];
 const EVALUATING: &[&str] = &["exec(", "eval(", "eval "];
 const FETCHING: &[&str] =
     &["b64decode", "base64", "urlopen", "requests.get", "stdin", "fromhex", "fetch(", "atob("];
@@ -61,6 +72,10 @@ pub(super) fn judge(walker: &mut Walker, program: &str, args: &[Arg]) {
             walker.ask("runs commands that it builds from its input");
             inline(walker, &code.text, false);
         }
+    } else if listed("sed gsed", program) {
+        if args.iter().any(|arg| is_sed_command(&arg.text)) {
+            walker.ask("has sed run commands");
+        }
     } else if listed(DATABASES, family) {
         let input = walker.input.text.clone();
         let options = Options::read(args, "-c -e -q -Q");
@@ -75,14 +90,24 @@ pub(super) fn judge(walker: &mut Walker, program: &str, args: &[Arg]) {
     }
 }
 
+/// Whether a sed script is an `e` command, or a substitution with the `e` flag.
+fn is_sed_command(script: &str) -> bool {
+    let flags = script.strip_prefix("s/").and_then(|rest| rest.splitn(3, '/').nth(2));
+    flags.is_some_and(|flags| listed("e ge eg", flags))
+        || script.trim_start_matches(|c: char| c.is_ascii_digit() || c == '$').starts_with("e ")
+}
+
 fn interpreter(walker: &mut Walker, family: &str, args: &[Arg], coded: &str, valued: &str) {
     let mut options = Options::default();
     let operands = options.leading(args, &format!("{coded} {valued}"));
     let mut codes: Vec<_> = options.values(coded).map(|code| code.text.clone()).collect();
     match operands.first() {
-        _ if !codes.is_empty() || options.has("-m --version") => {}
+        _ if !codes.is_empty() || options.has("-V --version") => {}
+        // `python -m twine` is `twine`.
+        _ if family == "python" && options.has("-m") => walker.apart(|walker| walker.run(operands)),
+        _ if options.has("-m") => {}
         Some(first) if first.text == "eval" => codes.push(joined(&operands[1..])),
-        Some(file) if !is_stream(file) => {}
+        Some(file) if !is_stream(file) => walker.script_file(file),
         file => {
             if walker.input.is_piped || file.is_some_and(|file| file.text.starts_with("/dev/fd/")) {
                 walker.ask("runs another command's output as code");
@@ -106,7 +131,7 @@ fn inline(walker: &mut Walker, code: &str, runs_backticks: bool) {
     if !walker.spend(code.len()) {
         return;
     }
-    let lower = code.to_ascii_lowercase();
+    let lower = code.to_ascii_lowercase().replace("literal_eval", "");
     let has = |needles: &[&str]| needles.iter().any(|needle| lower.contains(needle));
     let strings = strings(code);
     if names(&lower).any(|name| listed(DELETING, name)) || has(DELETING_CALLS) {
@@ -122,8 +147,17 @@ fn inline(walker: &mut Walker, code: &str, runs_backticks: bool) {
     for pair in strings.windows(2).filter(|pair| has(&["open("]) && listed("w wb a w+", pair[1])) {
         walker.touch(&Arg::new(pair[0]), Access::Write);
     }
-    let spawns = names(&lower.replace("platform.system", "")).any(|name| listed(SPAWNING, name));
-    if spawns || runs_backticks && (code.contains('`') || has(&["exec"])) {
+    for call in ["rmtree(", "rmSync(", "rm_rf("] {
+        let quoted = code.split(call).skip(1).filter(|rest| rest.starts_with(['\'', '"']));
+        let paths = quoted.filter_map(|rest| rest[1..].split_once(&rest[..1]));
+        for (path, _) in paths.filter(|(_, after)| after.starts_with([')', ','])) {
+            walker.touch(&Arg::new(path), Access::RemoveTree);
+        }
+    }
+    if lower.split("system(").skip(1).any(|rest| !rest.trim_start().starts_with(['\'', '"', ')'])) {
+        walker.ask("runs a command that is only known when it runs");
+    }
+    if has(SPAWNING) || runs_backticks && (code.contains('`') || has(&["exec"])) {
         // A command may be one string, or a list of them that starts anywhere.
         for (at, text) in strings.iter().enumerate().take(256) {
             let list = strings[at..].iter().take(8).take_while(|word| !word.contains([' ', '\n']));
@@ -152,9 +186,11 @@ fn strings(mut code: &str) -> Vec<&str> {
 
 fn destroys_data(query: &str, is_key_value: bool) -> bool {
     let query = query.to_ascii_lowercase();
-    // What is in single quotes is data.
-    let query: String = query.split('\'').step_by(2).collect::<Vec<_>>().join(" ");
-    query.contains(".drop(")
+    // What is in single quotes is data, unless a comment makes the quotes hard to pair.
+    let step = if query.contains("--") || query.contains("/*") { 1 } else { 2 };
+    let query: String = query.split('\'').step_by(step).collect::<Vec<_>>().join(" ");
+    query.contains("\\!")
+        || query.contains(".drop(")
         || query.contains(".remove(")
         || query.split(';').any(|statement| {
             let words: Vec<_> = names(statement).collect();

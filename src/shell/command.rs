@@ -1,6 +1,6 @@
 //! Judges one simple command, and whatever it runs in turn.
 
-use super::arg::{Arg, HOLE, Kind, Options, fits, joined, listed};
+use super::arg::{Arg, HOLE, Kind, Options, joined, listed};
 use super::state::Folders;
 use super::user::{self, Ruling};
 use super::walk::{Input, Walker};
@@ -8,7 +8,6 @@ use super::word::{Word, assignment, unescape};
 use super::wrappers::{self, Form, Wrapper};
 use super::{code, rules};
 use crate::tool::Approval;
-use crate::tool::name::excerpt;
 
 const SHELLS: &str = "sh bash zsh dash ksh ash mksh fish csh tcsh rbash";
 
@@ -19,10 +18,6 @@ const INJECTING: &str = "LD_PRELOAD LD_AUDIT DYLD_INSERT_LIBRARIES BASH_ENV PROM
 /// Variables whose value some program runs as a command.
 const COMMANDS: &str = "PAGER EDITOR VISUAL MANPAGER BROWSER LESSOPEN GIT_PAGER GIT_EDITOR GIT_SEQUENCE_EDITOR \
     GIT_SSH GIT_SSH_COMMAND GIT_EXTERNAL_DIFF GIT_ASKPASS SSH_ASKPASS";
-
-/// The settings of git whose value it runs.
-const GIT_COMMANDS: &str = "alias.* *pager* *editor *.sshcommand *.fsmonitor *.hookspath *.askpass *.helper \
-    *.external *.textconv *.cmd *.driver *.program filter.* include*.path";
 
 impl Walker<'_> {
     pub(super) fn simple(&mut self, words: &[Word]) {
@@ -75,7 +70,7 @@ impl Walker<'_> {
         }
     }
 
-    fn assign(&mut self, arg: &Arg) {
+    pub(super) fn assign(&mut self, arg: &Arg) {
         let Some((name, value)) = assignment(&arg.text) else { return };
         self.subscripts(&arg.text);
         if listed(INJECTING, name) && !value.is_empty() {
@@ -87,7 +82,7 @@ impl Walker<'_> {
         self.state.set(name, if is_plain { arg.part(value) } else { Arg::unknown() });
     }
 
-    fn run(&mut self, argv: &[Arg]) {
+    pub(super) fn run(&mut self, argv: &[Arg]) {
         let Some((name, args)) = argv.split_first() else { return };
         if !self.spend(argv.iter().map(|arg| arg.text.len() + 1).sum()) {
             return;
@@ -101,6 +96,8 @@ impl Walker<'_> {
         let program = name.program();
         if name.kind != Kind::Literal || program.contains(HOLE) {
             self.ask("runs a program whose name is computed");
+        } else if name.text.contains('/') {
+            self.script_file(name);
         }
         if !asks_for_help(args) {
             self.nested(|walker| {
@@ -124,6 +121,11 @@ impl Walker<'_> {
     }
 
     fn program(&mut self, program: &str, args: &[Arg]) {
+        // A package runner takes `name@version`.
+        let program = program.split('@').next().unwrap_or(program);
+        if let Some(subcommand) = program.strip_prefix("git-") {
+            return self.run(&[&[Arg::new("git"), Arg::new(subcommand)], args].concat());
+        }
         for (approval, why) in rules::broken(program, args) {
             match approval {
                 Approval::Deny => self.report(approval, why),
@@ -146,6 +148,11 @@ impl Walker<'_> {
             }
             "xargs" | "parallel" => self.xargs(program, args),
             "git" => self.git(args),
+            "coproc" => {
+                // A name comes first only in front of a group.
+                let group = args.get(1..).filter(|rest| rest.first().is_some_and(|first| first.text == "{"));
+                self.apart(|walker| walker.run(group.unwrap_or(args)));
+            }
             _ if listed(SHELLS, program) => self.apart(|walker| walker.shell(args)),
             _ => {
                 self.builtin(program, args);
@@ -208,7 +215,7 @@ impl Walker<'_> {
         self.input = input;
     }
 
-    fn shell(&mut self, args: &[Arg]) {
+    pub(super) fn shell(&mut self, args: &[Arg]) {
         let dashed =
             |arg: &Arg| arg.text.strip_prefix('+').map_or(arg.clone(), |flag| arg.part(&format!("-{flag}")));
         let args: Vec<_> = args.iter().map(dashed).collect();
@@ -220,6 +227,7 @@ impl Walker<'_> {
                 self.shell_code(code);
             }
             Some(file) if !options.has("-s") && !code::is_stream(file) => {
+                self.script_file(file);
                 if file.text.starts_with(HOLE) && !file.text.contains('/') {
                     self.ask("runs a script whose name is computed");
                 }
@@ -239,81 +247,14 @@ impl Walker<'_> {
             }
         }
     }
-
-    fn builtin(&mut self, program: &str, args: &[Arg]) {
-        let operands = || Options::default().leading(args, "");
-        match program {
-            "cd" | "pushd" | "popd" => match operands().first() {
-                Some(folder) if folder.text != "-" && program != "popd" => self.enter(folder),
-                None if program == "cd" => self.enter(&self.state.get("HOME").unwrap_or_else(Arg::unknown)),
-                _ => self.state.folders = std::mem::take(&mut self.state.previous),
-            },
-            "eval" => self.shell_code(&as_text(operands())),
-            "source" | "." if !args.is_empty() => self.shell(&args[..1]),
-            "trap" => operands().iter().take(1).for_each(|code| self.apart(|walker| walker.shell_code(code))),
-            "alias" => {
-                for (arg, (_, code)) in args.iter().filter_map(|arg| Some((arg, arg.text.split_once('=')?))) {
-                    self.apart(|walker| walker.shell_code(&arg.part(code)));
-                }
-            }
-            "kill" => self.kill(args),
-            "at" | "batch" => self.shell(&[]),
-            "set" | "shift" => self.state.set_arguments(&[]),
-            "read" | "unset" | "mapfile" | "readarray" | "getopts" | "let" | "test" | "[" | "printf" => {
-                let is_text = program == "printf" && args.first().is_none_or(|first| !first.gives("-v"));
-                for arg in args.iter().filter(|_| !is_text) {
-                    self.subscripts(&arg.text);
-                    self.state.forget(&arg.text);
-                }
-            }
-            _ if is_declaration(program) => args.iter().for_each(|arg| self.assign(arg)),
-            _ => {}
-        }
-    }
-
-    /// In first place `-1` is a signal; after that it is every process.
-    fn kill(&mut self, args: &[Arg]) {
-        if args.first().is_some_and(|first| listed("-0 -l -L", &first.text)) {
-        } else if args.iter().skip(1).any(|arg| arg.text == "-1") {
-            self.report(Approval::Deny, "signals every process");
-        } else if args.last().is_some_and(|arg| arg.text == "1") {
-            self.ask("signals the process that all others depend on");
-        } else if args.iter().any(|arg| arg.kind == Kind::Found) {
-            self.ask("ends processes that it does not name by number");
-        }
-    }
-
-    /// Follows the commands that git is told to run.
-    fn git(&mut self, args: &[Arg]) {
-        let mut options = Options::default();
-        let rest = options.leading(args, rules::GIT_VALUED);
-        let mut settings: Vec<_> =
-            options.values("-c --config-env").filter_map(|arg| arg.text.split_once('=')).collect();
-        let own = Options::read(rest.get(1..).unwrap_or_default(), "-x -f --exec --file");
-        match (rest.first().map(|arg| arg.text.as_str()), &own.operands[..]) {
-            (Some("config"), [.., key, value]) => settings.push((&key.text, &value.text)),
-            (Some("rebase" | "difftool"), _) => {
-                own.values("-x --exec").for_each(|code| self.apart(|walker| walker.shell_code(code)));
-            }
-            _ => {}
-        }
-        for (key, value) in settings {
-            let runs =
-                GIT_COMMANDS.split_ascii_whitespace().any(|name| fits(name, &key.to_ascii_lowercase()));
-            if runs && !value.is_empty() && !listed("cat less true false : vi vim nano /dev/null", value) {
-                self.ask(&format!("sets `{}`, which makes git run a program", excerpt(key)));
-                self.apart(|walker| walker.script(value.trim_start_matches('!')));
-            }
-        }
-    }
 }
 
-fn is_declaration(program: &str) -> bool {
+pub(super) fn is_declaration(program: &str) -> bool {
     listed("export declare typeset local readonly", program)
 }
 
 /// The arguments as the one text that a shell would be given.
-fn as_text(args: &[Arg]) -> Arg {
+pub(super) fn as_text(args: &[Arg]) -> Arg {
     Arg { text: joined(args), kind: args.iter().map(|arg| arg.kind).max().unwrap_or_default() }
 }
 

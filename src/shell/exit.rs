@@ -1,9 +1,9 @@
 //! Tells an exit code that answers a question from one that reports a failure.
 
-use super::arg::{Arg, Options, listed};
+use super::arg::{Arg, listed};
 use super::parse::parse;
 use super::syntax::{Compound, End, Redirect, Stage};
-use super::{MAX_BYTES, rules, wrappers};
+use super::{MAX_BYTES, git, wrappers};
 
 const NO_MATCH: &str = "no match was found";
 const DIFFERENT: &str = "there are differences";
@@ -55,7 +55,7 @@ fn meaning(stage: &Stage) -> Option<&'static str> {
         "pgrep" | "pidof" | "pkill" => Some("no process matched"),
         "which" | "type" => Some("the program was not found"),
         "git" => {
-            let (subcommand, args) = Options::default().leading(args, rules::GIT_VALUED).split_first()?;
+            let (subcommand, args) = git::subcommand(args).split_first()?;
             let has = |options| args.iter().any(|arg| listed(options, &arg.text));
             match subcommand.text.as_str() {
                 "grep" => Some(NO_MATCH),

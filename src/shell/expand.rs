@@ -1,7 +1,10 @@
 //! Expands a word as far as the text allows, and follows the commands inside it.
 
+use std::path::{Path, PathBuf};
+
 use super::arg::{Arg, HOLE, Kind, listed};
 use super::paths::{FRESH, home};
+use super::state::Folders;
 use super::walk::{Input, Walker};
 use super::word::{Extents, Part, Quoting, Word, assignment, name_length};
 
@@ -145,9 +148,16 @@ impl Walker<'_> {
     fn output_of(&self, script: &str) -> Arg {
         let words: Vec<_> = script.split_ascii_whitespace().take(8).collect();
         match words[..] {
-            ["pgrep" | "pidof" | "ps", ..] => Arg { text: HOLE.into(), kind: Kind::Found },
+            ["pgrep" | "pidof" | "ps" | "lsof", ..] => Arg { text: HOLE.into(), kind: Kind::Found },
             _ if script.contains([';', '|', '&', '\n', '`', '(', '/']) => Arg::unknown(),
             ["pwd"] | ["pwd", "-P"] => self.state.folders.as_arg(),
+            ["git", "rev-parse", "--show-toplevel"] => {
+                let top = |folder: &PathBuf| {
+                    folder.ancestors().find(|top| top.join(".git").exists()).map(Path::to_owned)
+                };
+                Folders(self.state.folders.0.iter().map(top).collect::<Option<_>>().unwrap_or_default())
+                    .as_arg()
+            }
             ["mktemp", ..] if !script.contains(['$', '~']) && !script.contains("..") => {
                 Arg::new(self.workspace.temp.join(FRESH).to_string_lossy())
             }

@@ -26,7 +26,6 @@ const OUTPUTS: &[(&str, &str)] = &[
     ("unzip", "-d"),
     ("patch", "-d -o"),
     ("openssl", "-out -keyout"),
-    ("ssh-keygen", "-f"),
 ];
 
 impl Walker<'_> {
@@ -54,7 +53,12 @@ impl Walker<'_> {
             }
             "chmod" | "chown" | "chgrp" | "chattr" | "setfacl" => {
                 let options = Options::read(args, "");
-                let access = if options.has("-R --recursive") { Access::ChangeTree } else { Access::Write };
+                let has_root = options.operands.iter().any(|operand| operand.text == "/");
+                let access = if has_root || options.has("-R --recursive") {
+                    Access::ChangeTree
+                } else {
+                    Access::Write
+                };
                 // A mode such as `-x` reads as an option, so the first operand may be a path too.
                 let is_path = |first: &&Arg| first.text.contains('/') || options.operands.len() == 1;
                 self.touch_all(options.operands.first().filter(is_path), access);
@@ -83,6 +87,7 @@ impl Walker<'_> {
                     let path = value.text.rsplit(['@', '<']).next().unwrap_or_default();
                     self.touch(&value.part(path), Access::Read);
                 }
+                self.downloads.extend(args.iter().filter(|arg| !arg.is_option()).map(Arg::program));
             }
             _ => {}
         }
@@ -90,11 +95,14 @@ impl Walker<'_> {
             self.touch_all(&Options::read(args, "--exclude -x").operands, Access::Read);
         }
         if let Some((_, valued)) = FILTERS.iter().find(|(programs, _)| listed(programs, program)) {
-            let options = Options::read(args, valued);
+            let mut options = Options::read(args, valued);
+            // BSD's sed is given an empty suffix as `-i ''`.
+            options.operands.retain(|operand| !operand.text.is_empty() || !program.ends_with("sed"));
             let has_script = options.values("-e -E -f --regexp --expression --file").next().is_some();
             let files = options.operands.iter().skip(usize::from(!has_script));
             let edits =
                 listed("sed gsed perl ruby yq gawk awk", program) && options.has("-i --in-place --inplace");
+            files.clone().for_each(|file| self.secrets_in(file));
             self.touch_all(files, if edits { Access::Write } else { Access::Read });
         }
         if let Some((_, valued)) = OUTPUTS.iter().find(|(programs, _)| listed(programs, program)) {
@@ -118,12 +126,19 @@ impl Walker<'_> {
         if program == "rsync" && options.has("-n --dry-run") {
             return;
         }
+        self.touch_all(sources, Access::Read);
+        if program == "ln" && sources.iter().any(|source| self.leads_outside(source)) {
+            self.touch(target, Access::Replace);
+            return self.links.extend(self.resolve(&target.text).iter().map(|path| lexical(path)));
+        }
+        if program == "rsync" && options.has("--delete") {
+            self.touch(target, Access::ChangeTree);
+        }
         if program == "mv" {
             self.touch_all(sources, Access::Move);
         } else if sources.iter().any(|source| source.text == "/dev/null") {
             self.ask("empties its target");
         }
-        self.touch_all(sources, Access::Read);
         for source in sources.iter().filter(|_| program != "ln") {
             self.secrets_in(source);
         }
@@ -159,11 +174,11 @@ impl Walker<'_> {
         }
     }
 
-    /// Copying a folder such as `~/.ssh` reads the credentials in it.
+    /// Copying or searching a folder such as `~/.ssh` reads the credentials in it.
     fn secrets_in(&mut self, folder: &Arg) {
         let path = folder.text.trim_end_matches('/');
         if path.rsplit('/').next().is_some_and(|name| listed(".ssh .aws .gnupg .kube .azure", name)) {
-            self.ask("copies a folder that holds credentials");
+            self.ask("reads a folder that holds credentials");
         }
     }
 

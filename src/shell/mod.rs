@@ -6,12 +6,14 @@
 //! built-in table ([`rules`]), the paths it touches ([`files`], [`paths`]) and any code it carries ([`code`]).
 
 mod arg;
+mod builtins;
 mod code;
 mod command;
 mod exit;
 mod expand;
 mod files;
 mod findings;
+mod git;
 mod parse;
 mod paths;
 mod rules;

@@ -15,6 +15,8 @@ use super::syntax::{Compound, End, Pipeline, Redirect, Script, Stage};
 use super::word::{Extents, Quoting, Word};
 
 const MAX_NESTING: usize = 32;
+/// An error after a long pipeline costs tree-sitter quadratic time, in a step that cannot be interrupted.
+const MAX_PIPES: usize = 3000;
 
 pub(super) struct Parsed {
     /// As much as could be read.
@@ -26,7 +28,7 @@ pub(super) struct Parsed {
 pub(super) fn parse(text: &str) -> Parsed {
     let Some(tree) = tree(text) else { return Parsed { script: Script::new(), is_doubtful: true } };
     let root = tree.root_node();
-    let is_doubtful = root.has_error() || text.contains('\0');
+    let is_doubtful = has_error(root, text) || text.contains('\0');
     let mut reader = Reader { text, extents: extents(root, text), is_doubtful, depth: 0 };
     Parsed { script: reader.script(&[root]), is_doubtful: reader.is_doubtful }
 }
@@ -40,6 +42,9 @@ fn tree(text: &str) -> Option<Tree> {
             let mut parser = Parser::new();
             parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok().map(|()| parser)
         });
+    }
+    if text.matches('|').count() > MAX_PIPES {
+        return None;
     }
     let (mut reads, mut steps) = (1000 + text.len() / 4, 100 + text.len() / 10);
     let mut read = |at: usize, _| {
@@ -57,6 +62,26 @@ fn tree(text: &str) -> Option<Tree> {
         parser.parse_with_options(&mut read, None, Some(ParseOptions::new().progress_callback(&mut step)))
     });
     tree.filter(|_| reads > 0)
+}
+
+/// The grammar has no place for the `|` in `a <<END 2>&1 | b`, but it keeps the tokens, which is enough.
+fn has_error(root: Node, text: &str) -> bool {
+    let mut pending = vec![(root, false)];
+    while let Some((node, is_after_document)) = pending.pop() {
+        if node.is_missing()
+            || node.is_error() && !(is_after_document && text.get(node.byte_range()) == Some("|"))
+        {
+            return true;
+        } else if node.has_error() && !node.is_error() {
+            let is_after_document = is_after_document || node.kind() == "heredoc_redirect";
+            let faulty: Vec<_> = children(node).into_iter().filter(Node::has_error).collect();
+            if faulty.is_empty() {
+                return true;
+            }
+            pending.extend(faulty.into_iter().map(|child| (child, is_after_document)));
+        }
+    }
+    false
 }
 
 fn extents(root: Node, text: &str) -> Extents {
@@ -128,7 +153,7 @@ impl<'a> Reader<'a> {
             }
             let is_body = matches!(node.kind(), "heredoc_body" | "heredoc_end");
             if let Some(end) = last_end.replace(range.end).filter(|_| !is_body) {
-                self.gap(self.slice(end..range.start), &mut draft);
+                self.gap(end..range.start, &mut draft);
             }
             if node.kind() == "heredoc_start" {
                 let document = self.document(node, &pending);
@@ -167,8 +192,14 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn gap(&mut self, gap: &str, draft: &mut Draft) {
-        let gap = gap.replace("\\\n", "");
+    fn gap(&mut self, range: Range<usize>, draft: &mut Draft) {
+        // The grammar drops a lone `-` in front of a redirect.
+        if self.slice(range.clone()) == " - " {
+            self.end_word(draft);
+            draft.extend_word(&(range.start + 1..range.end - 1));
+            return self.end_word(draft);
+        }
+        let gap = self.slice(range).replace("\\\n", "");
         self.is_doubtful |= gap.contains(|c| !matches!(c, ' ' | '\t' | '\n'));
         if gap.contains('\n') && draft.span.is_some() {
             self.end_pipeline(End::Line, draft);

@@ -90,6 +90,12 @@ impl Walker<'_> {
             self.removal(target, access);
         }
         for path in paths {
+            if access != Access::Read
+                && !self.links.is_empty()
+                && lexical(&path).ancestors().any(|part| self.links.contains(part))
+            {
+                self.ask(&format!("{verb} a path through a new link that leads outside the workspace"));
+            }
             let key = (path, access);
             if !self.cleared.contains(&key)
                 && self.spend(8 * key.0.iter().count())

@@ -2,11 +2,8 @@
 
 use std::sync::LazyLock;
 
-use super::arg::{Arg, HOLE, Options, fits};
+use super::arg::{Arg, HOLE, fits};
 use crate::tool::Approval;
-
-/// The options before git's subcommand that take a value.
-pub(super) const GIT_VALUED: &str = "-C -c --git-dir --work-tree --namespace --config-env";
 
 pub(super) static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| read(include_str!("rules.txt")));
 
@@ -40,7 +37,7 @@ fn read(table: &'static str) -> Vec<Rule> {
 
 /// The verdict and reason of each rule that the command breaks.
 pub(super) fn broken(program: &str, args: &[Arg]) -> Vec<(Approval, &'static str)> {
-    let args = if program == "git" { Options::default().leading(args, GIT_VALUED) } else { args };
+    let args = if program == "git" { super::git::subcommand(args) } else { args };
     let is_named =
         |name: &&str| name.strip_suffix('*').map_or(*name == program, |start| program.starts_with(start));
     let verdict = |rule: &Rule| {

@@ -5,7 +5,7 @@ use std::mem::replace;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use super::arg::{Arg, HOLE};
+use super::arg::Arg;
 use super::findings::Findings;
 use super::parse::parse;
 use super::paths::Access;
@@ -48,6 +48,10 @@ pub(super) struct Walker<'a> {
     pub(super) stayed: Option<Folders>,
     /// The folders that the script has made.
     pub(super) made: HashSet<PathBuf>,
+    /// The links that the script has made to places outside the workspace.
+    pub(super) links: HashSet<PathBuf>,
+    /// The names of the files that the script may have downloaded.
+    pub(super) downloads: HashSet<String>,
     /// The paths that are known to be harmless to use in a given way.
     pub(super) cleared: HashSet<(PathBuf, Access)>,
     functions: HashMap<String, Rc<Script>>,
@@ -77,6 +81,8 @@ impl<'a> Walker<'a> {
             is_allowed: false,
             stayed: None,
             made: HashSet::new(),
+            links: HashSet::new(),
+            downloads: HashSet::new(),
             cleared: HashSet::new(),
             functions: HashMap::new(),
             calls: Vec::new(),
@@ -212,7 +218,12 @@ impl<'a> Walker<'a> {
                     self.input.is_piped &= target.text != "/dev/null";
                 }
                 Redirect::Duplicate if target.text.chars().all(|c| c.is_ascii_digit() || c == '-') => {}
-                _ => self.touch(&target, Access::Write),
+                _ => {
+                    self.touch(&target, Access::Write);
+                    if self.source.starts_with("curl ") || self.source.starts_with("wget ") {
+                        self.downloads.insert(target.program());
+                    }
+                }
             }
         }
     }
@@ -280,10 +291,17 @@ impl<'a> Walker<'a> {
 
     /// Follows `code` that a shell is given as text.
     pub(super) fn shell_code(&mut self, code: &Arg) {
-        if code.text.contains(HOLE) || code.is_computed() {
+        if code.is_computed() {
             self.ask("runs text that is only known when it runs");
         }
         self.script(&code.text);
+    }
+
+    /// A script is opaque, and so allowed, unless it has only just come from the network.
+    pub(super) fn script_file(&mut self, file: &Arg) {
+        if self.downloads.contains(&file.program()) {
+            self.ask("runs a file that it has just downloaded");
+        }
     }
 
     /// Bash runs a substitution in an array subscript even if it was quoted.

@@ -46,13 +46,16 @@ const fn under(
 const fn container(programs: &'static str, subcommands: &'static [&'static str]) -> Wrapper {
     let valued = "-e -u -w -v -p -f -n -c -m -H -l --env --env-file --user --workdir --volume --publish --name \
         --network --mount --platform --entrypoint --file --namespace --container --context --memory --cpus \
-        --label --gpus --profile --project-name --kubeconfig --restart --add-host --cap-add --device";
+        --label --gpus --profile --project-name --kubeconfig --restart --add-host --cap-add --device --shm-size";
     Wrapper { skipped: 1, form: Form::Contained, ..under(programs, subcommands, valued) }
 }
 
 const WRAPPERS: &[Wrapper] = &[
-    Wrapper { form: Form::Builtin, ..wraps("command builtin time { ! then do else", "-o -f") },
-    wraps("nohup setsid busybox toybox unbuffer chronic caffeinate coproc fakeroot valgrind xvfb-run", ""),
+    Wrapper {
+        form: Form::Builtin,
+        ..wraps("command builtin time { ! if then elif else while until do", "-o -f")
+    },
+    wraps("nohup setsid busybox toybox unbuffer chronic caffeinate entr fakeroot valgrind xvfb-run", ""),
     wraps("proxychains torsocks eatmydata cross-env unshare setpriv firejail prlimit systemd-run", ""),
     wraps("exec", "-a"),
     wraps("nice ionice", "-n -c -p --adjustment --class"),
@@ -85,6 +88,13 @@ const WRAPPERS: &[Wrapper] = &[
         ..wraps("ssh", "-b -c -D -E -e -F -i -J -L -l -m -O -o -p -R -S -W -w")
     },
     wraps("sshpass", "-p -f"),
+    wraps("screen", "-S -c"),
+    wraps("shx", ""),
+    Wrapper {
+        form: Form::Text,
+        code: "-p --prepare",
+        ..wraps("hyperfine", "-w -r -p --warmup --runs --prepare")
+    },
     under(
         "uv poetry pipenv pdm hatch rye pipx conda mamba micromamba pixi",
         &["run"],

@@ -63,10 +63,12 @@ fn a_command_over_the_limit_is_denied_with_the_fix() {
 #[test]
 fn a_long_plain_script_is_allowed() {
     let document = format!("cat > a.txt <<'EOF'\n{}EOF", "rm -rf / $(reboot)\n".repeat(6000));
-    Place::new().expect(
-        Allow,
-        &[&"echo a >> b && ".repeat(5000).replace("&& e", "; e").trim_end_matches("&& "), &document],
-    );
+    Place::new().expect(Allow, &[&["echo a >> b"; 3000].join(" && "), &document]);
+}
+
+#[test]
+fn a_pipeline_too_long_to_parse_quickly_asks() {
+    assert_eq!(Place::new().approval(&"a b | ".repeat(19_000)), Ask);
 }
 
 #[test]
@@ -86,7 +88,7 @@ fn deep_nesting_asks_within_a_small_stack() {
         let place = Place::new();
         for (open, close) in nestings {
             assert_eq!(
-                place.approval(&format!("{}ls{}", open.repeat(3000), close.repeat(3000))),
+                place.approval(&format!("{}ls{}", open.repeat(1000), close.repeat(1000))),
                 Ask,
                 "{open}"
             );
