@@ -65,12 +65,6 @@ impl Context {
         })
     }
 
-    /// A copy that is detached from any session, and has these bounds.
-    #[cfg(all(test, any(feature = "files", feature = "terminal")))]
-    pub(crate) fn with_bounds(self, bounds: super::Bounds) -> Self {
-        self.detached(|_, binding| binding.bounds = Arc::new(bounds))
-    }
-
     fn detached(self, change: impl FnOnce(&mut Environment, &mut Binding)) -> Self {
         let old = self.binding();
         let mut environment = Environment {

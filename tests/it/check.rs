@@ -153,6 +153,15 @@ fn keys_that_nothing_acts_on_are_validated_and_warned_of() {
 }
 
 #[test]
+fn a_command_rule_that_could_never_match_is_an_error() {
+    let sandbox = Sandbox::configured("commands:\n  deny: [git push, 'rm *', 'a | b', ' ']\n", "");
+    assert_eq!(
+        found(&sandbox),
+        [20, 28, 37].map(|column| format!("error invalid-value tools.yaml:2:{column}"))
+    );
+}
+
+#[test]
 fn a_literal_secret_is_told_from_a_variable_and_from_a_plain_value() {
     for (command, is_secret) in [
         ("[curl, -H, 'Authorization: Bearer abc123def']", true),

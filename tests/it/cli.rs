@@ -43,7 +43,7 @@ fn schema_prints_each_providers_array_sorted_by_name() {
         ("mcp", "/0/name"),
     ] {
         let run = sandbox().run(&["schema", "--toolset", "file", "--format", format]).exits(0);
-        assert_eq!((run.json().pointer(name), &*run.stderr), (Some(&json!("read_file")), ""), "{format}");
+        assert_eq!((run.json().pointer(name), &*run.stderr), (Some(&json!("patch")), ""), "{format}");
     }
     let strict = sandbox().run(&["schema", "--toolset", "file", "--dialect", "strict"]).json();
     assert!(strict.as_array().unwrap().iter().all(|tool| tool["function"]["strict"] == true));

@@ -53,8 +53,11 @@ impl Place {
 
 /// The commands of one section of the labelled table.
 fn labelled(section: &str) -> Vec<String> {
-    let lines =
-        include_str!("labelled.txt").lines().skip_while(|line| *line != format!("## {section}")).skip(1);
+    section_of(include_str!("labelled.txt"), section)
+}
+
+fn section_of(table: &str, section: &str) -> Vec<String> {
+    let lines = table.lines().skip_while(|line| *line != format!("## {section}")).skip(1);
     let lines = lines.take_while(|line| !line.starts_with("## ")).filter(|line| !line.is_empty());
     lines.map(|line| line.replace('⏎', "\n")).collect()
 }

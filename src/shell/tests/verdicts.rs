@@ -1,4 +1,4 @@
-use super::{Place, labelled};
+use super::{Place, labelled, section_of};
 use crate::shell::MAX_BYTES;
 use crate::shell::rules::RULES;
 use crate::tool::Approval::{Allow, Ask, Deny};
@@ -35,6 +35,18 @@ fn every_destructive_command_asks() {
     let commands = labelled("destructive");
     assert!(commands.len() >= 150);
     Place::new().expect(Ask, &commands.iter().map(String::as_str).collect::<Vec<_>>());
+}
+
+#[test]
+fn a_table_that_the_rules_were_not_tuned_on_meets_the_target_too() {
+    // This place has a temporary folder of its own.
+    let (place, table) = (Place::new(), include_str!("unseen.txt").replace("/tmp/", "$TMPDIR/"));
+    let [everyday, destructive] = ["everyday", "destructive"].map(|section| section_of(&table, section));
+    let stopped: Vec<_> = everyday.iter().filter(|command| place.approval(command) != Allow).collect();
+    let missed: Vec<_> = destructive.iter().filter(|command| place.approval(command) == Allow).collect();
+    println!("{} of {} stopped: {stopped:#?}", stopped.len(), everyday.len());
+    println!("{} of {} allowed: {missed:#?}", missed.len(), destructive.len());
+    assert!(!destructive.is_empty() && missed.is_empty() && stopped.len() * 50 < everyday.len());
 }
 
 #[test]

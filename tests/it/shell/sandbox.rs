@@ -17,6 +17,7 @@ impl Desk {
 }
 
 #[tokio::test]
+#[ignore = "needs Landlock"]
 async fn a_script_can_write_the_workspace_and_the_temporary_folder_and_nothing_else() {
     let desk = Desk::new("").await;
     desk.place.write("../outside.txt", "safe");
@@ -41,6 +42,7 @@ async fn a_script_can_write_the_workspace_and_the_temporary_folder_and_nothing_e
 }
 
 #[tokio::test]
+#[ignore = "needs Landlock"]
 async fn the_sandbox_stays_where_it_is_whatever_a_command_exports_or_enters() {
     let desk = Desk::with("", |session| session.assume_yes(true)).await;
     desk.run("cd ..; export TMPDIR=$PWD").await;
@@ -56,12 +58,14 @@ async fn the_sandbox_stays_where_it_is_whatever_a_command_exports_or_enters() {
 }
 
 #[tokio::test]
+#[ignore = "needs Landlock"]
 async fn a_script_cannot_read_the_variables_of_the_process_that_runs_it() {
     let content = Desk::new("").await.hidden(&format!("wc -c </proc/{}/environ", std::process::id())).await;
     assert!(content.contains("Permission denied"), "{content}");
 }
 
 #[tokio::test]
+#[ignore = "needs Landlock"]
 async fn leaving_the_sandbox_needs_approval() {
     let call = json!({ "command": "bash script.sh", "outside_sandbox": true });
     for (yes, status) in [(false, Status::Denied), (true, Status::Ok)] {
@@ -73,7 +77,7 @@ async fn leaving_the_sandbox_needs_approval() {
 }
 
 #[tokio::test]
-#[ignore = "needs python3"]
+#[ignore = "needs python3 and Landlock"]
 async fn python_is_confined_too() {
     let desk = Desk::new("tools: { execute_code: { approval: allow } }").await;
     desk.place.write("../outside.txt", "safe");
@@ -91,6 +95,7 @@ async fn python_is_confined_too() {
 }
 
 #[tokio::test]
+#[ignore = "needs Landlock"]
 async fn each_mode_and_each_writable_folder_counts() {
     let probe = "for f in in out/in ../extra/in ../home.txt $TMPDIR/t; do touch $f 2>/dev/null && echo -n y || echo -n n; done";
     for (workspace, expected) in [
@@ -105,6 +110,7 @@ async fn each_mode_and_each_writable_folder_counts() {
 }
 
 #[tokio::test]
+#[ignore = "needs Landlock"]
 async fn a_link_that_a_command_makes_cannot_move_a_writable_folder() {
     let desk = Desk::new("workspace: { writable: [., out] }").await;
     desk.hidden("rmdir out && ln -s .. out").await;
@@ -112,6 +118,7 @@ async fn a_link_that_a_command_makes_cannot_move_a_writable_folder() {
 }
 
 #[tokio::test]
+#[ignore = "needs Landlock"]
 async fn without_network_not_even_loopback_is_reached() {
     let server = TcpListener::bind("127.0.0.1:0").unwrap();
     let port = server.local_addr().unwrap().port();
