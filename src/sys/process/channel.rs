@@ -33,6 +33,12 @@ impl Channel {
         Ok((Self::new(ours)?, fcntl_dupfd_cloexec(theirs, FIRST_SIDE_NUMBER)?))
     }
 
+    /// The same, for the program to write only. Small writes cost less here.
+    pub(crate) fn side_pipe() -> io::Result<(Self, OwnedFd)> {
+        let (ours, theirs) = io::pipe()?;
+        Ok((Self::new(ours)?, fcntl_dupfd_cloexec(theirs, FIRST_SIDE_NUMBER)?))
+    }
+
     /// A new terminal, and the end for a program to sit at.
     pub(super) fn terminal() -> io::Result<(Self, OwnedFd)> {
         let ours = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY)?;

@@ -78,7 +78,7 @@ impl<'a> Command<'a> {
     /// Runs it to its end. What it leaves running becomes a background job.
     pub(super) async fn run(self, ctx: &Context) -> Result<String> {
         let wiring = if self.wants_terminal { Wiring::Terminal } else { Wiring::OutputOnly };
-        let (reports, side) = Channel::side()?;
+        let (reports, side) = Channel::side_pipe()?;
         let arguments = ["-c".into(), reporting(descriptor_number(&side)), "bash".into(), self.text.into()];
         let (mut process, variables) = self.start(&arguments, wiring, Some(side), ctx)?;
 
@@ -170,6 +170,8 @@ impl<'a> Command<'a> {
 
 /// Reads as the shell writes, since a large report would otherwise block it.
 async fn collect(reports: &Channel, report: &mut Vec<u8>) -> io::Result<()> {
+    // Bash writes a line at a time, and to wake for each would be much of a quick command's time.
+    tokio::time::sleep(std::time::Duration::from_millis(20)).await;
     while reports.read(report).await? > 0 {
         report.truncate(MAX_REPORT);
         tokio::task::consume_budget().await;
