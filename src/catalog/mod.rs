@@ -23,6 +23,8 @@ pub use self::error::{BuildError, SessionError};
 pub use self::explain::Explanation;
 pub(crate) use self::offer::{Offer, Offered};
 pub(crate) use self::policy::duration;
+#[cfg(feature = "serve")]
+pub(crate) use self::selection::Audience;
 pub(crate) use self::selection::Selection;
 pub(crate) use self::toolsets::{Toolset, matches};
 use crate::config::{Code, Config, Diagnostic, variables};

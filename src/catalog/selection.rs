@@ -7,6 +7,7 @@ use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 use super::availability::Obstacle;
 use super::needs::Needs;
 use super::{Catalog, Name, SessionError, Withheld};
+use crate::tool::Service;
 use crate::tool::name::{excerpt, hint, list, nearest};
 
 /// What a session asks for.
@@ -18,11 +19,29 @@ pub(crate) struct Selection {
     pub(crate) disabled: Vec<String>,
     /// How many tokens of definitions to show; `None` leaves it to the configuration.
     pub(crate) token_budget: Option<usize>,
+    /// Lists of toolsets that only narrow: a tool has to be in some toolset of each.
+    pub(crate) within: Vec<Vec<String>>,
+    pub(crate) audience: Audience,
+}
+
+/// Whom a session's tools are for.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[cfg_attr(not(feature = "serve"), expect(dead_code, reason = "only a server has clients"))]
+pub(crate) enum Audience {
+    /// The program that has the rack.
+    #[default]
+    Host,
+    /// A server's client. It gets the built-in tools only if they are named, and always the way to
+    /// the rest of a cut output, since it cannot open our files.
+    Client,
+    /// The same, for clients that cannot be told apart, and so can be kept no state.
+    Strangers,
 }
 
 /// A selection, worked out against a catalog.
 pub(super) struct Chosen<'a> {
     catalog: &'a Catalog,
+    selection: &'a Selection,
     toolsets: Vec<&'a str>,
     /// Each disabled tool, with the name that disables it.
     disabled: HashMap<&'a str, &'a str>,
@@ -41,8 +60,12 @@ impl Selection {
     pub(crate) fn verify(&self, catalog: &Catalog) -> Result<(), SessionError> {
         let toolsets = || catalog.toolsets.keys().map(|name| &**name);
         let tools = || catalog.entries.keys().chain(catalog.left_out.keys()).map(|name| &**name);
-        if let Some(name) =
-            self.toolsets.iter().flatten().find(|name| !catalog.toolsets.contains_key(name.as_str()))
+        if let Some(name) = self
+            .toolsets
+            .iter()
+            .chain(&self.within)
+            .flatten()
+            .find(|name| !catalog.toolsets.contains_key(name.as_str()))
         {
             let hint = match (catalog.entries.get(name.as_str()), nearest(name, toolsets())) {
                 (Some(entry), _) => format!("; that is a tool, in the toolset `{}`", entry.tool.toolset),
@@ -119,6 +142,7 @@ impl Selection {
             .filter(|name| involved.contains(name) && lacking.contains_key(name));
         Chosen {
             catalog,
+            selection: self,
             reached: reached.collect(),
             blocking: blocking.collect(),
             toolsets,
@@ -137,13 +161,39 @@ impl Chosen<'_> {
             Some(toolset) => {
                 Obstacle::new(Withheld::Disabled, format!("the toolset `{toolset}` is disabled"))
             }
-            None if self.held.contains(tool) => return None,
+            None if self.selection.audience != Audience::Host && self.is_recall(tool) => return None,
+            None if self.held.contains(tool) => return self.restriction(tool),
             None if self.toolsets.is_empty() => Obstacle::new(Withheld::NotSelected, "no toolset is chosen"),
             None => Obstacle::new(
                 Withheld::NotSelected,
                 format!("it is in none of the chosen toolsets ({})", list(&self.toolsets)),
             ),
         })
+    }
+
+    fn is_recall(&self, tool: &str) -> bool {
+        self.catalog.services.iter().any(|(service, name)| *service == Service::Recall && **name == *tool)
+    }
+
+    /// Why this audience does not get `tool`, though a chosen toolset holds it.
+    fn restriction(&self, name: &str) -> Option<Obstacle> {
+        let Selection { toolsets, within, audience, .. } = self.selection;
+        let tool = &self.catalog.entries.get(name)?.tool;
+        let holds = |toolset: &String| {
+            self.catalog.toolsets.get(&**toolset).is_some_and(|set| set.members.contains(name))
+        };
+        let is_named = toolsets.is_some() || self.catalog.config.toolsets.default.is_some();
+        let reason = match within.iter().find(|toolsets| !toolsets.iter().any(holds)) {
+            Some(toolsets) => format!("it is in none of this client's toolsets ({})", list(toolsets)),
+            None if *audience != Audience::Host && tool.is_builtin() && !is_named => {
+                "a built-in tool is served only if `default` or `--toolset` names its toolset".to_owned()
+            }
+            None if *audience == Audience::Strangers && tool.stateful => {
+                "it holds state, and stateless HTTP can tell clients apart only by a token".to_owned()
+            }
+            None => return None,
+        };
+        Some(Obstacle::new(Withheld::NotSelected, reason))
     }
 
     /// The toolsets whose lack withholds `tool`: its home, and one on the way to it.

@@ -70,8 +70,8 @@ pub(super) struct Finished {
     ran: Ran,
     content: String,
     structured: Option<String>,
-    /// Whether each is an image, its type, and its bytes in Base64.
-    media: Vec<(bool, String, String)>,
+    /// The kind of each, its type, and its bytes in Base64.
+    media: Vec<(MediaKind, String, String)>,
     /// Its kind and message, and whether it is retryable and fatal.
     error: Option<(ErrorKind, String, bool, bool)>,
     repairs: Vec<Repair>,
@@ -128,10 +128,8 @@ impl Item {
     }
 
     pub(super) fn finished(outcome: &Outcome) -> Self {
-        let media = outcome
-            .media()
-            .iter()
-            .map(|it| (it.kind() == MediaKind::Image, it.mime_type().into(), STANDARD.encode(it.data())));
+        let media =
+            outcome.media().iter().map(|it| (it.kind(), it.mime_type().into(), STANDARD.encode(it.data())));
         let finished = Finished {
             status: outcome.status,
             ran: outcome.ran,
@@ -157,13 +155,8 @@ impl Finished {
         let mut output = Output::text(self.structured.clone().unwrap_or_default());
         output.is_json = self.structured.is_some();
         output.replace_text(self.content);
-        for (is_image, mime_type, data) in self.media {
-            let data = STANDARD.decode(data).unwrap_or_default();
-            output = if is_image {
-                output.with_image(mime_type, data)
-            } else {
-                output.with_audio(mime_type, data)
-            };
+        for (kind, mime_type, data) in self.media {
+            output = output.with_media(kind, mime_type, STANDARD.decode(data).unwrap_or_default());
         }
         let error = self.error.map(|(kind, message, retryable, fatal)| {
             let error =

@@ -39,6 +39,8 @@ pub(crate) struct Inner {
     generation: AtomicU64,
     /// Held through a reload, so that an older reading never replaces a newer one.
     reloading: Mutex<()>,
+    /// Touched whenever a session that is refreshed might be offered something else.
+    pub(crate) changes: tokio::sync::watch::Sender<()>,
 }
 
 impl Rack {
@@ -142,6 +144,7 @@ impl Rack {
         accept(&old, &new)?;
         *lock(&self.0.loaded) = Arc::new(new);
         self.0.generation.store(old.generation + 1, Ordering::Release);
+        self.0.changes.send_replace(());
         Ok(())
     }
 

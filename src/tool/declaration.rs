@@ -49,6 +49,7 @@ pub struct Tool {
     pub(crate) finish_on_cancel: bool,
     pub(crate) defer: bool,
     pub(crate) untrusted: bool,
+    pub(crate) stateful: bool,
     /// What it does for the tool layer itself, if it is one of its own.
     pub(crate) service: Option<Service>,
     /// Says exactly what a call would run, where its arguments alone do not.
@@ -214,6 +215,7 @@ impl Tool {
             finish_on_cancel: false,
             defer: false,
             untrusted: false,
+            stateful: false,
             service: None,
             action: None,
             check: None,
@@ -331,6 +333,13 @@ impl Tool {
         self
     }
 
+    /// Declares that it keeps something for its caller between calls, as a shell does. A server
+    /// withholds it from clients that it cannot tell apart.
+    pub fn stateful(mut self) -> Self {
+        self.stateful = true;
+        self
+    }
+
     /// Works out what each call touches from its arguments, read as an `A`.
     pub fn effects<A: DeserializeOwned>(
         mut self,
@@ -342,6 +351,11 @@ impl Tool {
 
     pub(crate) fn is_compiled(&self) -> bool {
         matches!(self.body, Body::Compiled { .. })
+    }
+
+    /// Whether it comes with this crate.
+    pub(crate) fn is_builtin(&self) -> bool {
+        matches!(self.body, Body::Compiled { spec, .. } if spec.module.starts_with("toolrack::tools::"))
     }
 
     /// Whether it may be given settings. A closure, or a compiled tool's other functions, can read

@@ -2,14 +2,14 @@
 
 use std::borrow::Cow;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Error, Result};
 
-/// A tool's result: text, with any images or audio.
+/// A tool's result: text, with any images, audio or resources.
 ///
-/// A tool only needs this type to return media. Text and `Serialize` values are converted.
+/// A tool only needs this type to return more than text. Text and `Serialize` values are converted.
 ///
 /// ```
 /// # let png = vec![0x89];
@@ -30,9 +30,34 @@ struct Extras {
     media: Vec<Media>,
     /// The JSON of the value, once the text has come to differ from it.
     json: Option<String>,
+    /// Each is also spelt out at the end of the text, which is all that limits, masking and hooks see.
+    /// So once the text is changed, these are forgotten.
+    resources: Vec<Resource>,
+    /// How long the text was before the first of them.
+    own_length: usize,
 }
 
-/// An image or a sound in a result.
+/// Something with an address, for a format that can carry it apart from the text.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Resource {
+    pub(crate) uri: String,
+    pub(crate) contents: Contents,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum Contents {
+    Text {
+        mime_type: String,
+        text: String,
+    },
+    /// The result's media at this position.
+    Media(usize),
+    Link {
+        name: String,
+    },
+}
+
+/// An image, a sound or a file in a result.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Media {
     kind: MediaKind,
@@ -41,13 +66,16 @@ pub struct Media {
 }
 
 /// What a [`Media`] holds.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum MediaKind {
     /// A picture.
     Image,
     /// A recording.
     Audio,
+    /// Any other bytes.
+    File,
 }
 
 impl Output {
@@ -81,18 +109,85 @@ impl Output {
     /// Adds an image, from its raw bytes.
     #[must_use]
     pub fn with_image(self, mime_type: impl Into<String>, data: impl Into<Vec<u8>>) -> Self {
-        self.with(Media { kind: MediaKind::Image, mime_type: mime_type.into(), data: data.into() })
+        self.with_media(MediaKind::Image, mime_type.into(), data.into())
     }
 
     /// Adds a sound, from its raw bytes.
     #[must_use]
     pub fn with_audio(self, mime_type: impl Into<String>, data: impl Into<Vec<u8>>) -> Self {
-        self.with(Media { kind: MediaKind::Audio, mime_type: mime_type.into(), data: data.into() })
+        self.with_media(MediaKind::Audio, mime_type.into(), data.into())
     }
 
-    fn with(mut self, media: Media) -> Self {
-        self.extras.get_or_insert_default().media.push(media);
+    /// Adds a text that has an address, such as a file's. MCP carries it as an embedded resource, and
+    /// the other formats as part of the text.
+    #[must_use]
+    pub fn with_resource(
+        self,
+        uri: impl Into<String>,
+        mime_type: impl Into<String>,
+        text: impl Into<String>,
+    ) -> Self {
+        let (uri, mime_type, text) = (uri.into(), mime_type.into(), text.into());
+        let spelt_out = format!(
+            "[{uri} ({mime_type})]
+{text}"
+        );
+        self.with(Resource { uri, contents: Contents::Text { mime_type, text } }, &spelt_out)
+    }
+
+    /// Adds bytes that have an address. MCP carries them as an embedded resource, and the other
+    /// formats if they take that type.
+    #[must_use]
+    pub fn with_file(
+        self,
+        uri: impl Into<String>,
+        mime_type: impl Into<String>,
+        data: impl Into<Vec<u8>>,
+    ) -> Self {
+        let (uri, mime_type) = (uri.into(), mime_type.into());
+        let (spelt_out, contents) = (format!("[{uri} ({mime_type})]"), Contents::Media(self.media().len()));
+        let kind = match mime_type.split('/').next() {
+            Some("image") => MediaKind::Image,
+            Some("audio") => MediaKind::Audio,
+            _ => MediaKind::File,
+        };
+        self.with_media(kind, mime_type, data.into()).with(Resource { uri, contents }, &spelt_out)
+    }
+
+    /// Adds the address of something that is not in the result. MCP carries it as a resource link, and
+    /// the other formats as part of the text.
+    #[must_use]
+    pub fn with_link(self, uri: impl Into<String>, name: impl Into<String>) -> Self {
+        let (uri, name) = (uri.into(), name.into());
+        let spelt_out = format!("[{name}]({uri})");
+        self.with(Resource { uri, contents: Contents::Link { name } }, &spelt_out)
+    }
+
+    pub(crate) fn with_media(mut self, kind: MediaKind, mime_type: String, data: Vec<u8>) -> Self {
+        self.extras.get_or_insert_default().media.push(Media { kind, mime_type, data });
         self
+    }
+
+    fn with(mut self, resource: Resource, spelt_out: &str) -> Self {
+        let extras = self.extras.get_or_insert_default();
+        if std::mem::take(&mut self.is_json) {
+            extras.json = Some(self.text.clone());
+        }
+        if extras.resources.is_empty() {
+            extras.own_length = self.text.len();
+        }
+        extras.resources.push(resource);
+        self.text.extend((!self.text.is_empty() && !self.text.ends_with('\n')).then_some('\n'));
+        self.text.push_str(spelt_out);
+        self
+    }
+
+    /// The text without its resources, and those.
+    pub(crate) fn parts(&self) -> (&str, &[Resource]) {
+        match self.extras.as_ref().filter(|extras| !extras.resources.is_empty()) {
+            Some(extras) => (&self.text[..extras.own_length], &extras.resources),
+            None => (&self.text, &[]),
+        }
     }
 
     /// The text that the model reads.
@@ -100,7 +195,7 @@ impl Output {
         &self.text
     }
 
-    /// The images and sounds, in order.
+    /// The images, sounds and files, in order.
     pub fn media(&self) -> &[Media] {
         self.extras.as_ref().map_or(&[], |extras| &extras.media)
     }
@@ -123,6 +218,9 @@ impl Output {
 
     /// Changes what the model reads, and keeps the value for the host.
     pub(crate) fn replace_text(&mut self, text: String) {
+        if let Some(extras) = self.extras.as_mut().filter(|_| text != self.text) {
+            extras.resources.clear();
+        }
         let old = std::mem::replace(&mut self.text, text);
         if std::mem::take(&mut self.is_json) {
             self.extras.get_or_insert_default().json = Some(old);
@@ -136,7 +234,7 @@ fn unwritable(cause: serde_json::Error) -> Error {
 }
 
 impl Media {
-    /// Image or audio.
+    /// Image, audio or file.
     pub fn kind(&self) -> MediaKind {
         self.kind
     }

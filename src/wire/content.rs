@@ -37,14 +37,23 @@ pub(super) struct Content {
 
 impl Content {
     pub(super) fn of(outcome: &Outcome, capacity: &Capacity) -> Self {
-        let text = match outcome.content() {
+        Self::from_parts(outcome.content(), outcome.media().iter(), capacity)
+    }
+
+    pub(super) fn from_parts<'a>(
+        text: &str,
+        media: impl Iterator<Item = &'a Media>,
+        capacity: &Capacity,
+    ) -> Self {
+        let mut media = media.peekable();
+        let text = match text {
             text if !text.trim().is_empty() => text,
-            _ if !outcome.media().is_empty() => "(no text)",
+            _ if media.peek().is_some() => "(no text)",
             "" => "(no output)",
             _ => "(only whitespace)",
         };
         let mut content = Self { text: text.to_owned(), attachments: Vec::new() };
-        for media in outcome.media() {
+        for media in media {
             match attach(media, capacity) {
                 Ok(attachment) => content.attachments.push(attachment),
                 Err(reason) => {

@@ -1,5 +1,7 @@
 //! The Model Context Protocol: an entry of `tools/list`, and `tools/call` with its response.
 
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD;
 use serde_json::{Number, Value, json};
 
 use super::content::{Attachment, Capacity, Content};
@@ -7,14 +9,17 @@ use super::json::Object;
 use super::reply::Reading;
 use super::{Format, ReplyError};
 use crate::schema::{self, Lowered};
-use crate::tool::{Call, CallId, Definition, ErrorKind, MediaKind, Outcome, Ran};
+use crate::tool::{Call, CallId, Contents, Definition, ErrorKind, Media, MediaKind, Outcome, Ran, Resource};
 
 const CAPACITY: Capacity = Capacity { mime_types: None, max_bytes: usize::MAX };
+
+/// The address of a file whose own is now only in the text, since that was cut, masked or rewritten.
+const UNNAMED: &str = "about:blank";
 
 /// JSON-RPC's code for invalid params, which MCP gives to an unknown tool.
 const INVALID_PARAMS: i32 = -32602;
 
-pub(super) fn definition(tool: &Definition, lowered: Lowered) -> Value {
+pub(crate) fn definition(tool: &Definition, lowered: Lowered) -> Value {
     let mut definition = json!({ "name": tool.name(), "description": tool.description() });
     definition["inputSchema"] = lowered.schema;
     if let Some(output) = tool.output_schema().and_then(schema::lower_output) {
@@ -81,10 +86,9 @@ pub(super) fn response(outcome: &Outcome) -> Value {
     }
 }
 
-fn result(outcome: &Outcome) -> Value {
-    let Content { text, attachments } = Content::of(outcome, &CAPACITY);
-    let blocks = [json!({ "type": "text", "text": text })].into_iter().chain(attachments.iter().map(block));
-    let mut result = json!({ "content": blocks.collect::<Value>(), "isError": !outcome.is_ok() });
+/// The result of a `tools/call`.
+pub(crate) fn result(outcome: &Outcome) -> Value {
+    let mut result = json!({ "content": blocks(outcome), "isError": !outcome.is_ok() });
     // Clients of the 2025 revisions refuse anything but an object here.
     if let Some(object) = outcome.structured().filter(Value::is_object) {
         result["structuredContent"] = object;
@@ -92,10 +96,42 @@ fn result(outcome: &Outcome) -> Value {
     result
 }
 
-fn block(item: &Attachment) -> Value {
-    let kind = match item.kind {
-        MediaKind::Image => "image",
-        MediaKind::Audio => "audio",
-    };
-    json!({ "type": kind, "data": item.base64, "mimeType": item.mime_type })
+/// The text, then the media that has no address, then the resources.
+fn blocks(outcome: &Outcome) -> Vec<Value> {
+    let ((own, resources), media) = (outcome.output.parts(), outcome.media());
+    let has_address =
+        |position| resources.iter().any(|resource| resource.contents == Contents::Media(position));
+    let bare =
+        media.iter().enumerate().filter(|(position, _)| !has_address(*position)).map(|(_, media)| media);
+    let Content { text, attachments } = Content::from_parts(own, bare, &CAPACITY);
+    let has_text = resources.is_empty() || !own.trim().is_empty();
+    let text = has_text.then(|| json!({ "type": "text", "text": text }));
+    let resources = resources.iter().map(|resource| resource_block(resource, media));
+    text.into_iter().chain(attachments.iter().map(media_block)).chain(resources).collect()
+}
+
+fn media_block(Attachment { kind, mime_type, base64 }: &Attachment) -> Value {
+    match kind {
+        MediaKind::Image | MediaKind::Audio => json!({ "type": kind, "data": base64, "mimeType": mime_type }),
+        MediaKind::File => embedded(json!({ "uri": UNNAMED, "mimeType": mime_type, "blob": base64 })),
+    }
+}
+
+fn resource_block(Resource { uri, contents }: &Resource, media: &[Media]) -> Value {
+    match contents {
+        Contents::Link { name } => json!({ "type": "resource_link", "uri": uri, "name": name }),
+        Contents::Text { mime_type, text } => {
+            embedded(json!({ "uri": uri, "mimeType": mime_type, "text": text }))
+        }
+        Contents::Media(position) => {
+            let file = &media[*position];
+            embedded(
+                json!({ "uri": uri, "mimeType": file.mime_type(), "blob": STANDARD.encode(file.data()) }),
+            )
+        }
+    }
+}
+
+fn embedded(resource: Value) -> Value {
+    json!({ "type": "resource", "resource": resource })
 }

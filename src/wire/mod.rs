@@ -9,7 +9,7 @@ mod error;
 mod format;
 mod gemini;
 mod json;
-mod mcp;
+pub(crate) mod mcp;
 mod openai;
 mod reply;
 mod responses;

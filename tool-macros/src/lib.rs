@@ -37,6 +37,7 @@ use crate::errors::Errors;
 /// | `finish_on_cancel` | Once started, a call runs to its end. |
 /// | `defer` | A model finds it by searching, rather than in the definitions. |
 /// | `untrusted` | Its results are marked as data from outside. |
+/// | `stateful` | It keeps something for its caller between calls, so a server withholds it from clients that it cannot tell apart. |
 ///
 /// | `#[arg(…)]` on a parameter | Meaning |
 /// |---|---|

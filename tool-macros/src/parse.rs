@@ -134,6 +134,7 @@ pub(crate) fn options(tokens: TokenStream, errors: &mut Errors) -> Options {
         "finish_on_cancel",
         "defer",
         "untrusted",
+        "stateful",
     ];
     let mut options = Options::default();
     each_entry(tokens, KNOWN, errors, |entry| {
@@ -148,7 +149,7 @@ pub(crate) fn options(tokens: TokenStream, errors: &mut Errors) -> Options {
             "max_concurrency" => options.max_concurrency = Some(entry.count("calls", "4")?),
             "rate_limit" => options.rate_limit = Some(entry.rate()?),
             "approval" => options.approval = Some(entry.approval()?),
-            "read_only" | "parallel" | "finish_on_cancel" | "defer" | "untrusted" => {
+            "read_only" | "parallel" | "finish_on_cancel" | "defer" | "untrusted" | "stateful" => {
                 options.flags.push(entry.flag()?)
             }
             _ => options.functions.push((entry.key.clone(), entry.value("my_function")?.clone())),

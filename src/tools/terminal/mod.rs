@@ -37,7 +37,7 @@ impl Default for TerminalSettings {
 
 /// Run a bash command, and get its merged output and exit code. The folder and exported variables
 /// carry over to the next call. Use `background` for servers, long jobs and programs that need input.
-#[tool(requires_bin = ["bash"], timeout = "10m", check = check_sandbox, assess = assess_command)]
+#[tool(stateful, requires_bin = ["bash"], timeout = "10m", check = check_sandbox, assess = assess_command)]
 #[expect(clippy::too_many_arguments, reason = "each is a parameter of the tool")]
 pub(crate) async fn terminal(
     command: &str,
@@ -93,7 +93,7 @@ pub(crate) async fn terminal(
 }
 
 /// Manage the commands that the terminal tool runs in the background.
-#[tool(requires_bin = ["bash"], timeout = "10m", check = check_sandbox, assess = assess_input)]
+#[tool(stateful, requires_bin = ["bash"], timeout = "10m", check = check_sandbox, assess = assess_input)]
 pub(crate) async fn process(
     /// poll: status and new output. log: earlier output. wait: until it exits. write: send data to
     /// its input. submit: the same, then Enter. close: end its input.
