@@ -49,6 +49,8 @@ mod executor;
 mod manual;
 mod rack;
 mod schema;
+#[cfg(feature = "serve")]
+pub mod serve;
 mod session;
 #[cfg(feature = "terminal")]
 mod shell;

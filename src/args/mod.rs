@@ -60,6 +60,16 @@ pub(crate) struct Prepared<'a> {
     pub(crate) repairs: Vec<Repair>,
 }
 
+/// What a user filled into a form, as the JSON that its `schema` asks for.
+#[cfg(any(feature = "cli", feature = "serve"))]
+pub(crate) fn filled_form(schema: &Value, filled: &Value) -> Result<String> {
+    let (contract, text) = (Contract::new(Arc::new(schema.clone())), filled.to_string());
+    let prepared = contract.prepare(&text, UnknownArguments::Ignore);
+    prepared
+        .map(|prepared| prepared.text.into_owned())
+        .map_err(|error| Error::new(format!("the user's answer does not fit the form: {error}")))
+}
+
 impl Contract {
     pub(crate) fn new(schema: Arc<Value>) -> Self {
         Self { shapes: Shapes::of(&schema), schema, validator: OnceLock::new() }

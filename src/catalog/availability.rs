@@ -27,6 +27,8 @@ pub enum Withheld {
     Disabled,
     /// None of the session's toolsets holds it.
     NotSelected,
+    /// It is chosen, but a server keeps it from this client.
+    NotServed,
     /// Its approval is `deny`.
     Denied,
     /// A variable that it requires is unset or blank.

@@ -193,7 +193,7 @@ impl Chosen<'_> {
             }
             None => return None,
         };
-        Some(Obstacle::new(Withheld::NotSelected, reason))
+        Some(Obstacle::new(Withheld::NotServed, reason))
     }
 
     /// The toolsets whose lack withholds `tool`: its home, and one on the way to it.

@@ -3,7 +3,7 @@
 use super::console::{self, Stop};
 use super::input::Input;
 use super::signals::Signals;
-use crate::{ErrorKind, Outcome, Preview, Session, args};
+use crate::{Outcome, Preview, Session, args};
 
 #[derive(clap::Args)]
 pub(super) struct Flags {
@@ -62,9 +62,7 @@ fn show_preview(preview: &Preview) -> Result<(), Stop> {
 
 /// What is hidden from the model is not hidden from whoever runs the command.
 pub(super) fn tell_hidden_cause(outcome: &Outcome) {
-    if let Some(cause) =
-        outcome.error().filter(|error| error.kind() == ErrorKind::Internal).and_then(|error| error.source())
-    {
-        console::tell("error", format!("`{}` failed: {}", outcome.tool(), crate::tool::with_causes(cause)));
+    if let Some(cause) = outcome.error().and_then(crate::Error::hidden_cause) {
+        console::tell("error", format!("`{}` failed: {cause}", outcome.tool()));
     }
 }

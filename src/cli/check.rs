@@ -58,7 +58,7 @@ pub(super) async fn run(flags: Flags, shared: Shared, mut rack: RackBuilder) -> 
     {
         let mut rack = Rack::builder();
         rack.recipe = check.recipe;
-        if let Err(error) = shared.session(&rack.build().await?).open().await
+        if let Err(error) = shared.choose(rack.build().await?.session()).open().await
             && !matches!(error, SessionError::MissingState { .. })
         {
             return Err(error.into());

@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use serde::Serialize;
 
+pub(super) use crate::tool::name::one_line;
 use crate::tool::name::visible;
 use crate::{BuildError, Diagnostic};
 
@@ -85,15 +86,6 @@ pub(super) fn unloadable(error: BuildError) -> Stop {
     let BuildError::Config { diagnostics } = &error else { return error.into() };
     tell_diagnostics(diagnostics);
     Stop::Unusable("the configuration cannot be used".into())
-}
-
-/// `text` with every control character, line breaks too, and everything invisible spelt out.
-pub(super) fn one_line(text: &str) -> String {
-    let is_hidden = |c: char| {
-        c.is_control()
-            || matches!(c, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}' | '\u{e0000}'..='\u{e007f}')
-    };
-    text.chars().map(|c| if is_hidden(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
 }
 
 /// Whether the user wants colour, where a terminal can show it.

@@ -6,7 +6,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use super::{call, check, completions, exec, explain, grants, list, lock, schema, trust};
-use crate::{Rack, SessionBuilder};
+use crate::SessionBuilder;
 
 /// Offer a model tools, and run the calls in its replies.
 #[derive(Parser)]
@@ -91,7 +91,7 @@ impl Shared {
         self.quiet |= quiet;
     }
 
-    pub(super) fn session(&self, rack: &Rack) -> SessionBuilder {
+    pub(super) fn choose(&self, session: SessionBuilder) -> SessionBuilder {
         let names = |given: &[String]| {
             given
                 .iter()
@@ -100,7 +100,7 @@ impl Shared {
                 .collect::<Vec<_>>()
         };
         let session =
-            rack.session().disable(names(&self.disable)).assume_yes(self.yes).require_env(self.require_env);
+            session.disable(names(&self.disable)).assume_yes(self.yes).require_env(self.require_env);
         let session = self.token_budget.into_iter().fold(session, SessionBuilder::token_budget);
         let session = self.audit.iter().fold(session, SessionBuilder::audit);
         self.toolset.iter().fold(session, |session, toolsets| session.toolsets(names(toolsets)))
@@ -119,6 +119,9 @@ pub(super) enum Command {
     Call(call::Flags),
     /// Read model replies from stdin, and print the tool messages for each on a line
     Exec(exec::Flags),
+    /// Serve the tools to an MCP client
+    #[cfg(feature = "serve")]
+    Serve(super::serve::Flags),
     /// Validate the tools and the configuration; starts nothing and needs no secret
     Check(check::Flags),
     /// List or revoke the rules that were allowed for good

@@ -16,6 +16,8 @@ mod places;
 mod progress;
 mod prompt;
 mod schema;
+#[cfg(feature = "serve")]
+mod serve;
 mod signals;
 mod trust;
 
@@ -39,7 +41,12 @@ use crate::{Rack, RackBuilder, Session};
 pub fn run(rack: RackBuilder) -> ExitCode {
     let flags = Flags::read();
     let work = move || {
-        let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
+        let mut runtime = match &flags.command {
+            #[cfg(feature = "serve")]
+            Command::Serve(flags) if flags.has_one_client() => tokio::runtime::Builder::new_current_thread(),
+            _ => tokio::runtime::Builder::new_multi_thread(),
+        };
+        let runtime = runtime.enable_all().build()?;
         let result = runtime.block_on(dispatch(flags, rack));
         // A plain function that ran past its timeout cannot be stopped, and must not hold the exit.
         runtime.shutdown_background();
@@ -75,6 +82,11 @@ async fn dispatch(Flags { shared, command }: Flags, rack: RackBuilder) -> Result
             with_session(shared, rack, Use::Run, async |rack, session| exec::run(&flags, rack, session).await)
                 .await
         }
+        #[cfg(feature = "serve")]
+        Command::Serve(flags) => {
+            let rack = load(&shared, rack, Use::Run).await?;
+            serve::run(&flags, shared, rack).await
+        }
         Command::Check(flags) => check::run(flags, shared, rack).await,
         Command::Lock(flags) => lock::run(&flags, &shared, rack).await,
         Command::Grants(flags) => grants::run(&flags, &rack.data_dir.map_or_else(places::data_dir, Ok)?),
@@ -85,20 +97,25 @@ async fn dispatch(Flags { shared, command }: Flags, rack: RackBuilder) -> Result
     }
 }
 
-async fn with_session(
-    shared: Shared,
-    mut rack: RackBuilder,
-    purpose: Use,
-    work: impl AsyncFnOnce(&Rack, &Session) -> Result<(), Stop>,
-) -> Result<(), Stop> {
+async fn load(shared: &Shared, mut rack: RackBuilder, purpose: Use) -> Result<Rack, Stop> {
     if let (None, Ok(data_dir)) = (&rack.data_dir, places::data_dir()) {
         rack = rack.data_dir(data_dir);
     }
     let rack =
         places::configure(rack, &shared.config, purpose)?.build().await.map_err(console::unloadable)?;
     console::tell_diagnostics(&rack.warnings());
+    Ok(rack)
+}
+
+async fn with_session(
+    shared: Shared,
+    rack: RackBuilder,
+    purpose: Use,
+    work: impl AsyncFnOnce(&Rack, &Session) -> Result<(), Stop>,
+) -> Result<(), Stop> {
+    let rack = load(&shared, rack, purpose).await?;
     let board = progress::Board::new(shared.quiet);
-    let mut session = shared.session(&rack);
+    let mut session = shared.choose(rack.session());
     if let Some(prompt) = prompt::Prompt::open(board.clone()) {
         session =
             session.approver(prompt.clone()).on_question(move |question| prompt.clone().question(question));

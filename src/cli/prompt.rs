@@ -5,6 +5,7 @@ use std::io::{BufRead, BufReader, IsTerminal, Write};
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde_json::{Map, Value};
 use tokio::sync::{Mutex, mpsc};
 
 use super::console::one_line;
@@ -52,6 +53,9 @@ impl Prompt {
     }
 
     pub(super) async fn question(self, question: Question) -> crate::Result<String> {
+        if let Some(schema) = question.form() {
+            return self.form(question.text(), schema).await;
+        }
         let choices: String = question
             .choices()
             .iter()
@@ -65,6 +69,25 @@ impl Prompt {
             .ok()
             .and_then(|number| question.choices().get(number.checked_sub(1)?));
         Ok(chosen.cloned().unwrap_or(answer))
+    }
+
+    /// Asks for one field at a time. One that is left blank is left out.
+    async fn form(&self, text: &str, schema: &Value) -> crate::Result<String> {
+        let (mut heading, mut filled) = (format!("{}\n", one_line(text)), Map::new());
+        for (name, field) in schema["properties"].as_object().into_iter().flatten() {
+            let hints = ["description", "enum", "default"]
+                .iter()
+                .filter_map(|key| Some(format!(", {key} {}", field.get(key)?)));
+            let label =
+                format!("{name} ({}{})", field["type"].as_str().unwrap_or("text"), String::from_iter(hints));
+            let answer =
+                self.ask(&format!("{}  {}: ", std::mem::take(&mut heading), one_line(&label))).await?;
+            filled.extend((!answer.trim().is_empty()).then(|| (name.clone(), answer.into())));
+        }
+        if !heading.is_empty() {
+            self.ask(&format!("{heading}  Enter goes on: ")).await?;
+        }
+        crate::args::filled_form(schema, &filled.into())
     }
 }
 

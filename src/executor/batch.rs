@@ -146,6 +146,7 @@ impl Executor {
                 arguments,
                 parent: setting.parent,
                 deferral: deferral.as_ref(),
+                cancel: None,
                 refusal,
                 is_alone: false,
             };

@@ -6,6 +6,8 @@ mod admission;
 mod approval;
 mod approver;
 mod batch;
+#[cfg(feature = "serve")]
+mod errand;
 mod guard;
 mod hooks;
 mod limits;
@@ -20,6 +22,7 @@ pub(crate) mod services;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tracing::Instrument;
 
@@ -30,6 +33,8 @@ pub use self::approver::{Answer, ApprovalRequest, Approver};
 pub use self::batch::Batch;
 use self::batch::Deferral;
 pub(crate) use self::batch::Setting;
+#[cfg(feature = "serve")]
+pub(crate) use self::errand::{Errand, Landing};
 pub use self::hooks::{Hook, Intercept};
 use self::limits::Limits;
 pub(crate) use self::observe::Audit;
@@ -84,6 +89,8 @@ struct Request<'a> {
     arguments: &'a str,
     parent: Option<&'a Context>,
     deferral: Option<&'a Deferral<'a>>,
+    /// What cancels this call and no other.
+    cancel: Option<&'a CancellationToken>,
     /// Why it cannot run, if its batch already knows.
     refusal: Option<Error>,
     /// Whether it is in no batch, which would have the last word on its content.
@@ -128,7 +135,16 @@ impl Executor {
         let id = parent.map_or("", Context::call_id);
         self.attempt(
             policy,
-            Request { id, name, arguments, parent, deferral: None, refusal: None, is_alone: true },
+            Request {
+                id,
+                name,
+                arguments,
+                parent,
+                deferral: None,
+                cancel: None,
+                refusal: None,
+                is_alone: true,
+            },
         )
     }
 
@@ -226,6 +242,8 @@ impl Executor {
         }
         if let Some(parent) = request.parent {
             ctx = ctx.under(parent);
+        } else if let Some(cancel) = request.cancel {
+            ctx = ctx.cancelled_by(cancel);
         }
         let witness = is_witnessed.then(|| Witness::new(&ctx, self.audit.as_ref()));
         (ctx, witness)

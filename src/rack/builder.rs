@@ -110,6 +110,7 @@ impl RackBuilder {
             loaded,
             generation: AtomicU64::new(0),
             reloading: Mutex::new(()),
+            reload_error: Mutex::default(),
             changes: tokio::sync::watch::Sender::new(()),
         })))
     }

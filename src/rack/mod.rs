@@ -39,6 +39,8 @@ pub(crate) struct Inner {
     generation: AtomicU64,
     /// Held through a reload, so that an older reading never replaces a newer one.
     reloading: Mutex<()>,
+    /// Why the last reload failed, if it did.
+    pub(crate) reload_error: Mutex<Option<String>>,
     /// Touched whenever a session that is refreshed might be offered something else.
     pub(crate) changes: tokio::sync::watch::Sender<()>,
 }
@@ -140,9 +142,13 @@ impl Rack {
     ) -> Result<(), BuildError> {
         let _alone = lock(&self.0.reloading);
         let old = self.loaded();
-        let new = self.0.recipe.load(&self.0.vars, old.generation + 1)?;
-        accept(&old, &new)?;
-        *lock(&self.0.loaded) = Arc::new(new);
+        let new = self
+            .0
+            .recipe
+            .load(&self.0.vars, old.generation + 1)
+            .and_then(|new| accept(&old, &new).map(|()| new));
+        *lock(&self.0.reload_error) = new.as_ref().err().map(ToString::to_string);
+        *lock(&self.0.loaded) = Arc::new(new?);
         self.0.generation.store(old.generation + 1, Ordering::Release);
         self.0.changes.send_replace(());
         Ok(())

@@ -146,6 +146,25 @@ impl SessionBuilder {
         self
     }
 
+    /// Makes it a session for a server's client, who is asked unless the host has said who is.
+    #[cfg(feature = "serve")]
+    pub(crate) fn serving(
+        mut self,
+        (audience, within): (crate::catalog::Audience, Vec<Vec<String>>),
+        approver: impl Approver,
+        asker: Asker,
+        listen: impl Fn(&Event) + Send + Sync + 'static,
+    ) -> Self {
+        (self.selection.audience, self.selection.within) = (audience, within);
+        self.approver.get_or_insert_with(|| Arc::new(approver));
+        self.asker.get_or_insert(asker);
+        let host = self.listener.take();
+        self.on_event(move |event| {
+            listen(event);
+            host.iter().for_each(|host| host(event));
+        })
+    }
+
     /// Checks each tool's requirements, and opens the session.
     ///
     /// # Errors
@@ -168,7 +187,7 @@ impl SessionBuilder {
             scope,
             root,
             data_dir: rack.data_dir.clone(),
-            asker: self.asker.or_else(|| above?.asker.clone()),
+            asker: self.asker.or_else(|| above?.asker().cloned()),
             listener: self.listener.or_else(|| above?.listener.clone()),
             ..Environment::default()
         });

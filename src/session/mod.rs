@@ -1,6 +1,8 @@
 //! A session: the tools of one conversation.
 
 mod builder;
+#[cfg(feature = "serve")]
+mod serving;
 mod views;
 
 use std::any::Any;

@@ -13,6 +13,8 @@ pub(crate) mod program;
 pub(crate) mod sandbox;
 pub(crate) mod save;
 pub(crate) mod stamp;
+#[cfg(feature = "serve")]
+pub(crate) mod stdio;
 #[cfg(feature = "cli")]
 pub(crate) mod terminal;
 #[cfg(feature = "files")]

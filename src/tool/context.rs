@@ -77,6 +77,12 @@ impl Context {
         Self { live: OnceLock::from(live), ..self }
     }
 
+    /// Lets `cancel`, a child of the session's token, stop this call alone.
+    pub(crate) fn cancelled_by(self, cancel: &CancellationToken) -> Self {
+        // A child again, since a timeout cancels the call's own.
+        Self { live: OnceLock::from(Live::new(&self, cancel.child_token(), None)), ..self }
+    }
+
     /// The same call, from now on out of reach of its session's or its parent's cancellation.
     pub(crate) fn shielded(&self) -> Self {
         let live = Live::new(self, CancellationToken::new(), self.live().parent.clone());
@@ -256,7 +262,7 @@ impl Context {
 
     /// Whether there is a user to [`ask`](Self::ask).
     pub fn can_ask(&self) -> bool {
-        self.environment().asker.is_some()
+        self.environment().asker().is_some()
     }
 
     /// Asks the user, and waits for the answer. That time does not count towards the timeout.
@@ -264,8 +270,10 @@ impl Context {
     /// # Errors
     /// If the session has nobody to ask, or no answer came.
     pub async fn ask(&self, question: impl Into<Question>) -> Result<String> {
-        match &self.environment().asker {
-            Some(asker) => self.live().off_the_clock(asker(question.into())).await,
+        let mut question = question.into();
+        question.call_id = self.call_id().to_owned();
+        match self.environment().asker() {
+            Some(asker) => self.live().off_the_clock(asker(question)).await,
             None => Err(Error::new("there is no user to ask in this session")),
         }
     }

@@ -57,6 +57,8 @@ pub(crate) struct Environment {
     /// Where relative paths start, once a tool has moved it from the root.
     pub(crate) moved_to: Mutex<Option<PathBuf>>,
     pub(crate) asker: Option<Asker>,
+    /// Set once it turns out that the asker can reach nobody.
+    pub(crate) is_unattended: AtomicBool,
     pub(crate) listener: Option<Listener>,
     /// Where output goes that is too long to show.
     pub(crate) archive: Option<Arc<dyn Archive>>,
@@ -75,6 +77,16 @@ pub(crate) struct Environment {
 }
 
 impl Environment {
+    pub(crate) fn asker(&self) -> Option<&Asker> {
+        self.asker.as_ref().filter(|_| !self.is_unattended.load(Ordering::Relaxed))
+    }
+
+    /// Whether no call has left anything here that a later one could notice.
+    #[cfg(feature = "serve")]
+    pub(crate) fn is_untouched(&self) -> bool {
+        lock(&self.locals).is_empty() && lock(&self.moved_to).is_none() && self.possessions().is_empty()
+    }
+
     pub(crate) fn cancellation(&self) -> CancellationToken {
         lock(&self.cancellation).0.clone()
     }

@@ -44,7 +44,7 @@ pub(crate) use call::{CallId, MAX_CALLS};
 pub(crate) use context::{Binding, DEFAULT_MAX_OUTPUT, DEFAULT_TIMEOUT};
 pub(crate) use declaration::{EnvNeed, Origin, Service, SettingsReader};
 pub(crate) use environment::{Environment, Host, Owned};
-#[cfg(any(feature = "cli", feature = "http"))]
+#[cfg(feature = "http")]
 pub(crate) use error::with_causes;
 pub(crate) use event::Listener;
 pub(crate) use live::Live;

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use serde_json::Value;
+
 use super::{BoxFuture, Result};
 
 /// Puts a question to the user.
@@ -12,12 +14,15 @@ pub(crate) type Asker = Arc<dyn Fn(Question) -> BoxFuture<'static, Result<String
 pub struct Question {
     text: String,
     choices: Vec<String>,
+    form: Option<Value>,
+    name: Option<String>,
+    pub(super) call_id: String,
 }
 
 impl Question {
     /// A question that takes any answer.
     pub fn new(text: impl Into<String>) -> Self {
-        Self { text: text.into(), choices: Vec::new() }
+        Self { text: text.into(), choices: Vec::new(), form: None, name: None, call_id: String::new() }
     }
 
     /// Suggests answers. The user may still give another.
@@ -25,6 +30,36 @@ impl Question {
     pub fn with_choices(mut self, choices: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.choices = choices.into_iter().map(Into::into).collect();
         self
+    }
+
+    /// Asks for several things at once. `schema` is that of an object whose properties are texts,
+    /// numbers, booleans or choices, and the answer is such an object's JSON.
+    #[must_use]
+    pub fn with_form(mut self, schema: Value) -> Self {
+        self.form = Some(schema);
+        self
+    }
+
+    /// Names it, for a program that tells a call's questions apart, as an MCP client may.
+    #[must_use]
+    pub fn with_name(mut self, name: impl Into<String>) -> Self {
+        self.name = Some(name.into());
+        self
+    }
+
+    /// The schema that the answer has to fit, if it is a form.
+    pub fn form(&self) -> Option<&Value> {
+        self.form.as_ref()
+    }
+
+    /// Its name, if it has one.
+    pub fn name(&self) -> Option<&str> {
+        self.name.as_deref()
+    }
+
+    /// The provider's id for the call that asks; empty if it gave none.
+    pub fn call_id(&self) -> &str {
+        &self.call_id
     }
 
     /// What is asked.

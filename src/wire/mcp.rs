@@ -9,7 +9,9 @@ use super::json::Object;
 use super::reply::Reading;
 use super::{Format, ReplyError};
 use crate::schema::{self, Lowered};
-use crate::tool::{Call, CallId, Contents, Definition, ErrorKind, Media, MediaKind, Outcome, Ran, Resource};
+use crate::tool::{
+    Call, CallId, Contents, Definition, Error, ErrorKind, Media, MediaKind, Outcome, Ran, Resource,
+};
 
 const CAPACITY: Capacity = Capacity { mime_types: None, max_bytes: usize::MAX };
 
@@ -19,7 +21,7 @@ const UNNAMED: &str = "about:blank";
 /// JSON-RPC's code for invalid params, which MCP gives to an unknown tool.
 const INVALID_PARAMS: i32 = -32602;
 
-pub(crate) fn definition(tool: &Definition, lowered: Lowered) -> Value {
+pub(super) fn definition(tool: &Definition, lowered: Lowered) -> Value {
     let mut definition = json!({ "name": tool.name(), "description": tool.description() });
     definition["inputSchema"] = lowered.schema;
     if let Some(output) = tool.output_schema().and_then(schema::lower_output) {
@@ -76,14 +78,19 @@ pub(super) fn response(outcome: &Outcome) -> Value {
         CallId::Text(id) => id.as_str().into(),
         CallId::Number(digits) => number(digits).into(),
     };
-    // A tool that ran and passed on an inner call's error is itself known.
-    match outcome.error().filter(|_| outcome.ran() == Ran::No) {
-        Some(error) if matches!(error.kind(), ErrorKind::UnknownTool | ErrorKind::NotOffered) => {
-            let error = json!({ "code": INVALID_PARAMS, "message": error.message() });
-            json!({ "jsonrpc": "2.0", "id": id, "error": error })
+    match unknown_tool(outcome) {
+        Some(error) => {
+            json!({ "jsonrpc": "2.0", "id": id, "error": { "code": INVALID_PARAMS, "message": error.message() } })
         }
-        _ => json!({ "jsonrpc": "2.0", "id": id, "result": result(outcome) }),
+        None => json!({ "jsonrpc": "2.0", "id": id, "result": result(outcome) }),
     }
+}
+
+/// The one failure that is the protocol's and not a result. A tool that ran and passed on an inner
+/// call's error is itself known.
+pub(crate) fn unknown_tool(outcome: &Outcome) -> Option<&Error> {
+    let error = outcome.error().filter(|_| outcome.ran() == Ran::No)?;
+    matches!(error.kind(), ErrorKind::UnknownTool | ErrorKind::NotOffered).then_some(error)
 }
 
 /// The result of a `tools/call`.

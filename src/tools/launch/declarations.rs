@@ -4,6 +4,9 @@ use std::ffi::OsString;
 
 use crate::sys::path::os_string;
 
+/// Takes what follows a backslash.
+type Escape = fn(&mut &[u8]) -> Option<u8>;
+
 /// Each variable that a program would inherit, with its value. Arrays are not inherited.
 pub(super) fn exported(mut listing: &[u8]) -> impl Iterator<Item = (OsString, OsString)> {
     std::iter::from_fn(move || {
@@ -25,7 +28,7 @@ pub(super) fn exported(mut listing: &[u8]) -> impl Iterator<Item = (OsString, Os
 fn unquote(rest: &mut &[u8]) -> Vec<u8> {
     let mut value = Vec::new();
     while let Some(byte) = next(rest).filter(|&byte| byte != b'\n') {
-        let (closing, escaped): (u8, fn(&mut &[u8]) -> Option<u8>) = match byte {
+        let (closing, escaped): (u8, Escape) = match byte {
             b'"' => (b'"', next),
             b'$' if rest.first() == Some(&b'\'') => (next(rest).unwrap_or_default(), ansi_escape),
             _ => {

@@ -1,0 +1,82 @@
+//! Approvals and questions as the forms that a client shows its user, and what its answers mean.
+
+use rmcp::model::{ClientCapabilities, ElicitRequest};
+use serde_json::{Value, json};
+
+use crate::tool::name::one_line;
+use crate::{Answer, ApprovalRequest, Error, Question, Result, args};
+
+/// What a user filled in, or why there is nothing, in words for the model.
+pub(super) type Reply = Result<Value, String>;
+
+#[derive(Clone)]
+pub(super) struct Form {
+    /// The key that its answer comes back under.
+    pub(super) name: String,
+    pub(super) request: ElicitRequest,
+}
+
+impl Form {
+    fn new(name: &str, message: &str, schema: &Value) -> Result<Self, String> {
+        let params =
+            serde_json::from_value(json!({ "mode": "form", "message": message, "requestedSchema": schema }));
+        let params =
+            params.map_err(|_| "MCP takes only forms of texts, numbers, booleans and choices".to_owned())?;
+        Ok(Self { name: name.into(), request: ElicitRequest::new(params) })
+    }
+
+    /// Accepting it allows the call. The model's text is kept to one line, where it can forge nothing.
+    pub(super) fn for_approval(request: &ApprovalRequest, can_remember: bool) -> Result<Self, String> {
+        let [tool, reason, arguments, rule] =
+            [request.tool(), request.reason(), request.arguments(), request.rule()].map(one_line);
+        let action =
+            request.action().map(|action| format!("\nRuns: {}", one_line(action))).unwrap_or_default();
+        let message = format!("Allow {tool}? It needs approval: {reason}\nArguments: {arguments}{action}");
+        let remember = json!({ "type": "boolean", "title": "Do not ask again", "description": format!("Allows {rule}"), "default": false });
+        let fields = if can_remember { json!({ "remember": remember }) } else { json!({}) };
+        Self::new("approval", &message, &json!({ "type": "object", "properties": fields }))
+    }
+
+    pub(super) fn for_question(question: &Question) -> Result<Self, String> {
+        let choices: String = question.choices().iter().map(|choice| format!("\n- {choice}")).collect();
+        let plain = json!({ "type": "object", "properties": { "answer": { "type": "string", "title": "Answer" } }, "required": ["answer"] });
+        let message = format!("{}{choices}", question.text());
+        Self::new(question.name().unwrap_or("question"), &message, question.form().unwrap_or(&plain))
+    }
+}
+
+pub(super) fn takes_forms(capabilities: Option<&ClientCapabilities>) -> bool {
+    // Before there were modes, the empty capability meant forms.
+    let modes = capabilities.and_then(|capabilities| capabilities.elicitation.as_ref());
+    modes.is_some_and(|modes| modes.form.is_some() || modes.url.is_none())
+}
+
+/// Reads the result of an `elicitation/create`. Only a clear yes counts as one.
+pub(super) fn reply(result: &Value) -> Reply {
+    match result["action"].as_str() {
+        Some("accept") => {
+            Ok(result.get("content").filter(|content| content.is_object()).cloned().unwrap_or(json!({})))
+        }
+        Some("decline") => Err("the user declined".into()),
+        Some("cancel") => Err("the user dismissed the request".into()),
+        _ => Err("the client's answer was none of accept, decline and cancel".into()),
+    }
+}
+
+pub(super) fn verdict(reply: Reply, can_remember: bool) -> Answer {
+    match reply {
+        Ok(filled) if can_remember && filled["remember"] == true => Answer::Session,
+        Ok(_) => Answer::Once,
+        Err(why) => Answer::No(why),
+    }
+}
+
+pub(super) fn answer(reply: Reply, question: &Question) -> Result<String> {
+    let filled = reply.map_err(|why| Error::new(format!("there is no answer: {why}")))?;
+    match question.form() {
+        Some(schema) => args::filled_form(schema, &filled),
+        None => {
+            filled["answer"].as_str().map(str::to_owned).ok_or_else(|| Error::new("the user gave no answer"))
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! The protocol's methods, as rmcp dispatches them.
+
+use std::sync::atomic::Ordering;
+
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, Implementation, InitializeRequestParams, InitializeResult,
+    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter, Tool,
+};
+#[expect(deprecated, reason = "every revision that is served still has logging")]
+use rmcp::model::{LoggingLevel, SetLevelRequestParams};
+use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
+use rmcp::{ErrorData, RoleServer, ServerHandler};
+
+use super::guest::Guest;
+use super::{asking, calls};
+use crate::tool::lock;
+
+type Request = RequestContext<RoleServer>;
+
+#[expect(deprecated, reason = "every revision that is served still has logging")]
+impl ServerHandler for Guest {
+    fn get_info(&self) -> ServerConfig {
+        let server = &self.0.server;
+        let capabilities =
+            ServerCapabilities::builder().enable_logging().enable_tools().enable_tool_list_changed();
+        let mut info = ServerConfig::new(capabilities.build())
+            .with_server_info(Implementation::new(&server.name, &server.version));
+        info.instructions.clone_from(&server.instructions);
+        info
+    }
+
+    async fn initialize(
+        &self,
+        params: InitializeRequestParams,
+        request: Request,
+    ) -> Result<InitializeResult, ErrorData> {
+        request.peer.set_peer_info(params.clone());
+        if !asking::takes_forms(Some(&params.capabilities)) && !self.0.terms.is_shared {
+            self.0.leave_unattended().await;
+        }
+        self.negotiate_initialize(&params)
+    }
+
+    async fn on_initialized(&self, notification: NotificationContext<RoleServer>) {
+        if !self.0.terms.is_shared {
+            *lock(&self.0.peer) = Some(notification.peer);
+        }
+    }
+
+    async fn set_level(&self, params: SetLevelRequestParams, _: Request) -> Result<(), ErrorData> {
+        self.0.wants_warnings.store(includes_warnings(params.level), Ordering::Relaxed);
+        Ok(())
+    }
+
+    /// All on one page, since some clients never ask for a second.
+    async fn list_tools(
+        &self,
+        params: Option<PaginatedRequestParams>,
+        _: Request,
+    ) -> Result<ListToolsResult, ErrorData> {
+        match params.and_then(|params| params.cursor) {
+            Some(_) => {
+                Err(ErrorData::invalid_params("this server gave no cursor: the list is one page", None))
+            }
+            None => Ok(ListToolsResult::with_all_items(self.0.listing.borrow().tools.clone())),
+        }
+    }
+
+    fn get_tool(&self, name: &str) -> Option<Tool> {
+        self.0.listing.borrow().find(name).cloned()
+    }
+
+    async fn call_tool(
+        &self,
+        params: CallToolRequestParams,
+        request: Request,
+    ) -> Result<CallToolResponse, ErrorData> {
+        // Boxed, since rmcp moves the future of a request several times.
+        Box::pin(calls::answer(&self.0, params, request)).await
+    }
+
+    fn accepted_subscription_filter(&self, requested: &SubscriptionFilter) -> Option<SubscriptionFilter> {
+        // rmcp narrows it to the capabilities.
+        Some(requested.clone())
+    }
+
+    async fn listen(&self, subscription: SubscriptionContext) -> Result<(), ErrorData> {
+        let (mut listing, is_wanted) =
+            (self.0.listing.subscribe(), subscription.accepted().tools_list_changed == Some(true));
+        loop {
+            tokio::select! {
+                Ok(()) = listing.changed(), if is_wanted => drop(subscription.sink().notify_tool_list_changed().await),
+                () = subscription.cancelled() => return Ok(()),
+                () = self.0.leaving.cancelled() => return Ok(()),
+            }
+        }
+    }
+}
+
+#[expect(deprecated, reason = "every revision that is served still has logging")]
+pub(super) fn includes_warnings(least: LoggingLevel) -> bool {
+    matches!(least, LoggingLevel::Debug | LoggingLevel::Info | LoggingLevel::Notice | LoggingLevel::Warning)
+}

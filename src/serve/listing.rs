@@ -1,0 +1,55 @@
+//! The tools as a client is shown them.
+
+use rmcp::model::Tool;
+use serde_json::{Value, json};
+
+use crate::catalog::{Entry, Offer};
+use crate::{Dialect, Format};
+
+#[derive(PartialEq)]
+pub(super) struct Listing {
+    /// Sorted by name.
+    pub(super) tools: Vec<Tool>,
+    /// Whether there is none but the tool layer's own.
+    pub(super) is_bare: bool,
+}
+
+impl Listing {
+    pub(super) fn of(offer: &Offer, dialect: Option<Dialect>) -> Self {
+        let definitions = offer.definitions(false);
+        let (shown, _) = Format::Mcp.definitions(dialect.unwrap_or(Dialect::Plain), &definitions);
+        let tools = definitions.iter().zip(shown).filter_map(|(definition, mut shown)| {
+            let entry = offer.catalog.entries.get(definition.name())?;
+            // Someone chose each keyword of this one, and MCP can carry them all.
+            if dialect.is_none() && !entry.tool.is_compiled() && entry.tool.service.is_none() {
+                shown["inputSchema"] = definition.input_schema().clone();
+                shown["inputSchema"]["type"] = "object".into();
+                shown["inputSchema"]["properties"] =
+                    definition.input_schema().get("properties").cloned().unwrap_or(json!({}));
+            }
+            shown["annotations"] = annotations(entry);
+            serde_json::from_value(shown).ok()
+        });
+        Self {
+            tools: tools.collect(),
+            is_bare: offer.entries(false).all(|entry| entry.tool.service.is_some()),
+        }
+    }
+
+    pub(super) fn find(&self, name: &str) -> Option<&Tool> {
+        self.tools.get(self.tools.binary_search_by(|tool| (*tool.name).cmp(name)).ok()?)
+    }
+}
+
+/// Where a tool has declared nothing, the protocol's defaults hold, and they assume the worst.
+fn annotations(entry: &Entry) -> Value {
+    let tool = &entry.tool;
+    let mut hints = json!({ "readOnlyHint": tool.read_only, "destructiveHint": !tool.read_only });
+    if tool.read_only {
+        hints["idempotentHint"] = true.into();
+    }
+    if tool.untrusted || tool.effects.is_some() {
+        hints["openWorldHint"] = tool.untrusted.into();
+    }
+    hints
+}

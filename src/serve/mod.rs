@@ -1,0 +1,113 @@
+//! Serves a rack's tools to any client of the Model Context Protocol.
+//!
+//! ```no_run
+//! # async fn serve(rack: toolrack::Rack) -> Result<(), Box<dyn std::error::Error>> {
+//! toolrack::serve::Server::new(rack).name("weather", "1.2.0").stdio().await?;
+//! # Ok(())
+//! # }
+//! ```
+
+mod asking;
+mod calls;
+mod flight;
+mod guest;
+mod handler;
+mod lending;
+mod listing;
+mod parking;
+mod stdio;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::{Dialect, Rack, SessionBuilder, SessionError};
+
+/// Changes how a session is opened.
+type Choice = Arc<dyn Fn(SessionBuilder) -> SessionBuilder + Send + Sync>;
+
+/// An MCP server over a rack. Each client gets a session of its own, which follows every
+/// [reload](Rack::watch) of the rack.
+///
+/// The built-in tools are left out unless a session's toolsets, or `default`, name them.
+#[derive(Clone)]
+#[must_use = "a server does nothing until it is run"]
+pub struct Server {
+    rack: Rack,
+    name: String,
+    version: String,
+    instructions: Option<String>,
+    dialect: Option<Dialect>,
+    patience: Duration,
+    choose: Choice,
+    warn: Arc<dyn Fn(&str) + Send + Sync>,
+}
+
+/// Why a server could not start, or had to stop.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ServeError {
+    /// No session could be opened.
+    #[error(transparent)]
+    Session(#[from] SessionError),
+    /// Standard input and output cannot be used.
+    #[error("cannot use stdin and stdout: {0}")]
+    Stdio(std::io::Error),
+    /// The client did not begin as the protocol has it.
+    #[error("the client did not start an MCP conversation: {0}")]
+    Handshake(String),
+}
+
+impl Server {
+    /// A server for the tools that a session of `rack` is offered.
+    pub fn new(rack: Rack) -> Self {
+        Self {
+            rack,
+            name: env!("CARGO_PKG_NAME").into(),
+            version: env!("CARGO_PKG_VERSION").into(),
+            instructions: None,
+            dialect: None,
+            patience: Duration::from_secs(300),
+            choose: Arc::new(|session| session),
+            warn: Arc::new(|message| tracing::warn!("{message}")),
+        }
+    }
+
+    /// Sets what it calls itself.
+    pub fn name(self, name: impl Into<String>, version: impl Into<String>) -> Self {
+        Self { name: name.into(), version: version.into(), ..self }
+    }
+
+    /// Sets a text that tells a client's model how to use these tools.
+    pub fn instructions(self, text: impl Into<String>) -> Self {
+        Self { instructions: Some(text.into()), ..self }
+    }
+
+    /// Shows every schema in this dialect. Without it, those of `#[tool]` functions are plain, and
+    /// those that someone wrote out are shown as they are.
+    pub fn dialect(self, dialect: Dialect) -> Self {
+        Self { dialect: Some(dialect), ..self }
+    }
+
+    /// Sets how long a client has to answer a question or a request for approval: five minutes.
+    pub fn ask_timeout(self, patience: Duration) -> Self {
+        Self { patience, ..self }
+    }
+
+    /// Chooses what every client's session has: its toolsets, its state, its audit log. The client is
+    /// asked for approvals and answers, unless `choose` names someone else.
+    pub fn session(self, choose: impl Fn(SessionBuilder) -> SessionBuilder + Send + Sync + 'static) -> Self {
+        Self { choose: Arc::new(choose), ..self }
+    }
+
+    /// Hears what whoever runs the server should know, such as which tools it keeps back. The default
+    /// is a `tracing` warning.
+    pub fn on_warning(self, warn: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        Self { warn: Arc::new(warn), ..self }
+    }
+}
+
+impl std::fmt::Debug for Server {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Server").field("name", &self.name).finish_non_exhaustive()
+    }
+}

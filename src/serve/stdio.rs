@@ -1,0 +1,253 @@
+//! One client on standard input and output, with one message on each line.
+
+use std::io;
+use std::sync::Arc;
+
+use rmcp::model::{
+    CallToolRequest, CallToolRequestParams, ClientJsonRpcMessage, ClientRequest, ErrorCode, InputResponses,
+    JsonRpcVersion2_0, RequestId, RequestMetaObject, ServerJsonRpcMessage,
+};
+use rmcp::service::ServerInitializeError;
+use rmcp::transport::Transport;
+use rmcp::{ErrorData, RoleServer, ServiceExt};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::sync::Mutex;
+use tokio_util::sync::CancellationToken;
+
+use super::calls::RawArguments;
+use super::guest::{Guest, Terms};
+use super::{ServeError, Server};
+use crate::sys::stdio::{self, Reader, Writer};
+use crate::tool::name::excerpt;
+
+/// The most bytes in a message: the largest arguments that a call may have, and room around them.
+pub(super) const MAX_MESSAGE: usize = crate::args::MAX_BYTES + (1 << 20);
+
+impl Server {
+    /// Serves one client on standard input and output until it goes, and then ends its processes.
+    ///
+    /// From its start, whatever else the process prints goes to stderr, and stdin reads as empty.
+    ///
+    /// # Errors
+    /// If no session can be opened, the streams cannot be used, or the client does not speak MCP.
+    pub async fn stdio(self) -> Result<(), ServeError> {
+        self.stdio_until(std::future::pending()).await
+    }
+
+    /// Like [`stdio`](Self::stdio), but `stop` cancels the calls and ends it early.
+    ///
+    /// # Errors
+    /// As for [`stdio`](Self::stdio).
+    pub async fn stdio_until(self, stop: impl Future<Output = ()>) -> Result<(), ServeError> {
+        let (reader, writer, _claim) = stdio::claim().map_err(ServeError::Stdio)?;
+        let mut stop = std::pin::pin!(stop);
+        let guest = tokio::select! {
+            guest = Guest::open(&self, Terms::default()) => guest?,
+            () = &mut stop => return Ok(()),
+        };
+        guest.announce();
+
+        let ending = CancellationToken::new();
+        let lines = Lines {
+            reader: BufReader::with_capacity(64 << 10, reader),
+            line: Vec::new(),
+            outbox: Arc::new(Mutex::new(Outbox {
+                writer,
+                unsent: Vec::new(),
+                sent: 0,
+                on_failure: ending.clone(),
+            })),
+            owed: None,
+            on_end: guest.0.leaving.clone(),
+        };
+        let serving = async {
+            match guest.clone().serve_with_ct(lines, ending.clone()).await {
+                Ok(running) => drop(running.waiting().await),
+                Err(ServerInitializeError::ConnectionClosed(_) | ServerInitializeError::Cancelled) => {}
+                Err(error) => return Err(ServeError::Handshake(excerpt(&error.to_string()))),
+            }
+            Ok(())
+        };
+        let mut serving = std::pin::pin!(serving);
+        let served = tokio::select! {
+            served = &mut serving => served,
+            () = stop => {
+                ending.cancel();
+                serving.await
+            }
+        };
+        guest.close().await;
+        served
+    }
+}
+
+struct Lines {
+    reader: BufReader<Reader>,
+    /// What has come of the next line, up to just past the limit.
+    line: Vec<u8>,
+    outbox: Arc<Mutex<Outbox>>,
+    /// The answer to a line that was no message, until it is in the outbox.
+    owed: Option<Value>,
+    on_end: CancellationToken,
+}
+
+/// It keeps what is unsent, so that a send which is dropped part way leaves no half line.
+struct Outbox {
+    writer: Writer,
+    unsent: Vec<u8>,
+    sent: usize,
+    /// A client that no longer reads has gone, even if its input stays open.
+    on_failure: CancellationToken,
+}
+
+impl Outbox {
+    fn add(&mut self, message: &impl serde::Serialize) -> io::Result<()> {
+        serde_json::to_writer(&mut self.unsent, message)?;
+        self.unsent.push(b'\n');
+        Ok(())
+    }
+
+    async fn flush(&mut self) -> io::Result<()> {
+        while self.sent < self.unsent.len() {
+            self.sent += self
+                .writer
+                .write(&self.unsent[self.sent..])
+                .await
+                .inspect_err(|_| self.on_failure.cancel())?;
+        }
+        self.unsent.clear();
+        self.unsent.shrink_to(64 << 10);
+        self.sent = 0;
+        self.writer.flush().await
+    }
+}
+
+impl Lines {
+    /// Reads to the end of a line, and says whether there is one. It is safe to drop.
+    async fn read_line(&mut self) -> bool {
+        while let Some(bytes) = self.reader.fill_buf().await.ok().filter(|bytes| !bytes.is_empty()) {
+            let end = memchr::memchr(b'\n', bytes);
+            let (length, room) =
+                (end.unwrap_or(bytes.len()), (MAX_MESSAGE + 1).saturating_sub(self.line.len()));
+            self.line.extend_from_slice(&bytes[..length.min(room)]);
+            self.reader.consume(length + usize::from(end.is_some()));
+            if end.is_some() {
+                return true;
+            }
+        }
+        !self.line.is_empty()
+    }
+}
+
+impl Transport<RoleServer> for Lines {
+    type Error = io::Error;
+
+    fn send(
+        &mut self,
+        message: ServerJsonRpcMessage,
+    ) -> impl Future<Output = io::Result<()>> + Send + 'static {
+        let outbox = Arc::clone(&self.outbox);
+        async move {
+            let mut outbox = outbox.lock().await;
+            outbox.add(&message)?;
+            outbox.flush().await
+        }
+    }
+
+    async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
+        loop {
+            if self.owed.is_some() {
+                let mut outbox = self.outbox.lock().await;
+                outbox.add(&self.owed.take()).ok()?;
+                outbox.flush().await.ok()?;
+            }
+            if !self.read_line().await {
+                self.on_end.cancel();
+                return None;
+            }
+            let line = std::mem::take(&mut self.line);
+            match line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii() {
+                [] => {}
+                _ if line.len() > MAX_MESSAGE => {
+                    self.owed = Some(refusal(
+                        &Value::Null,
+                        ErrorCode::INVALID_REQUEST,
+                        "a message may be at most 17 MiB",
+                    ));
+                }
+                text => match parse(text) {
+                    Ok(message) => return Some(message),
+                    Err(refusal) => self.owed = refusal,
+                },
+            }
+        }
+    }
+
+    async fn close(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// A `tools/call`, with its arguments left as text: ours to repair and refuse, like any model's.
+#[derive(Deserialize)]
+struct Call<'a> {
+    #[serde(rename = "jsonrpc")]
+    _jsonrpc: JsonRpcVersion2_0,
+    id: RequestId,
+    method: &'a str,
+    params: Params<'a>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Params<'a> {
+    name: String,
+    #[serde(borrow)]
+    arguments: Option<&'a RawValue>,
+    #[serde(rename = "_meta")]
+    meta: Option<RequestMetaObject>,
+    input_responses: Option<InputResponses>,
+    request_state: Option<String>,
+}
+
+/// The message, or else the response that it is owed, if any.
+fn parse(text: &[u8]) -> Result<ClientJsonRpcMessage, Option<Value>> {
+    if let Ok(Call { id, method: "tools/call", params, .. }) = serde_json::from_slice(text) {
+        let mut request = CallToolRequest::new(CallToolRequestParams::new(params.name));
+        (request.params.input_responses, request.params.request_state) =
+            (params.input_responses, params.request_state);
+        request
+            .extensions
+            .insert(RawArguments(params.arguments.map(RawValue::get).unwrap_or_default().to_owned()));
+        request.extensions.insert(params.meta.unwrap_or_default());
+        return Ok(ClientJsonRpcMessage::request(ClientRequest::CallToolRequest(request), id));
+    }
+    let value: Value = serde_json::from_slice(text).map_err(|cause| {
+        refusal(&Value::Null, ErrorCode::PARSE_ERROR, &format!("the line is not JSON: {cause}"))
+    })?;
+    let is_notification = value.get("method").is_some() && value.get("id").is_none();
+    match ClientJsonRpcMessage::deserialize(&value) {
+        // A request whose id is unusable would otherwise pass for one, and never be answered.
+        Ok(message) if is_notification == matches!(message, ClientJsonRpcMessage::Notification(_)) => {
+            Ok(message)
+        }
+        _ if is_notification => Err(None),
+        _ if value.is_array() => Err(Some(refusal(
+            &Value::Null,
+            ErrorCode::INVALID_REQUEST,
+            "send one message on each line, not a batch",
+        ))),
+        _ => Err(Some(refusal(
+            &value["id"],
+            ErrorCode::INVALID_REQUEST,
+            "the line is no JSON-RPC 2.0 message",
+        ))),
+    }
+}
+
+fn refusal(id: &Value, code: ErrorCode, message: &str) -> Value {
+    json!({ "jsonrpc": "2.0", "id": id, "error": ErrorData::new(code, message.to_owned(), None) })
+}
