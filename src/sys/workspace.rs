@@ -54,6 +54,9 @@ const CREDENTIALS: &[&str] = &[
     "etc/gshadow",
 ];
 
+/// What editors and people add to the name of a copy.
+const BACKUP_ENDINGS: [&str; 8] = ["~", "#", ".bak", ".backup", ".old", ".orig", ".save", ".swp"];
+
 /// Why a path needs approval. It displays as words that follow the path.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Concern {
@@ -185,16 +188,22 @@ pub(crate) fn judge_read(path: &Path) -> Judged {
 /// Whether a file at `path` is, by its name alone, one that holds credentials.
 pub(crate) fn holds_credentials(path: &Path) -> bool {
     let text = path.to_string_lossy().to_ascii_lowercase();
-    let (folder, name) = text.rsplit_once('/').unwrap_or(("", &text));
+    let mut text = &*text;
+    while let Some(original) = BACKUP_ENDINGS.iter().find_map(|ending| text.strip_suffix(ending)) {
+        text = original;
+    }
+    let (folder, name) = text.rsplit_once('/').unwrap_or(("", text));
     let is_sample =
         || ["example", "sample", "template", "dist", "defaults"].iter().any(|word| name.contains(word));
-    let is_dotenv = (name.ends_with(".env") || name.starts_with(".env.")) && !is_sample();
+    let variant = name.strip_prefix(".envrc").or_else(|| name.strip_prefix(".env"));
+    let is_variant = variant.is_some_and(|rest| !rest.starts_with(char::is_alphabetic));
+    let is_dotenv = (name.ends_with(".env") || is_variant) && !is_sample();
     let is_public = name.ends_with(".pub") || name.starts_with("known_hosts") || name == "config";
     let is_key = folder.split('/').any(|part| part == ".ssh")
         || ["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"].iter().any(|key| name.starts_with(key))
         || name.starts_with("ssh_host_");
     // A search asks this of every file, so the list is compared only where a name starts.
-    let mut tails = std::iter::successors(Some(&*text), |tail| Some(tail.split_once('/')?.1));
+    let mut tails = std::iter::successors(Some(text), |tail| Some(tail.split_once('/')?.1));
     let is_listed = |tail: &str| {
         let mut rests = CREDENTIALS.iter().filter_map(|entry| tail.strip_prefix(entry));
         rests.any(|rest| rest.is_empty() || rest.starts_with('/'))

@@ -1,6 +1,7 @@
 //! `write_file` and `patch`, through a session.
 
 mod disk;
+mod placement;
 mod v4a;
 
 use std::path::PathBuf;
@@ -161,10 +162,27 @@ fn what_an_encoding_cannot_keep_is_refused() {
         .with("a", b"d\xE9j\xE0 vu\n")
         .with("b", b"\xFF\xFEa\0\0\xD8")
         .with("c", b"\x89PNG\0\0");
-    assert_refused(project.replace("a", "vu", "→"), "is in windows-1252, which has no '→' (U+2192)");
+    assert_refused(project.replace("a", "vu", "→"), "in windows-1252, which has no '→' (U+2192)");
     assert_refused(project.replace("b", "a", "b"), "would not survive being saved as UTF-16LE");
     assert_refused(project.replace("c", "PNG", "GIF"), "c is a binary file");
     assert_eq!(project.bytes("a"), b"d\xE9j\xE0 vu\n");
+}
+
+#[test]
+fn a_refused_character_says_that_the_encoding_is_a_guess() {
+    let project = Project::new().with("a", b"Item,Price\r\nTea,\xA32.50\r\n");
+    assert_refused(project.replace("a", "Tea", "→"), "That encoding is a guess");
+}
+
+#[test]
+fn a_file_that_changed_stays_stale_when_it_is_moved() {
+    let project = Project::new().with("a", "one\n");
+    project.read("a");
+    let project = project.with("a", "one\ntwo\n");
+    assert_says(project.patch("*** Move File: a -> b"), "b had changed since");
+    assert_refused(project.write("b", "mine\n"), "has changed since");
+    project.read("b");
+    project.write("b", "mine\n").unwrap();
 }
 
 #[test]
@@ -197,7 +215,7 @@ fn arguments_that_do_not_fit_the_mode_are_refused_with_the_fix() {
     let project = Project::new().with("notes", "x");
     for (arguments, expected) in [
         (json!({"path": "notes", "old_string": "x"}), "`new_string` is missing"),
-        (json!({"patch": "*** Delete File: notes"}), "set mode to \"patch\""),
+        (json!({"patch": "*** Delete File: notes", "old_string": "x"}), "set mode to \"patch\""),
         (json!({"mode": "patch", "path": "notes"}), "`patch` is missing"),
         (json!({"mode": "patch", "patch": "*** Delete File: notes", "old_string": "x"}), "leave it out"),
         (json!({"path": "notes", "old_string": "", "new_string": "y"}), "old_string is empty"),
@@ -268,6 +286,8 @@ fn an_edit_that_breaks_a_data_file_is_made_and_says_so() {
     for (name, valid, old, new, problem) in [
         ("a.json", "{\n\"a\": 1\n}", "1", "1,", "JSON: line 3: "),
         ("a.yml", "a: 1\nb: 2\n", "2", "c: d", "YAML: line 2: "),
+        ("a.yaml", "a: 1\nb: 2\n", "b: 2", "a: 2", "YAML: line 2: duplicate key"),
+        ("b.yaml", "- a: [x]\n  b: 2\n", "b", "'a'", "YAML: line 2: duplicate key"),
         ("a.toml", "a = 1\nb = 2\n", "b", "a", "TOML: line 2: duplicate key"),
     ] {
         let project = Project::new().with(name, valid);
@@ -285,9 +305,12 @@ fn an_edit_that_breaks_a_data_file_is_made_and_says_so() {
 
 #[test]
 fn dialects_and_streams_raise_no_alarm() {
-    for (name, text) in
-        [("a.json", "// c\n{\"a\": 1}"), ("b.json", "\u{FEFF}[1]"), ("a.yaml", "a: !Ref x\n---\nb: 1\n")]
-    {
+    for (name, text) in [
+        ("a.json", "// c\n{\"a\": 1}"),
+        ("b.json", "\u{FEFF}[1]"),
+        ("a.yaml", "a: !Ref x\n---\nb: 1\n"),
+        ("b.yaml", "a: &x {a: a}\nb: *x\nc: [a, a]\n3: a\n'3': 1\n---\na: a\n"),
+    ] {
         assert!(
             Project::new().with(name, text).replace(name, "1", "2").unwrap().starts_with("Patched"),
             "{name}"

@@ -98,6 +98,20 @@ fn whatever_would_show_a_credential_file_needs_approval() {
 }
 
 #[test]
+fn variants_and_backups_of_credential_files_need_approval() {
+    let sandbox = Sandbox::new();
+    let asks = |path| concern(&sandbox, "read_file", json!({ "path": path })).is_some();
+    for path in
+        [".env~", ".env-prod", ".env_local", ".env2", "#.env#", "prod.env.bak", ".envrc.local", ".netrc~"]
+    {
+        assert!(asks(path), "{path}");
+    }
+    for path in [".env-example", ".environment", "vite.env.d.ts", "notes.bak"] {
+        assert!(!asks(path), "{path}");
+    }
+}
+
+#[test]
 fn a_search_leaves_credential_files_out_and_counts_them() {
     let sandbox = Sandbox::new();
     sandbox.write("app/prod.env", "hit").write("app/a", "hit").write(".aws/credentials", "hit");

@@ -19,6 +19,8 @@ const MAX_HASHED: u64 = 256 * 1024;
 pub(super) enum Version {
     Hashed(u64),
     Dated(u64, Option<SystemTime>),
+    /// One that the file is known to have moved on from.
+    Outdated,
 }
 
 impl Version {

@@ -9,7 +9,12 @@ fn one_patch_updates_adds_moves_and_deletes() {
     let patch = "*** Begin Patch\n*** Update File: a\n@@\n one\n-two\n+2\n\n\
         *** Add File: new/b\n+bee\n*** Update File: new/b\n+hive\n*** Delete File: c\n\
         *** Move File: d -> new/d\n*** Update File: e\n*** Move to: f\n@@\n-e\n+f\n*** End Patch\n";
-    for patch in [patch, &patch.replace('\n', "\r\n"), &format!("```diff\n{patch}```")] {
+    for patch in [
+        patch,
+        &patch.replace('\n', "\r\n"),
+        &format!("```diff\n{patch}```"),
+        &format!("apply_patch <<'EOF'\n{patch}EOF\n"),
+    ] {
         let project =
             Project::new().with("a", "one\ntwo").with("c", "").with("d", b"\0\x01").with("e", "e\n");
         assert_says(project.patch(patch), "Deleted c.\nMoved d to new/d.\nPatched e (1 hunk).");
@@ -76,13 +81,31 @@ fn a_malformed_patch_is_refused_with_its_line() {
     let project = Project::new().with("a", "1\n");
     for (patch, expected) in [
         ("*** Begin Patch\n*** End Patch", "names no file"),
-        ("--- a\n+++ a\n@@\n-1\n+2", "line 1 of the patch belongs to no file"),
+        ("--- a\n+++ a\n@@\n-1\n+2", "line 1 of the patch starts a unified diff, which is not V4A"),
+        ("*** Update File: a\n--- a/a\n+++ b/a\n@@\n-1\n+2", "line 2 of the patch starts a unified diff"),
+        ("-1\n+2", "line 1 of the patch belongs to no file"),
+        ("*** Begin Patch\n*** Update File: a\n-1\n+tw", "cut off"),
+        ("```\n*** Update File: a\n-1\n+tw", "cut off"),
+        ("apply_patch <<EOF\n*** Update File: a\n-1\n+tw", "cut off"),
         ("*** Add File: b\n+x\ny", "line 3 of the patch lacks its `+`"),
         ("*** Update File: a\n 1", "changes nothing"),
         ("*** Update File: a\n-1\n*** Copy File: a", "line 3 of the patch is not a header"),
     ] {
         assert_refused(project.patch(patch), expected);
     }
+}
+
+#[test]
+fn a_patch_alone_needs_no_mode() {
+    assert_says(Project::new().call("patch", json!({"patch": "*** Add File: a\n+x"})), "Created a");
+}
+
+#[test]
+fn a_patch_names_at_most_a_hundred_files() {
+    let project = Project::new();
+    let adding = |files| String::from_iter((0..files).map(|file| format!("*** Add File: {file}\n")));
+    assert_refused(project.patch(&adding(101)), "names 101 files, and the most is 100");
+    project.patch(&adding(100)).unwrap();
 }
 
 #[test]

@@ -25,6 +25,7 @@ struct Revision {
     text: String,
     summary: String,
     forgiven: Forgiven,
+    notes: Vec<String>,
     diff: Vec<String>,
 }
 
@@ -37,7 +38,7 @@ impl Editor<'_> {
             Action::Delete => self.delete(place),
             Action::Update(hunks) if hunks.is_empty() => Ok(()),
             Action::Update(hunks) => {
-                let sides = Vec::from_iter(hunks.iter().map(|hunk| (&*hunk.old, &*hunk.new)));
+                let sides = Vec::from_iter(hunks.iter().map(|hunk| (&*hunk.marked.old, &*hunk.marked.new)));
                 self.revise(place, &sides, |text| with_hunks(text, hunks, vars))
             }
             Action::Replace { old, new, all } => self.revise(place, &[(old, new)], |text| {
@@ -48,24 +49,23 @@ impl Editor<'_> {
         }
     }
 
-    /// Takes a file out of the plan, to be put back under another name.
-    pub(super) fn lift(&mut self, place: &Place) -> Result<Content, Refusal> {
+    /// Takes a file out of the plan, to be put back under another name, and says whether it is stale.
+    pub(super) fn lift(&mut self, place: &Place) -> Result<(Content, bool), Refusal> {
         let slot = self.plan.slot(place)?;
         slot.file()?.ok_or(Refusal::Absent)?;
-        Ok(std::mem::take(&mut slot.content))
+        Ok((std::mem::take(&mut slot.content), std::mem::take(&mut slot.is_stale)))
     }
 
-    pub(super) fn put(&mut self, place: &Place, content: Content) -> Result<(), Refusal> {
-        match &mut self.plan.slot(place)?.content {
-            vacant @ Content::Nothing => *vacant = content,
-            _ => return Err(Refusal::Exists),
-        }
+    pub(super) fn put(&mut self, place: &Place, content: Content, is_stale: bool) -> Result<(), Refusal> {
+        let slot = self.plan.slot(place)?;
+        let Content::Nothing = slot.content else { return Err(Refusal::Exists) };
+        (slot.content, slot.is_stale) = (content, is_stale);
         Ok(())
     }
 
     fn add(&mut self, place: &Place, content: &str) -> Result<(), Refusal> {
         guard::check(content, "", &place.real, self.vars)?;
-        self.put(place, Content::File(File::new(content.into())))?;
+        self.put(place, Content::File(File::new(content.into())), false)?;
         self.report.push(format!("Created {} ({}).", place.shown, lines(content)));
         Ok(())
     }
@@ -129,7 +129,7 @@ impl Editor<'_> {
                 None => guard::check(new, &document.text, &place.real, self.vars)?,
             }
         }
-        let Revision { text, summary, forgiven, diff } = revision(&document.text)?;
+        let Revision { text, summary, forgiven, notes, diff } = revision(&document.text)?;
         if text == document.text {
             return Err(Refusal::Unchanged);
         }
@@ -140,6 +140,7 @@ impl Editor<'_> {
         file.bytes = bytes.into();
         let how = if forgiven.any() { format!("; the match forgave {forgiven}") } else { String::new() };
         self.report.push(format!("Patched {} ({summary}{how}).", place.shown));
+        self.report.extend(notes);
         self.report.extend(diff);
         Ok(())
     }
@@ -151,6 +152,7 @@ impl Revision {
             text: apply(text, edits),
             summary,
             forgiven: locator.forgiven,
+            notes: locator.notes.clone(),
             diff: diff::render(text, edits, vars),
         }
     }

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use super::{MAX_BYTES, v4a};
+use super::{MAX_BYTES, MAX_PATHS, v4a};
 use crate::tools::file::error::{FileError, reason};
 use crate::tools::file::sniff::Format;
 
@@ -27,6 +27,8 @@ pub(crate) enum Misuse {
     Same,
     #[error("{0:?} does not name a file; give a path that ends in a file's name")]
     NotAFileName(String),
+    #[error("the patch names {0} files, and the most is {MAX_PATHS}; split it into several")]
+    TooManyFiles(usize),
     #[error(transparent)]
     Patch(#[from] v4a::Malformed),
 }
@@ -52,7 +54,7 @@ pub(super) enum Refusal {
     NotText(Format),
     #[error("has bytes that would not survive being saved as {0}; convert it to UTF-8 first")]
     Irreversible(&'static str),
-    #[error("is in {encoding}, which has no {character:?} (U+{:04X}); use another character, or convert the file to UTF-8", u32::from(*character))]
+    #[error("is taken to be in {encoding}, which has no {character:?} (U+{:04X}). That encoding is a guess: if it is wrong, read_file shows wrong characters too. Convert the file from its true encoding, as with `iconv -f windows-1252 -t UTF-8`, or use another character", u32::from(*character))]
     Unencodable { character: char, encoding: &'static str },
     #[error("has invalid bytes, which were shown as U+FFFD and would be lost; use patch, which keeps them")]
     WouldLoseBytes,
@@ -72,6 +74,10 @@ pub(super) enum Refusal {
     Ambiguous { what: String, count: usize, lines: String, advice: &'static str },
     #[error("has no line like `@@ {0}` to add lines after; quote one of its lines, or give lines of context")]
     NoAnchor(String),
+    #[error(
+        "has no place for {0}, since line numbers after `@@` are not used; give lines of context around the added ones"
+    )]
+    OnlyNumbers(String),
     #[error("is changed at line {0} by two hunks; join them into one")]
     Overlap(usize),
     #[error("already reads as the edit would leave it")]

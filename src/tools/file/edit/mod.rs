@@ -6,6 +6,7 @@ mod editor;
 mod error;
 mod excerpt;
 mod guard;
+mod hunks;
 mod locate;
 mod plan;
 pub(crate) mod request;
@@ -26,6 +27,9 @@ use request::{Action, Operation};
 
 /// The largest file that is edited. A few copies of it are in memory meanwhile.
 const MAX_BYTES: usize = 64 << 20;
+/// The most paths in one patch. Each holds its folder open until all are saved, and a process may have as few
+/// as 256 descriptors.
+const MAX_PATHS: usize = 100;
 
 /// What a call asks for. One that makes no sense touches nothing, and is refused by its handler.
 type Request<'a> = std::result::Result<Vec<Operation<'a>>, Misuse>;
@@ -48,9 +52,9 @@ pub(super) fn run(request: Request, ctx: &Context) -> Result<String> {
         let refused = |refusal| explain(refusal, operation.path, place, ctx);
         editor.perform(&operation.action, place).map_err(refused)?;
         if let Some(to) = destination {
-            let content = editor.lift(place).map_err(refused)?;
+            let (content, is_stale) = editor.lift(place).map_err(refused)?;
             editor
-                .put(to, content)
+                .put(to, content, is_stale)
                 .map_err(|refusal| EditError::Refused { path: to.shown.clone(), refusal })?;
             editor.report.push(format!("Moved {} to {}.", place.shown, to.shown));
         }

@@ -122,7 +122,7 @@ impl<'a> Plan<'a> {
         for ((slot, change), metadata) in slots.iter().zip(&changes).zip(written) {
             match metadata.zip(change.contents) {
                 // A patch shows only its own lines, so the other change has still not been seen.
-                Some(_) if slot.is_stale => {}
+                Some(_) if slot.is_stale => self.seen.record(change.path, Version::Outdated),
                 Some((metadata, contents)) => self.seen.record(change.path, Version::of(&metadata, contents)),
                 None => self.seen.forget(change.path),
             }

@@ -1,8 +1,11 @@
 //! The operations that a call's arguments ask for.
 
+use std::collections::HashSet;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::MAX_PATHS;
 use super::error::Misuse;
 use super::v4a::{self, Hunk};
 
@@ -57,9 +60,15 @@ impl PatchArguments {
         // Some models fill every parameter, so an empty one of the other mode counts as left out.
         let is_given = |text: &Option<String>| text.as_ref().is_some_and(|text| !text.is_empty());
         let all = self.replace_all.unwrap_or_default();
-        if self.mode == Some(Mode::Patch) {
+        let is_patch_alone =
+            is_given(&self.patch) && !is_given(&self.old_string) && !is_given(&self.new_string);
+        if self.mode == Some(Mode::Patch) || is_patch_alone {
             let patch = self.patch.as_deref().filter(|patch| !patch.is_empty()).ok_or(Misuse::NoPatch)?;
             let operations = checked(v4a::parse(patch)?)?;
+            let paths = HashSet::<&str>::from_iter(operations.iter().flat_map(Operation::paths)).len();
+            if paths > MAX_PATHS {
+                return Err(Misuse::TooManyFiles(paths));
+            }
             // A path that the patch names as well contradicts nothing.
             let is_named = operations.iter().any(|operation| Some(operation.path) == self.path.as_deref());
             let strangers = [

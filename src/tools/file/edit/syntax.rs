@@ -1,6 +1,9 @@
 //! Notices when an edit leaves JSON, YAML or TOML that does not parse.
 
+use std::collections::HashSet;
 use std::path::Path;
+
+use granit_parser::{Event, ScalarStyle};
 
 use super::document::Document;
 use super::excerpt::line_at;
@@ -14,12 +17,23 @@ type Parser = fn(&str) -> Option<(usize, String)>;
 
 /// What is wrong with `after`, unless `before` did not parse either: that is a dialect or a template.
 pub(super) fn breakage(path: &Path, before: Option<&[u8]>, after: &[u8]) -> Option<String> {
-    let (language, parse): (_, Parser) = match path.extension()?.to_ascii_lowercase().to_str()? {
-        "json" => ("JSON", json),
-        "yaml" | "yml" => ("YAML", yaml),
-        "toml" => ("TOML", toml),
+    let (language, parsers): (_, &[Parser]) = match path.extension()?.to_ascii_lowercase().to_str()? {
+        "json" => ("JSON", &[json]),
+        // Apart, so that a key that was repeated all along hides no new error of syntax.
+        "yaml" | "yml" => ("YAML", &[yaml, yaml_with_unique_keys]),
+        "toml" => ("TOML", &[toml]),
         _ => return None,
     };
+    parsers.iter().find_map(|parse| breakage_by(*parse, language, path, before, after))
+}
+
+fn breakage_by(
+    parse: Parser,
+    language: &str,
+    path: &Path,
+    before: Option<&[u8]>,
+    after: &[u8],
+) -> Option<String> {
     let (line, cause) = parse(&Document::decode(after).ok()?.text)?;
     let before =
         before.and_then(|bytes| Document::decode(bytes).ok()).filter(|old| !old.text.trim().is_empty());
@@ -47,6 +61,43 @@ fn yaml(text: &str) -> Option<(usize, String)> {
     let mut parser = granit_parser::Parser::new_from_str(text);
     let error = std::iter::from_fn(|| parser.next_event()).find_map(Result::err)?;
     Some((error.marker().line(), error.info().to_string()))
+}
+
+fn yaml_with_unique_keys(text: &str) -> Option<(usize, String)> {
+    let mut parser = granit_parser::Parser::new_from_str(text);
+    // For each open mapping, its keys and whether a key comes next. A sequence has neither.
+    let mut open: Vec<Option<(HashSet<_>, bool)>> = Vec::new();
+    while let Some(next) = parser.next_event() {
+        let (event, span) = match next {
+            Ok(next) => next,
+            Err(error) => return Some((error.marker().line(), error.info().to_string())),
+        };
+        let opened = match event {
+            Event::MappingStart { .. } => Some(Some((HashSet::new(), true))),
+            Event::SequenceStart { .. } => Some(None),
+            Event::Scalar { .. } | Event::Alias { .. } => None,
+            Event::MappingEnd { .. } | Event::SequenceEnd { .. } => {
+                open.pop();
+                continue;
+            }
+            _ => continue,
+        };
+        if let Some(Some((keys, is_key))) = open.last_mut()
+            && std::mem::replace(is_key, !*is_key)
+            && let Event::Scalar { value, style, .. } = event
+            // Most readers take several merge keys.
+            && value != "<<"
+        {
+            // `1` and `"1"` are different keys.
+            let is_typed = matches!(style, ScalarStyle::Plain { .. })
+                && (value.parse::<f64>().is_ok() || ["true", "false", "null", "~"].contains(&&*value));
+            if !keys.insert((value, is_typed)) {
+                return Some((span.start.line(), "duplicate key".to_owned()));
+            }
+        }
+        open.extend(opened);
+    }
+    None
 }
 
 fn toml(text: &str) -> Option<(usize, String)> {

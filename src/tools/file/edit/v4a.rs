@@ -1,6 +1,7 @@
 //! Parses a patch in the V4A format.
 
 use super::request::{Action, Operation};
+use crate::tools::file::matcher::depth;
 
 const HEADERS: &str =
     "`*** Update File: PATH`, `*** Add File: PATH`, `*** Delete File: PATH` or `*** Move File: OLD -> NEW`";
@@ -21,21 +22,58 @@ pub(crate) enum Malformed {
         "the update at line {0} of the patch changes nothing; mark lines to remove with `-` and lines to add with `+`"
     )]
     Idle(usize),
+    #[error(
+        "the patch seems to be cut off: what line {0} opens is never closed; send all of it, down to `*** End Patch`"
+    )]
+    CutOff(usize),
+    #[error(
+        "line {0} of the patch starts a unified diff, which is not V4A; in place of the `---` and `+++` lines, start each file's part with {HEADERS}"
+    )]
+    Unified(usize),
 }
 
-/// One change to a file. Each line of `old` and `new` ends in a line feed.
+/// Lines before and after a change. Each ends in a line feed.
+#[derive(Debug, Default, PartialEq)]
+pub(super) struct Sides {
+    pub(super) old: String,
+    pub(super) new: String,
+}
+
+impl Sides {
+    fn push(&mut self, gap: &str, line: &str, marks: &[char]) {
+        let text = line.strip_prefix(marks).unwrap_or(line);
+        for (side, other_mark) in [(&mut self.old, '+'), (&mut self.new, '-')] {
+            side.push_str(gap);
+            if !line.starts_with(other_mark) {
+                side.extend([text, "\n"]);
+            }
+        }
+    }
+}
+
+/// One change to a file.
 #[derive(Debug, Default, PartialEq)]
 pub(super) struct Hunk<'a> {
     /// Lines that come before the change, outermost first.
     pub(super) hints: Vec<&'a str>,
-    pub(super) old: String,
-    pub(super) new: String,
+    /// With the first space of a line of context read as its mark.
+    pub(super) marked: Sides,
+    /// With that space read as indentation.
+    pub(super) unmarked: Sides,
     pub(super) ends_file: bool,
+    /// Its `@@` line has the line numbers of a unified diff.
+    pub(super) is_numbered: bool,
+    has_line_without_mark: bool,
 }
 
 impl Hunk<'_> {
     fn is_empty(&self) -> bool {
-        self.old.is_empty() && self.new.is_empty()
+        self.marked == Sides::default()
+    }
+
+    /// Whether its context has no marks at all, to judge by the hunk alone. A mark makes indentation odd.
+    pub(super) fn looks_unmarked(&self) -> bool {
+        self.has_line_without_mark && self.unmarked.old.lines().filter_map(depth).all(|depth| depth % 2 == 0)
     }
 }
 
@@ -44,14 +82,17 @@ type Line<'a> = (usize, &'a str);
 
 pub(super) fn parse(patch: &str) -> Result<Vec<Operation<'_>>, Malformed> {
     let patch = patch.trim_start_matches('\u{FEFF}');
-    let mut lines = Vec::from_iter((1..).zip(patch.lines()));
-    lines.retain({
-        let (fenced, last) = (patch.trim_start().starts_with("```"), patch.trim_end().lines().count());
-        let first = lines.iter().find(|(_, line)| !line.trim().is_empty()).map(|line| line.0);
-        move |(number, line)| {
-            !(fenced && line.starts_with("```") && (Some(*number) == first || *number == last))
-        }
-    });
+    let lines = Vec::from_iter((1..).zip(patch.lines()));
+    let lines = unwrapped(&lines)?;
+    let is_unified =
+        |[a, b, c]: &&[Line; 3]| a.1.starts_with("--- ") && b.1.starts_with("+++ ") && c.1.starts_with("@@");
+    if let Some([(number, _), ..]) = lines.array_windows().find(is_unified) {
+        return Err(Malformed::Unified(*number));
+    }
+    let mut bounds = lines.iter().filter_map(|(number, line)| Some((*number, header(line)?.0)));
+    if let Some((number, "Begin Patch")) = bounds.rfind(|(_, kind)| kind.ends_with("Patch")) {
+        return Err(Malformed::CutOff(number));
+    }
     let mut operations = Vec::new();
     for part in lines.chunk_by(|_, (_, next)| header(next).is_none()) {
         let Some((&(number, first), body)) = part.split_first() else { continue };
@@ -76,7 +117,7 @@ pub(super) fn parse(patch: &str) -> Result<Vec<Operation<'_>>, Malformed> {
                 let move_to =
                     body.first().and_then(|(_, line)| line.strip_prefix("*** Move to:")).map(str::trim);
                 let hunks = hunks(&body[usize::from(move_to.is_some())..])?;
-                if move_to.is_none() && hunks.iter().all(|hunk| hunk.old == hunk.new) {
+                if move_to.is_none() && hunks.iter().all(|hunk| hunk.marked.old == hunk.marked.new) {
                     return Err(Malformed::Idle(number));
                 }
                 operations.push(Operation { path, action: Action::Update(hunks), move_to });
@@ -84,6 +125,26 @@ pub(super) fn parse(patch: &str) -> Result<Vec<Operation<'_>>, Malformed> {
         }
     }
     if operations.is_empty() { Err(Malformed::Empty) } else { Ok(operations) }
+}
+
+/// The lines inside any code fence and here-document around the whole.
+fn unwrapped<'a, 'b>(mut lines: &'b [Line<'a>]) -> Result<&'b [Line<'a>], Malformed> {
+    let is_filled = |(_, line): &Line| !line.trim().is_empty();
+    while let Some((first, last)) = lines.iter().position(is_filled).zip(lines.iter().rposition(is_filled)) {
+        let ((number, opening), closing) = (lines[first], lines[last].1);
+        let command = opening.trim_start().trim_start_matches("apply_patch").trim_start();
+        let is_closed = match command.strip_prefix("<<") {
+            Some(word) => closing.trim_end() == word.trim_matches([' ', '-', '\'', '"']),
+            None if opening.starts_with("```") => closing.starts_with("```"),
+            None => break,
+        };
+        lines = match header(closing) {
+            _ if is_closed && first < last => &lines[first + 1..last],
+            Some(("End Patch", _)) => &lines[first + 1..],
+            _ => return Err(Malformed::CutOff(number)),
+        };
+    }
+    Ok(lines)
 }
 
 /// The kind of a line that starts a part of the patch, and what follows its colon.
@@ -125,19 +186,17 @@ fn hunks<'a>(body: &[Line<'a>]) -> Result<Vec<Hunk<'a>>, Malformed> {
         let gap = "\n".repeat(std::mem::take(&mut empty_lines));
         if let Some(hint) = line.strip_prefix("@@") {
             hunks.extend((!hunk.is_empty()).then(|| std::mem::take(&mut hunk)));
-            hunk.hints.extend(Some(hint_in(hint)).filter(|hint| !hint.is_empty()));
+            let (is_numbered, hint) = hint_in(hint);
+            hunk.is_numbered |= is_numbered;
+            hunk.hints.extend(Some(hint).filter(|hint| !hint.is_empty()));
         } else if line.trim_end() == "*** End of File" {
             hunks.push(Hunk { ends_file: true, ..std::mem::take(&mut hunk) });
         } else if line.starts_with("*** ") {
             return Err(Malformed::Header(number));
         } else if !line.starts_with("\\ No newline") {
-            let text = line.strip_prefix([' ', '-', '+']).unwrap_or(line);
-            for (side, other_mark) in [(&mut hunk.old, '+'), (&mut hunk.new, '-')] {
-                side.push_str(&gap);
-                if !line.starts_with(other_mark) {
-                    side.extend([text, "\n"]);
-                }
-            }
+            hunk.marked.push(&gap, line, &[' ', '-', '+']);
+            hunk.unmarked.push(&gap, line, &['-', '+']);
+            hunk.has_line_without_mark |= !line.starts_with([' ', '-', '+']);
         }
     }
     hunks.push(hunk);
@@ -145,12 +204,12 @@ fn hunks<'a>(body: &[Line<'a>]) -> Result<Vec<Hunk<'a>>, Malformed> {
     Ok(hunks)
 }
 
-/// The hint in what follows `@@`: without a closing `@@`, or the line numbers of a unified diff.
-fn hint_in(text: &str) -> &str {
+/// Whether what follows `@@` has the line numbers of a unified diff, and its hint without a closing `@@`.
+fn hint_in(text: &str) -> (bool, &str) {
     let is_numbers =
         |text: &str| text.contains('+') && text.chars().all(|mark| "0123456789+-, ".contains(mark));
     match text.split_once("@@") {
-        Some((numbers, hint)) if is_numbers(numbers) => hint.trim(),
-        _ => text.trim_end().trim_end_matches("@@").trim(),
+        Some((numbers, hint)) if is_numbers(numbers) => (true, hint.trim()),
+        _ => (false, text.trim_end().trim_end_matches("@@").trim()),
     }
 }

@@ -1,5 +1,7 @@
 //! Translates indentation, from the way a passage was quoted to the way the text has it.
 
+use std::collections::HashSet;
+
 use super::fold::is_blank;
 
 /// Spaces to a tab, where nothing shows how many.
@@ -14,6 +16,20 @@ pub(super) fn split(line: &str) -> (&str, &str, &str) {
 
 fn width(indent: &str) -> usize {
     indent.chars().map(|blank| if blank == '\t' { TAB } else { 1 }).sum()
+}
+
+/// The width of a line's indentation, unless the line is blank.
+pub(crate) fn depth(line: &str) -> Option<usize> {
+    let (indent, body, _) = split(line);
+    (!body.is_empty()).then(|| width(indent))
+}
+
+/// Whether a line that is `distance` deeper than `above` is placed by the text of that line, not by levels:
+/// under a list item, or just inside a bracket.
+fn is_aligned(above: &str, distance: usize) -> bool {
+    let mut rest = above.chars().skip(distance.saturating_sub(1));
+    ["- ", "* ", "+ "].iter().any(|marker| above.starts_with(marker))
+        || matches!((rest.next(), rest.next()), (Some('(' | '[' | '{'), Some(_)))
 }
 
 /// Each level of indentation as quoted and as found, shallowest first.
@@ -41,26 +57,114 @@ impl<'a> Levels<'a> {
         starts_line.then(|| levels(true)).flatten().or_else(|| may_skip_first.then(|| levels(false))?)
     }
 
-    /// The text's indentation for a new line that was given `indent`.
-    pub(super) fn translate(&self, indent: &str) -> String {
-        let below = self.pairs.iter().rfind(|(old, _)| width(old) <= width(indent));
-        let base =
-            below.or(self.pairs.first()).filter(|_| self.pairs.iter().any(|(old, found)| old != found));
-        let Some((old, found)) = base else { return indent.to_owned() };
-        let uses_tabs = self.pairs.iter().any(|(_, found)| found.contains('\t'));
-        let distance = width(indent).abs_diff(width(old));
-        let distance = match self.pairs[..] {
-            [a, b, ..] => distance * (width(b.1) - width(a.1)) / (width(b.0) - width(a.0)),
-            _ if uses_tabs => distance.next_multiple_of(TAB),
-            _ => distance,
-        };
-        let blanks = |width: usize| match uses_tabs {
+    fn differ(&self) -> bool {
+        self.pairs.iter().any(|(old, found)| old != found)
+    }
+
+    fn uses_tabs(&self) -> bool {
+        self.pairs.iter().any(|(_, found)| found.contains('\t'))
+    }
+
+    fn blanks(&self, width: usize) -> String {
+        match self.uses_tabs() {
             true => "\t".repeat(width / TAB) + &" ".repeat(width % TAB),
             false => " ".repeat(width),
-        };
-        match below {
-            Some(_) => format!("{found}{}", blanks(distance)),
-            None => blanks(width(found).saturating_sub(distance)),
         }
+    }
+
+    /// A quoted distance in the text's own steps, and whether it comes to a whole number of columns.
+    fn scale(&self, distance: usize) -> (usize, bool) {
+        match self.pairs[..] {
+            [a, b, ..] => {
+                let (scaled, step) = (distance * (width(b.1) - width(a.1)), width(b.0) - width(a.0));
+                (scaled / step, scaled.is_multiple_of(step))
+            }
+            _ if self.uses_tabs() => (distance.next_multiple_of(TAB), true),
+            _ => (distance, true),
+        }
+    }
+
+    /// The text's indentation for `indent`, by the nearest level.
+    pub(super) fn translate(&self, indent: &str) -> String {
+        let below = self.pairs.iter().rfind(|(old, _)| width(old) <= width(indent));
+        let Some((old, found)) = below.or(self.pairs.first()).filter(|_| self.differ()) else {
+            return indent.to_owned();
+        };
+        let (distance, _) = self.scale(width(indent).abs_diff(width(old)));
+        match below {
+            Some(_) => format!("{found}{}", self.blanks(distance)),
+            None => self.blanks(width(found).saturating_sub(distance)),
+        }
+    }
+}
+
+/// Indents the lines of a new text in order, each by the line that it stands under.
+pub(super) struct Indenter<'a> {
+    pub(super) levels: Levels<'a>,
+    /// The depths of aligned lines in the quotation, and of the lines above them. The text shows where these go.
+    quoted: HashSet<(usize, usize)>,
+    /// The lines that the next one may stand under, shallowest first.
+    open: Vec<Open<'a>>,
+}
+
+struct Open<'a> {
+    depth: usize,
+    body: &'a str,
+    indent: String,
+    /// It is aligned, or stands under a line that is, so the levels say nothing of what is below it.
+    is_off_levels: bool,
+}
+
+impl<'a> Indenter<'a> {
+    pub(super) fn new(levels: Levels<'a>, old: &str) -> Self {
+        let lines = Vec::from_iter(old.lines().filter_map(|line| Some((depth(line)?, split(line).1))));
+        let aligned = lines.array_windows().filter(|[a, b]| a.0 < b.0 && is_aligned(a.1, b.0 - a.0));
+        Self { levels, quoted: aligned.map(|[a, b]| (a.0, b.0)).collect(), open: Vec::new() }
+    }
+
+    /// Takes note of a `line` that stays as the text has it, which is `found`.
+    pub(super) fn keep(&mut self, line: &'a str, found: &str) {
+        let Some(depth) = depth(line) else { return };
+        self.close(depth);
+        self.open.push(Open {
+            depth,
+            body: split(line).1,
+            indent: split(found).0.to_owned(),
+            is_off_levels: false,
+        });
+    }
+
+    /// The text's indentation for a new `line`.
+    pub(super) fn indent(&mut self, line: &'a str) -> String {
+        let (given, body, _) = split(line);
+        let Some(depth) = depth(line).filter(|_| self.levels.differ()) else {
+            return self.levels.translate(given);
+        };
+        let is_spanned = self.levels.pairs.last().is_some_and(|(deepest, _)| depth <= width(deepest));
+        let (indent, is_off_levels) = match (self.close(depth), self.open.last()) {
+            (Some(sibling), _) => (sibling.indent, sibling.is_off_levels),
+            (None, Some(above))
+                if is_aligned(above.body, depth - above.depth)
+                    && !self.quoted.contains(&(above.depth, depth)) =>
+            {
+                (above.indent.clone() + &" ".repeat(depth - above.depth), true)
+            }
+            (None, Some(above)) if above.is_off_levels || !is_spanned => {
+                let distance = match self.levels.scale(depth - above.depth) {
+                    (scaled @ 2.., true) => scaled,
+                    _ => depth - above.depth,
+                };
+                (above.indent.clone() + &self.levels.blanks(distance), above.is_off_levels)
+            }
+            (None, _) => (self.levels.translate(given), false),
+        };
+        self.open.push(Open { depth, body, indent: indent.clone(), is_off_levels });
+        indent
+    }
+
+    /// Ends the lines at `depth` and deeper, and gives the one that was at it.
+    fn close(&mut self, depth: usize) -> Option<Open<'a>> {
+        let kept = self.open.partition_point(|line| line.depth < depth);
+        self.open.drain(kept..).next().filter(|line| line.depth == depth)
     }
 }

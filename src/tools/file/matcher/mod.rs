@@ -14,8 +14,9 @@ use std::cell::OnceCell;
 use std::fmt;
 use std::ops::Range;
 
-use fold::{Dash, Folded, is_blank, is_word};
+use fold::{Dash, Folded, is_blank};
 pub(crate) use fold::{STRAY_BYTES, unix};
+pub(crate) use indent::depth;
 pub(crate) use nearest::nearest;
 pub(crate) use rewrite::{LineEnds, changes};
 
@@ -69,6 +70,12 @@ pub(crate) struct Match {
     loose: Option<Dash>,
 }
 
+impl Match {
+    pub(crate) fn is_exact(&self) -> bool {
+        self.loose.is_none()
+    }
+}
+
 /// A text, prepared for any number of searches.
 pub(crate) struct Matcher<'a> {
     text: &'a str,
@@ -89,9 +96,19 @@ impl<'a> Matcher<'a> {
 
     /// The matches of `old` whose range `accepts` takes, in order, overlapping ones included.
     pub(crate) fn find(&self, old: &str, accepts: impl Fn(&Range<usize>) -> bool) -> Vec<Match> {
-        let old = &*unix(old);
-        let exact = self.exact.find(old).map(|(start, end)| start.end..end.start);
-        let mut found = Vec::from_iter(exact.filter(&accepts).map(|range| Match { range, loose: None }));
+        let exact = self
+            .exact
+            .find(&unix(old))
+            .map(|(start, end)| start.end..end.start)
+            .filter(&accepts)
+            .map(|range| Match { range, loose: None })
+            .collect::<Vec<_>>();
+        if exact.is_empty() { self.find_loosely(old, accepts) } else { exact }
+    }
+
+    /// As [`Self::find`], but forgiving even if there is an exact match.
+    pub(crate) fn find_loosely(&self, old: &str, accepts: impl Fn(&Range<usize>) -> bool) -> Vec<Match> {
+        let (old, mut found) = (&*unix(old), Vec::new());
         for dash in [Dash::Single, Dash::Double] {
             let is_repeat = || dash == Dash::Double && !old.contains('—') && !self.text.contains('—');
             if !found.is_empty() || old.trim().is_empty() || is_repeat() {
@@ -109,6 +126,8 @@ impl<'a> Matcher<'a> {
 
     /// The edit that turns the match of `old` into `new`, in the text's own style.
     pub(crate) fn replace(&self, found: &Match, old: &str, new: &str, forgiven: &mut Forgiven) -> Edit {
+        let widened = self.with_whole_indentation(found, old, new);
+        let found = widened.as_ref().unwrap_or(found);
         let range = found.range.clone();
         let passage = rewrite::Passage {
             text: &self.text[range.clone()],
@@ -138,8 +157,21 @@ impl<'a> Matcher<'a> {
         self.line_ends.near(self.text, at)
     }
 
-    /// The range of a loose match, unless it would split a word or change how lines nest. Each of
-    /// `start` and `end` spans the blanks that folding dropped at that end.
+    /// A line that is quoted with too little indentation matches exactly, but only by chance: lines that
+    /// are added or removed with it would be left at the wrong depth. A second line would show the true one.
+    fn with_whole_indentation(&self, found: &Match, old: &str, new: &str) -> Option<Match> {
+        let is_one_line = || old.lines().skip(1).all(str::is_empty) && !old.trim().is_empty();
+        let moves_lines = || old.contains('\n') || new.contains('\n');
+        if !(found.is_exact() && old.starts_with(is_blank) && is_one_line() && moves_lines()) {
+            return None;
+        }
+        let start = self.text[..found.range.start].trim_end_matches(is_blank).len();
+        (start < found.range.start && self.starts_line(start))
+            .then_some(Match { range: start..found.range.end, loose: Some(Dash::Single) })
+    }
+
+    /// The range of a loose match, unless it changes how lines nest, or has an end that is not at a blank or
+    /// a line end: `3` is not `3.5`. Each of `start` and `end` spans the blanks that folding dropped there.
     fn settle(&self, old: &str, start: Range<usize>, end: Range<usize>) -> Option<Range<usize>> {
         let (before, after) = (&self.text[..start.end], &self.text[end.start..]);
         let inner = &self.text[start.end..end.start];
@@ -150,19 +182,14 @@ impl<'a> Matcher<'a> {
         let opens_line = self.starts_line(blanks_from);
         let closes_line = matches!(self.text.as_bytes()[blanks_to..], [] | [b'\n', ..] | [b'\r', b'\n', ..]);
 
-        let from = if old.starts_with(is_blank) {
-            (opens_line || blanks_from < start.end || inner.starts_with(['\r', '\n']))
-                .then_some(blanks_from)?
-        } else if opens_line && !old.starts_with('\n') {
-            blanks_from
-        } else {
-            (!(before.ends_with(is_word) && inner.starts_with(is_word))).then_some(start.end)?
-        };
-        let to = if old.ends_with(is_blank) {
-            (closes_line || blanks_to > end.start || inner.ends_with('\n')).then_some(blanks_to)?
-        } else {
-            (!(inner.ends_with(is_word) && after.starts_with(is_word))).then_some(end.start)?
-        };
+        let starts_apart = opens_line || blanks_from < start.end || inner.starts_with(['\r', '\n']);
+        let ends_apart = closes_line || blanks_to > end.start || inner.ends_with('\n');
+        if !(starts_apart && ends_apart) {
+            return None;
+        }
+        let takes_blanks = old.starts_with(is_blank) || opens_line && !old.starts_with('\n');
+        let from = if takes_blanks { blanks_from } else { start.end };
+        let to = if old.ends_with(is_blank) { blanks_to } else { end.start };
         indent::Levels::between(old, &self.text[from..to], self.starts_line(from)).map(|_| from..to)
     }
 }

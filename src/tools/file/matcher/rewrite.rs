@@ -8,7 +8,7 @@ use similar::{Algorithm, DiffOp, DiffTag};
 
 use super::Forgiven;
 use super::fold::{Dash, first_unit, is_blank, is_word};
-use super::indent::{Levels, split};
+use super::indent::{Indenter, Levels, split};
 
 /// After this long a diff settles for a correct answer that is not the shortest.
 const PATIENCE: Duration = Duration::from_millis(500);
@@ -64,8 +64,8 @@ impl Passage<'_> {
     pub(super) fn rewrite(&self, old: &str, new: &str, forgiven: &mut Forgiven) -> String {
         let found = self.lines();
         let (old_lines, new_lines) = (Vec::from_iter(old.split('\n')), Vec::from_iter(new.split('\n')));
-        let loose =
-            self.loose.zip(self.loose.and_then(|_| Levels::between(old, self.text, self.starts_line)));
+        let levels = self.loose.and_then(|_| Levels::between(old, self.text, self.starts_line));
+        let mut loose = self.loose.zip(levels.map(|levels| Indenter::new(levels, old)));
         if loose.is_some() {
             for (index, (old, (found, _))) in old_lines.iter().zip(&found).enumerate() {
                 note_differences(old, found, index > 0 || self.starts_line, forgiven);
@@ -76,16 +76,21 @@ impl Passage<'_> {
             let (tag, from, to) = change.as_tag_tuple();
             for (step, index) in to.enumerate() {
                 let (line, beside) = (new_lines[index], (from.start + step).min(from.end.saturating_sub(1)));
-                match &loose {
+                match &mut loose {
                     None => out.push_str(line),
-                    Some(_) if tag == DiffTag::Equal => out.push_str(found[beside].0),
-                    Some((dash, levels)) => {
+                    Some((_, indenter)) if tag == DiffTag::Equal => {
+                        if beside > 0 || indenter.levels.covers_first_line {
+                            indenter.keep(line, found[beside].0);
+                        }
+                        out.push_str(found[beside].0);
+                    }
+                    Some((dash, indenter)) => {
                         let (indent, body, trail) = split(line);
-                        if index == 0 && !levels.covers_first_line {
+                        if index == 0 && !indenter.levels.covers_first_line {
                             let is_kept = indent == split(old_lines[0]).0 || self.starts_line;
                             out.push_str(if is_kept { split(found[0].0).0 } else { indent });
                         } else if !body.is_empty() || index + 1 == new_lines.len() && !indent.is_empty() {
-                            out.push_str(&levels.translate(indent));
+                            out.push_str(&indenter.indent(line));
                         }
                         let near = from.start.max(beside.saturating_sub(REACH))..from.end.min(beside + REACH);
                         match near.max_by_key(|&at| (shared_ends(split(old_lines[at]).1, body), at == beside))
