@@ -37,6 +37,14 @@ pub enum Withheld {
     MissingProgram,
     /// Its own `check` failed, or its settings do not fit.
     CheckFailed,
+    /// Its mounted server has not been started.
+    NotStarted,
+    /// Its mounted server cannot be reached, hangs or has died.
+    ServerDown,
+    /// It is mounted, and is not what the lock file records.
+    LockMismatch,
+    /// It is mounted, and its definition cannot be used, or its server lacks a tool that is named.
+    Unusable,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -59,7 +67,7 @@ impl Withheld {
 }
 
 impl Availability {
-    /// The tool's name.
+    /// The tool's name; or `SERVER__*`, for a mounted server whose tools are not known.
     pub fn name(&self) -> &str {
         &self.name
     }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use super::mounts::Mounted;
 use crate::args::{Contract, UnknownArguments};
 use crate::tool::{Approval, DEFAULT_MAX_OUTPUT, DEFAULT_TIMEOUT, Definition, Tool, name};
 
@@ -15,6 +16,7 @@ pub(crate) struct Entry {
     pub(crate) enabled: bool,
     /// Whether it is declared in YAML.
     pub(crate) is_declared: bool,
+    pub(crate) mounted: Option<Mounted>,
     pub(crate) timeout: Duration,
     pub(crate) max_wait: Duration,
     /// The variables that it or its home requires.
@@ -35,6 +37,7 @@ impl Entry {
         Self {
             enabled: true,
             is_declared: false,
+            mounted: None,
             timeout: tool.timeout.unwrap_or(DEFAULT_TIMEOUT),
             max_wait: DEFAULT_MAX_WAIT,
             required: Arc::default(),
@@ -66,6 +69,11 @@ impl Entry {
             output_schema: self.tool.output_schema().map(Arc::new),
             read_only: self.tool.read_only,
         })
+    }
+
+    /// Whether it only stands for tools of a server whose list is not known.
+    pub(crate) fn is_placeholder(&self) -> bool {
+        self.mounted.as_ref().is_some_and(|mounted| mounted.is_placeholder)
     }
 
     /// Whether a hook can see its calls. One that forwards is seen as the tool that it names.

@@ -48,9 +48,14 @@ impl fmt::Display for Explanation {
 impl Offer {
     pub(crate) fn explain(&self, selection: &Selection, tool: &str) -> Option<Explanation> {
         let availability = self.standing(tool)?.clone();
+        let tool = availability.name();
         let mut tracer = Tracer { catalog: &self.catalog, tool, facts: Vec::new() };
         if let Some(entry) = self.catalog.entries.get(tool) {
-            let how = if entry.is_declared { "declared" } else { "defined" };
+            let how = match entry.mounted {
+                Some(_) => "mounted",
+                None if entry.is_declared => "declared",
+                None => "defined",
+            };
             tracer.add(
                 Some(entry.tool.origin.clone()),
                 format!("it is {how} here, at home in `{}`", entry.tool.toolset),
@@ -63,7 +68,8 @@ impl Offer {
             }
             tracer.policy(entry);
         }
-        Some(Explanation { availability, facts: tracer.facts })
+        let facts = tracer.facts;
+        Some(Explanation { availability, facts })
     }
 }
 
@@ -200,8 +206,8 @@ impl Tracer<'_> {
 
     fn policy(&mut self, entry: &Entry) {
         let (tool, config) = (&entry.tool, &self.catalog.config);
-        let approval_in_code =
-            tool.approval.is_some() && tool.approval >= config.tools.defaults.policy.approval;
+        let approval_in_code = tool.approval.is_some()
+            && (entry.mounted.is_some() || tool.approval >= config.tools.defaults.policy.approval);
         for (key, value, in_code) in [
             ("enabled", entry.enabled.to_string(), false),
             ("approval", entry.approval.to_string(), approval_in_code),

@@ -7,10 +7,13 @@ mod deferred;
 mod entry;
 mod error;
 mod explain;
+mod mounts;
 mod needs;
 mod offer;
 mod policy;
+mod sections;
 mod selection;
+mod servers;
 pub(crate) mod tokens;
 mod toolsets;
 
@@ -21,6 +24,7 @@ pub use self::availability::{Availability, Withheld};
 pub(crate) use self::entry::Entry;
 pub use self::error::{BuildError, SessionError};
 pub use self::explain::Explanation;
+pub(crate) use self::mounts::{Mount, Mounting, placeholder};
 pub(crate) use self::offer::{Offer, Offered};
 pub(crate) use self::policy::duration;
 #[cfg(feature = "serve")]
@@ -45,7 +49,8 @@ pub(crate) struct LeftOut {
 
 /// Every tool of a rack and every toolset, as the configuration makes them.
 pub(crate) struct Catalog {
-    pub(crate) config: Config,
+    pub(crate) config: Arc<Config>,
+    pub(crate) mounting: Mounting,
     pub(crate) entries: BTreeMap<Name, Arc<Entry>>,
     pub(crate) left_out: BTreeMap<Name, LeftOut>,
     /// Each comes after those that it includes.
@@ -62,7 +67,8 @@ impl Catalog {
     pub(crate) fn new(
         packs: &[Pack],
         tools: &[Tool],
-        config: Config,
+        config: Arc<Config>,
+        mounting: Mounting,
         diagnostics: &mut Vec<Diagnostic>,
     ) -> Result<Self, BuildError> {
         let mut entries = BTreeMap::<_, Entry>::new();
@@ -100,6 +106,7 @@ impl Catalog {
                 "split them over several racks",
             ));
         } else {
+            mounting.add(&config, &mut entries, diagnostics);
             policy::apply(&config, &mut entries, &mut left_out, diagnostics);
             left_out.retain(|name, _| !entries.contains_key(name));
             // These two stand in for deferred tools, whichever toolsets those are in.
@@ -172,7 +179,7 @@ impl Catalog {
             .filter_map(|(name, entry)| Some((entry.tool.service?, Arc::clone(name))))
             .collect();
         let entries = entries.into_iter().map(|(name, entry)| (name, Arc::new(entry))).collect();
-        Ok(Self { config, entries, left_out, toolsets, services, variables })
+        Ok(Self { config, mounting, entries, left_out, toolsets, services, variables })
     }
 
     /// Whether a tool or a toolset requires the variable `name`.
@@ -184,9 +191,16 @@ impl Catalog {
     }
 }
 
-/// Whether `name` is that of a mounted server's tool, which only the server can confirm.
+/// The mounted server that `name`, or a pattern, is under.
+pub(crate) fn server_of<'a>(config: &Config, name: &'a str) -> Option<&'a str> {
+    name.split_once("__")
+        .map(|(server, _)| server)
+        .filter(|server| config.tools.mcp_servers.contains_key(*server))
+}
+
+/// Whether `name` is under a mounted server, and so is for `mounts` to judge.
 fn is_mounted(config: &Config, name: &str) -> bool {
-    name.split_once("__").is_some_and(|(server, _)| config.tools.mcp_servers.contains_key(server))
+    server_of(config, name).is_some()
 }
 
 /// Suggests the nearest of many names, for only so many mistakes: each costs a pass over them all.

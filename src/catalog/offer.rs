@@ -8,7 +8,8 @@ use foldhash::{HashMap, HashMapExt};
 use super::availability::Obstacle;
 use super::deferred::Deferred;
 use super::needs::{self, Needs};
-use super::{Availability, Catalog, Entry, Name, Selection, SessionError, Withheld};
+use super::selection::Chosen;
+use super::{Availability, Catalog, Entry, Name, Selection, SessionError, Withheld, placeholder, server_of};
 use crate::tool::name::{excerpt, list, nearest};
 use crate::tool::{Approval, Binding, Definition, Environment, Error, ErrorKind, Service, Vars};
 
@@ -51,6 +52,27 @@ impl Offered {
     }
 }
 
+/// Why a session does not want a tool, or else all that the tool requires and the session lacks.
+pub(super) fn obstacles(entry: &Entry, chosen: &Chosen<'_>, needs: &mut Needs<'_>) -> Vec<Obstacle> {
+    let tool = &entry.tool;
+    let of_server = entry.mounted.as_ref().and_then(|mounted| mounted.obstacle.as_ref());
+    let unwanted = of_server
+        .filter(|obstacle| matches!(obstacle.kind, Withheld::NotCompiled | Withheld::Disabled))
+        .cloned()
+        .or_else(|| (!entry.enabled).then(|| Obstacle::new(Withheld::Disabled, "it has `enabled: false`")))
+        .or_else(|| chosen.obstacle(&tool.name))
+        .or_else(|| {
+            (entry.approval == Approval::Deny)
+                .then(|| Obstacle::new(Withheld::Denied, "its approval is `deny`"))
+        });
+    if let Some(unwanted) = unwanted {
+        return vec![unwanted];
+    }
+    let mut lacks = needs.unmet("it", &tool.requires_env, &tool.requires_bin);
+    lacks.extend(chosen.lacking(&tool.name, &tool.toolset).flat_map(|(_, lacks)| lacks).cloned());
+    lacks
+}
+
 impl Offer {
     /// Nothing is offered that one of `ceilings` does not offer; each comes with the reason.
     pub(crate) fn new(
@@ -71,17 +93,9 @@ impl Offer {
         for (name, entry) in tools {
             let (toolset, description) =
                 (Arc::clone(&entry.tool.toolset), Arc::clone(&entry.tool.description));
-            let unwanted = (!entry.enabled)
-                .then(|| Obstacle::new(Withheld::Disabled, "it has `enabled: false`"))
-                .or_else(|| chosen.obstacle(name))
-                .or_else(|| {
-                    (entry.approval == Approval::Deny)
-                        .then(|| Obstacle::new(Withheld::Denied, "its approval is `deny`"))
-                });
-            let mut obstacles = Vec::from_iter(unwanted);
+            let mut obstacles = obstacles(entry, &chosen, &mut needs);
             if obstacles.is_empty() {
-                obstacles = needs.unmet("it", &entry.tool.requires_env, &entry.tool.requires_bin);
-                obstacles.extend(chosen.lacking(name, &toolset).flat_map(|(_, lacks)| lacks).cloned());
+                obstacles.extend(entry.mounted.as_ref().and_then(|mounted| mounted.obstacle.clone()));
             }
             if obstacles.is_empty() {
                 let ceiling = ceilings.iter().find(|(ceiling, _)| !ceiling.offered.contains_key(name));
@@ -157,7 +171,8 @@ impl Offer {
             .availability
             .iter()
             .filter(move |tool| tool.withheld().is_none_or(|why| lacking && why.is_lack()));
-        shown.filter_map(|tool| self.catalog.entries.get(&tool.name)).map(|entry| &**entry)
+        let entries = shown.filter_map(|tool| self.catalog.entries.get(&tool.name));
+        entries.map(|entry| &**entry).filter(|entry| !entry.is_placeholder())
     }
 
     /// What a model is shown of [`entries`](Self::entries).
@@ -179,8 +194,10 @@ impl Offer {
         self.offered.contains_key(name).then_some(name)
     }
 
+    /// That of `name`, or of its server if the tools of that are not known.
     pub(crate) fn standing(&self, name: &str) -> Option<&Availability> {
-        let index = self.availability.binary_search_by(|tool| tool.name().cmp(name)).ok()?;
+        let find = |name: &str| self.availability.binary_search_by(|tool| tool.name().cmp(name)).ok();
+        let index = find(name).or_else(|| find(&placeholder(server_of(&self.catalog.config, name)?)))?;
         self.availability.get(index)
     }
 
@@ -221,10 +238,16 @@ impl Offer {
             } else {
                 ErrorKind::NotOffered
             };
-            return Error::of(
-                kind,
-                format!("the tool `{name}` is not offered: {}", tool.reason().unwrap_or_default()),
-            );
+            let reason = match tool.withheld() {
+                // The difference is text that nobody has reviewed, which a model must not be shown.
+                Some(Withheld::LockMismatch) => {
+                    "it is not what tools.lock.json records; the `explain` command shows the difference"
+                        .to_owned()
+                }
+                _ => tool.reason().unwrap_or_default(),
+            };
+            let error = Error::of(kind, format!("the tool `{}` is not offered: {reason}", excerpt(name)));
+            return if tool.withheld() == Some(Withheld::ServerDown) { error.retryable() } else { error };
         }
         let names: BTreeSet<_> = self.offered.keys().map(|name| &**name).collect();
         let way_out = match nearest(name, names.iter().copied()) {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{Entry, LeftOut, Name, Suggestions, is_mounted, matches};
+use super::{Entry, LeftOut, Name, Suggestions, is_mounted};
 use crate::args::{Exact, Problem};
 use crate::config::declared::Declaration;
 use crate::config::model::{Policy, Requirement, ToolEntry};
@@ -126,7 +126,9 @@ fn rate(text: &str) -> Option<(usize, Duration)> {
 fn tune(entry: &mut Entry, own: &Policy, defaults: &Policy) {
     let tool = &mut entry.tool;
     entry.enabled = own.enabled.or(defaults.enabled).unwrap_or(true);
-    entry.approval = own.approval.or(tool.approval.max(defaults.approval)).unwrap_or_default();
+    // A server's is written in YAML as the tool's own is, so it may be looser than the default.
+    let of_server = tool.approval.filter(|_| entry.mounted.is_some());
+    entry.approval = own.approval.or(of_server).or(tool.approval.max(defaults.approval)).unwrap_or_default();
     entry.unknown_arguments = own.unknown_arguments.or(defaults.unknown_arguments).unwrap_or_default();
     tool.max_concurrency = own.max_concurrency.or(tool.max_concurrency).or(defaults.max_concurrency);
     let flag = |own: Option<bool>, in_code: bool, default: Option<bool>| {
@@ -210,13 +212,13 @@ pub(super) fn verify_requirements(
     }
 }
 
-struct Reader<'a> {
-    yaml: &'a Document,
-    diagnostics: &'a mut Vec<Diagnostic>,
+pub(super) struct Reader<'a> {
+    pub(super) yaml: &'a Document,
+    pub(super) diagnostics: &'a mut Vec<Diagnostic>,
 }
 
 impl Reader<'_> {
-    fn error(
+    pub(super) fn error(
         &mut self,
         code: Code,
         origin: crate::tool::Origin,
@@ -269,7 +271,7 @@ impl Reader<'_> {
         }
     }
 
-    fn time(&mut self, text: Option<&str>, pointer: &str) -> Option<Duration> {
+    pub(super) fn time(&mut self, text: Option<&str>, pointer: &str) -> Option<Duration> {
         let time = duration(text?);
         if time.is_none() {
             let flaw = if text?.parse::<f64>().is_ok_and(|number| number > 0.0) {
@@ -286,91 +288,6 @@ impl Reader<'_> {
             );
         }
         time
-    }
-
-    fn verify_hooks(&mut self, config: &Config, tools: &[&Name]) {
-        for (name, hook) in &config.tools.hooks {
-            let (yaml, pointer) = (self.yaml, format!("/hooks/{}", step(name)));
-            self.time(hook.timeout.as_deref(), &format!("{pointer}/timeout"));
-            if hook.before.is_none() && hook.after.is_none() && !yaml.is_damaged(&pointer) {
-                self.error(
-                    Code::InvalidValue,
-                    yaml.key(&pointer),
-                    "this hook runs nothing",
-                    "give it `before` or `after`",
-                );
-            }
-            for (index, pattern) in hook.tools.iter().flatten().enumerate() {
-                if !tools.iter().any(|tool| matches(pattern, tool))
-                    && !config.is_partial
-                    && !is_mounted(config, pattern)
-                {
-                    let help = Suggestions::new().help(
-                        pattern,
-                        tools.iter().map(|tool| &***tool),
-                        "the `list` command shows every tool",
-                    );
-                    let message = format!("there is no tool that matches `{}`", name::excerpt(pattern));
-                    self.error(
-                        Code::UnknownTool,
-                        yaml.at(&format!("{pointer}/tools/{index}")),
-                        message,
-                        help,
-                    );
-                }
-            }
-        }
-    }
-
-    /// The keys beside `defaults` and `tools`.
-    fn verify_rest(&mut self, config: &Config) {
-        #[cfg(feature = "terminal")]
-        super::commands::verify(config, self.diagnostics);
-        let yaml = self.yaml;
-        for (name, server) in &config.tools.mcp_servers {
-            let pointer = format!("/mcp_servers/{}", step(name));
-            if !name::is_legal(name) || name.contains("__") || name == "all" {
-                let message = format!("`{}` cannot start the names of a server's tools", name::excerpt(name));
-                self.error(
-                    Code::InvalidName,
-                    yaml.key(&pointer),
-                    message,
-                    format!("{}, with no `__`", name::RULE),
-                );
-            }
-            let is_clear = server.command.is_some() != server.url.is_some()
-                && (server.url.is_some() || server.headers.is_none());
-            if !is_clear && !yaml.is_damaged(&pointer) {
-                let help = "give it either `command`, or `url` and any `headers`";
-                self.error(
-                    Code::InvalidValue,
-                    yaml.key(&pointer),
-                    "it is not clear how to reach this server",
-                    help,
-                );
-            }
-        }
-        if yaml.keys("").any(|key| ["model", "mcp_servers", "hooks"].contains(&key)) {
-            yaml.each_text(&mut |pointer, text| {
-                if let (true, Err(flaw)) = (
-                    ["/model/", "/mcp_servers/", "/hooks/"].iter().any(|start| pointer.starts_with(start)),
-                    variables::pieces(text),
-                ) {
-                    self.error(Code::InvalidTemplate, yaml.at(pointer), flaw, variables::HELP);
-                }
-            });
-        }
-        for key in ["network", "mcp_servers", "model"] {
-            if let Some(origin) = yaml.find(&format!("/{key}")) {
-                let message = format!("`{key}` is valid, but nothing in this version acts on it");
-                self.diagnostics.push(Diagnostic::warning(
-                    Code::NoEffect,
-                    origin,
-                    message,
-                    "do not count on it, or remove it",
-                ));
-            }
-        }
     }
 
     fn declare(&mut self, name: &str, given: &ToolEntry, defaults: &Policy, pointer: &str) -> Option<Entry> {
@@ -416,7 +333,7 @@ impl Reader<'_> {
                 .filter(|shared| tool.settings.is_some() && yaml.find(shared).is_some())
         };
         let Some(pointer) = own.or_else(shared).filter(|pointer| !yaml.is_damaged(pointer)) else { return };
-        if entry.is_declared || !tool.takes_settings() {
+        if entry.is_declared || entry.mounted.is_some() || !tool.takes_settings() {
             let message = format!("the tool `{}` takes no settings", tool.name);
             return self.error(Code::InvalidSettings, yaml.key(&pointer), message, "remove them");
         }

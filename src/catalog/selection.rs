@@ -74,7 +74,9 @@ impl Selection {
             };
             return Err(SessionError::UnknownToolset { name: excerpt(name), hint });
         }
-        match self.disabled.iter().find(|name| !tools().chain(toolsets()).any(|known| known == *name)) {
+        let is_known =
+            |name: &str| catalog.awaits(name) || tools().chain(toolsets()).any(|known| known == name);
+        match self.disabled.iter().find(|name| !is_known(name)) {
             Some(name) => Err(SessionError::UnknownName {
                 name: excerpt(name),
                 hint: hint(name, tools().chain(toolsets())),

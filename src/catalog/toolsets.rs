@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use indexmap::IndexMap;
 
 use super::policy::{TOOLSET_NAME_HELP, is_toolset_name, verify_requirements};
-use super::{Name, Suggestions, is_mounted};
+use super::{Name, Suggestions, is_mounted, placeholder};
 use crate::config::model::ToolsetEntry;
 use crate::config::{Code, Config, Diagnostic, step};
 use crate::tool::EnvNeed;
@@ -229,7 +229,7 @@ impl<'a> Resolver<'a> {
             self.homes.range::<str, _>((std::ops::Bound::Included(start), std::ops::Bound::Unbounded));
         let candidates = from_start.map(|(name, _)| name).take_while(|name| name.starts_with(start));
         let candidates = candidates.take(if pattern.contains('*') { usize::MAX } else { 1 });
-        let found: Vec<_> = candidates
+        let mut found: Vec<_> = candidates
             .filter(|name| ***name == *pattern || matches(pattern, name) && !self.aside.contains(name))
             .cloned()
             .collect();
@@ -260,7 +260,22 @@ impl<'a> Resolver<'a> {
                 help,
             );
         }
+        if !may_be_toolset && (found.is_empty() || pattern.contains('*')) {
+            found.extend(self.placeholders(pattern));
+        }
         found
+    }
+
+    /// What stands for each server whose tools are not known, and might match `pattern`.
+    fn placeholders(&self, pattern: &str) -> Vec<Name> {
+        let might_match = |name: &String| {
+            let prefix = name.trim_end_matches('*');
+            pattern.starts_with(prefix)
+                || pattern.split_once('*').is_some_and(|(start, _)| prefix.starts_with(start))
+        };
+        let names =
+            self.config.tools.mcp_servers.keys().map(|server| placeholder(server)).filter(might_match);
+        names.filter(|name| self.homes.contains_key(name.as_str())).map(Name::from).collect()
     }
 
     fn expect_toolset(&mut self, name: &str, pointer: &str) {

@@ -17,7 +17,8 @@ use crate::tool::{Context, Finding, Origin};
 
 pub(super) fn all(catalog: &Catalog, diagnostics: &mut Vec<Diagnostic>) {
     let mut mentions = BTreeMap::new();
-    for (name, entry) in &catalog.entries {
+    // A mounted tool is not the user's to correct. One that cannot be used is withheld.
+    for (name, entry) in catalog.entries.iter().filter(|(_, entry)| entry.mounted.is_none()) {
         let mut tool = Lint { catalog, entry, pointer: format!("/tools/{}", step(name)), diagnostics };
         if tool.compiles() {
             tool.defaults();

@@ -8,13 +8,16 @@ mod report;
 mod secrets;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 pub use self::lock::LockError;
 use self::lock::{Baseline, Lock, Saved};
 pub use self::report::{Report, ReportFormat};
 use crate::catalog::{BuildError, Catalog};
 use crate::config::Diagnostic;
-use crate::rack::{RackBuilder, Recipe};
+use crate::rack::{RackBuilder, Recipe, with_dotenv};
+use crate::sources::mcp::Records;
+use crate::tool::Vars;
 
 /// A check of a rack, as `toolrack check` makes it. [`RackBuilder::check`] starts one.
 ///
@@ -30,6 +33,8 @@ use crate::rack::{RackBuilder, Recipe};
 pub struct Check {
     /// Once a check has run with `tools_from_lock`, this holds the lock file's tools.
     pub(crate) recipe: Recipe,
+    /// For the servers that locking starts.
+    vars: Arc<Vars>,
     locked: bool,
     against: Option<PathBuf>,
     tools_from_lock: bool,
@@ -37,8 +42,14 @@ pub struct Check {
 
 impl RackBuilder {
     /// Starts a check of these tools and this configuration. It needs no state and no variable.
-    pub fn check(self) -> Check {
-        Check { recipe: self.recipe, locked: false, against: None, tools_from_lock: false }
+    pub fn check(mut self) -> Check {
+        Check {
+            vars: self.take_vars(),
+            recipe: self.recipe,
+            locked: false,
+            against: None,
+            tools_from_lock: false,
+        }
     }
 }
 
@@ -73,10 +84,11 @@ impl Check {
     }
 
     /// Writes `tools.lock.json` in the last configuration folder, in one step, and gives its path.
-    /// That accepts every difference from the file that was there.
+    /// That accepts every difference from the file that was there. Mounted servers are started, to
+    /// record their tools.
     ///
     /// # Errors
-    /// If the configuration has an error, the file is in a newer format, or it cannot be written.
+    /// If the configuration has an error, a server fails, the file is in a newer format, or it cannot be written.
     pub async fn lock(mut self) -> Result<PathBuf, LockError> {
         let path = self.lock_path().ok_or(LockError::NoFolder)?;
         let refusal = |diagnostics| LockError::Build(BuildError::Config { diagnostics });
@@ -86,10 +98,16 @@ impl Check {
             Err(problem) => return Err(refusal(vec![problem])),
         };
         self.stand_in(saved.as_ref()).map_err(|problem| refusal(vec![problem]))?;
-        let (catalog, mut diagnostics) = self.examine()?;
-        if diagnostics.iter().any(Diagnostic::is_error) {
+        let sound = |records: Option<Records>| {
+            let (catalog, mut diagnostics) = self.examine(|| Ok(records))?;
             Diagnostic::sort(&mut diagnostics);
-            return Err(refusal(diagnostics));
+            if diagnostics.iter().any(Diagnostic::is_error) { Err(refusal(diagnostics)) } else { Ok(catalog) }
+        };
+        let mut catalog = sound(None)?;
+        if !catalog.config.tools.mcp_servers.is_empty() {
+            let old = Records::read(&self.recipe.folders).ok().flatten().unwrap_or_default();
+            let vars = with_dotenv(&self.vars, &catalog);
+            catalog = sound(Some(lock::survey(&catalog, vars, old, self.tools_from_lock).await?))?;
         }
         match Lock::of(&self.recipe, &catalog).write(&path) {
             Ok(()) => Ok(path),
@@ -106,7 +124,9 @@ impl Check {
             // With no tools to go by, every name in the configuration would be an error too.
             return Ok(Report::new(vec![problem], Default::default()));
         }
-        let (catalog, mut diagnostics) = self.examine()?;
+        // What is wrong with the rack's own lock is reported below, in more detail.
+        let records = || if own.is_err() { Ok(None) } else { Records::read(&self.recipe.folders) };
+        let (catalog, mut diagnostics) = self.examine(records)?;
 
         let own = (if self.locked { Baseline::Locked } else { Baseline::Own }, own);
         let base = self.against.as_deref().map(|path| (Baseline::Base, Saved::read(Some(path), true)));
@@ -118,7 +138,7 @@ impl Check {
             }
         }
         lock::compare(&self.recipe, &catalog, &baselines, &mut diagnostics);
-        let mut texts = catalog.config.texts;
+        let mut texts = catalog.config.texts.clone();
         texts.extend(baselines.into_iter().map(|(_, saved)| (saved.name, Some(saved.text))));
         Ok(Report::new(diagnostics, texts))
     }
@@ -134,9 +154,12 @@ impl Check {
         Ok(())
     }
 
-    /// Every problem that has nothing to do with a lock file.
-    fn examine(&self) -> Result<(Catalog, Vec<Diagnostic>), BuildError> {
-        let (catalog, mut diagnostics) = self.recipe.read()?;
+    /// Every problem that is not a difference from a lock file.
+    fn examine(
+        &self,
+        records: impl FnOnce() -> Result<Option<Records>, Diagnostic>,
+    ) -> Result<(Catalog, Vec<Diagnostic>), BuildError> {
+        let (catalog, mut diagnostics) = self.recipe.read_with(records)?;
         lints::all(&catalog, &mut diagnostics);
         secrets::find(&catalog.config, &mut diagnostics);
         Ok((catalog, diagnostics))

@@ -20,6 +20,13 @@ pub(super) struct Flags {
     dry_run: bool,
 }
 
+impl Flags {
+    /// The tool, unless it is the one whose scripts call any other.
+    pub(super) fn sole_tool(&self) -> Option<String> {
+        (self.tool != "execute_code").then(|| self.tool.clone())
+    }
+}
+
 pub(super) async fn run(flags: Flags, session: &Session) -> Result<(), Stop> {
     let arguments = match flags.arguments {
         Some(dash) if dash == "-" => Input::open()?.text(args::MAX_BYTES)?,

@@ -58,6 +58,7 @@ pub(super) async fn run(flags: Flags, shared: Shared, mut rack: RackBuilder) -> 
     {
         let mut rack = Rack::builder();
         rack.recipe = check.recipe;
+        rack.recipe.is_inert = true;
         if let Err(error) = shared.choose(rack.build().await?.session()).open().await
             && !matches!(error, SessionError::MissingState { .. })
         {

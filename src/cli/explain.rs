@@ -1,8 +1,9 @@
 //! `explain`: why a tool is or is not offered.
 
 use super::console::{self, Stop};
+use crate::catalog::placeholder;
 use crate::tool::name::{excerpt, hint, list};
-use crate::{Availability, Rack, Session};
+use crate::{Availability, Session};
 
 #[derive(clap::Args)]
 pub(super) struct Flags {
@@ -13,12 +14,13 @@ pub(super) struct Flags {
     json: bool,
 }
 
-pub(super) fn run(flags: &Flags, rack: &Rack, session: &Session) -> Result<(), Stop> {
-    match session.explain(&flags.tool) {
+pub(super) fn run(flags: &Flags, session: &Session) -> Result<(), Stop> {
+    let catalog = session.catalog();
+    match session.explain(&flags.tool).or_else(|| session.explain(&placeholder(&flags.tool))) {
         Some(explanation) if flags.json => console::print_json(&explanation),
         Some(explanation) => console::print(&explanation.to_string()),
-        None if rack.tools_in(&flags.tool).is_some() => {
-            let tools = list(rack.tools_in(&flags.tool).unwrap_or_default());
+        None if let Some(toolset) = catalog.toolsets.get(flags.tool.as_str()) => {
+            let tools = list(&toolset.members);
             Err(Stop::Unusable(format!("`{}` is a toolset: name one of its tools ({tools})", flags.tool)))
         }
         None => {

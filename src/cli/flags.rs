@@ -47,6 +47,9 @@ pub(super) struct Shared {
     /// Do not show the calls on stderr as they run
     #[arg(long, short)]
     pub(super) quiet: bool,
+    /// The one tool that will be called, so that no other's server is started.
+    #[arg(skip)]
+    pub(super) sole_tool: Option<String>,
 }
 
 impl Flags {
@@ -78,7 +81,10 @@ impl Flags {
 }
 
 impl Shared {
-    fn add(&mut self, Self { config, toolset, disable, require_env, yes, token_budget, audit, quiet }: Self) {
+    fn add(
+        &mut self,
+        Self { config, toolset, disable, require_env, yes, token_budget, audit, quiet, sole_tool: _ }: Self,
+    ) {
         self.config.extend(config);
         if let Some(more) = toolset {
             self.toolset.get_or_insert_default().extend(more);

@@ -1,11 +1,11 @@
 //! `list`: every tool or toolset, what it costs, and why any tool is not offered.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
 use super::console::{self, Stop};
-use crate::{Availability, Rack, Session};
+use crate::{Availability, Session, Withheld};
 
 #[derive(clap::Args)]
 pub(super) struct Flags {
@@ -32,16 +32,18 @@ struct ToolsetRow {
     estimated_tokens: usize,
 }
 
-pub(super) fn run(flags: &Flags, rack: &Rack, session: &Session) -> Result<(), Stop> {
-    let catalog = &rack.loaded().catalog;
+pub(super) fn run(flags: &Flags, session: &Session) -> Result<(), Stop> {
+    let catalog = session.catalog();
     let costs: BTreeMap<_, _> = catalog
         .entries
         .iter()
+        .filter(|(_, entry)| !entry.is_placeholder())
         .map(|(name, entry)| (&**name, entry.definition().estimated_tokens()))
         .collect();
     let tool_row = |tool: Availability| ToolRow { estimated_tokens: costs.get(tool.name()).copied(), tool };
     let toolset_row = |name: String| {
-        let tools = rack.tools_in(&name).unwrap_or_default();
+        let tools =
+            catalog.toolsets[name.as_str()].members.iter().map(ToString::to_string).collect::<Vec<_>>();
         let description =
             catalog.config.toolsets.toolsets.get(&name).and_then(|toolset| toolset.description.clone());
         ToolsetRow {
@@ -52,7 +54,8 @@ pub(super) fn run(flags: &Flags, rack: &Rack, session: &Session) -> Result<(), S
         }
     };
     let tools: Vec<_> = session.availability().into_iter().map(tool_row).collect();
-    let toolsets: Vec<_> = rack.toolset_names().into_iter().map(toolset_row).collect();
+    let mut toolsets: Vec<_> = catalog.toolsets.keys().map(ToString::to_string).map(toolset_row).collect();
+    toolsets.sort_by(|one, other| one.name.cmp(&other.name));
     match (flags.json, flags.toolsets) {
         (true, false) => console::print_json(&tools),
         (true, true) => console::print_json(&toolsets),
@@ -68,6 +71,26 @@ pub(super) fn run(flags: &Flags, rack: &Rack, session: &Session) -> Result<(), S
                 tools.len()
             );
             console::print(&[tool_table(&tools), toolset_table(&toolsets), total].join("\n"))
+        }
+    }
+}
+
+/// Warns of each mounted server that the session wants and does not get all of, once.
+pub(super) fn tell_withheld_servers(session: &Session) {
+    let (catalog, mut told) = (session.catalog(), BTreeSet::new());
+    for tool in session.availability() {
+        let Some(mounted) = catalog.entries.get(tool.name()).and_then(|entry| entry.mounted.as_ref()) else {
+            continue;
+        };
+        let is_trouble = matches!(
+            tool.withheld(),
+            Some(
+                Withheld::MissingProgram | Withheld::ServerDown | Withheld::LockMismatch | Withheld::Unusable
+            )
+        );
+        if is_trouble && told.insert(&mounted.server) {
+            let (name, reason) = (tool.name(), tool.reason().unwrap_or_default());
+            console::tell("warning", format!("`{name}` is withheld: {reason}"));
         }
     }
 }

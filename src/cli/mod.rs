@@ -63,19 +63,17 @@ pub fn run(rack: RackBuilder) -> ExitCode {
 async fn dispatch(Flags { shared, command }: Flags, rack: RackBuilder) -> Result<(), Stop> {
     match command {
         Command::List(flags) => {
-            with_session(shared, rack, Use::Inspect, async |rack, session| list::run(&flags, rack, session))
-                .await
+            with_session(shared, rack, Use::Inspect, async |_, session| list::run(&flags, session)).await
         }
         Command::Explain(flags) => {
-            with_session(shared, rack, Use::Inspect, async |rack, session| {
-                explain::run(&flags, rack, session)
-            })
-            .await
+            with_session(shared, rack, Use::Inspect, async |_, session| explain::run(&flags, session)).await
         }
         Command::Schema(flags) => {
             with_session(shared, rack, Use::Run, async |_, session| schema::run(&flags, session)).await
         }
         Command::Call(flags) => {
+            let shared =
+                Shared { sole_tool: flags.sole_tool().filter(|_| shared.toolset.is_none()), ..shared };
             with_session(shared, rack, Use::Run, async |_, session| call::run(flags, session).await).await
         }
         Command::Exec(flags) => {
@@ -116,11 +114,15 @@ async fn with_session(
     let rack = load(&shared, rack, purpose).await?;
     let board = progress::Board::new(shared.quiet);
     let mut session = shared.choose(rack.session());
+    session.sole_tool = shared.sole_tool.clone();
     if let Some(prompt) = prompt::Prompt::open(board.clone()) {
         session =
             session.approver(prompt.clone()).on_question(move |question| prompt.clone().question(question));
     }
     let session = session.on_event(move |event| board.hear(event)).open().await?;
+    if purpose == Use::Run {
+        list::tell_withheld_servers(&session);
+    }
     if !session.availability().iter().any(crate::Availability::is_offered) {
         console::tell("warning", "no tool is offered; the `list` and `explain` commands say why");
     }

@@ -60,6 +60,7 @@ pub(super) fn configure(mut rack: RackBuilder, flags: &[PathBuf], purpose: Use) 
     let found = Folder { path: ".".into(), trusted };
     let is_inspected = purpose == Use::Inspect && found.needs_trust(&rack.recipe.packs, &rack.recipe.folders);
     if is_inspected {
+        rack.recipe.is_inert = true;
         console::tell(
             "note",
             "this folder is not trusted, so no tool runs here; the `trust` command changes that",

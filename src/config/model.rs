@@ -155,10 +155,24 @@ pub(crate) struct McpServer {
     /// The program that serves on stdio, and its arguments.
     #[schemars(length(min = 1))]
     pub(crate) command: Option<Vec<String>>,
+    /// Variables for that program. It inherits no credential but those that this entry names.
+    pub(crate) env: Option<IndexMap<String, String>>,
+    /// The folder that it runs in, from the session's root.
+    pub(crate) cwd: Option<String>,
     /// The address of a server that speaks HTTP.
     pub(crate) url: Option<String>,
     /// Headers for that address.
     pub(crate) headers: Option<IndexMap<String, String>>,
+    /// Whether calls of its tools need approval, unless a tool's own entry says otherwise.
+    pub(crate) approval: Option<Approval>,
+    /// Whether to believe it when it says that a tool is read-only.
+    pub(crate) trust: Option<bool>,
+    /// `false` withholds all its tools, and never starts it.
+    pub(crate) enabled: Option<bool>,
+    /// How long one call of its tools may run, with a unit.
+    pub(crate) timeout: Option<String>,
+    /// How long it may take to start and list its tools, with a unit. The default is `30s`.
+    pub(crate) startup_timeout: Option<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]

@@ -45,6 +45,7 @@ fn outcome(entry: &Entry, ending: Ending) -> Outcome {
     match ending {
         Ok(Ok(output)) => Outcome::ok(name, output),
         Ok(Err(Failure::Failed(error))) => Outcome::failed(name, Ran::Yes, error),
+        Ok(Err(Failure::Lost(error))) => Outcome::failed(name, Ran::Unknown, error),
         Ok(Err(failure)) => Outcome::failed(name, Ran::No, failure.into_error()),
         Err(panic) => Outcome::failed(name, Ran::Unknown, panic),
     }

@@ -1,13 +1,14 @@
 //! Builds a rack.
 
 use std::path::PathBuf;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
 use super::{Inner, Rack, Recipe};
 use crate::catalog::BuildError;
 use crate::config::Folder;
 use crate::executor::Hook;
+use crate::sources::mcp::Pool;
 use crate::store::outputs::Outputs;
 use crate::tool::{Pack, Result, States, Tool, Vars};
 
@@ -95,11 +96,16 @@ impl RackBuilder {
     ///
     /// # Errors
     /// If the configuration has an error, a name is used twice or is illegal, or a schema is invalid.
-    pub async fn build(self) -> Result<Rack, BuildError> {
-        let process = if self.ignore_process_env { Vars::default() } else { Vars::of_process() };
-        let vars = Arc::new(self.vars.over(Arc::new(process)));
-        let loaded = Mutex::new(Arc::new(self.recipe.load(&vars, 0)?));
+    pub async fn build(mut self) -> Result<Rack, BuildError> {
+        let vars = self.take_vars();
+        let loaded = Mutex::new(Arc::new(self.recipe.load(&vars)?));
         let (recipe, states) = (self.recipe, self.states);
+        let (generation, changes) = (Arc::new(AtomicU64::new(0)), tokio::sync::watch::Sender::new(()));
+        let (counter, signal) = (Arc::clone(&generation), changes.clone());
+        let pool = Pool::new(move || {
+            counter.fetch_add(1, Ordering::Release);
+            signal.send_replace(());
+        });
         Ok(Rack(Arc::new(Inner {
             recipe,
             vars,
@@ -108,11 +114,18 @@ impl RackBuilder {
             data_dir: self.data_dir,
             shared: Arc::default(),
             loaded,
-            generation: AtomicU64::new(0),
+            pool,
+            generation,
             reloading: Mutex::new(()),
             reload_error: Mutex::default(),
-            changes: tokio::sync::watch::Sender::new(()),
+            changes,
         })))
+    }
+
+    /// The variables that were given, over the process's.
+    pub(crate) fn take_vars(&mut self) -> Arc<Vars> {
+        let process = if self.ignore_process_env { Vars::default() } else { Vars::of_process() };
+        Arc::new(std::mem::take(&mut self.vars).over(Arc::new(process)))
     }
 }
 

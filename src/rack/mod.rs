@@ -9,13 +9,13 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
 pub use self::builder::RackBuilder;
-use self::recipe::Loaded;
-pub(crate) use self::recipe::Recipe;
+pub(crate) use self::recipe::{Loaded, Recipe, with_dotenv};
 pub use self::watch::Watcher;
 use crate::catalog::{Availability, BuildError, Offer, Selection};
 use crate::config::Diagnostic;
 use crate::executor::Shared;
 use crate::session::SessionBuilder;
+use crate::sources::mcp::Pool;
 use crate::store::StoreError;
 use crate::store::grants::{self, Grant};
 use crate::store::outputs::Outputs;
@@ -27,7 +27,7 @@ use crate::tool::{Environment, States, Vars, lock};
 pub struct Rack(pub(crate) Arc<Inner>);
 
 pub(crate) struct Inner {
-    recipe: Recipe,
+    pub(crate) recipe: Recipe,
     /// Those that were given, over the process's.
     vars: Arc<Vars>,
     pub(crate) states: States,
@@ -35,8 +35,9 @@ pub(crate) struct Inner {
     pub(crate) outputs: Arc<Outputs>,
     pub(crate) shared: Arc<Shared>,
     loaded: Mutex<Arc<Loaded>>,
-    /// That of `loaded`, for a call to read with no lock.
-    generation: AtomicU64,
+    pub(crate) pool: Pool,
+    /// Rises after each reload and each change in a mounted server, for a call to read with no lock.
+    generation: Arc<AtomicU64>,
     /// Held through a reload, so that an older reading never replaces a newer one.
     reloading: Mutex<()>,
     /// Why the last reload failed, if it did.
@@ -56,10 +57,15 @@ impl Rack {
         SessionBuilder::new(self.clone(), None)
     }
 
-    /// The name of every tool, offered or not, sorted. The tool layer's own three are left out.
+    /// The name of every tool, offered or not, sorted. The tool layer's own three are left out, and
+    /// so are those of mounted servers, unless the lock file records them.
     pub fn tool_names(&self) -> Vec<String> {
         let loaded = self.loaded();
-        let tools = loaded.catalog.entries.iter().filter(|(_, entry)| entry.tool.service.is_none());
+        let tools = loaded
+            .catalog
+            .entries
+            .iter()
+            .filter(|(_, entry)| entry.tool.service.is_none() && !entry.is_placeholder());
         tools.map(|(name, _)| name.to_string()).collect()
     }
 
@@ -81,6 +87,8 @@ impl Rack {
     }
 
     /// Every tool, sorted by name, and whether a session that adds nothing would be offered it.
+    ///
+    /// This starts no mounted server, so it is a session that says how those stand.
     pub fn availability(&self) -> Vec<Availability> {
         let root = std::env::current_dir().unwrap_or_default();
         let environment =
@@ -142,14 +150,10 @@ impl Rack {
     ) -> Result<(), BuildError> {
         let _alone = lock(&self.0.reloading);
         let old = self.loaded();
-        let new = self
-            .0
-            .recipe
-            .load(&self.0.vars, old.generation + 1)
-            .and_then(|new| accept(&old, &new).map(|()| new));
+        let new = self.0.recipe.load(&self.0.vars).and_then(|new| accept(&old, &new).map(|()| new));
         *lock(&self.0.reload_error) = new.as_ref().err().map(ToString::to_string);
         *lock(&self.0.loaded) = Arc::new(new?);
-        self.0.generation.store(old.generation + 1, Ordering::Release);
+        self.0.generation.fetch_add(1, Ordering::Release);
         self.0.changes.send_replace(());
         Ok(())
     }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 
+use super::servers::Servers;
 use super::views::{Terms, Views};
 use super::{Inner, Session};
 use crate::catalog::{Selection, SessionError};
@@ -26,6 +27,8 @@ pub struct SessionBuilder {
     require_env: bool,
     approver: Option<Arc<dyn AnyApprover>>,
     audit: Option<PathBuf>,
+    /// The one tool that the session is opened to call, so that no other's server is started.
+    pub(crate) sole_tool: Option<String>,
 }
 
 impl SessionBuilder {
@@ -44,6 +47,7 @@ impl SessionBuilder {
             require_env: false,
             approver: None,
             audit: None,
+            sole_tool: None,
         }
     }
 
@@ -165,7 +169,8 @@ impl SessionBuilder {
         })
     }
 
-    /// Checks each tool's requirements, and opens the session.
+    /// Checks each tool's requirements, starts the mounted servers that are needed, and opens the
+    /// session. A server that fails is withheld, and is no error.
     ///
     /// # Errors
     /// If a toolset or a disabled name is unknown, an offered tool's state is missing, the root is
@@ -211,7 +216,7 @@ impl SessionBuilder {
             }
         };
         let shared = Arc::clone(&rack.shared);
-        let Self { rack, parent, selection, vars, require_env, .. } = self;
+        let Self { rack, parent, selection, vars, require_env, sole_tool, .. } = self;
         let views = Views::open(Terms {
             rack,
             parent,
@@ -219,7 +224,9 @@ impl SessionBuilder {
             vars,
             require_env,
             environment: Arc::clone(&environment),
-        })?;
+            servers: Servers::new(sole_tool),
+        })
+        .await?;
         let executor = Executor::new(shared, &views.first.offer, approvals, audit, finishing);
         let inner = Arc::new_cyclic(|host: &Weak<Inner>| {
             environment.host.get_or_init(|| Weak::clone(host) as Weak<dyn Host>);

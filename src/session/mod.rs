@@ -1,6 +1,7 @@
 //! A session: the tools of one conversation.
 
 mod builder;
+mod servers;
 #[cfg(feature = "serve")]
 mod serving;
 mod views;
@@ -81,7 +82,7 @@ impl Session {
     /// If the session could not be opened now. It then stays as it was.
     pub async fn refresh(&self) -> Result<bool, SessionError> {
         let before = self.tools();
-        self.inner.views.refresh()?;
+        self.inner.views.refresh().await?;
         Ok(self.tools() != before)
     }
 

@@ -1,4 +1,4 @@
-//! What a session is offered, as its rack is reloaded.
+//! What a session is offered, as its rack is reloaded and its mounted servers change.
 //!
 //! The definitions that a model was shown stay pinned. Calls go by the current view, which has the
 //! rack's newest policy and never a tool that the pinned one lacks.
@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use super::Session;
+use super::servers::Servers;
 use crate::catalog::{Offer, Selection, SessionError};
 use crate::executor::Policy;
 use crate::rack::Rack;
@@ -21,6 +22,8 @@ pub(super) struct Terms {
     pub(super) vars: Vars,
     pub(super) require_env: bool,
     pub(super) environment: Arc<Environment>,
+    /// A child has none of its own.
+    pub(super) servers: Servers,
 }
 
 pub(super) struct Views {
@@ -34,12 +37,19 @@ pub(super) struct Views {
 
 impl Terms {
     fn view(&self, pinned: Option<&Policy>) -> Arc<Policy> {
-        let loaded = self.rack.loaded();
+        // First, so that a change during the rest makes this view an old one.
+        let generation = self.rack.generation();
         let parent = self.parent.as_ref().map(|parent| parent.inner.views.current());
-        let vars = self
-            .vars
-            .clone()
-            .over(Arc::clone(parent.as_ref().map_or(&loaded.vars, |parent| &parent.offer.vars)));
+        let (catalog, below, hooks) = match &parent {
+            Some(parent) => {
+                (Arc::clone(&parent.offer.catalog), Arc::clone(&parent.offer.vars), Arc::clone(&parent.hooks))
+            }
+            None => {
+                let (loaded, catalog) = self.servers.catalog(self);
+                (catalog, Arc::clone(&loaded.vars), Arc::clone(&loaded.hooks))
+            }
+        };
+        let vars = self.vars.clone().over(below);
         let ceilings: Vec<_> = [
             parent.as_ref().map(|parent| (&*parent.offer, "the parent session does not offer it")),
             pinned.map(|pinned| {
@@ -49,16 +59,16 @@ impl Terms {
         .into_iter()
         .flatten()
         .collect();
-        let offer =
-            Offer::new(Arc::clone(&loaded.catalog), &self.selection, &self.environment, vars, &ceilings);
-        Arc::new(Policy {
-            generation: loaded.generation,
-            offer: Arc::new(offer),
-            hooks: Arc::clone(&loaded.hooks),
-        })
+        let offer = Offer::new(catalog, &self.selection, &self.environment, vars, &ceilings);
+        Arc::new(Policy { generation, offer: Arc::new(offer), hooks })
     }
 
-    fn verified_view(&self) -> Result<Arc<Policy>, SessionError> {
+    async fn verified_view(&self) -> Result<Arc<Policy>, SessionError> {
+        if self.parent.is_none() {
+            // A mistake in the selection starts no server.
+            self.selection.verify(&self.rack.loaded().catalog)?;
+            self.servers.start(self).await;
+        }
         let view = self.view(None);
         self.selection.verify(&view.offer.catalog)?;
         view.offer.verify(self.require_env)?;
@@ -66,15 +76,23 @@ impl Terms {
     }
 }
 
+impl Session {
+    /// The rack's tools, with those of the servers that this session has started.
+    #[cfg(feature = "cli")]
+    pub(crate) fn catalog(&self) -> Arc<crate::catalog::Catalog> {
+        Arc::clone(&self.inner.views.current().offer.catalog)
+    }
+}
+
 impl Views {
-    pub(super) fn open(terms: Terms) -> Result<Self, SessionError> {
-        let first = terms.verified_view()?;
+    pub(super) async fn open(terms: Terms) -> Result<Self, SessionError> {
+        let first = terms.verified_view().await?;
         let latest = Mutex::new((Arc::clone(&first), Arc::clone(&first)));
         Ok(Self { terms, first, is_refreshed: AtomicBool::new(false), latest })
     }
 
-    pub(super) fn refresh(&self) -> Result<(), SessionError> {
-        let view = self.terms.verified_view()?;
+    pub(super) async fn refresh(&self) -> Result<(), SessionError> {
+        let view = self.terms.verified_view().await?;
         *lock(&self.latest) = (Arc::clone(&view), view);
         self.is_refreshed.store(true, Ordering::Release);
         Ok(())

@@ -1,4 +1,5 @@
-//! Tools that exist only at run time: those that YAML declares as a command or an HTTP request.
+//! Tools that exist only at run time: those that YAML declares as a command or an HTTP request, and
+//! those of mounted servers.
 
 mod arguments;
 mod binder;
@@ -6,6 +7,7 @@ mod command;
 mod defaults;
 mod http;
 mod lint;
+pub(crate) mod mcp;
 mod parameters;
 mod slot;
 mod template;

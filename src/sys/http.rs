@@ -99,7 +99,8 @@ impl Client {
         }
     }
 
-    async fn route(&self, url: &Url) -> Result<&reqwest::Client, SendError> {
+    /// The client for `url`, which follows no redirect.
+    pub(crate) async fn route(&self, url: &Url) -> Result<&reqwest::Client, SendError> {
         let (secure, local) = (url.scheme() == "https", is_loopback(url));
         // Loading the system's certificates reads many files.
         let make = async || {

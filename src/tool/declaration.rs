@@ -74,21 +74,14 @@ pub(crate) struct SettingsReader {
 #[derive(Clone)]
 enum Body {
     /// Arm `index` of a registry's match. Its schemas are made when first asked for.
-    Compiled {
-        spec: &'static Spec,
-        index: usize,
-        dispatch: for<'a> fn(usize, Input<'a>) -> Running<'a>,
-    },
+    Compiled { spec: &'static Spec, index: usize, dispatch: for<'a> fn(usize, Input<'a>) -> Running<'a> },
     Closure {
         schema: Arc<Value>,
+        output: Option<Arc<Value>>,
         run: Arc<dyn for<'a> Fn(Input<'a>) -> Running<'a> + Send + Sync>,
     },
     /// What a lock file says of another program's tool. It can be checked, but not called.
-    Recorded {
-        schema: Arc<Value>,
-        output: Option<Arc<Value>>,
-        takes_settings: bool,
-    },
+    Recorded { schema: Arc<Value>, output: Option<Arc<Value>>, takes_settings: bool },
 }
 
 /// The part that one of the tool layer's own tools plays.
@@ -160,7 +153,15 @@ impl Tool {
         origin: Origin,
         run: impl for<'a> Fn(Input<'a>) -> Running<'a> + Send + Sync + 'static,
     ) -> Self {
-        Self::bare(name, description, origin, Body::Closure { schema, run: Arc::new(run) })
+        Self::bare(name, description, origin, Body::Closure { schema, output: None, run: Arc::new(run) })
+    }
+
+    /// Gives a tool that was made at run time the schema of its structured results.
+    pub(crate) fn returning(mut self, schema: Option<Value>) -> Self {
+        if let Body::Closure { output, .. } = &mut self.body {
+            *output = schema.map(Arc::new);
+        }
+        self
     }
 
     /// A stand-in for a tool of another program.
@@ -384,8 +385,7 @@ impl Tool {
     pub(crate) fn output_schema(&self) -> Option<Value> {
         match &self.body {
             Body::Compiled { spec, .. } => (spec.output)(),
-            Body::Closure { .. } => None,
-            Body::Recorded { output, .. } => output.as_deref().cloned(),
+            Body::Closure { output, .. } | Body::Recorded { output, .. } => output.as_deref().cloned(),
         }
     }
 

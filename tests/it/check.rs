@@ -145,7 +145,6 @@ fn keys_that_nothing_acts_on_are_validated_and_warned_of() {
     let sandbox = Sandbox::configured(tools, "toolsets:\n  files: { includes: [fs], tools: [fs__read] }\n");
     let expected = [
         "error invalid-value tools.yaml:1:23",
-        "warning no-effect tools.yaml:2:1",
         "warning no-effect tools.yaml:4:1",
         "error invalid-template tools.yaml:4:40",
     ];

@@ -33,7 +33,7 @@ commands: { allow: [ls], ask: [git push], deny: [halt] }
 workspace: { writable: [src], sandbox: workspace }
 network: { allow_hosts: [one.example] }
 mcp_servers:
-  fs: { command: [serve, .] }
+  fs: { command: [serve, .], enabled: false }
 hooks:
   audit: { before: [audit], timeout: 5s }
 "#;

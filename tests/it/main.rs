@@ -17,6 +17,8 @@ mod edits;
 mod files;
 mod interruption;
 mod lock;
+#[cfg(feature = "mount")]
+mod mount;
 mod output;
 mod oversight;
 mod real_calls;

@@ -10,12 +10,10 @@ use serde::Deserialize;
 use super::model::VERSION;
 use super::{FILE, Lock};
 use crate::config::{Code, Diagnostic, start_of, text};
+use crate::sources::mcp::Records;
 use crate::sys::save;
 use crate::tool::Origin;
 use crate::tool::name::excerpt;
-
-/// A lock spells out what YAML abbreviates, so it may be far larger than its configuration.
-const MAX_MIB: u64 = 1024;
 
 /// How many levels of keys have their places noted.
 const INDEXED_LEVELS: usize = 3;
@@ -47,7 +45,7 @@ impl Saved {
     /// The lock at `path`. With no path or no file there is none, unless it `is_required`.
     pub(in crate::check) fn read(path: Option<&Path>, is_required: bool) -> Result<Option<Self>, Diagnostic> {
         let start = start_of(path.unwrap_or(Path::new(FILE)));
-        let read = path.map_or(Ok(None), |path| text::read_up_to(path, MAX_MIB));
+        let read = path.map_or(Ok(None), |path| text::read_up_to(path, Records::MAX_MIB));
         let text = read.map_err(|(code, message, help)| {
             // What opens but is not text has been damaged, like any other broken lock.
             match code == Code::Unreadable

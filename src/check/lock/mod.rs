@@ -4,9 +4,11 @@ mod code;
 mod comparison;
 mod file;
 mod model;
+mod mounted;
 mod policy;
 mod rules;
 mod schema;
+mod server;
 mod tools;
 mod toolsets;
 mod units;
@@ -17,11 +19,11 @@ use std::path::PathBuf;
 use self::comparison::{Change, Comparison, Impact};
 pub(super) use self::file::{Saved, is_replaceable};
 pub(super) use self::model::Lock;
+pub(super) use self::mounted::survey;
 use crate::catalog::{BuildError, Catalog};
 use crate::config::{Code, Diagnostic};
 use crate::rack::Recipe;
-
-pub(super) const FILE: &str = "tools.lock.json";
+pub(super) use crate::sources::mcp::LOCK_FILE as FILE;
 
 /// Why [`Check::lock`](super::Check::lock) wrote nothing.
 #[derive(Debug, thiserror::Error)]
@@ -33,6 +35,17 @@ pub enum LockError {
     /// No configuration folder was given.
     #[error("there is no folder to write {FILE} in: give the rack one, with `.config_dir(..)`")]
     NoFolder,
+    /// A mounted server could not be asked for its tools.
+    #[error(
+        "cannot record the tools of `{name}` (to lock without it, give it `enabled: false`): the server {reason}"
+    )]
+    #[non_exhaustive]
+    Server {
+        /// The server's name.
+        name: String,
+        /// What went wrong, with the end of its stderr.
+        reason: String,
+    },
     /// The file could not be written.
     #[error("cannot write {}: {source}", path.display())]
     #[non_exhaustive]
@@ -77,6 +90,9 @@ pub(super) fn compare(
         let mut comparison = Comparison::new(catalog, saved, &new);
         comparison.tools();
         comparison.code();
+        if *baseline != Baseline::Base {
+            comparison.unrecorded_servers();
+        }
         if are_rules_quotable {
             comparison.rules();
         }

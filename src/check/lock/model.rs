@@ -12,6 +12,7 @@ use super::schema;
 use crate::catalog::{Catalog, Entry};
 use crate::config::declared::{Argument, Declaration, Http, Parameter};
 use crate::rack::Recipe;
+use crate::sources::mcp::Listing;
 use crate::tool::EnvNeed;
 
 /// The format that this release reads and writes.
@@ -28,6 +29,9 @@ pub(in crate::check) struct Lock {
     pub(super) default: Names,
     pub(super) rules: Rules,
     pub(super) code: Program,
+    /// What each server listed, before any YAML was applied.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) mounted: BTreeMap<String, Listing>,
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]
@@ -79,12 +83,16 @@ impl Lock {
     pub(in crate::check) fn of(recipe: &Recipe, catalog: &Catalog) -> Self {
         let config = &catalog.config;
         let nothing = Declaration::default();
-        let tools = catalog.entries.iter().map(|(name, entry)| {
-            let given = config.tools.tools.get(&**name).filter(|_| entry.is_declared);
-            (name.to_string(), LockedTool::of(entry, given.map_or(&nothing, |given| &given.declaration)))
-        });
+        let tools =
+            catalog.entries.iter().filter(|(_, entry)| !entry.is_placeholder()).map(|(name, entry)| {
+                let given = config.tools.tools.get(&**name).filter(|_| entry.is_declared);
+                (name.to_string(), LockedTool::of(entry, given.map_or(&nothing, |given| &given.declaration)))
+            });
         let toolsets = catalog.toolsets.iter().map(|(name, toolset)| {
-            let built = toolset.members.iter().filter(|tool| catalog.entries.contains_key(*tool));
+            let built = toolset
+                .members
+                .iter()
+                .filter(|tool| catalog.entries.get(*tool).is_some_and(|entry| !entry.is_placeholder()));
             let requires = Requires::of(&toolset.requires_env, &toolset.requires_bin);
             (name.to_string(), LockedToolset { tools: built.map(ToString::to_string).collect(), requires })
         });
@@ -101,6 +109,12 @@ impl Lock {
                 .collect(),
             rules: Rules::of(&config.tools),
             code: Program::of(recipe),
+            mounted: catalog
+                .mounting
+                .records
+                .as_ref()
+                .map(|records| records.mounted.clone())
+                .unwrap_or_default(),
         }
     }
 }

@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 use super::Comparison;
 use super::Impact::{self, Breaking, Drift, Widening};
 use super::model::Names;
-use super::policy::{is_default, widens};
+use super::policy::widens;
+use super::server::Server;
 use super::units::Time;
 use crate::catalog::duration;
 use crate::config::model::{self, Sandbox, ToolsFile};
@@ -60,18 +61,11 @@ struct Network {
     allow_hosts: Names,
 }
 
-#[derive(PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Server {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    command: Option<Vec<String>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    url: Option<String>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    headers: BTreeMap<String, String>,
-}
-
 impl Rules {
+    pub(super) fn mounts(&self, server: &str) -> bool {
+        self.mcp_servers.contains_key(server)
+    }
+
     /// Each part names every key of its YAML, so that a new one cannot be forgotten here.
     pub(super) fn of(file: &ToolsFile) -> Self {
         let names = |list: &[String]| list.iter().cloned().collect::<Names>();
@@ -87,10 +81,7 @@ impl Rules {
             .network
             .as_ref()
             .map(|model::Network { allow_hosts }| Network { allow_hosts: names(allow_hosts) });
-        let servers = file.mcp_servers.iter().map(|(name, model::McpServer { command, url, headers })| {
-            let headers = headers.clone().into_iter().flatten().collect();
-            (name.clone(), Server { command: command.clone(), url: url.clone(), headers })
-        });
+        let servers = file.mcp_servers.iter().map(|(name, server)| (name.clone(), Server::of(server)));
         let hooks =
             file.hooks.iter().map(|(name, model::HookEntry { before, after, tools, timeout, guard })| {
                 let hook = Hook {
@@ -176,12 +167,14 @@ impl Comparison<'_> {
         }
 
         for (name, server) in &new.mcp_servers {
-            let how = match old.mcp_servers.get(name) {
-                Some(before) if before == server => continue,
-                Some(_) => "has changed",
-                None => "is new",
-            };
-            self.rule(Widening, ["mcp_servers", name], format!("the server `{}` {how}", excerpt(name)));
+            let changes = old.mcp_servers.get(name).map(|before| server.changes(before));
+            let subject = format!("the server `{}`", excerpt(name));
+            if changes.is_none() {
+                self.rule(Widening, ["mcp_servers", name], format!("{subject} is new"));
+            }
+            for (key, impact) in changes.into_iter().flatten() {
+                self.rule(impact, ["mcp_servers", name], format!("`{key}` of {subject} has changed"));
+            }
         }
         for name in old.mcp_servers.keys().filter(|name| !new.mcp_servers.contains_key(*name)) {
             self.rule(

@@ -29,10 +29,15 @@ pub(crate) struct Group {
 
 impl Group {
     pub(super) fn led_by(child: &Child, mark: Option<Mark>, ctx: &Context) -> Arc<Self> {
-        let leader = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
-        let group = Arc::new(Self { leader: Mutex::new(leader), mark: Mutex::new(mark) });
+        let group = Self::unowned(child, mark);
         ctx.environment().own(&group);
         group
+    }
+
+    /// One that no session's closing ends.
+    pub(super) fn unowned(child: &Child, mark: Option<Mark>) -> Arc<Self> {
+        let leader = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
+        Arc::new(Self { leader: Mutex::new(leader), mark: Mutex::new(mark) })
     }
 
     /// Whether anyone is left in the group itself, which is cheap to learn.

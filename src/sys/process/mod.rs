@@ -10,6 +10,8 @@ mod group;
     expect(dead_code, reason = "only commands that a model writes are marked")
 )]
 mod mark;
+#[cfg(feature = "mount")]
+mod resident;
 
 use std::ffi::OsStr;
 use std::os::fd::AsFd;
@@ -26,6 +28,8 @@ use tokio::process::{Child, ChildStderr, ChildStdout, Command};
 use tokio::time::timeout;
 
 pub(crate) use self::group::Group;
+#[cfg(feature = "mount")]
+pub(crate) use self::resident::Resident;
 #[cfg(feature = "terminal")]
 pub(crate) use self::{
     attached::{Attached, Input, Setup, Wiring},

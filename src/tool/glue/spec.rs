@@ -191,6 +191,8 @@ pub enum Failure {
     Refused(Error),
     /// The handler returned an error.
     Failed(Error),
+    /// The work was handed to another program, and no result came back.
+    Lost(Error),
 }
 
 /// What an arm of the match gives.
@@ -199,7 +201,7 @@ pub type Handled = Result<crate::tool::Output, Failure>;
 impl Failure {
     pub(crate) fn into_error(self) -> Error {
         match self {
-            Self::Refused(error) | Self::Failed(error) => error,
+            Self::Refused(error) | Self::Failed(error) | Self::Lost(error) => error,
             Self::Unchecked => {
                 Error::internal("arguments that had been checked were taken for unchecked ones")
             }

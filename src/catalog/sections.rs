@@ -1,0 +1,71 @@
+//! Checks the sections of `tools.yaml` that are no one tool's.
+
+use super::policy::Reader;
+use super::{Name, Suggestions, is_mounted, matches};
+use crate::config::{Code, Config, Diagnostic, step, variables};
+use crate::tool::name;
+
+impl Reader<'_> {
+    pub(super) fn verify_hooks(&mut self, config: &Config, tools: &[&Name]) {
+        for (name, hook) in &config.tools.hooks {
+            let (yaml, pointer) = (self.yaml, format!("/hooks/{}", step(name)));
+            self.time(hook.timeout.as_deref(), &format!("{pointer}/timeout"));
+            if hook.before.is_none() && hook.after.is_none() && !yaml.is_damaged(&pointer) {
+                self.error(
+                    Code::InvalidValue,
+                    yaml.key(&pointer),
+                    "this hook runs nothing",
+                    "give it `before` or `after`",
+                );
+            }
+            for (index, pattern) in hook.tools.iter().flatten().enumerate() {
+                if !tools.iter().any(|tool| matches(pattern, tool))
+                    && !config.is_partial
+                    && !is_mounted(config, pattern)
+                {
+                    let help = Suggestions::new().help(
+                        pattern,
+                        tools.iter().map(|tool| &***tool),
+                        "the `list` command shows every tool",
+                    );
+                    let message = format!("there is no tool that matches `{}`", name::excerpt(pattern));
+                    self.error(
+                        Code::UnknownTool,
+                        yaml.at(&format!("{pointer}/tools/{index}")),
+                        message,
+                        help,
+                    );
+                }
+            }
+        }
+    }
+
+    /// The keys beside `defaults` and `tools`.
+    pub(super) fn verify_rest(&mut self, config: &Config) {
+        #[cfg(feature = "terminal")]
+        super::commands::verify(config, self.diagnostics);
+        let yaml = self.yaml;
+        self.verify_servers(config);
+        if yaml.keys("").any(|key| ["model", "mcp_servers", "hooks"].contains(&key)) {
+            yaml.each_text(&mut |pointer, text| {
+                if let (true, Err(flaw)) = (
+                    ["/model/", "/mcp_servers/", "/hooks/"].iter().any(|start| pointer.starts_with(start)),
+                    variables::pieces(text),
+                ) {
+                    self.error(Code::InvalidTemplate, yaml.at(pointer), flaw, variables::HELP);
+                }
+            });
+        }
+        for key in ["network", "model"] {
+            if let Some(origin) = yaml.find(&format!("/{key}")) {
+                let message = format!("`{key}` is valid, but nothing in this version acts on it");
+                self.diagnostics.push(Diagnostic::warning(
+                    Code::NoEffect,
+                    origin,
+                    message,
+                    "do not count on it, or remove it",
+                ));
+            }
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! Makes one call, and says whether it may have run.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use rmcp::model::{
+    CallToolRequest, CallToolRequestParams, CancelledNotificationParam, ClientRequest, ErrorCode,
+    InputResponses, ProgressNotificationParam, RequestId,
+};
+use rmcp::service::PeerRequestOptions;
+use rmcp::{Peer, RoleClient, ServiceError};
+use serde_json::{Value, json};
+use tokio::sync::SetOnce;
+use tokio::time::timeout;
+
+use super::super::Fault;
+use super::client::{Inbox, Mishap, elicit};
+use super::content;
+use crate::tool::glue::{Failure, Handled};
+use crate::tool::name::excerpt;
+use crate::tool::{Context, Error, ErrorKind, Progress};
+
+/// How many times a server may answer one call by asking for more.
+const MAX_ROUNDS: usize = 10;
+
+/// How long a call that has lost its connection waits to learn why.
+const INQUEST: Duration = Duration::from_secs(2);
+
+/// The side of a connection that calls use.
+pub(in crate::sources::mcp) struct Link {
+    pub(super) server: String,
+    pub(super) peer: Peer<RoleClient>,
+    pub(super) inbox: Arc<Inbox>,
+    /// Why the connection has been given up.
+    fault: SetOnce<Fault>,
+}
+
+impl Link {
+    pub(super) fn new(server: &str, peer: Peer<RoleClient>, inbox: Arc<Inbox>) -> Self {
+        Self { server: server.to_owned(), peer, inbox, fault: SetOnce::new() }
+    }
+
+    /// Tells the calls that are under way why they will get no answer.
+    pub(in crate::sources::mcp) fn retire(&self, fault: &Fault) {
+        self.fault.set(fault.clone()).ok();
+    }
+
+    /// Sends the call once. It goes out again only when the server answers that it needs more for it.
+    pub(in crate::sources::mcp) async fn call(&self, tool: &str, arguments: &str, ctx: &Context) -> Handled {
+        let _under_way = self.inbox.enter(ctx);
+        let mut params = CallToolRequestParams::new(tool.to_owned());
+        params.arguments =
+            Some(serde_json::from_str(arguments).map_err(|cause| Failure::Refused(cause.into()))?);
+        for round in 0..MAX_ROUNDS {
+            let result = match self.exchange(params.clone(), ctx).await {
+                Err(Failure::Refused(error)) if round > 0 => return Err(Failure::Lost(error)),
+                result => result?,
+            };
+            if result["resultType"] != "input_required" {
+                return content::output(&result, ctx.vars()).map_err(Failure::Failed);
+            }
+            params.request_state = result["requestState"].as_str().map(str::to_owned);
+            params.input_responses =
+                Some(self.inputs(&result, ctx).await?).filter(|inputs| !inputs.is_empty());
+        }
+        Err(Failure::Lost(Error::new(format!(
+            "the server `{}` kept asking for more, and gave no result",
+            self.server
+        ))))
+    }
+
+    async fn inputs(&self, result: &Value, ctx: &Context) -> Result<InputResponses, Failure> {
+        let mut inputs = InputResponses::new();
+        for (key, request) in result["inputRequests"].as_object().into_iter().flatten() {
+            let method = request["method"].as_str().unwrap_or_default();
+            if method != "elicitation/create" {
+                let (server, method) = (&self.server, excerpt(method));
+                let message =
+                    format!("the server `{server}` needs `{method}`, which toolrack does not offer");
+                return Err(Failure::Lost(Error::new(message)));
+            }
+            inputs.insert(key.clone(), elicit(&request["params"], ctx).await);
+        }
+        Ok(inputs)
+    }
+
+    async fn exchange(&self, params: CallToolRequestParams, ctx: &Context) -> Result<Value, Failure> {
+        let cancelled = || Error::of(ErrorKind::Cancelled, "the call was cancelled");
+        if ctx.is_cancelled() {
+            return Err(Failure::Refused(cancelled()));
+        }
+        let mut reports = self.inbox.progress.subscribe();
+        let request = ClientRequest::CallToolRequest(CallToolRequest::new(params));
+        let mut handle =
+            match self.peer.send_cancellable_request(request, PeerRequestOptions::no_options()).await {
+                Ok(handle) => handle,
+                Err(_) => return Err(self.failure(Mishap::Unsent(Mishap::Closed.to_string())).await),
+            };
+        let mut awaited = Awaited { link: self, id: Some(handle.id.clone()) };
+        let hear = |report: ProgressNotificationParam| {
+            if report.progress_token == handle.progress_token {
+                ctx.progress(progress(report));
+            }
+        };
+        let answer = loop {
+            tokio::select! {
+                biased;
+                answer = &mut handle.rx => break answer.unwrap_or(Err(ServiceError::TransportClosed)),
+                () = ctx.cancelled() => {
+                    awaited.give_up().await;
+                    return Err(Failure::Lost(cancelled()));
+                }
+                _ = self.fault.wait() => break Err(ServiceError::TransportClosed),
+                report = reports.recv() => report.into_iter().for_each(hear),
+            }
+        };
+        awaited.id = None;
+        (0..reports.len()).filter_map(|_| reports.try_recv().ok()).for_each(hear);
+        match answer {
+            Ok(result) => Ok(json!(result)),
+            Err(error) => Err(self.failure(Mishap::of(&error)).await),
+        }
+    }
+
+    async fn failure(&self, mishap: Mishap) -> Failure {
+        let server = &self.server;
+        if let Mishap::Answered { code, .. } = mishap {
+            let error = Error::new(format!("the server `{server}` answered: {mishap}"));
+            // Servers give any other code, that of bad arguments included, after the work too.
+            let is_unread = [ErrorCode::METHOD_NOT_FOUND.0, ErrorCode::INVALID_REQUEST.0].contains(&code);
+            return if is_unread { Failure::Refused(error) } else { Failure::Lost(error) };
+        }
+        let signal = if matches!(mishap, Mishap::Expired) { &self.inbox.expiry } else { &self.inbox.doubt };
+        signal.notify_one();
+        let why = match timeout(INQUEST, self.fault.wait()).await {
+            Ok(fault) => format!("the server `{server}` {fault}"),
+            Err(_) => format!("the request to the server `{server}` failed: {mishap}"),
+        };
+        match mishap {
+            Mishap::Unsent(_) | Mishap::Expired => {
+                Failure::Refused(Error::new(format!("the call did not run, since {why}")).retryable())
+            }
+            _ => Failure::Lost(Error::new(format!("the call may have run, and was not sent again: {why}"))),
+        }
+    }
+}
+
+fn progress(
+    ProgressNotificationParam { progress, total, message, .. }: ProgressNotificationParam,
+) -> Progress {
+    let Some(total) = total else { return Progress::new(message.unwrap_or_else(|| progress.to_string())) };
+    // Steps are whole, so a fraction is given in hundredths.
+    let scale = if progress.fract() == 0.0 && total > 1.0 && total.fract() == 0.0 { 1.0 } else { 100.0 };
+    Progress::new(message.unwrap_or_default()).with_steps((progress * scale) as u64, (total * scale) as u64)
+}
+
+/// A request that has no answer yet. Dropping it tells the server that none is wanted.
+struct Awaited<'a> {
+    link: &'a Link,
+    id: Option<RequestId>,
+}
+
+impl Awaited<'_> {
+    fn give_up(&mut self) -> impl Future<Output = ()> + Send + use<> {
+        let (peer, inbox, id) = (self.link.peer.clone(), Arc::clone(&self.link.inbox), self.id.take());
+        async move {
+            // A server that is deaf to this may be hung, which a listing will show.
+            inbox.doubt.notify_one();
+            peer.notify_cancelled(CancelledNotificationParam::new(id, None)).await.ok();
+        }
+    }
+}
+
+impl Drop for Awaited<'_> {
+    fn drop(&mut self) {
+        if let (Some(_), Ok(runtime)) = (&self.id, tokio::runtime::Handle::try_current()) {
+            runtime.spawn(self.give_up());
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! Turns the result of `tools/call` into a tool's output.
+
+use base64::Engine;
+use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
+use serde_json::Value;
+
+use crate::tool::name::excerpt;
+use crate::tool::{Error, Output, Result, Vars};
+
+const BASE64: GeneralPurpose = GeneralPurpose::new(
+    &base64::alphabet::STANDARD,
+    GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent),
+);
+
+/// A part of a result.
+enum Block<'a> {
+    Text(&'a str),
+    Image { mime_type: &'a str, data: Vec<u8> },
+    Audio { mime_type: &'a str, data: Vec<u8> },
+    Resource { uri: &'a str, mime_type: &'a str, text: &'a str },
+    File { uri: &'a str, mime_type: &'a str, data: Vec<u8> },
+    Link { uri: &'a str, name: &'a str },
+}
+
+impl<'a> Block<'a> {
+    fn read(block: &'a Value) -> Option<Self> {
+        let bytes = |encoded: &Value| BASE64.decode(encoded.as_str()?.replace(['\r', '\n'], "")).ok();
+        Some(match block["type"].as_str()? {
+            "text" => Self::Text(block["text"].as_str()?),
+            "image" => Self::Image { mime_type: block["mimeType"].as_str()?, data: bytes(&block["data"])? },
+            "audio" => Self::Audio { mime_type: block["mimeType"].as_str()?, data: bytes(&block["data"])? },
+            "resource_link" => {
+                let uri = block["uri"].as_str()?;
+                Self::Link { uri, name: block["name"].as_str().unwrap_or(uri) }
+            }
+            "resource" => {
+                let resource = &block["resource"];
+                let (uri, mime_type) = (resource["uri"].as_str()?, resource["mimeType"].as_str());
+                match resource["text"].as_str() {
+                    Some(text) => Self::Resource { uri, mime_type: mime_type.unwrap_or("text/plain"), text },
+                    None => {
+                        let mime_type = mime_type.unwrap_or("application/octet-stream");
+                        Self::File { uri, mime_type, data: bytes(&resource["blob"])? }
+                    }
+                }
+            }
+            _ => return None,
+        })
+    }
+
+    fn add_to(self, output: Output) -> Output {
+        match self {
+            Self::Text(_) => output,
+            Self::Image { mime_type, data } => output.with_image(mime_type, data),
+            Self::Audio { mime_type, data } => output.with_audio(mime_type, data),
+            Self::Resource { uri, mime_type, text } => output.with_resource(uri, mime_type, text),
+            Self::File { uri, mime_type, data } => output.with_file(uri, mime_type, data),
+            Self::Link { uri, name } => output.with_link(uri, name),
+        }
+    }
+}
+
+/// A block that cannot be read leaves a note in the text.
+pub(super) fn output(result: &Value, vars: &Vars) -> Result<Output> {
+    let (mut lines, mut others) = (Vec::new(), Vec::new());
+    let blocks = match &result["content"] {
+        Value::Array(blocks) => &blocks[..],
+        Value::Null => &[],
+        lone => std::slice::from_ref(lone),
+    };
+    for block in blocks {
+        match Block::read(block) {
+            Some(Block::Text(text)) => lines.push(text.to_owned()),
+            Some(other) => others.push(other),
+            None => {
+                let kind = excerpt(block["type"].as_str().unwrap_or("unknown"));
+                lines.push(format!("[a part of type `{kind}` cannot be read, and is left out]"));
+            }
+        }
+    }
+    let text = lines.join("\n");
+    let mut output = match &result["structuredContent"] {
+        Value::Null => Output::text(text),
+        value if text.is_empty() => Output::from(value.clone()),
+        value => {
+            let mut output = Output::from(value.clone());
+            output.replace_text(text);
+            output
+        }
+    };
+    output = others.into_iter().fold(output, |output, block| block.add_to(output));
+    // The executor looks at the value only if the text has a secret too.
+    output.mask_value(vars);
+    match output.content() {
+        _ if result["isError"] != true => Ok(output),
+        "" => Err(Error::new("the server reported an error, and did not say what")),
+        message => Err(Error::new(message)),
+    }
+}

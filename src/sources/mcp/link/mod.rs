@@ -1,0 +1,210 @@
+//! One connection to a server, in whichever revision of MCP it speaks.
+//!
+//! Requests go past the SDK's helpers, which answer from a cache, and results are read as plain JSON,
+//! so that one malformed tool or block does not spoil the rest.
+
+mod call;
+mod client;
+mod content;
+mod http;
+mod stdio;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use rmcp::model::{ClientRequest, ListToolsRequest, PaginatedRequestParams, SubscriptionFilter};
+use rmcp::service::{RunningService, Subscription};
+use rmcp::{RoleClient, ServiceError};
+use serde_json::json;
+use tokio::time::{sleep, timeout};
+
+pub(super) use self::call::Link;
+use self::client::{Client, Inbox};
+use self::stdio::Child;
+use super::server::Leash;
+use super::target::Route;
+use super::{Fault, Listed, Listing, Target, local_name};
+use crate::tool::Vars;
+
+/// The most bytes of one message from a server.
+const MAX_MESSAGE: usize = 32 << 20;
+
+/// The most tools of one server, and the most pages that they may come in.
+const MAX_TOOLS: usize = 1000;
+
+/// How often a server on HTTP is asked for its tools: nothing else shows that it is gone.
+const POLL: Duration = Duration::from_secs(60);
+
+/// The least time between two listings, so that a server cannot keep its client spinning.
+const RELIST_PAUSE: Duration = Duration::from_millis(20);
+
+/// How long a subscription that has ended is left before the next is asked for.
+const RESUBSCRIBE_PAUSE: Duration = Duration::from_secs(1);
+
+pub(super) struct Connection {
+    service: RunningService<RoleClient, Client>,
+    link: Arc<Link>,
+    child: Option<Child>,
+    /// Where list changes come from in the revisions that have no handshake.
+    subscription: Option<Subscription>,
+    patience: Duration,
+    vars: Arc<Vars>,
+}
+
+impl Connection {
+    /// Connects and lists the tools, within the target's `startup_timeout`.
+    pub(super) async fn open(
+        target: &Target,
+        vars: &Arc<Vars>,
+        leash: &Leash,
+    ) -> Result<(Self, Listing), Fault> {
+        let (patience, mut child) = (target.startup_timeout, None);
+        let opening = async {
+            let inbox = Arc::new(Inbox::new());
+            let service = match &target.route {
+                Route::Stdio(program) => {
+                    let (started, pipes) = Child::start(program, leash)?;
+                    let greeting = client::greet(|| pipes.clone(), &inbox);
+                    tokio::select! {
+                        biased;
+                        service = greeting => service?,
+                        fault = child.insert(started).ended() => return Err(fault),
+                    }
+                }
+                Route::Http { url, headers } => {
+                    client::greet(http::transports(url, headers).await?, &inbox).await?
+                }
+            };
+            let link = Arc::new(Link::new(&target.name, service.peer().clone(), inbox));
+            // First, so that no change falls between the list and the subscription.
+            let subscription = subscribe(&link).await;
+            Ok((list(&link).await?, service, link, subscription))
+        };
+        let opened = timeout(patience, opening).await.unwrap_or_else(|_| {
+            let patience = humantime::format_duration(patience);
+            Err(Fault::Failed(format!("did not answer within its `startup_timeout` of {patience}")))
+        });
+        match opened {
+            Ok((listing, service, link, subscription)) => {
+                Ok((Self { service, link, child, subscription, patience, vars: Arc::clone(vars) }, listing))
+            }
+            Err(fault) => Err(in_full(fault, child.as_mut(), vars).await),
+        }
+    }
+
+    pub(super) fn link(&self) -> Arc<Link> {
+        Arc::clone(&self.link)
+    }
+
+    /// Waits until the tools may have changed or the server may have failed, and finds out which.
+    pub(super) async fn next_listing(&mut self) -> Result<Listing, Fault> {
+        let Self { link, child, subscription, patience, .. } = self;
+        let is_remote = child.is_none();
+        let relisting = async {
+            sleep(RELIST_PAUSE).await;
+            tokio::select! {
+                () = link.inbox.doubt.notified() => {}
+                () = next_notice(subscription) => {}
+                () = sleep(POLL), if is_remote => {}
+            }
+            let mut listing = std::pin::pin!(async {
+                if subscription.is_none() {
+                    *subscription = subscribe(link).await;
+                }
+                list(link).await
+            });
+            loop {
+                match timeout(*patience, &mut listing).await {
+                    Ok(listing) => return listing,
+                    // A server that does one thing at a time is not hung while a call runs.
+                    Err(_) if !link.inbox.callers().is_empty() => {}
+                    Err(_) => return Err(Fault::Failed("has stopped answering".into())),
+                }
+            }
+        };
+        let ended = async {
+            match child.as_mut() {
+                Some(child) => child.ended().await,
+                None => std::future::pending().await,
+            }
+        };
+        let fault = tokio::select! {
+            listing = relisting => match listing {
+                Ok(listing) => return Ok(listing),
+                Err(fault) => fault,
+            },
+            fault = ended => fault,
+            () = link.inbox.expiry.notified() => Fault::Expired,
+        };
+        Err(in_full(fault, self.child.as_mut(), &self.vars).await)
+    }
+
+    /// Ends the session on HTTP, or the input of a process, and waits for the server to go.
+    pub(super) async fn close(self) {
+        let Self { service, child, subscription, .. } = self;
+        drop(subscription);
+        let stopping = async {
+            if let Some(child) = child {
+                child.stop().await;
+            }
+        };
+        let _ = tokio::join!(service.cancel(), stopping);
+    }
+}
+
+/// `fault` with what the process has to say of it, and no secret.
+async fn in_full(fault: Fault, child: Option<&mut Child>, vars: &Vars) -> Fault {
+    let Fault::Failed(mut why) = fault else { return fault };
+    if let Some(child) = child {
+        why = child.account(why, vars).await;
+    }
+    vars.mask(&mut why);
+    Fault::Failed(crate::tool::name::visible(&why).into_owned())
+}
+
+/// A server that refuses a subscription is used without one.
+async fn subscribe(link: &Link) -> Option<Subscription> {
+    let server = link.peer.peer_info().filter(|server| !server.protocol_version.has_initialize())?;
+    server.capabilities.tools.as_ref().filter(|tools| tools.list_changed == Some(true))?;
+    let mut filter = SubscriptionFilter::new();
+    filter.tools_list_changed = Some(true);
+    timeout(Duration::from_secs(5), link.peer.listen(filter)).await.ok()?.ok()
+}
+
+/// Waits for a notice or for the subscription's end, after which there is none.
+async fn next_notice(subscription: &mut Option<Subscription>) {
+    let Some(open) = subscription else { return std::future::pending().await };
+    if !matches!(open.next().await, Ok(Some(_))) {
+        *subscription = None;
+        sleep(RESUBSCRIBE_PAUSE).await;
+    }
+}
+
+async fn list(link: &Link) -> Result<Listing, Fault> {
+    let (mut listing, mut cursor) = (Listing::new(), None);
+    for _ in 0..MAX_TOOLS {
+        let mut params = PaginatedRequestParams::default();
+        params.cursor = cursor;
+        let request = ClientRequest::ListToolsRequest(ListToolsRequest::with_param(params));
+        let page = json!(link.peer.send_request(request).await.map_err(unlisted)?);
+        let tools = page["tools"].as_array();
+        let tools = tools.ok_or_else(|| Fault::Failed("answered `tools/list` with no list".into()))?;
+        for tool in tools.iter().filter_map(Listed::read) {
+            listing.entry(local_name(&link.server, &tool.name)).or_insert(tool);
+        }
+        cursor = page["nextCursor"].as_str().map(str::to_owned);
+        match cursor {
+            _ if listing.len() > MAX_TOOLS => break,
+            Some(_) => {}
+            None => return Ok(listing),
+        }
+    }
+    Err(Fault::Failed("lists more than 1,000 tools, or pages of them".into()))
+}
+
+fn unlisted(error: ServiceError) -> Fault {
+    match client::Mishap::of(&error) {
+        client::Mishap::Expired => Fault::Expired,
+        mishap => Fault::Failed(format!("did not list its tools: {mishap}")),
+    }
+}

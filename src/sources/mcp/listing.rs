@@ -1,0 +1,123 @@
+//! What a server says of its tools, under the names that they have here.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::tool::name::{excerpt, is_legal};
+use crate::tool::pointer::step;
+
+/// The longest name of a server. It leaves room in a legal name for a part of the tool's, and a digest.
+pub(crate) const MAX_SERVER_NAME: usize = 40;
+
+/// How many differences between two definitions are spelt out.
+const DIFFERENCES_SHOWN: usize = 5;
+
+/// A server's tools, by their names here.
+pub(crate) type Listing = BTreeMap<String, Listed>;
+
+/// All of a tool's definition that has an effect here. A lock file records it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Listed {
+    /// The server's own name for it.
+    pub(crate) name: String,
+    pub(crate) description: String,
+    pub(crate) input_schema: Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) output_schema: Option<Value>,
+    pub(crate) read_only_hint: bool,
+}
+
+/// `server__tool`, or, if providers would refuse that, as much of it as they take and a digest.
+///
+/// It depends on no other tool, so a name stays the same whatever else the server lists.
+pub(crate) fn local_name(server: &str, tool: &str) -> String {
+    let plain = format!("{server}__{tool}");
+    if is_legal(&plain) {
+        return plain;
+    }
+    // FNV-1a, which unlike the standard hasher is the same in every release.
+    let digest =
+        tool.bytes().fold(0x811c_9dc5_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));
+    let legal = plain.chars().map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' });
+    format!("{}_{digest:08x}", legal.take(55).collect::<String>())
+}
+
+impl Listed {
+    /// Reads an item of `tools/list`, making do with whatever it has but a name.
+    pub(super) fn read(tool: &Value) -> Option<Self> {
+        let name = tool["name"].as_str()?;
+        let text = |key: &str| tool[key].as_str().map(str::trim).filter(|text| !text.is_empty());
+        let schema = |key: &str| Some(tool[key].clone()).filter(|schema| !schema.is_null());
+        Some(Self {
+            name: name.to_owned(),
+            description: text("description").or_else(|| text("title")).map_or_else(
+                || format!("Calls `{}`, which has no description.", excerpt(name)),
+                str::to_owned,
+            ),
+            input_schema: schema("inputSchema").unwrap_or_else(|| json!({ "type": "object" })),
+            output_schema: schema("outputSchema").filter(Value::is_object),
+            read_only_hint: tool["annotations"]["readOnlyHint"] == true,
+        })
+    }
+
+    /// How it differs from what was `recorded`, in words.
+    pub(crate) fn difference(&self, recorded: &Self) -> String {
+        let mut found = Vec::new();
+        compare("", Some(&json!(recorded)), Some(&json!(self)), &mut found);
+        let more = found.len().saturating_sub(DIFFERENCES_SHOWN);
+        found.truncate(DIFFERENCES_SHOWN);
+        found.extend((more > 0).then(|| format!("and {more} more")));
+        found.join("; ")
+    }
+}
+
+fn compare(pointer: &str, old: Option<&Value>, new: Option<&Value>, found: &mut Vec<String>) {
+    let place = || excerpt(pointer.trim_start_matches('/'));
+    match (old, new) {
+        _ if old == new => {}
+        (Some(Value::Object(old)), Some(Value::Object(new))) => {
+            for key in old.keys().chain(new.keys().filter(|key| !old.contains_key(*key))) {
+                compare(&format!("{pointer}/{}", step(key)), old.get(key), new.get(key), found);
+            }
+        }
+        (Some(old), Some(new)) => {
+            let [old, new] = where_they_part(&old.to_string(), &new.to_string());
+            found.push(format!("`{}` was {old}, and is now {new}", place()));
+        }
+        (None, _) => found.push(format!("`{}` is new", place())),
+        (_, None) => found.push(format!("`{}` is gone", place())),
+    }
+}
+
+/// An excerpt of each text from just before their first difference, which may be far in.
+fn where_they_part(old: &str, new: &str) -> [String; 2] {
+    let shared = old.chars().zip(new.chars()).take_while(|(old, new)| old == new).count();
+    let skipped = shared.saturating_sub(30);
+    let lead = if skipped > 0 { "…" } else { "" };
+    [old, new].map(|text| format!("{lead}{}", excerpt(&text.chars().skip(skipped).collect::<String>())))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_is_kept_if_it_is_legal_and_otherwise_gets_a_digest_that_never_changes() {
+        assert_eq!(local_name("fs", "read-file"), "fs__read-file");
+        assert_eq!(local_name("fs", "é"), "fs____1e9de8c1");
+        assert_ne!(local_name("fs", "a.b"), local_name("fs", "a/b"));
+        assert!(is_legal(&local_name(&"s".repeat(MAX_SERVER_NAME), &"x.".repeat(500))));
+    }
+
+    #[test]
+    fn a_change_at_the_end_of_a_long_description_is_what_is_shown() {
+        let tool = |end: &str| {
+            Listed::read(&json!({ "name": "a", "description": format!("{}{end}", "word ".repeat(99)) }))
+                .unwrap()
+        };
+        assert!(tool("Also do this.").difference(&tool("")).contains("Also do this."));
+    }
+}

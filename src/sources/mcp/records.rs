@@ -1,0 +1,39 @@
+//! The part of a lock file that holds at run time: each mounted server's tools.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use super::Listing;
+use crate::config::{Code, Diagnostic, Folder, start_of, text};
+
+pub(crate) const LOCK_FILE: &str = "tools.lock.json";
+
+/// The tools that mounted servers may offer.
+#[derive(Default, Deserialize)]
+pub(crate) struct Records {
+    /// By the server's name.
+    #[serde(default)]
+    pub(crate) mounted: BTreeMap<String, Listing>,
+}
+
+impl Records {
+    /// A lock spells out what YAML abbreviates, so it may be far larger than its configuration.
+    pub(crate) const MAX_MIB: u64 = 1024;
+
+    /// Those of the last folder that has a lock file. One that cannot be read is an error, since to
+    /// go on without it would offer whatever a server lists.
+    pub(crate) fn read(folders: &[Folder]) -> Result<Option<Self>, Diagnostic> {
+        for path in folders.iter().rev().map(|folder| folder.file(LOCK_FILE)) {
+            let read = text::read_up_to(&path, Self::MAX_MIB)
+                .map_err(|(code, message, help)| Diagnostic::error(code, start_of(&path), message, help))?;
+            let Some(text) = read else { continue };
+            return serde_json::from_str(&text).map(Some).map_err(|cause| {
+                let help = "restore it from version control, or write it again with the `lock` command";
+                let message = format!("the lock file is damaged, at line {}", cause.line());
+                Diagnostic::error(Code::LockDamaged, start_of(&path), message, help)
+            });
+        }
+        Ok(None)
+    }
+}

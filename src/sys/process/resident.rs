@@ -1,0 +1,45 @@
+//! A program that is talked to for a long time, and may outlast the session that started it.
+
+use std::io;
+use std::process::Stdio;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout};
+
+use super::{Exit, Group, Job, alongside};
+use crate::tool::Owned;
+
+/// A running program that no one session owns. Dropping it kills its group.
+pub(crate) struct Resident {
+    group: Arc<Group>,
+    child: Child,
+}
+
+impl Resident {
+    pub(crate) fn start(job: &Job<'_>) -> io::Result<(Self, (ChildStdin, ChildStdout, ChildStderr))> {
+        let mut command = job.command();
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
+        let mut child = command.spawn()?;
+        let group = Group::unowned(&child, None);
+        match (child.stdin.take(), child.stdout.take(), child.stderr.take()) {
+            (Some(stdin), Some(stdout), Some(stderr)) => Ok((Self { group, child }, (stdin, stdout, stderr))),
+            _ => Err(io::ErrorKind::BrokenPipe.into()),
+        }
+    }
+
+    /// A way to end it from elsewhere.
+    pub(crate) fn handle(&self) -> Weak<dyn Owned> {
+        Arc::downgrade(&self.group) as Weak<dyn Owned>
+    }
+
+    /// Loses nothing if it is dropped part way.
+    pub(crate) async fn wait(&mut self) -> io::Result<Exit> {
+        self.child.wait().await.map(Exit::from)
+    }
+
+    /// Asks its whole group to end, and after `grace` makes it.
+    pub(crate) async fn stop(mut self, grace: Duration) {
+        alongside(self.group.stop(grace), async { self.child.wait().await.map(drop) }).await.ok();
+    }
+}

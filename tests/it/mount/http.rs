@@ -1,0 +1,67 @@
+//! Servers that are reached over HTTP.
+
+use std::sync::{Arc, Mutex};
+
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::{IntoResponse, Response};
+use axum::routing::post;
+use serde_json::Value;
+use toolrack::{Ran, Session};
+
+use super::mock::Mock;
+use super::{assert_has, rack_of, received};
+use crate::support::Sandbox;
+
+/// A call of `wait` gets a stream that ends with no result, and one of `die` finds its session expired.
+fn respond(mock: &Mutex<Mock>, headers: &HeaderMap, body: &str) -> Response {
+    if headers["authorization"] != "Bearer right-value" {
+        return (StatusCode::UNAUTHORIZED, [("www-authenticate", "Bearer")]).into_response();
+    }
+    let message: Value = serde_json::from_str(body).unwrap();
+    if message["params"]["name"] == "die" {
+        return StatusCode::NOT_FOUND.into_response();
+    }
+    let events = mock.lock().unwrap().answer(&message).into_iter().map(|event| format!("data: {event}\n\n"));
+    match message["id"] {
+        Value::Null => StatusCode::ACCEPTED.into_response(),
+        _ => ([("content-type", "text/event-stream"), ("mcp-session-id", "s")], events.collect::<String>())
+            .into_response(),
+    }
+}
+
+async fn served(mode: &str, token: &str) -> (Sandbox, Session) {
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}/mcp", listener.local_addr().unwrap());
+    let tools =
+        format!("mcp_servers:\n  m: {{ url: '{url}', headers: {{ Authorization: 'Bearer ${{TOKEN}}' }} }}\n");
+    let sandbox = Sandbox::configured(&tools, "");
+    let mock = Arc::new(Mutex::new(Mock::new(sandbox.dir().join("m"), mode)));
+    let route = post(async move |headers: HeaderMap, body: String| respond(&mock, &headers, &body));
+    tokio::spawn(axum::serve(listener, axum::Router::new().route("/mcp", route)).into_future());
+    let session = rack_of(&sandbox).await.session().secret("TOKEN", token).open().await.unwrap();
+    (sandbox, session)
+}
+
+#[tokio::test]
+async fn a_call_whose_stream_breaks_is_not_sent_again_in_either_era() {
+    for mode in ["old", "new"] {
+        let (sandbox, session) = served(mode, "right-value").await;
+        assert_eq!(session.call("m__wait", "{}").await.ran(), Ran::Unknown, "{:?}", session.availability());
+        assert_eq!(session.call("m__echo", r#"{"n":1}"#).await.content(), r#"{"n":1}"#);
+        assert_eq!(received(&sandbox, r#""name":"wait""#), 1);
+    }
+}
+
+#[tokio::test]
+async fn a_call_in_an_expired_session_has_not_run_and_the_next_gets_a_new_session() {
+    let (sandbox, session) = served("old", "right-value").await;
+    assert_eq!(session.call("m__die", "{}").await.ran(), Ran::No);
+    assert!(session.call("m__echo", "{}").await.is_ok());
+    assert_eq!(received(&sandbox, r#""method":"initialize""#), 2);
+}
+
+#[tokio::test]
+async fn a_server_that_refuses_the_credentials_is_withheld_with_that_reason() {
+    let (_sandbox, session) = served("old", "wrong-value").await;
+    assert_has(session.explain("m__echo").unwrap(), "wants other credentials");
+}
