@@ -45,6 +45,8 @@ mod check;
 pub mod cli;
 mod config;
 mod executor;
+#[cfg(feature = "cli")]
+mod import;
 #[cfg(doctest)]
 mod manual;
 mod rack;

@@ -15,6 +15,7 @@ pages! {
     arguments: "docs/arguments.md",
     builtins: "docs/builtins.md",
     commands: "docs/commands.md",
+    serving: "docs/serving.md",
     security: "docs/security.md",
     terminal: "docs/terminal.md",
     cli: "docs/cli.md",

@@ -5,7 +5,7 @@ mod lints;
 mod lock;
 mod render;
 mod report;
-mod secrets;
+pub(crate) mod secrets;
 
 use std::path::PathBuf;
 

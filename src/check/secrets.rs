@@ -37,13 +37,18 @@ pub(super) fn find(config: &Config, diagnostics: &mut Vec<Diagnostic>) {
             [] => "",
         };
         let is_prose = pointer.ends_with("/description");
-        let written = written_part(text);
-        if has_known_key(&written) || !is_prose && (is_credential(name) && is_secret(&written) || holds_named_secret(&written)) {
+        if has_known_key(&written_part(text)) || !is_prose && is_written_credential(name, text) {
             let help = "put it in a variable or in `.env`, write `${NAME}` here, and replace it if this file was ever shared";
             diagnostics.push(Diagnostic::error(Code::LiteralSecret, config.tools_yaml.at(pointer), "this looks like a credential", help));
         }
         text.clone_into(&mut previous);
     });
+}
+
+/// Whether `text`, as the value of something called `name`, spells out a credential.
+pub(crate) fn is_written_credential(name: &str, text: &str) -> bool {
+    let written = written_part(text);
+    has_known_key(&written) || is_credential(name) && is_secret(&written) || holds_named_secret(&written)
 }
 
 /// `text` with each variable replaced by its default, or else by a mark that no secret has.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use super::{call, check, completions, exec, explain, grants, list, lock, schema, trust};
+use super::{call, check, completions, exec, explain, grants, import, list, lock, schema, trust};
 use crate::SessionBuilder;
 
 /// Offer a model tools, and run the calls in its replies.
@@ -128,6 +128,8 @@ pub(super) enum Command {
     Grants(grants::Flags),
     /// Record the tools and their policy in tools.lock.json, for `check` to compare with
     Lock(lock::Flags),
+    /// Print the `mcpServers` of a desktop client's JSON file as YAML for tools.yaml
+    Import(import::Flags),
     /// Write starter configuration, and trust its folder
     Init,
     /// Let the tools.yaml of the current folder run programs

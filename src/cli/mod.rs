@@ -8,6 +8,7 @@ mod exec;
 mod explain;
 mod flags;
 mod grants;
+mod import;
 mod init;
 mod input;
 mod list;
@@ -90,6 +91,7 @@ async fn dispatch(Flags { shared, command }: Flags, rack: RackBuilder) -> Result
         Command::Check(flags) => check::run(flags, shared, rack).await,
         Command::Lock(flags) => lock::run(&flags, &shared, rack).await,
         Command::Grants(flags) => grants::run(&flags, &rack.data_dir.map_or_else(places::data_dir, Ok)?),
+        Command::Import(flags) => import::run(&flags),
         Command::Init => init::run(&shared.config, &rack),
         Command::Trust(flags) => trust::run(&flags, &shared.config),
         Command::Completions(flags) => completions::run(&flags),

@@ -15,6 +15,7 @@ mod docs;
 mod edits;
 #[cfg(feature = "files")]
 mod files;
+mod import;
 mod interruption;
 mod lock;
 mod output;
@@ -23,6 +24,8 @@ mod real_calls;
 mod reload;
 mod returns;
 mod scheduling;
+#[cfg(feature = "serve")]
+mod serve;
 mod session;
 #[cfg(all(feature = "files", feature = "terminal"))]
 mod shell;

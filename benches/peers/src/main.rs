@@ -2,11 +2,16 @@
 
 mod cases;
 
+use std::process::ExitCode;
+
 use anyhow::{Context, Result, bail};
 
 use crate::cases::CASES;
 
-fn main() -> Result<()> {
+fn main() -> Result<ExitCode> {
+    if let Some(served) = cases::mcp::servers::play_role() {
+        return served;
+    }
     let wanted: Vec<_> = std::env::args().skip(1).collect();
     let known: Vec<_> = CASES.iter().map(|(name, _)| *name).collect();
     if let Some(name) = wanted.iter().find(|name| !known.contains(&name.as_str())) {
@@ -18,5 +23,5 @@ fn main() -> Result<()> {
             run().with_context(|| format!("in the case `{name}`"))?;
         }
     }
-    Ok(())
+    Ok(ExitCode::SUCCESS)
 }

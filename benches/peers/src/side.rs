@@ -98,7 +98,8 @@ impl<'a> Side<'a> {
     pub fn describe(&self, amount: f64) -> String {
         let name = &self.name;
         match self.unit {
-            Unit::Seconds if amount < 1e-4 => format!("{name} {:.0} ns", amount * 1e9),
+            Unit::Seconds if amount < 1e-5 => format!("{name} {:.0} ns", amount * 1e9),
+            Unit::Seconds if amount < 1e-3 => format!("{name} {:.0} µs", amount * 1e6),
             Unit::Seconds if amount < 1e-2 => format!("{name} {:.2} ms", amount * 1e3),
             Unit::Seconds if amount < 1.0 => format!("{name} {:.1} ms", amount * 1e3),
             Unit::Seconds => format!("{name} {amount:.2} s"),

@@ -4,6 +4,7 @@ mod batch;
 mod builtins;
 mod config;
 mod finding;
+pub mod mcp;
 mod rebuild;
 mod search;
 mod session;
@@ -25,6 +26,8 @@ pub const CASES: &[(&str, Case)] = &[
     ("terminal", builtins::terminal),
     ("patch", builtins::patch),
     ("hermes", builtins::hermes),
+    ("stdio", mcp::stdio),
+    ("http", mcp::http),
 ];
 
 fn direct() -> Result<()> {

@@ -1,0 +1,107 @@
+//! `serve`, against a stock rmcp server and FastMCP, each with one tool that adds two numbers.
+
+mod clients;
+pub mod servers;
+
+use std::process::Command;
+use std::time::Instant;
+
+use anyhow::{Context, Result, anyhow};
+use peers::compare::{Target, compare};
+use peers::side::{Side, Unit};
+
+use self::clients::{Client, Process, Revision, SUM};
+
+const HTTP_CLIENTS: usize = 64;
+
+/// The median of `calls` round trips on stdio.
+fn round_trip(name: &str, command: Command, revision: Revision, calls: usize) -> Result<Side<'static>> {
+    let mut server = Process::start(command)?;
+    let mut client = Client::stdio(&mut server, revision)?;
+    Ok(Side::new(name, Unit::Seconds, move || {
+        let _alive = &server;
+        let timed = |_| {
+            let started = Instant::now();
+            client.add().map(|()| started.elapsed())
+        };
+        let mut times = (0..calls).map(timed).collect::<Result<Vec<_>>>()?;
+        times.sort();
+        Ok((times[calls / 2].as_secs_f64(), SUM.to_owned()))
+    }))
+}
+
+pub fn stdio() -> Result<()> {
+    let python = std::env::var_os("TOOLRACK_BENCH_FASTMCP")
+        .context("set TOOLRACK_BENCH_FASTMCP to a Python that has fastmcp")?;
+    for (revision, label) in Revision::ALL {
+        let side = |role| round_trip(role, servers::command(role, false)?, revision, 2000);
+        compare(
+            &format!("round trip, {label}"),
+            15,
+            Target::AtMost(0.8),
+            [side("toolrack")?, side("rmcp")?],
+        )?;
+
+        let mut fastmcp = Command::new(&python);
+        fastmcp
+            .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/fastmcp_server.py"))
+            .env("FASTMCP_CHECK_FOR_UPDATES", "off");
+        let fastmcp = round_trip("FastMCP", fastmcp, revision, 300)?;
+        compare(&format!("round trip, {label}"), 10, Target::Faster(20.0), [side("toolrack")?, fastmcp])?;
+
+        let mut server = Process::start(servers::command("toolrack", false)?)?;
+        let mut client = Client::stdio(&mut server, revision)?;
+        growth(label, &server, |calls| (0..calls).try_for_each(|_| client.add()))?;
+    }
+    Ok(())
+}
+
+pub fn http() -> Result<()> {
+    for (revision, label) in Revision::ALL {
+        let side = |role| -> Result<_> {
+            let (server, mut clients) = crowd(role, revision)?;
+            Ok(Side::new(role, Unit::Seconds, move || {
+                let (_alive, calls, started) = (&server, HTTP_CLIENTS * 150, Instant::now());
+                load(&mut clients, calls)?;
+                Ok((started.elapsed().as_secs_f64() / calls as f64, SUM.to_owned()))
+            }))
+        };
+        compare(
+            &format!("64 clients, {label}, a call"),
+            10,
+            Target::Faster(0.9),
+            [side("toolrack")?, side("rmcp")?],
+        )?;
+
+        let (server, mut clients) = crowd("toolrack", revision)?;
+        growth(label, &server, |calls| load(&mut clients, calls))?;
+    }
+    Ok(())
+}
+
+fn crowd(role: &str, revision: Revision) -> Result<(Process, Vec<Client>)> {
+    let mut server = Process::start(servers::command(role, true)?)?;
+    let address = server.address()?;
+    Ok((server, (0..HTTP_CLIENTS).map(|_| Client::http(&address, revision)).collect::<Result<_>>()?))
+}
+
+/// Shares `calls` among the clients, each on a thread. One failure fails it all.
+fn load(clients: &mut [Client], calls: usize) -> Result<()> {
+    let each = calls.div_ceil(clients.len());
+    std::thread::scope(|scope| {
+        let threads: Vec<_> = clients
+            .iter_mut()
+            .map(|client| scope.spawn(move || (0..each).try_for_each(|_| client.add())))
+            .collect();
+        threads.into_iter().try_for_each(|thread| thread.join().map_err(|_| anyhow!("a client panicked"))?)
+    })
+}
+
+/// Compares the server's resident memory after 100,000 calls with that after the first 10,000.
+fn growth(label: &str, server: &Process, mut call: impl FnMut(usize) -> Result<()>) -> Result<()> {
+    let mut after = |calls| call(calls).and_then(|()| server.resident_bytes());
+    let (early, late) = (after(10_000)?, after(90_000)?);
+    let sides = [("100,000", late), ("10,000", early)]
+        .map(|(name, bytes)| Side::new(name, Unit::Bytes, move || Ok((bytes, SUM.to_owned()))));
+    compare(&format!("memory after calls, {label}"), 1, Target::AtMost(1.05), sides)
+}
