@@ -23,5 +23,6 @@ pages! {
     declared_tools: "docs/declared-tools.md",
     formats: "docs/formats.md",
     library: "docs/library.md",
+    mounting: "docs/mounting.md",
     tools: "docs/tools.md",
 }

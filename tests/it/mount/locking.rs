@@ -55,7 +55,7 @@ async fn a_tool_that_changes_in_an_open_session_is_refused_from_the_next_call() 
     let sandbox = locked("");
     let session = session_in(&sandbox).await;
     change_tools(&sandbox);
-    session.call("m__announce", "{}").await;
+    assert!(session.call("m__announce", "{}").await.is_ok());
     eventually(async || session.call("m__changed", r#"{"x":1}"#).await.ran() == Ran::No).await;
     assert!(session.call("m__kept", "{}").await.is_ok());
 }

@@ -25,6 +25,7 @@ use super::server::Leash;
 use super::target::Route;
 use super::{Fault, Listed, Listing, Target, local_name};
 use crate::tool::Vars;
+use crate::tool::name::visible;
 
 /// The most bytes of one message from a server.
 const MAX_MESSAGE: usize = 32 << 20;
@@ -154,12 +155,16 @@ impl Connection {
 
 /// `fault` with what the process has to say of it, and no secret.
 async fn in_full(fault: Fault, child: Option<&mut Child>, vars: &Vars) -> Fault {
-    let Fault::Failed(mut why) = fault else { return fault };
-    if let Some(child) = child {
-        why = child.account(why, vars).await;
+    let shown = |mut text: String| {
+        vars.mask(&mut text);
+        visible(&text).into_owned()
+    };
+    match (fault, child) {
+        (Fault::Failed(noticed), Some(child)) => Fault::Failed(shown(child.account(noticed, vars).await)),
+        (Fault::Failed(why), None) => Fault::Failed(shown(why)),
+        (Fault::MissingProgram(name), _) => Fault::MissingProgram(shown(name)),
+        (fault, _) => fault,
     }
-    vars.mask(&mut why);
-    Fault::Failed(crate::tool::name::visible(&why).into_owned())
 }
 
 /// A server that refuses a subscription is used without one.

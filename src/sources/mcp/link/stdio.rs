@@ -36,7 +36,7 @@ const LAG: Duration = Duration::from_millis(200);
 #[derive(Default)]
 struct Noise {
     stderr: VecDeque<u8>,
-    /// The last line of its output that was no message.
+    /// The last line of its output, if that was no message.
     stray: Option<String>,
     has_overflowed: bool,
 }
@@ -46,6 +46,8 @@ pub(super) struct Child {
     process: Resident,
     noise: Arc<Mutex<Noise>>,
     listening: AbortOnDropHandle<()>,
+    /// Keeps its input open, or an exit at the end of that would pass for the cause of a failure.
+    pipes: Pipes,
 }
 
 impl Child {
@@ -70,7 +72,8 @@ impl Child {
         tokio::spawn(write(stdin, queue));
         let listening = AbortOnDropHandle::new(tokio::spawn(listen(stderr, Arc::clone(&noise))));
         let reader = Reader { stdout: BufReader::new(stdout), line: Vec::new(), noise: Arc::clone(&noise) };
-        Ok((Self { process, noise, listening }, Pipes { outbox, reader: Arc::new(reader.into()) }))
+        let pipes = Pipes { outbox, reader: Arc::new(reader.into()) };
+        Ok((Self { process, noise, listening, pipes: pipes.clone() }, pipes))
     }
 
     /// Waits for the process to exit, and for what it wrote last to be read.
@@ -106,6 +109,7 @@ impl Child {
 
     /// Gives the process a moment to notice that its input has ended, and then ends it.
     pub(super) async fn stop(mut self) {
+        drop(self.pipes);
         timeout(LAG / 2, self.process.wait()).await.ok();
         self.process.stop(LAG).await;
     }
@@ -154,7 +158,10 @@ impl Reader {
             }
             let line = std::mem::take(&mut self.line);
             match serde_json::from_slice(&line) {
-                Ok(message) => return Some(message),
+                Ok(message) => {
+                    lock(&self.noise).stray = None;
+                    return Some(message);
+                }
                 Err(_) if line.is_empty() => return None,
                 Err(_) if line.trim_ascii().is_empty() => {}
                 Err(_) => {
