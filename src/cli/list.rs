@@ -42,8 +42,10 @@ pub(super) fn run(flags: &Flags, session: &Session) -> Result<(), Stop> {
         .collect();
     let tool_row = |tool: Availability| ToolRow { estimated_tokens: costs.get(tool.name()).copied(), tool };
     let toolset_row = |name: String| {
-        let tools =
-            catalog.toolsets[name.as_str()].members.iter().map(ToString::to_string).collect::<Vec<_>>();
+        let members = catalog.toolsets[name.as_str()].members.iter();
+        let known =
+            members.filter(|tool| !catalog.entries.get(*tool).is_some_and(|entry| entry.is_placeholder()));
+        let tools: Vec<_> = known.map(ToString::to_string).collect();
         let description =
             catalog.config.toolsets.toolsets.get(&name).and_then(|toolset| toolset.description.clone());
         ToolsetRow {
