@@ -203,6 +203,10 @@ impl Executor {
         witness.iter_mut().for_each(|witness| witness.finished(&outcome));
         observe::record(&span, &outcome);
         self.repeats.note(request.arguments, &mut outcome);
+        if let Some(parent) = request.parent.filter(|parent| parent.live().is_program.load(Ordering::Relaxed))
+        {
+            output::hand_to_program(&mut outcome, parent);
+        }
         if request.is_alone {
             output::seal(&mut outcome);
         }
@@ -354,7 +358,9 @@ fn halted(halt: Halt, repairs: Vec<Repair>, ctx: &Context, offer: &Offer) -> Out
 /// Makes what a handler gave fit for a model.
 #[inline]
 fn present(outcome: &mut Outcome, entry: &Entry, repairs: Vec<Repair>, ctx: &Context, offer: &Offer) {
-    (outcome.repairs, outcome.is_untrusted) = (repairs, entry.tool.untrusted && outcome.ran != Ran::No);
+    let is_tainted = ctx.live_if_made().is_some_and(|live| live.is_tainted.load(Ordering::Relaxed));
+    (outcome.repairs, outcome.is_untrusted) =
+        (repairs, entry.tool.untrusted && outcome.ran != Ran::No || is_tainted);
     output::drain(outcome, ctx, offer);
 }
 

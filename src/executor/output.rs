@@ -1,12 +1,15 @@
 //! From what a handler gave to what a model reads: masked, cut to size with a way to the rest, and
 //! marked if it is untrusted.
 
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
 use serde_json::json;
 
 use crate::catalog::Offer;
 use crate::tool::name::unguessable;
 use crate::tool::sink::{Saved, decode};
-use crate::tool::{Context, Ends, Outcome, Service, Sink};
+use crate::tool::{Context, Ends, Error, ErrorKind, Outcome, Service, Sink};
 
 /// Passes the result through the call's sink, after whatever the tool streamed. A small result
 /// with no secret, and nothing before it, is left where it is.
@@ -57,6 +60,19 @@ pub(super) fn withdraw(outcome: &mut Outcome, ctx: &Context) -> bool {
         |_| " They are not kept, since a hook could not be shown them. Ask for less at a time.".to_owned();
     outcome.output.replace_text(whole.as_deref().map_or_else(|| ends.render(lost), decode));
     whole.is_some()
+}
+
+/// Makes a result fit for the program that `parent` runs, which would count or parse a note as data.
+#[cold]
+pub(super) fn hand_to_program(outcome: &mut Outcome, parent: &Context) {
+    parent.live().is_tainted.fetch_or(std::mem::take(&mut outcome.is_untrusted), Ordering::Relaxed);
+    if !withdraw(outcome, parent) {
+        let error = Error::of(
+            ErrorKind::TooLarge,
+            "the call ran, but its result is too long to hand over: send it to a file",
+        );
+        *outcome = Outcome::failed(Arc::clone(&outcome.tool), outcome.ran, error);
+    }
 }
 
 fn show(ends: Ends, outcome: &mut Outcome, offer: &Offer) {

@@ -162,23 +162,30 @@ impl Importer {
         let option_before = |position: usize| {
             words[..position].last().filter(|word| word.starts_with("--") && !word.contains('='))
         };
-        let label = |position| option_before(position).map_or("argument", String::as_str);
+        let label =
+            |position| option_before(position).cloned().unwrap_or_else(|| format!("argument {position}"));
         Ok(words
             .iter()
             .enumerate()
-            .map(|(position, word)| self.values.convert(server, label(position), word))
+            .map(|(position, word)| self.values.convert(server, &label(position), word))
             .collect())
     }
 
     fn mapping(&mut self, server: &str, key: &str, given: Option<&Value>) -> Result<Vec<String>, String> {
         let Some(given) = given else { return Ok(Vec::new()) };
         let entries = given.as_object().ok_or_else(|| format!("has `{key}` that is not an object"))?;
+        let (unset, entries): (Vec<_>, Vec<_>) = entries.iter().partition(|(_, value)| value.is_null());
+        self.notes.extend(
+            unset
+                .iter()
+                .map(|(name, _)| format!("left out of `{server}`: `{}`, which is null", excerpt(name))),
+        );
         let mut lines = Vec::from_iter((!entries.is_empty()).then(|| format!("{key}:")));
         for (name, value) in entries {
             lines.push(format!(
                 "  {}: {}",
                 scalar(name),
-                self.values.convert(server, name, &text_of(value, key)?)
+                self.values.convert(server, name, &text_of(value, name)?)
             ));
         }
         Ok(lines)
@@ -189,6 +196,6 @@ fn text_of(value: &Value, key: &str) -> Result<String, String> {
     match value {
         Value::String(text) => Ok(text.clone()),
         Value::Number(_) | Value::Bool(_) => Ok(value.to_string()),
-        _ => Err(format!("has something other than text in `{key}`")),
+        _ => Err(format!("has something other than text in `{}`", excerpt(key))),
     }
 }

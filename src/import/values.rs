@@ -19,7 +19,7 @@ impl Values {
     /// `label` is what the value is called: a variable, a header, an option or a key.
     pub(super) fn convert(&mut self, server: &str, label: &str, given: &str) -> String {
         let text = self.placeholders(given);
-        if !is_written_credential(label, &text) {
+        if !holds_credential(label, &text) {
             return scalar(&text);
         }
         let (kept, secret) = text.strip_prefix("Bearer ").map_or(("", &*text), |token| ("Bearer ", token));
@@ -36,7 +36,7 @@ impl Values {
             }
             name = format!("{stem}_{number}");
         }
-        let part = if kept.is_empty() { "value" } else { "token" };
+        let part = if kept.is_empty() { "whole value" } else { "token" };
         self.notes.push(format!(
             "set {name} in `.env` to the {part} of `{}` in `{server}`: a credential is not copied",
             excerpt(label)
@@ -77,6 +77,19 @@ impl Values {
             }
         }
     }
+}
+
+/// More suspicious than `check`: a needless variable costs a minute, and a copied credential a leak.
+fn holds_credential(label: &str, text: &str) -> bool {
+    let is_named = |name: &str| names_credential(&shouted(name)) || shouted(name).ends_with("_PWD");
+    let is_written =
+        |value: &str| value.len() >= 6 && !value.contains("${") && !value.starts_with(['/', '.', '~']);
+    let mut pairs = text.split(';').filter_map(|pair| pair.split_once('='));
+    is_written_credential(label, text)
+        || is_named(label) && is_written(text)
+        || pairs
+            .any(|(name, value)| (is_named(name) || name.eq_ignore_ascii_case("pwd")) && is_written(value))
+        || text.split_once("Bearer ").is_some_and(|(_, token)| is_written(token))
 }
 
 /// `text` as the name of a variable.

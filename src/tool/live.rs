@@ -30,6 +30,10 @@ pub(crate) struct Live {
     pub(crate) assessed: Mutex<Option<Verdict>>,
     /// A timeout below the tool's, which the handler sets before it first waits.
     pub(crate) timeout: OnceLock<Duration>,
+    /// Whether a program reads its inner calls' results, which then come whole and unmarked.
+    pub(crate) is_program: AtomicBool,
+    /// Whether one of those was data from outside, so that its own result has to be marked.
+    pub(crate) is_tainted: AtomicBool,
 }
 
 #[derive(Default)]
@@ -53,6 +57,8 @@ impl Live {
             pauses: Mutex::default(),
             assessed: Mutex::default(),
             timeout: OnceLock::new(),
+            is_program: AtomicBool::new(false),
+            is_tainted: AtomicBool::new(false),
         })
     }
 

@@ -12,6 +12,12 @@ pub(crate) struct Secrets {
     finder: AhoCorasick,
     /// What stands in for each of the finder's patterns.
     pub(super) masks: Vec<String>,
+    /// Those patterns.
+    #[cfg_attr(
+        not(feature = "terminal"),
+        expect(dead_code, reason = "only a job's output is shown in parts")
+    )]
+    forms: Vec<String>,
 }
 
 impl Secrets {
@@ -41,13 +47,25 @@ impl Secrets {
             }
         }
         let finder = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(masks.keys()).ok();
-        finder
-            .filter(|_| !masks.is_empty())
-            .map(|finder| Self { finder, masks: masks.into_values().collect() })
+        finder.filter(|_| !masks.is_empty()).map(|finder| Self {
+            finder,
+            forms: masks.keys().cloned().collect(),
+            masks: masks.into_values().collect(),
+        })
     }
 
     pub(super) fn is_in(&self, text: &str) -> bool {
         self.finder.is_match(text)
+    }
+
+    /// How many bytes at the end of `bytes` may be the start of a secret.
+    #[cfg(feature = "terminal")]
+    pub(super) fn begun_in(&self, bytes: &[u8]) -> usize {
+        let whole = self.finder.find_iter(bytes).last().map_or(0, |found| found.end());
+        let begun = |form: &String| {
+            (1..form.len()).rev().find(|&length| bytes[whole..].ends_with(&form.as_bytes()[..length]))
+        };
+        self.forms.iter().filter_map(begun).max().unwrap_or(0)
     }
 
     pub(super) fn masked(&self, text: &str) -> String {

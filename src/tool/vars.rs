@@ -79,6 +79,12 @@ impl Vars {
         self.secrets.as_ref().is_some_and(|secrets| secrets.is_in(text))
     }
 
+    /// How many bytes at the end of `bytes` may be the start of a secret, and have to wait for the rest.
+    #[cfg(feature = "terminal")]
+    pub(crate) fn begun_secret(&self, bytes: &[u8]) -> usize {
+        self.secrets.as_ref().map_or(0, |secrets| secrets.begun_in(bytes))
+    }
+
     pub(crate) fn mask(&self, text: &mut String) {
         if let Some(secrets) = self.secrets.as_ref().filter(|secrets| secrets.is_in(text)) {
             *text = secrets.masked(text);

@@ -81,3 +81,18 @@ fn what_cannot_be_imported_prints_nothing_and_says_why() {
         assert_eq!(Sandbox::new().pipe(&["import", "-"], json).exits(2).says(why).stdout, "");
     }
 }
+
+#[test]
+fn a_credential_is_known_by_its_name_or_by_what_is_around_it() {
+    let env = r#"{"DB_PASS": "made-up", "MYSQL_PWD": "made-up", "HEADERS": "{\"Authorization\": \"Bearer made-up\"}",
+        "CONN": "Server=x;Password=made-up;", "KEY_FILE": "/keys/mine", "UNSET": null}"#;
+    let json = format!(
+        r#"{{"mcpServers": {{"a": {{"command": "x", "args": ["--key", "made-up", "API_KEY=made-up"], "env": {env}}}}}}}"#
+    );
+    let run = Sandbox::new()
+        .pipe(&["import", "-"], json)
+        .exits(0)
+        .says("`UNSET`, which is null")
+        .says("whole value of `argument 3`");
+    assert!(!run.stdout.contains("made-up") && run.stdout.contains("/keys/mine"), "{}", run.stdout);
+}

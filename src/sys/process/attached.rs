@@ -13,7 +13,7 @@ use tokio::time::timeout;
 use super::mark::Mark;
 use super::{Channel, Exit, Group, Job, LINGER, alongside};
 use crate::sys::sandbox::Sandbox;
-use crate::tool::Context;
+use crate::tool::{Context, Owned};
 
 /// The most that a pipe holds, and so the most that a program can have left unread in one.
 const MAX_BUFFERED: usize = 1 << 20;
@@ -83,6 +83,11 @@ impl Attached {
 
     /// Whether something that the program started runs on, once it has ended itself.
     pub(crate) fn has_leftovers(&self) -> bool {
+        self.output.channel.is_some() || self.group.is_alive()
+    }
+
+    /// The same, without the search of all processes that finds those who have left its group.
+    pub(crate) fn has_plain_leftovers(&self) -> bool {
         self.output.channel.is_some() || self.group.has_members()
     }
 

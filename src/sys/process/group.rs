@@ -43,7 +43,7 @@ impl Group {
     }
 
     pub(super) async fn emptied(&self) {
-        while self.has_members() {
+        while self.is_alive() {
             sleep(LEFTOVER_CHECK).await;
         }
     }

@@ -2,7 +2,7 @@
 //! variable that they have inherited. That takes Linux's `/proc`: elsewhere none is found.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU64, Ordering};
 
 use rustix::process::{Pid, Signal, getpgid, kill_process};
 
@@ -19,28 +19,33 @@ pub(crate) struct Mark {
     pub(super) value: Option<String>,
     /// A mark that nobody bears cannot be inherited any more, so it is not looked for again.
     is_extinct: AtomicBool,
+    /// The id of one who bore it when last looked for, or zero.
+    witness: AtomicI32,
 }
 
 impl Mark {
-    fn bearers(&self) -> Vec<Pid> {
-        if self.is_extinct.load(Ordering::Relaxed) {
-            return Vec::new();
-        }
+    fn new(name: String, value: Option<String>) -> Self {
+        Self { name, value, is_extinct: false.into(), witness: 0.into() }
+    }
+
+    fn is_borne_by(&self, id: i32) -> bool {
         let is_this = |variable: &[u8]| {
             let value = variable.strip_prefix(self.name.as_bytes()).and_then(|rest| rest.strip_prefix(b"="));
             value.is_some_and(|value| self.value.as_ref().is_none_or(|wanted| wanted.as_bytes() == value))
         };
-        let bearer = |entry: std::fs::DirEntry| {
-            let id = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
-            std::fs::read(entry.path().join("environ"))
-                .ok()?
-                .split(|&byte| byte == 0)
-                .any(is_this)
-                .then_some(id)
-        };
-        let bearers: Vec<_> =
-            std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(bearer).collect();
+        std::fs::read(format!("/proc/{id}/environ"))
+            .is_ok_and(|all| all.split(|&byte| byte == 0).any(is_this))
+    }
+
+    fn bearers(&self) -> Vec<Pid> {
+        if self.is_extinct.load(Ordering::Relaxed) {
+            return Vec::new();
+        }
+        let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+        let ids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+        let bearers: Vec<_> = ids.filter(|&id| self.is_borne_by(id)).filter_map(Pid::from_raw).collect();
         self.is_extinct.store(bearers.is_empty(), Ordering::Relaxed);
+        self.witness.store(Pid::as_raw(bearers.first().copied()), Ordering::Relaxed);
         bearers
     }
 
@@ -54,7 +59,7 @@ impl Mark {
 
 impl Owned for Mark {
     fn is_alive(&self) -> bool {
-        !self.bearers().is_empty()
+        self.is_borne_by(self.witness.load(Ordering::Relaxed)) || !self.bearers().is_empty()
     }
 
     fn terminate(&self) {
@@ -78,7 +83,7 @@ impl Default for Brood {
     fn default() -> Self {
         // The name is the session's own, so that a toolrack inside another bears both marks.
         let name = format!("TOOLRACK_RUN_{}", unguessable());
-        Self { all: Arc::new(Mark { name, value: None, is_extinct: false.into() }), count: 0.into() }
+        Self { all: Arc::new(Mark::new(name, None)), count: 0.into() }
     }
 }
 
@@ -90,6 +95,6 @@ impl Brood {
         if number == 0 {
             ctx.environment().own(&self.all);
         }
-        Mark { name: self.all.name.clone(), value: Some(number.to_string()), is_extinct: false.into() }
+        Mark::new(self.all.name.clone(), Some(number.to_string()))
     }
 }

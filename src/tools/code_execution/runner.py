@@ -32,6 +32,12 @@ class ToolError(Exception):
         self.kind: str = outcome["error"]["kind"]
 
 
+def as_text(value: object) -> str:
+    if isinstance(value, os.PathLike):
+        return os.fsdecode(value)
+    raise TypeError(f"a tool takes JSON values and paths, not {type(value).__name__}")
+
+
 class Host:
     """The program that runs the tools. Calls from several threads take turns."""
 
@@ -41,9 +47,7 @@ class Host:
         self.writer = os.fdopen(descriptor, "wb", closefd=False)
         self.turn = threading.Lock()
         self.process = os.getpid()
-
-    def receive(self) -> Any:
-        return json.loads(self.reader.readline())
+        self.is_owed_an_answer = False
 
     def call(self, tool: str, /, **arguments: Any) -> Any:
         """Calls a tool by its name. Returns its value if it gives one, and otherwise its text."""
@@ -52,11 +56,17 @@ class Host:
                 "only the script's own process can call tools: use threads"
             )
         request = {"tool": tool, "arguments": arguments}
-        line = json.dumps(request, default=os.fspath, allow_nan=False)
+        line = json.dumps(request, default=as_text, allow_nan=False)
         with self.turn:
+            # A signal's handler may have raised while the last call was waited for.
+            if self.is_owed_an_answer:
+                self.reader.readline()
+            self.is_owed_an_answer = True
             self.writer.write(line.encode() + b"\n")
             self.writer.flush()
-            outcome = self.receive()
+            answer = self.reader.readline()
+            self.is_owed_an_answer = False
+        outcome = json.loads(answer)
         if outcome["status"] != "ok":
             raise ToolError(outcome)
         return outcome.get("structured", outcome["content"])
@@ -81,7 +91,13 @@ def tools_module(host: Host, tools: dict[str, Any]) -> types.ModuleType:
         """The host knows whether the tool is deferred, withheld or misspelt."""
         if name.startswith("__"):
             raise AttributeError(name)
-        return host.function(name, "", [])
+
+        def tool(*values: Any, **named: Any) -> Any:
+            if values:
+                raise TypeError(f"{name} is not one of the tools: {', '.join(tools)}")
+            return host.call(name, **named)
+
+        return tool
 
     module = types.ModuleType("tools", "The tools of this session, as functions.")
     vars(module).update(
@@ -100,7 +116,7 @@ def show(error: BaseException) -> None:
 
 def main() -> None:
     host = Host(int(sys.argv.pop()))
-    task = host.receive()
+    task = json.loads(host.reader.readline())
     code: str = task["code"]
     sys.modules["tools"] = sys.modules["hermes_tools"] = tools_module(
         host, task["tools"]

@@ -105,9 +105,6 @@ pub(crate) fn write_file(
 /// Edit files and get a diff. Replace one passage, or apply a patch to several files, all or nothing.
 #[tool(assess = assess_patch, effects = patch_effects, finish_on_cancel)]
 pub(crate) fn patch(
-    /// `replace` takes path, old_string and new_string; `patch` takes only patch.
-    #[arg(default = Mode::Replace)]
-    mode: Mode,
     /// The file to edit.
     path: Option<String>,
     /// Text copied from the file, without line numbers. It must occur once, unless replace_all is set.
@@ -117,6 +114,9 @@ pub(crate) fn patch(
     /// Replace every occurrence.
     #[arg(default = false)]
     replace_all: bool,
+    /// `replace` takes path, old_string and new_string; `patch` takes only patch.
+    #[arg(default = Mode::Replace)]
+    mode: Mode,
     /// V4A text. Under `*** Update File: PATH`, each hunk is a line `@@` or `@@ a line above the change`,
     /// then lines starting with a space (context), `-` or `+`. Also `*** Add File: PATH` with `+` lines,
     /// `*** Delete File: PATH` and `*** Move File: OLD -> NEW`.

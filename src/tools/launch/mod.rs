@@ -52,13 +52,14 @@ pub(super) fn find(name: &str, search_path: Option<&OsStr>, ctx: &Context) -> Re
 /// The session's current folder. One that has been removed is given up, so that the next call works.
 pub(super) fn current_folder(ctx: &Context) -> Result<PathBuf> {
     let folder = ctx.current_dir();
-    if folder.is_dir() {
+    // The dot makes it a test of the right to enter, too.
+    if folder.join(".").is_dir() {
         return Ok(folder);
     }
     ctx.set_current_dir(ctx.root());
     let (gone, root) = (folder.display(), ctx.root().display());
     Err(Error::new(format!(
-        "nothing was run, since the current folder {gone} no longer exists; it is now {root}"
+        "nothing was run, since the current folder {gone} no longer exists, or cannot be entered; it is now {root}"
     )))
 }
 

@@ -83,7 +83,9 @@ fn list(jobs: &Jobs, ctx: &Context) -> Vec<String> {
 fn poll(job: &Job, ctx: &Context) -> Vec<String> {
     // The status first: one that says "exited" must come with all the output.
     let (mut notes, mut new) = (job.report(), Default::default());
-    job.state.send_modify(|state| (new, state.has_unread_match) = (state.log.take_new(state.is_over), false));
+    job.state.send_modify(|state| {
+        (new, state.has_unread_match) = (state.log.take_new(state.is_over, ctx.vars()), false)
+    });
     let (text, missed) = new;
     if missed > 0 {
         notes.push(format!("{missed} bytes before these are no longer kept; send so much output to a file"));

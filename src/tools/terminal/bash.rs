@@ -79,8 +79,8 @@ impl<'a> Command<'a> {
     pub(super) async fn run(self, ctx: &Context) -> Result<String> {
         let wiring = if self.wants_terminal { Wiring::Terminal } else { Wiring::OutputOnly };
         let (reports, side) = Channel::side_pipe()?;
-        let arguments = ["-c".into(), reporting(descriptor_number(&side)), "bash".into(), self.text.into()];
-        let (mut process, variables) = self.start(&arguments, wiring, Some(side), ctx)?;
+        let script = reporting(descriptor_number(&side));
+        let (mut process, variables) = self.start(&script, &["bash", self.text], wiring, Some(side), ctx)?;
 
         let (mut plain, mut report) = (Plain::new(wiring), Vec::new());
         let relayed = launch::relay(&mut process, &mut plain, &self.confinement, ctx);
@@ -93,7 +93,9 @@ impl<'a> Command<'a> {
         let mut notes = self.carry_over(&report, &variables, ctx);
         notes.extend(advice);
         let jobs = ctx.shared::<Jobs>();
-        if process.has_leftovers() {
+        // All that the command starts inherit the pipe, so its end spares a search for them.
+        let is_pipe_held = !matches!(reports.read_now(&mut Vec::new()), Ok(0));
+        if process.has_plain_leftovers() || is_pipe_held && process.has_leftovers() {
             let id = jobs.add(Job::adopt(&self, process, plain, exit));
             notes.push(format!("it left processes running, as session_id {id}"));
         } else {
@@ -121,7 +123,7 @@ impl<'a> Command<'a> {
         let jobs = ctx.shared::<Jobs>();
         jobs.ensure_room()?;
         let wiring = if self.wants_terminal { Wiring::Terminal } else { Wiring::Pipes };
-        let (process, _) = self.start(&["-c".into(), "--".into(), self.text.into()], wiring, None, ctx)?;
+        let (process, _) = self.start(self.text, &[], wiring, None, ctx)?;
         let limit = wishes
             .timeout
             .map(|timeout| format!("it will be ended after {}", humantime::format_duration(timeout)));
@@ -135,7 +137,8 @@ impl<'a> Command<'a> {
 
     fn start(
         &self,
-        arguments: &[String],
+        script: &str,
+        parameters: &[&str],
         wiring: Wiring,
         side: Option<OwnedFd>,
         ctx: &Context,
@@ -144,7 +147,13 @@ impl<'a> Command<'a> {
         let program = &launch::find("bash", ctx.vars().raw("PATH"), ctx)?;
         let Self { folder, confinement, .. } = self;
         let variables = ctx.shared::<Exports>().variables(folder, wiring, ctx);
-        let arguments = &[&["--norc".into()], arguments].concat();
+        // A terminal hangs up when its shell ends, before even `nohup` has had the time to ignore that.
+        let script = format!("{}{script}", if wiring == Wiring::Terminal { "trap '' HUP; " } else { "" });
+        let arguments = &["--norc", "-c", "--", &script]
+            .iter()
+            .chain(parameters)
+            .map(ToString::to_string)
+            .collect::<Vec<_>>();
         let launch = Launch { program, arguments, variables: &variables, folder, wiring, side, confinement };
         Ok((launch.start(ctx)?, variables))
     }

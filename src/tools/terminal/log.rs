@@ -1,5 +1,6 @@
 //! The latest output of a background job, in bounded memory.
 
+use crate::tool::Vars;
 use crate::tool::sink::{partial_character, whole_characters};
 
 /// How many bytes are kept at least. Up to twice that is held, so that dropping is seldom.
@@ -39,10 +40,14 @@ impl Log {
     }
 
     /// What has come since the last call, and how many bytes before that are lost. Unless the output
-    /// `is_complete`, half a character waits for its other half.
-    pub(super) fn take_new(&mut self, is_complete: bool) -> (Vec<u8>, usize) {
+    /// `is_complete`, half a character or half a secret waits for the rest.
+    pub(super) fn take_new(&mut self, is_complete: bool, vars: &Vars) -> (Vec<u8>, usize) {
         let new = &self.text[self.shown..];
-        let new = if is_complete { new } else { &new[..whole_characters(new)] };
+        let new = if is_complete {
+            new
+        } else {
+            &new[..whole_characters(&new[..new.len() - vars.begun_secret(new)])]
+        };
         self.shown += new.len();
         (new.to_vec(), std::mem::take(&mut self.missed))
     }
@@ -89,18 +94,18 @@ mod tests {
         }
         assert_eq!(log.page(399_990, 2).unwrap().text, b"399990\n399991\n");
         assert!(log.page(1, 2).unwrap_err().contains("no longer kept"));
-        let (new, missed) = log.take_new(true);
+        let (new, missed) = log.take_new(true, &Vars::default());
         assert!(missed > 0 && new.len() >= KEPT);
         assert_eq!(new.len() + missed, written);
-        assert_eq!(log.take_new(true), (Vec::new(), 0));
+        assert_eq!(log.take_new(true, &Vars::default()), (Vec::new(), 0));
     }
 
     #[test]
     fn a_character_that_is_split_between_polls_comes_whole() {
         let mut log = Log::default();
         log.add(&"aé".as_bytes()[..2]);
-        assert_eq!(log.take_new(false).0, b"a");
+        assert_eq!(log.take_new(false, &Vars::default()).0, b"a");
         log.add(&"aé".as_bytes()[2..]);
-        assert_eq!(log.take_new(false).0, "é".as_bytes());
+        assert_eq!(log.take_new(false, &Vars::default()).0, "é".as_bytes());
     }
 }

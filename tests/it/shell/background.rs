@@ -164,3 +164,33 @@ fn one_call_from_the_command_line_says_that_its_job_ends_with_it() {
         .exits(0)
         .says("ending the processes that are still running");
 }
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_process_that_has_left_its_group_and_its_output_is_still_tracked_and_killed() {
+    let desk = Desk::new("").await;
+    let content = desk.run("timeout 600 sleep 600 >log 2>&1 & echo $!; sleep 0.3").await;
+    assert!(desk.manage("poll", job_in(&content), json!({})).await.contains("is running"));
+    assert!(desk.manage("kill", job_in(&content), json!({})).await.contains("was killed"));
+    assert_ends(first_line(&content));
+}
+
+#[tokio::test]
+async fn what_a_command_on_a_pty_leaves_running_survives_its_end() {
+    let desk = Desk::new("").await;
+    let content =
+        desk.ok("terminal", json!({ "command": "(sleep 1; echo alive >state) &", "pty": true })).await;
+    desk.manage("wait", job_in(&content), json!({})).await;
+    assert_eq!(desk.place.read("state"), "alive\n");
+}
+
+#[tokio::test]
+async fn a_secret_that_is_split_between_polls_is_masked() {
+    let desk = Desk::with("", |session| session.secret("KEY", "hunter22")).await;
+    let id = desk
+        .start(json!({ "command": "printf 'key hun'; read; echo ter22", "watch_patterns": ["hun"] }))
+        .await;
+    assert!(desk.manage("wait", &id, json!({})).await.starts_with("key \n"));
+    desk.manage("submit", &id, json!({})).await;
+    assert!(desk.manage("wait", &id, json!({})).await.starts_with("[secret:KEY]\n"));
+}

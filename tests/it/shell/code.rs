@@ -93,3 +93,26 @@ print(sum(f.ThreadPoolExecutor(4).map(echo, range(10))))";
     assert_ends(first_line(outcome.content()));
     assert_ends(&desk.place.read("inner"));
 }
+
+#[tokio::test]
+#[ignore = "needs python3"]
+async fn a_script_gets_its_own_calls_results_whole_and_what_it_prints_of_untrusted_ones_is_marked() {
+    let desk =
+        Desk::new("tools: { execute_code: { approval: allow }, read_file: { untrusted: true } }").await;
+    let code = "import signal, tools
+def stop(*_): raise TimeoutError
+signal.signal(signal.SIGALRM, stop)
+try: tools.terminal('kill -ALRM %d; sleep 0.2; echo first' % __import__('os').getpid())
+except TimeoutError: print(len(tools.terminal('seq 100000').splitlines()))";
+    assert_eq!(desk.script(code).await.content(), "100001\n");
+
+    desk.place.write("a.txt", "one\n");
+    let outcome = desk
+        .script("import tools; tools.patch('a.txt', 'one', '1'); print(tools.read_file('a.txt')[:3])")
+        .await;
+    assert!(
+        outcome.content().starts_with("<untrusted") && outcome.content().contains("\n1|1\n"),
+        "{}",
+        outcome.content()
+    );
+}
