@@ -121,7 +121,7 @@ pub(super) enum Command {
     Exec(exec::Flags),
     /// Serve the tools to an MCP client
     #[cfg(feature = "serve")]
-    Serve(super::serve::Flags),
+    Serve(Box<super::serve::Flags>),
     /// Validate the tools and the configuration; starts nothing and needs no secret
     Check(check::Flags),
     /// List or revoke the rules that were allowed for good

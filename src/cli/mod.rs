@@ -85,7 +85,7 @@ async fn dispatch(Flags { shared, command }: Flags, rack: RackBuilder) -> Result
         }
         #[cfg(feature = "serve")]
         Command::Serve(flags) => {
-            let rack = load(&shared, rack, Use::Run).await?;
+            let rack = load(&shared, flags.conceal(rack)?, Use::Run).await?;
             serve::run(&flags, shared, rack).await
         }
         Command::Check(flags) => check::run(flags, shared, rack).await,

@@ -4,8 +4,9 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CancelledNotificationParam, InputRequest, InputRequiredResult,
-    ProgressNotificationParam, ProtocolVersion, ServerRequest,
+    CallToolRequestParams, CallToolResponse, CancelledNotificationParam, GetExtensions, InputRequest,
+    InputRequiredResult, Notification, ProgressNotificationParam, ProtocolVersion, RequestId,
+    ServerNotification, ServerRequest,
 };
 use rmcp::service::{PeerRequestOptions, RequestContext};
 use rmcp::{ErrorData, RoleServer};
@@ -24,6 +25,10 @@ type Response = Result<CallToolResponse, ErrorData>;
 /// A call's arguments exactly as they were sent, where the transport has kept them.
 #[derive(Clone)]
 pub(super) struct RawArguments(pub(super) String);
+
+/// Marks a notification with the request that it is about, on whose stream HTTP then sends it.
+#[derive(Clone)]
+pub(super) struct About(pub(super) RequestId);
 
 /// A request that is being answered.
 struct Exchange<'a> {
@@ -163,11 +168,17 @@ impl Exchange<'_> {
             () = stop.cancelled() => "the server is stopping".to_owned(),
         };
         // So that the user is not left with a form that nobody waits for.
-        peer.notify_cancelled(CancelledNotificationParam::new(Some(id), Some(why.clone()))).await.ok();
+        let notice = CancelledNotificationParam::new(Some(id), Some(why.clone()));
+        self.notify(ServerNotification::CancelledNotification(Notification::new(notice))).await;
         Err(why)
     }
 
     /// A client that cannot be told has gone, which cancels the request.
+    async fn notify(&self, mut notification: ServerNotification) {
+        notification.extensions_mut().insert(About(self.request.id.clone()));
+        self.request.peer.send_notification(notification).await.ok();
+    }
+
     async fn tell(&mut self, step: Step) {
         match step {
             Step::Progress(progress) => self.report(&progress).await,
@@ -183,7 +194,7 @@ impl Exchange<'_> {
         let mut notice = ProgressNotificationParam::new(token, done);
         notice.total = progress.steps().map(|(_, total)| total as f64);
         notice.message = Some(progress.message().to_owned()).filter(|message| !message.is_empty());
-        self.request.peer.notify_progress(notice).await.ok();
+        self.notify(ServerNotification::ProgressNotification(Notification::new(notice))).await;
     }
 
     #[expect(deprecated, reason = "every revision that is served still has logging")]
@@ -195,7 +206,8 @@ impl Exchange<'_> {
         };
         if is_wanted {
             let notice = LoggingMessageNotificationParam::new(LoggingLevel::Warning, message.into());
-            self.request.peer.notify_logging_message(notice.with_logger(&*self.tool)).await.ok();
+            let notice = Notification::new(notice.with_logger(&*self.tool));
+            self.notify(ServerNotification::LoggingMessageNotification(notice)).await;
         }
     }
 

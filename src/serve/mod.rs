@@ -12,14 +12,17 @@ mod calls;
 mod flight;
 mod guest;
 mod handler;
+mod http;
 mod lending;
 mod listing;
 mod parking;
 mod stdio;
 
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use self::http::{Caller, Http, HttpBody, HttpService, Listening, Refusal};
 use crate::{Dialect, Rack, SessionBuilder, SessionError};
 
 /// Changes how a session is opened.
@@ -55,6 +58,41 @@ pub enum ServeError {
     /// The client did not begin as the protocol has it.
     #[error("the client did not start an MCP conversation: {0}")]
     Handshake(String),
+    /// The address cannot be listened on.
+    #[error("cannot listen on {address}: {source}")]
+    #[non_exhaustive]
+    Bind {
+        /// The address.
+        address: SocketAddr,
+        /// What the system said.
+        source: std::io::Error,
+    },
+    /// Other machines could reach the address, and nothing says who may call.
+    #[error(
+        "anyone who can reach {address} could run the tools: require a token, with TOOLRACK_TOKEN or `--token`, or listen on 127.0.0.1"
+    )]
+    #[non_exhaustive]
+    Unguarded {
+        /// The address.
+        address: SocketAddr,
+    },
+    /// A bearer token cannot be used.
+    #[error("cannot use the token of `{scope}`: {problem}")]
+    #[non_exhaustive]
+    Token {
+        /// The scope of its caller.
+        scope: String,
+        /// What is wrong with it.
+        problem: &'static str,
+    },
+    /// What was to be allowed as a host is not one.
+    #[error("`{0}` is not a host: give one name and perhaps a port, such as tools.example:8443")]
+    Host(String),
+    /// What was to be allowed as an origin is not one.
+    #[error(
+        "`{0}` is not an origin: give a scheme, one name and perhaps a port, such as https://app.example"
+    )]
+    Origin(String),
 }
 
 impl Server {

@@ -1,5 +1,7 @@
 //! `serve`: the tools over MCP.
 
+mod http;
+
 use std::io::IsTerminal;
 
 use tokio_util::sync::CancellationToken;
@@ -9,7 +11,7 @@ use super::flags::{Shared, one_of};
 use super::progress::Board;
 use crate::serve::Server;
 use crate::sys::terminal;
-use crate::{Dialect, Rack};
+use crate::{Dialect, Rack, RackBuilder};
 
 #[derive(clap::Args)]
 pub(super) struct Flags {
@@ -19,12 +21,19 @@ pub(super) struct Flags {
     /// Do not take up changes to the configuration
     #[arg(long)]
     no_watch: bool,
+    #[command(flatten)]
+    over: http::Flags,
 }
 
 impl Flags {
     /// Whether there is one client, whose calls are quickest with no other thread to wake.
     pub(super) fn has_one_client(&self) -> bool {
-        true
+        self.over.http.is_none()
+    }
+
+    /// Tells the rack of the secrets that these flags name.
+    pub(super) fn conceal(&self, rack: RackBuilder) -> Result<RackBuilder, Stop> {
+        self.over.conceal(rack)
     }
 }
 
@@ -40,6 +49,9 @@ pub(super) async fn run(flags: &Flags, shared: Shared, rack: Rack) -> Result<(),
     let server = flags.dialect.into_iter().fold(server, Server::dialect);
 
     let stop = on_signal()?;
+    if let Some(address) = flags.over.http {
+        return flags.over.run(server, address, stop).await;
+    }
     if std::io::stdin().is_terminal() {
         console::tell("note", "speaking MCP on this terminal, where a client would usually be; Ctrl-D ends");
     }

@@ -1,0 +1,242 @@
+//! Who is calling, and what that lets them have.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use http::header::{AUTHORIZATION, CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
+use http::request::Parts;
+use http::{HeaderName, HeaderValue, Response, StatusCode};
+use subtle::ConstantTimeEq;
+
+use super::body::HttpBody;
+use crate::serve::guest::{Guest, Terms};
+use crate::serve::{Choice, ServeError, Server};
+use crate::tool::BoxFuture;
+use crate::tool::name::unguessable;
+use crate::{SessionBuilder, SessionError};
+
+/// Whom a request comes from.
+///
+/// The scope is the whole of the identity. Requests with the same scope and toolsets may be served
+/// by the same session, and those with different ones never are.
+#[derive(Clone)]
+#[must_use]
+pub struct Caller {
+    scope: String,
+    toolsets: Option<Vec<String>>,
+    choose: Option<Choice>,
+}
+
+impl Caller {
+    /// A caller whose sessions have this [scope](SessionBuilder::scope), which may not be blank.
+    pub fn new(scope: impl ToString) -> Self {
+        Self { scope: scope.to_string(), toolsets: None, choose: None }
+    }
+
+    /// Keeps from it every tool that is in none of these toolsets. It adds none to the server's.
+    pub fn toolsets(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.toolsets.get_or_insert_default().extend(names.into_iter().map(Into::into));
+        self
+    }
+
+    /// Gives its sessions their state, secrets or root, after [`Server::session`].
+    ///
+    /// `choose` runs when a session opens, and that session then serves later requests of the scope.
+    /// So whatever it uses must follow from the scope: if state is per user, put the user in the scope.
+    pub fn session(self, choose: impl Fn(SessionBuilder) -> SessionBuilder + Send + Sync + 'static) -> Self {
+        Self { choose: Some(Arc::new(choose)), ..self }
+    }
+}
+
+impl std::fmt::Debug for Caller {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Caller")
+            .field("scope", &self.scope)
+            .field("toolsets", &self.toolsets)
+            .finish_non_exhaustive()
+    }
+}
+
+/// The answer to a request that is not served.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{status}: {message}")]
+pub struct Refusal {
+    status: StatusCode,
+    message: Cow<'static, str>,
+    headers: Vec<(HeaderName, HeaderValue)>,
+}
+
+impl Refusal {
+    /// A refusal with this status, and a message that the client is shown.
+    pub fn new(status: StatusCode, message: impl Into<Cow<'static, str>>) -> Self {
+        Self { status, message: message.into(), headers: Vec::new() }
+    }
+
+    /// Adds a header, such as `WWW-Authenticate`.
+    #[must_use]
+    pub fn header(mut self, name: HeaderName, value: HeaderValue) -> Self {
+        self.headers.push((name, value));
+        self
+    }
+
+    /// For a request that has not run, and may well be served later or by another replica.
+    pub(super) fn for_now(status: StatusCode, message: &'static str) -> Self {
+        Self::new(status, message).header(RETRY_AFTER, HeaderValue::from_static("1"))
+    }
+
+    pub(super) fn stopping() -> Self {
+        Self::for_now(StatusCode::SERVICE_UNAVAILABLE, "the server is stopping; nothing was run")
+    }
+
+    pub(super) fn into_response(self) -> Response<HttpBody> {
+        let mut response = Response::new(HttpBody::whole(format!("{}\n", self.message)));
+        *response.status_mut() = self.status;
+        response.headers_mut().extend(self.headers);
+        response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("text/plain; charset=utf-8"));
+        response
+    }
+}
+
+impl From<StatusCode> for Refusal {
+    fn from(status: StatusCode) -> Self {
+        Self::new(status, status.canonical_reason().unwrap_or_default())
+    }
+}
+
+/// All that two requests must agree in to reach the same session.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub(super) struct Identity {
+    /// Which of the tokens was sent.
+    token: Option<usize>,
+    scope: Option<String>,
+    within: Vec<Vec<String>>,
+    /// The one that the path names.
+    pub(super) toolset: Option<String>,
+}
+
+/// What a request has been granted.
+#[derive(Default)]
+pub(super) struct Pass {
+    pub(super) identity: Identity,
+    choices: Vec<Choice>,
+}
+
+impl Pass {
+    fn with(mut self, Caller { scope, toolsets, choose }: Caller) -> Self {
+        self.identity.scope = Some(scope);
+        self.identity.within.extend(toolsets);
+        self.choices.extend(choose);
+        self
+    }
+
+    pub(super) fn terms(&self, is_shared: bool) -> Terms {
+        let Identity { scope, within, toolset, .. } = self.identity.clone();
+        let (is_strangers, choices) = (is_shared && scope.is_none(), self.choices.clone());
+        // With no scope at all, it would share what the machine's own user has stored.
+        let scope = scope.unwrap_or_else(|| format!("anonymous-{}", unguessable()));
+        // The scope comes last, so that no choice can put a session into another's.
+        let choose =
+            move |session| choices.iter().fold(session, |session, choose| choose(session)).scope(&scope);
+        Terms {
+            within: within.into_iter().chain(toolset.map(|name| vec![name])).collect(),
+            is_shared,
+            is_strangers,
+            choose: Some(Arc::new(choose)),
+            listen: None,
+        }
+    }
+}
+
+type Hook = Arc<dyn Fn(Parts) -> BoxFuture<'static, Result<Caller, Refusal>> + Send + Sync>;
+
+#[derive(Default)]
+pub(super) struct Access {
+    pub(super) tokens: Vec<(String, Caller)>,
+    pub(super) hook: Option<Hook>,
+}
+
+impl Access {
+    pub(super) fn is_open(&self) -> bool {
+        self.tokens.is_empty() && self.hook.is_none()
+    }
+
+    /// Finds now what would fail every request later, and says which tools are kept back.
+    pub(super) async fn rehearse(&self, server: &Server) -> Result<(), ServeError> {
+        for (index, (secret, caller)) in self.tokens.iter().enumerate() {
+            let problem = if caller.scope.trim().is_empty() {
+                "its scope is blank"
+            } else if secret.is_empty() || !secret.bytes().all(|byte| byte.is_ascii_graphic()) {
+                "a token is one or more ASCII characters, with no space among them"
+            } else if self.tokens[..index].iter().any(|(earlier, _)| earlier == secret) {
+                "an earlier token has the same value, so their callers could not be told apart"
+            } else {
+                self.try_out(server, Pass::default().with(caller.clone()).terms(true), |_| ()).await?;
+                continue;
+            };
+            return Err(ServeError::Token { scope: caller.scope.clone(), problem });
+        }
+        let pass =
+            self.tokens.iter().take(1).map(|(_, caller)| caller.clone()).fold(Pass::default(), Pass::with);
+        // What seems to be lacking here, the hook may supply.
+        let announce = |guest: &Guest| self.hook.is_none().then(|| guest.announce()).unwrap_or_default();
+        Ok(self.try_out(server, Terms { within: Vec::new(), ..pass.terms(true) }, announce).await?)
+    }
+
+    async fn try_out(
+        &self,
+        server: &Server,
+        terms: Terms,
+        look: impl Fn(&Guest),
+    ) -> Result<(), SessionError> {
+        match Guest::open(server, terms).await {
+            Ok(guest) => {
+                look(&guest);
+                guest.close().await;
+                Ok(())
+            }
+            Err(SessionError::MissingState { .. } | SessionError::Unmet { .. }) if self.hook.is_some() => {
+                Ok(())
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    pub(super) async fn admit(&self, head: &Parts) -> Result<Pass, Refusal> {
+        let mut pass = Pass::default();
+        if !self.tokens.is_empty() {
+            let index = self.find_token(head)?;
+            pass = pass.with(self.tokens[index].1.clone());
+            pass.identity.token = Some(index);
+        }
+        let Some(decide) = &self.hook else { return Ok(pass) };
+        match decide(head.clone()).await? {
+            // A header that was left out must not make one tenant of all who leave it out.
+            caller if caller.scope.trim().is_empty() => {
+                Err(Refusal::new(StatusCode::FORBIDDEN, "the server found no scope for this request"))
+            }
+            caller => Ok(pass.with(caller)),
+        }
+    }
+
+    fn find_token(&self, head: &Parts) -> Result<usize, Refusal> {
+        let refuse = |message, challenge| {
+            Refusal::new(StatusCode::UNAUTHORIZED, message)
+                .header(WWW_AUTHENTICATE, HeaderValue::from_static(challenge))
+        };
+        let given = head.headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+        let Some((_, given)) = given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) else {
+            return Err(refuse("send a token, as `Authorization: Bearer TOKEN`", "Bearer"));
+        };
+        // Every token is compared, wherever the match is.
+        let matches = self.tokens.iter().enumerate().filter(|(_, (secret, _))| is_same(given.trim(), secret));
+        let found = matches.fold(None, |_, (index, _)| Some(index));
+        found
+            .ok_or_else(|| refuse("the token is not one of this server's", r#"Bearer error="invalid_token""#))
+    }
+}
+
+/// Its time depends on the length of `given` alone, so it does not tell even that of `secret`.
+fn is_same(given: &str, secret: &str) -> bool {
+    let pairs = given.bytes().zip(secret.bytes().cycle());
+    pairs.fold(given.len().ct_eq(&secret.len()), |same, (given, secret)| same & given.ct_eq(&secret)).into()
+}

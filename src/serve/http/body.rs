@@ -1,0 +1,84 @@
+//! The bodies of requests and responses.
+
+use std::convert::Infallible;
+use std::pin::{Pin, pin};
+use std::sync::Arc;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use bytes::{Buf, BufMut, Bytes};
+use http::StatusCode;
+use http_body::{Body, Frame, SizeHint};
+use http_body_util::combinators::BoxBody;
+use http_body_util::{BodyExt, Full};
+
+use super::access::Refusal;
+use super::rooms::Stay;
+
+/// The body of an [`HttpService`](super::HttpService)'s response.
+pub struct HttpBody {
+    frames: BoxBody<Bytes, Infallible>,
+    /// A request is under way until its answer has been taken.
+    _stay: Option<Arc<Stay>>,
+}
+
+impl HttpBody {
+    pub(super) fn whole(text: String) -> Self {
+        Self { frames: Full::from(text).boxed(), _stay: None }
+    }
+
+    pub(super) fn during(stay: Arc<Stay>, frames: BoxBody<Bytes, Infallible>) -> Self {
+        Self { frames, _stay: Some(stay) }
+    }
+}
+
+impl Body for HttpBody {
+    type Data = Bytes;
+    type Error = Infallible;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
+        Pin::new(&mut self.frames).poll_frame(cx)
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.frames.is_end_stream()
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        self.frames.size_hint()
+    }
+}
+
+impl std::fmt::Debug for HttpBody {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("HttpBody").finish_non_exhaustive()
+    }
+}
+
+/// Takes in a request's body, if it has at most `limit` bytes and comes within `patience`.
+pub(super) async fn read(body: impl Body, limit: usize, patience: Duration) -> Result<Bytes, Refusal> {
+    let too_large =
+        || Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, format!("a request may have at most {limit} bytes"));
+    if body.size_hint().lower() > limit as u64 {
+        return Err(too_large());
+    }
+    let reading = async {
+        let (mut body, mut bytes) = (pin!(body), Vec::new());
+        while let Some(frame) = body.frame().await {
+            let frame = frame.map_err(|_| Refusal::new(StatusCode::BAD_REQUEST, "the body broke off"))?;
+            match frame.into_data() {
+                Ok(data) if data.remaining() > limit - bytes.len() => return Err(too_large()),
+                Ok(data) => bytes.put(data),
+                Err(_trailers) => {}
+            }
+        }
+        Ok(bytes.into())
+    };
+    tokio::time::timeout(patience, reading).await.unwrap_or_else(|_| {
+        let message = format!("the body did not arrive within {}", humantime::format_duration(patience));
+        Err(Refusal::new(StatusCode::REQUEST_TIMEOUT, message))
+    })
+}

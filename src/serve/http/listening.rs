@@ -1,0 +1,96 @@
+//! A server on a port of its own.
+
+use std::convert::Infallible;
+use std::io::ErrorKind;
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use http::Request;
+use hyper::body::Incoming;
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::server::graceful::GracefulShutdown;
+use tokio::net::{TcpListener, TcpStream};
+use tokio::task::JoinSet;
+
+use super::service::{HttpService, Route};
+use crate::serve::ServeError;
+
+/// How long the last answers have to reach their clients, once every session is closed.
+const FAREWELL: Duration = Duration::from_secs(3);
+
+/// How long to wait for descriptors to be freed, when there is none for a connection.
+const PAUSE: Duration = Duration::from_millis(250);
+
+/// A server that has its address, and is ready to run.
+#[derive(Debug)]
+#[must_use = "a server does nothing until it is run"]
+pub struct Listening {
+    service: HttpService,
+    listener: TcpListener,
+    address: SocketAddr,
+}
+
+impl Listening {
+    pub(super) async fn bind(service: HttpService, address: SocketAddr) -> Result<Self, ServeError> {
+        let failed = |source| ServeError::Bind { address, source };
+        let listener = TcpListener::bind(address).await.map_err(failed)?;
+        Ok(Self { service, address: listener.local_addr().map_err(failed)?, listener })
+    }
+
+    /// Where it listens, with the port that it was given if it asked for 0.
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// Serves until `stop`, and then [drains](HttpService::drain).
+    pub async fn run_until(self, stop: impl Future<Output = ()>) {
+        let (mut http, mut connections, graceful) =
+            (http1::Builder::new(), JoinSet::new(), GracefulShutdown::new());
+        http.timer(TokioTimer::new()).header_read_timeout(self.service.limits().read);
+        // It accepts throughout, so that a load balancer hears 503 and a client can answer a question.
+        let mut drained = std::pin::pin!(stop.then(|()| self.service.drain()));
+        loop {
+            let stream = tokio::select! {
+                () = &mut drained => break,
+                Some(_) = connections.join_next() => continue,
+                stream = self.accept() => stream,
+            };
+            let service = self.service.clone();
+            let respond = service_fn(move |request: Request<Incoming>| {
+                service.clone().respond(route(request.uri().path()), request).map(Ok::<_, Infallible>)
+            });
+            connections.spawn(graceful.watch(http.serve_connection(TokioIo::new(stream), respond)));
+        }
+        drop(self.listener);
+        tokio::time::timeout(FAREWELL, graceful.shutdown()).await.ok();
+    }
+
+    async fn accept(&self) -> TcpStream {
+        loop {
+            match self.listener.accept().await {
+                Ok((stream, _)) => {
+                    // Without it, an event can wait 40 ms for the one before it to be acknowledged.
+                    stream.set_nodelay(true).ok();
+                    return stream;
+                }
+                Err(error)
+                    if matches!(error.kind(), ErrorKind::ConnectionAborted | ErrorKind::ConnectionReset) => {}
+                Err(error) => {
+                    self.service.warn(&format!("cannot accept a connection: {error}"));
+                    tokio::time::sleep(PAUSE).await;
+                }
+            }
+        }
+    }
+}
+
+fn route(path: &str) -> Route {
+    match path {
+        "/healthz" => Route::Health,
+        "/metrics" => Route::Metrics,
+        _ => path.strip_prefix("/mcp").map_or(Route::Unknown, Route::under_endpoint),
+    }
+}

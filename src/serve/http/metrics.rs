@@ -1,0 +1,142 @@
+//! What a server tells those who watch it: its health, and its counts in Prometheus' text format.
+
+use std::collections::BTreeMap;
+use std::fmt::{self, Write};
+use std::sync::Mutex;
+use std::time::Duration;
+
+use http::StatusCode;
+use serde_json::json;
+
+use crate::tool::lock;
+use crate::{Event, EventKind, Rack, Status};
+
+/// The upper bounds of the histogram of durations, in seconds.
+const BUCKETS: [f64; 9] = [0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10.0, 60.0, 300.0];
+
+/// The label of every tool that the rack does not have, since a client can make up any number.
+const UNKNOWN: &str = "(unknown)";
+
+pub(super) struct Metrics {
+    rack: Rack,
+    responses: Mutex<BTreeMap<u16, u64>>,
+    tools: Mutex<BTreeMap<String, Calls>>,
+}
+
+/// How many of each there are now.
+pub(super) struct Gauges {
+    pub(super) sessions: usize,
+    pub(super) requests: usize,
+    pub(super) streams: usize,
+}
+
+#[derive(Default, Clone)]
+struct Calls {
+    by_status: Vec<(Status, u64)>,
+    /// How many took no longer than each of the buckets.
+    within: [u64; BUCKETS.len()],
+    time: Duration,
+}
+
+impl Calls {
+    fn add(&mut self, status: Status, duration: Duration) {
+        match self.by_status.iter_mut().find(|(known, _)| *known == status) {
+            Some((_, count)) => *count += 1,
+            None => self.by_status.push((status, 1)),
+        }
+        for (count, bound) in self.within.iter_mut().zip(BUCKETS) {
+            *count += u64::from(duration.as_secs_f64() <= bound);
+        }
+        self.time += duration;
+    }
+}
+
+impl Metrics {
+    pub(super) fn new(rack: Rack) -> Self {
+        Self { rack, responses: Mutex::default(), tools: Mutex::default() }
+    }
+
+    pub(super) fn count(&self, status: StatusCode) {
+        *lock(&self.responses).entry(status.as_u16()).or_default() += 1;
+    }
+
+    pub(super) fn hear(&self, event: &Event) {
+        let &EventKind::Finished { status, duration, .. } = event.kind() else { return };
+        let mut tools = lock(&self.tools);
+        let calls = match tools.get_mut(event.tool()) {
+            Some(calls) => calls,
+            None => {
+                let label = self.rack.toolset_of(event.tool()).map_or(UNKNOWN, |_| event.tool());
+                tools.entry(label.to_owned()).or_default()
+            }
+        };
+        calls.add(status, duration);
+    }
+
+    pub(super) fn render(&self, gauges: &Gauges) -> String {
+        let mut text = String::new();
+        // A string takes whatever is written to it.
+        self.write(&mut text, gauges).ok();
+        text
+    }
+
+    /// No label needs escaping: a tool's name has neither quotes nor backslashes.
+    fn write(&self, out: &mut String, gauges: &Gauges) -> fmt::Result {
+        let is_stale = lock(&self.rack.0.reload_error).is_some();
+        for (name, help, value) in [
+            ("sessions", "Open sessions.", gauges.sessions),
+            ("http_requests_in_flight", "Requests under way.", gauges.requests),
+            ("http_streams", "Streams that wait for notifications.", gauges.streams),
+            ("config_reload_failed", "1 if the last reload failed.", usize::from(is_stale)),
+        ] {
+            describe(out, name, "gauge", help)?;
+            writeln!(out, "toolrack_{name} {value}")?;
+        }
+
+        describe(out, "http_responses_total", "counter", "Responses, by status code.")?;
+        for (code, count) in lock(&self.responses).iter() {
+            writeln!(out, r#"toolrack_http_responses_total{{code="{code}"}} {count}"#)?;
+        }
+
+        let tools = lock(&self.tools).clone();
+        describe(out, "calls_total", "counter", "Tool calls, by how they ended.")?;
+        for (tool, calls) in &tools {
+            for (status, count) in &calls.by_status {
+                writeln!(out, r#"toolrack_calls_total{{tool="{tool}",status={}}} {count}"#, json!(status))?;
+            }
+        }
+
+        describe(out, "call_duration_seconds", "histogram", "How long tools ran.")?;
+        for (tool, Calls { by_status, within, time }) in &tools {
+            let (name, total) =
+                ("toolrack_call_duration_seconds", by_status.iter().map(|(_, count)| count).sum::<u64>());
+            for (count, bound) in within.iter().zip(BUCKETS) {
+                writeln!(out, r#"{name}_bucket{{tool="{tool}",le="{bound}"}} {count}"#)?;
+            }
+            writeln!(out, r#"{name}_bucket{{tool="{tool}",le="+Inf"}} {total}"#)?;
+            writeln!(out, r#"{name}_sum{{tool="{tool}"}} {}"#, time.as_secs_f64())?;
+            writeln!(out, r#"{name}_count{{tool="{tool}"}} {total}"#)?;
+        }
+        Ok(())
+    }
+}
+
+fn describe(out: &mut String, name: &str, kind: &str, help: &str) -> fmt::Result {
+    writeln!(out, "# HELP toolrack_{name} {help}\n# TYPE toolrack_{name} {kind}")
+}
+
+/// A failed reload leaves a server healthy, since the last good configuration is still served.
+pub(super) fn health(rack: &Rack, is_draining: bool) -> String {
+    let (loaded, mut error) = (rack.loaded(), lock(&rack.0.reload_error).clone());
+    error.iter_mut().for_each(|error| loaded.vars.mask(error));
+    // Of the texts and not their paths, so that replicas agree. That of a `.env` is not among them.
+    let texts = loaded.catalog.config.texts.values().flatten();
+    let hash = fnv1a(texts.flat_map(|text| text.bytes().chain([0])));
+    let status = if is_draining { "draining" } else { "ok" };
+    format!("{}\n", json!({ "status": status, "config_hash": format!("{hash:016x}"), "reload_error": error }))
+}
+
+/// Unlike the standard library's hashers, it is the same in every build.
+fn fnv1a(bytes: impl Iterator<Item = u8>) -> u64 {
+    bytes.fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+}

@@ -1,0 +1,125 @@
+//! The names that a server answers to, and the web pages that may call it. Without these checks any
+//! page could reach a local server, by pointing a name of its own at the loopback address.
+
+use std::net::IpAddr;
+
+use http::header::{
+    ACCESS_CONTROL_ALLOW_HEADERS, ACCESS_CONTROL_ALLOW_METHODS, ACCESS_CONTROL_ALLOW_ORIGIN,
+    ACCESS_CONTROL_EXPOSE_HEADERS, ACCESS_CONTROL_REQUEST_HEADERS, HOST, ORIGIN, VARY,
+};
+use http::request::Parts;
+use http::uri::Authority;
+use http::{HeaderMap, HeaderValue, Response, StatusCode, Uri};
+
+use super::access::Refusal;
+use super::body::HttpBody;
+use crate::serve::ServeError;
+
+pub(super) struct Sites {
+    hosts: Vec<Authority>,
+    origins: Vec<Origin>,
+    takes_any_address: bool,
+}
+
+#[derive(PartialEq)]
+struct Origin {
+    scheme: String,
+    host: String,
+    port: Option<u16>,
+}
+
+impl Origin {
+    fn parse(text: &str) -> Option<Self> {
+        let uri = text.parse::<Uri>().ok().filter(|uri| uri.path() == "/" && uri.query().is_none())?;
+        let (scheme, authority) =
+            (uri.scheme_str()?, uri.authority().filter(|authority| is_plain(authority))?);
+        let usual = [("http", 80), ("https", 443)].into_iter().find(|(name, _)| *name == scheme);
+        let port = authority.port_u16().or(usual.map(|(_, port)| port));
+        Some(Self { scheme: scheme.to_ascii_lowercase(), host: authority.host().to_ascii_lowercase(), port })
+    }
+}
+
+impl Sites {
+    pub(super) fn new(hosts: &[String], origins: &[String]) -> Result<Self, ServeError> {
+        let host =
+            |text: &String| text.parse().ok().filter(is_plain).ok_or_else(|| ServeError::Host(text.clone()));
+        let origin = |text: &String| Origin::parse(text).ok_or_else(|| ServeError::Origin(text.clone()));
+        Ok(Self {
+            hosts: hosts.iter().map(host).collect::<Result<_, _>>()?,
+            origins: origins.iter().map(origin).collect::<Result<_, _>>()?,
+            takes_any_address: false,
+        })
+    }
+
+    /// Sets whether any IP address will do as a host. No page can rebind one, and probes use them.
+    pub(super) fn with_any_address(self, takes_any_address: bool) -> Self {
+        Self { takes_any_address, ..self }
+    }
+
+    /// Gives the request's origin if it is a listed one, whose pages may read the response.
+    pub(super) fn check(&self, head: &Parts) -> Result<Option<HeaderValue>, Refusal> {
+        let host = match head.headers.get(HOST) {
+            Some(host) => Authority::try_from(host.as_bytes()).ok(),
+            None => head.uri.authority().cloned(),
+        };
+        if !host.is_some_and(|host| self.answers_to(&host)) {
+            let message =
+                "this Host is not allowed; whoever runs the server can allow it with `--allow-host`";
+            return Err(Refusal::new(StatusCode::FORBIDDEN, message));
+        }
+        let Some(given) = head.headers.get(ORIGIN) else { return Ok(None) };
+        match given.to_str().ok().and_then(Origin::parse) {
+            Some(origin) if self.origins.contains(&origin) => Ok(Some(given.clone())),
+            Some(origin) if is_loopback(&origin.host) => Ok(None),
+            _ => Err(Refusal::new(
+                StatusCode::FORBIDDEN,
+                "this Origin is not allowed; whoever runs the server can allow it with `--allow-origin`",
+            )),
+        }
+    }
+
+    fn answers_to(&self, given: &Authority) -> bool {
+        let fits = |allowed: &Authority| {
+            allowed.host().eq_ignore_ascii_case(given.host())
+                && allowed.port_u16().is_none_or(|port| given.port_u16() == Some(port))
+        };
+        is_plain(given)
+            && (is_loopback(given.host())
+                || self.takes_any_address && address(given.host()).is_some()
+                || self.hosts.iter().any(fits))
+    }
+}
+
+/// Whether it is a name and perhaps a port, with no user and no pattern.
+fn is_plain(authority: &Authority) -> bool {
+    !authority.as_str().contains(['@', '*'])
+        && (authority.as_str() == authority.host() || authority.port_u16().is_some())
+}
+
+fn address(host: &str) -> Option<IpAddr> {
+    host.trim_matches(['[', ']']).parse().ok()
+}
+
+fn is_loopback(host: &str) -> bool {
+    host.eq_ignore_ascii_case("localhost") || address(host).is_some_and(|address| address.is_loopback())
+}
+
+/// The answer to a browser that asks, with no token, whether a listed origin's page may call.
+pub(super) fn preflight(head: &Parts) -> Response<HttpBody> {
+    let mut response = Response::new(HttpBody::whole(String::new()));
+    *response.status_mut() = StatusCode::NO_CONTENT;
+    let (headers, wanted) = (response.headers_mut(), head.headers.get(ACCESS_CONTROL_REQUEST_HEADERS));
+    headers.insert(ACCESS_CONTROL_ALLOW_METHODS, HeaderValue::from_static("GET, POST, DELETE"));
+    headers.extend(wanted.map(|wanted| (ACCESS_CONTROL_ALLOW_HEADERS, wanted.clone())));
+    response
+}
+
+/// Lets the pages of `origin` read the response that has these headers.
+pub(super) fn share(headers: &mut HeaderMap, origin: HeaderValue) {
+    headers.insert(ACCESS_CONTROL_ALLOW_ORIGIN, origin);
+    headers.insert(
+        ACCESS_CONTROL_EXPOSE_HEADERS,
+        HeaderValue::from_static("mcp-session-id, retry-after, www-authenticate"),
+    );
+    headers.append(VARY, HeaderValue::from_static("origin"));
+}
