@@ -14,6 +14,8 @@ use tokio::io::unix::AsyncFd;
 /// Above the numbers that scripts choose for descriptors of their own.
 const FIRST_SIDE_NUMBER: i32 = 100;
 
+/// Most programs print little, so a buffer starts small, and grows once it has been filled.
+const FIRST_CHUNK: usize = 8 << 10;
 const CHUNK: usize = 64 << 10;
 
 pub(crate) struct Channel(AsyncFd<OwnedFd>);
@@ -58,8 +60,13 @@ impl Channel {
 
     /// The same without waiting: `WouldBlock` if nothing has come.
     pub(crate) fn read_now(&self, buffer: &mut Vec<u8>) -> io::Result<usize> {
-        buffer.reserve(CHUNK);
-        match rustix::io::retry_on_intr(|| rustix::io::read(self, rustix::buffer::spare_capacity(buffer))) {
+        buffer.reserve(FIRST_CHUNK);
+        let read =
+            rustix::io::retry_on_intr(|| rustix::io::read(self, rustix::buffer::spare_capacity(buffer)));
+        if buffer.len() == buffer.capacity() {
+            buffer.reserve(CHUNK);
+        }
+        match read {
             // This is how a terminal, and a socket with unread input, say that the other side has gone.
             Err(Errno::IO | Errno::CONNRESET) => Ok(0),
             read => Ok(read?),
