@@ -88,8 +88,7 @@ async fn a_server_that_stops_answering_is_replaced() {
     let session = session_in(&sandbox).await;
     eventually(async || session.refresh().await.is_ok() && session.call("m__echo", "{}").await.is_ok()).await;
     let frozen = lines(&sandbox, "m/pids").pop().unwrap();
-    assert!(sandbox.program("sh", &["-c", &format!("kill -STOP {frozen}")]).status().unwrap().success());
-    assert_eq!(session.call("m__echo", "{}").await.ran(), Ran::Unknown);
+    assert_eq!(session.call("m__freeze", "{}").await.ran(), Ran::Unknown);
     eventually(async || lines(&sandbox, "m/pids").last() != Some(&frozen)).await;
     assert_ends(&frozen);
 }

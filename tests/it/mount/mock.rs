@@ -35,7 +35,7 @@ impl Mock {
         echo["inputSchema"] = json!({ "type": "object", "properties": { "n": { "type": "integer" } } });
         echo["annotations"] = json!({ "readOnlyHint": true });
         let mut tools =
-            ["reply", "die", "wait", "count", "announce", "ask", "env", "flood"].map(tool).to_vec();
+            ["reply", "die", "wait", "count", "announce", "ask", "env", "flood", "freeze"].map(tool).to_vec();
         tools[0]["outputSchema"] = json!({ "type": "object" });
         tools.push(echo);
         tools
@@ -96,6 +96,9 @@ impl Mock {
             "echo" => vec![self.text(id, arguments)],
             "reply" => vec![self.result(id, arguments.clone())],
             "wait" => Vec::new(),
+            "freeze" => loop {
+                std::thread::park();
+            },
             "die" => {
                 eprintln!("out of cheese");
                 std::process::exit(3)
