@@ -16,6 +16,7 @@ pages! {
     builtins: "docs/builtins.md",
     commands: "docs/commands.md",
     serving: "docs/serving.md",
+    serving_http: "docs/serving-http.md",
     security: "docs/security.md",
     terminal: "docs/terminal.md",
     cli: "docs/cli.md",

@@ -2,6 +2,9 @@
 
 mod asking;
 mod client;
+mod conformance;
 mod fixtures;
+mod http;
+mod replicas;
 mod sdks;
 mod stdio;

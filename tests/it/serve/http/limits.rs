@@ -1,0 +1,68 @@
+//! What a server refuses so as to stay up.
+
+use std::io::Read;
+
+use serde_json::json;
+
+use super::client::LEGACY;
+use super::{Served, eventually, sandbox};
+
+#[test]
+fn a_large_body_is_refused_whether_or_not_it_says_its_length() {
+    let sandbox = sandbox();
+    let served = Served::start(&sandbox, &["--max-body", "1000"]);
+    assert!(
+        served
+            .client()
+            .with("content-length", 1001)
+            .send("POST", "")
+            .expect(413)
+            .text()
+            .contains("1000 bytes")
+    );
+    let chunks = format!("258\r\n{}\r\n", " ".repeat(0x258)).repeat(2);
+    let head = "POST /mcp HTTP/1.1\r\nhost: localhost\r\ntransfer-encoding: chunked\r\n\r\n";
+    assert_eq!(served.client().write(&format!("{head}{chunks}")).reply().0, 413);
+    served.client().list().expect(200);
+}
+
+#[test]
+fn a_head_or_a_body_that_never_ends_is_given_up() {
+    let sandbox = sandbox();
+    let served = Served::start(&sandbox, &["--read-timeout", "1s"]);
+    let mut half = served.client().write("POST /mcp HTTP/1.1\r\nhost: loc");
+    served.client().with("content-length", 10).send("POST", "{").expect(408);
+    half.0.read_to_end(&mut Vec::new()).unwrap();
+}
+
+#[test]
+fn one_session_too_many_gets_503_until_another_has_gone() {
+    let sandbox = sandbox();
+    let served = Served::start(&sandbox, &["--max-sessions", "1"]);
+    let first = served.client().session(LEGACY);
+    assert_eq!(served.client().initialize(LEGACY).expect(503).headers["retry-after"], "1");
+    first.list().expect(200);
+    first.send("DELETE", "").expect(202);
+    served.client().session(LEGACY);
+}
+
+#[test]
+fn one_request_too_many_gets_429_but_an_answer_still_gets_in() {
+    let sandbox = sandbox();
+    let served = Served::start(&sandbox, &["--max-requests", "2"]);
+    let is_quiet = || served.metric("toolrack_http_requests_in_flight") == Some(0);
+    let clients = [(); 2].map(|()| served.client().session(LEGACY));
+    eventually(is_quiet);
+    let mut calls = clients.each_ref().map(|client| client.start("pay", json!({})).expect(200));
+    for client in [&clients[0], &served.client()] {
+        assert_eq!(client.list().expect(429).headers["retry-after"], "1");
+    }
+    served.client().at("/healthz").send("GET", "").expect(200);
+
+    for (client, call) in clients.iter().zip(&mut calls) {
+        client.post(json!({ "id": call.message()["id"], "result": { "action": "accept" } })).expect(202);
+        assert_eq!(call.said(), "paid");
+    }
+    eventually(is_quiet);
+    served.client().list().expect(200);
+}

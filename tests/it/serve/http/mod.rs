@@ -1,0 +1,97 @@
+//! Serving over Streamable HTTP.
+
+mod access;
+pub(super) mod client;
+mod limits;
+mod nested;
+mod operating;
+mod sessions;
+
+use std::io::{BufRead, BufReader, Read};
+use std::net::SocketAddr;
+use std::process::{Child, ChildStderr, Command};
+use std::time::Duration;
+
+use self::client::Client;
+use crate::support::Sandbox;
+
+/// `wait` leaves its process id in the file `started`, and runs until there is a file `go`.
+const TOOLS: &str = "tools:
+  echo: { description: Repeats., toolset: talk, read_only: true, parameters: { text: { type: string } }, command: [printf, '%s', '{{ text }}'] }
+  pay: { description: Pays., toolset: money, approval: ask, command: [printf, paid] }
+  wait:
+    description: Waits.
+    toolset: slow
+    read_only: true
+    command: [sh, -c, 'echo $$ > id; mv id started; until [ -e go ]; do sleep 0.02; done; printf finished']
+";
+
+fn sandbox() -> Sandbox {
+    Sandbox::configured(TOOLS, "default: [talk, money, slow]")
+}
+
+/// The real binary, on a port of its own.
+pub(super) struct Served {
+    process: Child,
+    stderr: BufReader<ChildStderr>,
+    /// What it said before it listened.
+    greeting: String,
+    pub(super) address: SocketAddr,
+}
+
+impl Served {
+    pub(super) fn start(sandbox: &Sandbox, flags: &[&str]) -> Self {
+        let mut process = sandbox.command(&[&["serve", "--http", "0"], flags].concat()).spawn().unwrap();
+        let (mut stderr, mut greeting) = (BufReader::new(process.stderr.take().unwrap()), String::new());
+        while !greeting.ends_with("/mcp\n") {
+            assert_ne!(stderr.read_line(&mut greeting).unwrap(), 0, "it did not start: {greeting}");
+        }
+        let address = greeting.rsplit_once("http://").unwrap().1.trim_end_matches("/mcp\n").parse().unwrap();
+        Self { process, stderr, greeting, address }
+    }
+
+    pub(super) fn client(&self) -> Client {
+        Client::new(self.address)
+    }
+
+    /// The value of the metric with this name and labels.
+    pub(super) fn metric(&self, series: &str) -> Option<u64> {
+        let text = self.client().at("/metrics").send("GET", "").expect(200).text();
+        text.lines().find_map(|line| line.strip_prefix(series)?.strip_prefix(' ')?.parse().ok())
+    }
+
+    pub(super) fn terminate(&self) {
+        assert!(Command::new("kill").arg(self.process.id().to_string()).status().unwrap().success());
+    }
+
+    /// Asserts that it exits with 0, and gives the rest of its stderr.
+    pub(super) fn finish(mut self) -> String {
+        let mut rest = String::new();
+        self.stderr.read_to_string(&mut rest).unwrap();
+        assert!(self.process.wait().unwrap().success(), "{rest}");
+        rest
+    }
+}
+
+impl Drop for Served {
+    fn drop(&mut self) {
+        self.process.kill().and_then(|()| self.process.wait()).ok();
+    }
+}
+
+#[track_caller]
+pub(super) fn eventually(mut is_so: impl FnMut() -> bool) {
+    for _ in 0..3000 {
+        if is_so() {
+            return;
+        }
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    panic!("it never came to be");
+}
+
+/// The process id of the `wait` tool, once it runs.
+fn started(sandbox: &Sandbox) -> String {
+    eventually(|| sandbox.dir().join("started").exists());
+    sandbox.read("started")
+}
