@@ -121,7 +121,7 @@ async fn with_session(
         session =
             session.approver(prompt.clone()).on_question(move |question| prompt.clone().question(question));
     }
-    let session = session.on_event(move |event| board.hear(event)).open().await?;
+    let session = signals::open(session.on_event(move |event| board.hear(event)), &rack).await?;
     if purpose == Use::Run {
         list::tell_withheld_servers(&session);
     }

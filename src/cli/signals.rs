@@ -3,8 +3,8 @@
 use tokio::sync::watch;
 
 use super::console::Stop;
-use crate::Session;
 use crate::sys::terminal;
+use crate::{Rack, Session, SessionBuilder};
 
 /// The exit code that is due, once a signal has come.
 pub(super) struct Signals(watch::Receiver<Option<u8>>);
@@ -31,5 +31,19 @@ impl Signals {
         if self.0.wait_for(Option::is_some).await.is_err() {
             std::future::pending().await
         }
+    }
+}
+
+/// Opens the session, unless a signal comes while its servers start. They have process groups of their
+/// own, so the signal's usual effect would leave them running.
+pub(super) async fn open(session: SessionBuilder, rack: &Rack) -> Result<Session, Stop> {
+    if rack.loaded().catalog.config.tools.mcp_servers.is_empty() {
+        return Ok(session.open().await?);
+    }
+    let (sender, mut codes) = tokio::sync::mpsc::unbounded_channel();
+    terminal::on_stop(move |code| _ = sender.send(code))?;
+    tokio::select! {
+        session = session.open() => Ok(session?),
+        Some(code) = codes.recv() => Err(Stop::Signalled(code)),
     }
 }

@@ -80,10 +80,7 @@ impl Guest {
     pub(super) fn announce(&self) {
         let (tools, warn) = (self.0.session.availability(), &self.0.server.warn);
         let mut by_reason = BTreeMap::<_, Vec<_>>::new();
-        for tool in tools
-            .iter()
-            .filter(|tool| tool.withheld().is_some_and(|why| why == Withheld::NotServed || why.is_lack()))
-        {
+        for tool in tools.iter().filter(|tool| tool.withheld().is_some_and(|why| !is_by_choice(why))) {
             by_reason.entry(tool.reason().unwrap_or_default()).or_default().push(tool.name());
         }
         by_reason
@@ -157,6 +154,10 @@ pub(super) async fn open_session(
         },
     );
     session.open().await
+}
+
+fn is_by_choice(why: Withheld) -> bool {
+    matches!(why, Withheld::NotCompiled | Withheld::Disabled | Withheld::NotSelected | Withheld::Denied)
 }
 
 async fn follow(visit: Weak<Visit>, mut changes: watch::Receiver<()>) {

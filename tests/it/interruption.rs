@@ -184,3 +184,19 @@ fn closing_lets_a_leftover_child_tidy_up_before_it_is_killed() {
     sandbox.run(&["call", "serve"]).exits(0);
     assert!(sandbox.dir().join("tidied").exists());
 }
+
+#[cfg(feature = "mount")]
+#[test]
+fn a_signal_while_a_server_starts_leaves_none_running() {
+    for command in ["schema", "serve"] {
+        let sandbox = Sandbox::configured(
+            "mcp_servers: { hung: { command: [sh, -c, 'echo $$ >new; mv new id; exec sleep 600'] } }",
+            "",
+        );
+        let mut child = sandbox.command(&[command]).spawn().unwrap();
+        wait_until(|| sandbox.dir().join("id").exists());
+        signal(&child, "INT");
+        child.wait().unwrap();
+        assert_ends(&sandbox.read("id"));
+    }
+}
