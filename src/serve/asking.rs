@@ -9,6 +9,9 @@ use crate::{Answer, ApprovalRequest, Error, Question, Result, args};
 /// What a user filled in, or why there is nothing, in words for the model.
 pub(super) type Reply = Result<Value, String>;
 
+/// The name of every form that asks for approval.
+pub(super) const APPROVAL: &str = "approval";
+
 #[derive(Clone)]
 pub(super) struct Form {
     /// The key that its answer comes back under.
@@ -34,7 +37,7 @@ impl Form {
         let message = format!("Allow {tool}? It needs approval: {reason}\nArguments: {arguments}{action}");
         let remember = json!({ "type": "boolean", "title": "Do not ask again", "description": format!("Allows {rule}"), "default": false });
         let fields = if can_remember { json!({ "remember": remember }) } else { json!({}) };
-        Self::new("approval", &message, &json!({ "type": "object", "properties": fields }))
+        Self::new(APPROVAL, &message, &json!({ "type": "object", "properties": fields }))
     }
 
     pub(super) fn for_question(question: &Question) -> Result<Self, String> {

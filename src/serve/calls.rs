@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CancelledNotificationParam, GetExtensions, InputRequest,
-    InputRequiredResult, Notification, ProgressNotificationParam, ProtocolVersion, RequestId,
+    InputRequiredResult, InputResponses, Notification, ProgressNotificationParam, ProtocolVersion, RequestId,
     ServerNotification, ServerRequest,
 };
 use rmcp::service::{PeerRequestOptions, RequestContext};
@@ -40,6 +40,8 @@ struct Exchange<'a> {
     takes_forms: bool,
     /// The last progress that was sent, which the next has to exceed.
     progress: Option<f64>,
+    /// Answers that came with the call, before their questions.
+    ahead: InputResponses,
 }
 
 pub(super) async fn answer(
@@ -59,8 +61,14 @@ pub(super) async fn answer(
         tool: params.name.into_owned(),
         arguments,
         progress: None,
+        ahead: InputResponses::default(),
     };
-    let Some(id) = params.request_state else { return exchange.follow(exchange.start(None)).await };
+    let Some(id) = params.request_state else {
+        exchange.ahead = params.input_responses.unwrap_or_default();
+        // Nobody can approve what they have not been shown, and what is no answer is asked for.
+        exchange.ahead.retain(|name, result| name != asking::APPROVAL && result["action"].is_string());
+        return exchange.follow(exchange.start(None)).await;
+    };
 
     let parked = visit.parking.take(&id, &exchange.tool, exchange.arguments_as_value().as_ref())?;
     let Some(result) = params.input_responses.as_ref().and_then(|answers| answers.get(&parked.form.name))
@@ -119,6 +127,9 @@ impl Exchange<'_> {
                 Some(step) = flight.steps.recv() => step,
             };
             match step {
+                Step::Ask(form, reply) if let Some(result) = self.ahead.remove(&form.name) => {
+                    reply.send(asking::reply(&result)).ok();
+                }
                 Step::Ask(form, reply) if self.asks_by_result() => {
                     return self.park(*form, Waiting::ToGoOn(flight.detach(&self.tool), reply));
                 }

@@ -178,7 +178,11 @@ impl Access {
         let pass =
             self.tokens.iter().take(1).map(|(_, caller)| caller.clone()).fold(Pass::default(), Pass::with);
         // What seems to be lacking here, the hook may supply.
-        let announce = |guest: &Guest| self.hook.is_none().then(|| guest.announce()).unwrap_or_default();
+        let announce = |guest: &Guest| {
+            if self.hook.is_none() {
+                guest.announce();
+            }
+        };
         Ok(self.try_out(server, Terms { within: Vec::new(), ..pass.terms(true) }, announce).await?)
     }
 

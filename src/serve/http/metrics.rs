@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::fmt::{self, Write};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use http::StatusCode;
 use serde_json::json;
 
-use crate::tool::lock;
+use crate::tool::{Vars, lock};
 use crate::{Event, EventKind, Rack, Status};
 
 /// The upper bounds of the histogram of durations, in seconds.
@@ -128,7 +128,9 @@ fn describe(out: &mut String, name: &str, kind: &str, help: &str) -> fmt::Result
 /// A failed reload leaves a server healthy, since the last good configuration is still served.
 pub(super) fn health(rack: &Rack, is_draining: bool) -> String {
     let (loaded, mut error) = (rack.loaded(), lock(&rack.0.reload_error).clone());
-    error.iter_mut().for_each(|error| loaded.vars.mask(error));
+    if let Some(error) = &mut error {
+        Vars::default().over(Arc::clone(&loaded.vars)).sealed(&loaded.catalog.variables).mask(error);
+    }
     // Of the texts and not their paths, so that replicas agree. That of a `.env` is not among them.
     let texts = loaded.catalog.config.texts.values().flatten();
     let hash = fnv1a(texts.flat_map(|text| text.bytes().chain([0])));

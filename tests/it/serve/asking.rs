@@ -113,3 +113,19 @@ fn a_parked_call_expires_and_frees_its_place() {
     let late = client.resume("interview", json!({}), &parked, accept(json!({ "answer": "Ada" })));
     assert!(late["error"]["message"].as_str().unwrap().contains("expired"), "{late}");
 }
+
+#[test]
+fn a_question_can_be_answered_before_it_is_asked_but_an_approval_cannot() {
+    let mut client = server(60).speaking(MODERN, true);
+    let answers = json!({
+        "question": accept(json!({ "answer": "Ada" })),
+        "rest": accept(json!({ "age": 36 })),
+        "approval": accept(json!({})),
+    });
+    let mut call = |name, arguments| {
+        client
+            .request("tools/call", json!({ "name": name, "arguments": arguments, "inputResponses": answers }))
+    };
+    assert_eq!(text(&call("interview", json!({}))), r#"Ada {"age":36}, run 1"#);
+    assert_eq!(call("pay", json!({ "cents": 5 }))["result"]["resultType"], "input_required");
+}

@@ -8,6 +8,8 @@ server:
   - resources-subscribe
   - resources-unsubscribe
   - sep-2164-resource-not-found
+  - caching:sep-2549-resources-list-caching-hints
+  - caching:sep-2549-resources-templates-list-caching-hints
 
   # It has no prompts, and so no arguments of theirs to complete.
   - prompts-list
@@ -15,6 +17,7 @@ server:
   - prompts-get-with-args
   - prompts-get-embedded-resource
   - prompts-get-with-image
+  - caching:sep-2549-prompts-list-caching-hints
   - completion-complete
   - input-required-result-non-tool-request
 
@@ -24,3 +27,6 @@ server:
   - input-required-result-basic-list-roots
   - input-required-result-multiple-input-requests
   - input-required-result-capability-check
+  # These two need a tool that is refused for want of sampling.
+  - server-stateless:sep-2575-server-rejects-undeclared-capability
+  - server-stateless:sep-2575-missing-capability-http-400

@@ -105,10 +105,12 @@ async fn test_reconnection() -> &'static str {
 /// Changes the list of tools, as an edit of the configuration does.
 #[tool]
 async fn test_trigger_tool_change(own: State<Own>) -> Result<()> {
-    std::fs::write(
-        own.folder.join("tools.yaml"),
-        "tools: { added: { description: Is new., command: ['true'] } }",
-    )?;
+    // By turns, since the suite calls it more than once.
+    let tools = match own.rack.toolset_of("added") {
+        None => "tools: { added: { description: Is new., command: ['true'] } }",
+        Some(_) => "tools: {}",
+    };
+    std::fs::write(own.folder.join("tools.yaml"), tools)?;
     Ok(own.rack.reload().await?)
 }
 

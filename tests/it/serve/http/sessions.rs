@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::client::{LEGACY, MODERN};
+use super::client::LEGACY;
 use super::{Served, eventually, sandbox, started};
 use crate::support::assert_ends;
 
@@ -94,7 +94,7 @@ fn deleting_a_session_ends_its_processes_and_its_streams() {
 fn hanging_up_cancels_a_call_that_has_no_session() {
     let sandbox = sandbox();
     let served = Served::start(&sandbox, &[]);
-    let call = served.client().speaking(MODERN).start("wait", json!({}));
+    let call = served.client().start("wait", json!({}));
     let process = started(&sandbox);
     drop(call);
     assert_ends(&process);
