@@ -5,3 +5,14 @@ version: 1
 tools:
   search_files:
     timeout: 1m
+
+  web_search:
+    settings:
+      searxng: { base_url: "${SEARXNG_URL:-}" }
+      brave: { api_key: "${BRAVE_SEARCH_API_KEY:-}", base_url: "${BRAVE_SEARCH_BASE_URL:-}" }
+      tavily: &tavily { api_key: "${TAVILY_API_KEY:-}", base_url: "${TAVILY_BASE_URL:-}" }
+      exa: &exa { api_key: "${EXA_API_KEY:-}", base_url: "${EXA_BASE_URL:-}" }
+      firecrawl: &firecrawl { api_key: "${FIRECRAWL_API_KEY:-}", base_url: "${FIRECRAWL_API_URL:-}" }
+
+  web_extract:
+    settings: { tavily: *tavily, exa: *exa, firecrawl: *firecrawl }

@@ -12,13 +12,20 @@ toolsets:
   code_execution:
     description: Run a Python script that calls the other tools.
 
+  web:
+    description: Search the web, and read its pages.
+
+  search:
+    description: Search the web, and nothing else.
+    tools: [web_search]
+
   core:
     description: The general-purpose built-in tools.
-    includes: [file, terminal, code_execution]
+    includes: [file, terminal, code_execution, web]
 
   coding:
     description: What it takes to work on a code base.
-    includes: [file, terminal, code_execution]
+    includes: [file, terminal, code_execution, web]
 
   readonly:
     description: Built-in tools that change nothing.

@@ -3,6 +3,7 @@
 use super::policy::Reader;
 use super::{Name, Suggestions, is_mounted, matches};
 use crate::config::{Code, Config, Diagnostic, step, variables};
+use crate::sys::host::HostPattern;
 use crate::tool::name;
 
 impl Reader<'_> {
@@ -56,16 +57,20 @@ impl Reader<'_> {
                 }
             });
         }
-        for key in ["network", "model"] {
-            if let Some(origin) = yaml.find(&format!("/{key}")) {
-                let message = format!("`{key}` is valid, but nothing in this version acts on it");
-                self.diagnostics.push(Diagnostic::warning(
-                    Code::NoEffect,
-                    origin,
-                    message,
-                    "do not count on it, or remove it",
-                ));
+        for (index, entry) in config.bounds.allow_hosts.iter().enumerate() {
+            if let Err(flaw) = entry.parse::<HostPattern>() {
+                let help = "write a host such as `localhost`, `10.0.0.5:8080` or `*.corp.example`";
+                self.error(Code::InvalidValue, yaml.at(&format!("/network/allow_hosts/{index}")), flaw, help);
             }
+        }
+        if let Some(origin) = yaml.find("/model") {
+            let message = "`model` is valid, but nothing in this version acts on it";
+            self.diagnostics.push(Diagnostic::warning(
+                Code::NoEffect,
+                origin,
+                message,
+                "do not count on it, or remove it",
+            ));
         }
     }
 }

@@ -129,6 +129,7 @@ fn bounds(tools: &ToolsFile, folders: &[&Folder]) -> Bounds {
         sandbox: workspace.and_then(|workspace| workspace.sandbox),
         is_offline: workspace.is_some_and(|workspace| workspace.network == Some(false)),
         commands: tools.commands.clone().unwrap_or_default(),
+        allow_hosts: tools.network.iter().flat_map(|network| network.allow_hosts.clone()).collect(),
         config_folders: folders.iter().filter_map(|folder| std::path::absolute(&folder.path).ok()).collect(),
     }
 }

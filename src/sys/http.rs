@@ -71,6 +71,12 @@ impl Client {
         Err(SendError::Redirect("it is the eleventh in a row"))
     }
 
+    /// The first reply, a redirect too.
+    #[cfg(any(feature = "media", feature = "web"))]
+    pub(crate) async fn send_once(&self, mut request: Request) -> Result<Response, SendError> {
+        self.send_with_retries(&mut request).await
+    }
+
     async fn send_with_retries(&self, request: &mut Request) -> Result<Response, SendError> {
         let client = self.route(&request.url).await?;
         let (mut backoff, mut sent) = (FIRST_WAIT, false);
@@ -115,6 +121,16 @@ impl Client {
 }
 
 fn build(secure: bool, local: bool) -> Result<reqwest::Client, Box<dyn std::error::Error + Send + Sync>> {
+    // Whatever other features have turned on, a reply is handed over as it came.
+    let builder = builder(secure, local)?.no_brotli().no_deflate().no_gzip();
+    Ok(if local { builder.no_proxy() } else { builder }.build()?)
+}
+
+/// What every client of ours starts from. It follows no redirect by itself.
+pub(super) fn builder(
+    secure: bool,
+    local: bool,
+) -> Result<reqwest::ClientBuilder, Box<dyn std::error::Error + Send + Sync>> {
     // The provider is passed in, since installing a default would decide for the whole process.
     #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but aws-lc is a far larger C build")]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
@@ -128,15 +144,14 @@ fn build(secure: bool, local: bool) -> Result<reqwest::Client, Box<dyn std::erro
     let mut tls = tls.with_no_client_auth();
     tls.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
 
-    let builder = reqwest::Client::builder()
+    Ok(reqwest::Client::builder()
         .tls_backend_preconfigured(tls)
         .redirect(reqwest::redirect::Policy::none())
         .connect_timeout(CONNECT_TIMEOUT)
-        .user_agent(concat!("toolrack/", env!("CARGO_PKG_VERSION")));
-    Ok(if local { builder.no_proxy() } else { builder }.build()?)
+        .user_agent(concat!("toolrack/", env!("CARGO_PKG_VERSION"))))
 }
 
-fn is_loopback(url: &Url) -> bool {
+pub(super) fn is_loopback(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default();
     match host.trim_matches(['[', ']']).parse::<IpAddr>() {
         Ok(address) => address.to_canonical().is_loopback(),
@@ -219,7 +234,7 @@ fn broken(error: reqwest::Error) -> SendError {
     SendError::Broken(cause(error))
 }
 
-fn cause(error: reqwest::Error) -> String {
+pub(super) fn cause(error: reqwest::Error) -> String {
     let error = error.without_url();
     // The outer layers say only that a request failed.
     let chain = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());

@@ -4,8 +4,11 @@
 pub(crate) mod file;
 #[cfg(feature = "files")]
 pub(crate) mod folder;
+pub(crate) mod host;
 #[cfg(feature = "http")]
 pub(crate) mod http;
+#[cfg(any(feature = "browser", feature = "media", feature = "web"))]
+pub(crate) mod net;
 pub(crate) mod path;
 pub(crate) mod process;
 pub(crate) mod program;

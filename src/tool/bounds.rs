@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// The `workspace` and `commands` keys of one load of a rack.
+/// The `workspace`, `commands` and `network` keys of one load of a rack.
 #[derive(Debug, Default)]
 #[cfg_attr(not(feature = "terminal"), expect(dead_code, reason = "only the built-in tools read it"))]
 pub(crate) struct Bounds {
@@ -15,6 +15,8 @@ pub(crate) struct Bounds {
     pub(crate) sandbox: Option<Sandbox>,
     pub(crate) is_offline: bool,
     pub(crate) commands: Commands,
+    /// Private hosts that a URL of the model's may name.
+    pub(crate) allow_hosts: Vec<String>,
     /// The folders that the configuration is read from.
     pub(crate) config_folders: Vec<PathBuf>,
 }

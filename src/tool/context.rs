@@ -169,7 +169,7 @@ impl Context {
     }
 
     /// The session's `T`, made on first use, which the tools of one toolset share.
-    #[cfg(any(feature = "files", feature = "terminal"))]
+    #[cfg(any(feature = "browser", feature = "files", feature = "terminal", feature = "web"))]
     pub(crate) fn shared<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
         self.kept_under("".into())
     }

@@ -6,8 +6,12 @@ pub(crate) mod code_execution;
 pub(crate) mod file;
 #[cfg(feature = "terminal")]
 mod launch;
+#[cfg(any(feature = "media", feature = "web"))]
+mod service;
 #[cfg(feature = "terminal")]
 pub(crate) mod terminal;
+#[cfg(feature = "web")]
+pub(crate) mod web;
 
 crate::registry!(
     /// The built-in tools. Each toolset of them is a Cargo feature.

@@ -1,0 +1,82 @@
+//! Firecrawl's search and scraping, hosted or one's own.
+
+use reqwest::Url;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Engine, Found, Hit, Page, Reader, or_empty, page_of, within};
+use crate::tool::BoxFuture;
+use crate::tools::service::{Call, Connection, Reply, Service};
+use crate::{Context, Error, Result};
+
+static SERVICE: Service = Service {
+    name: "Firecrawl",
+    base_url: "https://api.firecrawl.dev",
+    variable: "FIRECRAWL_API_KEY",
+    key_header: ("authorization", "Bearer "),
+    is_self_hosted: true,
+    fault: Reply::usual_fault,
+};
+
+pub(super) struct Firecrawl;
+
+#[derive(Deserialize)]
+struct Envelope {
+    success: bool,
+    #[serde(default, deserialize_with = "or_empty")]
+    data: Data,
+    #[serde(default, deserialize_with = "or_empty")]
+    error: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Data {
+    web: Vec<Hit>,
+    #[serde(deserialize_with = "or_empty")]
+    markdown: String,
+    metadata: Value,
+}
+
+async fn post(to: Connection<'_>, path: &str, request: Value, ctx: &Context) -> Result<Data> {
+    match to.json(Call::post(to.url(path)?, &request), ctx).await? {
+        Envelope { success: true, data, .. } => Ok(data),
+        Envelope { error, .. } => Err(Error::new(format!("Firecrawl has failed: {error}"))),
+    }
+}
+
+impl Engine for Firecrawl {
+    fn service(&self) -> &'static Service {
+        &SERVICE
+    }
+
+    fn search<'a>(
+        &self,
+        to: Connection<'a>,
+        query: &'a str,
+        limit: usize,
+        ctx: &'a Context,
+    ) -> BoxFuture<'a, Result<Found>> {
+        Box::pin(async move {
+            within(query, 500, to)?;
+            let data = post(to, "v2/search", json!({ "query": query, "limit": limit }), ctx).await?;
+            Ok(Found { hits: data.web, notes: Vec::new() })
+        })
+    }
+}
+
+impl Reader for Firecrawl {
+    fn read<'a>(&self, to: Connection<'a>, url: &'a Url, ctx: &'a Context) -> BoxFuture<'a, Result<Page>> {
+        Box::pin(async move {
+            // By default it gives a copy up to two days old, and takes any certificate.
+            let request = json!({ "url": url.as_str(), "formats": ["markdown"], "maxAge": 0, "skipTlsVerification": false });
+            let Data { markdown, metadata, .. } = post(to, "v2/scrape", request, ctx).await?;
+            match metadata["statusCode"].as_u64() {
+                Some(status @ 400..) => {
+                    Err(Error::new(format!("the server answered Firecrawl with {status}")))
+                }
+                _ => page_of(metadata["title"].as_str().unwrap_or_default().to_owned(), markdown, to),
+            }
+        })
+    }
+}

@@ -1,0 +1,92 @@
+//! Tavily's search and extraction.
+
+use reqwest::Url;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{Engine, Found, Hit, Page, Reader, or_empty, page_of, within};
+use crate::tool::BoxFuture;
+use crate::tools::service::{Call, Connection, Fault, Reply, Service};
+use crate::{Context, Error, Result};
+
+/// It has no second page.
+const MAX_RESULTS: usize = 20;
+
+static SERVICE: Service = Service {
+    name: "Tavily",
+    base_url: "https://api.tavily.com",
+    variable: "TAVILY_API_KEY",
+    key_header: ("authorization", "Bearer "),
+    is_self_hosted: false,
+    fault,
+};
+
+pub(super) struct Tavily;
+
+#[derive(Deserialize)]
+struct Results<T> {
+    results: Vec<T>,
+    #[serde(default)]
+    failed_results: Vec<Failure>,
+}
+
+#[derive(Deserialize)]
+struct Extracted {
+    #[serde(default, deserialize_with = "or_empty")]
+    title: String,
+    #[serde(default, deserialize_with = "or_empty")]
+    raw_content: String,
+}
+
+#[derive(Deserialize)]
+struct Failure {
+    error: String,
+}
+
+fn fault(reply: &Reply) -> Fault {
+    match reply.status.as_u16() {
+        // The limit of the plan, and that of paying as you go.
+        432 | 433 => Fault::NoCredit,
+        _ => reply.usual_fault(),
+    }
+}
+
+impl Engine for Tavily {
+    fn service(&self) -> &'static Service {
+        &SERVICE
+    }
+
+    fn search<'a>(
+        &self,
+        to: Connection<'a>,
+        query: &'a str,
+        limit: usize,
+        ctx: &'a Context,
+    ) -> BoxFuture<'a, Result<Found>> {
+        Box::pin(async move {
+            within(query, 400, to)?;
+            let request = json!({ "query": query, "max_results": limit.min(MAX_RESULTS) });
+            let Results::<Hit> { results: hits, .. } =
+                to.json(Call::post(to.url("search")?, &request), ctx).await?;
+            let capped = (limit > MAX_RESULTS).then(|| format!("it gives at most {MAX_RESULTS}"));
+            Ok(Found { hits, notes: Vec::from_iter(capped) })
+        })
+    }
+}
+
+impl Reader for Tavily {
+    fn read<'a>(&self, to: Connection<'a>, url: &'a Url, ctx: &'a Context) -> BoxFuture<'a, Result<Page>> {
+        Box::pin(async move {
+            let request = json!({ "urls": [url.as_str()], "format": "markdown" });
+            let mut reply: Results<Extracted> =
+                to.json(Call::post(to.url("extract")?, &request), ctx).await?;
+            match (reply.results.pop(), reply.failed_results.pop()) {
+                (Some(page), _) => page_of(page.title, page.raw_content, to),
+                (None, Some(failure)) => {
+                    Err(Error::new(format!("Tavily could not read it: {}", failure.error)))
+                }
+                (None, None) => Err(Error::new("Tavily gave neither the page nor a reason")),
+            }
+        })
+    }
+}

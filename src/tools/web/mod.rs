@@ -1,0 +1,62 @@
+//! The `web` toolset. This file is the tools' interface; the modules below do the work.
+
+mod backends;
+mod convert;
+mod extract;
+mod search;
+
+use serde::Deserialize;
+
+use self::backends::{ExtractSettings, SearchSettings};
+use crate::sys::net::{Guard, Refusal};
+use crate::{Context, Output, Result, Settings, Verdict, tool};
+
+/// Search the web, and get titles, URLs and snippets. Operators such as site: are passed on.
+#[tool(read_only, untrusted, timeout = "90s", check = can_search)]
+pub(crate) async fn web_search(
+    query: &str,
+    /// Most results.
+    #[arg(default = 5, min = 1, max = 100)]
+    limit: usize,
+    settings: Settings<SearchSettings>,
+    ctx: &Context,
+) -> Result<Output> {
+    search::search(query, limit, &settings, ctx).await
+}
+
+/// Read web pages, PDFs, JSON or text as Markdown. It runs no scripts. A long page keeps its start and end.
+#[tool(read_only, untrusted, max_output = 100_000, check = can_extract, assess = assess_urls)]
+pub(crate) async fn web_extract(
+    #[arg(min = 1, max = 20)] urls: Vec<String>,
+    /// Most characters of each page. The default is 15000.
+    #[arg(min = 2000)]
+    char_limit: Option<usize>,
+    settings: Settings<ExtractSettings>,
+    ctx: &Context,
+) -> Result<String> {
+    extract::extract(&urls, char_limit, &settings, ctx).await
+}
+
+fn can_search(ctx: &Context) -> Result<()> {
+    ctx.settings::<SearchSettings>()?.backend().map(drop)
+}
+
+fn can_extract(ctx: &Context) -> Result<()> {
+    ctx.settings::<ExtractSettings>()?.backend().map(drop)
+}
+
+#[derive(Deserialize)]
+struct Urls {
+    urls: Vec<String>,
+}
+
+/// One refused URL among others only loses its own place.
+fn assess_urls(Urls { urls }: Urls, ctx: &Context) -> Verdict {
+    let guard = Guard::of(ctx);
+    let refusal =
+        |url: &String| guard.admit(url).err().filter(|refusal| !matches!(refusal, Refusal::Malformed(_)));
+    let Some(refusals) = urls.iter().map(refusal).collect::<Option<Vec<_>>>() else {
+        return Verdict::allow();
+    };
+    Verdict::deny(refusals.iter().map(ToString::to_string).collect::<Vec<_>>().join("; and "))
+}
