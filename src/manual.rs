@@ -25,5 +25,6 @@ pages! {
     formats: "docs/formats.md",
     library: "docs/library.md",
     mounting: "docs/mounting.md",
+    web: "docs/web.md",
     tools: "docs/tools.md",
 }

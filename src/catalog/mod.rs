@@ -182,12 +182,18 @@ impl Catalog {
         Ok(Self { config, mounting, entries, left_out, toolsets, services, variables })
     }
 
-    /// Whether a tool or a toolset requires the variable `name`.
+    /// Whether a tool or a toolset requires the variable `name`, or `tools.yaml` reads it.
     pub(crate) fn requires(&self, name: &str) -> bool {
+        let mut is_read = false;
+        self.config.tools_yaml.each_text(&mut |_, text| {
+            let is_it = |piece: &variables::Piece<'_>| matches!(piece, variables::Piece::Variable { name: read, .. } if *read == name);
+            is_read |= variables::pieces(text).is_ok_and(|pieces| pieces.iter().any(is_it));
+        });
         let of_tools = self.entries.values().flat_map(|entry| &entry.tool.requires_env);
-        of_tools
-            .chain(self.toolsets.values().flat_map(|toolset| &toolset.requires_env))
-            .any(|need| need.0.iter().any(|one| one == name))
+        is_read
+            || of_tools
+                .chain(self.toolsets.values().flat_map(|toolset| &toolset.requires_env))
+                .any(|need| need.0.iter().any(|one| one == name))
     }
 }
 

@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CancelledNotificationParam, GetExtensions, InputRequest,
-    InputRequiredResult, InputResponses, Notification, ProgressNotificationParam, ProtocolVersion, RequestId,
-    ServerNotification, ServerRequest,
+    CallToolRequestParams, CallToolResponse, CallToolResult, CancelledNotificationParam, ContentBlock,
+    GetExtensions, InputRequest, InputRequiredResult, InputResponses, Notification,
+    ProgressNotificationParam, ProtocolVersion, RequestId, ServerNotification, ServerRequest,
 };
 use rmcp::service::{PeerRequestOptions, RequestContext};
 use rmcp::{ErrorData, RoleServer};
@@ -56,7 +56,7 @@ pub(super) async fn answer(
     let mut exchange = Exchange {
         visit,
         version: request.protocol_version().unwrap_or(ProtocolVersion::V_2025_03_26),
-        takes_forms: asking::takes_forms(request.client_capabilities().as_ref()),
+        takes_forms: takes_forms(&request),
         request,
         tool: params.name.into_owned(),
         arguments,
@@ -86,6 +86,13 @@ pub(super) async fn answer(
         }
     };
     exchange.follow(flight).await
+}
+
+fn takes_forms(request: &RequestContext<RoleServer>) -> bool {
+    // rmcp decodes the capabilities each time that it is asked for them.
+    let given = request.meta.get("io.modelcontextprotocol/clientCapabilities");
+    given.is_none_or(|given| given.get("elicitation").is_some())
+        && asking::takes_forms(request.client_capabilities().as_ref())
 }
 
 impl Exchange<'_> {
@@ -229,14 +236,21 @@ impl Exchange<'_> {
         if let Some(cause) = outcome.error().and_then(|error| error.hidden_cause()) {
             (self.visit.server.warn)(&format!("`{}` failed: {cause}", outcome.tool()));
         }
-        let mut result = wire::mcp::result(outcome);
-        result["content"]
-            .as_array_mut()
-            .into_iter()
-            .flatten()
-            .for_each(|block| downgrade(block, &self.version));
-        let result = serde_json::from_value(result)
-            .map_err(|cause| ErrorData::internal_error(cause.to_string(), None))?;
+        // Most results are only text, which needs no way through JSON and back.
+        let content = match wire::mcp::sole_text(outcome) {
+            Some(text) => vec![ContentBlock::text(text)],
+            None => {
+                let blocks = wire::mcp::blocks(outcome)
+                    .into_iter()
+                    .map(|block| serde_json::from_value(downgraded(block, &self.version)));
+                blocks
+                    .collect::<Result<_, _>>()
+                    .map_err(|cause| ErrorData::internal_error(cause.to_string(), None))?
+            }
+        };
+        let mut result =
+            if outcome.is_ok() { CallToolResult::success(content) } else { CallToolResult::error(content) };
+        result.structured_content = wire::mcp::structured(outcome);
         Ok(CallToolResponse::Complete(result))
     }
 }
@@ -251,7 +265,7 @@ fn rising(last: Option<f64>, done: Option<f64>) -> f64 {
 }
 
 /// Puts into words a block that a client of this revision would refuse, and with it the whole result.
-fn downgrade(block: &mut Value, version: &ProtocolVersion) {
+fn downgraded(block: Value, version: &ProtocolVersion) -> Value {
     let field = |key: &str| block[key].as_str().unwrap_or_default();
     let text = match field("type") {
         "audio" if *version < ProtocolVersion::V_2025_03_26 => {
@@ -260,7 +274,7 @@ fn downgrade(block: &mut Value, version: &ProtocolVersion) {
         "resource_link" if *version < ProtocolVersion::V_2025_06_18 => {
             format!("[{}]({})", field("name"), field("uri"))
         }
-        _ => return,
+        _ => return block,
     };
-    *block = json!({ "type": "text", "text": text });
+    json!({ "type": "text", "text": text })
 }

@@ -77,10 +77,9 @@ impl Context {
         Self { live: OnceLock::from(live), ..self }
     }
 
-    /// Lets `cancel`, a child of the session's token, stop this call alone.
+    /// Lets `cancel`, a child of the session's token, be this call's own.
     pub(crate) fn cancelled_by(self, cancel: &CancellationToken) -> Self {
-        // A child again, since a timeout cancels the call's own.
-        Self { live: OnceLock::from(Live::new(&self, cancel.child_token(), None)), ..self }
+        Self { live: OnceLock::from(Live::new(&self, cancel.clone(), None)), ..self }
     }
 
     /// The same call, from now on out of reach of its session's or its parent's cancellation.

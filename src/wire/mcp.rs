@@ -93,18 +93,32 @@ pub(crate) fn unknown_tool(outcome: &Outcome) -> Option<&Error> {
     matches!(error.kind(), ErrorKind::UnknownTool | ErrorKind::NotOffered).then_some(error)
 }
 
-/// The result of a `tools/call`.
-pub(crate) fn result(outcome: &Outcome) -> Value {
+fn result(outcome: &Outcome) -> Value {
     let mut result = json!({ "content": blocks(outcome), "isError": !outcome.is_ok() });
-    // Clients of the 2025 revisions refuse anything but an object here.
-    if let Some(object) = outcome.structured().filter(Value::is_object) {
+    if let Some(object) = structured(outcome) {
         result["structuredContent"] = object;
     }
     result
 }
 
+/// Clients of the 2025 revisions refuse anything but an object here.
+pub(crate) fn structured(outcome: &Outcome) -> Option<Value> {
+    outcome
+        .output
+        .json_text()
+        .filter(|text| text.trim_start().starts_with('{'))
+        .and_then(|_| outcome.structured())
+}
+
+/// The text, if [`blocks`] would give just that.
+#[cfg(feature = "serve")]
+pub(crate) fn sole_text(outcome: &Outcome) -> Option<&str> {
+    let (text, resources) = outcome.output.parts();
+    (resources.is_empty() && outcome.media().is_empty() && !text.trim().is_empty()).then_some(text)
+}
+
 /// The text, then the media that has no address, then the resources.
-fn blocks(outcome: &Outcome) -> Vec<Value> {
+pub(crate) fn blocks(outcome: &Outcome) -> Vec<Value> {
     let ((own, resources), media) = (outcome.output.parts(), outcome.media());
     let has_address =
         |position| resources.iter().any(|resource| resource.contents == Contents::Media(position));

@@ -34,5 +34,7 @@ mod shell;
 mod signatures;
 mod support;
 mod toolsets;
+#[cfg(feature = "web")]
+mod web;
 #[cfg(feature = "files")]
 mod workspace;
