@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 /// The `workspace`, `commands` and `network` keys of one load of a rack.
 #[derive(Debug, Default)]
-#[cfg_attr(not(feature = "terminal"), expect(dead_code, reason = "only the built-in tools read it"))]
+#[allow(dead_code, reason = "only the built-in tools read it, and each toolset is a feature")]
 pub(crate) struct Bounds {
     /// From the session's root. Left out, it is the root itself.
     pub(crate) writable: Option<Vec<String>>,

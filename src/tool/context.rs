@@ -31,7 +31,9 @@ pub(crate) struct Binding {
     pub(crate) tool: Arc<str>,
     pub(crate) settings: Option<Arc<Value>>,
     pub(crate) max_output: usize,
+    #[cfg_attr(not(feature = "terminal"), expect(dead_code, reason = "only commands choose their own"))]
     pub(crate) timeout: Duration,
+    #[allow(dead_code, reason = "only the built-in tools read it, and each toolset is a feature")]
     pub(crate) bounds: Arc<Bounds>,
 }
 

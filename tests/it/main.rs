@@ -5,7 +5,6 @@
 mod approval;
 mod check;
 mod cli;
-mod compile_errors;
 mod config;
 mod declared;
 mod deferred;
