@@ -16,6 +16,7 @@ mod selection;
 mod servers;
 pub(crate) mod tokens;
 mod toolsets;
+mod vetting;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -31,6 +32,8 @@ pub(crate) use self::policy::duration;
 pub(crate) use self::selection::Audience;
 pub(crate) use self::selection::Selection;
 pub(crate) use self::toolsets::{Toolset, matches};
+#[cfg(feature = "serve")]
+pub(crate) use self::vetting::Vetting;
 use crate::config::{Code, Config, Diagnostic, variables};
 use crate::tool::{Pack, Service, Tool, Unbuilt, name};
 

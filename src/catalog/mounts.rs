@@ -258,6 +258,7 @@ impl Mounter<'_> {
         tool.approval = self.given.approval;
         tool.timeout = self.given.timeout.as_deref().and_then(duration);
         tool.read_only = listed.read_only_hint && self.given.trust == Some(true);
+        tool.stateful = self.given.stateful.or(self.config.tools.defaults.policy.stateful) == Some(true);
         Entry::new(tool)
     }
 

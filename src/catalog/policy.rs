@@ -137,6 +137,8 @@ fn tune(entry: &mut Entry, own: &Policy, defaults: &Policy) {
     tool.finish_on_cancel = flag(own.finish_on_cancel, tool.finish_on_cancel, defaults.finish_on_cancel);
     tool.defer = flag(own.defer, tool.defer, defaults.defer);
     tool.untrusted = flag(own.untrusted, tool.untrusted, defaults.untrusted);
+    // A mounted tool has had the default already, where its server's entry could override it.
+    tool.stateful = flag(own.stateful, tool.stateful, defaults.stateful.filter(|_| entry.mounted.is_none()));
     entry.max_output = own.max_output.or(tool.max_output).or(defaults.max_output).unwrap_or(entry.max_output);
 
     // Code that claims no effect has said that it may do anything, which a default must not undo.

@@ -6,6 +6,7 @@ use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 
 use super::availability::Obstacle;
 use super::needs::Needs;
+use super::vetting::Vetting;
 use super::{Catalog, Name, SessionError, Withheld};
 use crate::tool::Service;
 use crate::tool::name::{excerpt, hint, list, nearest};
@@ -22,6 +23,8 @@ pub(crate) struct Selection {
     /// Lists of toolsets that only narrow: a tool has to be in some toolset of each.
     pub(crate) within: Vec<Vec<String>>,
     pub(crate) audience: Audience,
+    /// That of the server whose session this is.
+    pub(crate) vetting: Option<Vetting>,
 }
 
 /// Whom a session's tools are for.
@@ -60,11 +63,13 @@ impl Selection {
     pub(crate) fn verify(&self, catalog: &Catalog) -> Result<(), SessionError> {
         let toolsets = || catalog.toolsets.keys().map(|name| &**name);
         let tools = || catalog.entries.keys().chain(catalog.left_out.keys()).map(|name| &**name);
+        let is_new = |name: &&String| !self.vetting.as_ref().is_some_and(|vetting| vetting.has_passed(name));
         if let Some(name) = self
             .toolsets
             .iter()
             .chain(&self.within)
             .flatten()
+            .filter(is_new)
             .find(|name| !catalog.toolsets.contains_key(name.as_str()))
         {
             let hint = match (catalog.entries.get(name.as_str()), nearest(name, toolsets())) {
@@ -74,14 +79,23 @@ impl Selection {
             };
             return Err(SessionError::UnknownToolset { name: excerpt(name), hint });
         }
-        let is_known =
-            |name: &str| catalog.awaits(name) || tools().chain(toolsets()).any(|known| known == name);
-        match self.disabled.iter().find(|name| !is_known(name)) {
+        match self.disabled.iter().filter(is_new).find(|name| !can_disable(catalog, name)) {
             Some(name) => Err(SessionError::UnknownName {
                 name: excerpt(name),
                 hint: hint(name, tools().chain(toolsets())),
             }),
             None => Ok(()),
+        }
+    }
+
+    /// Lets the names of a verified selection pass from now on, and warns of those that have vanished.
+    pub(crate) fn vouch(&self, catalog: &Catalog) {
+        let Some(vetting) = &self.vetting else { return };
+        for name in self.toolsets.iter().chain(&self.within).flatten() {
+            vetting.note(name, catalog.toolsets.contains_key(name.as_str()), "that toolset offers nothing");
+        }
+        for name in &self.disabled {
+            vetting.note(name, can_disable(catalog, name), "disabling it withholds nothing");
         }
     }
 
@@ -153,6 +167,13 @@ impl Selection {
             lacking,
         }
     }
+}
+
+fn can_disable(catalog: &Catalog, name: &str) -> bool {
+    catalog.awaits(name)
+        || catalog.entries.contains_key(name)
+        || catalog.left_out.contains_key(name)
+        || catalog.toolsets.contains_key(name)
 }
 
 impl Chosen<'_> {

@@ -75,8 +75,8 @@ impl Board {
                 line
             }
             EventKind::Progress(progress) => {
-                let steps =
-                    progress.steps().map(|(done, total)| format!(" {done}/{total}")).unwrap_or_default();
+                let total = progress.total().map(|total| format!("/{total}")).unwrap_or_default();
+                let steps = progress.done().map(|done| format!(" {done}{total}")).unwrap_or_default();
                 let note = one_line(&format!("{}{steps}", excerpt(progress.message())));
                 let line = if lines.is_live { String::new() } else { format!("running {tool}: {note}\n") };
                 lines.running.entry(serial).and_modify(|running| running.note = note);

@@ -96,6 +96,8 @@ pub(crate) struct Policy {
     pub(crate) defer: Option<bool>,
     /// Whether its results are marked as data from outside.
     pub(crate) untrusted: Option<bool>,
+    /// Whether it keeps something between calls, and so is withheld from clients that cannot be told apart.
+    pub(crate) stateful: Option<bool>,
     /// A compiled tool's own settings. `${NAME}` in a text reads a variable.
     #[expect(
         dead_code,
@@ -167,6 +169,8 @@ pub(crate) struct McpServer {
     pub(crate) approval: Option<Approval>,
     /// Whether to believe it when it says that a tool is read-only.
     pub(crate) trust: Option<bool>,
+    /// Whether its tools keep something between calls, unless a tool's own entry says otherwise. The default is `false`.
+    pub(crate) stateful: Option<bool>,
     /// `false` withholds all its tools, and never starts it.
     pub(crate) enabled: Option<bool>,
     /// How long one call of its tools may run, with a unit.

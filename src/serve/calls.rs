@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use http::request::Parts;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CancelledNotificationParam, GetExtensions, InputRequest,
     InputRequiredResult, InputResponses, Notification, ProgressNotificationParam, ProtocolVersion, RequestId,
@@ -18,6 +19,7 @@ use super::flight::{Flight, Step};
 use super::guest::Visit;
 use super::parking::{Parked, Waiting};
 use crate::executor::{Errand, Landing};
+use crate::sources::mcp::without_quotes;
 use crate::{Answer, ApprovalRequest, Outcome, Progress, wire};
 
 type Response = Result<CallToolResponse, ErrorData>;
@@ -49,7 +51,15 @@ pub(super) async fn answer(
     params: CallToolRequestParams,
     mut request: RequestContext<RoleServer>,
 ) -> Response {
-    let arguments = match request.extensions.remove() {
+    let over_http = request.extensions.get_mut::<Parts>().and_then(|head| head.extensions.remove());
+    if let Some(RawArguments(text)) = &over_http
+        && text.starts_with('"')
+        && visit.listing.borrow().find(&params.name).is_some_and(mirrors_arguments)
+    {
+        let message = "this tool's arguments are compared with headers, so send them as an object";
+        return Err(ErrorData::invalid_params(message, None));
+    }
+    let arguments = match over_http.or_else(|| request.extensions.remove()) {
         Some(RawArguments(text)) => text,
         None => params.arguments.map(|object| Value::Object(object).to_string()).unwrap_or_default(),
     };
@@ -86,6 +96,12 @@ pub(super) async fn answer(
         }
     };
     exchange.follow(flight).await
+}
+
+/// Whether a proxy may go by headers that repeat the tool's arguments. In a string, those would
+/// escape the comparison.
+fn mirrors_arguments(tool: &rmcp::model::Tool) -> bool {
+    json!(*tool.input_schema).to_string().contains(r#""x-mcp-header""#)
 }
 
 impl Exchange<'_> {
@@ -200,10 +216,10 @@ impl Exchange<'_> {
 
     async fn report(&mut self, progress: &Progress) {
         let Some(token) = self.request.meta.get_progress_token() else { return };
-        let done = rising(self.progress, progress.steps().map(|(done, _)| done as f64));
+        let done = rising(self.progress, progress.done());
         self.progress = Some(done);
         let mut notice = ProgressNotificationParam::new(token, done);
-        notice.total = progress.steps().map(|(_, total)| total as f64);
+        notice.total = progress.total();
         notice.message = Some(progress.message().to_owned()).filter(|message| !message.is_empty());
         self.notify(ServerNotification::ProgressNotification(Notification::new(notice))).await;
     }
@@ -224,7 +240,9 @@ impl Exchange<'_> {
 
     fn respond(&self, outcome: &Outcome) -> Response {
         if let Some(error) = wire::mcp::unknown_tool(outcome) {
-            return Err(ErrorData::invalid_params(error.message().to_owned(), None));
+            let is_remote = self.request.extensions.get::<Parts>().is_some();
+            let message = if is_remote { without_quotes(error.message()) } else { error.message() };
+            return Err(ErrorData::invalid_params(message.to_owned(), None));
         }
         if let Some(cause) = outcome.error().and_then(|error| error.hidden_cause()) {
             (self.visit.server.warn)(&format!("`{}` failed: {cause}", outcome.tool()));

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 
+use futures_util::FutureExt;
 use rmcp::{Peer, RoleServer};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
@@ -101,11 +102,31 @@ impl Guest {
 
 impl Visit {
     /// Takes up the rack's current tools, and tells the client if its list is no longer true.
-    pub(super) async fn refresh(&self) {
-        if let Err(error) = self.session.refresh().await {
+    ///
+    /// What is withdrawn must not stay listed while a server starts. So the list is also brought up
+    /// to date before any such wait, and at each of the `changes` during it.
+    async fn refresh(&self, changes: &mut watch::Receiver<()>) {
+        let refreshed = loop {
+            // Starting over loses nothing: the session keeps the servers that it has started.
+            let mut refreshing = std::pin::pin!(self.session.refresh());
+            if let Some(refreshed) = refreshing.as_mut().now_or_never() {
+                break refreshed;
+            }
+            self.show().await;
+            tokio::select! {
+                refreshed = refreshing => break refreshed,
+                Ok(()) = changes.changed() => {}
+            }
+        };
+        if let Err(error) = refreshed {
             (self.server.warn)(&format!("a client gets no new tool from this reload: {error}"));
         }
         self.lender.recall();
+        self.show().await;
+    }
+
+    /// Lists what a call would be offered now.
+    async fn show(&self) {
         let new = Listing::of(&self.session.offer(), self.server.dialect);
         let is_changed = self.listing.send_if_modified(|old| {
             **old != new && {
@@ -123,7 +144,7 @@ impl Visit {
     /// For a client that has said that it takes no questions.
     pub(super) async fn leave_unattended(&self) {
         self.session.environment().is_unattended.store(true, Ordering::Relaxed);
-        self.refresh().await;
+        self.refresh(&mut self.server.rack.0.changes.subscribe()).await;
     }
 }
 
@@ -146,6 +167,7 @@ pub(super) async fn open_session(
     let (can_remember, listen) = (!terms.is_strangers, terms.listen.clone());
     let session = session.serving(
         (audience, terms.within.clone()),
+        server.vetting.telling(Arc::clone(&server.warn)),
         move |request| Arc::clone(&for_approvals).approve(request, can_remember),
         Arc::new(move |question| Box::pin(Arc::clone(&for_questions).question(question))),
         move |event| {
@@ -163,6 +185,6 @@ fn is_by_choice(why: Withheld) -> bool {
 async fn follow(visit: Weak<Visit>, mut changes: watch::Receiver<()>) {
     while changes.changed().await.is_ok() {
         let Some(visit) = visit.upgrade() else { return };
-        visit.refresh().await;
+        visit.refresh(&mut changes).await;
     }
 }

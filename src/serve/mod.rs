@@ -23,6 +23,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use self::http::{Caller, Http, HttpBody, HttpService, Listening, Refusal};
+use crate::catalog::Vetting;
 use crate::{Dialect, Rack, SessionBuilder, SessionError};
 
 /// Changes how a session is opened.
@@ -42,6 +43,7 @@ pub struct Server {
     dialect: Option<Dialect>,
     patience: Duration,
     choose: Choice,
+    vetting: Vetting,
     warn: Arc<dyn Fn(&str) + Send + Sync>,
 }
 
@@ -106,6 +108,7 @@ impl Server {
             dialect: None,
             patience: Duration::from_secs(300),
             choose: Arc::new(|session| session),
+            vetting: Vetting::new(),
             warn: Arc::new(|message| tracing::warn!("{message}")),
         }
     }

@@ -155,11 +155,13 @@ impl SessionBuilder {
     pub(crate) fn serving(
         mut self,
         (audience, within): (crate::catalog::Audience, Vec<Vec<String>>),
+        vetting: crate::catalog::Vetting,
         approver: impl Approver,
         asker: Asker,
         listen: impl Fn(&Event) + Send + Sync + 'static,
     ) -> Self {
         (self.selection.audience, self.selection.within) = (audience, within);
+        self.selection.vetting = Some(vetting);
         self.approver.get_or_insert_with(|| Arc::new(approver));
         self.asker.get_or_insert(asker);
         let host = self.listener.take();

@@ -71,6 +71,7 @@ impl Terms {
         }
         let view = self.view(None);
         self.selection.verify(&view.offer.catalog)?;
+        self.selection.vouch(&view.offer.catalog);
         view.offer.verify(self.require_env)?;
         Ok(view)
     }

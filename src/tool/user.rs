@@ -80,23 +80,34 @@ impl<T: Into<String>> From<T> for Question {
 }
 
 /// How far a running tool has got. Text converts into one.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Progress {
     pub(super) message: String,
-    steps: Option<(u64, u64)>,
+    done: Option<f64>,
+    total: Option<f64>,
 }
+
+// Its figures are never NaN.
+impl Eq for Progress {}
 
 impl Progress {
     /// Says what the tool is doing.
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), steps: None }
+        Self { message: message.into(), done: None, total: None }
     }
 
     /// Adds that `done` steps of `total` are finished.
     #[must_use]
-    pub fn with_steps(mut self, done: u64, total: u64) -> Self {
-        self.steps = Some((done, total));
-        self
+    pub fn with_steps(self, done: u64, total: u64) -> Self {
+        self.with_amount(done as f64, Some(total as f64))
+    }
+
+    /// Adds how much is done, in any unit, and of how much if that is known. A figure that is not
+    /// finite is left out.
+    #[must_use]
+    pub fn with_amount(self, done: f64, total: Option<f64>) -> Self {
+        let finite = |figure: &f64| figure.is_finite();
+        Self { done: Some(done).filter(finite), total: total.filter(finite), ..self }
     }
 
     /// What the tool is doing.
@@ -104,9 +115,14 @@ impl Progress {
         &self.message
     }
 
-    /// Steps done, and steps in all.
-    pub fn steps(&self) -> Option<(u64, u64)> {
-        self.steps
+    /// How much is done.
+    pub fn done(&self) -> Option<f64> {
+        self.done
+    }
+
+    /// How much there is in all.
+    pub fn total(&self) -> Option<f64> {
+        self.total
     }
 }
 

@@ -56,6 +56,7 @@ policy! { |entry, old, new|
     finish_on_cancel: bool = entry.tool.finish_on_cancel => Drift;
     defer: bool = entry.tool.defer => Drift;
     untrusted: bool = entry.tool.untrusted => widens(*old);
+    stateful: bool = entry.tool.stateful => widens(*old);
 }
 
 macro_rules! options {
@@ -91,6 +92,7 @@ options! {
     finish_on_cancel: bool,
     defer: bool,
     untrusted: bool,
+    stateful: bool,
 }
 
 /// For a limit, of which `None` is the loosest.

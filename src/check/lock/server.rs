@@ -29,6 +29,8 @@ pub(super) struct Server {
     #[serde(skip_serializing_if = "is_default")]
     trust: bool,
     #[serde(skip_serializing_if = "is_default")]
+    stateful: bool,
+    #[serde(skip_serializing_if = "is_default")]
     disabled: bool,
     #[serde(skip_serializing_if = "is_default")]
     timeout: Option<Time>,
@@ -38,8 +40,19 @@ pub(super) struct Server {
 
 impl Server {
     pub(super) fn of(server: &McpServer) -> Self {
-        let McpServer { command, env, cwd, url, headers, approval, trust, enabled, timeout, startup_timeout } =
-            server;
+        let McpServer {
+            command,
+            env,
+            cwd,
+            url,
+            headers,
+            approval,
+            trust,
+            stateful,
+            enabled,
+            timeout,
+            startup_timeout,
+        } = server;
         let time = |text: &Option<String>| text.as_deref().and_then(duration).map(Time);
         Self {
             command: command.clone(),
@@ -49,6 +62,7 @@ impl Server {
             headers: headers.clone().into_iter().flatten().collect(),
             approval: *approval,
             trust: *trust == Some(true),
+            stateful: *stateful == Some(true),
             disabled: *enabled == Some(false),
             timeout: time(timeout),
             startup_timeout: time(startup_timeout),
@@ -57,8 +71,19 @@ impl Server {
 
     /// Each key of YAML that differs from `old`.
     pub(super) fn changes(&self, old: &Self) -> Vec<(&'static str, Impact)> {
-        let Self { command, env, cwd, url, headers, approval, trust, disabled, timeout, startup_timeout } =
-            self;
+        let Self {
+            command,
+            env,
+            cwd,
+            url,
+            headers,
+            approval,
+            trust,
+            stateful,
+            disabled,
+            timeout,
+            startup_timeout,
+        } = self;
         let of_approval = match approval {
             Some(Approval::Deny) => Breaking,
             now => widens(now.unwrap_or_default() < old.approval.unwrap_or_default()),
@@ -71,6 +96,7 @@ impl Server {
             ("headers", *headers != old.headers, Widening),
             ("approval", *approval != old.approval, of_approval),
             ("trust", *trust != old.trust, widens(*trust)),
+            ("stateful", *stateful != old.stateful, widens(old.stateful)),
             ("enabled", *disabled != old.disabled, if *disabled { Breaking } else { Widening }),
             ("timeout", *timeout != old.timeout, Drift),
             ("startup_timeout", *startup_timeout != old.startup_timeout, Drift),

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use futures_util::future::join_all;
 use http::header::{AUTHORIZATION, CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
 use http::request::Parts;
 use http::{HeaderName, HeaderValue, Response, StatusCode};
@@ -80,7 +81,7 @@ impl Refusal {
     }
 
     /// For a request that has not run, and may well be served later or by another replica.
-    pub(super) fn for_now(status: StatusCode, message: &'static str) -> Self {
+    pub(super) fn for_now(status: StatusCode, message: impl Into<Cow<'static, str>>) -> Self {
         Self::new(status, message).header(RETRY_AFTER, HeaderValue::from_static("1"))
     }
 
@@ -170,31 +171,32 @@ impl Access {
             } else if self.tokens[..index].iter().any(|(earlier, _)| earlier == secret) {
                 "an earlier token has the same value, so their callers could not be told apart"
             } else {
-                self.try_out(server, Pass::default().with(caller.clone()).terms(true), |_| ()).await?;
                 continue;
             };
             return Err(ServeError::Token { scope: caller.scope.clone(), problem });
         }
         let pass =
             self.tokens.iter().take(1).map(|(_, caller)| caller.clone()).fold(Pass::default(), Pass::with);
+        let mut trials = Vec::new();
+        for (_, caller) in &self.tokens {
+            trials.push(self.try_out(server, Pass::default().with(caller.clone()).terms(true), false));
+        }
         // What seems to be lacking here, the hook may supply.
-        let announce = |guest: &Guest| {
-            if self.hook.is_none() {
-                guest.announce();
-            }
-        };
-        Ok(self.try_out(server, Terms { within: Vec::new(), ..pass.terms(true) }, announce).await?)
+        trials.push(self.try_out(
+            server,
+            Terms { within: Vec::new(), ..pass.terms(true) },
+            self.hook.is_none(),
+        ));
+        // Side by side, since each may have to wait for a mounted server that hangs.
+        Ok(join_all(trials).await.into_iter().collect::<Result<(), _>>()?)
     }
 
-    async fn try_out(
-        &self,
-        server: &Server,
-        terms: Terms,
-        look: impl Fn(&Guest),
-    ) -> Result<(), SessionError> {
+    async fn try_out(&self, server: &Server, terms: Terms, announces: bool) -> Result<(), SessionError> {
         match Guest::open(server, terms).await {
             Ok(guest) => {
-                look(&guest);
+                if announces {
+                    guest.announce();
+                }
                 guest.close().await;
                 Ok(())
             }

@@ -4,6 +4,7 @@
 //! transport in front of it.
 
 mod access;
+mod arguments;
 mod body;
 mod link;
 mod listening;

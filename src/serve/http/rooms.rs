@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::convert::Infallible;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -19,8 +19,10 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 use super::Limits;
 use super::access::{Identity, Pass, Refusal};
 use super::link::Link;
+use crate::Withheld;
 use crate::serve::Server;
 use crate::serve::guest::{Guest, Terms};
+use crate::sources::mcp::without_quotes;
 use crate::tool::name::excerpt;
 use crate::tool::{Listener, lock};
 
@@ -132,8 +134,9 @@ pub(super) struct Rooms {
     config: StreamableHttpServerConfig,
     idle: Duration,
     table: Arc<Table>,
-    /// Held while a shared room opens, so that the requests which arrive meanwhile do not each open one.
-    opening: tokio::sync::Mutex<()>,
+    /// Each is held while its shared room opens, so that the requests which arrive meanwhile do not
+    /// each open one, and those for other rooms do not wait.
+    opening: Mutex<HashMap<Key, Weak<tokio::sync::Mutex<()>>>>,
     pub(super) gate: Gate,
     closing: CancellationToken,
 }
@@ -153,7 +156,7 @@ impl Rooms {
             config,
             idle: limits.idle,
             table: Arc::default(),
-            opening: tokio::sync::Mutex::default(),
+            opening: Mutex::default(),
             gate: Gate::new(limits.sessions),
             closing: CancellationToken::new(),
         }
@@ -172,7 +175,8 @@ impl Rooms {
         if let Some(stay) = self.enter(&key, pass) {
             return Ok(stay);
         }
-        let _alone = self.opening.lock().await;
+        let turn = self.turn_to_open(&key);
+        let _alone = turn.lock().await;
         match self.enter(&key, pass) {
             Some(stay) => Ok(stay),
             None => Box::pin(self.open(pass, Some(key))).await,
@@ -188,6 +192,14 @@ impl Rooms {
     pub(super) async fn close(&self) {
         self.closing.cancel();
         self.gate.close().await;
+    }
+
+    fn turn_to_open(&self, key: &Key) -> Arc<tokio::sync::Mutex<()>> {
+        let mut opening = lock(&self.opening);
+        opening.retain(|_, turn| turn.strong_count() > 0);
+        let turn = opening.get(key).and_then(Weak::upgrade).unwrap_or_default();
+        opening.insert(key.clone(), Arc::downgrade(&turn));
+        turn
     }
 
     fn enter(&self, key: &Key, pass: &Pass) -> Option<Stay> {
@@ -224,15 +236,9 @@ impl Rooms {
 
     async fn welcome(&self, pass: &Pass, is_shared: bool) -> Result<Guest, Refusal> {
         let toolset = pass.identity.toolset.as_deref();
-        let not_served = |name, why: &str| {
-            Refusal::new(
-                StatusCode::NOT_FOUND,
-                format!("the toolset `{}` is not served here{why}", excerpt(name)),
-            )
-        };
-        let members = toolset
-            .map(|name| self.server.rack.tools_in(name).ok_or_else(|| not_served(name, "")))
-            .transpose()?;
+        if let Some(name) = toolset.filter(|name| self.server.rack.tools_in(name).is_none()) {
+            return Err(not_served(name, ""));
+        }
         let terms = Terms { listen: Some(Arc::clone(&self.listen)), ..pass.terms(is_shared) };
         let guest = Guest::open(&self.server, terms).await.map_err(|error| {
             (self.server.warn)(&format!("a client got no session: {error}"));
@@ -242,13 +248,33 @@ impl Rooms {
             )
         })?;
         let is_bare = guest.0.listing.borrow().is_bare;
-        let Some((name, members)) = toolset.zip(members).filter(|_| is_bare) else { return Ok(guest) };
-        let tools = guest.0.session.availability();
-        let first = tools.iter().find(|tool| members.iter().any(|member| member == tool.name()));
-        let why = first.and_then(|tool| Some(format!("; as for `{}`, {}", tool.name(), tool.reason()?)));
+        let Some(name) = toolset.filter(|_| is_bare) else { return Ok(guest) };
+        let refusal = self.refusal_of_bare(&guest, name);
         guest.close().await;
-        Err(not_served(name, &why.unwrap_or_default()))
+        Err(refusal)
     }
+
+    /// Why `guest` gets no tool of `toolset`.
+    fn refusal_of_bare(&self, guest: &Guest, toolset: &str) -> Refusal {
+        // The session's catalog, since the rack's does not know a mounted server's tools.
+        let offer = guest.0.session.offer();
+        let holds =
+            |tool: &str| offer.catalog.toolsets.get(toolset).is_some_and(|set| set.members.contains(tool));
+        let mut members = offer.availability.iter().filter(|tool| holds(tool.name()));
+        let down = members.clone().find(|tool| tool.withheld() == Some(Withheld::ServerDown));
+        if let Some(reason) = down.and_then(|tool| tool.reason()) {
+            let unavailable = format!("the toolset `{toolset}` is unavailable");
+            (self.server.warn)(&format!("{unavailable}: {reason}"));
+            let message = format!("{unavailable}: {}; nothing was run", without_quotes(&reason));
+            return Refusal::for_now(StatusCode::SERVICE_UNAVAILABLE, message);
+        }
+        let why = members.find_map(|tool| Some(format!("; as for `{}`, {}", tool.name(), tool.reason()?)));
+        not_served(toolset, &why.unwrap_or_default())
+    }
+}
+
+fn not_served(toolset: &str, why: &str) -> Refusal {
+    Refusal::new(StatusCode::NOT_FOUND, format!("the toolset `{}` is not served here{why}", excerpt(toolset)))
 }
 
 impl Drop for Rooms {

@@ -20,7 +20,7 @@ use super::body::{self, HttpBody};
 use super::metrics::{self, Gauges, Metrics};
 use super::rooms::{Gate, Place, Rooms};
 use super::sites::{self, Sites};
-use super::{Http, Limits};
+use super::{Http, Limits, arguments};
 use crate::serve::{ServeError, Server};
 
 const SESSION_ID: &str = "mcp-session-id";
@@ -207,13 +207,16 @@ impl Inner {
         let (stay, is_leaving) = (Arc::new(stay.holding(place)), head.method == Method::DELETE);
         // rmcp hands the head to the handler, so a call that outlives its connection still counts.
         head.extensions.insert(Arc::clone(&stay));
+        let body = arguments::set_aside(body, &mut head.extensions);
 
-        let response = stay.handle(Request::from_parts(head, Full::new(body))).await;
+        let mut response = stay.handle(Request::from_parts(head, Full::new(body))).await;
         if let Some(guard) = unless_opened.filter(|_| response.headers().contains_key(SESSION_ID)) {
             guard.disarm();
         }
         if is_leaving && response.status().is_success() {
             stay.room.ended.cancelled().await;
+            // rmcp says 202, which some clients take for a failure.
+            *response.status_mut() = StatusCode::NO_CONTENT;
         }
         Ok(response.map(|frames| HttpBody::during(stay, frames)))
     }

@@ -35,3 +35,16 @@ pub(crate) enum Fault {
     #[error("{0}")]
     Failed(String),
 }
+
+/// What leads from our account of a fault to the server's own words: its stderr, a stray line of its
+/// output, and the body of an HTTP error.
+const STDERR: &str = "; stderr:\n";
+const PRINTED: &str = "; it printed `";
+const SAID: &str = "; it said: ";
+
+/// `text` up to where it quotes a failed server, whose words are for whoever runs it.
+#[cfg(feature = "serve")]
+pub(crate) fn without_quotes(text: &str) -> &str {
+    let start = [STDERR, PRINTED, SAID].into_iter().filter_map(|lead| text.find(lead)).min();
+    &text[..start.unwrap_or(text.len())]
+}

@@ -46,17 +46,20 @@ async fn every_kind_of_content_arrives() {
 }
 
 #[tokio::test]
-async fn progress_arrives_in_order_before_the_result() {
+async fn progress_arrives_unchanged_and_in_order_before_the_result() {
     for sandbox in in_each_era() {
         let steps = Arc::new(Mutex::new(Vec::new()));
         let heard = Arc::clone(&steps);
         let session = rack_of(&sandbox).await.session().root(sandbox.dir()).on_event(move |event| {
             if let EventKind::Progress(progress) = event.kind() {
-                heard.lock().unwrap().extend(progress.steps());
+                heard.lock().unwrap().push((progress.done(), progress.total()));
             }
         });
         assert!(session.open().await.unwrap().call("m__count", "{}").await.is_ok());
-        assert_eq!(*steps.lock().unwrap(), [(1, 3), (2, 3), (3, 3)]);
+        assert_eq!(
+            *steps.lock().unwrap(),
+            [(Some(0.0), Some(100.0)), (Some(12.5), Some(100.0)), (Some(500.0), None)]
+        );
     }
 }
 

@@ -21,6 +21,10 @@ fn respond(mock: &Mutex<Mock>, headers: &HeaderMap, body: &str) -> Response {
     if message["params"]["name"] == "die" {
         return StatusCode::NOT_FOUND.into_response();
     }
+    if let Some(status) = message["params"]["arguments"]["status"].as_u64() {
+        let status = StatusCode::from_u16(status.try_into().unwrap()).unwrap();
+        return (status, [("content-type", "text/html")], "nope").into_response();
+    }
     let events = mock.lock().unwrap().answer(&message).into_iter().map(|event| format!("data: {event}\n\n"));
     match message["id"] {
         Value::Null => StatusCode::ACCEPTED.into_response(),
@@ -64,4 +68,20 @@ async fn a_call_in_an_expired_session_has_not_run_and_the_next_gets_a_new_sessio
 async fn a_server_that_refuses_the_credentials_is_withheld_with_that_reason() {
     let (_sandbox, session) = served("old", "wrong-value").await;
     assert_has(session.explain("m__echo").unwrap(), "wants other credentials");
+}
+
+#[tokio::test]
+async fn a_reply_that_is_not_mcp_is_named_and_a_call_that_was_turned_away_has_not_run() {
+    let (_sandbox, session) = served("old", "right-value").await;
+    for (status, ran, reason) in [
+        (401, Ran::No, "HTTP 401 Unauthorized"),
+        (403, Ran::No, "HTTP 403 Forbidden"),
+        (429, Ran::No, "HTTP 429 Too Many Requests"),
+        (502, Ran::Unknown, "HTTP 502 Bad Gateway"),
+        (200, Ran::Unknown, "its reply is `text/html`"),
+    ] {
+        let outcome = session.call("m__reply", &format!(r#"{{"status":{status}}}"#)).await;
+        assert_eq!(outcome.ran(), ran, "{status}");
+        assert_has(outcome.content(), reason);
+    }
 }

@@ -90,3 +90,17 @@ fn a_damaged_lock_stops_the_load_rather_than_let_every_tool_through() {
     );
     sandbox.run(&["lock"]).exits(0);
 }
+
+#[test]
+fn dropping_stateful_widens_the_lock() {
+    let sandbox = locked(", stateful: true");
+    let server = |keys| format!("mcp_servers:\n{}", entry("m", "old", keys));
+    let of_one_tool = server(", stateful: true") + "tools: { m__kept: { stateful: false } }";
+    for tools in [server(""), of_one_tool] {
+        let report = sandbox.write("conf/tools.yaml", tools).run(&["check"]).exits(1).stdout;
+        assert!(
+            report.lines().any(|line| line.contains("lock-widening") && line.contains("stateful")),
+            "{report}"
+        );
+    }
+}

@@ -94,6 +94,10 @@ impl Mock {
         let form = json!({ "message": "Who?", "requestedSchema": { "type": "object", "properties": { "name": { "type": "string" } } } });
         match params["name"].as_str().unwrap() {
             "echo" => vec![self.text(id, arguments)],
+            "reply" if let Some(line) = arguments["line"].as_str() => {
+                println!("{}", line.replace("ID", &id.to_string()));
+                Vec::new()
+            }
             "reply" => vec![self.result(id, arguments.clone())],
             "wait" => Vec::new(),
             "freeze" => loop {
@@ -105,10 +109,13 @@ impl Mock {
             }
             "count" => {
                 let token = &params["_meta"]["progressToken"];
-                let step = |done| {
-                    self.notice("progress", json!({ "progressToken": token, "progress": done, "total": 3 }))
+                let step = |done: f64, total: Option<u32>| {
+                    self.notice(
+                        "progress",
+                        json!({ "progressToken": token, "progress": done, "total": total }),
+                    )
                 };
-                vec![step(1), step(2), step(3), self.text(id, "done")]
+                vec![step(0.0, Some(100)), step(12.5, Some(100)), step(500.0, None), self.text(id, "done")]
             }
             "announce" => vec![self.text(id, "done"), self.notice("tools/list_changed", json!({}))],
             "ask" if !self.is_new => {

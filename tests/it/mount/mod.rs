@@ -7,6 +7,7 @@ mod locking;
 mod mock;
 mod naming;
 mod reference;
+mod replies;
 
 use serde_json::{Value, json};
 use toolrack::{Rack, Session};
@@ -15,7 +16,7 @@ use crate::support::Sandbox;
 
 /// An entry of `mcp_servers` for a mock that keeps its files in the folder `name`. `keys` are more
 /// keys of the entry, each after a comma.
-fn entry(name: &str, mode: &str, keys: &str) -> String {
+pub(crate) fn entry(name: &str, mode: &str, keys: &str) -> String {
     let program = std::env::current_exe().unwrap();
     let command = json!([program, "--exact", "mount::mock::serve_on_stdio", "--nocapture"]);
     format!("  {name}: {{ command: {command}, env: {{ MOCK: {name}, MODE: '{mode}' }}{keys} }}\n")

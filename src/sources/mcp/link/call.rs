@@ -14,8 +14,8 @@ use tokio::sync::SetOnce;
 use tokio::time::timeout;
 
 use super::super::Fault;
-use super::client::{Inbox, Mishap, elicit};
-use super::content;
+use super::client::{Inbox, Mishap, brief, elicit};
+use super::{content, scan};
 use crate::tool::glue::{Failure, Handled};
 use crate::tool::name::excerpt;
 use crate::tool::{Context, Error, ErrorKind, Progress};
@@ -47,6 +47,14 @@ impl Link {
 
     /// Sends the call once. It goes out again only when the server answers that it needs more for it.
     pub(in crate::sources::mcp) async fn call(&self, tool: &str, arguments: &str, ctx: &Context) -> Handled {
+        // The SDK takes arguments only as parsed values, in which such an integer is a float.
+        if let Some(integer) = scan::wide_integer(arguments) {
+            return Err(Failure::Refused(Error::invalid_arguments(format!(
+                "the integer {} is wider than 64 bits, and would reach the server rounded: send it as a \
+                 string, if the tool takes one",
+                excerpt(integer)
+            ))));
+        }
         let _under_way = self.inbox.enter(ctx);
         let mut params = CallToolRequestParams::new(tool.to_owned());
         params.arguments =
@@ -57,7 +65,7 @@ impl Link {
                 result => result?,
             };
             if result["resultType"] != "input_required" {
-                return content::output(&result, ctx.vars()).map_err(Failure::Failed);
+                return self.output(&result, ctx);
             }
             params.request_state = result["requestState"].as_str().map(str::to_owned);
             params.input_responses =
@@ -67,6 +75,15 @@ impl Link {
             "the server `{}` kept asking for more, and gave no result",
             self.server
         ))))
+    }
+
+    fn output(&self, result: &Value, ctx: &Context) -> Handled {
+        if ["content", "structuredContent", "isError"].into_iter().all(|key| result[key].is_null()) {
+            let (server, shown) = (&self.server, brief(&result.to_string()));
+            let message = format!("the server `{server}` answered with no tool's result, but with {shown}");
+            return Err(Failure::Lost(Error::new(message)));
+        }
+        content::output(result, ctx.vars()).map_err(Failure::Failed)
     }
 
     async fn inputs(&self, result: &Value, ctx: &Context) -> Result<InputResponses, Failure> {
@@ -130,15 +147,25 @@ impl Link {
             let is_unread = [ErrorCode::METHOD_NOT_FOUND.0, ErrorCode::INVALID_REQUEST.0].contains(&code);
             return if is_unread { Failure::Refused(error) } else { Failure::Lost(error) };
         }
-        let signal = if matches!(mishap, Mishap::Expired) { &self.inbox.expiry } else { &self.inbox.doubt };
-        signal.notify_one();
-        let why = match timeout(INQUEST, self.fault.wait()).await {
-            Ok(fault) => format!("the server `{server}` {fault}"),
-            Err(_) => format!("the request to the server `{server}` failed: {mishap}"),
-        };
         match mishap {
-            Mishap::Unsent(_) | Mishap::Expired => {
-                Failure::Refused(Error::new(format!("the call did not run, since {why}")).retryable())
+            Mishap::Expired => self.inbox.expiry.notify_one(),
+            // A listing would add to the load, and its refusal would withhold the whole server.
+            Mishap::Rejected { is_for_now: true, .. } => {}
+            _ => self.inbox.doubt.notify_one(),
+        }
+        let fault = match mishap {
+            Mishap::Rejected { .. } | Mishap::Unusable(_) => None,
+            _ => timeout(INQUEST, self.fault.wait()).await.ok(),
+        };
+        let why = match fault {
+            Some(fault) => format!("the server `{server}` {fault}"),
+            None => format!("the request to the server `{server}` failed: {mishap}"),
+        };
+        let not_run = || Error::new(format!("the call did not run, since {why}"));
+        match mishap {
+            Mishap::Rejected { is_for_now: false, .. } => Failure::Refused(not_run()),
+            Mishap::Rejected { .. } | Mishap::Unsent(_) | Mishap::Expired => {
+                Failure::Refused(not_run().retryable())
             }
             _ => Failure::Lost(Error::new(format!("the call may have run, and was not sent again: {why}"))),
         }
@@ -148,10 +175,7 @@ impl Link {
 fn progress(
     ProgressNotificationParam { progress, total, message, .. }: ProgressNotificationParam,
 ) -> Progress {
-    let Some(total) = total else { return Progress::new(message.unwrap_or_else(|| progress.to_string())) };
-    // Steps are whole, so a fraction is given in hundredths.
-    let scale = if progress.fract() == 0.0 && total > 1.0 && total.fract() == 0.0 { 1.0 } else { 100.0 };
-    Progress::new(message.unwrap_or_default()).with_steps((progress * scale) as u64, (total * scale) as u64)
+    Progress::new(message.unwrap_or_default()).with_amount(progress, total)
 }
 
 /// A request that has no answer yet. Dropping it tells the server that none is wanted.

@@ -16,6 +16,7 @@ use serde_json::{Value, json};
 use tokio::sync::{Notify, broadcast};
 
 use super::super::Fault;
+use super::salvage::UNREADABLE;
 use crate::tool::{Context, Error, Question, lock};
 
 /// How many reports of progress wait to be heard. Past that, the oldest are dropped.
@@ -97,9 +98,15 @@ pub(super) fn brief(text: &str) -> String {
 /// Why a request has no result, sorted by whether the server may have acted on it.
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Mishap {
-    /// It did not arrive, or was turned away at the door.
+    /// It did not arrive.
     #[error("{0}")]
     Unsent(String),
+    /// It was turned away at the door, for good or only for now.
+    #[error("{why}")]
+    Rejected { why: String, is_for_now: bool },
+    /// Something came back, so the connection holds, but it is no answer.
+    #[error("{0}")]
+    Unusable(String),
     #[error("its session had expired")]
     Expired,
     #[error("the connection closed")]
@@ -121,7 +128,10 @@ impl Mishap {
     }
 
     fn answered(error: &ErrorData) -> Self {
-        Self::Answered { code: error.code.0, message: brief(&error.message) }
+        match brief(&error.message) {
+            why if error.code == UNREADABLE => Self::Unusable(why),
+            message => Self::Answered { code: error.code.0, message },
+        }
     }
 
     fn in_transport(error: &DynamicTransportError) -> Self {

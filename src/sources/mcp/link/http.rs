@@ -4,16 +4,17 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
-use http::{HeaderName, HeaderValue};
+use http::{HeaderName, HeaderValue, StatusCode};
 use reqwest::Url;
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::common::client_side_sse::ExponentialBackoff;
 use rmcp::transport::streamable_http_client::{StreamableHttpClientTransportConfig, StreamableHttpError};
 
-use super::super::Fault;
+use super::super::{Fault, SAID};
 use super::MAX_MESSAGE;
 use super::client::{Mishap, brief};
 use crate::sys::http::Client;
+use crate::tool::name::excerpt;
 use crate::tool::with_causes;
 
 /// A maker of transports to `url`. They follow no redirect, so the headers go nowhere else.
@@ -53,14 +54,43 @@ pub(super) async fn transports(
 pub(super) fn mishap(error: &StreamableHttpError<reqwest::Error>) -> Mishap {
     match error {
         StreamableHttpError::SessionExpired => Mishap::Expired,
-        StreamableHttpError::AuthRequired(_) | StreamableHttpError::InsufficientScope(_) => {
-            Mishap::Unsent("it wants other credentials than its `headers` give".into())
-        }
+        StreamableHttpError::AuthRequired(_) => of_status(401, ""),
+        StreamableHttpError::InsufficientScope(_) => of_status(403, ""),
+        StreamableHttpError::HttpStatus(error) => of_status(error.status, ""),
+        StreamableHttpError::UnexpectedServerResponse(text) => match status_in(text) {
+            Some((status, body)) => of_status(status, body),
+            None => Mishap::Unusable(format!("its reply cannot be read{SAID}{}", brief(text))),
+        },
+        StreamableHttpError::UnexpectedContentType(kind) => Mishap::Unusable(match kind {
+            Some(kind) => format!("its reply is `{}`, which is not MCP", excerpt(kind)),
+            None => "its reply has no content type".into(),
+        }),
         StreamableHttpError::Client(error) => {
             let cause =
                 std::error::Error::source(error).map_or_else(|| "the request failed".into(), with_causes);
             if error.is_connect() { Mishap::Unsent(cause) } else { Mishap::Broken(cause) }
         }
         other => Mishap::Broken(brief(&other.to_string())),
+    }
+}
+
+/// The SDK gives most statuses only in words: `HTTP 401 Unauthorized: BODY`.
+fn status_in(text: &str) -> Option<(u16, &str)> {
+    let (status, body) = text.strip_prefix("HTTP ")?.split_once(':')?;
+    Some((status.get(..3)?.parse().ok()?, body.trim()))
+}
+
+fn of_status(status: u16, body: &str) -> Mishap {
+    let named = StatusCode::from_u16(status).map_or_else(|_| status.to_string(), |status| status.to_string());
+    let mut why = format!("it answered HTTP {named}");
+    if matches!(status, 401 | 403) {
+        why += ", and wants other credentials than its `headers` give";
+    }
+    if !body.is_empty() {
+        why += &format!("{SAID}{}", brief(body));
+    }
+    match status {
+        401 | 403 | 413 | 429 => Mishap::Rejected { why, is_for_now: status == 429 },
+        _ => Mishap::Unusable(why),
     }
 }

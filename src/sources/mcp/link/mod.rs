@@ -7,6 +7,8 @@ mod call;
 mod client;
 mod content;
 mod http;
+mod salvage;
+mod scan;
 mod stdio;
 
 use std::sync::Arc;

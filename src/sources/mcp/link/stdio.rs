@@ -15,10 +15,10 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::time::{sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::super::Fault;
 use super::super::server::Leash;
 use super::super::target::Program;
-use super::MAX_MESSAGE;
+use super::super::{Fault, PRINTED, STDERR};
+use super::{MAX_MESSAGE, salvage};
 use crate::sys::process::{Job, Resident};
 use crate::sys::program;
 use crate::tool::name::excerpt;
@@ -97,13 +97,13 @@ impl Child {
         };
         if let Some(mut stray) = noise.stray.take() {
             vars.mask(&mut stray);
-            why += &format!("; it printed `{}`, which is not MCP", excerpt(&stray));
+            why += &format!("{PRINTED}{}`, which is not MCP", excerpt(&stray));
         }
         let mut stderr = String::from_utf8_lossy(noise.stderr.make_contiguous()).into_owned();
         vars.mask(&mut stderr);
         match stderr[stderr.ceil_char_boundary(stderr.len().saturating_sub(STDERR_SHOWN))..].trim() {
             "" => why,
-            end => format!("{why}; stderr:\n{end}"),
+            end => format!("{why}{STDERR}{end}"),
         }
     }
 
@@ -157,14 +157,14 @@ impl Reader {
                 return None;
             }
             let line = std::mem::take(&mut self.line);
-            match serde_json::from_slice(&line) {
-                Ok(message) => {
+            match serde_json::from_slice(&line).ok().or_else(|| salvage::message(&line)) {
+                Some(message) => {
                     lock(&self.noise).stray = None;
                     return Some(message);
                 }
-                Err(_) if line.is_empty() => return None,
-                Err(_) if line.trim_ascii().is_empty() => {}
-                Err(_) => {
+                None if line.is_empty() => return None,
+                None if line.trim_ascii().is_empty() => {}
+                None => {
                     let start = line[..line.len().min(STDERR_KEPT)].trim_ascii();
                     lock(&self.noise).stray = Some(String::from_utf8_lossy(start).into_owned());
                 }

@@ -42,7 +42,7 @@ fn one_session_too_many_gets_503_until_another_has_gone() {
     let first = served.client().session(LEGACY);
     assert_eq!(served.client().initialize(LEGACY).expect(503).headers["retry-after"], "1");
     first.list().expect(200);
-    first.send("DELETE", "").expect(202);
+    first.send("DELETE", "").expect(204);
     served.client().session(LEGACY);
 }
 

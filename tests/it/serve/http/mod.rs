@@ -1,10 +1,13 @@
 //! Serving over Streamable HTTP.
 
 mod access;
+mod arguments;
 pub(super) mod client;
 mod limits;
+mod mounted;
 mod nested;
 mod operating;
+mod reloading;
 mod sessions;
 
 use std::io::{BufRead, BufReader, Read};

@@ -84,7 +84,7 @@ fn deleting_a_session_ends_its_processes_and_its_streams() {
     let client = served.client().session(LEGACY);
     let (stream, call) = (client.send("GET", "").expect(200), client.start("wait", json!({})).expect(200));
     let process = started(&sandbox);
-    client.send("DELETE", "").expect(202);
+    client.send("DELETE", "").expect(204);
     assert_ends(&process);
     drop((stream.text(), call.text()));
     client.list().expect(404);

@@ -1,0 +1,67 @@
+//! Looks into JSON text where a parser would refuse it, or lose something.
+
+/// The strings with their quotes, the punctuation and the bare words of `text`, valid or not.
+fn tokens(mut text: &str) -> impl Iterator<Item = &str> {
+    const MARKS: [char; 7] = ['{', '}', '[', ']', ',', ':', '"'];
+    std::iter::from_fn(move || {
+        text = text.trim_start();
+        let length = match text.chars().next()? {
+            '"' => {
+                let mut is_escaped = false;
+                let closes = |byte| {
+                    let was_escaped = is_escaped;
+                    is_escaped = !was_escaped && byte == b'\\';
+                    !was_escaped && byte == b'"'
+                };
+                text.bytes().skip(1).position(closes).map_or(text.len(), |end| end + 2)
+            }
+            mark if MARKS.contains(&mark) => 1,
+            _ => text.find(|c: char| MARKS.contains(&c) || c.is_whitespace()).unwrap_or(text.len()),
+        };
+        let token;
+        (token, text) = text.split_at(length);
+        Some(token)
+    })
+}
+
+/// The keys of the outermost object, each with the first token of its value.
+pub(super) fn members(text: &str) -> Vec<(&str, &str)> {
+    let (mut found, mut depth, mut before) = (Vec::new(), 0_isize, ["", ""]);
+    for token in tokens(text) {
+        if let (1, [key, ":"]) = (depth, before) {
+            found.push((key.trim_matches('"'), token));
+        }
+        depth += isize::from(matches!(token, "{" | "[")) - isize::from(matches!(token, "}" | "]"));
+        before = [before[1], token];
+    }
+    found
+}
+
+/// The first integer that does not fit in 64 bits, which a parser would round.
+pub(super) fn wide_integer(text: &str) -> Option<&str> {
+    tokens(text).find(|token| {
+        let digits = token.strip_prefix('-').unwrap_or(token);
+        !digits.is_empty()
+            && digits.bytes().all(|byte| byte.is_ascii_digit())
+            && token.parse::<u64>().is_err()
+            && token.parse::<i64>().is_err()
+    })
+}
+
+/// `text` with U+FFFD for each escape that is half a surrogate pair, as left by cutting UTF-16.
+pub(super) fn mend_surrogates(mut text: &str) -> String {
+    let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
+    let mut mended = String::with_capacity(text.len());
+    while let Some(at) = text.find('\\') {
+        mended += &text[..at];
+        text = &text[at..];
+        let (length, is_lone) = match unit(text) {
+            Some(0xD800..=0xDBFF) if matches!(unit(&text[6..]), Some(0xDC00..=0xDFFF)) => (12, false),
+            Some(unit) => (6, (0xD800..=0xDFFF).contains(&unit)),
+            None => (if text.starts_with(r"\\") { 2 } else { 1 }, false),
+        };
+        mended += if is_lone { "\u{fffd}" } else { &text[..length] };
+        text = &text[length..];
+    }
+    mended + text
+}

@@ -1,0 +1,41 @@
+//! Serving the tools of mounted servers.
+
+use super::Served;
+use super::client::LEGACY;
+use crate::mount::entry;
+use crate::support::Sandbox;
+
+#[test]
+fn what_is_stateful_is_withheld_from_clients_that_cannot_be_told_apart() {
+    let servers = entry("m", "old", ", stateful: true") + &entry("n", "old", "");
+    let tools = "tools: { m__echo: { stateful: false }, n__count: { stateful: true } }";
+    let sandbox = Sandbox::configured(&format!("mcp_servers:\n{servers}{tools}"), "");
+    let served = Served::start(&sandbox, &[]);
+    let has = |tools: Vec<String>| {
+        ["m__count", "m__echo", "n__count", "n__echo"].map(|name| tools.contains(&name.to_owned()))
+    };
+    assert_eq!(has(served.client().tools()), [false, true, false, true]);
+    assert_eq!(has(served.client().session(LEGACY).tools()), [true; 4]);
+}
+
+#[test]
+fn the_path_of_a_server_that_is_down_gives_the_reason_without_its_stderr() {
+    let tools = "mcp_servers: { a: { command: [sh, -c, 'echo private >&2; exit 4'] } }";
+    let sandbox = Sandbox::configured(tools, "");
+    let served = Served::start(&sandbox, &[]);
+    let refusal = served.client().at("/mcp/a").initialize(LEGACY).expect(503).text();
+    for said in [refusal, served.client().call("a__any", serde_json::json!({}))] {
+        assert!(said.contains("exited with code 4") && !said.contains("private"), "{said}");
+    }
+}
+
+#[test]
+fn the_tokens_are_tried_out_side_by_side() {
+    // It ends only once it has been started for both.
+    let script = "echo >> starts; until [ $(wc -l < starts) -ge 2 ]; do sleep 0.02; done; exit 4";
+    let tools = format!("mcp_servers: {{ a: {{ command: [sh, -c, '{script}'] }} }}");
+    let sandbox = Sandbox::configured(&tools, "").with_var("A", "token-of-a").with_var("B", "token-of-b");
+    let started = std::time::Instant::now();
+    let _served = Served::start(&sandbox, &["--token", "A", "--token", "B"]);
+    assert!(started.elapsed().as_secs() < 30, "one waited out the `startup_timeout`");
+}
