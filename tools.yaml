@@ -6,6 +6,15 @@ tools:
   search_files:
     timeout: 1m
 
+  image_generate:
+    settings:
+      fal: { api_key: "${FAL_KEY:-}", base_url: "${FAL_BASE_URL:-}" }
+      openai: { api_key: "${OPENAI_API_KEY:-}", base_url: "${OPENAI_BASE_URL:-}" }
+
+  text_to_speech:
+    settings:
+      server: { api_key: "${TTS_API_KEY:-}", base_url: "${TTS_BASE_URL:-}" }
+
   web_search:
     settings:
       searxng: { base_url: "${SEARXNG_URL:-}" }

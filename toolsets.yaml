@@ -19,13 +19,22 @@ toolsets:
     description: Search the web, and nothing else.
     tools: [web_search]
 
+  vision:
+    description: Look at images.
+
+  image_gen:
+    description: Make and edit images.
+
+  tts:
+    description: Turn text into speech.
+
   core:
     description: The general-purpose built-in tools.
-    includes: [file, terminal, code_execution, web]
+    includes: [file, terminal, code_execution, web, vision, image_gen, tts]
 
   coding:
     description: What it takes to work on a code base.
-    includes: [file, terminal, code_execution, web]
+    includes: [file, terminal, code_execution, web, vision]
 
   readonly:
     description: Built-in tools that change nothing.

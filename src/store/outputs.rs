@@ -47,18 +47,7 @@ impl Outputs {
     }
 
     pub(crate) fn of_scope(self: &Arc<Self>, scope: Option<&str>) -> Arc<dyn Archive> {
-        let encode = |byte: u8| {
-            if matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-') {
-                char::from(byte).to_string()
-            } else {
-                format!("_{byte:02x}")
-            }
-        };
-        let scope = scope.map_or_else(
-            || "none".to_owned(),
-            |scope| format!("scope-{}", scope.bytes().map(encode).collect::<String>()),
-        );
-        Arc::new(Scoped { outputs: Arc::clone(self), scope })
+        Arc::new(Scoped { outputs: Arc::clone(self), scope: scope_folder(scope) })
     }
 
     fn note_saved(&self, folder: &Path, bytes: u64) {
@@ -73,6 +62,21 @@ impl Outputs {
             }
         }
     }
+}
+
+/// A name for the folder of `scope` that no other scope has, on a disk that ignores letter case too.
+pub(crate) fn scope_folder(scope: Option<&str>) -> String {
+    let encode = |byte: u8| {
+        if matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-') {
+            char::from(byte).to_string()
+        } else {
+            format!("_{byte:02x}")
+        }
+    };
+    scope.map_or_else(
+        || "none".to_owned(),
+        |scope| format!("scope-{}", scope.bytes().map(encode).collect::<String>()),
+    )
 }
 
 /// Removes what is too old, and then the oldest until the rest fits. Another process may be doing

@@ -6,6 +6,8 @@ pub(crate) mod code_execution;
 pub(crate) mod file;
 #[cfg(feature = "terminal")]
 mod launch;
+#[cfg(feature = "media")]
+pub(crate) mod media;
 #[cfg(any(feature = "media", feature = "web"))]
 mod service;
 #[cfg(feature = "terminal")]

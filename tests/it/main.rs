@@ -18,6 +18,8 @@ mod files;
 mod import;
 mod interruption;
 mod lock;
+#[cfg(feature = "media")]
+mod media;
 #[cfg(feature = "mount")]
 mod mount;
 mod output;

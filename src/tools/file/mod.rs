@@ -10,6 +10,8 @@ pub(crate) mod search;
 mod seen;
 mod sniff;
 mod text;
+#[cfg(feature = "media")]
+pub(super) mod whole;
 mod words;
 
 use std::path::Path;

@@ -1,0 +1,184 @@
+//! fal's queue.
+
+use std::time::Duration;
+
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD;
+use reqwest::{Method, Url};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{AspectRatio, Order, Painter, Picture, at_most, collect, own_url};
+use crate::tool::BoxFuture;
+use crate::tool::name::excerpt;
+use crate::tools::service::{Account, Call, Connection, Reply, Service};
+use crate::{Context, Error, Result};
+
+/// The first pause between two looks at the queue, and the longest.
+const PAUSES: (Duration, Duration) = (Duration::from_millis(250), Duration::from_secs(2));
+
+static SERVICE: Service = Service {
+    name: "fal",
+    base_url: "https://queue.fal.run",
+    variable: "FAL_KEY",
+    key_header: ("authorization", "Key "),
+    is_self_hosted: false,
+    fault: Reply::usual_fault,
+};
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(default)]
+pub(super) struct Fal {
+    #[serde(flatten)]
+    account: Account,
+    /// The model that makes images. It has to take `image_size`.
+    model: String,
+    /// The model that edits them. It has to take `image_urls`. If this is empty, edits are refused.
+    edit_model: String,
+    /// The most images that `edit_model` uses.
+    #[schemars(range(min = 1))]
+    max_images: usize,
+}
+
+impl Default for Fal {
+    fn default() -> Self {
+        Self {
+            account: Account::default(),
+            model: "fal-ai/flux-2/klein/9b".into(),
+            edit_model: "fal-ai/flux-2/klein/9b/edit".into(),
+            max_images: 4,
+        }
+    }
+}
+
+#[derive(Deserialize)]
+struct Ticket {
+    status_url: String,
+    response_url: String,
+    #[serde(default)]
+    cancel_url: String,
+}
+
+#[derive(Deserialize)]
+struct Progress {
+    status: Status,
+    error: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+enum Status {
+    InQueue,
+    Completed,
+    #[serde(other)]
+    InProgress,
+}
+
+#[derive(Deserialize)]
+struct Images {
+    images: Vec<Image>,
+    has_nsfw_concepts: Option<Vec<bool>>,
+}
+
+#[derive(Deserialize)]
+struct Image {
+    url: String,
+}
+
+impl Painter for Fal {
+    fn connection(&self) -> Connection<'_> {
+        Connection { service: &SERVICE, account: &self.account }
+    }
+
+    fn can_edit(&self, count: usize) -> Result<()> {
+        if self.edit_model.trim().is_empty() {
+            return Err(Error::invalid_arguments(
+                "fal cannot edit, since `fal.edit_model` is empty in the tool's `settings:`; give only a prompt",
+            ));
+        }
+        at_most(self.max_images, count, self.connection())
+    }
+
+    fn paint<'a>(&'a self, order: &'a Order<'a>, ctx: &'a Context) -> BoxFuture<'a, Result<Vec<u8>>> {
+        Box::pin(async move {
+            let to = self.connection();
+            let ticket: Ticket = to.json(self.call(order)?, ctx).await?;
+            let ending = tokio::select! {
+                ending = self.wait(&ticket, ctx) => ending,
+                () = ctx.cancelled() => Err(Error::new("cancelled before the image was made")),
+            };
+            if ending.is_err() {
+                self.withdraw(&ticket, ctx).await;
+            }
+            if let Some(why) = ending?.error {
+                return Err(Error::new(format!("fal could not make the image: {}", excerpt(&why))));
+            }
+            let Images { images, has_nsfw_concepts } =
+                to.json(Call::get(self.own(&ticket.response_url)?), ctx).await?;
+            match images.first() {
+                // It sends a black image then.
+                _ if has_nsfw_concepts.is_some_and(|flags| flags.contains(&true)) => {
+                    Err(Error::new("fal's safety check has withheld the image; change the prompt"))
+                }
+                Some(image) => collect(&image.url, to, ctx).await,
+                None => Err(Error::new("fal gave neither an image nor a reason")),
+            }
+        })
+    }
+}
+
+impl Fal {
+    fn call(&self, order: &Order<'_>) -> Result<Call> {
+        let size = match order.aspect_ratio {
+            AspectRatio::Landscape => "landscape_4_3",
+            AspectRatio::Square => "square_hd",
+            AspectRatio::Portrait => "portrait_4_3",
+        };
+        let (mut model, mut input) = (&self.model, json!({ "prompt": order.prompt, "image_size": size }));
+        if !order.originals.is_empty() {
+            let url = |image: &Picture| {
+                format!("data:{};base64,{}", image.mime_type(), STANDARD.encode(&image.bytes))
+            };
+            input["image_urls"] = order.originals.iter().map(url).collect();
+            model = &self.edit_model;
+        }
+        Ok(Call { is_repeatable: false, ..Call::post(self.connection().url(model.trim())?, &input) })
+    }
+
+    /// The request's last state.
+    async fn wait(&self, ticket: &Ticket, ctx: &Context) -> Result<Progress> {
+        let (url, mut pause) = (self.own(&ticket.status_url)?, PAUSES.0);
+        loop {
+            let progress: Progress = self.connection().json(Call::get(url.clone()), ctx).await?;
+            match progress.status {
+                Status::Completed => return Ok(progress),
+                Status::InQueue => ctx.progress("waiting in fal's queue"),
+                Status::InProgress => ctx.progress("fal is making the image"),
+            }
+            tokio::time::sleep(pause).await;
+            pause = PAUSES.1.min(pause * 2);
+        }
+    }
+
+    /// Takes a request that nobody waits for out of the queue, where it would still cost money.
+    async fn withdraw(&self, ticket: &Ticket, ctx: &Context) {
+        let sent = async {
+            let call = Call {
+                method: Method::PUT,
+                is_repeatable: false,
+                ..Call::get(self.own(&ticket.cancel_url)?)
+            };
+            self.connection().send(call, ctx).await
+        };
+        if let Err(why) = sent.await {
+            ctx.warn(format!("a request may be left in fal's queue: {why}"));
+        }
+    }
+
+    fn own(&self, url: &str) -> Result<Url> {
+        own_url(url, self.connection()).ok_or_else(|| {
+            Error::new("fal's reply points to another host, which is not sent the key; check its `base_url`")
+        })
+    }
+}

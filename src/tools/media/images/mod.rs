@@ -1,0 +1,126 @@
+//! Makes one image. Each service that can is one file.
+
+mod fal;
+mod openai;
+
+use reqwest::Url;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::destination::Destination;
+use super::picture::Picture;
+use super::source::{Sources, download};
+use super::{blocking, report};
+use crate::tool::BoxFuture;
+use crate::tools::service::{Call, Connection, choose};
+use crate::{Context, Error, Output, Result};
+
+pub(super) trait Painter: Sync {
+    fn connection(&self) -> Connection<'_>;
+
+    /// Refuses an edit from `count` images unless it would use them all.
+    fn can_edit(&self, count: usize) -> Result<()>;
+
+    /// The bytes of the image, as the service sent them.
+    fn paint<'a>(&'a self, order: &'a Order<'a>, ctx: &'a Context) -> BoxFuture<'a, Result<Vec<u8>>>;
+}
+
+pub(super) struct Order<'a> {
+    prompt: &'a str,
+    aspect_ratio: AspectRatio,
+    /// Any of these make it an edit.
+    originals: Vec<Picture>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum AspectRatio {
+    Landscape,
+    Square,
+    Portrait,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum PainterName {
+    Openai,
+    Fal,
+}
+
+/// The `settings:` of `image_generate`.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct ImageSettings {
+    /// Left out, it is the first that is usable.
+    backend: Option<PainterName>,
+    openai: openai::OpenAi,
+    fal: fal::Fal,
+}
+
+impl ImageSettings {
+    pub(super) fn backend(&self) -> Result<&dyn Painter> {
+        let of = |name| -> &dyn Painter {
+            match name {
+                PainterName::Openai => &self.openai,
+                PainterName::Fal => &self.fal,
+            }
+        };
+        let all = [PainterName::Openai, PainterName::Fal].map(|name| (name, of(name).connection().lack()));
+        choose(self.backend, all).map(of)
+    }
+}
+
+pub(super) async fn generate(
+    prompt: &str,
+    aspect_ratio: AspectRatio,
+    sources: Sources,
+    settings: &ImageSettings,
+    ctx: &Context,
+) -> Result<Output> {
+    let painter = settings.backend()?;
+    if sources.count() > 0 {
+        painter.can_edit(sources.count())?;
+    }
+    let (name, destination) = (painter.connection().service.name, Destination::fresh("image", ctx)?);
+    let order = Order { prompt, aspect_ratio, originals: sources.load(ctx).await? };
+    let bytes = painter.paint(&order, ctx).await?;
+    let picture = blocking(|| Picture::verified(bytes)).await;
+    let picture = picture.map_err(|why| Error::new(format!("{name} sent no usable image: {why}")))?;
+    let path = destination.save(picture.extension(), picture.bytes).await?;
+    Ok(report(
+        format!("{path}\n[{}, from {name}]", picture.caption),
+        json!({ "image": path, "backend": name }),
+    ))
+}
+
+/// Refuses more images than the service would use.
+fn at_most(most: usize, count: usize, to: Connection<'_>) -> Result<()> {
+    if count <= most {
+        return Ok(());
+    }
+    let name = to.service.name;
+    Err(Error::invalid_arguments(format!(
+        "{name} edits from at most {most} images, and this is {count}: give fewer"
+    )))
+}
+
+/// A URL from a service's reply, if it leads back to that service and so may be sent its key.
+fn own_url(url: &str, to: Connection<'_>) -> Option<Url> {
+    let base = to.url("").ok()?;
+    Url::parse(url).ok().filter(|url| url.origin() == base.origin())
+}
+
+/// The image that a service has left at `url`. Another host gets no key, and has to pass the guard.
+async fn collect(url: &str, from: Connection<'_>, ctx: &Context) -> Result<Vec<u8>> {
+    let bytes = match own_url(url, from) {
+        Some(url) => from.send(Call::get(url), ctx).await.map(|reply| reply.bytes),
+        None => download(url, ctx).await,
+    };
+    bytes.map_err(|why| {
+        // It has been paid for, so the address is worth having.
+        let place = Url::parse(url).ok().filter(|url| url.has_host()).map(|url| format!(" from {url}"));
+        let (name, place) = (from.service.name, place.unwrap_or_default());
+        Error::new(format!("{name} made the image, but it could not be fetched{place}: {why}"))
+    })
+}

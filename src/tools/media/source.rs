@@ -1,0 +1,135 @@
+//! Where an image comes from: a file, the web or a data URL.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use base64::Engine as _;
+use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
+use percent_encoding::percent_decode_str;
+use reqwest::Url;
+use tokio::sync::Mutex;
+
+use super::blocking;
+use super::picture::Picture;
+use crate::sys::net::fetch::{Wanted, fetch};
+use crate::sys::net::{Guard, Refusal};
+use crate::tool::name::excerpt;
+use crate::tools::file::whole::{Paths, Readable};
+use crate::{Context, Error, Result, Verdict};
+
+const MAX_MIB: usize = 50;
+
+/// It names the formats, since a server that is offered anything tends to choose AVIF.
+const WANTED: Wanted = Wanted {
+    accept: "image/png, image/jpeg, image/webp, image/gif, */*;q=0.1",
+    max_mib: MAX_MIB,
+    timeout: Duration::from_secs(60),
+};
+
+enum Source {
+    File(Readable),
+    /// A data URL too.
+    Url(String),
+}
+
+/// The images that one call names, each with its name for messages.
+pub(super) struct Sources {
+    all: Vec<(String, Source)>,
+    pub(super) verdict: Verdict,
+}
+
+/// Held while an image is decoded, so that a session has the pixels of only one in memory.
+#[derive(Default)]
+struct Decoding;
+
+impl Sources {
+    pub(super) fn of<'a>(given: impl IntoIterator<Item = &'a str>, ctx: &Context) -> Self {
+        let (guard, mut paths, mut refusals, mut all) =
+            (Guard::of(ctx), Paths::default(), Vec::new(), Vec::new());
+        for given in given {
+            all.push(match path_of(given) {
+                Some(path) => (excerpt(given), Source::File(paths.reading(&path.to_string_lossy(), ctx))),
+                None if data_of(given).is_some() => {
+                    ("the data URL".to_owned(), Source::Url(given.to_owned()))
+                }
+                None => {
+                    let refusal =
+                        guard.admit(given).err().filter(|why| !matches!(why, Refusal::Malformed(_)));
+                    refusals.extend(refusal.as_ref().map(ToString::to_string));
+                    (excerpt(given), Source::Url(given.to_owned()))
+                }
+            });
+        }
+        let verdict =
+            if refusals.is_empty() { paths.verdict() } else { Verdict::deny(refusals.join("; and ")) };
+        Self { all, verdict }
+    }
+
+    pub(super) fn count(&self) -> usize {
+        self.all.len()
+    }
+
+    /// Each image, in a form that providers take.
+    pub(super) async fn load(self, ctx: &Context) -> Result<Vec<Picture>> {
+        ctx.confirm(&self.verdict)?;
+        let mut pictures = Vec::new();
+        for (name, source) in self.all {
+            let picture = source.load(ctx).await;
+            pictures.push(picture.map_err(|why| Error::new(format!("cannot use {name}: {why}")))?);
+        }
+        Ok(pictures)
+    }
+}
+
+impl Source {
+    async fn load(self, ctx: &Context) -> Result<Picture> {
+        let bytes = match self {
+            Self::File(file) => blocking(|| file.read(MAX_MIB)).await?,
+            Self::Url(url) => download(&url, ctx).await?,
+        };
+        let turn = ctx.shared::<Mutex<Decoding>>().lock_owned().await;
+        blocking(move || {
+            let _turn = turn;
+            Picture::fitted(bytes)
+        })
+        .await
+    }
+}
+
+/// The file that `given` names, unless it is a URL of another kind than `file:`.
+pub(super) fn path_of(given: &str) -> Option<PathBuf> {
+    let scheme = given.trim().split_once("://").map(|(scheme, _)| scheme);
+    match scheme.filter(|scheme| scheme.chars().all(|c| c.is_ascii_alphanumeric())) {
+        Some(scheme) if scheme.eq_ignore_ascii_case("file") => Url::parse(given).ok()?.to_file_path().ok(),
+        Some(_) => None,
+        None => data_of(given).is_none().then(|| given.into()),
+    }
+}
+
+/// What follows `data:`.
+fn data_of(url: &str) -> Option<&str> {
+    url.trim()
+        .split_at_checked(5)
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("data:"))
+        .map(|(_, rest)| rest)
+}
+
+/// The bytes of a data URL, or of any other through the guard. The type that either claims is not believed.
+pub(super) async fn download(url: &str, ctx: &Context) -> Result<Vec<u8>> {
+    let Some(data) = data_of(url) else {
+        return Ok(fetch(url, &WANTED, ctx).await?.bytes);
+    };
+    let (header, body) = data.split_once(',').ok_or("it has no comma; write data:image/png;base64,DATA")?;
+    let body: Vec<u8> = percent_decode_str(body).collect();
+    if header.to_ascii_lowercase().ends_with(";base64") { from_base64(body) } else { Ok(body) }
+}
+
+/// With or without padding and line breaks.
+pub(super) fn from_base64(mut text: Vec<u8>) -> Result<Vec<u8>> {
+    const LENIENT: GeneralPurpose = GeneralPurpose::new(
+        &base64::alphabet::STANDARD,
+        GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent),
+    );
+    text.retain(|byte| !byte.is_ascii_whitespace());
+    LENIENT.decode(text).map_err(|cause| Error::new(format!("its base64 is damaged or cut off ({cause})")))
+}
