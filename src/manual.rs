@@ -26,5 +26,6 @@ pages! {
     library: "docs/library.md",
     mounting: "docs/mounting.md",
     web: "docs/web.md",
+    media: "docs/media.md",
     tools: "docs/tools.md",
 }

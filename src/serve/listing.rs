@@ -48,8 +48,9 @@ fn annotations(entry: &Entry) -> Value {
     if tool.read_only {
         hints["idempotentHint"] = true.into();
     }
-    if tool.untrusted || tool.effects.is_some() {
-        hints["openWorldHint"] = tool.untrusted.into();
+    // Declared paths do not rule out the network, so nothing is ever called closed.
+    if tool.untrusted {
+        hints["openWorldHint"] = true.into();
     }
     hints
 }

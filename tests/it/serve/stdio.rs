@@ -78,12 +78,9 @@ fn bad_arguments_are_a_result_and_only_an_unknown_tool_is_a_protocol_error() {
 fn annotations_come_from_the_declared_effects() {
     let tools = serve(&Sandbox::new(), &["--toolset", "core"], MODERN).tools();
     let hints = |name: &str| tools.iter().find(|tool| tool["name"] == name).unwrap()["annotations"].clone();
-    let reading = json!({ "readOnlyHint": true, "destructiveHint": false, "idempotentHint": true, "openWorldHint": false });
+    let reading = json!({ "readOnlyHint": true, "destructiveHint": false, "idempotentHint": true });
     assert_eq!(hints("read_file"), reading);
-    assert_eq!(
-        hints("patch"),
-        json!({ "readOnlyHint": false, "destructiveHint": true, "openWorldHint": false })
-    );
+    assert_eq!(hints("patch"), json!({ "readOnlyHint": false, "destructiveHint": true }));
     assert_eq!(hints("terminal"), json!({ "readOnlyHint": false, "destructiveHint": true }));
 }
 
