@@ -3,6 +3,9 @@
 version: 1
 
 tools:
+  browser_navigate:
+    settings: { path: "${BROWSER_PATH:-}", cdp_url: "${BROWSER_CDP_URL:-}" }
+
   search_files:
     timeout: 1m
 

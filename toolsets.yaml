@@ -15,17 +15,20 @@ toolsets:
   web:
     description: Search the web, and read its pages.
 
+  browser:
+    description: Use web pages in a real browser.
+
   search:
     description: Search the web, and nothing else.
     tools: [web_search]
 
   core:
     description: The general-purpose built-in tools.
-    includes: [file, terminal, code_execution, web]
+    includes: [file, terminal, code_execution, web, browser]
 
   coding:
     description: What it takes to work on a code base.
-    includes: [file, terminal, code_execution, web]
+    includes: [file, terminal, code_execution, web, browser]
 
   readonly:
     description: Built-in tools that change nothing.

@@ -11,7 +11,7 @@ use super::needs::{self, Needs};
 use super::selection::Chosen;
 use super::{Availability, Catalog, Entry, Name, Selection, SessionError, Withheld, placeholder, server_of};
 use crate::tool::name::{excerpt, list, nearest};
-use crate::tool::{Approval, Binding, Definition, Environment, Error, ErrorKind, Service, Vars};
+use crate::tool::{Approval, Binding, Definition, Environment, Error, ErrorKind, Peers, Service, Vars};
 
 /// What a session is offered, and why not the rest.
 pub(crate) struct Offer {
@@ -34,7 +34,22 @@ pub(crate) struct Offered {
 impl Offered {
     pub(crate) fn new(
         entry: &Arc<Entry>,
+        catalog: &Arc<Catalog>,
+        environment: &Arc<Environment>,
+        vars: &Arc<Vars>,
+    ) -> Self {
+        Self::bind(entry, catalog, Some(Arc::clone(catalog) as _), environment, vars)
+    }
+
+    /// Outside any session, with its own settings and nothing else.
+    pub(crate) fn apart(entry: &Arc<Entry>, catalog: &Catalog) -> Self {
+        Self::bind(entry, catalog, None, &Arc::default(), &Arc::default())
+    }
+
+    fn bind(
+        entry: &Arc<Entry>,
         catalog: &Catalog,
+        peers: Option<Arc<dyn Peers>>,
         environment: &Arc<Environment>,
         vars: &Arc<Vars>,
     ) -> Self {
@@ -44,11 +59,18 @@ impl Offered {
             required: Arc::clone(&entry.required),
             tool: Arc::clone(&entry.tool.name),
             settings: needs::settings(entry, vars),
+            peers,
             max_output: entry.max_output,
             timeout: entry.timeout,
             bounds: Arc::clone(&catalog.config.bounds),
         };
         Self { entry: Arc::clone(entry), binding: Arc::new(binding) }
+    }
+}
+
+impl Peers for Catalog {
+    fn settings_of(&self, tool: &str, vars: &Vars) -> Option<Arc<serde_json::Value>> {
+        needs::settings(self.entries.get(tool)?, vars)
     }
 }
 

@@ -175,10 +175,7 @@ impl<'a> Lint<'a, '_> {
         if tool.lint.is_none() && tool.settings.is_none() {
             return;
         }
-        let ctx = Context::new(
-            Offered::new(self.entry, self.catalog, &Arc::default(), &Arc::default()).binding,
-            "",
-        );
+        let ctx = Context::new(Offered::apart(self.entry, self.catalog).binding, "");
         let origin = [format!("{}/settings", self.pointer), self.pointer.clone()]
             .iter()
             .find_map(|pointer| yaml.find(pointer));

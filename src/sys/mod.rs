@@ -15,6 +15,8 @@ pub(crate) mod program;
 #[cfg(feature = "terminal")]
 pub(crate) mod sandbox;
 pub(crate) mod save;
+#[cfg(feature = "browser")]
+pub(crate) mod scratch;
 pub(crate) mod stamp;
 #[cfg(feature = "serve")]
 pub(crate) mod stdio;

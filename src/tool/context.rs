@@ -20,6 +20,15 @@ pub(crate) const DEFAULT_MAX_OUTPUT: usize = 50_000;
 /// How long a call may run, unless the tool or the configuration says otherwise.
 pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(180);
 
+/// The configuration of all tools, for those that share one tool's settings.
+pub(crate) trait Peers: Send + Sync {
+    #[cfg_attr(
+        not(feature = "browser"),
+        expect(dead_code, reason = "only the built-in tools share settings")
+    )]
+    fn settings_of(&self, tool: &str, vars: &Vars) -> Option<Arc<Value>>;
+}
+
 /// One tool in one session. It is made once, so that a call only has to count a reference.
 #[derive(Clone)]
 pub(crate) struct Binding {
@@ -30,6 +39,11 @@ pub(crate) struct Binding {
     pub(crate) required: Arc<[String]>,
     pub(crate) tool: Arc<str>,
     pub(crate) settings: Option<Arc<Value>>,
+    #[cfg_attr(
+        not(feature = "browser"),
+        expect(dead_code, reason = "only the built-in tools share settings")
+    )]
+    pub(crate) peers: Option<Arc<dyn Peers>>,
     pub(crate) max_output: usize,
     pub(crate) timeout: Duration,
     pub(crate) bounds: Arc<Bounds>,
@@ -44,6 +58,7 @@ impl Binding {
             required: Arc::default(),
             tool: tool.into(),
             settings: None,
+            peers: None,
             max_output: DEFAULT_MAX_OUTPUT,
             timeout: DEFAULT_TIMEOUT,
             bounds: Arc::default(),
@@ -156,11 +171,14 @@ impl Context {
     /// # Errors
     /// If they do not fit `T`. No settings are read as an empty mapping.
     pub fn settings<T: DeserializeOwned>(&self) -> Result<Settings<T>> {
-        let empty = Value::Object(serde_json::Map::new());
-        match serde_path_to_error::deserialize(self.binding.settings.as_deref().unwrap_or(&empty)) {
-            Ok(settings) => Ok(Settings::new(settings)),
-            Err(cause) => Err(Error::new(format!("its `settings:` do not fit: {cause}"))),
-        }
+        read_settings(self.binding.settings.as_deref())
+    }
+
+    /// The `settings:` of another tool, whether that is offered or not.
+    #[cfg(feature = "browser")]
+    pub(crate) fn settings_of<T: DeserializeOwned>(&self, tool: &str) -> Result<Settings<T>> {
+        let settings = self.binding.peers.as_ref().and_then(|peers| peers.settings_of(tool, self.vars()));
+        read_settings(settings.as_deref())
     }
 
     /// The tool's own `T` for this session, made on first use. No other tool or session sees it.
@@ -296,6 +314,14 @@ impl Context {
 
     pub(crate) fn host(&self) -> Option<Arc<dyn Host>> {
         self.environment().host.get()?.upgrade()
+    }
+}
+
+fn read_settings<T: DeserializeOwned>(settings: Option<&Value>) -> Result<Settings<T>> {
+    let empty = Value::Object(serde_json::Map::new());
+    match serde_path_to_error::deserialize(settings.unwrap_or(&empty)) {
+        Ok(settings) => Ok(Settings::new(settings)),
+        Err(cause) => Err(Error::new(format!("its `settings:` do not fit: {cause}"))),
     }
 }
 

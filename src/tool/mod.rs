@@ -41,7 +41,7 @@ pub use user::{Progress, Question};
 
 pub(crate) use bounds::{Bounds, Commands, Sandbox};
 pub(crate) use call::{CallId, MAX_CALLS};
-pub(crate) use context::{Binding, DEFAULT_MAX_OUTPUT, DEFAULT_TIMEOUT};
+pub(crate) use context::{Binding, DEFAULT_MAX_OUTPUT, DEFAULT_TIMEOUT, Peers};
 pub(crate) use declaration::{EnvNeed, Origin, Service, SettingsReader};
 pub(crate) use environment::{Environment, Host, Owned};
 #[cfg(feature = "http")]

@@ -1,5 +1,7 @@
 //! The built-in tools, a file or folder for each toolset.
 
+#[cfg(feature = "browser")]
+pub(crate) mod browser;
 #[cfg(feature = "terminal")]
 pub(crate) mod code_execution;
 #[cfg(feature = "files")]

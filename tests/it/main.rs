@@ -3,6 +3,8 @@
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking, in its helpers too")]
 
 mod approval;
+#[cfg(feature = "browser")]
+mod browser;
 mod check;
 mod cli;
 mod compile_errors;

@@ -4,6 +4,8 @@
 mod attached;
 #[cfg(feature = "terminal")]
 mod channel;
+#[cfg(feature = "browser")]
+pub(crate) mod driven;
 mod group;
 #[cfg_attr(
     not(feature = "terminal"),

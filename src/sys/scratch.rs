@@ -1,0 +1,73 @@
+//! A private temporary folder that is cleared away even if its owner is killed.
+
+use std::fs::{self, DirBuilder, File};
+use std::hash::{BuildHasher, RandomState};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use crate::tool::Owned;
+
+/// A process that has just been killed may still finish a write, which makes a removal fail.
+const REMOVAL_ATTEMPTS: usize = 20;
+
+/// Dropping it removes it. It is locked while it lives, so one without a lock has been abandoned.
+pub(crate) struct Scratch {
+    path: PathBuf,
+    _lock: File,
+}
+
+impl Scratch {
+    /// Makes one in `parent`, and removes the abandoned ones there that have the same `prefix`.
+    pub(crate) fn new(parent: &Path, prefix: &str) -> io::Result<Self> {
+        sweep(parent, prefix);
+        let name = format!("{prefix}{:08x}", RandomState::new().hash_one(()) as u32);
+        // It gets its name only once it is locked, or another's sweep could take it.
+        let (unlocked, path) = (parent.join(format!(".{name}")), parent.join(name));
+        DirBuilder::new().mode(0o700).create(&unlocked)?;
+        let lock = File::open(&unlocked)?;
+        lock.lock()?;
+        fs::rename(unlocked, &path)?;
+        Ok(Self { path, _lock: lock })
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
+    }
+}
+
+fn sweep(parent: &Path, prefix: &str) {
+    let user = rustix::process::geteuid().as_raw();
+    for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
+        let is_abandoned = entry.file_name().to_string_lossy().starts_with(prefix)
+            && entry.metadata().is_ok_and(|found| found.is_dir() && found.uid() == user)
+            && File::open(entry.path()).is_ok_and(|folder| folder.try_lock().is_ok());
+        if is_abandoned {
+            fs::remove_dir_all(entry.path()).ok();
+        }
+    }
+}
+
+impl Owned for Scratch {
+    fn end(&self) {
+        for _ in 0..REMOVAL_ATTEMPTS {
+            if fs::remove_dir_all(&self.path).is_ok() || !self.path.exists() {
+                return;
+            }
+            std::thread::sleep(Duration::from_millis(10));
+        }
+    }
+
+    fn terminate(&self) {}
+
+    fn is_alive(&self) -> bool {
+        false
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        self.end();
+    }
+}

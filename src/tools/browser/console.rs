@@ -1,0 +1,88 @@
+//! A page's console: what it has logged, and expressions to evaluate.
+
+use std::collections::VecDeque;
+
+use serde_json::{Value, json};
+
+use super::chrome::Browser;
+use super::fault::{Attempt, Fault};
+use super::link::text;
+
+const MAX_MESSAGES: usize = 200;
+const MAX_MESSAGE: usize = 1000;
+
+/// Milliseconds after which an expression is stopped, so that a loop does not cost the page.
+const MAX_RUN: u32 = 10_000;
+
+/// The latest messages.
+#[derive(Default)]
+pub(super) struct Console {
+    messages: VecDeque<String>,
+    dropped: usize,
+}
+
+impl Console {
+    pub(super) fn add(&mut self, level: &str, message: &str) {
+        if self.messages.len() == MAX_MESSAGES {
+            self.messages.pop_front();
+            self.dropped += 1;
+        }
+        let shown = &message[..message.floor_char_boundary(MAX_MESSAGE)];
+        self.messages.push_back(format!("{level}: {shown}{}", if shown == message { "" } else { "…" }));
+    }
+
+    pub(super) fn render(&self) -> String {
+        if self.messages.is_empty() {
+            return "The console is empty.".into();
+        }
+        let dropped =
+            (self.dropped > 0).then(|| format!("[{} earlier messages were not kept]", self.dropped));
+        dropped.into_iter().chain(self.messages.iter().cloned()).collect::<Vec<_>>().join("\n")
+    }
+}
+
+/// The arguments of a call such as `console.log`.
+pub(super) fn logged(call: &Value) -> String {
+    call["args"].as_array().into_iter().flatten().map(describe).collect::<Vec<_>>().join(" ")
+}
+
+pub(super) fn thrown(details: &Value) -> String {
+    details.get("exception").map_or_else(|| text(&details["text"]).to_owned(), describe)
+}
+
+/// An object of the page's, from what the browser has said about it.
+fn describe(object: &Value) -> String {
+    let preview = object["preview"]["properties"].as_array();
+    match (object.get("value"), preview.filter(|_| !matches!(text(&object["subtype"]), "error" | "node"))) {
+        (Some(Value::String(text)), _) => text.clone(),
+        (Some(value), _) => value.to_string(),
+        (None, Some(fields)) => {
+            let show = |field: &Value| format!("{}: {}", text(&field["name"]), text(&field["value"]));
+            format!("{{{}}}", fields.iter().map(show).collect::<Vec<_>>().join(", "))
+        }
+        (None, None) => object["description"].as_str().unwrap_or("undefined").to_owned(),
+    }
+}
+
+/// Evaluates `expression` among the page's own scripts. Plain data comes back as JSON.
+pub(super) async fn evaluate(browser: &Browser, expression: &str) -> Attempt<String> {
+    let session = browser.tab()?.session;
+    let params = json!({ "expression": expression, "awaitPromise": true, "timeout": MAX_RUN });
+    let reply = browser.ask(&session, "Runtime.evaluate", params).await?;
+    if let Some(details) = reply.get("exceptionDetails") {
+        return Err(Fault::Unfit(format!("the expression threw {}", thrown(details))));
+    }
+    let object = &reply["result"];
+    if object["type"] == "object" && matches!(text(&object["subtype"]), "" | "array" | "proxy") {
+        let copy = json!({
+            "objectId": object["objectId"],
+            "functionDeclaration": "function () { return this }",
+            "returnByValue": true,
+        });
+        // One that refers to itself cannot be copied.
+        if let Ok(copy) = browser.ask(&session, "Runtime.callFunctionOn", copy).await {
+            return Ok(copy["result"]["value"].to_string());
+        }
+    }
+    Ok(object.get("value").map_or_else(|| describe(object), Value::to_string))
+}

@@ -1,0 +1,110 @@
+//! Runs our scripts in a frame, in a world of their own that the page's scripts cannot reach.
+
+use std::sync::Arc;
+
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::chrome::Browser;
+use super::console::thrown;
+use super::fault::{Attempt, Fault};
+use super::state::Tab;
+
+/// Sets the scripts up once in each document, and calls one of their functions. All that varies is
+/// passed as an argument.
+const ENTRY: &str = concat!(
+    "function (name, ...values) { globalThis.toolrack ??= (() => {\n",
+    include_str!("page/elements.js"),
+    include_str!("page/outline.js"),
+    include_str!("page/actions.js"),
+    "return { outline, element, hostAt, adopt, quiet, aim, through, prepare, scroll, images, label };",
+    "})(); return globalThis.toolrack[name](...values); }",
+);
+
+pub(super) struct Frame {
+    pub(super) id: String,
+    session: String,
+    /// The frame around it, and the reference there of the element that holds it.
+    pub(super) owner: Option<(Arc<Frame>, u32)>,
+}
+
+impl Frame {
+    pub(super) fn main(tab: &Tab) -> Arc<Self> {
+        Arc::new(Self { id: tab.id.clone(), session: tab.session.clone(), owner: None })
+    }
+
+    /// The frame that the element `reference` of this one holds.
+    pub(super) async fn child(self: &Arc<Self>, browser: &Browser, reference: u32) -> Attempt<Arc<Self>> {
+        let node = self.describe(browser, "element", json!([reference])).await?;
+        let id = node["frameId"].as_str().ok_or(Fault::Stale(reference))?;
+        let session = browser.state.borrow().sessions.get(id).unwrap_or(&self.session).clone();
+        Ok(Arc::new(Self { id: id.to_owned(), session, owner: Some((Arc::clone(self), reference)) }))
+    }
+
+    /// Calls `function` with the array `values`, and reads its result.
+    pub(super) async fn run<T: DeserializeOwned>(
+        &self,
+        browser: &Browser,
+        function: &str,
+        values: Value,
+    ) -> Attempt<T> {
+        let mut result = self.call(browser, function, arguments(values), true).await?;
+        serde_json::from_value(result["value"].take()).map_err(|cause| Fault::Protocol(cause.to_string()))
+    }
+
+    /// Shows the scripts the closed shadow root of the element that `hostAt` gives, if it has one.
+    pub(super) async fn open_shadow(&self, browser: &Browser, index: usize) -> Attempt<bool> {
+        let host = self.describe(browser, "hostAt", json!([index])).await?;
+        let root = &host["shadowRoots"][0];
+        if root["shadowRootType"] != "closed" {
+            return Ok(false);
+        }
+        let world = self.world(browser).await?;
+        let node = json!({ "backendNodeId": root["backendNodeId"], "executionContextId": world });
+        let root = browser.ask(&self.session, "DOM.resolveNode", node).await?;
+        self.call(browser, "adopt", vec![json!({ "objectId": root["object"]["objectId"] })], true).await?;
+        Ok(true)
+    }
+
+    /// What the browser knows of the element that `function` returns.
+    async fn describe(&self, browser: &Browser, function: &str, values: Value) -> Attempt<Value> {
+        let element = self.call(browser, function, arguments(values), false).await?;
+        let handle = json!({ "objectId": element["objectId"] });
+        let described = browser.ask(&self.session, "DOM.describeNode", handle.clone()).await;
+        browser.link.post(&self.session, "Runtime.releaseObject", handle);
+        Ok(described?["node"].take())
+    }
+
+    /// Asking again in the same document gives the same world.
+    async fn world(&self, browser: &Browser) -> Attempt<Value> {
+        let params = json!({ "frameId": self.id, "worldName": "toolrack" });
+        Ok(browser.ask(&self.session, "Page.createIsolatedWorld", params).await?["executionContextId"].take())
+    }
+
+    async fn call(
+        &self,
+        browser: &Browser,
+        function: &str,
+        mut arguments: Vec<Value>,
+        by_value: bool,
+    ) -> Attempt<Value> {
+        arguments.insert(0, json!({ "value": function }));
+        let world = self.world(browser).await?;
+        let params = json!({
+            "functionDeclaration": ENTRY,
+            "executionContextId": world,
+            "arguments": arguments,
+            "returnByValue": by_value,
+            "awaitPromise": true,
+        });
+        let mut reply = browser.ask(&self.session, "Runtime.callFunctionOn", params).await?;
+        match reply.get("exceptionDetails") {
+            Some(details) => Err(Fault::Protocol(thrown(details))),
+            None => Ok(reply["result"].take()),
+        }
+    }
+}
+
+fn arguments(values: Value) -> Vec<Value> {
+    values.as_array().into_iter().flatten().map(|value| json!({ "value": value })).collect()
+}

@@ -1,0 +1,169 @@
+//! The DevTools protocol: commands out, replies and events in.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+
+use futures_util::{SinkExt, StreamExt};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader};
+use tokio::net::TcpStream;
+use tokio::sync::{mpsc, oneshot};
+use tokio_tungstenite::WebSocketStream;
+use tokio_tungstenite::tungstenite::Message;
+use tokio_util::sync::CancellationToken;
+
+use super::fault::{Attempt, Fault};
+use crate::tool::{Owned, lock};
+
+/// The session of the browser itself. Each tab, and each frame in a process of its own, has another.
+pub(super) const BROWSER: &str = "";
+
+/// A reply if it has an id, and otherwise an event.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Incoming {
+    id: Option<u64>,
+    result: Value,
+    error: Option<Value>,
+    pub(super) session_id: String,
+    pub(super) method: String,
+    pub(super) params: Value,
+}
+
+/// The commands that wait to be sent.
+pub(super) struct Outbox(mpsc::UnboundedReceiver<String>);
+
+pub(super) struct Link {
+    outbox: mpsc::UnboundedSender<String>,
+    last_id: AtomicU64,
+    waiting: Mutex<HashMap<u64, oneshot::Sender<Attempt<Value>>>>,
+    /// Ends every task that serves this browser.
+    pub(super) closed: CancellationToken,
+}
+
+impl Link {
+    pub(super) fn new() -> (Arc<Self>, Outbox) {
+        let (outbox, receiver) = mpsc::unbounded_channel();
+        let (last_id, waiting, closed) = Default::default();
+        (Arc::new(Self { outbox, last_id, waiting, closed }), Outbox(receiver))
+    }
+
+    /// Sends a command whose reply is of no interest.
+    pub(super) fn post(&self, session: &str, method: &str, params: Value) {
+        self.send(self.last_id.fetch_add(1, Ordering::Relaxed), session, method, params);
+    }
+
+    pub(super) async fn call(&self, session: &str, method: &str, params: Value) -> Attempt<Value> {
+        let (id, (sender, reply)) = (self.last_id.fetch_add(1, Ordering::Relaxed), oneshot::channel());
+        lock(&self.waiting).insert(id, sender);
+        self.send(id, session, method, params);
+        self.closed.run_until_cancelled(reply).await.and_then(Result::ok).unwrap_or(Err(Fault::Gone))
+    }
+
+    fn send(&self, id: u64, session: &str, method: &str, params: Value) {
+        let mut command = json!({ "id": id, "method": method, "params": params });
+        if session != BROWSER {
+            command["sessionId"] = session.into();
+        }
+        // This fails only once the link has closed, which a caller learns anyway.
+        self.outbox.send(command.to_string()).ok();
+    }
+
+    /// Events are handled here and now, so that a reply never overtakes one.
+    fn receive(&self, text: &str, on_event: &impl Fn(Incoming)) {
+        let parsed = serde_json::from_str(text).or_else(|_| serde_json::from_str(&without_surrogates(text)));
+        let Ok(message): Result<Incoming, _> = parsed else { return };
+        let Some(id) = message.id else { return on_event(message) };
+        let reply = message.error.map_or(Ok(message.result), |error| {
+            let words = [&error["message"], &error["data"]].map(Value::as_str);
+            Err(Fault::Protocol(words.into_iter().flatten().collect::<Vec<_>>().join(": ")))
+        });
+        if let Some(caller) = lock(&self.waiting).remove(&id) {
+            caller.send(reply).ok();
+        }
+    }
+
+    /// Carries messages that each end in a zero byte, until either side closes.
+    pub(super) async fn over_pipe(
+        self: Arc<Self>,
+        pipe: impl AsyncRead + AsyncWrite,
+        Outbox(mut outbox): Outbox,
+        on_event: impl Fn(Incoming),
+    ) {
+        let (reader, mut writer) = tokio::io::split(pipe);
+        let read = async {
+            let mut messages = BufReader::with_capacity(64 << 10, reader).split(0);
+            while let Ok(Some(bytes)) = messages.next_segment().await {
+                self.receive(&String::from_utf8_lossy(&bytes), &on_event);
+            }
+        };
+        let write = async {
+            while let Some(text) = outbox.recv().await
+                && writer.write_all((text + "\0").as_bytes()).await.is_ok()
+            {}
+        };
+        self.close_after(read, write).await;
+    }
+
+    pub(super) async fn over_socket(
+        self: Arc<Self>,
+        socket: WebSocketStream<TcpStream>,
+        Outbox(mut outbox): Outbox,
+        on_event: impl Fn(Incoming),
+    ) {
+        let (mut writer, mut messages) = socket.split();
+        let read = async {
+            while let Some(Ok(message)) = messages.next().await {
+                self.receive(message.to_text().unwrap_or_default(), &on_event);
+            }
+        };
+        let write = async {
+            while let Some(text) = outbox.recv().await
+                && writer.send(Message::text(text)).await.is_ok()
+            {}
+        };
+        self.close_after(read, write).await;
+    }
+
+    async fn close_after(&self, read: impl Future<Output = ()>, write: impl Future<Output = ()>) {
+        let _closing = self.closed.drop_guard_ref();
+        tokio::select! {
+            () = read => {}
+            () = write => {}
+            () = self.closed.cancelled() => {}
+        }
+    }
+}
+
+impl Owned for Link {
+    fn end(&self) {
+        self.closed.cancel();
+    }
+
+    fn terminate(&self) {
+        self.end();
+    }
+
+    fn is_alive(&self) -> bool {
+        !self.closed.is_cancelled()
+    }
+}
+
+/// The text in a field of a message; empty if there is none.
+pub(super) fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+/// A page's strings may hold half of a surrogate pair, for which a whole message would be unreadable.
+fn without_surrogates(json: &str) -> String {
+    let mut pieces = json.split("\\ud");
+    let first = pieces.next().unwrap_or_default().to_owned();
+    pieces.fold(first, |mended, piece| match piece.split_at_checked(3) {
+        Some((digits, rest)) if u16::from_str_radix(digits, 16).is_ok_and(|code| code >= 0x800) => {
+            mended + "\\ufffd" + rest
+        }
+        _ => mended + "\\ud" + piece,
+    })
+}

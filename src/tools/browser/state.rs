@@ -1,0 +1,240 @@
+//! What is known of a browser from its events.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::fmt;
+
+use serde_json::{Value, json};
+
+use super::console::{self, Console};
+use super::fault::{Attempt, Fault};
+use super::link::{BROWSER, Incoming, Link, text};
+use crate::tool::name::excerpt;
+
+pub(super) const VIEWPORT: (u32, u32) = (1280, 800);
+
+const MAX_TABS: usize = 16;
+const MAX_NOTES: usize = 12;
+const MAX_DIALOG_TEXT: usize = 2000;
+
+/// How far a tab is with loading a document.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Phase {
+    Idle,
+    /// A navigation is announced, and may come to nothing.
+    Expected,
+    /// The server has yet to answer.
+    Requested,
+    Parsing,
+    /// It can be read, though images and frames are missing.
+    Parsed,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Health {
+    Sound,
+    Hung,
+    Crashed,
+}
+
+#[derive(Clone)]
+pub(super) struct Tab {
+    /// The id of its target, and of its main frame too.
+    pub(super) id: String,
+    pub(super) session: String,
+    pub(super) phase: Phase,
+    pub(super) health: Health,
+    pub(super) status: u64,
+    /// The URL in place of which it shows the browser's error page.
+    pub(super) failed_url: Option<String>,
+}
+
+#[derive(Clone)]
+pub(super) struct Dialog {
+    pub(super) id: String,
+    pub(super) session: String,
+    pub(super) default_text: String,
+    kind: String,
+    message: String,
+}
+
+impl fmt::Display for Dialog {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "the {} dialog {} {:?}", self.kind, self.id, self.message)
+    }
+}
+
+#[derive(Default)]
+pub(super) struct State {
+    /// The browser context that holds this session's tabs and cookies.
+    pub(super) context: String,
+    /// Whether requests are paused for the guard, in want of a proxy.
+    pub(super) intercepts: bool,
+    /// The last one is the current one.
+    pub(super) tabs: Vec<Tab>,
+    /// The sessions of tabs, workers and frames in other processes, by the id of their target.
+    pub(super) sessions: HashMap<String, String>,
+    pub(super) dialogs: VecDeque<Dialog>,
+    dialogs_seen: u32,
+    /// The unanswered requests that may change the page.
+    pub(super) requests: HashSet<String>,
+    /// Why the latest connection failed. Chromium only knows that its proxy said no.
+    pub(super) connection_failure: Option<String>,
+    /// What the next result has to tell.
+    pub(super) notes: Vec<String>,
+    pub(super) console: Console,
+}
+
+impl State {
+    pub(super) fn tab(&self) -> Attempt<&Tab> {
+        self.tabs.last().ok_or(Fault::NoPage)
+    }
+
+    /// What keeps the current tab from answering a command.
+    pub(super) fn obstacle(&self) -> Option<Fault> {
+        match self.tab().map(|tab| tab.health) {
+            Ok(Health::Sound) => self.dialogs.front().map(|dialog| Fault::Dialog(dialog.to_string())),
+            Ok(Health::Hung) => Some(Fault::Hung),
+            Ok(Health::Crashed) => Some(Fault::Crashed),
+            Err(fault) => Some(fault),
+        }
+    }
+
+    pub(super) fn note(&mut self, note: String) {
+        match self.notes.len() {
+            _ if self.notes.contains(&note) => {}
+            ..MAX_NOTES => self.notes.push(note),
+            MAX_NOTES => self.notes.push("more happened than is listed".into()),
+            _ => {}
+        }
+    }
+
+    pub(super) fn apply(&mut self, event: &Incoming, link: &Link) {
+        let (session, params) = (&*event.session_id, &event.params);
+        match &*event.method {
+            "Target.attachedToTarget" => self.welcome(session, params, link),
+            "Target.detachedFromTarget" => self.forget(text(&params["sessionId"])),
+            "Page.javascriptDialogOpening" => {
+                self.dialogs_seen += 1;
+                self.dialogs.push_back(Dialog {
+                    id: format!("d{}", self.dialogs_seen),
+                    session: session.to_owned(),
+                    default_text: text(&params["defaultPrompt"]).to_owned(),
+                    kind: text(&params["type"]).to_owned(),
+                    message: text(&params["message"]).chars().take(MAX_DIALOG_TEXT).collect(),
+                });
+            }
+            "Page.javascriptDialogClosed" => self.dialogs.retain(|dialog| dialog.session != session),
+            "Page.fileChooserOpened" => {
+                self.note("the page asked for a file; uploads are not supported".into())
+            }
+            "Browser.downloadWillBegin" => self.note(format!(
+                "the download of {:?} was denied; the browser saves no files",
+                excerpt(text(&params["suggestedFilename"]))
+            )),
+            "Network.requestWillBeSent" => {
+                if matches!(text(&params["type"]), "Document" | "Fetch" | "Script" | "XHR") {
+                    self.requests.insert(text(&params["requestId"]).to_owned());
+                }
+            }
+            "Network.loadingFinished" | "Network.loadingFailed" => {
+                self.requests.remove(text(&params["requestId"]));
+            }
+            "Runtime.consoleAPICalled" => self.console.add(text(&params["type"]), &console::logged(params)),
+            "Runtime.exceptionThrown" => {
+                self.console.add("uncaught", &console::thrown(&params["exceptionDetails"]));
+            }
+            method => {
+                if let Some(tab) = self.tabs.iter_mut().find(|tab| tab.session == session) {
+                    tab.apply(method, params);
+                }
+            }
+        }
+    }
+
+    /// Sets up a new target, which is paused until then so that nothing it does is missed.
+    fn welcome(&mut self, parent: &str, params: &Value, link: &Link) {
+        let (session, target) = (text(&params["sessionId"]), &params["targetInfo"]);
+        let (id, kind) = (text(&target["targetId"]), text(&target["type"]));
+        let post = |method, params| link.post(session, method, params);
+        if parent == BROWSER && target["browserContextId"] != *self.context {
+            post("Runtime.runIfWaitingForDebugger", json!({}));
+            return link.post(BROWSER, "Target.detachFromTarget", json!({ "sessionId": session }));
+        }
+        if kind == "page" && self.tabs.len() >= MAX_TABS {
+            self.note(format!("a new tab was closed, since {MAX_TABS} are open; browser_back closes one"));
+            post("Runtime.runIfWaitingForDebugger", json!({}));
+            return link.post(BROWSER, "Target.closeTarget", json!({ "targetId": id }));
+        }
+
+        self.sessions.insert(id.to_owned(), session.to_owned());
+        if self.intercepts {
+            post("Fetch.enable", json!({}));
+        }
+        post("Target.setAutoAttach", auto_attach());
+        if matches!(kind, "page" | "iframe") {
+            post("Page.enable", json!({}));
+            post("Runtime.enable", json!({}));
+            post("Network.enable", json!({ "maxTotalBufferSize": 8 << 20 }));
+            post("Page.setInterceptFileChooserDialog", json!({ "enabled": true }));
+        }
+        if kind == "page" {
+            let (width, height) = VIEWPORT;
+            let screen = json!({ "width": width, "height": height, "deviceScaleFactor": 1, "mobile": false });
+            post("Emulation.setDeviceMetricsOverride", screen);
+            post("Emulation.setFocusEmulationEnabled", json!({ "enabled": true }));
+            let is_popup = target["openerId"].is_string();
+            if is_popup {
+                self.note("a new tab opened and is now the current one; browser_back closes it".into());
+            }
+            self.tabs.push(Tab {
+                id: id.to_owned(),
+                session: session.to_owned(),
+                phase: if is_popup { Phase::Expected } else { Phase::Idle },
+                health: Health::Sound,
+                status: 0,
+                failed_url: None,
+            });
+        }
+        post("Runtime.runIfWaitingForDebugger", json!({}));
+    }
+
+    pub(super) fn forget(&mut self, session: &str) {
+        if self.tabs.len() > 1 && self.tab().is_ok_and(|tab| tab.session == session) {
+            self.note("the tab closed, and the one before it is the current one again".into());
+        }
+        self.tabs.retain(|tab| tab.session != session);
+        self.sessions.retain(|_, other| other != session);
+        self.dialogs.retain(|dialog| dialog.session != session);
+    }
+}
+
+impl Tab {
+    fn apply(&mut self, method: &str, params: &Value) {
+        let is_main = params["frameId"] == *self.id || params["frame"]["id"] == *self.id;
+        match (method, self.phase) {
+            ("Inspector.targetCrashed", _) => self.health = Health::Crashed,
+            ("Page.domContentEventFired", Phase::Parsing) => self.phase = Phase::Parsed,
+            _ if !is_main => {}
+            ("Page.frameRequestedNavigation", Phase::Idle) if params["disposition"] == "currentTab" => {
+                self.phase = Phase::Expected;
+            }
+            ("Page.frameStartedLoading", _) => self.phase = Phase::Requested,
+            ("Page.navigatedWithinDocument", Phase::Requested) => self.phase = Phase::Parsed,
+            ("Page.frameNavigated", _) => {
+                let is_restored = params["type"] == "BackForwardCacheRestore";
+                self.phase = if is_restored { Phase::Idle } else { Phase::Parsing };
+                self.failed_url = params["frame"]["unreachableUrl"].as_str().map(str::to_owned);
+            }
+            ("Page.frameStoppedLoading", _) => self.phase = Phase::Idle,
+            ("Network.responseReceived", _) if params["type"] == "Document" => {
+                self.status = params["response"]["status"].as_u64().unwrap_or_default();
+            }
+            _ => {}
+        }
+    }
+}
+
+/// The parameters that have each new target reported and paused.
+pub(super) fn auto_attach() -> Value {
+    json!({ "autoAttach": true, "waitForDebuggerOnStart": true, "flatten": true })
+}

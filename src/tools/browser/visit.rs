@@ -1,0 +1,295 @@
+//! What each tool does with the session's browser, and how it reports.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use reqwest::Url;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::sync::{Mutex, OwnedMutexGuard};
+use tokio::time::timeout;
+
+use super::chrome::{After, Browser, PATIENCE};
+use super::console;
+use super::fault::{Attempt, Fault};
+use super::frame::Frame;
+use super::input::{self, Direction, Element};
+use super::link::{BROWSER, text};
+use super::picture::{self, Screenshot};
+use super::snapshot::{References, Snapshot};
+use super::source::Source;
+use crate::tool::name::excerpt;
+use crate::{Context, Error, Result};
+
+/// How often a page that keeps replacing itself is read again.
+const READ_ATTEMPTS: usize = 3;
+
+/// The domains of the protocol whose commands are for the browser, and not for a page.
+const BROWSER_DOMAINS: [&str; 3] = ["Browser.", "SystemInfo.", "Target."];
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Reply {
+    Accept,
+    Dismiss,
+}
+
+/// What a session keeps between calls.
+#[derive(Default)]
+struct Kept {
+    browser: Option<Arc<Browser>>,
+    references: References,
+    /// The page as the model last saw it.
+    seen: Snapshot,
+}
+
+/// One call's hold on the session's browser.
+pub(super) struct Visit {
+    browser: Arc<Browser>,
+    kept: OwnedMutexGuard<Kept>,
+}
+
+impl Visit {
+    /// For a browser that is open already.
+    pub(super) async fn resume(ctx: &Context) -> Result<Self> {
+        let kept = ctx.shared::<Mutex<Kept>>().lock_owned().await;
+        Self::begin(kept, ctx)
+    }
+
+    /// Opens one from `source` if there is none, or the last has gone.
+    pub(super) async fn open(source: Source, ctx: &Context) -> Result<Self> {
+        let mut kept = ctx.shared::<Mutex<Kept>>().lock_owned().await;
+        let was_lost = kept.browser.take_if(|browser| browser.is_gone()).is_some();
+        if kept.browser.is_none() {
+            let browser = Browser::open(source, ctx).await?;
+            if was_lost {
+                browser.note("the browser had gone, so this is a new one, without the old cookies");
+            }
+            kept.browser = Some(Arc::new(browser));
+        }
+        Self::begin(kept, ctx)
+    }
+
+    fn begin(kept: OwnedMutexGuard<Kept>, ctx: &Context) -> Result<Self> {
+        let browser = kept.browser.clone().ok_or(Fault::NoPage)?;
+        if browser.is_gone() {
+            return Err(Fault::Gone.into());
+        }
+        browser.gate.follow(ctx);
+        // Only what this call sets off is waited for.
+        browser.state.send_modify(|state| state.requests.clear());
+        Ok(Self { browser, kept })
+    }
+
+    /// Adds to a result, good or bad, what else has happened since the last.
+    pub(super) fn conclude(&self, result: Attempt<String>) -> Result<String> {
+        let mut notes = Vec::new();
+        self.browser.state.send_modify(|state| notes = std::mem::take(&mut state.notes));
+        let with_notes = |text: String| notes.iter().fold(text, |text, note| format!("{text}\n[{note}]"));
+        result.map(with_notes).map_err(|fault| Error::new(with_notes(fault.to_string())))
+    }
+
+    /// Waits for the page and reads it. Returns what was seen before.
+    async fn look(&mut self, after: After) -> Attempt<Snapshot> {
+        let mut attempts = 1;
+        loop {
+            self.browser.settle(after).await?;
+            match Snapshot::take(&self.browser, &mut self.kept.references).await {
+                Err(Fault::Protocol(_)) if attempts < READ_ATTEMPTS => attempts += 1,
+                taken => return Ok(std::mem::replace(&mut self.kept.seen, taken?)),
+            }
+        }
+    }
+
+    /// Says what was `done`, and what has come of it.
+    async fn report(&mut self, done: &str) -> Attempt<String> {
+        match self.look(After::Input).await {
+            Ok(earlier) => Ok(format!("{done}\n{}", self.kept.seen.changes_since(&earlier))),
+            Err(dialog @ Fault::Dialog(_)) => Ok(format!("{done}\nNow {dialog}.")),
+            Err(fault) => Err(Fault::Unfit(format!("{done} But {fault}"))),
+        }
+    }
+
+    /// Shows the page that a navigation leads to.
+    async fn arrive(&mut self) -> Attempt<String> {
+        match self.snapshot(false).await {
+            Err(dialog @ Fault::Dialog(_)) => Ok(format!("Now {dialog}.")),
+            shown => shown,
+        }
+    }
+
+    pub(super) async fn snapshot(&mut self, is_full: bool) -> Attempt<String> {
+        self.look(After::Loading).await?;
+        Ok(self.kept.seen.render(is_full))
+    }
+
+    pub(super) async fn navigate(&mut self, url: &Url) -> Attempt<String> {
+        let browser = Arc::clone(&self.browser);
+        self.free_tab().await?;
+        browser.state.send_modify(|state| state.connection_failure = None);
+        let session = browser.tab()?.session;
+        let going = browser.ask_patiently(&session, "Page.navigate", json!({ "url": url.as_str() }));
+        let reply = match timeout(PATIENCE, going).await.map_err(|_| browser.stop_loading())? {
+            Err(Fault::Dialog(_)) => Value::Null,
+            reply => reply?,
+        };
+        let cause = match text(&reply["errorText"]) {
+            "" => return self.arrive().await,
+            _ if reply["isDownload"] == true => "it is a download, and the browser saves no files".to_owned(),
+            code @ ("net::ERR_SOCKS_CONNECTION_FAILED" | "net::ERR_ACCESS_DENIED") => {
+                browser.state.borrow().connection_failure.clone().unwrap_or_else(|| code.to_owned())
+            }
+            "net::ERR_HTTP_RESPONSE_CODE_FAILURE" => format!("its server answered {}", browser.tab()?.status),
+            code => code.to_owned(),
+        };
+        Err(Fault::NotLoaded(cause))
+    }
+
+    /// Leaves a current tab that can navigate. A page cannot hold the model with endless dialogs.
+    async fn free_tab(&self) -> Attempt<()> {
+        let browser = &self.browser;
+        if browser.state.borrow().obstacle().is_none() {
+            return Ok(());
+        }
+        // A tab shares its process, and so its fate, with those that it has opened.
+        let tabs = browser.state.borrow().tabs.clone();
+        for tab in &tabs {
+            browser.close_tab(tab).await?;
+            browser.note("the last page was stuck, so this is a new tab without its history");
+        }
+        browser.open_tab().await
+    }
+
+    pub(super) async fn back(&mut self) -> Attempt<String> {
+        let (browser, tab) = (Arc::clone(&self.browser), self.browser.tab()?);
+        let history = browser.ask(&tab.session, "Page.getNavigationHistory", json!({})).await?;
+        let index =
+            history["currentIndex"].as_u64().and_then(|index| usize::try_from(index).ok()?.checked_sub(1));
+        let earlier =
+            index.map(|index| &history["entries"][index]).filter(|entry| entry["url"] != "about:blank");
+        let has_other_tabs = browser.state.borrow().tabs.len() > 1;
+        match earlier {
+            Some(entry) => {
+                // It could come from the cache, which the gate does not see.
+                browser.gate.guard().admit(text(&entry["url"]))?;
+                browser
+                    .ask(&tab.session, "Page.navigateToHistoryEntry", json!({ "entryId": entry["id"] }))
+                    .await?;
+            }
+            None if has_other_tabs => browser.close_tab(&tab).await?,
+            None => return Err(Fault::Unfit("there is no earlier page; use browser_navigate".into())),
+        }
+        self.arrive().await
+    }
+
+    pub(super) async fn click(&mut self, reference: &str) -> Attempt<String> {
+        let (number, frame) = self.find(reference)?;
+        Element { browser: &self.browser, frame: &frame, number }.click().await?;
+        self.report(&format!("Clicked @e{number}.")).await
+    }
+
+    pub(super) async fn fill(&mut self, reference: &str, text: &str) -> Attempt<String> {
+        let (number, frame) = self.find(reference)?;
+        Element { browser: &self.browser, frame: &frame, number }.fill(text).await?;
+        self.report(&format!("Filled @e{number}.")).await
+    }
+
+    /// Input goes to the current tab, which may have changed since the last snapshot.
+    fn find(&self, reference: &str) -> Attempt<(u32, Arc<Frame>)> {
+        let (number, frame) = self.kept.references.find(reference)?;
+        let tab = self.browser.tab()?;
+        let is_current = self.kept.seen.frames.first().is_some_and(|main| main.id == tab.id);
+        if is_current { Ok((number, frame)) } else { Err(Fault::Stale(number)) }
+    }
+
+    pub(super) async fn press(&mut self, key: &str) -> Attempt<String> {
+        input::press(&self.browser, &key.parse()?).await?;
+        let before = self.kept.seen.focus;
+        let report = self.report(&format!("Pressed {key}.")).await?;
+        Ok(match self.kept.seen.focus {
+            Some(focus) if before != Some(focus) => format!("{report}\nThe focus is on @e{focus}."),
+            _ => report,
+        })
+    }
+
+    pub(super) async fn scroll(&mut self, direction: Direction) -> Attempt<String> {
+        let frames = self.survey().await?.frames;
+        let done = input::scroll(&self.browser, &frames, direction).await?;
+        self.report(&done).await
+    }
+
+    /// Reads the page for a tool that does not show it, so that the next report misses nothing.
+    async fn survey(&mut self) -> Attempt<Snapshot> {
+        self.browser.settle(After::Loading).await?;
+        Snapshot::take(&self.browser, &mut self.kept.references).await
+    }
+
+    pub(super) async fn images(&mut self) -> Attempt<String> {
+        let frames = self.survey().await?.frames;
+        picture::images(&self.browser, &frames).await
+    }
+
+    /// A screenshot, and what it is of. With labels, that is the snapshot that explains them.
+    pub(super) async fn screenshot(&mut self, is_labelled: bool) -> Attempt<(String, Screenshot)> {
+        let (caption, labelled) = if is_labelled {
+            (self.snapshot(false).await?, self.kept.seen.frames.clone())
+        } else {
+            (self.survey().await?.heading().to_owned(), Vec::new())
+        };
+        Ok((caption, picture::screenshot(&self.browser, &labelled).await?))
+    }
+
+    pub(super) async fn console(&self, expression: Option<&str>, clears: bool) -> Attempt<String> {
+        let shown = match expression {
+            Some(expression) => console::evaluate(&self.browser, expression).await?,
+            None => self.browser.state.borrow().console.render(),
+        };
+        if clears {
+            self.browser.state.send_modify(|state| state.console = console::Console::default());
+        }
+        Ok(shown)
+    }
+
+    pub(super) async fn answer(
+        &mut self,
+        reply: Reply,
+        text: Option<&str>,
+        id: Option<&str>,
+    ) -> Attempt<String> {
+        let open = self.browser.state.borrow().dialogs.clone();
+        let Some(dialog) = open.iter().find(|dialog| id.is_none_or(|id| id == dialog.id)) else {
+            let other = open.front().map(|dialog| format!("no open dialog has that id; there is {dialog}"));
+            return Err(Fault::Unfit(other.unwrap_or_else(|| "no dialog is open".into())));
+        };
+        let params =
+            json!({ "accept": reply == Reply::Accept, "promptText": text.unwrap_or(&dialog.default_text) });
+        self.browser.link.call(&dialog.session, "Page.handleJavaScriptDialog", params).await?;
+        self.browser.state.send_modify(|state| state.dialogs.retain(|other| other.id != dialog.id));
+        self.report(if reply == Reply::Accept { "Accepted the dialog." } else { "Dismissed the dialog." })
+            .await
+    }
+
+    /// Sends a command as it is: to `target`, or else to the browser or the current tab, as its domain says.
+    pub(super) async fn raw(
+        &self,
+        method: &str,
+        params: Value,
+        target: Option<&str>,
+        limit: Duration,
+    ) -> Attempt<String> {
+        let session = match target {
+            Some(id) => self.browser.state.borrow().sessions.get(id).cloned().ok_or_else(|| {
+                Fault::Unfit(format!(
+                    "{:?} is no tab, worker or cross-site frame of this session; Target.getTargets lists them",
+                    excerpt(id)
+                ))
+            })?,
+            None if BROWSER_DOMAINS.iter().any(|domain| method.starts_with(domain)) => BROWSER.to_owned(),
+            None => self.browser.tab()?.session,
+        };
+        let late = || Fault::Unfit(format!("no reply came in {limit:?}; the command may still take effect"));
+        let reply = timeout(limit, self.browser.link.call(&session, method, params)).await;
+        Ok(reply.map_err(|_| late())??.to_string())
+    }
+}
