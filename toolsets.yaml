@@ -15,6 +15,9 @@ toolsets:
   web:
     description: Search the web, and read its pages.
 
+  browser:
+    description: Use web pages in a real browser.
+
   search:
     description: Search the web, and nothing else.
     tools: [web_search]
@@ -30,11 +33,11 @@ toolsets:
 
   core:
     description: The general-purpose built-in tools.
-    includes: [file, terminal, code_execution, web, vision, image_gen, tts]
+    includes: [file, terminal, code_execution, web, browser, vision, image_gen, tts]
 
   coding:
     description: What it takes to work on a code base.
-    includes: [file, terminal, code_execution, web, vision]
+    includes: [file, terminal, code_execution, web, browser, vision]
 
   readonly:
     description: Built-in tools that change nothing.

@@ -13,6 +13,7 @@ pages! {
     check: "docs/check.md",
     performance: "docs/performance.md",
     arguments: "docs/arguments.md",
+    browser: "docs/browser.md",
     builtins: "docs/builtins.md",
     commands: "docs/commands.md",
     serving: "docs/serving.md",
