@@ -128,10 +128,7 @@ impl Browser {
 
     /// Sends a page a command. A dialog or a crash ends the wait, since no reply would come.
     pub(super) async fn ask(&self, session: &str, method: &str, params: Value) -> Attempt<Value> {
-        timeout(PATIENCE, self.ask_patiently(session, method, params)).await.unwrap_or_else(|_| {
-            self.change_tab(|tab| tab.health = Health::Hung);
-            Err(Fault::Hung)
-        })
+        timeout(PATIENCE, self.ask_patiently(session, method, params)).await.map_err(|_| self.give_up())?
     }
 
     /// The same, with no limit on the time.
@@ -157,13 +154,16 @@ impl Browser {
     }
 
     fn change_tab(&self, change: impl FnOnce(&mut Tab)) {
-        self.state.send_modify(|state| state.tabs.last_mut().into_iter().next().map_or((), change));
+        self.state.send_modify(|state| state.tabs.last_mut().map_or((), change));
     }
 
     pub(super) async fn open_tab(&self) -> Attempt<()> {
         let params = json!({ "url": "about:blank", "browserContextId": self.state.borrow().context });
         // The event that adds it to the tabs comes before the reply.
-        self.order("Target.createTarget", params).await.map(drop)
+        self.order("Target.createTarget", params).await?;
+        // A window without the focus is drawn seldom. Chromium crashes if a navigation overtakes this.
+        let session = self.tab()?.session;
+        self.ask(&session, "Emulation.setFocusEmulationEnabled", json!({ "enabled": true })).await.map(drop)
     }
 
     pub(super) async fn close_tab(&self, tab: &Tab) -> Attempt<()> {
@@ -171,13 +171,23 @@ impl Browser {
         self.order("Target.closeTarget", json!({ "targetId": tab.id })).await.map(drop)
     }
 
-    /// Gives up on a server that does not answer, which leaves the tab as it was.
-    pub(super) fn stop_loading(&self) -> Fault {
-        self.change_tab(|tab| {
-            tab.phase = Phase::Idle;
-            self.link.post(&tab.session, "Page.stopLoading", json!({}));
-        });
+    /// Gives up on a navigation, and finds out whether its server or the old page is to blame.
+    pub(super) async fn stop_loading(&self) -> Fault {
+        let stop = async {
+            let session = self.tab()?.session;
+            self.ask_patiently(&session, "Page.stopLoading", json!({})).await?;
+            self.ask_patiently(&session, "Runtime.evaluate", json!({ "expression": "0" })).await
+        };
+        if timeout(GRACE, stop).await.is_err() {
+            return self.give_up();
+        }
+        self.change_tab(|tab| tab.phase = Phase::Idle);
         Fault::NotLoaded(format!("its server gave no answer in {} seconds", PATIENCE.as_secs()))
+    }
+
+    fn give_up(&self) -> Fault {
+        self.change_tab(|tab| tab.health = Health::Hung);
+        Fault::Hung
     }
 
     /// Waits until the current tab has loaded, has its answers, and has stopped changing.
@@ -189,7 +199,7 @@ impl Browser {
         loop {
             match timeout_at(deadline, self.until(is_readable)).await {
                 Ok(waited) => waited?,
-                Err(_) if self.tab()?.phase == Phase::Requested => return Err(self.stop_loading()),
+                Err(_) if self.tab()?.phase == Phase::Requested => return Err(self.stop_loading().await),
                 Err(_) => break,
             }
             let grace = *grace.get_or_insert_with(|| Instant::now() + GRACE);

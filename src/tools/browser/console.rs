@@ -3,8 +3,9 @@
 use std::collections::VecDeque;
 
 use serde_json::{Value, json};
+use tokio::time::timeout;
 
-use super::chrome::Browser;
+use super::chrome::{Browser, PATIENCE};
 use super::fault::{Attempt, Fault};
 use super::link::text;
 
@@ -68,7 +69,10 @@ fn describe(object: &Value) -> String {
 pub(super) async fn evaluate(browser: &Browser, expression: &str) -> Attempt<String> {
     let session = browser.tab()?.session;
     let params = json!({ "expression": expression, "awaitPromise": true, "timeout": MAX_RUN });
-    let reply = browser.ask(&session, "Runtime.evaluate", params).await?;
+    let reply = timeout(PATIENCE, browser.ask_patiently(&session, "Runtime.evaluate", params)).await;
+    let late =
+        || format!("the expression gave no value in {} seconds, and may still run", PATIENCE.as_secs());
+    let reply = reply.map_err(|_| Fault::Unfit(late()))??;
     if let Some(details) = reply.get("exceptionDetails") {
         return Err(Fault::Unfit(format!("the expression threw {}", thrown(details))));
     }

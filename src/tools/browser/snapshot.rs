@@ -91,6 +91,9 @@ impl Snapshot {
         references: &mut References,
     ) -> Attempt<()> {
         let outline = outline(&frame, browser, &mut references.last).await?;
+        if outline.url.starts_with("chrome-error:") {
+            return Err(Fault::NotLoaded("the browser shows its error page; use browser_navigate".into()));
+        }
         if frame.owner.is_none() {
             if references.document != outline.document {
                 references.homes.clear();
@@ -117,7 +120,7 @@ impl Snapshot {
                 Err(fault) => Err(fault),
             };
             match added {
-                Err(Fault::Protocol(_) | Fault::Stale(_)) => {
+                Err(Fault::NotLoaded(_) | Fault::Protocol(_) | Fault::Stale(_)) => {
                     self.lines.push(format!("{:indent$}[not loaded]", ""))
                 }
                 added => added?,

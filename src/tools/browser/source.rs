@@ -54,7 +54,7 @@ const FLAGS: &[&str] = &[
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--disable-features=AutofillServerCommunication,BackForwardCache,HttpsUpgrades,MediaRouter,\
-     OptimizationHints,PaintHolding,RenderDocument,Translate",
+     OptimizationHints,PaintHolding,RenderDocument,Translate,WebUIOmniboxAimPopup,WebUIOmniboxPopup",
     // Nobody looks at any tab, and each has to keep running.
     "--disable-background-timer-throttling",
     "--disable-renderer-backgrounding",

@@ -132,7 +132,10 @@ impl State {
                 excerpt(text(&params["suggestedFilename"]))
             )),
             "Network.requestWillBeSent" => {
-                if matches!(text(&params["type"]), "Document" | "Fetch" | "Script" | "XHR") {
+                // The end of a worker's script, which has no loader, is never reported.
+                if matches!(text(&params["type"]), "Document" | "Fetch" | "Script" | "XHR")
+                    && params["loaderId"] != ""
+                {
                     self.requests.insert(text(&params["requestId"]).to_owned());
                 }
             }
@@ -146,6 +149,10 @@ impl State {
             method => {
                 if let Some(tab) = self.tabs.iter_mut().find(|tab| tab.session == session) {
                     tab.apply(method, params);
+                    // The old document's requests go without an event.
+                    if method == "Page.frameNavigated" && params["frame"]["id"] == *tab.id {
+                        self.requests.clear();
+                    }
                 }
             }
         }
@@ -156,7 +163,7 @@ impl State {
         let (session, target) = (text(&params["sessionId"]), &params["targetInfo"]);
         let (id, kind) = (text(&target["targetId"]), text(&target["type"]));
         let post = |method, params| link.post(session, method, params);
-        if parent == BROWSER && target["browserContextId"] != *self.context {
+        if parent == BROWSER && (target["browserContextId"] != *self.context || kind == "browser_ui") {
             post("Runtime.runIfWaitingForDebugger", json!({}));
             return link.post(BROWSER, "Target.detachFromTarget", json!({ "sessionId": session }));
         }
@@ -181,7 +188,6 @@ impl State {
             let (width, height) = VIEWPORT;
             let screen = json!({ "width": width, "height": height, "deviceScaleFactor": 1, "mobile": false });
             post("Emulation.setDeviceMetricsOverride", screen);
-            post("Emulation.setFocusEmulationEnabled", json!({ "enabled": true }));
             let is_popup = target["openerId"].is_string();
             if is_popup {
                 self.note("a new tab opened and is now the current one; browser_back closes it".into());

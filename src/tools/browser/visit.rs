@@ -130,9 +130,10 @@ impl Visit {
         browser.state.send_modify(|state| state.connection_failure = None);
         let session = browser.tab()?.session;
         let going = browser.ask_patiently(&session, "Page.navigate", json!({ "url": url.as_str() }));
-        let reply = match timeout(PATIENCE, going).await.map_err(|_| browser.stop_loading())? {
-            Err(Fault::Dialog(_)) => Value::Null,
-            reply => reply?,
+        let reply = match timeout(PATIENCE, going).await {
+            Ok(Err(Fault::Dialog(_))) => Value::Null,
+            Ok(reply) => reply?,
+            Err(_) => return Err(browser.stop_loading().await),
         };
         let cause = match text(&reply["errorText"]) {
             "" => return self.arrive().await,

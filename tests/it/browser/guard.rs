@@ -1,5 +1,7 @@
 //! A page's own requests to a host that is not allowed.
 
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 
@@ -25,7 +27,7 @@ fn prying(refused: &Site) -> String {
 async fn nothing_reaches(refused: &Site, surfer: &Surfer) {
     let blocked = format!("blocked a request to 127.0.0.1:{}", refused.port);
     let page = surfer.open("/").await;
-    has(&page, &["h1 Prying", &blocked, "allow_hosts"]);
+    has(&page, &["h1 Prying", "frame\n [not loaded]", &blocked, "allow_hosts"]);
     has(&surfer.evaluate("tried").await, &["failed"]);
     for link in ["Tab", "Link"] {
         has(&surfer.fails("click", json!({ "ref": reference(&page, link) })).await, &[&blocked]);
@@ -59,6 +61,28 @@ async fn a_page_reaches_a_private_host_only_while_that_is_allowed() {
     }
 }
 
+#[test]
+#[ignore = "needs Chromium"]
+fn the_users_own_proxy_is_followed() {
+    let proxy = TcpListener::bind("127.0.0.1:0").unwrap();
+    let sandbox = Sandbox::configured("network: { allow_hosts: [shop.test] }", "")
+        .with_var("http_proxy", &format!("http://{}", proxy.local_addr().unwrap()));
+    // It plays the site too, whose page says what the proxy was asked.
+    let serve = |mut client: std::net::TcpStream| {
+        let mut lines = BufReader::new(client.try_clone()?).lines().map_while(Result::ok);
+        let mut head = || lines.by_ref().take_while(|line| !line.is_empty()).collect::<Vec<_>>().join(" ");
+        let asked = head();
+        write!(client, "HTTP/1.1 200 OK\r\n\r\n")?;
+        head();
+        write!(client, "HTTP/1.0 200 OK\r\nContent-Type: text/html\r\n\r\n{asked}")
+    };
+    std::thread::spawn(move || {
+        proxy.incoming().flatten().for_each(|client| drop(std::thread::spawn(move || serve(client))));
+    });
+    let run = sandbox.run(&["call", "browser_navigate", r#"{"url": "http://shop.test"}"#]);
+    has(&run.exits(0).stdout, &["CONNECT shop.test:80"]);
+}
+
 /// A Chromium that somebody else has started.
 struct Running(Child);
 
@@ -73,6 +97,7 @@ impl Drop for Running {
 #[ignore = "needs Chromium"]
 async fn an_attached_browser_is_guarded_and_keeps_its_own_tabs() {
     let (refused, home) = (Site::serving(&[]).await, Sandbox::new());
+    let theirs = Site::serving(&[("/", "Theirs")]).await.url("/");
     let flags = [
         "--headless",
         "--no-sandbox",
@@ -82,7 +107,7 @@ async fn an_attached_browser_is_guarded_and_keeps_its_own_tabs() {
         "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
         "--remote-debugging-port=0",
         "--user-data-dir=.",
-        "about:blank#theirs",
+        &theirs,
     ];
     let mut command = home.program("chromium", &flags);
     command.env("TMPDIR", home.dir()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
@@ -102,6 +127,6 @@ async fn an_attached_browser_is_guarded_and_keeps_its_own_tabs() {
     let second = Surfer::with(&[("/", "Second")], &setting).await;
     second.open("/").await;
     let targets = second.ok("cdp", json!({ "method": "Target.getTargets" })).await;
-    assert!(targets.contains("#theirs") && !targets.contains(&first.site.url("/")), "{targets}");
+    assert!(targets.contains(&theirs) && !targets.contains(&first.site.url("/")), "{targets}");
     assert!(running.0.try_wait().unwrap().is_none());
 }
