@@ -10,8 +10,8 @@ const SHORT: usize = 600;
 
 /// Words of a class or id that suggest navigation.
 #[rustfmt::skip]
-const MENUS: [&str; 17] = [
-    "breadcrumb", "breadcrumbs", "header", "mainmenu", "menu", "nav", "navbar", "navigation", "navpath", "navrow",
+const MENUS: [&str; 16] = [
+    "breadcrumb", "breadcrumbs", "mainmenu", "menu", "nav", "navbar", "navigation", "navpath", "navrow",
     "pagination", "share", "sidebar", "skip", "sphinxsidebar", "subnav", "topnav",
 ];
 
@@ -28,7 +28,8 @@ pub(super) fn drop_unseen(dom: &mut Dom) -> Option<&'static str> {
         return Some("all of its text is hidden until scripts run, and is given as it stands");
     }
     detach(dom, hidden);
-    None
+    let is_most = unseen > SHORT && unseen * 2 > measures[Dom::ROOT].text;
+    is_most.then_some("most of its text is hidden until scripts run, and was left out")
 }
 
 /// Removes the frame around the content, and gives the nodes to write.
@@ -58,7 +59,9 @@ fn detach(dom: &mut Dom, ids: Vec<Id>) {
 
 fn is_machinery(node: &Node) -> bool {
     match node.tag() {
-        "head" | "title" | "script" | "style" | "svg" | "select" | "datalist" | "noembed" | "rp" => true,
+        "head" | "title" | "script" | "style" | "select" | "datalist" | "noembed" | "rp" => true,
+        // Of an SVG drawing, only the labels are shown.
+        "defs" | "desc" | "metadata" | "symbol" => true,
         "template" => node.attribute("shadowrootmode").is_none(),
         _ => false,
     }
@@ -152,7 +155,7 @@ fn is_named_frame(name: &str, measure: &Measure, is_in_content: bool) -> bool {
     } else {
         has(&MENUS)
     };
-    is_menu && measure.is_mostly_links()
+    is_menu && (measure.is_mostly_links() || measure.text == 0 && !is_in_content)
         || is_short && measure.headings == 0 && FRAMES.contains(&name)
         || is_short && name == "sidebar" && !is_in_content
         || is_short
@@ -193,8 +196,13 @@ fn menus_beside_prose(dom: &Dom, measures: &Measures) -> Vec<Id> {
             && measure.headings == 0
             && !measure.has_code
     };
+    let is_text = |node: &Node| node.tag() == "p" || node.heading_level().is_some();
     let (mut parent, mut menus) = (Dom::ROOT, Vec::new());
     while let Some(core) = dom.children(parent).find(holds_prose).filter(|_| prose > SHORT / 3) {
+        // Links among paragraphs and headings belong to the text.
+        if dom.children(parent).any(|id| is_text(&dom[id]) && measures[id].prose() > 0) {
+            break;
+        }
         menus.extend(dom.children(parent).filter(|&id| id != core).filter(is_menu));
         parent = core;
     }

@@ -62,7 +62,7 @@ impl Renderer<'_> {
             "img" => self.image(id),
             "iframe" | "frame" | "video" | "audio" => self.embedded(id),
             "br" => self.out.line_break(),
-            "hr" if self.out.layout() == Layout::Blocks && !self.out.is_indented() => self.out.block("---"),
+            "hr" => self.out.rule(),
             "b" | "strong" => self.marked(id, Mark::Around("**")),
             "i" | "em" | "var" | "cite" | "dfn" => self.marked(id, Mark::Around("*")),
             "s" | "del" | "strike" => self.marked(id, Mark::Around("~~")),
@@ -77,7 +77,7 @@ impl Renderer<'_> {
             "dd" => self.definition(id),
             "blockquote" => self.indented(id, "> ".to_owned(), Gap::Paragraph),
             "table" => self.table(id),
-            "td" | "th" | "button" | "label" | "textarea" => self.apart(id, Gap::Space),
+            "td" | "th" | "button" | "label" | "textarea" | "text" => self.apart(id, Gap::Space),
             _ => match node.heading_level() {
                 Some(level) => self.heading(id, level),
                 None if node.is_block() => self.apart(id, Gap::Paragraph),

@@ -42,6 +42,25 @@ fn content_that_only_looks_like_a_frame_is_kept() {
 }
 
 #[test]
+fn links_among_paragraphs_and_the_labels_of_a_drawing_are_kept() {
+    assert!(
+        markdown(&format!("<h2>Get</h2><ul><li><a href=a>Linux</a></ul><div>{}", prose())).contains("Linux")
+    );
+    assert_eq!(
+        markdown("<hr><svg><desc>No</desc><text>A</text><text>B</text></svg><hr>C<hr>"),
+        "A B\n\n---\n\nC"
+    );
+}
+
+#[test]
+fn a_page_that_is_mostly_hidden_says_so() {
+    let partly = page(&format!("<p>Shown<div hidden>{}", prose()));
+    assert!(partly.markdown == "Shown" && partly.notes[0].contains("left out"));
+    let wholly = page(&format!("<div hidden>{}", prose()));
+    assert!(wholly.markdown == prose() && wholly.notes[0].contains("hidden"));
+}
+
+#[test]
 fn urls_become_absolute() {
     assert_eq!(
         markdown(

@@ -8,6 +8,8 @@ use crate::tools::web::convert::markdown::{self, Place};
 /// Deeper lists and quotes are indented no further, since every line repeats its indentation.
 const MAX_INDENTS: usize = 12;
 
+const RULE: &str = "\n\n---";
+
 /// What separates the next word from the last. The wider gap wins.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Gap {
@@ -65,7 +67,10 @@ impl Writer {
         self.layout
     }
 
-    pub(super) fn finish(self) -> String {
+    pub(super) fn finish(mut self) -> String {
+        if self.out.ends_with(RULE) {
+            self.out.truncate(self.out.len() - RULE.len());
+        }
         self.out
     }
 
@@ -79,6 +84,16 @@ impl Writer {
     /// Two breaks in a row make a paragraph.
     pub(super) fn line_break(&mut self) {
         self.gap(if self.gap >= Gap::Line { Gap::Paragraph } else { Gap::Line });
+    }
+
+    /// Only between two parts of the page, since most others set off a frame that is gone.
+    pub(super) fn rule(&mut self) {
+        let follows_text = !self.out.is_empty() && !self.out.ends_with(RULE);
+        if follows_text && self.layout == Layout::Blocks && !self.is_indented() {
+            self.close_from(0);
+            self.out.push_str(RULE);
+        }
+        self.gap(Gap::Paragraph);
     }
 
     pub(super) fn is_indented(&self) -> bool {

@@ -54,16 +54,16 @@ pub(super) fn convert(bytes: &[u8], is_cancelled: IsCancelled) -> Result<Page, C
 /// A document whose password is empty opens like any other.
 fn load(bytes: &[u8]) -> Result<Document, ConvertError> {
     let options = LoadOptions::with_filter(|id, object| {
-        guard::defuse(object);
+        // These are inflated while the document loads.
+        if object.as_stream().is_ok_and(|stream| stream.dict.has_type(b"ObjStm")) {
+            guard::defuse(object);
+        }
         Some((id, object.clone()))
     });
     match catch_unwind(|| Document::load_mem_with_options(bytes, options)) {
         Ok(Ok(document)) if document.is_encrypted() => Err(ConvertError::Encrypted),
         Ok(Ok(mut document)) => {
-            // The filter is not shown what is decrypted.
-            if document.was_encrypted() {
-                document.objects.values_mut().for_each(guard::defuse);
-            }
+            document.objects.values_mut().for_each(guard::defuse);
             Ok(document)
         }
         Ok(Err(Error::Decryption(_) | Error::InvalidPassword)) => Err(ConvertError::Encrypted),
