@@ -8,7 +8,8 @@ mod tests;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use pdf_extract::{Document, Error, LoadOptions, ObjectId, PlainTextOutput};
+use pdf_extract::content::{Content, Operation};
+use pdf_extract::{Dictionary, Document, Error, LoadOptions, ObjectId, PlainTextOutput, Stream};
 
 use super::{ConvertError, IsCancelled, Page};
 use crate::tool::name::excerpt;
@@ -19,7 +20,7 @@ const MAX_PAGES: usize = 500;
 const MAX_TEXT: usize = 16 << 20;
 
 pub(super) fn convert(bytes: &[u8], is_cancelled: IsCancelled) -> Result<Page, ConvertError> {
-    let document = load(bytes)?;
+    let mut document = load(bytes)?;
     let pages = document.get_pages();
     let (mut markdown, mut blank, mut failed, mut read) = (String::new(), Vec::new(), Vec::new(), 0);
     for (&number, &id) in pages.iter().take(MAX_PAGES) {
@@ -29,7 +30,7 @@ pub(super) fn convert(bytes: &[u8], is_cancelled: IsCancelled) -> Result<Page, C
             break;
         }
         read += 1;
-        match text(&document, number, id) {
+        match text(&mut document, number, id) {
             None => failed.push(number),
             Some(text) if text.is_empty() => blank.push(number),
             Some(text) => markdown += &format!("[page {number} of {}]\n{text}\n\n", pages.len()),
@@ -72,14 +73,40 @@ fn load(bytes: &[u8]) -> Result<Document, ConvertError> {
     }
 }
 
-fn text(document: &Document, number: u32, id: ObjectId) -> Option<String> {
+fn text(document: &mut Document, number: u32, id: ObjectId) -> Option<String> {
     let read = AssertUnwindSafe(|| {
         guard::admit(document, id)?;
+        spell_out_quotes(document, id);
         let mut text = String::new();
         pdf_extract::output_doc_page(document, &mut PlainTextOutput::new(&mut text), number).ok()?;
         Some(tidy(&text))
     });
     catch_unwind(read).ok().flatten()
+}
+
+/// The reader skips the operators `'` and `"`, which show text on the next line. A page that has them
+/// gets new contents, with the two operators that they stand for.
+fn spell_out_quotes(document: &mut Document, page: ObjectId) -> Option<()> {
+    /// No object has this number, and each page takes it over from the last.
+    const REWRITTEN: ObjectId = (u32::MAX, 0);
+    let is_quote = |operation: &Operation| matches!(&*operation.operator, "'" | "\"");
+    let commands = document.get_page_content(page).ok()?;
+    memchr::memchr2(b'\'', b'"', &commands)?;
+    let given = Content::decode(&commands).ok().filter(|given| given.operations.iter().any(is_quote))?;
+    let mut operations = Vec::new();
+    for mut operation in given.operations {
+        if is_quote(&operation) {
+            operations.push(Operation::new("T*", Vec::new()));
+            operations.push(Operation::new("Tj", Vec::from_iter(operation.operands.pop())));
+        } else if operation.operator != "BI" {
+            // An inline image would not survive being written out again.
+            operations.push(operation);
+        }
+    }
+    let stream = Stream::new(Dictionary::new(), Content { operations }.encode().ok()?);
+    document.objects.insert(REWRITTEN, stream.into());
+    document.get_dictionary_mut(page).ok()?.set("Contents", REWRITTEN);
+    Some(())
 }
 
 /// Without runs of blank lines or control characters, and with ligatures as the letters one searches for.

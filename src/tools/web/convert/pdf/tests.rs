@@ -53,6 +53,12 @@ fn pages_are_marked_and_those_without_text_are_named() {
 }
 
 #[test]
+fn text_shown_by_the_quote_operators_is_kept() {
+    let page = converted(document(&["BT /F 12 Tf 14 TL 10 100 Td (a) Tj (b) ' 0 0 (c) \" ET"])).unwrap();
+    assert_eq!(page.markdown, "[page 1 of 1]\na\nb\nc\n\n");
+}
+
+#[test]
 fn a_panic_a_loop_or_a_bomb_costs_only_its_page() {
     let page = converted(document(&[HELLO, "BT /Gone 1 Tf ET", "/Loop Do", &" ".repeat(17 << 20)])).unwrap();
     assert!(page.markdown.contains("Hello"));
