@@ -52,9 +52,10 @@ pub(super) async fn answer(
     mut request: RequestContext<RoleServer>,
 ) -> Response {
     let over_http = request.extensions.get_mut::<Parts>().and_then(|head| head.extensions.remove());
+    // In a string, the arguments would escape their comparison with the headers.
     if let Some(RawArguments(text)) = &over_http
         && text.starts_with('"')
-        && visit.listing.borrow().find(&params.name).is_some_and(mirrors_arguments)
+        && visit.listing.borrow().mirrors_arguments(&params.name)
     {
         let message = "this tool's arguments are compared with headers, so send them as an object";
         return Err(ErrorData::invalid_params(message, None));
@@ -103,12 +104,6 @@ fn takes_forms(request: &RequestContext<RoleServer>) -> bool {
     let given = request.meta.get("io.modelcontextprotocol/clientCapabilities");
     given.is_none_or(|given| given.get("elicitation").is_some())
         && asking::takes_forms(request.client_capabilities().as_ref())
-}
-
-/// Whether a proxy may go by headers that repeat the tool's arguments. In a string, those would
-/// escape the comparison.
-fn mirrors_arguments(tool: &rmcp::model::Tool) -> bool {
-    json!(*tool.input_schema).to_string().contains(r#""x-mcp-header""#)
 }
 
 impl Exchange<'_> {

@@ -10,6 +10,8 @@ use crate::{Dialect, Format};
 pub(super) struct Listing {
     /// Sorted by name.
     pub(super) tools: Vec<Tool>,
+    /// Those whose arguments a client repeats in headers, which a proxy may go by.
+    mirroring: Vec<String>,
     /// Whether there is none but the tool layer's own.
     pub(super) is_bare: bool,
 }
@@ -30,10 +32,18 @@ impl Listing {
             shown["annotations"] = annotations(entry);
             serde_json::from_value(shown).ok()
         });
+        let tools: Vec<Tool> = tools.collect();
+        let mirroring =
+            tools.iter().filter(|tool| json!(*tool.input_schema).to_string().contains(r#""x-mcp-header""#));
         Self {
-            tools: tools.collect(),
+            mirroring: mirroring.map(|tool| tool.name.to_string()).collect(),
+            tools,
             is_bare: offer.entries(false).all(|entry| entry.tool.service.is_some()),
         }
+    }
+
+    pub(super) fn mirrors_arguments(&self, name: &str) -> bool {
+        self.mirroring.iter().any(|tool| tool == name)
     }
 
     pub(super) fn find(&self, name: &str) -> Option<&Tool> {

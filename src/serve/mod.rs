@@ -15,6 +15,7 @@ mod handler;
 mod http;
 mod lending;
 mod listing;
+mod message;
 mod parking;
 mod stdio;
 

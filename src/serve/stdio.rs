@@ -3,23 +3,18 @@
 use std::io;
 use std::sync::Arc;
 
-use rmcp::model::{
-    CallToolRequest, CallToolRequestParams, ClientJsonRpcMessage, ClientRequest, ErrorCode, InputResponses,
-    JsonRpcVersion2_0, RequestId, RequestMetaObject, ServerJsonRpcMessage,
-};
+use rmcp::model::{ClientJsonRpcMessage, ClientRequest, ErrorCode, ServerJsonRpcMessage};
 use rmcp::service::ServerInitializeError;
 use rmcp::transport::Transport;
 use rmcp::{ErrorData, RoleServer, ServiceExt};
 use serde::Deserialize;
-use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use super::calls::RawArguments;
 use super::guest::{Guest, Terms};
-use super::{ServeError, Server};
+use super::{ServeError, Server, message};
 use crate::sys::stdio::{self, Reader, Writer};
 use crate::tool::name::excerpt;
 
@@ -191,38 +186,9 @@ impl Transport<RoleServer> for Lines {
     }
 }
 
-/// A `tools/call`, with its arguments left as text: ours to repair and refuse, like any model's.
-#[derive(Deserialize)]
-struct Call<'a> {
-    #[serde(rename = "jsonrpc")]
-    _jsonrpc: JsonRpcVersion2_0,
-    id: RequestId,
-    method: &'a str,
-    params: Params<'a>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Params<'a> {
-    name: String,
-    #[serde(borrow)]
-    arguments: Option<&'a RawValue>,
-    #[serde(rename = "_meta")]
-    meta: Option<RequestMetaObject>,
-    input_responses: Option<InputResponses>,
-    request_state: Option<String>,
-}
-
 /// The message, or else the response that it is owed, if any.
 fn parse(text: &[u8]) -> Result<ClientJsonRpcMessage, Option<Value>> {
-    if let Ok(Call { id, method: "tools/call", params, .. }) = serde_json::from_slice(text) {
-        let mut request = CallToolRequest::new(CallToolRequestParams::new(params.name));
-        (request.params.input_responses, request.params.request_state) =
-            (params.input_responses, params.request_state);
-        request
-            .extensions
-            .insert(RawArguments(params.arguments.map(RawValue::get).unwrap_or_default().to_owned()));
-        request.extensions.insert(params.meta.unwrap_or_default());
+    if let Some((id, request)) = message::call(text) {
         return Ok(ClientJsonRpcMessage::request(ClientRequest::CallToolRequest(request), id));
     }
     let value: Value = serde_json::from_slice(text).map_err(|cause| {

@@ -11,6 +11,7 @@ mod listening;
 mod metrics;
 mod rooms;
 mod service;
+mod shortcut;
 mod sites;
 
 use std::net::SocketAddr;

@@ -19,6 +19,7 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 use super::Limits;
 use super::access::{Identity, Pass, Refusal};
 use super::link::Link;
+use super::shortcut::Shortcut;
 use crate::Withheld;
 use crate::serve::Server;
 use crate::serve::guest::{Guest, Terms};
@@ -84,6 +85,8 @@ enum Door {
 pub(super) struct Room {
     identity: Identity,
     door: Door,
+    /// Only a room without a session has one.
+    pub(super) shortcut: Option<Shortcut>,
     /// How many requests are in it, and when the last one left.
     usage: Mutex<(usize, Instant)>,
     /// Cancelling it closes the room.
@@ -213,6 +216,7 @@ impl Rooms {
         let guest = self.welcome(pass, shared.is_some()).await?;
         let (ending, config, served) = (self.closing.child_token(), self.config.clone(), guest.clone());
         let serve = move || Ok(served.clone());
+        let shortcut = shared.is_some().then(|| Shortcut::to(&guest));
         let (key, door) = match shared {
             Some(key) => (key, Door::Shared(StreamableHttpService::new(serve, Arc::default(), config))),
             None => {
@@ -221,7 +225,8 @@ impl Rooms {
             }
         };
         let (identity, usage) = (pass.identity.clone(), Mutex::new((0, Instant::now())));
-        let room = Arc::new(Room { identity, door, usage, ending, ended: CancellationToken::new() });
+        let room =
+            Arc::new(Room { identity, door, shortcut, usage, ending, ended: CancellationToken::new() });
         let (stay, table, idle) = (Stay::new(&room), Arc::clone(&self.table), self.idle);
         lock(&table).insert(key.clone(), Arc::clone(&room));
         tokio::spawn(async move {

@@ -205,6 +205,9 @@ impl Inner {
         };
         let unless_opened = opens.then(|| stay.room.ending.clone().drop_guard());
         let (stay, is_leaving) = (Arc::new(stay.holding(place)), head.method == Method::DELETE);
+        if let Some(call) = stay.room.shortcut.as_ref().and_then(|shortcut| shortcut.admit(&head, &body)) {
+            return call.answer(stay).await;
+        }
         // rmcp hands the head to the handler, so a call that outlives its connection still counts.
         head.extensions.insert(Arc::clone(&stay));
         let body = arguments::set_aside(body, &mut head.extensions);
