@@ -32,16 +32,17 @@ pub(super) fn is_gutter(dom: &Dom, id: Id) -> bool {
 
 /// The text as it is laid out, without blank lines at either end.
 pub(super) fn text(dom: &Dom, listing: Id) -> String {
+    let is_line = |node: &Node| node.is_block() || node.is_styled_block();
     let mut code = String::new();
     for edge in dom.walk(listing) {
         let (Edge::Open(id) | Edge::Close(id)) = edge;
         let node = &dom[id];
-        let follows_line = || node.previous.is_some_and(|previous| dom[previous].is_block());
+        let follows_line = || node.previous.is_some_and(|previous| is_line(&dom[previous]));
         match edge {
             Edge::Open(_) if node.tag() == "br" => code.push('\n'),
             Edge::Open(_) if node.text() == "\n" && follows_line() => {}
-            Edge::Open(_) if !node.is_block() => code.push_str(node.text()),
-            _ if node.is_block() && !code.ends_with('\n') => code.push('\n'),
+            Edge::Open(_) if !is_line(node) => code.push_str(node.text()),
+            _ if is_line(node) && !code.ends_with('\n') => code.push('\n'),
             _ => {}
         }
     }

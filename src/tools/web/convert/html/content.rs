@@ -1,9 +1,11 @@
 //! Chooses what of a page is its content. Text that is lost is worse than a menu that stays, so every
 //! rule needs evidence to drop something.
 
+use std::collections::HashSet;
+
 use super::dom::{Dom, Edge, Id, Node};
 use super::measure::{Measure, Measures};
-use super::{code, table};
+use super::{code, table, widgets};
 
 /// A notice or a footer has less text than this.
 const SHORT: usize = 600;
@@ -22,7 +24,8 @@ const FRAMES: [&str; 6] = ["footer", "navfooter", "navheader", "page-footer", "s
 pub(super) fn drop_unseen(dom: &mut Dom) -> Option<&'static str> {
     detach(dom, dom.outermost(Dom::ROOT, |id| is_machinery(&dom[id]) || code::is_gutter(dom, id)));
     let measures = Measures::of(dom);
-    let hidden = dom.outermost(Dom::ROOT, |id| is_hidden(&dom[id], &measures[id]));
+    let panels = widgets::panels(dom);
+    let hidden = dom.outermost(Dom::ROOT, |id| is_hidden(&dom[id], &measures[id], panels.contains(&id)));
     let unseen: usize = hidden.iter().map(|&id| measures[id].text).sum();
     if unseen > SHORT && unseen == measures[Dom::ROOT].text {
         return Some("all of its text is hidden until scripts run, and is given as it stands");
@@ -53,13 +56,31 @@ pub(super) fn choose(dom: &mut Dom) -> Vec<Id> {
     roots
 }
 
+/// A note on the prose that is neither frame nor among `roots`, such as comments, if there is much of it.
+pub(super) fn left_out(dom: &Dom, roots: &[Id]) -> Option<String> {
+    let roots: HashSet<Id> = roots.iter().copied().collect();
+    let (mut walk, mut count) = (dom.walk(Dom::ROOT), 0);
+    while let Some(id) = walk.next_open() {
+        let node = &dom[id];
+        if roots.contains(&id)
+            || node.tag() == "select"
+            || node.tag() == "a" && node.attribute("href").is_some()
+        {
+            walk.skip_children();
+        }
+        count += node.text().split_whitespace().map(|word| word.chars().count() + 1).sum::<usize>();
+    }
+    (count > SHORT / 2)
+        .then(|| format!("about {count} characters of prose outside its main content were left out"))
+}
+
 fn detach(dom: &mut Dom, ids: Vec<Id>) {
     ids.into_iter().for_each(|id| dom.detach(id));
 }
 
 fn is_machinery(node: &Node) -> bool {
     match node.tag() {
-        "head" | "title" | "script" | "style" | "select" | "datalist" | "noembed" | "rp" => true,
+        "head" | "title" | "script" | "style" | "datalist" | "noembed" | "rp" => true,
         // Of an SVG drawing, only the labels are shown.
         "defs" | "desc" | "metadata" | "symbol" => true,
         "template" => node.attribute("shadowrootmode").is_none(),
@@ -67,7 +88,7 @@ fn is_machinery(node: &Node) -> bool {
     }
 }
 
-fn is_hidden(node: &Node, measure: &Measure) -> bool {
+fn is_hidden(node: &Node, measure: &Measure, is_panel: bool) -> bool {
     match node.tag() {
         "" | "html" | "body" => false,
         // Some forums give their whole content this way.
@@ -75,8 +96,16 @@ fn is_hidden(node: &Node, measure: &Measure) -> bool {
         "dialog" => node.attribute("open").is_none(),
         // A click shows it, and it is often the same example in another language.
         _ if node.attribute("role") == Some("tabpanel") => false,
+        // A click or a search unfolds it.
+        _ if is_panel
+            || node.attribute("hidden").is_some_and(|how| how.eq_ignore_ascii_case("until-found")) =>
+        {
+            false
+        }
+        // MediaWiki hides a formula's markup behind a picture, which is itself marked as hidden.
+        _ if node.has_class("mwe-math-mathml-a11y") => false,
         _ => {
-            node.attribute("hidden").is_some_and(|how| how != "until-found")
+            node.attribute("hidden").is_some()
                 || node.attribute("aria-hidden") == Some("true") && !measure.has_main
                 || node.attribute("style").is_some_and(hides)
         }

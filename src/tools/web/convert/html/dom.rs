@@ -7,7 +7,7 @@ use std::ops::{Index, IndexMut};
 use html5ever::tendril::StrTendril;
 use html5ever::{Attribute, QualName};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Id(NonZeroU32);
 
 impl Id {
@@ -66,6 +66,25 @@ impl Node {
             [b'h', level @ b'1'..=b'6'] => Some(usize::from(level - b'0')),
             _ => None,
         }
+    }
+
+    /// Whether the last `display` in its `style` attribute is one of `values`.
+    fn displays_as(&self, values: &[&str]) -> bool {
+        let Some(style) = self.attribute("style") else { return false };
+        let mut rules = style.rsplit(';').filter_map(|rule| rule.split_once(':'));
+        let display = rules.find(|(name, _)| name.trim().eq_ignore_ascii_case("display"));
+        let display = display.and_then(|(_, value)| value.split('!').next()).unwrap_or_default().trim();
+        values.iter().any(|value| display.eq_ignore_ascii_case(value))
+    }
+
+    /// Whether its style gives it a line of its own, whatever its tag.
+    pub(super) fn is_styled_block(&self) -> bool {
+        self.displays_as(&["block", "flex", "flow-root", "grid", "list-item", "table", "table-row"])
+    }
+
+    /// Whether its style puts each of its children in a box of its own.
+    pub(super) fn has_boxed_children(&self) -> bool {
+        self.displays_as(&["flex", "grid", "inline-flex", "inline-grid", "table", "table-row"])
     }
 
     /// Whether a browser starts a new line for it.
@@ -153,7 +172,11 @@ impl Dom {
         let mut text = String::new();
         for edge in self.walk(id) {
             match edge {
-                Edge::Open(id) | Edge::Close(id) if self[id].is_block() || self[id].tag() == "br" => {
+                Edge::Open(id) | Edge::Close(id)
+                    if self[id].is_block()
+                        || self[id].is_styled_block()
+                        || matches!(self[id].tag(), "br" | "option") =>
+                {
                     text.push(' ');
                 }
                 Edge::Open(id) => text.push_str(self[id].text()),

@@ -54,6 +54,8 @@ impl Measures {
             match node.tag() {
                 "" => own.text += node.text().bytes().filter(|byte| !byte.is_ascii_whitespace()).count(),
                 "a" if node.attribute("href").is_some() => own.linked = own.text,
+                // A long list of choices is no sign of where the prose is.
+                "select" => (own.text, own.linked) = (own.text.min(1), 0),
                 "img" => own.has_image = true,
                 tag if node.is_block() => {
                     own.has_block = true;

@@ -4,12 +4,14 @@ mod code;
 mod content;
 mod dom;
 mod links;
+mod math;
 mod measure;
 mod parse;
 mod render;
 mod table;
 #[cfg(test)]
 mod tests;
+mod widgets;
 mod writer;
 
 use reqwest::Url;
@@ -33,9 +35,11 @@ pub(super) fn convert(html: &str, url: &Url, is_cancelled: IsCancelled) -> Resul
     let refresh = facts.refresh.as_deref().and_then(|to| links.resolve(to));
     notes.extend(refresh.map(|to| format!("it sends a browser on to {to}, which was not followed")));
 
+    widgets::label_icons(&mut dom);
     notes.extend(content::drop_unseen(&mut dom).map(str::to_owned));
     let roots = content::choose(&mut dom);
     let measures = Measures::of(&dom);
+    notes.extend(content::left_out(&dom, &roots));
     let markdown = render::render(&dom, &roots, &measures, &mut links, is_cancelled)?;
 
     let text = measures[Dom::ROOT].text;

@@ -2,12 +2,13 @@
 
 use std::mem::replace;
 
-use super::code;
 use super::dom::{Dom, Id};
 use super::links::Links;
+use super::math::{self, Formula};
 use super::measure::Measures;
 use super::table::Table;
 use super::writer::{Gap, Layout, Mark, Writer};
+use super::{code, widgets};
 use crate::tools::web::convert::{ConvertError, IsCancelled, markdown};
 
 /// Below this depth an element is given as plain text, which keeps the recursion within a small stack.
@@ -50,7 +51,10 @@ impl Renderer<'_> {
             return;
         }
         self.depth += 1;
+        let gap = if node.is_styled_block() { Gap::Line } else { Gap::None };
+        self.out.gap(gap);
         self.element(id);
+        self.out.gap(gap);
         self.depth -= 1;
     }
 
@@ -67,7 +71,12 @@ impl Renderer<'_> {
             "i" | "em" | "var" | "cite" | "dfn" => self.marked(id, Mark::Around("*")),
             "s" | "del" | "strike" => self.marked(id, Mark::Around("~~")),
             "code" | "tt" | "kbd" | "samp" if !self.measures[id].has_block => self.code(id),
-            "sup" if self.measures[id].linked == 0 && self.measures[id].text > 0 => self.between(id, "^", ""),
+            "sup" if self.measures[id].linked == 0 && self.measures[id].text > 0 => self.superscript(id),
+            "sub" if self.out.is_in_number() && self.measures[id].text > 0 => {
+                self.out.inline("_");
+                self.children(id);
+            }
+            "select" => self.select(id),
             "q" => self.between(id, "“", "”"),
             "math" => self.math(id),
             "input" if node.attribute("type") == Some("checkbox") => self.checkbox(id),
@@ -88,7 +97,9 @@ impl Renderer<'_> {
 
     fn children(&mut self, id: Id) {
         let dom = self.dom;
+        let gap = if dom[id].has_boxed_children() { Gap::Space } else { Gap::None };
         for child in dom.children(id) {
+            self.out.gap(gap);
             self.node(child);
         }
     }
@@ -220,14 +231,31 @@ impl Renderer<'_> {
         }
     }
 
-    /// As TeX if the page has that, since the markup's own text has lost its fractions and powers.
     fn math(&mut self, id: Id) {
+        match math::formula(self.dom, id) {
+            Formula::Tex(tex) => self.out.inline(&format!("${tex}$")),
+            Formula::Plain(text) => self.out.text(&text),
+        }
+    }
+
+    /// Brackets show where a power of several terms ends.
+    fn superscript(&mut self, id: Id) {
         let dom = self.dom;
-        let annotations = dom.outermost(id, |id| dom[id].attribute("encoding") == Some("application/x-tex"));
-        let stated = dom[id].attribute("alttext").map(|tex| tex.replace('\n', " "));
-        match stated.or_else(|| annotations.first().map(|&tex| dom.line(tex))) {
-            Some(tex) => self.out.inline(&format!("${tex}$")),
-            None => self.out.text(&dom.line(id)),
+        let mut signs = dom.children(id).flat_map(|child| {
+            let stand_in = if dom[child].tag().is_empty() { "" } else { "x" };
+            dom[child].text().trim().chars().chain(stand_in.chars())
+        });
+        signs.next();
+        if signs.any(|sign| "+-−/×".contains(sign)) {
+            self.between(id, "^(", ")")
+        } else {
+            self.between(id, "^", "")
+        }
+    }
+
+    fn select(&mut self, id: Id) {
+        if let Some(options) = widgets::options(self.dom, id) {
+            self.out.text(&format!(" {options} "));
         }
     }
 

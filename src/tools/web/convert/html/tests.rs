@@ -112,6 +112,68 @@ fn only_what_would_become_markup_is_escaped() {
 }
 
 #[test]
+fn a_formula_keeps_its_value() {
+    for (math, expected) in [
+        ("<mn>3</mn><mfrac><mn>1</mn> <mn>2</mn></mfrac>", r"$3\frac{1}{2}$"),
+        ("<msqrt><mi>y</mi></msqrt><mo>+</mo><msup><mn>2</mn><mn>3</mn></msup>", r"$\sqrt{y}+2^{3}$"),
+        ("<mroot><mn>8</mn><mn>3</mn></mroot>", r"$\sqrt[3]{8}$"),
+        ("<mfrac linethickness=0px><mn>5</mn><mn>2</mn></mfrac>", r"${5 \atop 2}$"),
+        ("<mmultiscripts><mi>C</mi><mprescripts/><mn>6</mn><mn>14</mn></mmultiscripts>", "${}_{6}^{14}C$"),
+        ("<mtable><mtr><mtd>1</mtd><mtd>2</mtd></mtr></mtable>", r"$\begin{matrix}1 & 2\end{matrix}$"),
+        ("<mfenced><mn>1</mn><mn>2</mn></mfenced><mn>3</mn><mn>4</mn>", "(1,2)3 4"),
+        ("<semantics><mi>a</mi><annotation encoding=application/x-tex>b</annotation></semantics>", "$b$"),
+    ] {
+        assert_eq!(markdown(&format!("<math alttext=''>{math}</math>")), expected);
+    }
+    assert_eq!(markdown("<span class=mwe-math-mathml-a11y style=display:none><math alttext=a^2>"), "$a^2$");
+}
+
+#[test]
+fn numbers_that_stand_apart_are_not_joined() {
+    let blocks = "<span style='display:block'>10</span><span style='DISPLAY: block !important'>20</span>";
+    assert_eq!(markdown(blocks), "10\n20");
+    assert_eq!(markdown(&format!("<pre>{blocks}</pre>")), "```\n10\n20\n```");
+    assert_eq!(markdown("<div style=display:flex><span>10</span><span>20</span></div>"), "10 20");
+    assert_eq!(
+        markdown("101<sub>2</sub> H<sub>2</sub>O 2<sup>n+1</sup> 2<sup>-1</sup>"),
+        "101_2 H2O 2^(n+1) 2^-1"
+    );
+}
+
+#[test]
+fn an_icon_gives_its_label() {
+    let html = "<table><tr><th>A<th>B<th>C<tr><td><svg aria-label=No></svg><td><svg><title>Yes</title></svg>\
+                <td><i title=Soon></i></table><button><svg aria-label=Copy></svg></button>";
+    assert_eq!(markdown(html), "| A | B | C |\n| --- | --- | --- |\n| No | Yes | *Soon* |");
+}
+
+#[test]
+fn a_select_gives_its_options() {
+    let html = "Size<select><optgroup label=Tea><option>Small $5<option>Large $9</select>";
+    assert_eq!(markdown(html), "Size (options: Tea: Small $5; Large $9)");
+    assert!(markdown(&format!("<select>{}", "<option>a".repeat(130))).ends_with("a; and 30 more)"));
+}
+
+#[test]
+fn what_a_click_unfolds_is_kept() {
+    for html in [
+        "<button aria-controls='x a'>Q</button><p hidden>No<p id=a style=display:none>A",
+        "<div><button aria-expanded=false>Q</button></div> <p hidden>A<p hidden>No",
+        "Q<p hidden=until-found aria-hidden=true>A",
+        "<button aria-controls=m>Q</button><div id=m role=menu hidden>No</div><p>A",
+    ] {
+        assert_eq!(markdown(html), "Q\n\nA", "{html}");
+    }
+}
+
+#[test]
+fn much_prose_outside_the_main_content_is_noted() {
+    let commented = page(&format!("<main>{0}</main><section>{0}</section>", prose()));
+    assert_eq!(commented.notes, ["about 880 characters of prose outside its main content were left out"]);
+    assert!(page(&format!("<main>{}</main><p>Back to the top", prose())).notes.is_empty());
+}
+
+#[test]
 fn a_page_that_needs_scripts_or_moves_on_says_so() {
     let shell = page("<div id=root></div><script src=a.js></script><p>Loading the application, please wait");
     assert!(shell.notes[0].contains("JavaScript"));

@@ -96,6 +96,11 @@ impl Writer {
         self.gap(Gap::Paragraph);
     }
 
+    /// Whether a digit written now would join a number.
+    pub(super) fn is_in_number(&self) -> bool {
+        self.gap == Gap::None && self.out.ends_with(|last: char| last.is_ascii_digit())
+    }
+
     pub(super) fn is_indented(&self) -> bool {
         !self.indents.is_empty()
     }
