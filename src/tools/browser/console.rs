@@ -53,6 +53,14 @@ pub(super) fn thrown(details: &Value) -> String {
 
 /// An object of the page's, from what the browser has said about it.
 fn describe(object: &Value) -> String {
+    if let Some(entries) = object["preview"]["entries"].as_array() {
+        let show = |entry: &Value| {
+            let parts = ["key", "value"].into_iter().filter_map(|part| entry[part]["description"].as_str());
+            parts.collect::<Vec<_>>().join(" => ")
+        };
+        let entries = entries.iter().map(show).collect::<Vec<_>>().join(", ");
+        return format!("{} {{{entries}}}", text(&object["description"]));
+    }
     let preview = object["preview"]["properties"].as_array();
     match (object.get("value"), preview.filter(|_| !matches!(text(&object["subtype"]), "error" | "node"))) {
         (Some(Value::String(text)), _) => text.clone(),
@@ -68,8 +76,18 @@ fn describe(object: &Value) -> String {
 /// Evaluates `expression` among the page's own scripts. Plain data comes back as JSON.
 pub(super) async fn evaluate(browser: &Browser, expression: &str) -> Attempt<String> {
     let session = browser.tab()?.session;
-    let params = json!({ "expression": expression, "awaitPromise": true, "timeout": MAX_RUN });
-    let reply = timeout(PATIENCE, browser.ask_patiently(&session, "Runtime.evaluate", params)).await;
+    // The console's own mode allows `await`, but leaves a promise that is the value as it is.
+    let params =
+        json!({ "expression": expression, "replMode": true, "awaitPromise": true, "timeout": MAX_RUN });
+    let settled = async {
+        let reply = browser.ask_patiently(&session, "Runtime.evaluate", params).await?;
+        if reply["result"]["subtype"] != "promise" || reply.get("exceptionDetails").is_some() {
+            return Ok::<_, Fault>(reply);
+        }
+        let promise = json!({ "promiseObjectId": reply["result"]["objectId"] });
+        browser.ask_patiently(&session, "Runtime.awaitPromise", promise).await
+    };
+    let reply = timeout(PATIENCE, settled).await;
     let late =
         || format!("the expression gave no value in {} seconds, and may still run", PATIENCE.as_secs());
     let reply = reply.map_err(|_| Fault::Unfit(late()))??;
@@ -77,14 +95,15 @@ pub(super) async fn evaluate(browser: &Browser, expression: &str) -> Attempt<Str
         return Err(Fault::Unfit(format!("the expression threw {}", thrown(details))));
     }
     let object = &reply["result"];
-    if object["type"] == "object" && matches!(text(&object["subtype"]), "" | "array" | "proxy") {
+    if object["type"] == "object" && !matches!(text(&object["subtype"]), "null" | "error") {
         let copy = json!({
             "objectId": object["objectId"],
-            "functionDeclaration": "function () { return this }",
+            "functionDeclaration": include_str!("page/value.js"),
             "returnByValue": true,
         });
-        // One that refers to itself cannot be copied.
-        if let Ok(copy) = browser.ask(&session, "Runtime.callFunctionOn", copy).await {
+        // One that is too large, or whose getter throws, cannot be copied.
+        let copy = browser.ask(&session, "Runtime.callFunctionOn", copy).await.ok();
+        if let Some(copy) = copy.filter(|copy| copy.get("exceptionDetails").is_none()) {
             return Ok(copy["result"]["value"].to_string());
         }
     }

@@ -15,9 +15,10 @@ use super::state::Tab;
 const ENTRY: &str = concat!(
     "function (name, ...values) { globalThis.toolrack ??= (() => {\n",
     include_str!("page/elements.js"),
+    include_str!("page/text.js"),
     include_str!("page/outline.js"),
     include_str!("page/actions.js"),
-    "return { outline, element, hostAt, adopt, quiet, aim, through, prepare, scroll, images, label };",
+    "return { outline, element, hostAt, adopt, quiet, aim, through, prepare, shortfall, scroll, images, label };",
     "})(); return globalThis.toolrack[name](...values); }",
 );
 

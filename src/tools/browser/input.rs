@@ -87,11 +87,12 @@ impl Element<'_> {
         dispatch(self.browser, "Input.dispatchMouseEvent", events).await
     }
 
-    /// Replaces its text, or chooses among its options.
-    pub(super) async fn fill(&self, text: &str) -> Attempt<()> {
+    /// Replaces its text, or chooses among its options. If it then holds fewer characters than it was
+    /// given, returns both counts.
+    pub(super) async fn fill(&self, text: &str) -> Attempt<Option<(usize, usize)>> {
         self.aim(false).await?;
         match self.run(self.frame, "prepare", json!([self.number, text])).await? {
-            Field::Set => return Ok(()),
+            Field::Set => return Ok(None),
             Field::Filled => press(self.browser, &"Backspace".parse()?).await?,
             Field::Empty => {}
         }
@@ -102,12 +103,14 @@ impl Element<'_> {
             let events: Vec<_> = text.chars().flat_map(|character| Key::of(character).events()).collect();
             dispatch(self.browser, "Input.dispatchKeyEvent", events).await
         };
-        match (typed, self.browser.state.borrow().obstacle()) {
-            (Ok(()), Some(Fault::Dialog(dialog))) => Err(Fault::Unfit(format!(
+        typed?;
+        if let Some(Fault::Dialog(dialog)) = self.browser.state.borrow().obstacle() {
+            return Err(Fault::Unfit(format!(
                 "typing may be incomplete, since {dialog} opened; answer it with browser_dialog"
-            ))),
-            (typed, _) => typed,
+            )));
         }
+        // The page may have moved on with the last key, which the report then tells.
+        Ok(self.frame.run(self.browser, "shortfall", json!([self.number, text])).await.unwrap_or(None))
     }
 }
 

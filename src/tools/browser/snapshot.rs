@@ -157,6 +157,15 @@ impl Snapshot {
             count => lines.push(format!("- [{count} lines]")),
         }
         lines.extend(added.iter().map(|line| format!("+ {line}")));
+        let mut moved = reordered(&self.lines, &earlier.lines);
+        if moved.is_empty() && added.is_empty() && removed.is_empty() {
+            // Only indents can differ, as when an item leaves the list that held it.
+            moved = differing(&self.lines, self.lines.iter().enumerate().zip(&earlier.lines));
+        }
+        if !moved.is_empty() {
+            lines.push("Lines moved, and now read:".into());
+            lines.extend_from_slice(moved);
+        }
         if lines.is_empty() { "The page's content did not change.".into() } else { join(&lines, false) }
     }
 }
@@ -199,6 +208,22 @@ fn surplus<'a>(lines: &'a [String], others: &[String]) -> Vec<&'a str> {
         }
     }
     surplus
+}
+
+/// The stretch of `lines` whose order is not that of `earlier`. Lines that came or went move nothing.
+fn reordered<'a>(lines: &'a [String], earlier: &[String]) -> &'a [String] {
+    let changed: HashSet<&str> = surplus(lines, earlier).into_iter().chain(surplus(earlier, lines)).collect();
+    let now =
+        lines.iter().map(|line| line.trim_start()).enumerate().filter(|(_, line)| !changed.contains(line));
+    let before = earlier.iter().map(|line| line.trim_start()).filter(|line| !changed.contains(line));
+    differing(lines, now.zip(before))
+}
+
+/// `lines` from the first to the last index at which a pair differs.
+fn differing<T: PartialEq>(lines: &[String], pairs: impl Iterator<Item = ((usize, T), T)>) -> &[String] {
+    let mut indices = pairs.filter(|((_, now), before)| now != before).map(|((index, _), _)| index);
+    let Some(first) = indices.next() else { return &[] };
+    &lines[first..=indices.last().unwrap_or(first)]
 }
 
 fn reference_in(line: &str) -> Option<&str> {

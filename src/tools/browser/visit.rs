@@ -192,8 +192,14 @@ impl Visit {
 
     pub(super) async fn fill(&mut self, reference: &str, text: &str) -> Attempt<String> {
         let (number, frame) = self.find(reference)?;
-        Element { browser: &self.browser, frame: &frame, number }.fill(text).await?;
-        self.report(&format!("Filled @e{number}.")).await
+        let shortfall = Element { browser: &self.browser, frame: &frame, number }.fill(text).await?;
+        let done = match shortfall {
+            Some((kept, given)) => {
+                format!("Typed into @e{number}, but it kept only {kept} of the {given} characters.")
+            }
+            None => format!("Filled @e{number}."),
+        };
+        self.report(&done).await
     }
 
     /// Input goes to the current tab, which may have changed since the last snapshot.

@@ -1,6 +1,7 @@
 //! The browser tools, on a real Chromium and sites of the tests' own.
 
 mod acting;
+mod fidelity;
 mod guard;
 mod lifetime;
 mod offering;

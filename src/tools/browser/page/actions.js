@@ -6,6 +6,8 @@
 
 /** Milliseconds without a change after which a page counts as still, and the most to wait for that. */
 const [STILL, MAX_WAIT] = [60, 800];
+/** How many of an element's texts are tried as places to click. */
+const MAX_TEXTS = 50;
 /** The types of field that take no plain keys, each with a value that fits. */
 const PICKERS = new Map(Object.entries({
   date: "2030-12-31", time: "23:59", "datetime-local": "2030-12-31T23:59", month: "2030-12", week: "2030-W52",
@@ -53,23 +55,62 @@ const coveredBy = (cover) => ({
   covered: `<${cover.localName}> ${quote(clip(labelOf(cover) || squeeze(contentOf(cover)), 80))}`,
 });
 
-/** A point in the viewport at which `target` is on top.
- * @param {Element} target @returns {Answer<[number, number]>} */
-function pointOn(target) {
-  /** @type {Answer<[number, number]>} */
-  let answer = "hidden";
-  for (const box of target.getClientRects()) {
-    const [left, right] = [Math.max(box.left, 0), Math.min(box.right, innerWidth)];
-    const [top, bottom] = [Math.max(box.top, 0), Math.min(box.bottom, innerHeight)];
-    if (right <= left || bottom <= top) continue;
-    for (const share of [0.5, 0.15, 0.85]) {
-      const [x, y] = [left + (right - left) * share, top + (bottom - top) * share];
-      const hit = topmost(target, x, y);
-      if (hit && holds(target, hit)) return { ok: [x, y] };
-      if (hit && answer === "hidden") answer = coveredBy(hit);
+/** The control within `target`, other than `node`, that would take a click on `hit`.
+ * @param {Element} node @param {Element} target @param {Element} hit @param {number} x @param {number} y
+ * @returns {Element | undefined} */
+function rivalAt(node, target, hit, x, y) {
+  let part = hit;
+  for (let inner; (inner = shadowOf(part)?.elementFromPoint(x, y)) && inner.getRootNode() === shadowOf(part); ) part = inner;
+  let rival;
+  for (; part && part !== target; part = parentOf(part)) {
+    // Slotted text is reported as its host, which is outside the target.
+    if (part.contains(target) || shadowOf(part) === target.getRootNode()) break;
+    // A widget may lay a native field, hidden from readers, over itself.
+    const isOwn = part === node || part.control === node || part === node.control || (isField(part) && part.ariaHidden === "true");
+    if (!isOwn && (isControl(part) || references.includes(numbers.get(part)))) rival ??= part;
+  }
+  return rival;
+}
+
+/** Points of the viewport to try, the likeliest first: on a diagonal, on the text, and then all over.
+ * @param {Element} target @returns {Generator<[number, number]>} */
+function* spots(target) {
+  /** @param {Iterable<DOMRect>} boxes @param {number[][]} shares @returns {Generator<[number, number]>} */
+  function* within(boxes, shares) {
+    for (const box of boxes) {
+      const [left, right] = [Math.max(box.left, 0), Math.min(box.right, innerWidth)];
+      const [top, bottom] = [Math.max(box.top, 0), Math.min(box.bottom, innerHeight)];
+      if (right <= left || bottom <= top) continue;
+      for (const [across, down] of shares) yield [left + (right - left) * across, top + (bottom - top) * down];
     }
   }
-  return answer;
+  yield* within(target.getClientRects(), [[0.5, 0.5], [0.15, 0.15], [0.85, 0.85]]);
+  const [texts, range] = [document.createTreeWalker(target, NodeFilter.SHOW_TEXT), new Range()];
+  for (let count = 0; count < MAX_TEXTS && texts.nextNode(); count++) {
+    range.selectNode(texts.currentNode);
+    yield* within(range.getClientRects(), [[0.5, 0.5]]);
+  }
+  const steps = [0.5, 0.25, 0.75, 0.04, 0.96];
+  yield* within(target.getClientRects(), steps.flatMap((down) => steps.map((across) => [across, down])));
+}
+
+/** A point in the viewport at which `target`, which is `node` or its label, is on top.
+ * @param {Element} node @param {Element} target @param {boolean} isClick @returns {Answer<[number, number]>} */
+function pointOn(node, target, isClick) {
+  let cover, rival;
+  for (const [x, y] of spots(target)) {
+    const hit = topmost(target, x, y);
+    if (!hit || !holds(target, hit)) {
+      cover ??= hit;
+      continue;
+    }
+    const other = isClick && rivalAt(node, target, hit, x, y);
+    if (!other) return { ok: [x, y] };
+    rival ??= other;
+  }
+  if (!rival) return cover ? coveredBy(cover) : "hidden";
+  const name = numbers.has(rival) ? `@e${numbers.get(rival)}` : `<${rival.localName}>`;
+  return { unfit: `was not clicked, since the click would go to ${name} within it; click that if you mean it` };
 }
 
 /** Scrolls to an element, and finds where to click it.
@@ -77,16 +118,21 @@ function pointOn(target) {
 async function aim(number, isClick) {
   const node = element(number);
   if (!node) return "stale";
-  if (isDisabled(node)) return "disabled";
-  if (!node.checkVisibility({ visibilityProperty: true })) return "hidden";
+  if (isDisabled(node) || (node instanceof HTMLLabelElement && node.control && isDisabled(node.control))) return "disabled";
+  if (!isDrawn(node)) return "hidden";
   if (isClick && node instanceof HTMLSelectElement) {
     return { unfit: `is a select box; give browser_type one of its options: ${optionsOf(node)}` };
   }
   // A styled checkbox is often out of sight behind its label.
-  const find = () => [node, ...(node.labels ?? [])].map(pointOn).reduce((best, next) => (!best.ok && next.ok ? next : best));
+  const targets = [node, ...(node.labels ?? [])];
+  const find = () => {
+    const answers = targets.map((target) => pointOn(node, target, isClick));
+    return answers.find(({ ok }) => ok) ?? answers.find(({ unfit }) => unfit) ?? answers[0];
+  };
   // A frame cannot tell whether it is in sight itself.
-  if (window !== window.top || !find().ok) {
-    node.scrollIntoView({ block: "center", inline: "center", behavior: "instant" });
+  for (const target of targets) {
+    if ((window === window.top || target !== node) && find().ok) break;
+    target.scrollIntoView({ block: "center", inline: "center", behavior: "instant" });
     await drawn();
   }
   return node.isConnected ? find() : "stale";
@@ -146,6 +192,15 @@ function prepare(number, text) {
   if (node.type === "password") passwords.add(node);
   isText ? node.select() : getSelection().selectAllChildren(node);
   return { ok: (isText ? node.value : node.textContent) ? "filled" : "empty" };
+}
+
+/** How many characters a field holds and how many it was given, if it holds fewer.
+ * @param {number} number @param {string} text @returns {[number, number] | null} */
+function shortfall(number, text) {
+  const node = element(number);
+  if (!node || !isField(node)) return null;
+  const [kept, given] = [[...node.value].length, [...text.replaceAll("\r\n", "\n")].length];
+  return kept < given ? [kept, given] : null;
 }
 
 /** Every element that is drawn, in shadow roots too. @returns {Element[]} */

@@ -1,5 +1,5 @@
-// What an element is to a person: its role, its name, and its reference. The three files of this
-// folder are joined into one scope, which lasts as long as the document.
+// What an element is to a person: its role, its name, and its reference. The files that
+// `frame.rs` names are joined into one scope, which lasts as long as the document.
 
 /** @type {Map<number, WeakRef<Element>>} */
 const elements = new Map();
@@ -71,12 +71,47 @@ function eachChild(parent, visit) {
   }
 }
 
+/** The element that it is drawn in. @param {Element} node @returns {Element | undefined} */
+const parentOf = (node) => node.assignedSlot ?? node.parentElement ?? node.parentNode?.host;
+
+/** @param {Element} parent @param {(child: Element) => boolean} test @returns {boolean} */
+function someChild(parent, test) {
+  let isFound = false;
+  eachChild(parent, (child) => (isFound ||= child instanceof Element && test(child)));
+  return isFound;
+}
+
+/** Whether it has no room and cuts off all that it holds, as a shut accordion does.
+ * @param {Element} box @param {CSSStyleDeclaration} style @returns {boolean} */
+function isCollapsed(box, style) {
+  if (style.overflow === "visible" || !(box instanceof HTMLElement) || isField(box)) return false;
+  if (!box.firstChild && !shadowOf(box)) return false;
+  // Their overflow is the viewport's, or has no effect.
+  if (box === document.body || box === document.documentElement || /^(inline|contents)$/.test(style.display)) return false;
+  const isFlat = (style.overflowY !== "visible" && !box.clientHeight) || (style.overflowX !== "visible" && !box.clientWidth);
+  /** Whether it, or something in it, is positioned against a box further out.
+   * @param {Element} node @param {boolean} isAnchored @returns {boolean} */
+  const escapes = (node, isAnchored) => {
+    const { display, position } = getComputedStyle(node);
+    if (display === "none") return false;
+    if (position === "fixed" || node.matches(":modal, :popover-open") || (position === "absolute" && !isAnchored)) return true;
+    return someChild(node, (child) => escapes(child, isAnchored || position !== "static"));
+  };
+  return isFlat && !someChild(box, (child) => escapes(child, style.position !== "static"));
+}
+
+/** @param {Element} node @returns {boolean} */
+function isDrawn(node) {
+  for (let box = node; box; box = parentOf(box)) if (isCollapsed(box, getComputedStyle(box))) return false;
+  return node.checkVisibility({ visibilityProperty: true });
+}
+
 /** Its style, unless it and all within it are hidden.
  * @param {Element} node @returns {CSSStyleDeclaration | undefined} */
 function styleIfShown(node) {
   if (UNSEEN.has(node.localName) || node.getAttribute("aria-hidden") === "true") return;
   const style = getComputedStyle(node);
-  if (style.display !== "none" && node.getAttribute("hidden") !== "until-found") return style;
+  if (style.display !== "none" && node.getAttribute("hidden") !== "until-found" && !isCollapsed(node, style)) return style;
 }
 
 /** @param {Element} node @returns {string} */
@@ -96,6 +131,19 @@ const isField = (node) =>
 /** @param {Element} node */
 const isDisabled = (node) => node.matches(":disabled, [aria-disabled=true]");
 
+/** Whether a click on it is its own affair, and not that of what holds it. @param {Element} node */
+function isControl(node) {
+  const role = roleOf(node);
+  return CONTROLS.has(role) || role === "frame" || node.hasAttribute("onclick") || (node.localName === "label" && !!node.control);
+}
+
+/** @param {Element} parent @returns {boolean} */
+const holdsControls = (parent) =>
+  someChild(parent, (child) => {
+    const style = styleIfShown(child);
+    return !!style && ((style.visibility === "visible" && isControl(child)) || holdsControls(child));
+  });
+
 /** The text that is drawn within it, but for the values of fields.
  * @param {Element} parent @returns {string} */
 function contentOf(parent) {
@@ -108,7 +156,8 @@ function contentOf(parent) {
     const isInline = own === null && style.display === "inline" && child.localName !== "br";
     text += isInline ? contentOf(child) : ` ${own ?? contentOf(child)} `;
   });
-  return text;
+  const marks = text.trim() && marksOf(parent, getComputedStyle(parent));
+  return marks ? marks.join(text) : text;
 }
 
 /** The name that the author has given it, as opposed to its content.

@@ -4,7 +4,6 @@
 const GROUPS = words("alert alertdialog dialog form grid list main menu menubar navigation radiogroup table tablist tree");
 const PICTURES = words("audio canvas img meter progressbar video");
 const CELLS = words("cell columnheader gridcell rowheader");
-const NESTED = "a[href], button, input, select, textarea, iframe, [role=button], [role=option], [role=treeitem], [role=menuitem]";
 const MAX_OPTIONS = 20;
 const MAX_HOSTS = 200;
 
@@ -63,15 +62,24 @@ function outline(last) {
   const frames = [];
   let [pending, depth, focus] = ["", 0, /** @type {number | null} */ (null)];
   [hosts, references] = [[], []];
+  const [countItem, countCell] = [listCounter(), cellCounter()];
+  /** A list item's number, which waits for the item's first line. */
+  let marker = "";
   let focused = document.activeElement;
   while (focused && shadowOf(focused)?.activeElement) focused = shadowOf(focused).activeElement;
 
+  /** @param {string} line */
+  function push(line) {
+    lines.push(" ".repeat(depth) + marker + line);
+    marker = "";
+  }
+
   /** Ends the run of text, and then adds `line`. @param {string} [line] */
   function emit(line) {
-    const text = pending && squeeze(pending).replace(/^(\| ?)+$| \|$/, "");
+    const text = pending && restoreSpaces(squeeze(pending).replace(/^(\| ?)+$| \|$/, ""));
     pending = "";
-    if (text) lines.push(" ".repeat(depth) + text);
-    if (line) lines.push(" ".repeat(depth) + line);
+    if (text) push(text);
+    if (line) push(line);
   }
 
   /** @param {Element} node */
@@ -104,10 +112,15 @@ function outline(last) {
     references.push(number);
     if (node === focused) focus = number;
     const isLeaf = isField(node) || node.isContentEditable;
-    const holdsMore = !isLeaf && node.firstElementChild && node.querySelector(NESTED);
-    const name = labelOf(node) || (isLeaf || holdsMore ? "" : squeeze(contentOf(node))) || hintOf(node);
+    const holdsMore = !isLeaf && holdsControls(node);
+    const isNamedByText = !isLeaf && !holdsMore;
+    // The text of an icon's button is often in a box without room.
+    const name =
+      labelOf(node) || (isNamedByText && squeeze(contentOf(node))) || hintOf(node) || (isNamedByText ? squeeze(node.innerText) : "");
+    // A label stands in for its hidden checkbox.
+    const box = node instanceof HTMLLabelElement && ["checkbox", "radio"].includes(node.control?.type) ? node.control : null;
     // The reference comes early, so that cutting a long line keeps it.
-    const line = `${role} @e${number}${name && ` ${quote(name)}`}${stateOf(node, role)}`;
+    const line = `${box?.type ?? role} @e${number}${name && ` ${quote(name)}`}${stateOf(box ?? node, box?.type ?? role)}`;
     holdsMore ? nest(line, descend) : emit(line);
   }
 
@@ -123,14 +136,27 @@ function outline(last) {
     }
     const [isVisible, isPointer] = [style.visibility === "visible", style.cursor === "pointer"];
     const labelled = node instanceof HTMLLabelElement ? node.control : null;
-    const isName = labelled?.checkVisibility({ visibilityProperty: true }) ?? false;
-    const descend = () =>
+    const isName = !!labelled && isDrawn(labelled);
+    const read = () =>
       eachChild(node, (child) => {
-        if (child.nodeType === Node.ELEMENT_NODE) visit(child, isMute || isName, isPointer);
-        else if (child.nodeType !== Node.TEXT_NODE || !isVisible || isMute || isName) return;
-        else if (!style.whiteSpace.startsWith("pre")) pending += child.data;
-        else child.data.split("\n").forEach((part, index) => (index && emit(), (pending += part)));
+        if (child.nodeType === Node.ELEMENT_NODE) return visit(child, isMute || isName, isPointer);
+        if (child.nodeType !== Node.TEXT_NODE || !isVisible || isMute || isName) return;
+        const spacing = style.whiteSpace;
+        if (!/^(pre|break-spaces)/.test(spacing)) return void (pending += child.data);
+        const text = spacing === "pre-line" ? child.data : keepSpaces(child.data);
+        text.split("\n").forEach((part, index) => (index && emit(), (pending += part)));
       });
+    const descend = () => {
+      const marks = isVisible && !isMute && !isName && marksOf(node, style);
+      // A footnote's link has a line of its own, which tells it from the text well enough.
+      if (!marks || !contentOf(node).trim() || (["sup", "sub"].includes(tag) && holdsControls(node))) return read();
+      pending += marks[0];
+      read();
+      pending += marks[1];
+    };
+    const number = tag === "li" && isVisible ? countItem(node, style) : "";
+    if (number) (emit(), (marker += number));
+    if (node instanceof HTMLTableCellElement) pending += countCell(node);
 
     const role = isVisible ? roleOf(node) : "";
     const isClickable = (isPointer && !inPointer) || node.hasAttribute("onclick") || labelled;
@@ -147,7 +173,7 @@ function outline(last) {
       if (role === "img" ? name && !isMute : true) emit(title(role, name) + (value ? ` = ${quote(value)}` : ""));
     } else if (role === "heading") {
       const level = `h${node.getAttribute("aria-level") ?? (/^h\d$/.test(tag) ? tag[1] : 2)}`;
-      node.querySelector(NESTED) ? nest(level, descend) : emit(`${level} ${squeeze(contentOf(node))}`);
+      holdsControls(node) ? nest(level, descend) : emit(`${level} ${squeeze(contentOf(node))}`);
     } else if (GROUPS.has(role)) {
       if (!nest(title(role, labelOf(node)), descend)) lines.pop();
     } else if (CELLS.has(role)) {
@@ -160,6 +186,7 @@ function outline(last) {
       descend();
       emit();
     }
+    if (number) (emit(), (marker = ""));
   }
 
   if (document.documentElement) visit(document.documentElement, false, false);
