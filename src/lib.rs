@@ -38,6 +38,8 @@
 // Lets the macros' output name this crate from inside it.
 extern crate self as toolrack;
 
+#[cfg(feature = "agent")]
+pub mod agent;
 mod args;
 mod catalog;
 mod check;

@@ -1,5 +1,7 @@
 //! What is kept in the data folder.
 
+#[cfg(feature = "agent")]
+pub(crate) mod conversations;
 pub(crate) mod grants;
 pub(crate) mod outputs;
 pub(crate) mod resumed;

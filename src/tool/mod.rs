@@ -21,6 +21,8 @@ pub(crate) mod secrets;
 pub(crate) mod sink;
 mod state;
 mod testing;
+#[cfg(feature = "model")]
+mod usage;
 mod user;
 mod vars;
 
@@ -37,6 +39,8 @@ pub use policy::{Approval, Finding, Severity, Verdict};
 pub use registry::{Pack, Registry};
 pub use sink::Writer;
 pub use state::{Settings, State};
+#[cfg(feature = "model")]
+pub use usage::Usage;
 pub use user::{Progress, Question};
 
 pub(crate) use bounds::{Bounds, Commands, Sandbox};

@@ -1,0 +1,4 @@
+//! A model loop over a [`Session`](crate::Session).
+
+pub use crate::store::conversations::{Message, MessageCall, Role};
+pub use crate::tool::Usage;

@@ -1,0 +1,27 @@
+//! What a model's work cost.
+
+use serde::{Deserialize, Serialize};
+
+/// Tokens that a model has read and written.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Usage {
+    /// Those that it read, the cached ones too.
+    pub input_tokens: u64,
+    /// Those that it wrote, its reasoning too.
+    pub output_tokens: u64,
+}
+
+impl Usage {
+    /// Both kinds together.
+    pub fn total(self) -> u64 {
+        self.input_tokens.saturating_add(self.output_tokens)
+    }
+}
+
+impl std::ops::AddAssign for Usage {
+    fn add_assign(&mut self, more: Self) {
+        self.input_tokens = self.input_tokens.saturating_add(more.input_tokens);
+        self.output_tokens = self.output_tokens.saturating_add(more.output_tokens);
+    }
+}
