@@ -1,4 +1,4 @@
 //! A model loop over a [`Session`](crate::Session).
 
-pub use crate::store::conversations::{Message, MessageCall, Role};
+pub use crate::store::conversations::{Conversation, Conversations, Export, Message, MessageCall, Role};
 pub use crate::tool::Usage;

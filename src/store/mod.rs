@@ -5,6 +5,8 @@ pub(crate) mod conversations;
 pub(crate) mod grants;
 pub(crate) mod outputs;
 pub(crate) mod resumed;
+#[cfg(feature = "agent")]
+mod sqlite;
 #[cfg(feature = "cli")]
 pub(crate) mod trust;
 mod versioned;

@@ -7,6 +7,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::sys::save;
+use crate::tool::name::{excerpt, list};
 
 const VERSION: u32 = 1;
 
@@ -40,6 +41,54 @@ pub enum StoreError {
         path: PathBuf,
         /// The version of its format.
         version: u32,
+    },
+    /// The file is another program's database.
+    #[error("{} is not a database that toolrack made: move it away", path.display())]
+    #[non_exhaustive]
+    Foreign {
+        /// The file.
+        path: PathBuf,
+    },
+    /// Another process did not let go of the file.
+    #[error("another process is keeping {} busy: try again when it has finished", path.display())]
+    #[non_exhaustive]
+    Busy {
+        /// The file.
+        path: PathBuf,
+    },
+    /// No conversation of the scope has this id.
+    #[error("there is no conversation `{}` in this scope: list them to see their ids", excerpt(id))]
+    #[non_exhaustive]
+    NoSuchConversation {
+        /// The id, as it was given.
+        id: String,
+    },
+    /// The agent has held no conversation of the scope in this folder.
+    #[error("there is no conversation to carry on in {}: give an id, or start a new one", root.display())]
+    #[non_exhaustive]
+    NothingToResume {
+        /// The folder.
+        root: PathBuf,
+    },
+    /// The ids of several conversations start with what was given.
+    #[error(
+        "several conversations start with `{}`, among them {}: give more of the id",
+        excerpt(id),
+        list(ids)
+    )]
+    #[non_exhaustive]
+    AmbiguousConversation {
+        /// The start of an id, as it was given.
+        id: String,
+        /// Some of the ids that start so.
+        ids: Vec<String>,
+    },
+    /// An agent has the conversation open.
+    #[error("conversation `{id}` is in use by another process or agent: end that one first")]
+    #[non_exhaustive]
+    ConversationInUse {
+        /// Its id.
+        id: String,
     },
 }
 

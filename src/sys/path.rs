@@ -40,8 +40,8 @@ pub(crate) fn identities(path: &Path) -> Vec<PathBuf> {
     names
 }
 
-/// A path or a variable from the bytes that a program printed.
-#[cfg(feature = "terminal")]
+/// A path or a variable from the bytes that a program printed, or that were stored.
+#[cfg(any(feature = "agent", feature = "terminal"))]
 pub(crate) fn os_string(bytes: Vec<u8>) -> std::ffi::OsString {
     std::os::unix::ffi::OsStringExt::from_vec(bytes)
 }

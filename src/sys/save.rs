@@ -39,3 +39,13 @@ pub(crate) fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
     })();
     written.inspect_err(|_| drop(fs::remove_file(&draft)))
 }
+
+/// Does `work` while others who call this for `folder` wait. It takes no file to do so.
+#[cfg(feature = "agent")]
+pub(crate) fn alone_in<T>(folder: &Path, work: impl FnOnce() -> T) -> io::Result<T> {
+    let lock = File::open(folder)?;
+    lock.lock()?;
+    let result = work();
+    // Closing would not do while a child that another thread has just forked shares the handle.
+    lock.unlock().map(|()| result)
+}

@@ -53,6 +53,18 @@ pub struct MessageCall {
     pub arguments: String,
 }
 
+impl Role {
+    /// As in its JSON.
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::User => "user",
+            Self::Assistant => "assistant",
+            Self::Tool => "tool",
+            Self::Summary => "summary",
+        }
+    }
+}
+
 impl Message {
     pub(crate) fn new(role: Role, content: impl Into<String>) -> Self {
         Self { role, content: content.into(), calls: Vec::new(), call_id: None, tool: None, status: None }
