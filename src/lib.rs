@@ -38,7 +38,7 @@
 // Lets the macros' output name this crate from inside it.
 extern crate self as toolrack;
 
-#[cfg(feature = "agent")]
+#[cfg(feature = "model")]
 pub mod agent;
 mod args;
 mod catalog;

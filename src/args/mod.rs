@@ -70,6 +70,12 @@ pub(crate) fn filled_form(schema: &Value, filled: &Value) -> Result<String> {
         .map_err(|error| Error::new(format!("the user's answer does not fit the form: {error}")))
 }
 
+/// The object that a call's arguments amount to once their syntax is repaired.
+#[cfg(feature = "model")]
+pub(crate) fn repaired(text: &str) -> Option<Value> {
+    (text.len() <= MAX_BYTES).then(|| syntax::arguments(text).ok()).flatten().map(|parsed| parsed.value)
+}
+
 impl Contract {
     pub(crate) fn new(schema: Arc<Value>) -> Self {
         Self { shapes: Shapes::of(&schema), schema, validator: OnceLock::new() }

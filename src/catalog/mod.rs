@@ -7,6 +7,7 @@ mod deferred;
 mod entry;
 mod error;
 mod explain;
+mod models;
 mod mounts;
 mod needs;
 mod offer;
@@ -162,6 +163,8 @@ impl Catalog {
                 .map(|name| (name.clone(), false))
                 .collect::<Vec<_>>(),
         );
+        #[cfg(feature = "model")]
+        variables.extend(models::usual_keys().map(|name| (name.to_owned(), true)));
         for (name, given) in &config.toolsets.toolsets {
             for tool in toolsets
                 .get(name.as_str())

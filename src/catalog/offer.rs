@@ -104,6 +104,8 @@ impl Offer {
         vars: Vars,
         ceilings: &[(&Self, &str)],
     ) -> Self {
+        #[cfg(feature = "model")]
+        let vars = super::models::with_keys(vars, &catalog.config, environment);
         let vars = Arc::new(vars.sealed(&catalog.variables));
         let mut needs = Needs::new(&vars, &environment.root);
         let chosen = selection.choose(&catalog, &mut needs);

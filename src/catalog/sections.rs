@@ -2,7 +2,7 @@
 
 use super::policy::Reader;
 use super::{Name, Suggestions, is_mounted, matches};
-use crate::config::{Code, Config, Diagnostic, step, variables};
+use crate::config::{Code, Config, step, variables};
 use crate::sys::host::HostPattern;
 use crate::tool::name;
 
@@ -63,14 +63,6 @@ impl Reader<'_> {
                 self.error(Code::InvalidValue, yaml.at(&format!("/network/allow_hosts/{index}")), flaw, help);
             }
         }
-        if let Some(origin) = yaml.find("/model") {
-            let message = "`model` is valid, but nothing in this version acts on it";
-            self.diagnostics.push(Diagnostic::warning(
-                Code::NoEffect,
-                origin,
-                message,
-                "do not count on it, or remove it",
-            ));
-        }
+        self.verify_models(config);
     }
 }

@@ -7,6 +7,7 @@ mod document;
 mod dotenv;
 mod folder;
 mod layers;
+pub(crate) mod llm;
 pub(crate) mod model;
 mod node;
 pub(crate) mod text;
@@ -101,6 +102,9 @@ pub(crate) struct Config {
     pub(crate) texts: BTreeMap<Arc<str>, Option<String>>,
     /// Whether a whole file could not be read, so that names in the others cannot be judged.
     pub(crate) is_partial: bool,
+    /// The connections to model providers, which all sessions under this configuration share.
+    #[cfg(feature = "model")]
+    pub(crate) connections: Arc<crate::sys::http::Client>,
 }
 
 impl Config {
@@ -118,7 +122,18 @@ impl Config {
         let Loader { texts, is_partial, diagnostics, .. } = loader;
         let (tools, toolsets) = (tools_yaml.decode(diagnostics), toolsets_yaml.decode(diagnostics));
         let bounds = Arc::new(bounds(&tools, &folders));
-        Self { tools, toolsets, bounds, tools_yaml, toolsets_yaml, dotenv, texts, is_partial }
+        Self {
+            tools,
+            toolsets,
+            bounds,
+            tools_yaml,
+            toolsets_yaml,
+            dotenv,
+            texts,
+            is_partial,
+            #[cfg(feature = "model")]
+            connections: Arc::default(),
+        }
     }
 }
 

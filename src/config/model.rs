@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::declared::Declaration;
+use super::llm::Model;
 use crate::args::UnknownArguments;
 use crate::tool::Approval;
 pub(crate) use crate::tool::{Commands, Sandbox};
@@ -177,19 +178,6 @@ pub(crate) struct McpServer {
     pub(crate) timeout: Option<String>,
     /// How long it may take to start and list its tools, with a unit. The default is `30s`.
     pub(crate) startup_timeout: Option<String>,
-}
-
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
-pub(crate) struct Model {
-    /// The format that the provider speaks.
-    #[schemars(extend("enum" = ["openai", "openai-responses", "anthropic", "gemini"]))]
-    pub(crate) provider: Option<String>,
-    /// The model's name.
-    pub(crate) name: Option<String>,
-    /// The key, best written as `${NAME}`.
-    pub(crate) api_key: Option<String>,
-    /// The address of the provider's API, if it is not the usual one.
-    pub(crate) base_url: Option<String>,
 }
 
 /// The toolsets of a toolrack: named groups of tools, and which of them a session is offered.

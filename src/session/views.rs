@@ -78,6 +78,12 @@ impl Terms {
 }
 
 impl Session {
+    /// What the session is offered now, with the configuration and the variables that decide it.
+    #[cfg(feature = "model")]
+    pub(crate) fn current_offer(&self) -> Arc<Offer> {
+        Arc::clone(&self.inner.views.current().offer)
+    }
+
     /// The rack's tools, with those of the servers that this session has started.
     #[cfg(feature = "cli")]
     pub(crate) fn catalog(&self) -> Arc<crate::catalog::Catalog> {

@@ -234,7 +234,7 @@ fn broken(error: reqwest::Error) -> SendError {
     SendError::Broken(cause(error))
 }
 
-pub(super) fn cause(error: reqwest::Error) -> String {
+pub(crate) fn cause(error: reqwest::Error) -> String {
     let error = error.without_url();
     // The outer layers say only that a request failed.
     let chain = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());

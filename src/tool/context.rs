@@ -21,7 +21,7 @@ pub(crate) const DEFAULT_MAX_OUTPUT: usize = 50_000;
 pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(180);
 
 /// The configuration of all tools, for those that share one tool's settings.
-pub(crate) trait Peers: Send + Sync {
+pub(crate) trait Peers: std::any::Any + Send + Sync {
     #[cfg_attr(
         not(feature = "browser"),
         expect(dead_code, reason = "only the built-in tools share settings")
@@ -39,10 +39,7 @@ pub(crate) struct Binding {
     pub(crate) required: Arc<[String]>,
     pub(crate) tool: Arc<str>,
     pub(crate) settings: Option<Arc<Value>>,
-    #[cfg_attr(
-        not(feature = "browser"),
-        expect(dead_code, reason = "only the built-in tools share settings")
-    )]
+    #[cfg_attr(not(feature = "model"), expect(dead_code, reason = "only the built-in tools share settings"))]
     pub(crate) peers: Option<Arc<dyn Peers>>,
     pub(crate) max_output: usize,
     #[cfg_attr(not(feature = "terminal"), expect(dead_code, reason = "only commands choose their own"))]

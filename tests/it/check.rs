@@ -140,14 +140,10 @@ fn check_starts_nothing_and_needs_no_variable_or_program() {
 }
 
 #[test]
-fn keys_that_nothing_acts_on_are_validated_and_warned_of() {
+fn the_sections_beside_the_tools_are_validated() {
     let tools = "workspace: { sandbox: of }\nmcp_servers:\n  fs: { command: [serve, .] }\nmodel: { provider: anthropic, api_key: '${KEY' }\n";
     let sandbox = Sandbox::configured(tools, "toolsets:\n  files: { includes: [fs], tools: [fs__read] }\n");
-    let expected = [
-        "error invalid-value tools.yaml:1:23",
-        "warning no-effect tools.yaml:4:1",
-        "error invalid-template tools.yaml:4:40",
-    ];
+    let expected = ["error invalid-value tools.yaml:1:23", "error invalid-template tools.yaml:4:40"];
     assert_eq!(found(&sandbox), expected);
 }
 

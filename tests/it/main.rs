@@ -2,6 +2,8 @@
 
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking, in its helpers too")]
 
+#[cfg(feature = "agent-cli")]
+mod agent;
 mod approval;
 #[cfg(feature = "browser")]
 mod browser;

@@ -1,0 +1,158 @@
+//! Reads a reply's body, which is server-sent events or else plain JSON, from pieces of any size.
+
+/// The most that one event, or a body of plain JSON, may hold.
+pub(super) const MAX_EVENT_MIB: usize = 32;
+
+/// The most that a whole stream may hold.
+pub(super) const MAX_STREAM_MIB: usize = 256;
+
+const BOM: &[u8] = "\u{feff}".as_bytes();
+
+#[derive(Debug, PartialEq, Eq)]
+pub(super) struct TooLarge;
+
+#[derive(Default)]
+pub(super) struct Reader {
+    shape: Shape,
+    /// The line that has not ended yet, or all of a plain body.
+    held: Vec<u8>,
+    /// That of the event which has not ended yet, with a line feed after each line.
+    data: String,
+    /// Whether the last byte was a carriage return, whose line feed may follow.
+    after_return: bool,
+    total: usize,
+}
+
+/// It is told from the first byte, since servers get the content type wrong.
+#[derive(Default, Clone, Copy, PartialEq, Eq)]
+enum Shape {
+    #[default]
+    Unknown,
+    Events,
+    Plain,
+}
+
+impl Reader {
+    /// The data of the events that end in `bytes`.
+    pub(super) fn push(&mut self, mut bytes: &[u8]) -> Result<Vec<String>, TooLarge> {
+        self.total = self.total.saturating_add(bytes.len());
+        if self.shape == Shape::Unknown {
+            let start = bytes.iter().position(|byte| !byte.is_ascii_whitespace() && !BOM.contains(byte));
+            bytes = &bytes[start.unwrap_or(bytes.len())..];
+            self.shape = match bytes.first() {
+                None => Shape::Unknown,
+                Some(b'{' | b'[') => Shape::Plain,
+                Some(_) => Shape::Events,
+            };
+        }
+        let mut events = Vec::new();
+        while self.shape == Shape::Events && !bytes.is_empty() {
+            if std::mem::take(&mut self.after_return) && bytes[0] == b'\n' {
+                bytes = &bytes[1..];
+            }
+            let Some(end) = bytes.iter().position(|byte| matches!(byte, b'\n' | b'\r')) else { break };
+            self.hold(&bytes[..end])?;
+            self.after_return = bytes[end] == b'\r';
+            bytes = &bytes[end + 1..];
+            events.extend(self.end_line());
+        }
+        self.hold(bytes).map(|()| events)
+    }
+
+    /// What the body's end leaves: plain JSON, or an event that lacks its blank line.
+    pub(super) fn finish(mut self) -> Option<String> {
+        match self.shape {
+            Shape::Plain => Some(String::from_utf8_lossy(&self.held).into_owned()),
+            _ => self.end_line().or_else(|| self.end_line()),
+        }
+    }
+
+    fn hold(&mut self, bytes: &[u8]) -> Result<(), TooLarge> {
+        if self.held.len() + self.data.len() + bytes.len() > MAX_EVENT_MIB << 20
+            || self.total > MAX_STREAM_MIB << 20
+        {
+            return Err(TooLarge);
+        }
+        self.held.extend_from_slice(bytes);
+        Ok(())
+    }
+
+    /// The event's name is of no use: each provider repeats it in the data.
+    fn end_line(&mut self) -> Option<String> {
+        if self.held.is_empty() {
+            self.data.pop();
+            return Some(std::mem::take(&mut self.data)).filter(|data| !data.trim().is_empty());
+        }
+        let line = String::from_utf8_lossy(&self.held);
+        match line.split_once(':') {
+            Some(("data", data)) => self.data.extend([data.strip_prefix(' ').unwrap_or(data), "\n"]),
+            // Older versions of llama.cpp report a failure so.
+            Some(("error", error)) => self.data.extend(["{\"error\":", error, "}\n"]),
+            _ => {}
+        }
+        self.held.clear();
+        None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    /// Reads `body` in pieces of these `sizes`, over and over.
+    fn read(mut body: &[u8], sizes: &[usize]) -> Vec<String> {
+        let (mut reader, mut events, mut sizes) = (Reader::default(), Vec::new(), sizes.iter().cycle());
+        while !body.is_empty() {
+            let piece = body.split_off(..body.len().min(*sizes.next().unwrap())).unwrap();
+            events.extend(reader.push(piece).unwrap());
+        }
+        events.into_iter().chain(reader.finish()).collect()
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn events_come_out_as_they_went_in_however_they_are_written_and_split(
+            events in prop::collection::vec(prop::collection::vec("[a-z{é語😀][ a-z:{}é語😀]{0,12}", 1..4), 0..6),
+            ending in prop::sample::select(&["\n", "\r\n", "\r"][..]),
+            noise in prop::sample::select(&[": ping", "event: delta", "id: 7", "retry: 10", ":"][..]),
+            (start, space) in (prop::sample::select(&["", "\u{feff}", "\n\n"][..]), " ?"),
+            sizes in prop::collection::vec(1_usize..9, 1..8),
+        ) {
+            let mut body = start.to_owned();
+            for lines in &events {
+                body += &format!("{noise}{ending}{ending}");
+                body.extend(lines.iter().map(|line| format!("data:{space}{line}{ending}{noise}{ending}")));
+                body += ending;
+            }
+            let expected: Vec<_> = events.iter().map(|lines| lines.join("\n")).collect();
+            prop_assert_eq!(read(body.as_bytes(), &sizes), expected);
+        }
+
+        #[test]
+        fn any_bytes_read_the_same_in_pieces_as_at_once(
+            words in prop::collection::vec(
+                prop::sample::select(&[&b"data:"[..], b"error:", b"\n", b"\r", b" ", b"{", b"x", b"\xe8", b"\xef"][..]),
+                0..40,
+            ),
+            sizes in prop::collection::vec(1_usize..5, 1..8),
+        ) {
+            prop_assert_eq!(read(&words.concat(), &sizes), read(&words.concat(), &[usize::MAX]));
+        }
+    }
+
+    #[test]
+    fn plain_json_and_a_last_event_with_no_blank_line_are_read() {
+        assert_eq!(read(b"\n{\n\n\"data\": 1}", &[3]), ["{\n\n\"data\": 1}"]);
+        assert_eq!(read(b"data: 1\n\ndata: 2", &[3]), ["1", "2"]);
+    }
+
+    #[test]
+    fn an_endless_line_is_refused_at_the_limit() {
+        let (mut reader, piece) = (Reader::default(), vec![b'x'; 1 << 20]);
+        assert_eq!((1..100).find(|_| reader.push(&piece).is_err()), Some(MAX_EVENT_MIB + 1));
+    }
+}
