@@ -73,7 +73,7 @@ pub use executor::{
 };
 pub use rack::{Rack, RackBuilder, Watcher};
 pub use schema::{Dialect, ParseDialectError};
-pub use session::{Session, SessionBuilder};
+pub use session::{KeptState, Session, SessionBuilder};
 pub use store::StoreError;
 pub use store::grants::Grant;
 pub use tool::{

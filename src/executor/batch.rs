@@ -12,7 +12,7 @@ use super::approver::{Answer, ApprovalRequest};
 use super::pending::{Item, PendingBatch, ResumeError, State};
 use super::scheduler::Ticket;
 use super::{Executor, Policy, Request, not_started, output};
-use crate::tool::{Call, Context, Error, ErrorKind, MAX_CALLS, Outcome, Sink, Status};
+use crate::tool::{Call, Context, Error, ErrorKind, MAX_CALLS, Outcome, Ran, Sink, Status};
 use crate::wire::{self, Format};
 
 const DEFAULT_MAX_BATCH_OUTPUT: usize = 200_000;
@@ -30,6 +30,24 @@ pub struct Batch {
 }
 
 impl Batch {
+    /// The batch of `calls` that a crash cut short. It runs nothing.
+    ///
+    /// `finished` holds what [`Session::run_reporting`](crate::Session::run_reporting) had reported.
+    /// Every other call is answered as interrupted.
+    pub fn interrupted(
+        calls: impl IntoIterator<Item = Call>,
+        finished: impl IntoIterator<Item = (usize, Outcome)>,
+    ) -> Self {
+        const WHY: &str = "the call was interrupted, and has not been run again. It may have done all, \
+                           some or none of its work: find out before you repeat it";
+        let mut finished: std::collections::HashMap<_, _> = finished.into_iter().collect();
+        let answer = |(position, Call { id, name, .. })| {
+            let lost = || Outcome::failed(name.into(), Ran::Unknown, Error::of(ErrorKind::Interrupted, WHY));
+            Outcome { id, ..finished.remove(&position).unwrap_or_else(lost) }
+        };
+        Self { outcomes: calls.into_iter().enumerate().map(answer).collect(), pending: None }
+    }
+
     /// The outcomes, in the order of the calls.
     pub fn outcomes(&self) -> &[Outcome] {
         &self.outcomes
@@ -77,7 +95,11 @@ pub(crate) struct Setting<'a> {
     pub(crate) parent: Option<&'a Context>,
     /// Whether the caller can hand back a pending batch.
     pub(crate) can_wait: bool,
+    pub(crate) report: Option<Report<'a>>,
 }
+
+/// Hears of each outcome as it comes, with the position of its call.
+pub(crate) type Report<'a> = &'a (dyn Fn(usize, &Outcome) + Sync);
 
 impl Executor {
     pub(crate) async fn run(self: &Arc<Self>, calls: Vec<Call>, setting: Setting<'_>) -> Batch {
@@ -103,7 +125,7 @@ impl Executor {
         let is_same_root = pending.root == self.environment.root.to_string_lossy();
         let stands = |answer: &Answer| is_same_root || matches!(answer, Answer::No(_));
         let job = |Item { id, name, state }| match state {
-            State::Finished(finished) => Err(Box::new(finished.into_outcome(id, &name))),
+            State::Finished(finished) => Err(Box::new(Outcome { id, ..*finished })),
             State::Waiting { arguments, request, answer } => Ok(Job {
                 call: Call { id, name, arguments, cut_off: false },
                 request,
@@ -150,7 +172,13 @@ impl Executor {
                 refusal,
                 is_alone: false,
             };
-            (position, Outcome { id: id.clone(), ..self.attempt(&(setting.policy)(), request).await })
+            let outcome = Outcome { id: id.clone(), ..self.attempt(&(setting.policy)(), request).await };
+            if let Some(report) = setting.report {
+                let mut early = outcome.clone();
+                output::seal(&mut early);
+                report(position, &early);
+            }
+            (position, outcome)
         };
 
         let mut outcomes: Vec<Option<Outcome>> = vec![None; jobs.len()];
@@ -197,9 +225,7 @@ impl Executor {
                 }
                 (Err(outcome), _) => (*outcome, None),
                 (Ok(job), outcome) => (
-                    outcome.unwrap_or_else(|| {
-                        Outcome::failed(job.call.name.into(), crate::tool::Ran::No, not_started())
-                    }),
+                    outcome.unwrap_or_else(|| Outcome::failed(job.call.name.into(), Ran::No, not_started())),
                     None,
                 ),
             };

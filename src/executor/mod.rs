@@ -32,7 +32,7 @@ pub(crate) use self::approver::AnyApprover;
 pub use self::approver::{Answer, ApprovalRequest, Approver};
 pub use self::batch::Batch;
 use self::batch::Deferral;
-pub(crate) use self::batch::Setting;
+pub(crate) use self::batch::{Report, Setting};
 #[cfg(feature = "serve")]
 pub(crate) use self::errand::{Errand, Landing};
 pub use self::hooks::{Hook, Intercept};
@@ -330,6 +330,23 @@ impl Executor {
             None if self.environment.is_cancelled() => Err(not_started()),
             _ => entry.ok_or_else(|| offer.refusal(name)),
         }
+    }
+
+    /// Does `work` for a session that the running call `parent` has opened. That session orders its
+    /// calls apart from its siblings', and can cancel them as `parent` can.
+    pub(crate) async fn branched<F: Future>(
+        &self,
+        parent: &Context,
+        work: impl FnOnce(Context) -> F,
+    ) -> F::Output {
+        let (branch, stop) = (parent.branch(self.scheduler.clone()), self.environment.cancellation());
+        let mut working = std::pin::pin!(work(branch.clone()));
+        tokio::select! {
+            biased;
+            () = stop.cancelled() => branch.cancel(),
+            done = &mut working => return done,
+        }
+        working.await
     }
 
     /// What orders the inner calls of `parent`, apart from all others.

@@ -1,17 +1,11 @@
 //! A batch that waits for approvals, as a value that a host can store.
 
-use std::time::Duration;
-
-use base64::Engine as _;
-use base64::engine::general_purpose::STANDARD;
 use serde::{Deserialize, Serialize};
 
 use super::approver::{Answer, ApprovalRequest};
-use crate::store::StoreError;
+use crate::store::{StoreError, Version};
 use crate::tool::name::unguessable;
-use crate::tool::{Call, CallId, Error, ErrorKind, MediaKind, Outcome, Output, Ran, Repair, Status};
-
-const VERSION: u32 = 1;
+use crate::tool::{Call, CallId, Outcome};
 
 /// A batch in which an approver put off its answer. Store it with serde, [`answer`](Self::answer)
 /// its requests, and [`resume`](crate::Session::resume) it, in any process and at any time.
@@ -20,8 +14,7 @@ const VERSION: u32 = 1;
 /// conversation, and where only you can change it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct PendingBatch {
-    #[serde(deserialize_with = "known_version")]
-    version: u32,
+    version: Version<1>,
     pub(super) id: String,
     pub(super) scope: Option<String>,
     /// That of the session in which its requests were made.
@@ -48,12 +41,11 @@ pub enum ResumeError {
 pub(crate) struct Item {
     pub(super) id: CallId,
     pub(super) name: String,
-    #[serde(flatten)]
     pub(super) state: State,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(tag = "state", rename_all = "snake_case")]
+#[serde(rename_all = "snake_case")]
 pub(super) enum State {
     /// It has not run. With no request, it only waits for an earlier call.
     Waiting {
@@ -61,36 +53,28 @@ pub(super) enum State {
         request: Option<Box<ApprovalRequest>>,
         answer: Option<Answer>,
     },
-    Finished(Box<Finished>),
+    Finished(#[serde(with = "as_json_text")] Box<Outcome>),
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(super) struct Finished {
-    status: Status,
-    ran: Ran,
-    content: String,
-    structured: Option<String>,
-    /// The kind of each, its type, and its bytes in Base64.
-    media: Vec<(MediaKind, String, String)>,
-    /// Its kind and message, and whether it is retryable and fatal.
-    error: Option<(ErrorKind, String, bool, bool)>,
-    repairs: Vec<Repair>,
-    duration: Duration,
-}
+/// An outcome holds raw JSON, which only a text carries exactly through any format that a host stores in.
+mod as_json_text {
+    use serde::{Deserialize, Deserializer, Serializer, de, ser};
 
-fn known_version<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
-    match u32::deserialize(deserializer)? {
-        VERSION => Ok(VERSION),
-        other => Err(serde::de::Error::custom(format!(
-            "the batch is in format {other}, from a newer toolrack: upgrade"
-        ))),
+    use crate::tool::Outcome;
+
+    pub(super) fn serialize<S: Serializer>(outcome: &Outcome, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&serde_json::to_string(outcome).map_err(ser::Error::custom)?)
+    }
+
+    pub(super) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Box<Outcome>, D::Error> {
+        serde_json::from_str(&String::deserialize(deserializer)?).map_err(de::Error::custom)
     }
 }
 
 impl PendingBatch {
     pub(super) fn new(environment: &crate::tool::Environment, calls: Vec<Item>) -> Self {
         let (scope, root) = (environment.scope.clone(), environment.root.to_string_lossy().into_owned());
-        Self { version: VERSION, id: unguessable(), scope, root, calls }
+        Self { version: Version, id: unguessable(), scope, root, calls }
     }
 
     /// The requests that were put off, each with the position of its call in the batch.
@@ -128,42 +112,7 @@ impl Item {
     }
 
     pub(super) fn finished(outcome: &Outcome) -> Self {
-        let media =
-            outcome.media().iter().map(|it| (it.kind(), it.mime_type().into(), STANDARD.encode(it.data())));
-        let finished = Finished {
-            status: outcome.status,
-            ran: outcome.ran,
-            content: outcome.content().into(),
-            structured: outcome.output.json_text().map(str::to_owned),
-            media: media.collect(),
-            error: outcome
-                .error()
-                .map(|error| (error.kind(), error.message().into(), error.is_retryable(), error.is_fatal())),
-            repairs: outcome.repairs.clone(),
-            duration: outcome.duration,
-        };
-        Self {
-            id: outcome.id.clone(),
-            name: outcome.tool().into(),
-            state: State::Finished(Box::new(finished)),
-        }
-    }
-}
-
-impl Finished {
-    pub(super) fn into_outcome(self, id: CallId, tool: &str) -> Outcome {
-        let mut output = Output::text(self.structured.clone().unwrap_or_default());
-        output.is_json = self.structured.is_some();
-        output.replace_text(self.content);
-        for (kind, mime_type, data) in self.media {
-            output = output.with_media(kind, mime_type, STANDARD.decode(data).unwrap_or_default());
-        }
-        let error = self.error.map(|(kind, message, retryable, fatal)| {
-            let error =
-                if retryable { Error::of(kind, message).retryable() } else { Error::of(kind, message) };
-            if fatal { error.fatal() } else { error }
-        });
-        let Self { status, ran, repairs, duration, .. } = self;
-        Outcome { id, status, ran, error, repairs, duration, ..Outcome::ok(tool.into(), output) }
+        let state = State::Finished(Box::new(outcome.clone()));
+        Self { id: outcome.id.clone(), name: outcome.tool().into(), state }
     }
 }

@@ -9,7 +9,7 @@ use super::{Inner, Session};
 use crate::catalog::{Selection, SessionError};
 use crate::executor::{AnyApprover, Approvals, Approver, Audit, Executor};
 use crate::rack::Rack;
-use crate::tool::{Asker, Environment, Event, Host, Listener, Question, Result, States, Vars};
+use crate::tool::{Asker, Environment, Event, Host, Listener, Question, Result, States, Vars, lock};
 
 /// Chooses the tools, the state and the variables of a [`Session`].
 #[must_use = "a builder does nothing until it is opened"]
@@ -192,6 +192,10 @@ impl SessionBuilder {
             states: self.states.over(above.map_or(&rack.states, |above| &above.states)),
             archive: Some(rack.outputs.of_scope(scope.as_deref())),
             scope,
+            moved_to: above
+                .filter(|above| above.root == root)
+                .and_then(|above| lock(&above.moved_to).clone())
+                .into(),
             root,
             data_dir: rack.data_dir.clone(),
             asker: self.asker.or_else(|| above?.asker().cloned()),

@@ -1,21 +1,24 @@
 //! A session: the tools of one conversation.
 
 mod builder;
+mod kept;
 mod servers;
 #[cfg(feature = "serve")]
 mod serving;
 mod views;
 
 use std::any::Any;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::Serialize;
 use serde_json::Value;
 
 pub use self::builder::SessionBuilder;
+pub use self::kept::KeptState;
 use self::views::Views;
 use crate::catalog::{Availability, Explanation, SessionError};
-use crate::executor::{self, Batch, Executor, PendingBatch, Preview, ResumeError, Setting};
+use crate::executor::{self, Batch, Executor, PendingBatch, Preview, Report, ResumeError, Setting};
 use crate::schema::Dialect;
 use crate::tool::{BoxFuture, Call, Context, Definition, Environment, Host, Outcome, Ran, Sink};
 use crate::wire::{self, Format, Notice, ReplyError};
@@ -45,9 +48,39 @@ impl Session {
         Some(Self { inner, under: Some(Arc::new(ctx.clone())) })
     }
 
-    /// Starts a session that has this one's variables and state, and at most its tools.
+    /// Starts a session that has this one's variables, state and current folder, and at most its tools.
     pub fn child(&self) -> SessionBuilder {
         SessionBuilder::new(self.inner.views.terms.rack.clone(), Some(self.clone()))
+    }
+
+    /// The session that this one is a [`child`](Self::child) of.
+    pub fn parent(&self) -> Option<&Self> {
+        self.inner.views.terms.parent.as_ref()
+    }
+
+    /// Whose session this is, if the host said.
+    pub fn scope(&self) -> Option<&str> {
+        self.inner.environment.scope.as_deref()
+    }
+
+    /// Its fixed root folder.
+    pub fn root(&self) -> &Path {
+        &self.inner.environment.root
+    }
+
+    /// The folder that relative paths start from. It is the root until a tool moves it.
+    pub fn current_dir(&self) -> PathBuf {
+        self.inner.environment.current_dir()
+    }
+
+    /// The rack's data folder, if it was given one.
+    pub fn data_dir(&self) -> Option<&Path> {
+        self.inner.environment.data_dir.as_deref()
+    }
+
+    /// This session's `T`, made on first use: a place for what a host and its tools share.
+    pub fn local<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
+        self.inner.environment.local("".into())
     }
 
     /// The offered tools, sorted by name, in no provider's format.
@@ -110,16 +143,35 @@ impl Session {
         reply: &R,
     ) -> impl Future<Output = Result<Vec<Value>, ReplyError>> + Send + use<'a, R> {
         let calls = format.calls(reply);
-        async move { Ok(self.batch(calls?, false).await.messages(format)) }
+        async move { Ok(self.batch(calls?, false, None).await.messages(format)) }
     }
 
     /// Runs one call, from its arguments as JSON text. Concurrent calls are ordered as a batch's are.
     #[inline]
     pub async fn call(&self, name: &str, arguments: &str) -> Outcome {
         let Inner { views, executor, .. } = &*self.inner;
-        executor
-            .call(views.later().as_ref().unwrap_or(&views.first), name, arguments, self.under.as_deref())
-            .await
+        if self.under.is_some() {
+            return self.inner_call(name, arguments).await;
+        }
+        executor.call(views.later().as_ref().unwrap_or(&views.first), name, arguments, None).await
+    }
+
+    #[cold]
+    fn inner_call<'a>(&'a self, name: &'a str, arguments: &'a str) -> BoxFuture<'a, Outcome> {
+        let Inner { views, executor, .. } = &*self.inner;
+        Box::pin(self.beneath(move |parent| async move {
+            executor.call(&views.current(), name, arguments, parent.as_ref()).await
+        }))
+    }
+
+    /// Does `work`, given the call that its calls are inner calls of.
+    async fn beneath<F: Future>(&self, work: impl FnOnce(Option<Context>) -> F) -> F::Output {
+        match self.under.as_deref() {
+            Some(parent) if !std::ptr::eq(parent.environment(), &*self.inner.environment) => {
+                Box::pin(self.inner.executor.branched(parent, |branch| work(Some(branch)))).await
+            }
+            parent => work(parent.cloned()).await,
+        }
     }
 
     /// Runs calls, at most 1,000, together where their effects allow. Each gets exactly one outcome,
@@ -128,13 +180,28 @@ impl Session {
         &self,
         calls: C,
     ) -> impl Future<Output = Batch> + Send + use<'_, C> {
-        self.batch(calls.into_iter().collect(), self.under.is_none())
+        self.batch(calls.into_iter().collect(), self.under.is_none(), None)
     }
 
-    async fn batch(&self, calls: Vec<Call>, can_wait: bool) -> Batch {
-        let setting =
-            Setting { policy: &|| self.inner.views.current(), parent: self.under.as_deref(), can_wait };
-        self.inner.executor.run(calls, setting).await
+    /// Like [`run`](Self::run), and hands each outcome to `report` as soon as it is there, with the
+    /// position of its call. A host that stores those can rebuild a [`Batch::interrupted`].
+    ///
+    /// An approval cannot be put off here, and the batch may yet shorten a reported result.
+    pub async fn run_reporting(&self, calls: Vec<Call>, report: impl Fn(usize, &Outcome) + Sync) -> Batch {
+        self.batch(calls, false, Some(&report)).await
+    }
+
+    async fn batch(&self, calls: Vec<Call>, can_wait: bool, report: Option<Report<'_>>) -> Batch {
+        let Inner { views, executor, .. } = &*self.inner;
+        let running = self.beneath(|parent| async move {
+            executor
+                .run(
+                    calls,
+                    Setting { policy: &|| views.current(), parent: parent.as_ref(), can_wait, report },
+                )
+                .await
+        });
+        running.await
     }
 
     /// Goes on with a batch whose approvals were put off, and gives the outcomes of all its calls.
@@ -146,9 +213,17 @@ impl Session {
     /// If the batch is from another scope, or has been resumed before: by this rack, or by any that
     /// shares its data folder.
     pub async fn resume(&self, pending: PendingBatch) -> Result<Batch, ResumeError> {
-        let setting =
-            Setting { policy: &|| self.inner.views.current(), parent: self.under.as_deref(), can_wait: true };
-        self.inner.executor.resume(pending, setting).await
+        let Inner { views, executor, .. } = &*self.inner;
+        let resuming = self.beneath(|parent| async move {
+            let setting = Setting {
+                policy: &|| views.current(),
+                parent: parent.as_ref(),
+                can_wait: true,
+                report: None,
+            };
+            executor.resume(pending, setting).await
+        });
+        resuming.await
     }
 
     /// Checks a call's arguments and finds its verdict, and runs nothing: no hook either.
@@ -164,6 +239,15 @@ impl Session {
     /// cancelled too, until [`clear_cancel`](Self::clear_cancel).
     pub fn cancel(&self) {
         self.inner.environment.cancel(false);
+    }
+
+    /// Waits until the session is cancelled or closed, or the call that it was got from is.
+    pub async fn cancelled(&self) {
+        let own = self.inner.environment.cancellation();
+        match &self.under {
+            Some(call) => _ = own.run_until_cancelled(call.cancelled()).await,
+            None => own.cancelled().await,
+        }
     }
 
     /// Lets calls run again after a [`cancel`](Self::cancel), as for a conversation's next turn.

@@ -9,6 +9,8 @@ pub(crate) mod resumed;
 mod sqlite;
 #[cfg(feature = "cli")]
 pub(crate) mod trust;
+mod version;
 mod versioned;
 
+pub(crate) use self::version::Version;
 pub use self::versioned::StoreError;

@@ -1,10 +1,11 @@
 //! What a running tool knows of its call and its session.
 
-use std::any::TypeId;
+use std::any::Any;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
@@ -89,6 +90,14 @@ impl Context {
         let cancel = parent.live().cancel.child_token();
         let live = Live::new(&self, cancel, Some(Arc::clone(parent.live())));
         Self { live: OnceLock::from(live), ..self }
+    }
+
+    /// The same call, as the parent of calls that `order` schedules, and that can be cancelled apart
+    /// from its others.
+    pub(crate) fn branch(&self, order: Arc<dyn Any + Send + Sync>) -> Self {
+        let branch = self.clone().under(self);
+        branch.live().inner.get_or_init(|| order);
+        branch
     }
 
     /// Lets `cancel`, a child of the session's token, be this call's own.
@@ -181,20 +190,33 @@ impl Context {
 
     /// The tool's own `T` for this session, made on first use. No other tool or session sees it.
     pub fn local<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
-        self.kept_under(Arc::clone(&self.binding.tool))
+        self.environment().local(Arc::clone(&self.binding.tool))
     }
 
     /// The session's `T`, made on first use, which the tools of one toolset share.
     #[cfg(any(feature = "browser", feature = "files", feature = "terminal", feature = "web"))]
     pub(crate) fn shared<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
-        self.kept_under("".into())
+        self.environment().local("".into())
     }
 
-    fn kept_under<T: Default + Send + Sync + 'static>(&self, owner: Arc<str>) -> Arc<T> {
-        let mut locals = lock(&self.environment().locals);
-        let value = locals.entry((owner, TypeId::of::<T>())).or_insert_with(|| Arc::new(T::default()));
-        // The key holds the type, so the fallback is never taken.
-        Arc::clone(value).downcast().unwrap_or_default()
+    /// Declares `state` worth keeping, in place of what the tool kept before. It is then part of
+    /// [`Session::export_state`](crate::Session::export_state), and so outlives a resumed conversation.
+    ///
+    /// # Errors
+    /// If it cannot be written as JSON.
+    pub fn keep<T: Serialize + ?Sized>(&self, state: &T) -> Result<()> {
+        let state = serde_json::to_value(state).map_err(Error::internal)?;
+        lock(&self.environment().kept).insert(self.tool_name().to_owned(), state);
+        Ok(())
+    }
+
+    /// What the tool last gave to [`keep`](Self::keep), here or in a session whose state was restored.
+    ///
+    /// # Errors
+    /// If that does not fit `T`, as when an earlier version of the tool kept it.
+    pub fn kept<T: DeserializeOwned>(&self) -> Result<Option<T>> {
+        let read = lock(&self.environment().kept).get(self.tool_name()).map(T::deserialize).transpose();
+        read.map_err(|cause| Error::new(format!("the state that this tool kept cannot be read: {cause}")))
     }
 
     /// Closes the gap between a tool's `assess` and its work. The handler judges once more what it
@@ -218,7 +240,7 @@ impl Context {
 
     /// The folder that relative paths start from. It is the root until a tool moves it.
     pub fn current_dir(&self) -> PathBuf {
-        lock(&self.environment().moved_to).clone().unwrap_or_else(|| self.root().to_owned())
+        self.environment().current_dir()
     }
 
     /// Moves the session's current folder. The process's own stays where it is.

@@ -1,11 +1,12 @@
 //! What all the calls of one session share.
 
 use std::any::{Any, TypeId};
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 
+use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use super::state::Shared;
@@ -49,10 +50,6 @@ pub(crate) struct Environment {
     pub(crate) scope: Option<String>,
     pub(crate) root: PathBuf,
     /// The rack's, if it has one.
-    #[cfg_attr(
-        not(any(feature = "files", feature = "terminal")),
-        expect(dead_code, reason = "only the built-in tools read it")
-    )]
     pub(crate) data_dir: Option<PathBuf>,
     /// Where relative paths start, once a tool has moved it from the root.
     pub(crate) moved_to: Mutex<Option<PathBuf>>,
@@ -71,6 +68,8 @@ pub(crate) struct Environment {
     pub(crate) host: OnceLock<Weak<dyn Host>>,
     /// Each tool's own state, by the tool's name and the value's type.
     pub(crate) locals: Mutex<HashMap<(Arc<str>, TypeId), Shared>>,
+    /// What tools have declared worth keeping, by the tool's name.
+    pub(crate) kept: Mutex<BTreeMap<String, Value>>,
     /// What to end on closing. Weak, so that what has ended by itself drops out.
     pub(crate) owned: Mutex<Vec<Weak<dyn Owned>>>,
     pub(crate) has_ended: AtomicBool,
@@ -84,7 +83,22 @@ impl Environment {
     /// Whether no call has left anything here that a later one could notice.
     #[cfg(feature = "serve")]
     pub(crate) fn is_untouched(&self) -> bool {
-        lock(&self.locals).is_empty() && lock(&self.moved_to).is_none() && self.possessions().is_empty()
+        lock(&self.locals).is_empty()
+            && lock(&self.kept).is_empty()
+            && lock(&self.moved_to).is_none()
+            && self.possessions().is_empty()
+    }
+
+    /// The `T` of `owner`, made on first use.
+    pub(crate) fn local<T: Default + Send + Sync + 'static>(&self, owner: Arc<str>) -> Arc<T> {
+        let mut locals = lock(&self.locals);
+        let value = locals.entry((owner, TypeId::of::<T>())).or_insert_with(|| Arc::new(T::default()));
+        // The key holds the type, so the fallback is never taken.
+        Arc::clone(value).downcast().unwrap_or_default()
+    }
+
+    pub(crate) fn current_dir(&self) -> PathBuf {
+        lock(&self.moved_to).clone().unwrap_or_else(|| self.root.clone())
     }
 
     pub(crate) fn cancellation(&self) -> CancellationToken {

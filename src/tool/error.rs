@@ -63,6 +63,8 @@ pub enum ErrorKind {
     Overloaded,
     /// The call was cancelled.
     Cancelled,
+    /// The program stopped before the call had a result.
+    Interrupted,
     /// The tool ran past its timeout.
     Timeout,
     /// The tool panicked.

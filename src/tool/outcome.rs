@@ -4,16 +4,17 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde::ser::SerializeMap;
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::{CallId, Ends, Error, ErrorKind, Media, Output};
+use super::{CallId, Ends, Error, ErrorKind, Media, MediaKind, Output};
 
 /// How a call ended, and what the model is to be told.
 ///
-/// It serializes to the JSON of `toolrack call --json`.
+/// It serializes to the JSON of `toolrack call --json`, and is read back from that, less its id.
 #[derive(Debug, Clone)]
 #[must_use = "a failed call is reported in its outcome"]
 pub struct Outcome {
@@ -135,7 +136,7 @@ impl Outcome {
             // A tool that ran and passed on an inner call's error has itself simply failed.
             _ if ran == Ran::Yes => Status::Error,
             ErrorKind::Denied => Status::Denied,
-            ErrorKind::Cancelled => Status::Cancelled,
+            ErrorKind::Cancelled | ErrorKind::Interrupted => Status::Cancelled,
             ErrorKind::Timeout => Status::Timeout,
             _ => Status::Error,
         };
@@ -211,8 +212,6 @@ impl Outcome {
 
 impl Serialize for Outcome {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        use base64::Engine as _;
-
         let mut map = serializer.serialize_map(None)?;
         map.serialize_entry("tool", self.tool())?;
         map.serialize_entry("status", &self.status)?;
@@ -226,7 +225,7 @@ impl Serialize for Outcome {
         }
         if !self.media().is_empty() {
             let encode = |media: &Media| {
-                let data = base64::engine::general_purpose::STANDARD.encode(media.data());
+                let data = BASE64_STANDARD.encode(media.data());
                 json!({ "mime_type": media.mime_type(), "data": data })
             };
             map.serialize_entry("media", &self.media().iter().map(encode).collect::<Vec<_>>())?;
@@ -239,5 +238,57 @@ impl Serialize for Outcome {
         map.serialize_entry("repairs", &self.repairs)?;
         map.serialize_entry("duration_ms", &u64::try_from(self.duration.as_millis()).unwrap_or(u64::MAX))?;
         map.end()
+    }
+}
+
+impl<'de> Deserialize<'de> for Outcome {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        struct Written {
+            tool: String,
+            status: Status,
+            ran: Ran,
+            content: String,
+            structured: Option<Box<RawValue>>,
+            #[serde(default)]
+            media: Vec<WrittenMedia>,
+            error: Option<WrittenError>,
+            repairs: Vec<Repair>,
+            duration_ms: u64,
+        }
+        #[derive(Deserialize)]
+        struct WrittenMedia {
+            mime_type: String,
+            data: String,
+        }
+        #[derive(Deserialize)]
+        struct WrittenError {
+            kind: ErrorKind,
+            message: String,
+            retryable: bool,
+            fatal: bool,
+        }
+
+        let Written { tool, status, ran, content, structured, media, error, repairs, duration_ms } =
+            Written::deserialize(deserializer)?;
+        let mut output = Output::text(structured.as_deref().map_or("", RawValue::get));
+        output.is_json = structured.is_some();
+        output.replace_text(content);
+        for WrittenMedia { mime_type, data } in media {
+            let kind = match mime_type.split('/').next() {
+                Some("image") => MediaKind::Image,
+                Some("audio") => MediaKind::Audio,
+                _ => MediaKind::File,
+            };
+            let data = BASE64_STANDARD.decode(data).map_err(serde::de::Error::custom)?;
+            output = output.with_media(kind, mime_type, data);
+        }
+        let error = error.map(|WrittenError { kind, message, retryable, fatal }| {
+            let error = Error::of(kind, message);
+            let error = if retryable { error.retryable() } else { error };
+            if fatal { error.fatal() } else { error }
+        });
+        let duration = Duration::from_millis(duration_ms);
+        Ok(Self { status, ran, error, repairs, duration, ..Self::ok(tool.into(), output) })
     }
 }

@@ -133,12 +133,7 @@ pub(super) fn health(rack: &Rack, is_draining: bool) -> String {
     }
     // Of the texts and not their paths, so that replicas agree. That of a `.env` is not among them.
     let texts = loaded.catalog.config.texts.values().flatten();
-    let hash = fnv1a(texts.flat_map(|text| text.bytes().chain([0])));
+    let hash = crate::tool::name::stable_hash(texts.flat_map(|text| text.bytes().chain([0])));
     let status = if is_draining { "draining" } else { "ok" };
     format!("{}\n", json!({ "status": status, "config_hash": format!("{hash:016x}"), "reload_error": error }))
-}
-
-/// Unlike the standard library's hashers, it is the same in every build.
-fn fnv1a(bytes: impl Iterator<Item = u8>) -> u64 {
-    bytes.fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
 }
