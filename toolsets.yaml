@@ -31,13 +31,19 @@ toolsets:
   tts:
     description: Turn text into speech.
 
+  delegation:
+    description: Hand work to child agents.
+
+  clarify:
+    description: Ask the user.
+
   core:
     description: The general-purpose built-in tools.
-    includes: [file, terminal, code_execution, web, browser, vision, image_gen, tts]
+    includes: [file, terminal, code_execution, web, browser, vision, image_gen, tts, delegation, clarify]
 
   coding:
     description: What it takes to work on a code base.
-    includes: [file, terminal, code_execution, web, browser, vision]
+    includes: [file, terminal, code_execution, web, browser, vision, delegation, clarify]
 
   readonly:
     description: Built-in tools that change nothing.

@@ -11,13 +11,14 @@ use crate::tool::name::visible;
 use crate::{BuildError, Diagnostic};
 
 /// Why a command ends with something other than its work done.
+#[derive(Clone)]
 pub(super) enum Stop {
     /// The work was done and has failed, as the output already says.
     Failed,
     /// The usage, the configuration or the input cannot be worked with.
     Unusable(String),
-    /// A signal came, which calls for this exit code.
-    Signalled(u8),
+    /// A signal came or a limit was reached, which calls for this exit code.
+    Exit(u8),
     /// Whoever reads stdout has stopped.
     PipeClosed,
 }
@@ -32,7 +33,7 @@ impl Stop {
     pub(super) fn report(self) -> ExitCode {
         match self {
             Self::PipeClosed => ExitCode::SUCCESS,
-            Self::Signalled(code) => ExitCode::from(code),
+            Self::Exit(code) => ExitCode::from(code),
             Self::Failed => ExitCode::from(1),
             Self::Unusable(message) => {
                 tell("error", message);
@@ -51,10 +52,14 @@ pub(super) fn print(text: &str) -> Result<(), Stop> {
 pub(super) fn print_as_is(text: &str) -> Result<(), Stop> {
     let mut stdout = io::stdout().lock();
     let end = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
-    write!(stdout, "{text}{end}").and_then(|()| stdout.flush()).map_err(|error| match error.kind() {
+    write!(stdout, "{text}{end}").and_then(|()| stdout.flush()).map_err(unwritable)
+}
+
+pub(super) fn unwritable(error: io::Error) -> Stop {
+    match error.kind() {
         io::ErrorKind::BrokenPipe => Stop::PipeClosed,
         _ => Stop::Unusable(format!("cannot write to stdout: {error}")),
-    })
+    }
 }
 
 /// Writes `value` on one line.

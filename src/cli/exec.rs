@@ -24,7 +24,7 @@ pub(super) async fn run(flags: &Flags, rack: &Rack, session: &Session) -> Result
         console::tell("note", "reading model replies as JSON from the terminal; Ctrl-D ends");
     }
     let _watcher = flags.watch.then(|| watch(rack, session));
-    let mut signals = Signals::cancelling(session)?;
+    let signals = Signals::cancelling(session)?;
     let mut replies = read_replies();
     for number in 1_u64.. {
         let unusable = |cause: String| Stop::Unusable(format!("cannot use reply {number} on stdin: {cause}"));

@@ -128,6 +128,9 @@ pub(super) enum Command {
     /// Serve the tools to an MCP client
     #[cfg(feature = "serve")]
     Serve(Box<super::serve::Flags>),
+    /// Have a model do a task with the tools, or chat with it
+    #[cfg(feature = "agent-cli")]
+    Agent(Box<super::agent::Flags>),
     /// Validate the tools and the configuration; starts nothing and needs no secret
     Check(check::Flags),
     /// List or revoke the rules that were allowed for good

@@ -1,5 +1,7 @@
 //! The command line, for the `toolrack` binary and for yours.
 
+#[cfg(feature = "agent-cli")]
+mod agent;
 mod call;
 mod check;
 mod completions;
@@ -64,27 +66,32 @@ pub fn run(rack: RackBuilder) -> ExitCode {
 async fn dispatch(Flags { shared, command }: Flags, rack: RackBuilder) -> Result<(), Stop> {
     match command {
         Command::List(flags) => {
-            with_session(shared, rack, Use::Inspect, async |_, session| list::run(&flags, session)).await
+            with_session(shared, rack, Use::Inspect, async |_, session, _| list::run(&flags, session)).await
         }
         Command::Explain(flags) => {
-            with_session(shared, rack, Use::Inspect, async |_, session| explain::run(&flags, session)).await
+            with_session(shared, rack, Use::Inspect, async |_, session, _| explain::run(&flags, session)).await
         }
         Command::Schema(flags) => {
-            with_session(shared, rack, Use::Run, async |_, session| schema::run(&flags, session)).await
+            with_session(shared, rack, Use::Run, async |_, session, _| schema::run(&flags, session)).await
         }
         Command::Call(flags) => {
             let shared =
                 Shared { sole_tool: flags.sole_tool().filter(|_| shared.toolset.is_none()), ..shared };
-            with_session(shared, rack, Use::Run, async |_, session| call::run(flags, session).await).await
+            with_session(shared, rack, Use::Run, async |_, session, _| call::run(flags, session).await).await
         }
         Command::Exec(flags) => {
-            with_session(shared, rack, Use::Run, async |rack, session| exec::run(&flags, rack, session).await)
+            with_session(shared, rack, Use::Run, async |rack, session, _| exec::run(&flags, rack, session).await)
                 .await
         }
         #[cfg(feature = "serve")]
         Command::Serve(flags) => {
             let rack = load(&shared, flags.conceal(rack)?, Use::Run).await?;
             serve::run(&flags, shared, rack).await
+        }
+        #[cfg(feature = "agent-cli")]
+        Command::Agent(flags) => {
+            let rack = flags.model.equip(rack)?;
+            with_session(shared, rack, Use::Run, async |rack, session, board| agent::run(&flags, rack, session, board).await).await
         }
         Command::Check(flags) => check::run(flags, shared, rack).await,
         Command::Lock(flags) => lock::run(&flags, &shared, rack).await,
@@ -111,7 +118,7 @@ async fn with_session(
     shared: Shared,
     rack: RackBuilder,
     purpose: Use,
-    work: impl AsyncFnOnce(&Rack, &Session) -> Result<(), Stop>,
+    work: impl AsyncFnOnce(&Rack, &Session, &progress::Board) -> Result<(), Stop>,
 ) -> Result<(), Stop> {
     let rack = load(&shared, rack, purpose).await?;
     let board = progress::Board::new(shared.quiet);
@@ -121,14 +128,15 @@ async fn with_session(
         session =
             session.approver(prompt.clone()).on_question(move |question| prompt.clone().question(question));
     }
-    let session = signals::open(session.on_event(move |event| board.hear(event)), &rack).await?;
+    let shown = board.clone();
+    let session = signals::open(session.on_event(move |event| shown.hear(event)), &rack).await?;
     if purpose == Use::Run {
         list::tell_withheld_servers(&session);
     }
     if !session.availability().iter().any(crate::Availability::is_offered) {
         console::tell("warning", "no tool is offered; the `list` and `explain` commands say why");
     }
-    let result = work(&rack, &session).await;
+    let result = work(&rack, &session, &board).await;
     if result.is_ok() && session.has_processes() {
         console::tell("note", "ending the processes that are still running, since the session is over");
     }

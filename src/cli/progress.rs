@@ -101,6 +101,15 @@ impl Board {
         lines.write(&line);
     }
 
+    /// Writes lines of our own among the calls', unless it is quiet.
+    #[cfg(feature = "agent-cli")]
+    pub(super) fn remark(&self, text: &str) {
+        let mut lines = lock(&self.0);
+        if !lines.is_quiet {
+            lines.write(&format!("{text}\n"));
+        }
+    }
+
     /// Leaves the terminal to a prompt until the result is dropped.
     pub(super) fn step_aside(&self) -> impl Drop + use<> {
         struct Back(Board);

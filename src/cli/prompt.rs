@@ -1,12 +1,12 @@
 //! Asks the user at the terminal: for approval, and for a tool's questions.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, IsTerminal, Write};
+use std::io::{IsTerminal, Write};
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::{Map, Value};
-use tokio::sync::{Mutex, mpsc};
+use tokio::sync::Mutex;
 
 use super::console::one_line;
 use super::progress::Board;
@@ -18,38 +18,25 @@ const PATIENCE: Duration = Duration::from_secs(300);
 #[derive(Clone)]
 pub(super) struct Prompt {
     board: Board,
-    terminal: Arc<File>,
-    /// A line that is still being read, for a question that was given up.
-    reading: Arc<Mutex<Option<mpsc::Receiver<Option<String>>>>>,
+    /// Locked by the question that is being asked.
+    terminal: Arc<Mutex<File>>,
 }
 
 impl Prompt {
     /// `None` unless someone is there to see the question.
     pub(super) fn open(board: Board) -> Option<Self> {
         let terminal = terminal::open().ok().filter(|_| std::io::stderr().is_terminal())?;
-        Some(Self { board, terminal: Arc::new(terminal), reading: Arc::default() })
+        Some(Self { board, terminal: Arc::new(terminal.into()) })
     }
 
     /// The line that the user types after `text`, or why there is none.
     async fn ask(&self, text: &str) -> Result<String, &'static str> {
-        let mut reading = self.reading.lock().await;
+        let terminal = self.terminal.lock().await;
         let _aside = self.board.step_aside();
-        terminal::discard_input(&self.terminal);
-        reading.take_if(|late| !late.is_empty());
+        terminal::discard_input(&terminal);
         let _ = write!(std::io::stderr(), "{text}");
-
-        let lines = reading.get_or_insert_with(|| {
-            let ((sender, lines), terminal) = (mpsc::channel(1), Arc::clone(&self.terminal));
-            std::thread::spawn(move || {
-                sender.blocking_send(BufReader::new(&*terminal).lines().next().and_then(Result::ok))
-            });
-            lines
-        });
-        let line = tokio::time::timeout(PATIENCE, lines.recv())
-            .await
-            .map_err(|_| "nobody answered within five minutes")?;
-        *reading = None;
-        line.flatten().ok_or("the input ended before an answer")
+        let line = tokio::time::timeout(PATIENCE, terminal::read_line(&terminal)).await;
+        line.map_err(|_| "nobody answered within five minutes")?.ok_or("the input ended before an answer")
     }
 
     pub(super) async fn question(self, question: Question) -> crate::Result<String> {

@@ -7,12 +7,13 @@ use crate::sys::terminal;
 use crate::{Rack, Session, SessionBuilder};
 
 /// The exit code that is due, once a signal has come.
-pub(super) struct Signals(watch::Receiver<Option<u8>>);
+pub(super) struct Signals(watch::Sender<Option<u8>>);
 
 impl Signals {
     /// A second signal ends the session's processes and this one at once.
     pub(super) fn cancelling(session: &Session) -> Result<Self, Stop> {
-        let ((sender, receiver), session) = (watch::channel(None), session.clone());
+        let (signals, session) = (watch::Sender::new(None), session.clone());
+        let sender = signals.clone();
         terminal::on_stop(move |code| {
             if sender.send_replace(Some(code)).is_some() {
                 session.end();
@@ -20,17 +21,23 @@ impl Signals {
             }
             session.cancel();
         })?;
-        Ok(Self(receiver))
+        Ok(Self(signals))
     }
 
     pub(super) fn check(&self) -> Result<(), Stop> {
-        self.0.borrow().map_or(Ok(()), |code| Err(Stop::Signalled(code)))
+        self.0.borrow().map_or(Ok(()), |code| Err(Stop::Exit(code)))
     }
 
-    pub(super) async fn come(&mut self) {
-        if self.0.wait_for(Option::is_some).await.is_err() {
-            std::future::pending().await
-        }
+    pub(super) async fn come(&self) {
+        // It fails only with no sender, and this is one.
+        let _ = self.0.subscribe().wait_for(Option::is_some).await;
+    }
+
+    /// Like [`check`](Self::check), but a Ctrl-C has done its work, and the next is a first one again.
+    #[cfg(feature = "agent-cli")]
+    pub(super) fn forgive_interrupt(&self) -> Result<(), Stop> {
+        self.0.send_if_modified(|code| code.take_if(|code| *code == 130).is_some());
+        self.check()
     }
 }
 
@@ -44,6 +51,6 @@ pub(super) async fn open(session: SessionBuilder, rack: &Rack) -> Result<Session
     terminal::on_stop(move |code| _ = sender.send(code))?;
     tokio::select! {
         session = session.open() => Ok(session?),
-        Some(code) = codes.recv() => Err(Stop::Signalled(code)),
+        Some(code) = codes.recv() => Err(Stop::Exit(code)),
     }
 }

@@ -75,14 +75,8 @@ async fn wait(
     let live = ctx.live();
     // Tells a handler on another thread, also when this future is simply dropped.
     let abandoned = live.cancel.clone().drop_guard();
-    let (since, paused_before) = (tokio::time::Instant::now(), live.paused());
     let timeout = live.timeout.get().map_or(entry.timeout, |own| entry.timeout.min(*own));
-    let expired = async {
-        let used = || (spent + since.elapsed()).saturating_sub(live.paused().saturating_sub(paused_before));
-        while let Some(left) = timeout.checked_sub(used()).filter(|left| !left.is_zero()) {
-            tokio::time::sleep(left).await;
-        }
-    };
+    let expired = live.worked_for(timeout.saturating_sub(spent));
     let mut handler = pin!(poll_fn(poll));
     let error = tokio::select! {
         biased;

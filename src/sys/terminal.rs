@@ -1,14 +1,53 @@
 //! The terminal that the user sits at, and the signals that they send.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, Read};
+use std::os::unix::fs::OpenOptionsExt;
 
 use rustix::termios::{QueueSelector, tcflush, tcgetwinsize};
 use tokio::signal::unix::{SignalKind, signal};
 
-/// The terminal itself, whatever stdin is.
+/// The terminal itself, whatever stdin is. Reading it never waits.
 pub(crate) fn open() -> io::Result<File> {
-    File::open("/dev/tty")
+    File::options().read(true).custom_flags(libc::O_NONBLOCK).open("/dev/tty")
+}
+
+/// The next line that is typed; `None` at the end of input. Dropping this leaves no reader behind
+/// to take a later one.
+pub(crate) async fn read_line(mut terminal: &File) -> Option<String> {
+    let (mut line, mut buffer) = (Vec::new(), [0; 4096]);
+    while line.last() != Some(&b'\n') {
+        match terminal.read(&mut buffer) {
+            Ok(0) => return None,
+            Ok(count) => line.extend(&buffer[..count]),
+            // Not all systems can watch a terminal for input.
+            Err(error) if matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted) => {
+                tokio::time::sleep(std::time::Duration::from_millis(20)).await;
+            }
+            Err(_) => return None,
+        }
+    }
+    Some(String::from_utf8_lossy(&line).trim_end_matches(['\r', '\n']).to_owned())
+}
+
+/// How the terminal on stdin treats its input.
+#[cfg(feature = "agent-cli")]
+pub(crate) struct Modes(Option<rustix::termios::Termios>);
+
+#[cfg(feature = "agent-cli")]
+impl Modes {
+    pub(crate) fn now() -> Self {
+        Self(rustix::termios::tcgetattr(io::stdin()).ok())
+    }
+
+    /// Undoes what a line editor has set since.
+    pub(crate) fn restore(self) {
+        const END_BRACKETED_PASTE: &[u8] = b"\x1b[?2004l\n";
+        if let Some(modes) = self.0 {
+            rustix::termios::tcsetattr(io::stdin(), rustix::termios::OptionalActions::Now, &modes).ok();
+            io::Write::write_all(&mut io::stderr(), END_BRACKETED_PASTE).ok();
+        }
+    }
 }
 
 /// Forgets what has been typed and not yet read, so that it answers no question that comes later.

@@ -113,8 +113,17 @@ impl Live {
         waiting.await
     }
 
+    /// Waits until the clock has run for `time` more.
+    pub(crate) async fn worked_for(&self, time: Duration) {
+        let (since, paused_before) = (Instant::now(), self.paused());
+        let used = || since.elapsed().saturating_sub(self.paused().saturating_sub(paused_before));
+        while let Some(left) = time.checked_sub(used()).filter(|left| !left.is_zero()) {
+            tokio::time::sleep(left).await;
+        }
+    }
+
     /// How long the clock has been stopped in all.
-    pub(crate) fn paused(&self) -> Duration {
+    fn paused(&self) -> Duration {
         let pauses = lock(&self.pauses);
         pauses.past + pauses.open.map(|(_, since)| since.elapsed()).unwrap_or_default()
     }

@@ -2,8 +2,12 @@
 
 #[cfg(feature = "browser")]
 pub(crate) mod browser;
+#[cfg(feature = "agent")]
+pub(crate) mod clarify;
 #[cfg(feature = "terminal")]
 pub(crate) mod code_execution;
+#[cfg(feature = "agent")]
+pub(crate) mod delegation;
 #[cfg(feature = "files")]
 pub(crate) mod file;
 #[cfg(feature = "terminal")]

@@ -1,0 +1,201 @@
+//! Starts an agent, on a new conversation or a stored one.
+
+use std::sync::{Arc, Mutex};
+
+use serde_json::Value;
+
+use super::history::{History, raw};
+use super::model::Client;
+use super::report::Listener;
+use super::runner::Limits;
+use super::{Agent, AgentError, Conversations, Model, Step, Usage, meter};
+use crate::Session;
+use crate::store::conversations::{Setup, Start, Which};
+use crate::tool::lock;
+
+const DEFAULT_MAX_TURNS: u32 = 100;
+
+/// Chooses the model, the limits and the conversation of an [`Agent`].
+#[must_use = "a builder does nothing until it is started"]
+pub struct AgentBuilder {
+    session: Session,
+    model: Option<Model>,
+    instructions: Option<String>,
+    history: Vec<Value>,
+    limits: Limits,
+    listener: Option<Listener>,
+    storage: Storage,
+}
+
+enum Storage {
+    None,
+    New { source: String },
+    Resume(String),
+    ResumeLatest,
+}
+
+/// The id of the stored conversation that a session is in.
+#[derive(Default)]
+struct Current(Mutex<Option<String>>);
+
+/// The id of the stored conversation that `session` is in, if any.
+pub(crate) fn current_conversation(session: &Session) -> Option<String> {
+    lock(&session.local::<Current>().0).clone()
+}
+
+impl AgentBuilder {
+    pub(super) fn new(session: &Session) -> Self {
+        Self {
+            session: session.clone(),
+            model: None,
+            instructions: None,
+            history: Vec::new(),
+            limits: Limits { turns: DEFAULT_MAX_TURNS, tokens: None },
+            listener: None,
+            storage: Storage::None,
+        }
+    }
+
+    /// Lays `model` over the session's, for this agent alone. To set it for the session's tools too,
+    /// give it as state instead.
+    pub fn model(mut self, model: Model) -> Self {
+        self.model = Some(model);
+        self
+    }
+
+    /// Sets the system prompt, in place of the default one or that of a resumed conversation.
+    pub fn instructions(mut self, text: impl Into<String>) -> Self {
+        self.instructions = Some(text.into());
+        self
+    }
+
+    /// Puts `messages`, in the provider's own JSON, before the first prompt of a new conversation,
+    /// as worked examples are. A summary leaves them out.
+    pub fn history(mut self, messages: Vec<Value>) -> Self {
+        self.history = messages;
+        self
+    }
+
+    /// Limits the model's replies to one prompt. The default is 100.
+    pub fn max_turns(mut self, turns: u32) -> Self {
+        self.limits.turns = turns;
+        self
+    }
+
+    /// Limits the tokens that are read and written for one prompt. No request is sent once they are
+    /// spent, so the last one can go past the limit.
+    pub fn max_tokens(mut self, tokens: u64) -> Self {
+        self.limits.tokens = Some(tokens);
+        self
+    }
+
+    /// Hears of each step, on the task that makes it, so it must be quick.
+    pub fn on_step(mut self, listen: impl Fn(Step<'_>) + Send + Sync + 'static) -> Self {
+        self.listener = Some(Arc::new(listen));
+        self
+    }
+
+    /// Stores the conversation as it goes, in the rack's data folder and the session's scope.
+    pub fn stored(self) -> Self {
+        self.stored_from("agent")
+    }
+
+    pub(crate) fn stored_from(mut self, source: &str) -> Self {
+        self.storage = Storage::New { source: source.into() };
+        self
+    }
+
+    /// Goes on with the stored conversation whose id is, or starts with, `id`. The session takes up
+    /// the state that was kept with it.
+    pub fn resume(mut self, id: impl Into<String>) -> Self {
+        self.storage = Storage::Resume(id.into());
+        self
+    }
+
+    /// Like [`resume`](Self::resume), for the latest conversation under the session's root.
+    pub fn resume_latest(mut self) -> Self {
+        self.storage = Storage::ResumeLatest;
+        self
+    }
+
+    /// Starts the agent. It sends nothing until it is given a prompt.
+    ///
+    /// # Errors
+    /// If no model is set, or the conversation cannot be stored or resumed.
+    pub fn start(self) -> Result<Agent, AgentError> {
+        let Self { session, model, instructions, history: examples, limits, listener, storage } = self;
+        let client = Client::of_session(&session, model.as_ref())?;
+        let listener = listener.unwrap_or_else(|| Arc::new(|_| {}));
+        let store = || {
+            let data_dir = session.data_dir().ok_or(AgentError::NoDataFolder)?;
+            Ok::<_, AgentError>(Conversations::open(data_dir, session.scope())?)
+        };
+        let (history, earlier) = match &storage {
+            Storage::Resume(id) => resumed(store()?, Which::Id(id), &session, &*listener)?,
+            Storage::ResumeLatest => resumed(store()?, Which::Latest { root: session.root() }, &session, &*listener)?,
+            Storage::None | Storage::New { .. } => {
+                let setup = Setup {
+                    format: client.format().to_string(),
+                    model: client.name().into(),
+                    system: instructions.clone().unwrap_or_else(|| default_instructions(&session)),
+                    tools: String::new(),
+                };
+                let log = match &storage {
+                    Storage::New { source } => Some(store()?.begin(Start { source, root: session.root(), setup: &setup })?),
+                    _ => None,
+                };
+                (History::new(&session, setup, log, Vec::new(), Vec::new()), Usage::default())
+            }
+        };
+        *lock(&session.local::<Current>().0) = history.log.as_ref().map(|log| log.id().to_owned());
+        Ok(Agent {
+            system: instructions.unwrap_or_else(|| history.setup.system.clone()),
+            examples: examples.iter().filter(|_| history.messages.is_empty()).map(raw).collect(),
+            history,
+            client,
+            tools: None,
+            limits,
+            listener,
+            context_tokens: 0,
+            usage: (earlier, meter::spent(&session)),
+            session,
+        })
+    }
+}
+
+fn default_instructions(session: &Session) -> String {
+    format!(
+        "You are an agent that gets things done with tools. Work until the task is done, check the result, and \
+         then answer in plain words. Say so if something failed or is left undone. The working folder is {}. \
+         Today is {}.",
+        session.root().display(),
+        &humantime::format_rfc3339(std::time::SystemTime::now()).to_string()[..10],
+    )
+}
+
+/// The history, and what it has cost.
+fn resumed(
+    store: Conversations,
+    which: Which<'_>,
+    session: &Session,
+    tell: &dyn Fn(Step<'_>),
+) -> Result<(History, Usage), AgentError> {
+    let unreadable = |error: serde_json::Error| AgentError::Unreadable(error.to_string());
+    let (log, stored) = store.resume(which)?;
+    let read = |(position, outcome): &(usize, String)| Ok((*position, serde_json::from_str(outcome)?));
+    let early = stored.early.iter().map(read).collect::<Result<_, _>>().map_err(unreadable)?;
+    if let Some(state) = &stored.state {
+        session.restore_state(serde_json::from_str(state).map_err(unreadable)?);
+    }
+    if stored.root != session.root() {
+        let (then, now) = (stored.root.display(), session.root().display());
+        tell(Step::Warning(&format!("the conversation began in {then}, and its tools now work in {now}")));
+    }
+    Ok((History::new(session, stored.setup, Some(log), stored.entries, early), stored.usage))
+}
+
+impl std::fmt::Debug for AgentBuilder {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("AgentBuilder").field("session", &self.session).finish_non_exhaustive()
+    }
+}

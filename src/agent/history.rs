@@ -1,0 +1,147 @@
+//! The conversation so far: as people read it, as the provider takes it, and as it is stored.
+//!
+//! It only grows, since providers cache and sign what they have seen. A summary starts it afresh.
+
+use std::collections::HashSet;
+
+use serde_json::value::RawValue;
+
+use super::{AgentError, Message, Role, Usage, meter};
+use crate::store::conversations::{Entry, Log, Setup};
+use crate::{Batch, Call, Format, KeptState, Outcome, Session};
+
+pub(super) struct History {
+    session: Session,
+    /// What the provider's messages were written under.
+    pub(super) setup: Setup,
+    pub(super) messages: Vec<Message>,
+    /// Where in `messages` the model's view starts.
+    start: usize,
+    /// That view, in the provider's own JSON.
+    pub(super) wire: Vec<Box<RawValue>>,
+    pub(super) call_ids: HashSet<String>,
+    /// The outcomes of a batch that has yet to end, each with the position of its call.
+    early: Vec<(usize, Outcome)>,
+    pub(super) log: Option<Log>,
+    /// What the store has refused so far.
+    unsaved: Vec<Entry>,
+    /// The session's count of tokens and its state, as last stored.
+    saved: (Usage, KeptState),
+}
+
+impl History {
+    /// `entries` and `early` are those that `log` already holds.
+    pub(super) fn new(
+        session: &Session,
+        setup: Setup,
+        log: Option<Log>,
+        entries: Vec<Entry>,
+        early: Vec<(usize, Outcome)>,
+    ) -> Self {
+        let mut history = Self {
+            session: session.clone(),
+            setup,
+            messages: Vec::new(),
+            start: 0,
+            wire: Vec::new(),
+            call_ids: HashSet::new(),
+            early: Vec::new(),
+            log,
+            unsaved: Vec::new(),
+            saved: (meter::spent(session), session.export_state()),
+        };
+        entries.into_iter().for_each(|entry| history.take_in(entry));
+        Self { early, ..history }
+    }
+
+    /// The messages that the model is shown.
+    pub(super) fn in_view(&self) -> &[Message] {
+        &self.messages[self.start..]
+    }
+
+    /// Whether the model has yet to answer.
+    pub(super) fn is_unfinished(&self) -> bool {
+        self.messages.last().is_some_and(|last| last.role != Role::Assistant || !last.calls.is_empty())
+    }
+
+    /// The entries count only once they are stored, so that no call runs that a later process would
+    /// not know of. After a failure, the next `add` tries them again.
+    pub(super) fn add(&mut self, entries: impl IntoIterator<Item = Entry>) -> Result<(), AgentError> {
+        self.unsaved.extend(entries);
+        if let Some(log) = &mut self.log {
+            let (state, spent) = (self.session.export_state(), meter::since(&self.session, self.saved.0));
+            if !self.unsaved.is_empty() || spent != Usage::default() {
+                log.append(&self.unsaved, spent, (state != self.saved.1).then(|| text(&state)).as_deref())?;
+                self.saved.0 += spent;
+                self.saved.1 = state;
+            }
+        }
+        std::mem::take(&mut self.unsaved).into_iter().for_each(|entry| self.take_in(entry));
+        Ok(())
+    }
+
+    fn take_in(&mut self, Entry { message, wire }: Entry) {
+        if message.role == Role::Summary {
+            self.start = self.messages.len();
+            self.wire.clear();
+        }
+        self.early.clear();
+        self.call_ids.extend(message.calls.iter().map(|call| call.id.clone()));
+        self.wire.extend(wire);
+        self.messages.push(message);
+    }
+
+    /// Keeps an outcome that has come while other calls of its batch still run.
+    pub(super) fn note_early(&mut self, position: usize, outcome: &Outcome) -> Result<(), AgentError> {
+        self.early.push((position, outcome.clone()));
+        let Some(log) = &mut self.log else { return Ok(()) };
+        let state = self.session.export_state();
+        log.note_early(position, &text(outcome), (state != self.saved.1).then(|| text(&state)).as_deref())?;
+        self.saved.1 = state;
+        Ok(())
+    }
+
+    pub(super) fn add_results(&mut self, batch: &Batch) -> Result<(), AgentError> {
+        let format: Format = self.setup.format.parse().map_err(|error| AgentError::Unreadable(format!("{error}")))?;
+        let entry = |outcome: &Outcome| Entry {
+            message: Message {
+                call_id: Some(outcome.id().into()),
+                tool: Some(outcome.tool().into()),
+                status: Some(outcome.status()),
+                ..Message::new(Role::Tool, outcome.content())
+            },
+            wire: Vec::new(),
+        };
+        let mut entries: Vec<_> = batch.outcomes().iter().map(entry).collect();
+        if let Some(last) = entries.last_mut() {
+            last.wire = batch.messages(format).iter().map(raw).collect();
+        }
+        self.add(entries)
+    }
+
+    /// Answers the calls that a crash, or a dropped run, has left with no result. Gives those answers.
+    pub(super) fn settle(&mut self) -> Result<Vec<Outcome>, AgentError> {
+        self.add([])?;
+        let Some(last) = self.messages.last().filter(|last| !last.calls.is_empty()) else { return Ok(Vec::new()) };
+        let calls = last.calls.iter().map(|call| Call::new(&call.id, &call.name, &call.arguments));
+        let batch = Batch::interrupted(calls, self.early.clone());
+        self.add_results(&batch)?;
+        Ok(batch.into_outcomes())
+    }
+
+    /// Goes on under `setup`, with `wire` as all that the provider is sent of the past.
+    pub(super) fn rebind(&mut self, setup: Setup, wire: Vec<Box<RawValue>>) -> Result<(), AgentError> {
+        self.log.iter_mut().try_for_each(|log| log.rebind(&setup, &wire))?;
+        (self.setup, self.wire) = (setup, wire);
+        Ok(())
+    }
+}
+
+/// The JSON of one of our own values, none of which can fail to be written.
+pub(super) fn raw(value: &(impl serde::Serialize + ?Sized)) -> Box<RawValue> {
+    serde_json::value::to_raw_value(value).unwrap_or_default()
+}
+
+fn text(value: &impl serde::Serialize) -> Box<str> {
+    raw(value).into()
+}

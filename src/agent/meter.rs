@@ -1,0 +1,52 @@
+//! Counts tokens for a session, so that an agent's limit holds for the agents that its tools run too.
+
+use std::sync::Mutex;
+
+use super::Usage;
+use crate::Session;
+use crate::tool::lock;
+
+#[derive(Default)]
+struct Meter(Mutex<Reading>);
+
+#[derive(Default)]
+struct Reading {
+    spent: Usage,
+    /// The total at which the run under way has to end.
+    ceiling: Option<u64>,
+}
+
+fn meters(session: &Session) -> impl Iterator<Item = std::sync::Arc<Meter>> {
+    std::iter::successors(Some(session), |session| session.parent()).map(Session::local)
+}
+
+/// Adds to the count of `session`, and of those above it.
+pub(super) fn charge(session: &Session, usage: Usage) {
+    meters(session).for_each(|meter| lock(&meter.0).spent += usage);
+}
+
+/// All that has been charged to `session`.
+pub(super) fn spent(session: &Session) -> Usage {
+    lock(&session.local::<Meter>().0).spent
+}
+
+/// What has been charged to `session` since its count stood at `mark`.
+pub(super) fn since(session: &Session, mark: Usage) -> Usage {
+    let now = spent(session);
+    Usage { input_tokens: now.input_tokens - mark.input_tokens, output_tokens: now.output_tokens - mark.output_tokens }
+}
+
+/// Lets `session` spend `tokens` more, or any number.
+pub(super) fn allow(session: &Session, tokens: Option<u64>) {
+    let meter = session.local::<Meter>();
+    let mut reading = lock(&meter.0);
+    reading.ceiling = tokens.map(|tokens| reading.spent.total().saturating_add(tokens));
+}
+
+/// Whether `session`, or one above it, has spent what it may.
+pub(super) fn is_exhausted(session: &Session) -> bool {
+    meters(session).any(|meter| {
+        let reading = lock(&meter.0);
+        reading.ceiling.is_some_and(|ceiling| reading.spent.total() >= ceiling)
+    })
+}

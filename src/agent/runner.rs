@@ -1,0 +1,299 @@
+//! The loop: ask the model, run its calls, and again, until it answers. It names no tool.
+
+use std::sync::Mutex;
+
+use serde_json::value::RawValue;
+
+use super::history::{History, raw};
+use super::model::{Client, Delta, Finish, Reply, Request};
+use super::report::Listener;
+use super::{
+    AgentBuilder, AgentError, Ending, Message, MessageCall, ModelError, Role, Run, Step, Usage, meter, summary,
+};
+use crate::store::conversations::{Entry, Setup};
+use crate::tool::lock;
+use crate::tool::name::stable_hash;
+use crate::{Call, Definition, Outcome, Session};
+
+/// How many replies in a row may be cut off in their calls, and be asked for again.
+const MAX_CUT_OFF: u32 = 3;
+
+/// A model, and its conversation with the tools of one [`Session`].
+///
+/// Cancel the session to stop a run: every call still gets its result, so the conversation can go on
+/// after [`clear_cancel`](Session::clear_cancel). Dropping a run's future is as safe as a crash.
+pub struct Agent {
+    pub(super) session: Session,
+    pub(super) client: Client,
+    pub(super) history: History,
+    pub(super) system: String,
+    /// The provider's messages that go before the first prompt.
+    pub(super) examples: Vec<Box<RawValue>>,
+    /// The definitions, and the array that is sent for them.
+    pub(super) tools: Option<(Vec<Definition>, Box<RawValue>)>,
+    pub(super) limits: Limits,
+    pub(super) listener: Listener,
+    /// About how many tokens the next request holds.
+    pub(super) context_tokens: u64,
+    /// What earlier processes spent, and the session's count when this one took over.
+    pub(super) usage: (Usage, Usage),
+}
+
+/// For one prompt.
+#[derive(Clone, Copy)]
+pub(super) struct Limits {
+    pub(super) turns: u32,
+    pub(super) tokens: Option<u64>,
+}
+
+/// How a run ends, and why if it has not completed.
+type End = (Ending, Option<String>);
+
+impl Agent {
+    /// Starts an agent on `session`. The model is the configuration's, under any [`Model`](super::Model)
+    /// that the rack or the session has as state.
+    pub fn builder(session: &Session) -> AgentBuilder {
+        AgentBuilder::new(session)
+    }
+
+    /// The id to resume the conversation by, if it is stored.
+    pub fn id(&self) -> Option<&str> {
+        self.history.log.as_ref().map(|log| log.id())
+    }
+
+    /// The model's name.
+    pub fn model_name(&self) -> &str {
+        self.client.name()
+    }
+
+    /// The conversation. A resumed one starts at its last summary.
+    pub fn messages(&self) -> &[Message] {
+        &self.history.messages
+    }
+
+    /// What the whole conversation has cost.
+    pub fn usage(&self) -> Usage {
+        let (mut usage, mark) = self.usage;
+        usage += meter::since(&self.session, mark);
+        usage
+    }
+
+    /// Whether the last prompt has yet to get its answer.
+    pub fn is_unfinished(&self) -> bool {
+        self.history.is_unfinished()
+    }
+
+    /// Works on `prompt` until the model answers or something ends the run.
+    ///
+    /// # Errors
+    /// If the model gives no reply, or the conversation cannot be stored.
+    pub async fn run(&mut self, prompt: &str) -> Result<Run, AgentError> {
+        if prompt.trim().is_empty() {
+            return Err(AgentError::EmptyPrompt);
+        }
+        self.prepare()?;
+        let mut wire = std::mem::take(&mut self.examples);
+        // Some models' templates refuse a prompt that follows anything but an answer.
+        wire.extend(self.is_unfinished().then(|| self.client.assistant_message("[Stopped before an answer.]")));
+        wire.push(self.client.user_message(prompt, &[]));
+        self.context_tokens += estimate(prompt);
+        self.history.add([Entry { message: Message::new(Role::User, prompt), wire }])?;
+        self.work().await
+    }
+
+    /// Goes on with an [unfinished](Self::is_unfinished) prompt, as after a crash or a limit. A call
+    /// with no result is reported to the model as interrupted, and is not run again.
+    ///
+    /// If nothing is unfinished, this gives the last answer again.
+    ///
+    /// # Errors
+    /// As for [`run`](Self::run).
+    pub async fn carry_on(&mut self) -> Result<Run, AgentError> {
+        match self.messages().last() {
+            None => Err(AgentError::EmptyPrompt),
+            Some(last) if !self.is_unfinished() => {
+                let answer = last.content.clone();
+                Ok(Run { status: Ending::Completed, answer, reason: None, turns: 0, usage: Usage::default() })
+            }
+            Some(_) => {
+                self.prepare()?;
+                self.work().await
+            }
+        }
+    }
+
+    /// Makes the history one that the provider takes, with the tools that the session has now.
+    fn prepare(&mut self) -> Result<(), AgentError> {
+        let tell = &*self.listener;
+        self.history.settle()?.iter().for_each(|outcome| tell(Step::Result(outcome)));
+        let definitions = self.session.tools();
+        let (_, array) = match &mut self.tools {
+            Some(known) if known.0 == definitions => known,
+            stale => {
+                let (array, notices) = self.client.format().definitions(self.client.dialect(), &definitions);
+                notices.iter().for_each(|notice| tell(Step::Warning(&notice.to_string())));
+                stale.insert((definitions, raw(&array)))
+            }
+        };
+        let setup = Setup {
+            format: self.client.format().to_string(),
+            model: self.client.name().into(),
+            system: self.system.clone(),
+            tools: format!("{:016x}", stable_hash(array.get().bytes())),
+        };
+        if setup == self.history.setup {
+            return Ok(());
+        }
+        let wire = if setup.format == self.history.setup.format {
+            self.client.without_reasoning(self.history.wire.clone())
+        } else {
+            tell(Step::Warning("the conversation was in another provider's format, so it goes on from a transcript"));
+            let text = format!("The conversation so far:\n\n{}", summary::transcript(self.history.in_view()));
+            vec![self.client.user_message(&text, &[])]
+        };
+        self.history.rebind(setup, wire)
+    }
+
+    async fn work(&mut self) -> Result<Run, AgentError> {
+        let mark = meter::spent(&self.session);
+        meter::allow(&self.session, self.limits.tokens);
+        let (mut turns, mut answer, mut cut_off) = (0, String::new(), 0);
+        let (status, reason) = loop {
+            let (session, limit) = (self.session.clone(), self.limit_reached(turns));
+            let asking = async { if let Some(end) = limit { Err(end) } else { Ok(self.next_reply().await) } };
+            let reply = tokio::select! {
+                biased;
+                () = session.cancelled() => Err((Ending::Cancelled, Some("the run was cancelled".into()))),
+                reply = asking => reply,
+            };
+            let reply = match reply {
+                Ok(reply) => reply,
+                Err(end) => break end,
+            };
+            let Reply { messages, text, calls, finish, usage } = reply?;
+            turns += 1;
+            meter::charge(&self.session, usage);
+            self.context_tokens = usage.total();
+            self.add_reply(&text, &calls, messages, usage)?;
+            if calls.is_empty() || !text.is_empty() {
+                answer = text;
+            }
+
+            cut_off = if matches!(finish, Finish::CutOff) { cut_off + 1 } else { 0 };
+            let has_calls = !calls.is_empty();
+            if let Some(end) = if has_calls { self.run_calls(calls).await? } else { None } {
+                break end;
+            }
+            match finish {
+                Finish::Refused(why) => break (Ending::Refused, Some(format!("the model declined to go on: {why}"))),
+                Finish::CutOff if !has_calls || cut_off == MAX_CUT_OFF => {
+                    let why = "the model's reply was cut off at its limit: raise `max_output_tokens`";
+                    break (Ending::CutOff, Some(why.into()));
+                }
+                Finish::Done if !has_calls => break (Ending::Completed, None),
+                Finish::Done | Finish::CutOff | Finish::Paused => {}
+            }
+        };
+        meter::allow(&self.session, None);
+        self.history.add([])?;
+        if status == Ending::Completed && answer.trim().is_empty() {
+            (self.listener)(Step::Warning("the model ended its turn with no answer"));
+        }
+        Ok(Run { status, answer, reason, turns, usage: meter::since(&self.session, mark) })
+    }
+
+    fn limit_reached(&self, turns: u32) -> Option<End> {
+        let (ending, what) = if turns >= self.limits.turns {
+            (Ending::MaxTurns, format!("its limit of {turns} turns"))
+        } else if meter::is_exhausted(&self.session) {
+            (Ending::MaxTokens, "its limit on tokens".to_owned())
+        } else {
+            return None;
+        };
+        Some((ending, Some(format!("the agent reached {what} before it had an answer"))))
+    }
+
+    /// The model's next reply, after a summary if the conversation no longer fits.
+    async fn next_reply(&mut self) -> Result<Reply, AgentError> {
+        if self.is_nearly_full() {
+            self.summarize().await?;
+        }
+        loop {
+            let tell = &*self.listener;
+            let request = Request {
+                system: &self.system,
+                tools: self.tools.as_ref().filter(|(tools, _)| !tools.is_empty()).map(|(_, array)| &**array),
+                messages: &self.history.wire,
+                used_ids: &self.history.call_ids,
+            };
+            let mut hear = |delta: Delta<'_>| {
+                tell(match delta {
+                    Delta::Text(text) => Step::Text(text),
+                    Delta::Reasoning(text) => Step::Reasoning(text),
+                    Delta::Retry { reason, wait } => Step::Retry { reason, wait },
+                });
+            };
+            match self.client.complete(request, &mut hear).await {
+                Err(error @ ModelError::ContextOverflow { .. }) if self.history.in_view().len() < 2 => {
+                    return Err(AgentError::ContextTooSmall(error));
+                }
+                Err(ModelError::ContextOverflow { .. }) => self.summarize().await?,
+                reply => return Ok(reply?),
+            }
+        }
+    }
+
+    /// Whether four fifths of the context are used, and a summary would win back at least a tenth.
+    fn is_nearly_full(&self) -> bool {
+        let past = || self.history.in_view().iter().skip(1).map(|message| estimate(&message.content)).sum::<u64>();
+        let is_full = |window: u64| self.context_tokens > window / 5 * 4 && past() > window / 10;
+        self.client.context_window().is_some_and(is_full)
+    }
+
+    async fn summarize(&mut self) -> Result<(), AgentError> {
+        (self.listener)(Step::Summarizing);
+        let text = summary::summarize(self.history.in_view(), &self.client, &self.session, &*self.listener).await?;
+        self.context_tokens = 0;
+        let wire = vec![self.client.user_message(&text, &[])];
+        self.history.add([Entry { message: Message::new(Role::Summary, text), wire }])
+    }
+
+    fn add_reply(&mut self, text: &str, calls: &[Call], wire: Vec<Box<RawValue>>, usage: Usage) -> Result<(), AgentError> {
+        let record = |call: &Call| MessageCall { id: call.id().into(), name: call.name().into(), arguments: call.arguments().into() };
+        let message = Message { calls: calls.iter().map(record).collect(), ..Message::new(Role::Assistant, text) };
+        (self.listener)(Step::Reply { message: &message, usage });
+        self.history.add([Entry { message, wire }])
+    }
+
+    /// Gives the end of the run, if a result calls for that.
+    async fn run_calls(&mut self, calls: Vec<Call>) -> Result<Option<End>, AgentError> {
+        let (tell, under_way) = (&*self.listener, Mutex::new((calls.len(), &mut self.history)));
+        let report = |position: usize, outcome: &Outcome| {
+            let (left, history) = &mut *lock(&under_way);
+            *left -= 1;
+            // The last one is stored with its batch, at once.
+            if let Some(Err(error)) = (*left > 0).then(|| history.note_early(position, outcome)) {
+                tell(Step::Warning(&error.to_string()));
+            }
+            tell(Step::Result(outcome));
+        };
+        let batch = self.session.run_reporting(calls, report).await;
+        self.context_tokens += batch.outcomes().iter().map(|outcome| estimate(outcome.content())).sum::<u64>();
+        self.history.add_results(&batch)?;
+        Ok(batch.outcomes().iter().find_map(|outcome| {
+            let error = outcome.error().filter(|error| error.is_fatal())?;
+            Some((Ending::Failed, Some(format!("`{}` ended the run: {error}", outcome.tool()))))
+        }))
+    }
+}
+
+/// The tokens of text that the provider has yet to count. It errs on the high side for prose.
+fn estimate(text: &str) -> u64 {
+    text.len() as u64 / 3
+}
+
+impl std::fmt::Debug for Agent {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Agent").field("id", &self.id()).field("model", &self.model_name()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,108 @@
+//! `agent`: one task, or a chat.
+
+mod chat;
+mod flags;
+mod screen;
+
+use std::io::IsTerminal;
+
+use serde_json::json;
+
+pub(super) use self::flags::ModelFlags;
+use self::screen::{Screen, Style};
+use super::console::{self, Stop};
+use super::input::Input;
+use super::progress::Board;
+use super::signals::Signals;
+use crate::agent::{Agent, AgentError, Ending, Run};
+use crate::{Rack, Session};
+
+const MAX_PROMPT_BYTES: usize = 16 << 20;
+
+#[derive(clap::Args)]
+pub(super) struct Flags {
+    /// The task, or `-` to read it from stdin. With none, this is a chat
+    prompt: Option<String>,
+    /// Print each event as a line of JSON, not only the answer
+    #[arg(long)]
+    json: bool,
+    /// Go on with a stored conversation: the one with this id, or the last in this folder
+    #[arg(long, value_name = "ID", num_args = 0..=1, default_missing_value = "last")]
+    resume: Option<String>,
+    /// Do not store the conversation
+    #[arg(long, conflicts_with = "resume")]
+    no_store: bool,
+    #[command(flatten)]
+    pub(super) model: ModelFlags,
+}
+
+pub(super) async fn run(flags: &Flags, rack: &Rack, session: &Session, board: &Board) -> Result<(), Stop> {
+    let is_at_terminal = std::io::stdin().is_terminal();
+    let style = match &flags.prompt {
+        _ if flags.json => Style::Events,
+        None if is_at_terminal => Style::Chat,
+        _ => Style::Answer,
+    };
+    let screen = Screen::new(style, session, board);
+    let agent = flags.model.agent(session).on_step(screen.listener());
+    let mut agent = match flags.resume.as_deref() {
+        Some("last") => agent.resume_latest(),
+        Some(id) if id.contains(char::is_whitespace) => {
+            return Err(Stop::Unusable("`--resume` takes a conversation's id: write `--resume last PROMPT`".into()));
+        }
+        Some(id) => agent.resume(id),
+        None if flags.no_store => agent,
+        None => agent.stored(),
+    }
+    .start()?;
+    if style == Style::Chat {
+        return chat::run(agent, rack, session, &screen).await;
+    }
+
+    let prompt = match flags.prompt.as_deref() {
+        None if flags.resume.is_some() => None,
+        None if is_at_terminal => return Err(Stop::Unusable("`--json` needs a prompt".into())),
+        None | Some("-") => Some(Input::open()?.text(MAX_PROMPT_BYTES)?),
+        Some(prompt) => Some(prompt.to_owned()),
+    };
+    match &prompt {
+        Some(prompt) if prompt.trim().is_empty() => return Err(AgentError::EmptyPrompt.into()),
+        Some(prompt) if prompt.len() > MAX_PROMPT_BYTES => {
+            return Err(Stop::Unusable("the prompt is over 16 MiB: put the text in a file, and name that".into()));
+        }
+        None if !agent.is_unfinished() => console::tell("note", "the conversation is finished, and this was its answer"),
+        _ => {}
+    }
+    let signals = Signals::cancelling(session)?;
+    screen.start(&agent);
+    let ended = match &prompt {
+        Some(prompt) => agent.run(prompt).await,
+        None => agent.carry_on().await,
+    };
+    let shown = conclude(&ended, &agent, &screen);
+    signals.check()?;
+    match ended.map(|run| run.status) {
+        Ok(Ending::Completed) => shown,
+        _ if screen.is_closed() => shown,
+        Ok(Ending::MaxTurns) => Err(Stop::Exit(3)),
+        Ok(Ending::MaxTokens) => Err(Stop::Exit(4)),
+        _ => Err(Stop::Failed),
+    }
+}
+
+/// Only a whole answer reaches stdout, so that a script never takes a part of one for it.
+fn conclude(ended: &Result<Run, AgentError>, agent: &Agent, screen: &Screen) -> Result<(), Stop> {
+    let reason = ended.as_ref().map_or_else(|error| Some(error.to_string()), |run| run.reason.clone());
+    if let Some(reason) = &reason {
+        console::tell("error", reason);
+        agent.id().iter().for_each(|id| console::tell("note", format!("`--resume {id}` goes on from here")));
+    }
+    match (screen.style(), ended) {
+        (Style::Events, Ok(run)) => screen.event("end", json!(run)),
+        (Style::Events, Err(_)) => screen.event("end", json!({ "status": "error", "reason": reason, "usage": agent.usage() })),
+        (_, Ok(Run { status: Ending::Completed, answer, .. })) => return console::print(answer),
+        (_, Ok(Run { status: Ending::CutOff | Ending::Refused, answer, .. })) if !answer.is_empty() => console::tell("model", answer),
+        _ => {}
+    }
+    screen.check()
+}

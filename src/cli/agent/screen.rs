@@ -1,0 +1,164 @@
+//! Shows an agent's steps: to a person who chats, to one who waits for an answer, or to a program.
+
+use std::io::Write;
+use std::sync::{Arc, Mutex};
+
+use serde_json::{Value, json};
+
+use crate::agent::{Agent, Step};
+use crate::cli::call::tell_hidden_cause;
+use crate::cli::console::{self, Stop, wants_colour};
+use crate::cli::progress::Board;
+use crate::tool::lock;
+use crate::tool::name::visible;
+use crate::{Outcome, Session};
+
+/// The most lines that are shown of one result's diff.
+const MAX_DIFF_LINES: usize = 120;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Style {
+    Chat,
+    Answer,
+    Events,
+}
+
+#[derive(Clone)]
+pub(super) struct Screen {
+    style: Style,
+    session: Session,
+    board: Board,
+    stdout: Arc<Mutex<Stdout>>,
+}
+
+#[derive(Default)]
+struct Stdout {
+    is_in_mid_line: bool,
+    /// Why it takes no more.
+    failure: Option<Stop>,
+}
+
+impl Screen {
+    pub(super) fn new(style: Style, session: &Session, board: &Board) -> Self {
+        Self { style, session: session.clone(), board: board.clone(), stdout: Arc::default() }
+    }
+
+    pub(super) fn style(&self) -> Style {
+        self.style
+    }
+
+    pub(super) fn listener(&self) -> impl Fn(Step<'_>) + Send + Sync + use<> {
+        let screen = self.clone();
+        move |step| screen.show(step)
+    }
+
+    pub(super) fn start(&self, agent: &Agent) {
+        match (self.style, agent.id()) {
+            (Style::Events, id) => self.event("start", json!({ "conversation": id, "model": agent.model_name() })),
+            (_, Some(id)) => self.board.remark(&format!("conversation {id}")),
+            (_, None) => {}
+        }
+    }
+
+    fn show(&self, step: Step<'_>) {
+        if let Step::Result(outcome) = step {
+            tell_hidden_cause(outcome);
+        }
+        match (self.style, step) {
+            (Style::Events, step) => self.report(step),
+            (Style::Chat, Step::Text(text)) => self.stream(text),
+            (Style::Chat, Step::Reply { .. }) => self.end_line(),
+            (Style::Chat, Step::Result(outcome)) => self.diff(outcome),
+            (_, Step::Reply { message, .. }) if !message.calls.is_empty() && !message.content.trim().is_empty() => {
+                self.board.remark(&format!("model: {}", visible(message.content.trim())));
+            }
+            (_, Step::Retry { reason, wait }) => {
+                self.end_line();
+                console::tell("warning", format!("{reason}; trying again in {:.1}s", wait.as_secs_f64()));
+            }
+            (_, Step::Summarizing) => self.board.remark("note: summarizing the conversation, which has outgrown the model's context"),
+            (_, Step::Warning(message)) => console::tell("warning", message),
+            _ => {}
+        }
+    }
+
+    fn report(&self, step: Step<'_>) {
+        match step {
+            Step::Text(text) => self.event("text", json!({ "text": text })),
+            Step::Reasoning(text) => self.event("reasoning", json!({ "text": text })),
+            Step::Retry { reason, wait } => self.event("retry", json!({ "reason": reason, "wait_ms": wait.as_millis() as u64 })),
+            Step::Reply { message, usage } => {
+                self.event("reply", json!({ "content": message.content, "calls": message.calls, "usage": usage }));
+            }
+            Step::Result(outcome) => {
+                let mut fields = json!(outcome);
+                fields["id"] = outcome.id().into();
+                self.event("result", fields);
+            }
+            Step::Summarizing => self.event("summarizing", json!({})),
+            Step::Warning(message) => self.event("warning", json!({ "message": message })),
+        }
+    }
+
+    /// Prints a line with `type`, and then `fields`.
+    pub(super) fn event(&self, kind: &str, fields: Value) {
+        let mut event = serde_json::Map::from_iter([("type".to_owned(), kind.into())]);
+        if let Value::Object(fields) = fields {
+            event.extend(fields);
+        }
+        self.written(console::print_json(&event));
+    }
+
+    fn stream(&self, text: &str) {
+        if text.is_empty() {
+            return;
+        }
+        lock(&self.stdout).is_in_mid_line = !text.ends_with('\n');
+        let mut stdout = std::io::stdout().lock();
+        self.written(write!(stdout, "{}", visible(text)).and_then(|()| stdout.flush()).map_err(console::unwritable));
+    }
+
+    /// Ends the line that the model's text has stopped in.
+    pub(super) fn end_line(&self) {
+        if lock(&self.stdout).is_in_mid_line {
+            self.stream("\n");
+        }
+    }
+
+    /// Work that nobody can read of is not worth its tokens.
+    fn written(&self, result: Result<(), Stop>) {
+        if let Err(failure) = result {
+            lock(&self.stdout).failure.get_or_insert(failure);
+            self.session.cancel();
+        }
+    }
+
+    pub(super) fn is_closed(&self) -> bool {
+        lock(&self.stdout).failure.is_some()
+    }
+
+    pub(super) fn check(&self) -> Result<(), Stop> {
+        lock(&self.stdout).failure.clone().map_or(Ok(()), Err)
+    }
+
+    /// Shows the unified diff in the result of a tool that may have changed something.
+    fn diff(&self, outcome: &Outcome) {
+        let lines = || outcome.content().lines();
+        let is_edit = || self.session.tools().iter().all(|tool| tool.name() != outcome.tool() || !tool.is_read_only());
+        if !outcome.is_ok() || !lines().any(|line| line.starts_with("@@ -")) || !is_edit() {
+            return;
+        }
+        let paint = |line: &str| {
+            let colour = match line.as_bytes().first().filter(|_| wants_colour()) {
+                Some(b'+') => 32,
+                Some(b'-') => 31,
+                Some(b'@') => 36,
+                _ => return format!("  {}", visible(line)),
+            };
+            format!("  \x1b[{colour}m{}\x1b[0m", visible(line))
+        };
+        let mut shown: Vec<_> = lines().take(MAX_DIFF_LINES).map(paint).collect();
+        shown.extend(lines().nth(MAX_DIFF_LINES).map(|_| "  [and more]".to_owned()));
+        self.board.remark(&shown.join("\n"));
+    }
+}

@@ -1,0 +1,178 @@
+//! Runs one child, and keeps track of it so that it can be reported on however it ends.
+
+use std::fmt;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::{DelegationSettings, Depth};
+use crate::agent::{Agent, Ending, Step, Usage};
+use crate::tool::lock;
+use crate::tool::name::excerpt;
+use crate::{Context, Result, Session, Status};
+
+const INSTRUCTIONS: &str = "You are an agent that another agent has handed one task. Nobody can answer a \
+    question. Do the task with your tools, and then report: what you did, what you found, which files you \
+    changed, and what is left undone. Only that report is read.";
+
+/// How many of a child's calls its report lists.
+const MAX_LISTED: usize = 40;
+
+pub(super) struct Assignment {
+    pub(super) prompt: String,
+    pub(super) may_delegate: bool,
+    pub(super) depth: usize,
+    pub(super) timeout: Duration,
+}
+
+/// What came of a child.
+#[derive(Default, Serialize)]
+pub(super) struct Report {
+    pub(super) task_index: usize,
+    status: Fate,
+    /// Its answer, or else its last words.
+    summary: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<String>,
+    turns: u32,
+    usage: Usage,
+    calls: Vec<Made>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Fate {
+    Timeout,
+    #[default]
+    Error,
+    #[serde(untagged)]
+    Ended(Ending),
+}
+
+/// A call that a child has made.
+#[derive(Serialize)]
+struct Made {
+    #[serde(skip)]
+    id: String,
+    tool: String,
+    /// With each value shortened, so that a path shows however long the content before it is.
+    arguments: String,
+    /// `None` if it was still running when the child was stopped.
+    status: Option<Status>,
+    #[serde(skip)]
+    is_read_only: bool,
+}
+
+pub(super) async fn run(
+    task_index: usize,
+    task: &Assignment,
+    parent: &Session,
+    settings: &DelegationSettings,
+    ctx: &Context,
+) -> Report {
+    let report = Arc::new(Mutex::new(Report { task_index, ..Report::default() }));
+    let (status, reason) = tokio::select! {
+        biased;
+        () = ctx.cancelled() => (Fate::Ended(Ending::Cancelled), Some("the call was stopped".into())),
+        ended = work(task, parent, settings, ctx, &report) => ended.unwrap_or_else(|error| (Fate::Error, Some(error.to_string()))),
+    };
+    Report { status, reason, ..std::mem::take(&mut *lock(&report)) }
+}
+
+async fn work(
+    task: &Assignment,
+    parent: &Session,
+    settings: &DelegationSettings,
+    ctx: &Context,
+    report: &Arc<Mutex<Report>>,
+) -> Result<(Fate, Option<String>)> {
+    let own = (!task.may_delegate).then(|| ctx.tool_name());
+    let withheld = settings.withhold.iter().map(String::as_str).chain(own);
+    let session = parent.child().disable(withheld).state(Depth(task.depth)).open().await?;
+    let (tools, heard) = (session.tools(), Arc::clone(report));
+    let is_read_only = move |name: &str| tools.iter().any(|tool| tool.name() == name && tool.is_read_only());
+    let agent = Agent::builder(&session)
+        .instructions(format!("{INSTRUCTIONS} The working folder is {}.", session.current_dir().display()))
+        .max_turns(settings.max_turns)
+        .on_step(move |step| lock(&heard).note(step, &is_read_only));
+    let mut agent = settings.model.clone().into_iter().fold(agent, |agent, model| agent.model(model)).start()?;
+
+    let mut running = std::pin::pin!(agent.run(&task.prompt));
+    let ended = tokio::select! {
+        run = &mut running => run.map(|run| (Fate::Ended(run.status), run.reason)),
+        () = ctx.live().worked_for(task.timeout) => {
+            session.cancel();
+            let why = format!("it did not finish within {}", humantime::format_duration(task.timeout));
+            running.await.map(|_| (Fate::Timeout, Some(why)))
+        }
+    };
+    session.close().await;
+    Ok(ended?)
+}
+
+impl Report {
+    pub(super) fn has_completed(&self) -> bool {
+        self.status == Fate::Ended(Ending::Completed)
+    }
+
+    fn note(&mut self, step: Step<'_>, is_read_only: impl Fn(&str) -> bool) {
+        match step {
+            Step::Reply { message, usage } => {
+                self.turns += 1;
+                self.usage += usage;
+                if !message.content.trim().is_empty() {
+                    message.content.clone_into(&mut self.summary);
+                }
+                self.calls.extend(message.calls.iter().map(|call| Made {
+                    id: call.id.clone(),
+                    tool: call.name.clone(),
+                    arguments: shortened(&call.arguments),
+                    status: None,
+                    is_read_only: is_read_only(&call.name),
+                }));
+            }
+            Step::Result(outcome) => {
+                let is_it = |call: &&mut Made| call.status.is_none() && call.id == outcome.id() && call.tool == outcome.tool();
+                self.calls.iter_mut().filter(is_it).take(1).for_each(|call| call.status = Some(outcome.status()));
+            }
+            _ => {}
+        }
+    }
+}
+
+fn shortened(arguments: &str) -> String {
+    let Ok(Value::Object(arguments)) = serde_json::from_str(arguments) else { return excerpt(arguments) };
+    let show = |(name, value): (&String, &Value)| {
+        format!("{}: {}", excerpt(name), value.as_str().map_or_else(|| excerpt(&value.to_string()), excerpt))
+    };
+    arguments.iter().take(8).map(show).collect::<Vec<_>>().join(", ")
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { task_index, status, summary, reason, turns, calls, .. } = self;
+        let word = |value: Value| value.as_str().unwrap_or("stopped while it ran").to_owned();
+        write!(f, "Task {}: {} (turns: {turns}, calls: {})", task_index + 1, word(json!(status)), calls.len())?;
+        let Some(reason) = reason else {
+            return write!(f, "\n{}", if summary.is_empty() { "It gave no report." } else { summary });
+        };
+        write!(f, "\nWhy: {reason}")?;
+        // What may have changed something matters most to whoever takes the work up.
+        let listed: Vec<_> = calls.iter().filter(|call| calls.len() <= MAX_LISTED || !call.is_read_only).collect();
+        let listed = &listed[listed.len().saturating_sub(MAX_LISTED)..];
+        match listed.len() {
+            0 => {}
+            count if count == calls.len() => write!(f, "\nIts calls:")?,
+            count => write!(f, "\nThe last {count} of its calls that may have changed something:")?,
+        }
+        for Made { tool, arguments, status, .. } in listed {
+            write!(f, "\n- {tool}({arguments}): {}", word(json!(status)))?;
+        }
+        if !summary.is_empty() {
+            write!(f, "\nIts last message: {summary}")?;
+        }
+        Ok(())
+    }
+}
