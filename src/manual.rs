@@ -8,6 +8,7 @@ macro_rules! pages {
 }
 
 pages! {
+    agent: "docs/agent.md",
     approval: "docs/approval.md",
     execution: "docs/execution.md",
     check: "docs/check.md",

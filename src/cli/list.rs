@@ -77,6 +77,12 @@ pub(super) fn run(flags: &Flags, session: &Session) -> Result<(), Stop> {
     }
 }
 
+/// The same as the command with no flag.
+#[cfg(feature = "agent-cli")]
+pub(super) fn show_tools(session: &Session) -> Result<(), Stop> {
+    run(&Flags { json: false, toolsets: false }, session)
+}
+
 /// Warns of each mounted server that the session wants and does not get all of, once.
 pub(super) fn tell_withheld_servers(session: &Session) {
     let (catalog, mut told) = (session.catalog(), BTreeSet::new());
