@@ -4,8 +4,9 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
 
-use super::history::{History, raw};
+use super::history::History;
 use super::model::Client;
+use super::model::raw;
 use super::report::Listener;
 use super::runner::Limits;
 use super::{Agent, AgentError, Conversations, Model, Step, Usage, meter};
@@ -132,7 +133,9 @@ impl AgentBuilder {
         };
         let (history, earlier) = match &storage {
             Storage::Resume(id) => resumed(store()?, Which::Id(id), &session, &*listener)?,
-            Storage::ResumeLatest => resumed(store()?, Which::Latest { root: session.root() }, &session, &*listener)?,
+            Storage::ResumeLatest => {
+                resumed(store()?, Which::Latest { root: session.root() }, &session, &*listener)?
+            }
             Storage::None | Storage::New { .. } => {
                 let setup = Setup {
                     format: client.format().to_string(),
@@ -141,7 +144,9 @@ impl AgentBuilder {
                     tools: String::new(),
                 };
                 let log = match &storage {
-                    Storage::New { source } => Some(store()?.begin(Start { source, root: session.root(), setup: &setup })?),
+                    Storage::New { source } => {
+                        Some(store()?.begin(Start { source, root: session.root(), setup: &setup })?)
+                    }
                     _ => None,
                 };
                 (History::new(&session, setup, log, Vec::new(), Vec::new()), Usage::default())

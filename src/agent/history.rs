@@ -6,6 +6,7 @@ use std::collections::HashSet;
 
 use serde_json::value::RawValue;
 
+use super::model::raw;
 use super::{AgentError, Message, Role, Usage, meter};
 use crate::store::conversations::{Entry, Log, Setup};
 use crate::{Batch, Call, Format, KeptState, Outcome, Session};
@@ -102,7 +103,8 @@ impl History {
     }
 
     pub(super) fn add_results(&mut self, batch: &Batch) -> Result<(), AgentError> {
-        let format: Format = self.setup.format.parse().map_err(|error| AgentError::Unreadable(format!("{error}")))?;
+        let format: Format =
+            self.setup.format.parse().map_err(|error| AgentError::Unreadable(format!("{error}")))?;
         let entry = |outcome: &Outcome| Entry {
             message: Message {
                 call_id: Some(outcome.id().into()),
@@ -122,7 +124,9 @@ impl History {
     /// Answers the calls that a crash, or a dropped run, has left with no result. Gives those answers.
     pub(super) fn settle(&mut self) -> Result<Vec<Outcome>, AgentError> {
         self.add([])?;
-        let Some(last) = self.messages.last().filter(|last| !last.calls.is_empty()) else { return Ok(Vec::new()) };
+        let Some(last) = self.messages.last().filter(|last| !last.calls.is_empty()) else {
+            return Ok(Vec::new());
+        };
         let calls = last.calls.iter().map(|call| Call::new(&call.id, &call.name, &call.arguments));
         let batch = Batch::interrupted(calls, self.early.clone());
         self.add_results(&batch)?;
@@ -135,11 +139,6 @@ impl History {
         (self.setup, self.wire) = (setup, wire);
         Ok(())
     }
-}
-
-/// The JSON of one of our own values, none of which can fail to be written.
-pub(super) fn raw(value: &(impl serde::Serialize + ?Sized)) -> Box<RawValue> {
-    serde_json::value::to_raw_value(value).unwrap_or_default()
 }
 
 fn text(value: &impl serde::Serialize) -> Box<str> {

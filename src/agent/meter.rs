@@ -33,7 +33,10 @@ pub(super) fn spent(session: &Session) -> Usage {
 /// What has been charged to `session` since its count stood at `mark`.
 pub(super) fn since(session: &Session, mark: Usage) -> Usage {
     let now = spent(session);
-    Usage { input_tokens: now.input_tokens - mark.input_tokens, output_tokens: now.output_tokens - mark.output_tokens }
+    Usage {
+        input_tokens: now.input_tokens - mark.input_tokens,
+        output_tokens: now.output_tokens - mark.output_tokens,
+    }
 }
 
 /// Lets `session` spend `tokens` more, or any number.

@@ -1,10 +1,33 @@
-//! A model loop over a [`Session`](crate::Session).
+//! A model loop over a [`Session`](crate::Session): it asks a [`Model`], runs the calls in its replies,
+//! and can store the conversation as it goes. Start at `Agent::builder`.
 
 #[cfg_attr(not(feature = "agent"), allow(dead_code, reason = "the tools use only a part of the client"))]
 pub(crate) mod model;
 
 pub use self::model::ModelError;
 pub use crate::config::llm::Model;
+pub use crate::tool::Usage;
+
+#[cfg(feature = "agent")]
+mod builder;
+#[cfg(feature = "agent")]
+mod history;
+#[cfg(feature = "agent")]
+mod meter;
+#[cfg(feature = "agent")]
+mod report;
+#[cfg(feature = "agent")]
+mod runner;
+#[cfg(feature = "agent")]
+mod summary;
+
+#[cfg(feature = "agent")]
+pub(crate) use self::builder::current_conversation;
+#[cfg(feature = "agent")]
+pub use self::{
+    builder::AgentBuilder,
+    report::{AgentError, Ending, Run, Step},
+    runner::Agent,
+};
 #[cfg(feature = "agent")]
 pub use crate::store::conversations::{Conversation, Conversations, Export, Message, MessageCall, Role};
-pub use crate::tool::Usage;

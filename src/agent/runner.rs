@@ -4,11 +4,13 @@ use std::sync::Mutex;
 
 use serde_json::value::RawValue;
 
-use super::history::{History, raw};
+use super::history::History;
+use super::model::raw;
 use super::model::{Client, Delta, Finish, Reply, Request};
 use super::report::Listener;
 use super::{
-    AgentBuilder, AgentError, Ending, Message, MessageCall, ModelError, Role, Run, Step, Usage, meter, summary,
+    AgentBuilder, AgentError, Ending, Message, MessageCall, ModelError, Role, Run, Step, Usage, meter,
+    summary,
 };
 use crate::store::conversations::{Entry, Setup};
 use crate::tool::lock;
@@ -94,7 +96,9 @@ impl Agent {
         self.prepare()?;
         let mut wire = std::mem::take(&mut self.examples);
         // Some models' templates refuse a prompt that follows anything but an answer.
-        wire.extend(self.is_unfinished().then(|| self.client.assistant_message("[Stopped before an answer.]")));
+        wire.extend(
+            self.is_unfinished().then(|| self.client.assistant_message("[Stopped before an answer.]")),
+        );
         wire.push(self.client.user_message(prompt, &[]));
         self.context_tokens += estimate(prompt);
         self.history.add([Entry { message: Message::new(Role::User, prompt), wire }])?;
@@ -147,7 +151,9 @@ impl Agent {
         let wire = if setup.format == self.history.setup.format {
             self.client.without_reasoning(self.history.wire.clone())
         } else {
-            tell(Step::Warning("the conversation was in another provider's format, so it goes on from a transcript"));
+            tell(Step::Warning(
+                "the conversation was in another provider's format, so it goes on from a transcript",
+            ));
             let text = format!("The conversation so far:\n\n{}", summary::transcript(self.history.in_view()));
             vec![self.client.user_message(&text, &[])]
         };
@@ -185,7 +191,9 @@ impl Agent {
                 break end;
             }
             match finish {
-                Finish::Refused(why) => break (Ending::Refused, Some(format!("the model declined to go on: {why}"))),
+                Finish::Refused(why) => {
+                    break (Ending::Refused, Some(format!("the model declined to go on: {why}")));
+                }
                 Finish::CutOff if !has_calls || cut_off == MAX_CUT_OFF => {
                     let why = "the model's reply was cut off at its limit: raise `max_output_tokens`";
                     break (Ending::CutOff, Some(why.into()));
@@ -245,22 +253,35 @@ impl Agent {
 
     /// Whether four fifths of the context are used, and a summary would win back at least a tenth.
     fn is_nearly_full(&self) -> bool {
-        let past = || self.history.in_view().iter().skip(1).map(|message| estimate(&message.content)).sum::<u64>();
+        let past =
+            || self.history.in_view().iter().skip(1).map(|message| estimate(&message.content)).sum::<u64>();
         let is_full = |window: u64| self.context_tokens > window / 5 * 4 && past() > window / 10;
         self.client.context_window().is_some_and(is_full)
     }
 
     async fn summarize(&mut self) -> Result<(), AgentError> {
         (self.listener)(Step::Summarizing);
-        let text = summary::summarize(self.history.in_view(), &self.client, &self.session, &*self.listener).await?;
+        let text =
+            summary::summarize(self.history.in_view(), &self.client, &self.session, &*self.listener).await?;
         self.context_tokens = 0;
         let wire = vec![self.client.user_message(&text, &[])];
         self.history.add([Entry { message: Message::new(Role::Summary, text), wire }])
     }
 
-    fn add_reply(&mut self, text: &str, calls: &[Call], wire: Vec<Box<RawValue>>, usage: Usage) -> Result<(), AgentError> {
-        let record = |call: &Call| MessageCall { id: call.id().into(), name: call.name().into(), arguments: call.arguments().into() };
-        let message = Message { calls: calls.iter().map(record).collect(), ..Message::new(Role::Assistant, text) };
+    fn add_reply(
+        &mut self,
+        text: &str,
+        calls: &[Call],
+        wire: Vec<Box<RawValue>>,
+        usage: Usage,
+    ) -> Result<(), AgentError> {
+        let record = |call: &Call| MessageCall {
+            id: call.id().into(),
+            name: call.name().into(),
+            arguments: call.arguments().into(),
+        };
+        let message =
+            Message { calls: calls.iter().map(record).collect(), ..Message::new(Role::Assistant, text) };
         (self.listener)(Step::Reply { message: &message, usage });
         self.history.add([Entry { message, wire }])
     }
@@ -278,7 +299,8 @@ impl Agent {
             tell(Step::Result(outcome));
         };
         let batch = self.session.run_reporting(calls, report).await;
-        self.context_tokens += batch.outcomes().iter().map(|outcome| estimate(outcome.content())).sum::<u64>();
+        self.context_tokens +=
+            batch.outcomes().iter().map(|outcome| estimate(outcome.content())).sum::<u64>();
         self.history.add_results(&batch)?;
         Ok(batch.outcomes().iter().find_map(|outcome| {
             let error = outcome.error().filter(|error| error.is_fatal())?;
@@ -294,6 +316,9 @@ fn estimate(text: &str) -> u64 {
 
 impl std::fmt::Debug for Agent {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Agent").field("id", &self.id()).field("model", &self.model_name()).finish_non_exhaustive()
+        f.debug_struct("Agent")
+            .field("id", &self.id())
+            .field("model", &self.model_name())
+            .finish_non_exhaustive()
     }
 }

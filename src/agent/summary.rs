@@ -16,7 +16,8 @@ const INSTRUCTIONS: &str = "You write the notes from which an agent will go on w
     them. Answer with the notes alone, and be brief.";
 
 const OPENING: &str = "The conversation so far was too long to keep. These are notes on it:\n\n";
-const REQUEST: &str = "\n\nGo on from there, and redo nothing that is done. The user's latest request was:\n\n";
+const REQUEST: &str =
+    "\n\nGo on from there, and redo nothing that is done. The user's latest request was:\n\n";
 
 /// The most bytes of one result, or one call's arguments, in a transcript.
 const MAX_QUOTED: usize = 6000;
@@ -39,7 +40,9 @@ pub(super) fn transcript(messages: &[Message]) -> String {
     let mut text = String::new();
     for Message { role, content, calls, tool, .. } in messages {
         let _ = match role {
-            Role::Tool => writeln!(text, "[Result of {}]\n{}", tool.as_deref().unwrap_or_default(), quoted(content)),
+            Role::Tool => {
+                writeln!(text, "[Result of {}]\n{}", tool.as_deref().unwrap_or_default(), quoted(content))
+            }
             Role::Assistant if content.is_empty() => Ok(()),
             Role::Assistant => writeln!(text, "[Agent]\n{content}"),
             Role::User => writeln!(text, "[User]\n{content}"),
@@ -56,7 +59,8 @@ fn quoted(text: &str) -> std::borrow::Cow<'_, str> {
     if text.len() <= MAX_QUOTED {
         return text.into();
     }
-    let (head, tail) = (text.floor_char_boundary(MAX_QUOTED / 2), text.ceil_char_boundary(text.len() - MAX_QUOTED / 2));
+    let (head, tail) =
+        (text.floor_char_boundary(MAX_QUOTED / 2), text.ceil_char_boundary(text.len() - MAX_QUOTED / 2));
     format!("{}\n[{} bytes left out]\n{}", &text[..head], tail - head, &text[tail..]).into()
 }
 
@@ -69,11 +73,13 @@ pub(super) async fn summarize(
 ) -> Result<String, ModelError> {
     let transcript = transcript(messages);
     // At two bytes a token, which leaves room for the notes and for text that is dense in tokens.
-    let mut piece = client.context_window().map_or(usize::MAX, |tokens| tokens.saturating_mul(2) as usize).max(MIN_PIECE);
+    let mut piece =
+        client.context_window().map_or(usize::MAX, |tokens| tokens.saturating_mul(2) as usize).max(MIN_PIECE);
     let (mut rest, mut notes) = (&*transcript, String::new());
     while !rest.is_empty() {
         let (next, after) = rest.split_at(rest.floor_char_boundary(piece));
-        let earlier = if notes.is_empty() { String::new() } else { format!("Notes on what came before:\n{notes}\n\n") };
+        let earlier =
+            if notes.is_empty() { String::new() } else { format!("Notes on what came before:\n{notes}\n\n") };
         let ask = format!("{earlier}<transcript>\n{next}\n</transcript>\n\nWrite the notes on all of this.");
         let (messages, used_ids) = (&[client.user_message(&ask, &[])], &HashSet::new());
         let mut hear = |delta: Delta<'_>| {
@@ -81,7 +87,10 @@ pub(super) async fn summarize(
                 tell(Step::Retry { reason, wait });
             }
         };
-        let reply = match client.complete(Request { system: INSTRUCTIONS, tools: None, messages, used_ids }, &mut hear).await {
+        let reply = match client
+            .complete(Request { system: INSTRUCTIONS, tools: None, messages, used_ids }, &mut hear)
+            .await
+        {
             Err(ModelError::ContextOverflow { .. }) if next.len() > MIN_PIECE => {
                 piece = next.len() / 2;
                 continue;

@@ -69,7 +69,8 @@ async fn dispatch(Flags { shared, command }: Flags, rack: RackBuilder) -> Result
             with_session(shared, rack, Use::Inspect, async |_, session, _| list::run(&flags, session)).await
         }
         Command::Explain(flags) => {
-            with_session(shared, rack, Use::Inspect, async |_, session, _| explain::run(&flags, session)).await
+            with_session(shared, rack, Use::Inspect, async |_, session, _| explain::run(&flags, session))
+                .await
         }
         Command::Schema(flags) => {
             with_session(shared, rack, Use::Run, async |_, session, _| schema::run(&flags, session)).await
@@ -80,8 +81,10 @@ async fn dispatch(Flags { shared, command }: Flags, rack: RackBuilder) -> Result
             with_session(shared, rack, Use::Run, async |_, session, _| call::run(flags, session).await).await
         }
         Command::Exec(flags) => {
-            with_session(shared, rack, Use::Run, async |rack, session, _| exec::run(&flags, rack, session).await)
-                .await
+            with_session(shared, rack, Use::Run, async |rack, session, _| {
+                exec::run(&flags, rack, session).await
+            })
+            .await
         }
         #[cfg(feature = "serve")]
         Command::Serve(flags) => {
@@ -91,7 +94,10 @@ async fn dispatch(Flags { shared, command }: Flags, rack: RackBuilder) -> Result
         #[cfg(feature = "agent-cli")]
         Command::Agent(flags) => {
             let rack = flags.model.equip(rack)?;
-            with_session(shared, rack, Use::Run, async |rack, session, board| agent::run(&flags, rack, session, board).await).await
+            with_session(shared, rack, Use::Run, async |rack, session, board| {
+                agent::run(&flags, rack, session, board).await
+            })
+            .await
         }
         Command::Check(flags) => check::run(flags, shared, rack).await,
         Command::Lock(flags) => lock::run(&flags, &shared, rack).await,

@@ -76,7 +76,12 @@ impl Sandbox {
         let (mut stdin, input) = (child.stdin.take().unwrap(), input.as_ref().to_vec());
         // The command may end without reading all of it.
         std::thread::spawn(move || stdin.write_all(&input));
-        let output = child.wait_with_output().unwrap();
+        child.wait_with_output().unwrap().into()
+    }
+}
+
+impl From<std::process::Output> for Run {
+    fn from(output: std::process::Output) -> Self {
         let text = |bytes| String::from_utf8(bytes).unwrap();
         Run { code: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
     }
@@ -136,11 +141,17 @@ pub(crate) fn assert_ends(id: &str) {
         matches!(listed.unwrap().stdout.trim_ascii(), [] | [b'Z', ..])
     };
     assert!(id.trim().parse::<u32>().is_ok(), "{id:?} is no process id");
-    let has_ended = (0..1000).any(|_| {
-        is_gone() || {
+    wait_until(is_gone);
+}
+
+/// Fails if `is_so` has not come true within a minute.
+#[track_caller]
+pub(crate) fn wait_until(mut is_so: impl FnMut() -> bool) {
+    let has_come = (0..3000).any(|_| {
+        is_so() || {
             std::thread::sleep(std::time::Duration::from_millis(20));
             false
         }
     });
-    assert!(has_ended, "process {id} survived");
+    assert!(has_come, "what the test waits for has not happened");
 }

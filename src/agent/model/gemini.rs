@@ -53,6 +53,10 @@ impl Provider for Gemini {
         System::Field("systemInstruction", json!({ "parts": [{ "text": text }] }))
     }
 
+    fn assistant_message(&self, text: &str) -> Value {
+        json!({ "role": "model", "parts": [{ "text": text }] })
+    }
+
     fn user_message(&self, text: &str, images: &[Media]) -> Value {
         let image =
             |image: &Media| json!({ "inlineData": { "mimeType": image.mime_type(), "data": base64(image) } });

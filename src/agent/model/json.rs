@@ -100,7 +100,7 @@ impl Draft {
     }
 }
 
-pub(super) fn raw(value: &(impl Serialize + ?Sized)) -> Box<RawValue> {
+pub(in crate::agent) fn raw(value: &(impl Serialize + ?Sized)) -> Box<RawValue> {
     // Only a map with keys that are not text can fail, and there is none.
     serde_json::value::to_raw_value(value).unwrap_or_default()
 }

@@ -22,6 +22,7 @@ use serde_json::value::RawValue;
 
 use self::endpoint::Endpoint;
 pub use self::error::ModelError;
+pub(super) use self::json::raw;
 use crate::catalog::Catalog;
 use crate::config::Config;
 use crate::config::llm::Model;
@@ -133,7 +134,11 @@ impl Client {
     pub(crate) fn user_message(&self, text: &str, images: &[Media]) -> Box<RawValue> {
         // Providers refuse a message that is blank.
         let text = if text.trim().is_empty() { "(no text)" } else { text };
-        json::raw(&self.0.provider.user_message(text, images))
+        raw(&self.0.provider.user_message(text, images))
+    }
+
+    pub(crate) fn assistant_message(&self, text: &str) -> Box<RawValue> {
+        raw(&self.0.provider.assistant_message(text))
     }
 
     /// The history without what the provider binds to the system prompt, the tools and the model, for

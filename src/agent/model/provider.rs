@@ -29,6 +29,11 @@ pub(super) trait Provider: Sync {
 
     fn user_message(&self, text: &str, images: &[Media]) -> Value;
 
+    /// Text that is put in the model's mouth.
+    fn assistant_message(&self, text: &str) -> Value {
+        serde_json::json!({ "role": "assistant", "content": text })
+    }
+
     /// What is left of a message of the history, if anything.
     fn without_reasoning(&self, message: Box<RawValue>) -> Option<Box<RawValue>>;
 

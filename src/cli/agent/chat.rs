@@ -23,11 +23,19 @@ const COMMANDS: [(&str, &str); 6] = [
     ("/exit", "Leave, as Ctrl-D does"),
 ];
 
-pub(super) async fn run(mut agent: Agent, rack: &Rack, session: &Session, screen: &Screen) -> Result<(), Stop> {
+pub(super) async fn run(
+    mut agent: Agent,
+    rack: &Rack,
+    session: &Session,
+    screen: &Screen,
+) -> Result<(), Stop> {
     let signals = Signals::cancelling(session)?;
     // A chat that is not stored leaves no history of its lines either.
     let mut lines = Lines::open(agent.id().and(session.data_dir()).map(|data_dir| data_dir.join("history")))?;
-    console::tell("chat", format!("{}, with {} tools; /help lists the commands", agent.model_name(), session.tools().len()));
+    console::tell(
+        "chat",
+        format!("{}, with {} tools; /help lists the commands", agent.model_name(), session.tools().len()),
+    );
     screen.start(&agent);
     match agent.messages().last() {
         Some(_) if agent.is_unfinished() => tell_ending(agent.carry_on().await, screen),
@@ -48,14 +56,22 @@ pub(super) async fn run(mut agent: Agent, rack: &Rack, session: &Session, screen
             "/continue" => tell_ending(agent.carry_on().await, screen),
             "/usage" => {
                 let usage = agent.usage();
-                console::print(&format!("{} tokens read, {} written", usage.input_tokens, usage.output_tokens))?;
+                console::print(&format!(
+                    "{} tokens read, {} written",
+                    usage.input_tokens, usage.output_tokens
+                ))?;
             }
             "/help" => {
                 let commands = COMMANDS.map(|(name, does)| format!("{name:<10} {does}\n")).concat();
-                console::print(&format!("{commands}Ctrl-C stops a turn. Up recalls a line, and Ctrl-R searches them."))?;
+                console::print(&format!(
+                    "{commands}Ctrl-C stops a turn. Up recalls a line, and Ctrl-R searches them."
+                ))?;
             }
             // A path, or a sentence that starts with one, is a prompt.
-            word if word.strip_prefix('/').is_some_and(|name| name.chars().all(|c| c.is_ascii_alphabetic())) => {
+            word if word
+                .strip_prefix('/')
+                .is_some_and(|name| name.chars().all(|c| c.is_ascii_alphabetic())) =>
+            {
                 let hint = hint(word, COMMANDS.map(|(name, _)| name));
                 console::tell("error", format!("there is no command `{}`{hint}", excerpt(word)));
             }
@@ -85,7 +101,9 @@ async fn reload(rack: &Rack, session: &Session) {
     console::tell_diagnostics(&rack.warnings());
     match session.refresh().await {
         Ok(_) => console::tell("reloaded", format!("{} tools are offered", session.tools().len())),
-        Err(error) => console::tell("warning", format!("reloaded the configuration, but adding no tool: {error}")),
+        Err(error) => {
+            console::tell("warning", format!("reloaded the configuration, but adding no tool: {error}"))
+        }
     }
 }
 
@@ -97,8 +115,12 @@ struct Lines {
 
 impl Lines {
     fn open(history: Option<PathBuf>) -> Result<Self, Stop> {
-        let mut editor = DefaultEditor::with_config(Config::builder().max_history_size(1000)?.auto_add_history(true).build())?;
-        if let Some(Err(error)) = history.as_ref().filter(|file| file.exists()).map(|file| editor.load_history(file)) {
+        let mut editor = DefaultEditor::with_config(
+            Config::builder().max_history_size(1000)?.auto_add_history(true).build(),
+        )?;
+        if let Some(Err(error)) =
+            history.as_ref().filter(|file| file.exists()).map(|file| editor.load_history(file))
+        {
             console::tell("warning", format!("cannot read the history of lines: {error}"));
         }
         Ok(Self { editor: Some(editor), history })
@@ -121,7 +143,10 @@ impl Lines {
         if let Some(file) = &self.history {
             let made = file.parent().map_or(Ok(()), save::private_folder);
             if let Err(error) = made.map_err(ReadlineError::from).and_then(|()| editor.append_history(file)) {
-                console::tell("warning", format!("cannot keep the history of lines in {}: {error}", file.display()));
+                console::tell(
+                    "warning",
+                    format!("cannot keep the history of lines in {}: {error}", file.display()),
+                );
                 self.history = None;
             }
         }

@@ -48,7 +48,9 @@ pub(super) async fn run(flags: &Flags, rack: &Rack, session: &Session, board: &B
     let mut agent = match flags.resume.as_deref() {
         Some("last") => agent.resume_latest(),
         Some(id) if id.contains(char::is_whitespace) => {
-            return Err(Stop::Unusable("`--resume` takes a conversation's id: write `--resume last PROMPT`".into()));
+            return Err(Stop::Unusable(
+                "`--resume` takes a conversation's id: write `--resume last PROMPT`".into(),
+            ));
         }
         Some(id) => agent.resume(id),
         None if flags.no_store => agent,
@@ -68,9 +70,13 @@ pub(super) async fn run(flags: &Flags, rack: &Rack, session: &Session, board: &B
     match &prompt {
         Some(prompt) if prompt.trim().is_empty() => return Err(AgentError::EmptyPrompt.into()),
         Some(prompt) if prompt.len() > MAX_PROMPT_BYTES => {
-            return Err(Stop::Unusable("the prompt is over 16 MiB: put the text in a file, and name that".into()));
+            return Err(Stop::Unusable(
+                "the prompt is over 16 MiB: put the text in a file, and name that".into(),
+            ));
         }
-        None if !agent.is_unfinished() => console::tell("note", "the conversation is finished, and this was its answer"),
+        None if !agent.is_unfinished() => {
+            console::tell("note", "the conversation is finished, and this was its answer")
+        }
         _ => {}
     }
     let signals = Signals::cancelling(session)?;
@@ -99,9 +105,13 @@ fn conclude(ended: &Result<Run, AgentError>, agent: &Agent, screen: &Screen) -> 
     }
     match (screen.style(), ended) {
         (Style::Events, Ok(run)) => screen.event("end", json!(run)),
-        (Style::Events, Err(_)) => screen.event("end", json!({ "status": "error", "reason": reason, "usage": agent.usage() })),
+        (Style::Events, Err(_)) => {
+            screen.event("end", json!({ "status": "error", "reason": reason, "usage": agent.usage() }))
+        }
         (_, Ok(Run { status: Ending::Completed, answer, .. })) => return console::print(answer),
-        (_, Ok(Run { status: Ending::CutOff | Ending::Refused, answer, .. })) if !answer.is_empty() => console::tell("model", answer),
+        (_, Ok(Run { status: Ending::CutOff | Ending::Refused, answer, .. })) if !answer.is_empty() => {
+            console::tell("model", answer)
+        }
         _ => {}
     }
     screen.check()

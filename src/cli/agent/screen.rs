@@ -54,7 +54,9 @@ impl Screen {
 
     pub(super) fn start(&self, agent: &Agent) {
         match (self.style, agent.id()) {
-            (Style::Events, id) => self.event("start", json!({ "conversation": id, "model": agent.model_name() })),
+            (Style::Events, id) => {
+                self.event("start", json!({ "conversation": id, "model": agent.model_name() }))
+            }
             (_, Some(id)) => self.board.remark(&format!("conversation {id}")),
             (_, None) => {}
         }
@@ -69,14 +71,18 @@ impl Screen {
             (Style::Chat, Step::Text(text)) => self.stream(text),
             (Style::Chat, Step::Reply { .. }) => self.end_line(),
             (Style::Chat, Step::Result(outcome)) => self.diff(outcome),
-            (_, Step::Reply { message, .. }) if !message.calls.is_empty() && !message.content.trim().is_empty() => {
+            (_, Step::Reply { message, .. })
+                if !message.calls.is_empty() && !message.content.trim().is_empty() =>
+            {
                 self.board.remark(&format!("model: {}", visible(message.content.trim())));
             }
             (_, Step::Retry { reason, wait }) => {
                 self.end_line();
                 console::tell("warning", format!("{reason}; trying again in {:.1}s", wait.as_secs_f64()));
             }
-            (_, Step::Summarizing) => self.board.remark("note: summarizing the conversation, which has outgrown the model's context"),
+            (_, Step::Summarizing) => self
+                .board
+                .remark("note: summarizing the conversation, which has outgrown the model's context"),
             (_, Step::Warning(message)) => console::tell("warning", message),
             _ => {}
         }
@@ -86,9 +92,14 @@ impl Screen {
         match step {
             Step::Text(text) => self.event("text", json!({ "text": text })),
             Step::Reasoning(text) => self.event("reasoning", json!({ "text": text })),
-            Step::Retry { reason, wait } => self.event("retry", json!({ "reason": reason, "wait_ms": wait.as_millis() as u64 })),
+            Step::Retry { reason, wait } => {
+                self.event("retry", json!({ "reason": reason, "wait_ms": wait.as_millis() as u64 }))
+            }
             Step::Reply { message, usage } => {
-                self.event("reply", json!({ "content": message.content, "calls": message.calls, "usage": usage }));
+                self.event(
+                    "reply",
+                    json!({ "content": message.content, "calls": message.calls, "usage": usage }),
+                );
             }
             Step::Result(outcome) => {
                 let mut fields = json!(outcome);
@@ -115,7 +126,9 @@ impl Screen {
         }
         lock(&self.stdout).is_in_mid_line = !text.ends_with('\n');
         let mut stdout = std::io::stdout().lock();
-        self.written(write!(stdout, "{}", visible(text)).and_then(|()| stdout.flush()).map_err(console::unwritable));
+        self.written(
+            write!(stdout, "{}", visible(text)).and_then(|()| stdout.flush()).map_err(console::unwritable),
+        );
     }
 
     /// Ends the line that the model's text has stopped in.
@@ -144,7 +157,8 @@ impl Screen {
     /// Shows the unified diff in the result of a tool that may have changed something.
     fn diff(&self, outcome: &Outcome) {
         let lines = || outcome.content().lines();
-        let is_edit = || self.session.tools().iter().all(|tool| tool.name() != outcome.tool() || !tool.is_read_only());
+        let is_edit =
+            || self.session.tools().iter().all(|tool| tool.name() != outcome.tool() || !tool.is_read_only());
         if !outcome.is_ok() || !lines().any(|line| line.starts_with("@@ -")) || !is_edit() {
             return;
         }

@@ -97,7 +97,8 @@ async fn work(
         .instructions(format!("{INSTRUCTIONS} The working folder is {}.", session.current_dir().display()))
         .max_turns(settings.max_turns)
         .on_step(move |step| lock(&heard).note(step, &is_read_only));
-    let mut agent = settings.model.clone().into_iter().fold(agent, |agent, model| agent.model(model)).start()?;
+    let mut agent =
+        settings.model.clone().into_iter().fold(agent, |agent, model| agent.model(model)).start()?;
 
     let mut running = std::pin::pin!(agent.run(&task.prompt));
     let ended = tokio::select! {
@@ -134,8 +135,14 @@ impl Report {
                 }));
             }
             Step::Result(outcome) => {
-                let is_it = |call: &&mut Made| call.status.is_none() && call.id == outcome.id() && call.tool == outcome.tool();
-                self.calls.iter_mut().filter(is_it).take(1).for_each(|call| call.status = Some(outcome.status()));
+                let is_it = |call: &&mut Made| {
+                    call.status.is_none() && call.id == outcome.id() && call.tool == outcome.tool()
+                };
+                self.calls
+                    .iter_mut()
+                    .filter(is_it)
+                    .take(1)
+                    .for_each(|call| call.status = Some(outcome.status()));
             }
             _ => {}
         }
@@ -154,13 +161,20 @@ impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { task_index, status, summary, reason, turns, calls, .. } = self;
         let word = |value: Value| value.as_str().unwrap_or("stopped while it ran").to_owned();
-        write!(f, "Task {}: {} (turns: {turns}, calls: {})", task_index + 1, word(json!(status)), calls.len())?;
+        write!(
+            f,
+            "Task {}: {} (turns: {turns}, calls: {})",
+            task_index + 1,
+            word(json!(status)),
+            calls.len()
+        )?;
         let Some(reason) = reason else {
             return write!(f, "\n{}", if summary.is_empty() { "It gave no report." } else { summary });
         };
         write!(f, "\nWhy: {reason}")?;
         // What may have changed something matters most to whoever takes the work up.
-        let listed: Vec<_> = calls.iter().filter(|call| calls.len() <= MAX_LISTED || !call.is_read_only).collect();
+        let listed: Vec<_> =
+            calls.iter().filter(|call| calls.len() <= MAX_LISTED || !call.is_read_only).collect();
         let listed = &listed[listed.len().saturating_sub(MAX_LISTED)..];
         match listed.len() {
             0 => {}

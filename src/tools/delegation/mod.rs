@@ -47,7 +47,8 @@ impl Default for DelegationSettings {
 
 impl DelegationSettings {
     fn child_timeout(&self) -> Result<std::time::Duration, String> {
-        humantime::parse_duration(&self.child_timeout).map_err(|cause| format!("`child_timeout` is no length of time: {cause}"))
+        humantime::parse_duration(&self.child_timeout)
+            .map_err(|cause| format!("`child_timeout` is no length of time: {cause}"))
     }
 }
 
@@ -100,7 +101,12 @@ pub(crate) async fn delegate_task(
     let assignments: Vec<_> = tasks
         .iter()
         .map(|task| Assignment {
-            prompt: [Some(&task.goal), context.as_ref(), task.context.as_ref()].into_iter().flatten().map(|text| text.trim()).collect::<Vec<_>>().join("\n\n"),
+            prompt: [Some(&task.goal), context.as_ref(), task.context.as_ref()]
+                .into_iter()
+                .flatten()
+                .map(|text| text.trim())
+                .collect::<Vec<_>>()
+                .join("\n\n"),
             may_delegate: wants_children(task) && depth < settings.max_depth,
             depth,
             timeout,
@@ -113,11 +119,17 @@ pub(crate) async fn delegate_task(
     ];
 
     let (count, mut reports) = (tasks.len(), Vec::new());
-    let children: Vec<_> = assignments.iter().enumerate().map(|(index, task)| child::run(index, task, &session, &settings, ctx)).collect();
+    let children: Vec<_> = assignments
+        .iter()
+        .enumerate()
+        .map(|(index, task)| child::run(index, task, &session, &settings, ctx))
+        .collect();
     let mut ending = stream::iter(children).buffer_unordered(settings.max_children);
     while let Some(report) = ending.next().await {
         reports.push(report);
-        ctx.progress(Progress::new("children that have ended").with_steps(reports.len() as u64, count as u64));
+        ctx.progress(
+            Progress::new("children that have ended").with_steps(reports.len() as u64, count as u64),
+        );
     }
     reports.sort_by_key(|report| report.task_index);
     conclude(&reports, notes.into_iter().flatten(), ctx)
@@ -125,8 +137,10 @@ pub(crate) async fn delegate_task(
 
 /// The call succeeds only if every child has. Either way the model gets every report.
 fn conclude<'a>(reports: &[Report], notes: impl Iterator<Item = &'a str>, ctx: &Context) -> Result<Output> {
-    let parts: Vec<_> = reports.iter().map(Report::to_string).chain(notes.map(|note| format!("[{note}]"))).collect();
-    let (text, unfinished) = (parts.join("\n\n"), reports.iter().filter(|report| !report.has_completed()).count());
+    let parts: Vec<_> =
+        reports.iter().map(Report::to_string).chain(notes.map(|note| format!("[{note}]"))).collect();
+    let (text, unfinished) =
+        (parts.join("\n\n"), reports.iter().filter(|report| !report.has_completed()).count());
     if unfinished > 0 {
         ctx.output().push(&text);
         return Err(Error::new(format!("{unfinished} of {} children did not complete", reports.len())));
@@ -140,7 +154,9 @@ fn has_model(ctx: &Context) -> Result<()> {
     let settings = ctx.settings::<DelegationSettings>()?;
     settings.child_timeout()?;
     match Client::of_tool(ctx, settings.model.as_ref()) {
-        Err(crate::agent::ModelError::NotSet) => Err(Error::new("no model is set: add `model:` to tools.yaml")),
+        Err(crate::agent::ModelError::NotSet) => {
+            Err(Error::new("no model is set: add `model:` to tools.yaml"))
+        }
         client => Ok(client.map(drop)?),
     }
 }

@@ -10,8 +10,8 @@ use serde_json::json;
 use toolrack::Format;
 
 use super::mock::{Mock, Scripted};
-use super::wait_until;
 use crate::support::Sandbox;
+use crate::support::wait_until;
 
 /// The binary on a pseudo-terminal that controls it, so that Ctrl-C is a signal.
 struct Terminal {
@@ -29,8 +29,10 @@ impl Terminal {
         let far = ptsname(&near, []).unwrap().into_string().unwrap();
         // A session's leader takes the first terminal that it opens as its own.
         let line = format!("exec \"$0\" \"$@\" <>{far} >&0 2>&0");
-        let mut command = sandbox.program("setsid", &["sh", "-c", &line, env!("CARGO_BIN_EXE_toolrack"), "agent"]);
-        let child = command.args(mock.flags()).args(more).env("TERM", "xterm").stdin(Stdio::null()).spawn().unwrap();
+        let mut command =
+            sandbox.program("setsid", &["sh", "-c", &line, env!("CARGO_BIN_EXE_toolrack"), "agent"]);
+        let child =
+            command.args(mock.flags()).args(more).env("TERM", "xterm").stdin(Stdio::null()).spawn().unwrap();
         let (keyboard, shown) = (File::from(near), Arc::<Mutex<Vec<u8>>>::default());
         let (mut screen, sink) = (keyboard.try_clone().unwrap(), Arc::clone(&shown));
         std::thread::spawn(move || {
@@ -44,7 +46,11 @@ impl Terminal {
 
     #[track_caller]
     fn sees(&mut self, text: &str) -> &mut Self {
-        let find = || self.shown.lock().unwrap()[self.seen..].windows(text.len()).position(|part| part == text.as_bytes());
+        let find = || {
+            self.shown.lock().unwrap()[self.seen..]
+                .windows(text.len())
+                .position(|part| part == text.as_bytes())
+        };
         wait_until(|| find().is_some());
         self.seen += find().unwrap() + text.len();
         self
@@ -77,19 +83,34 @@ impl Drop for Terminal {
 }
 
 fn last_prompt(mock: &Mock) -> String {
-    mock.requests().last().unwrap()["messages"].as_array().unwrap().last().unwrap()["content"].as_str().unwrap().into()
+    mock.requests().last().unwrap()["messages"].as_array().unwrap().last().unwrap()["content"]
+        .as_str()
+        .unwrap()
+        .into()
 }
 
 #[test]
 fn a_chat_edits_lines_asks_for_approval_shows_diffs_and_recalls_its_history() {
     let sandbox = Sandbox::configured("tools: { patch: { approval: ask } }", "");
     sandbox.write("tea.txt", "black\n");
-    let edit = Scripted::calls(&[("a", "patch", json!({ "path": "tea.txt", "old_string": "black", "new_string": "green" }))]);
-    let mock = Mock::script(Format::OpenAi, vec![edit, Scripted::text("Changed\x1b[2J it."), Scripted::text("Again.")]);
+    let edit = Scripted::calls(&[(
+        "a",
+        "patch",
+        json!({ "path": "tea.txt", "old_string": "black", "new_string": "green" }),
+    )]);
+    let mock = Mock::script(
+        Format::OpenAi,
+        vec![edit, Scripted::text("Changed\x1b[2J it."), Scripted::text("Again.")],
+    );
     let mut terminal = Terminal::chat(&sandbox, &mock, &[]);
     terminal.enters("it greex\x7fn\x01Make \r").sees("patch needs approval");
     assert_eq!(last_prompt(&mock), "Make it green");
-    terminal.sees("[n]o? ").types("o\r").sees("\x1b[31m-black").sees("\x1b[32m+green").sees("Changed\\u001b[2J it.");
+    terminal
+        .sees("[n]o? ")
+        .types("o\r")
+        .sees("\x1b[31m-black")
+        .sees("\x1b[32m+green")
+        .sees("Changed\\u001b[2J it.");
     assert_eq!((terminal.enters("\x04").code(), &*sandbox.read("tea.txt")), (0, "green\n"));
 
     let mut terminal = Terminal::chat(&sandbox, &mock, &["--resume"]);
@@ -102,7 +123,10 @@ fn ctrl_c_stops_a_reply_a_call_or_a_question_and_the_history_stays_valid() {
     let sandbox = Sandbox::configured("tools: { write_file: { approval: ask } }", "");
     let script = vec![
         Scripted::stall(),
-        Scripted::calls(&[("a", "terminal", json!({ "command": "touch begun; sleep 600" })), ("b", "terminal", json!({ "command": "touch late" }))]),
+        Scripted::calls(&[
+            ("a", "terminal", json!({ "command": "touch begun; sleep 600" })),
+            ("b", "terminal", json!({ "command": "touch late" })),
+        ]),
         Scripted::calls(&[("c", "write_file", json!({ "path": "late", "content": "x" }))]),
         Scripted::text("Still here."),
     ];
@@ -121,21 +145,33 @@ fn ctrl_c_stops_a_reply_a_call_or_a_question_and_the_history_stays_valid() {
 
 #[test]
 fn reload_offers_a_new_tool_and_a_broken_file_keeps_the_old_ones() {
-    let (sandbox, mock) = (Sandbox::configured("", ""), Mock::start(Format::OpenAi, |_, _| Scripted::text("Hei.")));
+    let (sandbox, mock) =
+        (Sandbox::configured("", ""), Mock::start(Format::OpenAi, |_, _| Scripted::text("Hei.")));
     let mut terminal = Terminal::chat(&sandbox, &mock, &[]);
     terminal.enters("/tols\r").sees("did you mean `/tools`?").enters("One\r").sees("Hei.");
     sandbox.write("conf/tools.yaml", "tools: { brew: { description: Brew., command: [echo] } }");
     terminal.enters("/reload\r").sees("reloaded");
     sandbox.write("conf/tools.yaml", "tols: {}");
-    terminal.enters("/reload\r").sees("last good").enters("/tools\r").sees("brew").enters("Two\r").sees("Hei.");
-    let has_it: Vec<_> = mock.requests().iter().map(|request| request["tools"].to_string().contains("brew")).collect();
+    terminal
+        .enters("/reload\r")
+        .sees("last good")
+        .enters("/tools\r")
+        .sees("brew")
+        .enters("Two\r")
+        .sees("Hei.");
+    let has_it: Vec<_> =
+        mock.requests().iter().map(|request| request["tools"].to_string().contains("brew")).collect();
     assert_eq!(has_it, [false, true]);
 }
 
 #[test]
 fn clarify_asks_on_a_terminal_and_is_withheld_without_one() {
     let sandbox = Sandbox::new();
-    let ask = Scripted::calls(&[("a", "clarify", json!({ "question": "Which tea?", "choices": ["black", "green"] }))]);
+    let ask = Scripted::calls(&[(
+        "a",
+        "clarify",
+        json!({ "question": "Which tea?", "choices": ["black", "green"] }),
+    )]);
     let mock = Mock::script(Format::OpenAi, vec![ask, Scripted::text("Fine.")]);
     let mut terminal = Terminal::chat(&sandbox, &mock, &["Make tea."]);
     assert_eq!(terminal.sees("2. green").sees("> ").types("2\r").sees("Fine.").code(), 0);
@@ -151,5 +187,10 @@ fn sigterm_at_the_prompt_leaves_the_terminal_as_it_was() {
     let id = rustix::process::Pid::from_child(&terminal.enters("").child);
     rustix::process::kill_process(id, rustix::process::Signal::TERM).unwrap();
     assert_eq!(terminal.sees("\x1b[?2004l").code(), 143);
-    assert!(rustix::termios::tcgetattr(&terminal.keyboard).unwrap().local_modes.contains(rustix::termios::LocalModes::ECHO));
+    assert!(
+        rustix::termios::tcgetattr(&terminal.keyboard)
+            .unwrap()
+            .local_modes
+            .contains(rustix::termios::LocalModes::ECHO)
+    );
 }

@@ -5,22 +5,34 @@ use std::sync::{Arc, Barrier};
 use serde_json::{Value, json};
 use toolrack::{Builtins, Format, Rack, Status, Tool};
 
+use super::agent;
 use super::mock::{Mock, Scripted};
-use super::{agent, wait_until};
+use crate::support::wait_until;
 use crate::support::{Run, Sandbox, assert_ends};
 
 /// The prompt of a request, and how many replies it has had.
 fn place(request: &Value) -> (&str, usize) {
     let messages = request["messages"].as_array().unwrap();
-    (messages[1]["content"].as_str().unwrap(), messages.iter().filter(|message| message["role"] == "assistant").count())
+    (
+        messages[1]["content"].as_str().unwrap(),
+        messages.iter().filter(|message| message["role"] == "assistant").count(),
+    )
 }
 
 fn tools_of(request: &Value) -> Vec<&str> {
-    request["tools"].as_array().unwrap().iter().map(|tool| tool["function"]["name"].as_str().unwrap()).collect()
+    request["tools"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|tool| tool["function"]["name"].as_str().unwrap())
+        .collect()
 }
 
 fn configured(mock: &Mock, more: &str) -> Sandbox {
-    Sandbox::configured(&format!("model: {{ provider: openai, name: m, base_url: '{}' }}\n{more}", mock.url()), "")
+    Sandbox::configured(
+        &format!("model: {{ provider: openai, name: m, base_url: '{}' }}\n{more}", mock.url()),
+        "",
+    )
 }
 
 fn delegate(sandbox: &Sandbox, arguments: Value, flags: &[&str]) -> Run {
@@ -34,7 +46,8 @@ fn children_start_afresh_and_work_side_by_side_and_report_in_order() {
         (prompt, 0) => {
             all_there.wait();
             // Each command ends only once all three run.
-            let command = format!("touch {}; until [ -e a -a -e b -a -e c ]; do sleep 0.05; done", &prompt[..1]);
+            let command =
+                format!("touch {}; until [ -e a -a -e b -a -e c ]; do sleep 0.05; done", &prompt[..1]);
             Scripted::calls(&[("t", "terminal", json!({ "command": command, "timeout": 60 }))])
         }
         (prompt, _) => Scripted::text(&format!("Did {}.", prompt.replace('\n', "|"))),
@@ -42,8 +55,14 @@ fn children_start_afresh_and_work_side_by_side_and_report_in_order() {
     let tasks = json!({ "context": "all", "tasks": [{ "goal": "a" }, { "goal": "b", "context": "own" }, { "goal": "c" }] });
     let outcome = delegate(&configured(&mock, ""), tasks, &["--json"]).exits(0).json();
     let results = outcome["structured"]["results"].as_array().unwrap();
-    let seen: Vec<_> = results.iter().map(|result| json!([result["status"], result["summary"], result["calls"][0]["status"]])).collect();
-    assert_eq!(seen, ["Did a||all.", "Did b||all||own.", "Did c||all."].map(|said| json!(["completed", said, "ok"])));
+    let seen: Vec<_> = results
+        .iter()
+        .map(|result| json!([result["status"], result["summary"], result["calls"][0]["status"]]))
+        .collect();
+    assert_eq!(
+        seen,
+        ["Did a||all.", "Did b||all||own.", "Did c||all."].map(|said| json!(["completed", said, "ok"]))
+    );
 }
 
 #[test]
@@ -60,9 +79,17 @@ fn a_child_has_at_most_its_parents_tools_and_approvals() {
     let arguments = json!({ "goal": "Try.", "role": "orchestrator" });
     let outcome = delegate(&sandbox, arguments, &["--toolset=file,delegation", "--json"]).exits(0).json();
     assert_eq!(tools_of(&mock.requests()[0]), ["patch", "read_file", "search_files", "write_file"]);
-    let statuses: Vec<_> = outcome["structured"]["results"][0]["calls"].as_array().unwrap().iter().map(|call| &call["status"]).collect();
+    let statuses: Vec<_> = outcome["structured"]["results"][0]["calls"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|call| &call["status"])
+        .collect();
     assert_eq!(statuses, ["error", "denied", "error"]);
-    assert!(outcome["content"].as_str().unwrap().contains("limit on depth") && !sandbox.dir().join("ran").exists());
+    assert!(
+        outcome["content"].as_str().unwrap().contains("limit on depth")
+            && !sandbox.dir().join("ran").exists()
+    );
 }
 
 #[test]
@@ -73,9 +100,13 @@ fn orchestrators_delegate_down_to_the_limit_on_depth() {
         }
         _ => Scripted::text("Done."),
     });
-    let sandbox = configured(&mock, "tools: { delegate_task: { max_concurrency: 1, settings: { max_depth: 2 } } }");
+    let sandbox =
+        configured(&mock, "tools: { delegate_task: { max_concurrency: 1, settings: { max_depth: 2 } } }");
     delegate(&sandbox, json!({ "goal": "Go.", "role": "orchestrator" }), &[]).exits(0);
-    assert_eq!(mock.requests().iter().map(|request| place(request).0).collect::<Vec<_>>(), ["Go.", "Deeper.", "Go."]);
+    assert_eq!(
+        mock.requests().iter().map(|request| place(request).0).collect::<Vec<_>>(),
+        ["Go.", "Deeper.", "Go."]
+    );
 }
 
 #[test]
@@ -86,12 +117,22 @@ fn a_child_out_of_time_or_turns_says_so_with_its_files_and_its_last_message() {
         ("settings: { max_turns: 1 }", "Task 1: max_turns"),
     ] {
         let mock = Mock::start(Format::OpenAi, |request, _| match place(request) {
-            (_, 0) => Scripted::calls(&[("w", "write_file", json!({ "content": "x".repeat(500), "path": "draft.md" }))]).with_text("Drafting."),
+            (_, 0) => Scripted::calls(&[(
+                "w",
+                "write_file",
+                json!({ "content": "x".repeat(500), "path": "draft.md" }),
+            )])
+            .with_text("Drafting."),
             _ => Scripted::stall(),
         });
         let sandbox = configured(&mock, &format!("tools: {{ delegate_task: {{ {settings} }} }}"));
         let report = delegate(&sandbox, json!({ "goal": "Write." }), &[]).exits(1).stdout;
-        assert!([says, "path: draft.md): ok", "Its last message: Drafting."].iter().all(|text| report.contains(text)), "{report}");
+        assert!(
+            [says, "path: draft.md): ok", "Its last message: Drafting."]
+                .iter()
+                .all(|text| report.contains(text)),
+            "{report}"
+        );
     }
 }
 
@@ -100,7 +141,11 @@ async fn cancelling_the_parent_cancels_its_children_and_ends_their_processes() {
     let sandbox = Sandbox::new();
     let mock = Mock::start(Format::OpenAi, |request, _| match place(request) {
         ("wait", _) => Scripted::stall(),
-        _ => Scripted::calls(&[("t", "terminal", json!({ "command": "echo $$ > id.new; mv id.new id; sleep 600" }))]),
+        _ => Scripted::calls(&[(
+            "t",
+            "terminal",
+            json!({ "command": "echo $$ > id.new; mv id.new id; sleep 600" }),
+        )]),
     });
     let rack = Rack::builder().tools(Builtins).state(mock.model()).build().await.unwrap();
     let session = rack.session().root(sandbox.dir()).assume_yes(true).open().await.unwrap();
@@ -110,15 +155,22 @@ async fn cancelling_the_parent_cancels_its_children_and_ends_their_processes() {
     session.cancel();
     let outcome = call.await.unwrap();
     assert_eq!(outcome.status(), Status::Cancelled);
-    assert!(outcome.content().contains("Task 2: cancelled") && outcome.content().contains("- terminal("), "{}", outcome.content());
+    assert!(
+        outcome.content().contains("Task 2: cancelled") && outcome.content().contains("- terminal("),
+        "{}",
+        outcome.content()
+    );
     assert_ends(&sandbox.read("id"));
 }
 
 #[test]
 fn childrens_tokens_count_against_the_parents_limit() {
     let mock = Mock::start(Format::OpenAi, |request, number| match place(request) {
-        ("Go.", _) => Scripted::calls(&[("d", "delegate_task", json!({ "goal": "Loop." }))]).with_usage(90, 10),
-        _ => Scripted::calls(&[(&format!("c{number}"), "search_files", json!({ "pattern": "x" }))]).with_usage(90, 10),
+        ("Go.", _) => {
+            Scripted::calls(&[("d", "delegate_task", json!({ "goal": "Loop." }))]).with_usage(90, 10)
+        }
+        _ => Scripted::calls(&[(&format!("c{number}"), "search_files", json!({ "pattern": "x" }))])
+            .with_usage(90, 10),
     });
     let events = agent(&Sandbox::new(), &mock, &["Go.", "--max-tokens=300", "--json"]).exits(4).json_lines();
     assert_eq!((mock.requests().len(), &events.last().unwrap()["usage"]["input_tokens"]), (3, &json!(270)));
@@ -129,20 +181,30 @@ fn it_is_withheld_without_a_model_and_refuses_a_call_with_no_one_task() {
     let listed = Sandbox::new().run(&["explain", "delegate_task"]).stdout;
     assert!(listed.contains("no model is set"), "{listed}");
     let mock = Mock::script(Format::OpenAi, vec![]);
-    for arguments in [json!({}), json!({ "goal": "a", "tasks": [{ "goal": "b" }] }), json!({ "tasks": [{ "goal": " " }] })] {
-        assert_eq!(delegate(&configured(&mock, ""), arguments, &["--json"]).exits(1).json()["error"]["kind"], "invalid_arguments");
+    for arguments in
+        [json!({}), json!({ "goal": "a", "tasks": [{ "goal": "b" }] }), json!({ "tasks": [{ "goal": " " }] })]
+    {
+        assert_eq!(
+            delegate(&configured(&mock, ""), arguments, &["--json"]).exits(1).json()["error"]["kind"],
+            "invalid_arguments"
+        );
     }
-    configured(&mock, "tools: { delegate_task: { settings: { child_timeout: soon } } }").run(&["check"]).exits(1);
+    configured(&mock, "tools: { delegate_task: { settings: { child_timeout: soon } } }")
+        .run(&["check"])
+        .exits(1);
 }
 
 #[tokio::test]
 async fn a_child_session_of_a_running_tool_is_cancelled_apart_from_it() {
-    let waits = Tool::new("wait", "Wait.", json!({ "type": "object" }), async |_, _| std::future::pending::<toolrack::Result<()>>().await);
+    let waits = Tool::new("wait", "Wait.", json!({ "type": "object" }), async |_, _| {
+        std::future::pending::<toolrack::Result<()>>().await
+    });
     let opens = Tool::new("open", "Open.", json!({ "type": "object" }), async |_, ctx| {
         let child = toolrack::Session::of(&ctx).unwrap().child().open().await?;
         let (outcome, ()) = tokio::join!(child.call("wait", ""), async { child.cancel() });
         Ok(format!("{:?} {}", outcome.status(), ctx.is_cancelled()))
     });
-    let session = Rack::builder().tool(waits).tool(opens).build().await.unwrap().session().open().await.unwrap();
+    let session =
+        Rack::builder().tool(waits).tool(opens).build().await.unwrap().session().open().await.unwrap();
     assert_eq!(session.call("open", "").await.content(), "Cancelled false");
 }

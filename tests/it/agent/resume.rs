@@ -5,8 +5,9 @@ use toolrack::agent::Agent;
 use toolrack::{Format, KeptState, Rack, Tool};
 
 use super::mock::{Mock, Scripted};
-use super::{agent, agent_command, of_type, wait_until};
+use super::{agent, agent_command, of_type};
 use crate::support::Sandbox;
+use crate::support::wait_until;
 
 const TOOLS: &str = "
 tools:
@@ -18,7 +19,11 @@ tools:
 fn after_a_kill_a_finished_call_keeps_its_result_and_the_others_are_interrupted_and_not_run() {
     for format in [Format::OpenAi, Format::OpenAiResponses, Format::Anthropic, Format::Gemini] {
         let sandbox = Sandbox::configured(TOOLS, "");
-        let calls = Scripted::calls(&[("a", "quick", json!({})), ("b", "slow", json!({})), ("c", "quick", json!({}))]);
+        let calls = Scripted::calls(&[
+            ("a", "quick", json!({})),
+            ("b", "slow", json!({})),
+            ("c", "quick", json!({})),
+        ]);
         let mock = Mock::script(format, vec![calls, Scripted::text("Done.")]);
         let mut first = agent_command(&sandbox, &mock, &["Go."]).spawn().unwrap();
         wait_until(|| sandbox.dir().join("slow").exists());
@@ -27,8 +32,14 @@ fn after_a_kill_a_finished_call_keeps_its_result_and_the_others_are_interrupted_
         first.wait().unwrap();
 
         let events = agent(&sandbox, &mock, &["--resume", "--json"]).exits(0).json_lines();
-        let results: Vec<_> = of_type(&events, "result").iter().map(|result| json!([result["ran"], result["error"]["kind"]])).collect();
-        assert_eq!(results, [json!(["yes", null]), json!(["unknown", "interrupted"]), json!(["unknown", "interrupted"])]);
+        let results: Vec<_> = of_type(&events, "result")
+            .iter()
+            .map(|result| json!([result["ran"], result["error"]["kind"]]))
+            .collect();
+        assert_eq!(
+            results,
+            [json!(["yes", null]), json!(["unknown", "interrupted"]), json!(["unknown", "interrupted"])]
+        );
         assert!(mock.requests()[1].to_string().contains("brewed"));
         assert_eq!((&*sandbox.read("quick"), &*sandbox.read("slow")), ("x\n", "x\n"));
     }
@@ -55,7 +66,10 @@ fn a_resumed_request_repeats_the_past_exactly_and_the_folder_comes_back() {
     agent(&sandbox, &mock, &["--resume", id, "Which tea?"]).exits(0).says("ok read_file");
     let requests = mock.requests();
     assert_eq!(requests[2]["system"], requests[0]["system"]);
-    assert_eq!(requests[2]["messages"].as_array().unwrap()[..3], requests[1]["messages"].as_array().unwrap()[..]);
+    assert_eq!(
+        requests[2]["messages"].as_array().unwrap()[..3],
+        requests[1]["messages"].as_array().unwrap()[..]
+    );
 }
 
 #[test]
@@ -67,7 +81,11 @@ fn under_another_provider_it_goes_on_from_a_transcript() {
     assert_eq!(agent(&sandbox, &second, &["--resume"]).exits(0).says("transcript").stdout, "Ready.\n");
     agent(&sandbox, &second, &["--resume=last", "Thanks."]).exits(0);
     let sent = second.requests()[1].to_string();
-    assert!(["Make tea.", "brewed", "Ready."].iter().all(|text| sent.contains(text)) && !sent.contains("tool_use"), "{sent}");
+    assert!(
+        ["Make tea.", "brewed", "Ready."].iter().all(|text| sent.contains(text))
+            && !sent.contains("tool_use"),
+        "{sent}"
+    );
 }
 
 #[test]
@@ -105,7 +123,8 @@ async fn kept_state_comes_back_with_its_conversation_and_only_in_its_scope() {
         0 => Scripted::calls(&[("same", "count", json!({}))]),
         _ => Scripted::text("Counted."),
     });
-    let rack = Rack::builder().tool(counter()).data_dir(data.path()).state(mock.model()).build().await.unwrap();
+    let rack =
+        Rack::builder().tool(counter()).data_dir(data.path()).state(mock.model()).build().await.unwrap();
     let open = async |scope| rack.session().scope(scope).open().await.unwrap();
     let mut first = Agent::builder(&open("ada").await).stored().start().unwrap();
     assert_eq!(first.run("Count.").await.unwrap().turns, 2);

@@ -20,8 +20,12 @@ fn with_tea() -> Sandbox {
 
 #[test]
 fn the_answer_alone_goes_to_stdout_and_the_work_to_stderr() {
-    let mock = Mock::script(Format::OpenAi, vec![read("a").with_text("Let me look."), Scripted::text("Green.")]);
-    let run = agent(&with_tea(), &mock, &["Which tea?"]).exits(0).says("model: Let me look.").says("ok read_file tea.txt");
+    let mock =
+        Mock::script(Format::OpenAi, vec![read("a").with_text("Let me look."), Scripted::text("Green.")]);
+    let run = agent(&with_tea(), &mock, &["Which tea?"])
+        .exits(0)
+        .says("model: Let me look.")
+        .says("ok read_file tea.txt");
     assert_eq!(run.stdout, "Green.\n");
     assert!(mock.requests()[1].to_string().contains("sencha"));
 }
@@ -29,18 +33,32 @@ fn the_answer_alone_goes_to_stdout_and_the_work_to_stderr() {
 #[test]
 fn events_tell_the_whole_run_in_order() {
     let script = vec![read("a").with_usage(10, 2), Scripted::text("Green.").with_usage(20, 3)];
-    let events = agent(&with_tea(), &Mock::script(Format::Anthropic, script), &["Which tea?", "--json"]).exits(0).json_lines();
-    let mut types: Vec<_> = events.iter().map(|event| event["type"].as_str().unwrap()).filter(|kind| *kind != "reasoning").collect();
+    let events = agent(&with_tea(), &Mock::script(Format::Anthropic, script), &["Which tea?", "--json"])
+        .exits(0)
+        .json_lines();
+    let mut types: Vec<_> = events
+        .iter()
+        .map(|event| event["type"].as_str().unwrap())
+        .filter(|kind| *kind != "reasoning")
+        .collect();
     types.dedup();
     assert_eq!(types, ["start", "reply", "result", "text", "reply", "end"]);
-    assert_eq!((&of_type(&events, "result")[0]["id"], &of_type(&events, "result")[0]["status"]), (&json!("a"), &json!("ok")));
+    assert_eq!(
+        (&of_type(&events, "result")[0]["id"], &of_type(&events, "result")[0]["status"]),
+        (&json!("a"), &json!("ok"))
+    );
     let usage = json!({ "input_tokens": 30, "output_tokens": 5 });
-    assert_eq!(events.last().unwrap(), &json!({ "type": "end", "status": "completed", "answer": "Green.", "turns": 2, "usage": usage }));
+    assert_eq!(
+        events.last().unwrap(),
+        &json!({ "type": "end", "status": "completed", "answer": "Green.", "turns": 2, "usage": usage })
+    );
 }
 
 #[test]
 fn limits_on_turns_and_tokens_each_end_it_with_their_own_status() {
-    for (flag, code, status, turns) in [("--max-turns=3", 3, "max_turns", 3), ("--max-tokens=150", 4, "max_tokens", 2)] {
+    for (flag, code, status, turns) in
+        [("--max-turns=3", 3, "max_turns", 3), ("--max-tokens=150", 4, "max_tokens", 2)]
+    {
         let mock = Mock::start(Format::OpenAi, |_, number| read(&format!("c{number}")).with_usage(90, 10));
         let events = agent(&with_tea(), &mock, &["Go.", flag, "--json"]).exits(code).json_lines();
         assert_eq!(events.last().unwrap()["status"], status);
@@ -51,7 +69,10 @@ fn limits_on_turns_and_tokens_each_end_it_with_their_own_status() {
 #[test]
 fn an_answer_that_is_cut_off_is_no_success_and_stays_off_stdout() {
     let mock = Mock::script(Format::OpenAi, vec![Scripted::text("It is gr").cut_off()]);
-    assert_eq!(agent(&with_tea(), &mock, &["Go."]).exits(1).says("max_output_tokens").says("It is gr").stdout, "");
+    assert_eq!(
+        agent(&with_tea(), &mock, &["Go."]).exits(1).says("max_output_tokens").says("It is gr").stdout,
+        ""
+    );
     let mock = Mock::start(Format::OpenAi, |_, number| read(&format!("c{number}")).cut_off());
     agent(&with_tea(), &mock, &["Go."]).exits(1).says("cut off");
     assert_eq!(mock.requests().len(), 3);
@@ -68,7 +89,9 @@ fn a_prompt_comes_from_stdin_and_a_blank_one_is_refused() {
     let flags = mock.flags();
     let line: Vec<_> = ["agent"].into_iter().chain(flags.iter().map(String::as_str)).collect();
     sandbox.pipe(&line, " \n").exits(2).says("empty");
-    sandbox.pipe(&line, "\u{feff}Greet Åse".encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>()).exits(0);
+    sandbox
+        .pipe(&line, "\u{feff}Greet Åse".encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>())
+        .exits(0);
     assert_eq!(mock.requests()[0]["messages"][1]["content"], "Greet Åse");
 }
 
@@ -79,12 +102,21 @@ fn is_for_a_summary(request: &Value) -> bool {
 #[test]
 fn a_conversation_that_overflows_carries_on_from_a_summary_in_every_format() {
     for format in [Format::OpenAi, Format::OpenAiResponses, Format::Anthropic, Format::Gemini] {
-        let mock = Mock::script(format, vec![read("a"), Scripted::overflow(), Scripted::text("It was green."), Scripted::text("Green.")]);
-        assert_eq!(agent(&with_tea(), &mock, &["Which tea?"]).exits(0).says("summarizing").stdout, "Green.\n");
+        let mock = Mock::script(
+            format,
+            vec![read("a"), Scripted::overflow(), Scripted::text("It was green."), Scripted::text("Green.")],
+        );
+        assert_eq!(
+            agent(&with_tea(), &mock, &["Which tea?"]).exits(0).says("summarizing").stdout,
+            "Green.\n"
+        );
         let requests = mock.requests();
         assert!(is_for_a_summary(&requests[2]) && requests[2].to_string().contains("sencha"));
         let after = requests[3].to_string();
-        assert!(after.contains("It was green.") && after.contains("Which tea?") && !after.contains("sencha"), "{after}");
+        assert!(
+            after.contains("It was green.") && after.contains("Which tea?") && !after.contains("sencha"),
+            "{after}"
+        );
     }
 }
 
@@ -92,13 +124,19 @@ fn a_conversation_that_overflows_carries_on_from_a_summary_in_every_format() {
 fn a_transcript_too_long_to_summarize_at_once_is_read_in_pieces() {
     let sandbox = Sandbox::new();
     sandbox.write("tea.txt", (0..300).map(|number| format!("tea {number} é\n")).collect::<String>());
-    let mock = Mock::start(Format::OpenAi, |request, number| match (number, request["messages"].to_string()) {
-        (0, _) => read("a"),
-        (_, messages) if messages.len() > 2500 => Scripted::overflow(),
-        _ => Scripted::text(if is_for_a_summary(request) { "Notes." } else { "Done." }),
-    });
+    let mock =
+        Mock::start(Format::OpenAi, |request, number| match (number, request["messages"].to_string()) {
+            (0, _) => read("a"),
+            (_, messages) if messages.len() > 2500 => Scripted::overflow(),
+            _ => Scripted::text(if is_for_a_summary(request) { "Notes." } else { "Done." }),
+        });
     assert_eq!(agent(&sandbox, &mock, &["Go."]).exits(0).stdout, "Done.\n");
-    let fitting: String = mock.requests().iter().map(|request| request["messages"].to_string()).filter(|text| text.len() <= 2500).collect();
+    let fitting: String = mock
+        .requests()
+        .iter()
+        .map(|request| request["messages"].to_string())
+        .filter(|text| text.len() <= 2500)
+        .collect();
     assert!(fitting.contains("tea 0 ") && fitting.contains("tea 299 "));
 }
 
@@ -106,7 +144,10 @@ fn a_transcript_too_long_to_summarize_at_once_is_read_in_pieces() {
 fn a_known_context_is_summarized_before_it_overflows() {
     let sandbox = Sandbox::new();
     sandbox.write("tea.txt", "sencha ".repeat(100));
-    let mock = Mock::script(Format::OpenAi, vec![read("a").with_usage(700, 10), Scripted::text("Notes."), Scripted::text("Done.")]);
+    let mock = Mock::script(
+        Format::OpenAi,
+        vec![read("a").with_usage(700, 10), Scripted::text("Notes."), Scripted::text("Done.")],
+    );
     assert_eq!(agent(&sandbox, &mock, &["Go.", "--context-window=1000"]).exits(0).stdout, "Done.\n");
     assert!(is_for_a_summary(&mock.requests()[1]));
 }
@@ -120,9 +161,15 @@ fn a_prompt_that_can_never_fit_is_an_error_and_no_endless_summary() {
 
 #[tokio::test]
 async fn a_fatal_error_ends_the_run_and_the_conversation_can_go_on() {
-    let tool = Tool::new("pay", "Pay.", json!({ "type": "object" }), async |_, _| Err::<(), _>(Error::new("no card").fatal()));
-    let mock = Mock::script(Format::Anthropic, vec![Scripted::calls(&[("a", "pay", json!({}))]), Scripted::text("Sorry.")]);
-    let session = Rack::builder().tool(tool).state(mock.model()).build().await.unwrap().session().open().await.unwrap();
+    let tool = Tool::new("pay", "Pay.", json!({ "type": "object" }), async |_, _| {
+        Err::<(), _>(Error::new("no card").fatal())
+    });
+    let mock = Mock::script(
+        Format::Anthropic,
+        vec![Scripted::calls(&[("a", "pay", json!({}))]), Scripted::text("Sorry.")],
+    );
+    let session =
+        Rack::builder().tool(tool).state(mock.model()).build().await.unwrap().session().open().await.unwrap();
     let mut agent = Agent::builder(&session).start().unwrap();
     let run = agent.run("Pay.").await.unwrap();
     assert_eq!((run.status, run.reason.as_deref()), (Ending::Failed, Some("`pay` ended the run: no card")));
