@@ -64,7 +64,8 @@ impl AgentBuilder {
         self
     }
 
-    /// Sets the system prompt, in place of the default one or that of a resumed conversation.
+    /// Sets the system prompt, in place of the default one or that of a resumed conversation. The
+    /// session's [briefing](Session::briefing) follows it.
     pub fn instructions(mut self, text: impl Into<String>) -> Self {
         self.instructions = Some(text.into());
         self
@@ -127,6 +128,8 @@ impl AgentBuilder {
         let Self { session, model, instructions, history: examples, limits, listener, storage } = self;
         let client = Client::of_session(&session, model.as_ref())?;
         let listener = listener.unwrap_or_else(|| Arc::new(|_| {}));
+        let briefed = |own: String| [&*own, session.briefing()].join("\n\n").trim().to_owned();
+        let instructions = instructions.map(briefed);
         let store = || {
             let data_dir = session.data_dir().ok_or(AgentError::NoDataFolder)?;
             Ok::<_, AgentError>(Conversations::open(data_dir, session.scope())?)
@@ -140,7 +143,7 @@ impl AgentBuilder {
                 let setup = Setup {
                     format: client.format().to_string(),
                     model: client.name().into(),
-                    system: instructions.clone().unwrap_or_else(|| default_instructions(&session)),
+                    system: instructions.clone().unwrap_or_else(|| briefed(default_instructions(&session))),
                     tools: String::new(),
                 };
                 let log = match &storage {

@@ -261,8 +261,14 @@ impl Agent {
 
     async fn summarize(&mut self) -> Result<(), AgentError> {
         (self.listener)(Step::Summarizing);
-        let text =
-            summary::summarize(self.history.in_view(), &self.client, &self.session, &*self.listener).await?;
+        let text = summary::summarize(
+            self.history.in_view(),
+            &self.system,
+            &self.client,
+            &self.session,
+            &*self.listener,
+        )
+        .await?;
         self.context_tokens = 0;
         let wire = vec![self.client.user_message(&text, &[])];
         self.history.add([Entry { message: Message::new(Role::Summary, text), wire }])

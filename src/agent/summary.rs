@@ -67,6 +67,7 @@ fn quoted(text: &str) -> std::borrow::Cow<'_, str> {
 /// The text of the message that takes the place of `messages`.
 pub(super) async fn summarize(
     messages: &[Message],
+    system: &str,
     client: &Client,
     session: &Session,
     tell: &(dyn Fn(Step<'_>) + Sync),
@@ -112,5 +113,7 @@ pub(super) async fn summarize(
         }
         rest = after;
     }
-    Ok(format!("{OPENING}{}{REQUEST}{}", notes.replace(REQUEST, "\n"), latest_request(messages)))
+    // What the tools know is exact, where the notes may not be.
+    let notes = format!("{notes}\n\n{}", session.briefing_beyond(system));
+    Ok(format!("{OPENING}{}{REQUEST}{}", notes.trim_end().replace(REQUEST, "\n"), latest_request(messages)))
 }

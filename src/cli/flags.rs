@@ -121,6 +121,8 @@ pub(super) enum Command {
     Explain(explain::Flags),
     /// Print the JSON array for a request's `tools` field
     Schema(schema::Flags),
+    /// Print what the tools have to tell a model, for its system prompt
+    Brief,
     /// Run one call
     Call(call::Flags),
     /// Read model replies from stdin, and print the tool messages for each on a line

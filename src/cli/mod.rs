@@ -75,6 +75,10 @@ async fn dispatch(Flags { shared, command }: Flags, rack: RackBuilder) -> Result
         Command::Schema(flags) => {
             with_session(shared, rack, Use::Run, async |_, session, _| schema::run(&flags, session)).await
         }
+        Command::Brief => {
+            with_session(shared, rack, Use::Run, async |_, session, _| console::print(session.briefing()))
+                .await
+        }
         Command::Call(flags) => {
             let shared =
                 Shared { sole_tool: flags.sole_tool().filter(|_| shared.toolset.is_none()), ..shared };

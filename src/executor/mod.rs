@@ -6,6 +6,7 @@ mod admission;
 mod approval;
 mod approver;
 mod batch;
+mod briefing;
 #[cfg(feature = "serve")]
 mod errand;
 mod guard;
@@ -33,6 +34,7 @@ pub use self::approver::{Answer, ApprovalRequest, Approver};
 pub use self::batch::Batch;
 use self::batch::Deferral;
 pub(crate) use self::batch::{Report, Setting};
+pub(crate) use self::briefing::briefing;
 #[cfg(feature = "serve")]
 pub(crate) use self::errand::{Errand, Landing};
 pub use self::hooks::{Hook, Intercept};

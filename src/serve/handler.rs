@@ -3,8 +3,9 @@
 use std::sync::atomic::Ordering;
 
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, Implementation, InitializeRequestParams, InitializeResult,
-    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter, Tool,
+    CallToolRequestParams, CallToolResponse, DiscoverResult, Implementation, InitializeRequestParams,
+    InitializeResult, ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
+    SubscriptionFilter, Tool,
 };
 #[expect(deprecated, reason = "every revision that is served still has logging")]
 use rmcp::model::{LoggingLevel, SetLevelRequestParams};
@@ -17,16 +18,29 @@ use crate::tool::lock;
 
 type Request = RequestContext<RoleServer>;
 
+impl Guest {
+    /// The server's own, and then the tools'. They are gathered anew, since one session may serve a
+    /// client through many conversations.
+    fn instructions(&self) -> Option<String> {
+        let briefing = Some(self.0.session.briefing_beyond("")).filter(|text| !text.is_empty());
+        self.0
+            .server
+            .instructions
+            .clone()
+            .into_iter()
+            .chain(briefing)
+            .reduce(|own, tools| format!("{own}\n\n{tools}"))
+    }
+}
+
 #[expect(deprecated, reason = "every revision that is served still has logging")]
 impl ServerHandler for Guest {
     fn get_info(&self) -> ServerConfig {
         let server = &self.0.server;
         let capabilities =
             ServerCapabilities::builder().enable_logging().enable_tools().enable_tool_list_changed();
-        let mut info = ServerConfig::new(capabilities.build())
-            .with_server_info(Implementation::new(&server.name, &server.version));
-        info.instructions.clone_from(&server.instructions);
-        info
+        ServerConfig::new(capabilities.build())
+            .with_server_info(Implementation::new(&server.name, &server.version))
     }
 
     async fn initialize(
@@ -38,7 +52,15 @@ impl ServerHandler for Guest {
         if !asking::takes_forms(Some(&params.capabilities)) && !self.0.terms.is_shared {
             self.0.leave_unattended().await;
         }
-        self.negotiate_initialize(&params)
+        let mut result = self.negotiate_initialize(&params)?;
+        result.instructions = self.instructions();
+        Ok(result)
+    }
+
+    async fn discover(&self, _: Request) -> Result<DiscoverResult, ErrorData> {
+        let mut info = self.get_info();
+        info.instructions = self.instructions();
+        Ok(DiscoverResult::from_server_info(self.supported_protocol_versions().into_owned(), info))
     }
 
     async fn on_initialized(&self, notification: NotificationContext<RoleServer>) {

@@ -236,7 +236,7 @@ impl SessionBuilder {
         let executor = Executor::new(shared, &views.first.offer, approvals, audit, finishing);
         let inner = Arc::new_cyclic(|host: &Weak<Inner>| {
             environment.host.get_or_init(|| Weak::clone(host) as Weak<dyn Host>);
-            Inner { views, environment, executor }
+            Inner { views, environment, executor, briefing: Default::default() }
         });
         Ok(Session { inner, under })
     }

@@ -9,7 +9,7 @@ mod views;
 
 use std::any::Any;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde::Serialize;
 use serde_json::Value;
@@ -37,6 +37,7 @@ struct Inner {
     views: Views,
     environment: Arc<Environment>,
     executor: Arc<Executor>,
+    briefing: OnceLock<String>,
 }
 
 impl Session {
@@ -93,6 +94,18 @@ impl Session {
     /// The offered tools, with those that lack only a variable, a program or their own check.
     pub fn tools_and_unavailable(&self) -> Vec<Definition> {
         self.inner.views.pinned().offer.definitions(true)
+    }
+
+    /// What the offered tools [have to tell](crate::Tool::brief) the model, for the system prompt; it may
+    /// be empty. It is gathered on first use and then stays, since providers cache the prompt.
+    pub fn briefing(&self) -> &str {
+        self.inner.briefing.get_or_init(|| self.briefing_beyond(""))
+    }
+
+    /// What they would tell it now, less each tool's text that `known` holds already. Given the system
+    /// prompt, this is what to add to a summary of the conversation.
+    pub fn briefing_beyond(&self, known: &str) -> String {
+        executor::briefing(&self.inner.views.current().offer, known)
     }
 
     /// Every tool of the rack, sorted by name, and why it is not offered if it is not.

@@ -21,7 +21,7 @@ impl Session {
 
     /// Runs one call, until it ends or `stop` does.
     pub(crate) async fn errand(&self, errand: &Errand, stop: &CancellationToken) -> Landing {
-        let Inner { views, executor, environment } = &*self.inner;
+        let Inner { views, executor, environment, .. } = &*self.inner;
         let (later, cancel) = (views.later(), environment.cancellation().child_token());
         let mut running =
             std::pin::pin!(executor.errand(later.as_ref().unwrap_or(&views.first), errand, &cancel));

@@ -56,6 +56,7 @@ pub struct Tool {
     pub(crate) action: Option<OfArguments<String>>,
     pub(crate) check: Option<OfContext<Result<()>>>,
     pub(crate) lint: Option<OfContext<Vec<Finding>>>,
+    pub(crate) brief: Option<OfContext<Result<String>>>,
     pub(crate) assess: Option<OfArguments<Verdict>>,
     pub(crate) effects: Option<OfArguments<Effects>>,
     /// The `State` types that it takes, with their names.
@@ -221,6 +222,7 @@ impl Tool {
             action: None,
             check: None,
             lint: None,
+            brief: None,
             assess: None,
             effects: None,
             states: Vec::new(),
@@ -289,6 +291,13 @@ impl Tool {
     /// Adds its own findings to a check of the configuration.
     pub fn lint(mut self, lint: impl Fn(&Context) -> Vec<Finding> + Send + Sync + 'static) -> Self {
         self.lint = Some(Arc::new(lint));
+        self
+    }
+
+    /// Gives text for the start of a conversation, which [`Session::briefing`](crate::Session::briefing)
+    /// gathers. An empty one is left out.
+    pub fn brief(mut self, brief: impl Fn(&Context) -> Result<String> + Send + Sync + 'static) -> Self {
+        self.brief = Some(Arc::new(brief));
         self
     }
 
@@ -368,6 +377,7 @@ impl Tool {
                     || self.check.is_some()
                     || self.assess.is_some()
                     || self.lint.is_some()
+                    || self.brief.is_some()
             }
             Body::Closure { .. } => true,
             Body::Recorded { takes_settings, .. } => takes_settings,

@@ -8,7 +8,7 @@ use serde_json::json;
 use tokio::time::sleep;
 use toolrack::{Call, Context, Rack, Ran, Session, State, Status, tool};
 
-use crate::support::{Sandbox, assert_ends, reply};
+use crate::support::{Sandbox, assert_ends, reply, wait_until};
 
 #[derive(Default)]
 struct Ledger(AtomicU32);
@@ -115,11 +115,6 @@ const SLEEPERS: &str = "tools:
     description: S.
     command: [sh, -c, 'sleep 90 & echo $!; touch ready; sleep 90']
 ";
-
-fn wait_until(condition: impl Fn() -> bool) {
-    let mut tries = (0..3000).inspect(|_| std::thread::sleep(Duration::from_millis(20)));
-    assert!(tries.any(|_| condition()), "it never came about");
-}
 
 fn signal(child: &std::process::Child, name: &str) {
     let sent =

@@ -31,6 +31,7 @@ use crate::errors::Errors;
 /// | `approval = ask` | `allow`, `ask` or `deny`. |
 /// | `assess = f` | `fn(A, &Context) -> Verdict`, where `A` is any type that the arguments deserialize as. |
 /// | `lint = f` | `fn(&Context) -> Vec<Finding>`, run by `toolrack check`. |
+/// | `brief = f` | `fn(&Context) -> Result<String>`: text for the start of a conversation, which `Session::briefing` gathers. |
 /// | `read_only`, `parallel` | It changes nothing; or nothing that concerns other calls. |
 /// | `effects = f` | `fn(A, &Context) -> Effects`: the paths that a call touches. |
 /// | `max_concurrency = 4`, `rate_limit = "10/min"` | Limits on its calls, across all sessions. |

@@ -44,7 +44,7 @@ pub(crate) struct Options {
     pub(crate) approval: Option<Ident>,
     /// `read_only` and the like, which are methods of the same name.
     pub(crate) flags: Vec<Ident>,
-    /// `check`, `assess`, `lint` and `effects`, which are methods of the same name.
+    /// `check`, `assess`, `lint`, `brief` and `effects`, which are methods of the same name.
     pub(crate) functions: Vec<(Ident, Expr)>,
 }
 
@@ -126,6 +126,7 @@ pub(crate) fn options(tokens: TokenStream, errors: &mut Errors) -> Options {
         "approval",
         "assess",
         "lint",
+        "brief",
         "read_only",
         "parallel",
         "effects",

@@ -90,7 +90,7 @@ async fn work(
 ) -> Result<(Fate, Option<String>)> {
     let own = (!task.may_delegate).then(|| ctx.tool_name());
     let withheld = settings.withhold.iter().map(String::as_str).chain(own);
-    let session = parent.child().disable(withheld).state(Depth(task.depth)).open().await?;
+    let session = parent.child().disable(withheld).state(Depth { levels: task.depth }).open().await?;
     let (tools, heard) = (session.tools(), Arc::clone(report));
     let is_read_only = move |name: &str| tools.iter().any(|tool| tool.name() == name && tool.is_read_only());
     let agent = Agent::builder(&session)

@@ -67,7 +67,9 @@ pub(crate) enum Role {
 }
 
 /// How many agents stand above a session's own.
-struct Depth(usize);
+struct Depth {
+    levels: usize,
+}
 
 /// Hand work to child agents that have your tools and an empty history, and wait for their reports.
 /// Use it for independent or bulky subtasks. Give one `goal`, or `tasks` to run side by side.
@@ -85,7 +87,7 @@ pub(crate) async fn delegate_task(
     ctx: &Context,
 ) -> Result<Output> {
     let session = Session::of(ctx).ok_or("there is no open session to start children in")?;
-    let depth = ctx.state::<Depth>().map_or(0, |depth| depth.0) + 1;
+    let depth = ctx.state::<Depth>().map_or(0, |depth| depth.levels) + 1;
     let goal = goal.filter(|goal| !goal.trim().is_empty());
     let tasks = match (goal, tasks.unwrap_or_default()) {
         (Some(goal), tasks) if tasks.is_empty() => vec![Task { goal, context: None, role }],

@@ -10,8 +10,7 @@ use serde_json::json;
 use toolrack::Format;
 
 use super::mock::{Mock, Scripted};
-use crate::support::Sandbox;
-use crate::support::wait_until;
+use crate::support::{Sandbox, wait_until};
 
 /// The binary on a pseudo-terminal that controls it, so that Ctrl-C is a signal.
 struct Terminal {

@@ -7,8 +7,7 @@ use toolrack::{Builtins, Format, Rack, Status, Tool};
 
 use super::agent;
 use super::mock::{Mock, Scripted};
-use crate::support::wait_until;
-use crate::support::{Run, Sandbox, assert_ends};
+use crate::support::{Run, Sandbox, assert_ends, wait_until};
 
 /// The prompt of a request, and how many replies it has had.
 fn place(request: &Value) -> (&str, usize) {

@@ -6,8 +6,7 @@ use toolrack::{Format, KeptState, Rack, Tool};
 
 use super::mock::{Mock, Scripted};
 use super::{agent, agent_command, of_type};
-use crate::support::Sandbox;
-use crate::support::wait_until;
+use crate::support::{Sandbox, wait_until};
 
 const TOOLS: &str = "
 tools:
