@@ -37,13 +37,16 @@ toolsets:
   clarify:
     description: Ask the user.
 
+  session_search:
+    description: Search and read past conversations.
+
   core:
     description: The general-purpose built-in tools.
-    includes: [file, terminal, code_execution, web, browser, vision, image_gen, tts, delegation, clarify]
+    includes: [file, terminal, code_execution, web, browser, vision, image_gen, tts, delegation, clarify, session_search]
 
   coding:
     description: What it takes to work on a code base.
-    includes: [file, terminal, code_execution, web, browser, vision, delegation, clarify]
+    includes: [file, terminal, code_execution, web, browser, vision, delegation, clarify, session_search]
 
   readonly:
     description: Built-in tools that change nothing.

@@ -23,6 +23,7 @@ pages! {
     terminal: "docs/terminal.md",
     cli: "docs/cli.md",
     configuration: "docs/configuration.md",
+    conversations: "docs/conversations.md",
     declared_tools: "docs/declared-tools.md",
     formats: "docs/formats.md",
     library: "docs/library.md",

@@ -133,6 +133,9 @@ pub(super) enum Command {
     /// Have a model do a task with the tools, or chat with it
     #[cfg(feature = "agent-cli")]
     Agent(Box<super::agent::Flags>),
+    /// List, export or delete the stored conversations
+    #[cfg(feature = "agent-cli")]
+    Sessions(super::sessions::Flags),
     /// Validate the tools and the configuration; starts nothing and needs no secret
     Check(check::Flags),
     /// List or revoke the rules that were allowed for good

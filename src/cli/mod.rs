@@ -21,6 +21,8 @@ mod prompt;
 mod schema;
 #[cfg(feature = "serve")]
 mod serve;
+#[cfg(feature = "agent-cli")]
+mod sessions;
 mod signals;
 mod trust;
 
@@ -106,6 +108,8 @@ async fn dispatch(Flags { shared, command }: Flags, rack: RackBuilder) -> Result
         Command::Check(flags) => check::run(flags, shared, rack).await,
         Command::Lock(flags) => lock::run(&flags, &shared, rack).await,
         Command::Grants(flags) => grants::run(&flags, &rack.data_dir.map_or_else(places::data_dir, Ok)?),
+        #[cfg(feature = "agent-cli")]
+        Command::Sessions(flags) => sessions::run(&flags, &rack.data_dir.map_or_else(places::data_dir, Ok)?),
         Command::Import(flags) => import::run(&flags),
         Command::Init => init::run(&shared.config, &rack),
         Command::Trust(flags) => trust::run(&flags, &shared.config),

@@ -16,6 +16,8 @@ mod launch;
 pub(crate) mod media;
 #[cfg(any(feature = "media", feature = "web"))]
 mod service;
+#[cfg(feature = "agent")]
+pub(crate) mod session_search;
 #[cfg(feature = "terminal")]
 pub(crate) mod terminal;
 #[cfg(feature = "web")]

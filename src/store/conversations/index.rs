@@ -9,17 +9,22 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::ops::RangeInclusive;
 
 use rusqlite::{Connection, Params};
 use serde_json::Value;
 
 use super::{Message, Role, words};
-use crate::store::sqlite::Failure;
+use crate::store::StoreError;
+use crate::store::sqlite::{Database, Failure};
 
 /// The most messages that the index lags by.
 const LAG: i64 = 128;
 /// The most that one transaction adds, so that no other writer waits long.
 const STEP: i64 = 16 * LAG;
+
+/// The keys of all conversations.
+pub(super) const EVERYWHERE: RangeInclusive<i64> = 0..=i32::MAX as i64;
 
 /// What a word is filed under. As text it goes in front of the word, and none is the start of another.
 #[derive(Clone, Copy)]
@@ -51,6 +56,35 @@ impl Place {
 /// Whether the writer of the message with this key should call [`advance`].
 pub(super) fn is_due(message: i64) -> bool {
     message % LAG == 0
+}
+
+/// Adds all the messages that are there now.
+pub(super) fn catch_up(database: &Database) -> Result<(), StoreError> {
+    let lag = "SELECT coalesce((SELECT max(key) FROM messages), 0) - upto FROM indexed";
+    let lag: i64 = database.read(|sql| Ok(sql.query_row(lag, [], |row| row.get(0))?))?;
+    (0..lag).step_by(STEP as usize).try_for_each(|_| database.write(advance))
+}
+
+/// Gives `visit` the messages of these conversations that match an FTS5 expression, until it says false.
+pub(super) fn scan(
+    sql: &Connection,
+    expression: &str,
+    conversations: &RangeInclusive<i64>,
+    oldest_first: bool,
+    mut visit: impl FnMut(Place) -> bool,
+) -> rusqlite::Result<()> {
+    let mut select = sql.prepare_cached(&format!(
+        "SELECT rowid FROM words WHERE words MATCH ? AND rowid BETWEEN ? AND ? ORDER BY rowid {}",
+        if oldest_first { "ASC" } else { "DESC" }
+    ))?;
+    let first = Place { conversation: *conversations.start(), number: 0 };
+    let last = Place { conversation: *conversations.end(), number: u32::MAX };
+    for row in select.query_map((expression, first.row(), last.row()), |row| row.get::<_, i64>(0))? {
+        if !visit(row.map(|row| Place { conversation: row >> 32, number: row as u32 })?) {
+            break;
+        }
+    }
+    Ok(())
 }
 
 /// Adds the next of the messages that are missing.

@@ -1,6 +1,6 @@
 //! What is shown of stored conversations.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -55,6 +55,22 @@ pub struct Export {
     pub messages: Vec<Message>,
 }
 
+impl Conversation {
+    /// When it was last active, to the minute, in the machine's time zone.
+    pub(crate) fn when(&self) -> String {
+        let time = jiff::Timestamp::try_from(self.last_active).unwrap_or_default();
+        time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
+    }
+
+    /// The start of its first prompt, on one line.
+    pub(crate) fn title(&self, most: usize) -> String {
+        let mut chars =
+            self.first_prompt.split_whitespace().flat_map(|word| " ".chars().chain(word.chars())).skip(1);
+        let title: String = chars.by_ref().take(most).collect();
+        if chars.next().is_some() { title + "…" } else { title }
+    }
+}
+
 impl Conversations {
     /// At most `limit` conversations, the one that was last active first.
     pub fn list(&self, limit: usize) -> Result<Vec<Conversation>, StoreError> {
@@ -68,12 +84,42 @@ impl Conversations {
         Ok(listed.unwrap_or_default())
     }
 
+    /// A conversation, and those of its messages whose numbers, which count from 1, are in `numbers`.
+    pub(crate) fn part(
+        &self,
+        id: &str,
+        numbers: RangeInclusive<u32>,
+    ) -> Result<(Conversation, Vec<Message>), StoreError> {
+        self.read_one(id, |sql, key| Ok((describe(sql, key)?, messages(sql, key, numbers)?)))
+    }
+
+    /// Those at `positions` in the order of activity, with cron's last and without `except`.
+    pub(crate) fn browse(
+        &self,
+        oldest_first: bool,
+        except: Option<&str>,
+        positions: Range<usize>,
+    ) -> Result<Vec<Conversation>, StoreError> {
+        let listed = self.read(|sql, scope| {
+            let mut select = sql.prepare(&format!(
+                "SELECT key FROM conversations
+                 WHERE scope = ? AND messages > 0 AND (source = 'cron') = ? AND id IS NOT ? ORDER BY active {}",
+                if oldest_first { "ASC" } else { "DESC" }
+            ))?;
+            let mut keys = Vec::new();
+            for is_cron in [false, true] {
+                let found = select.query_map((scope, is_cron, except), |row| row.get(0))?;
+                keys.extend(found.take(positions.end - keys.len()));
+            }
+            keys.into_iter().skip(positions.start).map(|key| describe(sql, key?)).collect()
+        })?;
+        Ok(listed.unwrap_or_default())
+    }
+
     /// One conversation, whole.
     pub fn export(&self, id: &str) -> Result<Export, StoreError> {
-        self.read_one(id, |sql, key| {
-            let messages = messages(sql, key, 1..=u32::MAX)?;
-            Ok(Export { version: EXPORT_VERSION, conversation: describe(sql, key)?, messages })
-        })
+        let (conversation, messages) = self.part(id, 1..=u32::MAX)?;
+        Ok(Export { version: EXPORT_VERSION, conversation, messages })
     }
 }
 

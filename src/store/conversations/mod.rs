@@ -5,6 +5,8 @@ mod index;
 mod listing;
 mod log;
 mod message;
+mod query;
+mod search;
 #[cfg(test)]
 mod tests;
 mod words;
@@ -18,6 +20,8 @@ use self::hold::Hold;
 pub use self::listing::{Conversation, Export};
 pub(crate) use self::log::{Entry, Log, Resumed, Setup, Start, Which};
 pub use self::message::{Message, MessageCall, Role};
+pub(crate) use self::query::{MAX_WORDS, Query};
+pub(crate) use self::search::{Found, Hit, Order, Reach, Search};
 use super::StoreError;
 use super::sqlite::{Database, Failure, Schema};
 use crate::tool::lock;

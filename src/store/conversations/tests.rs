@@ -226,3 +226,115 @@ fn a_deleted_conversation_leaves_none_of_its_text_in_any_file() {
     }
     assert_eq!(home.of(None).list(9).unwrap().len(), 1);
 }
+
+fn search(store: &Conversations, query: &str, order: Order, except: Option<&str>) -> Found {
+    let query = &Query::new(query);
+    store.search(&Search { query, roles: &[], order, within: None, except, positions: 0..50 }).unwrap()
+}
+
+/// The first prompts of the conversations that have all of `query`, best first.
+fn prompts(home: &Home, query: &str) -> Vec<String> {
+    let Found { hits, reach, .. } = search(&home.of(None), query, Order::Best, None);
+    hits.into_iter().filter(|_| reach == Reach::AsAsked).map(|hit| hit.conversation.first_prompt).collect()
+}
+
+#[test]
+fn a_word_is_found_however_it_is_written() {
+    let cases = [
+        ("我们明天在北京用Docker部署数据库", &["北京", "北", "docker", "Docker部署", "数据库"][..]),
+        ("昨日は東京でガイドを読んだ", &["東京", "ｶﾞｲﾄﾞ", "カ\u{3099}イド"]),
+        ("내일 서울에서 만나요", &["서울", "울", "\u{1109}\u{1165}울"]),
+        ("ไปกรุงเทพพรุ่งนี้", &["กรุงเทพ"]),
+        ("Crème BRÛLÉE in der Straße, Łódź", &["creme brulee", "cre\u{300}me", "STRASSE", "lodz", "brû*"]),
+        ("ΟΔΌΣ Ёлка İzmir", &["οδος", "елка", "izmir", "Ｉｚｍｉｒ"]),
+        ("port it to C++17 👍🏽", &["c++", "👍", "C++17"]),
+        ("see a.b-c and snake_case::path", &["a.b-c", "snake_case", "(path", "\"see"]),
+        ("got 404 NOT FOUND", &["404 NOT FOUND", "NOT", "NOT FOUND", "404 NOT"]),
+        ("written in C#", &["c#"]),
+    ];
+    let home = Home::new();
+    cases.iter().for_each(|(text, _)| drop(home.talk(None, "agent", &[text])));
+    for (text, queries) in cases {
+        queries.iter().for_each(|query| assert_eq!(prompts(&home, query), [text], "{query}"));
+    }
+    for query in ["南京", "カイド", "서우", "b.a"] {
+        assert_eq!(prompts(&home, query), [""; 0], "{query}");
+    }
+}
+
+#[test]
+fn phrases_and_operators_mean_what_they_say() {
+    let home = Home::new();
+    ["red fox", "fox is red", "red hen", "blue hen"]
+        .iter()
+        .for_each(|text| drop(home.talk(None, "agent", &[text])));
+    for (query, found) in [
+        ("red fox", &["red fox", "fox is red"][..]),
+        ("\"red fox\"", &["red fox"]),
+        ("“is red” OR blue", &["blue hen", "fox is red"]),
+        ("red AND hen", &["red hen"]),
+        ("is fox OR blue hen", &["blue hen", "fox is red"]),
+        ("red (is OR hen)", &["red hen", "fox is red"]),
+        ("red NOT fox", &["red hen"]),
+        ("hen AND NOT (blue OR fox)", &["red hen"]),
+    ] {
+        assert_eq!(prompts(&home, query), found, "{query}");
+    }
+}
+
+#[test]
+fn without_a_message_that_has_all_the_words_the_rarest_count_most() {
+    let home = Home::new();
+    for text in ["数据库的迁移", "the walrus", "the cat", "the dog"] {
+        home.talk(None, "agent", &[text]);
+    }
+    for (query, first, total) in [("where is the walrus", "the walrus", 3), ("数据库迁移", "数据库的迁移", 1)]
+    {
+        let found = search(&home.of(None), query, Order::Best, None);
+        assert_eq!((found.reach, &*found.hits[0].passage, found.total), (Reach::SomeWords, first, total));
+    }
+}
+
+#[test]
+fn a_common_word_is_capped_and_cron_crowds_nothing_out() {
+    let home = Home::new();
+    let (oldest, asking) = (home.talk(None, "agent", &["tea"]), home.talk(None, "agent", &["tea"]));
+    (0..205).for_each(|_| drop(home.talk(None, "cron", &["tea", "tea"])));
+    let store = home.of(None);
+    for order in [Order::Best, Order::Newest, Order::Oldest] {
+        let found = search(&store, "tea", order, Some(&asking));
+        assert_eq!((&found.hits[0].conversation.id, found.total, found.is_capped), (&oldest, 201, true));
+    }
+    let sources: Vec<_> =
+        store.browse(false, Some(&asking), 0..2).unwrap().into_iter().map(|c| c.source).collect();
+    assert_eq!(sources, ["agent", "cron"]);
+}
+
+#[test]
+fn what_is_stored_after_a_deletion_is_found_and_the_deleted_is_not() {
+    let home = Home::new();
+    let id = home.talk(None, "agent", &["pears", "plums"]);
+    assert_eq!(prompts(&home, "plums"), ["pears"]);
+    home.of(None).delete(&id).unwrap();
+    home.talk(None, "agent", &["figs"]);
+    assert_eq!(prompts(&home, "figs OR plums"), ["figs"]);
+    home.run("INSERT INTO words (words) VALUES ('integrity-check')");
+}
+
+#[test]
+fn any_query_is_valid_and_any_stored_word_is_found() {
+    let home = Home::new();
+    let log = std::cell::RefCell::new(home.begin(None, "agent"));
+    let store = home.of(None);
+    let syntax = r#"(AND |OR |NOT |NEAR|[ ()"*^:+#{}\x00-]|[a-c]|[中한ｶﾞé\u{301}😀]|(?s:.)){0,60}"#;
+    proptest::proptest!(crate::seeded(), |(noise in syntax, word in r"[\p{Lu}\p{Ll}\p{Han}\p{Hangul}0-9]{0,5}[a-z]")| {
+        let text = format!("{noise} {word} {noise}");
+        log.borrow_mut().append(&[entry(Role::User, &text)], FREE, None).unwrap();
+        search(&store, &noise, Order::Best, None);
+        search(&store, &noise.repeat(40), Order::Oldest, None);
+        let (query, id) = (&Query::new(&word), log.borrow().id().to_owned());
+        let latest = Search { query, roles: &[], order: Order::Newest, within: Some(&id), except: None, positions: 0..1 };
+        let Found { hits, reach, .. } = store.search(&latest).unwrap();
+        proptest::prop_assert_eq!((reach, hits[0].number), (Reach::AsAsked, hits[0].conversation.message_count));
+    });
+}

@@ -5,6 +5,7 @@ mod chat;
 mod delegation;
 #[allow(dead_code, reason = "it has more ways to reply than any one set of features tests")]
 pub(crate) mod mock;
+mod recall;
 mod resume;
 mod task;
 

@@ -6,6 +6,7 @@ mod config;
 mod finding;
 pub mod mcp;
 mod rebuild;
+mod recall;
 mod search;
 mod session;
 
@@ -23,6 +24,7 @@ pub const CASES: &[(&str, Case)] = &[
     ("batch", batch::run),
     ("flood", batch::flood),
     ("finding", finding::run),
+    ("recall", recall::run),
     ("terminal", builtins::terminal),
     ("patch", builtins::patch),
     ("hermes", builtins::hermes),
