@@ -27,6 +27,7 @@ pages! {
     declared_tools: "docs/declared-tools.md",
     formats: "docs/formats.md",
     library: "docs/library.md",
+    models: "docs/models.md",
     mounting: "docs/mounting.md",
     web: "docs/web.md",
     media: "docs/media.md",

@@ -18,6 +18,8 @@ pub(crate) mod media;
 mod service;
 #[cfg(feature = "agent")]
 pub(crate) mod session_search;
+#[cfg(any(feature = "browser", feature = "media"))]
+mod sight;
 #[cfg(feature = "terminal")]
 pub(crate) mod terminal;
 #[cfg(feature = "web")]

@@ -10,11 +10,24 @@ from collections.abc import Iterator
 from typing import Any
 
 from anthropic import types as anthropic
+from anthropic.types.message_create_params import MessageCreateParamsStreaming
 from google.genai import types as gemini
 from mcp import types as mcp
 from openai.types import chat, responses
+from openai.types.chat.completion_create_params import CompletionCreateParamsStreaming
+from openai.types.responses.response_create_params import ResponseCreateParamsStreaming
 from openai.types.responses.response_input_item_param import FunctionCallOutput
-from pydantic import TypeAdapter, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
+
+
+class GeminiRequest(BaseModel):
+    """The SDK has types for the parts of this body, but none for the whole."""
+
+    contents: list[gemini.Content]
+    systemInstruction: gemini.Content | None = None
+    tools: list[gemini.Tool] = []
+    generationConfig: gemini.GenerationConfig | None = None
+
 
 TYPES: dict[tuple[str, str], TypeAdapter[Any]] = {
     ("openai", "tool"): TypeAdapter(chat.ChatCompletionFunctionToolParam),
@@ -25,6 +38,18 @@ TYPES: dict[tuple[str, str], TypeAdapter[Any]] = {
     ("anthropic", "message"): TypeAdapter(anthropic.MessageParam),
     ("gemini", "tool"): TypeAdapter(gemini.Tool),
     ("gemini", "message"): TypeAdapter(gemini.Content),
+    ("openai", "request"): TypeAdapter(CompletionCreateParamsStreaming),
+    ("openai", "event"): TypeAdapter(chat.ChatCompletionChunk),
+    ("openai", "reply"): TypeAdapter(chat.ChatCompletion),
+    ("openai-responses", "request"): TypeAdapter(ResponseCreateParamsStreaming),
+    ("openai-responses", "event"): TypeAdapter(responses.ResponseStreamEvent),
+    ("openai-responses", "reply"): TypeAdapter(responses.Response),
+    ("anthropic", "request"): TypeAdapter(MessageCreateParamsStreaming),
+    ("anthropic", "event"): TypeAdapter(anthropic.RawMessageStreamEvent),
+    ("anthropic", "reply"): TypeAdapter(anthropic.Message),
+    ("gemini", "request"): TypeAdapter(GeminiRequest),
+    ("gemini", "event"): TypeAdapter(gemini.GenerateContentResponse),
+    ("gemini", "reply"): TypeAdapter(gemini.GenerateContentResponse),
     ("mcp", "tool"): TypeAdapter(mcp.Tool),
     ("mcp", "message"): TypeAdapter(mcp.CallToolResult),
 }

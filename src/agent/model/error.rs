@@ -118,6 +118,15 @@ impl ModelError {
         Self::Invalid { reason: reason.into() }
     }
 
+    /// Whether the same request may succeed later.
+    pub(crate) fn may_pass(&self) -> bool {
+        use ModelError::{Broken, RateLimited, Stalled, Unavailable, Unreachable};
+        matches!(
+            self,
+            Broken { .. } | RateLimited { .. } | Stalled { .. } | Unavailable { .. } | Unreachable { .. }
+        )
+    }
+
     /// The part that came from outside.
     pub(super) fn quoted(&mut self) -> Option<&mut String> {
         match self {
@@ -144,12 +153,7 @@ pub(super) struct Failure {
 
 impl From<ModelError> for Failure {
     fn from(error: ModelError) -> Self {
-        use ModelError::{Broken, RateLimited, Stalled, Unavailable, Unreachable};
-        let may_pass = matches!(
-            error,
-            Broken { .. } | RateLimited { .. } | Stalled { .. } | Unavailable { .. } | Unreachable { .. }
-        );
-        Self { error, may_pass, wait: None }
+        Self { may_pass: error.may_pass(), error, wait: None }
     }
 }
 

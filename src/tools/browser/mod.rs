@@ -23,8 +23,10 @@ use self::fault::Fault;
 use self::input::Direction;
 use self::source::BrowserSettings;
 use self::visit::{Reply, Visit};
+use super::sight::{self, SightSettings};
+use crate::agent::Model;
 use crate::sys::net::{Guard, Refusal};
-use crate::{Context, Output, Result, Settings, Verdict, tool};
+use crate::{Context, Error, Output, Result, Settings, Verdict, tool};
 
 /// Open a URL in the browser and get its snapshot. Call this before the other browser tools.
 #[tool(stateful, untrusted, check = has_browser, assess = assess_url)]
@@ -114,20 +116,22 @@ pub(crate) async fn browser_get_images(ctx: &Context) -> Result<String> {
 }
 
 /// See a screenshot of the page.
-#[tool(stateful, untrusted, check = has_browser)]
+#[tool(stateful, untrusted, check = can_see)]
 pub(crate) async fn browser_vision(
     /// What to look for.
     question: &str,
     /// Draw the references on it.
     #[arg(default = false)]
     annotate: bool,
+    settings: Settings<SightSettings>,
     ctx: &Context,
 ) -> Result<Output> {
     let mut visit = Visit::resume(ctx).await?;
     match visit.screenshot(annotate).await {
         Ok((caption, image)) => {
             let text = visit.conclude(Ok(format!("Question: {question}\nScreenshot of {caption}")))?;
-            Ok(Output::text(text).with_image(image.mime_type, image.bytes))
+            let shown = Output::text(text).with_image(image.mime_type, image.bytes);
+            sight::look(shown, question, second_model(&settings, ctx)?.as_ref(), ctx).await
         }
         Err(fault) => visit.conclude(Err(fault)).map(Output::text),
     }
@@ -185,10 +189,33 @@ fn given(text: Option<&str>) -> Option<&str> {
     text.filter(|text| !text.trim().is_empty())
 }
 
-/// All twelve go by the settings of `browser_navigate`, under whatever prefix the registry has.
+fn can_see(ctx: &Context) -> Result<()> {
+    has_browser(ctx)?;
+    sight::verify(second_model(&*ctx.settings()?, ctx)?.as_ref(), ctx)
+}
+
+/// The model in `browser_vision`'s own settings, or else that of `vision_analyze`.
+fn second_model(own: &SightSettings, ctx: &Context) -> Result<Option<Model>> {
+    if own.model.is_some() {
+        return Ok(own.model.clone());
+    }
+    let shared = ctx.settings_of::<SightSettings>(&peer("vision_analyze", ctx))?.model.clone();
+    // A variable that is unset withholds only the tool whose settings name it, and is left as written.
+    match shared.as_ref().map(|model| Model::layered(Some(model), [], ctx.vars())) {
+        Some(Err(why)) => Err(Error::new(format!("it uses the `model:` of vision_analyze, and {why}"))),
+        _ => Ok(shared),
+    }
+}
+
+/// All twelve go by the settings of `browser_navigate`.
 fn has_browser(ctx: &Context) -> Result<()> {
+    ctx.settings_of::<BrowserSettings>(&peer("browser_navigate", ctx))?.source(ctx).map(drop)
+}
+
+/// The name of another built-in tool, under whatever prefix the registry has.
+fn peer(name: &str, ctx: &Context) -> String {
     let prefix = ctx.tool_name().rsplit_once("browser_").map_or("", |(prefix, _)| prefix);
-    ctx.settings_of::<BrowserSettings>(&format!("{prefix}browser_navigate"))?.source(ctx).map(drop)
+    format!("{prefix}{name}")
 }
 
 #[derive(Deserialize)]

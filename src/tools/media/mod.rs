@@ -14,22 +14,25 @@ use serde_json::Value;
 use self::images::{AspectRatio, ImageSettings};
 use self::source::Sources;
 use self::speech::SpeechSettings;
+use super::sight::{self, SightSettings};
 use crate::{Context, Effects, Error, Output, Result, Settings, Verdict, tool};
 
 /// Look at an image, to answer a question about it.
-#[tool(toolset = "vision", read_only, untrusted, assess = assess_images, effects = image_effects)]
+#[tool(toolset = "vision", read_only, untrusted, check = can_see, assess = assess_images, effects = image_effects)]
 pub(crate) async fn vision_analyze(
     /// A path, a URL or a data URL.
     image_url: &str,
     question: &str,
+    settings: Settings<SightSettings>,
     ctx: &Context,
 ) -> Result<Output> {
     let pictures = Sources::of([image_url], ctx).load(ctx).await?;
     let captions: String = pictures.iter().map(|picture| format!("[{}]\n", picture.caption)).collect();
     let output = Output::text(format!("{captions}Question: {question}"));
-    Ok(pictures
+    let shown = pictures
         .into_iter()
-        .fold(output, |output, picture| output.with_image(picture.mime_type(), picture.bytes)))
+        .fold(output, |output, picture| output.with_image(picture.mime_type(), picture.bytes));
+    sight::look(shown, question, settings.model.as_ref(), ctx).await
 }
 
 /// Make an image from a prompt, or edit one, and get the path of its file.
@@ -59,6 +62,10 @@ pub(crate) async fn text_to_speech(
 ) -> Result<Output> {
     speech::speak(fit_to_send("text", text, ctx)?, SpeechArguments { output_path }.path(), &settings, ctx)
         .await
+}
+
+fn can_see(ctx: &Context) -> Result<()> {
+    sight::verify(ctx.settings::<SightSettings>()?.model.as_ref(), ctx)
 }
 
 fn can_paint(ctx: &Context) -> Result<()> {

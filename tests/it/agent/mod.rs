@@ -3,11 +3,15 @@
 #[cfg(target_os = "linux")]
 mod chat;
 mod delegation;
+mod llama;
 #[allow(dead_code, reason = "it has more ways to reply than any one set of features tests")]
 pub(crate) mod mock;
+mod providers;
 mod recall;
 mod resume;
 mod task;
+#[cfg(feature = "media")]
+mod vision;
 
 use serde_json::Value;
 

@@ -1,0 +1,187 @@
+//! What is made of a reply, and what goes back.
+
+use serde_json::{Value, json};
+use toolrack::Format;
+
+use super::{Talk, events, note};
+use crate::agent::mock::{PROVIDERS, Scripted};
+
+/// A stream of exactly these events.
+fn stream(events: &[Value]) -> Scripted {
+    Scripted::status(200, events.iter().map(|event| format!("data: {event}\r\n\r\n")).collect::<String>())
+}
+
+fn chunk(delta: Value, reason: Option<&str>) -> Value {
+    json!({ "choices": [{ "delta": delta, "finish_reason": reason }] })
+}
+
+#[test]
+fn several_calls_in_a_reply_all_run_whether_it_is_streamed_or_not() {
+    for format in PROVIDERS {
+        let streamed = note("a", "één 語")
+            .with_call("b", "note", r#"{"text": "two"}"#)
+            .with_text("On it.")
+            .with_usage(70, 9);
+        for reply in [streamed.clone(), streamed.plain()] {
+            let talk = Talk::completed(format, [reply]);
+            assert_eq!(talk.notes, ["één 語", "two"], "{format}");
+            let heard: String =
+                events(&talk.run, "text").iter().map(|event| event["text"].as_str().unwrap()).collect();
+            assert_eq!(heard, "On it.Done.", "{format}");
+            assert_eq!(talk.end()["usage"], json!({ "input_tokens": 80, "output_tokens": 14 }), "{format}");
+            assert!(
+                ["Be brief.", "Keep a note.", "On it."].iter().all(|part| talk.last_body().contains(part)),
+                "{format}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_connection_serves_more_than_one_turn() {
+    for format in PROVIDERS {
+        let talk = Talk::completed(format, ["a", "b", "c", "d"].map(|id| note(id, id)));
+        assert!(talk.mock.seen().iter().all(|seen| seen.connection < 3), "{format}");
+    }
+}
+
+#[test]
+fn reasoning_and_its_signature_go_back_untouched() {
+    let (text, signature) = ("Let me think.", "c2ln+/==");
+    for (format, place, expected) in [
+        (Format::OpenAi, "/messages/2/reasoning", json!(text)),
+        (
+            Format::OpenAi,
+            "/messages/2/reasoning_details",
+            json!([{ "type": "reasoning.text", "index": 0, "text": text, "signature": signature }]),
+        ),
+        (
+            Format::OpenAiResponses,
+            "/input/1",
+            json!({ "type": "reasoning", "id": "rs", "summary": [{ "type": "summary_text", "text": text }], "encrypted_content": signature }),
+        ),
+        (
+            Format::Anthropic,
+            "/messages/1/content/0",
+            json!({ "type": "thinking", "thinking": text, "signature": signature }),
+        ),
+        (
+            Format::Gemini,
+            "/contents/1/parts",
+            json!([
+                { "text": text, "thought": true },
+                { "functionCall": { "id": "a", "name": "note", "args": { "text": "x" } }, "thoughtSignature": signature },
+            ]),
+        ),
+    ] {
+        let talk = Talk::completed(format, [note("a", "x").with_reasoning(text, signature)]);
+        assert_eq!(talk.mock.requests()[1].pointer(place), Some(&expected), "{}", talk.last_body());
+        assert_eq!(events(&talk.run, "reasoning").len(), 2, "{format}");
+    }
+}
+
+#[test]
+fn a_repeated_or_empty_call_id_is_replaced_in_the_history_too() {
+    for format in PROVIDERS {
+        let twice =
+            |id, texts: [&str; 2]| Scripted::calls(&texts.map(|text| (id, "note", json!({ "text": text }))));
+        let talk =
+            Talk::completed(format, [twice("same", ["1", "2"]), note("same", "3"), twice("", ["4", "5"])]);
+        assert_eq!(talk.notes, ["1", "2", "3", "4", "5"], "{format}");
+        assert_eq!(talk.last_body().matches(r#""same""#).count(), 2, "{format}: one call and its result");
+    }
+}
+
+#[test]
+fn an_id_that_the_provider_would_refuse_is_replaced_and_gemini_gets_none_that_it_did_not_give() {
+    for (format, id) in
+        [(Format::Anthropic, "functions.note:0".into()), (Format::OpenAiResponses, "i".repeat(65))]
+    {
+        assert!(
+            !Talk::completed(format, [note(&id, "x")]).last_body().contains(&format!("\"{id}\"")),
+            "{format}"
+        );
+    }
+    assert!(!Talk::completed(Format::Gemini, [note("", "x")]).last_body().contains(r#""id""#));
+}
+
+#[test]
+fn no_call_of_a_cut_off_reply_runs_and_the_conversation_goes_on() {
+    for format in PROVIDERS {
+        let torn = if format == Format::Gemini { "{}" } else { r#"{"text": "ha"# };
+        let talk = Talk::completed(format, [note("a", "whole").with_call("b", "note", torn).cut_off()]);
+        assert_eq!(talk.notes, [""; 0], "{format}");
+        let ran: Vec<_> = events(&talk.run, "result").iter().map(|result| result["ran"].clone()).collect();
+        assert_eq!(ran, ["no", "no"], "{format}");
+    }
+}
+
+#[test]
+fn arguments_keep_their_digits_and_sloppy_ones_are_repaired_and_echoed_as_json() {
+    let digits = "123456789012345678901234567890";
+    for format in PROVIDERS {
+        let reply = Scripted::default().with_call("a", "note", &format!(r#"{{"n":{digits}}}"#));
+        let escaped = Talk::completed(format, [reply]).last_body().replace('\\', "");
+        assert!(escaped.contains(&format!(r#"{{"n":{digits}}}"#)), "{escaped}");
+    }
+    for &format in &PROVIDERS[..3] {
+        let talk = Talk::completed(format, [Scripted::default().with_call("a", "note", "{'text': 'x',}")]);
+        assert_eq!(talk.notes, ["x"], "{format}");
+        assert_ne!(events(&talk.run, "result")[0]["repairs"], json!([]), "{format}");
+    }
+}
+
+#[test]
+fn a_server_that_bends_the_chat_format_is_understood_and_gets_its_own_fields_back() {
+    let call = |text: &str| json!({ "function": { "name": "note", "arguments": { "text": text } }, "extra_content": { "sig": text } });
+    let reply = stream(&[
+        json!({ "choices": [], "error": null }),
+        chunk(json!({ "reasoning_content": "Hm", "channel": "analysis", "content": null }), None),
+        chunk(json!({ "reasoning_content": "Hm", "channel": "analysis" }), None),
+        chunk(json!({ "tool_calls": [call("1"), call("2")] }), Some("stop")),
+    ]);
+    let talk = Talk::completed(Format::OpenAi, [reply]);
+    assert_eq!(talk.notes, ["1", "2"]);
+    let echoed = &talk.mock.requests()[1]["messages"][2];
+    assert_eq!([&echoed["reasoning_content"], &echoed["channel"]], ["HmHm", "analysis"]);
+    assert_eq!(echoed["tool_calls"][1]["extra_content"], json!({ "sig": "2" }));
+    // It counted no tokens.
+    let (estimate, size) = (&events(&talk.run, "reply")[0]["usage"], talk.mock.seen()[0].body.len());
+    assert_eq!(estimate["input_tokens"], size.div_ceil(4));
+    assert_ne!(estimate["output_tokens"], 0);
+}
+
+#[test]
+fn a_refusal_ends_the_run_with_its_reason() {
+    let refusal = json!({ "type": "message", "content": [{ "type": "refusal", "refusal": "Not that." }] });
+    for (format, event, words) in [
+        (Format::OpenAi, chunk(json!({ "refusal": "Not that." }), Some("stop")), "Not that."),
+        (
+            Format::OpenAiResponses,
+            json!({ "type": "response.completed", "response": { "output": [refusal] } }),
+            "Not that.",
+        ),
+        (
+            Format::Anthropic,
+            json!({ "type": "message_delta", "delta": { "stop_reason": "refusal" } }),
+            "stopped the reply",
+        ),
+        (Format::Gemini, json!({ "promptFeedback": { "blockReason": "SAFETY" } }), "SAFETY"),
+    ] {
+        let talk = Talk::with("", format, vec![stream(&[event])]);
+        assert_eq!(talk.end()["status"], "refused", "{format}");
+        talk.run.exits(1).says(words);
+    }
+}
+
+#[test]
+fn anthropic_is_asked_to_cache_and_a_paused_turn_is_sent_again() {
+    let paused = json!({ "type": "message", "content": [{ "type": "text", "text": "So far." }], "stop_reason": "pause_turn" });
+    let request =
+        Talk::completed(Format::Anthropic, [Scripted::status(200, paused)]).mock.requests().remove(1);
+    assert_eq!(request["messages"][1]["content"][0]["text"], "So far.");
+    assert_eq!(
+        [&request["cache_control"]["type"], &request["system"][0]["cache_control"]["type"]],
+        ["ephemeral"; 2]
+    );
+}
