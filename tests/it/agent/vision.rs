@@ -78,18 +78,22 @@ fn a_second_model_that_cannot_be_asked_withholds_the_tool() {
 }
 
 #[cfg(feature = "browser")]
-#[test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs Chromium"]
-fn browser_vision_asks_the_model_of_vision_analyze() {
-    let mock = Mock::script(Format::Anthropic, vec![Scripted::text("A blank page.")]);
+async fn browser_vision_asks_the_model_of_vision_analyze() {
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let site = listener.local_addr().unwrap();
+    tokio::spawn(axum::serve(listener, axum::Router::new().fallback(async || "Hello.")).into_future());
+    let mock = Mock::script(Format::Anthropic, vec![Scripted::text("A greeting.")]);
     let calls = [
-        reply(&[("browser_navigate", json!({ "url": "about:blank" }))]),
+        reply(&[("browser_navigate", json!({ "url": format!("http://{site}/") }))]),
         reply(&[("browser_vision", json!({ "question": "What is there?" }))]),
     ];
     let input = calls.map(|call| call.to_string()).concat();
-    let results = seeing(json!(mock.model()), "").pipe(&["exec", "--yes"], input).exits(0).json_lines();
+    let allowed = format!("network: {{ allow_hosts: ['{site}'] }}");
+    let results = seeing(json!(mock.model()), &allowed).pipe(&["exec", "--yes"], input).exits(0).json_lines();
     let [result] = &results[1].as_array().unwrap()[..] else { panic!("{results:?}") };
-    assert!(result["content"].as_str().unwrap().contains("Answer from m: A blank page."), "{results:?}");
+    assert!(result["content"].as_str().unwrap().contains("Answer from m: A greeting."), "{results:?}");
     assert_eq!(mock.requests()[0]["messages"][0]["content"][0]["source"]["media_type"], "image/png");
 
     let unset = seeing(json!(mock.model().api_key("${EYE_KEY}")), "");

@@ -3,8 +3,9 @@
 use serde_json::{Value, json};
 use toolrack::Format;
 
-use super::{Talk, events, note};
-use crate::agent::mock::{PROVIDERS, Scripted};
+use super::{Talk, events, note, notebook};
+use crate::agent::agent;
+use crate::agent::mock::{Mock, PROVIDERS, Scripted};
 
 /// A stream of exactly these events.
 fn stream(events: &[Value]) -> Scripted {
@@ -77,6 +78,24 @@ fn reasoning_and_its_signature_go_back_untouched() {
         let talk = Talk::completed(format, [note("a", "x").with_reasoning(text, signature)]);
         assert_eq!(talk.mock.requests()[1].pointer(place), Some(&expected), "{}", talk.last_body());
         assert_eq!(events(&talk.run, "reasoning").len(), 2, "{format}");
+    }
+}
+
+#[test]
+fn signatures_are_dropped_only_once_the_system_prompt_has_changed() {
+    for format in PROVIDERS {
+        let replies =
+            [vec![note("a", "kept").with_reasoning("Hm.", "c2ln")], vec![Scripted::text("Done."); 3]];
+        let (mock, sandbox) = (Mock::script(format, replies.concat()), notebook(""));
+        agent(&sandbox, &mock, &["One.", "--yes", "--system", "Old."]).exits(0);
+        agent(&sandbox, &mock, &["Two.", "--resume", "last"]).exits(0);
+        agent(&sandbox, &mock, &["Three.", "--resume", "last", "--system", "New."]).exits(0);
+        let [same, changed] = [2, 3].map(|number| mock.seen().remove(number).body);
+        assert!(
+            same.contains("c2ln") && !changed.contains("c2ln") && changed.contains("kept"),
+            "{same}\n{changed}"
+        );
+        assert_eq!(changed.contains("skip_thought_signature_validator"), format == Format::Gemini);
     }
 }
 
