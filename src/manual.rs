@@ -10,6 +10,7 @@ macro_rules! pages {
 pages! {
     agent: "docs/agent.md",
     approval: "docs/approval.md",
+    batch: "docs/batch.md",
     execution: "docs/execution.md",
     check: "docs/check.md",
     performance: "docs/performance.md",

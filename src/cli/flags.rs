@@ -133,6 +133,9 @@ pub(super) enum Command {
     /// Have a model do a task with the tools, or chat with it
     #[cfg(feature = "agent-cli")]
     Agent(Box<super::agent::Flags>),
+    /// Have a model do each task of a file, and write down how it went
+    #[cfg(feature = "agent-cli")]
+    Batch(Box<super::batch::Flags>),
     /// List, export or delete the stored conversations
     #[cfg(feature = "agent-cli")]
     Sessions(super::sessions::Flags),

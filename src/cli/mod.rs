@@ -2,6 +2,8 @@
 
 #[cfg(feature = "agent-cli")]
 mod agent;
+#[cfg(feature = "agent-cli")]
+mod batch;
 mod call;
 mod check;
 mod completions;
@@ -104,6 +106,11 @@ async fn dispatch(Flags { shared, command }: Flags, rack: RackBuilder) -> Result
                 agent::run(&flags, rack, session, board).await
             })
             .await
+        }
+        #[cfg(feature = "agent-cli")]
+        Command::Batch(flags) => {
+            let rack = load(&shared, flags.model.equip(rack)?, Use::Run).await?;
+            batch::run(*flags, shared, rack).await
         }
         Command::Check(flags) => check::run(flags, shared, rack).await,
         Command::Lock(flags) => lock::run(&flags, &shared, rack).await,

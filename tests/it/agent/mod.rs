@@ -1,5 +1,6 @@
 //! The model loop and its client.
 
+mod batch;
 #[cfg(target_os = "linux")]
 mod chat;
 mod delegation;

@@ -1,5 +1,7 @@
 //! A case is a function that prints a row for each of its comparisons.
 
+mod agent;
+mod agent_model;
 mod batch;
 mod builtins;
 mod config;
@@ -30,6 +32,8 @@ pub const CASES: &[(&str, Case)] = &[
     ("hermes", builtins::hermes),
     ("stdio", mcp::stdio),
     ("http", mcp::http),
+    ("turn", agent::turn),
+    ("tasks", agent::tasks),
 ];
 
 fn direct() -> Result<()> {

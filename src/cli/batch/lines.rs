@@ -1,0 +1,165 @@
+//! Splits a file into lines as people really save it, and holds one line at a time.
+
+use std::io::{self, BufRead, BufReader, Read};
+
+use encoding_rs::{Decoder, DecoderResult, UTF_16BE, UTF_16LE};
+
+pub(super) const MAX_LINE_MIB: usize = 16;
+const MAX_LINE_BYTES: usize = MAX_LINE_MIB << 20;
+
+/// A line that is not blank.
+pub(super) struct Line {
+    /// From 1, as an editor counts.
+    pub(super) number: u64,
+    /// Trimmed. It is UTF-8 unless the file is damaged here.
+    pub(super) bytes: Vec<u8>,
+    /// Whether it is past the limit, so that `bytes` is only its start.
+    pub(super) is_cut: bool,
+}
+
+pub(super) struct Lines {
+    source: BufReader<Box<dyn Read + Send>>,
+    number: u64,
+    /// Whether the last line ended with a CR, to which an LF may belong.
+    after_cr: bool,
+}
+
+impl Lines {
+    pub(super) fn new(mut source: impl Read + Send + 'static) -> io::Result<Self> {
+        let mut start = Vec::new();
+        source.by_ref().take(4).read_to_end(&mut start)?;
+        let encoding = match start[..] {
+            [0xFF, 0xFE, 0, 0] | [0, 0, ..] | [_, 0, 0, 0] => {
+                return Err(io::Error::other("it is UTF-32, or not text: save it as UTF-8"));
+            }
+            [0x1F, 0x8B, ..] => return Err(io::Error::other("it is compressed: unpack it first")),
+            [0xFF, 0xFE, ..] | [_, 0, ..] => Some(UTF_16LE),
+            [0xFE, 0xFF, ..] | [0, _, ..] => Some(UTF_16BE),
+            _ => None,
+        };
+        let bytes = io::Cursor::new(start).chain(source);
+        let source: Box<dyn Read + Send> = match encoding {
+            Some(encoding) => Box::new(Utf16 {
+                bytes: BufReader::new(bytes),
+                decoder: Some(encoding.new_decoder_without_bom_handling()),
+            }),
+            None => Box::new(bytes),
+        };
+        Ok(Self { source: BufReader::new(source), number: 0, after_cr: false })
+    }
+
+    /// The next line, blank or not.
+    fn read(&mut self) -> io::Result<Option<Line>> {
+        let (mut bytes, mut is_cut) = (Vec::new(), false);
+        loop {
+            let buffer = match self.source.fill_buf() {
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
+                buffer => buffer?,
+            };
+            match buffer {
+                [] if bytes.is_empty() => return Ok(None),
+                [] => break,
+                _ => {}
+            }
+            let start = usize::from(std::mem::take(&mut self.after_cr) && buffer[0] == b'\n');
+            let rest = &buffer[start..];
+            let end = rest.iter().position(|byte| matches!(byte, b'\n' | b'\r'));
+            let (length, room) = (end.unwrap_or(rest.len()), MAX_LINE_BYTES - bytes.len());
+            bytes.extend(&rest[..length.min(room)]);
+            is_cut |= length > room;
+            self.after_cr = rest.get(length) == Some(&b'\r');
+            self.source.consume(start + length + usize::from(end.is_some()));
+            if end.is_some() {
+                break;
+            }
+        }
+        self.number += 1;
+        // Files that were joined have a byte-order mark at the start of each.
+        let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).trim_ascii().to_vec();
+        Ok(Some(Line { number: self.number, bytes, is_cut }))
+    }
+}
+
+impl Iterator for Lines {
+    type Item = io::Result<Line>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let is_blank = |line: &Line| line.bytes.is_empty() && !line.is_cut;
+        std::iter::from_fn(|| self.read().transpose()).find(|line| !line.as_ref().is_ok_and(is_blank))
+    }
+}
+
+/// Gives UTF-8. What is not UTF-16 becomes a byte that is not UTF-8, which spoils only its own line.
+struct Utf16<R> {
+    bytes: BufReader<R>,
+    /// Until the end.
+    decoder: Option<Decoder>,
+}
+
+impl<R: Read> Read for Utf16<R> {
+    /// Only a `BufReader` calls this, so `buffer` has room for many characters.
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while let Some(decoder) = &mut self.decoder {
+            let (source, room) = (self.bytes.fill_buf()?, buffer.len() - 1);
+            let is_last = source.is_empty();
+            let (result, read, mut written) =
+                decoder.decode_to_utf8_without_replacement(source, &mut buffer[..room], is_last);
+            self.bytes.consume(read);
+            match result {
+                DecoderResult::Malformed(..) => (buffer[written], written) = (0xFF, written + 1),
+                DecoderResult::InputEmpty if is_last => self.decoder = None,
+                DecoderResult::InputEmpty | DecoderResult::OutputFull => {}
+            }
+            if written > 0 {
+                return Ok(written);
+            }
+        }
+        Ok(0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
+    use super::*;
+
+    /// Gives so many bytes for each read, as a pipe may.
+    struct Trickle(io::Cursor<Vec<u8>>, u64);
+
+    impl Read for Trickle {
+        fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+            self.0.by_ref().take(self.1).read(buffer)
+        }
+    }
+
+    proptest! {
+        #![proptest_config(Config { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() })]
+
+        #[test]
+        fn every_way_to_save_a_file_gives_the_same_lines(
+            lines in prop::collection::vec("(\\{[a-zé茶🍵ਊ]{0,9})?", 0..9),
+            end in "\n|\r\n|\r",
+            mark in "\u{feff}?",
+            encoding in 0..3,
+            step in 1..9_u64,
+        ) {
+            let text = mark + &lines.join(&end);
+            let bytes = match encoding {
+                0 => text.into_bytes(),
+                1 => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+                _ => text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+            };
+            let read = Lines::new(Trickle(io::Cursor::new(bytes), step)).unwrap().map(Result::unwrap);
+            let read: Vec<_> = read.map(|line| (line.number, String::from_utf8(line.bytes).unwrap())).collect();
+            prop_assert_eq!(read, (1..).zip(lines).filter(|(_, line)| !line.is_empty()).collect::<Vec<_>>());
+        }
+
+        #[test]
+        fn any_bytes_come_to_an_end(start in prop::sample::select(&[[0xFF_u8, 0xFE], [0xFE, 0xFF], *b"{}"][..]), rest: Vec<u8>) {
+            let lines = Lines::new(Trickle(io::Cursor::new([&start, &rest[..]].concat()), 3));
+            prop_assert!(lines.map_or(0, Iterator::count) <= rest.len() + 1);
+        }
+    }
+}
