@@ -225,7 +225,7 @@ fn a_task_can_only_narrow_the_tools_and_nobody_is_asked() {
     let mock = model(
         |prompt, results| if (prompt, results) == ("a", 0) { write("x") } else { Scripted::text("Done.") },
     );
-    let flags = ["--toolset", "file,todo", "--disable", "patch", "--concurrency", "1"];
+    let flags = ["--toolset", "file,web", "--disable", "patch", "--concurrency", "1"];
     batch(&sandbox, &mock, &flags).exits(0).says("line 1: the toolset `terminal` offers nothing");
     let requests = mock.requests();
     let names = requests[0]["tools"]

@@ -79,7 +79,7 @@ pub fn tasks() -> Result<()> {
     const SIZES: [(&str, usize); 2] = [("10,000", 10_000), ("1,000", 1000)];
 
     let (program, folder) = (programs::toolrack()?, tempfile::tempdir()?);
-    let url = Script { tool: "todo", arguments: "{}", turns: 2 }.serve()?;
+    let url = Script { tool: "search_files", arguments: r#"{"pattern":"order"}"#, turns: 2 }.serve()?;
     for (name, count) in SIZES {
         let task = |id| {
             format!("{}\n", json!({ "id": id, "prompt": format!("What is left to do for order {id}?") }))
@@ -99,7 +99,8 @@ pub fn tasks() -> Result<()> {
         move |_: &str| {
             let statistics: Value = serde_json::from_slice(&fs::read(output.join("statistics.json"))?)?;
             ensure!(
-                statistics["tasks"]["completed"] == count && statistics["tools"]["todo"]["ok"] == count,
+                statistics["tasks"]["completed"] == count
+                    && statistics["tools"]["search_files"]["ok"] == count,
                 "{statistics}"
             );
             fs::remove_dir_all(&output)?;
