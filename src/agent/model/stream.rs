@@ -117,9 +117,9 @@ mod tests {
         #[test]
         fn events_come_out_as_they_went_in_however_they_are_written_and_split(
             events in prop::collection::vec(prop::collection::vec("[a-z{é語😀][ a-z:{}é語😀]{0,12}", 1..4), 0..6),
-            ending in prop::sample::select(&["\n", "\r\n", "\r"][..]),
-            noise in prop::sample::select(&[": ping", "event: delta", "id: 7", "retry: 10", ":"][..]),
-            (start, space) in (prop::sample::select(&["", "\u{feff}", "\n\n"][..]), " ?"),
+            ending in prop::sample::select(vec!["\n", "\r\n", "\r"]),
+            noise in prop::sample::select(vec![": ping", "event: delta", "id: 7", "retry: 10", ":"]),
+            (start, space) in (prop::sample::select(vec!["", "\u{feff}", "\n\n"]), " ?"),
             sizes in prop::collection::vec(1_usize..9, 1..8),
         ) {
             let mut body = start.to_owned();
@@ -135,7 +135,7 @@ mod tests {
         #[test]
         fn any_bytes_read_the_same_in_pieces_as_at_once(
             words in prop::collection::vec(
-                prop::sample::select(&[&b"data:"[..], b"error:", b"\n", b"\r", b" ", b"{", b"x", b"\xe8", b"\xef"][..]),
+                prop::sample::select(vec![&b"data:"[..], b"error:", b"\n", b"\r", b" ", b"{", b"x", b"\xe8", b"\xef"]),
                 0..40,
             ),
             sizes in prop::collection::vec(1_usize..5, 1..8),
