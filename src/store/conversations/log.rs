@@ -49,7 +49,6 @@ pub(crate) struct Entry {
 pub(crate) struct Resumed {
     pub(crate) root: PathBuf,
     pub(crate) setup: Setup,
-    pub(crate) first_prompt: String,
     /// From the last summary on, that one included; or all.
     pub(crate) entries: Vec<Entry>,
     /// What `note_early` has been told since the last entry, by position.
@@ -258,7 +257,7 @@ fn first_in_view(sql: &Connection, key: i64) -> rusqlite::Result<u32> {
 }
 
 fn load(sql: &Connection, key: i64) -> Result<Resumed, Failure> {
-    let listing::Conversation { root, first_prompt, usage, .. } = listing::describe(sql, key)?;
+    let listing::Conversation { root, usage, .. } = listing::describe(sql, key)?;
     let setup = sql.query_row(
         "SELECT format, model, system, tools FROM setups WHERE conversation = ?",
         [key],
@@ -279,5 +278,5 @@ fn load(sql: &Connection, key: i64) -> Result<Resumed, Failure> {
     let state = sql
         .query_row("SELECT state FROM states WHERE conversation = ?", [key], |row| row.get(0))
         .optional()?;
-    Ok(Resumed { root, setup, first_prompt, entries, early, state, usage })
+    Ok(Resumed { root, setup, entries, early, state, usage })
 }

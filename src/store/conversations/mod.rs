@@ -18,7 +18,7 @@ use rusqlite::{Connection, OptionalExtension};
 
 use self::hold::Hold;
 pub use self::listing::{Conversation, Export};
-pub(crate) use self::log::{Entry, Log, Resumed, Setup, Start, Which};
+pub(crate) use self::log::{Entry, Log, Setup, Start, Which};
 pub use self::message::{Message, MessageCall, Role};
 pub(crate) use self::query::{MAX_WORDS, Query};
 pub(crate) use self::search::{Found, Hit, Order, Reach, Search};

@@ -4,6 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 use serde_json::value::RawValue;
 use tempfile::TempDir;
 
+use super::log::Resumed;
 use super::*;
 use crate::tool::Usage;
 
@@ -99,7 +100,7 @@ fn resuming_gives_back_what_was_written_since_the_last_summary() {
     assert_eq!(wire(&resumed), [r#""new""#, r#"{ "b":1.50,"a":"\u0041" }"#]);
     assert_eq!(resumed.entries[1].message.content, "a\0b");
     assert_eq!(resumed.early, [(1, "one".into()), (2, "two".into())]);
-    assert_eq!((&*resumed.first_prompt, resumed.state.as_deref()), ("first", Some("s2")));
+    assert_eq!(resumed.state.as_deref(), Some("s2"));
     assert_eq!((&*resumed.root, resumed.usage.total()), (Path::new("/project"), 27));
 
     log.rebind(&setup("m2"), &[raw("1"), raw("2"), raw("3")]).unwrap();
