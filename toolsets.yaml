@@ -40,9 +40,12 @@ toolsets:
   session_search:
     description: Search and read past conversations.
 
+  cronjob:
+    description: Schedule jobs.
+
   core:
     description: The general-purpose built-in tools.
-    includes: [file, terminal, code_execution, web, browser, vision, image_gen, tts, delegation, clarify, session_search]
+    includes: [file, terminal, code_execution, web, browser, vision, image_gen, tts, delegation, clarify, session_search, cronjob]
 
   coding:
     description: What it takes to work on a code base.

@@ -46,6 +46,8 @@ mod check;
 #[cfg(feature = "cli")]
 pub mod cli;
 mod config;
+#[cfg(feature = "cron")]
+pub mod cron;
 mod executor;
 #[cfg(feature = "cli")]
 mod import;

@@ -25,6 +25,7 @@ pages! {
     cli: "docs/cli.md",
     configuration: "docs/configuration.md",
     conversations: "docs/conversations.md",
+    cron: "docs/cron.md",
     declared_tools: "docs/declared-tools.md",
     formats: "docs/formats.md",
     library: "docs/library.md",

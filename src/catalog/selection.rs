@@ -22,6 +22,8 @@ pub(crate) struct Selection {
     pub(crate) token_budget: Option<usize>,
     /// Lists of toolsets that only narrow: a tool has to be in some toolset of each.
     pub(crate) within: Vec<Vec<String>>,
+    /// The only tools that it may have, for a job that another session has made.
+    pub(crate) only: Option<BTreeSet<String>>,
     pub(crate) audience: Audience,
     /// That of the server whose session this is.
     pub(crate) vetting: Option<Vetting>,
@@ -200,7 +202,18 @@ impl Chosen<'_> {
 
     /// Why this audience does not get `tool`, though a chosen toolset holds it.
     fn restriction(&self, name: &str) -> Option<Obstacle> {
-        let Selection { toolsets, within, audience, .. } = self.selection;
+        let Selection { toolsets, within, only, audience, .. } = self.selection;
+        // A server that has yet to start stands for its tools, as `SERVER__*`.
+        let is_among = |only: &BTreeSet<String>| {
+            only.contains(name)
+                || name.strip_suffix('*').is_some_and(|start| only.iter().any(|tool| tool.starts_with(start)))
+        };
+        if only.as_ref().is_some_and(|only| !is_among(only)) {
+            return Some(Obstacle::new(
+                Withheld::NotSelected,
+                "the session that made this job did not give it to the job",
+            ));
+        }
         let tool = &self.catalog.entries.get(name)?.tool;
         let holds = |toolset: &String| {
             self.catalog.toolsets.get(&**toolset).is_some_and(|set| set.members.contains(name))

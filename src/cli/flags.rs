@@ -55,10 +55,10 @@ pub(super) struct Shared {
 impl Flags {
     /// The whole grammar, under the name that the program was started by.
     pub(super) fn grammar() -> clap::Command {
-        let with_shared = |command: clap::Command| {
+        fn with_shared(command: clap::Command) -> clap::Command {
             let about = command.get_about().cloned().unwrap_or_default();
-            Shared::augment_args(command.next_help_heading("Tools")).about(about)
-        };
+            Shared::augment_args(command.mut_subcommands(with_shared).next_help_heading("Tools")).about(about)
+        }
         let started_as = std::env::args_os()
             .next()
             .and_then(|path| Some(Path::new(&path).file_name()?.to_str()?.to_owned()));
@@ -71,12 +71,14 @@ impl Flags {
     /// Parses the process's arguments, or exits with the reason.
     pub(super) fn read() -> Self {
         let matches = Self::grammar().get_matches();
-        let after = matches.subcommand().map(|(_, matches)| Shared::from_arg_matches(matches)).transpose();
-        let (mut flags, after) = Self::from_arg_matches(&matches)
-            .and_then(|flags| Ok((flags, after?)))
-            .unwrap_or_else(|error| error.exit());
-        flags.shared.add(after.unwrap_or_default());
-        flags
+        let read = || {
+            let mut flags = Self::from_arg_matches(&matches)?;
+            for (_, after) in std::iter::successors(matches.subcommand(), |(_, above)| above.subcommand()) {
+                flags.shared.add(Shared::from_arg_matches(after)?);
+            }
+            Ok(flags)
+        };
+        read().unwrap_or_else(|error: clap::Error| error.exit())
     }
 }
 
@@ -139,6 +141,9 @@ pub(super) enum Command {
     /// List, export or delete the stored conversations
     #[cfg(feature = "agent-cli")]
     Sessions(super::sessions::Flags),
+    /// Run the scheduled jobs, or show them
+    #[cfg(all(feature = "agent-cli", feature = "cron"))]
+    Cron(Box<super::cron::Flags>),
     /// Validate the tools and the configuration; starts nothing and needs no secret
     Check(check::Flags),
     /// List or revoke the rules that were allowed for good

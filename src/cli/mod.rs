@@ -8,6 +8,8 @@ mod call;
 mod check;
 mod completions;
 mod console;
+#[cfg(all(feature = "agent-cli", feature = "cron"))]
+mod cron;
 mod exec;
 mod explain;
 mod flags;
@@ -112,6 +114,8 @@ async fn dispatch(Flags { shared, command }: Flags, rack: RackBuilder) -> Result
             let rack = load(&shared, flags.model.equip(rack)?, Use::Run).await?;
             batch::run(*flags, shared, rack).await
         }
+        #[cfg(all(feature = "agent-cli", feature = "cron"))]
+        Command::Cron(flags) => cron::run(*flags, shared, rack).await,
         Command::Check(flags) => check::run(flags, shared, rack).await,
         Command::Lock(flags) => lock::run(&flags, &shared, rack).await,
         Command::Grants(flags) => grants::run(&flags, &rack.data_dir.map_or_else(places::data_dir, Ok)?),

@@ -57,7 +57,7 @@ pub(super) fn configure(mut rack: RackBuilder, flags: &[PathBuf], purpose: Use) 
     }
 
     let trusted = data_dir().map_or(Ok(false), |data_dir| trust::is_trusted(&data_dir, &here))?;
-    let found = Folder { path: ".".into(), trusted };
+    let found = Folder { path: ".".into(), trusted, was_found: true };
     let is_inspected = purpose == Use::Inspect && found.needs_trust(&rack.recipe.packs, &rack.recipe.folders);
     if is_inspected {
         rack.recipe.is_inert = true;

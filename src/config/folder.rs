@@ -16,6 +16,9 @@ pub(crate) struct Folder {
     /// If not, it was merely found: its `tools.yaml` may only repeat an embedded one, and its `.env`
     /// supplies only credentials that something requires.
     pub(crate) trusted: bool,
+    /// Whether nobody named it, so that its trust can be taken back.
+    #[cfg_attr(not(feature = "cron"), expect(dead_code, reason = "only a job outlives its rack"))]
+    pub(crate) was_found: bool,
 }
 
 impl Folder {

@@ -13,7 +13,7 @@ use crate::store::outputs::Outputs;
 use crate::tool::{Pack, Result, States, Tool, Vars};
 
 /// Gathers the tools, the configuration and the state of a [`Rack`].
-#[derive(Default)]
+#[derive(Default, Clone)]
 #[must_use = "a builder does nothing until it is built"]
 pub struct RackBuilder {
     pub(crate) recipe: Recipe,
@@ -39,7 +39,7 @@ impl RackBuilder {
     /// Lays the `tools.yaml`, `toolsets.yaml` and `.env` of this folder over what is there so far.
     /// Any of them may be absent, but the folder may not.
     pub fn config_dir(mut self, folder: impl Into<PathBuf>) -> Self {
-        self.recipe.folders.push(Folder { path: folder.into(), trusted: true });
+        self.recipe.folders.push(Folder { path: folder.into(), trusted: true, was_found: false });
         self
     }
 
@@ -96,7 +96,11 @@ impl RackBuilder {
     ///
     /// # Errors
     /// If the configuration has an error, a name is used twice or is illegal, or a schema is invalid.
-    pub async fn build(mut self) -> Result<Rack, BuildError> {
+    pub async fn build(self) -> Result<Rack, BuildError> {
+        self.build_now()
+    }
+
+    pub(crate) fn build_now(mut self) -> Result<Rack, BuildError> {
         let vars = self.take_vars();
         let loaded = Mutex::new(Arc::new(self.recipe.load(&vars)?));
         let (recipe, states) = (self.recipe, self.states);

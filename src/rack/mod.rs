@@ -143,6 +143,12 @@ impl Rack {
         }
     }
 
+    /// Reloads, if a file of the configuration has changed since it was read.
+    #[cfg(all(feature = "agent-cli", feature = "cron"))]
+    pub(crate) fn catch_up(&self) -> Result<(), BuildError> {
+        if self.0.recipe.stamps() == self.loaded().stamps { Ok(()) } else { self.swap(|_, _| Ok(())) }
+    }
+
     /// Loads the configuration, and takes it if `accept` does, given the old one and the new.
     fn swap(
         &self,

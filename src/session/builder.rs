@@ -25,6 +25,7 @@ pub struct SessionBuilder {
     listener: Option<Listener>,
     assume_yes: Option<bool>,
     require_env: bool,
+    is_unattended: bool,
     approver: Option<Arc<dyn AnyApprover>>,
     audit: Option<PathBuf>,
     /// The one tool that the session is opened to call, so that no other's server is started.
@@ -45,6 +46,7 @@ impl SessionBuilder {
             listener: None,
             assume_yes: None,
             require_env: false,
+            is_unattended: false,
             approver: None,
             audit: None,
             sole_tool: None,
@@ -150,6 +152,14 @@ impl SessionBuilder {
         self
     }
 
+    /// Makes it a session with nobody to ask, and with no tools but these. It goes by no `default`.
+    #[cfg(feature = "cron")]
+    pub(crate) fn unattended(mut self, tools: impl IntoIterator<Item = String>) -> Self {
+        self.selection.toolsets.get_or_insert_with(|| vec!["all".into(), "output".into()]);
+        self.selection.only = Some(tools.into_iter().collect());
+        Self { is_unattended: true, ..self }
+    }
+
     /// Makes it a session for a server's client, who is asked unless the host has said who is.
     #[cfg(feature = "serve")]
     pub(crate) fn serving(
@@ -198,7 +208,7 @@ impl SessionBuilder {
                 .into(),
             root,
             data_dir: rack.data_dir.clone(),
-            asker: self.asker.or_else(|| above?.asker().cloned()),
+            asker: self.asker.or_else(|| above?.asker().cloned()).filter(|_| !self.is_unattended),
             listener: self.listener.or_else(|| above?.listener.clone()),
             ..Environment::default()
         });
@@ -220,6 +230,12 @@ impl SessionBuilder {
                     Approvals::new(self.approver, self.assume_yes == Some(true), rack.data_dir.clone());
                 (approvals, self.audit.map(Audit::new), Default::default())
             }
+        };
+        let approvals = match self.is_unattended {
+            true => {
+                Approvals::new(None, self.assume_yes == Some(true) && parent.is_none(), rack.data_dir.clone())
+            }
+            false => approvals,
         };
         let shared = Arc::clone(&rack.shared);
         let Self { rack, parent, selection, vars, require_env, sole_tool, .. } = self;

@@ -21,6 +21,11 @@ pub struct KeptState {
 }
 
 impl Session {
+    #[cfg(feature = "cron")]
+    pub(crate) fn move_to(&self, folder: &Path) {
+        *lock(&self.inner.environment.moved_to) = (folder != self.root()).then(|| folder.into());
+    }
+
     /// What a later session needs to go on where this one is. Processes, a browser and a shell's
     /// variables are no part of it.
     pub fn export_state(&self) -> KeptState {

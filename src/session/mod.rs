@@ -281,6 +281,11 @@ impl Session {
         environment.wind_down().await;
     }
 
+    #[cfg(feature = "cron")]
+    pub(crate) fn rack(&self) -> &crate::Rack {
+        &self.inner.views.terms.rack
+    }
+
     /// Whether closing would end a process.
     #[cfg(feature = "cli")]
     pub(crate) fn has_processes(&self) -> bool {

@@ -85,7 +85,7 @@ impl Session {
     }
 
     /// The rack's tools, with those of the servers that this session has started.
-    #[cfg(feature = "cli")]
+    #[cfg(any(feature = "cli", feature = "cron"))]
     pub(crate) fn catalog(&self) -> Arc<crate::catalog::Catalog> {
         Arc::clone(&self.inner.views.current().offer.catalog)
     }

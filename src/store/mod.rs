@@ -3,6 +3,10 @@
 #[cfg(feature = "agent")]
 pub(crate) mod conversations;
 pub(crate) mod grants;
+#[cfg(feature = "agent")]
+mod hold;
+#[cfg(feature = "cron")]
+pub(crate) mod jobs;
 pub(crate) mod outputs;
 pub(crate) mod resumed;
 #[cfg(feature = "agent")]

@@ -6,6 +6,8 @@ pub(crate) mod browser;
 pub(crate) mod clarify;
 #[cfg(feature = "terminal")]
 pub(crate) mod code_execution;
+#[cfg(feature = "cron")]
+pub(crate) mod cronjob;
 #[cfg(feature = "agent")]
 pub(crate) mod delegation;
 #[cfg(feature = "files")]

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use rusqlite::{Connection, OptionalExtension};
 use serde_json::value::RawValue;
 
-use super::hold::Hold;
 use super::{Conversations, FILE, Message, SCHEMA, index, listing, scope_key};
 use crate::store::StoreError;
+use crate::store::hold::Hold;
 use crate::store::sqlite::{Database, Failure};
 use crate::tool::name::unguessable;
 use crate::tool::{Usage, lock};
@@ -78,7 +78,7 @@ impl Conversations {
         let (id, hold) = loop {
             let mut id = unguessable();
             id.truncate(ID_LEN);
-            let hold = match Hold::take(&self.data_dir, &id) {
+            let hold = match self.hold(&id) {
                 Err(StoreError::ConversationInUse { .. }) => continue,
                 hold => hold?,
             };
@@ -99,7 +99,7 @@ impl Conversations {
             Which::Id(id) => self.find(id)?.1,
             Which::Latest { root } => self.latest(root)?,
         };
-        let hold = Hold::take(&self.data_dir, &id)?;
+        let hold = self.hold(&id)?;
         // Only now can nobody else add to it, or delete it.
         let (key, resumed) = self.read_one(&id, |sql, key| Ok((key, load(sql, key)?)))?;
         Ok((Log { database: self.take_database()?, id, row: Row::Made(key), _hold: hold }, resumed))

@@ -1,6 +1,5 @@
 //! Conversations, kept in SQLite as they go.
 
-mod hold;
 mod index;
 mod listing;
 mod log;
@@ -16,13 +15,13 @@ use std::sync::Mutex;
 
 use rusqlite::{Connection, OptionalExtension};
 
-use self::hold::Hold;
 pub use self::listing::{Conversation, Export};
 pub(crate) use self::log::{Entry, Log, Setup, Start, Which};
 pub use self::message::{Message, MessageCall, Role};
 pub(crate) use self::query::{MAX_WORDS, Query};
 pub(crate) use self::search::{Found, Hit, Order, Reach, Search};
 use super::StoreError;
+use super::hold::Hold;
 use super::sqlite::{Database, Failure, Schema};
 use crate::tool::lock;
 
@@ -43,6 +42,11 @@ pub struct Conversations {
 }
 
 impl Conversations {
+    fn hold(&self, id: &str) -> Result<Hold, StoreError> {
+        Hold::take(self.data_dir.join("conversations.open"), id)?
+            .ok_or_else(|| StoreError::ConversationInUse { id: id.into() })
+    }
+
     /// Those of `scope` in a data folder. `None` and `Some("")` are different scopes. This creates no file.
     pub fn open(data_dir: impl AsRef<Path>, scope: Option<&str>) -> Result<Self, StoreError> {
         let data_dir = Path::new(".").join(data_dir);
@@ -55,7 +59,7 @@ impl Conversations {
     /// One that an agent has open is refused.
     pub fn delete(&self, id: &str) -> Result<String, StoreError> {
         let (key, id) = self.find(id)?;
-        let _hold = Hold::take(&self.data_dir, &id)?;
+        let _hold = self.hold(&id)?;
         let erase = |sql: &Connection| {
             index::forget(sql, key)?;
             for table in ["messages", "early", "states", "setups"] {

@@ -3,6 +3,8 @@
 mod batch;
 #[cfg(target_os = "linux")]
 mod chat;
+#[cfg(feature = "cron")]
+mod cron;
 mod delegation;
 mod llama;
 #[allow(dead_code, reason = "it has more ways to reply than any one set of features tests")]

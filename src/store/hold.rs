@@ -1,4 +1,4 @@
-//! Keeps a conversation to one user at a time, by a lock that ends with its process.
+//! Keeps something to one user at a time, by a lock that ends with its process.
 
 use std::fs::{self, File, TryLockError};
 use std::io;
@@ -18,8 +18,8 @@ pub(super) struct Hold {
 }
 
 impl Hold {
-    pub(super) fn take(data_dir: &Path, id: &str) -> Result<Self, StoreError> {
-        let folder = data_dir.join("conversations.open");
+    /// `None` if someone else holds `id`.
+    pub(super) fn take(folder: PathBuf, id: &str) -> Result<Option<Self>, StoreError> {
         let path = folder.join(percent_encoded(id, b""));
         let take = || -> io::Result<_> {
             sweep(&folder);
@@ -31,10 +31,7 @@ impl Hold {
             }
         };
         let taken = save::private_folder(&folder).and_then(|()| save::alone_in(&folder, take)?);
-        match taken.map_err(refusal(&folder))? {
-            Some(file) => Ok(Self { folder, path, _file: file }),
-            None => Err(StoreError::ConversationInUse { id: id.into() }),
-        }
+        Ok(taken.map_err(refusal(&folder))?.map(|file| Self { folder, path, _file: file }))
     }
 }
 

@@ -1,0 +1,199 @@
+//! `cron`: runs the scheduled jobs, and shows them.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, AtomicU8, Ordering};
+use std::sync::{Arc, Mutex};
+
+use super::agent::ModelFlags;
+use super::console::{self, Stop, one_line};
+use super::flags::Shared;
+use super::places::{self, Use};
+use crate::config::Folder;
+use crate::cron::{Clock, JobRun, RunStatus, Runner};
+use crate::store::jobs::{ConfigFolder, Job, Jobs, Of, word};
+use crate::store::trust;
+use crate::sys::terminal;
+use crate::tool::lock;
+use crate::tool::name::excerpt;
+use crate::{Rack, RackBuilder};
+
+#[derive(clap::Args)]
+pub(super) struct Flags {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Stay up, and run the jobs as they fall due
+    Run(RunFlags),
+    /// Run the jobs that are due, and exit
+    Tick {
+        /// Take this for the present, to try a schedule out
+        #[arg(long, value_name = "TIMESTAMP")]
+        now: Option<jiff::Timestamp>,
+        #[command(flatten)]
+        flags: RunFlags,
+    },
+    /// Show the jobs of every scope
+    List {
+        /// Print a JSON array
+        #[arg(long)]
+        json: bool,
+    },
+    /// Show the latest runs and their output, the oldest first
+    Log {
+        /// A job's id or name. Left out, it is all
+        job: Option<String>,
+        /// How many runs
+        #[arg(long, value_name = "N", default_value_t = 10)]
+        limit: u32,
+        /// Print a JSON array
+        #[arg(long)]
+        json: bool,
+    },
+}
+
+#[derive(clap::Args)]
+struct RunFlags {
+    /// How many jobs run at once
+    #[arg(long, value_name = "N", default_value_t = 4, value_parser = clap::value_parser!(u16).range(1..))]
+    concurrency: u16,
+    /// How long one run may take
+    #[arg(long, value_name = "TIME", default_value = "1h")]
+    timeout: humantime::Duration,
+    #[command(flatten)]
+    model: ModelFlags,
+}
+
+pub(super) async fn run(Flags { action }: Flags, shared: Shared, rack: RackBuilder) -> Result<(), Stop> {
+    let data_dir = rack.data_dir.clone().map_or_else(places::data_dir, Ok)?;
+    let mut rack = rack.data_dir(&data_dir);
+    let (flags, stays_up) = match action {
+        Action::List { json } => return list(json, &data_dir),
+        Action::Log { job, limit, json } => return log(job.as_deref(), limit, json, &data_dir),
+        Action::Run(flags) => (flags, true),
+        Action::Tick { now, flags } => {
+            let now = now.map(std::time::SystemTime::try_from).transpose()?;
+            rack = now.into_iter().fold(rack, |rack, now| rack.state(Clock::new(move || now)));
+            (flags, false)
+        }
+    };
+    let (has_failed, signalled) = (Arc::new(AtomicBool::new(false)), Arc::new(AtomicU8::new(0)));
+    let (is_quiet, failed) = (shared.quiet, Arc::clone(&has_failed));
+    let runner = runner(flags, shared, rack, &data_dir).await?.on_run(move |run| {
+        let is_ok = run.status == RunStatus::Ok;
+        failed.fetch_or(!is_ok, Ordering::Relaxed);
+        if !is_ok || !is_quiet {
+            let why = if is_ok { String::new() } else { format!(": {}", excerpt(&run.output)) };
+            console::tell(&word(run.status), one_line(&format!("{} {}{why}", run.job_id, run.name)));
+        }
+    });
+    let (stopped, code) = (runner.clone(), Arc::clone(&signalled));
+    terminal::on_stop(move |signal| {
+        code.store(signal, Ordering::Relaxed);
+        stopped.stop();
+    })?;
+    if stays_up {
+        console::tell("note", format!("running the jobs in {} as they fall due", data_dir.display()));
+        runner.run().await?;
+    } else {
+        runner.tick().await?;
+    }
+    match signalled.load(Ordering::Relaxed) {
+        0 => console::finish(Ok(()), has_failed.load(Ordering::Relaxed)),
+        code => Err(Stop::Exit(code)),
+    }
+}
+
+/// Unless configuration is named, each job runs under the one that it was made with: a timer starts
+/// the runner in no project's folder, and a job must not escape its project's rules.
+async fn runner(flags: RunFlags, shared: Shared, rack: RackBuilder, data_dir: &Path) -> Result<Runner, Stop> {
+    let builder = flags.model.equip(rack)?;
+    let is_named = !places::named(&shared.config).is_empty();
+    let own = if is_named {
+        super::load(&shared, builder.clone(), Use::Run).await?
+    } else {
+        builder.clone().build().await?
+    };
+    // A mistake in the flags would otherwise fail every job, and use up its run.
+    if is_named && (shared.toolset.is_some() || !shared.disable.is_empty()) {
+        shared.choose(own.session()).open().await?.close().await;
+    }
+    let (known, named, data_dir) = (Mutex::new(HashMap::new()), own.clone(), data_dir.to_owned());
+    let rack_for = move |job: &Job| {
+        let layer = |ConfigFolder { path, was_found }: &ConfigFolder| {
+            Ok((path.clone(), !was_found || trust::is_trusted(&data_dir, path)?, *was_found))
+        };
+        let layers = job.plan.rights.config.iter().map(layer).collect::<crate::Result<Vec<_>>>()?;
+        let rack: Rack = match lock(&known).entry(layers) {
+            _ if is_named => named.clone(),
+            std::collections::hash_map::Entry::Occupied(known) => Rack::clone(known.get()),
+            std::collections::hash_map::Entry::Vacant(new) => {
+                let mut builder = builder.clone();
+                let folder = |(path, trusted, was_found)| Folder { path, trusted, was_found };
+                builder.recipe.folders = new.key().iter().cloned().map(folder).collect();
+                new.insert(builder.build_now()?).clone()
+            }
+        };
+        rack.catch_up()?;
+        Ok(rack)
+    };
+    let RunFlags { concurrency, timeout, model } = flags;
+    let mut runner = Runner::new(own)
+        .concurrency(concurrency.into())
+        .timeout(timeout.into())
+        .session(move |session, _| shared.choose(session))
+        .agent(move |session| model.agent(session));
+    runner.racks = Some(Arc::new(rack_for));
+    Ok(runner)
+}
+
+fn list(json: bool, data_dir: &Path) -> Result<(), Stop> {
+    let Some(jobs) = Jobs::open(data_dir)? else { return if json { console::print("[]") } else { Ok(()) } };
+    let all = jobs.list(Of::Everyone)?;
+    if json {
+        return console::print_json(&all);
+    }
+    let line = |Job { id, scope, name, state, next_run, plan, .. }: &Job| {
+        let scope = scope.as_ref().map(|scope| format!(" (for {scope})")).unwrap_or_default();
+        let next = next_run.map(|time| format!("; next {}", plan.schedule.show(time))).unwrap_or_default();
+        let last = jobs
+            .runs(Some(id), 1)?
+            .pop()
+            .map(|run| format!("; last run {}", word(run.status)))
+            .unwrap_or_default();
+        Ok(one_line(&format!("{id}  {:6}  {name}{scope}: {}{next}{last}", word(state), plan.schedule)) + "\n")
+    };
+    console::print(&all.iter().map(line).collect::<Result<String, Stop>>()?)
+}
+
+fn log(job: Option<&str>, limit: u32, json: bool, data_dir: &Path) -> Result<(), Stop> {
+    let jobs = Jobs::open(data_dir)?;
+    let id = |given: &str| match jobs
+        .as_ref()
+        .map(|jobs| jobs.find(Of::Everyone, given))
+        .transpose()?
+        .as_deref()
+    {
+        Some([job]) => Ok(job.id.clone()),
+        Some([_, _, ..]) => Err(Stop::Unusable(format!(
+            "several jobs are called `{}`: give an id from `cron list`",
+            excerpt(given)
+        ))),
+        _ => Err(Stop::Unusable(format!("there is no job `{}`: `cron list` shows them", excerpt(given)))),
+    };
+    let id = job.map(id).transpose()?;
+    let mut runs = jobs.map(|jobs| jobs.runs(id.as_deref(), limit)).transpose()?.unwrap_or_default();
+    runs.reverse();
+    if json {
+        return console::print_json(&runs);
+    }
+    let entry = |run: &JobRun| {
+        let started = jiff::Timestamp::from_second(run.started).unwrap_or_default();
+        let heading = one_line(&format!("{started}  {}  {} {}", word(run.status), run.job_id, run.name));
+        run.output.lines().fold(heading + "\n", |entry, line| entry + "  " + line + "\n")
+    };
+    console::print(&runs.iter().map(entry).collect::<String>())
+}

@@ -1,0 +1,294 @@
+//! The `cronjob` toolset: jobs that run later, or again and again.
+
+mod show;
+mod task;
+
+use std::path::Path;
+use std::sync::Mutex;
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use self::task::Task;
+use crate::agent::Agent;
+use crate::cron::Clock;
+use crate::cron::firing::Firing;
+use crate::store::jobs::{Job, Jobs, Of, Plan, RunStatus, Schedule, State, Time, Work, word};
+use crate::tool::name::{excerpt, list, unguessable};
+use crate::{Context, Error, Finding, Output, Result, Session, Settings, Verdict, tool};
+
+/// The `settings:` of `cronjob`.
+#[derive(Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct CronSettings {
+    /// The time zone of a job that names none, such as `Europe/Oslo`. Left out, it is the system's.
+    timezone: Option<String>,
+    /// How many jobs that are not done one scope may have.
+    max_jobs: u32,
+}
+
+impl Default for CronSettings {
+    fn default() -> Self {
+        Self { timezone: None, max_jobs: 1000 }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Action {
+    Create,
+    List,
+    Update,
+    Pause,
+    Resume,
+    Remove,
+    Run,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct Request {
+    action: Action,
+    /// Or its name. With list, shows that job and its latest output.
+    job_id: Option<String>,
+    /// Once: `30m` or a timestamp. Repeating: `every 2h`, `0 9 * * MON` or `@daily`.
+    schedule: Option<String>,
+    /// Such as Europe/Oslo.
+    timezone: Option<String>,
+    #[schemars(length(max = 200))]
+    name: Option<String>,
+    /// How many runs in all.
+    repeat: Option<u32>,
+    #[serde(flatten)]
+    task: Task,
+}
+
+/// Schedule a job: a self-contained prompt for a fresh agent, or one tool call. It runs unattended with
+/// your tools, and its output goes to its log.
+#[tool(stateful, timeout = "1h", check = has_store, assess = assess, lint = lint)]
+pub(crate) async fn cronjob(
+    #[arg(flatten)] request: Request,
+    settings: Settings<CronSettings>,
+    ctx: &Context,
+) -> Result<Output> {
+    let session = &Session::of(ctx).ok_or("there is no open session to keep jobs for")?;
+    let (data_dir, clock) = (data_dir(ctx)?, Clock::among(&ctx.environment().states));
+    let (now, of) = (clock.now(), Of::Scope(ctx.scope()));
+    if request.action == Action::Create {
+        return create(request, now, session, &settings, ctx).await;
+    }
+    if request.action != Action::Update && request.changes_something() {
+        return Err(Error::invalid_arguments(
+            "this action takes only `job_id`: to change a job, use `update`",
+        ));
+    }
+    let (jobs, given) = match (Jobs::open(data_dir)?, filled(&request.job_id)) {
+        (jobs, None) if request.action == Action::List => return show::all(jobs.as_ref(), of, now),
+        (_, None) => return Err(Error::invalid_arguments("give `job_id`; the action `list` shows the jobs")),
+        (jobs, Some(given)) => (jobs.ok_or_else(|| missing(given))?, given),
+    };
+    let job = find(&jobs, of, given)?;
+    let (verb, changed) = match request.action {
+        Action::Create | Action::List => return show::one(&job, &jobs, now),
+        Action::Run => return run(&job, jobs, &clock, session, ctx).await,
+        Action::Remove => {
+            jobs.remove(&job.id)?;
+            return Ok(Output::text(format!("Removed the job {} \"{}\", and its log.", job.id, job.name)));
+        }
+        Action::Pause => ("Paused", jobs.change(&job.id, pause)?),
+        Action::Resume => ("Resumed", jobs.change(&job.id, |job| resume(job, now))?),
+        Action::Update if !request.changes_something() => {
+            return Err(Error::invalid_arguments("give what is to change"));
+        }
+        Action::Update => {
+            let task = match request.task.given() {
+                changes if changes.is_empty() => None,
+                changes => Some(Task::resolve(job.plan.request.clone(), changes, session, ctx).await?),
+            };
+            let notes = task.as_ref().map(|task| task.notes.clone()).unwrap_or_default();
+            let updated = jobs.change(&job.id, |job| update(job, &request, task, now))?;
+            return show::changed("Updated", &updated.ok_or_else(|| missing(given))??, notes, &jobs, now);
+        }
+    };
+    show::changed(verb, &changed.ok_or_else(|| missing(given))??, Vec::new(), &jobs, now)
+}
+
+impl Request {
+    fn changes_something(&self) -> bool {
+        [&self.schedule, &self.timezone, &self.name].into_iter().any(|text| filled(text).is_some())
+            || self.repeat.is_some()
+            || !self.task.given().is_empty()
+    }
+}
+
+/// Models send a blank for what they mean to leave out.
+fn filled(text: &Option<String>) -> Option<&str> {
+    text.as_deref().map(str::trim).filter(|text| !text.is_empty())
+}
+
+async fn create(
+    request: Request,
+    now: Time,
+    session: &Session,
+    settings: &CronSettings,
+    ctx: &Context,
+) -> Result<Output> {
+    let text = filled(&request.schedule).ok_or_else(|| Error::invalid_arguments("give `schedule`"))?;
+    let zone = filled(&request.timezone)
+        .or(filled(&settings.timezone))
+        .map_or_else(|| system_zone(ctx), str::to_owned);
+    let schedule = Schedule::parse(text, &zone, now).map_err(unfit)?;
+    let task::Resolved { work, rights, request: given, notes } =
+        Task::resolve(Map::new(), request.task.given(), session, ctx).await?;
+    let name = match (filled(&request.name), &work) {
+        (Some(name), _) => name.to_owned(),
+        (None, Work::Call(call)) => call.tool.clone(),
+        (None, Work::Prompt(prompt)) => {
+            prompt.text.split_whitespace().take(6).collect::<Vec<_>>().join(" ").chars().take(60).collect()
+        }
+    };
+    let job = Job {
+        // With a letter first, so that no model takes it for a number.
+        id: format!("j{}", &unguessable()[..11]),
+        scope: ctx.scope().map(str::to_owned),
+        name,
+        state: State::Active,
+        next_run: schedule.first(now)?,
+        fired: 0,
+        plan: Plan {
+            schedule,
+            repeat: request.repeat.filter(|runs| *runs > 0),
+            work,
+            rights,
+            request: given,
+        },
+    };
+    let jobs = Jobs::create(data_dir(ctx)?)?;
+    if !jobs.add(&job, settings.max_jobs)? {
+        return Err(Error::new(format!(
+            "there are {} jobs already: remove one, or raise the setting `max_jobs`",
+            settings.max_jobs
+        )));
+    }
+    show::changed("Created", &job, notes, &jobs, now)
+}
+
+/// A new task comes with the rights of the session that gives it, so no session borrows another's.
+fn update(job: &mut Job, request: &Request, task: Option<task::Resolved>, now: Time) -> Result<()> {
+    let (plan, zone) = (&mut job.plan, filled(&request.timezone));
+    if let Some(task) = task {
+        (plan.work, plan.rights, plan.request) = (task.work, task.rights, task.request);
+    }
+    filled(&request.name).iter().for_each(|name| job.name = (*name).into());
+    if let Some(text) = filled(&request.schedule) {
+        plan.schedule = Schedule::parse(text, zone.unwrap_or(&plan.schedule.zone), now).map_err(unfit)?;
+        job.fired = 0;
+    } else if let Some(zone) = zone {
+        plan.schedule = plan.schedule.clone().in_zone(zone).map_err(unfit)?;
+    } else if request.repeat.is_none() {
+        return Ok(());
+    }
+    request.repeat.iter().for_each(|&runs| plan.repeat = (runs > 0).then_some(runs));
+    if job.state != State::Paused {
+        activate(job, now)?;
+    }
+    Ok(())
+}
+
+/// Gives the job its next run, or makes it done if it has none.
+fn activate(job: &mut Job, now: Time) -> Result<()> {
+    let Plan { schedule, repeat, .. } = &job.plan;
+    job.next_run = match job.fired {
+        0 => schedule.first(now)?,
+        fired if repeat.is_some_and(|repeat| fired >= repeat) => None,
+        _ => schedule.after(now)?,
+    };
+    job.state = if job.next_run.is_some() { State::Active } else { State::Done };
+    Ok(())
+}
+
+fn pause(job: &mut Job) -> Result<()> {
+    if job.state == State::Done {
+        return Err(Error::new("the job is done, and has no run to put off"));
+    }
+    (job.state, job.next_run) = (State::Paused, None);
+    Ok(())
+}
+
+fn resume(job: &mut Job, now: Time) -> Result<()> {
+    match job.state {
+        State::Active => Ok(()),
+        State::Paused => activate(job, now),
+        State::Done => Err(Error::new("the job is done: `update` gives it a new schedule")),
+    }
+}
+
+/// Here and now, as a child of this session, so with no more than this session and the job both have.
+async fn run(job: &Job, jobs: Jobs, clock: &Clock, session: &Session, ctx: &Context) -> Result<Output> {
+    let claimant = jobs.claimant()?;
+    let root = &job.plan.rights.root;
+    if !root.starts_with(session.root()) {
+        return Err(Error::new(format!(
+            "the job works in {}, which is outside this session's root: run it from there",
+            root.display()
+        )));
+    }
+    let claim = jobs.claim(&claimant, &job.id, clock.now())?.ok_or("the job is running already")?;
+    let (jobs, stop) = (&Mutex::new(jobs), &ctx.live().cancel);
+    // The call's own timeout comes first.
+    let firing =
+        Firing { jobs, clock, timeout: Duration::from_secs(u32::MAX.into()), stop, agent: &Agent::builder };
+    let run = firing.fire(claim, Ok(session.child())).await?;
+    let text = format!("The run of the job {} ended as {}:\n{}", job.id, word(run.status), run.output);
+    if run.status == RunStatus::Ok { Ok(Output::text(text)) } else { Err(Error::new(text)) }
+}
+
+fn find(jobs: &Jobs, of: Of<'_>, given: &str) -> Result<Job> {
+    let mut found = jobs.find(of, given)?;
+    if found.len() > 1 {
+        let ids = list(found.iter().map(|job| &job.id));
+        return Err(Error::invalid_arguments(format!(
+            "several jobs are called `{}`: give one of {ids}",
+            excerpt(given)
+        )));
+    }
+    found.pop().ok_or_else(|| missing(given))
+}
+
+fn missing(given: &str) -> Error {
+    Error::new(format!("there is no job `{}`; the action `list` shows them", excerpt(given)))
+}
+
+fn unfit(error: impl ToString) -> Error {
+    Error::invalid_arguments(error.to_string())
+}
+
+fn system_zone(ctx: &Context) -> String {
+    let named = ctx.var("TZ").and_then(|name| jiff::tz::TimeZone::get(name.trim_start_matches(':')).ok());
+    named.unwrap_or_else(jiff::tz::TimeZone::system).iana_name().unwrap_or("UTC").to_owned()
+}
+
+fn data_dir(ctx: &Context) -> Result<&Path> {
+    ctx.environment()
+        .data_dir
+        .as_deref()
+        .ok_or_else(|| Error::new("the rack has no data folder to keep jobs in"))
+}
+
+fn has_store(ctx: &Context) -> Result<()> {
+    data_dir(ctx).map(drop)
+}
+
+fn assess(request: Map<String, Value>, _: &Context) -> Verdict {
+    match request.get("action").and_then(|action| Action::deserialize(action).ok()) {
+        Some(Action::List | Action::Pause | Action::Remove | Action::Run) => Verdict::allow(),
+        _ => Verdict::ask("a job runs later, with this session's tools and nobody watching"),
+    }
+}
+
+fn lint(ctx: &Context) -> Vec<Finding> {
+    let settings = ctx.settings::<CronSettings>().ok();
+    let flaw = settings.and_then(|settings| Schedule::parse("1h", filled(&settings.timezone)?, 0).err());
+    flaw.map(|flaw| Finding::error(flaw.to_string(), "correct the setting `timezone`")).into_iter().collect()
+}

@@ -1,0 +1,236 @@
+//! What a job is to do: from a model's arguments to the calls, the prompt and the rights that are stored.
+
+use std::path::{Path, PathBuf};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use super::{data_dir, filled, find, missing, unfit};
+use crate::agent::model::Client;
+use crate::store::jobs::{ConfigFolder, Jobs, Of, Prompt, Rights, ToolCall, Work};
+use crate::tool::name::excerpt;
+use crate::{Approval, Context, Error, Format, Result, Session};
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Task {
+    #[schemars(length(max = 100_000))]
+    prompt: Option<String>,
+    /// To call with `arguments`, in place of a prompt.
+    tool: Option<String>,
+    arguments: Option<Map<String, Value>>,
+    /// To load before the prompt.
+    skills: Option<Vec<String>>,
+    /// A bash or Python file, whose output joins the prompt.
+    script: Option<String>,
+    /// Run only the script.
+    no_agent: Option<bool>,
+    /// Jobs whose latest output joins the prompt.
+    context_from: Option<Vec<String>>,
+    enabled_toolsets: Option<Vec<String>>,
+    workdir: Option<String>,
+    model: Option<ModelChoice>,
+    /// Only `local`.
+    deliver: Option<String>,
+    attach_to_session: Option<bool>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+struct ModelChoice {
+    provider: Option<String>,
+    model: String,
+}
+
+pub(super) struct Resolved {
+    pub(super) work: Work,
+    pub(super) rights: Rights,
+    /// The arguments that these come from.
+    pub(super) request: Map<String, Value>,
+    /// What will probably keep the job from working.
+    pub(super) notes: Vec<String>,
+}
+
+impl Task {
+    /// The arguments that say something. A blank or a `false` is what models send for one that they skip.
+    pub(super) fn given(&self) -> Map<String, Value> {
+        let Value::Object(mut given) = json!(self) else { return Map::new() };
+        given.retain(|key, value| match value {
+            Value::Null => false,
+            Value::String(text) => !text.trim().is_empty() && (key != "deliver" || text != "local"),
+            Value::Bool(is_set) => *is_set,
+            _ => true,
+        });
+        given
+    }
+
+    /// The task that `changes` make of an `earlier` one.
+    pub(super) async fn resolve(
+        mut earlier: Map<String, Value>,
+        changes: Map<String, Value>,
+        session: &Session,
+        ctx: &Context,
+    ) -> Result<Resolved> {
+        if changes.contains_key("tool") {
+            earlier.retain(|key, _| ["workdir", "enabled_toolsets"].contains(&&**key));
+        } else if changes.contains_key("prompt") {
+            earlier.retain(|key, _| !["tool", "arguments", "no_agent"].contains(&&**key));
+        }
+        earlier.extend(changes);
+        let task = Self::deserialize(&earlier).map_err(Error::internal)?;
+        if task.deliver.is_some() || task.attach_to_session.is_some() {
+            return Err(unfit(
+                "a job's output goes only to its log: leave out `deliver` and `attach_to_session`, and have the prompt say where to put it",
+            ));
+        }
+        if ctx.vars().holds_secret(&json!(earlier).to_string()) {
+            return Err(unfit(
+                "the job holds a secret of this session, which must not be stored: leave that out",
+            ));
+        }
+
+        let rights = task.rights(session, ctx)?;
+        let work = task.work(&rights.folder, ctx)?;
+        let (calls, mut notes): (Vec<_>, _) = match &work {
+            Work::Call(call) => (vec![call], Vec::new()),
+            Work::Prompt(prompt) => {
+                let lacks_model = prompt.model.is_none() && Client::of_tool(ctx, None).is_err();
+                let note = lacks_model
+                    .then(|| "No model is set here, so the runner has to be given one.".to_owned());
+                (prompt.inputs.iter().map(|(_, call)| call).collect(), Vec::from_iter(note))
+            }
+        };
+        for call in calls {
+            notes.extend(vet(call, &rights, session).await?);
+        }
+        Ok(Resolved { work, rights, request: earlier, notes })
+    }
+
+    fn rights(&self, session: &Session, ctx: &Context) -> Result<Rights> {
+        let offered = session
+            .availability()
+            .into_iter()
+            .filter(|tool| tool.is_offered() && tool.name() != ctx.tool_name());
+        let mut tools: Vec<_> = offered.map(|tool| tool.name().to_owned()).collect();
+        if let Some(toolsets) = self.enabled_toolsets.as_ref().filter(|toolsets| !toolsets.is_empty()) {
+            let catalog = session.catalog();
+            let members = |name: &String| {
+                let hint = || crate::tool::name::hint(name, catalog.toolsets.keys().map(|name| &**name));
+                catalog
+                    .toolsets
+                    .get(&**name)
+                    .ok_or_else(|| unfit(format!("there is no toolset `{}`{}", excerpt(name), hint())))
+            };
+            let chosen = toolsets.iter().map(members).collect::<Result<Vec<_>>>()?;
+            tools.retain(|tool| chosen.iter().any(|toolset| toolset.members.contains(&**tool)));
+        }
+
+        let folder = filled(&self.workdir).map_or_else(|| ctx.current_dir(), |given| ctx.resolve(given));
+        let folder = match folder.canonicalize() {
+            Ok(real) if real.is_dir() => real,
+            _ => return Err(unfit(format!("`workdir` is no folder: {}", folder.display()))),
+        };
+        let config = session.rack().0.recipe.folders.iter().map(|folder| {
+            Ok(ConfigFolder { path: folder.path.canonicalize()?, was_found: folder.was_found })
+        });
+        let rights =
+            Rights { tools, root: session.root().into(), folder, config: config.collect::<Result<_>>()? };
+        serde_json::to_string(&rights)
+            .map_err(|_| Error::new("a job cannot be stored for a folder whose name is not UTF-8"))?;
+        Ok(rights)
+    }
+
+    fn work(&self, folder: &Path, ctx: &Context) -> Result<Work> {
+        let script = filled(&self.script).map(|name| script_call(name, folder, ctx)).transpose()?;
+        let (skills, sources) =
+            (self.skills.as_deref().unwrap_or_default(), self.context_from.as_deref().unwrap_or_default());
+        let needs_agent =
+            self.prompt.is_some() || self.model.is_some() || !skills.is_empty() || !sources.is_empty();
+        match (filled(&self.tool), script, self.no_agent == Some(true)) {
+            (Some(tool), None, _) if !needs_agent => {
+                let arguments = json!(self.arguments.clone().unwrap_or_default()).to_string();
+                Ok(Work::Call(ToolCall { tool: tool.into(), arguments }))
+            }
+            (Some(_), ..) => Err(unfit(
+                "a job with `tool` is that one call: leave out `prompt`, `script`, `skills`, `model` and `context_from`",
+            )),
+            _ if self.arguments.as_ref().is_some_and(|arguments| !arguments.is_empty()) => {
+                Err(unfit("`arguments` needs `tool`"))
+            }
+            (None, Some(script), true) => Ok(Work::Call(script)),
+            (None, None, true) => Err(unfit("`no_agent` needs `script` or `tool`")),
+            _ if self.prompt.is_none() && skills.is_empty() => {
+                Err(unfit("give `prompt`, or `tool` and `arguments`"))
+            }
+            (None, script, false) => {
+                let load = |name: &String| {
+                    let call = ToolCall {
+                        tool: "skill_view".into(),
+                        arguments: json!({ "name": name }).to_string(),
+                    };
+                    (format!("The skill {name}"), call)
+                };
+                let script = script.map(|call| ("The script's output".to_owned(), call));
+                let provider = self.model.as_ref().and_then(|choice| filled(&choice.provider));
+                provider.map(str::parse::<Format>).transpose().map_err(unfit)?;
+                let id = |given: &String| {
+                    let jobs = Jobs::open(data_dir(ctx)?)?.ok_or_else(|| missing(given))?;
+                    Ok(find(&jobs, Of::Scope(ctx.scope()), given)?.id)
+                };
+                Ok(Work::Prompt(Prompt {
+                    text: self.prompt.clone().unwrap_or_else(|| "Do as the skills below say.".into()),
+                    inputs: script.into_iter().chain(skills.iter().map(load)).collect(),
+                    context_from: sources.iter().map(id).collect::<Result<_>>()?,
+                    provider: provider.map(str::to_owned),
+                    model: self
+                        .model
+                        .as_ref()
+                        .map(|choice| choice.model.trim().to_owned())
+                        .filter(|name| !name.is_empty()),
+                }))
+            }
+        }
+    }
+}
+
+/// A script is a command like any other, so it is judged and confined as one.
+fn script_call(name: &str, folder: &Path, ctx: &Context) -> Result<ToolCall> {
+    let kept = data_dir(ctx)?.join("scripts");
+    let places: Vec<PathBuf> =
+        [folder.into()].into_iter().chain(ctx.scope().is_none().then_some(kept)).collect();
+    let file = places.iter().map(|place| place.join(name)).find(|file| file.is_file()).ok_or_else(|| {
+        let places = places.iter().map(|place| place.display().to_string()).collect::<Vec<_>>().join(" or ");
+        unfit(format!(
+            "there is no file `{}` in {places}; for a command, give `tool` and `arguments`",
+            excerpt(name)
+        ))
+    })?;
+    let is_bash = file.extension().is_some_and(|ending| ending == "sh" || ending == "bash");
+    let command = format!(
+        "{} '{}'",
+        if is_bash { "bash" } else { "python3" },
+        file.to_string_lossy().replace('\'', r"'\''")
+    );
+    Ok(ToolCall { tool: "terminal".into(), arguments: json!({ "command": command }).to_string() })
+}
+
+/// Refuses a call that could never run, and gives a note on one that probably will not.
+async fn vet(
+    ToolCall { tool, arguments }: &ToolCall,
+    rights: &Rights,
+    session: &Session,
+) -> Result<Option<String>> {
+    let refused = |why: &str| unfit(format!("the job's call of `{}` could never run: {why}", excerpt(tool)));
+    let preview = session.preview(tool, arguments).await;
+    let preview = preview.map_err(|outcome| refused(outcome.error().map_or("", Error::message)))?;
+    match preview.verdict() {
+        Approval::Deny => Err(refused(preview.reason())),
+        _ if !rights.tools.iter().any(|name| name == preview.tool()) => {
+            Err(refused("a job does not get that tool"))
+        }
+        Approval::Ask => Ok(Some(format!(
+            "Its call of {tool} needs approval ({}), and a job has nobody to ask: it is denied unless a grant allows it or the runner has --yes.",
+            preview.reason()
+        ))),
+        Approval::Allow => Ok(None),
+    }
+}
