@@ -242,10 +242,10 @@ impl Agent {
                 });
             };
             match self.client.complete(request, &mut hear).await {
-                Err(error @ ModelError::ContextOverflow { .. }) if self.history.in_view().len() < 2 => {
+                Err(error @ ModelError::ContextOverflow) if self.history.in_view().len() < 2 => {
                     return Err(AgentError::ContextTooSmall(error));
                 }
-                Err(ModelError::ContextOverflow { .. }) => self.summarize().await?,
+                Err(ModelError::ContextOverflow) => self.summarize().await?,
                 reply => return Ok(reply?),
             }
         }

@@ -92,7 +92,7 @@ pub(super) async fn summarize(
             .complete(Request { system: INSTRUCTIONS, tools: None, messages, used_ids }, &mut hear)
             .await
         {
-            Err(ModelError::ContextOverflow { .. }) if next.len() > MIN_PIECE => {
+            Err(ModelError::ContextOverflow) if next.len() > MIN_PIECE => {
                 piece = next.len() / 2;
                 continue;
             }
