@@ -121,7 +121,6 @@ impl<R: Read> Read for Utf16<R> {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::{Config, RngSeed};
 
     use super::*;
 
@@ -135,7 +134,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(Config { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() })]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn every_way_to_save_a_file_gives_the_same_lines(
@@ -157,7 +156,7 @@ mod tests {
         }
 
         #[test]
-        fn any_bytes_come_to_an_end(start in prop::sample::select(&[[0xFF_u8, 0xFE], [0xFE, 0xFF], *b"{}"][..]), rest: Vec<u8>) {
+        fn any_bytes_come_to_an_end(start in prop::sample::select(vec![[0xFF_u8, 0xFE], [0xFE, 0xFF], *b"{}"]), rest: Vec<u8>) {
             let lines = Lines::new(Trickle(io::Cursor::new([&start, &rest[..]].concat()), 3));
             prop_assert!(lines.map_or(0, Iterator::count) <= rest.len() + 1);
         }
