@@ -43,13 +43,16 @@ toolsets:
   cronjob:
     description: Schedule jobs.
 
+  skills:
+    description: Read and keep instructions for kinds of task.
+
   core:
     description: The general-purpose built-in tools.
-    includes: [file, terminal, code_execution, web, browser, vision, image_gen, tts, delegation, clarify, session_search, cronjob]
+    includes: [file, terminal, code_execution, web, browser, skills, vision, image_gen, tts, delegation, clarify, session_search, cronjob]
 
   coding:
     description: What it takes to work on a code base.
-    includes: [file, terminal, code_execution, web, browser, vision, delegation, clarify, session_search]
+    includes: [file, terminal, code_execution, web, browser, skills, vision, delegation, clarify, session_search]
 
   readonly:
     description: Built-in tools that change nothing.

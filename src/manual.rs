@@ -20,6 +20,7 @@ pages! {
     commands: "docs/commands.md",
     serving: "docs/serving.md",
     serving_http: "docs/serving-http.md",
+    skills: "docs/skills.md",
     security: "docs/security.md",
     terminal: "docs/terminal.md",
     cli: "docs/cli.md",

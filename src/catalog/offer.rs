@@ -41,9 +41,14 @@ impl Offered {
         Self::bind(entry, catalog, Some(Arc::clone(catalog) as _), environment, vars)
     }
 
-    /// Outside any session, with its own settings and nothing else.
-    pub(crate) fn apart(entry: &Arc<Entry>, catalog: &Catalog) -> Self {
-        Self::bind(entry, catalog, None, &Arc::default(), &Arc::default())
+    /// Outside any session, so with no other tool in reach.
+    pub(crate) fn apart(
+        entry: &Arc<Entry>,
+        catalog: &Catalog,
+        environment: &Arc<Environment>,
+        vars: &Arc<Vars>,
+    ) -> Self {
+        Self::bind(entry, catalog, None, environment, vars)
     }
 
     fn bind(

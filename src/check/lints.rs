@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
@@ -13,9 +14,30 @@ use crate::config::{Code, Diagnostic, Flaw, step};
 use crate::schema::{self, Dialect, Provider};
 use crate::sources;
 use crate::tool::name::list;
-use crate::tool::{Context, Finding, Origin};
+use crate::tool::{Context, Environment, Finding, Origin, Severity, Vars};
 
-pub(super) fn all(catalog: &Catalog, diagnostics: &mut Vec<Diagnostic>) {
+/// What a tool's own `lint` sees of the machine: the folders that a session would have by default, and no
+/// variable but `HOME`, so no secret.
+pub(super) struct Surroundings {
+    environment: Arc<Environment>,
+    vars: Arc<Vars>,
+}
+
+impl Surroundings {
+    pub(super) fn new(data_dir: Option<PathBuf>, given: &Vars) -> Self {
+        let root = std::env::current_dir().unwrap_or_default();
+        let mut vars = Vars::default();
+        if let Some(home) = given.get("HOME") {
+            vars.set("HOME".to_owned(), home.to_owned());
+        }
+        Self {
+            environment: Arc::new(Environment { root, data_dir, ..Default::default() }),
+            vars: vars.into(),
+        }
+    }
+}
+
+pub(super) fn all(catalog: &Catalog, surroundings: &Surroundings, diagnostics: &mut Vec<Diagnostic>) {
     let mut mentions = BTreeMap::new();
     // A mounted tool is not the user's to correct. One that cannot be used is withheld.
     for (name, entry) in catalog.entries.iter().filter(|(_, entry)| entry.mounted.is_none()) {
@@ -26,7 +48,7 @@ pub(super) fn all(catalog: &Catalog, diagnostics: &mut Vec<Diagnostic>) {
         }
         tool.keywords();
         tool.declaration();
-        tool.own_findings();
+        tool.own_findings(surroundings);
         mentions.insert(&**name, tool.mentions());
     }
     absent_mentions(catalog, &mentions, diagnostics);
@@ -169,13 +191,13 @@ impl<'a> Lint<'a, '_> {
         }
     }
 
-    /// The tool's own `lint`, and whether its settings fit. Both see no variable.
-    fn own_findings(&mut self) {
+    /// The tool's own `lint`, and whether its settings fit.
+    fn own_findings(&mut self, Surroundings { environment, vars }: &Surroundings) {
         let (tool, yaml) = (&self.entry.tool, &self.catalog.config.tools_yaml);
         if tool.lint.is_none() && tool.settings.is_none() {
             return;
         }
-        let ctx = Context::new(Offered::apart(self.entry, self.catalog).binding, "");
+        let ctx = Context::new(Offered::apart(self.entry, self.catalog, environment, vars).binding, "");
         let origin = [format!("{}/settings", self.pointer), self.pointer.clone()]
             .iter()
             .find_map(|pointer| yaml.find(pointer));
@@ -206,7 +228,9 @@ impl<'a> Lint<'a, '_> {
         let findings = findings.unwrap_or_else(|_| {
             vec![Finding::error("its `lint` function panicked", "correct that function")]
         });
-        for Finding { severity, message, help } in findings {
+        // A warning about a tool that is turned off could not be silenced otherwise.
+        let matters = |finding: &Finding| self.entry.enabled || finding.severity == Severity::Error;
+        for Finding { severity, message, help } in findings.into_iter().filter(matters) {
             let message = format!("`{}`: {message}", tool.name);
             self.diagnostics.push(Diagnostic {
                 severity,

@@ -35,6 +35,7 @@ pub struct Check {
     pub(crate) recipe: Recipe,
     /// For the servers that locking starts.
     vars: Arc<Vars>,
+    surroundings: lints::Surroundings,
     locked: bool,
     against: Option<PathBuf>,
     tools_from_lock: bool,
@@ -43,8 +44,10 @@ pub struct Check {
 impl RackBuilder {
     /// Starts a check of these tools and this configuration. It needs no state and no variable.
     pub fn check(mut self) -> Check {
+        let vars = self.take_vars();
         Check {
-            vars: self.take_vars(),
+            surroundings: lints::Surroundings::new(self.data_dir, &vars),
+            vars,
             recipe: self.recipe,
             locked: false,
             against: None,
@@ -160,7 +163,7 @@ impl Check {
         records: impl FnOnce() -> Result<Option<Records>, Diagnostic>,
     ) -> Result<(Catalog, Vec<Diagnostic>), BuildError> {
         let (catalog, mut diagnostics) = self.recipe.read_with(records)?;
-        lints::all(&catalog, &mut diagnostics);
+        lints::all(&catalog, &self.surroundings, &mut diagnostics);
         secrets::find(&catalog.config, &mut diagnostics);
         Ok((catalog, diagnostics))
     }

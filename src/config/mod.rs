@@ -11,6 +11,8 @@ pub(crate) mod llm;
 pub(crate) mod model;
 mod node;
 pub(crate) mod text;
+#[cfg(feature = "skills")]
+pub(crate) mod untyped;
 pub(crate) mod variables;
 mod yaml;
 

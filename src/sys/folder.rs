@@ -131,8 +131,15 @@ impl Folder {
 
     /// Fails if `to` exists, on the file systems that can promise it.
     pub(super) fn rename_to_new(&self, from: &OsStr, to: &OsStr) -> io::Result<()> {
-        match fs::renameat_with(&self.0, from, &self.0, to, RenameFlags::NOREPLACE) {
-            Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => self.rename(from, to),
+        self.move_to_new(from, self, to)
+    }
+
+    /// The same, into the folder `target`.
+    pub(super) fn move_to_new(&self, from: &OsStr, target: &Self, to: &OsStr) -> io::Result<()> {
+        match fs::renameat_with(&self.0, from, &target.0, to, RenameFlags::NOREPLACE) {
+            Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => {
+                Ok(fs::renameat(&self.0, from, &target.0, to)?)
+            }
             renamed => Ok(renamed?),
         }
     }

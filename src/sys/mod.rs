@@ -12,6 +12,8 @@ pub(crate) mod net;
 pub(crate) mod path;
 pub(crate) mod process;
 pub(crate) mod program;
+#[cfg(feature = "skills")]
+pub(crate) mod relocate;
 #[cfg(feature = "terminal")]
 pub(crate) mod sandbox;
 pub(crate) mod save;

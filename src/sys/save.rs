@@ -41,7 +41,7 @@ pub(crate) fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
 }
 
 /// Does `work` while others who call this for `folder` wait. It takes no file to do so.
-#[cfg(feature = "agent")]
+#[cfg(any(feature = "agent", feature = "skills"))]
 pub(crate) fn alone_in<T>(folder: &Path, work: impl FnOnce() -> T) -> io::Result<T> {
     let lock = File::open(folder)?;
     lock.lock()?;

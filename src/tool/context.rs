@@ -24,7 +24,7 @@ pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(180);
 /// The configuration of all tools, for those that share one tool's settings.
 pub(crate) trait Peers: std::any::Any + Send + Sync {
     #[cfg_attr(
-        not(feature = "browser"),
+        not(any(feature = "browser", feature = "skills")),
         expect(dead_code, reason = "only the built-in tools share settings")
     )]
     fn settings_of(&self, tool: &str, vars: &Vars) -> Option<Arc<Value>>;
@@ -40,7 +40,10 @@ pub(crate) struct Binding {
     pub(crate) required: Arc<[String]>,
     pub(crate) tool: Arc<str>,
     pub(crate) settings: Option<Arc<Value>>,
-    #[cfg_attr(not(feature = "model"), expect(dead_code, reason = "only the built-in tools share settings"))]
+    #[cfg_attr(
+        not(any(feature = "model", feature = "skills")),
+        expect(dead_code, reason = "only the built-in tools share settings")
+    )]
     pub(crate) peers: Option<Arc<dyn Peers>>,
     pub(crate) max_output: usize,
     #[cfg_attr(not(feature = "terminal"), expect(dead_code, reason = "only commands choose their own"))]
@@ -182,7 +185,7 @@ impl Context {
     }
 
     /// The `settings:` of another tool, whether that is offered or not.
-    #[cfg(feature = "browser")]
+    #[cfg(any(feature = "browser", feature = "skills"))]
     pub(crate) fn settings_of<T: DeserializeOwned>(&self, tool: &str) -> Result<Settings<T>> {
         let settings = self.binding.peers.as_ref().and_then(|peers| peers.settings_of(tool, self.vars()));
         read_settings(settings.as_deref())

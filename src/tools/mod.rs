@@ -22,6 +22,8 @@ mod service;
 pub(crate) mod session_search;
 #[cfg(any(feature = "browser", feature = "media"))]
 mod sight;
+#[cfg(feature = "skills")]
+pub(crate) mod skills;
 #[cfg(feature = "terminal")]
 pub(crate) mod terminal;
 #[cfg(feature = "web")]

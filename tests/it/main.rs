@@ -37,6 +37,8 @@ mod session;
 #[cfg(all(feature = "files", feature = "terminal"))]
 mod shell;
 mod signatures;
+#[cfg(feature = "skills")]
+mod skills;
 mod support;
 mod toolsets;
 #[cfg(feature = "web")]

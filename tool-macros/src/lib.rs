@@ -30,7 +30,7 @@ use crate::errors::Errors;
 /// | `timeout = "30s"`, `max_output = 20_000` | Limits on a call's time, and on its result's bytes. |
 /// | `approval = ask` | `allow`, `ask` or `deny`. |
 /// | `assess = f` | `fn(A, &Context) -> Verdict`, where `A` is any type that the arguments deserialize as. |
-/// | `lint = f` | `fn(&Context) -> Vec<Finding>`, run by `toolrack check`. |
+/// | `lint = f` | `fn(&Context) -> Vec<Finding>`, run by `toolrack check`. The context has the tool's settings, the current folder as its root, and no variable but `HOME`. |
 /// | `brief = f` | `fn(&Context) -> Result<String>`: text for the start of a conversation, which `Session::briefing` gathers. |
 /// | `read_only`, `parallel` | It changes nothing; or nothing that concerns other calls. |
 /// | `effects = f` | `fn(A, &Context) -> Effects`: the paths that a call touches. |

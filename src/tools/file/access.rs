@@ -69,17 +69,17 @@ impl<'a> Judge<'a> {
 
 /// Each thing that needs approval: in words for the reason, and for the rule.
 #[derive(Default)]
-pub(super) struct Concerns(Vec<(String, String)>);
+pub(in crate::tools) struct Concerns(Vec<(String, String)>);
 
 impl Concerns {
-    pub(super) fn note(&mut self, verb: &str, Judged { real, concern }: Judged) -> PathBuf {
+    pub(in crate::tools) fn note(&mut self, verb: &str, Judged { real, concern }: Judged) -> PathBuf {
         let words = concern
             .map(|concern| (format!("{} {concern}", quote(&real)), format!("{verb} {}", quote(&real))));
         self.0.extend(words.filter(|words| !self.0.contains(words)));
         real
     }
 
-    pub(super) fn verdict(self) -> Verdict {
+    pub(in crate::tools) fn verdict(self) -> Verdict {
         if self.0.is_empty() {
             return Verdict::allow();
         }

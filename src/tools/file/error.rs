@@ -48,7 +48,7 @@ impl FileError {
 }
 
 /// The system's words for an error, in lower case and without the number.
-pub(super) fn reason(error: &io::Error) -> String {
+pub(in crate::tools) fn reason(error: &io::Error) -> String {
     let text = error.to_string();
     text.split(" (os error").next().unwrap_or(&text).to_lowercase()
 }

@@ -18,6 +18,12 @@ use std::path::Path;
 
 use serde::Deserialize;
 
+#[cfg(feature = "skills")]
+pub(super) use self::{
+    access::Concerns,
+    error::reason,
+    words::{count, quote},
+};
 use crate::{Context, Effects, Result, Verdict, tool};
 use edit::request::{Mode, Operation, PatchArguments};
 use locate::Location;

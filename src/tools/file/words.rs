@@ -4,12 +4,12 @@ use std::fmt::Write;
 use std::path::Path;
 
 /// `1 line`, `2 lines`.
-pub(super) fn count(number: u64, noun: &str) -> String {
+pub(in crate::tools) fn count(number: u64, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 /// A path on one line. One that holds a control character or invalid UTF-8 is quoted, with escapes.
-pub(super) fn quote(path: &Path) -> String {
+pub(in crate::tools) fn quote(path: &Path) -> String {
     match path.to_str() {
         Some(plain) if !plain.contains(disturbs) && !plain.starts_with('"') && plain.trim() == plain => {
             plain.to_owned()

@@ -11,6 +11,7 @@ mod rebuild;
 mod recall;
 mod search;
 mod session;
+mod skills;
 
 use anyhow::Result;
 use peers::programs;
@@ -27,6 +28,7 @@ pub const CASES: &[(&str, Case)] = &[
     ("flood", batch::flood),
     ("finding", finding::run),
     ("recall", recall::run),
+    ("skills", skills::run),
     ("terminal", builtins::terminal),
     ("patch", builtins::patch),
     ("hermes", builtins::hermes),

@@ -8,6 +8,8 @@ mod excerpt;
 mod guard;
 mod hunks;
 mod locate;
+#[cfg(feature = "skills")]
+pub(in crate::tools) mod managed;
 mod plan;
 pub(crate) mod request;
 mod syntax;

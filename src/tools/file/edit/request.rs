@@ -26,7 +26,7 @@ pub(crate) struct Operation<'a> {
 }
 
 #[derive(Debug, PartialEq)]
-pub(super) enum Action<'a> {
+pub(in crate::tools) enum Action<'a> {
     Write(&'a str),
     Replace { old: &'a str, new: &'a str, all: bool },
     Update(Vec<Hunk<'a>>),

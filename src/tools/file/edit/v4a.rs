@@ -53,7 +53,7 @@ impl Sides {
 
 /// One change to a file.
 #[derive(Debug, Default, PartialEq)]
-pub(super) struct Hunk<'a> {
+pub(in crate::tools) struct Hunk<'a> {
     /// Lines that come before the change, outermost first.
     pub(super) hints: Vec<&'a str>,
     /// With the first space of a line of context read as its mark.

@@ -1,0 +1,81 @@
+//! The file tools' editing and decoding, for a toolset that judges its paths by rules of its own.
+
+use std::fs::Metadata;
+use std::path::Path;
+
+use super::document::Document;
+use super::editor::Editor;
+use super::error::{EditError, Refusal};
+use super::plan::Plan;
+use super::request::Action;
+use crate::sys::workspace::holds_credentials;
+use crate::tools::file::access::Place;
+use crate::tools::file::matcher::{LineEnds, STRAY_BYTES, unix};
+use crate::tools::file::seen::{Seen, Version};
+use crate::tools::file::sniff::Format;
+use crate::{Context, Error, Result};
+
+/// Has the last word on an edited text, in which every line break is `\n`.
+pub(in crate::tools) type Polish<'a> = &'a mut dyn FnMut(&str) -> Result<String>;
+
+/// Makes one change to the link-free `real`, and gives the report. A polished file is saved as UTF-8
+/// with no byte-order mark.
+pub(in crate::tools) fn change(
+    real: &Path,
+    shown: &str,
+    action: &Action,
+    polish: Option<Polish>,
+    max_bytes: usize,
+    ctx: &Context,
+) -> Result<String> {
+    let refused = |refusal| EditError::Refused { path: shown.to_owned(), refusal };
+    let is_confidential = holds_credentials(real);
+    let place = Place { shown: shown.to_owned(), real: real.into(), entry: real.into(), is_confidential };
+    let seen = ctx.shared::<Seen>();
+    let mut editor = Editor { plan: Plan::new(&seen), vars: ctx.vars(), report: Vec::new() };
+    editor.perform(action, &place).map_err(refused)?;
+    let slot = editor.plan.slot(&place).map_err(refused)?;
+    let file = slot.file().and_then(|file| file.ok_or(Refusal::Absent)).map_err(refused)?;
+    if file.bytes.len() > max_bytes {
+        let fix = "split it into several files";
+        return Err(Error::new(format!(
+            "nothing was changed: {shown} would be over {max_bytes} bytes; {fix}"
+        )));
+    }
+    if let Some(polish) = polish {
+        let text = Document::decode(&file.bytes).map_err(refused)?.text;
+        if str::from_utf8(&file.bytes).is_err() && text.contains(|c| STRAY_BYTES.contains(&c)) {
+            return Err(refused(Refusal::Irreversible("UTF-8")).into());
+        }
+        if file.bytes[..] != *text.as_bytes() {
+            editor.report.insert(0, format!("{shown} is now plain UTF-8."));
+        }
+        let polished = polish(&unix(&text))?;
+        let is_crlf = LineEnds::of(&text) == LineEnds::Crlf;
+        file.bytes = if is_crlf { polished.replace('\n', "\r\n") } else { polished }.into_bytes().into();
+    }
+    Ok([editor.plan.commit()?, editor.report].concat().join("\n"))
+}
+
+/// The text of a file, with `\n` for CRLF and U+FFFD for invalid bytes, or else what it is instead.
+pub(in crate::tools) fn text_of(bytes: &[u8]) -> std::result::Result<String, String> {
+    // Nearly every file, which then needs no buffers.
+    if let Some(text) = str::from_utf8(bytes).ok().filter(|text| !text.contains('\0')) {
+        return Ok(unix(text.trim_start_matches('\u{feff}')).into_owned());
+    }
+    match Document::decode(bytes) {
+        Ok(document) => Ok(unix(&document.text).replace(|c| STRAY_BYTES.contains(&c), "\u{fffd}")),
+        Err(Refusal::NotText(format)) => Err(format.to_string()),
+        Err(_) => Err(Format::Binary(None).to_string()),
+    }
+}
+
+/// Notes what the session has read at `real`, or that it knows nothing of the file there now. A whole
+/// file is not replaced if it has changed since.
+pub(in crate::tools) fn note_seen(real: &Path, read: Option<(&Metadata, &[u8])>, ctx: &Context) {
+    let seen = ctx.shared::<Seen>();
+    match read {
+        Some((metadata, bytes)) => seen.record(real, Version::of(metadata, bytes)),
+        None => seen.forget(real),
+    }
+}

@@ -1,0 +1,146 @@
+//! Reads the front matter of a `SKILL.md`, forgiving what other hosts forgive.
+
+use serde_json::{Map, Value};
+
+use super::error::Problem;
+use crate::config::untyped;
+use crate::tool::name::{excerpt, list};
+
+/// The keys that the format knows.
+pub(super) const KEYS: [&str; 6] =
+    ["name", "description", "license", "compatibility", "allowed-tools", "metadata"];
+pub(super) const MAX_NAME: usize = 64;
+pub(super) const MAX_DESCRIPTION: usize = 1024;
+/// Only so many bytes of a file are read to list it, so its front matter has to end within them.
+pub(super) const HEAD: usize = 64 << 10;
+pub(super) const NAME_RULE: &str = "1 to 64 lower-case letters, digits and single hyphens between them";
+
+pub(super) struct Front<'a> {
+    /// As written, between the two lines of dashes.
+    pub(super) yaml: &'a str,
+    pub(super) body: &'a str,
+    /// Every scalar is text or null.
+    pub(super) fields: Map<String, Value>,
+    pub(super) comments: Vec<String>,
+    /// The keys whose values could only be read once they were put in quotes.
+    pub(super) unquoted: Vec<&'a str>,
+}
+
+impl<'a> Front<'a> {
+    /// `text` has `\n` for every line break.
+    pub(super) fn parse(text: &'a str) -> Result<Self, Problem> {
+        let (skipped, yaml, body) = split(text)?;
+        let mut unquoted = Vec::new();
+        let read = untyped::read(yaml).or_else(|_| untyped::read(&with_quotes(yaml, &mut unquoted)));
+        let (value, comments) = read.map_err(|flaw| {
+            let line = skipped + flaw.origin.line as usize;
+            Problem::new(format!("its front matter fails at line {line}: {}", flaw.message), flaw.help)
+        })?;
+        let fields = match value {
+            Value::Object(fields) => fields,
+            _ => Map::new(),
+        };
+        let front = Self { yaml, body, fields, comments, unquoted };
+        if front.description().is_empty() {
+            let fix = "add a line `description: …` that says what the skill does and when to use it";
+            return Err(Problem::new("its front matter has no description as text", fix));
+        }
+        Ok(front)
+    }
+
+    pub(super) fn text(&self, key: &str) -> Option<&str> {
+        let text = self.fields.get(key)?.as_str()?;
+        Some(text.trim()).filter(|text| text.contains(|c: char| !c.is_control() && !c.is_whitespace()))
+    }
+
+    pub(super) fn description(&self) -> &str {
+        self.text("description").unwrap_or_default()
+    }
+
+    pub(super) fn extra_keys(&self) -> Vec<&str> {
+        self.fields.keys().map(String::as_str).filter(|key| !KEYS.contains(key)).collect()
+    }
+
+    /// The systems that the skill is for, if it names some and this one is not among them.
+    pub(super) fn other_platforms(&self) -> Option<String> {
+        let named = self.fields.get("platforms").or_else(|| self.fields.get("metadata")?.get("platforms"))?;
+        let named = named.to_string().to_lowercase().replace("darwin", "macos");
+        let known = Vec::from_iter(["linux", "macos", "windows"].into_iter().filter(|os| named.contains(os)));
+        (!known.is_empty() && !known.contains(&std::env::consts::OS)).then(|| known.join(" and "))
+    }
+
+    /// What stricter hosts would refuse, for a skill in a folder of this name.
+    pub(super) fn warnings(&self, folder: &str) -> Vec<String> {
+        let (name, extra) = (self.text("name"), self.extra_keys());
+        let length = self.description().chars().count();
+        let warnings = [
+            (!self.unquoted.is_empty())
+                .then(|| format!("the value of {} has a colon, and needs quotes", list(&self.unquoted))),
+            name.is_none().then(|| "it has no name, so its folder's is used".to_owned()),
+            name.filter(|name| *name != folder)
+                .map(|_| format!("its name is not that of its folder, `{}`", excerpt(folder))),
+            name.filter(|name| !is_name(name)).map(|_| format!("its name is not {NAME_RULE}")),
+            (length > MAX_DESCRIPTION)
+                .then(|| format!("its description has {length} characters, over {MAX_DESCRIPTION}")),
+            (!extra.is_empty()).then(|| format!("the format wants {} under `metadata`", list(&extra))),
+        ];
+        warnings.into_iter().flatten().collect()
+    }
+}
+
+/// Whether the format allows this name.
+pub(super) fn is_name(name: &str) -> bool {
+    let is_word =
+        |word: &str| !word.is_empty() && word.bytes().all(|b| matches!(b, b'a'..=b'z' | b'0'..=b'9'));
+    name.len() <= MAX_NAME && name.split('-').all(is_word)
+}
+
+/// How many lines come before the YAML, the YAML, and the body.
+fn split(text: &str) -> Result<(usize, &str, &str), Problem> {
+    let start = text.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
+    let (first, rest) = start.split_once('\n').unwrap_or((start, ""));
+    if first.trim_end() != "---" {
+        let fix = "start it with a line `---`, then `name: …` and `description: …`, and another line `---`";
+        return Err(Problem::new("it has no front matter", fix));
+    }
+    let (before, mut end) = (&text[..text.len() - rest.len()], 0);
+    for line in rest.split_inclusive('\n') {
+        if before.len() + end + line.len() > HEAD {
+            break;
+        } else if line.trim_end() == "---" {
+            return Ok((before.lines().count(), &rest[..end], &rest[end + line.len()..]));
+        }
+        end += line.len();
+    }
+    let fix = format!("end it with a line `---`, within the first {} KiB", HEAD >> 10);
+    Err(Problem::new("its front matter is not closed", fix))
+}
+
+/// `yaml` with quotes around each plain value that holds a colon, and every line still at its number.
+fn with_quotes<'a>(yaml: &'a str, keys: &mut Vec<&'a str>) -> String {
+    let indentation = |line: &str| line.len() - line.trim_start_matches(' ').len();
+    let is_key = |key: &str| key.trim_start().chars().all(|c| c.is_alphanumeric() || "_-.".contains(c));
+    let (mut out, mut lines) = (String::new(), yaml.lines().peekable());
+    while let Some(line) = lines.next() {
+        let entry = line.split_once(": ").map(|(key, value)| (key, value.trim()));
+        let Some((key, value)) =
+            entry.filter(|(key, value)| is_key(key) && !value.is_empty() && !value.starts_with('#'))
+        else {
+            out.extend([line, "\n"]);
+            continue;
+        };
+        let continues = |next: &&str| next.trim().is_empty() || indentation(next) > indentation(line);
+        let more = Vec::from_iter(std::iter::from_fn(|| lines.next_if(continues)));
+        let parts = more.iter().map(|part| part.trim()).filter(|part| !part.is_empty());
+        let whole = Vec::from_iter(std::iter::once(value).chain(parts)).join(" ");
+        let uncommented = whole.split(" #").next().unwrap_or_default();
+        let has_colon = uncommented.contains(": ") || uncommented.ends_with(':');
+        if has_colon && !value.starts_with(['"', '\'', '[', '{', '|', '>']) {
+            keys.push(key.trim_start());
+            out += &format!("{key}: {}\n{}", Value::from(whole), "\n".repeat(more.len()));
+        } else {
+            out.extend(std::iter::once(line).chain(more).flat_map(|line| [line, "\n"]));
+        }
+    }
+    out
+}

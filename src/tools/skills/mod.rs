@@ -1,0 +1,130 @@
+//! The `skills` toolset, for the Agent Skills format. This file is the tools' interface; the modules
+//! below do the work.
+
+mod bin;
+mod error;
+mod front;
+mod library;
+mod listing;
+mod manage;
+mod request;
+mod shelves;
+mod strict;
+mod view;
+mod walk;
+
+use serde::de::IgnoredAny;
+
+use crate::{Context, Effects, Finding, Result, Settings, Verdict, tool};
+use library::Library;
+use request::{Action, Arguments};
+use shelves::{Shelves, SkillsSettings};
+
+/// List the skills, which are saved instructions for kinds of task, and why any cannot be used.
+#[tool(read_only, effects = reads_anywhere, lint = lint)]
+pub(crate) fn skills_list(
+    /// Only this category.
+    category: Option<String>,
+    /// Entries to skip.
+    #[arg(default = 0)]
+    offset: usize,
+    settings: Settings<SkillsSettings>,
+    ctx: &Context,
+) -> Result<String> {
+    let library = Library::open(Shelves::of(&settings, ctx), ctx)?;
+    Ok(listing::page(&library, given(category.as_deref()), offset, ctx.max_output())?)
+}
+
+/// Read a skill's instructions before a task that it covers, or one of its files.
+#[tool(read_only, effects = reads_anywhere, check = has_settings, assess = view::assess, brief = index)]
+pub(crate) fn skill_view(
+    name: &str,
+    /// A file or folder in the skill. Default: SKILL.md.
+    file_path: Option<String>,
+    /// Where to continue a long text.
+    #[arg(default = 0)]
+    offset: usize,
+    ctx: &Context,
+) -> Result<String> {
+    view::run(name, given(file_path.as_deref()), offset, ctx)
+}
+
+/// Save a procedure worth reusing as a skill, or change one. Restore brings back a deleted skill or a
+/// removed file.
+// It declares no effects and so runs alone: any change can alter which skill a name stands for.
+#[tool(stateful, finish_on_cancel, check = has_settings, assess = assess_change)]
+#[expect(clippy::too_many_arguments, reason = "each is a parameter of the tool")]
+pub(crate) fn skill_manage(
+    action: Action,
+    /// Lower-case letters, digits and hyphens.
+    name: String,
+    /// For create and edit: all of SKILL.md. Front matter with name and description (what and when), then
+    /// Markdown.
+    content: Option<String>,
+    /// For patch: text that occurs once.
+    old_string: Option<String>,
+    new_string: Option<String>,
+    #[arg(default = false)] replace_all: bool,
+    /// For create.
+    category: Option<String>,
+    /// A file in the skill, such as references/api.md.
+    file_path: Option<String>,
+    file_content: Option<String>,
+    /// For delete: the skill that replaces it.
+    absorbed_into: Option<String>,
+    ctx: &Context,
+) -> Result<String> {
+    let arguments = Arguments {
+        action,
+        name,
+        content,
+        old_string,
+        new_string,
+        replace_all: Some(replace_all),
+        category,
+        file_path,
+        file_content,
+        absorbed_into,
+    };
+    manage::run(&arguments.request()?, ctx)
+}
+
+fn assess_change(arguments: Arguments, ctx: &Context) -> Verdict {
+    // A call that makes no sense touches nothing, and is refused by its handler.
+    arguments.request().map_or_else(|_| Verdict::allow(), |request| manage::assess(&request, ctx))
+}
+
+/// Through links a skill can be anywhere, so a write to any path may concern it.
+fn reads_anywhere(_: IgnoredAny, _: &Context) -> Effects {
+    Effects::none().reads("/")
+}
+
+/// All three go by the settings of `skills_list`, under whatever prefix the registry has.
+fn settings(ctx: &Context) -> Result<Settings<SkillsSettings>> {
+    let prefix = ctx.tool_name().rsplit_once("skill").map_or("", |(prefix, _)| prefix);
+    ctx.settings_of(&format!("{prefix}skills_list"))
+}
+
+fn has_settings(ctx: &Context) -> Result<()> {
+    settings(ctx).map(drop)
+}
+
+fn library(ctx: &Context) -> Result<Library> {
+    Ok(Library::open(Shelves::of(&*settings(ctx)?, ctx), ctx)?)
+}
+
+fn index(ctx: &Context) -> Result<String> {
+    Ok(listing::index(&library(ctx)?, settings(ctx)?.index_bytes.min(ctx.max_output())))
+}
+
+fn lint(ctx: &Context) -> Vec<Finding> {
+    let Ok(settings) = ctx.settings::<SkillsSettings>() else { return Vec::new() };
+    let library = Library::open(Shelves::of(&settings.without_variables(), ctx), ctx);
+    let problems = library.iter().flat_map(|library| library.problems(None));
+    problems.map(|problem| Finding::warning(problem.what, problem.fix)).collect()
+}
+
+/// Models send an empty text for a parameter that they mean to leave out.
+fn given(text: Option<&str>) -> Option<&str> {
+    text.map(str::trim).filter(|text| !text.is_empty())
+}

@@ -1,0 +1,94 @@
+//! The folders in which one session looks for skills, and those that it must stay out of.
+
+use std::path::{Component, Path, PathBuf};
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::Context;
+use crate::store::outputs::scope_folder;
+use crate::sys::path::follow;
+
+/// Where the hosts of the format agree to look, in a project and in the home folder.
+const SHARED: &str = ".agents/skills";
+
+/// The `settings:` of `skills_list`, which the other skills tools go by as well.
+#[derive(Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct SkillsSettings {
+    /// More folders of skills, after the usual ones: absolute, from `~`, or from the session's root.
+    folders: Vec<String>,
+    /// How many bytes the index at the start of a conversation may take. 0 leaves it out.
+    pub(super) index_bytes: usize,
+}
+
+impl Default for SkillsSettings {
+    fn default() -> Self {
+        Self { folders: Vec::new(), index_bytes: 8000 }
+    }
+}
+
+impl SkillsSettings {
+    /// Less the folders that depend on a variable which is not at hand.
+    pub(super) fn without_variables(&self) -> Self {
+        let folders = self.folders.iter().filter(|folder| !folder.contains("${")).cloned().collect();
+        Self { folders, ..*self }
+    }
+}
+
+/// A folder of skills.
+pub(super) struct Shelf {
+    /// Free of links. It may not exist.
+    pub(super) real: PathBuf,
+    /// The settings name it, so that its absence is a mistake.
+    pub(super) is_named: bool,
+}
+
+pub(super) struct Shelves {
+    /// Of two skills with one name, that on the earlier shelf is used.
+    pub(super) all: Vec<Shelf>,
+    /// The session's shelf in the data folder, which new skills go to.
+    pub(super) own: Option<PathBuf>,
+    /// The parts of the data folder that hold the skills of any scope, or of none.
+    private: Vec<PathBuf>,
+}
+
+impl Shelves {
+    pub(super) fn of(settings: &SkillsSettings, ctx: &Context) -> Self {
+        let real = |path: PathBuf| follow(&path).0;
+        let data = ctx.environment().data_dir.as_deref();
+        let home = ctx.var("HOME").map(Path::new).filter(|home| home.is_absolute());
+        let own = data.map(|data| match ctx.scope() {
+            None => real(data.join("skills")),
+            scope => real(data.join("scopes").join(scope_folder(scope)).join("skills")),
+        });
+        let usual = [Some(ctx.root().join(SHARED)), own.clone(), home.map(|home| home.join(SHARED))];
+        let usual = usual.into_iter().flatten().map(|path| Shelf { real: real(path), is_named: false });
+        let named = settings.folders.iter().filter(|folder| !folder.trim().is_empty()).map(|folder| {
+            let path = match (Path::new(folder).strip_prefix("~"), home) {
+                (Ok(rest), Some(home)) => home.join(rest),
+                _ => ctx.root().join(folder),
+            };
+            Shelf { real: real(path), is_named: true }
+        });
+        let private = data.iter().flat_map(|data| ["skills", "scopes"].map(|part| real(data.join(part))));
+        Self { all: usual.chain(named).collect(), own, private: private.collect() }
+    }
+
+    pub(super) fn is_own(&self, real: &Path) -> bool {
+        self.own.as_ref().is_some_and(|own| real.starts_with(own))
+    }
+
+    /// Whether `real` is another scope's, however a link or a setting led there.
+    pub(super) fn is_foreign(&self, real: &Path) -> bool {
+        !self.is_own(real) && self.private.iter().any(|folder| real.starts_with(folder))
+    }
+}
+
+/// `given` as plain names that lead down from a folder, or `None` if it is anything else.
+pub(super) fn downward(given: &Path) -> Option<PathBuf> {
+    let parts = given.components().filter(|part| *part != Component::CurDir);
+    let is_name =
+        |part: &Component| matches!(part, Component::Normal(name) if !name.as_encoded_bytes().contains(&0));
+    parts.map(|part| Some(part).filter(is_name)).collect()
+}

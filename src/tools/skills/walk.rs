@@ -1,0 +1,136 @@
+//! Finds the folders of a shelf that are skills. Whatever the links and however big the tree, it ends.
+
+use std::collections::{HashSet, VecDeque};
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use super::error::Problem;
+use super::shelves::{Shelf, Shelves};
+use crate::tools::file::{quote, reason};
+
+/// How many levels of categories there may be.
+pub(super) const MAX_CATEGORIES: usize = 8;
+/// How many files and folders of one shelf are looked at, not counting those inside skills.
+const MAX_ENTRIES: usize = 100_000;
+/// With hidden folders, these are not searched.
+const PASSED_OVER: [&str; 2] = ["node_modules", "__pycache__"];
+
+/// The name of the file that makes `folder` a skill, if it has one.
+pub(super) fn main_file(folder: &Path) -> Option<&'static str> {
+    ["SKILL.md", "skill.md"].into_iter().find(|name| folder.join(name).symlink_metadata().is_ok())
+}
+
+pub(super) fn is_passed_over(name: &str) -> bool {
+    name.starts_with('.') || PASSED_OVER.contains(&name)
+}
+
+pub(super) struct Folder {
+    /// The way to it from its shelf.
+    pub(super) relative: PathBuf,
+    /// Free of links.
+    pub(super) real: PathBuf,
+}
+
+/// One search of all of a session's shelves, in which a folder counts once by whichever way it is reached.
+pub(super) struct Walk<'a> {
+    shelves: &'a Shelves,
+    visited: HashSet<PathBuf>,
+    pub(super) problems: Vec<Problem>,
+}
+
+/// The folders of one shelf that are still to be looked at.
+#[derive(Default)]
+struct Pending {
+    plain: VecDeque<Folder>,
+    /// These wait, so that a link to a huge tree cannot crowd out the shelf's own skills.
+    linked: VecDeque<Folder>,
+    entries: usize,
+}
+
+impl<'a> Walk<'a> {
+    pub(super) fn new(shelves: &'a Shelves) -> Self {
+        Self { shelves, visited: HashSet::new(), problems: Vec::new() }
+    }
+
+    /// Each skill's folder, with the name of its main file.
+    pub(super) fn skills(&mut self, shelf: &Shelf) -> Vec<(Folder, &'static str)> {
+        let (mut found, mut pending) = (Vec::new(), Pending::default());
+        pending.plain.push_back(Folder { relative: PathBuf::new(), real: shelf.real.clone() });
+        while let Some(folder) = pending.plain.pop_front().or_else(|| pending.linked.pop_front()) {
+            if self.shelves.is_foreign(&folder.real) || !self.visited.insert(folder.real.clone()) {
+                continue;
+            }
+            let depth = folder.relative.iter().count();
+            let shown = || quote(&shelf.real.iter().chain(&folder.relative).collect::<PathBuf>());
+            match main_file(&folder.real) {
+                Some(main) if depth > 0 => {
+                    found.push((folder, main));
+                    continue;
+                }
+                Some(main) => self.report(
+                    format!("the {main} right in {} is not used, as that is a folder of skills", shown()),
+                    "give the skill a folder of its own in there",
+                ),
+                None if depth > MAX_CATEGORIES => {
+                    let what =
+                        format!("{} is not searched, as it is over {MAX_CATEGORIES} levels down", shown());
+                    self.report(what, "move its skills up");
+                    continue;
+                }
+                None => {}
+            }
+            match self.list(shelf, &folder, &mut pending) {
+                Err(error) if error.kind() == ErrorKind::NotFound && (depth > 0 || !shelf.is_named) => {}
+                Err(error) => self.report(
+                    format!("the folder {} cannot be read: {}", shown(), reason(&error)),
+                    "check its path and its permissions",
+                ),
+                Ok(()) => {}
+            }
+        }
+        if pending.entries > MAX_ENTRIES {
+            let shown = quote(&shelf.real);
+            let what = format!("the search of {shown} stopped after {MAX_ENTRIES} files and folders");
+            self.report(what, "keep only skills in it, and no link to a large tree");
+        }
+        found
+    }
+
+    fn list(&mut self, shelf: &Shelf, folder: &Folder, pending: &mut Pending) -> io::Result<()> {
+        let Some(left) = (MAX_ENTRIES + 1).checked_sub(pending.entries).filter(|left| *left > 0) else {
+            return Ok(());
+        };
+        let mut entries = fs::read_dir(&folder.real)?.take(left).collect::<io::Result<Vec<_>>>()?;
+        pending.entries += entries.len();
+        entries.sort_by_cached_key(fs::DirEntry::file_name);
+        for entry in entries {
+            let name = entry.file_name();
+            if is_passed_over(&name.to_string_lossy()) {
+                continue;
+            }
+            let (relative, kind) = (folder.relative.join(name), entry.file_type()?);
+            if kind.is_dir() {
+                pending.plain.push_back(Folder { relative, real: entry.path() });
+            } else if kind.is_symlink() {
+                match entry.path().canonicalize() {
+                    Ok(real) if real.is_dir() => pending.linked.push_back(Folder { relative, real }),
+                    Ok(_) => {}
+                    Err(error) => self.report(
+                        format!(
+                            "the link {} leads nowhere: {}",
+                            quote(&shelf.real.join(relative)),
+                            reason(&error)
+                        ),
+                        "repair or remove it",
+                    ),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn report(&mut self, what: String, fix: &str) {
+        self.problems.push(Problem::new(what, fix));
+    }
+}
