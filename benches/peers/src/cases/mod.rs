@@ -6,6 +6,7 @@ mod batch;
 mod builtins;
 mod config;
 mod finding;
+mod jobs;
 pub mod mcp;
 mod rebuild;
 mod recall;
@@ -36,6 +37,8 @@ pub const CASES: &[(&str, Case)] = &[
     ("http", mcp::http),
     ("turn", agent::turn),
     ("tasks", agent::tasks),
+    ("tick", jobs::tick),
+    ("kills", jobs::kills),
 ];
 
 fn direct() -> Result<()> {
