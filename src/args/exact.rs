@@ -20,6 +20,10 @@ impl Exact {
         Self(Shapes::of(schema))
     }
 
+    pub(crate) fn anything() -> Self {
+        Self::new(&Value::Bool(true))
+    }
+
     /// For `part`, which is inside `schema` and may refer to the rest of it.
     pub(crate) fn of_part(schema: &Value, part: &Value) -> Self {
         Self(Shapes::of_part(schema, part))

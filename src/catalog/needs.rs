@@ -70,7 +70,10 @@ pub(super) fn check(tool: &Offered) -> Option<Obstacle> {
     }
     let ctx = Context::new(Arc::clone(&tool.binding), "");
     let check = || {
-        declared.settings.as_ref().map_or(Ok(()), |settings| (settings.fits)(&ctx))?;
+        declared
+            .settings
+            .as_ref()
+            .map_or(Ok(()), |settings| (settings.fits)(tool.binding.settings.as_deref()))?;
         declared.check.as_ref().map_or(Ok(()), |check| check(&ctx))
     };
     let error = catch_unwind(AssertUnwindSafe(check))
@@ -90,11 +93,16 @@ pub(super) fn settings(entry: &Entry, vars: &Vars) -> Option<Arc<Value>> {
             *text = expanded;
         }
     });
-    let coerced = entry.tool.settings.as_ref().filter(|_| value != **written).and_then(|settings| {
-        let text = value.to_string();
-        let prepared =
-            Contract::new(Arc::new((settings.schema)())).prepare(&text, UnknownArguments::Refuse).ok()?;
-        serde_json::from_str(&prepared.text).ok()
-    });
+    let coerced = entry
+        .tool
+        .settings
+        .as_ref()
+        .filter(|reader| value != **written && (reader.fits)(Some(&value)).is_err())
+        .and_then(|settings| {
+            let text = value.to_string();
+            let prepared =
+                Contract::new(Arc::new((settings.schema)())).prepare(&text, UnknownArguments::Refuse).ok()?;
+            serde_json::from_str(&prepared.text).ok()
+        });
     Some(Arc::new(coerced.unwrap_or(value)))
 }

@@ -340,8 +340,8 @@ impl Reader<'_> {
             return self.error(Code::InvalidSettings, yaml.key(&pointer), message, "remove them");
         }
 
-        let schema =
-            Exact::new(&tool.settings.as_ref().map_or(Value::Bool(true), |settings| (settings.schema)()));
+        let reader = tool.settings.as_ref().filter(|_| !yaml.is_ours());
+        let schema = reader.map_or_else(Exact::anything, |settings| Exact::new(&(settings.schema)()));
         let Some(mut value) = yaml.value(&pointer, &schema) else { return };
         for (inner, problem) in schema.problems(&mut value) {
             let has_variable =

@@ -209,7 +209,8 @@ impl<'a> Lint<'a, '_> {
                 .as_ref()
                 .is_some_and(|it| Exact::new(&(it.schema)()).problems(&mut written.clone()).is_empty())
         };
-        if let Some(Err(error)) = tool.settings.as_ref().map(|settings| (settings.fits)(&ctx))
+        if let Some(Err(error)) =
+            tool.settings.as_ref().map(|settings| (settings.fits)(ctx.binding().settings.as_deref()))
             && self.entry.enabled
             && written.is_none_or(|written| fits_schema(written) && !written.to_string().contains("${"))
         {

@@ -1,5 +1,7 @@
 //! One of the two files, with all its layers merged: checks it, and says where anything in it is.
 
+use std::sync::LazyLock;
+
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -18,7 +20,10 @@ const VERSION: u32 = 1;
 pub(crate) struct Document {
     file: ConfigFile,
     root: Node,
-    schema: Exact,
+    schema: LazyLock<Exact>,
+    /// Whether it holds nothing but this crate's own file, which this crate's tests have checked.
+    /// Making the schema would be a third of a short command's work.
+    is_ours: bool,
     /// The pointers of values that were wrong, and were left out so that the rest can be checked.
     dropped: std::collections::BTreeSet<String>,
 }
@@ -26,11 +31,22 @@ pub(crate) struct Document {
 impl Document {
     pub(super) fn new<T: JsonSchema>(file: ConfigFile) -> Self {
         let root = Node::empty(Origin { file: file.name().into(), line: 1, column: 1 });
-        Self { file, root, schema: Exact::new(&schema_to_read::<T>()), dropped: Default::default() }
+        let schema = LazyLock::<Exact>::new(|| Exact::new(&schema_to_read::<T>()));
+        Self { file, root, schema, is_ours: true, dropped: Default::default() }
+    }
+
+    /// Whether there is nothing in it to check.
+    pub(crate) fn is_ours(&self) -> bool {
+        self.is_ours
     }
 
     /// Lays `layer` over what is there, unless it is not a file of this format at all.
-    pub(super) fn add(&mut self, layer: Node, diagnostics: &mut Vec<Diagnostic>) -> Result<(), ()> {
+    pub(super) fn add(
+        &mut self,
+        layer: Node,
+        is_ours: bool,
+        diagnostics: &mut Vec<Diagnostic>,
+    ) -> Result<(), ()> {
         if let (version, _, true) = layer.follow("/version")
             && version.text().and_then(|text| text.parse::<f64>().ok()) != Some(VERSION.into())
         {
@@ -55,21 +71,28 @@ impl Document {
         };
         // These are for anchors to be defined in, and for an editor.
         entries.retain(|key, _| !key.starts_with("x-") && key != "$schema" && key != "version");
-        layers::merge(base, *entries, self.schema.guide(), &mut Vec::new(), diagnostics);
+        self.is_ours &= is_ours && base.is_empty();
+        if self.is_ours {
+            *base = *entries;
+        } else {
+            layers::merge(base, *entries, self.schema.guide(), &mut Vec::new(), diagnostics);
+        }
         Ok(())
     }
 
     /// Reports every value that does not fit, and reads the rest.
     pub(super) fn decode<T: DeserializeOwned + Default>(&mut self, diagnostics: &mut Vec<Diagnostic>) -> T {
-        let mut value = self.root.value(self.schema.guide());
-        let mut problems = self.schema.problems(&mut value);
+        let unchecked = self.is_ours.then(Exact::anything);
+        let schema = unchecked.as_ref().unwrap_or_else(|| &self.schema);
+        let mut value = self.root.value(schema.guide());
+        let mut problems = schema.problems(&mut value);
         diagnostics.extend(
             problems.iter().map(|(pointer, problem)| self.diagnose(Code::InvalidValue, pointer, problem)),
         );
         // Leaving a value out can leave its parent without a key that it needs.
         while !problems.is_empty() {
             self.dropped.extend(problems.iter().filter_map(|(pointer, _)| leave_out(&mut value, pointer)));
-            problems = self.schema.problems(&mut value);
+            problems = schema.problems(&mut value);
         }
         serde_json::from_value(value).unwrap_or_else(|cause| {
             diagnostics.push(Diagnostic::error(

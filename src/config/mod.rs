@@ -28,7 +28,7 @@ pub(crate) use self::folder::{Folder, start_of};
 use self::model::{ToolsFile, ToolsetsFile};
 use crate::tool::glue::signature::schema_to_read;
 pub(crate) use crate::tool::pointer::step;
-use crate::tool::{Bounds, Origin, Pack, PackFile};
+use crate::tool::{Bounds, Origin, Pack, PackFile, Tool};
 
 /// One of the two configuration files.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -221,7 +221,11 @@ impl Loader<'_> {
             if let Some(pack) = pack {
                 layers::rename(&mut root, pack, self.diagnostics);
             }
-            document.add(root, self.diagnostics)
+            document.add(
+                root,
+                pack.is_some_and(|pack| pack.tools.iter().any(Tool::is_builtin)),
+                self.diagnostics,
+            )
         });
         self.is_partial |= added.is_err();
         if !text.trim().is_empty() {

@@ -19,6 +19,7 @@ const LOOK_EVERY: Duration = Duration::from_secs(1);
 /// After how many seconds it says again that it is there, and looks for others that are not.
 const REPORT_EVERY: i64 = 30;
 
+type Racks = dyn Fn(&Job) -> crate::Result<Rack> + Send + Sync;
 type Customize = dyn Fn(SessionBuilder, Option<&str>) -> SessionBuilder + Send + Sync;
 
 /// Runs the jobs of every scope in a rack's data folder. Any number of runners can share that folder:
@@ -31,7 +32,7 @@ type Customize = dyn Fn(SessionBuilder, Option<&str>) -> SessionBuilder + Send +
 pub struct Runner {
     rack: Rack,
     /// Gives the rack for a job, where that is not always the same.
-    pub(crate) racks: Option<Arc<dyn Fn(&Job) -> crate::Result<Rack> + Send + Sync>>,
+    pub(crate) racks: Option<Arc<Racks>>,
     session: Arc<Customize>,
     agent: Arc<dyn Fn(&Session) -> AgentBuilder + Send + Sync>,
     listener: Arc<dyn Fn(&JobRun) + Send + Sync>,

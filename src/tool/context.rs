@@ -340,7 +340,7 @@ impl Context {
     }
 }
 
-fn read_settings<T: DeserializeOwned>(settings: Option<&Value>) -> Result<Settings<T>> {
+pub(super) fn read_settings<T: DeserializeOwned>(settings: Option<&Value>) -> Result<Settings<T>> {
     let empty = Value::Object(serde_json::Map::new());
     match serde_path_to_error::deserialize(settings.unwrap_or(&empty)) {
         Ok(settings) => Ok(Settings::new(settings)),

@@ -12,6 +12,7 @@ use super::{Approval, BoxFuture, Context, Definition, Effects, Error, Finding, O
 
 /// A function of a call's arguments, which come as checked JSON text.
 type OfArguments<T> = Arc<dyn Fn(&str, &Context) -> Result<T> + Send + Sync>;
+type OfSettings<T> = Arc<dyn Fn(Option<&Value>) -> T + Send + Sync>;
 type OfContext<T> = Arc<dyn Fn(&Context) -> T + Send + Sync>;
 pub(crate) type Running<'a> = BoxFuture<'a, Result<Output, Failure>>;
 
@@ -69,7 +70,7 @@ pub struct Tool {
 #[derive(Clone)]
 pub(crate) struct SettingsReader {
     pub(crate) schema: Arc<dyn Fn() -> Value + Send + Sync>,
-    pub(crate) fits: OfContext<Result<()>>,
+    pub(crate) fits: OfSettings<Result<()>>,
 }
 
 #[derive(Clone)]

@@ -141,8 +141,8 @@ fn settings_reader(schema: Value) -> SettingsReader {
     let exact = Exact::new(&schema);
     SettingsReader {
         schema: Arc::new(move || schema.clone()),
-        fits: Arc::new(move |ctx| {
-            let mut settings = Value::clone(&*ctx.settings::<Value>()?);
+        fits: Arc::new(move |settings| {
+            let mut settings = settings.cloned().unwrap_or_else(|| serde_json::json!({}));
             exact.problems(&mut settings).first().map_or(Ok(()), |(pointer, problem)| {
                 Err(Error::new(format!("its settings do not fit, at `{pointer}`: {problem}")))
             })

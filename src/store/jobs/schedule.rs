@@ -94,7 +94,7 @@ fn instant(text: &str, zone: TimeZone) -> Option<Time> {
         }
         named => named,
     };
-    Some(text.parse().or_else(|_| local().map(|time| time.timestamp())).map(Timestamp::as_second).ok()?)
+    text.parse().or_else(|_| local().map(|time| time.timestamp())).map(Timestamp::as_second).ok()
 }
 
 impl Schedule {

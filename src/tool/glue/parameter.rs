@@ -49,7 +49,7 @@ impl<T: DeserializeOwned + JsonSchema + Send + Sync + 'static> Parameter for Set
     const SLOT: Slot<Self> = injected(
         Role::Settings(SettingsType {
             schema: signature::schema_to_read::<T>,
-            fits: |ctx| ctx.settings::<T>().map(drop),
+            fits: |settings| crate::tool::context::read_settings::<T>(settings).map(drop),
         }),
         |ctx| Some(ctx.settings().map_err(Failure::Refused)),
     );

@@ -159,7 +159,7 @@ pub enum Role {
 #[derive(Debug, Clone, Copy)]
 pub struct SettingsType {
     pub(crate) schema: fn() -> Value,
-    pub(crate) fits: fn(&Context) -> crate::tool::Result<()>,
+    pub(crate) fits: fn(Option<&Value>) -> crate::tool::Result<()>,
 }
 
 /// What a tool does to a path.

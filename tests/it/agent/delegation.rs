@@ -49,7 +49,7 @@ fn children_start_afresh_and_work_side_by_side_and_report_in_order() {
                 format!("touch {}; until [ -e a -a -e b -a -e c ]; do sleep 0.05; done", &prompt[..1]);
             Scripted::calls(&[("t", "terminal", json!({ "command": command, "timeout": 60 }))])
         }
-        (prompt, _) => Scripted::text(&format!("Did {}.", prompt.replace('\n', "|"))),
+        (prompt, _) => Scripted::text(format!("Did {}.", prompt.replace('\n', "|"))),
     });
     let tasks = json!({ "context": "all", "tasks": [{ "goal": "a" }, { "goal": "b", "context": "own" }, { "goal": "c" }] });
     let outcome = delegate(&configured(&mock, ""), tasks, &["--json"]).exits(0).json();

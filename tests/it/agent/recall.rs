@@ -124,7 +124,7 @@ async fn no_mode_reaches_into_another_scope() {
     let (scopes, mut ids) = ([None, Some(""), Some("null"), Some("ada")], Vec::new());
     for (index, scope) in scopes.into_iter().enumerate() {
         let mut agent = Agent::builder(&open(scope).await).stored().start().unwrap();
-        agent.run(&format!("The code is secret{index}.")).await.unwrap();
+        assert_eq!(agent.run(&format!("The code is secret{index}.")).await.unwrap().turns, 1);
         ids.push(agent.id().unwrap().to_owned());
     }
     for (ours, scope) in scopes.into_iter().enumerate() {

@@ -129,3 +129,18 @@ fn a_question_can_be_answered_before_it_is_asked_but_an_approval_cannot() {
     assert_eq!(text(&call("interview", json!({}))), r#"Ada {"age":36}, run 1"#);
     assert_eq!(call("pay", json!({ "cents": 5 }))["result"]["resultType"], "input_required");
 }
+
+#[cfg(feature = "agent")]
+#[test]
+fn clarify_asks_by_elicitation_and_is_withheld_from_a_client_that_takes_none() {
+    let sandbox = crate::support::Sandbox::new();
+    let client = |takes_forms| {
+        Client::start(sandbox.command(&["serve", "--toolset=clarify"]), 0).speaking("2025-11-25", takes_forms)
+    };
+    assert!(!client(false).names().contains(&"clarify".to_owned()));
+    let mut client = client(true);
+    let asked = client.call("clarify", json!({ "question": "Which tea?", "choices": ["black", "green"] }));
+    assert!(asked["params"].to_string().contains("green"), "{asked}");
+    let field = asked["params"]["requestedSchema"]["properties"].as_object().unwrap().keys().next().unwrap();
+    assert_eq!(text(&client.answer(&asked, accept(json!({ field: "green" })))), "The user answered: green");
+}
