@@ -172,10 +172,8 @@ fn meant(key: &str, value: &RawValue) -> Option<&'static str> {
 
 /// The same text for the same data, however a program has spaced, escaped and ordered it.
 fn canonical(fields: &Fields) -> String {
-    let read = |(key, raw): (&String, &Box<RawValue>)| {
-        (key.clone(), typed(raw).unwrap_or_else(|| Value::from(raw.get())))
-    };
-    let mut object = Value::Object(fields.iter().map(read).collect());
+    let read = |raw: &RawValue| typed(raw).unwrap_or_else(|| Value::from(raw.get()));
+    let mut object = Value::Object(fields.iter().map(|(key, raw)| (key.clone(), read(raw))).collect());
     object.sort_all_objects();
     object.to_string()
 }
