@@ -31,6 +31,12 @@ toolsets:
   tts:
     description: Turn text into speech.
 
+  todo:
+    description: Keep a list of the steps of a task.
+
+  memory:
+    description: Keep notes for later conversations.
+
   delegation:
     description: Hand work to child agents.
 
@@ -48,11 +54,11 @@ toolsets:
 
   core:
     description: The general-purpose built-in tools.
-    includes: [file, terminal, code_execution, web, browser, skills, vision, image_gen, tts, delegation, clarify, session_search, cronjob]
+    includes: [file, terminal, code_execution, web, browser, skills, vision, image_gen, tts, todo, memory, delegation, clarify, session_search, cronjob]
 
   coding:
     description: What it takes to work on a code base.
-    includes: [file, terminal, code_execution, web, browser, skills, vision, delegation, clarify, session_search]
+    includes: [file, terminal, code_execution, web, browser, skills, vision, todo, memory, delegation, clarify, session_search]
 
   readonly:
     description: Built-in tools that change nothing.

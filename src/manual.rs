@@ -34,5 +34,6 @@ pages! {
     mounting: "docs/mounting.md",
     web: "docs/web.md",
     media: "docs/media.md",
+    memory: "docs/memory.md",
     tools: "docs/tools.md",
 }

@@ -2,8 +2,8 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
-use std::path::Path;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
 
 /// Makes a folder, and those above it, for the user alone.
 pub(crate) fn private_folder(path: &Path) -> io::Result<()> {
@@ -17,27 +17,118 @@ pub(crate) fn private_file() -> fs::OpenOptions {
     options
 }
 
+fn lock_file(path: &Path) -> io::Result<File> {
+    private_file().create(true).truncate(false).open(path.with_added_extension("lock"))
+}
+
 /// Keeps other writers of `path` waiting until the result is dropped.
 pub(crate) fn lock(path: &Path) -> io::Result<File> {
-    let lock = File::create(path.with_added_extension("lock"))?;
+    let lock = lock_file(path)?;
     lock.lock()?;
     Ok(lock)
 }
 
+/// The same, or `None` if another writer still has the lock when it is time to give up.
+#[cfg(feature = "memory")]
+pub(crate) fn lock_unless(path: &Path, gives_up: impl Fn() -> bool) -> io::Result<Option<File>> {
+    let lock = lock_file(path)?;
+    loop {
+        match lock.try_lock() {
+            Ok(()) => return Ok(Some(lock)),
+            Err(fs::TryLockError::Error(error)) => return Err(error),
+            Err(fs::TryLockError::WouldBlock) if gives_up() => return Ok(None),
+            Err(fs::TryLockError::WouldBlock) => std::thread::sleep(std::time::Duration::from_millis(2)),
+        }
+    }
+}
+
 /// Gives `path` these contents in one step. A link is followed, and the file's mode is kept.
 pub(crate) fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
-    let path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    let draft = path.with_added_extension(format!("{}.tmp", std::process::id()));
-    let mut file = File::create_new(&draft)?;
-    let written = (|| {
-        if let Ok(old) = path.metadata() {
-            file.set_permissions(old.permissions())?;
+    Draft::write(path, contents, File::options().write(true))?.commit()
+}
+
+/// A file's next contents, on the disk beside it. Dropping it leaves the file as it was.
+///
+/// A file has one name for its draft, and the writer holds a lock on the draft. So writers take
+/// turns, and a draft that nobody holds is a dead process's, which the next writer clears away.
+pub(crate) struct Draft {
+    file: File,
+    path: PathBuf,
+    target: PathBuf,
+}
+
+impl Draft {
+    /// `options` give the mode of a file that is new.
+    pub(crate) fn write(target: &Path, contents: &[u8], options: &mut fs::OpenOptions) -> io::Result<Self> {
+        let (target, _) = super::path::follow(&std::path::absolute(target)?);
+        let (path, old) = (target.with_added_extension("toolrack-draft"), target.metadata().ok());
+        if old.is_some() {
+            options.mode(0o600);
         }
-        file.write_all(contents)?;
-        file.sync_all()?;
-        fs::rename(&draft, &path)
-    })();
-    written.inspect_err(|_| drop(fs::remove_file(&draft)))
+        let mut draft = Self { file: claim(&path, options.create_new(true))?, path, target };
+        draft.file.write_all(contents)?;
+        if let Some(old) = old {
+            draft.file.set_permissions(old.permissions())?;
+        }
+        draft.file.sync_all()?;
+        Ok(draft)
+    }
+
+    /// Puts it in the file's place, to stay there through a power cut.
+    pub(crate) fn commit(self) -> io::Result<()> {
+        use io::ErrorKind::{InvalidInput, PermissionDenied, Unsupported};
+        fs::rename(&self.path, &self.target)?;
+        match self.target.parent().map_or(Ok(()), |folder| File::open(folder)?.sync_all()) {
+            // Those three come from a folder that can never be synced.
+            Err(error) if !matches!(error.kind(), InvalidInput | PermissionDenied | Unsupported) => {
+                Err(io::Error::new(
+                    error.kind(),
+                    format!("it is written, but may not survive a power cut: {error}"),
+                ))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Drop for Draft {
+    fn drop(&mut self) {
+        if is_at(&self.file, &self.path) {
+            fs::remove_file(&self.path).ok();
+        }
+        // Closing would not do while a child that another thread has just forked shares the handle.
+        self.file.unlock().ok();
+    }
+}
+
+/// Makes the file `path` and locks it, once whoever has one there is done or dead.
+fn claim(path: &Path, options: &fs::OpenOptions) -> io::Result<File> {
+    loop {
+        let (opened, is_own) = match options.open(path) {
+            Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error),
+            Err(_) if path.symlink_metadata().is_ok_and(|found| !found.is_file()) => {
+                return Err(io::Error::other(format!("{} is in the way: remove it", path.display())));
+            }
+            Err(_) => (File::open(path), false),
+            made => (made, true),
+        };
+        let file = match opened {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
+            file => file?,
+        };
+        match file.lock() {
+            // A disk without locks can still be written to, by one writer at a time.
+            Err(error) if error.kind() != io::ErrorKind::Unsupported => return Err(error),
+            _ if !is_at(&file, path) => {}
+            _ if is_own => return Ok(file),
+            _ => fs::remove_file(path)?,
+        }
+    }
+}
+
+fn is_at(file: &File, path: &Path) -> bool {
+    let identity = |found: io::Result<fs::Metadata>| found.ok().map(|found| (found.dev(), found.ino()));
+    identity(file.metadata()).is_some_and(|own| Some(own) == identity(path.symlink_metadata()))
 }
 
 /// Does `work` while others who call this for `folder` wait. It takes no file to do so.
@@ -48,4 +139,28 @@ pub(crate) fn alone_in<T>(folder: &Path, work: impl FnOnce() -> T) -> io::Result
     let result = work();
     // Closing would not do while a child that another thread has just forked shares the handle.
     lock.unlock().map(|()| result)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn writers_that_share_a_process_id_take_turns_and_clear_a_dead_ones_draft() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = &folder.path().join("notes");
+        fs::write(folder.path().join("notes.toolrack-draft"), "half").unwrap();
+        std::thread::scope(|threads| {
+            for byte in 0..4 {
+                threads.spawn(move || {
+                    for _ in 0..10 {
+                        replace(path, &[byte; 5000]).unwrap();
+                        let read = fs::read(path).unwrap();
+                        assert_eq!(read, [read[0]; 5000]);
+                    }
+                });
+            }
+        });
+        assert_eq!(folder.path().read_dir().unwrap().count(), 1);
+    }
 }

@@ -116,7 +116,7 @@ pub(crate) fn percent_encoded(text: &str, kept: &[u8]) -> String {
 }
 
 /// FNV-1a. Unlike the standard library's hashers, it is the same in every build.
-#[cfg(any(feature = "agent", feature = "serve"))]
+#[cfg(any(feature = "agent", feature = "memory", feature = "serve"))]
 pub(crate) fn stable_hash(bytes: impl IntoIterator<Item = u8>) -> u64 {
     bytes
         .into_iter()

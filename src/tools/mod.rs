@@ -16,6 +16,8 @@ pub(crate) mod file;
 mod launch;
 #[cfg(feature = "media")]
 pub(crate) mod media;
+#[cfg(feature = "memory")]
+pub(crate) mod memory;
 #[cfg(any(feature = "media", feature = "web"))]
 mod service;
 #[cfg(feature = "agent")]
@@ -26,6 +28,8 @@ mod sight;
 pub(crate) mod skills;
 #[cfg(feature = "terminal")]
 pub(crate) mod terminal;
+#[cfg(feature = "memory")]
+pub(crate) mod todo;
 #[cfg(feature = "web")]
 pub(crate) mod web;
 

@@ -5,6 +5,7 @@
 #[cfg(feature = "agent-cli")]
 mod agent;
 mod approval;
+mod briefing;
 #[cfg(feature = "browser")]
 mod browser;
 mod check;
@@ -23,6 +24,8 @@ mod interruption;
 mod lock;
 #[cfg(feature = "media")]
 mod media;
+#[cfg(feature = "memory")]
+mod memory;
 #[cfg(feature = "mount")]
 mod mount;
 mod output;
@@ -40,6 +43,8 @@ mod signatures;
 #[cfg(feature = "skills")]
 mod skills;
 mod support;
+#[cfg(feature = "memory")]
+mod todo;
 mod toolsets;
 #[cfg(feature = "web")]
 mod web;

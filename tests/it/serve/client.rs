@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-pub(super) const MODERN: &str = "2026-07-28";
+pub(crate) const MODERN: &str = "2026-07-28";
 
-pub(super) struct Client {
-    pub(super) server: Child,
+pub(crate) struct Client {
+    pub(crate) server: Child,
     input: Option<ChildStdin>,
     lines: Receiver<String>,
     /// What each request carries, under the revision with no handshake.
@@ -20,7 +20,7 @@ pub(super) struct Client {
 
 impl Client {
     /// Starts the server, and passes over the first `preamble` lines of its output.
-    pub(super) fn start(mut command: Command, preamble: usize) -> Self {
+    pub(crate) fn start(mut command: Command, preamble: usize) -> Self {
         let mut server = command.spawn().unwrap();
         let ((sender, lines), output) = (channel(), BufReader::new(server.stdout.take().unwrap()));
         std::thread::spawn(move || {
@@ -29,7 +29,7 @@ impl Client {
         Self { input: server.stdin.take(), server, lines, meta: None, count: 0 }
     }
 
-    pub(super) fn speaking(mut self, version: &str, takes_forms: bool) -> Self {
+    pub(crate) fn speaking(mut self, version: &str, takes_forms: bool) -> Self {
         let capabilities = if takes_forms { json!({ "elicitation": {} }) } else { json!({}) };
         if version == MODERN {
             let key = |name| format!("io.modelcontextprotocol/{name}");
@@ -47,19 +47,19 @@ impl Client {
         self
     }
 
-    pub(super) fn write(&mut self, line: impl std::fmt::Display) {
+    pub(crate) fn write(&mut self, line: impl std::fmt::Display) {
         self.input.as_ref().unwrap().write_all(format!("{line}\n").as_bytes()).unwrap();
     }
 
     /// Every line has to be a message.
     #[track_caller]
-    pub(super) fn read(&mut self) -> Value {
+    pub(crate) fn read(&mut self) -> Value {
         let line = self.lines.recv_timeout(Duration::from_secs(60)).unwrap();
         serde_json::from_str(&line).unwrap_or_else(|_| panic!("not protocol: {line}"))
     }
 
     /// Sends a request, and gives its id.
-    pub(super) fn send(&mut self, method: &str, mut params: Value) -> u64 {
+    pub(crate) fn send(&mut self, method: &str, mut params: Value) -> u64 {
         for (key, value) in self.meta.iter().flat_map(|meta| meta.as_object().unwrap()) {
             params["_meta"][key] = value.clone();
         }
@@ -70,26 +70,26 @@ impl Client {
 
     /// Sends a request, and gives the next message.
     #[track_caller]
-    pub(super) fn request(&mut self, method: &str, params: Value) -> Value {
+    pub(crate) fn request(&mut self, method: &str, params: Value) -> Value {
         self.send(method, params);
         self.read()
     }
 
     #[track_caller]
-    pub(super) fn call(&mut self, name: &str, arguments: Value) -> Value {
+    pub(crate) fn call(&mut self, name: &str, arguments: Value) -> Value {
         self.request("tools/call", json!({ "name": name, "arguments": arguments }))
     }
 
-    pub(super) fn tools(&mut self) -> Vec<Value> {
+    pub(crate) fn tools(&mut self) -> Vec<Value> {
         self.request("tools/list", json!({}))["result"]["tools"].as_array().unwrap().clone()
     }
 
-    pub(super) fn names(&mut self) -> Vec<String> {
+    pub(crate) fn names(&mut self) -> Vec<String> {
         self.tools().iter().map(|tool| tool["name"].as_str().unwrap().to_owned()).collect()
     }
 
     /// Closes the server's input, and gives its stderr once it has ended well.
-    pub(super) fn leave(mut self) -> String {
+    pub(crate) fn leave(mut self) -> String {
         self.input.take();
         let stderr = std::io::read_to_string(self.server.stderr.take().unwrap()).unwrap();
         assert!(self.server.wait().unwrap().success(), "{stderr}");
@@ -98,6 +98,6 @@ impl Client {
 }
 
 #[track_caller]
-pub(super) fn text(response: &Value) -> &str {
+pub(crate) fn text(response: &Value) -> &str {
     response["result"]["content"][0]["text"].as_str().unwrap_or_else(|| panic!("no text in {response}"))
 }

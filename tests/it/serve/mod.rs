@@ -1,7 +1,7 @@
 //! The MCP server.
 
 mod asking;
-mod client;
+pub(crate) mod client;
 mod conformance;
 mod fixtures;
 mod http;
