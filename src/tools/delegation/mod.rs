@@ -39,7 +39,7 @@ impl Default for DelegationSettings {
             max_depth: 1,
             max_turns: 50,
             child_timeout: "15m".into(),
-            withhold: ["clarify", "memory"].map(String::from).into(),
+            withhold: ["clarify", "cronjob", "memory"].map(String::from).into(),
             model: None,
         }
     }

@@ -21,7 +21,11 @@ const KILLS: usize = 200;
 
 fn toolrack(program: &Path, folder: &Path, arguments: &[&str]) -> Command {
     let mut command = Command::new(program);
-    command.current_dir(folder).env("TOOLRACK_HOME", folder.join("data")).args(arguments).args(["--config=.", "--yes", "-q"]);
+    command.current_dir(folder).env("TOOLRACK_HOME", folder.join("data")).args(arguments).args([
+        "--config=.",
+        "--yes",
+        "-q",
+    ]);
     command
 }
 
@@ -39,7 +43,10 @@ fn reply(tool: &str, arguments: &Value) -> String {
 
 fn job(name: &str) -> String {
     let arguments = json!({ "path": "note.txt" });
-    reply("cronjob", &json!({ "action": "create", "name": name, "schedule": "0 9 * * *", "tool": "read_file", "arguments": arguments }))
+    reply(
+        "cronjob",
+        &json!({ "action": "create", "name": name, "schedule": "0 9 * * *", "tool": "read_file", "arguments": arguments }),
+    )
 }
 
 /// Every job is due in every round, and reads a file.
@@ -55,17 +62,29 @@ pub fn tick() -> Result<()> {
             let run = |arguments: &[&str]| timed(&mut toolrack(program, folder.path(), arguments));
             let (seconds, _) = run(&["cron", "tick", &format!("--now={year}-01-01T00:00Z")])?;
             let jobs: Vec<Value> = serde_json::from_str(&run(&["cron", "list", "--json"])?.1)?;
-            ensure!(jobs.len() == count && jobs.iter().all(|job| job["runs_made"] == year - 2200), "not every job has fired once");
+            ensure!(
+                jobs.len() == count && jobs.iter().all(|job| job["runs_made"] == year - 2200),
+                "not every job has fired once"
+            );
             Ok((seconds, "all".into()))
         }))
     };
-    compare("a tick in which all jobs are due", 3, Target::AtMost(12.0), [side("10,000", 10_000)?, side("1,000", 1000)?])
+    compare(
+        "a tick in which all jobs are due",
+        3,
+        Target::AtMost(12.0),
+        [side("10,000", 10_000)?, side("1,000", 1000)?],
+    )
 }
 
 /// Writes until it is killed, and gives the texts whose writing was acknowledged.
 fn doomed_writer(program: &Path, folder: &Path, life: usize) -> Result<Vec<String>> {
-    let mut writer = toolrack(program, folder, &["exec"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
-    let (mut input, lines) = (writer.stdin.take().context("no stdin")?, BufReader::new(writer.stdout.take().context("no stdout")?));
+    let mut writer =
+        toolrack(program, folder, &["exec"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+    let (mut input, lines) = (
+        writer.stdin.take().context("no stdin")?,
+        BufReader::new(writer.stdout.take().context("no stdout")?),
+    );
     std::thread::scope(|threads| {
         threads.spawn(move || {
             std::thread::sleep(Duration::from_micros(fastrand::u64(10_000..300_000)));
@@ -91,16 +110,28 @@ pub fn kills() -> Result<()> {
     let (program, folder) = (&programs::toolrack()?, project()?);
     let folder = folder.path();
     let acknowledged = std::thread::scope(|threads| {
-        let lives = |first| (first..KILLS).step_by(WRITERS).map(|life| doomed_writer(program, folder, life)).collect::<Result<Vec<_>>>();
+        let lives = |first| {
+            (first..KILLS)
+                .step_by(WRITERS)
+                .map(|life| doomed_writer(program, folder, life))
+                .collect::<Result<Vec<_>>>()
+        };
         let writers: Vec<_> = (0..WRITERS).map(|first| threads.spawn(move || lives(first))).collect();
-        writers.into_iter().map(|writer| writer.join().ok().context("a writer panicked")?).collect::<Result<Vec<_>>>()
+        writers
+            .into_iter()
+            .map(|writer| writer.join().ok().context("a writer panicked")?)
+            .collect::<Result<Vec<_>>>()
     })?;
     let acknowledged = acknowledged.concat().concat();
-    let stored = output(&mut toolrack(program, folder, &["brief"]))? + &output(&mut toolrack(program, folder, &["cron", "list"]))?;
+    let stored = output(&mut toolrack(program, folder, &["brief"]))?
+        + &output(&mut toolrack(program, folder, &["cron", "list"]))?;
     let lost = acknowledged.iter().filter(|text| !stored.contains(*text)).count();
     let database = rusqlite::Connection::open(folder.join("data/jobs.db"))?;
     let health: String = database.query_row("PRAGMA integrity_check", [], |row| row.get(0))?;
-    println!("  {WRITERS} writers, {KILLS} kills: {} writes acknowledged, {lost} lost; the database is {health}", acknowledged.len());
+    println!(
+        "  {WRITERS} writers, {KILLS} kills: {} writes acknowledged, {lost} lost; the database is {health}",
+        acknowledged.len()
+    );
     ensure!(!acknowledged.is_empty() && lost == 0 && health == "ok", "the writes did not survive");
     Ok(())
 }

@@ -18,7 +18,8 @@ pub fn run() -> Result<()> {
     for (name, count) in SIZES {
         for n in 0..count {
             let skill = folder.path().join(format!("{name}/skills/kind-{}/find-{n}", n / 50));
-            let front = format!("name: find-{n}\ndescription: Find the records of kind {n}, when asked for one.");
+            let front =
+                format!("name: find-{n}\ndescription: Find the records of kind {n}, when asked for one.");
             fs::create_dir_all(&skill)?;
             fs::write(skill.join("SKILL.md"), format!("---\n{front}\n---\n{body}"))?;
         }
