@@ -128,7 +128,6 @@ impl Error {
     }
 
     /// What the model is not told of an internal error, for whoever runs the program.
-    #[cfg(any(feature = "cli", feature = "serve"))]
     pub(crate) fn hidden_cause(&self) -> Option<String> {
         self.source().filter(|_| self.kind() == ErrorKind::Internal).map(|cause| with_causes(cause))
     }
