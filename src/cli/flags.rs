@@ -65,7 +65,13 @@ impl Flags {
         let grammar = Self::command()
             .mut_subcommands(with_shared)
             .about("Offer a model tools, and run the calls in its replies.");
-        started_as.into_iter().fold(grammar, clap::Command::name)
+        match started_as {
+            // The version is toolrack's, and must not pass for the application's.
+            Some(name) if name != "toolrack" => {
+                grammar.name(name).version(concat!("(toolrack) ", env!("CARGO_PKG_VERSION")))
+            }
+            _ => grammar,
+        }
     }
 
     /// Parses the process's arguments, or exits with the reason.

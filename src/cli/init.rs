@@ -37,7 +37,8 @@ toolsets:
 ";
 
 pub(super) fn run(named: &[PathBuf], rack: &RackBuilder) -> Result<(), Stop> {
-    let folder = places::named(named).pop().unwrap_or_else(|| ".".into());
+    let own = rack.recipe.folders.last().map_or_else(|| ".".into(), |folder| folder.path.clone());
+    let folder = places::named(named).pop().unwrap_or(own);
     let files = [ConfigFile::Tools, ConfigFile::Toolsets].map(|file| folder.join(file.name()));
     // Nor is the folder trusted then: whoever wrote that file, it was not this command.
     if let Some(there) = files.iter().find(|file| file.symlink_metadata().is_ok()) {
@@ -48,7 +49,10 @@ pub(super) fn run(named: &[PathBuf], rack: &RackBuilder) -> Result<(), Stop> {
     }
 
     // Of the built-ins only those that change nothing, and all of an application's own tools.
-    let (catalog, _) = rack.recipe.read()?;
+    let mut recipe = rack.recipe.clone();
+    // The folder to write to may be the application's own, and not there yet.
+    recipe.folders.retain(|given| given.path != folder);
+    let (catalog, _) = recipe.read()?;
     let builtins = crate::Pack::from(crate::Builtins);
     let is_builtin = |file: &str| builtins.tools.iter().any(|tool| &*tool.origin.file == file);
     let homes = catalog

@@ -19,8 +19,8 @@ pub(super) async fn run(flags: &Flags, shared: &Shared, rack: RackBuilder) -> Re
         return Err(Stop::Unusable(message.into()));
     }
     let rack = places::configure(rack, &shared.config, Use::Run)?;
-    if let [own, _] = &rack.recipe.folders[..]
-        && places::named(&shared.config).is_empty()
+    if let [own, found] = &rack.recipe.folders[..]
+        && found.was_found
     {
         let own = own.path.display();
         console::tell(

@@ -39,6 +39,9 @@ use crate::{Rack, RackBuilder, Session};
 
 /// Runs the whole command line over the tools of `rack`, from the process's arguments.
 ///
+/// If `rack` has a [`config_dir`](RackBuilder::config_dir), that takes the place of the user's folder
+/// and the current one. `--config` is laid over it.
+///
 /// The exit code is 0 when done, 1 when the tool call or the check failed, and 2 for unusable usage,
 /// configuration or input. After Ctrl-C it is 130, and after SIGTERM 143.
 ///

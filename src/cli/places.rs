@@ -40,10 +40,12 @@ pub(super) fn named(flags: &[PathBuf]) -> Vec<PathBuf> {
     flags.iter().cloned().chain(listed).collect()
 }
 
-/// Lays the named folders over `rack`, or else the user's folder and then the current one.
+/// Lays the named folders over `rack`. If none is named, and it has none of its own, they are the
+/// user's folder and then the current one.
 pub(super) fn configure(mut rack: RackBuilder, flags: &[PathBuf], purpose: Use) -> Result<RackBuilder, Stop> {
     let named = named(flags);
-    if !named.is_empty() {
+    // The user's folder is written for other tools, and the current one would hide the lock file.
+    if !named.is_empty() || !rack.recipe.folders.is_empty() {
         return Ok(named.into_iter().fold(rack, RackBuilder::config_dir));
     }
     if let Some(folder) = user_folder("XDG_CONFIG_HOME", ".config").filter(|folder| folder.is_dir()) {

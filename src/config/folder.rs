@@ -17,7 +17,10 @@ pub(crate) struct Folder {
     /// supplies only credentials that something requires.
     pub(crate) trusted: bool,
     /// Whether nobody named it, so that its trust can be taken back.
-    #[cfg_attr(not(feature = "cron"), expect(dead_code, reason = "only a job outlives its rack"))]
+    #[cfg_attr(
+        not(any(feature = "cli", feature = "cron")),
+        expect(dead_code, reason = "only those two ask")
+    )]
     pub(crate) was_found: bool,
 }
 

@@ -32,6 +32,17 @@ impl Context {
         self.detached(|_, binding| binding.vars = Arc::new(vars.over(Arc::clone(&binding.vars))))
     }
 
+    /// A copy that is detached from any session, and has this scope.
+    ///
+    /// ```
+    /// let ctx = toolrack::Context::test().with_scope("acme").with_var("UNITS", "metric");
+    /// assert_eq!(ctx.scope(), Some("acme"));
+    /// ```
+    #[must_use]
+    pub fn with_scope(self, scope: impl ToString) -> Self {
+        self.detached(|environment, _| environment.scope = Some(scope.to_string()))
+    }
+
     /// A copy that is detached from any session, and has this root.
     #[must_use]
     pub fn with_root(self, root: impl Into<PathBuf>) -> Self {

@@ -34,7 +34,8 @@ impl Caller {
         Self { scope: scope.to_string(), toolsets: None, choose: None }
     }
 
-    /// Keeps from it every tool that is in none of these toolsets. It adds none to the server's.
+    /// Keeps from it every tool that is in none of these toolsets, but for `read_output`. It adds none
+    /// to the server's.
     pub fn toolsets(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.toolsets.get_or_insert_default().extend(names.into_iter().map(Into::into));
         self
