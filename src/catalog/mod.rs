@@ -224,6 +224,9 @@ impl Suggestions {
     }
 
     fn help<'a>(&mut self, wrong: &str, known: impl Iterator<Item = &'a str>, otherwise: &str) -> String {
+        if wrong.split_whitespace().nth(1).is_some() {
+            return "no name holds a space: if these are several, put commas between them".to_owned();
+        }
         self.0 = self.0.saturating_sub(1);
         let near = (self.0 > 0).then(|| name::nearest(wrong, known)).flatten();
         near.map_or_else(|| otherwise.to_owned(), |near| format!("did you mean `{near}`?"))

@@ -27,7 +27,7 @@ impl Reader<'_> {
                     let help = Suggestions::new().help(
                         pattern,
                         tools.iter().map(|tool| &***tool),
-                        "the `list` command shows every tool",
+                        "remove it here, or declare that tool in tools.yaml",
                     );
                     let message = format!("there is no tool that matches `{}`", name::excerpt(pattern));
                     self.error(

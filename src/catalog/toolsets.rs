@@ -249,7 +249,7 @@ impl<'a> Resolver<'a> {
                 false => self.suggestions.help(
                     pattern,
                     self.homes.keys().chain(toolsets).map(|known| &**known),
-                    "the `list` command shows every tool",
+                    "remove it here, or declare that tool in tools.yaml",
                 ),
             };
             let what = if pattern.contains('*') { "that matches" } else { "called" };

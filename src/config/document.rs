@@ -113,6 +113,7 @@ impl Document {
             .rfind(|step| step.parse::<usize>().is_err())
             .map(|step| excerpt(step))
             .unwrap_or_default();
+        let usual = self.usual_mistake(pointer, &steps, problem).map(str::to_owned);
         match problem {
             Problem::UnknownKey(way_out) => {
                 let key = excerpt(steps.last().map_or("", String::as_str));
@@ -126,7 +127,7 @@ impl Document {
                     _ if key.starts_with('\u{a0}') => {
                         "indent with plain spaces: this line has no-break ones".to_owned()
                     }
-                    _ => way_out.clone(),
+                    _ => usual.unwrap_or_else(|| way_out.clone()),
                 };
                 let code = if code == Code::InvalidValue { Code::UnknownKey } else { code };
                 Diagnostic::error(code, self.key(pointer), format!("unknown key `{key}`"), help)
@@ -139,6 +140,7 @@ impl Document {
             ),
             Problem::Wrong(why, near) => {
                 let help = match near {
+                    _ if let Some(usual) = usual => usual,
                     Some(near) => format!("did you mean `{near}`?"),
                     None if why.starts_with("expected an array") => {
                         "write a list in brackets, as in `[a, b]`".to_owned()
@@ -151,6 +153,39 @@ impl Document {
                 Diagnostic::error(code, self.at(pointer), format!("`{name}`: {why}"), help)
             }
         }
+    }
+
+    /// The fix for a common slip whose problem, as the schema sees it, does not show the cause.
+    fn usual_mistake(&self, pointer: &str, steps: &[String], problem: &Problem) -> Option<&'static str> {
+        let is_unknown = matches!(problem, Problem::UnknownKey(_));
+        let wants = |kind| matches!(problem, Problem::Wrong(why, _) if why.starts_with(kind));
+        let is_schema = |tool| {
+            let (kind, _, found) = self.root.follow(&format!("/tools/{}/parameters/type", step(tool)));
+            found && kind.text() == Some("object")
+        };
+        let is_on_parents_line = || {
+            pointer
+                .rsplit_once('/')
+                .is_some_and(|(parent, _)| self.key(parent).line == self.key(pointer).line)
+        };
+        Some(match steps.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+            ["tools", tool, "parameters", ..] if is_schema(tool) => {
+                "this is a JSON Schema: write `input_schema` in place of `parameters`"
+            }
+            ["tools", _, "parameters", .., "required"] if is_unknown => {
+                "remove it: a parameter is required unless it has a `default` or `optional: true`"
+            }
+            ["tools", _, "command"] if wants("expected an array") => {
+                "no shell splits it, so list the program and each argument, as in `[git, log, \"{{ path }}\"]`"
+            }
+            ["tools" | "toolsets", _] if wants("expected an object") => {
+                "a key at this depth is a name, with its own keys under it; if this one belongs to the entry above, indent it further"
+            }
+            [_, .., key] if is_unknown && key.contains(' ') && is_on_parents_line() => {
+                "between `{` and `}` a comma ends a value: put quotes around text that holds one"
+            }
+            _ => return None,
+        })
     }
 
     /// Where the value at `pointer` is, or its key if it is more than a word, or else the nearest

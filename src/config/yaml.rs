@@ -28,6 +28,24 @@ pub(super) fn parse(
     reader.document().map_err(|fatal| reader.diagnostics.push(*fatal))
 }
 
+/// The line, up to `last`, of a `[` that nothing in `text` closes. The parser stops only further on,
+/// where the list can no longer be one. It is a guess, since quotes are not looked at.
+fn unclosed_bracket(text: &str, last: usize) -> Option<usize> {
+    let mut closers = 0_usize;
+    let lines = text.lines().rev().zip((1..=text.lines().count()).rev());
+    for (line, number) in lines.filter(|(line, _)| !line.trim_start().starts_with('#')) {
+        for byte in line.bytes().rev() {
+            match byte {
+                b']' => closers += 1,
+                b'[' if closers == 0 && number <= last => return Some(number),
+                b'[' => closers = closers.saturating_sub(1),
+                _ => {}
+            }
+        }
+    }
+    None
+}
+
 type Parsed<T> = Result<T, Box<Diagnostic>>;
 
 struct Reader<'a> {
@@ -60,6 +78,8 @@ impl<'a> Reader<'a> {
     fn syntax(&self, marker: &Marker, cause: &str) -> Diagnostic {
         let line = self.text.lines().nth(marker.line().saturating_sub(1)).unwrap_or_default();
         let indentation = &line[..line.len() - line.trim_start().len()];
+        let unclosed = unclosed_bracket(self.text, marker.line())
+            .map(|number| format!("the `[` on line {number} seems never to be closed: add its `]`"));
         let (cause, help) = match () {
             () if indentation.contains('\t') => {
                 ("a tab indents this line", "indent with spaces: YAML allows no tab there")
@@ -75,6 +95,10 @@ impl<'a> Reader<'a> {
             }
             () if line.starts_with(['<', '=', '>']) => {
                 (cause, "if this is a merge conflict's marker, resolve the conflict")
+            }
+            () if let Some(help) = &unclosed => (cause, help.as_str()),
+            () if line.matches(": ").count() > 1 && !line.contains('{') => {
+                (cause, "put quotes around text that holds `: `, or give each key a line of its own")
             }
             () if line.contains(['{', '*', '@', '`', '%']) => {
                 (cause, "put quotes around text that holds `{`, `*`, `@` or `: `")

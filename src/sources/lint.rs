@@ -7,6 +7,7 @@ use super::parameters::{self, kind_of};
 use super::{Action, pointer, slot};
 use crate::config::declared::{Declaration, Http, Kind, Method, Parameter};
 use crate::config::{Code, Flaw};
+use crate::tool::name::excerpt;
 
 /// Warnings about `declaration`. None repeats an error of [`declare`](super::declare).
 pub(crate) fn lint(declaration: &Declaration) -> Vec<Flaw> {
@@ -27,7 +28,33 @@ pub(crate) fn lint(declaration: &Declaration) -> Vec<Flaw> {
         }
         _ => {}
     }
+    if binder.flaws.is_empty() {
+        bare_variables(declaration, &mut flaws);
+    }
     flaws
+}
+
+/// Finds `$TOKEN` where `${TOKEN}` was meant. A command's arguments and a body are passed over,
+/// since they may hold code with variables of its own.
+fn bare_variables(declaration: &Declaration, flaws: &mut Vec<Flaw>) {
+    let mut texts = Vec::from_iter(declaration.cwd.iter().map(|cwd| ("/cwd".to_owned(), cwd)));
+    texts.extend(declaration.env.iter().flatten().map(|(key, text)| (pointer("/env", key), text)));
+    if let Some(http) = &declaration.http {
+        texts.push(("/http/url".to_owned(), &http.url));
+        texts.extend(http.query.iter().map(|(key, text)| (pointer("/http/query", key), text)));
+        texts.extend(http.headers.iter().map(|(key, text)| (pointer("/http/headers", key), text)));
+    }
+    for (at, text) in texts {
+        let ends_name = |c: char| !c.is_ascii_alphanumeric() && c != '_';
+        let mut names = text.split('$').skip(1).filter_map(|after| after.split(ends_name).next());
+        // Lower case is left alone: OData's `$filter` is no variable.
+        let is_capitals =
+            |name: &&str| name.starts_with(char::is_uppercase) && !name.contains(char::is_lowercase);
+        if let Some(name) = names.find(is_capitals).map(excerpt) {
+            let message = format!("`${name}` is plain text here, and no variable is read");
+            flaws.push(Flaw::warning(Code::InvalidTemplate, at, message, format!("write `${{{name}}}`")));
+        }
+    }
 }
 
 fn idle_keywords(parameter: &Parameter, at: &str, is_http: bool, flaws: &mut Vec<Flaw>) {

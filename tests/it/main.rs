@@ -42,6 +42,7 @@ mod shell;
 mod signatures;
 #[cfg(feature = "skills")]
 mod skills;
+mod slips;
 mod support;
 #[cfg(feature = "memory")]
 mod todo;

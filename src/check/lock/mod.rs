@@ -84,6 +84,12 @@ pub(super) fn compare(
         && !has(&[Code::UnknownTool, Code::UnknownToolset, Code::Cycle]);
     // A change of the rules is quoted, and a report must not repeat a credential.
     let are_rules_quotable = !has(&[Code::LiteralSecret]);
+    // A value that could not be read counts as unset, which is no change that anyone made.
+    let unread: HashSet<_> = diagnostics
+        .iter()
+        .filter(|found| found.code == Code::InvalidValue)
+        .map(|found| (found.origin.file.clone(), found.origin.line))
+        .collect();
     let new = Lock::of(recipe, catalog);
     let mut reported = HashSet::new();
     for (baseline, saved) in baselines {
@@ -102,6 +108,7 @@ pub(super) fn compare(
         let changes = comparison
             .changes
             .into_iter()
+            .filter(|change| !unread.contains(&(change.origin.file.clone(), change.origin.line)))
             .filter(|change| reported.insert((change.impact, change.message.clone())));
         diagnostics.extend(changes.filter_map(|change| baseline.diagnose(change, &saved.name)));
     }

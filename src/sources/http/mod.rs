@@ -123,7 +123,11 @@ fn address(text: &str, binder: &mut Binder<'_>) -> Template {
     } else if !matches!(url.parts.first(), Some(Part::Variable { .. }))
         && (!matches!(&*scheme.to_ascii_lowercase(), "http" | "https") || host_end.unwrap_or(rest.len()) == 0)
     {
-        let help = "start it with `https://` or `http://`, and a host";
+        let help = if text.starts_with('$') {
+            "a variable needs braces: write `${NAME}`"
+        } else {
+            "start it with `https://` or `http://`, and a host"
+        };
         binder.flag(Code::InvalidValue, AT, "this is not an HTTP address", help);
     }
     url
