@@ -1,6 +1,7 @@
 //! `cron`: runs the scheduled jobs, and shows them.
 
-use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicU8, Ordering};
 use std::sync::{Arc, Mutex};
@@ -117,20 +118,16 @@ async fn runner(flags: RunFlags, shared: Shared, rack: RackBuilder, data_dir: &P
     } else {
         builder.clone().build().await?
     };
-    // A mistake in the flags would otherwise fail every job, and use up its run.
-    if is_named && (shared.toolset.is_some() || !shared.disable.is_empty()) {
-        shared.choose(own.session()).open().await?.close().await;
-    }
-    let (known, named, data_dir) = (Mutex::new(HashMap::new()), own.clone(), data_dir.to_owned());
+    let (known, named, home) = (Mutex::new(HashMap::new()), own.clone(), data_dir.to_owned());
     let rack_for = move |job: &Job| {
         let layer = |ConfigFolder { path, was_found }: &ConfigFolder| {
-            Ok((path.clone(), !was_found || trust::is_trusted(&data_dir, path)?, *was_found))
+            Ok((path.clone(), !was_found || trust::is_trusted(&home, path)?, *was_found))
         };
         let layers = job.plan.rights.config.iter().map(layer).collect::<crate::Result<Vec<_>>>()?;
         let rack: Rack = match lock(&known).entry(layers) {
             _ if is_named => named.clone(),
-            std::collections::hash_map::Entry::Occupied(known) => Rack::clone(known.get()),
-            std::collections::hash_map::Entry::Vacant(new) => {
+            Entry::Occupied(known) => Rack::clone(known.get()),
+            Entry::Vacant(new) => {
                 let mut builder = builder.clone();
                 let folder = |(path, trusted, was_found)| Folder { path, trusted, was_found };
                 builder.recipe.folders = new.key().iter().cloned().map(folder).collect();
@@ -140,6 +137,15 @@ async fn runner(flags: RunFlags, shared: Shared, rack: RackBuilder, data_dir: &P
         rack.catch_up()?;
         Ok(rack)
     };
+    if shared.toolset.is_some() || !shared.disable.is_empty() {
+        let mut racks = Vec::from_iter(is_named.then(|| own.clone()));
+        if let Some(jobs) = Jobs::open(data_dir)?.filter(|_| !is_named) {
+            let (jobs, mut seen) = (jobs.list(Of::Everyone)?, HashSet::new());
+            let distinct = jobs.iter().filter(|job| seen.insert(&job.plan.rights.config));
+            racks.extend(distinct.filter_map(|job| rack_for(job).ok()));
+        }
+        check_choice(&shared, &racks).await?;
+    }
     let RunFlags { concurrency, timeout, model } = flags;
     let mut runner = Runner::new(own)
         .concurrency(concurrency.into())
@@ -148,6 +154,21 @@ async fn runner(flags: RunFlags, shared: Shared, rack: RackBuilder, data_dir: &P
         .agent(move |session| model.agent(session));
     runner.racks = Some(Arc::new(rack_for));
     Ok(runner)
+}
+
+/// Fails if the flags that choose tools fit none of `racks`. They would fail every job, and use up its run.
+async fn check_choice(shared: &Shared, racks: &[Rack]) -> Result<(), Stop> {
+    let mut verdict = Ok(());
+    for rack in racks {
+        match shared.choose(rack.session()).open().await {
+            Ok(session) => {
+                session.close().await;
+                return Ok(());
+            }
+            Err(error) => verdict = Err(error.into()),
+        }
+    }
+    verdict
 }
 
 fn list(json: bool, data_dir: &Path) -> Result<(), Stop> {

@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 use std::time::Duration;
 
-use serde_json::json;
+use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use super::Clock;
@@ -46,7 +46,7 @@ impl Firing<'_> {
         let rights = &job.plan.rights;
         if !rights.folder.is_dir() {
             return Err(Error::new(format!(
-                "its folder {} has gone: update the job, or remove it",
+                "its folder {} has gone: give the job another `workdir`, or remove it",
                 rights.folder.display()
             )));
         }
@@ -74,7 +74,7 @@ impl Firing<'_> {
     }
 
     async fn work(self, job: &Job, session: &Session) -> Result<String> {
-        let Prompt { text, inputs, context_from, provider, model } = match &job.plan.work {
+        let Prompt { text, script, inputs, context_from, provider, model } = match &job.plan.work {
             Work::Call(given) => return call(given, session).await,
             Work::Prompt(prompt) => prompt,
         };
@@ -83,14 +83,17 @@ impl Firing<'_> {
             job.name,
             job.plan.schedule.show(self.clock.now()),
         );
+        if let Some(script) = script {
+            let output =
+                call(script, session).await.map_err(|error| Error::new(format!("Its script: {error}")))?;
+            if spares_the_model(&output) {
+                return Ok(format!("The model was not woken.\n{output}"));
+            }
+            prompt += &format!("\n\n## The script's output\n{output}");
+        }
         for (heading, given) in inputs {
             let output =
                 call(given, session).await.map_err(|error| Error::new(format!("{heading}: {error}")))?;
-            let last_line =
-                output.lines().last().and_then(|line| serde_json::from_str::<serde_json::Value>(line).ok());
-            if last_line.is_some_and(|line| line["wakeAgent"] == json!(false)) {
-                return Ok(format!("The model was not woken.\n{output}"));
-            }
             prompt += &format!("\n\n## {heading}\n{output}");
         }
         for id in context_from {
@@ -124,6 +127,14 @@ impl Firing<'_> {
         };
         Ok(format!("[Its status: {}]\n{shown}{cut}", word(status)))
     }
+}
+
+/// Whether a script's last line says so. After it come the notes of the tool that ran it, in brackets.
+fn spares_the_model(output: &str) -> bool {
+    let is_own = |line: &&str| !(line.is_empty() || line.starts_with('[') && line.ends_with(']'));
+    let last = output.lines().map(str::trim).rfind(is_own);
+    last.and_then(|line| serde_json::from_str::<Value>(line).ok())
+        .is_some_and(|line| line["wakeAgent"] == false)
 }
 
 async fn call(ToolCall { tool, arguments }: &ToolCall, session: &Session) -> Result<String> {

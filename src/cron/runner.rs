@@ -81,7 +81,7 @@ impl Runner {
         Self { agent: Arc::new(start), ..self }
     }
 
-    /// Hears of each run once it is recorded. This is the place to deliver its output.
+    /// Hears of each of its own runs once that is recorded. This is the place to deliver the output.
     pub fn on_run(self, listen: impl Fn(&JobRun) + Send + Sync + 'static) -> Self {
         Self { listener: Arc::new(listen), ..self }
     }

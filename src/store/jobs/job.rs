@@ -75,7 +75,9 @@ pub(crate) enum Work {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Prompt {
     pub(crate) text: String,
-    /// Calls that run first, each with the heading under which its result joins the prompt.
+    /// It runs first. Its output joins the prompt, or says that no model is needed.
+    pub(crate) script: Option<ToolCall>,
+    /// Calls that run next, each with the heading under which its result joins the prompt.
     pub(crate) inputs: Vec<(String, ToolCall)>,
     /// The jobs whose latest output joins it too.
     pub(crate) context_from: Vec<String>,

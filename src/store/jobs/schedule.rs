@@ -8,7 +8,7 @@ use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime, civil};
 use serde::{Deserialize, Serialize};
 
-use crate::tool::name::excerpt;
+use crate::tool::name::{excerpt, visible};
 
 /// Seconds since 1970.
 pub(crate) type Time = i64;
@@ -71,7 +71,7 @@ fn fields(text: &str) -> Result<Cron, ScheduleError> {
         .seconds(Seconds::Disallowed)
         .year(Year::Disallowed)
         .fixed_time_rule(FixedTimeRule::NoWildcard);
-    parser.build().parse(text).map_err(|cause| ScheduleError::Fields(excerpt(&cause.to_string())))
+    parser.build().parse(text).map_err(|cause| ScheduleError::Fields(visible(&cause.to_string()).into()))
 }
 
 /// The seconds in a text such as `90m`, `2 hours` or `day`.
@@ -139,6 +139,10 @@ impl Schedule {
     /// The same rule in another zone. A single run stays at its instant.
     pub(crate) fn in_zone(self, name: &str) -> Result<Self, ScheduleError> {
         Ok(Self { zone: zone(name.trim())?.iana_name().unwrap_or_default().into(), ..self })
+    }
+
+    pub(crate) fn is_single(&self) -> bool {
+        matches!(self.rule, Rule::Once(_))
     }
 
     /// When a job that becomes active `now` is due. A single run is due even if its time has passed.
@@ -258,6 +262,7 @@ mod tests {
             ("every month", "no fixed length"),
             ("0 25 * * *", "cron fields cannot"),
             ("* * * * * *", "cron fields cannot"),
+            ("5/15 * * * *", "*/15"),
             ("@reboot", "cron fields cannot"),
             ("0 0 30 2 *", "never comes"),
             ("99999999999d", "never comes"),

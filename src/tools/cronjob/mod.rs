@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use self::task::Task;
 use crate::agent::Agent;
@@ -78,7 +78,7 @@ pub(crate) async fn cronjob(
     if request.action == Action::Create {
         return create(request, now, session, &settings, ctx).await;
     }
-    if request.action != Action::Update && request.changes_something() {
+    if request.action != Action::Update && request.says_something() {
         return Err(Error::invalid_arguments(
             "this action takes only `job_id`: to change a job, use `update`",
         ));
@@ -104,7 +104,7 @@ pub(crate) async fn cronjob(
         Action::Update => {
             let task = match request.task.given() {
                 changes if changes.is_empty() => None,
-                changes => Some(Task::resolve(job.plan.request.clone(), changes, session, ctx).await?),
+                changes => Some(Task::revise(&job.plan, changes, session, ctx).await?),
             };
             let notes = task.as_ref().map(|task| task.notes.clone()).unwrap_or_default();
             let updated = jobs.change(&job.id, |job| update(job, &request, task, now))?;
@@ -115,10 +115,28 @@ pub(crate) async fn cronjob(
 }
 
 impl Request {
-    fn changes_something(&self) -> bool {
+    /// Beside its action and its job, and beyond the blanks of a model that fills in every parameter.
+    fn says_something(&self) -> bool {
+        let is_blank = |value: &Value| *value == json!([]) || *value == json!({});
         [&self.schedule, &self.timezone, &self.name].into_iter().any(|text| filled(text).is_some())
-            || self.repeat.is_some()
-            || !self.task.given().is_empty()
+            || self.repeat.is_some_and(|runs| runs > 0)
+            || !self.task.given().values().all(is_blank)
+    }
+
+    /// In an update, an empty list or a `repeat` of 0 clears what the job has.
+    fn changes_something(&self) -> bool {
+        self.says_something() || self.repeat.is_some() || !self.task.given().is_empty()
+    }
+
+    /// How many runs a job with `schedule` has in all, if it had `earlier` ones.
+    fn runs(&self, schedule: &Schedule, earlier: Option<u32>) -> Result<Option<u32>> {
+        match self.repeat {
+            Some(2..) if schedule.is_single() => {
+                Err(unfit("that schedule has a single run: to `repeat` it, write one such as `every 30m`"))
+            }
+            _ if schedule.is_single() => Ok(None),
+            runs => Ok(runs.or(earlier).filter(|runs| *runs > 0)),
+        }
     }
 }
 
@@ -134,13 +152,17 @@ async fn create(
     settings: &CronSettings,
     ctx: &Context,
 ) -> Result<Output> {
+    if filled(&request.job_id).is_some() {
+        return Err(unfit("a new job gets an id of its own: give `name`, or change a job with `update`"));
+    }
     let text = filled(&request.schedule).ok_or_else(|| Error::invalid_arguments("give `schedule`"))?;
     let zone = filled(&request.timezone)
         .or(filled(&settings.timezone))
         .map_or_else(|| system_zone(ctx), str::to_owned);
     let schedule = Schedule::parse(text, &zone, now).map_err(unfit)?;
+    let repeat = request.runs(&schedule, None)?;
     let task::Resolved { work, rights, request: given, notes } =
-        Task::resolve(Map::new(), request.task.given(), session, ctx).await?;
+        Task::resolve(request.task.given(), session, ctx).await?;
     let name = match (filled(&request.name), &work) {
         (Some(name), _) => name.to_owned(),
         (None, Work::Call(call)) => call.tool.clone(),
@@ -156,13 +178,7 @@ async fn create(
         state: State::Active,
         next_run: schedule.first(now)?,
         fired: 0,
-        plan: Plan {
-            schedule,
-            repeat: request.repeat.filter(|runs| *runs > 0),
-            work,
-            rights,
-            request: given,
-        },
+        plan: Plan { schedule, repeat, work, rights, request: given },
     };
     let jobs = Jobs::create(data_dir(ctx)?)?;
     if !jobs.add(&job, settings.max_jobs)? {
@@ -180,7 +196,9 @@ fn update(job: &mut Job, request: &Request, task: Option<task::Resolved>, now: T
     if let Some(task) = task {
         (plan.work, plan.rights, plan.request) = (task.work, task.rights, task.request);
     }
-    filled(&request.name).iter().for_each(|name| job.name = (*name).into());
+    if let Some(name) = filled(&request.name) {
+        job.name = name.into();
+    }
     if let Some(text) = filled(&request.schedule) {
         plan.schedule = Schedule::parse(text, zone.unwrap_or(&plan.schedule.zone), now).map_err(unfit)?;
         job.fired = 0;
@@ -189,7 +207,7 @@ fn update(job: &mut Job, request: &Request, task: Option<task::Resolved>, now: T
     } else if request.repeat.is_none() {
         return Ok(());
     }
-    request.repeat.iter().for_each(|&runs| plan.repeat = (runs > 0).then_some(runs));
+    plan.repeat = request.runs(&plan.schedule, plan.repeat)?;
     if job.state != State::Paused {
         activate(job, now)?;
     }

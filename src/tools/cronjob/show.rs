@@ -21,7 +21,8 @@ fn line(job: &Job) -> String {
 
 /// The text, with a warning if nothing seems to run the jobs, and `value` for the host.
 fn result(mut lines: Vec<String>, mut value: serde_json::Value, jobs: &Jobs, now: Time) -> Result<Output> {
-    let ago = jobs.runner_seen()?.map(|seen| now - seen);
+    // A tick that was given a later time says nothing of the present.
+    let ago = jobs.runner_seen()?.map(|seen| now - seen).filter(|ago| *ago >= -LATELY);
     let when = ago.map_or_else(|| "yet".to_owned(), |ago| format!("for {} minutes", ago / 60));
     let is_absent = ago.is_none_or(|ago| ago > LATELY);
     lines.extend(is_absent.then(|| {

@@ -8,9 +8,11 @@ use serde_json::{Map, Value, json};
 
 use super::{data_dir, filled, find, missing, unfit};
 use crate::agent::model::Client;
-use crate::store::jobs::{ConfigFolder, Jobs, Of, Prompt, Rights, ToolCall, Work};
-use crate::tool::name::excerpt;
+use crate::store::jobs::{ConfigFolder, Jobs, Of, Plan, Prompt, Rights, ToolCall, Work};
+use crate::tool::name::{excerpt, hint, list};
 use crate::{Approval, Context, Error, Format, Result, Session};
+
+const SKILL_VIEW: &str = "skill_view";
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Task {
@@ -54,7 +56,10 @@ impl Task {
     /// The arguments that say something. A blank or a `false` is what models send for one that they skip.
     pub(super) fn given(&self) -> Map<String, Value> {
         let Value::Object(mut given) = json!(self) else { return Map::new() };
+        let is_chosen =
+            |choice: &ModelChoice| !choice.model.trim().is_empty() || filled(&choice.provider).is_some();
         given.retain(|key, value| match value {
+            _ if key == "model" => self.model.as_ref().is_some_and(is_chosen),
             Value::Null => false,
             Value::String(text) => !text.trim().is_empty() && (key != "deliver" || text != "local"),
             Value::Bool(is_set) => *is_set,
@@ -63,26 +68,51 @@ impl Task {
         given
     }
 
-    /// The task that `changes` make of an `earlier` one.
-    pub(super) async fn resolve(
-        mut earlier: Map<String, Value>,
+    /// The task that `changes` make of a job's. It stays in its folder unless they name another.
+    pub(super) async fn revise(
+        Plan { request, rights, .. }: &Plan,
         changes: Map<String, Value>,
         session: &Session,
         ctx: &Context,
     ) -> Result<Resolved> {
-        if changes.contains_key("tool") {
-            earlier.retain(|key, _| ["workdir", "enabled_toolsets"].contains(&&**key));
-        } else if changes.contains_key("prompt") {
-            earlier.retain(|key, _| !["tool", "arguments", "no_agent"].contains(&&**key));
+        let mut task = request.clone();
+        // What makes it another kind of job takes away what only the old kind has.
+        for (key, outdated) in [
+            ("tool", &["arguments", "prompt", "skills", "context_from", "model", "script", "no_agent"][..]),
+            ("prompt", &["tool", "arguments", "no_agent"]),
+            ("script", &["tool", "arguments"]),
+            ("no_agent", &["prompt", "skills", "context_from", "model"]),
+        ] {
+            task.retain(|old, _| !(changes.contains_key(key) && outdated.contains(&&**old)));
         }
-        earlier.extend(changes);
-        let task = Self::deserialize(&earlier).map_err(Error::internal)?;
+        let is_at_home = rights.root == session.root() || rights.folder.starts_with(session.root());
+        if !is_at_home && !changes.contains_key("workdir") {
+            return Err(unfit(format!(
+                "the job works in {}, which is outside this session's root: update it from there, or move \
+                 it with `workdir`",
+                rights.folder.display()
+            )));
+        }
+        task.insert("workdir".into(), rights.folder.to_string_lossy().into());
+        task.extend(changes);
+        let mut resolved = Self::resolve(task, session, ctx).await?;
+        let parts = resolved.request.iter().filter(|(_, value)| **value != json!([])).map(|(key, _)| key);
+        resolved.notes.insert(0, format!("Its task now has {}.", list(parts)));
+        Ok(resolved)
+    }
+
+    pub(super) async fn resolve(
+        request: Map<String, Value>,
+        session: &Session,
+        ctx: &Context,
+    ) -> Result<Resolved> {
+        let task = Self::deserialize(&request).map_err(Error::internal)?;
         if task.deliver.is_some() || task.attach_to_session.is_some() {
             return Err(unfit(
                 "a job's output goes only to its log: leave out `deliver` and `attach_to_session`, and have the prompt say where to put it",
             ));
         }
-        if ctx.vars().holds_secret(&json!(earlier).to_string()) {
+        if ctx.vars().holds_secret(&json!(request).to_string()) {
             return Err(unfit(
                 "the job holds a secret of this session, which must not be stored: leave that out",
             ));
@@ -96,13 +126,21 @@ impl Task {
                 let lacks_model = prompt.model.is_none() && Client::of_tool(ctx, None).is_err();
                 let note = lacks_model
                     .then(|| "No model is set here, so the runner has to be given one.".to_owned());
-                (prompt.inputs.iter().map(|(_, call)| call).collect(), Vec::from_iter(note))
+                let inputs = prompt.inputs.iter().map(|(_, call)| call);
+                (prompt.script.iter().chain(inputs).collect(), Vec::from_iter(note))
             }
         };
         for call in calls {
             notes.extend(vet(call, &rights, session).await?);
         }
-        Ok(Resolved { work, rights, request: earlier, notes })
+        for name in task.skills.iter().flatten() {
+            // Only its list of files: the session must not count as having read the instructions.
+            let found = ctx.call(SKILL_VIEW, &json!({ "name": name, "file_path": "." }).to_string()).await;
+            if let Some(error) = found.error() {
+                return Err(unfit(format!("the job could not load its skills: {}", error.message())));
+            }
+        }
+        Ok(Resolved { work, rights, request, notes })
     }
 
     fn rights(&self, session: &Session, ctx: &Context) -> Result<Rights> {
@@ -114,11 +152,11 @@ impl Task {
         if let Some(toolsets) = self.enabled_toolsets.as_ref().filter(|toolsets| !toolsets.is_empty()) {
             let catalog = session.catalog();
             let members = |name: &String| {
-                let hint = || crate::tool::name::hint(name, catalog.toolsets.keys().map(|name| &**name));
+                let advice = || hint(name, catalog.toolsets.keys().map(|name| &**name));
                 catalog
                     .toolsets
                     .get(&**name)
-                    .ok_or_else(|| unfit(format!("there is no toolset `{}`{}", excerpt(name), hint())))
+                    .ok_or_else(|| unfit(format!("there is no toolset `{}`{}", excerpt(name), advice())))
             };
             let chosen = toolsets.iter().map(members).collect::<Result<Vec<_>>>()?;
             tools.retain(|tool| chosen.iter().any(|toolset| toolset.members.contains(&**tool)));
@@ -156,20 +194,20 @@ impl Task {
             _ if self.arguments.as_ref().is_some_and(|arguments| !arguments.is_empty()) => {
                 Err(unfit("`arguments` needs `tool`"))
             }
+            (None, Some(_), true) if needs_agent => Err(unfit(
+                "with `no_agent` the script is the whole job: leave out `prompt`, `skills`, `model` and `context_from`",
+            )),
             (None, Some(script), true) => Ok(Work::Call(script)),
             (None, None, true) => Err(unfit("`no_agent` needs `script` or `tool`")),
             _ if self.prompt.is_none() && skills.is_empty() => {
-                Err(unfit("give `prompt`, or `tool` and `arguments`"))
+                Err(unfit("give `prompt`, or `tool` and `arguments`, or `script` and `no_agent`"))
             }
             (None, script, false) => {
                 let load = |name: &String| {
-                    let call = ToolCall {
-                        tool: "skill_view".into(),
-                        arguments: json!({ "name": name }).to_string(),
-                    };
+                    let call =
+                        ToolCall { tool: SKILL_VIEW.into(), arguments: json!({ "name": name }).to_string() };
                     (format!("The skill {name}"), call)
                 };
-                let script = script.map(|call| ("The script's output".to_owned(), call));
                 let provider = self.model.as_ref().and_then(|choice| filled(&choice.provider));
                 provider.map(str::parse::<Format>).transpose().map_err(unfit)?;
                 let id = |given: &String| {
@@ -178,7 +216,8 @@ impl Task {
                 };
                 Ok(Work::Prompt(Prompt {
                     text: self.prompt.clone().unwrap_or_else(|| "Do as the skills below say.".into()),
-                    inputs: script.into_iter().chain(skills.iter().map(load)).collect(),
+                    script,
+                    inputs: skills.iter().map(load).collect(),
                     context_from: sources.iter().map(id).collect::<Result<_>>()?,
                     provider: provider.map(str::to_owned),
                     model: self

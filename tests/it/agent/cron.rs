@@ -140,6 +140,78 @@ fn a_prompt_gets_a_fresh_agent_with_its_inputs_at_most_its_makers_tools_and_nobo
 }
 
 #[test]
+fn a_script_can_spare_the_model_and_a_skill_that_quotes_it_cannot() {
+    let (sandbox, spare) = (Sandbox::configured(TOOLS, ""), r#"{"wakeAgent": false}"#);
+    sandbox.write("quiet.sh", format!("echo no news; echo '{spare}'"));
+    sandbox.write(".agents/skills/gate/SKILL.md", format!("---\ndescription: Gates.\n---\nPrint:\n{spare}"));
+    for job in [
+        json!({ "action": "create", "schedule": "1h", "prompt": "Go.", "script": "quiet.sh" }),
+        json!({ "action": "create", "schedule": "2h", "skills": ["gate"] }),
+    ] {
+        cronjob(&sandbox, job, &[]).exits(0);
+    }
+    let mock = Mock::script(Format::OpenAi, vec![Scripted::text("Woken.")]);
+    tick(&sandbox, 1, &Vec::from_iter(mock.flags().iter().map(String::as_str))).exits(0);
+    let (outputs, requests) = (log(&sandbox, "output"), mock.requests());
+    assert!(outputs[0].as_str().unwrap().starts_with("The model was not woken.\nno news"), "{outputs:?}");
+    assert_eq!((&outputs[1], requests.len()), (&json!("Woken."), 1));
+    assert!(requests[0]["messages"][1]["content"].as_str().unwrap().contains("Print:"));
+}
+
+#[test]
+fn a_mistake_in_the_runners_flags_uses_up_no_run() {
+    let sandbox = Sandbox::new();
+    sandbox.write("tools.yaml", TOOLS).run(&["trust"]).exits(0);
+    cronjob(&sandbox, marking("once", "1h"), &[]).exits(0);
+    tick(&sandbox, 1, &["--toolset=makrs"]).exits(2).says("`marks`");
+    tick(&sandbox, 1, &["--toolset=marks"]).exits(0);
+    assert_eq!(log(&sandbox, "status"), ["ok"]);
+}
+
+#[test]
+fn a_tick_at_a_later_time_does_not_pass_for_a_runner_now() {
+    let sandbox = Sandbox::configured(TOOLS, "");
+    tick(&sandbox, 1, &[]).exits(0);
+    assert!(cronjob(&sandbox, marking("a", "1h"), &[]).exits(0).stdout.contains("No runner has been seen"));
+}
+
+#[test]
+fn a_model_that_fills_in_every_parameter_can_use_every_action() {
+    let sandbox = Sandbox::configured(TOOLS, "");
+    let on_it = ["list", "pause", "resume", "run", "remove"].map(|it| json!({ "action": it, "job_id": "a" }));
+    for meant in [marking("a", "1h")].into_iter().chain(on_it) {
+        let mut call = json!({
+            "job_id": "", "schedule": "", "name": "", "repeat": 0, "prompt": "", "arguments": {}, "skills": [],
+            "no_agent": false, "enabled_toolsets": [], "model": { "provider": "", "model": "" }, "deliver": "local",
+        });
+        call.as_object_mut().unwrap().extend(meant.as_object().unwrap().clone());
+        cronjob(&sandbox, call, &[]).exits(0);
+    }
+    assert_eq!(sandbox.read("a"), "x\n");
+}
+
+#[test]
+fn an_update_leaves_a_job_in_its_folder_and_says_what_its_task_has() {
+    let sandbox = Sandbox::new();
+    sandbox.write("one/sub/a.sh", "").write("two/.keep", "");
+    let from = |folder: &str, call: Value| {
+        let mut command = sandbox.command(&["call", "cronjob", &call.to_string(), "--yes", "--json"]);
+        command.current_dir(sandbox.dir().join(folder)).env("TOOLRACK_HOME", sandbox.dir().join("data"));
+        Run::from(command.output().unwrap()).json()
+    };
+    from(
+        "one",
+        json!({ "action": "create", "name": "a", "schedule": "1h", "prompt": "Go.", "workdir": "sub" }),
+    );
+    let change = json!({ "action": "update", "job_id": "a", "script": "a.sh", "no_agent": true });
+    assert!(from("two", change.clone())["content"].as_str().unwrap().contains("update it from there"));
+    let updated = from("one/sub", change);
+    assert!(updated["structured"]["job"]["folder"].as_str().unwrap().ends_with("one/sub"), "{updated}");
+    let said = updated["content"].as_str().unwrap();
+    assert!(said.contains("`script`") && !said.contains("`prompt`"), "{said}");
+}
+
+#[test]
 fn a_job_runs_under_its_projects_configuration_while_that_is_trusted() {
     let sandbox = Sandbox::new();
     sandbox.write("tools.yaml", TOOLS).write("elsewhere/.keep", "");
@@ -164,6 +236,7 @@ fn a_job_runs_under_its_projects_configuration_while_that_is_trusted() {
 #[test]
 fn a_job_that_could_never_work_is_refused_with_the_reason() {
     let sandbox = Sandbox::configured(TOOLS, "");
+    sandbox.write("a.sh", "");
     for (more, why) in [
         (json!({}), "give `prompt`"),
         (json!({ "tool": "mrak" }), "did you mean `mark`"),
@@ -171,6 +244,11 @@ fn a_job_that_could_never_work_is_refused_with_the_reason() {
         (json!({ "tool": "cronjob", "arguments": { "action": "list" } }), "does not get that tool"),
         (json!({ "tool": "slow", "enabled_toolsets": ["file"] }), "does not get that tool"),
         (json!({ "tool": "slow", "prompt": "Go." }), "that one call"),
+        (json!({ "script": "a.sh", "no_agent": true, "prompt": "Go." }), "the whole job"),
+        (json!({ "script": "a.sh" }), "`script` and `no_agent`"),
+        (json!({ "prompt": "Go.", "repeat": 3 }), "a single run"),
+        (json!({ "prompt": "Go.", "job_id": "old" }), "with `update`"),
+        (json!({ "prompt": "Go.", "skills": ["gone"] }), "no skill `gone`"),
         (json!({ "prompt": "Go.", "enabled_toolsets": ["fiel"] }), "did you mean `file`"),
         (json!({ "prompt": "Go.", "deliver": "telegram" }), "only to its log"),
         (json!({ "prompt": "Go.", "script": "gone.py" }), "no file `gone.py`"),
@@ -185,6 +263,17 @@ fn a_job_that_could_never_work_is_refused_with_the_reason() {
         assert!(refusal.contains(why), "{more}: {refusal}");
     }
     assert_eq!(sandbox.run(&["cron", "list", "--json"]).json(), json!([]));
+}
+
+#[test]
+fn with_no_room_on_the_disk_a_tick_says_so_and_the_job_waits() {
+    let sandbox = Sandbox::configured(TOOLS, "");
+    cronjob(&sandbox, marking("a", "0m"), &[]).exits(0);
+    let script = r#"trap '' XFSZ; ulimit -f 1; exec "$0" cron tick"#;
+    let limited = sandbox.program("sh", &["-c", script, env!("CARGO_BIN_EXE_toolrack")]).output();
+    Run::from(limited.unwrap()).exits(2).says("no storage space");
+    tick(&sandbox, 1, &[]).exits(0);
+    assert_eq!(sandbox.read("a"), "x\n");
 }
 
 #[test]
