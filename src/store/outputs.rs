@@ -79,6 +79,12 @@ pub(crate) fn scope_folder(scope: Option<&str>) -> String {
     )
 }
 
+/// The folder of what the sessions of `scope` keep as files.
+#[cfg(any(feature = "memory", feature = "skills"))]
+pub(crate) fn scope_home(data_dir: &Path, scope: Option<&str>) -> PathBuf {
+    if scope.is_some() { data_dir.join("scopes").join(scope_folder(scope)) } else { data_dir.into() }
+}
+
 /// Removes what is too old, and then the oldest until the rest fits. Another process may be doing
 /// the same, so a file that cannot be looked at or removed is passed over.
 fn prune(folder: &Path, max_age: Duration, max_bytes: u64) {

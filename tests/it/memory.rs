@@ -91,6 +91,14 @@ fn entries_are_added_replaced_and_removed_in_private_files_that_only_a_write_mak
 }
 
 #[test]
+fn a_replace_makes_no_second_copy_of_an_entry() {
+    let sandbox = holding("Python 3.11\n§\nPython 3.12\n");
+    assert_says(&sandbox, replace("3.11", "Python 3.12"), 0, "already there");
+    assert_says(&sandbox, replace("3.12", "Python 3.12"), 0, "Replaced");
+    assert_eq!(entries(&sandbox), ["Python 3.12"]);
+}
+
+#[test]
 fn a_bad_call_says_why_and_changes_nothing() {
     let sandbox = holding("Tea\n§\nCups").with_var("TEA_KEY", "hunter22");
     sandbox.write("conf/tools.yaml", "tools: { todo: { requires_env: [TEA_KEY] } }");

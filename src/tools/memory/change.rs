@@ -89,6 +89,11 @@ impl Change {
         })?;
         let (old, is_whole) = (notes.at(&place), place.is_whole_entry());
         match content {
+            // A second copy would outlive the `remove` of the first.
+            Some(content) if is_whole && *content != old && notes.entries().contains(content) => {
+                notes.remove(place);
+                return Ok(format!("Removed: {old}\nThe new text is already there."));
+            }
             Some(content) => notes.replace(place, content),
             None => notes.remove(place),
         }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::notes::Notes;
 use crate::config::text;
-use crate::store::outputs::scope_folder;
+use crate::store::outputs::scope_home;
 use crate::sys::save::{self, Draft};
 use crate::tool::name::unguessable;
 use crate::{Context, Error, Result};
@@ -22,10 +22,7 @@ pub(super) fn home(ctx: &Context) -> Result<PathBuf> {
     let data_dir = ctx.environment().data_dir.as_ref().ok_or_else(|| {
         Error::new("there is no data folder to keep it in: set TOOLRACK_HOME, or give the rack a `data_dir`")
     })?;
-    Ok(match ctx.scope() {
-        None => data_dir.clone(),
-        scope => data_dir.join("scopes").join(scope_folder(scope)),
-    })
+    Ok(scope_home(data_dir, ctx.scope()))
 }
 
 /// Where a memory file is, or will be.

@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::error::{SkillError, failed};
 use super::library::Skill;
 use super::shelves::downward;
+use crate::store::Version;
 use crate::sys::folder::Folder;
 use crate::sys::relocate::{relocate, remove_empty, remove_file};
 use crate::sys::transaction::{Change, commit};
@@ -21,11 +22,10 @@ use crate::tool::name::unguessable;
 
 pub(super) const FOLDER: &str = ".deleted";
 const RECORD: &str = "record.json";
-const VERSION: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Record {
-    version: u32,
+    version: Version<1>,
     pub(super) name: String,
     /// The skill's, from the shelf.
     pub(super) folder: PathBuf,
@@ -67,7 +67,7 @@ impl Entry {
 pub(super) fn put(skill: &Skill, file: Option<&Path>, real: &Path) -> Result<(), SkillError> {
     let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos();
     let (name, folder) = (skill.name.clone(), skill.relative.clone());
-    let record = Record { version: VERSION, name, folder, file: file.map(Path::to_owned) };
+    let record = Record { version: Version, name, folder, file: file.map(Path::to_owned) };
     let entry = Entry { shelf: skill.shelf.clone(), id: format!("{now:020}-{}", unguessable()), record };
     let save = || -> io::Result<()> {
         let (path, contents) = (entry.folder().join(RECORD), serde_json::to_vec(&entry.record)?);
@@ -99,6 +99,5 @@ fn record(path: &Path) -> Option<Record> {
     let record: Record =
         serde_json::from_reader(io::BufReader::new(folder.open(name).ok()?.take(1 << 16))).ok()?;
     let is_sound = |path: &PathBuf| downward(path).is_some_and(|path| path.file_name().is_some());
-    (record.version == VERSION && is_sound(&record.folder) && record.file.iter().all(is_sound))
-        .then_some(record)
+    (is_sound(&record.folder) && record.file.iter().all(is_sound)).then_some(record)
 }

@@ -31,7 +31,11 @@ impl<'a> Front<'a> {
     pub(super) fn parse(text: &'a str) -> Result<Self, Problem> {
         let (skipped, yaml, body) = split(text)?;
         let mut unquoted = Vec::new();
-        let read = untyped::read(yaml).or_else(|_| untyped::read(&with_quotes(yaml, &mut unquoted)));
+        let read = match untyped::read(yaml) {
+            Ok(read) if !yaml.contains(" #") => Ok(read),
+            Ok(_) => untyped::read(&with_quotes(yaml, Entry::is_cut_short, &mut unquoted)),
+            Err(_) => untyped::read(&with_quotes(yaml, Entry::needs_quotes, &mut unquoted)),
+        };
         let (value, comments) = read.map_err(|flaw| {
             let line = skipped + flaw.origin.line as usize;
             Problem::new(format!("its front matter fails at line {line}: {}", flaw.message), flaw.help)
@@ -75,7 +79,7 @@ impl<'a> Front<'a> {
         let length = self.description().chars().count();
         let warnings = [
             (!self.unquoted.is_empty())
-                .then(|| format!("the value of {} has a colon, and needs quotes", list(&self.unquoted))),
+                .then(|| format!("the value of {} needs quotes", list(&self.unquoted))),
             name.is_none().then(|| "it has no name, so its folder's is used".to_owned()),
             name.filter(|name| *name != folder)
                 .map(|_| format!("its name is not that of its folder, `{}`", excerpt(folder))),
@@ -116,8 +120,39 @@ fn split(text: &str) -> Result<(usize, &str, &str), Problem> {
     Err(Problem::new("its front matter is not closed", fix))
 }
 
-/// `yaml` with quotes around each plain value that holds a colon, and every line still at its number.
-fn with_quotes<'a>(yaml: &'a str, keys: &mut Vec<&'a str>) -> String {
+/// A key with a value that starts on its line.
+struct Entry {
+    /// Its lines as they are.
+    text: String,
+    /// On one line.
+    value: String,
+}
+
+impl Entry {
+    /// Whether YAML would take the end of a description such as `Fix issue #12` for a comment.
+    fn is_cut_short(&self) -> bool {
+        let after_sign = self.value.split_once(" #").map(|(_, rest)| rest);
+        self.text.starts_with("description:")
+            && self.value.starts_with(char::is_alphanumeric)
+            && after_sign.is_some_and(|rest| rest.starts_with(char::is_alphanumeric))
+    }
+
+    /// Whether its value is plainly meant as text, which YAML does not take it for.
+    fn needs_quotes(&self) -> bool {
+        let is_closed_early = |sign| self.value[1..].contains(sign) && untyped::read(&self.text).is_err();
+        let uncommented = self.value.split(" #").next().unwrap_or_default();
+        match self.value.chars().next() {
+            Some('{' | '|' | '>') => false,
+            Some('`' | '@') => true,
+            Some('[') => is_closed_early(']'),
+            Some(quote @ ('"' | '\'')) => is_closed_early(quote),
+            _ => uncommented.contains(": ") || uncommented.ends_with(':') || self.is_cut_short(),
+        }
+    }
+}
+
+/// `yaml` with quotes around each value that `needs` them, and every line still at its number.
+fn with_quotes<'a>(yaml: &'a str, needs: fn(&Entry) -> bool, keys: &mut Vec<&'a str>) -> String {
     let indentation = |line: &str| line.len() - line.trim_start_matches(' ').len();
     let is_key = |key: &str| key.trim_start().chars().all(|c| c.is_alphanumeric() || "_-.".contains(c));
     let (mut out, mut lines) = (String::new(), yaml.lines().peekable());
@@ -132,14 +167,15 @@ fn with_quotes<'a>(yaml: &'a str, keys: &mut Vec<&'a str>) -> String {
         let continues = |next: &&str| next.trim().is_empty() || indentation(next) > indentation(line);
         let more = Vec::from_iter(std::iter::from_fn(|| lines.next_if(continues)));
         let parts = more.iter().map(|part| part.trim()).filter(|part| !part.is_empty());
-        let whole = Vec::from_iter(std::iter::once(value).chain(parts)).join(" ");
-        let uncommented = whole.split(" #").next().unwrap_or_default();
-        let has_colon = uncommented.contains(": ") || uncommented.ends_with(':');
-        if has_colon && !value.starts_with(['"', '\'', '[', '{', '|', '>']) {
+        let entry = Entry {
+            text: std::iter::once(&line).chain(&more).flat_map(|&line| [line, "\n"]).collect(),
+            value: Vec::from_iter(std::iter::once(value).chain(parts)).join(" "),
+        };
+        if needs(&entry) {
             keys.push(key.trim_start());
-            out += &format!("{key}: {}\n{}", Value::from(whole), "\n".repeat(more.len()));
+            out += &format!("{key}: {}\n{}", Value::from(entry.value), "\n".repeat(more.len()));
         } else {
-            out.extend(std::iter::once(line).chain(more).flat_map(|line| [line, "\n"]));
+            out += &entry.text;
         }
     }
     out

@@ -15,10 +15,17 @@ pub(super) const MAX_CATEGORIES: usize = 8;
 const MAX_ENTRIES: usize = 100_000;
 /// With hidden folders, these are not searched.
 const PASSED_OVER: [&str; 2] = ["node_modules", "__pycache__"];
+const MAIN_FILES: [&str; 2] = ["SKILL.md", "skill.md"];
 
 /// The name of the file that makes `folder` a skill, if it has one.
 pub(super) fn main_file(folder: &Path) -> Option<&'static str> {
-    ["SKILL.md", "skill.md"].into_iter().find(|name| folder.join(name).symlink_metadata().is_ok())
+    MAIN_FILES.into_iter().find(|name| folder.join(name).symlink_metadata().is_ok())
+}
+
+/// Whether a file of this name was probably meant to make its folder a skill.
+fn is_misnamed(name: &str) -> bool {
+    let slips = ["skill.md", "skills.md", "skill.md.txt", "skill.md.md", "skill.txt"];
+    !MAIN_FILES.contains(&name) && slips.iter().any(|slip| name.eq_ignore_ascii_case(slip))
 }
 
 pub(super) fn is_passed_over(name: &str) -> bool {
@@ -109,8 +116,11 @@ impl<'a> Walk<'a> {
             if is_passed_over(&name.to_string_lossy()) {
                 continue;
             }
-            let (relative, kind) = (folder.relative.join(name), entry.file_type()?);
-            if kind.is_dir() {
+            let (relative, kind) = (folder.relative.join(&name), entry.file_type()?);
+            if kind.is_file() && is_misnamed(&name.to_string_lossy()) {
+                let what = format!("{} is not used, because of its name", quote(&shelf.real.join(relative)));
+                self.report(what, "call it SKILL.md");
+            } else if kind.is_dir() {
                 pending.plain.push_back(Folder { relative, real: entry.path() });
             } else if kind.is_symlink() {
                 match entry.path().canonicalize() {

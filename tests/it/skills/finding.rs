@@ -29,6 +29,18 @@ fn the_first_folder_wins_and_the_shadowed_are_listed_and_checked() {
 }
 
 #[test]
+fn a_main_file_with_a_slip_in_its_name_is_listed_and_checked() {
+    let sandbox = sandbox();
+    sandbox.write(format!("{PROJECT}/tea/SKILL.md.txt"), skill("tea", "From Notepad."));
+    sandbox.write(format!("{PROJECT}/toast/Skills.md"), skill("toast", "Brown."));
+    sandbox.write(format!("{PROJECT}/drinks/README.md"), "About these.");
+    for text in [list(&sandbox), sandbox.run(&["check", "--format", "json"]).exits(0).stdout] {
+        has(&text, "tea/SKILL.md.txt is not used");
+        assert_eq!(text.matches("call it SKILL.md").count(), 2, "{text}");
+    }
+}
+
+#[test]
 fn a_wrong_name_or_category_gets_the_right_ones() {
     let sandbox = sandbox();
     assert_eq!(list(&sandbox), "[0 skills]");

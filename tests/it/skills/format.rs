@@ -13,9 +13,24 @@ fn an_unquoted_colon_loads_with_a_warning() {
     put(&sandbox, &format!("{PROJECT}/tea"), "Tea guide: green and black");
     put(&sandbox, &format!("{PROJECT}/wrapped"), "Use it\n  when: asked\nlicense: |\n  a: b: c");
     let listed = list(&sandbox);
-    has(&listed, "- tea: Tea guide: green and black\n  Warning: the value of `description` has a colon");
-    has(&listed, "- wrapped: Use it when: asked\n  Warning: the value of `description` has");
+    has(&listed, "- tea: Tea guide: green and black\n  Warning: the value of `description` needs quotes");
+    has(&listed, "- wrapped: Use it when: asked\n  Warning: the value of `description` needs");
     has(&view(&sandbox, "tea"), "needs quotes");
+}
+
+#[test]
+fn text_that_yaml_would_cut_or_refuse_is_read_whole_and_saved_in_quotes() {
+    let (sandbox, folder) = (sandbox(), format!("{OWN}/tea"));
+    for text in ["Fix issue #12 now", "[WIP] Make tea", "\"Fast\" tea", "`git` helper"] {
+        put(&sandbox, &folder, text);
+        has(&list(&sandbox), &format!("- tea: {text}\n  Warning: the value of `description` needs quotes"));
+        manage(&sandbox, patch("tea", "Boil", "Heat"));
+        assert_eq!(list(&sandbox), format!("- tea: {text}\n[1 skill]"));
+    }
+    put(&sandbox, &folder, "Make tea # a comment\nlicense: 'MIT' #1");
+    assert_eq!(list(&sandbox), "- tea: Make tea\n[1 skill]");
+    put(&sandbox, &folder, "Make tea\nargument-hint: [kind] [cups]\nplatforms: [linux, macos]");
+    has(&list(&sandbox), "- tea: Make tea\n  Warning: the value of `argument-hint` needs quotes");
 }
 
 #[test]
