@@ -49,6 +49,9 @@ mod config;
 #[cfg(feature = "cron")]
 pub mod cron;
 mod executor;
+#[cfg(any(fuzzing, all(test, feature = "cron", feature = "files", feature = "terminal")))]
+#[allow(unreachable_pub, reason = "cargo-fuzz sets `fuzzing`, and only its build needs these")]
+pub mod fuzzing;
 #[cfg(feature = "cli")]
 mod import;
 #[cfg(doctest)]
@@ -69,7 +72,7 @@ mod wire;
 
 pub use catalog::{Availability, BuildError, Explanation, SessionError, Withheld};
 pub use check::{Check, LockError, Report, ReportFormat};
-pub use config::{Code, ConfigFile, Diagnostic};
+pub use config::{Code, Diagnostic};
 pub use executor::{
     Answer, ApprovalRequest, Approver, Batch, Hook, Intercept, PendingBatch, Preview, ResumeError,
 };

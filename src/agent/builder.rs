@@ -41,7 +41,7 @@ struct Current(Mutex<Option<String>>);
 
 /// The id of the stored conversation that `session` is in, if any.
 pub(crate) fn current_conversation(session: &Session) -> Option<String> {
-    lock(&session.local::<Current>().0).clone()
+    lock(&session.shared::<Current>().0).clone()
 }
 
 impl AgentBuilder {
@@ -155,7 +155,7 @@ impl AgentBuilder {
                 (History::new(&session, setup, log, Vec::new(), Vec::new()), Usage::default())
             }
         };
-        *lock(&session.local::<Current>().0) = history.log.as_ref().map(|log| log.id().to_owned());
+        *lock(&session.shared::<Current>().0) = history.log.as_ref().map(|log| log.id().to_owned());
         Ok(Agent {
             system: instructions.unwrap_or_else(|| history.setup.system.clone()),
             examples: examples.iter().filter(|_| history.messages.is_empty()).map(raw).collect(),

@@ -17,7 +17,7 @@ struct Reading {
 }
 
 fn meters(session: &Session) -> impl Iterator<Item = std::sync::Arc<Meter>> {
-    std::iter::successors(Some(session), |session| session.parent()).map(Session::local)
+    std::iter::successors(Some(session), |session| session.parent()).map(Session::shared)
 }
 
 /// Adds to the count of `session`, and of those above it.
@@ -27,7 +27,7 @@ pub(super) fn charge(session: &Session, usage: Usage) {
 
 /// All that has been charged to `session`.
 pub(super) fn spent(session: &Session) -> Usage {
-    lock(&session.local::<Meter>().0).spent
+    lock(&session.shared::<Meter>().0).spent
 }
 
 /// What has been charged to `session` since its count stood at `mark`.
@@ -41,7 +41,7 @@ pub(super) fn since(session: &Session, mark: Usage) -> Usage {
 
 /// Lets `session` spend `tokens` more, or any number.
 pub(super) fn allow(session: &Session, tokens: Option<u64>) {
-    let meter = session.local::<Meter>();
+    let meter = session.shared::<Meter>();
     let mut reading = lock(&meter.0);
     reading.ceiling = tokens.map(|tokens| reading.spent.total().saturating_add(tokens));
 }

@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 use super::problems::{self, MAX_LISTED, Problem, Problems, Step, mismatch, shown, wanted};
 use super::shape::{ANY, Id, Plain, Property, Shapes, Types};
 use super::syntax::{self, Fault};
-use super::{MAX_DEPTH, UnknownArguments};
+use super::{Contract, MAX_DEPTH, UnknownArguments};
 use crate::tool::name::{list, nearest};
 use crate::tool::pointer::step;
 use crate::tool::{Repair, RepairKind};
@@ -24,12 +24,12 @@ pub(super) struct Found {
 }
 
 pub(super) fn conform(
-    shapes: &Shapes,
+    Contract { shapes, unsupported, .. }: &Contract,
     value: &mut Value,
     unknown: UnknownArguments,
     repairs: Vec<Repair>,
 ) -> Found {
-    let mut walk = Walk::new(shapes, Mode::Repair(unknown));
+    let mut walk = Walk { unsupported, ..Walk::new(shapes, Mode::Repair(unknown)) };
     walk.found.repairs = repairs;
     walk.value(value, shapes.root, &Place::ROOT);
     let mut found = walk.found;
@@ -81,6 +81,7 @@ impl<'a> Place<'a> {
 
 struct Walk<'a> {
     shapes: &'a Shapes,
+    unsupported: &'a [(String, String)],
     mode: Mode,
     found: Found,
     on_trial: bool,
@@ -89,7 +90,7 @@ struct Walk<'a> {
 
 impl<'a> Walk<'a> {
     fn new(shapes: &'a Shapes, mode: Mode) -> Self {
-        Self { shapes, mode, found: Found::default(), on_trial: false, fuel: FIRST_TRIALS }
+        Self { shapes, unsupported: &[], mode, found: Found::default(), on_trial: false, fuel: FIRST_TRIALS }
     }
 
     fn problem(&mut self, place: &Place<'_>, reason: impl FnOnce() -> Problem) {
@@ -264,7 +265,17 @@ impl<'a> Walk<'a> {
                     self.repair(RepairKind::Dropped, &place, || "ignored an unknown key".into());
                     return false;
                 }
-                (None, None) => self.problem(&place, || Problem::UnknownKey(way_out(key, plain))),
+                (None, None) => match self.unsupported.iter().find(|(one, _)| one == key && place.depth == 1)
+                {
+                    Some(_) if is_empty(value) || *value == false => {
+                        self.left_out(value, &place);
+                        return false;
+                    }
+                    Some((_, reason)) => {
+                        self.problem(&place, || Problem::Wrong(format!("{reason}: leave it out"), None));
+                    }
+                    None => self.problem(&place, || Problem::UnknownKey(way_out(key, plain))),
+                },
             }
             true
         });

@@ -7,6 +7,7 @@ mod conform;
 pub(crate) mod direct;
 mod exact;
 mod problems;
+pub(crate) mod scan;
 mod screen;
 mod shape;
 mod syntax;
@@ -48,6 +49,8 @@ pub(crate) enum UnknownArguments {
 pub(crate) struct Contract {
     schema: Arc<Value>,
     shapes: Shapes,
+    /// Unknown keys at the top whose refusal has a reason of its own.
+    unsupported: Vec<(String, String)>,
     /// Compiled on first use: most calls never get past the screen.
     validator: OnceLock<Result<Validator, String>>,
 }
@@ -78,7 +81,11 @@ pub(crate) fn repaired(text: &str) -> Option<Value> {
 
 impl Contract {
     pub(crate) fn new(schema: Arc<Value>) -> Self {
-        Self { shapes: Shapes::of(&schema), schema, validator: OnceLock::new() }
+        Self { shapes: Shapes::of(&schema), schema, unsupported: Vec::new(), validator: OnceLock::new() }
+    }
+
+    pub(crate) fn without(self, unsupported: &[(String, String)]) -> Self {
+        Self { unsupported: unsupported.into(), ..self }
     }
 
     /// Why the schema cannot be used, if it cannot.
@@ -111,7 +118,7 @@ impl Contract {
             return Err(Error::of(ErrorKind::TooLarge, message));
         }
         let syntax::Parsed { mut value, repairs, rewritten, inexact } = syntax::arguments(text)?;
-        let found = conform::conform(&self.shapes, &mut value, unknown, repairs);
+        let found = conform::conform(self, &mut value, unknown, repairs);
         found.problems.into_result()?;
 
         let changed = rewritten || found.changed;

@@ -9,6 +9,8 @@ use std::sync::OnceLock;
 use jsonschema::Validator;
 use serde_json::{Map, Value};
 
+use crate::schema::Resolver;
+
 /// Crossed unions multiply. Past this many shapes or levels, the rest is left to the validator.
 const MAX_SHAPES: usize = 20_000;
 const MAX_NESTING: usize = 200;
@@ -221,7 +223,8 @@ impl Shapes {
     /// For `part`, which is inside `schema` and may refer to the rest of it.
     pub(super) fn of_part(schema: &Value, part: &Value) -> Self {
         let all = vec![Shape::Plain(Box::new(Plain::any(true))), Shape::Plain(Box::new(Plain::any(false)))];
-        let mut builder = Builder { schema, all, known: HashMap::new(), nesting: 0 };
+        let mut builder =
+            Builder { schema, references: Resolver::new(schema), all, known: HashMap::new(), nesting: 0 };
         let root = builder.shape(vec![part]);
         Self { all: builder.all, root }
     }
@@ -245,6 +248,7 @@ const UNKNOWN: Id = 1;
 
 struct Builder<'a> {
     schema: &'a Value,
+    references: Resolver<'a>,
     all: Vec<Shape>,
     /// The shape of each set of subschemas, by their addresses. This is what ends recursion.
     known: HashMap<Vec<*const Value>, Id>,
@@ -311,8 +315,9 @@ impl<'a> Builder<'a> {
             parts.push(part);
             pending.extend(part.get("allOf").and_then(Value::as_array).into_iter().flatten().rev());
             if let Some(reference) = part.get("$ref").and_then(Value::as_str) {
-                let target = reference.strip_prefix('#').and_then(|pointer| self.schema.pointer(pointer));
-                complete &= target.is_some();
+                let target = self.references.resolve(reference);
+                // A name may stand in several places, of which only the validator knows the right one.
+                complete &= target.is_some() && (reference == "#" || reference.starts_with("#/"));
                 pending.extend(target);
             }
             // A nested `$id` changes what the references below it mean.

@@ -286,3 +286,14 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_reference_is_followed_however_it_is_spelt() {
+    for reference in ["#/$defs/A%20B", "#point"] {
+        let mut schema = object(json!({ "p": { "$ref": reference } }));
+        schema["$defs"] =
+            json!({ "A B": { "$anchor": "point", "properties": { "n": { "type": "integer" } } } });
+        assert_eq!(accepted(&schema, r#"{"p": {"n": "7"}}"#), json!({ "p": { "n": 7 } }));
+        assert!(refusal(&schema, r#"{"p": {"n": 1, "typo": 2}}"#).contains("`p.typo`: unknown key"));
+    }
+}

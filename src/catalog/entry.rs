@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::mounts::Mounted;
+use super::policy::{TOOLSET_NAME_HELP, is_toolset_name};
 use crate::args::{Contract, UnknownArguments};
 use crate::tool::{Approval, DEFAULT_MAX_OUTPUT, DEFAULT_TIMEOUT, Definition, Tool, name};
 
@@ -58,7 +59,8 @@ impl Entry {
 
     #[inline]
     pub(crate) fn contract(&self) -> &Contract {
-        self.contract.get_or_init(|| Contract::new(Arc::clone(self.input_schema())))
+        self.contract
+            .get_or_init(|| Contract::new(Arc::clone(self.input_schema())).without(&self.tool.unsupported))
     }
 
     pub(crate) fn definition(&self) -> &Definition {
@@ -89,6 +91,9 @@ impl Entry {
         }
         if &**toolset == "all" {
             return Some("is at home in `all`, which stands for every tool: give it another toolset".into());
+        }
+        if !is_toolset_name(toolset) {
+            return Some(format!("has a home that cannot name a toolset: {TOOLSET_NAME_HELP}"));
         }
         if description.trim().is_empty() {
             return Some("has no description: tell a model what it does".into());

@@ -35,7 +35,7 @@ pub enum BuildError {
         hook: String,
         /// The name or pattern that it was given.
         pattern: String,
-        /// The way out, to end the message with.
+        #[doc(hidden)]
         hint: String,
     },
     /// A tool's name, toolset, description or schema cannot be used.
@@ -61,7 +61,7 @@ pub enum SessionError {
     UnknownToolset {
         /// The name that was given.
         name: String,
-        /// The way out, to end the message with.
+        #[doc(hidden)]
         hint: String,
     },
     /// A name to disable is neither a tool's nor a toolset's.
@@ -70,7 +70,7 @@ pub enum SessionError {
     UnknownName {
         /// The name that was given.
         name: String,
-        /// The way out, to end the message with.
+        #[doc(hidden)]
         hint: String,
     },
     /// An offered tool takes a [`State`](crate::State) that was not given.
@@ -84,7 +84,7 @@ pub enum SessionError {
         /// The name of the state's type.
         state: &'static str,
     },
-    /// Chosen tools lack a variable or a program, and the session was told to require them.
+    /// Chosen tools lack a variable or a program or fail their own check, and the session was told to require them.
     #[error("not every chosen tool has what it requires:{}", tools.iter().map(lack).collect::<String>())]
     #[non_exhaustive]
     Unmet {
@@ -97,6 +97,15 @@ pub enum SessionError {
     WiderThanParent {
         /// What it asked for.
         what: &'static str,
+    },
+    /// The scope is too long to name a folder after.
+    #[error(
+        "a scope of {bytes} bytes is too long: use at most 83, or 249 lower-case letters, digits and hyphens, as a hash has"
+    )]
+    #[non_exhaustive]
+    LongScope {
+        /// Its length.
+        bytes: usize,
     },
     /// The session's root is not a folder that can be used.
     #[error("cannot use {} as the session's root: {source}", path.display())]

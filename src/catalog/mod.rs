@@ -28,7 +28,6 @@ pub use self::error::{BuildError, SessionError};
 pub use self::explain::Explanation;
 pub(crate) use self::mounts::{Mount, Mounting, placeholder};
 pub(crate) use self::offer::{Offer, Offered};
-pub(crate) use self::policy::duration;
 #[cfg(feature = "serve")]
 pub(crate) use self::selection::Audience;
 pub(crate) use self::selection::Selection;

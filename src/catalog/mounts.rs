@@ -8,8 +8,9 @@ use serde_json::json;
 
 use super::availability::Obstacle;
 use super::needs::Needs;
-use super::{Catalog, Entry, Name, Selection, Withheld, duration, matches, server_of};
+use super::{Catalog, Entry, Name, Selection, Withheld, matches, server_of};
 use crate::config::declared::Declaration;
+use crate::config::duration;
 use crate::config::model::McpServer;
 use crate::config::{Code, Config, Diagnostic, step};
 use crate::sources::mcp::{self, Fault, LOCK_FILE, Listed, Listing, Records, Server};

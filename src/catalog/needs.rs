@@ -79,7 +79,9 @@ pub(super) fn check(tool: &Offered) -> Option<Obstacle> {
     let error = catch_unwind(AssertUnwindSafe(check))
         .unwrap_or_else(|_| Err(Error::new("its check panicked")))
         .err()?;
-    Some(Obstacle::new(Withheld::CheckFailed, error.message()))
+    let mut reason = error.message().to_owned();
+    ctx.vars().mask(&mut reason);
+    Some(Obstacle::new(Withheld::CheckFailed, reason))
 }
 
 /// A tool's settings with their variables put in. A variable is text, so it is coerced as a model's

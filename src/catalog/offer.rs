@@ -233,7 +233,10 @@ impl Offer {
     /// Whether every offered tool has its state and, if `strictly`, every chosen one its requirements.
     pub(crate) fn verify(&self, strictly: bool) -> Result<(), SessionError> {
         let is_unmet = |tool: &&Availability| {
-            matches!(tool.withheld(), Some(Withheld::MissingVariable | Withheld::MissingProgram))
+            matches!(
+                tool.withheld(),
+                Some(Withheld::MissingVariable | Withheld::MissingProgram | Withheld::CheckFailed)
+            )
         };
         let tools: Vec<_> = self.availability.iter().filter(|_| strictly).filter(is_unmet).cloned().collect();
         if !tools.is_empty() {

@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::{Entry, LeftOut, Name, Suggestions, is_mounted};
 use crate::args::{Exact, Problem};
 use crate::config::declared::Declaration;
+use crate::config::duration;
 use crate::config::model::{Policy, Requirement, ToolEntry};
 use crate::config::{Code, Config, Diagnostic, Document, step, variables};
 use crate::sources;
@@ -108,10 +109,6 @@ struct Times {
     timeout: Option<Duration>,
     max_wait: Option<Duration>,
     rate_limit: Option<(usize, Duration)>,
-}
-
-pub(crate) fn duration(text: &str) -> Option<Duration> {
-    humantime::parse_duration(text).ok().filter(|time| !time.is_zero())
 }
 
 fn rate(text: &str) -> Option<(usize, Duration)> {
@@ -347,11 +344,14 @@ impl Reader<'_> {
             let has_variable =
                 value.pointer(&inner).and_then(Value::as_str).is_some_and(|text| text.contains("${"));
             if !(has_variable && matches!(problem, Problem::Wrong(..))) {
-                self.diagnostics.push(yaml.diagnose(
-                    Code::InvalidSettings,
-                    &format!("{pointer}{inner}"),
-                    &problem,
-                ));
+                let mut found = yaml.diagnose(Code::InvalidSettings, &format!("{pointer}{inner}"), &problem);
+                if pointer.starts_with("/defaults") {
+                    found.help = format!(
+                        "`{}` gets these settings too: put them under the tool that they are for",
+                        tool.name
+                    );
+                }
+                self.diagnostics.push(found);
             }
         }
         variables::each_text(&mut value, &mut pointer.clone(), &mut |pointer, text| match variables::pieces(

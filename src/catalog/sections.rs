@@ -63,6 +63,15 @@ impl Reader<'_> {
                 self.error(Code::InvalidValue, yaml.at(&format!("/network/allow_hosts/{index}")), flaw, help);
             }
         }
+        for (index, _) in
+            config.bounds.writable.iter().flatten().enumerate().filter(|(_, path)| path.contains("${"))
+        {
+            let (place, help) = (
+                yaml.at(&format!("/workspace/writable/{index}")),
+                "write the path out; `~` is the home folder",
+            );
+            self.error(Code::InvalidValue, place, "a variable is not expanded here", help);
+        }
         self.verify_models(config);
     }
 }

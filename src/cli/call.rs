@@ -8,7 +8,7 @@ use crate::{Outcome, Preview, Session, args};
 #[derive(clap::Args)]
 pub(super) struct Flags {
     /// The tool's name
-    tool: String,
+    pub(super) tool: String,
     /// Its arguments as a JSON object, or `-` to read them from stdin
     #[arg(value_name = "JSON")]
     arguments: Option<String>,
@@ -18,13 +18,6 @@ pub(super) struct Flags {
     /// Check the arguments and give the verdict, but run nothing
     #[arg(long)]
     dry_run: bool,
-}
-
-impl Flags {
-    /// The tool, unless it is the one whose scripts call any other.
-    pub(super) fn sole_tool(&self) -> Option<String> {
-        (self.tool != "execute_code").then(|| self.tool.clone())
-    }
 }
 
 pub(super) async fn run(flags: Flags, session: &Session) -> Result<(), Stop> {

@@ -41,7 +41,7 @@ pub(super) async fn run(flags: Flags, shared: Shared, mut rack: RackBuilder) -> 
         // Whether a folder needs trust must not depend on what this program embeds.
         rack.recipe.packs.clear();
     }
-    rack.data_dir = rack.data_dir.or_else(|| std::path::absolute(places::data_dir().ok()?).ok());
+    rack.data_dir = places::data_dir(&rack).ok().and_then(|folder| std::path::absolute(folder).ok());
     let rack = places::configure(rack, &shared.config, Use::Inspect)?;
     let check = rack.check().locked(flags.locked).tools_from_lock(flags.tools_from_lock);
     let mut check = flags.against.into_iter().fold(check, Check::against);

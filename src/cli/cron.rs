@@ -69,7 +69,7 @@ struct RunFlags {
 }
 
 pub(super) async fn run(Flags { action }: Flags, shared: Shared, rack: RackBuilder) -> Result<(), Stop> {
-    let data_dir = rack.data_dir.clone().map_or_else(places::data_dir, Ok)?;
+    let data_dir = places::data_dir(&rack)?;
     let mut rack = rack.data_dir(&data_dir);
     let (flags, stays_up) = match action {
         Action::List { json } => return list(json, &data_dir),

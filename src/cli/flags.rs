@@ -32,7 +32,7 @@ pub(super) struct Shared {
     /// Withhold these tools or toolsets
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     pub(super) disable: Vec<String>,
-    /// Fail if a chosen tool lacks a variable or a program, rather than withhold it
+    /// Fail if a chosen tool lacks a variable or a program or fails its own check, rather than withhold it
     #[arg(long)]
     pub(super) require_env: bool,
     /// Answer every request for approval with yes; a denial stays a denial

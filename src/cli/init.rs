@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use super::console::{self, Stop};
 use super::{places, trust};
-use crate::{ConfigFile, RackBuilder};
+use crate::RackBuilder;
+use crate::config::ConfigFile;
 
 const TOOLS: &str = r#"# Tunes compiled tools, and declares new ones. The `check` command validates this file.
 version: 1
@@ -69,5 +70,5 @@ pub(super) fn run(named: &[PathBuf], rack: &RackBuilder) -> Result<(), Stop> {
         written.map_err(|error| Stop::Unusable(format!("cannot write {}: {error}", path.display())))?;
         console::tell("wrote", path.display());
     }
-    trust::set(&folder, true)
+    trust::set(&folder, true, rack)
 }

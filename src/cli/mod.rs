@@ -61,7 +61,9 @@ pub fn run(rack: RackBuilder) -> ExitCode {
         let runtime = runtime.enable_all().build()?;
         let result = runtime.block_on(dispatch(flags, rack));
         // A plain function that ran past its timeout cannot be stopped, and must not hold the exit.
-        runtime.shutdown_background();
+        // After a signal, tasks may still hold sessions, whose processes end only as they are dropped.
+        let is_signalled = matches!(result, Err(Stop::Exit(129..)));
+        runtime.shutdown_timeout(std::time::Duration::from_millis(if is_signalled { 500 } else { 0 }));
         result
     };
     // A runtime cannot be started from inside another, as under `#[tokio::main]`.
@@ -89,8 +91,7 @@ async fn dispatch(Flags { shared, command }: Flags, rack: RackBuilder) -> Result
                 .await
         }
         Command::Call(flags) => {
-            let shared =
-                Shared { sole_tool: flags.sole_tool().filter(|_| shared.toolset.is_none()), ..shared };
+            let shared = Shared { sole_tool: shared.toolset.is_none().then(|| flags.tool.clone()), ..shared };
             with_session(shared, rack, Use::Run, async |_, session, _| call::run(flags, session).await).await
         }
         Command::Exec(flags) => {
@@ -121,19 +122,19 @@ async fn dispatch(Flags { shared, command }: Flags, rack: RackBuilder) -> Result
         Command::Cron(flags) => cron::run(*flags, shared, rack).await,
         Command::Check(flags) => check::run(flags, shared, rack).await,
         Command::Lock(flags) => lock::run(&flags, &shared, rack).await,
-        Command::Grants(flags) => grants::run(&flags, &rack.data_dir.map_or_else(places::data_dir, Ok)?),
+        Command::Grants(flags) => grants::run(&flags, &places::data_dir(&rack)?),
         #[cfg(feature = "agent-cli")]
-        Command::Sessions(flags) => sessions::run(&flags, &rack.data_dir.map_or_else(places::data_dir, Ok)?),
+        Command::Sessions(flags) => sessions::run(&flags, &places::data_dir(&rack)?),
         Command::Import(flags) => import::run(&flags),
         Command::Init => init::run(&shared.config, &rack),
-        Command::Trust(flags) => trust::run(&flags, &shared.config),
+        Command::Trust(flags) => trust::run(&flags, &shared.config, &rack),
         Command::Completions(flags) => completions::run(&flags),
         Command::ConfigSchema(flags) => completions::schema(&flags),
     }
 }
 
 async fn load(shared: &Shared, mut rack: RackBuilder, purpose: Use) -> Result<Rack, Stop> {
-    if let (None, Ok(data_dir)) = (&rack.data_dir, places::data_dir()) {
+    if let Ok(data_dir) = places::data_dir(&rack) {
         rack = rack.data_dir(data_dir);
     }
     let rack =

@@ -26,9 +26,11 @@ fn user_folder(xdg: &str, usual: &str) -> Option<PathBuf> {
     Some(base.join("toolrack"))
 }
 
-pub(super) fn data_dir() -> Result<PathBuf, Stop> {
+/// The rack's own data folder, or else the user's.
+pub(super) fn data_dir(rack: &RackBuilder) -> Result<PathBuf, Stop> {
     let usual = if cfg!(target_os = "macos") { "Library/Application Support" } else { ".local/share" };
-    let folder = variable("TOOLRACK_HOME").or_else(|| user_folder("XDG_DATA_HOME", usual));
+    let named = rack.data_dir.clone().or_else(|| variable("TOOLRACK_HOME"));
+    let folder = named.or_else(|| user_folder("XDG_DATA_HOME", usual));
     folder.ok_or_else(|| Stop::Unusable("there is no home folder to keep data in: set TOOLRACK_HOME".into()))
 }
 
@@ -58,7 +60,7 @@ pub(super) fn configure(mut rack: RackBuilder, flags: &[PathBuf], purpose: Use) 
         return Ok(rack);
     }
 
-    let trusted = data_dir().map_or(Ok(false), |data_dir| trust::is_trusted(&data_dir, &here))?;
+    let trusted = data_dir(&rack).map_or(Ok(false), |data_dir| trust::is_trusted(&data_dir, &here))?;
     let found = Folder { path: ".".into(), trusted, was_found: true };
     let is_inspected = purpose == Use::Inspect && found.needs_trust(&rack.recipe.packs, &rack.recipe.folders);
     if is_inspected {

@@ -64,12 +64,12 @@ impl Board {
 
     pub(super) fn hear(&self, event: &Event) {
         let mut lines = lock(&self.0);
-        if lines.is_quiet && !matches!(event.kind(), EventKind::Warning(_)) {
+        if lines.is_quiet && !matches!(event.kind(), EventKind::Warning { .. }) {
             return;
         }
         let (tool, serial) = (excerpt(event.tool()), event.serial());
         let line = match event.kind() {
-            EventKind::Warning(message) => format!("warning: {tool}: {}\n", one_line(message)),
+            EventKind::Warning { message } => format!("warning: {tool}: {}\n", one_line(message)),
             EventKind::Started { arguments } => {
                 let label = one_line(format!("{tool} {}", main_argument(arguments)).trim_end());
                 let line = if lines.is_live { String::new() } else { format!("started {label}\n") };

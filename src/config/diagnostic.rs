@@ -139,7 +139,9 @@ impl Diagnostic {
         all.sort_by(|one, other| {
             (&one.origin, one.code, &one.message).cmp(&(&other.origin, other.code, &other.message))
         });
-        all.dedup();
+        all.dedup_by(|one, other| {
+            (&one.origin, one.code, &one.message) == (&other.origin, other.code, &other.message)
+        });
     }
 
     pub(crate) fn is_error(&self) -> bool {

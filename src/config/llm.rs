@@ -53,7 +53,7 @@ const OWN_FIELDS: &[&str] = &[
 #[schemars(description = "Which model to ask, and how to reach it.")]
 pub struct Model {
     /// The format that the provider speaks. With a `base_url`, the default is `openai`.
-    #[serde(with = "by_name", skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<String>", extend("enum" = ["openai", "openai-responses", "anthropic", "gemini"]))]
     pub(crate) provider: Option<Format>,
     /// The model's name.
@@ -74,7 +74,7 @@ pub struct Model {
     #[schemars(range(min = 1))]
     pub(crate) context_window: Option<u64>,
     /// The dialect that it is shown the tools' schemas in. The default is `plain`.
-    #[serde(with = "by_name", skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<String>", extend("enum" = ["plain", "strict", "local"]))]
     pub(crate) dialect: Option<Dialect>,
     /// How many more times a request is sent after a failure that may pass.
@@ -172,7 +172,9 @@ impl Model {
         if self.base_url.as_deref().is_some_and(|url| known(url) && !url.trim().is_empty() && !is_web(url)) {
             add("base_url".into(), "`base_url` is not a URL".into(), "start it with http:// or https://");
         }
-        if let Some(time) = self.timeout.as_deref().filter(|time| known(time) && silence(time).is_none()) {
+        if let Some(time) =
+            self.timeout.as_deref().filter(|time| known(time) && super::duration(time).is_none())
+        {
             let message = format!("the `timeout` of `{}` is not a time above zero", excerpt(time));
             add("timeout".into(), message, "write a number and its unit, such as `30s` or `3m`");
         }
@@ -281,11 +283,6 @@ impl Model {
     }
 }
 
-/// The time that a `timeout` gives.
-pub(crate) fn silence(text: &str) -> Option<std::time::Duration> {
-    humantime::parse_duration(text).ok().filter(|time| !time.is_zero())
-}
-
 /// Where a provider's own SDK looks for its key.
 pub(crate) fn key_variables(provider: Format) -> &'static [&'static str] {
     match provider {
@@ -303,26 +300,5 @@ impl fmt::Debug for Model {
             .field("provider", &self.provider)
             .field("name", &self.name)
             .finish_non_exhaustive()
-    }
-}
-
-/// Reads and writes a value by the name that it has on the command line.
-mod by_name {
-    use std::fmt::Display;
-    use std::str::FromStr;
-
-    use serde::{Deserialize, Deserializer, Serialize, Serializer};
-
-    pub(super) fn serialize<T: Display, S: Serializer>(value: &Option<T>, out: S) -> Result<S::Ok, S::Error> {
-        value.as_ref().map(T::to_string).serialize(out)
-    }
-
-    pub(super) fn deserialize<'de, T, D>(input: D) -> Result<Option<T>, D::Error>
-    where
-        T: FromStr<Err: Display>,
-        D: Deserializer<'de>,
-    {
-        let name = Option::<String>::deserialize(input)?;
-        name.map(|name| name.parse().map_err(serde::de::Error::custom)).transpose()
     }
 }

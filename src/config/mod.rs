@@ -5,6 +5,8 @@ pub(crate) mod declared;
 mod diagnostic;
 mod document;
 mod dotenv;
+#[cfg(feature = "cli")]
+mod editors;
 mod folder;
 mod layers;
 pub(crate) mod llm;
@@ -19,21 +21,17 @@ mod yaml;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use serde_json::{Value, json};
-
 pub(crate) use self::diagnostic::Flaw;
 pub use self::diagnostic::{Code, Diagnostic};
 pub(crate) use self::document::Document;
 pub(crate) use self::folder::{Folder, start_of};
 use self::model::{ToolsFile, ToolsetsFile};
-use crate::tool::glue::signature::schema_to_read;
 pub(crate) use crate::tool::pointer::step;
 use crate::tool::{Bounds, Origin, Pack, PackFile, Tool};
 
 /// One of the two configuration files.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum ConfigFile {
+pub(crate) enum ConfigFile {
     /// `tools.yaml`
     Tools,
     /// `toolsets.yaml`
@@ -42,50 +40,17 @@ pub enum ConfigFile {
 
 impl ConfigFile {
     /// The file's name.
-    pub fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Tools => "tools.yaml",
             Self::Toolsets => "toolsets.yaml",
         }
     }
 
-    /// The file's JSON Schema, for an editor.
-    pub fn json_schema(self) -> Value {
-        let mut schema = match self {
-            Self::Tools => schema_to_read::<ToolsFile>(),
-            Self::Toolsets => schema_to_read::<ToolsetsFile>(),
-        };
-        for_editors(&mut schema);
-        schema["$schema"] = json!("https://json-schema.org/draft/2020-12/schema");
-        schema["patternProperties"] = json!({ "^(x-|\\$schema$)": {} });
-        schema
-    }
-
     fn embedded(self, pack: &Pack) -> Option<&PackFile> {
         match self {
             Self::Tools => pack.tools_yaml.as_ref(),
             Self::Toolsets => pack.toolsets_yaml.as_ref(),
-        }
-    }
-}
-
-/// States what an editor cannot know: that unlisted keys are wrong, that null removes, and that a
-/// layer need not repeat a required key.
-fn for_editors(schema: &mut Value) {
-    let Value::Object(keywords) = schema else { return };
-    keywords.retain(|keyword, _| !matches!(keyword.as_str(), "format" | "required"));
-    if let Some(kind) = keywords.get_mut("type").filter(|kind| *kind == "object" || *kind == "array") {
-        *kind = json!([kind, "null"]);
-    }
-    if keywords.contains_key("properties") {
-        keywords.entry("additionalProperties").or_insert(false.into());
-    }
-    for (keyword, inner) in keywords {
-        match (keyword.as_str(), inner) {
-            ("properties" | "$defs", Value::Object(all)) => all.values_mut().for_each(for_editors),
-            ("anyOf" | "oneOf", Value::Array(all)) => all.iter_mut().for_each(for_editors),
-            ("items" | "additionalProperties", inner) => for_editors(inner),
-            _ => {}
         }
     }
 }
@@ -253,4 +218,9 @@ impl Loader<'_> {
         self.diagnostics.extend(problems.into_iter().map(|problem| Diagnostic { severity, ..problem }));
         variables.into_iter().map(|(name, value)| (name, value, folder.trusted)).collect()
     }
+}
+
+/// The time that a text such as `90s` gives, unless that is none.
+pub(crate) fn duration(text: &str) -> Option<std::time::Duration> {
+    humantime::parse_duration(text).ok().filter(|time| !time.is_zero())
 }

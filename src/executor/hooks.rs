@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 
 use super::guard::caught_async;
 use super::{Policy, output};
-use crate::catalog::{duration, matches};
+use crate::catalog::matches;
+use crate::config::duration;
 use crate::config::model::HookEntry;
 use crate::config::{Config, variables};
 use crate::sys::process::{Exit, Job, Process, Stream};

@@ -91,8 +91,8 @@ impl Rack {
     /// This starts no mounted server, so it is a session that says how those stand.
     pub fn availability(&self) -> Vec<Availability> {
         let root = std::env::current_dir().unwrap_or_default();
-        let environment =
-            Arc::new(Environment { states: self.0.states.clone(), root, ..Environment::default() });
+        let (states, data_dir) = (self.0.states.clone(), self.0.data_dir.clone());
+        let environment = Arc::new(Environment { states, data_dir, root, ..Environment::default() });
         let Loaded { catalog, vars, .. } = &*self.loaded();
         Offer::new(
             Arc::clone(catalog),

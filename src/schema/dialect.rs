@@ -3,6 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
 /// The subset of JSON Schema in which a tool's parameters are shown to a model.
 ///
 /// A dialect changes only what is shown. Arguments are always checked against the tool's full schema, and a
@@ -31,7 +33,8 @@ impl Dialect {
     /// Every dialect.
     pub const ALL: &[Self] = &[Self::Plain, Self::Strict, Self::Local];
 
-    const fn name(self) -> &'static str {
+    /// What it is called on the command line, in YAML and by serde.
+    pub const fn name(self) -> &'static str {
         match self {
             Self::Plain => "plain",
             Self::Strict => "strict",
@@ -52,6 +55,18 @@ impl FromStr for Dialect {
     fn from_str(name: &str) -> Result<Self, Self::Err> {
         let found = Self::ALL.iter().find(|dialect| dialect.name() == name);
         found.copied().ok_or_else(|| ParseDialectError(name.to_owned()))
+    }
+}
+
+impl Serialize for Dialect {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
+    }
+}
+
+impl<'de> Deserialize<'de> for Dialect {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)?.parse().map_err(de::Error::custom)
     }
 }
 

@@ -23,6 +23,7 @@ use serde_json::Value;
 pub use self::dialect::{Dialect, ParseDialectError};
 use self::keywords::Target;
 use self::read::Recursion;
+pub(crate) use self::refs::Resolver;
 use self::shape::Kind;
 use self::strict::{Allowance, Obstacle};
 

@@ -5,18 +5,18 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-pub(super) struct Resolver<'a> {
+pub(crate) struct Resolver<'a> {
     root: &'a Value,
     /// Subschemas by `$id` and by `#anchor`. Few schemas have any, so it is built on demand.
     named: OnceCell<HashMap<String, &'a Value>>,
 }
 
 impl<'a> Resolver<'a> {
-    pub(super) fn new(root: &'a Value) -> Self {
+    pub(crate) fn new(root: &'a Value) -> Self {
         Self { root, named: OnceCell::new() }
     }
 
-    pub(super) fn resolve(&self, reference: &str) -> Option<&'a Value> {
+    pub(crate) fn resolve(&self, reference: &str) -> Option<&'a Value> {
         let (document, fragment) = reference.split_once('#').unwrap_or((reference, ""));
         let named = |name: &str| self.named.get_or_init(|| index(self.root)).get(name).copied();
         let base = if document.is_empty() { self.root } else { named(document)? };

@@ -54,7 +54,7 @@ impl Lines {
     pub(super) fn hear(&self, event: &Event) {
         let step = match event.kind() {
             EventKind::Progress(progress) => Step::Progress(progress.clone()),
-            EventKind::Warning(message) => Step::Warning(message.clone()),
+            EventKind::Warning { message } => Step::Warning(message.clone()),
             _ => return,
         };
         if let Some(line) = lock(&self.open).get(event.call_id()) {

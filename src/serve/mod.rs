@@ -56,11 +56,19 @@ pub enum ServeError {
     #[error(transparent)]
     Session(#[from] SessionError),
     /// Standard input and output cannot be used.
-    #[error("cannot use stdin and stdout: {0}")]
-    Stdio(std::io::Error),
+    #[error("cannot use stdin and stdout: {source}")]
+    #[non_exhaustive]
+    Stdio {
+        /// What the system said.
+        source: std::io::Error,
+    },
     /// The client did not begin as the protocol has it.
-    #[error("the client did not start an MCP conversation: {0}")]
-    Handshake(String),
+    #[error("the client did not start an MCP conversation: {cause}")]
+    #[non_exhaustive]
+    Handshake {
+        /// What it did.
+        cause: String,
+    },
     /// The address cannot be listened on.
     #[error("cannot listen on {address}: {source}")]
     #[non_exhaustive]
@@ -82,20 +90,28 @@ pub enum ServeError {
     /// A bearer token cannot be used.
     #[error("cannot use the token of `{scope}`: {problem}")]
     #[non_exhaustive]
-    Token {
+    InvalidToken {
         /// The scope of its caller.
         scope: String,
         /// What is wrong with it.
-        problem: &'static str,
+        problem: String,
     },
     /// What was to be allowed as a host is not one.
-    #[error("`{0}` is not a host: give one name and perhaps a port, such as tools.example:8443")]
-    Host(String),
+    #[error("`{host}` is not a host: give one name and perhaps a port, such as tools.example:8443")]
+    #[non_exhaustive]
+    InvalidHost {
+        /// What was given.
+        host: String,
+    },
     /// What was to be allowed as an origin is not one.
     #[error(
-        "`{0}` is not an origin: give a scheme, one name and perhaps a port, such as https://app.example"
+        "`{origin}` is not an origin: give a scheme, one name and perhaps a port, such as https://app.example"
     )]
-    Origin(String),
+    #[non_exhaustive]
+    InvalidOrigin {
+        /// What was given.
+        origin: String,
+    },
 }
 
 impl Server {
@@ -136,9 +152,10 @@ impl Server {
     }
 
     /// Chooses what every client's session has: its toolsets, its state, its audit log. The client is
-    /// asked for approvals and answers, unless `choose` names someone else.
+    /// asked for approvals and answers, unless `choose` names someone else. Each call adds to the last.
     pub fn session(self, choose: impl Fn(SessionBuilder) -> SessionBuilder + Send + Sync + 'static) -> Self {
-        Self { choose: Arc::new(choose), ..self }
+        let earlier = self.choose;
+        Self { choose: Arc::new(move |session| choose(earlier(session))), ..self }
     }
 
     /// Hears what whoever runs the server should know, such as which tools it keeps back. The default

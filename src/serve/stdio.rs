@@ -37,7 +37,7 @@ impl Server {
     /// # Errors
     /// As for [`stdio`](Self::stdio).
     pub async fn stdio_until(self, stop: impl Future<Output = ()>) -> Result<(), ServeError> {
-        let (reader, writer, _claim) = stdio::claim().map_err(ServeError::Stdio)?;
+        let (reader, writer, _claim) = stdio::claim().map_err(|source| ServeError::Stdio { source })?;
         let mut stop = std::pin::pin!(stop);
         let guest = tokio::select! {
             guest = Guest::open(&self, Terms::default()) => guest?,
@@ -62,7 +62,7 @@ impl Server {
             match guest.clone().serve_with_ct(lines, ending.clone()).await {
                 Ok(running) => drop(running.waiting().await),
                 Err(ServerInitializeError::ConnectionClosed(_) | ServerInitializeError::Cancelled) => {}
-                Err(error) => return Err(ServeError::Handshake(excerpt(&error.to_string()))),
+                Err(error) => return Err(ServeError::Handshake { cause: excerpt(&error.to_string()) }),
             }
             Ok(())
         };

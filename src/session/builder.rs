@@ -146,7 +146,8 @@ impl SessionBuilder {
         self
     }
 
-    /// Sets whether a chosen tool that lacks a variable or a program is an error, rather than withheld.
+    /// Sets whether a chosen tool that lacks a variable or a program, or fails its own check, is an
+    /// error, rather than withheld.
     pub fn require_env(mut self, require: bool) -> Self {
         self.require_env = require;
         self
@@ -198,6 +199,9 @@ impl SessionBuilder {
         }
 
         let scope = self.scope.or_else(|| above?.scope.clone());
+        if let Some(scope) = scope.as_ref().filter(|scope| !crate::store::scope::fits(scope)) {
+            return Err(SessionError::LongScope { bytes: scope.len() });
+        }
         let environment = Arc::new(Environment {
             states: self.states.over(above.map_or(&rack.states, |above| &above.states)),
             archive: Some(rack.outputs.of_scope(scope.as_deref())),

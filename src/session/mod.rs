@@ -79,8 +79,9 @@ impl Session {
         self.inner.environment.data_dir.as_deref()
     }
 
-    /// This session's `T`, made on first use: a place for what a host and its tools share.
-    pub fn local<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
+    /// This session's `T`, made on first use: what a host shares with its tools, which have it from
+    /// [`Context::shared`].
+    pub fn shared<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
         self.inner.environment.local("".into())
     }
 
@@ -200,8 +201,13 @@ impl Session {
     /// position of its call. A host that stores those can rebuild a [`Batch::interrupted`].
     ///
     /// An approval cannot be put off here, and the batch may yet shorten a reported result.
-    pub async fn run_reporting(&self, calls: Vec<Call>, report: impl Fn(usize, &Outcome) + Sync) -> Batch {
-        self.batch(calls, false, Some(&report)).await
+    pub fn run_reporting<'a, C: IntoIterator<Item = Call>, R: Fn(usize, &Outcome) + Send + Sync + 'a>(
+        &'a self,
+        calls: C,
+        report: R,
+    ) -> impl Future<Output = Batch> + Send + use<'a, C, R> {
+        let calls = calls.into_iter().collect();
+        async move { self.batch(calls, false, Some(&report)).await }
     }
 
     async fn batch(&self, calls: Vec<Call>, can_wait: bool, report: Option<Report<'_>>) -> Batch {

@@ -89,7 +89,10 @@ impl Servers {
         let is_for_another =
             self.sole_tool.as_deref().is_some_and(|tool| match server_of(&catalog.config, tool) {
                 Some(server) => server != name,
-                None => catalog.entries.get(tool).is_some_and(|entry| entry.tool.service.is_none()),
+                None => catalog
+                    .entries
+                    .get(tool)
+                    .is_some_and(|entry| entry.tool.service.is_none() && !entry.tool.calls_tools),
             });
         match &self.runtime {
             _ if terms.rack.0.recipe.is_inert => Err("is not started in a folder that is not trusted"),

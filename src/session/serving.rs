@@ -1,22 +1,14 @@
 //! What a server needs of a session, beyond what any host does.
 
-use std::sync::Arc;
-
 use tokio_util::sync::CancellationToken;
 
 use super::{Inner, Session};
-use crate::catalog::Offer;
 use crate::executor::{Errand, Landing};
 use crate::tool::Environment;
 
 impl Session {
     pub(crate) fn environment(&self) -> &Environment {
         &self.inner.environment
-    }
-
-    /// What a call would be offered now.
-    pub(crate) fn offer(&self) -> Arc<Offer> {
-        Arc::clone(&self.inner.views.current().offer)
     }
 
     /// Runs one call, until it ends or `stop` does.

@@ -79,8 +79,8 @@ impl Terms {
 
 impl Session {
     /// What the session is offered now, with the configuration and the variables that decide it.
-    #[cfg(feature = "model")]
-    pub(crate) fn current_offer(&self) -> Arc<Offer> {
+    #[cfg(any(feature = "model", feature = "serve"))]
+    pub(crate) fn offer(&self) -> Arc<Offer> {
         Arc::clone(&self.inner.views.current().offer)
     }
 

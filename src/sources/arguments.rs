@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::properties;
+use crate::args::scan;
 use crate::tool::{Error, Result};
 
 pub(super) struct Arguments<'a> {
@@ -27,7 +28,7 @@ impl Reader {
         let mut value: Value = serde_json::from_str(text)
             .map_err(|cause| Error::invalid_arguments(format!("invalid arguments: {cause}")))?;
         let filled = self.defaults.as_ref().is_some_and(|schema| fill(schema, &mut value));
-        if (filled || self.is_templated) && has_rounded_integer(&value, text) {
+        if (filled || self.is_templated) && scan::wide_integer(text).is_some() {
             return Err(Error::invalid_arguments(
                 "an integer in the arguments is wider than 64 bits, and this tool would round it",
             ));
@@ -53,17 +54,4 @@ fn fill(schema: &Value, value: &mut Value) -> bool {
         _ => {}
     }
     filled
-}
-
-/// Such an integer is parsed as a float. Its digits tell it from one that was written as `1e30`.
-fn has_rounded_integer(value: &Value, text: &str) -> bool {
-    fn has_huge_float(value: &Value) -> bool {
-        match value {
-            Value::Number(n) => n.is_f64() && n.as_f64().is_some_and(|n| n.abs() >= 2_f64.powi(63)),
-            Value::Array(items) => items.iter().any(has_huge_float),
-            Value::Object(fields) => fields.values().any(has_huge_float),
-            _ => false,
-        }
-    }
-    has_huge_float(value) && text.split(|c: char| !c.is_ascii_digit()).any(|digits| digits.len() >= 19)
 }

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::properties;
 use crate::config::declared::Kind;
+use crate::schema::Resolver;
 
 /// The most schemas that are read as alternatives for one value. References can form a cycle.
 const MAX_ALTERNATIVES: usize = 256;
@@ -126,9 +127,9 @@ fn default_of<'a>(schemas: &[&'a Value]) -> Option<&'a Value> {
 
 /// `schemas`, with those that they refer to or combine.
 fn alternatives<'a>(root: &'a Value, mut schemas: Vec<&'a Value>) -> Vec<&'a Value> {
-    let mut next = 0;
+    let (mut next, references) = (0, Resolver::new(root));
     while let Some(&schema) = schemas.get(next).filter(|_| schemas.len() < MAX_ALTERNATIVES) {
-        let target = || root.pointer(schema.get("$ref")?.as_str()?.strip_prefix('#')?);
+        let target = || references.resolve(schema.get("$ref")?.as_str()?);
         let lists = ["allOf", "anyOf", "oneOf"].into_iter().filter_map(|key| schema.get(key)?.as_array());
         let branches = ["then", "else"].into_iter().filter_map(|key| schema.get(key));
         schemas.extend(target().into_iter().chain(lists.flatten()).chain(branches));

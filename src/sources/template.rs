@@ -195,6 +195,15 @@ impl Template {
     }
 }
 
+/// Parses `text` as it is, and then with its braces escaped, when it has to read as itself.
+#[cfg(any(fuzzing, all(test, feature = "cron", feature = "files", feature = "terminal")))]
+pub(crate) fn fuzz(text: &str) {
+    parse(text).ok();
+    if !text.is_empty() && !text.contains(['\\', '$']) {
+        assert_eq!(parse(&text.replace("{{", "\\{{")), Ok(vec![Part::Text(text.into())]));
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

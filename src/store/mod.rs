@@ -9,6 +9,7 @@ mod hold;
 pub(crate) mod jobs;
 pub(crate) mod outputs;
 pub(crate) mod resumed;
+pub(crate) mod scope;
 #[cfg(feature = "agent")]
 mod sqlite;
 #[cfg(feature = "cli")]

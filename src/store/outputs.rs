@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use super::scope;
 use crate::sys::save;
 use crate::tool::name::unguessable;
 use crate::tool::sink::{Saved, Saving};
@@ -47,7 +48,7 @@ impl Outputs {
     }
 
     pub(crate) fn of_scope(self: &Arc<Self>, scope: Option<&str>) -> Arc<dyn Archive> {
-        Arc::new(Scoped { outputs: Arc::clone(self), scope: scope_folder(scope) })
+        Arc::new(Scoped { outputs: Arc::clone(self), scope: scope::folder_name(scope) })
     }
 
     fn note_saved(&self, folder: &Path, bytes: u64) {
@@ -62,27 +63,6 @@ impl Outputs {
             }
         }
     }
-}
-
-/// A name for the folder of `scope` that no other scope has, on a disk that ignores letter case too.
-pub(crate) fn scope_folder(scope: Option<&str>) -> String {
-    let encode = |byte: u8| {
-        if matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-') {
-            char::from(byte).to_string()
-        } else {
-            format!("_{byte:02x}")
-        }
-    };
-    scope.map_or_else(
-        || "none".to_owned(),
-        |scope| format!("scope-{}", scope.bytes().map(encode).collect::<String>()),
-    )
-}
-
-/// The folder of what the sessions of `scope` keep as files.
-#[cfg(any(feature = "memory", feature = "skills"))]
-pub(crate) fn scope_home(data_dir: &Path, scope: Option<&str>) -> PathBuf {
-    if scope.is_some() { data_dir.join("scopes").join(scope_folder(scope)) } else { data_dir.into() }
 }
 
 /// Removes what is too old, and then the oldest until the rest fits. Another process may be doing
@@ -102,6 +82,10 @@ fn prune(folder: &Path, max_age: Duration, max_bytes: u64) {
         if age > max_age || total > max_bytes {
             fs::remove_file(path).ok();
         }
+    }
+    // A folder that has just been made is about to get its first file. Only an empty one can be removed.
+    for (_, _, scope) in entries(folder).filter_map(describe).filter(|(age, ..)| *age > max_age) {
+        fs::remove_dir(scope).ok();
     }
 }
 

@@ -56,7 +56,7 @@ impl Failure {
         let path = path.to_owned();
         let error = match self {
             Self::Refused(error) => return error,
-            Self::Json(source) => return StoreError::Damaged { path, source },
+            Self::Json(source) => return StoreError::Damaged { path, source: source.into() },
             Self::Sqlite(error) => error,
         };
         // On a full disk the log's index is the first to fail, and SQLite calls that an I/O error.
@@ -70,7 +70,7 @@ impl Failure {
             Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => return StoreError::Busy { path },
             // The statements are fixed, so one that does not fit the file means that the file is wrong.
             Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase | ErrorCode::Unknown) | None => {
-                return StoreError::Damaged { path, source: serde::de::Error::custom(error) };
+                return StoreError::Damaged { path, source: error.to_string().into() };
             }
             Some(ErrorCode::DiskFull) => io::ErrorKind::StorageFull,
             Some(ErrorCode::ReadOnly | ErrorCode::PermissionDenied) => io::ErrorKind::PermissionDenied,

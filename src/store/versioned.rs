@@ -31,7 +31,7 @@ pub enum StoreError {
         /// The file.
         path: PathBuf,
         /// What is wrong in it.
-        source: serde_json::Error,
+        source: Box<dyn std::error::Error + Send + Sync>,
     },
     /// A later release wrote the file.
     #[error("{} is in format {version}, from a newer toolrack: upgrade", path.display())]
@@ -105,7 +105,8 @@ pub(super) fn read<T: DeserializeOwned + Default>(path: &Path) -> Result<T, Stor
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(T::default()),
         read => read.map_err(|source| StoreError::Io { path: path.into(), source })?,
     };
-    let damaged = |source| StoreError::Damaged { path: path.into(), source };
+    let damaged =
+        |source: serde_json::Error| StoreError::Damaged { path: path.into(), source: source.into() };
     let Versioned::<serde_json::Value> { version, contents } =
         serde_json::from_slice(&bytes).map_err(damaged)?;
     if version > VERSION {

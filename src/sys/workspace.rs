@@ -106,18 +106,18 @@ impl Workspace {
         let folder = |name: &str| ctx.var(name).map(Path::new).filter(|path| path.is_absolute()).map(real);
         let home = folder("HOME");
         let place = |given: &String| match (Path::new(given).strip_prefix("~"), &home) {
-            (Ok(rest), Some(home)) => real(&home.join(rest)),
-            _ => real(&root.join(given)),
+            (Ok(rest), Some(home)) => home.join(rest),
+            _ => root.join(given),
         };
         let mut writable: Vec<_> = bounds
             .writable
             .as_ref()
-            .map_or_else(|| vec![root.clone()], |all| all.iter().map(place).collect());
+            .map_or_else(|| vec![root.clone()], |all| all.iter().map(|given| real(&place(given))).collect());
         // A link in a writable folder is the model's to point anywhere, so it cannot widen the workspace.
         if let Some(given) = &bounds.writable {
             let all = writable.clone();
             let is_movable = |link: &PathBuf| all.iter().any(|folder| link.starts_with(folder));
-            let mut is_firm = given.iter().map(|given| !follow(&root.join(given)).1.iter().any(is_movable));
+            let mut is_firm = given.iter().map(|given| !follow(&place(given)).1.iter().any(is_movable));
             writable.retain(|_| is_firm.next().unwrap_or(true));
         }
         Self {

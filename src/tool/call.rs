@@ -3,8 +3,8 @@
 /// The most calls that one batch may hold.
 pub(crate) const MAX_CALLS: usize = 1000;
 
-/// One tool call, as the model sent it. Nothing in it has been checked yet.
-#[derive(Debug, Clone, PartialEq, Eq)]
+/// One tool call, as the model sent it. Nothing in it has been checked yet. Serde stores it whole.
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Call {
     pub(crate) id: CallId,
     pub(crate) name: String,

@@ -176,7 +176,8 @@ impl Context {
         self.environment().states.get()
     }
 
-    /// The tool's `settings:`, for a function that cannot take a [`Settings`].
+    /// The tool's `settings:`, for a closure or a function such as its `check`. A `#[tool]` has none
+    /// unless it takes a [`Settings`] too.
     ///
     /// # Errors
     /// If they do not fit `T`. No settings are read as an empty mapping.
@@ -196,9 +197,9 @@ impl Context {
         self.environment().local(Arc::clone(&self.binding.tool))
     }
 
-    /// The session's `T`, made on first use, which the tools of one toolset share.
-    #[cfg(any(feature = "browser", feature = "files", feature = "terminal", feature = "web"))]
-    pub(crate) fn shared<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
+    /// The session's `T`, made on first use. All its tools share it, and the host has it from
+    /// [`Session::shared`](crate::Session::shared).
+    pub fn shared<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
         self.environment().local("".into())
     }
 
@@ -281,7 +282,7 @@ impl Context {
         let mut message = message.into();
         self.vars().mask(&mut message);
         tracing::warn!("{message}");
-        self.emit(|| EventKind::Warning(message));
+        self.emit(|| EventKind::Warning { message });
     }
 
     /// Whether the result is no longer wanted. A plain `fn` should look now and then, since
@@ -297,7 +298,7 @@ impl Context {
     }
 
     /// Cancels this call and the calls that it has made.
-    pub fn cancel(&self) {
+    pub(crate) fn cancel(&self) {
         self.live().cancel.cancel();
     }
 

@@ -51,6 +51,9 @@ pub struct Tool {
     pub(crate) defer: bool,
     pub(crate) untrusted: bool,
     pub(crate) stateful: bool,
+    pub(crate) calls_tools: bool,
+    /// Keys that it does not take, each with the reason.
+    pub(crate) unsupported: Vec<(String, String)>,
     /// What it does for the tool layer itself, if it is one of its own.
     pub(crate) service: Option<Service>,
     /// Says exactly what a call would run, where its arguments alone do not.
@@ -219,6 +222,8 @@ impl Tool {
             defer: false,
             untrusted: false,
             stateful: false,
+            calls_tools: false,
+            unsupported: Vec::new(),
             service: None,
             action: None,
             check: None,
@@ -302,6 +307,22 @@ impl Tool {
         self
     }
 
+    /// Declares that it calls other tools, so that `toolrack call` starts the mounted servers for it.
+    pub fn calls_tools(mut self) -> Self {
+        self.calls_tools = true;
+        self
+    }
+
+    /// Names keys that its schema does not take, though callers may send them, each with the reason
+    /// that such a call is refused with. One that is `null`, `false` or `""` counts as left out.
+    pub fn unsupported(
+        mut self,
+        keys: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>,
+    ) -> Self {
+        self.unsupported.extend(keys.into_iter().map(|(key, reason)| (key.into(), reason.into())));
+        self
+    }
+
     /// Declares that it changes nothing.
     pub fn read_only(mut self) -> Self {
         self.read_only = true;
@@ -369,17 +390,10 @@ impl Tool {
         matches!(self.body, Body::Compiled { spec, .. } if spec.module.starts_with("toolrack::tools::"))
     }
 
-    /// Whether it may be given settings. A closure, or a compiled tool's other functions, can read
-    /// them with no parameter that says so.
+    /// Whether it may be given settings. A closure has no parameter that could say so.
     pub(crate) fn takes_settings(&self) -> bool {
         match self.body {
-            Body::Compiled { .. } => {
-                self.settings.is_some()
-                    || self.check.is_some()
-                    || self.assess.is_some()
-                    || self.lint.is_some()
-                    || self.brief.is_some()
-            }
+            Body::Compiled { .. } => self.settings.is_some(),
             Body::Closure { .. } => true,
             Body::Recorded { takes_settings, .. } => takes_settings,
         }

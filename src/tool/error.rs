@@ -152,6 +152,17 @@ impl Error {
         self.source()?.downcast_ref()
     }
 
+    /// The same as a standard error, for a host's `?`. It cannot be one itself, or `?` could not make
+    /// it from every other.
+    pub fn into_std(self) -> impl std::error::Error + Send + Sync + 'static {
+        /// The message has the causes that may be shown, so there is no source.
+        #[derive(Debug, thiserror::Error)]
+        #[error("{0}")]
+        struct Standard(Error);
+
+        Standard(self)
+    }
+
     /// Whether [`Error::retryable`] marked it.
     pub fn is_retryable(&self) -> bool {
         self.0.retryable

@@ -38,7 +38,11 @@ pub enum EventKind {
     /// The tool says how far it has got.
     Progress(Progress),
     /// Something beside the call went wrong, such as a hook that only observes.
-    Warning(String),
+    #[non_exhaustive]
+    Warning {
+        /// What it was.
+        message: String,
+    },
     /// The call has its outcome.
     #[non_exhaustive]
     Finished {
@@ -63,7 +67,7 @@ impl Event {
             EventKind::AwaitingApproval { reason: text }
             | EventKind::Started { arguments: text }
             | EventKind::Progress(Progress { message: text, .. })
-            | EventKind::Warning(text)
+            | EventKind::Warning { message: text }
             | EventKind::Finished { error: Some(text), .. } => vars.mask(text),
             EventKind::Queued | EventKind::Finished { .. } => {}
         }

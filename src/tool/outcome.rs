@@ -201,7 +201,7 @@ impl Outcome {
         self.duration
     }
 
-    /// The output or the error, for use with `?`.
+    /// The output or the error, for `?` in a tool. A host adds `.map_err(Error::into_std)`.
     ///
     /// # Errors
     /// If the call did not succeed.
@@ -275,11 +275,7 @@ impl<'de> Deserialize<'de> for Outcome {
         output.is_json = structured.is_some();
         output.replace_text(content);
         for WrittenMedia { mime_type, data } in media {
-            let kind = match mime_type.split('/').next() {
-                Some("image") => MediaKind::Image,
-                Some("audio") => MediaKind::Audio,
-                _ => MediaKind::File,
-            };
+            let kind = MediaKind::of(&mime_type);
             let data = BASE64_STANDARD.decode(data).map_err(serde::de::Error::custom)?;
             output = output.with_media(kind, mime_type, data);
         }

@@ -78,6 +78,16 @@ pub enum MediaKind {
     File,
 }
 
+impl MediaKind {
+    pub(super) fn of(mime_type: &str) -> Self {
+        match mime_type.split('/').next() {
+            Some("image") => Self::Image,
+            Some("audio") => Self::Audio,
+            _ => Self::File,
+        }
+    }
+}
+
 impl Output {
     /// Plain text.
     pub fn text(text: impl Into<String>) -> Self {
@@ -146,11 +156,7 @@ impl Output {
     ) -> Self {
         let (uri, mime_type) = (uri.into(), mime_type.into());
         let (spelt_out, contents) = (format!("[{uri} ({mime_type})]"), Contents::Media(self.media().len()));
-        let kind = match mime_type.split('/').next() {
-            Some("image") => MediaKind::Image,
-            Some("audio") => MediaKind::Audio,
-            _ => MediaKind::File,
-        };
+        let kind = MediaKind::of(&mime_type);
         self.with_media(kind, mime_type, data.into()).with(Resource { uri, contents }, &spelt_out)
     }
 

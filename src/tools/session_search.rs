@@ -30,7 +30,7 @@ pub(crate) enum Sort {
 
 /// Recall past conversations. No arguments lists the latest; `query` searches them; `session_id` reads
 /// or searches one, and `around_message_id` shows a part of it.
-#[tool(read_only, stateful, check = has_data_dir)]
+#[tool(read_only, stateful, check = has_data_dir, unsupported = [("profile", "there are no profiles here")])]
 #[allow(clippy::too_many_arguments, reason = "they are the tool's parameters")]
 pub(crate) fn session_search(
     /// Words, "a phrase", a OR b, prefix*.

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
 /// The API whose JSON is read and written: tool definitions, a reply's calls, and their results.
 ///
 /// ```
@@ -31,7 +33,8 @@ impl Format {
     /// Every format.
     pub const ALL: &[Self] = &[Self::OpenAi, Self::OpenAiResponses, Self::Anthropic, Self::Gemini, Self::Mcp];
 
-    const fn name(self) -> &'static str {
+    /// What it is called on the command line, in YAML and by serde.
+    pub const fn name(self) -> &'static str {
         match self {
             Self::OpenAi => "openai",
             Self::OpenAiResponses => "openai-responses",
@@ -54,6 +57,18 @@ impl FromStr for Format {
     fn from_str(name: &str) -> Result<Self, Self::Err> {
         let found = Self::ALL.iter().find(|format| format.name() == name);
         found.copied().ok_or_else(|| ParseFormatError(name.to_owned()))
+    }
+}
+
+impl Serialize for Format {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
+    }
+}
+
+impl<'de> Deserialize<'de> for Format {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)?.parse().map_err(de::Error::custom)
     }
 }
 

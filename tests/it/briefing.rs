@@ -33,7 +33,7 @@ async fn a_failure_is_told_to_the_model_and_the_host_and_a_text_is_masked_and_li
     let warnings = Arc::new(Mutex::new(Vec::new()));
     let heard = Arc::clone(&warnings);
     let session = rack.build().await.unwrap().session().secret("KEY", "hunter22").on_event(move |event| {
-        if let EventKind::Warning(_) = event.kind() {
+        if let EventKind::Warning { .. } = event.kind() {
             heard.lock().unwrap().push(event.tool().to_owned());
         }
     });

@@ -284,3 +284,16 @@ async fn a_packs_own_yaml_takes_its_prefix_and_may_name_a_tool_that_is_not_compi
         Some(Withheld::NotCompiled)
     );
 }
+
+#[test]
+fn what_nothing_would_read_is_one_error() {
+    for (tools, said) in [
+        ("workspace: { writable: [., '${HOME}/x'] }", "not expanded"),
+        ("tools: { read_file: { settings: { a: 1 } } }", "takes no settings"),
+        ("defaults: { settings: { a: 1 } }", "`a`"),
+    ] {
+        let report = Sandbox::configured(tools, "").run(&["check", "--format", "json"]).exits(1).json();
+        let [only] = &report["diagnostics"].as_array().unwrap()[..] else { panic!("{report}") };
+        assert!(only["message"].as_str().unwrap().contains(said), "{only}");
+    }
+}

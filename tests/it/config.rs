@@ -186,6 +186,7 @@ fn a_toolset_gated_on_a_variable_names_it_and_appears_once_dotenv_supplies_it() 
         .exits(2)
         .says("`echo`: the toolset `demo` needs the variable DEMO_KEY");
     sandbox.run(&["list", "--require-env", "--toolset", "file"]).exits(0);
+    sandbox.run(&["list", "--require-env", "--toolset", "search"]).exits(2).says("web_search");
     assert!(offered(&sandbox, &["--all"]).contains(&"echo".to_owned()));
 
     sandbox.write("conf/.env", "\u{feff}# keys\r\nexport DEMO_KEY=\"k\"\r\n");

@@ -383,3 +383,30 @@ async fn a_reply_is_taken_as_a_value_or_as_text_and_from_any_task() {
     assert_eq!(from_value[0]["content"][0]["content"], "hi");
     assert_eq!(from_text, from_value);
 }
+
+#[tokio::test]
+async fn a_scope_that_no_folder_could_be_named_after_is_refused() {
+    let rack = Rack::builder().build().await.unwrap();
+    for (letter, most) in [("a", 249), ("@", 83)] {
+        assert!(rack.session().scope(letter.repeat(most)).open().await.is_ok());
+        let refusal = rack.session().scope(letter.repeat(most + 1)).open().await.unwrap_err();
+        assert!(refusal.to_string().contains("too long"), "{refusal}");
+    }
+}
+
+#[tokio::test]
+async fn the_reason_of_a_failed_check_hides_secrets() {
+    let tool = toolrack::Tool::new("t", "Test.", json!({ "type": "object" }), async |_, _| Ok(""))
+        .check(|ctx| Err(format!("{} is no key", ctx.var("SHOP_KEY").unwrap()).into()));
+    let rack = Rack::builder().tool(tool).secret("SHOP_KEY", "sk-0123456789").build().await.unwrap();
+    let reasons = format!("{:?}", rack.availability());
+    assert!(reasons.contains("is no key") && !reasons.contains("sk-0123456789"), "{reasons}");
+}
+
+#[tokio::test]
+async fn a_racks_own_checks_see_its_data_folder() {
+    let data = tempfile::tempdir().unwrap();
+    let rack = Rack::builder().tools(toolrack::Builtins).data_dir(data.path()).build().await.unwrap();
+    let offered = |all: Vec<toolrack::Availability>| all.iter().filter(|tool| tool.is_offered()).count();
+    assert_eq!(offered(rack.availability()), offered(rack.session().open().await.unwrap().availability()));
+}

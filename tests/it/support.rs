@@ -155,3 +155,23 @@ pub(crate) fn wait_until(mut is_so: impl FnMut() -> bool) {
     });
     assert!(has_come, "what the test waits for has not happened");
 }
+
+/// Asserts that the checked-in file `name` holds `text`. With `TOOLRACK_UPDATE` set, it is written instead.
+#[track_caller]
+pub(crate) fn assert_checked_in(name: &str, text: &str) {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(name);
+    if std::env::var_os("TOOLRACK_UPDATE").is_some() {
+        return std::fs::write(path, text).unwrap();
+    }
+    let kept = std::fs::read_to_string(path).unwrap();
+    let lacking = |from: &str, to: &str| {
+        let others: std::collections::HashSet<_> = to.lines().collect();
+        from.lines().filter(|line| !others.contains(line)).collect::<Vec<_>>().join("\n")
+    };
+    assert!(
+        kept == text,
+        "{name} is out of date: if that is meant, run this test with TOOLRACK_UPDATE=1\ngone:\n{}\nnew:\n{}",
+        lacking(&kept, text),
+        lacking(text, &kept)
+    );
+}

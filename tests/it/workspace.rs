@@ -124,3 +124,15 @@ fn a_search_leaves_credential_files_out_and_counts_them() {
     assert_eq!(search("cloud"), "[no matches in 0 files; skipped 1 credential file]");
     assert_eq!(search("app/prod.env"), "app/prod.env\n1:hit\n[1 matching line in 1 file]");
 }
+
+#[test]
+fn a_link_in_the_workspace_does_not_widen_it_however_the_link_is_named() {
+    for name in ["out", "~/project/out"] {
+        let sandbox = Sandbox::configured(&format!("workspace: {{ writable: [., {name}] }}"), "");
+        sandbox.write("../other/a", "");
+        symlink("../other", sandbox.dir().join("out")).unwrap();
+        let arguments = r#"{"path": "out/a", "content": "x"}"#;
+        let preview = sandbox.run(&["call", "write_file", arguments, "--dry-run", "--json"]).json();
+        assert_eq!(preview["verdict"], "ask", "{name}");
+    }
+}

@@ -39,6 +39,8 @@ use crate::errors::Errors;
 /// | `defer` | A model finds it by searching, rather than in the definitions. |
 /// | `untrusted` | Its results are marked as data from outside. |
 /// | `stateful` | It keeps something for its caller between calls, so a server withholds it from clients that it cannot tell apart. |
+/// | `calls_tools` | It calls other tools, so `toolrack call` starts the mounted servers for it. |
+/// | `unsupported = [("key", "why not")]` | Keys that it does not take, though callers may send them: each is refused with its reason, unless it is `null`, `false` or `""`. |
 ///
 /// | `#[arg(…)]` on a parameter | Meaning |
 /// |---|---|

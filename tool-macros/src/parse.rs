@@ -44,7 +44,7 @@ pub(crate) struct Options {
     pub(crate) approval: Option<Ident>,
     /// `read_only` and the like, which are methods of the same name.
     pub(crate) flags: Vec<Ident>,
-    /// `check`, `assess`, `lint`, `brief` and `effects`, which are methods of the same name.
+    /// `check`, `assess` and the like, whose value goes to the method of the same name.
     pub(crate) functions: Vec<(Ident, Expr)>,
 }
 
@@ -136,6 +136,8 @@ pub(crate) fn options(tokens: TokenStream, errors: &mut Errors) -> Options {
         "defer",
         "untrusted",
         "stateful",
+        "calls_tools",
+        "unsupported",
     ];
     let mut options = Options::default();
     each_entry(tokens, KNOWN, errors, |entry| {
@@ -150,8 +152,10 @@ pub(crate) fn options(tokens: TokenStream, errors: &mut Errors) -> Options {
             "max_concurrency" => options.max_concurrency = Some(entry.count("calls", "4")?),
             "rate_limit" => options.rate_limit = Some(entry.rate()?),
             "approval" => options.approval = Some(entry.approval()?),
-            "read_only" | "parallel" | "finish_on_cancel" | "defer" | "untrusted" | "stateful" => {
-                options.flags.push(entry.flag()?)
+            "read_only" | "parallel" | "finish_on_cancel" | "defer" | "untrusted" | "stateful"
+            | "calls_tools" => options.flags.push(entry.flag()?),
+            "unsupported" => {
+                options.functions.push((entry.key.clone(), entry.value("[(\"key\", \"why not\")]")?.clone()))
             }
             _ => options.functions.push((entry.key.clone(), entry.value("my_function")?.clone())),
         }

@@ -87,7 +87,7 @@ impl Endpoint {
             context_window: model.context_window,
             headers: headers(&model, provider)?,
             retries: Retries { count: model.retries.unwrap_or(habits.retries.count), ..habits.retries },
-            silence: model.timeout.as_deref().and_then(llm::silence).unwrap_or(DEFAULT_SILENCE),
+            silence: model.timeout.as_deref().and_then(crate::config::duration).unwrap_or(DEFAULT_SILENCE),
             connections,
             credentials: model.credentials().map(|(_, key)| key.to_owned()).chain(in_url).collect(),
             fields: fields(model, provider)?,

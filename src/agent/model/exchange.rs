@@ -195,3 +195,25 @@ fn estimate(json: &[u8]) -> u64 {
     let bytes: usize = json.split_inclusive(|byte| b"\" \\".contains(byte)).map(weight).sum();
     bytes.div_ceil(4) as u64
 }
+
+/// The text and the calls of a stream that comes in pieces of `size`. No two calls share an id.
+#[cfg(any(fuzzing, all(test, feature = "cron", feature = "files", feature = "terminal")))]
+pub(crate) fn fuzz(format: crate::Format, body: &[u8], size: usize) -> Option<(String, Vec<String>)> {
+    use std::collections::HashSet;
+
+    let assembler = super::provider::of(format)?.assembler();
+    let (mut reading, mut reader) =
+        (Reading { assembler, progress: Progress::Partial, events: 0 }, Reader::default());
+    let mut events = Vec::new();
+    for piece in body.chunks(size) {
+        events.extend(reader.push(piece).ok()?);
+    }
+    for event in events.into_iter().chain(reader.finish()) {
+        reading.take(&event, &mut |_| {}).ok()??;
+    }
+    let reply =
+        (reading.progress > Progress::Partial).then(|| reading.assembler.finish(&HashSet::new()))?.ok()?;
+    let ids: Vec<_> = reply.calls.iter().map(crate::Call::id).filter(|id| !id.is_empty()).collect();
+    assert_eq!(ids.iter().collect::<HashSet<_>>().len(), ids.len());
+    Some((reply.text, reply.calls.iter().map(|call| [call.name(), call.arguments()].concat()).collect()))
+}

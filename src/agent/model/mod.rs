@@ -22,6 +22,8 @@ use serde_json::value::RawValue;
 
 use self::endpoint::Endpoint;
 pub use self::error::ModelError;
+#[cfg(any(fuzzing, all(test, feature = "cron", feature = "files", feature = "terminal")))]
+pub(crate) use self::exchange::fuzz;
 pub(super) use self::json::raw;
 use crate::catalog::Catalog;
 use crate::config::Config;
@@ -89,7 +91,7 @@ type Hear<'a> = dyn FnMut(Delta<'_>) + Send + 'a;
 impl Client {
     /// The configuration's model, under the session's [`Model`] state, under `over`.
     pub(crate) fn of_session(session: &Session, over: Option<&Model>) -> Result<Self, ModelError> {
-        let offer = session.current_offer();
+        let offer = session.offer();
         Self::new(Some(&offer.catalog.config), &offer.environment, &offer.vars, over)
     }
 

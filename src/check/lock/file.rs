@@ -5,9 +5,6 @@ use std::io;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use serde::Deserialize;
-
-use super::model::VERSION;
 use super::{FILE, Lock};
 use crate::config::{Code, Diagnostic, start_of, text};
 use crate::sources::mcp::Records;
@@ -84,12 +81,7 @@ pub(super) fn damaged(origin: Origin, cause: &str) -> Diagnostic {
 }
 
 fn parse(text: &str, start: &Origin) -> Result<Lock, Diagnostic> {
-    #[derive(Deserialize)]
-    #[serde(expecting = "an object with a `version`")]
-    struct Header {
-        version: u64,
-    }
-
+    Records::check_version(text, start)?;
     let misread = |error: serde_json::Error| {
         let line = text.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
         let cause = match error.to_string() {
@@ -110,13 +102,9 @@ fn parse(text: &str, start: &Origin) -> Result<Lock, Diagnostic> {
         let counted = |count: usize| u32::try_from(count.max(1)).unwrap_or(u32::MAX);
         damaged(Origin { line: counted(error.line()), column: counted(column), ..start.clone() }, &cause)
     };
-    match serde_json::from_str::<Header>(text).map_err(misread)?.version {
-        VERSION => serde_json::from_str(text).map_err(misread),
-        0 => Err(damaged(start.clone(), "there is no version 0")),
-        newer => {
-            let message = format!("this release reads version {VERSION} of the lock file, not {newer}");
-            Err(Diagnostic::error(Code::Version, start.clone(), message, "upgrade toolrack"))
-        }
+    match serde_json::from_str::<Lock>(text).map_err(misread)? {
+        Lock { version: 0, .. } => Err(damaged(start.clone(), "there is no version 0")),
+        lock => Ok(lock),
     }
 }
 

@@ -12,18 +12,17 @@ use super::schema;
 use crate::catalog::{Catalog, Entry};
 use crate::config::declared::{Argument, Declaration, Http, Parameter};
 use crate::rack::Recipe;
-use crate::sources::mcp::Listing;
+use crate::sources::mcp::{Listing, Records};
 use crate::tool::EnvNeed;
-
-/// The format that this release reads and writes.
-pub(super) const VERSION: u64 = 1;
 
 pub(super) type Names = BTreeSet<String>;
 
+/// A release that adds a key anywhere in it has to raise [`Records::VERSION`]: an earlier one would
+/// otherwise call the file damaged, and write it again without that key.
 #[derive(Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "an object with a `version`")]
 pub(in crate::check) struct Lock {
-    version: u64,
+    pub(super) version: u64,
     pub(super) tools: BTreeMap<String, LockedTool>,
     pub(super) toolsets: BTreeMap<String, LockedToolset>,
     pub(super) default: Names,
@@ -97,7 +96,7 @@ impl Lock {
             (name.to_string(), LockedToolset { tools: built.map(ToString::to_string).collect(), requires })
         });
         Self {
-            version: VERSION,
+            version: Records::VERSION,
             tools: tools.collect(),
             toolsets: toolsets.collect(),
             default: config

@@ -13,7 +13,7 @@ use crate::tool::{Approval, Tool};
 macro_rules! policy {
     (|$entry:ident, $old:ident, $new:ident| $($key:ident: $type:ty = $value:expr => $impact:expr;)*) => {
         /// What holds for a tool once all YAML is applied. A key that a saved lock lacks has its
-        /// type's default, so a key that is added needs no new version of the format.
+        /// type's default.
         #[derive(Default, PartialEq, Serialize, Deserialize)]
         #[serde(default, deny_unknown_fields)]
         pub(super) struct Policy {

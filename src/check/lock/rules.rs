@@ -12,7 +12,7 @@ use super::model::Names;
 use super::policy::widens;
 use super::server::Server;
 use super::units::Time;
-use crate::catalog::duration;
+use crate::config::duration;
 use crate::config::model::{self, Sandbox, ToolsFile};
 use crate::config::step;
 use crate::tool::name::{excerpt, list};

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::Impact::{self, Breaking, Drift, Widening};
 use super::policy::{is_default, widens};
 use super::units::Time;
-use crate::catalog::duration;
+use crate::config::duration;
 use crate::config::model::McpServer;
 use crate::tool::Approval;
 

@@ -107,7 +107,7 @@ impl Workshop {
                     EventKind::Finished { status, duration, .. } => {
                         lock(&listener.heard).tools.count(event.tool(), *status, *duration);
                     }
-                    EventKind::Warning(message) => {
+                    EventKind::Warning { message } => {
                         listener.warn(&format!("{}: {message}", excerpt(event.tool())))
                     }
                     _ => {}

@@ -32,7 +32,7 @@ pub(super) struct Flags {
     /// Give no client a session id, so that any replica can answer any request
     #[arg(long)]
     stateless: bool,
-    /// The most bytes in a request [default: 17 MiB]
+    /// The most bytes in a request [default: 17825792, which is 17 MiB]
     #[arg(long, value_name = "BYTES")]
     max_body: Option<NonZeroUsize>,
     /// The most open sessions [default: 1024]

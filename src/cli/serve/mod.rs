@@ -48,7 +48,21 @@ pub(super) async fn run(flags: &Flags, shared: Shared, rack: Rack) -> Result<(),
         });
     let server = flags.dialect.into_iter().fold(server, Server::dialect);
 
-    let stop = on_signal()?;
+    let (stop, (sender, mut codes)) = (CancellationToken::new(), tokio::sync::mpsc::unbounded_channel());
+    terminal::on_stop(move |code| _ = sender.send(code))?;
+    // The first signal lets the calls under way end. The second drops them, and their sessions.
+    let second_signal = async {
+        codes.recv().await;
+        stop.cancel();
+        codes.recv().await
+    };
+    tokio::select! {
+        served = serve(flags, server, stop.clone()) => served,
+        Some(code) = second_signal => Err(Stop::Exit(code)),
+    }
+}
+
+async fn serve(flags: &Flags, server: Server, stop: CancellationToken) -> Result<(), Stop> {
     if let Some(address) = flags.over.http {
         return flags.over.run(server, address, stop).await;
     }
@@ -56,17 +70,6 @@ pub(super) async fn run(flags: &Flags, shared: Shared, rack: Rack) -> Result<(),
         console::tell("note", "speaking MCP on this terminal, where a client would usually be; Ctrl-D ends");
     }
     Ok(server.stdio_until(stop.cancelled()).await?)
-}
-
-/// Cancelled by the first signal to stop. A second one ends the process at once.
-fn on_signal() -> Result<CancellationToken, Stop> {
-    let stop = CancellationToken::new();
-    let signalled = stop.clone();
-    terminal::on_stop(move |code| match signalled.is_cancelled() {
-        true => std::process::exit(code.into()),
-        false => signalled.cancel(),
-    })?;
-    Ok(stop)
 }
 
 fn watch(rack: &Rack) -> crate::Watcher {

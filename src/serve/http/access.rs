@@ -25,13 +25,13 @@ use crate::{SessionBuilder, SessionError};
 pub struct Caller {
     scope: String,
     toolsets: Option<Vec<String>>,
-    choose: Option<Choice>,
+    choices: Vec<Choice>,
 }
 
 impl Caller {
     /// A caller whose sessions have this [scope](SessionBuilder::scope), which may not be blank.
     pub fn new(scope: impl ToString) -> Self {
-        Self { scope: scope.to_string(), toolsets: None, choose: None }
+        Self { scope: scope.to_string(), toolsets: None, choices: Vec::new() }
     }
 
     /// Keeps from it every tool that is in none of these toolsets, but for `read_output`. It adds none
@@ -41,12 +41,16 @@ impl Caller {
         self
     }
 
-    /// Gives its sessions their state, secrets or root, after [`Server::session`].
+    /// Gives its sessions their state, secrets or root, after [`Server::session`] and any earlier call.
     ///
     /// `choose` runs when a session opens, and that session then serves later requests of the scope.
     /// So whatever it uses must follow from the scope: if state is per user, put the user in the scope.
-    pub fn session(self, choose: impl Fn(SessionBuilder) -> SessionBuilder + Send + Sync + 'static) -> Self {
-        Self { choose: Some(Arc::new(choose)), ..self }
+    pub fn session(
+        mut self,
+        choose: impl Fn(SessionBuilder) -> SessionBuilder + Send + Sync + 'static,
+    ) -> Self {
+        self.choices.push(Arc::new(choose));
+        self
     }
 }
 
@@ -124,10 +128,10 @@ pub(super) struct Pass {
 }
 
 impl Pass {
-    fn with(mut self, Caller { scope, toolsets, choose }: Caller) -> Self {
+    fn with(mut self, Caller { scope, toolsets, choices }: Caller) -> Self {
         self.identity.scope = Some(scope);
         self.identity.within.extend(toolsets);
-        self.choices.extend(choose);
+        self.choices.extend(choices);
         self
     }
 
@@ -154,12 +158,12 @@ type Hook = Arc<dyn Fn(Parts) -> BoxFuture<'static, Result<Caller, Refusal>> + S
 #[derive(Default)]
 pub(super) struct Access {
     pub(super) tokens: Vec<(String, Caller)>,
-    pub(super) hook: Option<Hook>,
+    pub(super) hooks: Vec<Hook>,
 }
 
 impl Access {
     pub(super) fn is_open(&self) -> bool {
-        self.tokens.is_empty() && self.hook.is_none()
+        self.tokens.is_empty() && self.hooks.is_empty()
     }
 
     /// Finds now what would fail every request later, and says which tools are kept back.
@@ -174,7 +178,7 @@ impl Access {
             } else {
                 continue;
             };
-            return Err(ServeError::Token { scope: caller.scope.clone(), problem });
+            return Err(ServeError::InvalidToken { scope: caller.scope.clone(), problem: problem.into() });
         }
         let pass =
             self.tokens.iter().take(1).map(|(_, caller)| caller.clone()).fold(Pass::default(), Pass::with);
@@ -186,7 +190,7 @@ impl Access {
         trials.push(self.try_out(
             server,
             Terms { within: Vec::new(), ..pass.terms(true) },
-            self.hook.is_none(),
+            self.hooks.is_empty(),
         ));
         // Side by side, since each may have to wait for a mounted server that hangs.
         Ok(join_all(trials).await.into_iter().collect::<Result<(), _>>()?)
@@ -201,7 +205,7 @@ impl Access {
                 guest.close().await;
                 Ok(())
             }
-            Err(SessionError::MissingState { .. } | SessionError::Unmet { .. }) if self.hook.is_some() => {
+            Err(SessionError::MissingState { .. } | SessionError::Unmet { .. }) if !self.hooks.is_empty() => {
                 Ok(())
             }
             Err(error) => Err(error),
@@ -215,14 +219,18 @@ impl Access {
             pass = pass.with(self.tokens[index].1.clone());
             pass.identity.token = Some(index);
         }
-        let Some(decide) = &self.hook else { return Ok(pass) };
-        match decide(head.clone()).await? {
+        for decide in &self.hooks {
+            let caller = decide(head.clone()).await?;
             // A header that was left out must not make one tenant of all who leave it out.
-            caller if caller.scope.trim().is_empty() => {
-                Err(Refusal::new(StatusCode::FORBIDDEN, "the server found no scope for this request"))
+            if caller.scope.trim().is_empty() {
+                return Err(Refusal::new(
+                    StatusCode::FORBIDDEN,
+                    "the server found no scope for this request",
+                ));
             }
-            caller => Ok(pass.with(caller)),
+            pass = pass.with(caller);
         }
+        Ok(pass)
     }
 
     fn find_token(&self, head: &Parts) -> Result<usize, Refusal> {

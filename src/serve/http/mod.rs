@@ -94,12 +94,12 @@ impl Http {
     /// middleware has set there.
     ///
     /// If there are tokens too, it is asked once one has matched. The scope is then the one that it
-    /// gives, and the toolsets of both callers narrow.
+    /// gives, and the toolsets of both callers narrow. A second `decide` is asked after the first, likewise.
     pub fn authorize<F>(mut self, decide: impl Fn(Parts) -> F + Send + Sync + 'static) -> Self
     where
         F: Future<Output = Result<Caller, Refusal>> + Send + 'static,
     {
-        self.access.hook = Some(Arc::new(move |head| Box::pin(decide(head))));
+        self.access.hooks.push(Arc::new(move |head| Box::pin(decide(head))));
         self
     }
 

@@ -41,9 +41,12 @@ impl Origin {
 
 impl Sites {
     pub(super) fn new(hosts: &[String], origins: &[String]) -> Result<Self, ServeError> {
-        let host =
-            |text: &String| text.parse().ok().filter(is_plain).ok_or_else(|| ServeError::Host(text.clone()));
-        let origin = |text: &String| Origin::parse(text).ok_or_else(|| ServeError::Origin(text.clone()));
+        let host = |text: &String| {
+            text.parse().ok().filter(is_plain).ok_or_else(|| ServeError::InvalidHost { host: text.clone() })
+        };
+        let origin = |text: &String| {
+            Origin::parse(text).ok_or_else(|| ServeError::InvalidOrigin { origin: text.clone() })
+        };
         Ok(Self {
             hosts: hosts.iter().map(host).collect::<Result<_, _>>()?,
             origins: origins.iter().map(origin).collect::<Result<_, _>>()?,

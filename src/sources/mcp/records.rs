@@ -6,6 +6,7 @@ use serde::Deserialize;
 
 use super::Listing;
 use crate::config::{Code, Diagnostic, Folder, start_of, text};
+use crate::tool::Origin;
 
 pub(crate) const LOCK_FILE: &str = "tools.lock.json";
 
@@ -21,6 +22,26 @@ impl Records {
     /// A lock spells out what YAML abbreviates, so it may be far larger than its configuration.
     pub(crate) const MAX_MIB: u64 = 1024;
 
+    /// The format that this release reads and writes.
+    pub(crate) const VERSION: u64 = 1;
+
+    /// Refuses a lock that a later release wrote. One with no version is for its reader to call damaged.
+    pub(crate) fn check_version(text: &str, start: &Origin) -> Result<(), Diagnostic> {
+        #[derive(Deserialize)]
+        struct Header {
+            version: u64,
+        }
+
+        match serde_json::from_str(text) {
+            Ok(Header { version }) if version > Self::VERSION => {
+                let message =
+                    format!("this release reads version {} of the lock file, not {version}", Self::VERSION);
+                Err(Diagnostic::error(Code::Version, start.clone(), message, "upgrade toolrack"))
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Those of the last folder that has a lock file. One that cannot be read is an error, since to
     /// go on without it would offer whatever a server lists.
     pub(crate) fn read(folders: &[Folder]) -> Result<Option<Self>, Diagnostic> {
@@ -28,6 +49,7 @@ impl Records {
             let read = text::read_up_to(&path, Self::MAX_MIB)
                 .map_err(|(code, message, help)| Diagnostic::error(code, start_of(&path), message, help))?;
             let Some(text) = read else { continue };
+            Self::check_version(&text, &start_of(&path))?;
             return serde_json::from_str(&text).map(Some).map_err(|cause| {
                 let help = "restore it from version control, or write it again with the `lock` command";
                 let message = format!("the lock file is damaged, at line {}", cause.line());

@@ -30,6 +30,10 @@ pub(crate) struct Jobs {
 /// Whose jobs.
 #[derive(Clone, Copy)]
 pub(crate) enum Of<'a> {
+    #[cfg_attr(
+        not(feature = "agent-cli"),
+        expect(dead_code, reason = "only the command line sees every scope")
+    )]
     Everyone,
     Scope(Option<&'a str>),
 }

@@ -15,6 +15,7 @@ use tokio_tungstenite::tungstenite::Message;
 use tokio_util::sync::CancellationToken;
 
 use super::fault::{Attempt, Fault};
+use crate::args::scan::mend_surrogates;
 use crate::tool::{Owned, lock};
 
 /// The session of the browser itself. Each tab, and each frame in a process of its own, has another.
@@ -73,7 +74,8 @@ impl Link {
 
     /// Events are handled here and now, so that a reply never overtakes one.
     fn receive(&self, text: &str, on_event: &impl Fn(Incoming)) {
-        let parsed = serde_json::from_str(text).or_else(|_| serde_json::from_str(&without_surrogates(text)));
+        // A page's strings may hold half of a surrogate pair, for which a whole message would be unreadable.
+        let parsed = serde_json::from_str(text).or_else(|_| serde_json::from_str(&mend_surrogates(text)));
         let Ok(message): Result<Incoming, _> = parsed else { return };
         let Some(id) = message.id else { return on_event(message) };
         let reply = message.error.map_or(Ok(message.result), |error| {
@@ -154,16 +156,4 @@ impl Owned for Link {
 /// The text in a field of a message; empty if there is none.
 pub(super) fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
-}
-
-/// A page's strings may hold half of a surrogate pair, for which a whole message would be unreadable.
-fn without_surrogates(json: &str) -> String {
-    let mut pieces = json.split("\\ud");
-    let first = pieces.next().unwrap_or_default().to_owned();
-    pieces.fold(first, |mended, piece| match piece.split_at_checked(3) {
-        Some((digits, rest)) if u16::from_str_radix(digits, 16).is_ok_and(|code| code >= 0x800) => {
-            mended + "\\ufffd" + rest
-        }
-        _ => mended + "\\ud" + piece,
-    })
 }

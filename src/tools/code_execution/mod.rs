@@ -32,7 +32,7 @@ impl Default for CodeSettings {
 /// Run a Python script that can call your other tools, for loops over them or to filter their output.
 /// After `import tools`, `tools.NAME(parameter=value)` returns that tool's result, or raises
 /// `tools.ToolError`. Only what the script prints comes back.
-#[tool(requires_bin = ["python3"], approval = ask, timeout = "5m", check = check_sandbox, assess = assess)]
+#[tool(calls_tools, requires_bin = ["python3"], approval = ask, timeout = "5m", check = check_sandbox, assess = assess)]
 pub(crate) async fn execute_code(
     code: &str,
     /// Only after the sandbox has blocked it. Needs approval.

@@ -66,7 +66,7 @@ pub(crate) struct Request {
 
 /// Schedule a job: a self-contained prompt for a fresh agent, or one tool call. It runs unattended with
 /// your tools, and its output goes to its log.
-#[tool(stateful, timeout = "1h", check = has_store, assess = assess, lint = lint)]
+#[tool(calls_tools, stateful, timeout = "1h", check = has_store, assess = assess, lint = lint)]
 pub(crate) async fn cronjob(
     #[arg(flatten)] request: Request,
     settings: Settings<CronSettings>,

@@ -73,7 +73,7 @@ struct Depth {
 
 /// Hand work to child agents that have your tools and an empty history, and wait for their reports.
 /// Use it for independent or bulky subtasks. Give one `goal`, or `tasks` to run side by side.
-#[tool(timeout = "2h", check = has_model, lint = lint)]
+#[tool(calls_tools, timeout = "2h", check = has_model, lint = lint)]
 pub(crate) async fn delegate_task(
     goal: Option<String>,
     /// All that a child needs to know: it sees nothing of this conversation.

@@ -97,8 +97,11 @@ pub(crate) fn search_files(
     Ok(search::search(&locate(path, ctx)?, &request, &|| ctx.is_cancelled())?)
 }
 
+/// Hermes Agent's callers may send this.
+const NO_PROFILES: [(&str, &str); 1] = [("cross_profile", "there are no profiles here")];
+
 /// Create a file and its folders, or replace all of a file. To change part of one, use patch.
-#[tool(assess = assess_write, finish_on_cancel)]
+#[tool(assess = assess_write, finish_on_cancel, unsupported = NO_PROFILES)]
 pub(crate) fn write_file(
     /// Absolute, or relative to the current folder.
     #[arg(writes)]
@@ -111,7 +114,7 @@ pub(crate) fn write_file(
 }
 
 /// Edit files and get a diff. Replace one passage, or apply a patch to several files, all or nothing.
-#[tool(assess = assess_patch, effects = patch_effects, finish_on_cancel)]
+#[tool(assess = assess_patch, effects = patch_effects, finish_on_cancel, unsupported = NO_PROFILES)]
 pub(crate) fn patch(
     /// The file to edit.
     path: Option<String>,

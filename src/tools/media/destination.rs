@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::blocking;
-use crate::store::outputs::scope_folder;
+use crate::store::scope;
 use crate::sys::path::follow;
 use crate::sys::save::private_folder;
 use crate::sys::workspace::Workspace;
@@ -41,7 +41,7 @@ impl Destination {
     pub(super) fn fresh(kind: &str, ctx: &Context) -> Result<Self> {
         let name = format!("{kind}-{}", unguessable());
         if let Some(data_dir) = &ctx.environment().data_dir {
-            let folder = data_dir.join("media").join(scope_folder(ctx.scope()));
+            let folder = scope::home(data_dir, ctx.scope()).join("media");
             private_folder(&folder).map_err(|cause| {
                 Error::new(format!("cannot make the folder {}: {cause}", folder.display()))
             })?;

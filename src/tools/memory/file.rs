@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::notes::Notes;
 use crate::config::text;
-use crate::store::outputs::scope_home;
+use crate::store::scope;
 use crate::sys::save::{self, Draft};
 use crate::tool::name::unguessable;
 use crate::{Context, Error, Result};
@@ -22,7 +22,7 @@ pub(super) fn home(ctx: &Context) -> Result<PathBuf> {
     let data_dir = ctx.environment().data_dir.as_ref().ok_or_else(|| {
         Error::new("there is no data folder to keep it in: set TOOLRACK_HOME, or give the rack a `data_dir`")
     })?;
-    Ok(scope_home(data_dir, ctx.scope()))
+    Ok(scope::home(data_dir, ctx.scope()))
 }
 
 /// Where a memory file is, or will be.

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::Context;
-use crate::store::outputs::scope_home;
+use crate::store::scope;
 use crate::sys::path::follow;
 
 /// Where the hosts of the format agree to look, in a project and in the home folder.
@@ -58,7 +58,7 @@ impl Shelves {
         let real = |path: PathBuf| follow(&path).0;
         let data = ctx.environment().data_dir.as_deref();
         let home = ctx.var("HOME").map(Path::new).filter(|home| home.is_absolute());
-        let own = data.map(|data| real(scope_home(data, ctx.scope()).join("skills")));
+        let own = data.map(|data| real(scope::home(data, ctx.scope()).join("skills")));
         let usual = [Some(ctx.root().join(SHARED)), own.clone(), home.map(|home| home.join(SHARED))];
         let usual = usual.into_iter().flatten().map(|path| Shelf { real: real(path), is_named: false });
         let named = settings.folders.iter().filter(|folder| !folder.trim().is_empty()).map(|folder| {

@@ -59,8 +59,8 @@ impl Server {
     }
 
     fn model(&self, format: Format) -> Model {
-        let model =
-            json!({ "name": "smol", "dialect": "local", "retries": 0, "options": { "temperature": 0 } });
+        // With the usual retries, since the server can close a connection that it has said it keeps.
+        let model = json!({ "name": "smol", "dialect": "local", "options": { "temperature": 0 } });
         serde_json::from_value::<Model>(model)
             .unwrap()
             .provider(format)
@@ -126,7 +126,7 @@ async fn a_real_model_calls_a_tool_and_uses_its_result_in_three_formats() {
         let run = agent
             .run("What is the weather in Paris?")
             .await
-            .unwrap_or_else(|error| panic!("{format}: {error}"));
+            .unwrap_or_else(|error| panic!("{format}: {error}\n{}", server.log()));
         assert_eq!((run.status, run.turns), (Ending::Completed, 2), "{format}: {:?}", agent.messages());
         assert!(run.answer.contains("21"), "{format}: {:?}", agent.messages());
 

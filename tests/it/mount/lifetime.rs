@@ -26,6 +26,8 @@ fn a_server_that_is_not_needed_is_not_started() {
         sandbox.run(args).exits(0);
         assert!(lines(&sandbox, "m/pids").is_empty(), "{args:?}");
     }
+    sandbox.run(&["call", "cronjob", r#"{"action": "list"}"#]).exits(0);
+    assert_eq!(lines(&sandbox, "m/pids").len(), 1, "a tool that calls others may need it");
     for (keys, why) in [
         (", enabled: false", "disabled"),
         (", approval: deny", "denied"),

@@ -92,6 +92,17 @@ fn a_damaged_lock_stops_the_load_rather_than_let_every_tool_through() {
 }
 
 #[test]
+fn a_lock_from_a_later_release_stops_the_load_and_is_left_as_it_is() {
+    let sandbox = locked("");
+    let later = sandbox.read("conf/tools.lock.json").replacen("\"version\": 1", "\"version\": 2", 1);
+    sandbox.write("conf/tools.lock.json", &later);
+    for command in ["schema", "lock"] {
+        sandbox.run(&[command]).exits(2).says("upgrade toolrack");
+    }
+    assert_eq!(sandbox.read("conf/tools.lock.json"), later);
+}
+
+#[test]
 fn dropping_stateful_widens_the_lock() {
     let sandbox = locked(", stateful: true");
     let server = |keys| format!("mcp_servers:\n{}", entry("m", "old", keys));

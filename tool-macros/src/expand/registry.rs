@@ -64,6 +64,7 @@ pub(crate) fn registry(registry: &Registry, found: &[Found]) -> TokenStream {
         #[doc = #id_doc]
         #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
         #[allow(missing_docs, unreachable_pub, non_camel_case_types, clippy::enum_variant_names)]
+        #[non_exhaustive]
         #vis enum #id { #(#cfgs #variants,)* }
 
         #[allow(dead_code, unreachable_code, unreachable_patterns, unreachable_pub)]

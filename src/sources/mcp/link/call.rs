@@ -15,7 +15,8 @@ use tokio::time::timeout;
 
 use super::super::Fault;
 use super::client::{Inbox, Mishap, brief, elicit};
-use super::{content, scan};
+use super::content;
+use crate::args::scan;
 use crate::tool::glue::{Failure, Handled};
 use crate::tool::name::excerpt;
 use crate::tool::{Context, Error, ErrorKind, Progress};

@@ -8,7 +8,6 @@ mod client;
 mod content;
 mod http;
 mod salvage;
-mod scan;
 mod stdio;
 
 use std::sync::Arc;

@@ -176,3 +176,32 @@ fn with_hunks(text: &str, hunks: &[Hunk], vars: &Vars) -> Result<Revision, Refus
 fn lines(text: &str) -> String {
     count(text.lines().count() as u64, "line")
 }
+
+/// Changes `text` by a patch, or by `old NUL new`. What is there once, exactly, is what is replaced.
+#[cfg(any(fuzzing, all(test, feature = "cron", feature = "files", feature = "terminal")))]
+pub(crate) fn fuzz(text: &str, change: &str) {
+    let vars = &Vars::default();
+    let Some((old, new)) = change.split_once('\0') else {
+        for operation in super::v4a::parse(change).unwrap_or_default() {
+            if let Action::Update(hunks) = operation.action {
+                with_hunks(text, &hunks, vars).ok();
+            }
+        }
+        return;
+    };
+    // The tool refuses these before it looks at the file.
+    if old.is_empty() || old == new {
+        return;
+    }
+    let revised = [true, false].map(|all| {
+        let mut locator = Locator::new(text, vars);
+        let edits = locator.replace(old, new, all).ok()?;
+        Some(Revision::new(text, &edits, String::new(), &locator, vars).text)
+    });
+    if text.find(old).is_some()
+        && text.find(old) == text.rfind(old)
+        && !(text.contains('\r') || change.contains('\r'))
+    {
+        assert!(revised.iter().flatten().all(|revised| *revised == text.replace(old, new)), "{revised:?}");
+    }
+}

@@ -23,6 +23,8 @@ use super::locate::Location;
 use super::seen::Seen;
 use crate::{Context, Effects, Error, Result, Verdict};
 use editor::Editor;
+#[cfg(any(fuzzing, all(test, feature = "cron", feature = "files", feature = "terminal")))]
+pub(crate) use editor::fuzz;
 use error::{EditError, Misuse, Refusal};
 use plan::Plan;
 use request::{Action, Operation};

@@ -37,15 +37,13 @@ async fn sign_in(mut request: Request) -> Request {
     request
 }
 
-fn caller(user: Option<&User>, is_locked: bool) -> Result<Caller, Refusal> {
+fn caller(user: Option<&User>) -> Result<Caller, Refusal> {
     let user = user.cloned().ok_or(StatusCode::UNAUTHORIZED)?;
-    if is_locked {
-        return Err(Refusal::new(StatusCode::PAYMENT_REQUIRED, "the account is locked"));
-    }
     let toolsets = if user.0 == "boss" { "all" } else { "people" };
-    Ok(Caller::new(&user.0).toolsets([toolsets]).session(move |session| {
-        session.state(user.clone()).secret("USER_KEY", format!("key-of-{}", user.0)).scope("everyone")
-    }))
+    let (caller, key) = (Caller::new(&user.0).toolsets([toolsets]), format!("key-of-{}", user.0));
+    // Neither choice takes the place of the other.
+    let caller = caller.session(move |session| session.state(user.clone()));
+    Ok(caller.session(move |session| session.secret("USER_KEY", &key).scope("everyone")))
 }
 
 /// Gives the runtime that it lives on, a client, and the switch that locks every account.
@@ -53,10 +51,17 @@ fn application() -> (Runtime, Client, Arc<AtomicBool>) {
     let (runtime, lock) = (Runtime::new().unwrap(), Arc::new(AtomicBool::new(false)));
     let is_locked = Arc::clone(&lock);
     let address = runtime.block_on(async {
+        let unless_locked = move |_| {
+            let refusal = Refusal::new(StatusCode::PAYMENT_REQUIRED, "the account is locked");
+            std::future::ready(if is_locked.load(Ordering::Relaxed) {
+                Err(refusal)
+            } else {
+                Ok(Caller::new("anyone"))
+            })
+        };
+        let http = Server::new(Rack::builder().tools(Tools).build().await.unwrap()).http();
         let http =
-            Server::new(Rack::builder().tools(Tools).build().await.unwrap()).http().authorize(move |head| {
-                std::future::ready(caller(head.extensions.get(), is_locked.load(Ordering::Relaxed)))
-            });
+            http.authorize(unless_locked).authorize(|head| std::future::ready(caller(head.extensions.get())));
         let service = http.service().await.unwrap();
         let app = axum::Router::new()
             .nest_service("/api/tools", service.clone())

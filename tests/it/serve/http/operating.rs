@@ -89,3 +89,15 @@ fn a_call_that_outlasts_the_drain_is_cancelled_and_told_so() {
     assert!(served.finish().contains("cancelling the requests"));
     assert_ends(&process);
 }
+
+#[test]
+fn a_second_signal_does_not_wait_for_the_drain_and_leaves_no_process() {
+    let sandbox = sandbox();
+    let served = Served::start(&sandbox, &["--drain-timeout", "1h"]);
+    let _call = served.client().start("wait", json!({}));
+    let process = started(&sandbox);
+    served.terminate();
+    eventually(|| health(&served).0 == 503);
+    served.terminate();
+    assert_ends(&process);
+}

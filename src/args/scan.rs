@@ -25,7 +25,8 @@ fn tokens(mut text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// The keys of the outermost object, each with the first token of its value.
-pub(super) fn members(text: &str) -> Vec<(&str, &str)> {
+#[cfg(feature = "mount")]
+pub(crate) fn members(text: &str) -> Vec<(&str, &str)> {
     let (mut found, mut depth, mut before) = (Vec::new(), 0_isize, ["", ""]);
     for token in tokens(text) {
         if let (1, [key, ":"]) = (depth, before) {
@@ -38,7 +39,7 @@ pub(super) fn members(text: &str) -> Vec<(&str, &str)> {
 }
 
 /// The first integer that does not fit in 64 bits, which a parser would round.
-pub(super) fn wide_integer(text: &str) -> Option<&str> {
+pub(crate) fn wide_integer(text: &str) -> Option<&str> {
     tokens(text).find(|token| {
         let digits = token.strip_prefix('-').unwrap_or(token);
         !digits.is_empty()
@@ -49,7 +50,8 @@ pub(super) fn wide_integer(text: &str) -> Option<&str> {
 }
 
 /// `text` with U+FFFD for each escape that is half a surrogate pair, as left by cutting UTF-16.
-pub(super) fn mend_surrogates(mut text: &str) -> String {
+#[cfg(any(feature = "browser", feature = "mount"))]
+pub(crate) fn mend_surrogates(mut text: &str) -> String {
     let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
     let mut mended = String::with_capacity(text.len());
     while let Some(at) = text.find('\\') {
