@@ -9,6 +9,10 @@ macro_rules! pages {
 
 pages! {
     agent: "docs/agent.md",
+    architecture: "docs/architecture.md",
+    contributing: "docs/contributing.md",
+    hermes: "docs/hermes.md",
+    reference: "docs/reference.md",
     approval: "docs/approval.md",
     batch: "docs/batch.md",
     execution: "docs/execution.md",

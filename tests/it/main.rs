@@ -4,6 +4,7 @@
 
 #[cfg(feature = "agent-cli")]
 mod agent;
+mod api;
 mod approval;
 mod briefing;
 #[cfg(feature = "browser")]
@@ -19,6 +20,7 @@ mod docs;
 mod edits;
 #[cfg(feature = "files")]
 mod files;
+mod hermes;
 mod import;
 mod interruption;
 mod lock;
@@ -31,6 +33,7 @@ mod mount;
 mod output;
 mod oversight;
 mod real_calls;
+mod reference;
 mod reload;
 mod returns;
 mod scheduling;
@@ -43,6 +46,8 @@ mod signatures;
 #[cfg(feature = "skills")]
 mod skills;
 mod slips;
+#[cfg(all(feature = "agent-cli", feature = "cron", feature = "memory", feature = "skills"))]
+mod stored;
 mod support;
 #[cfg(feature = "memory")]
 mod todo;

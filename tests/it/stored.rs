@@ -1,0 +1,155 @@
+//! What a release has stored still opens. The samples in `tests/stored/` are never edited.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+use toolrack::{Answer, Builtins, Call, Format, KeptState, PendingBatch, Rack};
+
+use crate::agent::mock::{Mock, Scripted};
+use crate::support::Sandbox;
+
+/// The folder in which the samples were made.
+const MADE_IN: &str = "/srv/shop";
+
+fn samples() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stored/1")
+}
+
+/// A JSON sample is moved to the sandbox's folder, since trust and grants hold for one place.
+fn copy(from: &Path, to: &Path, sandbox: &Sandbox) {
+    if from.is_dir() {
+        let names = std::fs::read_dir(from).unwrap().map(|entry| entry.unwrap().file_name());
+        names.for_each(|name| copy(&from.join(&name), &to.join(&name), sandbox));
+    } else if from.extension().is_some_and(|kind| kind == "json") {
+        sandbox.write(
+            to,
+            std::fs::read_to_string(from).unwrap().replace(MADE_IN, sandbox.dir().to_str().unwrap()),
+        );
+    } else {
+        sandbox.write(to, std::fs::read(from).unwrap());
+    }
+}
+
+fn restored() -> Sandbox {
+    let sandbox = Sandbox::new();
+    copy(&samples(), Path::new(".."), &sandbox);
+    let data = sandbox.dir().with_file_name("data");
+    sandbox.with_var("TOOLRACK_HOME", data.to_str().unwrap())
+}
+
+#[track_caller]
+fn call(sandbox: &Sandbox, tool: &str, arguments: Value) -> String {
+    sandbox.run(&["call", tool, &arguments.to_string()]).exits(0).stdout
+}
+
+#[test]
+fn the_configuration_its_trust_and_a_grant_still_let_a_tool_run() {
+    assert_eq!(restored().run(&["call", "refund", "--toolset", "shop"]).exits(0).stdout.trim(), "refunded");
+}
+
+#[tokio::test]
+async fn the_lock_still_matches_its_configuration_and_no_other() {
+    let sandbox = restored();
+    let check = async || Rack::builder().config_dir(sandbox.dir()).check().locked(true).run().await.unwrap();
+    assert_eq!(check().await.diagnostics(), []);
+    sandbox.write("tools.yaml", sandbox.read("tools.yaml").replace("approval: ask", "approval: allow"));
+    assert_eq!(check().await.diagnostics()[0].code().name(), "lock-widening");
+}
+
+#[test]
+fn notes_a_deleted_skill_and_a_saved_output_come_back() {
+    let sandbox = restored();
+    let briefing = sandbox.run(&["brief"]).exits(0).stdout;
+    assert!(briefing.contains("The shop opens at nine.") && briefing.contains("No sugar."), "{briefing}");
+    call(&sandbox, "memory", json!({ "target": "user", "action": "remove", "old_text": "green tea" }));
+    assert!(!sandbox.read("../data/memories/USER.md").contains("sugar"), "the two lines were one entry");
+
+    call(&sandbox, "skill_manage", json!({ "action": "restore", "name": "brew" }));
+    assert!(call(&sandbox, "skill_view", json!({ "name": "brew" })).contains("70 degrees"));
+
+    let saved =
+        std::fs::read_dir(samples().join("data/output/v1/none")).unwrap().next().unwrap().unwrap().path();
+    let page = json!({ "handle": saved.file_stem().unwrap().to_str(), "offset": 2000 }).to_string();
+    let read = sandbox.run(&["call", "read_output", &page, "--toolset", "output"]).exits(0).stdout;
+    assert!(read.contains("\n600\n"), "{read}");
+}
+
+#[test]
+fn jobs_keep_their_schedules_states_and_logs() {
+    let sandbox = restored();
+    let listed = sandbox.run(&["cron", "list"]).exits(0).stdout;
+    for part in ["active  count: `0 9 * * MON` in Europe/Oslo", "paused  report: every 2h", "last run ok"] {
+        assert!(listed.contains(part), "{listed}");
+    }
+    assert!(
+        call(&sandbox, "cronjob", json!({ "action": "list", "job_id": "report" }))
+            .contains("Report the sales.")
+    );
+    assert!(sandbox.run(&["cron", "log", "count"]).exits(0).stdout.contains("1000"));
+}
+
+#[test]
+fn a_conversation_is_found_and_goes_on_with_its_list() {
+    let sandbox = restored();
+    assert!(
+        call(&sandbox, "session_search", json!({ "query": "sencha" })).contains("Which teas are in stock?")
+    );
+    let export = sandbox.run(&["sessions", "export", "--all"]).exits(0).json();
+    assert_eq!(export["messages"].as_array().unwrap().len(), 4);
+
+    let mock = Mock::script(
+        Format::OpenAi,
+        vec![Scripted::calls(&[("b", "todo", json!({}))]), Scripted::text("Done.")],
+    );
+    let mut agent =
+        sandbox.command(&["agent", "Go on.", &format!("--resume={}", export["id"].as_str().unwrap())]);
+    crate::support::Run::from(agent.args(mock.flags()).output().unwrap()).exits(0);
+    let messages = mock.requests()[1]["messages"].as_array().unwrap().clone();
+    assert!(messages.iter().any(|message| message["content"] == "Sencha is in stock."));
+    assert!(messages.last().unwrap()["content"].as_str().unwrap().contains("Count the tins"));
+}
+
+#[test]
+fn a_batch_knows_what_it_has_finished_and_an_audit_log_is_added_to() {
+    let (sandbox, mock) = (restored(), Mock::script(Format::OpenAi, Vec::new()));
+    crate::support::Run::from(
+        sandbox.command(&["batch", "tasks.jsonl"]).args(mock.flags()).output().unwrap(),
+    )
+    .exits(0)
+    .says("1 skipped");
+    assert!(mock.requests().is_empty());
+
+    let before = sandbox.read("audit.jsonl");
+    sandbox.run(&["call", "stock", "--audit", "audit.jsonl"]).exits(0);
+    let keys = |line: &str| {
+        serde_json::from_str::<serde_json::Map<_, _>>(line).unwrap().into_iter().map(|(key, _)| key)
+    };
+    let after = sandbox.read("audit.jsonl");
+    assert_eq!(after.lines().count(), 4);
+    for (old, new) in before.lines().zip(after.strip_prefix(&before).unwrap().lines()) {
+        assert!(keys(old).all(|key| keys(new).any(|one| one == key)), "{new}");
+    }
+}
+
+#[tokio::test]
+async fn the_values_that_a_host_stores_are_taken_up() {
+    let sandbox = restored();
+    let rack = Rack::builder().tools(Builtins).config_dir(sandbox.dir()).build().await.unwrap();
+    let session = rack.session().root(sandbox.dir()).open().await.unwrap();
+
+    session.restore_state(serde_json::from_str::<KeptState>(&sandbox.read("../values/kept.json")).unwrap());
+    assert!(session.call("todo", "{}").await.content().contains("Count the tins"));
+
+    let mut pending: PendingBatch = serde_json::from_str(&sandbox.read("../values/pending.json")).unwrap();
+    assert!(pending.answer(1, Answer::Once));
+    let batch = session.resume(pending.clone()).await.unwrap();
+    assert!(batch.outcomes()[0].content().contains("Count the tins"));
+    assert_eq!(batch.outcomes()[1].content().trim(), "refunded");
+
+    let marked = Rack::builder().data_dir(sandbox.dir().with_file_name("data")).build().await.unwrap();
+    let refusal = marked.session().open().await.unwrap().resume(pending).await.unwrap_err();
+    assert!(matches!(refusal, toolrack::ResumeError::AlreadyResumed), "{refusal}");
+
+    let call: Call = serde_json::from_str(&sandbox.read("../values/call.json")).unwrap();
+    assert_eq!(call, Call::new("call_2", "refund", "{}"));
+}

@@ -1,0 +1,3 @@
+version: 1
+toolsets:
+  shop: { tools: [refund, stock] }
