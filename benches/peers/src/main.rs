@@ -4,7 +4,7 @@ mod cases;
 
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 
 use crate::cases::CASES;
 
@@ -17,11 +17,15 @@ fn main() -> Result<ExitCode> {
     if let Some(name) = wanted.iter().find(|name| !known.contains(&name.as_str())) {
         bail!("there is no case called `{name}`: choose from {}", known.join(", "));
     }
+    let mut code = ExitCode::SUCCESS;
     for (name, run) in CASES {
         if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
             println!("\n{name}");
-            run().with_context(|| format!("in the case `{name}`"))?;
+            if let Err(error) = run() {
+                eprintln!("error in the case `{name}`: {error:#}");
+                code = ExitCode::FAILURE;
+            }
         }
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(code)
 }

@@ -1,9 +1,10 @@
 //! Finds and runs the programs that the cases measure.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 /// The root of toolrack's checkout.
 pub fn checkout() -> Result<PathBuf> {
@@ -33,6 +34,52 @@ fn build(package: &Path, program: &str) -> Result<PathBuf> {
     cargo.current_dir(package).args(["build", "--release", "--locked", "--bin", program]);
     output(cargo.arg("--target-dir").arg(&target))?;
     Ok(target.join("release").join(program))
+}
+
+/// The folder that `install` has filled, now or in an earlier run.
+pub fn installed(name: &str, install: impl FnOnce(&Path) -> Result<String>) -> Result<PathBuf> {
+    let folder = target_dir()?.join("peers").join(name);
+    let mark = folder.with_extension("installed");
+    if !mark.exists() {
+        fs::create_dir_all(&folder)?;
+        install(&folder).with_context(|| format!("cannot install {name}"))?;
+        fs::write(mark, "")?;
+    }
+    Ok(folder)
+}
+
+/// A Python that has this peer. Each has an environment of its own, since their requirements clash.
+pub fn python(peer: &str) -> Result<PathBuf> {
+    let requirement = match peer {
+        "agents" => "openai-agents==0.28.0",
+        "fastmcp" => "fastmcp==4.2.10",
+        "hermes" => "hermes-agent==0.19.0",
+        "trafilatura" => "trafilatura==2.4.0",
+        _ => bail!("{peer} is no peer in Python"),
+    };
+    let environment = installed(peer, |folder| {
+        output(Command::new("python3").args(["-m", "venv"]).arg(folder))?;
+        output(Command::new(folder.join("bin/pip")).args(["install", requirement]))
+    })?;
+    Ok(environment.join("bin/python"))
+}
+
+/// The same with no network, for a peer that may download what it finds missing.
+pub fn offline_python(peer: &str) -> Result<Command> {
+    let mut command = Command::new("unshare");
+    command.args(["--net", "--map-root-user"]).arg(python(peer)?);
+    Ok(command)
+}
+
+/// Writes all of a crate but its source, with the checkout's versions, and gives its `cargo build`.
+pub fn new_crate(root: &Path, name: &str, dependencies: &str) -> Result<Command> {
+    fs::create_dir_all(root.join("src"))?;
+    let package = format!("[package]\nname = \"{name}\"\nedition = \"2024\"");
+    fs::write(root.join("Cargo.toml"), format!("{package}\n[workspace]\n[dependencies]\n{dependencies}\n"))?;
+    fs::copy(checkout()?.join("Cargo.lock"), root.join("Cargo.lock"))?;
+    let mut cargo = Command::new("cargo");
+    cargo.current_dir(root).arg("build");
+    Ok(cargo)
 }
 
 /// What a command prints, if it succeeds.

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Instant;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use peers::add::ARGUMENTS;
 use peers::compare::{Target, compare};
 use peers::programs;
@@ -34,8 +34,7 @@ async fn add(a: i64, b: i64) -> i64 {
 toolrack::registry!(Tools);
 
 pub fn turn() -> Result<()> {
-    let python = std::env::var_os("TOOLRACK_BENCH_AGENTS")
-        .context("set TOOLRACK_BENCH_AGENTS to a Python that has the package openai-agents")?;
+    let python = peers::programs::python("agents")?;
     let url = Script { tool: "add", arguments: ARGUMENTS, turns: TURNS }.serve()?;
     let (folder, runtime) =
         (tempfile::tempdir()?, tokio::runtime::Builder::new_current_thread().enable_all().build()?);

@@ -5,8 +5,9 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Instant;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use peers::compare::{Target, compare};
+use peers::programs;
 use peers::side::{Side, Unit};
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -73,8 +74,6 @@ pub fn terminal() -> Result<()> {
 }
 
 pub fn hermes() -> Result<()> {
-    let python = std::env::var_os("TOOLRACK_BENCH_HERMES")
-        .context("set TOOLRACK_BENCH_HERMES to a Python that has the package hermes-agent 0.19.0")?;
     let desk = Desk::new()?;
     let path = desk.folder.path().join("lines.txt");
     let line = |number| format!("line {number:04} of a file that is as wide as source code is\n");
@@ -84,9 +83,7 @@ pub fn hermes() -> Result<()> {
         ("read_file", json!({ "path": path, "limit": 1000 }), "1000|line 1000", "1000|line 1000", 50.0),
         ("terminal", json!({ "command": "true" }), "exit code 0", r#""exit_code": 0"#, 3.0),
     ] {
-        // With no network, since Hermes may download what it finds missing.
-        let mut hermes = Command::new("unshare");
-        hermes.args(["--net", "--map-root-user"]).arg(&python);
+        let mut hermes = programs::offline_python("hermes")?;
         hermes.arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("time_hermes.py"));
         hermes.args([tool, &arguments.to_string(), &CALLS.to_string()]);
         let hermes = Side::reported("Hermes", Unit::Seconds, hermes).answer(move |result| {

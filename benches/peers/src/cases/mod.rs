@@ -4,15 +4,18 @@ mod agent;
 mod agent_model;
 mod batch;
 mod builtins;
+mod cold;
 mod config;
 mod finding;
 mod jobs;
 pub mod mcp;
+mod pages;
 mod rebuild;
 mod recall;
 mod search;
 mod session;
 mod skills;
+mod starting;
 
 use anyhow::Result;
 use peers::programs;
@@ -20,10 +23,12 @@ use peers::programs;
 type Case = fn() -> Result<()>;
 
 pub const CASES: &[(&str, Case)] = &[
+    ("start", starting::run),
     ("direct", direct),
     ("session", session::run),
     ("search", search::run),
     ("rebuild", rebuild::run),
+    ("cold", cold::run),
     ("config", config::run),
     ("batch", batch::run),
     ("flood", batch::flood),
@@ -33,6 +38,8 @@ pub const CASES: &[(&str, Case)] = &[
     ("terminal", builtins::terminal),
     ("patch", builtins::patch),
     ("hermes", builtins::hermes),
+    ("extract", pages::extract),
+    ("browser", pages::browser),
     ("stdio", mcp::stdio),
     ("http", mcp::http),
     ("turn", agent::turn),

@@ -62,15 +62,8 @@ pub fn run() -> Result<()> {
 fn side(name: &str, folder: &Path, dependencies: &str, source: fn(usize) -> String) -> Result<Side<'static>> {
     let package = format!("with-{name}");
     let (root, target) = (folder.join(&package), folder.join("target"));
-    fs::create_dir_all(root.join("src"))?;
-    let manifest = format!(
-        "[package]\nname = \"{package}\"\nedition = \"2024\"\n[workspace]\n[dependencies]\n{dependencies}\n{TOKIO}\n"
-    );
-    fs::write(root.join("Cargo.toml"), manifest)?;
-    fs::copy(programs::checkout()?.join("Cargo.lock"), root.join("Cargo.lock"))?;
-
-    let mut cargo = Command::new("cargo");
-    cargo.current_dir(&root).arg("build").arg("--target-dir").arg(&target);
+    let mut cargo = programs::new_crate(&root, &package, &format!("{dependencies}\n{TOKIO}"))?;
+    cargo.arg("--target-dir").arg(&target);
     let mut program = Command::new(target.join("debug").join(&package));
     program.args([ADD, ARGUMENTS]);
 

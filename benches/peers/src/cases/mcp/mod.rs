@@ -6,7 +6,7 @@ pub mod servers;
 use std::process::Command;
 use std::time::Instant;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow};
 use peers::compare::{Target, compare};
 use peers::side::{Side, Unit};
 
@@ -31,8 +31,7 @@ fn round_trip(name: &str, command: Command, revision: Revision, calls: usize) ->
 }
 
 pub fn stdio() -> Result<()> {
-    let python = std::env::var_os("TOOLRACK_BENCH_FASTMCP")
-        .context("set TOOLRACK_BENCH_FASTMCP to a Python that has fastmcp")?;
+    let python = peers::programs::python("fastmcp")?;
     for (revision, label) in Revision::ALL {
         let side = |role| round_trip(role, servers::command(role, false)?, revision, 2000);
         compare(
