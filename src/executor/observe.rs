@@ -1,6 +1,5 @@
 //! Shows the work: events for the host, `tracing` spans, and the audit log.
 
-use std::io::Write;
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
@@ -47,7 +46,7 @@ impl Audit {
         Self { path, session: unguessable() }
     }
 
-    /// Opens the file each time, so that it can be rotated, and appends in one write.
+    /// Opens the file each time, so that it can be rotated.
     fn write(&self, event: &str, ctx: &Context, fields: Value) -> std::io::Result<()> {
         let mut line = json!({
             "version": 1,
@@ -64,7 +63,7 @@ impl Audit {
         }
         let mut line = format!("{line}\n");
         ctx.vars().mask(&mut line);
-        save::private_file().create(true).append(true).open(&self.path)?.write_all(line.as_bytes())
+        save::append(&self.path, line.as_bytes())
     }
 }
 

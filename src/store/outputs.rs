@@ -113,7 +113,7 @@ impl Archive for Scoped {
             }
             None => (Place::Memory(Vec::new()), IN_MEMORY.0),
         };
-        Ok(Box::new(Draft { archive: self.clone(), handle, place, bytes: 0, room }))
+        Ok(Box::new(Draft { archive: self.clone(), handle, place, bytes: 0, room, is_finished: false }))
     }
 
     fn read(&self, handle: &str, offset: u64, length: usize) -> io::Result<Option<(Vec<u8>, u64)>> {
@@ -156,13 +156,19 @@ struct Draft {
     place: Place,
     bytes: u64,
     room: u64,
+    is_finished: bool,
+}
+
+/// Half an output is of no use to anyone, and may hold the last room on a full disk.
+impl Drop for Draft {
+    fn drop(&mut self) {
+        if !self.is_finished {
+            self.archive.forget(&self.handle);
+        }
+    }
 }
 
 impl Saving for Draft {
-    fn discard(self: Box<Self>) {
-        self.archive.forget(&self.handle);
-    }
-
     fn add(&mut self, bytes: &[u8]) -> io::Result<()> {
         let bytes = &bytes[..bytes.len().min(usize::try_from(self.room - self.bytes).unwrap_or(usize::MAX))];
         self.bytes += bytes.len() as u64;
@@ -172,26 +178,27 @@ impl Saving for Draft {
         }
     }
 
-    fn finish(self: Box<Self>, untrusted: bool) -> io::Result<Saved> {
-        let Self { archive, handle: draft, place, bytes, .. } = *self;
+    fn finish(mut self: Box<Self>, untrusted: bool) -> io::Result<Saved> {
+        let Self { archive, handle: draft, place, bytes, is_finished, .. } = &mut *self;
         let handle = format!("{draft}{}", if untrusted { UNTRUSTED } else { "" });
         let path = archive.path(&handle);
         match place {
-            Place::File(mut file) => {
+            Place::File(file) => {
                 file.flush()?;
-                archive.path(&draft).zip(path.as_ref()).map_or(Ok(()), |(from, to)| fs::rename(from, to))?;
-                archive.outputs.folder.iter().for_each(|folder| archive.outputs.note_saved(folder, bytes));
+                archive.path(draft).zip(path.as_ref()).map_or(Ok(()), |(from, to)| fs::rename(from, to))?;
+                archive.outputs.folder.iter().for_each(|folder| archive.outputs.note_saved(folder, *bytes));
             }
             Place::Memory(kept) => {
                 let mut memory = lock(&archive.outputs.memory);
-                memory.push_back((archive.scope.clone(), handle.clone(), kept));
+                memory.push_back((archive.scope.clone(), handle.clone(), std::mem::take(kept)));
                 let mut total: u64 = memory.iter().map(|(.., bytes)| bytes.len() as u64).sum();
                 while total > IN_MEMORY.1 {
                     total -= memory.pop_front().map_or(total, |(.., bytes)| bytes.len() as u64);
                 }
             }
         }
-        Ok(Saved { handle, path, bytes })
+        *is_finished = true;
+        Ok(Saved { handle, path, bytes: *bytes })
     }
 }
 

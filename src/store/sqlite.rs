@@ -1,5 +1,6 @@
 //! A SQLite file in the data folder, which carries the version of its format and which many processes share.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, io};
@@ -9,6 +10,7 @@ use rusqlite::{Connection, ErrorCode, OpenFlags};
 
 use super::StoreError;
 use crate::sys::save;
+use crate::tool::name::unguessable;
 
 /// What a kind of file holds.
 pub(super) struct Schema {
@@ -72,6 +74,10 @@ impl Failure {
             Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase | ErrorCode::Unknown) | None => {
                 return StoreError::Damaged { path, source: error.to_string().into() };
             }
+            Some(ErrorCode::SystemIoFailure | ErrorCode::CannotOpen) => match try_writing_beside(&path) {
+                Err(source) => return StoreError::Io { path, source },
+                Ok(()) => io::ErrorKind::Other,
+            },
             Some(ErrorCode::DiskFull) => io::ErrorKind::StorageFull,
             Some(ErrorCode::ReadOnly | ErrorCode::PermissionDenied) => io::ErrorKind::PermissionDenied,
             Some(_) => io::ErrorKind::Other,
@@ -173,6 +179,15 @@ impl Database {
 /// Turns what the system said of `path` into an error.
 pub(super) fn refusal(path: &Path) -> impl Fn(io::Error) -> StoreError {
     move |source| StoreError::Io { path: path.into(), source }
+}
+
+/// SQLite says only "disk I/O error" or "unable to open" of a disk that is full or read-only. To
+/// learn the system's reason, this writes as much as SQLite needs beside a file even to read it.
+fn try_writing_beside(path: &Path) -> io::Result<()> {
+    let trial = path.with_added_extension(unguessable());
+    let written = save::private_file().create_new(true).open(&trial)?.write_all(&[0; 32 << 10]);
+    fs::remove_file(trial).ok();
+    written
 }
 
 /// An empty file counts as none.

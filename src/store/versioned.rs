@@ -16,7 +16,7 @@ const VERSION: u32 = 1;
 #[non_exhaustive]
 pub enum StoreError {
     /// The system refused.
-    #[error("cannot use {}: {source}; choose a data folder that you can write", path.display())]
+    #[error("cannot use {}: {source}; {}", path.display(), remedy(source))]
     #[non_exhaustive]
     Io {
         /// The file.
@@ -90,6 +90,13 @@ pub enum StoreError {
         /// Its id.
         id: String,
     },
+}
+
+fn remedy(cause: &io::Error) -> &'static str {
+    match cause.kind() {
+        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => "make room on its disk",
+        _ => "choose a data folder that you can write",
+    }
 }
 
 #[derive(Serialize, Deserialize)]

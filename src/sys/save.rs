@@ -47,6 +47,20 @@ pub(crate) fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
     Draft::write(path, contents, File::options().write(true))?.commit()
 }
 
+/// Adds `record` to a private file. If only a part fits, that is taken back, or it would spoil the next.
+pub(crate) fn append(path: &Path, record: &[u8]) -> io::Result<()> {
+    let mut file = private_file().create(true).append(true).open(path)?;
+    // Only the lock says that no other writer's record would be cut off too.
+    let end = file.lock().and_then(|()| file.metadata()).map(|found| found.len());
+    let written = file.write_all(record);
+    if let (Err(_), Ok(end)) = (&written, end) {
+        // A pipe or a device cannot be cut.
+        file.set_len(end).ok();
+    }
+    file.unlock().ok();
+    written
+}
+
 /// A file's next contents, on the disk beside it. Dropping it leaves the file as it was.
 ///
 /// A file has one name for its draft, and the writer holds a lock on the draft. So writers take

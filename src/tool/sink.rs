@@ -17,13 +17,11 @@ pub(crate) trait Archive: Send + Sync {
     fn forget(&self, handle: &str);
 }
 
-/// An output on its way into an [`Archive`], which takes only so much of it.
+/// An output on its way into an [`Archive`], which takes only so much of it. Dropping it keeps nothing.
 pub(crate) trait Saving: Send {
     fn add(&mut self, bytes: &[u8]) -> io::Result<()>;
 
     fn finish(self: Box<Self>, untrusted: bool) -> io::Result<Saved>;
-
-    fn discard(self: Box<Self>);
 }
 
 #[derive(Debug, Clone)]
@@ -125,10 +123,6 @@ impl Sink {
             total: self.total,
             saved: None,
         }
-    }
-
-    pub(crate) fn discard(self) {
-        self.saving.into_iter().flatten().for_each(Saving::discard);
     }
 
     pub(crate) fn finish(mut self, untrusted: bool) -> Ends {

@@ -32,10 +32,7 @@ impl Command {
         let input = format!("{}\n", arguments.text);
         let name = excerpt(&self.name);
         Err(Failure::Failed(match process.finish(input.as_bytes(), ctx, sink).await {
-            Ok(Exit::Code(0)) => {
-                stderr.discard();
-                return Ok(Output::default());
-            }
+            Ok(Exit::Code(0)) => return Ok(Output::default()),
             // The executor words this error itself, so stderr goes with the partial output.
             Ok(exit @ Exit::Cancelled) => {
                 stdout.push(labelled("\nstderr:\n", stderr, ctx));
@@ -99,7 +96,11 @@ impl Command {
             )));
         };
         Process::start(&Job { program: &program, arguments, variables: &variables, folder: &folder }, ctx)
-            .map_err(|cause| Error::new(format!("cannot start `{name}`: {cause}")).caused_by(cause))
+            .map_err(|cause| {
+                let is_long = cause.kind() == std::io::ErrorKind::ArgumentListTooLong;
+                let fix = if is_long { "; the system takes no more, so send less at a time" } else { "" };
+                Error::new(format!("cannot start `{name}`: {cause}{fix}")).caused_by(cause)
+            })
     }
 
     fn folder(&self, arguments: &Value, ctx: &Context) -> Result<PathBuf> {
