@@ -41,6 +41,9 @@ pub(super) struct Flags {
     /// The most requests under way [default: 1024]
     #[arg(long, value_name = "N")]
     max_requests: Option<NonZeroUsize>,
+    /// The most open connections [default: 4096]
+    #[arg(long, value_name = "N")]
+    max_connections: Option<NonZeroUsize>,
     /// Close a session that has been idle for this long [default: 30m]
     #[arg(long, value_name = "TIME", value_parser = some_time)]
     idle_timeout: Option<Duration>,
@@ -80,6 +83,7 @@ impl Flags {
         http = self.max_body.into_iter().map(usize::from).fold(http, Http::max_body);
         http = self.max_sessions.into_iter().map(usize::from).fold(http, Http::max_sessions);
         http = self.max_requests.into_iter().map(usize::from).fold(http, Http::max_requests);
+        http = self.max_connections.into_iter().map(usize::from).fold(http, Http::max_connections);
         http = self.idle_timeout.into_iter().fold(http, Http::idle_timeout);
         http = self.read_timeout.into_iter().fold(http, Http::read_timeout);
         http = self.drain_timeout.into_iter().fold(http, Http::drain_timeout);

@@ -52,11 +52,19 @@ impl Listening {
         http.timer(TokioTimer::new()).header_read_timeout(self.service.limits().read);
         // It accepts throughout, so that a load balancer hears 503 and a client can answer a question.
         let mut drained = std::pin::pin!(stop.then(|()| self.service.drain()));
+        let (most, mut has_warned) = (self.service.limits().connections, false);
         loop {
+            let is_full = connections.len() >= most;
+            if is_full && !has_warned {
+                self.service
+                    .warn(&format!("the limit of open connections, {most}, is reached: more must wait"));
+            }
+            // A server that hovers at the limit says so once.
+            has_warned = is_full || has_warned && connections.len() > most / 2;
             let stream = tokio::select! {
                 () = &mut drained => break,
                 Some(_) = connections.join_next() => continue,
-                stream = self.accept() => stream,
+                stream = self.accept(), if !is_full => stream,
             };
             let service = self.service.clone();
             let respond = service_fn(move |request: Request<Incoming>| {

@@ -54,6 +54,7 @@ struct Limits {
     body: usize,
     sessions: usize,
     requests: usize,
+    connections: usize,
     idle: Duration,
     read: Duration,
     drain: Duration,
@@ -72,6 +73,7 @@ impl Server {
                 body: MAX_MESSAGE,
                 sessions: 1024,
                 requests: 1024,
+                connections: 4096,
                 idle: Duration::from_secs(30 * 60),
                 read: Duration::from_secs(30),
                 drain: Duration::from_secs(25),
@@ -136,6 +138,12 @@ impl Http {
     /// Sets how many requests may be under way: 1,024. One more gets 429.
     pub fn max_requests(mut self, requests: usize) -> Self {
         self.limits.requests = requests;
+        self
+    }
+
+    /// Sets how many connections [`bind`](Self::bind) keeps open: 4,096. One more waits until another ends.
+    pub fn max_connections(mut self, connections: usize) -> Self {
+        self.limits.connections = connections;
         self
     }
 

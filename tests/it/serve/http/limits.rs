@@ -66,3 +66,16 @@ fn one_request_too_many_gets_429_but_an_answer_still_gets_in() {
     eventually(is_quiet);
     served.client().list().expect(200);
 }
+
+#[test]
+fn one_connection_too_many_waits_until_another_has_ended() {
+    let sandbox = sandbox();
+    let served = Served::start(&sandbox, &["--max-connections", "1", "--read-timeout", "1s"]);
+    let mut first = served.client().write("POST /mcp HTTP/1.1\r\nhost: loc");
+    served.client().list().expect(200);
+    // The second was answered only because the first had been given up.
+    first.0.get_ref().set_nonblocking(true).unwrap();
+    first.0.read_to_end(&mut Vec::new()).unwrap();
+    served.terminate();
+    assert!(served.finish().contains("the limit of open connections, 1, is reached"));
+}
