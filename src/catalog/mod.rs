@@ -104,7 +104,7 @@ impl Catalog {
             let message = format!("there are {count} tools, and the limit is 10,000");
             diagnostics.push(Diagnostic::error(
                 Code::TooLarge,
-                config.tools_yaml.key("/tools"),
+                config.tools_yaml.last_key("/tools"),
                 message,
                 "split them over several racks",
             ));

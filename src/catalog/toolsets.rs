@@ -59,12 +59,14 @@ pub(super) fn resolve(
         at_home.entry(name.into()).or_default();
     }
     if config.toolsets.toolsets.len() > MAX_DEFINED {
-        let message =
-            format!("there are {} toolsets, and the limit is 1,000", config.toolsets.toolsets.len());
+        let message = format!(
+            "there are {} toolsets in all layers, and the limit is 1,000",
+            config.toolsets.toolsets.len()
+        );
         let help = "define fewer; a tool's own `toolset` makes one with no definition";
         diagnostics.push(Diagnostic::error(
             Code::TooLarge,
-            config.toolsets_yaml.key("/toolsets"),
+            config.toolsets_yaml.last_key("/toolsets"),
             message,
             help,
         ));

@@ -3,12 +3,15 @@
 use std::io::{self, BufRead, BufReader, Read};
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use super::console::Stop;
 
 /// The most text that one value on stdin may be.
-const MAX_VALUE_BYTES: u64 = 256 << 20;
+const MAX_VALUE_BYTES: usize = 256 << 20;
+
+const NOT_UNICODE: &str = "is neither UTF-8 nor UTF-16: save it as UTF-8";
 
 const BOM: &[u8] = "\u{feff}".as_bytes();
 
@@ -40,8 +43,7 @@ impl Input {
             // It will be refused for its size, wherever the cut fell.
             return Ok(String::from_utf8_lossy(&bytes).into_owned());
         }
-        String::from_utf8(bytes)
-            .map_err(|_| Stop::Unusable("stdin is neither UTF-8 nor UTF-16: save it as UTF-8".into()))
+        String::from_utf8(bytes).map_err(|_| Stop::Unusable(format!("stdin {NOT_UNICODE}")))
     }
 
     /// The next JSON value, as soon as its last byte has come. `Err` holds why it is not one.
@@ -60,10 +62,15 @@ impl Input {
                 crate::tool::name::excerpt(&start)
             ));
         }
-        let mut limited = (&mut self.0).take(MAX_VALUE_BYTES);
-        match Deserialize::deserialize(&mut serde_json::Deserializer::from_reader(&mut limited)) {
-            Ok(value) => Ok(Some(value)),
-            Err(_) if limited.limit() == 0 => Err("it is larger than the limit of 256 MiB".into()),
+        let mut taken = Taken { input: &mut self.0, bytes: Vec::new() };
+        match IgnoredAny::deserialize(&mut serde_json::Deserializer::from_reader(&mut taken)) {
+            Ok(_) => {
+                let text = String::from_utf8(taken.bytes).map_err(|_| format!("it {NOT_UNICODE}"))?;
+                RawValue::from_string(text).map(Some).map_err(|error| error.to_string())
+            }
+            Err(_) if taken.bytes.len() == MAX_VALUE_BYTES => {
+                Err("it is larger than the limit of 256 MiB".into())
+            }
             Err(error) if error.is_eof() => {
                 Err("the input ends in the middle of it; send the whole JSON value".into())
             }
@@ -88,6 +95,25 @@ impl Input {
 
 fn unreadable(error: io::Error) -> Stop {
     Stop::Unusable(format!("cannot read stdin: {error}"))
+}
+
+/// Keeps the bytes of one value as the parser takes them, and ends at the limit.
+struct Taken<'a, R> {
+    input: &'a mut R,
+    bytes: Vec<u8>,
+}
+
+impl<R: BufRead> Read for Taken<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let has_room = self.bytes.len() < MAX_VALUE_BYTES;
+        let (true, [place, ..], &[byte, ..]) = (has_room, buffer, self.input.fill_buf()?) else {
+            return Ok(0);
+        };
+        *place = byte;
+        self.bytes.push(byte);
+        self.input.consume(1);
+        Ok(1)
+    }
 }
 
 /// Gives one character for each read, so that it never waits for input that is not needed yet.

@@ -202,6 +202,11 @@ impl Document {
         self.root.follow(pointer).1.clone()
     }
 
+    /// Where the latest key of the mapping at `pointer` is. The mapping's own may be in an embedded file.
+    pub(crate) fn last_key(&self, pointer: &str) -> Origin {
+        self.key(&format!("{pointer}/{}", step(self.keys(pointer).last().unwrap_or_default())))
+    }
+
     /// Where the key at `pointer` is, if some layer has it.
     pub(crate) fn find(&self, pointer: &str) -> Option<Origin> {
         let (_, key, found) = self.root.follow(pointer);

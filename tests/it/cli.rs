@@ -186,6 +186,12 @@ fn unusable_input_exits_2_with_its_cause_and_earlier_replies_stay_answered() {
 }
 
 #[test]
+fn a_reply_in_a_legacy_encoding_is_refused_with_the_fix() {
+    let reply = b"{\"role\": \"assistant\", \"content\": \"caf\xe9\"}";
+    Sandbox::new().pipe(&["exec"], reply).exits(2).says("save it as UTF-8");
+}
+
+#[test]
 fn replies_saved_with_a_bom_crlf_or_utf16_read_like_clean_ones() {
     let text = format!("{:#}\n", read_a("é🦀"));
     let clean = sandbox().pipe(&["exec"], &text).exits(0).stdout;
