@@ -33,6 +33,7 @@ pages! {
     cron: "docs/cron.md",
     declared_tools: "docs/declared-tools.md",
     formats: "docs/formats.md",
+    limits: "docs/limits.md",
     library: "docs/library.md",
     models: "docs/models.md",
     mounting: "docs/mounting.md",

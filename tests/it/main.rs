@@ -23,6 +23,8 @@ mod files;
 mod hermes;
 mod import;
 mod interruption;
+#[cfg(all(feature = "memory", feature = "terminal"))]
+mod limits;
 mod lock;
 #[cfg(feature = "media")]
 mod media;
@@ -48,6 +50,8 @@ mod skills;
 mod slips;
 #[cfg(all(feature = "agent-cli", feature = "cron", feature = "memory", feature = "skills"))]
 mod stored;
+#[cfg(all(target_os = "linux", feature = "files", feature = "http", feature = "terminal"))]
+mod soak;
 mod support;
 #[cfg(feature = "memory")]
 mod todo;
