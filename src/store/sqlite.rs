@@ -61,13 +61,6 @@ impl Failure {
             Self::Json(source) => return StoreError::Damaged { path, source: source.into() },
             Self::Sqlite(error) => error,
         };
-        // On a full disk the log's index is the first to fail, and SQLite calls that an I/O error.
-        if error
-            .sqlite_error()
-            .is_some_and(|it| it.extended_code.get() == rusqlite::ffi::SQLITE_IOERR_SHMSIZE)
-        {
-            return StoreError::Io { path, source: io::ErrorKind::StorageFull.into() };
-        }
         let kind = match error.sqlite_error_code() {
             Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => return StoreError::Busy { path },
             // The statements are fixed, so one that does not fit the file means that the file is wrong.

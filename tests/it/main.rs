@@ -48,10 +48,10 @@ mod signatures;
 #[cfg(feature = "skills")]
 mod skills;
 mod slips;
-#[cfg(all(feature = "agent-cli", feature = "cron", feature = "memory", feature = "skills"))]
-mod stored;
 #[cfg(all(target_os = "linux", feature = "files", feature = "http", feature = "terminal"))]
 mod soak;
+#[cfg(all(feature = "agent-cli", feature = "cron", feature = "memory", feature = "skills"))]
+mod stored;
 mod support;
 #[cfg(feature = "memory")]
 mod todo;

@@ -271,7 +271,7 @@ fn with_no_room_on_the_disk_a_tick_says_so_and_the_job_waits() {
     cronjob(&sandbox, marking("a", "0m"), &[]).exits(0);
     let script = r#"trap '' XFSZ; ulimit -f 1; exec "$0" cron tick"#;
     let limited = sandbox.program("sh", &["-c", script, env!("CARGO_BIN_EXE_toolrack")]).output();
-    Run::from(limited.unwrap()).exits(2).says("no storage space");
+    Run::from(limited.unwrap()).exits(2).says("jobs.db: File too large");
     tick(&sandbox, 1, &[]).exits(0);
     assert_eq!(sandbox.read("a"), "x\n");
 }
