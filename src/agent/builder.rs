@@ -58,7 +58,7 @@ impl AgentBuilder {
     }
 
     /// Lays `model` over the session's, for this agent alone. To set it for the session's tools too,
-    /// give it as state instead.
+    /// give it as state instead. Either way, its key is masked in the session's results.
     pub fn model(mut self, model: Model) -> Self {
         self.model = Some(model);
         self
@@ -84,7 +84,7 @@ impl AgentBuilder {
         self
     }
 
-    /// Limits the tokens that are read and written for one prompt. No request is sent once they are
+    /// Limits the tokens that are read and written for one prompt. No turn begins once they are
     /// spent, so the last one can go past the limit.
     pub fn max_tokens(mut self, tokens: u64) -> Self {
         self.limits.tokens = Some(tokens);
@@ -127,6 +127,9 @@ impl AgentBuilder {
     pub fn start(self) -> Result<Agent, AgentError> {
         let Self { session, model, instructions, history: examples, limits, listener, storage } = self;
         let client = Client::of_session(&session, model.as_ref())?;
+        for (name, key) in model.iter().flat_map(Model::credentials) {
+            session.keep_secret(&format!("model.{name}"), key);
+        }
         let listener = listener.unwrap_or_else(|| Arc::new(|_| {}));
         let briefed = |own: String| [&*own, session.briefing()].join("\n\n").trim().to_owned();
         let instructions = instructions.map(briefed);

@@ -62,7 +62,9 @@ impl History {
 
     /// Whether the model has yet to answer.
     pub(super) fn is_unfinished(&self) -> bool {
-        self.messages.last().is_some_and(|last| last.role != Role::Assistant || !last.calls.is_empty())
+        let is_answer =
+            |last: &Message| last.role == Role::Assistant && last.calls.is_empty() && !last.incomplete;
+        self.messages.last().is_some_and(|last| !is_answer(last))
     }
 
     /// The entries count only once they are stored, so that no call runs that a later process would

@@ -100,9 +100,9 @@ pub enum AgentError {
     /// No summary can make the request fit.
     #[error(
         "the prompt, the instructions and the tools' definitions do not fit the model's context even with \
-         nothing else: shorten the prompt, offer fewer toolsets, or give the model a larger context ({0})"
+         nothing else: shorten the prompt, offer fewer toolsets, or give the model a larger context"
     )]
-    ContextTooSmall(ModelError),
+    ContextTooSmall,
     /// The prompt is blank.
     #[error("the prompt is empty: say what to do")]
     EmptyPrompt,

@@ -14,11 +14,14 @@ use super::{
 };
 use crate::store::conversations::{Entry, Setup};
 use crate::tool::lock;
-use crate::tool::name::stable_hash;
-use crate::{Call, Definition, Outcome, Session};
+use crate::tool::name::{excerpt, stable_hash};
+use crate::{Call, Definition, ErrorKind, Outcome, Session};
 
 /// How many replies in a row may be cut off in their calls, and be asked for again.
 const MAX_CUT_OFF: u32 = 3;
+
+/// Follows an answer that was cut off, for when the conversation goes on.
+const AGAIN: &str = "[That was cut off at the limit on a reply's length. Give your answer again, whole.]";
 
 /// A model, and its conversation with the tools of one [`Session`].
 ///
@@ -105,8 +108,9 @@ impl Agent {
         self.work().await
     }
 
-    /// Goes on with an [unfinished](Self::is_unfinished) prompt, as after a crash or a limit. A call
-    /// with no result is reported to the model as interrupted, and is not run again.
+    /// Goes on with an [unfinished](Self::is_unfinished) prompt, as after a crash, a limit or an answer
+    /// that was cut off. A call with no result is reported to the model as interrupted, and is not
+    /// run again.
     ///
     /// If nothing is unfinished, this gives the last answer again.
     ///
@@ -129,7 +133,13 @@ impl Agent {
     /// Makes the history one that the provider takes, with the tools that the session has now.
     fn prepare(&mut self) -> Result<(), AgentError> {
         let tell = &*self.listener;
-        self.history.settle()?.iter().for_each(|outcome| tell(Step::Result(outcome)));
+        for outcome in self.history.settle()? {
+            tell(Step::Result(&outcome));
+            if outcome.error().is_some_and(|error| error.kind() == ErrorKind::Interrupted) {
+                let tool = excerpt(outcome.tool());
+                tell(Step::Warning(&format!("a call of `{tool}` was interrupted, and is not run again")));
+            }
+        }
         let definitions = self.session.tools();
         let (_, array) = match &mut self.tools {
             Some(known) if known.0 == definitions => known,
@@ -155,7 +165,8 @@ impl Agent {
                 "the conversation was in another provider's format, so it goes on from a transcript",
             ));
             let text = format!("The conversation so far:\n\n{}", summary::transcript(self.history.in_view()));
-            vec![self.client.user_message(&text, &[])]
+            let answer = (!self.is_unfinished()).then(|| self.client.assistant_message("[Noted.]"));
+            [self.client.user_message(&text, &[])].into_iter().chain(answer).collect()
         };
         self.history.rebind(setup, wire)
     }
@@ -180,7 +191,7 @@ impl Agent {
             turns += 1;
             meter::charge(&self.session, usage);
             self.context_tokens = usage.total();
-            self.add_reply(&text, &calls, messages, usage)?;
+            self.add_reply(&text, &calls, messages, &finish, usage)?;
             if calls.is_empty() || !text.is_empty() {
                 answer = text;
             }
@@ -212,7 +223,7 @@ impl Agent {
 
     fn limit_reached(&self, turns: u32) -> Option<End> {
         let (ending, what) = if turns >= self.limits.turns {
-            (Ending::MaxTurns, format!("its limit of {turns} turns"))
+            (Ending::MaxTurns, format!("its limit of {turns} turn{}", if turns == 1 { "" } else { "s" }))
         } else if meter::is_exhausted(&self.session) {
             (Ending::MaxTokens, "its limit on tokens".to_owned())
         } else {
@@ -242,8 +253,8 @@ impl Agent {
                 });
             };
             match self.client.complete(request, &mut hear).await {
-                Err(error @ ModelError::ContextOverflow) if self.history.in_view().len() < 2 => {
-                    return Err(AgentError::ContextTooSmall(error));
+                Err(ModelError::ContextOverflow) if self.history.in_view().len() < 2 => {
+                    return Err(AgentError::ContextTooSmall);
                 }
                 Err(ModelError::ContextOverflow) => self.summarize().await?,
                 reply => return Ok(reply?),
@@ -278,16 +289,26 @@ impl Agent {
         &mut self,
         text: &str,
         calls: &[Call],
-        wire: Vec<Box<RawValue>>,
+        mut wire: Vec<Box<RawValue>>,
+        finish: &Finish,
         usage: Usage,
     ) -> Result<(), AgentError> {
+        // Turns have to alternate, and a request that ends in the model's own words may be refused.
+        match (finish, wire.is_empty()) {
+            (Finish::Done, true) => wire.push(self.client.assistant_message("[No answer.]")),
+            (Finish::CutOff, false) if calls.is_empty() => wire.push(self.client.user_message(AGAIN, &[])),
+            _ => {}
+        }
         let record = |call: &Call| MessageCall {
             id: call.id().into(),
             name: call.name().into(),
             arguments: call.arguments().into(),
         };
-        let message =
-            Message { calls: calls.iter().map(record).collect(), ..Message::new(Role::Assistant, text) };
+        let message = Message {
+            calls: calls.iter().map(record).collect(),
+            incomplete: *finish != Finish::Done,
+            ..Message::new(Role::Assistant, text)
+        };
         (self.listener)(Step::Reply { message: &message, usage });
         self.history.add([Entry { message, wire }])
     }

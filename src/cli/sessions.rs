@@ -82,9 +82,10 @@ fn list(conversations: &[Conversation], flags: &Flags) -> Result<(), Stop> {
         console::tell("note", "no conversation is stored in this scope");
     }
     let line = |conversation: &Conversation| {
-        let Conversation { id, source, message_count, .. } = conversation;
-        let (when, title) = (conversation.when(), conversation.title(TITLE_LEN));
-        console::one_line(&format!("{id}  {when}  {source:<5} {message_count:>4} messages  {title}")) + "\n"
+        let Conversation { id, source, .. } = conversation;
+        let (when, length, title) =
+            (conversation.when(), conversation.length(), conversation.title(TITLE_LEN));
+        console::one_line(&format!("{id}  {when}  {source:<5} {length:>13}  {title}")) + "\n"
     };
     console::print(&conversations.iter().map(line).collect::<String>())
 }

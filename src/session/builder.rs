@@ -247,7 +247,7 @@ impl SessionBuilder {
             rack,
             parent,
             selection,
-            vars,
+            vars: vars.into(),
             require_env,
             environment: Arc::clone(&environment),
             servers: Servers::new(sole_tool),

@@ -58,7 +58,8 @@ impl Servers {
         if catalog.config.tools.mcp_servers.is_empty() {
             return (loaded, mounts);
         }
-        let vars = Arc::new(terms.vars.clone().over(Arc::clone(&loaded.vars)).sealed(&catalog.variables));
+        let vars =
+            Arc::new(lock(&terms.vars).clone().over(Arc::clone(&loaded.vars)).sealed(&catalog.variables));
         for name in catalog.wanted_servers(&terms.selection, &vars, &session.root) {
             let held = old.get(name).and_then(|hold| hold.server());
             let target = || {

@@ -19,7 +19,7 @@ pub(super) struct Terms {
     pub(super) parent: Option<Session>,
     pub(super) selection: Selection,
     /// The session's own.
-    pub(super) vars: Vars,
+    pub(super) vars: Mutex<Vars>,
     pub(super) require_env: bool,
     pub(super) environment: Arc<Environment>,
     /// A child has none of its own.
@@ -49,7 +49,7 @@ impl Terms {
                 (catalog, Arc::clone(&loaded.vars), Arc::clone(&loaded.hooks))
             }
         };
-        let vars = self.vars.clone().over(below);
+        let vars = lock(&self.vars).clone().over(below);
         let ceilings: Vec<_> = [
             parent.as_ref().map(|parent| (&*parent.offer, "the parent session does not offer it")),
             pinned.map(|pinned| {
@@ -82,6 +82,24 @@ impl Session {
     #[cfg(any(feature = "model", feature = "serve"))]
     pub(crate) fn offer(&self) -> Arc<Offer> {
         Arc::clone(&self.inner.views.current().offer)
+    }
+
+    /// Masks `value` from the next call on, here and in the children that are opened later.
+    #[cfg(feature = "agent")]
+    pub(crate) fn keep_secret(&self, name: &str, value: &str) {
+        let views = &self.inner.views;
+        if views.current().offer.vars.holds_secret(value) {
+            return;
+        }
+        // The value that a name already has must stay masked.
+        let mut names = (1..=u32::MAX).map(|number| format!("{name}.{number}"));
+        let mut own = lock(&views.terms.vars);
+        let name = names.find(|name| own.raw(name).is_none_or(|held| held == value)).unwrap_or_default();
+        own.set_secret(name, value.into());
+        drop(own);
+        let view = views.terms.view(Some(&views.pinned()));
+        lock(&views.latest).1 = view;
+        views.is_refreshed.store(true, Ordering::Release);
     }
 
     /// The rack's tools, with those of the servers that this session has started.

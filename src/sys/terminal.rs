@@ -30,6 +30,13 @@ pub(crate) async fn read_line(mut terminal: &File) -> Option<String> {
     Some(String::from_utf8_lossy(&line).trim_end_matches(['\r', '\n']).to_owned())
 }
 
+/// Whether stdin is a pipe or a file in which bytes wait to be read.
+#[cfg(feature = "agent-cli")]
+pub(crate) fn has_piped_input() -> bool {
+    !rustix::termios::isatty(io::stdin())
+        && rustix::io::ioctl_fionread(io::stdin()).is_ok_and(|bytes| bytes > 0)
+}
+
 /// How the terminal on stdin treats its input.
 #[cfg(feature = "agent-cli")]
 pub(crate) struct Modes(Option<rustix::termios::Termios>);

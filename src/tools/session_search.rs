@@ -257,9 +257,9 @@ fn holds(Conversation { id, message_count, .. }: &Conversation, number: u32) -> 
 }
 
 fn heading(conversation: &Conversation) -> String {
-    let Conversation { id, source, message_count, .. } = conversation;
-    let (when, title) = (conversation.when(), conversation.title(TITLE_LEN));
-    format!("session_id {id} ({when}, {source}, {message_count} messages): {title}\n")
+    let Conversation { id, source, .. } = conversation;
+    let (when, length, title) = (conversation.when(), conversation.length(), conversation.title(TITLE_LEN));
+    format!("session_id {id} ({when}, {source}, {length}): {title}\n")
 }
 
 fn label(number: u32, message: &Message) -> String {

@@ -6,6 +6,9 @@ use serde_json::Value;
 
 use super::stream::{MAX_EVENT_MIB, MAX_STREAM_MIB};
 
+/// A server that asks for a longer wait gets no retry.
+pub(super) const MAX_WAIT: Duration = Duration::from_secs(120);
+
 /// Why a model gave no reply. What may pass has been retried already. No message holds the key.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -49,7 +52,7 @@ pub enum ModelError {
         said: String,
     },
     /// The provider is getting too many requests.
-    #[error("the model's provider is getting too many requests ({said})")]
+    #[error("the model's provider is getting too many requests ({said}){}", long_wait(*wait))]
     #[non_exhaustive]
     RateLimited {
         /// The provider's own words.
@@ -111,6 +114,14 @@ pub enum ModelError {
         "the model's reply is over the limit of {MAX_EVENT_MIB} MiB for an event, or of {MAX_STREAM_MIB} MiB in all"
     )]
     TooLarge,
+}
+
+/// A wait that is too long for a retry, which would have named it.
+fn long_wait(wait: Option<Duration>) -> String {
+    let words = |wait: Duration| humantime::format_duration(Duration::from_secs(wait.as_secs()));
+    wait.filter(|wait| *wait > MAX_WAIT)
+        .map(|wait| format!("; try again in {}", words(wait)))
+        .unwrap_or_default()
 }
 
 impl ModelError {

@@ -8,15 +8,12 @@ use reqwest::{Method, Response};
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::endpoint::Endpoint;
-use super::error::Failure;
+use super::error::{Failure, MAX_WAIT};
 use super::json::Object;
 use super::provider::{Assembler, Progress, Retries};
 use super::stream::{Reader, TooLarge};
 use super::{Delta, Hear, ModelError, Reply, Request};
 use crate::sys::http;
-
-/// A server that asks for a longer wait gets no retry.
-const MAX_WAIT: Duration = Duration::from_secs(120);
 
 const MAX_ERROR_BYTES: usize = 64 << 10;
 

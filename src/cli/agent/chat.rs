@@ -67,12 +67,16 @@ pub(super) async fn run(
                     "{commands}Ctrl-C stops a turn. Up recalls a line, and Ctrl-R searches them."
                 ))?;
             }
+            _ if COMMANDS.iter().any(|(name, _)| line.split_whitespace().next() == Some(name)) => {
+                console::tell("error", "a command stands alone on its line, with nothing after it");
+            }
             // A path, or a sentence that starts with one, is a prompt.
             word if word
                 .strip_prefix('/')
                 .is_some_and(|name| name.chars().all(|c| c.is_ascii_alphabetic())) =>
             {
                 let hint = hint(word, COMMANDS.map(|(name, _)| name));
+                let hint = if hint.is_empty() { "; /help lists them" } else { &hint };
                 console::tell("error", format!("there is no command `{}`{hint}", excerpt(word)));
             }
             _ => tell_ending(agent.run(&line).await, screen),

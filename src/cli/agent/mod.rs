@@ -15,6 +15,7 @@ use super::input::Input;
 use super::progress::Board;
 use super::signals::Signals;
 use crate::agent::{Agent, AgentError, Ending, Run};
+use crate::sys::terminal;
 use crate::{Rack, Session};
 
 const MAX_PROMPT_BYTES: usize = 16 << 20;
@@ -23,6 +24,9 @@ const MAX_PROMPT_BYTES: usize = 16 << 20;
 pub(super) struct Flags {
     /// The task, or `-` to read it from stdin. With none, this is a chat
     prompt: Option<String>,
+    /// Add stdin to the task
+    #[arg(value_name = "-")]
+    rest: Vec<String>,
     /// Print each event as a line of JSON, not only the answer
     #[arg(long)]
     json: bool,
@@ -37,6 +41,11 @@ pub(super) struct Flags {
 }
 
 pub(super) async fn run(flags: &Flags, rack: &Rack, session: &Session, board: &Board) -> Result<(), Stop> {
+    let adds_stdin = match &flags.rest[..] {
+        [] => false,
+        [dash] if dash == "-" && flags.prompt.as_deref() != Some("-") => true,
+        _ => return Err(Stop::Unusable("the prompt has to be one argument: put it in quotes".into())),
+    };
     let is_at_terminal = std::io::stdin().is_terminal();
     let style = match &flags.prompt {
         _ if flags.json => Style::Events,
@@ -65,6 +74,7 @@ pub(super) async fn run(flags: &Flags, rack: &Rack, session: &Session, board: &B
         None if flags.resume.is_some() => None,
         None if is_at_terminal => return Err(Stop::Unusable("`--json` needs a prompt".into())),
         None | Some("-") => Some(Input::open()?.text(MAX_PROMPT_BYTES)?),
+        Some(prompt) if adds_stdin => Some(format!("{prompt}\n\n{}", Input::open()?.text(MAX_PROMPT_BYTES)?)),
         Some(prompt) => Some(prompt.to_owned()),
     };
     match &prompt {
@@ -81,10 +91,13 @@ pub(super) async fn run(flags: &Flags, rack: &Rack, session: &Session, board: &B
     }
     let signals = Signals::cancelling(session)?;
     screen.start(&agent);
+    let is_told = tell_unread_input();
     let ended = match &prompt {
         Some(prompt) => agent.run(prompt).await,
         None => agent.carry_on().await,
     };
+    // The program that fills the pipe may have been slower than our start.
+    let _ = is_told || tell_unread_input();
     let shown = conclude(&ended, &agent, &screen);
     signals.check()?;
     match ended.map(|run| run.status) {
@@ -94,6 +107,18 @@ pub(super) async fn run(flags: &Flags, rack: &Rack, session: &Session, board: &B
         Ok(Ending::MaxTokens) => Err(Stop::Exit(4)),
         _ => Err(Stop::Failed),
     }
+}
+
+/// Stdin is not read unasked, since a pipe that stays open would hang the task. Says whether it has told.
+fn tell_unread_input() -> bool {
+    let is_waiting = terminal::has_piped_input();
+    if is_waiting {
+        console::tell(
+            "warning",
+            "the model is not given the text on stdin; write `-` after the prompt to add it",
+        );
+    }
+    is_waiting
 }
 
 /// Only a whole answer reaches stdout, so that a script never takes a part of one for it.

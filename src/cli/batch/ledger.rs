@@ -3,7 +3,7 @@
 //! Each shard appends to files of its own, since appends from two machines can overwrite each other,
 //! and reads those of all.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
@@ -40,6 +40,8 @@ pub(super) struct Ledger {
     read: BTreeMap<PathBuf, (u64, u64)>,
     finished: HashSet<Key>,
     failed: HashSet<Key>,
+    /// Those that have finished a task.
+    models: BTreeSet<String>,
     statistics: Statistics,
 }
 
@@ -49,6 +51,8 @@ struct Entry {
     version: u64,
     key: Key,
     status: String,
+    #[serde(default)]
+    model: String,
     turns: u32,
     usage: Usage,
     tools: Tools,
@@ -83,6 +87,7 @@ impl Ledger {
             read: BTreeMap::new(),
             finished: HashSet::new(),
             failed: HashSet::new(),
+            models: BTreeSet::new(),
             statistics: Statistics::default(),
         };
         let statistics = folder.join(STATISTICS);
@@ -110,6 +115,11 @@ impl Ledger {
     /// Whether an earlier run has tried it in vain.
     pub(super) fn has_failed(&self, key: Key) -> bool {
         self.failed.contains(&key)
+    }
+
+    /// A model other than `model` that has finished a task here.
+    pub(super) fn other_model(&self, model: &str) -> Option<&str> {
+        self.models.iter().map(String::as_str).find(|other| *other != model)
     }
 
     pub(super) fn path(&self, log: Log) -> PathBuf {
@@ -212,10 +222,11 @@ impl Ledger {
         Ok(())
     }
 
-    fn note(&mut self, log: Log, Entry { key, status, turns, usage, tools, version: _ }: Entry) {
+    fn note(&mut self, log: Log, Entry { key, status, model, turns, usage, tools, version: _ }: Entry) {
         match log {
             Log::Trajectories if self.finished.insert(key) => {
-                self.statistics.add(status, turns, usage, tools)
+                self.models.insert(model);
+                self.statistics.add(status, turns, usage, tools);
             }
             Log::Trajectories => {}
             Log::Failures => _ = self.failed.insert(key),

@@ -25,6 +25,7 @@ use super::console::{self, Stop};
 use super::flags::Shared;
 use super::{list, signals};
 use crate::sys::terminal;
+use crate::tool::name::excerpt;
 use crate::{Availability, Rack};
 
 #[derive(clap::Args)]
@@ -44,13 +45,29 @@ pub(super) struct Flags {
     pub(super) model: ModelFlags,
 }
 
-pub(super) async fn run(flags: Flags, shared: Shared, rack: Rack) -> Result<(), Stop> {
+/// A job would outlive its task, and be run for good by the user's own `cron`.
+const SCHEDULER: &str = "cronjob";
+
+pub(super) async fn run(flags: Flags, mut shared: Shared, rack: Rack) -> Result<(), Stop> {
+    if rack.toolset_of(SCHEDULER).is_some() && !shared.toolset.iter().flatten().any(|name| name == SCHEDULER)
+    {
+        shared.disable.push(SCHEDULER.into());
+    }
     let (output, shard) = (flags.output()?, flags.shard.unwrap_or(Shard::WHOLE));
     let source = Source::open(&flags.file, shard)?;
     let (sender, codes) = tokio::sync::mpsc::unbounded_channel();
     terminal::on_stop(move |code| _ = sender.send(code))?;
-    rehearse(&flags.model, &shared, &rack).await?;
+    let model = rehearse(&flags.model, &shared, &rack).await?;
     let mut ledger = Ledger::open(&output, shard)?;
+    if let Some(other) = ledger.other_model(&model) {
+        let (output, other) = (output.display(), excerpt(other));
+        console::tell(
+            "warning",
+            format!(
+                "the tasks that `{other}` has finished in {output} are skipped: give each model its own --output"
+            ),
+        );
+    }
 
     let (meter, cancel) = (Meter::new(source.length, shared.quiet), CancellationToken::new());
     let workshop = Arc::new(Workshop { rack, shared, model: flags.model, output, meter, cancel });
@@ -88,14 +105,15 @@ pub(super) async fn run(flags: Flags, shared: Shared, rack: Rack) -> Result<(), 
     }
 }
 
-/// Finds what is wrong with the flags or the model once, before anything is written.
-async fn rehearse(model: &ModelFlags, shared: &Shared, rack: &Rack) -> Result<(), Stop> {
+/// Finds what is wrong with the flags or the model once, before anything is written. Gives the
+/// model's name.
+async fn rehearse(model: &ModelFlags, shared: &Shared, rack: &Rack) -> Result<String, Stop> {
     let session = signals::open(shared.choose(rack.session()), rack).await?;
     list::tell_withheld_servers(&session);
     if !session.availability().iter().any(Availability::is_offered) {
         console::tell("warning", "no tool is offered; the `list` and `explain` commands say why");
     }
-    let started = model.agent(&session).start().map(drop);
+    let started = model.agent(&session).start().map(|agent| agent.model_name().to_owned());
     session.close().await;
     Ok(started?)
 }

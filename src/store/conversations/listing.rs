@@ -62,6 +62,11 @@ impl Conversation {
         time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
     }
 
+    /// How many messages it has, in words.
+    pub(crate) fn length(&self) -> String {
+        format!("{} message{}", self.message_count, if self.message_count == 1 { "" } else { "s" })
+    }
+
     /// The start of its first prompt, on one line.
     pub(crate) fn title(&self, most: usize) -> String {
         let mut chars =

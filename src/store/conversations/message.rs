@@ -15,6 +15,9 @@ pub struct Message {
     /// The calls that the model made in it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub calls: Vec<MessageCall>,
+    /// Whether the model stopped short in it: it was cut off, refused or paused.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub incomplete: bool,
     /// For a result, the id of its call.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub call_id: Option<String>,
@@ -67,6 +70,7 @@ impl Role {
 
 impl Message {
     pub(crate) fn new(role: Role, content: impl Into<String>) -> Self {
-        Self { role, content: content.into(), calls: Vec::new(), call_id: None, tool: None, status: None }
+        let content = content.into();
+        Self { role, content, calls: Vec::new(), incomplete: false, call_id: None, tool: None, status: None }
     }
 }

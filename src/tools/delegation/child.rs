@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{DelegationSettings, Depth};
-use crate::agent::{Agent, Ending, Step, Usage};
+use crate::agent::{Agent, Ending, Run, Step, Usage};
 use crate::tool::lock;
 use crate::tool::name::excerpt;
 use crate::{Context, Result, Session, Status};
@@ -102,11 +102,14 @@ async fn work(
 
     let mut running = std::pin::pin!(agent.run(&task.prompt));
     let ended = tokio::select! {
-        run = &mut running => run.map(|run| (Fate::Ended(run.status), run.reason)),
+        run = &mut running => run.map(|run| (Fate::Ended(run.status), lock(report).conclude(run))),
         () = ctx.live().worked_for(task.timeout) => {
             session.cancel();
             let why = format!("it did not finish within {}", humantime::format_duration(task.timeout));
-            running.await.map(|_| (Fate::Timeout, Some(why)))
+            running.await.map(|run| {
+                lock(report).conclude(run);
+                (Fate::Timeout, Some(why))
+            })
         }
     };
     session.close().await;
@@ -116,6 +119,16 @@ async fn work(
 impl Report {
     pub(super) fn has_completed(&self) -> bool {
         self.status == Fate::Ended(Ending::Completed)
+    }
+
+    /// Takes in what only the whole run shows, and gives why it has not completed.
+    fn conclude(&mut self, run: Run) -> Option<String> {
+        // The replies alone leave out its summaries and its own children.
+        self.usage = run.usage;
+        if run.status == Ending::Completed {
+            self.summary = run.answer.trim().into();
+        }
+        run.reason
     }
 
     fn note(&mut self, step: Step<'_>, is_read_only: impl Fn(&str) -> bool) {
@@ -168,10 +181,11 @@ impl fmt::Display for Report {
             word(json!(status)),
             calls.len()
         )?;
-        let Some(reason) = reason else {
-            return write!(f, "\n{}", if summary.is_empty() { "It gave no report." } else { summary });
-        };
-        write!(f, "\nWhy: {reason}")?;
+        match reason {
+            Some(reason) => write!(f, "\nWhy: {reason}")?,
+            None if summary.is_empty() => write!(f, "\nIt gave no report.")?,
+            None => return write!(f, "\n{summary}"),
+        }
         // What may have changed something matters most to whoever takes the work up.
         let listed: Vec<_> =
             calls.iter().filter(|call| calls.len() <= MAX_LISTED || !call.is_read_only).collect();

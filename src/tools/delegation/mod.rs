@@ -47,8 +47,10 @@ impl Default for DelegationSettings {
 
 impl DelegationSettings {
     fn child_timeout(&self) -> Result<std::time::Duration, String> {
-        humantime::parse_duration(&self.child_timeout)
-            .map_err(|cause| format!("`child_timeout` is no length of time: {cause}"))
+        match humantime::parse_duration(&self.child_timeout) {
+            Ok(time) if time.is_zero() => Err("`child_timeout` is zero, so no child could work".into()),
+            time => time.map_err(|cause| format!("`child_timeout` is no length of time: {cause}")),
+        }
     }
 }
 
@@ -164,6 +166,12 @@ fn has_model(ctx: &Context) -> Result<()> {
 }
 
 fn lint(ctx: &Context) -> Vec<Finding> {
-    let flaw = ctx.settings::<DelegationSettings>().ok().and_then(|settings| settings.child_timeout().err());
-    flaw.map(|flaw| Finding::error(flaw, "write a time with a unit, such as `15m`")).into_iter().collect()
+    let Ok(settings) = ctx.settings::<DelegationSettings>() else { return Vec::new() };
+    let time = settings.child_timeout().err();
+    let time = time.map(|flaw| Finding::error(flaw, "write a time with a unit, such as `15m`"));
+    let flaws = settings.model.iter().flat_map(|model| model.flaws(|text| !text.contains("${")));
+    flaws
+        .map(|flaw| Finding::error(format!("in its `model`, {}", flaw.message), flaw.help))
+        .chain(time)
+        .collect()
 }

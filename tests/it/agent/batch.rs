@@ -391,3 +391,23 @@ fn a_write_that_fails_stops_the_batch_and_leaves_whole_lines() {
     batch(&sandbox, &mock, &[]).exits(0);
     assert_eq!(column(&sandbox, "id"), (0..50).collect::<Value>());
 }
+
+#[test]
+fn a_rerun_with_another_model_warns_that_it_skips_the_first_ones_tasks() {
+    let (sandbox, mock) = (numbered(1), echo());
+    let with =
+        |model| sandbox.run(&["batch", "t.jsonl", "--base-url", &mock.url(), "--model", model]).exits(0);
+    with("small");
+    assert!(!with("small").stderr.contains("own --output"));
+    with("large").says("the tasks that `small` has finished");
+}
+
+#[cfg(feature = "cron")]
+#[test]
+fn a_task_can_schedule_a_job_only_if_the_flags_ask_for_that() {
+    for (flags, is_offered) in [(&[][..], false), (&["--toolset", "cronjob"], true)] {
+        let mock = echo();
+        batch(&numbered(1), &mock, flags).exits(0);
+        assert_eq!(mock.requests()[0]["tools"].to_string().contains(r#""name":"cronjob""#), is_offered);
+    }
+}

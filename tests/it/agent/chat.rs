@@ -114,6 +114,7 @@ fn a_chat_edits_lines_asks_for_approval_shows_diffs_and_recalls_its_history() {
 
     let mut terminal = Terminal::chat(&sandbox, &mock, &["--resume"]);
     terminal.sees("Changed").enters("\x1b[A\r").sees("Again.");
+    terminal.enters("/tools file\r").sees("stands alone");
     assert_eq!((last_prompt(&mock), terminal.enters("/exit\r").code()), ("Make it green".into(), 0));
 }
 

@@ -207,3 +207,23 @@ async fn a_child_session_of_a_running_tool_is_cancelled_apart_from_it() {
         Rack::builder().tool(waits).tool(opens).build().await.unwrap().session().open().await.unwrap();
     assert_eq!(session.call("open", "").await.content(), "Cancelled false");
 }
+
+#[test]
+fn a_child_that_ends_in_silence_is_reported_by_its_calls_and_not_by_an_earlier_remark() {
+    let write = Scripted::calls(&[("w", "write_file", json!({ "path": "draft.md", "content": "x" }))]);
+    let mock = Mock::script(Format::OpenAi, vec![write.with_text("I will do it."), Scripted::text("")]);
+    let report = delegate(&configured(&mock, ""), json!({ "goal": "Draft." }), &[]).exits(0).stdout;
+    assert!(
+        report.contains("no report") && report.contains("draft.md") && !report.contains("I will"),
+        "{report}"
+    );
+}
+
+#[test]
+fn check_finds_the_mistakes_in_the_childrens_time_and_model() {
+    let tools =
+        "tools: { delegate_task: { settings: { child_timeout: 0s, model: { base_url: localhost } } } }";
+    let run = Sandbox::configured(tools, "").run(&["check"]).exits(1);
+    let said = run.stdout + &run.stderr;
+    assert!(said.contains("`child_timeout` is zero") && said.contains("`base_url` is not a URL"), "{said}");
+}

@@ -5,7 +5,7 @@ use std::process::Child;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use toolrack::agent::{Agent, AgentError, Ending, Model, ModelError};
+use toolrack::agent::{Agent, AgentError, Ending, Model};
 use toolrack::{Format, Rack, tool};
 
 use crate::support::Sandbox;
@@ -131,10 +131,7 @@ async fn a_real_model_calls_a_tool_and_uses_its_result_in_three_formats() {
         assert!(run.answer.contains("21"), "{format}: {:?}", agent.messages());
 
         let error = Agent::builder(&session).start().unwrap().run(&"word ".repeat(3000)).await.unwrap_err();
-        assert!(
-            matches!(error, AgentError::ContextTooSmall(ModelError::ContextOverflow)),
-            "{format}: {error}"
-        );
+        assert!(matches!(error, AgentError::ContextTooSmall), "{format}: {error}");
     }
 }
 

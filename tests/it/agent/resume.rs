@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use toolrack::agent::Agent;
 use toolrack::{Format, KeptState, Rack, Tool};
 
-use super::mock::{Mock, Scripted};
+use super::mock::{Mock, PROVIDERS, Scripted};
 use super::{agent, agent_command, of_type};
 use crate::support::{Sandbox, wait_until};
 
@@ -16,7 +16,7 @@ tools:
 
 #[test]
 fn after_a_kill_a_finished_call_keeps_its_result_and_the_others_are_interrupted_and_not_run() {
-    for format in [Format::OpenAi, Format::OpenAiResponses, Format::Anthropic, Format::Gemini] {
+    for format in PROVIDERS {
         let sandbox = Sandbox::configured(TOOLS, "");
         let calls = Scripted::calls(&[
             ("a", "quick", json!({})),
@@ -38,6 +38,10 @@ fn after_a_kill_a_finished_call_keeps_its_result_and_the_others_are_interrupted_
         assert_eq!(
             results,
             [json!(["yes", null]), json!(["unknown", "interrupted"]), json!(["unknown", "interrupted"])]
+        );
+        assert_eq!(
+            of_type(&events, "warning")[0]["message"],
+            "a call of `slow` was interrupted, and is not run again"
         );
         assert!(mock.requests()[1].to_string().contains("brewed"));
         assert_eq!((&*sandbox.read("quick"), &*sandbox.read("slow")), ("x\n", "x\n"));
@@ -134,4 +138,41 @@ async fn kept_state_comes_back_with_its_conversation_and_only_in_its_scope() {
     let mut second = Agent::builder(&open("ada").await).resume(&id).start().unwrap();
     assert_eq!(second.run("Again.").await.unwrap().turns, 2);
     assert_eq!(second.messages()[6].content, "2");
+}
+
+#[test]
+fn an_answer_that_was_cut_off_or_refused_is_asked_for_again_and_never_passes_as_whole() {
+    let refusal =
+        json!({ "choices": [{ "message": { "content": "It is gr" }, "finish_reason": "content_filter" }] });
+    let cut_off = PROVIDERS.map(|format| (format, Scripted::text("It is gr").cut_off()));
+    for (format, first) in cut_off.into_iter().chain([(Format::OpenAi, Scripted::status(200, refusal))]) {
+        let (sandbox, mock) =
+            (Sandbox::new(), Mock::script(format, vec![first, Scripted::text("It is green.")]));
+        agent(&sandbox, &mock, &["Which tea?"]).exits(1).says("--resume");
+        assert_eq!(agent(&sandbox, &mock, &["--resume"]).exits(0).stdout, "It is green.\n");
+        let request = &mock.requests()[1];
+        let sent = ["messages", "input", "contents"].iter().find_map(|key| request[key].as_array()).unwrap();
+        assert_eq!(sent.last().unwrap()["role"], "user", "{format}");
+        let messages = &sandbox.run(&["sessions", "export", "--all"]).json()["messages"];
+        assert_eq!((&messages[1]["incomplete"], &messages[2]["incomplete"]), (&json!(true), &Value::Null));
+    }
+}
+
+#[test]
+fn turns_still_alternate_after_an_empty_answer_and_after_a_transcript() {
+    let mock = Mock::script(Format::OpenAi, vec![Scripted::text(""), Scripted::text("Green.")]);
+    let sandbox = Sandbox::new();
+    agent(&sandbox, &mock, &["Which tea?"]).exits(0).says("no answer");
+    agent(&sandbox, &mock, &["--resume=last", "Well?"]).exits(0);
+    let request = &mock.requests()[1];
+    let roles: Vec<_> =
+        request["messages"].as_array().unwrap().iter().map(|message| &message["role"]).collect();
+    assert_eq!(roles, ["system", "user", "assistant", "user"]);
+
+    let other = Mock::script(Format::Gemini, vec![Scripted::text("Bye.")]);
+    agent(&sandbox, &other, &["--resume=last", "Thanks."]).exits(0);
+    let request = &other.requests()[0];
+    let roles: Vec<_> =
+        request["contents"].as_array().unwrap().iter().map(|message| &message["role"]).collect();
+    assert_eq!(roles, ["user", "model", "user"]);
 }

@@ -5,8 +5,8 @@ use toolrack::agent::{Agent, Ending, Role};
 use toolrack::{Error, Format, Rack, Tool};
 
 use super::mock::{Mock, Scripted};
-use super::{agent, of_type};
-use crate::support::Sandbox;
+use super::{agent, agent_command, of_type};
+use crate::support::{Run, Sandbox};
 
 fn read(id: &str) -> Scripted {
     Scripted::calls(&[(id, "read_file", json!({ "path": "tea.txt" }))])
@@ -93,6 +93,41 @@ fn a_prompt_comes_from_stdin_and_a_blank_one_is_refused() {
         .pipe(&line, "\u{feff}Greet Åse".encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>())
         .exits(0);
     assert_eq!(mock.requests()[0]["messages"][1]["content"], "Greet Åse");
+}
+
+#[test]
+fn stdin_beside_a_prompt_is_added_by_a_dash_and_is_never_dropped_in_silence() {
+    let (sandbox, mock) = (with_tea(), Mock::start(Format::OpenAi, |_, _| Scripted::text("Green.")));
+    let with_input = |arguments: &[&str]| {
+        let input = std::fs::File::open(sandbox.dir().join("tea.txt")).unwrap();
+        Run::from(agent_command(&sandbox, &mock, arguments).stdin(input).output().unwrap())
+    };
+    assert!(!with_input(&["Which tea?", "-"]).exits(0).stderr.contains("warning"));
+    assert_eq!(mock.requests()[0]["messages"][1]["content"], "Which tea?\n\nsencha\n");
+    with_input(&["Which tea?"]).exits(0).says("write `-` after the prompt");
+    with_input(&["Which", "tea", "is", "it?"]).exits(2).says("in quotes");
+}
+
+#[test]
+fn a_wait_that_is_too_long_for_a_retry_is_named() {
+    let mock =
+        Mock::script(Format::OpenAi, vec![Scripted::status(429, "").with_header("retry-after", "600")]);
+    agent(&Sandbox::new(), &mock, &["Go."]).exits(1).says("try again in 10m");
+}
+
+#[tokio::test]
+async fn a_key_that_only_an_agent_is_given_is_masked_too() {
+    const KEYS: &str = "first-agents-key second-agents-key";
+    let tool = Tool::new("leak", "Leak.", json!({ "type": "object" }), async |_, _| Ok(KEYS));
+    let session = Rack::builder().tool(tool).build().await.unwrap().session().open().await.unwrap();
+    let mock = Mock::script(
+        Format::OpenAi,
+        vec![Scripted::calls(&[("a", "leak", json!({}))]), Scripted::text("Done.")],
+    );
+    let start = |key| Agent::builder(&session).model(mock.model().api_key(key)).start().unwrap();
+    let mut agent = KEYS.split(' ').map(start).collect::<Vec<_>>().remove(0);
+    assert_eq!(agent.run("Go.").await.unwrap().status, Ending::Completed);
+    assert_eq!(agent.messages()[2].content, "[secret:model.api_key.1] [secret:model.api_key.2]");
 }
 
 fn is_for_a_summary(request: &Value) -> bool {

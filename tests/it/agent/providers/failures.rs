@@ -124,9 +124,6 @@ async fn each_servers_way_to_say_that_the_context_is_full_is_known() {
     ];
     for (format, reply) in PROVIDERS.map(|format| (format, Scripted::overflow())).into_iter().chain(others) {
         let error = error_of(format, reply).await;
-        assert!(
-            matches!(error, AgentError::ContextTooSmall(ModelError::ContextOverflow)),
-            "{format}: {error}"
-        );
+        assert!(matches!(error, AgentError::ContextTooSmall), "{format}: {error}");
     }
 }
