@@ -281,6 +281,7 @@ impl<'a> Reader<'a> {
     fn end_word(&mut self, draft: &mut Draft) {
         let Some(range) = draft.word.take() else { return };
         let word = self.word(range, Quoting::Bare);
+        self.is_doubtful |= word.runs_on();
         match draft.redirect.take() {
             Some(redirect) => draft.stage.redirects.push((redirect, word)),
             None => draft.stage.words.push(word),

@@ -64,6 +64,17 @@ impl Word {
         texts.collect()
     }
 
+    /// Whether bash would end it early. tree-sitter joins a lone `$` to the next word, on the next line too.
+    pub(super) fn runs_on(&self) -> bool {
+        let is_array = matches!(self.parts.first(), Some(Part::Bare(text))
+            if assignment(text).is_some_and(|(name, value)| value.starts_with('(') || text[name.len()..].starts_with('[')));
+        !is_array
+            && self
+                .parts
+                .iter()
+                .any(|part| matches!(part, Part::Bare(text) if text.contains([' ', '\t', '\n'])))
+    }
+
     pub(super) fn is_assignment(&self) -> bool {
         matches!(self.parts.first(), Some(Part::Bare(text)) if assignment(text).is_some())
     }

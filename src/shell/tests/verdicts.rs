@@ -108,3 +108,12 @@ fn deep_nesting_asks_within_a_small_stack() {
     };
     std::thread::Builder::new().stack_size(1 << 20).spawn(judge).unwrap().join().unwrap();
 }
+
+#[test]
+fn a_lone_dollar_hides_no_command_after_it() {
+    let place = Place::new();
+    for command in [" $\nrm -rf /", "x=$\nrm -rf /", "x=$ rm -rf /", "echo a$\nrm -rf /"] {
+        assert_ne!(place.approval(command), Allow, "{command}");
+    }
+    place.expect(Allow, &["all=(a b); echo $all", "grep 'a$' notes"]);
+}

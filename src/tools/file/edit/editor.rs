@@ -198,10 +198,11 @@ pub(crate) fn fuzz(text: &str, change: &str) {
         let edits = locator.replace(old, new, all).ok()?;
         Some(Revision::new(text, &edits, String::new(), &locator, vars).text)
     });
-    if text.find(old).is_some()
-        && text.find(old) == text.rfind(old)
-        && !(text.contains('\r') || change.contains('\r'))
-    {
+    let is_there_once = text.contains(old) && text.find(old) == text.rfind(old);
+    // Line ends are the file's to choose, and a part of a line's indentation stands for all of it.
+    let is_restyled = [text, change].iter().any(|text| text.contains('\r'))
+        || old.starts_with(char::is_whitespace) && change.contains('\n');
+    if is_there_once && !is_restyled {
         assert!(revised.iter().flatten().all(|revised| *revised == text.replace(old, new)), "{revised:?}");
     }
 }
