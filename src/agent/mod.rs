@@ -5,7 +5,7 @@
 pub(crate) mod model;
 
 pub use self::model::ModelError;
-pub use crate::config::llm::Model;
+pub use crate::config::model::Model;
 pub use crate::tool::Usage;
 
 #[cfg(feature = "agent")]

@@ -13,8 +13,9 @@ use super::{
     summary,
 };
 use crate::store::conversations::{Entry, Setup};
+use crate::tool::ids::stable_hash;
 use crate::tool::lock;
-use crate::tool::name::{excerpt, stable_hash};
+use crate::tool::text::excerpt;
 use crate::{Call, Definition, ErrorKind, Outcome, Session};
 
 /// How many replies in a row may be cut off in their calls, and be asked for again.

@@ -6,8 +6,9 @@ use super::problems::{self, MAX_LISTED, Problem, Problems, Step, mismatch, shown
 use super::shape::{ANY, Id, Plain, Property, Shapes, Types};
 use super::syntax::{self, Fault};
 use super::{Contract, MAX_DEPTH, UnknownArguments};
-use crate::tool::name::{list, nearest};
+use crate::tool::name::nearest;
 use crate::tool::pointer::step;
+use crate::tool::text::list;
 use crate::tool::{Repair, RepairKind};
 
 /// How many values may be visited on trial, for each one visited in earnest and to begin with.

@@ -4,7 +4,8 @@ use std::sync::{Arc, OnceLock};
 
 use super::{Contract, MAX_BYTES, Prepared, UnknownArguments};
 use crate::tool::glue::{Failure, Input, signature};
-use crate::tool::name::{excerpt, hint};
+use crate::tool::name::hint;
+use crate::tool::text::excerpt;
 use crate::tool::{Context, Error, ErrorKind, Output, Registry, Result};
 
 /// The contracts of one registry's tools. Each is made when a call first needs it.

@@ -7,8 +7,9 @@ use jsonschema::error::ValidationErrorKind as Kind;
 use serde_json::Value;
 
 use super::shape::{Plain, Types};
-use crate::tool::name::{excerpt, nearest};
+use crate::tool::name::nearest;
 use crate::tool::pointer::steps;
+use crate::tool::text::excerpt;
 use crate::tool::{Error, Result};
 
 /// How many problems, or repairs, are spelt out. The rest are counted.

@@ -4,7 +4,7 @@
 use serde_json::{Map, Number, Value};
 
 use super::MAX_DEPTH;
-use crate::tool::name::excerpt;
+use crate::tool::text::excerpt;
 use crate::tool::{Error, ErrorKind, Repair, RepairKind, Result};
 
 pub(super) struct Parsed {

@@ -2,7 +2,7 @@
 
 use crate::config::{Code, Config, Diagnostic};
 use crate::shell::flaw_in_rule;
-use crate::tool::name::excerpt;
+use crate::tool::text::excerpt;
 
 /// Reports each entry that could never match a command.
 pub(super) fn verify(config: &Config, diagnostics: &mut Vec<Diagnostic>) {

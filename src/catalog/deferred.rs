@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use serde_json::Value;
 
 use super::{Entry, Name};
-use crate::tool::name::excerpt;
+use crate::tool::text::excerpt;
 
 /// How many toolsets the search tool's description names, and the most tokens that this takes.
 const TOOLSETS_NAMED: usize = 10;

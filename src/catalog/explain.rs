@@ -106,7 +106,7 @@ impl Tracer<'_> {
         let (chosen, default) =
             (selection.toolsets(self.catalog), self.catalog.config.toolsets_yaml.find("/default"));
         let names =
-            if chosen.is_empty() { "no toolset".to_owned() } else { crate::tool::name::list(&chosen) };
+            if chosen.is_empty() { "no toolset".to_owned() } else { crate::tool::text::list(&chosen) };
         match (&selection.toolsets, default) {
             (Some(_), _) => self.add(None, format!("the session chooses {names}")),
             (None, Some(default)) => self.add(Some(default), format!("`default` chooses {names}")),
@@ -164,7 +164,7 @@ impl Tracer<'_> {
         }
         let mut holders: Vec<_> = self.catalog.toolsets.keys().filter(|name| self.holds(name)).collect();
         holders.sort();
-        self.add(None, format!("the toolsets that hold it are {}", crate::tool::name::list(holders)));
+        self.add(None, format!("the toolsets that hold it are {}", crate::tool::text::list(holders)));
     }
 
     fn requirements(&mut self, entry: &Entry, selection: &Selection, needs: &mut Needs<'_>) {

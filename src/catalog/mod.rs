@@ -35,6 +35,7 @@ pub(crate) use self::toolsets::{Toolset, matches};
 #[cfg(feature = "serve")]
 pub(crate) use self::vetting::Vetting;
 use crate::config::{Code, Config, Diagnostic, variables};
+use crate::tool::text::excerpt;
 use crate::tool::{Pack, Service, Tool, Unbuilt, name};
 
 /// The most tools that a rack may have.
@@ -79,7 +80,7 @@ impl Catalog {
             let entry = Entry::new(tool.clone());
             let (name, place) = (tool.name.to_string(), tool.origin.to_string());
             if let Some(flaw) = entry.flaw() {
-                return Err(BuildError::InvalidTool { name: name::excerpt(&name), place, flaw });
+                return Err(BuildError::InvalidTool { name: excerpt(&name), place, flaw });
             }
             if let Some(first) = entries.insert(Arc::clone(&tool.name), entry) {
                 return Err(BuildError::DuplicateTool {

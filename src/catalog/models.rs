@@ -2,7 +2,7 @@
 
 use super::policy::Reader;
 #[cfg(feature = "model")]
-use crate::config::llm::{self, Model};
+use crate::config::model::{self, Model};
 use crate::config::{Code, Config};
 #[cfg(feature = "model")]
 use crate::tool::{Environment, Vars};
@@ -21,7 +21,7 @@ impl Reader<'_> {
 /// The variables that a provider's key is taken from when none is named.
 #[cfg(feature = "model")]
 pub(super) fn usual_keys() -> impl Iterator<Item = &'static str> {
-    crate::Format::ALL.iter().flat_map(|format| llm::key_variables(*format)).copied()
+    crate::Format::ALL.iter().flat_map(|format| model::key_variables(*format)).copied()
 }
 
 /// `vars`, with the credentials of the configured model and of one given as state among the secrets.

@@ -11,10 +11,12 @@ use super::needs::Needs;
 use super::{Catalog, Entry, Name, Selection, Withheld, matches, server_of};
 use crate::config::declared::Declaration;
 use crate::config::duration;
-use crate::config::model::McpServer;
+use crate::config::keys::McpServer;
 use crate::config::{Code, Config, Diagnostic, step};
 use crate::sources::mcp::{self, Fault, LOCK_FILE, Listed, Listing, Records, Server};
-use crate::tool::name::{self, excerpt};
+use crate::tool::name::{self};
+use crate::tool::text::excerpt;
+use crate::tool::text::list;
 use crate::tool::{Origin, Vars};
 
 /// All that a catalog is told of mounted servers, beside the configuration.
@@ -226,7 +228,7 @@ impl Mounter<'_> {
 
         let reason = match &shadowed[..] {
             [] => format!("the server `{}` lists no such tool", self.name),
-            names => format!("other tools have taken the names {}: rename the server", name::list(names)),
+            names => format!("other tools have taken the names {}: rename the server", list(names)),
         };
         let obstacle =
             self.mount.obstacle.clone().unwrap_or_else(|| Obstacle::new(Withheld::Unusable, reason));

@@ -10,7 +10,8 @@ use super::deferred::Deferred;
 use super::needs::{self, Needs};
 use super::selection::Chosen;
 use super::{Availability, Catalog, Entry, Name, Selection, SessionError, Withheld, placeholder, server_of};
-use crate::tool::name::{excerpt, list, nearest};
+use crate::tool::name::nearest;
+use crate::tool::text::{excerpt, list};
 use crate::tool::{Approval, Binding, Definition, Environment, Error, ErrorKind, Peers, Service, Vars};
 
 /// What a session is offered, and why not the rest.

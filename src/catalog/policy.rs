@@ -10,9 +10,10 @@ use super::{Entry, LeftOut, Name, Suggestions, is_mounted};
 use crate::args::{Exact, Problem};
 use crate::config::declared::Declaration;
 use crate::config::duration;
-use crate::config::model::{Policy, Requirement, ToolEntry};
+use crate::config::keys::{Policy, Requirement, ToolEntry};
 use crate::config::{Code, Config, Diagnostic, Document, step, variables};
 use crate::sources;
+use crate::tool::text::excerpt;
 use crate::tool::{EnvNeed, Service, name};
 
 pub(super) fn apply(
@@ -56,7 +57,7 @@ pub(super) fn apply(
             reader.error(
                 Code::UnknownTool,
                 yaml.key(&pointer),
-                format!("there is no tool called `{}`", name::excerpt(name)),
+                format!("there is no tool called `{}`", excerpt(name)),
                 help,
             );
         }
@@ -198,7 +199,7 @@ pub(super) fn verify_requirements(
         for wrong in need.names().iter().filter(|name| !variables::is_name(name)) {
             let message = format!(
                 "`{}` is not the name of a variable",
-                name::excerpt(wrong.split('=').next().unwrap_or_default())
+                excerpt(wrong.split('=').next().unwrap_or_default())
             );
             let origin = yaml.at(&format!("{pointer}/requires_env/{index}"));
             diagnostics.push(Diagnostic::error(
@@ -241,7 +242,7 @@ impl Reader<'_> {
             self.error(
                 Code::InvalidName,
                 at("toolset"),
-                format!("`{}` cannot name a toolset", name::excerpt(toolset)),
+                format!("`{}` cannot name a toolset", excerpt(toolset)),
                 TOOLSET_NAME_HELP,
             );
         }
@@ -278,7 +279,7 @@ impl Reader<'_> {
             } else {
                 "is not a time above zero"
             };
-            let message = format!("`{}` {flaw}", name::excerpt(text?));
+            let message = format!("`{}` {flaw}", excerpt(text?));
             self.error(
                 Code::InvalidValue,
                 self.yaml.at(pointer),
@@ -295,13 +296,13 @@ impl Reader<'_> {
             self.error(
                 Code::InvalidName,
                 origin.clone(),
-                format!("providers refuse the name `{}`", name::excerpt(name)),
+                format!("providers refuse the name `{}`", excerpt(name)),
                 name::RULE,
             );
         }
         let description = given.policy.description.as_deref().or(defaults.description.as_deref());
         if description.is_none() && !yaml.is_damaged(pointer) {
-            let message = format!("the tool `{}` has no description", name::excerpt(name));
+            let message = format!("the tool `{}` has no description", excerpt(name));
             self.error(
                 Code::InvalidValue,
                 origin.clone(),

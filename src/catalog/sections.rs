@@ -4,7 +4,7 @@ use super::policy::Reader;
 use super::{Name, Suggestions, is_mounted, matches};
 use crate::config::{Code, Config, step, variables};
 use crate::sys::host::HostPattern;
-use crate::tool::name;
+use crate::tool::text::excerpt;
 
 impl Reader<'_> {
     pub(super) fn verify_hooks(&mut self, config: &Config, tools: &[&Name]) {
@@ -29,7 +29,7 @@ impl Reader<'_> {
                         tools.iter().map(|tool| &***tool),
                         "remove it here, or declare that tool in tools.yaml",
                     );
-                    let message = format!("there is no tool that matches `{}`", name::excerpt(pattern));
+                    let message = format!("there is no tool that matches `{}`", excerpt(pattern));
                     self.error(
                         Code::UnknownTool,
                         yaml.at(&format!("{pointer}/tools/{index}")),

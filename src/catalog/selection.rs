@@ -9,7 +9,8 @@ use super::needs::Needs;
 use super::vetting::Vetting;
 use super::{Catalog, Name, SessionError, Withheld};
 use crate::tool::Service;
-use crate::tool::name::{excerpt, hint, list, nearest};
+use crate::tool::name::{hint, nearest};
+use crate::tool::text::{excerpt, list};
 
 /// What a session asks for.
 #[derive(Debug, Clone, Default)]

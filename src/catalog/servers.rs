@@ -3,10 +3,11 @@
 use super::policy::Reader;
 use super::server_of;
 use crate::config::declared::Declaration;
-use crate::config::model::McpServer;
+use crate::config::keys::McpServer;
 use crate::config::{Code, Config, step};
 use crate::sources::mcp::{MAX_SERVER_NAME, local_name};
-use crate::tool::name::{excerpt, is_legal};
+use crate::tool::name::is_legal;
+use crate::tool::text::excerpt;
 
 impl Reader<'_> {
     pub(super) fn verify_servers(&mut self, config: &Config) {

@@ -6,10 +6,10 @@ use indexmap::IndexMap;
 
 use super::policy::{TOOLSET_NAME_HELP, is_toolset_name, verify_requirements};
 use super::{Name, Suggestions, is_mounted, placeholder};
-use crate::config::model::ToolsetEntry;
+use crate::config::keys::ToolsetEntry;
 use crate::config::{Code, Config, Diagnostic, step};
 use crate::tool::EnvNeed;
-use crate::tool::name::excerpt;
+use crate::tool::text::excerpt;
 
 /// Each toolset that a file defines can hold every tool, so their number bounds the work.
 const MAX_DEFINED: usize = 1000;

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
 use crate::tool::lock;
-use crate::tool::name::excerpt;
+use crate::tool::text::excerpt;
 
 /// Its clones share their names.
 #[derive(Clone)]

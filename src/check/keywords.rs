@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::config::variables::{self, Piece};
 use crate::config::{Code, Flaw, step};
-use crate::tool::name::excerpt;
+use crate::tool::text::excerpt;
 
 /// The keywords whose value is a mapping of schemas.
 const NAMED: &str = "properties $defs definitions patternProperties dependentSchemas";

@@ -13,7 +13,7 @@ use crate::catalog::{Catalog, Entry, Offered};
 use crate::config::{Code, Diagnostic, Flaw, step};
 use crate::schema::{self, Dialect, Provider};
 use crate::sources;
-use crate::tool::name::list;
+use crate::tool::text::list;
 use crate::tool::{Context, Environment, Finding, Origin, Severity, Vars};
 
 /// What a tool's own `lint` sees of the machine: the folders that a session would have by default, and no

@@ -8,7 +8,8 @@ use serde_json::json;
 
 use super::Report;
 use crate::config::{Code, Diagnostic};
-use crate::tool::name::{percent_encoded, visible};
+use crate::tool::ids::percent_encoded;
+use crate::tool::text::visible;
 
 /// A longer line, as JSON on one line has, is not quoted.
 const MAX_QUOTED: usize = 2000;

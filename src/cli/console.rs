@@ -6,8 +6,8 @@ use std::process::ExitCode;
 
 use serde::Serialize;
 
-pub(super) use crate::tool::name::one_line;
-use crate::tool::name::visible;
+pub(super) use crate::tool::text::one_line;
+use crate::tool::text::visible;
 use crate::{BuildError, Diagnostic};
 
 /// Why a command ends with something other than its work done.

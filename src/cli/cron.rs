@@ -16,7 +16,7 @@ use crate::store::jobs::{ConfigFolder, Job, Jobs, Of, word};
 use crate::store::trust;
 use crate::sys::terminal;
 use crate::tool::lock;
-use crate::tool::name::excerpt;
+use crate::tool::text::excerpt;
 use crate::{Rack, RackBuilder};
 
 #[derive(clap::Args)]

@@ -2,7 +2,8 @@
 
 use super::console::{self, Stop};
 use crate::catalog::placeholder;
-use crate::tool::name::{excerpt, hint, list};
+use crate::tool::name::hint;
+use crate::tool::text::{excerpt, list};
 use crate::{Availability, Session};
 
 #[derive(clap::Args)]

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::console::{self, Stop};
 use crate::Grant;
 use crate::store::grants;
-use crate::tool::name::excerpt;
+use crate::tool::text::excerpt;
 
 #[derive(clap::Args)]
 pub(super) struct Flags {

@@ -7,6 +7,7 @@ use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use super::console::Stop;
+use super::unicode::as_utf8;
 
 /// The most text that one value on stdin may be.
 const MAX_VALUE_BYTES: usize = 256 << 20;
@@ -20,18 +21,7 @@ pub(super) struct Input(BufReader<Box<dyn Read + Send>>);
 
 impl Input {
     pub(super) fn open() -> Result<Self, Stop> {
-        let mut start = Vec::new();
-        io::stdin().take(2).read_to_end(&mut start).map_err(unreadable)?;
-        let unit: Option<fn([u8; 2]) -> u16> = match start[..] {
-            [0xFF, 0xFE] | [1..=255, 0] => Some(u16::from_le_bytes),
-            [0xFE, 0xFF] | [0, 1..=255] => Some(u16::from_be_bytes),
-            _ => None,
-        };
-        let bytes = io::Cursor::new(start).chain(io::stdin());
-        Ok(Self(BufReader::new(match unit {
-            Some(unit) => Box::new(Utf16 { bytes, unit }),
-            None => Box::new(bytes),
-        })))
+        as_utf8(io::stdin()).map(Self).map_err(unreadable)
     }
 
     /// All the rest, as text, up to a little more than `limit` bytes.
@@ -59,7 +49,7 @@ impl Input {
             };
             return Err(format!(
                 "it is not JSON, but starts with `{}`; {hint}",
-                crate::tool::name::excerpt(&start)
+                crate::tool::text::excerpt(&start)
             ));
         }
         let mut taken = Taken { input: &mut self.0, bytes: Vec::new() };
@@ -113,28 +103,5 @@ impl<R: BufRead> Read for Taken<'_, R> {
         self.bytes.push(byte);
         self.input.consume(1);
         Ok(1)
-    }
-}
-
-/// Gives one character for each read, so that it never waits for input that is not needed yet.
-struct Utf16<R> {
-    bytes: R,
-    unit: fn([u8; 2]) -> u16,
-}
-
-impl<R: Read> Read for Utf16<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let mut failure = None;
-        let units = std::iter::from_fn(|| {
-            let mut pair = [0; 2];
-            let read = self.bytes.read_exact(&mut pair);
-            read.map_err(|error| failure = Some(error)).ok().map(|()| (self.unit)(pair))
-        });
-        match (char::decode_utf16(units).next(), failure) {
-            (Some(Ok(character)), _) => character.encode_utf8(&mut [0; 4]).as_bytes().read(buffer),
-            (Some(Err(error)), _) => Err(io::Error::new(io::ErrorKind::InvalidData, error)),
-            (None, Some(error)) if error.kind() != io::ErrorKind::UnexpectedEof => Err(error),
-            (None, _) => Ok(0),
-        }
     }
 }

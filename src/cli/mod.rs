@@ -29,6 +29,7 @@ mod serve;
 mod sessions;
 mod signals;
 mod trust;
+mod unicode;
 
 use std::process::ExitCode;
 

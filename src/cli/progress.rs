@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::console::{one_line, wants_colour};
 use crate::sys::terminal;
 use crate::tool::lock;
-use crate::tool::name::excerpt;
+use crate::tool::text::excerpt;
 use crate::{Event, EventKind, Status};
 
 const TICK: Duration = Duration::from_millis(100);

@@ -11,8 +11,8 @@ use super::{Code, ConfigFile, Diagnostic, Flaw, layers};
 use crate::args::{Exact, Problem};
 use crate::tool::Origin;
 use crate::tool::glue::signature::schema_to_read;
-use crate::tool::name::excerpt;
 use crate::tool::pointer::{step, steps};
+use crate::tool::text::excerpt;
 
 /// The format of both files that this release reads.
 const VERSION: u32 = 1;

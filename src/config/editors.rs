@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::ConfigFile;
-use super::model::{ToolsFile, ToolsetsFile};
+use super::keys::{ToolsFile, ToolsetsFile};
 use crate::tool::glue::signature::schema_to_read;
 
 impl ConfigFile {

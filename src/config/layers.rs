@@ -4,7 +4,8 @@ use super::node::{Entries, Kind, Node};
 use super::{Code, Diagnostic};
 use crate::args::Guide;
 use crate::tool::Pack;
-use crate::tool::name::{excerpt, nearest};
+use crate::tool::name::nearest;
+use crate::tool::text::excerpt;
 
 /// Merges `layer` into `base`, key by key. `path` is the keys that lead to both.
 pub(super) fn merge(

@@ -8,8 +8,8 @@ mod dotenv;
 #[cfg(feature = "cli")]
 mod editors;
 mod folder;
+pub(crate) mod keys;
 mod layers;
-pub(crate) mod llm;
 pub(crate) mod model;
 mod node;
 pub(crate) mod text;
@@ -25,7 +25,7 @@ pub(crate) use self::diagnostic::Flaw;
 pub use self::diagnostic::{Code, Diagnostic};
 pub(crate) use self::document::Document;
 pub(crate) use self::folder::{Folder, start_of};
-use self::model::{ToolsFile, ToolsetsFile};
+use self::keys::{ToolsFile, ToolsetsFile};
 pub(crate) use crate::tool::pointer::step;
 use crate::tool::{Bounds, Origin, Pack, PackFile, Tool};
 

@@ -1,225 +1,305 @@
-//! The keys of `tools.yaml` and `toolsets.yaml`. Their doc comments are what an editor shows.
+//! Which language model to ask, and how to reach it.
+
+#![cfg_attr(not(feature = "model"), allow(dead_code, unreachable_pub, reason = "it is only validated"))]
+
+use std::fmt;
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::declared::Declaration;
-use super::llm::Model;
-use crate::args::UnknownArguments;
-use crate::tool::Approval;
-pub(crate) use crate::tool::{Commands, Sandbox};
+use super::{step, variables};
+use crate::schema::Dialect;
+use crate::tool::Vars;
+use crate::tool::name::is_credential;
+use crate::tool::text::excerpt;
+use crate::wire::Format;
 
-/// The tools of a toolrack: their limits and requirements, and those that need no code.
-#[derive(Debug, Default, Deserialize, JsonSchema)]
-#[serde(default)]
-pub(crate) struct ToolsFile {
-    /// The format of this file.
-    #[schemars(range(min = 1, max = 1))]
-    version: Option<u32>,
-    /// What holds for every tool that does not say otherwise. An approval here can only tighten.
-    pub(crate) defaults: Defaults,
-    /// Each tool by its name. An entry with `command` or `http` declares one; any other tunes one.
-    pub(crate) tools: IndexMap<String, ToolEntry>,
-    /// Programs that see calls before or after they run, each under a name of your choice.
-    pub(crate) hooks: IndexMap<String, HookEntry>,
-    /// Rules for shell commands that a model writes.
-    pub(crate) commands: Option<Commands>,
-    /// Where a model may write.
-    pub(crate) workspace: Option<Workspace>,
-    /// Where a model may connect.
-    pub(crate) network: Option<Network>,
-    /// MCP servers whose tools are offered, as `SERVER__TOOL` in the toolset `SERVER`.
-    pub(crate) mcp_servers: IndexMap<String, McpServer>,
-    /// The model that the agent commands use.
-    pub(crate) model: Option<Model>,
-}
+/// The fields of a request that the client decides, in any provider's spelling.
+const OWN_FIELDS: &[&str] = &[
+    "contents",
+    "conversation",
+    "input",
+    "instructions",
+    "max_output_tokens",
+    "max_tokens",
+    "messages",
+    "model",
+    "n",
+    "previous_response_id",
+    "stream",
+    "system",
+    "systemInstruction",
+    "system_instruction",
+    "tools",
+];
 
-#[derive(Debug, Default, Deserialize, JsonSchema)]
-pub(crate) struct Defaults {
-    #[serde(flatten)]
-    pub(crate) policy: Policy,
-    /// How many calls of a session run at once.
-    #[schemars(range(min = 1, max = 1000))]
-    pub(crate) max_parallel: Option<usize>,
-    /// How many bytes of a whole batch's results the model gets.
+/// Which model to ask, and how to reach it. It is the `model:` of `tools.yaml`.
+///
+/// Given as the state of a rack or a session, it is laid over the configuration's. If it changes the
+/// provider or the address, the configuration's key, headers, options and address are not used.
+///
+/// ```
+/// use toolrack::agent::Model;
+/// use toolrack::{Format, Rack};
+///
+/// let local = Model::new().provider(Format::OpenAi).name("qwen3").base_url("http://localhost:11434/v1");
+/// let rack = Rack::builder().state(local);
+/// ```
+///
+/// `Debug` hides the key. `Serialize` writes it.
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schemars(description = "Which model to ask, and how to reach it.")]
+pub struct Model {
+    /// The format that the provider speaks. With a `base_url`, the default is `openai`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>", extend("enum" = ["openai", "openai-responses", "anthropic", "gemini"]))]
+    pub(crate) provider: Option<Format>,
+    /// The model's name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) name: Option<String>,
+    /// The key, best written as `${NAME}`. With no `base_url`, the default is the provider's usual variable.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) api_key: Option<String>,
+    /// The address of the provider's API, if it is not the usual one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) base_url: Option<String>,
+    /// How many tokens one reply may have.
+    #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 1))]
-    pub(crate) max_batch_output: Option<usize>,
-    /// How many tokens of definitions a session shows. The tools past that are deferred.
+    pub(crate) max_output_tokens: Option<u32>,
+    /// How many tokens the model can hold, so that a conversation is summarized before it overflows.
+    #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 1))]
-    pub(crate) token_budget: Option<usize>,
-}
-
-#[derive(Debug, Default, Deserialize, JsonSchema)]
-pub(crate) struct ToolEntry {
-    #[serde(flatten)]
-    pub(crate) policy: Policy,
-    #[serde(flatten)]
-    pub(crate) declaration: Declaration,
-}
-
-#[derive(Debug, Default, Deserialize, JsonSchema)]
-pub(crate) struct Policy {
-    /// `false` withholds the tool, whatever toolsets hold it.
-    pub(crate) enabled: Option<bool>,
-    /// What the tool does, for a model to read.
-    pub(crate) description: Option<String>,
-    /// Its home toolset.
-    pub(crate) toolset: Option<String>,
-    /// Variables without which it is withheld. A blank one counts as unset.
-    pub(crate) requires_env: Option<Vec<Requirement>>,
-    /// Programs without which it is withheld.
-    pub(crate) requires_bin: Option<Vec<String>>,
-    /// Whether its calls need approval.
-    pub(crate) approval: Option<Approval>,
-    /// What to do with an argument that its schema does not list.
-    pub(crate) unknown_arguments: Option<UnknownArguments>,
-    /// How long one call may run, with a unit: `30s`, `3m`, `1h 30m`.
+    pub(crate) context_window: Option<u64>,
+    /// The dialect that it is shown the tools' schemas in. The default is `plain`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>", extend("enum" = ["plain", "strict", "local"]))]
+    pub(crate) dialect: Option<Dialect>,
+    /// How many more times a request is sent after a failure that may pass.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(max = 100))]
+    pub(crate) retries: Option<u8>,
+    /// The silence after which a reply counts as stalled, with a unit. The default is `5m`.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) timeout: Option<String>,
-    /// How many bytes of a result the model gets.
-    #[schemars(range(min = 1))]
-    pub(crate) max_output: Option<usize>,
-    /// Whether it changes nothing.
-    pub(crate) read_only: Option<bool>,
-    /// Whether what it changes is of no concern to other calls.
-    pub(crate) parallel: Option<bool>,
-    /// How many of its calls run at once, across all sessions.
-    #[schemars(range(min = 1, max = 1_000_000))]
-    pub(crate) max_concurrency: Option<usize>,
-    /// How many of its calls start in a period, across all sessions: `10/min`, `5/2s`.
-    pub(crate) rate_limit: Option<String>,
-    /// How long a call waits for those two limits before it fails as overloaded.
-    pub(crate) max_wait: Option<String>,
-    /// Whether a call that has started runs to its end even if it is cancelled.
-    pub(crate) finish_on_cancel: Option<bool>,
-    /// Whether a model has to find it by searching, rather than in the definitions.
-    pub(crate) defer: Option<bool>,
-    /// Whether its results are marked as data from outside.
-    pub(crate) untrusted: Option<bool>,
-    /// Whether it keeps something between calls, and so is withheld from clients that cannot be told apart.
-    pub(crate) stateful: Option<bool>,
-    /// A compiled tool's own settings. `${NAME}` in a text reads a variable.
-    #[expect(
-        dead_code,
-        reason = "they are read from the tree, once the type of the tool's settings is known"
-    )]
-    pub(crate) settings: Option<Map<String, Value>>,
+    /// More headers for each request.
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    pub(crate) headers: IndexMap<String, String>,
+    /// More fields for each request's body, in the provider's own spelling, such as `temperature`.
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    pub(crate) options: Map<String, Value>,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
-pub(crate) struct HookEntry {
-    /// A program and its arguments, run before a call. It may refuse the call or rewrite its arguments.
-    #[schemars(length(min = 1))]
-    pub(crate) before: Option<Vec<String>>,
-    /// A program and its arguments, run after a call. It may withhold or rewrite the result.
-    #[schemars(length(min = 1))]
-    pub(crate) after: Option<Vec<String>>,
-    /// Names of the tools that it sees, in which `*` stands for any text. Left out, it sees all.
-    #[schemars(length(min = 1))]
-    pub(crate) tools: Option<Vec<String>>,
-    /// How long it may run, with a unit.
-    pub(crate) timeout: Option<String>,
-    /// `false` lets a call go on, with a warning, when the hook itself fails.
-    pub(crate) guard: Option<bool>,
+/// A mistake that a schema cannot see. It never quotes a value that may be a credential.
+pub(crate) struct ModelFlaw {
+    /// From the model's own mapping, without the first slash.
+    pub(crate) pointer: String,
+    pub(crate) message: String,
+    pub(crate) help: &'static str,
 }
 
-/// A variable's name, or `any_of` and several names.
-#[derive(Debug, Deserialize, JsonSchema)]
-#[serde(untagged)]
-pub(crate) enum Requirement {
-    One(String),
-    AnyOf {
-        /// Variables of which one is enough.
-        #[schemars(length(min = 1))]
-        any_of: Vec<String>,
-    },
-}
+impl Model {
+    /// One that says nothing yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
 
-#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
-pub(crate) struct Workspace {
-    /// The folders that may be written, from the session's root.
-    pub(crate) writable: Option<Vec<String>>,
-    /// How commands are confined.
-    pub(crate) sandbox: Option<Sandbox>,
-    /// `false` cuts commands and scripts off from the network.
-    pub(crate) network: Option<bool>,
-}
+    /// Sets the format that the provider speaks, which is any but [`Format::Mcp`].
+    #[must_use]
+    pub fn provider(self, provider: Format) -> Self {
+        Self { provider: Some(provider), ..self }
+    }
 
-#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub(crate) struct Network {
-    /// Private hosts that a URL chosen by the model may name.
-    pub(crate) allow_hosts: Vec<String>,
-}
+    /// Sets the model's name.
+    #[must_use]
+    pub fn name(self, name: impl Into<String>) -> Self {
+        Self { name: Some(name.into()), ..self }
+    }
 
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
-pub(crate) struct McpServer {
-    /// The program that serves on stdio, and its arguments.
-    #[schemars(length(min = 1))]
-    pub(crate) command: Option<Vec<String>>,
-    /// Variables for that program. It inherits no credential but those that this entry names.
-    pub(crate) env: Option<IndexMap<String, String>>,
-    /// The folder that it runs in, from the session's root.
-    pub(crate) cwd: Option<String>,
-    /// The address of a server that speaks HTTP.
-    pub(crate) url: Option<String>,
-    /// Headers for that address.
-    pub(crate) headers: Option<IndexMap<String, String>>,
-    /// Whether calls of its tools need approval, unless a tool's own entry says otherwise.
-    pub(crate) approval: Option<Approval>,
-    /// Whether to believe it when it says that a tool is read-only.
-    pub(crate) trust: Option<bool>,
-    /// Whether its tools keep something between calls, unless a tool's own entry says otherwise. The default is `false`.
-    pub(crate) stateful: Option<bool>,
-    /// `false` withholds all its tools, and never starts it.
-    pub(crate) enabled: Option<bool>,
-    /// How long one call of its tools may run, with a unit.
-    pub(crate) timeout: Option<String>,
-    /// How long it may take to start and list its tools, with a unit. The default is `30s`.
-    pub(crate) startup_timeout: Option<String>,
-}
+    /// Sets the key. With no address of your own, the default is the provider's usual variable.
+    #[must_use]
+    pub fn api_key(self, key: impl Into<String>) -> Self {
+        Self { api_key: Some(key.into()), ..self }
+    }
 
-/// The toolsets of a toolrack: named groups of tools, and which of them a session is offered.
-#[derive(Debug, Default, Deserialize, JsonSchema)]
-#[serde(default)]
-pub(crate) struct ToolsetsFile {
-    /// The format of this file.
-    #[schemars(range(min = 1, max = 1))]
-    version: Option<u32>,
-    /// The toolsets of a session that names none. Left out, it is all; `[]` is none.
-    pub(crate) default: Option<Vec<String>>,
-    /// Each toolset by its name. One here replaces, whole, one of that name in an earlier layer.
-    pub(crate) toolsets: IndexMap<String, ToolsetEntry>,
-}
+    /// Sets the address of the API. No key is then needed, and none is sent unless it is given.
+    #[must_use]
+    pub fn base_url(self, url: impl Into<String>) -> Self {
+        Self { base_url: Some(url.into()), ..self }
+    }
 
-#[derive(Debug, Default, Deserialize, JsonSchema)]
-#[serde(default)]
-pub(crate) struct ToolsetEntry {
-    /// What it is for.
-    pub(crate) description: Option<String>,
-    /// Names of tools, in which `*` stands for any text. Left out, it is the tools at home here.
-    pub(crate) tools: Option<Vec<String>>,
-    /// Toolsets whose tools it also holds.
-    pub(crate) includes: Vec<String>,
-    /// Tools, patterns or toolsets that it does not hold after all.
-    pub(crate) exclude: Vec<String>,
-    /// Variables without which it offers nothing, and the tools at home in it are withheld.
-    pub(crate) requires_env: Vec<Requirement>,
-    /// Programs without which it offers nothing, and the tools at home in it are withheld.
-    pub(crate) requires_bin: Vec<String>,
-    /// Whether a model has to find its tools by searching, rather than in the definitions.
-    pub(crate) defer: bool,
-    /// `check` fails if its definitions are estimated at more tokens than this.
-    #[schemars(range(min = 1))]
-    pub(crate) max_tokens: Option<usize>,
-}
+    /// Sets how many tokens one reply may have.
+    #[must_use]
+    pub fn max_output_tokens(self, tokens: u32) -> Self {
+        Self { max_output_tokens: Some(tokens), ..self }
+    }
 
-impl Requirement {
-    pub(crate) fn names(&self) -> &[String] {
-        match self {
-            Self::One(name) => std::slice::from_ref(name),
-            Self::AnyOf { any_of } => any_of,
+    /// Says how many tokens the model can hold.
+    #[must_use]
+    pub fn context_window(self, tokens: u64) -> Self {
+        Self { context_window: Some(tokens), ..self }
+    }
+
+    /// Sets the dialect that the model is shown the tools' schemas in.
+    #[must_use]
+    pub fn dialect(self, dialect: Dialect) -> Self {
+        Self { dialect: Some(dialect), ..self }
+    }
+
+    /// The provider that is named, or that an address alone implies.
+    pub(crate) fn format(&self) -> Option<Format> {
+        self.provider.or(self.base_url.as_ref().map(|_| Format::OpenAi))
+    }
+
+    /// The key, and the headers that hold one, each with its name.
+    pub(crate) fn credentials(&self) -> impl Iterator<Item = (&str, &str)> {
+        let headers = self.headers.iter().filter(|(name, _)| is_credential(name));
+        let headers = headers.map(|(name, value)| (&**name, value.strip_prefix("Bearer ").unwrap_or(value)));
+        self.api_key.iter().map(|key| ("api_key", key.trim())).chain(headers)
+    }
+
+    /// What is wrong with it, judging only the texts that are `known`.
+    pub(crate) fn flaws(&self, known: impl Fn(&str) -> bool) -> Vec<ModelFlaw> {
+        let mut flaws = Vec::new();
+        let mut add =
+            |pointer: String, message: String, help| flaws.push(ModelFlaw { pointer, message, help });
+        let is_web = |url: &str| {
+            let (scheme, rest) = url.trim().split_once("://").unwrap_or_default();
+            ["http", "https"].contains(&&*scheme.to_ascii_lowercase()) && !rest.is_empty()
+        };
+        if self.base_url.as_deref().is_some_and(|url| known(url) && !url.trim().is_empty() && !is_web(url)) {
+            add("base_url".into(), "`base_url` is not a URL".into(), "start it with http:// or https://");
         }
+        if let Some(time) =
+            self.timeout.as_deref().filter(|time| known(time) && super::duration(time).is_none())
+        {
+            let message = format!("the `timeout` of `{}` is not a time above zero", excerpt(time));
+            add("timeout".into(), message, "write a number and its unit, such as `30s` or `3m`");
+        }
+        for (key, tokens) in [
+            ("max_output_tokens", self.max_output_tokens.map(u64::from)),
+            ("context_window", self.context_window),
+        ] {
+            if tokens == Some(0) {
+                add(key.into(), format!("`{key}` is zero"), "give a number of tokens, or leave it out");
+            }
+        }
+        let is_token = |byte: u8| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&byte);
+        for name in self.headers.keys().filter(|name| name.is_empty() || !name.bytes().all(is_token)) {
+            let message = "this cannot be the name of a header".into();
+            add(format!("headers/{}", step(name)), message, "use letters, digits and `-`");
+        }
+        for field in self.options.keys().filter(|field| OWN_FIELDS.contains(&field.as_str())) {
+            let help = match field.starts_with("max_") {
+                true => "write `max_output_tokens` beside `options`",
+                false => "remove it",
+            };
+            add(
+                format!("options/{field}"),
+                format!("`{field}` is not an option: the client decides it"),
+                help,
+            );
+        }
+        flaws
+    }
+
+    /// `configured`, whose variables are put in, under the `upper` layers, which are taken as they are.
+    ///
+    /// A variable is needed only if the value that names it is still in use at the end.
+    pub(crate) fn layered<'a>(
+        configured: Option<&Self>,
+        upper: impl IntoIterator<Item = &'a Self>,
+        vars: &Vars,
+    ) -> Result<Self, String> {
+        let mut model = configured.cloned().unwrap_or_default();
+        // One that comes to nothing, as `${URL:-}` may, is no address for a layer to change.
+        model.base_url.take_if(|url| variables::expand(url, vars).is_ok_and(|url| url.trim().is_empty()));
+        for layer in upper {
+            let mut layer = layer.clone();
+            layer.each_text(&mut |_, text| *text = text.replace("${", "$${"));
+            layer.forget_blanks();
+            model = layer.over(model, vars);
+        }
+        let mut failure = None;
+        model.each_text(&mut |key, text| match variables::expand(text, vars) {
+            Ok(expanded) => *text = expanded,
+            Err(why) => drop(failure.get_or_insert_with(|| format!("its `{key}` cannot be read: {why}"))),
+        });
+        model.forget_blanks();
+        failure.map_or(Ok(model), Err)
+    }
+
+    fn over(self, mut lower: Self, vars: &Vars) -> Self {
+        let address = |model: &Self| {
+            let url = variables::expand(model.base_url.as_ref()?, vars).ok()?;
+            Some(url.trim().trim_end_matches('/').to_owned())
+        };
+        let moves = self.base_url.is_some() && address(&self) != address(&lower);
+        let switches = matches!((self.provider, lower.provider), (Some(new), Some(old)) if new != old);
+        if moves || switches {
+            // They were meant for another server, which this one must not learn of.
+            (lower.api_key, lower.base_url) = (None, None);
+            (lower.headers, lower.options) = Default::default();
+        }
+        lower.headers.extend(self.headers);
+        lower.options.extend(self.options);
+        Self {
+            provider: self.provider.or(lower.provider),
+            name: self.name.or(lower.name),
+            api_key: self.api_key.or(lower.api_key),
+            base_url: self.base_url.or(lower.base_url),
+            max_output_tokens: self.max_output_tokens.or(lower.max_output_tokens),
+            context_window: self.context_window.or(lower.context_window),
+            dialect: self.dialect.or(lower.dialect),
+            retries: self.retries.or(lower.retries),
+            timeout: self.timeout.or(lower.timeout),
+            headers: lower.headers,
+            options: lower.options,
+        }
+    }
+
+    fn words(&mut self) -> [(&'static str, &mut Option<String>); 4] {
+        let Self { name, api_key, base_url, timeout, .. } = self;
+        [("name", name), ("api_key", api_key), ("base_url", base_url), ("timeout", timeout)]
+    }
+
+    fn forget_blanks(&mut self) {
+        for (_, word) in self.words() {
+            *word = word.as_deref().map(str::trim).filter(|word| !word.is_empty()).map(str::to_owned);
+        }
+    }
+
+    /// Visits every text, with the key that it is under.
+    fn each_text(&mut self, visit: &mut dyn FnMut(&str, &mut String)) {
+        for (key, word) in self.words() {
+            word.iter_mut().for_each(|text| visit(key, text));
+        }
+        self.headers.values_mut().for_each(|text| visit("headers", text));
+        for option in self.options.values_mut() {
+            variables::each_text(option, &mut String::new(), &mut |_, text| visit("options", text));
+        }
+    }
+}
+
+/// Where a provider's own SDK looks for its key.
+pub(crate) fn key_variables(provider: Format) -> &'static [&'static str] {
+    match provider {
+        Format::OpenAi | Format::OpenAiResponses => &["OPENAI_API_KEY"],
+        Format::Anthropic => &["ANTHROPIC_API_KEY"],
+        Format::Gemini => &["GEMINI_API_KEY", "GOOGLE_API_KEY"],
+        Format::Mcp => &[],
+    }
+}
+
+impl fmt::Debug for Model {
+    // An address, a header and an option may hold a credential too.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Model")
+            .field("provider", &self.provider)
+            .field("name", &self.name)
+            .finish_non_exhaustive()
     }
 }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::tool::Vars;
-use crate::tool::name::excerpt;
+use crate::tool::text::excerpt;
 
 /// A part of a text.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -8,7 +8,7 @@ use granit_parser::{Event, Marker, Parser, ScalarStyle, Span, StrInput, Tag};
 use super::node::{Entries, Kind, Node};
 use super::{Code, Diagnostic};
 use crate::tool::Origin;
-use crate::tool::name::excerpt;
+use crate::tool::text::excerpt;
 
 const MAX_DEPTH: usize = 100;
 

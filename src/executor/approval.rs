@@ -10,7 +10,7 @@ use super::approver::{Answer, AnyApprover, ApprovalRequest};
 use super::guard::{caught, caught_async};
 use crate::catalog::Entry;
 use crate::store::grants::{self, Grant};
-use crate::tool::name::unguessable;
+use crate::tool::ids::unguessable;
 use crate::tool::{Approval, Context, Error, ErrorKind, EventKind, Result, Verdict, lock};
 
 /// Who is asked, and what they have allowed. A child session shares the last two with its parent.

@@ -11,11 +11,11 @@ use super::guard::caught_async;
 use super::{Policy, output};
 use crate::catalog::matches;
 use crate::config::duration;
-use crate::config::model::HookEntry;
+use crate::config::keys::HookEntry;
 use crate::config::{Config, variables};
 use crate::sys::process::{Exit, Job, Process, Stream};
 use crate::sys::program;
-use crate::tool::name::excerpt;
+use crate::tool::text::excerpt;
 use crate::tool::{BoxFuture, Context, Error, ErrorKind, Outcome, Output, Result, Sink, Status};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);

@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 use tracing::field::Empty;
 
 use crate::sys::save;
-use crate::tool::name::{excerpt, unguessable};
+use crate::tool::ids::unguessable;
+use crate::tool::text::excerpt;
 use crate::tool::{Context, Error, ErrorKind, EventKind, Outcome, Ran, Result, Status};
 
 /// A span for one call, as OpenTelemetry's conventions for generative AI name it.

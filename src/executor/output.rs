@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering;
 use serde_json::json;
 
 use crate::catalog::Offer;
-use crate::tool::name::unguessable;
+use crate::tool::ids::unguessable;
 use crate::tool::sink::{Saved, decode};
 use crate::tool::{Context, Ends, Error, ErrorKind, Outcome, Service, Sink};
 

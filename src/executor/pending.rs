@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::approver::{Answer, ApprovalRequest};
 use crate::store::{StoreError, Version};
-use crate::tool::name::unguessable;
+use crate::tool::ids::unguessable;
 use crate::tool::{Call, CallId, Outcome};
 
 /// A batch in which an approver put off its answer. Store it with serde, [`answer`](Self::answer)

@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 use super::output::fenced;
 use crate::catalog::{Entry, Offer};
 use crate::store::outputs::UNTRUSTED;
-use crate::tool::name::excerpt;
 use crate::tool::sink::{decode, partial_character, whole_characters};
+use crate::tool::text::excerpt;
 use crate::tool::{Context, Error, Result, Service, Tool};
 use crate::wire::Format;
 

@@ -9,7 +9,8 @@ use std::fmt::Write;
 use serde_json::{Map, Value};
 
 use self::values::{Values, scalar};
-use crate::tool::name::{self, excerpt, list};
+use crate::tool::name::{self};
+use crate::tool::text::{excerpt, list};
 
 /// Where the clients keep their servers.
 const PLACES: [&str; 3] = ["/mcpServers", "/servers", "/mcp/servers"];

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 
 use crate::check::secrets::is_written_credential;
 use crate::config::variables;
-use crate::tool::name::excerpt;
 use crate::tool::secrets::names_credential;
+use crate::tool::text::excerpt;
 
 #[derive(Default)]
 pub(super) struct Values {

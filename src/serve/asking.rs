@@ -3,7 +3,7 @@
 use rmcp::model::{ClientCapabilities, ElicitRequest};
 use serde_json::{Value, json};
 
-use crate::tool::name::one_line;
+use crate::tool::text::one_line;
 use crate::{Answer, ApprovalRequest, Error, Question, Result, args};
 
 /// What a user filled in, or why there is nothing, in words for the model.

@@ -15,7 +15,7 @@ use super::listing::Listing;
 use super::parking::Parking;
 use super::{Choice, Server};
 use crate::catalog::Audience;
-use crate::tool::name::list;
+use crate::tool::text::list;
 use crate::tool::{Listener, lock};
 use crate::{Session, SessionError, Withheld};
 

@@ -2,7 +2,7 @@
 //!
 //! ```no_run
 //! # async fn serve(rack: toolrack::Rack) -> Result<(), Box<dyn std::error::Error>> {
-//! toolrack::serve::Server::new(rack).name("weather", "1.2.0").stdio().await?;
+//! toolrack::serve::Server::new(rack).name("weather").version("1.2.0").stdio().await?;
 //! # Ok(())
 //! # }
 //! ```
@@ -23,7 +23,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use self::http::{Caller, Http, HttpBody, HttpService, Listening, Refusal};
+pub use self::http::{Caller, HttpBody, HttpBuilder, HttpService, Listening, Refusal};
 use crate::catalog::Vetting;
 use crate::{Dialect, Rack, SessionBuilder, SessionError};
 
@@ -131,8 +131,13 @@ impl Server {
     }
 
     /// Sets what it calls itself.
-    pub fn name(self, name: impl Into<String>, version: impl Into<String>) -> Self {
-        Self { name: name.into(), version: version.into(), ..self }
+    pub fn name(self, name: impl Into<String>) -> Self {
+        Self { name: name.into(), ..self }
+    }
+
+    /// Sets the version that it reports.
+    pub fn version(self, version: impl Into<String>) -> Self {
+        Self { version: version.into(), ..self }
     }
 
     /// Sets a text that tells a client's model how to use these tools.

@@ -16,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 use super::guest::{Guest, Terms};
 use super::{ServeError, Server, message};
 use crate::sys::stdio::{self, Reader, Writer};
-use crate::tool::name::excerpt;
+use crate::tool::text::excerpt;
 
 /// The most bytes in a message: the largest arguments that a call may have, and room around them.
 pub(super) const MAX_MESSAGE: usize = crate::args::MAX_BYTES + (1 << 20);

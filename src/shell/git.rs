@@ -3,7 +3,7 @@
 use super::arg::{Arg, Options, fits, listed};
 use super::paths::Access;
 use super::walk::Walker;
-use crate::tool::name::excerpt;
+use crate::tool::text::excerpt;
 
 /// The options before the subcommand that take a value.
 const GLOBAL: &str = "-C -c --git-dir --work-tree --namespace --config-env";

@@ -292,7 +292,7 @@ impl<'a> Reader<'a> {
         self.end_word(draft);
         self.is_doubtful |= draft.redirect.take().is_some();
         if let Some(span) = draft.span.take() {
-            draft.stage.source = crate::tool::name::excerpt(self.slice(span));
+            draft.stage.source = crate::tool::text::excerpt(self.slice(span));
             draft.stages.push(std::mem::take(&mut draft.stage));
         }
     }

@@ -8,7 +8,7 @@ use super::walk::Walker;
 use crate::sys::path::follow;
 use crate::sys::workspace::{Concern, Workspace, judge_read};
 use crate::tool::Approval;
-use crate::tool::name::excerpt;
+use crate::tool::text::excerpt;
 
 /// The name that stands for whatever `mktemp` makes.
 pub(super) const FRESH: &str = "tmp.XXXXXXXXXX";

@@ -1,7 +1,7 @@
 //! Applies the `commands` key of `tools.yaml`.
 
 use super::arg::{Arg, Kind};
-use crate::tool::name::excerpt;
+use crate::tool::text::excerpt;
 use crate::tool::{Approval, Commands};
 
 pub(super) enum Ruling {

@@ -13,7 +13,7 @@ use super::state::{Folders, State};
 use super::syntax::{Compound, End, Pipeline, Redirect, Script, Stage};
 use super::word::Word;
 use crate::sys::workspace::Workspace;
-use crate::tool::name::excerpt;
+use crate::tool::text::excerpt;
 use crate::tool::{Approval, Commands};
 
 const MAX_DEPTH: usize = 48;

@@ -6,7 +6,8 @@ use super::slot::{Slot, Unknown};
 use super::template::{self, Part, Template};
 use crate::config::declared::{Declaration, Parameter};
 use crate::config::{Code, Flaw};
-use crate::tool::name::{excerpt, list, nearest};
+use crate::tool::name::nearest;
+use crate::tool::text::{excerpt, list};
 
 /// Stands in [`Binder::used`] for all the arguments at once.
 pub(super) const ALL: &str = ".";

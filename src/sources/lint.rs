@@ -7,7 +7,7 @@ use super::parameters::{self, kind_of};
 use super::{Action, pointer, slot};
 use crate::config::declared::{Declaration, Http, Kind, Method, Parameter};
 use crate::config::{Code, Flaw};
-use crate::tool::name::excerpt;
+use crate::tool::text::excerpt;
 
 /// Warnings about `declaration`. None repeats an error of [`declare`](super::declare).
 pub(crate) fn lint(declaration: &Declaration) -> Vec<Flaw> {

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 use super::pointer;
 use crate::config::declared::{Declaration, Kind, Parameter};
 use crate::config::{Code, Flaw};
-use crate::tool::name::excerpt;
+use crate::tool::text::excerpt;
 
 /// The schema, unless it is too flawed to look a parameter up in.
 pub(super) fn input_schema(declaration: &Declaration, flaws: &mut Vec<Flaw>) -> Option<Value> {

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::slot::Slot;
 use crate::config::declared::Kind;
 use crate::config::variables::{self, Piece};
-use crate::tool::name::excerpt;
+use crate::tool::text::excerpt;
 use crate::tool::{Error, Result, Vars};
 
 /// A part of a template. `P` is a parameter: first its name, then its [`Slot`].

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use crate::store::StoreError;
 use crate::store::sqlite::refusal;
 use crate::sys::save;
-use crate::tool::name::percent_encoded;
+use crate::tool::ids::percent_encoded;
 
 /// A locked file, which is removed when this is dropped. Files come and go only under the lock of their
 /// folder, so that nobody locks one that has just lost its name.

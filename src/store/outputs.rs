@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use super::scope;
 use crate::sys::save;
-use crate::tool::name::unguessable;
+use crate::tool::ids::unguessable;
 use crate::tool::sink::{Saved, Saving};
 use crate::tool::{Archive, lock};
 
@@ -220,6 +220,12 @@ mod tests {
         assert_eq!([1, 2, 3, 200].map(|hours| path(hours).exists()), [true, true, true, false]);
         prune(folder.path(), MAX_AGE, 25);
         assert_eq!([1, 2, 3].map(|hours| path(hours).exists()), [true, true, false]);
+
+        let [left, new] = ["left", "new"].map(|scope| folder.path().join(scope));
+        [&left, &new].into_iter().for_each(|scope| fs::create_dir(scope).unwrap());
+        File::open(&left).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+        prune(folder.path(), MAX_AGE, 25);
+        assert_eq!([left, new, path(1)].map(|path| path.exists()), [false, true, true]);
     }
 
     #[test]

@@ -7,8 +7,8 @@ use std::sync::Mutex;
 
 use super::StoreError;
 use crate::sys::save;
+use crate::tool::ids::percent_encoded;
 use crate::tool::lock;
-use crate::tool::name::percent_encoded;
 
 /// Each is an empty file in the data folder, or else is remembered here.
 #[derive(Default)]

@@ -10,7 +10,7 @@ use rusqlite::{Connection, ErrorCode, OpenFlags};
 
 use super::StoreError;
 use crate::sys::save;
-use crate::tool::name::unguessable;
+use crate::tool::ids::unguessable;
 
 /// What a kind of file holds.
 pub(super) struct Schema {

@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::sys::save;
-use crate::tool::name::{excerpt, list};
+use crate::tool::text::{excerpt, list};
 
 const VERSION: u32 = 1;
 

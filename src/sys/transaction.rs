@@ -9,7 +9,7 @@ use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use super::folder::{Folder, Status};
-use crate::tool::name::unguessable;
+use crate::tool::ids::unguessable;
 
 pub(crate) struct Change<'a> {
     /// Absolute, and free of links but for one that is itself replaced or removed.

@@ -228,7 +228,7 @@ impl Context {
     ///
     /// # Errors
     /// If something that the verdict rests on, such as a link, has changed since.
-    pub fn confirm(&self, verdict: &Verdict) -> Result<()> {
+    pub fn ensure_approved(&self, verdict: &Verdict) -> Result<()> {
         if verdict.approval() == Approval::Allow || lock(&self.live().assessed).as_ref() == Some(verdict) {
             return Ok(());
         }

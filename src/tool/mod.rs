@@ -10,6 +10,7 @@ mod environment;
 mod error;
 mod event;
 pub(crate) mod glue;
+pub(crate) mod ids;
 mod live;
 pub(crate) mod name;
 mod outcome;
@@ -21,6 +22,7 @@ pub(crate) mod secrets;
 pub(crate) mod sink;
 mod state;
 mod testing;
+pub(crate) mod text;
 #[cfg(feature = "model")]
 mod usage;
 mod user;

@@ -1,7 +1,5 @@
 //! Names: which are legal, and which one was meant.
 
-use std::borrow::Cow;
-
 /// The longest name that every provider takes.
 const MAX_LEN: usize = 64;
 
@@ -54,33 +52,6 @@ fn distance(wrong: &str, right: &str) -> Option<usize> {
     (doubled || short.len() >= 3 && (long.starts_with(short) || long.ends_with(short))).then_some(5 + gap)
 }
 
-/// `text` made fit to quote in a message: short, on one line, with control characters visible.
-pub(crate) fn excerpt(text: &str) -> String {
-    const SHOWN: usize = 80;
-    let mut shown = String::new();
-    for (count, c) in text.chars().enumerate() {
-        match c {
-            _ if count == SHOWN => return shown + "…",
-            c if c.is_control() => shown.extend(c.escape_default()),
-            c => shown.push(c),
-        }
-    }
-    shown
-}
-
-/// `text` with whatever could drive a terminal, or reorder a line, spelt out.
-pub(crate) fn visible(text: &str) -> Cow<'_, str> {
-    let drives = |c: char| {
-        c.is_control() && c != '\n' && c != '\t'
-            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
-    if !text.contains(drives) {
-        return text.into();
-    }
-    let spell = |c: char| if drives(c) { format!("\\u{:04x}", c as u32) } else { c.into() };
-    text.replace("\r\n", "\n").chars().map(spell).collect::<String>().into()
-}
-
 /// Whether a variable, a header, a key or an option of this name holds a credential.
 pub(crate) fn is_credential(name: &str) -> bool {
     const ENDINGS: &[&str] = &[
@@ -106,51 +77,6 @@ pub(crate) fn is_credential(name: &str) -> bool {
     is_key || !is_cursor && ENDINGS.iter().any(|ending| folded.ends_with(ending))
 }
 
-/// `text` with every byte but ASCII letters, digits and those of `kept` written as `%XX`.
-pub(crate) fn percent_encoded(text: &str, kept: &[u8]) -> String {
-    let encode = |byte: u8| match byte.is_ascii_alphanumeric() || kept.contains(&byte) {
-        true => char::from(byte).to_string(),
-        false => format!("%{byte:02X}"),
-    };
-    text.bytes().map(encode).collect()
-}
-
-/// FNV-1a. Unlike the standard library's hashers, it is the same in every build.
-#[cfg(any(feature = "agent", feature = "memory", feature = "serve"))]
-pub(crate) fn stable_hash(bytes: impl IntoIterator<Item = u8>) -> u64 {
-    bytes
-        .into_iter()
-        .fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
-}
-
-/// Sixteen hexadecimal digits that nobody can foresee.
-pub(crate) fn unguessable() -> String {
-    use std::hash::{BuildHasher, RandomState};
-    format!("{:016x}", RandomState::new().hash_one(std::time::SystemTime::now()))
-}
-
-/// `text` with every control character, line breaks too, and everything invisible spelt out.
-#[cfg(any(feature = "cli", feature = "serve"))]
-pub(crate) fn one_line(text: &str) -> String {
-    let is_hidden = |c: char| {
-        c.is_control()
-            || matches!(c, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}' | '\u{e0000}'..='\u{e007f}')
-    };
-    text.chars().map(|c| if is_hidden(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
-}
-
-/// Names in backticks, separated by commas; a long list ends with a count.
-pub(crate) fn list<S: AsRef<str>>(names: impl IntoIterator<Item = S>) -> String {
-    const SHOWN: usize = 30;
-    let mut names = names.into_iter();
-    let shown: Vec<_> =
-        names.by_ref().take(SHOWN).map(|name| format!("`{}`", excerpt(name.as_ref()))).collect();
-    match names.count() {
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -168,11 +94,6 @@ mod tests {
         ] {
             assert_eq!(nearest(wrong, names), Some(right), "{wrong}");
         }
-    }
-
-    #[test]
-    fn escape_sequences_are_spelt_out_and_lines_are_kept() {
-        assert_eq!(visible("a\u{1b}[2J\r\n\tb\rc\u{202e}"), "a\\u001b[2J\n\tb\\u000dc\\u202e");
     }
 
     #[test]

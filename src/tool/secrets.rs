@@ -39,7 +39,7 @@ impl Secrets {
             let in_json =
                 [json.to_owned(), json.replace('/', "\\/"), json.encode_utf16().map(escape).collect()];
             let [in_url, in_path] =
-                [&b"-._~"[..], b"-._~/"].map(|kept| super::name::percent_encoded(value, kept));
+                [&b"-._~"[..], b"-._~/"].map(|kept| super::ids::percent_encoded(value, kept));
             for form in
                 in_json.into_iter().chain([value.to_owned(), in_url.replace("%20", "+"), in_url, in_path])
             {

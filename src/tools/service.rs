@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::sys::http::{self, Client, Request, SendError};
-use crate::tool::name::visible;
+use crate::tool::text::visible;
 use crate::{Context, Error, Result};
 
 const RETRIES: u32 = 2;

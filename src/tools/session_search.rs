@@ -10,7 +10,7 @@ use crate::agent::current_conversation;
 use crate::store::conversations::{
     Conversation, Conversations, Found, Hit, MAX_WORDS, Message, Order, Query, Reach, Role, Search,
 };
-use crate::tool::name::excerpt;
+use crate::tool::text::excerpt;
 use crate::{Context, Error, Result, Session, Status, tool};
 
 /// How many messages are shown from the start and from the end of a conversation.

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::store::Version;
 use crate::tool::lock;
-use crate::tool::name::excerpt;
+use crate::tool::text::excerpt;
 use crate::{Context, Error, Result, tool};
 
 const MAX_ITEMS: usize = 256;

@@ -10,7 +10,7 @@ use super::error::Failure;
 use super::json::{Draft, Object, raw};
 use super::provider::{Assembler, Habits, Progress, Provider, Retries, System, base64};
 use super::{Delta, Finish, Hear, ModelError, Reply};
-use crate::config::llm::Model;
+use crate::config::model::Model;
 use crate::tool::{Media, Usage};
 
 /// The API demands a limit. This one leaves room to write a long file.

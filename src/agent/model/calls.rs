@@ -6,7 +6,8 @@ use serde_json::value::RawValue;
 
 use super::json::raw;
 use super::{Finish, Reply};
-use crate::tool::{Call, CallId, Usage, name};
+use crate::tool::ids::unguessable;
+use crate::tool::{Call, CallId, Usage};
 
 /// The calls of one reply.
 pub(super) struct Calls<'a> {
@@ -46,7 +47,7 @@ impl<'a> Calls<'a> {
             || self.own_ids.contains(&id)
         {
             // Nine letters and digits suit everyone, and are all that Mistral takes.
-            id = format!("c{}", &name::unguessable()[..8]);
+            id = format!("c{}", &unguessable()[..8]);
         }
         self.own_ids.insert(id.clone());
         id

@@ -10,11 +10,11 @@ use serde_json::{Map, Value};
 
 use super::provider::{self, Provider, Retries, System};
 use super::{ModelError, Request};
-use crate::config::llm::{self, Model};
+use crate::config::model::{self, Model};
 use crate::schema::Dialect;
 use crate::sys::http;
 use crate::tool::Vars;
-use crate::tool::name::{excerpt, visible};
+use crate::tool::text::{excerpt, visible};
 use crate::wire::Format;
 
 /// A model that reasons, or a local one that reads a long prompt, says nothing for minutes.
@@ -57,7 +57,7 @@ impl Endpoint {
             return Err(ModelError::invalid(format!("{}; {}", flaw.message, flaw.help)));
         }
         if model.base_url.is_none() && model.api_key.is_none() {
-            let variables = llm::key_variables(format);
+            let variables = model::key_variables(format);
             let key = variables.iter().find_map(|variable| vars.get(variable));
             let variable = variables.first().copied().unwrap_or_default();
             model.api_key = Some(key.ok_or(ModelError::NoKey { variable })?.trim().to_owned());

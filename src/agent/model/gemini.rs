@@ -11,8 +11,8 @@ use super::error::Failure;
 use super::json::{Draft, Object, raw};
 use super::provider::{Assembler, Habits, Progress, Provider, Retries, System, base64};
 use super::{Delta, Finish, Hear, ModelError, Reply};
-use crate::config::llm::Model;
-use crate::tool::name::percent_encoded;
+use crate::config::model::Model;
+use crate::tool::ids::percent_encoded;
 use crate::tool::{Media, Usage};
 
 const SIGNATURE: &str = "thoughtSignature";

@@ -27,7 +27,7 @@ pub(crate) use self::exchange::fuzz;
 pub(super) use self::json::raw;
 use crate::catalog::Catalog;
 use crate::config::Config;
-use crate::config::llm::Model;
+use crate::config::model::Model;
 use crate::schema::Dialect;
 use crate::session::Session;
 use crate::tool::{Call, Context, Environment, Media, Usage, Vars};

@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 use super::error::Failure;
 use super::json::Object;
 use super::{Hear, Reply, anthropic, gemini, openai, responses};
-use crate::config::llm::Model;
+use crate::config::model::Model;
 use crate::tool::Media;
 use crate::wire::Format;
 

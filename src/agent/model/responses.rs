@@ -10,7 +10,7 @@ use super::error::Failure;
 use super::json::{Object, raw};
 use super::provider::{Assembler, Habits, Progress, Provider, System, data_url};
 use super::{Delta, Finish, Hear, Reply, openai};
-use crate::config::llm::Model;
+use crate::config::model::Model;
 use crate::tool::{Media, Usage};
 
 pub(super) struct Responses;

@@ -14,7 +14,7 @@ use crate::args::Exact;
 use crate::catalog::Entry;
 use crate::config::{ConfigFile, Diagnostic, canonical};
 use crate::rack::Recipe;
-use crate::tool::name::excerpt;
+use crate::tool::text::excerpt;
 use crate::tool::{Definition, EnvNeed, Error, Pack, PackFile, SettingsReader, Tool, Unbuilt, Verdict};
 
 #[derive(Serialize, Deserialize)]

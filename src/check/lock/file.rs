@@ -10,7 +10,7 @@ use crate::config::{Code, Diagnostic, start_of, text};
 use crate::sources::mcp::Records;
 use crate::sys::save;
 use crate::tool::Origin;
-use crate::tool::name::excerpt;
+use crate::tool::text::excerpt;
 
 /// How many levels of keys have their places noted.
 const INDEXED_LEVELS: usize = 3;

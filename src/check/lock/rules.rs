@@ -13,9 +13,9 @@ use super::policy::widens;
 use super::server::Server;
 use super::units::Time;
 use crate::config::duration;
-use crate::config::model::{self, Sandbox, ToolsFile};
+use crate::config::keys::{self, Sandbox, ToolsFile};
 use crate::config::step;
-use crate::tool::name::{excerpt, list};
+use crate::tool::text::{excerpt, list};
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -69,21 +69,21 @@ impl Rules {
     /// Each part names every key of its YAML, so that a new one cannot be forgotten here.
     pub(super) fn of(file: &ToolsFile) -> Self {
         let names = |list: &[String]| list.iter().cloned().collect::<Names>();
-        let commands = file.commands.as_ref().map(|model::Commands { allow, ask, deny }| Commands {
+        let commands = file.commands.as_ref().map(|keys::Commands { allow, ask, deny }| Commands {
             allow: names(allow),
             ask: names(ask),
             deny: names(deny),
         });
-        let unset = model::Workspace::default();
-        let model::Workspace { writable, sandbox, network: is_online } =
+        let unset = keys::Workspace::default();
+        let keys::Workspace { writable, sandbox, network: is_online } =
             file.workspace.as_ref().unwrap_or(&unset);
         let network = file
             .network
             .as_ref()
-            .map(|model::Network { allow_hosts }| Network { allow_hosts: names(allow_hosts) });
+            .map(|keys::Network { allow_hosts }| Network { allow_hosts: names(allow_hosts) });
         let servers = file.mcp_servers.iter().map(|(name, server)| (name.clone(), Server::of(server)));
         let hooks =
-            file.hooks.iter().map(|(name, model::HookEntry { before, after, tools, timeout, guard })| {
+            file.hooks.iter().map(|(name, keys::HookEntry { before, after, tools, timeout, guard })| {
                 let hook = Hook {
                     before: before.clone(),
                     after: after.clone(),
@@ -93,7 +93,7 @@ impl Rules {
                 };
                 (name.clone(), hook)
             });
-        let model::Defaults { policy: _, max_parallel, max_batch_output, token_budget } = &file.defaults;
+        let keys::Defaults { policy: _, max_parallel, max_batch_output, token_budget } = &file.defaults;
         let limits = [
             ("max_parallel", max_parallel),
             ("max_batch_output", max_batch_output),

@@ -8,7 +8,7 @@ use super::Impact::{self, Breaking, Drift, Widening};
 use super::policy::{is_default, widens};
 use super::units::Time;
 use crate::config::duration;
-use crate::config::model::McpServer;
+use crate::config::keys::McpServer;
 use crate::tool::Approval;
 
 #[derive(Default, Serialize, Deserialize)]

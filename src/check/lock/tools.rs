@@ -13,7 +13,7 @@ use crate::catalog::Entry;
 use crate::config::declared::Http;
 use crate::config::{Document, step};
 use crate::tool::Origin;
-use crate::tool::name::{excerpt, list};
+use crate::tool::text::{excerpt, list};
 
 impl Comparison<'_> {
     pub(super) fn tools(&mut self) {

@@ -6,7 +6,7 @@ use super::Impact::{Breaking, Drift, Widening};
 use super::{Comparison, Lock};
 use crate::config::step;
 use crate::tool::Origin;
-use crate::tool::name::{excerpt, list};
+use crate::tool::text::{excerpt, list};
 
 type Members<'a> = BTreeSet<&'a String>;
 

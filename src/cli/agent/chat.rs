@@ -11,7 +11,8 @@ use crate::cli::console::{self, Stop};
 use crate::cli::list;
 use crate::cli::signals::Signals;
 use crate::sys::{save, terminal};
-use crate::tool::name::{excerpt, hint};
+use crate::tool::name::hint;
+use crate::tool::text::excerpt;
 use crate::{Rack, Session};
 
 const COMMANDS: [(&str, &str); 6] = [

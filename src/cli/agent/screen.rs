@@ -10,7 +10,7 @@ use crate::cli::call::tell_hidden_cause;
 use crate::cli::console::{self, Stop, wants_colour};
 use crate::cli::progress::Board;
 use crate::tool::lock;
-use crate::tool::name::visible;
+use crate::tool::text::visible;
 use crate::{Outcome, Session};
 
 /// The most lines that are shown of one result's diff.

@@ -16,8 +16,9 @@ use crate::agent::{Agent, AgentError, Ending, Message, Role, Run, Step, Usage};
 use crate::cli::agent::ModelFlags;
 use crate::cli::console::Stop;
 use crate::cli::flags::Shared;
+use crate::tool::ids::unguessable;
 use crate::tool::lock;
-use crate::tool::name::{excerpt, unguessable};
+use crate::tool::text::excerpt;
 use crate::{Availability, EventKind, Rack, Session, SessionError};
 
 /// What all tasks have in common.

@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::RackBuilder;
 use crate::cli::console::{self, Stop};
-use crate::serve::{Caller, Http, Server};
+use crate::serve::{Caller, HttpBuilder, Server};
 
 /// A token that needs no flag.
 const USUAL_TOKEN: &str = "TOOLRACK_TOKEN";
@@ -78,15 +78,15 @@ impl Flags {
             let names = toolsets.map(|names| names.split(',').map(str::trim));
             http = http.token(secret, names.into_iter().fold(Caller::new(variable), Caller::toolsets));
         }
-        http = self.allow_host.iter().fold(http, Http::allow_host);
-        http = self.allow_origin.iter().fold(http, Http::allow_origin);
-        http = self.max_body.into_iter().map(usize::from).fold(http, Http::max_body);
-        http = self.max_sessions.into_iter().map(usize::from).fold(http, Http::max_sessions);
-        http = self.max_requests.into_iter().map(usize::from).fold(http, Http::max_requests);
-        http = self.max_connections.into_iter().map(usize::from).fold(http, Http::max_connections);
-        http = self.idle_timeout.into_iter().fold(http, Http::idle_timeout);
-        http = self.read_timeout.into_iter().fold(http, Http::read_timeout);
-        http = self.drain_timeout.into_iter().fold(http, Http::drain_timeout);
+        http = self.allow_host.iter().fold(http, HttpBuilder::allow_host);
+        http = self.allow_origin.iter().fold(http, HttpBuilder::allow_origin);
+        http = self.max_body.into_iter().map(usize::from).fold(http, HttpBuilder::max_body);
+        http = self.max_sessions.into_iter().map(usize::from).fold(http, HttpBuilder::max_sessions);
+        http = self.max_requests.into_iter().map(usize::from).fold(http, HttpBuilder::max_requests);
+        http = self.max_connections.into_iter().map(usize::from).fold(http, HttpBuilder::max_connections);
+        http = self.idle_timeout.into_iter().fold(http, HttpBuilder::idle_timeout);
+        http = self.read_timeout.into_iter().fold(http, HttpBuilder::read_timeout);
+        http = self.drain_timeout.into_iter().fold(http, HttpBuilder::drain_timeout);
 
         let listening = http.bind(address).await?;
         console::tell("note", format!("serving MCP at http://{}/mcp", listening.address()));

@@ -13,7 +13,7 @@ use super::body::HttpBody;
 use crate::serve::guest::{Guest, Terms};
 use crate::serve::{Choice, ServeError, Server};
 use crate::tool::BoxFuture;
-use crate::tool::name::unguessable;
+use crate::tool::ids::unguessable;
 use crate::{SessionBuilder, SessionError};
 
 /// Whom a request comes from.

@@ -133,7 +133,7 @@ pub(super) fn health(rack: &Rack, is_draining: bool) -> String {
     }
     // Of the texts and not their paths, so that replicas agree. That of a `.env` is not among them.
     let texts = loaded.catalog.config.texts.values().flatten();
-    let hash = crate::tool::name::stable_hash(texts.flat_map(|text| text.bytes().chain([0])));
+    let hash = crate::tool::ids::stable_hash(texts.flat_map(|text| text.bytes().chain([0])));
     let status = if is_draining { "draining" } else { "ok" };
     format!("{}\n", json!({ "status": status, "config_hash": format!("{hash:016x}"), "reload_error": error }))
 }

@@ -40,7 +40,7 @@ use super::{ServeError, Server};
 /// # }
 /// ```
 #[must_use = "a server does nothing until it is run"]
-pub struct Http {
+pub struct HttpBuilder {
     server: Server,
     access: Access,
     hosts: Vec<String>,
@@ -62,8 +62,8 @@ struct Limits {
 
 impl Server {
     /// Goes on to serve any number of clients over Streamable HTTP.
-    pub fn http(self) -> Http {
-        Http {
+    pub fn http(self) -> HttpBuilder {
+        HttpBuilder {
             server: self,
             access: Access::default(),
             hosts: Vec::new(),
@@ -82,7 +82,7 @@ impl Server {
     }
 }
 
-impl Http {
+impl HttpBuilder {
     /// Takes whoever sends `secret` as a bearer token for `caller`. Once there is a token, every
     /// request needs one.
     ///
@@ -191,9 +191,9 @@ impl Http {
     }
 }
 
-impl std::fmt::Debug for Http {
+impl std::fmt::Debug for HttpBuilder {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Http")
+        f.debug_struct("HttpBuilder")
             .field("server", &self.server)
             .field("limits", &self.limits)
             .finish_non_exhaustive()

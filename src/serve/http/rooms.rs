@@ -24,7 +24,7 @@ use crate::Withheld;
 use crate::serve::Server;
 use crate::serve::guest::{Guest, Terms};
 use crate::sources::mcp::without_quotes;
-use crate::tool::name::excerpt;
+use crate::tool::text::excerpt;
 use crate::tool::{Listener, lock};
 
 /// Counts what is under way, up to a limit.

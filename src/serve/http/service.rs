@@ -20,7 +20,7 @@ use super::body::{self, HttpBody};
 use super::metrics::{self, Gauges, Metrics};
 use super::rooms::{Gate, Place, Rooms};
 use super::sites::{self, Sites};
-use super::{Http, Limits, arguments};
+use super::{HttpBuilder, Limits, arguments};
 use crate::serve::{ServeError, Server};
 
 const SESSION_ID: &str = "mcp-session-id";
@@ -69,8 +69,8 @@ impl Route {
 }
 
 impl HttpService {
-    pub(super) async fn start(http: Http, sites: Sites) -> Result<Self, ServeError> {
-        let Http { server, access, is_stateless, limits, .. } = http;
+    pub(super) async fn start(http: HttpBuilder, sites: Sites) -> Result<Self, ServeError> {
+        let HttpBuilder { server, access, is_stateless, limits, .. } = http;
         access.rehearse(&server).await?;
         let metrics = Arc::new(Metrics::new(server.rack.clone()));
         let listener = Arc::clone(&metrics);
@@ -111,7 +111,7 @@ impl HttpService {
     }
 
     /// Stops in good order. New requests get 503, and those under way have the
-    /// [`drain_timeout`](Http::drain_timeout) to finish. Then streams end, and so do all processes.
+    /// [`drain_timeout`](HttpBuilder::drain_timeout) to finish. Then streams end, and so do all processes.
     pub async fn drain(&self) {
         let Inner { server, limits, rooms, requests, .. } = &*self.0;
         if tokio::time::timeout(limits.drain, requests.close()).await.is_err() {

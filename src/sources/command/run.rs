@@ -11,7 +11,7 @@ use crate::sources::template::{forbid, join};
 use crate::sys::process::{Exit, Job, Process, Stream};
 use crate::sys::program;
 use crate::tool::glue::{Failure, Handled};
-use crate::tool::name::excerpt;
+use crate::tool::text::excerpt;
 use crate::tool::{Context, Error, ErrorKind, Output, Result, Sink};
 
 /// The most bytes of stderr that an error shows.

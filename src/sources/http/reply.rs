@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 use super::{Endpoint, encoding, url};
 use crate::sys::http::{self, Request, SendError};
 use crate::tool::glue::{Failure, Handled};
-use crate::tool::name::{excerpt, list};
+use crate::tool::text::{excerpt, list};
 use crate::tool::{Context, Error, Output, Result};
 
 /// The most bytes of a failure's body that are shown.

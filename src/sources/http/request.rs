@@ -9,7 +9,7 @@ use super::{Endpoint, is_illegal_in_header, url};
 use crate::config::declared::Method;
 use crate::sources::template::{Part, Template, forbid, join};
 use crate::sys::http::Request;
-use crate::tool::name::list;
+use crate::tool::text::list;
 use crate::tool::{Error, Result, Vars};
 
 impl Endpoint {

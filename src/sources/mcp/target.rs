@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::Fault;
-use crate::config::model::McpServer;
+use crate::config::keys::McpServer;
 use crate::config::variables;
 use crate::tool::Vars;
 

@@ -9,7 +9,7 @@ use super::{Conversations, FILE, Message, SCHEMA, index, listing, scope_key};
 use crate::store::StoreError;
 use crate::store::hold::Hold;
 use crate::store::sqlite::{Database, Failure};
-use crate::tool::name::unguessable;
+use crate::tool::ids::unguessable;
 use crate::tool::{Usage, lock};
 
 const ID_LEN: usize = 10;

@@ -7,7 +7,7 @@ use super::{Job, JobRun, Jobs, RunStatus, ScheduleError, State, Time, save, sele
 use crate::store::StoreError;
 use crate::store::hold::Hold;
 use crate::store::sqlite::Failure;
-use crate::tool::name::unguessable;
+use crate::tool::ids::unguessable;
 
 /// How many runs of a job are kept.
 const KEPT_RUNS: u32 = 50;

@@ -8,7 +8,7 @@ use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime, civil};
 use serde::{Deserialize, Serialize};
 
-use crate::tool::name::{excerpt, visible};
+use crate::tool::text::{excerpt, visible};
 
 /// Seconds since 1970.
 pub(crate) type Time = i64;

@@ -11,7 +11,7 @@ use tokio::sync::Mutex;
 
 use super::{Guard, Refusal, Route, resolve_public};
 use crate::sys::http::{self, SendError};
-use crate::tool::name::excerpt;
+use crate::tool::text::excerpt;
 use crate::tool::{Context, with_causes};
 
 const MAX_REDIRECTS: usize = 10;

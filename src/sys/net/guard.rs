@@ -10,7 +10,7 @@ use reqwest::Url;
 use super::address::special;
 use crate::sys::host::HostPattern;
 use crate::sys::http::is_loopback;
-use crate::tool::name::excerpt;
+use crate::tool::text::excerpt;
 use crate::tool::{Context, Vars};
 
 /// The longest URL that is taken.

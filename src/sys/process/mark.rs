@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU64, Ordering};
 
 use rustix::process::{Pid, Signal, getpgid, kill_process};
 
-use crate::tool::name::unguessable;
+use crate::tool::ids::unguessable;
 use crate::tool::{Context, Owned};
 
 /// How often the bearers of a mark are killed, since one may fork while they are being listed.

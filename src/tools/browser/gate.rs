@@ -14,7 +14,7 @@ use crate::Context;
 use crate::sys::net::socks::{self, Failure};
 use crate::sys::net::{Guard, Refusal, Route, resolve_public};
 use crate::tool::lock;
-use crate::tool::name::excerpt;
+use crate::tool::text::excerpt;
 
 pub(super) struct Gate {
     rules: Mutex<Rules>,

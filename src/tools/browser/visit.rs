@@ -19,7 +19,7 @@ use super::link::{BROWSER, text};
 use super::picture::{self, Screenshot};
 use super::snapshot::{References, Snapshot};
 use super::source::Source;
-use crate::tool::name::excerpt;
+use crate::tool::text::excerpt;
 use crate::{Context, Error, Result};
 
 /// How often a page that keeps replacing itself is read again.

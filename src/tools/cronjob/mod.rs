@@ -16,7 +16,8 @@ use crate::agent::Agent;
 use crate::cron::Clock;
 use crate::cron::firing::Firing;
 use crate::store::jobs::{Job, Jobs, Of, Plan, RunStatus, Schedule, State, Time, Work, word};
-use crate::tool::name::{excerpt, list, unguessable};
+use crate::tool::ids::unguessable;
+use crate::tool::text::{excerpt, list};
 use crate::{Context, Error, Finding, Output, Result, Session, Settings, Verdict, tool};
 
 /// The `settings:` of `cronjob`.

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::store::jobs::{Job, Jobs, Of, Time, Work, word};
-use crate::tool::name::excerpt;
+use crate::tool::text::excerpt;
 use crate::{Output, Result};
 
 /// After so many seconds with no sign of a runner, the model is told.

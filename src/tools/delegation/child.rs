@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::{DelegationSettings, Depth};
 use crate::agent::{Agent, Ending, Run, Step, Usage};
 use crate::tool::lock;
-use crate::tool::name::excerpt;
+use crate::tool::text::excerpt;
 use crate::{Context, Result, Session, Status};
 
 const INSTRUCTIONS: &str = "You are an agent that another agent has handed one task. Nobody can answer a \

@@ -163,6 +163,6 @@ fn patch_effects(arguments: PatchArguments, _: &Context) -> Effects {
 /// A path to read. Fails if it has come to need an approval that the call did not get.
 fn locate<'a>(path: &'a str, ctx: &Context) -> Result<Location<'a>> {
     let (real, verdict) = access::reading(path, ctx);
-    ctx.confirm(&verdict)?;
+    ctx.ensure_approved(&verdict)?;
     Ok(Location { given: Path::new(path), resolved: ctx.resolve(path), real })
 }

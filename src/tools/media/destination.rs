@@ -7,7 +7,8 @@ use crate::store::scope;
 use crate::sys::path::follow;
 use crate::sys::save::private_folder;
 use crate::sys::workspace::Workspace;
-use crate::tool::name::{excerpt, unguessable};
+use crate::tool::ids::unguessable;
+use crate::tool::text::excerpt;
 use crate::tools::file::whole::{Paths, create};
 use crate::{Context, Error, Result, Verdict};
 
@@ -27,7 +28,7 @@ pub(super) fn judge(path: &str, ctx: &Context) -> (PathBuf, Verdict) {
 impl Destination {
     pub(super) fn chosen(path: &str, ctx: &Context) -> Result<Self> {
         let (real, verdict) = judge(path, ctx);
-        ctx.confirm(&verdict)?;
+        ctx.ensure_approved(&verdict)?;
         match real.symlink_metadata() {
             Ok(_) => Err(Error::invalid_arguments(format!(
                 "{} exists already, and is not replaced: give another `output_path`",

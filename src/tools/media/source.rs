@@ -13,7 +13,7 @@ use super::blocking;
 use super::picture::Picture;
 use crate::sys::net::fetch::{Wanted, fetch};
 use crate::sys::net::{Guard, Refusal};
-use crate::tool::name::excerpt;
+use crate::tool::text::excerpt;
 use crate::tools::file::whole::{Paths, Readable};
 use crate::{Context, Error, Result, Verdict};
 
@@ -71,7 +71,7 @@ impl Sources {
 
     /// Each image, in a form that providers take.
     pub(super) async fn load(self, ctx: &Context) -> Result<Vec<Picture>> {
-        ctx.confirm(&self.verdict)?;
+        ctx.ensure_approved(&self.verdict)?;
         let mut pictures = Vec::new();
         for (name, source) in self.all {
             let picture = source.load(ctx).await;

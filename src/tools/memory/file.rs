@@ -9,7 +9,7 @@ use super::notes::Notes;
 use crate::config::text;
 use crate::store::scope;
 use crate::sys::save::{self, Draft};
-use crate::tool::name::unguessable;
+use crate::tool::ids::unguessable;
 use crate::{Context, Error, Result};
 
 const MAX_MIB: u64 = 4;

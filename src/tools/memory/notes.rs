@@ -8,7 +8,8 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use crate::tool::name::{excerpt, stable_hash};
+use crate::tool::ids::stable_hash;
+use crate::tool::text::excerpt;
 
 const SEPARATOR: &str = "§";
 const MARK: &str = "<!-- toolrack memory, format ";

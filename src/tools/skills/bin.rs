@@ -18,7 +18,7 @@ use crate::store::Version;
 use crate::sys::folder::Folder;
 use crate::sys::relocate::{relocate, remove_empty, remove_file};
 use crate::sys::transaction::{Change, commit};
-use crate::tool::name::unguessable;
+use crate::tool::ids::unguessable;
 
 pub(super) const FOLDER: &str = ".deleted";
 const RECORD: &str = "record.json";

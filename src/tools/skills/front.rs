@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 
 use super::error::Problem;
 use crate::config::untyped;
-use crate::tool::name::{excerpt, list};
+use crate::tool::text::{excerpt, list};
 
 /// The keys that the format knows.
 pub(super) const KEYS: [&str; 6] =

@@ -12,7 +12,8 @@ use super::walk::{Folder, Walk};
 use crate::Context;
 use crate::sys::workspace::{Judged, judge_read};
 use crate::sys::{folder, path};
-use crate::tool::name::{excerpt, hint, list};
+use crate::tool::name::hint;
+use crate::tool::text::{excerpt, list};
 use crate::tools::file::edit::managed::text_of;
 use crate::tools::file::{quote, reason};
 

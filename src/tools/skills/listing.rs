@@ -6,7 +6,7 @@ use std::path::Path;
 use super::error::SkillError;
 use super::front::MAX_DESCRIPTION;
 use super::library::{Library, Skill};
-use crate::tool::name::{excerpt, list, visible};
+use crate::tool::text::{excerpt, list, visible};
 use crate::tools::file::{count, quote};
 
 /// Kept free for the last line of a page or of the index.

@@ -10,7 +10,7 @@ use super::{bin, strict, view};
 use crate::sys::relocate::{relocate, remove_empty};
 use crate::sys::save::{alone_in, private_folder};
 use crate::sys::workspace::{Judged, Workspace, judge_read};
-use crate::tool::name::{excerpt, list};
+use crate::tool::text::{excerpt, list};
 use crate::tools::file::edit::managed::{self, Polish};
 use crate::tools::file::edit::request::Action as Edit;
 use crate::tools::file::{Concerns, quote};
@@ -29,7 +29,7 @@ pub(super) fn assess(request: &Request, ctx: &Context) -> Verdict {
 pub(super) fn run(request: &Request, ctx: &Context) -> Result<String> {
     let library = super::library(ctx)?;
     let Plan { shelf, verdict, .. } = plan(request, &library, ctx)?;
-    ctx.confirm(&verdict)?;
+    ctx.ensure_approved(&verdict)?;
     private_folder(&shelf).map_err(failed("create", &shelf))?;
     // Another process may have changed the shelf before its lock was had, so only this plan counts.
     let work = || {
@@ -38,7 +38,7 @@ pub(super) fn run(request: &Request, ctx: &Context) -> Result<String> {
         if plan.shelf != shelf {
             return Err(Error::new("nothing was changed, since the skill has just moved").retryable());
         }
-        ctx.confirm(&plan.verdict)?;
+        ctx.ensure_approved(&plan.verdict)?;
         plan.perform(request.name, &library, ctx)
     };
     alone_in(&shelf, work).map_err(failed("lock", &shelf))?

@@ -55,7 +55,7 @@ pub(super) fn run(name: &str, file: Option<&str>, offset: usize, ctx: &Context) 
     let skill = library.find(name)?;
     let file = skill.file(file)?;
     let (real, verdict) = judge(&library, skill, &file)?;
-    ctx.confirm(&verdict)?;
+    ctx.ensure_approved(&verdict)?;
     let mut text = match real.symlink_metadata() {
         Ok(found) if found.is_dir() => files(&library, skill, &real).join("\n"),
         Ok(found) if !found.is_file() => return Err(SkillError::NotAFile(quote(&file)).into()),

@@ -11,7 +11,7 @@ use super::job::Job;
 use super::jobs::Jobs;
 use crate::sys::process::Input;
 use crate::tool::lock;
-use crate::tool::name::excerpt;
+use crate::tool::text::excerpt;
 use crate::tools::launch::bracketed;
 use crate::{Context, Error, Result};
 

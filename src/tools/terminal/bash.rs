@@ -8,7 +8,7 @@ use super::job::{Job, Wishes};
 use super::jobs::Jobs;
 use crate::sys::path::os_string;
 use crate::sys::process::{Attached, Channel, Exit, Wiring, alongside, descriptor_number};
-use crate::tool::name::list;
+use crate::tool::text::list;
 use crate::tools::launch::{
     self, Confinement, Ending, Exports, Launch, Plain, Variables, bracketed, failure,
 };

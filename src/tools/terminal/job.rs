@@ -10,8 +10,9 @@ use tokio::sync::watch;
 use super::bash::Command;
 use super::log::Log;
 use crate::sys::process::{Attached, Exit, Group, Input, alongside};
+use crate::tool::ids::unguessable;
 use crate::tool::lock;
-use crate::tool::name::{excerpt, list, unguessable};
+use crate::tool::text::{excerpt, list};
 use crate::tools::launch::{Plain, Spotter};
 
 /// How long a job that is told to end has to tidy up.

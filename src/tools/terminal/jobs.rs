@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use super::job::Job;
 use crate::tool::lock;
-use crate::tool::name::{excerpt, list};
+use crate::tool::text::{excerpt, list};
 use crate::{Error, Result};
 
 /// How many may run at once, and how many are remembered.

@@ -17,7 +17,7 @@ use self::keywords::{Holds, holds, is_annotation, is_entangled, is_implied};
 use self::variant::{Case, Kind, Variant, has_own_scope, target, variants};
 use crate::args;
 use crate::config::step;
-use crate::tool::name::excerpt;
+use crate::tool::text::excerpt;
 
 /// How many steps one comparison may take, and how deep it may go.
 const FUEL: usize = 300_000;

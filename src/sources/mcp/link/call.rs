@@ -18,7 +18,7 @@ use super::client::{Inbox, Mishap, brief, elicit};
 use super::content;
 use crate::args::scan;
 use crate::tool::glue::{Failure, Handled};
-use crate::tool::name::excerpt;
+use crate::tool::text::excerpt;
 use crate::tool::{Context, Error, ErrorKind, Progress};
 
 /// How many times a server may answer one call by asking for more.

@@ -4,7 +4,7 @@ use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use serde_json::Value;
 
-use crate::tool::name::excerpt;
+use crate::tool::text::excerpt;
 use crate::tool::{Error, Output, Result, Vars};
 
 const BASE64: GeneralPurpose = GeneralPurpose::new(

@@ -14,7 +14,7 @@ use super::super::{Fault, SAID};
 use super::MAX_MESSAGE;
 use super::client::{Mishap, brief};
 use crate::sys::http::Client;
-use crate::tool::name::excerpt;
+use crate::tool::text::excerpt;
 use crate::tool::with_causes;
 
 /// A maker of transports to `url`. They follow no redirect, so the headers go nowhere else.

@@ -26,7 +26,7 @@ use super::server::Leash;
 use super::target::Route;
 use super::{Fault, Listed, Listing, Target, local_name};
 use crate::tool::Vars;
-use crate::tool::name::visible;
+use crate::tool::text::visible;
 
 /// The most bytes of one message from a server.
 const MAX_MESSAGE: usize = 32 << 20;

@@ -21,7 +21,7 @@ use super::super::{Fault, PRINTED, STDERR};
 use super::{MAX_MESSAGE, salvage};
 use crate::sys::process::{Job, Resident};
 use crate::sys::program;
-use crate::tool::name::excerpt;
+use crate::tool::text::excerpt;
 use crate::tool::{Vars, lock};
 
 /// How many bytes of stderr are kept, and how many shown. A secret that the first cut has split

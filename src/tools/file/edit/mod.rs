@@ -49,7 +49,7 @@ pub(super) fn effects(request: Request) -> Effects {
 pub(super) fn run(request: Request, ctx: &Context) -> Result<String> {
     let operations = request.map_err(|misuse| Error::invalid_arguments(misuse.to_string()))?;
     let (places, verdict) = judge(&operations, ctx);
-    ctx.confirm(&verdict)?;
+    ctx.ensure_approved(&verdict)?;
     let seen = ctx.shared::<Seen>();
     let mut editor = Editor { plan: Plan::new(&seen), vars: ctx.vars(), report: Vec::new() };
     for (operation, (place, destination)) in operations.iter().zip(&places) {

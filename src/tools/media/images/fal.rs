@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::{AspectRatio, Order, Painter, Picture, at_most, collect, own_url};
 use crate::tool::BoxFuture;
-use crate::tool::name::excerpt;
+use crate::tool::text::excerpt;
 use crate::tools::service::{Account, Call, Connection, Reply, Service};
 use crate::{Context, Error, Result};
 

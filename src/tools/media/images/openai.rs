@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{AspectRatio, Order, Painter, Picture, at_most, collect};
 use crate::tool::BoxFuture;
-use crate::tool::name::unguessable;
+use crate::tool::ids::unguessable;
 use crate::tools::media::source::from_base64;
 use crate::tools::service::{Account, Call, Connection, Fault, Reply, Service};
 use crate::{Context, Error, Result};

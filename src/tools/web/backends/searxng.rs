@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::{Engine, Found, Hit};
 use crate::tool::BoxFuture;
-use crate::tool::name::list;
+use crate::tool::text::list;
 use crate::tools::service::{Call, Connection, Fault, Reply, Service};
 use crate::{Context, Error, Result};
 

@@ -4,7 +4,7 @@ use encoding_rs::Encoding;
 use serde::de::IgnoredAny;
 
 use super::ConvertError;
-use crate::tool::name::excerpt;
+use crate::tool::text::excerpt;
 
 /// How much of the start is looked at.
 const WINDOW: usize = 1024;

@@ -12,7 +12,7 @@ use pdf_extract::content::{Content, Operation};
 use pdf_extract::{Dictionary, Document, Error, LoadOptions, ObjectId, PlainTextOutput, Stream};
 
 use super::{ConvertError, IsCancelled, Page};
-use crate::tool::name::excerpt;
+use crate::tool::text::excerpt;
 
 const MAX_PAGES: usize = 500;
 
