@@ -90,6 +90,10 @@ pub(crate) struct Judged {
 
 /// A session's folders, as they are on disk when this is made. All its paths are real ones.
 #[derive(Debug)]
+#[cfg_attr(
+    not(feature = "terminal"),
+    expect(dead_code, reason = "only commands may write to the temporary folder")
+)]
 pub(crate) struct Workspace {
     pub(crate) root: PathBuf,
     pub(crate) writable: Vec<PathBuf>,

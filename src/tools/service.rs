@@ -62,6 +62,10 @@ pub(super) enum Fault {
 
 pub(super) struct Reply {
     pub(super) status: StatusCode,
+    #[cfg_attr(
+        not(feature = "web"),
+        expect(dead_code, reason = "only a search service says anything there")
+    )]
     pub(super) headers: HeaderMap,
     pub(super) bytes: Vec<u8>,
     retry_after: Option<Duration>,

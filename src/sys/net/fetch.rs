@@ -25,6 +25,7 @@ pub(crate) struct Wanted {
     pub(crate) timeout: Duration,
 }
 
+#[cfg_attr(not(feature = "web"), expect(dead_code, reason = "an image needs only its bytes"))]
 pub(crate) struct Fetched {
     /// Where the redirects led.
     pub(crate) url: Url,
