@@ -36,6 +36,7 @@ pub(super) fn regex(pattern: &str) -> Result<RegexMatcher, FileError> {
 }
 
 /// A glob over a file's name or, if it holds a slash, over its path. A leading `!` inverts it.
+#[derive(Clone)]
 pub(super) struct NameFilter {
     glob: GlobSet,
     whole_path: bool,
@@ -74,7 +75,9 @@ impl NameFilter {
             let below = path.strip_prefix(folder).unwrap_or(path);
             matches(below) || matches(&folder_as_shown.join(below)) || matches(path)
         } else {
-            path.file_name().is_some_and(|name| matches(Path::new(name)))
+            // Far quicker than `file_name`, and the same for a path that a walk gives.
+            let name = path.as_os_str().as_encoded_bytes().rsplit(|byte| *byte == b'/').next();
+            self.glob.is_match_candidate(&Candidate::from_bytes(name.unwrap_or_default()))
         };
         matched != self.inverted
     }

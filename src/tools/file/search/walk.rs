@@ -1,7 +1,8 @@
 //! Walks the tree on every core and counts what matches.
 
 use std::path::Path;
-use std::sync::{Mutex, PoisonError};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use ignore::{DirEntry, WalkBuilder, WalkState};
 
@@ -16,8 +17,8 @@ const REPOSITORY_FOLDERS: [&str; 4] = [".git", ".hg", ".jj", ".svn"];
 
 /// Searches everything, and keeps the files that hold the first `wanted` results.
 pub(super) fn tally(search: &Search, wanted: u64) -> Tally {
-    let all = Mutex::new(Tally::new(wanted));
-    walker(search).build_parallel().run(|| {
+    let (all, passed_over) = (Mutex::new(Tally::new(wanted)), Arc::default());
+    walker(search, Arc::clone(&passed_over)).build_parallel().run(|| {
         let scanner = search.matcher.as_ref().map(|matcher| Scanner::counting(matcher, search.cancelled));
         let mut worker = Worker { search, scanner, own: Tally::new(wanted), all: &all };
         Box::new(move |entry| {
@@ -28,10 +29,16 @@ pub(super) fn tally(search: &Search, wanted: u64) -> Tally {
             if (search.cancelled)() { WalkState::Quit } else { WalkState::Continue }
         })
     });
-    all.into_inner().unwrap_or_else(PoisonError::into_inner)
+    let mut all = all.into_inner().unwrap_or_else(PoisonError::into_inner);
+    if search.matcher.is_none() {
+        all.totals.searched += passed_over.load(Ordering::Relaxed);
+    }
+    all
 }
 
-fn walker(search: &Search) -> WalkBuilder {
+/// `passed_over` counts the files whose names do not fit. They go no further, since handing an entry to
+/// another thread costs more than matching it.
+fn walker(search: &Search, passed_over: Arc<AtomicU64>) -> WalkBuilder {
     let root = &search.root;
     let mut builder = WalkBuilder::new(root);
     // Inside a repository its top is where the rules stop. Outside, a `.gitignore` still says what is noise.
@@ -41,10 +48,20 @@ fn walker(search: &Search) -> WalkBuilder {
         .current_dir(&search.folder)
         .standard_filters(!search.request.include_ignored)
         .require_git(in_repository);
-    if search.includes_hidden() {
-        builder.hidden(false);
-        builder.filter_entry(|entry| !REPOSITORY_FOLDERS.iter().any(|name| entry.file_name() == *name));
-    }
+    let includes_hidden = search.includes_hidden();
+    let (filters, folder, shown) =
+        (search.filters.clone(), search.folder.clone(), search.folder_as_shown.clone());
+    builder.hidden(!includes_hidden).filter_entry(move |entry| {
+        if includes_hidden && REPOSITORY_FOLDERS.iter().any(|name| entry.file_name() == *name) {
+            return false;
+        }
+        let is_wanted = entry.file_type().is_none_or(|kind| kind.is_dir())
+            || filters.iter().all(|filter| filter.accepts(&folder, &shown, entry.path()));
+        if !is_wanted {
+            passed_over.fetch_add(1, Ordering::Relaxed);
+        }
+        is_wanted
+    });
     builder
 }
 
@@ -63,7 +80,8 @@ impl Worker<'_> {
             self.report_rule(error, entry.path());
         }
         let Some(file_type) = entry.file_type().filter(|file_type| !file_type.is_dir()) else { return };
-        let accepted = self.search.accepts(entry.path());
+        // The walker has judged all but the root.
+        let accepted = entry.depth() > 0 || self.search.accepts(entry.path());
         let totals = &mut self.own.totals;
         let Some(scanner) = &mut self.scanner else {
             totals.searched += 1;
