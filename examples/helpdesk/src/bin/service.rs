@@ -16,7 +16,8 @@ async fn main() -> Result<()> {
     });
 
     let mcp = Server::new(rack)
-        .name("helpdesk").version("1.0.0")
+        .name("helpdesk")
+        .version("1.0.0")
         .on_warning(|warning| eprintln!("warning: {warning}"))
         .http()
         .token(variable("ACME_KEY")?, tenant("acme", "support"))
