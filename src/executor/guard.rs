@@ -78,18 +78,30 @@ async fn wait(
     let timeout = live.timeout.get().map_or(entry.timeout, |own| entry.timeout.min(*own));
     let expired = live.worked_for(timeout.saturating_sub(spent));
     let mut handler = pin!(poll_fn(poll));
-    let error = tokio::select! {
+    let cancelled = || Error::of(ErrorKind::Cancelled, "the call was cancelled while it ran");
+    let (error, ended) = tokio::select! {
         biased;
-        () = live.cancel.cancelled() => Error::of(ErrorKind::Cancelled, "the call was cancelled while it ran"),
+        () = live.cancel.cancelled() => (cancelled(), None),
         ending = &mut handler => {
-            abandoned.disarm();
-            return outcome(entry, ending);
+            if !live.has_noticed() {
+                abandoned.disarm();
+                return outcome(entry, ending);
+            }
+            // The cancellation came while it was being polled, so it was the first to hear.
+            (cancelled(), Some(ending))
         }
-        () = expired => Error::of(ErrorKind::Timeout, format!("the tool did not finish within {}", humantime::format_duration(timeout))),
+        () = expired => {
+            let message = format!("the tool did not finish within {}", humantime::format_duration(timeout));
+            (Error::of(ErrorKind::Timeout, message), None)
+        }
     };
     drop(abandoned);
 
-    let late = tokio::time::timeout(GRACE, handler).await.ok().map(|ending| outcome(entry, ending));
+    let late = match ended {
+        None => tokio::time::timeout(GRACE, handler).await.ok(),
+        ended => ended,
+    };
+    let late = late.map(|ending| outcome(entry, ending));
     // A handler that never heard of the cancellation has not stopped early: what it gave is true.
     let (is_whole, status) = (
         !live.has_noticed(),

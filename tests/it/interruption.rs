@@ -195,3 +195,17 @@ fn a_signal_while_a_server_starts_leaves_none_running() {
         assert_ends(&sandbox.read("id"));
     }
 }
+
+#[tokio::test]
+async fn a_handler_that_hears_of_its_cancellation_before_the_executor_does_is_cancelled_too() {
+    let handler = async |_, ctx: toolrack::Context| {
+        tokio::task::yield_now().await;
+        toolrack::Session::of(&ctx).unwrap().cancel();
+        ctx.cancelled().await;
+        Err::<&str, _>("stopped early".into())
+    };
+    let tool = toolrack::Tool::new("work", "Work.", serde_json::json!({ "type": "object" }), handler);
+    let rack = toolrack::Rack::builder().tool(tool).build().await.unwrap();
+    let outcome = rack.session().open().await.unwrap().call("work", "{}").await;
+    assert_eq!(outcome.status(), toolrack::Status::Cancelled);
+}

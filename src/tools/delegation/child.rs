@@ -78,6 +78,11 @@ pub(super) async fn run(
         () = ctx.cancelled() => (Fate::Ended(Ending::Cancelled), Some("the call was stopped".into())),
         ended = work(task, parent, settings, ctx, &report) => ended.unwrap_or_else(|error| (Fate::Error, Some(error.to_string()))),
     };
+    if status == Fate::Ended(Ending::Cancelled) {
+        // A session's cancellation can reach a child before it reaches this call.
+        ctx.cancel();
+        ctx.cancelled().await;
+    }
     Report { status, reason, ..std::mem::take(&mut *lock(&report)) }
 }
 
