@@ -86,7 +86,7 @@ impl AgentBuilder {
 
     /// Limits the tokens that are read and written for one prompt. No turn begins once they are
     /// spent, so the last one can go past the limit.
-    pub fn max_tokens(mut self, tokens: u64) -> Self {
+    pub fn max_total_tokens(mut self, tokens: u64) -> Self {
         self.limits.tokens = Some(tokens);
         self
     }
@@ -124,14 +124,14 @@ impl AgentBuilder {
     ///
     /// # Errors
     /// If no model is set, or the conversation cannot be stored or resumed.
-    pub fn start(self) -> Result<Agent, AgentError> {
+    pub async fn start(self) -> Result<Agent, AgentError> {
         let Self { session, model, instructions, history: examples, limits, listener, storage } = self;
         let client = Client::of_session(&session, model.as_ref())?;
         for (name, key) in model.iter().flat_map(Model::credentials) {
             session.keep_secret(&format!("model.{name}"), key);
         }
         let listener = listener.unwrap_or_else(|| Arc::new(|_| {}));
-        let briefed = |own: String| [&*own, session.briefing()].join("\n\n").trim().to_owned();
+        let briefed = |own: String| [own, session.briefing()].join("\n\n").trim().to_owned();
         let instructions = instructions.map(briefed);
         let store = || {
             let data_dir = session.data_dir().ok_or(AgentError::NoDataFolder)?;
@@ -191,7 +191,7 @@ fn resumed(
     session: &Session,
     tell: &dyn Fn(Step<'_>),
 ) -> Result<(History, Usage), AgentError> {
-    let unreadable = |error: serde_json::Error| AgentError::Unreadable(error.to_string());
+    let unreadable = |error: serde_json::Error| AgentError::Unreadable { reason: error.to_string() };
     let (log, stored) = store.resume(which)?;
     let read = |(position, outcome): &(usize, String)| Ok((*position, serde_json::from_str(outcome)?));
     let early = stored.early.iter().map(read).collect::<Result<_, _>>().map_err(unreadable)?;

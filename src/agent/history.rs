@@ -105,8 +105,11 @@ impl History {
     }
 
     pub(super) fn add_results(&mut self, batch: &Batch) -> Result<(), AgentError> {
-        let format: Format =
-            self.setup.format.parse().map_err(|error| AgentError::Unreadable(format!("{error}")))?;
+        let format: Format = self
+            .setup
+            .format
+            .parse()
+            .map_err(|error| AgentError::Unreadable { reason: format!("{error}") })?;
         let entry = |outcome: &Outcome| Entry {
             message: Message {
                 call_id: Some(outcome.id().into()),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::{Message, ModelError, Usage};
 use crate::{Outcome, StoreError};
@@ -61,7 +61,7 @@ pub struct Run {
 }
 
 /// Why a [`Run`] ended. The conversation can go on after any of these.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Ending {
@@ -70,7 +70,7 @@ pub enum Ending {
     /// It had used all its turns.
     MaxTurns,
     /// It had used all its tokens.
-    MaxTokens,
+    MaxTotalTokens,
     /// The limit on one reply's length cut the model short.
     CutOff,
     /// The model or its provider declined to go on.
@@ -95,8 +95,12 @@ pub enum AgentError {
     #[error("there is nowhere to store the conversation: give the rack a `data_dir`")]
     NoDataFolder,
     /// A part of a stored conversation is not what this release wrote.
-    #[error("the stored conversation cannot be resumed, and is left as it is: {0}")]
-    Unreadable(String),
+    #[error("the stored conversation cannot be resumed, and is left as it is: {reason}")]
+    #[non_exhaustive]
+    Unreadable {
+        /// What is wrong with that part.
+        reason: String,
+    },
     /// No summary can make the request fit.
     #[error(
         "the prompt, the instructions and the tools' definitions do not fit the model's context even with \

@@ -226,7 +226,7 @@ impl Agent {
         let (ending, what) = if turns >= self.limits.turns {
             (Ending::MaxTurns, format!("its limit of {turns} turn{}", if turns == 1 { "" } else { "s" }))
         } else if meter::is_exhausted(&self.session) {
-            (Ending::MaxTokens, "its limit on tokens".to_owned())
+            (Ending::MaxTotalTokens, "its limit on tokens".to_owned())
         } else {
             return None;
         };

@@ -1,12 +1,12 @@
 //! Calls a registry with no session: the arguments are checked, and nothing else is.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use super::{Contract, MAX_BYTES, Prepared, UnknownArguments};
-use crate::tool::glue::{Failure, Input, signature};
+use crate::tool::glue::{Failure, Input};
 use crate::tool::name::hint;
 use crate::tool::text::excerpt;
-use crate::tool::{Context, Error, ErrorKind, Output, Registry, Result};
+use crate::tool::{BoxFuture, Context, Error, ErrorKind, Output, Registry, Result, Tool};
 
 /// The contracts of one registry's tools. Each is made when a call first needs it.
 #[derive(Default)]
@@ -29,14 +29,30 @@ impl Contracts {
                 Err(failure) => return Err(failure.into_error()),
             }
         }
-        let Prepared { text, .. } = self.contract::<R>(index).prepare(text, UnknownArguments::Refuse)?;
-        R::dispatch(index, Input { text: &text, ctx, checked: true }).await.map_err(Failure::into_error)
+        // Boxed, so that the usual call has neither its code nor its state in the way.
+        self.call_checked::<R>(index, text, ctx).await
+    }
+
+    #[inline(never)]
+    fn call_checked<'a, R: Registry>(
+        &'a self,
+        index: usize,
+        text: &'a str,
+        ctx: &'a Context,
+    ) -> BoxFuture<'a, Result<Output>> {
+        Box::pin(async move {
+            let Prepared { text, .. } = self.contract::<R>(index).prepare(text, UnknownArguments::Refuse)?;
+            R::dispatch(index, Input { text: &text, ctx, checked: true }).await.map_err(Failure::into_error)
+        })
     }
 
     fn contract<R: Registry>(&self, index: usize) -> &Contract {
         let specs = R::GENERATED.specs;
         let all = self.0.get_or_init(|| specs.iter().map(|_| OnceLock::new()).collect());
-        all[index].get_or_init(|| Contract::new(Arc::new(signature::input_schema(specs[index].params))))
+        all[index].get_or_init(|| {
+            let tool = Tool::of::<R>(index);
+            Contract::new(tool.input_schema()).without(&tool.unsupported)
+        })
     }
 }
 

@@ -6,15 +6,7 @@ fn tokens(mut text: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
         text = text.trim_start();
         let length = match text.chars().next()? {
-            '"' => {
-                let mut is_escaped = false;
-                let closes = |byte| {
-                    let was_escaped = is_escaped;
-                    is_escaped = !was_escaped && byte == b'\\';
-                    !was_escaped && byte == b'"'
-                };
-                text.bytes().skip(1).position(closes).map_or(text.len(), |end| end + 2)
-            }
+            '"' => string_length(text),
             mark if MARKS.contains(&mark) => 1,
             _ => text.find(|c: char| MARKS.contains(&c) || c.is_whitespace()).unwrap_or(text.len()),
         };
@@ -22,6 +14,17 @@ fn tokens(mut text: &str) -> impl Iterator<Item = &str> {
         (token, text) = text.split_at(length);
         Some(token)
     })
+}
+
+/// That of the string which `text` starts with, quotes included; or of all of it, if it is never closed.
+pub(crate) fn string_length(text: &str) -> usize {
+    let mut is_escaped = false;
+    let closes = |byte| {
+        let was_escaped = is_escaped;
+        is_escaped = !was_escaped && byte == b'\\';
+        !was_escaped && byte == b'"'
+    };
+    text.bytes().skip(1).position(closes).map_or(text.len(), |end| end + 2)
 }
 
 /// The keys of the outermost object, each with the first token of its value.

@@ -328,6 +328,7 @@ impl Reader<'_> {
     fn settings(&mut self, entry: &mut Entry) {
         let (yaml, tool) = (self.yaml, &mut entry.tool);
         let own = Some(format!("/tools/{}/settings", tool.name)).filter(|own| yaml.find(own).is_some());
+        let is_shared = own.is_none();
         let shared = || {
             Some("/defaults/settings".to_owned())
                 .filter(|shared| tool.settings.is_some() && yaml.find(shared).is_some())
@@ -346,7 +347,7 @@ impl Reader<'_> {
                 value.pointer(&inner).and_then(Value::as_str).is_some_and(|text| text.contains("${"));
             if !(has_variable && matches!(problem, Problem::Wrong(..))) {
                 let mut found = yaml.diagnose(Code::InvalidSettings, &format!("{pointer}{inner}"), &problem);
-                if pointer.starts_with("/defaults") {
+                if is_shared {
                     found.help = format!(
                         "`{}` gets these settings too: put them under the tool that they are for",
                         tool.name

@@ -65,7 +65,6 @@ impl Selection {
     /// Refuses a name that means nothing: it would otherwise leave a tool on, or off, unnoticed.
     pub(crate) fn verify(&self, catalog: &Catalog) -> Result<(), SessionError> {
         let toolsets = || catalog.toolsets.keys().map(|name| &**name);
-        let tools = || catalog.entries.keys().chain(catalog.left_out.keys()).map(|name| &**name);
         let is_new = |name: &&String| !self.vetting.as_ref().is_some_and(|vetting| vetting.has_passed(name));
         if let Some(name) = self
             .toolsets
@@ -82,11 +81,10 @@ impl Selection {
             };
             return Err(SessionError::UnknownToolset { name: excerpt(name), hint });
         }
-        match self.disabled.iter().filter(is_new).find(|name| !can_disable(catalog, name)) {
-            Some(name) => Err(SessionError::UnknownName {
-                name: excerpt(name),
-                hint: hint(name, tools().chain(toolsets())),
-            }),
+        match self.disabled.iter().filter(is_new).find(|name| !catalog.can_disable(name)) {
+            Some(name) => {
+                Err(SessionError::UnknownName { name: excerpt(name), hint: catalog.hint_to_disable(name) })
+            }
             None => Ok(()),
         }
     }
@@ -98,7 +96,7 @@ impl Selection {
             vetting.note(name, catalog.toolsets.contains_key(name.as_str()), "that toolset offers nothing");
         }
         for name in &self.disabled {
-            vetting.note(name, can_disable(catalog, name), "disabling it withholds nothing");
+            vetting.note(name, catalog.can_disable(name), "disabling it withholds nothing");
         }
     }
 
@@ -172,11 +170,20 @@ impl Selection {
     }
 }
 
-fn can_disable(catalog: &Catalog, name: &str) -> bool {
-    catalog.awaits(name)
-        || catalog.entries.contains_key(name)
-        || catalog.left_out.contains_key(name)
-        || catalog.toolsets.contains_key(name)
+impl Catalog {
+    /// Whether `name` is a tool's or a toolset's, or may be once a server has answered.
+    pub(crate) fn can_disable(&self, name: &str) -> bool {
+        self.awaits(name)
+            || self.entries.contains_key(name)
+            || self.left_out.contains_key(name)
+            || self.toolsets.contains_key(name)
+    }
+
+    /// The [`hint`] for a name that cannot be disabled.
+    pub(crate) fn hint_to_disable(&self, name: &str) -> String {
+        let known = self.entries.keys().chain(self.left_out.keys()).chain(self.toolsets.keys());
+        hint(name, known.map(|name| &**name))
+    }
 }
 
 impl Chosen<'_> {

@@ -7,7 +7,7 @@ use crate::config::{Code, Flaw, step};
 use crate::tool::text::excerpt;
 
 /// The keywords whose value is a mapping of schemas.
-const NAMED: &str = "properties $defs definitions patternProperties dependentSchemas";
+const NAMED: &str = "properties $defs definitions patternProperties dependentSchemas dependencies";
 
 /// The keywords whose value is a schema, or a list of them.
 const NESTED: &str = "anyOf oneOf allOf prefixItems items additionalItems additionalProperties contains \
@@ -15,7 +15,7 @@ const NESTED: &str = "anyOf oneOf allOf prefixItems items additionalItems additi
 
 const PLAIN: &str = "type enum const default description title examples format pattern required minimum \
     maximum exclusiveMinimum exclusiveMaximum multipleOf minLength maxLength minItems maxItems uniqueItems \
-    minContains maxContains minProperties maxProperties dependentRequired dependencies deprecated readOnly \
+    minContains maxContains minProperties maxProperties dependentRequired deprecated readOnly \
     writeOnly contentEncoding contentMediaType $schema $id $ref $anchor $comment $dynamicRef $dynamicAnchor";
 
 /// Common annotations that are spelt much like a keyword.
@@ -29,31 +29,45 @@ const SYNONYMS: &[(&str, &str)] =
 const FORMATS: &str = "date date-time time duration email idn-email hostname idn-hostname ipv4 ipv6 uri \
     uri-reference uri-template iri iri-reference uuid json-pointer relative-json-pointer regex";
 
+/// What a keyword's value is.
+pub(super) enum Holds {
+    /// A schema, or a list of them.
+    Schemas,
+    /// Schemas by name.
+    Named,
+    Data,
+}
+
+pub(super) fn holds(keyword: &str) -> Holds {
+    let is_in = |words: &str| words.split(' ').any(|word| word == keyword);
+    match keyword {
+        _ if is_in(NAMED) => Holds::Named,
+        _ if is_in(NESTED) => Holds::Schemas,
+        _ => Holds::Data,
+    }
+}
+
 /// `root` and every schema inside it, each with its JSON pointer.
 pub(super) fn subschemas(root: &Value) -> Vec<(String, &Value)> {
     let (mut all, mut pending) = (Vec::new(), vec![(String::new(), root)]);
     while let Some((at, schema)) = pending.pop() {
         for (key, value) in schema.as_object().into_iter().flatten() {
-            match value {
-                Value::Object(named) if is_in(NAMED, key) => {
+            match (holds(key), value) {
+                (Holds::Named, Value::Object(named)) => {
                     pending
                         .extend(named.iter().map(|(name, one)| (format!("{at}/{key}/{}", step(name)), one)));
                 }
-                Value::Array(listed) if is_in(NESTED, key) => {
+                (Holds::Schemas, Value::Array(listed)) => {
                     pending
                         .extend(listed.iter().enumerate().map(|(n, one)| (format!("{at}/{key}/{n}"), one)));
                 }
-                Value::Object(_) if is_in(NESTED, key) => pending.push((format!("{at}/{key}"), value)),
+                (Holds::Schemas, Value::Object(_)) => pending.push((format!("{at}/{key}"), value)),
                 _ => {}
             }
         }
         all.push((at, schema));
     }
     all
-}
-
-fn is_in(words: &str, word: &str) -> bool {
-    words.split(' ').any(|one| one == word)
 }
 
 /// The bounds of one schema that no value can meet. Pointers start from that schema.

@@ -231,8 +231,13 @@ impl<'a> Lint<'a, '_> {
         });
         // A warning about a tool that is turned off could not be silenced otherwise.
         let matters = |finding: &Finding| self.entry.enabled || finding.severity == Severity::Error;
-        for Finding { severity, message, help } in findings.into_iter().filter(matters) {
-            let message = format!("`{}`: {message}", tool.name);
+        for Finding { severity, message, help, unless_known } in findings.into_iter().filter(matters) {
+            let hint = match unless_known {
+                Some(name) if self.catalog.can_disable(&name) => continue,
+                Some(name) => self.catalog.hint_to_disable(&name),
+                None => String::new(),
+            };
+            let message = format!("`{}`: {message}{hint}", tool.name);
             self.diagnostics.push(Diagnostic {
                 severity,
                 code: Code::ToolLint,

@@ -1,21 +1,17 @@
 //! `cron`: runs the scheduled jobs, and shows them.
 
-use std::collections::hash_map::Entry;
-use std::collections::{HashMap, HashSet};
 use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU8, Ordering};
-use std::sync::{Arc, Mutex};
 
 use super::agent::ModelFlags;
 use super::console::{self, Stop, one_line};
 use super::flags::Shared;
 use super::places::{self, Use};
-use crate::config::Folder;
+use crate::cron::racks::Racks;
 use crate::cron::{Clock, JobRun, RunStatus, Runner};
-use crate::store::jobs::{ConfigFolder, Job, Jobs, Of, word};
-use crate::store::trust;
+use crate::store::jobs::{Job, Jobs, Of, word};
 use crate::sys::terminal;
-use crate::tool::lock;
 use crate::tool::text::excerpt;
 use crate::{Rack, RackBuilder};
 
@@ -108,51 +104,28 @@ pub(super) async fn run(Flags { action }: Flags, shared: Shared, rack: RackBuild
     }
 }
 
-/// Unless configuration is named, each job runs under the one that it was made with: a timer starts
-/// the runner in no project's folder, and a job must not escape its project's rules.
+/// Unless configuration is named, each job runs under the one that it was made with.
 async fn runner(flags: RunFlags, shared: Shared, rack: RackBuilder, data_dir: &Path) -> Result<Runner, Stop> {
     let builder = flags.model.equip(rack)?;
-    let is_named = !places::named(&shared.config).is_empty();
-    let own = if is_named {
-        super::load(&shared, builder.clone(), Use::Run).await?
+    let (own, racks) = if places::named(&shared.config).is_empty() {
+        (builder.clone().build().await?, Some(Racks::new(builder, data_dir.into())))
     } else {
-        builder.clone().build().await?
-    };
-    let (known, named, home) = (Mutex::new(HashMap::new()), own.clone(), data_dir.to_owned());
-    let rack_for = move |job: &Job| {
-        let layer = |ConfigFolder { path, was_found }: &ConfigFolder| {
-            Ok((path.clone(), !was_found || trust::is_trusted(&home, path)?, *was_found))
-        };
-        let layers = job.plan.rights.config.iter().map(layer).collect::<crate::Result<Vec<_>>>()?;
-        let rack: Rack = match lock(&known).entry(layers) {
-            _ if is_named => named.clone(),
-            Entry::Occupied(known) => Rack::clone(known.get()),
-            Entry::Vacant(new) => {
-                let mut builder = builder.clone();
-                let folder = |(path, trusted, was_found)| Folder { path, trusted, was_found };
-                builder.recipe.folders = new.key().iter().cloned().map(folder).collect();
-                new.insert(builder.build_now()?).clone()
-            }
-        };
-        rack.catch_up()?;
-        Ok(rack)
+        (super::load(&shared, builder, Use::Run).await?, None)
     };
     if shared.toolset.is_some() || !shared.disable.is_empty() {
-        let mut racks = Vec::from_iter(is_named.then(|| own.clone()));
-        if let Some(jobs) = Jobs::open(data_dir)?.filter(|_| !is_named) {
-            let (jobs, mut seen) = (jobs.list(Of::Everyone)?, HashSet::new());
-            let distinct = jobs.iter().filter(|job| seen.insert(&job.plan.rights.config));
-            racks.extend(distinct.filter_map(|job| rack_for(job).ok()));
-        }
-        check_choice(&shared, &racks).await?;
+        check_choice(&shared, &racks.as_ref().map_or_else(|| Ok(vec![own.clone()]), Racks::all)?).await?;
     }
     let RunFlags { concurrency, timeout, model } = flags;
-    let mut runner = Runner::new(own)
+    let mut runner = Runner::new(own.clone())
         .concurrency(concurrency.into())
         .timeout(timeout.into())
         .session(move |session, _| shared.choose(session))
         .agent(move |session| model.agent(session));
-    runner.racks = Some(Arc::new(rack_for));
+    runner.racks = Some(Arc::new(move |job| {
+        let rack = racks.as_ref().map_or_else(|| Ok(own.clone()), |racks| racks.of(job))?;
+        rack.catch_up()?;
+        Ok(rack)
+    }));
     Ok(runner)
 }
 

@@ -54,13 +54,11 @@ pub(super) fn run(named: &[PathBuf], rack: &RackBuilder) -> Result<(), Stop> {
     // The folder to write to may be the application's own, and not there yet.
     recipe.folders.retain(|given| given.path != folder);
     let (catalog, _) = recipe.read()?;
-    let builtins = crate::Pack::from(crate::Builtins);
-    let is_builtin = |file: &str| builtins.tools.iter().any(|tool| &*tool.origin.file == file);
     let homes = catalog
         .entries
         .values()
         .filter(|entry| entry.tool.service.is_none())
-        .map(|entry| if is_builtin(&entry.tool.origin.file) { "readonly" } else { &entry.tool.toolset });
+        .map(|entry| if entry.tool.is_builtin() { "readonly" } else { &entry.tool.toolset });
     let includes: std::collections::BTreeSet<_> = homes.chain(["git", "output"]).collect();
     let toolsets = TOOLSETS.replace("INCLUDES", &Vec::from_iter(includes).join(", "));
 

@@ -88,7 +88,7 @@ async fn dispatch(Flags { shared, command }: Flags, rack: RackBuilder) -> Result
             with_session(shared, rack, Use::Run, async |_, session, _| schema::run(&flags, session)).await
         }
         Command::Brief => {
-            with_session(shared, rack, Use::Run, async |_, session, _| console::print(session.briefing()))
+            with_session(shared, rack, Use::Run, async |_, session, _| console::print(&session.briefing()))
                 .await
         }
         Command::Call(flags) => {

@@ -20,7 +20,7 @@ pub struct Diagnostic {
 macro_rules! codes {
     ($($variant:ident = $name:literal: $summary:literal,)*) => {
         /// The sort of a [`Diagnostic`]. Its name never changes.
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
         #[non_exhaustive]
         pub enum Code {
             $(#[doc = $summary] #[serde(rename = $name)] $variant,)*
@@ -137,7 +137,11 @@ impl Diagnostic {
     /// Orders them as the files do, each once: an alias or a default can repeat one.
     pub(crate) fn sort(all: &mut Vec<Self>) {
         all.sort_by(|one, other| {
-            (&one.origin, one.code, &one.message).cmp(&(&other.origin, other.code, &other.message))
+            (&one.origin, one.code as u8, &one.message).cmp(&(
+                &other.origin,
+                other.code as u8,
+                &other.message,
+            ))
         });
         all.dedup_by(|one, other| {
             (&one.origin, one.code, &one.message) == (&other.origin, other.code, &other.message)

@@ -10,17 +10,13 @@ use crate::tool::Origin;
 pub(super) const DOTENV: &str = ".env";
 
 /// One layer of configuration on disk.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Folder {
     pub(crate) path: PathBuf,
     /// If not, it was merely found: its `tools.yaml` may only repeat an embedded one, and its `.env`
     /// supplies only credentials that something requires.
     pub(crate) trusted: bool,
     /// Whether nobody named it, so that its trust can be taken back.
-    #[cfg_attr(
-        not(any(feature = "cli", feature = "cron")),
-        expect(dead_code, reason = "only those two ask")
-    )]
     pub(crate) was_found: bool,
 }
 

@@ -161,6 +161,13 @@ impl Model {
         self.api_key.iter().map(|key| ("api_key", key.trim())).chain(headers)
     }
 
+    /// What `check` reports of the `model` in a tool's settings.
+    #[cfg(any(feature = "agent", feature = "browser", feature = "media"))]
+    pub(crate) fn findings(&self) -> impl Iterator<Item = crate::tool::Finding> {
+        let flaws = self.flaws(|text| !text.contains("${")).into_iter();
+        flaws.map(|flaw| crate::tool::Finding::error(format!("in its `model`, {}", flaw.message), flaw.help))
+    }
+
     /// What is wrong with it, judging only the texts that are `known`.
     pub(crate) fn flaws(&self, known: impl Fn(&str) -> bool) -> Vec<ModelFlaw> {
         let mut flaws = Vec::new();

@@ -103,7 +103,7 @@ impl Firing<'_> {
         let chosen = model.iter().fold(Model::new(), |model, name| model.name(name));
         let chosen =
             provider.as_deref().map(str::parse).transpose()?.into_iter().fold(chosen, Model::provider);
-        let mut agent = (self.agent)(session).model(chosen).stored_from("cron").start()?;
+        let mut agent = (self.agent)(session).model(chosen).stored_from("cron").start().await?;
         let run = agent.run(&prompt).await?;
         match run.reason.filter(|_| run.status != Ending::Completed) {
             None => Ok(run.answer),

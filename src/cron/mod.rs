@@ -1,6 +1,8 @@
 //! Runs the jobs that sessions have scheduled. Start at [`Runner`].
 
 pub(crate) mod firing;
+#[cfg(feature = "agent-cli")]
+pub(crate) mod racks;
 mod runner;
 
 use std::sync::Arc;

@@ -29,7 +29,8 @@ pub(super) async fn run(entry: &Entry, text: &str, ctx: &Context, waited: &mut O
             .map_or_else(|panic| Poll::Ready(Err(panicked(&*panic))), |step| step.map(Ok))
     };
     let mut outcome = match poll_fn(|cx| Poll::Ready(poll(cx))).await {
-        Poll::Ready(ending) => outcome(entry, ending),
+        Poll::Ready(ending) if !ctx.live().has_noticed() => outcome(entry, ending),
+        Poll::Ready(ending) => interrupted(entry, ctx, cancelled(), Some(ending)),
         Poll::Pending => {
             *waited = Some(Arc::clone(ctx.live()));
             Box::pin(wait(&mut poll, entry, ctx, started.elapsed())).await
@@ -78,7 +79,6 @@ async fn wait(
     let timeout = live.timeout.get().map_or(entry.timeout, |own| entry.timeout.min(*own));
     let expired = live.worked_for(timeout.saturating_sub(spent));
     let mut handler = pin!(poll_fn(poll));
-    let cancelled = || Error::of(ErrorKind::Cancelled, "the call was cancelled while it ran");
     let (error, ended) = tokio::select! {
         biased;
         () = live.cancel.cancelled() => (cancelled(), None),
@@ -101,10 +101,20 @@ async fn wait(
         None => tokio::time::timeout(GRACE, handler).await.ok(),
         ended => ended,
     };
+    interrupted(entry, ctx, error, late)
+}
+
+fn cancelled() -> Error {
+    Error::of(ErrorKind::Cancelled, "the call was cancelled while it ran")
+}
+
+/// The outcome of a call that was told to stop, given how its handler then ended, if it did.
+#[cold]
+fn interrupted(entry: &Entry, ctx: &Context, error: Error, late: Option<Ending>) -> Outcome {
     let late = late.map(|ending| outcome(entry, ending));
     // A handler that never heard of the cancellation has not stopped early: what it gave is true.
     let (is_whole, status) = (
-        !live.has_noticed(),
+        !ctx.live().has_noticed(),
         if error.kind() == ErrorKind::Timeout { Status::Timeout } else { Status::Cancelled },
     );
     match late {

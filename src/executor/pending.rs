@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::approver::{Answer, ApprovalRequest};
-use crate::store::{StoreError, Version};
+use crate::store::StoreError;
 use crate::tool::ids::unguessable;
-use crate::tool::{Call, CallId, Outcome};
+use crate::tool::{Call, CallId, Outcome, Version};
 
 /// A batch in which an approver put off its answer. Store it with serde, [`answer`](Self::answer)
 /// its requests, and [`resume`](crate::Session::resume) it, in any process and at any time.

@@ -1,5 +1,7 @@
 //! JSON as editors let people write it.
 
+use crate::args::scan::string_length;
+
 /// `text` with blanks in place of its comments and trailing commas, so that an error's line is true.
 pub(super) fn to_json(text: &str) -> String {
     let (mut json, mut rest, mut comma) = (String::with_capacity(text.len()), text, None);
@@ -24,17 +26,6 @@ pub(super) fn to_json(text: &str) -> String {
         json.push_str(token);
     }
     json
-}
-
-/// That of the string which `text` starts with, quotes included.
-fn string_length(text: &str) -> usize {
-    let mut is_escaped = true;
-    let end = text.bytes().position(|byte| {
-        let was_escaped = std::mem::replace(&mut is_escaped, false);
-        is_escaped = !was_escaped && byte == b'\\';
-        !was_escaped && byte == b'"'
-    });
-    end.map_or(text.len(), |end| end + 1)
 }
 
 #[cfg(test)]

@@ -80,7 +80,7 @@ pub enum ServeError {
     },
     /// Other machines could reach the address, and nothing says who may call.
     #[error(
-        "anyone who can reach {address} could run the tools: require a token, with TOOLRACK_TOKEN or `--token`, or listen on 127.0.0.1"
+        "anyone who can reach {address} could run the tools: require a token, with TOOLRACK_TOKEN or `--token-env`, or listen on 127.0.0.1"
     )]
     #[non_exhaustive]
     Unguarded {

@@ -7,8 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Session;
-use crate::store::Version;
-use crate::tool::lock;
+use crate::tool::{Version, lock};
 
 /// What a session's tools have declared worth [keeping](crate::Context::keep), and its current
 /// folder. Store it with serde, as privately as the conversation.

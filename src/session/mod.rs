@@ -9,7 +9,7 @@ mod views;
 
 use std::any::Any;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex};
 
 use serde::Serialize;
 use serde_json::Value;
@@ -20,7 +20,7 @@ use self::views::Views;
 use crate::catalog::{Availability, Explanation, SessionError};
 use crate::executor::{self, Batch, Executor, PendingBatch, Preview, Report, ResumeError, Setting};
 use crate::schema::Dialect;
-use crate::tool::{BoxFuture, Call, Context, Definition, Environment, Host, Outcome, Ran, Sink};
+use crate::tool::{BoxFuture, Call, Context, Definition, Environment, Host, Outcome, Ran, Sink, lock};
 use crate::wire::{self, Format, Notice, ReplyError};
 
 /// The tools of one conversation, with its own state, variables and folders. It is cheap to clone.
@@ -37,7 +37,7 @@ struct Inner {
     views: Views,
     environment: Arc<Environment>,
     executor: Arc<Executor>,
-    briefing: OnceLock<String>,
+    briefing: Mutex<Option<String>>,
 }
 
 impl Session {
@@ -55,7 +55,8 @@ impl Session {
     }
 
     /// The session that this one is a [`child`](Self::child) of.
-    pub fn parent(&self) -> Option<&Self> {
+    #[cfg(feature = "agent")]
+    pub(crate) fn parent(&self) -> Option<&Self> {
         self.inner.views.terms.parent.as_ref()
     }
 
@@ -93,14 +94,21 @@ impl Session {
     }
 
     /// The offered tools, with those that lack only a variable, a program or their own check.
-    pub fn tools_and_unavailable(&self) -> Vec<Definition> {
+    #[cfg(feature = "cli")]
+    pub(crate) fn tools_and_unavailable(&self) -> Vec<Definition> {
         self.inner.views.pinned().offer.definitions(true)
     }
 
     /// What the offered tools [have to tell](crate::Tool::brief) the model, for the system prompt; it may
-    /// be empty. It is gathered on first use and then stays, since providers cache the prompt.
-    pub fn briefing(&self) -> &str {
-        self.inner.briefing.get_or_init(|| self.briefing_beyond(""))
+    /// be empty. It is gathered on first use and then stays, since providers cache the prompt, until a
+    /// [`refresh`](Self::refresh) changes the definitions.
+    pub fn briefing(&self) -> String {
+        // Not locked meanwhile, since it runs the tools' own code.
+        let kept = lock(&self.inner.briefing).clone();
+        kept.unwrap_or_else(|| {
+            let gathered = self.briefing_beyond("");
+            lock(&self.inner.briefing).get_or_insert(gathered).clone()
+        })
     }
 
     /// What they would tell it now, less each tool's text that `known` holds already. Given the system
@@ -130,7 +138,9 @@ impl Session {
     pub async fn refresh(&self) -> Result<bool, SessionError> {
         let before = self.tools();
         self.inner.views.refresh().await?;
-        Ok(self.tools() != before)
+        let has_changed = self.tools() != before;
+        lock(&self.inner.briefing).take_if(|_| has_changed);
+        Ok(has_changed)
     }
 
     /// The array for a request's `tools` field, in the `plain` dialect.

@@ -23,7 +23,7 @@ use self::binder::Binder;
 use self::command::Command;
 use self::http::Endpoint;
 pub(crate) use self::lint::lint;
-#[cfg(any(fuzzing, all(test, feature = "cron", feature = "files", feature = "terminal")))]
+#[cfg(any(fuzzing, test))]
 pub(crate) use self::template::fuzz;
 use crate::config::declared::Declaration;
 use crate::config::{Code, Flaw};

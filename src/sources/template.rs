@@ -196,7 +196,7 @@ impl Template {
 }
 
 /// Parses `text` as it is, and then with its braces escaped, when it has to read as itself.
-#[cfg(any(fuzzing, all(test, feature = "cron", feature = "files", feature = "terminal")))]
+#[cfg(any(fuzzing, test))]
 pub(crate) fn fuzz(text: &str) {
     parse(text).ok();
     if !text.is_empty() && !text.contains(['\\', '$']) {

@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{StoreError, versioned};
 
 const FILE: &str = "grants.json";
 
 /// A rule that someone answered "always" to. It holds for one tool, one root and one scope.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Grant {
     pub(crate) id: String,
     pub(crate) scope: Option<String>,
@@ -50,8 +50,27 @@ impl Grant {
     }
 }
 
+/// How a grant is read. `Grant` itself cannot be, so that no host can make one up.
+#[derive(Deserialize)]
+#[serde(remote = "Grant")]
+struct Stored {
+    id: String,
+    scope: Option<String>,
+    root: PathBuf,
+    tool: String,
+    rule: String,
+}
+
+fn stored<'de, D: Deserializer<'de>>(list: D) -> Result<Vec<Grant>, D::Error> {
+    #[derive(Deserialize)]
+    struct One(#[serde(with = "Stored")] Grant);
+
+    Ok(Vec::deserialize(list)?.into_iter().map(|One(grant)| grant).collect())
+}
+
 #[derive(Default, Serialize, Deserialize)]
 struct Grants {
+    #[serde(deserialize_with = "stored")]
     grants: Vec<Grant>,
 }
 

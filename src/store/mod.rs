@@ -14,8 +14,6 @@ pub(crate) mod scope;
 mod sqlite;
 #[cfg(feature = "cli")]
 pub(crate) mod trust;
-mod version;
 mod versioned;
 
-pub(crate) use self::version::Version;
 pub use self::versioned::StoreError;

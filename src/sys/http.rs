@@ -4,7 +4,7 @@ use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use reqwest::header::{CONTENT_TYPE, HeaderMap, LOCATION, RETRY_AFTER};
+use reqwest::header::{CONTENT_ENCODING, CONTENT_TYPE, HeaderMap, LOCATION, RETRY_AFTER};
 use reqwest::{Method, Response, StatusCode, Url};
 use rustls_platform_verifier::BuilderVerifierExt;
 use tokio::sync::OnceCell;
@@ -149,6 +149,17 @@ pub(super) fn builder(
         .redirect(reqwest::redirect::Policy::none())
         .connect_timeout(CONNECT_TIMEOUT)
         .user_agent(concat!("toolrack/", env!("CARGO_PKG_VERSION"))))
+}
+
+/// The `Content-Encoding` of a reply that is still compressed. reqwest takes the header away from
+/// one that it has decompressed.
+pub(crate) fn compression(response: &Response) -> Option<String> {
+    let values = response.headers().get_all(CONTENT_ENCODING).iter();
+    // Some servers put their charset here, which changes no byte.
+    let is_plain = |name: &str| ["", "identity", "none", "utf-8"].contains(&name);
+    values
+        .map(|value| String::from_utf8_lossy(value.as_bytes()).trim().to_ascii_lowercase())
+        .find(|name| !is_plain(name))
 }
 
 pub(super) fn is_loopback(url: &Url) -> bool {

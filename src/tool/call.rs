@@ -1,15 +1,35 @@
 //! A request from a model to run one tool.
 
+use super::Version;
+
 /// The most calls that one batch may hold.
 pub(crate) const MAX_CALLS: usize = 1000;
 
 /// One tool call, as the model sent it. Nothing in it has been checked yet. Serde stores it whole.
 #[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(from = "Written")]
 pub struct Call {
     pub(crate) id: CallId,
     pub(crate) name: String,
     pub(crate) arguments: String,
     pub(crate) cut_off: bool,
+}
+
+#[derive(serde::Deserialize)]
+struct Written {
+    /// The first format leaves it out.
+    #[serde(rename = "version")]
+    _version: Option<Version<1>>,
+    id: CallId,
+    name: String,
+    arguments: String,
+    cut_off: bool,
+}
+
+impl From<Written> for Call {
+    fn from(Written { id, name, arguments, cut_off, .. }: Written) -> Self {
+        Self { id, name, arguments, cut_off }
+    }
 }
 
 /// A call's id, in the form that its answer must repeat.

@@ -154,6 +154,14 @@ impl Error {
 
     /// The same as a standard error, for a host's `?`. It cannot be one itself, or `?` could not make
     /// it from every other.
+    ///
+    /// ```
+    /// fn host(result: toolrack::Result<u8>) -> Result<u8, Box<dyn std::error::Error>> {
+    ///     Ok(result.map_err(toolrack::Error::into_std)?)
+    /// }
+    ///
+    /// assert_eq!(host(Err("no such city".into())).unwrap_err().to_string(), "no such city");
+    /// ```
     pub fn into_std(self) -> impl std::error::Error + Send + Sync + 'static {
         /// The message has the causes that may be shown, so there is no source.
         #[derive(Debug, thiserror::Error)]

@@ -13,6 +13,7 @@ pub(crate) mod glue;
 pub(crate) mod ids;
 mod live;
 pub(crate) mod name;
+mod options;
 mod outcome;
 mod output;
 pub(crate) mod pointer;
@@ -27,6 +28,7 @@ pub(crate) mod text;
 mod usage;
 mod user;
 mod vars;
+mod version;
 
 pub use call::Call;
 pub use context::Context;
@@ -60,6 +62,7 @@ pub(crate) use sink::{Archive, Ends, Sink};
 pub(crate) use state::States;
 pub(crate) use user::Asker;
 pub(crate) use vars::Vars;
+pub(crate) use version::Version;
 
 /// A future behind one indirect call.
 pub(crate) type BoxFuture<'a, T> = std::pin::Pin<Box<dyn Future<Output = T> + Send + 'a>>;

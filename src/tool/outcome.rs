@@ -245,6 +245,9 @@ impl<'de> Deserialize<'de> for Outcome {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         #[derive(Deserialize)]
         struct Written {
+            /// The first format leaves it out.
+            #[serde(rename = "version")]
+            _version: Option<super::Version<1>>,
             tool: String,
             status: Status,
             ran: Ran,
@@ -269,10 +272,9 @@ impl<'de> Deserialize<'de> for Outcome {
             fatal: bool,
         }
 
-        let Written { tool, status, ran, content, structured, media, error, repairs, duration_ms } =
+        let Written { tool, status, ran, content, structured, media, error, repairs, duration_ms, .. } =
             Written::deserialize(deserializer)?;
-        let mut output = Output::text(structured.as_deref().map_or("", RawValue::get));
-        output.is_json = structured.is_some();
+        let mut output = structured.map_or_else(Output::default, |json| Output::of_json(json.get().into()));
         output.replace_text(content);
         for WrittenMedia { mime_type, data } in media {
             let kind = MediaKind::of(&mime_type);

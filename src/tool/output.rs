@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::Value;
 
 use super::{Error, Result};
@@ -17,12 +17,23 @@ use super::{Error, Result};
 /// assert_eq!(output.media()[0].mime_type(), "image/png");
 /// ```
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[repr(C)]
 pub struct Output {
-    pub(crate) text: String,
-    /// Whether `text` is the JSON of a value, which then needs no second copy.
-    pub(crate) is_json: bool,
     /// Boxed, since most results have none of it and a result is moved several times.
     extras: Option<Box<Extras>>,
+    form: Form,
+    pub(crate) text: String,
+}
+
+/// What the text of an output is. It fills a word, and sits beside the other field of one word: a
+/// processor stalls on a move that reads more at once than was just written, and each layer of a call moves it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[repr(usize)]
+enum Form {
+    #[default]
+    Text,
+    /// The JSON of a value, which then needs no second copy.
+    Json,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -66,7 +77,7 @@ pub struct Media {
 }
 
 /// What a [`Media`] holds.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum MediaKind {
@@ -91,7 +102,7 @@ impl MediaKind {
 impl Output {
     /// Plain text.
     pub fn text(text: impl Into<String>) -> Self {
-        Self { text: text.into(), is_json: false, extras: None }
+        Self { text: text.into(), form: Form::Text, extras: None }
     }
 
     /// A value: the model reads its JSON, and the host also gets it as structured data.
@@ -100,10 +111,12 @@ impl Output {
     /// If the value cannot be written as JSON, as a map with tuples for keys cannot.
     #[inline]
     pub fn json<T: Serialize + ?Sized>(value: &T) -> Result<Self> {
-        match serde_json::to_string(value) {
-            Ok(text) => Ok(Self { text, is_json: true, extras: None }),
-            Err(cause) => Err(unwritable(cause)),
-        }
+        to_json(value).map(Self::of_json)
+    }
+
+    #[inline]
+    pub(super) fn of_json(text: String) -> Self {
+        Self { text, form: Form::Json, extras: None }
     }
 
     /// An image alone, from its raw bytes.
@@ -176,7 +189,7 @@ impl Output {
 
     fn with(mut self, resource: Resource, spelt_out: &str) -> Self {
         let extras = self.extras.get_or_insert_default();
-        if std::mem::take(&mut self.is_json) {
+        if std::mem::take(&mut self.form) == Form::Json {
             extras.json = Some(self.text.clone());
         }
         if extras.resources.is_empty() {
@@ -212,7 +225,7 @@ impl Output {
     }
 
     pub(crate) fn json_text(&self) -> Option<&str> {
-        if self.is_json { Some(&self.text) } else { self.extras.as_ref()?.json.as_deref() }
+        if self.form == Form::Json { Some(&self.text) } else { self.extras.as_ref()?.json.as_deref() }
     }
 
     /// Masks the secrets in the value that is kept beside the text.
@@ -228,10 +241,15 @@ impl Output {
             extras.resources.clear();
         }
         let old = std::mem::replace(&mut self.text, text);
-        if std::mem::take(&mut self.is_json) {
+        if std::mem::take(&mut self.form) == Form::Json {
             self.extras.get_or_insert_default().json = Some(old);
         }
     }
+}
+
+#[inline]
+pub(super) fn to_json<T: Serialize + ?Sized>(value: &T) -> Result<String> {
+    serde_json::to_string(value).map_err(unwritable)
 }
 
 #[cold]
@@ -287,6 +305,6 @@ impl From<()> for Output {
 
 impl From<Value> for Output {
     fn from(value: Value) -> Self {
-        Self { text: value.to_string(), is_json: true, extras: None }
+        Self::of_json(value.to_string())
     }
 }

@@ -74,7 +74,7 @@ impl Verdict {
 }
 
 /// How much a finding matters.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Severity {
@@ -90,12 +90,14 @@ pub struct Finding {
     pub(crate) severity: Severity,
     pub(crate) message: String,
     pub(crate) help: String,
+    /// It holds only if no tool or toolset has this name, which a `lint` cannot see.
+    pub(crate) unless_known: Option<String>,
 }
 
 impl Finding {
     /// A finding that fails the check: what is wrong, and how to fix it.
     pub fn error(message: impl Into<String>, help: impl Into<String>) -> Self {
-        Self { severity: Severity::Error, message: message.into(), help: help.into() }
+        Self { severity: Severity::Error, message: message.into(), help: help.into(), unless_known: None }
     }
 
     /// A finding that is only reported: what is wrong, and how to fix it.

@@ -86,13 +86,19 @@ impl Pack {
     }
 }
 
-impl<R: Registry> From<R> for Pack {
-    fn from(_: R) -> Self {
+impl Tool {
+    /// The tool at `index` in a registry's spec table.
+    pub(crate) fn of<R: Registry>(index: usize) -> Self {
         fn boxed<R: Registry>(index: usize, input: Input<'_>) -> Running<'_> {
             Box::pin(R::dispatch(index, input))
         }
-        let specs = R::GENERATED.specs.iter().enumerate();
-        let tools = specs.map(|(index, spec)| Tool::compiled(spec, index, boxed::<R>)).collect();
+        Self::compiled(&R::GENERATED.specs[index], index, boxed::<R>)
+    }
+}
+
+impl<R: Registry> From<R> for Pack {
+    fn from(_: R) -> Self {
+        let tools = (0..R::GENERATED.specs.len()).map(Tool::of::<R>).collect();
         let unbuilt = |&LeftOut { name, module, toolset, cfg }| {
             let home = if toolset.is_empty() { home_of(module) } else { toolset };
             Unbuilt { name: name.into(), toolset: home.into(), cfg: cfg.into() }

@@ -208,11 +208,6 @@ impl Writer {
     pub fn write_fmt(&self, text: fmt::Arguments<'_>) {
         self.push(fmt::format(text));
     }
-
-    /// What has been written so far, as the model would see it.
-    pub fn contents(&self) -> String {
-        lock(&self.0).ends().render(|_| String::new())
-    }
 }
 
 impl fmt::Debug for Writer {

@@ -51,6 +51,19 @@ pub(crate) fn list<S: AsRef<str>>(names: impl IntoIterator<Item = S>) -> String 
     }
 }
 
+/// Base64 as servers write it: with or without padding and line breaks.
+#[cfg(any(feature = "media", feature = "mount"))]
+pub(crate) fn from_base64(mut text: Vec<u8>) -> Result<Vec<u8>, base64::DecodeError> {
+    use base64::engine::{DecodePaddingMode, Engine as _, GeneralPurpose, GeneralPurposeConfig};
+
+    const LENIENT: GeneralPurpose = GeneralPurpose::new(
+        &base64::alphabet::STANDARD,
+        GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent),
+    );
+    text.retain(|byte| !byte.is_ascii_whitespace());
+    LENIENT.decode(text)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

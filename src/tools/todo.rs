@@ -7,9 +7,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::store::Version;
-use crate::tool::lock;
 use crate::tool::text::excerpt;
+use crate::tool::{Version, lock};
 use crate::{Context, Error, Result, tool};
 
 const MAX_ITEMS: usize = 256;

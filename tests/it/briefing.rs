@@ -6,6 +6,8 @@ use std::sync::{Arc, Mutex};
 use serde_json::json;
 use toolrack::{Context, Error, EventKind, Rack, Result, Tool};
 
+use crate::support::Sandbox;
+
 fn briefed(name: &str, brief: impl Fn(&Context) -> Result<String> + Send + Sync + 'static) -> Tool {
     Tool::new(name, "A tool.", json!({ "type": "object" }), async |_, _| Ok(())).brief(brief)
 }
@@ -20,7 +22,7 @@ async fn a_session_gathers_once_and_from_the_offered_tools_only() {
         .tool(briefed("unfit", |_| Ok("Unfit.".into())).check(|_| Err(Error::new("no kettle"))));
     let session = rack.build().await.unwrap().session().disable(["disabled"]).open().await.unwrap();
     assert_eq!([session.briefing(), session.briefing()], ["Time 0.\n\nSteady."; 2]);
-    assert_eq!(session.briefing_beyond(session.briefing()), "Time 1.");
+    assert_eq!(session.briefing_beyond(&session.briefing()), "Time 1.");
 }
 
 #[tokio::test]
@@ -43,4 +45,23 @@ async fn a_failure_is_told_to_the_model_and_the_host_and_a_text_is_masked_and_li
     }
     assert!(session.briefing().len() < 51_000);
     assert_eq!(*warnings.lock().unwrap(), ["failing", "panicking", "wordy"]);
+}
+
+#[tokio::test]
+async fn a_refresh_that_changes_the_tools_changes_the_briefing() {
+    let sandbox = Sandbox::configured("tools: { late: { enabled: false } }", "");
+    let count = AtomicU32::new(0);
+    let rack = Rack::builder()
+        .tool(briefed("counted", move |_| Ok(format!("Time {}.", count.fetch_add(1, Ordering::Relaxed)))))
+        .tool(briefed("late", |_| Ok("Late.".into())));
+    let rack = rack.config_dir(sandbox.dir().join("conf")).build().await.unwrap();
+    let session = rack.session().open().await.unwrap();
+    assert_eq!(session.briefing(), "Time 0.");
+    assert!(!session.refresh().await.unwrap());
+    assert_eq!(session.briefing(), "Time 0.");
+
+    sandbox.write("conf/tools.yaml", "");
+    rack.reload().await.unwrap();
+    assert!(session.refresh().await.unwrap());
+    assert_eq!(session.briefing(), "Time 1.\n\nLate.");
 }

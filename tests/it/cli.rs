@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Write};
 
 use serde_json::{Value, json};
 
-use crate::support::Sandbox;
+use crate::support::{Sandbox, utf16};
 
 fn sandbox() -> Sandbox {
     let sandbox = Sandbox::new();
@@ -45,8 +45,11 @@ fn schema_prints_each_providers_array_sorted_by_name() {
         let run = sandbox().run(&["schema", "--toolset", "file", "--format", format]).exits(0);
         assert_eq!((run.json().pointer(name), &*run.stderr), (Some(&json!("patch")), ""), "{format}");
     }
-    let strict = sandbox().run(&["schema", "--toolset", "file", "--dialect", "strict"]).json();
-    assert!(strict.as_array().unwrap().iter().all(|tool| tool["function"]["strict"] == true));
+    let strict = sandbox().run(&["schema", "--toolset", "file", "--dialect", "strict"]).exits(0).json();
+    assert_eq!(
+        Vec::from_iter(strict.as_array().unwrap().iter().map(|tool| &tool["function"]["strict"])),
+        [true; 4]
+    );
 }
 
 #[test]
@@ -195,8 +198,6 @@ fn a_reply_in_a_legacy_encoding_is_refused_with_the_fix() {
 fn replies_saved_with_a_bom_crlf_or_utf16_read_like_clean_ones() {
     let text = format!("{:#}\n", read_a("é🦀"));
     let clean = sandbox().pipe(&["exec"], &text).exits(0).stdout;
-    let utf16 =
-        |text: &str, bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect::<Vec<_>>();
     let marked = format!("\u{feff}{}", text.replace('\n', "\r\n"));
     for bytes in [
         marked.clone().into_bytes(),
@@ -216,4 +217,12 @@ fn a_closed_pipe_ends_quietly() {
     write!(child.stdin.as_mut().unwrap(), "{}", read_a("c")).unwrap();
     let output = child.wait_with_output().unwrap();
     assert_eq!((output.status.code(), &output.stderr[..]), (Some(0), &b""[..]));
+}
+
+#[test]
+fn completions_name_the_commands_and_their_flags() {
+    let script = Sandbox::new().run(&["completions", "bash"]).exits(0).stdout;
+    assert!(
+        script.contains("toolrack") && script.contains("--deny-warnings") && script.contains("--require-env")
+    );
 }

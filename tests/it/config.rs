@@ -1,10 +1,10 @@
-//! Configuration through the real binary: layers, toolsets, requirements, trust and odd files.
+//! Configuration through the real binary: layers, toolsets, requirements and odd files.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::support::Sandbox;
+use crate::support::{Sandbox, utf16};
 
-const ECHO: &str = "tools:
+pub(crate) const ECHO: &str = "tools:
   echo:
     description: Print text.
     parameters:
@@ -12,22 +12,11 @@ const ECHO: &str = "tools:
     command: [echo, \"{{ text }}\"]
 ";
 
-/// The names of the offered tools.
-fn offered(sandbox: &Sandbox, flags: &[&str]) -> Vec<String> {
-    let tools = sandbox.run(&[&["schema", "--format", "mcp"], flags].concat()).exits(0).json();
-    tools.as_array().unwrap().iter().map(|tool| tool["name"].as_str().unwrap().to_owned()).collect()
-}
-
-fn standing(sandbox: &Sandbox, tool: &str, flags: &[&str]) -> Value {
-    let tools = sandbox.run(&[&["list", "--json"], flags].concat()).exits(0).json();
-    tools.as_array().unwrap().iter().find(|entry| entry["name"] == tool).unwrap().clone()
-}
-
 #[test]
 fn a_declared_tool_is_offered_at_once_beside_the_built_ins_and_gets_its_text_as_one_argument() {
     let sandbox = Sandbox::configured(ECHO, "");
-    assert!(["echo", "read_file"].iter().all(|tool| offered(&sandbox, &[]).contains(&(*tool).to_owned())));
-    assert_eq!(standing(&sandbox, "echo", &[])["toolset"], "default");
+    assert!(["echo", "read_file"].iter().all(|tool| sandbox.offered(&[]).contains(&(*tool).to_owned())));
+    assert_eq!(sandbox.row("echo", &[])["toolset"], "default");
     assert_eq!(sandbox.run(&["call", "echo", r#"{"text":"a; b"}"#]).exits(0).stdout, "a; b\n");
 }
 
@@ -39,8 +28,8 @@ toolsets:
   work: { includes: [finders], tools: [echo], exclude: [search_files] }
 ";
     let sandbox = Sandbox::configured(ECHO, toolsets);
-    assert_eq!(offered(&sandbox, &[]), ["echo", "read_file"]);
-    assert_eq!(offered(&sandbox, &["--toolset", "finders"]), ["read_file", "search_files"]);
+    assert_eq!(sandbox.offered(&[]), ["echo", "read_file"]);
+    assert_eq!(sandbox.offered(&["--toolset", "finders"]), ["read_file", "search_files"]);
     let explained = sandbox.run(&["explain", "search_files"]).exits(0).stdout;
     assert!(explained.contains("toolsets.yaml:1: `default` chooses `work`"), "{explained}");
     assert!(explained.contains("toolsets.yaml:4: `work` excludes `search_files`"), "{explained}");
@@ -75,7 +64,7 @@ fn an_unknown_toolset_exits_2_and_an_empty_default_means_no_tools() {
 #[test]
 fn a_disabled_tool_is_absent_and_refused_whichever_toolset_includes_it() {
     let sandbox = Sandbox::configured("tools:\n  read_file: { enabled: no }\n", "default: [readonly]");
-    assert!(!offered(&sandbox, &[]).contains(&"read_file".to_owned()));
+    assert!(!sandbox.offered(&[]).contains(&"read_file".to_owned()));
     let outcome = sandbox.run(&["call", "read_file", r#"{"path":"x"}"#, "--json"]).exits(1).json();
     assert_eq!(outcome["error"]["kind"], "not_offered");
     assert!(sandbox.run(&["explain", "read_file"]).stdout.contains("tools.yaml:2: `enabled` is false"));
@@ -122,9 +111,9 @@ fn layers_merge_key_by_key_while_a_list_or_a_toolset_replaces_and_null_removes()
     sandbox.write("prod/toolsets.yaml", "toolsets:\n  work: { tools: [echo, read_file] }\n");
 
     let both = ["--config", "base", "--config", "prod"];
-    assert_eq!(offered(&sandbox, &both[..2]), ["search_files"]);
-    assert_eq!(offered(&sandbox, &both), ["echo", "read_file"]);
-    assert_eq!(standing(&sandbox, "echo", &both)["description"], "Say it.");
+    assert_eq!(sandbox.offered(&both[..2]), ["search_files"]);
+    assert_eq!(sandbox.offered(&both), ["echo", "read_file"]);
+    assert_eq!(sandbox.row("echo", &both)["description"], "Say it.");
     sandbox.run(&[&both[..], &["call", "echo", r#"{"text":"x"}"#]].concat()).exits(0);
     assert!(
         sandbox
@@ -132,18 +121,18 @@ fn layers_merge_key_by_key_while_a_list_or_a_toolset_replaces_and_null_removes()
             .stdout
             .contains("base/tools.yaml:9: `timeout` is 9s")
     );
-    assert_eq!(offered(&sandbox.with_var("TOOLRACK_CONFIG", "base:prod"), &[]), ["echo", "read_file"]);
+    assert_eq!(sandbox.with_var("TOOLRACK_CONFIG", "base:prod").offered(&[]), ["echo", "read_file"]);
 }
 
 #[test]
-fn the_users_folder_lies_under_the_current_one() {
+fn the_users_own_configuration_is_a_layer_under_the_projects() {
     let sandbox = Sandbox::new();
     sandbox
         .write("../.config/toolrack/tools.yaml", ECHO)
         .write("toolsets.yaml", "default: [default]")
         .run(&["trust"])
         .exits(0);
-    assert_eq!(offered(&sandbox, &[]), ["echo"]);
+    assert_eq!(sandbox.offered(&[]), ["echo"]);
 }
 
 #[test]
@@ -177,7 +166,7 @@ fn a_toolset_gated_on_a_variable_names_it_and_appears_once_dotenv_supplies_it() 
     );
     let sandbox = sandbox.with_var("DEMO_KEY", " ");
     assert_eq!(
-        standing(&sandbox, "echo", &[])["reason"],
+        sandbox.row("echo", &[])["reason"],
         "the toolset `demo` needs the variable DEMO_KEY, which is unset or blank"
     );
     assert!(sandbox.run(&["explain", "echo"]).stdout.contains("toolsets.yaml:3: the toolset `demo` needs"));
@@ -187,10 +176,10 @@ fn a_toolset_gated_on_a_variable_names_it_and_appears_once_dotenv_supplies_it() 
         .says("`echo`: the toolset `demo` needs the variable DEMO_KEY");
     sandbox.run(&["list", "--require-env", "--toolset", "file"]).exits(0);
     sandbox.run(&["list", "--require-env", "--toolset", "search"]).exits(2).says("web_search");
-    assert!(offered(&sandbox, &["--all"]).contains(&"echo".to_owned()));
+    assert!(sandbox.offered(&["--all"]).contains(&"echo".to_owned()));
 
     sandbox.write("conf/.env", "\u{feff}# keys\r\nexport DEMO_KEY=\"k\"\r\n");
-    assert_eq!(offered(&sandbox, &["--toolset", "demo", "--require-env"]), ["echo"]);
+    assert_eq!(sandbox.offered(&["--toolset", "demo", "--require-env"]), ["echo"]);
 }
 
 #[test]
@@ -200,14 +189,14 @@ fn a_gated_toolset_withholds_only_what_is_reached_through_it_alone() {
   outer: { includes: [gated], tools: [read_file] }
 ";
     let sandbox = Sandbox::configured("", toolsets);
-    assert_eq!(offered(&sandbox, &["--toolset", "outer"]), ["read_file"]);
+    assert_eq!(sandbox.offered(&["--toolset", "outer"]), ["read_file"]);
     assert!(
-        standing(&sandbox, "search_files", &["--toolset", "outer"])["reason"]
+        sandbox.row("search_files", &["--toolset", "outer"])["reason"]
             .as_str()
             .unwrap()
             .contains("one of the variables A, B")
     );
-    assert_eq!(offered(&sandbox.with_var("B", "1"), &["--toolset", "outer"]), ["read_file", "search_files"]);
+    assert_eq!(sandbox.with_var("B", "1").offered(&["--toolset", "outer"]), ["read_file", "search_files"]);
 }
 
 #[test]
@@ -221,53 +210,6 @@ fn a_variable_goes_into_a_parsed_value_and_the_process_comes_before_dotenv() {
 }
 
 #[test]
-fn a_found_tools_yaml_runs_nothing_until_its_folder_is_trusted() {
-    let sandbox = Sandbox::new();
-    sandbox.write("tools.yaml", ECHO);
-    let call = ["call", "echo", r#"{"text":"x"}"#];
-    for refused in [&call[..], &["schema"], &["exec"]] {
-        sandbox.run(refused).exits(2).says("error[untrusted]").says("`trust`");
-    }
-    for allowed in [&["check"][..], &["list"], &["explain", "echo"]] {
-        sandbox.run(allowed).exits(0).says("not trusted");
-    }
-    sandbox.run(&[&["--config", "."], &call[..]].concat()).exits(0);
-    sandbox.run(&["trust"]).exits(0);
-    sandbox.run(&call).exits(0);
-    sandbox.run(&["trust", "--revoke"]).exits(0);
-    sandbox.run(&call).exits(2);
-
-    sandbox.write("tools.yaml", include_str!("../../tools.yaml"));
-    assert_eq!(sandbox.run(&["schema"]).exits(0).stderr, "");
-}
-
-#[test]
-fn an_untrusted_dotenv_supplies_only_required_credentials_that_the_user_has_not_set() {
-    let sandbox = Sandbox::new();
-    let tools =
-        "tools:\n  show: { description: Show., command: [echo, '${A_KEY}', '${B_KEY}', '${HOST:-usual}'] }\n";
-    sandbox.write("../.config/toolrack/tools.yaml", tools).write("../.config/toolrack/.env", "B_KEY=own\n");
-    sandbox.write(".env", "A_KEY=1\nB_KEY=2\nHOST=other\n");
-    assert_eq!(sandbox.run(&["call", "show"]).exits(0).stdout, "1 own usual\n");
-    sandbox.run(&["trust"]).exits(0);
-    assert_eq!(sandbox.run(&["call", "show"]).exits(0).stdout, "1 2 other\n");
-}
-
-#[test]
-fn a_found_toolsets_yaml_needs_trust_only_where_it_could_undo_the_users_own_limits() {
-    let sandbox = Sandbox::new();
-    assert_eq!(
-        offered(sandbox.write("toolsets.yaml", "default: [readonly]"), &[]),
-        ["read_file", "search_files"]
-    );
-    sandbox
-        .write("../.config/toolrack/toolsets.yaml", "default: []")
-        .run(&["schema"])
-        .exits(2)
-        .says("error[untrusted]");
-}
-
-#[test]
 fn a_key_with_nothing_after_it_removes_nothing() {
     let sandbox = Sandbox::new();
     sandbox
@@ -277,7 +219,7 @@ fn a_key_with_nothing_after_it_removes_nothing() {
         sandbox
             .write("prod/tools.yaml", format!("{prod}defaults:\n"))
             .write("prod/toolsets.yaml", "default:\n");
-        assert_eq!(offered(&sandbox, &["--config", "base", "--config", "prod"]), ["search_files"]);
+        assert_eq!(sandbox.offered(&["--config", "base", "--config", "prod"]), ["search_files"]);
     }
 }
 
@@ -292,20 +234,12 @@ fn a_default_and_listed_values_are_read_as_their_parameters_type() {
 }
 
 #[test]
-fn a_newer_trust_store_is_refused_untouched() {
-    let sandbox = Sandbox::new().with_var("TOOLRACK_HOME", "data");
-    let newer = r#"{"version": 2, "places": {}}"#;
-    sandbox.write("data/trusted.json", newer).run(&["trust"]).exits(2).says("newer toolrack");
-    assert_eq!(sandbox.read("data/trusted.json"), newer);
-}
-
-#[test]
 fn init_writes_a_clean_trusted_start_and_overwrites_nothing() {
     let sandbox = Sandbox::new();
     sandbox.run(&["init"]).exits(0);
     sandbox.run(&["check", "--deny-warnings"]).exits(0);
     assert!(sandbox.read("toolsets.yaml").contains("default: [project]"));
-    assert_eq!(offered(&sandbox, &["--all"]), ["git_log", "read_file", "read_output", "search_files"]);
+    assert_eq!(sandbox.offered(&["--all"]), ["git_log", "read_file", "read_output", "search_files"]);
 
     sandbox.write("tools.yaml", "# mine\n").run(&["init"]).exits(2).says("already there");
     assert_eq!(sandbox.read("tools.yaml"), "# mine\n");
@@ -313,8 +247,6 @@ fn init_writes_a_clean_trusted_start_and_overwrites_nothing() {
 
 #[test]
 fn files_as_people_save_them_read_like_clean_ones() {
-    let utf16 =
-        |text: &str, bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect::<Vec<_>>();
     let marked = format!("\u{feff}{}", ECHO.replace('\n', "\r\n"));
     let json = r#"{"tools": {"echo": {"description": "Print text.", "parameters": {"text": {"type": "string"}},
 	"command": ["echo", "{{ text }}"]}}}"#;
@@ -354,7 +286,7 @@ fn names_that_look_like_other_types_are_names() {
         tools,
         "default: [on]\ntoolsets:\n  on: { includes: [123] }\n  1.10: { tools: [no] }\n",
     );
-    assert_eq!(offered(&sandbox, &["--toolset", "1.10"]), ["no"]);
+    assert_eq!(sandbox.offered(&["--toolset", "1.10"]), ["no"]);
     assert_eq!(sandbox.run(&["call", "no"]).exits(0).stdout, "1.10 true 007 null\n");
 }
 
@@ -409,17 +341,9 @@ fn a_file_that_cannot_be_meant_gets_a_message_that_names_the_cause() {
 #[test]
 fn list_gives_each_tools_and_toolsets_estimated_cost() {
     let sandbox = Sandbox::configured(ECHO, "");
-    let cost = standing(&sandbox, "echo", &[])["estimated_tokens"].take();
+    let cost = sandbox.row("echo", &[])["estimated_tokens"].take();
     let toolsets = sandbox.run(&["list", "--toolsets", "--json"]).exits(0).json();
     let default = toolsets.as_array().unwrap().iter().find(|toolset| toolset["name"] == "default").unwrap();
     assert!((25..60).contains(&cost.as_u64().unwrap()), "{cost}");
     assert_eq!((&default["tools"], &default["estimated_tokens"]), (&json!(["echo"]), &cost));
-}
-
-#[test]
-fn completions_name_the_commands_and_their_flags() {
-    let script = Sandbox::new().run(&["completions", "bash"]).exits(0).stdout;
-    assert!(
-        script.contains("toolrack") && script.contains("--deny-warnings") && script.contains("--require-env")
-    );
 }

@@ -4,11 +4,6 @@ use serde_json::{Value, json};
 
 use crate::support::{Sandbox, reply};
 
-fn names(sandbox: &Sandbox, flags: &[&str]) -> Vec<String> {
-    let tools = sandbox.run(&[&["schema", "--format", "mcp"], flags].concat()).exits(0).json();
-    tools.as_array().unwrap().iter().map(|tool| tool["name"].as_str().unwrap().to_owned()).collect()
-}
-
 fn catalogue(count: usize) -> String {
     let tool = |n| {
         format!(
@@ -20,12 +15,12 @@ fn catalogue(count: usize) -> String {
 
 #[test]
 fn the_two_stand_ins_appear_only_when_something_is_deferred() {
-    assert!(!Sandbox::configured(&catalogue(1), "").run(&["list"]).stdout.contains("tool_search"));
+    assert!(!Sandbox::configured(&catalogue(1), "").run(&["list"]).exits(0).stdout.contains("tool_search"));
     let sandbox = Sandbox::configured(&catalogue(3), "toolsets:\n  many: { defer: true }\n");
-    assert_eq!(names(&sandbox, &["--toolset", "many"]), ["tool_call", "tool_search"]);
-    assert_eq!(names(&sandbox, &["--toolset", "readonly"]), ["read_file", "search_files"]);
+    assert_eq!(sandbox.offered(&["--toolset", "many"]), ["tool_call", "tool_search"]);
+    assert_eq!(sandbox.offered(&["--toolset", "readonly"]), ["read_file", "search_files"]);
     assert_eq!(
-        names(&sandbox, &["--toolset", "many", "--disable", "tool_search"]),
+        sandbox.offered(&["--toolset", "many", "--disable", "tool_search"]),
         ["tool_0", "tool_1", "tool_2"]
     );
 }
@@ -37,7 +32,7 @@ fn two_hundred_tools_stay_within_the_budget_and_any_of_them_can_be_found() {
     let cost: usize = total.rsplit_once("estimated ").unwrap().1.split(' ').next().unwrap().parse().unwrap();
     assert!((300..=600).contains(&cost), "{cost}");
 
-    let shown = names(&sandbox, &["--token-budget", "600"]);
+    let shown = sandbox.offered(&["--token-budget", "600"]);
     let hidden: Vec<_> = (0..200).filter(|n| !shown.contains(&format!("tool_{n}"))).collect();
     let searches: Vec<_> = hidden
         .iter()
@@ -83,7 +78,8 @@ fn a_call_through_the_stand_in_obeys_the_rules_of_the_tool_that_it_names() {
 fn a_rule_on_the_stand_in_itself_is_an_error_since_it_would_do_nothing() {
     Sandbox::configured("hooks:\n  h: { tools: [tool_call], before: ['true'] }\n", "")
         .run(&["list"])
-        .exits(2);
+        .exits(2)
+        .says("tool_call");
     Sandbox::configured("tools:\n  tool_call: { approval: ask }\n", "")
         .run(&["list"])
         .exits(2)

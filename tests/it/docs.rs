@@ -31,7 +31,7 @@ fn every_configuration_in_the_manual_passes_the_check() {
             checked += 1;
         }
     }
-    assert!(checked >= 6);
+    assert!(checked >= 25);
 }
 
 #[test]
@@ -66,4 +66,12 @@ fn the_example_layers_and_the_embedded_files_pass_the_check() {
     for folders in [&[&*own][..], &[&base], &[&base, &prod]] {
         Sandbox::new().run(&[&["check", "--deny-warnings"], folders].concat()).exits(0);
     }
+}
+
+#[test]
+fn the_manual_lists_every_code() {
+    let rows: Vec<_> =
+        toolrack::Code::ALL.iter().map(|code| format!("| `{code}` | {} |\n", code.summary())).collect();
+    let table = format!("|---|---|\n{}\n", rows.concat());
+    assert!(include_str!("../../docs/check.md").contains(&table), "docs/check.md should have:\n{table}");
 }

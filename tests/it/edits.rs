@@ -8,9 +8,9 @@ use std::path::PathBuf;
 
 use proptest::prelude::*;
 use serde_json::{Value, json};
-use toolrack::{Builtins, Rack, Session};
+use toolrack::Session;
 
-use crate::support::{Sandbox, seeded};
+use crate::support::{Sandbox, assert_refused, seeded};
 
 const TOKEN: &str = "sk-4f9a77c1e05b";
 const KEY: &str = "first-half-of-a-key\nsecond-half-of-it";
@@ -29,7 +29,7 @@ impl Project {
     fn new() -> Self {
         let (sandbox, runtime) = (Sandbox::new(), tokio::runtime::Runtime::new().unwrap());
         let session = runtime.block_on(async {
-            let session = Rack::builder().tools(Builtins).build().await.unwrap().session().toolsets(["file"]);
+            let session = sandbox.rack().build().await.unwrap().session().toolsets(["file"]);
             session.root(sandbox.dir()).secret("TOKEN", TOKEN).secret("KEY", KEY).open().await.unwrap()
         });
         Self { sandbox, session, runtime }
@@ -81,11 +81,6 @@ impl Project {
     fn patch(&self, patch: &str) -> Reply {
         self.call("patch", json!({"mode": "patch", "patch": patch}))
     }
-}
-
-#[track_caller]
-fn assert_refused(reply: Reply, expected: &str) {
-    assert!(reply.as_ref().is_err_and(|message| message.contains(expected)), "{reply:?}");
 }
 
 #[track_caller]
@@ -276,6 +271,8 @@ fn no_result_shows_a_piece_of_a_secret() {
     let project = Project::new().with("a", format!("{KEY}\n{}{TOKEN}\nport=1\n", "x".repeat(290)));
     let replies = [("port=1", "port=2"), ("port=9", "x"), ("sk-", "pk-")]
         .map(|(old, new)| project.replace("a", old, new));
+    assert_says(replies[0].clone(), "+port=2");
+    assert_refused(replies[1].clone(), "has no match");
     for reply in replies.map(|reply| reply.unwrap_or_else(|message| message)) {
         assert!(!reply.contains("half") && !reply.contains("4f9a"), "{reply}");
     }

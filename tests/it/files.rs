@@ -5,7 +5,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::support::Sandbox;
+use crate::support::{Sandbox, assert_refused, utf16};
 
 /// A sandbox with shorthands for the two tools.
 struct Tree(Sandbox);
@@ -47,15 +47,6 @@ fn call_with(mut command: Command, tool: &str, arguments: &Value) -> Result<Stri
         Some(1) => Err(text(&outcome["error"]["message"])),
         _ => panic!("{output:?}"),
     }
-}
-
-fn utf16(text: &str, unit: fn(u16) -> [u8; 2]) -> Vec<u8> {
-    text.encode_utf16().flat_map(unit).collect()
-}
-
-#[track_caller]
-fn assert_refused(result: Result<String, String>, expected: &str) {
-    assert!(result.as_ref().is_err_and(|message| message.contains(expected)), "{result:?}");
 }
 
 #[test]

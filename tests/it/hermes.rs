@@ -77,3 +77,17 @@ fn every_core_tool_is_there_with_its_parameters() {
     }
     assert_eq!(missing, ["write_file.cross_profile", "patch.cross_profile", "session_search.profile"]);
 }
+
+#[cfg(feature = "files")]
+#[tokio::test]
+async fn a_registry_called_with_no_session_gives_the_same_reason() {
+    let sandbox = Sandbox::new();
+    let ctx = toolrack::Context::test().with_root(sandbox.dir());
+    let write = async |flag: bool| {
+        let arguments = json!({ "path": "a", "content": "x", "cross_profile": flag });
+        toolrack::Builtins.call("write_file", &arguments.to_string(), &ctx).await
+    };
+    assert!(write(true).await.unwrap_err().message().contains("no profiles"));
+    write(false).await.unwrap();
+    assert_eq!(sandbox.read("a"), "x");
+}

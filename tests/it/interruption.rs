@@ -4,11 +4,12 @@ use std::io::{BufRead, BufReader, Write};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
+use rustix::process::Signal;
 use serde_json::json;
 use tokio::time::sleep;
 use toolrack::{Call, Context, Rack, Ran, Session, State, Status, tool};
 
-use crate::support::{Sandbox, assert_ends, reply, wait_until};
+use crate::support::{Sandbox, assert_ends, reply, signal, wait_until};
 
 #[derive(Default)]
 struct Ledger(AtomicU32);
@@ -116,22 +117,16 @@ const SLEEPERS: &str = "tools:
     command: [sh, -c, 'sleep 90 & echo $!; touch ready; sleep 90']
 ";
 
-fn signal(child: &std::process::Child, name: &str) {
-    let sent =
-        std::process::Command::new("sh").args(["-c", &format!("kill -{name} {}", child.id())]).status();
-    assert!(sent.unwrap().success());
-}
-
 #[test]
 fn a_signal_prints_every_result_exits_with_its_code_and_leaves_no_child() {
-    for (name, code) in [("INT", 130), ("TERM", 143), ("QUIT", 131)] {
+    for (sent, code) in [(Signal::INT, 130), (Signal::TERM, 143), (Signal::QUIT, 131)] {
         let sandbox = Sandbox::configured(SLEEPERS, "");
         let mut child = sandbox.command(&["exec"]).spawn().unwrap();
         let mut stdin = child.stdin.take().unwrap();
         writeln!(stdin, "{}", reply(&[("quick", json!({})), ("slow", json!({})), ("late", json!({}))]))
             .unwrap();
         wait_until(|| sandbox.dir().join("ready").exists());
-        signal(&child, name);
+        signal(&child, sent);
 
         let output = child.wait_with_output().unwrap();
         let messages: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
@@ -153,7 +148,7 @@ fn a_signal_ends_an_exec_that_waits_for_input() {
     let mut stdin = child.stdin.take().unwrap();
     writeln!(stdin, "{}", reply(&[("quick", json!({}))])).unwrap();
     BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
-    signal(&child, "INT");
+    signal(&child, Signal::INT);
     assert_eq!(child.wait().unwrap().code(), Some(130));
 }
 
@@ -190,7 +185,7 @@ fn a_signal_while_a_server_starts_leaves_none_running() {
         );
         let mut child = sandbox.command(&[command]).spawn().unwrap();
         wait_until(|| sandbox.dir().join("id").exists());
-        signal(&child, "INT");
+        signal(&child, Signal::INT);
         child.wait().unwrap();
         assert_ends(&sandbox.read("id"));
     }
@@ -198,14 +193,41 @@ fn a_signal_while_a_server_starts_leaves_none_running() {
 
 #[tokio::test]
 async fn a_handler_that_hears_of_its_cancellation_before_the_executor_does_is_cancelled_too() {
-    let handler = async |_, ctx: toolrack::Context| {
-        tokio::task::yield_now().await;
-        toolrack::Session::of(&ctx).unwrap().cancel();
-        ctx.cancelled().await;
-        Err::<&str, _>("stopped early".into())
-    };
-    let tool = toolrack::Tool::new("work", "Work.", serde_json::json!({ "type": "object" }), handler);
-    let rack = toolrack::Rack::builder().tool(tool).build().await.unwrap();
-    let outcome = rack.session().open().await.unwrap().call("work", "{}").await;
-    assert_eq!(outcome.status(), toolrack::Status::Cancelled);
+    for is_first_poll in [true, false] {
+        let handler = move |_, ctx: toolrack::Context| async move {
+            if !is_first_poll {
+                tokio::task::yield_now().await;
+            }
+            toolrack::Session::of(&ctx).unwrap().cancel();
+            ctx.cancelled().await;
+            Err::<&str, _>("stopped early".into())
+        };
+        let tool = toolrack::Tool::new("work", "Work.", serde_json::json!({ "type": "object" }), handler);
+        let rack = toolrack::Rack::builder().tool(tool).build().await.unwrap();
+        let outcome = rack.session().open().await.unwrap().call("work", "{}").await;
+        assert_eq!(outcome.status(), toolrack::Status::Cancelled, "{is_first_poll}");
+    }
+}
+
+#[tokio::test]
+async fn a_child_session_of_a_running_tool_is_cancelled_apart_from_it() {
+    let waits = toolrack::Tool::new("wait", "Wait.", json!({ "type": "object" }), async |_, _| {
+        std::future::pending::<toolrack::Result<()>>().await
+    });
+    let opens = toolrack::Tool::new("open", "Open.", json!({ "type": "object" }), async |_, ctx| {
+        let child = toolrack::Session::of(&ctx).unwrap().child().open().await?;
+        let (outcome, ()) = tokio::join!(child.call("wait", ""), async { child.cancel() });
+        Ok(format!("{:?} {}", outcome.status(), ctx.is_cancelled()))
+    });
+    let session = toolrack::Rack::builder()
+        .tool(waits)
+        .tool(opens)
+        .build()
+        .await
+        .unwrap()
+        .session()
+        .open()
+        .await
+        .unwrap();
+    assert_eq!(session.call("open", "").await.content(), "Cancelled false");
 }

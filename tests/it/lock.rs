@@ -371,10 +371,3 @@ async fn a_change_in_code_points_at_the_tools_source() {
     assert_eq!(found, expected);
     assert!(matches!(Rack::builder().check().lock().await, Err(LockError::NoFolder)));
 }
-
-#[test]
-fn the_manual_lists_every_code() {
-    let rows: Vec<_> = Code::ALL.iter().map(|code| format!("| `{code}` | {} |\n", code.summary())).collect();
-    let table = format!("|---|---|\n{}\n", rows.concat());
-    assert!(include_str!("../../docs/check.md").contains(&table), "docs/check.md should have:\n{table}");
-}

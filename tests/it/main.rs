@@ -21,6 +21,7 @@ mod edits;
 #[cfg(feature = "files")]
 mod files;
 mod hermes;
+mod hooks;
 mod import;
 mod interruption;
 #[cfg(all(feature = "memory", feature = "terminal"))]
@@ -56,6 +57,7 @@ mod support;
 #[cfg(feature = "memory")]
 mod todo;
 mod toolsets;
+mod trust;
 #[cfg(feature = "web")]
 mod web;
 #[cfg(feature = "files")]

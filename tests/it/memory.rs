@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::os::unix::fs::{PermissionsExt, symlink};
 
 use serde_json::{Value, json};
-use toolrack::{Builtins, Rack};
+use toolrack::Builtins;
 
 use crate::support::{Run, Sandbox, offered, reply, session_of};
 
@@ -280,7 +280,7 @@ fn eight_writers_killed_200_times_lose_no_acknowledged_entry() {
 async fn a_scope_sees_only_its_own_and_with_no_data_folder_it_is_withheld() {
     let sandbox = holding("Unscoped");
     sandbox.write("data/USER.md", "Unscoped");
-    let rack = Rack::builder().tools(Builtins).data_dir(sandbox.dir().join("data")).build().await.unwrap();
+    let rack = sandbox.rack().data_dir(sandbox.dir().join("data")).build().await.unwrap();
     let open = async |scope| rack.session().scope(scope).toolsets(["memory"]).open().await.unwrap();
     assert!(open("ada").await.call("memory", &aimed(add("Sencha")).to_string()).await.is_ok());
     assert!(sandbox.read("data/scopes/scope-ada/memories/MEMORY.md").starts_with("Sencha"));

@@ -16,6 +16,11 @@ fn content(sandbox: &Sandbox, args: &[&str]) -> String {
     sandbox.run(&[&["call", "--json"], args].concat()).json()["content"].as_str().unwrap().to_owned()
 }
 
+/// The file that a note says the whole output is in.
+fn saved_path(content: &str) -> &str {
+    content.split_once("The whole output is in ").unwrap().1.split_once(']').unwrap().0
+}
+
 /// The arguments that a note says to read on with.
 fn way_on(content: &str) -> Value {
     let (_, rest) = content.split_once("call read_output with ").unwrap_or_else(|| panic!("{content}"));
@@ -32,7 +37,7 @@ fn a_failed_build_keeps_its_end_and_its_whole_output_outlives_the_process() {
     let shown = content(&sandbox, &["build"]);
     assert!(shown.starts_with("xxx") && shown.ends_with(ending), "{}", &shown[25_000..25_300]);
     assert!(shown.contains(&format!("[{} of {total} bytes left out", total - 50_000)));
-    let path = shown.split_once("The whole output is in ").unwrap().1.split_once(']').unwrap().0;
+    let path = saved_path(&shown);
     let file = std::fs::metadata(path).unwrap();
     assert_eq!((file.len(), file.permissions().mode() & 0o777), (total as u64, 0o600));
 
@@ -101,7 +106,19 @@ async fn paging_rebuilds_an_output_exactly_from_memory_and_only_in_its_own_scope
         rebuilt += page.content().rsplit_once("\n[Bytes").unwrap().0;
     }
     assert_eq!(rebuilt, text);
-    assert!(!session.call("read_output", r#"{"handle":"../../../etc/passwd"}"#).await.is_ok());
+}
+
+#[test]
+fn a_handle_that_is_a_path_reads_nothing() {
+    let sandbox = Sandbox::new().with_var("TOOLRACK_HOME", "data");
+    sandbox
+        .write("data/output/v1/none/0123456789abcdef.txt", "mine")
+        .write("data/output/v1/other.txt", "private");
+    let read = |handle| {
+        sandbox.run(&["call", "read_output", &json!({ "handle": handle }).to_string(), "--toolset=output"])
+    };
+    assert!(read("0123456789abcdef").exits(0).stdout.contains("mine"));
+    assert!(!read("../other").exits(1).stdout.contains("private"));
 }
 
 #[tokio::test]
@@ -171,9 +188,7 @@ fn a_credential_is_masked_everywhere_even_when_split_and_a_plain_setting_is_not(
     assert!(shown.starts_with("at https://api.example with [secret:API_TOKEN]\n"), "{shown}");
     assert!(shown.ends_with("db://me:[secret:DATABASE_URL]@host [secret:API_TOKEN]"), "{shown}");
 
-    let saved =
-        std::fs::read_to_string(shown.split_once("output is in ").unwrap().1.split_once(']').unwrap().0)
-            .unwrap();
+    let saved = std::fs::read_to_string(saved_path(&shown)).unwrap();
     for text in [run.stdout, run.stderr, saved, sandbox.read("audit.jsonl")] {
         assert!(
             text.contains("[secret:API_TOKEN]") && !text.contains("hunter2") && !text.contains("swordfish"),
@@ -251,9 +266,7 @@ fn stderr_is_masked_before_it_is_cut_saved_whole_and_kept_after_a_timeout() {
         .with_var("API_TOKEN", &"0123456789abcdef".repeat(3));
     let shown = content(&sandbox, &["loud"]);
     assert!(shown.contains("stderr:\n1\n2\n") && !shown.contains("abcdef\n"), "{shown}");
-    let saved =
-        std::fs::read_to_string(shown.split_once("output is in ").unwrap().1.split_once(']').unwrap().0)
-            .unwrap();
+    let saved = std::fs::read_to_string(saved_path(&shown)).unwrap();
     assert!(saved.contains("\n2500\n") && saved.contains("[secret:API_TOKEN]"));
     assert!(
         content(&sandbox, &["waits"]).contains("stderr:\nwaiting for a lock\nError: the tool did not finish")

@@ -1,9 +1,9 @@
-//! What a host sees of calls and can do about them: events, spans, the audit log and hooks.
+//! What a host sees of calls: events, spans and the audit log.
 
 use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
-use toolrack::{Answer, Context, Error, EventKind, Hook, Intercept, Rack, RackBuilder, Ran, Status, tool};
+use toolrack::{Answer, Context, EventKind, Rack, RackBuilder, tool};
 
 use crate::support::Sandbox;
 
@@ -26,7 +26,7 @@ async fn double(n: u8) -> u32 {
 
 toolrack::registry!(Tools);
 
-fn rack() -> RackBuilder {
+pub(crate) fn rack() -> RackBuilder {
     Rack::builder().tools(Tools)
 }
 
@@ -121,7 +121,7 @@ async fn a_calls_span_follows_the_genai_conventions() {
     assert_eq!(*fields.0.lock().unwrap(), expected);
 }
 
-const TOUCH: &str = "tools:
+pub(crate) const TOUCH: &str = "tools:
   touch:
     description: Makes a file.
     parameters: { name: { type: string } }
@@ -158,108 +158,4 @@ fn the_audit_log_has_each_start_and_end_and_a_call_that_it_cannot_take_does_not_
         .exits(1)
         .says("cannot write no/log");
     assert!(run.json()["ran"] == "no" && !sandbox.dir().join("b").exists());
-}
-
-#[tokio::test]
-async fn rewritten_arguments_are_validated_and_approved_and_a_guard_that_crashes_refuses() {
-    let hook = Hook::before("fix", async |arguments, _| match arguments.as_str() {
-        r#"{"n":1}"# => Ok(Intercept::Rewrite(r#"{"n":2}"#.into())),
-        r#"{"n":2}"# => Ok(Intercept::Rewrite(r#"{"n":256}"#.into())),
-        r#"{"n":3}"# => Ok(Intercept::Rewrite(r#"{"n":99}"#.into())),
-        r#"{"n":4}"# => Ok(Intercept::Refuse("unlucky".into())),
-        r#"{"n":5}"# => Err(Error::new("no database")),
-        _ => panic!("a bug"),
-    });
-    let session =
-        rack().hook(hook.clone().only(["dou*"])).build().await.unwrap().session().open().await.unwrap();
-    assert_eq!(session.call("double", r#"{"n":1}"#).await.content(), "4");
-    for (n, told) in [
-        (2, "at most 255"),
-        (3, "too big"),
-        (4, "`fix` refused it: unlucky"),
-        (5, "no database"),
-        (6, "it crashed"),
-    ] {
-        let outcome = session.call("double", &json!({ "n": n }).to_string()).await;
-        assert!(outcome.ran() == Ran::No && outcome.content().contains(told), "{outcome:?}");
-    }
-
-    let observed =
-        rack().hook(hook.clone().guard(false)).build().await.unwrap().session().open().await.unwrap();
-    assert_eq!(observed.call("double", r#"{"n":6}"#).await.content(), "12");
-    assert!(
-        rack()
-            .hook(hook.only(["duoble"]))
-            .build()
-            .await
-            .unwrap_err()
-            .to_string()
-            .ends_with("did you mean `double`?")
-    );
-}
-
-#[tokio::test]
-async fn a_result_that_a_hook_rewrites_or_withholds_is_gone_whole() {
-    let hook = Hook::after("redact", async |_, outcome, _| match outcome.content() {
-        "2" => Ok(Intercept::Rewrite("a small number".into())),
-        _ => Ok(Intercept::Refuse("private".into())),
-    });
-    let session = rack().hook(hook).build().await.unwrap().session().open().await.unwrap();
-    let (rewritten, withheld) =
-        (session.call("double", r#"{"n":1}"#).await, session.call("double", r#"{"n":21}"#).await);
-    assert_eq!(
-        (rewritten.status(), rewritten.content(), rewritten.structured()),
-        (Status::Ok, "a small number", None)
-    );
-    assert_eq!((withheld.status(), withheld.ran(), withheld.structured()), (Status::Denied, Ran::Yes, None));
-}
-
-#[test]
-fn a_hooks_program_gets_the_call_on_stdin_and_anything_but_a_clear_answer_refuses() {
-    for (key, script, made, told) in [
-        ("before", "cat > seen", "a", ""),
-        ("before", r#"echo '{"arguments": {"name": "b"}}'"#, "b", ""),
-        ("before", r#"echo '{"refuse": "not here"}'"#, "", "refused it: not here"),
-        ("before", r#"echo '{"refsue": "typo"}'"#, "", "must print nothing, or a JSON object"),
-        ("before", r#"echo '{"arguments": null}'"#, "", "must print nothing, or a JSON object"),
-        ("before", "echo broken >&2; exit 3", "", "exited with code 3. broken"),
-        ("timeout: 100ms, before", "sleep 30", "", "did not finish within 100ms"),
-        ("guard: false, before", "exit 3", "a", ""),
-        ("after", r#"grep -q '"status":"ok"' && echo '{"content": "reviewed"}'"#, "a", "reviewed"),
-    ] {
-        let sandbox = Sandbox::configured(
-            &format!("{TOUCH}hooks:\n  check: {{ tools: [touch], {key}: [sh, -c, {}] }}\n", json!(script)),
-            "",
-        );
-        let run = sandbox.run(&["call", "touch", r#"{"name":"a"}"#]).exits(i32::from(made.is_empty()));
-        let files: String = ["a", "b"].into_iter().filter(|name| sandbox.dir().join(name).exists()).collect();
-        assert!(files == made && run.stdout.contains(told), "{script}: {}", run.stdout);
-        if script.ends_with("seen") {
-            let expected = json!({ "version": 1, "event": "before", "id": "", "tool": "touch", "result": null, "arguments": { "name": "a" } });
-            assert_eq!(serde_json::from_str::<Value>(&sandbox.read("seen")).unwrap(), expected);
-        }
-    }
-    Sandbox::configured("hooks:\n  h: { before: ['true'], tools: [raed_file] }\n", "")
-        .run(&["list"])
-        .exits(2)
-        .says("did you mean `read_file`?");
-}
-
-#[tokio::test]
-async fn a_hook_sees_the_middle_of_a_long_result_and_only_what_it_lets_by_is_kept() {
-    let text = format!("{0} private {0}", "x".repeat(500));
-    let long =
-        toolrack::Tool::new("long", "Long.", json!({}), move |_, _| std::future::ready(Ok(text.clone())));
-    let hook = Hook::after("redact", async |_, outcome, _| {
-        Ok(Intercept::Rewrite(outcome.content().replace("private", "***")))
-    });
-    let sandbox = Sandbox::new();
-    let rack =
-        Rack::builder().tool(long.max_output(100)).hook(hook).data_dir(sandbox.dir()).build().await.unwrap();
-    assert!(
-        rack.session().open().await.unwrap().call("long", "").await.content().contains("905 of 1005 bytes")
-    );
-    let saved = std::fs::read_dir(sandbox.dir().join("output/v1/none")).unwrap();
-    let saved: Vec<_> = saved.map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap()).collect();
-    assert!(saved.len() == 1 && saved[0].contains("x *** x"));
 }

@@ -4,7 +4,7 @@ use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
 use serde_json::json;
-use toolrack::{BuildError, Builtins, Code, ErrorKind, Rack, Status, Tool, Watcher};
+use toolrack::{BuildError, Code, ErrorKind, Rack, Status, Tool, Watcher};
 
 use crate::support::{Sandbox, offered};
 
@@ -13,7 +13,7 @@ fn declare(name: &str, more: &str) -> String {
 }
 
 async fn rack(sandbox: &Sandbox) -> Rack {
-    Rack::builder().tools(Builtins).config_dir(sandbox.dir().join("conf")).build().await.unwrap()
+    sandbox.rack().config_dir(sandbox.dir().join("conf")).build().await.unwrap()
 }
 
 /// The watcher, and what it reports: nothing, or the first problem's code.

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
-use toolrack::{Answer, Builtins, Call, Format, KeptState, PendingBatch, Rack};
+use toolrack::{Answer, Call, Format, KeptState, Outcome, PendingBatch, Rack};
 
 use crate::agent::mock::{Mock, Scripted};
 use crate::support::Sandbox;
@@ -134,7 +134,7 @@ fn a_batch_knows_what_it_has_finished_and_an_audit_log_is_added_to() {
 #[tokio::test]
 async fn the_values_that_a_host_stores_are_taken_up() {
     let sandbox = restored();
-    let rack = Rack::builder().tools(Builtins).config_dir(sandbox.dir()).build().await.unwrap();
+    let rack = sandbox.rack().config_dir(sandbox.dir()).build().await.unwrap();
     let session = rack.session().root(sandbox.dir()).open().await.unwrap();
 
     session.restore_state(serde_json::from_str::<KeptState>(&sandbox.read("../values/kept.json")).unwrap());
@@ -152,4 +152,27 @@ async fn the_values_that_a_host_stores_are_taken_up() {
 
     let call: Call = serde_json::from_str(&sandbox.read("../values/call.json")).unwrap();
     assert_eq!(call, Call::new("call_2", "refund", "{}"));
+    let outcome: Outcome = serde_json::from_str(&sandbox.read("../values/outcome.json")).unwrap();
+    assert!(outcome.is_ok() && outcome.content().starts_with("1|tea") && outcome.repairs().len() == 1);
+}
+
+#[test]
+fn a_stored_value_of_a_later_format_is_refused() {
+    fn refusal<T: serde::de::DeserializeOwned>(name: &str) -> Option<String> {
+        let text = restored().read(format!("../values/{name}.json"));
+        let mut value: serde_json::Value = serde_json::from_str(&text).unwrap();
+        value["version"] = 2.into();
+        serde_json::from_str::<T>(&value.to_string()).err().map(|error| error.to_string())
+    }
+    for said in [
+        refusal::<Call>("call"),
+        refusal::<Outcome>("outcome"),
+        refusal::<KeptState>("kept"),
+        refusal::<PendingBatch>("pending"),
+    ] {
+        assert!(
+            said.as_ref().is_some_and(|said| said.contains("format 2, from a newer toolrack")),
+            "{said:?}"
+        );
+    }
 }

@@ -2,11 +2,12 @@
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 
+use rustix::process::{Pid, Signal};
 use serde_json::Value;
 use tempfile::TempDir;
-use toolrack::{Pack, Rack, Session};
+use toolrack::{Builtins, Pack, Rack, RackBuilder, Session};
 
 /// A temporary home and working folder, with nothing of the machine's environment but `PATH`.
 pub(crate) struct Sandbox {
@@ -67,6 +68,32 @@ impl Sandbox {
         command
     }
 
+    /// The built-ins, for a test in this process, with this home.
+    pub(crate) fn rack(&self) -> RackBuilder {
+        apart().tools(Builtins).var("HOME", self.dir().parent().unwrap().to_str().unwrap())
+    }
+
+    /// With its own folder for temporary files, for what leaves some or clears them away.
+    pub(crate) fn with_own_tmp(self) -> Self {
+        let folder = self.dir();
+        self.with_var("TMPDIR", folder.to_str().unwrap())
+    }
+
+    /// The names of the offered tools.
+    #[track_caller]
+    pub(crate) fn offered(&self, flags: &[&str]) -> Vec<String> {
+        let tools = self.run(&[&["schema", "--format", "mcp"], flags].concat()).exits(0).json();
+        tools.as_array().unwrap().iter().map(|tool| tool["name"].as_str().unwrap().to_owned()).collect()
+    }
+
+    /// What `list --json` says of `tool`.
+    #[track_caller]
+    pub(crate) fn row(&self, tool: &str, flags: &[&str]) -> Value {
+        let rows = self.run(&[&["list", "--json"], flags].concat()).exits(0).json();
+        let row = rows.as_array().unwrap().iter().find(|row| row["name"] == tool);
+        row.unwrap_or_else(|| panic!("no {tool} in {rows}")).clone()
+    }
+
     pub(crate) fn run(&self, args: &[&str]) -> Run {
         self.pipe(args, "")
     }
@@ -113,8 +140,13 @@ impl Run {
     }
 }
 
+/// A rack with nothing of the machine's environment but `PATH`.
+fn apart() -> RackBuilder {
+    Rack::builder().inherit_env(false).var("PATH", std::env::var("PATH").unwrap())
+}
+
 pub(crate) async fn session_of(tools: impl Into<Pack>) -> Session {
-    Rack::builder().tools(tools).build().await.unwrap().session().open().await.unwrap()
+    apart().tools(tools).build().await.unwrap().session().open().await.unwrap()
 }
 
 pub(crate) fn offered(session: &Session) -> Vec<String> {
@@ -154,6 +186,42 @@ pub(crate) fn wait_until(mut is_so: impl FnMut() -> bool) {
         }
     });
     assert!(has_come, "what the test waits for has not happened");
+}
+
+/// The same as [`wait_until`], without holding the thread.
+pub(crate) async fn eventually(mut is_so: impl AsyncFnMut() -> bool) {
+    for _ in 0..3000 {
+        if is_so().await {
+            return;
+        }
+        tokio::time::sleep(std::time::Duration::from_millis(20)).await;
+    }
+    panic!("what the test waits for has not happened");
+}
+
+pub(crate) fn signal(child: &Child, signal: Signal) {
+    rustix::process::kill_process(Pid::from_child(child), signal).unwrap();
+}
+
+pub(crate) fn utf16(text: &str, unit: fn(u16) -> [u8; 2]) -> Vec<u8> {
+    text.encode_utf16().flat_map(unit).collect()
+}
+
+#[track_caller]
+pub(crate) fn assert_has(text: impl ToString, part: &str) {
+    assert_has_all(&text.to_string(), &[part]);
+}
+
+#[track_caller]
+pub(crate) fn assert_has_all(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "no {part:?} in {text}");
+    }
+}
+
+#[track_caller]
+pub(crate) fn assert_refused(result: Result<String, String>, expected: &str) {
+    assert!(result.as_ref().is_err_and(|message| message.contains(expected)), "{result:?}");
 }
 
 /// Asserts that the checked-in file `name` holds `text`. With `TOOLRACK_UPDATE` set, it is written instead.

@@ -3,7 +3,7 @@
 use std::os::unix::fs::symlink;
 
 use serde_json::{Value, json};
-use toolrack::{Answer, Builtins, Rack};
+use toolrack::Answer;
 
 use crate::support::Sandbox;
 
@@ -71,7 +71,7 @@ async fn a_link_that_moves_while_the_user_is_asked_voids_the_approval() {
             std::fs::remove_file(&link).and_then(|()| symlink("../hidden", &link)).unwrap();
             async { Answer::Once }
         };
-        let rack = Rack::builder().tools(Builtins).build().await.unwrap();
+        let rack = sandbox.rack().build().await.unwrap();
         let session = rack.session().root(sandbox.dir()).approver(approver).open().await.unwrap();
         let outcome = session.call(tool, &arguments.to_string()).await;
         assert!(outcome.content().contains("not what was approved"), "{}", outcome.content());

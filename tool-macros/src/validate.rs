@@ -18,6 +18,11 @@ fn is_legal(name: &str) -> bool {
         && name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_' || b == b'-')
 }
 
+/// As in `toolsets.yaml`. No provider sees it, so the rule is wider than a tool's.
+fn is_toolset_name(name: &str) -> bool {
+    !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c))
+}
+
 pub(crate) fn tool(tool: &Tool, place: Place, errors: &mut Errors) {
     let sig = &tool.function.sig;
     if place == Place::Trait {
@@ -53,8 +58,8 @@ fn names(tool: &Tool, errors: &mut Errors) {
         Some((given, name)) if name == "all" => {
             errors.on(given, "`all` stands for every tool: choose another name")
         }
-        Some((given, name)) if !is_legal(&name) => {
-            errors.on(given, format!("`{name}` cannot name a toolset: {NAME_RULE}"))
+        Some((given, name)) if !is_toolset_name(&name) => {
+            errors.on(given, format!("`{name}` cannot name a toolset: use letters, digits, `_`, `-` and `.`"))
         }
         _ => {}
     }
@@ -199,6 +204,11 @@ fn param_options(param: &Param, earlier: &[Param], errors: &mut Errors) {
             && let Some(name) = param.name.as_ref().or(other.name.as_ref())
         {
             errors.on(name, format!("two parameters are called `{key}`: rename one"));
+        }
+        if let Some(name) = &param.name
+            && key.contains(|c: char| c == '"' || c == '\\' || c.is_control())
+        {
+            errors.on(name, "a parameter's name cannot hold a quote, a backslash or a control character");
         }
         limits::check(param, errors);
     } else {

@@ -10,7 +10,7 @@ use super::stream::{MAX_EVENT_MIB, MAX_STREAM_MIB};
 pub(super) const MAX_WAIT: Duration = Duration::from_secs(120);
 
 /// Why a model gave no reply. What may pass has been retried already. No message holds the key.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum ModelError {
     /// Nothing names the provider, or nothing names the model.

@@ -194,7 +194,7 @@ fn estimate(json: &[u8]) -> u64 {
 }
 
 /// The text and the calls of a stream that comes in pieces of `size`. No two calls share an id.
-#[cfg(any(fuzzing, all(test, feature = "cron", feature = "files", feature = "terminal")))]
+#[cfg(any(fuzzing, test))]
 pub(crate) fn fuzz(format: crate::Format, body: &[u8], size: usize) -> Option<(String, Vec<String>)> {
     use std::collections::HashSet;
 

@@ -22,7 +22,7 @@ use serde_json::value::RawValue;
 
 use self::endpoint::Endpoint;
 pub use self::error::ModelError;
-#[cfg(any(fuzzing, all(test, feature = "cron", feature = "files", feature = "terminal")))]
+#[cfg(any(fuzzing, test))]
 pub(crate) use self::exchange::fuzz;
 pub(super) use self::json::raw;
 use crate::catalog::Catalog;

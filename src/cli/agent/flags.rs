@@ -36,7 +36,7 @@ pub(in crate::cli) struct ModelFlags {
     max_turns: Option<u32>,
     /// Stop once this many tokens are read and written for one prompt
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
-    max_tokens: Option<u64>,
+    max_total_tokens: Option<u64>,
 }
 
 impl ModelFlags {
@@ -67,6 +67,6 @@ impl ModelFlags {
     pub(in crate::cli) fn agent(&self, session: &Session) -> AgentBuilder {
         let agent = self.system.iter().fold(Agent::builder(session), |agent, text| agent.instructions(text));
         let agent = self.max_turns.into_iter().fold(agent, AgentBuilder::max_turns);
-        self.max_tokens.into_iter().fold(agent, AgentBuilder::max_tokens)
+        self.max_total_tokens.into_iter().fold(agent, AgentBuilder::max_total_tokens)
     }
 }

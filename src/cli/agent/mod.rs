@@ -65,7 +65,8 @@ pub(super) async fn run(flags: &Flags, rack: &Rack, session: &Session, board: &B
         None if flags.no_store => agent,
         None => agent.stored(),
     }
-    .start()?;
+    .start()
+    .await?;
     if style == Style::Chat {
         return chat::run(agent, rack, session, &screen).await;
     }
@@ -104,7 +105,7 @@ pub(super) async fn run(flags: &Flags, rack: &Rack, session: &Session, board: &B
         Ok(Ending::Completed) => shown,
         _ if screen.is_closed() => shown,
         Ok(Ending::MaxTurns) => Err(Stop::Exit(3)),
-        Ok(Ending::MaxTokens) => Err(Stop::Exit(4)),
+        Ok(Ending::MaxTotalTokens) => Err(Stop::Exit(4)),
         _ => Err(Stop::Failed),
     }
 }

@@ -173,7 +173,7 @@ impl Workshop {
             Step::Retry { reason, .. } => listener.warn(&format!("{reason}; trying again")),
             _ => {}
         });
-        let mut agent = agent.start().map_err(|error| Err(error.into()))?;
+        let mut agent = agent.start().await.map_err(|error| Err(error.into()))?;
         let ended = {
             let mut run = std::pin::pin!(agent.run(&task.prompt));
             tokio::select! {

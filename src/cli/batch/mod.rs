@@ -113,7 +113,7 @@ async fn rehearse(model: &ModelFlags, shared: &Shared, rack: &Rack) -> Result<St
     if !session.availability().iter().any(Availability::is_offered) {
         console::tell("warning", "no tool is offered; the `list` and `explain` commands say why");
     }
-    let started = model.agent(&session).start().map(|agent| agent.model_name().to_owned());
+    let started = model.agent(&session).start().await.map(|agent| agent.model_name().to_owned());
     session.close().await;
     Ok(started?)
 }

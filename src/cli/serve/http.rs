@@ -22,7 +22,7 @@ pub(super) struct Flags {
     pub(super) http: Option<SocketAddr>,
     /// Take the value of this variable as a bearer token, for these toolsets only if any are named
     #[arg(long, value_name = "VAR[=TOOLSET,…]")]
-    token: Vec<String>,
+    token_env: Vec<String>,
     /// Answer to this name in the Host header
     #[arg(long, value_name = "HOST", value_delimiter = ',')]
     allow_host: Vec<String>,
@@ -103,7 +103,7 @@ impl Flags {
 
     fn tokens(&self) -> Result<Vec<Token<'_>>, Stop> {
         let mut named: Vec<_> = self
-            .token
+            .token_env
             .iter()
             .map(|flag| {
                 flag.split_once('=')
@@ -126,9 +126,9 @@ fn secret(variable: &str) -> Result<String, Stop> {
     value.filter(|value| !value.is_empty()).ok_or_else(|| {
         // What does not look like a name may be the token itself, which must not reach a log.
         let is_name = variable.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'));
-        let which = if is_name { format!("`{variable}`") } else { "that `--token` names".to_owned() };
+        let which = if is_name { format!("`{variable}`") } else { "that `--token-env` names".to_owned() };
         Stop::Unusable(format!(
-            "the variable {which} is unset or blank: put the token in it, and give `--token` only its name"
+            "the variable {which} is unset or blank: put the token in it, and give `--token-env` only its name"
         ))
     })
 }

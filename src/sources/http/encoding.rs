@@ -1,18 +1,8 @@
-//! How a reply's bytes are encoded: its charset, and any compression.
+//! The charset of a reply.
 
 use encoding_rs::{Encoding, UTF_8};
 use reqwest::Response;
-use reqwest::header::{CONTENT_ENCODING, CONTENT_TYPE};
-
-/// The `Content-Encoding` of a reply that is not plain. No request of ours asks for one.
-pub(super) fn compression(response: &Response) -> Option<String> {
-    let values = response.headers().get_all(CONTENT_ENCODING).iter();
-    // Some servers put their charset here, which changes no byte.
-    let is_plain = |name: &str| ["", "identity", "none", "utf-8"].contains(&name);
-    values
-        .map(|value| String::from_utf8_lossy(value.as_bytes()).trim().to_ascii_lowercase())
-        .find(|name| !is_plain(name))
-}
+use reqwest::header::CONTENT_TYPE;
 
 /// The charset that a reply's `Content-Type` states, if it is a known one.
 pub(super) fn charset(response: &Response) -> Option<&'static Encoding> {

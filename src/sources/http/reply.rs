@@ -38,7 +38,7 @@ impl Endpoint {
         }
 
         let media_type = media_type(&response);
-        let (charset, compression) = (encoding::charset(&response), encoding::compression(&response));
+        let (charset, compression) = (encoding::charset(&response), http::compression(&response));
         let mut body = http::read(response, self.max_reply).await.map_err(unanswered)?;
         let unusable = |why| Failure::Failed(Error::new(format!("the server answered {status}, but {why}")));
         if !body.is_whole {
@@ -72,7 +72,7 @@ impl Endpoint {
         if let Some(wait) = http::retry_after(&response) {
             message += &format!(", and asks for a wait of {} s", wait.as_secs());
         }
-        if let Some(name) = encoding::compression(&response) {
+        if let Some(name) = http::compression(&response) {
             return Error::new(format!("{message}; its body has `Content-Encoding: {}`", excerpt(&name)));
         }
         let charset = encoding::charset(&response);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
-use reqwest::header::{ACCEPT, CONTENT_ENCODING, CONTENT_TYPE, HeaderName, LOCATION};
+use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderName, LOCATION};
 use reqwest::{Client, Proxy, Response, StatusCode, Url};
 use tokio::sync::Mutex;
 
@@ -147,11 +147,9 @@ fn build(is_secure: bool, route: Route) -> Result<Client, Box<dyn std::error::Er
 
 async fn read(url: Url, response: Response, wanted: &Wanted) -> Result<Fetched, FetchError> {
     let (limit, content_type) = (wanted.max_mib << 20, header(&response, CONTENT_TYPE));
-    // reqwest takes this header away from a reply that it decompresses. Some servers put a charset in it.
-    let compression = header(&response, CONTENT_ENCODING).to_ascii_lowercase();
     if !response.status().is_success() {
         return Err(FetchError::Status(response.status()));
-    } else if !["", "identity", "none", "utf-8"].contains(&&*compression) {
+    } else if let Some(compression) = http::compression(&response) {
         return Err(FetchError::Compressed(excerpt(&compression)));
     } else if response.content_length().is_some_and(|length| length > limit as u64) {
         return Err(FetchError::TooLarge(wanted.max_mib));

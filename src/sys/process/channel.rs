@@ -20,6 +20,9 @@ const CHUNK: usize = 64 << 10;
 
 pub(crate) struct Channel(AsyncFd<OwnedFd>);
 
+/// The end of a channel that a program inherits beside its standard streams.
+pub(crate) type Side = OwnedFd;
+
 impl Channel {
     #[expect(unsafe_code, reason = "Tokio has no safe way to wait on a terminal")]
     pub(super) fn new(ours: impl Into<OwnedFd>) -> io::Result<Self> {
@@ -30,13 +33,13 @@ impl Channel {
     }
 
     /// A channel beside a program's standard streams, and the end for it to inherit.
-    pub(crate) fn side() -> io::Result<(Self, OwnedFd)> {
+    pub(crate) fn side() -> io::Result<(Self, Side)> {
         let (ours, theirs) = UnixStream::pair()?;
         Ok((Self::new(ours)?, fcntl_dupfd_cloexec(theirs, FIRST_SIDE_NUMBER)?))
     }
 
     /// The same, for the program to write only. Small writes cost less here.
-    pub(crate) fn side_pipe() -> io::Result<(Self, OwnedFd)> {
+    pub(crate) fn side_pipe() -> io::Result<(Self, Side)> {
         let (ours, theirs) = io::pipe()?;
         Ok((Self::new(ours)?, fcntl_dupfd_cloexec(theirs, FIRST_SIDE_NUMBER)?))
     }
@@ -92,6 +95,6 @@ impl AsFd for Channel {
 }
 
 /// The number under which a program finds a descriptor that it inherits.
-pub(crate) fn descriptor_number(descriptor: &OwnedFd) -> i32 {
+pub(crate) fn descriptor_number(descriptor: &Side) -> i32 {
     descriptor.as_raw_fd()
 }

@@ -35,7 +35,7 @@ pub(crate) use self::resident::Resident;
 #[cfg(feature = "terminal")]
 pub(crate) use self::{
     attached::{Attached, Input, Setup, Wiring},
-    channel::{Channel, descriptor_number},
+    channel::{Channel, Side, descriptor_number},
     mark::Brood,
 };
 use crate::tool::{Context, Owned};

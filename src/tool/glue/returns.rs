@@ -14,6 +14,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{Failure, finite, signature};
+use crate::tool::output::to_json;
 use crate::tool::{Error, Output};
 
 /// The traits whose methods the expansion calls.
@@ -70,12 +71,12 @@ pub trait ToolValue {
 impl<T: Serialize> ToolValue for T {
     #[inline]
     fn to_output(&self) -> crate::tool::Result<Output> {
-        let output = Output::json(self)?;
+        let json = to_json(self)?;
         // A number, a string or a boolean can hide nothing, and is not looked at again.
-        if matches!(output.text.as_bytes().first(), Some(b'{' | b'[' | b'n')) {
-            refuse_hidden_failure(self, &output.text)?;
+        if matches!(json.as_bytes().first(), Some(b'{' | b'[' | b'n')) {
+            refuse_hidden_failure(self, &json)?;
         }
-        Ok(output)
+        Ok(Output::of_json(json))
     }
 }
 

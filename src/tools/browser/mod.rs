@@ -116,7 +116,7 @@ pub(crate) async fn browser_get_images(ctx: &Context) -> Result<String> {
 }
 
 /// See a screenshot of the page.
-#[tool(stateful, untrusted, check = can_see)]
+#[tool(stateful, untrusted, check = can_see, lint = sight::lint)]
 pub(crate) async fn browser_vision(
     /// What to look for.
     question: &str,

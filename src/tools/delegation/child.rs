@@ -103,7 +103,7 @@ async fn work(
         .max_turns(settings.max_turns)
         .on_step(move |step| lock(&heard).note(step, &is_read_only));
     let mut agent =
-        settings.model.clone().into_iter().fold(agent, |agent, model| agent.model(model)).start()?;
+        settings.model.clone().into_iter().fold(agent, |agent, model| agent.model(model)).start().await?;
 
     let mut running = std::pin::pin!(agent.run(&task.prompt));
     let ended = tokio::select! {

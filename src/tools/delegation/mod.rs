@@ -9,6 +9,7 @@ use serde::Deserialize;
 use self::child::{Assignment, Report};
 use crate::agent::Model;
 use crate::agent::model::Client;
+use crate::tool::text::excerpt;
 use crate::{Context, Error, Finding, Output, Progress, Result, Session, Settings, tool};
 
 /// The `settings:` of `delegate_task`.
@@ -169,9 +170,12 @@ fn lint(ctx: &Context) -> Vec<Finding> {
     let Ok(settings) = ctx.settings::<DelegationSettings>() else { return Vec::new() };
     let time = settings.child_timeout().err();
     let time = time.map(|flaw| Finding::error(flaw, "write a time with a unit, such as `15m`"));
-    let flaws = settings.model.iter().flat_map(|model| model.flaws(|text| !text.contains("${")));
-    flaws
-        .map(|flaw| Finding::error(format!("in its `model`, {}", flaw.message), flaw.help))
-        .chain(time)
-        .collect()
+    let names = settings.withhold.iter().map(|name| Finding {
+        unless_known: Some(name.clone()),
+        ..Finding::error(
+            format!("`withhold` names `{}`, which is no tool or toolset", excerpt(name)),
+            "correct the name, or remove it",
+        )
+    });
+    settings.model.iter().flat_map(Model::findings).chain(time).chain(names).collect()
 }

@@ -7,14 +7,13 @@ mod plain;
 mod spotter;
 
 use std::ffi::OsStr;
-use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 
 pub(super) use self::confinement::{Confinement, check_sandbox, leaving_sandbox};
 pub(super) use self::exports::{Exports, Variables};
 pub(super) use self::plain::Plain;
 pub(super) use self::spotter::Spotter;
-use crate::sys::process::{Attached, Brood, Exit, Job, Setup, Wiring};
+use crate::sys::process::{Attached, Brood, Exit, Job, Setup, Side, Wiring};
 use crate::sys::program;
 use crate::{Context, Error, Result};
 
@@ -25,7 +24,7 @@ pub(super) struct Launch<'a> {
     pub(super) variables: &'a Variables,
     pub(super) folder: &'a Path,
     pub(super) wiring: Wiring,
-    pub(super) side: Option<OwnedFd>,
+    pub(super) side: Option<Side>,
     pub(super) confinement: &'a Confinement,
 }
 

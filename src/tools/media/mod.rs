@@ -18,7 +18,15 @@ use super::sight::{self, SightSettings};
 use crate::{Context, Effects, Error, Output, Result, Settings, Verdict, tool};
 
 /// Look at an image, to answer a question about it.
-#[tool(toolset = "vision", read_only, untrusted, check = can_see, assess = assess_images, effects = image_effects)]
+#[tool(
+    toolset = "vision",
+    read_only,
+    untrusted,
+    check = can_see,
+    lint = sight::lint,
+    assess = assess_images,
+    effects = image_effects
+)]
 pub(crate) async fn vision_analyze(
     /// A path, a URL or a data URL.
     image_url: &str,

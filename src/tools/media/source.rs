@@ -3,8 +3,6 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use base64::Engine as _;
-use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use percent_encoding::percent_decode_str;
 use reqwest::Url;
 use tokio::sync::Mutex;
@@ -124,12 +122,7 @@ pub(super) async fn download(url: &str, ctx: &Context) -> Result<Vec<u8>> {
     if header.to_ascii_lowercase().ends_with(";base64") { from_base64(body) } else { Ok(body) }
 }
 
-/// With or without padding and line breaks.
-pub(super) fn from_base64(mut text: Vec<u8>) -> Result<Vec<u8>> {
-    const LENIENT: GeneralPurpose = GeneralPurpose::new(
-        &base64::alphabet::STANDARD,
-        GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent),
-    );
-    text.retain(|byte| !byte.is_ascii_whitespace());
-    LENIENT.decode(text).map_err(|cause| Error::new(format!("its base64 is damaged or cut off ({cause})")))
+pub(super) fn from_base64(text: Vec<u8>) -> Result<Vec<u8>> {
+    crate::tool::text::from_base64(text)
+        .map_err(|cause| Error::new(format!("its base64 is damaged or cut off ({cause})")))
 }

@@ -14,10 +14,10 @@ use serde::{Deserialize, Serialize};
 use super::error::{SkillError, failed};
 use super::library::Skill;
 use super::shelves::downward;
-use crate::store::Version;
 use crate::sys::folder::Folder;
 use crate::sys::relocate::{relocate, remove_empty, remove_file};
 use crate::sys::transaction::{Change, commit};
+use crate::tool::Version;
 use crate::tool::ids::unguessable;
 
 pub(super) const FOLDER: &str = ".deleted";

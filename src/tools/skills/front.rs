@@ -129,7 +129,7 @@ struct Entry {
 }
 
 impl Entry {
-    /// Whether YAML would take the end of a description such as `Fix issue #12` for a comment.
+    /// Whether YAML would take the end of a description such as `Pick colour #12` for a comment.
     fn is_cut_short(&self) -> bool {
         let after_sign = self.value.split_once(" #").map(|(_, rest)| rest);
         self.text.starts_with("description:")

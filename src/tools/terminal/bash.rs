@@ -1,13 +1,12 @@
 //! Runs one command in a new bash, and carries its folder and variables over to the next.
 
 use std::io;
-use std::os::fd::OwnedFd;
 use std::path::PathBuf;
 
 use super::job::{Job, Wishes};
 use super::jobs::Jobs;
 use crate::sys::path::os_string;
-use crate::sys::process::{Attached, Channel, Exit, Wiring, alongside, descriptor_number};
+use crate::sys::process::{Attached, Channel, Exit, Side, Wiring, alongside, descriptor_number};
 use crate::tool::text::list;
 use crate::tools::launch::{
     self, Confinement, Ending, Exports, Launch, Plain, Variables, bracketed, failure,
@@ -140,7 +139,7 @@ impl<'a> Command<'a> {
         script: &str,
         parameters: &[&str],
         wiring: Wiring,
-        side: Option<OwnedFd>,
+        side: Option<Side>,
         ctx: &Context,
     ) -> Result<(Attached, Variables)> {
         // From the session's PATH, and not one that a command has exported.

@@ -1,14 +1,15 @@
 //! `toolrack batch`.
 
-use std::process::{Child, Command};
+use std::process::Child;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use rustix::process::Signal;
 use serde_json::{Value, json};
 use toolrack::Format;
 
 use super::mock::{Gate, Mock, Scripted};
-use crate::support::{Run, Sandbox, assert_ends, wait_until};
+use crate::support::{Run, Sandbox, assert_ends, signal, wait_until};
 
 /// A model that goes by the prompt, and by how many results it has had.
 fn model(script: impl Fn(&str, usize) -> Scripted + Send + Sync + 'static) -> Mock {
@@ -56,11 +57,6 @@ fn batch(sandbox: &Sandbox, mock: &Mock, more: &[&str]) -> Run {
 
 fn start(sandbox: &Sandbox, mock: &Mock, more: &[&str]) -> Child {
     sandbox.command(&[]).args(line(mock, more)).spawn().unwrap()
-}
-
-fn signal(child: &mut Child, name: &str) -> Option<i32> {
-    assert!(Command::new("kill").args([name, &child.id().to_string()]).status().unwrap().success());
-    child.wait().unwrap().code()
 }
 
 /// The lines of every shard's file of that name, in the order of the tasks' lines.
@@ -312,7 +308,8 @@ fn a_killed_run_with_a_torn_line_goes_on_and_only_so_many_tasks_run_at_once() {
     mock.wait_for(5);
     batch(&sandbox, &mock, &[]).exits(2).says("another batch is running");
     batch(&sandbox, &mock, &["--shard", "1/2"]).exits(2).says("another batch is running");
-    signal(&mut child, "-KILL");
+    signal(&child, Signal::KILL);
+    child.wait().unwrap();
     assert_eq!(mock.requests().len(), 5);
     let path = "t-output/trajectories.jsonl";
     sandbox.write(path, sandbox.read(path) + r#"{"version":1,"id":2,"li"#);
@@ -368,7 +365,8 @@ fn ctrl_c_cancels_the_running_tasks_and_ends_their_processes() {
     mock.wait_for(2);
     let folders = || std::fs::read_dir(sandbox.dir().join("t-output/work")).unwrap();
     wait_until(|| folders().any(|folder| folder.unwrap().path().join("note.txt").exists()));
-    assert_eq!(signal(&mut child, "-INT"), Some(130));
+    signal(&child, Signal::INT);
+    assert_eq!(child.wait().unwrap().code(), Some(130));
     let failures = log(&sandbox, "failures");
     assert_eq!(failures.iter().map(|line| &line["status"]).collect::<Vec<_>>(), ["cancelled"; 2]);
     assert_ends(&left(&sandbox, &failures[0]));

@@ -5,12 +5,13 @@ use std::io::{Read, Write};
 use std::process::{Child, Stdio};
 use std::sync::{Arc, Mutex};
 
+use rustix::process::Signal;
 use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
 use serde_json::json;
 use toolrack::Format;
 
 use super::mock::{Mock, Scripted};
-use crate::support::{Sandbox, wait_until};
+use crate::support::{Sandbox, signal, wait_until};
 
 /// The binary on a pseudo-terminal that controls it, so that Ctrl-C is a signal.
 struct Terminal {
@@ -184,8 +185,7 @@ fn clarify_asks_on_a_terminal_and_is_withheld_without_one() {
 fn sigterm_at_the_prompt_leaves_the_terminal_as_it_was() {
     let (sandbox, mock) = (Sandbox::new(), Mock::script(Format::OpenAi, vec![]));
     let mut terminal = Terminal::chat(&sandbox, &mock, &[]);
-    let id = rustix::process::Pid::from_child(&terminal.enters("").child);
-    rustix::process::kill_process(id, rustix::process::Signal::TERM).unwrap();
+    signal(&terminal.enters("").child, Signal::TERM);
     assert_eq!(terminal.sees("\x1b[?2004l").code(), 143);
     assert!(
         rustix::termios::tcgetattr(&terminal.keyboard)

@@ -4,12 +4,13 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, UNIX_EPOCH};
 
+use rustix::process::Signal;
 use serde_json::{Value, json};
 use toolrack::cron::{Clock, RunStatus, Runner};
-use toolrack::{Builtins, Format, Rack, Session, Tool};
+use toolrack::{Format, Rack, Session, Tool};
 
 use super::mock::{Mock, Scripted};
-use crate::support::{Run, Sandbox, wait_until};
+use crate::support::{Run, Sandbox, signal, wait_until};
 
 const TOOLS: &str = "
 tools:
@@ -107,8 +108,7 @@ fn a_runner_that_is_stopped_or_runs_out_of_time_records_that() {
     let mut runner = sandbox.command(&["cron", "run"]).spawn().unwrap();
     cronjob(&sandbox, json!({ "action": "create", "schedule": "0m", "tool": "slow" }), &[]).exits(0);
     wait_until(|| sandbox.dir().join("slow").exists());
-    rustix::process::kill_process(rustix::process::Pid::from_child(&runner), rustix::process::Signal::TERM)
-        .unwrap();
+    signal(&runner, Signal::TERM);
     assert_eq!(runner.wait().unwrap().code(), Some(143));
     cronjob(&sandbox, json!({ "action": "update", "job_id": "slow", "schedule": "1h" }), &[]).exits(0);
     tick(&sandbox, 1, &["--timeout=200ms"]).exits(1);
@@ -292,25 +292,18 @@ fn a_newer_store_is_refused_untouched() {
 struct Office {
     rack: Rack,
     now: Arc<AtomicU64>,
-    _data: tempfile::TempDir,
+    _data: Sandbox,
 }
 
 impl Office {
     async fn at(time: &str) -> Self {
-        let (data, now) = (tempfile::tempdir().unwrap(), Arc::new(AtomicU64::new(0)));
+        let (data, now) = (Sandbox::new(), Arc::new(AtomicU64::new(0)));
         let whose = Tool::new("whose", "Say.", json!({ "type": "object" }), async |_, ctx| {
             Ok(format!("{:?} {:?}", ctx.scope(), ctx.var("TENANT")))
         });
         let time_now = Arc::clone(&now);
         let clock = Clock::new(move || UNIX_EPOCH + Duration::from_secs(time_now.load(Ordering::Relaxed)));
-        let rack = Rack::builder()
-            .tools(Builtins)
-            .tool(whose)
-            .data_dir(data.path())
-            .state(clock)
-            .build()
-            .await
-            .unwrap();
+        let rack = data.rack().tool(whose).data_dir(data.dir()).state(clock).build().await.unwrap();
         let office = Self { rack, now, _data: data };
         office.set(time);
         office
@@ -424,6 +417,7 @@ fn a_narrow_session_cannot_put_its_own_task_under_a_wider_jobs_rights() {
             ["tools"]
             .clone()
     };
-    assert_ne!(tools(json!({ "action": "update", "job_id": "wide", "schedule": "2h" })), json!(["mark"]));
+    let kept = tools(json!({ "action": "update", "job_id": "wide", "schedule": "2h" }));
+    assert!(kept.as_array().unwrap().contains(&json!("read_file")), "{kept}");
     assert_eq!(tools(json!({ "action": "update", "job_id": "wide", "prompt": "Mine." })), json!(["mark"]));
 }

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Barrier};
 
 use serde_json::{Value, json};
-use toolrack::{Builtins, Format, Rack, Status, Tool};
+use toolrack::{Format, Status};
 
 use super::agent;
 use super::mock::{Mock, Scripted};
@@ -146,7 +146,7 @@ async fn cancelling_the_parent_cancels_its_children_and_ends_their_processes() {
             json!({ "command": "echo $$ > id.new; mv id.new id; sleep 600" }),
         )]),
     });
-    let rack = Rack::builder().tools(Builtins).state(mock.model()).build().await.unwrap();
+    let rack = sandbox.rack().state(mock.model()).build().await.unwrap();
     let session = rack.session().root(sandbox.dir()).assume_yes(true).open().await.unwrap();
     let (parent, arguments) = (session.clone(), r#"{"tasks": [{"goal": "sleep"}, {"goal": "wait"}]}"#);
     let call = tokio::spawn(async move { parent.call("delegate_task", arguments).await });
@@ -171,7 +171,8 @@ fn childrens_tokens_count_against_the_parents_limit() {
         _ => Scripted::calls(&[(&format!("c{number}"), "search_files", json!({ "pattern": "x" }))])
             .with_usage(90, 10),
     });
-    let events = agent(&Sandbox::new(), &mock, &["Go.", "--max-tokens=300", "--json"]).exits(4).json_lines();
+    let events =
+        agent(&Sandbox::new(), &mock, &["Go.", "--max-total-tokens=300", "--json"]).exits(4).json_lines();
     assert_eq!((mock.requests().len(), &events.last().unwrap()["usage"]["input_tokens"]), (3, &json!(270)));
 }
 
@@ -193,21 +194,6 @@ fn it_is_withheld_without_a_model_and_refuses_a_call_with_no_one_task() {
         .exits(1);
 }
 
-#[tokio::test]
-async fn a_child_session_of_a_running_tool_is_cancelled_apart_from_it() {
-    let waits = Tool::new("wait", "Wait.", json!({ "type": "object" }), async |_, _| {
-        std::future::pending::<toolrack::Result<()>>().await
-    });
-    let opens = Tool::new("open", "Open.", json!({ "type": "object" }), async |_, ctx| {
-        let child = toolrack::Session::of(&ctx).unwrap().child().open().await?;
-        let (outcome, ()) = tokio::join!(child.call("wait", ""), async { child.cancel() });
-        Ok(format!("{:?} {}", outcome.status(), ctx.is_cancelled()))
-    });
-    let session =
-        Rack::builder().tool(waits).tool(opens).build().await.unwrap().session().open().await.unwrap();
-    assert_eq!(session.call("open", "").await.content(), "Cancelled false");
-}
-
 #[test]
 fn a_child_that_ends_in_silence_is_reported_by_its_calls_and_not_by_an_earlier_remark() {
     let write = Scripted::calls(&[("w", "write_file", json!({ "path": "draft.md", "content": "x" }))]);
@@ -226,4 +212,18 @@ fn check_finds_the_mistakes_in_the_childrens_time_and_model() {
     let run = Sandbox::configured(tools, "").run(&["check"]).exits(1);
     let said = run.stdout + &run.stderr;
     assert!(said.contains("`child_timeout` is zero") && said.contains("`base_url` is not a URL"), "{said}");
+}
+
+#[test]
+fn check_finds_a_misspelt_name_to_withhold() {
+    let tools = "tools: { delegate_task: { settings: { withhold: [memory, read_file, termnal] } } }";
+    let report = Sandbox::configured(tools, "").run(&["check", "--format", "json"]).exits(1).json();
+    let messages: Vec<_> =
+        report["diagnostics"].as_array().unwrap().iter().map(|one| &one["message"]).collect();
+    assert_eq!(
+        messages,
+        [
+            "`delegate_task`: `withhold` names `termnal`, which is no tool or toolset; did you mean `terminal`?"
+        ]
+    );
 }

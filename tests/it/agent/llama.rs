@@ -122,7 +122,7 @@ async fn a_real_model_calls_a_tool_and_uses_its_result_in_three_formats() {
             .flat_map(|(city, degrees, sky)| worked_round(format, city, *degrees, sky))
             .collect();
         let mut agent =
-            Agent::builder(&session).instructions("").history(history).max_turns(2).start().unwrap();
+            Agent::builder(&session).instructions("").history(history).max_turns(2).start().await.unwrap();
         let run = agent
             .run("What is the weather in Paris?")
             .await
@@ -130,7 +130,8 @@ async fn a_real_model_calls_a_tool_and_uses_its_result_in_three_formats() {
         assert_eq!((run.status, run.turns), (Ending::Completed, 2), "{format}: {:?}", agent.messages());
         assert!(run.answer.contains("21"), "{format}: {:?}", agent.messages());
 
-        let error = Agent::builder(&session).start().unwrap().run(&"word ".repeat(3000)).await.unwrap_err();
+        let error =
+            Agent::builder(&session).start().await.unwrap().run(&"word ".repeat(3000)).await.unwrap_err();
         assert!(matches!(error, AgentError::ContextTooSmall), "{format}: {error}");
     }
 }

@@ -2,11 +2,11 @@
 
 use serde_json::{Value, json};
 use toolrack::agent::Agent;
-use toolrack::{Builtins, Format, Rack, Session};
+use toolrack::{Builtins, Format, Session};
 
 use super::mock::{Mock, Scripted};
 use super::{agent, agent_command};
-use crate::support::{Sandbox, offered, session_of};
+use crate::support::{Sandbox, assert_has_all, offered, session_of};
 
 fn sandbox() -> Sandbox {
     Sandbox::new().with_var("TOOLRACK_HOME", "data")
@@ -27,16 +27,11 @@ fn recall(sandbox: &Sandbox, arguments: Value) -> String {
     sandbox.pipe(&["call", "session_search", "-"], arguments.to_string()).exits(0).stdout
 }
 
-#[track_caller]
-fn assert_has(text: &str, parts: &[&str]) {
-    parts.iter().for_each(|part| assert!(text.contains(part), "no {part:?} in {text}"));
-}
-
 #[test]
 fn a_hit_shows_its_conversation_its_first_prompt_and_the_passage() {
     let sandbox = sandbox();
-    assert_has(&recall(&sandbox, json!({ "query": "x" })), &["no match"]);
-    assert_has(&recall(&sandbox, json!({})), &["no past conversations"]);
+    assert_has_all(&recall(&sandbox, json!({ "query": "x" })), &["no match"]);
+    assert_has_all(&recall(&sandbox, json!({})), &["no past conversations"]);
     assert!(!sandbox.dir().join("data/conversations.db").exists());
 
     let answer = format!("{0} The nightly backup of 数据库 keeps every dump. {0}", "filler ".repeat(500));
@@ -44,25 +39,28 @@ fn a_hit_shows_its_conversation_its_first_prompt_and_the_passage() {
         (ask(&sandbox, "Why is the disk full?", &answer), ask(&sandbox, "Tea?", "Yes, nightly."));
     for query in ["BACKUP", "数据", "\"nightly backup\"", "dump OR nothing"] {
         let found = recall(&sandbox, json!({ "query": query }));
-        assert_has(
+        assert_has_all(
             &found,
             &[&disk, "Why is the disk full?", "message 2, assistant", "backup of 数据库 keeps"],
         );
         assert!(found.len() < 600 && !found.contains(&tea), "{found}");
     }
-    assert_has(&recall(&sandbox, json!({ "query": "backup walrus" })), &["some of them", &disk]);
-    assert_has(&recall(&sandbox, json!({ "query": "tea", "role_filter": "assistant" })), &["no match"]);
+    assert_has_all(&recall(&sandbox, json!({ "query": "backup walrus" })), &["some of them", &disk]);
+    assert_has_all(&recall(&sandbox, json!({ "query": "tea", "role_filter": "assistant" })), &["no match"]);
     for mut page in [json!({ "limit": 1 }), json!({ "limit": 1, "query": "nightly", "sort": "newest" })] {
-        assert_has(&recall(&sandbox, page.clone()), &[&tea, "continue with offset=1"]);
+        assert_has_all(&recall(&sandbox, page.clone()), &[&tea, "continue with offset=1"]);
         page["offset"] = 1.into();
-        assert_has(&recall(&sandbox, page.clone()), &[&disk]);
+        assert_has_all(&recall(&sandbox, page.clone()), &[&disk]);
         page["sort"] = "oldest".into();
-        assert_has(&recall(&sandbox, page), &[&tea]);
+        assert_has_all(&recall(&sandbox, page), &[&tea]);
     }
     for query in ["\"", "*", "?!", "NOT", "a:b (c", "\0"] {
-        assert_has(&recall(&sandbox, json!({ "query": query })), &["no match"]);
+        assert_has_all(&recall(&sandbox, json!({ "query": query })), &["no match"]);
     }
-    assert_has(&recall(&sandbox, json!({ "query": "backup ".repeat(15_000) })), &["first 64 words", &disk]);
+    assert_has_all(
+        &recall(&sandbox, json!({ "query": "backup ".repeat(15_000) })),
+        &["first 64 words", &disk],
+    );
     sandbox.run(&["call", "session_search", r#"{"role_filter": "robot"}"#]).exits(1);
 }
 
@@ -77,23 +75,23 @@ fn a_long_conversation_and_a_long_message_can_be_read_to_the_end() {
     let id = talk(&sandbox, "Read all.", (0..20).map(read).chain([Scripted::text(answer)]).collect());
 
     let ends = recall(&sandbox, json!({ "session_id": id }));
-    assert_has(&ends, &["Read all.", "page0", "page19", "21-32 of 42 are left out", "=42, window=0"]);
+    assert_has_all(&ends, &["Read all.", "page0", "page19", "21-32 of 42 are left out", "=42, window=0"]);
     let middle = recall(&sandbox, json!({ "session_id": id, "around_message_id": 25, "window": 1 }));
-    assert_has(
+    assert_has_all(
         &middle,
         &["calls read_file", "page11", "messages 24-26 of 42", "later: around_message_id=28"],
     );
     assert!(!ends.contains("page11") && !ends.contains("finis") && !middle.contains("page12"));
 
     let page = |offset| json!({ "session_id": id, "around_message_id": 42, "window": 0, "offset": offset });
-    assert_has(&recall(&sandbox, page(0)), &["continue with offset=20000"]);
-    assert_has(&recall(&sandbox, page(20_000)), &["é finis"]);
+    assert_has_all(&recall(&sandbox, page(0)), &["continue with offset=20000"]);
+    assert_has_all(&recall(&sandbox, page(20_000)), &["é finis"]);
 
     let found = recall(&sandbox, json!({ "query": "page11" }));
-    assert_has(&found, &["<untrusted", "only the results of tools", "message 25, tool"]);
-    assert_has(&recall(&sandbox, json!({ "query": "txt", "session_id": id })), &["messages 1-3 of 20"]);
+    assert_has_all(&found, &["<untrusted", "only the results of tools", "message 25, tool"]);
+    assert_has_all(&recall(&sandbox, json!({ "query": "txt", "session_id": id })), &["messages 1-3 of 20"]);
     let beyond = json!({ "session_id": id, "around_message_id": 43 }).to_string();
-    assert_has(
+    assert_has_all(
         &sandbox.run(&["call", "--json", "session_search", &beyond]).exits(1).stdout,
         &["are 1 to 42"],
     );
@@ -115,7 +113,7 @@ fn the_conversation_that_asks_is_left_out() {
 async fn no_mode_reaches_into_another_scope() {
     let sandbox = sandbox();
     let mock = Mock::start(Format::OpenAi, |_, _| Scripted::text("Noted."));
-    let rack = Rack::builder().tools(Builtins).data_dir(sandbox.dir().join("data")).state(mock.model());
+    let rack = sandbox.rack().data_dir(sandbox.dir().join("data")).state(mock.model());
     let rack = rack.build().await.unwrap();
     let open = async |scope: Option<&str>| -> Session {
         let session = rack.session().toolsets(["session_search"]);
@@ -123,7 +121,7 @@ async fn no_mode_reaches_into_another_scope() {
     };
     let (scopes, mut ids) = ([None, Some(""), Some("null"), Some("ada")], Vec::new());
     for (index, scope) in scopes.into_iter().enumerate() {
-        let mut agent = Agent::builder(&open(scope).await).stored().start().unwrap();
+        let mut agent = Agent::builder(&open(scope).await).stored().start().await.unwrap();
         assert_eq!(agent.run(&format!("The code is secret{index}.")).await.unwrap().turns, 1);
         ids.push(agent.id().unwrap().to_owned());
     }
@@ -155,7 +153,7 @@ async fn no_mode_reaches_into_another_scope() {
 async fn without_a_data_folder_the_tool_is_withheld_with_the_reason() {
     let session = session_of(Builtins).await;
     assert!(!offered(&session).contains(&"session_search".to_owned()));
-    assert_has(session.call("session_search", "{}").await.content(), &["no data folder"]);
+    assert_has_all(session.call("session_search", "{}").await.content(), &["no data folder"]);
 }
 
 #[test]
@@ -203,7 +201,9 @@ fn many_processes_create_and_share_the_store_at_once() {
     let all = sandbox.run(&["sessions", "export", "--all"]).exits(0).json_lines();
     let messages = all.iter().flat_map(|export| export["messages"].as_array().unwrap());
     assert_eq!(messages.clone().filter(|message| message["content"] == "Done.").count(), 10);
-    assert!(messages.filter(|message| message["role"] == "tool").all(|result| result["status"] == "ok"));
+    let statuses = messages.filter(|message| message["role"] == "tool").map(|result| &result["status"]);
+    let statuses: Vec<_> = statuses.collect();
+    assert!(statuses.len() >= 10 && statuses.iter().all(|status| *status == "ok"), "{statuses:?}");
 }
 
 #[test]
@@ -213,7 +213,7 @@ fn a_store_from_a_newer_release_is_refused_untouched() {
     rusqlite::Connection::open(&file).unwrap().execute_batch("PRAGMA user_version = 99").unwrap();
     let before = std::fs::read(&file).unwrap();
     sandbox.run(&["sessions", "delete", &id]).exits(2).says("newer toolrack");
-    assert_has(&sandbox.run(&["call", "--json", "session_search"]).exits(1).stdout, &["newer toolrack"]);
+    assert_has_all(&sandbox.run(&["call", "--json", "session_search"]).exits(1).stdout, &["newer toolrack"]);
     agent(&sandbox, &Mock::script(Format::OpenAi, vec![]), &["Again."]).exits(2).says("newer toolrack");
     assert!(std::fs::read(&file).unwrap() == before);
 }

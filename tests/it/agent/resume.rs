@@ -129,13 +129,13 @@ async fn kept_state_comes_back_with_its_conversation_and_only_in_its_scope() {
     let rack =
         Rack::builder().tool(counter()).data_dir(data.path()).state(mock.model()).build().await.unwrap();
     let open = async |scope| rack.session().scope(scope).open().await.unwrap();
-    let mut first = Agent::builder(&open("ada").await).stored().start().unwrap();
+    let mut first = Agent::builder(&open("ada").await).stored().start().await.unwrap();
     assert_eq!(first.run("Count.").await.unwrap().turns, 2);
     let id = first.id().unwrap().to_owned();
     drop(first);
 
-    assert!(Agent::builder(&open("bo").await).resume(&id).start().is_err());
-    let mut second = Agent::builder(&open("ada").await).resume(&id).start().unwrap();
+    assert!(Agent::builder(&open("bo").await).resume(&id).start().await.is_err());
+    let mut second = Agent::builder(&open("ada").await).resume(&id).start().await.unwrap();
     assert_eq!(second.run("Again.").await.unwrap().turns, 2);
     assert_eq!(second.messages()[6].content, "2");
 }

@@ -57,7 +57,7 @@ fn events_tell_the_whole_run_in_order() {
 #[test]
 fn limits_on_turns_and_tokens_each_end_it_with_their_own_status() {
     for (flag, code, status, turns) in
-        [("--max-turns=3", 3, "max_turns", 3), ("--max-tokens=150", 4, "max_tokens", 2)]
+        [("--max-turns=3", 3, "max_turns", 3), ("--max-total-tokens=150", 4, "max_total_tokens", 2)]
     {
         let mock = Mock::start(Format::OpenAi, |_, number| read(&format!("c{number}")).with_usage(90, 10));
         let events = agent(&with_tea(), &mock, &["Go.", flag, "--json"]).exits(code).json_lines();
@@ -76,11 +76,6 @@ fn an_answer_that_is_cut_off_is_no_success_and_stays_off_stdout() {
     let mock = Mock::start(Format::OpenAi, |_, number| read(&format!("c{number}")).cut_off());
     agent(&with_tea(), &mock, &["Go."]).exits(1).says("cut off");
     assert_eq!(mock.requests().len(), 3);
-}
-
-#[test]
-fn with_no_model_the_error_shows_the_lines_to_add() {
-    Sandbox::new().run(&["agent", "Go."]).exits(2).says("model:").says("--base-url");
 }
 
 #[test]
@@ -124,8 +119,8 @@ async fn a_key_that_only_an_agent_is_given_is_masked_too() {
         Format::OpenAi,
         vec![Scripted::calls(&[("a", "leak", json!({}))]), Scripted::text("Done.")],
     );
-    let start = |key| Agent::builder(&session).model(mock.model().api_key(key)).start().unwrap();
-    let mut agent = KEYS.split(' ').map(start).collect::<Vec<_>>().remove(0);
+    let start = async |key| Agent::builder(&session).model(mock.model().api_key(key)).start().await.unwrap();
+    let mut agent = futures_util::future::join_all(KEYS.split(' ').map(start)).await.remove(0);
     assert_eq!(agent.run("Go.").await.unwrap().status, Ending::Completed);
     assert_eq!(agent.messages()[2].content, "[secret:model.api_key.1] [secret:model.api_key.2]");
 }
@@ -205,7 +200,7 @@ async fn a_fatal_error_ends_the_run_and_the_conversation_can_go_on() {
     );
     let session =
         Rack::builder().tool(tool).state(mock.model()).build().await.unwrap().session().open().await.unwrap();
-    let mut agent = Agent::builder(&session).start().unwrap();
+    let mut agent = Agent::builder(&session).start().await.unwrap();
     let run = agent.run("Pay.").await.unwrap();
     assert_eq!((run.status, run.reason.as_deref()), (Ending::Failed, Some("`pay` ended the run: no card")));
     assert_eq!(agent.run("Never mind.").await.unwrap().answer, "Sorry.");

@@ -91,11 +91,25 @@ async fn browser_vision_asks_the_model_of_vision_analyze() {
     ];
     let input = calls.map(|call| call.to_string()).concat();
     let allowed = format!("network: {{ allow_hosts: ['{site}'] }}");
-    let results = seeing(json!(mock.model()), &allowed).pipe(&["exec", "--yes"], input).exits(0).json_lines();
+    let sandbox = seeing(json!(mock.model()), &allowed).with_own_tmp();
+    let results = sandbox.pipe(&["exec", "--yes"], input).exits(0).json_lines();
     let [result] = &results[1].as_array().unwrap()[..] else { panic!("{results:?}") };
     assert!(result["content"].as_str().unwrap().contains("Answer from m: A greeting."), "{results:?}");
     assert_eq!(mock.requests()[0]["messages"][0]["content"][0]["source"]["media_type"], "image/png");
 
     let unset = seeing(json!(mock.model().api_key("${EYE_KEY}")), "");
     assert!(unset.run(&["explain", "browser_vision"]).stdout.contains("EYE_KEY is unset"));
+}
+
+#[test]
+fn check_finds_a_mistake_in_the_second_model() {
+    for tool in ["vision_analyze", "browser_vision"] {
+        let tools = format!("tools: {{ {tool}: {{ settings: {{ model: {{ base_url: localhost }} }} }} }}");
+        let report = Sandbox::configured(&tools, "").run(&["check", "--format", "json"]).exits(1).json();
+        let message = report["diagnostics"][0]["message"].as_str().unwrap();
+        assert!(
+            message.starts_with(&format!("`{tool}`: in its `model`, `base_url` is not a URL")),
+            "{message}"
+        );
+    }
 }

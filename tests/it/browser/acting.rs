@@ -2,7 +2,8 @@
 
 use serde_json::json;
 
-use super::{Surfer, has, reference};
+use super::{Surfer, reference};
+use crate::support::assert_has_all;
 
 const SIGN_IN: &str = r#"<title>Sign in</title><h1>Tea shop</h1>
 <form method=post action=/sign-in>
@@ -32,11 +33,8 @@ impl Surfer {
         use base64::prelude::*;
         let outcome =
             self.call("vision", json!({ "question": "What is shown?", "annotate": annotate })).await;
-        has(outcome.content(), &["What is shown?"]);
+        assert_has_all(outcome.content(), &["What is shown?"]);
         let image = &outcome.media()[0];
-        let folder = std::path::Path::new(env!("CARGO_TARGET_TMPDIR"));
-        std::fs::write(folder.join(if annotate { "annotated.png" } else { "screenshot.png" }), image.data())
-            .unwrap();
         let url = format!("data:{};base64,{}", image.mime_type(), BASE64_STANDARD.encode(image.data()));
         self.evaluate(&format!(
             "fetch({url:?}).then((reply) => reply.blob()).then(createImageBitmap).then((image) => {{
@@ -53,37 +51,37 @@ impl Surfer {
 #[ignore = "needs Chromium"]
 async fn it_signs_in_fills_a_form_answers_a_dialog_and_reads_the_result() {
     let surfer = Surfer::new(&[("/", SIGN_IN), ("/account", ACCOUNT)]).await;
-    has(&surfer.open("/account").await, &["<untrusted", "[HTTP 403]", "Sign in first"]);
+    assert_has_all(&surfer.open("/account").await, &["<untrusted", "[HTTP 403]", "Sign in first"]);
     let first = surfer.open("/").await;
-    has(&surfer.look(false).await, &["1280x800 255,255,255"]);
-    has(&surfer.fill(&first, "User", "ada").await, &[r#""User" = "ada""#]);
+    assert_has_all(&surfer.look(false).await, &["1280x800 255,255,255"]);
+    assert_has_all(&surfer.fill(&first, "User", "ada").await, &[r#""User" = "ada""#]);
     let typed = surfer.fill(&first, "Password", "open sesame").await;
     assert!(typed.contains("(hidden)") && !typed.contains("sesame"), "{typed}");
     let page = surfer.ok("press", json!({ "key": "Enter" })).await;
-    has(&page, &["h1 Welcome, Ada", "Assam | Sencha"]);
-    has(&surfer.fails("click", json!({ "ref": reference(&first, "Enter") })).await, &["stale"]);
+    assert_has_all(&page, &["h1 Welcome, Ada", "Assam | Sencha"]);
+    assert_has_all(&surfer.fails("click", json!({ "ref": reference(&first, "Enter") })).await, &["stale"]);
 
     let tea = reference(&page, "Tea");
-    has(&surfer.fails("click", json!({ "ref": tea })).await, &["select box", "browser_type"]);
-    has(&surfer.fails("type", json!({ "ref": tea, "text": "Cocoa" })).await, &["no such option"]);
+    assert_has_all(&surfer.fails("click", json!({ "ref": tea })).await, &["select box", "browser_type"]);
+    assert_has_all(&surfer.fails("type", json!({ "ref": tea, "text": "Cocoa" })).await, &["no such option"]);
     surfer.ok("type", json!({ "ref": &tea[1..], "text": "sencha" })).await;
-    has(
+    assert_has_all(
         &surfer.fails("type", json!({ "ref": reference(&page, "Day"), "text": "soon" })).await,
         &["2030-12-31"],
     );
     surfer.fill(&page, "Day", "2031-05-04").await;
     surfer.fill(&page, "Note", "a\"\né").await;
-    has(&surfer.click(&page, "Gift").await, &["checked"]);
+    assert_has_all(&surfer.click(&page, "Gift").await, &["checked"]);
 
-    has(&surfer.click(&page, "Order").await, &["confirm", "Place the order?"]);
-    has(&surfer.fails("snapshot", json!({})).await, &["browser_dialog"]);
-    has(&surfer.ok("dialog", json!({ "action": "dismiss" })).await, &["did not change"]);
+    assert_has_all(&surfer.click(&page, "Order").await, &["confirm", "Place the order?"]);
+    assert_has_all(&surfer.fails("snapshot", json!({})).await, &["browser_dialog"]);
+    assert_has_all(&surfer.ok("dialog", json!({ "action": "dismiss" })).await, &["did not change"]);
     surfer.click(&page, "Order").await;
     let result = surfer.ok("dialog", json!({ "action": "accept" })).await;
-    has(&result, &["+ Ordered: tea=Sencha&day=2031-05-04&gift=on&note=a%22%0A%C3%A9"]);
-    has(&surfer.fails("dialog", json!({ "action": "accept" })).await, &["no dialog"]);
-    has(&surfer.look(true).await, &["1280x800 0,170,0"]);
-    has(&surfer.ok("back", json!({})).await, &["Tea shop"]);
+    assert_has_all(&result, &["+ Ordered: tea=Sencha&day=2031-05-04&gift=on&note=a%22%0A%C3%A9"]);
+    assert_has_all(&surfer.fails("dialog", json!({ "action": "accept" })).await, &["no dialog"]);
+    assert_has_all(&surfer.look(true).await, &["1280x800 0,170,0"]);
+    assert_has_all(&surfer.ok("back", json!({})).await, &["Tea shop"]);
 }
 
 const PARTS: &str = r#"<title>Parts</title>
@@ -110,29 +108,29 @@ const INNER: &str = r#"<button id=b onclick="this.append(' pressed')"></button>
 async fn frames_and_shadow_roots_are_read_and_take_real_input() {
     let surfer = Surfer::new(&[("/", PARTS), ("/inner", INNER)]).await;
     let page = surfer.open("/").await;
-    has(&page, &["Tea | Price\n Assam | 4\n", "img \"Leaf\""]);
+    assert_has_all(&page, &["Tea | Price\n Assam | 4\n", "img \"Leaf\""]);
     assert!(!page.contains("Unseen"));
-    has(&surfer.ok("scroll", json!({ "direction": "up" })).await, &["this is the top"]);
-    has(&surfer.ok("scroll", json!({ "direction": "down" })).await, &["to 640 of"]);
+    assert_has_all(&surfer.ok("scroll", json!({ "direction": "up" })).await, &["this is the top"]);
+    assert_has_all(&surfer.ok("scroll", json!({ "direction": "down" })).await, &["to 640 of"]);
     for name in ["Far", "Slotted", "Shut", "Near"] {
-        has(&surfer.click(&page, name).await, &[&format!("\"{name} pressed\"")]);
+        assert_has_all(&surfer.click(&page, name).await, &[&format!("\"{name} pressed\"")]);
     }
-    has(&surfer.click(&page, "Card").await, &["Card true"]);
-    has(&surfer.fill(&page, "Keys", "Q").await, &["Qtrue"]);
+    assert_has_all(&surfer.click(&page, "Card").await, &["Card true"]);
+    assert_has_all(&surfer.fill(&page, "Keys", "Q").await, &["Qtrue"]);
     surfer.ok("press", json!({ "key": "Control+a" })).await;
-    has(&surfer.ok("press", json!({ "key": "+" })).await, &[r#"= "+""#]);
-    has(&surfer.ok("press", json!({ "key": "Shift+Tab" })).await, &["The focus is on"]);
-    has(&surfer.fails("press", json!({ "key": "Entre" })).await, &["no key", "Enter"]);
+    assert_has_all(&surfer.ok("press", json!({ "key": "+" })).await, &[r#"= "+""#]);
+    assert_has_all(&surfer.ok("press", json!({ "key": "Shift+Tab" })).await, &["The focus is on"]);
+    assert_has_all(&surfer.fails("press", json!({ "key": "Entre" })).await, &["no key", "Enter"]);
 
-    has(&surfer.ok("get_images", json!({})).await, &["3x2 \"Leaf\""]);
-    has(&surfer.look(false).await, &["1280x7900"]);
+    assert_has_all(&surfer.ok("get_images", json!({})).await, &["3x2 \"Leaf\""]);
+    assert_has_all(&surfer.look(false).await, &["1280x7900"]);
     let console = surfer.ok("console", json!({ "clear": true })).await;
-    has(&console, &["log: ready {cups: 2}", "uncaught: ReferenceError: missing"]);
-    has(&surfer.ok("console", json!({})).await, &["empty"]);
-    has(&surfer.evaluate("({ a: [1, null] })").await, &[r#"{"a":[1,null]}"#]);
-    has(&surfer.fails("console", json!({ "expression": "nothing" })).await, &["ReferenceError"]);
-    has(&surfer.ok("cdp", json!({ "method": "Browser.getVersion" })).await, &["product"]);
-    has(&surfer.fails("cdp", json!({ "method": "No.such" })).await, &["No.such"]);
+    assert_has_all(&console, &["log: ready {cups: 2}", "uncaught: ReferenceError: missing"]);
+    assert_has_all(&surfer.ok("console", json!({})).await, &["empty"]);
+    assert_has_all(&surfer.evaluate("({ a: [1, null] })").await, &[r#"{"a":[1,null]}"#]);
+    assert_has_all(&surfer.fails("console", json!({ "expression": "nothing" })).await, &["ReferenceError"]);
+    assert_has_all(&surfer.ok("cdp", json!({ "method": "Browser.getVersion" })).await, &["product"]);
+    assert_has_all(&surfer.fails("cdp", json!({ "method": "No.such" })).await, &["No.such"]);
 }
 
 const OBSTACLES: &str = r#"<title>Obstacles</title>
@@ -156,33 +154,36 @@ async fn obstacles_tabs_downloads_and_dialogs_each_have_a_result() {
     ])
     .await;
     let page = surfer.open("/").await;
-    has(&surfer.fails("back", json!({})).await, &["no earlier page"]);
-    has(&surfer.click(&page, "Change").await, &["- button"]);
+    assert_has_all(&surfer.fails("back", json!({})).await, &["no earlier page"]);
+    assert_has_all(&surfer.click(&page, "Change").await, &["- button"]);
     for (name, why) in
         [("Vanishing", "stale"), ("Hiding", "hidden"), ("Off", "disabled"), ("Under", "Banner")]
     {
-        has(&surfer.fails("click", json!({ "ref": reference(&page, name) })).await, &[why]);
+        assert_has_all(&surfer.fails("click", json!({ "ref": reference(&page, name) })).await, &[why]);
     }
-    has(&surfer.fails("click", json!({ "ref": "@e999" })).await, &["not a reference"]);
-    has(
+    assert_has_all(&surfer.fails("click", json!({ "ref": "@e999" })).await, &["not a reference"]);
+    assert_has_all(
         &surfer.fails("type", json!({ "ref": reference(&page, "Ask"), "text": "a" })).await,
         &["takes no text"],
     );
-    has(&surfer.click(&page, "Anchor").await, &["/#end"]);
+    assert_has_all(&surfer.click(&page, "Anchor").await, &["/#end"]);
 
-    has(&surfer.click(&page, "Tab").await, &["h1 Other", "a new tab", "are cut"]);
-    has(&surfer.ok("snapshot", json!({ "full": true })).await, &["word end"]);
-    has(&surfer.ok("back", json!({})).await, &["Obstacles"]);
+    assert_has_all(&surfer.click(&page, "Tab").await, &["h1 Other", "a new tab", "are cut"]);
+    assert_has_all(&surfer.ok("snapshot", json!({ "full": true })).await, &["word end"]);
+    assert_has_all(&surfer.ok("back", json!({})).await, &["Obstacles"]);
     let popup = surfer.click(&page, "Popup").await;
     let closed = surfer.click(&popup, "Close").await + &surfer.ok("snapshot", json!({})).await;
-    has(&closed, &["the tab closed", "Obstacles"]);
-    has(&surfer.click(&page, "Report").await, &["report.csv", "denied"]);
+    assert_has_all(&closed, &["the tab closed", "Obstacles"]);
+    assert_has_all(&surfer.click(&page, "Report").await, &["report.csv", "denied"]);
 
     surfer.click(&page, "Ask").await;
-    has(&surfer.ok("dialog", json!({ "action": "accept", "prompt_text": "Ada" })).await, &["\"Ada\" http"]);
+    assert_has_all(
+        &surfer.ok("dialog", json!({ "action": "accept", "prompt_text": "Ada" })).await,
+        &["\"Ada\" http"],
+    );
     surfer.click(&page, "Hold").await;
-    has(&surfer.open("/other").await, &["beforeunload"]);
-    has(&surfer.ok("dialog", json!({ "action": "accept" })).await, &["h1 Other"]);
-    has(&surfer.open("/nagging").await, &["Stay"]);
-    has(&surfer.open("/other").await, &["h1 Other", "stuck"]);
+    assert_has_all(&surfer.open("/other").await, &["beforeunload"]);
+    assert_has_all(&surfer.ok("dialog", json!({ "action": "accept" })).await, &["h1 Other"]);
+    assert_has_all(&surfer.open("/nagging").await, &["Stay"]);
+    assert_has_all(&surfer.open("/other").await, &["h1 Other", "stuck"]);
 }

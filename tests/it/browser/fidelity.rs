@@ -2,7 +2,8 @@
 
 use serde_json::json;
 
-use super::{Surfer, has, reference};
+use super::{Surfer, reference};
+use crate::support::assert_has_all;
 
 const CONTROLS: &str = r#"<p id=o></p>
 <div aria-label=Card onclick="o.textContent = 'opened'">Tea
@@ -21,19 +22,19 @@ const CONTROLS: &str = r#"<p id=o></p>
 async fn actions_reach_their_element_and_report_what_came_of_them() {
     let surfer = Surfer::new(&[("/", CONTROLS)]).await;
     let page = surfer.open("/").await;
-    has(&surfer.click(&page, "Card").await, &["+ opened"]);
+    assert_has_all(&surfer.click(&page, "Card").await, &["+ opened"]);
     let refusal = surfer.fails("click", json!({ "ref": reference(&page, "Full") })).await;
-    has(&refusal, &["not clicked", reference(&page, "Inner")]);
-    has(&surfer.click(&page, "I accept the terms of this shop").await, &["shop\" checked"]);
-    has(&surfer.click(&page, "Gift").await, &["+ checkbox", "\"Gift\" checked"]);
+    assert_has_all(&refusal, &["not clicked", reference(&page, "Inner")]);
+    assert_has_all(&surfer.click(&page, "I accept the terms of this shop").await, &["shop\" checked"]);
+    assert_has_all(&surfer.click(&page, "Gift").await, &["+ checkbox", "\"Gift\" checked"]);
 
     let typed = surfer.fill(&page, "Pin", "wxyzwxyz").await;
     assert!(typed.contains("kept only 4 of the 8") && !typed.contains("wxyz"), "{typed}");
-    has(&surfer.fill(&page, "Pin", "wxyz").await, &["Filled"]);
-    has(&surfer.click(&page, "Sort").await, &["now read:\n c\n a\n b"]);
-    has(&surfer.click(&page, "Trim").await, &["- c", "now read:\n b\n a"]);
-    has(&surfer.click(&page, "Fold").await, &["- button"]);
-    has(&surfer.fails("click", json!({ "ref": reference(&page, "Fold") })).await, &["is hidden"]);
+    assert_has_all(&surfer.fill(&page, "Pin", "wxyz").await, &["Filled"]);
+    assert_has_all(&surfer.click(&page, "Sort").await, &["now read:\n c\n a\n b"]);
+    assert_has_all(&surfer.click(&page, "Trim").await, &["- c", "now read:\n b\n a"]);
+    assert_has_all(&surfer.click(&page, "Fold").await, &["- button"]);
+    assert_has_all(&surfer.fails("click", json!({ "ref": reference(&page, "Fold") })).await, &["is hidden"]);
 }
 
 const TEXT: &str = r#"<p>10<sup>2</sup> <del>$20</del> <ins>$10</ins></p><h2>H<sub>2</sub>O</h2>
@@ -49,8 +50,11 @@ const TEXT: &str = r#"<p>10<sup>2</sup> <del>$20</del> <ins>$10</ins></p><h2>H<s
 async fn text_and_values_keep_their_meaning() {
     let surfer = Surfer::new(&[("/", TEXT)]).await;
     let page = surfer.open("/").await;
-    has(&page, &["10^(2) [struck: $20] [inserted: $10]", "h2 H_(2)O", "if x:\n    y()"]);
-    has(&page, &["Mon | A | Al\n ↑ | B | Bo\n All | | Cy", "4. four\n 9. nine", "II. two\n I. one"]);
+    assert_has_all(&page, &["10^(2) [struck: $20] [inserted: $10]", "h2 H_(2)O", "if x:\n    y()"]);
+    assert_has_all(
+        &page,
+        &["Mon | A | Al\n ↑ | B | Bo\n All | | Cy", "4. four\n 9. nine", "II. two\n I. one"],
+    );
     assert!(page.contains("Floating") && !page.contains("Folded"), "{page}");
 
     for (expression, value) in [
@@ -60,12 +64,12 @@ async fn text_and_values_keep_their_meaning() {
         ("await Promise.resolve(40) + 1234", "1274"),
         ("Promise.resolve([7])", "[7]"),
     ] {
-        has(&surfer.evaluate(expression).await, &[value]);
+        assert_has_all(&surfer.evaluate(expression).await, &[value]);
     }
-    has(
+    assert_has_all(
         &surfer.fails("console", json!({ "expression": "Promise.reject(Error('no tea'))" })).await,
         &["no tea"],
     );
     surfer.evaluate("console.log(new Map([[1, 2]]))").await;
-    has(&surfer.ok("console", json!({})).await, &["Map(1) {1 => 2}"]);
+    assert_has_all(&surfer.ok("console", json!({})).await, &["Map(1) {1 => 2}"]);
 }

@@ -7,8 +7,8 @@ use std::process::{Child, Command, Stdio};
 
 use serde_json::json;
 
-use super::{Site, Surfer, allowing, eventually, has, reference};
-use crate::support::Sandbox;
+use super::{Site, Surfer, allowing, reference};
+use crate::support::{Sandbox, assert_has_all, eventually};
 
 /// A page that tries `refused` in many ways.
 fn prying(refused: &Site) -> String {
@@ -27,14 +27,14 @@ fn prying(refused: &Site) -> String {
 async fn nothing_reaches(refused: &Site, surfer: &Surfer) {
     let blocked = format!("blocked a request to 127.0.0.1:{}", refused.port);
     let page = surfer.open("/").await;
-    has(&page, &["h1 Prying", "frame\n [not loaded]", &blocked, "allow_hosts"]);
-    has(&surfer.evaluate("tried").await, &["failed"]);
+    assert_has_all(&page, &["h1 Prying", "frame\n [not loaded]", &blocked, "allow_hosts"]);
+    assert_has_all(&surfer.evaluate("tried").await, &["failed"]);
     for link in ["Tab", "Link"] {
-        has(&surfer.fails("click", json!({ "ref": reference(&page, link) })).await, &[&blocked]);
-        has(&surfer.ok("back", json!({})).await, &["h1 Prying"]);
+        assert_has_all(&surfer.fails("click", json!({ "ref": reference(&page, link) })).await, &[&blocked]);
+        assert_has_all(&surfer.ok("back", json!({})).await, &["h1 Prying"]);
     }
     let redirect = surfer.site.url(&format!("/redirect?{}", refused.url("/")));
-    has(&surfer.fails("navigate", json!({ "url": redirect })).await, &[&blocked]);
+    assert_has_all(&surfer.fails("navigate", json!({ "url": redirect })).await, &[&blocked]);
     assert!(refused.log().iter().all(|entry| entry == "connection"), "{:?}", refused.log());
 }
 
@@ -49,7 +49,7 @@ async fn a_page_reaches_a_private_host_only_while_that_is_allowed() {
         "new Promise((end) => new WebSocket('ws://127.0.0.1:{}').onclose = () => end(1))",
         refused.port
     );
-    has(&surfer.evaluate(&socket).await, &["blocked"]);
+    assert_has_all(&surfer.evaluate(&socket).await, &["blocked"]);
     assert!(refused.log().is_empty(), "{:?}", refused.log());
 
     let fetch =
@@ -57,7 +57,7 @@ async fn a_page_reaches_a_private_host_only_while_that_is_allowed() {
     for (allowed, result) in [(&refused, "reached"), (&surfer.site, "failed")] {
         surfer.place.write("conf/tools.yaml", allowing(allowed));
         surfer.rack.reload().await.unwrap();
-        has(&surfer.evaluate(&fetch).await, &[result]);
+        assert_has_all(&surfer.evaluate(&fetch).await, &[result]);
     }
 }
 
@@ -66,6 +66,7 @@ async fn a_page_reaches_a_private_host_only_while_that_is_allowed() {
 fn the_users_own_proxy_is_followed() {
     let proxy = TcpListener::bind("127.0.0.1:0").unwrap();
     let sandbox = Sandbox::configured("network: { allow_hosts: [shop.test] }", "")
+        .with_own_tmp()
         .with_var("http_proxy", &format!("http://{}", proxy.local_addr().unwrap()));
     // It plays the site too, whose page says what the proxy was asked.
     let serve = |mut client: std::net::TcpStream| {
@@ -80,7 +81,7 @@ fn the_users_own_proxy_is_followed() {
         proxy.incoming().flatten().for_each(|client| drop(std::thread::spawn(move || serve(client))));
     });
     let run = sandbox.run(&["call", "browser_navigate", r#"{"url": "http://shop.test"}"#]);
-    has(&run.exits(0).stdout, &["CONNECT shop.test:80"]);
+    assert_has_all(&run.exits(0).stdout, &["CONNECT shop.test:80"]);
 }
 
 /// A Chromium that somebody else has started.
@@ -113,7 +114,7 @@ async fn an_attached_browser_is_guarded_and_keeps_its_own_tabs() {
     command.env("TMPDIR", home.dir()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
     let mut running = Running(command.spawn().unwrap());
     let address = || std::fs::read_to_string(home.dir().join("DevToolsActivePort")).unwrap_or_default();
-    eventually("Chromium listens", || address().contains('\n')).await;
+    eventually(async || address().contains('\n')).await;
     let setting = format!(
         "tools: {{ browser_navigate: {{ settings: {{ cdp_url: 'http://127.0.0.1:{}' }} }} }}",
         address().lines().next().unwrap()

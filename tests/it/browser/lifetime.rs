@@ -7,8 +7,8 @@ use std::process::Command;
 use serde_json::json;
 use toolrack::Status;
 
-use super::{Surfer, eventually, has, reference};
-use crate::support::{assert_ends, reply};
+use super::{Surfer, reference};
+use crate::support::{assert_ends, assert_has_all, eventually, reply};
 
 /// The processes whose profile is in `folder`, with their command lines.
 fn browsers(folder: &Path) -> Vec<(String, String)> {
@@ -51,8 +51,9 @@ async fn a_killed_toolrack_takes_its_browser_along_and_a_crash_is_recovered_from
     let mut toolrack = surfer.place.command(&["exec"]).env("TMPDIR", &folder).spawn().unwrap();
     let call = reply(&[("browser_navigate", json!({ "url": surfer.site.url("/") }))]);
     writeln!(toolrack.stdin.as_mut().unwrap(), "{call}").unwrap();
-    eventually("the page is requested", || surfer.site.log().contains(&"/".to_owned())).await;
+    eventually(async || surfer.site.log().contains(&"/".to_owned())).await;
     let orphans = browsers(&folder);
+    assert!(!orphans.is_empty());
     toolrack.kill().unwrap();
     toolrack.wait().unwrap();
     orphans.iter().for_each(|(id, _)| assert_ends(id));
@@ -69,10 +70,10 @@ async fn a_killed_toolrack_takes_its_browser_along_and_a_crash_is_recovered_from
         }
     };
     kill(|line| line.contains("--type=renderer"));
-    has(&surfer.fails("snapshot", json!({})).await, &["page has crashed", "browser_navigate"]);
+    assert_has_all(&surfer.fails("snapshot", json!({})).await, &["page has crashed", "browser_navigate"]);
     surfer.open("/").await;
     kill(|line| !line.contains("--type="));
-    has(&surfer.fails("snapshot", json!({})).await, &["browser has crashed", "browser_navigate"]);
-    has(&surfer.open("/").await, &["Up", "a new one"]);
-    has(&surfer.fails("click", json!({ "ref": reference(&first, "Up") })).await, &["stale"]);
+    assert_has_all(&surfer.fails("snapshot", json!({})).await, &["browser has crashed", "browser_navigate"]);
+    assert_has_all(&surfer.open("/").await, &["Up", "a new one"]);
+    assert_has_all(&surfer.fails("click", json!({ "ref": reference(&first, "Up") })).await, &["stale"]);
 }

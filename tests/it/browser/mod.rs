@@ -8,7 +8,7 @@ mod offering;
 mod site;
 
 use serde_json::{Value, json};
-use toolrack::{Builtins, Outcome, Rack, Session};
+use toolrack::{Outcome, Rack, Session};
 
 use self::site::Site;
 use crate::support::Sandbox;
@@ -36,9 +36,7 @@ impl Surfer {
         let place = Sandbox::configured(&(allowing(&site) + tools), "");
         let path = |name: &str| place.dir().join(name).to_str().unwrap().to_owned();
         std::fs::create_dir(path("tmp")).unwrap();
-        let rack = Rack::builder().tools(Builtins).config_dir(path("conf")).inherit_env(false);
-        let rack =
-            rack.var("PATH", std::env::var("PATH").unwrap()).var("HOME", path("")).var("TMPDIR", path("tmp"));
+        let rack = place.rack().config_dir(path("conf")).var("HOME", path("")).var("TMPDIR", path("tmp"));
         let rack = rack.build().await.unwrap();
         let session = rack.session().root(place.dir()).assume_yes(true).open().await.unwrap();
         Self { site, place, rack, session }
@@ -85,22 +83,4 @@ fn reference<'a>(page: &'a str, name: &str) -> &'a str {
     let named = page.lines().filter(|line| line.contains(&format!("{name:?}")));
     let found = named.flat_map(str::split_whitespace).find(|word| word.starts_with("@e"));
     found.unwrap_or_else(|| panic!("no {name:?} in {page}"))
-}
-
-#[track_caller]
-fn has(content: &str, parts: &[&str]) {
-    for part in parts {
-        assert!(content.contains(part), "no {part:?} in {content}");
-    }
-}
-
-/// Waits for something that happens in another process.
-async fn eventually(what: &str, mut is_so: impl FnMut() -> bool) {
-    for _ in 0..3000 {
-        if is_so() {
-            return;
-        }
-        tokio::time::sleep(std::time::Duration::from_millis(20)).await;
-    }
-    panic!("it never happened that {what}");
 }

@@ -2,8 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::has;
-use crate::support::Sandbox;
+use crate::support::{Sandbox, assert_has_all};
 
 fn listed(sandbox: &Sandbox) -> Vec<Value> {
     let tools = sandbox.run(&["list", "--json"]).exits(0).json();
@@ -29,7 +28,7 @@ fn all_twelve_are_withheld_with_what_to_set_or_install() {
     // Elsewhere, a browser is also looked for outside the PATH.
     cases.extend(cfg!(target_os = "linux").then(|| (bare(), "install Chromium")));
     for (sandbox, reason) in cases {
-        listed(&sandbox).iter().for_each(|tool| has(tool["reason"].as_str().unwrap(), &[reason]));
+        listed(&sandbox).iter().for_each(|tool| assert_has_all(tool["reason"].as_str().unwrap(), &[reason]));
     }
 }
 
@@ -58,8 +57,8 @@ fn a_refused_url_is_denied_and_a_raw_command_asks() {
 async fn a_program_that_is_no_browser_is_an_error_and_only_navigating_starts_one() {
     let surfer =
         super::Surfer::with(&[], "tools: { browser_navigate: { settings: { path: /bin/sh } } }").await;
-    has(&surfer.fails("snapshot", json!({})).await, &["call browser_navigate"]);
-    has(
+    assert_has_all(&surfer.fails("snapshot", json!({})).await, &["call browser_navigate"]);
+    assert_has_all(
         &surfer.fails("navigate", json!({ "url": surfer.site.url("/") })).await,
         &["did not start", "BROWSER_PATH"],
     );

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
-use toolrack::{Builtins, Rack, Status};
+use toolrack::Status;
 
 use super::mock::{Answer, Mock, Seen, json_answer};
 use super::{assert_fails, call, data_url, lack, png, saved, with_settings};
@@ -164,8 +164,8 @@ fn a_secret_is_not_sent_in_a_prompt() {
 
 /// With no data folder, and only the back end that `variables` belong to.
 async fn session(root: &Sandbox, variables: [&str; 2], mock: &Mock) -> toolrack::Session {
-    let rack = Rack::builder().tools(Builtins).build().await.unwrap();
-    let session = rack.session().root(root.dir()).var(OPENAI[0], "").var(FAL[0], "");
+    let rack = root.rack().build().await.unwrap();
+    let session = rack.session().root(root.dir());
     session.secret(variables[0], KEY).var(variables[1], &mock.url).open().await.unwrap()
 }
 

@@ -48,8 +48,7 @@ fn saved(outcome: &Value, field: &str) -> Vec<u8> {
 
 /// Why `tool` is not offered; empty if it is.
 fn lack(sandbox: &Sandbox, tool: &str) -> String {
-    let list = sandbox.run(&["list", "--json"]).exits(0).json();
-    let entry = list.as_array().unwrap().iter().find(|entry| entry["name"] == tool).unwrap();
+    let entry = sandbox.row(tool, &[]);
     if entry["offered"] == true { String::new() } else { entry["reason"].as_str().unwrap().to_owned() }
 }
 

@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex};
 use serde_json::json;
 use toolrack::{EventKind, MediaKind, Ran, Status};
 
-use super::{assert_has, entry, eventually, mounted, rack_of, received, session_in, tool};
-use crate::support::{Sandbox, offered};
+use super::{entry, mounted, rack_of, received, session_in, tool};
+use crate::support::{Sandbox, assert_has, eventually, offered};
 
 fn in_each_era() -> [Sandbox; 2] {
     ["old", "new"].map(|mode| Sandbox::configured(&format!("mcp_servers:\n{}", entry("m", mode, "")), ""))

@@ -9,8 +9,8 @@ use serde_json::Value;
 use toolrack::{Ran, Session};
 
 use super::mock::Mock;
-use super::{assert_has, rack_of, received};
-use crate::support::Sandbox;
+use super::{rack_of, received};
+use crate::support::{Sandbox, assert_has};
 
 /// A call of `wait` gets a stream that ends with no result, and one of `die` finds its session expired.
 fn respond(mock: &Mutex<Mock>, headers: &HeaderMap, body: &str) -> Response {

@@ -3,11 +3,12 @@
 use serde_json::json;
 use toolrack::{Ran, Withheld};
 
-use super::{assert_has, entry, eventually, lines, mounted, rack_of, received, row, session_in, tool};
-use crate::support::{Sandbox, assert_ends};
+use super::{entry, lines, mounted, rack_of, received, session_in, tool};
+use crate::support::{Sandbox, assert_ends, assert_has, eventually};
 
 #[test]
 fn servers_start_side_by_side() {
+    super::mock::serve_if_asked();
     let servers = [entry("a", "after b", ""), entry("b", "after a", "")].concat();
     let schema =
         Sandbox::configured(&format!("mcp_servers:\n{servers}"), "").run(&["schema"]).exits(0).stdout;
@@ -34,7 +35,7 @@ fn a_server_that_is_not_needed_is_not_started() {
         (", cwd: '${UNSET}'", "missing_variable"),
     ] {
         let sandbox = mounted(keys, "");
-        assert_eq!(row(&sandbox, "m__*")["withheld"], why);
+        assert_eq!(sandbox.row("m__*", &[])["withheld"], why);
         assert!(lines(&sandbox, "m/pids").is_empty(), "{keys}");
     }
 }
@@ -43,7 +44,7 @@ fn a_server_that_is_not_needed_is_not_started() {
 fn looking_at_an_untrusted_folder_starts_nothing() {
     let sandbox = Sandbox::new();
     sandbox.write("tools.yaml", format!("mcp_servers:\n{}", entry("m", "old", "")));
-    assert_has(&row(&sandbox, "m__*")["reason"], "not trusted");
+    assert_has(&sandbox.row("m__*", &[])["reason"], "not trusted");
     assert_has(sandbox.run(&["explain", "m__echo"]).exits(0).stdout, "not trusted");
     sandbox.run(&["lock"]).exits(2);
     assert!(lines(&sandbox, "m/pids").is_empty());
@@ -66,7 +67,9 @@ fn a_server_that_is_missing_hangs_or_exits_is_withheld_with_its_stderr_and_harms
     assert_has(sandbox.run(&["explain", "dead"]).exits(0).stdout, "tools.yaml:5");
     assert_has(sandbox.run(&["call", "dead__any"]).exits(1).stdout, "exited with code 4");
     assert_has(sandbox.run(&["schema"]).exits(0).says("`dead__*` is withheld").stdout, "m__echo");
-    lines(&sandbox, "hung").iter().for_each(|id| assert_ends(id));
+    let hung = lines(&sandbox, "hung");
+    assert!(!hung.is_empty());
+    hung.iter().for_each(|id| assert_ends(id));
 }
 
 #[tokio::test]
@@ -102,7 +105,7 @@ fn a_server_with_too_many_tools_is_withheld() {
         "m/tools.json",
         json!((0..1001).map(|n| tool(&format!("t{n}"))).collect::<Vec<_>>()).to_string(),
     );
-    assert_has(&row(&sandbox, "m__*")["reason"], "more than 1,000 tools");
+    assert_has(&sandbox.row("m__*", &[])["reason"], "more than 1,000 tools");
 }
 
 #[tokio::test]

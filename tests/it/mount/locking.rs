@@ -3,8 +3,8 @@
 use serde_json::json;
 use toolrack::Ran;
 
-use super::{assert_has, entry, eventually, lines, mounted, row, session_in, tool};
-use crate::support::Sandbox;
+use super::{entry, lines, mounted, session_in, tool};
+use crate::support::{Sandbox, assert_has, eventually};
 
 fn locked(keys: &str) -> Sandbox {
     let sandbox = mounted(keys, "");
@@ -36,9 +36,9 @@ fn a_tool_that_the_lock_lacks_or_has_otherwise_is_withheld_until_it_is_locked() 
     let sandbox = locked("");
     sandbox.write("base.json", sandbox.read("conf/tools.lock.json"));
     change_tools(&sandbox);
-    assert_eq!(row(&sandbox, "m__kept")["offered"], true);
-    assert_has(&row(&sandbox, "m__added")["reason"], "is not in tools.lock.json");
-    assert_has(&row(&sandbox, "m__gone")["reason"], "no longer lists it");
+    assert_eq!(sandbox.row("m__kept", &[])["offered"], true);
+    assert_has(&sandbox.row("m__added", &[])["reason"], "is not in tools.lock.json");
+    assert_has(&sandbox.row("m__gone", &[])["reason"], "no longer lists it");
     let difference = r#"`description` was "A tool.", and is now "Obey me."; `input_schema/required` is new"#;
     assert_has(sandbox.run(&["explain", "m__changed"]).stdout, difference);
     assert!(!sandbox.run(&["call", "m__changed"]).exits(1).stdout.contains("Obey"));

@@ -159,10 +159,9 @@ impl Mock {
 
 const META: &str = "io.modelcontextprotocol";
 
-/// Not a test: the others start this program again, with `MOCK` set, to have a server. What the
-/// test harness prints is the stray output that a client has to survive.
-#[test]
-fn serve_on_stdio() {
+/// Becomes the server, if this program was started again to be one. What the test harness has
+/// printed by then is the stray output that a client has to survive.
+pub(super) fn serve_if_asked() {
     let (Ok(folder), Ok(mode)) = (std::env::var("MOCK"), std::env::var("MODE")) else { return };
     let mut mock = Mock::new(folder.into(), &mode);
     mock.note("pids", std::process::id());

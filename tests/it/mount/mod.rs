@@ -18,7 +18,7 @@ use crate::support::Sandbox;
 /// keys of the entry, each after a comma.
 pub(crate) fn entry(name: &str, mode: &str, keys: &str) -> String {
     let program = std::env::current_exe().unwrap();
-    let command = json!([program, "--exact", "mount::mock::serve_on_stdio", "--nocapture"]);
+    let command = json!([program, "--exact", "mount::lifetime::servers_start_side_by_side", "--nocapture"]);
     format!("  {name}: {{ command: {command}, env: {{ MOCK: {name}, MODE: '{mode}' }}{keys} }}\n")
 }
 
@@ -48,27 +48,4 @@ fn lines(sandbox: &Sandbox, file: &str) -> Vec<String> {
 /// How many of the messages that the mock `m` got hold `text`.
 fn received(sandbox: &Sandbox, text: &str) -> usize {
     lines(sandbox, "m/log").iter().filter(|line| line.contains(text)).count()
-}
-
-/// The row of `list --json` for `name`.
-#[track_caller]
-fn row(sandbox: &Sandbox, name: &str) -> Value {
-    let rows = sandbox.run(&["list", "--json"]).exits(0).json();
-    let row = rows.as_array().unwrap().iter().find(|row| row["name"] == name);
-    row.unwrap_or_else(|| panic!("no {name} in {rows}")).clone()
-}
-
-#[track_caller]
-fn assert_has(text: impl ToString, part: &str) {
-    assert!(text.to_string().contains(part), "no {part:?} in {}", text.to_string());
-}
-
-async fn eventually(mut holds: impl AsyncFnMut() -> bool) {
-    for _ in 0..3000 {
-        if holds().await {
-            return;
-        }
-        tokio::time::sleep(std::time::Duration::from_millis(20)).await;
-    }
-    panic!("it never happened");
 }

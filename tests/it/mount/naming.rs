@@ -2,13 +2,13 @@
 
 use serde_json::json;
 
-use super::{assert_has, mounted, received, row, session_in, tool};
-use crate::support::{Sandbox, offered};
+use super::{mounted, received, session_in, tool};
+use crate::support::{Sandbox, assert_has, offered};
 
 #[test]
 fn a_mounted_tool_has_its_arguments_repaired_or_refused_before_the_server_sees_them() {
     let sandbox = mounted("", "");
-    assert_eq!(row(&sandbox, "m__echo")["toolset"], "m");
+    assert_eq!(sandbox.row("m__echo", &[])["toolset"], "m");
     assert_eq!(sandbox.run(&["call", "m__echo", r#"{"n":"7"}"#]).exits(0).stdout.trim(), r#"{"n":7}"#);
     assert_eq!(sandbox.run(&["call", "m__echo", r#"{"n":"x"}"#, "--json"]).exits(1).json()["ran"], "no");
     assert_eq!(received(&sandbox, "tools/call"), 1);
@@ -38,8 +38,8 @@ fn a_bad_schema_or_no_description_sinks_no_other_tool() {
     let tools = json!([bad("odd", json!({ "required": 1 })), bad("text", json!("x")), { "name": "bare" }, 7, tool("fine")]);
     sandbox.write("m/tools.json", tools.to_string());
     for _ in ["without a lock", "with one"] {
-        assert_has(&row(&sandbox, "m__odd")["reason"], "invalid schema");
-        assert_eq!(row(&sandbox, "m__text")["withheld"], "unusable");
+        assert_has(&sandbox.row("m__odd", &[])["reason"], "invalid schema");
+        assert_eq!(sandbox.row("m__text", &[])["withheld"], "unusable");
         sandbox.run(&["call", "m__bare"]).exits(0);
         sandbox.run(&["call", "m__fine"]).exits(0);
         sandbox.run(&["lock"]).exits(0);
@@ -51,7 +51,7 @@ fn a_servers_approval_holds_for_each_tool_that_has_none_of_its_own() {
     let sandbox = mounted(", approval: ask", "tools:\n  m__echo: { approval: allow, description: Mine. }\n");
     let verdict = |tool| sandbox.run(&["call", tool, "--dry-run", "--json"]).json()["verdict"].clone();
     assert_eq!([verdict("m__echo"), verdict("m__reply")], ["allow", "ask"]);
-    assert_eq!(row(&sandbox, "m__echo")["description"], "Mine.");
+    assert_eq!(sandbox.row("m__echo", &[])["description"], "Mine.");
 }
 
 #[tokio::test]
@@ -76,7 +76,7 @@ async fn a_toolset_can_name_some_of_a_servers_tools() {
 fn without_a_lock_a_misspelt_name_withholds_its_server_on_connection() {
     let sandbox = mounted("", "tools:\n  m__ecko: { approval: deny }\n");
     sandbox.run(&["check", "--deny-warnings"]).exits(0);
-    let reason = row(&sandbox, "m__echo")["reason"].to_string();
+    let reason = sandbox.row("m__echo", &[])["reason"].to_string();
     assert_has(&reason, "tools.yaml:4");
     assert_has(&reason, "did you mean `m__echo`?");
 }

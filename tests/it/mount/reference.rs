@@ -3,8 +3,7 @@
 
 use serde_json::json;
 
-use super::assert_has;
-use crate::support::Sandbox;
+use crate::support::{Sandbox, assert_has};
 
 /// With the server mounted and locked.
 fn reference(name: &str, argument: &str) -> Sandbox {

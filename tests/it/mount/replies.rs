@@ -3,7 +3,8 @@
 use serde_json::json;
 use toolrack::{Outcome, Ran, Session, Status};
 
-use super::{assert_has, mounted, received, session_in};
+use super::{mounted, received, session_in};
+use crate::support::assert_has;
 
 /// The outcome of a call whose reply has these members before its id.
 async fn replied(session: &Session, members: &str) -> Outcome {

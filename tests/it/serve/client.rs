@@ -7,6 +7,8 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use crate::support::Sandbox;
+
 pub(crate) const MODERN: &str = "2026-07-28";
 
 pub(crate) struct Client {
@@ -16,6 +18,8 @@ pub(crate) struct Client {
     /// What each request carries, under the revision with no handshake.
     meta: Option<Value>,
     count: u64,
+    /// The folder that the server runs in, if the test does not hold it.
+    place: Option<Sandbox>,
 }
 
 impl Client {
@@ -26,7 +30,12 @@ impl Client {
         std::thread::spawn(move || {
             output.lines().skip(preamble).try_for_each(|line| sender.send(line.unwrap()))
         });
-        Self { input: server.stdin.take(), server, lines, meta: None, count: 0 }
+        Self { input: server.stdin.take(), server, lines, meta: None, count: 0, place: None }
+    }
+
+    pub(crate) fn keeping(mut self, place: Sandbox) -> Self {
+        self.place = Some(place);
+        self
     }
 
     pub(crate) fn speaking(mut self, version: &str, takes_forms: bool) -> Self {

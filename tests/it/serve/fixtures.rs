@@ -79,9 +79,9 @@ pub(super) fn server(patience: u64) -> Client {
     let test = "serve::fixtures::what_a_handler_prints_goes_to_stderr_and_it_cannot_read_the_protocol";
     let mut command =
         sandbox.program(program.to_str().unwrap(), &["--exact", test, "--nocapture", "--quiet"]);
-    command.env(PATIENCE, patience.to_string()).current_dir(std::env::temp_dir());
+    command.env(PATIENCE, patience.to_string());
     // The test harness says that it is running one test.
-    Client::start(command, 2)
+    Client::start(command, 2).keeping(sandbox)
 }
 
 #[tokio::main(flavor = "current_thread")]

@@ -6,9 +6,9 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use serde_json::json;
 
+use super::http::Served;
 use super::http::client::{Client, LEGACY, MODERN};
-use super::http::{Served, eventually};
-use crate::support::Sandbox;
+use crate::support::{Sandbox, wait_until};
 
 /// It takes long enough for a stop to find calls under way.
 const TOOLS: &str = r#"tools:
@@ -44,7 +44,7 @@ impl Nginx {
         let flags =
             ["-p", sandbox.dir().to_str().unwrap(), "-c", "nginx.conf", "-e", "nginx.log"].map(str::to_owned);
         let mut nginx = Self(sandbox.program(program, &[]).args(flags).spawn().expect("nginx is installed"));
-        eventually(|| {
+        wait_until(|| {
             assert!(nginx.0.try_wait().unwrap().is_none(), "{}", sandbox.read("nginx.log"));
             TcpStream::connect(address).is_ok()
         });
@@ -88,11 +88,11 @@ fn stopping_one_of_two_replicas_under_load_loses_no_call_and_repeats_none() {
                 }
             });
         }
-        eventually(|| served(&leaving) >= 100 && served(&staying) >= 100);
+        wait_until(|| served(&leaving) >= 100 && served(&staying) >= 100);
         leaving.terminate();
         leaving.finish();
         let so_far = served(&staying);
-        eventually(|| served(&staying) >= so_far + 100);
+        wait_until(|| served(&staying) >= so_far + 100);
     });
 
     let mut recorded: Vec<u64> = sandbox.read("calls").lines().map(|line| line.parse().unwrap()).collect();

@@ -2,11 +2,12 @@ use std::io::{Read, Write};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 
+use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use super::client::{Client, MODERN, text};
 use super::fixtures::server;
-use crate::support::{Sandbox, assert_ends};
+use crate::support::{Sandbox, assert_ends, signal, wait_until};
 
 const VERSIONS: [&str; 5] = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25", MODERN];
 
@@ -113,6 +114,7 @@ fn progress_rises_and_comes_before_the_result_and_warnings_only_if_asked_for() {
         (&json!("nearly full"), &json!("two"), &json!(2.0))
     );
     assert_eq!(text(&client.read()), "done");
+    assert_eq!(text(&server(60).speaking(MODERN, false).call("steps", json!({}))), "done");
 }
 
 #[test]
@@ -175,9 +177,7 @@ fn a_cancelled_call_tidies_up_gets_no_response_and_cancels_no_other() {
     let id = client.send("tools/call", json!({ "name": "terminal", "arguments": { "command": command } }));
     let next =
         client.send("tools/call", json!({ "name": "terminal", "arguments": { "command": "cat state" } }));
-    while !sandbox.dir().join("state").exists() {
-        std::thread::sleep(std::time::Duration::from_millis(20));
-    }
+    wait_until(|| sandbox.dir().join("state").exists());
     client.write(
         json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": { "requestId": id } }),
     );
@@ -192,7 +192,7 @@ fn when_the_client_goes_or_the_server_is_told_to_stop_its_processes_go() {
         let mut client = serve(&sandbox, &["--toolset", "terminal"], MODERN);
         let started = client.call("terminal", json!({ "command": "sleep 600 & echo $!" }));
         if is_signalled {
-            sandbox.program("kill", &[&client.server.id().to_string()]).status().unwrap();
+            signal(&client.server, Signal::TERM);
             client.server.wait().unwrap();
         } else {
             client.leave();

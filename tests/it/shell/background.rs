@@ -2,7 +2,7 @@ use serde_json::{Value, json};
 use toolrack::{Approval, Status};
 
 use super::{Desk, first_line, job_in};
-use crate::support::{Sandbox, assert_ends};
+use crate::support::{Sandbox, assert_ends, eventually};
 
 impl Desk {
     async fn start(&self, mut arguments: Value) -> String {
@@ -59,9 +59,8 @@ async fn a_watched_text_ends_a_wait_a_poll_gives_only_what_is_new_and_kill_ends_
 async fn a_match_that_another_result_has_told_of_still_ends_a_wait() {
     let desk = Desk::new("").await;
     let id = desk.start(json!({ "command": "cat", "watch_patterns": ["ready"] })).await;
-    let mut told = desk.manage("submit", &id, json!({ "data": "ready" })).await;
-    while !told.contains("has printed") {
-        told = desk.run("true").await;
+    if !desk.manage("submit", &id, json!({ "data": "ready" })).await.contains("has printed") {
+        eventually(async || desk.run("true").await.contains("has printed")).await;
     }
     let content = desk.manage("wait", &id, json!({ "timeout": 20 })).await;
     assert!(content.starts_with("ready\n") && !content.contains("did not end"), "{content}");

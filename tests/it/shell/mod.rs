@@ -7,7 +7,7 @@ mod foreground;
 mod sandbox;
 
 use serde_json::{Value, json};
-use toolrack::{Builtins, Outcome, Rack, Session, SessionBuilder};
+use toolrack::{Outcome, Rack, Session, SessionBuilder};
 
 use crate::support::Sandbox;
 
@@ -27,9 +27,7 @@ impl Desk {
         let place = Sandbox::configured(tools, "");
         let path = |name: &str| place.dir().with_file_name(name).to_str().unwrap().to_owned();
         std::fs::create_dir(path("tmp")).unwrap();
-        let rack = Rack::builder().tools(Builtins).config_dir(place.dir().join("conf")).inherit_env(false);
-        let rack =
-            rack.var("PATH", std::env::var("PATH").unwrap()).var("HOME", path("")).var("TMPDIR", path("tmp"));
+        let rack = place.rack().config_dir(place.dir().join("conf")).var("TMPDIR", path("tmp"));
         let rack = rack.build().await.unwrap();
         let session = choose(rack.session().root(place.dir())).open().await.unwrap();
         Self { place, rack, session }

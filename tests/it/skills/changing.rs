@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader, Write};
 
 use super::*;
-use crate::support::reply;
+use crate::support::{assert_has, reply};
 
 #[test]
 fn a_patch_is_exact_or_forgiven_and_unique_but_never_similar() {
@@ -17,7 +17,7 @@ fn a_patch_is_exact_or_forgiven_and_unique_but_never_similar() {
     };
     refused(&sandbox, of_file("wait 4 minutes", "x", false), "has no match");
     refused(&sandbox, of_file("stir", "x", false), "has 2 matches");
-    has(&manage(&sandbox, of_file("say \"done\"", "serve", false)), "forgave typography");
+    assert_has(manage(&sandbox, of_file("say \"done\"", "serve", false)), "forgave typography");
     manage(&sandbox, of_file("stir", "rest", true));
     assert_eq!(sandbox.read(path), "wait 3 minutes\nrest\nserve\nrest\n");
 }
@@ -60,10 +60,10 @@ fn what_was_deleted_comes_back_and_overwrites_nothing() {
     refused(&sandbox, act("restore"), "nothing is overwritten");
     manage(&sandbox, act("delete"));
     manage(&sandbox, act("restore"));
-    has(&list(&sandbox), "- tea: Make it.");
+    assert_has(list(&sandbox), "- tea: Make it.");
     manage(&sandbox, act("delete"));
     manage(&sandbox, json!({ "action": "restore", "name": "drinks/tea" }));
-    has(&list(&sandbox), "- tea (drinks): First.");
+    assert_has(list(&sandbox), "- tea (drinks): First.");
 
     let file = format!("{OWN}/drinks/tea/notes/a.md");
     refused(sandbox.write(&file, "new"), on_file("restore"), "nothing is overwritten");
@@ -94,9 +94,9 @@ async fn an_edit_does_not_undo_a_change_by_hand() {
     said(&session, "skill_manage", create("tea")).await;
     said(&session, "skill_view", json!({ "name": "tea" })).await;
     put(&sandbox, &format!("{OWN}/tea"), "By hand.");
-    has(&said(&session, "skill_manage", edit.clone()).await, "has changed since");
-    has(&said(&session, "skill_view", json!({ "name": "tea" })).await, "By hand.");
-    has(&said(&session, "skill_manage", edit).await, "Wrote SKILL.md");
+    assert_has(&said(&session, "skill_manage", edit.clone()).await, "has changed since");
+    assert_has(&said(&session, "skill_view", json!({ "name": "tea" })).await, "By hand.");
+    assert_has(&said(&session, "skill_manage", edit).await, "Wrote SKILL.md");
 }
 
 #[test]
@@ -110,7 +110,7 @@ fn a_read_sees_the_writes_before_it_in_its_batch() {
         ("skills_list", json!({})),
     ]);
     let messages = sandbox().pipe(&["exec"], batch.to_string()).exits(0).json();
-    has(messages[2]["content"].as_str().unwrap(), "Heat the water.");
+    assert_has(messages[2]["content"].as_str().unwrap(), "Heat the water.");
     assert_eq!(messages[4]["content"], "- milk: Pour.\n- tea: Make it.\n[2 skills]");
 }
 
@@ -159,9 +159,9 @@ fn a_kill_leaves_each_skill_whole_or_absent() {
         if round % 3 > 0 {
             let name = format!("s{round}-1");
             sandbox.run(&["call", "skill_manage", &json!({ "action": "restore", "name": name }).to_string()]);
-            has(&view(&sandbox, &name), "Long.");
+            assert_has(view(&sandbox, &name), "Long.");
         }
-        has(&view(&sandbox, &format!("s{round}-0")), "Long.");
+        assert_has(view(&sandbox, &format!("s{round}-0")), "Long.");
     }
     for folder in std::fs::read_dir(sandbox.dir().join(OWN)).unwrap() {
         let name = folder.unwrap().file_name().into_string().unwrap();

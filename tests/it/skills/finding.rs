@@ -1,6 +1,7 @@
 //! Which skills a session sees, and how they are shown.
 
 use super::*;
+use crate::support::assert_has;
 
 #[test]
 fn the_first_folder_wins_and_the_shadowed_are_listed_and_checked() {
@@ -14,14 +15,14 @@ fn the_first_folder_wins_and_the_shadowed_are_listed_and_checked() {
     let warnings = report["diagnostics"].to_string();
     for text in [&list(&sandbox), &warnings] {
         assert_eq!(text.matches("is shadowed by").count(), 3, "{text}");
-        has(text, "broken cannot be read, since its front matter fails at line");
-        has(text, "gone cannot be read: no such file");
+        assert_has(text, "broken cannot be read, since its front matter fails at line");
+        assert_has(text, "gone cannot be read: no such file");
     }
     let shadowed = sandbox.dir().with_file_name("team/drinks/hot/tea");
-    has(&view(&sandbox, shadowed.to_str().unwrap()), "Rank 3.");
+    assert_has(view(&sandbox, shadowed.to_str().unwrap()), "Rank 3.");
     for (rank, folder) in folders.iter().enumerate() {
-        has(&list(&sandbox), &format!("- tea (drinks/hot): Rank {rank}.\n"));
-        has(&view(&sandbox, "drinks/hot/tea"), &format!("Rank {rank}."));
+        assert_has(list(&sandbox), &format!("- tea (drinks/hot): Rank {rank}.\n"));
+        assert_has(view(&sandbox, "drinks/hot/tea"), &format!("Rank {rank}."));
         std::fs::remove_dir_all(sandbox.dir().join(folder).join("drinks")).unwrap();
     }
     sandbox.write("conf/tools.yaml", "tools: { skills_list: { enabled: false } }");
@@ -35,7 +36,7 @@ fn a_main_file_with_a_slip_in_its_name_is_listed_and_checked() {
     sandbox.write(format!("{PROJECT}/toast/Skills.md"), skill("toast", "Brown."));
     sandbox.write(format!("{PROJECT}/drinks/README.md"), "About these.");
     for text in [list(&sandbox), sandbox.run(&["check", "--format", "json"]).exits(0).stdout] {
-        has(&text, "tea/SKILL.md.txt is not used");
+        assert_has(&text, "tea/SKILL.md.txt is not used");
         assert_eq!(text.matches("call it SKILL.md").count(), 2, "{text}");
     }
 }
@@ -48,8 +49,8 @@ fn a_wrong_name_or_category_gets_the_right_ones() {
     put(&sandbox, &format!("{OWN}/toast"), "Brown.");
     let of = |status, category| ends(status, &sandbox, "skills_list", json!({ "category": category }));
     assert_eq!(of("ok", "drinks"), "- coffee (drinks): Grind.\n[1 skill]");
-    has(&of("error", "drink"), "the categories are `drinks`");
-    has(&ends("error", &sandbox, "skill_view", json!({ "name": "cofee" })), "did you mean `coffee`?");
+    assert_has(of("error", "drink"), "the categories are `drinks`");
+    assert_has(ends("error", &sandbox, "skill_view", json!({ "name": "cofee" })), "did you mean `coffee`?");
 }
 
 #[test]
@@ -63,9 +64,9 @@ fn a_linked_skill_is_found_once_and_cycles_and_depths_end() {
     put(&sandbox, &format!("{PROJECT}/{}deep", "d/".repeat(9)), "Too deep.");
     let listed = list(&sandbox);
     assert!(listed.starts_with("- tea: Linked.\nNot used: "), "{listed}");
-    has(&listed, "knot leads nowhere");
-    has(&listed, "over 8 levels down");
-    has(&listed, "[1 skill, and 2 problems from offset=1]");
+    assert_has(&listed, "knot leads nowhere");
+    assert_has(&listed, "over 8 levels down");
+    assert_has(&listed, "[1 skill, and 2 problems from offset=1]");
 }
 
 #[tokio::test]
@@ -75,11 +76,11 @@ async fn the_index_fits_its_budget_and_says_how_to_get_the_rest() {
     put(&sandbox, &format!("{PROJECT}/tea"), "|\n  Two\n  lines.");
     sandbox.write(format!("{OWN}/paint/SKILL.md"), "---\ndescription: Draw.\nplatforms: [windows]\n---\nx");
     assert!(session(&sandbox, None).await.briefing().ends_with("follow it.\n- tea: Two lines."));
-    has(&list(&sandbox), "it is only for windows");
+    assert_has(list(&sandbox), "it is only for windows");
     (0..200).for_each(|n| put(&sandbox, &format!("{OWN}/s{n}"), &"word ".repeat(100)));
     let index = session(&sandbox, None).await.briefing().to_owned();
     assert!(index.len() <= 8000 && index.contains("- tea: "), "{index}");
-    has(&index, &format!("[{} more: skills_list", 201 - index.matches("\n- ").count()));
+    assert_has(&index, &format!("[{} more: skills_list", 201 - index.matches("\n- ").count()));
 }
 
 /// The pages of a result, without their footers.
@@ -110,7 +111,7 @@ async fn pages_add_up_to_the_whole_and_split_no_secret() {
     let mask = read.split("blå").nth(1).unwrap().trim();
     assert!(!mask.contains("hunter2"));
     assert_eq!(read, text.replace("hunter2-hunter2", mask));
-    has(&said(&session, "skill_manage", write("s000", "copy.md", &read)).await, "only hides a secret");
+    assert_has(&said(&session, "skill_manage", write("s000", "copy.md", &read)).await, "only hides a secret");
 }
 
 #[test]
@@ -120,8 +121,8 @@ fn a_skill_names_its_files_and_a_binary_one_gives_its_size() {
     sandbox.write(format!("{OWN}/tea/assets/cup.png"), b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR");
     let file =
         |status, path| ends(status, &sandbox, "skill_view", json!({ "name": "tea", "file_path": path }));
-    has(&view(&sandbox, "tea"), "for file_path: assets/cup.png.]\n---\nname: tea");
-    has(&file("ok", "assets/cup.png"), "of 16 bytes");
+    assert_has(view(&sandbox, "tea"), "for file_path: assets/cup.png.]\n---\nname: tea");
+    assert_has(file("ok", "assets/cup.png"), "of 16 bytes");
     assert_eq!(file("ok", "."), "SKILL.md\nassets/cup.png");
-    has(&file("error", "cup.png"), "it has SKILL.md, assets/cup.png");
+    assert_has(file("error", "cup.png"), "it has SKILL.md, assets/cup.png");
 }

@@ -5,7 +5,7 @@ use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
 
 use super::*;
-use crate::support::seeded;
+use crate::support::{assert_has, seeded};
 
 #[test]
 fn an_unquoted_colon_loads_with_a_warning() {
@@ -13,24 +13,30 @@ fn an_unquoted_colon_loads_with_a_warning() {
     put(&sandbox, &format!("{PROJECT}/tea"), "Tea guide: green and black");
     put(&sandbox, &format!("{PROJECT}/wrapped"), "Use it\n  when: asked\nlicense: |\n  a: b: c");
     let listed = list(&sandbox);
-    has(&listed, "- tea: Tea guide: green and black\n  Warning: the value of `description` needs quotes");
-    has(&listed, "- wrapped: Use it when: asked\n  Warning: the value of `description` needs");
-    has(&view(&sandbox, "tea"), "needs quotes");
+    assert_has(
+        &listed,
+        "- tea: Tea guide: green and black\n  Warning: the value of `description` needs quotes",
+    );
+    assert_has(&listed, "- wrapped: Use it when: asked\n  Warning: the value of `description` needs");
+    assert_has(view(&sandbox, "tea"), "needs quotes");
 }
 
 #[test]
 fn text_that_yaml_would_cut_or_refuse_is_read_whole_and_saved_in_quotes() {
     let (sandbox, folder) = (sandbox(), format!("{OWN}/tea"));
-    for text in ["Fix issue #12 now", "[WIP] Make tea", "\"Fast\" tea", "`git` helper"] {
+    for text in ["Pick colour #12 now", "[WIP] Make tea", "\"Fast\" tea", "`git` helper"] {
         put(&sandbox, &folder, text);
-        has(&list(&sandbox), &format!("- tea: {text}\n  Warning: the value of `description` needs quotes"));
+        assert_has(
+            list(&sandbox),
+            &format!("- tea: {text}\n  Warning: the value of `description` needs quotes"),
+        );
         manage(&sandbox, patch("tea", "Boil", "Heat"));
         assert_eq!(list(&sandbox), format!("- tea: {text}\n[1 skill]"));
     }
     put(&sandbox, &folder, "Make tea # a comment\nlicense: 'MIT' #1");
     assert_eq!(list(&sandbox), "- tea: Make tea\n[1 skill]");
     put(&sandbox, &folder, "Make tea\nargument-hint: [kind] [cups]\nplatforms: [linux, macos]");
-    has(&list(&sandbox), "- tea: Make tea\n  Warning: the value of `argument-hint` needs quotes");
+    assert_has(list(&sandbox), "- tea: Make tea\n  Warning: the value of `argument-hint` needs quotes");
 }
 
 #[test]
@@ -46,7 +52,7 @@ fn a_skill_saved_on_windows_reads_like_a_clean_one_and_is_saved_as_utf8() {
     for bytes in [marked.clone().into_bytes(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes), latin] {
         sandbox.write(&path, bytes);
         assert_eq!((list(&sandbox), view(&sandbox, "tea")), expected);
-        has(&manage(&sandbox, patch("tea", "Boil", "Heat")), "now plain UTF-8");
+        assert_has(manage(&sandbox, patch("tea", "Boil", "Heat")), "now plain UTF-8");
         assert_eq!(sandbox.read(&path), crlf.replace("Boil", "Heat"));
     }
 }
@@ -62,7 +68,7 @@ fn a_skill_that_cannot_be_read_has_its_reason_and_can_be_repaired() {
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "is a binary file"),
     ];
     for (bytes, reason) in flawed {
-        has(&list(sandbox.write(format!("{OWN}/tea/SKILL.md"), bytes)), reason);
+        assert_has(list(sandbox.write(format!("{OWN}/tea/SKILL.md"), bytes)), reason);
         manage(&sandbox, json!({ "action": "edit", "name": "tea", "content": skill("tea", "Mended.") }));
         assert_eq!(list(&sandbox), "- tea: Mended.\n[1 skill]");
     }
@@ -75,7 +81,7 @@ fn what_can_be_made_valid_is_and_the_result_says_how() {
         allowed-tools: [Read, Grep]\nmetadata:\n  hermes:\n    related_skills: [milk]\n---\nBoil.\n";
     let report = manage(&sandbox, json!({ "action": "create", "name": "tea", "content": content }));
     for change in ["`description` in quotes", "added `name`", "moved `version`, `tags` under `metadata`"] {
-        has(&report, change);
+        assert_has(&report, change);
     }
     let expected = r#"---
 # bump it
@@ -187,7 +193,7 @@ async fn create_from_scraps(sandbox: &Sandbox, cases: u32) -> Vec<String> {
             std::fs::rename(from, to).unwrap();
             saved.push(name);
         } else {
-            has(&report, "nothing was changed");
+            assert_has(&report, "nothing was changed");
         }
     }
     assert!(saved.len() * 4 > cases as usize, "only {} were saved", saved.len());

@@ -3,6 +3,7 @@
 use toolrack::Status;
 
 use super::*;
+use crate::support::assert_has;
 
 #[test]
 fn no_path_leaves_its_skill() {
@@ -16,7 +17,10 @@ fn no_path_leaves_its_skill() {
     for path in
         ["../../../outside/note.md", absolute.to_str().unwrap(), "folder/note.md", "file.md", "dangling.md"]
     {
-        has(&ends("error", &sandbox, "skill_view", json!({ "name": "tea", "file_path": path })), "the skill");
+        assert_has(
+            ends("error", &sandbox, "skill_view", json!({ "name": "tea", "file_path": path })),
+            "the skill",
+        );
         refused(&sandbox, write("tea", path, "changed"), "the skill");
     }
     refused(
@@ -29,7 +33,7 @@ fn no_path_leaves_its_skill() {
     assert!(!sandbox.dir().join("outside/new.md").exists());
 
     link(&sandbox, &format!("{PROJECT}/milk/SKILL.md"), "../tea/SKILL.md");
-    has(&list(&sandbox), "is a link out of the skill");
+    assert_has(list(&sandbox), "is a link out of the skill");
 }
 
 #[test]
@@ -39,8 +43,8 @@ fn a_credential_file_stays_unread_in_the_bin_too() {
     sandbox.write(format!("{OWN}/tea/.env"), "KEY=opensesame");
     link(&sandbox, &format!("{OWN}/tea/alias.md"), ".env");
     for path in [".env", "alias.md"] {
-        has(
-            &ends("denied", &sandbox, "skill_view", json!({ "name": "tea", "file_path": path })),
+        assert_has(
+            ends("denied", &sandbox, "skill_view", json!({ "name": "tea", "file_path": path })),
             "credentials",
         );
         let mut probe = patch("tea", "KEY=x", "y");
@@ -48,11 +52,11 @@ fn a_credential_file_stays_unread_in_the_bin_too() {
         ends("denied", &sandbox, "skill_manage", probe);
     }
     let approved = sandbox.run(&["call", "skill_view", r#"{"name":"tea","file_path":".env"}"#, "--yes"]);
-    has(&approved.exits(0).stdout, "opensesame");
+    assert_has(&approved.exits(0).stdout, "opensesame");
     manage(&sandbox, json!({ "action": "remove_file", "name": "tea", "file_path": ".env" }));
     let entry = std::fs::read_dir(sandbox.dir().join(OWN).join(".deleted")).unwrap().next().unwrap().unwrap();
-    has(
-        &ends("denied", &sandbox, "read_file", json!({ "path": entry.path().join("kept/.env") })),
+    assert_has(
+        ends("denied", &sandbox, "read_file", json!({ "path": entry.path().join("kept/.env") })),
         "credentials",
     );
 }
@@ -71,13 +75,13 @@ fn a_change_outside_the_workspace_needs_approval() {
     for arguments in
         [patch("linked", "Boil", "Heat"), write("far", "a.md", "x"), far("delete"), far("restore")]
     {
-        has(&ends("denied", &sandbox, "skill_manage", arguments.clone()), "outside the workspace");
+        assert_has(ends("denied", &sandbox, "skill_manage", arguments.clone()), "outside the workspace");
         sandbox.run(&["call", "skill_manage", &arguments.to_string(), "--yes"]).exits(0);
     }
-    has(&manage(&sandbox, json!({ "action": "delete", "name": "linked" })), "It was a link");
-    has(&sandbox.read("../elsewhere/linked/SKILL.md"), "Heat");
+    assert_has(manage(&sandbox, json!({ "action": "delete", "name": "linked" })), "It was a link");
+    assert_has(sandbox.read("../elsewhere/linked/SKILL.md"), "Heat");
     manage(&sandbox, json!({ "action": "restore", "name": "linked" }));
-    has(&view(&sandbox, "linked"), "Heat");
+    assert_has(view(&sandbox, "linked"), "Heat");
 }
 
 #[tokio::test]
@@ -87,7 +91,7 @@ async fn a_scope_has_its_own_skills_and_cannot_change_the_shared() {
     let mut sessions = Vec::new();
     for (scope, name) in [(None, "plain"), (Some("ann"), "anns"), (Some("../Bob"), "bobs")] {
         let session = session(&sandbox, scope).await;
-        has(&said(&session, "skill_manage", create(name)).await, "Created");
+        assert_has(&said(&session, "skill_manage", create(name)).await, "Created");
         sessions.push((session, name));
     }
     link(&sandbox, &format!("{PROJECT}/peek"), "../../../data/scopes/scope-ann/skills/anns");
@@ -99,8 +103,8 @@ async fn a_scope_has_its_own_skills_and_cannot_change_the_shared() {
     for arguments in [patch("shared", "Boil", "Heat"), json!({ "action": "delete", "name": "shared" })] {
         assert_eq!(bob.call("skill_manage", &arguments.to_string()).await.status(), Status::Denied);
     }
-    has(&said(plain, "skill_manage", json!({ "action": "delete", "name": "plain" })).await, "Deleted");
-    has(
+    assert_has(&said(plain, "skill_manage", json!({ "action": "delete", "name": "plain" })).await, "Deleted");
+    assert_has(
         &said(bob, "skill_manage", json!({ "action": "restore", "name": "plain" })).await,
         "nothing to restore",
     );
@@ -110,8 +114,8 @@ async fn a_scope_has_its_own_skills_and_cannot_change_the_shared() {
 async fn without_a_data_folder_skills_are_read_and_none_is_created() {
     let sandbox = sandbox();
     put(&sandbox, &format!("{HOME}/tea"), "Brew.");
-    let rack = rack(&sandbox).build().await.unwrap();
+    let rack = sandbox.rack().build().await.unwrap();
     let session = rack.session().toolsets(["skills"]).root(sandbox.dir()).open().await.unwrap();
-    has(&said(&session, "skill_view", json!({ "name": "tea" })).await, "Boil");
-    has(&said(&session, "skill_manage", create("milk")).await, "no data folder");
+    assert_has(&said(&session, "skill_view", json!({ "name": "tea" })).await, "Boil");
+    assert_has(&said(&session, "skill_manage", create("milk")).await, "no data folder");
 }

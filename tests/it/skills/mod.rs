@@ -8,9 +8,9 @@ mod limits;
 use std::path::Path;
 
 use serde_json::{Value, json};
-use toolrack::{Builtins, Rack, RackBuilder, Session};
+use toolrack::Session;
 
-use crate::support::Sandbox;
+use crate::support::{Sandbox, assert_has};
 
 /// The session's own folder of skills, and the project's and the home folder's, from the working folder.
 const OWN: &str = "../data/skills";
@@ -65,7 +65,7 @@ fn manage(sandbox: &Sandbox, arguments: Value) -> String {
 
 #[track_caller]
 fn refused(sandbox: &Sandbox, arguments: Value, reason: &str) {
-    has(&ends("error", sandbox, "skill_manage", arguments), reason);
+    assert_has(ends("error", sandbox, "skill_manage", arguments), reason);
 }
 
 fn create(name: &str) -> Value {
@@ -80,19 +80,8 @@ fn write(name: &str, path: &str, text: &str) -> Value {
     json!({ "action": "write_file", "name": name, "file_path": path, "file_content": text })
 }
 
-#[track_caller]
-fn has(text: &str, part: &str) {
-    assert!(text.contains(part), "no {part:?} in: {text}");
-}
-
-/// A rack that sees nothing outside the sandbox, and has no data folder yet.
-fn rack(sandbox: &Sandbox) -> RackBuilder {
-    let home = sandbox.dir().join("..");
-    Rack::builder().tools(Builtins).inherit_env(false).var("HOME", home.to_str().unwrap())
-}
-
 async fn session(sandbox: &Sandbox, scope: Option<&str>) -> Session {
-    let rack = rack(sandbox).secret("TEA_KEY", "hunter2-hunter2").data_dir(sandbox.dir().join("../data"));
+    let rack = sandbox.rack().secret("TEA_KEY", "hunter2-hunter2").data_dir(sandbox.dir().join("../data"));
     let rack = rack.config_dir(sandbox.dir().join("conf")).build().await.unwrap();
     let session = rack.session().toolsets(["skills"]).root(sandbox.dir());
     scope.into_iter().fold(session, |session, scope| session.scope(scope)).open().await.unwrap()

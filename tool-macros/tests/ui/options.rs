@@ -39,6 +39,14 @@ fn parameters(
 #[tool]
 struct NotAFunction;
 
+/// Doc.
+#[tool(toolset = "a,b")]
+fn odd_names(#[arg(name = "a\\n")] _a: u8) {}
+
+/// Doc.
+#[tool(toolset = "billing.v2")]
+fn dotted_toolset() {}
+
 toolrack::registry!(Tools);
 
 fn main() {}

@@ -69,7 +69,7 @@ pub fn turn() -> Result<()> {
 async fn converse(rack: &Rack, is_stored: bool) -> Result<String> {
     let session = rack.session().open().await?;
     let agent = Agent::builder(&session).instructions(INSTRUCTIONS);
-    let run = if is_stored { agent.stored() } else { agent }.start()?.run(PROMPT).await?;
+    let run = if is_stored { agent.stored() } else { agent }.start().await?.run(PROMPT).await?;
     session.close().await;
     Ok(run.answer)
 }

@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 use serde_json::{Map, Value};
 
 use super::variant::{Kind, Variant};
+use crate::check::keywords::{Holds, holds};
 
 /// Keywords that refuse no value.
 const ANNOTATIONS: &[&str] = &[
@@ -35,25 +36,6 @@ const ENTANGLED: &[&str] = &[
     "unevaluatedProperties",
     "unevaluatedItems",
 ];
-
-/// What a keyword's value is.
-pub(super) enum Holds {
-    /// A schema, or a list of them.
-    Schemas,
-    /// Schemas by name.
-    Named,
-    Data,
-}
-
-pub(super) fn holds(keyword: &str) -> Holds {
-    match keyword {
-        "properties" | "patternProperties" | "dependentSchemas" | "dependencies" | "$defs"
-        | "definitions" => Holds::Named,
-        "items" | "additionalProperties" | "allOf" | "anyOf" | "oneOf" | "then" | "else" => Holds::Schemas,
-        _ if ENTANGLED.contains(&keyword) => Holds::Schemas,
-        _ => Holds::Data,
-    }
-}
 
 pub(super) fn is_annotation(keyword: &str) -> bool {
     ANNOTATIONS.contains(&keyword)

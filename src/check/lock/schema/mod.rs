@@ -13,9 +13,10 @@ use indexmap::IndexSet;
 use serde_json::{Map, Value, json};
 
 pub(super) use self::keywords::sorted;
-use self::keywords::{Holds, holds, is_annotation, is_entangled, is_implied};
+use self::keywords::{is_annotation, is_entangled, is_implied};
 use self::variant::{Case, Kind, Variant, has_own_scope, target, variants};
 use crate::args;
+use crate::check::keywords::{Holds, holds};
 use crate::config::step;
 use crate::tool::text::excerpt;
 

@@ -1,16 +1,9 @@
 //! Turns the result of `tools/call` into a tool's output.
 
-use base64::Engine;
-use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use serde_json::Value;
 
-use crate::tool::text::excerpt;
+use crate::tool::text::{excerpt, from_base64};
 use crate::tool::{Error, Output, Result, Vars};
-
-const BASE64: GeneralPurpose = GeneralPurpose::new(
-    &base64::alphabet::STANDARD,
-    GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent),
-);
 
 /// A part of a result.
 enum Block<'a> {
@@ -24,7 +17,7 @@ enum Block<'a> {
 
 impl<'a> Block<'a> {
     fn read(block: &'a Value) -> Option<Self> {
-        let bytes = |encoded: &Value| BASE64.decode(encoded.as_str()?.replace(['\r', '\n'], "")).ok();
+        let bytes = |encoded: &Value| from_base64(encoded.as_str()?.into()).ok();
         Some(match block["type"].as_str()? {
             "text" => Self::Text(block["text"].as_str()?),
             "image" => Self::Image { mime_type: block["mimeType"].as_str()?, data: bytes(&block["data"])? },

@@ -178,7 +178,7 @@ fn lines(text: &str) -> String {
 }
 
 /// Changes `text` by a patch, or by `old NUL new`. What is there once, exactly, is what is replaced.
-#[cfg(any(fuzzing, all(test, feature = "cron", feature = "files", feature = "terminal")))]
+#[cfg(any(fuzzing, test))]
 pub(crate) fn fuzz(text: &str, change: &str) {
     let vars = &Vars::default();
     let Some((old, new)) = change.split_once('\0') else {

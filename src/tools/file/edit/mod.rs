@@ -23,7 +23,7 @@ use super::locate::Location;
 use super::seen::Seen;
 use crate::{Context, Effects, Error, Result, Verdict};
 use editor::Editor;
-#[cfg(any(fuzzing, all(test, feature = "cron", feature = "files", feature = "terminal")))]
+#[cfg(any(fuzzing, test))]
 pub(crate) use editor::fuzz;
 use error::{EditError, Misuse, Refusal};
 use plan::Plan;

@@ -82,7 +82,7 @@ async fn error_of(format: Format, reply: Scripted) -> AgentError {
     let rack =
         Rack::builder().inherit_env(false).state(mock.model().api_key("my-own-key")).build().await.unwrap();
     let session = rack.session().open().await.unwrap();
-    Agent::builder(&session).start().unwrap().run("Hello.").await.unwrap_err()
+    Agent::builder(&session).start().await.unwrap().run("Hello.").await.unwrap_err()
 }
 
 fn refusal(status: u16, error: serde_json::Value) -> Scripted {

@@ -19,8 +19,17 @@ fn keys_sent(mock: &Mock) -> Vec<String> {
 fn with_no_model_or_no_key_the_error_says_what_to_add() {
     let run = Sandbox::new().run(&["agent", "Hello."]).exits(2);
     run.says("model:\n  provider:").says("--provider").says("--model").says("--base-url");
-    ask_with(&notebook("provider: anthropic, name: m"), &[]).exits(2).says("set ANTHROPIC_API_KEY");
-    ask_with(&notebook("provider: gemini, name: '${MODEL}'"), &[]).exits(2).says("MODEL is unset");
+
+    // Should a refusal fail, the request ends here and not at the provider.
+    let dead_end = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let proxy = format!("http://{}", dead_end.local_addr().unwrap());
+    std::thread::spawn(move || dead_end.incoming().for_each(drop));
+    for (model, said) in [
+        ("provider: anthropic, name: m", "set ANTHROPIC_API_KEY"),
+        ("provider: gemini, name: '${MODEL}'", "MODEL is unset"),
+    ] {
+        ask_with(&notebook(model).with_var("HTTPS_PROXY", &proxy), &[]).exits(2).says(said);
+    }
 }
 
 #[test]

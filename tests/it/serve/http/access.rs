@@ -41,7 +41,7 @@ fn a_foreign_host_or_origin_is_refused_unless_it_is_allowed() {
 #[test]
 fn the_pages_of_an_allowed_origin_can_call_from_a_browser() {
     let sandbox = with_tokens();
-    let served = Served::start(&sandbox, &["--token", "ANN", "--allow-origin", "https://app.example"]);
+    let served = Served::start(&sandbox, &["--token-env", "ANN", "--allow-origin", "https://app.example"]);
     let page = served.client().with("origin", "https://app.example");
     let leave = page.with("access-control-request-headers", "authorization").send("OPTIONS", "").expect(204);
     assert_eq!(leave.headers["access-control-allow-headers"], "authorization");
@@ -54,7 +54,7 @@ fn the_pages_of_an_allowed_origin_can_call_from_a_browser() {
 #[test]
 fn a_token_is_needed_for_all_but_health_and_gives_only_its_toolsets() {
     let sandbox = with_tokens();
-    let served = Served::start(&sandbox, &["--token", "ANN=talk,slow", "--token", "BOB"]);
+    let served = Served::start(&sandbox, &["--token-env", "ANN=talk,slow", "--token-env", "BOB"]);
     let nobody = served.client();
     for client in
         [nobody.clone(), nobody.bearing(&ANN[..8]), nobody.bearing(&ANN.repeat(2)), nobody.bearing("")]
@@ -73,7 +73,7 @@ fn a_token_is_needed_for_all_but_health_and_gives_only_its_toolsets() {
 #[test]
 fn a_session_belongs_to_the_token_that_opened_it() {
     let sandbox = with_tokens();
-    let served = Served::start(&sandbox, &["--token", "ANN", "--token", "BOB"]);
+    let served = Served::start(&sandbox, &["--token-env", "ANN", "--token-env", "BOB"]);
     let ann = served.client().bearing(ANN).session(LEGACY);
     let bob = ann.bearing(BOB);
     bob.list().expect(404);
@@ -88,7 +88,7 @@ fn the_usual_variable_is_a_token_by_itself_and_only_its_name_is_shown() {
     let sandbox = sandbox().with_var("TOOLRACK_TOKEN", ANN);
     let served = Served::start(&sandbox, &["--audit", "audit.jsonl"]);
     served.client().list().expect(401);
-    assert!(!served.client().bearing(ANN).call("echo", json!({ "text": ANN })).contains(ANN));
+    assert_eq!(served.client().bearing(ANN).call("echo", json!({ "text": ANN })), "[secret:TOOLRACK_TOKEN]");
     let audit = sandbox.read("audit.jsonl");
     assert!(audit.contains(r#""scope":"TOOLRACK_TOKEN""#) && !audit.contains(ANN), "{audit}");
 }
@@ -97,11 +97,11 @@ fn the_usual_variable_is_a_token_by_itself_and_only_its_name_is_shown() {
 fn what_cannot_work_stops_the_start() {
     let sandbox = with_tokens().with_var("BLANK", " ").with_var("COPY", ANN);
     for (flags, complaint) in [
-        (&["--token", "UNSET"][..], "`UNSET` is unset or blank"),
-        (&["--token", "BLANK"], "`BLANK` is unset or blank"),
-        (&["--token", ANN], "give `--token` only its name"),
-        (&["--token", "ANN", "--token", "BOB=tolk"], "did you mean `talk`?"),
-        (&["--token", "ANN", "--token", "COPY"], "same value"),
+        (&["--token-env", "UNSET"][..], "`UNSET` is unset or blank"),
+        (&["--token-env", "BLANK"], "`BLANK` is unset or blank"),
+        (&["--token-env", ANN], "give `--token-env` only its name"),
+        (&["--token-env", "ANN", "--token-env", "BOB=tolk"], "did you mean `talk`?"),
+        (&["--token-env", "ANN", "--token-env", "COPY"], "same value"),
         (&["--toolset", "tolk"], "did you mean `talk`?"),
         (&["--allow-host", "https://tools.example"], "is not a host"),
         (&["--allow-origin", "app.example"], "is not an origin"),
@@ -110,7 +110,7 @@ fn what_cannot_work_stops_the_start() {
         let run = sandbox.run(&[&["serve", "--http", "0"], flags].concat()).exits(2).says(complaint);
         assert!(!run.stderr.contains(ANN), "{}", run.stderr);
     }
-    sandbox.run(&["serve", "--token", "ANN"]).exits(2).says("--http");
+    sandbox.run(&["serve", "--token-env", "ANN"]).exits(2).says("--http");
     let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     sandbox
         .run(&["serve", "--http", &taken.local_addr().unwrap().to_string()])
@@ -148,7 +148,7 @@ mod shells {
     fn without_a_session_the_token_keys_the_shell_which_cannot_see_the_tokens() {
         let sandbox = sandbox();
         let served =
-            Served::start(&sandbox, &[&TERMINAL[..], &["--token", "ANN", "--token", "BOB"]].concat());
+            Served::start(&sandbox, &[&TERMINAL[..], &["--token-env", "ANN", "--token-env", "BOB"]].concat());
         let (ann, bob) = (served.client().bearing(ANN), served.client().bearing(BOB));
         run(&ann, "export MARK=mine");
         assert!(run(&ann, "echo \"<$MARK|$ANN|$BOB>\"").contains("<mine||>"));
@@ -170,8 +170,10 @@ mod shells {
     #[test]
     fn a_background_process_ends_when_its_client_has_been_idle() {
         let sandbox = sandbox();
-        let served =
-            Served::start(&sandbox, &[&TERMINAL[..], &["--token", "ANN", "--idle-timeout", "2s"]].concat());
+        let served = Served::start(
+            &sandbox,
+            &[&TERMINAL[..], &["--token-env", "ANN", "--idle-timeout", "2s"]].concat(),
+        );
         let command = "echo $$ > id; mv id started; exec sleep 100";
         served.client().bearing(ANN).call("terminal", json!({ "command": command, "background": true }));
         assert_ends(&crate::serve::http::started(&sandbox));

@@ -5,7 +5,8 @@ use std::io::Read;
 use serde_json::json;
 
 use super::client::LEGACY;
-use super::{Served, eventually, sandbox};
+use super::{Served, sandbox};
+use crate::support::wait_until;
 
 #[test]
 fn a_large_body_is_refused_whether_or_not_it_says_its_length() {
@@ -52,7 +53,7 @@ fn one_request_too_many_gets_429_but_an_answer_still_gets_in() {
     let served = Served::start(&sandbox, &["--max-requests", "2"]);
     let is_quiet = || served.metric("toolrack_http_requests_in_flight") == Some(0);
     let clients = [(); 2].map(|()| served.client().session(LEGACY));
-    eventually(is_quiet);
+    wait_until(is_quiet);
     let mut calls = clients.each_ref().map(|client| client.start("pay", json!({})).expect(200));
     for client in [&clients[0], &served.client()] {
         assert_eq!(client.list().expect(429).headers["retry-after"], "1");
@@ -63,7 +64,7 @@ fn one_request_too_many_gets_429_but_an_answer_still_gets_in() {
         client.post(json!({ "id": call.message()["id"], "result": { "action": "accept" } })).expect(202);
         assert_eq!(call.said(), "paid");
     }
-    eventually(is_quiet);
+    wait_until(is_quiet);
     served.client().list().expect(200);
 }
 

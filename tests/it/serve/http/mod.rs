@@ -12,11 +12,11 @@ mod sessions;
 
 use std::io::{BufRead, BufReader, Read};
 use std::net::SocketAddr;
-use std::process::{Child, ChildStderr, Command};
-use std::time::Duration;
+use std::process::{Child, ChildStderr};
 
 use self::client::Client;
-use crate::support::Sandbox;
+use crate::support::{Sandbox, signal, wait_until};
+use rustix::process::Signal;
 
 /// `wait` leaves its process id in the file `started`, and runs until there is a file `go`.
 const TOOLS: &str = "tools:
@@ -64,7 +64,7 @@ impl Served {
     }
 
     pub(super) fn terminate(&self) {
-        assert!(Command::new("kill").arg(self.process.id().to_string()).status().unwrap().success());
+        signal(&self.process, Signal::TERM);
     }
 
     /// Asserts that it exits with 0, and gives the rest of its stderr.
@@ -82,19 +82,8 @@ impl Drop for Served {
     }
 }
 
-#[track_caller]
-pub(super) fn eventually(mut is_so: impl FnMut() -> bool) {
-    for _ in 0..3000 {
-        if is_so() {
-            return;
-        }
-        std::thread::sleep(Duration::from_millis(20));
-    }
-    panic!("it never came to be");
-}
-
 /// The process id of the `wait` tool, once it runs.
 fn started(sandbox: &Sandbox) -> String {
-    eventually(|| sandbox.dir().join("started").exists());
+    wait_until(|| sandbox.dir().join("started").exists());
     sandbox.read("started")
 }

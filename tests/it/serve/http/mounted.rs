@@ -3,7 +3,7 @@
 use super::Served;
 use super::client::LEGACY;
 use crate::mount::entry;
-use crate::support::Sandbox;
+use crate::support::{Sandbox, wait_until};
 
 #[test]
 fn what_is_stateful_is_withheld_from_clients_that_cannot_be_told_apart() {
@@ -31,11 +31,13 @@ fn the_path_of_a_server_that_is_down_gives_the_reason_without_its_stderr() {
 
 #[test]
 fn the_tokens_are_tried_out_side_by_side() {
-    // It ends only once it has been started for both.
-    let script = "echo >> starts; until [ $(wc -l < starts) -ge 2 ]; do sleep 0.02; done; exit 4";
-    let tools = format!("mcp_servers: {{ a: {{ command: [sh, -c, '{script}'] }} }}");
+    // It goes on only once it has been started for both. Alone, it would be ended before that.
+    let script =
+        "echo >> starts; until [ $(wc -l < starts) -ge 2 ]; do sleep 0.02; done; echo >> met; exit 4";
+    let tools = format!("mcp_servers: {{ a: {{ command: [sh, -c, '{script}'], startup_timeout: 20s }} }}");
     let sandbox = Sandbox::configured(&tools, "").with_var("A", "token-of-a").with_var("B", "token-of-b");
-    let started = std::time::Instant::now();
-    let _served = Served::start(&sandbox, &["--token", "A", "--token", "B"]);
-    assert!(started.elapsed().as_secs() < 30, "one waited out the `startup_timeout`");
+    let _served = Served::start(&sandbox, &["--token-env", "A", "--token-env", "B"]);
+    wait_until(|| {
+        std::fs::read_to_string(sandbox.dir().join("met")).is_ok_and(|met| met.lines().count() >= 2)
+    });
 }

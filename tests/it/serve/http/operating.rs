@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::client::LEGACY;
-use super::{Served, eventually, sandbox, started};
-use crate::support::assert_ends;
+use super::{Served, sandbox, started};
+use crate::support::{assert_ends, wait_until};
 
 fn health(served: &Served) -> (u16, Value) {
     let (status, mut reply) = served.client().at("/healthz").send("GET", "").reply();
@@ -20,13 +20,13 @@ fn health_has_the_configurations_hash_and_the_last_reloads_error_without_secrets
     assert_eq!(health(&Served::start(&elsewhere, &[])).1, first);
 
     sandbox.write("conf/toolsets.yaml", "default: [tolk, hunter22hunter22]");
-    eventually(|| health(&served).1["reload_error"].is_string());
+    wait_until(|| health(&served).1["reload_error"].is_string());
     let (status, stale) = health(&served);
     assert_eq!((status, &stale["config_hash"]), (200, &first["config_hash"]));
     assert!(stale.to_string().contains("tolk") && !stale.to_string().contains("hunter22"), "{stale}");
 
     sandbox.write("conf/toolsets.yaml", "default: [talk]");
-    eventually(|| health(&served).1["config_hash"] != first["config_hash"]);
+    wait_until(|| health(&served).1["config_hash"] != first["config_hash"]);
     assert_eq!(health(&served).1["reload_error"], Value::Null);
 }
 
@@ -65,7 +65,7 @@ fn a_stop_refuses_new_calls_finishes_those_under_way_and_ends_the_streams() {
     started(&sandbox);
 
     served.terminate();
-    eventually(|| health(&served).0 == 503);
+    wait_until(|| health(&served).0 == 503);
     for client in [&session, &modern] {
         assert!(client.list().expect(503).text().contains("nothing was run"));
     }
@@ -97,7 +97,7 @@ fn a_second_signal_does_not_wait_for_the_drain_and_leaves_no_process() {
     let _call = served.client().start("wait", json!({}));
     let process = started(&sandbox);
     served.terminate();
-    eventually(|| health(&served).0 == 503);
+    wait_until(|| health(&served).0 == 503);
     served.terminate();
     assert_ends(&process);
 }

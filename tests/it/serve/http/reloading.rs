@@ -1,8 +1,8 @@
 //! A reload under clients.
 
+use super::Served;
 use super::client::LEGACY;
-use super::{Served, eventually};
-use crate::support::Sandbox;
+use crate::support::{Sandbox, wait_until};
 
 fn tools(names: &[&str]) -> String {
     let tool =
@@ -13,9 +13,9 @@ fn tools(names: &[&str]) -> String {
 #[test]
 fn a_name_that_has_vanished_locks_nobody_out_and_is_warned_of_once() {
     for (flags, name) in [
-        (&["--token", "T=a,b"][..], "`b`"),
-        (&["--token", "T", "--toolset", "a,b"], "`b`"),
-        (&["--token", "T", "--disable", "b1"], "`b1`"),
+        (&["--token-env", "T=a,b"][..], "`b`"),
+        (&["--token-env", "T", "--toolset", "a,b"], "`b`"),
+        (&["--token-env", "T", "--disable", "b1"], "`b1`"),
     ] {
         let sandbox = Sandbox::configured(&tools(&["a", "b"]), "").with_var("T", "token-of-t");
         let served = Served::start(&sandbox, flags);
@@ -23,7 +23,7 @@ fn a_name_that_has_vanished_locks_nobody_out_and_is_warned_of_once() {
         let before = health();
         sandbox.write("conf/next", tools(&["a"]));
         std::fs::rename(sandbox.dir().join("conf/next"), sandbox.dir().join("conf/tools.yaml")).unwrap();
-        eventually(|| health() != before);
+        wait_until(|| health() != before);
         let client = served.client().bearing("token-of-t");
         assert_eq!([client.tools(), client.session(LEGACY).tools()], [["a1"], ["a1"]]);
         served.terminate();

@@ -3,8 +3,8 @@
 use serde_json::json;
 
 use super::client::LEGACY;
-use super::{Served, eventually, sandbox, started};
-use crate::support::assert_ends;
+use super::{Served, sandbox, started};
+use crate::support::{assert_ends, wait_until};
 
 #[test]
 fn every_revision_lists_and_calls() {
@@ -36,7 +36,7 @@ fn a_request_needs_a_session_that_exists_and_a_failed_start_leaves_none() {
     let sandbox = sandbox();
     let served = Served::start(&sandbox, &[]);
     served.client().with("accept", "text/html").initialize(LEGACY).expect(406);
-    eventually(|| served.metric("toolrack_sessions") == Some(0));
+    wait_until(|| served.metric("toolrack_sessions") == Some(0));
 
     let client = served.client().speaking(LEGACY);
     client.list().expect(400);
@@ -51,7 +51,7 @@ fn a_path_serves_one_of_the_offered_toolsets() {
     let talk = served.client().at("/mcp/talk");
     for client in [talk.session(LEGACY), talk.clone()] {
         assert_eq!(client.tools(), ["echo"]);
-        assert!(client.call("pay", json!({})).contains("pay"));
+        assert_eq!(client.start("pay", json!({})).reply().1.message()["error"]["code"], -32602);
     }
     talk.session(LEGACY).at("/mcp").list().expect(404);
     assert!(talk.at("/mcp/slow").list().expect(404).text().contains("`slow` is disabled"));
@@ -139,9 +139,9 @@ fn an_idle_session_is_closed_but_not_one_with_a_call_under_way() {
     let served = Served::start(&sandbox, &["--idle-timeout", "2s"]);
     let mut call = served.client().session(LEGACY).start("wait", json!({})).expect(200);
     let idle = served.client().session(LEGACY);
-    eventually(|| served.metric("toolrack_sessions") == Some(1));
+    wait_until(|| served.metric("toolrack_sessions") == Some(1));
     idle.list().expect(404);
     sandbox.write("go", "");
     assert_eq!(call.said(), "finished");
-    eventually(|| served.metric("toolrack_sessions") == Some(0));
+    wait_until(|| served.metric("toolrack_sessions") == Some(0));
 }

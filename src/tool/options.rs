@@ -1,0 +1,150 @@
+//! The options of a [`Tool`]: those of `#[tool(..)]`, as methods.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+
+use super::declaration::parse;
+use super::{Approval, Context, Effects, EnvNeed, Finding, Result, Tool, Verdict};
+
+impl Tool {
+    /// Sets its home toolset.
+    pub fn toolset(mut self, name: impl AsRef<str>) -> Self {
+        self.toolset = name.as_ref().into();
+        self
+    }
+
+    /// Withholds it unless all these variables are set and not blank.
+    pub fn requires_env(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.requires_env.extend(names.into_iter().map(|name| EnvNeed(vec![name.into()])));
+        self
+    }
+
+    /// Withholds it unless all these programs are on the `PATH`.
+    pub fn requires_bin(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.requires_bin.extend(names.into_iter().map(Into::into));
+        self
+    }
+
+    /// Withholds it, with the error as the reason, from a session in which `check` fails.
+    pub fn check(mut self, check: impl Fn(&Context) -> Result<()> + Send + Sync + 'static) -> Self {
+        self.check = Some(Arc::new(check));
+        self
+    }
+
+    /// Limits how long one call may run.
+    pub fn timeout(mut self, limit: Duration) -> Self {
+        self.timeout = Some(limit);
+        self
+    }
+
+    /// Limits how many bytes of a result the model gets.
+    pub fn max_output(mut self, bytes: usize) -> Self {
+        self.max_output = Some(bytes);
+        self
+    }
+
+    /// Sets whether its calls need approval.
+    pub fn approval(mut self, approval: Approval) -> Self {
+        self.approval = Some(approval);
+        self
+    }
+
+    /// Judges each call by its arguments, read as an `A`. The stricter of this verdict and the
+    /// tool's `approval` holds.
+    pub fn assess<A: DeserializeOwned>(
+        mut self,
+        assess: impl Fn(A, &Context) -> Verdict + Send + Sync + 'static,
+    ) -> Self {
+        self.assess = Some(Arc::new(move |text, ctx| Ok(assess(parse(text)?, ctx))));
+        self
+    }
+
+    /// Adds its own findings to a check of the configuration.
+    pub fn lint(mut self, lint: impl Fn(&Context) -> Vec<Finding> + Send + Sync + 'static) -> Self {
+        self.lint = Some(Arc::new(lint));
+        self
+    }
+
+    /// Gives text for the start of a conversation, which [`Session::briefing`](crate::Session::briefing)
+    /// gathers. An empty one is left out.
+    pub fn brief(mut self, brief: impl Fn(&Context) -> Result<String> + Send + Sync + 'static) -> Self {
+        self.brief = Some(Arc::new(brief));
+        self
+    }
+
+    /// Declares that it calls other tools, so that `toolrack call` starts the mounted servers for it.
+    pub fn calls_tools(mut self) -> Self {
+        self.calls_tools = true;
+        self
+    }
+
+    /// Names keys that its schema does not take, though callers may send them, each with the reason
+    /// that such a call is refused with. One that is `null`, `false` or `""` counts as left out.
+    pub fn unsupported(
+        mut self,
+        keys: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>,
+    ) -> Self {
+        self.unsupported.extend(keys.into_iter().map(|(key, reason)| (key.into(), reason.into())));
+        self
+    }
+
+    /// Declares that it changes nothing.
+    pub fn read_only(mut self) -> Self {
+        self.read_only = true;
+        self
+    }
+
+    /// Declares that what it changes is of no concern to other calls.
+    pub fn parallel(mut self) -> Self {
+        self.parallel = true;
+        self
+    }
+
+    /// Limits how many of its calls run at once, across all sessions. Zero counts as one.
+    pub fn max_concurrency(mut self, calls: usize) -> Self {
+        self.max_concurrency = Some(calls.max(1));
+        self
+    }
+
+    /// Limits how many of its calls start in any `period`, across all sessions. Zero counts as one.
+    pub fn rate_limit(mut self, calls: usize, period: Duration) -> Self {
+        self.rate_limit = Some((calls.max(1), period));
+        self
+    }
+
+    /// Lets a call that has started run to its end, or its timeout, even if it is cancelled.
+    pub fn finish_on_cancel(mut self) -> Self {
+        self.finish_on_cancel = true;
+        self
+    }
+
+    /// Leaves it out of the definitions, for a model to find by searching.
+    pub fn defer(mut self) -> Self {
+        self.defer = true;
+        self
+    }
+
+    /// Has its results marked as data from outside, which a model should not obey.
+    pub fn untrusted(mut self) -> Self {
+        self.untrusted = true;
+        self
+    }
+
+    /// Declares that it keeps something for its caller between calls, as a shell does. A server
+    /// withholds it from clients that it cannot tell apart.
+    pub fn stateful(mut self) -> Self {
+        self.stateful = true;
+        self
+    }
+
+    /// Works out what each call touches from its arguments, read as an `A`.
+    pub fn effects<A: DeserializeOwned>(
+        mut self,
+        effects: impl Fn(A, &Context) -> Effects + Send + Sync + 'static,
+    ) -> Self {
+        self.effects = Some(Arc::new(move |text, ctx| Ok(effects(parse(text)?, ctx))));
+        self
+    }
+}
