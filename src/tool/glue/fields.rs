@@ -4,7 +4,6 @@
 //! keys: each value but a short integer is read by serde_json, into the parameter's own type.
 
 use std::any::TypeId;
-use std::borrow::Cow;
 use std::path::PathBuf;
 
 use serde::de::value::I64Deserializer;
@@ -22,8 +21,8 @@ pub enum Misfit {
     Refused(Box<(String, String)>),
 }
 
-/// Reads the value at the start of some text, and says how many bytes that took.
-type Read<T> = fn(&str, bool) -> Result<(T, usize), Misfit>;
+/// Puts the value at the start of some text in its place, and says how many bytes that took.
+type Read<T> = fn(&mut Option<T>, &str, bool) -> Result<usize, Misfit>;
 
 /// The place for one parameter's value, with the means to get one.
 ///
@@ -46,12 +45,7 @@ pub trait Fill {
 impl<T> Fill for Slot<T> {
     #[inline]
     fn fill(&mut self, text: &str, checked: bool) -> Result<usize, Misfit> {
-        if self.value.is_some() && !checked {
-            return Err(Misfit::Unchecked);
-        }
-        let (value, length) = (self.read)(text, checked)?;
-        self.value = Some(value);
-        Ok(length)
+        (self.read)(&mut self.value, text, checked)
     }
 }
 
@@ -68,7 +62,8 @@ impl<T> Slot<T> {
     pub fn take(self, input: &Input<'_>) -> Result<T, Failure> {
         match self.value {
             Some(value) => Ok(value),
-            None => (self.absent)(input.ctx).unwrap_or_else(|| Err(malformed(input.checked))),
+            None => (self.absent)(input.ctx)
+                .unwrap_or_else(|| Err(if input.checked { malformed() } else { Failure::Unchecked })),
         }
     }
 
@@ -80,19 +75,13 @@ impl<T> Slot<T> {
 }
 
 #[cold]
-fn malformed(checked: bool) -> Failure {
-    if checked {
-        Failure::Refused(Error::internal(
-            "the arguments passed the tool's schema, but do not fit its parameters",
-        ))
-    } else {
-        Failure::Unchecked
-    }
+fn malformed() -> Failure {
+    Failure::Refused(Error::internal("the arguments passed the tool's schema, but do not fit its parameters"))
 }
 
 #[cold]
-fn misfit(key: &str, misfit: Misfit, checked: bool) -> Failure {
-    let Misfit::Refused(refusal) = misfit else { return malformed(checked) };
+fn misfit(key: &str, misfit: Misfit) -> Failure {
+    let Misfit::Refused(refusal) = misfit else { return malformed() };
     let (inner, reason) = *refusal;
     let dot = if key.is_empty() || inner.is_empty() || inner.starts_with('[') { "" } else { "." };
     let message = match format!("{key}{dot}{inner}").as_str() {
@@ -105,56 +94,73 @@ fn misfit(key: &str, misfit: Misfit, checked: bool) -> Failure {
 /// Fills each of `slots` from the key that the matching one of `params` names.
 #[inline]
 pub fn decode(input: &Input<'_>, params: &[Param], slots: &mut [&mut dyn Fill]) -> Result<(), Failure> {
+    match plain_entries(input, params, slots) {
+        Some(()) => Ok(()),
+        None if input.checked => any_entries(input.text, params, slots),
+        None => Err(Failure::Unchecked),
+    }
+}
+
+/// The usual call: each key is a parameter's name with no escape, and each value fits.
+#[inline]
+fn plain_entries(input: &Input<'_>, params: &[Param], slots: &mut [&mut dyn Fill]) -> Option<()> {
     let Input { text, checked, .. } = *input;
+    if params.iter().any(|param| param.flatten) {
+        return None;
+    }
+    let mut at = after(text, 0, b'{')?;
+    let mut is_open = text.as_bytes().get(at) != Some(&b'}');
+    while is_open {
+        let entry = text.as_bytes().get(at..)?.strip_prefix(b"\"")?;
+        let (param, slot) = params.iter().zip(&mut *slots).find(|(param, _)| is_key(param.name, entry))?;
+        if !checked && !param.limits.is_empty() {
+            return None;
+        }
+        at = after(text, at + param.name.len() + 2, b':')?;
+        at += slot.fill(text.get(at..)?, checked).ok()?;
+        (at, is_open) = after(text, at, b',').map_or((at, false), |next| (next, true));
+    }
+    (after(text, at, b'}')? == text.len()).then_some(())
+}
+
+/// Any call that the schema has accepted.
+#[inline(never)]
+fn any_entries(text: &str, params: &[Param], slots: &mut [&mut dyn Fill]) -> Result<(), Failure> {
     let flattened = params.iter().position(|param| param.flatten);
     // The entries that no named parameter took, as the inside of a JSON object.
     let mut rest = String::new();
 
-    let mut at = after(text, 0, b'{').ok_or_else(|| malformed(checked))?;
-    if text.as_bytes().get(at) != Some(&b'}') {
-        loop {
-            let entry = at;
-            let (key, end) = key(text, at).ok_or_else(|| malformed(checked))?;
-            at = after(text, end, b':').ok_or_else(|| malformed(checked))?;
-            let named = |param: &Param| {
-                same(param.name, &key) && !param.flatten && matches!(param.role, Role::Argument(_))
-            };
-            match params.iter().position(named) {
-                Some(index) if checked || params[index].limits.is_empty() => {
-                    at += slots[index]
-                        .fill(&text[at..], checked)
-                        .map_err(|cause| misfit(&key, cause, checked))?;
-                }
-                _ if !checked => return Err(Failure::Unchecked),
-                _ => {
-                    at +=
-                        value::<IgnoredAny>(&text[at..], true).map_err(|cause| misfit(&key, cause, true))?.1;
-                    if flattened.is_some() {
-                        rest.push_str(if rest.is_empty() { "" } else { "," });
-                        rest.push_str(&text[entry..at]);
-                    }
-                }
-            }
-            match after(text, at, b',') {
-                Some(next) => at = next,
-                None => break,
+    let mut at = after(text, 0, b'{').ok_or_else(malformed)?;
+    let mut is_open = text.as_bytes().get(at) != Some(&b'}');
+    while is_open {
+        let entry = at;
+        let (key, length) = value::<String>(&text[at..], true).map_err(|_| malformed())?;
+        at = after(text, at + length, b':').ok_or_else(malformed)?;
+        let named =
+            |param: &Param| param.name == key && !param.flatten && matches!(param.role, Role::Argument(_));
+        if let Some(index) = params.iter().position(named) {
+            at += slots[index].fill(&text[at..], true).map_err(|cause| misfit(&key, cause))?;
+        } else {
+            at += value::<IgnoredAny>(&text[at..], true).map_err(|cause| misfit(&key, cause))?.1;
+            if flattened.is_some() {
+                rest.push_str(if rest.is_empty() { "" } else { "," });
+                rest.push_str(&text[entry..at]);
             }
         }
+        (at, is_open) = after(text, at, b',').map_or((at, false), |next| (next, true));
     }
     if after(text, at, b'}') != Some(text.len()) {
-        return Err(malformed(checked));
+        return Err(malformed());
     }
-    if let Some(index) = flattened {
-        slots[index].fill(&format!("{{{rest}}}"), checked).map_err(|cause| {
-            match checked.then(|| signature::collision(params)).flatten() {
-                Some(collision) => {
-                    Failure::Refused(Error::new(format!("{collision}: {}", signature::COLLISION_HELP)))
-                }
-                None => misfit("", cause, checked),
+    let Some(index) = flattened else { return Ok(()) };
+    slots[index].fill(&format!("{{{rest}}}"), true).map(drop).map_err(|cause| {
+        match signature::collision(params) {
+            Some(collision) => {
+                Failure::Refused(Error::new(format!("{collision}: {}", signature::COLLISION_HELP)))
             }
-        })?;
-    }
-    Ok(())
+            None => misfit("", cause),
+        }
+    })
 }
 
 /// The position past `mark` and the blanks around it, if `mark` comes next.
@@ -167,31 +173,37 @@ fn after(text: &str, at: usize, mark: u8) -> Option<usize> {
         }
         at
     };
-    let at = if bytes.get(at) == Some(&mark) { at } else { skip_blanks(at) };
+    if bytes.get(at) == Some(&mark) {
+        return Some(skip_blanks(at + 1));
+    }
+    let at = skip_blanks(at);
     (bytes.get(at) == Some(&mark)).then(|| skip_blanks(at + 1))
 }
 
-/// Keys are so short that calling `memcmp`, as `==` does, takes longer than comparing them.
+/// Whether `text` starts with `name` and a closing quote. The macro refuses a name that JSON would escape.
 #[inline]
-fn same(name: &str, key: &str) -> bool {
-    name.len() == key.len() && name.bytes().zip(key.bytes()).all(|(ours, theirs)| ours == theirs)
+fn is_key(name: &str, text: &[u8]) -> bool {
+    // Keys are so short that calling `memcmp`, as `starts_with` does, takes longer than comparing them.
+    text.get(name.len()) == Some(&b'"') && name.bytes().zip(text).all(|(ours, theirs)| ours == *theirs)
 }
 
-/// The key that starts at `at`, and the position past it.
-#[inline]
-fn key(text: &str, at: usize) -> Option<(Cow<'_, str>, usize)> {
-    let inside = text.get(at..)?.strip_prefix('"')?;
-    let end = inside.bytes().position(|byte| byte == b'"' || byte == b'\\')?;
-    if inside.as_bytes()[end] == b'"' {
-        return Some((Cow::Borrowed(&inside[..end]), at + end + 2));
+/// The [`Read`] of a type that a model can send. Only the schema's side judges a key that comes twice.
+pub(super) fn read<T: DeserializeOwned + 'static>(
+    place: &mut Option<T>,
+    text: &str,
+    checked: bool,
+) -> Result<usize, Misfit> {
+    if place.is_some() && !checked {
+        return Err(Misfit::Unchecked);
     }
-    let (key, length) = value::<String>(&text[at..], true).ok()?;
-    Some((Cow::Owned(key), at + length))
+    let (value, length) = value(text, checked)?;
+    *place = Some(value);
+    Ok(length)
 }
 
 /// The `T` at the start of `text`, and its length.
 #[inline]
-pub(super) fn value<T: DeserializeOwned + 'static>(text: &str, checked: bool) -> Result<(T, usize), Misfit> {
+fn value<T: DeserializeOwned + 'static>(text: &str, checked: bool) -> Result<(T, usize), Misfit> {
     if !checked && !enforces_its_schema(TypeId::of::<T>()) {
         return Err(Misfit::Unchecked);
     }

@@ -28,13 +28,13 @@ impl<T: DeserializeOwned + JsonSchema + Send + 'static> Parameter for T {
     const SLOT: Slot<T> = Slot {
         role: Role::Argument(|generator| (generator.subschema_for::<T>(), fields::absent::<T>().is_some())),
         value: None,
-        read: fields::value::<T>,
+        read: fields::read::<T>,
         absent: |_| fields::absent().map(Ok),
     };
 }
 
 const fn injected<T>(role: Role, absent: fn(&Context) -> Option<Result<T, Failure>>) -> Slot<T> {
-    Slot { role, value: None, read: |_, _| Err(Misfit::Unchecked), absent }
+    Slot { role, value: None, read: |_, _, _| Err(Misfit::Unchecked), absent }
 }
 
 #[diagnostic::do_not_recommend]
