@@ -203,14 +203,16 @@ pub(crate) fn holds_credentials(path: &Path) -> bool {
     let is_variant = variant.is_some_and(|rest| !rest.starts_with(char::is_alphabetic));
     let is_dotenv = (name.ends_with(".env") || is_variant) && !is_sample();
     let is_public = name.ends_with(".pub") || name.starts_with("known_hosts") || name == "config";
-    let is_key = folder.split('/').any(|part| part == ".ssh")
+    let is_key = folder.as_bytes().split(|byte| *byte == b'/').any(|part| part == b".ssh")
         || ["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"].iter().any(|key| name.starts_with(key))
         || name.starts_with("ssh_host_");
     // A search asks this of every file, so the list is compared only where a name starts.
     let mut tails = std::iter::successors(Some(text), |tail| Some(tail.split_once('/')?.1));
     let is_listed = |tail: &str| {
-        let mut rests = CREDENTIALS.iter().filter_map(|entry| tail.strip_prefix(entry));
-        rests.any(|rest| rest.is_empty() || rest.starts_with('/'))
+        let likely = CREDENTIALS.iter().filter(|entry| entry.as_bytes().first() == tail.as_bytes().first());
+        likely
+            .filter_map(|entry| tail.strip_prefix(entry))
+            .any(|rest| rest.is_empty() || rest.starts_with('/'))
     };
     let is_memory = folder.starts_with("/proc/") && ["environ", "mem"].contains(&name);
     is_dotenv || is_key && !is_public || is_memory || tails.any(is_listed)

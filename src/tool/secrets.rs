@@ -46,12 +46,12 @@ impl Secrets {
                 masks.entry(form).or_insert_with(|| format!("[secret:{name}]"));
             }
         }
-        let finder = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(masks.keys()).ok();
-        finder.filter(|_| !masks.is_empty()).map(|finder| Self {
-            finder,
-            forms: masks.keys().cloned().collect(),
-            masks: masks.into_values().collect(),
-        })
+        if masks.is_empty() {
+            return None;
+        }
+        let finder =
+            AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(masks.keys()).ok()?;
+        Some(Self { finder, forms: masks.keys().cloned().collect(), masks: masks.into_values().collect() })
     }
 
     pub(super) fn is_in(&self, text: &str) -> bool {

@@ -73,8 +73,7 @@ pub(super) fn classify(head: &[u8]) -> Start {
         return Start::NotText(Format::Binary(Some("PDF document")));
     }
     let sample = prefix(head, STATISTICS_WINDOW);
-    let controls = sample.iter().map(|&byte| u16::from(is_odd_control(byte))).sum::<u16>();
-    let controls = usize::from(controls);
+    let controls = sample.iter().map(|&byte| usize::from(is_odd_control(byte))).sum::<usize>();
     // Random bytes are one tenth controls. Valid UTF-8 is rarely an accident, so it gets more slack.
     let noisy = controls * 25 > sample.len() && (controls * 3 > sample.len() || utf8_tally(sample).1 > 0);
     if !noisy && memchr::memchr(0, prefix(head, NUL_WINDOW)).is_none() {
@@ -164,7 +163,16 @@ fn utf16_evidence(sample: &[u8], unit: fn([u8; 2]) -> u16) -> Option<usize> {
 
 /// A control character other than NUL that neither text nor terminal logs use.
 fn is_odd_control(byte: u8) -> bool {
-    matches!(byte, 0x01..=0x06 | 0x0E..=0x1A | 0x1C..=0x1F)
+    // A table, since the command is built for size, and so compares one byte at a time.
+    static IS_ODD: [bool; 256] = {
+        let (mut table, mut byte) = ([false; 256], 0);
+        while byte < table.len() {
+            table[byte] = matches!(byte, 0x01..=0x06 | 0x0E..=0x1A | 0x1C..=0x1F);
+            byte += 1;
+        }
+        table
+    };
+    IS_ODD[usize::from(byte)]
 }
 
 fn prefix(bytes: &[u8], length: usize) -> &[u8] {

@@ -151,7 +151,8 @@ impl<'a, R: Read> Text<'a, R> {
         let start = self.unread.start;
         match &mut self.mode {
             Mode::Undecided => {
-                let ascii = Encoding::ascii_valid_up_to(bytes);
+                // `is_ascii` is as quick in a build for size; the other is not.
+                let ascii = if bytes.is_ascii() { bytes.len() } else { Encoding::ascii_valid_up_to(bytes) };
                 let sample = &bytes[ascii.saturating_sub(LEAD)..];
                 let taken = if ascii == bytes.len() {
                     ascii

@@ -1,13 +1,15 @@
-//! `toolrack call search_files`, against `rg`, each as a whole process.
+//! `search_files` against `rg`: as a call in an open session, and as a whole process.
 
 use std::fs;
+use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Stdio};
+use std::time::Instant;
 
 use anyhow::{Context, Result};
 use peers::compare::{Target, compare};
 use peers::programs::{self, output};
-use peers::side::Side;
+use peers::side::{Side, Unit};
 use serde_json::{Value, json};
 
 const WORDS: [&str; 16] = [
@@ -69,21 +71,49 @@ pub fn run() -> Result<()> {
         for (index, query) in queries().iter().enumerate() {
             let mut toolrack = Command::new(&program);
             toolrack.current_dir(&tree).args(["call", "search_files", &query.arguments.to_string()]);
-            let mut rg = Command::new("rg");
-            rg.current_dir(&tree).args(["--no-config", "--no-require-git"]).args(query.flags).arg(".");
+            let rg = || {
+                let mut rg = Command::new("rg");
+                rg.current_dir(&tree).args(["--no-config", "--no-require-git"]).args(query.flags).arg(".");
+                rg
+            };
 
             let work = format!("{label} files, {}", query.name);
             if index == 0 {
                 let ours = Side::peak("toolrack", &toolrack)?.answer(query.ours);
-                let theirs = Side::peak("rg", &rg)?.answer(query.theirs);
+                let theirs = Side::peak("rg", &rg())?.answer(query.theirs);
                 compare(&format!("{work}, memory"), 3, Target::None, [ours, theirs])?;
             }
-            let ours = Side::time("toolrack", toolrack).answer(query.ours);
-            let theirs = Side::time("rg", rg).answer(query.theirs);
-            compare(&work, rounds, Target::AtMost(1.1), [ours, theirs])?;
+            let in_session = in_session(&program, tree.path(), &query.arguments)?;
+            for (way, ours) in
+                [("in a session", in_session), ("as a process", Side::time("toolrack", toolrack))]
+            {
+                let sides = [ours.answer(query.ours), Side::time("rg", rg()).answer(query.theirs)];
+                compare(&format!("{work}, {way}"), rounds, Target::AtMost(1.1), sides)?;
+            }
         }
     }
     Ok(())
+}
+
+/// The round trip of a reply through a `toolrack exec` that stays up, as it does under an agent.
+fn in_session(program: &Path, tree: &Path, arguments: &Value) -> Result<Side<'static>> {
+    let mut exec = Command::new(program);
+    exec.current_dir(tree).args(["exec", "--quiet"]).stdin(Stdio::piped()).stdout(Stdio::piped());
+    // It ends with its input.
+    let mut exec = exec.spawn()?;
+    let (mut input, output) = exec.stdin.take().zip(exec.stdout.take()).context("exec is not piped")?;
+    let function = json!({ "name": "search_files", "arguments": arguments.to_string() });
+    let call = json!({ "id": "c", "type": "function", "function": function });
+    let reply = format!("{}\n", json!({ "role": "assistant", "tool_calls": [call] }));
+    let mut lines = BufReader::new(output).lines();
+    Ok(Side::new("toolrack", Unit::Seconds, move || {
+        let started = Instant::now();
+        input.write_all(reply.as_bytes())?;
+        let line = lines.next().context("exec has ended")??;
+        let seconds = started.elapsed().as_secs_f64();
+        let messages: Value = serde_json::from_str(&line)?;
+        Ok((seconds, messages[0]["content"].as_str().context("the message has no text")?.to_owned()))
+    }))
 }
 
 /// Writes the same tree every time: files of about 5 KB, 20 to a folder, and one to be ignored.

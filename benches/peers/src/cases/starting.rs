@@ -33,18 +33,26 @@ pub fn run() -> Result<()> {
         command.env("HOME", home.path()).env("HERMES_HOME", home.path());
         command
     };
-    let commands = || {
-        let (mut ours, mut theirs) =
-            (Command::new(programs::toolrack()?), programs::offline_python("hermes")?);
+    // Linux keeps a file that the linker has just written in large pieces, and maps more of it at a time.
+    let (linked, installed) = (programs::toolrack()?, home.path().join("toolrack"));
+    std::fs::copy(&linked, &installed)?;
+    let commands = |program: &Path| {
+        let (mut ours, mut theirs) = (Command::new(program), programs::offline_python("hermes")?);
         ours.args(["schema", "--all"]);
         theirs.arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("print_hermes.py"));
         anyhow::Ok([ours, theirs].map(at_home))
     };
-    let [ours, theirs] = commands()?;
+    let [ours, theirs] = commands(&installed)?;
     let sides = [Side::time("toolrack", ours), Side::time("Hermes", theirs)];
     compare("definitions, time", 20, Target::Faster(100.0), sides.map(|side| side.answer(in_both)))?;
 
-    let [ours, theirs] = commands()?;
-    let sides = [Side::peak("toolrack", &ours)?, Side::peak("Hermes", &theirs)?];
-    compare("definitions, peak memory", 4, Target::AtMost(0.25), sides.map(|side| side.answer(in_both)))
+    for (work, program, target) in [
+        ("definitions, peak memory", &installed, Target::AtMost(0.25)),
+        ("the same, just linked", &linked, Target::AtMost(0.25)),
+    ] {
+        let [ours, theirs] = commands(program)?;
+        let sides = [Side::peak("toolrack", &ours)?, Side::peak("Hermes", &theirs)?];
+        compare(work, 4, target, sides.map(|side| side.answer(in_both)))?;
+    }
+    Ok(())
 }
