@@ -29,7 +29,9 @@ pub(super) async fn run(entry: &Entry, text: &str, ctx: &Context, waited: &mut O
             .map_or_else(|panic| Poll::Ready(Err(panicked(&*panic))), |step| step.map(Ok))
     };
     let mut outcome = match poll_fn(|cx| Poll::Ready(poll(cx))).await {
-        Poll::Ready(ending) if !ctx.live().has_noticed() => outcome(entry, ending),
+        Poll::Ready(ending) if !ctx.live_if_made().is_some_and(|live| live.has_noticed()) => {
+            outcome(entry, ending)
+        }
         Poll::Ready(ending) => interrupted(entry, ctx, cancelled(), Some(ending)),
         Poll::Pending => {
             *waited = Some(Arc::clone(ctx.live()));

@@ -9,7 +9,7 @@ mod views;
 
 use std::any::Any;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use serde::Serialize;
 use serde_json::Value;
@@ -37,7 +37,8 @@ struct Inner {
     views: Views,
     environment: Arc<Environment>,
     executor: Arc<Executor>,
-    briefing: Mutex<Option<String>>,
+    /// A refresh puts a new cell here, so that a text still being gathered goes into the old one.
+    briefing: Mutex<Arc<OnceLock<String>>>,
 }
 
 impl Session {
@@ -103,12 +104,8 @@ impl Session {
     /// be empty. It is gathered on first use and then stays, since providers cache the prompt, until a
     /// [`refresh`](Self::refresh) changes the definitions.
     pub fn briefing(&self) -> String {
-        // Not locked meanwhile, since it runs the tools' own code.
-        let kept = lock(&self.inner.briefing).clone();
-        kept.unwrap_or_else(|| {
-            let gathered = self.briefing_beyond("");
-            lock(&self.inner.briefing).get_or_insert(gathered).clone()
-        })
+        let kept = Arc::clone(&lock(&self.inner.briefing));
+        kept.get_or_init(|| self.briefing_beyond("")).clone()
     }
 
     /// What they would tell it now, less each tool's text that `known` holds already. Given the system
@@ -139,7 +136,9 @@ impl Session {
         let before = self.tools();
         self.inner.views.refresh().await?;
         let has_changed = self.tools() != before;
-        lock(&self.inner.briefing).take_if(|_| has_changed);
+        if has_changed {
+            *lock(&self.inner.briefing) = Arc::default();
+        }
         Ok(has_changed)
     }
 

@@ -5,7 +5,8 @@ use super::Version;
 /// The most calls that one batch may hold.
 pub(crate) const MAX_CALLS: usize = 1000;
 
-/// One tool call, as the model sent it. Nothing in it has been checked yet. Serde stores it whole.
+/// One tool call, as the model sent it. Nothing in it has been checked yet. Serde stores it whole,
+/// in JSON or another format that names its fields.
 #[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(from = "Written")]
 pub struct Call {
