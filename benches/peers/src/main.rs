@@ -2,9 +2,9 @@
 
 mod cases;
 
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 
 use crate::cases::CASES;
 
@@ -17,14 +17,21 @@ fn main() -> Result<ExitCode> {
     if let Some(name) = wanted.iter().find(|name| !known.contains(&name.as_str())) {
         bail!("there is no case called `{name}`: choose from {}", known.join(", "));
     }
+    let chosen = CASES.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|one| one == name));
+    let chosen: Vec<_> = chosen.collect();
+    if let [(name, run)] = chosen[..] {
+        println!(
+            "
+{name}"
+        );
+        run().with_context(|| format!("in the case `{name}`"))?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    // A process for each: the heap that one case leaves would slow every `fork` of the next.
     let mut code = ExitCode::SUCCESS;
-    for (name, run) in CASES {
-        if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
-            println!("\n{name}");
-            if let Err(error) = run() {
-                eprintln!("error in the case `{name}`: {error:#}");
-                code = ExitCode::FAILURE;
-            }
+    for (name, _) in chosen {
+        if !Command::new(std::env::current_exe()?).arg(name).status()?.success() {
+            code = ExitCode::FAILURE;
         }
     }
     Ok(code)

@@ -48,7 +48,7 @@ pub fn run() -> Result<()> {
 
     for (work, program, target) in [
         ("definitions, peak memory", &installed, Target::AtMost(0.25)),
-        ("the same, just linked", &linked, Target::AtMost(0.25)),
+        ("the same, in the target folder", &linked, Target::AtMost(0.25)),
     ] {
         let [ours, theirs] = commands(program)?;
         let sides = [Side::peak("toolrack", &ours)?, Side::peak("Hermes", &theirs)?];
