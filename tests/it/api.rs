@@ -48,8 +48,11 @@ fn the_public_api_is_the_one_that_is_listed() {
     ];
     let lines = api
         .items()
-        // It is only on `Output`, whose fields are private, so it promises no layout.
-        .map(|item| format!("{item}\n").replace("#[repr(C)] ", ""))
+        // The fields of `Output` are private, so it promises no layout.
+        .map(|item| {
+            format!("{item}\n")
+                .replace("#[repr(C)] pub struct toolrack::Output\n", "pub struct toolrack::Output\n")
+        })
         .filter(|line| !NOISE.iter().any(|noise| line.contains(noise)));
     assert_checked_in("tests/public-api.txt", &lines.collect::<String>());
 }

@@ -10,7 +10,7 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 use toolrack::Session;
 
-use crate::support::{Sandbox, assert_refused, seeded};
+use crate::support::{Sandbox, assert_refused, seeded, utf16};
 
 const TOKEN: &str = "sk-4f9a77c1e05b";
 const KEY: &str = "first-half-of-a-key\nsecond-half-of-it";
@@ -92,9 +92,9 @@ fn assert_says(reply: Reply, expected: &str) {
 const ENCODINGS: [fn(&str) -> Vec<u8>; 6] = [
     |text| text.into(),
     |text| format!("\u{FEFF}{text}").into(),
-    |text| format!("\u{FEFF}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
-    |text| format!("\u{FEFF}{text}").encode_utf16().flat_map(u16::to_be_bytes).collect(),
-    |text| text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+    |text| utf16(&format!("\u{FEFF}{text}"), u16::to_le_bytes),
+    |text| utf16(&format!("\u{FEFF}{text}"), u16::to_be_bytes),
+    |text| utf16(text, u16::to_le_bytes),
     |text| text.chars().map(|character| character as u8).collect(),
 ];
 

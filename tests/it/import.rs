@@ -1,6 +1,6 @@
 //! `import`, on files as desktop clients write them.
 
-use crate::support::Sandbox;
+use crate::support::{Sandbox, utf16};
 
 const DESKTOP: &str = r#"{
   // Added by hand.
@@ -54,7 +54,7 @@ fn the_yaml_passes_the_check_holds_no_credential_and_each_change_is_told() {
 fn a_file_saved_on_windows_and_stdin_read_alike() {
     let sandbox = Sandbox::new();
     let windows = format!("\u{feff}{}", DESKTOP.replace('\n', "\r\n"));
-    sandbox.write("client.json", windows.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+    sandbox.write("client.json", utf16(&windows, u16::to_le_bytes));
     assert_eq!(sandbox.run(&["import", "client.json"]).stdout, YAML);
     assert_eq!(sandbox.pipe(&["import", "-"], windows).stdout, YAML);
 }

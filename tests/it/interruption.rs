@@ -9,7 +9,7 @@ use serde_json::json;
 use tokio::time::sleep;
 use toolrack::{Call, Context, Rack, Ran, Session, State, Status, tool};
 
-use crate::support::{Sandbox, assert_ends, reply, signal, wait_until};
+use crate::support::{Sandbox, assert_ends, opened, reply, signal, wait_until};
 
 #[derive(Default)]
 struct Ledger(AtomicU32);
@@ -194,18 +194,17 @@ fn a_signal_while_a_server_starts_leaves_none_running() {
 #[tokio::test]
 async fn a_handler_that_hears_of_its_cancellation_before_the_executor_does_is_cancelled_too() {
     for is_first_poll in [true, false] {
-        let handler = move |_, ctx: toolrack::Context| async move {
+        let handler = move |_, ctx: Context| async move {
             if !is_first_poll {
                 tokio::task::yield_now().await;
             }
-            toolrack::Session::of(&ctx).unwrap().cancel();
+            Session::of(&ctx).unwrap().cancel();
             ctx.cancelled().await;
             Err::<&str, _>("stopped early".into())
         };
-        let tool = toolrack::Tool::new("work", "Work.", serde_json::json!({ "type": "object" }), handler);
-        let rack = toolrack::Rack::builder().tool(tool).build().await.unwrap();
-        let outcome = rack.session().open().await.unwrap().call("work", "{}").await;
-        assert_eq!(outcome.status(), toolrack::Status::Cancelled, "{is_first_poll}");
+        let tool = toolrack::Tool::new("work", "Work.", json!({ "type": "object" }), handler);
+        let outcome = opened(Rack::builder().tool(tool)).await.call("work", "{}").await;
+        assert_eq!(outcome.status(), Status::Cancelled, "{is_first_poll}");
     }
 }
 
@@ -215,19 +214,10 @@ async fn a_child_session_of_a_running_tool_is_cancelled_apart_from_it() {
         std::future::pending::<toolrack::Result<()>>().await
     });
     let opens = toolrack::Tool::new("open", "Open.", json!({ "type": "object" }), async |_, ctx| {
-        let child = toolrack::Session::of(&ctx).unwrap().child().open().await?;
+        let child = Session::of(&ctx).unwrap().child().open().await?;
         let (outcome, ()) = tokio::join!(child.call("wait", ""), async { child.cancel() });
         Ok(format!("{:?} {}", outcome.status(), ctx.is_cancelled()))
     });
-    let session = toolrack::Rack::builder()
-        .tool(waits)
-        .tool(opens)
-        .build()
-        .await
-        .unwrap()
-        .session()
-        .open()
-        .await
-        .unwrap();
+    let session = opened(Rack::builder().tool(waits).tool(opens)).await;
     assert_eq!(session.call("open", "").await.content(), "Cancelled false");
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use toolrack::{Code, LockError, Rack, RackBuilder, Settings, Tool, Verdict, tool};
 
-use crate::support::Sandbox;
+use crate::support::{Sandbox, utf16};
 
 const LOCK: &str = "conf/tools.lock.json";
 
@@ -253,7 +253,7 @@ fn a_lock_reads_the_same_however_it_was_saved() {
     let text = sandbox.read(LOCK);
     let windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
     let compact = serde_json::from_str::<Value>(&text).unwrap().to_string();
-    let utf16 = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf16 = utf16(&windows, u16::to_le_bytes);
     for bytes in
         [windows.into_bytes(), utf16, compact.into_bytes(), (text + &" ".repeat(17 << 20)).into_bytes()]
     {

@@ -7,7 +7,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use serde_json::{Value, json};
 use toolrack::Builtins;
 
-use crate::support::{Run, Sandbox, offered, reply, session_of};
+use crate::support::{Run, Sandbox, offered, reply, session_of, utf16};
 
 const FILE: &str = "data/memories/MEMORY.md";
 const MARK: &str = "<!-- toolrack memory, format 1 -->\n";
@@ -156,11 +156,8 @@ fn an_edit_never_takes_a_line_that_a_person_added() {
 
 #[test]
 fn a_file_saved_on_windows_reads_like_a_clean_one_and_keeps_its_form() {
-    let encodings: [fn(&str) -> Vec<u8>; 3] = [
-        |text| text.into(),
-        |text| text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-        |text| text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
-    ];
+    let encodings: [fn(&str) -> Vec<u8>; 3] =
+        [|text| text.into(), |text| utf16(text, u16::to_le_bytes), |text| utf16(text, u16::to_be_bytes)];
     for encode in encodings {
         let sandbox = holding(encode("\u{feff}Thé\r\n§\r\nTwo\r\nlines\r\n"));
         assert_eq!(entries(&sandbox), ["Thé", "Two\nlines"]);

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use serde_json::{Value, json};
 use toolrack::{Answer, Context, EventKind, Rack, RackBuilder, tool};
 
-use crate::support::Sandbox;
+use crate::support::{Sandbox, opened};
 
 /// Reports progress, and makes an inner call.
 #[tool(approval = ask)]
@@ -99,16 +99,7 @@ async fn a_calls_span_follows_the_genai_conventions() {
     // Global, since `tracing` remembers for all threads whether anyone listens.
     let fields = Fields::default();
     tracing::subscriber::set_global_default(fields.clone()).unwrap();
-    let _ = rack()
-        .build()
-        .await
-        .unwrap()
-        .session()
-        .open()
-        .await
-        .unwrap()
-        .run([toolrack::Call::new("c1", "double", "")])
-        .await;
+    let _ = opened(rack()).await.run([toolrack::Call::new("c1", "double", "")]).await;
     let expected = [
         "otel.name=execute_tool double",
         "gen_ai.operation.name=\"execute_tool\"",

@@ -146,7 +146,12 @@ fn apart() -> RackBuilder {
 }
 
 pub(crate) async fn session_of(tools: impl Into<Pack>) -> Session {
-    apart().tools(tools).build().await.unwrap().session().open().await.unwrap()
+    opened(apart().tools(tools)).await
+}
+
+/// A session of `rack`, with nothing chosen.
+pub(crate) async fn opened(rack: RackBuilder) -> Session {
+    rack.build().await.unwrap().session().open().await.unwrap()
 }
 
 pub(crate) fn offered(session: &Session) -> Vec<String> {

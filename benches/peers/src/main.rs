@@ -20,10 +20,7 @@ fn main() -> Result<ExitCode> {
     let chosen = CASES.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|one| one == name));
     let chosen: Vec<_> = chosen.collect();
     if let [(name, run)] = chosen[..] {
-        println!(
-            "
-{name}"
-        );
+        println!("\n{name}");
         run().with_context(|| format!("in the case `{name}`"))?;
         return Ok(ExitCode::SUCCESS);
     }

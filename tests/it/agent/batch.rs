@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use toolrack::Format;
 
 use super::mock::{Gate, Mock, Scripted};
-use crate::support::{Run, Sandbox, assert_ends, signal, wait_until};
+use crate::support::{Run, Sandbox, assert_ends, signal, utf16, wait_until};
 
 /// A model that goes by the prompt, and by how many results it has had.
 fn model(script: impl Fn(&str, usize) -> Scripted + Send + Sync + 'static) -> Mock {
@@ -173,7 +173,7 @@ fn a_bad_line_is_reported_by_number_and_spares_the_rest() {
 fn a_file_from_windows_and_a_pipe_hold_the_same_tasks() {
     let (sandbox, mock, text) =
         (Sandbox::new(), echo(), "\u{feff}{\"prompt\":\"茶🍵\"}\r\n\r\n{\"prompt\":\"b\"}");
-    sandbox.write("t.jsonl", text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+    sandbox.write("t.jsonl", utf16(text, u16::to_le_bytes));
     batch(&sandbox, &mock, &[]).exits(0);
     let mut piped = line(&mock, &["-o", "t-output"]);
     piped[1] = "-".into();

@@ -6,7 +6,7 @@ use toolrack::{Error, Format, Rack, Tool};
 
 use super::mock::{Mock, Scripted};
 use super::{agent, agent_command, of_type};
-use crate::support::{Run, Sandbox};
+use crate::support::{Run, Sandbox, utf16};
 
 fn read(id: &str) -> Scripted {
     Scripted::calls(&[(id, "read_file", json!({ "path": "tea.txt" }))])
@@ -84,9 +84,7 @@ fn a_prompt_comes_from_stdin_and_a_blank_one_is_refused() {
     let flags = mock.flags();
     let line: Vec<_> = ["agent"].into_iter().chain(flags.iter().map(String::as_str)).collect();
     sandbox.pipe(&line, " \n").exits(2).says("empty");
-    sandbox
-        .pipe(&line, "\u{feff}Greet Åse".encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>())
-        .exits(0);
+    sandbox.pipe(&line, utf16("\u{feff}Greet Åse", u16::to_le_bytes)).exits(0);
     assert_eq!(mock.requests()[0]["messages"][1]["content"], "Greet Åse");
 }
 

@@ -46,13 +46,12 @@ pub fn run() -> Result<()> {
     let sides = [Side::time("toolrack", ours), Side::time("Hermes", theirs)];
     compare("definitions, time", 20, Target::Faster(100.0), sides.map(|side| side.answer(in_both)))?;
 
-    for (work, program, target) in [
-        ("definitions, peak memory", &installed, Target::AtMost(0.25)),
-        ("the same, in the target folder", &linked, Target::AtMost(0.25)),
-    ] {
+    for (work, program) in
+        [("definitions, peak memory", &installed), ("the same, in the target folder", &linked)]
+    {
         let [ours, theirs] = commands(program)?;
         let sides = [Side::peak("toolrack", &ours)?, Side::peak("Hermes", &theirs)?];
-        compare(work, 4, target, sides.map(|side| side.answer(in_both)))?;
+        compare(work, 4, Target::AtMost(0.25), sides.map(|side| side.answer(in_both)))?;
     }
     Ok(())
 }
