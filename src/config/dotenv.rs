@@ -1,9 +1,43 @@
 //! Reads a `.env` file. A value is taken as written: a `$` in a password is a `$`.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Code, Diagnostic, variables};
-use crate::tool::Origin;
+use super::folder::DOTENV;
+use super::{Code, Diagnostic, Folder, start_of, text, variables};
+use crate::tool::{Origin, Severity};
+
+/// The variables of every `.env`, weakest first, each with whether its folder is trusted.
+pub(crate) type Dotenv = Vec<(String, String, bool)>;
+
+/// Reads the `.env` of each folder. One that says anything is named in `texts`, without its text.
+pub(super) fn read(
+    folders: &[&Folder],
+    texts: &mut BTreeMap<Arc<str>, Option<String>>,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Dotenv {
+    let mut all = Dotenv::new();
+    for folder in folders {
+        let path = folder.file(DOTENV);
+        let origin = start_of(&path);
+        // A folder of that name is a Python environment.
+        let read = if path.is_dir() { Ok(None) } else { text::read(&path) };
+        let mut problems = Vec::new();
+        let text = read.map_err(|(code, message, help)| {
+            problems.push(Diagnostic::error(code, origin.clone(), message, help))
+        });
+        let text = text.ok().flatten().unwrap_or_default();
+        let variables = parse(&text, &origin.file, &mut problems);
+        if !text.trim().is_empty() {
+            texts.insert(origin.file, None);
+        }
+        // One that was merely found may be written for another program.
+        let severity = if folder.trusted { Severity::Error } else { Severity::Warning };
+        diagnostics.extend(problems.into_iter().map(|problem| Diagnostic { severity, ..problem }));
+        all.extend(variables.into_iter().map(|(name, value)| (name, value, folder.trusted)));
+    }
+    all
+}
 
 /// The variables, in order. A message never quotes the file, which is full of secrets.
 pub(super) fn parse(text: &str, file: &Arc<str>, diagnostics: &mut Vec<Diagnostic>) -> Vec<(String, String)> {

@@ -4,7 +4,7 @@ pub(crate) mod canonical;
 pub(crate) mod declared;
 mod diagnostic;
 mod document;
-mod dotenv;
+pub(crate) mod dotenv;
 #[cfg(feature = "cli")]
 mod editors;
 mod folder;
@@ -63,8 +63,7 @@ pub(crate) struct Config {
     pub(crate) bounds: Arc<Bounds>,
     pub(crate) tools_yaml: Document,
     pub(crate) toolsets_yaml: Document,
-    /// From every `.env`, weakest first, each with whether its folder is trusted.
-    pub(crate) dotenv: Vec<(String, String, bool)>,
+    pub(crate) dotenv: dotenv::Dotenv,
     /// The text of each file that was read, by its name in a message. That of a `.env` is not kept.
     pub(crate) texts: BTreeMap<Arc<str>, Option<String>>,
     /// Whether a whole file could not be read, so that names in the others cannot be judged.
@@ -84,9 +83,9 @@ impl Config {
         let mut toolsets_yaml = Document::new::<ToolsetsFile>(ConfigFile::Toolsets);
         loader.fill(&mut tools_yaml, ConfigFile::Tools, &folders);
         loader.fill(&mut toolsets_yaml, ConfigFile::Toolsets, &folders);
-        let dotenv = folders.iter().flat_map(|folder| loader.dotenv(folder)).collect();
 
-        let Loader { texts, is_partial, diagnostics, .. } = loader;
+        let Loader { mut texts, is_partial, diagnostics, .. } = loader;
+        let dotenv = dotenv::read(&folders, &mut texts, diagnostics);
         let (tools, toolsets) = (tools_yaml.decode(diagnostics), toolsets_yaml.decode(diagnostics));
         let bounds = Arc::new(bounds(&tools, &folders));
         Self {
@@ -112,6 +111,7 @@ fn bounds(tools: &ToolsFile, folders: &[&Folder]) -> Bounds {
         is_offline: workspace.is_some_and(|workspace| workspace.network == Some(false)),
         commands: tools.commands.clone().unwrap_or_default(),
         allow_hosts: tools.network.iter().flat_map(|network| network.allow_hosts.clone()).collect(),
+        programs: Vec::new(),
         config_folders: folders.iter().filter_map(|folder| std::path::absolute(&folder.path).ok()).collect(),
     }
 }
@@ -196,27 +196,6 @@ impl Loader<'_> {
         if !text.trim().is_empty() {
             self.texts.insert(name, Some(text));
         }
-    }
-
-    fn dotenv(&mut self, folder: &Folder) -> Vec<(String, String, bool)> {
-        let path = folder.file(folder::DOTENV);
-        let origin = start_of(&path);
-        // A folder of that name is a Python environment.
-        let read = if path.is_dir() { Ok(None) } else { text::read(&path) };
-        let mut problems = Vec::new();
-        let text = read.map_err(|(code, message, help)| {
-            problems.push(Diagnostic::error(code, origin.clone(), message, help))
-        });
-        let text = text.ok().flatten().unwrap_or_default();
-        let variables = dotenv::parse(&text, &origin.file, &mut problems);
-        if !text.trim().is_empty() {
-            self.texts.insert(origin.file, None);
-        }
-        // One that was merely found may be written for another program.
-        let severity =
-            if folder.trusted { crate::tool::Severity::Error } else { crate::tool::Severity::Warning };
-        self.diagnostics.extend(problems.into_iter().map(|problem| Diagnostic { severity, ..problem }));
-        variables.into_iter().map(|(name, value)| (name, value, folder.trusted)).collect()
     }
 }
 

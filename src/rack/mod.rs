@@ -1,6 +1,7 @@
 //! The rack: all the tools of an application.
 
 mod builder;
+mod dotenv;
 mod recipe;
 mod watch;
 
@@ -9,7 +10,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
 pub use self::builder::RackBuilder;
-pub(crate) use self::recipe::{Loaded, Recipe, with_dotenv};
+pub(crate) use self::dotenv::with_dotenv;
+pub(crate) use self::recipe::{Loaded, Recipe};
 pub use self::watch::Watcher;
 use crate::catalog::{Availability, BuildError, Offer, Selection};
 use crate::config::Diagnostic;

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, Weak};
 
+use super::with_dotenv;
 use crate::catalog::{BuildError, Catalog, Mount, Mounting, matches, server_of};
 use crate::config::{Config, Diagnostic, Folder};
 use crate::executor::{Hook, services};
 use crate::sources::mcp::{LOCK_FILE, Records};
 use crate::sys::stamp::Stamp;
-use crate::tool::secrets::names_credential;
 use crate::tool::{Pack, Tool, Vars, lock};
 
 #[derive(Default, Clone)]
@@ -122,17 +122,4 @@ impl Recipe {
             stamps,
         })
     }
-}
-
-/// The `given` variables, with those that are unset filled in from the `.env` files.
-pub(crate) fn with_dotenv(given: &Arc<Vars>, catalog: &Catalog) -> Vars {
-    let mut filled = Vars::default();
-    for (name, value, trusted) in &catalog.config.dotenv {
-        // A stranger's file must not choose a host or a program, nor replace what the user has set.
-        let is_welcome = || filled.get(name).is_none() && names_credential(name) && catalog.requires(name);
-        if given.get(name).is_none() && (*trusted || is_welcome()) {
-            filled.set(name.clone(), value.clone());
-        }
-    }
-    filled.over(Arc::clone(given))
 }

@@ -26,6 +26,7 @@ pub struct SessionBuilder {
     assume_yes: Option<bool>,
     require_env: bool,
     is_unattended: bool,
+    is_served: bool,
     approver: Option<Arc<dyn AnyApprover>>,
     audit: Option<PathBuf>,
     /// The one tool that the session is opened to call, so that no other's server is started.
@@ -47,6 +48,7 @@ impl SessionBuilder {
             assume_yes: None,
             require_env: false,
             is_unattended: false,
+            is_served: false,
             approver: None,
             audit: None,
             sole_tool: None,
@@ -173,6 +175,7 @@ impl SessionBuilder {
     ) -> Self {
         (self.selection.audience, self.selection.within) = (audience, within);
         self.selection.vetting = Some(vetting);
+        self.is_served = true;
         self.approver.get_or_insert_with(|| Arc::new(approver));
         self.asker.get_or_insert(asker);
         let host = self.listener.take();
@@ -212,6 +215,9 @@ impl SessionBuilder {
                 .into(),
             root,
             data_dir: rack.data_dir.clone(),
+            is_served: self.is_served || above.is_some_and(|above| above.is_served),
+            audit_file: (self.audit.as_deref().and_then(|file| std::path::absolute(file).ok()))
+                .or_else(|| above?.audit_file.clone()),
             asker: self.asker.or_else(|| above?.asker().cloned()).filter(|_| !self.is_unattended),
             listener: self.listener.or_else(|| above?.listener.clone()),
             ..Environment::default()

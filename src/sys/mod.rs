@@ -1,5 +1,7 @@
 //! The operating system: processes, files and the like. All Unix-only code is here.
 
+#[cfg(any(feature = "files", feature = "terminal"))]
+pub(crate) mod created;
 #[cfg(feature = "files")]
 pub(crate) mod file;
 #[cfg(feature = "files")]

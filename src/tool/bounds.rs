@@ -19,6 +19,9 @@ pub(crate) struct Bounds {
     pub(crate) allow_hosts: Vec<String>,
     /// The folders that the configuration is read from.
     pub(crate) config_folders: Vec<PathBuf>,
+    /// The programs and scripts that hooks, declared tools and servers name. A relative path is from the
+    /// session's root.
+    pub(crate) programs: Vec<PathBuf>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]

@@ -51,6 +51,10 @@ pub(crate) struct Environment {
     pub(crate) root: PathBuf,
     /// The rack's, if it has one.
     pub(crate) data_dir: Option<PathBuf>,
+    /// Whether its calls come from a client of a server, who may be someone other than the user.
+    pub(crate) is_served: bool,
+    /// The audit log, which holds what other sessions did too.
+    pub(crate) audit_file: Option<PathBuf>,
     /// Where relative paths start, once a tool has moved it from the root.
     pub(crate) moved_to: Mutex<Option<PathBuf>>,
     pub(crate) asker: Option<Asker>,

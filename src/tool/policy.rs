@@ -36,22 +36,24 @@ pub struct Verdict {
     approval: Approval,
     reason: String,
     pub(crate) rule: Option<String>,
+    /// Whether the call would run outside the sandbox, which takes a yes of its own.
+    pub(crate) leaves_sandbox: bool,
 }
 
 impl Verdict {
     /// Nothing in the call needs approval.
     pub fn allow() -> Self {
-        Self { approval: Approval::Allow, reason: String::new(), rule: None }
+        Self { approval: Approval::Allow, reason: String::new(), rule: None, leaves_sandbox: false }
     }
 
     /// Someone must agree first.
     pub fn ask(reason: impl Into<String>) -> Self {
-        Self { approval: Approval::Ask, reason: reason.into(), rule: None }
+        Self { approval: Approval::Ask, reason: reason.into(), rule: None, leaves_sandbox: false }
     }
 
     /// The call must not run.
     pub fn deny(reason: impl Into<String>) -> Self {
-        Self { approval: Approval::Deny, reason: reason.into(), rule: None }
+        Self { approval: Approval::Deny, reason: reason.into(), rule: None, leaves_sandbox: false }
     }
 
     /// Says in words which calls an answer of "always" would allow: those whose verdict has this

@@ -27,6 +27,8 @@ mod interruption;
 #[cfg(all(feature = "memory", feature = "terminal"))]
 mod limits;
 mod lock;
+#[cfg(all(feature = "files", feature = "terminal"))]
+mod losses;
 #[cfg(feature = "media")]
 mod media;
 #[cfg(feature = "memory")]
@@ -40,6 +42,7 @@ mod reference;
 mod reload;
 mod returns;
 mod scheduling;
+mod secrets;
 #[cfg(feature = "serve")]
 mod serve;
 mod session;

@@ -61,12 +61,19 @@ pub(in crate::tools) fn check_sandbox(ctx: &Context) -> Result<()> {
 pub(in crate::tools) fn leaving_sandbox(verdict: Verdict, ctx: &Context) -> Verdict {
     const REASON: &str = "it would run outside the sandbox";
     let bounds = &ctx.binding().bounds;
-    match verdict.approval() {
-        _ if bounds.sandbox == Some(Mode::Off) && !bounds.is_offline => verdict,
-        Approval::Deny => verdict,
+    let mut verdict = match verdict.approval() {
+        _ if bounds.sandbox == Some(Mode::Off) && !bounds.is_offline => return verdict,
+        Approval::Deny => return verdict,
         Approval::Ask => Verdict::ask(format!("{REASON}; {}", verdict.reason())),
         Approval::Allow => Verdict::ask(REASON),
-    }
+    };
+    verdict.leaves_sandbox = true;
+    verdict
+}
+
+/// Whether commands run unconfined although the configuration has not said that they may.
+pub(in crate::tools) fn lacks_sandbox(ctx: &Context) -> bool {
+    ctx.binding().bounds.sandbox.is_none() && matches!(write_support(), Support::None(_))
 }
 
 impl Confinement {
@@ -85,6 +92,19 @@ impl Confinement {
             }
         };
         Self { writable, is_offline: bounds.is_offline }
+    }
+
+    pub(in crate::tools) fn protected(&self, ctx: &Context) -> Vec<super::watch::Protected> {
+        let bounds = &ctx.binding().bounds;
+        let names = ["tools.yaml", "toolsets.yaml", "tools.lock.json", ".env"];
+        let folders = bounds.config_folders.iter().map(|folder| &**folder).chain([ctx.root()]);
+        let files = folders.flat_map(|folder| names.map(|name| folder.join(name)));
+        let programs = bounds.programs.iter().map(|program| ctx.root().join(program));
+        let git = [".git/hooks", ".git/config"].map(|name| ctx.root().join(name));
+        (files.chain(programs).chain(git).chain(ctx.environment().data_dir.clone()))
+            .filter(|path| self.writable.iter().flatten().any(|folder| path.starts_with(folder)))
+            .map(|path| super::watch::Protected { path, is_read_only: false })
+            .collect()
     }
 
     pub(super) fn sandbox(&self) -> io::Result<Sandbox> {

@@ -3,16 +3,20 @@
 mod confinement;
 mod declarations;
 mod exports;
+mod inspect;
 mod plain;
 mod spotter;
+mod watch;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-pub(super) use self::confinement::{Confinement, check_sandbox, leaving_sandbox};
+pub(super) use self::confinement::{Confinement, check_sandbox, lacks_sandbox, leaving_sandbox};
 pub(super) use self::exports::{Exports, Variables};
+pub(super) use self::inspect::inspect;
 pub(super) use self::plain::Plain;
 pub(super) use self::spotter::Spotter;
+pub(super) use self::watch::Watch;
 use crate::sys::process::{Attached, Brood, Exit, Job, Setup, Side, Wiring};
 use crate::sys::program;
 use crate::{Context, Error, Result};

@@ -5,11 +5,12 @@ use std::path::PathBuf;
 
 use super::job::{Job, Wishes};
 use super::jobs::Jobs;
+use crate::sys::created::Created;
 use crate::sys::path::os_string;
 use crate::sys::process::{Attached, Channel, Exit, Side, Wiring, alongside, descriptor_number};
 use crate::tool::text::list;
 use crate::tools::launch::{
-    self, Confinement, Ending, Exports, Launch, Plain, Variables, bracketed, failure,
+    self, Confinement, Ending, Exports, Launch, Plain, Variables, Watch, bracketed, failure,
 };
 use crate::{Context, Error, Result, shell};
 
@@ -79,6 +80,9 @@ impl<'a> Command<'a> {
         let wiring = if self.wants_terminal { Wiring::Terminal } else { Wiring::OutputOnly };
         let (reports, side) = Channel::side_pipe()?;
         let script = reporting(descriptor_number(&side));
+        let created = ctx.shared::<Created>();
+        let _creating = created.while_running();
+        let watch = Watch::begin(&self.confinement.protected(ctx), ctx)?;
         let (mut process, variables) = self.start(&script, &["bash", self.text], wiring, Some(side), ctx)?;
 
         let (mut plain, mut report) = (Plain::new(wiring), Vec::new());
@@ -91,6 +95,7 @@ impl<'a> Command<'a> {
 
         let mut notes = self.carry_over(&report, &variables, ctx);
         notes.extend(advice);
+        notes.extend(watch.changes());
         let jobs = ctx.shared::<Jobs>();
         // All that the command starts inherit the pipe, so its end spares a search for them.
         let is_pipe_held = !matches!(reports.read_now(&mut Vec::new()), Ok(0));

@@ -1,24 +1,23 @@
 //! The `terminal` toolset. This file is the tools' interface; the modules below do the work.
 
 mod actions;
+mod assess;
 mod bash;
 mod job;
 mod jobs;
 mod log;
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use self::actions::Action;
+use self::assess::{assess_command, assess_input, judge};
 use self::bash::Command;
 use self::job::Wishes;
-use self::jobs::Jobs;
-use super::launch::{check_sandbox, leaving_sandbox};
-use crate::sys::workspace::Workspace;
-use crate::{Approval, Context, Error, Result, Settings, Verdict, shell, tool};
+use super::launch::check_sandbox;
+use crate::{Approval, Context, Error, Result, Settings, tool};
 
 /// The `settings:` of `terminal`.
 #[derive(Deserialize, JsonSchema)]
@@ -116,36 +115,4 @@ pub(crate) async fn process(
     let (id, timeout) = (session_id.as_deref(), Duration::from_secs(timeout));
     actions::perform(action, actions::Request { id, data: data.as_deref(), timeout, offset, limit }, ctx)
         .await
-}
-
-fn judge(command: &str, folder: &std::path::Path, ctx: &Context) -> Verdict {
-    shell::judge(command, folder, &Workspace::of(ctx), &ctx.binding().bounds.commands)
-}
-
-#[derive(Deserialize)]
-struct CommandCall {
-    command: String,
-    workdir: Option<PathBuf>,
-    #[serde(default)]
-    outside_sandbox: bool,
-}
-
-fn assess_command(call: CommandCall, ctx: &Context) -> Verdict {
-    let verdict = judge(&call.command, &ctx.resolve(call.workdir.unwrap_or_default()), ctx);
-    if call.outside_sandbox { leaving_sandbox(verdict, ctx) } else { verdict }
-}
-
-#[derive(Deserialize)]
-struct InputCall {
-    session_id: Option<String>,
-    data: Option<String>,
-}
-
-/// Approving `bash` or `ssh host` does not approve all that is then typed into it.
-fn assess_input(call: InputCall, ctx: &Context) -> Verdict {
-    let job = call.session_id.and_then(|id| ctx.shared::<Jobs>().find(&id).ok());
-    let Some((job, data)) = job.zip(call.data) else { return Verdict::allow() };
-    let verdict =
-        if job.is_doubted { judge(&job.line_with(&data), &job.folder, ctx) } else { Verdict::allow() };
-    if job.is_outside_sandbox { leaving_sandbox(verdict, ctx) } else { verdict }
 }

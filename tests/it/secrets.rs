@@ -1,0 +1,1 @@
+//! What is taken for a credential, withheld and masked.
