@@ -16,6 +16,7 @@ pub(crate) mod process;
 pub(crate) mod program;
 #[cfg(feature = "skills")]
 pub(crate) mod relocate;
+pub(crate) mod repository;
 #[cfg(feature = "terminal")]
 pub(crate) mod sandbox;
 pub(crate) mod save;
