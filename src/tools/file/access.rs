@@ -6,13 +6,37 @@
 use std::path::{Path, PathBuf};
 
 use super::words::quote;
-use crate::sys::workspace::{Judged, Workspace, judge_read};
+use crate::store::scope;
+use crate::sys::path::follow;
+use crate::sys::workspace::{Concern, Judged, Workspace};
 use crate::{Context, Verdict};
 
-/// Where reading `path` leads, and whether that needs approval.
-pub(super) fn reading(path: &str, ctx: &Context) -> (PathBuf, Verdict) {
+/// Where reading the absolute `path` leads, and whether that needs approval.
+pub(super) fn reading(path: &Path, ctx: &Context) -> (PathBuf, Verdict) {
     let mut concerns = Concerns::default();
-    (concerns.note("read", judge_read(&ctx.resolve(path))), concerns.verdict())
+    (concerns.note("read", judge_read(path, ctx)), concerns.verdict())
+}
+
+/// Judges the reading of the absolute `path`. A server's client may read its own files in the data folder.
+pub(super) fn judge_read(path: &Path, ctx: &Context) -> Judged {
+    let judged = Workspace::of(ctx).judge_read(path);
+    let is_own = |data_dir: &PathBuf| {
+        let folders = scope::own_folders(data_dir, ctx.scope());
+        folders.iter().any(|folder| judged.real.starts_with(follow(folder).0))
+    };
+    if judged.concern != Some(Concern::Withheld) || !ctx.environment().data_dir.as_ref().is_some_and(is_own) {
+        return judged;
+    }
+    let by_name = crate::sys::workspace::judge_read(path);
+    // If a link has moved between the two judgements, the refusal stands.
+    if by_name.real == judged.real { by_name } else { judged }
+}
+
+/// The same for a file of a skill, which is offered to a server's clients wherever it lies.
+#[cfg(feature = "skills")]
+pub(in crate::tools) fn judge_skill_read(path: &Path, ctx: &Context) -> Judged {
+    let Judged { real, concern } = judge_read(path, ctx);
+    Judged { real, concern: concern.filter(|concern| *concern != Concern::NotServed) }
 }
 
 /// A path that a call changes.
@@ -49,13 +73,14 @@ impl<'a> Judge<'a> {
 
     pub(super) fn place(&mut self, given: &str, usage: Usage) -> Place {
         let path = self.ctx.resolve(given);
-        let (as_entry, as_read) = (self.workspace.judge_entry(&path), judge_read(&path));
-        let (entry, is_confidential) = (as_entry.real.clone(), as_read.concern.is_some());
+        let as_entry = self.workspace.judge_entry(&path);
+        let as_read = self.workspace.judge_read(&path);
+        let entry = as_entry.real.clone();
         let judged = if usage.follows { self.workspace.judge_write(&path) } else { as_entry };
         let real = self.concerns.note("change", judged);
         // By its real name too, since a link may have been moved between the two judgements.
-        let by_real_name = judge_read(&real);
-        let is_confidential = is_confidential || by_real_name.concern.is_some();
+        let by_real_name = self.workspace.judge_read(&real);
+        let is_confidential = as_read.concern.is_some() || by_real_name.concern.is_some();
         if usage.reveals {
             self.concerns.note("read", if as_read.concern.is_some() { as_read } else { by_real_name });
         }
@@ -67,23 +92,38 @@ impl<'a> Judge<'a> {
     }
 }
 
-/// Each thing that needs approval: in words for the reason, and for the rule.
+/// What is to be said against the paths of one call.
 #[derive(Default)]
-pub(in crate::tools) struct Concerns(Vec<(String, String)>);
+pub(in crate::tools) struct Concerns {
+    /// Each thing that needs approval: in words for the reason, and for the rule.
+    questions: Vec<(String, String)>,
+    /// The reason of the first thing that no approval allows.
+    refusal: Option<String>,
+}
 
 impl Concerns {
     pub(in crate::tools) fn note(&mut self, verb: &str, Judged { real, concern }: Judged) -> PathBuf {
-        let words = concern
-            .map(|concern| (format!("{} {concern}", quote(&real)), format!("{verb} {}", quote(&real))));
-        self.0.extend(words.filter(|words| !self.0.contains(words)));
+        let Some(concern) = concern else { return real };
+        let reason = format!("{} {concern}", quote(&real));
+        if concern.is_refusal() {
+            self.refusal.get_or_insert(reason);
+            return real;
+        }
+        let question = (reason, format!("{verb} {}", quote(&real)));
+        if !self.questions.contains(&question) {
+            self.questions.push(question);
+        }
         real
     }
 
     pub(in crate::tools) fn verdict(self) -> Verdict {
-        if self.0.is_empty() {
+        if let Some(reason) = self.refusal {
+            return Verdict::deny(reason);
+        }
+        if self.questions.is_empty() {
             return Verdict::allow();
         }
-        let (reasons, rules): (Vec<_>, Vec<_>) = self.0.into_iter().unzip();
+        let (reasons, rules): (Vec<_>, Vec<_>) = self.questions.into_iter().unzip();
         Verdict::ask(reasons.join("; ")).with_rule(format!("calls that {}", rules.join(" and ")))
     }
 }

@@ -20,10 +20,11 @@ use serde::Deserialize;
 
 #[cfg(feature = "skills")]
 pub(super) use self::{
-    access::Concerns,
+    access::{Concerns, judge_skill_read},
     error::reason,
     words::{count, quote},
 };
+use crate::sys::workspace::Workspace;
 use crate::{Context, Effects, Result, Verdict, tool};
 use edit::request::{Mode, Operation, PatchArguments};
 use locate::Location;
@@ -78,7 +79,7 @@ pub(crate) fn search_files(
     /// Lines to show before and after each matching line.
     #[arg(default = 0, max = 100)]
     context: usize,
-    /// Also search hidden files and those excluded by .gitignore or .ignore.
+    /// Also search files excluded by .gitignore or .ignore.
     #[arg(default = false)]
     include_ignored: bool,
     ctx: &Context,
@@ -94,7 +95,7 @@ pub(crate) fn search_files(
         limit,
         max_output: ctx.max_output(),
     };
-    Ok(search::search(&locate(path, ctx)?, &request, &|| ctx.is_cancelled())?)
+    Ok(search::search(&locate(path, ctx)?, &request, &Workspace::of(ctx), &|| ctx.is_cancelled())?)
 }
 
 /// Hermes Agent's callers may send this.
@@ -145,7 +146,7 @@ struct PathArgument {
 }
 
 fn assess_read(PathArgument { path }: PathArgument, ctx: &Context) -> Verdict {
-    access::reading(path.as_deref().unwrap_or("."), ctx).1
+    access::reading(&ctx.resolve(path.as_deref().unwrap_or(".")), ctx).1
 }
 
 fn assess_write(PathArgument { path }: PathArgument, ctx: &Context) -> Verdict {
@@ -162,7 +163,7 @@ fn patch_effects(arguments: PatchArguments, _: &Context) -> Effects {
 
 /// A path to read. Fails if it has come to need an approval that the call did not get.
 fn locate<'a>(path: &'a str, ctx: &Context) -> Result<Location<'a>> {
-    let (real, verdict) = access::reading(path, ctx);
+    let (real, verdict) = access::reading(&ctx.resolve(path), ctx);
     ctx.ensure_approved(&verdict)?;
     Ok(Location { given: Path::new(path), resolved: ctx.resolve(path), real })
 }

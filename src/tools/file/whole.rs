@@ -3,12 +3,12 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use super::access::Concerns;
+use super::access::{Concerns, judge_read};
 use super::error::reason;
 use super::locate::Location;
 use super::words::quote;
 use crate::sys::transaction::{Change, commit};
-use crate::sys::workspace::{Workspace, judge_read};
+use crate::sys::workspace::Workspace;
 use crate::{Context, Error, Result, Verdict};
 
 /// Judges the paths of one call. They are fit to use once its verdict has been confirmed.
@@ -18,7 +18,7 @@ pub(in crate::tools) struct Paths(Concerns);
 impl Paths {
     pub(in crate::tools) fn reading(&mut self, given: &str, ctx: &Context) -> Readable {
         let resolved = ctx.resolve(given);
-        Readable { given: given.into(), real: self.0.note("read", judge_read(&resolved)), resolved }
+        Readable { given: given.into(), real: self.0.note("read", judge_read(&resolved, ctx)), resolved }
     }
 
     /// Where `given` really leads.

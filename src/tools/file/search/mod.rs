@@ -22,7 +22,7 @@ use super::error::FileError;
 use super::locate::Location;
 use super::text::Cancelled;
 use super::words::quote;
-use crate::sys::workspace::holds_credentials;
+use crate::sys::workspace::Workspace;
 use pattern::NameFilter;
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -55,8 +55,13 @@ pub(super) struct Request<'a> {
     pub(super) max_output: usize,
 }
 
-pub(super) fn search(root: &Location, request: &Request, cancelled: Cancelled) -> Result<String, FileError> {
-    let search = Search::new(root, request, cancelled)?;
+pub(super) fn search(
+    root: &Location,
+    request: &Request,
+    workspace: &Workspace,
+    cancelled: Cancelled,
+) -> Result<String, FileError> {
+    let search = Search::new(root, request, workspace, cancelled)?;
     // No page holds more results than bytes, so a huge limit need not cost memory.
     let wanted = request.offset.saturating_add(request.limit.min(request.max_output.max(1) as u64));
     let (mut totals, hits) = walk::tally(&search, wanted).finish();
@@ -84,6 +89,7 @@ pub(super) fn search(root: &Location, request: &Request, cancelled: Cancelled) -
 /// A request that has been checked and compiled.
 struct Search<'a> {
     request: &'a Request<'a>,
+    workspace: &'a Workspace,
     cancelled: Cancelled<'a>,
     /// Absent when only names are searched.
     matcher: Option<RegexMatcher>,
@@ -98,7 +104,12 @@ struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    fn new(root: &Location, request: &'a Request, cancelled: Cancelled<'a>) -> Result<Self, FileError> {
+    fn new(
+        root: &Location,
+        request: &'a Request,
+        workspace: &'a Workspace,
+        cancelled: Cancelled<'a>,
+    ) -> Result<Self, FileError> {
         let (matcher, mut filters) = match request.target {
             Target::Content => (Some(pattern::regex(request.pattern)?), Vec::new()),
             Target::Files => (None, vec![NameFilter::glob_or_word("pattern", request.pattern)?]),
@@ -119,11 +130,17 @@ impl<'a> Search<'a> {
             folder_as_shown.pop();
         }
         let real_root = (root.real != start).then(|| root.real.clone());
-        Ok(Self { request, cancelled, matcher, filters, root: start, real_root, folder, folder_as_shown })
-    }
-
-    fn includes_hidden(&self) -> bool {
-        self.request.include_ignored || self.filters.iter().any(|filter| filter.wants_hidden)
+        Ok(Self {
+            request,
+            workspace,
+            cancelled,
+            matcher,
+            filters,
+            root: start,
+            real_root,
+            folder,
+            folder_as_shown,
+        })
     }
 
     fn lists_counts(&self) -> bool {
@@ -133,7 +150,8 @@ impl<'a> Search<'a> {
     /// By the name that the walk found it under, or by its real one.
     fn holds_credentials(&self, path: &Path) -> bool {
         let real = || Some(self.real_root.as_ref()?.join(path.strip_prefix(&self.root).ok()?));
-        holds_credentials(path) || real().is_some_and(|real| holds_credentials(&real))
+        self.workspace.holds_credentials(path)
+            || real().is_some_and(|real| self.workspace.holds_credentials(&real))
     }
 
     fn accepts(&self, path: &Path) -> bool {

@@ -41,8 +41,6 @@ pub(super) struct NameFilter {
     glob: GlobSet,
     whole_path: bool,
     inverted: bool,
-    /// It spells out a hidden name, so skipping hidden files would make it match nothing.
-    pub(super) wants_hidden: bool,
 }
 
 impl NameFilter {
@@ -50,14 +48,18 @@ impl NameFilter {
         let (inverted, text) = text.strip_prefix('!').map_or((false, text), |rest| (true, rest));
         let text = text.trim_start_matches("./");
         let text = if text.ends_with('/') { format!("{text}**") } else { text.to_owned() };
-        let glob = GlobBuilder::new(&text)
-            .literal_separator(true)
-            .empty_alternates(true)
-            .build()
-            .and_then(|glob| GlobSet::builder().add(glob).build())
-            .map_err(|error| FileError::Glob { parameter, cause: error.kind().to_string() })?;
-        let wants_hidden = !inverted && text.split('/').any(|part| part.starts_with('.') && part != "..");
-        Ok(Self { glob, whole_path: text.contains('/'), inverted, wants_hidden })
+        let compile =
+            |text: &str| GlobBuilder::new(text).literal_separator(true).empty_alternates(true).build();
+        let failed = |error: globset::Error| FileError::Glob { parameter, cause: error.kind().to_string() };
+        let mut readings = GlobSet::builder();
+        let literal = with_literal_brackets(&text).and_then(|literal| compile(&literal).ok());
+        match (compile(&text), literal) {
+            (Ok(glob), Some(literal)) => readings.add(glob).add(literal),
+            // `[post-id]` is a fine name, and no valid range.
+            (Ok(glob), None) | (Err(_), Some(glob)) => readings.add(glob),
+            (Err(error), None) => return Err(failed(error)),
+        };
+        Ok(Self { glob: readings.build().map_err(failed)?, whole_path: text.contains('/'), inverted })
     }
 
     /// Like [`Self::glob`], but a plain word matches every name that contains it.
@@ -65,7 +67,7 @@ impl NameFilter {
         if text.contains(['*', '?', '[', '{', '/', '\\', '!']) {
             return Self::glob(parameter, text);
         }
-        Ok(Self { wants_hidden: text.starts_with('.'), ..Self::glob(parameter, &format!("*{text}*"))? })
+        Self::glob(parameter, &format!("*{text}*"))
     }
 
     /// A glob with a slash may start at the searched folder, be written as results show paths, or be absolute.
@@ -81,6 +83,23 @@ impl NameFilter {
         };
         matched != self.inverted
     }
+}
+
+/// The glob with its brackets taken as part of names, as in the routes `[id].tsx` and `[[...slug]]`.
+/// `None` if it has no such brackets.
+fn with_literal_brackets(glob: &str) -> Option<String> {
+    let escape = |part: &str| {
+        let (stem, last) = part.rsplit_once('[').unwrap_or((part, ""));
+        // The brackets of `[id].[jt]s` are a name's and then a class.
+        let ends_in_class = stem.contains(']') && stem.ends_with('.');
+        let (named, rest) =
+            if ends_in_class { part.split_at(part.len() - last.len() - 1) } else { (part, "") };
+        let is_name =
+            named.contains('[') && named.contains(']') && !named.contains('\\') && !named.contains("*.[");
+        if is_name { named.replace('[', "\\[").replace(']', "\\]") + rest } else { part.to_owned() }
+    };
+    let literal = Vec::from_iter(glob.split('/').map(escape)).join("/");
+    (literal != glob).then_some(literal)
 }
 
 #[cfg(test)]
@@ -106,6 +125,26 @@ mod tests {
             let filter = NameFilter::glob_or_word("pattern", glob).unwrap();
             let [folder, shown, path] = ["/app/src", "src", "/app/src/cli/main.rs"].map(Path::new);
             assert_eq!(filter.accepts(folder, shown, path), expected, "{glob}");
+        }
+    }
+
+    #[test]
+    fn brackets_match_as_a_class_and_as_part_of_a_name() {
+        for (glob, path, expected) in [
+            ("app/[lang]/**", "app/[lang]/page.tsx", true),
+            ("app/[lang]/**", "app/l/page.tsx", true),
+            ("app/[lang]/**", "app/[id]/page.tsx", false),
+            ("!app/[lang]/**", "app/[lang]/page.tsx", false),
+            ("app/[lang]/*.[jt]sx", "app/[lang]/page.tsx", true),
+            ("app/[[...slug]]/*", "app/[[...slug]]/page.tsx", true),
+            ("[post-id].tsx", "pages/[post-id].tsx", true),
+            ("[id].[jt]s", "pages/[id].ts", true),
+            ("*[id]*", "pages/[id].ts", true),
+            (r"app/\[lang\]/*", "app/[lang]/page.tsx", true),
+            ("*.[ch]", "a.c", true),
+        ] {
+            let filter = NameFilter::glob("file_glob", glob).unwrap();
+            assert_eq!(filter.accepts(Path::new(""), Path::new(""), Path::new(path)), expected, "{glob}");
         }
     }
 

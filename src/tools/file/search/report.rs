@@ -66,6 +66,7 @@ pub(super) fn footer(search: &Search, totals: &Totals, page: &Page) -> String {
     };
     let skipped = [
         (totals.credentials, "credential file"),
+        (totals.withheld, "private path"),
         (totals.binary, "binary file"),
         (totals.links, "link"),
         (totals.special, "special file"),
@@ -79,7 +80,7 @@ pub(super) fn footer(search: &Search, totals: &Totals, page: &Page) -> String {
     }
     // A file given by name is searched whatever the rules say, so the advice is for folders.
     if totals.results == 0 && !search.request.include_ignored && search.root == search.folder {
-        out.push_str("; set include_ignored=true to search hidden and ignored files too");
+        out.push_str("; set include_ignored=true to search ignored files too");
     } else if last < totals.results {
         let _ = write!(out, "; continue with offset={last}");
     }

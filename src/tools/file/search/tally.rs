@@ -23,6 +23,8 @@ pub(super) struct Totals {
     pub(super) results: u64,
     pub(super) binary: u64,
     pub(super) credentials: u64,
+    /// The server's own records, each folder of which counts as one.
+    pub(super) withheld: u64,
     pub(super) links: u64,
     pub(super) special: u64,
     pub(super) unreadable: Problems,

@@ -17,8 +17,9 @@ const REPOSITORY_FOLDERS: [&str; 4] = [".git", ".hg", ".jj", ".svn"];
 
 /// Searches everything, and keeps the files that hold the first `wanted` results.
 pub(super) fn tally(search: &Search, wanted: u64) -> Tally {
-    let (all, passed_over) = (Mutex::new(Tally::new(wanted)), Arc::default());
-    walker(search, Arc::clone(&passed_over)).build_parallel().run(|| {
+    let all = Mutex::new(Tally::new(wanted));
+    let dropped = Arc::<Dropped>::default();
+    walker(search, Arc::clone(&dropped)).build_parallel().run(|| {
         let scanner = search.matcher.as_ref().map(|matcher| Scanner::counting(matcher, search.cancelled));
         let mut worker = Worker { search, scanner, own: Tally::new(wanted), all: &all };
         Box::new(move |entry| {
@@ -31,34 +32,49 @@ pub(super) fn tally(search: &Search, wanted: u64) -> Tally {
     });
     let mut all = all.into_inner().unwrap_or_else(PoisonError::into_inner);
     if search.matcher.is_none() {
-        all.totals.searched += passed_over.load(Ordering::Relaxed);
+        all.totals.searched += dropped.misnamed.load(Ordering::Relaxed);
     }
+    all.totals.withheld = dropped.withheld.load(Ordering::Relaxed);
     all
 }
 
-/// `passed_over` counts the files whose names do not fit. They go no further, since handing an entry to
-/// another thread costs more than matching it.
-fn walker(search: &Search, passed_over: Arc<AtomicU64>) -> WalkBuilder {
-    let root = &search.root;
-    let mut builder = WalkBuilder::new(root);
+/// The entries that the walk drops before any thread is given them.
+#[derive(Default)]
+struct Dropped {
+    /// Handing a file to another thread costs more than finding that its name does not fit.
+    misnamed: AtomicU64,
+    withheld: AtomicU64,
+}
+
+fn walker(search: &Search, dropped: Arc<Dropped>) -> WalkBuilder {
+    let root = search.root.clone();
+    let real_root = search.real_root.clone().unwrap_or_else(|| root.clone());
     // Inside a repository its top is where the rules stop. Outside, a `.gitignore` still says what is noise.
-    let in_repository =
-        root.canonicalize().is_ok_and(|real| real.ancestors().any(|folder| folder.join(".git").exists()));
+    let in_repository = real_root.ancestors().any(|folder| folder.join(".git").exists());
+    let mut builder = WalkBuilder::new(&root);
     builder
         .current_dir(&search.folder)
         .standard_filters(!search.request.include_ignored)
+        .hidden(false)
         .require_git(in_repository);
-    let includes_hidden = search.includes_hidden();
-    let (filters, folder, shown) =
-        (search.filters.clone(), search.folder.clone(), search.folder_as_shown.clone());
-    builder.hidden(!includes_hidden).filter_entry(move |entry| {
-        if includes_hidden && REPOSITORY_FOLDERS.iter().any(|name| entry.file_name() == *name) {
+    // A root among the records has been judged to be the client's own.
+    let withheld = search.workspace.withheld().filter(|records| !records.hold(&real_root)).cloned();
+    let filters = search.filters.clone();
+    let folder = search.folder.clone();
+    let shown = search.folder_as_shown.clone();
+    builder.filter_entry(move |entry| {
+        if REPOSITORY_FOLDERS.iter().any(|name| entry.file_name() == *name) {
+            return false;
+        }
+        let real = || real_root.join(entry.path().strip_prefix(&root).unwrap_or(entry.path()));
+        if withheld.as_ref().is_some_and(|records| records.hold(&real())) {
+            dropped.withheld.fetch_add(1, Ordering::Relaxed);
             return false;
         }
         let is_wanted = entry.file_type().is_none_or(|kind| kind.is_dir())
             || filters.iter().all(|filter| filter.accepts(&folder, &shown, entry.path()));
         if !is_wanted {
-            passed_over.fetch_add(1, Ordering::Relaxed);
+            dropped.misnamed.fetch_add(1, Ordering::Relaxed);
         }
         is_wanted
     });
