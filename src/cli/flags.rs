@@ -35,9 +35,12 @@ pub(super) struct Shared {
     /// Fail if a chosen tool lacks a variable or a program or fails its own check, rather than withhold it
     #[arg(long)]
     pub(super) require_env: bool,
-    /// Answer every request for approval with yes; a denial stays a denial
+    /// Answer every request for approval with yes, but not one to leave the sandbox; a denial stays a denial
     #[arg(long)]
     pub(super) yes: bool,
+    /// Let commands leave the sandbox unasked, which gives the model all of your rights
+    #[arg(long)]
+    pub(super) yes_outside_sandbox: bool,
     /// Show at most about this many tokens of definitions, and let the model search for the rest
     #[arg(long, value_name = "N")]
     pub(super) token_budget: Option<usize>,
@@ -91,7 +94,18 @@ impl Flags {
 impl Shared {
     fn add(
         &mut self,
-        Self { config, toolset, disable, require_env, yes, token_budget, audit, quiet, sole_tool: _ }: Self,
+        Self {
+            config,
+            toolset,
+            disable,
+            require_env,
+            yes,
+            yes_outside_sandbox,
+            token_budget,
+            audit,
+            quiet,
+            sole_tool: _,
+        }: Self,
     ) {
         self.config.extend(config);
         if let Some(more) = toolset {
@@ -100,6 +114,7 @@ impl Shared {
         self.disable.extend(disable);
         self.require_env |= require_env;
         self.yes |= yes;
+        self.yes_outside_sandbox |= yes_outside_sandbox;
         self.token_budget = token_budget.or(self.token_budget);
         self.audit = audit.or(self.audit.take());
         self.quiet |= quiet;
@@ -113,8 +128,8 @@ impl Shared {
                 .filter(|name| !name.is_empty())
                 .collect::<Vec<_>>()
         };
-        let session =
-            session.disable(names(&self.disable)).assume_yes(self.yes).require_env(self.require_env);
+        let session = session.disable(names(&self.disable)).require_env(self.require_env);
+        let session = session.assume_yes(self.yes).assume_yes_outside_sandbox(self.yes_outside_sandbox);
         let session = self.token_budget.into_iter().fold(session, SessionBuilder::token_budget);
         let session = self.audit.iter().fold(session, SessionBuilder::audit);
         self.toolset.iter().fold(session, |session, toolsets| session.toolsets(names(toolsets)))

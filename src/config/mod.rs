@@ -12,6 +12,7 @@ pub(crate) mod keys;
 mod layers;
 pub(crate) mod model;
 mod node;
+pub(crate) mod programs;
 pub(crate) mod text;
 #[cfg(feature = "skills")]
 pub(crate) mod untyped;
@@ -26,8 +27,9 @@ pub use self::diagnostic::{Code, Diagnostic};
 pub(crate) use self::document::Document;
 pub(crate) use self::folder::{Folder, start_of};
 use self::keys::{ToolsFile, ToolsetsFile};
+use self::programs::Programs;
 pub(crate) use crate::tool::pointer::step;
-use crate::tool::{Bounds, Origin, Pack, PackFile, Tool};
+use crate::tool::{Bounds, Origin, Pack, PackFile, Tool, Vars};
 
 /// One of the two configuration files.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -75,7 +77,14 @@ pub(crate) struct Config {
 
 impl Config {
     /// Reads the packs' own files, and then each folder's. What is wrong is reported and left out.
-    pub(crate) fn load(packs: &[Pack], folders: &[Folder], diagnostics: &mut Vec<Diagnostic>) -> Self {
+    ///
+    /// The `given` variables decide only which files its commands name.
+    pub(crate) fn load(
+        packs: &[Pack],
+        folders: &[Folder],
+        given: &Arc<Vars>,
+        diagnostics: &mut Vec<Diagnostic>,
+    ) -> Self {
         let mut loader = Loader { packs, texts: BTreeMap::new(), is_partial: false, diagnostics };
         let folders: Vec<_> =
             folders.iter().filter(|folder| folder.flaw().map(|flaw| loader.fail(flaw)).is_none()).collect();
@@ -87,7 +96,8 @@ impl Config {
         let Loader { mut texts, is_partial, diagnostics, .. } = loader;
         let dotenv = dotenv::read(&folders, &mut texts, diagnostics);
         let (tools, toolsets) = (tools_yaml.decode(diagnostics), toolsets_yaml.decode(diagnostics));
-        let bounds = Arc::new(bounds(&tools, &folders));
+        let programs = Programs::of_all(&tools, &with_trusted(&dotenv, given));
+        let bounds = Arc::new(bounds(&tools, &folders, &programs));
         Self {
             tools,
             toolsets,
@@ -103,7 +113,16 @@ impl Config {
     }
 }
 
-fn bounds(tools: &ToolsFile, folders: &[&Folder]) -> Bounds {
+/// The `given` variables, with those that are unset filled in from the `.env` of each trusted folder.
+fn with_trusted(dotenv: &dotenv::Dotenv, given: &Arc<Vars>) -> Vars {
+    let mut filled = Vars::default();
+    for (name, value, _) in dotenv.iter().filter(|(name, _, trusted)| *trusted && given.get(name).is_none()) {
+        filled.set(name.clone(), value.clone());
+    }
+    filled.over(Arc::clone(given))
+}
+
+fn bounds(tools: &ToolsFile, folders: &[&Folder], programs: &Programs) -> Bounds {
     let workspace = tools.workspace.as_ref();
     Bounds {
         writable: workspace.and_then(|workspace| workspace.writable.clone()),
@@ -111,7 +130,7 @@ fn bounds(tools: &ToolsFile, folders: &[&Folder]) -> Bounds {
         is_offline: workspace.is_some_and(|workspace| workspace.network == Some(false)),
         commands: tools.commands.clone().unwrap_or_default(),
         allow_hosts: tools.network.iter().flat_map(|network| network.allow_hosts.clone()).collect(),
-        programs: Vec::new(),
+        programs: programs.iter().cloned().collect(),
         config_folders: folders.iter().filter_map(|folder| std::path::absolute(&folder.path).ok()).collect(),
     }
 }

@@ -111,12 +111,11 @@ impl Admission<'_> {
         self.turn(ticket).await?;
         self.hooks(arguments).await?;
         // Whoever is asked may edit the arguments, and no later call may overtake those paths.
-        let may_be_edited = entry.tool.effects.is_some()
-            && executor.approvals.approver.is_some()
-            && !executor.approvals.assume_yes;
-        let is_held = may_be_edited
-            && given.is_none()
-            && verdict(entry, &arguments.text, ctx)?.approval() == Approval::Ask;
+        let may_be_edited = entry.tool.effects.is_some() && executor.approvals.approver.is_some();
+        let is_held = may_be_edited && given.is_none() && {
+            let verdict = verdict(entry, &arguments.text, ctx)?;
+            verdict.approval() == Approval::Ask && !executor.approvals.assumed.covers(&verdict)
+        };
         if entry.tool.effects.is_some() {
             ticket.declare(if is_held {
                 Claim::Alone

@@ -17,11 +17,26 @@ use crate::tool::{Approval, Context, Error, ErrorKind, EventKind, Result, Verdic
 #[derive(Clone, Default)]
 pub(crate) struct Approvals {
     pub(crate) approver: Option<Arc<dyn AnyApprover>>,
-    pub(crate) assume_yes: bool,
+    pub(crate) assumed: Assumed,
     pub(crate) data_dir: Option<PathBuf>,
     /// The tools and rules that are allowed for the session.
     granted: Arc<Mutex<HashSet<(String, String)>>>,
     asking: Arc<tokio::sync::Mutex<()>>,
+}
+
+/// Which requests for approval are answered with yes, and put to nobody.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Assumed {
+    pub(crate) inside_sandbox: bool,
+    pub(crate) leaving_sandbox: bool,
+}
+
+impl Assumed {
+    /// A call that leaves the sandbox, and would be asked about inside it too, needs both.
+    pub(super) fn covers(self, verdict: &Verdict) -> bool {
+        (self.inside_sandbox || !verdict.asks_inside_sandbox)
+            && (self.leaving_sandbox || !verdict.leaves_sandbox)
+    }
 }
 
 pub(super) enum Decision {
@@ -39,6 +54,11 @@ pub(super) fn verdict(entry: &Entry, arguments: &str, ctx: &Context) -> Result<V
         .map_or(Ok(Verdict::allow()), |assess| caught(|| assess(arguments, ctx)))?;
     *lock(&ctx.live().assessed) = (assessed.approval() != Approval::Allow).then(|| assessed.clone());
     Ok(match entry.approval {
+        Approval::Ask if assessed.leaves_sandbox => {
+            let mut verdict = assessed;
+            verdict.asks_inside_sandbox = true;
+            verdict
+        }
         standing if assessed.approval() >= standing => assessed,
         Approval::Deny => Verdict::deny("its approval is `deny`"),
         _ => Verdict::ask("its approval is `ask`"),
@@ -50,12 +70,8 @@ pub(super) fn denied(why: impl std::fmt::Display) -> Error {
 }
 
 impl Approvals {
-    pub(crate) fn new(
-        approver: Option<Arc<dyn AnyApprover>>,
-        assume_yes: bool,
-        data_dir: Option<PathBuf>,
-    ) -> Self {
-        Self { approver, assume_yes, data_dir, ..Self::default() }
+    pub(crate) fn new(approver: Option<Arc<dyn AnyApprover>>, data_dir: Option<PathBuf>) -> Self {
+        Self { approver, data_dir, ..Self::default() }
     }
 
     pub(super) fn request(
@@ -84,7 +100,17 @@ impl Approvals {
         });
         let (call_id, tool, reason) =
             (ctx.call_id().into(), entry.tool.name.to_string(), verdict.reason().into());
-        let mut request = ApprovalRequest { call_id, tool, arguments, action, reason, rule, can_wait: false };
+        let mut request = ApprovalRequest {
+            call_id,
+            tool,
+            arguments,
+            action,
+            reason,
+            rule,
+            can_wait: false,
+            leaves_sandbox: verdict.leaves_sandbox,
+            is_assessed: lock(&ctx.live().assessed).is_some(),
+        };
         let texts = [&mut request.arguments, &mut request.reason, &mut request.rule]
             .into_iter()
             .chain(&mut request.action);
@@ -125,7 +151,7 @@ impl Approvals {
                 return self.apply(answer.clone(), asked.clone(), ctx);
             }
             (Approval::Allow, _) => return Ok(Decision::Run),
-            (Approval::Ask, _) if self.assume_yes => return Ok(Decision::Run),
+            (Approval::Ask, _) if self.assumed.covers(&verdict) => return Ok(Decision::Run),
             (Approval::Ask, _) => {}
         }
         let request = ApprovalRequest { can_wait, ..self.request(entry, text, &verdict, ctx)? };
@@ -140,12 +166,10 @@ impl Approvals {
             return Ok(Decision::Run);
         }
         let Some(approver) = &self.approver else {
-            // A standing `allow` does not silence the tool's own `assess`.
-            let is_assessed = lock(&ctx.live().assessed).is_some();
             return Err(denied(format!(
-                "it needs approval ({}), and there is nobody to ask; the user can allow it with `--yes`{}",
+                "it needs approval ({}), and there is nobody to ask; {}",
                 request.reason,
-                if is_assessed { "" } else { ", or with `approval: allow` in tools.yaml" }
+                request.way_to_allow()
             )));
         };
 

@@ -17,6 +17,9 @@ pub struct Preview {
     verdict: Approval,
     reason: String,
     repairs: Vec<Repair>,
+    #[serde(skip)]
+    #[cfg_attr(not(feature = "cron"), expect(dead_code, reason = "only a job's note reads it"))]
+    pub(crate) leaves_sandbox: bool,
 }
 
 impl Preview {
@@ -74,6 +77,7 @@ impl Preview {
             verdict,
             reason,
             repairs,
+            leaves_sandbox: found.leaves_sandbox,
         })
     }
 }

@@ -46,8 +46,17 @@ impl Recipe {
         &self,
         records: impl FnOnce() -> Result<Option<Records>, Diagnostic>,
     ) -> Result<(Catalog, Vec<Diagnostic>), BuildError> {
+        self.read_from(&self.folders, &Arc::default(), records)
+    }
+
+    fn read_from(
+        &self,
+        folders: &[Folder],
+        given: &Arc<Vars>,
+        records: impl FnOnce() -> Result<Option<Records>, Diagnostic>,
+    ) -> Result<(Catalog, Vec<Diagnostic>), BuildError> {
         let mut diagnostics = Vec::new();
-        let config = Config::load(&self.packs, &self.folders, &mut diagnostics);
+        let config = Config::load(&self.packs, folders, given, &mut diagnostics);
         let records = if config.tools.mcp_servers.is_empty() { Ok(None) } else { records() };
         let mounting = Mounting {
             records: records.map_err(|problem| diagnostics.push(problem)).ok().flatten().map(Arc::new),
@@ -95,7 +104,7 @@ impl Recipe {
 
     pub(super) fn load(&self, given: &Arc<Vars>) -> Result<Loaded, BuildError> {
         let stamps = self.stamps();
-        let (catalog, diagnostics) = self.read()?;
+        let (catalog, diagnostics) = self.read_from(&self.folders, given, || Records::read(&self.folders))?;
         if diagnostics.iter().any(Diagnostic::is_error) {
             return Err(BuildError::Config { diagnostics });
         }

@@ -65,8 +65,9 @@ impl Lines {
     pub(super) async fn approve(self: Arc<Self>, request: ApprovalRequest, can_remember: bool) -> Answer {
         match self.to_user(request.call_id()) {
             None => Answer::No(format!(
-                "it needs approval ({}), and this client cannot be asked; whoever runs the server can allow it with `--yes`",
-                request.reason()
+                "it needs approval ({}), and this client cannot be asked; {}",
+                request.reason(),
+                request.way_to_allow()
             )),
             Some(_) if request.can_wait() => Answer::Later,
             Some(line) => {

@@ -24,6 +24,7 @@ pub struct SessionBuilder {
     asker: Option<Asker>,
     listener: Option<Listener>,
     assume_yes: Option<bool>,
+    assume_yes_outside_sandbox: Option<bool>,
     require_env: bool,
     is_unattended: bool,
     is_served: bool,
@@ -46,6 +47,7 @@ impl SessionBuilder {
             asker: None,
             listener: None,
             assume_yes: None,
+            assume_yes_outside_sandbox: None,
             require_env: false,
             is_unattended: false,
             is_served: false,
@@ -141,10 +143,18 @@ impl SessionBuilder {
         self
     }
 
-    /// Sets whether every *ask* is answered with yes. A *deny* stays a deny, and a child session
-    /// can only turn this off.
+    /// Sets whether every *ask* is answered with yes, but for leaving the sandbox. A *deny* stays a deny.
+    /// A child session can only turn this off, and is then asked about leaving the sandbox too.
     pub fn assume_yes(mut self, yes: bool) -> Self {
         self.assume_yes = Some(yes);
+        self
+    }
+
+    /// Sets whether a command may leave the sandbox with nobody asked, which gives a model all the rights
+    /// of the user. One that needs approval for another reason too also needs
+    /// [`assume_yes`](Self::assume_yes). A child session can only turn this off.
+    pub fn assume_yes_outside_sandbox(mut self, yes: bool) -> Self {
+        self.assume_yes_outside_sandbox = Some(yes);
         self
     }
 
@@ -232,18 +242,25 @@ impl SessionBuilder {
             }
             Some(above) => {
                 let mut approvals = above.approvals.clone();
-                approvals.assume_yes &= self.assume_yes != Some(false);
+                approvals.assumed.inside_sandbox &= self.assume_yes != Some(false);
+                approvals.assumed.leaving_sandbox &=
+                    self.assume_yes_outside_sandbox.or(self.assume_yes) != Some(false);
                 (approvals, above.audit.clone(), above.finishing.clone())
             }
             None => {
-                let approvals =
-                    Approvals::new(self.approver, self.assume_yes == Some(true), rack.data_dir.clone());
+                let mut approvals = Approvals::new(self.approver, rack.data_dir.clone());
+                approvals.assumed.inside_sandbox = self.assume_yes == Some(true);
+                approvals.assumed.leaving_sandbox = self.assume_yes_outside_sandbox == Some(true);
                 (approvals, self.audit.map(Audit::new), Default::default())
             }
         };
         let approvals = match self.is_unattended {
             true => {
-                Approvals::new(None, self.assume_yes == Some(true) && parent.is_none(), rack.data_dir.clone())
+                let mut unattended = Approvals::new(None, rack.data_dir.clone());
+                if parent.is_none() {
+                    unattended.assumed = approvals.assumed;
+                }
+                unattended
             }
             false => approvals,
         };

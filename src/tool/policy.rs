@@ -38,22 +38,34 @@ pub struct Verdict {
     pub(crate) rule: Option<String>,
     /// Whether the call would run outside the sandbox, which takes a yes of its own.
     pub(crate) leaves_sandbox: bool,
+    /// Whether the call would need approval inside the sandbox too.
+    pub(crate) asks_inside_sandbox: bool,
 }
 
 impl Verdict {
+    fn new(approval: Approval, reason: String) -> Self {
+        Self {
+            approval,
+            reason,
+            rule: None,
+            leaves_sandbox: false,
+            asks_inside_sandbox: approval == Approval::Ask,
+        }
+    }
+
     /// Nothing in the call needs approval.
     pub fn allow() -> Self {
-        Self { approval: Approval::Allow, reason: String::new(), rule: None, leaves_sandbox: false }
+        Self::new(Approval::Allow, String::new())
     }
 
     /// Someone must agree first.
     pub fn ask(reason: impl Into<String>) -> Self {
-        Self { approval: Approval::Ask, reason: reason.into(), rule: None, leaves_sandbox: false }
+        Self::new(Approval::Ask, reason.into())
     }
 
     /// The call must not run.
     pub fn deny(reason: impl Into<String>) -> Self {
-        Self { approval: Approval::Deny, reason: reason.into(), rule: None, leaves_sandbox: false }
+        Self::new(Approval::Deny, reason.into())
     }
 
     /// Says in words which calls an answer of "always" would allow: those whose verdict has this
@@ -62,6 +74,19 @@ impl Verdict {
     pub fn with_rule(mut self, rule: impl Into<String>) -> Self {
         self.rule = Some(rule.into());
         self
+    }
+
+    /// The verdict on the same call outside the sandbox. It has no rule, since a yes to what a rule covers
+    /// inside the sandbox must not reach outside it.
+    #[cfg(feature = "terminal")]
+    pub(crate) fn outside_sandbox(self) -> Self {
+        const REASON: &str = "it would run outside the sandbox";
+        let reason = match self.approval {
+            Approval::Deny => return self,
+            Approval::Ask => format!("{REASON}; {}", self.reason),
+            Approval::Allow => REASON.to_owned(),
+        };
+        Self { approval: Approval::Ask, reason, rule: None, leaves_sandbox: true, ..self }
     }
 
     /// Allow, ask or deny.

@@ -268,8 +268,9 @@ async fn vet(
             Err(refused("a job does not get that tool"))
         }
         Approval::Ask => Ok(Some(format!(
-            "Its call of {tool} needs approval ({}), and a job has nobody to ask: it is denied unless a grant allows it or the runner has --yes.",
-            preview.reason()
+            "Its call of {tool} needs approval ({}), and a job has nobody to ask: it is denied unless a grant allows it or the runner has {}.",
+            preview.reason(),
+            if preview.leaves_sandbox { "--yes-outside-sandbox" } else { "--yes" }
         ))),
         Approval::Allow => Ok(None),
     }
