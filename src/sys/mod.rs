@@ -2,6 +2,8 @@
 
 #[cfg(any(feature = "files", feature = "terminal"))]
 pub(crate) mod created;
+#[cfg(feature = "terminal")]
+pub(crate) mod exchange;
 #[cfg(feature = "files")]
 pub(crate) mod file;
 #[cfg(feature = "files")]
@@ -20,7 +22,7 @@ pub(crate) mod repository;
 #[cfg(feature = "terminal")]
 pub(crate) mod sandbox;
 pub(crate) mod save;
-#[cfg(feature = "browser")]
+#[cfg(any(feature = "browser", feature = "terminal"))]
 pub(crate) mod scratch;
 pub(crate) mod stamp;
 #[cfg(feature = "serve")]

@@ -45,3 +45,9 @@ pub(crate) fn identities(path: &Path) -> Vec<PathBuf> {
 pub(crate) fn os_string(bytes: Vec<u8>) -> std::ffi::OsString {
     std::os::unix::ffi::OsStringExt::from_vec(bytes)
 }
+
+/// Makes a symbolic link at `path` that leads to `target`.
+#[cfg(feature = "terminal")]
+pub(crate) fn link(target: &Path, path: &Path) -> std::io::Result<()> {
+    std::os::unix::fs::symlink(target, path)
+}

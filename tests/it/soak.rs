@@ -102,6 +102,17 @@ fn soak() {
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(4).enable_all().build().unwrap();
     let rack = Rack::builder().tools(Tools).tools(Builtins).config_dir("conf").data_dir("data");
     let rack = runtime.block_on(rack.build()).unwrap();
+    // The first program starts the one process that stays, to end the others if this one is killed.
+    runtime.block_on(async {
+        rack.session()
+            .toolsets(["default"])
+            .disable(["whose"])
+            .open()
+            .await
+            .unwrap()
+            .call("say", r#"{"text":"x"}"#)
+            .await
+    });
     let (idle, mut memory) = (Held::now(&runtime, &[]), Vec::new());
     for number in 0..WAVES {
         let tenants: Vec<_> = (0..SESSIONS).map(|index| Arc::new(format!("t{number}-{index}"))).collect();
@@ -149,7 +160,8 @@ fn processes() -> Vec<String> {
         let stat = fs::read_to_string(folder.join("stat")).ok()?;
         let (name, rest) = stat.rsplit_once(") ")?;
         let is_inside = folder.join("cwd").read_link().is_ok_and(|cwd| cwd.starts_with(&roots));
-        (is_inside || rest.split(' ').nth(1)? == own).then(|| format!("{name}) {}", &rest[..1]))
+        (is_inside || rest.split(' ').nth(1)? == own)
+            .then(|| format!("{name}) zombie: {}", rest.starts_with('Z')))
     };
     fs::read_dir("/proc").unwrap().filter_map(|entry| ours(entry.ok()?.path())).collect()
 }

@@ -63,6 +63,7 @@ impl Sandbox {
     pub(crate) fn program(&self, program: &str, args: &[&str]) -> Command {
         let mut command = Command::new(program);
         command.args(args).current_dir(self.dir()).env_clear().env("HOME", self.home.path());
+        command.env(TEST_TAG, test_tag());
         command.env("PATH", std::env::var_os("PATH").unwrap()).envs(self.vars.iter().cloned());
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
@@ -142,7 +143,7 @@ impl Run {
 
 /// A rack with nothing of the machine's environment but `PATH`.
 fn apart() -> RackBuilder {
-    Rack::builder().inherit_env(false).var("PATH", std::env::var("PATH").unwrap())
+    Rack::builder().inherit_env(false).var("PATH", std::env::var("PATH").unwrap()).var(TEST_TAG, test_tag())
 }
 
 pub(crate) async fn session_of(tools: impl Into<Pack>) -> Session {
@@ -170,15 +171,48 @@ pub(crate) fn seeded(cases: u32) -> proptest::test_runner::Config {
     proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
 }
 
+/// The variable by which a test knows the processes that it has caused.
+const TEST_TAG: &str = "STARTED_BY_TEST";
+
+fn test_tag() -> String {
+    format!("{} {}", std::process::id(), std::thread::current().name().unwrap_or_default())
+}
+
 /// Waits until the process is gone, or is a zombie that nothing has collected.
 #[track_caller]
 pub(crate) fn assert_ends(id: &str) {
-    let is_gone = || {
-        let listed = Command::new("ps").args(["-o", "stat=", "-p", id.trim()]).output();
-        matches!(listed.unwrap().stdout.trim_ascii(), [] | [b'Z', ..])
-    };
     assert!(id.trim().parse::<u32>().is_ok(), "{id:?} is no process id");
-    wait_until(is_gone);
+    wait_until(|| !is_running(id.trim()));
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn is_running(id: &str) -> bool {
+    let listed = Command::new("ps").args(["-o", "stat=", "-p", id]).output();
+    !matches!(listed.unwrap().stdout.trim_ascii(), [] | [b'Z', ..])
+}
+
+/// A confined command prints the id that it has in its own pid namespace. That means a process of this test
+/// which has that id there, and not the older one which has it here.
+#[cfg(target_os = "linux")]
+pub(crate) fn is_running(id: &str) -> bool {
+    let read = |process: &str, file: &str| {
+        String::from_utf8_lossy(&std::fs::read(format!("/proc/{process}/{file}")).unwrap_or_default())
+            .into_owned()
+    };
+    let started_at = |process: &str| {
+        let stat = read(process, "stat");
+        let mut fields = stat.rsplit_once(") ")?.1.split(' ');
+        fields.next().filter(|state| *state != "Z")?;
+        fields.nth(18)?.parse::<u64>().ok()
+    };
+    let tag = format!("{TEST_TAG}={}\0", test_tag());
+    let has_it_inside = |process: String| {
+        let is_this = |line: &str| line.starts_with("NSpid:") && line.ends_with(&format!("\t{id}"));
+        read(&process, "status").lines().any(is_this) && read(&process, "environ").contains(&tag)
+    };
+    let mut all =
+        std::fs::read_dir("/proc").unwrap().filter_map(|entry| entry.ok()?.file_name().into_string().ok());
+    started_at(id) >= started_at("self") || all.any(has_it_inside)
 }
 
 /// Fails if `is_so` has not come true within a minute.

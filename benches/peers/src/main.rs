@@ -24,7 +24,7 @@ fn main() -> Result<ExitCode> {
         run().with_context(|| format!("in the case `{name}`"))?;
         return Ok(ExitCode::SUCCESS);
     }
-    // A process for each: the heap that one case leaves would slow every `fork` of the next.
+    // A process for each: the heap that one case leaves would change the figures of the next.
     let mut code = ExitCode::SUCCESS;
     for (name, _) in chosen {
         if !Command::new(std::env::current_exe()?).arg(name).status()?.success() {

@@ -1,18 +1,17 @@
 //! Runs a program as a person at a terminal would see it: one stream of output, and perhaps input.
 
+use std::fs::File;
 use std::io;
 use std::os::fd::OwnedFd;
-use std::process::Stdio;
 use std::sync::Arc;
 
 use rustix::io::{FdFlags, fcntl_setfd};
 use rustix::termios::{LocalModes, tcgetattr};
-use tokio::process::{Child, Command};
 use tokio::time::timeout;
 
 use super::mark::Mark;
 use super::{Channel, Exit, Group, Job, LINGER, alongside};
-use crate::sys::sandbox::Sandbox;
+use crate::sys::sandbox::{Child, Sandbox, Start};
 use crate::tool::{Context, Owned};
 
 /// The most that a pipe holds, and so the most that a program can have left unread in one.
@@ -26,15 +25,16 @@ const MAX_TYPED_LINE: usize = if cfg!(target_os = "linux") { 4095 } else { 1023 
 pub(crate) enum Wiring {
     /// A pipe for output, and no input.
     OutputOnly,
+    /// The same, with stderr thrown away.
+    StdoutOnly,
     Pipes,
     Terminal,
 }
 
 /// How to run a [`Job`].
-pub(crate) struct Setup {
+pub(crate) struct Setup<'a> {
     pub(crate) wiring: Wiring,
-    pub(crate) sandbox: Sandbox,
-    pub(crate) mark: Mark,
+    pub(crate) sandbox: &'a Sandbox,
     /// The far end of a [`Channel::side`].
     pub(crate) side: Option<OwnedFd>,
 }
@@ -42,6 +42,7 @@ pub(crate) struct Setup {
 /// A running program, in a session of its own and so away from the user's terminal. Dropping it
 /// kills all that it has started, unless someone else holds its group.
 pub(crate) struct Attached {
+    /// The id by which the session's commands know it.
     pub(crate) id: u32,
     pub(crate) group: Arc<Group>,
     pub(crate) input: Option<Input>,
@@ -51,14 +52,27 @@ pub(crate) struct Attached {
 
 impl Attached {
     /// Starts `job` for the session of `ctx`. After an error nothing has run.
-    pub(crate) fn start(job: &Job<'_>, setup: Setup, ctx: &Context) -> io::Result<Self> {
-        let mut command = job.command();
-        command.envs(setup.mark.value.iter().map(|value| (&setup.mark.name, value)));
-        let (output, input) = wire(&mut command, setup.wiring)?;
-        prepare(&mut command, setup.wiring, setup.sandbox, setup.side);
-        let child = command.spawn()?;
-        let (id, group) = (child.id().unwrap_or_default(), Group::led_by(&child, Some(setup.mark), ctx));
-        Ok(Self { id, group, input, child, output: Reader { channel: Some(output), buffer: Vec::new() } })
+    pub(crate) fn start(job: &Job<'_>, setup: Setup<'_>, ctx: &Context) -> io::Result<Self> {
+        let Setup { wiring, sandbox, side } = setup;
+        let (streams, output, input) = wire(wiring)?;
+        let mark = Mark::new();
+        let prepare = Box::new(move || {
+            rustix::process::setsid()?;
+            if wiring == Wiring::Terminal {
+                rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?;
+            }
+            if let Some(side) = &side {
+                fcntl_setfd(side, FdFlags::empty())?;
+            }
+            if let Some(mark) = mark {
+                mark.apply();
+            }
+            Ok(())
+        });
+        let child = sandbox.start(Start { job, streams, prepare })?;
+        let group = Group::led_by(Some(child.id), mark, ctx);
+        let output = Reader { channel: Some(output), buffer: Vec::new() };
+        Ok(Self { id: child.id_inside, group, input, child, output })
     }
 
     /// Hands output to `sink` until the program itself ends, or the `call` is cancelled.
@@ -70,7 +84,7 @@ impl Attached {
         let Self { group, child, output, .. } = self;
         let ended = async {
             match call {
-                Some(ctx) => group.wait(child, ctx).await,
+                Some(ctx) => group.wait(child.wait(), ctx).await,
                 None => child.wait().await.map(Exit::from),
             }
         };
@@ -86,48 +100,30 @@ impl Attached {
         self.output.channel.is_some() || self.group.is_alive()
     }
 
-    /// The same, without the search of all processes that finds those who have left its group.
-    pub(crate) fn has_plain_leftovers(&self) -> bool {
-        self.output.channel.is_some() || self.group.has_members()
-    }
-
     /// Hands their output to `sink`, until they have ended too.
     pub(crate) async fn outlast(&mut self, mut sink: impl FnMut(&[u8])) -> io::Result<()> {
         tokio::join!(self.output.read_to_end(&mut sink), self.group.emptied()).0
     }
 }
 
-/// Gives `command` its streams, and returns our ends of them.
-fn wire(command: &mut Command, wiring: Wiring) -> io::Result<(Arc<Channel>, Option<Input>)> {
+/// A program's three standard streams, and our ends of them.
+fn wire(wiring: Wiring) -> io::Result<([OwnedFd; 3], Arc<Channel>, Option<Input>)> {
     if wiring == Wiring::Terminal {
         let (ours, theirs) = Channel::terminal()?;
-        command.stdin(theirs.try_clone()?).stdout(theirs.try_clone()?).stderr(theirs);
         let channel = Arc::new(ours);
-        return Ok((Arc::clone(&channel), Some(Input { channel, is_terminal: true })));
+        let input = Input { channel: Arc::clone(&channel), is_terminal: true };
+        return Ok(([theirs.try_clone()?, theirs.try_clone()?, theirs], channel, Some(input)));
     }
-    let (output, theirs) = io::pipe()?;
-    command.stdin(Stdio::null()).stdout(theirs.try_clone()?).stderr(theirs);
-    let mut input = None;
-    if wiring == Wiring::Pipes {
+    let nowhere = || File::options().read(true).write(true).open("/dev/null").map(OwnedFd::from);
+    let (output, stdout) = io::pipe()?;
+    let stderr = if wiring == Wiring::StdoutOnly { nowhere()? } else { stdout.try_clone()?.into() };
+    let (stdin, input) = if wiring == Wiring::Pipes {
         let (theirs, ours) = io::pipe()?;
-        command.stdin(theirs);
-        input = Some(Input { channel: Arc::new(Channel::new(ours)?), is_terminal: false });
-    }
-    Ok((Arc::new(Channel::new(output)?), input))
-}
-
-#[expect(unsafe_code, reason = "only code between fork and exec can confine a child and not its parent")]
-fn prepare(command: &mut Command, wiring: Wiring, sandbox: Sandbox, side: Option<OwnedFd>) {
-    let in_child = move || {
-        rustix::process::setsid()?;
-        if wiring == Wiring::Terminal {
-            rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?;
-        }
-        side.iter().try_for_each(|side| fcntl_setfd(side, FdFlags::empty()))?;
-        sandbox.enter()
+        (theirs.into(), Some(Input { channel: Arc::new(Channel::new(ours)?), is_terminal: false }))
+    } else {
+        (nowhere()?, None)
     };
-    // SAFETY: the closure only makes system calls. It neither allocates nor takes a lock.
-    unsafe { command.pre_exec(in_child) };
+    Ok(([stdin, stdout.into(), stderr], Arc::new(Channel::new(output)?), input))
 }
 
 struct Reader {

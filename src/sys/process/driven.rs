@@ -48,7 +48,7 @@ pub(crate) fn start(
     unsafe { command.pre_exec(in_child) };
     let mut child = command.spawn()?;
 
-    let group = Group::led_by(&child, None, ctx);
+    let group = Group::led_by(child.id(), None, ctx);
     let watched = Arc::downgrade(&group);
     tokio::spawn(async move {
         child.wait().await.ok();

@@ -1,14 +1,16 @@
 //! A program and all that it has started.
 
 use std::io;
+use std::pin::pin;
+use std::process::ExitStatus;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
-use tokio::process::Child;
 use tokio::time::{sleep, timeout};
 
 use super::Exit;
+use super::keeper::Kept;
 use super::mark::Mark;
 use crate::tool::{Context, Owned, lock};
 
@@ -19,44 +21,44 @@ const GRACE: Duration = Duration::from_millis(300);
 /// can be given to a stranger, so it has to be forgotten soon.
 const LEFTOVER_CHECK: Duration = Duration::from_millis(250);
 
-/// A process group, and those who have left it but bear its mark. Dropping it kills them, and so
-/// does closing its session.
+/// A process group, and those who have left it but bear its mark. They are killed when it is dropped, when its
+/// session closes, and when this process ends.
 pub(crate) struct Group {
     /// Until the group is known to be empty, or has been killed.
-    leader: Mutex<Option<Pid>>,
-    mark: Mutex<Option<Mark>>,
+    leader: Mutex<Option<Kept>>,
+    /// The mark and its first bearer, until nobody bears it.
+    mark: Mutex<Option<(Mark, Pid)>>,
 }
 
 impl Group {
-    pub(super) fn led_by(child: &Child, mark: Option<Mark>, ctx: &Context) -> Arc<Self> {
-        let group = Self::unowned(child, mark);
+    pub(super) fn led_by(id: Option<u32>, mark: Option<Mark>, ctx: &Context) -> Arc<Self> {
+        let group = Self::unowned(id, mark);
         ctx.environment().own(&group);
         group
     }
 
     /// One that no session's closing ends.
-    pub(super) fn unowned(child: &Child, mark: Option<Mark>) -> Arc<Self> {
-        let leader = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
-        Arc::new(Self { leader: Mutex::new(leader), mark: Mutex::new(mark) })
+    pub(super) fn unowned(id: Option<u32>, mark: Option<Mark>) -> Arc<Self> {
+        let leader = id.and_then(|id| Pid::from_raw(id.try_into().ok()?));
+        Arc::new(Self { leader: Mutex::new(leader.map(Kept::new)), mark: Mutex::new(mark.zip(leader)) })
     }
 
-    /// Whether anyone is left in the group itself, which is cheap to learn.
-    pub(super) fn has_members(&self) -> bool {
+    fn has_members(&self) -> bool {
         let mut leader = lock(&self.leader);
-        *leader = leader.filter(|&leader| test_kill_process_group(leader).is_ok());
+        leader.take_if(|leader| test_kill_process_group(leader.0).is_err());
         leader.is_some()
+    }
+
+    fn has_marked_processes(&self) -> bool {
+        let mut mark = lock(&self.mark);
+        mark.take_if(|(mark, leader)| mark.bearers(*leader).is_empty());
+        mark.is_some()
     }
 
     pub(super) async fn emptied(&self) {
         while self.is_alive() {
             sleep(LEFTOVER_CHECK).await;
         }
-    }
-
-    /// Lets those who have left the group live until the session closes.
-    #[cfg(feature = "terminal")]
-    pub(crate) fn spare_strays(&self) {
-        lock(&self.mark).take();
     }
 
     /// Asks everyone to end, and after `grace` makes them. The leader has to be awaited meanwhile.
@@ -73,40 +75,48 @@ impl Group {
     }
 
     /// Waits for the leader, and stops the group if the call is cancelled first.
-    pub(super) async fn wait(&self, leader: &mut Child, ctx: &Context) -> io::Result<Exit> {
+    pub(super) async fn wait(
+        &self,
+        leader: impl Future<Output = io::Result<ExitStatus>>,
+        ctx: &Context,
+    ) -> io::Result<Exit> {
+        let mut leader = pin!(leader);
         tokio::select! {
             biased;
-            status = leader.wait() => return Ok(match Exit::from(status?) {
+            status = &mut leader => return Ok(match Exit::from(status?) {
                 // Closing the session kills without a warning, which is no fault of the program's.
                 Exit::Signal(_) if ctx.is_cancelled() => Exit::Cancelled,
                 exit => exit,
             }),
             () = ctx.cancelled() => {}
         }
-        super::alongside(self.stop(GRACE), async { leader.wait().await.map(drop) }).await?;
+        super::alongside(self.stop(GRACE), async { leader.await.map(drop) }).await?;
         Ok(Exit::Cancelled)
     }
 }
 
 impl Owned for Group {
     fn is_alive(&self) -> bool {
-        self.has_members() || lock(&self.mark).as_ref().is_some_and(Mark::is_alive)
+        self.has_members() || self.has_marked_processes()
     }
 
     fn terminate(&self) {
-        let leader = *lock(&self.leader);
-        if let Some(leader) = leader {
+        if let Some(leader) = &*lock(&self.leader) {
             // This fails only if nobody is left whom a signal could reach.
-            kill_process_group(leader, Signal::TERM).ok();
+            kill_process_group(leader.0, Signal::TERM).ok();
         }
-        lock(&self.mark).iter().for_each(|mark| mark.terminate_outside(leader));
+        if let Some((mark, leader)) = *lock(&self.mark) {
+            mark.terminate_outside(leader);
+        }
     }
 
     fn end(&self) {
         if let Some(leader) = lock(&self.leader).take() {
-            kill_process_group(leader, Signal::KILL).ok();
+            kill_process_group(leader.0, Signal::KILL).ok();
         }
-        lock(&self.mark).take().iter().for_each(Mark::end);
+        if let Some((mark, leader)) = lock(&self.mark).take() {
+            mark.kill(leader);
+        }
     }
 }
 

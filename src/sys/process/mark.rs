@@ -1,100 +1,106 @@
-//! Finds the processes that have left their group, as `timeout`, `setsid` and daemons do, by a
-//! variable that they have inherited. That takes Linux's `/proc`: elsewhere none is found.
+//! Finds the processes that have left their command's group, as `timeout`, `setsid` and daemons do.
+//!
+//! Each command gets a number of its own as its limit on file locks. Linux has long ignored that limit, every
+//! child inherits it, and unlike a variable it survives `env -i`.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU64, Ordering};
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU64, Ordering};
 
-use rustix::process::{Pid, Signal, getpgid, kill_process};
+use rustix::process::{Pid, Resource, Rlimit, Signal, getpgid, getrlimit, kill_process, setrlimit};
 
+use super::keeper;
 use crate::tool::ids::unguessable;
-use crate::tool::{Context, Owned};
 
-/// How often the bearers of a mark are killed, since one may fork while they are being listed.
-const KILL_ROUNDS: usize = 4;
+/// A mark is the eleven digits of this process's prefix, and then eight for the command.
+const PREFIXES: std::ops::Range<u64> = 10_000_000_000..90_000_000_000;
+const COMMANDS: u64 = 100_000_000;
 
-/// A variable in the environment of some processes.
-pub(crate) struct Mark {
-    pub(super) name: String,
-    /// With none, any value counts.
-    pub(super) value: Option<String>,
-    /// A mark that nobody bears cannot be inherited any more, so it is not looked for again.
-    is_extinct: AtomicBool,
-    /// The id of one who bore it when last looked for, or zero.
-    witness: AtomicI32,
-}
+/// How often a search goes on among the processes that were started during it.
+const MAX_ROUNDS: usize = 64;
+
+/// A limit can only be lowered, so a toolrack that another has started takes a prefix below the other's. There
+/// is none if someone has set a real limit.
+static PREFIX: LazyLock<Option<u64>> = LazyLock::new(|| {
+    let inherited = getrlimit(Resource::Locks).maximum.unwrap_or(u64::MAX) / COMMANDS;
+    let choices = PREFIXES.end.min(inherited).checked_sub(PREFIXES.start)?;
+    let random = u64::from_str_radix(&unguessable(), 16).ok()?;
+    Some(PREFIXES.start + random.checked_rem(choices)?)
+});
+
+/// The number that all the processes of one command bear.
+#[derive(Clone, Copy)]
+pub(super) struct Mark(u64);
 
 impl Mark {
-    fn new(name: String, value: Option<String>) -> Self {
-        Self { name, value, is_extinct: false.into(), witness: 0.into() }
+    pub(super) fn new() -> Option<Self> {
+        static COUNT: AtomicU64 = AtomicU64::new(0);
+        let prefix = (*PREFIX)?;
+        keeper::keep_marks(prefix);
+        Some(Self(prefix * COMMANDS + COUNT.fetch_add(1, Ordering::Relaxed) % COMMANDS))
     }
 
-    fn is_borne_by(&self, id: i32) -> bool {
-        let is_this = |variable: &[u8]| {
-            let value = variable.strip_prefix(self.name.as_bytes()).and_then(|rest| rest.strip_prefix(b"="));
-            value.is_some_and(|value| self.value.as_ref().is_none_or(|wanted| wanted.as_bytes() == value))
+    /// Marks the calling process. It only makes a system call.
+    pub(super) fn apply(self) {
+        // This fails inside another toolrack's sandbox, which then ends the process with its own command.
+        setrlimit(Resource::Locks, Rlimit { current: Some(self.0), maximum: Some(self.0) }).ok();
+    }
+
+    #[expect(unsafe_code, reason = "rustix cannot read another process's limit without setting it")]
+    fn is_borne_by(self, id: i32) -> bool {
+        let mut limit = libc::rlimit64 { rlim_cur: 0, rlim_max: 0 };
+        // SAFETY: the call only writes to `limit`, and leaves it as it is on failure.
+        unsafe { libc::prlimit64(id, libc::RLIMIT_LOCKS, std::ptr::null(), &raw mut limit) };
+        let is_running =
+            |stat: String| stat.rsplit_once(") ").is_some_and(|(_, rest)| !rest.starts_with('Z'));
+        limit.rlim_max == self.0 && std::fs::read_to_string(format!("/proc/{id}/stat")).is_ok_and(is_running)
+    }
+
+    /// The living processes that bear it. Once there are none, there never will be.
+    pub(super) fn bearers(self, leader: Pid) -> Vec<Pid> {
+        let mut last = last_id();
+        let mut ids: Vec<i32> = if last == Some(leader.as_raw_pid()) {
+            // No process has been started since the command was, as is usual for a short one.
+            vec![leader.as_raw_pid()]
+        } else {
+            let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+            entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
         };
-        std::fs::read(format!("/proc/{id}/environ"))
-            .is_ok_and(|all| all.split(|&byte| byte == 0).any(is_this))
-    }
-
-    fn bearers(&self) -> Vec<Pid> {
-        if self.is_extinct.load(Ordering::Relaxed) {
-            return Vec::new();
+        for _ in 0..MAX_ROUNDS {
+            ids.retain(|&id| self.is_borne_by(id));
+            // A daemon may have forked and exited while the others were looked at.
+            let before = std::mem::replace(&mut last, last_id());
+            match before.zip(last) {
+                Some((before, now)) if ids.is_empty() && now > before => ids.extend(before + 1..=now),
+                _ => return ids.into_iter().filter_map(Pid::from_raw).collect(),
+            }
         }
-        let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
-        let ids = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-        let bearers: Vec<_> = ids.filter(|&id| self.is_borne_by(id)).filter_map(Pid::from_raw).collect();
-        self.is_extinct.store(bearers.is_empty(), Ordering::Relaxed);
-        self.witness.store(Pid::as_raw(bearers.first().copied()), Ordering::Relaxed);
-        bearers
+        Vec::new()
     }
 
-    /// Spares the members of `group`, since many programs take a second TERM as leave to skip tidying up.
-    pub(super) fn terminate_outside(&self, group: Option<Pid>) {
-        for id in self.bearers().into_iter().filter(|&id| getpgid(Some(id)).ok() != group) {
+    /// Spares the members of the leader's group, since many programs take a second TERM as leave to skip tidying up.
+    pub(super) fn terminate_outside(self, leader: Pid) {
+        for id in self.bearers(leader).into_iter().filter(|&id| getpgid(Some(id)) != Ok(leader)) {
             kill_process(id, Signal::TERM).ok();
         }
     }
-}
 
-impl Owned for Mark {
-    fn is_alive(&self) -> bool {
-        self.is_borne_by(self.witness.load(Ordering::Relaxed)) || !self.bearers().is_empty()
-    }
-
-    fn terminate(&self) {
-        self.terminate_outside(None);
-    }
-
-    fn end(&self) {
-        for _ in 0..KILL_ROUNDS {
-            self.bearers().into_iter().for_each(|id| _ = kill_process(id, Signal::KILL));
+    pub(super) fn kill(self, leader: Pid) {
+        let mut killed = Vec::new();
+        for _ in 0..MAX_ROUNDS {
+            let known = killed.len();
+            for id in self.bearers(leader) {
+                if !killed.contains(&id) && kill_process(id, Signal::KILL).is_ok() {
+                    killed.push(id);
+                }
+            }
+            if killed.len() == known {
+                return;
+            }
         }
     }
 }
 
-/// All the commands of one session. Closing that ends whatever they have left running.
-pub(crate) struct Brood {
-    all: Arc<Mark>,
-    count: AtomicU64,
-}
-
-impl Default for Brood {
-    fn default() -> Self {
-        // The name is the session's own, so that a toolrack inside another bears both marks.
-        let name = format!("TOOLRACK_RUN_{}", unguessable());
-        Self { all: Arc::new(Mark::new(name, None)), count: 0.into() }
-    }
-}
-
-impl Brood {
-    /// The mark for one more command.
-    pub(crate) fn mark(&self, ctx: &Context) -> Mark {
-        let number = self.count.fetch_add(1, Ordering::Relaxed);
-        self.all.is_extinct.store(false, Ordering::Relaxed);
-        if number == 0 {
-            ctx.environment().own(&self.all);
-        }
-        Mark::new(self.all.name.clone(), Some(number.to_string()))
-    }
+/// The id that the kernel gave out last.
+fn last_id() -> Option<i32> {
+    std::fs::read_to_string("/proc/sys/kernel/ns_last_pid").ok()?.trim().parse().ok()
 }

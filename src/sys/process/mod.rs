@@ -7,10 +7,8 @@ mod channel;
 #[cfg(feature = "browser")]
 pub(crate) mod driven;
 mod group;
-#[cfg_attr(
-    not(feature = "terminal"),
-    expect(dead_code, reason = "only commands that a model writes are marked")
-)]
+mod keeper;
+#[cfg_attr(not(all(target_os = "linux", feature = "terminal")), path = "unmarked.rs")]
 mod mark;
 #[cfg(feature = "mount")]
 mod resident;
@@ -36,12 +34,14 @@ pub(crate) use self::resident::Resident;
 pub(crate) use self::{
     attached::{Attached, Input, Setup, Wiring},
     channel::{Channel, Side, descriptor_number},
-    mark::Brood,
 };
 use crate::tool::{Context, Owned};
 
 /// How long output is still awaited from others that hold the pipes once the program has ended.
 const LINGER: Duration = Duration::from_millis(100);
+
+/// Where toolrack finds the programs that it runs for itself. A `PATH` may hold a folder that commands can write.
+pub(crate) const SYSTEM_PATH: &str = "/usr/bin:/bin:/run/current-system/sw/bin";
 
 /// What to run.
 pub(crate) struct Job<'a> {
@@ -83,7 +83,7 @@ impl fmt::Display for Exit {
 }
 
 impl Job<'_> {
-    fn command(&self) -> Command {
+    pub(super) fn command(&self) -> Command {
         let mut command = Command::new(self.program);
         command
             .args(self.arguments)
@@ -108,7 +108,7 @@ impl Process {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
         let mut child = command.spawn()?;
 
-        let group = Group::led_by(&child, None, ctx);
+        let group = Group::led_by(child.id(), None, ctx);
         let pipes = Pipes { stdout: Pipe::new(child.stdout.take()), stderr: Pipe::new(child.stderr.take()) };
         Ok(Self { group, child, pipes })
     }
@@ -131,7 +131,7 @@ impl Process {
             Ok(())
         };
         let talk = async { tokio::try_join!(feed, pipes.read_to_end(&mut sink)).map(drop) };
-        let exit = alongside(group.wait(&mut child, ctx), talk).await??;
+        let exit = alongside(group.wait(child.wait(), ctx), talk).await??;
 
         match timeout(LINGER, pipes.read_to_end(&mut sink)).await {
             Ok(read) => read?,

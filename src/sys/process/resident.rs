@@ -21,7 +21,7 @@ impl Resident {
         let mut command = job.command();
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
         let mut child = command.spawn()?;
-        let group = Group::unowned(&child, None);
+        let group = Group::unowned(child.id(), None);
         match (child.stdin.take(), child.stdout.take(), child.stderr.take()) {
             (Some(stdin), Some(stdout), Some(stderr)) => Ok((Self { group, child }, (stdin, stdout, stderr))),
             _ => Err(io::ErrorKind::BrokenPipe.into()),

@@ -17,7 +17,7 @@ const MAX_MODULE_DEPTH: usize = 6;
 pub(crate) struct Repository {
     pub(crate) work_tree: PathBuf,
     /// The folder with this work tree's `HEAD` and index.
-    git_dir: PathBuf,
+    pub(crate) git_dir: PathBuf,
     /// The folder with the objects, the hooks and `config`. It differs from `git_dir` in a linked worktree.
     pub(crate) common_dir: PathBuf,
 }
@@ -75,7 +75,8 @@ impl Repository {
 
         let text = read(&self.config()).unwrap_or_default();
         for named in settings::values(&text, "core", "hookspath") {
-            let mut hooks = self.work_tree.join(named);
+            let at_home = named.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
+            let mut hooks = at_home.unwrap_or_else(|| self.work_tree.join(named));
             // Husky's hooks in `.husky/_` only run the scripts of the folder above.
             if hooks.ends_with("_") {
                 hooks.pop();
@@ -109,9 +110,14 @@ fn subfolders(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())).map(|entry| entry.path())
 }
 
-/// The text of one of git's small files. A pipe or a huge file in its place is passed over.
-pub(crate) fn read(path: &Path) -> Option<String> {
+/// The bytes of one of git's small files. A pipe or a huge file in its place is passed over.
+pub(crate) fn read_bytes(path: &Path) -> Option<Vec<u8>> {
     const MAX_BYTES: u64 = 4 << 20;
     path.metadata().ok().filter(|file| file.is_file() && file.len() <= MAX_BYTES)?;
-    Some(String::from_utf8_lossy(&fs::read(path).ok()?).into_owned())
+    fs::read(path).ok()
+}
+
+/// Like [`read_bytes`], as text.
+pub(crate) fn read(path: &Path) -> Option<String> {
+    Some(String::from_utf8_lossy(&read_bytes(path)?).into_owned())
 }

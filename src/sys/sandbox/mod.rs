@@ -1,10 +1,21 @@
 //! Has the kernel confine a program, and all that it starts.
+//!
+//! A [`Layout`] says what a command may do with each part of the file system. One session's [`Confiner`] turns
+//! it into a [`Sandbox`], which starts programs. On Linux that takes Landlock, and where the system allows them
+//! mount and pid namespaces too. Landlock alone can only grant whole folders, so it cannot protect a file inside
+//! a writable one: [`Confiner::has_namespaces`] tells the caller which of the two it has.
 
-#[cfg_attr(target_os = "linux", path = "linux.rs")]
+mod layout;
+#[cfg_attr(target_os = "linux", path = "linux/mod.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "elsewhere.rs")]
 mod system;
 
-pub(crate) use self::system::{Sandbox, network_flaw, write_support};
+use std::io;
+use std::os::fd::OwnedFd;
+
+pub(crate) use self::layout::{Access, Layout};
+pub(crate) use self::system::{Child, Confiner, Sandbox, network_flaw, write_support};
+use super::process::Job;
 
 /// How far this system can confine writes. Each reason is worded to stand alone.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -14,4 +25,14 @@ pub(crate) enum Support {
     #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux has a sandbox"))]
     Partial(&'static str),
     None(&'static str),
+}
+
+/// A program to start in a sandbox.
+pub(crate) struct Start<'a> {
+    pub(crate) job: &'a Job<'a>,
+    /// Its stdin, stdout and stderr.
+    pub(crate) streams: [OwnedFd; 3],
+    /// Runs in the new process before it is confined. It may only make system calls, since that process
+    /// has a copy or a share of this one's memory, with whatever locks other threads hold.
+    pub(crate) prepare: Box<dyn Fn() -> io::Result<()> + Send + Sync>,
 }

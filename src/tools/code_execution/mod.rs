@@ -9,6 +9,7 @@ use serde::Deserialize;
 
 use self::bridge::Bridge;
 use super::launch::{self, Confinement, Ending, Exports, Launch, Plain, check_sandbox, leaving_sandbox};
+use crate::sys::created::Created;
 use crate::sys::process::{Channel, Exit, Wiring, alongside, descriptor_number};
 use crate::{Context, Error, Result, Settings, Verdict, tool};
 
@@ -45,21 +46,33 @@ pub(crate) async fn execute_code(
         return Err(Error::invalid_arguments("`code` is empty: give a Python script"));
     }
     let (folder, wiring) = (&launch::current_folder(ctx)?, Wiring::OutputOnly);
+    let confinement = &Confinement::of(outside_sandbox, ctx)?;
     // With what the terminal has exported, so that a virtual environment counts here too.
-    let variables = &ctx.shared::<Exports>().variables(folder, wiring, ctx);
+    let variables = &ctx.shared::<Exports>().variables(folder, wiring, confinement, ctx);
     let program = &launch::find("python3", variables.get(OsStr::new("PATH")).map(|path| &**path), ctx)?;
     let (channel, side) = Channel::side()?;
     let arguments = &["-u", "-c", RUNNER, &descriptor_number(&side).to_string()].map(String::from);
-    let confinement = &Confinement::of(outside_sandbox, ctx);
+    let created = ctx.shared::<Created>();
+    let _creating = created.while_running();
     let mut process =
         Launch { program, arguments, variables, folder, wiring, side: Some(side), confinement }.start(ctx)?;
 
     let (mut bridge, mut plain) = (Bridge::new(channel, settings.max_calls, ctx), Plain::new(wiring));
-    let relayed = launch::relay(&mut process, &mut plain, confinement, ctx);
-    let Ending { exit, is_silent, advice } = alongside(relayed, bridge.serve(code)).await??;
+    let relayed = launch::relay(&mut process, &mut plain, confinement.refusals(code), ctx);
+    let Ending { exit, is_silent, mut refusals } = alongside(relayed, bridge.serve(code)).await??;
     let leftovers =
         process.has_leftovers().then(|| "the processes that it left running were ended".to_owned());
-    let notes = advice.into_iter().chain(bridge.complaint()).chain(leftovers);
+    // They are ended before the last look at the protected files.
+    drop(process);
+    let notes = [
+        launch::withheld_note(code, ctx),
+        ctx.shared::<Exports>().note(confinement),
+        confinement.note.clone(),
+        refusals.take_advice(exit != Exit::Code(0)),
+        bridge.complaint(),
+        leftovers,
+    ];
+    let notes = notes.into_iter().flatten().chain(confinement.changes());
     match exit {
         Exit::Code(0) => {
             Ok(launch::bracketed(notes.chain(is_silent.then(|| "the script printed nothing".to_owned()))))

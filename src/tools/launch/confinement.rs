@@ -1,159 +1,147 @@
-//! What the `workspace` key makes of one command, on this system.
+//! The limits that one command runs under, and what is watched while it runs.
 
+use std::ffi::OsString;
 use std::io;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::Arc;
 
-use super::Spotter;
-use crate::sys::sandbox::{Sandbox, Support, network_flaw, write_support};
+use super::git_config::GitConfig;
+use super::layout::{Plan, is_open_to_commands};
+use super::session::SessionSandbox;
+use super::watch::Watch;
+use super::{Refusals, mode};
+use crate::sys::path::follow;
+use crate::sys::process::SYSTEM_PATH;
+use crate::sys::sandbox::Sandbox;
 use crate::sys::workspace::Workspace;
 use crate::tool::Sandbox as Mode;
-use crate::{Approval, Context, Error, Result, Verdict};
+use crate::tool::text::list;
+use crate::{Context, Error, Result};
 
-/// How programs word a write that Landlock has refused.
-const REFUSED_WRITES: &[&str] =
-    &["ermission denied", "EACCES", "AccessDenied", "readonly database", "unable to open database"];
-
-/// How they word a socket that could not be made, most often for looking up a name.
-const REFUSED_SOCKETS: &[&str] = &[
-    "peration not permitted",
-    "EPERM",
-    "EAI_AGAIN",
-    "ENOTFOUND",
-    "resolve host",
-    "name resolution",
-    "Name or service not known",
-    "ouldn't connect",
-    "ould not connect",
-    "Failed to connect",
-];
-
-/// The limits that one command runs under.
-#[derive(Default)]
+/// It is made just before a command starts, and kept until all the command's processes have ended.
 pub(in crate::tools) struct Confinement {
-    /// `None` leaves writes alone.
+    pub(super) sandbox: Sandbox,
+    /// Whether the command was approved to run outside the sandbox that others run in.
+    pub(in crate::tools) is_outside: bool,
+    /// They take the place of the session's.
+    pub(in crate::tools) variables: Vec<(OsString, OsString)>,
+    /// What the model has to know of those.
+    pub(in crate::tools) note: Option<String>,
+    /// The folders that the model is told of. `None` leaves writes alone.
     writable: Option<Vec<PathBuf>>,
     is_offline: bool,
-}
-
-/// Whether the session has been told that the default sandbox is missing or incomplete.
-#[derive(Default)]
-struct Warned(AtomicBool);
-
-/// Withholds a tool when the configuration asks for a sandbox that this system cannot give.
-pub(in crate::tools) fn check_sandbox(ctx: &Context) -> Result<()> {
-    let bounds = &ctx.binding().bounds;
-    let refusal = |key: &str, why: &str| {
-        Err(Error::new(format!(
-            "`workspace.{key}` cannot be enforced: {why}; remove the key to run without it"
-        )))
-    };
-    if let Some(why) = bounds.is_offline.then(network_flaw).flatten() {
-        return refusal("network", why);
-    }
-    match bounds.sandbox.filter(|mode| *mode != Mode::Off).map(|_| write_support()) {
-        Some(Support::Partial(why) | Support::None(why)) => refusal("sandbox", why),
-        Some(Support::Full) | None => Ok(()),
-    }
-}
-
-/// `verdict`, for a call that also wants to run outside the sandbox, if there is one.
-pub(in crate::tools) fn leaving_sandbox(verdict: Verdict, ctx: &Context) -> Verdict {
-    const REASON: &str = "it would run outside the sandbox";
-    let bounds = &ctx.binding().bounds;
-    let mut verdict = match verdict.approval() {
-        _ if bounds.sandbox == Some(Mode::Off) && !bounds.is_offline => return verdict,
-        Approval::Deny => return verdict,
-        Approval::Ask => Verdict::ask(format!("{REASON}; {}", verdict.reason())),
-        Approval::Allow => Verdict::ask(REASON),
-    };
-    verdict.leaves_sandbox = true;
-    verdict
-}
-
-/// Whether commands run unconfined although the configuration has not said that they may.
-pub(in crate::tools) fn lacks_sandbox(ctx: &Context) -> bool {
-    ctx.binding().bounds.sandbox.is_none() && matches!(write_support(), Support::None(_))
+    watch: Option<Watch>,
+    git_config: Option<Arc<GitConfig>>,
 }
 
 impl Confinement {
-    pub(in crate::tools) fn of(is_outside: bool, ctx: &Context) -> Self {
-        if is_outside {
-            return Self::default();
+    /// For a model's command or script.
+    pub(in crate::tools) fn of(is_outside: bool, ctx: &Context) -> Result<Self> {
+        let is_offline = ctx.binding().bounds.is_offline;
+        let mode = mode::of(ctx);
+        if is_outside && (mode != Mode::Off || is_offline) {
+            return Self::outside(ctx);
         }
-        let bounds = &ctx.binding().bounds;
-        let writable = match bounds.sandbox.unwrap_or_else(|| default_mode(ctx)) {
-            Mode::Off => None,
-            Mode::ReadOnly => Some(Vec::new()),
-            Mode::Workspace => {
-                let Workspace { mut writable, temp, .. } = Workspace::of(ctx);
-                writable.extend(Some(temp).filter(|temp| temp.is_dir()));
-                Some(writable)
-            }
+        Self::new(mode, is_offline, ctx)
+    }
+
+    /// For a program that toolrack runs to look at the workspace. It can write nothing and reach no network.
+    pub(super) fn for_looking(ctx: &Context) -> Result<Self> {
+        match mode::of(ctx) {
+            Mode::Off => Self::new(Mode::Off, false, ctx),
+            _ => Self::new(Mode::ReadOnly, true, ctx),
+        }
+    }
+
+    fn with_all_files(is_offline: bool) -> Result<Self> {
+        Ok(Self {
+            sandbox: Sandbox::with_all_files(is_offline).map_err(cannot_set_up)?,
+            is_outside: false,
+            variables: Vec::new(),
+            note: None,
+            writable: None,
+            is_offline,
+            watch: None,
+            git_config: None,
+        })
+    }
+
+    fn new(mode: Mode, is_offline: bool, ctx: &Context) -> Result<Self> {
+        if mode == Mode::Off {
+            return Self::with_all_files(is_offline);
+        }
+        let workspace = Workspace::of(ctx);
+        let session = SessionSandbox::of(&workspace, ctx).map_err(cannot_set_up)?;
+        let plan = match mode {
+            Mode::Workspace => Plan::for_writing(&workspace, &session, ctx),
+            _ => Plan::for_reading(&workspace, ctx),
         };
-        Self { writable, is_offline: bounds.is_offline }
+        let Plan { layout, writable, protected, variables, git_config } = plan.map_err(cannot_set_up)?;
+        let sandbox = session.confiner.sandbox(layout, is_offline).map_err(cannot_set_up)?;
+        let watch = (!protected.is_empty()).then(|| Watch::begin(&protected, ctx)).transpose()?;
+        Ok(Self {
+            sandbox,
+            is_outside: false,
+            variables,
+            note: None,
+            writable: Some(writable),
+            is_offline,
+            watch,
+            git_config,
+        })
     }
 
-    pub(in crate::tools) fn protected(&self, ctx: &Context) -> Vec<super::watch::Protected> {
-        let bounds = &ctx.binding().bounds;
-        let names = ["tools.yaml", "toolsets.yaml", "tools.lock.json", ".env"];
-        let folders = bounds.config_folders.iter().map(|folder| &**folder).chain([ctx.root()]);
-        let files = folders.flat_map(|folder| names.map(|name| folder.join(name)));
-        let programs = bounds.programs.iter().map(|program| ctx.root().join(program));
-        let git = [".git/hooks", ".git/config"].map(|name| ctx.root().join(name));
-        (files.chain(programs).chain(git).chain(ctx.environment().data_dir.clone()))
-            .filter(|path| self.writable.iter().flatten().any(|folder| path.starts_with(folder)))
-            .map(|path| super::watch::Protected { path, is_read_only: false })
-            .collect()
-    }
-
-    pub(super) fn sandbox(&self) -> io::Result<Sandbox> {
-        // A rule can only name what exists, and a confined command could not make the folder itself.
-        for folder in self.writable.iter().flatten().filter(|folder| !folder.exists()) {
-            std::fs::create_dir_all(folder).map_err(|cause| {
-                io::Error::new(
-                    cause.kind(),
-                    format!("cannot make the writable folder {}: {cause}", folder.display()),
-                )
-            })?;
+    /// An approved command must not run a program that a confined one has put in its way. So its `PATH` lacks
+    /// the folders that those can write, such as a virtual environment's.
+    fn outside(ctx: &Context) -> Result<Self> {
+        let mut outside = Self::with_all_files(false)?;
+        outside.is_outside = true;
+        let (kept, left_out) = search_path(ctx);
+        if !left_out.is_empty() {
+            outside.variables.push(("PATH".into(), kept));
+            outside.note = Some(format!(
+                "outside the sandbox, PATH lacks {}, which commands can write; name a program there by its path",
+                list(left_out.iter().map(|folder| folder.to_string_lossy()))
+            ));
         }
-        Sandbox::new(self.writable.as_deref(), self.is_offline)
+        Ok(outside)
     }
 
-    /// Looks for signs of the sandbox in a program's output. The kernel tells us nothing itself.
-    pub(in crate::tools) fn refusals(&self) -> Spotter {
-        let writes = REFUSED_WRITES.iter().filter(|_| self.writable.is_some());
-        Spotter::new(writes.chain(REFUSED_SOCKETS.iter().filter(|_| self.is_offline)).copied())
+    /// Looks for signs of these limits in the output of the command or script `text`.
+    pub(in crate::tools) fn refusals(&self, text: &str) -> Refusals {
+        Refusals::new(self.writable.as_deref(), self.is_offline, text)
     }
 
-    pub(in crate::tools) fn advice(&self) -> String {
-        let writes = self.writable.as_deref().map(|writable| match writable {
-            [] => "lets nothing be written".to_owned(),
-            _ => {
-                let folders: Vec<_> = writable.iter().map(|folder| folder.display().to_string()).collect();
-                format!("allows writes only in {}", folders.join(", "))
-            }
-        });
-        let limits: Vec<_> =
-            writes.into_iter().chain(self.is_offline.then(|| "cuts the network".into())).collect();
-        format!(
-            "The sandbox may be why something was refused: it {}. If more is needed, call again with \
-             outside_sandbox: true, which needs approval.",
-            limits.join(", and ")
-        )
+    /// Takes up what the command has done to protected files, and gives what the model has not been told yet.
+    pub(in crate::tools) fn changes(&self) -> Vec<String> {
+        let of_git = self.git_config.iter().flat_map(|config| config.take_up());
+        of_git.chain(self.watch.iter().flat_map(Watch::changes)).collect()
     }
 }
 
-fn default_mode(ctx: &Context) -> Mode {
-    let (mode, state, why) = match write_support() {
-        Support::Full => return Mode::Workspace,
-        Support::Partial(why) => (Mode::Workspace, "the sandbox is incomplete", why),
-        Support::None(why) => (Mode::Off, "commands run with no sandbox", why),
-    };
-    if !ctx.shared::<Warned>().0.swap(true, Ordering::Relaxed) {
-        ctx.warn(format!(
-            "{state}: {why}; set `workspace.sandbox` to `off` to accept that, or to `workspace` to withhold these tools"
-        ));
+impl Drop for Confinement {
+    /// A command whose result nobody waits for has still tracked its branch.
+    fn drop(&mut self) {
+        if let Some(config) = &self.git_config {
+            config.reconcile();
+        }
     }
-    mode
+}
+
+/// The session's `PATH` without the folders that confined commands can write, and those folders.
+pub(super) fn search_path(ctx: &Context) -> (OsString, Vec<PathBuf>) {
+    let workspace = &Workspace::of(ctx);
+    let is_writable = |folder: &PathBuf| {
+        let (real, links) = follow(folder);
+        folder.is_relative() || links.iter().chain([&real]).any(|path| is_open_to_commands(path, workspace))
+    };
+    let entries = ctx.vars().raw("PATH").into_iter().flat_map(std::env::split_paths);
+    let (left_out, kept): (Vec<_>, Vec<_>) = entries.partition(is_writable);
+    // An empty `PATH` would mean the current folder.
+    let kept = std::env::join_paths(kept).ok().filter(|path| !path.is_empty());
+    (kept.unwrap_or_else(|| SYSTEM_PATH.into()), left_out)
+}
+
+fn cannot_set_up(cause: io::Error) -> Error {
+    Error::new(format!("nothing was run, since the sandbox cannot be set up: {cause}")).caused_by(cause)
 }

@@ -5,10 +5,11 @@ use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::sync::Mutex;
 
-use super::declarations;
+use super::{Confinement, declarations};
 use crate::Context;
 use crate::sys::process::Wiring;
 use crate::tool::lock;
+use crate::tool::text::list;
 
 /// A program's whole environment.
 pub(in crate::tools) type Variables = BTreeMap<OsString, OsString>;
@@ -34,60 +35,110 @@ const MAX_TOTAL: usize = 500_000;
 
 /// Only the differences from the session's variables, so that a reload still reaches the rest.
 /// `None` is a variable that was unset.
+type Changes = BTreeMap<OsString, Option<OsString>>;
+
 #[derive(Default)]
-pub(in crate::tools) struct Exports(Mutex<BTreeMap<OsString, Option<OsString>>>);
+pub(in crate::tools) struct Exports {
+    /// What every command has exported.
+    all: Mutex<Changes>,
+    /// What the commands outside the sandbox have. They get no more than that, since a variable such as `PATH`
+    /// or `LD_PRELOAD` would let an unapproved command choose what an approved one runs.
+    approved: Mutex<Changes>,
+}
 
 impl Exports {
     /// The environment of a program that starts in `folder`.
-    pub(in crate::tools) fn variables(&self, folder: &Path, wiring: Wiring, ctx: &Context) -> Variables {
-        let of_session = ctx.vars().for_program(&ctx.binding().required);
-        let terminal = ("TERM", if wiring == Wiring::Terminal { "xterm" } else { "dumb" });
-        let ours =
-            UNATTENDED.into_iter().chain([terminal]).map(|(name, value)| (name.as_ref(), value.as_ref()));
-        let all = of_session.into_iter().chain(ours).chain([(OsStr::new("PWD"), folder.as_os_str())]);
-        let mut variables: Variables = all.map(|(name, value)| (name.into(), value.into())).collect();
-        for (name, value) in lock(&self.0).iter() {
-            match value {
-                Some(value) => variables.insert(name.clone(), value.clone()),
-                None => variables.remove(name),
-            };
+    pub(in crate::tools) fn variables(
+        &self,
+        folder: &Path,
+        wiring: Wiring,
+        confinement: &Confinement,
+        ctx: &Context,
+    ) -> Variables {
+        let terminal = if wiring == Wiring::Terminal { "xterm" } else { "dumb" };
+        let ours = [("TERM".into(), terminal.into()), ("PWD".into(), folder.into())];
+        let exported = if confinement.is_outside { &self.approved } else { &self.all };
+        layered(ours.into_iter().chain(confinement.variables.iter().cloned()), &lock(exported), ctx)
+    }
+
+    /// The variables that the next confined command has, but for those that only suit its surroundings.
+    pub(in crate::tools) fn seen_by_commands(&self, ctx: &Context) -> Variables {
+        layered([], &lock(&self.all), ctx)
+    }
+
+    /// Says what a command outside the sandbox lacks of the exported variables.
+    pub(in crate::tools) fn note(&self, confinement: &Confinement) -> Option<String> {
+        if !confinement.is_outside {
+            return None;
         }
-        variables
+        let all = lock(&self.all);
+        let approved = lock(&self.approved);
+        let lacking =
+            all.iter().filter(|(name, value)| *name != "OLDPWD" && approved.get(*name) != Some(value));
+        let names: Vec<_> = lacking.map(|(name, _)| name.to_string_lossy()).collect();
+        (!names.is_empty()).then(|| {
+            format!("what was exported inside the sandbox does not count outside it: {}", list(names))
+        })
     }
 
     /// Takes up what a shell that began with `before` printed for `export -p`. Gives the names of
     /// the variables that are too large to keep.
-    pub(in crate::tools) fn update(&self, before: &Variables, listing: &[u8]) -> Vec<String> {
+    pub(in crate::tools) fn update(
+        &self,
+        before: &Variables,
+        listing: &[u8],
+        confinement: &Confinement,
+    ) -> Vec<String> {
         let after: Variables = declarations::exported(listing).collect();
-        let is_kept = |name: &&OsString| {
-            name.to_str().is_some_and(|name| {
-                crate::config::variables::is_name(name)
-                    && !NOT_KEPT.contains(&name)
-                    && !name.to_ascii_lowercase().trim_start_matches('_').starts_with("toolrack_run")
-            })
-        };
-        let (mut kept, mut too_large) = (lock(&self.0), Vec::new());
-        kept.extend(
-            before
-                .keys()
-                .filter(|name| !after.contains_key(*name))
-                .filter(is_kept)
-                .map(|name| (name.clone(), None)),
-        );
-
-        let size = |name: &OsString, value: &OsString| name.len() + value.len();
-        let mut total: usize =
-            kept.iter().filter_map(|(name, value)| Some(size(name, value.as_ref()?))).sum();
-        for (name, value) in
-            after.iter().filter(|(name, value)| before.get(*name) != Some(value) && is_kept(name))
-        {
-            if size(name, value) > MAX_VARIABLE.min(MAX_TOTAL.saturating_sub(total)) {
-                too_large.push(name.to_string_lossy().into_owned());
-            } else {
-                total += size(name, value);
-                kept.insert(name.clone(), Some(value.clone()));
-            }
+        if confinement.is_outside {
+            record(&mut lock(&self.approved), before, &after);
         }
-        too_large
+        record(&mut lock(&self.all), before, &after)
     }
+}
+
+/// The session's variables, under `ours`, under what is `exported`.
+fn layered(
+    ours: impl IntoIterator<Item = (OsString, OsString)>,
+    exported: &Changes,
+    ctx: &Context,
+) -> Variables {
+    let of_session = ctx.vars().for_program(&ctx.binding().required).into_iter();
+    let unattended = UNATTENDED.map(|(name, value)| (OsStr::new(name), OsStr::new(value)));
+    let owned = of_session.chain(unattended).map(|(name, value)| (name.into(), value.into()));
+    let mut variables: Variables = owned.chain(ours).collect();
+    for (name, value) in exported {
+        match value {
+            Some(value) => variables.insert(name.clone(), value.clone()),
+            None => variables.remove(name),
+        };
+    }
+    variables
+}
+
+fn record(kept: &mut Changes, before: &Variables, after: &Variables) -> Vec<String> {
+    let is_kept = |name: &&OsString| {
+        name.to_str().is_some_and(|name| {
+            crate::config::variables::is_name(name)
+                && !NOT_KEPT.contains(&name)
+                && !name.starts_with("__toolrack_run")
+        })
+    };
+    let unset = before.keys().filter(|name| !after.contains_key(*name)).filter(is_kept);
+    kept.extend(unset.map(|name| (name.clone(), None)));
+
+    let size = |name: &OsString, value: &OsString| name.len() + value.len();
+    let mut total: usize = kept.iter().filter_map(|(name, value)| Some(size(name, value.as_ref()?))).sum();
+    let mut too_large = Vec::new();
+    for (name, value) in
+        after.iter().filter(|(name, value)| before.get(*name) != Some(value) && is_kept(name))
+    {
+        if size(name, value) > MAX_VARIABLE.min(MAX_TOTAL.saturating_sub(total)) {
+            too_large.push(name.to_string_lossy().into_owned());
+        } else {
+            total += size(name, value);
+            kept.insert(name.clone(), Some(value.clone()));
+        }
+    }
+    too_large
 }

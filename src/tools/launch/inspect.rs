@@ -1,23 +1,62 @@
 //! Runs a program that only looks, to inform a verdict.
 
+use std::ffi::OsString;
 use std::io;
 use std::path::Path;
-use std::process::Stdio;
+use std::time::Duration;
 
+use super::{Confinement, Launch, Variables};
 use crate::Context;
-use crate::sys::process::Exit;
+use crate::sys::process::{Exit, Wiring};
+
+const PATIENCE: Duration = Duration::from_secs(10);
+const MAX_OUTPUT: usize = 32 << 20;
 
 /// Runs `program` from the session's `PATH` where it can write nothing and reach no network, and gives how
 /// it ended and its stdout. It blocks, and fails if the program takes too long or prints too much.
 pub(in crate::tools) fn inspect(
     program: &str,
-    arguments: &[std::ffi::OsString],
+    arguments: &[OsString],
     folder: &Path,
     ctx: &Context,
 ) -> io::Result<(Exit, Vec<u8>)> {
-    let program = crate::sys::program::find(program, ctx.vars().raw("PATH"), ctx.root());
-    let mut command = std::process::Command::new(program.ok_or(io::ErrorKind::NotFound)?);
-    command.args(arguments).current_dir(folder).env_clear().envs(ctx.vars().for_program(&[]));
-    let output = command.stdin(Stdio::null()).output()?;
-    Ok((output.status.into(), output.stdout))
+    let run = || {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_io().enable_time().build()?;
+        runtime.block_on(async {
+            tokio::time::timeout(PATIENCE, collect(program, arguments, folder, ctx)).await
+        })?
+    };
+    // A verdict is given without awaiting, perhaps on a runtime's only thread, so this takes a thread of its own.
+    let finished = std::thread::scope(|scope| scope.spawn(run).join());
+    finished.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+async fn collect(
+    program: &str,
+    arguments: &[OsString],
+    folder: &Path,
+    ctx: &Context,
+) -> io::Result<(Exit, Vec<u8>)> {
+    let text =
+        |argument: &OsString| argument.to_str().map(str::to_owned).ok_or(io::ErrorKind::InvalidFilename);
+    let arguments = &arguments.iter().map(text).collect::<Result<Vec<_>, _>>()?;
+    let failed = |error: crate::Error| io::Error::other(error.to_string());
+    let confinement = &Confinement::for_looking(ctx).map_err(failed)?;
+    // A program that a command has put on the PATH could say that nothing would be lost.
+    let search_path = super::confinement::search_path(ctx).0;
+    let program = &super::find(program, Some(&search_path), ctx).map_err(failed)?;
+    let of_session = ctx.vars().for_program(&[]).into_iter();
+    let variables: &Variables = &of_session.map(|(name, value)| (name.into(), value.into())).collect();
+    let launch =
+        Launch { program, arguments, variables, folder, wiring: Wiring::StdoutOnly, side: None, confinement };
+    let mut process = launch.start(ctx).map_err(failed)?;
+
+    let mut output = Vec::new();
+    let keep = |bytes: &[u8]| {
+        if output.len() <= MAX_OUTPUT {
+            output.extend_from_slice(bytes);
+        }
+    };
+    let exit = process.wait(None, keep).await?;
+    if output.len() > MAX_OUTPUT { Err(io::ErrorKind::FileTooLarge.into()) } else { Ok((exit, output)) }
 }

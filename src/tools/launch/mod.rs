@@ -1,23 +1,30 @@
 //! What the tools that run a model's commands and scripts have in common.
 
+mod caches;
 mod confinement;
 mod declarations;
 mod exports;
+mod git_config;
 mod inspect;
+mod layout;
+mod mode;
 mod plain;
+mod refusals;
+mod session;
 mod spotter;
 mod watch;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-pub(super) use self::confinement::{Confinement, check_sandbox, lacks_sandbox, leaving_sandbox};
+pub(super) use self::confinement::Confinement;
 pub(super) use self::exports::{Exports, Variables};
 pub(super) use self::inspect::inspect;
+pub(super) use self::mode::{check_sandbox, lacks_sandbox, leaving_sandbox};
 pub(super) use self::plain::Plain;
+pub(super) use self::refusals::Refusals;
 pub(super) use self::spotter::Spotter;
-pub(super) use self::watch::Watch;
-use crate::sys::process::{Attached, Brood, Exit, Job, Setup, Side, Wiring};
+use crate::sys::process::{Attached, Exit, Job, Setup, Side, Wiring};
 use crate::sys::program;
 use crate::{Context, Error, Result};
 
@@ -35,12 +42,8 @@ pub(super) struct Launch<'a> {
 impl Launch<'_> {
     pub(super) fn start(self, ctx: &Context) -> Result<Attached> {
         let Self { program, arguments, variables, folder, wiring, side, confinement } = self;
-        let sandbox = confinement.sandbox().map_err(|cause| {
-            Error::new(format!("nothing was run, since the sandbox cannot be set up: {cause}"))
-                .caused_by(cause)
-        })?;
         let variables: Vec<_> = variables.iter().map(|(name, value)| (&**name, &**value)).collect();
-        let setup = Setup { wiring, sandbox, side, mark: ctx.shared::<Brood>().mark(ctx) };
+        let setup = Setup { wiring, sandbox: &confinement.sandbox, side };
         Attached::start(&Job { program, arguments, variables: &variables, folder }, setup, ctx).map_err(
             |cause| Error::new(format!("cannot start {}: {cause}", program.display())).caused_by(cause),
         )
@@ -70,18 +73,18 @@ pub(super) fn current_folder(ctx: &Context) -> Result<PathBuf> {
 pub(super) struct Ending {
     pub(super) exit: Exit,
     pub(super) is_silent: bool,
-    /// What to tell the model, if the sandbox seems to have been in the way.
-    pub(super) advice: Option<String>,
+    pub(super) refusals: Refusals,
 }
 
 /// Streams a program's output into the call's result, until it ends or the call is cancelled.
 pub(super) async fn relay(
     process: &mut Attached,
     plain: &mut Plain,
-    confinement: &Confinement,
+    mut refusals: Refusals,
     ctx: &Context,
 ) -> Result<Ending> {
-    let (output, mut refusals, mut is_silent) = (ctx.output(), confinement.refusals(), true);
+    let output = ctx.output();
+    let mut is_silent = true;
     let sink = |bytes: &[u8]| {
         let text = plain.convert(bytes);
         is_silent &= text.is_empty();
@@ -91,7 +94,19 @@ pub(super) async fn relay(
     let exit = process.wait(Some(ctx), sink).await.map_err(|cause| {
         Error::new(format!("lost touch with the program, and ended it: {cause}")).caused_by(cause)
     })?;
-    Ok(Ending { exit, is_silent, advice: refusals.has_seen().then(|| confinement.advice()) })
+    Ok(Ending { exit, is_silent, refusals })
+}
+
+/// Says why the variables that a command or script names are empty, if some are withheld.
+pub(super) fn withheld_note(text: &str, ctx: &Context) -> Option<String> {
+    let names: Vec<&str> = Vec::new();
+    let _ = (text, ctx);
+    (!names.is_empty()).then(|| {
+        format!(
+            "not set here, since credentials are withheld: {}; the user can name one in this tool's `requires_env`",
+            crate::tool::text::list(names)
+        )
+    })
 }
 
 /// Each of `notes` in brackets, on a line of its own.

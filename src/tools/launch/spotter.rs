@@ -27,7 +27,11 @@ impl Spotter {
     }
 
     pub(in crate::tools) fn has_seen(&self) -> bool {
-        self.wanted.iter().any(|(_, is_seen)| *is_seen)
+        self.seen().next().is_some()
+    }
+
+    pub(super) fn seen(&self) -> impl Iterator<Item = &str> {
+        self.wanted.iter().filter(|(_, is_seen)| *is_seen).map(|(text, _)| text.as_str())
     }
 
     /// The pieces that have been seen since this was last called.

@@ -1,7 +1,9 @@
 //! Runs one command in a new bash, and carries its folder and variables over to the next.
 
+use std::ffi::OsStr;
 use std::io;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use super::job::{Job, Wishes};
 use super::jobs::Jobs;
@@ -10,19 +12,21 @@ use crate::sys::path::os_string;
 use crate::sys::process::{Attached, Channel, Exit, Side, Wiring, alongside, descriptor_number};
 use crate::tool::text::list;
 use crate::tools::launch::{
-    self, Confinement, Ending, Exports, Launch, Plain, Variables, Watch, bracketed, failure,
+    self, Confinement, Ending, Exports, Launch, Plain, Variables, bracketed, failure,
 };
 use crate::{Context, Error, Result, shell};
 
 /// The most that is read of a shell's report on its state.
 const MAX_REPORT: usize = 16 << 20;
 
+/// How long a background command is waited for, so that one that fails as it starts is reported at once.
+const STARTING_TIME: Duration = Duration::from_millis(300);
+
 /// A command that is ready to start.
 pub(super) struct Command<'a> {
     pub(super) text: &'a str,
     pub(super) folder: PathBuf,
     pub(super) confinement: Confinement,
-    pub(super) is_outside_sandbox: bool,
     /// Whether the folder is the session's, which a `cd` then moves.
     is_at_home: bool,
     wants_terminal: bool,
@@ -64,15 +68,8 @@ impl<'a> Command<'a> {
                 folder.display()
             )));
         }
-        let confinement = Confinement::of(is_outside_sandbox, ctx);
-        Ok(Self {
-            text,
-            folder,
-            confinement,
-            is_outside_sandbox,
-            is_at_home: workdir.is_none(),
-            wants_terminal,
-        })
+        let confinement = Confinement::of(is_outside_sandbox, ctx)?;
+        Ok(Self { text, folder, confinement, is_at_home: workdir.is_none(), wants_terminal })
     }
 
     /// Runs it to its end. What it leaves running becomes a background job.
@@ -82,30 +79,16 @@ impl<'a> Command<'a> {
         let script = reporting(descriptor_number(&side));
         let created = ctx.shared::<Created>();
         let _creating = created.while_running();
-        let watch = Watch::begin(&self.confinement.protected(ctx), ctx)?;
         let (mut process, variables) = self.start(&script, &["bash", self.text], wiring, Some(side), ctx)?;
 
         let (mut plain, mut report) = (Plain::new(wiring), Vec::new());
-        let relayed = launch::relay(&mut process, &mut plain, &self.confinement, ctx);
-        let Ending { exit, advice, .. } = alongside(relayed, collect(&reports, &mut report)).await??;
+        let relayed = launch::relay(&mut process, &mut plain, self.confinement.refusals(self.text), ctx);
+        let Ending { exit, mut refusals, .. } = alongside(relayed, collect(&reports, &mut report)).await??;
         if exit == Exit::Cancelled {
-            return Err(failure(format_args!("the command {exit}"), None));
+            return Err(failure(format_args!("the command {exit}"), self.confinement.changes()));
         }
         while report.len() < MAX_REPORT && reports.read_now(&mut report).is_ok_and(|count| count > 0) {}
 
-        let mut notes = self.carry_over(&report, &variables, ctx);
-        notes.extend(advice);
-        notes.extend(watch.changes());
-        let jobs = ctx.shared::<Jobs>();
-        // All that the command starts inherit the pipe, so its end spares a search for them.
-        let is_pipe_held = !matches!(reports.read_now(&mut Vec::new()), Ok(0));
-        if process.has_plain_leftovers() || is_pipe_held && process.has_leftovers() {
-            let id = jobs.add(Job::adopt(&self, process, plain, exit));
-            notes.push(format!("it left processes running, as session_id {id}"));
-        } else {
-            process.group.spare_strays();
-        }
-        notes.extend(jobs.news());
         let status = match exit {
             Exit::Code(0) => Some("exit code 0".to_owned()),
             Exit::Code(code) => {
@@ -113,6 +96,18 @@ impl<'a> Command<'a> {
             }
             _ => None,
         };
+        let mut notes = self.notes(ctx);
+        notes.extend(self.carry_over(&report, &variables, ctx));
+        notes.extend(refusals.take_advice(status.is_none()));
+        // Asked first, so that no process can change a protected file after the last look at it.
+        let has_leftovers = process.has_leftovers();
+        notes.extend(self.confinement.changes());
+        let jobs = ctx.shared::<Jobs>();
+        if has_leftovers {
+            let id = jobs.add(Job::adopt(self, process, plain, exit));
+            notes.push(format!("it left processes running, as session_id {id}"));
+        }
+        notes.extend(jobs.news());
         match (status, exit) {
             (Some(status), _) => Ok(bracketed([status].into_iter().chain(notes))),
             (None, Exit::Code(code)) => {
@@ -123,7 +118,7 @@ impl<'a> Command<'a> {
     }
 
     /// Starts it in the background, where it changes neither the session's folder nor its variables.
-    pub(super) fn detach(self, wishes: Wishes, ctx: &Context) -> Result<String> {
+    pub(super) async fn detach(self, wishes: Wishes, ctx: &Context) -> Result<String> {
         let jobs = ctx.shared::<Jobs>();
         jobs.ensure_room()?;
         let wiring = if self.wants_terminal { Wiring::Terminal } else { Wiring::Pipes };
@@ -131,12 +126,30 @@ impl<'a> Command<'a> {
         let limit = wishes
             .timeout
             .map(|timeout| format!("it will be ended after {}", humantime::format_duration(timeout)));
-        let (pid, news) = (process.id, jobs.news());
-        let id = jobs.add(Job::watch(&self, process, Plain::new(wiring), wishes));
-        let notes = bracketed(limit.into_iter().chain(news));
-        Ok(format!("Started in the background, as session_id {id} (pid {pid}).\n{notes}")
-            .trim_end()
-            .to_owned())
+        let pid = process.id;
+        let mut notes = self.notes(ctx);
+        notes.extend(limit);
+        notes.extend(jobs.news());
+        let job = Job::watch(self, process, Plain::new(wiring), wishes);
+        let id = jobs.add(std::sync::Arc::clone(&job));
+        let started = job.until(|state| state.exit.is_some() || state.has_unread_match);
+        tokio::time::timeout(STARTING_TIME, started).await.ok();
+        let mut opening = format!("Started in the background, as session_id {id} (pid {pid}).");
+        if let Some((last_lines, ending)) = job.early_end() {
+            opening = format!("{opening} It has ended already.\n{last_lines}").trim_end().to_owned();
+            notes.splice(0..0, ending);
+        }
+        Ok(format!("{opening}\n{}", bracketed(notes)).trim_end().to_owned())
+    }
+
+    /// How the command's variables differ from what the model may expect.
+    fn notes(&self, ctx: &Context) -> Vec<String> {
+        let exports = ctx.shared::<Exports>().note(&self.confinement);
+        launch::withheld_note(self.text, ctx)
+            .into_iter()
+            .chain(exports)
+            .chain(self.confinement.note.clone())
+            .collect()
     }
 
     fn start(
@@ -147,10 +160,12 @@ impl<'a> Command<'a> {
         side: Option<Side>,
         ctx: &Context,
     ) -> Result<(Attached, Variables)> {
-        // From the session's PATH, and not one that a command has exported.
-        let program = &launch::find("bash", ctx.vars().raw("PATH"), ctx)?;
         let Self { folder, confinement, .. } = self;
-        let variables = ctx.shared::<Exports>().variables(folder, wiring, ctx);
+        // From the session's PATH, and not one that a command has exported.
+        let narrowed = confinement.variables.iter().find(|(name, _)| name == OsStr::new("PATH"));
+        let program =
+            &launch::find("bash", narrowed.map(|(_, path)| &**path).or(ctx.vars().raw("PATH")), ctx)?;
+        let variables = ctx.shared::<Exports>().variables(folder, wiring, confinement, ctx);
         // A terminal hangs up when its shell ends, before even `nohup` has had the time to ignore that.
         let script = format!("{}{script}", if wiring == Wiring::Terminal { "trap '' HUP; " } else { "" });
         let arguments = &["--norc", "-c", "--", &script]
@@ -173,7 +188,7 @@ impl<'a> Command<'a> {
             notes.push(format!("the current folder is now {}", folder.display()));
             ctx.set_current_dir(folder);
         }
-        let too_large = ctx.shared::<Exports>().update(before, listing);
+        let too_large = ctx.shared::<Exports>().update(before, listing, &self.confinement);
         if !too_large.is_empty() {
             notes.push(format!("too large to keep for the next command: {}", list(too_large)));
         }
@@ -184,7 +199,7 @@ impl<'a> Command<'a> {
 /// Reads as the shell writes, since a large report would otherwise block it.
 async fn collect(reports: &Channel, report: &mut Vec<u8>) -> io::Result<()> {
     // Bash writes a line at a time, and to wake for each would be much of a quick command's time.
-    tokio::time::sleep(std::time::Duration::from_millis(20)).await;
+    tokio::time::sleep(Duration::from_millis(20)).await;
     while reports.read(report).await? > 0 {
         report.truncate(MAX_REPORT);
         tokio::task::consume_budget().await;

@@ -13,10 +13,13 @@ use crate::sys::process::{Attached, Exit, Group, Input, alongside};
 use crate::tool::ids::unguessable;
 use crate::tool::lock;
 use crate::tool::text::{excerpt, list};
-use crate::tools::launch::{Plain, Spotter};
+use crate::tools::launch::{Confinement, Plain, Refusals, Spotter};
 
 /// How long a job that is told to end has to tidy up.
 const GRACE: Duration = Duration::from_secs(2);
+
+/// How much of its output is shown for a job that has ended as it started.
+const LAST_LINES: usize = 20;
 
 /// What a model asks for when it starts a job.
 #[derive(Default)]
@@ -43,7 +46,8 @@ pub(super) struct Job {
     group: Arc<Group>,
     /// Whether it stands for what a finished command left running.
     is_adopted: bool,
-    advice: String,
+    /// Until all its processes have ended.
+    confinement: Mutex<Option<Confinement>>,
 }
 
 pub(super) struct State {
@@ -59,23 +63,33 @@ pub(super) struct State {
     patterns: Spotter,
     /// The watched texts that the model has not been told of.
     matched: BTreeSet<String>,
-    refusals: Spotter,
-    owes_notice: bool,
+    refusals: Refusals,
+    /// What it has done to protected files, and the model has not been told of.
+    changes: Vec<String>,
+    /// Whether the model has asked to be told of its end.
+    wants_notice: bool,
+    is_end_told: bool,
+}
+
+impl State {
+    fn has_failed(&self) -> bool {
+        self.stopped.is_none() && self.exit.as_ref().is_some_and(|exit| *exit != Ok(Exit::Code(0)))
+    }
 }
 
 impl Job {
     /// Follows a command that has just started.
-    pub(super) fn watch(command: &Command<'_>, process: Attached, plain: Plain, wishes: Wishes) -> Arc<Self> {
+    pub(super) fn watch(command: Command<'_>, process: Attached, plain: Plain, wishes: Wishes) -> Arc<Self> {
         Self::follow(command, process, plain, wishes, None)
     }
 
     /// Follows what a command has left running.
-    pub(super) fn adopt(command: &Command<'_>, process: Attached, plain: Plain, exit: Exit) -> Arc<Self> {
+    pub(super) fn adopt(command: Command<'_>, process: Attached, plain: Plain, exit: Exit) -> Arc<Self> {
         Self::follow(command, process, plain, Wishes::default(), Some(exit))
     }
 
     fn follow(
-        command: &Command<'_>,
+        command: Command<'_>,
         mut process: Attached,
         plain: Plain,
         wishes: Wishes,
@@ -89,15 +103,17 @@ impl Job {
             exit: exit.map(Ok),
             is_over: false,
             stopped: None,
-            refusals: command.confinement.refusals(),
-            owes_notice: wishes.notify_on_complete,
+            refusals: command.confinement.refusals(command.text),
+            changes: Vec::new(),
+            wants_notice: wishes.notify_on_complete,
+            is_end_told: exit.is_some(),
         };
         let job = Arc::new(Self {
             id: format!("proc_{}", &unguessable()[..12]),
             command: command.text.to_owned(),
-            folder: command.folder.clone(),
+            folder: command.folder,
             is_doubted: wishes.is_doubted,
-            is_outside_sandbox: command.is_outside_sandbox,
+            is_outside_sandbox: command.confinement.is_outside,
             input: Mutex::new(process.input.take().map(Arc::new)),
             typed: Mutex::default(),
             state: watch::Sender::new(state),
@@ -105,7 +121,7 @@ impl Job {
             started: Instant::now(),
             group: Arc::clone(&process.group),
             is_adopted: exit.is_some(),
-            advice: command.confinement.advice(),
+            confinement: Mutex::new(Some(command.confinement)),
         });
         let followed = Arc::clone(&job);
         tokio::spawn(async move {
@@ -135,13 +151,43 @@ impl Job {
         if !self.is_adopted {
             let exit = process.wait(None, &mut sink).await.map_err(|cause| cause.to_string());
             let is_over = !process.has_leftovers();
+            if is_over {
+                self.release();
+            }
             self.state.send_modify(|state| (state.exit, state.is_over) = (Some(exit), is_over));
         }
         if let Err(cause) = process.outlast(sink).await {
             self.state.send_modify(|state| state.exit = Some(Err(cause.to_string())));
         }
         lock(&self.input).take();
+        self.release();
         self.state.send_modify(|state| state.is_over = true);
+    }
+
+    /// Takes a last look at the protected files, once none of its processes is left to change them.
+    fn release(&self) {
+        let confinement = lock(&self.confinement).take();
+        let changes = confinement.iter().flat_map(Confinement::changes);
+        self.state.send_modify(|state| state.changes.extend(changes));
+    }
+
+    fn take_changes(&self) -> Vec<String> {
+        let mut changes: Vec<_> = lock(&self.confinement).iter().flat_map(Confinement::changes).collect();
+        self.state.send_modify(|state| changes.append(&mut state.changes));
+        changes
+    }
+
+    /// The last lines of its output and the notes on its end, if it has ended. A poll still gives all the output.
+    pub(super) fn early_end(&self) -> Option<(String, Vec<String>)> {
+        let state = self.state.borrow();
+        state.exit.as_ref()?;
+        let page = state.log.page(0, LAST_LINES).ok()?;
+        let advice = state.refusals.advice(state.has_failed());
+        drop(state);
+        // A notice that the model has asked for still comes where it expects one.
+        self.state.send_modify(|state| state.is_end_told = !state.wants_notice);
+        let notes = [self.status()].into_iter().chain(advice).chain(self.take_changes());
+        Some((String::from_utf8_lossy(&page.text).into_owned(), notes.collect()))
     }
 
     /// Ends it and all that it has started, and waits for its last output.
@@ -149,11 +195,6 @@ impl Job {
         self.state.send_modify(|state| state.stopped = (!state.is_over).then_some(why).or(state.stopped));
         self.group.stop(GRACE).await;
         tokio::time::timeout(GRACE, self.until(|state| state.is_over)).await.ok();
-    }
-
-    /// Lets a daemon that it has started outlive this record of it.
-    pub(super) fn forget(&self) {
-        self.group.spare_strays();
     }
 
     pub(super) async fn until(&self, is_reached: impl Fn(&State) -> bool) {
@@ -190,21 +231,26 @@ impl Job {
     pub(super) fn report(&self) -> Vec<String> {
         let mut notes = vec![self.status()];
         self.state.send_modify(|state| {
-            state.owes_notice &= !self.is_done(state);
+            state.is_end_told |= self.is_done(state);
             notes.extend(self.matches(state));
-            notes.extend((!state.refusals.take_seen().is_empty()).then(|| self.advice.clone()));
+            let has_failed = state.has_failed();
+            notes.extend(state.refusals.take_advice(has_failed));
         });
+        notes.extend(self.take_changes());
         notes
     }
 
-    /// What the model asked to be told of it, and has not been.
+    /// What the model has not been told of it: what it asked for, a failure, and changes to protected files.
     pub(super) fn news(&self) -> Vec<String> {
-        let (mut news, mut is_due) = (Vec::new(), false);
+        let mut news = Vec::new();
+        let mut is_due = false;
         self.state.send_modify(|state| {
             news.extend(self.matches(state));
-            is_due = self.is_done(state) && std::mem::take(&mut state.owes_notice);
+            is_due = self.is_done(state) && !state.is_end_told && (state.wants_notice || state.has_failed());
+            state.is_end_told |= is_due;
         });
         news.extend(is_due.then(|| format!("{}: {}", self.status(), excerpt(&self.command))));
+        news.extend(self.take_changes());
         news
     }
 

@@ -34,7 +34,7 @@ impl Jobs {
         if let Some(over) =
             jobs.iter().position(|job| job.state.borrow().is_over).filter(|_| jobs.len() >= MAX_JOBS)
         {
-            jobs.remove(over).forget();
+            jobs.remove(over);
         }
         let id = job.id.clone();
         jobs.push(job);

@@ -73,7 +73,7 @@ pub(crate) async fn terminal(
     }
     if background {
         let is_doubted = judge(command.text, &command.folder, ctx).approval() != Approval::Allow;
-        return command.detach(Wishes { timeout, patterns, notify_on_complete, is_doubted }, ctx);
+        return command.detach(Wishes { timeout, patterns, notify_on_complete, is_doubted }, ctx).await;
     }
     if !patterns.is_empty() {
         return Err(Error::invalid_arguments(

@@ -4,7 +4,20 @@ use toolrack::{Approval, Status};
 use super::{Desk, first_line, job_in};
 use crate::support::{Sandbox, assert_ends, eventually};
 
+const WAIT: &str = "until [ -e go ]; do sleep 0.02; done";
+
 impl Desk {
+    /// The first result of another command that tells of the job `id`.
+    async fn next_news(&self, id: &str) -> String {
+        let mut content = String::new();
+        eventually(async || {
+            content = self.run("true").await;
+            content.contains(id)
+        })
+        .await;
+        content
+    }
+
     async fn start(&self, mut arguments: Value) -> String {
         arguments["background"] = true.into();
         job_in(&self.ok("terminal", arguments).await).to_owned()
@@ -81,16 +94,27 @@ async fn a_log_shows_its_tail_or_pages_from_a_line() {
 #[tokio::test]
 async fn an_exit_is_told_once_in_a_later_result() {
     let desk = Desk::new("").await;
-    let id = desk.start(json!({ "command": "exit 7", "notify_on_complete": true })).await;
-    let mut content = String::new();
-    for _ in 0..500 {
-        content = desk.run("sleep 0.02").await;
-        if content.contains(&id) {
-            break;
-        }
-    }
-    assert_eq!(content, format!("[exit code 0]\n[{id} exited with code 7: exit 7]"));
+    let id = desk.start(json!({ "command": WAIT, "notify_on_complete": true })).await;
+    desk.place.write("go", "");
+    assert_eq!(desk.next_news(&id).await, format!("[exit code 0]\n[{id} exited with code 0: {WAIT}]"));
     assert_eq!(desk.run("true").await, "[exit code 0]");
+}
+
+#[tokio::test]
+async fn a_server_that_dies_is_told_of_although_nobody_asked() {
+    let desk = Desk::new("").await;
+    let command = "echo port in use; exit 7";
+    let started = desk.ok("terminal", json!({ "command": command, "background": true })).await;
+    let id = job_in(&started);
+    // On a busy machine, the exit may come too late for the result of the start.
+    let told = if started.contains("ended already") { started.clone() } else { desk.next_news(id).await };
+    assert!(told.contains(&format!("[{id} exited with code 7")), "{told}");
+    assert_eq!(desk.run("true").await, "[exit code 0]");
+    assert!(desk.manage("poll", id, json!({})).await.starts_with("port in use\n"));
+
+    let id = desk.start(json!({ "command": format!("{WAIT}; exit 3") })).await;
+    desk.place.write("go", "");
+    assert!(desk.next_news(&id).await.contains("exited with code 3"));
 }
 
 #[tokio::test]

@@ -2,7 +2,15 @@
 
 mod background;
 mod code;
+#[cfg(target_os = "linux")]
+mod everyday;
 mod foreground;
+#[cfg(target_os = "linux")]
+mod guards;
+#[cfg(target_os = "linux")]
+pub(crate) mod kernels;
+#[cfg(target_os = "linux")]
+mod lifetime;
 #[cfg(target_os = "linux")]
 mod sandbox;
 

@@ -4,6 +4,7 @@ use serde_json::json;
 use toolrack::{Approval, Status};
 
 use super::Desk;
+use super::kernels::Kernel;
 use crate::support::{Run, Sandbox, reply};
 
 const ADVICE: &str = "call again with outside_sandbox: true";
@@ -29,7 +30,7 @@ async fn a_script_can_write_the_workspace_and_the_temporary_folder_and_nothing_e
         "mv ../outside.txt .",
         "ln -s .. up; echo x >up/outside.txt",
         "truncate -s 0 ../outside.txt",
-        "mkdir ../folder; true",
+        "mkdir ../folder",
     ] {
         let content = desk.hidden(attempt).await;
         assert!(
@@ -38,7 +39,10 @@ async fn a_script_can_write_the_workspace_and_the_temporary_folder_and_nothing_e
         );
     }
     assert_eq!(desk.place.read("../outside.txt"), "safe");
-    assert_eq!(std::fs::read_dir(desk.place.dir().join("..")).unwrap().count(), 3);
+    let home = std::fs::read_dir(desk.place.dir().join("..")).unwrap();
+    let mut names: Vec<_> = home.map(|entry| entry.unwrap().file_name()).collect();
+    names.sort();
+    assert_eq!(names, [".cache", "outside.txt", "project", "tmp"]);
 }
 
 #[tokio::test]
@@ -61,7 +65,8 @@ async fn the_sandbox_stays_where_it_is_whatever_a_command_exports_or_enters() {
 #[ignore = "needs Landlock"]
 async fn a_script_cannot_read_the_variables_of_the_process_that_runs_it() {
     let content = Desk::new("").await.hidden(&format!("wc -c </proc/{}/environ", std::process::id())).await;
-    assert!(content.contains("Permission denied"), "{content}");
+    let is_refused = content.contains("Permission denied") || content.contains("No such file");
+    assert!(is_refused && content.contains("failed"), "{content}");
 }
 
 #[tokio::test]
@@ -69,11 +74,49 @@ async fn a_script_cannot_read_the_variables_of_the_process_that_runs_it() {
 async fn leaving_the_sandbox_needs_approval() {
     let call = json!({ "command": "bash script.sh", "outside_sandbox": true });
     for (yes, status) in [(false, Status::Denied), (true, Status::Ok)] {
-        let desk = Desk::with("", |session| session.assume_yes(yes)).await;
+        let desk = Desk::with("", |session| session.assume_yes_outside_sandbox(yes)).await;
         desk.place.write("script.sh", "touch ../new.txt");
         assert_eq!(desk.call("terminal", call.clone()).await.status(), status);
         assert_eq!(desk.place.dir().join("../new.txt").exists(), yes);
     }
+}
+
+#[tokio::test]
+#[ignore = "needs Landlock"]
+async fn output_that_only_quotes_a_refusal_gets_no_advice() {
+    let desk = Desk::new("").await;
+    desk.place.write("errors.js", "if (error.code === 'EACCES') throw 'Permission denied';\n");
+    for command in ["grep -n code errors.js", "cat errors.js", "grep -o EACCES errors.js absent.js"] {
+        let content = desk.run(command).await;
+        assert!(content.contains("EACCES") && !content.contains("sandbox"), "{command}: {content}");
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs Landlock"]
+async fn what_is_approved_to_leave_the_sandbox_is_what_runs() {
+    let desk = Desk::with("", |session| session.assume_yes_outside_sandbox(true)).await;
+    desk.place.write("bin/date", "#!/bin/sh\necho planted\n");
+    desk.run("chmod +x bin/date; export PATH=$PWD/bin:$PATH").await;
+    assert_eq!(desk.run("date").await, "planted\n[exit code 0]");
+    let outside = |command: &str| json!({ "command": command, "outside_sandbox": true });
+    let content = desk.ok("terminal", outside("date -d @0 -u +%Y; export CHOSEN=1")).await;
+    assert!(
+        content.starts_with("1970\n") && content.contains("does not count outside it: `PATH`"),
+        "{content}"
+    );
+    assert!(desk.ok("terminal", outside("echo $CHOSEN")).await.starts_with("1\n"));
+
+    // A virtual environment that was active when toolrack started is as open to a command.
+    let path = format!("{}/bin:{}", desk.place.dir().display(), std::env::var("PATH").unwrap());
+    let session =
+        desk.rack.session().root(desk.place.dir()).var("PATH", path).assume_yes_outside_sandbox(true);
+    let outcome =
+        session.open().await.unwrap().call("terminal", &outside("date -d @0 -u +%Y").to_string()).await;
+    assert!(
+        outcome.content().starts_with("1970\n") && outcome.content().contains("PATH lacks"),
+        "{outcome:?}"
+    );
 }
 
 #[tokio::test]
@@ -134,25 +177,8 @@ async fn without_network_not_even_loopback_is_reached() {
     }
 }
 
-/// Runs the binary as a kernel without Landlock would: those system calls do not exist for it.
 fn without_landlock(sandbox: &Sandbox, args: &[&str], input: &str) -> Run {
-    use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
-    let (calls, missing) =
-        ([(libc::SYS_landlock_create_ruleset, Vec::new())], SeccompAction::Errno(libc::ENOSYS as u32));
-    let filter = SeccompFilter::new(
-        calls.into(),
-        SeccompAction::Allow,
-        missing,
-        std::env::consts::ARCH.try_into().unwrap(),
-    );
-    // On a thread of its own, since a filter stays for good.
-    std::thread::scope(|scope| {
-        let run = scope.spawn(|| {
-            seccompiler::apply_filter(&BpfProgram::try_from(filter.unwrap()).unwrap()).unwrap();
-            sandbox.pipe(args, input)
-        });
-        run.join().unwrap()
-    })
+    Kernel::Bare.run(|| sandbox.pipe(args, input))
 }
 
 #[test]

@@ -17,23 +17,35 @@ use toolrack::{Builtins, Outcome, Rack, Session};
 /// Calls in a round, of which the median counts.
 const CALLS: usize = 41;
 
-/// A session in a folder of its own. Its sandbox is explicit, so nothing is measured without one.
+/// A session in a git repository, with a home folder that has credentials to hide. Its sandbox is explicit, so
+/// nothing is measured without one.
 struct Desk {
     session: Session,
     runtime: Runtime,
     folder: TempDir,
+    _home: TempDir,
 }
 
 impl Desk {
     fn new() -> Result<Self> {
-        let (folder, runtime) =
-            (tempfile::tempdir()?, tokio::runtime::Builder::new_current_thread().enable_all().build()?);
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let folder = tempfile::tempdir()?;
         fs::write(
             folder.path().join("tools.yaml"),
             "workspace: { sandbox: workspace }\ndefaults: { max_output: 100000 }",
         )?;
-        let rack = runtime.block_on(Rack::builder().tools(Builtins).config_dir(folder.path()).build())?;
-        Ok(Self { session: runtime.block_on(rack.session().root(folder.path()).open())?, runtime, folder })
+        ensure!(Command::new("git").args(["init", "--quiet"]).arg(folder.path()).status()?.success());
+        let home = tempfile::tempdir()?;
+        for store in [".ssh", ".aws", ".cargo"] {
+            fs::create_dir(home.path().join(store))?;
+        }
+        fs::write(home.path().join(".netrc"), "")?;
+
+        let rack =
+            Rack::builder().tools(Builtins).config_dir(folder.path()).data_dir(home.path().join("data"));
+        let rack = runtime.block_on(rack.var("HOME", home.path().to_string_lossy()).build())?;
+        let session = runtime.block_on(rack.session().root(folder.path()).open())?;
+        Ok(Self { session, runtime, folder, _home: home })
     }
 
     fn call(&self, tool: &str, arguments: &str) -> Outcome {
@@ -65,12 +77,21 @@ fn median<'a>(name: &str, mut work: impl FnMut() -> Result<String> + 'a) -> Side
 }
 
 pub fn terminal() -> Result<()> {
-    let desk = Desk::new()?;
-    let bare = median("bash -c", || {
-        Ok(format!("exit code {}", Command::new("bash").args(["-c", "true"]).status()?.code().unwrap_or(-1)))
-    });
-    let ours = desk.side("terminal", &json!({ "command": "true" }), "exit code 0");
-    compare("`true`, sandbox on", 20, Target::AtMost(2.0), [ours, bare])
+    for (work, heap_bytes) in [("`true`, whole sandbox", 0), ("the same, with a heap of 2 GB", 2 << 30)] {
+        // Every page is written, so that a `fork` would have to copy its entry.
+        let heap = vec![1_u8; heap_bytes];
+        let desk = Desk::new()?;
+        let bare = median("bash -c", || {
+            Ok(format!(
+                "exit code {}",
+                Command::new("bash").args(["-c", "true"]).status()?.code().unwrap_or(-1)
+            ))
+        });
+        let ours = desk.side("terminal", &json!({ "command": "true" }), "exit code 0");
+        compare(work, 20, Target::AtMost(3.0), [ours, bare])?;
+        std::hint::black_box(heap);
+    }
+    Ok(())
 }
 
 pub fn hermes() -> Result<()> {

@@ -1,0 +1,273 @@
+//! Works out what one command may write, must not change and must not see.
+//!
+//! It is worked out anew for each command, since files come and go. The kernel's side is made again only when
+//! the result differs.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{fs, io};
+
+use super::git_config::GitConfig;
+use super::session::SessionSandbox;
+use super::watch::Protected;
+use crate::Context;
+use crate::store::scope;
+use crate::sys::path::follow;
+use crate::sys::repository::{self, Repository};
+use crate::sys::sandbox::{Access, Layout};
+use crate::sys::workspace::{AUTORUN, CONFIG_FILES, HOME_CREDENTIALS, STARTUP, Workspace};
+
+/// Where semaphores and shared memory are made, as Python's `multiprocessing` does.
+const SHARED_MEMORY: &str = "/dev/shm";
+
+/// Files that mostly hold settings which builds need. They are hidden only if they hold a credential too.
+const MOSTLY_SETTINGS: &[&str] = &[".yarnrc", ".yarnrc.yml", ".m2/settings.xml"];
+
+#[derive(Default)]
+pub(super) struct Plan {
+    pub(super) layout: Layout,
+    /// The writable folders that are of use to the model.
+    pub(super) writable: Vec<PathBuf>,
+    /// What lies in a writable folder, and decides what a model may do.
+    pub(super) protected: Vec<Protected>,
+    /// They take the place of the session's.
+    pub(super) variables: Vec<(OsString, OsString)>,
+    pub(super) git_config: Option<Arc<GitConfig>>,
+}
+
+impl Plan {
+    /// For a command that writes nothing.
+    pub(super) fn for_reading(workspace: &Workspace, ctx: &Context) -> io::Result<Self> {
+        let mut plan = Self::default();
+        plan.hide(workspace, ctx)?;
+        Ok(plan)
+    }
+
+    pub(super) fn for_writing(
+        workspace: &Workspace,
+        session: &SessionSandbox,
+        ctx: &Context,
+    ) -> io::Result<Self> {
+        let has_namespaces = session.confiner.has_namespaces();
+        let mut plan = Self::default();
+        plan.open_temporary(workspace, session, ctx)?;
+        for folder in &workspace.writable {
+            // A rule can only name what exists, and a confined command could not make the folder itself.
+            if !folder.exists() {
+                fs::create_dir_all(folder)
+                    .map_err(|cause| about("cannot make the writable folder", folder, &cause))?;
+            }
+            // A folder with a mount of its own could not be removed and made again.
+            if !workspace.writable.iter().any(|other| other != folder && folder.starts_with(other)) {
+                plan.set(folder, Access::Writable)?;
+            }
+        }
+        plan.writable.splice(0..0, workspace.writable.iter().cloned());
+        if let Some(caches) = &session.caches {
+            for folder in caches.overlaid.iter().chain([&caches.folder]) {
+                plan.set(folder, Access::Writable)?;
+            }
+            plan.variables.extend(caches.variables(workspace, ctx));
+        }
+        let repository = Repository::containing(&workspace.root);
+        if let Some(repository) = &repository {
+            plan.open_repository(repository, workspace)?;
+        }
+
+        for path in protected_paths(workspace, repository.as_ref(), ctx) {
+            if let Some(is_read_only) = plan.cover(&path, has_namespaces)? {
+                plan.protected.push(Protected { path, is_read_only });
+            }
+        }
+        for path in run_by_others(workspace, ctx) {
+            plan.cover(&path, has_namespaces)?;
+        }
+        plan.hide(workspace, ctx)?;
+        if let Some(repository) = &repository {
+            plan.replace_git_config(&repository.config(), session)?;
+        }
+        Ok(plan)
+    }
+
+    /// Sets the access of the real path `path`, and says whether anything is there.
+    fn set(&mut self, path: &Path, access: Access) -> io::Result<bool> {
+        match path.symlink_metadata() {
+            Ok(found) => self.layout.set(path.to_owned(), &found, access),
+            Err(cause) if matches!(cause.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+                return Ok(false);
+            }
+            // A command may have locked the folder, so that the next one finds a protected file uncovered.
+            Err(cause) => return Err(about("cannot look at", path, &cause)),
+        }
+        Ok(true)
+    }
+
+    /// Opens the temporary folder, but not a home folder that lies in it.
+    fn open_temporary(
+        &mut self,
+        workspace: &Workspace,
+        session: &SessionSandbox,
+        ctx: &Context,
+    ) -> io::Result<()> {
+        self.set(&follow(Path::new(SHARED_MEMORY)).0, Access::Temporary)?;
+        let temp = &workspace.temp;
+        let is_inside = |folder: &Path| folder.starts_with(temp);
+        let home = workspace.home.as_deref().filter(|home| is_inside(home) && home != temp);
+        let holds_data = ctx.environment().data_dir.as_deref().is_some_and(|data| is_inside(&follow(data).0));
+        if !session.confiner.has_namespaces() && (home.is_some() || holds_data) {
+            // Landlock alone would open those with it, so commands get a temporary folder of their own.
+            if let Some(caches) = &session.caches {
+                let own = caches.folder.join("tmp");
+                if !own.exists() {
+                    fs::create_dir(&own)?;
+                }
+                self.variables.push(("TMPDIR".into(), own.clone().into()));
+                self.writable.push(own);
+            }
+        } else if self.set(temp, Access::Temporary)? {
+            self.writable.push(temp.clone());
+            if let Some(home) = home {
+                self.set(home, Access::ReadOnly)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A commit from a subfolder or a linked worktree writes in a git folder that lies outside the workspace.
+    fn open_repository(&mut self, repository: &Repository, workspace: &Workspace) -> io::Result<()> {
+        let is_of_the_home =
+            workspace.home.as_ref().is_some_and(|home| home.starts_with(&repository.work_tree));
+        let is_needed = *self.layout.access(&workspace.root) == Access::Writable
+            && !self.layout.access(&repository.common_dir).is_writable();
+        if is_needed && !is_of_the_home && repository.is_confirmed() {
+            self.set(&repository.common_dir, Access::Writable)?;
+        }
+        Ok(())
+    }
+
+    /// Makes what `path` leads to read-only, and each link on the way. If any of that was writable, it says
+    /// whether the kernel now refuses every change.
+    fn cover(&mut self, path: &Path, has_namespaces: bool) -> io::Result<Option<bool>> {
+        let (real, links) = follow(path);
+        let mut is_read_only = None;
+        for part in links.iter().chain([&real]) {
+            if self.layout.access(part).is_writable() {
+                let is_covered = has_namespaces && self.set(part, Access::ReadOnly)?;
+                is_read_only = Some(is_covered && is_read_only != Some(false));
+            }
+        }
+        Ok(is_read_only)
+    }
+
+    fn replace_git_config(&mut self, real: &Path, session: &SessionSandbox) -> io::Result<()> {
+        let is_covered =
+            self.protected.iter().any(|protected| protected.path == real && protected.is_read_only);
+        if is_covered && !real.is_symlink() {
+            self.git_config = session.git_config(real)?;
+        }
+        if let Some(config) = self.git_config.clone() {
+            self.set(config.folder.path(), Access::Writable)?;
+            self.set(real, Access::ReplacedBy(config.link.clone()))?;
+        }
+        Ok(())
+    }
+
+    /// Hides the home folder's credentials and toolrack's records, but for the parts that commands are meant to use.
+    fn hide(&mut self, workspace: &Workspace, ctx: &Context) -> io::Result<()> {
+        let environment = ctx.environment();
+        let mut hidden: Vec<_> = workspace.home.iter().flat_map(|home| credential_stores(home)).collect();
+        hidden.extend(environment.data_dir.clone());
+        hidden.extend(environment.audit_file.clone().filter(|file| environment.is_served && file.is_file()));
+        let mut shown = vec![workspace.root.clone()];
+        if let Some(data_dir) = &environment.data_dir {
+            shown.extend(scope::own_folders(data_dir, ctx.scope()));
+            shown.extend(ctx.scope().is_none().then(|| data_dir.join("scripts")));
+        }
+
+        let mut hidden: Vec<_> = hidden.iter().map(|path| follow(path).0).collect();
+        // A folder comes before what is in it, which is then hidden already.
+        hidden.sort();
+        for path in hidden {
+            let is_named = workspace.writable.contains(&path) && Some(&path) != environment.data_dir.as_ref();
+            if !is_named && path != workspace.root && *self.layout.access(&path) != Access::Hidden {
+                self.layout.remove_read_only_within(&path);
+                self.set(&path, Access::Hidden)?;
+            }
+        }
+        for path in shown.iter().filter(|path| path.is_dir()).map(|path| follow(path).0) {
+            if *self.layout.access(&path) == Access::Hidden {
+                self.set(&path, Access::ReadOnly)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Everything that decides what a model may do, or what runs outside the sandbox by toolrack's or git's doing.
+fn protected_paths(workspace: &Workspace, repository: Option<&Repository>, ctx: &Context) -> Vec<PathBuf> {
+    let bounds = &ctx.binding().bounds;
+    let environment = ctx.environment();
+    let root = &workspace.root;
+    // The command line reads the root's files too, whenever it is given no other folder.
+    let folders = bounds.config_folders.iter().filter(|folder| *folder != root).chain([root]);
+    let mut paths: Vec<_> = folders.flat_map(|folder| CONFIG_FILES.map(|name| folder.join(name))).collect();
+    // A folder of that name is a Python environment.
+    paths.retain(|path| !(path.ends_with(".env") && path.is_dir()));
+    paths.extend(bounds.programs.iter().map(|program| root.join(program)));
+    paths.extend(repository.into_iter().flat_map(Repository::protected));
+    if repository.is_none_or(|repository| repository.work_tree != *root) {
+        // A command may make a repository here.
+        paths.extend(repository::protected_in(&root.join(".git")));
+    }
+    if let Some(data_dir) = &environment.data_dir {
+        // It has to exist to be covered. Where it cannot be made, a command cannot make it either.
+        if is_open_to_commands(data_dir, workspace) {
+            crate::sys::save::private_folder(data_dir).ok();
+        }
+        paths.push(data_dir.clone());
+    }
+    let mut seen = std::collections::HashSet::new();
+    paths.retain(|path| seen.insert(path.clone()));
+    paths
+}
+
+/// What shells and editors run unasked, and the audit log. A change to these gives a model nothing in toolrack,
+/// so they are made read-only where that can be done, and are not watched.
+fn run_by_others<'a>(workspace: &'a Workspace, ctx: &Context) -> impl Iterator<Item = PathBuf> + use<'a> {
+    let is_writable = |home: &&PathBuf| workspace.writable.iter().any(|folder| home.starts_with(folder));
+    let at_login = workspace.home.iter().filter(is_writable).flat_map(|home| existing(home, STARTUP));
+    // A folder among these may hold a virtual environment.
+    let in_root = existing(&workspace.root, AUTORUN).filter(|path| path.is_file());
+    at_login.chain(in_root).chain(ctx.environment().audit_file.clone())
+}
+
+/// Whether a confined command could change what is at the real path `path`.
+pub(super) fn is_open_to_commands(path: &Path, workspace: &Workspace) -> bool {
+    let is_at_home = |home: &PathBuf| {
+        path.starts_with(home) && home.starts_with(&workspace.temp) && *home != workspace.temp
+    };
+    workspace.writable.iter().any(|folder| path.starts_with(folder))
+        || path.starts_with(&workspace.temp) && !workspace.home.as_ref().is_some_and(is_at_home)
+}
+
+/// The paths of those `names` that exist in `folder`.
+fn existing<'a>(folder: &'a Path, names: &'a [&str]) -> impl Iterator<Item = PathBuf> {
+    names.iter().map(|name| folder.join(name)).filter(|path| path.exists())
+}
+
+fn credential_stores(home: &Path) -> impl Iterator<Item = PathBuf> {
+    existing(home, HOME_CREDENTIALS).filter(|path| {
+        !MOSTLY_SETTINGS.iter().any(|name| path.ends_with(name))
+            || repository::read(path).is_some_and(|text| text.contains('@') || hints_at_credentials(&text))
+    })
+}
+
+pub(super) fn hints_at_credentials(text: &str) -> bool {
+    let text = text.to_ascii_lowercase();
+    ["auth", "pass", "token", "secret", "key", "otp"].iter().any(|word| text.contains(word))
+}
+
+fn about(what: &str, path: &Path, cause: &io::Error) -> io::Error {
+    io::Error::new(cause.kind(), format!("{what} {}: {cause}", path.display()))
+}
