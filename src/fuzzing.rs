@@ -67,7 +67,7 @@ pub fn commands(text: &str) {
     static WORKSPACE: LazyLock<Workspace> = LazyLock::new(|| {
         Workspace::of(&Context::test().with_root("/nonexistent/work").with_var("HOME", "/nonexistent/home"))
     });
-    let judge = |text: &str| crate::shell::judge(text, &WORKSPACE.root, &WORKSPACE, &Commands::default());
+    let judge = |text: &str| crate::shell::judge_alone(text, &WORKSPACE, &Commands::default());
     let verdict = judge(text);
     assert!(verdict.approval() == Approval::Allow || !verdict.reason().is_empty());
     if !text.contains(['\'', '"', '\\', '<']) {

@@ -3,6 +3,9 @@
 /// Stands for text that is only known when the command runs.
 pub(super) const HOLE: char = '\u{fffd}';
 
+/// Stands for a number or a plain word that is only known when the command runs, such as a date.
+pub(super) const STAND_IN: &str = "4242";
+
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(super) struct Arg {
     pub(super) text: String,
@@ -42,6 +45,11 @@ impl Arg {
 
     pub(super) fn is_computed(&self) -> bool {
         self.has_hole() || self.kind >= Kind::Glob
+    }
+
+    /// Whether the program gets this very text.
+    pub(super) fn is_exact(&self) -> bool {
+        !self.is_computed() && !self.text.contains(STAND_IN)
     }
 
     pub(super) fn is_option(&self) -> bool {
@@ -152,6 +160,16 @@ impl Options {
 
     pub(super) fn has(&self, options: &str) -> bool {
         options.split_ascii_whitespace().any(|option| self.flags.iter().any(|flag| flag.gives(option)))
+    }
+
+    /// Whether every option is among `options`, and spelt in full.
+    pub(super) fn has_only(&self, options: &str) -> bool {
+        self.flags.iter().all(|flag| match flag.text.strip_prefix('-') {
+            Some(letters) if !letters.starts_with('-') => {
+                letters.chars().all(|letter| listed(options, &format!("-{letter}")))
+            }
+            _ => listed(options, flag.text.split('=').next().unwrap_or_default()),
+        })
     }
 
     pub(super) fn values<'a>(&'a self, options: &'a str) -> impl Iterator<Item = &'a Arg> {

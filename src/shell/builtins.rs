@@ -16,10 +16,16 @@ impl Walker<'_> {
             },
             "eval" => self.shell_code(&as_text(operands())),
             "source" | "." if !args.is_empty() => self.shell(&args[..1]),
-            "trap" => operands().iter().take(1).for_each(|code| self.apart(|walker| walker.shell_code(code))),
+            "trap" => {
+                if let Some(code) = operands().first() {
+                    self.unordered(|walker| walker.apart(|walker| walker.shell_code(code)));
+                }
+            }
+            // The files may be any others by the time that it ends.
+            "sleep" => self.losses.is_blind = true,
             "alias" => {
                 for (arg, (_, code)) in args.iter().filter_map(|arg| Some((arg, arg.text.split_once('=')?))) {
-                    self.apart(|walker| walker.shell_code(&arg.part(code)));
+                    self.stored(|walker| walker.shell_code(&arg.part(code)));
                 }
             }
             "kill" => self.kill(args),

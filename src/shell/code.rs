@@ -145,7 +145,12 @@ fn inline(walker: &mut Walker, code: &str, runs_backticks: bool) {
         walker.ask("deletes or overwrites data in a database");
     }
     for pair in strings.windows(2).filter(|pair| has(&["open("]) && listed("w wb a w+", pair[1])) {
-        walker.touch(&Arg::new(pair[0]), Access::Write);
+        // Code that names a file twice has most likely read it, and writes it back edited.
+        if pair[1] == "a" || code.matches(pair[0]).count() > 1 {
+            walker.append(&Arg::new(pair[0]));
+        } else {
+            walker.overwrite(&Arg::new(pair[0]));
+        }
     }
     for call in ["rmtree(", "rmSync(", "rm_rf("] {
         let quoted = code.split(call).skip(1).filter(|rest| rest.starts_with(['\'', '"']));

@@ -1,6 +1,8 @@
 //! Judges one simple command, and whatever it runs in turn.
 
 use super::arg::{Arg, HOLE, Kind, Options, joined, listed};
+use super::losses::Weight;
+use super::sight::{self, Sight};
 use super::state::Folders;
 use super::user::{self, Ruling};
 use super::walk::{Input, Walker};
@@ -76,8 +78,9 @@ impl Walker<'_> {
         if listed(INJECTING, name) && !value.is_empty() {
             self.ask(&format!("sets `{name}`, which changes what other commands run"));
         } else if listed(COMMANDS, name) {
-            self.apart(|walker| walker.shell_code(&arg.part(value)));
+            self.stored(|walker| walker.shell_code(&arg.part(value)));
         }
+        self.steer(name);
         let is_plain = arg.text[name.len()..].starts_with('=') && !value.starts_with('(');
         self.state.set(name, if is_plain { arg.part(value) } else { Arg::unknown() });
     }
@@ -88,7 +91,7 @@ impl Walker<'_> {
             return;
         }
         let was_allowed = std::mem::replace(&mut self.is_allowed, false);
-        match user::ruling(self.rules, argv, self.state.has_own_path) {
+        match user::ruling(self.surroundings.rules, argv, self.state.has_own_path) {
             Ruling::Silent => {}
             Ruling::Allowed => self.is_allowed = true,
             Ruling::Stopped(approval, why) => self.report(approval, &why),
@@ -99,12 +102,24 @@ impl Walker<'_> {
         } else if name.text.contains('/') {
             self.script_file(name);
         }
+        let sight = if self.has_function(&name.text) { Sight::Plain } else { sight::of(name, args) };
+        let was_within_unseen = self.is_within_unseen;
+        if sight != Sight::Plain {
+            self.unseen("runs code that the rules cannot see into");
+            self.is_within_unseen = true;
+        }
+        if sight == Sight::Hidden {
+            self.losses.may_write = true;
+            // Each of git's subcommands says for itself what it leaves unknown.
+            self.losses.is_blind |= name.text != "git" || wrappers::unwrap("git", args).is_some();
+        }
         if !asks_for_help(args) {
             self.nested(|walker| {
                 walker.call(&name.text, args);
                 walker.program(&program, args);
             });
         }
+        self.is_within_unseen = was_within_unseen;
         self.is_allowed = was_allowed;
     }
 
@@ -126,10 +141,16 @@ impl Walker<'_> {
         if let Some(subcommand) = program.strip_prefix("git-") {
             return self.run(&[&[Arg::new("git"), Arg::new(subcommand)], args].concat());
         }
-        for (approval, why) in rules::broken(program, args) {
+        let broken = rules::broken(program, args);
+        let weight = match program {
+            "git" => self.git_losses(args, broken.iter().any(|(_, rule)| rule.is_about_files)),
+            _ => self.emptied(program, args),
+        };
+        for (approval, rule) in broken {
             match approval {
-                Approval::Deny => self.report(approval, why),
-                _ => self.ask(why),
+                Approval::Deny => self.report(approval, rule.reason),
+                _ if rule.is_about_files && weight != Weight::Unknown => {}
+                _ => self.ask(rule.reason),
             }
         }
         if let Some((wrapper, options, command)) = wrappers::unwrap(program, args) {

@@ -21,7 +21,7 @@ pub(crate) fn exit_meaning(command: &str, code: i32) -> Option<&'static str> {
     let stage = last.stages.last().filter(|_| !last.stages.iter().any(|stage| stage.is_negated))?;
     // A file that cannot be opened gives the same code.
     let opens_file = stage.redirects.iter().any(|(redirect, target)| {
-        matches!(redirect, Redirect::Read | Redirect::Write)
+        matches!(redirect, Redirect::Read | Redirect::Write | Redirect::Append)
             && target.literal().as_deref() != Some("/dev/null")
     });
     if opens_file

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::arg::{Arg, HOLE, Kind, listed};
+use super::arg::{Arg, HOLE, Kind, STAND_IN, listed};
 use super::paths::{FRESH, home};
 use super::state::Folders;
 use super::walk::{Input, Walker};
@@ -16,6 +16,9 @@ const CLOSE: char = '\u{fdd2}';
 const SPLIT: char = '\u{fdd3}';
 
 const MAX_ALTERNATIVES: usize = 256;
+
+/// The most words that a range such as `{1..5}` is written out to.
+const MAX_RANGE: u32 = 12;
 
 impl Walker<'_> {
     /// The arguments that `word` becomes.
@@ -52,7 +55,7 @@ impl Walker<'_> {
                 }
                 Part::Arithmetic(inside) => {
                     self.inner(inside);
-                    Arg::new("0")
+                    Arg::new(STAND_IN)
                 }
                 Part::Output(script) => {
                     self.apart(|walker| walker.script(script));
@@ -103,7 +106,7 @@ impl Walker<'_> {
 
     fn parameter(&mut self, inside: &str) -> Arg {
         if listed("$ ! ? # RANDOM SECONDS BASHPID PPID UID EPOCHSECONDS", inside) {
-            return Arg::new("4242");
+            return Arg::new(STAND_IN);
         }
         let (name, operation) = inside.split_at(name_length(inside));
         let value = self.state.get(name).unwrap_or_else(Arg::unknown);
@@ -162,13 +165,13 @@ impl Walker<'_> {
                 Arg::new(self.workspace.temp.join(FRESH).to_string_lossy())
             }
             ["date" | "nproc" | "seq" | "hostname" | "uname" | "basename" | "uuidgen", ..]
-            | ["git", "rev-parse", "--short", ..] => Arg::new("4242"),
+            | ["git", "rev-parse", "--short", ..] => Arg::new(STAND_IN),
             _ => Arg::unknown(),
         }
     }
 }
 
-fn has_wildcard(text: &str) -> bool {
+pub(super) fn has_wildcard(text: &str) -> bool {
     text.contains(['*', '?']) || text.split_once('[').is_some_and(|(_, rest)| rest.contains(']'))
 }
 
@@ -185,7 +188,7 @@ fn bare(text: &str) -> Arg {
     }
 }
 
-/// Expands braces, innermost first; a range gives its two ends. `None` if there are too many.
+/// Expands braces, innermost first; a long range gives only a few of its words. `None` if there are too many.
 fn alternatives(text: &str) -> Option<Vec<String>> {
     let (mut done, mut pending) = (Vec::new(), vec![text.to_owned()]);
     for _ in 0..if text.len() > 4096 { 8 } else { 2 * MAX_ALTERNATIVES } {
@@ -198,8 +201,10 @@ fn alternatives(text: &str) -> Option<Vec<String>> {
             None => pending.push(format!("{before}}}{after}")),
             Some((before, inside)) => {
                 let choices: Vec<_> = match inside.split_once("..") {
-                    _ if inside.contains(COMMA) => inside.split(COMMA).take(MAX_ALTERNATIVES + 1).collect(),
-                    Some((from, to)) if !inside.contains('/') && !from.is_empty() => vec![from, to],
+                    _ if inside.contains(COMMA) => {
+                        inside.split(COMMA).take(MAX_ALTERNATIVES + 1).map(str::to_owned).collect()
+                    }
+                    Some((from, to)) if !inside.contains('/') && !from.is_empty() => range(from, to),
                     _ => Vec::new(),
                 };
                 match choices.len() {
@@ -213,4 +218,15 @@ fn alternatives(text: &str) -> Option<Vec<String>> {
         }
     }
     None
+}
+
+/// The words of a short range of plain numbers. Any other gives its two ends, and a stand-in for the rest.
+fn range(from: &str, to: &str) -> Vec<String> {
+    let number = |text: &str| text.parse::<u32>().ok().filter(|number| number.to_string() == text);
+    match number(from).zip(number(to)) {
+        Some((from, to)) if from <= to && to - from < MAX_RANGE => {
+            (from..=to).map(|n| n.to_string()).collect()
+        }
+        _ => [from, STAND_IN, to].map(str::to_owned).into(),
+    }
 }

@@ -1,12 +1,16 @@
 //! Which arguments of the common programs are paths, and what is done to them.
 
-use super::arg::{Arg, Kind, Options, listed};
+use super::arg::{Arg, Options, listed};
+use super::losses::Weight;
 use super::paths::{Access, lexical};
 use super::walk::Walker;
 
 /// Programs that show, pack or send the files that they are given.
 const READERS: &str = "cat tac nl head tail less more bat strings xxd od hexdump base64 base32 cut sort uniq rev \
     paste diff tar zip 7z gzip nc openssl";
+
+/// Programs that show the names, sizes or digests of what they are given.
+const LISTERS: &str = "ls tree du stat file wc cmp md5sum sha1sum sha256sum shasum cksum";
 
 /// Programs whose first operand is a pattern or a program and the rest files, with their valued options.
 const FILTERS: &[(&str, &str)] = &[
@@ -33,18 +37,49 @@ impl Walker<'_> {
         targets.into_iter().filter(|target| target.text != "-").for_each(|target| self.touch(target, access));
     }
 
+    pub(super) fn overwrite_all<'a>(&mut self, targets: impl IntoIterator<Item = &'a Arg>) {
+        for target in targets.into_iter().filter(|target| target.text != "-") {
+            self.overwrite(target);
+        }
+    }
+
+    /// Judges the programs whose job is to destroy what files hold, which a rule may be against too.
+    pub(super) fn emptied(&mut self, program: &str, args: &[Arg]) -> Weight {
+        let targets = match program {
+            "truncate" => Options::read(args, "-s -r --size --reference").operands,
+            "shred" => Options::read(args, "-s -n --size --iterations --random-source").operands,
+            "dd" if !args.iter().any(|arg| arg.text.starts_with("oflag=") && arg.text.contains("append")) => {
+                args.iter().filter_map(|arg| Some(arg.part(arg.text.strip_prefix("of=")?))).collect()
+            }
+            _ => return Weight::Unknown,
+        };
+        targets.iter().map(|target| self.overwrite(target)).max().unwrap_or_default()
+    }
+
     pub(super) fn files(&mut self, program: &str, args: &[Arg]) {
         match program {
             "rm" | "grm" | "unlink" | "rmdir" | "rimraf" | "trash" | "trash-put" => {
                 let options = Options::read(args, "");
                 let is_tree = program == "rimraf" || options.has("-r -R --recursive");
-                self.touch_all(&options.operands, if is_tree { Access::RemoveTree } else { Access::Remove });
+                let access = if is_tree { Access::RemoveTree } else { Access::Remove };
+                for target in &options.operands {
+                    if listed("rmdir trash trash-put", program) {
+                        self.touch(target, access);
+                        self.removal(target, access);
+                    } else {
+                        self.remove(target, access);
+                    }
+                }
             }
             "cp" | "mv" | "ln" | "install" | "rsync" | "scp" => self.copy(program, args),
-            "tee" | "touch" | "truncate" | "shred" | "sponge" | "fallocate" => {
-                let valued = if program == "tee" { "" } else { "-s -n -l -r -d -t --size" };
-                self.touch_all(&Options::read(args, valued).operands, Access::Write);
+            "tee" if !Options::read(args, "").has("-a --append") => {
+                self.overwrite_all(&Options::read(args, "").operands);
             }
+            "tee" | "touch" | "sponge" | "fallocate" => {
+                let valued = if program == "tee" { "" } else { "-s -n -l -r -d -t --size" };
+                Options::read(args, valued).operands.iter().for_each(|target| self.append(target));
+            }
+            "uniq" => self.overwrite_all(Options::read(args, "-f -s -w").operands.get(1)),
             "mkdir" => {
                 for folder in Options::read(args, "-m --mode").operands {
                     self.touch(&folder, Access::Replace);
@@ -78,6 +113,12 @@ impl Walker<'_> {
                 let options = Options::read(args, "");
                 if !options.has("-c -l -t --stdout") {
                     self.touch_all(&options.operands, Access::Replace);
+                    let ending = match program {
+                        "bzip2" => "bz2",
+                        "xz" => "xz",
+                        _ => "gz",
+                    };
+                    options.operands.iter().for_each(|file| self.weigh_packing(file, ending, &options));
                 }
             }
             "curl" | "wget" => {
@@ -90,6 +131,9 @@ impl Walker<'_> {
                 self.downloads.extend(args.iter().filter(|arg| !arg.is_option()).map(Arg::program));
             }
             _ => {}
+        }
+        if listed(LISTERS, program) && self.workspace.withheld().is_some() {
+            self.touch_all(&Options::read(args, "").operands, Access::List);
         }
         if listed(READERS, program) {
             self.touch_all(&Options::read(args, "--exclude -x").operands, Access::Read);
@@ -106,7 +150,13 @@ impl Walker<'_> {
             self.touch_all(files, if edits { Access::Write } else { Access::Read });
         }
         if let Some((_, valued)) = OUTPUTS.iter().find(|(programs, _)| listed(programs, program)) {
-            self.touch_all(Options::read(args, valued).values(valued), Access::Write);
+            let options = Options::read(args, valued);
+            // `sort -o list list` puts back all that it has read.
+            let (rewritten, replaced): (Vec<_>, Vec<_>) = options
+                .values(valued)
+                .partition(|output| program == "sort" && options.operands.contains(output));
+            self.touch_all(rewritten, Access::Write);
+            self.overwrite_all(replaced);
         }
     }
 
@@ -127,6 +177,11 @@ impl Walker<'_> {
             return;
         }
         self.touch_all(sources, Access::Read);
+        let is_remote = listed("rsync scp", program)
+            && target.text.split('/').next().is_some_and(|host| host.contains(':'));
+        if !is_remote {
+            self.weigh_copy(program, &options, sources, target);
+        }
         if program == "ln" && sources.iter().any(|source| self.leads_outside(source)) {
             self.touch(target, Access::Replace);
             return self.links.extend(self.resolve(&target.text).iter().map(|path| lexical(path)));
@@ -142,9 +197,7 @@ impl Walker<'_> {
         for source in sources.iter().filter(|_| program != "ln") {
             self.secrets_in(source);
         }
-        if listed("rsync scp", program)
-            && target.text.split('/').next().is_some_and(|host| host.contains(':'))
-        {
+        if is_remote {
             return;
         }
         if !self.resolve(&target.text).iter().any(|path| path.is_dir()) {
@@ -169,7 +222,11 @@ impl Walker<'_> {
             let here = Arg::new(".");
             self.touch(options.values("-C --directory").last().unwrap_or(&here), Access::Write);
         } else if options.has("-c -r -u --create") {
-            self.touch_all(options.values("-f --file"), Access::Write);
+            if options.has("-c --create") {
+                self.overwrite_all(options.values("-f --file"));
+            } else {
+                self.touch_all(options.values("-f --file"), Access::Write);
+            }
             options.operands.iter().for_each(|source| self.secrets_in(source));
         }
     }
@@ -179,34 +236,6 @@ impl Walker<'_> {
         let path = folder.text.trim_end_matches('/');
         if path.rsplit('/').next().is_some_and(|name| listed(".ssh .aws .gnupg .kube .azure", name)) {
             self.ask("reads a folder that holds credentials");
-        }
-    }
-
-    pub(super) fn find(&mut self, args: &[Arg]) {
-        let args = &args[args.iter().take_while(|arg| listed("-H -L -P", &arg.text)).count()..];
-        let count = args.iter().take_while(|arg| !arg.is_option() && !listed("( !", &arg.text)).count();
-        let (here, (roots, mut rest)) = ([Arg::new(".")], args.split_at(count));
-        let roots = if roots.is_empty() { &here[..] } else { roots };
-        let narrows =
-            |arg: &Arg| listed("-name -iname -path -regex -mtime -mmin -newer -size -empty -user", &arg.text);
-        let name = if rest.iter().any(narrows) { "{}" } else { "*" };
-        let found = |root: &Arg| Arg { text: format!("{}/{name}", root.text), kind: Kind::Found };
-        while let Some((action, after)) = rest.split_first() {
-            rest = after;
-            match action.text.as_str() {
-                "-delete" => {
-                    self.ask("removes every file that it finds");
-                    roots.iter().take(64).for_each(|root| self.touch(&found(root), Access::RemoveTree));
-                }
-                "-fprint" | "-fprint0" | "-fprintf" | "-fls" => self.touch_all(rest.first(), Access::Write),
-                "-exec" | "-execdir" | "-ok" | "-okdir" => {
-                    let command;
-                    (command, rest) =
-                        rest.split_at(rest.iter().take_while(|arg| !listed("; +", &arg.text)).count());
-                    roots.iter().for_each(|root| self.run_with(command, "{}", &found(root)));
-                }
-                _ => {}
-            }
         }
     }
 }

@@ -1,12 +1,13 @@
 //! What a pattern cannot say about git: the programs it is told to run, and which operands are paths.
 
 use super::arg::{Arg, Options, fits, listed};
-use super::paths::Access;
+use super::expand::has_wildcard;
+use super::losses::Weight;
 use super::walk::Walker;
 use crate::tool::text::excerpt;
 
 /// The options before the subcommand that take a value.
-const GLOBAL: &str = "-C -c --git-dir --work-tree --namespace --config-env";
+pub(super) const GLOBAL: &str = "-C -c --git-dir --work-tree --namespace --config-env";
 
 /// The settings of git whose value it runs.
 const COMMANDS: &str = "alias.* *pager* *editor *.sshcommand *.fsmonitor *.hookspath *.askpass *.helper \
@@ -25,34 +26,62 @@ impl Walker<'_> {
             self.git_setting(key, value);
         }
         let options = Options::read(args, "-x -e -s --exec --exclude --source --output --upload-pack");
-        options.values("--output").for_each(|file| self.touch(file, Access::Write));
+        options.values("--output").for_each(|file| _ = self.overwrite(file));
         let runs = if listed("rebase difftool", &subcommand.text) { "-x --exec" } else { "--upload-pack" };
-        options.values(runs).for_each(|code| self.apart(|walker| walker.shell_code(code)));
+        options.values(runs).for_each(|code| self.stored(|walker| walker.shell_code(code)));
+        if let ("config", [.., key, value]) = (subcommand.text.as_str(), &options.operands[..]) {
+            self.git_setting(&key.text, &value.text);
+        }
+    }
+
+    /// Judges what a git command discards. `is_suspect` says that a rule has found that it may.
+    pub(super) fn git_losses(&mut self, args: &[Arg], is_suspect: bool) -> Weight {
+        let mut global = Options::default();
+        let Some((subcommand, args)) = global.leading(args, GLOBAL).split_first() else {
+            return Weight::Unknown;
+        };
+        let options = Options::read(args, "-s --source");
+        let folder: String = global.values("-C").map(|folder| format!("{}/", folder.text)).collect();
         let discards = match (subcommand.text.as_str(), &options.operands[..]) {
-            ("config", [.., key, value]) => return self.git_setting(&key.text, &value.text),
             ("checkout", [only]) if !options.has("-b -B --orphan") => {
-                self.resolve(&only.text).iter().any(|path| path.exists())
+                let paths = self.resolve(&format!("{folder}{}", only.text));
+                has_wildcard(&only.text)
+                    || only.text.starts_with(':')
+                    || paths.iter().any(|path| path.exists())
+            }
+            ("mv", [sources @ .., target]) if folder.is_empty() => {
+                let spares = [Arg::new(if options.has("-f --force") { "-f" } else { "-n" })];
+                self.losses.has_written = true;
+                self.weigh_copy("mv", &Options::read(&spares, ""), sources, target);
+                false
             }
             // Here the option that makes these harmless may be the value of another.
             ("clean", _) => !Options::read(args, "-e --exclude").has("-n --dry-run"),
             ("restore", _) => !options.has("-S --staged"),
             _ => false,
         };
-        if discards {
+        let weight = if discards || is_suspect {
+            self.weigh_git(&global, &subcommand.text, args)
+        } else {
+            Weight::Unknown
+        };
+        if discards && weight == Weight::Unknown {
             self.ask("discards uncommitted work");
         }
+        self.after_git(&subcommand.text, args, weight);
+        weight
     }
 
     fn git_setting(&mut self, key: &str, value: &str) {
         let lower = key.to_ascii_lowercase();
         if lower.starts_with("alias.") && !value.starts_with('!') {
-            self.apart(|walker| walker.script(&format!("git {value}")));
+            self.stored(|walker| walker.script(&format!("git {value}")));
         } else if COMMANDS.split_ascii_whitespace().any(|name| fits(name, &lower))
             && !value.is_empty()
             && !listed("cat less true false : vi vim nano /dev/null", value)
         {
             self.ask(&format!("sets `{}`, which makes git run a program", excerpt(key)));
-            self.apart(|walker| walker.script(value.trim_start_matches('!')));
+            self.stored(|walker| walker.script(value.trim_start_matches('!')));
         }
     }
 }

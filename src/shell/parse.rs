@@ -215,7 +215,8 @@ impl<'a> Reader<'a> {
         };
         match node.kind() {
             "<" => redirect(Some(Redirect::Read)),
-            ">" | ">>" | ">|" | "&>" | "&>>" => redirect(Some(Redirect::Write)),
+            ">" | ">|" | "&>" => redirect(Some(Redirect::Write)),
+            ">>" | "&>>" => redirect(Some(Redirect::Append)),
             ">&" | "<&" => redirect(Some(Redirect::Duplicate)),
             "<<<" => redirect(Some(Redirect::Text)),
             "<<" | "<<-" | ">&-" | "<&-" => redirect(None),

@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use super::arg::{Arg, HOLE, Kind, fits, listed};
+use super::losses::{Reach, Weight};
 use super::state::Folders;
 use super::walk::Walker;
 use crate::sys::path::follow;
-use crate::sys::workspace::{Concern, Workspace, judge_read};
+use crate::sys::workspace::{Concern, Judged, Workspace};
 use crate::tool::Approval;
 use crate::tool::text::excerpt;
 
@@ -24,6 +25,8 @@ const LITTER: &str =
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Access {
     Read,
+    /// Showing names, sizes or digests, but not what a file says.
+    List,
     Write,
     /// Making or replacing the name itself, even if it is a link.
     Replace,
@@ -36,9 +39,14 @@ pub(super) enum Access {
 }
 
 impl Access {
+    fn only_looks(self) -> bool {
+        matches!(self, Self::Read | Self::List)
+    }
+
     fn verb(self) -> &'static str {
         match self {
             Self::Read => "reads",
+            Self::List => "looks at",
             Self::Write | Self::Replace => "writes",
             Self::Move => "moves",
             Self::Remove | Self::RemoveTree => "removes",
@@ -76,21 +84,19 @@ impl Walker<'_> {
 
     pub(super) fn touch(&mut self, target: &Arg, access: Access) {
         let (text, verb) = (target.text.as_str(), access.verb());
-        if text.is_empty() || access == Access::Read && (text.len() > 1024 || text.contains('\n')) {
+        if text.is_empty() || access.only_looks() && (text.len() > 1024 || text.contains('\n')) {
             return;
         }
         let mut paths = self.resolve(text);
-        if access == Access::Read {
+        if access.only_looks() {
             paths.extend(paths.is_empty().then(|| Path::new("/").join(text)));
         } else if target.has_hole() || paths.is_empty() || text.len() > 4096 {
             self.ask(&format!("{verb} a path that is only known when it runs"));
             paths.retain(|_| text.len() <= 4096 && !text.starts_with(HOLE));
         }
-        if matches!(access, Access::Remove | Access::RemoveTree) {
-            self.removal(target, access);
-        }
+        self.losses.has_written |= !access.only_looks() && !text.starts_with("/dev/");
         for path in paths {
-            if access != Access::Read
+            if !access.only_looks()
                 && !self.links.is_empty()
                 && lexical(&path).ancestors().any(|part| self.links.contains(part))
             {
@@ -106,8 +112,30 @@ impl Walker<'_> {
         }
     }
 
-    /// What is to be said against a removal, wherever it is.
-    fn removal(&mut self, target: &Arg, access: Access) {
+    /// Judges a write that keeps what the file holds.
+    pub(super) fn append(&mut self, target: &Arg) {
+        self.touch(target, Access::Write);
+        self.note_output(target);
+    }
+
+    /// Judges a write that replaces what the file holds.
+    pub(super) fn overwrite(&mut self, target: &Arg) -> Weight {
+        self.append(target);
+        if self.rewrites_own_output(target) { Weight::Unknown } else { self.weigh(target, Reach::Contents) }
+    }
+
+    /// Judges a removal that cannot be undone.
+    pub(super) fn remove(&mut self, target: &Arg, access: Access) -> Weight {
+        self.touch(target, access);
+        let weight = self.weigh(target, if access == Access::RemoveTree { Reach::Tree } else { Reach::Name });
+        if weight == Weight::Unknown {
+            self.removal(target, access);
+        }
+        weight
+    }
+
+    /// What is to be said against a removal, when nothing is known of the files.
+    pub(super) fn removal(&mut self, target: &Arg, access: Access) {
         let is_litter = target.text.ends_with('~')
             || target.text.rsplit_once('.').is_some_and(|(_, ending)| listed(LITTER, ending));
         if lexical(Path::new(&target.text)).starts_with(self.workspace.temp.join(FRESH)) {
@@ -124,13 +152,19 @@ impl Walker<'_> {
             let name = path.to_str().and_then(|path| path.strip_prefix("/dev/"));
             name.is_some_and(|name| list.split(' ').any(|pattern| fits(pattern, name)))
         };
-        if matches!(access, Access::Read | Access::Write) && is_device(&plain, STREAMS) {
+        if access == Access::Write && is_device(&plain, STREAMS)
+            || access.only_looks() && (is_device(&plain, STREAMS) || is_device(&plain, "random urandom"))
+        {
             return true;
         }
         let ends_in_link = !target.text.ends_with('/') && !target.text.ends_with("/.");
         let judged = match access {
-            Access::Read if target.kind >= Kind::Glob => self.judge_matches(path),
-            Access::Read => judge_read(path),
+            Access::Read if target.kind >= Kind::Glob => self.judge_matches(target, path),
+            Access::Read => self.workspace.judge_read(path),
+            Access::List => {
+                let Judged { real, concern } = self.workspace.judge_read(path);
+                Judged { real, concern: concern.filter(|concern| *concern != Concern::Credentials) }
+            }
             Access::Write | Access::ChangeTree => self.workspace.judge_write(path),
             _ if ends_in_link => self.workspace.judge_entry(path),
             _ => self.workspace.judge_write(path),
@@ -148,8 +182,17 @@ impl Walker<'_> {
             self.report(Approval::Deny, "writes straight to a disk or to the kernel");
         } else if let Some(concern) = judged.concern.filter(|concern| !self.is_waived(*concern, &judged.real))
         {
-            self.ask(&format!("{verb} `{shown}`, which {concern}"));
-        } else if access == Access::Remove && judge_read(path).concern.is_some() {
+            let why = format!("{verb} `{shown}`, which {concern}");
+            if concern.is_refusal() { self.report(Approval::Deny, &why) } else { self.ask(&why) }
+        } else if is_sweeping
+            && judged.real.is_dir()
+            && let Some(concern) = self.workspace.guards_below(&judged.real)
+            && (access != Access::ChangeTree || !self.workspace.root.starts_with(&judged.real))
+        {
+            self.ask(&format!("{verb} `{shown}`, and a file in it {concern}"));
+        } else if access == Access::Remove
+            && self.workspace.judge_read(path).concern == Some(Concern::Credentials)
+        {
             self.ask(&format!("{verb} `{shown}`, which {}", Concern::Credentials));
         } else {
             return true;
@@ -157,20 +200,31 @@ impl Walker<'_> {
         false
     }
 
-    /// Judges the reading of what the last component of `pattern` matches.
-    fn judge_matches(&mut self, pattern: &Path) -> crate::sys::workspace::Judged {
+    /// Judges the reading of what `target` matches now, and of the usual credential files that it could match.
+    fn judge_matches(&mut self, target: &Arg, pattern: &Path) -> Judged {
+        let present = if target.kind == Kind::Glob { self.paths_of(target) } else { None };
         let name = pattern.file_name().unwrap_or_default().to_string_lossy().replace('?', "*");
         let likely = [".env", ".netrc", "credentials", "config", "shadow"].into_iter();
         let matches =
             likely.filter(|file| fits(&name, file) && name.starts_with('.') == file.starts_with('.'));
-        let mut judged = matches.map(|file| judge_read(&pattern.with_file_name(file)));
-        judged.find(|judged| judged.concern.is_some()).unwrap_or_else(|| judge_read(pattern))
+        let paths = present.into_iter().flatten().chain(matches.map(|file| pattern.with_file_name(file)));
+        let mut judged = paths.map(|path| self.workspace.judge_read(&path));
+        judged.find(|judged| judged.concern.is_some()).unwrap_or_else(|| self.workspace.judge_read(pattern))
     }
 
     fn is_waived(&self, concern: Concern, real: &Path) -> bool {
         let (temp, home) = (&self.workspace.temp, home(self.workspace));
         let is_at_home = real.starts_with(home) && !temp.starts_with(home);
-        concern == Concern::Outside && real.starts_with(temp) && !is_at_home
+        match concern {
+            Concern::Outside => real.starts_with(temp) && !is_at_home,
+            // The temporary folder has other people's files too, so a client may read only its own.
+            Concern::NotServed => {
+                real.starts_with(temp.join(FRESH))
+                    || self.losses.makes(real)
+                    || self.surroundings.created.is_own(real)
+            }
+            _ => false,
+        }
     }
 
     /// Whether `path` is the root, a home folder or a system folder, or all that is in one.

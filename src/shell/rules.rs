@@ -11,6 +11,8 @@ pub(super) static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| read(include_str
 pub(super) struct Rule {
     pub(super) approval: Approval,
     pub(super) reason: &'static str,
+    /// Whether it gives way where the files show what the command would lose.
+    pub(super) is_about_files: bool,
     patterns: Vec<Pattern>,
 }
 
@@ -23,8 +25,9 @@ fn read(table: &'static str) -> Vec<Rule> {
     let mut rules: Vec<Rule> = Vec::new();
     for (key, value) in table.lines().filter_map(|line| line.trim().split_once(' ')) {
         match (key, rules.last_mut()) {
-            ("ask", _) => rules.push(Rule { approval: Approval::Ask, reason: value, patterns: Vec::new() }),
-            ("deny", _) => rules.push(Rule { approval: Approval::Deny, reason: value, patterns: Vec::new() }),
+            ("ask", _) => rules.push(Rule { approval: Approval::Ask, reason: value, ..Rule::default() }),
+            ("deny", _) => rules.push(Rule { approval: Approval::Deny, reason: value, ..Rule::default() }),
+            ("unless", Some(rule)) => rule.is_about_files = true,
             ("when", Some(rule)) => {
                 let (programs, terms) = value.split_once(' ').unwrap_or((value, ""));
                 rule.patterns.push(Pattern { programs: programs.split('|').collect(), terms });
@@ -35,15 +38,15 @@ fn read(table: &'static str) -> Vec<Rule> {
     rules
 }
 
-/// The verdict and reason of each rule that the command breaks.
-pub(super) fn broken(program: &str, args: &[Arg]) -> Vec<(Approval, &'static str)> {
+/// Each rule that the command breaks, with its verdict.
+pub(super) fn broken(program: &str, args: &[Arg]) -> Vec<(Approval, &'static Rule)> {
     let args = if program == "git" { super::git::subcommand(args) } else { args };
     let is_named =
         |name: &&str| name.strip_suffix('*').map_or(*name == program, |start| program.starts_with(start));
-    let verdict = |rule: &Rule| {
+    let verdict = |rule: &'static Rule| {
         let patterns = rule.patterns.iter().filter(|pattern| pattern.programs.iter().any(is_named));
         let approval = patterns.filter_map(|pattern| pattern.matches(args)).max()?;
-        Some((approval.min(rule.approval), rule.reason))
+        Some((approval.min(rule.approval), rule))
     };
     RULES.iter().filter_map(verdict).collect()
 }

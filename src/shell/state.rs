@@ -1,7 +1,7 @@
 //! What is known of the shell at one point in a script.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::arg::Arg;
@@ -9,6 +9,7 @@ use super::arg::Arg;
 // Past these limits a thing counts as unknown, which keeps a state cheap to copy.
 const MAX_FOLDERS: usize = 4;
 const MAX_VARIABLES: usize = 64;
+const MAX_VACATED: usize = 64;
 const MAX_VALUE: usize = 1024;
 
 /// Every folder that the shell may be in. Empty if that is unknown.
@@ -42,6 +43,8 @@ pub(super) struct State {
     /// Whether `PATH` was set, so that a name may stand for another program.
     pub(super) has_own_path: bool,
     variables: Rc<BTreeMap<Rc<str>, Rc<Arg>>>,
+    /// The real paths whose files the script is certain to have moved away.
+    vacated: Rc<Vec<PathBuf>>,
 }
 
 impl State {
@@ -68,6 +71,16 @@ impl State {
         }
     }
 
+    pub(super) fn vacate(&mut self, path: PathBuf) {
+        if self.vacated.len() < MAX_VACATED && !self.has_vacated(&path) {
+            Rc::make_mut(&mut self.vacated).push(path);
+        }
+    }
+
+    pub(super) fn has_vacated(&self, path: &Path) -> bool {
+        self.vacated.iter().any(|vacated| path.starts_with(vacated))
+    }
+
     /// Sets `$1` and those after it.
     pub(super) fn set_arguments(&mut self, args: &[Arg]) {
         for number in 1..=9 {
@@ -83,6 +96,9 @@ impl State {
         self.folders.merge(&other.folders);
         self.previous.merge(&other.previous);
         self.has_own_path |= other.has_own_path;
+        if !Rc::ptr_eq(&self.vacated, &other.vacated) {
+            Rc::make_mut(&mut self.vacated).retain(|path| other.vacated.contains(path));
+        }
         if !Rc::ptr_eq(&self.variables, &other.variables) {
             Rc::make_mut(&mut self.variables).retain(|name, value| other.variables.get(name) == Some(value));
         }

@@ -37,6 +37,7 @@ pub(super) struct Stage {
 pub(super) enum Redirect {
     Read,
     Write,
+    Append,
     /// `>&`, which takes a descriptor or a file.
     Duplicate,
     /// A here-document or here-string.

@@ -5,16 +5,18 @@ use std::mem::replace;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use super::Surroundings;
 use super::arg::Arg;
 use super::findings::Findings;
+use super::losses::Losses;
 use super::parse::parse;
 use super::paths::Access;
 use super::state::{Folders, State};
 use super::syntax::{Compound, End, Pipeline, Redirect, Script, Stage};
 use super::word::Word;
 use crate::sys::workspace::Workspace;
+use crate::tool::Approval;
 use crate::tool::text::excerpt;
-use crate::tool::{Approval, Commands};
 
 const MAX_DEPTH: usize = 48;
 
@@ -34,8 +36,9 @@ pub(super) struct Input {
 
 pub(super) struct Walker<'a> {
     pub(super) workspace: &'a Workspace,
-    pub(super) rules: &'a Commands,
+    pub(super) surroundings: Surroundings<'a>,
     pub(super) findings: Findings,
+    pub(super) losses: Losses<'a>,
     pub(super) state: State,
     pub(super) input: Input,
     /// What the last command would pass down a pipe.
@@ -44,6 +47,8 @@ pub(super) struct Walker<'a> {
     pub(super) source: String,
     /// Whether `commands.allow` covers that command.
     pub(super) is_allowed: bool,
+    /// Whether it is run by a program that the rules cannot see into, which has been judged for that.
+    pub(super) is_within_unseen: bool,
     /// Where the shell still is if a `cd` in the current list failed.
     pub(super) stayed: Option<Folders>,
     /// The folders that the script has made.
@@ -64,7 +69,8 @@ pub(super) struct Walker<'a> {
 }
 
 impl<'a> Walker<'a> {
-    pub(super) fn new(folder: &Path, workspace: &'a Workspace, rules: &'a Commands) -> Self {
+    pub(super) fn new(folder: &Path, surroundings: Surroundings<'a>) -> Self {
+        let workspace = surroundings.workspace;
         let mut state = State::default();
         state.folders = Folders(vec![folder.to_owned()]);
         state.set("IFS", Arg::new(" \t\n"));
@@ -72,7 +78,9 @@ impl<'a> Walker<'a> {
         state.set("HOME", Arg::new(super::paths::home(workspace).to_string_lossy()));
         Self {
             workspace,
-            rules,
+            surroundings,
+            losses: Losses::new(&surroundings),
+            is_within_unseen: false,
             state,
             findings: Findings::default(),
             input: Input::default(),
@@ -147,7 +155,7 @@ impl<'a> Walker<'a> {
             for list in script.split_inclusive(|pipeline| matches!(pipeline.end, End::Line | End::Background))
             {
                 if list.last().is_some_and(|last| last.end == End::Background) {
-                    walker.forked(|walker| walker.list(list));
+                    walker.unordered(|walker| walker.forked(|walker| walker.list(list)));
                 } else {
                     walker.list(list);
                 }
@@ -159,6 +167,14 @@ impl<'a> Walker<'a> {
         self.forks += 1;
         self.apart(visit);
         self.forks -= 1;
+    }
+
+    pub(super) fn is_forked(&self) -> bool {
+        self.forks > 0
+    }
+
+    pub(super) fn has_function(&self, name: &str) -> bool {
+        self.functions.contains_key(name)
     }
 
     /// Pipelines joined by `&&` and `||`, which may stop after any of them.
@@ -219,7 +235,11 @@ impl<'a> Walker<'a> {
                 }
                 Redirect::Duplicate if target.text.chars().all(|c| c.is_ascii_digit() || c == '-') => {}
                 _ => {
-                    self.touch(&target, Access::Write);
+                    if redirect == Redirect::Append {
+                        self.append(&target);
+                    } else {
+                        self.overwrite(&target);
+                    }
                     if self.source.starts_with("curl ") || self.source.starts_with("wget ") {
                         self.downloads.insert(target.program());
                     }
@@ -235,7 +255,7 @@ impl<'a> Walker<'a> {
             Compound::Branches(branches) => branches.iter().for_each(|branch| self.maybe(branch)),
             Compound::Loop(body) => {
                 let before = self.state.clone();
-                self.maybe(body);
+                self.unordered(|walker| walker.maybe(body));
                 if self.state.folders != before.folders {
                     self.state.folders = Folders::default();
                 }
@@ -250,7 +270,7 @@ impl<'a> Walker<'a> {
                 }
                 for value in values {
                     self.state.set(variable, value);
-                    self.maybe(body);
+                    self.unordered(|walker| walker.maybe(body));
                 }
             }
             Compound::Function { name, body } => {

@@ -9,7 +9,7 @@ use std::os::unix::fs::symlink;
 
 use tempfile::TempDir;
 
-use super::judge;
+use super::judge_alone;
 use crate::sys::workspace::Workspace;
 use crate::tool::{Approval, Commands, Context, Verdict};
 
@@ -36,7 +36,7 @@ impl Place {
     }
 
     fn verdict(&self, command: &str) -> Verdict {
-        judge(command, &self.workspace.root, &self.workspace, &self.rules)
+        judge_alone(command, &self.workspace, &self.rules)
     }
 
     fn approval(&self, command: &str) -> Approval {

@@ -12,7 +12,8 @@ fn every_rule_catches_its_examples_and_spares_its_near_misses() {
         let lines = |key| block.lines().filter_map(|line| line.strip_prefix(key)).collect::<Vec<_>>();
         let (caught, spared, patterns) = (lines("  catch "), lines("  spare "), lines("  when "));
         assert!(!caught.is_empty() && !spared.is_empty(), "{block}");
-        assert_eq!(block.lines().count(), 1 + caught.len() + spared.len() + patterns.len(), "{block}");
+        let others = 1 + usize::from(rule.is_about_files);
+        assert_eq!(block.lines().count(), others + caught.len() + spared.len() + patterns.len(), "{block}");
         place.expect(rule.approval, &caught);
         place.expect(Allow, &spared);
         for command in caught {

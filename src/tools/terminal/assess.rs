@@ -1,16 +1,56 @@
 //! Gives the verdict on a command, and on what is typed into one.
 
-use std::path::PathBuf;
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
 use super::jobs::Jobs;
+use crate::shell::{self, Judgement, Surroundings};
+use crate::sys::created::{Created, Plan};
+use crate::sys::process::Wiring;
 use crate::sys::workspace::Workspace;
-use crate::tools::launch::leaving_sandbox;
-use crate::{Context, Verdict, shell};
+use crate::tools::launch::{Exports, inspect, lacks_sandbox, leaving_sandbox};
+use crate::{Context, Verdict};
 
-pub(super) fn judge(command: &str, folder: &std::path::Path, ctx: &Context) -> Verdict {
-    shell::judge(command, folder, &Workspace::of(ctx), &ctx.binding().bounds.commands)
+/// The variables that point git at another repository than the one that it is started in.
+const REDIRECTING_GIT: [&str; 3] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"];
+
+/// How a text reaches the shell.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Delivery {
+    Command,
+    Typed,
+}
+
+fn judgement(text: &str, folder: &Path, delivery: Delivery, ctx: &Context) -> Judgement {
+    let inspect = |program: &str, arguments: &[OsString], folder: &Path| {
+        let variables = ctx.shared::<Exports>().variables(folder, Wiring::Pipes, ctx);
+        match REDIRECTING_GIT.iter().find(|name| variables.contains_key(OsStr::new(name))) {
+            Some(name) => Err(io::Error::other(format!("`{name}` is set"))),
+            None => inspect(program, arguments, folder, ctx),
+        }
+    };
+    let surroundings = Surroundings {
+        workspace: &Workspace::of(ctx),
+        rules: &ctx.binding().bounds.commands,
+        created: &ctx.shared::<Created>(),
+        inspect: &inspect,
+        lacks_sandbox: lacks_sandbox(ctx),
+        is_typed: delivery == Delivery::Typed,
+    };
+    shell::judge(text, folder, surroundings)
+}
+
+/// The verdict on a command that is about to start in the background. The files that it names for its output
+/// become the session's own.
+pub(super) fn judge(command: &str, folder: &Path, ctx: &Context) -> Verdict {
+    let Judgement { verdict, plan } = judgement(command, folder, Delivery::Command, ctx);
+    let created = ctx.shared::<Created>();
+    created.prepare(Plan { late_outputs: plan.outputs, moved: plan.moved, ..Plan::default() });
+    drop(created.while_running());
+    verdict
 }
 
 #[derive(Deserialize)]
@@ -22,7 +62,9 @@ pub(super) struct CommandCall {
 }
 
 pub(super) fn assess_command(call: CommandCall, ctx: &Context) -> Verdict {
-    let verdict = judge(&call.command, &ctx.resolve(call.workdir.unwrap_or_default()), ctx);
+    let folder = ctx.resolve(call.workdir.unwrap_or_default());
+    let Judgement { verdict, plan } = judgement(&call.command, &folder, Delivery::Command, ctx);
+    ctx.shared::<Created>().prepare(plan);
     if call.outside_sandbox { leaving_sandbox(verdict, ctx) } else { verdict }
 }
 
@@ -36,7 +78,10 @@ pub(super) struct InputCall {
 pub(super) fn assess_input(call: InputCall, ctx: &Context) -> Verdict {
     let job = call.session_id.and_then(|id| ctx.shared::<Jobs>().find(&id).ok());
     let Some((job, data)) = job.zip(call.data) else { return Verdict::allow() };
-    let verdict =
-        if job.is_doubted { judge(&job.line_with(&data), &job.folder, ctx) } else { Verdict::allow() };
+    let verdict = if job.is_doubted {
+        judgement(&job.line_with(&data), &job.folder, Delivery::Typed, ctx).verdict
+    } else {
+        Verdict::allow()
+    };
     if job.is_outside_sandbox { leaving_sandbox(verdict, ctx) } else { verdict }
 }

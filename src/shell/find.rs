@@ -1,0 +1,56 @@
+//! Judges the actions of `find`.
+
+use super::arg::{Arg, Kind, listed};
+use super::losses::{Reach, Search, Weight};
+use super::paths::Access;
+use super::walk::Walker;
+
+impl Walker<'_> {
+    pub(super) fn find(&mut self, args: &[Arg]) {
+        let options = args.iter().take_while(|arg| listed("-H -L -P", &arg.text)).count();
+        let is_root = |arg: &&Arg| !arg.is_option() && !listed("( !", &arg.text);
+        let head = options + args[options..].iter().take_while(is_root).count();
+        let here = [Arg::new(".")];
+        let roots = if head == options { &here[..] } else { &args[options..head] };
+        let narrows =
+            |arg: &Arg| listed("-name -iname -path -regex -mtime -mmin -newer -size -empty -user", &arg.text);
+        let name = if args[head..].iter().any(narrows) { "{}" } else { "*" };
+        let found = |root: &Arg| Arg { text: format!("{}/{name}", root.text), kind: Kind::Found };
+        let found: Vec<_> = roots.iter().map(found).collect();
+
+        if self.workspace.withheld().is_some() {
+            roots.iter().for_each(|root| self.touch(root, Access::List));
+        }
+        let outer = self.losses.search.take();
+        let mut rest = &args[head..];
+        while let Some((action, after)) = rest.split_first() {
+            let before = &args[..args.len() - rest.len()];
+            let search = |after: &[Arg], is_depth_first| {
+                let placeholders = found.iter().map(|arg| arg.text.clone()).collect();
+                Search::new(before, after, head, is_depth_first, placeholders)
+            };
+            rest = after;
+            match action.text.as_str() {
+                "-delete" if self.spend(args.len()) => {
+                    self.losses.search = search(rest, true);
+                    if self.weigh(&found[0], Reach::Name) == Weight::Unknown {
+                        self.ask("removes every file that it finds");
+                    }
+                    found.iter().take(64).for_each(|found| self.touch(found, Access::RemoveTree));
+                }
+                "-fprint" | "-fprint0" | "-fprintf" | "-fls" => self.overwrite_all(rest.first()),
+                "-exec" | "-execdir" | "-ok" | "-okdir" if self.spend(args.len()) => {
+                    let command;
+                    (command, rest) =
+                        rest.split_at(rest.iter().take_while(|arg| !listed("; +", &arg.text)).count());
+                    // These run in the folder of each file, where a relative path means another.
+                    self.losses.is_blind |= action.text.ends_with("dir");
+                    self.losses.search = search(rest.get(1..).unwrap_or_default(), false);
+                    found.iter().for_each(|found| self.run_with(command, "{}", found));
+                }
+                _ => {}
+            }
+        }
+        self.losses.search = outer;
+    }
+}
