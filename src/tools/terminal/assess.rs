@@ -9,7 +9,6 @@ use serde::Deserialize;
 use super::jobs::Jobs;
 use crate::shell::{self, Judgement, Surroundings};
 use crate::sys::created::{Created, Plan};
-use crate::sys::process::Wiring;
 use crate::sys::workspace::Workspace;
 use crate::tools::launch::{Exports, inspect, lacks_sandbox, leaving_sandbox};
 use crate::{Context, Verdict};
@@ -26,7 +25,7 @@ enum Delivery {
 
 fn judgement(text: &str, folder: &Path, delivery: Delivery, ctx: &Context) -> Judgement {
     let inspect = |program: &str, arguments: &[OsString], folder: &Path| {
-        let variables = ctx.shared::<Exports>().variables(folder, Wiring::Pipes, ctx);
+        let variables = ctx.shared::<Exports>().seen_by_commands(ctx);
         match REDIRECTING_GIT.iter().find(|name| variables.contains_key(OsStr::new(name))) {
             Some(name) => Err(io::Error::other(format!("`{name}` is set"))),
             None => inspect(program, arguments, folder, ctx),
