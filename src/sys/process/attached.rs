@@ -9,6 +9,7 @@ use rustix::io::{FdFlags, fcntl_setfd};
 use rustix::termios::{LocalModes, tcgetattr};
 use tokio::time::timeout;
 
+use super::group::{LEFTOVER_CHECK, SOON};
 use super::mark::Mark;
 use super::{Channel, Exit, Group, Job, LINGER, alongside};
 use crate::sys::sandbox::{Child, Sandbox, Start};
@@ -92,6 +93,10 @@ impl Attached {
         output.read_buffered(&mut sink)?;
         // Whoever else holds the stream is often about to end too, as `tee` is.
         timeout(LINGER, output.read_to_end(&mut sink)).await.unwrap_or(Ok(()))?;
+        if output.channel.is_none() {
+            // So is one that has let go of it, as the maintenance that git starts after a commit is.
+            timeout(LINGER, group.emptied(SOON)).await.ok();
+        }
         Ok(exit)
     }
 
@@ -102,7 +107,7 @@ impl Attached {
 
     /// Hands their output to `sink`, until they have ended too.
     pub(crate) async fn outlast(&mut self, mut sink: impl FnMut(&[u8])) -> io::Result<()> {
-        tokio::join!(self.output.read_to_end(&mut sink), self.group.emptied()).0
+        tokio::join!(self.output.read_to_end(&mut sink), self.group.emptied(LEFTOVER_CHECK)).0
     }
 }
 

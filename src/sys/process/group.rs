@@ -19,7 +19,10 @@ const GRACE: Duration = Duration::from_millis(300);
 
 /// How often a group that outlives its program is looked at. The number of one that has emptied
 /// can be given to a stranger, so it has to be forgotten soon.
-const LEFTOVER_CHECK: Duration = Duration::from_millis(250);
+pub(super) const LEFTOVER_CHECK: Duration = Duration::from_millis(250);
+
+/// How often a group is looked at whose end is expected.
+pub(super) const SOON: Duration = Duration::from_millis(10);
 
 /// A process group, and those who have left it but bear its mark. They are killed when it is dropped, when its
 /// session closes, and when this process ends.
@@ -55,21 +58,16 @@ impl Group {
         mark.is_some()
     }
 
-    pub(super) async fn emptied(&self) {
+    pub(super) async fn emptied(&self, interval: Duration) {
         while self.is_alive() {
-            sleep(LEFTOVER_CHECK).await;
+            sleep(interval).await;
         }
     }
 
     /// Asks everyone to end, and after `grace` makes them. The leader has to be awaited meanwhile.
     pub(crate) async fn stop(&self, grace: Duration) {
         self.terminate();
-        let gone = async {
-            while self.is_alive() {
-                sleep(Duration::from_millis(10)).await;
-            }
-        };
-        if timeout(grace, gone).await.is_err() {
+        if timeout(grace, self.emptied(SOON)).await.is_err() {
             self.end();
         }
     }

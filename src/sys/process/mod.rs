@@ -162,7 +162,7 @@ pub(crate) async fn alongside<T>(
 
 /// Holds a group until it is empty. Its pipes are read meanwhile, or a write would kill or block it.
 async fn outlast(group: Arc<Group>, mut pipes: Pipes) {
-    alongside(group.emptied(), pipes.read_to_end(&mut |_, _| {})).await.ok();
+    alongside(group.emptied(group::LEFTOVER_CHECK), pipes.read_to_end(&mut |_, _| {})).await.ok();
 }
 
 struct Pipes {

@@ -26,8 +26,7 @@ impl SessionSandbox {
     pub(super) fn of(workspace: &Workspace, ctx: &Context) -> io::Result<Arc<Self>> {
         let slot = ctx.shared::<Slot>();
         let mut slot = lock(&slot.0);
-        // Someone outside may have killed the namespaces' first process.
-        if let Some(sandbox) = slot.as_ref().filter(|sandbox| !sandbox.confiner.has_ended()) {
+        if let Some(sandbox) = slot.as_ref().filter(|sandbox| sandbox.is_intact()) {
             return Ok(Arc::clone(sandbox));
         }
         *slot = None;
@@ -38,6 +37,11 @@ impl SessionSandbox {
         let sandbox = Arc::new(Self { confiner, caches: caches.ok(), git_config: Mutex::default() });
         ctx.environment().own(&sandbox);
         Ok(Arc::clone(slot.insert(sandbox)))
+    }
+
+    /// Someone outside may have killed the namespaces' first process, or cleared the caches away.
+    fn is_intact(&self) -> bool {
+        !self.confiner.has_ended() && self.caches.as_ref().is_none_or(|caches| caches.scratch().exists())
     }
 
     /// The commands' own copy of git's settings in the file `real`, up to date. It takes namespaces.
