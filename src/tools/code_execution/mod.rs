@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use self::bridge::Bridge;
 use super::launch::{self, Confinement, Ending, Exports, Launch, Plain, check_sandbox, leaving_sandbox};
-use crate::sys::created::Created;
+use crate::sys::created::{Created, Plan};
 use crate::sys::process::{Channel, Exit, Wiring, alongside, descriptor_number};
 use crate::{Context, Error, Result, Settings, Verdict, tool};
 
@@ -53,6 +53,7 @@ pub(crate) async fn execute_code(
     let (channel, side) = Channel::side()?;
     let arguments = &["-u", "-c", RUNNER, &descriptor_number(&side).to_string()].map(String::from);
     let created = ctx.shared::<Created>();
+    created.prepare(Plan::for_script(ctx.root()));
     let _creating = created.while_running();
     let mut process =
         Launch { program, arguments, variables, folder, wiring, side: Some(side), confinement }.start(ctx)?;

@@ -76,7 +76,10 @@ impl Plan {
         }
 
         for path in protected_paths(workspace, repository.as_ref(), ctx) {
-            if let Some(is_read_only) = plan.cover(&path, has_namespaces)? {
+            // A folder of one of these names is a Python environment or a new repository, and has to stay writable.
+            // It is watched all the same, since a file could take its place.
+            let is_in_use = (path.ends_with(".env") || path.ends_with(".git")) && path.is_dir();
+            if let Some(is_read_only) = plan.cover(&path, has_namespaces && !is_in_use)? {
                 plan.protected.push(Protected { path, is_read_only });
             }
         }
@@ -148,12 +151,12 @@ impl Plan {
 
     /// Makes what `path` leads to read-only, and each link on the way. If any of that was writable, it says
     /// whether the kernel now refuses every change.
-    fn cover(&mut self, path: &Path, has_namespaces: bool) -> io::Result<Option<bool>> {
+    fn cover(&mut self, path: &Path, can_mount: bool) -> io::Result<Option<bool>> {
         let (real, links) = follow(path);
         let mut is_read_only = None;
         for part in links.iter().chain([&real]) {
             if self.layout.access(part).is_writable() {
-                let is_covered = has_namespaces && self.set(part, Access::ReadOnly)?;
+                let is_covered = can_mount && self.set(part, Access::ReadOnly)?;
                 is_read_only = Some(is_covered && is_read_only != Some(false));
             }
         }
@@ -212,12 +215,11 @@ fn protected_paths(workspace: &Workspace, repository: Option<&Repository>, ctx: 
     // The command line reads the root's files too, whenever it is given no other folder.
     let folders = bounds.config_folders.iter().filter(|folder| *folder != root).chain([root]);
     let mut paths: Vec<_> = folders.flat_map(|folder| CONFIG_FILES.map(|name| folder.join(name))).collect();
-    // A folder of that name is a Python environment.
-    paths.retain(|path| !(path.ends_with(".env") && path.is_dir()));
     paths.extend(bounds.programs.iter().map(|program| root.join(program)));
     paths.extend(repository.into_iter().flat_map(Repository::protected));
     if repository.is_none_or(|repository| repository.work_tree != *root) {
         // A command may make a repository here.
+        paths.push(root.join(".git"));
         paths.extend(repository::protected_in(&root.join(".git")));
     }
     if let Some(data_dir) = &environment.data_dir {
