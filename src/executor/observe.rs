@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 use serde_json::{Value, json};
 use tracing::field::Empty;
 
-use crate::sys::save;
+use crate::sys::save::{self, Durability};
 use crate::tool::ids::unguessable;
 use crate::tool::text::excerpt;
 use crate::tool::{Context, Error, ErrorKind, EventKind, Outcome, Ran, Result, Status};
@@ -48,7 +48,13 @@ impl Audit {
     }
 
     /// Opens the file each time, so that it can be rotated.
-    fn write(&self, event: &str, ctx: &Context, fields: Value) -> std::io::Result<()> {
+    fn write(
+        &self,
+        event: &str,
+        ctx: &Context,
+        fields: Value,
+        durability: Durability,
+    ) -> std::io::Result<()> {
         let mut line = json!({
             "version": 1,
             "time": humantime::format_rfc3339_millis(SystemTime::now()).to_string(),
@@ -64,7 +70,7 @@ impl Audit {
         }
         let mut line = format!("{line}\n");
         ctx.vars().mask(&mut line);
-        save::append(&self.path, line.as_bytes())
+        save::append(&self.path, line.as_bytes(), durability)
     }
 }
 
@@ -82,15 +88,26 @@ impl Witness {
         Box::new(Self { ctx: ctx.clone(), audit: audit.cloned(), has_started: false, has_ended: false })
     }
 
+    /// The audit log's line is on the disk when this returns, so nothing is changed without a record.
+    ///
     /// # Errors
     /// If the audit log cannot be written. The call must then not run.
     pub(super) fn started(&mut self, arguments: &str) -> Result<()> {
+        self.start(arguments, Durability::Synced)
+    }
+
+    /// The same for a call that changes nothing, and so need not wait for the disk.
+    pub(super) fn started_reading(&mut self, arguments: &str) -> Result<()> {
+        self.start(arguments, Durability::Buffered)
+    }
+
+    fn start(&mut self, arguments: &str, durability: Durability) -> Result<()> {
         if let Some(audit) = &self.audit {
             let mut masked = arguments.to_owned();
             self.ctx.vars().mask(&mut masked);
             let fields =
                 json!({ "arguments": serde_json::from_str(&masked).unwrap_or(Value::String(masked)) });
-            audit.write("start", &self.ctx, fields).map_err(|cause| {
+            audit.write("start", &self.ctx, fields, durability).map_err(|cause| {
                 Error::of(ErrorKind::Internal, "the call was not run, since the audit log cannot be written")
                     .caused_by(format!("cannot write {}: {cause}", audit.path.display()))
             })?;
@@ -109,7 +126,7 @@ impl Witness {
         if let Some(audit) = &self.audit {
             let failure = error.map(|error| json!({ "kind": error.kind(), "message": error.message() }));
             let fields = json!({ "status": status, "ran": ran, "duration_ms": duration.as_millis(), "error": failure });
-            if let Err(cause) = audit.write("end", &self.ctx, fields) {
+            if let Err(cause) = audit.write("end", &self.ctx, fields, Durability::Buffered) {
                 self.ctx.warn(format!("the end of the call is not in {}: {cause}", audit.path.display()));
             }
         }

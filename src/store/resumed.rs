@@ -15,7 +15,7 @@ use crate::tool::lock;
 pub(crate) struct Resumed(Mutex<HashSet<String>>);
 
 impl Resumed {
-    /// Whether this is the first time for `id`.
+    /// Whether this is the first time for `id`. The mark is on the disk by then, so a power cut cannot repeat it.
     pub(crate) fn claim(&self, data_dir: Option<&Path>, id: &str) -> Result<bool, StoreError> {
         let Some(data_dir) = data_dir else { return Ok(lock(&self.0).insert(id.to_owned())) };
         let folder = data_dir.join("resumed/v1");
@@ -24,7 +24,15 @@ impl Resumed {
         save::private_folder(&folder).map_err(failed)?;
         match save::private_file().create_new(true).open(&path) {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(false),
-            created => created.map(|_| true).map_err(failed),
+            Err(error) => Err(failed(error)),
+            Ok(mark) => match mark.sync_all().and_then(|()| save::sync_folder(&folder)) {
+                Ok(()) => Ok(true),
+                Err(error) => {
+                    // Nothing has run, so the batch may be tried again.
+                    std::fs::remove_file(&path).ok();
+                    Err(failed(error))
+                }
+            },
         }
     }
 }

@@ -9,7 +9,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 
 use super::StoreError;
-use crate::sys::save;
+use crate::sys::save::{self, Durability};
 use crate::tool::ids::unguessable;
 
 /// What a kind of file holds.
@@ -111,7 +111,11 @@ impl Database {
             if version > schema.version {
                 return Err(StoreError::Newer { path: path.into(), version }.into());
             }
-            connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON")?;
+            // On macOS only `fullfsync` gets past the drive's own cache.
+            connection.execute_batch(
+                "PRAGMA synchronous = NORMAL; PRAGMA fullfsync = ON; PRAGMA checkpoint_fullfsync = ON;
+                 PRAGMA secure_delete = ON",
+            )?;
             connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
             connection.set_prepared_statement_cache_capacity(32);
             Ok(connection)
@@ -134,6 +138,23 @@ impl Database {
     ) -> Result<T, StoreError> {
         // SQLite does not wait for a lock that a transaction asks for after it has read.
         self.transact("BEGIN IMMEDIATE", work)
+    }
+
+    /// The same, and unless it is only buffered, it is on the disk when this returns, with all earlier writes.
+    pub(super) fn write_as<T>(
+        &self,
+        durability: Durability,
+        work: impl FnOnce(&Connection) -> Result<T, Failure>,
+    ) -> Result<T, StoreError> {
+        if durability == Durability::Buffered {
+            return self.write(work);
+        }
+        let set = |level| self.connection.pragma_update(None, "synchronous", level);
+        set("FULL").map_err(|error| Failure::from(error).at(&self.path))?;
+        let written = self.write(work);
+        // If this fails, later writes are only slower.
+        set("NORMAL").ok();
+        written
     }
 
     fn transact<T>(
@@ -224,7 +245,8 @@ fn make(path: &Path, Schema { application, version, tables }: &Schema) -> Result
             name.push(ending);
             fs::remove_file(name).ok();
         }
-        fs::rename(&draft, path)
+        fs::rename(&draft, path)?;
+        save::sync_name(path)
     };
     let file = save::private_file().create(true).truncate(true).open(&draft).map_err(refusal(path))?;
     fill()

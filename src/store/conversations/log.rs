@@ -9,6 +9,7 @@ use super::{Conversations, FILE, Message, SCHEMA, index, listing, scope_key};
 use crate::store::StoreError;
 use crate::store::hold::Hold;
 use crate::store::sqlite::{Database, Failure};
+use crate::sys::save::Durability;
 use crate::tool::ids::unguessable;
 use crate::tool::{Usage, lock};
 
@@ -126,6 +127,8 @@ impl Log {
     }
 
     /// Adds `entries` and `spent`, and replaces the state if one is given. Entries clear the early results.
+    ///
+    /// A call is on the disk when this returns, so that a power cut cannot hide that it may have run.
     pub(crate) fn append(
         &mut self,
         entries: &[Entry],
@@ -134,7 +137,9 @@ impl Log {
     ) -> Result<(), StoreError> {
         // No real count comes near this, and sums of it stay within SQLite's integers.
         let tokens = |count: u64| u32::try_from(count).unwrap_or(u32::MAX);
-        self.write(|sql, key| {
+        let has_calls = entries.iter().any(|entry| !entry.message.calls.is_empty());
+        let durability = if has_calls { Durability::Synced } else { Durability::Buffered };
+        self.write(durability, |sql, key| {
             let mut count = sql.prepare_cached("SELECT messages FROM conversations WHERE key = ?")?;
             let mut number: u32 = count.query_row([key], |row| row.get(0))?;
             let mut is_index_due = false;
@@ -175,7 +180,7 @@ impl Log {
         outcome: &str,
         state: Option<&str>,
     ) -> Result<(), StoreError> {
-        self.write(|sql, key| {
+        self.write(Durability::Buffered, |sql, key| {
             sql.prepare_cached("REPLACE INTO early VALUES (?, ?, ?)")?.execute((
                 key,
                 position as i64,
@@ -187,7 +192,7 @@ impl Log {
 
     /// Changes the setup. From now on, the wire of the entries that `resume` gives adds up to `wire`.
     pub(crate) fn rebind(&mut self, setup: &Setup, wire: &[Box<RawValue>]) -> Result<(), StoreError> {
-        self.write(|sql, key| {
+        self.write(Durability::Buffered, |sql, key| {
             let first = first_in_view(sql, key)?;
             sql.execute(
                 "UPDATE messages SET wire = iif(number = ?2, ?3, '[]') WHERE conversation = ?1 AND number >= ?2",
@@ -199,9 +204,10 @@ impl Log {
 
     fn write(
         &mut self,
+        durability: Durability,
         work: impl FnOnce(&Connection, i64) -> Result<(), Failure>,
     ) -> Result<(), StoreError> {
-        let key = self.database.write(|sql| {
+        let key = self.database.write_as(durability, |sql| {
             let key = self.row.key(sql, &self.id)?;
             work(sql, key).map(|()| key)
         })?;

@@ -1,5 +1,5 @@
 //! Who runs a job. It is claimed, and its schedule moved on, in one transaction before it starts: so it
-//! fires at most once however many runners there are, and a crash never repeats it.
+//! fires at most once however many runners there are, and neither a crash nor a power cut repeats it.
 
 use rusqlite::{Connection, params};
 
@@ -7,6 +7,7 @@ use super::{Job, JobRun, Jobs, RunStatus, ScheduleError, State, Time, save, sele
 use crate::store::StoreError;
 use crate::store::hold::Hold;
 use crate::store::sqlite::Failure;
+use crate::sys::save::Durability;
 use crate::tool::ids::unguessable;
 
 /// How many runs of a job are kept.
@@ -72,7 +73,7 @@ impl Jobs {
         by: Time,
         now: Time,
     ) -> Result<Option<Claim>, StoreError> {
-        self.database.write(|sql| {
+        self.database.write_as(Durability::Synced, |sql| {
             let Some(mut job) =
                 select(sql, "next_run <= ? AND holder IS NULL ORDER BY next_run LIMIT 1", [by])?.pop()
             else {
@@ -99,7 +100,7 @@ impl Jobs {
         id: &str,
         now: Time,
     ) -> Result<Option<Claim>, StoreError> {
-        self.database.write(|sql| {
+        self.database.write_as(Durability::Synced, |sql| {
             let job = select(sql, "id = ? AND holder IS NULL", [id])?.pop();
             job.map(|job| Ok(Claim { run: begin(sql, &job, claimant, None, now)?, job, flaw: None }))
                 .transpose()
@@ -111,7 +112,7 @@ impl Jobs {
         &self,
         JobRun { key, job_id, ended, status, output, .. }: &JobRun,
     ) -> Result<(), StoreError> {
-        self.database.write(|sql| {
+        self.database.write_as(Durability::Synced, |sql| {
             sql.prepare_cached("UPDATE runs SET ended = ?, status = ?, output = ? WHERE key = ?")?
                 .execute(params![ended, word(status), output, key])?;
             sql.prepare_cached("UPDATE jobs SET holder = NULL WHERE id = ?")?.execute([job_id])?;

@@ -16,6 +16,7 @@ pub use self::job::{JobRun, RunStatus};
 pub(crate) use self::schedule::{Schedule, ScheduleError, Time};
 use super::StoreError;
 use super::sqlite::{Database, Failure, Schema};
+use crate::sys::save::Durability;
 
 const FILE: &str = "jobs.db";
 
@@ -67,7 +68,7 @@ impl Jobs {
 
     /// Says whether there was room for it, among at most `most` jobs of its scope that are not done.
     pub(crate) fn add(&self, job: &Job, most: u32) -> Result<bool, StoreError> {
-        self.database.write(|sql| {
+        self.database.write_as(Durability::Synced, |sql| {
             let mut count =
                 sql.prepare_cached("SELECT count(*) FROM jobs WHERE scope = ? AND state != 'done'")?;
             let has_room =
@@ -99,7 +100,7 @@ impl Jobs {
         id: &str,
         change: impl FnOnce(&mut Job) -> Result<(), E>,
     ) -> Result<Option<Result<Job, E>>, StoreError> {
-        self.database.write(|sql| {
+        self.database.write_as(Durability::Synced, |sql| {
             let Some(mut job) = select(sql, "id = ?", [id])?.pop() else { return Ok(None) };
             let changed = change(&mut job).map(|()| job);
             changed.iter().try_for_each(|job| save(sql, job))?;
@@ -109,7 +110,7 @@ impl Jobs {
 
     /// With its runs.
     pub(crate) fn remove(&self, id: &str) -> Result<(), StoreError> {
-        self.database.write(|sql| {
+        self.database.write_as(Durability::Synced, |sql| {
             sql.execute("DELETE FROM runs WHERE job = ?", [id])?;
             Ok(sql.execute("DELETE FROM jobs WHERE id = ?", [id]).map(drop)?)
         })

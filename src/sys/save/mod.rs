@@ -1,13 +1,52 @@
 //! Writes files so that a crash, or another process, never leaves half of one.
+//!
+//! On macOS the standard library's `sync_all` and `sync_data` ask for `F_FULLFSYNC`, so they reach the medium
+//! there too.
+
+pub(super) mod attributes;
 
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-/// Makes a folder, and those above it, for the user alone.
+/// Makes a folder, and those above it, for the user alone. What is then synced in it survives a power cut.
 pub(crate) fn private_folder(path: &Path) -> io::Result<()> {
-    fs::DirBuilder::new().recursive(true).mode(0o700).create(path)
+    let is_missing = |folder: &&Path| !folder.as_os_str().is_empty() && !folder.exists();
+    let missing = Vec::from_iter(path.ancestors().take_while(is_missing));
+    fs::DirBuilder::new().recursive(true).mode(0o700).create(path)?;
+    missing.into_iter().try_for_each(sync_name)
+}
+
+/// Makes one folder for the user alone, and fails if anything has its name, as it may in a shared folder.
+#[cfg(feature = "files")]
+pub(crate) fn new_private_folder(path: &Path) -> io::Result<()> {
+    fs::DirBuilder::new().mode(0o700).create(path)?;
+    sync_name(path)
+}
+
+/// Gets the names in `folder` onto the disk. Syncing a file does not do that for a new or changed name.
+pub(crate) fn sync_folder(folder: &Path) -> io::Result<()> {
+    sync_opened(File::open(Path::new(".").join(folder)))
+}
+
+/// The same for the folder that holds `path`.
+pub(crate) fn sync_name(path: &Path) -> io::Result<()> {
+    path.parent().map_or(Ok(()), sync_folder)
+}
+
+pub(super) fn sync_opened(folder: io::Result<File>) -> io::Result<()> {
+    use io::ErrorKind::{InvalidInput, PermissionDenied, Unsupported};
+    match folder.and_then(|folder| folder.sync_all()) {
+        // Those three come from a folder that can never be synced.
+        Err(error) if matches!(error.kind(), InvalidInput | PermissionDenied | Unsupported) => Ok(()),
+        synced => synced,
+    }
+}
+
+/// The error for a change that is made, but whose sync has failed with `cause`.
+pub(super) fn unconfirmed(cause: &io::Error) -> io::Error {
+    io::Error::new(cause.kind(), format!("it is written, but may not survive a power cut: {cause}"))
 }
 
 /// Options to open a file with, which make a new one for the user alone.
@@ -42,23 +81,39 @@ pub(crate) fn lock_unless(path: &Path, gives_up: impl Fn() -> bool) -> io::Resul
     }
 }
 
-/// Gives `path` these contents in one step. A link is followed, and the file's mode is kept.
+/// Gives `path` these contents in one step. A link is followed, and the file's attributes are kept.
 pub(crate) fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
     Draft::write(path, contents, File::options().write(true))?.commit()
 }
 
+/// Whether a write has to be on the disk before its caller goes on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Durability {
+    /// It survives a power cut, as whatever guards against doing something twice must.
+    Synced,
+    /// It survives the end of the process, and reaches the disk when the system gets to it.
+    Buffered,
+}
+
 /// Adds `record` to a private file. If only a part fits, that is taken back, or it would spoil the next.
-pub(crate) fn append(path: &Path, record: &[u8]) -> io::Result<()> {
+pub(crate) fn append(path: &Path, record: &[u8], durability: Durability) -> io::Result<()> {
     let mut file = private_file().create(true).append(true).open(path)?;
     // Only the lock says that no other writer's record would be cut off too.
     let end = file.lock().and_then(|()| file.metadata()).map(|found| found.len());
     let written = file.write_all(record);
-    if let (Err(_), Ok(end)) = (&written, end) {
+    if let (Err(_), Ok(end)) = (&written, &end) {
         // A pipe or a device cannot be cut.
-        file.set_len(end).ok();
+        file.set_len(*end).ok();
     }
+    // The first writer syncs the name whatever its record is, since later ones cannot tell that it is new.
+    let is_new = end.is_ok_and(|end| end == 0) && file.metadata()?.is_file();
+    let named = if is_new { sync_name(&super::path::follow(&std::path::absolute(path)?).0) } else { Ok(()) };
     file.unlock().ok();
-    written
+    written.and(named)?;
+    if durability == Durability::Synced && file.metadata()?.is_file() {
+        file.sync_data()?;
+    }
+    Ok(())
 }
 
 /// A file's next contents, on the disk beside it. Dropping it leaves the file as it was.
@@ -75,14 +130,17 @@ impl Draft {
     /// `options` give the mode of a file that is new.
     pub(crate) fn write(target: &Path, contents: &[u8], options: &mut fs::OpenOptions) -> io::Result<Self> {
         let (target, _) = super::path::follow(&std::path::absolute(target)?);
-        let (path, old) = (target.with_added_extension("toolrack-draft"), target.metadata().ok());
+        let path = target.with_added_extension("toolrack-draft");
+        let old = target.is_file().then(|| File::open(&target)).transpose()?;
         if old.is_some() {
             options.mode(0o600);
         }
         let mut draft = Self { file: claim(&path, options.create_new(true))?, path, target };
         draft.file.write_all(contents)?;
         if let Some(old) = old {
-            draft.file.set_permissions(old.permissions())?;
+            // Only root may give a file away. These files are toolrack's own, so one that it cannot give
+            // back to its owner is still better replaced in one step than rewritten in place.
+            attributes::copy(&old, &draft.file).ok();
         }
         draft.file.sync_all()?;
         Ok(draft)
@@ -90,18 +148,8 @@ impl Draft {
 
     /// Puts it in the file's place, to stay there through a power cut.
     pub(crate) fn commit(self) -> io::Result<()> {
-        use io::ErrorKind::{InvalidInput, PermissionDenied, Unsupported};
         fs::rename(&self.path, &self.target)?;
-        match self.target.parent().map_or(Ok(()), |folder| File::open(folder)?.sync_all()) {
-            // Those three come from a folder that can never be synced.
-            Err(error) if !matches!(error.kind(), InvalidInput | PermissionDenied | Unsupported) => {
-                Err(io::Error::new(
-                    error.kind(),
-                    format!("it is written, but may not survive a power cut: {error}"),
-                ))
-            }
-            _ => Ok(()),
-        }
+        sync_name(&self.target).map_err(|cause| unconfirmed(&cause))
     }
 }
 
