@@ -132,6 +132,7 @@ impl<'a> Matcher<'a> {
         let passage = rewrite::Passage {
             text: &self.text[range.clone()],
             starts_line: self.starts_line(range.start),
+            ends_line: self.ends_line(range.end),
             line_end: self.line_end_at(range.end),
             loose: found.loose,
         };
@@ -150,6 +151,10 @@ impl<'a> Matcher<'a> {
 
     pub(crate) fn starts_line(&self, at: usize) -> bool {
         at == 0 || self.text.as_bytes()[at - 1] == b'\n'
+    }
+
+    fn ends_line(&self, at: usize) -> bool {
+        matches!(self.text.as_bytes()[at..], [] | [b'\n', ..] | [b'\r', b'\n', ..])
     }
 
     /// What a line that is added at `at` should end in.
@@ -180,7 +185,7 @@ impl<'a> Matcher<'a> {
             self.text.len() - after.trim_start_matches(is_blank).len(),
         );
         let opens_line = self.starts_line(blanks_from);
-        let closes_line = matches!(self.text.as_bytes()[blanks_to..], [] | [b'\n', ..] | [b'\r', b'\n', ..]);
+        let closes_line = self.ends_line(blanks_to);
 
         let starts_apart = opens_line || blanks_from < start.end || inner.starts_with(['\r', '\n']);
         let ends_apart = closes_line || blanks_to > end.start || inner.ends_with('\n');

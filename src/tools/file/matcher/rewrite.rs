@@ -54,6 +54,7 @@ impl LineEnds {
 pub(super) struct Passage<'a> {
     pub(super) text: &'a str,
     pub(super) starts_line: bool,
+    pub(super) ends_line: bool,
     /// For a new line that has no old one to take after.
     pub(super) line_end: &'static str,
     pub(super) loose: Option<Dash>,
@@ -71,14 +72,26 @@ impl Passage<'_> {
                 note_differences(old, found, index > 0 || self.starts_line, forgiven);
             }
         }
+        // Blanks that ended a line of the text must not land in the middle of one. So where the passage stops
+        // before its line does, the last new line ends as the last old one did.
+        let last = old_lines.len() - 1;
+        let runs_on = |index: usize| index + 1 == new_lines.len() && !self.ends_line;
+        let trail_of = |index: usize, like: usize| {
+            let like = if runs_on(index) { last } else { like };
+            let (_, body, trail) = split(new_lines[index]);
+            if trail == split(old_lines[like]).2 && !body.is_empty() { split(found[like].0).2 } else { trail }
+        };
         let mut out = String::new();
         for change in changes(&old_lines, &new_lines) {
             let (tag, from, to) = change.as_tag_tuple();
             for (step, index) in to.enumerate() {
                 let (line, beside) = (new_lines[index], (from.start + step).min(from.end.saturating_sub(1)));
+                // The same goes for indentation, where the passage starts after its line does.
+                let joins_another_line =
+                    runs_on(index) && beside != last || index == 0 && !self.starts_line && beside != 0;
                 match &mut loose {
                     None => out.push_str(line),
-                    Some((_, indenter)) if tag == DiffTag::Equal => {
+                    Some((_, indenter)) if tag == DiffTag::Equal && !joins_another_line => {
                         if beside > 0 || indenter.levels.covers_first_line {
                             indenter.keep(line, found[beside].0);
                         }
@@ -96,9 +109,13 @@ impl Passage<'_> {
                         match near.max_by_key(|&at| (shared_ends(split(old_lines[at]).1, body), at == beside))
                         {
                             Some(at) => {
-                                let (old, own) = (split(old_lines[at]), split(found[at].0));
-                                out.push_str(&merge(old.1, own.1, body, *dash));
-                                out.push_str(if trail == old.2 && !body.is_empty() { own.2 } else { trail });
+                                out.push_str(&merge(
+                                    split(old_lines[at]).1,
+                                    split(found[at].0).1,
+                                    body,
+                                    *dash,
+                                ));
+                                out.push_str(trail_of(index, at));
                             }
                             None => out.extend([body, trail]),
                         }

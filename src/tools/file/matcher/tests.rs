@@ -59,6 +59,21 @@ fn a_passage_may_start_at_its_first_word() {
 }
 
 #[test]
+fn blanks_from_the_ends_of_lines_never_land_inside_one() {
+    for (case, expected) in [
+        (["if (a and  \n    b): go()\n", "if (a and\n    b):", "if c:"], "if c: go()\n"),
+        (["a  \nb; go()\n", "a\nb;", "a"], "a go()\n"),
+        (["a\n  \nb; go()\n", "a\n\nb;", "a\n"], "a\n go()\n"),
+        (["a  \nb   go()\n", "a\nb ", "a; "], "a;   go()\n"),
+        (["x = a, \nb  \n", "a,\nb", "a,"], "x = a,  \n"),
+        (["a  \nb\n", "a\nb", "a"], "a  \n"),
+    ] {
+        assert_replaced(case, expected, "whitespace");
+    }
+    assert_eq!(replaced("x = a, \n    b\n", "a,\nb", "b").unwrap().0, "x = b\n");
+}
+
+#[test]
 fn forgiveness_never_takes_different_text() {
     for (text, old) in [
         ("a b", "ab"),
