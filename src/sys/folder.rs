@@ -4,10 +4,11 @@
 //! appeared on it since, the walk fails, so what is opened is what was judged.
 
 use std::ffi::OsStr;
-use std::fs::File;
+use std::fs::{File, TryLockError};
 use std::io;
 use std::os::fd::OwnedFd;
 use std::path::{Component, Path};
+use std::time::{Duration, Instant};
 
 use rustix::fs::{self, Access, AtFlags, FileType, Mode, OFlags, RenameFlags, Stat};
 use rustix::io::Errno;
@@ -19,6 +20,9 @@ const HANDLE: OFlags = OFlags::PATH;
 const HANDLE: OFlags = OFlags::RDONLY;
 
 const ALWAYS: OFlags = OFlags::NOFOLLOW.union(OFlags::CLOEXEC);
+
+/// A folder is locked for a check and a rename, so whoever keeps its lock longer than this is another program.
+const LOCK_PATIENCE: Duration = Duration::from_millis(200);
 
 /// What a name in a folder stands for.
 pub(crate) enum Kind {
@@ -34,6 +38,10 @@ pub(crate) enum Kind {
 pub(crate) struct Status(Stat);
 
 impl Status {
+    pub(super) fn of(file: &File) -> io::Result<Self> {
+        Ok(Self(fs::fstat(file)?))
+    }
+
     pub(crate) fn kind(&self) -> Kind {
         match FileType::from_raw_mode(self.0.st_mode) {
             FileType::RegularFile => Kind::File,
@@ -53,13 +61,19 @@ impl Status {
         key(self) == key(other)
     }
 
-    /// Gives `file` this mode, and this owner and group as far as the process may.
-    pub(super) fn apply_to(&self, file: &File) -> io::Result<()> {
-        use std::os::unix::fs::fchown;
-        // The owner comes first, since changing it clears the set-id bits.
-        let (owner, group) = (Some(self.0.st_uid), Some(self.0.st_gid));
-        let _ = fchown(file, owner, group).or_else(|_| fchown(file, None, group));
-        Ok(fs::fchmod(file, Mode::from_raw_mode(self.0.st_mode))?)
+    /// Whether the two are of one file, whatever has been written to it between them.
+    pub(crate) fn is_same_file(&self, other: &Self) -> bool {
+        self.0.st_dev == other.0.st_dev && self.0.st_ino == other.0.st_ino
+    }
+}
+
+/// Keeps others from renaming in a folder until it is dropped.
+pub(super) struct FolderLock(File);
+
+impl Drop for FolderLock {
+    fn drop(&mut self) {
+        // Closing would not do while a child that another thread has just forked shares the handle.
+        self.0.unlock().ok();
     }
 }
 
@@ -110,6 +124,32 @@ impl Folder {
         Ok(fs::openat(&self.0, name, flags, Mode::empty())?.into())
     }
 
+    /// Opens a file for reading and writing in place.
+    pub(super) fn open_to_write(&self, name: &OsStr) -> io::Result<File> {
+        let flags = OFlags::RDWR | OFlags::NONBLOCK | OFlags::NOCTTY | ALWAYS;
+        Ok(fs::openat(&self.0, name, flags, Mode::empty())?.into())
+    }
+
+    /// Gets the folder's names onto the disk.
+    pub(super) fn sync(&self) -> io::Result<()> {
+        super::save::sync_opened(self.open(".".as_ref()))
+    }
+
+    /// `None` if the folder cannot be locked, or if another program keeps it locked.
+    pub(super) fn lock_briefly(&self) -> Option<FolderLock> {
+        let folder = self.open(".".as_ref()).ok()?;
+        let deadline = Instant::now() + LOCK_PATIENCE;
+        loop {
+            match folder.try_lock() {
+                Ok(()) => return Some(FolderLock(folder)),
+                Err(TryLockError::WouldBlock) if Instant::now() < deadline => {
+                    std::thread::sleep(Duration::from_micros(100));
+                }
+                Err(_) => return None,
+            }
+        }
+    }
+
     /// Whether the process could write the file in place. Replacing it by a rename does not check that.
     pub(crate) fn may_write(&self, name: &OsStr) -> bool {
         fs::accessat(&self.0, name, Access::WRITE_OK, AtFlags::empty()) != Err(Errno::ACCESS)
@@ -144,8 +184,9 @@ impl Folder {
         }
     }
 
-    pub(super) fn link(&self, from: &OsStr, to: &OsStr) -> io::Result<()> {
-        Ok(fs::linkat(&self.0, from, &self.0, to, AtFlags::empty())?)
+    /// Gives the file `from` a second name in the folder `target`.
+    pub(crate) fn link(&self, from: &OsStr, target: &Self, to: &OsStr) -> io::Result<()> {
+        Ok(fs::linkat(&self.0, from, &target.0, to, AtFlags::empty())?)
     }
 
     pub(super) fn remove(&self, name: &OsStr) -> io::Result<()> {

@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind, Read};
 use std::path::Path;
 
 use super::folder::{Folder, Kind};
-use super::transaction::{Change, commit};
+use super::transaction::{Change, Held, commit};
 
 /// The largest file that is moved to another disk, which takes a copy in memory.
 const MAX_COPIED: u64 = 64 << 20;
@@ -18,22 +18,26 @@ pub(crate) fn relocate(from: &Path, to: &Path) -> io::Result<()> {
         Err(error) => parent
             .enter(name)
             .map_err(|other| if other.kind() == ErrorKind::NotFound { error } else { other }),
-        Ok(()) => parent.enter(name),
+        Ok(()) => parent.sync().and_then(|()| parent.enter(name)),
     })?;
     if target.status(new_name)?.is_some() {
         return Err(ErrorKind::AlreadyExists.into());
     }
     match source.move_to_new(name, &target, new_name) {
         Err(error) if error.kind() == ErrorKind::CrossesDevices && matches!(status.kind(), Kind::File) => {
+            let held = Held::take(from, |_| false)?.ok_or(ErrorKind::NotFound)?;
             let mut bytes = Vec::new();
-            if source.open(name)?.take(MAX_COPIED + 1).read_to_end(&mut bytes)? as u64 > MAX_COPIED {
+            if held.file()?.take(MAX_COPIED + 1).read_to_end(&mut bytes)? as u64 > MAX_COPIED {
                 return Err(error);
             }
-            let copy = Change { path: to, expected: None, contents: Some(&bytes), like: Some(status) };
-            let removal = Change { path: from, expected: Some(status), contents: None, like: None };
+            let copy = Change { path: to, expected: None, contents: Some(&bytes), like: Some(&held) };
+            let removal = Change { path: from, expected: Some(held.status), contents: None, like: None };
             commit(&[copy, removal]).map(drop).map_err(|failure| failure.cause)
         }
-        moved => moved,
+        Err(error) => Err(error),
+        Ok(()) => {
+            target.sync().and_then(|()| source.sync()).map_err(|cause| super::save::unconfirmed(&cause))
+        }
     }
 }
 

@@ -1,7 +1,15 @@
 //! `write_file` and `patch`, through a session.
 
+#[cfg(target_os = "linux")]
+mod attributes;
+mod contention;
+mod copies;
 mod disk;
+mod masking;
+mod naming;
 mod placement;
+#[cfg(target_os = "linux")]
+mod syncing;
 mod v4a;
 
 use std::path::PathBuf;
@@ -27,9 +35,11 @@ struct Project {
 
 impl Project {
     fn new() -> Self {
-        let (sandbox, runtime) = (Sandbox::new(), tokio::runtime::Runtime::new().unwrap());
+        let sandbox = Sandbox::new();
+        let runtime = tokio::runtime::Runtime::new().unwrap();
+        let rack = sandbox.rack().data_dir(sandbox.dir().with_file_name("data"));
         let session = runtime.block_on(async {
-            let session = sandbox.rack().build().await.unwrap().session().toolsets(["file"]);
+            let session = rack.build().await.unwrap().session().toolsets(["file"]);
             session.root(sandbox.dir()).secret("TOKEN", TOKEN).secret("KEY", KEY).open().await.unwrap()
         });
         Self { sandbox, session, runtime }
@@ -203,6 +213,13 @@ fn a_match_must_be_unique_and_says_what_it_forgave() {
     assert_refused(project.replace("a", "x = 1", "z"), "has 2 matches for old_string, at lines 1, 3");
     assert_says(project.replace("a", "y\n  x = 1", "y\n  x = 2"), "the match forgave indentation");
     assert_eq!(project.text("a"), "\tx = 1\ny\n\tx = 2\n");
+}
+
+#[test]
+fn trailing_blanks_of_a_joined_line_do_not_land_inside_the_new_one() {
+    let project = Project::new().with("a", "if (a and  \n    b): go()\n");
+    project.replace("a", "if (a and\n    b):", "if c:").unwrap();
+    assert_eq!(project.text("a"), "if c: go()\n");
 }
 
 #[test]

@@ -155,7 +155,7 @@ fn search_shows_lines_files_or_counts() {
 }
 
 #[test]
-fn search_skips_hidden_and_ignored_files_until_asked() {
+fn search_covers_hidden_files_and_skips_ignored_ones_until_asked() {
     let files = ["kept", "build/out", ".github/ci.yml", ".git/config"];
     let tree = files
         .into_iter()
@@ -165,7 +165,7 @@ fn search_skips_hidden_and_ignored_files_until_asked() {
         (arguments["pattern"], arguments["output_mode"]) = (json!("hit"), json!("files_only"));
         tree.search(arguments)
     };
-    assert_eq!(files(json!({})), "kept\n[1 matching file]");
+    assert_eq!(files(json!({})), ".github/ci.yml\nkept\n[2 matching files]");
     assert_eq!(
         files(json!({"include_ignored": true})),
         ".github/ci.yml\nbuild/out\nkept\n[3 matching files]"
@@ -173,6 +173,15 @@ fn search_skips_hidden_and_ignored_files_until_asked() {
     assert_eq!(files(json!({"file_glob": ".github/*"})), ".github/ci.yml\n[1 matching file]");
     assert_eq!(files(json!({"path": "build"})), "build/out\n[1 matching file]");
     assert!(files(json!({"file_glob": "out"})).contains("set include_ignored=true"));
+}
+
+#[test]
+fn a_glob_finds_a_folder_with_brackets_in_its_name() {
+    let tree = Tree::new().with("app/[lang]/page.tsx", "hit\n").with("app/[id]/page.tsx", "hit\n");
+    let by_name = tree.search(json!({"pattern": "app/[lang]/**", "target": "files"}));
+    assert_eq!(by_name, "app/[lang]/page.tsx\n[1 matching file]");
+    let by_content = tree.search(json!({"pattern": "hit", "file_glob": "app/[lang]/**"}));
+    assert_eq!(by_content, "app/[lang]/page.tsx\n1:hit\n[1 matching line in 1 file]");
 }
 
 #[test]
@@ -273,9 +282,11 @@ mod unix {
         let mut program = PathBuf::from(env!("CARGO_BIN_EXE_toolrack"));
         if as_root {
             // Copied by another process: a file that this one had open for writing may not be runnable yet.
-            assert!(Command::new("cp").arg(&program).arg(tree.path(".toolrack")).status().unwrap().success());
-            set_mode(".toolrack", 0o755);
-            program = tree.path(".toolrack");
+            assert!(
+                Command::new("cp").arg(&program).arg(tree.path("../toolrack")).status().unwrap().success()
+            );
+            set_mode("../toolrack", 0o755);
+            program = tree.path("../toolrack");
         }
         let call = |tool, arguments| {
             let mut command = Command::new(&program);

@@ -177,9 +177,11 @@ impl Workspace {
         if self.holds(real) {
             return None;
         }
-        // The temporary folder is as much outside under a wide root as under any other.
+        // Commands may write a temporary folder that lies under a wide root, as under any other.
+        let is_apart = !self.root.starts_with(&self.temp);
         let is_at_home = |home: &PathBuf| real.starts_with(home) && home.starts_with(&self.temp);
-        let is_temporary = real.starts_with(&self.temp) && !self.home.as_ref().is_some_and(is_at_home);
+        let is_temporary =
+            is_apart && real.starts_with(&self.temp) && !self.home.as_ref().is_some_and(is_at_home);
         let is_under_wide_root = self.is_root_too_wide && real.starts_with(&self.root) && !is_temporary;
         Some(if is_under_wide_root { Concern::RootTooWide } else { Concern::Outside })
     }

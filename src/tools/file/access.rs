@@ -5,20 +5,44 @@
 
 use std::path::{Path, PathBuf};
 
+use super::locate::from_root;
+use super::lookalike::{self, spelt_out};
 use super::words::quote;
 use crate::store::scope;
 use crate::sys::path::follow;
 use crate::sys::workspace::{Concern, Judged, Workspace};
 use crate::{Context, Verdict};
 
-/// Where reading the absolute `path` leads, and whether that needs approval.
-pub(super) fn reading(path: &Path, ctx: &Context) -> (PathBuf, Verdict) {
-    let mut concerns = Concerns::default();
-    (concerns.note("read", judge_read(path, ctx)), concerns.verdict())
+/// A path that a call reads.
+pub(super) struct Reading {
+    /// The path made absolute, or else the only one that looks like it.
+    pub(super) resolved: PathBuf,
+    pub(super) judged: Judged,
+    /// The line by which a result says that it is of a look-alike.
+    pub(super) note: Option<String>,
+}
+
+impl Reading {
+    pub(super) fn of(given: &str, ctx: &Context) -> Self {
+        let asked = ctx.resolve(given);
+        let twin = lookalike::find(&asked);
+        let note = twin.as_ref().map(|twin| {
+            let name = spelt_out(from_root(twin, ctx));
+            format!("[nothing has that exact name, so this is the only one that looks the same: {name}]\n")
+        });
+        let resolved = twin.unwrap_or(asked);
+        Self { judged: judge_read(&resolved, ctx), resolved, note }
+    }
+
+    pub(super) fn verdict(&self) -> Verdict {
+        let mut concerns = Concerns::default();
+        concerns.note("read", self.judged.clone());
+        concerns.verdict()
+    }
 }
 
 /// Judges the reading of the absolute `path`. A server's client may read its own files in the data folder.
-pub(super) fn judge_read(path: &Path, ctx: &Context) -> Judged {
+fn judge_read(path: &Path, ctx: &Context) -> Judged {
     let judged = Workspace::of(ctx).judge_read(path);
     let is_own = |data_dir: &PathBuf| {
         let folders = scope::own_folders(data_dir, ctx.scope());
@@ -41,13 +65,15 @@ pub(in crate::tools) fn judge_skill_read(path: &Path, ctx: &Context) -> Judged {
 
 /// A path that a call changes.
 pub(super) struct Place {
-    /// As the model wrote it, quoted for display.
+    /// As the model wrote it, or from the root if the current folder has moved. It is quoted for display.
     pub(super) shown: String,
     pub(super) real: PathBuf,
     /// The same, unless the path ends in a link that was followed: then that link.
     pub(super) entry: PathBuf,
     /// Reading it needs approval.
     pub(super) is_confidential: bool,
+    /// What the result has to say of a name that looks the same.
+    pub(super) note: Option<String>,
 }
 
 /// How a call uses a path.
@@ -72,7 +98,17 @@ impl<'a> Judge<'a> {
     }
 
     pub(super) fn place(&mut self, given: &str, usage: Usage) -> Place {
-        let path = self.ctx.resolve(given);
+        let mut path = self.ctx.resolve(given);
+        // Text that is quoted from a file shows which file is meant. A whole new text does not.
+        let note = lookalike::find(&path).map(|twin| {
+            let name = spelt_out(from_root(&twin, self.ctx));
+            if usage.reveals {
+                path = twin;
+                format!("nothing has that exact name, so this used the only one that looks the same, {name}.")
+            } else {
+                format!("another file has a name that looks the same, {name}.")
+            }
+        });
         let as_entry = self.workspace.judge_entry(&path);
         let as_read = self.workspace.judge_read(&path);
         let entry = as_entry.real.clone();
@@ -84,7 +120,9 @@ impl<'a> Judge<'a> {
         if usage.reveals {
             self.concerns.note("read", if as_read.concern.is_some() { as_read } else { by_real_name });
         }
-        Place { shown: quote(Path::new(given)), real, entry, is_confidential }
+        let is_moved = self.ctx.current_dir() != self.ctx.root();
+        let shown = quote(if is_moved { from_root(&entry, self.ctx) } else { Path::new(given) });
+        Place { shown, real, entry, is_confidential, note }
     }
 
     pub(super) fn verdict(self) -> Verdict {

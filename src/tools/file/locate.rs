@@ -6,7 +6,9 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use super::error::FileError;
+use super::lookalike::{look_the_same, spelt_out};
 use super::words::quote;
+use crate::Context;
 use crate::sys::file::special_type_name;
 use crate::sys::folder::Folder;
 
@@ -21,12 +23,34 @@ pub(super) struct Location<'a> {
     pub(super) resolved: PathBuf,
     /// Where it led when it was judged. Nothing else is opened.
     pub(super) real: PathBuf,
+    /// The current folder for display, if the path starts there and that is not the root.
+    pub(super) moved_to: Option<String>,
+    /// What the path would name if the current folder had not moved.
+    unmoved: PathBuf,
+}
+
+/// The absolute `path` as results give it: from the root if it lies there.
+pub(super) fn from_root<'a>(path: &'a Path, ctx: &Context) -> &'a Path {
+    path.strip_prefix(ctx.root()).unwrap_or(path)
+}
+
+/// The current folder for display, unless it is the root.
+pub(super) fn moved_to(ctx: &Context) -> Option<String> {
+    let folder = ctx.current_dir();
+    (folder != ctx.root()).then(|| quote(from_root(&folder, ctx)))
 }
 
 impl<'a> Location<'a> {
+    pub(super) fn new(given: &'a str, resolved: PathBuf, real: PathBuf, ctx: &Context) -> Self {
+        let given = Path::new(given);
+        let moved_to = moved_to(ctx).filter(|_| given.is_relative() && !given.starts_with("~"));
+        Self { given, resolved, real, moved_to, unmoved: ctx.root().join(given) }
+    }
+
     #[cfg(test)]
     pub(super) fn unjudged(given: &'a str, resolved: PathBuf) -> Self {
-        Self { given: Path::new(given), real: crate::sys::path::follow(&resolved).0, resolved }
+        let real = crate::sys::path::follow(&resolved).0;
+        Self::new(given, resolved, real, &Context::test())
     }
 
     /// Opens a regular file. Its type is checked first, because merely opening a device can act on it.
@@ -64,6 +88,12 @@ impl<'a> Location<'a> {
 
     /// Suggests names for the first component that is missing, since the typo may be in a folder's name.
     fn advice(&self) -> String {
+        if let Some(folder) = self.moved_to.as_ref().filter(|_| self.unmoved.exists()) {
+            return format!(
+                "paths start in the current folder, {folder}; did you mean {}?",
+                quote(&self.unmoved)
+            );
+        }
         let mut levels = self.given.ancestors().zip(self.resolved.ancestors());
         let first_missing = levels.find_map(|(given, resolved)| {
             let folder = resolved.parent().filter(|folder| folder.is_dir())?;
@@ -75,9 +105,12 @@ impl<'a> Location<'a> {
         let below = self.given.strip_prefix(missing).ok().filter(|below| !below.as_os_str().is_empty());
         let suggestions: Vec<String> = near_names(folder, name)
             .into_iter()
-            .map(|near| match below.filter(|below| folder.join(&near).join(below).exists()) {
-                Some(below) => quote(&missing.with_file_name(near).join(below)),
-                None => quote(&missing.with_file_name(near)),
+            .map(|near| {
+                let show = if look_the_same(near.as_os_str(), name) { spelt_out } else { quote };
+                match below.filter(|below| folder.join(&near).join(below).exists()) {
+                    Some(below) => show(&missing.with_file_name(near).join(below)),
+                    None => show(&missing.with_file_name(near)),
+                }
             })
             .collect();
         if suggestions.is_empty() {

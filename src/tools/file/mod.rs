@@ -4,6 +4,8 @@ mod access;
 pub(crate) mod edit;
 mod error;
 mod locate;
+mod lookalike;
+mod masked;
 pub(crate) mod matcher;
 mod read;
 pub(crate) mod search;
@@ -13,8 +15,6 @@ mod text;
 #[cfg(feature = "media")]
 pub(super) mod whole;
 mod words;
-
-use std::path::Path;
 
 use serde::Deserialize;
 
@@ -26,6 +26,7 @@ pub(super) use self::{
 };
 use crate::sys::workspace::Workspace;
 use crate::{Context, Effects, Result, Verdict, tool};
+use access::Reading;
 use edit::request::{Mode, Operation, PatchArguments};
 use locate::Location;
 use read::Position;
@@ -49,8 +50,10 @@ pub(crate) fn read_file(
     ctx: &Context,
 ) -> Result<String> {
     let start = Position { line: offset, column };
-    let request = read::Request { start, limit, max_output: ctx.max_output() };
-    Ok(read::read(&locate(path, ctx)?, &request, &ctx.shared(), &|| ctx.is_cancelled())?)
+    reading(path, ctx, |file, max_output| {
+        let request = read::Request { start, limit, max_output };
+        Ok(read::read(file, &request, &ctx.shared(), ctx.vars(), &|| ctx.is_cancelled())?)
+    })
 }
 
 /// Search inside files, or find files by name. A bracketed last line gives the total and how to continue.
@@ -84,18 +87,20 @@ pub(crate) fn search_files(
     include_ignored: bool,
     ctx: &Context,
 ) -> Result<String> {
-    let request = search::Request {
-        pattern,
-        target,
-        file_glob: file_glob.as_deref(),
-        include_ignored,
-        output_mode,
-        context,
-        offset,
-        limit,
-        max_output: ctx.max_output(),
-    };
-    Ok(search::search(&locate(path, ctx)?, &request, &Workspace::of(ctx), &|| ctx.is_cancelled())?)
+    reading(path, ctx, |root, max_output| {
+        let request = search::Request {
+            pattern,
+            target,
+            file_glob: file_glob.as_deref(),
+            include_ignored,
+            output_mode,
+            context,
+            offset,
+            limit,
+            max_output,
+        };
+        Ok(search::search(root, &request, &Workspace::of(ctx), ctx.vars(), &|| ctx.is_cancelled())?)
+    })
 }
 
 /// Hermes Agent's callers may send this.
@@ -146,7 +151,7 @@ struct PathArgument {
 }
 
 fn assess_read(PathArgument { path }: PathArgument, ctx: &Context) -> Verdict {
-    access::reading(&ctx.resolve(path.as_deref().unwrap_or(".")), ctx).1
+    Reading::of(path.as_deref().unwrap_or("."), ctx).verdict()
 }
 
 fn assess_write(PathArgument { path }: PathArgument, ctx: &Context) -> Verdict {
@@ -161,9 +166,19 @@ fn patch_effects(arguments: PatchArguments, _: &Context) -> Effects {
     edit::effects(arguments.operations())
 }
 
-/// A path to read. Fails if it has come to need an approval that the call did not get.
-fn locate<'a>(path: &'a str, ctx: &Context) -> Result<Location<'a>> {
-    let (real, verdict) = access::reading(&ctx.resolve(path), ctx);
-    ctx.ensure_approved(&verdict)?;
-    Ok(Location { given: Path::new(path), resolved: ctx.resolve(path), real })
+/// Has `show` make a result of so many bytes from `path`. Fails if that has come to need an approval which
+/// the call did not get.
+fn reading(
+    path: &str,
+    ctx: &Context,
+    show: impl FnOnce(&Location, usize) -> Result<String>,
+) -> Result<String> {
+    let reading = Reading::of(path, ctx);
+    ctx.ensure_approved(&reading.verdict())?;
+    let note = reading.note.unwrap_or_default();
+    let location = Location::new(path, reading.resolved, reading.judged.real, ctx);
+    let mut result = show(&location, ctx.max_output().saturating_sub(note.len()))?;
+    // The footer stays the last line.
+    result.insert_str(result.rfind('\n').map_or(0, |at| at + 1), &note);
+    Ok(result)
 }

@@ -1,4 +1,5 @@
-//! Remembers which version of each file a session has seen, so that it overwrites no other.
+//! Remembers which version of each file a session has seen, and how much of it. It then overwrites no other
+//! version, and nothing unseen without a copy.
 
 use std::collections::HashMap;
 use std::fs::Metadata;
@@ -8,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::{Instant, SystemTime};
 
+use super::read::Position;
 use crate::tool::lock;
 
 /// Past this many files, the half that was seen longest ago is forgotten.
@@ -61,18 +63,55 @@ impl<R: Read> Read for Observer<R> {
     }
 }
 
-/// By real path, each with when it was seen.
+/// What a session knows of the version of a file that is on disk.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Knowledge {
+    /// It has seen a part of it, or nothing.
+    Partial,
+    Whole,
+    /// It has seen another version.
+    Stale,
+}
+
+struct Sighting {
+    version: Version,
+    /// All before this place has been seen. `None` once that is the whole file.
+    unseen_from: Option<Position>,
+    time: Instant,
+}
+
+/// By real path.
 #[derive(Default)]
-pub(super) struct Seen(Mutex<HashMap<PathBuf, (Version, Instant)>>);
+pub(super) struct Seen(Mutex<HashMap<PathBuf, Sighting>>);
 
 impl Seen {
-    pub(super) fn record(&self, real: &Path, version: Version) {
+    /// Notes a version that the session has written, or has read in some other way than by pages.
+    pub(super) fn record(&self, real: &Path, version: Version, is_whole: bool) {
+        self.update(real, version, |_| (!is_whole).then_some(Position::START));
+    }
+
+    /// Notes a page that shows all from `start` up to `next`, or to the end of the file if that is `None`.
+    pub(super) fn record_page(&self, real: &Path, version: Version, start: Position, next: Option<Position>) {
+        self.update(real, version, |unseen_from| match unseen_from? {
+            unseen if start <= unseen => next.map(|next| next.max(unseen)),
+            unseen => Some(unseen),
+        });
+    }
+
+    fn update(
+        &self,
+        real: &Path,
+        version: Version,
+        advance: impl FnOnce(Option<Position>) -> Option<Position>,
+    ) {
         let mut files = lock(&self.0);
-        files.insert(real.to_owned(), (version, Instant::now()));
+        let earlier = files.get(real).filter(|earlier| earlier.version == version);
+        let unseen_from = advance(earlier.map_or(Some(Position::START), |earlier| earlier.unseen_from));
+        files.insert(real.to_owned(), Sighting { version, unseen_from, time: Instant::now() });
         if files.len() > MAX_FILES {
-            let mut times = Vec::from_iter(files.values().map(|(_, time)| *time));
+            let mut times = Vec::from_iter(files.values().map(|sighting| sighting.time));
             let median = *times.select_nth_unstable(MAX_FILES / 2).1;
-            files.retain(|_, (_, time)| *time >= median);
+            files.retain(|_, sighting| sighting.time >= median);
         }
     }
 
@@ -80,8 +119,11 @@ impl Seen {
         lock(&self.0).remove(real);
     }
 
-    /// Whether the session has seen the file, and it was different then.
-    pub(super) fn is_stale(&self, real: &Path, now: Version) -> bool {
-        lock(&self.0).get(real).is_some_and(|(seen, _)| *seen != now)
+    pub(super) fn knowledge(&self, real: &Path, now: Version) -> Knowledge {
+        match lock(&self.0).get(real) {
+            Some(sighting) if sighting.version != now => Knowledge::Stale,
+            Some(Sighting { unseen_from: None, .. }) => Knowledge::Whole,
+            _ => Knowledge::Partial,
+        }
     }
 }

@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use super::access::{Concerns, judge_read};
+use super::access::{Concerns, Reading};
 use super::error::reason;
 use super::locate::Location;
 use super::words::quote;
@@ -17,8 +17,8 @@ pub(in crate::tools) struct Paths(Concerns);
 
 impl Paths {
     pub(in crate::tools) fn reading(&mut self, given: &str, ctx: &Context) -> Readable {
-        let resolved = ctx.resolve(given);
-        Readable { given: given.into(), real: self.0.note("read", judge_read(&resolved, ctx)), resolved }
+        let Reading { resolved, judged, note } = Reading::of(given, ctx);
+        Readable { given: given.into(), resolved, real: self.0.note("read", judged), note, ctx: ctx.clone() }
     }
 
     /// Where `given` really leads.
@@ -33,14 +33,16 @@ impl Paths {
 
 /// A path that has been judged for reading.
 pub(in crate::tools) struct Readable {
-    given: PathBuf,
+    given: String,
     resolved: PathBuf,
     real: PathBuf,
+    note: Option<String>,
+    ctx: Context,
 }
 
 impl Readable {
     pub(in crate::tools) fn read(self, max_mib: usize) -> Result<Vec<u8>> {
-        let location = Location { given: &self.given, resolved: self.resolved, real: self.real };
+        let location = Location::new(&self.given, self.resolved, self.real, &self.ctx);
         let (file, limit, mut bytes) = (location.open()?, (max_mib as u64) << 20, Vec::new());
         let is_small = file.metadata().is_ok_and(|metadata| metadata.len() <= limit);
         // It may grow while it is read.
@@ -49,6 +51,9 @@ impl Readable {
         }
         if !is_small || bytes.len() as u64 > limit {
             return Err(Error::new(format!("it is larger than {max_mib} MiB; make a smaller copy")));
+        }
+        if let Some(note) = self.note {
+            self.ctx.output().push(note);
         }
         Ok(bytes)
     }

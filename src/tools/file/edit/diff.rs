@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use similar::{DiffOp, DiffTag};
 
-use super::excerpt::{Excerpts, clip, line_feeds, line_start, next_line};
+use super::excerpt::{clip, line_feeds, line_start, next_line};
 use crate::tool::Vars;
+use crate::tools::file::masked::Masked;
 use crate::tools::file::matcher::{Edit, changes};
 
 const CONTEXT: usize = 2;
@@ -14,21 +15,21 @@ const MAX_LINES: usize = 60;
 const MAX_RUN: usize = 24;
 
 pub(super) fn render(text: &str, edits: &[Edit], vars: &Vars) -> Vec<String> {
-    let excerpts = Excerpts::of(text, vars);
+    let masked = Masked::of(text, vars);
     let shown = &edits[..edits.len().min(MAX_LINES)];
     let (mut lines, mut counted, mut numbers) = (Vec::new(), 0, (1, 1));
     for group in shown.chunk_by(|a, b| surroundings(text, a).end >= surroundings(text, b).start) {
         let (Some(first), Some(last)) = (group.first(), group.last()) else { continue };
         let span = surroundings(text, first).start..surroundings(text, last).end;
-        let (old, mut new, mut done) = (excerpts.get(span.clone()), String::new(), span.start);
+        let (old, mut new, mut done) = (masked.get(span.clone()), String::new(), span.start);
         for edit in group {
             new.extend([
-                excerpts.get(done..edit.range.start),
-                Excerpts::of(&edit.text, vars).get(0..edit.text.len()),
+                masked.get(done..edit.range.start),
+                Masked::of(&edit.text, vars).get(0..edit.text.len()),
             ]);
             done = edit.range.end;
         }
-        new += &excerpts.get(done..span.end);
+        new += &masked.get(done..span.end);
 
         let skipped = line_feeds(&text.as_bytes()[counted..span.start]);
         let [old, new] = [&old, &new].map(|side| Vec::from_iter(side.split_inclusive('\n')));

@@ -1,12 +1,14 @@
 //! Carries out operations on a plan, and words what each one did.
 
 use super::document::Document;
-use super::error::Refusal;
+use super::error::{EditError, Refusal};
 use super::locate::Locator;
-use super::plan::{Content, File, Plan};
+use super::plan::{Plan, Remarks};
 use super::request::Action;
+use super::slot::{Content, File};
 use super::v4a::Hunk;
 use super::{MAX_BYTES, diff, guard};
+use crate::Context;
 use crate::tool::Vars;
 use crate::tools::file::access::Place;
 use crate::tools::file::matcher::{Edit, Forgiven, LineEnds, apply};
@@ -15,7 +17,7 @@ use crate::tools::file::words::count;
 
 pub(super) struct Editor<'a> {
     pub(super) plan: Plan<'a>,
-    pub(super) vars: &'a Vars,
+    vars: &'a Vars,
     /// The lines of the result.
     pub(super) report: Vec<String>,
 }
@@ -29,7 +31,33 @@ struct Revision {
     diff: Vec<String>,
 }
 
-impl Editor<'_> {
+/// How often an edit is worked out again, when someone who took no turn has changed a file under it.
+const ATTEMPTS: usize = 20;
+
+impl<'a> Editor<'a> {
+    /// Lets `work` edit `places` while other editors wait, saves the files, and gives the result.
+    pub(super) fn transact(
+        places: &[&Place],
+        ctx: &'a Context,
+        mut work: impl FnMut(&mut Self) -> Result<(), EditError>,
+    ) -> Result<String, EditError> {
+        let mut attempts = 0;
+        loop {
+            attempts += 1;
+            let plan = Plan::new(places.iter().copied(), ctx);
+            let mut editor = Self { plan, vars: ctx.vars(), report: Vec::new() };
+            work(&mut editor)?;
+            match editor.plan.commit() {
+                Err(error) if error.is_conflict() && attempts < ATTEMPTS => {}
+                Err(error) => return Err(error),
+                // The remarks stand at the two ends, which no limit on output cuts.
+                Ok(Remarks { warnings, copies }) => {
+                    return Ok([warnings, editor.report, copies].concat().join("\n"));
+                }
+            }
+        }
+    }
+
     pub(super) fn perform(&mut self, action: &Action, place: &Place) -> Result<(), Refusal> {
         let vars = self.vars;
         match action {
@@ -72,11 +100,15 @@ impl Editor<'_> {
 
     fn delete(&mut self, place: &Place) -> Result<(), Refusal> {
         let slot = self.plan.slot(place)?;
-        match std::mem::take(&mut slot.content) {
+        let unseen = match std::mem::take(&mut slot.content) {
             Content::Nothing => return Err(Refusal::Absent),
             _ if slot.is_stale => return Err(Refusal::Stale),
-            _ => self.report.push(format!("Deleted {}.", place.shown)),
-        }
+            Content::Link => None,
+            Content::Large(origin) => Some(origin),
+            Content::File(file) => file.origin.filter(|_| !file.is_known),
+        };
+        self.plan.save_first(unseen);
+        self.report.push(format!("Deleted {}.", place.shown));
         Ok(())
     }
 
@@ -105,7 +137,10 @@ impl Editor<'_> {
             () if is_restyled => ", with the line ends that it had",
             () => "",
         };
+        let unseen = file.origin.clone().filter(|_| !file.is_known && bytes != *file.bytes);
         file.bytes = bytes.into();
+        file.is_known = true;
+        self.plan.save_first(unseen);
         self.report.push(format!("Wrote {} ({}{remark}).", place.shown, lines(content)));
         self.report.extend(diff);
         Ok(())

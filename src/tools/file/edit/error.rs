@@ -3,6 +3,7 @@
 use std::io;
 
 use super::{MAX_BYTES, MAX_PATHS, v4a};
+use crate::sys::transaction::is_conflict;
 use crate::tools::file::error::{FileError, reason};
 use crate::tools::file::sniff::Format;
 
@@ -86,6 +87,8 @@ pub(super) enum Refusal {
     Unreadable(io::Error),
     #[error("cannot be written: {}", reason(.0))]
     Unwritable(io::Error),
+    #[error("has contents that this session has not seen, and no copy of them can be saved: {}; make room, or read all of it first", reason(.0))]
+    Unsaved(io::Error),
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -96,4 +99,17 @@ pub(super) enum EditError {
     NotFound(FileError),
     #[error("the patch is partly applied: {path} {refusal}, and undoing the rest failed for {unrestored}")]
     Partial { path: String, refusal: Refusal, unrestored: String },
+    #[error("the edit is made, so do not repeat it; but as for {path}, {}", reason(cause))]
+    Unsynced { path: String, cause: io::Error },
+    /// Another toolset's own check has refused the edit.
+    #[cfg(feature = "skills")]
+    #[error("{0}")]
+    Rejected(crate::Error),
+}
+
+impl EditError {
+    /// Whether nothing was changed only because someone else has changed a file at the same moment.
+    pub(super) fn is_conflict(&self) -> bool {
+        matches!(self, Self::Refused { refusal: Refusal::Unwritable(cause), .. } if is_conflict(cause))
+    }
 }

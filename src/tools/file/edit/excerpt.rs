@@ -1,45 +1,12 @@
-//! Parts of a file as a result shows them.
-//!
-//! The executor masks only whole secrets. Whatever cuts a text or puts something between its lines has to
-//! mask first, by where the secrets lie in all of it.
-
-use std::ops::Range;
+//! Lines of a file as a result shows them.
 
 use memchr::{memchr, memchr_iter, memrchr};
 
-use crate::tool::Vars;
 use crate::tools::file::matcher::STRAY_BYTES;
 use crate::tools::file::words::push_escaped;
 
 /// The most bytes shown of one line.
 const WIDTH: usize = 300;
-
-pub(super) struct Excerpts<'a> {
-    text: &'a str,
-    secrets: Vec<(Range<usize>, &'a str)>,
-}
-
-impl<'a> Excerpts<'a> {
-    pub(super) fn of(text: &'a str, vars: &'a Vars) -> Self {
-        Self { text, secrets: vars.secrets_in(text) }
-    }
-
-    /// That part of the text, with a mask on each line for any piece of a secret.
-    pub(super) fn get(&self, range: Range<usize>) -> String {
-        let first = self.secrets.partition_point(|(secret, _)| secret.end <= range.start);
-        let (mut out, mut done) = (String::new(), range.start);
-        for (secret, mask) in self.secrets[first..].iter().take_while(|(secret, _)| secret.start < range.end)
-        {
-            let piece = secret.start.max(range.start)..secret.end.min(range.end);
-            out.push_str(&self.text[done..piece.start]);
-            done = piece.end;
-            for line in self.text[piece].split_inclusive('\n') {
-                out.extend([*mask, if line.ends_with('\n') { "\n" } else { "" }]);
-            }
-        }
-        out + &self.text[done..range.end]
-    }
-}
 
 /// `line` without its end, on one line of output. If it is long, only the part around the byte `focus`.
 pub(super) fn clip(line: &str, focus: usize) -> String {

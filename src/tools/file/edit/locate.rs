@@ -4,9 +4,10 @@ use std::fmt::Write;
 
 use super::MAX_BYTES;
 use super::error::Refusal;
-use super::excerpt::{Excerpts, clip, line_feeds};
+use super::excerpt::{clip, line_feeds};
 use super::guard::number_of;
 use crate::tool::Vars;
+use crate::tools::file::masked::Masked;
 use crate::tools::file::matcher::{Edit, Forgiven, Match, Matcher, nearest, unix};
 
 const LISTED_MATCHES: usize = 20;
@@ -80,7 +81,7 @@ impl<'a> Locator<'a> {
             advice.push_str("the new text is there, so the edit may have been made already; ");
         }
         // Compared as it is shown, so that the choice of lines says nothing about a secret.
-        let shown = Excerpts::of(self.text, self.vars).get(0..self.text.len());
+        let shown = Masked::of(self.text, self.vars).get(0..self.text.len());
         let Some(near) = nearest(&shown, old) else {
             return Refusal::NoMatch { what, advice: advice + "nothing in it is close, so read it again" };
         };

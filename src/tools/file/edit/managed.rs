@@ -6,7 +6,6 @@ use std::path::Path;
 use super::document::Document;
 use super::editor::Editor;
 use super::error::{EditError, Refusal};
-use super::plan::Plan;
 use super::request::Action;
 use crate::sys::workspace::holds_credentials;
 use crate::tools::file::access::Place;
@@ -24,37 +23,40 @@ pub(in crate::tools) fn change(
     real: &Path,
     shown: &str,
     action: &Action,
-    polish: Option<Polish>,
+    mut polish: Option<Polish>,
     max_bytes: usize,
     ctx: &Context,
 ) -> Result<String> {
-    let refused = |refusal| EditError::Refused { path: shown.to_owned(), refusal };
     let is_confidential = holds_credentials(real);
-    let place = Place { shown: shown.to_owned(), real: real.into(), entry: real.into(), is_confidential };
-    let seen = ctx.shared::<Seen>();
-    let mut editor = Editor { plan: Plan::new(&seen), vars: ctx.vars(), report: Vec::new() };
-    editor.perform(action, &place).map_err(refused)?;
-    let slot = editor.plan.slot(&place).map_err(refused)?;
-    let file = slot.file().and_then(|file| file.ok_or(Refusal::Absent)).map_err(refused)?;
-    if file.bytes.len() > max_bytes {
-        let fix = "split it into several files";
-        return Err(Error::new(format!(
-            "nothing was changed: {shown} would be over {max_bytes} bytes; {fix}"
-        )));
-    }
-    if let Some(polish) = polish {
+    let place =
+        Place { shown: shown.to_owned(), real: real.into(), entry: real.into(), is_confidential, note: None };
+    let refused = |refusal| EditError::Refused { path: shown.to_owned(), refusal };
+    let edited = Editor::transact(&[&place], ctx, |editor| {
+        editor.perform(action, &place).map_err(refused)?;
+        let slot = editor.plan.slot(&place).map_err(refused)?;
+        let file = slot.file().and_then(|file| file.ok_or(Refusal::Absent)).map_err(refused)?;
+        if file.bytes.len() > max_bytes {
+            let fix = "split it into several files";
+            let message = format!("nothing was changed: {shown} would be over {max_bytes} bytes; {fix}");
+            return Err(EditError::Rejected(Error::new(message)));
+        }
+        let Some(polish) = &mut polish else { return Ok(()) };
         let text = Document::decode(&file.bytes).map_err(refused)?.text;
         if str::from_utf8(&file.bytes).is_err() && text.contains(|c| STRAY_BYTES.contains(&c)) {
-            return Err(refused(Refusal::Irreversible("UTF-8")).into());
+            return Err(refused(Refusal::Irreversible("UTF-8")));
         }
         if file.bytes[..] != *text.as_bytes() {
             editor.report.insert(0, format!("{shown} is now plain UTF-8."));
         }
-        let polished = polish(&unix(&text))?;
+        let polished = polish(&unix(&text)).map_err(EditError::Rejected)?;
         let is_crlf = LineEnds::of(&text) == LineEnds::Crlf;
         file.bytes = if is_crlf { polished.replace('\n', "\r\n") } else { polished }.into_bytes().into();
-    }
-    Ok([editor.plan.commit()?, editor.report].concat().join("\n"))
+        Ok(())
+    });
+    edited.map_err(|error| match error {
+        EditError::Rejected(error) => error,
+        error => error.into(),
+    })
 }
 
 /// The text of a file, with `\n` for CRLF and U+FFFD for invalid bytes, or else what it is instead.
@@ -75,7 +77,12 @@ pub(in crate::tools) fn text_of(bytes: &[u8]) -> std::result::Result<String, Str
 pub(in crate::tools) fn note_seen(real: &Path, read: Option<(&Metadata, &[u8])>, ctx: &Context) {
     let seen = ctx.shared::<Seen>();
     match read {
-        Some((metadata, bytes)) => seen.record(real, Version::of(metadata, bytes)),
+        Some((metadata, bytes)) => {
+            // Half of a result leaves room for whatever the other toolset shows around the text.
+            let fits = bytes.len() <= ctx.max_output() / 2;
+            let is_whole = fits && str::from_utf8(bytes).is_ok_and(|text| !ctx.vars().holds_secret(text));
+            seen.record(real, Version::of(metadata, bytes), is_whole);
+        }
         None => seen.forget(real),
     }
 }

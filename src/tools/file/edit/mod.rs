@@ -11,28 +11,26 @@ mod locate;
 #[cfg(feature = "skills")]
 pub(in crate::tools) mod managed;
 mod plan;
+mod replaced;
 pub(crate) mod request;
+mod slot;
 mod syntax;
 mod v4a;
-
-use std::path::Path;
 
 use super::access::{Judge, Place, Usage};
 use super::error::FileError;
 use super::locate::Location;
-use super::seen::Seen;
 use crate::{Context, Effects, Error, Result, Verdict};
 use editor::Editor;
 #[cfg(any(fuzzing, test))]
 pub(crate) use editor::fuzz;
 use error::{EditError, Misuse, Refusal};
-use plan::Plan;
 use request::{Action, Operation};
 
 /// The largest file that is edited. A few copies of it are in memory meanwhile.
 const MAX_BYTES: usize = 64 << 20;
-/// The most paths in one patch. Each holds its folder open until all are saved, and a process may have as few
-/// as 256 descriptors.
+/// The most paths in one patch. Each holds its file and its folder open until all are saved, and a process may
+/// have as few as 256 descriptors.
 const MAX_PATHS: usize = 100;
 
 /// What a call asks for. One that makes no sense touches nothing, and is refused by its handler.
@@ -50,21 +48,29 @@ pub(super) fn run(request: Request, ctx: &Context) -> Result<String> {
     let operations = request.map_err(|misuse| Error::invalid_arguments(misuse.to_string()))?;
     let (places, verdict) = judge(&operations, ctx);
     ctx.ensure_approved(&verdict)?;
-    let seen = ctx.shared::<Seen>();
-    let mut editor = Editor { plan: Plan::new(&seen), vars: ctx.vars(), report: Vec::new() };
-    for (operation, (place, destination)) in operations.iter().zip(&places) {
-        let refused = |refusal| explain(refusal, operation.path, place, ctx);
-        editor.perform(&operation.action, place).map_err(refused)?;
-        if let Some(to) = destination {
-            let (content, is_stale) = editor.lift(place).map_err(refused)?;
-            editor
-                .put(to, content, is_stale)
-                .map_err(|refusal| EditError::Refused { path: to.shown.clone(), refusal })?;
-            editor.report.push(format!("Moved {} to {}.", place.shown, to.shown));
+    let all =
+        Vec::from_iter(places.iter().flat_map(|(place, destination)| [place].into_iter().chain(destination)));
+    let mut result = Editor::transact(&all, ctx, |editor| {
+        for (operation, (place, destination)) in operations.iter().zip(&places) {
+            let refused = |refusal| explain(refusal, operation.path, place, ctx);
+            editor.perform(&operation.action, place).map_err(refused)?;
+            if let Some(to) = destination {
+                let (content, is_stale) = editor.lift(place).map_err(refused)?;
+                editor
+                    .put(to, content, is_stale)
+                    .map_err(|refusal| EditError::Refused { path: to.shown.clone(), refusal })?;
+                editor.report.push(format!("Moved {} to {}.", place.shown, to.shown));
+            }
         }
+        Ok(())
+    })?;
+    let moved = super::locate::moved_to(ctx).map(|folder| {
+        format!("paths here are from the root; those of a call start in the current folder, {folder}.")
+    });
+    for note in all.iter().filter_map(|place| place.note.as_ref()).chain(&moved) {
+        result += &format!("\nNote: {note}");
     }
-    // Warnings lead, where no limit on output cuts them.
-    Ok([editor.plan.commit()?, editor.report].concat().join("\n"))
+    Ok(result)
 }
 
 /// The place and the destination of each operation, and the verdict on them all.
@@ -84,9 +90,8 @@ fn judge(operations: &[Operation], ctx: &Context) -> (Vec<(Place, Option<Place>)
 
 /// A missing file is explained as `read_file` would, with the names that are near.
 fn explain(refusal: Refusal, given: &str, place: &Place, ctx: &Context) -> EditError {
-    let missing = matches!(refusal, Refusal::Absent).then(|| {
-        Location { given: Path::new(given), resolved: ctx.resolve(given), real: place.real.clone() }.inspect()
-    });
+    let missing = matches!(refusal, Refusal::Absent)
+        .then(|| Location::new(given, ctx.resolve(given), place.real.clone(), ctx).inspect());
     match missing {
         Some(Err(error @ (FileError::Missing { .. } | FileError::DanglingLink { .. }))) => {
             EditError::NotFound(error)

@@ -7,16 +7,23 @@ mod window;
 
 use super::error::FileError;
 use super::locate::Location;
+use super::masked::reach;
 use super::seen::{Observer, Seen};
 use super::text::{Buffers, Cancelled, Invalid, Text};
 use super::words::quote;
+use crate::tool::Vars;
+use page::Page;
 use window::Window;
 
 /// A place in a text. Both count from 1, and the column counts characters.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Position {
     pub(super) line: u64,
     pub(super) column: u64,
+}
+
+impl Position {
+    pub(super) const START: Self = Self { line: 1, column: 1 };
 }
 
 pub(super) struct Request {
@@ -34,6 +41,7 @@ pub(super) fn read(
     file: &Location,
     request: &Request,
     seen: &Seen,
+    vars: &Vars,
     cancelled: Cancelled,
 ) -> Result<String, FileError> {
     let failed = |error| if cancelled() { FileError::Cancelled } else { file.failed(error) };
@@ -50,19 +58,20 @@ pub(super) fn read(
         }
     };
     let capacity = request.max_output.saturating_add(WINDOW_SLACK);
-    let window = Window::scan(&mut text, request.start, capacity).map_err(failed)?;
+    let window = Window::scan(&mut text, request.start, capacity, reach(vars)).map_err(failed)?;
 
     let Position { line, column } = request.start;
     let (lines, length) = (window.totals.lines(), window.first_line_length);
     let page = if lines == 0 {
-        "[empty file]".to_owned()
+        Page { text: "[empty file]".to_owned(), next: None, is_faithful: true }
     } else if line > lines {
         return Err(FileError::PastLastLine { offset: line, lines });
     } else if column > length.max(1) {
         return Err(FileError::PastLastColumn { column, line, length });
     } else {
-        page::render(&window, text.decoding(), request)
+        page::render(&window, text.decoding(), request, vars)
     };
-    seen.record(&file.real, source.version());
-    Ok(page)
+    let seen_up_to = if page.is_faithful { page.next } else { Some(request.start) };
+    seen.record_page(&file.real, source.version(), request.start, seen_up_to);
+    Ok(page.text)
 }

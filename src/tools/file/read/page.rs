@@ -1,13 +1,24 @@
 //! Lays a window out as numbered lines, and a footer that says where the page stands in the file.
 
 use std::fmt::Write;
+use std::ops::Range;
 
 use encoding_rs::UTF_8;
 
 use super::window::{Totals, Window};
 use super::{Position, Request};
+use crate::tool::Vars;
+use crate::tools::file::masked::Masked;
 use crate::tools::file::text::Decoding;
 use crate::tools::file::words::count;
+
+pub(super) struct Page {
+    pub(super) text: String,
+    /// Where the next page starts, unless this is the last.
+    pub(super) next: Option<Position>,
+    /// Whether the file's text can be told from it: nothing in it is masked, and no byte was invalid.
+    pub(super) is_faithful: bool,
+}
 
 /// Where a page stops.
 enum End {
@@ -18,7 +29,7 @@ enum End {
 
 /// The page fits `request.max_output` if that leaves room for the footer and one character. It always
 /// holds a character or a line, so that following the footers ends.
-pub(super) fn render(window: &Window, decoding: Decoding, request: &Request) -> String {
+pub(super) fn render(window: &Window, decoding: Decoding, request: &Request, vars: &Vars) -> Page {
     let start = request.start;
     let notes = notes(&window.totals, decoding);
     let footer =
@@ -27,34 +38,58 @@ pub(super) fn render(window: &Window, decoding: Decoding, request: &Request) -> 
     let lines = window.totals.lines();
     let longest = [End::AfterColumn(window.first_line_length), End::AfterLine(lines.saturating_sub(1))]
         .map(|end| footer(end).len() + "s-".len() + lines.to_string().len());
-    let room = request.max_output.saturating_sub(longest[0].max(longest[1]));
+    let mut room = request.max_output.saturating_sub(longest[0].max(longest[1]));
 
+    let masked = Masked::of(&window.text, vars);
     let mut page = String::new();
     let mut end = End::AfterLine(start.line);
+    let mut is_faithful = !decoding.lossy;
+    let mut line_start = window.start;
     let limit = usize::try_from(request.limit).unwrap_or(usize::MAX);
-    for (number, line) in (start.line..=lines).zip(window.text.split('\n')).take(limit) {
+    for (number, ended) in (start.line..=lines).zip(window.text[window.start..].split('\n')).take(limit) {
         let hides_return = window.totals.all_crlf() && number <= window.totals.line_feeds;
-        let line = line.strip_suffix('\r').filter(|_| hides_return).unwrap_or(line);
+        let line = ended.strip_suffix('\r').filter(|_| hides_return).unwrap_or(ended);
+        let whole = line_start..line_start + line.len();
+        line_start += ended.len() + "\n".len();
         let before = page.len();
         let _ = write!(page, "{number}|");
         let fits = room.saturating_sub(page.len() + "\n".len());
-        let mut shown = line;
-        if page.len() + line.len() >= room {
-            if number > start.line {
-                page.truncate(before);
-                break;
-            }
-            shown = &line[..line.floor_char_boundary(fits).max(line.ceil_char_boundary(1))];
+        let (part, shown) = fitting(&masked, &window.text, whole.clone(), fits);
+        if number > start.line && (part != whole || page.len() + shown.len() >= room) {
+            page.truncate(before);
+            break;
         }
-        page.push_str(shown);
-        page.push('\n');
-        if shown.len() < line.len() {
-            end = End::AfterColumn(start.column - 1 + shown.chars().count() as u64);
+        page.extend([&shown, "\n"]);
+        is_faithful &= !masked.hides_any_of(part.clone());
+        // The window holds only a page of the file's own bytes, however short their masks are.
+        room = room.saturating_sub(part.len().saturating_sub(shown.len()));
+        if part != whole {
+            end = End::AfterColumn(start.column - 1 + window.text[part].chars().count() as u64);
             break;
         }
         end = End::AfterLine(number);
     }
-    page + &footer(end)
+    let next = match end {
+        End::AfterColumn(last) => Some(Position { line: start.line, column: last + 1 }),
+        End::AfterLine(last) => (last < lines).then(|| Position { line: last + 1, column: 1 }),
+    };
+    Page { text: page + &footer(end), next, is_faithful }
+}
+
+/// The start of `line` that takes at most `room` bytes, masked or not, but is at least a character.
+/// Gives its range and its masked text.
+fn fitting(masked: &Masked, text: &str, line: Range<usize>, room: usize) -> (Range<usize>, String) {
+    let least = text.ceil_char_boundary(line.start + 1).min(line.end);
+    let mut length = line.len().min(room);
+    loop {
+        let part = line.start..text.floor_char_boundary(line.start + length).max(least);
+        let shown = masked.get(part.clone());
+        if shown.len() <= room || part.end == least {
+            return (part, shown);
+        }
+        // Masks can be longer than their secrets.
+        length = part.len() * room / shown.len();
+    }
 }
 
 fn extent(window: &Window, start: Position, end: &End) -> String {

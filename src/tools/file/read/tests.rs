@@ -15,7 +15,8 @@ fn location(file: &NamedTempFile) -> Location<'static> {
 
 fn page(file: &NamedTempFile, (line, column): (u64, u64), limit: u64, max_output: usize) -> String {
     let request = Request { start: Position { line, column }, limit, max_output };
-    read(&location(file), &request, &Seen::default(), &|| false).unwrap_or_else(|error| error.to_string())
+    read(&location(file), &request, &Seen::default(), &Vars::default(), &|| false)
+        .unwrap_or_else(|error| error.to_string())
 }
 
 /// Follows the footers as a model would, and puts the text together from what they say.
@@ -95,6 +96,12 @@ fn cancellation_stops_a_read_midway() {
     let polls = std::sync::atomic::AtomicU32::new(0);
     let cancelled = || polls.fetch_add(1, std::sync::atomic::Ordering::Relaxed) > 1;
     let request = Request { start: Position { line: 1, column: 1 }, limit: 1, max_output: 999 };
-    let result = read(&location(&file_of("line\n".repeat(100_000))), &request, &Seen::default(), &cancelled);
+    let result = read(
+        &location(&file_of("line\n".repeat(100_000))),
+        &request,
+        &Seen::default(),
+        &Vars::default(),
+        &cancelled,
+    );
     assert!(matches!(result, Err(FileError::Cancelled)));
 }

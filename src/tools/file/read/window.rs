@@ -9,8 +9,10 @@ use crate::tools::file::text::{count_characters, starts_character};
 
 #[derive(Default)]
 pub(super) struct Window {
-    /// The text from the start position on, line ends included. It may stop anywhere.
+    /// The text around the start position, line ends included. It may stop anywhere.
     pub(super) text: String,
+    /// Where the start position is in it. What comes before is only there to find secrets by.
+    pub(super) start: usize,
     /// Characters in the whole of the start line, without its line end.
     pub(super) first_line_length: u64,
     pub(super) totals: Totals,
@@ -50,9 +52,17 @@ impl Totals {
 }
 
 impl Window {
-    /// Reads all of `text`, which must be valid UTF-8, and keeps up to `capacity` bytes from `start` on.
-    pub(super) fn scan(text: &mut impl BufRead, start: Position, capacity: usize) -> io::Result<Self> {
+    /// Reads all of `text`, which must be valid UTF-8. Keeps up to `capacity` bytes from `start` on, and
+    /// `margin` more on either side.
+    pub(super) fn scan(
+        text: &mut impl BufRead,
+        start: Position,
+        capacity: usize,
+        margin: usize,
+    ) -> io::Result<Self> {
         let mut window = Self::default();
+        let capacity = capacity.saturating_add(margin);
+        let mut before = Vec::new();
         let mut kept = Vec::new();
         loop {
             let chunk = text.fill_buf()?;
@@ -68,6 +78,9 @@ impl Window {
             } else {
                 &[]
             };
+            let passed = &chunk[..chunk.len() - wanted.len()];
+            before.extend_from_slice(&passed[passed.len().saturating_sub(margin)..]);
+            before.drain(..before.len().saturating_sub(margin));
             kept.extend_from_slice(&wanted[..wanted.len().min(capacity - kept.len())]);
             let length = chunk.len();
             text.consume(length);
@@ -75,8 +88,10 @@ impl Window {
         if window.totals.all_crlf() && start.line <= window.totals.line_feeds {
             window.first_line_length -= 1;
         }
-        // The capacity may have split the last character.
-        window.text = kept.utf8_chunks().next().map_or("", |chunk| chunk.valid()).to_owned();
+        // The margin may have split the first character, and the capacity the last.
+        window.text = before.utf8_chunks().map(|chunk| chunk.valid()).collect();
+        window.start = window.text.len();
+        window.text += kept.utf8_chunks().next().map_or("", |chunk| chunk.valid());
         Ok(window)
     }
 
@@ -108,8 +123,11 @@ mod tests {
     fn the_window_is_the_same_however_the_text_is_split() {
         for chunk in 1..20 {
             let mut text = io::BufReader::with_capacity(chunk, "a\r\nbé€d\r\nefgé\r\nh".as_bytes());
-            let window = Window::scan(&mut text, Position { line: 2, column: 3 }, 10).unwrap();
-            assert_eq!((window.text.as_str(), window.first_line_length), ("€d\r\nefg", 4));
+            let window = Window::scan(&mut text, Position { line: 2, column: 3 }, 7, 3).unwrap();
+            assert_eq!(
+                (window.text.split_at(window.start), window.first_line_length),
+                (("bé", "€d\r\nefg"), 4)
+            );
             assert_eq!((window.totals.lines(), window.totals.crlfs), (4, 3));
         }
     }

@@ -2,7 +2,10 @@
 
 use std::collections::VecDeque;
 use std::fmt::Write;
+use std::fs::File;
 use std::io;
+use std::ops::Range;
+use std::path::Path;
 
 use grep_matcher::Matcher;
 use grep_regex::RegexMatcher;
@@ -12,8 +15,11 @@ use super::Search;
 use super::report::Page;
 use super::scan::Scanner;
 use super::tally::{Hit, Problems};
+use crate::sys::file::open_without_waiting;
+use crate::tool::Vars;
 use crate::tools::file::error::reason;
-use crate::tools::file::text::{count_characters, starts_character};
+use crate::tools::file::masked::{MaskedStream, reach};
+use crate::tools::file::text::{Buffers, Invalid, Text, count_characters, starts_character};
 use crate::tools::file::words::push_escaped;
 
 /// Bytes shown of a line, before escapes.
@@ -25,20 +31,24 @@ pub(super) fn page(
     matcher: &RegexMatcher,
     hits: &[Hit],
     room: usize,
+    vars: &Vars,
     problems: &mut Problems,
 ) -> Page {
     let request = search.request;
     let mut scanner = Scanner::showing(matcher, request.context, search.cancelled);
     let mut page = Page::default();
     let mut to_skip = request.offset;
+    let mut buffers = (reach(vars) > 0).then(Buffers::new);
     for hit in hits {
         if to_skip >= hit.results {
             to_skip -= hit.results;
             continue;
         }
         let wanted = (hit.results - to_skip).min(request.limit - page.results);
+        let secrets = buffers.as_mut().map(|buffers| secrets_of(&hit.path, buffers, search, vars));
         let mut writer = FileWriter {
             matcher,
+            secrets: None,
             heading: search.show(&hit.path),
             context: request.context as u64,
             room,
@@ -51,13 +61,17 @@ pub(super) fn page(
             full: false,
             page: &mut page,
         };
-        let outcome = scanner.scan(&hit.path, &mut writer);
+        let outcome = secrets.transpose().and_then(|secrets| {
+            writer.secrets = secrets;
+            scanner.scan(&hit.path, &mut writer)
+        });
         if writer.full {
             break;
         }
-        if writer.wanted > 0 {
+        let missing = writer.wanted;
+        if missing > 0 {
             // Counted as shown, so that the next offset still moves past them.
-            page.results += writer.wanted;
+            page.results += missing;
             let cause = outcome.map_or_else(|error| reason(&error), |_| "changed meanwhile".to_owned());
             problems.add(search.describe(&hit.path, &cause));
         }
@@ -68,11 +82,26 @@ pub(super) fn page(
     page
 }
 
+type Secrets<'a> = MaskedStream<'a, Text<'a, File>>;
+
+/// A second reader of the file. The searcher gives only lines, and a secret may span several.
+fn secrets_of<'a>(
+    path: &Path,
+    buffers: &'a mut Buffers,
+    search: &Search<'a>,
+    vars: &'a Vars,
+) -> io::Result<Secrets<'a>> {
+    let opened = Text::open(open_without_waiting(path)?, buffers, Invalid::Keep, search.cancelled)?;
+    opened.map(|text| MaskedStream::new(text, vars)).map_err(|_| io::Error::other("changed meanwhile"))
+}
+
 /// Appends one file's part of the page. A match comes with all its context or is left for the next page,
 /// except the first of a page, which gives up context instead so that paging always advances.
 struct FileWriter<'a> {
     page: &'a mut Page,
     matcher: &'a RegexMatcher,
+    /// Absent when there is nothing to mask.
+    secrets: Option<Secrets<'a>>,
     heading: String,
     context: u64,
     room: usize,
@@ -106,14 +135,15 @@ impl FileWriter<'_> {
     }
 
     /// `12:text` for a match and `12-text` for context. A long line is clipped around its first match.
-    fn format(&self, number: u64, mark: char, line: &[u8]) -> String {
+    /// The line starts at the byte `offset` of the file's text.
+    fn format(&mut self, number: u64, mark: char, line: &[u8], offset: u64) -> io::Result<String> {
         let line = line.strip_suffix(b"\n").map_or(line, |line| line.strip_suffix(b"\r").unwrap_or(line));
         // An escape takes up to six bytes, and even the smallest page has to hold one line.
         let width = (self.room / 8).clamp(16, LINE_WIDTH);
         let mut out = format!("{number}{mark}");
         if line.len() <= width {
-            push_escaped(&mut out, &String::from_utf8_lossy(line));
-            return out + "\n";
+            push_escaped(&mut out, &self.masked(line, 0..line.len(), offset)?);
+            return Ok(out + "\n");
         }
         let found = self.matcher.find(line).ok().flatten();
         let from =
@@ -122,10 +152,17 @@ impl FileWriter<'_> {
         let boundary = |at: usize| (at..line.len()).take(4).find(|&at| starts_character(line[at]));
         let (from, to) = (boundary(from).unwrap_or(from), boundary(from + width).unwrap_or(from + width));
         let [before, shown, after] = [&line[..from], &line[from..to], &line[to..]].map(count_characters);
-        push_escaped(&mut out, &String::from_utf8_lossy(&line[from..to]));
+        push_escaped(&mut out, &self.masked(line, from..to, offset)?);
         let last = before + shown;
         let _ = writeln!(out, " [clipped: characters {}-{last} of {}]", before + 1, last + after);
-        out
+        Ok(out)
+    }
+
+    fn masked(&mut self, line: &[u8], part: Range<usize>, offset: u64) -> io::Result<String> {
+        match &mut self.secrets {
+            Some(secrets) => secrets.get(offset + part.start as u64, &line[part]),
+            None => Ok(String::from_utf8_lossy(&line[part]).into_owned()),
+        }
     }
 }
 
@@ -142,7 +179,7 @@ impl Sink for FileWriter<'_> {
             return Ok(false);
         }
         let number = found.line_number().unwrap_or_default();
-        let line = self.format(number, ':', found.bytes());
+        let line = self.format(number, ':', found.bytes(), found.absolute_byte_offset())?;
         self.before_last_match = self.page.text.len();
         for (earlier, text) in std::mem::take(&mut self.waiting) {
             self.write(earlier, &text);
@@ -170,7 +207,7 @@ impl Sink for FileWriter<'_> {
             return Ok(true);
         }
         let number = line.line_number().unwrap_or_default();
-        let text = self.format(number, '-', line.bytes());
+        let text = self.format(number, '-', line.bytes(), line.absolute_byte_offset())?;
         if number > self.context_until {
             self.waiting.retain(|(earlier, _)| earlier + self.context > number);
             self.waiting.push_back((number, text));

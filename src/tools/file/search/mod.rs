@@ -23,6 +23,7 @@ use super::locate::Location;
 use super::text::Cancelled;
 use super::words::quote;
 use crate::sys::workspace::Workspace;
+use crate::tool::Vars;
 use pattern::NameFilter;
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -59,6 +60,7 @@ pub(super) fn search(
     root: &Location,
     request: &Request,
     workspace: &Workspace,
+    vars: &Vars,
     cancelled: Cancelled,
 ) -> Result<String, FileError> {
     let search = Search::new(root, request, workspace, cancelled)?;
@@ -75,7 +77,7 @@ pub(super) fn search(
     let room = request.max_output.saturating_sub(report::footer_room(&search, &totals));
     let page = match &search.matcher {
         Some(matcher) if request.output_mode == OutputMode::Content => {
-            lines::page(&search, matcher, &hits, room, &mut totals.unreadable)
+            lines::page(&search, matcher, &hits, room, vars, &mut totals.unreadable)
         }
         _ => report::file_page(&search, &hits, room),
     };
@@ -101,6 +103,8 @@ struct Search<'a> {
     folder: PathBuf,
     /// That folder as the model wrote it, so that paths in a result work in its next call.
     folder_as_shown: PathBuf,
+    /// The folder that those paths start in, unless it is the session's root.
+    moved_to: Option<String>,
 }
 
 impl<'a> Search<'a> {
@@ -129,6 +133,12 @@ impl<'a> Search<'a> {
             folder.pop();
             folder_as_shown.pop();
         }
+        // A look-alike is shown under its true name.
+        if !folder.ends_with(&folder_as_shown) && !folder_as_shown.starts_with("~") {
+            let above = folder.components().count().saturating_sub(folder_as_shown.components().count());
+            folder_as_shown = folder.components().skip(above).collect();
+        }
+        let moved_to = root.moved_to.clone();
         let real_root = (root.real != start).then(|| root.real.clone());
         Ok(Self {
             request,
@@ -140,6 +150,7 @@ impl<'a> Search<'a> {
             real_root,
             folder,
             folder_as_shown,
+            moved_to,
         })
     }
 

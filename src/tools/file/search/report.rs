@@ -75,6 +75,9 @@ pub(super) fn footer(search: &Search, totals: &Totals, page: &Page) -> String {
     if !skipped.is_empty() {
         let _ = write!(out, "; skipped {}", skipped.join(", "));
     }
+    if let Some(folder) = &search.moved_to {
+        let _ = write!(out, "; paths start in the current folder, {folder}");
+    }
     if page.context_cut {
         out.push_str("; context cut to fit");
     }

@@ -31,7 +31,8 @@ fn location(root: &TempDir) -> Location<'static> {
 }
 
 fn run(root: &TempDir, request: Request) -> String {
-    search(&location(root), &request, &Workspace::of(&crate::Context::test()), &|| false).unwrap()
+    search(&location(root), &request, &Workspace::of(&crate::Context::test()), &Vars::default(), &|| false)
+        .unwrap()
 }
 
 proptest! {
@@ -113,9 +114,10 @@ fn a_line_too_long_to_hold_is_reported() {
 fn cancellation_stops_the_walk() {
     let root = tree(&Vec::from_iter((0..300).map(|number| (number.to_string(), "hit"))));
     let polls = AtomicU32::new(0);
-    let result = search(&location(&root), &HIT, &Workspace::of(&crate::Context::test()), &|| {
-        polls.fetch_add(1, Ordering::Relaxed) > 5
-    });
+    let result =
+        search(&location(&root), &HIT, &Workspace::of(&crate::Context::test()), &Vars::default(), &|| {
+            polls.fetch_add(1, Ordering::Relaxed) > 5
+        });
     assert!(matches!(result, Err(FileError::Cancelled)));
     assert!(polls.into_inner() < 100);
 }
