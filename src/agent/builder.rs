@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
 
-use super::history::History;
+use super::history::{self, History};
 use super::model::Client;
 use super::model::raw;
 use super::report::Listener;
@@ -13,6 +13,7 @@ use super::{Agent, AgentError, Conversations, Model, Step, Usage, meter};
 use crate::Session;
 use crate::store::conversations::{Setup, Start, Which};
 use crate::tool::lock;
+use crate::tool::secrets::Reading;
 
 const DEFAULT_MAX_TURNS: u32 = 100;
 
@@ -42,6 +43,18 @@ struct Current(Mutex<Option<String>>);
 /// The id of the stored conversation that `session` is in, if any.
 pub(crate) fn current_conversation(session: &Session) -> Option<String> {
     lock(&session.shared::<Current>().0).clone()
+}
+
+/// Has the long outputs that `session` saves from now on deleted with this conversation.
+pub(crate) fn own_outputs(session: &Session, conversation: Option<String>) {
+    if let Some(archive) = &session.offer().environment.archive {
+        *lock(archive.conversation()) = conversation;
+    }
+}
+
+/// The conversation that the long outputs of `session` are deleted with.
+pub(crate) fn owner_of_outputs(session: &Session) -> Option<String> {
+    lock(session.offer().environment.archive.as_ref()?.conversation()).clone()
 }
 
 impl AgentBuilder {
@@ -131,7 +144,10 @@ impl AgentBuilder {
             session.keep_secret(&format!("model.{name}"), key);
         }
         let listener = listener.unwrap_or_else(|| Arc::new(|_| {}));
-        let briefed = |own: String| [own, session.briefing()].join("\n\n").trim().to_owned();
+        let briefed = |mut own: String| {
+            session.offer().vars.mask(&mut own);
+            [own, session.briefing()].join("\n\n").trim().to_owned()
+        };
         let instructions = instructions.map(briefed);
         let store = || {
             let data_dir = session.data_dir().ok_or(AgentError::NoDataFolder)?;
@@ -159,9 +175,14 @@ impl AgentBuilder {
             }
         };
         *lock(&session.shared::<Current>().0) = history.log.as_ref().map(|log| log.id().to_owned());
+        let vars = Arc::clone(&session.offer().vars);
+        let masked = |example| history::masked(raw(example), &vars, Reading::Json);
+        if let Some(log) = &history.log {
+            own_outputs(&session, Some(log.id().to_owned()));
+        }
         Ok(Agent {
             system: instructions.unwrap_or_else(|| history.setup.system.clone()),
-            examples: examples.iter().filter(|_| history.messages.is_empty()).map(raw).collect(),
+            examples: examples.iter().filter(|_| history.messages.is_empty()).map(masked).collect(),
             history,
             client,
             tools: None,

@@ -3,12 +3,15 @@
 //! It only grows, since providers cache and sign what they have seen. A summary starts it afresh.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use serde_json::value::RawValue;
 
 use super::model::raw;
 use super::{AgentError, Message, Role, Usage, meter};
 use crate::store::conversations::{Entry, Log, Setup};
+use crate::tool::Vars;
+use crate::tool::secrets::Reading;
 use crate::{Batch, Call, Format, KeptState, Outcome, Session};
 
 pub(super) struct History {
@@ -72,9 +75,11 @@ impl History {
     pub(super) fn add(&mut self, entries: impl IntoIterator<Item = Entry>) -> Result<(), AgentError> {
         self.unsaved.extend(entries);
         if let Some(log) = &mut self.log {
+            let vars = Arc::clone(&self.session.offer().vars);
             let (state, spent) = (self.session.export_state(), meter::since(&self.session, self.saved.0));
             if !self.unsaved.is_empty() || spent != Usage::default() {
-                log.append(&self.unsaved, spent, (state != self.saved.1).then(|| text(&state)).as_deref())?;
+                let stored: Vec<_> = self.unsaved.iter().map(|entry| for_store(entry, &vars)).collect();
+                log.append(&stored, spent, (state != self.saved.1).then(|| text(&state)).as_deref())?;
                 self.saved.0 += spent;
                 self.saved.1 = state;
             }
@@ -144,6 +149,30 @@ impl History {
         (self.setup, self.wire) = (setup, wire);
         Ok(())
     }
+}
+
+/// `entry` as it is stored. Prompts and results are masked already, but a model can work a secret out, as from
+/// Base64, and then write it. The provider is sent its own words unchanged, since it may have signed them.
+fn for_store(Entry { message, wire }: &Entry, vars: &Vars) -> Entry {
+    let mut entry = Entry { message: message.clone(), wire: wire.clone() };
+    if matches!(message.role, Role::Assistant | Role::Summary) {
+        let arguments = entry.message.calls.iter_mut().map(|call| &mut call.arguments);
+        for text in arguments.chain([&mut entry.message.content]) {
+            vars.mask_as(Reading::Reply, text);
+        }
+        entry.wire = entry.wire.into_iter().map(|json| masked(json, vars, Reading::Reply)).collect();
+    }
+    entry
+}
+
+/// `json` with its secrets masked, which leaves it valid.
+pub(super) fn masked(json: Box<RawValue>, vars: &Vars, reading: Reading) -> Box<RawValue> {
+    if !vars.holds_secret(json.get()) {
+        return json;
+    }
+    let mut text = json.get().to_owned();
+    vars.mask_as(reading, &mut text);
+    RawValue::from_string(text.clone()).unwrap_or_else(|_| raw(&text))
 }
 
 fn text(value: &impl serde::Serialize) -> Box<str> {

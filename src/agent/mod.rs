@@ -22,7 +22,7 @@ mod runner;
 mod summary;
 
 #[cfg(feature = "agent")]
-pub(crate) use self::builder::current_conversation;
+pub(crate) use self::builder::{current_conversation, own_outputs, owner_of_outputs};
 #[cfg(feature = "agent")]
 pub use self::{
     builder::AgentBuilder,

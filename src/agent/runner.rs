@@ -89,7 +89,8 @@ impl Agent {
         self.history.is_unfinished()
     }
 
-    /// Works on `prompt` until the model answers or something ends the run.
+    /// Works on `prompt` until the model answers or something ends the run. The session's secrets are masked
+    /// in it, for the model and for the store.
     ///
     /// # Errors
     /// If the model gives no reply, or the conversation cannot be stored.
@@ -98,13 +99,15 @@ impl Agent {
             return Err(AgentError::EmptyPrompt);
         }
         self.prepare()?;
+        let mut prompt = prompt.to_owned();
+        self.session.offer().vars.mask(&mut prompt);
         let mut wire = std::mem::take(&mut self.examples);
         // Some models' templates refuse a prompt that follows anything but an answer.
         wire.extend(
             self.is_unfinished().then(|| self.client.assistant_message("[Stopped before an answer.]")),
         );
-        wire.push(self.client.user_message(prompt, &[]));
-        self.context_tokens += estimate(prompt);
+        wire.push(self.client.user_message(&prompt, &[]));
+        self.context_tokens += estimate(&prompt);
         self.history.add([Entry { message: Message::new(Role::User, prompt), wire }])?;
         self.work().await
     }

@@ -8,7 +8,9 @@ use super::needs::Needs;
 use super::toolsets::matches;
 use super::{Availability, Catalog, Entry, Offer, Selection, Withheld};
 use crate::config::step;
-use crate::tool::Origin;
+use crate::tool::secrets::{Reason, Strength};
+use crate::tool::text::excerpt;
+use crate::tool::{Origin, Standing, Vars};
 
 /// Why one tool is or is not offered. It displays as `toolrack explain` prints it.
 #[derive(Debug, Clone, Serialize)]
@@ -67,6 +69,7 @@ impl Offer {
                 tracer.add(Some(place), availability.reason().unwrap_or_default());
             }
             tracer.policy(entry);
+            tracer.credentials(entry, &self.vars);
         }
         let facts = tracer.facts;
         Some(Explanation { availability, facts })
@@ -202,6 +205,45 @@ impl Tracer<'_> {
             }
         });
         found
+    }
+
+    /// Each variable that is taken for a credential, by its name alone.
+    fn credentials(&mut self, entry: &Entry, vars: &Vars) {
+        let config = &self.catalog.config;
+        for (name, standing @ Standing { reason, strength }) in vars.credentials() {
+            let why = match reason {
+                Reason::Given => "it was given as a secret",
+                Reason::Added => "`secrets.add` lists it",
+                Reason::Use => "the configuration uses it as one",
+                Reason::Name => "of its name",
+                Reason::Form => "of the form of its value",
+                Reason::Copy => "it is a copy of another",
+            };
+            let fate = if entry.required.contains(&name) {
+                "this tool requires it"
+            } else if vars.raw(&name).is_some() && !standing.is_withheld(name.as_ref()) {
+                "programs get it, since they need their proxy"
+            } else {
+                "it is withheld from this tool's programs"
+            };
+            let masked = match strength {
+                Strength::Weak => "only after its own name or as a URL's password",
+                Strength::Declared | Strength::Strong => "everywhere",
+            };
+            let listed = config.tools.secrets.add.iter().position(|added| *added == name);
+            let origin = listed.map(|index| config.tools_yaml.at(&format!("/secrets/add/{index}")));
+            let name = excerpt(&name);
+            self.add(
+                origin,
+                format!("`{name}` is a credential because {why}: {fate}, and it is masked {masked}"),
+            );
+        }
+        for (index, name) in config.tools.secrets.ignore.iter().enumerate() {
+            if !config.tools.secrets.add.contains(name) {
+                let origin = config.tools_yaml.at(&format!("/secrets/ignore/{index}"));
+                self.add(Some(origin), format!("`{name}` is not taken for a credential"));
+            }
+        }
     }
 
     fn policy(&mut self, entry: &Entry) {

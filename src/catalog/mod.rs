@@ -12,6 +12,7 @@ mod mounts;
 mod needs;
 mod offer;
 mod policy;
+mod secrets;
 mod sections;
 mod selection;
 mod servers;
@@ -19,7 +20,7 @@ pub(crate) mod tokens;
 mod toolsets;
 mod vetting;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 pub use self::availability::{Availability, Withheld};
@@ -34,7 +35,8 @@ pub(crate) use self::selection::Selection;
 pub(crate) use self::toolsets::{Toolset, matches};
 #[cfg(feature = "serve")]
 pub(crate) use self::vetting::Vetting;
-use crate::config::{Code, Config, Diagnostic, variables};
+use crate::config::{Code, Config, Diagnostic};
+use crate::tool::secrets::VariableRules;
 use crate::tool::text::excerpt;
 use crate::tool::{Pack, Service, Tool, Unbuilt, name};
 
@@ -61,8 +63,9 @@ pub(crate) struct Catalog {
     pub(crate) toolsets: indexmap::IndexMap<Name, Toolset>,
     /// The tool layer's own tools.
     pub(crate) services: Vec<(Service, Name)>,
-    /// Each variable that the configuration names, and whether it is used as a credential.
-    pub(crate) variables: BTreeMap<String, bool>,
+    /// Which variables the configuration names, and what it says of them.
+    pub(crate) variables: Arc<VariableRules>,
+    root_files: secrets::RootFiles,
 }
 
 impl Catalog {
@@ -135,36 +138,15 @@ impl Catalog {
         }
         let names =
             |needs: &[crate::tool::EnvNeed]| needs.iter().flat_map(|need| need.0.clone()).collect::<Vec<_>>();
-        let mut variables: BTreeMap<_, _> = toolsets
-            .values()
-            .flat_map(|toolset| names(&toolset.requires_env))
-            .map(|name| (name, false))
-            .collect();
+        let mut required: BTreeSet<_> =
+            toolsets.values().flat_map(|toolset| names(&toolset.requires_env)).collect();
         for entry in entries.values_mut() {
             let of_home =
                 toolsets.get(&entry.tool.toolset).map(|home| names(&home.requires_env)).unwrap_or_default();
             entry.required = [names(&entry.tool.requires_env), of_home].concat().into();
-            variables.extend(entry.required.iter().map(|name| (name.clone(), false)));
+            required.extend(entry.required.iter().cloned());
         }
-        config.tools_yaml.each_text(&mut |pointer, text| {
-            for piece in variables::pieces(text).unwrap_or_default() {
-                if let variables::Piece::Variable { name, .. } = piece {
-                    *variables.entry(name.into()).or_default() |=
-                        pointer.rsplit('/').next().is_some_and(name::is_credential);
-                }
-            }
-        });
-        variables.extend(
-            config
-                .dotenv
-                .iter()
-                .map(|(name, ..)| name)
-                .filter(|name| !variables.contains_key(*name))
-                .map(|name| (name.clone(), false))
-                .collect::<Vec<_>>(),
-        );
-        #[cfg(feature = "model")]
-        variables.extend(models::usual_keys().map(|name| (name.to_owned(), true)));
+        let variables = Arc::new(secrets::rules(&config, required));
         for (name, given) in &config.toolsets.toolsets {
             for tool in toolsets
                 .get(name.as_str())
@@ -185,21 +167,8 @@ impl Catalog {
             .filter_map(|(name, entry)| Some((entry.tool.service?, Arc::clone(name))))
             .collect();
         let entries = entries.into_iter().map(|(name, entry)| (name, Arc::new(entry))).collect();
-        Ok(Self { config, mounting, entries, left_out, toolsets, services, variables })
-    }
-
-    /// Whether a tool or a toolset requires the variable `name`, or `tools.yaml` reads it.
-    pub(crate) fn requires(&self, name: &str) -> bool {
-        let mut is_read = false;
-        self.config.tools_yaml.each_text(&mut |_, text| {
-            let is_it = |piece: &variables::Piece<'_>| matches!(piece, variables::Piece::Variable { name: read, .. } if *read == name);
-            is_read |= variables::pieces(text).is_ok_and(|pieces| pieces.iter().any(is_it));
-        });
-        let of_tools = self.entries.values().flat_map(|entry| &entry.tool.requires_env);
-        is_read
-            || of_tools
-                .chain(self.toolsets.values().flat_map(|toolset| &toolset.requires_env))
-                .any(|need| need.0.iter().any(|one| one == name))
+        let root_files = secrets::RootFiles::default();
+        Ok(Self { config, mounting, entries, left_out, toolsets, services, variables, root_files })
     }
 }
 

@@ -106,8 +106,11 @@ impl Mounting {
                 Some(mount) => mount.clone(),
                 None => Mount::idle(name, "starts only for a session that needs it"),
             };
-            let recorded = self.records.as_ref().and_then(|records| records.mounted.get(name));
-            let origin = config.tools_yaml.key(&format!("/mcp_servers/{}", step(name)));
+            let pointer = format!("/mcp_servers/{}", step(name));
+            let declared_in = config.tools_yaml.last_key(&pointer).file;
+            let lock = self.records.as_ref().and_then(|records| records.binding(name, &declared_in));
+            let recorded = lock.and_then(|records| records.mounted.get(name));
+            let origin = config.tools_yaml.key(&pointer);
             let known = recorded.or(mount.listing.as_deref());
             let misses = known.map(|known| self.misses(config, name, known, entries)).unwrap_or_default();
             let mut misses = misses.into_iter().map(|miss| miss.diagnose(name, &origin, recorded.is_some()));
@@ -117,7 +120,7 @@ impl Mounting {
                 let why = format!("is withheld, since {} at {}; {}", miss.message, miss.origin, miss.help);
                 mount.obstacle = mount.obstacle.or(Mount::withheld(Withheld::Unusable, name, why).obstacle);
             }
-            let has_lock = self.records.is_some();
+            let has_lock = lock.is_some();
             Mounter { config, name, given, origin, mount: &mount, recorded, has_lock }.add(entries);
         }
     }

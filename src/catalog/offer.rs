@@ -112,6 +112,7 @@ impl Offer {
     ) -> Self {
         #[cfg(feature = "model")]
         let vars = super::models::with_keys(vars, &catalog.config, environment);
+        let vars = vars.masking(catalog.root_files.values(&environment.root, &catalog.config));
         let vars = Arc::new(vars.sealed(&catalog.variables));
         let mut needs = Needs::new(&vars, &environment.root);
         let chosen = selection.choose(&catalog, &mut needs);

@@ -73,5 +73,6 @@ impl Reader<'_> {
             self.error(Code::InvalidValue, place, "a variable is not expanded here", help);
         }
         self.verify_models(config);
+        self.verify_secrets(config);
     }
 }

@@ -5,7 +5,7 @@ mod lints;
 mod lock;
 mod render;
 mod report;
-pub(crate) mod secrets;
+mod secrets;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -101,18 +101,20 @@ impl Check {
             Err(problem) => return Err(refusal(vec![problem])),
         };
         self.stand_in(saved.as_ref()).map_err(|problem| refusal(vec![problem]))?;
+        let project = self.project();
         let sound = |records: Option<Records>| {
-            let (catalog, mut diagnostics) = self.examine(|| Ok(records))?;
+            let (catalog, mut diagnostics) = self.examine(&project, || Ok(records))?;
             Diagnostic::sort(&mut diagnostics);
             if diagnostics.iter().any(Diagnostic::is_error) { Err(refusal(diagnostics)) } else { Ok(catalog) }
         };
         let mut catalog = sound(None)?;
         if !catalog.config.tools.mcp_servers.is_empty() {
-            let old = Records::read(&self.recipe.folders).ok().flatten().unwrap_or_default();
-            let vars = with_dotenv(&self.vars, &catalog);
+            let old = Records::read(&project.folders).ok().flatten().unwrap_or_default();
+            // The user's own `.env` is no part of the lock, but may hold the key that a server needs.
+            let vars = with_dotenv(&self.vars, &self.recipe.read_with(|| Ok(None))?.0);
             catalog = sound(Some(lock::survey(&catalog, vars, old, self.tools_from_lock).await?))?;
         }
-        match Lock::of(&self.recipe, &catalog).write(&path) {
+        match Lock::of(&project, &catalog).write(&path) {
             Ok(()) => Ok(path),
             Err(source) => Err(LockError::Write { path, source }),
         }
@@ -128,8 +130,9 @@ impl Check {
             return Ok(Report::new(vec![problem], Default::default()));
         }
         // What is wrong with the rack's own lock is reported below, in more detail.
-        let records = || if own.is_err() { Ok(None) } else { Records::read(&self.recipe.folders) };
-        let (catalog, mut diagnostics) = self.examine(records)?;
+        let is_damaged = own.is_err();
+        let records = || if is_damaged { Ok(None) } else { Records::read(&self.recipe.folders) };
+        let (catalog, mut diagnostics) = self.examine(&self.recipe, records)?;
 
         let own = (if self.locked { Baseline::Locked } else { Baseline::Own }, own);
         let base = self.against.as_deref().map(|path| (Baseline::Base, Saved::read(Some(path), true)));
@@ -140,10 +143,26 @@ impl Check {
                 Err(problem) => diagnostics.push(problem),
             }
         }
-        lock::compare(&self.recipe, &catalog, &baselines, &mut diagnostics);
+        let project = self.project();
+        if project.folders.len() == self.recipe.folders.len() || baselines.is_empty() {
+            lock::compare(&self.recipe, &catalog, &baselines, &mut diagnostics);
+        } else {
+            let (catalog, mut found) = self.examine(&project, records)?;
+            lock::compare(&project, &catalog, &baselines, &mut found);
+            found.retain(|problem| !diagnostics.contains(problem));
+            diagnostics.extend(found);
+        }
         let mut texts = catalog.config.texts.clone();
         texts.extend(baselines.into_iter().map(|(_, saved)| (saved.name, Some(saved.text))));
         Ok(Report::new(diagnostics, texts))
+    }
+
+    /// What a lock records: the recipe without the user's own folder, if that lies under a project's that was
+    /// found. A lock is shared with people who have other settings.
+    fn project(&self) -> Recipe {
+        let mut project = self.recipe.clone();
+        project.folders.drain(..project.folders.iter().position(|folder| folder.was_found).unwrap_or(0));
+        project
     }
 
     fn lock_path(&self) -> Option<PathBuf> {
@@ -160,9 +179,10 @@ impl Check {
     /// Every problem that is not a difference from a lock file.
     fn examine(
         &self,
+        recipe: &Recipe,
         records: impl FnOnce() -> Result<Option<Records>, Diagnostic>,
     ) -> Result<(Catalog, Vec<Diagnostic>), BuildError> {
-        let (catalog, mut diagnostics) = self.recipe.read_with(records)?;
+        let (catalog, mut diagnostics) = recipe.read_with(records)?;
         lints::all(&catalog, &self.surroundings, &mut diagnostics);
         secrets::find(&catalog.config, &mut diagnostics);
         Ok((catalog, diagnostics))

@@ -19,15 +19,6 @@ pub(super) async fn run(flags: &Flags, shared: &Shared, rack: RackBuilder) -> Re
         return Err(Stop::Unusable(message.into()));
     }
     let rack = places::configure(rack, &shared.config, Use::Run)?;
-    if let [own, found] = &rack.recipe.folders[..]
-        && found.was_found
-    {
-        let own = own.path.display();
-        console::tell(
-            "note",
-            format!("this includes your own settings in {own}; `--config .` leaves them out"),
-        );
-    }
     let path =
         rack.check().tools_from_lock(flags.tools_from_lock).lock().await.map_err(|error| match error {
             LockError::Build(error) => console::unloadable(error),

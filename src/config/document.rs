@@ -243,6 +243,28 @@ impl Document {
         node.entries().filter(|_| found).into_iter().flat_map(|entries| entries.keys()).map(String::as_str)
     }
 
+    /// Every scalar, with its JSON pointer and with the name that says what it is: its key, the option before it
+    /// in a command, or the parameter whose default it is.
+    pub(crate) fn each_labelled_text(&self, visit: &mut dyn FnMut(&str, &str, &str)) {
+        let mut option = String::new();
+        self.each_text(&mut |pointer, text| {
+            let (parent, last) = pointer.rsplit_once('/').unwrap_or_default();
+            let is_schema = pointer.starts_with("/tools/")
+                && matches!(pointer.split('/').nth(3), Some("parameters" | "input_schema"));
+            let label = match last {
+                "default" if is_schema => parent.rsplit('/').next().unwrap_or_default(),
+                _ if is_schema => "",
+                _ if last.parse::<usize>().is_ok() => &option,
+                _ => last,
+            };
+            visit(pointer, label, text);
+            option.clear();
+            if text.starts_with("--") && !text.contains('=') {
+                option.push_str(text);
+            }
+        });
+    }
+
     /// Every scalar, with its JSON pointer.
     pub(crate) fn each_text(&self, visit: &mut dyn FnMut(&str, &str)) {
         fn walk(node: &Node, pointer: &mut String, visit: &mut dyn FnMut(&str, &str)) {

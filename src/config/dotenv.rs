@@ -1,14 +1,66 @@
 //! Reads a `.env` file. A value is taken as written: a `$` in a password is a `$`.
+//!
+//! The file usually belongs to the project and not to toolrack, and every library reads it a little differently.
+//! So a line that cannot be read is passed over with a warning, and never stops a command.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
 
 use super::folder::DOTENV;
-use super::{Code, Diagnostic, Folder, start_of, text, variables};
+use super::{Code, Diagnostic, Folder, start_of, text};
 use crate::tool::{Origin, Severity};
 
-/// The variables of every `.env`, weakest first, each with whether its folder is trusted.
-pub(crate) type Dotenv = Vec<(String, String, bool)>;
+/// What some `.env` files hold.
+#[derive(Default)]
+pub(crate) struct Dotenv {
+    variables: Vec<(String, String, bool)>,
+    /// What another reader would take from the malformed lines. It is never used, but may be a secret.
+    pub(crate) guesses: Vec<(String, String)>,
+}
+
+impl Dotenv {
+    /// The variables, weakest first, each with whether its folder is trusted.
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &(String, String, bool)> {
+        self.variables.iter()
+    }
+
+    /// Every name and value that may have to be masked.
+    pub(crate) fn values(&self) -> impl Iterator<Item = (&String, &String)> {
+        let guesses = self.guesses.iter().map(|(name, value)| (name, value));
+        self.iter().map(|(name, value, _)| (name, value)).chain(guesses)
+    }
+
+    /// Adds a file that is no part of the configuration, so that nothing about it is reported.
+    pub(crate) fn add_foreign(&mut self, path: &Path) {
+        self.add(&text_of(path).unwrap_or_default(), &DOTENV.into(), false, &mut Vec::new());
+    }
+
+    /// A message never quotes the file, which is full of secrets.
+    fn add(&mut self, text: &str, file: &Arc<str>, is_trusted: bool, diagnostics: &mut Vec<Diagnostic>) {
+        let (mut rest, mut line) = (text, 1);
+        while !rest.is_empty() {
+            let first = rest.split_inclusive('\n').next().unwrap_or_default();
+            let mut length = first.len();
+            if !first.trim().is_empty() && !first.trim_start().starts_with('#') {
+                match assignment(rest, first) {
+                    Ok((name, value, after)) => {
+                        self.variables.push((name.to_owned(), value, is_trusted));
+                        length = rest.len() - after.len();
+                    }
+                    Err((message, help)) => {
+                        let origin = Origin { file: Arc::clone(file), line, column: 1 };
+                        let message = format!("{message}, so it is passed over");
+                        diagnostics.push(Diagnostic::warning(Code::Syntax, origin, message, help));
+                        self.guesses.extend(guess(first));
+                    }
+                }
+            }
+            line += rest[..length].bytes().map(|byte| u32::from(byte == b'\n')).sum::<u32>();
+            rest = &rest[length..];
+        }
+    }
+}
 
 /// Reads the `.env` of each folder. One that says anything is named in `texts`, without its text.
 pub(super) fn read(
@@ -16,52 +68,53 @@ pub(super) fn read(
     texts: &mut BTreeMap<Arc<str>, Option<String>>,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Dotenv {
-    let mut all = Dotenv::new();
+    let mut all = Dotenv::default();
     for folder in folders {
         let path = folder.file(DOTENV);
         let origin = start_of(&path);
-        // A folder of that name is a Python environment.
-        let read = if path.is_dir() { Ok(None) } else { text::read(&path) };
-        let mut problems = Vec::new();
-        let text = read.map_err(|(code, message, help)| {
-            problems.push(Diagnostic::error(code, origin.clone(), message, help))
+        let text = text_of(&path).unwrap_or_else(|(code, message, help)| {
+            // One that was merely found may be written for another program.
+            let severity = if folder.trusted { Severity::Error } else { Severity::Warning };
+            diagnostics
+                .push(Diagnostic { severity, ..Diagnostic::error(code, origin.clone(), message, help) });
+            String::new()
         });
-        let text = text.ok().flatten().unwrap_or_default();
-        let variables = parse(&text, &origin.file, &mut problems);
+        all.add(&text, &origin.file, folder.trusted, diagnostics);
         if !text.trim().is_empty() {
             texts.insert(origin.file, None);
         }
-        // One that was merely found may be written for another program.
-        let severity = if folder.trusted { Severity::Error } else { Severity::Warning };
-        diagnostics.extend(problems.into_iter().map(|problem| Diagnostic { severity, ..problem }));
-        all.extend(variables.into_iter().map(|(name, value)| (name, value, folder.trusted)));
     }
     all
 }
 
-/// The variables, in order. A message never quotes the file, which is full of secrets.
-pub(super) fn parse(text: &str, file: &Arc<str>, diagnostics: &mut Vec<Diagnostic>) -> Vec<(String, String)> {
-    let mut found = Vec::new();
-    let (mut rest, mut line) = (text, 1);
-    while !rest.is_empty() {
-        let first = rest.split_inclusive('\n').next().unwrap_or_default();
-        let mut length = first.len();
-        if !first.trim().is_empty() && !first.trim_start().starts_with('#') {
-            match assignment(rest, first) {
-                Ok((name, value, after)) => {
-                    found.push((name.to_owned(), value));
-                    length = rest.len() - after.len();
-                }
-                Err((message, help)) => {
-                    let origin = Origin { file: Arc::clone(file), line, column: 1 };
-                    diagnostics.push(Diagnostic::error(Code::Syntax, origin, message, help));
-                }
-            }
-        }
-        line += rest[..length].bytes().map(|byte| u32::from(byte == b'\n')).sum::<u32>();
-        rest = &rest[length..];
+/// The text at `path`, which is empty if there is none. A byte that is not UTF-8 spoils only its own line.
+fn text_of(path: &Path) -> Result<String, text::Unreadable> {
+    // A folder of that name is a Python environment, and a pipe is a password manager's.
+    if path.metadata().is_ok_and(|file| !file.is_file()) {
+        return Ok(String::new());
     }
-    found
+    match text::read(path) {
+        Err(problem @ (Code::Unreadable, ..)) => {
+            let bytes = std::fs::read(path).map_err(|_| problem)?;
+            text::decode(String::from_utf8_lossy(&bytes).as_bytes())
+        }
+        read => read.map(Option::unwrap_or_default),
+    }
+}
+
+/// The name and the value of each variable that `text` can supply, in order.
+pub(super) fn parse(text: &str, file: &Arc<str>, diagnostics: &mut Vec<Diagnostic>) -> Vec<(String, String)> {
+    let mut all = Dotenv::default();
+    all.add(text, file, true, diagnostics);
+    all.variables.into_iter().map(|(name, value, _)| (name, value)).collect()
+}
+
+/// The name and the value that a malformed `line` seems to have.
+fn guess(line: &str) -> Option<(String, String)> {
+    let (before, value) = line.split_once(['=', ':'])?;
+    let name = before.split_whitespace().next_back()?.to_owned();
+    let value = value.trim().split(['"', '\'']).find(|piece| !piece.is_empty())?.to_owned();
+    Some((name, value))
 }
 
 /// The name and the value that start on `line`, the first of `text`, and the text after them.
@@ -74,17 +127,42 @@ fn assignment<'a>(
     let name = before.trim();
     let name =
         name.strip_prefix("export").filter(|rest| rest.starts_with([' ', '\t'])).unwrap_or(name).trim_start();
-    if !variables::is_name(name) {
+    // No configuration can name `MY-VAR` or `db.password`, but other programs read them.
+    if name.is_empty() || !name.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c)) {
         return Err(malformed);
     }
     let start = text[before.len() + 1..].trim_start_matches([' ', '\t']);
-    let Some(quote) = start.chars().next().filter(|first| matches!(first, '"' | '\'')) else {
-        let end =
-            [" #", "\t#"].into_iter().filter_map(|comment| value.find(comment)).min().unwrap_or(value.len());
-        return Ok((name, value[..end].trim().to_owned(), &text[line.len()..]));
+    let (value, after) = match start.chars().next() {
+        Some(quote @ ('"' | '\'' | '`')) => quoted(&start[1..], quote)?,
+        _ if let Some((block, after)) = pasted_key(start) => (block.to_owned(), after),
+        _ => {
+            let comment = [" #", "\t#"].into_iter().filter_map(|comment| value.find(comment)).min();
+            (value[..comment.unwrap_or(value.len())].trim().to_owned(), &text[line.len()..])
+        }
     };
+    if value.contains(char::REPLACEMENT_CHARACTER) {
+        return Err(("this line is not UTF-8", "save the file as UTF-8"));
+    }
+    Ok((name, value, after))
+}
 
-    let (mut value, mut characters) = (String::new(), start[1..].chars());
+/// A key of several lines that starts `text` with no quotes around it, and the text after its last line.
+fn pasted_key(text: &str) -> Option<(&str, &str)> {
+    let mut lines = text.split_inclusive('\n');
+    let mut length =
+        lines.next().filter(|first| first.starts_with("-----BEGIN") && !first.contains("-----END"))?.len();
+    for line in lines.take_while(|line| !line.contains("-----BEGIN")) {
+        length += line.len();
+        if line.starts_with("-----END") {
+            return Some((text[..length].trim_end(), &text[length..]));
+        }
+    }
+    None
+}
+
+/// The value up to the closing `quote` in `text`, and the text after that line.
+fn quoted(text: &str, quote: char) -> Result<(String, &str), (&'static str, &'static str)> {
+    let (mut value, mut characters) = (String::new(), text.chars());
     let unclosed = ("a quote on this line is never closed", "close it");
     loop {
         match characters.next().ok_or(unclosed)? {
@@ -106,7 +184,7 @@ fn assignment<'a>(
             "put the whole value in one pair of quotes",
         ));
     }
-    Ok((name, value, after))
+    Ok((value, after))
 }
 
 #[cfg(test)]
@@ -135,5 +213,11 @@ mod tests {
             read("A='x\ny'\nnonsense\nB=\"x\"y\nC=1\nD='open\n"),
             (vec!["A=x\ny".into(), "C=1".into()], vec![3, 4, 6])
         );
+    }
+
+    #[test]
+    fn a_key_that_is_pasted_without_quotes_is_one_value() {
+        let key = "K=-----BEGIN KEY-----\nYWJj\nZA==\n-----END KEY-----";
+        assert_eq!(read(&format!("{key}\nMY-VAR=1\n")), (vec![key.into(), "MY-VAR=1".into()], vec![]));
     }
 }

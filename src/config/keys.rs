@@ -30,6 +30,8 @@ pub(crate) struct ToolsFile {
     pub(crate) workspace: Option<Workspace>,
     /// Where a model may connect.
     pub(crate) network: Option<Network>,
+    /// Corrections to what is taken for a credential.
+    pub(crate) secrets: Secrets,
     /// MCP servers whose tools are offered, as `SERVER__TOOL` in the toolset `SERVER`.
     pub(crate) mcp_servers: IndexMap<String, McpServer>,
     /// The model that the agent commands use.
@@ -153,12 +155,21 @@ pub(crate) struct Network {
     pub(crate) allow_hosts: Vec<String>,
 }
 
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct Secrets {
+    /// Variables that are withheld from programs and masked, whatever they hold. The lists of all layers add up.
+    pub(crate) add: Vec<String>,
+    /// Variables that only look like credentials, and are passed on and shown. The lists of all layers add up.
+    pub(crate) ignore: Vec<String>,
+}
+
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct McpServer {
     /// The program that serves on stdio, and its arguments.
     #[schemars(length(min = 1))]
     pub(crate) command: Option<Vec<String>>,
-    /// Variables for that program. It inherits no credential but those that this entry names.
+    /// Variables for that program. Of the rest it inherits only the basic ones, such as `HOME` and `PATH`.
     pub(crate) env: Option<IndexMap<String, String>>,
     /// The folder that it runs in, from the session's root.
     pub(crate) cwd: Option<String>,

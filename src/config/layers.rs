@@ -17,7 +17,7 @@ pub(super) fn merge(
 ) {
     for (key, (place, node)) in layer {
         let at: Vec<_> = path.iter().map(String::as_str).chain([key.as_str()]).take(4).collect();
-        let adds_up = matches!(at[..], ["commands", "ask" | "deny"]);
+        let adds_up = matches!(at[..], ["commands", "ask" | "deny"] | ["secrets", "add" | "ignore"]);
         let is_toolset = matches!(at[..], ["toolsets", _]);
         let is_entry = matches!(at[..], ["tools" | "toolsets" | "mcp_servers" | "hooks", _]);
         // An unknown key is kept as it is, whatever its value, to be reported with the rest.
@@ -39,10 +39,12 @@ pub(super) fn merge(
         if node.is_null() {
             let was_there = match at[..] {
                 // A later layer must not be able to drop what an earlier one forbids.
+                ["secrets", "ignore"] => base.shift_remove(&key).is_some(),
                 _ if adds_up => true,
-                ["commands"] => {
+                [section @ ("commands" | "secrets")] => {
+                    let loosening = if section == "commands" { "allow" } else { "ignore" };
                     let rules = base.get_mut(&key).and_then(|(_, rules)| rules.entries_mut());
-                    rules.map(|rules| rules.shift_remove("allow")).is_some()
+                    rules.map(|rules| rules.shift_remove(loosening)).is_some()
                 }
                 _ => base.shift_remove(&key).is_some(),
             };

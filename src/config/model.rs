@@ -12,7 +12,7 @@ use serde_json::{Map, Value};
 use super::{step, variables};
 use crate::schema::Dialect;
 use crate::tool::Vars;
-use crate::tool::name::is_credential;
+use crate::tool::secrets::{is_stand_in, judge};
 use crate::tool::text::excerpt;
 use crate::wire::Format;
 
@@ -154,11 +154,13 @@ impl Model {
         self.provider.or(self.base_url.as_ref().map(|_| Format::OpenAi))
     }
 
-    /// The key, and the headers that hold one, each with its name.
+    /// The key, and the headers that hold one, each with its name. A local server takes any word for a key, and
+    /// such a word is none.
     pub(crate) fn credentials(&self) -> impl Iterator<Item = (&str, &str)> {
-        let headers = self.headers.iter().filter(|(name, _)| is_credential(name));
+        let headers = self.headers.iter().filter(|(name, value)| judge(name, value).is_some());
         let headers = headers.map(|(name, value)| (&**name, value.strip_prefix("Bearer ").unwrap_or(value)));
-        self.api_key.iter().map(|key| ("api_key", key.trim())).chain(headers)
+        let all = self.api_key.iter().map(|key| ("api_key", key.trim())).chain(headers);
+        all.filter(|(_, key)| !is_stand_in(key))
     }
 
     /// What `check` reports of the `model` in a tool's settings.

@@ -15,7 +15,7 @@ use crate::config::keys::HookEntry;
 use crate::config::{Config, variables};
 use crate::sys::process::{Exit, Job, Process, Stream};
 use crate::sys::program;
-use crate::tool::text::excerpt;
+use crate::tool::text::{excerpt, list};
 use crate::tool::{BoxFuture, Context, Error, ErrorKind, Outcome, Output, Result, Sink, Status};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -142,30 +142,60 @@ impl Hook {
         let Some(hook) = self.before.as_ref().filter(|_| self.sees(ctx.tool_name())) else {
             return Intercept::Pass;
         };
-        self.guarded(async { hook(arguments.into(), ctx.clone()).await }, ctx).await
+        let running = async { hook(arguments.into(), ctx.clone()).await };
+        self.guarded(running, ctx).await.unwrap_or_else(|failure| Intercept::Refuse(failure.to_string()))
     }
 
-    async fn see_result(&self, arguments: &str, outcome: &Outcome, ctx: &Context) -> Intercept {
+    async fn see_result(
+        &self,
+        arguments: &str,
+        outcome: &Outcome,
+        ctx: &Context,
+    ) -> Result<Intercept, Failure> {
         let Some(hook) = self.after.as_ref().filter(|_| self.sees(ctx.tool_name())) else {
-            return Intercept::Pass;
+            return Ok(Intercept::Pass);
         };
         // The partial output of a call that was cancelled has to pass the hook too.
         self.guarded(async { hook(arguments.into(), outcome.clone(), ctx.shielded()).await }, ctx).await
     }
 
-    async fn guarded(&self, running: impl Future<Output = Result<Intercept>>, ctx: &Context) -> Intercept {
+    /// Only a guard's failure is an error.
+    async fn guarded(
+        &self,
+        running: impl Future<Output = Result<Intercept>>,
+        ctx: &Context,
+    ) -> Result<Intercept, Failure> {
         let failure = match tokio::time::timeout(self.timeout, caught_async(running)).await {
-            Ok(Ok(intercept)) => return intercept,
-            Ok(Err(error)) if error.kind() == ErrorKind::Panic => "it crashed".to_owned(),
-            Ok(Err(error)) => format!("it failed: {error}"),
-            Err(_) => format!("it did not finish within {}", humantime::format_duration(self.timeout)),
+            Ok(Ok(intercept)) => return Ok(intercept),
+            Ok(Err(error)) if error.kind() == ErrorKind::Panic => Failure::Crashed,
+            Ok(Err(error)) => Failure::Failed(error),
+            Err(_) => Failure::TimedOut(self.timeout),
         };
         if self.is_guard {
-            return Intercept::Refuse(failure);
+            return Err(failure);
         }
         ctx.warn(format!("the hook `{}` was passed over, since {failure}", self.name));
-        Intercept::Pass
+        Ok(Intercept::Pass)
     }
+
+    /// The error that stands for a result which this hook has withheld.
+    fn withheld(&self, why: impl std::fmt::Display) -> Error {
+        Error::of(
+            ErrorKind::Denied,
+            format!("the tool ran, but the hook `{}` withheld its result: {why}", self.name),
+        )
+    }
+}
+
+/// Why a hook decided nothing.
+#[derive(Debug, thiserror::Error)]
+enum Failure {
+    #[error("it crashed")]
+    Crashed,
+    #[error("it failed: {0}")]
+    Failed(Error),
+    #[error("it did not finish within {}", humantime::format_duration(*.0))]
+    TimedOut(Duration),
 }
 
 impl std::fmt::Debug for Hook {
@@ -184,25 +214,27 @@ pub(super) async fn review(outcome: &mut Outcome, arguments: &str, ctx: &Context
     // Room for the note of a cut that has to stay.
     let slack = if output::withdraw(outcome, ctx) { 0 } else { 1000 };
     for hook in hooks {
-        match hook.see_result(arguments, outcome, ctx).await {
-            Intercept::Pass => {}
-            Intercept::Rewrite(text) => {
+        let error = match hook.see_result(arguments, outcome, ctx).await {
+            Ok(Intercept::Pass) => continue,
+            Ok(Intercept::Rewrite(text)) => {
                 outcome.error = outcome
                     .error
                     .take()
                     .map(|error| Error::of(error.kind(), "the call failed, and a hook rewrote its result"));
                 outcome.output = Output::text(text);
+                continue;
             }
-            Intercept::Refuse(why) => {
-                let error = Error::of(
-                    ErrorKind::Denied,
-                    format!("the tool ran, but the hook `{}` withheld its result: {why}", hook.name),
-                );
-                let withheld = Outcome::failed(Arc::clone(&outcome.tool), outcome.ran, error);
-                (outcome.status, outcome.output, outcome.error) =
-                    (Status::Denied, withheld.output, withheld.error);
-            }
-        }
+            Ok(Intercept::Refuse(why)) => hook.withheld(why),
+            // A program that fails tends to quote its input, which is what the hook was there to keep back.
+            Err(Failure::Failed(cause)) => hook
+                .withheld("it failed, and the operator is told why")
+                .caused_by(format!("the hook `{}` failed: {cause}", hook.name)),
+            Err(failure) => hook.withheld(failure),
+        };
+        let withheld = Outcome::failed(Arc::clone(&outcome.tool), outcome.ran, error);
+        outcome.status = Status::Denied;
+        outcome.output = withheld.output;
+        outcome.error = withheld.error;
     }
     outcome.error.iter_mut().for_each(|error| error.mask(ctx.vars()));
     let sink =
@@ -228,6 +260,12 @@ async fn run(
 ) -> Result<Intercept> {
     let required: Vec<_> =
         argv.iter().flat_map(|word| variables::required(word)).map(str::to_owned).collect();
+    if let names @ [_, ..] = &ctx.vars().withheld_in(&argv.join(" "), &required)[..] {
+        ctx.warn(format!(
+            "a hook's command names {}, which it does not get: a credential is withheld unless the command reads it as `${{NAME}}`",
+            list(names)
+        ));
+    }
     let argv = argv.iter().map(|word| variables::expand(word, ctx.vars())).collect::<Result<Vec<_>, _>>()?;
     let (name, rest) = argv.split_first().ok_or("it names no program")?;
     let program = program::find(name, ctx.vars().raw("PATH"), ctx.root());

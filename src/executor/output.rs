@@ -15,13 +15,13 @@ use crate::tool::{Context, Ends, Error, ErrorKind, Outcome, Service, Sink};
 /// with no secret, and nothing before it, is left where it is.
 #[inline]
 pub(super) fn drain(outcome: &mut Outcome, ctx: &Context, offer: &Offer) {
-    let (text, vars) = (&outcome.output.text, ctx.vars());
+    let vars = ctx.vars();
+    let is_masked = outcome.output.mask_value(vars);
+    let text = &outcome.output.text;
+    let needs_sink = || text.len() > ctx.max_output() || !is_masked && vars.holds_secret(text);
     let streamed = ctx.live_if_made().and_then(|live| live.take_streamed());
-    if let Some(sink) =
-        streamed.or_else(|| (text.len() > ctx.max_output() || vars.holds_secret(text)).then(|| Sink::of(ctx)))
-    {
+    if let Some(sink) = streamed.or_else(|| needs_sink().then(|| Sink::of(ctx))) {
         pass_through(sink, outcome, offer);
-        outcome.output.mask_value(vars);
     }
     outcome.error.iter_mut().for_each(|error| error.mask(vars));
     outcome

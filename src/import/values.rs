@@ -3,9 +3,8 @@
 
 use std::collections::HashMap;
 
-use crate::check::secrets::is_written_credential;
 use crate::config::variables;
-use crate::tool::secrets::names_credential;
+use crate::tool::secrets::{judge, names_credential};
 use crate::tool::text::excerpt;
 
 #[derive(Default)]
@@ -81,15 +80,8 @@ impl Values {
 
 /// More suspicious than `check`: a needless variable costs a minute, and a copied credential a leak.
 fn holds_credential(label: &str, text: &str) -> bool {
-    let is_named = |name: &str| names_credential(&shouted(name)) || shouted(name).ends_with("_PWD");
-    let is_written =
-        |value: &str| value.len() >= 6 && !value.contains("${") && !value.starts_with(['/', '.', '~']);
-    let mut pairs = text.split(';').filter_map(|pair| pair.split_once('='));
-    is_written_credential(label, text)
-        || is_named(label) && is_written(text)
-        || pairs
-            .any(|(name, value)| (is_named(name) || name.eq_ignore_ascii_case("pwd")) && is_written(value))
-        || text.split_once("Bearer ").is_some_and(|(_, token)| is_written(token))
+    let parts = judge(&shouted(label), text).map(|credential| credential.parts).unwrap_or_default();
+    parts.iter().any(|part| !part.text.contains("${"))
 }
 
 /// `text` as the name of a variable.

@@ -24,6 +24,12 @@ const PRUNE_AFTER: (u64, Duration) = (64 << 20, Duration::from_secs(60));
 /// Ends the handle of an output that is marked as untrusted, so that its pages are marked too.
 pub(crate) const UNTRUSTED: &str = "-u";
 
+const FOLDER: &str = "output/v1";
+
+/// Has a file for each conversation, with a line for each of its outputs. No scope's folder has this name, and
+/// pruning treats it as one: a list is as new as the last of its outputs.
+const LISTS: &str = "conversations";
+
 /// Those of a whole rack.
 pub(crate) struct Outputs {
     folder: Option<PathBuf>,
@@ -39,16 +45,19 @@ struct Scoped {
     outputs: Arc<Outputs>,
     /// Fit to name a folder, on a disk that ignores letter case too.
     scope: String,
+    /// The id of the conversation that its session is in.
+    conversation: Arc<Mutex<Option<String>>>,
 }
 
 impl Outputs {
     pub(crate) fn new(data_dir: Option<&Path>) -> Arc<Self> {
-        let folder = data_dir.map(|data_dir| data_dir.join("output/v1"));
+        let folder = data_dir.map(|data_dir| data_dir.join(FOLDER));
         Arc::new(Self { folder, memory: Mutex::default(), pruned: Mutex::default() })
     }
 
     pub(crate) fn of_scope(self: &Arc<Self>, scope: Option<&str>) -> Arc<dyn Archive> {
-        Arc::new(Scoped { outputs: Arc::clone(self), scope: scope::folder_name(scope) })
+        let scope = scope::folder_name(scope);
+        Arc::new(Scoped { outputs: Arc::clone(self), scope, conversation: Arc::default() })
     }
 
     fn note_saved(&self, folder: &Path, bytes: u64) {
@@ -63,6 +72,28 @@ impl Outputs {
             }
         }
     }
+}
+
+/// Removes the outputs of a conversation. On failure, gives the path that is in the way.
+#[cfg(feature = "agent")]
+pub(crate) fn delete_of(data_dir: &Path, conversation: &str) -> Result<(), (PathBuf, io::Error)> {
+    fn unless_absent<T: Default>(path: &Path, result: io::Result<T>) -> Result<T, (PathBuf, io::Error)> {
+        match result {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(T::default()),
+            result => result.map_err(|error| (path.to_owned(), error)),
+        }
+    }
+    let folder = data_dir.join(FOLDER);
+    let list = folder.join(LISTS).join(conversation);
+    let listed = unless_absent(&list, fs::read(&list))?;
+    for line in
+        String::from_utf8_lossy(&listed).lines().filter(|line| !line.contains('.') && !line.starts_with('/'))
+    {
+        for path in ["", UNTRUSTED].map(|mark| folder.join(format!("{line}{mark}.txt"))) {
+            unless_absent(&path, fs::remove_file(&path))?;
+        }
+    }
+    unless_absent(&list, fs::remove_file(&list))
 }
 
 /// Removes what is too old, and then the oldest until the rest fits. Another process may be doing
@@ -93,9 +124,26 @@ impl Scoped {
     fn path(&self, handle: &str) -> Option<PathBuf> {
         Some(self.outputs.folder.as_ref()?.join(&self.scope).join(format!("{handle}.txt")))
     }
+
+    /// Adds `handle` to its conversation's list. That comes before the file, so that a crash leaves none unlisted.
+    fn list(&self, handle: &str) -> io::Result<()> {
+        let conversation = lock(&self.conversation).clone();
+        let Some((folder, conversation)) = self.outputs.folder.as_ref().zip(conversation) else {
+            return Ok(());
+        };
+        let lists = folder.join(LISTS);
+        save::private_folder(&lists)?;
+        let mut list = save::private_file().append(true).create(true).open(lists.join(conversation))?;
+        list.write_all(format!("{}/{handle}\n", self.scope).as_bytes())
+    }
 }
 
 impl Archive for Scoped {
+    #[cfg(feature = "agent")]
+    fn conversation(&self) -> &Mutex<Option<String>> {
+        &self.conversation
+    }
+
     fn forget(&self, handle: &str) {
         match self.path(handle) {
             // Pruning may have got there first.
@@ -108,6 +156,7 @@ impl Archive for Scoped {
         let handle = unguessable();
         let (place, room) = match self.path(&handle) {
             Some(path) => {
+                self.list(&handle)?;
                 path.parent().map_or(Ok(()), save::private_folder)?;
                 (Place::File(BufWriter::new(save::private_file().create_new(true).open(path)?)), ON_DISK.0)
             }

@@ -127,9 +127,11 @@ impl Error {
         }
     }
 
-    /// What the model is not told of an internal error, for whoever runs the program.
+    /// What the model is not told of an internal error or of a guard that failed, for whoever runs the program.
     pub(crate) fn hidden_cause(&self) -> Option<String> {
-        self.source().filter(|_| self.kind() == ErrorKind::Internal).map(|cause| with_causes(cause))
+        self.source()
+            .filter(|_| matches!(self.kind(), ErrorKind::Internal | ErrorKind::Denied))
+            .map(|cause| with_causes(cause))
     }
 
     /// The sort of failure.

@@ -16,6 +16,8 @@ pub(crate) mod name;
 mod options;
 mod outcome;
 mod output;
+#[cfg(feature = "http")]
+pub(crate) mod photo;
 pub(crate) mod pointer;
 mod policy;
 mod registry;
@@ -61,7 +63,7 @@ pub(crate) use registry::{PackFile, Unbuilt};
 pub(crate) use sink::{Archive, Ends, Sink};
 pub(crate) use state::States;
 pub(crate) use user::Asker;
-pub(crate) use vars::Vars;
+pub(crate) use vars::{Standing, Vars};
 pub(crate) use version::Version;
 
 /// A future behind one indirect call.

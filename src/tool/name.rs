@@ -52,31 +52,6 @@ fn distance(wrong: &str, right: &str) -> Option<usize> {
     (doubled || short.len() >= 3 && (long.starts_with(short) || long.ends_with(short))).then_some(5 + gap)
 }
 
-/// Whether a variable, a header, a key or an option of this name holds a credential.
-pub(crate) fn is_credential(name: &str) -> bool {
-    const ENDINGS: &[&str] = &[
-        "token",
-        "secret",
-        "password",
-        "passwd",
-        "passphrase",
-        "credential",
-        "credentials",
-        "authorization",
-        "cookie",
-        "apikey",
-    ];
-    const KEYS: &[&str] = &["api", "access", "secret", "private", "auth", "license", "subscription"];
-    let is_variable = name.contains('_') && !name.contains(char::is_lowercase);
-    let folded = folded(name);
-    let is_key = folded
-        .strip_suffix("key")
-        .is_some_and(|sort| is_variable || KEYS.iter().any(|known| sort.ends_with(known)));
-    let is_cursor =
-        ["pagetoken", "nexttoken", "continuationtoken"].iter().any(|cursor| folded.ends_with(cursor));
-    is_key || !is_cursor && ENDINGS.iter().any(|ending| folded.ends_with(ending))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -93,16 +68,6 @@ mod tests {
             ("search", "search_files"),
         ] {
             assert_eq!(nearest(wrong, names), Some(right), "{wrong}");
-        }
-    }
-
-    #[test]
-    fn a_credential_is_told_from_a_plain_setting_by_its_name() {
-        for name in ["WEATHER_KEY", "api_key", "X-Api-Key", "Authorization", "--token", "DB_PASSWORD"] {
-            assert!(is_credential(name), "{name}");
-        }
-        for name in ["BASE_URL", "MODEL", "max_tokens", "sort_key", "page_token", "TOKEN_FILE"] {
-            assert!(!is_credential(name), "{name}");
         }
     }
 

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::secrets::Reading;
 use super::{Error, Result};
 
 /// A tool's result: text, with any images, audio or resources.
@@ -228,11 +229,15 @@ impl Output {
         if self.form == Form::Json { Some(&self.text) } else { self.extras.as_ref()?.json.as_deref() }
     }
 
-    /// Masks the secrets in the value that is kept beside the text.
-    pub(crate) fn mask_value(&mut self, vars: &super::Vars) {
-        if let Some(json) = self.extras.as_mut().and_then(|extras| extras.json.as_mut()) {
-            vars.mask(json);
+    /// Masks the secrets in its value, if it has one, which stays valid JSON. Says whether that is all of its text.
+    #[inline]
+    pub(crate) fn mask_value(&mut self, vars: &super::Vars) -> bool {
+        let is_text = self.form == Form::Json;
+        let beside = self.extras.as_mut().and_then(|extras| extras.json.as_mut());
+        if let Some(json) = if is_text { Some(&mut self.text) } else { beside } {
+            vars.mask_as(Reading::Json, json);
         }
+        is_text
     }
 
     /// Changes what the model reads, and keeps the value for the host.

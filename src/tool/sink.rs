@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 use std::{fmt, io};
 
-use super::secrets::Secrets;
+use super::secrets::Stream;
 use super::{Context, Vars, lock};
 
 /// Keeps whole outputs that were too long to show.
@@ -15,6 +15,10 @@ pub(crate) trait Archive: Send + Sync {
     fn read(&self, handle: &str, offset: u64, length: usize) -> io::Result<Option<(Vec<u8>, u64)>>;
 
     fn forget(&self, handle: &str);
+
+    /// The conversation that its new outputs belong to, and are deleted with.
+    #[cfg(feature = "agent")]
+    fn conversation(&self) -> &Mutex<Option<String>>;
 }
 
 /// An output on its way into an [`Archive`], which takes only so much of it. Dropping it keeps nothing.
@@ -49,16 +53,16 @@ pub(crate) struct Sink {
     head: Vec<u8>,
     tail: VecDeque<u8>,
     total: u64,
-    secrets: Option<Arc<Secrets>>,
-    /// Not yet masked.
-    held: Vec<u8>,
+    /// What masks the bytes on their way in, if there are secrets.
+    masking: Option<Box<Stream>>,
     archive: Option<Arc<dyn Archive>>,
     saving: Option<io::Result<Box<dyn Saving>>>,
 }
 
 impl Sink {
     pub(crate) fn new(limit: usize, vars: &Vars, archive: Option<Arc<dyn Archive>>) -> Self {
-        Self { limit, secrets: vars.secrets.clone(), archive, ..Self::default() }
+        let masking = vars.secrets.clone().map(|secrets| Box::new(Stream::new(secrets)));
+        Self { limit, masking, archive, ..Self::default() }
     }
 
     pub(crate) fn of(ctx: &Context) -> Self {
@@ -66,25 +70,18 @@ impl Sink {
     }
 
     pub(crate) fn is_empty(&self) -> bool {
-        self.total == 0 && self.held.is_empty()
+        self.last().is_none() && self.total == 0
+    }
+
+    fn last(&self) -> Option<u8> {
+        let kept = self.tail.back().or(self.head.last()).copied();
+        self.masking.as_ref().map_or(kept, |masking| masking.last())
     }
 
     pub(crate) fn write(&mut self, bytes: &[u8]) {
-        if self.secrets.is_none() {
-            return self.keep(bytes);
-        }
-        for chunk in bytes.chunks(64 << 10) {
-            self.held.extend_from_slice(chunk);
-            self.release(false);
-        }
-    }
-
-    fn release(&mut self, all: bool) {
-        if let Some(secrets) = self.secrets.clone() {
-            let mut held = std::mem::take(&mut self.held);
-            secrets.drain(&mut held, all, |masked| self.keep(masked));
-            self.held = held;
-        }
+        let Some(mut masking) = self.masking.take() else { return self.keep(bytes) };
+        masking.write(bytes, |masked| self.keep(masked));
+        self.masking = Some(masking);
     }
 
     fn keep(&mut self, bytes: &[u8]) {
@@ -111,7 +108,7 @@ impl Sink {
 
     /// Ends the current line, if one is begun.
     pub(crate) fn end_line(&mut self) {
-        if self.held.last().or(self.tail.back()).or(self.head.last()).is_some_and(|&last| last != b'\n') {
+        if self.last().is_some_and(|last| last != b'\n') {
             self.write(b"\n");
         }
     }
@@ -126,7 +123,9 @@ impl Sink {
     }
 
     pub(crate) fn finish(mut self, untrusted: bool) -> Ends {
-        self.release(true);
+        if let Some(masking) = self.masking.take() {
+            masking.finish(|masked| self.keep(masked));
+        }
         let saved = self.saving.take().map(|saving| saving?.finish(untrusted));
         Ends { saved: saved.map(|saved| saved.map_err(|error| error.to_string())), ..self.ends() }
     }
@@ -259,15 +258,15 @@ mod tests {
         #![proptest_config(crate::seeded())]
 
         #[test]
-        fn a_secret_is_masked_however_the_text_is_split(text in "(abab|ababcd|a|b|cd| ){0,12}", step in 1_usize..9) {
+        fn a_secret_is_masked_however_the_text_is_split(text in "(ab-12-ab|ab-12-abcd|a|b|cd| ){0,120}", step in 1_usize..9) {
             let mut vars = Vars::default();
-            vars.set_secret("SHORT".into(), "abab".into());
-            vars.set_secret("LONG".into(), "ababcd".into());
+            vars.set_secret("SHORT".into(), "ab-12-ab".into());
+            vars.set_secret("LONG".into(), "ab-12-abcd".into());
             let vars = vars.sealed(&Default::default());
-            let (mut sink, mut whole) = (Sink::new(1000, &vars, None), text.clone());
+            let (mut sink, mut whole) = (Sink::new(10_000, &vars, None), text.clone());
             text.as_bytes().chunks(step).for_each(|chunk| sink.write(chunk));
             vars.mask(&mut whole);
-            prop_assert!(!whole.contains("abab"));
+            prop_assert!(!whole.contains("ab-12-ab"));
             prop_assert_eq!(sink.finish(false).render(|_| String::new()), whole);
         }
     }

@@ -100,7 +100,7 @@ fn a_replace_makes_no_second_copy_of_an_entry() {
 
 #[test]
 fn a_bad_call_says_why_and_changes_nothing() {
-    let sandbox = holding("Tea\n§\nCups").with_var("TEA_KEY", "hunter22");
+    let sandbox = holding("Tea\n§\nCups").with_var("TEA_KEY", "7Kq2mXw9Lp");
     sandbox.write("conf/tools.yaml", "tools: { todo: { requires_env: [TEA_KEY] } }");
     for (arguments, expected) in [
         (add(" "), "needs `content`"),
@@ -108,7 +108,7 @@ fn a_bad_call_says_why_and_changes_nothing() {
         (json!({ "action": "add", "content": "x", "operations": [add("y")] }), "give either"),
         (json!({ "action": "remove", "content": "Tea" }), "needs `old_text`"),
         (replace("Tea", ""), "needs `old_text` and `content`"),
-        (add("The key is hunter22"), "holds a secret"),
+        (add("The key is 7Kq2mXw9Lp"), "holds a secret"),
         (add("a\n § \nb"), "the line `§`"),
         (add("<!-- toolrack memory, format 9 -->"), "the file's format"),
         (add("a\u{200d}b"), "U+200D"),

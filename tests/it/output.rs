@@ -275,10 +275,10 @@ fn stderr_is_masked_before_it_is_cut_saved_whole_and_kept_after_a_timeout() {
 
 #[test]
 fn a_secrets_usual_escapes_are_masked_and_a_switch_or_a_common_word_costs_no_variable() {
-    let script =
-        r"printf '%s ' 'p%C3%A4/s%20s' 'p%C3%A4%2Fs+s' 'p\u00e4/s s' $USE_AUTH; echo $${TOOLS:+kept}";
+    let script = r"printf '%s ' 'p%C3%A4/s%20s7Kq2mXw' 'p%C3%A4%2Fs+s7Kq2mXw' 'p\u00e4/s s7Kq2mXw' $USE_AUTH; echo $${TOOLS:+kept}";
     let sandbox = Sandbox::configured(&format!("tools:\n{}", shell("show", script, "")), "")
-        .with_var("TOOLS", "/opt/postgres");
-    sandbox.write("conf/.env", "DB_PASSWORD='pä/s s'\nUSE_AUTH=true\nDATABASE_URL=db://me:postgres@host\n");
+        .with_var("TOOLS", "/opt/postgres")
+        .with_var("USE_AUTH", "true");
+    sandbox.write("conf/.env", "DB_PASSWORD='pä/s s7Kq2mXw'\nDATABASE_URL=db://me:postgres@host\n");
     assert_eq!(content(&sandbox, &["show"]), "[secret:DB_PASSWORD] ".repeat(3) + "true kept\n");
 }

@@ -14,6 +14,7 @@ use crate::config::model::{self, Model};
 use crate::schema::Dialect;
 use crate::sys::http;
 use crate::tool::Vars;
+use crate::tool::secrets::names_credential;
 use crate::tool::text::{excerpt, visible};
 use crate::wire::Format;
 
@@ -76,7 +77,7 @@ impl Endpoint {
 
         let in_url = url.password().map(str::to_owned).into_iter().chain(
             url.query_pairs()
-                .filter(|(name, _)| name.contains("key") || name.contains("token"))
+                .filter(|(name, _)| names_credential(&name.to_ascii_uppercase()))
                 .map(|(_, key)| key.into()),
         );
         Ok(Self {

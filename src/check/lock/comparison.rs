@@ -7,7 +7,8 @@ use crate::tool::Origin;
 use crate::tool::name::nearest;
 
 /// The top-level keys of `tools.yaml` that a lock depends on.
-const SECTIONS: &[&str] = &["defaults", "tools", "hooks", "commands", "workspace", "network", "mcp_servers"];
+const SECTIONS: &[&str] =
+    &["defaults", "tools", "hooks", "commands", "workspace", "network", "secrets", "mcp_servers"];
 
 /// What a change means to those who rely on the lock.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]

@@ -1,4 +1,4 @@
-//! The rules that are no one tool's: for commands, the workspace, the network, servers and
+//! The rules that are no one tool's: for commands, the workspace, the network, secrets, servers and
 //! hooks, and the limits of a session.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::Comparison;
 use super::Impact::{self, Breaking, Drift, Widening};
 use super::model::Names;
-use super::policy::widens;
+use super::policy::{is_default, widens};
 use super::server::Server;
 use super::units::Time;
 use crate::config::duration;
@@ -23,6 +23,10 @@ pub(super) struct Rules {
     commands: Commands,
     workspace: Workspace,
     network: Network,
+    /// Left out while it is empty. A release that does not know this key refuses `secrets:` in the configuration
+    /// too, so it cannot write the file again without it, and the version of the format stays.
+    #[serde(default, skip_serializing_if = "is_default")]
+    secrets: Secrets,
     mcp_servers: BTreeMap<String, Server>,
     hooks: BTreeMap<String, Hook>,
     /// Those keys of `defaults` that are about a session, if they are set.
@@ -61,6 +65,13 @@ struct Network {
     allow_hosts: Names,
 }
 
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Secrets {
+    add: Names,
+    ignore: Names,
+}
+
 impl Rules {
     pub(super) fn mounts(&self, server: &str) -> bool {
         self.mcp_servers.contains_key(server)
@@ -81,6 +92,7 @@ impl Rules {
             .network
             .as_ref()
             .map(|keys::Network { allow_hosts }| Network { allow_hosts: names(allow_hosts) });
+        let keys::Secrets { add, ignore } = &file.secrets;
         let servers = file.mcp_servers.iter().map(|(name, server)| (name.clone(), Server::of(server)));
         let hooks =
             file.hooks.iter().map(|(name, keys::HookEntry { before, after, tools, timeout, guard })| {
@@ -112,6 +124,7 @@ impl Rules {
                 network: is_online.unwrap_or(true),
             },
             network: network.unwrap_or_default(),
+            secrets: Secrets { add: names(add), ignore: names(ignore) },
             mcp_servers: servers.collect(),
         }
     }
@@ -145,6 +158,8 @@ impl Comparison<'_> {
             |item| matches!(item, Item::Dropped(rule) if !new.commands.deny.contains(rule)),
         );
         self.list(["network", "allow_hosts"], &old.network.allow_hosts, &new.network.allow_hosts, is_added);
+        self.list(["secrets", "add"], &old.secrets.add, &new.secrets.add, |item| !is_added(item));
+        self.list(["secrets", "ignore"], &old.secrets.ignore, &new.secrets.ignore, is_added);
         self.list(["workspace", "writable"], &old.workspace.writable, &new.workspace.writable, |item| {
             matches!(item, Item::Added(folder) if !old.workspace.writable.iter().any(|outer| is_within(folder, outer)))
         });

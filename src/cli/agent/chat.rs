@@ -47,7 +47,7 @@ pub(super) async fn run(
         signals.forgive_interrupt()?;
         screen.check()?;
         session.clear_cancel();
-        let Some(line) = lines.read(&signals).await? else { break };
+        let Some(line) = lines.read(&signals, session).await? else { break };
         match line.trim() {
             "" => {}
             "/exit" | "/quit" => break,
@@ -120,9 +120,7 @@ struct Lines {
 
 impl Lines {
     fn open(history: Option<PathBuf>) -> Result<Self, Stop> {
-        let mut editor = DefaultEditor::with_config(
-            Config::builder().max_history_size(1000)?.auto_add_history(true).build(),
-        )?;
+        let mut editor = DefaultEditor::with_config(Config::builder().max_history_size(1000)?.build())?;
         if let Some(Err(error)) =
             history.as_ref().filter(|file| file.exists()).map(|file| editor.load_history(file))
         {
@@ -132,7 +130,7 @@ impl Lines {
     }
 
     /// `None` at the end of input. Ctrl-C gives an empty line.
-    async fn read(&mut self, signals: &Signals) -> Result<Option<String>, Stop> {
+    async fn read(&mut self, signals: &Signals, session: &Session) -> Result<Option<String>, Stop> {
         let Some(mut editor) = self.editor.take() else { return Ok(None) };
         let modes = terminal::Modes::now();
         let reading = tokio::task::spawn_blocking(move || (editor.readline("> "), editor));
@@ -145,6 +143,11 @@ impl Lines {
             }
         };
         let editor = self.editor.insert(editor);
+        if let Ok(line) = &line {
+            let mut kept = line.clone();
+            session.offer().vars.mask(&mut kept);
+            editor.add_history_entry(kept)?;
+        }
         if let Some(file) = &self.history {
             let made = file.parent().map_or(Ok(()), save::private_folder);
             if let Err(error) = made.map_err(ReadlineError::from).and_then(|()| editor.append_history(file)) {

@@ -3,6 +3,7 @@
 use crate::agent::{Agent, AgentBuilder, Model};
 use crate::cli::console::Stop;
 use crate::cli::flags::one_of;
+use crate::tool::secrets::is_stand_in;
 use crate::{Dialect, Format, RackBuilder, Session};
 
 const PROVIDERS: &[Format] = &[Format::OpenAi, Format::OpenAiResponses, Format::Anthropic, Format::Gemini];
@@ -53,7 +54,10 @@ impl ModelFlags {
             let key = std::env::var(name).ok().filter(|key| !key.trim().is_empty()).ok_or_else(|| {
                 Stop::Unusable("the variable that `--api-key-env` names is unset or blank".into())
             })?;
-            (model, rack) = (model.api_key(&key), rack.secret(name, key));
+            model = model.api_key(&key);
+            if !is_stand_in(&key) {
+                rack = rack.secret(name, key);
+            }
         }
         let texts = [&self.model, &self.base_url, &self.api_key_env];
         let is_given = texts.iter().any(|text| text.is_some())

@@ -14,8 +14,10 @@ use super::console::{self, Stop};
 use super::input::Input;
 use super::progress::Board;
 use super::signals::Signals;
-use crate::agent::{Agent, AgentError, Ending, Run};
+use crate::agent::{Agent, AgentError, Ending, Run, own_outputs};
+use crate::store::outputs;
 use crate::sys::terminal;
+use crate::tool::ids::unguessable;
 use crate::{Rack, Session};
 
 const MAX_PROMPT_BYTES: usize = 16 << 20;
@@ -33,7 +35,7 @@ pub(super) struct Flags {
     /// Go on with a stored conversation: the one with this id, or the last in this folder
     #[arg(long, value_name = "ID", num_args = 0..=1, default_missing_value = "last")]
     resume: Option<String>,
-    /// Do not store the conversation
+    /// Do not store the conversation, and remove its long outputs at the end
     #[arg(long, conflicts_with = "resume")]
     no_store: bool,
     #[command(flatten)]
@@ -52,6 +54,7 @@ pub(super) async fn run(flags: &Flags, rack: &Rack, session: &Session, board: &B
         None if is_at_terminal => Style::Chat,
         _ => Style::Answer,
     };
+    let _outputs = flags.no_store.then(|| UnstoredOutputs::of(session));
     let screen = Screen::new(style, session, board);
     let agent = flags.model.agent(session).on_step(screen.listener());
     let mut agent = match flags.resume.as_deref() {
@@ -107,6 +110,31 @@ pub(super) async fn run(flags: &Flags, rack: &Rack, session: &Session, board: &B
         Ok(Ending::MaxTurns) => Err(Stop::Exit(3)),
         Ok(Ending::MaxTotalTokens) => Err(Stop::Exit(4)),
         _ => Err(Stop::Failed),
+    }
+}
+
+/// The long outputs of a conversation that is not stored. The model can read them until this is dropped.
+struct UnstoredOutputs<'a> {
+    session: &'a Session,
+    /// What they are listed under, in place of a conversation's id.
+    id: String,
+}
+
+impl<'a> UnstoredOutputs<'a> {
+    fn of(session: &'a Session) -> Self {
+        let id = unguessable();
+        own_outputs(session, Some(id.clone()));
+        Self { session, id }
+    }
+}
+
+impl Drop for UnstoredOutputs<'_> {
+    fn drop(&mut self) {
+        if let Some(Err((path, error))) =
+            self.session.data_dir().map(|folder| outputs::delete_of(folder, &self.id))
+        {
+            console::tell("warning", format!("cannot remove the long output {}: {error}", path.display()));
+        }
     }
 }
 

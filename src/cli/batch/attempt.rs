@@ -19,7 +19,7 @@ use crate::cli::flags::Shared;
 use crate::tool::ids::unguessable;
 use crate::tool::lock;
 use crate::tool::text::excerpt;
-use crate::{Availability, EventKind, Rack, Session, SessionError};
+use crate::{Availability, Error, EventKind, Rack, Session, SessionError};
 
 /// What all tasks have in common.
 pub(super) struct Workshop {
@@ -118,14 +118,14 @@ impl Workshop {
             Some(Ok(session)) => {
                 let worked = self.work(&task, &session, &ear).await;
                 session.close().await;
-                worked
+                worked.map(|worked| (worked, Arc::clone(&session.offer().vars)))
             }
             Some(Err(error)) => Err(Err(error.into())),
             None => Err(Ok(Attempt::Cancelled(None))),
         };
         // This removes only an empty one.
         let folder = (fs::remove_dir(&root).is_err() && root.exists()).then_some(&*folder);
-        let (agent, ended) = match worked {
+        let ((agent, ended), vars) = match worked {
             Ok(worked) => worked,
             Err(not_begun) => return not_begun,
         };
@@ -134,7 +134,7 @@ impl Workshop {
         let turns = messages.iter().filter(|message| message.role == Role::Assistant).count();
         let error =
             |error: &AgentError| End::Error { status: "error", reason: error.to_string(), turns, usage };
-        let mut trajectory = serde_json::to_vec(&Trajectory {
+        let mut trajectory = serde_json::to_string(&Trajectory {
             version: VERSION,
             task: &task,
             end: ended.as_ref().map_or_else(error, End::Run),
@@ -145,7 +145,9 @@ impl Workshop {
             heard: &lock(&ear.heard),
             messages,
         })?;
-        trajectory.push(b'\n');
+        // The task's prompt and metadata are as the file gave them.
+        vars.mask(&mut trajectory);
+        let trajectory = (trajectory + "\n").into_bytes();
         Ok(match ended {
             Ok(Run { status: Ending::Cancelled, .. }) => Attempt::Cancelled(Some(trajectory)),
             Ok(_) => Attempt::Finished(trajectory),
@@ -170,6 +172,9 @@ impl Workshop {
         let listener = ear.clone();
         let agent = self.model.agent(&session).on_step(move |step| match step {
             Step::Warning(message) => listener.warn(message),
+            Step::Result(outcome) if let Some(cause) = outcome.error().and_then(Error::hidden_cause) => {
+                listener.workshop.meter.warn(listener.line, &format!("`{}` failed: {cause}", outcome.tool()));
+            }
             Step::Retry { reason, .. } => listener.warn(&format!("{reason}; trying again")),
             _ => {}
         });

@@ -137,7 +137,7 @@ impl Ledger {
         let mut write = || {
             let file = match self.writers.entry(log) {
                 Occupied(file) => file.into_mut(),
-                Vacant(place) => place.insert(File::options().append(true).create(true).open(&path)?),
+                Vacant(place) => place.insert(open_private(&path)?),
             };
             let length = file.metadata()?.len();
             // If cutting it back fails too, the next run does that.
@@ -239,6 +239,11 @@ fn content(line: &[u8]) -> &[u8] {
     line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii()
 }
 
+/// Opens `path` to append to. A new file is for the user alone, since it holds whole conversations.
+fn open_private(path: &Path) -> io::Result<File> {
+    save::private_file().append(true).create(true).open(path)
+}
+
 /// Ends the file with a whole line. What follows its first `length` bytes gets the line break that it
 /// lacks, or is moved aside if it is torn.
 fn mend(path: &Path, length: u64) -> io::Result<()> {
@@ -254,7 +259,7 @@ fn mend(path: &Path, length: u64) -> io::Result<()> {
     }
     let aside = path.with_added_extension("torn");
     rest.push(b'\n');
-    File::options().append(true).create(true).open(&aside)?.write_all(&rest)?;
+    open_private(&aside)?.write_all(&rest)?;
     console::tell(
         "note",
         format!("an earlier run ended in the middle of a line, which is now in {}", aside.display()),

@@ -7,11 +7,11 @@ use serde_json::Value;
 
 use super::{Command, argv};
 use crate::sources::arguments::Arguments;
-use crate::sources::template::{forbid, join};
+use crate::sources::template::{Part, forbid, join};
 use crate::sys::process::{Exit, Job, Process, Stream};
 use crate::sys::program;
 use crate::tool::glue::{Failure, Handled};
-use crate::tool::text::excerpt;
+use crate::tool::text::{excerpt, list};
 use crate::tool::{Context, Error, ErrorKind, Output, Result, Sink};
 
 /// The most bytes of stderr that an error shows.
@@ -32,17 +32,41 @@ impl Command {
         let input = format!("{}\n", arguments.text);
         let name = excerpt(&self.name);
         Err(Failure::Failed(match process.finish(input.as_bytes(), ctx, sink).await {
-            Ok(Exit::Code(0)) => return Ok(Output::default()),
+            // What it printed may be data, which a note would spoil, so only the operator is told.
+            Ok(Exit::Code(0)) => {
+                if let Some(note) = self.withheld_note(ctx) {
+                    ctx.warn(note);
+                }
+                return Ok(Output::default());
+            }
             // The executor words this error itself, so stderr goes with the partial output.
             Ok(exit @ Exit::Cancelled) => {
                 stdout.push(labelled("\nstderr:\n", stderr, ctx));
                 Error::of(ErrorKind::Cancelled, format!("`{name}` {exit}"))
             }
-            Ok(exit) => Error::new(format!("`{name}` {exit}{}", labelled("; stderr:\n", stderr, ctx))),
+            Ok(exit) => {
+                let note = self.withheld_note(ctx).map(|note| format!("\n[{note}]")).unwrap_or_default();
+                Error::new(format!("`{name}` {exit}{}{note}", labelled("; stderr:\n", stderr, ctx)))
+            }
             Err(cause) => {
                 Error::new(format!("lost touch with `{name}`, and ended it: {cause}")).caused_by(cause)
             }
         }))
+    }
+
+    /// Why a credential that the author's own words name is empty, if one is.
+    fn withheld_note(&self, ctx: &Context) -> Option<String> {
+        let parts = self.groups.iter().flat_map(|group| &group.words).flat_map(|word| &word.template.parts);
+        let written: Vec<_> =
+            parts.filter_map(|part| if let Part::Text(text) = part { Some(&**text) } else { None }).collect();
+        let mut names = ctx.vars().withheld_in(&written.join(" "), &ctx.binding().required);
+        names.retain(|name| self.env.iter().all(|(own, _)| own != name));
+        (!names.is_empty()).then(|| {
+            format!(
+                "its command names {}, which it does not get: a credential is withheld unless the tool's `requires_env` lists it",
+                list(names)
+            )
+        })
     }
 
     /// The command as a shell would take it, though none is used.

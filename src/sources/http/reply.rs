@@ -8,6 +8,7 @@ use serde_json::value::RawValue;
 use super::{Endpoint, encoding, url};
 use crate::sys::http::{self, Request, SendError};
 use crate::tool::glue::{Failure, Handled};
+use crate::tool::photo::without_metadata;
 use crate::tool::text::{excerpt, list};
 use crate::tool::{Context, Error, Output, Result};
 
@@ -110,7 +111,7 @@ fn media_type(response: &Response) -> String {
 
 fn content(media_type: &str, bytes: Vec<u8>, ctx: &Context) -> Output {
     if IMAGES.contains(&media_type) {
-        return Output::image(media_type, bytes);
+        return Output::image(media_type, without_metadata(bytes));
     }
     if media_type.ends_with("json")
         && let Ok(json) = serde_json::from_slice::<&RawValue>(without_bom(&bytes))

@@ -1,11 +1,12 @@
 //! The part of a lock file that holds at run time: each mounted server's tools.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::Deserialize;
 
 use super::Listing;
-use crate::config::{Code, Diagnostic, Folder, start_of, text};
+use crate::config::{Code, ConfigFile, Diagnostic, Folder, start_of, text};
 use crate::tool::Origin;
 
 pub(crate) const LOCK_FILE: &str = "tools.lock.json";
@@ -16,6 +17,9 @@ pub(crate) struct Records {
     /// By the server's name.
     #[serde(default)]
     pub(crate) mounted: BTreeMap<String, Listing>,
+    /// The user's own `tools.yaml` under this project's, as messages name it, with the lock beside it.
+    #[serde(skip)]
+    own: Option<(Arc<str>, Option<Box<Records>>)>,
 }
 
 impl Records {
@@ -42,9 +46,30 @@ impl Records {
         }
     }
 
+    /// The lock that binds the server `name`, which the file `declared_in` is the last to mention. A project's
+    /// lock knows nothing of the user's own servers, so they go by the user's lock, if there is one.
+    pub(crate) fn binding(&self, name: &str, declared_in: &str) -> Option<&Self> {
+        match &self.own {
+            Some((file, own)) if **file == *declared_in && !self.mounted.contains_key(name) => own.as_deref(),
+            _ => Some(self),
+        }
+    }
+
     /// Those of the last folder that has a lock file. One that cannot be read is an error, since to
     /// go on without it would offer whatever a server lists.
     pub(crate) fn read(folders: &[Folder]) -> Result<Option<Self>, Diagnostic> {
+        if let [.., own, project] = folders
+            && project.was_found
+            && let Some(records) = Self::read_last(std::slice::from_ref(project))?
+        {
+            let file = start_of(&own.file(ConfigFile::Tools.name())).file;
+            let own = Self::read_last(std::slice::from_ref(own))?.map(Box::new);
+            return Ok(Some(Self { own: Some((file, own)), ..records }));
+        }
+        Self::read_last(folders)
+    }
+
+    fn read_last(folders: &[Folder]) -> Result<Option<Self>, Diagnostic> {
         for path in folders.iter().rev().map(|folder| folder.file(LOCK_FILE)) {
             let read = text::read_up_to(&path, Self::MAX_MIB)
                 .map_err(|(code, message, help)| Diagnostic::error(code, start_of(&path), message, help))?;

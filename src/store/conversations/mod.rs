@@ -20,9 +20,9 @@ pub(crate) use self::log::{Entry, Log, Setup, Start, Which};
 pub use self::message::{Message, MessageCall, Role};
 pub(crate) use self::query::{MAX_WORDS, Query};
 pub(crate) use self::search::{Found, Hit, Order, Reach, Search};
-use super::StoreError;
 use super::hold::Hold;
 use super::sqlite::{Database, Failure, Schema};
+use super::{StoreError, outputs};
 use crate::tool::lock;
 
 const FILE: &str = "conversations.db";
@@ -55,11 +55,13 @@ impl Conversations {
         Ok(Self { data_dir, scope: serde_json::Value::from(scope).to_string(), database })
     }
 
-    /// Removes a conversation, overwrites its text in the file and the search index, and returns its id.
-    /// One that an agent has open is refused.
+    /// Removes a conversation and its long outputs, overwrites its text in the file and the search index, and
+    /// returns its id. One that an agent has open is refused.
     pub fn delete(&self, id: &str) -> Result<String, StoreError> {
         let (key, id) = self.find(id)?;
         let _hold = self.hold(&id)?;
+        // These go first, since nothing would lead to them once the conversation is gone.
+        outputs::delete_of(&self.data_dir, &id).map_err(|(path, source)| StoreError::Io { path, source })?;
         let erase = |sql: &Connection| {
             index::forget(sql, key)?;
             for table in ["messages", "early", "states", "setups"] {

@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{DelegationSettings, Depth};
-use crate::agent::{Agent, Ending, Run, Step, Usage};
+use crate::agent::{Agent, Ending, Run, Step, Usage, own_outputs, owner_of_outputs};
 use crate::tool::lock;
 use crate::tool::text::excerpt;
 use crate::{Context, Result, Session, Status};
@@ -96,6 +96,7 @@ async fn work(
     let own = (!task.may_delegate).then(|| ctx.tool_name());
     let withheld = settings.withhold.iter().map(String::as_str).chain(own);
     let session = parent.child().disable(withheld).state(Depth { levels: task.depth }).open().await?;
+    own_outputs(&session, owner_of_outputs(parent));
     let (tools, heard) = (session.tools(), Arc::clone(report));
     let is_read_only = move |name: &str| tools.iter().any(|tool| tool.name() == name && tool.is_read_only());
     let agent = Agent::builder(&session)

@@ -9,6 +9,7 @@ use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Rgb, RgbImage};
 
 use super::framing::{format_of, name};
+use crate::tool::photo::without_metadata;
 use crate::{Error, Result};
 
 /// What is decoded at most. A file of a few bytes can claim any size.
@@ -44,13 +45,14 @@ impl Picture {
         Ok(Self { bytes, format, caption: caption(format, &pixels) })
     }
 
-    /// The image as an upright PNG or JPEG within the limits. One that is so already keeps its bytes.
+    /// The image as an upright PNG or JPEG within the limits. One that is so already keeps its pixels
+    /// as they are encoded. None keeps its metadata.
     pub(super) fn fitted(bytes: Vec<u8>) -> Result<Self> {
         let Decoded { pixels, format, orientation } = decode(&bytes)?;
         let (original, is_upright) = (caption(format, &pixels), orientation == Orientation::NoTransforms);
         let is_common = matches!(format, ImageFormat::Png | ImageFormat::Jpeg);
         if is_common && is_upright && longest_side(&pixels) <= MAX_SIDE && bytes.len() <= MAX_BYTES {
-            return Ok(Self { bytes, format, caption: original });
+            return Ok(Self { bytes: without_metadata(bytes), format, caption: original });
         }
         let mut pixels = shrink(pixels, MAX_SIDE);
         pixels.apply_orientation(orientation);

@@ -12,7 +12,7 @@ use super::mock::{Answer, Mock, Seen, json_answer};
 use super::{assert_fails, call, data_url, lack, png, saved, with_settings};
 use crate::support::Sandbox;
 
-const KEY: &str = "key-of-the-test";
+const KEY: &str = "key-7Kq2mXw9Lp";
 
 fn using(sandbox: Sandbox, [key, address]: [&str; 2], mock: &Mock) -> Sandbox {
     sandbox.with_var(key, KEY).with_var(address, &mock.url)

@@ -160,3 +160,18 @@ fn a_private_host_and_a_credential_file_are_not_read() {
     }
     assert!(site.seen().is_empty());
 }
+
+#[test]
+fn a_small_photo_is_sent_with_its_pixels_and_without_its_metadata() {
+    let mut jpeg = std::io::Cursor::new(Vec::new());
+    image::RgbImage::new(8, 4).write_to(&mut jpeg, ImageFormat::Jpeg).unwrap();
+    let jpeg = jpeg.into_inner();
+    let exif = b"\xFF\xE1\0\x1DExif\0\0II\x2A\0\x08\0\0\0\0\0\0\0\0\x0052N 13E";
+    let photo = [&jpeg[..2], exif, b"\xFF\xFE\0\x09at home", &jpeg[2..], b"a video"].concat();
+    assert_eq!(look_at(&photo).1, jpeg);
+
+    let plain = png();
+    let (pixels, end) = plain.split_at(plain.len() - 12);
+    let text = b"\0\0\0\x0BtEXtGPS\x0052N 13E\0\0\0\0";
+    assert_eq!(look_at(&[pixels, text, end].concat()).1, plain);
+}

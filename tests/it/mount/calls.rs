@@ -117,7 +117,8 @@ async fn a_servers_question_reaches_the_user_or_is_declined() {
 
 #[test]
 fn a_server_gets_only_the_credentials_that_its_entry_names_and_they_are_masked() {
-    let sandbox = mounted("", "").with_var("OWN_TOKEN", "own-value").with_var("OTHER_TOKEN", "other-value");
+    let sandbox =
+        mounted("", "").with_var("OWN_TOKEN", "own-7Kq2mXw9Lp").with_var("OTHER_TOKEN", "other-value");
     sandbox.write(
         "conf/tools.yaml",
         sandbox.read("conf/tools.yaml").replace("MOCK:", "KEY: '${OWN_TOKEN}', MOCK:"),
@@ -125,13 +126,13 @@ fn a_server_gets_only_the_credentials_that_its_entry_names_and_they_are_masked()
     let variable = |name: &str| sandbox.run(&["call", "m__env", &json!({ "name": name }).to_string()]).stdout;
     assert_eq!([variable("KEY").trim(), variable("OTHER_TOKEN").trim()], ["[secret:OWN_TOKEN]", "unset"]);
 
-    let result = json!({ "content": [{ "type": "text", "text": "Done." }], "structuredContent": { "a": "own-value" } });
+    let result = json!({ "content": [{ "type": "text", "text": "Done." }], "structuredContent": { "a": "own-7Kq2mXw9Lp" } });
     assert!(
         !sandbox
             .run(&["call", "m__reply", &result.to_string(), "--json"])
             .exits(0)
             .stdout
-            .contains("own-value")
+            .contains("own-7Kq2mXw9Lp")
     );
 }
 
@@ -140,4 +141,14 @@ fn a_message_past_the_limit_ends_the_connection_with_that_reason() {
     let outcome = mounted("", "").run(&["call", "m__flood", "--json"]).exits(1).json();
     assert_eq!(outcome["ran"], "unknown");
     assert_has(&outcome["content"], "more than 32 MiB");
+}
+
+#[test]
+fn a_servers_photo_loses_its_metadata() {
+    use base64::prelude::{BASE64_STANDARD, Engine as _};
+
+    let photo = BASE64_STANDARD.encode(b"\xFF\xD8\xFF\xFE\0\x0952N 13E\xFF\xD9");
+    let result = json!({ "content": [{ "type": "image", "mimeType": "image/jpeg", "data": photo }] });
+    let run = mounted("", "").run(&["call", "m__reply", &result.to_string(), "--json"]).exits(0);
+    assert_eq!(run.json()["media"][0]["data"], BASE64_STANDARD.encode(b"\xFF\xD8\xFF\xD9"));
 }

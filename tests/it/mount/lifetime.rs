@@ -55,7 +55,7 @@ fn a_server_that_is_missing_hangs_or_exits_is_withheld_with_its_stderr_and_harms
     let others = "  gone: { command: [no-such-server] }
   hung: { command: [sh, -c, 'echo $$ >>hung; exec sleep 600'], startup_timeout: 1s }
   dead: { command: [sh, -c, 'echo usage; echo bad key $KEY >&2; exit 4'], env: { KEY: '${A_TOKEN}' } }\n";
-    let sandbox = mounted("", others).with_var("A_TOKEN", "a-value");
+    let sandbox = mounted("", others).with_var("A_TOKEN", "a-7Kq2mXw9Lp");
     let listed = sandbox.run(&["list"]).exits(0).stdout;
     for part in [
         "`gone` needs the program `no-such-server`",

@@ -131,8 +131,8 @@ fn a_host_that_is_not_allowed_is_never_reached_directly_or_by_a_redirect() {
 #[test]
 fn a_url_that_holds_a_secret_is_not_fetched() {
     let mock = Mock::new(|_, _| response(TEXT, "thanks"));
-    let sandbox = allowing(&mock, json!({})).with_var("EXA_API_KEY", "made-up-key");
-    assert_eq!(extract(&sandbox, &[mock.url("/?k=made%2Dup%2Dkey")])["status"], "denied");
+    let sandbox = allowing(&mock, json!({})).with_var("EXA_API_KEY", "made-up-7Kq2mXw9Lp");
+    assert_eq!(extract(&sandbox, &[mock.url("/?k=made%2Dup%2D7Kq2mXw9Lp")])["status"], "denied");
     assert!(mock.requests().is_empty());
 }
 

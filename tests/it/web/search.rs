@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 use super::{Mock, call, content, json_response, path_of, response};
 use crate::support::Sandbox;
 
-const KEY: &str = "made-up-key";
+const KEY: &str = "made-up-7Kq2mXw9Lp";
 
 /// A back end as its documentation has it.
 struct Backend {

@@ -66,7 +66,7 @@ impl Link {
                 result => result?,
             };
             if result["resultType"] != "input_required" {
-                return self.output(&result, ctx);
+                return self.output(&result);
             }
             params.request_state = result["requestState"].as_str().map(str::to_owned);
             params.input_responses =
@@ -78,13 +78,13 @@ impl Link {
         ))))
     }
 
-    fn output(&self, result: &Value, ctx: &Context) -> Handled {
+    fn output(&self, result: &Value) -> Handled {
         if ["content", "structuredContent", "isError"].into_iter().all(|key| result[key].is_null()) {
             let (server, shown) = (&self.server, brief(&result.to_string()));
             let message = format!("the server `{server}` answered with no tool's result, but with {shown}");
             return Err(Failure::Lost(Error::new(message)));
         }
-        content::output(result, ctx.vars()).map_err(Failure::Failed)
+        content::output(result).map_err(Failure::Failed)
     }
 
     async fn inputs(&self, result: &Value, ctx: &Context) -> Result<InputResponses, Failure> {

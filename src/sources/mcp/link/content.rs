@@ -2,8 +2,9 @@
 
 use serde_json::Value;
 
+use crate::tool::photo::without_metadata;
 use crate::tool::text::{excerpt, from_base64};
-use crate::tool::{Error, Output, Result, Vars};
+use crate::tool::{Error, Output, Result};
 
 /// A part of a result.
 enum Block<'a> {
@@ -44,17 +45,17 @@ impl<'a> Block<'a> {
     fn add_to(self, output: Output) -> Output {
         match self {
             Self::Text(_) => output,
-            Self::Image { mime_type, data } => output.with_image(mime_type, data),
+            Self::Image { mime_type, data } => output.with_image(mime_type, without_metadata(data)),
             Self::Audio { mime_type, data } => output.with_audio(mime_type, data),
             Self::Resource { uri, mime_type, text } => output.with_resource(uri, mime_type, text),
-            Self::File { uri, mime_type, data } => output.with_file(uri, mime_type, data),
+            Self::File { uri, mime_type, data } => output.with_file(uri, mime_type, without_metadata(data)),
             Self::Link { uri, name } => output.with_link(uri, name),
         }
     }
 }
 
 /// A block that cannot be read leaves a note in the text.
-pub(super) fn output(result: &Value, vars: &Vars) -> Result<Output> {
+pub(super) fn output(result: &Value) -> Result<Output> {
     let (mut lines, mut others) = (Vec::new(), Vec::new());
     let blocks = match &result["content"] {
         Value::Array(blocks) => &blocks[..],
@@ -82,8 +83,6 @@ pub(super) fn output(result: &Value, vars: &Vars) -> Result<Output> {
         }
     };
     output = others.into_iter().fold(output, |output, block| block.add_to(output));
-    // The executor looks at the value only if the text has a secret too.
-    output.mask_value(vars);
     match output.content() {
         _ if result["isError"] != true => Ok(output),
         "" => Err(Error::new("the server reported an error, and did not say what")),

@@ -115,7 +115,8 @@ toolrack::registry!(Blurting = [blurt]);
 async fn a_key_is_masked_in_results_and_hidden_from_debug() {
     let model = Model::new().api_key("given-key");
     assert!(!format!("{model:?}").contains("given-key"));
-    let rack = Rack::builder().tools(Blurting).inherit_env(false).var("ANTHROPIC_API_KEY", "usual-key");
+    let rack =
+        Rack::builder().tools(Blurting).inherit_env(false).var("ANTHROPIC_API_KEY", "usual-7Kq2mXw9Lp");
     let session = rack.build().await.unwrap().session().state(model).open().await.unwrap();
     assert_eq!(
         session.call("blurt", "{}").await.content(),

@@ -1,1 +1,0 @@
-//! What is taken for a credential, withheld and masked.
