@@ -5,7 +5,7 @@ use std::os::unix::fs::symlink;
 use serde_json::{Value, json};
 use toolrack::Answer;
 
-use crate::support::{Sandbox, assert_has};
+use crate::support::Sandbox;
 
 /// The reason why a call needs approval, if it does.
 fn concern(sandbox: &Sandbox, tool: &str, arguments: Value) -> Option<String> {
@@ -246,9 +246,15 @@ fn reading_a_credential_store_or_a_private_key_needs_approval() {
     ] {
         assert_asks(reading(path), "holds credentials");
     }
-    for path in
-        ["plain/.npmrc", "cert.pem", "public.key", "locales/auth.json", ".aws/task.json", "~/.ssh/config"]
-    {
+    for path in [
+        "plain/.npmrc",
+        "cert.pem",
+        "public.key",
+        "locales/auth.json",
+        ".aws/task.json",
+        "library/cookies/jar.js",
+        "~/.ssh/config",
+    ] {
         assert_eq!(reading(path), None, "{path}");
     }
 }
@@ -285,6 +291,7 @@ fn nothing_is_writable_unasked_in_or_above_the_home_folder_unless_it_is_named() 
 mod served {
     use super::*;
     use crate::serve::client::{Client, MODERN, text};
+    use crate::support::assert_has;
 
     /// A server whose data folder and audit log lie in its root.
     fn server() -> (Client, std::path::PathBuf) {

@@ -6,6 +6,7 @@
 use std::io::Read;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use super::names::starts_with;
 
@@ -116,7 +117,7 @@ pub(crate) const HOME_CREDENTIALS: &[&str] = &[
     ".local/share/fish/fish_history",
 ];
 
-/// The stores whose names projects use for plain settings. The others count wherever they are found.
+/// The stores whose names projects use for plain files. The others count wherever they are found.
 const ALSO_IN_PROJECTS: &[&str] = &[
     ".ssh",
     ".aws",
@@ -127,6 +128,8 @@ const ALSO_IN_PROJECTS: &[&str] = &[
     ".bundle/config",
     ".m2/settings.xml",
     ".gradle/gradle.properties",
+    "Library/Cookies",
+    "Library/Keychains",
 ];
 
 /// More files and folders that hold credentials, wherever they are found.
@@ -142,7 +145,6 @@ const ANYWHERE: &[&str] = &[
     "etc/shadow",
     "etc/gshadow",
     "etc/ssl/private",
-    "run/secrets",
     COPIED_CREDENTIALS,
 ];
 
@@ -166,19 +168,20 @@ pub(crate) fn holds_credentials(path: &Path) -> bool {
     let (folder, name) = text.rsplit_once('/').unwrap_or(("", text));
     let is_memory = folder.starts_with("/proc/") && ["environ", "mem"].contains(&name);
     is_dotenv(name)
+        || text.starts_with("/run/secrets/")
         || is_private_key(folder, name)
         || is_memory
         || is_listed(text)
         || telling_words(text, name).is_some_and(|words| mentions(path, words))
 }
 
-/// Whether the file at `path` is in one of the credential stores of `home`.
+/// Whether the file at `path` is in one of the stores of `home` that [`holds_credentials`] leaves out.
 pub(super) fn is_in_home_store(path: &Path, home: &Path) -> bool {
     let Ok(below) = path.strip_prefix(home) else { return false };
     let lowered = below.to_string_lossy().to_ascii_lowercase();
     let text = without_backup_endings(&lowered);
     // Some of what `.ssh` holds is public, and `holds_credentials` knows which.
-    !text.starts_with(".ssh/") && HOME_CREDENTIALS.iter().any(|store| starts_with(text, store))
+    !text.starts_with(".ssh/") && ALSO_IN_PROJECTS.iter().any(|store| starts_with(text, store))
 }
 
 fn without_backup_endings(mut text: &str) -> &str {
@@ -212,13 +215,19 @@ fn is_private_key(folder: &str, name: &str) -> bool {
 }
 
 fn is_listed(text: &str) -> bool {
-    // A search asks this of every file, so an entry is compared only where a name starts with its first byte.
+    // A search asks this of every file, so a name is compared only with the entries that start as it does.
+    static BY_FIRST_BYTE: LazyLock<[Vec<&str>; 256]> = LazyLock::new(|| {
+        let mut table = [const { Vec::new() }; 256];
+        for entry in HOME_CREDENTIALS.iter().chain(ANYWHERE).filter(|entry| !ALSO_IN_PROJECTS.contains(entry))
+        {
+            table[usize::from(entry.as_bytes()[0].to_ascii_lowercase())].push(*entry);
+        }
+        table
+    });
     let mut tails = std::iter::successors(Some(text), |tail| Some(tail.split_once('/')?.1));
     tails.any(|tail| {
-        let Some(first) = tail.as_bytes().first() else { return false };
-        let entries = HOME_CREDENTIALS.iter().chain(ANYWHERE);
-        let mut likely = entries.filter(|entry| entry.as_bytes()[0].eq_ignore_ascii_case(first));
-        likely.any(|entry| starts_with(tail, entry) && !ALSO_IN_PROJECTS.contains(entry))
+        let entries = tail.bytes().next().map_or(&[][..], |first| &BY_FIRST_BYTE[usize::from(first)]);
+        entries.iter().any(|entry| starts_with(tail, entry))
     })
 }
 

@@ -13,10 +13,19 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-pub(crate) use credentials::{COPIED_CREDENTIALS, HOME_CREDENTIALS, holds_credentials};
-pub(crate) use names::{AUTORUN, CONFIG_FILES, STARTUP};
+#[cfg(feature = "files")]
+pub(crate) use credentials::COPIED_CREDENTIALS;
+#[cfg(feature = "terminal")]
+pub(crate) use credentials::HOME_CREDENTIALS;
+#[cfg(feature = "skills")]
+pub(crate) use credentials::holds_credentials;
+#[cfg(feature = "terminal")]
+pub(crate) use names::AUTORUN;
+pub(crate) use names::{CONFIG_FILES, STARTUP};
 use names::{is_autorun, starts_with};
-pub(crate) use reading::{Records, judge_read};
+use reading::Records;
+#[cfg(feature = "files")]
+pub(crate) use reading::judge_read;
 
 use super::path::follow;
 use super::repository::Repository;

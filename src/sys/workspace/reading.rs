@@ -9,6 +9,7 @@ use crate::sys::path::follow;
 
 /// Judges the reading of whatever the absolute `path` leads to, by the names on the way alone.
 /// [`Workspace::judge_read`] adds what depends on the session.
+#[cfg(feature = "files")]
 pub(crate) fn judge_read(path: &Path) -> Judged {
     judge_names(path, holds_credentials)
 }

@@ -69,7 +69,7 @@ fn reply(edit: usize) -> String {
 fn start(toolrack: &Path, home: &Path, writer: usize) -> Result<Child> {
     let mut command = Command::new(toolrack);
     command
-        .args(["exec", "--toolset", "file"])
+        .args(["exec", "--quiet", "--toolset", "file"])
         .current_dir(home.join("project"))
         .env_clear()
         .env("HOME", home);
