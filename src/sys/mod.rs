@@ -14,6 +14,8 @@ pub(crate) mod http;
 #[cfg(any(feature = "browser", feature = "media", feature = "web"))]
 pub(crate) mod net;
 pub(crate) mod path;
+#[cfg(feature = "serve")]
+pub(crate) mod peer;
 pub(crate) mod process;
 pub(crate) mod program;
 #[cfg(feature = "skills")]

@@ -29,6 +29,9 @@ pub(super) struct Flags {
     /// Let the web pages of this origin call
     #[arg(long, value_name = "ORIGIN", value_delimiter = ',')]
     allow_origin: Vec<String>,
+    /// With no token, serve this machine's other users too, since a proxy in front decides who may call
+    #[arg(long)]
+    behind_proxy: bool,
     /// Give no client a session id, so that any replica can answer any request
     #[arg(long)]
     stateless: bool,
@@ -73,7 +76,7 @@ impl Flags {
         address: SocketAddr,
         stop: CancellationToken,
     ) -> Result<(), Stop> {
-        let mut http = server.http().stateless(self.stateless);
+        let mut http = server.http().stateless(self.stateless).behind_proxy(self.behind_proxy);
         for Token { variable, secret, toolsets } in self.tokens()? {
             let names = toolsets.map(|names| names.split(',').map(str::trim));
             http = http.token(secret, names.into_iter().fold(Caller::new(variable), Caller::toolsets));

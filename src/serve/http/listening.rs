@@ -6,7 +6,7 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use http::Request;
+use http::{Request, StatusCode};
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
@@ -15,8 +15,10 @@ use hyper_util::server::graceful::GracefulShutdown;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 
+use super::access::Refusal;
 use super::service::{HttpService, Route};
 use crate::serve::ServeError;
+use crate::sys::peer;
 
 /// How long the last answers have to reach their clients, once every session is closed.
 const FAREWELL: Duration = Duration::from_secs(3);
@@ -31,13 +33,19 @@ pub struct Listening {
     service: HttpService,
     listener: TcpListener,
     address: SocketAddr,
+    /// Whether only the user that this process runs as is served.
+    is_private: bool,
 }
 
 impl Listening {
-    pub(super) async fn bind(service: HttpService, address: SocketAddr) -> Result<Self, ServeError> {
+    pub(super) async fn bind(
+        service: HttpService,
+        address: SocketAddr,
+        is_private: bool,
+    ) -> Result<Self, ServeError> {
         let failed = |source| ServeError::Bind { address, source };
         let listener = TcpListener::bind(address).await.map_err(failed)?;
-        Ok(Self { service, address: listener.local_addr().map_err(failed)?, listener })
+        Ok(Self { service, address: listener.local_addr().map_err(failed)?, listener, is_private })
     }
 
     /// Where it listens, with the port that it was given if it asked for 0.
@@ -67,8 +75,15 @@ impl Listening {
                 stream = self.accept(), if !is_full => stream,
             };
             let service = self.service.clone();
+            let refusal = self.is_private.then(|| refusal(&stream)).flatten();
             let respond = service_fn(move |request: Request<Incoming>| {
-                service.clone().respond(route(request.uri().path()), request).map(Ok::<_, Infallible>)
+                let answer = match (route(request.uri().path()), &refusal) {
+                    (route @ Route::Health, _) | (route, None) => {
+                        service.clone().respond(route, request).left_future()
+                    }
+                    (_, Some(refusal)) => std::future::ready(refusal.clone().into_response()).right_future(),
+                };
+                answer.map(Ok::<_, Infallible>)
             });
             connections.spawn(graceful.watch(http.serve_connection(TokioIo::new(stream), respond)));
         }
@@ -93,6 +108,21 @@ impl Listening {
             }
         }
     }
+}
+
+/// What to answer on `stream`, unless the kernel says that this process's own user is at its other end.
+fn refusal(stream: &TcpStream) -> Option<Refusal> {
+    let is_own = stream.local_addr().and_then(|local| peer::is_own_user(local, stream.peer_addr()?));
+    let cause = match is_own {
+        Ok(true) => return None,
+        Ok(false) => "this connection is another user's".to_owned(),
+        Err(error) => format!("it cannot be told whose this connection is ({error})"),
+    };
+    let message = format!(
+        "a server with no token serves only the user who runs it, and {cause}; whoever runs it can set a token, \
+         or give `--behind-proxy` if a proxy in front decides who may call"
+    );
+    Some(Refusal::new(StatusCode::FORBIDDEN, message))
 }
 
 fn route(path: &str) -> Route {

@@ -46,6 +46,7 @@ pub struct HttpBuilder {
     hosts: Vec<String>,
     origins: Vec<String>,
     is_stateless: bool,
+    is_behind_proxy: bool,
     limits: Limits,
 }
 
@@ -69,6 +70,7 @@ impl Server {
             hosts: Vec::new(),
             origins: Vec::new(),
             is_stateless: false,
+            is_behind_proxy: false,
             limits: Limits {
                 body: MAX_MESSAGE,
                 sessions: 1024,
@@ -121,6 +123,14 @@ impl HttpBuilder {
     /// can answer any request. Their clients can then be asked nothing, and hear of no new tools.
     pub fn stateless(self, is_stateless: bool) -> Self {
         Self { is_stateless, ..self }
+    }
+
+    /// Sets whether a proxy stands in front that decides who may call.
+    ///
+    /// Without one, and with neither a token nor [`authorize`](Self::authorize), [`bind`](Self::bind) serves
+    /// only the user that this process runs as. A proxy usually runs as another.
+    pub fn behind_proxy(self, is_behind_proxy: bool) -> Self {
+        Self { is_behind_proxy, ..self }
     }
 
     /// Sets the most bytes in a request's body: 17 MiB. More gets 413.
@@ -187,7 +197,8 @@ impl HttpBuilder {
             return Err(ServeError::Unguarded { address });
         }
         let sites = Sites::new(&self.hosts, &self.origins)?.with_any_address(!is_local);
-        Listening::bind(HttpService::start(self, sites).await?, address).await
+        let is_private = self.access.is_open() && !self.is_behind_proxy;
+        Listening::bind(HttpService::start(self, sites).await?, address, is_private).await
     }
 }
 

@@ -9,6 +9,8 @@ mod nested;
 mod operating;
 mod reloading;
 mod sessions;
+#[cfg(all(target_os = "linux", feature = "terminal"))]
+mod users;
 
 use std::io::{BufRead, BufReader, Read};
 use std::net::SocketAddr;
