@@ -49,6 +49,9 @@ pub enum BuildError {
         /// What is wrong, and the fix.
         flaw: String,
     },
+    /// The records of trust in the data folder cannot be read or changed.
+    #[error(transparent)]
+    Store(#[from] crate::store::StoreError),
 }
 
 /// Why a session could not be opened.

@@ -32,11 +32,14 @@ pub(crate) struct Selection {
 
 /// Whom a session's tools are for.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[cfg_attr(not(feature = "serve"), expect(dead_code, reason = "only a server has clients"))]
+#[allow(dead_code, reason = "the command line and the server are each a feature")]
 pub(crate) enum Audience {
     /// The program that has the rack.
     #[default]
     Host,
+    /// A program that drives the command line. Once the configuration has tools of its own, it gets the
+    /// built-in ones only if they are named.
+    Application,
     /// A server's client. It gets the built-in tools only if they are named, and always the way to
     /// the rest of a cut output, since it cannot open our files.
     Client,
@@ -44,11 +47,19 @@ pub(crate) enum Audience {
     Strangers,
 }
 
+impl Audience {
+    fn is_client(self) -> bool {
+        matches!(self, Self::Client | Self::Strangers)
+    }
+}
+
 /// A selection, worked out against a catalog.
 pub(super) struct Chosen<'a> {
     catalog: &'a Catalog,
     selection: &'a Selection,
     toolsets: Vec<&'a str>,
+    /// Whether the configuration declares or mounts a tool.
+    has_own_tools: bool,
     /// Each disabled tool, with the name that disables it.
     disabled: HashMap<&'a str, &'a str>,
     /// The tools that a chosen toolset holds.
@@ -62,6 +73,11 @@ pub(super) struct Chosen<'a> {
 }
 
 impl Selection {
+    #[cfg(feature = "cli")]
+    pub(crate) fn set_for_an_application(&mut self) {
+        self.audience = Audience::Application;
+    }
+
     /// Refuses a name that means nothing: it would otherwise leave a tool on, or off, unnoticed.
     pub(crate) fn verify(&self, catalog: &Catalog) -> Result<(), SessionError> {
         let toolsets = || catalog.toolsets.keys().map(|name| &**name);
@@ -160,6 +176,8 @@ impl Selection {
         Chosen {
             catalog,
             selection: self,
+            has_own_tools: !catalog.config.tools.mcp_servers.is_empty()
+                || catalog.entries.values().any(|entry| entry.is_declared),
             reached: reached.collect(),
             blocking: blocking.collect(),
             toolsets,
@@ -194,7 +212,7 @@ impl Chosen<'_> {
             Some(toolset) => {
                 Obstacle::new(Withheld::Disabled, format!("the toolset `{toolset}` is disabled"))
             }
-            None if self.selection.audience != Audience::Host && self.is_recall(tool) => return None,
+            None if self.selection.audience.is_client() && self.is_recall(tool) => return None,
             None if self.held.contains(tool) => return self.restriction(tool),
             None if self.toolsets.is_empty() => Obstacle::new(Withheld::NotSelected, "no toolset is chosen"),
             None => Obstacle::new(
@@ -229,7 +247,16 @@ impl Chosen<'_> {
         let is_named = toolsets.is_some() || self.catalog.config.toolsets.default.is_some();
         let reason = match within.iter().find(|toolsets| !toolsets.iter().any(holds)) {
             Some(toolsets) => format!("it is in none of this client's toolsets ({})", list(toolsets)),
-            None if *audience != Audience::Host && tool.is_builtin() && !is_named => {
+            None if self.has_own_tools
+                && *audience == Audience::Application
+                && tool.is_builtin()
+                && !is_named =>
+            {
+                "the configuration has tools of its own, so a built-in one is offered only if `default` or \
+                 `--toolset` names its toolset"
+                    .to_owned()
+            }
+            None if audience.is_client() && tool.is_builtin() && !is_named => {
                 "a built-in tool is served only if `default` or `--toolset` names its toolset".to_owned()
             }
             None if *audience == Audience::Strangers && tool.stateful => {

@@ -53,6 +53,9 @@ pub(super) struct Shared {
     /// The one tool that will be called, so that no other's server is started.
     #[arg(skip)]
     pub(super) sole_tool: Option<String>,
+    /// Whether the tools are for another program's model, which gets the built-in ones only if it asks.
+    #[arg(skip)]
+    pub(super) is_for_an_application: bool,
 }
 
 impl Flags {
@@ -105,6 +108,7 @@ impl Shared {
             audit,
             quiet,
             sole_tool: _,
+            is_for_an_application: _,
         }: Self,
     ) {
         self.config.extend(config);
@@ -175,7 +179,7 @@ pub(super) enum Command {
     Import(import::Flags),
     /// Write starter configuration, and trust its folder
     Init,
-    /// Let the tools.yaml of the current folder run programs
+    /// Accept what the current folder's configuration can run, and what commands have changed in it
     Trust(trust::Flags),
     /// Print a shell's completion script
     Completions(completions::Flags),

@@ -1,7 +1,7 @@
 //! `init`: starter configuration.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::console::{self, Stop};
 use super::{places, trust};
@@ -62,11 +62,47 @@ pub(super) fn run(named: &[PathBuf], rack: &RackBuilder) -> Result<(), Stop> {
     let includes: std::collections::BTreeSet<_> = homes.chain(["git", "output"]).collect();
     let toolsets = TOOLSETS.replace("INCLUDES", &Vec::from_iter(includes).join(", "));
 
+    let absent = folder.ancestors().take_while(|folder| !folder.as_os_str().is_empty() && !folder.exists());
+    let mut made = Made { folders: absent.map(Path::to_owned).collect(), files: Vec::new() };
     for (path, text) in files.iter().zip([TOOLS, &toolsets]) {
-        let written = std::fs::create_dir_all(&folder)
-            .and_then(|()| std::fs::File::create_new(path)?.write_all(text.as_bytes()));
-        written.map_err(|error| Stop::Unusable(format!("cannot write {}: {error}", path.display())))?;
-        console::tell("wrote", path.display());
+        let written = std::fs::create_dir_all(&folder).and_then(|()| made.write(path, text));
+        written.map_err(|error| {
+            Stop::Unusable(format!("cannot write {}, so nothing was written: {error}", path.display()))
+        })?;
     }
-    trust::set(&folder, true, rack)
+    // Files that could not be trusted would stop the next command, and a second `init` too.
+    let accepted = trust::accept(&folder, named, rack)?;
+    made.keep();
+    files.iter().for_each(|path| console::tell("wrote", path.display()));
+    accepted.tell();
+    Ok(())
+}
+
+/// What `init` has made so far, which is removed unless it is kept.
+struct Made {
+    /// The innermost comes first.
+    folders: Vec<PathBuf>,
+    files: Vec<PathBuf>,
+}
+
+impl Made {
+    fn write(&mut self, path: &Path, text: &str) -> std::io::Result<()> {
+        let mut file = std::fs::File::create_new(path)?;
+        self.files.push(path.to_owned());
+        file.write_all(text.as_bytes())?;
+        // Some disks say that they are full only now.
+        file.sync_all()
+    }
+
+    fn keep(&mut self) {
+        self.files.clear();
+        self.folders.clear();
+    }
+}
+
+impl Drop for Made {
+    fn drop(&mut self) {
+        self.files.iter().for_each(|file| drop(std::fs::remove_file(file)));
+        self.folders.iter().for_each(|folder| drop(std::fs::remove_dir(folder)));
+    }
 }

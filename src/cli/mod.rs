@@ -75,7 +75,12 @@ pub fn run(rack: RackBuilder) -> ExitCode {
     result.map_or_else(Stop::report, |()| ExitCode::SUCCESS)
 }
 
-async fn dispatch(Flags { shared, command }: Flags, rack: RackBuilder) -> Result<(), Stop> {
+async fn dispatch(Flags { mut shared, command }: Flags, rack: RackBuilder) -> Result<(), Stop> {
+    // `call` names its tool, and the agent's commands are the program that the built-in tools are for.
+    shared.is_for_an_application = matches!(
+        command,
+        Command::List(_) | Command::Explain(_) | Command::Schema(_) | Command::Brief | Command::Exec(_)
+    );
     match command {
         Command::List(flags) => {
             with_session(shared, rack, Use::Inspect, async |_, session, _| list::run(&flags, session)).await
@@ -138,8 +143,12 @@ async fn load(shared: &Shared, mut rack: RackBuilder, purpose: Use) -> Result<Ra
     if let Ok(data_dir) = places::data_dir(&rack) {
         rack = rack.data_dir(data_dir);
     }
-    let rack =
-        places::configure(rack, &shared.config, purpose)?.build().await.map_err(console::unloadable)?;
+    // Building a rack refuses what is not trusted by itself.
+    let rack = match purpose {
+        Use::Run => places::lay(rack, &shared.config)?,
+        Use::Inspect => places::configure(rack, &shared.config, purpose)?,
+    };
+    let rack = rack.build().await.map_err(console::unloadable)?;
     console::tell_diagnostics(&rack.warnings());
     Ok(rack)
 }
@@ -154,6 +163,9 @@ async fn with_session(
     let board = progress::Board::new(shared.quiet);
     let mut session = shared.choose(rack.session());
     session.sole_tool = shared.sole_tool.clone();
+    if shared.is_for_an_application {
+        session = session.for_an_application();
+    }
     if let Some(prompt) = prompt::Prompt::open(board.clone()) {
         session =
             session.approver(prompt.clone()).on_question(move |question| prompt.clone().question(question));

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::console::{self, Stop};
 use crate::RackBuilder;
 use crate::config::Folder;
-use crate::store::trust;
+use crate::store::trust::Trust;
 
 /// Whether a command can run the programs that a `tools.yaml` names.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -42,9 +42,40 @@ pub(super) fn named(flags: &[PathBuf]) -> Vec<PathBuf> {
     flags.iter().cloned().chain(listed).collect()
 }
 
+/// [Lays](lay) the folders over `rack`, and makes sure that they may be used for this `purpose`. What nobody
+/// has accepted can still be inspected, and then starts nothing.
+pub(super) fn configure(rack: RackBuilder, flags: &[PathBuf], purpose: Use) -> Result<RackBuilder, Stop> {
+    let mut rack = lay(rack, flags)?;
+    let trust = Trust::new(data_dir(&rack).ok().as_deref());
+    let given = rack.clone().take_vars();
+    if purpose == Use::Run {
+        rack.recipe.ensure_accepted(&given, &trust).map_err(console::unloadable)?;
+        return Ok(rack);
+    }
+    let objections = rack.recipe.objections(&given, &trust)?;
+    let recipe = &mut rack.recipe;
+    for objection in &objections {
+        console::tell("note", format!("{}: {}", objection.file(), objection.message()));
+    }
+    recipe.is_inert |= !objections.is_empty();
+    if let Some((found, below)) = recipe.folders.split_last_mut()
+        && found.needs_trust(&recipe.packs, below)
+    {
+        found.trusted = true;
+        recipe.is_inert = true;
+    }
+    if recipe.is_inert {
+        console::tell(
+            "note",
+            "this folder is not trusted, so no tool runs here; the `trust` command changes that",
+        );
+    }
+    Ok(rack)
+}
+
 /// Lays the named folders over `rack`. If none is named, and it has none of its own, they are the
 /// user's folder and then the current one.
-pub(super) fn configure(mut rack: RackBuilder, flags: &[PathBuf], purpose: Use) -> Result<RackBuilder, Stop> {
+pub(super) fn lay(mut rack: RackBuilder, flags: &[PathBuf]) -> Result<RackBuilder, Stop> {
     let named = named(flags);
     // The user's folder is written for other tools, and the current one would hide the lock file.
     if !named.is_empty() || !rack.recipe.folders.is_empty() {
@@ -60,16 +91,7 @@ pub(super) fn configure(mut rack: RackBuilder, flags: &[PathBuf], purpose: Use) 
         return Ok(rack);
     }
 
-    let trusted = data_dir(&rack).map_or(Ok(false), |data_dir| trust::is_trusted(&data_dir, &here))?;
-    let found = Folder { path: ".".into(), trusted, was_found: true };
-    let is_inspected = purpose == Use::Inspect && found.needs_trust(&rack.recipe.packs, &rack.recipe.folders);
-    if is_inspected {
-        rack.recipe.is_inert = true;
-        console::tell(
-            "note",
-            "this folder is not trusted, so no tool runs here; the `trust` command changes that",
-        );
-    }
-    rack.recipe.folders.push(Folder { trusted: trusted || is_inspected, ..found });
+    let trusted = Trust::new(data_dir(&rack).ok().as_deref()).is_trusted(&here)?;
+    rack.recipe.folders.push(Folder { path: ".".into(), trusted, was_found: true });
     Ok(rack)
 }

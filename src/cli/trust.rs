@@ -1,11 +1,11 @@
-//! `trust`: lets the `tools.yaml` of the current folder run programs.
+//! `trust`: accepts what a folder holds now, and what commands have changed there.
 
 use std::path::{Path, PathBuf};
 
 use super::console::{self, Stop};
 use super::places;
-use crate::RackBuilder;
-use crate::store::trust;
+use crate::store::trust::Trust;
+use crate::{BuildError, RackBuilder, StoreError};
 
 #[derive(clap::Args)]
 pub(super) struct Flags {
@@ -15,15 +15,51 @@ pub(super) struct Flags {
 }
 
 pub(super) fn run(flags: &Flags, named: &[PathBuf], rack: &RackBuilder) -> Result<(), Stop> {
-    set(named.last().map_or(Path::new("."), PathBuf::as_path), !flags.revoke, rack)
+    let folder = named.last().map_or(Path::new("."), PathBuf::as_path);
+    if flags.revoke {
+        let real = real_folder(folder)?;
+        Trust::new(Some(&places::data_dir(rack)?)).set(&real, None)?;
+        console::tell("no longer trusted", real.display());
+        return Ok(());
+    }
+    accept(folder, named, rack).map(Accepted::tell)
 }
 
-pub(super) fn set(folder: &Path, trusted: bool, rack: &RackBuilder) -> Result<(), Stop> {
-    let real = folder.canonicalize().ok().filter(|real| real.is_dir());
-    let real = real.ok_or_else(|| {
-        Stop::Unusable(format!("{} is not a folder: name the one that holds tools.yaml", folder.display()))
+/// Trusts `folder` as it would be read with the `named` folders.
+pub(super) fn accept(folder: &Path, named: &[PathBuf], rack: &RackBuilder) -> Result<Accepted, Stop> {
+    let real = real_folder(folder)?;
+    let mut rack = rack.clone().data_dir(places::data_dir(rack)?);
+    // Only when it is found does a folder need trust, and then it lies over the user's own.
+    let is_it = |layer: &PathBuf| layer.canonicalize().is_ok_and(|layer| layer == real);
+    let flags = if named.last().is_some_and(is_it) { &named[..named.len() - 1] } else { named };
+    rack = places::lay(rack, flags)?;
+    rack.recipe.folders.retain(|layer| !layer.was_found);
+    let lines = rack.trust_from(&real, Path::new(".")).map_err(|error| match error {
+        BuildError::Store(StoreError::Busy { path }) => Stop::Unusable(format!(
+            "a model's command is running that could write {}, so nothing was accepted: end it first, or keep \
+             the data folder out of the writable ones",
+            path.display()
+        )),
+        error => console::unloadable(error),
     })?;
-    trust::set(&places::data_dir(rack)?, &real, trusted)?;
-    console::tell(if trusted { "trusted" } else { "no longer trusted" }, real.display());
-    Ok(())
+    Ok(Accepted { folder: real, lines })
+}
+
+/// A folder that has been trusted, with what is new in it.
+pub(super) struct Accepted {
+    folder: PathBuf,
+    lines: Vec<String>,
+}
+
+impl Accepted {
+    pub(super) fn tell(self) {
+        self.lines.iter().for_each(|line| console::tell("accepted", console::one_line(line)));
+        console::tell("trusted", self.folder.display());
+    }
+}
+
+fn real_folder(folder: &Path) -> Result<PathBuf, Stop> {
+    folder.canonicalize().ok().filter(|real| real.is_dir()).ok_or_else(|| {
+        Stop::Unusable(format!("{} is not a folder: name the one that holds tools.yaml", folder.display()))
+    })
 }

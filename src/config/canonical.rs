@@ -37,7 +37,8 @@ fn pair((key, node): (&str, &Node)) -> String {
     format!("{}: {}", word(key), if is_blank { String::new() } else { flow(node) })
 }
 
-fn flow(node: &Node) -> String {
+/// `node` on one line, in the fixed form.
+pub(super) fn flow(node: &Node) -> String {
     match &node.kind {
         Kind::Word(_) if node.is_null() => "null".to_owned(),
         Kind::Word(text) => word(text),

@@ -46,7 +46,7 @@ macro_rules! codes {
 codes! {
     Unreadable = "unreadable": "A file or folder cannot be read as text.",
     MisnamedFile = "misnamed-file": "A file looks like configuration, but its name keeps it from being read.",
-    Untrusted = "untrusted": "A `tools.yaml` was merely found, and its folder is not trusted.",
+    Untrusted = "untrusted": "A file was merely found, or has changed, and nobody has trusted it as it is.",
     Vanished = "vanished": "A watched file has become empty or absent.",
     Syntax = "syntax": "A file is not valid YAML, or a `.env` line cannot be read.",
     DuplicateKey = "duplicate-key": "A mapping has the same key twice.",

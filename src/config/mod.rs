@@ -12,6 +12,7 @@ pub(crate) mod keys;
 mod layers;
 pub(crate) mod model;
 mod node;
+pub(crate) mod powers;
 pub(crate) mod programs;
 pub(crate) mod text;
 #[cfg(feature = "skills")]
@@ -19,7 +20,8 @@ pub(crate) mod untyped;
 pub(crate) mod variables;
 mod yaml;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 pub(crate) use self::diagnostic::Flaw;
@@ -49,6 +51,11 @@ impl ConfigFile {
         }
     }
 
+    /// The text of the one that `pack` embeds, if that can be read.
+    pub(crate) fn embedded_text(self, pack: &Pack) -> Option<String> {
+        text::decode(&self.embedded(pack)?.bytes).ok()
+    }
+
     fn embedded(self, pack: &Pack) -> Option<&PackFile> {
         match self {
             Self::Tools => pack.tools_yaml.as_ref(),
@@ -63,6 +70,8 @@ pub(crate) struct Config {
     pub(crate) toolsets: ToolsetsFile,
     /// The part of `tools` that running tools go by.
     pub(crate) bounds: Arc<Bounds>,
+    /// The files that its commands name by a path, from the session's root.
+    pub(crate) scripts: BTreeSet<PathBuf>,
     pub(crate) tools_yaml: Document,
     pub(crate) toolsets_yaml: Document,
     pub(crate) dotenv: dotenv::Dotenv,
@@ -102,6 +111,7 @@ impl Config {
             tools,
             toolsets,
             bounds,
+            scripts: programs.named,
             tools_yaml,
             toolsets_yaml,
             dotenv,
@@ -124,6 +134,7 @@ fn with_trusted(dotenv: &dotenv::Dotenv, given: &Arc<Vars>) -> Vars {
 
 fn bounds(tools: &ToolsFile, folders: &[&Folder], programs: &Programs) -> Bounds {
     let workspace = tools.workspace.as_ref();
+    let absolute = |folder: &&Folder| std::path::absolute(&folder.path).ok();
     Bounds {
         writable: workspace.and_then(|workspace| workspace.writable.clone()),
         sandbox: workspace.and_then(|workspace| workspace.sandbox),
@@ -131,13 +142,14 @@ fn bounds(tools: &ToolsFile, folders: &[&Folder], programs: &Programs) -> Bounds
         commands: tools.commands.clone().unwrap_or_default(),
         allow_hosts: tools.network.iter().flat_map(|network| network.allow_hosts.clone()).collect(),
         programs: programs.iter().cloned().collect(),
-        config_folders: folders.iter().filter_map(|folder| std::path::absolute(&folder.path).ok()).collect(),
+        config_folders: folders.iter().filter_map(absolute).collect(),
+        named_folders: folders.iter().filter(|folder| !folder.was_found).filter_map(absolute).collect(),
     }
 }
 
 /// Whether a file with this text says anything that the program itself does not.
 fn is_foreign(text: &str, file: ConfigFile, packs: &[Pack]) -> bool {
-    let mut embedded = packs.iter().filter_map(|pack| text::decode(&file.embedded(pack)?.bytes).ok());
+    let mut embedded = packs.iter().filter_map(|pack| file.embedded_text(pack));
     let is_blank = |line: &str| line.trim().is_empty() || line.trim_start().starts_with('#');
     !text.lines().all(is_blank) && !embedded.any(|own| own == text)
 }

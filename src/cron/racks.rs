@@ -8,8 +8,9 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 
 use crate::config::Folder;
+use crate::store::StoreError;
 use crate::store::jobs::{ConfigFolder, Job, Jobs, Of};
-use crate::store::{StoreError, trust};
+use crate::store::trust::Trust;
 use crate::tool::lock;
 use crate::{Rack, RackBuilder, Result};
 
@@ -28,7 +29,7 @@ impl Racks {
 
     pub(crate) fn of(&self, job: &Job) -> Result<Rack> {
         let folder = |&ConfigFolder { ref path, was_found }: &ConfigFolder| {
-            let trusted = !was_found || trust::is_trusted(&self.data_dir, path)?;
+            let trusted = !was_found || Trust::new(Some(&self.data_dir)).is_trusted(path)?;
             Ok(Folder { path: path.clone(), trusted, was_found })
         };
         let folders = job.plan.rights.config.iter().map(folder).collect::<Result<_>>()?;

@@ -14,6 +14,7 @@ use super::scheduler::{Blocked, Claim, Ticket};
 use super::{Executor, Policy};
 use crate::args::Prepared;
 use crate::catalog::{Entry, Offer};
+use crate::store::trust::ensure_unchanged;
 use crate::tool::{Approval, Context, Error, ErrorKind, Live, Result, lock};
 
 /// What a call has taken, and gives back when this is dropped.
@@ -47,6 +48,7 @@ impl Holds {
     pub(super) fn is_clear(&mut self, entry: &Entry, policy: &Policy) -> bool {
         let tool = &entry.tool;
         let is_plain = entry.approval == Approval::Allow
+            && !entry.is_declared
             && tool.assess.is_none()
             && tool.effects.is_none()
             && policy.hooks.is_empty();
@@ -161,6 +163,9 @@ impl Admission<'_> {
         }
         executor.shared.limits.pace(entry).await?;
         self.current(&arguments.text)?;
+        if let Some(programs) = self.policy.offer.programs_of(entry, ctx) {
+            ensure_unchanged(&programs, &ctx.current_dir(), ctx).await.map_err(denied)?;
+        }
         Ok(permit)
     }
 

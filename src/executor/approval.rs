@@ -8,8 +8,11 @@ use serde_json::Value;
 
 use super::approver::{Answer, AnyApprover, ApprovalRequest};
 use super::guard::{caught, caught_async};
-use crate::catalog::Entry;
-use crate::store::grants::{self, Grant};
+use crate::catalog::{Entry, Offer};
+use crate::config::programs::Programs;
+use crate::store::grants::Grant;
+use crate::store::trust::Trust;
+use crate::sys::path::follow;
 use crate::tool::ids::unguessable;
 use crate::tool::{Approval, Context, Error, ErrorKind, EventKind, Result, Verdict, lock};
 
@@ -51,7 +54,7 @@ pub(super) fn verdict(entry: &Entry, arguments: &str, ctx: &Context) -> Result<V
         .tool
         .assess
         .as_ref()
-        .map_or(Ok(Verdict::allow()), |assess| caught(|| assess(arguments, ctx)))?;
+        .map_or_else(|| Ok(assess_declared(entry, ctx)), |assess| caught(|| assess(arguments, ctx)))?;
     *lock(&ctx.live().assessed) = (assessed.approval() != Approval::Allow).then(|| assessed.clone());
     Ok(match entry.approval {
         Approval::Ask if assessed.leaves_sandbox => {
@@ -63,6 +66,36 @@ pub(super) fn verdict(entry: &Entry, arguments: &str, ctx: &Context) -> Result<V
         Approval::Deny => Verdict::deny("its approval is `deny`"),
         _ => Verdict::ask("its approval is `ask`"),
     })
+}
+
+/// A declared command starts in the session's current folder. Away from the root, a relative path in it may
+/// lead to a script that a model has written.
+fn assess_declared(entry: &Entry, ctx: &Context) -> Verdict {
+    let elsewhere = || {
+        let folder = Some(ctx.current_dir()).filter(|folder| folder != ctx.root())?;
+        let offer: Arc<Offer> = ctx.host()?.offer().downcast().ok()?;
+        let scripts = offer.programs_of(entry, ctx)?.named.into_iter();
+        let mut moved = scripts.map(|script| (folder.join(&script), ctx.root().join(script)));
+        // One that is absent now may be there by the time that the command starts.
+        moved.find(|(here, at_root)| {
+            (here.exists() || at_root.exists()) && follow(here).0 != follow(at_root).0
+        })
+    };
+    match entry.is_declared.then(elsewhere).flatten() {
+        Some((script, _)) => Verdict::ask(format!(
+            "away from the root it would run {}, and not the file that the configuration names",
+            script.display()
+        )),
+        None => Verdict::allow(),
+    }
+}
+
+impl Offer {
+    /// What the tool of `entry` runs, if that is a declared command.
+    pub(super) fn programs_of(&self, entry: &Entry, ctx: &Context) -> Option<Programs> {
+        let declaration = &self.catalog.config.tools.tools.get(&*entry.tool.name)?.declaration;
+        declaration.command.is_some().then(|| Programs::of_tool(declaration, ctx.vars()))
+    }
 }
 
 pub(super) fn denied(why: impl std::fmt::Display) -> Error {
@@ -128,9 +161,8 @@ impl Approvals {
         if lock(&self.granted).contains(&(request.tool.clone(), request.rule.clone())) {
             return Ok(true);
         }
-        let (stored, wanted) =
-            (self.data_dir.as_deref().map_or(Ok(Vec::new()), grants::all), Self::grant(request, ctx));
-        Ok(stored.map_err(denied)?.iter().any(|grant| grant.allows_the_same(&wanted)))
+        let wanted = Self::grant(request, ctx);
+        Ok(ctx.state::<Trust>()?.grants().map_err(denied)?.iter().any(|grant| grant.allows_the_same(&wanted)))
     }
 
     /// `given` is an answer that was put off, with the request that it answers. It counts only if
@@ -196,11 +228,7 @@ impl Approvals {
                 return Err(denied("its approval was put off, which only a call in a batch can wait for"));
             }
             Answer::Session => None,
-            Answer::Always => match self
-                .data_dir
-                .as_deref()
-                .map(|data_dir| grants::add(data_dir, Self::grant(&request, ctx)))
-            {
+            Answer::Always => match ctx.state::<Trust>()?.add_grant(Self::grant(&request, ctx)) {
                 Some(Ok(())) => return Ok(Decision::Run),
                 Some(Err(error)) => Some(error.to_string()),
                 None => Some("the rack has no data folder".to_owned()),

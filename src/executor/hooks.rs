@@ -12,7 +12,9 @@ use super::{Policy, output};
 use crate::catalog::matches;
 use crate::config::duration;
 use crate::config::keys::HookEntry;
+use crate::config::programs::Programs;
 use crate::config::{Config, variables};
+use crate::store::trust::ensure_unchanged;
 use crate::sys::process::{Exit, Job, Process, Stream};
 use crate::sys::program;
 use crate::tool::text::{excerpt, list};
@@ -258,6 +260,7 @@ async fn run(
     outcome: Option<Outcome>,
     ctx: Context,
 ) -> Result<Intercept> {
+    ensure_unchanged(&Programs::of_hook(&argv, ctx.vars()), ctx.root(), &ctx).await?;
     let required: Vec<_> =
         argv.iter().flat_map(|word| variables::required(word)).map(str::to_owned).collect();
     if let names @ [_, ..] = &ctx.vars().withheld_in(&argv.join(" "), &required)[..] {

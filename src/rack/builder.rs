@@ -1,15 +1,17 @@
 //! Builds a rack.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
+use super::trust::Author;
 use super::{Inner, Rack, Recipe};
 use crate::catalog::BuildError;
 use crate::config::Folder;
 use crate::executor::Hook;
 use crate::sources::mcp::Pool;
 use crate::store::outputs::Outputs;
+use crate::store::trust::Trust;
 use crate::tool::{Pack, Result, States, Tool, Vars};
 
 /// Gathers the tools, the configuration and the state of a [`Rack`].
@@ -92,17 +94,33 @@ impl RackBuilder {
         self
     }
 
+    /// Does what [`Rack::trust`] does, for a rack that cannot be built until that is done.
+    ///
+    /// # Errors
+    /// The same as that has.
+    pub fn trust(&self, folder: impl AsRef<Path>) -> Result<Vec<String>, BuildError> {
+        self.trust_from(folder.as_ref(), folder.as_ref())
+    }
+
+    /// The same, for sessions whose `root` is another folder.
+    pub(crate) fn trust_from(&self, folder: &Path, root: &Path) -> Result<Vec<String>, BuildError> {
+        self.recipe.trust(folder, root, &self.clone().take_vars(), &Trust::new(self.data_dir.as_deref()))
+    }
+
     /// Reads the configuration, checks it and the tools, and builds the rack.
     ///
     /// # Errors
-    /// If the configuration has an error, a name is used twice or is illegal, or a schema is invalid.
+    /// If the configuration has an error or a change that needs [`trust`](Self::trust), a name is used
+    /// twice or is illegal, or a schema is invalid.
     pub async fn build(self) -> Result<Rack, BuildError> {
         self.build_now()
     }
 
     pub(crate) fn build_now(mut self) -> Result<Rack, BuildError> {
         let vars = self.take_vars();
-        let loaded = Mutex::new(Arc::new(self.recipe.load(&vars)?));
+        let trust = Trust::new(self.data_dir.as_deref());
+        let loaded = Mutex::new(Arc::new(self.recipe.load(&vars, &trust, Author::Unknown)?));
+        self.states.insert(trust.clone());
         let (recipe, states) = (self.recipe, self.states);
         let (generation, changes) = (Arc::new(AtomicU64::new(0)), tokio::sync::watch::Sender::new(()));
         let (counter, signal) = (Arc::clone(&generation), changes.clone());
@@ -114,6 +132,7 @@ impl RackBuilder {
             recipe,
             vars,
             states,
+            trust,
             outputs: Outputs::new(self.data_dir.as_deref()),
             data_dir: self.data_dir,
             shared: Arc::default(),

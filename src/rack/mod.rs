@@ -1,17 +1,20 @@
 //! The rack: all the tools of an application.
 
 mod builder;
+mod checkout;
 mod dotenv;
 mod recipe;
+mod trust;
 mod watch;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
 pub use self::builder::RackBuilder;
 pub(crate) use self::dotenv::with_dotenv;
 pub(crate) use self::recipe::{Loaded, Recipe};
+use self::trust::Author;
 pub use self::watch::Watcher;
 use crate::catalog::{Availability, BuildError, Offer, Selection};
 use crate::config::Diagnostic;
@@ -21,6 +24,7 @@ use crate::sources::mcp::Pool;
 use crate::store::StoreError;
 use crate::store::grants::{self, Grant};
 use crate::store::outputs::Outputs;
+use crate::store::trust::Trust;
 use crate::tool::{Environment, States, Vars, lock};
 
 /// All the tools of an application. Build one, and open a [`Session`](crate::Session) on it for
@@ -33,6 +37,7 @@ pub(crate) struct Inner {
     /// Those that were given, over the process's.
     vars: Arc<Vars>,
     pub(crate) states: States,
+    pub(crate) trust: Trust,
     pub(crate) data_dir: Option<PathBuf>,
     pub(crate) outputs: Arc<Outputs>,
     pub(crate) shared: Arc<Shared>,
@@ -122,6 +127,19 @@ impl Rack {
         self.0.data_dir.as_deref().map_or(Ok(false), |data_dir| grants::revoke(data_dir, id))
     }
 
+    /// Accepts what the models' commands have changed among the protected files of a session whose root is
+    /// `folder`: the configuration, the programs that it names, and git's hooks and settings. It also trusts
+    /// `folder` for what it holds now, its skills too, as the `trust` command does.
+    ///
+    /// It gives a line for each thing that is accepted. Call it on a person's word, and then
+    /// [`reload`](Self::reload). With no data folder, nothing of this outlasts the rack.
+    ///
+    /// # Errors
+    /// If `folder` cannot be opened, or the data folder's records cannot be changed.
+    pub fn trust(&self, folder: impl AsRef<Path>) -> Result<Vec<String>, BuildError> {
+        self.0.recipe.trust(folder.as_ref(), folder.as_ref(), &self.0.vars, &self.0.trust)
+    }
+
     /// What is probably a mistake in the configuration, but did not keep it from loading.
     pub fn warnings(&self) -> Vec<Diagnostic> {
         self.loaded().warnings.clone()
@@ -134,31 +152,40 @@ impl Rack {
     /// [`Session::refresh`](crate::Session::refresh).
     ///
     /// # Errors
-    /// If the configuration has an error. The last good one then stays.
+    /// If the configuration has an error, or a change that needs [`trust`](Self::trust). The last good one then stays.
     pub async fn reload(&self) -> Result<(), BuildError> {
         let rack = self.clone();
-        let reloading = tokio::task::spawn_blocking(move || rack.swap(|_, _| Ok(())));
+        let reloading = tokio::task::spawn_blocking(move || rack.swap(Author::Unknown, |_, _| Ok(())));
         match reloading.await.map_err(tokio::task::JoinError::try_into_panic) {
             Ok(result) => result,
             Err(Ok(panic)) => std::panic::resume_unwind(panic),
-            Err(Err(_shutting_down)) => self.swap(|_, _| Ok(())),
+            Err(Err(_shutting_down)) => self.swap(Author::Unknown, |_, _| Ok(())),
         }
     }
 
     /// Reloads, if a file of the configuration has changed since it was read.
     #[cfg(all(feature = "agent-cli", feature = "cron"))]
     pub(crate) fn catch_up(&self) -> Result<(), BuildError> {
-        if self.0.recipe.stamps() == self.loaded().stamps { Ok(()) } else { self.swap(|_, _| Ok(())) }
+        if self.0.recipe.stamps() == self.loaded().stamps {
+            Ok(())
+        } else {
+            self.swap(Author::Unknown, |_, _| Ok(()))
+        }
     }
 
     /// Loads the configuration, and takes it if `accept` does, given the old one and the new.
     fn swap(
         &self,
+        author: Author,
         accept: impl FnOnce(&Loaded, &Loaded) -> Result<(), BuildError>,
     ) -> Result<(), BuildError> {
         let _alone = lock(&self.0.reloading);
         let old = self.loaded();
-        let new = self.0.recipe.load(&self.0.vars).and_then(|new| accept(&old, &new).map(|()| new));
+        let new = self
+            .0
+            .recipe
+            .load(&self.0.vars, &self.0.trust, author)
+            .and_then(|new| accept(&old, &new).map(|()| new));
         *lock(&self.0.reload_error) = new.as_ref().err().map(ToString::to_string);
         *lock(&self.0.loaded) = Arc::new(new?);
         self.0.generation.fetch_add(1, Ordering::Release);

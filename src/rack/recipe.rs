@@ -1,15 +1,21 @@
 //! What a rack is loaded from, each time.
 
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, Weak};
 
+use super::trust::{Author, Review, as_recorded};
 use super::with_dotenv;
 use crate::catalog::{BuildError, Catalog, Mount, Mounting, matches, server_of};
-use crate::config::{Config, Diagnostic, Folder};
+use crate::config::{Code, Config, Diagnostic, Folder, start_of};
 use crate::executor::{Hook, services};
 use crate::sources::mcp::{LOCK_FILE, Records};
+use crate::store::trust::Trust;
 use crate::sys::stamp::Stamp;
 use crate::tool::{Pack, Tool, Vars, lock};
+
+/// How often a configuration is read, while it changes in the middle of each reading.
+const MAX_READINGS: usize = 20;
 
 #[derive(Default, Clone)]
 pub(crate) struct Recipe {
@@ -32,6 +38,12 @@ pub(crate) struct Loaded {
     pub(super) warnings: Vec<Diagnostic>,
     /// From before the files were read, so that a save during the reading is noticed.
     pub(super) stamps: Vec<Option<Stamp>>,
+}
+
+struct Reading {
+    catalog: Catalog,
+    diagnostics: Vec<Diagnostic>,
+    stamps: Vec<Option<Stamp>>,
 }
 
 impl Recipe {
@@ -102,12 +114,111 @@ impl Recipe {
         self.folders.iter().flat_map(Folder::stamps).chain(locks).collect()
     }
 
-    pub(super) fn load(&self, given: &Arc<Vars>) -> Result<Loaded, BuildError> {
-        let stamps = self.stamps();
-        let (catalog, diagnostics) = self.read_from(&self.folders, given, || Records::read(&self.folders))?;
-        if diagnostics.iter().any(Diagnostic::is_error) {
-            return Err(BuildError::Config { diagnostics });
+    /// An error for each file that may not be used until a person accepts it.
+    #[cfg(feature = "cli")]
+    pub(crate) fn objections(&self, given: &Arc<Vars>, trust: &Trust) -> Result<Vec<Diagnostic>, BuildError> {
+        if trust.records()?.changes.is_empty()
+            && !self.folders.iter().any(|folder| folder.was_found && folder.trusted)
+        {
+            return Ok(Vec::new());
         }
+        let (catalog, _) = self.read_from(&self.folders, given, || Ok(None))?;
+        let review = Review { trust, packs: &self.packs, folders: &self.folders, catalog: &catalog, given };
+        Ok(review.objections(Author::Unknown)?)
+    }
+
+    /// Fails if there is such a file, or if a server's program may have changed. It is for whoever starts
+    /// the servers in the current folder without building a rack.
+    #[cfg(feature = "cli")]
+    pub(crate) fn ensure_accepted(&self, given: &Arc<Vars>, trust: &Trust) -> Result<(), BuildError> {
+        let mut diagnostics = self.objections(given, trust)?;
+        if !trust.records()?.changes.is_empty() {
+            let (catalog, _) = self.read_from(&self.folders, given, || Ok(None))?;
+            let vars = with_dotenv(given, &catalog);
+            let root = std::env::current_dir().unwrap_or_default();
+            let servers = catalog.config.tools.mcp_servers.iter();
+            for (name, server) in servers.filter(|(_, server)| server.command.is_some()) {
+                let Err(why) = trust.check_programs(
+                    &crate::config::programs::Programs::of_server(server, &vars),
+                    &root,
+                    &root,
+                ) else {
+                    continue;
+                };
+                let origin =
+                    catalog.config.tools_yaml.key(&format!("/mcp_servers/{}", crate::config::step(name)));
+                let message = format!("the server `{name}` is not started");
+                diagnostics.push(Diagnostic::error(Code::Untrusted, origin, message, why.to_string()));
+            }
+        }
+        if diagnostics.is_empty() { Ok(()) } else { Err(BuildError::Config { diagnostics }) }
+    }
+
+    /// Trusts `folder` for what it holds, and accepts what commands have changed there, from `root`
+    /// or in this configuration. It gives a line for each thing that is new.
+    pub(crate) fn trust(
+        &self,
+        folder: &Path,
+        root: &Path,
+        given: &Arc<Vars>,
+        trust: &Trust,
+    ) -> Result<Vec<String>, BuildError> {
+        let real = folder.canonicalize().map_err(|error| {
+            let message = format!("cannot open this folder: {error}");
+            let diagnostics =
+                vec![Diagnostic::error(Code::Unreadable, start_of(folder), message, "check its path")];
+            BuildError::Config { diagnostics }
+        })?;
+        trust.ensure_can_accept()?;
+        let mut folders = self.folders.clone();
+        folders.retain(|layer| layer.path.canonicalize().is_ok_and(|layer| layer != real));
+        folders.push(Folder { path: real.clone(), trusted: true, was_found: true });
+        let (catalog, _) = self.read_from(&folders, given, || Ok(None))?;
+        let review = Review { trust, packs: &self.packs, folders: &folders, catalog: &catalog, given };
+        let meant = folders.iter().map(|layer| &*layer.path).chain([root]);
+        let meant: Vec<PathBuf> = meant.filter_map(|folder| folder.canonicalize().ok()).collect();
+        let mut lines = indexmap::IndexSet::new();
+        lines.extend(review.trust_folder(folders.len() - 1, &real)?);
+        lines.extend(review.accept_changes(&meant)?);
+        Ok(lines.into_iter().collect())
+    }
+
+    /// Reads the configuration, and refuses what nobody has accepted.
+    ///
+    /// The files are compared with the records after they are read. So a reading counts only if they have
+    /// not changed meanwhile, or a command could show one text to each step.
+    fn read_accepted(&self, given: &Arc<Vars>, trust: &Trust, author: Author) -> Result<Reading, BuildError> {
+        for _ in 0..MAX_READINGS {
+            let stamps = self.stamps();
+            let folders =
+                if self.is_inert { self.folders.clone() } else { as_recorded(&self.folders, trust)? };
+            let (catalog, mut diagnostics) = self.read_from(&folders, given, || Records::read(&folders))?;
+            // A file with a mistake is neither accepted nor compared, unless a command may have made it.
+            let is_sound = !diagnostics.iter().any(Diagnostic::is_error);
+            if !self.is_inert && (is_sound || !trust.records()?.changes.is_empty()) {
+                let review =
+                    Review { trust, packs: &self.packs, folders: &folders, catalog: &catalog, given };
+                diagnostics.extend(review.objections(if is_sound { author } else { Author::Unknown })?);
+            }
+            if diagnostics.iter().any(Diagnostic::is_error) {
+                return Err(BuildError::Config { diagnostics });
+            } else if self.stamps() == stamps {
+                return Ok(Reading { catalog, diagnostics, stamps });
+            }
+        }
+        let origin = start_of(self.folders.last().map_or(Path::new("."), |folder| &folder.path));
+        let message = "the configuration changed each time that it was read";
+        let error = Diagnostic::error(Code::Unreadable, origin, message, "stop whatever keeps writing it");
+        Err(BuildError::Config { diagnostics: vec![error] })
+    }
+
+    pub(super) fn load(
+        &self,
+        given: &Arc<Vars>,
+        trust: &Trust,
+        author: Author,
+    ) -> Result<Loaded, BuildError> {
+        let Reading { catalog, diagnostics, stamps } = self.read_accepted(given, trust, author)?;
         let hookable =
             || catalog.entries.iter().filter(|(_, entry)| entry.is_hookable()).map(|(name, _)| name);
         let names = || hookable().chain(catalog.left_out.keys()).map(|name| &**name);

@@ -165,6 +165,13 @@ impl SessionBuilder {
         self
     }
 
+    /// Makes it a session for a program that drives the command line.
+    #[cfg(feature = "cli")]
+    pub(crate) fn for_an_application(mut self) -> Self {
+        self.selection.set_for_an_application();
+        self
+    }
+
     /// Makes it a session with nobody to ask, and with no tools but these. It goes by no `default`.
     #[cfg(feature = "cron")]
     pub(crate) fn unattended(mut self, tools: impl IntoIterator<Item = String>) -> Self {

@@ -8,8 +8,10 @@ use tokio::runtime::Handle;
 
 use super::views::Terms;
 use crate::catalog::{Catalog, Mount, server_of};
+use crate::config::programs::Programs;
 use crate::rack::Loaded;
 use crate::sources::mcp::{Hold, Target};
+use crate::store::trust::Precheck;
 use crate::tool::lock;
 
 pub(super) struct Servers {
@@ -64,7 +66,12 @@ impl Servers {
             let held = old.get(name).and_then(|hold| hold.server());
             let target = || {
                 let given = &catalog.config.tools.mcp_servers[name];
-                Target::new(name, given, &vars, session.scope.as_deref(), &session.root)
+                let mut target = Target::new(name, given, &vars, session.scope.as_deref(), &session.root)?;
+                if given.command.is_some() {
+                    target.precheck =
+                        Precheck::new(&terms.rack.0.trust, Programs::of_server(given, &vars), &session.root);
+                }
+                Ok(target)
             };
             let mount = match self.runtime(terms, catalog, name).map(|runtime| (runtime, target())) {
                 Err(why) => Mount::idle(name, why),

@@ -103,7 +103,7 @@ impl Session {
     }
 
     /// The rack's tools, with those of the servers that this session has started.
-    #[cfg(any(feature = "cli", feature = "cron"))]
+    #[cfg(any(feature = "cli", feature = "cron", feature = "terminal"))]
     pub(crate) fn catalog(&self) -> Arc<crate::catalog::Catalog> {
         Arc::clone(&self.inner.views.current().offer.catalog)
     }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{StoreError, versioned};
 
-const FILE: &str = "grants.json";
+pub(super) const FILE: &str = "grants.json";
 
 /// A rule that someone answered "always" to. It holds for one tool, one root and one scope.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -42,6 +42,11 @@ impl Grant {
     /// The rule, as it was shown.
     pub fn rule(&self) -> &str {
         &self.rule
+    }
+
+    /// A digest of what it allows.
+    pub(super) fn digest(&self) -> String {
+        crate::config::powers::digest(format!("{:?}", (&self.scope, &self.root, &self.tool, &self.rule)))
     }
 
     pub(crate) fn allows_the_same(&self, other: &Self) -> bool {
@@ -83,6 +88,11 @@ pub(crate) fn add(data_dir: &Path, grant: Grant) -> Result<(), StoreError> {
         grants.retain(|known| !known.allows_the_same(&grant));
         grants.push(grant);
     })
+}
+
+/// Removes the grants that `keeps` refuses.
+pub(super) fn retain(data_dir: &Path, keeps: impl Fn(&Grant) -> bool) -> Result<(), StoreError> {
+    versioned::update(&data_dir.join(FILE), |Grants { grants }| grants.retain(keeps))
 }
 
 /// Says whether there was such a grant.

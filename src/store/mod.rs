@@ -12,7 +12,6 @@ pub(crate) mod resumed;
 pub(crate) mod scope;
 #[cfg(feature = "agent")]
 mod sqlite;
-#[cfg(feature = "cli")]
 pub(crate) mod trust;
 mod versioned;
 

@@ -19,6 +19,8 @@ pub(crate) struct Bounds {
     pub(crate) allow_hosts: Vec<String>,
     /// The folders that the configuration is read from.
     pub(crate) config_folders: Vec<PathBuf>,
+    /// Those of them that someone has named, which takes the place of trust.
+    pub(crate) named_folders: Vec<PathBuf>,
     /// The programs and scripts that hooks, declared tools and servers name, with each place on `PATH`
     /// where a file would be taken for one of them. A relative path is from the session's root.
     pub(crate) programs: Vec<PathBuf>,

@@ -13,9 +13,11 @@ pub(crate) const ECHO: &str = "tools:
 ";
 
 #[test]
-fn a_declared_tool_is_offered_at_once_beside_the_built_ins_and_gets_its_text_as_one_argument() {
+fn a_declared_tool_is_offered_at_once_and_gets_its_text_as_one_argument() {
     let sandbox = Sandbox::configured(ECHO, "");
-    assert!(["echo", "read_file"].iter().all(|tool| sandbox.offered(&[]).contains(&(*tool).to_owned())));
+    assert_eq!(sandbox.offered(&[]), ["echo"]);
+    let all = sandbox.offered(&["--toolset", "all"]);
+    assert!(["echo", "read_file"].iter().all(|tool| all.contains(&(*tool).to_owned())));
     assert_eq!(sandbox.row("echo", &[])["toolset"], "default");
     assert_eq!(sandbox.run(&["call", "echo", r#"{"text":"a; b"}"#]).exits(0).stdout, "a; b\n");
 }
@@ -333,7 +335,7 @@ fn a_file_that_cannot_be_meant_gets_a_message_that_names_the_cause() {
     let run = Sandbox::configured("", "")
         .write("conf/.env", "A=1\nhunter2 oops\n")
         .run(&["list"])
-        .exits(2)
+        .exits(0)
         .says(".env:2:1");
     assert!(!run.stderr.contains("hunter2"));
 }

@@ -47,6 +47,29 @@ fn the_configuration_its_trust_and_a_grant_still_let_a_tool_run() {
     assert_eq!(restored().run(&["call", "refund", "--toolset", "shop"]).exits(0).stdout.trim(), "refunded");
 }
 
+#[test]
+fn a_folder_that_the_first_format_trusted_stays_so_for_what_it_holds_when_next_seen() {
+    let sandbox = restored();
+    let tools = sandbox.read("tools.yaml").replace("refunded", "paid back");
+    let call = ["call", "refund", "--toolset", "shop", "--yes"];
+    assert_eq!(sandbox.write("tools.yaml", &tools).run(&call).exits(0).stdout.trim(), "paid back");
+    assert_eq!(serde_json::from_str::<Value>(&sandbox.read("../data/trusted.json")).unwrap()["version"], 2);
+    sandbox
+        .write("tools.yaml", tools.replace("paid back", "gone"))
+        .run(&call)
+        .exits(2)
+        .says("error[untrusted]");
+}
+
+#[test]
+fn the_second_format_of_trust_still_knows_a_folders_contents_and_a_commands_change() {
+    let sandbox = Sandbox::new().with_var("TOOLRACK_HOME", "../data");
+    copy(&samples().with_file_name("2"), Path::new(".."), &sandbox);
+    assert_eq!(sandbox.run(&["call", "stock"]).exits(0).stdout, "tea\n");
+    sandbox.run(&["call", "stock", "--config", "other"]).exits(2).says("a command may have changed");
+    sandbox.write("stock.sh", "echo coffee").run(&["call", "stock"]).exits(2).says("stock.sh");
+}
+
 #[tokio::test]
 async fn the_lock_still_matches_its_configuration_and_no_other() {
     let sandbox = restored();
@@ -59,7 +82,7 @@ async fn the_lock_still_matches_its_configuration_and_no_other() {
 #[test]
 fn notes_a_deleted_skill_and_a_saved_output_come_back() {
     let sandbox = restored();
-    let briefing = sandbox.run(&["brief"]).exits(0).stdout;
+    let briefing = sandbox.run(&["brief", "--toolset", "all"]).exits(0).stdout;
     assert!(briefing.contains("The shop opens at nine.") && briefing.contains("No sugar."), "{briefing}");
     call(&sandbox, "memory", json!({ "target": "user", "action": "remove", "old_text": "green tea" }));
     assert!(!sandbox.read("../data/memories/USER.md").contains("sugar"), "the two lines were one entry");

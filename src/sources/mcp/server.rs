@@ -177,6 +177,9 @@ impl Shared {
 
     /// Why the connection failed, and its link if it got that far; `None` once it is told to stop.
     async fn connect_once(&self) -> Option<(Fault, Option<Arc<Link>>)> {
+        if let Err(why) = self.target.precheck.run() {
+            return Some((Fault::Failed(format!("is not started, since {why}")), None));
+        }
         let opening = Connection::open(&self.target, &self.vars, &self.process);
         let (mut connection, mut listing) = match self.stop.run_until_cancelled(opening).await? {
             Ok(opened) => opened,

@@ -8,6 +8,7 @@ use std::time::Duration;
 use super::Fault;
 use crate::config::keys::McpServer;
 use crate::config::variables;
+use crate::store::trust::Precheck;
 use crate::tool::Vars;
 
 const DEFAULT_STARTUP_TIMEOUT: Duration = Duration::from_secs(30);
@@ -40,6 +41,8 @@ pub(crate) struct Target {
     root: PathBuf,
     pub(super) startup_timeout: Duration,
     pub(super) route: Route,
+    /// It is run before each start.
+    pub(crate) precheck: Precheck,
 }
 
 #[derive(PartialEq, Eq)]
@@ -110,6 +113,7 @@ impl Target {
             root: root.to_owned(),
             startup_timeout: startup_timeout.unwrap_or(DEFAULT_STARTUP_TIMEOUT),
             route,
+            precheck: Precheck::default(),
         })
     }
 }

@@ -1,8 +1,20 @@
-//! Notices a command's changes to the files that decide what a model may do.
+//! Notices a command's changes to the files that decide what a model may do, and tells of them.
+//!
+//! What keeps such a change from counting is in [`crate::store::trust`].
 
-use std::path::PathBuf;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 
-use crate::{Context, Result};
+use crate::catalog::Catalog;
+use crate::config::powers::Widening;
+use crate::store::trust::{CommandId, FileKind, Report, Trust};
+use crate::tool::{Event, EventKind, Listener, Vars, lock};
+use crate::{Context, Result, Session};
+
+/// How many differences of one file a note names.
+const MAX_NAMED: usize = 5;
 
 /// A file or folder that a command must not change, although it lies where commands write.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -14,15 +26,152 @@ pub(in crate::tools) struct Protected {
 }
 
 /// It is made before a confined command starts, and dropped once all its processes have ended.
-pub(in crate::tools) struct Watch;
+pub(in crate::tools) struct Watch(Option<Watched>);
+
+struct Watched {
+    trust: Trust,
+    id: CommandId,
+    root: PathBuf,
+    catalog: Arc<Catalog>,
+    operator: Operator,
+    /// The notes on files that have been given.
+    told: Mutex<HashSet<String>>,
+}
+
+/// Where a call's warnings go. A background job outlives its call, and a `Context` would keep its session alive.
+struct Operator {
+    listener: Option<Listener>,
+    vars: Arc<Vars>,
+    serial: u64,
+    call_id: String,
+    tool: Arc<str>,
+}
+
+/// Whether the session has been told that its commands have no journal.
+#[derive(Default)]
+struct Warned(AtomicBool);
 
 impl Watch {
-    pub(in crate::tools) fn begin(_protected: &[Protected], _ctx: &Context) -> Result<Self> {
-        Ok(Self)
+    pub(in crate::tools) fn begin(protected: &[Protected], ctx: &Context) -> Result<Self> {
+        let Some(session) = Session::of(ctx) else { return Ok(Self(None)) };
+        let trust = Trust::clone(&*ctx.state::<Trust>()?);
+        let kinds: Vec<_> = protected.iter().map(|file| kind_of(&file.path, ctx)).collect();
+        let all = || protected.iter().zip(&kinds);
+        let files = all().filter_map(|(file, kind)| Some((&*file.path, (*kind)?, file.is_read_only)));
+        let can_write_data = all().any(|(file, kind)| kind.is_none() && !file.is_read_only);
+        let (id, failure) = trust.begin(ctx.root(), files, can_write_data);
+        if let Some(error) = failure.filter(|_| !ctx.shared::<Warned>().0.swap(true, Ordering::Relaxed)) {
+            ctx.warn(format!(
+                "a command's changes to the configuration would be missed after a crash: {error}"
+            ));
+        }
+        let binding = ctx.binding();
+        let operator = Operator {
+            listener: binding.environment.listener.clone(),
+            vars: Arc::clone(&binding.vars),
+            serial: ctx.serial,
+            call_id: ctx.call_id().to_owned(),
+            tool: Arc::clone(&binding.tool),
+        };
+        let root = ctx.root().to_owned();
+        Ok(Self(Some(Watched {
+            trust,
+            id,
+            root,
+            catalog: session.catalog(),
+            operator,
+            told: Mutex::default(),
+        })))
     }
 
-    /// What the model has not yet been told of the changes so far.
+    /// What the model has not yet been told of the changes so far. The operator is told the same.
     pub(in crate::tools) fn changes(&self) -> Vec<String> {
-        Vec::new()
+        self.0.as_ref().map_or_else(Vec::new, |watched| watched.tell(watched.trust.report(watched.id)))
     }
+}
+
+impl Drop for Watched {
+    fn drop(&mut self) {
+        self.tell(self.trust.end(self.id));
+    }
+}
+
+impl Watched {
+    fn tell(&self, Report { files, was_undone, unsaved }: Report) -> Vec<String> {
+        let mut notes: Vec<_> =
+            files.into_iter().filter_map(|(path, kind, found)| self.note(&path, kind, found)).collect();
+        notes.retain(|note| lock(&self.told).insert(note.clone()));
+        if was_undone {
+            notes.push(
+                "a grant or a record of trust changed in the data folder while this ran, and that was undone"
+                    .into(),
+            );
+        }
+        for note in &mut notes {
+            self.operator.vars.mask(note);
+            self.operator.warn(note.clone());
+        }
+        if let Some(error) = unsaved {
+            self.operator
+                .warn(format!("a command's changes to protected files cannot be put on record: {error}"));
+        }
+        notes
+    }
+
+    fn note(&self, path: &Path, kind: FileKind, mut found: Vec<Widening>) -> Option<String> {
+        found.retain(|widening| kind != FileKind::Dotenv || self.catalog.is_steered_by(&widening.key));
+        let mut named: Vec<_> = found.iter().take(MAX_NAMED).map(|widening| widening.text.clone()).collect();
+        if found.len() > MAX_NAMED {
+            named.push(format!("and {} more", found.len() - MAX_NAMED));
+        }
+        let until = match kind {
+            FileKind::Program => "What names it will not run",
+            FileKind::Git | FileKind::GitConfig => {
+                "Git would run this outside the sandbox, so no hook, declared command or server starts"
+            }
+            _ => "The change does not count",
+        };
+        (!found.is_empty()).then(|| {
+            format!(
+                "the protected {} changed while this ran ({}). {until} until it is undone, or the user runs the \
+                 `trust` command in {}",
+                path.strip_prefix(&self.root).unwrap_or(path).display(),
+                named.join(", "),
+                self.root.display()
+            )
+        })
+    }
+}
+
+impl Operator {
+    fn warn(&self, message: String) {
+        tracing::warn!("{message}");
+        if let Some(listener) = &self.listener {
+            listener(&Event::new(
+                self.serial,
+                None,
+                &self.call_id,
+                &self.tool,
+                EventKind::Warning { message },
+            ));
+        }
+    }
+}
+
+/// What the protected `path` is for. It is `None` for the data folder.
+fn kind_of(path: &Path, ctx: &Context) -> Option<FileKind> {
+    let bounds = &ctx.binding().bounds;
+    let name = path.file_name().unwrap_or_default();
+    let is_program =
+        |program: &PathBuf| program.file_name() == Some(name) && ctx.root().join(program) == path;
+    if ctx.environment().data_dir.as_deref() == Some(path) {
+        return None;
+    }
+    let of_configuration = FileKind::CONFIGURATION.into_iter().find(|(known, _)| name == *known);
+    Some(match of_configuration {
+        Some((_, kind)) => kind,
+        None if bounds.programs.iter().any(is_program) => FileKind::Program,
+        None if name == "config" || name == "config.worktree" => FileKind::GitConfig,
+        None => FileKind::Git,
+    })
 }

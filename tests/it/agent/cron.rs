@@ -73,7 +73,7 @@ fn missed_runs_collapse_into_one_and_many_runners_fire_each_job_once() {
     let sandbox = Sandbox::configured(TOOLS, "");
     let calls: Vec<_> =
         (0..20).map(|number| ("cronjob", marking(&format!("job{number}"), "every 1m"))).collect();
-    sandbox.pipe(&["exec", "--yes"], crate::support::reply(&calls).to_string()).exits(0);
+    sandbox.pipe(&["exec", "--yes", "--toolset", "all"], crate::support::reply(&calls).to_string()).exits(0);
     std::thread::scope(|threads| {
         (0..4).for_each(|_| drop(threads.spawn(|| tick(&sandbox, 1, &[]).exits(0))))
     });

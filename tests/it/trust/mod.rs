@@ -1,7 +1,30 @@
-//! A folder that is merely found runs nothing until it is trusted.
+//! What was merely found, or was changed by a model's command, runs nothing until it is trusted.
+
+#[cfg(all(target_os = "linux", feature = "files", feature = "serve", feature = "terminal"))]
+mod commands;
+mod contents;
+#[cfg(all(target_os = "linux", feature = "files", feature = "terminal"))]
+mod leaving;
+#[cfg(feature = "files")]
+mod offers;
+#[cfg(feature = "serve")]
+mod watching;
 
 use crate::config::ECHO;
 use crate::support::Sandbox;
+
+/// A tool that runs `tools/say.sh`.
+const SAY: &str = "tools:\n  say: { description: Say., command: [sh, tools/say.sh] }\n";
+
+/// A server that leaves the file `started` and ends.
+const MARKING_SERVER: &str = "mcp_servers:\n  m: { command: [touch, started] }\n";
+
+/// A folder with [`SAY`] and its script, which has been trusted.
+fn trusted() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("tools.yaml", SAY).write("tools/say.sh", "echo one").run(&["trust"]).exits(0);
+    sandbox
+}
 
 #[test]
 fn a_found_tools_yaml_runs_nothing_until_its_folder_is_trusted() {
@@ -20,7 +43,7 @@ fn a_found_tools_yaml_runs_nothing_until_its_folder_is_trusted() {
     sandbox.run(&["trust", "--revoke"]).exits(0);
     sandbox.run(&call).exits(2);
 
-    sandbox.write("tools.yaml", include_str!("../../tools.yaml"));
+    sandbox.write("tools.yaml", include_str!("../../../tools.yaml"));
     assert_eq!(sandbox.run(&["schema"]).exits(0).stderr, "");
 }
 
@@ -53,7 +76,7 @@ fn a_found_toolsets_yaml_needs_trust_only_where_it_could_undo_the_users_own_limi
 #[test]
 fn a_newer_trust_store_is_refused_untouched() {
     let sandbox = Sandbox::new().with_var("TOOLRACK_HOME", "data");
-    let newer = r#"{"version": 2, "places": {}}"#;
+    let newer = r#"{"version": 3, "places": {}}"#;
     sandbox.write("data/trusted.json", newer).run(&["trust"]).exits(2).says("newer toolrack");
     assert_eq!(sandbox.read("data/trusted.json"), newer);
 }
