@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::error::{Problem, SkillError};
 use super::front::{Front, HEAD, MAX_NAME};
-use super::shelves::{Shelves, downward};
+use super::shelves::{Shelf, Shelves, downward};
 use super::walk::{Folder, Walk};
 use crate::Context;
 use crate::sys::workspace::{Judged, judge_read};
@@ -25,6 +25,8 @@ pub(super) struct Skill {
     pub(super) warnings: Vec<String>,
     /// It says that it is for other systems than this one.
     pub(super) is_for_elsewhere: bool,
+    /// It came with a project that nobody has trusted.
+    pub(super) is_untrusted: bool,
     /// Why it is not used.
     pub(super) problem: Option<Problem>,
     pub(super) shelf: PathBuf,
@@ -36,14 +38,15 @@ pub(super) struct Skill {
 }
 
 impl Skill {
-    fn read(shelf: &Path, Folder { relative, real }: Folder, main: &'static str, ctx: &Context) -> Self {
+    fn read(shelf: &Shelf, Folder { relative, real }: Folder, main: &'static str, ctx: &Context) -> Self {
         let mut skill = Self {
             name: String::new(),
             description: String::new(),
             warnings: Vec::new(),
             is_for_elsewhere: false,
+            is_untrusted: shelf.is_untrusted,
             problem: None,
-            shelf: shelf.to_owned(),
+            shelf: shelf.real.clone(),
             relative,
             real,
             main,
@@ -144,7 +147,7 @@ impl Library {
                 if ctx.is_cancelled() {
                     return Err(SkillError::Cancelled);
                 }
-                let mut skill = Skill::read(&shelf.real, folder, main, ctx);
+                let mut skill = Skill::read(shelf, folder, main, ctx);
                 match skill.problem.is_none().then(|| first_of_name.entry(skill.name.clone())) {
                     Some(Entry::Vacant(name)) => drop(name.insert(skills.len())),
                     Some(Entry::Occupied(first)) => {

@@ -6,6 +6,7 @@ use std::path::Path;
 use super::error::SkillError;
 use super::front::MAX_DESCRIPTION;
 use super::library::{Library, Skill};
+use super::untrusted::Lines;
 use crate::tool::text::{excerpt, list, visible};
 use crate::tools::file::{count, quote};
 
@@ -39,18 +40,23 @@ pub(super) fn page(
 
     let described = skills.iter().skip(offset).map(|skill| {
         let warnings = skill.warnings.iter().map(|warning| format!("  Warning: {warning}.\n"));
-        line(skill, MAX_DESCRIPTION) + &warnings.collect::<String>()
+        (line(skill, MAX_DESCRIPTION) + &warnings.collect::<String>(), skill.is_untrusted)
     });
     let explained = problems.iter().skip(offset.saturating_sub(skills.len()));
-    let entries = described.chain(explained.map(|problem| format!("Not used: {problem}.\n")));
-    let (mut page, mut next) = (String::new(), offset);
-    for entry in entries {
-        if next > offset && page.len() + entry.len() + FOOTER > max_output {
+    // A problem may quote a file, and does not say whose.
+    let has_untrusted = library.shelves.all.iter().any(|shelf| shelf.is_untrusted);
+    let entries =
+        described.chain(explained.map(|problem| (format!("Not used: {problem}.\n"), has_untrusted)));
+    let mut lines = Lines::default();
+    let mut next = offset;
+    for (entry, is_untrusted) in entries {
+        if next > offset && lines.len_with(&entry, is_untrusted) + FOOTER > max_output {
             break;
         }
-        page += &entry;
+        lines.push(&entry, is_untrusted);
         next += 1;
     }
+    let mut page = lines.finish();
     page += &format!("[{}", count(skills.len() as u64, "skill"));
     if !problems.is_empty() {
         page += &format!(", and {} from offset={}", count(problems.len() as u64, "problem"), skills.len());
@@ -79,10 +85,15 @@ pub(super) fn index(library: &Library, budget: usize) -> String {
         return String::new();
     };
     let fill = |characters| {
-        let mut text = INTRODUCTION.to_owned();
-        let lines = skills.iter().map(|skill| line(skill, characters));
-        let shown = lines.map_while(|line| (text.len() + line.len() <= room).then(|| text += &line)).count();
-        (text, skills.len() - shown)
+        let mut lines = Lines::default();
+        let has_trusted = skills.iter().any(|skill| !skill.is_untrusted);
+        lines.push(if has_trusted { INTRODUCTION } else { "" }, false);
+        let add = |skill: &&Skill| {
+            let line = line(skill, characters);
+            (lines.len_with(&line, skill.is_untrusted) <= room).then(|| lines.push(&line, skill.is_untrusted))
+        };
+        let shown = skills.iter().map_while(add).count();
+        (lines.finish(), skills.len() - shown)
     };
     match fill(MAX_DESCRIPTION) {
         (text, 0) => text,

@@ -9,11 +9,11 @@ use super::walk::main_file;
 use super::{bin, strict, view};
 use crate::sys::relocate::{relocate, remove_empty};
 use crate::sys::save::{alone_in, private_folder};
-use crate::sys::workspace::{Judged, Workspace, judge_read};
+use crate::sys::workspace::{Judged, Workspace};
 use crate::tool::text::{excerpt, list};
 use crate::tools::file::edit::managed::{self, Polish};
 use crate::tools::file::edit::request::Action as Edit;
-use crate::tools::file::{Concerns, quote};
+use crate::tools::file::{Concerns, judge_skill_read, quote};
 use crate::{Context, Error, Result, Verdict};
 
 /// The largest file that is saved.
@@ -139,8 +139,8 @@ fn plan<'a>(request: &'a Request, library: &'a Library, ctx: &Context) -> Result
                     return Err(view::missing(library, skill, &file));
                 }
                 // A patch shows lines of the file.
-                judge.concerns.note("read", judge_read(&path));
-                judge.concerns.note("read", judge_read(&real));
+                judge.concerns.note("read", judge_skill_read(&path, ctx));
+                judge.concerns.note("read", judge_skill_read(&real, ctx));
             }
             (skill.shelf.clone(), real, Step::Edit { skill, file, edit })
         }

@@ -10,6 +10,7 @@ mod manage;
 mod request;
 mod shelves;
 mod strict;
+mod untrusted;
 mod view;
 mod walk;
 

@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use crate::Context;
 use crate::store::scope;
+use crate::store::trust::Trust;
 use crate::sys::path::follow;
 
 /// Where the hosts of the format agree to look, in a project and in the home folder.
@@ -42,6 +43,8 @@ pub(super) struct Shelf {
     pub(super) real: PathBuf,
     /// The settings name it, so that its absence is a mistake.
     pub(super) is_named: bool,
+    /// It came with a project that nobody has trusted.
+    pub(super) is_untrusted: bool,
 }
 
 pub(super) struct Shelves {
@@ -59,17 +62,24 @@ impl Shelves {
         let data = ctx.environment().data_dir.as_deref();
         let home = ctx.var("HOME").map(Path::new).filter(|home| home.is_absolute());
         let own = data.map(|data| real(scope::home(data, ctx.scope()).join("skills")));
-        let usual = [Some(ctx.root().join(SHARED)), own.clone(), home.map(|home| home.join(SHARED))];
-        let usual = usual.into_iter().flatten().map(|path| Shelf { real: real(path), is_named: false });
+        let of_project = real(ctx.root().join(SHARED));
+        let is_untrusted = of_project.exists() && !is_trusted(ctx);
+        let project = Shelf { real: of_project, is_named: false, is_untrusted };
+        let usual = [own.clone(), home.map(|home| home.join(SHARED))].into_iter().flatten();
+        let usual = usual.map(|path| Shelf { real: real(path), is_named: false, is_untrusted: false });
         let named = settings.folders.iter().filter(|folder| !folder.trim().is_empty()).map(|folder| {
             let path = match (Path::new(folder).strip_prefix("~"), home) {
                 (Ok(rest), Some(home)) => home.join(rest),
                 _ => ctx.root().join(folder),
             };
-            Shelf { real: real(path), is_named: true }
+            Shelf { real: real(path), is_named: true, is_untrusted: false }
         });
         let private = data.iter().flat_map(|data| ["skills", "scopes"].map(|part| real(data.join(part))));
-        Self { all: usual.chain(named).collect(), own, private: private.collect() }
+        let mut all: Vec<_> = std::iter::once(project).chain(usual).chain(named).collect();
+        // A stranger's skill must not take the place of one of the user's. If the root is the home folder, the
+        // same skills are then found as the user's own first.
+        all.sort_by_key(|shelf| shelf.is_untrusted);
+        Self { all, own, private: private.collect() }
     }
 
     pub(super) fn is_own(&self, real: &Path) -> bool {
@@ -80,6 +90,12 @@ impl Shelves {
     pub(super) fn is_foreign(&self, real: &Path) -> bool {
         !self.is_own(real) && self.private.iter().any(|folder| real.starts_with(folder))
     }
+}
+
+/// Whether the session's root has been trusted, or was named as configuration.
+fn is_trusted(ctx: &Context) -> bool {
+    let is_named = ctx.binding().bounds.named_folders.iter().any(|folder| follow(folder).0 == ctx.root());
+    is_named || ctx.state::<Trust>().is_ok_and(|trust| trust.is_trusted(ctx.root()).unwrap_or(false))
 }
 
 /// `given` as plain names that lead down from a folder, or `None` if it is anything else.

@@ -10,10 +10,10 @@ use serde::Deserialize;
 use super::error::{SkillError, failed};
 use super::given;
 use super::library::{Library, Skill};
+use super::untrusted::{MARK_BYTES, mark};
 use crate::sys::folder::Folder;
-use crate::sys::workspace::judge_read;
 use crate::tools::file::edit::managed::{note_seen, text_of};
-use crate::tools::file::{Concerns, quote, reason};
+use crate::tools::file::{Concerns, judge_skill_read, quote, reason};
 use crate::{Context, Error, Result, Verdict};
 
 /// The largest text that is shown.
@@ -37,14 +37,19 @@ pub(super) fn assess(Wanted { name, file_path }: Wanted, ctx: &Context) -> Verdi
     let Some(file) = given(file_path.as_deref()) else { return Verdict::allow() };
     let verdict = super::library(ctx).and_then(|library| {
         let skill = library.find(name.trim())?;
-        Ok(judge(&library, skill, &skill.file(Some(file))?)?.1)
+        Ok(judge(&library, skill, &skill.file(Some(file))?, ctx)?.1)
     });
     verdict.unwrap_or_else(|_| Verdict::allow())
 }
 
-fn judge(library: &Library, skill: &Skill, file: &Path) -> Result<(PathBuf, Verdict), SkillError> {
+fn judge(
+    library: &Library,
+    skill: &Skill,
+    file: &Path,
+    ctx: &Context,
+) -> Result<(PathBuf, Verdict), SkillError> {
     let mut concerns = Concerns::default();
-    let real = concerns.note("read", judge_read(&skill.real.join(file)));
+    let real = concerns.note("read", judge_skill_read(&skill.real.join(file), ctx));
     library.confine(skill, file, &real)?;
     Ok((real, concerns.verdict()))
 }
@@ -54,7 +59,7 @@ pub(super) fn run(name: &str, file: Option<&str>, offset: usize, ctx: &Context) 
     let library = super::library(ctx)?;
     let skill = library.find(name)?;
     let file = skill.file(file)?;
-    let (real, verdict) = judge(&library, skill, &file)?;
+    let (real, verdict) = judge(&library, skill, &file, ctx)?;
     ctx.ensure_approved(&verdict)?;
     let mut text = match real.symlink_metadata() {
         Ok(found) if found.is_dir() => files(&library, skill, &real).join("\n"),
@@ -68,6 +73,9 @@ pub(super) fn run(name: &str, file: Option<&str>, offset: usize, ctx: &Context) 
     };
     // Before it is cut, or a secret could lie across two pages.
     ctx.vars().mask(&mut text);
+    if skill.is_untrusted {
+        return Ok(mark(&page(&text, offset, ctx.max_output().saturating_sub(MARK_BYTES))?));
+    }
     Ok(page(&text, offset, ctx.max_output())?)
 }
 

@@ -22,7 +22,9 @@ fn sandbox() -> Sandbox {
 }
 
 fn configured(tools: &str) -> Sandbox {
-    Sandbox::configured(tools, "").with_var("TOOLRACK_HOME", "../data")
+    let sandbox = Sandbox::configured(tools, "").with_var("TOOLRACK_HOME", "../data");
+    sandbox.run(&["trust"]).exits(0);
+    sandbox
 }
 
 fn skill(name: &str, description: &str) -> String {
