@@ -32,10 +32,16 @@ impl Walker<'_> {
             "at" | "batch" => self.shell(&[]),
             "set" | "shift" => self.state.set_arguments(&[]),
             "read" | "unset" | "mapfile" | "readarray" | "getopts" | "let" | "test" | "[" | "printf" => {
+                if program == "unset" {
+                    self.state.forget_functions();
+                }
                 let is_text = program == "printf" && args.first().is_none_or(|first| !first.gives("-v"));
                 for arg in args.iter().filter(|_| !is_text) {
                     self.subscripts(&arg.text);
                     self.state.forget(&arg.text);
+                    if listed("read mapfile readarray printf", program) {
+                        self.steer(&arg.text);
+                    }
                 }
             }
             _ if is_declaration(program) && program != "export" && args.iter().any(|arg| arg.gives("-n")) => {

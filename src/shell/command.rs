@@ -102,7 +102,7 @@ impl Walker<'_> {
         } else if name.text.contains('/') {
             self.script_file(name);
         }
-        let sight = if self.has_function(&name.text) { Sight::Plain } else { sight::of(name, args) };
+        let sight = if self.state.has_function(&name.text) { Sight::Plain } else { sight::of(name, args) };
         let was_within_unseen = self.is_within_unseen;
         if sight != Sight::Plain {
             self.unseen("runs code that the rules cannot see into");
@@ -131,7 +131,10 @@ impl Walker<'_> {
             _ => found.part(&arg.text.replace(mark, &found.text)),
         };
         if self.spend(command.len()) {
-            self.apart(|walker| walker.run(&command.iter().map(fill).collect::<Vec<_>>()));
+            self.apart(|walker| {
+                walker.state.forget_functions();
+                walker.run(&command.iter().map(fill).collect::<Vec<_>>());
+            });
         }
     }
 
@@ -174,7 +177,10 @@ impl Walker<'_> {
                 let group = args.get(1..).filter(|rest| rest.first().is_some_and(|first| first.text == "{"));
                 self.apart(|walker| walker.run(group.unwrap_or(args)));
             }
-            _ if listed(SHELLS, program) => self.apart(|walker| walker.shell(args)),
+            _ if listed(SHELLS, program) => self.apart(|walker| {
+                walker.state.forget_functions();
+                walker.shell(args);
+            }),
             _ => {
                 self.builtin(program, args);
                 self.files(program, args);
@@ -184,6 +190,7 @@ impl Walker<'_> {
     }
 
     fn wrapped(&mut self, wrapper: &Wrapper, options: &Options, command: &[Arg]) {
+        self.state.forget_functions();
         options.values(wrapper.folder).for_each(|folder| self.enter(folder));
         if matches!(wrapper.form, Form::Contained | Form::RemoteText) {
             self.state.folders = Folders::default();

@@ -60,7 +60,8 @@ impl Walker<'_> {
             ("restore", _) => !options.has("-S --staged"),
             _ => false,
         };
-        let weight = if discards || is_suspect {
+        let changes_branch = listed("checkout switch", &subcommand.text) && options.operands.len() == 1;
+        let weight = if discards || is_suspect || changes_branch {
             self.weigh_git(&global, &subcommand.text, args)
         } else {
             Weight::Unknown

@@ -9,6 +9,7 @@ use super::arg::Arg;
 // Past these limits a thing counts as unknown, which keeps a state cheap to copy.
 const MAX_FOLDERS: usize = 4;
 const MAX_VARIABLES: usize = 64;
+const MAX_FUNCTIONS: usize = 64;
 const MAX_VACATED: usize = 64;
 const MAX_VALUE: usize = 1024;
 
@@ -43,6 +44,8 @@ pub(super) struct State {
     /// Whether `PATH` was set, so that a name may stand for another program.
     pub(super) has_own_path: bool,
     variables: Rc<BTreeMap<Rc<str>, Rc<Arg>>>,
+    /// The names that are certain to be functions, and so not programs.
+    functions: Rc<Vec<String>>,
     /// The real paths whose files the script is certain to have moved away.
     vacated: Rc<Vec<PathBuf>>,
 }
@@ -71,6 +74,21 @@ impl State {
         }
     }
 
+    pub(super) fn define(&mut self, name: &str) {
+        if self.functions.len() < MAX_FUNCTIONS && !self.has_function(name) {
+            Rc::make_mut(&mut self.functions).push(name.to_owned());
+        }
+    }
+
+    pub(super) fn has_function(&self, name: &str) -> bool {
+        self.functions.iter().any(|function| function == name)
+    }
+
+    /// Takes it that no name is a function's any more, as after `unset` or in another program.
+    pub(super) fn forget_functions(&mut self) {
+        self.functions = Rc::default();
+    }
+
     pub(super) fn vacate(&mut self, path: PathBuf) {
         if self.vacated.len() < MAX_VACATED && !self.has_vacated(&path) {
             Rc::make_mut(&mut self.vacated).push(path);
@@ -96,6 +114,9 @@ impl State {
         self.folders.merge(&other.folders);
         self.previous.merge(&other.previous);
         self.has_own_path |= other.has_own_path;
+        if !Rc::ptr_eq(&self.functions, &other.functions) {
+            Rc::make_mut(&mut self.functions).retain(|name| other.functions.contains(name));
+        }
         if !Rc::ptr_eq(&self.vacated, &other.vacated) {
             Rc::make_mut(&mut self.vacated).retain(|path| other.vacated.contains(path));
         }

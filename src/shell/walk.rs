@@ -173,10 +173,6 @@ impl<'a> Walker<'a> {
         self.forks > 0
     }
 
-    pub(super) fn has_function(&self, name: &str) -> bool {
-        self.functions.contains_key(name)
-    }
-
     /// Pipelines joined by `&&` and `||`, which may stop after any of them.
     fn list(&mut self, list: &[Pipeline]) {
         let mut stopped: Option<State> = None;
@@ -268,6 +264,7 @@ impl<'a> Walker<'a> {
                 if values.is_empty() {
                     values.push(Arg::unknown());
                 }
+                self.steer(variable);
                 for value in values {
                     self.state.set(variable, value);
                     self.unordered(|walker| walker.maybe(body));
@@ -275,6 +272,7 @@ impl<'a> Walker<'a> {
             }
             Compound::Function { name, body } => {
                 self.functions.insert(name.clone(), Rc::clone(body));
+                self.state.define(name);
                 // It may be called in ways that are not followed, so it is judged here too.
                 self.apart(|walker| walker.call(name, &[]));
             }

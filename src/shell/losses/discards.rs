@@ -49,7 +49,7 @@ impl Walker<'_> {
             "clean" => self.clean(&place, args),
             _ => None,
         };
-        // All of these ask unless they are shown to be harmless, so a failure of git leaves the question.
+        // A failure of git leaves the verdict of the rules, which ask about every form that can discard changes.
         weighed.and_then(Result::ok).unwrap_or_default()
     }
 
@@ -119,13 +119,27 @@ impl Walker<'_> {
             return None;
         }
         if paths.is_empty() && !options.has("-f --force --discard-changes") {
-            // Git itself refuses a change of branch that would lose anything.
-            self.losses.is_blind = true;
-            return source.map(|_| Ok(Weight::Harmless));
+            return source.map(|commit| self.change_branch(place, commit));
         }
         let resets_index = source.is_some() || paths.is_empty();
         let pathspecs = self.pathspecs(place, &paths)?;
         Some(self.restore(place, &Restore { pathspecs, source, resets_index }))
+    }
+
+    /// Git refuses a change of branch that would lose anything, except that it writes over ignored files.
+    fn change_branch(&mut self, place: &Place, commit: OsString) -> Answer<Weight> {
+        let git = &mut self.losses.inventory.git;
+        let words = "diff-tree -r -z --name-only --no-renames --diff-filter=A HEAD";
+        let added = git.run(&place.top, words, &[commit, "--".into()])?;
+        let mut ignored = Vec::new();
+        for path in records(&added).map(|name| path_in(&place.top, name)) {
+            if path.is_file() && git.ignores(&place.top, &path)? {
+                ignored.push(path);
+            }
+        }
+        let weight = self.weigh_paths(&ignored, Reach::Name, Tally::default());
+        self.losses.is_blind = true;
+        Ok(if weight == Weight::Reported { weight } else { Weight::Harmless })
     }
 
     /// The commit that `git checkout` takes `name` for: a revision, or else the branch of that name on a remote.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::repository::{Answer, Git, NoAnswer, top_of};
 use crate::shell::Surroundings;
-use crate::sys::created::{BuildFolder, Created, is_generated, is_log};
+use crate::sys::created::{BuildFolder, Created, is_generated, is_log, looks_moved_in};
 
 /// The most entries that one verdict looks at outside build folders. Past that, nothing counts as harmless.
 const MAX_ENTRIES: usize = 20_000;
@@ -196,6 +196,7 @@ impl<'a> Inventory<'a> {
     fn add_build_folder(&mut self, top: &Path, folder: &Path, tally: &mut Tally) -> Answer<()> {
         tally.spare.push(folder.to_owned());
         let mut strays = self.created.moved_into(folder);
+        strays.extend(moved_in_earlier(folder)?);
         let mut pending = VecDeque::from([folder.to_owned()]);
         while let Some(inner) = pending.pop_front() {
             if inner.join(".git").exists() {
@@ -218,6 +219,17 @@ impl<'a> Inventory<'a> {
         tally.lost.extend(strays.into_iter().filter(is_work).take(MAX_LOST));
         Ok(())
     }
+}
+
+/// The files at the top of a build folder that someone seems to have moved there, perhaps before this session.
+fn moved_in_earlier(folder: &Path) -> Answer<Vec<PathBuf>> {
+    let Ok(outer) = folder.metadata() else { return Ok(Vec::new()) };
+    let is_moved = |entry: &DirEntry| {
+        entry.file_type().is_ok_and(|kind| kind.is_file())
+            && entry.metadata().is_ok_and(|file| looks_moved_in(&file, &outer))
+    };
+    let moved = entries(folder)?.take(MAX_ENTRIES).filter(is_moved).map(|entry| entry.path());
+    Ok(moved.filter(|path| !is_generated(path) && !is_log(path)).collect())
 }
 
 fn entries(folder: &Path) -> Answer<impl Iterator<Item = DirEntry> + use<>> {

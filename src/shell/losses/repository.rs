@@ -162,9 +162,9 @@ impl<'a> Git<'a> {
         Ok(later.next().is_some_and(|(path, _)| path.starts_with(folder)))
     }
 
-    pub(super) fn ignores(&mut self, top: &Path, folder: &Path) -> Answer<bool> {
+    pub(super) fn ignores(&mut self, top: &Path, path: &Path) -> Answer<bool> {
         // This command takes a path, and refuses the mark that makes a pathspec literal.
-        match self.run(top, "check-ignore -q --", &[folder.into()]) {
+        match self.run(top, "check-ignore -q --", &[path.into()]) {
             Err(NoAnswer::Failed(_, Exit::Code(1))) => Ok(false),
             answer => answer.map(|_| true),
         }

@@ -72,3 +72,52 @@ fn bracket(set: &[char], wanted: char) -> Option<(usize, bool)> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::sample::select;
+
+    use super::matches;
+
+    /// Each element of a pattern, with the characters among `abc` that it takes.
+    const ELEMENTS: &[(&str, &str)] = &[
+        ("a", "a"),
+        ("b", "b"),
+        ("?", "abc"),
+        ("[ac]", "ac"),
+        ("[!a]", "bc"),
+        ("[b-c]", "bc"),
+        ("[]a]", "a"),
+        ("*", ""),
+    ];
+
+    fn by_definition(elements: &[(&str, &str)], name: &str) -> bool {
+        match elements.split_first() {
+            None => name.is_empty(),
+            Some((("*", _), rest)) => (0..=name.len()).any(|at| by_definition(rest, &name[at..])),
+            Some(((_, taken), rest)) => {
+                name.starts_with(|c| taken.contains(c)) && by_definition(rest, &name[1..])
+            }
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn a_pattern_matches_what_its_elements_spell(
+            elements in prop::collection::vec(select(ELEMENTS), 0..6),
+            name in "[abc]{0,5}",
+        ) {
+            let pattern: String = elements.iter().map(|(text, _)| *text).collect();
+            prop_assert_eq!(matches(&pattern, &name), by_definition(&elements, &name));
+        }
+    }
+
+    #[test]
+    fn a_hidden_name_needs_its_dot_and_an_open_bracket_is_plain_text() {
+        assert!(!matches("*", ".env") && matches(".*", ".env"));
+        assert!(matches("[a*", "[ab") && matches("[[:alpha:]]x", "ax"));
+    }
+}

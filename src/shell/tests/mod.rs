@@ -2,6 +2,7 @@
 
 mod exit;
 mod properties;
+mod sight;
 mod user;
 mod verdicts;
 

@@ -23,7 +23,7 @@ use std::sync::Mutex;
 use std::time::{Duration, SystemTime};
 
 #[cfg(feature = "terminal")]
-pub(crate) use self::generated::{BuildFolder, is_generated, is_log};
+pub(crate) use self::generated::{BuildFolder, is_generated, is_log, looks_moved_in};
 use self::survey::{Changes, Survey};
 use self::version::{Identity, Version};
 use crate::tool::lock;
