@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, Weak};
 
+use super::checkout::Checkout;
 use super::trust::{Author, Review, as_recorded};
 use super::with_dotenv;
 use crate::catalog::{BuildError, Catalog, Mount, Mounting, matches, server_of};
@@ -38,6 +39,8 @@ pub(crate) struct Loaded {
     pub(super) warnings: Vec<Diagnostic>,
     /// From before the files were read, so that a save during the reading is noticed.
     pub(super) stamps: Vec<Option<Stamp>>,
+    /// How git stood in the found folder, from the same time.
+    pub(super) checkout: Checkout,
 }
 
 struct Reading {
@@ -109,6 +112,15 @@ impl Recipe {
         })
     }
 
+    /// The folder that nobody named, if there is one.
+    pub(super) fn found(&self) -> Option<&Folder> {
+        self.folders.iter().find(|folder| folder.was_found)
+    }
+
+    pub(super) fn checkout(&self) -> Checkout {
+        self.found().map(|folder| Checkout::of(&folder.path)).unwrap_or_default()
+    }
+
     pub(super) fn stamps(&self) -> Vec<Option<Stamp>> {
         let locks = self.folders.iter().map(|folder| Stamp::of(&folder.file(LOCK_FILE)));
         self.folders.iter().flat_map(Folder::stamps).chain(locks).collect()
@@ -124,7 +136,9 @@ impl Recipe {
         }
         let (catalog, _) = self.read_from(&self.folders, given, || Ok(None))?;
         let review = Review { trust, packs: &self.packs, folders: &self.folders, catalog: &catalog, given };
-        Ok(review.objections(Author::Unknown)?)
+        let mut diagnostics = review.objections(Author::Unknown)?;
+        diagnostics.retain(Diagnostic::is_error);
+        Ok(diagnostics)
     }
 
     /// Fails if there is such a file, or if a server's program may have changed. It is for whoever starts
@@ -218,6 +232,7 @@ impl Recipe {
         trust: &Trust,
         author: Author,
     ) -> Result<Loaded, BuildError> {
+        let checkout = self.checkout();
         let Reading { catalog, diagnostics, stamps } = self.read_accepted(given, trust, author)?;
         let hookable =
             || catalog.entries.iter().filter(|(_, entry)| entry.is_hookable()).map(|(name, _)| name);
@@ -240,6 +255,7 @@ impl Recipe {
             hooks,
             warnings: diagnostics,
             stamps,
+            checkout,
         })
     }
 }

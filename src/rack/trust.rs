@@ -50,26 +50,38 @@ impl Review<'_> {
         let mut found = Vec::new();
         for (index, folder) in self.folders.iter().enumerate() {
             let Some((real, trusted)) = record_of(folder, &records) else { continue };
-            let now = self.contents(real, trusted);
-            let differences =
-                trusted.map(|trusted| self.differences(index, &now, trusted)).unwrap_or_default();
-            let is_users = author == Author::User && !self.has_changed_script(real, &now, &records);
-            // A folder that the first format trusted stays so, for what it holds when it is next seen.
-            if errors.is_empty() && (trusted.is_none() || is_users && !differences.is_empty()) {
-                self.trust.set(real, Some(&now))?;
-            } else {
-                let is_named = |difference: &Difference| {
-                    errors.iter().any(|error| error.origin == start_of(&difference.file))
-                };
-                let unnamed: Vec<_> =
-                    differences.into_iter().filter(|difference| !is_named(difference)).collect();
-                let cause = "this file has changed since its folder was trusted";
-                errors.extend(unnamed.iter().map(|difference| self.error(difference, cause, real)));
-            }
             found.push(real.clone());
+            let now = self.contents(real, trusted);
+            let Some(trusted) = trusted else {
+                if errors.is_empty() {
+                    errors.extend(self.adopt(folder, real, &now));
+                }
+                continue;
+            };
+            let mut differences = self.differences(index, &now, trusted);
+            let is_users =
+                author == Author::User && errors.is_empty() && !self.has_changed_script(real, &now, &records);
+            if is_users && !differences.is_empty() {
+                self.trust.set(real, Some(&now))?;
+                continue;
+            }
+            differences
+                .retain(|difference| errors.iter().all(|error| error.origin != start_of(&difference.file)));
+            let cause = "this file has changed since its folder was trusted";
+            errors.extend(differences.iter().map(|difference| self.error(difference, cause, real)));
         }
         self.trust.set_found(found);
         Ok(errors)
+    }
+
+    /// A folder that the first format trusted stays so, for what it holds when it is next seen. That gives a
+    /// warning if it cannot be stored.
+    fn adopt(&self, folder: &Folder, real: &Path, contents: &Trusted) -> Option<Diagnostic> {
+        let error = self.trust.set(real, Some(contents)).err()?;
+        let message =
+            "this folder is trusted whatever it comes to hold, since its contents cannot be put on record";
+        let origin = start_of(&folder.file(ConfigFile::Tools.name()));
+        Some(Diagnostic::warning(Code::Untrusted, origin, message, error.to_string()))
     }
 
     /// Trusts the folder at `index` for what it holds, and says what is new in that.
@@ -149,19 +161,21 @@ impl Review<'_> {
     }
 
     fn has_changed_script(&self, folder: &Path, contents: &Trusted, records: &Records) -> bool {
-        contents.iter().filter(|(name, _)| kind_of(name) == FileKind::Program).any(|(name, now)| {
-            let path = folder.join(name);
-            records
-                .changes_to(&path)
-                .any(|(_, change)| !change.widenings(&now.powers, &Powers::default()).is_empty())
-        })
+        contents.iter().filter(|(name, _)| FileKind::in_folder(name) == FileKind::Program).any(
+            |(name, now)| {
+                let path = folder.join(name);
+                records
+                    .changes_to(&path)
+                    .any(|(_, change)| !change.widenings(&now.powers, &Powers::default()).is_empty())
+            },
+        )
     }
 
     fn differences(&self, index: usize, now: &Trusted, trusted: &Trusted) -> Vec<Difference> {
         let nothing = Powers::default();
         let differences = now.iter().filter_map(|(name, file)| {
             let before = trusted.get(name).map_or(&nothing, |file| &file.powers);
-            let kind = Some(kind_of(name)).filter(|_| file.powers != *before)?;
+            let kind = Some(FileKind::in_folder(name)).filter(|_| file.powers != *before)?;
             let widenings = self.that_matter(kind, file.powers.widenings(before, &self.below(index, kind)));
             Some(Difference { file: name.clone(), widenings })
         });
@@ -245,11 +259,6 @@ pub(super) fn as_recorded(folders: &[Folder], trust: &Trust) -> Result<Vec<Folde
         folder.trusted = folder.path.canonicalize().map_or(Ok(false), |real| trust.is_trusted(&real))?;
     }
     Ok(folders)
-}
-
-fn kind_of(name: &Path) -> FileKind {
-    let known = FileKind::CONFIGURATION.into_iter().find(|(known, _)| name == Path::new(known));
-    known.map_or(FileKind::Program, |(_, kind)| kind)
 }
 
 fn absolute(path: &Path) -> PathBuf {

@@ -64,8 +64,8 @@ struct Saves {
     scripts: BTreeMap<PathBuf, Option<Stamp>>,
     /// While the last reload has failed, the stamp of the records: a person may accept what it refused.
     records: Option<Option<Stamp>>,
-    /// The folder that was found, and how git stood there before the files began to change.
-    found: Option<(PathBuf, Checkout)>,
+    /// How git stood in the found folder before the files began to change.
+    checkout: Checkout,
     changed_at: Option<Instant>,
     /// It stays unknown once git has brought a change, until that is accepted or gone.
     author: Author,
@@ -73,37 +73,40 @@ struct Saves {
 
 impl Saves {
     fn new(rack: &Rack) -> Self {
-        let found = rack.0.recipe.folders.iter().find(|folder| folder.was_found);
+        let loaded = rack.loaded();
         let mut saves = Self {
-            files: rack.loaded().stamps.clone(),
+            files: loaded.stamps.clone(),
             scripts: BTreeMap::new(),
             records: None,
-            found: found.map(|folder| (folder.path.clone(), Checkout::of(&folder.path))),
+            checkout: loaded.checkout.clone(),
             changed_at: None,
             author: Author::User,
         };
         saves.note_reload(rack, true);
+        // Git may have brought a script since the rack was loaded, and its stamp would not show that.
+        if rack.0.recipe.checkout().has_brought_files(&loaded.checkout) {
+            saves.changed_at = Some(Instant::now());
+        }
         saves
     }
 
     /// Who has saved the files, if they have changed and have since been left alone.
     fn poll(&mut self, rack: &Rack) -> Option<Author> {
         // Git's notes come first. If the files are then unchanged, none of those notes is about a change.
-        let checkout = self.found.as_ref().map(|(folder, _)| Checkout::of(folder)).unwrap_or_default();
+        let checkout = rack.0.recipe.checkout();
         if self.has_changed(rack) {
             self.changed_at = Some(Instant::now());
             return None;
         }
         if let Some(changed_at) = self.changed_at {
-            if changed_at.elapsed() < if checkout.is_busy { WAIT_FOR_GIT } else { QUIET } {
+            let wait = if checkout.is_busy { WAIT_FOR_GIT } else { QUIET };
+            if changed_at.elapsed() < wait {
                 return None;
-            } else if self.found.as_ref().is_some_and(|(_, earlier)| checkout.has_brought_files(earlier)) {
+            } else if checkout.has_brought_files(&self.checkout) {
                 self.author = Author::Unknown;
             }
         }
-        if let Some((_, earlier)) = &mut self.found {
-            *earlier = checkout;
-        }
+        self.checkout = checkout;
         self.changed_at.take().map(|_| self.author)
     }
 
@@ -126,9 +129,9 @@ impl Saves {
         }
         self.records = None;
         self.author = Author::User;
-        let Some((folder, _)) = &self.found else { return };
+        let Some(folder) = rack.0.recipe.found() else { return };
         let known = std::mem::take(&mut self.scripts);
-        for path in rack.loaded().catalog.config.scripts.iter().map(|script| folder.join(script)) {
+        for path in rack.loaded().catalog.config.scripts.iter().map(|script| folder.path.join(script)) {
             let stamp = known.get(&path).copied().unwrap_or_else(|| Stamp::of(&path));
             self.scripts.insert(path, stamp);
         }

@@ -57,6 +57,11 @@ pub(crate) fn is_executable(file: &Metadata) -> bool {
     file.mode() & 0o111 != 0
 }
 
+/// Whether a regular file has a hard link.
+pub(crate) fn has_other_names(file: &Metadata) -> bool {
+    file.is_file() && file.nlink() > 1
+}
+
 /// Whether a file that is open has lost its last name.
 pub(crate) fn is_unlinked(file: &Metadata) -> bool {
     file.nlink() == 0

@@ -22,7 +22,8 @@ pub(crate) struct Bounds {
     /// Those of them that someone has named, which takes the place of trust.
     pub(crate) named_folders: Vec<PathBuf>,
     /// The programs and scripts that hooks, declared tools and servers name, with each place on `PATH`
-    /// where a file would be taken for one of them. A relative path is from the session's root.
+    /// where a file would be taken for one of them. They are sorted, and a relative path is from the
+    /// session's root.
     pub(crate) programs: Vec<PathBuf>,
 }
 

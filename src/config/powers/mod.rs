@@ -17,6 +17,9 @@ use crate::tool::pointer::steps;
 /// The key of a file as a whole.
 const WHOLE: &str = "";
 
+/// The key of the other names that a file has. It is no JSON pointer, so no file can hold it.
+const OTHER_NAME: &str = "other name";
+
 /// Keys whose lists add up over layers, so that one layer's list says nothing of another's.
 const ADDING_UP: &[&str] = &["/commands/ask", "/commands/deny", "/secrets/add", "/secrets/ignore"];
 
@@ -106,6 +109,11 @@ impl Powers {
         self.add(format!("/{}", super::step(name)), Power::Fixed(digest), shown);
     }
 
+    /// Adds that the file can be written by another name, which this is the digest of.
+    pub(crate) fn add_other_name(&mut self, digest: String) {
+        self.items.insert(OTHER_NAME.to_owned(), Power::Allows([digest].into()));
+    }
+
     fn add(&mut self, key: String, power: Power, shown: Option<String>) {
         self.shown.extend(shown.map(|shown| (key.clone(), shown)));
         self.items.insert(key, power);
@@ -150,6 +158,7 @@ impl Powers {
         let name = steps(key).collect::<Vec<_>>().join(".");
         let subject = if name.is_empty() { "the file".to_owned() } else { format!("`{name}`") };
         match (old.items.contains_key(key), self.items.contains_key(key), self.shown.get(key)) {
+            _ if key == OTHER_NAME => "the file is linked to another name".to_owned(),
             (_, false, _) if key == WHOLE => "the file has changed".to_owned(),
             (_, false, _) => format!("{subject} is removed"),
             (false, true, None) => format!("{subject} is new"),

@@ -1,6 +1,7 @@
 //! The start and the end of a confined command. While nothing changes, each costs one `stat` for each
 //! protected file and one small write.
 
+use std::ops::Bound;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -31,6 +32,20 @@ pub(crate) struct Report {
 }
 
 impl Trust {
+    /// The files that trust covers in `root` and in the folders below it. A server that watches such a folder
+    /// has to be able to tell a command's change there from a person's.
+    pub(crate) fn trusted_files_under(&self, root: &Path) -> Vec<(PathBuf, FileKind)> {
+        // Records that cannot be read trust nothing.
+        let records = lock(&self.0).stored().unwrap_or_default();
+        let from_root = records.folders.range::<Path, _>((Bound::Included(root), Bound::Unbounded));
+        let folders = from_root.take_while(|(folder, _)| folder.starts_with(root));
+        let files = folders.flat_map(|(folder, contents)| {
+            let names = contents.iter().flat_map(|contents| contents.keys());
+            names.map(|name| (folder.join(name), FileKind::in_folder(name)))
+        });
+        files.collect()
+    }
+
     /// Takes the baseline of a command that is about to start in `root`. Each file comes with whether the
     /// kernel protects it.
     ///

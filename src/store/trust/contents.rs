@@ -12,7 +12,7 @@ use sha2::{Digest as _, Sha256};
 use crate::config::powers::{Powers, digest};
 use crate::config::{ConfigFile, text};
 use crate::sys::repository::{self, settings};
-use crate::sys::stamp::{Stamp, is_executable};
+use crate::sys::stamp::{Stamp, has_other_names, is_executable};
 
 /// A larger file is known by its stamp alone, so that a command cannot make every check take hours.
 const MAX_HASHED_BYTES: u64 = 512 << 20;
@@ -47,6 +47,12 @@ impl FileKind {
         ("tools.lock.json", Self::Lock),
     ];
 
+    /// The kind of the file that a trusted folder has at the relative path `name`.
+    pub(crate) fn in_folder(name: &Path) -> Self {
+        let known = Self::CONFIGURATION.into_iter().find(|(known, _)| name.as_os_str() == *known);
+        known.map_or(Self::Program, |(_, kind)| kind)
+    }
+
     pub(crate) fn is_git(self) -> bool {
         matches!(self, Self::GitConfig | Self::Git)
     }
@@ -58,6 +64,7 @@ struct Reading {
     /// The stamp of each path that was read, from before it was read.
     stamps: Vec<(PathBuf, Option<Stamp>)>,
     is_settled: bool,
+    link: Option<PathBuf>,
     powers: Arc<Powers>,
 }
 
@@ -68,7 +75,7 @@ impl Contents {
     /// The powers of what is at `path` now. If that has not changed, this costs one `stat` for each file.
     pub(super) fn read(&mut self, kind: FileKind, path: &Path) -> Arc<Powers> {
         let known = self.0.get(path.as_os_str()).filter(|known| known.kind == kind);
-        if let Some(known) = known.filter(|known| known.is_current()) {
+        if let Some(known) = known.filter(|known| known.is_current(path)) {
             return Arc::clone(&known.powers);
         }
         let mut reading = Reading::of(kind, path);
@@ -90,6 +97,7 @@ impl Contents {
             kind: FileKind::Program,
             stamps: vec![(path.to_owned(), Some(stamp))],
             is_settled: true,
+            link: None,
             powers: Arc::new(powers.clone()),
         });
     }
@@ -109,7 +117,8 @@ impl Reading {
             Ok(text) => Powers::of_yaml(&text.unwrap_or_default(), file),
             Err(_) => Powers::opaque(file_digest(path)),
         };
-        let powers = match kind {
+        let link = link_at(kind, path);
+        let mut powers = match kind {
             _ if stamps[0].1.is_none() => Powers::default(),
             FileKind::Tools => of_yaml(ConfigFile::Tools),
             FileKind::Toolsets => of_yaml(ConfigFile::Toolsets),
@@ -123,13 +132,30 @@ impl Reading {
             }
             FileKind::Lock | FileKind::Git => Powers::opaque(file_digest(path)),
         };
+        if let Some(names) = other_names(link.as_deref(), path) {
+            powers.add_other_name(names);
+        }
         let is_settled = stamps.iter().flat_map(|(_, stamp)| stamp).all(Stamp::is_settled);
-        Self { kind, stamps, is_settled, powers: Arc::new(powers) }
+        Self { kind, stamps, is_settled, link, powers: Arc::new(powers) }
     }
 
-    fn is_current(&self) -> bool {
-        self.is_settled && self.stamps.iter().all(|(path, stamp)| Stamp::of(path) == *stamp)
+    fn is_current(&self, path: &Path) -> bool {
+        self.is_settled
+            && self.stamps.iter().all(|(path, stamp)| Stamp::of(path) == *stamp)
+            && link_at(self.kind, path) == self.link
     }
+}
+
+/// Where the link at `path` leads, if it is one of git's files. The file tools know those only by their names,
+/// while they follow the links of the configuration and of its programs.
+fn link_at(kind: FileKind, path: &Path) -> Option<PathBuf> {
+    kind.is_git().then(|| path.read_link().ok()).flatten()
+}
+
+/// A digest of the other names by which the file at `path` could be written with nobody asked, if it has any.
+fn other_names(link: Option<&Path>, path: &Path) -> Option<String> {
+    let has_hard_link = path.metadata().is_ok_and(|file| has_other_names(&file));
+    (link.is_some() || has_hard_link).then(|| digest(format!("{link:?} {has_hard_link}")))
 }
 
 fn of_git_config(text: String) -> Powers {
@@ -170,7 +196,8 @@ fn of_folder(top: &Path, stamps: &mut Vec<(PathBuf, Option<Stamp>)>) -> Powers {
                 pending.push(path);
             } else {
                 let name = path.strip_prefix(top).unwrap_or(&path).to_string_lossy();
-                powers.add_fixed(&name, file_digest(&path), None);
+                let names = other_names(path.read_link().ok().as_deref(), &path).unwrap_or_default();
+                powers.add_fixed(&name, file_digest(&path) + &names, None);
             }
         }
     }

@@ -8,6 +8,8 @@
 //! another, or that was running when its process was killed. Everything that relies on a protected file asks
 //! [`Trust::records`] first, which makes that comparison, so no change is missed for being recent.
 
+#![cfg_attr(not(feature = "terminal"), allow(dead_code, reason = "only a confined command is watched"))]
+
 mod baseline;
 #[cfg(feature = "terminal")]
 mod commands;

@@ -10,6 +10,7 @@ use std::sync::{Arc, Mutex};
 use crate::catalog::Catalog;
 use crate::config::powers::Widening;
 use crate::store::trust::{CommandId, FileKind, Report, Trust};
+use crate::sys::workspace::Workspace;
 use crate::tool::{Event, EventKind, Listener, Vars, lock};
 use crate::{Context, Result, Session};
 
@@ -59,6 +60,8 @@ impl Watch {
         let all = || protected.iter().zip(&kinds);
         let files = all().filter_map(|(file, kind)| Some((&*file.path, (*kind)?, file.is_read_only)));
         let can_write_data = all().any(|(file, kind)| kind.is_none() && !file.is_read_only);
+        let of_others = of_other_racks(&trust, protected, ctx);
+        let files = files.chain(of_others.iter().map(|(path, kind)| (&**path, *kind, false)));
         let (id, failure) = trust.begin(ctx.root(), files, can_write_data);
         if let Some(error) = failure.filter(|_| !ctx.shared::<Warned>().0.swap(true, Ordering::Relaxed)) {
             ctx.warn(format!(
@@ -158,19 +161,32 @@ impl Operator {
     }
 }
 
+/// The files of trusted folders that the command can write, and that are not `protected` for this rack's sake.
+fn of_other_racks(trust: &Trust, protected: &[Protected], ctx: &Context) -> Vec<(PathBuf, FileKind)> {
+    let mut files = trust.trusted_files_under(ctx.root());
+    if !files.is_empty() {
+        let known: foldhash::HashSet<_> = protected.iter().map(|file| file.path.as_os_str()).collect();
+        files.retain(|(path, _)| !known.contains(path.as_os_str()));
+    }
+    if !files.is_empty() {
+        let writable = Workspace::of(ctx).writable;
+        files.retain(|(path, _)| writable.iter().any(|folder| path.starts_with(folder)));
+    }
+    files
+}
+
 /// What the protected `path` is for. It is `None` for the data folder.
 fn kind_of(path: &Path, ctx: &Context) -> Option<FileKind> {
-    let bounds = &ctx.binding().bounds;
-    let name = path.file_name().unwrap_or_default();
-    let is_program =
-        |program: &PathBuf| program.file_name() == Some(name) && ctx.root().join(program) == path;
     if ctx.environment().data_dir.as_deref() == Some(path) {
         return None;
     }
+    let name = path.file_name().unwrap_or_default();
+    let programs = &ctx.binding().bounds.programs;
+    let is_program = |path: &Path| programs.binary_search_by(|program| program.as_path().cmp(path)).is_ok();
     let of_configuration = FileKind::CONFIGURATION.into_iter().find(|(known, _)| name == *known);
     Some(match of_configuration {
         Some((_, kind)) => kind,
-        None if bounds.programs.iter().any(is_program) => FileKind::Program,
+        None if is_program(path) || path.strip_prefix(ctx.root()).is_ok_and(is_program) => FileKind::Program,
         None if name == "config" || name == "config.worktree" => FileKind::GitConfig,
         None => FileKind::Git,
     })

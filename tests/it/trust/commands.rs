@@ -49,6 +49,7 @@ fn leave_running(server: &mut Server<'_>, sandbox: &Sandbox, script: &str) {
 }
 
 #[test]
+#[ignore = "needs Landlock"]
 fn a_script_that_turns_the_sandbox_off_is_told_of_and_not_reloaded_until_it_is_trusted() {
     let sandbox = named("");
     let mut server = serve(Kernel::LandlockOnly, &sandbox);
@@ -63,6 +64,7 @@ fn a_script_that_turns_the_sandbox_off_is_told_of_and_not_reloaded_until_it_is_t
 }
 
 #[test]
+#[ignore = "needs Landlock"]
 fn a_file_that_a_command_makes_counts_no_more_with_namespaces_than_without() {
     for kernel in [Kernel::WithNamespaces, Kernel::LandlockOnly] {
         let sandbox = Sandbox::new();
@@ -78,6 +80,7 @@ fn a_file_that_a_command_makes_counts_no_more_with_namespaces_than_without() {
 }
 
 #[test]
+#[ignore = "needs Landlock"]
 fn a_change_that_is_undone_needs_no_trust_and_is_not_held_against_the_next_edit() {
     let sandbox = named("");
     script(&sandbox, UNCONFINE);
@@ -89,6 +92,7 @@ fn a_change_that_is_undone_needs_no_trust_and_is_not_held_against_the_next_edit(
 }
 
 #[test]
+#[ignore = "needs Landlock"]
 fn a_change_that_allows_nothing_more_stops_no_work() {
     let sandbox = named("  get: { description: Get., command: [echo, '${SHOP_URL:-none}'] }\n");
     sandbox.write(".env.example", "PORT=3000\nAPI_URL=http://localhost\nSHOP_KEY=changeme\nSHOP_URL=\n");
@@ -107,6 +111,7 @@ fn a_change_that_allows_nothing_more_stops_no_work() {
 }
 
 #[test]
+#[ignore = "needs Landlock"]
 fn a_changed_lock_needs_trust() {
     let sandbox = named("");
     sandbox.run(&["lock"]).exits(0);
@@ -119,6 +124,7 @@ fn a_changed_lock_needs_trust() {
 }
 
 #[test]
+#[ignore = "needs Landlock"]
 fn a_changed_script_is_not_run_by_its_tool_and_other_tools_go_on() {
     let sandbox = named("  other: { description: Other., command: [echo, other] }\n");
     assert_has(script(&sandbox, "echo 'echo two' > tools/say.sh").stdout, "tools/say.sh");
@@ -129,6 +135,7 @@ fn a_changed_script_is_not_run_by_its_tool_and_other_tools_go_on() {
 }
 
 #[test]
+#[ignore = "needs Landlock"]
 fn a_hook_does_not_run_the_script_that_the_call_before_it_has_changed() {
     let sandbox = named("hooks:\n  h: { after: [sh, hook.sh], tools: [terminal] }\n");
     sandbox.write("hook.sh", "");
@@ -138,6 +145,7 @@ fn a_hook_does_not_run_the_script_that_the_call_before_it_has_changed() {
 }
 
 #[test]
+#[ignore = "needs Landlock"]
 #[cfg(feature = "mount")]
 fn a_server_is_not_started_from_a_changed_script() {
     let sandbox = named("mcp_servers:\n  m: { command: [sh, main.sh], cwd: '${WHERE:-srv}' }\n");
@@ -149,6 +157,7 @@ fn a_server_is_not_started_from_a_changed_script() {
 }
 
 #[test]
+#[ignore = "needs Landlock"]
 fn a_program_that_a_command_puts_on_the_path_is_not_run_in_place_of_the_usual_one() {
     let sandbox = named("");
     let path = format!("{}/bin:{}", sandbox.dir().display(), std::env::var("PATH").unwrap());
@@ -158,6 +167,7 @@ fn a_program_that_a_command_puts_on_the_path_is_not_run_in_place_of_the_usual_on
 }
 
 #[test]
+#[ignore = "needs Landlock"]
 fn a_new_git_hook_or_setting_stops_every_declared_command_until_it_is_trusted() {
     for change in ["echo x > .git/hooks/pre-commit", "printf '[core]\\n\\tfsmonitor = ./x\\n' >> .git/config"]
     {
@@ -171,6 +181,32 @@ fn a_new_git_hook_or_setting_stops_every_declared_command_until_it_is_trusted() 
 }
 
 #[test]
+#[ignore = "needs Landlock"]
+fn a_second_name_for_a_protected_file_is_a_change_although_its_text_is_the_same() {
+    for link in ["ln tools/say.sh notes.txt", "mv .git/config notes.txt; ln -s ../notes.txt .git/config"] {
+        let sandbox = named("");
+        sandbox.write(".git/HEAD", "").write(".git/config", "");
+        assert_has(script(&sandbox, link).stdout, "linked to another name");
+        assert_has(sandbox.run(&["call", "say"]).exits(1).stdout, BY_COMMAND);
+    }
+}
+
+#[test]
+#[ignore = "needs Landlock"]
+fn a_server_does_not_take_the_work_of_a_command_from_the_folder_above_for_a_persons_edit() {
+    let sandbox = Sandbox::new();
+    sandbox.write("app/tools.yaml", SAY).run(&["trust", "--config", "app"]).exits(0);
+    let mut serve = sandbox.command(&["serve"]);
+    serve.current_dir(sandbox.dir().join("app"));
+    let mut server = Server::of(serve, &sandbox);
+    server.says_after(KEPT, |_| {
+        script_on(Kernel::WithNamespaces, &sandbox, &UNCONFINE.replace("conf/", "app/"))
+    });
+    assert_has(sandbox.read("../log"), BY_COMMAND);
+}
+
+#[test]
+#[ignore = "needs Landlock"]
 fn a_second_process_knows_of_a_command_that_is_running_and_of_one_whose_toolrack_was_killed() {
     for is_killed in [false, true] {
         let sandbox = named("");
@@ -190,6 +226,7 @@ fn a_second_process_knows_of_a_command_that_is_running_and_of_one_whose_toolrack
 }
 
 #[test]
+#[ignore = "needs Landlock"]
 fn a_persons_edit_counts_at_once_between_commands_and_after_a_kill_between_them() {
     let sandbox = named("");
     let mut server = serve(Kernel::LandlockOnly, &sandbox);
@@ -202,7 +239,7 @@ fn a_persons_edit_counts_at_once_between_commands_and_after_a_kill_between_them(
 }
 
 #[test]
-#[ignore = "needs user namespaces"]
+#[ignore = "needs Landlock and namespaces"]
 fn beside_a_command_that_cannot_write_a_file_an_edit_in_place_counts_and_a_new_file_does_not() {
     let sandbox = named("");
     let mut server = serve(Kernel::WithNamespaces, &sandbox);
@@ -217,6 +254,7 @@ fn beside_a_command_that_cannot_write_a_file_an_edit_in_place_counts_and_a_new_f
 }
 
 #[test]
+#[ignore = "needs Landlock"]
 fn a_commands_own_grant_or_trust_is_undone() {
     let sandbox = named("  pay: { description: Pay., approval: ask, command: [echo, paid] }\n");
     let sandbox = sandbox.with_var("TOOLRACK_HOME", "data");
@@ -261,6 +299,7 @@ fn write_file_asks_about_a_named_script_and_not_about_a_file_that_is_only_read()
 }
 
 #[tokio::test]
+#[ignore = "needs Landlock"]
 async fn a_host_accepts_a_change_through_its_rack_or_before_it_builds_one() {
     let sandbox = Sandbox::new();
     sandbox.write("conf/tools.yaml", "");

@@ -47,9 +47,12 @@ fn a_comment_a_description_a_timeout_and_a_tighter_limit_need_no_new_trust() {
 
 #[test]
 fn a_looser_guard_needs_new_trust() {
-    for looser in
-        ["workspace: { sandbox: off }", "commands: { allow: [sudo] }", "network: { allow_hosts: [db] }"]
-    {
+    for looser in [
+        "workspace: { sandbox: off }",
+        "commands: { allow: [sudo] }",
+        "network: { allow_hosts: [db] }",
+        "secrets: { ignore: [SHOP_KEY] }",
+    ] {
         trusted()
             .write("tools.yaml", format!("{SAY}{looser}"))
             .run(&["schema"])

@@ -19,7 +19,10 @@ pub(super) struct Server<'a> {
 
 impl<'a> Server<'a> {
     pub(super) fn start(sandbox: &'a Sandbox, flags: &[&str]) -> Self {
-        let mut command = sandbox.command(&[&["serve"], flags].concat());
+        Self::of(sandbox.command(&[&["serve"], flags].concat()), sandbox)
+    }
+
+    pub(super) fn of(mut command: Command, sandbox: &'a Sandbox) -> Self {
         command.stderr(File::create(sandbox.dir().with_file_name("log")).unwrap());
         let mut server = Self { client: Client::start(command, 0).speaking(MODERN, false), sandbox };
         server.client.names();
@@ -75,8 +78,7 @@ fn a_running_server_takes_up_a_folder_once_that_is_trusted() {
 }
 
 fn git(sandbox: &Sandbox, args: &str) {
-    let mut command: Command =
-        sandbox.program("git", &["-c", "user.name=A", "-c", "user.email=a@example.com"]);
+    let mut command = sandbox.program("git", &["-c", "user.name=A", "-c", "user.email=a@example.com"]);
     Run::from(command.args(args.split(' ')).output().unwrap()).exits(0);
 }
 
