@@ -25,6 +25,7 @@ pages! {
     serving: "docs/serving.md",
     serving_http: "docs/serving-http.md",
     skills: "docs/skills.md",
+    secrets: "docs/secrets.md",
     security: "docs/security.md",
     terminal: "docs/terminal.md",
     cli: "docs/cli.md",

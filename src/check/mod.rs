@@ -17,6 +17,7 @@ use crate::catalog::{BuildError, Catalog};
 use crate::config::Diagnostic;
 use crate::rack::{RackBuilder, Recipe, with_dotenv};
 use crate::sources::mcp::Records;
+use crate::store::trust::Trust;
 use crate::tool::Vars;
 
 /// A check of a rack, as `toolrack check` makes it. [`RackBuilder::check`] starts one.
@@ -35,6 +36,8 @@ pub struct Check {
     pub(crate) recipe: Recipe,
     /// For the servers that locking starts.
     vars: Arc<Vars>,
+    /// Whether their programs may run.
+    trust: Trust,
     surroundings: lints::Surroundings,
     locked: bool,
     against: Option<PathBuf>,
@@ -46,6 +49,7 @@ impl RackBuilder {
     pub fn check(mut self) -> Check {
         let vars = self.take_vars();
         Check {
+            trust: Trust::new(self.data_dir.as_deref()),
             surroundings: lints::Surroundings::new(self.data_dir, &vars),
             vars,
             recipe: self.recipe,
@@ -93,6 +97,7 @@ impl Check {
     /// # Errors
     /// If the configuration has an error, a server fails, the file is in a newer format, or it cannot be written.
     pub async fn lock(mut self) -> Result<PathBuf, LockError> {
+        self.recipe.ensure_accepted(&self.vars, &self.trust)?;
         let path = self.lock_path().ok_or(LockError::NoFolder)?;
         let refusal = |diagnostics| LockError::Build(BuildError::Config { diagnostics });
         let saved = match Saved::read(Some(&path), self.tools_from_lock) {

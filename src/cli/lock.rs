@@ -12,11 +12,14 @@ pub(super) struct Flags {
     tools_from_lock: bool,
 }
 
-pub(super) async fn run(flags: &Flags, shared: &Shared, rack: RackBuilder) -> Result<(), Stop> {
+pub(super) async fn run(flags: &Flags, shared: &Shared, mut rack: RackBuilder) -> Result<(), Stop> {
     if shared.toolset.is_some() || !shared.disable.is_empty() || shared.require_env {
         let message =
             "a lock file holds every tool, whatever is set: leave out --toolset, --disable and --require-env";
         return Err(Stop::Unusable(message.into()));
+    }
+    if let Ok(data_dir) = places::data_dir(&rack) {
+        rack = rack.data_dir(data_dir);
     }
     let rack = places::configure(rack, &shared.config, Use::Run)?;
     let path =

@@ -102,13 +102,6 @@ fn text_of(path: &Path) -> Result<String, text::Unreadable> {
     }
 }
 
-/// The name and the value of each variable that `text` can supply, in order.
-pub(super) fn parse(text: &str, file: &Arc<str>, diagnostics: &mut Vec<Diagnostic>) -> Vec<(String, String)> {
-    let mut all = Dotenv::default();
-    all.add(text, file, true, diagnostics);
-    all.variables.into_iter().map(|(name, value, _)| (name, value)).collect()
-}
-
 /// The name and the value that a malformed `line` seems to have.
 fn guess(line: &str) -> Option<(String, String)> {
     let (before, value) = line.split_once(['=', ':'])?;
@@ -193,9 +186,10 @@ mod tests {
 
     fn read(text: &str) -> (Vec<String>, Vec<u32>) {
         let mut diagnostics = Vec::new();
-        let found = parse(text, &".env".into(), &mut diagnostics);
+        let mut found = Dotenv::default();
+        found.add(text, &".env".into(), true, &mut diagnostics);
         (
-            found.iter().map(|(name, value)| format!("{name}={value}")).collect(),
+            found.iter().map(|(name, value, _)| format!("{name}={value}")).collect(),
             diagnostics.iter().map(Diagnostic::line).collect(),
         )
     }

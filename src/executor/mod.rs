@@ -290,7 +290,8 @@ impl Executor {
             admission.admit(&mut prepared, &mut holds).await
         };
         let report = |()| {
-            witness.iter_mut().try_for_each(|witness| witness.started(&prepared.text)).map_err(Halt::from)
+            let start = if entry.tool.read_only { Witness::started_reading } else { Witness::started };
+            witness.iter_mut().try_for_each(|witness| start(witness, &prepared.text)).map_err(Halt::from)
         };
         if let Err(halt) = admitted.and_then(report) {
             return halted(halt, prepared.repairs, ctx, &policy.offer);

@@ -127,7 +127,6 @@ impl Recipe {
     }
 
     /// An error for each file that may not be used until a person accepts it.
-    #[cfg(feature = "cli")]
     pub(crate) fn objections(&self, given: &Arc<Vars>, trust: &Trust) -> Result<Vec<Diagnostic>, BuildError> {
         if trust.records()?.changes.is_empty()
             && !self.folders.iter().any(|folder| folder.was_found && folder.trusted)
@@ -143,7 +142,6 @@ impl Recipe {
 
     /// Fails if there is such a file, or if a server's program may have changed. It is for whoever starts
     /// the servers in the current folder without building a rack.
-    #[cfg(feature = "cli")]
     pub(crate) fn ensure_accepted(&self, given: &Arc<Vars>, trust: &Trust) -> Result<(), BuildError> {
         let mut diagnostics = self.objections(given, trust)?;
         if !trust.records()?.changes.is_empty() {

@@ -120,7 +120,7 @@ impl Reply {
     }
 
     /// What the service says went wrong, from wherever such services put that.
-    fn complaint(&self) -> String {
+    fn complaint(&self, ctx: &Context) -> String {
         const PLACES: [&str; 7] = [
             "/error/message",
             "/error/detail",
@@ -131,7 +131,10 @@ impl Reply {
             "/message",
         ];
         let value = self.value();
-        let text = PLACES.iter().find_map(|place| value.pointer(place)?.as_str()).unwrap_or_default();
+        let mut text =
+            PLACES.iter().find_map(|place| value.pointer(place)?.as_str()).unwrap_or_default().to_owned();
+        // A service often quotes the key, and half of one could no longer be masked.
+        ctx.vars().mask(&mut text);
         let said = visible(text[..text.floor_char_boundary(300)].trim());
         if said.is_empty() { self.status.to_string() } else { format!("{}: {said}", self.status.as_u16()) }
     }
@@ -185,7 +188,7 @@ impl Connection<'_> {
                         Fault::Down if call.is_repeatable => Some(reply.retry_after.unwrap_or(backoff)),
                         _ => None,
                     };
-                    (self.explain(fault, &reply), wait)
+                    (self.explain(fault, &reply, ctx), wait)
                 }
                 Err(error @ SendError::Broken(_)) if call.is_repeatable => {
                     (Error::new(format!("{name}: {error}")).retryable(), Some(backoff))
@@ -239,8 +242,8 @@ impl Connection<'_> {
         }
     }
 
-    fn explain(&self, fault: Fault, reply: &Reply) -> Error {
-        let (name, variable, said) = (self.service.name, self.service.variable, reply.complaint());
+    fn explain(&self, fault: Fault, reply: &Reply, ctx: &Context) -> Error {
+        let (name, variable, said) = (self.service.name, self.service.variable, reply.complaint(ctx));
         match fault {
             Fault::BadKey => Error::new(format!(
                 "{name} does not accept the key ({said}): the user has to correct {variable}"

@@ -129,7 +129,7 @@ impl Ledger {
         })
     }
 
-    /// Writes all of `line` or none.
+    /// Writes all of `line` or none. It is on the disk by the end, so that no power cut has its task run again.
     pub(super) fn append(&mut self, log: Log, line: &[u8]) -> Result<(), Stop> {
         use std::collections::btree_map::Entry::{Occupied, Vacant};
 
@@ -137,16 +137,21 @@ impl Ledger {
         let mut write = || {
             let file = match self.writers.entry(log) {
                 Occupied(file) => file.into_mut(),
-                Vacant(place) => place.insert(open_private(&path)?),
+                Vacant(place) => {
+                    let file = open_private(&path)?;
+                    save::sync_folder(&self.folder)?;
+                    place.insert(file)
+                }
             };
             let length = file.metadata()?.len();
             // If cutting it back fails too, the next run does that.
-            file.write_all(line).inspect_err(|_| drop(file.set_len(length)))
+            file.write_all(line).inspect_err(|_| drop(file.set_len(length)))?;
+            file.sync_data()
         };
         write().map_err(|error| unwritable(&path, &error))
     }
 
-    /// Gets the lines onto the disk, and writes the statistics of the whole folder.
+    /// Writes the statistics of the whole folder.
     pub(super) fn close(mut self) -> Result<Statistics, Stop> {
         #[derive(Serialize)]
         struct Summary<'a> {
@@ -156,9 +161,6 @@ impl Ledger {
             statistics: &'a Statistics,
         }
 
-        for (log, file) in &self.writers {
-            file.sync_data().map_err(|error| unwritable(&self.path(*log), &error))?;
-        }
         self.catch_up()?;
         // So the shard that ends last has seen every line.
         let _alone = self.claim.alone()?;

@@ -80,7 +80,8 @@ impl Endpoint {
         // More is read than is shown, so that the cut cannot leave half of a variable's value.
         let bytes = http::read(response, 8 * FAILURE_SHOWN).await.map(|body| body.bytes).unwrap_or_default();
         let bytes = encoding::to_utf8(bytes, charset);
-        let text = self.hide_variables(String::from_utf8_lossy(&bytes).trim().into(), ctx);
+        let mut text = self.hide_variables(String::from_utf8_lossy(&bytes).trim().into(), ctx);
+        ctx.vars().mask(&mut text);
         if !text.is_empty() && !text.contains('\0') {
             let shown = &text[..text.floor_char_boundary(FAILURE_SHOWN)];
             message += &format!(":\n{shown}{}", if shown.len() < text.len() { "…" } else { "" });

@@ -185,3 +185,13 @@ async fn a_compressed_reply_is_an_error_that_names_its_encoding() {
     let (outcome, _) = exchange(json!({}), [reply("200 OK\nContent-Encoding: gzip", b"\x1f\x8b\0")]).await;
     assert_fails(&outcome, Ran::Yes, "`Content-Encoding: gzip`");
 }
+
+#[tokio::test]
+async fn a_secret_in_a_failures_body_is_masked_before_the_body_is_cut() {
+    const KEY: &str = "q7Zk2Vx9Lm4Tb8Rw1Hs6Yd3N";
+    let server = Server::new([reply("403 Forbidden", KEY.repeat(500))]);
+    let tool = session(json!({ "http": { "url": server.url } }), &[("K_TOKEN", KEY)]).await;
+    let outcome = call(&tool, json!({})).await;
+    assert_fails(&outcome, Ran::Yes, "[secret:K_TOKEN]");
+    assert!(!outcome.content().contains(&KEY[..3]), "{}", outcome.content());
+}

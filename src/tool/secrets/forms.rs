@@ -1,15 +1,16 @@
 //! Finds the secret parts of a value: all of it, or what its form gives away under any name.
 
+use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde_json::Value;
 
 use super::names::{Hint, is_among};
-use super::strength::{is_random, is_repetitive, is_word};
+use super::strength::{is_random, is_repetitive, is_word, is_wordy};
 use super::{Part, Place, Strength};
 
 /// How the keys of well-known services start.
-const PREFIXES: &str = "AGE-SECRET-KEY- AIza AKIA ASIA ATATT GOCSPX- PMAK- SG. dckr_pat_ doo_v1_ dop_v1_ dp.st. figd_ gho_ \
-    ghp_ ghr_ ghs_ ghu_ github_pat_ glpat- glrt- glsa_ gsk_ hf_ hvs. lin_api_ npm_ ntn_ nvapi- pplx- pypi- r8_ rk_live_ \
-    rk_test_ sb_secret_ sbp_ shpat_ shpss_ sk- sk_live_ sk_test_ sntrys_ sntryu_ tskey- tvly- whsec_ xai- xapp- xoxa- xoxb- \
+const PREFIXES: &str = "AGE-SECRET-KEY- AIza AKIA ASIA ATATT GOCSPX- PMAK- SG. dapi dckr_pat_ doo_v1_ dop_v1_ dp.st. figd_ gho_ \
+    ghp_ ghr_ ghs_ ghu_ github_pat_ glpat- glrt- glsa_ gsk_ hf_ hvs. lin_api_ npm_ ntn_ nvapi- pplx- pypi- r8_ re_ rk_live_ \
+    rk_test_ sb_secret_ sbp_ shpat_ shpss_ sk- sk_live_ sk_test_ sntrys_ sntryu_ sqa_ sqp_ squ_ tskey- tvly- whsec_ xai- xapp- xoxa- xoxb- \
     xoxp- xoxr- ya29.";
 
 /// The addresses whose path is all that it takes to use them.
@@ -45,6 +46,7 @@ pub(super) fn parts(value: &str, hint: Hint) -> Vec<Part> {
     parts.extend(known_keys(value).map(|key| Part::new(key, Strength::Strong)));
     add_from_urls(value, hint, &mut parts);
     add_from_fields(value, &mut parts);
+    let hint = if is_encoded_credential(value) { Hint::Sure } else { hint };
     let is_public_block = value.starts_with("-----BEGIN") && parts.is_empty();
     if hint >= Hint::Possible && !is_url(value) && !is_public_block {
         add_whole(without_scheme(value), hint, &mut parts);
@@ -133,13 +135,26 @@ fn without_scheme(value: &str) -> &str {
 /// Adds `value` itself, and each strong item if it is a list of keys or a pair such as `user:password`.
 fn add_whole(value: &str, hint: Hint, parts: &mut Vec<Part>) {
     let strength = Strength::of(value, hint);
-    if is_plain(value) || hint < Hint::Likely && (strength == Strength::Weak || value.contains(' ')) {
+    let is_setting = match hint {
+        Hint::Setting | Hint::Nothing | Hint::Possible => strength == Strength::Weak || value.contains(' '),
+        Hint::Qualified => strength == Strength::Weak && is_wordy(value),
+        Hint::Likely => value.len() <= 2 && value.bytes().all(|byte| byte.is_ascii_digit()),
+        Hint::Sure => false,
+    };
+    if is_setting || is_plain(value) {
         return;
     }
     parts.push(Part::new(value, strength));
     let is_item = |item: &&str| item.len() >= 12 && item.len() < value.len() && is_random_inside(item);
-    let items = value.split(|c: char| c.is_whitespace() || ",;:|\"'".contains(c)).filter(is_item);
+    let items = value.split(|c: char| c.is_whitespace() || ",;:|/\"'".contains(c)).filter(is_item);
     parts.extend(items.filter(|item| !item.contains("--")).map(|item| Part::new(item, Strength::Strong)));
+}
+
+/// Whether `value` is the Base64 of a file that holds a strong secret, as CI systems are given one.
+fn is_encoded_credential(value: &str) -> bool {
+    let decoded = (value.len() >= 64).then(|| BASE64_STANDARD.decode(value).ok()).flatten();
+    let text = decoded.and_then(|bytes| String::from_utf8(bytes).ok());
+    text.is_some_and(|text| parts(&text, Hint::Nothing).iter().any(|part| part.strength == Strength::Strong))
 }
 
 fn json_in(value: &str) -> Option<Value> {
@@ -227,6 +242,16 @@ fn add_from_urls(value: &str, hint: Hint, parts: &mut Vec<Part>) {
             parts,
         );
     }
+    // Without a scheme, only a strong password tells this from the likes of `npm:name@1` and `mailto:me@host`.
+    if let Some((user, rest)) = value.split_once(':').filter(|_| !is_url(value) && !value.contains(' '))
+        && let Some((password, host)) = rest.rsplit_once('@')
+        && !user.contains(['/', '='])
+        && !host.starts_with("sha")
+        && !password.contains('/')
+        && is_random(password)
+    {
+        add_password(password, parts);
+    }
     if let Some((user, _)) = value.strip_prefix("jdbc:oracle:thin:").and_then(|rest| rest.rsplit_once('@')) {
         add_password(user.split_once('/').unwrap_or_default().1, parts);
     }
@@ -274,14 +299,12 @@ fn percent_decoded(text: &str) -> String {
 fn add_path_secrets(url: &str, hint: Hint, parts: &mut Vec<Part>) {
     let address = url.split(['?', '#']).next().unwrap_or_default();
     let is_known = SECRET_PATHS.split(' ').any(|start| address.contains(start));
-    let mut steps = address.split('/').skip(1).filter(|step| step.len() >= 16 && !is_repetitive(step));
-    // The steps before the last are ids of a tenant or a channel, which other text has too.
-    if let Some(last) =
-        steps.by_ref().filter(|step| is_known || hint >= Hint::Possible && is_random(step)).last()
-        && (is_known || !address.ends_with("/token"))
-    {
-        parts.push(Part::new(last, Strength::Strong));
-    }
+    let is_key = |step: &&str| {
+        step.len() >= 16 && !is_repetitive(step) && !step.bytes().all(|byte| byte.is_ascii_digit())
+    };
+    let steps = address.split('/').skip(1).filter(is_key);
+    let keys = steps.filter(|step| is_known || hint >= Hint::Possible && is_random(step));
+    parts.extend(keys.map(|key| Part::new(key, Strength::Strong)));
 }
 
 /// Adds the values that have a credential's name inside `text`: in a connection string, a query, a list of

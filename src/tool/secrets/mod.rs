@@ -91,7 +91,7 @@ impl Credential {
 /// Whether `value` is a credential when it is called `name`, which may be a variable, a header, an option or a key.
 pub(crate) fn judge(name: &str, value: &str) -> Option<Credential> {
     let hint = Hint::of(name);
-    let reason = if hint >= Hint::Likely { Reason::Name } else { Reason::Form };
+    let reason = if hint >= Hint::Qualified { Reason::Name } else { Reason::Form };
     let parts = forms::parts(value, hint);
     (!parts.is_empty()).then_some(Credential { reason, parts })
 }

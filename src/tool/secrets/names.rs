@@ -10,6 +10,8 @@ pub(super) enum Hint {
     Nothing,
     /// Only a random value is a credential, as under `SESSION` or `SORT_KEY`.
     Possible,
+    /// It goes on after the word for a credential, so a value of plain words is a setting, as under `TOKEN_KIND`.
+    Qualified,
     /// Any value is withheld, but may be an identifier, as under `STRIPE_KEY`.
     Likely,
     Sure,
@@ -25,35 +27,47 @@ const SURE_ENDINGS: &str = "ACCESSKEY APIKEY APIKEYS APPKEY AUTHKEY DBPASS DBPWD
 
 const LIKELY: &str = "KEY KEYS PIN SALT";
 
-const POSSIBLE: &str = "AUTH COOKIES DSN HMAC HOOK LICENCE LICENSE OAUTH OTP PRIVATE RPC SAS SEED SESSION SIG SIGNATURE \
-    TOKENS TOTP WEBHOOK";
+const POSSIBLE: &str = "AUTH COOKIES HMAC KEYSTORE KUBECONFIG LICENCE LICENSE LOGIN OAUTH OTP PFX PKCS PRIVATE SEED \
+    SESSION SIG SIGNATURE SK TOKENS TOTP";
+
+/// These hold a key although no word of theirs says so.
+const KEY_HOLDERS: [&str; 3] = ["IDENTITY_HEADER", "SERVICE_ACCOUNT_", "_P12"];
+
+/// These name an address whose path may be the credential.
+const ADDRESSES: &str = "DSN HOOK RPC SAS WEBHOOK";
 
 /// Before `KEY`, these say that it is a credential.
 const SECRET_KEYS: &str = "ACCESS ADMIN API APP AUTH CLIENT DECRYPTION ENCRYPTION HMAC JWT LICENCE LICENSE MASTER PRIVATE \
     SECRET SIGNING SUBSCRIPTION";
 
 /// Before `KEY`, these usually say that it is a key into data.
-const DATA_KEYS: &str = "BUCKET COLUMN COMPONENT CONFIG CONTEXT DATA ENTITY EXPERIMENT FEATURE FIELD FILE FLAG FOREIGN GROUP \
+const DATA_KEYS: &str = "BUCKET CLAIM COLUMN COMPONENT CONFIG CONTEXT DATA DESTINATION ENTITY EXPERIMENT FEATURE FIELD FILE FLAG FOREIGN GROUP \
     HASH HOT ID INDEX ISSUE JOB LABEL LEADER LOCK LOOKUP MAP MESSAGE META MODEL OBJECT ORDER ORG ORGANIZATION PARTITION \
-    PLAN PREFIX PRIMARY QUEUE RANGE REDIS REPO ROUTE ROUTING ROW SEARCH SHARD SORT SPACE STATE STORAGE STREAM TAG TEAM \
-    TENANT TOPIC TRANSLATION UNIQUE";
+    PLAN PREFIX PRIMARY QUEUE RANGE REDIS REPO ROUTE ROUTING ROW SEARCH SHARD SORT SPACE STATE STEP STORAGE STREAM TAG TEAM \
+    TENANT TMUX TOPIC TRANSLATION UNIQUE";
 
 /// Before `KEY` or `TOKEN`, these say that it is none, however random it is.
 const PUBLIC: &str = "BOS CACHE CLS CONTINUATION EOS GPG IDEMPOTENCY MASK NEXT PAD PAGE PROJECT PUB PUBLIC PUBLISHABLE SEP \
-    SITE STOP UNK";
+    SHORT SITE STOP UNK";
+
+/// The same as one word.
+const PUBLIC_KEYS: &str = "CACHEKEY HOSTKEY IKEY PUBKEY PUBLICKEY SITEKEY";
 
 /// After the word for a credential, these name one of its settings.
 const SETTINGS: &str = "ACCOUNT ADDR ADDRESS AGE ALG ALGO ALGORITHM ALIAS ARN ATTEMPTS AUD AUDIENCE BACKEND BITS BUDGET BYTES \
-    CMD COLUMN COMMAND COST COUNT DAYS DESKTOP DIR DIRECTORY DISABLED DOMAIN DRIVER DURATION EMAIL ENABLE ENABLED ENCODING \
+    CHARACTERS CHARS CHARSET CMD COLUMN COMMAND COST COUNT DAYS DESKTOP DIR DIRECTORY DISABLED DOMAIN DRIVER DURATION EMAIL ENABLE ENABLED ENCODING \
     ENGINE ENV EXP EXPIRATION EXPIRE EXPIRES EXPIRY FIELD FILE FILENAME FINGERPRINT FOLDER FORMAT HASHER HELPER HOME HOST \
-    HOURS HTTPONLY ID IDS INTERVAL ISS ISSUER LABEL LEEWAY LEN LENGTH LEVEL LIFETIME LIMIT LOCATION MANAGER MAX MECHANISM \
+    HOURS HTTPONLY ID IDS INTERVAL ISS ISSUER ITERATIONS LABEL LEEWAY LEN LENGTH LEVEL LIFETIME LIMIT LOCATION MANAGER MAX MECHANISM \
     METHOD MIN MINUTES MODE MODEL MOUNT MS NAME NAMESPACE OWNER PARAM PATH PATTERN PERIOD POLICY PORT PREFIX PROJECT \
     PROMPT PROTOCOL PROVIDER RATE REALM REF REGEX REGION REQUIRED ROLE ROUNDS SAMESITE SCHEME SCOPE SCOPES SECONDS SECS \
     SECURE SERVER SIZE SOCK SOCKET SOURCE STORAGE STORE STRATEGY SUBJECT SUFFIX SYMBOL TABLE TEMPLATE TENANT THRESHOLD \
     TIME TIMEOUT TTL TYPE USER USERNAME VALIDITY VAR VERSION WINDOW";
 
-/// After it, these name something that may or may not hold the credential itself.
-const HOLDERS: &str = "ENDPOINT HEADER HEADERS URI URL";
+/// After it, these name where it is sent or had from.
+const LOCATORS: &str = "ENDPOINT URI URL";
+
+/// Before `SECRET`, these say that it is the name of one in a cluster.
+const NAMED_SECRETS: &str = "EXISTING PULL TLS";
 
 /// After it, these only say which of several it is, or how it is written.
 const VARIANTS: &str = "B BACKUP BASE CI CURRENT DEV DEVELOPMENT HASH HEX JSON LIVE LOCAL NEW OLD PEM PREVIOUS PRIMARY PROD \
@@ -79,10 +93,16 @@ impl Hint {
             .filter(|run| !run.starts_with(|c: char| c.is_ascii_digit()))
             .map(str::to_ascii_uppercase)
             .collect();
+        // A browser's bundle shows `NEXT_PUBLIC_MAPS_KEY` and its like to everyone.
+        let is_published = words.iter().take(2).any(|word| word == "PUBLIC");
+        let is_bundler_login = name.starts_with("BUNDLE_") && name.contains("__");
+        let holds_key = is_bundler_login || KEY_HOLDERS.iter().any(|holder| name.contains(holder));
         let is_variable = !name.contains(char::is_lowercase);
         let hints = (0..words.len()).map(|at| Self::of_word(&words, at, is_variable));
         match hints.filter(|hint| *hint != Self::Nothing).max() {
             Some(hint) if is_among(&words[0], VERBS) => hint.min(Self::Possible),
+            Some(Self::Likely) if is_published => Self::Setting,
+            None if holds_key && !words.last().is_some_and(|last| is_among(last, SETTINGS)) => Self::Possible,
             hint => hint.unwrap_or(Self::Nothing),
         }
     }
@@ -100,39 +120,48 @@ impl Hint {
             if word == "TOKEN" && previous == "PROJECT" { Self::Sure } else { Self::Setting }
         } else if is_key && (!is_variable || is_among(previous, DATA_KEYS)) {
             Self::Possible
+        } else if is_among(word, PUBLIC_KEYS) {
+            Self::Setting
+        } else if word == "SECRET" && is_among(previous, NAMED_SECRETS) {
+            Self::Possible
         } else if is_among(word, SURE) || SURE_ENDINGS.split(' ').any(|ending| word.ends_with(ending)) {
             Self::Sure
         } else if is_among(word, LIKELY) || word == "AUTH" && at > 0 {
             if is_variable { Self::Likely } else { Self::Possible }
-        } else if is_among(word, POSSIBLE) {
+        } else if is_among(word, POSSIBLE)
+            || is_among(word, ADDRESSES)
+            || word.ends_with("KEY")
+            || word.ends_with("PASS")
+        {
             Self::Possible
         } else {
             return Self::Nothing;
         };
-        match following().next() {
+        match following().next_back() {
             None => alone,
             // The `secret_id` of a Vault role is its password.
-            Some(next) if word == "SECRET" && next == "ID" => Self::Possible,
-            Some(_) if following().any(|word| is_among(word, SETTINGS)) => Self::Setting,
-            Some(_)
-                if alone < Self::Sure || !is_variable || following().any(|word| is_among(word, HOLDERS)) =>
-            {
-                alone.min(Self::Possible)
-            }
-            Some(_) => Self::Likely,
+            Some(last) if word == "SECRET" && last == "ID" => Self::Possible,
+            Some(last) if is_among(last, SETTINGS) => Self::Setting,
+            Some(last) if is_among(last, LOCATORS) && !is_among(word, ADDRESSES) => Self::Setting,
+            Some(_) if alone < Self::Sure || !is_variable => alone.min(Self::Possible),
+            Some(_) if following().any(|word| is_among(word, SETTINGS) || word == "HEADER") => Self::Possible,
+            Some(_) if word.starts_with("PASSW") => Self::Sure,
+            Some(_) => Self::Qualified,
         }
     }
 }
 
-/// Whether any value of a variable, a header, an option or a key of this name is taken for a credential.
+/// Whether this name alone says that a variable, a header, an option or a key holds a credential.
 pub(crate) fn names_credential(name: &str) -> bool {
-    Hint::of(name) >= Hint::Likely
+    Hint::of(name) >= Hint::Qualified
 }
 
 /// Whether the shell or the terminal sets this variable to something that only looks like a credential.
 pub(super) fn is_of_the_shell(name: &str) -> bool {
-    matches!(name, "PWD" | "OLDPWD" | "PATH" | "LS_COLORS" | "WT_SESSION" | "STARSHIP_SESSION_KEY")
-        || name.starts_with("BASH_FUNC_")
+    is_among(
+        name,
+        "ATUIN_SESSION HYPRLAND_INSTANCE_SIGNATURE LS_COLORS OLDPWD PATH PWD STARSHIP_SESSION_KEY WT_SESSION",
+    ) || name.starts_with("BASH_FUNC_")
 }
 
 #[cfg(test)]

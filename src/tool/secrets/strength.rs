@@ -31,8 +31,10 @@ impl Strength {
         let is_strong = match hint {
             _ if is_repetitive(value) || is_stand_in(value) => false,
             Hint::Setting | Hint::Nothing | Hint::Possible => value.len() >= 16 && is_random(value),
-            Hint::Likely => {
-                is_random(value) || value.len() >= 16 && has_digit && !value.contains(['.', '/', ':', ' '])
+            Hint::Qualified | Hint::Likely => {
+                let is_long =
+                    value.len() >= 16 && has_digit || value.len() >= 20 && chunks(value).count() == 1;
+                is_random(value) || is_long && !value.contains(['.', '/', ':', ' '])
             }
             Hint::Sure => is_random(value) || is_long_password(value),
         };
@@ -45,8 +47,17 @@ pub(crate) fn is_stand_in(value: &str) -> bool {
     let words = || chunks(value).map(str::to_ascii_uppercase);
     let is_request =
         |word: String| matches!(&*word, "YOUR" | "CHANGEME" | "PLACEHOLDER" | "REPLACE" | "HERE");
-    value.chars().all(|c| c.is_ascii_alphabetic() || SEPARATORS.contains(c))
+    is_wordy(value)
         && (words().all(|word| is_made_of_stand_ins(&word)) || words().any(is_request) && !is_random(value))
+}
+
+/// Whether `value` has only words and small numbers, with none of them run together.
+pub(super) fn is_wordy(value: &str) -> bool {
+    let is_plain = |chunk: &str| {
+        chunk.bytes().all(|byte| byte.is_ascii_alphabetic())
+            || chunk.len() <= 3 && chunk.bytes().all(|byte| byte.is_ascii_digit())
+    };
+    value.chars().all(|c| c.is_ascii_alphanumeric() || SEPARATORS.contains(c)) && chunks(value).all(is_plain)
 }
 
 /// Whether `word` is one stand-in, or several that are run together, as in `MYSECRETPASSWORD`.
@@ -87,9 +98,26 @@ pub(super) fn is_repetitive(value: &str) -> bool {
 /// Whether `value` has at least eight characters that belong to no word, date or version.
 pub(super) fn is_random(value: &str) -> bool {
     let symbols = value.chars().filter(|c| c.is_ascii_punctuation() && !SEPARATORS.contains(*c)).count();
-    let is_scrambled = symbols >= 2 && value.len() >= 10 && !value.contains(char::is_whitespace);
+    let in_words: usize = chunks(value).filter(|chunk| is_word(chunk)).map(str::len).sum();
+    let is_scrambled = symbols >= 2
+        && value.len() >= 10
+        && in_words * 3 < value.len() * 2
+        && !value.contains(char::is_whitespace);
     !is_repetitive(value)
-        && (chunks(value).map(noise).sum::<usize>() >= 8 || is_grouped(value) || is_scrambled)
+        && (chunks(value).map(noise).sum::<usize>() >= 8
+            || is_grouped(value)
+            || is_jumbled(value)
+            || is_scrambled)
+}
+
+/// Whether `value` is Base64 whose own signs happen to break it into pieces that are too short to judge alone.
+fn is_jumbled(value: &str) -> bool {
+    let wordless: usize = chunks(value).flat_map(runs).filter(|run| !is_word(run)).map(str::len).sum();
+    value.len() >= 16
+        && value.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_+/=".contains(&byte))
+        && value.contains(char::is_uppercase)
+        && value.contains(char::is_lowercase)
+        && wordless >= 8
 }
 
 /// Whether `value` is written in equal groups, as a licence key or an application password is.
@@ -108,20 +136,27 @@ fn noise(chunk: &str) -> usize {
         // A shorter number is a date, a port or a count.
         return if length >= 12 { length } else { 0 };
     }
-    let is_hex = length >= 10 && chunk.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let is_hex = length >= 8 && chunk.bytes().all(|byte| byte.is_ascii_hexdigit());
     let is_choppy = length >= 8 && runs(chunk).count() * 5 >= length * 2;
+    let wordless = runs(chunk).filter(|run| !is_word(run)).map(str::len).sum();
     match length {
         ..6 => 0,
         _ if is_hex || is_choppy => length,
-        _ => runs(chunk).filter(|run| !is_word(run)).map(str::len).sum(),
+        // A long name in camel case has hardly anything between its words.
+        20.. if wordless >= 4 => length,
+        _ => wordless,
     }
 }
 
 /// Whether `run` could be pronounced.
 pub(super) fn is_word(run: &str) -> bool {
     let is_vowel = |c: char| "aeiouyAEIOUY".contains(c);
+    let can_start = |first: char, second: char| {
+        is_vowel(first) || is_vowel(second) || "sS".contains(first) || "hlnrwHLNRW".contains(second)
+    };
     (3..=20).contains(&run.len())
         && run.bytes().all(|byte| byte.is_ascii_alphabetic())
+        && can_start(run.as_bytes()[0].into(), run.as_bytes()[1].into())
         && run.matches(is_vowel).count() * 5 >= run.len()
         && run.split(is_vowel).all(|consonants| consonants.len() <= 4)
         && run.matches(|c| "jqxzJQXZ".contains(c)).count() <= 1
@@ -158,7 +193,7 @@ mod tests {
 
         #[test]
         fn a_generated_key_is_strong_under_any_name_of_a_credential(
-            key in "[0-9a-f]{24,64}|[A-Za-z0-9]{20,64}|[A-Za-z0-9+/]{32,64}|[A-Za-z0-9_-]{32,64}|[a-z]{24,40}|[A-Z2-7]{32}",
+            key in "[0-9a-f]{24,64}|[A-Za-z0-9]{20,64}|([A-Za-z0-9]{2,9}[-_+/]){8,12}|[a-z]{24,40}|[A-Z2-7]{32}",
         ) {
             for hint in [Hint::Possible, Hint::Likely, Hint::Sure] {
                 prop_assert_eq!(Strength::of(&key, hint), Strength::Strong);

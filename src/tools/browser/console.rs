@@ -8,9 +8,13 @@ use tokio::time::timeout;
 use super::chrome::{Browser, PATIENCE};
 use super::fault::{Attempt, Fault};
 use super::link::text;
+use crate::tool::Vars;
 
 const MAX_MESSAGES: usize = 200;
 const MAX_MESSAGE: usize = 1000;
+
+/// More is kept of a message than is shown, so that a secret which the cut would split can be masked first.
+const MAX_KEPT: usize = 8000;
 
 /// Milliseconds after which an expression is stopped, so that a loop does not cost the page.
 const MAX_RUN: u32 = 10_000;
@@ -28,17 +32,24 @@ impl Console {
             self.messages.pop_front();
             self.dropped += 1;
         }
-        let shown = &message[..message.floor_char_boundary(MAX_MESSAGE)];
-        self.messages.push_back(format!("{level}: {shown}{}", if shown == message { "" } else { "…" }));
+        self.messages.push_back(format!("{level}: {}", &message[..message.floor_char_boundary(MAX_KEPT)]));
     }
 
-    pub(super) fn render(&self) -> String {
+    pub(super) fn render(&self, vars: &Vars) -> String {
         if self.messages.is_empty() {
             return "The console is empty.".into();
         }
         let dropped =
             (self.dropped > 0).then(|| format!("[{} earlier messages were not kept]", self.dropped));
-        dropped.into_iter().chain(self.messages.iter().cloned()).collect::<Vec<_>>().join("\n")
+        let shown = |mut message: String| {
+            vars.mask(&mut message);
+            let start = message.find(": ").map_or(0, |level| level + 2);
+            match message.split_at(message.floor_char_boundary(start + MAX_MESSAGE)) {
+                (_, "") => message,
+                (shown, _) => format!("{shown}…"),
+            }
+        };
+        dropped.into_iter().chain(self.messages.iter().cloned().map(shown)).collect::<Vec<_>>().join("\n")
     }
 }
 

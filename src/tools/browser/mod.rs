@@ -147,7 +147,7 @@ pub(crate) async fn browser_console(
     ctx: &Context,
 ) -> Result<String> {
     let visit = Visit::resume(ctx).await?;
-    let result = visit.console(given(expression.as_deref()), clear).await;
+    let result = visit.console(given(expression.as_deref()), clear, ctx).await;
     visit.conclude(result)
 }
 

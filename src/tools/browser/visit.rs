@@ -247,10 +247,15 @@ impl Visit {
         Ok((caption, picture::screenshot(&self.browser, &labelled).await?))
     }
 
-    pub(super) async fn console(&self, expression: Option<&str>, clears: bool) -> Attempt<String> {
+    pub(super) async fn console(
+        &self,
+        expression: Option<&str>,
+        clears: bool,
+        ctx: &Context,
+    ) -> Attempt<String> {
         let shown = match expression {
             Some(expression) => console::evaluate(&self.browser, expression).await?,
-            None => self.browser.state.borrow().console.render(),
+            None => self.browser.state.borrow().console.render(ctx.vars()),
         };
         if clears {
             self.browser.state.send_modify(|state| state.console = console::Console::default());

@@ -58,7 +58,7 @@ impl<'a> Masked<'a> {
 
 /// How many bytes on either side of a part decide whether a secret touches it.
 pub(super) fn reach(vars: &Vars) -> usize {
-    if vars.masks().is_empty() { 0 } else { 16 << 10 }
+    vars.secret_reach()
 }
 
 /// Gives masked parts of a text that is too large to hold, in the order of their places in it.

@@ -112,3 +112,8 @@ fn mistakes(table: &str) -> Vec<String> {
 fn no_strong_secret_of_the_first_table_gets_out_and_no_ordinary_value_is_rewritten() {
     assert_eq!(mistakes(include_str!("first.txt")).join("\n"), "");
 }
+
+#[test]
+fn no_strong_secret_of_the_second_table_gets_out_and_no_ordinary_value_is_rewritten() {
+    assert_eq!(mistakes(include_str!("second.txt")).join("\n"), "");
+}

@@ -150,3 +150,15 @@ fn a_mounted_server_gets_only_the_basic_variables_and_what_its_entry_names() {
     names.sort_unstable();
     assert_eq!(names, ["HOME", "LC_TIME", "PATH", "REGION", "SSL_CERT_FILE", "ZONE", "no_proxy"]);
 }
+
+#[test]
+fn a_file_with_a_key_is_a_credential_in_base64_too() {
+    use base64::prelude::{BASE64_STANDARD, Engine as _};
+
+    let encoded =
+        |key: &str| BASE64_STANDARD.encode(format!("server: https://k8s.example\n{key}: {STRONG}\n"));
+    let sandbox =
+        with_tools("").with_var("CLUSTER", &encoded("token")).with_var("RELEASE", &encoded("commit"));
+    let environment = printed(&sandbox, "env");
+    assert_eq!(["CLUSTER", "RELEASE"].map(|name| has(&environment, name)), [false, true]);
+}

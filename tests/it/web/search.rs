@@ -25,7 +25,7 @@ const KEYED: [Backend; 4] = [
         variables: ["BRAVE_SEARCH_BASE_URL", "BRAVE_SEARCH_API_KEY"],
         request: &[
             "GET /res/v1/web/search?q=tea+%26+cake&count=5&offset=0&text_decorations=false",
-            "x-subscription-token: made-up-key",
+            "x-subscription-token: made-up-7Kq2mXw9Lp",
         ],
         found: |hits| {
             if hits.is_empty() { json!({ "type": "search" }) } else { json!({ "web": { "results": hits } }) }
@@ -33,7 +33,7 @@ const KEYED: [Backend; 4] = [
         snippet: "description",
         bad_key: (
             "422 X",
-            r#"{"type":"ErrorResponse","error":{"code":"SUBSCRIPTION_TOKEN_INVALID","detail":"no made-up-key"}}"#,
+            r#"{"type":"ErrorResponse","error":{"code":"SUBSCRIPTION_TOKEN_INVALID","detail":"no made-up-7Kq2mXw9Lp"}}"#,
         ),
         no_credit: (
             "429 X\nx-ratelimit-limit: 1, 2000\nx-ratelimit-remaining: 1, 0",
@@ -45,21 +45,21 @@ const KEYED: [Backend; 4] = [
         variables: ["TAVILY_BASE_URL", "TAVILY_API_KEY"],
         request: &[
             "POST /search",
-            "authorization: Bearer made-up-key",
+            "authorization: Bearer made-up-7Kq2mXw9Lp",
             r#"{"query":"tea & cake","max_results":5}"#,
         ],
         found: |hits| json!({ "query": "", "answer": null, "results": hits }),
         snippet: "content",
-        bad_key: ("401 X", r#"{"detail":{"error":"no made-up-key"}}"#),
+        bad_key: ("401 X", r#"{"detail":{"error":"no made-up-7Kq2mXw9Lp"}}"#),
         no_credit: ("432 X", r#"{"detail":{"error":"over the plan"}}"#),
     },
     Backend {
         name: "Exa",
         variables: ["EXA_BASE_URL", "EXA_API_KEY"],
-        request: &["POST /search", "x-api-key: made-up-key", r#""numResults":5,"contents":{"text":"#],
+        request: &["POST /search", "x-api-key: made-up-7Kq2mXw9Lp", r#""numResults":5,"contents":{"text":"#],
         found: |hits| json!({ "requestId": "1", "results": hits }),
         snippet: "text",
-        bad_key: ("401 X", r#"{"error":"no made-up-key","tag":"INVALID_API_KEY"}"#),
+        bad_key: ("401 X", r#"{"error":"no made-up-7Kq2mXw9Lp","tag":"INVALID_API_KEY"}"#),
         no_credit: ("402 X", r#"{"error":"no credits","tag":"NO_MORE_CREDITS"}"#),
     },
     Backend {
@@ -67,12 +67,12 @@ const KEYED: [Backend; 4] = [
         variables: ["FIRECRAWL_API_URL", "FIRECRAWL_API_KEY"],
         request: &[
             "POST /v2/search",
-            "authorization: Bearer made-up-key",
+            "authorization: Bearer made-up-7Kq2mXw9Lp",
             r#"{"query":"tea & cake","limit":5}"#,
         ],
         found: |hits| json!({ "success": true, "data": { "web": hits } }),
         snippet: "description",
-        bad_key: ("401 X", r#"{"success":false,"error":"no made-up-key"}"#),
+        bad_key: ("401 X", r#"{"success":false,"error":"no made-up-7Kq2mXw9Lp"}"#),
         no_credit: ("402 X", r#"{"success":false,"error":"pay"}"#),
     },
 ];
@@ -208,7 +208,7 @@ fn it_is_offered_only_with_a_usable_back_end_and_the_settings_choose() {
         KEYED.iter().all(|backend| lacking.as_str().unwrap().contains(backend.variables[1])),
         "{lacking}"
     );
-    assert_eq!(reason(Sandbox::new().write(".env", "EXA_API_KEY=made-up-key")), Value::Null);
+    assert_eq!(reason(Sandbox::new().write(".env", "EXA_API_KEY=made-up-7Kq2mXw9Lp")), Value::Null);
 
     let chosen = Sandbox::configured("tools: { web_search: { settings: { backend: tavily } } }", "")
         .with_var("EXA_API_KEY", KEY);

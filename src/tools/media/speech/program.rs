@@ -37,7 +37,8 @@ pub(super) async fn run(name: &str, arguments: &[String], text: &str, ctx: &Cont
         exit => exit.to_string(),
     };
     // The cause comes last, after any traceback.
-    let complaints = String::from_utf8_lossy(&complaints);
+    let mut complaints = String::from_utf8_lossy(&complaints).into_owned();
+    ctx.vars().mask(&mut complaints);
     let said = complaints
         .trim()
         .lines()
