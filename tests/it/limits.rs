@@ -67,7 +67,13 @@ fn a_call_may_reach_each_limit_and_not_pass_it() {
         (64, |n| call("count", r#"{"a":"#.repeat(n) + "1" + &"}".repeat(n)), "more than 64 levels"),
         (
             1000,
-            |n| run(&sandbox(), &["exec"], &reply(&vec![("todo", json!({})); n]).to_string()),
+            |n| {
+                run(
+                    &sandbox(),
+                    &["exec", "--toolset", "all"],
+                    &reply(&vec![("todo", json!({})); n]).to_string(),
+                )
+            },
             "at most 1000",
         ),
         (120_000, |n| call("terminal", json!({ "command": "#".repeat(n) })), "the limit is 120000"),
@@ -126,7 +132,7 @@ fn too_many_tools_or_toolsets_are_reported_in_the_users_own_file() {
 #[test]
 fn one_background_command_too_many_is_refused() {
     let calls = vec![("terminal", json!({ "command": "sleep 600", "background": true })); 65];
-    let messages = run(&sandbox(), &["exec"], &reply(&calls).to_string()).exits(0).json();
+    let messages = run(&sandbox(), &["exec", "--toolset", "all"], &reply(&calls).to_string()).exits(0).json();
     let said = |index: usize| messages[index]["content"].as_str().unwrap();
     assert!(said(63).starts_with("Started") && said(64).ends_with("kill one first"), "{}", said(64));
 }
