@@ -99,8 +99,7 @@ pub(super) async fn relay(
 
 /// Says why the variables that a command or script names are empty, if some are withheld.
 pub(super) fn withheld_note(text: &str, ctx: &Context) -> Option<String> {
-    let names: Vec<&str> = Vec::new();
-    let _ = (text, ctx);
+    let names = ctx.vars().withheld_in(text, &ctx.binding().required);
     (!names.is_empty()).then(|| {
         format!(
             "not set here, since credentials are withheld: {}; the user can name one in this tool's `requires_env`",

@@ -180,7 +180,9 @@ async fn a_command_gets_no_credential_and_a_secret_that_it_finds_is_masked() {
     let desk =
         Desk::with("", |session| session.secret("PLAIN", "hunter22").var("MY_API_KEY", "abcdef")).await;
     desk.place.write("found.txt", "hunter22\n");
-    assert_eq!(desk.run("echo $PLAIN$MY_API_KEY; cat found.txt").await, "\n[secret:PLAIN]\n[exit code 0]");
+    let content = desk.run("echo $PLAIN$MY_API_KEY; cat found.txt").await;
+    assert!(content.starts_with("\n[secret:PLAIN]\n[exit code 0]\n"), "{content}");
+    assert!(content.contains("credentials are withheld: `MY_API_KEY`, `PLAIN`"), "{content}");
 }
 
 #[tokio::test]
