@@ -6,6 +6,7 @@ mod batch;
 mod builtins;
 mod cold;
 mod config;
+mod contention;
 mod finding;
 mod jobs;
 pub mod mcp;
@@ -37,6 +38,7 @@ pub const CASES: &[(&str, Case)] = &[
     ("skills", skills::run),
     ("terminal", builtins::terminal),
     ("patch", builtins::patch),
+    ("contention", contention::run),
     ("hermes", builtins::hermes),
     ("extract", pages::extract),
     ("browser", pages::browser),
