@@ -63,14 +63,13 @@ impl Reader<'_> {
                 self.error(Code::InvalidValue, yaml.at(&format!("/network/allow_hosts/{index}")), flaw, help);
             }
         }
-        for (index, _) in
-            config.bounds.writable.iter().flatten().enumerate().filter(|(_, path)| path.contains("${"))
-        {
-            let (place, help) = (
-                yaml.at(&format!("/workspace/writable/{index}")),
-                "write the path out; `~` is the home folder",
-            );
-            self.error(Code::InvalidValue, place, "a variable is not expanded here", help);
+        let writable = config.bounds.writable.as_deref().unwrap_or_default();
+        for (key, paths) in [("writable", writable), ("readable", &config.bounds.readable)] {
+            for (index, _) in paths.iter().enumerate().filter(|(_, path)| path.contains("${")) {
+                let place = yaml.at(&format!("/workspace/{key}/{index}"));
+                let help = "write the path out; `~` is the home folder";
+                self.error(Code::InvalidValue, place, "a variable is not expanded here", help);
+            }
         }
         self.verify_models(config);
         self.verify_secrets(config);

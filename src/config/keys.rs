@@ -142,6 +142,8 @@ pub(crate) enum Requirement {
 pub(crate) struct Workspace {
     /// The folders that may be written, from the session's root.
     pub(crate) writable: Option<Vec<String>>,
+    /// Credentials that commands may read after all, and sockets that they may reach, each with all inside it.
+    pub(crate) readable: Option<Vec<String>>,
     /// How commands are confined.
     pub(crate) sandbox: Option<Sandbox>,
     /// `false` cuts commands and scripts off from the network.

@@ -137,6 +137,7 @@ fn bounds(tools: &ToolsFile, folders: &[&Folder], programs: &Programs) -> Bounds
     let absolute = |folder: &&Folder| std::path::absolute(&folder.path).ok();
     Bounds {
         writable: workspace.and_then(|workspace| workspace.writable.clone()),
+        readable: workspace.and_then(|workspace| workspace.readable.clone()).unwrap_or_default(),
         sandbox: workspace.and_then(|workspace| workspace.sandbox),
         is_offline: workspace.is_some_and(|workspace| workspace.network == Some(false)),
         commands: tools.commands.clone().unwrap_or_default(),

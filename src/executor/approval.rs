@@ -13,6 +13,7 @@ use crate::config::programs::Programs;
 use crate::store::grants::Grant;
 use crate::store::trust::Trust;
 use crate::sys::path::follow;
+use crate::sys::repository;
 use crate::tool::ids::unguessable;
 use crate::tool::{Approval, Context, Error, ErrorKind, EventKind, Result, Verdict, lock};
 
@@ -69,25 +70,35 @@ pub(super) fn verdict(entry: &Entry, arguments: &str, ctx: &Context) -> Result<V
 }
 
 /// A declared command starts in the session's current folder. Away from the root, a relative path in it may
-/// lead to a script that a model has written.
+/// lead to a script that a model has written, and git may find a repository that a model has made.
 fn assess_declared(entry: &Entry, ctx: &Context) -> Verdict {
-    let elsewhere = || {
-        let folder = Some(ctx.current_dir()).filter(|folder| folder != ctx.root())?;
-        let offer: Arc<Offer> = ctx.host()?.offer().downcast().ok()?;
-        let scripts = offer.programs_of(entry, ctx)?.named.into_iter();
-        let mut moved = scripts.map(|script| (folder.join(&script), ctx.root().join(script)));
-        // One that is absent now may be there by the time that the command starts.
-        moved.find(|(here, at_root)| {
-            (here.exists() || at_root.exists()) && follow(here).0 != follow(at_root).0
-        })
-    };
-    match entry.is_declared.then(elsewhere).flatten() {
-        Some((script, _)) => Verdict::ask(format!(
-            "away from the root it would run {}, and not the file that the configuration names",
-            script.display()
-        )),
-        None => Verdict::allow(),
+    if !entry.is_declared {
+        return Verdict::allow();
     }
+    let folder = ctx.current_dir();
+    let git_file = repository::unguarded_file(&follow(&folder).0, ctx.root());
+    if git_file.is_none() && folder == ctx.root() {
+        return Verdict::allow();
+    }
+    let offer = ctx.host().and_then(|host| host.offer().downcast::<Offer>().ok());
+    let Some(programs) = offer.and_then(|offer| offer.programs_of(entry, ctx)) else {
+        return Verdict::allow();
+    };
+    // One that is absent now may be there by the time that the command starts.
+    let is_another = |script: &PathBuf| {
+        let here = folder.join(script);
+        let at_root = ctx.root().join(script);
+        (here.exists() || at_root.exists()) && follow(&here).0 != follow(&at_root).0
+    };
+    if let Some(script) = programs.named.into_iter().find(is_another) {
+        return Verdict::ask(format!(
+            "away from the root it would run {}, and not the file that the configuration names",
+            folder.join(script).display()
+        ));
+    }
+    git_file.map_or_else(Verdict::allow, |file| {
+        Verdict::ask(format!("it would start where {} can make git run a program", file.display()))
+    })
 }
 
 impl Offer {

@@ -11,6 +11,8 @@ use serde::{Deserialize, Serialize};
 pub(crate) struct Bounds {
     /// From the session's root. Left out, it is the root itself.
     pub(crate) writable: Option<Vec<String>>,
+    /// What the sandbox would hide, and is to show. It is from the session's root too.
+    pub(crate) readable: Vec<String>,
     /// Left out, commands are confined to the workspace where the system can do that.
     pub(crate) sandbox: Option<Sandbox>,
     pub(crate) is_offline: bool,

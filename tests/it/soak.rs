@@ -103,16 +103,10 @@ fn soak() {
     let rack = Rack::builder().tools(Tools).tools(Builtins).config_dir("conf").data_dir("data");
     let rack = runtime.block_on(rack.build()).unwrap();
     // The first program starts the one process that stays, to end the others if this one is killed.
-    runtime.block_on(async {
-        rack.session()
-            .toolsets(["default"])
-            .disable(["whose"])
-            .open()
-            .await
-            .unwrap()
-            .call("say", r#"{"text":"x"}"#)
-            .await
-    });
+    let first = runtime.block_on(rack.session().disable(["whose"]).open()).unwrap();
+    assert!(runtime.block_on(first.call("say", r#"{"text":"x"}"#)).is_ok());
+    runtime.block_on(first.close());
+    drop(first);
     let (idle, mut memory) = (Held::now(&runtime, &[]), Vec::new());
     for number in 0..WAVES {
         let tenants: Vec<_> = (0..SESSIONS).map(|index| Arc::new(format!("t{number}-{index}"))).collect();

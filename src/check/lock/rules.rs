@@ -55,6 +55,8 @@ struct Commands {
 #[serde(deny_unknown_fields)]
 struct Workspace {
     writable: Names,
+    #[serde(default, skip_serializing_if = "Names::is_empty")]
+    readable: Names,
     sandbox: Sandbox,
     network: bool,
 }
@@ -86,7 +88,7 @@ impl Rules {
             deny: names(deny),
         });
         let unset = keys::Workspace::default();
-        let keys::Workspace { writable, sandbox, network: is_online } =
+        let keys::Workspace { writable, readable, sandbox, network: is_online } =
             file.workspace.as_ref().unwrap_or(&unset);
         let network = file
             .network
@@ -120,6 +122,7 @@ impl Rules {
             commands: commands.unwrap_or_default(),
             workspace: Workspace {
                 writable: writable.as_deref().map_or_else(|| Names::from([".".into()]), names),
+                readable: readable.as_deref().map(names).unwrap_or_default(),
                 sandbox: sandbox.unwrap_or(Sandbox::Workspace),
                 network: is_online.unwrap_or(true),
             },
@@ -160,6 +163,7 @@ impl Comparison<'_> {
         self.list(["network", "allow_hosts"], &old.network.allow_hosts, &new.network.allow_hosts, is_added);
         self.list(["secrets", "add"], &old.secrets.add, &new.secrets.add, |item| !is_added(item));
         self.list(["secrets", "ignore"], &old.secrets.ignore, &new.secrets.ignore, is_added);
+        self.list(["workspace", "readable"], &old.workspace.readable, &new.workspace.readable, is_added);
         self.list(["workspace", "writable"], &old.workspace.writable, &new.workspace.writable, |item| {
             matches!(item, Item::Added(folder) if !old.workspace.writable.iter().any(|outer| is_within(folder, outer)))
         });

@@ -28,6 +28,7 @@ fn a_tighter_limit_is_harmless_and_its_removal_is_not() {
         ("commands: { ask: [make] }", "commands: { deny: [make] }"),
         ("commands: { allow: [a, b] }", "commands: { allow: [b] }"),
         ("network: { allow_hosts: [db] }", ""),
+        ("workspace: { readable: [~/.ssh] }", ""),
         ("secrets: { ignore: [A] }", ""),
         ("", "secrets: { add: [A] }"),
         ("tools: { t: { requires_env: [KEY] } }", ""),

@@ -106,6 +106,7 @@ impl Powers {
             ["toolsets", _, "includes" | "requires_env"]
             | ["commands", "allow"]
             | ["network", "allow_hosts"]
+            | ["workspace", "readable"]
             | ["secrets", "ignore"] => items(node).map(Power::Allows),
             ["toolsets", _, "exclude"] | ["commands", "ask" | "deny"] | ["secrets", "add"] => {
                 items(node).map(Power::Forbids)

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::fmt::{self, Write};
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use http::StatusCode;
 use serde_json::json;
 
-use crate::tool::{Vars, lock};
+use crate::tool::lock;
 use crate::{Event, EventKind, Rack, Status};
 
 /// The upper bounds of the histogram of durations, in seconds.
@@ -127,10 +127,10 @@ fn describe(out: &mut String, name: &str, kind: &str, help: &str) -> fmt::Result
 
 /// A failed reload leaves a server healthy, since the last good configuration is still served.
 pub(super) fn health(rack: &Rack, is_draining: bool) -> String {
-    let (loaded, mut error) = (rack.loaded(), lock(&rack.0.reload_error).clone());
-    if let Some(error) = &mut error {
-        Vars::default().over(Arc::clone(&loaded.vars)).sealed(&loaded.catalog.variables).mask(error);
-    }
+    let loaded = rack.loaded();
+    // Anyone may ask, and the reason would quote the configuration.
+    let has_failed = lock(&rack.0.reload_error).is_some();
+    let error = has_failed.then_some("the last reload failed; the server's log says why");
     // Of the texts and not their paths, so that replicas agree. That of a `.env` is not among them.
     let texts = loaded.catalog.config.texts.values().flatten();
     let hash = crate::tool::ids::stable_hash(texts.flat_map(|text| text.bytes().chain([0])));

@@ -46,12 +46,9 @@ static KEEPER: Mutex<Keeper> = Mutex::new(Keeper { shell: None, standing: BTreeS
 
 impl Keeper {
     fn add(&mut self, line: String) {
-        if self.standing.insert(line.clone()) && self.tell(&line).is_err() {
-            if let Err(cause) = self.restart() {
-                tracing::warn!(
-                    "programs may outlive this process if it is killed: cannot run /bin/sh: {cause}"
-                );
-            }
+        let needs_shell = self.standing.insert(line.clone()) && self.tell(&line).is_err();
+        if needs_shell && let Err(cause) = self.restart() {
+            tracing::warn!("programs may outlive this process if it is killed: cannot run /bin/sh: {cause}");
         }
     }
 

@@ -94,6 +94,42 @@ pub(crate) fn protected_in(folder: &Path) -> [PathBuf; 4] {
     ["hooks", "config", "config.worktree", "commondir"].map(|name| folder.join(name))
 }
 
+/// A file that could make git run a program in the real folder `folder`, and is not of the repository that holds
+/// `root`. Only that one is guarded, so a command may have written any other.
+pub(crate) fn unguarded_file(folder: &Path, root: &Path) -> Option<PathBuf> {
+    let own = || Repository::containing(root).map(|repository| repository.common_dir);
+    for folder in folder.ancestors().take_while(|folder| *folder == root || !root.starts_with(folder)) {
+        // Git also takes a folder that has these two for a repository with no work tree.
+        let bare = (folder.join("HEAD").exists() && folder.join("refs").exists()).then(|| folder.to_owned());
+        let inner = (folder != root).then(|| Repository::at(folder)).flatten();
+        // A submodule's git folder, and a worktree's, lie in the guarded one.
+        let inner = inner.map(|repository| repository.git_dir).filter(|inner| {
+            !own().is_some_and(|own| {
+                inner.starts_with(own.join("modules")) || inner.starts_with(own.join("worktrees"))
+            })
+        });
+        if let Some(file) = inner
+            .into_iter()
+            .chain(bare)
+            .flat_map(|git_dir| protected_in(&git_dir))
+            .find(|file| can_run(file))
+        {
+            return Some(file);
+        }
+    }
+    None
+}
+
+/// Whether one of the paths of [`protected_in`] holds more than `git init` and everyday work put there.
+fn can_run(path: &Path) -> bool {
+    if path.ends_with("hooks") {
+        let mut hooks = fs::read_dir(path).into_iter().flatten().flatten();
+        hooks.any(|hook| hook.path().extension().is_none_or(|ending| ending != "sample"))
+    } else {
+        path.exists() && read(path).is_none_or(|text| !settings::risky(&text).is_empty())
+    }
+}
+
 fn add_modules(folder: &Path, depth: usize, paths: &mut Vec<PathBuf>) {
     for module in subfolders(folder).filter(|_| depth > 0) {
         if module.join("HEAD").exists() {

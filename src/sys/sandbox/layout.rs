@@ -13,6 +13,8 @@ pub(crate) enum Access {
     /// It is writable, but other programs keep their sockets there, and those stay out of reach.
     Temporary,
     ReadOnly,
+    /// It is read-only, and its sockets can be reached.
+    Shared,
     /// Without namespaces, a path inside a writable folder cannot be read-only or hidden.
     Hidden,
     /// The symbolic link at this path takes the file's place. Without namespaces, the file is left as it is.

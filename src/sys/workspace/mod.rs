@@ -178,6 +178,29 @@ impl Workspace {
         self.guarded().iter().find(|guarded| starts_with(&guarded.path, real)).map(|guarded| guarded.concern)
     }
 
+    /// The real paths that `workspace.readable` names, less those that a command could lead elsewhere.
+    #[cfg(feature = "terminal")]
+    pub(crate) fn readable(&self) -> impl Iterator<Item = PathBuf> {
+        let followed =
+            self.bounds.readable.iter().map(|given| follow(&place(given, &self.root, self.home.as_deref())));
+        followed
+            .filter(|(_, links)| !links.iter().any(|link| self.is_open_to_commands(link)))
+            .map(|(real, _)| real)
+    }
+
+    /// Whether a confined command could change what is at the real path `path`.
+    #[cfg(feature = "terminal")]
+    pub(crate) fn is_open_to_commands(&self, path: &Path) -> bool {
+        self.holds(path) || self.is_temporary(path)
+    }
+
+    /// A home folder that lies in the temporary one is no part of it.
+    fn is_temporary(&self, real: &Path) -> bool {
+        let is_at_home =
+            |home: &PathBuf| real.starts_with(home) && home.starts_with(&self.temp) && *home != self.temp;
+        real.starts_with(&self.temp) && !self.home.as_ref().is_some_and(is_at_home)
+    }
+
     fn holds(&self, real: &Path) -> bool {
         self.writable.iter().any(|folder| real.starts_with(folder))
     }
@@ -188,10 +211,8 @@ impl Workspace {
         }
         // Commands may write a temporary folder that lies under a wide root, as under any other.
         let is_apart = !self.root.starts_with(&self.temp);
-        let is_at_home = |home: &PathBuf| real.starts_with(home) && home.starts_with(&self.temp);
-        let is_temporary =
-            is_apart && real.starts_with(&self.temp) && !self.home.as_ref().is_some_and(is_at_home);
-        let is_under_wide_root = self.is_root_too_wide && real.starts_with(&self.root) && !is_temporary;
+        let is_under_wide_root =
+            self.is_root_too_wide && real.starts_with(&self.root) && !(is_apart && self.is_temporary(real));
         Some(if is_under_wide_root { Concern::RootTooWide } else { Concern::Outside })
     }
 
@@ -280,15 +301,19 @@ fn is_too_wide(root: &Path, home: Option<&Path>) -> bool {
 
 /// The real folders that `workspace.writable` names.
 fn named_folders(given: &[String], root: &Path, home: Option<&Path>) -> Vec<PathBuf> {
-    let place = |given: &String| match (Path::new(given).strip_prefix("~"), home) {
-        (Ok(rest), Some(home)) => home.join(rest),
-        _ => root.join(given),
-    };
-    let followed = Vec::from_iter(given.iter().map(|given| follow(&place(given))));
+    let followed = Vec::from_iter(given.iter().map(|given| follow(&place(given, root, home))));
     // A link in a writable folder is the model's to point anywhere, so it cannot widen the workspace.
     let is_movable = |link: &PathBuf| followed.iter().any(|(folder, _)| link.starts_with(folder));
     let firm = followed.iter().filter(|(_, links)| !links.iter().any(is_movable));
     firm.map(|(folder, _)| folder.clone()).collect()
+}
+
+/// Where a path of the `workspace` key is.
+fn place(given: &str, root: &Path, home: Option<&Path>) -> PathBuf {
+    match (Path::new(given).strip_prefix("~"), home) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => root.join(given),
+    }
 }
 
 fn real(path: &Path) -> PathBuf {

@@ -9,13 +9,14 @@ use std::{fs, io};
 
 use sha2::{Digest, Sha256};
 
-use super::layout::{hints_at_credentials, is_open_to_commands};
+use super::layout::hints_at_credentials;
 use crate::Context;
 use crate::sys::path::{follow, link};
 use crate::sys::sandbox::Confiner;
 use crate::sys::save::private_folder;
 use crate::sys::scratch::Scratch;
 use crate::sys::workspace::Workspace;
+use crate::tool::secrets;
 
 const XDG: &str = "XDG_CACHE_HOME";
 const CARGO: &str = "CARGO_HOME";
@@ -67,7 +68,7 @@ impl Caches {
         let folder = project.join("caches");
 
         // Cargo builds everything again when its home moves, so the real one is overlaid where that can be done.
-        let cargo = own(CARGO).filter(|cargo| cargo.is_dir() && !is_open_to_commands(cargo, workspace));
+        let cargo = own(CARGO).filter(|cargo| cargo.is_dir() && !workspace.is_open_to_commands(cargo));
         let overlaid = cargo.clone().filter(|cargo| confiner.overlay(cargo, &project.join("cargo")).is_ok());
         // Links are made only in a new folder, where no command can have put one to lead them elsewhere.
         if fs::create_dir(&folder).is_ok() {
@@ -164,6 +165,7 @@ fn link_files(from: &Path, to: &Path) -> io::Result<()> {
 fn npm_settings(workspace: &Workspace, scratch: &Path, ctx: &Context) -> io::Result<Option<PathBuf>> {
     let is_named =
         ["npm_config_userconfig", "NPM_CONFIG_USERCONFIG"].iter().any(|name| ctx.var(name).is_some());
+    let is_named = is_named || workspace.readable().any(|shown| shown.ends_with(".npmrc"));
     let own =
         workspace.home.as_ref().filter(|_| !is_named).and_then(|home| fs::read(home.join(".npmrc")).ok());
     let Some(own) = own else { return Ok(None) };
@@ -172,7 +174,7 @@ fn npm_settings(workspace: &Workspace, scratch: &Path, ctx: &Context) -> io::Res
         let Some((key, value)) = line.split_once('=') else { return false };
         let key = key.trim().to_ascii_lowercase();
         let is_of_a_login = key.starts_with(['/', '_', '#', ';']) || hints_at_credentials(&key);
-        !is_of_a_login && !(value.contains("://") && value.contains('@'))
+        !is_of_a_login && secrets::judge(&key, value.trim()).is_none()
     };
     let file = scratch.join("npmrc");
     fs::write(&file, text.lines().filter(is_plain).collect::<Vec<_>>().join("\n"))?;

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::git_config::GitConfig;
-use super::layout::{Plan, is_open_to_commands};
+use super::layout::Plan;
 use super::session::SessionSandbox;
 use super::watch::Watch;
 use super::{Refusals, mode};
@@ -130,10 +130,10 @@ impl Drop for Confinement {
 
 /// The session's `PATH` without the folders that confined commands can write, and those folders.
 pub(super) fn search_path(ctx: &Context) -> (OsString, Vec<PathBuf>) {
-    let workspace = &Workspace::of(ctx);
+    let workspace = Workspace::of(ctx);
     let is_writable = |folder: &PathBuf| {
         let (real, links) = follow(folder);
-        folder.is_relative() || links.iter().chain([&real]).any(|path| is_open_to_commands(path, workspace))
+        folder.is_relative() || links.iter().chain([&real]).any(|path| workspace.is_open_to_commands(path))
     };
     let entries = ctx.vars().raw("PATH").into_iter().flat_map(std::env::split_paths);
     let (left_out, kept): (Vec<_>, Vec<_>) = entries.partition(is_writable);

@@ -179,21 +179,27 @@ impl Plan {
     /// Hides the home folder's credentials and toolrack's records, but for the parts that commands are meant to use.
     fn hide(&mut self, workspace: &Workspace, ctx: &Context) -> io::Result<()> {
         let environment = ctx.environment();
-        let mut hidden: Vec<_> = workspace.home.iter().flat_map(|home| credential_stores(home)).collect();
-        hidden.extend(environment.data_dir.clone());
-        hidden.extend(environment.audit_file.clone().filter(|file| environment.is_served && file.is_file()));
+        let readable: Vec<_> = workspace.readable().collect();
+        let real = |path: PathBuf| follow(&path).0;
+        let is_named = |store: &PathBuf| {
+            workspace.writable.contains(store) || readable.iter().any(|shown| store.starts_with(shown))
+        };
+        let stores = workspace.home.iter().flat_map(|home| credential_stores(home)).map(real);
+        let mut hidden: Vec<_> = stores.filter(|store| !is_named(store)).collect();
+        hidden.extend(environment.data_dir.clone().map(real));
+        hidden.extend(
+            environment.audit_file.clone().filter(|file| environment.is_served && file.is_file()).map(real),
+        );
         let mut shown = vec![workspace.root.clone()];
         if let Some(data_dir) = &environment.data_dir {
             shown.extend(scope::own_folders(data_dir, ctx.scope()));
             shown.extend(ctx.scope().is_none().then(|| data_dir.join("scripts")));
         }
 
-        let mut hidden: Vec<_> = hidden.iter().map(|path| follow(path).0).collect();
         // A folder comes before what is in it, which is then hidden already.
         hidden.sort();
         for path in hidden {
-            let is_named = workspace.writable.contains(&path) && Some(&path) != environment.data_dir.as_ref();
-            if !is_named && path != workspace.root && *self.layout.access(&path) != Access::Hidden {
+            if path != workspace.root && *self.layout.access(&path) != Access::Hidden {
                 self.layout.remove_read_only_within(&path);
                 self.set(&path, Access::Hidden)?;
             }
@@ -201,6 +207,13 @@ impl Plan {
         for path in shown.iter().filter(|path| path.is_dir()).map(|path| follow(path).0) {
             if *self.layout.access(&path) == Access::Hidden {
                 self.set(&path, Access::ReadOnly)?;
+            }
+        }
+        for path in &readable {
+            // A folder that is writable stays so, and a temporary one has to be named by a path inside it.
+            let is_open = *self.layout.access(path) == Access::Writable || *path == workspace.temp;
+            if !is_open && Some(path) != environment.data_dir.as_ref() {
+                self.set(path, Access::Shared)?;
             }
         }
         Ok(())
@@ -217,14 +230,14 @@ fn protected_paths(workspace: &Workspace, repository: Option<&Repository>, ctx: 
     let mut paths: Vec<_> = folders.flat_map(|folder| CONFIG_FILES.map(|name| folder.join(name))).collect();
     paths.extend(bounds.programs.iter().map(|program| root.join(program)));
     paths.extend(repository.into_iter().flat_map(Repository::protected));
-    if repository.is_none_or(|repository| repository.work_tree != *root) {
-        // A command may make a repository here.
-        paths.push(root.join(".git"));
+    // A command may make a repository here, or put another in the place of the one that is there.
+    paths.push(root.join(".git"));
+    if !root.join(".git").is_file() {
         paths.extend(repository::protected_in(&root.join(".git")));
     }
     if let Some(data_dir) = &environment.data_dir {
         // It has to exist to be covered. Where it cannot be made, a command cannot make it either.
-        if is_open_to_commands(data_dir, workspace) {
+        if workspace.is_open_to_commands(data_dir) {
             crate::sys::save::private_folder(data_dir).ok();
         }
         paths.push(data_dir.clone());
@@ -242,15 +255,6 @@ fn run_by_others<'a>(workspace: &'a Workspace, ctx: &Context) -> impl Iterator<I
     // A folder among these may hold a virtual environment.
     let in_root = existing(&workspace.root, AUTORUN).filter(|path| path.is_file());
     at_login.chain(in_root).chain(ctx.environment().audit_file.clone())
-}
-
-/// Whether a confined command could change what is at the real path `path`.
-pub(super) fn is_open_to_commands(path: &Path, workspace: &Workspace) -> bool {
-    let is_at_home = |home: &PathBuf| {
-        path.starts_with(home) && home.starts_with(&workspace.temp) && *home != workspace.temp
-    };
-    workspace.writable.iter().any(|folder| path.starts_with(folder))
-        || path.starts_with(&workspace.temp) && !workspace.home.as_ref().is_some_and(is_at_home)
 }
 
 /// The paths of those `names` that exist in `folder`.

@@ -149,6 +149,38 @@ fn credentials_and_records_are_hidden_and_the_rest_of_the_home_is_read_only() {
 }
 
 #[test]
+#[ignore = "needs Perl, Linux 7.1 and namespaces"]
+fn what_the_configuration_names_as_readable_is_in_reach_and_still_cannot_be_written() {
+    for kernel in KERNELS {
+        let place = Sandbox::configured("workspace: { readable: [~/.kube, ~/.aws/config, ~/run] }", "");
+        for name in [".kube/config", ".aws/config", ".aws/credentials", "run/pid"] {
+            place.write(format!("../{name}"), "dummy text\n");
+        }
+        let _listener = std::os::unix::net::UnixListener::bind(place.dir().join("../run/db")).unwrap();
+        let mut exec = Exec::start(&place, kernel, &[]);
+        assert_has(exec.succeeds(&place, "cat ~/.kube/config ~/.aws/config"), "dummy text\ndummy text\n");
+        exec.succeeds(
+            &place,
+            "perl -MIO::Socket::UNIX -e 'IO::Socket::UNIX->new(Peer => shift) or die $!' ~/run/db",
+        );
+        exec.is_refused(&place, "cat ~/.aws/credentials");
+        exec.is_refused(&place, "echo >>~/.kube/config");
+    }
+}
+
+#[test]
+#[ignore = "needs git, Landlock and namespaces"]
+fn a_declared_command_asks_in_a_repository_to_which_a_script_has_given_a_program() {
+    let place = Sandbox::configured("tools: { state: { description: S., command: [git, status] } }", "");
+    let mut exec = Exec::start(&place, Kernel::WithNamespaces, &[]);
+    exec.call("terminal", json!({ "command": "git init -q inner && cd inner" }));
+    assert_has(exec.call("state", json!({})), "No commits yet");
+    exec.succeeds(&place, "git config core.fsmonitor 'touch ran'");
+    assert_has(exec.call("state", json!({})), "inner/.git/config can make git run a program");
+    assert!(!place.dir().join("inner/ran").exists());
+}
+
+#[test]
 #[ignore = "needs Landlock and namespaces"]
 fn started_in_the_home_folder_a_script_writes_nothing_there_unless_it_is_named() {
     for kernel in KERNELS {

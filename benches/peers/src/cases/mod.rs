@@ -9,6 +9,7 @@ mod config;
 mod contention;
 mod finding;
 mod jobs;
+mod masking;
 pub mod mcp;
 mod pages;
 mod rebuild;
@@ -39,6 +40,7 @@ pub const CASES: &[(&str, Case)] = &[
     ("terminal", builtins::terminal),
     ("patch", builtins::patch),
     ("contention", contention::run),
+    ("masking", masking::run),
     ("hermes", builtins::hermes),
     ("extract", pages::extract),
     ("browser", pages::browser),

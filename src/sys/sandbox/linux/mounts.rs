@@ -41,8 +41,8 @@ enum Source {
     Writable,
     /// What is at this path, read-only.
     ReadOnly(CString),
-    /// A folder that holds nothing but these folders, for later steps to mount on.
-    EmptyFolder(Vec<CString>),
+    /// A folder that holds nothing but these folders and empty files, for later steps to mount on.
+    EmptyFolder(Vec<(CString, bool)>),
     /// A link that leads nowhere, so that programs carry on as they do when the file is absent.
     Absent,
 }
@@ -109,9 +109,9 @@ fn steps(layout: &Layout) -> io::Result<Vec<Step>> {
     for (path, layer) in layout.0.iter().filter(|(path, _)| path.parent().is_some()) {
         let source = match &layer.access {
             Access::Writable | Access::Temporary => Source::Writable,
-            Access::ReadOnly => Source::ReadOnly(c_string(path)?),
+            Access::ReadOnly | Access::Shared => Source::ReadOnly(c_string(path)?),
             Access::ReplacedBy(link) => Source::ReadOnly(c_string(link)?),
-            Access::Hidden if layer.is_folder => Source::EmptyFolder(folders_within(path, layout)?),
+            Access::Hidden if layer.is_folder => Source::EmptyFolder(places_within(path, layout)?),
             Access::Hidden => Source::Absent,
         };
         steps.push(Step { path: c_string(path)?, source, made: None, is_optional: false });
@@ -122,12 +122,14 @@ fn steps(layout: &Layout) -> io::Result<Vec<Step>> {
     Ok(steps)
 }
 
-/// The folders that lead from the hidden `folder` to the layers inside it, each after the one that holds it.
-fn folders_within(folder: &Path, layout: &Layout) -> io::Result<Vec<CString>> {
+/// What the hidden `folder` has to hold, for the layers inside it to be mounted on. A folder comes before what is
+/// in it, and each path comes with whether it is a folder.
+fn places_within(folder: &Path, layout: &Layout) -> io::Result<Vec<(CString, bool)>> {
     let inner = layout.0.keys().filter_map(|path| path.strip_prefix(folder).ok());
     let needed: BTreeSet<_> =
         inner.flat_map(Path::ancestors).filter(|path| path.parent().is_some()).collect();
-    needed.into_iter().map(c_string).collect()
+    let is_folder = |path: &Path| layout.0.get(&folder.join(path)).is_none_or(|layer| layer.is_folder);
+    needed.into_iter().map(|path| Ok((c_string(path)?, is_folder(path)))).collect()
 }
 
 /// The writable folders on the way to a layer. If one could be renamed, another could take its place, with
@@ -149,7 +151,7 @@ fn foreign_sockets(layout: &Layout) -> BTreeSet<PathBuf> {
     let table = String::from_utf8_lossy(&table);
     let named: BTreeSet<_> = table.lines().filter_map(|line| Some(&line[line.find(" /")? + 1..])).collect();
     let is_foreign = |socket: &PathBuf| {
-        !matches!(layout.access(socket), Access::Writable | Access::Hidden)
+        !matches!(layout.access(socket), Access::Writable | Access::Shared | Access::Hidden)
             && !reachable_sockets(false).any(|folder| socket.starts_with(follow(Path::new(folder)).0))
             && socket.metadata().is_ok_and(|found| found.file_type().is_socket())
     };
@@ -170,14 +172,18 @@ impl Source {
     }
 }
 
-fn empty_folder(inner: &[CString]) -> io::Result<OwnedFd> {
+fn empty_folder(inner: &[(CString, bool)]) -> io::Result<OwnedFd> {
     let system = fsopen(c"tmpfs", FsOpenFlags::FSOPEN_CLOEXEC)?;
     // It cannot be listed, so that a command learns that it is hidden rather than that it is empty.
     fsconfig_set_string(&system, c"mode", c"111")?;
     fsconfig_create(&system)?;
     let made = fsmount(&system, FsMountFlags::FSMOUNT_CLOEXEC, MountAttrFlags::empty())?;
-    for folder in inner {
-        mkdirat(&made, &**folder, Mode::RWXU)?;
+    for (path, is_folder) in inner {
+        if *is_folder {
+            mkdirat(&made, &**path, Mode::RWXU)?;
+        } else {
+            openat(&made, &**path, OFlags::CREATE | OFlags::CLOEXEC, Mode::RUSR)?;
+        }
     }
     Ok(made)
 }

@@ -149,6 +149,7 @@ impl Builder {
                 Access::Writable => writable,
                 // A command still reaches the sockets that it has made itself.
                 Access::Temporary => writable & !AccessFs::ResolveUnix,
+                Access::Shared => AccessFs::ResolveUnix.into(),
                 _ => continue,
             };
             match overlay.filter(|overlay| overlay.folder == *path) {

@@ -12,7 +12,7 @@ fn health(served: &Served) -> (u16, Value) {
 }
 
 #[test]
-fn health_has_the_configurations_hash_and_the_last_reloads_error_without_secrets() {
+fn health_has_the_configurations_hash_and_says_only_that_a_reload_failed() {
     let (sandbox, elsewhere) = (sandbox().with_var("TOOLRACK_TOKEN", "hunter22hunter22"), sandbox());
     let served = Served::start(&sandbox, &[]);
     let (status, first) = health(&served);
@@ -23,7 +23,7 @@ fn health_has_the_configurations_hash_and_the_last_reloads_error_without_secrets
     wait_until(|| health(&served).1["reload_error"].is_string());
     let (status, stale) = health(&served);
     assert_eq!((status, &stale["config_hash"]), (200, &first["config_hash"]));
-    assert!(stale.to_string().contains("tolk") && !stale.to_string().contains("hunter22"), "{stale}");
+    assert_eq!(stale["reload_error"], "the last reload failed; the server's log says why");
 
     sandbox.write("conf/toolsets.yaml", "default: [talk]");
     wait_until(|| health(&served).1["config_hash"] != first["config_hash"]);
