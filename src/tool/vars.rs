@@ -162,7 +162,7 @@ impl Vars {
     }
 
     /// How many bytes at the end of `bytes` may be the start of a secret, and have to wait for the rest.
-    #[cfg(feature = "terminal")]
+    #[cfg(any(feature = "browser", feature = "terminal"))]
     pub(crate) fn begun_secret(&self, bytes: &[u8]) -> usize {
         self.secrets.as_ref().map_or(0, |secrets| secrets.begun_in(bytes))
     }

@@ -179,7 +179,7 @@ impl Secrets {
     }
 
     /// How many bytes at the end of `bytes` may be the start of a secret. It looks at the end alone.
-    #[cfg(feature = "terminal")]
+    #[cfg(any(feature = "browser", feature = "terminal"))]
     pub(in crate::tool) fn begun_in(&self, bytes: &[u8]) -> usize {
         let longest = self.longest();
         let scan = self.scan(bytes, bytes.len().saturating_sub(2 * longest)..bytes.len(), Reading::Text);

@@ -115,12 +115,16 @@ impl State {
             "Target.detachedFromTarget" => self.forget(text(&params["sessionId"])),
             "Page.javascriptDialogOpening" => {
                 self.dialogs_seen += 1;
+                let message = text(&params["message"]);
                 self.dialogs.push_back(Dialog {
                     id: format!("d{}", self.dialogs_seen),
                     session: session.to_owned(),
                     default_text: text(&params["defaultPrompt"]).to_owned(),
                     kind: text(&params["type"]).to_owned(),
-                    message: text(&params["message"]).chars().take(MAX_DIALOG_TEXT).collect(),
+                    message: match message.char_indices().nth(MAX_DIALOG_TEXT) {
+                        Some((cut, _)) => format!("{}…", &message[..cut]),
+                        None => message.to_owned(),
+                    },
                 });
             }
             "Page.javascriptDialogClosed" => self.dialogs.retain(|dialog| dialog.session != session),

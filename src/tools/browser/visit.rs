@@ -19,6 +19,7 @@ use super::link::{BROWSER, text};
 use super::picture::{self, Screenshot};
 use super::snapshot::{References, Snapshot};
 use super::source::Source;
+use crate::tool::Vars;
 use crate::tool::text::excerpt;
 use crate::{Context, Error, Result};
 
@@ -48,6 +49,7 @@ struct Kept {
 pub(super) struct Visit {
     browser: Arc<Browser>,
     kept: OwnedMutexGuard<Kept>,
+    vars: Arc<Vars>,
 }
 
 impl Visit {
@@ -79,15 +81,33 @@ impl Visit {
         browser.gate.follow(ctx);
         // Only what this call sets off is waited for.
         browser.state.send_modify(|state| state.requests.clear());
-        Ok(Self { browser, kept })
+        Ok(Self { browser, kept, vars: Arc::clone(&ctx.binding().vars) })
     }
 
     /// Adds to a result, good or bad, what else has happened since the last.
     pub(super) fn conclude(&self, result: Attempt<String>) -> Result<String> {
         let mut notes = Vec::new();
         self.browser.state.send_modify(|state| notes = std::mem::take(&mut state.notes));
-        let with_notes = |text: String| notes.iter().fold(text, |text, note| format!("{text}\n[{note}]"));
+        let with_notes = |text: String| {
+            self.without_cut_secrets(&notes.iter().fold(text, |text, note| format!("{text}\n[{note}]")))
+        };
         result.map(with_notes).map_err(|fault| Error::new(with_notes(fault.to_string())))
+    }
+
+    /// Long texts are cut inside the page, which must not learn the secrets. So a cut that fell inside one is
+    /// moved back to its start, since masking finds only a whole secret.
+    fn without_cut_secrets(&self, text: &str) -> String {
+        /// The start of a key, such as `sk-proj-`, is no secret, and pages quote it.
+        const PUBLIC_BYTES: usize = 8;
+        let mut kept = String::with_capacity(text.len());
+        for piece in text.split_inclusive('…') {
+            let before = piece.strip_suffix('…').unwrap_or_default();
+            match self.vars.begun_secret(before.as_bytes()) {
+                0..=PUBLIC_BYTES => kept.push_str(piece),
+                begun => kept.extend([&before[..before.len() - begun], "…"]),
+            }
+        }
+        kept
     }
 
     /// Waits for the page and reads it. Returns what was seen before.

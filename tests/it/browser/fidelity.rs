@@ -73,3 +73,13 @@ async fn text_and_values_keep_their_meaning() {
     surfer.evaluate("console.log(new Map([[1, 2]]))").await;
     assert_has_all(&surfer.ok("console", json!({})).await, &["Map(1) {1 => 2}"]);
 }
+
+#[tokio::test]
+#[ignore = "needs Chromium"]
+async fn a_text_that_the_page_cuts_inside_a_secret_shows_none_of_it() {
+    const KEY: &str = "n4Qz8Lw2Xv7Rt1KpB6yHc3Jd9Fg5Ms0A";
+    let mut surfer = Surfer::new(&[("/", &format!("<title>{} {KEY}</title>", "a".repeat(180)))]).await;
+    surfer.session = surfer.rack.session().root(surfer.place.dir()).secret("KEY", KEY).open().await.unwrap();
+    let page = surfer.open("/").await;
+    assert!(page.contains("aaa …") && !page.contains(&KEY[..4]), "{page}");
+}
