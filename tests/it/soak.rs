@@ -25,6 +25,8 @@ const WAVES: usize = 3;
 /// For queues that a busier moment has grown. It is some 330 bytes for each session of the later waves.
 const SLACK: usize = 128 << 10;
 
+const KEPT_JOURNALS: usize = 8;
+
 /// The resident size would not do: fragmentation moves it by megabytes.
 #[global_allocator]
 static HEAP: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
@@ -139,12 +141,20 @@ struct Held {
 impl Held {
     fn now(runtime: &Runtime, tenants: &[Arc<String>]) -> Self {
         Self {
-            descriptors: fs::read_dir("/proc/self/fd").unwrap().count(),
+            descriptors: descriptors(),
             processes: processes(),
             tasks: runtime.metrics().num_alive_tasks(),
             sessions: tenants.iter().filter(|tenant| Arc::strong_count(tenant) > 1).count(),
         }
     }
+}
+
+/// Less the few journals that a rack keeps open for its next commands.
+fn descriptors() -> usize {
+    let open = fs::read_dir("/proc/self/fd").unwrap().filter_map(|entry| entry.ok()?.path().read_link().ok());
+    let (journals, others): (Vec<_>, Vec<_>) =
+        open.partition(|file| file.iter().any(|part| part == "watches"));
+    others.len() + journals.len().saturating_sub(KEPT_JOURNALS)
 }
 
 /// This process's children, zombies too, and the orphans that work in a session's folder.

@@ -109,6 +109,9 @@ impl Trust {
                 state.idle.remove(0);
             }
             state.idle.push((baseline, journal));
+            if state.running.is_empty() {
+                state.contents.forget_unused();
+            }
         }
         report
     }

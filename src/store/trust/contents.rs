@@ -91,6 +91,21 @@ impl Contents {
         powers
     }
 
+    /// Drops the readings that no baseline holds, so that a server does not remember every root that it has had.
+    /// Those of programs stay, since they can be long to read again.
+    #[cfg(feature = "terminal")]
+    pub(super) fn forget_unused(&mut self) {
+        /// So many are not worth the look, which would otherwise follow every command.
+        const FEW: usize = 128;
+        if self.0.len() > FEW {
+            self.0.retain(|_, known| {
+                Arc::strong_count(&known.powers) > 1
+                    || known.kind == FileKind::Program && known.stamps[0].1.is_some()
+            });
+            self.0.shrink_to_fit();
+        }
+    }
+
     /// Takes it that the program at `path` has these powers for as long as it has this stamp.
     pub(super) fn assume(&mut self, path: &Path, stamp: Stamp, powers: &Powers) {
         self.0.entry(path.into()).or_insert_with(|| Reading {
