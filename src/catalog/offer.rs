@@ -8,6 +8,7 @@ use foldhash::{HashMap, HashMapExt};
 use super::availability::Obstacle;
 use super::deferred::Deferred;
 use super::needs::{self, Needs};
+use super::secrets;
 use super::selection::Chosen;
 use super::{Availability, Catalog, Entry, Name, Selection, SessionError, Withheld, placeholder, server_of};
 use crate::tool::name::nearest;
@@ -24,6 +25,8 @@ pub(crate) struct Offer {
     pub(crate) availability: Vec<Availability>,
     /// The offered tools that a model has to search for.
     pub(crate) deferred: Deferred,
+    /// The root's `.env` files as they were when their values were read, if an offered tool could print them.
+    root_files: Option<Box<secrets::Stamps>>,
 }
 
 /// A tool that a session can call.
@@ -112,7 +115,8 @@ impl Offer {
     ) -> Self {
         #[cfg(feature = "model")]
         let vars = super::models::with_keys(vars, &catalog.config, environment);
-        let vars = vars.masking(catalog.root_files.values(&environment.root, &catalog.config));
+        let stamps = secrets::stamps(&environment.root);
+        let vars = vars.masking(catalog.root_files.values(&environment.root, stamps, &catalog.config));
         let vars = Arc::new(vars.sealed(&catalog.variables));
         let mut needs = Needs::new(&vars, &environment.root);
         let chosen = selection.choose(&catalog, &mut needs);
@@ -193,7 +197,25 @@ impl Offer {
         }));
         availability.sort_by(|one, other| one.name.cmp(&other.name));
         drop(chosen);
-        Self { catalog, environment: Arc::clone(environment), vars, offered, availability, deferred }
+        let reads_files =
+            |entry: &Entry| entry.is_declared || entry.mounted.is_some() || entry.tool.is_builtin();
+        let root_files = offered.values().any(|tool| reads_files(&tool.entry)).then(|| Box::new(stamps));
+        Self {
+            catalog,
+            environment: Arc::clone(environment),
+            vars,
+            offered,
+            availability,
+            deferred,
+            root_files,
+        }
+    }
+
+    /// Whether it masks what the root's `.env` files hold now. Where only the host's own tools are offered, that is
+    /// taken for granted, since to look would cost many times what their calls do.
+    #[inline]
+    pub(crate) fn masks_root_files(&self) -> bool {
+        self.root_files.as_ref().is_none_or(|read_at| **read_at == secrets::stamps(&self.environment.root))
     }
 
     /// The offered tools, sorted by name; with `lacking`, also those that only lack a requirement.

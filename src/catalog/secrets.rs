@@ -90,12 +90,15 @@ impl Reader<'_> {
 #[derive(Default)]
 pub(super) struct RootFiles(Mutex<Option<(Stamps, Arc<Vars>)>>);
 
-type Stamps = [Option<Stamp>; ROOT_FILES.len()];
+pub(super) type Stamps = [Option<Stamp>; ROOT_FILES.len()];
+
+pub(super) fn stamps(root: &Path) -> Stamps {
+    ROOT_FILES.map(|name| Stamp::of(&root.join(name)))
+}
 
 impl RootFiles {
     /// The values to mask under `root`. The files are read again only once one of them has changed.
-    pub(super) fn values(&self, root: &Path, config: &Config) -> Option<Arc<Vars>> {
-        let stamps = ROOT_FILES.map(|name| Stamp::of(&root.join(name)));
+    pub(super) fn values(&self, root: &Path, stamps: Stamps, config: &Config) -> Option<Arc<Vars>> {
         if stamps.iter().all(Option::is_none) {
             return None;
         }

@@ -131,19 +131,21 @@ impl Views {
     #[inline]
     pub(super) fn later(&self) -> Option<Arc<Policy>> {
         let is_first = self.terms.rack.generation() == self.first.generation
-            && !self.is_refreshed.load(Ordering::Acquire);
+            && !self.is_refreshed.load(Ordering::Acquire)
+            && self.first.offer.masks_root_files();
         (!is_first).then(|| self.current())
     }
 
     pub(super) fn current(&self) -> Arc<Policy> {
         let (pinned, current) = lock(&self.latest).clone();
-        if current.generation >= self.terms.rack.generation() {
+        if current.generation >= self.terms.rack.generation() && current.offer.masks_root_files() {
             return current;
         }
         // Outside the lock, since this runs the tools' own checks.
         let view = self.terms.view(Some(&pinned));
         let mut latest = lock(&self.latest);
-        if Arc::ptr_eq(&latest.0, &pinned) && latest.1.generation < view.generation {
+        if Arc::ptr_eq(&latest.0, &pinned) && latest.1.generation <= view.generation {
+            self.is_refreshed.store(true, Ordering::Release);
             latest.1 = Arc::clone(&view);
         }
         view

@@ -72,3 +72,14 @@ async fn a_later_session_masks_what_its_roots_file_has_gained() {
         assert_eq!(session.call("tell", "").await.content(), expected);
     }
 }
+
+#[tokio::test]
+async fn a_key_that_the_roots_file_gains_is_masked_in_a_session_that_is_open() {
+    let sandbox = with_tools(&shell("cat", "cat .env", ""));
+    let rack = sandbox.rack().config_dir(sandbox.dir().join("conf")).build().await.unwrap();
+    let session = rack.session().root(sandbox.dir()).open().await.unwrap();
+    for name in ["A_TOKEN", "LONGER_TOKEN"] {
+        sandbox.write(".env", format!("{name}={}{STRONG}", name.len()));
+        assert_eq!(session.call("cat", "").await.content(), format!("{name}=[secret:{name}]"));
+    }
+}
