@@ -12,6 +12,7 @@ mod mounts;
 mod needs;
 mod offer;
 mod policy;
+mod project_files;
 mod secrets;
 mod sections;
 mod selection;
@@ -65,7 +66,7 @@ pub(crate) struct Catalog {
     pub(crate) services: Vec<(Service, Name)>,
     /// Which variables the configuration names, and what it says of them.
     pub(crate) variables: Arc<VariableRules>,
-    root_files: secrets::RootFiles,
+    project_values: project_files::Values,
 }
 
 impl Catalog {
@@ -167,8 +168,8 @@ impl Catalog {
             .filter_map(|(name, entry)| Some((entry.tool.service?, Arc::clone(name))))
             .collect();
         let entries = entries.into_iter().map(|(name, entry)| (name, Arc::new(entry))).collect();
-        let root_files = secrets::RootFiles::default();
-        Ok(Self { config, mounting, entries, left_out, toolsets, services, variables, root_files })
+        let project_values = project_files::Values::default();
+        Ok(Self { config, mounting, entries, left_out, toolsets, services, variables, project_values })
     }
 }
 

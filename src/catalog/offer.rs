@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashMapExt};
 use super::availability::Obstacle;
 use super::deferred::Deferred;
 use super::needs::{self, Needs};
-use super::secrets;
+use super::project_files;
 use super::selection::Chosen;
 use super::{Availability, Catalog, Entry, Name, Selection, SessionError, Withheld, placeholder, server_of};
 use crate::tool::name::nearest;
@@ -25,8 +25,8 @@ pub(crate) struct Offer {
     pub(crate) availability: Vec<Availability>,
     /// The offered tools that a model has to search for.
     pub(crate) deferred: Deferred,
-    /// The root's `.env` files as they were when their values were read, if an offered tool could print them.
-    root_files: Option<Box<secrets::Stamps>>,
+    /// The project's `.env` files as they were when their values were read, if an offered tool could print them.
+    dotenv_files: Option<project_files::Stamps>,
 }
 
 /// A tool that a session can call.
@@ -115,8 +115,8 @@ impl Offer {
     ) -> Self {
         #[cfg(feature = "model")]
         let vars = super::models::with_keys(vars, &catalog.config, environment);
-        let stamps = secrets::stamps(&environment.root);
-        let vars = vars.masking(catalog.root_files.values(&environment.root, stamps, &catalog.config));
+        let stamps = project_files::stamps(environment);
+        let vars = vars.masking(catalog.project_values.of(&stamps, &catalog.config));
         let vars = Arc::new(vars.sealed(&catalog.variables));
         let mut needs = Needs::new(&vars, &environment.root);
         let chosen = selection.choose(&catalog, &mut needs);
@@ -199,7 +199,7 @@ impl Offer {
         drop(chosen);
         let reads_files =
             |entry: &Entry| entry.is_declared || entry.mounted.is_some() || entry.tool.is_builtin();
-        let root_files = offered.values().any(|tool| reads_files(&tool.entry)).then(|| Box::new(stamps));
+        let dotenv_files = offered.values().any(|tool| reads_files(&tool.entry)).then_some(stamps);
         Self {
             catalog,
             environment: Arc::clone(environment),
@@ -207,15 +207,18 @@ impl Offer {
             offered,
             availability,
             deferred,
-            root_files,
+            dotenv_files,
         }
     }
 
-    /// Whether it masks what the root's `.env` files hold now. Where only the host's own tools are offered, that is
+    /// Whether it masks what the project's `.env` files hold now. Where only the host's own tools are offered, that is
     /// taken for granted, since to look would cost many times what their calls do.
     #[inline]
-    pub(crate) fn masks_root_files(&self) -> bool {
-        self.root_files.as_ref().is_none_or(|read_at| **read_at == secrets::stamps(&self.environment.root))
+    pub(crate) fn masks_project_files(&self) -> bool {
+        self.dotenv_files.as_ref().is_none_or(|read_at| {
+            project_files::search(&self.environment);
+            *read_at == project_files::stamps(&self.environment)
+        })
     }
 
     /// The offered tools, sorted by name; with `lacking`, also those that only lack a requirement.

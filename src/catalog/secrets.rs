@@ -1,30 +1,12 @@
-//! What the configuration says about variables, and the `.env` files of a session's root.
+//! What the configuration says about variables.
 
 use std::collections::BTreeSet;
-use std::path::Path;
-use std::sync::{Arc, Mutex};
 
 use super::policy::Reader;
-use crate::config::dotenv::Dotenv;
 use crate::config::variables::{self, Piece};
 use crate::config::{Code, Config, Diagnostic};
-use crate::sys::stamp::Stamp;
 use crate::tool::secrets::{VariableRules, judge};
 use crate::tool::text::excerpt;
-use crate::tool::{Vars, lock};
-
-/// The files in which projects keep their own credentials. To try these costs less than to list the folder.
-const ROOT_FILES: [&str; 9] = [
-    ".env",
-    ".env.local",
-    ".env.development",
-    ".env.development.local",
-    ".env.production",
-    ".env.production.local",
-    ".env.staging",
-    ".env.test",
-    ".envrc",
-];
 
 /// The rules of `config`, whose tools and toolsets name the variables in `required`.
 pub(super) fn rules(config: &Config, required: BTreeSet<String>) -> VariableRules {
@@ -82,39 +64,5 @@ impl Reader<'_> {
                 }
             }
         }
-    }
-}
-
-/// The values of the `.env` files in the root that was last asked about. A command can print them, whether
-/// or not that folder is configuration, and whoever wrote it.
-#[derive(Default)]
-pub(super) struct RootFiles(Mutex<Option<(Stamps, Arc<Vars>)>>);
-
-pub(super) type Stamps = [Option<Stamp>; ROOT_FILES.len()];
-
-pub(super) fn stamps(root: &Path) -> Stamps {
-    ROOT_FILES.map(|name| Stamp::of(&root.join(name)))
-}
-
-impl RootFiles {
-    /// The values to mask under `root`. The files are read again only once one of them has changed.
-    pub(super) fn values(&self, root: &Path, stamps: Stamps, config: &Config) -> Option<Arc<Vars>> {
-        if stamps.iter().all(Option::is_none) {
-            return None;
-        }
-        let mut known = lock(&self.0);
-        known.take_if(|(read_at, _)| *read_at != stamps);
-        let (_, values) = known.get_or_insert_with(|| {
-            let mut values = Vars::default();
-            let mut files = Dotenv::default();
-            ROOT_FILES.iter().for_each(|name| files.add_foreign(&root.join(name)));
-            // The root is usually a configuration folder too, whose values need not be searched for twice.
-            let masked: BTreeSet<_> = config.dotenv.values().collect();
-            for (name, value) in files.values().filter(|line| !masked.contains(line)) {
-                values.note_unread(name.clone(), value.clone());
-            }
-            (stamps, Arc::new(values))
-        });
-        Some(Arc::clone(values))
     }
 }

@@ -132,13 +132,13 @@ impl Views {
     pub(super) fn later(&self) -> Option<Arc<Policy>> {
         let is_first = self.terms.rack.generation() == self.first.generation
             && !self.is_refreshed.load(Ordering::Acquire)
-            && self.first.offer.masks_root_files();
+            && self.first.offer.masks_project_files();
         (!is_first).then(|| self.current())
     }
 
     pub(super) fn current(&self) -> Arc<Policy> {
         let (pinned, current) = lock(&self.latest).clone();
-        if current.generation >= self.terms.rack.generation() && current.offer.masks_root_files() {
+        if current.generation >= self.terms.rack.generation() && current.offer.masks_project_files() {
             return current;
         }
         // Outside the lock, since this runs the tools' own checks.

@@ -55,6 +55,8 @@ pub(crate) struct Environment {
     pub(crate) is_served: bool,
     /// The audit log, which holds what other sessions did too.
     pub(crate) audit_file: Option<PathBuf>,
+    /// The `.env` files that were found around the root, and when.
+    pub(crate) dotenv_files: Mutex<Option<(std::time::Instant, Vec<PathBuf>)>>,
     /// Where relative paths start, once a tool has moved it from the root.
     pub(crate) moved_to: Mutex<Option<PathBuf>>,
     pub(crate) asker: Option<Asker>,

@@ -219,6 +219,10 @@ fn is_url_password(before: &[u8], after: &[u8]) -> bool {
 /// The name that `text` ends with, before the signs that lead to a value.
 fn label_before(text: &[u8]) -> Option<&str> {
     let gap = text.iter().rev().take(MAX_GAP).take_while(|byte| b" \t\"'`\\=:>,]{|".contains(byte)).count();
+    // Code that compares a variable with a word has not given that word away.
+    if text[text.len() - gap..].windows(2).any(|pair| pair == b"==") {
+        return None;
+    }
     let rest = text[..text.len() - gap].strip_suffix(b"Bearer").and_then(|rest| rest.strip_suffix(b" "));
     if let Some(rest) = rest.filter(|rest| !rest.ends_with(b"Bearer")) {
         return label_before(rest);

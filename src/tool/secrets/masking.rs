@@ -341,6 +341,13 @@ mod tests {
     }
 
     #[test]
+    fn code_that_compares_a_variable_with_its_weak_value_stays_as_it_is() {
+        for code in ["if DB_PASSWORD == 'test':", "env.DB_PASSWORD === \"test\"", "DB_PASSWORD != 'test'"] {
+            assert_eq!(masked(code, Reading::Text), code);
+        }
+    }
+
+    #[test]
     fn a_weak_value_that_does_not_count_hides_no_secret_that_overlaps_it() {
         assert_eq!(masked(&format!("test {STRONG}"), Reading::Text), "test [secret:API_TOKEN]");
         assert_eq!(masked("DB_PASSWORD=test now", Reading::Text), "DB_PASSWORD=[secret:DB_PASSWORD] now");

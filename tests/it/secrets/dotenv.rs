@@ -83,3 +83,16 @@ async fn a_key_that_the_roots_file_gains_is_masked_in_a_session_that_is_open() {
         assert_eq!(session.call("cat", "").await.content(), format!("{name}=[secret:{name}]"));
     }
 }
+
+#[test]
+fn the_files_above_a_subfolder_and_those_of_the_projects_beside_it_are_masked() {
+    let sandbox = with_tools(&shell("all", "cat ../.env ../web/.env ../apps/shop/.env.local", ""));
+    for (file, name) in [(".env", "A_TOKEN"), ("web/.env", "B_TOKEN"), ("apps/shop/.env.local", "C_TOKEN")] {
+        sandbox.write(file, format!("{name}={}{STRONG}\n", &name[..1]));
+    }
+    sandbox.write(".git/HEAD", "").write("api/file", "");
+    let mut command = sandbox.command(&["call", "all", "--config", "../conf"]);
+    let run =
+        crate::support::Run::from(command.current_dir(sandbox.dir().join("api")).output().unwrap()).exits(0);
+    assert_eq!(run.stdout, "A_TOKEN=[secret:A_TOKEN]\nB_TOKEN=[secret:B_TOKEN]\nC_TOKEN=[secret:C_TOKEN]\n");
+}
