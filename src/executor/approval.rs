@@ -92,7 +92,7 @@ fn assess_declared(entry: &Entry, ctx: &Context) -> Verdict {
     };
     if let Some(script) = programs.named.into_iter().find(is_another) {
         return Verdict::ask(format!(
-            "away from the root it would run {}, and not the file that the configuration names",
+            "away from the root it would run {}, and not the file that the configuration names; `cd` back to the root",
             folder.join(script).display()
         ));
     }

@@ -51,12 +51,13 @@ struct Reading {
 
 impl Recipe {
     /// The catalog, as far as the configuration allows, with all that is wrong in that.
+    #[cfg(feature = "cli")]
     pub(crate) fn read(&self) -> Result<(Catalog, Vec<Diagnostic>), BuildError> {
         self.read_with(|| Records::read(&self.folders))
     }
 
-    /// The same, with these records in place of the lock file's. They are only asked for if a
-    /// server is mounted.
+    /// The catalog and all that is wrong in it, with these records in place of the lock file's. They are only
+    /// asked for if a server is mounted.
     pub(crate) fn read_with(
         &self,
         records: impl FnOnce() -> Result<Option<Records>, Diagnostic>,

@@ -8,6 +8,7 @@
 
 mod arg;
 mod builtins;
+mod checkouts;
 mod code;
 mod command;
 mod exit;
@@ -34,6 +35,7 @@ use std::ffi::OsString;
 use std::io;
 use std::path::Path;
 
+pub(crate) use self::checkouts::has_git_replace_files;
 pub(crate) use self::exit::exit_meaning;
 pub(crate) use self::user::flaw_in_rule;
 use crate::sys::created::{Created, Plan};

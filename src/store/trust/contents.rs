@@ -133,7 +133,15 @@ impl Reading {
             Err(_) => Powers::opaque(file_digest(path)),
         };
         let link = link_at(kind, path);
+        let worktree =
+            path.parent().filter(|folder| is_worktree_record(folder) && path.ends_with("commondir"));
+        stamps.extend(worktree.map(|folder| (folder.to_owned(), Stamp::of(folder))));
         let mut powers = match kind {
+            // A worktree's record may come and go whole. While it is there, it has to lead to its repository.
+            FileKind::Git if worktree.is_some_and(Path::exists) => match repository::read(path).as_deref() {
+                Some("../..\n") => Powers::default(),
+                _ => Powers::opaque(file_digest(path)),
+            },
             _ if stamps[0].1.is_none() => Powers::default(),
             FileKind::Tools => of_yaml(ConfigFile::Tools),
             FileKind::Toolsets => of_yaml(ConfigFile::Toolsets),
@@ -159,6 +167,10 @@ impl Reading {
             && self.stamps.iter().all(|(path, stamp)| Stamp::of(path) == *stamp)
             && link_at(self.kind, path) == self.link
     }
+}
+
+fn is_worktree_record(folder: &Path) -> bool {
+    folder.parent().is_some_and(|all| all.ends_with("worktrees"))
 }
 
 /// Where the link at `path` leads, if it is one of git's files. The file tools know those only by their names,

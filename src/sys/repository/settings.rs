@@ -89,6 +89,7 @@ fn is_on_the_network(url: &str) -> bool {
 }
 
 /// The values of `key` in every section called `section`.
+#[cfg(any(feature = "files", feature = "terminal"))]
 pub(super) fn values<'a>(text: &'a str, section: &'a str, key: &'a str) -> impl Iterator<Item = &'a str> {
     settings(text).filter(|setting| setting.is(section, key)).map(|setting| setting.value().trim_matches('"'))
 }

@@ -46,7 +46,7 @@ pub(crate) async fn execute_code(
         return Err(Error::invalid_arguments("`code` is empty: give a Python script"));
     }
     let (folder, wiring) = (&launch::current_folder(ctx)?, Wiring::OutputOnly);
-    let confinement = &Confinement::of(outside_sandbox, ctx)?;
+    let confinement = &Confinement::of(code, outside_sandbox, ctx)?;
     // With what the terminal has exported, so that a virtual environment counts here too.
     let variables = &ctx.shared::<Exports>().variables(folder, wiring, confinement, ctx);
     let program = &launch::find("python3", variables.get(OsStr::new("PATH")).map(|path| &**path), ctx)?;

@@ -82,7 +82,7 @@ pub(crate) fn search_files(
     /// Lines to show before and after each matching line.
     #[arg(default = 0, max = 100)]
     context: usize,
-    /// Also search files excluded by .gitignore or .ignore.
+    /// Also search hidden files and those excluded by .gitignore or .ignore.
     #[arg(default = false)]
     include_ignored: bool,
     ctx: &Context,

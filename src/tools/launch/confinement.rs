@@ -10,6 +10,7 @@ use super::layout::Plan;
 use super::session::SessionSandbox;
 use super::watch::Watch;
 use super::{Refusals, mode};
+use crate::shell::has_git_replace_files;
 use crate::sys::path::follow;
 use crate::sys::process::SYSTEM_PATH;
 use crate::sys::sandbox::Sandbox;
@@ -29,27 +30,28 @@ pub(in crate::tools) struct Confinement {
     pub(in crate::tools) note: Option<String>,
     /// The folders that the model is told of. `None` leaves writes alone.
     writable: Option<Vec<PathBuf>>,
+    hidden: Vec<PathBuf>,
     is_offline: bool,
     watch: Option<Watch>,
     git_config: Option<Arc<GitConfig>>,
 }
 
 impl Confinement {
-    /// For a model's command or script.
-    pub(in crate::tools) fn of(is_outside: bool, ctx: &Context) -> Result<Self> {
+    /// For a model's command or script `text`.
+    pub(in crate::tools) fn of(text: &str, is_outside: bool, ctx: &Context) -> Result<Self> {
         let is_offline = ctx.binding().bounds.is_offline;
         let mode = mode::of(ctx);
         if is_outside && (mode != Mode::Off || is_offline) {
             return Self::outside(ctx);
         }
-        Self::new(mode, is_offline, ctx)
+        Self::new(mode, is_offline, text, ctx)
     }
 
     /// For a program that toolrack runs to look at the workspace. It can write nothing and reach no network.
     pub(super) fn for_looking(ctx: &Context) -> Result<Self> {
         match mode::of(ctx) {
-            Mode::Off => Self::new(Mode::Off, false, ctx),
-            _ => Self::new(Mode::ReadOnly, true, ctx),
+            Mode::Off => Self::new(Mode::Off, false, "", ctx),
+            _ => Self::new(Mode::ReadOnly, true, "", ctx),
         }
     }
 
@@ -60,23 +62,25 @@ impl Confinement {
             variables: Vec::new(),
             note: None,
             writable: None,
+            hidden: Vec::new(),
             is_offline,
             watch: None,
             git_config: None,
         })
     }
 
-    fn new(mode: Mode, is_offline: bool, ctx: &Context) -> Result<Self> {
+    fn new(mode: Mode, is_offline: bool, text: &str, ctx: &Context) -> Result<Self> {
         if mode == Mode::Off {
             return Self::with_all_files(is_offline);
         }
         let workspace = Workspace::of(ctx);
         let session = SessionSandbox::of(&workspace, ctx).map_err(cannot_set_up)?;
         let plan = match mode {
-            Mode::Workspace => Plan::for_writing(&workspace, &session, ctx),
+            Mode::Workspace => Plan::for_writing(&workspace, &session, has_git_replace_files(text), ctx),
             _ => Plan::for_reading(&workspace, ctx),
         };
-        let Plan { layout, writable, protected, variables, git_config } = plan.map_err(cannot_set_up)?;
+        let Plan { layout, writable, hidden, protected, variables, git_config } =
+            plan.map_err(cannot_set_up)?;
         let sandbox = session.confiner.sandbox(layout, is_offline).map_err(cannot_set_up)?;
         let watch = (!protected.is_empty()).then(|| Watch::begin(&protected, ctx)).transpose()?;
         Ok(Self {
@@ -85,6 +89,7 @@ impl Confinement {
             variables,
             note: None,
             writable: Some(writable),
+            hidden,
             is_offline,
             watch,
             git_config,
@@ -109,7 +114,7 @@ impl Confinement {
 
     /// Looks for signs of these limits in the output of the command or script `text`.
     pub(in crate::tools) fn refusals(&self, text: &str) -> Refusals {
-        Refusals::new(self.writable.as_deref(), self.is_offline, text)
+        Refusals::new(self.writable.as_deref(), &self.hidden, self.is_offline, text)
     }
 
     /// Takes up what the command has done to protected files, and gives what the model has not been told yet.

@@ -57,9 +57,10 @@ impl GitConfig {
         if let Some(changed) = changed {
             match self.keep(changed, &real, state.agreed.as_deref()) {
                 Ok(()) => real.clone_from(changed),
-                Err(why) => state
-                    .notes
-                    .push(format!("the change to {} was not kept, since {why}", self.real.display())),
+                Err(why) => state.notes.push(format!(
+                    "{} was not kept as the command left it, but put back whole, since {why}",
+                    self.real.display()
+                )),
             }
         }
         if copy.as_ref() != Some(&real)
@@ -79,7 +80,7 @@ impl GitConfig {
             let is_in_both = |setting: &&String| before.contains(setting) && after.contains(setting);
             let differing = after.iter().chain(&before).filter(|setting| !is_in_both(setting));
             return Err(format!(
-                "it could make git run a program ({}); to make it, call again with outside_sandbox: true",
+                "a change could make git run a program ({}); to make that, call again with outside_sandbox: true",
                 list(differing)
             ));
         }

@@ -29,6 +29,7 @@ pub(super) struct Plan {
     pub(super) layout: Layout,
     /// The writable folders that are of use to the model.
     pub(super) writable: Vec<PathBuf>,
+    pub(super) hidden: Vec<PathBuf>,
     /// What lies in a writable folder, and decides what a model may do.
     pub(super) protected: Vec<Protected>,
     /// They take the place of the session's.
@@ -44,9 +45,12 @@ impl Plan {
         Ok(plan)
     }
 
+    /// Git stops halfway at a file that it cannot replace, and may still report success. So if `is_git_replacing`,
+    /// the protected files that git may have to replace are only watched, and a change to one is held back.
     pub(super) fn for_writing(
         workspace: &Workspace,
         session: &SessionSandbox,
+        is_git_replacing: bool,
         ctx: &Context,
     ) -> io::Result<Self> {
         let has_namespaces = session.confiner.has_namespaces();
@@ -75,15 +79,23 @@ impl Plan {
             plan.open_repository(repository, workspace)?;
         }
 
+        let is_left_to_git = |path: &Path| {
+            let repository = repository.as_ref().filter(|_| is_git_replacing);
+            let is_data = ctx.environment().data_dir.as_deref() == Some(path);
+            repository.is_some_and(|repository| repository.may_replace(path)) && !is_data
+        };
         for path in protected_paths(workspace, repository.as_ref(), ctx) {
             // A folder of one of these names is a Python environment or a new repository, and has to stay writable.
             // It is watched all the same, since a file could take its place.
             let is_in_use = (path.ends_with(".env") || path.ends_with(".git")) && path.is_dir();
-            if let Some(is_read_only) = plan.cover(&path, has_namespaces && !is_in_use)? {
+            if let Some(is_read_only) =
+                plan.cover(&path, has_namespaces && !is_in_use && !is_left_to_git(&path))?
+            {
                 plan.protected.push(Protected { path, is_read_only });
             }
         }
-        for path in run_by_others(workspace, ctx) {
+        let audit_file = ctx.environment().audit_file.clone();
+        for path in run_by_others(workspace).filter(|path| !is_left_to_git(path)).chain(audit_file) {
             plan.cover(&path, has_namespaces)?;
         }
         plan.hide(workspace, ctx)?;
@@ -202,6 +214,7 @@ impl Plan {
             if path != workspace.root && *self.layout.access(&path) != Access::Hidden {
                 self.layout.remove_read_only_within(&path);
                 self.set(&path, Access::Hidden)?;
+                self.hidden.push(path);
             }
         }
         for path in shown.iter().filter(|path| path.is_dir()).map(|path| follow(path).0) {
@@ -247,14 +260,14 @@ fn protected_paths(workspace: &Workspace, repository: Option<&Repository>, ctx: 
     paths
 }
 
-/// What shells and editors run unasked, and the audit log. A change to these gives a model nothing in toolrack,
-/// so they are made read-only where that can be done, and are not watched.
-fn run_by_others<'a>(workspace: &'a Workspace, ctx: &Context) -> impl Iterator<Item = PathBuf> + use<'a> {
+/// What shells and editors run unasked. A change to these gives a model nothing in toolrack, so they are made
+/// read-only where that can be done, and are not watched.
+fn run_by_others(workspace: &Workspace) -> impl Iterator<Item = PathBuf> {
     let is_writable = |home: &&PathBuf| workspace.writable.iter().any(|folder| home.starts_with(folder));
     let at_login = workspace.home.iter().filter(is_writable).flat_map(|home| existing(home, STARTUP));
     // A folder among these may hold a virtual environment.
     let in_root = existing(&workspace.root, AUTORUN).filter(|path| path.is_file());
-    at_login.chain(in_root).chain(ctx.environment().audit_file.clone())
+    at_login.chain(in_root)
 }
 
 /// The paths of those `names` that exist in `folder`.

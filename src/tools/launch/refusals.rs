@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use super::Spotter;
 
-/// The one sign that counts in the output of a command that succeeded. The others are too common in source
-/// code and in logs.
-const READ_ONLY: &str = ": Read-only file system\n";
+/// The signs that count in the output of a command that succeeded, as git does when it cannot replace a file. The
+/// others are too common in source code and in logs.
+const SURE_SIGNS: &[&str] = &[": Read-only file system\n", ": Device or resource busy\n"];
 
 /// How programs word a refused write, a protected file, a hidden credential, and a process or socket outside.
 const REFUSED_FILES: &[&str] = &[
@@ -18,6 +18,7 @@ const REFUSED_FILES: &[&str] = &[
     "readonly database",
     "unable to open database",
     "or resource busy",
+    "unable to create temporary object",
     "peration not permitted",
     "Host key verification failed",
     "could not read Username",
@@ -47,11 +48,20 @@ pub(in crate::tools) struct Refusals {
 
 impl Refusals {
     /// A sign that stands in the command's own `text` does not count, since a search for it prints it.
-    pub(super) fn new(writable: Option<&[PathBuf]>, is_offline: bool, text: &str) -> Self {
-        let of_files = REFUSED_FILES.iter().chain([&READ_ONLY]).filter(|_| writable.is_some());
+    pub(super) fn new(
+        writable: Option<&[PathBuf]>,
+        hidden: &[PathBuf],
+        is_offline: bool,
+        text: &str,
+    ) -> Self {
+        let of_files = REFUSED_FILES.iter().chain(SURE_SIGNS).filter(|_| writable.is_some());
         let of_sockets = REFUSED_SOCKETS.iter().filter(|_| is_offline);
+        // A hidden file seems absent, so only its path in a message tells of it.
+        let of_hidden = hidden.iter().filter_map(|path| path.to_str());
         let is_quoted = |sign: &str| text.contains(sign.trim_matches([':', ' ', '\n']));
-        let signs = Spotter::new(of_files.chain(of_sockets).copied().filter(|sign| !is_quoted(sign)));
+        let signs = Spotter::new(
+            of_files.chain(of_sockets).copied().chain(of_hidden).filter(|sign| !is_quoted(sign)),
+        );
         Self { signs, writable: writable.map(<[_]>::to_vec), is_offline }
     }
 
@@ -66,7 +76,7 @@ impl Refusals {
 
     /// What to tell the model, if there was a sign.
     pub(in crate::tools) fn advice(&self, has_failed: bool) -> Option<String> {
-        if !self.signs.seen().any(|sign| has_failed || sign == READ_ONLY) {
+        if !self.signs.seen().any(|sign| has_failed || SURE_SIGNS.contains(&sign)) {
             return None;
         }
         let mut limits = Vec::new();

@@ -136,7 +136,7 @@ impl Watched {
         };
         (!found.is_empty()).then(|| {
             format!(
-                "the protected {} changed while this ran ({}). {until} until it is undone, or the user runs the \
+                "the protected {} changed while a command could write it ({}). {until} until it is undone, or the user runs the \
                  `trust` command in {}",
                 path.strip_prefix(&self.root).unwrap_or(path).display(),
                 named.join(", "),

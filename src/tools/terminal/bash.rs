@@ -68,7 +68,7 @@ impl<'a> Command<'a> {
                 folder.display()
             )));
         }
-        let confinement = Confinement::of(is_outside_sandbox, ctx)?;
+        let confinement = Confinement::of(text, is_outside_sandbox, ctx)?;
         Ok(Self { text, folder, confinement, is_at_home: workdir.is_none(), wants_terminal })
     }
 

@@ -104,6 +104,34 @@ fn a_branch_can_be_tracked_and_a_setting_that_runs_a_program_is_not_kept() {
 
 #[test]
 #[ignore = "needs git, Landlock and namespaces"]
+fn git_replaces_a_protected_file_whole_and_the_change_is_held_back() {
+    for kernel in KERNELS {
+        let place = project();
+        shell(
+            &place,
+            "git add conf; git commit -qm lock; git switch -qc other; echo 'workspace: { sandbox: off }' >>conf/tools.yaml
+             git commit -qam off; git switch -q main; git worktree add -q tree; echo tree >>.git/info/exclude",
+        );
+        let mut exec = Exec::start(&place, kernel, &["--watch", "--yes"]);
+        let mut run = |command: &str| exec.call("terminal", json!({ "command": command }));
+        let content = run("git switch -q other && git status --short --untracked-files=no");
+        assert!(content.starts_with("[exit code 0]"), "{content}");
+        assert_has_all(&content, &["the protected conf/tools.yaml changed", "does not count"]);
+        Run::from(toolrack_as_user(&place, &["schema"]).output().unwrap()).exits(2).says("`trust`");
+        assert_has(run("touch ../outside"), "the command failed");
+
+        assert_eq!(run("git switch -q main"), "[exit code 0]");
+        assert_eq!(run("git worktree remove tree"), "[exit code 0]");
+        Run::from(toolrack_as_user(&place, &["schema"]).output().unwrap()).exits(0);
+        if kernel == Kernel::WithNamespaces {
+            assert_has(run("git stash; sh -c 'touch .git/hooks/pre-commit'"), "Read-only file system");
+            assert_has(exec.succeeds(&place, "git switch -q other"), "The sandbox may be why");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs git, Landlock and namespaces"]
 fn a_git_file_that_a_script_makes_opens_no_other_repository() {
     for kernel in KERNELS {
         let place = Sandbox::new();
@@ -135,7 +163,9 @@ fn credentials_and_records_are_hidden_and_the_rest_of_the_home_is_read_only() {
         shell(&place, "ln -s ~/.ssh keys");
         let mut exec = Exec::start(&place, kernel, &[]);
         for name in hidden.iter().chain(&["project/keys/id_ed25519"]) {
-            assert!(!exec.is_refused(&place, &format!("cat ~/{name}")).contains("dummy text"));
+            let content = exec.is_refused(&place, &format!("cat ~/{name}"));
+            assert!(!content.contains("dummy text"));
+            assert!(name.starts_with("project") || content.contains("hides credentials"), "{content}");
         }
         for name in shown {
             assert_has(exec.succeeds(&place, &format!("cat ~/{name}")), "dummy text");

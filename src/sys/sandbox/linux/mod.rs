@@ -28,8 +28,8 @@ pub(crate) use self::rules::write_support;
 use super::Layout;
 use crate::tool::lock;
 
-/// A session goes back and forth between its commands' layout and a read-only one.
-const KEPT_LAYOUTS: usize = 2;
+/// A session goes back and forth between a few: its usual one, one for git, and a read-only one.
+const KEPT_LAYOUTS: usize = 3;
 
 /// Makes the sandboxes of one session. With namespaces, its commands see each other and no other process.
 pub(crate) struct Confiner {
