@@ -1,37 +1,26 @@
 //! The `.env` files of a session's project. A command can print their values, whether or not they are
 //! configuration and whoever wrote them, so those are masked.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use crate::config::Config;
 use crate::config::dotenv::Dotenv;
+use crate::sys::path::is_dotenv;
 use crate::sys::stamp::Stamp;
 use crate::tool::{Environment, Vars, lock};
 
-/// The files in which projects keep their own credentials. To try these costs less than to list a folder.
-const NAMES: [&str; 9] = [
-    ".env",
-    ".env.local",
-    ".env.development",
-    ".env.development.local",
-    ".env.production",
-    ".env.production.local",
-    ".env.staging",
-    ".env.test",
-    ".envrc",
-];
+/// The usual ones of the root. They are looked at for every call, since a search would cost too much.
+const USUAL: [&str; 5] = [".env", ".env.local", ".env.development", ".env.production", ".envrc"];
 
-/// Below the top of a project only the first of those are tried, since there may be many folders.
-const USUAL_NAMES: usize = 2;
+/// Folders that hold other people's code, or what was built.
+const SKIPPED: [&str; 7] = ["node_modules", "target", "vendor", "venv", "dist", "build", "__pycache__"];
 
-/// The folders in which a repository keeps several projects.
-const GROUPS: [&str; 6] = ["apps", "packages", "services", "projects", "infra", "deploy"];
-
-/// How many entries of one folder are looked at.
-const MAX_ENTRIES: usize = 200;
+/// How far a search goes: in levels of folders, and in entries in all.
+const MAX_DEPTH: usize = 3;
+const MAX_ENTRIES: usize = 2000;
 
 /// How long a search of the folders around the root is relied on.
 const SEARCH_INTERVAL: Duration = Duration::from_secs(1);
@@ -39,9 +28,9 @@ const SEARCH_INTERVAL: Duration = Duration::from_secs(1);
 /// The files that exist, each as it is now.
 pub(super) type Stamps = Vec<(PathBuf, Stamp)>;
 
-/// The root's own files, and those that the session's last search has found around it.
+/// The root's usual files, and those that the session's last search has found around it.
 pub(super) fn stamps(environment: &Environment) -> Stamps {
-    let in_root = NAMES.map(|name| environment.root.join(name));
+    let in_root = USUAL.map(|name| environment.root.join(name));
     let around =
         lock(&environment.dotenv_files).iter().flat_map(|(_, files)| files.clone()).collect::<Vec<_>>();
     in_root.into_iter().chain(around).filter_map(|path| Stamp::of(&path).map(|stamp| (path, stamp))).collect()
@@ -56,23 +45,29 @@ pub(super) fn search(environment: &Environment) {
     }
 }
 
-/// The files above `root` in its repository, and those in the folders where projects usually are.
+/// The other files in `root`, above it in its repository, and below those. The nearest are looked at first.
 fn around(root: &Path) -> Vec<PathBuf> {
     let top = root.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(root);
-    let above = root.ancestors().skip(1).take_while(|folder| folder.starts_with(top));
-    let mut files: BTreeSet<_> = above.flat_map(|folder| NAMES.map(|name| folder.join(name))).collect();
-    let parents: BTreeSet<_> =
-        [root, top].map(Path::to_owned).into_iter().chain(GROUPS.map(|name| top.join(name))).collect();
-    for entries in parents.iter().filter_map(|parent| parent.read_dir().ok()) {
-        let folders = entries
-            .flatten()
-            .take(MAX_ENTRIES)
-            .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
-        for folder in folders.map(|entry| entry.path()).filter(|folder| folder != root) {
-            files.extend(NAMES[..USUAL_NAMES].iter().map(|name| folder.join(name)));
+    let on_the_way = root.ancestors().take_while(|folder| folder.starts_with(top));
+    let mut pending: VecDeque<_> = on_the_way.map(|folder| (folder.to_owned(), 0)).collect();
+    let mut files = Vec::new();
+    let mut budget = MAX_ENTRIES;
+    while budget > 0
+        && let Some((folder, depth)) = pending.pop_front()
+    {
+        for entry in folder.read_dir().into_iter().flatten().flatten().take(budget) {
+            budget -= 1;
+            let name = entry.file_name().to_string_lossy().to_ascii_lowercase();
+            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                let is_skipped =
+                    name.starts_with('.') || SKIPPED.contains(&&*name) || root.starts_with(entry.path());
+                pending.extend((depth < MAX_DEPTH && !is_skipped).then(|| (entry.path(), depth + 1)));
+            } else if is_dotenv(&name) && !(folder == root && USUAL.contains(&&*name)) {
+                files.push(entry.path());
+            }
         }
     }
-    files.into_iter().filter(|file| file.is_file()).collect()
+    files
 }
 
 /// The values of the files that were last asked about.

@@ -51,3 +51,12 @@ pub(crate) fn os_string(bytes: Vec<u8>) -> std::ffi::OsString {
 pub(crate) fn link(target: &Path, path: &Path) -> std::io::Result<()> {
     std::os::unix::fs::symlink(target, path)
 }
+
+/// Whether a file of this name, in lower case, holds a project's variables and is no sample of one.
+pub(crate) fn is_dotenv(name: &str) -> bool {
+    let variant = name.strip_prefix(".envrc").or_else(|| name.strip_prefix(".env"));
+    let is_variant = variant.is_some_and(|rest| !rest.starts_with(char::is_alphabetic));
+    let is_sample =
+        || ["example", "sample", "template", "dist", "defaults"].iter().any(|word| name.contains(word));
+    (name.ends_with(".env") || is_variant) && !is_sample()
+}

@@ -8,6 +8,8 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::sync::LazyLock;
 
+use crate::sys::path::is_dotenv;
+
 use super::names::starts_with;
 
 /// The credential stores of the home folder, as paths from it. A folder stands for all that is in it.
@@ -189,14 +191,6 @@ fn without_backup_endings(mut text: &str) -> &str {
         text = original;
     }
     text
-}
-
-fn is_dotenv(name: &str) -> bool {
-    let variant = name.strip_prefix(".envrc").or_else(|| name.strip_prefix(".env"));
-    let is_variant = variant.is_some_and(|rest| !rest.starts_with(char::is_alphabetic));
-    let is_sample =
-        || ["example", "sample", "template", "dist", "defaults"].iter().any(|word| name.contains(word));
-    (name.ends_with(".env") || is_variant) && !is_sample()
 }
 
 fn is_private_key(folder: &str, name: &str) -> bool {

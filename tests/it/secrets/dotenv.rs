@@ -86,8 +86,10 @@ async fn a_key_that_the_roots_file_gains_is_masked_in_a_session_that_is_open() {
 
 #[test]
 fn the_files_above_a_subfolder_and_those_of_the_projects_beside_it_are_masked() {
-    let sandbox = with_tools(&shell("all", "cat ../.env ../web/.env ../apps/shop/.env.local", ""));
-    for (file, name) in [(".env", "A_TOKEN"), ("web/.env", "B_TOKEN"), ("apps/shop/.env.local", "C_TOKEN")] {
+    let sandbox = with_tools(&shell("all", "cat ../.env ../backend/web/.env.prod .env.test.local", ""));
+    for (file, name) in
+        [(".env", "A_TOKEN"), ("backend/web/.env.prod", "B_TOKEN"), ("api/.env.test.local", "C_TOKEN")]
+    {
         sandbox.write(file, format!("{name}={}{STRONG}\n", &name[..1]));
     }
     sandbox.write(".git/HEAD", "").write("api/file", "");
