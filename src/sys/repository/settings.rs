@@ -3,29 +3,35 @@
 //! Only lines in the plain form that git itself writes are understood. Any other line counts as one that
 //! could run a program, and so do the lines after it, up to the next plain section header.
 
-/// Keys whose value cannot name a program or a place, each with its section.
-const HARMLESS: &[(&str, &[&str])] = &[
-    ("branch", &["merge", "rebase", "description", "vscode-merge-base"]),
-    ("remote", &["fetch", "push", "tagopt", "prune", "promisor", "partialclonefilter", "gh-resolved"]),
-    ("submodule", &["active"]),
-    ("user", &["name", "email"]),
-    ("pull", &["rebase", "ff"]),
-    ("push", &["default", "autosetupremote"]),
-    ("init", &["defaultbranch"]),
-    ("extensions", &["objectformat", "refstorage"]),
+/// Sections, each with its keys whose value cannot name a program or a place. `*` stands for all its keys.
+const HARMLESS: &[(&str, &str)] = &[
+    ("advice", "*"),
+    ("branch", "merge rebase description vscode-merge-base autosetupmerge autosetuprebase sort"),
+    ("color", "*"),
+    ("commit", "gpgsign verbose cleanup"),
     (
         "core",
-        &[
-            "repositoryformatversion",
-            "filemode",
-            "bare",
-            "logallrefupdates",
-            "ignorecase",
-            "precomposeunicode",
-            "symlinks",
-            "autocrlf",
-        ],
+        "repositoryformatversion filemode bare logallrefupdates ignorecase precomposeunicode symlinks autocrlf eol \
+         safecrlf quotepath whitespace abbrev longpaths sparsecheckout sparsecheckoutcone untrackedcache",
     ),
+    ("diff", "algorithm renames colormoved mnemonicprefix noprefix context"),
+    ("extensions", "objectformat refstorage"),
+    ("fetch", "prune prunetags parallel"),
+    ("gc", "auto autodetach"),
+    ("init", "defaultbranch"),
+    ("lfs", "repositoryformatversion"),
+    ("log", "date decorate follow abbrevcommit"),
+    ("maintenance", "auto"),
+    ("merge", "conflictstyle ff"),
+    ("pull", "rebase ff"),
+    ("push", "default autosetupremote followtags"),
+    ("rebase", "autostash autosquash updaterefs"),
+    ("remote", "fetch push tagopt prune promisor partialclonefilter gh-resolved"),
+    ("rerere", "*"),
+    ("status", "*"),
+    ("submodule", "active"),
+    ("tag", "gpgsign sort"),
+    ("user", "name email"),
 ];
 
 /// One line that sets something.
@@ -39,7 +45,8 @@ impl<'a> Setting<'a> {
     fn is(&self, section: &str, key: &str) -> bool {
         let own_section = self.header.and_then(|header| header.split(' ').next());
         let own_key = self.line.split('=').next().unwrap_or_default().trim();
-        own_section.is_some_and(|own| own.eq_ignore_ascii_case(section)) && own_key.eq_ignore_ascii_case(key)
+        own_section.is_some_and(|own| own.eq_ignore_ascii_case(section))
+            && (key == "*" || own_key.eq_ignore_ascii_case(key))
     }
 
     fn value(&self) -> &'a str {
@@ -54,7 +61,7 @@ impl<'a> Setting<'a> {
         if self.is("remote", "url") || self.is("submodule", "url") {
             return is_on_the_network(self.value());
         }
-        HARMLESS.iter().any(|(section, keys)| keys.iter().any(|key| self.is(section, key)))
+        HARMLESS.iter().any(|(section, keys)| keys.split(' ').any(|key| self.is(section, key)))
     }
 }
 
@@ -118,6 +125,7 @@ mod tests {
     fn what_cloning_and_tracking_write_is_harmless() {
         let tracked = format!("{CLONED}[branch \"x\"]\n\tremote = origin\n\tmerge = refs/heads/x\n");
         assert_eq!(risky(&tracked), [""; 0]);
+        assert_eq!(risky("[commit]\ngpgsign = false\n[rerere]\nenabled = true\n[core]\neol = lf\n"), [""; 0]);
     }
 
     #[test]

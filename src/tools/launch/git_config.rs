@@ -80,7 +80,7 @@ impl GitConfig {
             let is_in_both = |setting: &&String| before.contains(setting) && after.contains(setting);
             let differing = after.iter().chain(&before).filter(|setting| !is_in_both(setting));
             return Err(format!(
-                "a change could make git run a program ({}); to make that, call again with outside_sandbox: true",
+                "a change is not among those that are known to run no program ({}); to make that, call again with outside_sandbox: true",
                 list(differing)
             ));
         }

@@ -74,6 +74,14 @@ impl Plan {
             }
             plan.variables.extend(caches.variables(workspace, ctx));
         }
+        let is_shared = ctx.environment().is_served && !has_namespaces;
+        if let Some(open) = records(ctx).find(|path| is_shared && plan.layout.access(path).is_writable()) {
+            return Err(io::Error::other(format!(
+                "{} holds the records of all this server's clients, and without namespaces it cannot be hidden \
+                 in a writable folder; whoever runs the server has to move it out",
+                open.display()
+            )));
+        }
         let repository = Repository::containing(&workspace.root);
         if let Some(repository) = &repository {
             plan.open_repository(repository, workspace)?;
@@ -129,8 +137,8 @@ impl Plan {
         let temp = &workspace.temp;
         let is_inside = |folder: &Path| folder.starts_with(temp);
         let home = workspace.home.as_deref().filter(|home| is_inside(home) && home != temp);
-        let holds_data = ctx.environment().data_dir.as_deref().is_some_and(|data| is_inside(&follow(data).0));
-        if !session.confiner.has_namespaces() && (home.is_some() || holds_data) {
+        let holds_records = records(ctx).any(|path| is_inside(&path));
+        if !session.confiner.has_namespaces() && (home.is_some() || holds_records) {
             // Landlock alone would open those with it, so commands get a temporary folder of their own.
             if let Some(caches) = &session.caches {
                 let own = caches.folder.join("tmp");
@@ -198,10 +206,7 @@ impl Plan {
         };
         let stores = workspace.home.iter().flat_map(|home| credential_stores(home)).map(real);
         let mut hidden: Vec<_> = stores.filter(|store| !is_named(store)).collect();
-        hidden.extend(environment.data_dir.clone().map(real));
-        hidden.extend(
-            environment.audit_file.clone().filter(|file| environment.is_served && file.is_file()).map(real),
-        );
+        hidden.extend(records(ctx).filter(|path| path.exists()));
         let mut shown = vec![workspace.root.clone()];
         if let Some(data_dir) = &environment.data_dir {
             shown.extend(scope::own_folders(data_dir, ctx.scope()));
@@ -231,6 +236,17 @@ impl Plan {
         }
         Ok(())
     }
+}
+
+/// The real paths of what toolrack keeps about other sessions: the data folder, and a server's audit log.
+fn records(ctx: &Context) -> impl Iterator<Item = PathBuf> {
+    let environment = ctx.environment();
+    // The log may be a device, such as `/dev/stderr`, which commands need.
+    let audit_file = environment
+        .audit_file
+        .iter()
+        .filter(|file| environment.is_served && file.is_file() && !file.starts_with("/dev"));
+    environment.data_dir.iter().chain(audit_file).map(|path| follow(path).0)
 }
 
 /// Everything that decides what a model may do, or what runs outside the sandbox by toolrack's or git's doing.

@@ -86,11 +86,13 @@ impl Refusals {
             Some(writable) => {
                 let folders: Vec<_> = writable.iter().map(|folder| folder.display().to_string()).collect();
                 limits.push(format!("allows writes only in {}", folders.join(", ")));
-                limits.push("keeps git's hooks and these tools' configuration read-only".to_owned());
+                limits.push("guards git's hooks and these tools' configuration".to_owned());
             }
         }
         if self.writable.is_some() {
-            limits.push("hides credentials, other processes and their sockets".to_owned());
+            limits.push(
+                "hides credentials, and keeps commands from other processes and their sockets".to_owned(),
+            );
         }
         if self.is_offline {
             limits.push("cuts the network".to_owned());

@@ -128,9 +128,10 @@ impl Watched {
             named.push(format!("and {} more", found.len() - MAX_NAMED));
         }
         let until = match kind {
-            FileKind::Program => "What names it will not run",
+            FileKind::Program => "No tool, hook or server that runs it will start",
             FileKind::Git | FileKind::GitConfig => {
-                "Git would run this outside the sandbox, so no hook, declared command or server starts"
+                "Git may run this outside the sandbox, at the user's next git command too. No hook, declared command \
+                 or server starts"
             }
             _ => "The change does not count",
         };

@@ -210,6 +210,35 @@ fn a_declared_command_asks_in_a_repository_to_which_a_script_has_given_a_program
     assert!(!place.dir().join("inner/ran").exists());
 }
 
+#[cfg(feature = "serve")]
+#[test]
+#[ignore = "needs Landlock and namespaces"]
+fn a_servers_client_reads_no_audit_log_that_lies_in_the_workspace() {
+    use std::io::{BufRead, BufReader, Write};
+
+    for (kernel, expected) in
+        [(Kernel::WithNamespaces, "exit code 0"), (Kernel::LandlockOnly, "has to move it out")]
+    {
+        let place = Sandbox::new();
+        place.write("audit.jsonl", "another client's call\n").write("look.sh", "cat * || true");
+        let mut serve =
+            toolrack_as_user(&place, &["serve", "--toolset", "terminal", "--audit", "audit.jsonl"]);
+        let mut server = kernel.run(|| serve.spawn().unwrap());
+        let client = json!({ "name": "c", "version": "1" });
+        let hello = json!({ "protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client });
+        let call = json!({ "name": "terminal", "arguments": { "command": "sh look.sh" } });
+        let mut replies = BufReader::new(server.stdout.take().unwrap()).lines();
+        let mut reply = String::new();
+        for (id, (method, params)) in [("initialize", hello), ("tools/call", call)].into_iter().enumerate() {
+            let request = json!({ "jsonrpc": "2.0", "id": id, "method": method, "params": params });
+            writeln!(server.stdin.as_mut().unwrap(), "{request}").unwrap();
+            reply = replies.next().unwrap().unwrap();
+        }
+        assert!(reply.contains(expected) && !reply.contains("another client"), "{reply}");
+        server.wait().unwrap();
+    }
+}
+
 #[test]
 #[ignore = "needs Landlock and namespaces"]
 fn started_in_the_home_folder_a_script_writes_nothing_there_unless_it_is_named() {

@@ -173,7 +173,7 @@ fn a_new_git_hook_or_setting_stops_every_declared_command_until_it_is_trusted() 
     {
         let sandbox = named("");
         sandbox.write(".git/HEAD", "").write(".git/config", "").write(".git/hooks/x.sample", "");
-        assert_has(script(&sandbox, change).stdout, "Git would run this");
+        assert_has(script(&sandbox, change).stdout, "Git may run this");
         assert_has(sandbox.run(&["call", "say"]).exits(1).stdout, BY_COMMAND);
         sandbox.run(&["trust"]).exits(0).says("accepted: .git/");
         sandbox.run(&["call", "say"]).exits(0);
