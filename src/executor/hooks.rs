@@ -140,6 +140,10 @@ impl Hook {
         self.tools.is_empty() || self.tools.iter().any(|pattern| matches(pattern, tool))
     }
 
+    pub(super) fn reviews(&self, tool: &str) -> bool {
+        self.after.is_some() && self.sees(tool)
+    }
+
     pub(super) async fn see_call(&self, arguments: &str, ctx: &Context) -> Intercept {
         let Some(hook) = self.before.as_ref().filter(|_| self.sees(ctx.tool_name())) else {
             return Intercept::Pass;
@@ -206,16 +210,11 @@ impl std::fmt::Debug for Hook {
     }
 }
 
-/// Shows a result to the hooks. What one replaces is gone whole: its value and media too.
+/// Shows a result, which is masked and was held whole, to the hooks, and then cuts it. What one replaces is gone
+/// whole: its value and media too.
 pub(super) async fn review(outcome: &mut Outcome, arguments: &str, ctx: &Context, policy: &Policy) {
-    let hooks: Vec<_> =
-        policy.hooks.iter().filter(|hook| hook.after.is_some() && hook.sees(ctx.tool_name())).collect();
-    if hooks.is_empty() {
-        return;
-    }
-    // Room for the note of a cut that has to stay.
-    let slack = if output::withdraw(outcome, ctx) { 0 } else { 1000 };
-    for hook in hooks {
+    output::shorten_overflow(outcome, ctx);
+    for hook in policy.hooks.iter() {
         let error = match hook.see_result(arguments, outcome, ctx).await {
             Ok(Intercept::Pass) => continue,
             Ok(Intercept::Rewrite(text)) => {
@@ -237,11 +236,9 @@ pub(super) async fn review(outcome: &mut Outcome, arguments: &str, ctx: &Context
         outcome.status = Status::Denied;
         outcome.output = withheld.output;
         outcome.error = withheld.error;
+        outcome.cut = None;
     }
-    outcome.error.iter_mut().for_each(|error| error.mask(ctx.vars()));
-    let sink =
-        Sink::new(ctx.max_output().saturating_add(slack), ctx.vars(), ctx.environment().archive.clone());
-    output::pass_through(sink, outcome, &policy.offer);
+    output::cut_reviewed(outcome, ctx, &policy.offer);
 }
 
 /// What a hook's program may print. A misspelt key is a failure, so that it never lets a call by.

@@ -392,9 +392,13 @@ async fn finish(
     policy: &Policy,
     mut holds: Holds,
 ) -> Outcome {
+    let is_reviewed = policy.hooks.iter().any(|hook| hook.reviews(&entry.tool.name));
+    if is_reviewed {
+        ctx.live().hold_whole_output();
+    }
     let mut outcome = guard::run(entry, &prepared.text, ctx, &mut holds.live).await;
     present(&mut outcome, entry, prepared.repairs, ctx, &policy.offer);
-    if !policy.hooks.is_empty() {
+    if is_reviewed {
         Box::pin(hooks::review(&mut outcome, &prepared.text, ctx, policy)).await;
     }
     outcome

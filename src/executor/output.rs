@@ -1,5 +1,8 @@
 //! From what a handler gave to what a model reads: masked, cut to size with a way to the rest, and
 //! marked if it is untrusted.
+//!
+//! The call's sink masks and cuts in one pass. Where hooks come between the two, that sink holds the result whole,
+//! and [`cut_reviewed`] makes the one cut.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -8,7 +11,7 @@ use serde_json::json;
 
 use crate::catalog::Offer;
 use crate::tool::ids::unguessable;
-use crate::tool::sink::{Saved, decode};
+use crate::tool::sink::Saved;
 use crate::tool::{Context, Ends, Error, ErrorKind, Outcome, Service, Sink};
 
 /// Passes the result through the call's sink, after whatever the tool streamed. A small result
@@ -19,8 +22,11 @@ pub(super) fn drain(outcome: &mut Outcome, ctx: &Context, offer: &Offer) {
     let is_masked = outcome.output.mask_value(vars);
     let text = &outcome.output.text;
     let needs_sink = || text.len() > ctx.max_output() || !is_masked && vars.holds_secret(text);
-    let streamed = ctx.live_if_made().and_then(|live| live.take_streamed());
-    if let Some(sink) = streamed.or_else(|| needs_sink().then(|| Sink::of(ctx))) {
+    let sink = match ctx.live_if_made() {
+        Some(live) => live.take_sink(needs_sink),
+        None => needs_sink().then(|| Sink::of(ctx)),
+    };
+    if let Some(sink) = sink {
         pass_through(sink, outcome, offer);
     }
     outcome.error.iter_mut().for_each(|error| error.mask(vars));
@@ -31,7 +37,7 @@ pub(super) fn drain(outcome: &mut Outcome, ctx: &Context, offer: &Offer) {
         .for_each(|text| vars.mask(text));
 }
 
-pub(super) fn pass_through(mut sink: Sink, outcome: &mut Outcome, offer: &Offer) {
+fn pass_through(mut sink: Sink, outcome: &mut Outcome, offer: &Offer) {
     if !outcome.output.text.is_empty() {
         sink.end_line();
         sink.write(outcome.output.text.as_bytes());
@@ -44,29 +50,38 @@ pub(crate) fn render(sink: Sink, tool: &str, offer: &Offer) -> String {
     ends.render(|gap| way_to_the_rest(&ends, gap, offer))
 }
 
-/// Takes a cut result back out of the archive, so that a model can read nothing that a hook has not
-/// seen. Says whether the content is then whole; if it is too long for that, its middle is lost.
-pub(super) fn withdraw(outcome: &mut Outcome, ctx: &Context) -> bool {
-    const MOST: usize = 16 << 20;
-    let Some(mut ends) = outcome.cut.take() else { return true };
-    let whole = ends.saved.take().and_then(Result::ok).zip(ctx.environment().archive.as_ref()).and_then(
-        |(saved, archive)| {
-            let read = archive.read(&saved.handle, 0, MOST).ok().flatten();
-            archive.forget(&saved.handle);
-            read.map(|(bytes, _)| bytes).filter(|bytes| bytes.len() as u64 == ends.total)
-        },
-    );
-    let lost =
-        |_| " They are not kept, since a hook could not be shown them. Ask for less at a time.".to_owned();
-    outcome.output.replace_text(whole.as_deref().map_or_else(|| ends.render(lost), decode));
-    whole.is_some()
+/// Shortens a result that was too long to hold whole to the ends that a model would get. Its middle is lost, since a
+/// model must read nothing that a hook has not seen.
+pub(super) fn shorten_overflow(outcome: &mut Outcome, ctx: &Context) {
+    let Some(ends) = &mut outcome.cut else { return };
+    ends.shorten(ctx.max_output());
+    let lost = " They are not kept, since a hook could not be shown them. Ask for less at a time.";
+    outcome.output.replace_text(ends.render(|_| lost.to_owned()));
+}
+
+/// Masks what the hooks have left of a result, since one may have added a secret, and cuts it to size.
+pub(super) fn cut_reviewed(outcome: &mut Outcome, ctx: &Context, offer: &Offer) {
+    const ROOM_FOR_NOTE: usize = 1000;
+    outcome.error.iter_mut().for_each(|error| error.mask(ctx.vars()));
+    let overflow = outcome.cut.take();
+    let limit = ctx.max_output().saturating_add(if overflow.is_some() { ROOM_FOR_NOTE } else { 0 });
+    let mut sink = Sink::new(limit, ctx.vars(), ctx.environment().archive.clone());
+    let is_for_program = ctx.live().is_for_program();
+    if is_for_program {
+        sink.hold_whole();
+    }
+    pass_through(sink, outcome, offer);
+    // A program must not take the two ends for the whole.
+    if is_for_program && overflow.is_some() {
+        outcome.cut = overflow;
+    }
 }
 
 /// Makes a result fit for the program that `parent` runs, which would count or parse a note as data.
 #[cold]
 pub(super) fn hand_to_program(outcome: &mut Outcome, parent: &Context) {
     parent.live().is_tainted.fetch_or(std::mem::take(&mut outcome.is_untrusted), Ordering::Relaxed);
-    if !withdraw(outcome, parent) {
+    if outcome.cut.is_some() {
         let error = Error::of(
             ErrorKind::TooLarge,
             "the call ran, but its result is too long to hand over: send it to a file",

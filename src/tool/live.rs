@@ -45,7 +45,7 @@ struct Pauses {
 
 impl Live {
     pub(super) fn new(ctx: &Context, cancel: CancellationToken, parent: Option<Arc<Self>>) -> Arc<Self> {
-        Arc::new(Self {
+        let live = Arc::new(Self {
             tool: Arc::clone(&ctx.binding().tool),
             serial: ctx.serial,
             parent,
@@ -59,7 +59,21 @@ impl Live {
             timeout: OnceLock::new(),
             is_program: AtomicBool::new(false),
             is_tainted: AtomicBool::new(false),
-        })
+        });
+        if live.is_for_program() {
+            live.hold_whole_output();
+        }
+        live
+    }
+
+    /// Whether a program reads this call's result, in place of a model.
+    pub(crate) fn is_for_program(&self) -> bool {
+        self.parent.as_ref().is_some_and(|parent| parent.is_program.load(Ordering::Relaxed))
+    }
+
+    /// Keeps this call's result from being cut to size and saved as it is written.
+    pub(crate) fn hold_whole_output(&self) {
+        lock(&self.sink).hold_whole();
     }
 
     /// This call, its parent, and so on up.
@@ -76,10 +90,11 @@ impl Live {
         self.noticed.load(Ordering::Relaxed)
     }
 
-    /// Takes what the tool has streamed, if anything. What it writes later is lost.
-    pub(crate) fn take_streamed(&self) -> Option<Sink> {
+    /// Takes the call's sink, if the tool has streamed into it or it `is_needed` anyway. What the tool writes later
+    /// is lost.
+    pub(crate) fn take_sink(&self, is_needed: impl FnOnce() -> bool) -> Option<Sink> {
         let mut sink = lock(&self.sink);
-        (!sink.is_empty()).then(|| std::mem::take(&mut *sink))
+        (!sink.is_empty() || is_needed()).then(|| std::mem::take(&mut *sink))
     }
 
     /// Says that the handler runs on a thread, for as long as the result is kept.

@@ -7,6 +7,9 @@ use std::{fmt, io};
 use super::secrets::Stream;
 use super::{Context, Vars, lock};
 
+/// The most of one result that is held in memory for a hook or a script.
+const MAX_WHOLE: usize = 16 << 20;
+
 /// Keeps whole outputs that were too long to show.
 pub(crate) trait Archive: Send + Sync {
     fn create(&self) -> io::Result<Box<dyn Saving>>;
@@ -67,6 +70,14 @@ impl Sink {
 
     pub(crate) fn of(ctx: &Context) -> Self {
         Self::new(ctx.max_output(), ctx.vars(), ctx.environment().archive.clone())
+    }
+
+    /// Makes it hold all that is written, up to [`MAX_WHOLE`] bytes, and archive nothing. This is for a result that
+    /// a hook or a script reads, so that no model can reach a copy which they have not let by.
+    pub(crate) fn hold_whole(&mut self) {
+        let earlier = self.ends().render(|_| String::new());
+        *self = Self { limit: MAX_WHOLE, masking: self.masking.take(), ..Self::default() };
+        self.keep(earlier.as_bytes());
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -193,7 +204,8 @@ pub(crate) fn decode(bytes: &[u8]) -> String {
 /// Streams into a call's result. [`Context::output`](super::Context::output) gives one.
 ///
 /// What is written comes before the tool's return value, and survives an error or a timeout.
-/// Writing never fails, and memory stays within the tool's `max_output`.
+/// Writing never fails, and memory stays within the tool's `max_output`, or within 16 MiB where a hook or a
+/// script is to read the result.
 #[derive(Clone)]
 pub struct Writer(pub(super) Arc<Mutex<Sink>>);
 

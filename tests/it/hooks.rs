@@ -113,3 +113,49 @@ async fn a_hook_sees_the_middle_of_a_long_result_and_only_what_it_lets_by_is_kep
     let saved: Vec<_> = saved.map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap()).collect();
     assert!(saved.len() == 1 && saved[0].contains("x *** x"));
 }
+
+/// A tool that gives `bytes` of output, streamed or returned, of which a model may have 100.
+fn long_tool(bytes: usize, streams: bool) -> toolrack::Tool {
+    let run = move |_, ctx: toolrack::Context| {
+        let mut text = "x".repeat(bytes);
+        if streams {
+            ctx.output().push(std::mem::take(&mut text));
+        }
+        std::future::ready(Ok(text))
+    };
+    toolrack::Tool::new("long", "Long.", json!({}), run).max_output(100)
+}
+
+fn counting_hook() -> Hook {
+    Hook::after("count", async |_, outcome, _| Ok(Intercept::Rewrite(outcome.content().len().to_string())))
+}
+
+#[tokio::test]
+async fn a_long_result_is_never_saved_before_its_hook_has_seen_it() {
+    for streams in [false, true] {
+        let sandbox = Sandbox::new();
+        let rack =
+            Rack::builder().tool(long_tool(5000, streams)).hook(counting_hook()).data_dir(sandbox.dir());
+        assert_eq!(crate::support::opened(rack).await.call("long", "").await.content(), "5000");
+        assert!(!sandbox.dir().join("output").exists());
+    }
+}
+
+#[tokio::test]
+async fn a_hook_sees_a_result_whole_that_the_archive_has_no_room_for() {
+    let rack = Rack::builder().tool(long_tool(9 << 20, true)).hook(counting_hook());
+    assert_eq!(crate::support::opened(rack).await.call("long", "").await.content(), "9437184");
+}
+
+#[tokio::test]
+async fn a_result_too_long_for_a_hook_is_cut_once_and_its_middle_is_not_kept() {
+    let sandbox = Sandbox::new();
+    let hook = Hook::after("pass", async |_, _, _| Ok(Intercept::Pass));
+    let rack = Rack::builder().tool(long_tool(17 << 20, true)).hook(hook).data_dir(sandbox.dir());
+    let outcome = crate::support::opened(rack).await.call("long", "").await;
+    let end = "x".repeat(50);
+    let note =
+        "17825692 of 17825792 bytes left out here. They are not kept, since a hook could not be shown them.";
+    assert_eq!(outcome.content(), format!("{end}\n[{note} Ask for less at a time.]\n{end}"));
+    assert!(!sandbox.dir().join("output").exists());
+}
