@@ -2,22 +2,23 @@
 
 use std::time::Duration;
 
-use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue};
+use reqwest::header::{CONTENT_TYPE, HeaderMap};
 use reqwest::{Method, StatusCode, Url};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::sys::http::{self, Client, Request, SendError};
+use crate::sys::http::{self, Auth, Client, Request, Retries, Retry, SendError};
 use crate::tool::text::visible;
 use crate::{Context, Error, Result};
 
-const RETRIES: u32 = 2;
-const FIRST_WAIT: Duration = Duration::from_millis(500);
-
-/// The longest wait before a retry. A service that asks for more gets none.
-const MAX_WAIT: Duration = Duration::from_secs(15);
+const RETRIES: Retries = Retries {
+    count: 2,
+    first_wait: Duration::from_millis(500),
+    longest_wait: Duration::from_secs(15),
+    longest_asked_wait: Duration::from_secs(15),
+};
 
 const MAX_REPLY_MIB: usize = 64;
 
@@ -114,7 +115,8 @@ impl Reply {
             401 => Fault::BadKey,
             402 => Fault::NoCredit,
             429 => Fault::Limited(self.retry_after),
-            408 | 500 | 502..=504 => Fault::Down,
+            // Many services read by POST, so each call says for itself whether it may be repeated.
+            _ if http::is_transient(&Method::GET, self.status) => Fault::Down,
             _ => Fault::Rejected,
         }
     }
@@ -176,69 +178,52 @@ impl Connection<'_> {
 
     /// A successful reply, after a few tries if the service is busy.
     pub(super) async fn send(&self, call: Call, ctx: &Context) -> Result<Reply> {
-        let (name, mut tries) = (self.service.name, 0);
-        loop {
-            let backoff = FIRST_WAIT * 2_u32.pow(tries);
-            let (error, wait) = match self.once(&call, ctx).await? {
-                Ok(reply) if reply.status.is_success() => return Ok(reply),
-                Ok(reply) => {
-                    let fault = (self.service.fault)(&reply);
-                    let wait = match fault {
-                        Fault::Limited(wait) => Some(wait.unwrap_or(backoff)),
-                        Fault::Down if call.is_repeatable => Some(reply.retry_after.unwrap_or(backoff)),
-                        _ => None,
-                    };
-                    (self.explain(fault, &reply, ctx), wait)
-                }
-                Err(error @ SendError::Broken(_)) if call.is_repeatable => {
-                    (Error::new(format!("{name}: {error}")).retryable(), Some(backoff))
-                }
-                Err(error) => (Error::new(format!("{name}: {error}")), None),
-            };
-            let Some(wait) = wait.filter(|wait| *wait <= MAX_WAIT && tries < RETRIES) else {
-                return Err(error);
-            };
-            ctx.progress(format!("{name} is busy: trying again"));
-            tokio::time::sleep(wait).await;
-            tries += 1;
-        }
+        let is_repeatable = call.is_repeatable;
+        let request = self.request(call)?;
+        let attempt = || self.attempt(request.clone(), is_repeatable, ctx);
+        RETRIES
+            .run(attempt, |_, _| ctx.progress(format!("{} is busy: trying again", self.service.name)))
+            .await
     }
 
-    async fn once(&self, call: &Call, ctx: &Context) -> Result<Result<Reply, SendError>> {
-        let (service, key) = (self.service, self.account.api_key.trim());
-        let mut headers = HeaderMap::new();
-        if !key.is_empty() {
-            let mut value =
-                HeaderValue::try_from(format!("{}{key}", service.key_header.1)).map_err(|_| {
-                    Error::new(format!(
-                        "the key of {} has a character that no key can have: the user has to correct it",
-                        service.name
-                    ))
-                })?;
-            value.set_sensitive(true);
-            headers.insert(service.key_header.0, value);
+    fn request(&self, call: Call) -> Result<Request> {
+        let (header, scheme) = self.service.key_header;
+        let key = self.account.api_key.trim();
+        let mut auth = Auth::default();
+        if !key.is_empty() && auth.add_header(header, &format!("{scheme}{key}")).is_err() {
+            return Err(Error::new(format!(
+                "the key of {} has a character that no key can have: the user has to correct it",
+                self.service.name
+            )));
         }
-        headers.extend(call.body.iter().filter_map(|(kind, _)| Some((CONTENT_TYPE, kind.parse().ok()?))));
-        let (method, url, body) =
-            (call.method.clone(), call.url.clone(), call.body.as_ref().map(|(_, bytes)| bytes.clone()));
-        let request = Request { method, url, headers, body, public_query: Vec::new(), retries: 0 };
-        let exchange = async {
-            // A redirect is not followed: it could lead anywhere, at the wish of whoever wrote the query.
-            let response = ctx.shared::<Client>().send_once(request).await?;
-            let (status, headers, retry_after) =
-                (response.status(), response.headers().clone(), http::retry_after(&response));
-            Ok((http::read(response, MAX_REPLY_MIB << 20).await?, status, headers, retry_after))
-        };
-        match exchange.await {
-            Ok((body, ..)) if !body.is_whole => {
-                Err(Error::new(format!("{} sent more than {MAX_REPLY_MIB} MiB", service.name)))
+        let headers =
+            call.body.iter().filter_map(|(kind, _)| Some((CONTENT_TYPE, kind.parse().ok()?))).collect();
+        let body = call.body.map(|(_, bytes)| bytes.into());
+        Ok(Request { method: call.method, url: call.url, headers, auth: Some(auth), body })
+    }
+
+    async fn attempt(&self, request: Request, is_repeatable: bool, ctx: &Context) -> (Result<Reply>, Retry) {
+        let name = self.service.name;
+        match exchange(request, ctx).await {
+            Ok(None) => (Err(Error::new(format!("{name} sent more than {MAX_REPLY_MIB} MiB"))), Retry::Never),
+            Ok(Some(reply)) if reply.status.is_success() => (Ok(reply), Retry::Never),
+            Ok(Some(reply)) => {
+                let fault = (self.service.fault)(&reply);
+                let retry = match fault {
+                    // A rate limit turns a request away before any work is done.
+                    Fault::Limited(wait) => Retry::After(wait),
+                    Fault::Down if is_repeatable => Retry::After(reply.retry_after),
+                    _ => Retry::Never,
+                };
+                (Err(self.explain(fault, &reply, ctx)), retry)
             }
-            sent => Ok(sent.map(|(body, status, headers, retry_after)| Reply {
-                status,
-                headers,
-                bytes: body.bytes,
-                retry_after,
-            })),
+            Err(cause) => {
+                let error = Error::new(format!("{name}: {cause}"));
+                match cause.retry() {
+                    retry @ Retry::After(_) if is_repeatable => (Err(error.retryable()), retry),
+                    _ => (Err(error), Retry::Never),
+                }
+            }
         }
     }
 
@@ -267,6 +252,17 @@ impl Connection<'_> {
             Fault::Misconfigured(fix) => Error::new(format!("{name} refused the request ({said}): {fix}")),
         }
     }
+}
+
+/// Returns the whole reply, or `None` if it is too large.
+async fn exchange(request: Request, ctx: &Context) -> Result<Option<Reply>, SendError> {
+    // A redirect is not followed: it could lead anywhere, at the wish of whoever wrote the query.
+    let response = ctx.shared::<Client>().send_once(request).await?;
+    let status = response.status();
+    let headers = response.headers().clone();
+    let retry_after = http::retry_after(&response);
+    let body = http::read(response, MAX_REPLY_MIB << 20).await?;
+    Ok(body.is_whole.then_some(Reply { status, headers, bytes: body.bytes, retry_after }))
 }
 
 /// The back end that the settings have `chosen`, or else the first usable one. Each comes with what it lacks.

@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use super::calls::{Calls, is_word_character};
 use super::error::Failure;
 use super::json::{Draft, Object, raw};
-use super::provider::{Assembler, Habits, Progress, Provider, Retries, System, base64};
-use super::{Delta, Finish, Hear, ModelError, Reply};
+use super::provider::{Assembler, Progress, Provider, ProviderDefaults, System, USUAL_RETRIES, base64};
+use super::{Delta, Finish, ModelError, OnDelta, Reply};
 use crate::config::model::Model;
 use crate::tool::{Media, Usage};
 
@@ -19,17 +19,17 @@ const DEFAULT_MAX_TOKENS: u32 = 16_384;
 pub(super) struct Anthropic;
 
 impl Provider for Anthropic {
-    fn habits(&self) -> &'static Habits {
-        const HABITS: Habits = Habits {
+    fn defaults(&self) -> &'static ProviderDefaults {
+        const DEFAULTS: ProviderDefaults = ProviderDefaults {
             base_url: "https://api.anthropic.com",
             key_header: ("x-api-key", ""),
             // The version that the servers which imitate this API know too.
             headers: &[("anthropic-version", "2023-06-01")],
             history: "messages",
-            defaults: &["cache_control"],
-            retries: Retries::USUAL,
+            replaceable: &["cache_control"],
+            retries: USUAL_RETRIES,
         };
-        &HABITS
+        &DEFAULTS
     }
 
     fn path(&self, base: &str, _: &str) -> String {
@@ -101,19 +101,21 @@ struct Message {
 }
 
 impl Assembler for Message {
-    fn take(&mut self, event: Object, hear: &mut Hear<'_>) -> Result<Progress, Failure> {
+    fn take(&mut self, event: Object, on_delta: &mut OnDelta<'_>) -> Result<Progress, Failure> {
         let index = event.number("index").unwrap_or_default();
         match &*event.text("type") {
             "message_start" => self.count(&event.object("message")),
-            "content_block_start" => self.start(index, event.object("content_block"), hear),
-            "content_block_delta" => self.add(index, &event.object("delta"), hear),
+            "content_block_start" => self.start(index, event.object("content_block"), on_delta),
+            "content_block_delta" => self.add(index, &event.object("delta"), on_delta),
             "message_delta" => {
                 self.count(&event);
                 self.stop(&event.object("delta"));
             }
             "message_stop" => return Ok(Progress::Ended),
             "message" | "" if event.has("content") => {
-                (0..).zip(event.list("content")).for_each(|(index, block)| self.start(index, block, hear));
+                (0..)
+                    .zip(event.list("content"))
+                    .for_each(|(index, block)| self.start(index, block, on_delta));
                 self.count(&event);
                 self.stop(&event);
                 return Ok(Progress::Ended);
@@ -174,16 +176,16 @@ impl Assembler for Message {
 }
 
 impl Message {
-    fn start(&mut self, index: u64, block: Object, hear: &mut Hear<'_>) {
+    fn start(&mut self, index: u64, block: Object, on_delta: &mut OnDelta<'_>) {
         match (block.text("text"), block.text("thinking")) {
-            (text, _) if !text.is_empty() => hear(Delta::Text(&text)),
-            (_, thinking) if !thinking.is_empty() => hear(Delta::Reasoning(&thinking)),
+            (text, _) if !text.is_empty() => on_delta(Delta::Text(&text)),
+            (_, thinking) if !thinking.is_empty() => on_delta(Delta::Reasoning(&thinking)),
             _ => {}
         }
         self.blocks.insert(index, (Draft::new(block), String::new()));
     }
 
-    fn add(&mut self, index: u64, delta: &Object, hear: &mut Hear<'_>) {
+    fn add(&mut self, index: u64, delta: &Object, on_delta: &mut OnDelta<'_>) {
         let (block, input) = self.blocks.entry(index).or_default();
         for (key, value) in delta.fields() {
             let piece = super::json::text(value).unwrap_or_default();
@@ -195,8 +197,8 @@ impl Message {
                 _ => block.object.set(key, value),
             }
             match key {
-                "text" => hear(Delta::Text(&piece)),
-                "thinking" => hear(Delta::Reasoning(&piece)),
+                "text" => on_delta(Delta::Text(&piece)),
+                "thinking" => on_delta(Delta::Reasoning(&piece)),
                 _ => {}
             }
         }

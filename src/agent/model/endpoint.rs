@@ -3,16 +3,16 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use reqwest::Url;
-use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
+use reqwest::header::{HeaderName, HeaderValue};
+use reqwest::{Method, Url};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::provider::{self, Provider, Retries, System};
+use super::provider::{self, Provider, ProviderDefaults, System};
 use super::{ModelError, Request};
 use crate::config::model::{self, Model};
 use crate::schema::Dialect;
-use crate::sys::http;
+use crate::sys::http::{self, Auth, Retries};
 use crate::tool::Vars;
 use crate::tool::secrets::names_credential;
 use crate::tool::text::{excerpt, visible};
@@ -31,10 +31,10 @@ pub(super) struct Endpoint {
     pub(super) dialect: Dialect,
     pub(super) context_window: Option<u64>,
     pub(super) url: Url,
-    pub(super) headers: HeaderMap,
     pub(super) retries: Retries,
     pub(super) silence: Duration,
     pub(super) connections: Arc<http::Client>,
+    auth: Auth,
     /// The part of the body that never changes: an object.
     fields: Value,
     credentials: Vec<String>,
@@ -64,8 +64,8 @@ impl Endpoint {
             model.api_key = Some(key.ok_or(ModelError::NoKey { variable })?.trim().to_owned());
         }
 
-        let habits = provider.habits();
-        let mut url = Url::parse(model.base_url.as_deref().unwrap_or(habits.base_url))
+        let defaults = provider.defaults();
+        let mut url = Url::parse(model.base_url.as_deref().unwrap_or(defaults.base_url))
             .map_err(|cause| ModelError::invalid(format!("`base_url` is not a URL: {cause}")))?;
         let base = url.path().trim_end_matches('/');
         let after = provider.path(base, &name);
@@ -86,14 +86,27 @@ impl Endpoint {
             name,
             dialect: model.dialect.unwrap_or_default(),
             context_window: model.context_window,
-            headers: headers(&model, provider)?,
-            retries: Retries { count: model.retries.unwrap_or(habits.retries.count), ..habits.retries },
+            auth: auth(&model, defaults)?,
+            retries: Retries { count: model.retries.unwrap_or(defaults.retries.count), ..defaults.retries },
             silence: model.timeout.as_deref().and_then(crate::config::duration).unwrap_or(DEFAULT_SILENCE),
             connections,
             credentials: model.credentials().map(|(_, key)| key.to_owned()).chain(in_url).collect(),
             fields: fields(model, provider)?,
             url,
         })
+    }
+
+    pub(super) fn http_request(&self, request: Request<'_>) -> http::Request {
+        let fixed = self.provider.defaults().headers.iter().chain(&[("content-type", "application/json")]);
+        let headers =
+            fixed.map(|(name, value)| (HeaderName::from_static(name), HeaderValue::from_static(value)));
+        http::Request {
+            method: Method::POST,
+            url: self.url.clone(),
+            headers: headers.collect(),
+            auth: Some(self.auth.clone()),
+            body: Some(self.body(request).into()),
+        }
     }
 
     /// The history and the tools are copied, and never parsed.
@@ -125,7 +138,7 @@ impl Endpoint {
             write(&mut body, "tools", b':');
             write(&mut body, tools, b',');
         }
-        write(&mut body, self.provider.habits().history, b':');
+        write(&mut body, self.provider.defaults().history, b':');
         body.push(b'[');
         first_message.iter().for_each(|message| write(&mut body, message, b','));
         request.messages.iter().for_each(|message| write(&mut body, message, b','));
@@ -148,25 +161,21 @@ impl Endpoint {
     }
 }
 
-fn headers(model: &Model, provider: &dyn Provider) -> Result<HeaderMap, ModelError> {
-    let habits = provider.habits();
-    let (key_header, scheme) = habits.key_header;
-    let key = model.api_key.as_ref().map(|key| format!("{scheme}{key}"));
-    let given = model.headers.iter().map(|(name, value)| (&**name, value.trim()));
-    let mut headers = HeaderMap::new();
-    headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-    for (name, value) in
-        habits.headers.iter().copied().chain(key.as_deref().map(|key| (key_header, key))).chain(given)
-    {
-        let (Ok(name), Ok(mut value)) = (HeaderName::try_from(name), HeaderValue::try_from(value)) else {
-            let what =
-                if name == key_header { "its key".into() } else { format!("its header `{}`", excerpt(name)) };
-            return Err(ModelError::invalid(format!("{what} has a line break or another control character")));
-        };
-        value.set_sensitive(true);
-        headers.insert(name, value);
+fn auth(model: &Model, defaults: &ProviderDefaults) -> Result<Auth, ModelError> {
+    let (key_header, scheme) = defaults.key_header;
+    let invalid =
+        |what: &str| ModelError::invalid(format!("{what} has a line break or another control character"));
+    let mut auth = Auth::default();
+    for (name, value) in &model.headers {
+        auth.add_header(name, value).map_err(|_| invalid(&format!("its header `{}`", excerpt(name))))?;
     }
-    Ok(headers)
+    // A header that the user has written out takes the place of the key.
+    if let Some(key) = &model.api_key
+        && !auth.headers().contains_key(key_header)
+    {
+        auth.add_header(key_header, &format!("{scheme}{key}")).map_err(|_| invalid("its key"))?;
+    }
+    Ok(auth)
 }
 
 /// The provider's own fields, with the options.
@@ -174,7 +183,7 @@ fn fields(model: Model, provider: &dyn Provider) -> Result<Value, ModelError> {
     let Value::Object(mut fields) = provider.fields(&model) else { return Ok(Map::new().into()) };
     fields.retain(|key, value| {
         let is_replaced =
-            provider.habits().defaults.contains(&key.as_str()) && model.options.contains_key(key);
+            provider.defaults().replaceable.contains(&key.as_str()) && model.options.contains_key(key);
         !value.is_null() && !is_replaced
     });
     add(&mut fields, model.options).map(|()| fields.into())

@@ -1,19 +1,19 @@
 //! Sends one request until it has a whole reply, or trying again is of no use.
 
-use std::hash::{BuildHasher, RandomState};
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
+use reqwest::Response;
 use reqwest::header::CONTENT_TYPE;
-use reqwest::{Method, Response};
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::endpoint::Endpoint;
-use super::error::{Failure, MAX_WAIT};
+use super::error::Failure;
 use super::json::Object;
-use super::provider::{Assembler, Progress, Retries};
+use super::provider::{Assembler, Progress};
 use super::stream::{Reader, TooLarge};
-use super::{Delta, Hear, ModelError, Reply, Request};
-use crate::sys::http;
+use super::{Delta, ModelError, OnDelta, Reply, Request};
+use crate::sys::http::{self, Retry, SendError};
 
 const MAX_ERROR_BYTES: usize = 64 << 10;
 
@@ -26,44 +26,43 @@ const WAIT_FOR_END: Duration = Duration::from_millis(200);
 pub(super) async fn complete(
     endpoint: &Endpoint,
     request: Request<'_>,
-    hear: &mut Hear<'_>,
+    on_delta: &mut OnDelta<'_>,
 ) -> Result<Reply, ModelError> {
-    let mut tries = 0;
-    loop {
-        let Failure { error, may_pass, wait } = match attempt(endpoint, request, hear).await {
-            Ok(reply) => return Ok(counted(reply, endpoint, request)),
-            Err(failure) => failure,
-        };
-        let (error, wait) =
-            (endpoint.cleaned(error), wait.unwrap_or_else(|| backoff(endpoint.retries, tries)));
-        if !may_pass || tries >= endpoint.retries.count || wait > MAX_WAIT {
-            return Err(error);
+    // The attempts and the waits between them report in turn, so this lock is never contended.
+    let on_delta = Mutex::new(on_delta);
+    let report = &|delta: Delta<'_>| on_delta.lock().unwrap_or_else(PoisonError::into_inner)(delta);
+    let once = || async move {
+        match attempt(endpoint, request, &mut |delta| report(delta)).await {
+            Ok(reply) => (Ok(counted(reply, endpoint, request)), Retry::Never),
+            Err(Failure { error, may_pass, wait }) => {
+                (Err(endpoint.cleaned(error)), if may_pass { Retry::After(wait) } else { Retry::Never })
+            }
         }
-        hear(Delta::Retry { reason: &error.to_string(), wait });
-        tokio::time::sleep(wait).await;
-        tries += 1;
-    }
+    };
+    let on_retry = |result: Result<Reply, ModelError>, wait| {
+        if let Err(error) = result {
+            report(Delta::Retry { reason: &error.to_string(), wait });
+        }
+    };
+    endpoint.retries.run(once, on_retry).await
 }
 
-/// Up to a quarter shorter by chance, so that a batch's tasks do not all come back at once.
-fn backoff(retries: Retries, tries: u8) -> Duration {
-    let full =
-        retries.first_wait.saturating_mul(2_u32.saturating_pow(tries.into())).min(retries.longest_wait);
-    let chance = RandomState::new().hash_one(tries).to_le_bytes()[0];
-    full - full * u32::from(chance) / 1024
-}
-
-async fn attempt(endpoint: &Endpoint, request: Request<'_>, hear: &mut Hear<'_>) -> Result<Reply, Failure> {
+async fn attempt(
+    endpoint: &Endpoint,
+    request: Request<'_>,
+    on_delta: &mut OnDelta<'_>,
+) -> Result<Reply, Failure> {
     let unreachable =
         |cause| ModelError::Unreachable { server: endpoint.url.origin().ascii_serialization(), cause };
-    // It follows no redirect, which could take the key elsewhere.
-    let client =
-        endpoint.connections.route(&endpoint.url).await.map_err(|error| unreachable(error.to_string()))?;
-    let sending = client.request(Method::POST, endpoint.url.clone()).headers(endpoint.headers.clone());
-    let response = match timeout(endpoint.silence, sending.body(endpoint.body(request)).send()).await {
+    // It follows no redirect, which could take the conversation elsewhere.
+    let sending = endpoint.connections.send_once(endpoint.http_request(request));
+    let response = match timeout(endpoint.silence, sending).await {
         Ok(Ok(response)) => response,
-        Ok(Err(error)) if error.is_connect() => return Err(unreachable(http::cause(error)).into()),
-        Ok(Err(error)) => return Err(ModelError::Broken { cause: http::cause(error) }.into()),
+        Ok(Err(SendError::Broken(error))) => {
+            return Err(ModelError::Broken { cause: http::cause(&error) }.into());
+        }
+        Ok(Err(SendError::Unreachable(error))) => return Err(unreachable(http::cause(&error)).into()),
+        Ok(Err(error)) => return Err(unreachable(error.to_string()).into()),
         Err(_) => return Err(ModelError::Stalled { silence: endpoint.silence }.into()),
     };
     if !response.status().is_success() {
@@ -71,18 +70,14 @@ async fn attempt(endpoint: &Endpoint, request: Request<'_>, hear: &mut Hear<'_>)
     }
     let mut reading =
         Reading { assembler: endpoint.provider.assembler(), progress: Progress::Partial, events: 0 };
-    reading.read(response, endpoint.silence, hear).await?;
+    reading.read(response, endpoint.silence, on_delta).await?;
     reading.assembler.finish(request.used_ids)
 }
 
 async fn refusal(response: Response, silence: Duration) -> Failure {
-    let header = |name| response.headers().get(name)?.to_str().ok();
-    let seconds =
-        |name, unit: f64| Duration::try_from_secs_f64(header(name)?.trim().parse::<f64>().ok()? * unit).ok();
-    let wait = seconds("retry-after-ms", 0.001).or_else(|| seconds("retry-after", 1.0));
-    let wait = wait.or_else(|| http::retry_after(&response));
-    let (status, advice) =
-        (response.status().as_u16(), header("x-should-retry").and_then(|word| word.parse().ok()));
+    let status = response.status().as_u16();
+    let wait = http::retry_after(&response);
+    let advice = http::header(&response, "x-should-retry").parse().ok();
     let body = timeout(silence, http::read(response, MAX_ERROR_BYTES)).await.ok().and_then(Result::ok);
     let body = body.map(|body| body.bytes).unwrap_or_default();
     let failure = Failure::of(Some(status), &String::from_utf8_lossy(&body), wait);
@@ -101,10 +96,9 @@ impl Reading {
         &mut self,
         mut response: Response,
         silence: Duration,
-        hear: &mut Hear<'_>,
+        on_delta: &mut OnDelta<'_>,
     ) -> Result<(), Failure> {
-        let kind = response.headers().get(CONTENT_TYPE).map(|kind| String::from_utf8_lossy(kind.as_bytes()));
-        let is_page = kind.is_some_and(|kind| kind.contains("html"));
+        let is_page = http::header(&response, CONTENT_TYPE).contains("html");
         let (mut reader, mut last_chance) = (Reader::default(), None::<Instant>);
         let interruption = loop {
             let chunk = match last_chance {
@@ -114,12 +108,14 @@ impl Reading {
             let chunk = match chunk {
                 Ok(Ok(Some(chunk))) => chunk,
                 Ok(Ok(None)) => break None,
-                Ok(Err(error)) => break Some(ModelError::Broken { cause: http::cause(error) }),
+                Ok(Err(error)) => {
+                    break Some(ModelError::Broken { cause: http::cause(&error.without_url()) });
+                }
                 Err(_) => break Some(ModelError::Stalled { silence }),
             };
             let before = self.progress;
             for data in reader.push(&chunk).map_err(|TooLarge| ModelError::TooLarge)? {
-                self.take(&data, hear)?
+                self.take(&data, on_delta)?
                     .ok_or_else(|| ModelError::Malformed { found: "an event that is not JSON".into() })?;
             }
             if self.progress != before {
@@ -129,7 +125,7 @@ impl Reading {
         };
         // What is left is not JSON if the body ended in the middle of it.
         let is_torn = match reader.finish() {
-            Some(rest) => self.take(&rest, hear)?.is_none(),
+            Some(rest) => self.take(&rest, on_delta)?.is_none(),
             None => false,
         };
         let error = match interruption {
@@ -145,7 +141,7 @@ impl Reading {
     }
 
     /// `None` if `data` is not JSON.
-    fn take(&mut self, data: &str, hear: &mut Hear<'_>) -> Result<Option<()>, Failure> {
+    fn take(&mut self, data: &str, on_delta: &mut OnDelta<'_>) -> Result<Option<()>, Failure> {
         let events = match data.trim() {
             _ if self.progress == Progress::Ended => Some(Vec::new()),
             // A proxy sends this after the server behind it has failed, too.
@@ -166,7 +162,7 @@ impl Reading {
                 return Err(Failure::of(None, super::json::raw(&event).get(), None));
             }
             self.events += 1;
-            self.progress = self.progress.max(self.assembler.take(event, hear)?);
+            self.progress = self.progress.max(self.assembler.take(event, on_delta)?);
         }
         Ok(Some(()))
     }

@@ -3,16 +3,17 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::calls::Calls;
 use super::error::Failure;
 use super::json::{Draft, Object, raw};
-use super::provider::{Assembler, Habits, Progress, Provider, Retries, System, base64};
-use super::{Delta, Finish, Hear, ModelError, Reply};
+use super::provider::{Assembler, Progress, Provider, ProviderDefaults, System, USUAL_RETRIES, base64};
+use super::{Delta, Finish, ModelError, OnDelta, Reply};
 use crate::config::model::Model;
-use crate::tool::ids::percent_encoded;
+use crate::sys::http::Retries;
 use crate::tool::{Media, Usage};
 
 const SIGNATURE: &str = "thoughtSignature";
@@ -20,28 +21,32 @@ const SIGNATURE: &str = "thoughtSignature";
 /// What Google says to write for a call that has no signature of this model's.
 const UNSIGNED: &str = "skip_thought_signature_validator";
 
+/// The characters of a model's name that are escaped in a path.
+const IN_MODEL_NAME: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'@');
+
 pub(super) struct Gemini;
 
 impl Provider for Gemini {
-    fn habits(&self) -> &'static Habits {
-        const HABITS: Habits = Habits {
+    fn defaults(&self) -> &'static ProviderDefaults {
+        const DEFAULTS: ProviderDefaults = ProviderDefaults {
             base_url: "https://generativelanguage.googleapis.com",
             key_header: ("x-goog-api-key", ""),
             headers: &[],
             history: "contents",
-            defaults: &[],
+            replaceable: &[],
             retries: Retries {
                 count: 4,
                 first_wait: Duration::from_secs(1),
                 longest_wait: Duration::from_secs(60),
+                ..USUAL_RETRIES
             },
         };
-        &HABITS
+        &DEFAULTS
     }
 
     fn path(&self, base: &str, model: &str) -> String {
         let version = if base.split('/').any(|step| step.starts_with("v1")) { "" } else { "/v1beta" };
-        let model = percent_encoded(model.strip_prefix("models/").unwrap_or(model), b"-._@");
+        let model = utf8_percent_encode(model.strip_prefix("models/").unwrap_or(model), IN_MODEL_NAME);
         format!("{version}/models/{model}:streamGenerateContent?alt=sse")
     }
 
@@ -106,7 +111,7 @@ struct Turn {
 }
 
 impl Assembler for Turn {
-    fn take(&mut self, event: Object, hear: &mut Hear<'_>) -> Result<Progress, Failure> {
+    fn take(&mut self, event: Object, on_delta: &mut OnDelta<'_>) -> Result<Progress, Failure> {
         if event.has("usageMetadata") {
             let usage = event.object("usageMetadata");
             self.usage = Usage {
@@ -116,7 +121,7 @@ impl Assembler for Turn {
         }
         let blocked = event.object("promptFeedback").text("blockReason");
         let candidate = event.list("candidates").into_iter().next().unwrap_or_default();
-        candidate.object("content").list("parts").into_iter().for_each(|part| self.add(part, hear));
+        candidate.object("content").list("parts").into_iter().for_each(|part| self.add(part, on_delta));
         let reason = candidate.text("finishReason");
         let said = || format!("Gemini finished with {reason}");
         self.finish = match &*reason {
@@ -171,12 +176,12 @@ impl Assembler for Turn {
 }
 
 impl Turn {
-    fn add(&mut self, part: Object, hear: &mut Hear<'_>) {
+    fn add(&mut self, part: Object, on_delta: &mut OnDelta<'_>) {
         let text = part.text("text");
         if is_thought(&part) {
-            hear(Delta::Reasoning(&text));
+            on_delta(Delta::Reasoning(&text));
         } else if !text.is_empty() {
-            hear(Delta::Text(&text));
+            on_delta(Delta::Text(&text));
             self.text += &text;
         }
         let joins = |last: &Object| is_bare(&part) && is_bare(last) && is_thought(&part) == is_thought(last);

@@ -86,7 +86,7 @@ pub(crate) enum Finish {
     Refused(String),
 }
 
-type Hear<'a> = dyn FnMut(Delta<'_>) + Send + 'a;
+type OnDelta<'a> = dyn FnMut(Delta<'_>) + Send + 'a;
 
 impl Client {
     /// The configuration's model, under the session's [`Model`] state, under `over`.
@@ -153,8 +153,8 @@ impl Client {
     pub(crate) async fn complete(
         &self,
         request: Request<'_>,
-        hear: &mut (dyn FnMut(Delta<'_>) + Send),
+        on_delta: &mut (dyn FnMut(Delta<'_>) + Send),
     ) -> Result<Reply, ModelError> {
-        exchange::complete(&self.0, request, hear).await
+        exchange::complete(&self.0, request, on_delta).await
     }
 }

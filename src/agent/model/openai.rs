@@ -8,25 +8,25 @@ use serde_json::{Value, json};
 use super::calls::Calls;
 use super::error::Failure;
 use super::json::{self, Draft, Object, raw};
-use super::provider::{Assembler, Habits, Progress, Provider, Retries, System, data_url};
-use super::{Delta, Finish, Hear, ModelError, Reply};
+use super::provider::{Assembler, Progress, Provider, ProviderDefaults, System, USUAL_RETRIES, data_url};
+use super::{Delta, Finish, ModelError, OnDelta, Reply};
 use crate::config::model::Model;
 use crate::tool::{Media, Usage};
 
 pub(super) struct Chat;
 
-pub(super) const HABITS: Habits = Habits {
+pub(super) const DEFAULTS: ProviderDefaults = ProviderDefaults {
     base_url: "https://api.openai.com/v1",
     key_header: ("authorization", "Bearer "),
     headers: &[],
     history: "messages",
-    defaults: &["stream_options"],
-    retries: Retries::USUAL,
+    replaceable: &["stream_options"],
+    retries: USUAL_RETRIES,
 };
 
 impl Provider for Chat {
-    fn habits(&self) -> &'static Habits {
-        &HABITS
+    fn defaults(&self) -> &'static ProviderDefaults {
+        &DEFAULTS
     }
 
     fn path(&self, base: &str, _: &str) -> String {
@@ -101,7 +101,7 @@ struct ToolCall {
 }
 
 impl Assembler for Message {
-    fn take(&mut self, event: Object, hear: &mut Hear<'_>) -> Result<Progress, Failure> {
+    fn take(&mut self, event: Object, on_delta: &mut OnDelta<'_>) -> Result<Progress, Failure> {
         if event.has("usage") {
             let usage = event.object("usage");
             self.usage = Usage {
@@ -119,7 +119,7 @@ impl Assembler for Message {
             );
         }
         let is_whole = choice.has("message") && !choice.has("delta");
-        self.add(&choice.object(if is_whole { "message" } else { "delta" }), is_whole, hear);
+        self.add(&choice.object(if is_whole { "message" } else { "delta" }), is_whole, on_delta);
         if !reason.is_empty() {
             self.finish_reason = reason;
         }
@@ -166,10 +166,10 @@ impl Assembler for Message {
 }
 
 impl Message {
-    fn add(&mut self, delta: &Object, is_whole: bool, hear: &mut Hear<'_>) {
+    fn add(&mut self, delta: &Object, is_whole: bool, on_delta: &mut OnDelta<'_>) {
         // Some servers send the same under both names.
         let reasoning = ["reasoning_content", "reasoning"].into_iter().map(|key| delta.text(key));
-        reasoning.filter(|text| !text.is_empty()).take(1).for_each(|text| hear(Delta::Reasoning(&text)));
+        reasoning.filter(|text| !text.is_empty()).take(1).for_each(|text| on_delta(Delta::Reasoning(&text)));
         for (key, value) in delta.fields() {
             match key {
                 // The last two are only for replies, and OpenAI refuses them in a request.
@@ -178,7 +178,7 @@ impl Message {
                     let parts = || json::objects(value).iter().map(|part| part.text("text")).collect();
                     let text = json::text(value).unwrap_or_else(parts);
                     if !text.is_empty() {
-                        hear(Delta::Text(&text));
+                        on_delta(Delta::Text(&text));
                         self.text += &text;
                     }
                 }

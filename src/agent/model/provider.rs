@@ -8,15 +8,16 @@ use base64::prelude::BASE64_STANDARD;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::error::Failure;
+use super::error::{Failure, MAX_WAIT};
 use super::json::Object;
-use super::{Hear, Reply, anthropic, gemini, openai, responses};
+use super::{OnDelta, Reply, anthropic, gemini, openai, responses};
 use crate::config::model::Model;
+use crate::sys::http::Retries;
 use crate::tool::Media;
 use crate::wire::Format;
 
 pub(super) trait Provider: Sync {
-    fn habits(&self) -> &'static Habits;
+    fn defaults(&self) -> &'static ProviderDefaults;
 
     /// What follows the path of the base URL, which has no slash at its end.
     fn path(&self, base: &str, model: &str) -> String;
@@ -41,7 +42,7 @@ pub(super) trait Provider: Sync {
 }
 
 /// The plain facts about a provider.
-pub(super) struct Habits {
+pub(super) struct ProviderDefaults {
     pub(super) base_url: &'static str,
     /// The header that carries the key, and what comes before the key there.
     pub(super) key_header: (&'static str, &'static str),
@@ -49,23 +50,17 @@ pub(super) struct Habits {
     /// The field of a request that holds the history.
     pub(super) history: &'static str,
     /// Those of [`Provider::fields`] that an option may replace, or remove with the word `omit`.
-    pub(super) defaults: &'static [&'static str],
+    pub(super) replaceable: &'static [&'static str],
     pub(super) retries: Retries,
 }
 
-#[derive(Clone, Copy)]
-pub(super) struct Retries {
-    pub(super) count: u8,
-    /// It doubles each time, unless the server names a wait.
-    pub(super) first_wait: Duration,
-    pub(super) longest_wait: Duration,
-}
-
-impl Retries {
-    /// Those of OpenAI's and Anthropic's own SDKs.
-    pub(super) const USUAL: Self =
-        Self { count: 2, first_wait: Duration::from_millis(500), longest_wait: Duration::from_secs(8) };
-}
+/// OpenAI's and Anthropic's own SDKs retry like this.
+pub(super) const USUAL_RETRIES: Retries = Retries {
+    count: 2,
+    first_wait: Duration::from_millis(500),
+    longest_wait: Duration::from_secs(8),
+    longest_asked_wait: MAX_WAIT,
+};
 
 /// Where a request has its system prompt.
 pub(super) enum System {
@@ -76,7 +71,7 @@ pub(super) enum System {
 /// Puts one reply together.
 pub(super) trait Assembler: Send {
     /// Takes an event of the stream, or the whole reply of a server that does not stream.
-    fn take(&mut self, event: Object, hear: &mut Hear<'_>) -> Result<Progress, Failure>;
+    fn take(&mut self, event: Object, on_delta: &mut OnDelta<'_>) -> Result<Progress, Failure>;
 
     /// Whether the reply can be trusted if the stream says `[DONE]` without having said why it finished.
     fn looks_whole(&self) -> bool {

@@ -8,16 +8,16 @@ use serde_json::{Value, json};
 use super::calls::Calls;
 use super::error::Failure;
 use super::json::{Object, raw};
-use super::provider::{Assembler, Habits, Progress, Provider, System, data_url};
-use super::{Delta, Finish, Hear, Reply, openai};
+use super::provider::{Assembler, Progress, Provider, ProviderDefaults, System, data_url};
+use super::{Delta, Finish, OnDelta, Reply, openai};
 use crate::config::model::Model;
 use crate::tool::{Media, Usage};
 
 pub(super) struct Responses;
 
 impl Provider for Responses {
-    fn habits(&self) -> &'static Habits {
-        &Habits { history: "input", defaults: &["store"], ..openai::HABITS }
+    fn defaults(&self) -> &'static ProviderDefaults {
+        &ProviderDefaults { history: "input", replaceable: &["store"], ..openai::DEFAULTS }
     }
 
     fn path(&self, base: &str, _: &str) -> String {
@@ -71,20 +71,20 @@ struct Output {
 }
 
 impl Assembler for Output {
-    fn take(&mut self, event: Object, hear: &mut Hear<'_>) -> Result<Progress, Failure> {
+    fn take(&mut self, event: Object, on_delta: &mut OnDelta<'_>) -> Result<Progress, Failure> {
         match &*event.text("type") {
             "response.output_text.delta" => {
                 self.has_streamed_text = true;
-                hear(Delta::Text(&event.text("delta")));
+                on_delta(Delta::Text(&event.text("delta")));
             }
             "response.reasoning_summary_text.delta" | "response.reasoning_text.delta" => {
-                hear(Delta::Reasoning(&event.text("delta")));
+                on_delta(Delta::Reasoning(&event.text("delta")));
             }
             "response.output_item.done" => self.items.push(event.object("item")),
             kind @ ("response.completed" | "response.incomplete" | "response.failed") => {
-                return self.end(&event.object("response"), kind.trim_start_matches("response."), hear);
+                return self.end(&event.object("response"), kind.trim_start_matches("response."), on_delta);
             }
-            "" if event.has("output") => return self.end(&event, &event.text("status"), hear),
+            "" if event.has("output") => return self.end(&event, &event.text("status"), on_delta),
             _ => {}
         }
         Ok(Progress::Partial)
@@ -118,7 +118,12 @@ impl Assembler for Output {
 }
 
 impl Output {
-    fn end(&mut self, response: &Object, status: &str, hear: &mut Hear<'_>) -> Result<Progress, Failure> {
+    fn end(
+        &mut self,
+        response: &Object,
+        status: &str,
+        on_delta: &mut OnDelta<'_>,
+    ) -> Result<Progress, Failure> {
         match status {
             "failed" | "cancelled" => {
                 let error = response.get("error").map_or("the response has failed", RawValue::get);
@@ -139,7 +144,7 @@ impl Output {
             Some(self.said("text"))
                 .filter(|text| !text.is_empty())
                 .iter()
-                .for_each(|text| hear(Delta::Text(text)));
+                .for_each(|text| on_delta(Delta::Text(text)));
         }
         let usage = response.object("usage");
         self.usage = Usage {

@@ -1,16 +1,21 @@
 //! Turns a server's reply into a tool's result.
 
+use std::time::Duration;
+
 use indexmap::IndexMap;
 use reqwest::Response;
 use reqwest::header::CONTENT_TYPE;
 use serde_json::value::RawValue;
 
 use super::{Endpoint, encoding, url};
-use crate::sys::http::{self, Request, SendError};
+use crate::sys::http::{self, Request, Retries, SendError};
 use crate::tool::glue::{Failure, Handled};
 use crate::tool::photo::without_metadata;
 use crate::tool::text::{excerpt, list};
 use crate::tool::{Context, Error, Output, Result};
+
+const FIRST_WAIT: Duration = Duration::from_millis(250);
+const MAX_WAIT: Duration = Duration::from_secs(30);
 
 /// The most bytes of a failure's body that are shown.
 const FAILURE_SHOWN: usize = 2000;
@@ -20,21 +25,27 @@ const IMAGES: &[&str] = &["image/png", "image/jpeg", "image/gif", "image/webp"];
 
 impl Endpoint {
     pub(super) async fn exchange(&self, request: Request, ctx: &Context) -> Handled {
-        let is_repeatable = request.method.is_idempotent();
+        let method = request.method.clone();
         let unanswered = |cause: SendError| {
             let error = Error::new(self.hide_variables(cause.to_string(), ctx));
             match cause {
                 SendError::Setup(_) => Failure::Refused(error),
                 SendError::Unreachable(_) => Failure::Refused(error.retryable()),
-                SendError::Broken(_) if is_repeatable => Failure::Failed(error.retryable()),
+                SendError::Broken(_) if method.is_idempotent() => Failure::Failed(error.retryable()),
                 SendError::Broken(_) | SendError::Redirect(_) => Failure::Failed(error),
             }
         };
-        let response = self.client.send(request).await.map_err(unanswered)?;
+        let retries = Retries {
+            count: self.retries,
+            first_wait: FIRST_WAIT,
+            longest_wait: MAX_WAIT,
+            longest_asked_wait: MAX_WAIT,
+        };
+        let response = self.client.send(request, retries).await.map_err(unanswered)?;
         let status = response.status();
         if !status.is_success() {
             let error = self.failure(response, ctx).await;
-            let may_retry = http::is_busy(status) && (is_repeatable || status == 429);
+            let may_retry = http::is_transient(&method, status);
             return Err(Failure::Failed(if may_retry { error.retryable() } else { error }));
         }
 
@@ -105,8 +116,7 @@ impl Endpoint {
 
 /// In lower case and without parameters; empty if the server gave none.
 fn media_type(response: &Response) -> String {
-    let header =
-        response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
+    let header = http::header(response, CONTENT_TYPE);
     header.split(';').next().unwrap_or_default().trim().to_ascii_lowercase()
 }
 

@@ -1,20 +1,21 @@
 //! The request that one call sends.
 
 use reqwest::Url;
-use reqwest::header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
+use reqwest::header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderValue};
 use serde_json::{Map, Value};
 
 use super::body::Syntax;
 use super::{Endpoint, is_illegal_in_header, url};
 use crate::config::declared::Method;
 use crate::sources::template::{Part, Template, forbid, join};
-use crate::sys::http::Request;
+use crate::sys::http::{Auth, Request};
 use crate::tool::text::list;
 use crate::tool::{Error, Result, Vars};
 
 impl Endpoint {
     pub(super) fn request(&self, arguments: &Value, vars: &Vars) -> Result<Request> {
-        let (url, mut headers) = (self.address(arguments, vars)?, self.header_map(arguments, vars)?);
+        let url = self.address(arguments, vars)?;
+        let (mut headers, mut auth) = self.header_map(arguments, vars)?;
         let body = match &self.body {
             Some(body) => body.fill(arguments, vars)?.map(|value| written(&value, &headers)).transpose()?,
             None => None,
@@ -26,8 +27,9 @@ impl Endpoint {
             headers.insert(CONTENT_LENGTH, HeaderValue::from(0));
         }
         let is_models = |value: &Template| matches!(value.parts[..], [Part::Parameter(_)]);
-        let public_query =
-            self.query.iter().filter(|(_, value)| is_models(value)).map(|(name, _)| name.clone());
+        for (name, _) in self.query.iter().filter(|(_, value)| is_models(value)) {
+            auth.allow_in_redirects(name);
+        }
         let method = match self.method {
             Method::Get => reqwest::Method::GET,
             Method::Head => reqwest::Method::HEAD,
@@ -37,14 +39,7 @@ impl Endpoint {
             Method::Delete => reqwest::Method::DELETE,
             Method::Options => reqwest::Method::OPTIONS,
         };
-        Ok(Request {
-            method,
-            url,
-            headers,
-            body,
-            public_query: public_query.collect(),
-            retries: self.retries,
-        })
+        Ok(Request { method, url, headers, auth: Some(auth), body: body.map(Into::into) })
     }
 
     fn address(&self, arguments: &Value, vars: &Vars) -> Result<Url> {
@@ -67,8 +62,10 @@ impl Endpoint {
         Ok(url)
     }
 
-    fn header_map(&self, arguments: &Value, vars: &Vars) -> Result<HeaderMap> {
+    /// Returns the headers that describe the body, and all the others, any of which may be a credential.
+    fn header_map(&self, arguments: &Value, vars: &Vars) -> Result<(HeaderMap, Auth)> {
         let mut headers = HeaderMap::new();
+        let mut auth = Auth::default();
         for (name, template) in &self.headers {
             let Some(filled) = template.fill(arguments, vars)? else { continue };
             forbid(&filled, is_illegal_in_header, "a header")?;
@@ -77,13 +74,13 @@ impl Endpoint {
                     "the header `{name}` cannot be sent: look for a line break in its variables"
                 ))
             };
-            // A variable that was read from a file often ends with a newline.
-            let mut value =
-                HeaderValue::from_bytes(join(&filled).trim_ascii().as_bytes()).map_err(|_| invalid())?;
-            value.set_sensitive(true);
-            headers.append(HeaderName::try_from(name).map_err(|_| invalid())?, value);
+            let value = join(&filled);
+            match [CONTENT_TYPE, CONTENT_LENGTH].into_iter().find(|known| known == name.as_str()) {
+                Some(name) => _ = headers.append(name, value.trim().parse().map_err(|_| invalid())?),
+                None => auth.add_header(name, &value).map_err(|_| invalid())?,
+            }
         }
-        Ok(headers)
+        Ok((headers, auth))
     }
 }
 

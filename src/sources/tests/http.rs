@@ -124,6 +124,35 @@ async fn only_an_idempotent_request_is_sent_again_and_not_for_ever() {
 }
 
 #[tokio::test]
+async fn after_a_500_only_a_request_that_reads_is_sent_again() {
+    let replies = [reply("500 Internal Server Error\nRetry-After: 0", ""), reply("200 OK", "at last")];
+    assert_eq!(exchange(json!({}), replies.clone()).await.0.content(), "at last");
+    for method in ["POST", "PUT", "PATCH", "DELETE"] {
+        let (outcome, requests) = exchange(json!({ "method": method }), replies.clone()).await;
+        assert_fails(&outcome, Ran::Yes, "500");
+        assert_eq!(requests.len(), 1, "{method}");
+    }
+}
+
+#[tokio::test]
+async fn a_wait_is_understood_in_every_form_that_servers_use() {
+    for header in ["Retry-After: 90.5", "Retry-After-Ms: 90500"] {
+        let (outcome, requests) = exchange(json!({}), [reply(&format!("429 X\n{header}"), "")]).await;
+        assert_fails(&outcome, Ran::Yes, "asks for a wait of 90 s");
+        assert_eq!(requests.len(), 1);
+    }
+}
+
+#[tokio::test]
+async fn the_hops_of_a_redirect_share_one_count_of_retries() {
+    let busy = reply("503 X\nRetry-After: 0", "");
+    let replies = [busy.clone(), reply("302 Found\nLocation: /next", ""), busy, reply("200 OK", "")];
+    let (outcome, requests) = exchange(json!({ "retries": 1 }), replies).await;
+    assert_fails(&outcome, Ran::Yes, "503");
+    assert_eq!(requests.len(), 3);
+}
+
+#[tokio::test]
 async fn credentials_follow_a_redirect_only_within_their_origin() {
     let other = Server::new([reply("200 OK", "moved")]);
     let to = |place: &str| reply(&format!("302 Found\nLocation: {place}?key=secret%2Ftoken"), "");

@@ -1,20 +1,16 @@
 //! Gets a URL that a model has chosen, with the guard on every hop.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
-use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderName, LOCATION};
-use reqwest::{Client, Proxy, Response, StatusCode, Url};
-use tokio::sync::Mutex;
+use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue};
+use reqwest::{ClientBuilder, Method, Proxy, Response, StatusCode, Url};
 
 use super::{Guard, Refusal, Route, resolve_public};
-use crate::sys::http::{self, SendError};
+use crate::sys::http::{self, Client, RedirectError, Request, SendError};
+use crate::tool::Context;
 use crate::tool::text::excerpt;
-use crate::tool::{Context, with_causes};
-
-const MAX_REDIRECTS: usize = 10;
 
 /// What to ask for, and how much of it to take.
 pub(crate) struct Wanted {
@@ -40,8 +36,10 @@ pub(crate) enum FetchError {
     Refused(#[from] Refusal),
     #[error("it redirects to a URL that is refused: {0}")]
     Redirected(Refusal),
-    #[error("it redirects more than {MAX_REDIRECTS} times")]
+    #[error("it redirects more than {} times", http::MAX_REDIRECTS)]
     Loop,
+    #[error("its redirect was not followed, since {0}")]
+    Redirect(RedirectError),
     #[error("the server answered {0}")]
     Status(StatusCode),
     #[error("it is larger than {0} MiB")]
@@ -56,9 +54,35 @@ pub(crate) enum FetchError {
     Broken(String),
 }
 
-/// A session's connections, by whether they need certificates and by their route.
-#[derive(Default)]
-struct Clients(Mutex<HashMap<(bool, String), Client>>);
+impl From<RedirectError> for FetchError {
+    fn from(error: RedirectError) -> Self {
+        match error {
+            RedirectError::Malformed(cause) => Self::Redirected(Refusal::Malformed(cause)),
+            RedirectError::Scheme(scheme) => Self::Redirected(Refusal::Scheme(excerpt(&scheme))),
+            RedirectError::TooMany => Self::Loop,
+            error => Self::Redirect(error),
+        }
+    }
+}
+
+impl From<SendError> for FetchError {
+    fn from(error: SendError) -> Self {
+        match error {
+            SendError::Setup(cause) => Self::Unreachable(cause),
+            SendError::Unreachable(error) => {
+                // The resolver's refusal arrives as a failure to connect.
+                let mut causes =
+                    std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
+                match causes.find_map(|cause| cause.downcast_ref::<Refusal>()) {
+                    Some(refusal) => refusal.clone().into(),
+                    None => Self::Unreachable(http::cause(&error)),
+                }
+            }
+            SendError::Broken(error) => Self::Broken(http::cause(&error)),
+            SendError::Redirect(error) => error.into(),
+        }
+    }
+}
 
 struct PublicOnly;
 
@@ -68,85 +92,60 @@ impl Resolve for PublicOnly {
     }
 }
 
-pub(crate) async fn fetch(url: &str, wanted: &Wanted, ctx: &Context) -> Result<Fetched, FetchError> {
-    let (guard, clients) = (Guard::of(ctx), ctx.shared::<Clients>());
-    let follow = async {
-        let mut url = guard.admit(url)?;
-        for hop in 0..=MAX_REDIRECTS {
-            let sent = async { clients.get(&url, guard.route(&url).await?, wanted).await };
-            let response = sent.await.map_err(|error| match error {
-                FetchError::Refused(refusal) if hop > 0 => FetchError::Redirected(refusal),
-                error => error,
-            })?;
-            match Some(header(&response, LOCATION))
-                .filter(|to| response.status().is_redirection() && !to.is_empty())
-            {
-                Some(to) => {
-                    url = url
-                        .join(&to)
-                        .map_err(|cause| FetchError::Redirected(Refusal::Malformed(cause.to_string())))?
-                }
-                None => return read(url, response, wanted).await,
-            }
-        }
-        Err(FetchError::Loop)
-    };
-    tokio::time::timeout(wanted.timeout, follow).await.unwrap_or(Err(FetchError::Slow(wanted.timeout)))
-}
-
-impl Clients {
-    async fn get(&self, url: &Url, route: Route, wanted: &Wanted) -> Result<Response, FetchError> {
-        let request =
-            self.client(url.scheme() == "https", route).await?.get(url.clone()).header(ACCEPT, wanted.accept);
-        request.send().await.map_err(|error| {
-            let mut causes =
-                std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
-            match causes.find_map(|cause| cause.downcast_ref::<Refusal>()) {
-                Some(refusal) => refusal.clone().into(),
-                None if error.is_connect() => FetchError::Unreachable(http::cause(error)),
-                None => FetchError::Broken(http::cause(error)),
-            }
-        })
-    }
-
-    async fn client(&self, is_secure: bool, route: Route) -> Result<Client, FetchError> {
-        let key = match &route {
-            Route::Allowed => "allowed".to_owned(),
-            Route::Public => "public".to_owned(),
-            Route::Proxy(proxy) => {
+impl http::Route for Route {
+    fn key(&self) -> String {
+        match self {
+            Self::Allowed => "allowed".to_owned(),
+            Self::Public => "public".to_owned(),
+            Self::Proxy(proxy) => {
                 format!("{} {:?}", proxy.uri(), proxy.basic_auth().map(|auth| auth.as_bytes()))
             }
-        };
-        let (key, mut clients) = ((is_secure, key), self.0.lock().await);
-        if let Some(client) = clients.get(&key) {
-            return Ok(client.clone());
         }
-        // Loading the system's certificates reads many files.
-        let built = tokio::task::spawn_blocking(move || {
-            build(is_secure, route).map_err(|error| with_causes(&*error))
+    }
+
+    fn may_use_proxy(&self) -> bool {
+        matches!(self, Self::Proxy(_))
+    }
+
+    fn configure(self, builder: ClientBuilder) -> reqwest::Result<ClientBuilder> {
+        // Only the session's variables name a proxy, and not the process's.
+        let builder = builder.no_proxy();
+        Ok(match self {
+            Self::Allowed => builder,
+            Self::Public => builder.dns_resolver(Arc::new(PublicOnly)),
+            Self::Proxy(proxy) => {
+                let through = Proxy::all(proxy.uri().to_string())?;
+                builder.proxy(proxy.basic_auth().cloned().into_iter().fold(through, Proxy::custom_http_auth))
+            }
         })
-        .await;
-        let client = built.map_err(|error| error.to_string()).flatten().map_err(FetchError::Unreachable)?;
-        Ok(clients.entry(key).or_insert(client).clone())
     }
 }
 
-fn build(is_secure: bool, route: Route) -> Result<Client, Box<dyn std::error::Error + Send + Sync>> {
-    // Only the session's variables name a proxy, and not the process's.
-    let builder = http::builder(is_secure, !matches!(route, Route::Proxy(_)))?.no_proxy();
-    let builder = match route {
-        Route::Allowed => builder,
-        Route::Public => builder.dns_resolver(Arc::new(PublicOnly)),
-        Route::Proxy(proxy) => {
-            let through = Proxy::all(proxy.uri().to_string())?;
-            builder.proxy(proxy.basic_auth().cloned().into_iter().fold(through, Proxy::custom_http_auth))
-        }
+pub(crate) async fn fetch(url: &str, wanted: &Wanted, ctx: &Context) -> Result<Fetched, FetchError> {
+    let guard = &Guard::of(ctx);
+    let client = &ctx.shared::<Client>();
+    let hop = |request: Request, redirects: usize| async move {
+        let sent = async { Ok(client.send_by(guard.route(&request.url).await?, request).await?) };
+        sent.await.map_err(|error| match error {
+            FetchError::Refused(refusal) if redirects > 0 => FetchError::Redirected(refusal),
+            error => error,
+        })
     };
-    Ok(builder.build()?)
+    let fetching = async {
+        let (url, response) = http::follow_redirects(get(guard.admit(url)?, wanted.accept), hop).await?;
+        read(url, response, wanted).await
+    };
+    tokio::time::timeout(wanted.timeout, fetching).await.unwrap_or(Err(FetchError::Slow(wanted.timeout)))
+}
+
+fn get(url: Url, accept: &'static str) -> Request {
+    let headers = HeaderMap::from_iter([(ACCEPT, HeaderValue::from_static(accept))]);
+    Request { method: Method::GET, url, headers, auth: None, body: None }
 }
 
 async fn read(url: Url, response: Response, wanted: &Wanted) -> Result<Fetched, FetchError> {
-    let (limit, content_type) = (wanted.max_mib << 20, header(&response, CONTENT_TYPE));
+    let limit = wanted.max_mib << 20;
+    let content_type = http::header(&response, CONTENT_TYPE);
     if !response.status().is_success() {
         return Err(FetchError::Status(response.status()));
     } else if let Some(compression) = http::compression(&response) {
@@ -154,20 +153,11 @@ async fn read(url: Url, response: Response, wanted: &Wanted) -> Result<Fetched, 
     } else if response.content_length().is_some_and(|length| length > limit as u64) {
         return Err(FetchError::TooLarge(wanted.max_mib));
     }
-    match http::read(response, limit).await {
-        Ok(body) if body.is_whole => Ok(Fetched { url, content_type, bytes: body.bytes }),
-        Ok(_) => Err(FetchError::TooLarge(wanted.max_mib)),
-        Err(SendError::Broken(cause)) => Err(FetchError::Broken(cause)),
-        Err(error) => Err(FetchError::Broken(error.to_string())),
+    let body = http::read(response, limit).await?;
+    if !body.is_whole {
+        return Err(FetchError::TooLarge(wanted.max_mib));
     }
-}
-
-fn header(response: &Response, name: HeaderName) -> String {
-    response
-        .headers()
-        .get(name)
-        .map(|value| String::from_utf8_lossy(value.as_bytes()).trim().to_owned())
-        .unwrap_or_default()
+    Ok(Fetched { url, content_type, bytes: body.bytes })
 }
 
 #[cfg(test)]
@@ -179,8 +169,8 @@ mod tests {
     async fn a_name_that_leads_to_this_machine_is_never_connected_to() {
         let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://localhost:{}/", server.local_addr().unwrap().port()).parse().unwrap();
-        let wanted = Wanted { accept: "*/*", max_mib: 1, timeout: Duration::from_secs(60) };
-        let refused = Clients::default().get(&url, Route::Public, &wanted).await;
+        let refused =
+            Client::default().send_by(Route::Public, get(url, "*/*")).await.map_err(FetchError::from);
         assert!(matches!(refused, Err(FetchError::Refused(Refusal::Private { .. }))), "{refused:?}");
         server.set_nonblocking(true).unwrap();
         assert_eq!(server.accept().unwrap_err().kind(), std::io::ErrorKind::WouldBlock);

@@ -157,7 +157,7 @@ pub(super) async fn connect(url: &Url) -> Result<WebSocketStream<TcpStream>> {
     if url.scheme() == "http" {
         address.set_path("/json/version");
         let client = http::Client::default();
-        let request = client.route(url).await?.get(address);
+        let request = client.connections(url).await?.get(address);
         let reply = request.send().await.and_then(reqwest::Response::error_for_status);
         let reply = reply.map_err(reqwest::Error::without_url)?.bytes().await?;
         address = Url::parse(text(&serde_json::from_slice::<Value>(&reply)?["webSocketDebuggerUrl"]))?;

@@ -44,7 +44,7 @@ pub(crate) async fn vision_analyze(
 }
 
 /// Make an image from a prompt, or edit one, and get the path of its file.
-#[tool(toolset = "image_gen", timeout = "5m", check = can_paint, assess = assess_images, effects = image_effects)]
+#[tool(toolset = "image_gen", timeout = "5m", check = can_generate, assess = assess_images, effects = image_effects)]
 pub(crate) async fn image_generate(
     prompt: &str,
     #[arg(default = AspectRatio::Landscape)] aspect_ratio: AspectRatio,
@@ -76,7 +76,7 @@ fn can_see(ctx: &Context) -> Result<()> {
     sight::verify(ctx.settings::<SightSettings>()?.model.as_ref(), ctx)
 }
 
-fn can_paint(ctx: &Context) -> Result<()> {
+fn can_generate(ctx: &Context) -> Result<()> {
     ctx.settings::<ImageSettings>()?.backend().map(drop)
 }
 

@@ -11,7 +11,7 @@ use crate::sys::relocate::{relocate, remove_empty};
 use crate::sys::save::{alone_in, private_folder};
 use crate::sys::workspace::{Judged, Workspace};
 use crate::tool::text::{excerpt, list};
-use crate::tools::file::edit::managed::{self, Polish};
+use crate::tools::file::edit::managed::{self, PostEdit};
 use crate::tools::file::edit::request::Action as Edit;
 use crate::tools::file::{Concerns, judge_skill_read, quote};
 use crate::{Context, Error, Result, Verdict};
@@ -298,8 +298,8 @@ fn save(
         changes = made;
         Ok(text)
     };
-    let polish = folder.is_some().then_some(&mut conform as Polish);
-    let report = managed::change(real, shown, edit, polish, MAX_BYTES, ctx)?;
+    let post_edit = folder.is_some().then_some(&mut conform as PostEdit);
+    let report = managed::change(real, shown, edit, post_edit, MAX_BYTES, ctx)?;
     let changes = match changes.join("; ") {
         none if none.is_empty() => none,
         changes => format!("To make {shown} valid, this also {changes}.\n"),

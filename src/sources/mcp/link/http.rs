@@ -1,10 +1,10 @@
 //! Reaches a server over Streamable HTTP.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use http::{HeaderName, HeaderValue, StatusCode};
+use http::StatusCode;
 use reqwest::Url;
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::common::client_side_sse::ExponentialBackoff;
@@ -13,7 +13,7 @@ use rmcp::transport::streamable_http_client::{StreamableHttpClientTransportConfi
 use super::super::{Fault, SAID};
 use super::MAX_MESSAGE;
 use super::client::{Mishap, brief};
-use crate::sys::http::Client;
+use crate::sys::http::{Auth, Client};
 use crate::tool::text::excerpt;
 use crate::tool::with_causes;
 
@@ -24,15 +24,13 @@ pub(super) async fn transports(
 ) -> Result<impl Fn() -> StreamableHttpClientTransport<reqwest::Client> + use<>, Fault> {
     let address = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
     let address = address.ok_or_else(|| Fault::Failed("has a `url` that is not an HTTP address".into()))?;
-    let header = |(name, value): (&String, &String)| {
-        let parsed = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value.trim()).ok());
-        let (name, mut value) =
-            parsed.ok_or_else(|| Fault::Failed(format!("has a header `{name}` that HTTP cannot carry")))?;
-        value.set_sensitive(true);
-        Ok((name, value))
-    };
-    let headers: HashMap<_, _> = headers.iter().map(header).collect::<Result<_, _>>()?;
-    let client = Client::default().route(&address).await.cloned();
+    let mut auth = Auth::default();
+    for (name, value) in headers {
+        let invalid = |_| Fault::Failed(format!("has a header `{name}` that HTTP cannot carry"));
+        auth.add_header(name, value).map_err(invalid)?;
+    }
+    let headers = auth.headers().iter().map(|(name, value)| (name.clone(), value.clone())).collect();
+    let client = Client::default().connections(&address).await;
     let client = client.map_err(|error| Fault::Failed(format!("cannot be connected to: {error}")))?;
 
     // A stream that broke is resumed, which repeats no request; but not for ever.

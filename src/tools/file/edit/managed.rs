@@ -15,15 +15,15 @@ use crate::tools::file::sniff::Format;
 use crate::{Context, Error, Result};
 
 /// Has the last word on an edited text, in which every line break is `\n`.
-pub(in crate::tools) type Polish<'a> = &'a mut dyn FnMut(&str) -> Result<String>;
+pub(in crate::tools) type PostEdit<'a> = &'a mut dyn FnMut(&str) -> Result<String>;
 
-/// Makes one change to the link-free `real`, and gives the report. A polished file is saved as UTF-8
+/// Makes one change to the link-free `real`, and gives the report. After `post_edit`, a file is saved as UTF-8
 /// with no byte-order mark.
 pub(in crate::tools) fn change(
     real: &Path,
     shown: &str,
     action: &Action,
-    mut polish: Option<Polish>,
+    mut post_edit: Option<PostEdit>,
     max_bytes: usize,
     ctx: &Context,
 ) -> Result<String> {
@@ -40,7 +40,7 @@ pub(in crate::tools) fn change(
             let message = format!("nothing was changed: {shown} would be over {max_bytes} bytes; {fix}");
             return Err(EditError::Rejected(Error::new(message)));
         }
-        let Some(polish) = &mut polish else { return Ok(()) };
+        let Some(post_edit) = &mut post_edit else { return Ok(()) };
         let text = Document::decode(&file.bytes).map_err(refused)?.text;
         if str::from_utf8(&file.bytes).is_err() && text.contains(|c| STRAY_BYTES.contains(&c)) {
             return Err(refused(Refusal::Irreversible("UTF-8")));
@@ -48,9 +48,9 @@ pub(in crate::tools) fn change(
         if file.bytes[..] != *text.as_bytes() {
             editor.report.insert(0, format!("{shown} is now plain UTF-8."));
         }
-        let polished = polish(&unix(&text)).map_err(EditError::Rejected)?;
+        let revised = post_edit(&unix(&text)).map_err(EditError::Rejected)?;
         let is_crlf = LineEnds::of(&text) == LineEnds::Crlf;
-        file.bytes = if is_crlf { polished.replace('\n', "\r\n") } else { polished }.into_bytes().into();
+        file.bytes = if is_crlf { revised.replace('\n', "\r\n") } else { revised }.into_bytes().into();
         Ok(())
     });
     edited.map_err(|error| match error {

@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{AspectRatio, Order, Painter, Picture, at_most, collect, own_url};
+use super::{AspectRatio, ImageBackend, Order, Picture, at_most, collect, own_url};
 use crate::tool::BoxFuture;
 use crate::tool::text::excerpt;
 use crate::tools::service::{Account, Call, Connection, Reply, Service};
@@ -86,7 +86,7 @@ struct Image {
     url: String,
 }
 
-impl Painter for Fal {
+impl ImageBackend for Fal {
     fn connection(&self) -> Connection<'_> {
         Connection { service: &SERVICE, account: &self.account }
     }
@@ -100,7 +100,7 @@ impl Painter for Fal {
         at_most(self.max_images, count, self.connection())
     }
 
-    fn paint<'a>(&'a self, order: &'a Order<'a>, ctx: &'a Context) -> BoxFuture<'a, Result<Vec<u8>>> {
+    fn generate<'a>(&'a self, order: &'a Order<'a>, ctx: &'a Context) -> BoxFuture<'a, Result<Vec<u8>>> {
         Box::pin(async move {
             let to = self.connection();
             let ticket: Ticket = to.json(self.call(order)?, ctx).await?;

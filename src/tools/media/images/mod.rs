@@ -16,14 +16,14 @@ use crate::tool::BoxFuture;
 use crate::tools::service::{Call, Connection, choose};
 use crate::{Context, Error, Output, Result};
 
-pub(super) trait Painter: Sync {
+pub(super) trait ImageBackend: Sync {
     fn connection(&self) -> Connection<'_>;
 
     /// Refuses an edit from `count` images unless it would use them all.
     fn can_edit(&self, count: usize) -> Result<()>;
 
     /// The bytes of the image, as the service sent them.
-    fn paint<'a>(&'a self, order: &'a Order<'a>, ctx: &'a Context) -> BoxFuture<'a, Result<Vec<u8>>>;
+    fn generate<'a>(&'a self, order: &'a Order<'a>, ctx: &'a Context) -> BoxFuture<'a, Result<Vec<u8>>>;
 }
 
 pub(super) struct Order<'a> {
@@ -43,7 +43,7 @@ pub(crate) enum AspectRatio {
 
 #[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-enum PainterName {
+enum BackendName {
     Openai,
     Fal,
 }
@@ -53,20 +53,20 @@ enum PainterName {
 #[serde(default)]
 pub(crate) struct ImageSettings {
     /// Left out, it is the first that is usable.
-    backend: Option<PainterName>,
+    backend: Option<BackendName>,
     openai: openai::OpenAi,
     fal: fal::Fal,
 }
 
 impl ImageSettings {
-    pub(super) fn backend(&self) -> Result<&dyn Painter> {
-        let of = |name| -> &dyn Painter {
+    pub(super) fn backend(&self) -> Result<&dyn ImageBackend> {
+        let of = |name| -> &dyn ImageBackend {
             match name {
-                PainterName::Openai => &self.openai,
-                PainterName::Fal => &self.fal,
+                BackendName::Openai => &self.openai,
+                BackendName::Fal => &self.fal,
             }
         };
-        let all = [PainterName::Openai, PainterName::Fal].map(|name| (name, of(name).connection().lack()));
+        let all = [BackendName::Openai, BackendName::Fal].map(|name| (name, of(name).connection().lack()));
         choose(self.backend, all).map(of)
     }
 }
@@ -78,13 +78,13 @@ pub(super) async fn generate(
     settings: &ImageSettings,
     ctx: &Context,
 ) -> Result<Output> {
-    let painter = settings.backend()?;
+    let backend = settings.backend()?;
     if sources.count() > 0 {
-        painter.can_edit(sources.count())?;
+        backend.can_edit(sources.count())?;
     }
-    let (name, destination) = (painter.connection().service.name, Destination::fresh("image", ctx)?);
+    let (name, destination) = (backend.connection().service.name, Destination::fresh("image", ctx)?);
     let order = Order { prompt, aspect_ratio, originals: sources.load(ctx).await? };
-    let bytes = painter.paint(&order, ctx).await?;
+    let bytes = backend.generate(&order, ctx).await?;
     let picture = blocking(|| Picture::verified(bytes)).await;
     let picture = picture.map_err(|why| Error::new(format!("{name} sent no usable image: {why}")))?;
     let path = destination.save(picture.extension(), picture.bytes).await?;

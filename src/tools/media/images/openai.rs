@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{AspectRatio, Order, Painter, Picture, at_most, collect};
+use super::{AspectRatio, ImageBackend, Order, Picture, at_most, collect};
 use crate::tool::BoxFuture;
 use crate::tool::ids::unguessable;
 use crate::tools::media::source::from_base64;
@@ -63,7 +63,7 @@ fn fault(reply: &Reply) -> Fault {
     }
 }
 
-impl Painter for OpenAi {
+impl ImageBackend for OpenAi {
     fn connection(&self) -> Connection<'_> {
         Connection { service: &SERVICE, account: &self.account }
     }
@@ -72,7 +72,7 @@ impl Painter for OpenAi {
         at_most(MAX_IMAGES, count, self.connection())
     }
 
-    fn paint<'a>(&'a self, order: &'a Order<'a>, ctx: &'a Context) -> BoxFuture<'a, Result<Vec<u8>>> {
+    fn generate<'a>(&'a self, order: &'a Order<'a>, ctx: &'a Context) -> BoxFuture<'a, Result<Vec<u8>>> {
         Box::pin(async move {
             let to = self.connection();
             let Images { data } = to.json(self.call(order)?, ctx).await?;
