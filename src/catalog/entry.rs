@@ -15,6 +15,8 @@ const DEFAULT_MAX_WAIT: Duration = Duration::from_secs(60);
 pub(crate) struct Entry {
     pub(crate) tool: Tool,
     pub(crate) enabled: bool,
+    /// Whether its pack comes with this crate.
+    pub(crate) is_builtin: bool,
     /// Whether it is declared in YAML.
     pub(crate) is_declared: bool,
     pub(crate) mounted: Option<Mounted>,
@@ -37,6 +39,7 @@ impl Entry {
     pub(crate) fn new(tool: Tool) -> Self {
         Self {
             enabled: true,
+            is_builtin: false,
             is_declared: false,
             mounted: None,
             timeout: tool.timeout.unwrap_or(DEFAULT_TIMEOUT),

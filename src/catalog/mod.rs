@@ -80,8 +80,10 @@ impl Catalog {
         diagnostics: &mut Vec<Diagnostic>,
     ) -> Result<Self, BuildError> {
         let mut entries = BTreeMap::<_, Entry>::new();
-        for tool in packs.iter().flat_map(|pack| &pack.tools).chain(tools) {
-            let entry = Entry::new(tool.clone());
+        let packed = packs.iter().flat_map(|pack| pack.tools.iter().map(|tool| (tool, pack.is_builtin)));
+        for (tool, is_builtin) in packed.chain(tools.iter().map(|tool| (tool, false))) {
+            let mut entry = Entry::new(tool.clone());
+            entry.is_builtin = is_builtin;
             let (name, place) = (tool.name.to_string(), tool.origin.to_string());
             if let Some(flaw) = entry.flaw() {
                 return Err(BuildError::InvalidTool { name: excerpt(&name), place, flaw });

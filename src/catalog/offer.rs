@@ -197,8 +197,7 @@ impl Offer {
         }));
         availability.sort_by(|one, other| one.name.cmp(&other.name));
         drop(chosen);
-        let reads_files =
-            |entry: &Entry| entry.is_declared || entry.mounted.is_some() || entry.tool.is_builtin();
+        let reads_files = |entry: &Entry| entry.is_declared || entry.mounted.is_some() || entry.is_builtin;
         let dotenv_files = offered.values().any(|tool| reads_files(&tool.entry)).then_some(stamps);
         Self {
             catalog,

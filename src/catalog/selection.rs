@@ -240,7 +240,7 @@ impl Chosen<'_> {
                 "the session that made this job did not give it to the job",
             ));
         }
-        let tool = &self.catalog.entries.get(name)?.tool;
+        let entry = self.catalog.entries.get(name)?;
         let holds = |toolset: &String| {
             self.catalog.toolsets.get(&**toolset).is_some_and(|set| set.members.contains(name))
         };
@@ -249,17 +249,17 @@ impl Chosen<'_> {
             Some(toolsets) => format!("it is in none of this client's toolsets ({})", list(toolsets)),
             None if self.has_own_tools
                 && *audience == Audience::Application
-                && tool.is_builtin()
+                && entry.is_builtin
                 && !is_named =>
             {
                 "the configuration has tools of its own, so a built-in one is offered only if `default` or \
                  `--toolset` names its toolset"
                     .to_owned()
             }
-            None if audience.is_client() && tool.is_builtin() && !is_named => {
+            None if audience.is_client() && entry.is_builtin && !is_named => {
                 "a built-in tool is served only if `default` or `--toolset` names its toolset".to_owned()
             }
-            None if *audience == Audience::Strangers && tool.stateful => {
+            None if *audience == Audience::Strangers && entry.tool.stateful => {
                 "it holds state, and stateless HTTP can tell clients apart only by a token".to_owned()
             }
             None => return None,

@@ -31,7 +31,7 @@ pub(crate) use self::folder::{Folder, start_of};
 use self::keys::{ToolsFile, ToolsetsFile};
 use self::programs::Programs;
 pub(crate) use crate::tool::pointer::step;
-use crate::tool::{Bounds, Origin, Pack, PackFile, Tool, Vars};
+use crate::tool::{Bounds, Origin, Pack, PackFile, Vars};
 
 /// One of the two configuration files.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -218,11 +218,7 @@ impl Loader<'_> {
             if let Some(pack) = pack {
                 layers::rename(&mut root, pack, self.diagnostics);
             }
-            document.add(
-                root,
-                pack.is_some_and(|pack| pack.tools.iter().any(Tool::is_builtin)),
-                self.diagnostics,
-            )
+            document.add(root, pack.is_some_and(|pack| pack.is_builtin), self.diagnostics)
         });
         self.is_partial |= added.is_err();
         if !text.trim().is_empty() {

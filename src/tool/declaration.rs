@@ -246,11 +246,6 @@ impl Tool {
         matches!(self.body, Body::Compiled { .. })
     }
 
-    /// Whether it comes with this crate.
-    pub(crate) fn is_builtin(&self) -> bool {
-        matches!(self.body, Body::Compiled { spec, .. } if spec.module.starts_with("toolrack::tools::"))
-    }
-
     /// Whether it may be given settings. A closure has no parameter that could say so.
     pub(crate) fn takes_settings(&self) -> bool {
         match self.body {

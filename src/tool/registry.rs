@@ -31,6 +31,8 @@ pub struct Pack {
     pub(crate) left_out: Vec<Unbuilt>,
     pub(crate) tools_yaml: Option<PackFile>,
     pub(crate) toolsets_yaml: Option<PackFile>,
+    /// Whether its tools come with this crate. Those are served only where a toolset names them.
+    pub(crate) is_builtin: bool,
     /// Innermost first.
     prefixes: Vec<String>,
 }
@@ -58,6 +60,7 @@ impl Pack {
             left_out: Vec::new(),
             tools_yaml: None,
             toolsets_yaml: None,
+            is_builtin: false,
             prefixes: Vec::new(),
         }
     }
@@ -109,6 +112,7 @@ impl<R: Registry> From<R> for Pack {
             left_out: R::GENERATED.left_out.iter().map(unbuilt).collect(),
             tools_yaml: R::GENERATED.tools_yaml.map(file),
             toolsets_yaml: R::GENERATED.toolsets_yaml.map(file),
+            is_builtin: R::GENERATED.is_builtin,
             prefixes: Vec::new(),
         }
     }

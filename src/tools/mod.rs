@@ -35,6 +35,7 @@ pub(crate) mod web;
 
 crate::registry!(
     /// The built-in tools. Each toolset of them is a Cargo feature.
+    #[__builtin]
     pub Builtins,
     tools = "../../tools.yaml",
     toolsets = "../../toolsets.yaml"

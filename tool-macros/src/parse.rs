@@ -73,6 +73,8 @@ pub(crate) struct Number {
 
 /// The input of `registry!`.
 pub(crate) struct Registry {
+    /// Whether it has the private mark `#[__builtin]`, which only toolrack's own registry is given.
+    pub(crate) is_builtin: bool,
     pub(crate) attrs: Vec<Attribute>,
     pub(crate) vis: Visibility,
     pub(crate) name: Ident,
@@ -390,10 +392,14 @@ impl ToTokens for Function {
 
 impl Parse for Registry {
     fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
-        let (attrs, vis) = (input.call(Attribute::parse_outer)?, input.parse()?);
+        let all = input.call(Attribute::parse_outer)?;
+        let (marks, attrs): (Vec<_>, _) = all.into_iter().partition(|attr| attr.path().is_ident("__builtin"));
+        let is_builtin = !marks.is_empty();
+        let vis = input.parse()?;
         let name =
             input.parse().map_err(|_| input.error("name the registry, as in `registry!(pub Tools)`"))?;
-        let mut registry = Self { attrs, vis, name, listed: None, tools_yaml: None, toolsets_yaml: None };
+        let mut registry =
+            Self { attrs, is_builtin, vis, name, listed: None, tools_yaml: None, toolsets_yaml: None };
         if input.parse::<Option<Token![=]>>()?.is_some() {
             let list;
             syn::bracketed!(list in input);

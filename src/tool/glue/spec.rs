@@ -18,6 +18,8 @@ pub struct Generated {
     pub tools_yaml: Option<Embedded>,
     /// The pack's own `toolsets.yaml`.
     pub toolsets_yaml: Option<Embedded>,
+    /// Whether these are the tools that come with toolrack.
+    pub is_builtin: bool,
 }
 
 /// A tool that is in the source but not in this build.

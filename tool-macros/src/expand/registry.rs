@@ -20,7 +20,7 @@ struct Arm<'a> {
 }
 
 pub(crate) fn registry(registry: &Registry, found: &[Found]) -> TokenStream {
-    let Registry { attrs, vis, name, .. } = registry;
+    let Registry { attrs, is_builtin, vis, name, .. } = registry;
     let id = format_ident!("{name}Id");
     let mut mistakes = Vec::new();
     let arms = arms(name, found, &mut mistakes);
@@ -111,6 +111,7 @@ pub(crate) fn registry(registry: &Registry, found: &[Found]) -> TokenStream {
                 left_out: &[#(#left_out,)*],
                 tools_yaml: #tools_yaml,
                 toolsets_yaml: #toolsets_yaml,
+                is_builtin: #is_builtin,
             };
 
             #[inline]
