@@ -44,7 +44,7 @@ impl Deferred {
         reserved: impl FnOnce() -> usize,
     ) -> Self {
         let cost = |entry: &Entry| entry.definition().estimated_tokens();
-        let is_marked = |entry: &Entry| entry.tool.defer && entry.tool.service.is_none();
+        let is_marked = |entry: &Entry| entry.policy.defer && entry.tool.service.is_none();
         let fits_whole = |budget: &usize| {
             !offered.iter().any(|entry| is_marked(entry))
                 && offered.iter().map(|entry| cost(entry)).sum::<usize>() <= *budget
@@ -81,7 +81,7 @@ impl Deferred {
     /// What there is to find, in a sentence.
     pub(super) fn summary(&self) -> String {
         let mut counts = BTreeMap::<_, usize>::new();
-        self.entries.iter().for_each(|entry| *counts.entry(&entry.tool.toolset).or_default() += 1);
+        self.entries.iter().for_each(|entry| *counts.entry(&entry.policy.toolset).or_default() += 1);
         let mut named: Vec<_> = counts
             .iter()
             .take(TOOLSETS_NAMED)
@@ -132,7 +132,7 @@ impl Index {
                 .and_then(Value::as_object)
                 .into_iter()
                 .flat_map(|all| all.keys());
-            let texts = [&*entry.tool.description, &*entry.tool.toolset]
+            let texts = [&*entry.policy.description, &*entry.policy.toolset]
                 .into_iter()
                 .chain(parameters.map(String::as_str));
             let weighted = words(&entry.tool.name)

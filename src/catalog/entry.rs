@@ -1,32 +1,26 @@
 //! One tool, with the policy that holds for it.
 
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
 
 use serde_json::Value;
 
 use super::mounts::Mounted;
-use super::policy::{TOOLSET_NAME_HELP, is_toolset_name};
-use crate::args::{Contract, UnknownArguments};
-use crate::tool::{Approval, DEFAULT_MAX_OUTPUT, DEFAULT_TIMEOUT, Definition, Tool, name};
-
-const DEFAULT_MAX_WAIT: Duration = Duration::from_secs(60);
+use crate::args::Contract;
+use crate::config::policy::verify::{TOOLSET_NAME_HELP, is_toolset_name};
+use crate::config::policy::{RawToolPolicy, Source, ToolPolicy};
+use crate::tool::{Definition, Tool, name};
 
 pub(crate) struct Entry {
+    /// The tool as it was given, which YAML never changes.
     pub(crate) tool: Tool,
-    pub(crate) enabled: bool,
+    pub(crate) policy: ToolPolicy,
     /// Whether its pack comes with this crate.
     pub(crate) is_builtin: bool,
     /// Whether it is declared in YAML.
     pub(crate) is_declared: bool,
     pub(crate) mounted: Option<Mounted>,
-    pub(crate) timeout: Duration,
-    pub(crate) max_wait: Duration,
     /// The variables that it or its home requires.
     pub(crate) required: Arc<[String]>,
-    pub(crate) max_output: usize,
-    pub(crate) approval: Approval,
-    pub(crate) unknown_arguments: UnknownArguments,
     /// With their variables not yet put in.
     pub(crate) settings: Option<Arc<Value>>,
     // Each is made on first use, so that a command which calls one tool pays for one.
@@ -36,23 +30,28 @@ pub(crate) struct Entry {
 }
 
 impl Entry {
+    /// Makes the entry of a tool that no YAML has been applied to.
     pub(crate) fn new(tool: Tool) -> Self {
+        let nothing = RawToolPolicy::default();
         Self {
-            enabled: true,
+            policy: ToolPolicy::resolve(&nothing, &tool.unresolved, &nothing, Source::Code),
             is_builtin: false,
             is_declared: false,
             mounted: None,
-            timeout: tool.timeout.unwrap_or(DEFAULT_TIMEOUT),
-            max_wait: DEFAULT_MAX_WAIT,
             required: Arc::default(),
-            max_output: tool.max_output.unwrap_or(DEFAULT_MAX_OUTPUT),
-            approval: tool.approval.unwrap_or_default(),
-            unknown_arguments: UnknownArguments::Refuse,
             settings: None,
             tool,
             input_schema: OnceLock::new(),
             contract: OnceLock::new(),
             definition: OnceLock::new(),
+        }
+    }
+
+    pub(super) fn source(&self) -> Source {
+        match self.mounted {
+            Some(_) => Source::Mounted,
+            None if self.is_declared => Source::Declared,
+            None => Source::Code,
         }
     }
 
@@ -69,10 +68,10 @@ impl Entry {
     pub(crate) fn definition(&self) -> &Definition {
         self.definition.get_or_init(|| Definition {
             name: Arc::clone(&self.tool.name),
-            description: Arc::clone(&self.tool.description),
+            description: Arc::clone(&self.policy.description),
             input_schema: Arc::clone(self.input_schema()),
             output_schema: self.tool.output_schema().map(Arc::new),
-            read_only: self.tool.read_only,
+            read_only: self.policy.read_only,
         })
     }
 
@@ -88,8 +87,8 @@ impl Entry {
 
     /// What keeps the tool from being used at all, worded to follow its name.
     pub(crate) fn flaw(&self) -> Option<String> {
-        let Tool { name, toolset, description, .. } = &self.tool;
-        if !name::is_legal(name) {
+        let ToolPolicy { toolset, description, .. } = &self.policy;
+        if !name::is_legal(&self.tool.name) {
             return Some(format!("has a name that providers refuse: {}", name::RULE));
         }
         if &**toolset == "all" {

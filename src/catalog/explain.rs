@@ -60,7 +60,7 @@ impl Offer {
             };
             tracer.add(
                 Some(entry.tool.origin.clone()),
-                format!("it is {how} here, at home in `{}`", entry.tool.toolset),
+                format!("it is {how} here, at home in `{}`", entry.policy.toolset),
             );
             tracer.choice(selection);
             tracer.requirements(entry, selection, &mut Needs::new(&self.vars, &self.environment.root));
@@ -171,14 +171,15 @@ impl Tracer<'_> {
     }
 
     fn requirements(&mut self, entry: &Entry, selection: &Selection, needs: &mut Needs<'_>) {
-        let (catalog, tool) = (self.catalog, &entry.tool);
+        let catalog = self.catalog;
+        let Entry { tool, policy, .. } = entry;
         let key_of = |kind| if kind == Withheld::MissingVariable { "requires_env" } else { "requires_bin" };
-        for lack in needs.unmet("it", &tool.requires_env, &tool.requires_bin) {
+        for lack in needs.unmet("it", &policy.requires_env, &policy.requires_bin) {
             let origin = self.mention(&lack.reason).unwrap_or_else(|| tool.origin.clone());
             self.add(Some(origin), lack.reason);
         }
         let chosen = selection.choose(catalog, needs);
-        for (toolset, lacks) in chosen.lacking(self.tool, &tool.toolset) {
+        for (toolset, lacks) in chosen.lacking(self.tool, &policy.toolset) {
             for lack in lacks {
                 let origin = catalog.config.toolsets_yaml.key(&format!(
                     "/toolsets/{}/{}",
@@ -247,18 +248,23 @@ impl Tracer<'_> {
     }
 
     fn policy(&mut self, entry: &Entry) {
-        let (tool, config) = (&entry.tool, &self.catalog.config);
-        let approval_in_code = tool.approval.is_some()
-            && (entry.mounted.is_some() || tool.approval >= config.tools.defaults.policy.approval);
+        let config = &self.catalog.config;
+        let options = &entry.tool.unresolved.options;
+        let approval_in_code = options.approval.is_some()
+            && (entry.mounted.is_some() || options.approval >= config.tools.defaults.policy.approval);
         for (key, value, in_code) in [
-            ("enabled", entry.enabled.to_string(), false),
-            ("approval", entry.approval.to_string(), approval_in_code),
-            ("timeout", humantime::format_duration(entry.timeout).to_string(), tool.timeout.is_some()),
-            ("max_output", entry.max_output.to_string(), tool.max_output.is_some()),
+            ("enabled", entry.policy.enabled.to_string(), false),
+            ("approval", entry.policy.approval.to_string(), approval_in_code),
+            (
+                "timeout",
+                humantime::format_duration(entry.policy.timeout).to_string(),
+                options.timeout.is_some(),
+            ),
+            ("max_output", entry.policy.max_output.to_string(), options.max_output.is_some()),
         ] {
             let default = || config.tools_yaml.find(&format!("/defaults/{key}"));
             if let Some(origin) =
-                self.set_by(key).or_else(|| in_code.then(|| tool.origin.clone())).or_else(default)
+                self.set_by(key).or_else(|| in_code.then(|| entry.tool.origin.clone())).or_else(default)
             {
                 self.add(Some(origin), format!("`{key}` is {value}"));
             }

@@ -130,7 +130,7 @@ impl Catalog {
             let homes = entries
                 .iter()
                 .filter(|(_, entry)| has_home(entry))
-                .map(|(name, entry)| (name, &entry.tool.toolset));
+                .map(|(name, entry)| (name, &entry.policy.toolset));
             let homes = homes.chain(left_out.iter().map(|(name, tool)| (name, &tool.toolset)));
             toolsets = toolsets::resolve(
                 &config,
@@ -145,8 +145,8 @@ impl Catalog {
             toolsets.values().flat_map(|toolset| names(&toolset.requires_env)).collect();
         for entry in entries.values_mut() {
             let of_home =
-                toolsets.get(&entry.tool.toolset).map(|home| names(&home.requires_env)).unwrap_or_default();
-            entry.required = [names(&entry.tool.requires_env), of_home].concat().into();
+                toolsets.get(&entry.policy.toolset).map(|home| names(&home.requires_env)).unwrap_or_default();
+            entry.required = [names(&entry.policy.requires_env), of_home].concat().into();
             required.extend(entry.required.iter().cloned());
         }
         let variables = Arc::new(secrets::rules(&config, required));
@@ -162,7 +162,7 @@ impl Catalog {
                     .get_mut(tool)
                     .filter(|_| !is_said)
                     .into_iter()
-                    .for_each(|entry| entry.tool.defer = true);
+                    .for_each(|entry| entry.policy.defer = true);
             }
         }
         let services = entries

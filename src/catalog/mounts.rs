@@ -261,10 +261,11 @@ impl Mounter<'_> {
         let mut tool = Server::tool(&self.mount.server, name, listed, self.origin.clone())
             .toolset(self.name)
             .requires_env(mcp::required_variables(self.given));
-        tool.approval = self.given.approval;
-        tool.timeout = self.given.timeout.as_deref().and_then(duration);
-        tool.read_only = listed.read_only_hint && self.given.trust == Some(true);
-        tool.stateful = self.given.stateful.or(self.config.tools.defaults.policy.stateful) == Some(true);
+        let options = &mut tool.unresolved.options;
+        options.approval = self.given.approval;
+        options.timeout = self.given.timeout.as_deref().and_then(duration).map(Into::into);
+        options.read_only = listed.read_only_hint && self.given.trust == Some(true);
+        options.stateful = self.given.stateful.or(self.config.tools.defaults.policy.stateful) == Some(true);
         Entry::new(tool)
     }
 

@@ -69,8 +69,8 @@ impl Offered {
             tool: Arc::clone(&entry.tool.name),
             settings: needs::settings(entry, vars),
             peers,
-            max_output: entry.max_output,
-            timeout: entry.timeout,
+            max_output: entry.policy.max_output,
+            timeout: entry.policy.timeout,
             bounds: Arc::clone(&catalog.config.bounds),
         };
         Self { entry: Arc::clone(entry), binding: Arc::new(binding) }
@@ -85,22 +85,24 @@ impl Peers for Catalog {
 
 /// Why a session does not want a tool, or else all that the tool requires and the session lacks.
 pub(super) fn obstacles(entry: &Entry, chosen: &Chosen<'_>, needs: &mut Needs<'_>) -> Vec<Obstacle> {
-    let tool = &entry.tool;
+    let Entry { tool, policy, .. } = entry;
     let of_server = entry.mounted.as_ref().and_then(|mounted| mounted.obstacle.as_ref());
     let unwanted = of_server
         .filter(|obstacle| matches!(obstacle.kind, Withheld::NotCompiled | Withheld::Disabled))
         .cloned()
-        .or_else(|| (!entry.enabled).then(|| Obstacle::new(Withheld::Disabled, "it has `enabled: false`")))
+        .or_else(|| {
+            (!entry.policy.enabled).then(|| Obstacle::new(Withheld::Disabled, "it has `enabled: false`"))
+        })
         .or_else(|| chosen.obstacle(&tool.name))
         .or_else(|| {
-            (entry.approval == Approval::Deny)
+            (entry.policy.approval == Approval::Deny)
                 .then(|| Obstacle::new(Withheld::Denied, "its approval is `deny`"))
         });
     if let Some(unwanted) = unwanted {
         return vec![unwanted];
     }
-    let mut lacks = needs.unmet("it", &tool.requires_env, &tool.requires_bin);
-    lacks.extend(chosen.lacking(&tool.name, &tool.toolset).flat_map(|(_, lacks)| lacks).cloned());
+    let mut lacks = needs.unmet("it", &policy.requires_env, &policy.requires_bin);
+    lacks.extend(chosen.lacking(&tool.name, &policy.toolset).flat_map(|(_, lacks)| lacks).cloned());
     lacks
 }
 
@@ -127,7 +129,7 @@ impl Offer {
             .partition(|(_, entry)| matches!(entry.tool.service, Some(Service::Search | Service::Forward)));
         for (name, entry) in tools {
             let (toolset, description) =
-                (Arc::clone(&entry.tool.toolset), Arc::clone(&entry.tool.description));
+                (Arc::clone(&entry.policy.toolset), Arc::clone(&entry.policy.description));
             let mut obstacles = obstacles(entry, &chosen, &mut needs);
             if obstacles.is_empty() {
                 obstacles.extend(entry.mounted.as_ref().and_then(|mounted| mounted.obstacle.clone()));
@@ -154,8 +156,8 @@ impl Offer {
         }
 
         let is_wanted = |(name, entry): &(&Name, &Arc<Entry>)| {
-            entry.enabled
-                && entry.approval != Approval::Deny
+            entry.policy.enabled
+                && entry.policy.approval != Approval::Deny
                 && !selection.disabled.iter().any(|off| **off == ***name)
         };
         let budget = selection.token_budget.or(catalog.config.tools.defaults.token_budget);
@@ -175,7 +177,7 @@ impl Offer {
         for (name, entry) in stand_ins.into_iter().filter(is_wanted).filter(|_| !deferred.is_empty()) {
             offered.insert(Arc::clone(name), Arc::new(Offered::new(entry, &catalog, environment, &vars)));
             let (toolset, description) =
-                (Arc::clone(&entry.tool.toolset), Arc::clone(&entry.tool.description));
+                (Arc::clone(&entry.policy.toolset), Arc::clone(&entry.policy.description));
             availability.push(Availability {
                 name: Arc::clone(name),
                 toolset,
@@ -235,7 +237,7 @@ impl Offer {
         let shown = self.entries(lacking).filter(|entry| !self.deferred.contains(&entry.tool.name));
         let define = |entry: &Entry| match entry.tool.service {
             Some(Service::Search) => {
-                let description = format!("{} {}", entry.tool.description, self.deferred.summary()).into();
+                let description = format!("{} {}", entry.policy.description, self.deferred.summary()).into();
                 Definition { description, ..entry.definition().clone() }
             }
             _ => entry.definition().clone(),

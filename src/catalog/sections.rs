@@ -10,7 +10,7 @@ impl Reader<'_> {
     pub(super) fn verify_hooks(&mut self, config: &Config, tools: &[&Name]) {
         for (name, hook) in &config.tools.hooks {
             let (yaml, pointer) = (self.yaml, format!("/hooks/{}", step(name)));
-            self.time(hook.timeout.as_deref(), &format!("{pointer}/timeout"));
+            self.verify_time(hook.timeout.as_deref(), &format!("{pointer}/timeout"));
             if hook.before.is_none() && hook.after.is_none() && !yaml.is_damaged(&pointer) {
                 self.error(
                     Code::InvalidValue,

@@ -91,7 +91,7 @@ impl Selection {
             .find(|name| !catalog.toolsets.contains_key(name.as_str()))
         {
             let hint = match (catalog.entries.get(name.as_str()), nearest(name, toolsets())) {
-                (Some(entry), _) => format!("; that is a tool, in the toolset `{}`", entry.tool.toolset),
+                (Some(entry), _) => format!("; that is a tool, in the toolset `{}`", entry.policy.toolset),
                 (None, Some(near)) => format!("; did you mean `{near}`?"),
                 (None, None) => format!("; the toolsets are {}", list(toolsets().collect::<BTreeSet<_>>())),
             };
@@ -259,7 +259,7 @@ impl Chosen<'_> {
             None if audience.is_client() && entry.is_builtin && !is_named => {
                 "a built-in tool is served only if `default` or `--toolset` names its toolset".to_owned()
             }
-            None if *audience == Audience::Strangers && entry.tool.stateful => {
+            None if *audience == Audience::Strangers && entry.policy.stateful => {
                 "it holds state, and stateless HTTP can tell clients apart only by a token".to_owned()
             }
             None => return None,

@@ -23,8 +23,8 @@ impl Reader<'_> {
                     "use at most 40 ASCII letters, digits, `_` and `-`, with no `__` and no `_` at the end";
                 self.error(Code::InvalidName, self.yaml.key(&pointer), message, help);
             }
-            self.time(server.timeout.as_deref(), &format!("{pointer}/timeout"));
-            self.time(server.startup_timeout.as_deref(), &format!("{pointer}/startup_timeout"));
+            self.verify_time(server.timeout.as_deref(), &format!("{pointer}/timeout"));
+            self.verify_time(server.startup_timeout.as_deref(), &format!("{pointer}/startup_timeout"));
             if !self.yaml.is_damaged(&pointer) {
                 self.verify_route(server, &pointer);
             }

@@ -153,7 +153,8 @@ impl<'a> Lint<'a, '_> {
             }
         }
         if is_declared
-            && let Some(flaw) = keywords::literal_variable("description", &json!(&*tool.description))
+            && let Some(flaw) =
+                keywords::literal_variable("description", &json!(&*self.entry.policy.description))
         {
             self.diagnostics.push(self.catalog.config.tools_yaml.place(&self.pointer, flaw));
         }
@@ -211,7 +212,7 @@ impl<'a> Lint<'a, '_> {
         };
         if let Some(Err(error)) =
             tool.settings.as_ref().map(|settings| (settings.fits)(ctx.binding().settings.as_deref()))
-            && self.entry.enabled
+            && self.entry.policy.enabled
             && written.is_none_or(|written| fits_schema(written) && !written.to_string().contains("${"))
         {
             let report = if written.is_some() { Diagnostic::error } else { Diagnostic::warning };
@@ -230,7 +231,7 @@ impl<'a> Lint<'a, '_> {
             vec![Finding::error("its `lint` function panicked", "correct that function")]
         });
         // A warning about a tool that is turned off could not be silenced otherwise.
-        let matters = |finding: &Finding| self.entry.enabled || finding.severity == Severity::Error;
+        let matters = |finding: &Finding| self.entry.policy.enabled || finding.severity == Severity::Error;
         for Finding { severity, message, help, unless_known } in findings.into_iter().filter(matters) {
             let hint = match unless_known {
                 Some(name) if self.catalog.can_disable(&name) => continue,
@@ -258,7 +259,7 @@ impl<'a> Lint<'a, '_> {
             .flatten()
             .filter_map(|(_, parameter)| parameter.get("description")?.as_str());
         let words = descriptions
-            .chain([&*tool.description])
+            .chain([&*self.entry.policy.description])
             .flat_map(|text| text.split(|c: char| !c.is_ascii_alphanumeric() && !"_-`".contains(c)));
         let names = words.filter(|word| word.contains(['_', '`'])).map(|word| word.trim_matches('`'));
         let others = names
@@ -277,7 +278,8 @@ fn absent_mentions(
     let mut lacking = BTreeMap::<_, BTreeSet<_>>::new();
     for (toolset, held) in catalog.toolsets.iter().map(|(name, toolset)| (name, &toolset.members)) {
         for tool in held {
-            let is_absent = |other: &&&str| !held.contains(**other) || !catalog.entries[**other].enabled;
+            let is_absent =
+                |other: &&&str| !held.contains(**other) || !catalog.entries[**other].policy.enabled;
             for other in mentions.get(&**tool).into_iter().flatten().filter(is_absent) {
                 lacking.entry((tool, *other)).or_default().insert(toolset);
             }
@@ -308,8 +310,11 @@ fn budgets(catalog: &Catalog, diagnostics: &mut Vec<Diagnostic>) {
         let (Some(budget), Some(toolset)) = (given.max_tokens, catalog.toolsets.get(name.as_str())) else {
             continue;
         };
-        let entries =
-            toolset.members.iter().filter_map(|tool| catalog.entries.get(tool)).filter(|entry| entry.enabled);
+        let entries = toolset
+            .members
+            .iter()
+            .filter_map(|tool| catalog.entries.get(tool))
+            .filter(|entry| entry.policy.enabled);
         let each: Vec<_> = entries
             .map(|entry| {
                 (

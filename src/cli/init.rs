@@ -58,7 +58,7 @@ pub(super) fn run(named: &[PathBuf], rack: &RackBuilder) -> Result<(), Stop> {
         .entries
         .values()
         .filter(|entry| entry.tool.service.is_none())
-        .map(|entry| if entry.is_builtin { "readonly" } else { &entry.tool.toolset });
+        .map(|entry| if entry.is_builtin { "readonly" } else { &entry.policy.toolset });
     let includes: std::collections::BTreeSet<_> = homes.chain(["git", "output"]).collect();
     let toolsets = TOOLSETS.replace("INCLUDES", &Vec::from_iter(includes).join(", "));
 

@@ -1,13 +1,13 @@
-//! The keys of `tools.yaml` and `toolsets.yaml`. Their doc comments are what an editor shows.
+//! The keys of `tools.yaml` and `toolsets.yaml`. Their doc comments are what an editor shows. The policy keys of
+//! a tool are in `policy/table.rs`.
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
 
 use super::declared::Declaration;
 use super::model::Model;
-use crate::args::UnknownArguments;
+use super::policy::RawToolPolicy;
 use crate::tool::Approval;
 pub(crate) use crate::tool::{Commands, Sandbox};
 
@@ -41,7 +41,7 @@ pub(crate) struct ToolsFile {
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 pub(crate) struct Defaults {
     #[serde(flatten)]
-    pub(crate) policy: Policy,
+    pub(crate) policy: RawToolPolicy,
     /// How many calls of a session run at once.
     #[schemars(range(min = 1, max = 1000))]
     pub(crate) max_parallel: Option<usize>,
@@ -56,57 +56,9 @@ pub(crate) struct Defaults {
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 pub(crate) struct ToolEntry {
     #[serde(flatten)]
-    pub(crate) policy: Policy,
+    pub(crate) policy: RawToolPolicy,
     #[serde(flatten)]
     pub(crate) declaration: Declaration,
-}
-
-#[derive(Debug, Default, Deserialize, JsonSchema)]
-pub(crate) struct Policy {
-    /// `false` withholds the tool, whatever toolsets hold it.
-    pub(crate) enabled: Option<bool>,
-    /// What the tool does, for a model to read.
-    pub(crate) description: Option<String>,
-    /// Its home toolset.
-    pub(crate) toolset: Option<String>,
-    /// Variables without which it is withheld. A blank one counts as unset.
-    pub(crate) requires_env: Option<Vec<Requirement>>,
-    /// Programs without which it is withheld.
-    pub(crate) requires_bin: Option<Vec<String>>,
-    /// Whether its calls need approval.
-    pub(crate) approval: Option<Approval>,
-    /// What to do with an argument that its schema does not list.
-    pub(crate) unknown_arguments: Option<UnknownArguments>,
-    /// How long one call may run, with a unit: `30s`, `3m`, `1h 30m`.
-    pub(crate) timeout: Option<String>,
-    /// How many bytes of a result the model gets.
-    #[schemars(range(min = 1))]
-    pub(crate) max_output: Option<usize>,
-    /// Whether it changes nothing.
-    pub(crate) read_only: Option<bool>,
-    /// Whether what it changes is of no concern to other calls.
-    pub(crate) parallel: Option<bool>,
-    /// How many of its calls run at once, across all sessions.
-    #[schemars(range(min = 1, max = 1_000_000))]
-    pub(crate) max_concurrency: Option<usize>,
-    /// How many of its calls start in a period, across all sessions: `10/min`, `5/2s`.
-    pub(crate) rate_limit: Option<String>,
-    /// How long a call waits for those two limits before it fails as overloaded.
-    pub(crate) max_wait: Option<String>,
-    /// Whether a call that has started runs to its end even if it is cancelled.
-    pub(crate) finish_on_cancel: Option<bool>,
-    /// Whether a model has to find it by searching, rather than in the definitions.
-    pub(crate) defer: Option<bool>,
-    /// Whether its results are marked as data from outside.
-    pub(crate) untrusted: Option<bool>,
-    /// Whether it keeps something between calls, and so is withheld from clients that cannot be told apart.
-    pub(crate) stateful: Option<bool>,
-    /// A compiled tool's own settings. `${NAME}` in a text reads a variable.
-    #[expect(
-        dead_code,
-        reason = "they are read from the tree, once the type of the tool's settings is known"
-    )]
-    pub(crate) settings: Option<Map<String, Value>>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]

@@ -1,11 +1,21 @@
 //! Lays one file's tree over those before it.
 
+use super::canonical::flow;
 use super::node::{Entries, Kind, Node};
-use super::{Code, Diagnostic};
+use super::{Code, Diagnostic, policy};
 use crate::args::Guide;
 use crate::tool::Pack;
 use crate::tool::name::nearest;
 use crate::tool::text::excerpt;
+
+/// Whether a later file adds to the list at `path`, where it would otherwise replace it.
+pub(super) fn adds_up(path: &[&str]) -> bool {
+    match path {
+        ["commands", "ask" | "deny"] | ["secrets", "add" | "ignore"] => true,
+        ["tools", _, key @ ..] | ["defaults", key @ ..] => policy::adds_up(key),
+        _ => false,
+    }
+}
 
 /// Merges `layer` into `base`, key by key. `path` is the keys that lead to both.
 pub(super) fn merge(
@@ -16,8 +26,8 @@ pub(super) fn merge(
     diagnostics: &mut Vec<Diagnostic>,
 ) {
     for (key, (place, node)) in layer {
-        let at: Vec<_> = path.iter().map(String::as_str).chain([key.as_str()]).take(4).collect();
-        let adds_up = matches!(at[..], ["commands", "ask" | "deny"] | ["secrets", "add" | "ignore"]);
+        let at: Vec<_> = path.iter().map(String::as_str).chain([key.as_str()]).collect();
+        let adds_up = adds_up(&at);
         let is_toolset = matches!(at[..], ["toolsets", _]);
         let is_entry = matches!(at[..], ["tools" | "toolsets" | "mcp_servers" | "hooks", _]);
         // An unknown key is kept as it is, whatever its value, to be reported with the rest.
@@ -68,7 +78,9 @@ pub(super) fn merge(
                     diagnostics.push(Diagnostic::error(Code::InvalidValue, place, message, help));
                 }
                 // Inside a schema, a body or settings, null is a value like any other.
-                _ if guide.is_free() || inner.is_free() && at.contains(&"settings") => {
+                _ if guide.is_free()
+                    || inner.is_free() && at.iter().take(4).any(|key| *key == "settings") =>
+                {
                     drop(base.insert(key, (place, node)))
                 }
                 _ => {}
@@ -80,7 +92,7 @@ pub(super) fn merge(
             base.entry(key.clone()).or_insert_with(|| (place.clone(), Node::empty(node.origin.clone())));
         match (&mut old.kind, node.kind) {
             (Kind::List(earlier), Kind::List(mut more)) if adds_up => {
-                more.retain(|item| !earlier.iter().any(|known| known.text() == item.text()));
+                more.retain(|item| !earlier.iter().any(|known| is_same(known, item)));
                 earlier.append(&mut more);
             }
             (kind, Kind::Map(entries)) => {
@@ -97,6 +109,10 @@ pub(super) fn merge(
             (_, kind) => base[&key] = (place, Node { origin: node.origin, kind }),
         }
     }
+}
+
+fn is_same(one: &Node, other: &Node) -> bool {
+    one.text() == other.text() && (one.text().is_some() || flow(one) == flow(other))
 }
 
 /// Gives the names in a pack's own file the pack's prefix.
@@ -125,7 +141,7 @@ pub(super) fn rename(root: &mut Node, pack: &Pack, diagnostics: &mut Vec<Diagnos
         (|name: &str| pack.renamed(name).to_string(), |name: &str| pack.rehomed(name).to_string());
     let Some(toolsets) = root.get_mut("toolsets").and_then(Node::entries_mut) else { return };
     *toolsets = toolsets.drain(..).map(|(name, entry)| (toolset(&name), entry)).collect();
-    let homes = pack.tools.iter().map(|tool| tool.toolset.to_string());
+    let homes = pack.tools.iter().map(|tool| tool.unresolved.toolset.to_string());
     let sets: Vec<_> = toolsets.keys().cloned().chain(homes).collect();
     for (_, entry) in toolsets.values_mut() {
         rename_all(entry.get_mut("tools"), &tool);

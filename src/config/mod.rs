@@ -12,6 +12,7 @@ pub(crate) mod keys;
 mod layers;
 pub(crate) mod model;
 mod node;
+pub(crate) mod policy;
 pub(crate) mod powers;
 pub(crate) mod programs;
 pub(crate) mod text;

@@ -46,16 +46,14 @@ impl Holds {
     /// Whether the call can start at once with nothing more to do, as most can.
     #[inline]
     pub(super) fn is_clear(&mut self, entry: &Entry, policy: &Policy) -> bool {
-        let tool = &entry.tool;
-        let is_plain = entry.approval == Approval::Allow
-            && !entry.is_declared
-            && tool.assess.is_none()
-            && tool.effects.is_none()
-            && policy.hooks.is_empty();
-        let is_unlimited = tool.max_concurrency.is_none() && tool.rate_limit.is_none();
-        let runs_alone = !tool.read_only && !tool.parallel;
-        is_plain
-            && is_unlimited
+        // Each policy key's row says whether it guards a call, and a new field of
+        // the tool or of the session does not compile until it is placed.
+        let Policy { hooks, generation: _, offer: _ } = policy;
+        // A declared tool's programs are checked against what was trusted.
+        let is_guarded =
+            entry.policy.has_guard() || entry.tool.inspects_calls() || entry.is_declared || !hooks.is_empty();
+        let runs_alone = !entry.policy.read_only && !entry.policy.parallel;
+        !is_guarded
             && self
                 .ticket
                 .as_mut()
@@ -119,11 +117,7 @@ impl Admission<'_> {
             verdict.approval() == Approval::Ask && !executor.approvals.assumed.covers(&verdict)
         };
         if entry.tool.effects.is_some() {
-            ticket.declare(if is_held {
-                Claim::Alone
-            } else {
-                Claim::of_call(&entry.tool, &arguments.text, ctx)?
-            });
+            ticket.declare(if is_held { Claim::Alone } else { Claim::of_call(entry, &arguments.text, ctx)? });
             self.turn(ticket).await?;
         }
 
@@ -152,13 +146,13 @@ impl Admission<'_> {
             }
         }
         if is_held {
-            ticket.declare(Claim::of_call(&entry.tool, &arguments.text, ctx)?);
+            ticket.declare(Claim::of_call(entry, &arguments.text, ctx)?);
         }
 
         // An ancestor that is a call of the same tool holds the room that this one would wait for.
         let is_nested = ctx.live().lineage().skip(1).any(|above| above.tool == entry.tool.name);
         let permit = if is_nested { None } else { executor.shared.limits.admit(entry).await? };
-        if !ticket.try_slot() && !ticket.slot(entry.max_wait.max(entry.timeout)).await {
+        if !ticket.try_slot() && !ticket.slot(entry.policy.max_wait.max(entry.policy.timeout)).await {
             return Err(overloaded("the session runs as many calls as it may, and none has ended").into());
         }
         executor.shared.limits.pace(entry).await?;
@@ -170,7 +164,7 @@ impl Admission<'_> {
     }
 
     async fn turn(&self, ticket: &Ticket) -> Result<(), Halt> {
-        ticket.turn(self.deferral.map(|deferral| deferral.batch), self.entry.max_wait).await.map_err(
+        ticket.turn(self.deferral.map(|deferral| deferral.batch), self.entry.policy.max_wait).await.map_err(
             |blocked| match blocked {
                 Blocked::ByPending => Halt::Pending("it comes after a call that is waiting for approval"),
                 Blocked::ByAbandoned => {
@@ -201,7 +195,8 @@ impl Admission<'_> {
     }
 
     fn replace(&self, arguments: &mut Prepared<'_>, with: &str) -> Result<()> {
-        let Prepared { text, repairs } = self.entry.contract().prepare(with, self.entry.unknown_arguments)?;
+        let Prepared { text, repairs } =
+            self.entry.contract().prepare(with, self.entry.policy.unknown_arguments)?;
         arguments.text = Cow::Owned(text.into_owned());
         arguments.repairs.extend(repairs);
         Ok(())

@@ -57,7 +57,7 @@ pub(super) fn verdict(entry: &Entry, arguments: &str, ctx: &Context) -> Result<V
         .as_ref()
         .map_or_else(|| Ok(assess_declared(entry, ctx)), |assess| caught(|| assess(arguments, ctx)))?;
     *lock(&ctx.live().assessed) = (assessed.approval() != Approval::Allow).then(|| assessed.clone());
-    Ok(match entry.approval {
+    Ok(match entry.policy.approval {
         Approval::Ask if assessed.leaves_sandbox => {
             let mut verdict = assessed;
             verdict.asks_inside_sandbox = true;

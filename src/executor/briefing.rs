@@ -12,7 +12,7 @@ pub(crate) fn briefing(offer: &Offer, known: &str) -> String {
     let tools = offer.entries(false).filter_map(|entry| offer.offered.get(&entry.tool.name));
     let texts = tools.filter_map(|tool| {
         let text = text_of(tool).filter(|text| !known.contains(text))?;
-        Some(if tool.entry.tool.untrusted { fenced(&text) } else { text })
+        Some(if tool.entry.policy.untrusted { fenced(&text) } else { text })
     });
     texts.collect::<Vec<_>>().join("\n\n")
 }

@@ -78,7 +78,7 @@ async fn wait(
     let live = ctx.live();
     // Tells a handler on another thread, also when this future is simply dropped.
     let abandoned = live.cancel.clone().drop_guard();
-    let timeout = live.timeout.get().map_or(entry.timeout, |own| entry.timeout.min(*own));
+    let timeout = live.timeout.get().map_or(entry.policy.timeout, |own| entry.policy.timeout.min(*own));
     let expired = live.worked_for(timeout.saturating_sub(spent));
     let mut handler = pin!(poll_fn(poll));
     let (error, ended) = tokio::select! {

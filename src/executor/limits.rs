@@ -7,6 +7,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::catalog::{Entry, Name};
+use crate::tool::glue::units::Rate;
 use crate::tool::{Error, ErrorKind, Result, lock};
 
 /// When a tool's latest calls started, oldest first. Its lock is also the queue of those waiting.
@@ -26,7 +27,7 @@ pub(super) fn overloaded(why: impl std::fmt::Display) -> Error {
 impl Limits {
     /// Waits for room under `max_concurrency`, which is taken until the result is dropped.
     pub(super) async fn admit(&self, entry: &Entry) -> Result<Option<OwnedSemaphorePermit>> {
-        let Some(limit) = entry.tool.max_concurrency else { return Ok(None) };
+        let Some(limit) = entry.policy.max_concurrency else { return Ok(None) };
         let semaphore = {
             let mut running = lock(&self.running);
             let fresh = || (limit, Arc::new(Semaphore::new(limit.min(Semaphore::MAX_PERMITS))));
@@ -36,28 +37,28 @@ impl Limits {
             }
             Arc::clone(&known.1)
         };
-        match timeout(entry.max_wait, semaphore.acquire_owned()).await {
+        match timeout(entry.policy.max_wait, semaphore.acquire_owned()).await {
             Ok(Ok(permit)) => Ok(Some(permit)),
             _ => Err(overloaded(format!(
                 "the tool takes {limit} at a time, and stayed busy for {}",
-                humantime::format_duration(entry.max_wait)
+                humantime::format_duration(entry.policy.max_wait)
             ))),
         }
     }
 
     /// Waits until `rate_limit` lets another call start. A wait that would be too long fails at once.
     pub(super) async fn pace(&self, entry: &Entry) -> Result<()> {
-        let Some((calls, period)) = entry.tool.rate_limit else { return Ok(()) };
+        let Some(Rate { calls, period }) = entry.policy.rate_limit else { return Ok(()) };
         let (arrived, starts) = (
             Instant::now(),
             Arc::clone(lock(&self.started).entry(Arc::clone(&entry.tool.name)).or_default()),
         );
         let too_fast =
             || overloaded(format!("the tool takes {calls} every {}", humantime::format_duration(period)));
-        let mut starts = timeout(entry.max_wait, starts.lock()).await.map_err(|_| too_fast())?;
+        let mut starts = timeout(entry.policy.max_wait, starts.lock()).await.map_err(|_| too_fast())?;
         if let Some(oldest) = starts.len().checked_sub(calls) {
             let wait = period.saturating_sub(starts[oldest].elapsed());
-            if wait > entry.max_wait.saturating_sub(arrived.elapsed()) {
+            if wait > entry.policy.max_wait.saturating_sub(arrived.elapsed()) {
                 return Err(too_fast());
             }
             sleep(wait).await;

@@ -185,12 +185,8 @@ impl Executor {
             Ok((entry, prepared)) => {
                 let inner = request.parent.map(|parent| self.under(parent));
                 let mut holds =
-                    Holds::new(inner.as_ref().unwrap_or(&self.scheduler).enter(Claim::of_tool(&entry.tool)));
-                if witness.is_none()
-                    && span.is_disabled()
-                    && !entry.tool.finish_on_cancel
-                    && holds.is_clear(entry, policy)
-                {
+                    Holds::new(inner.as_ref().unwrap_or(&self.scheduler).enter(Claim::of_tool(entry)));
+                if witness.is_none() && span.is_disabled() && holds.is_clear(entry, policy) {
                     let mut outcome = guard::run(entry, &prepared.text, &ctx, &mut holds.live).await;
                     present(&mut outcome, entry, prepared.repairs, &ctx, &policy.offer);
                     outcome
@@ -272,7 +268,7 @@ impl Executor {
     ) -> Result<(&'a Arc<Entry>, Prepared<'r>)> {
         let entry =
             request.refusal.take().map_or_else(|| self.screen(entry, request.name, offer, ctx), Err)?;
-        Ok((entry, entry.contract().prepare(request.arguments, entry.unknown_arguments)?))
+        Ok((entry, entry.contract().prepare(request.arguments, entry.policy.unknown_arguments)?))
     }
 
     /// A call that has to wait, or to be approved, hooked, reported or shielded.
@@ -290,13 +286,13 @@ impl Executor {
             admission.admit(&mut prepared, &mut holds).await
         };
         let report = |()| {
-            let start = if entry.tool.read_only { Witness::started_reading } else { Witness::started };
+            let start = if entry.policy.read_only { Witness::started_reading } else { Witness::started };
             witness.iter_mut().try_for_each(|witness| start(witness, &prepared.text)).map_err(Halt::from)
         };
         if let Err(halt) = admitted.and_then(report) {
             return halted(halt, prepared.repairs, ctx, &policy.offer);
         }
-        if !entry.tool.finish_on_cancel {
+        if !entry.policy.finish_on_cancel {
             return finish(entry, prepared, ctx, policy, holds).await;
         }
 
@@ -380,7 +376,7 @@ fn halted(halt: Halt, repairs: Vec<Repair>, ctx: &Context, offer: &Offer) -> Out
 fn present(outcome: &mut Outcome, entry: &Entry, repairs: Vec<Repair>, ctx: &Context, offer: &Offer) {
     let is_tainted = ctx.live_if_made().is_some_and(|live| live.is_tainted.load(Ordering::Relaxed));
     (outcome.repairs, outcome.is_untrusted) =
-        (repairs, entry.tool.untrusted && outcome.ran != Ran::No || is_tainted);
+        (repairs, entry.policy.untrusted && outcome.ran != Ran::No || is_tainted);
     output::drain(outcome, ctx, offer);
 }
 

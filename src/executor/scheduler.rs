@@ -14,8 +14,9 @@ use std::time::Duration;
 
 use tokio::sync::Semaphore;
 
+use crate::catalog::Entry;
 use crate::sys::path;
-use crate::tool::{Context, Effects, Result, Tool, lock};
+use crate::tool::{Context, Effects, Result, lock};
 
 /// What a call touches.
 pub(super) enum Claim {
@@ -34,20 +35,20 @@ pub(super) enum Claim {
 impl Claim {
     /// As far as it is known without the arguments.
     #[inline]
-    pub(super) fn of_tool(tool: &Tool) -> Self {
-        match tool {
-            Tool { effects: Some(_), .. } => Self::Undeclared,
-            Tool { parallel: true, .. } => Self::Nothing,
-            Tool { read_only: true, .. } => Self::ReadsAll,
-            _ => Self::Alone,
+    pub(super) fn of_tool(entry: &Entry) -> Self {
+        match entry.tool.effects {
+            Some(_) => Self::Undeclared,
+            None if entry.policy.parallel => Self::Nothing,
+            None if entry.policy.read_only => Self::ReadsAll,
+            None => Self::Alone,
         }
     }
 
-    pub(super) fn of_call(tool: &Tool, arguments: &str, ctx: &Context) -> Result<Self> {
-        let Some(effects) = &tool.effects else { return Ok(Self::of_tool(tool)) };
+    pub(super) fn of_call(entry: &Entry, arguments: &str, ctx: &Context) -> Result<Self> {
+        let Some(effects) = &entry.tool.effects else { return Ok(Self::of_tool(entry)) };
         let Effects { alone, reads, writes } = super::guard::caught(|| effects(arguments, ctx))?;
         if alone {
-            return Ok(if tool.read_only { Self::ReadsAll } else { Self::Alone });
+            return Ok(if entry.policy.read_only { Self::ReadsAll } else { Self::Alone });
         }
         let paths = reads.iter().map(|path| (path, false)).chain(writes.iter().map(|path| (path, true)));
         let each = |(path, is_written)| {

@@ -63,7 +63,8 @@ pub(crate) fn all() -> [Tool; 3] {
     ]
     .map(|(service, home, tool)| {
         let mut tool = tool.toolset(home).parallel();
-        (tool.service, tool.read_only) = (Some(service), service != Service::Forward);
+        tool.service = Some(service);
+        tool.unresolved.options.read_only = service != Service::Forward;
         tool
     })
 }
@@ -75,7 +76,7 @@ pub(super) fn forwarded(entry: &Entry, arguments: &str) -> Result<(String, Strin
         name: String,
         arguments: Option<Box<RawValue>>,
     }
-    let text = entry.contract().prepare(arguments, entry.unknown_arguments)?.text;
+    let text = entry.contract().prepare(arguments, entry.policy.unknown_arguments)?.text;
     let Forwarded { name, arguments } = serde_json::from_str(&text).map_err(Error::internal)?;
     if *name == *entry.tool.name {
         return Err(Error::invalid_arguments("name the tool to call, not this one"));

@@ -78,7 +78,7 @@ impl Rack {
 
     /// The home toolset of `tool`, if there is such a tool.
     pub fn toolset_of(&self, tool: &str) -> Option<String> {
-        self.loaded().catalog.entries.get(tool).map(|entry| entry.tool.toolset.to_string())
+        self.loaded().catalog.entries.get(tool).map(|entry| entry.policy.toolset.to_string())
     }
 
     /// The name of every toolset, sorted.

@@ -2,13 +2,13 @@
 
 use std::any::TypeId;
 use std::sync::Arc;
-use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::glue::{Failure, Input, Role, SettingsType, Spec, home_of, signature};
-use super::{Approval, BoxFuture, Context, Definition, Effects, Error, Finding, Output, Result, Verdict};
+use super::options::{Options, Unresolved};
+use super::{BoxFuture, Context, Definition, Effects, Error, Finding, Output, Result, Verdict};
 
 /// A function of a call's arguments, which come as checked JSON text.
 type OfArguments<T> = Arc<dyn Fn(&str, &Context) -> Result<T> + Send + Sync>;
@@ -33,24 +33,12 @@ pub(crate) type Running<'a> = BoxFuture<'a, Result<Output, Failure>>;
 #[must_use = "a tool does nothing until it is given to a rack"]
 pub struct Tool {
     pub(crate) name: Arc<str>,
-    pub(crate) description: Arc<str>,
-    /// Its home toolset.
-    pub(crate) toolset: Arc<str>,
     pub(crate) origin: Origin,
-    pub(crate) requires_env: Vec<EnvNeed>,
-    pub(crate) requires_bin: Vec<String>,
-    pub(crate) timeout: Option<Duration>,
-    pub(crate) max_output: Option<usize>,
-    pub(crate) approval: Option<Approval>,
+    /// What its code asks for, which YAML may override. What holds is the `policy` of its entry in the catalog.
+    pub(crate) unresolved: Unresolved,
+    /// These two are copies of the resolved values, which only the MCP listing still reads.
     pub(crate) read_only: bool,
-    pub(crate) parallel: bool,
-    pub(crate) max_concurrency: Option<usize>,
-    /// So many calls in so much time.
-    pub(crate) rate_limit: Option<(usize, Duration)>,
-    pub(crate) finish_on_cancel: bool,
-    pub(crate) defer: bool,
     pub(crate) untrusted: bool,
-    pub(crate) stateful: bool,
     pub(crate) calls_tools: bool,
     /// Keys that it does not take, each with the reason.
     pub(crate) unsupported: Vec<(String, String)>,
@@ -183,7 +171,7 @@ impl Tool {
         let origin = Origin { file: spec.file.into(), line: spec.line, column: spec.column };
         let mut tool =
             Self::bare(spec.name, spec.description, origin, Body::Compiled { spec, index, dispatch });
-        tool.toolset = home_of(spec.module).into();
+        tool.unresolved.toolset = home_of(spec.module).into();
         for param in spec.params {
             match param.role {
                 Role::State { id, name } => tool.states.push((id, name())),
@@ -206,22 +194,16 @@ impl Tool {
     fn bare(name: &str, description: &str, origin: Origin, body: Body) -> Self {
         Self {
             name: name.into(),
-            description: description.into(),
-            toolset: "default".into(),
             origin,
-            requires_env: Vec::new(),
-            requires_bin: Vec::new(),
-            timeout: None,
-            max_output: None,
-            approval: None,
+            unresolved: Unresolved {
+                description: description.into(),
+                toolset: "default".into(),
+                requires_env: Vec::new(),
+                requires_bin: Vec::new(),
+                options: Options::default(),
+            },
             read_only: false,
-            parallel: false,
-            max_concurrency: None,
-            rate_limit: None,
-            finish_on_cancel: false,
-            defer: false,
             untrusted: false,
-            stateful: false,
             calls_tools: false,
             unsupported: Vec::new(),
             service: None,
@@ -244,6 +226,32 @@ impl Tool {
 
     pub(crate) fn is_compiled(&self) -> bool {
         matches!(self.body, Body::Compiled { .. })
+    }
+
+    /// Whether some code of its own has to see each call before it starts.
+    #[inline]
+    pub(crate) fn inspects_calls(&self) -> bool {
+        // Every field is named, so that a new one does not compile until it is placed.
+        let Self {
+            assess,
+            effects,
+            name: _,
+            origin: _,
+            unresolved: _,
+            read_only: _,
+            untrusted: _,
+            calls_tools: _,
+            unsupported: _,
+            service: _,
+            action: _,
+            check: _,
+            lint: _,
+            brief: _,
+            states: _,
+            settings: _,
+            body: _,
+        } = self;
+        assess.is_some() || effects.is_some()
     }
 
     /// Whether it may be given settings. A closure has no parameter that could say so.
@@ -293,7 +301,7 @@ impl std::fmt::Debug for Tool {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Tool")
             .field("name", &self.name)
-            .field("toolset", &self.toolset)
+            .field("toolset", &self.unresolved.toolset)
             .finish_non_exhaustive()
     }
 }

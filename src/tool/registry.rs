@@ -70,7 +70,7 @@ impl Pack {
     pub fn prefix(mut self, prefix: &str) -> Self {
         self.prefixes.push(prefix.to_owned());
         let outermost = Self { prefixes: vec![prefix.to_owned()], ..Self::empty() };
-        let built = self.tools.iter_mut().map(|tool| (&mut tool.name, &mut tool.toolset));
+        let built = self.tools.iter_mut().map(|tool| (&mut tool.name, &mut tool.unresolved.toolset));
         let unbuilt = self.left_out.iter_mut().map(|tool| (&mut tool.name, &mut tool.toolset));
         for (name, toolset) in built.chain(unbuilt) {
             (*name, *toolset) = (outermost.renamed(name), outermost.rehomed(toolset));

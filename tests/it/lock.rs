@@ -371,3 +371,21 @@ async fn a_change_in_code_points_at_the_tools_source() {
     assert_eq!(found, expected);
     assert!(matches!(Rack::builder().check().lock().await, Err(LockError::NoFolder)));
 }
+
+#[test]
+fn a_rate_with_no_calls_or_no_period_is_refused() {
+    for rate in ["5/0s", "0/min", "5/2", "5"] {
+        let sandbox = Sandbox::configured(&format!("defaults: {{ rate_limit: '{rate}' }}"), "");
+        sandbox.run(&["lock"]).exits(2).says("this is not a rate");
+    }
+}
+
+#[test]
+fn a_policy_is_written_with_the_keys_and_the_order_of_the_first_release() {
+    let keys = |lock: &str, tool: &str| {
+        let lock: Value = serde_json::from_str(lock).unwrap();
+        lock["tools"][tool]["policy"].as_object().unwrap().keys().cloned().collect::<Vec<_>>()
+    };
+    let released = keys(include_str!("../stored/1/project/tools.lock.json"), "refund");
+    assert_eq!(keys(&locked().read(LOCK), "push"), released);
+}

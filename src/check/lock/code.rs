@@ -8,12 +8,13 @@ use serde_json::Value;
 
 use super::file::damaged;
 use super::model::Requires;
-use super::policy::{Options, is_default};
+use super::policy::is_default;
 use super::{Comparison, Impact, Saved, schema};
 use crate::args::Exact;
 use crate::catalog::Entry;
 use crate::config::{ConfigFile, Diagnostic, canonical};
 use crate::rack::Recipe;
+use crate::tool::glue::{Options, Unresolved};
 use crate::tool::text::excerpt;
 use crate::tool::{Definition, EnvNeed, Error, Pack, PackFile, SettingsReader, Tool, Unbuilt, Verdict};
 
@@ -32,7 +33,7 @@ pub(super) struct Program {
 pub(super) struct Coded {
     description: String,
     toolset: String,
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, skip_serializing_if = "is_default", serialize_with = "super::policy::write_options")]
     options: Options,
     #[serde(default, skip_serializing_if = "is_default")]
     requires: Requires,
@@ -77,11 +78,12 @@ impl Program {
 impl Coded {
     fn of(tool: &Tool) -> Self {
         let typed = tool.settings.as_ref().map(|settings| schema::sorted((settings.schema)()));
+        let Unresolved { description, toolset, requires_env, requires_bin, options } = &tool.unresolved;
         Self {
-            description: tool.description.to_string(),
-            toolset: tool.toolset.to_string(),
-            options: Options::of(tool),
-            requires: Requires::of(&tool.requires_env, &tool.requires_bin),
+            description: description.to_string(),
+            toolset: toolset.to_string(),
+            options: options.clone(),
+            requires: Requires::of(requires_env, requires_bin),
             settings: typed.or(tool.takes_settings().then_some(Value::Bool(true))),
         }
     }
@@ -125,10 +127,11 @@ impl Saved {
         let mut tool = Tool::recorded(definition, coded.settings.is_some(), origin.clone())
             .toolset(&coded.toolset)
             .requires_bin(&coded.requires.bin);
-        tool.requires_env
+        tool.unresolved
+            .requires_env
             .extend(coded.requires.env.iter().map(|need| EnvNeed(need.iter().cloned().collect())));
         tool.settings = coded.settings.clone().filter(Value::is_object).map(settings_reader);
-        coded.options.apply(&mut tool);
+        tool.unresolved.options = coded.options.clone();
         if locked.policy.assess {
             tool = tool.assess(|_: Value, _| Verdict::deny("a lock file cannot judge a call"));
         }

@@ -1,6 +1,6 @@
 //! One comparison of a rack with a saved lock. Each part of the lock adds its own method to it.
 
-use super::{Lock, Saved};
+use super::{Impact, Lock, Saved};
 use crate::catalog::Catalog;
 use crate::config::step;
 use crate::tool::Origin;
@@ -9,16 +9,6 @@ use crate::tool::name::nearest;
 /// The top-level keys of `tools.yaml` that a lock depends on.
 const SECTIONS: &[&str] =
     &["defaults", "tools", "hooks", "commands", "workspace", "network", "secrets", "mcp_servers"];
-
-/// What a change means to those who rely on the lock.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Impact {
-    /// A call that worked may now fail.
-    Breaking,
-    /// A model may now do what it could not.
-    Widening,
-    Drift,
-}
 
 pub(super) struct Change {
     pub(super) impact: Impact,

@@ -11,16 +11,16 @@ mod schema;
 mod server;
 mod tools;
 mod toolsets;
-mod units;
 
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use self::comparison::{Change, Comparison, Impact};
+use self::comparison::{Change, Comparison};
 pub(super) use self::file::{Saved, is_replaceable};
 pub(super) use self::model::Lock;
 pub(super) use self::mounted::survey;
 use crate::catalog::{BuildError, Catalog};
+use crate::config::policy::Impact;
 use crate::config::{Code, Diagnostic};
 use crate::rack::Recipe;
 pub(super) use crate::sources::mcp::LOCK_FILE as FILE;

@@ -6,11 +6,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::code::Program;
-use super::policy::{Policy, is_default};
+use super::policy::is_default;
 use super::rules::Rules;
 use super::schema;
 use crate::catalog::{Catalog, Entry};
 use crate::config::declared::{Argument, Declaration, Http, Parameter};
+use crate::config::policy::LockedPolicy;
 use crate::rack::Recipe;
 use crate::sources::mcp::{Listing, Records};
 use crate::tool::EnvNeed;
@@ -41,7 +42,8 @@ pub(super) struct LockedTool {
     pub(super) input_schema: Value,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) output_schema: Option<Value>,
-    pub(super) policy: Policy,
+    #[serde(serialize_with = "super::policy::write")]
+    pub(super) policy: LockedPolicy,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) requires: Requires,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -130,14 +132,14 @@ impl LockedTool {
             http.headers.sort_keys();
             Http { body: http.body.map(sorted), ..http }
         });
-        let tool = &entry.tool;
+        let Entry { tool, policy, .. } = entry;
         Self {
-            description: tool.description.to_string(),
-            toolset: tool.toolset.to_string(),
+            description: policy.description.to_string(),
+            toolset: policy.toolset.to_string(),
             input_schema: schema::sorted(Value::clone(entry.input_schema())),
             output_schema: tool.output_schema().map(schema::sorted),
-            policy: Policy::of(entry),
-            requires: Requires::of(&tool.requires_env, &tool.requires_bin),
+            policy: LockedPolicy::new(policy, tool.assess.is_some()),
+            requires: Requires::of(&policy.requires_env, &policy.requires_bin),
             settings: entry.settings.as_deref().cloned().map(sorted),
             command: command.clone(),
             env: env.clone().into_iter().flatten().collect(),

@@ -9,12 +9,13 @@ use serde::{Deserialize, Serialize};
 use super::Comparison;
 use super::Impact::{self, Breaking, Drift, Widening};
 use super::model::Names;
-use super::policy::{is_default, widens};
+use super::policy::is_default;
 use super::server::Server;
-use super::units::Time;
 use crate::config::duration;
 use crate::config::keys::{self, Sandbox, ToolsFile};
+use crate::config::policy::widens;
 use crate::config::step;
+use crate::tool::glue::units::Time;
 use crate::tool::text::{excerpt, list};
 
 #[derive(Serialize, Deserialize)]

@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::Impact::{self, Breaking, Drift, Widening};
-use super::policy::{is_default, widens};
-use super::units::Time;
+use super::policy::is_default;
 use crate::config::duration;
 use crate::config::keys::McpServer;
+use crate::config::policy::widens;
 use crate::tool::Approval;
+use crate::tool::glue::units::Time;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]

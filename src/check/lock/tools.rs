@@ -7,10 +7,11 @@ use serde_json::Value;
 use super::Comparison;
 use super::Impact::{self, Breaking, Drift, Widening};
 use super::model::LockedTool;
-use super::policy::widens;
+use super::policy::can_write;
 use super::schema::{self, Narrowing};
 use crate::catalog::Entry;
 use crate::config::declared::Http;
+use crate::config::policy::widens;
 use crate::config::{Document, step};
 use crate::tool::Origin;
 use crate::tool::text::{excerpt, list};
@@ -48,7 +49,7 @@ impl Comparison<'_> {
             match old.tools.get(name) {
                 Some(before) if before == now => {}
                 Some(before) => self.tool(&places, before, now),
-                None if now.policy.can_write() => {
+                None if can_write(&now.policy) => {
                     let joined = list(holders.remove(name.as_str()).into_iter().flatten());
                     let message = format!("the new tool `{name}` is not read-only, and joins {joined}");
                     self.report(Widening, entry.tool.origin.clone(), message);

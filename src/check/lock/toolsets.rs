@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::Impact::{Breaking, Drift, Widening};
+use super::policy::can_write;
 use super::{Comparison, Lock};
 use crate::config::step;
 use crate::tool::Origin;
@@ -66,7 +67,7 @@ impl<'a> Comparison<'a> {
             |tool: &&String| before.contains_key(*tool) && now.contains_key(*tool) && !self.is_broken(tool);
         let lost: Vec<_> = old.difference(new).copied().filter(stays).collect();
         let (writing, harmless): (Vec<_>, Vec<_>) = (new.difference(old).copied().filter(stays))
-            .partition(|tool| now.get(*tool).is_some_and(|tool| tool.policy.can_write()));
+            .partition(|tool| now.get(*tool).is_some_and(|tool| can_write(&tool.policy)));
         for (impact, tools, verb, remark) in [
             (Breaking, lost, "has lost", ""),
             (Widening, writing, "has gained", ", which can write"),

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Number;
 use sha2::{Digest as _, Sha256};
 
+use super::layers::adds_up;
 use crate::tool::pointer::steps;
 
 /// The key of a file as a whole.
@@ -19,9 +20,6 @@ const WHOLE: &str = "";
 
 /// The key of the other names that a file has. It is no JSON pointer, so no file can hold it.
 const OTHER_NAME: &str = "other name";
-
-/// Keys whose lists add up over layers, so that one layer's list says nothing of another's.
-const ADDING_UP: &[&str] = &["/commands/ask", "/commands/deny", "/secrets/add", "/secrets/ignore"];
 
 type Digests = BTreeSet<String>;
 
@@ -142,7 +140,9 @@ impl Powers {
 
     /// What holds at `key`, if these powers are laid over `below`.
     fn effective<'a>(&'a self, key: &str, below: &'a Self) -> Option<&'a Power> {
-        let hides_below = ADDING_UP.contains(&key) || self.items.get(entry_of(key)) == Some(&Power::Toolset);
+        // Where lists add up, one layer's list says nothing of another's.
+        let path: Vec<_> = key.split('/').skip(1).collect();
+        let hides_below = adds_up(&path) || self.items.get(entry_of(key)) == Some(&Power::Toolset);
         let at = |key: &str| self.items.get(key).or_else(|| below.items.get(key).filter(|_| !hides_below));
         at(key).or_else(|| {
             // A tool's limit overrides that of its server, and both override `defaults`.

@@ -1,34 +1,18 @@
 //! The powers of a `tools.yaml` or a `toolsets.yaml`.
 //!
-//! A key that is not listed here counts whenever it changes, so a new key of the format is safe until
-//! someone says which of its changes are harmless.
+//! A policy key has its rule in its row of the table. Any other key that is not listed here counts whenever it
+//! changes, so a new key of the format is safe until someone says which of its changes are harmless.
 
 use std::path::{Component, Path};
 
 use super::{Digests, Power, Powers, digest};
 use crate::config::canonical::flow;
 use crate::config::node::{Kind, Node};
+use crate::config::policy::{TrustRule, trust_rule};
 use crate::config::{ConfigFile, step, yaml};
 use crate::tool::secrets::names_credential;
 
-/// Keys of a tool, a hook, a server, a toolset or `defaults` that change nothing that a model may do.
-const HARMLESS: &[&str] = &[
-    "defer",
-    "description",
-    "finish_on_cancel",
-    "max_batch_output",
-    "max_output",
-    "max_parallel",
-    "max_tokens",
-    "max_wait",
-    "parallel",
-    "requires_bin",
-    "startup_timeout",
-    "timeout",
-    "token_budget",
-];
-
-/// The same for `model`.
+/// Keys of `model` that change nothing that a model may do.
 const HARMLESS_IN_MODEL: &[&str] =
     &["context_window", "dialect", "max_output_tokens", "name", "retries", "timeout"];
 
@@ -81,11 +65,10 @@ impl Powers {
     fn leaf(&mut self, node: &Node, path: &[&str]) {
         let mut key = pointer(path);
         let power = match *path {
-            ["tools" | "hooks" | "mcp_servers" | "toolsets", _, last] | ["defaults", last]
-                if HARMLESS.contains(&last) =>
-            {
-                return;
-            }
+            ["defaults", "max_batch_output" | "max_parallel" | "token_budget"]
+            | ["hooks", _, "timeout"]
+            | ["mcp_servers", _, "startup_timeout"]
+            | ["toolsets", _, "defer" | "description" | "max_tokens" | "requires_bin"] => return,
             ["model", last] if HARMLESS_IN_MODEL.contains(&last) => return,
             ["tools", _, "http", "retries" | "max_reply"] => return,
             ["tools", _, "parameters" | "input_schema", .., "description" | "title" | "examples"]
@@ -94,12 +77,6 @@ impl Powers {
                 return;
             }
             ["tools", _, "parameters" | "input_schema", ref inner @ ..] => constraint(inner, node),
-            ["tools", _, "rate_limit"] | ["defaults", "rate_limit"] => {
-                // Only rates of one period are compared.
-                let rate = node.text().and_then(|text| text.split_once('/'));
-                key.extend(rate.map(|(_, period)| format!(" per {}", step(period.trim()))));
-                rate.and_then(|(calls, _)| calls.trim().parse().ok()).map(Power::Ceiling)
-            }
             ["hooks", _, "tools"] => items(node).map(Power::Covers),
             ["hooks", _, "guard"] => switch(node, 0, 1),
             ["toolsets", _, "tools"] | ["default"] => items(node).map(Power::Within),
@@ -113,7 +90,21 @@ impl Powers {
             }
             ["workspace", "sandbox"] => level(node, &[("read-only", -2), ("workspace", -1), ("off", 1)]),
             ["workspace", "network"] => switch(node, 0, -1),
-            ["tools" | "mcp_servers", _, last] | ["defaults", last] => policy(last, node),
+            ["mcp_servers", _, "trust"] => switch(node, 1, 0),
+            ["tools" | "mcp_servers", _, last] | ["defaults", last] => match trust_rule(last) {
+                Some(TrustRule::Harmless) => return,
+                Some(TrustRule::AnyChange) | None => None,
+                Some(TrustRule::Levels(levels)) => level(node, levels),
+                Some(TrustRule::Switch { on, off }) => switch(node, on, off),
+                Some(TrustRule::Ceiling) => node.text().and_then(ceiling),
+                Some(TrustRule::MoreItems) => items(node).map(Power::Allows),
+                Some(TrustRule::Rate) => {
+                    // Only rates of one period are compared.
+                    let rate = node.text().and_then(|text| text.split_once('/'));
+                    key.extend(rate.map(|(_, period)| format!(" per {}", step(period.trim()))));
+                    rate.and_then(|(calls, _)| ceiling(calls.trim()))
+                }
+            },
             _ => None,
         };
         let written = flow(node);
@@ -151,18 +142,8 @@ fn pointer(path: &[&str]) -> String {
     path.iter().flat_map(|key| ["/".to_owned(), step(key)]).collect()
 }
 
-/// A key that a tool, a server and `defaults` share.
-fn policy(key: &str, node: &Node) -> Option<Power> {
-    match key {
-        "approval" => level(node, &[("deny", -2), ("ask", -1), ("allow", 1)]),
-        "unknown_arguments" => level(node, &[("refuse", 0), ("ignore", 1)]),
-        "enabled" => switch(node, 0, -1),
-        "read_only" | "trust" => switch(node, 1, 0),
-        "untrusted" | "stateful" => switch(node, -1, 1),
-        "max_concurrency" => node.text()?.parse().ok().map(Power::Ceiling),
-        "requires_env" => items(node).map(Power::Allows),
-        _ => None,
-    }
+fn ceiling(number: &str) -> Option<Power> {
+    number.parse().ok().map(Power::Ceiling)
 }
 
 /// A keyword of a parameter's schema, at the end of `path`.
@@ -172,9 +153,7 @@ fn constraint(path: &[&str], node: &Node) -> Option<Power> {
         return None;
     }
     match *path.last()? {
-        "maximum" | "exclusiveMaximum" | "maxLength" | "maxItems" => {
-            node.text()?.parse().ok().map(Power::Ceiling)
-        }
+        "maximum" | "exclusiveMaximum" | "maxLength" | "maxItems" => ceiling(node.text()?),
         "minimum" | "exclusiveMinimum" | "minLength" | "minItems" => {
             node.text()?.parse().ok().map(Power::Floor)
         }

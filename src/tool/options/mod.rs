@@ -1,29 +1,62 @@
 //! The options of a [`Tool`]: those of `#[tool(..)]`, as methods.
 
+pub(crate) mod units;
+
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
+use self::units::{Rate, Time};
 use super::declaration::parse;
 use super::{Approval, Context, Effects, EnvNeed, Finding, Result, Tool, Verdict};
+
+/// What a tool's code says of its policy, before any YAML is applied. Only the merging of layers, and whatever
+/// explains or records that, should read it.
+#[derive(Clone)]
+pub(crate) struct Unresolved {
+    pub(crate) description: Arc<str>,
+    /// Its home toolset.
+    pub(crate) toolset: Arc<str>,
+    pub(crate) requires_env: Vec<EnvNeed>,
+    pub(crate) requires_bin: Vec<String>,
+    pub(crate) options: Options,
+}
+
+/// The options that code may leave unsaid. The lock stores those that are set, under these names and in this order.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Options {
+    pub(crate) approval: Option<Approval>,
+    pub(crate) read_only: bool,
+    pub(crate) parallel: bool,
+    pub(crate) timeout: Option<Time>,
+    pub(crate) max_output: Option<usize>,
+    pub(crate) max_concurrency: Option<usize>,
+    pub(crate) rate_limit: Option<Rate>,
+    pub(crate) finish_on_cancel: bool,
+    pub(crate) defer: bool,
+    pub(crate) untrusted: bool,
+    pub(crate) stateful: bool,
+}
 
 impl Tool {
     /// Sets its home toolset.
     pub fn toolset(mut self, name: impl AsRef<str>) -> Self {
-        self.toolset = name.as_ref().into();
+        self.unresolved.toolset = name.as_ref().into();
         self
     }
 
     /// Withholds it unless all these variables are set and not blank.
     pub fn requires_env(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.requires_env.extend(names.into_iter().map(|name| EnvNeed(vec![name.into()])));
+        self.unresolved.requires_env.extend(names.into_iter().map(|name| EnvNeed(vec![name.into()])));
         self
     }
 
     /// Withholds it unless all these programs are on the `PATH`.
     pub fn requires_bin(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.requires_bin.extend(names.into_iter().map(Into::into));
+        self.unresolved.requires_bin.extend(names.into_iter().map(Into::into));
         self
     }
 
@@ -35,19 +68,19 @@ impl Tool {
 
     /// Limits how long one call may run.
     pub fn timeout(mut self, limit: Duration) -> Self {
-        self.timeout = Some(limit);
+        self.unresolved.options.timeout = Some(Time(limit));
         self
     }
 
     /// Limits how many bytes of a result the model gets.
     pub fn max_output(mut self, bytes: usize) -> Self {
-        self.max_output = Some(bytes);
+        self.unresolved.options.max_output = Some(bytes);
         self
     }
 
     /// Sets whether its calls need approval.
     pub fn approval(mut self, approval: Approval) -> Self {
-        self.approval = Some(approval);
+        self.unresolved.options.approval = Some(approval);
         self
     }
 
@@ -92,50 +125,50 @@ impl Tool {
 
     /// Declares that it changes nothing.
     pub fn read_only(mut self) -> Self {
-        self.read_only = true;
+        self.unresolved.options.read_only = true;
         self
     }
 
     /// Declares that what it changes is of no concern to other calls.
     pub fn parallel(mut self) -> Self {
-        self.parallel = true;
+        self.unresolved.options.parallel = true;
         self
     }
 
     /// Limits how many of its calls run at once, across all sessions. Zero counts as one.
     pub fn max_concurrency(mut self, calls: usize) -> Self {
-        self.max_concurrency = Some(calls.max(1));
+        self.unresolved.options.max_concurrency = Some(calls.max(1));
         self
     }
 
     /// Limits how many of its calls start in any `period`, across all sessions. Zero counts as one.
     pub fn rate_limit(mut self, calls: usize, period: Duration) -> Self {
-        self.rate_limit = Some((calls.max(1), period));
+        self.unresolved.options.rate_limit = Some(Rate { calls: calls.max(1), period });
         self
     }
 
     /// Lets a call that has started run to its end, or its timeout, even if it is cancelled.
     pub fn finish_on_cancel(mut self) -> Self {
-        self.finish_on_cancel = true;
+        self.unresolved.options.finish_on_cancel = true;
         self
     }
 
     /// Leaves it out of the definitions, for a model to find by searching.
     pub fn defer(mut self) -> Self {
-        self.defer = true;
+        self.unresolved.options.defer = true;
         self
     }
 
     /// Has its results marked as data from outside, which a model should not obey.
     pub fn untrusted(mut self) -> Self {
-        self.untrusted = true;
+        self.unresolved.options.untrusted = true;
         self
     }
 
     /// Declares that it keeps something for its caller between calls, as a shell does. A server
     /// withholds it from clients that it cannot tell apart.
     pub fn stateful(mut self) -> Self {
-        self.stateful = true;
+        self.unresolved.options.stateful = true;
         self
     }
 
