@@ -11,14 +11,14 @@ use super::batch::Deferral;
 use super::hooks::Intercept;
 use super::limits::overloaded;
 use super::scheduler::{Blocked, Claim, Ticket};
-use super::{Executor, Policy};
+use super::{Executor, SessionSnapshot};
 use crate::args::Prepared;
 use crate::catalog::{Entry, Offer};
 use crate::store::trust::ensure_unchanged;
 use crate::tool::{Approval, Context, Error, ErrorKind, Live, Result, lock};
 
 /// What a call has taken, and gives back when this is dropped.
-pub(super) struct Holds {
+pub(super) struct CallPermits {
     pub(super) ticket: Option<Ticket>,
     permit: Option<OwnedSemaphorePermit>,
     /// The call, if its handler may be on a thread.
@@ -37,7 +37,7 @@ impl From<Error> for Halt {
     }
 }
 
-impl Holds {
+impl CallPermits {
     #[inline]
     pub(super) fn new(ticket: Ticket) -> Self {
         Self { ticket: Some(ticket), permit: None, live: None }
@@ -45,10 +45,10 @@ impl Holds {
 
     /// Whether the call can start at once with nothing more to do, as most can.
     #[inline]
-    pub(super) fn is_clear(&mut self, entry: &Entry, policy: &Policy) -> bool {
+    pub(super) fn is_clear(&mut self, entry: &Entry, snapshot: &SessionSnapshot) -> bool {
         // Each policy key's row says whether it guards a call, and a new field of
         // the tool or of the session does not compile until it is placed.
-        let Policy { hooks, generation: _, offer: _ } = policy;
+        let SessionSnapshot { hooks, generation: _, offer: _ } = snapshot;
         // A declared tool's programs are checked against what was trusted.
         let is_guarded =
             entry.policy.has_guard() || entry.tool.inspects_calls() || entry.is_declared || !hooks.is_empty();
@@ -61,7 +61,7 @@ impl Holds {
     }
 }
 
-impl Drop for Holds {
+impl Drop for CallPermits {
     #[inline]
     fn drop(&mut self) {
         // A plain function that could not be stopped may yet write, so it keeps what it has taken.
@@ -75,15 +75,19 @@ impl Drop for Holds {
 #[derive(Clone, Copy)]
 pub(super) struct Admission<'a> {
     pub(super) executor: &'a Executor,
-    pub(super) policy: &'a Arc<Policy>,
+    pub(super) snapshot: &'a Arc<SessionSnapshot>,
     pub(super) entry: &'a Arc<Entry>,
     pub(super) ctx: &'a Context,
     pub(super) deferral: Option<&'a Deferral<'a>>,
 }
 
 impl Admission<'_> {
-    pub(super) async fn admit(&self, arguments: &mut Prepared<'_>, holds: &mut Holds) -> Result<(), Halt> {
-        let Some(mut ticket) = holds.ticket.take() else { return Ok(()) };
+    pub(super) async fn admit(
+        &self,
+        arguments: &mut Prepared<'_>,
+        permits: &mut CallPermits,
+    ) -> Result<(), Halt> {
+        let Some(mut ticket) = permits.ticket.take() else { return Ok(()) };
         let admitted =
             match self.ctx.live().cancel.run_until_cancelled(self.steps(arguments, &mut ticket)).await {
                 Some(admitted) if !self.ctx.live().cancel.is_cancelled() => admitted,
@@ -93,9 +97,9 @@ impl Admission<'_> {
             ticket.park(deferral.batch);
             lock(deferral.parked).push(ticket);
         } else {
-            holds.ticket = Some(ticket);
+            permits.ticket = Some(ticket);
         }
-        admitted.map(|permit| holds.permit = permit)
+        admitted.map(|permit| permits.permit = permit)
     }
 
     async fn steps(
@@ -157,7 +161,7 @@ impl Admission<'_> {
         }
         executor.shared.limits.pace(entry).await?;
         self.current(&arguments.text)?;
-        if let Some(programs) = self.policy.offer.programs_of(entry, ctx) {
+        if let Some(programs) = self.snapshot.offer.programs_of(entry, ctx) {
             ensure_unchanged(&programs, &ctx.current_dir(), ctx).await.map_err(denied)?;
         }
         Ok(permit)
@@ -179,7 +183,7 @@ impl Admission<'_> {
     /// earlier one that runs, so the two must do the same with these arguments.
     fn current(&self, arguments: &str) -> Result<Arc<Entry>> {
         let offer: Option<Arc<Offer>> = self.ctx.host().and_then(|host| host.offer().downcast().ok());
-        let offer = offer.as_ref().unwrap_or(&self.policy.offer);
+        let offer = offer.as_ref().unwrap_or(&self.snapshot.offer);
         let name = &self.entry.tool.name;
         let current = &offer.offered.get(name).ok_or_else(|| offer.refusal(name))?.entry;
         let action =
@@ -203,7 +207,7 @@ impl Admission<'_> {
     }
 
     async fn hooks(&self, arguments: &mut Prepared<'_>) -> Result<()> {
-        for hook in self.policy.hooks.iter() {
+        for hook in self.snapshot.hooks.iter() {
             match hook.see_call(&arguments.text, self.ctx).await {
                 Intercept::Pass => {}
                 Intercept::Refuse(why) => {

@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::approver::{Answer, ApprovalRequest};
 use super::pending::{Item, PendingBatch, ResumeError, State};
 use super::scheduler::Ticket;
-use super::{Executor, Policy, Request, not_started, output};
+use super::{Executor, Request, SessionSnapshot, not_started, output};
 use crate::tool::{Call, Context, Error, ErrorKind, MAX_CALLS, Outcome, Ran, Sink, Status};
 use crate::wire::{self, Format};
 
@@ -89,9 +89,9 @@ struct Job {
 
 /// Where a batch runs.
 #[derive(Clone, Copy)]
-pub(crate) struct Setting<'a> {
+pub(crate) struct BatchOptions<'a> {
     /// Gives the policy that holds now.
-    pub(crate) policy: &'a (dyn Fn() -> Arc<Policy> + Sync),
+    pub(crate) snapshot: &'a (dyn Fn() -> Arc<SessionSnapshot> + Sync),
     pub(crate) parent: Option<&'a Context>,
     /// Whether the caller can hand back a pending batch.
     pub(crate) can_wait: bool,
@@ -102,18 +102,18 @@ pub(crate) struct Setting<'a> {
 pub(crate) type Report<'a> = &'a (dyn Fn(usize, &Outcome) + Sync);
 
 impl Executor {
-    pub(crate) async fn run(self: &Arc<Self>, calls: Vec<Call>, setting: Setting<'_>) -> Batch {
+    pub(crate) async fn run(self: &Arc<Self>, calls: Vec<Call>, options: BatchOptions<'_>) -> Batch {
         let jobs = calls
             .into_iter()
             .map(|call| Ok(Job { call, request: None, answer: None, asked: OnceLock::new() }))
             .collect();
-        self.run_jobs(jobs, setting).await
+        self.run_jobs(jobs, options).await
     }
 
     pub(crate) async fn resume(
         self: &Arc<Self>,
         pending: PendingBatch,
-        setting: Setting<'_>,
+        options: BatchOptions<'_>,
     ) -> Result<Batch, ResumeError> {
         if pending.scope != self.environment.scope {
             return Err(ResumeError::OtherScope);
@@ -133,11 +133,15 @@ impl Executor {
                 asked: OnceLock::new(),
             }),
         };
-        Ok(self.run_jobs(pending.calls.into_iter().map(job).collect(), setting).await)
+        Ok(self.run_jobs(pending.calls.into_iter().map(job).collect(), options).await)
     }
 
     /// Each of `jobs` is a call to run, or the outcome that it already has.
-    async fn run_jobs(self: &Arc<Self>, jobs: Vec<Result<Job, Box<Outcome>>>, setting: Setting<'_>) -> Batch {
+    async fn run_jobs(
+        self: &Arc<Self>,
+        jobs: Vec<Result<Job, Box<Outcome>>>,
+        options: BatchOptions<'_>,
+    ) -> Batch {
         let (batch, parked) = (self.shared.serials.fetch_add(1, Ordering::Relaxed), Mutex::default());
         // Taken now: a cancellation ends the whole batch, even if it is cleared before a call's turn.
         let cancellation = self.environment.cancellation();
@@ -160,20 +164,20 @@ impl Executor {
             };
             let given = job.request.as_deref().zip(job.answer.as_ref());
             let deferral =
-                setting.can_wait.then_some(Deferral { batch, given, asked: &job.asked, parked: &parked });
+                options.can_wait.then_some(Deferral { batch, given, asked: &job.asked, parked: &parked });
             let Call { id, name, arguments, .. } = &job.call;
             let request = Request {
                 id: id.as_str(),
                 name,
                 arguments,
-                parent: setting.parent,
+                parent: options.parent,
                 deferral: deferral.as_ref(),
                 cancel: None,
                 refusal,
                 is_alone: false,
             };
-            let outcome = Outcome { id: id.clone(), ..self.attempt(&(setting.policy)(), request).await };
-            if let Some(report) = setting.report {
+            let outcome = Outcome { id: id.clone(), ..self.run_call(&(options.snapshot)(), request).await };
+            if let Some(report) = options.report {
                 let mut early = outcome.clone();
                 output::seal(&mut early);
                 report(position, &early);
@@ -203,7 +207,7 @@ impl Executor {
         }
         drop(under_way);
 
-        let offer = &(setting.policy)().offer;
+        let offer = &(options.snapshot)().offer;
         let budget = offer.catalog.config.tools.defaults.max_batch_output.unwrap_or(DEFAULT_MAX_BATCH_OUTPUT);
         let budget = budget.saturating_sub(
             jobs.iter().filter_map(|job| job.as_ref().err()).map(|done| done.content().len()).sum(),

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use tokio_util::sync::CancellationToken;
 
 use super::batch::Deferral;
-use super::{Answer, ApprovalRequest, Executor, Policy, Request, not_started};
+use super::{Answer, ApprovalRequest, Executor, Request, SessionSnapshot, not_started};
 use crate::tool::{Outcome, Status};
 
 pub(crate) struct Errand {
@@ -29,7 +29,7 @@ impl Executor {
     /// `cancel` has to be a child of the session's token.
     pub(crate) async fn errand(
         self: &Arc<Self>,
-        policy: &Arc<Policy>,
+        snapshot: &Arc<SessionSnapshot>,
         errand: &Errand,
         cancel: &CancellationToken,
     ) -> Landing {
@@ -52,7 +52,7 @@ impl Executor {
             refusal,
             is_alone: true,
         };
-        let outcome = self.attempt(policy, request).await;
+        let outcome = self.run_call(snapshot, request).await;
         match asked.into_inner() {
             Some(request) if outcome.status() == Status::Pending => Landing::PutOff(request),
             _ => Landing::Done(outcome),

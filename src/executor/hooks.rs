@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::guard::caught_async;
-use super::{Policy, output};
+use super::{SessionSnapshot, output};
 use crate::catalog::matches;
 use crate::config::duration;
 use crate::config::keys::HookEntry;
@@ -212,9 +212,14 @@ impl std::fmt::Debug for Hook {
 
 /// Shows a result, which is masked and was held whole, to the hooks, and then cuts it. What one replaces is gone
 /// whole: its value and media too.
-pub(super) async fn review(outcome: &mut Outcome, arguments: &str, ctx: &Context, policy: &Policy) {
+pub(super) async fn review(
+    outcome: &mut Outcome,
+    arguments: &str,
+    ctx: &Context,
+    snapshot: &SessionSnapshot,
+) {
     output::shorten_overflow(outcome, ctx);
-    for hook in policy.hooks.iter() {
+    for hook in snapshot.hooks.iter() {
         let error = match hook.see_result(arguments, outcome, ctx).await {
             Ok(Intercept::Pass) => continue,
             Ok(Intercept::Rewrite(text)) => {
@@ -238,7 +243,7 @@ pub(super) async fn review(outcome: &mut Outcome, arguments: &str, ctx: &Context
         outcome.error = withheld.error;
         outcome.cut = None;
     }
-    output::cut_reviewed(outcome, ctx, &policy.offer);
+    output::cut_reviewed(outcome, ctx, &snapshot.offer);
 }
 
 /// What a hook's program may print. A misspelt key is a failure, so that it never lets a call by.

@@ -27,20 +27,20 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tracing::Instrument;
 
-use self::admission::{Admission, Halt, Holds};
+use self::admission::{Admission, CallPermits, Halt};
 pub(crate) use self::approval::Approvals;
 pub(crate) use self::approver::AnyApprover;
 pub use self::approver::{Answer, ApprovalRequest, Approver};
 pub use self::batch::Batch;
 use self::batch::Deferral;
-pub(crate) use self::batch::{Report, Setting};
+pub(crate) use self::batch::{BatchOptions, Report};
 pub(crate) use self::briefing::briefing;
 #[cfg(feature = "serve")]
 pub(crate) use self::errand::{Errand, Landing};
 pub use self::hooks::{Hook, Intercept};
 use self::limits::Limits;
 pub(crate) use self::observe::Audit;
-use self::observe::Witness;
+use self::observe::CallReporter;
 pub(crate) use self::output::render;
 pub use self::pending::{PendingBatch, ResumeError};
 pub use self::preview::Preview;
@@ -67,7 +67,7 @@ pub(crate) struct Shared {
 }
 
 /// What holds for a session's calls, from one load of its rack.
-pub(crate) struct Policy {
+pub(crate) struct SessionSnapshot {
     pub(crate) generation: u64,
     pub(crate) offer: Arc<Offer>,
     pub(crate) hooks: Arc<[Hook]>,
@@ -129,14 +129,14 @@ impl Executor {
     #[inline]
     pub(crate) fn call<'a>(
         self: &'a Arc<Self>,
-        policy: &'a Arc<Policy>,
+        snapshot: &'a Arc<SessionSnapshot>,
         name: &'a str,
         arguments: &'a str,
         parent: Option<&'a Context>,
     ) -> impl Future<Output = Outcome> {
         let id = parent.map_or("", Context::call_id);
-        self.attempt(
-            policy,
+        self.run_call(
+            snapshot,
             Request {
                 id,
                 name,
@@ -169,36 +169,50 @@ impl Executor {
     /// A future is copied whole into the one that awaits it, and that was most of a quick call's
     /// time. So the usual way is this one function, and what is rare is boxed.
     #[inline]
-    async fn attempt(self: &Arc<Self>, policy: &Arc<Policy>, mut request: Request<'_>) -> Outcome {
-        let entry = policy.offer.offered.get(request.name);
+    async fn run_call(
+        self: &Arc<Self>,
+        snapshot: &Arc<SessionSnapshot>,
+        mut request: Request<'_>,
+    ) -> Outcome {
+        let entry = snapshot.offer.offered.get(request.name);
         if let Some(stand_in) = entry
             .filter(|tool| tool.entry.tool.service == Some(Service::Forward) && request.refusal.is_none())
         {
-            return self.forward(policy, &stand_in.entry, request).await;
+            return self.forward(snapshot, &stand_in.entry, request).await;
         }
         let span = observe::span(request.name, request.id);
-        let (ctx, mut witness) = self.arrive(entry.map(|tool| &tool.binding), &policy.offer, &request);
+        let (ctx, mut reporter) =
+            self.make_context(entry.map(|tool| &tool.binding), &snapshot.offer, &request);
 
-        let mut outcome = match self.prepare(entry.map(|tool| &tool.entry), &mut request, &policy.offer, &ctx)
-        {
-            Err(error) => halted(error.into(), Vec::new(), &ctx, &policy.offer),
-            Ok((entry, prepared)) => {
-                let inner = request.parent.map(|parent| self.under(parent));
-                let mut holds =
-                    Holds::new(inner.as_ref().unwrap_or(&self.scheduler).enter(Claim::of_tool(entry)));
-                if witness.is_none() && span.is_disabled() && holds.is_clear(entry, policy) {
-                    let mut outcome = guard::run(entry, &prepared.text, &ctx, &mut holds.live).await;
-                    present(&mut outcome, entry, prepared.repairs, &ctx, &policy.offer);
-                    outcome
-                } else {
-                    let admission =
-                        Admission { executor: self, policy, entry, ctx: &ctx, deferral: request.deferral };
-                    Box::pin(self.in_full(admission, prepared, holds, &mut witness).instrument(span.clone()))
+        let mut outcome =
+            match self.prepare(entry.map(|tool| &tool.entry), &mut request, &snapshot.offer, &ctx) {
+                Err(error) => halted(error.into(), Vec::new(), &ctx, &snapshot.offer),
+                Ok((entry, prepared)) => {
+                    let inner = request.parent.map(|parent| self.under(parent));
+                    let mut permits = CallPermits::new(
+                        inner.as_ref().unwrap_or(&self.scheduler).enter(Claim::of_tool(entry)),
+                    );
+                    if reporter.is_none() && span.is_disabled() && permits.is_clear(entry, snapshot) {
+                        let mut outcome = guard::run(entry, &prepared.text, &ctx, &mut permits.live).await;
+                        finalize_output(&mut outcome, entry, prepared.repairs, &ctx, &snapshot.offer);
+                        outcome
+                    } else {
+                        let admission = Admission {
+                            executor: self,
+                            snapshot,
+                            entry,
+                            ctx: &ctx,
+                            deferral: request.deferral,
+                        };
+                        Box::pin(
+                            self.run_admitted(admission, prepared, permits, &mut reporter)
+                                .instrument(span.clone()),
+                        )
                         .await
+                    }
                 }
-            }
-        };
-        witness.iter_mut().for_each(|witness| witness.finished(&outcome));
+            };
+        reporter.iter_mut().for_each(|reporter| reporter.finished(&outcome));
         observe::record(&span, &outcome);
         self.repeats.note(request.arguments, &mut outcome);
         if let Some(parent) = request.parent.filter(|parent| parent.live().is_program.load(Ordering::Relaxed))
@@ -214,7 +228,7 @@ impl Executor {
     /// Runs the call that `request` stands for, and answers under the name that the model used.
     fn forward<'a>(
         self: &'a Arc<Self>,
-        policy: &'a Arc<Policy>,
+        snapshot: &'a Arc<SessionSnapshot>,
         stand_in: &'a Entry,
         request: Request<'a>,
     ) -> BoxFuture<'a, Outcome> {
@@ -224,22 +238,22 @@ impl Executor {
                 Ok((name, arguments)) => Request { name, arguments, ..request },
                 Err(error) => Request { refusal: Some(error.clone()), ..request },
             };
-            Outcome { tool: Arc::clone(&stand_in.tool.name), ..self.attempt(policy, request).await }
+            Outcome { tool: Arc::clone(&stand_in.tool.name), ..self.run_call(snapshot, request).await }
         })
     }
 
     /// The call's context, and whoever reports on it.
     #[inline]
-    fn arrive(
+    fn make_context(
         &self,
         binding: Option<&Arc<Binding>>,
         offer: &Offer,
         request: &Request<'_>,
-    ) -> (Context, Option<Box<Witness>>) {
+    ) -> (Context, Option<Box<CallReporter>>) {
         let mut ctx =
             Context::new(binding.map_or_else(|| self.unbound(offer, request.name), Arc::clone), request.id);
-        let is_witnessed = self.audit.is_some() || self.environment.listener.is_some();
-        if is_witnessed {
+        let is_reported = self.audit.is_some() || self.environment.listener.is_some();
+        if is_reported {
             ctx.serial = self.shared.serials.fetch_add(1, Ordering::Relaxed) + 1;
         }
         if let Some(parent) = request.parent {
@@ -247,8 +261,8 @@ impl Executor {
         } else if let Some(cancel) = request.cancel {
             ctx = ctx.cancelled_by(cancel);
         }
-        let witness = is_witnessed.then(|| Witness::new(&ctx, self.audit.as_ref()));
-        (ctx, witness)
+        let reporter = is_reported.then(|| CallReporter::new(&ctx, self.audit.as_ref()));
+        (ctx, reporter)
     }
 
     /// Stands in for the binding of a tool that is not offered, so that its refusal is reported,
@@ -267,44 +281,45 @@ impl Executor {
         ctx: &Context,
     ) -> Result<(&'a Arc<Entry>, Prepared<'r>)> {
         let entry =
-            request.refusal.take().map_or_else(|| self.screen(entry, request.name, offer, ctx), Err)?;
+            request.refusal.take().map_or_else(|| self.resolve_tool(entry, request.name, offer, ctx), Err)?;
         Ok((entry, entry.contract().prepare(request.arguments, entry.policy.unknown_arguments)?))
     }
 
     /// A call that has to wait, or to be approved, hooked, reported or shielded.
-    async fn in_full(
+    async fn run_admitted(
         &self,
         admission: Admission<'_>,
         mut prepared: Prepared<'_>,
-        mut holds: Holds,
-        witness: &mut Option<Box<Witness>>,
+        mut permits: CallPermits,
+        reporter: &mut Option<Box<CallReporter>>,
     ) -> Outcome {
-        let Admission { policy, entry, ctx, .. } = admission;
-        let admitted = if holds.is_clear(entry, policy) {
+        let Admission { snapshot, entry, ctx, .. } = admission;
+        let admitted = if permits.is_clear(entry, snapshot) {
             Ok(())
         } else {
-            admission.admit(&mut prepared, &mut holds).await
+            admission.admit(&mut prepared, &mut permits).await
         };
         let report = |()| {
-            let start = if entry.policy.read_only { Witness::started_reading } else { Witness::started };
-            witness.iter_mut().try_for_each(|witness| start(witness, &prepared.text)).map_err(Halt::from)
+            let start =
+                if entry.policy.read_only { CallReporter::started_reading } else { CallReporter::started };
+            reporter.iter_mut().try_for_each(|reporter| start(reporter, &prepared.text)).map_err(Halt::from)
         };
         if let Err(halt) = admitted.and_then(report) {
-            return halted(halt, prepared.repairs, ctx, &policy.offer);
+            return halted(halt, prepared.repairs, ctx, &snapshot.offer);
         }
         if !entry.policy.finish_on_cancel {
-            return finish(entry, prepared, ctx, policy, holds).await;
+            return finish(entry, prepared, ctx, snapshot, permits).await;
         }
 
         // On a task of its own, with its session kept open, so that dropping the caller cannot stop it.
         let prepared = Prepared { text: prepared.text.into_owned().into(), repairs: prepared.repairs };
-        let (entry, ctx, policy, witness) =
-            (Arc::clone(entry), ctx.shielded(), Arc::clone(policy), witness.take());
+        let (entry, ctx, snapshot, reporter) =
+            (Arc::clone(entry), ctx.shielded(), Arc::clone(snapshot), reporter.take());
         let (name, session) = (Arc::clone(&entry.tool.name), ctx.host());
         let task = async move {
             let _open = session;
-            let outcome = finish(&entry, prepared, &ctx, &policy, holds).await;
-            witness.into_iter().for_each(|mut witness| witness.finished(&outcome));
+            let outcome = finish(&entry, prepared, &ctx, &snapshot, permits).await;
+            reporter.into_iter().for_each(|mut reporter| reporter.finished(&outcome));
             outcome
         };
         let joined = self.finishing.spawn(task.in_current_span()).await;
@@ -313,7 +328,7 @@ impl Executor {
 
     /// The tool, unless the call must not even be looked at.
     #[inline]
-    fn screen<'a>(
+    fn resolve_tool<'a>(
         &self,
         entry: Option<&'a Arc<Entry>>,
         name: &str,
@@ -373,7 +388,7 @@ fn halted(halt: Halt, repairs: Vec<Repair>, ctx: &Context, offer: &Offer) -> Out
 
 /// Makes what a handler gave fit for a model.
 #[inline]
-fn present(outcome: &mut Outcome, entry: &Entry, repairs: Vec<Repair>, ctx: &Context, offer: &Offer) {
+fn finalize_output(outcome: &mut Outcome, entry: &Entry, repairs: Vec<Repair>, ctx: &Context, offer: &Offer) {
     let is_tainted = ctx.live_if_made().is_some_and(|live| live.is_tainted.load(Ordering::Relaxed));
     (outcome.repairs, outcome.is_untrusted) =
         (repairs, entry.policy.untrusted && outcome.ran != Ran::No || is_tainted);
@@ -385,17 +400,17 @@ async fn finish(
     entry: &Entry,
     prepared: Prepared<'_>,
     ctx: &Context,
-    policy: &Policy,
-    mut holds: Holds,
+    snapshot: &SessionSnapshot,
+    mut permits: CallPermits,
 ) -> Outcome {
-    let is_reviewed = policy.hooks.iter().any(|hook| hook.reviews(&entry.tool.name));
+    let is_reviewed = snapshot.hooks.iter().any(|hook| hook.reviews(&entry.tool.name));
     if is_reviewed {
         ctx.live().hold_whole_output();
     }
-    let mut outcome = guard::run(entry, &prepared.text, ctx, &mut holds.live).await;
-    present(&mut outcome, entry, prepared.repairs, ctx, &policy.offer);
+    let mut outcome = guard::run(entry, &prepared.text, ctx, &mut permits.live).await;
+    finalize_output(&mut outcome, entry, prepared.repairs, ctx, &snapshot.offer);
     if is_reviewed {
-        Box::pin(hooks::review(&mut outcome, &prepared.text, ctx, policy)).await;
+        Box::pin(hooks::review(&mut outcome, &prepared.text, ctx, snapshot)).await;
     }
     outcome
 }

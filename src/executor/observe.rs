@@ -75,14 +75,14 @@ impl Audit {
 }
 
 /// Reports one call from its arrival to its end, which it reports even if it is dropped first.
-pub(super) struct Witness {
+pub(super) struct CallReporter {
     ctx: Context,
     audit: Option<Audit>,
     has_started: bool,
     has_ended: bool,
 }
 
-impl Witness {
+impl CallReporter {
     pub(super) fn new(ctx: &Context, audit: Option<&Audit>) -> Box<Self> {
         ctx.emit(|| EventKind::Queued);
         Box::new(Self { ctx: ctx.clone(), audit: audit.cloned(), has_started: false, has_ended: false })
@@ -139,7 +139,7 @@ impl Witness {
     }
 }
 
-impl Drop for Witness {
+impl Drop for CallReporter {
     fn drop(&mut self) {
         if !self.has_ended && !std::thread::panicking() {
             let error = Error::of(ErrorKind::Cancelled, "the host stopped waiting for the call");

@@ -18,7 +18,7 @@ pub use self::builder::SessionBuilder;
 pub use self::kept::KeptState;
 use self::views::Views;
 use crate::catalog::{Availability, Explanation, SessionError};
-use crate::executor::{self, Batch, Executor, PendingBatch, Preview, Report, ResumeError, Setting};
+use crate::executor::{self, Batch, BatchOptions, Executor, PendingBatch, Preview, Report, ResumeError};
 use crate::schema::Dialect;
 use crate::tool::{BoxFuture, Call, Context, Definition, Environment, Host, Outcome, Ran, Sink, lock};
 use crate::wire::{self, Format, Notice, ReplyError};
@@ -225,7 +225,7 @@ impl Session {
             executor
                 .run(
                     calls,
-                    Setting { policy: &|| views.current(), parent: parent.as_ref(), can_wait, report },
+                    BatchOptions { snapshot: &|| views.current(), parent: parent.as_ref(), can_wait, report },
                 )
                 .await
         });
@@ -243,13 +243,13 @@ impl Session {
     pub async fn resume(&self, pending: PendingBatch) -> Result<Batch, ResumeError> {
         let Inner { views, executor, .. } = &*self.inner;
         let resuming = self.beneath(|parent| async move {
-            let setting = Setting {
-                policy: &|| views.current(),
+            let options = BatchOptions {
+                snapshot: &|| views.current(),
                 parent: parent.as_ref(),
                 can_wait: true,
                 report: None,
             };
-            executor.resume(pending, setting).await
+            executor.resume(pending, options).await
         });
         resuming.await
     }

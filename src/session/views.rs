@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 use super::Session;
 use super::servers::Servers;
 use crate::catalog::{Offer, Selection, SessionError};
-use crate::executor::Policy;
+use crate::executor::SessionSnapshot;
 use crate::rack::Rack;
 use crate::tool::{Environment, Vars, lock};
 
@@ -29,14 +29,14 @@ pub(super) struct Terms {
 pub(super) struct Views {
     pub(super) terms: Terms,
     /// Serves with no lock until there is a reload or a refresh, which most sessions never see.
-    pub(super) first: Arc<Policy>,
+    pub(super) first: Arc<SessionSnapshot>,
     is_refreshed: AtomicBool,
     /// The pinned view and the current one.
-    latest: Mutex<(Arc<Policy>, Arc<Policy>)>,
+    latest: Mutex<(Arc<SessionSnapshot>, Arc<SessionSnapshot>)>,
 }
 
 impl Terms {
-    fn view(&self, pinned: Option<&Policy>) -> Arc<Policy> {
+    fn view(&self, pinned: Option<&SessionSnapshot>) -> Arc<SessionSnapshot> {
         // First, so that a change during the rest makes this view an old one.
         let generation = self.rack.generation();
         let parent = self.parent.as_ref().map(|parent| parent.inner.views.current());
@@ -60,10 +60,10 @@ impl Terms {
         .flatten()
         .collect();
         let offer = Offer::new(catalog, &self.selection, &self.environment, vars, &ceilings);
-        Arc::new(Policy { generation, offer: Arc::new(offer), hooks })
+        Arc::new(SessionSnapshot { generation, offer: Arc::new(offer), hooks })
     }
 
-    async fn verified_view(&self) -> Result<Arc<Policy>, SessionError> {
+    async fn verified_view(&self) -> Result<Arc<SessionSnapshot>, SessionError> {
         if self.parent.is_none() {
             // A mistake in the selection starts no server.
             self.selection.verify(&self.rack.loaded().catalog)?;
@@ -123,20 +123,20 @@ impl Views {
         Ok(())
     }
 
-    pub(super) fn pinned(&self) -> Arc<Policy> {
+    pub(super) fn pinned(&self) -> Arc<SessionSnapshot> {
         Arc::clone(&lock(&self.latest).0)
     }
 
     /// The current view, unless that is still the first.
     #[inline]
-    pub(super) fn later(&self) -> Option<Arc<Policy>> {
+    pub(super) fn later(&self) -> Option<Arc<SessionSnapshot>> {
         let is_first = self.terms.rack.generation() == self.first.generation
             && !self.is_refreshed.load(Ordering::Acquire)
             && self.first.offer.masks_project_files();
         (!is_first).then(|| self.current())
     }
 
-    pub(super) fn current(&self) -> Arc<Policy> {
+    pub(super) fn current(&self) -> Arc<SessionSnapshot> {
         let (pinned, current) = lock(&self.latest).clone();
         if current.generation >= self.terms.rack.generation() && current.offer.masks_project_files() {
             return current;
