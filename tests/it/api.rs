@@ -1,4 +1,5 @@
-//! The public API is what `tests/public-api.txt` lists. A line may be added to that file, but none may go.
+//! The public API is what `tests/public-api.txt` lists. An update rewrites that file, so the test also
+//! holds it against `tests/released-api.txt`, the listing of the release, which nothing writes.
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
@@ -55,4 +56,12 @@ fn the_public_api_is_the_one_that_is_listed() {
         })
         .filter(|line| !NOISE.iter().any(|noise| line.contains(noise)));
     assert_checked_in("tests/public-api.txt", &lines.collect::<String>());
+}
+
+#[test]
+fn nothing_that_was_released_has_gone_from_the_listing() {
+    let listed: std::collections::HashSet<_> = include_str!("../public-api.txt").lines().collect();
+    let gone: Vec<_> =
+        include_str!("../released-api.txt").lines().filter(|line| !listed.contains(line)).collect();
+    assert!(gone.is_empty(), "programs that follow the release may use these:\n{}", gone.join("\n"));
 }
