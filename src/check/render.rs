@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::Report;
 use crate::config::{Code, Diagnostic};
-use crate::tool::ids::percent_encoded;
+use crate::tool::ids::{IN_PATH, percent_encoded};
 use crate::tool::text::visible;
 
 /// A longer line, as JSON on one line has, is not quoted.
@@ -102,5 +102,5 @@ pub(super) fn sarif(diagnostics: &[Diagnostic]) -> String {
 
 fn uri(path: &str) -> String {
     let scheme = if path.starts_with('/') { "file://" } else { "" };
-    scheme.to_owned() + &percent_encoded(path.trim_start_matches("./"), b"/-._~")
+    scheme.to_owned() + &percent_encoded(path.trim_start_matches("./"), IN_PATH)
 }

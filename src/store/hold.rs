@@ -20,7 +20,7 @@ pub(super) struct Hold {
 impl Hold {
     /// `None` if someone else holds `id`.
     pub(super) fn take(folder: PathBuf, id: &str) -> Result<Option<Self>, StoreError> {
-        let path = folder.join(percent_encoded(id, b""));
+        let path = folder.join(percent_encoded(id, percent_encoding::NON_ALPHANUMERIC));
         let take = || -> io::Result<_> {
             sweep(&folder);
             let file = save::private_file().create(true).open(&path)?;

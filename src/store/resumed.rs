@@ -19,7 +19,7 @@ impl Resumed {
     pub(crate) fn claim(&self, data_dir: Option<&Path>, id: &str) -> Result<bool, StoreError> {
         let Some(data_dir) = data_dir else { return Ok(lock(&self.0).insert(id.to_owned())) };
         let folder = data_dir.join("resumed/v1");
-        let path = folder.join(percent_encoded(id, b""));
+        let path = folder.join(percent_encoded(id, percent_encoding::NON_ALPHANUMERIC));
         let failed = |source| StoreError::Io { path: path.clone(), source };
         save::private_folder(&folder).map_err(failed)?;
         match save::private_file().create_new(true).open(&path) {

@@ -1,13 +1,13 @@
 //! A private temporary folder that is cleared away even if its owner is killed.
 
 use std::fs::{self, DirBuilder, File};
-use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::tool::Owned;
+use crate::tool::ids::random;
 
 /// A process that has just been killed may still finish a write, which makes a removal fail.
 const REMOVAL_ATTEMPTS: usize = 20;
@@ -22,7 +22,7 @@ impl Scratch {
     /// Makes one in `parent`, and removes the abandoned ones there that have the same `prefix`.
     pub(crate) fn new(parent: &Path, prefix: &str) -> io::Result<Self> {
         sweep(parent, prefix);
-        let name = format!("{prefix}{:08x}", RandomState::new().hash_one(()) as u32);
+        let name = format!("{prefix}{:08x}", random() as u32);
         // It gets its name only once it is locked, or another's sweep could take it.
         let (unlocked, path) = (parent.join(format!(".{name}")), parent.join(name));
         DirBuilder::new().mode(0o700).create(&unlocked)?;

@@ -1,12 +1,17 @@
 //! Ids, and other text that is safe in a path or a URL.
 
-/// `text` with every byte but ASCII letters, digits and those of `kept` written as `%XX`.
-pub(crate) fn percent_encoded(text: &str, kept: &[u8]) -> String {
-    let encode = |byte: u8| match byte.is_ascii_alphanumeric() || kept.contains(&byte) {
-        true => char::from(byte).to_string(),
-        false => format!("%{byte:02X}"),
-    };
-    text.bytes().map(encode).collect()
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+/// What has to be encoded in one piece of a URL: all but letters, digits and the four marks that have no meaning there.
+pub(crate) const IN_COMPONENT: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+
+/// What has to be encoded in a URL's whole path.
+pub(crate) const IN_PATH: &AsciiSet = &IN_COMPONENT.remove(b'/');
+
+/// `text` with the bytes of `encoded`, and all beyond ASCII, written as `%XX`.
+pub(crate) fn percent_encoded(text: &str, encoded: &'static AsciiSet) -> String {
+    utf8_percent_encode(text, encoded).to_string()
 }
 
 /// FNV-1a. Unlike the standard library's hashers, it is the same in every build.
@@ -17,8 +22,13 @@ pub(crate) fn stable_hash(bytes: impl IntoIterator<Item = u8>) -> u64 {
         .fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
 }
 
+/// A number that nobody can foresee.
+pub(crate) fn random() -> u64 {
+    // The standard library's hash maps panic in the same case, so no program gets this far without it.
+    getrandom::u64().expect("the system gives random bytes")
+}
+
 /// Sixteen hexadecimal digits that nobody can foresee.
 pub(crate) fn unguessable() -> String {
-    use std::hash::{BuildHasher, RandomState};
-    format!("{:016x}", RandomState::new().hash_one(std::time::SystemTime::now()))
+    format!("{:016x}", random())
 }

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use rustix::process::{Pid, Resource, Rlimit, Signal, getpgid, getrlimit, kill_process, setrlimit};
 
 use super::keeper;
-use crate::tool::ids::unguessable;
+use crate::tool::ids::random;
 
 /// A mark is the eleven digits of this process's prefix, and then eight for the command.
 const PREFIXES: std::ops::Range<u64> = 10_000_000_000..90_000_000_000;
@@ -23,8 +23,7 @@ const MAX_ROUNDS: usize = 64;
 static PREFIX: LazyLock<Option<u64>> = LazyLock::new(|| {
     let inherited = getrlimit(Resource::Locks).maximum.unwrap_or(u64::MAX) / COMMANDS;
     let choices = PREFIXES.end.min(inherited).checked_sub(PREFIXES.start)?;
-    let random = u64::from_str_radix(&unguessable(), 16).ok()?;
-    Some(PREFIXES.start + random.checked_rem(choices)?)
+    Some(PREFIXES.start + random().checked_rem(choices)?)
 });
 
 /// The number that all the processes of one command bear.

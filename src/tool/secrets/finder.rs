@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use aho_corasick::{AhoCorasick, AhoCorasickKind, Input, MatchKind};
 
 use super::{Credential, Place, Strength};
-use crate::tool::ids::percent_encoded;
+use crate::tool::ids::{IN_COMPONENT, IN_PATH, percent_encoded};
 
 /// How many bytes before a match can decide whether it is masked.
 pub(super) const LOOKBEHIND: usize = 256;
@@ -164,7 +164,7 @@ fn spellings(value: &str) -> Vec<String> {
         };
         json.encode_utf16().map(spell).collect::<String>()
     };
-    let in_query = percent_encoded(value, b"-._~");
+    let in_query = percent_encoded(value, IN_COMPONENT);
     let with_feeds = value.replace("\r\n", "\n");
     vec![
         value.to_owned(),
@@ -174,7 +174,7 @@ fn spellings(value: &str) -> Vec<String> {
         json.replace('/', "\\/"),
         escaped(|byte| byte.is_ascii()),
         escaped(|byte| byte.is_ascii() && !b"&<>".contains(&byte)),
-        percent_encoded(value, b"-._~/"),
+        percent_encoded(value, IN_PATH),
         in_query.replace("%20", "+"),
         in_query,
     ]
