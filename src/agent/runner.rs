@@ -340,9 +340,9 @@ impl Agent {
     }
 }
 
-/// The tokens of text that the provider has yet to count. It errs on the high side for prose.
+/// The tokens of text that the provider has yet to count.
 fn estimate(text: &str) -> u64 {
-    text.len() as u64 / 3
+    crate::tool::tokens::estimate(text) as u64
 }
 
 impl std::fmt::Debug for Agent {

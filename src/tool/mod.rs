@@ -26,6 +26,7 @@ pub(crate) mod sink;
 mod state;
 mod testing;
 pub(crate) mod text;
+pub(crate) mod tokens;
 #[cfg(feature = "model")]
 mod usage;
 mod user;
