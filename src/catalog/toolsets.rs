@@ -9,6 +9,7 @@ use super::{Name, Suggestions, is_mounted, placeholder};
 use crate::config::keys::ToolsetEntry;
 use crate::config::{Code, Config, Diagnostic, step};
 use crate::tool::EnvNeed;
+pub(crate) use crate::tool::name::matches;
 use crate::tool::text::excerpt;
 
 /// Each toolset that a file defines can hold every tool, so their number bounds the work.
@@ -23,18 +24,6 @@ pub(crate) struct Toolset {
     pub(super) includes: Vec<Name>,
     pub(crate) requires_env: Vec<EnvNeed>,
     pub(crate) requires_bin: Vec<String>,
-}
-
-/// Whether `name` fits `pattern`, in which `*` stands for any text.
-pub(crate) fn matches(pattern: &str, name: &str) -> bool {
-    let mut parts = pattern.split('*');
-    let Some(mut rest) = parts.next().and_then(|start| name.strip_prefix(start)) else { return false };
-    let Some(end) = parts.next_back() else { return rest.is_empty() };
-    for part in parts {
-        let Some((_, after)) = rest.split_once(part) else { return false };
-        rest = after;
-    }
-    rest.ends_with(end)
 }
 
 /// Every toolset, each after those that it depends on. `homes` has each tool's home, and

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use crate::config::variables::{self, Piece};
 use crate::config::{Code, Flaw, step};
+use crate::tool::name::misspelt;
 use crate::tool::text::excerpt;
 
 /// The keywords whose value is a mapping of schemas.
@@ -142,22 +143,4 @@ pub(super) fn literal_variable(key: &str, value: &Value) -> Option<Flaw> {
     let message = format!("`${{{name}}}` is not expanded in a {key}, so it stays as it is written");
     let help = "write the value out, or use the variable in `command`, `env` or `http`";
     Some(Flaw::warning(Code::NoEffect, format!("/{key}"), message, help))
-}
-
-/// The one of `known` that `word` is a slip for. The match is tight, since an unknown word is
-/// allowed: it may be an annotation for some other reader.
-fn misspelt<'a>(word: &str, known: impl Iterator<Item = &'a str> + Clone) -> Option<&'a str> {
-    const LONGEST: usize = 64;
-    if word.len() > LONGEST || known.clone().any(|name| name == word) {
-        return None;
-    }
-    let folded = |name: &str| name.replace(['_', '-'], "").to_lowercase();
-    let word = folded(word);
-    let allowed = match word.len() {
-        0..=2 => 0,
-        3..=7 => 1,
-        _ => 2,
-    };
-    let (edits, name) = known.map(|name| (strsim::osa_distance(&word, &folded(name)), name)).min()?;
-    (edits <= allowed).then_some(name)
 }

@@ -12,6 +12,7 @@ use indexmap::IndexMap;
 use super::declared::{Argument, Declaration};
 use super::keys::{McpServer, ToolsFile};
 use super::variables;
+use crate::sys::program::wrappers;
 use crate::tool::Vars;
 
 const SHELLS: &[&str] = &["ash", "bash", "csh", "dash", "fish", "ksh", "mksh", "sh", "tcsh", "zsh"];
@@ -48,12 +49,8 @@ const INTERPRETERS: &[&str] = &[
 /// Programs that run the file after `-f`, and whose operands are data.
 const FILE_RUNNERS: &[&str] = &["awk", "gawk", "gmake", "gsed", "just", "make", "mawk", "psql", "sed"];
 
-/// Programs and shell words whose first operand, or the one after `run` or `exec`, is another program.
-const LAUNCHERS: &[&str] = &[
-    "!", "bundle", "bunx", "busybox", "command", "conda", "do", "doas", "else", "env", "exec", "go", "hatch",
-    "if", "ionice", "nice", "nohup", "npx", "pdm", "pipenv", "pipx", "pixi", "pnpm", "poetry", "setsid",
-    "stdbuf", "sudo", "then", "time", "timeout", "uv", "uvx", "xargs", "yarn", "{",
-];
+/// Programs that run an operand, and that the table of wrappers lacks since it is no plain command.
+const OTHER_LAUNCHERS: &[&str] = &["go", "xargs", "yarn"];
 
 const SCRIPT_ENDINGS: &[&str] =
     &["bash", "cjs", "go", "jar", "js", "lua", "mjs", "mts", "php", "pl", "py", "rb", "sh", "ts"];
@@ -161,6 +158,14 @@ struct Scanner<'a> {
     search_path: &'a OsStr,
 }
 
+/// If `program` starts another that is among `words`, how many operands come before that.
+fn operands_before_program(program: &str, words: &[Word]) -> Option<usize> {
+    let wrapper = wrappers::with(program, words.iter().flatten().map(String::as_str));
+    let of_table = wrapper.filter(|wrapper| wrapper.starts_an_operand());
+    let of_table = of_table.map(|wrapper| wrapper.subcommands.len() + wrapper.skipped);
+    of_table.or_else(|| OTHER_LAUNCHERS.contains(&program).then_some(0))
+}
+
 impl Scanner<'_> {
     fn command(&mut self, words: &[Word]) {
         let Some((first, rest)) = words.split_first() else { return };
@@ -180,7 +185,7 @@ impl Scanner<'_> {
             self.bare_name(program);
         }
         match &*base_name(program) {
-            name if LAUNCHERS.contains(&name) => self.launcher(rest),
+            name if let Some(skipped) = operands_before_program(name, rest) => self.launcher(rest, skipped),
             name if SHELLS.contains(&name) => self.shell(rest),
             name if INTERPRETERS.contains(&name) => self.interpreter(name, rest),
             name if FILE_RUNNERS.contains(&name) => self.file_runner(rest),
@@ -188,11 +193,14 @@ impl Scanner<'_> {
         }
     }
 
-    fn launcher(&mut self, words: &[Word]) {
+    fn launcher(&mut self, words: &[Word], mut skipped: usize) {
         let mut option = None;
         for (index, word) in words.iter().enumerate() {
             let before = option.take();
-            let Some(word) = word.as_deref() else { continue };
+            let Some(word) = word.as_deref() else {
+                skipped = skipped.saturating_sub(usize::from(before.is_none()));
+                continue;
+            };
             if before.is_some_and(|option| FOLDER_OPTIONS.contains(&option)) {
                 self.folder.push(word);
             } else if let Some((name, value)) = word.split_once('=') {
@@ -201,9 +209,12 @@ impl Scanner<'_> {
                 }
             } else if word.starts_with('-') {
                 option = Some(word).filter(|word| *word != "--");
+            } else if ["run", "exec"].contains(&word) || starts_with_digit(word) && !is_script(word) {
+                skipped = skipped.saturating_sub(1);
+            } else if skipped > 0 && before.is_none() && !is_script(word) {
+                skipped -= 1;
             } else {
-                let is_operand =
-                    before.is_none() && !["run", "exec"].contains(&word) && !starts_with_digit(word);
+                let is_operand = before.is_none();
                 // What follows an option may be its value, unless it is plainly a program.
                 if is_operand || is_script(word) || word.starts_with("./") || runs_files(word) {
                     return self.command(&words[index..]);
@@ -350,6 +361,8 @@ mod tests {
             (&["node", "--require", "./pre.js", "${TOOLS}/x.js"], "/opt/tools/x.js pre.js"),
             (&["sh", "-c", "cat a.txt | ./filter && cd sub; . ./env.sh"], "filter sub/env.sh"),
             (&["awk", "-f", "sum.awk", "rows.csv"], "sum.awk"),
+            (&["flock", "/run/x.lock", "ionice", "./sync"], "sync"),
+            (&["timeout", "--foreground", "5", "uv", "-q", "run", "bin/tool"], "bin/tool"),
             (&["java", "-jar", "tool.jar"], "tool.jar"),
             (&["${PYTHON}", "x.py"], "x.py"),
         ] {

@@ -7,8 +7,9 @@ use super::state::Folders;
 use super::user::{self, Ruling};
 use super::walk::{Input, Walker};
 use super::word::{Word, assignment, unescape};
-use super::wrappers::{self, Form, Wrapper};
+use super::wrappers;
 use super::{code, rules};
+use crate::sys::program::wrappers::{Form, Wrapper};
 use crate::tool::Approval;
 
 const SHELLS: &str = "sh bash zsh dash ksh ash mksh fish csh tcsh rbash";

@@ -1,9 +1,10 @@
 //! What a pattern cannot say about git: the programs it is told to run, and which operands are paths.
 
-use super::arg::{Arg, Options, fits, listed};
+use super::arg::{Arg, Options, listed};
 use super::expand::has_wildcard;
 use super::losses::Weight;
 use super::walk::Walker;
+use crate::tool::name::matches;
 use crate::tool::text::excerpt;
 
 /// The options before the subcommand that take a value.
@@ -77,7 +78,7 @@ impl Walker<'_> {
         let lower = key.to_ascii_lowercase();
         if lower.starts_with("alias.") && !value.starts_with('!') {
             self.stored(|walker| walker.script(&format!("git {value}")));
-        } else if COMMANDS.split_ascii_whitespace().any(|name| fits(name, &lower))
+        } else if COMMANDS.split_ascii_whitespace().any(|name| matches(name, &lower))
             && !value.is_empty()
             && !listed("cat less true false : vi vim nano /dev/null", value)
         {

@@ -2,13 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use super::arg::{Arg, HOLE, Kind, fits, listed};
+use super::arg::{Arg, HOLE, Kind, listed};
 use super::losses::{Reach, Weight};
 use super::state::Folders;
 use super::walk::Walker;
 use crate::sys::path::follow;
 use crate::sys::workspace::{Concern, Judged, Workspace};
 use crate::tool::Approval;
+use crate::tool::name::matches;
 use crate::tool::text::excerpt;
 
 /// The name that stands for whatever `mktemp` makes.
@@ -150,7 +151,7 @@ impl Walker<'_> {
         let plain = lexical(path);
         let is_device = |path: &Path, list: &str| {
             let name = path.to_str().and_then(|path| path.strip_prefix("/dev/"));
-            name.is_some_and(|name| list.split(' ').any(|pattern| fits(pattern, name)))
+            name.is_some_and(|name| list.split(' ').any(|pattern| matches(pattern, name)))
         };
         if access == Access::Write && is_device(&plain, STREAMS)
             || access.only_looks() && (is_device(&plain, STREAMS) || is_device(&plain, "random urandom"))
@@ -206,7 +207,7 @@ impl Walker<'_> {
         let name = pattern.file_name().unwrap_or_default().to_string_lossy().replace('?', "*");
         let likely = [".env", ".netrc", "credentials", "config", "shadow"].into_iter();
         let matches =
-            likely.filter(|file| fits(&name, file) && name.starts_with('.') == file.starts_with('.'));
+            likely.filter(|file| matches(&name, file) && name.starts_with('.') == file.starts_with('.'));
         let paths = present.into_iter().flatten().chain(matches.map(|file| pattern.with_file_name(file)));
         let mut judged = paths.map(|path| self.workspace.judge_read(&path));
         judged.find(|judged| judged.concern.is_some()).unwrap_or_else(|| self.workspace.judge_read(pattern))
@@ -237,7 +238,7 @@ impl Walker<'_> {
         let path = path.ancestors().find(|path| !is_all(path)).unwrap_or(path);
         let name = path.to_string_lossy().trim_start_matches('/').to_ascii_lowercase();
         let is_system = |folder| {
-            name == folder || is_glob && !name.contains('/') && fits(&name.replace('?', "*"), folder)
+            name == folder || is_glob && !name.contains('/') && matches(&name.replace('?', "*"), folder)
         };
         let is_a_home =
             path.parent().is_some_and(|parent| parent == Path::new("/home") || parent == Path::new("/Users"));

@@ -2,8 +2,9 @@
 
 use std::sync::LazyLock;
 
-use super::arg::{Arg, HOLE, fits};
+use super::arg::{Arg, HOLE};
 use crate::tool::Approval;
+use crate::tool::name::matches;
 
 pub(super) static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| read(include_str!("rules.txt")));
 
@@ -58,7 +59,7 @@ impl Pattern {
         let (mut rest, mut most) = (args, Approval::Deny);
         for term in self.terms.split_ascii_whitespace() {
             let (is_negated, term) = term.strip_prefix('!').map_or((false, term), |term| (true, term));
-            let is_any = |term: &str, arg: &Arg| term.split('|').any(|choice| fits(choice, &arg.text));
+            let is_any = |term: &str, arg: &Arg| term.split('|').any(|choice| matches(choice, &arg.text));
             let holds = if let Some(term) = term.strip_prefix('~') {
                 rest.iter().any(|arg| is_any(term, arg))
             } else if term.starts_with('-') {

@@ -13,6 +13,18 @@ pub(crate) fn is_legal(name: &str) -> bool {
         && name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_' || b == b'-')
 }
 
+/// Whether `name` fits `pattern`, in which `*` stands for any text.
+pub(crate) fn matches(pattern: &str, name: &str) -> bool {
+    let mut parts = pattern.split('*');
+    let Some(mut rest) = parts.next().and_then(|start| name.strip_prefix(start)) else { return false };
+    let Some(end) = parts.next_back() else { return rest.is_empty() };
+    for part in parts {
+        let Some((_, after)) = rest.split_once(part) else { return false };
+        rest = after;
+    }
+    rest.ends_with(end)
+}
+
 /// The candidate that `wrong` was most likely meant to be, if any is close.
 pub(crate) fn nearest<'a>(wrong: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     // Edit distance is quadratic, and nothing this long is a slip of a real name.
@@ -25,6 +37,22 @@ pub(crate) fn nearest<'a>(wrong: &str, candidates: impl IntoIterator<Item = &'a 
         .filter_map(|candidate| Some((distance(&wrong, &folded(candidate))?, candidate)))
         .min()
         .map(|(_, candidate)| candidate)
+}
+
+/// The candidate that `word` is a mere slip of. It is stricter than [`nearest`], for places where an unknown word
+/// is allowed, and so is usually meant.
+pub(crate) fn misspelt<'a>(word: &str, candidates: impl Iterator<Item = &'a str> + Clone) -> Option<&'a str> {
+    if word.len() > MAX_LEN || candidates.clone().any(|candidate| candidate == word) {
+        return None;
+    }
+    let word = folded(word);
+    let allowed = match word.len() {
+        0..=2 => 0,
+        3..=7 => 1,
+        _ => 2,
+    };
+    let (edits, name) = candidates.map(|name| (strsim::osa_distance(&word, &folded(name)), name)).min()?;
+    (edits <= allowed).then_some(name)
 }
 
 /// ``; did you mean `x`?`` or nothing, to end a message with.
@@ -75,6 +103,21 @@ mod tests {
     fn an_unrelated_name_finds_nothing() {
         assert_eq!(nearest("launch_rocket", ["read_file", "todo"]), None);
         assert_eq!(nearest("x", ["a", "b"]), None);
+    }
+
+    #[test]
+    fn a_star_stands_for_any_text_and_no_letter_counts_twice() {
+        for (pattern, name, expected) in [
+            ("a", "a", true),
+            ("a", "ab", false),
+            ("*_file*", "search_files", true),
+            ("a*a", "a", false),
+            ("a*b*b", "ab", false),
+            ("a**b", "ab", true),
+            ("*", "", true),
+        ] {
+            assert_eq!(matches(pattern, name), expected, "{pattern} {name}");
+        }
     }
 
     #[test]

@@ -7,13 +7,7 @@ use crate::config::Code;
 use crate::sources::binder::Binder;
 use crate::sources::slot::Slot;
 use crate::sources::template::Part;
-
-/// Programs whose first operand is another program.
-const LAUNCHERS: &[&str] =
-    &["busybox", "doas", "env", "nice", "nohup", "setsid", "stdbuf", "sudo", "time", "timeout", "xargs"];
-
-/// Programs that run another from somewhere among their arguments.
-const WRAPPERS: &[&str] = &["chroot", "docker", "find", "flock", "kubectl", "podman", "sshpass"];
+use crate::sys::program::wrappers::{self, Wrapper};
 
 /// How an interpreter reads its arguments.
 #[derive(Clone, Copy)]
@@ -117,7 +111,7 @@ pub(super) fn check(words: &[&Word], binder: &mut Binder<'_>) {
         binder.flag(Code::InvalidTemplate, &word.at, message, "write the program out, in one tool for each");
     }
     let first = words.first().map(|word| program_name(word)).unwrap_or_default();
-    let wraps = LAUNCHERS.contains(&&*first) || WRAPPERS.contains(&&*first);
+    let wraps = ["find", "xargs"].contains(&&*first) || wrapper_of(words).is_some();
     let mut flagged = Vec::new();
     for (index, word) in words.iter().enumerate() {
         let program = program_name(word);
@@ -144,7 +138,14 @@ fn chosen_program<'a>(words: &[&'a Word]) -> Option<(&'a Word, &'a Slot)> {
     if let Some(slot) = program.template.slots().next() {
         return Some((program, slot));
     }
-    if !LAUNCHERS.contains(&&*program_name(program)) {
+    let name = program_name(program);
+    // The operand that `timeout` takes first is a number, and is passed over below.
+    let is_next = |wrapper: &Wrapper| {
+        wrapper.starts_an_operand()
+            && wrapper.subcommands.is_empty()
+            && (wrapper.skipped == 0 || name.ends_with("timeout"))
+    };
+    if name != "xargs" && !wrapper_of(words).is_some_and(is_next) {
         return None;
     }
     let is_option = |word: &Word| word.template.start().starts_with('-');
@@ -161,6 +162,12 @@ fn chosen_program<'a>(words: &[&'a Word]) -> Option<(&'a Word, &'a Slot)> {
     // A word that was taken for an option's value may have been the program.
     let is_certain = |word: &&Word| is_option(word) || is_setting(word);
     if rest[..launched].iter().all(is_certain) { chosen_program(&rest[launched..]) } else { None }
+}
+
+/// How the command `words` runs another, if it does.
+fn wrapper_of(words: &[&Word]) -> Option<&'static Wrapper> {
+    let (program, rest) = words.split_first()?;
+    wrappers::with(&program_name(program), rest.iter().filter_map(|word| word.template.literal()))
 }
 
 /// The name without its folder and version. For `${PYTHON}`, the variable's is the best guess.

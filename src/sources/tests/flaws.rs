@@ -144,6 +144,8 @@ fn a_parameter_inside_code_is_an_error() {
         "ssh host -- X",
         "ssh -o X",
         "timeout 5 ssh host X",
+        "ionice awk X",
+        "uv run awk X",
         "su app -c X",
         "env -S X",
         "awk -F , X",
@@ -179,6 +181,8 @@ fn a_parameter_beside_code_is_not() {
         "sed -e p X",
         "env A=X ls X",
         "timeout N ls X",
+        "flock X cat",
+        "npm run watch X",
         "sudo -u X ls",
         "sudo -n ls X",
     ] {
@@ -188,7 +192,7 @@ fn a_parameter_beside_code_is_not() {
 
 #[test]
 fn a_parameter_chooses_neither_the_program_nor_any_option() {
-    for words in ["X", "./bin/X", "env A=1 X", "nice timeout 5 X", "ls --X"] {
+    for words in ["X", "./bin/X", "env A=1 X", "nice timeout 5 X", "ionice X", "strace -f -- X", "ls --X"] {
         assert_flaw(
             command(words),
             Code::InvalidTemplate,

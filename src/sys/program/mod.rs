@@ -1,5 +1,7 @@
 //! Finds programs.
 
+pub(crate) mod wrappers;
+
 use std::ffi::OsStr;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
