@@ -33,7 +33,19 @@ impl Dotenv {
 
     /// Adds a file that is no part of the configuration, so that nothing about it is reported.
     pub(crate) fn add_foreign(&mut self, path: &Path) {
-        self.add(&text_of(path).unwrap_or_default(), &DOTENV.into(), false, &mut Vec::new());
+        match text_of(path) {
+            Ok(text) => self.add(&text, &DOTENV.into(), false, &mut Vec::new()),
+            Err((code, ..)) => self.add_unreadable(path, code),
+        }
+    }
+
+    /// A file in UTF-16 with no mark gives no variables, but a command can still print its secrets.
+    fn add_unreadable(&mut self, path: &Path, code: Code) {
+        if code == Code::Unreadable
+            && let Ok(bytes) = std::fs::read(path)
+        {
+            self.guesses.extend(String::from_utf8_lossy(&bytes).replace('\0', "").lines().filter_map(guess));
+        }
     }
 
     /// A message never quotes the file, which is full of secrets.
@@ -73,6 +85,7 @@ pub(super) fn read(
         let path = folder.file(DOTENV);
         let origin = start_of(&path);
         let text = text_of(&path).unwrap_or_else(|(code, message, help)| {
+            all.add_unreadable(&path, code);
             // One that was merely found may be written for another program.
             let severity = if folder.trusted { Severity::Error } else { Severity::Warning };
             diagnostics
@@ -95,8 +108,8 @@ fn text_of(path: &Path) -> Result<String, text::Unreadable> {
     }
     match text::read(path) {
         Err(problem @ (Code::Unreadable, ..)) => {
-            let bytes = std::fs::read(path).map_err(|_| problem)?;
-            text::decode(String::from_utf8_lossy(&bytes).as_bytes())
+            let Ok(bytes) = std::fs::read(path) else { return Err(problem) };
+            text::decode(String::from_utf8_lossy(&bytes).as_bytes()).map_err(|_| problem)
         }
         read => read.map(Option::unwrap_or_default),
     }

@@ -3,7 +3,10 @@
 use std::io::{self, Read};
 use std::path::Path;
 
+use encoding_rs::UTF_8;
+
 use super::Code;
+use crate::sys::text::{self, Decoded, NotText};
 
 /// The most that one configuration file may be.
 const MAX_MIB: u64 = 16;
@@ -49,29 +52,26 @@ pub(crate) fn read_up_to(path: &Path, max_mib: u64) -> Result<Option<String>, Un
     }
 }
 
-/// Text from UTF-8 or UTF-16, with no byte-order mark and with `\n` for every line break.
+/// Returns text with no byte-order mark and with `\n` for every line break. No encoding is guessed.
 pub(crate) fn decode(bytes: &[u8]) -> Result<String, Unreadable> {
-    let utf16 = |unit: fn([u8; 2]) -> u16| {
-        let (pairs, rest) = bytes.as_chunks();
-        let text = char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<String, _>>();
-        text.ok()
-            .filter(|_| rest.is_empty())
-            .ok_or_else(|| "the file starts as UTF-16, but is not whole".to_owned())
-    };
-    let text = match bytes {
-        [0xFF, 0xFE, 0, 0, ..] | [0, 0, ..] => Err("the file is UTF-32, or not text".to_owned()),
-        [0xFF, 0xFE, ..] | [_, 0, ..] => utf16(u16::from_le_bytes),
-        [0xFE, 0xFF, ..] | [0, _, ..] => utf16(u16::from_be_bytes),
-        _ => std::str::from_utf8(bytes).map(str::to_owned).map_err(|error| {
-            let line = bytes[..error.valid_up_to()].iter().filter(|&&byte| byte == b'\n').count() + 1;
-            format!("line {line} is not UTF-8, and nothing says which other encoding it is")
-        }),
-    };
-    let text = text.map_err(|cause| (Code::Unreadable, cause, "save the file as UTF-8"))?;
+    let refuse = |what: NotText| (Code::Unreadable, format!("the file is {what}"), what.advice());
+    let Decoded { text, encoding, is_lossy } = text::decode(bytes, None).map_err(refuse)?;
+    if (is_lossy || text.contains('\0'))
+        && encoding == UTF_8
+        && let Some(what) = text::identify(bytes)
+    {
+        return Err(refuse(what));
+    }
+    if is_lossy {
+        let line = text.chars().take_while(|&c| c != '\u{fffd}').filter(|&c| c == '\n').count() + 1;
+        let cause =
+            format!("line {line} is not {}, and nothing says which other encoding it is", encoding.name());
+        return Err((Code::Unreadable, cause, "save the file as UTF-8"));
+    }
     let text = if text.contains(['\r', '\u{feff}']) {
         text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n")
     } else {
-        text
+        text.into_owned()
     };
     match text.lines().position(|line| line.contains('\0')) {
         Some(index) => Err((

@@ -31,6 +31,7 @@ pub(crate) mod stamp;
 pub(crate) mod stdio;
 #[cfg(feature = "cli")]
 pub(crate) mod terminal;
+pub(crate) mod text;
 #[cfg(feature = "files")]
 pub(crate) mod transaction;
 #[cfg(any(feature = "files", feature = "terminal"))]

@@ -99,12 +99,11 @@ fn assert_says(reply: Reply, expected: &str) {
 }
 
 /// Each way of saving a text that the tools keep.
-const ENCODINGS: [fn(&str) -> Vec<u8>; 6] = [
+const ENCODINGS: [fn(&str) -> Vec<u8>; 5] = [
     |text| text.into(),
     |text| format!("\u{FEFF}{text}").into(),
     |text| utf16(&format!("\u{FEFF}{text}"), u16::to_le_bytes),
     |text| utf16(&format!("\u{FEFF}{text}"), u16::to_be_bytes),
-    |text| utf16(text, u16::to_le_bytes),
     |text| text.chars().map(|character| character as u8).collect(),
 ];
 
@@ -159,6 +158,15 @@ fn both_tools_keep_the_encoding_and_the_mark() {
         project.write("a", "crème\n").unwrap();
         assert_eq!(project.bytes("a"), encode("crème\n"));
     }
+}
+
+#[test]
+fn utf16_with_no_mark_is_refused_by_both_tools_and_left_as_it_is() {
+    let bytes = utf16("port=1\ndéjà vu, un café\n", u16::to_le_bytes);
+    let project = Project::new().with("a", &bytes);
+    assert_refused(project.replace("a", "port=1", "port=2"), "UTF-16 with no byte-order mark");
+    assert_refused(project.write("a", "crème\n"), "convert it to UTF-8");
+    assert_eq!(project.bytes("a"), bytes);
 }
 
 #[test]
@@ -336,7 +344,7 @@ fn dialects_and_streams_raise_no_alarm() {
 fn a_patch_changes_only_the_bytes_that_it_was_asked_to() {
     let project = Project::new();
     let lines = || "([ a-c\t]{0,6}( café)?(\n|\r\n)){0,5}";
-    proptest!(seeded(150), |(before in lines(), after in lines(), new in "[a-z ]{0,8}", kind in 0..6_usize, way in 0..3)| {
+    proptest!(seeded(150), |(before in lines(), after in lines(), new in "[a-z ]{0,8}", kind in 0..ENCODINGS.len(), way in 0..3)| {
         let file = |word: &str| ENCODINGS[kind](&format!("le début\n{before}\tset  {word};\r\n{after}"));
         project.sandbox.write("a", file("X"));
         let new = format!("<{new}>");

@@ -93,14 +93,29 @@ fn both_tools_decode_each_encoding_and_read_names_it() {
         (text.replace('\n', "\r\n").into(), "; CRLF line ends"),
         (utf16(&marked, u16::to_le_bytes), "; UTF-16LE with BOM"),
         (utf16(&marked, u16::to_be_bytes), "; UTF-16BE with BOM"),
-        (utf16(text, u16::to_le_bytes), "; encoding assumed to be UTF-16LE"),
-        (utf16(text, u16::to_be_bytes), "; encoding assumed to be UTF-16BE"),
         (text.chars().map(|character| character as u8).collect(), "; encoding assumed to be windows-1252"),
     ] {
         let tree = Tree::new().with("a", bytes);
         assert_eq!(tree.read("a").unwrap(), format!("1|déjà vu\n2|un café noir\n[2 lines{note}]"));
         let found = tree.search(json!({"pattern": "^déjà vu$"}));
         assert_eq!(found, "a\n1:déjà vu\n[1 matching line in 1 file]", "{note}");
+    }
+}
+
+#[test]
+fn utf16_with_no_mark_is_named_by_a_read_and_by_a_search() {
+    for text in ["déjà vu\nun café noir\n", "Привет, мир\n", "这是一个测试。\n第二行\n"]
+    {
+        for unit in [u16::to_le_bytes, u16::to_be_bytes] {
+            let tree = Tree::new().with("a", utf16(text, unit));
+            assert_refused(tree.read("a"), "a is probably UTF-16 with no byte-order mark");
+            assert_refused(tree.read("a"), "convert it to UTF-8");
+            let found = tree.search(json!({"pattern": "."}));
+            assert!(
+                found.contains("could not read: a (it is probably utf-16 with no byte-order mark"),
+                "{found}"
+            );
+        }
     }
 }
 

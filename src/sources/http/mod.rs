@@ -5,8 +5,6 @@
 
 mod body;
 #[cfg(feature = "http")]
-mod encoding;
-#[cfg(feature = "http")]
 mod reply;
 #[cfg(feature = "http")]
 mod request;

@@ -1,14 +1,17 @@
 //! Turns a server's reply into a tool's result.
 
+use std::string::FromUtf8Error;
 use std::time::Duration;
 
+use encoding_rs::Encoding;
 use indexmap::IndexMap;
 use reqwest::Response;
 use reqwest::header::CONTENT_TYPE;
 use serde_json::value::RawValue;
 
-use super::{Endpoint, encoding, url};
+use super::{Endpoint, url};
 use crate::sys::http::{self, Request, Retries, SendError};
+use crate::sys::text::{self, NotText};
 use crate::tool::glue::{Failure, Handled};
 use crate::tool::photo::without_metadata;
 use crate::tool::text::{excerpt, list};
@@ -50,7 +53,8 @@ impl Endpoint {
         }
 
         let media_type = media_type(&response);
-        let (charset, compression) = (encoding::charset(&response), http::compression(&response));
+        let charset = charset(&response);
+        let compression = http::compression(&response);
         let mut body = http::read(response, self.max_reply).await.map_err(unanswered)?;
         let unusable = |why| Failure::Failed(Error::new(format!("the server answered {status}, but {why}")));
         if !body.is_whole {
@@ -66,7 +70,7 @@ impl Endpoint {
             )));
         }
         if !IMAGES.contains(&&*media_type) {
-            body.bytes = encoding::to_utf8(body.bytes, charset);
+            body.bytes = to_utf8(body.bytes, charset);
         }
         match &self.pick {
             Some(pointer) => {
@@ -87,10 +91,10 @@ impl Endpoint {
         if let Some(name) = http::compression(&response) {
             return Error::new(format!("{message}; its body has `Content-Encoding: {}`", excerpt(&name)));
         }
-        let charset = encoding::charset(&response);
+        let charset = charset(&response);
         // More is read than is shown, so that the cut cannot leave half of a variable's value.
         let bytes = http::read(response, 8 * FAILURE_SHOWN).await.map(|body| body.bytes).unwrap_or_default();
-        let bytes = encoding::to_utf8(bytes, charset);
+        let bytes = to_utf8(bytes, charset);
         let mut text = self.hide_variables(String::from_utf8_lossy(&bytes).trim().into(), ctx);
         ctx.vars().mask(&mut text);
         if !text.is_empty() && !text.contains('\0') {
@@ -125,7 +129,7 @@ fn content(media_type: &str, bytes: Vec<u8>, ctx: &Context) -> Output {
         return Output::image(media_type, without_metadata(bytes));
     }
     if media_type.ends_with("json")
-        && let Ok(json) = serde_json::from_slice::<&RawValue>(without_bom(&bytes))
+        && let Ok(json) = serde_json::from_slice::<&RawValue>(&bytes)
         && let Ok(output) = Output::json(json)
     {
         return output;
@@ -138,20 +142,40 @@ fn content(media_type: &str, bytes: Vec<u8>, ctx: &Context) -> Output {
             ctx.output().push(other.as_bytes());
             Output::default()
         }
-        _ => {
+        other => {
+            let bytes = other.map_or_else(FromUtf8Error::into_bytes, String::into_bytes);
+            if let Some(what @ (NotText::Utf32 | NotText::UnmarkedUtf16)) =
+                text::mark(&bytes).err().or_else(|| text::identify(&bytes))
+            {
+                return Output::text(format!(
+                    "The reply of {size} bytes is {what}, and cannot be shown: the server has to send UTF-8."
+                ));
+            }
             let kind = if media_type.is_empty() { "no stated type".into() } else { excerpt(media_type) };
             Output::text(format!("The reply is {size} bytes of binary data ({kind}), which cannot be shown."))
         }
     }
 }
 
-fn without_bom(bytes: &[u8]) -> &[u8] {
-    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
+fn charset(response: &Response) -> Option<&'static Encoding> {
+    text::label("charset", &http::header(response, CONTENT_TYPE))
+}
+
+/// Leaves bytes as they are unless all of them are text.
+fn to_utf8(bytes: Vec<u8>, charset: Option<&'static Encoding>) -> Vec<u8> {
+    match text::decode(&bytes, charset) {
+        Ok(decoded)
+            if !decoded.is_lossy && !decoded.text.contains('\0') && decoded.text.as_bytes() != bytes =>
+        {
+            decoded.text.into_owned().into_bytes()
+        }
+        _ => bytes,
+    }
 }
 
 /// The part of a JSON body at `pointer`, as the server wrote it; or why there is none.
 fn pick(body: &[u8], pointer: &str) -> Result<Output, String> {
-    let mut part: &RawValue = serde_json::from_slice(without_bom(body))
+    let mut part: &RawValue = serde_json::from_slice(body)
         .map_err(|cause| format!("not with the JSON that `pick` needs: {cause}"))?;
     for step in pointer.split('/').skip(1) {
         let key = crate::tool::pointer::key(step);

@@ -200,6 +200,13 @@ async fn a_reply_is_read_in_its_charset() {
     for (head, body, text) in [
         ("200 OK\nContent-Type: text/plain; charset=ISO-8859-1", &b"caf\xe9"[..], "café"),
         ("200 OK\nContent-Type: text/plain; charset=ISO-8859-1", "café".as_bytes(), "café"),
+        ("200 OK\nContent-Type: text/plain; charset=iso-8859-2", "Łódź".as_bytes(), "Łódź"),
+        ("200 OK\nContent-Type: application/json", b"\xef\xbb\xbf[1]", "[1]"),
+        (
+            "200 OK\nContent-Type: text/plain",
+            b"h\0i\0",
+            "no byte-order mark, and cannot be shown: the server has to send UTF-8.",
+        ),
         ("200 OK\nContent-Type: text/html; Charset=\"Shift_JIS\"", b"\x93\xfa\x96\x7b", "日本"),
         ("200 OK\nContent-Type: application/json; charset=utf-16", b"\xfe\xff\0[\x001\0]", "[1]"),
         ("400 Bad Request\nContent-Type: text/plain; charset=latin1", b"caf\xe9", "café"),

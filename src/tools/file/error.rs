@@ -2,8 +2,8 @@
 
 use std::io;
 
-use super::sniff::Format;
 use super::words::count;
+use crate::sys::text::NotText;
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum FileError {
@@ -23,7 +23,7 @@ pub(super) enum FileError {
     // Not a `source`, which the model would be shown a second time.
     Io { path: String, cause: io::Error },
     #[error("{path} is {format} ({}); {}", count(*bytes, "byte"), format.advice())]
-    NotText { path: String, format: Format, bytes: u64 },
+    NotText { path: String, format: NotText, bytes: u64 },
     #[error("offset {offset} is past the end: the file has {}; use an offset from 1 to {lines}", count(*lines, "line"))]
     PastLastLine { offset: u64, lines: u64 },
     #[error("column {column} is past the end of line {line}, which has {}; use a smaller column", count(*length, "character"))]

@@ -10,7 +10,6 @@ pub(crate) mod matcher;
 mod read;
 pub(crate) mod search;
 mod seen;
-mod sniff;
 mod text;
 #[cfg(feature = "media")]
 pub(super) mod whole;

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use encoding_rs::{Decoder, Encoding, UTF_8};
 
-use super::sniff::{self, Format, Start};
+use crate::sys::text::{NotText, check_unmarked, guess, mark};
 
 const BUFFER: usize = 64 * 1024;
 /// The encoding is chosen from at least this much text, unless the file ends sooner.
@@ -77,7 +77,7 @@ impl<'a, R: Read> Text<'a, R> {
         buffers: &'a mut Buffers,
         invalid: Invalid,
         cancelled: Cancelled<'a>,
-    ) -> io::Result<Result<Self, Format>> {
+    ) -> io::Result<Result<Self, NotText>> {
         let mut text = Self {
             source,
             buffers,
@@ -91,15 +91,15 @@ impl<'a, R: Read> Text<'a, R> {
             finished: false,
         };
         text.top_up()?;
-        match sniff::classify(&text.buffers.raw[text.unread.clone()]) {
-            Start::NotText(format) => return Ok(Err(format)),
-            Start::Marked(encoding, length) => {
+        let head = &text.buffers.raw[text.unread.clone()];
+        match mark(head) {
+            Ok(Some((encoding, length))) => {
                 text.unread.start = length;
                 text.decoding.marked = true;
                 text.choose(encoding);
             }
-            Start::Wide(encoding) => text.choose(encoding),
-            Start::Narrow => {}
+            Ok(None) => return Ok(check_unmarked(head).map(|()| text)),
+            Err(what) => return Ok(Err(what)),
         }
         Ok(Ok(text))
     }
@@ -159,7 +159,7 @@ impl<'a, R: Read> Text<'a, R> {
                 } else if sample.len() < SAMPLE && !self.source_ended {
                     bytes.len() - sample.len()
                 } else {
-                    let encoding = sniff::narrow_encoding(sample, self.source_ended);
+                    let encoding = guess(sample, self.source_ended);
                     return self.choose(encoding);
                 };
                 self.ready = start..start + taken;

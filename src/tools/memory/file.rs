@@ -170,12 +170,8 @@ fn contents(mut file: &File) -> io::Result<Vec<u8>> {
 fn encoded_like(old: &[u8], text: &str) -> Vec<u8> {
     type Encode = fn(&str) -> Vec<u8>;
     let (mark, encode): (_, Encode) = match old {
-        [0xFF, 0xFE, ..] | [_, 0, ..] => {
-            ("\u{feff}", |text| text.encode_utf16().flat_map(u16::to_le_bytes).collect())
-        }
-        [0xFE, 0xFF, ..] | [0, _, ..] => {
-            ("\u{feff}", |text| text.encode_utf16().flat_map(u16::to_be_bytes).collect())
-        }
+        [0xFF, 0xFE, ..] => ("\u{feff}", |text| text.encode_utf16().flat_map(u16::to_le_bytes).collect()),
+        [0xFE, 0xFF, ..] => ("\u{feff}", |text| text.encode_utf16().flat_map(u16::to_be_bytes).collect()),
         [0xEF, 0xBB, 0xBF, ..] => ("\u{feff}", |text| text.into()),
         _ => ("", |text| text.into()),
     };

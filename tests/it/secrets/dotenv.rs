@@ -98,3 +98,10 @@ fn the_files_above_a_subfolder_and_those_of_the_projects_beside_it_are_masked() 
         crate::support::Run::from(command.current_dir(sandbox.dir().join("api")).output().unwrap()).exits(0);
     assert_eq!(run.stdout, "A_TOKEN=[secret:A_TOKEN]\nB_TOKEN=[secret:B_TOKEN]\nC_TOKEN=[secret:C_TOKEN]\n");
 }
+
+#[test]
+fn the_keys_of_a_file_that_cannot_be_decoded_are_masked() {
+    let sandbox = with_tools(&shell("strip", "tr -cd [:print:] < .env", ""));
+    sandbox.write(".env", crate::support::utf16(&format!("A_TOKEN={STRONG}\n"), u16::to_le_bytes));
+    assert_eq!(sandbox.run(&["call", "strip"]).exits(0).stdout.trim(), "A_TOKEN=[secret:A_TOKEN]");
+}

@@ -9,10 +9,10 @@ use super::slot::{Content, File};
 use super::v4a::Hunk;
 use super::{MAX_BYTES, diff, guard};
 use crate::Context;
+use crate::sys::text::NotText;
 use crate::tool::Vars;
 use crate::tools::file::access::Place;
 use crate::tools::file::matcher::{Edit, Forgiven, LineEnds, apply};
-use crate::tools::file::sniff::Format;
 use crate::tools::file::words::count;
 
 pub(super) struct Editor<'a> {
@@ -120,7 +120,7 @@ impl<'a> Editor<'a> {
             return Err(Refusal::Stale);
         }
         let (document, was_binary) = match Document::decode(&file.bytes) {
-            Err(Refusal::NotText(Format::Binary(_))) => (Document::decode(&[])?, true),
+            Err(Refusal::NotText(NotText::Binary(_))) => (Document::decode(&[])?, true),
             decoded => (decoded?, false),
         };
         guard::check(content, &document.text, &place.real, self.vars)?;

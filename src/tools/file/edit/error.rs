@@ -3,9 +3,9 @@
 use std::io;
 
 use super::{MAX_BYTES, MAX_PATHS, v4a};
+use crate::sys::text::NotText;
 use crate::sys::transaction::is_conflict;
 use crate::tools::file::error::{FileError, reason};
-use crate::tools::file::sniff::Format;
 
 /// Arguments that describe no edit.
 #[derive(Debug, thiserror::Error)]
@@ -51,8 +51,8 @@ pub(super) enum Refusal {
     ReadOnly,
     #[error("is or would be over {} MiB, the most that can be edited; change it with a program", MAX_BYTES >> 20)]
     TooLarge,
-    #[error("is {0}; only text in an encoding that read_file shows can be edited")]
-    NotText(Format),
+    #[error("is {0}, so it cannot be edited; {advice}", advice = .0.advice())]
+    NotText(NotText),
     #[error("has bytes that would not survive being saved as {0}; convert it to UTF-8 first")]
     Irreversible(&'static str),
     #[error("is taken to be in {encoding}, which has no {character:?} (U+{:04X}). That encoding is a guess: if it is wrong, read_file shows wrong characters too. Convert the file from its true encoding, as with `iconv -f windows-1252 -t UTF-8`, or use another character", u32::from(*character))]

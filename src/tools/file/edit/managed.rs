@@ -7,11 +7,11 @@ use super::document::Document;
 use super::editor::Editor;
 use super::error::{EditError, Refusal};
 use super::request::Action;
+use crate::sys::text::NotText;
 use crate::sys::workspace::holds_credentials;
 use crate::tools::file::access::Place;
 use crate::tools::file::matcher::{LineEnds, STRAY_BYTES, unix};
 use crate::tools::file::seen::{Seen, Version};
-use crate::tools::file::sniff::Format;
 use crate::{Context, Error, Result};
 
 /// Has the last word on an edited text, in which every line break is `\n`.
@@ -68,7 +68,7 @@ pub(in crate::tools) fn text_of(bytes: &[u8]) -> std::result::Result<String, Str
     match Document::decode(bytes) {
         Ok(document) => Ok(unix(&document.text).replace(|c| STRAY_BYTES.contains(&c), "\u{fffd}")),
         Err(Refusal::NotText(format)) => Err(format.to_string()),
-        Err(_) => Err(Format::Binary(None).to_string()),
+        Err(_) => Err(NotText::Binary(None).to_string()),
     }
 }
 

@@ -7,6 +7,7 @@ use grep_regex::RegexMatcher;
 use grep_searcher::{Searcher, SearcherBuilder, Sink, SinkMatch};
 
 use crate::sys::file::open_without_waiting;
+use crate::sys::text::NotText;
 use crate::tools::file::text::{Buffers, Cancelled, Invalid, Text};
 
 /// A line has to be in memory whole to be matched, so this bounds what one thread can use.
@@ -45,8 +46,11 @@ impl<'a> Scanner<'a> {
 
     pub(super) fn scan(&mut self, path: &Path, sink: impl Sink<Error = io::Error>) -> io::Result<Scanned> {
         let file = open_without_waiting(path)?;
-        let Ok(mut text) = Text::open(file, &mut self.buffers, Invalid::Keep, self.cancelled)? else {
-            return Ok(Scanned::Binary);
+        let mut text = match Text::open(file, &mut self.buffers, Invalid::Keep, self.cancelled)? {
+            Ok(text) => text,
+            Err(NotText::Binary(_)) => return Ok(Scanned::Binary),
+            // This is text that may hold a match, so the result names it.
+            Err(what) => return Err(io::Error::other(format!("it is {what}; {}", what.advice()))),
         };
         match text.whole()? {
             Some(whole) => self.searcher.search_slice(&self.matcher, whole, sink),

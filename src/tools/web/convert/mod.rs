@@ -1,6 +1,5 @@
 //! Turns what a server sent into Markdown.
 
-mod charset;
 mod html;
 mod markdown;
 mod pdf;
@@ -8,8 +7,13 @@ mod sniff;
 #[cfg(test)]
 mod tests;
 
+use std::borrow::Cow;
+
+use encoding_rs::UTF_8;
+
 use self::sniff::Kind;
 use crate::sys::net::fetch::Fetched;
+use crate::sys::text::{self, Decoded, NotText};
 
 /// A document, as a model reads it.
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -22,10 +26,12 @@ pub(super) struct Page {
 }
 
 /// Why there is no page. It is worded to follow the URL.
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Debug, PartialEq, thiserror::Error)]
 pub(super) enum ConvertError {
     #[error("it is {0}, and only HTML, PDF, JSON and text can be read")]
     Binary(String),
+    #[error("it is {0}; look for a copy in UTF-8")]
+    Encoding(NotText),
     #[error("it is a PDF that needs a password; look for an open copy")]
     Encrypted,
     #[error("it is a PDF with no text, probably a scan; its pages have to be read as images")]
@@ -34,6 +40,15 @@ pub(super) enum ConvertError {
     Damaged(String),
     #[error("it was cancelled")]
     Cancelled,
+}
+
+impl From<NotText> for ConvertError {
+    fn from(what: NotText) -> Self {
+        match what {
+            NotText::Binary(name) => Self::Binary(name.unwrap_or("binary data").to_owned()),
+            NotText::Utf32 | NotText::UnmarkedUtf16 => Self::Encoding(what),
+        }
+    }
 }
 
 type IsCancelled<'a> = &'a (dyn Fn() -> bool + Sync);
@@ -48,7 +63,7 @@ pub(super) fn convert(
     if kind == Kind::Pdf {
         return pdf::convert(&bytes, is_cancelled);
     }
-    let (text, charset_note) = charset::decode(&bytes, &content_type, kind);
+    let (text, charset_note) = decode(&bytes, &content_type, kind)?;
     let mut page = match kind {
         Kind::Html => html::convert(&text, &url, is_cancelled)?,
         _ if text.trim().is_empty() => Page { notes: vec!["it is empty".to_owned()], ..Page::default() },
@@ -57,4 +72,23 @@ pub(super) fn convert(
     };
     page.notes.extend(charset_note);
     Ok(page)
+}
+
+/// Returns the text, and a note if it may be wrong.
+fn decode<'a>(
+    bytes: &'a [u8],
+    content_type: &str,
+    kind: Kind,
+) -> Result<(Cow<'a, str>, Option<String>), NotText> {
+    let stated = sniff::stated_charset(content_type, bytes)?.or_else(|| sniff::declared_charset(bytes, kind));
+    let label = stated.unwrap_or_else(|| text::guess(bytes, true));
+    let Decoded { text, encoding, is_lossy } = text::decode(bytes, Some(label))?;
+    let name = encoding.name();
+    let note = if is_lossy {
+        Some(format!("some bytes are not valid {name}, and are shown as \u{fffd}"))
+    } else {
+        (stated.is_none() && encoding != UTF_8)
+            .then(|| format!("it states no charset, and was read as {name}"))
+    };
+    Ok((text, note))
 }

@@ -1,29 +1,21 @@
-//! What kind of document a reply is, by its header and its first bytes.
+//! Finds what kind of document a reply is and which charset it names, by its header and its first bytes.
 
 use encoding_rs::Encoding;
 use serde::de::IgnoredAny;
 
 use super::ConvertError;
+use crate::sys::text::{self, NotText};
 use crate::tool::text::excerpt;
 
 /// How much of the start is looked at.
 const WINDOW: usize = 1024;
 
+/// A meta tag is looked for this far in. The standard says 1024 bytes, and many pages do not keep to it.
+const META_WINDOW: usize = 16 << 10;
+
 /// What servers say when they do not know.
 const VAGUE: [&str; 5] =
     ["", "*/*", "application/octet-stream", "application/unknown", "binary/octet-stream"];
-
-const SIGNATURES: [(&[u8], &str); 9] = [
-    (b"\x89PNG", "a PNG image"),
-    (b"\xff\xd8\xff", "a JPEG image"),
-    (b"GIF87a", "a GIF image"),
-    (b"GIF89a", "a GIF image"),
-    (b"PK\x03\x04", "a ZIP archive or an office document"),
-    (b"\x1f\x8b\x08", "a gzip archive"),
-    (b"\x7fELF", "a program"),
-    (b"\0asm", "a WebAssembly module"),
-    (b"OggS\0", "Ogg audio or video"),
-];
 
 const HTML_OPENINGS: [&str; 10] =
     ["!doctype html", "html", "head", "body", "title", "meta", "script", "div", "h1", "p"];
@@ -46,14 +38,18 @@ pub(super) fn kind(content_type: &str, bytes: &[u8]) -> Result<Kind, ConvertErro
     {
         return Ok(Kind::Pdf);
     }
-    if let Some((_, name)) = SIGNATURES.iter().find(|(signature, _)| start.starts_with(signature)) {
-        return Err(ConvertError::Binary((*name).to_owned()));
-    }
-    let encoding = Encoding::for_bom(start).map(|(encoding, _)| encoding);
-    let encoding = encoding.or_else(|| super::charset::labelled(content_type.as_bytes()));
-    let (start, ..) = encoding.unwrap_or(encoding_rs::UTF_8).decode(start);
+    let stated = stated_charset(content_type, start)?;
+    let (decoded, ..) = stated.unwrap_or(encoding_rs::UTF_8).decode(start);
+    // Text in UTF-16 is full of NULs until it is decoded, and a signature is lost once it is.
+    let is_wide = stated.is_some_and(|encoding| !encoding.is_ascii_compatible());
+    let is_binary = match text::check_unmarked(if is_wide { decoded.as_bytes() } else { start }) {
+        Ok(()) => false,
+        Err(NotText::Binary(None)) => stated.is_none() || text::check_unmarked(decoded.as_bytes()).is_err(),
+        Err(what) => return Err(what.into()),
+    };
+    let start = decoded;
     let is_media = ["image/", "audio/", "video/", "font/"].iter().any(|family| media.starts_with(family));
-    if is_media && !media.ends_with("+xml") || is_binary(&start) {
+    if is_media && !media.ends_with("+xml") || is_binary {
         let label = if is_vague { String::new() } else { format!(" labelled {}", excerpt(&media)) };
         return Err(ConvertError::Binary(format!("binary data{label}")));
     }
@@ -67,10 +63,25 @@ pub(super) fn kind(content_type: &str, bytes: &[u8]) -> Result<Kind, ConvertErro
     })
 }
 
-/// A stray control character does not make text binary.
-fn is_binary(start: &str) -> bool {
-    let controls = start.bytes().filter(|byte| matches!(byte, 0..=7 | 14..=26 | 28..=31)).count();
-    controls > 1 && controls * 50 > start.len()
+/// Returns the charset that the byte-order mark names, or else the header.
+pub(super) fn stated_charset(content_type: &str, bytes: &[u8]) -> Result<Option<&'static Encoding>, NotText> {
+    Ok(text::mark(bytes)?.map(|(encoding, _)| encoding).or_else(|| text::label("charset", content_type)))
+}
+
+/// Returns the charset that a meta tag or an XML declaration names. One that reads as ASCII is not in UTF-16.
+pub(super) fn declared_charset(bytes: &[u8], kind: Kind) -> Option<&'static Encoding> {
+    let start = String::from_utf8_lossy(&bytes[..bytes.len().min(META_WINDOW)]).to_ascii_lowercase();
+    let in_tag = |key, tag: &str| text::label(key, tag.split('>').next()?);
+    let in_meta = || {
+        let mut is_comment = false;
+        start.split('<').find_map(|piece| {
+            let tag = piece.strip_prefix("meta").filter(|_| !is_comment);
+            is_comment = (is_comment || piece.starts_with("!--")) && !piece.contains("-->");
+            in_tag("charset", tag?)
+        })
+    };
+    let in_xml = || in_tag("encoding", start.strip_prefix("<?xml")?);
+    (kind == Kind::Html).then(in_meta).flatten().or_else(in_xml).map(Encoding::output_encoding)
 }
 
 fn is_html(start: &str) -> bool {

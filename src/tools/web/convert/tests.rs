@@ -36,7 +36,22 @@ fn a_guessed_charset_and_invalid_bytes_are_noted() {
 }
 
 #[test]
-fn utf8_that_is_labelled_latin1_is_read_as_utf8() {
+fn utf16_needs_a_mark_or_a_label() {
+    let bytes: Vec<u8> = "<p>déjà vu".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_eq!(text("text/html; charset=utf-16le", &bytes), "déjà vu");
+    assert_eq!(read("text/html", &bytes), Err(ConvertError::Encoding(NotText::UnmarkedUtf16)));
+}
+
+#[test]
+fn a_stray_nul_does_not_make_a_page_binary() {
+    assert!(
+        text("text/plain; charset=latin1", b"un caf\xe9\0 et deux croissants, merci").starts_with("un café")
+    );
+}
+
+#[test]
+fn utf8_that_has_a_legacy_label_is_read_as_utf8() {
+    assert_eq!(text("text/plain; charset=iso-8859-2", "Łódź"), "Łódź");
     assert_eq!(text("text/plain; charset=iso-8859-1", "café"), "café");
 }
 
