@@ -14,6 +14,7 @@ use super::provider::{Assembler, Progress};
 use super::stream::{Reader, TooLarge};
 use super::{Delta, ModelError, OnDelta, Reply, Request};
 use crate::sys::http::{self, Retry, SendError};
+use crate::tool::tokens;
 
 const MAX_ERROR_BYTES: usize = 64 << 10;
 
@@ -171,22 +172,24 @@ impl Reading {
 /// Fills in the counts that the server has left out.
 fn counted(mut reply: Reply, endpoint: &Endpoint, request: Request<'_>) -> Reply {
     if reply.usage.input_tokens == 0 {
-        reply.usage.input_tokens = estimate(&endpoint.body(request));
+        reply.usage.input_tokens = estimate(&String::from_utf8_lossy(&endpoint.body(request)));
     }
     if reply.usage.output_tokens == 0 {
-        reply.usage.output_tokens =
-            reply.messages.iter().map(|message| estimate(message.get().as_bytes())).sum();
+        reply.usage.output_tokens = reply.messages.iter().map(|message| estimate(message.get())).sum();
     }
     reply
 }
 
-/// A token for four bytes. A long word is an image in Base64, which costs far less than that.
-fn estimate(json: &[u8]) -> u64 {
-    const IMAGE_AS_BYTES: usize = 6000;
+/// A very long word is an image in Base64, which costs far less than its text would.
+fn estimate(json: &str) -> u64 {
+    const LONGEST_WORD: usize = 6000;
+    const IMAGE_TOKENS: usize = 1500;
 
-    let weight = |word: &[u8]| if word.is_ascii() { word.len().min(IMAGE_AS_BYTES) } else { word.len() };
-    let bytes: usize = json.split_inclusive(|byte| b"\" \\".contains(byte)).map(weight).sum();
-    bytes.div_ceil(4) as u64
+    let is_image = |word: &&str| word.len() > LONGEST_WORD && word.is_ascii();
+    let words = json.split_inclusive(['"', ' ', '\\']);
+    let images = words.clone().filter(is_image).count();
+    let text: String = words.filter(|word| !is_image(word)).collect();
+    (tokens::estimate(&text) + images * IMAGE_TOKENS) as u64
 }
 
 /// The text and the calls of a stream that comes in pieces of `size`. No two calls share an id.
@@ -209,4 +212,16 @@ pub(crate) fn fuzz(format: crate::Format, body: &[u8], size: usize) -> Option<(S
     let ids: Vec<_> = reply.calls.iter().map(crate::Call::id).filter(|id| !id.is_empty()).collect();
     assert_eq!(ids.iter().collect::<HashSet<_>>().len(), ids.len());
     Some((reply.text, reply.calls.iter().map(|call| [call.name(), call.arguments()].concat()).collect()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_image_costs_the_same_whatever_its_size() {
+        let with_image = |size| estimate(&format!(r#"{{"data":"{}"}}"#, "aB3+".repeat(size)));
+        assert_eq!(with_image(2000), tokens::estimate(r#"{"data":"}"#) as u64 + 1500);
+        assert_eq!(with_image(2000), with_image(200_000));
+    }
 }

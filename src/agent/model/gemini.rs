@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::AsciiSet;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
@@ -14,6 +14,7 @@ use super::provider::{Assembler, Progress, Provider, ProviderDefaults, System, U
 use super::{Delta, Finish, ModelError, OnDelta, Reply};
 use crate::config::model::Model;
 use crate::sys::http::Retries;
+use crate::tool::ids::{IN_COMPONENT, percent_encoded};
 use crate::tool::{Media, Usage};
 
 const SIGNATURE: &str = "thoughtSignature";
@@ -22,7 +23,7 @@ const SIGNATURE: &str = "thoughtSignature";
 const UNSIGNED: &str = "skip_thought_signature_validator";
 
 /// The characters of a model's name that are escaped in a path.
-const IN_MODEL_NAME: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'@');
+const IN_MODEL_NAME: &AsciiSet = &IN_COMPONENT.remove(b'@');
 
 pub(super) struct Gemini;
 
@@ -46,7 +47,7 @@ impl Provider for Gemini {
 
     fn path(&self, base: &str, model: &str) -> String {
         let version = if base.split('/').any(|step| step.starts_with("v1")) { "" } else { "/v1beta" };
-        let model = utf8_percent_encode(model.strip_prefix("models/").unwrap_or(model), IN_MODEL_NAME);
+        let model = percent_encoded(model.strip_prefix("models/").unwrap_or(model), IN_MODEL_NAME);
         format!("{version}/models/{model}:streamGenerateContent?alt=sse")
     }
 

@@ -1,17 +1,15 @@
 //! A request's URL. A model's value stays inside the path segment or query value that it is put in.
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use percent_encoding::percent_decode_str;
 use reqwest::Url;
 
 use crate::sources::slot::Slot;
 use crate::sources::template::{Filled, Part};
+use crate::tool::ids::{IN_COMPONENT, percent_encoded};
 use crate::tool::{Error, Result};
 
-/// All but the characters that mean nothing anywhere in a URL.
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
-
 pub(super) fn encode(text: &str) -> String {
-    utf8_percent_encode(text, RESERVED).to_string()
+    percent_encoded(text, IN_COMPONENT)
 }
 
 /// The URL that `parts`, once they are `filled`, stand for.

@@ -6,6 +6,7 @@ use reqwest::header::RETRY_AFTER;
 use reqwest::{Method, Response, StatusCode};
 
 use super::{SendError, header};
+use crate::tool::ids::random;
 
 /// How often an attempt is repeated, and how patiently.
 #[derive(Clone, Copy)]
@@ -51,8 +52,7 @@ impl Retries {
     fn backoff(self, retried: u8) -> Duration {
         let full =
             self.first_wait.saturating_mul(2_u32.saturating_pow(retried.into())).min(self.longest_wait);
-        // The full wait is as correct, so a system with no randomness is no error.
-        let chance = getrandom::u32().unwrap_or(0) % 256;
+        let chance = (random() % 256) as u32;
         full - full * chance / 1024
     }
 }

@@ -165,8 +165,8 @@ fn a_server_that_bends_the_chat_format_is_understood_and_gets_its_own_fields_bac
     assert_eq!([&echoed["reasoning_content"], &echoed["channel"]], ["HmHm", "analysis"]);
     assert_eq!(echoed["tool_calls"][1]["extra_content"], json!({ "sig": "2" }));
     // It counted no tokens.
-    let (estimate, size) = (&events(&talk.run, "reply")[0]["usage"], talk.mock.seen()[0].body.len());
-    assert_eq!(estimate["input_tokens"], size.div_ceil(4));
+    let estimate = &events(&talk.run, "reply")[0]["usage"];
+    assert_eq!(estimate["input_tokens"], 86);
     assert_ne!(estimate["output_tokens"], 0);
 }
 
