@@ -76,8 +76,6 @@ pub(super) fn apply(
         // The tool layer's own tools are no tools of the application's, which `defaults` is about.
         let defaults = if entry.tool.service.is_none() { defaults } else { &nothing.policy };
         entry.policy = ToolPolicy::resolve(own, &entry.tool.unresolved, defaults, entry.source());
-        entry.tool.read_only = entry.policy.read_only;
-        entry.tool.untrusted = entry.policy.untrusted;
         let pointer = format!("/tools/{name}");
         for key in yaml.keys(&pointer).filter(|key| {
             entry.tool.service == Some(Service::Forward) && !["enabled", "description"].contains(key)

@@ -7,7 +7,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::catalog::{Entry, Name};
-use crate::tool::glue::units::Rate;
+use crate::tool::units::Rate;
 use crate::tool::{Error, ErrorKind, Result, lock};
 
 /// When a tool's latest calls started, oldest first. Its lock is also the queue of those waiting.

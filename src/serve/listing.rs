@@ -53,13 +53,13 @@ impl Listing {
 
 /// Where a tool has declared nothing, the protocol's defaults hold, and they assume the worst.
 fn annotations(entry: &Entry) -> Value {
-    let tool = &entry.tool;
-    let mut hints = json!({ "readOnlyHint": tool.read_only, "destructiveHint": !tool.read_only });
-    if tool.read_only {
+    let policy = &entry.policy;
+    let mut hints = json!({ "readOnlyHint": policy.read_only, "destructiveHint": !policy.read_only });
+    if policy.read_only {
         hints["idempotentHint"] = true.into();
     }
     // Declared paths do not rule out the network, so nothing is ever called closed.
-    if tool.untrusted {
+    if policy.untrusted {
         hints["openWorldHint"] = true.into();
     }
     hints

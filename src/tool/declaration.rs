@@ -36,9 +36,6 @@ pub struct Tool {
     pub(crate) origin: Origin,
     /// What its code asks for, which YAML may override. What holds is the `policy` of its entry in the catalog.
     pub(crate) unresolved: Unresolved,
-    /// These two are copies of the resolved values, which only the MCP listing still reads.
-    pub(crate) read_only: bool,
-    pub(crate) untrusted: bool,
     pub(crate) calls_tools: bool,
     /// Keys that it does not take, each with the reason.
     pub(crate) unsupported: Vec<(String, String)>,
@@ -202,8 +199,6 @@ impl Tool {
                 requires_bin: Vec::new(),
                 options: Options::default(),
             },
-            read_only: false,
-            untrusted: false,
             calls_tools: false,
             unsupported: Vec::new(),
             service: None,
@@ -238,8 +233,6 @@ impl Tool {
             name: _,
             origin: _,
             unresolved: _,
-            read_only: _,
-            untrusted: _,
             calls_tools: _,
             unsupported: _,
             service: _,

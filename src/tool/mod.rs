@@ -59,6 +59,7 @@ pub(crate) use environment::{Environment, Host, Owned};
 pub(crate) use error::with_causes;
 pub(crate) use event::Listener;
 pub(crate) use live::Live;
+pub(crate) use options::{Options, Unresolved, units};
 pub(crate) use output::{Contents, Resource};
 pub(crate) use registry::{PackFile, Unbuilt};
 pub(crate) use sink::{Archive, Ends, Sink};

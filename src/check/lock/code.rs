@@ -14,9 +14,9 @@ use crate::args::Exact;
 use crate::catalog::Entry;
 use crate::config::{ConfigFile, Diagnostic, canonical};
 use crate::rack::Recipe;
-use crate::tool::glue::{Options, Unresolved};
 use crate::tool::text::excerpt;
 use crate::tool::{Definition, EnvNeed, Error, Pack, PackFile, SettingsReader, Tool, Unbuilt, Verdict};
+use crate::tool::{Options, Unresolved};
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

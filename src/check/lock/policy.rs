@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 
 use crate::config::policy::LockedPolicy;
 use crate::tool::Approval;
-use crate::tool::glue::Options;
+use crate::tool::Options;
 
 /// The keys that the first release wrote, in its order. This list never grows.
 const ALWAYS_WRITTEN: &[&str] = &[

@@ -15,8 +15,8 @@ use crate::config::duration;
 use crate::config::keys::{self, Sandbox, ToolsFile};
 use crate::config::policy::widens;
 use crate::config::step;
-use crate::tool::glue::units::Time;
 use crate::tool::text::{excerpt, list};
+use crate::tool::units::Time;
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

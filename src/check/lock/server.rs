@@ -10,7 +10,7 @@ use crate::config::duration;
 use crate::config::keys::McpServer;
 use crate::config::policy::widens;
 use crate::tool::Approval;
-use crate::tool::glue::units::Time;
+use crate::tool::units::Time;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]

@@ -1,7 +1,7 @@
 //! The ways in which `defaults`, a tool's code and its own entry make one value.
 
 use crate::tool::Approval;
-use crate::tool::glue::Unresolved;
+use crate::tool::Unresolved;
 
 /// Where a tool is defined.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -92,7 +92,7 @@ macro_rules! policy_keys {
         impl ToolPolicy {
             pub(crate) fn resolve(
                 own: &RawToolPolicy,
-                code: &$crate::tool::glue::Unresolved,
+                code: &$crate::tool::Unresolved,
                 defaults: &RawToolPolicy,
                 source: Source,
             ) -> Self {

@@ -12,7 +12,7 @@ use super::{policy_keys, verify, widens};
 use crate::args::UnknownArguments;
 use crate::config::duration;
 use crate::config::keys::Requirement;
-use crate::tool::glue::units::{Rate, Time};
+use crate::tool::units::{Rate, Time};
 use crate::tool::{Approval, DEFAULT_MAX_OUTPUT, DEFAULT_TIMEOUT, EnvNeed};
 
 const DEFAULT_MAX_WAIT: Duration = Duration::from_secs(60);

@@ -2,8 +2,8 @@
 
 use crate::config::keys::Requirement;
 use crate::config::{Code, Flaw, duration, variables};
-use crate::tool::glue::units::Rate;
 use crate::tool::text::excerpt;
+use crate::tool::units::Rate;
 
 pub(crate) const TOOLSET_NAME_HELP: &str =
     "use letters, digits, `_`, `-` and `.`; `all` stands for every tool";

@@ -11,7 +11,6 @@ mod run;
 pub(crate) mod signature;
 mod spec;
 
-pub(crate) use super::options::{Options, Unresolved, units};
 pub use fields::{Slot, decode};
 pub use parameter::{Lend, Parameter};
 pub use returns::{Peek, select};
