@@ -46,7 +46,7 @@ pub(super) async fn run(flags: &Flags, rack: &Rack, session: &Session) -> Result
 fn read_replies() -> tokio::sync::mpsc::Receiver<Result<Box<serde_json::value::RawValue>, String>> {
     let (sender, replies) = tokio::sync::mpsc::channel(1);
     std::thread::spawn(move || {
-        let mut input = Input::open().map_err(|_| "stdin cannot be read".to_owned());
+        let mut input = Input::try_open().map_err(|cause| cause.to_string());
         while let Some(reply) =
             input.as_mut().map_or_else(|cause| Err(cause.clone()), Input::value).transpose()
         {

@@ -1,4 +1,4 @@
-//! Reads stdin as people really fill it: UTF-8 or UTF-16, with or without a byte-order mark.
+//! Reads stdin as people really fill it: UTF-8, or UTF-16 with a byte-order mark.
 
 use std::io::{self, BufRead, BufReader, Read};
 
@@ -7,7 +7,7 @@ use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use super::console::Stop;
-use super::unicode::as_utf8;
+use crate::sys::text::as_utf8;
 
 /// The most text that one value on stdin may be.
 const MAX_VALUE_BYTES: usize = 256 << 20;
@@ -21,7 +21,12 @@ pub(super) struct Input(BufReader<Box<dyn Read + Send>>);
 
 impl Input {
     pub(super) fn open() -> Result<Self, Stop> {
-        as_utf8(io::stdin()).map(Self).map_err(unreadable)
+        Self::try_open().map_err(unreadable)
+    }
+
+    /// Opens stdin for a caller that words the error itself.
+    pub(super) fn try_open() -> io::Result<Self> {
+        as_utf8(io::stdin()).map(Self)
     }
 
     /// All the rest, as text, up to a little more than `limit` bytes.

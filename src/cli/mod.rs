@@ -29,7 +29,6 @@ mod serve;
 mod sessions;
 mod signals;
 mod trust;
-mod unicode;
 
 use std::process::ExitCode;
 

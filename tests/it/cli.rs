@@ -199,13 +199,16 @@ fn replies_saved_with_a_bom_crlf_or_utf16_read_like_clean_ones() {
     let text = format!("{:#}\n", read_a("é🦀"));
     let clean = sandbox().pipe(&["exec"], &text).exits(0).stdout;
     let marked = format!("\u{feff}{}", text.replace('\n', "\r\n"));
-    for bytes in [
-        marked.clone().into_bytes(),
-        utf16(&marked, u16::to_le_bytes),
-        utf16(&marked, u16::to_be_bytes),
-        utf16(&text, u16::to_le_bytes),
-    ] {
+    for bytes in
+        [marked.clone().into_bytes(), utf16(&marked, u16::to_le_bytes), utf16(&marked, u16::to_be_bytes)]
+    {
         assert_eq!(sandbox().pipe(&["exec"], bytes).exits(0).stdout, clean);
+    }
+    for unit in [u16::to_le_bytes, u16::to_be_bytes] {
+        sandbox()
+            .pipe(&["exec"], utf16(&text, unit))
+            .exits(2)
+            .says("no byte-order mark: convert it to UTF-8");
     }
 }
 

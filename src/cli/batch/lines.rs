@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 
-use crate::cli::unicode::as_utf8;
+use crate::sys::text::as_utf8;
 
 pub(super) const MAX_LINE_MIB: usize = 16;
 const MAX_LINE_BYTES: usize = MAX_LINE_MIB << 20;
@@ -96,6 +96,8 @@ mod tests {
             encoding in 0..3,
             step in 1..9_u64,
         ) {
+            // Only UTF-8 is read without a mark.
+            let mark = if encoding == 0 { mark } else { "\u{feff}".to_owned() };
             let text = mark + &lines.join(&end);
             let bytes = match encoding {
                 0 => text.into_bytes(),

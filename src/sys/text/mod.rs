@@ -5,6 +5,8 @@
 //! wrong guess there would change what runs. UTF-32, and UTF-16 with no mark, are refused by name.
 
 mod not_text;
+#[cfg(feature = "cli")]
+mod stream;
 
 use std::borrow::Cow;
 
@@ -13,6 +15,8 @@ use encoding_rs::{Encoding, UTF_8};
 #[cfg(any(feature = "files", feature = "web"))]
 pub(crate) use self::not_text::check_unmarked;
 pub(crate) use self::not_text::{NotText, identify};
+#[cfg(feature = "cli")]
+pub(crate) use self::stream::as_utf8;
 
 pub(crate) struct Decoded<'a> {
     /// This has no byte-order mark.
