@@ -5,9 +5,9 @@ use std::fmt;
 use serde::Serialize;
 
 use super::needs::Needs;
-use super::toolsets::matches;
 use super::{Availability, Catalog, Entry, Offer, Selection, Withheld};
 use crate::config::step;
+use crate::tool::name::matches;
 use crate::tool::secrets::{Reason, Strength};
 use crate::tool::text::excerpt;
 use crate::tool::{Origin, Standing, Vars};

@@ -33,7 +33,7 @@ pub(crate) use self::offer::{Offer, Offered};
 #[cfg(feature = "serve")]
 pub(crate) use self::selection::Audience;
 pub(crate) use self::selection::Selection;
-pub(crate) use self::toolsets::{Toolset, matches};
+pub(crate) use self::toolsets::Toolset;
 #[cfg(feature = "serve")]
 pub(crate) use self::vetting::Vetting;
 use crate::config::{Code, Config, Diagnostic};

@@ -8,12 +8,13 @@ use serde_json::json;
 
 use super::availability::Obstacle;
 use super::needs::Needs;
-use super::{Catalog, Entry, Name, Selection, Withheld, matches, server_of};
+use super::{Catalog, Entry, Name, Selection, Withheld, server_of};
 use crate::config::declared::Declaration;
 use crate::config::duration;
 use crate::config::keys::McpServer;
 use crate::config::{Code, Config, Diagnostic, step};
 use crate::sources::mcp::{self, Fault, LOCK_FILE, Listed, Listing, Records, Server};
+use crate::tool::name::matches;
 use crate::tool::name::{self};
 use crate::tool::text::excerpt;
 use crate::tool::text::list;

@@ -1,9 +1,10 @@
 //! Checks the sections of `tools.yaml` that are no one tool's.
 
 use super::policy::Reader;
-use super::{Name, Suggestions, is_mounted, matches};
+use super::{Name, Suggestions, is_mounted};
 use crate::config::{Code, Config, step, variables};
 use crate::sys::host::HostPattern;
+use crate::tool::name::matches;
 use crate::tool::text::excerpt;
 
 impl Reader<'_> {

@@ -9,7 +9,7 @@ use super::{Name, Suggestions, is_mounted, placeholder};
 use crate::config::keys::ToolsetEntry;
 use crate::config::{Code, Config, Diagnostic, step};
 use crate::tool::EnvNeed;
-pub(crate) use crate::tool::name::matches;
+use crate::tool::name::matches;
 use crate::tool::text::excerpt;
 
 /// Each toolset that a file defines can hold every tool, so their number bounds the work.

@@ -9,7 +9,6 @@ use serde_json::{Value, json};
 
 use super::guard::caught_async;
 use super::{SessionSnapshot, output};
-use crate::catalog::matches;
 use crate::config::duration;
 use crate::config::keys::HookEntry;
 use crate::config::programs::Programs;
@@ -17,6 +16,7 @@ use crate::config::{Config, variables};
 use crate::store::trust::ensure_unchanged;
 use crate::sys::process::{Exit, Job, Process, Stream};
 use crate::sys::program;
+use crate::tool::name::matches;
 use crate::tool::text::{excerpt, list};
 use crate::tool::{BoxFuture, Context, Error, ErrorKind, Outcome, Output, Result, Sink, Status};
 

@@ -7,12 +7,13 @@ use std::sync::{Arc, Mutex, Weak};
 use super::checkout::Checkout;
 use super::trust::{Author, Review, as_recorded};
 use super::with_dotenv;
-use crate::catalog::{BuildError, Catalog, Mount, Mounting, matches, server_of};
+use crate::catalog::{BuildError, Catalog, Mount, Mounting, server_of};
 use crate::config::{Code, Config, Diagnostic, Folder, start_of};
 use crate::executor::{Hook, services};
 use crate::sources::mcp::{LOCK_FILE, Records};
 use crate::store::trust::Trust;
 use crate::sys::stamp::Stamp;
+use crate::tool::name::matches;
 use crate::tool::{Pack, Tool, Vars, lock};
 
 /// How often a configuration is read, while it changes in the middle of each reading.
