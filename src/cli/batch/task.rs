@@ -162,11 +162,12 @@ fn name(id: &RawValue) -> Result<String, &'static str> {
 /// for the nearest name would be too eager.
 fn meant(key: &str, value: &RawValue) -> Option<&'static str> {
     let key = key.trim().to_lowercase();
+    let is_near = |right: &str, edits| key.len() < 16 && strsim::osa_distance(&key, right) <= edits;
     match key.as_str() {
         "id" | "di" | "idd" => Some("id"),
         "tools" => typed::<Vec<String>>(value).map(|_| "toolsets"),
-        known @ ("prompt" | "toolsets") => ["prompt", "toolsets"].into_iter().find(|own| *own == known),
-        other => crate::tool::name::misspelt(other, ["prompt", "toolsets"].into_iter()),
+        _ if is_near("prompt", 1) => Some("prompt"),
+        _ => is_near("toolsets", 2).then_some("toolsets"),
     }
 }
 
