@@ -88,6 +88,8 @@ impl Child {
         let exit = timeout(LAG, self.process.wait()).await.ok().and_then(Result::ok);
         if exit.is_some() {
             timeout(LAG, &mut self.listening).await.ok();
+            // If it exited before the first request was written, nobody has read its output yet.
+            timeout(LAG, async { while self.pipes.receive().await.is_some() {} }).await.ok();
         }
         let mut noise = lock(&self.noise);
         let mut why = match exit {
