@@ -79,7 +79,8 @@ async fn wait(
     // Tells a handler on another thread, also when this future is simply dropped.
     let abandoned = live.cancel.clone().drop_guard();
     let timeout = live.timeout.get().map_or(entry.policy.timeout, |own| entry.policy.timeout.min(*own));
-    let expired = live.worked_for(timeout.saturating_sub(spent));
+    // A handler that always has more to do uses up the task's budget, and without one a timer never fires.
+    let expired = tokio::task::coop::unconstrained(live.worked_for(timeout.saturating_sub(spent)));
     let mut handler = pin!(poll_fn(poll));
     let (error, ended) = tokio::select! {
         biased;

@@ -221,3 +221,16 @@ async fn a_child_session_of_a_running_tool_is_cancelled_apart_from_it() {
     let session = opened(Rack::builder().tool(waits).tool(opens)).await;
     assert_eq!(session.call("open", "").await.content(), "Cancelled false");
 }
+
+#[tokio::test]
+async fn a_handler_that_always_has_more_to_do_still_times_out() {
+    let busy = toolrack::Tool::new("busy", "Never waits.", serde_json::json!({}), async |_, ctx| {
+        while !ctx.is_cancelled() {
+            tokio::task::consume_budget().await;
+        }
+        Ok("stopped")
+    });
+    let session =
+        opened(toolrack::Rack::builder().tool(busy.timeout(std::time::Duration::from_millis(50)))).await;
+    assert_eq!(session.call("busy", "").await.status(), toolrack::Status::Timeout);
+}
