@@ -138,7 +138,8 @@ impl Sink {
             masking.finish(|masked| self.keep(masked));
         }
         let saved = self.saving.take().map(|saving| saving?.finish(untrusted));
-        Ends { saved: saved.map(|saved| saved.map_err(|error| error.to_string())), ..self.ends() }
+        let saved = saved.map(|saved| saved.map_err(|error| error.to_string()));
+        Ends { head: self.head, tail: self.tail.into(), total: self.total, saved }
     }
 }
 
@@ -155,6 +156,9 @@ impl Ends {
 
     /// The text, with a note in place of anything left out. `way` is told where the gap starts.
     pub(crate) fn render(&self, way: impl FnOnce(usize) -> String) -> String {
+        if self.is_whole() && self.tail.is_empty() {
+            return decode(&self.head);
+        }
         if self.is_whole() {
             return decode(&[&self.head[..], &self.tail].concat());
         }

@@ -155,7 +155,9 @@ impl Secrets {
         let mut masked = Vec::with_capacity(text.len());
         scan.write(|bytes| masked.extend_from_slice(bytes));
         // A secret is text, so it starts and ends with a whole character, and nothing is lost here.
-        (masked != text.as_bytes()).then(|| String::from_utf8_lossy(&masked).into_owned())
+        let lossy =
+            |error: std::string::FromUtf8Error| String::from_utf8_lossy(error.as_bytes()).into_owned();
+        (masked != text.as_bytes()).then(|| String::from_utf8(masked).unwrap_or_else(lossy))
     }
 
     #[cfg(feature = "files")]
