@@ -36,8 +36,8 @@ pub(super) fn stamps(environment: &Environment) -> Stamps {
     in_root.into_iter().chain(around).filter_map(|path| Stamp::of(&path).map(|stamp| (path, stamp))).collect()
 }
 
-/// Searches around the root, unless that has just been done. It is left to the first call, so that to list the
-/// tools costs no search.
+/// Searches around the root, unless that has just been done. It is left to the first use of a session, so that
+/// to open one costs no search.
 pub(super) fn search(environment: &Environment) {
     let mut found = lock(&environment.dotenv_files);
     if found.as_ref().is_none_or(|(time, _)| time.elapsed() > SEARCH_INTERVAL) {

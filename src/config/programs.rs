@@ -80,7 +80,7 @@ pub(crate) struct Programs {
 type Word = Option<String>;
 
 impl Programs {
-    /// Those of every hook, declared tool and server.
+    /// The programs of every hook, declared tool and server.
     pub(crate) fn of_all(file: &ToolsFile, vars: &Vars) -> Self {
         let mut found = Self::default();
         for hook in file.hooks.values() {

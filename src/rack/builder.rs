@@ -102,7 +102,7 @@ impl RackBuilder {
         self.trust_from(folder.as_ref(), folder.as_ref())
     }
 
-    /// The same, for sessions whose `root` is another folder.
+    /// Trusts `folder` for sessions whose `root` is another folder.
     pub(crate) fn trust_from(&self, folder: &Path, root: &Path) -> Result<Vec<String>, BuildError> {
         self.recipe.trust(folder, root, &self.clone().take_vars(), &Trust::new(self.data_dir.as_deref()))
     }

@@ -32,7 +32,7 @@ pub(super) struct Checkout {
 }
 
 impl Checkout {
-    /// That of the repository that holds `folder`.
+    /// Reads the state of the repository that holds `folder`.
     pub(super) fn of(folder: &Path) -> Self {
         let repository = folder.canonicalize().ok().and_then(|real| Repository::containing(&real));
         let Some(Repository { git_dir, .. }) = repository else { return Self::default() };

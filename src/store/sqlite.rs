@@ -140,7 +140,7 @@ impl Database {
         self.transact("BEGIN IMMEDIATE", work)
     }
 
-    /// The same, and unless it is only buffered, it is on the disk when this returns, with all earlier writes.
+    /// Makes a write. Unless it is only buffered, it is on the disk when this returns, with all earlier writes.
     pub(super) fn write_as<T>(
         &self,
         durability: Durability,

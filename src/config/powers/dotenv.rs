@@ -11,7 +11,7 @@ use crate::tool::secrets::{Part, judge, names_credential};
 const DATA_KEYS: &[&str] = &["api_key", "body", "description", "headers", "query"];
 
 impl Powers {
-    /// Those of the file at `path`. Each key is a variable's name.
+    /// The powers of the file at `path`. Each key is a variable's name.
     pub(crate) fn of_dotenv(path: &Path) -> Self {
         let mut file = Dotenv::default();
         file.add_foreign(path);

@@ -88,14 +88,14 @@ impl Powers {
         Self::opaque("unknown".to_owned())
     }
 
-    /// Those of a file to which every change matters.
+    /// The powers of a file to which every change matters.
     pub(crate) fn opaque(digest: String) -> Self {
         let mut powers = Self::default();
         powers.items.insert(WHOLE.to_owned(), Power::Fixed(digest));
         powers
     }
 
-    /// Those of a program. To remove it is harmless, since nothing then runs.
+    /// The powers of a program. To remove it is harmless, since nothing then runs.
     pub(crate) fn program(digest: String) -> Self {
         let mut powers = Self::default();
         powers.items.insert(WHOLE.to_owned(), Power::Allows([digest].into()));

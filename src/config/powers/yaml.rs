@@ -17,7 +17,7 @@ const HARMLESS_IN_MODEL: &[&str] =
     &["context_window", "dialect", "max_output_tokens", "name", "retries", "timeout"];
 
 impl Powers {
-    /// Those of the text of `file`. Every change counts to a text that is not valid YAML.
+    /// The powers of the text of `file`. In a text that is not valid YAML, every change counts.
     pub(crate) fn of_yaml(text: &str, file: ConfigFile) -> Self {
         let mut problems = Vec::new();
         let parsed = yaml::parse(text, &file.name().into(), &mut problems);

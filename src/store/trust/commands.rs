@@ -93,7 +93,7 @@ impl Trust {
         lock(&self.0).report(id)
     }
 
-    /// The same, for a command whose processes have all ended.
+    /// Puts the last changes on record, for a command whose processes have all ended.
     pub(crate) fn end(&self, id: CommandId) -> Report {
         let mut state = lock(&self.0);
         let has_changed = state.has_changed(id);

@@ -92,7 +92,7 @@ impl Contents {
     }
 
     /// Drops the readings that no baseline holds, so that a server does not remember every root that it has had.
-    /// Those of programs stay, since they can be long to read again.
+    /// The readings of programs stay, since they can be long to read again.
     #[cfg(feature = "terminal")]
     pub(super) fn forget_unused(&mut self) {
         /// So many are not worth the look, which would otherwise follow every command.

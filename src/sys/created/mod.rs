@@ -41,7 +41,7 @@ pub(crate) struct Plan {
     pub(crate) surveyed: Option<PathBuf>,
     /// The real paths that it names for its output.
     pub(crate) outputs: Vec<PathBuf>,
-    /// Those of the `outputs` that it may still write after it has returned.
+    /// The `outputs` that it may still write after it has returned.
     pub(crate) late_outputs: Vec<PathBuf>,
     /// The real paths whose whole contents it replaces, each with the text of the part that does so.
     pub(crate) rewritten: Vec<(PathBuf, String)>,

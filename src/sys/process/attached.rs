@@ -26,7 +26,7 @@ const MAX_TYPED_LINE: usize = if cfg!(target_os = "linux") { 4095 } else { 1023 
 pub(crate) enum Wiring {
     /// A pipe for output, and no input.
     OutputOnly,
-    /// The same, with stderr thrown away.
+    /// A pipe for stdout, with no input and with stderr thrown away.
     StdoutOnly,
     Pipes,
     Terminal,

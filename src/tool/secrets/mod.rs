@@ -29,9 +29,9 @@ pub(crate) struct VariableRules {
     pub(crate) named: BTreeSet<String>,
     /// Those that stand where a credential belongs, as in an `Authorization` header.
     pub(crate) used: BTreeSet<String>,
-    /// Those of `secrets.add`.
+    /// The names under `secrets.add`.
     pub(crate) added: BTreeSet<String>,
-    /// Those of `secrets.ignore`.
+    /// The names under `secrets.ignore`.
     pub(crate) ignored: BTreeSet<String>,
 }
 
