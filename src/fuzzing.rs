@@ -8,11 +8,12 @@ use std::sync::{Arc, LazyLock};
 
 use serde_json::{Value, json};
 
-use crate::args::{Contract, UnknownArguments};
-use crate::store::jobs::Schedule;
-use crate::sys::workspace::Workspace;
-use crate::tool::{Approval, Commands, Context, ErrorKind};
-use crate::wire::{self, Format};
+use crate::agent::cron::jobs::Schedule;
+use crate::engine::args::{Contract, UnknownArguments};
+use crate::engine::tool::Commands;
+use crate::engine::wire;
+use crate::tools::workspace::Workspace;
+use crate::{Approval, Context, ErrorKind, Format};
 
 /// Whatever is accepted fits the schema, and is accepted again as it is. Half of it never is.
 pub fn arguments(text: &str) {
@@ -67,7 +68,7 @@ pub fn commands(text: &str) {
     static WORKSPACE: LazyLock<Workspace> = LazyLock::new(|| {
         Workspace::of(&Context::test().with_root("/nonexistent/work").with_var("HOME", "/nonexistent/home"))
     });
-    let judge = |text: &str| crate::shell::judge_alone(text, &WORKSPACE, &Commands::default());
+    let judge = |text: &str| crate::tools::shell::judge_alone(text, &WORKSPACE, &Commands::default());
     let verdict = judge(text);
     assert!(verdict.approval() == Approval::Allow || !verdict.reason().is_empty());
     if !text.contains(['\'', '"', '\\', '<']) {
@@ -79,7 +80,7 @@ pub fn commands(text: &str) {
 pub fn replies(bytes: &[u8]) {
     for format in [Format::OpenAi, Format::OpenAiResponses, Format::Anthropic, Format::Gemini, Format::Mcp] {
         wire::calls(format, &String::from_utf8_lossy(bytes)).ok();
-        let [at_once, in_pieces] = [usize::MAX, 3].map(|size| crate::agent::model::fuzz(format, bytes, size));
+        let [at_once, in_pieces] = [usize::MAX, 3].map(|size| crate::model::fuzz(format, bytes, size));
         assert_eq!(at_once, in_pieces);
     }
 }

@@ -40,61 +40,55 @@ extern crate self as toolrack;
 
 #[cfg(feature = "model")]
 pub mod agent;
-mod args;
-mod catalog;
 mod check;
 #[cfg(feature = "cli")]
 pub mod cli;
-mod config;
-#[cfg(feature = "cron")]
-pub mod cron;
-mod executor;
+mod engine;
 #[cfg(any(fuzzing, all(test, feature = "cron", feature = "files", feature = "terminal")))]
 #[allow(unreachable_pub, reason = "cargo-fuzz sets `fuzzing`, and only its build needs these")]
 pub mod fuzzing;
-#[cfg(feature = "cli")]
-mod import;
 #[cfg(doctest)]
 mod manual;
-mod rack;
-mod schema;
+#[cfg(feature = "model")]
+#[cfg_attr(not(feature = "agent"), allow(dead_code, reason = "the tools use only a part of the client"))]
+mod model;
 #[cfg(feature = "serve")]
 pub mod serve;
-mod session;
-#[cfg(feature = "terminal")]
-mod shell;
 mod sources;
-mod store;
 mod sys;
-mod tool;
 mod tools;
-mod wire;
 
-pub use catalog::{Availability, BuildError, Explanation, SessionError, Withheld};
+/// Runs the jobs that sessions have scheduled. Start at [`Runner`](cron::Runner).
+#[cfg(feature = "cron")]
+pub mod cron {
+    pub use crate::agent::cron::{Clock, CronError, JobRun, RunStatus, Runner};
+}
+
 pub use check::{Check, LockError, Report, ReportFormat};
-pub use config::{Code, Diagnostic};
-pub use executor::{
+pub use engine::catalog::{Availability, BuildError, Explanation, SessionError, Withheld};
+pub use engine::config::{Code, Diagnostic};
+pub use engine::executor::{
     Answer, ApprovalRequest, Approver, Batch, Hook, Intercept, PendingBatch, Preview, ResumeError,
 };
-pub use rack::{Rack, RackBuilder, Watcher};
-pub use schema::{Dialect, ParseDialectError};
-pub use session::{KeptState, Session, SessionBuilder};
-pub use store::StoreError;
-pub use store::grants::Grant;
-pub use tool::{
+pub use engine::rack::{Rack, RackBuilder, Watcher};
+pub use engine::schema::{Dialect, ParseDialectError};
+pub use engine::session::{KeptState, Session, SessionBuilder};
+pub use engine::store::StoreError;
+pub use engine::store::grants::Grant;
+pub use engine::tool::{
     Approval, Call, Context, Definition, Effects, Error, ErrorKind, Event, EventKind, Finding, Media,
     MediaKind, Outcome, Output, Pack, Progress, Question, Ran, Registry, Repair, RepairKind, Result,
     Settings, Severity, State, Status, Tool, Verdict, Writer,
 };
+pub use engine::wire::{Format, Notice, ParseFormatError, ReplyError};
 pub use toolrack_macros::{data, registry, tool};
 pub use tools::Builtins;
-pub use wire::{Format, Notice, ParseFormatError, ReplyError};
 pub use {schemars, serde, serde_json};
 
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::args::direct::Contracts;
-    pub use crate::tool::glue::*;
+    pub use crate::engine::args::direct::Contracts;
+    pub use crate::engine::tool::glue::*;
 }
 
 /// Settings that make a property test quick, and the same on every run.

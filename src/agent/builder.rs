@@ -5,15 +5,14 @@ use std::sync::{Arc, Mutex};
 use serde_json::Value;
 
 use super::history::{self, History};
-use super::model::Client;
-use super::model::raw;
 use super::report::Listener;
 use super::runner::Limits;
 use super::{Agent, AgentError, Conversations, Model, Step, Usage, meter};
 use crate::Session;
-use crate::store::conversations::{Setup, Start, Which};
-use crate::tool::lock;
-use crate::tool::secrets::Reading;
+use crate::agent::conversations::{Setup, Start, Which};
+use crate::engine::tool::secrets::Reading;
+use crate::model::{Client, raw};
+use crate::sys::sync::lock;
 
 const DEFAULT_MAX_TURNS: u32 = 100;
 

@@ -7,11 +7,11 @@ use std::sync::Arc;
 
 use serde_json::value::RawValue;
 
-use super::model::raw;
 use super::{AgentError, Message, Role, Usage, meter};
-use crate::store::conversations::{Entry, Log, Setup};
-use crate::tool::Vars;
-use crate::tool::secrets::Reading;
+use crate::agent::conversations::{Entry, Log, Setup};
+use crate::engine::tool::Vars;
+use crate::engine::tool::secrets::Reading;
+use crate::model::raw;
 use crate::{Batch, Call, Format, KeptState, Outcome, Session};
 
 pub(super) struct History {

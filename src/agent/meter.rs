@@ -4,7 +4,7 @@ use std::sync::Mutex;
 
 use super::Usage;
 use crate::Session;
-use crate::tool::lock;
+use crate::sys::sync::lock;
 
 #[derive(Default)]
 struct Meter(Mutex<Reading>);

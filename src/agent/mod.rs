@@ -1,23 +1,28 @@
 //! A model loop over a [`Session`](crate::Session): it asks a [`Model`], runs the calls in its replies,
 //! and can store the conversation as it goes. Start at `Agent::builder`.
 
-#[cfg_attr(not(feature = "agent"), allow(dead_code, reason = "the tools use only a part of the client"))]
-pub(crate) mod model;
-
-pub use self::model::ModelError;
-pub use crate::config::model::Model;
-pub use crate::tool::Usage;
+pub use crate::engine::config::model::Model;
+pub use crate::model::ModelError;
+pub use crate::model::Usage;
 
 #[cfg(feature = "agent")]
 mod builder;
 #[cfg(feature = "agent")]
+pub(crate) mod conversations;
+#[cfg(feature = "cron")]
+pub(crate) mod cron;
+#[cfg(feature = "agent")]
 mod history;
+#[cfg(feature = "agent")]
+mod hold;
 #[cfg(feature = "agent")]
 mod meter;
 #[cfg(feature = "agent")]
 mod report;
 #[cfg(feature = "agent")]
 mod runner;
+#[cfg(feature = "agent")]
+mod sqlite;
 #[cfg(feature = "agent")]
 mod summary;
 
@@ -30,4 +35,4 @@ pub use self::{
     runner::Agent,
 };
 #[cfg(feature = "agent")]
-pub use crate::store::conversations::{Conversation, Conversations, Export, Message, MessageCall, Role};
+pub use crate::agent::conversations::{Conversation, Conversations, Export, Message, MessageCall, Role};

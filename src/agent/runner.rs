@@ -5,17 +5,16 @@ use std::sync::Mutex;
 use serde_json::value::RawValue;
 
 use super::history::History;
-use super::model::raw;
-use super::model::{Client, Delta, Finish, Reply, Request};
 use super::report::Listener;
 use super::{
     AgentBuilder, AgentError, Ending, Message, MessageCall, ModelError, Role, Run, Step, Usage, meter,
     summary,
 };
-use crate::store::conversations::{Entry, Setup};
-use crate::tool::ids::stable_hash;
-use crate::tool::lock;
-use crate::tool::text::excerpt;
+use crate::agent::conversations::{Entry, Setup};
+use crate::model::{Client, Delta, Finish, Reply, Request, raw};
+use crate::sys::ids::stable_hash;
+use crate::sys::sync::lock;
+use crate::sys::text::show::excerpt;
 use crate::{Call, Definition, ErrorKind, Outcome, Session};
 
 /// How many replies in a row may be cut off in their calls, and be asked for again.
@@ -342,7 +341,7 @@ impl Agent {
 
 /// The tokens of text that the provider has yet to count.
 fn estimate(text: &str) -> u64 {
-    crate::tool::tokens::estimate(text) as u64
+    crate::sys::text::tokens::estimate(text) as u64
 }
 
 impl std::fmt::Debug for Agent {

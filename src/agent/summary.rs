@@ -6,9 +6,9 @@
 use std::collections::HashSet;
 use std::fmt::Write as _;
 
-use super::model::{Client, Delta, Finish, Request};
 use super::{Message, ModelError, Role, Step, meter};
 use crate::Session;
+use crate::model::{Client, Delta, Finish, Request};
 
 const INSTRUCTIONS: &str = "You write the notes from which an agent will go on working once its conversation \
     is gone. Keep what the user asked for and ruled out, what is done, what is left, what failed, and every \

@@ -2,10 +2,11 @@
 
 use serde_json::Value;
 
-use crate::config::variables::{self, Piece};
-use crate::config::{Code, Flaw, step};
-use crate::tool::name::misspelt;
-use crate::tool::text::excerpt;
+use crate::Code;
+use crate::engine::config::variables::{self, Piece};
+use crate::engine::config::{Flaw, step};
+use crate::sys::text::name::misspelt;
+use crate::sys::text::show::excerpt;
 
 /// The keywords whose value is a mapping of schemas.
 const NAMED: &str = "properties $defs definitions patternProperties dependentSchemas dependencies";

@@ -8,13 +8,13 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::keywords;
-use crate::args::{self, Exact};
-use crate::catalog::{Catalog, Entry, Offered};
-use crate::config::{Code, Diagnostic, Flaw, step};
-use crate::schema::{self, Dialect, Provider};
-use crate::sources;
-use crate::tool::text::list;
-use crate::tool::{Context, Environment, Finding, Origin, Severity, Vars};
+use crate::engine::args::{self, Exact};
+use crate::engine::catalog::{Catalog, Entry, Offered};
+use crate::engine::config::{Flaw, step};
+use crate::engine::schema::{self, Provider};
+use crate::engine::tool::{Environment, Origin, Vars};
+use crate::sys::text::show::list;
+use crate::{Code, Context, Diagnostic, Dialect, Finding, Severity, sources};
 
 /// What a tool's own `lint` sees of the machine: the folders that a session would have by default, and no
 /// variable but `HOME`, so no secret.

@@ -13,12 +13,12 @@ use std::sync::Arc;
 pub use self::lock::LockError;
 use self::lock::{Baseline, Lock, Saved};
 pub use self::report::{Report, ReportFormat};
-use crate::catalog::{BuildError, Catalog};
-use crate::config::Diagnostic;
-use crate::rack::{RackBuilder, Recipe, with_dotenv};
+use crate::engine::catalog::Catalog;
+use crate::engine::rack::{Recipe, with_dotenv};
+use crate::engine::store::trust::Trust;
+use crate::engine::tool::Vars;
 use crate::sources::mcp::Records;
-use crate::store::trust::Trust;
-use crate::tool::Vars;
+use crate::{BuildError, Diagnostic, RackBuilder};
 
 /// A check of a rack, as `toolrack check` makes it. [`RackBuilder::check`] starts one.
 ///

@@ -7,9 +7,9 @@ use annotate_snippets::{AnnotationKind, Level, Origin, Renderer, Snippet};
 use serde_json::json;
 
 use super::Report;
-use crate::config::{Code, Diagnostic};
-use crate::tool::ids::{IN_PATH, percent_encoded};
-use crate::tool::text::visible;
+use crate::sys::ids::{IN_PATH, percent_encoded};
+use crate::sys::text::show::visible;
+use crate::{Code, Diagnostic};
 
 /// A longer line, as JSON on one line has, is not quoted.
 const MAX_QUOTED: usize = 2000;

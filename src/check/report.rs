@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::render;
-use crate::config::Diagnostic;
+use crate::Diagnostic;
 
 /// Every problem that a [`Check`](super::Check) found. It displays as rustc would show them.
 #[derive(Clone)]

@@ -1,8 +1,9 @@
 //! Finds credentials that are written in `tools.yaml` rather than read from a variable.
 
-use crate::config::variables::{self, Piece};
-use crate::config::{Code, Config, Diagnostic};
-use crate::tool::secrets::{Part, Place, holds_known_key, is_stand_in, judge};
+use crate::engine::config::Config;
+use crate::engine::config::variables::{self, Piece};
+use crate::engine::tool::secrets::{Part, Place, holds_known_key, is_stand_in, judge};
+use crate::{Code, Diagnostic};
 
 /// A shorter value under a credential's name is more often a choice, such as `none`, than a password.
 const MIN_LEN: usize = 6;

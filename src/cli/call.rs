@@ -3,7 +3,8 @@
 use super::console::{self, Stop};
 use super::input::Input;
 use super::signals::Signals;
-use crate::{Outcome, Preview, Session, args};
+use crate::engine::args;
+use crate::{Outcome, Preview, Session};
 
 #[derive(clap::Args)]
 pub(super) struct Flags {

@@ -6,8 +6,8 @@ use std::process::ExitCode;
 
 use serde::Serialize;
 
-pub(super) use crate::tool::text::one_line;
-use crate::tool::text::visible;
+pub(super) use crate::sys::text::show::one_line;
+use crate::sys::text::show::visible;
 use crate::{BuildError, Diagnostic};
 
 /// Why a command ends with something other than its work done.

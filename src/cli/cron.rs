@@ -8,11 +8,11 @@ use super::agent::ModelFlags;
 use super::console::{self, Stop, one_line};
 use super::flags::Shared;
 use super::places::{self, Use};
-use crate::cron::racks::Racks;
-use crate::cron::{Clock, JobRun, RunStatus, Runner};
-use crate::store::jobs::{Job, Jobs, Of, word};
+use crate::agent::cron::jobs::{Job, Jobs, Of, word};
+use crate::agent::cron::racks::Racks;
+use crate::agent::cron::{Clock, JobRun, RunStatus, Runner};
 use crate::sys::terminal;
-use crate::tool::text::excerpt;
+use crate::sys::text::show::excerpt;
 use crate::{Rack, RackBuilder};
 
 #[derive(clap::Args)]

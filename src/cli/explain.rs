@@ -1,9 +1,9 @@
 //! `explain`: why a tool is or is not offered.
 
 use super::console::{self, Stop};
-use crate::catalog::placeholder;
-use crate::tool::name::hint;
-use crate::tool::text::{excerpt, list};
+use crate::engine::catalog::placeholder;
+use crate::sys::text::name::hint;
+use crate::sys::text::show::{excerpt, list};
 use crate::{Availability, Session};
 
 #[derive(clap::Args)]

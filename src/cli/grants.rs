@@ -4,8 +4,8 @@ use std::path::Path;
 
 use super::console::{self, Stop};
 use crate::Grant;
-use crate::store::grants;
-use crate::tool::text::excerpt;
+use crate::engine::store::grants;
+use crate::sys::text::show::excerpt;
 
 #[derive(clap::Args)]
 pub(super) struct Flags {

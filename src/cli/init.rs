@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::console::{self, Stop};
 use super::{places, trust};
 use crate::RackBuilder;
-use crate::config::ConfigFile;
+use crate::engine::config::ConfigFile;
 
 const TOOLS: &str = r#"# Tunes compiled tools, and declares new ones. The `check` command validates this file.
 version: 1

@@ -54,7 +54,7 @@ impl Input {
             };
             return Err(format!(
                 "it is not JSON, but starts with `{}`; {hint}",
-                crate::tool::text::excerpt(&start)
+                crate::sys::text::show::excerpt(&start)
             ));
         }
         let mut taken = Taken { input: &mut self.0, bytes: Vec::new() };

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use super::console::{self, Stop};
 use crate::RackBuilder;
-use crate::config::Folder;
-use crate::store::trust::Trust;
+use crate::engine::config::Folder;
+use crate::engine::store::trust::Trust;
 
 /// Whether a command can run the programs that a `tools.yaml` names.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -9,9 +9,9 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use super::console::{one_line, wants_colour};
+use crate::sys::sync::lock;
 use crate::sys::terminal;
-use crate::tool::lock;
-use crate::tool::text::excerpt;
+use crate::sys::text::show::excerpt;
 use crate::{Event, EventKind, Status};
 
 const TICK: Duration = Duration::from_millis(100);

@@ -74,7 +74,7 @@ impl Prompt {
         if !heading.is_empty() {
             self.ask(&format!("{heading}  Enter goes on: ")).await?;
         }
-        crate::args::filled_form(schema, &filled.into())
+        crate::engine::args::filled_form(schema, &filled.into())
     }
 }
 

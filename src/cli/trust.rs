@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::console::{self, Stop};
 use super::places;
-use crate::store::trust::Trust;
+use crate::engine::store::trust::Trust;
 use crate::{BuildError, RackBuilder, StoreError};
 
 #[derive(clap::Args)]

@@ -3,8 +3,9 @@
 use rmcp::model::{ClientCapabilities, ElicitRequest};
 use serde_json::{Value, json};
 
-use crate::tool::text::one_line;
-use crate::{Answer, ApprovalRequest, Error, Question, Result, args};
+use crate::engine::args;
+use crate::sys::text::show::one_line;
+use crate::{Answer, ApprovalRequest, Error, Question, Result};
 
 /// What a user filled in, or why there is nothing, in words for the model.
 pub(super) type Reply = Result<Value, String>;

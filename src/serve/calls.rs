@@ -18,9 +18,10 @@ use super::asking::{self, Form, Reply};
 use super::flight::{Flight, Step};
 use super::guest::Visit;
 use super::parking::{Parked, Waiting};
-use crate::executor::{Errand, Landing};
+use crate::engine::executor::{Errand, Landing};
+use crate::engine::wire;
 use crate::sources::mcp::without_quotes;
-use crate::{Answer, ApprovalRequest, Outcome, Progress, wire};
+use crate::{Answer, ApprovalRequest, Outcome, Progress};
 
 type Response = Result<CallToolResponse, ErrorData>;
 

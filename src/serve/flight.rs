@@ -9,8 +9,8 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::asking::{self, Form, Reply};
 use super::guest::Visit;
-use crate::executor::{Errand, Landing};
-use crate::tool::{BoxFuture, lock};
+use crate::engine::executor::{Errand, Landing};
+use crate::sys::sync::{BoxFuture, lock};
 use crate::{Answer, ApprovalRequest, Error, Event, EventKind, Outcome, Progress, Question, Ran, Result};
 
 /// How many steps wait for a slow client. Progress past that is passed over, as later progress replaces it.

@@ -14,9 +14,10 @@ use super::lending::Lender;
 use super::listing::Listing;
 use super::parking::Parking;
 use super::{Choice, Server};
-use crate::catalog::Audience;
-use crate::tool::text::list;
-use crate::tool::{Listener, lock};
+use crate::engine::catalog::Audience;
+use crate::engine::tool::Listener;
+use crate::sys::sync::lock;
+use crate::sys::text::show::list;
 use crate::{Session, SessionError, Withheld};
 
 /// What sets one guest apart from the server's others.

@@ -14,7 +14,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 
 use super::guest::Guest;
 use super::{asking, calls};
-use crate::tool::lock;
+use crate::sys::sync::lock;
 
 type Request = RequestContext<RoleServer>;
 

@@ -7,8 +7,8 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::guest::{Visit, open_session};
-use crate::executor::{Errand, Landing};
-use crate::tool::lock;
+use crate::engine::executor::{Errand, Landing};
+use crate::sys::sync::lock;
 use crate::{Error, Outcome, Ran, Session};
 
 /// How many unused sessions are kept, since to open one costs more than a quick call.

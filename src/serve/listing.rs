@@ -3,7 +3,7 @@
 use rmcp::model::Tool;
 use serde_json::{Value, json};
 
-use crate::catalog::{Entry, Offer};
+use crate::engine::catalog::{Entry, Offer};
 use crate::{Dialect, Format};
 
 #[derive(PartialEq)]

@@ -15,8 +15,8 @@ use tokio_util::task::AbortOnDropHandle;
 use super::asking::{Form, Reply};
 use super::flight::Flight;
 use crate::ApprovalRequest;
-use crate::tool::ids::unguessable;
-use crate::tool::lock;
+use crate::sys::ids::unguessable;
+use crate::sys::sync::lock;
 
 /// How many calls of one guest may wait.
 const MAX_PARKED: usize = 256;

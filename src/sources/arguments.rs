@@ -6,8 +6,8 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::properties;
-use crate::args::scan;
-use crate::tool::{Error, Result};
+use crate::sys::json::scan;
+use crate::{Error, Result};
 
 pub(super) struct Arguments<'a> {
     /// Their JSON: the model's own text, unless a default was filled in.

@@ -4,10 +4,11 @@ use serde_json::Value;
 
 use super::slot::{Slot, Unknown};
 use super::template::{self, Part, Template};
-use crate::config::declared::{Declaration, Parameter};
-use crate::config::{Code, Flaw};
-use crate::tool::name::nearest;
-use crate::tool::text::{excerpt, list};
+use crate::Code;
+use crate::engine::config::Flaw;
+use crate::engine::config::declared::{Declaration, Parameter};
+use crate::sys::text::name::nearest;
+use crate::sys::text::show::{excerpt, list};
 
 /// Stands in [`Binder::used`] for all the arguments at once.
 pub(super) const ALL: &str = ".";

@@ -4,9 +4,10 @@
 use serde_json::Value;
 
 use super::{pointer, properties, slot};
-use crate::args::{self, Exact};
-use crate::config::declared::Declaration;
-use crate::config::{Code, Flaw};
+use crate::Code;
+use crate::engine::args::{self, Exact};
+use crate::engine::config::Flaw;
+use crate::engine::config::declared::Declaration;
 
 /// Every refused default of `parameters`, or those of an `input_schema` that are `used` by templates.
 pub(super) fn refused(root: &Value, declaration: &Declaration, used: &[String]) -> Vec<Flaw> {

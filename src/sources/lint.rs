@@ -5,9 +5,10 @@ use super::command::Command;
 use super::http::Endpoint;
 use super::parameters::{self, kind_of};
 use super::{Action, pointer, slot};
-use crate::config::declared::{Declaration, Http, Kind, Method, Parameter};
-use crate::config::{Code, Flaw};
-use crate::tool::text::excerpt;
+use crate::Code;
+use crate::engine::config::Flaw;
+use crate::engine::config::declared::{Declaration, Http, Kind, Method, Parameter};
+use crate::sys::text::show::excerpt;
 
 /// Warnings about `declaration`. None repeats an error of [`declare`](super::declare).
 pub(crate) fn lint(declaration: &Declaration) -> Vec<Flaw> {

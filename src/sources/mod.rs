@@ -25,10 +25,11 @@ use self::http::Endpoint;
 pub(crate) use self::lint::lint;
 #[cfg(any(fuzzing, test))]
 pub(crate) use self::template::fuzz;
-use crate::config::declared::Declaration;
-use crate::config::{Code, Flaw};
-use crate::tool::glue::{Failure, Handled};
-use crate::tool::{Context, Origin, Tool};
+use crate::engine::config::Flaw;
+use crate::engine::config::declared::Declaration;
+use crate::engine::tool::Origin;
+use crate::engine::tool::glue::{Failure, Handled};
+use crate::{Code, Context, Tool};
 
 /// What a declared tool does, with its templates parsed.
 enum Action {
@@ -99,7 +100,7 @@ impl Action {
     }
 
     /// Exactly what a call would run, for whoever approves it.
-    fn describe(&self, arguments: &Value, ctx: &Context) -> crate::tool::Result<String> {
+    fn describe(&self, arguments: &Value, ctx: &Context) -> crate::Result<String> {
         match self {
             Self::Command(command) => command.describe(arguments, ctx),
             Self::Http(endpoint) => endpoint.describe(arguments, ctx),
@@ -117,7 +118,7 @@ impl Action {
 
 /// The JSON pointer to `key` under `parent`.
 fn pointer(parent: &str, key: &str) -> String {
-    format!("{parent}/{}", crate::tool::pointer::step(key))
+    format!("{parent}/{}", crate::sys::json::pointer::step(key))
 }
 
 /// The properties that `schema` itself lists.

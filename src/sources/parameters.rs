@@ -4,9 +4,10 @@ use indexmap::IndexMap;
 use serde_json::{Map, Value, json};
 
 use super::pointer;
-use crate::config::declared::{Declaration, Kind, Parameter};
-use crate::config::{Code, Flaw};
-use crate::tool::text::excerpt;
+use crate::Code;
+use crate::engine::config::Flaw;
+use crate::engine::config::declared::{Declaration, Kind, Parameter};
+use crate::sys::text::show::excerpt;
 
 /// The schema, unless it is too flawed to look a parameter up in.
 pub(super) fn input_schema(declaration: &Declaration, flaws: &mut Vec<Flaw>) -> Option<Value> {

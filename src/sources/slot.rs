@@ -6,8 +6,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::properties;
-use crate::config::declared::Kind;
-use crate::schema::Resolver;
+use crate::engine::config::declared::Kind;
+use crate::engine::schema::Resolver;
 
 /// The most schemas that are read as alternatives for one value. References can form a cycle.
 const MAX_ALTERNATIVES: usize = 256;

@@ -8,10 +8,11 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use super::slot::Slot;
-use crate::config::declared::Kind;
-use crate::config::variables::{self, Piece};
-use crate::tool::text::excerpt;
-use crate::tool::{Error, Result, Vars};
+use crate::engine::config::declared::Kind;
+use crate::engine::config::variables::{self, Piece};
+use crate::engine::tool::Vars;
+use crate::sys::text::show::excerpt;
+use crate::{Error, Result};
 
 /// A part of a template. `P` is a parameter: first its name, then its [`Slot`].
 #[derive(Debug, PartialEq, Eq)]

@@ -1,6 +1,6 @@
 //! Opening and classifying files without ever waiting on one.
 
-use std::fs::{File, FileType, OpenOptions};
+use std::fs::{File, OpenOptions};
 use std::io;
 use std::path::Path;
 
@@ -15,7 +15,8 @@ pub(crate) fn open_without_waiting(path: &Path) -> io::Result<File> {
 }
 
 /// Names a type that is neither a regular file, a folder nor a link, with its article.
-pub(crate) fn special_type_name(file_type: FileType) -> &'static str {
+#[cfg(feature = "files")]
+pub(crate) fn special_type_name(file_type: std::fs::FileType) -> &'static str {
     #[cfg(unix)]
     {
         use std::os::unix::fs::FileTypeExt;

@@ -4,23 +4,26 @@
 pub(crate) mod created;
 #[cfg(feature = "terminal")]
 pub(crate) mod exchange;
-#[cfg(feature = "files")]
+#[cfg(any(feature = "files", feature = "terminal"))]
 pub(crate) mod file;
 #[cfg(feature = "files")]
 pub(crate) mod folder;
 pub(crate) mod host;
 #[cfg(feature = "http")]
 pub(crate) mod http;
-#[cfg(any(feature = "browser", feature = "media", feature = "web"))]
-pub(crate) mod net;
+pub(crate) mod ids;
+pub(crate) mod json;
 pub(crate) mod path;
 #[cfg(feature = "serve")]
 pub(crate) mod peer;
+#[cfg(feature = "http")]
+pub(crate) mod photo;
 pub(crate) mod process;
 pub(crate) mod program;
 #[cfg(feature = "skills")]
 pub(crate) mod relocate;
 pub(crate) mod repository;
+pub(crate) mod resource;
 #[cfg(feature = "terminal")]
 pub(crate) mod sandbox;
 pub(crate) mod save;
@@ -29,10 +32,9 @@ pub(crate) mod scratch;
 pub(crate) mod stamp;
 #[cfg(feature = "serve")]
 pub(crate) mod stdio;
+pub(crate) mod sync;
 #[cfg(feature = "cli")]
 pub(crate) mod terminal;
 pub(crate) mod text;
 #[cfg(feature = "files")]
 pub(crate) mod transaction;
-#[cfg(any(feature = "files", feature = "terminal"))]
-pub(crate) mod workspace;

@@ -6,8 +6,8 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::tool::Owned;
-use crate::tool::ids::random;
+use crate::sys::ids::random;
+use crate::sys::resource::Owned;
 
 /// A process that has just been killed may still finish a write, which makes a removal fail.
 const REMOVAL_ATTEMPTS: usize = 20;

@@ -18,20 +18,26 @@ mod launch;
 pub(crate) mod media;
 #[cfg(feature = "memory")]
 pub(crate) mod memory;
+#[cfg(any(feature = "browser", feature = "media", feature = "web"))]
+mod net;
 #[cfg(any(feature = "media", feature = "web"))]
 mod service;
 #[cfg(feature = "agent")]
 pub(crate) mod session_search;
-#[cfg(any(feature = "browser", feature = "media"))]
-mod sight;
+#[cfg(feature = "terminal")]
+pub(crate) mod shell;
 #[cfg(feature = "skills")]
 pub(crate) mod skills;
 #[cfg(feature = "terminal")]
 pub(crate) mod terminal;
 #[cfg(feature = "memory")]
 pub(crate) mod todo;
+#[cfg(any(feature = "browser", feature = "media"))]
+mod vision;
 #[cfg(feature = "web")]
 pub(crate) mod web;
+#[cfg(any(feature = "files", feature = "terminal"))]
+pub(crate) mod workspace;
 
 crate::registry!(
     /// The built-in tools. Each toolset of them is a Cargo feature.

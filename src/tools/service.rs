@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::sys::http::{self, Auth, Client, Request, Retries, Retry, SendError};
-use crate::tool::text::visible;
+use crate::sys::text::show::visible;
 use crate::{Context, Error, Result};
 
 const RETRIES: Retries = Retries {

@@ -6,11 +6,11 @@ use std::sync::atomic::Ordering;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::agent::current_conversation;
-use crate::store::conversations::{
+use crate::agent::conversations::{
     Conversation, Conversations, Found, Hit, MAX_WORDS, Message, Order, Query, Reach, Role, Search,
 };
-use crate::tool::text::excerpt;
+use crate::agent::current_conversation;
+use crate::sys::text::show::excerpt;
 use crate::{Context, Error, Result, Session, Status, tool};
 
 /// How many messages are shown from the start and from the end of a conversation.

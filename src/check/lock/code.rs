@@ -10,13 +10,13 @@ use super::file::damaged;
 use super::model::Requires;
 use super::policy::is_default;
 use super::{Comparison, Impact, Saved, schema};
-use crate::args::Exact;
-use crate::catalog::Entry;
-use crate::config::{ConfigFile, Diagnostic, canonical};
-use crate::rack::Recipe;
-use crate::tool::text::excerpt;
-use crate::tool::{Definition, EnvNeed, Error, Pack, PackFile, SettingsReader, Tool, Unbuilt, Verdict};
-use crate::tool::{Options, Unresolved};
+use crate::engine::args::Exact;
+use crate::engine::catalog::Entry;
+use crate::engine::config::{ConfigFile, canonical};
+use crate::engine::rack::Recipe;
+use crate::engine::tool::{EnvNeed, Options, PackFile, SettingsReader, Unbuilt, Unresolved};
+use crate::sys::text::show::excerpt;
+use crate::{Definition, Diagnostic, Error, Pack, Tool, Verdict};
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -1,10 +1,10 @@
 //! One comparison of a rack with a saved lock. Each part of the lock adds its own method to it.
 
 use super::{Impact, Lock, Saved};
-use crate::catalog::Catalog;
-use crate::config::step;
-use crate::tool::Origin;
-use crate::tool::name::nearest;
+use crate::engine::catalog::Catalog;
+use crate::engine::config::step;
+use crate::engine::tool::Origin;
+use crate::sys::text::name::nearest;
 
 /// The top-level keys of `tools.yaml` that a lock depends on.
 const SECTIONS: &[&str] =

@@ -6,11 +6,12 @@ use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use super::{FILE, Lock};
-use crate::config::{Code, Diagnostic, start_of, text};
+use crate::engine::config::{start_of, text};
+use crate::engine::tool::Origin;
 use crate::sources::mcp::Records;
 use crate::sys::save;
-use crate::tool::Origin;
-use crate::tool::text::excerpt;
+use crate::sys::text::show::excerpt;
+use crate::{Code, Diagnostic};
 
 /// How many levels of keys have their places noted.
 const INDEXED_LEVELS: usize = 3;

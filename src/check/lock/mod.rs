@@ -19,11 +19,11 @@ use self::comparison::{Change, Comparison};
 pub(super) use self::file::{Saved, is_replaceable};
 pub(super) use self::model::Lock;
 pub(super) use self::mounted::survey;
-use crate::catalog::{BuildError, Catalog};
-use crate::config::policy::Impact;
-use crate::config::{Code, Diagnostic};
-use crate::rack::Recipe;
+use crate::engine::catalog::Catalog;
+use crate::engine::config::policy::Impact;
+use crate::engine::rack::Recipe;
 pub(super) use crate::sources::mcp::LOCK_FILE as FILE;
+use crate::{BuildError, Code, Diagnostic};
 
 /// Why [`Check::lock`](super::Check::lock) wrote nothing.
 #[derive(Debug, thiserror::Error)]

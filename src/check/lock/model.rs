@@ -9,12 +9,12 @@ use super::code::Program;
 use super::policy::is_default;
 use super::rules::Rules;
 use super::schema;
-use crate::catalog::{Catalog, Entry};
-use crate::config::declared::{Argument, Declaration, Http, Parameter};
-use crate::config::policy::LockedPolicy;
-use crate::rack::Recipe;
+use crate::engine::catalog::{Catalog, Entry};
+use crate::engine::config::declared::{Argument, Declaration, Http, Parameter};
+use crate::engine::config::policy::LockedPolicy;
+use crate::engine::rack::Recipe;
+use crate::engine::tool::EnvNeed;
 use crate::sources::mcp::{Listing, Records};
-use crate::tool::EnvNeed;
 
 pub(super) type Names = BTreeSet<String>;
 
@@ -125,7 +125,7 @@ impl LockedTool {
         let Declaration { parameters, input_schema: _, command, env, cwd, http } = declaration;
         let mut allow_dash = Names::new();
         for (name, parameter) in parameters.iter().flatten() {
-            find_dashes(parameter, format!("/{}", crate::config::step(name)), &mut allow_dash);
+            find_dashes(parameter, format!("/{}", crate::engine::config::step(name)), &mut allow_dash);
         }
         let http = http.clone().map(|mut http| {
             http.query.sort_keys();
@@ -152,7 +152,7 @@ impl LockedTool {
 
 fn find_dashes(parameter: &Parameter, pointer: String, found: &mut Names) {
     for (name, inner) in parameter.properties.iter().flatten() {
-        find_dashes(inner, format!("{pointer}/properties/{}", crate::config::step(name)), found);
+        find_dashes(inner, format!("{pointer}/properties/{}", crate::engine::config::step(name)), found);
     }
     if let Some(items) = &parameter.items {
         find_dashes(items, format!("{pointer}/items"), found);

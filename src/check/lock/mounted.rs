@@ -6,10 +6,10 @@ use tokio::runtime::Handle;
 
 use super::Impact::Drift;
 use super::{Comparison, LockError};
-use crate::catalog::Catalog;
-use crate::config::step;
+use crate::engine::catalog::Catalog;
+use crate::engine::config::step;
+use crate::engine::tool::{Environment, Vars};
 use crate::sources::mcp::{Fault, Hold, Listing, Pool, Records, Target};
-use crate::tool::{Environment, Vars};
 
 /// The tools of every server. One that is not enabled keeps its `old` record, and so does any
 /// other if `keeps_old`; the rest are started side by side, and ended again.

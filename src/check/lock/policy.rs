@@ -3,9 +3,9 @@
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 
-use crate::config::policy::LockedPolicy;
-use crate::tool::Approval;
-use crate::tool::Options;
+use crate::Approval;
+use crate::engine::config::policy::LockedPolicy;
+use crate::engine::tool::Options;
 
 /// The keys that the first release wrote, in its order. This list never grows.
 const ALWAYS_WRITTEN: &[&str] = &[

@@ -11,12 +11,11 @@ use super::Impact::{self, Breaking, Drift, Widening};
 use super::model::Names;
 use super::policy::is_default;
 use super::server::Server;
-use crate::config::duration;
-use crate::config::keys::{self, Sandbox, ToolsFile};
-use crate::config::policy::widens;
-use crate::config::step;
-use crate::tool::text::{excerpt, list};
-use crate::tool::units::Time;
+use crate::engine::config::keys::{self, Sandbox, ToolsFile};
+use crate::engine::config::policy::widens;
+use crate::engine::config::{duration, step};
+use crate::engine::tool::units::Time;
+use crate::sys::text::show::{excerpt, list};
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -6,11 +6,11 @@ use serde::{Deserialize, Serialize};
 
 use super::Impact::{self, Breaking, Drift, Widening};
 use super::policy::is_default;
-use crate::config::duration;
-use crate::config::keys::McpServer;
-use crate::config::policy::widens;
-use crate::tool::Approval;
-use crate::tool::units::Time;
+use crate::Approval;
+use crate::engine::config::duration;
+use crate::engine::config::keys::McpServer;
+use crate::engine::config::policy::widens;
+use crate::engine::tool::units::Time;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]

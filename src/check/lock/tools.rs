@@ -9,12 +9,12 @@ use super::Impact::{self, Breaking, Drift, Widening};
 use super::model::LockedTool;
 use super::policy::can_write;
 use super::schema::{self, Narrowing};
-use crate::catalog::Entry;
-use crate::config::declared::Http;
-use crate::config::policy::widens;
-use crate::config::{Document, step};
-use crate::tool::Origin;
-use crate::tool::text::{excerpt, list};
+use crate::engine::catalog::Entry;
+use crate::engine::config::declared::Http;
+use crate::engine::config::policy::widens;
+use crate::engine::config::{Document, step};
+use crate::engine::tool::Origin;
+use crate::sys::text::show::{excerpt, list};
 
 impl Comparison<'_> {
     pub(super) fn tools(&mut self) {

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use super::Impact::{Breaking, Drift, Widening};
 use super::policy::can_write;
 use super::{Comparison, Lock};
-use crate::config::step;
-use crate::tool::Origin;
-use crate::tool::text::{excerpt, list};
+use crate::engine::config::step;
+use crate::engine::tool::Origin;
+use crate::sys::text::show::{excerpt, list};
 
 type Members<'a> = BTreeSet<&'a String>;
 

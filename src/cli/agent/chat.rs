@@ -10,9 +10,9 @@ use crate::agent::{Agent, AgentError, Ending, Run};
 use crate::cli::console::{self, Stop};
 use crate::cli::list;
 use crate::cli::signals::Signals;
+use crate::sys::text::name::hint;
+use crate::sys::text::show::excerpt;
 use crate::sys::{save, terminal};
-use crate::tool::name::hint;
-use crate::tool::text::excerpt;
 use crate::{Rack, Session};
 
 const COMMANDS: [(&str, &str); 6] = [

@@ -15,9 +15,9 @@ use super::input::Input;
 use super::progress::Board;
 use super::signals::Signals;
 use crate::agent::{Agent, AgentError, Ending, Run, own_outputs};
-use crate::store::outputs;
+use crate::engine::store::outputs;
+use crate::sys::ids::unguessable;
 use crate::sys::terminal;
-use crate::tool::ids::unguessable;
 use crate::{Rack, Session};
 
 const MAX_PROMPT_BYTES: usize = 16 << 20;

@@ -9,8 +9,8 @@ use crate::agent::{Agent, Step};
 use crate::cli::call::tell_hidden_cause;
 use crate::cli::console::{self, Stop, wants_colour};
 use crate::cli::progress::Board;
-use crate::tool::lock;
-use crate::tool::text::visible;
+use crate::sys::sync::lock;
+use crate::sys::text::show::visible;
 use crate::{Outcome, Session};
 
 /// The most lines that are shown of one result's diff.

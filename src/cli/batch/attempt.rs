@@ -16,9 +16,9 @@ use crate::agent::{Agent, AgentError, Ending, Message, Role, Run, Step, Usage};
 use crate::cli::agent::ModelFlags;
 use crate::cli::console::Stop;
 use crate::cli::flags::Shared;
-use crate::tool::ids::unguessable;
-use crate::tool::lock;
-use crate::tool::text::excerpt;
+use crate::sys::ids::unguessable;
+use crate::sys::sync::lock;
+use crate::sys::text::show::excerpt;
 use crate::{Availability, Error, EventKind, Rack, Session, SessionError};
 
 /// What all tasks have in common.

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::cli::console::{self, one_line};
-use crate::tool::lock;
+use crate::sys::sync::lock;
 
 /// Plain lines come at each tenth of the work, and after this long without one.
 const PLAIN_EVERY: Duration = Duration::from_secs(60);

@@ -25,7 +25,7 @@ use super::console::{self, Stop};
 use super::flags::Shared;
 use super::{list, signals};
 use crate::sys::terminal;
-use crate::tool::text::excerpt;
+use crate::sys::text::show::excerpt;
 use crate::{Availability, Rack};
 
 #[derive(clap::Args)]

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::Status;
 use crate::agent::Usage;
 use crate::cli::console::one_line;
-use crate::tool::text::excerpt;
+use crate::sys::text::show::excerpt;
 
 /// A model can make up names without end. Those past this many are counted together.
 const MAX_TOOLS: usize = 2000;

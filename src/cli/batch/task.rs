@@ -11,8 +11,8 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::lines::{Line, MAX_LINE_MIB};
-use crate::tool::ids::stable_hash;
-use crate::tool::text::excerpt;
+use crate::sys::ids::stable_hash;
+use crate::sys::text::show::excerpt;
 
 const EXAMPLE: &str = r#"write one object a line, such as {"prompt": "What is 2 + 2?"}"#;
 

@@ -12,8 +12,8 @@ use subtle::ConstantTimeEq;
 use super::body::HttpBody;
 use crate::serve::guest::{Guest, Terms};
 use crate::serve::{Choice, ServeError, Server};
-use crate::tool::BoxFuture;
-use crate::tool::ids::unguessable;
+use crate::sys::ids::unguessable;
+use crate::sys::sync::BoxFuture;
 use crate::{SessionBuilder, SessionError};
 
 /// Whom a request comes from.

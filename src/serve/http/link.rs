@@ -22,7 +22,7 @@ use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
 use crate::serve::calls::About;
-use crate::tool::lock;
+use crate::sys::sync::lock;
 
 /// How many messages of a stream are kept for a client that is slow, or that resumes it.
 const BACKLOG: usize = 256;

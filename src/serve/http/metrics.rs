@@ -8,7 +8,7 @@ use std::time::Duration;
 use http::StatusCode;
 use serde_json::json;
 
-use crate::tool::lock;
+use crate::sys::sync::lock;
 use crate::{Event, EventKind, Rack, Status};
 
 /// The upper bounds of the histogram of durations, in seconds.
@@ -133,7 +133,7 @@ pub(super) fn health(rack: &Rack, is_draining: bool) -> String {
     let error = has_failed.then_some("the last reload failed; the server's log says why");
     // Of the texts and not their paths, so that replicas agree. That of a `.env` is not among them.
     let texts = loaded.catalog.config.texts.values().flatten();
-    let hash = crate::tool::ids::stable_hash(texts.flat_map(|text| text.bytes().chain([0])));
+    let hash = crate::sys::ids::stable_hash(texts.flat_map(|text| text.bytes().chain([0])));
     let status = if is_draining { "draining" } else { "ok" };
     format!("{}\n", json!({ "status": status, "config_hash": format!("{hash:016x}"), "reload_error": error }))
 }

@@ -21,11 +21,12 @@ use super::access::{Identity, Pass, Refusal};
 use super::link::Link;
 use super::shortcut::Shortcut;
 use crate::Withheld;
+use crate::engine::tool::Listener;
 use crate::serve::Server;
 use crate::serve::guest::{Guest, Terms};
 use crate::sources::mcp::without_quotes;
-use crate::tool::text::excerpt;
-use crate::tool::{Listener, lock};
+use crate::sys::sync::lock;
+use crate::sys::text::show::excerpt;
 
 /// Counts what is under way, up to a limit.
 pub(super) struct Gate {

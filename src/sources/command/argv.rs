@@ -3,10 +3,10 @@
 use serde_json::Value;
 
 use super::{Group, Word};
-use crate::config::Code;
+use crate::engine::tool::Vars;
 use crate::sources::binder::Binder;
 use crate::sources::template::{Filled, Part, forbid, join};
-use crate::tool::{Error, Result, Vars};
+use crate::{Code, Error, Result};
 
 /// Flags `--{{ name }}`, which [`build`] would refuse in every call.
 pub(super) fn check(words: &[&Word], binder: &mut Binder<'_>) {

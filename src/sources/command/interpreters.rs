@@ -3,7 +3,7 @@
 //! It knows the common shells and interpreters, and is a guard against a slip, not a proof.
 
 use super::Word;
-use crate::config::Code;
+use crate::Code;
 use crate::sources::binder::Binder;
 use crate::sources::slot::Slot;
 use crate::sources::template::Part;

@@ -7,8 +7,9 @@ mod run;
 use super::binder::Binder;
 use super::pointer;
 use super::template::{Part, Template};
-use crate::config::declared::{Argument, Declaration};
-use crate::config::{Code, variables};
+use crate::Code;
+use crate::engine::config::declared::{Argument, Declaration};
+use crate::engine::config::variables;
 
 pub(super) struct Command {
     /// The program as it was written. Messages use this, since a variable's value may be secret.

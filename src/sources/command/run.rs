@@ -6,13 +6,14 @@ use std::path::PathBuf;
 use serde_json::Value;
 
 use super::{Command, argv};
+use crate::engine::tool::Sink;
+use crate::engine::tool::glue::{Failure, Handled};
 use crate::sources::arguments::Arguments;
 use crate::sources::template::{Part, forbid, join};
 use crate::sys::process::{Exit, Job, Process, Stream};
 use crate::sys::program;
-use crate::tool::glue::{Failure, Handled};
-use crate::tool::text::{excerpt, list};
-use crate::tool::{Context, Error, ErrorKind, Output, Result, Sink};
+use crate::sys::text::show::{excerpt, list};
+use crate::{Context, Error, ErrorKind, Output, Result};
 
 /// The most bytes of stderr that an error shows.
 const STDERR_SHOWN: usize = 8 << 10;

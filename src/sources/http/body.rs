@@ -2,12 +2,12 @@
 
 use serde_json::{Map, Value};
 
-use crate::config::Code;
-use crate::config::declared::{Http, Kind};
+use crate::engine::config::declared::{Http, Kind};
+use crate::engine::tool::Vars;
 use crate::sources::binder::{ALL, Binder};
 use crate::sources::pointer;
 use crate::sources::template::{Part, Template, join};
-use crate::tool::{Result, Vars};
+use crate::{Code, Result};
 
 pub(super) enum Body {
     Fixed(Value),

@@ -16,10 +16,9 @@ use super::arguments::Arguments;
 use super::binder::Binder;
 use super::pointer;
 use super::template::{Part, Template};
-use crate::config::Code;
-use crate::config::declared::{Http, Method};
-use crate::tool::glue::{Failure, Handled};
-use crate::tool::{Context, Error};
+use crate::engine::config::declared::{Http, Method};
+use crate::engine::tool::glue::{Failure, Handled};
+use crate::{Code, Context, Error};
 
 const DEFAULT_MAX_REPLY: u64 = 10 << 20;
 const DEFAULT_RETRIES: u8 = 2;
@@ -75,11 +74,7 @@ impl Endpoint {
     }
 
     #[cfg(feature = "http")]
-    pub(super) fn describe(
-        &self,
-        arguments: &serde_json::Value,
-        ctx: &Context,
-    ) -> crate::tool::Result<String> {
+    pub(super) fn describe(&self, arguments: &serde_json::Value, ctx: &Context) -> crate::Result<String> {
         let request = self.request(arguments, ctx.vars())?;
         let body =
             request.body.map(|body| format!(" {}", String::from_utf8_lossy(&body))).unwrap_or_default();
@@ -87,7 +82,7 @@ impl Endpoint {
     }
 
     #[cfg(not(feature = "http"))]
-    pub(super) fn describe(&self, _: &serde_json::Value, _: &Context) -> crate::tool::Result<String> {
+    pub(super) fn describe(&self, _: &serde_json::Value, _: &Context) -> crate::Result<String> {
         Err(not_compiled())
     }
 

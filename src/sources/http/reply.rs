@@ -10,12 +10,12 @@ use reqwest::header::CONTENT_TYPE;
 use serde_json::value::RawValue;
 
 use super::{Endpoint, url};
+use crate::engine::tool::glue::{Failure, Handled};
 use crate::sys::http::{self, Request, Retries, SendError};
+use crate::sys::photo::without_metadata;
+use crate::sys::text::show::{excerpt, list};
 use crate::sys::text::{self, NotText};
-use crate::tool::glue::{Failure, Handled};
-use crate::tool::photo::without_metadata;
-use crate::tool::text::{excerpt, list};
-use crate::tool::{Context, Error, Output, Result};
+use crate::{Context, Error, Output, Result};
 
 const FIRST_WAIT: Duration = Duration::from_millis(250);
 const MAX_WAIT: Duration = Duration::from_secs(30);
@@ -178,7 +178,7 @@ fn pick(body: &[u8], pointer: &str) -> Result<Output, String> {
     let mut part: &RawValue = serde_json::from_slice(body)
         .map_err(|cause| format!("not with the JSON that `pick` needs: {cause}"))?;
     for step in pointer.split('/').skip(1) {
-        let key = crate::tool::pointer::key(step);
+        let key = crate::sys::json::pointer::key(step);
         let miss = |found| format!("its reply has nothing at `{pointer}`: where `{key}` should be, {found}");
         part = if let Ok(fields) = serde_json::from_str::<IndexMap<String, &RawValue>>(part.get()) {
             let keys = || if fields.is_empty() { "none".into() } else { list(fields.keys()) };

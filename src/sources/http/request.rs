@@ -6,11 +6,12 @@ use serde_json::{Map, Value};
 
 use super::body::Syntax;
 use super::{Endpoint, is_illegal_in_header, url};
-use crate::config::declared::Method;
+use crate::engine::config::declared::Method;
+use crate::engine::tool::Vars;
 use crate::sources::template::{Part, Template, forbid, join};
 use crate::sys::http::{Auth, Request};
-use crate::tool::text::list;
-use crate::tool::{Error, Result, Vars};
+use crate::sys::text::show::list;
+use crate::{Error, Result};
 
 impl Endpoint {
     pub(super) fn request(&self, arguments: &Value, vars: &Vars) -> Result<Request> {

@@ -5,8 +5,8 @@ use reqwest::Url;
 
 use crate::sources::slot::Slot;
 use crate::sources::template::{Filled, Part};
-use crate::tool::ids::{IN_COMPONENT, percent_encoded};
-use crate::tool::{Error, Result};
+use crate::sys::ids::{IN_COMPONENT, percent_encoded};
+use crate::{Error, Result};
 
 pub(super) fn encode(text: &str) -> String {
     percent_encoded(text, IN_COMPONENT)

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::tool::name::is_legal;
-use crate::tool::pointer::step;
-use crate::tool::text::excerpt;
+use crate::sys::json::pointer::step;
+use crate::sys::text::name::is_legal;
+use crate::sys::text::show::excerpt;
 
 /// The longest name of a server. It leaves room in a legal name for a part of the tool's, and a digest.
 pub(crate) const MAX_SERVER_NAME: usize = 40;

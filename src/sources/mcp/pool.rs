@@ -6,7 +6,9 @@ use tokio::runtime::Handle;
 
 use super::server::OnChange;
 use super::{Listing, Server, Target};
-use crate::tool::{Environment, Owned, Vars, lock};
+use crate::engine::tool::{Environment, Vars};
+use crate::sys::resource::Owned;
+use crate::sys::sync::lock;
 
 /// The servers that a rack's sessions are using.
 pub(crate) struct Pool {

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 use super::Listing;
-use crate::config::{Code, ConfigFile, Diagnostic, Folder, start_of, text};
-use crate::tool::Origin;
+use crate::engine::config::{ConfigFile, Folder, start_of, text};
+use crate::engine::tool::Origin;
+use crate::{Code, Diagnostic};
 
 pub(crate) const LOCK_FILE: &str = "tools.lock.json";
 

@@ -11,8 +11,11 @@ use tokio_util::sync::CancellationToken;
 
 use super::link::{Connection, Link};
 use super::{Fault, Hold, Listed, Listing, Target};
-use crate::tool::glue::{Failure, Handled};
-use crate::tool::{Context, Error, ErrorKind, Origin, Owned, Tool, Vars, lock};
+use crate::engine::tool::glue::{Failure, Handled};
+use crate::engine::tool::{Origin, Vars};
+use crate::sys::resource::Owned;
+use crate::sys::sync::lock;
+use crate::{Context, Error, ErrorKind, Tool};
 
 /// The wait before the first new attempt. It doubles each time, up to the longest.
 const FIRST_WAIT: Duration = Duration::from_millis(250);

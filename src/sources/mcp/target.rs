@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::Fault;
-use crate::config::keys::McpServer;
-use crate::config::variables;
-use crate::store::trust::Precheck;
-use crate::tool::Vars;
+use crate::engine::config::keys::McpServer;
+use crate::engine::config::variables;
+use crate::engine::store::trust::Precheck;
+use crate::engine::tool::Vars;
 
 const DEFAULT_STARTUP_TIMEOUT: Duration = Duration::from_secs(30);
 

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use super::server::Leash;
 use super::{Fault, Listing, Target};
-use crate::tool::glue::Handled;
-use crate::tool::{Context, Vars};
+use crate::Context;
+use crate::engine::tool::Vars;
+use crate::engine::tool::glue::Handled;
 
 pub(super) enum Connection {}
 

@@ -1,7 +1,8 @@
 use serde_json::{Value, json};
 
 use super::declared;
-use crate::config::{Code, Flaw};
+use crate::Code;
+use crate::engine::config::Flaw;
 use crate::sources::lint;
 
 fn places(flaws: &[Flaw]) -> Vec<(Code, &str)> {

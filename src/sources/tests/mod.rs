@@ -10,9 +10,9 @@ mod server;
 use serde_json::Value;
 
 use super::declare;
-use crate::config::Flaw;
-use crate::tool::{Origin, Tool};
-use crate::{ErrorKind, Outcome, Rack, Ran, Session, Status};
+use crate::engine::config::Flaw;
+use crate::engine::tool::Origin;
+use crate::{ErrorKind, Outcome, Rack, Ran, Session, Status, Tool};
 
 fn declared(entry: &Value) -> (Option<Tool>, Vec<Flaw>) {
     declare("it", "Do it.", Origin::caller(), &serde_json::from_value(entry.clone()).unwrap())

@@ -26,7 +26,7 @@ use std::time::{Duration, SystemTime};
 pub(crate) use self::generated::{BuildFolder, is_generated, is_log, looks_moved_in};
 use self::survey::{Changes, Survey};
 use self::version::{Identity, Version};
-use crate::tool::lock;
+use crate::sys::sync::lock;
 
 /// The most files that commands can add to the session's own. Each is looked at around every command that writes.
 const MAX_OWN: usize = 10_000;

@@ -12,7 +12,7 @@ use rustls_platform_verifier::BuilderVerifierExt;
 use tokio::sync::Mutex;
 
 use super::{RedirectError, Request, Retries, Retry, SendError, follow_redirects, is_transient, retry_after};
-use crate::tool::with_causes;
+use crate::sys::text::show::with_causes;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 

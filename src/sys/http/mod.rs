@@ -28,7 +28,7 @@ pub(crate) use self::redirect::MAX_REDIRECTS;
 pub(crate) use self::redirect::{RedirectError, follow_redirects};
 pub(crate) use self::reply::{compression, header, read};
 pub(crate) use self::retry::{Retries, Retry, is_transient, retry_after};
-use crate::tool::with_causes;
+use crate::sys::text::show::with_causes;
 
 #[derive(Clone)]
 pub(crate) struct Request {

@@ -6,7 +6,7 @@ use reqwest::header::RETRY_AFTER;
 use reqwest::{Method, Response, StatusCode};
 
 use super::{SendError, header};
-use crate::tool::ids::random;
+use crate::sys::ids::random;
 
 /// How often an attempt is repeated, and how patiently.
 #[derive(Clone, Copy)]

@@ -12,8 +12,9 @@ use tokio::time::timeout;
 use super::group::{LEFTOVER_CHECK, SOON};
 use super::mark::Mark;
 use super::{Channel, Exit, Group, Job, LINGER, alongside};
+use crate::Context;
+use crate::sys::resource::Owned;
 use crate::sys::sandbox::{Child, Sandbox, Start};
-use crate::tool::{Context, Owned};
 
 /// The most that a pipe holds, and so the most that a program can have left unread in one.
 const MAX_BUFFERED: usize = 1 << 20;

@@ -11,7 +11,7 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::UnixStream;
 
 use super::{Group, Job};
-use crate::tool::Context;
+use crate::Context;
 
 const DESCRIPTORS: [i32; 2] = [3, 4];
 
@@ -54,7 +54,7 @@ pub(crate) fn start(
         child.wait().await.ok();
         // Its helpers are of no use without it, and the group's number could go to a stranger.
         if let Some(group) = watched.upgrade() {
-            crate::tool::Owned::end(&*group);
+            crate::sys::resource::Owned::end(&*group);
         }
     });
     Ok((group, ours))

@@ -12,7 +12,9 @@ use tokio::time::{sleep, timeout};
 use super::Exit;
 use super::keeper::Kept;
 use super::mark::Mark;
-use crate::tool::{Context, Owned, lock};
+use crate::Context;
+use crate::sys::resource::Owned;
+use crate::sys::sync::lock;
 
 /// How long a cancelled group has between TERM and KILL.
 const GRACE: Duration = Duration::from_millis(300);

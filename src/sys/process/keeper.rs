@@ -12,7 +12,7 @@ use std::sync::Mutex;
 use rustix::process::Pid;
 
 use super::SYSTEM_PATH;
-use crate::tool::lock;
+use crate::sys::sync::lock;
 
 /// A marked process may start another while they are being listed, so that is done again until none is left.
 const SCRIPT: &str = r#"

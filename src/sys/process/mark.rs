@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use rustix::process::{Pid, Resource, Rlimit, Signal, getpgid, getrlimit, kill_process, setrlimit};
 
 use super::keeper;
-use crate::tool::ids::random;
+use crate::sys::ids::random;
 
 /// A mark is the eleven digits of this process's prefix, and then eight for the command.
 const PREFIXES: std::ops::Range<u64> = 10_000_000_000..90_000_000_000;

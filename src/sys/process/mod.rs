@@ -35,7 +35,8 @@ pub(crate) use self::{
     attached::{Attached, Input, Setup, Wiring},
     channel::{Channel, Side, descriptor_number},
 };
-use crate::tool::{Context, Owned};
+use crate::Context;
+use crate::sys::resource::Owned;
 
 /// How long output is still awaited from others that hold the pipes once the program has ended.
 const LINGER: Duration = Duration::from_millis(100);

@@ -8,7 +8,7 @@ use std::time::Duration;
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout};
 
 use super::{Exit, Group, Job, alongside};
-use crate::tool::Owned;
+use crate::sys::resource::Owned;
 
 /// A running program that no one session owns. Dropping it kills its group.
 pub(crate) struct Resident {

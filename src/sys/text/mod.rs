@@ -4,9 +4,12 @@
 //! which encoding it took may first ask chardetng for one, with `guess`. Configuration never does, since a
 //! wrong guess there would change what runs. UTF-32, and UTF-16 with no mark, are refused by name.
 
+pub(crate) mod name;
 mod not_text;
+pub(crate) mod show;
 #[cfg(feature = "cli")]
 mod stream;
+pub(crate) mod tokens;
 
 use std::borrow::Cow;
 

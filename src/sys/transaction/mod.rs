@@ -20,7 +20,7 @@ pub(crate) use held::{Held, Holdings, hold_all};
 use step::Step;
 
 use super::folder::{Folder, Status};
-use crate::tool::ids::unguessable;
+use crate::sys::ids::unguessable;
 
 pub(crate) struct Change<'a> {
     /// Absolute, and free of links but for one that is itself replaced or removed.

@@ -14,7 +14,7 @@ use super::gate::Gate;
 use super::link::{BROWSER, Incoming, Link, text};
 use super::source::{self, Chromium, Source};
 use super::state::{Health, Phase, State, Tab, auto_attach};
-use crate::sys::net::socks;
+use crate::tools::net::socks;
 use crate::{Context, Error, Result};
 
 /// How long the browser may take to start, a server to answer, and a page to obey.

@@ -1,6 +1,6 @@
 //! What can go wrong in a browser, in words that say what to do next.
 
-use crate::sys::net::Refusal;
+use crate::tools::net::Refusal;
 
 pub(super) type Attempt<T> = Result<T, Fault>;
 

@@ -11,10 +11,10 @@ use tokio_util::sync::CancellationToken;
 use super::link::{Incoming, Link, text};
 use super::state::State;
 use crate::Context;
-use crate::sys::net::socks::{self, Failure};
-use crate::sys::net::{Guard, Refusal, Route, resolve_public};
-use crate::tool::lock;
-use crate::tool::text::excerpt;
+use crate::sys::sync::lock;
+use crate::sys::text::show::excerpt;
+use crate::tools::net::socks::{self, Failure};
+use crate::tools::net::{Guard, Refusal, Route, resolve_public};
 
 pub(super) struct Gate {
     rules: Mutex<Rules>,

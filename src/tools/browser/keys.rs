@@ -5,7 +5,7 @@ use std::str::FromStr;
 use serde_json::{Value, json};
 
 use super::fault::Fault;
-use crate::tool::text::excerpt;
+use crate::sys::text::show::excerpt;
 
 const ALT: u8 = 1;
 const CONTROL: u8 = 2;

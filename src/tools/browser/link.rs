@@ -15,8 +15,9 @@ use tokio_tungstenite::tungstenite::Message;
 use tokio_util::sync::CancellationToken;
 
 use super::fault::{Attempt, Fault};
-use crate::args::scan::mend_surrogates;
-use crate::tool::{Owned, lock};
+use crate::sys::json::scan::mend_surrogates;
+use crate::sys::resource::Owned;
+use crate::sys::sync::lock;
 
 /// The session of the browser itself. Each tab, and each frame in a process of its own, has another.
 pub(super) const BROWSER: &str = "";

@@ -23,9 +23,9 @@ use self::fault::Fault;
 use self::input::Direction;
 use self::source::BrowserSettings;
 use self::visit::{Reply, Visit};
-use super::sight::{self, SightSettings};
 use crate::agent::Model;
-use crate::sys::net::{Guard, Refusal};
+use crate::tools::net::{Guard, Refusal};
+use crate::tools::vision::{self, SightSettings};
 use crate::{Context, Error, Output, Result, Settings, Verdict, tool};
 
 /// Open a URL in the browser and get its snapshot. Call this before the other browser tools.
@@ -116,7 +116,7 @@ pub(crate) async fn browser_get_images(ctx: &Context) -> Result<String> {
 }
 
 /// See a screenshot of the page.
-#[tool(stateful, untrusted, check = can_see, lint = sight::lint)]
+#[tool(stateful, untrusted, check = can_see, lint = vision::lint)]
 pub(crate) async fn browser_vision(
     /// What to look for.
     question: &str,
@@ -131,7 +131,7 @@ pub(crate) async fn browser_vision(
         Ok((caption, image)) => {
             let text = visit.conclude(Ok(format!("Question: {question}\nScreenshot of {caption}")))?;
             let shown = Output::text(text).with_image(image.mime_type, image.bytes);
-            sight::look(shown, question, second_model(&settings, ctx)?.as_ref(), ctx).await
+            vision::look(shown, question, second_model(&settings, ctx)?.as_ref(), ctx).await
         }
         Err(fault) => visit.conclude(Err(fault)).map(Output::text),
     }
@@ -191,7 +191,7 @@ fn given(text: Option<&str>) -> Option<&str> {
 
 fn can_see(ctx: &Context) -> Result<()> {
     has_browser(ctx)?;
-    sight::verify(second_model(&*ctx.settings()?, ctx)?.as_ref(), ctx)
+    vision::verify(second_model(&*ctx.settings()?, ctx)?.as_ref(), ctx)
 }
 
 /// The model in `browser_vision`'s own settings, or else that of `vision_analyze`.

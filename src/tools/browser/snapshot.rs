@@ -63,7 +63,7 @@ impl References {
             text.trim().trim_start_matches('@').strip_prefix('e').and_then(|digits| digits.parse().ok());
         let number = number
             .filter(|number| (1..=self.last).contains(number))
-            .ok_or_else(|| Fault::NoSuchReference(crate::tool::text::excerpt(text)))?;
+            .ok_or_else(|| Fault::NoSuchReference(crate::sys::text::show::excerpt(text)))?;
         Ok((number, Arc::clone(self.homes.get(&number).ok_or(Fault::Stale(number))?)))
     }
 }

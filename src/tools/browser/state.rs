@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::console::{self, Console};
 use super::fault::{Attempt, Fault};
 use super::link::{BROWSER, Incoming, Link, text};
-use crate::tool::text::excerpt;
+use crate::sys::text::show::excerpt;
 
 pub(super) const VIEWPORT: (u32, u32) = (1280, 800);
 

@@ -19,8 +19,8 @@ use super::link::{BROWSER, text};
 use super::picture::{self, Screenshot};
 use super::snapshot::{References, Snapshot};
 use super::source::Source;
-use crate::tool::Vars;
-use crate::tool::text::excerpt;
+use crate::engine::tool::Vars;
+use crate::sys::text::show::excerpt;
 use crate::{Context, Error, Result};
 
 /// How often a page that keeps replacing itself is read again.

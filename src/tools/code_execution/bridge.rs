@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
+use crate::engine::args;
 use crate::sys::process::Channel;
-use crate::{Context, Error, ErrorKind, Outcome, Ran, Session, args};
+use crate::{Context, Error, ErrorKind, Outcome, Ran, Session};
 
 /// Room for the largest arguments that a call may have, and the rest of its message.
 const MAX_MESSAGE: usize = args::MAX_BYTES + 1024;

@@ -13,11 +13,11 @@ use serde_json::{Map, Value, json};
 
 use self::task::Task;
 use crate::agent::Agent;
-use crate::cron::Clock;
-use crate::cron::firing::Firing;
-use crate::store::jobs::{Job, Jobs, Of, Plan, RunStatus, Schedule, State, Time, Work, word};
-use crate::tool::ids::unguessable;
-use crate::tool::text::{excerpt, list};
+use crate::agent::cron::Clock;
+use crate::agent::cron::firing::Firing;
+use crate::agent::cron::jobs::{Job, Jobs, Of, Plan, RunStatus, Schedule, State, Time, Work, word};
+use crate::sys::ids::unguessable;
+use crate::sys::text::show::{excerpt, list};
 use crate::{Context, Error, Finding, Output, Result, Session, Settings, Verdict, tool};
 
 /// The `settings:` of `cronjob`.

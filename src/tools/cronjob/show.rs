@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use crate::store::jobs::{Job, Jobs, Of, Time, Work, word};
-use crate::tool::text::excerpt;
+use crate::agent::cron::jobs::{Job, Jobs, Of, Time, Work, word};
+use crate::sys::text::show::excerpt;
 use crate::{Output, Result};
 
 /// After so many seconds with no sign of a runner, the model is told.

@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::{data_dir, filled, find, missing, unfit};
-use crate::agent::model::Client;
-use crate::store::jobs::{ConfigFolder, Jobs, Of, Plan, Prompt, Rights, ToolCall, Work};
-use crate::tool::name::hint;
-use crate::tool::text::{excerpt, list};
+use crate::agent::cron::jobs::{ConfigFolder, Jobs, Of, Plan, Prompt, Rights, ToolCall, Work};
+use crate::model::Client;
+use crate::sys::text::name::hint;
+use crate::sys::text::show::{excerpt, list};
 use crate::{Approval, Context, Error, Format, Result, Session};
 
 const SKILL_VIEW: &str = "skill_view";

@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 
 use super::{DelegationSettings, Depth};
 use crate::agent::{Agent, Ending, Run, Step, Usage, own_outputs, owner_of_outputs};
-use crate::tool::lock;
-use crate::tool::text::excerpt;
+use crate::sys::sync::lock;
+use crate::sys::text::show::excerpt;
 use crate::{Context, Result, Session, Status};
 
 const INSTRUCTIONS: &str = "You are an agent that another agent has handed one task. Nobody can answer a \

@@ -8,8 +8,8 @@ use serde::Deserialize;
 
 use self::child::{Assignment, Report};
 use crate::agent::Model;
-use crate::agent::model::Client;
-use crate::tool::text::excerpt;
+use crate::model::Client;
+use crate::sys::text::show::excerpt;
 use crate::{Context, Error, Finding, Output, Progress, Result, Session, Settings, tool};
 
 /// The `settings:` of `delegate_task`.

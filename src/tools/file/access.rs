@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 use super::locate::from_root;
 use super::lookalike::{self, spelt_out};
 use super::words::quote;
-use crate::store::scope;
+use crate::engine::store::scope;
 use crate::sys::path::follow;
-use crate::sys::workspace::{Concern, Judged, Workspace};
+use crate::tools::workspace::{Concern, Judged, Workspace};
 use crate::{Context, Verdict};
 
 /// A path that a call reads.
@@ -51,7 +51,7 @@ fn judge_read(path: &Path, ctx: &Context) -> Judged {
     if judged.concern != Some(Concern::Withheld) || !ctx.environment().data_dir.as_ref().is_some_and(is_own) {
         return judged;
     }
-    let by_name = crate::sys::workspace::judge_read(path);
+    let by_name = crate::tools::workspace::judge_read(path);
     // If a link has moved between the two judgements, the refusal stands.
     if by_name.real == judged.real { by_name } else { judged }
 }

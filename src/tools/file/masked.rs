@@ -7,7 +7,7 @@
 use std::io::{self, BufRead};
 use std::ops::Range;
 
-use crate::tool::Vars;
+use crate::engine::tool::Vars;
 
 /// A text, and where its secrets lie.
 pub(super) struct Masked<'a> {

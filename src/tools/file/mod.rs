@@ -23,7 +23,7 @@ pub(super) use self::{
     error::reason,
     words::{count, quote},
 };
-use crate::sys::workspace::Workspace;
+use crate::tools::workspace::Workspace;
 use crate::{Context, Effects, Result, Verdict, tool};
 use access::Reading;
 use edit::request::{Mode, Operation, PatchArguments};

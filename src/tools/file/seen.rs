@@ -10,7 +10,7 @@ use std::sync::Mutex;
 use std::time::{Instant, SystemTime};
 
 use super::read::Position;
-use crate::tool::lock;
+use crate::sys::sync::lock;
 
 /// Past this many files, the half that was seen longest ago is forgotten.
 const MAX_FILES: usize = 10_000;

@@ -8,7 +8,7 @@ use super::error::reason;
 use super::locate::Location;
 use super::words::quote;
 use crate::sys::transaction::{Change, commit};
-use crate::sys::workspace::Workspace;
+use crate::tools::workspace::Workspace;
 use crate::{Context, Error, Result, Verdict};
 
 /// Judges the paths of one call. They are fit to use once its verdict has been confirmed.

@@ -11,12 +11,12 @@ use sha2::{Digest, Sha256};
 
 use super::layout::hints_at_credentials;
 use crate::Context;
+use crate::engine::tool::secrets;
 use crate::sys::path::{follow, link};
 use crate::sys::sandbox::Confiner;
 use crate::sys::save::private_folder;
 use crate::sys::scratch::Scratch;
-use crate::sys::workspace::Workspace;
-use crate::tool::secrets;
+use crate::tools::workspace::Workspace;
 
 const XDG: &str = "XDG_CACHE_HOME";
 const CARGO: &str = "CARGO_HOME";

@@ -10,13 +10,13 @@ use super::layout::Plan;
 use super::session::SessionSandbox;
 use super::watch::Watch;
 use super::{Refusals, mode};
-use crate::shell::has_git_replace_files;
+use crate::engine::tool::Sandbox as Mode;
 use crate::sys::path::follow;
 use crate::sys::process::SYSTEM_PATH;
 use crate::sys::sandbox::Sandbox;
-use crate::sys::workspace::Workspace;
-use crate::tool::Sandbox as Mode;
-use crate::tool::text::list;
+use crate::sys::text::show::list;
+use crate::tools::shell::has_git_replace_files;
+use crate::tools::workspace::Workspace;
 use crate::{Context, Error, Result};
 
 /// It is made just before a command starts, and kept until all the command's processes have ended.

@@ -8,8 +8,8 @@ use std::sync::Mutex;
 use super::{Confinement, declarations};
 use crate::Context;
 use crate::sys::process::Wiring;
-use crate::tool::lock;
-use crate::tool::text::list;
+use crate::sys::sync::lock;
+use crate::sys::text::show::list;
 
 /// A program's whole environment.
 pub(in crate::tools) type Variables = BTreeMap<OsString, OsString>;
@@ -119,7 +119,7 @@ fn layered(
 fn record(kept: &mut Changes, before: &Variables, after: &Variables) -> Vec<String> {
     let is_kept = |name: &&OsString| {
         name.to_str().is_some_and(|name| {
-            crate::config::variables::is_name(name)
+            crate::engine::config::variables::is_name(name)
                 && !NOT_KEPT.contains(&name)
                 && !name.starts_with("__toolrack_run")
         })

@@ -11,8 +11,8 @@ use std::sync::Mutex;
 
 use crate::sys::exchange::Exchange;
 use crate::sys::repository::{self, settings};
-use crate::tool::lock;
-use crate::tool::text::list;
+use crate::sys::sync::lock;
+use crate::sys::text::show::list;
 
 const NAME: &str = "config";
 
@@ -36,7 +36,7 @@ struct State {
 impl GitConfig {
     /// Keeps the copy in a new folder of `scratch`.
     pub(super) fn new(real: &Path, scratch: &Path) -> io::Result<Self> {
-        let folder = Exchange::new(scratch.join(format!("git-{}", crate::tool::ids::unguessable())))?;
+        let folder = Exchange::new(scratch.join(format!("git-{}", crate::sys::ids::unguessable())))?;
         let link = folder.path().with_extension("link");
         crate::sys::path::link(&folder.path().join(NAME), &link)?;
         Ok(Self { real: real.to_owned(), folder, link, state: Mutex::default() })

@@ -12,11 +12,11 @@ use super::git_config::GitConfig;
 use super::session::SessionSandbox;
 use super::watch::Protected;
 use crate::Context;
-use crate::store::scope;
+use crate::engine::store::scope;
 use crate::sys::path::follow;
 use crate::sys::repository::{self, Repository};
 use crate::sys::sandbox::{Access, Layout};
-use crate::sys::workspace::{AUTORUN, CONFIG_FILES, HOME_CREDENTIALS, STARTUP, Workspace};
+use crate::tools::workspace::{AUTORUN, CONFIG_FILES, HOME_CREDENTIALS, STARTUP, Workspace};
 
 /// Where semaphores and shared memory are made, as Python's `multiprocessing` does.
 const SHARED_MEMORY: &str = "/dev/shm";

@@ -103,7 +103,7 @@ pub(super) fn withheld_note(text: &str, ctx: &Context) -> Option<String> {
     (!names.is_empty()).then(|| {
         format!(
             "not set here, since credentials are withheld: {}; the user can name one in this tool's `requires_env`",
-            crate::tool::text::list(names)
+            crate::sys::text::show::list(names)
         )
     })
 }

@@ -2,8 +2,8 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use crate::engine::tool::Sandbox as Mode;
 use crate::sys::sandbox::{Support, network_flaw, write_support};
-use crate::tool::Sandbox as Mode;
 use crate::{Context, Error, Result, Verdict};
 
 /// Whether the session has been told that the default sandbox is missing or incomplete.

@@ -7,9 +7,10 @@ use std::sync::{Arc, Mutex};
 use super::caches::Caches;
 use super::git_config::GitConfig;
 use crate::Context;
+use crate::sys::resource::Owned;
 use crate::sys::sandbox::Confiner;
-use crate::sys::workspace::Workspace;
-use crate::tool::{Owned, lock};
+use crate::sys::sync::lock;
+use crate::tools::workspace::Workspace;
 
 /// It is made for the session's first confined command.
 pub(super) struct SessionSandbox {

@@ -1,18 +1,19 @@
 //! Notices a command's changes to the files that decide what a model may do, and tells of them.
 //!
-//! What keeps such a change from counting is in [`crate::store::trust`].
+//! What keeps such a change from counting is in [`crate::engine::store::trust`].
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
-use crate::catalog::Catalog;
-use crate::config::powers::Widening;
-use crate::store::trust::{CommandId, FileKind, Report, Trust};
-use crate::sys::workspace::Workspace;
-use crate::tool::{Event, EventKind, Listener, Vars, lock};
-use crate::{Context, Result, Session};
+use crate::engine::catalog::Catalog;
+use crate::engine::config::powers::Widening;
+use crate::engine::store::trust::{CommandId, FileKind, Report, Trust};
+use crate::engine::tool::{Listener, Vars};
+use crate::sys::sync::lock;
+use crate::tools::workspace::Workspace;
+use crate::{Context, Event, EventKind, Result, Session};
 
 /// How many differences of one file a note names.
 const MAX_NAMED: usize = 5;

@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use super::blocking;
-use crate::store::scope;
+use crate::engine::store::scope;
+use crate::sys::ids::unguessable;
 use crate::sys::path::follow;
 use crate::sys::save::private_folder;
-use crate::sys::workspace::Workspace;
-use crate::tool::ids::unguessable;
-use crate::tool::text::excerpt;
+use crate::sys::text::show::excerpt;
 use crate::tools::file::whole::{Paths, create};
+use crate::tools::workspace::Workspace;
 use crate::{Context, Error, Result, Verdict};
 
 pub(super) enum Destination {

@@ -14,7 +14,7 @@ use serde_json::Value;
 use self::images::{AspectRatio, ImageSettings};
 use self::source::Sources;
 use self::speech::SpeechSettings;
-use super::sight::{self, SightSettings};
+use crate::tools::vision::{self, SightSettings};
 use crate::{Context, Effects, Error, Output, Result, Settings, Verdict, tool};
 
 /// Look at an image, to answer a question about it.
@@ -23,7 +23,7 @@ use crate::{Context, Effects, Error, Output, Result, Settings, Verdict, tool};
     read_only,
     untrusted,
     check = can_see,
-    lint = sight::lint,
+    lint = vision::lint,
     assess = assess_images,
     effects = image_effects
 )]
@@ -40,7 +40,7 @@ pub(crate) async fn vision_analyze(
     let shown = pictures
         .into_iter()
         .fold(output, |output, picture| output.with_image(picture.mime_type(), picture.bytes));
-    sight::look(shown, question, settings.model.as_ref(), ctx).await
+    vision::look(shown, question, settings.model.as_ref(), ctx).await
 }
 
 /// Make an image from a prompt, or edit one, and get the path of its file.
@@ -73,7 +73,7 @@ pub(crate) async fn text_to_speech(
 }
 
 fn can_see(ctx: &Context) -> Result<()> {
-    sight::verify(ctx.settings::<SightSettings>()?.model.as_ref(), ctx)
+    vision::verify(ctx.settings::<SightSettings>()?.model.as_ref(), ctx)
 }
 
 fn can_generate(ctx: &Context) -> Result<()> {

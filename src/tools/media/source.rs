@@ -9,10 +9,10 @@ use tokio::sync::Mutex;
 
 use super::blocking;
 use super::picture::Picture;
-use crate::sys::net::fetch::{Wanted, fetch};
-use crate::sys::net::{Guard, Refusal};
-use crate::tool::text::excerpt;
+use crate::sys::text::show::excerpt;
 use crate::tools::file::whole::{Paths, Readable};
+use crate::tools::net::fetch::{Wanted, fetch};
+use crate::tools::net::{Guard, Refusal};
 use crate::{Context, Error, Result, Verdict};
 
 const MAX_MIB: usize = 50;
@@ -123,6 +123,6 @@ pub(super) async fn download(url: &str, ctx: &Context) -> Result<Vec<u8>> {
 }
 
 pub(super) fn from_base64(text: Vec<u8>) -> Result<Vec<u8>> {
-    crate::tool::text::from_base64(text)
+    crate::sys::text::show::from_base64(text)
         .map_err(|cause| Error::new(format!("its base64 is damaged or cut off ({cause})")))
 }

@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::notes::{self, BETWEEN, Miss, Notes};
 use crate::Context;
-use crate::tool::text::excerpt;
+use crate::sys::text::show::excerpt;
 
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::notes::Notes;
-use crate::config::text;
-use crate::store::scope;
+use crate::engine::config::text;
+use crate::engine::store::scope;
+use crate::sys::ids::unguessable;
 use crate::sys::save::{self, Draft};
-use crate::tool::ids::unguessable;
 use crate::{Context, Error, Result};
 
 const MAX_MIB: u64 = 4;

@@ -8,8 +8,8 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use crate::tool::ids::stable_hash;
-use crate::tool::text::excerpt;
+use crate::sys::ids::stable_hash;
+use crate::sys::text::show::excerpt;
 
 const SEPARATOR: &str = "§";
 const MARK: &str = "<!-- toolrack memory, format ";

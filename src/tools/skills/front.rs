@@ -3,8 +3,8 @@
 use serde_json::{Map, Value};
 
 use super::error::Problem;
-use crate::config::untyped;
-use crate::tool::text::{excerpt, list};
+use crate::engine::config::untyped;
+use crate::sys::text::show::{excerpt, list};
 
 /// The keys that the format knows.
 pub(super) const KEYS: [&str; 6] =

@@ -10,12 +10,12 @@ use super::front::{Front, HEAD, MAX_NAME};
 use super::shelves::{Shelf, Shelves, downward};
 use super::walk::{Folder, Walk};
 use crate::Context;
-use crate::sys::workspace::{Judged, judge_read};
+use crate::sys::text::name::hint;
+use crate::sys::text::show::{excerpt, list};
 use crate::sys::{folder, path};
-use crate::tool::name::hint;
-use crate::tool::text::{excerpt, list};
 use crate::tools::file::edit::managed::text_of;
 use crate::tools::file::{quote, reason};
+use crate::tools::workspace::{Judged, judge_read};
 
 pub(super) struct Skill {
     /// From its front matter, or else its folder's.

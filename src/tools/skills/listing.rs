@@ -7,7 +7,7 @@ use super::error::SkillError;
 use super::front::MAX_DESCRIPTION;
 use super::library::{Library, Skill};
 use super::untrusted::Lines;
-use crate::tool::text::{excerpt, list, visible};
+use crate::sys::text::show::{excerpt, list, visible};
 use crate::tools::file::{count, quote};
 
 /// Kept free for the last line of a page or of the index.

@@ -9,11 +9,11 @@ use super::walk::main_file;
 use super::{bin, strict, view};
 use crate::sys::relocate::{relocate, remove_empty};
 use crate::sys::save::{alone_in, private_folder};
-use crate::sys::workspace::{Judged, Workspace};
-use crate::tool::text::{excerpt, list};
+use crate::sys::text::show::{excerpt, list};
 use crate::tools::file::edit::managed::{self, PostEdit};
 use crate::tools::file::edit::request::Action as Edit;
 use crate::tools::file::{Concerns, judge_skill_read, quote};
+use crate::tools::workspace::{Judged, Workspace};
 use crate::{Context, Error, Result, Verdict};
 
 /// The largest file that is saved.

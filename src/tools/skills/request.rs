@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::front::{NAME_RULE, is_name};
 use super::given;
 use super::walk::{MAX_CATEGORIES, is_passed_over};
-use crate::tool::text::excerpt;
+use crate::sys::text::show::excerpt;
 use crate::tools::file::edit::request::Action as Edit;
 use crate::{Error, Result};
 

@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::Context;
-use crate::store::scope;
-use crate::store::trust::Trust;
+use crate::engine::store::scope;
+use crate::engine::store::trust::Trust;
 use crate::sys::path::follow;
 
 /// Where the hosts of the format agree to look, in a project and in the home folder.

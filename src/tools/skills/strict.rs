@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 
 use super::error::Problem;
 use super::front::{Front, KEYS, MAX_DESCRIPTION, NAME_RULE, is_name};
-use crate::tool::text::{excerpt, list};
+use crate::sys::text::show::{excerpt, list};
 
 const MAX_COMPATIBILITY: usize = 500;
 

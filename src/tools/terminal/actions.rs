@@ -10,8 +10,8 @@ use tokio::time::timeout;
 use super::job::Job;
 use super::jobs::Jobs;
 use crate::sys::process::Input;
-use crate::tool::lock;
-use crate::tool::text::excerpt;
+use crate::sys::sync::lock;
+use crate::sys::text::show::excerpt;
 use crate::tools::launch::bracketed;
 use crate::{Context, Error, Result};
 

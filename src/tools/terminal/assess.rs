@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::jobs::Jobs;
-use crate::shell::{self, Judgement, Surroundings};
 use crate::sys::created::{Created, Plan};
-use crate::sys::workspace::Workspace;
 use crate::tools::launch::{Exports, inspect, lacks_sandbox, leaving_sandbox};
+use crate::tools::shell::{self, Judgement, Surroundings};
+use crate::tools::workspace::Workspace;
 use crate::{Context, Verdict};
 
 /// The variables that point git at another repository than the one that it is started in.

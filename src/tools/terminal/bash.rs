@@ -10,11 +10,12 @@ use super::jobs::Jobs;
 use crate::sys::created::Created;
 use crate::sys::path::os_string;
 use crate::sys::process::{Attached, Channel, Exit, Side, Wiring, alongside, descriptor_number};
-use crate::tool::text::list;
+use crate::sys::text::show::list;
 use crate::tools::launch::{
     self, Confinement, Ending, Exports, Launch, Plain, Variables, bracketed, failure,
 };
-use crate::{Context, Error, Result, shell};
+use crate::tools::shell;
+use crate::{Context, Error, Result};
 
 /// The most that is read of a shell's report on its state.
 const MAX_REPORT: usize = 16 << 20;

@@ -9,10 +9,10 @@ use tokio::sync::watch;
 
 use super::bash::Command;
 use super::log::Log;
+use crate::sys::ids::unguessable;
 use crate::sys::process::{Attached, Exit, Group, Input, alongside};
-use crate::tool::ids::unguessable;
-use crate::tool::lock;
-use crate::tool::text::{excerpt, list};
+use crate::sys::sync::lock;
+use crate::sys::text::show::{excerpt, list};
 use crate::tools::launch::{Confinement, Plain, Refusals, Spotter};
 
 /// How long a job that is told to end has to tidy up.

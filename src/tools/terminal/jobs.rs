@@ -3,8 +3,8 @@
 use std::sync::{Arc, Mutex};
 
 use super::job::Job;
-use crate::tool::lock;
-use crate::tool::text::{excerpt, list};
+use crate::sys::sync::lock;
+use crate::sys::text::show::{excerpt, list};
 use crate::{Error, Result};
 
 /// How many may run at once, and how many are remembered.

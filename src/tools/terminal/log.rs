@@ -1,7 +1,7 @@
 //! The latest output of a background job, in bounded memory.
 
-use crate::tool::Vars;
-use crate::tool::sink::{partial_character, whole_characters};
+use crate::engine::tool::Vars;
+use crate::engine::tool::sink::{partial_character, whole_characters};
 
 /// How many bytes are kept at least. Up to twice that is held, so that dropping is seldom.
 const KEPT: usize = 1 << 20;

@@ -8,9 +8,9 @@ use reqwest::Url;
 use super::backends::ExtractSettings;
 use super::convert::{Page, convert};
 use super::search::line;
-use crate::sys::net::Guard;
-use crate::sys::net::fetch::{Wanted, fetch};
-use crate::tool::Sink;
+use crate::engine::tool::Sink;
+use crate::tools::net::Guard;
+use crate::tools::net::fetch::{Wanted, fetch};
 use crate::{Context, Error, Result};
 
 const DEFAULT_CHARACTERS: usize = 15_000;

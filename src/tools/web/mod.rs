@@ -8,7 +8,7 @@ mod search;
 use serde::Deserialize;
 
 use self::backends::{ExtractSettings, SearchSettings};
-use crate::sys::net::{Guard, Refusal};
+use crate::tools::net::{Guard, Refusal};
 use crate::{Context, Output, Result, Settings, Verdict, tool};
 
 /// Search the web, and get titles, URLs and snippets. Operators such as site: are passed on.

@@ -10,7 +10,7 @@ use tempfile::TempDir;
 use tokio::runtime::Runtime;
 use toolrack::{Builtins, Rack, Session};
 
-const TABLES: &str = include_str!("../../../../src/store/conversations/schema.sql");
+const TABLES: &str = include_str!("../../../../src/agent/conversations/schema.sql");
 const PER_CONVERSATION: u32 = 50;
 /// How many messages have the rare word, whatever the size of the store.
 const RARE: u32 = 10;

@@ -15,10 +15,10 @@ use serde_json::{Map, Value, json};
 pub(super) use self::keywords::sorted;
 use self::keywords::{is_annotation, is_entangled, is_implied};
 use self::variant::{Case, Kind, Variant, has_own_scope, target, variants};
-use crate::args;
 use crate::check::keywords::{Holds, holds};
-use crate::config::step;
-use crate::tool::text::excerpt;
+use crate::engine::args;
+use crate::engine::config::step;
+use crate::sys::text::show::excerpt;
 
 /// How many steps one comparison may take, and how deep it may go.
 const FUEL: usize = 300_000;

@@ -5,7 +5,7 @@ use proptest::sample::{Index, select, subsequence};
 use serde_json::{Value, json};
 
 use super::{UNSURE, narrowings, sorted};
-use crate::args::{Contract, UnknownArguments};
+use crate::engine::args::{Contract, UnknownArguments};
 
 fn taking(parameter: &Value) -> Value {
     json!({ "type": "object", "properties": { "p": parameter } })
@@ -205,7 +205,7 @@ proptest! {
                     continue;
                 }
                 let [before, now] = [&old, &new].map(|schema| Contract::new(Arc::new(schema.clone())));
-                let validator = crate::args::compile(&old).unwrap();
+                let validator = crate::engine::args::compile(&old).unwrap();
                 for value in values().into_iter().map(|value| json!({ "p": value })).filter(|value| validator.is_valid(value)) {
                     let text = value.to_string();
                     let prepare = |contract: &Contract| contract.prepare(&text, UnknownArguments::Refuse).map(|it| it.repairs.len());

@@ -16,10 +16,10 @@ use tokio::time::timeout;
 use super::super::Fault;
 use super::client::{Inbox, Mishap, brief, elicit};
 use super::content;
-use crate::args::scan;
-use crate::tool::glue::{Failure, Handled};
-use crate::tool::text::excerpt;
-use crate::tool::{Context, Error, ErrorKind, Progress};
+use crate::engine::tool::glue::{Failure, Handled};
+use crate::sys::json::scan;
+use crate::sys::text::show::excerpt;
+use crate::{Context, Error, ErrorKind, Progress};
 
 /// How many times a server may answer one call by asking for more.
 const MAX_ROUNDS: usize = 10;

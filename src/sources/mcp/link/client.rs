@@ -17,7 +17,8 @@ use tokio::sync::{Notify, broadcast};
 
 use super::super::Fault;
 use super::salvage::UNREADABLE;
-use crate::tool::{Context, Error, Question, lock};
+use crate::sys::sync::lock;
+use crate::{Context, Error, Question};
 
 /// How many reports of progress wait to be heard. Past that, the oldest are dropped.
 const PROGRESS_BACKLOG: usize = 256;

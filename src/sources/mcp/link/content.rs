@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use crate::tool::photo::without_metadata;
-use crate::tool::text::{excerpt, from_base64};
-use crate::tool::{Error, Output, Result};
+use crate::sys::photo::without_metadata;
+use crate::sys::text::show::{excerpt, from_base64};
+use crate::{Error, Output, Result};
 
 /// A part of a result.
 enum Block<'a> {

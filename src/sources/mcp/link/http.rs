@@ -14,8 +14,7 @@ use super::super::{Fault, SAID};
 use super::MAX_MESSAGE;
 use super::client::{Mishap, brief};
 use crate::sys::http::{Auth, Client};
-use crate::tool::text::excerpt;
-use crate::tool::with_causes;
+use crate::sys::text::show::{excerpt, with_causes};
 
 /// A maker of transports to `url`. They follow no redirect, so the headers go nowhere else.
 pub(super) async fn transports(

@@ -25,8 +25,8 @@ use self::stdio::Child;
 use super::server::Leash;
 use super::target::Route;
 use super::{Fault, Listed, Listing, Target, local_name};
-use crate::tool::Vars;
-use crate::tool::text::visible;
+use crate::engine::tool::Vars;
+use crate::sys::text::show::visible;
 
 /// The most bytes of one message from a server.
 const MAX_MESSAGE: usize = 32 << 20;

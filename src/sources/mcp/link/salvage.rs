@@ -6,7 +6,7 @@ use rmcp::service::RxJsonRpcMessage;
 use serde_json::Value;
 
 use super::client::brief;
-use crate::args::scan;
+use crate::sys::json::scan;
 
 /// The code of the error that stands in for a reply which cannot be read.
 pub(super) const UNREADABLE: ErrorCode = ErrorCode(i32::MIN);

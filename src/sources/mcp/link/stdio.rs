@@ -19,10 +19,11 @@ use super::super::server::Leash;
 use super::super::target::Program;
 use super::super::{Fault, PRINTED, STDERR};
 use super::{MAX_MESSAGE, salvage};
+use crate::engine::tool::Vars;
 use crate::sys::process::{Job, Resident};
 use crate::sys::program;
-use crate::tool::text::excerpt;
-use crate::tool::{Vars, lock};
+use crate::sys::sync::lock;
+use crate::sys::text::show::excerpt;
 
 /// How many bytes of stderr are kept, and how many shown. A secret that the first cut has split
 /// cannot be masked, and so has to fall to the second.

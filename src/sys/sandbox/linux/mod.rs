@@ -26,7 +26,7 @@ use self::namespaces::Namespaces;
 use self::rules::Rules;
 pub(crate) use self::rules::write_support;
 use super::Layout;
-use crate::tool::lock;
+use crate::sys::sync::lock;
 
 /// A session goes back and forth between a few: its usual one, one for git, and a read-only one.
 const KEPT_LAYOUTS: usize = 3;

@@ -8,10 +8,10 @@ use super::editor::Editor;
 use super::error::{EditError, Refusal};
 use super::request::Action;
 use crate::sys::text::NotText;
-use crate::sys::workspace::holds_credentials;
 use crate::tools::file::access::Place;
 use crate::tools::file::matcher::{LineEnds, STRAY_BYTES, unix};
 use crate::tools::file::seen::{Seen, Version};
+use crate::tools::workspace::holds_credentials;
 use crate::{Context, Error, Result};
 
 /// Has the last word on an edited text, in which every line break is `\n`.

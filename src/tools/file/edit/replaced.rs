@@ -12,13 +12,13 @@ use std::time::{Duration, SystemTime};
 use sha2::{Digest, Sha256};
 
 use crate::Context;
-use crate::store::scope;
+use crate::engine::store::scope;
 use crate::sys::folder::Folder;
+use crate::sys::ids::unguessable;
 use crate::sys::path::follow;
 use crate::sys::save::{new_private_folder, private_file, private_folder, sync_folder};
 use crate::sys::transaction::Held;
-use crate::sys::workspace::{COPIED_CREDENTIALS, Workspace};
-use crate::tool::ids::unguessable;
+use crate::tools::workspace::{COPIED_CREDENTIALS, Workspace};
 
 const MAX_AGE: Duration = Duration::from_secs(30 * 24 * 3600);
 

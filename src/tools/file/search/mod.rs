@@ -22,8 +22,8 @@ use super::error::FileError;
 use super::locate::Location;
 use super::text::Cancelled;
 use super::words::quote;
-use crate::sys::workspace::Workspace;
-use crate::tool::Vars;
+use crate::engine::tool::Vars;
+use crate::tools::workspace::Workspace;
 use pattern::NameFilter;
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]

@@ -10,8 +10,8 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{AspectRatio, ImageBackend, Order, Picture, at_most, collect, own_url};
-use crate::tool::BoxFuture;
-use crate::tool::text::excerpt;
+use crate::sys::sync::BoxFuture;
+use crate::sys::text::show::excerpt;
 use crate::tools::service::{Account, Call, Connection, Reply, Service};
 use crate::{Context, Error, Result};
 

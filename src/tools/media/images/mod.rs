@@ -12,7 +12,7 @@ use super::destination::Destination;
 use super::picture::Picture;
 use super::source::{Sources, download};
 use super::{blocking, report};
-use crate::tool::BoxFuture;
+use crate::sys::sync::BoxFuture;
 use crate::tools::service::{Call, Connection, choose};
 use crate::{Context, Error, Output, Result};
 

@@ -5,8 +5,8 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{AspectRatio, ImageBackend, Order, Picture, at_most, collect};
-use crate::tool::BoxFuture;
-use crate::tool::ids::unguessable;
+use crate::sys::ids::unguessable;
+use crate::sys::sync::BoxFuture;
 use crate::tools::media::source::from_base64;
 use crate::tools::service::{Account, Call, Connection, Fault, Reply, Service};
 use crate::{Context, Error, Result};

@@ -16,7 +16,7 @@ use serde_json::json;
 use self::audio::{Format, Recording};
 use super::destination::Destination;
 use super::report;
-use crate::tool::BoxFuture;
+use crate::sys::sync::BoxFuture;
 use crate::tools::service::choose;
 use crate::{Context, Error, Output, Result};
 

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Format, Speaker, program};
-use crate::tool::BoxFuture;
+use crate::sys::sync::BoxFuture;
 use crate::{Context, Result};
 
 #[derive(Deserialize, JsonSchema)]

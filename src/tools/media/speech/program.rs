@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use crate::sys::process::{Exit, Job, Process, Stream};
 use crate::sys::program;
-use crate::tool::text::{excerpt, visible};
+use crate::sys::text::show::{excerpt, visible};
 use crate::{Context, Error, Result};
 
 /// Far more than one piece of text can come to.

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{Format, Speaker};
-use crate::tool::BoxFuture;
+use crate::sys::sync::BoxFuture;
 use crate::tools::service::{Account, Call, Connection, Fault, Reply, Service};
 use crate::{Context, Result};
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::{Engine, Found, Hit, or_empty, within};
-use crate::tool::BoxFuture;
+use crate::sys::sync::BoxFuture;
 use crate::tools::service::{Call, Connection, Fault, Reply, Service};
 use crate::{Context, Error, Result};
 

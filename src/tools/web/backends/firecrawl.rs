@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Engine, Found, Hit, Page, Reader, or_empty, page_of, within};
-use crate::tool::BoxFuture;
+use crate::sys::sync::BoxFuture;
 use crate::tools::service::{Call, Connection, Reply, Service};
 use crate::{Context, Error, Result};
 

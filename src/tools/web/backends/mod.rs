@@ -11,7 +11,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 
 use super::convert::Page;
-use crate::tool::BoxFuture;
+use crate::sys::sync::BoxFuture;
 use crate::tools::service::{Account, Connection, Service, choose};
 use crate::{Context, Error, Result};
 

@@ -3,8 +3,8 @@
 use serde::Deserialize;
 
 use super::{Engine, Found, Hit};
-use crate::tool::BoxFuture;
-use crate::tool::text::list;
+use crate::sys::sync::BoxFuture;
+use crate::sys::text::show::list;
 use crate::tools::service::{Call, Connection, Fault, Reply, Service};
 use crate::{Context, Error, Result};
 

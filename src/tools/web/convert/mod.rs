@@ -12,8 +12,8 @@ use std::borrow::Cow;
 use encoding_rs::UTF_8;
 
 use self::sniff::Kind;
-use crate::sys::net::fetch::Fetched;
 use crate::sys::text::{self, Decoded, NotText};
+use crate::tools::net::fetch::Fetched;
 
 /// A document, as a model reads it.
 #[derive(Debug, Default, PartialEq, Eq)]

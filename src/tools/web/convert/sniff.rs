@@ -4,8 +4,8 @@ use encoding_rs::Encoding;
 use serde::de::IgnoredAny;
 
 use super::ConvertError;
+use crate::sys::text::show::excerpt;
 use crate::sys::text::{self, NotText};
-use crate::tool::text::excerpt;
 
 /// How much of the start is looked at.
 const WINDOW: usize = 1024;

@@ -12,7 +12,7 @@ use pdf_extract::content::{Content, Operation};
 use pdf_extract::{Dictionary, Document, Error, LoadOptions, ObjectId, PlainTextOutput, Stream};
 
 use super::{ConvertError, IsCancelled, Page};
-use crate::tool::text::excerpt;
+use crate::sys::text::show::excerpt;
 
 const MAX_PAGES: usize = 500;
 

@@ -1,0 +1,289 @@
+//! Writing a conversation as it goes, and picking it up again.
+
+use std::path::{Path, PathBuf};
+
+use rusqlite::{Connection, OptionalExtension};
+use serde_json::value::RawValue;
+
+use super::{Conversations, FILE, Message, SCHEMA, index, listing, scope_key};
+use crate::StoreError;
+use crate::agent::hold::Hold;
+use crate::agent::sqlite::{Database, Failure};
+use crate::model::Usage;
+use crate::sys::ids::unguessable;
+use crate::sys::save::Durability;
+use crate::sys::sync::lock;
+
+const ID_LEN: usize = 10;
+
+/// The conversation to resume.
+#[derive(Clone, Copy)]
+pub(crate) enum Which<'a> {
+    /// Its id, or a start that no other shares.
+    Id(&'a str),
+    /// The one from the source `agent` that was last active with this root.
+    Latest { root: &'a Path },
+}
+
+pub(crate) struct Start<'a> {
+    /// `agent` or `cron`.
+    pub(crate) source: &'a str,
+    pub(crate) root: &'a Path,
+    pub(crate) setup: &'a Setup,
+}
+
+/// What the provider's own messages were written for.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Setup {
+    pub(crate) format: String,
+    pub(crate) model: String,
+    pub(crate) system: String,
+    /// A fingerprint of the definitions.
+    pub(crate) tools: String,
+}
+
+pub(crate) struct Entry {
+    pub(crate) message: Message,
+    /// The provider's own messages, byte for byte. There may be none.
+    pub(crate) wire: Vec<Box<RawValue>>,
+}
+
+pub(crate) struct Resumed {
+    pub(crate) root: PathBuf,
+    pub(crate) setup: Setup,
+    /// From the last summary on, that one included; or all.
+    pub(crate) entries: Vec<Entry>,
+    /// What `note_early` has been told since the last entry, by position.
+    pub(crate) early: Vec<(usize, String)>,
+    pub(crate) state: Option<String>,
+    pub(crate) usage: Usage,
+}
+
+/// A conversation that is open for writing. Nobody else can resume or delete it until this is dropped.
+/// A write that fails has changed nothing, and can be tried again.
+pub(crate) struct Log {
+    pub(super) database: Database,
+    id: String,
+    row: Row,
+    _hold: Hold,
+}
+
+/// A conversation gets its row with the first write, so one that is given up at once leaves nothing.
+enum Row {
+    Due { scope: String, source: String, root: PathBuf, setup: Setup },
+    Made(i64),
+}
+
+impl Conversations {
+    pub(crate) fn begin(self, Start { source, root, setup }: Start<'_>) -> Result<Log, StoreError> {
+        let database = self.take_database()?;
+        let (id, hold) = loop {
+            let mut id = unguessable();
+            id.truncate(ID_LEN);
+            let hold = match self.hold(&id) {
+                Err(StoreError::ConversationInUse { .. }) => continue,
+                hold => hold?,
+            };
+            let is_taken = database
+                .read(|sql| Ok(sql.prepare("SELECT 1 FROM conversations WHERE id = ?")?.exists([&id])?))?;
+            // One that reads as a number would lose its zeros, or worse, on the way through a model.
+            if !is_taken && id.parse::<f64>().is_err() {
+                break (id, hold);
+            }
+        };
+        let row =
+            Row::Due { scope: self.scope, source: source.into(), root: root.into(), setup: setup.clone() };
+        Ok(Log { database, id, row, _hold: hold })
+    }
+
+    pub(crate) fn resume(self, which: Which<'_>) -> Result<(Log, Resumed), StoreError> {
+        let id = match which {
+            Which::Id(id) => self.find(id)?.1,
+            Which::Latest { root } => self.latest(root)?,
+        };
+        let hold = self.hold(&id)?;
+        // Only now can nobody else add to it, or delete it.
+        let (key, resumed) = self.read_one(&id, |sql, key| Ok((key, load(sql, key)?)))?;
+        Ok((Log { database: self.take_database()?, id, row: Row::Made(key), _hold: hold }, resumed))
+    }
+
+    fn latest(&self, root: &Path) -> Result<String, StoreError> {
+        let select = "SELECT id FROM conversations
+            WHERE scope = ? AND root = ? AND source = 'agent' AND messages > 0 ORDER BY active DESC, key DESC";
+        let root_bytes = root.as_os_str().as_encoded_bytes();
+        let found = self.read(|sql, scope| {
+            Ok(sql.query_row(select, (scope, root_bytes), |row| row.get(0)).optional()?)
+        })?;
+        found.flatten().ok_or_else(|| StoreError::NothingToResume { root: root.into() })
+    }
+
+    fn take_database(&self) -> Result<Database, StoreError> {
+        lock(&self.database).take().map_or_else(|| Database::create(&self.data_dir.join(FILE), &SCHEMA), Ok)
+    }
+}
+
+impl Log {
+    pub(crate) fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// Adds `entries` and `spent`, and replaces the state if one is given. Entries clear the early results.
+    ///
+    /// A call is on the disk when this returns, so that a power cut cannot hide that it may have run.
+    pub(crate) fn append(
+        &mut self,
+        entries: &[Entry],
+        spent: Usage,
+        state: Option<&str>,
+    ) -> Result<(), StoreError> {
+        // No real count comes near this, and sums of it stay within SQLite's integers.
+        let tokens = |count: u64| u32::try_from(count).unwrap_or(u32::MAX);
+        let has_calls = entries.iter().any(|entry| !entry.message.calls.is_empty());
+        let durability = if has_calls { Durability::Synced } else { Durability::Buffered };
+        self.write(durability, |sql, key| {
+            let mut count = sql.prepare_cached("SELECT messages FROM conversations WHERE key = ?")?;
+            let mut number: u32 = count.query_row([key], |row| row.get(0))?;
+            let mut is_index_due = false;
+            for Entry { message, wire } in entries {
+                number += 1;
+                let (body, wire) = (serde_json::to_string(message)?, serde_json::to_string(wire)?);
+                sql.prepare_cached(
+                    "INSERT INTO messages (conversation, number, role, body, wire) VALUES (?, ?, ?, ?, ?)",
+                )?
+                .execute((key, number, message.role.name(), body, wire))?;
+                is_index_due |= index::is_due(sql.last_insert_rowid());
+            }
+            sql.prepare_cached(
+                "UPDATE conversations SET active = ?, messages = ?,
+                 input_tokens = input_tokens + ?, output_tokens = output_tokens + ? WHERE key = ?",
+            )?
+            .execute((
+                now(),
+                number,
+                tokens(spent.input_tokens),
+                tokens(spent.output_tokens),
+                key,
+            ))?;
+            if !entries.is_empty() {
+                sql.prepare_cached("DELETE FROM early WHERE conversation = ?")?.execute([key])?;
+            }
+            if is_index_due {
+                index::advance(sql)?;
+            }
+            save_state(sql, key, state)
+        })
+    }
+
+    /// Keeps the JSON of a result that came before the rest of its batch.
+    pub(crate) fn note_early(
+        &mut self,
+        position: usize,
+        outcome: &str,
+        state: Option<&str>,
+    ) -> Result<(), StoreError> {
+        self.write(Durability::Buffered, |sql, key| {
+            sql.prepare_cached("REPLACE INTO early VALUES (?, ?, ?)")?.execute((
+                key,
+                position as i64,
+                outcome,
+            ))?;
+            save_state(sql, key, state)
+        })
+    }
+
+    /// Changes the setup. From now on, the wire of the entries that `resume` gives adds up to `wire`.
+    pub(crate) fn rebind(&mut self, setup: &Setup, wire: &[Box<RawValue>]) -> Result<(), StoreError> {
+        self.write(Durability::Buffered, |sql, key| {
+            let first = first_in_view(sql, key)?;
+            sql.execute(
+                "UPDATE messages SET wire = iif(number = ?2, ?3, '[]') WHERE conversation = ?1 AND number >= ?2",
+                (key, first, serde_json::to_string(wire)?),
+            )?;
+            save_setup(sql, key, setup)
+        })
+    }
+
+    fn write(
+        &mut self,
+        durability: Durability,
+        work: impl FnOnce(&Connection, i64) -> Result<(), Failure>,
+    ) -> Result<(), StoreError> {
+        let key = self.database.write_as(durability, |sql| {
+            let key = self.row.key(sql, &self.id)?;
+            work(sql, key).map(|()| key)
+        })?;
+        self.row = Row::Made(key);
+        Ok(())
+    }
+}
+
+impl Row {
+    fn key(&self, sql: &Connection, id: &str) -> Result<i64, Failure> {
+        let (scope, source, root, setup) = match self {
+            Self::Made(key) => return Ok(*key),
+            Self::Due { scope, source, root, setup } => (scope, source, root, setup),
+        };
+        sql.execute("INSERT OR IGNORE INTO scopes (name) VALUES (?)", [scope])?;
+        sql.execute(
+            "INSERT INTO conversations (id, scope, source, root, started, active) VALUES (?1, ?2, ?3, ?4, ?5, ?5)",
+            (id, scope_key(sql, scope)?, source, root.as_os_str().as_encoded_bytes(), now()),
+        )?;
+        let key = sql.last_insert_rowid();
+        save_setup(sql, key, setup).map(|()| key)
+    }
+}
+
+fn now() -> i64 {
+    jiff::Timestamp::now().as_microsecond()
+}
+
+fn save_setup(
+    sql: &Connection,
+    key: i64,
+    Setup { format, model, system, tools }: &Setup,
+) -> Result<(), Failure> {
+    sql.execute("REPLACE INTO setups VALUES (?, ?, ?, ?, ?)", (key, format, model, tools, system))?;
+    Ok(())
+}
+
+fn save_state(sql: &Connection, key: i64, state: Option<&str>) -> Result<(), Failure> {
+    if let Some(state) = state {
+        sql.prepare_cached(
+            "INSERT INTO states VALUES (?1, ?2) ON CONFLICT DO UPDATE SET state = ?2 WHERE state != ?2",
+        )?
+        .execute((key, state))?;
+    }
+    Ok(())
+}
+
+/// The number of the first message that the model still sees.
+fn first_in_view(sql: &Connection, key: i64) -> rusqlite::Result<u32> {
+    let select =
+        "SELECT number FROM messages WHERE conversation = ? AND role = 'summary' ORDER BY number DESC";
+    Ok(sql.query_row(select, [key], |row| row.get(0)).optional()?.unwrap_or(1))
+}
+
+fn load(sql: &Connection, key: i64) -> Result<Resumed, Failure> {
+    let listing::Conversation { root, usage, .. } = listing::describe(sql, key)?;
+    let setup = sql.query_row(
+        "SELECT format, model, system, tools FROM setups WHERE conversation = ?",
+        [key],
+        |row| Ok(Setup { format: row.get(0)?, model: row.get(1)?, system: row.get(2)?, tools: row.get(3)? }),
+    )?;
+    let entries = sql
+        .prepare("SELECT body, wire FROM messages WHERE conversation = ? AND number >= ? ORDER BY number")?
+        .query_map((key, first_in_view(sql, key)?), |row| Ok((row.get(0)?, row.get(1)?)))?
+        .map(|row| {
+            let (body, wire): (String, String) = row?;
+            Ok(Entry { message: serde_json::from_str(&body)?, wire: serde_json::from_str(&wire)? })
+        })
+        .collect::<Result<_, Failure>>()?;
+    let early = sql
+        .prepare("SELECT position, outcome FROM early WHERE conversation = ? ORDER BY position")?
+        .query_map([key], |row| Ok((row.get::<_, u32>(0)? as usize, row.get(1)?)))?
+        .collect::<Result<_, _>>()?;
+    let state = sql
+        .query_row("SELECT state FROM states WHERE conversation = ?", [key], |row| row.get(0))
+        .optional()?;
+    Ok(Resumed { root, setup, entries, early, state, usage })
+}

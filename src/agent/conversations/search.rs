@@ -1,0 +1,242 @@
+//! Finds and ranks the conversations that match a query.
+//!
+//! FTS5's own ranking visits every match, so a common word would cost as much as the store is large.
+//! This takes the matches by age, stops at a fixed number of them, and ranks those.
+
+use std::collections::BTreeMap;
+use std::ops::{Range, RangeInclusive};
+
+use rusqlite::{Connection, OptionalExtension};
+
+use super::index::{self, Place, Shelf};
+use super::{Conversation, Conversations, Query, Role, listing};
+use crate::StoreError;
+use crate::agent::sqlite::Failure;
+
+/// One look into the index stops at this many conversations, or at this many messages.
+const MAX_CONVERSATIONS: usize = 200;
+const MAX_MESSAGES: usize = 20_000;
+
+const TALK: &[Role] = &[Role::User, Role::Assistant, Role::Summary];
+const ALL: &[Role] = &[Role::User, Role::Assistant, Role::Summary, Role::Tool];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Order {
+    Best,
+    /// By when the conversation began.
+    Newest,
+    Oldest,
+}
+
+pub(crate) struct Search<'a> {
+    pub(crate) query: &'a Query,
+    /// With none, the results of tools are searched only if nothing else has all the words.
+    pub(crate) roles: &'a [Role],
+    pub(crate) order: Order,
+    /// The id of the only conversation to look in. Each of its messages is then a hit of its own.
+    pub(crate) within: Option<&'a str>,
+    /// The whole id of one to leave out.
+    pub(crate) except: Option<&'a str>,
+    /// Which of the hits to give.
+    pub(crate) positions: Range<usize>,
+}
+
+/// How far a search had to go to find anything.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Reach {
+    #[default]
+    AsAsked,
+    ToolResults,
+    SomeWords,
+}
+
+#[derive(Default)]
+pub(crate) struct Found {
+    pub(crate) hits: Vec<Hit>,
+    /// How many hits were ranked.
+    pub(crate) total: usize,
+    /// Whether there were too many matches to rank them all.
+    pub(crate) is_capped: bool,
+    pub(crate) reach: Reach,
+}
+
+pub(crate) struct Hit {
+    pub(crate) conversation: Conversation,
+    /// Of the message that matches best.
+    pub(crate) number: u32,
+    pub(crate) role: Role,
+    pub(crate) passage: String,
+    /// How many more messages match.
+    pub(crate) others: usize,
+}
+
+/// What speaks for a conversation, and for each of its matching messages.
+#[derive(Default)]
+struct Score {
+    weight: f32,
+    messages: BTreeMap<u32, f32>,
+}
+
+impl Score {
+    /// A match in the first prompt counts for more than any number of others.
+    fn total(&self) -> f32 {
+        let is_topic = f32::from(self.messages.contains_key(&1));
+        self.weight + 0.5 * is_topic + 0.04 * (self.messages.len() as f32).ln()
+    }
+}
+
+struct Searcher<'a> {
+    sql: &'a Connection,
+    search: &'a Search<'a>,
+    scope: i64,
+    keys: RangeInclusive<i64>,
+    except: Option<i64>,
+    is_capped: bool,
+}
+
+impl Conversations {
+    pub(crate) fn search(&self, search: &Search<'_>) -> Result<Found, StoreError> {
+        let within = search.within.map(|id| self.find(id)).transpose()?;
+        if search.query.is_empty() {
+            return Ok(Found::default());
+        }
+        self.with_database(index::catch_up)?;
+        let found = self.read(|sql, scope| {
+            let except = "SELECT key FROM conversations WHERE id = ?";
+            let except = sql.query_row(except, [search.except], |row| row.get(0)).optional()?;
+            let (keys, except) = within.map_or((index::EVERYWHERE, except), |(key, _)| (key..=key, None));
+            Searcher { sql, search, scope, keys, except, is_capped: false }.run()
+        })?;
+        Ok(found.unwrap_or_default())
+    }
+}
+
+impl Searcher<'_> {
+    fn run(mut self) -> Result<Found, Failure> {
+        let Search { query, roles, .. } = *self.search;
+        let attempts: &[(Reach, &[Role])] = match roles {
+            [] => &[(Reach::AsAsked, TALK), (Reach::ToolResults, &[Role::Tool]), (Reach::SomeWords, ALL)],
+            roles => &[(Reach::AsAsked, roles), (Reach::SomeWords, roles)],
+        };
+        let literal = query.literal();
+        for &(reach, roles) in attempts {
+            for query in literal.iter().filter(|_| reach != Reach::SomeWords).chain([query]) {
+                let mut ranked = Vec::new();
+                for is_cron in [false, true] {
+                    let shelves: Vec<_> =
+                        roles.iter().map(|&role| Shelf { scope: self.scope, role, is_cron }).collect();
+                    let scores = self.score(query, &shelves, reach)?;
+                    ranked.extend(self.rank(scores));
+                }
+                if !ranked.is_empty() {
+                    let Range { start, end } = self.search.positions;
+                    let shown = ranked.iter().take(end).skip(start);
+                    let hits =
+                        shown.filter_map(|&(place, others)| self.hit(query, place, others).transpose());
+                    let hits = hits.collect::<Result<_, _>>()?;
+                    return Ok(Found { hits, total: ranked.len(), is_capped: self.is_capped, reach });
+                }
+            }
+        }
+        Ok(Found::default())
+    }
+
+    fn score(
+        &mut self,
+        query: &Query,
+        shelves: &[Shelf],
+        reach: Reach,
+    ) -> Result<BTreeMap<i64, Score>, Failure> {
+        let mut scores = BTreeMap::<i64, Score>::new();
+        let mut credit = |matches: BTreeMap<i64, Vec<u32>>, weight: f32| {
+            for (key, numbers) in matches {
+                let score = scores.entry(key).or_default();
+                score.weight += weight;
+                numbers.into_iter().for_each(|number| *score.messages.entry(number).or_default() += weight);
+            }
+        };
+        if reach == Reach::SomeWords {
+            for part in query.parts() {
+                let matches = self.look(&part, shelves, self.keys.clone())?;
+                let rarity = (1.0 + MAX_CONVERSATIONS as f32 / matches.len().max(1) as f32).ln();
+                credit(matches, rarity);
+            }
+        } else {
+            let matches = self.look(query, shelves, self.keys.clone())?;
+            let span =
+                matches.keys().next().zip(matches.keys().next_back()).map(|(first, last)| *first..=*last);
+            credit(matches, 1.0);
+            if let Some((phrase, span)) = query.phrase().zip(span) {
+                credit(self.look(&phrase, shelves, span)?, 1.0);
+            }
+        }
+        Ok(scores)
+    }
+
+    /// The numbers of the matching messages, by conversation.
+    fn look(
+        &mut self,
+        query: &Query,
+        shelves: &[Shelf],
+        keys: RangeInclusive<i64>,
+    ) -> Result<BTreeMap<i64, Vec<u32>>, Failure> {
+        let each: Vec<_> = shelves.iter().map(|shelf| format!("({})", query.expression(*shelf))).collect();
+        let (mut matches, mut count) = (BTreeMap::<i64, Vec<u32>>::new(), 0);
+        let visit = |Place { conversation, number }| {
+            if Some(conversation) == self.except {
+                return true;
+            }
+            if count == MAX_MESSAGES
+                || matches.len() == MAX_CONVERSATIONS && !matches.contains_key(&conversation)
+            {
+                self.is_capped = true;
+                return false;
+            }
+            count += 1;
+            matches.entry(conversation).or_default().push(number);
+            true
+        };
+        index::scan(self.sql, &each.join(" OR "), &keys, self.search.order == Order::Oldest, visit)?;
+        Ok(matches)
+    }
+
+    /// The hits in order, each with the count of its conversation's other matches.
+    fn rank(&self, scores: BTreeMap<i64, Score>) -> Vec<(Place, usize)> {
+        let mut ranked = Vec::new();
+        for (conversation, score) in scores {
+            let place = |number: &u32| Place { conversation, number: *number };
+            if self.search.within.is_some() {
+                ranked.extend(score.messages.iter().map(|(number, weight)| (*weight, place(number), 0)));
+            } else if let Some((number, _)) = score.messages.iter().rev().max_by(|a, b| a.1.total_cmp(b.1)) {
+                ranked.push((score.total(), place(number), score.messages.len() - 1));
+            }
+        }
+        if self.search.order != Order::Oldest {
+            ranked.reverse();
+        }
+        if self.search.order == Order::Best {
+            ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+        }
+        ranked.into_iter().map(|(_, place, others)| (place, others)).collect()
+    }
+
+    /// None for a word that outlived its message, as it can when Unicode gives a character a new meaning.
+    fn hit(
+        &self,
+        query: &Query,
+        Place { conversation, number }: Place,
+        others: usize,
+    ) -> Result<Option<Hit>, Failure> {
+        let Some(message) = listing::messages(self.sql, conversation, number..=number)?.pop() else {
+            return Ok(None);
+        };
+        let (role, passage) = (message.role, query.passage(&index::text_of(&message)));
+        Ok(Some(Hit {
+            conversation: listing::describe(self.sql, conversation)?,
+            number,
+            role,
+            passage,
+            others,
+        }))
+    }
+}

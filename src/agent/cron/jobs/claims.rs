@@ -1,0 +1,150 @@
+//! Who runs a job. It is claimed, and its schedule moved on, in one transaction before it starts: so it
+//! fires at most once however many runners there are, and neither a crash nor a power cut repeats it.
+
+use rusqlite::{Connection, params};
+
+use super::{Job, JobRun, Jobs, RunStatus, ScheduleError, State, Time, save, select, word};
+use crate::StoreError;
+use crate::agent::hold::Hold;
+use crate::agent::sqlite::Failure;
+use crate::sys::ids::unguessable;
+use crate::sys::save::Durability;
+
+/// How many runs of a job are kept.
+const KEPT_RUNS: u32 = 50;
+
+const CRASHED: &str =
+    "The runner stopped before the job had ended. It may have done a part of its work, and is not run again.";
+
+/// Someone who runs jobs. Its claims last as long as it does, and no longer than its process.
+pub(crate) struct Claimant {
+    id: String,
+    _hold: Option<Hold>,
+}
+
+/// A job that is this claimant's to run.
+pub(crate) struct Claim {
+    pub(crate) job: Job,
+    pub(crate) run: JobRun,
+    /// Why it has been paused rather than given a next run, if it has.
+    pub(crate) flaw: Option<ScheduleError>,
+}
+
+impl Jobs {
+    fn hold(&self, id: &str) -> Result<Option<Hold>, StoreError> {
+        Hold::take(self.data_dir.join("jobs.running"), id)
+    }
+
+    pub(crate) fn claimant(&self) -> Result<Claimant, StoreError> {
+        let id = unguessable();
+        Ok(Claimant { _hold: self.hold(&id)?, id })
+    }
+
+    /// Records as interrupted the runs whose claimant has gone, and frees their jobs.
+    pub(crate) fn recover(&self) -> Result<(), StoreError> {
+        let holders: Vec<String> = self.database.read(|sql| {
+            let mut holders =
+                sql.prepare_cached("SELECT DISTINCT holder FROM jobs WHERE holder IS NOT NULL")?;
+            Ok(holders.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?)
+        })?;
+        for holder in holders {
+            let Some(_abandoned) = self.hold(&holder)? else { continue };
+            self.database.write(|sql| {
+                sql.execute(
+                    "UPDATE runs SET status = 'interrupted', output = ?2
+                     WHERE status = 'running' AND job IN (SELECT id FROM jobs WHERE holder = ?1)",
+                    [&holder, CRASHED],
+                )?;
+                Ok(sql.execute("UPDATE jobs SET holder = NULL WHERE holder = ?", [&holder])?)
+            })?;
+        }
+        Ok(())
+    }
+
+    pub(crate) fn note_runner(&self, now: Time) -> Result<(), StoreError> {
+        self.database.write(|sql| Ok(sql.execute("REPLACE INTO runner VALUES (1, ?)", [now]).map(drop)?))
+    }
+
+    /// The job that has waited longest of those that were due `by` then. Its next run comes after
+    /// `now`, so all the runs that it has missed are this one.
+    pub(crate) fn claim_due(
+        &self,
+        claimant: &Claimant,
+        by: Time,
+        now: Time,
+    ) -> Result<Option<Claim>, StoreError> {
+        self.database.write_as(Durability::Synced, |sql| {
+            let Some(mut job) =
+                select(sql, "next_run <= ? AND holder IS NULL ORDER BY next_run LIMIT 1", [by])?.pop()
+            else {
+                return Ok(None);
+            };
+            job.fired = job.fired.saturating_add(1);
+            let is_last = job.plan.repeat.is_some_and(|repeat| job.fired >= repeat);
+            let (due, next) =
+                (job.next_run, if is_last { Ok(None) } else { job.plan.schedule.after(now.max(by)) });
+            (job.state, job.next_run) = match next {
+                Ok(Some(next)) => (State::Active, Some(next)),
+                Ok(None) => (State::Done, None),
+                Err(_) => (State::Paused, None),
+            };
+            save(sql, &job)?;
+            Ok(Some(Claim { run: begin(sql, &job, claimant, due, now)?, job, flaw: next.err() }))
+        })
+    }
+
+    /// The job, out of its turn and with its schedule left as it is. `None` if it is running, or has gone.
+    pub(crate) fn claim(
+        &self,
+        claimant: &Claimant,
+        id: &str,
+        now: Time,
+    ) -> Result<Option<Claim>, StoreError> {
+        self.database.write_as(Durability::Synced, |sql| {
+            let job = select(sql, "id = ? AND holder IS NULL", [id])?.pop();
+            job.map(|job| Ok(Claim { run: begin(sql, &job, claimant, None, now)?, job, flaw: None }))
+                .transpose()
+        })
+    }
+
+    /// Records how a run has ended, and frees its job.
+    pub(crate) fn finish(
+        &self,
+        JobRun { key, job_id, ended, status, output, .. }: &JobRun,
+    ) -> Result<(), StoreError> {
+        self.database.write_as(Durability::Synced, |sql| {
+            sql.prepare_cached("UPDATE runs SET ended = ?, status = ?, output = ? WHERE key = ?")?
+                .execute(params![ended, word(status), output, key])?;
+            sql.prepare_cached("UPDATE jobs SET holder = NULL WHERE id = ?")?.execute([job_id])?;
+            let mut prune = sql.prepare_cached(
+                "DELETE FROM runs WHERE job = ?1
+                 AND key <= (SELECT key FROM runs WHERE job = ?1 ORDER BY key DESC LIMIT 1 OFFSET ?2)",
+            )?;
+            Ok(prune.execute(params![job_id, KEPT_RUNS]).map(drop)?)
+        })
+    }
+}
+
+fn begin(
+    sql: &Connection,
+    job: &Job,
+    claimant: &Claimant,
+    due: Option<Time>,
+    now: Time,
+) -> Result<JobRun, Failure> {
+    sql.prepare_cached("UPDATE jobs SET holder = ? WHERE id = ?")?.execute([&claimant.id, &job.id])?;
+    let mut add = sql.prepare_cached(
+        "INSERT INTO runs (job, due, started, status, output) VALUES (?, ?, ?, 'running', '')",
+    )?;
+    Ok(JobRun {
+        key: add.insert(params![job.id, due, now])?,
+        job_id: job.id.clone(),
+        name: job.name.clone(),
+        scope: job.scope.clone(),
+        due,
+        started: now,
+        ended: None,
+        status: RunStatus::Running,
+        output: String::new(),
+    })
+}

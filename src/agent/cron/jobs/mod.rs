@@ -1,0 +1,193 @@
+//! Scheduled jobs and their runs, in SQLite. Any number of processes can use them at once.
+
+mod claims;
+mod job;
+mod schedule;
+
+use std::path::{Path, PathBuf};
+
+use rusqlite::{Connection, OptionalExtension, Params, Row, params};
+use serde::de::DeserializeOwned;
+use serde_json::json;
+
+pub(crate) use self::claims::Claim;
+pub(crate) use self::job::{ConfigFolder, Job, Plan, Prompt, Rights, State, ToolCall, Work, word};
+pub use self::job::{JobRun, RunStatus};
+pub(crate) use self::schedule::{Schedule, ScheduleError, Time};
+use crate::StoreError;
+use crate::agent::sqlite::{Database, Failure, Schema};
+use crate::sys::save::Durability;
+
+const FILE: &str = "jobs.db";
+
+const SCHEMA: Schema =
+    Schema { application: i32::from_be_bytes(*b"trjb"), version: 1, tables: include_str!("schema.sql") };
+
+pub(crate) struct Jobs {
+    database: Database,
+    data_dir: PathBuf,
+}
+
+/// Whose jobs.
+#[derive(Clone, Copy)]
+pub(crate) enum Of<'a> {
+    #[cfg_attr(
+        not(feature = "agent-cli"),
+        expect(dead_code, reason = "only the command line sees every scope")
+    )]
+    Everyone,
+    Scope(Option<&'a str>),
+}
+
+impl Of<'_> {
+    fn key(self) -> Option<String> {
+        match self {
+            Self::Everyone => None,
+            Self::Scope(scope) => Some(json!(scope).to_string()),
+        }
+    }
+}
+
+impl Jobs {
+    /// Opens the file if there is one, and records the runs that a crash has cut.
+    pub(crate) fn open(data_dir: &Path) -> Result<Option<Self>, StoreError> {
+        Database::open(&data_dir.join(FILE), &SCHEMA)?
+            .map(|database| Self::recovered(database, data_dir))
+            .transpose()
+    }
+
+    /// The same, but the file is made if there is none.
+    pub(crate) fn create(data_dir: &Path) -> Result<Self, StoreError> {
+        Self::recovered(Database::create(&data_dir.join(FILE), &SCHEMA)?, data_dir)
+    }
+
+    fn recovered(database: Database, data_dir: &Path) -> Result<Self, StoreError> {
+        let jobs = Self { database, data_dir: data_dir.into() };
+        jobs.recover().map(|()| jobs)
+    }
+
+    /// Says whether there was room for it, among at most `most` jobs of its scope that are not done.
+    pub(crate) fn add(&self, job: &Job, most: u32) -> Result<bool, StoreError> {
+        self.database.write_as(Durability::Synced, |sql| {
+            let mut count =
+                sql.prepare_cached("SELECT count(*) FROM jobs WHERE scope = ? AND state != 'done'")?;
+            let has_room =
+                count.query_row([json!(job.scope).to_string()], |row| row.get::<_, u32>(0))? < most;
+            has_room.then(|| save(sql, job)).transpose().map(|_| has_room)
+        })
+    }
+
+    /// In the order of their making.
+    pub(crate) fn list(&self, of: Of<'_>) -> Result<Vec<Job>, StoreError> {
+        self.database.read(|sql| select(sql, "?1 IS NULL OR scope = ?1 ORDER BY rowid", [of.key()]))
+    }
+
+    /// The job with this id, or else those with this name.
+    pub(crate) fn find(&self, of: Of<'_>, given: &str) -> Result<Vec<Job>, StoreError> {
+        self.database.read(|sql| {
+            match select(sql, "id = ?2 AND (?1 IS NULL OR scope = ?1)", params![of.key(), given])? {
+                none if none.is_empty() => {
+                    select(sql, "name = ?2 AND (?1 IS NULL OR scope = ?1)", params![of.key(), given])
+                }
+                found => Ok(found),
+            }
+        })
+    }
+
+    /// Changes the job as it is at this moment, unless `change` fails. `None` if it has gone.
+    pub(crate) fn change<E>(
+        &self,
+        id: &str,
+        change: impl FnOnce(&mut Job) -> Result<(), E>,
+    ) -> Result<Option<Result<Job, E>>, StoreError> {
+        self.database.write_as(Durability::Synced, |sql| {
+            let Some(mut job) = select(sql, "id = ?", [id])?.pop() else { return Ok(None) };
+            let changed = change(&mut job).map(|()| job);
+            changed.iter().try_for_each(|job| save(sql, job))?;
+            Ok(Some(changed))
+        })
+    }
+
+    /// With its runs.
+    pub(crate) fn remove(&self, id: &str) -> Result<(), StoreError> {
+        self.database.write_as(Durability::Synced, |sql| {
+            sql.execute("DELETE FROM runs WHERE job = ?", [id])?;
+            Ok(sql.execute("DELETE FROM jobs WHERE id = ?", [id]).map(drop)?)
+        })
+    }
+
+    /// The latest runs of one job or of all, the newest first.
+    pub(crate) fn runs(&self, job: Option<&str>, limit: u32) -> Result<Vec<JobRun>, StoreError> {
+        let query = format!(
+            "SELECT key, job, name, scope, due, started, ended, status, output FROM runs JOIN jobs ON id = job
+             WHERE {} ORDER BY key DESC LIMIT ?2",
+            if job.is_some() { "job = ?1" } else { "?1 IS NULL" }
+        );
+        let run = |row: &Row<'_>| {
+            Ok(JobRun {
+                key: row.get(0)?,
+                job_id: row.get(1)?,
+                name: row.get(2)?,
+                scope: parsed(row, 3)?,
+                due: row.get(4)?,
+                started: row.get(5)?,
+                ended: row.get(6)?,
+                status: named(row, 7)?,
+                output: row.get(8)?,
+            })
+        };
+        self.database
+            .read(|sql| sql.prepare_cached(&query)?.query_and_then(params![job, limit], run)?.collect())
+    }
+
+    /// When a runner last said that it is there.
+    pub(crate) fn runner_seen(&self) -> Result<Option<Time>, StoreError> {
+        self.database
+            .read(|sql| Ok(sql.query_row("SELECT seen FROM runner", [], |row| row.get(0)).optional()?))
+    }
+}
+
+fn select(sql: &Connection, condition: &str, parameters: impl Params) -> Result<Vec<Job>, Failure> {
+    let job = |row: &Row<'_>| {
+        Ok(Job {
+            id: row.get(0)?,
+            scope: parsed(row, 1)?,
+            name: row.get(2)?,
+            state: named(row, 3)?,
+            next_run: row.get(4)?,
+            fired: row.get(5)?,
+            plan: parsed(row, 6)?,
+        })
+    };
+    let query = format!("SELECT id, scope, name, state, next_run, fired, plan FROM jobs WHERE {condition}");
+    sql.prepare_cached(&query)?.query_and_then(parameters, job)?.collect()
+}
+
+/// It leaves alone who is running the job.
+fn save(
+    sql: &Connection,
+    Job { id, scope, name, state, next_run, fired, plan }: &Job,
+) -> Result<(), Failure> {
+    let mut save = sql.prepare_cached(
+        "INSERT INTO jobs (id, scope, name, state, next_run, fired, plan) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
+         ON CONFLICT DO UPDATE SET name = ?3, state = ?4, next_run = ?5, fired = ?6, plan = ?7",
+    )?;
+    save.execute(params![
+        id,
+        json!(scope).to_string(),
+        name,
+        word(state),
+        next_run,
+        fired,
+        serde_json::to_string(plan)?
+    ])?;
+    Ok(())
+}
+
+fn parsed<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> Result<T, Failure> {
+    Ok(serde_json::from_str(&row.get::<_, String>(column)?)?)
+}
+
+fn named<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> Result<T, Failure> {
+    Ok(serde_json::from_value(row.get::<_, String>(column)?.into())?)
+}

@@ -1,0 +1,42 @@
+//! Runs the jobs that sessions have scheduled. Start at [`Runner`].
+
+pub(crate) mod firing;
+pub(crate) mod jobs;
+#[cfg(feature = "agent-cli")]
+pub(crate) mod racks;
+mod runner;
+
+use std::sync::Arc;
+use std::time::SystemTime;
+
+pub use self::runner::{CronError, Runner};
+use crate::agent::cron::jobs::Time;
+pub use crate::agent::cron::jobs::{JobRun, RunStatus};
+use crate::engine::tool::States;
+
+/// What time it is, for making jobs and for running them. Give one to the rack as state, and a test
+/// can move time on without waiting.
+#[derive(Clone)]
+pub struct Clock(Arc<dyn Fn() -> SystemTime + Send + Sync>);
+
+impl Clock {
+    /// A clock that asks `now`.
+    pub fn new(now: impl Fn() -> SystemTime + Send + Sync + 'static) -> Self {
+        Self(Arc::new(now))
+    }
+
+    /// The one among `states`, or else the system's.
+    pub(crate) fn among(states: &States) -> Self {
+        states.get::<Self>().map_or_else(|_| Self::new(SystemTime::now), |clock| Self::clone(&clock))
+    }
+
+    pub(crate) fn now(&self) -> Time {
+        jiff::Timestamp::try_from((self.0)()).map_or(0, jiff::Timestamp::as_second)
+    }
+}
+
+impl std::fmt::Debug for Clock {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Clock").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,256 @@
+//! A SQLite file in the data folder, which carries the version of its format and which many processes share.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{fs, io};
+
+use rusqlite::config::DbConfig;
+use rusqlite::{Connection, ErrorCode, OpenFlags};
+
+use crate::StoreError;
+use crate::sys::ids::unguessable;
+use crate::sys::save::{self, Durability};
+
+/// What a kind of file holds.
+pub(super) struct Schema {
+    /// SQLite's `application_id`, which tells the file from any other database.
+    pub(super) application: i32,
+    /// SQLite's `user_version`.
+    pub(super) version: u32,
+    /// The statements that fill a new file.
+    pub(super) tables: &'static str,
+}
+
+#[derive(Debug)]
+pub(super) struct Database {
+    connection: Connection,
+    path: PathBuf,
+}
+
+/// Why a transaction is rolled back. It lets `?` take SQLite's errors, which do not name the file.
+pub(super) enum Failure {
+    Sqlite(rusqlite::Error),
+    Json(serde_json::Error),
+    Refused(StoreError),
+}
+
+impl From<rusqlite::Error> for Failure {
+    fn from(error: rusqlite::Error) -> Self {
+        Self::Sqlite(error)
+    }
+}
+
+impl From<serde_json::Error> for Failure {
+    fn from(error: serde_json::Error) -> Self {
+        Self::Json(error)
+    }
+}
+
+impl From<StoreError> for Failure {
+    fn from(error: StoreError) -> Self {
+        Self::Refused(error)
+    }
+}
+
+impl Failure {
+    fn at(self, path: &Path) -> StoreError {
+        let path = path.to_owned();
+        let error = match self {
+            Self::Refused(error) => return error,
+            Self::Json(source) => return StoreError::Damaged { path, source: source.into() },
+            Self::Sqlite(error) => error,
+        };
+        let kind = match error.sqlite_error_code() {
+            Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => return StoreError::Busy { path },
+            // The statements are fixed, so one that does not fit the file means that the file is wrong.
+            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase | ErrorCode::Unknown) | None => {
+                return StoreError::Damaged { path, source: error.to_string().into() };
+            }
+            Some(ErrorCode::SystemIoFailure | ErrorCode::CannotOpen) => match try_writing_beside(&path) {
+                Err(source) => return StoreError::Io { path, source },
+                Ok(()) => io::ErrorKind::Other,
+            },
+            Some(ErrorCode::DiskFull) => io::ErrorKind::StorageFull,
+            Some(ErrorCode::ReadOnly | ErrorCode::PermissionDenied) => io::ErrorKind::PermissionDenied,
+            Some(_) => io::ErrorKind::Other,
+        };
+        StoreError::Io { path, source: io::Error::new(kind, error.to_string()) }
+    }
+}
+
+impl Database {
+    /// Opens the file if there is one.
+    pub(super) fn open(path: &Path, schema: &Schema) -> Result<Option<Self>, StoreError> {
+        exists(path)?.then(|| Self::connect(path, schema)).transpose()
+    }
+
+    /// Opens the file, which is made first if there is none.
+    pub(super) fn create(path: &Path, schema: &Schema) -> Result<Self, StoreError> {
+        if !exists(path)? {
+            let folder = path.parent().unwrap_or(path);
+            let make = || if exists(path)? { Ok(()) } else { make(path, schema) };
+            save::private_folder(folder)
+                .and_then(|()| save::alone_in(folder, make))
+                .map_err(refusal(path))??;
+        }
+        Self::connect(path, schema)
+    }
+
+    fn connect(path: &Path, schema: &Schema) -> Result<Self, StoreError> {
+        let connect = || -> Result<_, Failure> {
+            let mut connection = connection(path)?;
+            connection.busy_handler(Some(wait))?;
+            // Closing must not write to a file that turns out to be someone else's.
+            connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+            let application: i32 = connection.query_row("PRAGMA application_id", [], |row| row.get(0))?;
+            if application != schema.application {
+                return Err(StoreError::Foreign { path: path.into() }.into());
+            }
+            let version = connection.query_row("PRAGMA user_version", [], |row| row.get(0))?;
+            if version > schema.version {
+                return Err(StoreError::Newer { path: path.into(), version }.into());
+            }
+            // On macOS only `fullfsync` gets past the drive's own cache.
+            connection.execute_batch(
+                "PRAGMA synchronous = NORMAL; PRAGMA fullfsync = ON; PRAGMA checkpoint_fullfsync = ON;
+                 PRAGMA secure_delete = ON",
+            )?;
+            connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
+            connection.set_prepared_statement_cache_capacity(32);
+            Ok(connection)
+        };
+        Ok(Self { connection: connect().map_err(|failure| failure.at(path))?, path: path.into() })
+    }
+
+    /// Does `work` on the file as it is at one moment. It waits for no writer.
+    pub(super) fn read<T>(
+        &self,
+        work: impl FnOnce(&Connection) -> Result<T, Failure>,
+    ) -> Result<T, StoreError> {
+        self.transact("BEGIN", work)
+    }
+
+    /// Does all of `work` or none of it, when the other writers have had their turn.
+    pub(super) fn write<T>(
+        &self,
+        work: impl FnOnce(&Connection) -> Result<T, Failure>,
+    ) -> Result<T, StoreError> {
+        // SQLite does not wait for a lock that a transaction asks for after it has read.
+        self.transact("BEGIN IMMEDIATE", work)
+    }
+
+    /// Makes a write. Unless it is only buffered, it is on the disk when this returns, with all earlier writes.
+    pub(super) fn write_as<T>(
+        &self,
+        durability: Durability,
+        work: impl FnOnce(&Connection) -> Result<T, Failure>,
+    ) -> Result<T, StoreError> {
+        if durability == Durability::Buffered {
+            return self.write(work);
+        }
+        let set = |level| self.connection.pragma_update(None, "synchronous", level);
+        set("FULL").map_err(|error| Failure::from(error).at(&self.path))?;
+        let written = self.write(work);
+        // If this fails, later writes are only slower.
+        set("NORMAL").ok();
+        written
+    }
+
+    fn transact<T>(
+        &self,
+        begin: &str,
+        work: impl FnOnce(&Connection) -> Result<T, Failure>,
+    ) -> Result<T, StoreError> {
+        let run = |statement| self.connection.prepare_cached(statement)?.execute([]);
+        let attempt = || -> Result<T, Failure> {
+            run(begin)?;
+            let result = work(&self.connection)?;
+            run("COMMIT")?;
+            Ok(result)
+        };
+        attempt().map_err(|failure| {
+            // After some errors SQLite has rolled back already.
+            run("ROLLBACK").ok();
+            failure.at(&self.path)
+        })
+    }
+
+    /// Empties the write-ahead log, which holds earlier copies of what has been deleted.
+    pub(super) fn flush(&self) -> Result<(), StoreError> {
+        // SQLite does not wait for another process's checkpoint.
+        for _ in 0..3 {
+            match self.connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0)) {
+                Ok(false) => return Ok(()),
+                Ok(true) => std::thread::sleep(Duration::from_millis(500)),
+                Err(error) => return Err(Failure::from(error).at(&self.path)),
+            }
+        }
+        Err(StoreError::Busy { path: self.path.clone() })
+    }
+}
+
+/// Turns what the system said of `path` into an error.
+pub(super) fn refusal(path: &Path) -> impl Fn(io::Error) -> StoreError {
+    move |source| StoreError::Io { path: path.into(), source }
+}
+
+/// SQLite says only "disk I/O error" or "unable to open" of a disk that is full or read-only. To
+/// learn the system's reason, this writes as much as SQLite needs beside a file even to read it.
+fn try_writing_beside(path: &Path) -> io::Result<()> {
+    let trial = path.with_added_extension(unguessable());
+    let written = save::private_file().create_new(true).open(&trial)?.write_all(&[0; 32 << 10]);
+    fs::remove_file(trial).ok();
+    written
+}
+
+/// An empty file counts as none.
+fn exists(path: &Path) -> Result<bool, StoreError> {
+    match path.metadata() {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
+        found => Ok(found.map_err(refusal(path))?.len() > 0),
+    }
+}
+
+fn connection(path: &Path) -> rusqlite::Result<Connection> {
+    // Behind `./`, a relative path that starts with `file:` is not taken for a URI.
+    let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    Connection::open_with_flags(Path::new(".").join(path), flags)
+}
+
+/// Whether to try for a lock again, for about a minute. Writes take well under a millisecond, and
+/// SQLite's own pauses, of up to a tenth of a second, would let a busy writer starve the others.
+fn wait(attempts: i32) -> bool {
+    std::thread::sleep(Duration::from_micros(if attempts < 20 { 100 } else { 2000 }));
+    attempts < 30_000
+}
+
+/// The file gets its name only once it is complete, so nobody ever opens half of one.
+fn make(path: &Path, Schema { application, version, tables }: &Schema) -> Result<(), StoreError> {
+    let draft = path.with_added_extension("new");
+    let fill = || {
+        connection(&draft)?.execute_batch(&format!(
+            "PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF;
+             BEGIN; PRAGMA application_id = {application}; PRAGMA user_version = {version}; {tables}; COMMIT;
+             PRAGMA journal_mode = WAL"
+        ))
+    };
+    let publish = |file: fs::File| {
+        file.sync_all()?;
+        // Closing any handle on a file frees all of the process's SQLite locks on it, so not later.
+        drop(file);
+        // The log of a file that someone has removed would be played into the new one.
+        for ending in ["-wal", "-shm"] {
+            let mut name = path.as_os_str().to_owned();
+            name.push(ending);
+            fs::remove_file(name).ok();
+        }
+        fs::rename(&draft, path)?;
+        save::sync_name(path)
+    };
+    let file = save::private_file().create(true).truncate(true).open(&draft).map_err(refusal(path))?;
+    fill()
+        .map_err(|error| Failure::from(error).at(path))
+        .and_then(|()| publish(file).map_err(refusal(path)))
+        .inspect_err(|_| drop(fs::remove_file(&draft)))
+}

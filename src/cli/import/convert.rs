@@ -1,0 +1,200 @@
+//! Turns the JSON in which a desktop client lists its MCP servers into the `mcp_servers` of a `tools.yaml`.
+
+use std::collections::HashSet;
+use std::fmt::Write;
+
+use serde_json::{Map, Value};
+
+use super::jsonc;
+use super::values::{Values, scalar};
+use crate::sys::text::name;
+use crate::sys::text::show::{excerpt, list};
+
+/// Where the clients keep their servers.
+const PLACES: [&str; 3] = ["/mcpServers", "/servers", "/mcp/servers"];
+
+/// What they call a server's address.
+const ADDRESSES: [&str; 3] = ["url", "httpUrl", "serverUrl"];
+
+/// The other keys whose meaning is carried over.
+const TAKEN: [&str; 9] =
+    ["command", "args", "env", "cwd", "headers", "type", "transport", "disabled", "enabled"];
+
+/// Leaves room in a tool's name for the tool.
+const MAX_NAME: usize = 32;
+
+pub(crate) struct Import {
+    pub(crate) yaml: String,
+    /// Each thing that was changed or left out.
+    pub(crate) notes: Vec<String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum ImportError {
+    #[error("it is not JSON: {0}")]
+    Syntax(#[from] serde_json::Error),
+    #[error("it lists no server: give the file that has an `mcpServers` or a `servers` object")]
+    NoServers,
+    #[error("the server `{name}` {flaw}")]
+    Server { name: String, flaw: String },
+}
+
+pub(crate) fn import(text: &str) -> Result<Import, ImportError> {
+    let root: Value = serde_json::from_str(&jsonc::to_json(text))?;
+    let servers =
+        PLACES.iter().find_map(|place| root.pointer(place)?.as_object().filter(|all| !all.is_empty()));
+    let mut importer = Importer { yaml: "version: 1\n\nmcp_servers:\n".into(), ..Importer::default() };
+    for (name, server) in servers.ok_or(ImportError::NoServers)? {
+        let added = server
+            .as_object()
+            .ok_or_else(|| "is not an object".to_owned())
+            .and_then(|server| importer.add(name, server));
+        added.map_err(|flaw| ImportError::Server { name: excerpt(name), flaw })?;
+    }
+    let Importer { yaml, mut notes, values, .. } = importer;
+    notes.extend(values.notes);
+    Ok(Import { yaml, notes })
+}
+
+#[derive(Default)]
+struct Importer {
+    yaml: String,
+    notes: Vec<String>,
+    names: HashSet<String>,
+    values: Values,
+}
+
+impl Importer {
+    fn add(&mut self, given: &str, server: &Map<String, Value>) -> Result<(), String> {
+        let name = self.name(given);
+        let field = |key: &str| server.get(key).filter(|value| !value.is_null() && *value != "");
+        let mut lines = Vec::new();
+        let foreign: &[&str] = match (field("command"), ADDRESSES.iter().find_map(|key| field(key))) {
+            (Some(program), None) => {
+                lines.push(format!("command: [{}]", self.command(&name, program, field("args"))?.join(", ")));
+                lines.extend(self.mapping(&name, "env", field("env"))?);
+                if let Some(folder) = field("cwd") {
+                    lines.push(format!(
+                        "cwd: {}",
+                        self.values.convert(&name, "cwd", &text_of(folder, "cwd")?)
+                    ));
+                }
+                &["headers"]
+            }
+            (None, Some(url)) => {
+                lines.push(format!("url: {}", self.values.convert(&name, "url", &text_of(url, "url")?)));
+                lines.extend(self.mapping(&name, "headers", field("headers"))?);
+                &["args", "env", "cwd"]
+            }
+            (Some(_), Some(_)) => return Err("has both a `command` and an address: remove one".into()),
+            (None, None) => return Err("has neither a `command` nor a `url`".into()),
+        };
+
+        let is_sse = ["type", "transport"].iter().any(|key| field(key).is_some_and(|kind| kind == "sse"));
+        if is_sse {
+            self.notes.push(format!("`{name}` is disabled, since the old SSE transport is not spoken: give it the server's Streamable HTTP address"));
+        }
+        if is_sse
+            || field("disabled").is_some_and(|off| off == true)
+            || field("enabled").is_some_and(|on| on == false)
+        {
+            lines.push("enabled: false".into());
+        }
+        let is_empty = |value: &Value| ["null", "[]", "{}", "\"\""].contains(&&*value.to_string());
+        let is_taken =
+            |key: &str| (TAKEN.contains(&key) || ADDRESSES.contains(&key)) && !foreign.contains(&key);
+        let left_out: Vec<_> = server
+            .iter()
+            .filter(|(key, value)| !is_taken(key) && !is_empty(value))
+            .map(|(key, _)| key)
+            .collect();
+        if !left_out.is_empty() {
+            self.notes.push(format!(
+                "left out of `{name}`: {}; all its tools are offered unless a toolset says otherwise",
+                list(left_out)
+            ));
+        }
+        let _ = writeln!(self.yaml, "  {}:\n    {}", scalar(&name), lines.join("\n    "));
+        Ok(())
+    }
+
+    /// A name that can start those of tools, and that no other server has.
+    fn name(&mut self, given: &str) -> String {
+        let words =
+            given.split(|c: char| !c.is_ascii_alphanumeric() && c != '-').filter(|word| !word.is_empty());
+        let mut stem = words.collect::<Vec<_>>().join("_");
+        if !name::is_legal(&stem[..stem.len().min(MAX_NAME)]) || stem == "all" {
+            stem.insert_str(0, "mcp_");
+        }
+        let stem = stem[..stem.len().min(MAX_NAME)].trim_end_matches('_');
+        let mut name = stem.to_owned();
+        for number in 2.. {
+            if self.names.insert(name.clone()) {
+                break;
+            }
+            name = format!("{stem}_{number}");
+        }
+        self.notes.extend((name != given).then(|| format!("`{}` is now called `{name}`", excerpt(given))));
+        name
+    }
+
+    fn command(
+        &mut self,
+        server: &str,
+        program: &Value,
+        args: Option<&Value>,
+    ) -> Result<Vec<String>, String> {
+        let args = args
+            .map_or(Some(&[][..]), |args| args.as_array().map(Vec::as_slice))
+            .ok_or("has `args` that are not a list")?;
+        let program = text_of(program, "command")?;
+        // Some clients split a command line that has no `args`.
+        let is_line = args.is_empty() && program.contains(' ') && !program.contains(['/', '\\', '"', '\'']);
+        let mut words: Vec<_> =
+            if is_line { program.split_whitespace().map(str::to_owned).collect() } else { vec![program] };
+        if args.is_empty() && words.first().is_some_and(|first| first.contains(' ')) {
+            self.notes.push(format!(
+                "the `command` of `{server}` is one word with spaces: if it is a command line, make it a list"
+            ));
+        }
+        words.extend(args.iter().map(|word| text_of(word, "args")).collect::<Result<Vec<_>, _>>()?);
+        let option_before = |position: usize| {
+            words[..position].last().filter(|word| word.starts_with("--") && !word.contains('='))
+        };
+        let label =
+            |position| option_before(position).cloned().unwrap_or_else(|| format!("argument {position}"));
+        Ok(words
+            .iter()
+            .enumerate()
+            .map(|(position, word)| self.values.convert(server, &label(position), word))
+            .collect())
+    }
+
+    fn mapping(&mut self, server: &str, key: &str, given: Option<&Value>) -> Result<Vec<String>, String> {
+        let Some(given) = given else { return Ok(Vec::new()) };
+        let entries = given.as_object().ok_or_else(|| format!("has `{key}` that is not an object"))?;
+        let (unset, entries): (Vec<_>, Vec<_>) = entries.iter().partition(|(_, value)| value.is_null());
+        self.notes.extend(
+            unset
+                .iter()
+                .map(|(name, _)| format!("left out of `{server}`: `{}`, which is null", excerpt(name))),
+        );
+        let mut lines = Vec::from_iter((!entries.is_empty()).then(|| format!("{key}:")));
+        for (name, value) in entries {
+            lines.push(format!(
+                "  {}: {}",
+                scalar(name),
+                self.values.convert(server, name, &text_of(value, name)?)
+            ));
+        }
+        Ok(lines)
+    }
+}
+
+fn text_of(value: &Value, key: &str) -> Result<String, String> {
+    match value {
+        Value::String(text) => Ok(text.clone()),
+        Value::Number(_) | Value::Bool(_) => Ok(value.to_string()),
+        _ => Err(format!("has something other than text in `{}`", excerpt(key))),
+    }
+}

@@ -1,0 +1,31 @@
+//! `import`: a desktop client's MCP servers, as YAML.
+
+mod convert;
+mod jsonc;
+mod values;
+
+use std::path::PathBuf;
+
+use self::convert::import;
+use super::console::{self, Stop};
+use super::input::Input;
+use crate::engine::config::text;
+
+#[derive(clap::Args)]
+pub(super) struct Flags {
+    /// The client's JSON file, or `-` to read it from stdin
+    file: PathBuf,
+}
+
+pub(super) fn run(Flags { file }: &Flags) -> Result<(), Stop> {
+    let unusable = |why: String| Stop::Unusable(format!("cannot import {}: {why}", file.display()));
+    let json = if file.as_os_str() == "-" {
+        Input::open()?.text(16 << 20)?
+    } else {
+        let read = text::read(file).map_err(|(_, cause, fix)| unusable(format!("{cause}; {fix}")))?;
+        read.ok_or_else(|| unusable("there is no such file".into()))?
+    };
+    let imported = import(&json).map_err(|error| unusable(error.to_string()))?;
+    imported.notes.iter().for_each(|note| console::tell("note", note));
+    console::print(&imported.yaml)
+}

@@ -1,0 +1,179 @@
+//! Says what is wrong with arguments, in words that a model can act on.
+
+use std::fmt::Write as _;
+
+use jsonschema::ValidationError;
+use jsonschema::error::ValidationErrorKind as Kind;
+use serde_json::Value;
+
+use super::shape::{Plain, Types};
+use crate::engine::tool::{Error, Result};
+use crate::sys::json::pointer::steps;
+use crate::sys::text::name::nearest;
+use crate::sys::text::show::excerpt;
+
+/// How many problems, or repairs, are spelt out. The rest are counted.
+pub(super) const MAX_LISTED: usize = 50;
+
+/// What is wrong at one place.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum Problem {
+    /// The key is not one of the object's; the way out.
+    UnknownKey(String),
+    /// The key is required; what its value should be.
+    Missing(String),
+    /// The value does not fit; why, and the listed value that is nearest.
+    Wrong(String, Option<String>),
+}
+
+impl std::fmt::Display for Problem {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::UnknownKey(way_out) => write!(f, "unknown key; {way_out}"),
+            Self::Missing(wanted) => write!(f, "missing; expected {wanted}"),
+            Self::Wrong(why, None) => f.write_str(why),
+            Self::Wrong(why, Some(near)) => write!(f, "{why}; did you mean `{near}`?"),
+        }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Problems {
+    /// Each one, with its path.
+    pub(super) listed: Vec<(String, Problem)>,
+    pub(super) count: usize,
+    /// Whether to list them all, however many.
+    pub(super) unlimited: bool,
+}
+
+impl Problems {
+    pub(super) fn add(&mut self, describe: impl FnOnce() -> (String, Problem)) {
+        self.count += 1;
+        if self.unlimited || self.listed.len() < MAX_LISTED {
+            self.listed.push(describe());
+        }
+    }
+
+    pub(super) fn into_result(self) -> Result<()> {
+        if self.count == 0 {
+            return Ok(());
+        }
+        let mut message = String::from("invalid arguments:");
+        for (path, reason) in &self.listed {
+            let _ = if path.is_empty() {
+                write!(message, "\n- {reason}")
+            } else {
+                write!(message, "\n- `{path}`: {reason}")
+            };
+        }
+        if self.count > self.listed.len() {
+            let _ = write!(message, "\n- and {} more", self.count - self.listed.len());
+        }
+        Err(Error::invalid_arguments(message))
+    }
+}
+
+/// One step into a value.
+#[derive(Clone, Copy)]
+pub(super) enum Step<'a> {
+    Key(&'a str),
+    Index(usize),
+}
+
+/// A path as code would write it: `stops[2].city`.
+pub(super) fn path<'a>(steps: impl IntoIterator<Item = Step<'a>>) -> String {
+    let mut path = String::new();
+    for step in steps {
+        let _ = match step {
+            Step::Key(key) => write!(path, "{}{}", if path.is_empty() { "" } else { "." }, excerpt(key)),
+            Step::Index(index) => write!(path, "[{index}]"),
+        };
+    }
+    path
+}
+
+/// The path that a JSON pointer into `value` stands for.
+pub(super) fn path_of(pointer: &str, mut value: &Value) -> String {
+    let keys: Vec<_> = steps(pointer).collect();
+    path(keys.iter().map(|key| {
+        let index = key.parse::<usize>().ok().filter(|_| value.is_array());
+        value = index.map_or_else(|| &value[key], |index| &value[index]);
+        index.map_or(Step::Key(key), Step::Index)
+    }))
+}
+
+/// A value, or what sort it is if it is big.
+pub(super) fn shown(value: &Value) -> String {
+    match value {
+        Value::Array(_) => "an array".into(),
+        Value::Object(_) => "an object".into(),
+        Value::String(text) => format!("\"{}\"", excerpt(text)),
+        scalar => scalar.to_string(),
+    }
+}
+
+/// What any of `variants` would take.
+pub(super) fn wanted<'a>(variants: impl Iterator<Item = &'a Plain>) -> String {
+    const SHOWN: usize = 40;
+    let (mut types, mut values) = (Types::NONE, Vec::new());
+    for plain in variants {
+        match &plain.values {
+            Some(listed) => values.extend(listed.iter().filter(|value| !value.is_null())),
+            None => types = types.or(plain.types),
+        }
+    }
+    let mut choices: Vec<_> = values.iter().take(SHOWN).map(|value| excerpt(&value.to_string())).collect();
+    choices.extend((values.len() > SHOWN).then(|| format!("one of {} more", values.len() - SHOWN)));
+    let words = types.words();
+    // Null only ever means "left out", so it is worth naming only when nothing else fits.
+    let alone = words.len() == 1 && choices.is_empty();
+    choices.extend(words.into_iter().filter(|word| alone || *word != "null").map(str::to_owned));
+    match choices.split_last() {
+        None => "no value at all".into(),
+        Some((only, [])) => only.clone(),
+        Some((last, others)) => format!("{} or {last}", others.join(", ")),
+    }
+}
+
+/// That none of `variants` takes `value`, with the nearest listed value.
+pub(super) fn mismatch<'a>(variants: impl Iterator<Item = &'a Plain> + Clone, value: &Value) -> Problem {
+    let listed =
+        variants.clone().filter_map(|plain| plain.values.as_ref()).flatten().filter_map(Value::as_str);
+    let near = value.as_str().and_then(|text| nearest(text, listed)).map(str::to_owned);
+    Problem::Wrong(format!("expected {}, got {}", wanted(variants), shown(value)), near)
+}
+
+/// A validator's finding, without the whole value that its own message would quote.
+pub(super) fn explain(error: &ValidationError<'_>) -> String {
+    let value = &**error.instance();
+    let size = match value {
+        Value::String(text) => text.chars().count(),
+        Value::Array(items) => items.len(),
+        other => other.as_object().map_or(0, serde_json::Map::len),
+    };
+    let got = shown(value);
+    match error.kind() {
+        Kind::Minimum { limit } => format!("expected at least {limit}, got {got}"),
+        Kind::Maximum { limit } => format!("expected at most {limit}, got {got}"),
+        Kind::ExclusiveMinimum { limit } => format!("expected more than {limit}, got {got}"),
+        Kind::ExclusiveMaximum { limit } => format!("expected less than {limit}, got {got}"),
+        Kind::MultipleOf { multiple_of } => format!("expected a multiple of {multiple_of}, got {got}"),
+        Kind::MinLength { limit } => format!("expected a length of at least {limit}, got {size}"),
+        Kind::MaxLength { limit } => format!("expected a length of at most {limit}, got {size}"),
+        Kind::MinItems { limit } | Kind::MinProperties { limit } => {
+            format!("expected {limit} or more entries, got {size}")
+        }
+        Kind::MaxItems { limit } | Kind::MaxProperties { limit } => {
+            format!("expected {limit} or fewer entries, got {size}")
+        }
+        Kind::Pattern { pattern } => format!("expected text that matches the pattern {pattern}, got {got}"),
+        Kind::Format { format } => format!("expected text in the format `{format}`, got {got}"),
+        Kind::UniqueItems => "expected no item twice".into(),
+        Kind::Required { property } => format!("{property} is required here, and missing"),
+        Kind::OneOfMultipleValid { .. } => {
+            "fits more than one of the allowed forms; give the keys of only one".into()
+        }
+        Kind::AnyOf { .. } | Kind::OneOfNotValid { .. } => format!("{got} fits none of the allowed forms"),
+        _ => error.masked_with(got).to_string(),
+    }
+}

@@ -1,0 +1,309 @@
+//! Reads JSON as models write it. It repairs the punctuation around strings, never their content,
+//! and never supplies an ending.
+
+use serde_json::{Map, Number, Value};
+
+use super::MAX_DEPTH;
+use crate::engine::tool::{Error, ErrorKind, Repair, RepairKind, Result};
+use crate::sys::text::show::excerpt;
+
+pub(super) struct Parsed {
+    pub(super) value: Value,
+    pub(super) repairs: Vec<Repair>,
+    /// Whether the text is anything but the JSON of `value`.
+    pub(super) rewritten: bool,
+    /// Whether `value` holds a rounded copy of an integer.
+    pub(super) inexact: bool,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(super) enum Fault {
+    CutOff,
+    TooDeep,
+    Invalid(String),
+}
+
+/// A call's arguments, which are one object.
+pub(super) fn arguments(text: &str) -> Result<Parsed> {
+    let mut parsed = document(text, 0).map_err(Fault::into_error)?;
+    // Each layer doubles the backslashes, so there are few.
+    while let Value::String(inner) = &parsed.value
+        && inner.trim_start().starts_with(['{', '"', '`'])
+    {
+        let mut inner = document(inner, 0).map_err(Fault::into_error)?;
+        parsed.repairs.append(&mut inner.repairs);
+        note(&mut parsed.repairs, "decoded arguments that were encoded twice");
+        parsed = Parsed { repairs: parsed.repairs, rewritten: true, ..inner };
+    }
+    match &parsed.value {
+        Value::Object(_) => Ok(parsed),
+        blank if blank.is_null() || blank.as_str().is_some_and(|text| text.trim().is_empty()) => {
+            Ok(Parsed { value: Map::new().into(), rewritten: true, ..parsed })
+        }
+        other => Err(Error::invalid_arguments(format!(
+            "the arguments must be one JSON object, such as {{\"name\": \"value\"}}, not {}",
+            super::problems::shown(other)
+        ))),
+    }
+}
+
+/// One value, which will sit `depth` levels down. Blank text is null.
+pub(super) fn document(text: &str, depth: usize) -> Result<Parsed, Fault> {
+    let mut reader = Reader { text, at: 0, top: depth, repairs: Vec::new(), inexact: false };
+    if text.starts_with('\u{feff}') {
+        reader.at = '\u{feff}'.len_utf8();
+        reader.note("removed a byte-order mark");
+    }
+    let fenced = reader.fence();
+    if fenced {
+        reader.at += reader.rest().bytes().take_while(u8::is_ascii_alphanumeric).count();
+    }
+    let value = if reader.peek().is_none() && !fenced { Value::Null } else { reader.value(depth)? };
+    while value.is_object() && reader.peek() == Some(b'{') {
+        if reader.value(depth)? != value {
+            return Err(Fault::Invalid(
+                "they hold several different objects, and each needs its own call".into(),
+            ));
+        }
+        reader.note("removed a repeat of the arguments");
+    }
+    if fenced {
+        reader.fence();
+    }
+    if reader.peek().is_some() {
+        return Err(reader.expected("nothing more"));
+    }
+    Ok(Parsed {
+        value,
+        rewritten: !reader.repairs.is_empty(),
+        repairs: reader.repairs,
+        inexact: reader.inexact,
+    })
+}
+
+impl Fault {
+    fn into_error(self) -> Error {
+        match self {
+            Self::CutOff => Error::of(
+                ErrorKind::CutOff,
+                "the call was cut off before the end of its arguments, and was not run: send it again whole, \
+                 or in smaller parts",
+            ),
+            Self::TooDeep => Error::of(
+                ErrorKind::TooLarge,
+                "the arguments are nested more than 64 levels deep: flatten them",
+            ),
+            Self::Invalid(reason) => {
+                Error::invalid_arguments(format!("the arguments are not valid JSON: {reason}"))
+            }
+        }
+    }
+}
+
+fn note(repairs: &mut Vec<Repair>, message: &str) {
+    if !repairs.iter().any(|repair| repair.message == message) {
+        repairs.push(Repair { kind: RepairKind::Syntax, path: String::new(), message: message.to_owned() });
+    }
+}
+
+struct Reader<'a> {
+    text: &'a str,
+    at: usize,
+    /// The depth of the outermost value.
+    top: usize,
+    repairs: Vec<Repair>,
+    inexact: bool,
+}
+
+impl<'a> Reader<'a> {
+    fn note(&mut self, message: &str) {
+        note(&mut self.repairs, message);
+    }
+
+    fn rest(&self) -> &'a str {
+        &self.text[self.at..]
+    }
+
+    /// The next byte that is not blank.
+    fn peek(&mut self) -> Option<u8> {
+        self.at = self.text.len() - self.rest().trim_start_matches([' ', '\n', '\t', '\r']).len();
+        self.rest().bytes().next()
+    }
+
+    fn eat(&mut self, mark: u8) -> bool {
+        let found = self.peek() == Some(mark);
+        self.at += usize::from(found);
+        found
+    }
+
+    fn fence(&mut self) -> bool {
+        let found = self.peek().is_some() && self.rest().starts_with("```");
+        if found {
+            self.at += self.rest().bytes().take_while(|&byte| byte == b'`').count();
+            self.note("removed a code fence");
+        }
+        found
+    }
+
+    fn expected(&self, what: &str) -> Fault {
+        match self.rest() {
+            "" => Fault::CutOff,
+            rest => Fault::Invalid(format!("expected {what} at byte {}, found `{}`", self.at, excerpt(rest))),
+        }
+    }
+
+    fn value(&mut self, depth: usize) -> Result<Value, Fault> {
+        match self.peek() {
+            Some(b'{' | b'[') if depth >= MAX_DEPTH => Err(Fault::TooDeep),
+            Some(b'{') => self.object(depth + 1),
+            Some(b'[') => {
+                let mut items = Vec::new();
+                self.each(b']', |reader| reader.value(depth + 1).map(|item| items.push(item)))?;
+                Ok(items.into())
+            }
+            Some(b'"' | b'\'') => self.string().map(Value::String),
+            _ => self.word(depth > self.top),
+        }
+    }
+
+    /// Reads the entries between an opening bracket and `close`.
+    fn each(
+        &mut self,
+        close: u8,
+        mut entry: impl FnMut(&mut Self) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
+        self.at += 1;
+        while !self.eat(close) {
+            entry(self)?;
+            match (self.eat(b','), self.peek() == Some(close)) {
+                (true, true) => self.note("removed a trailing comma"),
+                (false, false) => return Err(self.expected(&format!("`,` or `{}`", char::from(close)))),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn object(&mut self, depth: usize) -> Result<Value, Fault> {
+        let mut object = Map::new();
+        self.each(b'}', |reader| {
+            if !matches!(reader.peek(), Some(b'"' | b'\'')) {
+                return Err(reader.expected("a key in double quotes"));
+            }
+            let key = reader.string()?;
+            if !reader.eat(b':') {
+                return Err(reader.expected("`:`"));
+            }
+            let value = reader.value(depth)?;
+            match object.get(&key) {
+                None => drop(object.insert(key, value)),
+                Some(first) if *first == value => reader.note("removed a repeat of a key"),
+                Some(_) => {
+                    return Err(Fault::Invalid(format!(
+                        "`{}` is given twice, with different values",
+                        excerpt(&key)
+                    )));
+                }
+            }
+            Ok(())
+        })?;
+        Ok(object.into())
+    }
+
+    /// A number or a literal. One that is `enclosed` cannot be the end of the text.
+    fn word(&mut self, enclosed: bool) -> Result<Value, Fault> {
+        let length =
+            self.rest().bytes().take_while(|b| b.is_ascii_alphanumeric() || b"+-.".contains(b)).count();
+        let word = &self.rest()[..length];
+        if enclosed && length == self.rest().len() {
+            return Err(Fault::CutOff);
+        }
+        let value = match word {
+            "true" | "True" => Value::Bool(true),
+            "false" | "False" => Value::Bool(false),
+            "null" | "None" => Value::Null,
+            _ => {
+                let number: Number = word.parse().map_err(|_| self.expected("a value"))?;
+                self.inexact |= number.is_f64() && word.len() > 2 && !word.contains(['.', 'e', 'E']);
+                Value::Number(number)
+            }
+        };
+        if word.starts_with(char::is_uppercase) {
+            self.note("read Python's True, False or None as JSON");
+        }
+        self.at += length;
+        Ok(value)
+    }
+
+    fn string(&mut self) -> Result<String, Fault> {
+        let quote = self.rest().as_bytes()[0];
+        if quote == b'\'' {
+            self.note("read single quotes as double quotes");
+        }
+        self.at += 1;
+        let mut text = String::new();
+        loop {
+            let rest = self.rest();
+            let length =
+                rest.bytes().position(|b| b == quote || b == b'\\' || b < b' ').ok_or(Fault::CutOff)?;
+            text.push_str(&rest[..length]);
+            self.at += length + 1;
+            match rest.as_bytes()[length] {
+                b'\\' => text.push(self.escape(quote)?),
+                end if end == quote => return Ok(text),
+                control => {
+                    self.note("escaped a raw line break or control character in a string");
+                    text.push(char::from(control));
+                }
+            }
+        }
+    }
+
+    fn escape(&mut self, quote: u8) -> Result<char, Fault> {
+        let kind = self.rest().chars().next().ok_or(Fault::CutOff)?;
+        let start = self.at - 1;
+        self.at += kind.len_utf8();
+        let is_python = quote == b'\'';
+        let code = match kind {
+            '"' | '\\' | '/' => Some(kind as u32),
+            '\'' if is_python => Some(kind as u32),
+            'b' => Some(8),
+            'f' => Some(12),
+            'n' => Some(10),
+            'r' => Some(13),
+            't' => Some(9),
+            'x' if is_python => self.hex(2)?,
+            'U' if is_python => self.hex(8)?,
+            'u' => self.utf16()?,
+            _ => None,
+        };
+        code.and_then(char::from_u32).ok_or_else(|| {
+            let escape = excerpt(&self.text[start..self.at]);
+            Fault::Invalid(format!(
+                "`{escape}` at byte {start} is no escape for a character; write a backslash as `\\\\`"
+            ))
+        })
+    }
+
+    fn utf16(&mut self) -> Result<Option<u32>, Fault> {
+        let first = self.hex(4)?;
+        let Some(high @ 0xD800..0xDC00) = first else { return Ok(first) };
+        if !self.rest().starts_with("\\u") {
+            return if "\\u".starts_with(self.rest()) { Err(Fault::CutOff) } else { Ok(None) };
+        }
+        self.at += 2;
+        let low = self.hex(4)?.filter(|low| (0xDC00..0xE000).contains(low));
+        Ok(low.map(|low| 0x10000 + ((high - 0xD800) << 10) + (low - 0xDC00)))
+    }
+
+    fn hex(&mut self, wanted: usize) -> Result<Option<u32>, Fault> {
+        let found = self.rest().bytes().take(wanted).take_while(u8::is_ascii_hexdigit).count();
+        let digits = &self.rest()[..found];
+        self.at += found;
+        match (found == wanted, self.rest().is_empty()) {
+            (true, _) => Ok(u32::from_str_radix(digits, 16).ok()),
+            (false, true) => Err(Fault::CutOff),
+            (false, false) => Ok(None),
+        }
+    }
+}

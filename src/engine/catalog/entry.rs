@@ -1,0 +1,115 @@
+//! One tool, with the policy that holds for it.
+
+use std::sync::{Arc, OnceLock};
+
+use serde_json::Value;
+
+use super::mounts::Mounted;
+use crate::engine::args::Contract;
+use crate::engine::config::policy::verify::{TOOLSET_NAME_HELP, is_toolset_name};
+use crate::engine::config::policy::{RawToolPolicy, Source, ToolPolicy};
+use crate::engine::tool::{Definition, Tool};
+use crate::sys::text::name;
+
+pub(crate) struct Entry {
+    /// The tool as it was given, which YAML never changes.
+    pub(crate) tool: Tool,
+    pub(crate) policy: ToolPolicy,
+    /// Whether its pack comes with this crate.
+    pub(crate) is_builtin: bool,
+    /// Whether it is declared in YAML.
+    pub(crate) is_declared: bool,
+    pub(crate) mounted: Option<Mounted>,
+    /// The variables that it or its home requires.
+    pub(crate) required: Arc<[String]>,
+    /// With their variables not yet put in.
+    pub(crate) settings: Option<Arc<Value>>,
+    // Each is made on first use, so that a command which calls one tool pays for one.
+    input_schema: OnceLock<Arc<Value>>,
+    contract: OnceLock<Contract>,
+    definition: OnceLock<Definition>,
+}
+
+impl Entry {
+    /// Makes the entry of a tool that no YAML has been applied to.
+    pub(crate) fn new(tool: Tool) -> Self {
+        let nothing = RawToolPolicy::default();
+        Self {
+            policy: ToolPolicy::resolve(&nothing, &tool.unresolved, &nothing, Source::Code),
+            is_builtin: false,
+            is_declared: false,
+            mounted: None,
+            required: Arc::default(),
+            settings: None,
+            tool,
+            input_schema: OnceLock::new(),
+            contract: OnceLock::new(),
+            definition: OnceLock::new(),
+        }
+    }
+
+    pub(super) fn source(&self) -> Source {
+        match self.mounted {
+            Some(_) => Source::Mounted,
+            None if self.is_declared => Source::Declared,
+            None => Source::Code,
+        }
+    }
+
+    pub(crate) fn input_schema(&self) -> &Arc<Value> {
+        self.input_schema.get_or_init(|| self.tool.input_schema())
+    }
+
+    #[inline]
+    pub(crate) fn contract(&self) -> &Contract {
+        self.contract
+            .get_or_init(|| Contract::new(Arc::clone(self.input_schema())).without(&self.tool.unsupported))
+    }
+
+    pub(crate) fn definition(&self) -> &Definition {
+        self.definition.get_or_init(|| Definition {
+            name: Arc::clone(&self.tool.name),
+            description: Arc::clone(&self.policy.description),
+            input_schema: Arc::clone(self.input_schema()),
+            output_schema: self.tool.output_schema().map(Arc::new),
+            read_only: self.policy.read_only,
+        })
+    }
+
+    /// Whether it only stands for tools of a server whose list is not known.
+    pub(crate) fn is_placeholder(&self) -> bool {
+        self.mounted.as_ref().is_some_and(|mounted| mounted.is_placeholder)
+    }
+
+    /// Whether a hook can see its calls. One that forwards is seen as the tool that it names.
+    pub(crate) fn is_hookable(&self) -> bool {
+        self.tool.service != Some(crate::engine::tool::Service::Forward)
+    }
+
+    /// What keeps the tool from being used at all, worded to follow its name.
+    pub(crate) fn flaw(&self) -> Option<String> {
+        let ToolPolicy { toolset, description, .. } = &self.policy;
+        if !name::is_legal(&self.tool.name) {
+            return Some(format!("has a name that providers refuse: {}", name::RULE));
+        }
+        if &**toolset == "all" {
+            return Some("is at home in `all`, which stands for every tool: give it another toolset".into());
+        }
+        if !is_toolset_name(toolset) {
+            return Some(format!("has a home that cannot name a toolset: {TOOLSET_NAME_HELP}"));
+        }
+        if description.trim().is_empty() {
+            return Some("has no description: tell a model what it does".into());
+        }
+        // The compiler has vouched for the schema of a compiled tool.
+        if self.tool.is_compiled() || self.tool.service.is_some() {
+            return None;
+        }
+        if self.input_schema().get("type").is_some_and(|kind| kind != "object")
+            || !self.input_schema().is_object()
+        {
+            return Some("has a schema that is not an object's: give it `\"type\": \"object\"`".into());
+        }
+        self.contract().flaw().map(|flaw| format!("has an invalid schema: {flaw}"))
+    }
+}

@@ -1,0 +1,208 @@
+//! Which tools there are, which of them a session is offered, and why.
+
+mod availability;
+#[cfg(feature = "terminal")]
+mod commands;
+mod deferred;
+mod entry;
+mod error;
+mod explain;
+mod models;
+mod mounts;
+mod needs;
+mod offer;
+mod policy;
+mod project_files;
+mod secrets;
+mod sections;
+mod selection;
+mod servers;
+pub(crate) mod tokens;
+mod toolsets;
+mod vetting;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+pub use self::availability::{Availability, Withheld};
+pub(crate) use self::entry::Entry;
+pub use self::error::{BuildError, SessionError};
+pub use self::explain::Explanation;
+pub(crate) use self::mounts::{Mount, Mounting, placeholder};
+pub(crate) use self::offer::{Offer, Offered};
+#[cfg(feature = "serve")]
+pub(crate) use self::selection::Audience;
+pub(crate) use self::selection::Selection;
+pub(crate) use self::toolsets::Toolset;
+#[cfg(feature = "serve")]
+pub(crate) use self::vetting::Vetting;
+use crate::engine::config::{Code, Config, Diagnostic};
+use crate::engine::tool::secrets::VariableRules;
+use crate::engine::tool::{Pack, Service, Tool, Unbuilt};
+use crate::sys::text::name;
+use crate::sys::text::show::excerpt;
+
+/// The most tools that a rack may have.
+const MAX_TOOLS: usize = 10_000;
+
+/// The tool names of a catalog, and the like.
+pub(crate) type Name = Arc<str>;
+
+/// A tool that is known by name alone.
+pub(crate) struct LeftOut {
+    pub(crate) toolset: Name,
+    /// The `#[cfg]` that left it out of this build; empty if its declaration is broken.
+    pub(crate) cfg: Name,
+}
+
+/// Every tool of a rack and every toolset, as the configuration makes them.
+pub(crate) struct Catalog {
+    pub(crate) config: Arc<Config>,
+    pub(crate) mounting: Mounting,
+    pub(crate) entries: BTreeMap<Name, Arc<Entry>>,
+    pub(crate) left_out: BTreeMap<Name, LeftOut>,
+    /// Each comes after those that it includes.
+    pub(crate) toolsets: indexmap::IndexMap<Name, Toolset>,
+    /// The tool layer's own tools.
+    pub(crate) services: Vec<(Service, Name)>,
+    /// Which variables the configuration names, and what it says of them.
+    pub(crate) variables: Arc<VariableRules>,
+    project_values: project_files::Values,
+}
+
+impl Catalog {
+    /// A mistake in code is an error. One in `config` is reported, and as much as can be is built
+    /// around it, so that one run finds every problem.
+    pub(crate) fn new(
+        packs: &[Pack],
+        tools: &[Tool],
+        config: Arc<Config>,
+        mounting: Mounting,
+        diagnostics: &mut Vec<Diagnostic>,
+    ) -> Result<Self, BuildError> {
+        let mut entries = BTreeMap::<_, Entry>::new();
+        let packed = packs.iter().flat_map(|pack| pack.tools.iter().map(|tool| (tool, pack.is_builtin)));
+        for (tool, is_builtin) in packed.chain(tools.iter().map(|tool| (tool, false))) {
+            let mut entry = Entry::new(tool.clone());
+            entry.is_builtin = is_builtin;
+            let (name, place) = (tool.name.to_string(), tool.origin.to_string());
+            if let Some(flaw) = entry.flaw() {
+                return Err(BuildError::InvalidTool { name: excerpt(&name), place, flaw });
+            }
+            if let Some(first) = entries.insert(Arc::clone(&tool.name), entry) {
+                return Err(BuildError::DuplicateTool {
+                    name,
+                    first: first.tool.origin.to_string(),
+                    second: place,
+                });
+            }
+        }
+        let mut left_out = BTreeMap::new();
+        for Unbuilt { name, toolset, cfg } in packs.iter().flat_map(|pack| &pack.left_out).cloned() {
+            left_out.insert(name, LeftOut { toolset, cfg });
+        }
+
+        let is_untuned = |entry: &&Entry| {
+            entry.tool.service.is_none() && !config.tools.tools.contains_key(&*entry.tool.name)
+        };
+        let untuned = entries.values().filter(is_untuned).count();
+        let count = untuned + config.tools.tools.len();
+        let mut toolsets = indexmap::IndexMap::<Name, Toolset>::new();
+        if count > MAX_TOOLS {
+            let message = format!("there are {count} tools, and the limit is 10,000");
+            diagnostics.push(Diagnostic::error(
+                Code::TooLarge,
+                config.tools_yaml.last_key("/tools"),
+                message,
+                "split them over several racks",
+            ));
+        } else {
+            mounting.add(&config, &mut entries, diagnostics);
+            policy::apply(&config, &mut entries, &mut left_out, diagnostics);
+            left_out.retain(|name, _| !entries.contains_key(name));
+            // These two stand in for deferred tools, whichever toolsets those are in.
+            let has_home =
+                |entry: &Entry| !matches!(entry.tool.service, Some(Service::Search | Service::Forward));
+            let aside: Vec<_> = entries
+                .iter()
+                .filter(|(_, entry)| entry.tool.service.is_some())
+                .map(|(name, _)| Arc::clone(name))
+                .collect();
+            let homes = entries
+                .iter()
+                .filter(|(_, entry)| has_home(entry))
+                .map(|(name, entry)| (name, &entry.policy.toolset));
+            let homes = homes.chain(left_out.iter().map(|(name, tool)| (name, &tool.toolset)));
+            toolsets = toolsets::resolve(
+                &config,
+                homes.map(|(name, home)| (Arc::clone(name), Arc::clone(home))).collect(),
+                &aside,
+                diagnostics,
+            );
+        }
+        let names = |needs: &[crate::engine::tool::EnvNeed]| {
+            needs.iter().flat_map(|need| need.0.clone()).collect::<Vec<_>>()
+        };
+        let mut required: BTreeSet<_> =
+            toolsets.values().flat_map(|toolset| names(&toolset.requires_env)).collect();
+        for entry in entries.values_mut() {
+            let of_home =
+                toolsets.get(&entry.policy.toolset).map(|home| names(&home.requires_env)).unwrap_or_default();
+            entry.required = [names(&entry.policy.requires_env), of_home].concat().into();
+            required.extend(entry.required.iter().cloned());
+        }
+        let variables = Arc::new(secrets::rules(&config, required));
+        for (name, given) in &config.toolsets.toolsets {
+            for tool in toolsets
+                .get(name.as_str())
+                .filter(|_| given.defer)
+                .into_iter()
+                .flat_map(|toolset| &toolset.members)
+            {
+                let is_said = config.tools.tools.get(&**tool).is_some_and(|own| own.policy.defer.is_some());
+                entries
+                    .get_mut(tool)
+                    .filter(|_| !is_said)
+                    .into_iter()
+                    .for_each(|entry| entry.policy.defer = true);
+            }
+        }
+        let services = entries
+            .iter()
+            .filter_map(|(name, entry)| Some((entry.tool.service?, Arc::clone(name))))
+            .collect();
+        let entries = entries.into_iter().map(|(name, entry)| (name, Arc::new(entry))).collect();
+        let project_values = project_files::Values::default();
+        Ok(Self { config, mounting, entries, left_out, toolsets, services, variables, project_values })
+    }
+}
+
+/// The mounted server that `name`, or a pattern, is under.
+pub(crate) fn server_of<'a>(config: &Config, name: &'a str) -> Option<&'a str> {
+    name.split_once("__")
+        .map(|(server, _)| server)
+        .filter(|server| config.tools.mcp_servers.contains_key(*server))
+}
+
+/// Whether `name` is under a mounted server, and so is for `mounts` to judge.
+fn is_mounted(config: &Config, name: &str) -> bool {
+    server_of(config, name).is_some()
+}
+
+/// Suggests the nearest of many names, for only so many mistakes: each costs a pass over them all.
+struct Suggestions(usize);
+
+impl Suggestions {
+    fn new() -> Self {
+        Self(200)
+    }
+
+    fn help<'a>(&mut self, wrong: &str, known: impl Iterator<Item = &'a str>, otherwise: &str) -> String {
+        if wrong.split_whitespace().nth(1).is_some() {
+            return "no name holds a space: if these are several, put commas between them".to_owned();
+        }
+        self.0 = self.0.saturating_sub(1);
+        let near = (self.0 > 0).then(|| name::nearest(wrong, known)).flatten();
+        near.map_or_else(|| otherwise.to_owned(), |near| format!("did you mean `{near}`?"))
+    }
+}

@@ -1,0 +1,43 @@
+//! The `model:` section: its check, and the keys that have to be masked.
+
+use super::policy::Reader;
+#[cfg(feature = "model")]
+use crate::engine::config::model::{self, Model};
+use crate::engine::config::{Code, Config};
+#[cfg(feature = "model")]
+use crate::engine::tool::{Environment, Vars};
+
+impl Reader<'_> {
+    pub(super) fn verify_models(&mut self, config: &Config) {
+        // What a variable supplies is judged once a session has it.
+        let flaws = config.tools.model.iter().flat_map(|model| model.flaws(|text| !text.contains("${")));
+        for flaw in flaws {
+            let origin = self.yaml.at(&format!("/model/{}", flaw.pointer));
+            self.error(Code::InvalidValue, origin, flaw.message, flaw.help);
+        }
+    }
+}
+
+/// The variables that a provider's key is taken from when none is named.
+#[cfg(feature = "model")]
+pub(super) fn usual_keys() -> impl Iterator<Item = &'static str> {
+    crate::Format::ALL.iter().flat_map(|format| model::key_variables(*format)).copied()
+}
+
+/// `vars`, with the credentials of the configured model and of one given as state among the secrets.
+#[cfg(feature = "model")]
+pub(super) fn with_keys(mut vars: Vars, config: &Config, environment: &Environment) -> Vars {
+    let given = environment.states.contains(std::any::TypeId::of::<Model>());
+    let given = given.then(|| environment.states.get::<Model>().ok()).flatten();
+    // A key that is read from a variable is masked under that variable's name.
+    let written =
+        config.tools.model.iter().flat_map(Model::credentials).filter(|(_, key)| !key.contains("${"));
+    // No variable of the user's can have such a name.
+    for (name, key) in written {
+        vars.set_secret(format!("tools.yaml:model.{name}"), key.to_owned());
+    }
+    for (name, key) in given.iter().flat_map(|model| model.credentials()) {
+        vars.set_secret(format!("model.{name}"), key.to_owned());
+    }
+    vars
+}

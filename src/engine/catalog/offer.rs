@@ -1,0 +1,328 @@
+//! Decides which tools one session is offered.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashMapExt};
+
+use super::availability::Obstacle;
+use super::deferred::Deferred;
+use super::needs::{self, Needs};
+use super::project_files;
+use super::selection::Chosen;
+use super::{Availability, Catalog, Entry, Name, Selection, SessionError, Withheld, placeholder, server_of};
+use crate::engine::tool::{
+    Approval, Binding, Definition, Environment, Error, ErrorKind, Peers, Service, Vars,
+};
+use crate::sys::text::name::nearest;
+use crate::sys::text::show::{excerpt, list};
+
+/// What a session is offered, and why not the rest.
+pub(crate) struct Offer {
+    pub(crate) catalog: Arc<Catalog>,
+    pub(crate) environment: Arc<Environment>,
+    pub(crate) vars: Arc<Vars>,
+    pub(crate) offered: HashMap<Name, Arc<Offered>>,
+    /// Every tool, sorted by name.
+    pub(crate) availability: Vec<Availability>,
+    /// The offered tools that a model has to search for.
+    pub(crate) deferred: Deferred,
+    /// The project's `.env` files as they were when their values were read, if an offered tool could print them.
+    dotenv_files: Option<project_files::Stamps>,
+}
+
+/// A tool that a session can call.
+pub(crate) struct Offered {
+    pub(crate) entry: Arc<Entry>,
+    pub(crate) binding: Arc<Binding>,
+}
+
+impl Offered {
+    pub(crate) fn new(
+        entry: &Arc<Entry>,
+        catalog: &Arc<Catalog>,
+        environment: &Arc<Environment>,
+        vars: &Arc<Vars>,
+    ) -> Self {
+        Self::bind(entry, catalog, Some(Arc::clone(catalog) as _), environment, vars)
+    }
+
+    /// Outside any session, so with no other tool in reach.
+    pub(crate) fn apart(
+        entry: &Arc<Entry>,
+        catalog: &Catalog,
+        environment: &Arc<Environment>,
+        vars: &Arc<Vars>,
+    ) -> Self {
+        Self::bind(entry, catalog, None, environment, vars)
+    }
+
+    fn bind(
+        entry: &Arc<Entry>,
+        catalog: &Catalog,
+        peers: Option<Arc<dyn Peers>>,
+        environment: &Arc<Environment>,
+        vars: &Arc<Vars>,
+    ) -> Self {
+        let binding = Binding {
+            environment: Arc::clone(environment),
+            vars: Arc::clone(vars),
+            required: Arc::clone(&entry.required),
+            tool: Arc::clone(&entry.tool.name),
+            settings: needs::settings(entry, vars),
+            peers,
+            max_output: entry.policy.max_output,
+            timeout: entry.policy.timeout,
+            bounds: Arc::clone(&catalog.config.bounds),
+        };
+        Self { entry: Arc::clone(entry), binding: Arc::new(binding) }
+    }
+}
+
+impl Peers for Catalog {
+    fn settings_of(&self, tool: &str, vars: &Vars) -> Option<Arc<serde_json::Value>> {
+        needs::settings(self.entries.get(tool)?, vars)
+    }
+}
+
+/// Why a session does not want a tool, or else all that the tool requires and the session lacks.
+pub(super) fn obstacles(entry: &Entry, chosen: &Chosen<'_>, needs: &mut Needs<'_>) -> Vec<Obstacle> {
+    let Entry { tool, policy, .. } = entry;
+    let of_server = entry.mounted.as_ref().and_then(|mounted| mounted.obstacle.as_ref());
+    let unwanted = of_server
+        .filter(|obstacle| matches!(obstacle.kind, Withheld::NotCompiled | Withheld::Disabled))
+        .cloned()
+        .or_else(|| {
+            (!entry.policy.enabled).then(|| Obstacle::new(Withheld::Disabled, "it has `enabled: false`"))
+        })
+        .or_else(|| chosen.obstacle(&tool.name))
+        .or_else(|| {
+            (entry.policy.approval == Approval::Deny)
+                .then(|| Obstacle::new(Withheld::Denied, "its approval is `deny`"))
+        });
+    if let Some(unwanted) = unwanted {
+        return vec![unwanted];
+    }
+    let mut lacks = needs.unmet("it", &policy.requires_env, &policy.requires_bin);
+    lacks.extend(chosen.lacking(&tool.name, &policy.toolset).flat_map(|(_, lacks)| lacks).cloned());
+    lacks
+}
+
+impl Offer {
+    /// Nothing is offered that one of `ceilings` does not offer; each comes with the reason.
+    pub(crate) fn new(
+        catalog: Arc<Catalog>,
+        selection: &Selection,
+        environment: &Arc<Environment>,
+        vars: Vars,
+        ceilings: &[(&Self, &str)],
+    ) -> Self {
+        #[cfg(feature = "model")]
+        let vars = super::models::with_keys(vars, &catalog.config, environment);
+        let stamps = project_files::stamps(environment);
+        let vars = vars.masking(catalog.project_values.of(&stamps, &catalog.config));
+        let vars = Arc::new(vars.sealed(&catalog.variables));
+        let mut needs = Needs::new(&vars, &environment.root);
+        let chosen = selection.choose(&catalog, &mut needs);
+        let (mut offered, mut availability) = (HashMap::new(), Vec::new());
+        let (stand_ins, tools): (Vec<_>, Vec<_>) = catalog
+            .entries
+            .iter()
+            .partition(|(_, entry)| matches!(entry.tool.service, Some(Service::Search | Service::Forward)));
+        for (name, entry) in tools {
+            let (toolset, description) =
+                (Arc::clone(&entry.policy.toolset), Arc::clone(&entry.policy.description));
+            let mut obstacles = obstacles(entry, &chosen, &mut needs);
+            if obstacles.is_empty() {
+                obstacles.extend(entry.mounted.as_ref().and_then(|mounted| mounted.obstacle.clone()));
+            }
+            if obstacles.is_empty() {
+                let ceiling = ceilings.iter().find(|(ceiling, _)| !ceiling.offered.contains_key(name));
+                let tool = Offered::new(entry, &catalog, environment, &vars);
+                // Last, so that a check can count on the tool's requirements.
+                match ceiling
+                    .map(|(_, why)| Obstacle::new(Withheld::NotSelected, *why))
+                    .or_else(|| needs::check(&tool))
+                {
+                    Some(obstacle) => obstacles.push(obstacle),
+                    None => drop(offered.insert(Arc::clone(name), Arc::new(tool))),
+                }
+            }
+            availability.push(Availability {
+                name: Arc::clone(name),
+                toolset,
+                description,
+                obstacles,
+                is_deferred: false,
+            });
+        }
+
+        let is_wanted = |(name, entry): &(&Name, &Arc<Entry>)| {
+            entry.policy.enabled
+                && entry.policy.approval != Approval::Deny
+                && !selection.disabled.iter().any(|off| **off == ***name)
+        };
+        let budget = selection.token_budget.or(catalog.config.tools.defaults.token_budget);
+        let reserved = || stand_ins.iter().map(|(_, entry)| entry.definition().estimated_tokens()).sum();
+        let candidates = catalog.entries.values().filter(|entry| offered.contains_key(&entry.tool.name));
+        let deferred =
+            match ceilings.iter().find(|(ceiling, _)| Arc::ptr_eq(&ceiling.environment, environment)) {
+                // The model knows of the tools as they were pinned.
+                Some((pinned, _)) => {
+                    Deferred::of(candidates.filter(|entry| pinned.deferred.contains(&entry.tool.name)))
+                }
+                None if stand_ins.iter().all(is_wanted) => {
+                    Deferred::choose(candidates.collect(), budget, reserved)
+                }
+                None => Deferred::default(),
+            };
+        for (name, entry) in stand_ins.into_iter().filter(is_wanted).filter(|_| !deferred.is_empty()) {
+            offered.insert(Arc::clone(name), Arc::new(Offered::new(entry, &catalog, environment, &vars)));
+            let (toolset, description) =
+                (Arc::clone(&entry.policy.toolset), Arc::clone(&entry.policy.description));
+            availability.push(Availability {
+                name: Arc::clone(name),
+                toolset,
+                description,
+                obstacles: Vec::new(),
+                is_deferred: false,
+            });
+        }
+        availability.iter_mut().for_each(|tool| tool.is_deferred = deferred.contains(&tool.name));
+        availability.extend(catalog.left_out.iter().map(|(name, tool)| Availability {
+            name: Arc::clone(name),
+            toolset: Arc::clone(&tool.toolset),
+            description: "".into(),
+            is_deferred: false,
+            obstacles: vec![Obstacle::new(
+                Withheld::NotCompiled,
+                format!("it is not compiled in: it needs cfg({})", tool.cfg),
+            )],
+        }));
+        availability.sort_by(|one, other| one.name.cmp(&other.name));
+        drop(chosen);
+        let reads_files = |entry: &Entry| entry.is_declared || entry.mounted.is_some() || entry.is_builtin;
+        let dotenv_files = offered.values().any(|tool| reads_files(&tool.entry)).then_some(stamps);
+        Self {
+            catalog,
+            environment: Arc::clone(environment),
+            vars,
+            offered,
+            availability,
+            deferred,
+            dotenv_files,
+        }
+    }
+
+    /// Whether it masks what the project's `.env` files hold now. Where only the host's own tools are offered, that is
+    /// taken for granted, since to look would cost many times what their calls do.
+    #[inline]
+    pub(crate) fn masks_project_files(&self) -> bool {
+        self.dotenv_files.as_ref().is_none_or(|read_at| {
+            project_files::search(&self.environment);
+            *read_at == project_files::stamps(&self.environment)
+        })
+    }
+
+    /// The offered tools, sorted by name; with `lacking`, also those that only lack a requirement.
+    pub(crate) fn entries(&self, lacking: bool) -> impl Iterator<Item = &Entry> {
+        let shown = self
+            .availability
+            .iter()
+            .filter(move |tool| tool.withheld().is_none_or(|why| lacking && why.is_lack()));
+        let entries = shown.filter_map(|tool| self.catalog.entries.get(&tool.name));
+        entries.map(|entry| &**entry).filter(|entry| !entry.is_placeholder())
+    }
+
+    /// What a model is shown of [`entries`](Self::entries).
+    pub(crate) fn definitions(&self, lacking: bool) -> Vec<Definition> {
+        let shown = self.entries(lacking).filter(|entry| !self.deferred.contains(&entry.tool.name));
+        let define = |entry: &Entry| match entry.tool.service {
+            Some(Service::Search) => {
+                let description = format!("{} {}", entry.policy.description, self.deferred.summary()).into();
+                Definition { description, ..entry.definition().clone() }
+            }
+            _ => entry.definition().clone(),
+        };
+        shown.map(define).collect()
+    }
+
+    /// The name of the offered tool that does this for the tool layer, if one is offered.
+    pub(crate) fn serving(&self, service: Service) -> Option<&str> {
+        let name = &self.catalog.services.iter().find(|(known, _)| *known == service)?.1;
+        self.offered.contains_key(name).then_some(name)
+    }
+
+    /// That of `name`, or of its server if the tools of that are not known.
+    pub(crate) fn standing(&self, name: &str) -> Option<&Availability> {
+        let find = |name: &str| self.availability.binary_search_by(|tool| tool.name().cmp(name)).ok();
+        let index = find(name).or_else(|| find(&placeholder(server_of(&self.catalog.config, name)?)))?;
+        self.availability.get(index)
+    }
+
+    /// Whether every offered tool has its state and, if `strictly`, every chosen one its requirements.
+    pub(crate) fn verify(&self, strictly: bool) -> Result<(), SessionError> {
+        let is_unmet = |tool: &&Availability| {
+            matches!(
+                tool.withheld(),
+                Some(Withheld::MissingVariable | Withheld::MissingProgram | Withheld::CheckFailed)
+            )
+        };
+        let tools: Vec<_> = self.availability.iter().filter(|_| strictly).filter(is_unmet).cloned().collect();
+        if !tools.is_empty() {
+            return Err(SessionError::Unmet { tools });
+        }
+        for entry in self.entries(false) {
+            if let Some(&(_, state)) =
+                entry.tool.states.iter().find(|(id, _)| !self.environment.states.contains(*id))
+            {
+                return Err(SessionError::MissingState { tool: entry.tool.name.to_string(), state });
+            }
+        }
+        Ok(())
+    }
+
+    /// A tool whose calls have a verdict: one that is offered, or withheld only by `deny`.
+    pub(crate) fn judged(&self, name: &str) -> Result<Offered, Error> {
+        let has_verdict =
+            self.standing(name).is_some_and(|tool| matches!(tool.withheld(), None | Some(Withheld::Denied)));
+        let entry =
+            self.catalog.entries.get(name).filter(|_| has_verdict).ok_or_else(|| self.refusal(name))?;
+        Ok(Offered::new(entry, &self.catalog, &self.environment, &self.vars))
+    }
+
+    /// Why `name`, which is not offered, cannot be called.
+    #[cold]
+    pub(crate) fn refusal(&self, name: &str) -> Error {
+        if let Some(tool) = self.standing(name) {
+            let kind = if tool.withheld() == Some(Withheld::Denied) {
+                ErrorKind::Denied
+            } else {
+                ErrorKind::NotOffered
+            };
+            let reason = match tool.withheld() {
+                // The difference is text that nobody has reviewed, which a model must not be shown.
+                Some(Withheld::LockMismatch) => {
+                    "it is not what tools.lock.json records; the `explain` command shows the difference"
+                        .to_owned()
+                }
+                _ => tool.reason().unwrap_or_default(),
+            };
+            let error = Error::of(kind, format!("the tool `{}` is not offered: {reason}", excerpt(name)));
+            return if tool.withheld() == Some(Withheld::ServerDown) { error.retryable() } else { error };
+        }
+        let names: BTreeSet<_> = self.offered.keys().map(|name| &**name).collect();
+        let way_out = match nearest(name, names.iter().copied()) {
+            Some(near) => format!("did you mean `{near}`?"),
+            None if names.is_empty() => "no tools are offered".to_owned(),
+            None => format!("the tools are {}", list(names)),
+        };
+        Error::of(
+            ErrorKind::UnknownTool,
+            match name {
+                "" => format!("the call names no tool; {way_out}"),
+                _ => format!("there is no tool called `{}`; {way_out}", excerpt(name)),
+            },
+        )
+    }
+}

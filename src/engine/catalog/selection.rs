@@ -1,0 +1,284 @@
+//! Which tools a session asks for.
+
+use std::collections::BTreeSet;
+
+use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
+
+use super::availability::Obstacle;
+use super::needs::Needs;
+use super::vetting::Vetting;
+use super::{Catalog, Name, SessionError, Withheld};
+use crate::engine::tool::Service;
+use crate::sys::text::name::{hint, nearest};
+use crate::sys::text::show::{excerpt, list};
+
+/// What a session asks for.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Selection {
+    /// `None` leaves it to the configuration's `default`.
+    pub(crate) toolsets: Option<Vec<String>>,
+    /// Names of tools and of toolsets.
+    pub(crate) disabled: Vec<String>,
+    /// How many tokens of definitions to show; `None` leaves it to the configuration.
+    pub(crate) token_budget: Option<usize>,
+    /// Lists of toolsets that only narrow: a tool has to be in some toolset of each.
+    pub(crate) within: Vec<Vec<String>>,
+    /// The only tools that it may have, for a job that another session has made.
+    pub(crate) only: Option<BTreeSet<String>>,
+    pub(crate) audience: Audience,
+    /// That of the server whose session this is.
+    pub(crate) vetting: Option<Vetting>,
+}
+
+/// Whom a session's tools are for.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[allow(dead_code, reason = "the command line and the server are each a feature")]
+pub(crate) enum Audience {
+    /// The program that has the rack.
+    #[default]
+    Host,
+    /// A program that drives the command line. Once the configuration has tools of its own, it gets the
+    /// built-in ones only if they are named.
+    Application,
+    /// A server's client. It gets the built-in tools only if they are named, and always the way to
+    /// the rest of a cut output, since it cannot open our files.
+    Client,
+    /// The same, for clients that cannot be told apart, and so can be kept no state.
+    Strangers,
+}
+
+impl Audience {
+    fn is_client(self) -> bool {
+        matches!(self, Self::Client | Self::Strangers)
+    }
+}
+
+/// A selection, worked out against a catalog.
+pub(super) struct Chosen<'a> {
+    catalog: &'a Catalog,
+    selection: &'a Selection,
+    toolsets: Vec<&'a str>,
+    /// Whether the configuration declares or mounts a tool.
+    has_own_tools: bool,
+    /// Each disabled tool, with the name that disables it.
+    disabled: HashMap<&'a str, &'a str>,
+    /// The tools that a chosen toolset holds.
+    held: HashSet<&'a str>,
+    /// Those of them that are held by a way on which every toolset has what it requires.
+    reached: HashSet<&'a str>,
+    /// What each toolset lacks, if it lacks anything.
+    lacking: HashMap<&'a str, Vec<Obstacle>>,
+    /// The lacking ones among the chosen toolsets and all that they include.
+    blocking: Vec<&'a str>,
+}
+
+impl Selection {
+    #[cfg(feature = "cli")]
+    pub(crate) fn set_for_an_application(&mut self) {
+        self.audience = Audience::Application;
+    }
+
+    /// Refuses a name that means nothing: it would otherwise leave a tool on, or off, unnoticed.
+    pub(crate) fn verify(&self, catalog: &Catalog) -> Result<(), SessionError> {
+        let toolsets = || catalog.toolsets.keys().map(|name| &**name);
+        let is_new = |name: &&String| !self.vetting.as_ref().is_some_and(|vetting| vetting.has_passed(name));
+        if let Some(name) = self
+            .toolsets
+            .iter()
+            .chain(&self.within)
+            .flatten()
+            .filter(is_new)
+            .find(|name| !catalog.toolsets.contains_key(name.as_str()))
+        {
+            let hint = match (catalog.entries.get(name.as_str()), nearest(name, toolsets())) {
+                (Some(entry), _) => format!("; that is a tool, in the toolset `{}`", entry.policy.toolset),
+                (None, Some(near)) => format!("; did you mean `{near}`?"),
+                (None, None) => format!("; the toolsets are {}", list(toolsets().collect::<BTreeSet<_>>())),
+            };
+            return Err(SessionError::UnknownToolset { name: excerpt(name), hint });
+        }
+        match self.disabled.iter().filter(is_new).find(|name| !catalog.can_disable(name)) {
+            Some(name) => {
+                Err(SessionError::UnknownName { name: excerpt(name), hint: catalog.hint_to_disable(name) })
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Lets the names of a verified selection pass from now on, and warns of those that have vanished.
+    pub(crate) fn vouch(&self, catalog: &Catalog) {
+        let Some(vetting) = &self.vetting else { return };
+        for name in self.toolsets.iter().chain(&self.within).flatten() {
+            vetting.note(name, catalog.toolsets.contains_key(name.as_str()), "that toolset offers nothing");
+        }
+        for name in &self.disabled {
+            vetting.note(name, catalog.can_disable(name), "disabling it withholds nothing");
+        }
+    }
+
+    /// The toolsets that are chosen: by the session, by `default`, or else all.
+    pub(super) fn toolsets<'a>(&'a self, catalog: &'a Catalog) -> Vec<&'a str> {
+        let named = self.toolsets.as_ref().or(catalog.config.toolsets.default.as_ref());
+        named.map_or_else(|| vec!["all"], |names| names.iter().map(String::as_str).collect())
+    }
+
+    pub(super) fn choose<'a>(&'a self, catalog: &'a Catalog, needs: &mut Needs<'_>) -> Chosen<'a> {
+        let members = |name: &str| {
+            catalog.toolsets.get(name).into_iter().flat_map(|toolset| &toolset.members).map(|tool| &**tool)
+        };
+        let mut disabled = HashMap::new();
+        for name in self.disabled.iter().map(String::as_str) {
+            disabled.extend(members(name).map(|tool| (tool, name)));
+        }
+        disabled.extend(self.disabled.iter().map(|name| (name.as_str(), name.as_str())));
+
+        let mut lacking = HashMap::new();
+        for (name, toolset) in &catalog.toolsets {
+            let unmet =
+                needs.unmet(&format!("the toolset `{name}`"), &toolset.requires_env, &toolset.requires_bin);
+            lacking.extend((!unmet.is_empty()).then_some((&**name, unmet)));
+        }
+
+        // Backwards, each toolset comes before those that it includes.
+        let toolsets = self.toolsets(catalog);
+        let mut involved: HashSet<_> = toolsets.iter().copied().collect();
+        for (name, toolset) in catalog.toolsets.iter().rev() {
+            if involved.contains(&**name) {
+                involved.extend(toolset.includes.iter().map(|other| &**other));
+            }
+        }
+        let mut narrowed = HashMap::<&str, HashSet<&str>>::new();
+        for (name, toolset) in catalog.toolsets.iter().filter(|(name, _)| involved.contains(&***name)) {
+            if lacking.contains_key(&**name) {
+                narrowed.insert(name, HashSet::new());
+            } else if toolset.includes.iter().any(|other| narrowed.contains_key(&**other)) {
+                let through = |other: &Name, tool: &str| match narrowed.get(&**other) {
+                    Some(reached) => reached.contains(tool),
+                    None => catalog.toolsets.get(other).is_some_and(|other| other.members.contains(tool)),
+                };
+                let is_reached = |tool: &&str| {
+                    toolset.own.contains(*tool) || toolset.includes.iter().any(|other| through(other, tool))
+                };
+                let reached = members(name).filter(is_reached).collect();
+                narrowed.insert(name, reached);
+            }
+        }
+
+        let held = toolsets.iter().flat_map(|name| members(name)).collect();
+        let reached = toolsets.iter().flat_map(|name| {
+            members(name).filter(|tool| narrowed.get(name).is_none_or(|some| some.contains(tool)))
+        });
+        let blocking = catalog
+            .toolsets
+            .keys()
+            .map(|name| &**name)
+            .filter(|name| involved.contains(name) && lacking.contains_key(name));
+        Chosen {
+            catalog,
+            selection: self,
+            has_own_tools: !catalog.config.tools.mcp_servers.is_empty()
+                || catalog.entries.values().any(|entry| entry.is_declared),
+            reached: reached.collect(),
+            blocking: blocking.collect(),
+            toolsets,
+            disabled,
+            held,
+            lacking,
+        }
+    }
+}
+
+impl Catalog {
+    /// Whether `name` is a tool's or a toolset's, or may be once a server has answered.
+    pub(crate) fn can_disable(&self, name: &str) -> bool {
+        self.awaits(name)
+            || self.entries.contains_key(name)
+            || self.left_out.contains_key(name)
+            || self.toolsets.contains_key(name)
+    }
+
+    /// The [`hint`] for a name that cannot be disabled.
+    pub(crate) fn hint_to_disable(&self, name: &str) -> String {
+        let known = self.entries.keys().chain(self.left_out.keys()).chain(self.toolsets.keys());
+        hint(name, known.map(|name| &**name))
+    }
+}
+
+impl Chosen<'_> {
+    /// Why `tool` is not asked for, if it is not.
+    pub(super) fn obstacle(&self, tool: &str) -> Option<Obstacle> {
+        Some(match self.disabled.get(tool) {
+            Some(&name) if name == tool => Obstacle::new(Withheld::Disabled, "it is disabled"),
+            Some(toolset) => {
+                Obstacle::new(Withheld::Disabled, format!("the toolset `{toolset}` is disabled"))
+            }
+            None if self.selection.audience.is_client() && self.is_recall(tool) => return None,
+            None if self.held.contains(tool) => return self.restriction(tool),
+            None if self.toolsets.is_empty() => Obstacle::new(Withheld::NotSelected, "no toolset is chosen"),
+            None => Obstacle::new(
+                Withheld::NotSelected,
+                format!("it is in none of the chosen toolsets ({})", list(&self.toolsets)),
+            ),
+        })
+    }
+
+    fn is_recall(&self, tool: &str) -> bool {
+        self.catalog.services.iter().any(|(service, name)| *service == Service::Recall && **name == *tool)
+    }
+
+    /// Why this audience does not get `tool`, though a chosen toolset holds it.
+    fn restriction(&self, name: &str) -> Option<Obstacle> {
+        let Selection { toolsets, within, only, audience, .. } = self.selection;
+        // A server that has yet to start stands for its tools, as `SERVER__*`.
+        let is_among = |only: &BTreeSet<String>| {
+            only.contains(name)
+                || name.strip_suffix('*').is_some_and(|start| only.iter().any(|tool| tool.starts_with(start)))
+        };
+        if only.as_ref().is_some_and(|only| !is_among(only)) {
+            return Some(Obstacle::new(
+                Withheld::NotSelected,
+                "the session that made this job did not give it to the job",
+            ));
+        }
+        let entry = self.catalog.entries.get(name)?;
+        let holds = |toolset: &String| {
+            self.catalog.toolsets.get(&**toolset).is_some_and(|set| set.members.contains(name))
+        };
+        let is_named = toolsets.is_some() || self.catalog.config.toolsets.default.is_some();
+        let reason = match within.iter().find(|toolsets| !toolsets.iter().any(holds)) {
+            Some(toolsets) => format!("it is in none of this client's toolsets ({})", list(toolsets)),
+            None if self.has_own_tools
+                && *audience == Audience::Application
+                && entry.is_builtin
+                && !is_named =>
+            {
+                "the configuration has tools of its own, so a built-in one is offered only if `default` or \
+                 `--toolset` names its toolset"
+                    .to_owned()
+            }
+            None if audience.is_client() && entry.is_builtin && !is_named => {
+                "a built-in tool is served only if `default` or `--toolset` names its toolset".to_owned()
+            }
+            None if *audience == Audience::Strangers && entry.policy.stateful => {
+                "it holds state, and stateless HTTP can tell clients apart only by a token".to_owned()
+            }
+            None => return None,
+        };
+        Some(Obstacle::new(Withheld::NotServed, reason))
+    }
+
+    /// The toolsets whose lack withholds `tool`: its home, and one on the way to it.
+    pub(super) fn lacking<'b>(
+        &'b self,
+        tool: &'b str,
+        home: &'b str,
+    ) -> impl Iterator<Item = (&'b str, &'b [Obstacle])> {
+        let holds = |name: &&&str| {
+            self.catalog.toolsets.get(**name).is_some_and(|toolset| toolset.members.contains(tool))
+        };
+        let on_the_way =
+            (!self.reached.contains(tool)).then(|| self.blocking.iter().find(holds).copied()).flatten();
+        let names = std::iter::once(home).chain(on_the_way.filter(|name| *name != home));
+        names.filter_map(|name| Some((name, &self.lacking.get(name)?[..])))
+    }
+}

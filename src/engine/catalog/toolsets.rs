@@ -1,0 +1,293 @@
+//! Works out what each toolset holds.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use indexmap::IndexMap;
+
+use super::policy::{TOOLSET_NAME_HELP, is_toolset_name, verify_requirements};
+use super::{Name, Suggestions, is_mounted, placeholder};
+use crate::engine::config::keys::ToolsetEntry;
+use crate::engine::config::{Code, Config, Diagnostic, step};
+use crate::engine::tool::EnvNeed;
+use crate::sys::text::name::matches;
+use crate::sys::text::show::excerpt;
+
+/// Each toolset that a file defines can hold every tool, so their number bounds the work.
+const MAX_DEFINED: usize = 1000;
+
+#[derive(Default)]
+pub(crate) struct Toolset {
+    /// Every tool that it holds, compiled in or not.
+    pub(crate) members: BTreeSet<Name>,
+    /// Those that it names itself, rather than through `includes`.
+    pub(super) own: BTreeSet<Name>,
+    pub(super) includes: Vec<Name>,
+    pub(crate) requires_env: Vec<EnvNeed>,
+    pub(crate) requires_bin: Vec<String>,
+}
+
+/// Every toolset, each after those that it depends on. `homes` has each tool's home, and
+/// `aside` the tools that `all` leaves out.
+pub(super) fn resolve(
+    config: &Config,
+    homes: BTreeMap<Name, Name>,
+    aside: &[Name],
+    diagnostics: &mut Vec<Diagnostic>,
+) -> IndexMap<Name, Toolset> {
+    let is_in_all = |tool: &&Name| !aside.contains(tool);
+    let mut at_home = BTreeMap::<Name, BTreeSet<Name>>::from([(
+        "all".into(),
+        homes.keys().filter(is_in_all).cloned().collect(),
+    )]);
+    for (tool, home) in &homes {
+        at_home.entry(home.clone()).or_default().insert(tool.clone());
+    }
+    for name in
+        config.toolsets_yaml.keys("/toolsets").chain(config.tools.mcp_servers.keys().map(String::as_str))
+    {
+        at_home.entry(name.into()).or_default();
+    }
+    if config.toolsets.toolsets.len() > MAX_DEFINED {
+        let message = format!(
+            "there are {} toolsets in all layers, and the limit is 1,000",
+            config.toolsets.toolsets.len()
+        );
+        let help = "define fewer; a tool's own `toolset` makes one with no definition";
+        diagnostics.push(Diagnostic::error(
+            Code::TooLarge,
+            config.toolsets_yaml.last_key("/toolsets"),
+            message,
+            help,
+        ));
+        return IndexMap::new();
+    }
+    let mut resolver = Resolver {
+        config,
+        homes,
+        aside,
+        at_home,
+        done: IndexMap::new(),
+        suggestions: Suggestions::new(),
+        diagnostics,
+    };
+    for name in resolver.in_order() {
+        let toolset = resolver.toolset(&name);
+        resolver.done.insert(name, toolset);
+    }
+    for (index, name) in config.toolsets.default.iter().flatten().enumerate() {
+        resolver.expect_toolset(name, &format!("/default/{index}"));
+    }
+    resolver.done
+}
+
+struct Resolver<'a> {
+    config: &'a Config,
+    homes: BTreeMap<Name, Name>,
+    /// The tools that only their exact names mean.
+    aside: &'a [Name],
+    /// Every toolset's name, with the tools that are at home in it.
+    at_home: BTreeMap<Name, BTreeSet<Name>>,
+    done: IndexMap<Name, Toolset>,
+    suggestions: Suggestions,
+    diagnostics: &'a mut Vec<Diagnostic>,
+}
+
+impl<'a> Resolver<'a> {
+    fn entry(&self, name: &str) -> Option<&'a ToolsetEntry> {
+        self.config.toolsets.toolsets.get(name).filter(|_| name != "all")
+    }
+
+    fn report(&mut self, code: Code, pointer: &str, message: String, help: impl Into<String>) {
+        self.diagnostics.push(Diagnostic::error(code, self.config.toolsets_yaml.at(pointer), message, help));
+    }
+
+    /// The toolsets that `name` includes or excludes, with the pointer of each mention. An excluded
+    /// name that is also a tool's means the tool.
+    fn dependencies(&self, name: &str) -> Vec<(Name, String)> {
+        let Some(entry) = self.entry(name) else { return Vec::new() };
+        let includes = entry.includes.iter().enumerate().map(|(index, other)| ("includes", index, other));
+        let excluded =
+            entry.exclude.iter().enumerate().filter(|(_, other)| !self.homes.contains_key(other.as_str()));
+        let all = includes.chain(excluded.map(|(index, other)| ("exclude", index, other)));
+        let known = all.filter(|(.., other)| self.at_home.contains_key(other.as_str()));
+        known
+            .map(|(key, index, other)| {
+                (other.as_str().into(), format!("/toolsets/{}/{key}/{index}", step(name)))
+            })
+            .collect()
+    }
+
+    /// A depth-first order, on a stack of its own so that no chain is too long. A cycle is reported
+    /// where it closes, and cut there.
+    fn in_order(&mut self) -> Vec<Name> {
+        let mut order = indexmap::IndexSet::new();
+        let mut path = IndexMap::<Name, Vec<(Name, String)>>::new();
+        for start in self.at_home.keys().cloned().collect::<Vec<_>>() {
+            path.insert(start.clone(), self.dependencies(&start));
+            while let Some((_, pending)) = path.last_mut() {
+                match pending.pop() {
+                    None => order.extend(path.pop().map(|(name, _)| name)),
+                    Some((next, _)) if order.contains(&next) => {}
+                    Some((next, pointer)) => match path.get_index_of(&next) {
+                        None => drop(path.insert(next.clone(), self.dependencies(&next))),
+                        Some(first) => {
+                            let circle: Vec<_> = path
+                                .keys()
+                                .skip(first)
+                                .take(20)
+                                .chain([&next])
+                                .map(|name| excerpt(name))
+                                .collect();
+                            let message =
+                                format!("toolsets depend on each other in a cycle: {}", circle.join(" -> "));
+                            self.report(Code::Cycle, &pointer, message, "remove one of these mentions");
+                        }
+                    },
+                }
+            }
+        }
+        order.into_iter().collect()
+    }
+
+    fn toolset(&mut self, name: &Name) -> Toolset {
+        let (yaml, pointer) = (&self.config.toolsets_yaml, format!("/toolsets/{}", step(name)));
+        if let Some(origin) = yaml.find(&pointer).filter(|_| !is_toolset_name(name)) {
+            let message = format!("`{}` cannot name a toolset", excerpt(name));
+            self.diagnostics.push(Diagnostic::error(Code::InvalidName, origin, message, TOOLSET_NAME_HELP));
+        }
+        let mut own = self.at_home.get(name).cloned().unwrap_or_default();
+        let Some(entry) = self.entry(name) else {
+            return Toolset { members: own.clone(), own, ..Toolset::default() };
+        };
+        let reported = self.diagnostics.len();
+        verify_requirements(yaml, &entry.requires_env, &pointer, self.diagnostics);
+
+        if let Some(patterns) = &entry.tools {
+            let each = patterns.iter().enumerate();
+            own = each
+                .flat_map(|(index, pattern)| {
+                    self.expect_tools(pattern, &format!("{pointer}/tools/{index}"), false)
+                })
+                .collect();
+        }
+        let mut members = own.clone();
+        for (index, other) in entry.includes.iter().enumerate() {
+            self.expect_toolset(other, &format!("{pointer}/includes/{index}"));
+            members.extend(
+                self.done.get(other.as_str()).into_iter().flat_map(|other| other.members.iter().cloned()),
+            );
+        }
+        let is_waiting =
+            |name: &String| is_mounted(self.config, name) || self.config.tools.mcp_servers.contains_key(name);
+        let waits_for_server =
+            entry.tools.iter().flatten().chain(&entry.includes).chain([&name.to_string()]).any(is_waiting);
+        let is_judged = !waits_for_server && !self.config.is_partial && !yaml.is_damaged(&pointer);
+
+        let before = members.clone();
+        for (index, pattern) in entry.exclude.iter().enumerate() {
+            let pointer = format!("{pointer}/exclude/{index}");
+            let excluded = self.expect_tools(pattern, &pointer, true);
+            if is_judged && !excluded.is_empty() && !excluded.iter().any(|tool| before.contains(tool)) {
+                let message =
+                    format!("`{name}` does not hold `{}`, so excluding it changes nothing", excerpt(pattern));
+                let help = "remove it; to withhold a tool everywhere, give it `enabled: false`";
+                self.diagnostics.push(Diagnostic::warning(Code::NoEffect, yaml.at(&pointer), message, help));
+            }
+            excluded.iter().for_each(|tool| _ = members.remove(tool));
+        }
+        if is_judged && members.is_empty() && self.diagnostics.len() == reported {
+            let help = self.suggestions.help(
+                name,
+                self.at_home.keys().map(|known| &**known).filter(|known| *known != &**name),
+                "give it `tools` or `includes`",
+            );
+            let message = format!("the toolset `{}` holds no tool", excerpt(name));
+            self.diagnostics.push(Diagnostic::warning(Code::EmptyToolset, yaml.key(&pointer), message, help));
+        }
+        Toolset {
+            members,
+            own,
+            includes: entry.includes.iter().map(|other| other.as_str().into()).collect(),
+            requires_env: entry.requires_env.iter().map(|need| EnvNeed(need.names().to_vec())).collect(),
+            requires_bin: entry.requires_bin.clone(),
+        }
+    }
+
+    /// The tools that `pattern` means, of which there must be some.
+    fn expect_tools(&mut self, pattern: &str, pointer: &str, may_be_toolset: bool) -> Vec<Name> {
+        let start = pattern.split('*').next().unwrap_or_default();
+        let from_start =
+            self.homes.range::<str, _>((std::ops::Bound::Included(start), std::ops::Bound::Unbounded));
+        let candidates = from_start.map(|(name, _)| name).take_while(|name| name.starts_with(start));
+        let candidates = candidates.take(if pattern.contains('*') { usize::MAX } else { 1 });
+        let mut found: Vec<_> = candidates
+            .filter(|name| ***name == *pattern || matches(pattern, name) && !self.aside.contains(name))
+            .cloned()
+            .collect();
+        let is_toolset = self.at_home.contains_key(pattern);
+        if found.is_empty() && may_be_toolset && is_toolset {
+            return self
+                .done
+                .get(pattern)
+                .into_iter()
+                .flat_map(|toolset| toolset.members.iter().cloned())
+                .collect();
+        }
+        if found.is_empty() && !self.config.is_partial && !is_mounted(self.config, pattern) {
+            let toolsets = self.at_home.keys().filter(|_| may_be_toolset);
+            let help = match is_toolset {
+                true => "that is a toolset: name it under `includes`".to_owned(),
+                false => self.suggestions.help(
+                    pattern,
+                    self.homes.keys().chain(toolsets).map(|known| &**known),
+                    "remove it here, or declare that tool in tools.yaml",
+                ),
+            };
+            let what = if pattern.contains('*') { "that matches" } else { "called" };
+            self.report(
+                Code::UnknownTool,
+                pointer,
+                format!("there is no tool {what} `{}`", excerpt(pattern)),
+                help,
+            );
+        }
+        if !may_be_toolset && (found.is_empty() || pattern.contains('*')) {
+            found.extend(self.placeholders(pattern));
+        }
+        found
+    }
+
+    /// What stands for each server whose tools are not known, and might match `pattern`.
+    fn placeholders(&self, pattern: &str) -> Vec<Name> {
+        let might_match = |name: &String| {
+            let prefix = name.trim_end_matches('*');
+            pattern.starts_with(prefix)
+                || pattern.split_once('*').is_some_and(|(start, _)| prefix.starts_with(start))
+        };
+        let names =
+            self.config.tools.mcp_servers.keys().map(|server| placeholder(server)).filter(might_match);
+        names.filter(|name| self.homes.contains_key(name.as_str())).map(Name::from).collect()
+    }
+
+    fn expect_toolset(&mut self, name: &str, pointer: &str) {
+        if self.at_home.contains_key(name) || self.config.is_partial {
+            return;
+        }
+        let help = match self.homes.get(name) {
+            Some(home) => {
+                format!("that is a tool: name it under a toolset's `tools`, or use its toolset `{home}`")
+            }
+            None => self.suggestions.help(
+                name,
+                self.at_home.keys().map(|known| &**known),
+                "define it under `toolsets`",
+            ),
+        };
+        self.report(
+            Code::UnknownToolset,
+            pointer,
+            format!("there is no toolset called `{}`", excerpt(name)),
+            help,
+        );
+    }
+}

@@ -1,0 +1,49 @@
+//! The names that a server's sessions have used with success.
+//!
+//! Such a name is no slip of the pen. When a reload takes away what it meant, the clients who have
+//! it in their selection cannot correct it, and so are served without it.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+
+use crate::sys::sync::lock;
+use crate::sys::text::show::excerpt;
+
+/// Its clones share their names.
+#[derive(Clone)]
+pub(crate) struct Vetting {
+    /// Each name, and whether it meant something when it was last looked up.
+    names: Arc<Mutex<BTreeMap<String, bool>>>,
+    warn: Arc<dyn Fn(&str) + Send + Sync>,
+}
+
+impl Vetting {
+    #[cfg(feature = "serve")]
+    pub(crate) fn new() -> Self {
+        Self { names: Arc::default(), warn: Arc::new(|_| {}) }
+    }
+
+    /// The same names, with `warn` to hear of each that vanishes.
+    #[cfg(feature = "serve")]
+    pub(crate) fn telling(&self, warn: Arc<dyn Fn(&str) + Send + Sync>) -> Self {
+        Self { names: Arc::clone(&self.names), warn }
+    }
+
+    pub(super) fn has_passed(&self, name: &str) -> bool {
+        lock(&self.names).contains_key(name)
+    }
+
+    /// Warns once of a name that has vanished, however many sessions have it.
+    pub(super) fn note(&self, name: &str, exists: bool, consequence: &str) {
+        let existed = lock(&self.names).insert(name.to_owned(), exists);
+        if existed == Some(true) && !exists {
+            (self.warn)(&format!("`{}` no longer exists, so {consequence}", excerpt(name)));
+        }
+    }
+}
+
+impl std::fmt::Debug for Vetting {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Vetting").finish_non_exhaustive()
+    }
+}

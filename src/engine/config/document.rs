@@ -1,0 +1,307 @@
+//! One of the two files, with all its layers merged: checks it, and says where anything in it is.
+
+use std::sync::LazyLock;
+
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::node::{self, Node};
+use super::{Code, ConfigFile, Diagnostic, Flaw, layers};
+use crate::engine::args::{Exact, Problem};
+use crate::engine::tool::Origin;
+use crate::engine::tool::glue::signature::schema_to_read;
+use crate::sys::json::pointer::{step, steps};
+use crate::sys::text::show::excerpt;
+
+/// The format of both files that this release reads.
+const VERSION: u32 = 1;
+
+pub(crate) struct Document {
+    file: ConfigFile,
+    root: Node,
+    schema: LazyLock<Exact>,
+    /// Whether it holds nothing but this crate's own file, which this crate's tests have checked.
+    /// Making the schema would be a third of a short command's work.
+    is_ours: bool,
+    /// The pointers of values that were wrong, and were left out so that the rest can be checked.
+    dropped: std::collections::BTreeSet<String>,
+}
+
+impl Document {
+    pub(super) fn new<T: JsonSchema>(file: ConfigFile) -> Self {
+        let root = Node::empty(Origin { file: file.name().into(), line: 1, column: 1 });
+        let schema = LazyLock::<Exact>::new(|| Exact::new(&schema_to_read::<T>()));
+        Self { file, root, schema, is_ours: true, dropped: Default::default() }
+    }
+
+    /// Whether there is nothing in it to check.
+    pub(crate) fn is_ours(&self) -> bool {
+        self.is_ours
+    }
+
+    /// Lays `layer` over what is there, unless it is not a file of this format at all.
+    pub(super) fn add(
+        &mut self,
+        layer: Node,
+        is_ours: bool,
+        diagnostics: &mut Vec<Diagnostic>,
+    ) -> Result<(), ()> {
+        if let (version, _, true) = layer.follow("/version")
+            && version.text().and_then(|text| text.parse::<f64>().ok()) != Some(VERSION.into())
+        {
+            let message = format!(
+                "this release reads version {VERSION}, not `{}`",
+                excerpt(version.text().unwrap_or("…"))
+            );
+            let help = "if a newer toolrack wrote this file, upgrade; otherwise write `version: 1`";
+            diagnostics.push(Diagnostic::error(Code::Version, version.origin.clone(), message, help));
+            return Err(());
+        }
+        let (node::Kind::Map(mut entries), Some(base)) = (layer.kind, self.root.entries_mut()) else {
+            let help =
+                format!("start it with keys such as `{}:`", self.file.name().trim_end_matches(".yaml"));
+            diagnostics.push(Diagnostic::error(
+                Code::InvalidValue,
+                layer.origin,
+                "the file is not a mapping",
+                help,
+            ));
+            return Err(());
+        };
+        // These are for anchors to be defined in, and for an editor.
+        entries.retain(|key, _| !key.starts_with("x-") && key != "$schema" && key != "version");
+        self.is_ours &= is_ours && base.is_empty();
+        if self.is_ours {
+            *base = *entries;
+        } else {
+            layers::merge(base, *entries, self.schema.guide(), &mut Vec::new(), diagnostics);
+        }
+        Ok(())
+    }
+
+    /// Reports every value that does not fit, and reads the rest.
+    pub(super) fn decode<T: DeserializeOwned + Default>(&mut self, diagnostics: &mut Vec<Diagnostic>) -> T {
+        let unchecked = self.is_ours.then(Exact::anything);
+        let schema = unchecked.as_ref().unwrap_or_else(|| &self.schema);
+        let mut value = self.root.value(schema.guide());
+        let mut problems = schema.problems(&mut value);
+        diagnostics.extend(
+            problems.iter().map(|(pointer, problem)| self.diagnose(Code::InvalidValue, pointer, problem)),
+        );
+        // Leaving a value out can leave its parent without a key that it needs.
+        while !problems.is_empty() {
+            self.dropped.extend(problems.iter().filter_map(|(pointer, _)| leave_out(&mut value, pointer)));
+            problems = schema.problems(&mut value);
+        }
+        serde_json::from_value(value).unwrap_or_else(|cause| {
+            diagnostics.push(Diagnostic::error(
+                Code::InvalidValue,
+                self.root.origin.clone(),
+                cause.to_string(),
+                "correct that value",
+            ));
+            T::default()
+        })
+    }
+
+    /// Words a schema's problem with the value at `pointer`.
+    pub(crate) fn diagnose(&self, code: Code, pointer: &str, problem: &Problem) -> Diagnostic {
+        let steps: Vec<_> = steps(pointer).collect();
+        let name = steps
+            .iter()
+            .rfind(|step| step.parse::<usize>().is_err())
+            .map(|step| excerpt(step))
+            .unwrap_or_default();
+        let usual = self.usual_mistake(pointer, &steps, problem).map(str::to_owned);
+        match problem {
+            Problem::UnknownKey(way_out) => {
+                let key = excerpt(steps.last().map_or("", String::as_str));
+                let help = match (self.file, steps.len(), key.as_str()) {
+                    (ConfigFile::Tools, 1, "toolsets" | "default") => {
+                        format!("`{key}` belongs in toolsets.yaml")
+                    }
+                    (ConfigFile::Toolsets, 1, "tools" | "defaults") => {
+                        format!("`{key}` belongs in tools.yaml, or under a toolset")
+                    }
+                    _ if key.starts_with('\u{a0}') => {
+                        "indent with plain spaces: this line has no-break ones".to_owned()
+                    }
+                    _ => usual.unwrap_or_else(|| way_out.clone()),
+                };
+                let code = if code == Code::InvalidValue { Code::UnknownKey } else { code };
+                Diagnostic::error(code, self.key(pointer), format!("unknown key `{key}`"), help)
+            }
+            Problem::Missing(wanted) => Diagnostic::error(
+                code,
+                self.key(pointer),
+                format!("`{name}` is missing"),
+                format!("add it, as {wanted}"),
+            ),
+            Problem::Wrong(why, near) => {
+                let help = match near {
+                    _ if let Some(usual) = usual => usual,
+                    Some(near) => format!("did you mean `{near}`?"),
+                    None if why.starts_with("expected an array") => {
+                        "write a list in brackets, as in `[a, b]`".to_owned()
+                    }
+                    None if why.contains("a string") && why.ends_with("an object") => {
+                        "put quotes around text that starts with `{` or holds `: `".to_owned()
+                    }
+                    None => "change it to a value of that kind".to_owned(),
+                };
+                Diagnostic::error(code, self.at(pointer), format!("`{name}`: {why}"), help)
+            }
+        }
+    }
+
+    /// The fix for a common slip whose problem, as the schema sees it, does not show the cause.
+    fn usual_mistake(&self, pointer: &str, steps: &[String], problem: &Problem) -> Option<&'static str> {
+        let is_unknown = matches!(problem, Problem::UnknownKey(_));
+        let wants = |kind| matches!(problem, Problem::Wrong(why, _) if why.starts_with(kind));
+        let is_schema = |tool| {
+            let (kind, _, found) = self.root.follow(&format!("/tools/{}/parameters/type", step(tool)));
+            found && kind.text() == Some("object")
+        };
+        let is_on_parents_line = || {
+            pointer
+                .rsplit_once('/')
+                .is_some_and(|(parent, _)| self.key(parent).line == self.key(pointer).line)
+        };
+        Some(match steps.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+            ["tools", tool, "parameters", ..] if is_schema(tool) => {
+                "this is a JSON Schema: write `input_schema` in place of `parameters`"
+            }
+            ["tools", _, "parameters", .., "required"] if is_unknown => {
+                "remove it: a parameter is required unless it has a `default` or `optional: true`"
+            }
+            ["tools", _, "command"] if wants("expected an array") => {
+                "no shell splits it, so list the program and each argument, as in `[git, log, \"{{ path }}\"]`"
+            }
+            ["tools" | "toolsets", _] if wants("expected an object") => {
+                "a key at this depth is a name, with its own keys under it; if this one belongs to the entry above, indent it further"
+            }
+            [_, .., key] if is_unknown && key.contains(' ') && is_on_parents_line() => {
+                "between `{` and `}` a comma ends a value: put quotes around text that holds one"
+            }
+            _ => return None,
+        })
+    }
+
+    /// Where the value at `pointer` is, or its key if it is more than a word, or else the nearest
+    /// thing above it.
+    pub(crate) fn at(&self, pointer: &str) -> Origin {
+        match self.root.follow(pointer) {
+            (node, _, true) if node.text().is_some_and(|text| !text.is_empty()) => node.origin.clone(),
+            (_, key, _) => key.clone(),
+        }
+    }
+
+    /// Where the key at `pointer` is, or else the nearest one above it.
+    pub(crate) fn key(&self, pointer: &str) -> Origin {
+        self.root.follow(pointer).1.clone()
+    }
+
+    /// Where the latest key of the mapping at `pointer` is. The mapping's own may be in an embedded file.
+    pub(crate) fn last_key(&self, pointer: &str) -> Origin {
+        self.key(&format!("{pointer}/{}", step(self.keys(pointer).last().unwrap_or_default())))
+    }
+
+    /// Where the key at `pointer` is, if some layer has it.
+    pub(crate) fn find(&self, pointer: &str) -> Option<Origin> {
+        let (_, key, found) = self.root.follow(pointer);
+        found.then(|| key.clone())
+    }
+
+    /// The value at `pointer`, with its bare words read as `schema` wants them.
+    pub(crate) fn value(&self, pointer: &str, schema: &Exact) -> Option<Value> {
+        let (node, _, found) = self.root.follow(pointer);
+        found.then(|| node.value(schema.guide()))
+    }
+
+    /// Gives a place to a flaw in the value at `pointer`.
+    pub(crate) fn place(&self, pointer: &str, flaw: Flaw) -> Diagnostic {
+        let Flaw { severity, code, pointer: inner, message, help } = flaw;
+        Diagnostic { severity, code, message, help, origin: self.at(&format!("{pointer}{inner}")) }
+    }
+
+    /// Whether the value at `pointer` was wrong as a whole, and has been reported.
+    pub(crate) fn is_dropped(&self, pointer: &str) -> bool {
+        self.dropped.contains(pointer)
+    }
+
+    /// Whether the value at `pointer`, or a part of it, was wrong and has been reported.
+    pub(crate) fn is_damaged(&self, pointer: &str) -> bool {
+        let inside = format!("{pointer}/");
+        self.is_dropped(pointer)
+            || self.dropped.range(inside.clone()..).next().is_some_and(|next| next.starts_with(&inside))
+    }
+
+    /// The keys of the mapping at `pointer`, as they were written.
+    pub(crate) fn keys(&self, pointer: &str) -> impl Iterator<Item = &str> {
+        let (node, _, found) = self.root.follow(pointer);
+        node.entries().filter(|_| found).into_iter().flat_map(|entries| entries.keys()).map(String::as_str)
+    }
+
+    /// Every scalar, with its JSON pointer and with the name that says what it is: its key, the option before it
+    /// in a command, or the parameter whose default it is.
+    pub(crate) fn each_labelled_text(&self, visit: &mut dyn FnMut(&str, &str, &str)) {
+        let mut option = String::new();
+        self.each_text(&mut |pointer, text| {
+            let (parent, last) = pointer.rsplit_once('/').unwrap_or_default();
+            let is_schema = pointer.starts_with("/tools/")
+                && matches!(pointer.split('/').nth(3), Some("parameters" | "input_schema"));
+            let label = match last {
+                "default" if is_schema => parent.rsplit('/').next().unwrap_or_default(),
+                _ if is_schema => "",
+                _ if last.parse::<usize>().is_ok() => &option,
+                _ => last,
+            };
+            visit(pointer, label, text);
+            option.clear();
+            if text.starts_with("--") && !text.contains('=') {
+                option.push_str(text);
+            }
+        });
+    }
+
+    /// Every scalar, with its JSON pointer.
+    pub(crate) fn each_text(&self, visit: &mut dyn FnMut(&str, &str)) {
+        fn walk(node: &Node, pointer: &mut String, visit: &mut dyn FnMut(&str, &str)) {
+            let length = pointer.len();
+            let mut descend = |step: &str, inner: &Node, pointer: &mut String| {
+                pointer.extend(["/", step]);
+                walk(inner, pointer, visit);
+                pointer.truncate(length);
+            };
+            match &node.kind {
+                node::Kind::List(items) => items
+                    .iter()
+                    .enumerate()
+                    .for_each(|(index, item)| descend(&index.to_string(), item, pointer)),
+                node::Kind::Map(entries) => {
+                    entries.iter().for_each(|(key, (_, inner))| descend(&step(key), inner, pointer))
+                }
+                node::Kind::Word(text) | node::Kind::Text(text) => visit(pointer, text),
+            }
+        }
+        walk(&self.root, &mut String::new(), visit);
+    }
+}
+
+/// Removes the innermost entry of a mapping on the way to `pointer`, and gives its pointer. An item
+/// takes its whole list with it, so that no other item's position changes.
+fn leave_out(value: &mut Value, pointer: &str) -> Option<String> {
+    let mut end = pointer.len();
+    loop {
+        let (parent, _) = pointer[..end].rsplit_once('/')?;
+        let key = steps(&pointer[parent.len()..end]).next()?;
+        match value.pointer_mut(parent)? {
+            Value::Object(entries) if entries.contains_key(&key) => {
+                entries.swap_remove(&key);
+                return Some(pointer[..end].to_owned());
+            }
+            _ => end = parent.len(),
+        }
+    }
+}

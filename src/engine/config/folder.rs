@@ -1,0 +1,107 @@
+//! A folder of configuration.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::{Code, ConfigFile, Diagnostic};
+use crate::engine::tool::Origin;
+use crate::sys::stamp::Stamp;
+
+pub(super) const DOTENV: &str = ".env";
+
+/// One layer of configuration on disk.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Folder {
+    pub(crate) path: PathBuf,
+    /// If not, it was merely found: its `tools.yaml` may only repeat an embedded one, and its `.env`
+    /// supplies only credentials that something requires.
+    pub(crate) trusted: bool,
+    /// Whether nobody named it, so that its trust can be taken back.
+    pub(crate) was_found: bool,
+}
+
+impl Folder {
+    /// The path of one of its files, as a message shows it.
+    pub(crate) fn file(&self, name: &str) -> PathBuf {
+        if self.path == Path::new(".") { name.into() } else { self.path.join(name) }
+    }
+
+    fn files(&self) -> [PathBuf; 3] {
+        [ConfigFile::Tools.name(), ConfigFile::Toolsets.name(), DOTENV].map(|name| self.file(name))
+    }
+
+    /// Something that differs whenever one of its files has been changed, replaced or removed.
+    pub(crate) fn stamps(&self) -> [Option<Stamp>; 3] {
+        self.files().map(|file| Stamp::of(&file))
+    }
+
+    pub(crate) fn has_yaml(&self) -> bool {
+        self.files()[..2].iter().any(|file| file.exists())
+    }
+
+    /// Whether it would be refused for want of trust, on top of the folders `below`.
+    #[cfg(feature = "cli")]
+    pub(crate) fn needs_trust(&self, packs: &[crate::engine::tool::Pack], below: &[Self]) -> bool {
+        let is_foreign = |file: ConfigFile| {
+            super::text::read(&self.file(file.name()))
+                .ok()
+                .flatten()
+                .is_some_and(|text| super::is_foreign(&text, file, packs))
+        };
+        !self.trusted
+            && (is_foreign(ConfigFile::Tools)
+                || below.iter().any(Self::has_yaml) && is_foreign(ConfigFile::Toolsets))
+    }
+
+    /// Why it is no folder, if it is not.
+    pub(super) fn flaw(&self) -> Option<Diagnostic> {
+        let (message, help) = match self.path.metadata() {
+            Ok(folder) if folder.is_dir() => return None,
+            Ok(_) => (
+                "this is a file, not a configuration folder".to_owned(),
+                "name the folder that holds tools.yaml",
+            ),
+            Err(error) => (format!("cannot open this configuration folder: {error}"), "check its path"),
+        };
+        Some(Diagnostic::error(Code::Unreadable, start_of(&self.path), message, help))
+    }
+
+    /// Files that were surely meant to be `file`. They are an error if that is absent.
+    pub(super) fn lookalikes(&self, file: ConfigFile, is_there: bool) -> impl Iterator<Item = Diagnostic> {
+        let (name, stem) = (file.name(), file.name().trim_end_matches(".yaml"));
+        let singular = stem.trim_end_matches('s');
+        let mut names = vec![format!("{stem}.yml")];
+        if !is_there && self.trusted {
+            let capital = format!("T{}", &name[1..]);
+            names.extend([
+                format!("{singular}.yaml"),
+                format!("{singular}.yml"),
+                format!("{name}.txt"),
+                capital,
+            ]);
+        }
+        names.into_iter().map(|other| self.file(&other)).filter(|other| other.is_file()).map(move |other| {
+            match is_there {
+                true => Diagnostic::warning(
+                    Code::MisnamedFile,
+                    start_of(&other),
+                    "this file is not read",
+                    format!("join it with {name}"),
+                ),
+                false => {
+                    let message = format!("{} is not read, and there is no {name}", other.display());
+                    Diagnostic::error(
+                        Code::MisnamedFile,
+                        start_of(&other),
+                        message,
+                        format!("rename it to {name}"),
+                    )
+                }
+            }
+        })
+    }
+}
+
+pub(crate) fn start_of(path: &Path) -> Origin {
+    Origin { file: Arc::from(path.to_string_lossy()), line: 1, column: 1 }
+}

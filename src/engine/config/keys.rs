@@ -1,0 +1,190 @@
+//! The keys of `tools.yaml` and `toolsets.yaml`. Their doc comments are what an editor shows. The policy keys of
+//! a tool are in `policy/table.rs`.
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::declared::Declaration;
+use super::model::Model;
+use super::policy::RawToolPolicy;
+use crate::engine::tool::Approval;
+pub(crate) use crate::engine::tool::{Commands, Sandbox};
+
+/// The tools of a toolrack: their limits and requirements, and those that need no code.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct ToolsFile {
+    /// The format of this file.
+    #[schemars(range(min = 1, max = 1))]
+    version: Option<u32>,
+    /// What holds for every tool that does not say otherwise. An approval here can only tighten.
+    pub(crate) defaults: Defaults,
+    /// Each tool by its name. An entry with `command` or `http` declares one; any other tunes one.
+    pub(crate) tools: IndexMap<String, ToolEntry>,
+    /// Programs that see calls before or after they run, each under a name of your choice.
+    pub(crate) hooks: IndexMap<String, HookEntry>,
+    /// Rules for shell commands that a model writes.
+    pub(crate) commands: Option<Commands>,
+    /// Where a model may write.
+    pub(crate) workspace: Option<Workspace>,
+    /// Where a model may connect.
+    pub(crate) network: Option<Network>,
+    /// Corrections to what is taken for a credential.
+    pub(crate) secrets: Secrets,
+    /// MCP servers whose tools are offered, as `SERVER__TOOL` in the toolset `SERVER`.
+    pub(crate) mcp_servers: IndexMap<String, McpServer>,
+    /// The model that the agent commands use.
+    pub(crate) model: Option<Model>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+pub(crate) struct Defaults {
+    #[serde(flatten)]
+    pub(crate) policy: RawToolPolicy,
+    /// How many calls of a session run at once.
+    #[schemars(range(min = 1, max = 1000))]
+    pub(crate) max_parallel: Option<usize>,
+    /// How many bytes of a whole batch's results the model gets.
+    #[schemars(range(min = 1))]
+    pub(crate) max_batch_output: Option<usize>,
+    /// How many tokens of definitions a session shows. The tools past that are deferred.
+    #[schemars(range(min = 1))]
+    pub(crate) token_budget: Option<usize>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+pub(crate) struct ToolEntry {
+    #[serde(flatten)]
+    pub(crate) policy: RawToolPolicy,
+    #[serde(flatten)]
+    pub(crate) declaration: Declaration,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct HookEntry {
+    /// A program and its arguments, run before a call. It may refuse the call or rewrite its arguments.
+    #[schemars(length(min = 1))]
+    pub(crate) before: Option<Vec<String>>,
+    /// A program and its arguments, run after a call. It may withhold or rewrite the result.
+    #[schemars(length(min = 1))]
+    pub(crate) after: Option<Vec<String>>,
+    /// Names of the tools that it sees, in which `*` stands for any text. Left out, it sees all.
+    #[schemars(length(min = 1))]
+    pub(crate) tools: Option<Vec<String>>,
+    /// How long it may run, with a unit.
+    pub(crate) timeout: Option<String>,
+    /// `false` lets a call go on, with a warning, when the hook itself fails.
+    pub(crate) guard: Option<bool>,
+}
+
+/// A variable's name, or `any_of` and several names.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub(crate) enum Requirement {
+    One(String),
+    AnyOf {
+        /// Variables of which one is enough.
+        #[schemars(length(min = 1))]
+        any_of: Vec<String>,
+    },
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Workspace {
+    /// The folders that may be written, from the session's root.
+    pub(crate) writable: Option<Vec<String>>,
+    /// Credentials that commands may read after all, and sockets that they may reach, each with all inside it.
+    pub(crate) readable: Option<Vec<String>>,
+    /// How commands are confined.
+    pub(crate) sandbox: Option<Sandbox>,
+    /// `false` cuts commands and scripts off from the network.
+    pub(crate) network: Option<bool>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct Network {
+    /// Private hosts that a URL chosen by the model may name.
+    pub(crate) allow_hosts: Vec<String>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct Secrets {
+    /// Variables that are withheld from programs and masked, whatever they hold. The lists of all layers add up.
+    pub(crate) add: Vec<String>,
+    /// Variables that only look like credentials, and are passed on and shown. The lists of all layers add up.
+    pub(crate) ignore: Vec<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct McpServer {
+    /// The program that serves on stdio, and its arguments.
+    #[schemars(length(min = 1))]
+    pub(crate) command: Option<Vec<String>>,
+    /// Variables for that program. Of the rest it inherits only the basic ones, such as `HOME` and `PATH`.
+    pub(crate) env: Option<IndexMap<String, String>>,
+    /// The folder that it runs in, from the session's root.
+    pub(crate) cwd: Option<String>,
+    /// The address of a server that speaks HTTP.
+    pub(crate) url: Option<String>,
+    /// Headers for that address.
+    pub(crate) headers: Option<IndexMap<String, String>>,
+    /// Whether calls of its tools need approval, unless a tool's own entry says otherwise.
+    pub(crate) approval: Option<Approval>,
+    /// Whether to believe it when it says that a tool is read-only.
+    pub(crate) trust: Option<bool>,
+    /// Whether its tools keep something between calls, unless a tool's own entry says otherwise. The default is `false`.
+    pub(crate) stateful: Option<bool>,
+    /// `false` withholds all its tools, and never starts it.
+    pub(crate) enabled: Option<bool>,
+    /// How long one call of its tools may run, with a unit.
+    pub(crate) timeout: Option<String>,
+    /// How long it may take to start and list its tools, with a unit. The default is `30s`.
+    pub(crate) startup_timeout: Option<String>,
+}
+
+/// The toolsets of a toolrack: named groups of tools, and which of them a session is offered.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct ToolsetsFile {
+    /// The format of this file.
+    #[schemars(range(min = 1, max = 1))]
+    version: Option<u32>,
+    /// The toolsets of a session that names none. Left out, it is all; `[]` is none.
+    pub(crate) default: Option<Vec<String>>,
+    /// Each toolset by its name. One here replaces, whole, one of that name in an earlier layer.
+    pub(crate) toolsets: IndexMap<String, ToolsetEntry>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(crate) struct ToolsetEntry {
+    /// What it is for.
+    pub(crate) description: Option<String>,
+    /// Names of tools, in which `*` stands for any text. Left out, it is the tools at home here.
+    pub(crate) tools: Option<Vec<String>>,
+    /// Toolsets whose tools it also holds.
+    pub(crate) includes: Vec<String>,
+    /// Tools, patterns or toolsets that it does not hold after all.
+    pub(crate) exclude: Vec<String>,
+    /// Variables without which it offers nothing, and the tools at home in it are withheld.
+    pub(crate) requires_env: Vec<Requirement>,
+    /// Programs without which it offers nothing, and the tools at home in it are withheld.
+    pub(crate) requires_bin: Vec<String>,
+    /// Whether a model has to find its tools by searching, rather than in the definitions.
+    pub(crate) defer: bool,
+    /// `check` fails if its definitions are estimated at more tokens than this.
+    #[schemars(range(min = 1))]
+    pub(crate) max_tokens: Option<usize>,
+}
+
+impl Requirement {
+    pub(crate) fn names(&self) -> &[String] {
+        match self {
+            Self::One(name) => std::slice::from_ref(name),
+            Self::AnyOf { any_of } => any_of,
+        }
+    }
+}

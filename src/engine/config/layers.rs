@@ -1,0 +1,153 @@
+//! Lays one file's tree over those before it.
+
+use super::canonical::flow;
+use super::node::{Entries, Kind, Node};
+use super::{Code, Diagnostic, policy};
+use crate::engine::args::Guide;
+use crate::engine::tool::Pack;
+use crate::sys::text::name::nearest;
+use crate::sys::text::show::excerpt;
+
+/// Whether a later file adds to the list at `path`, where it would otherwise replace it.
+pub(super) fn adds_up(path: &[&str]) -> bool {
+    match path {
+        ["commands", "ask" | "deny"] | ["secrets", "add" | "ignore"] => true,
+        ["tools", _, key @ ..] | ["defaults", key @ ..] => policy::adds_up(key),
+        _ => false,
+    }
+}
+
+/// Merges `layer` into `base`, key by key. `path` is the keys that lead to both.
+pub(super) fn merge(
+    base: &mut Entries,
+    layer: Entries,
+    guide: Guide<'_>,
+    path: &mut Vec<String>,
+    diagnostics: &mut Vec<Diagnostic>,
+) {
+    for (key, (place, node)) in layer {
+        let at: Vec<_> = path.iter().map(String::as_str).chain([key.as_str()]).collect();
+        let adds_up = adds_up(&at);
+        let is_toolset = matches!(at[..], ["toolsets", _]);
+        let is_entry = matches!(at[..], ["tools" | "toolsets" | "mcp_servers" | "hooks", _]);
+        // An unknown key is kept as it is, whatever its value, to be reported with the rest.
+        let Some(inner) = guide.key(&key) else {
+            base.insert(key, (place, node));
+            continue;
+        };
+        // A section whose lines are all commented out says nothing, and must not remove anything.
+        if node.text() == Some("") && node.is_null() && !guide.is_free() && !is_entry {
+            continue;
+        }
+        if node.text() == Some("") && node.is_null() && is_entry {
+            let message = format!("`{}` has nothing under it", excerpt(&key));
+            let help =
+                "give it some keys, such as `enabled: false` for a tool; `null` removes an earlier entry";
+            diagnostics.push(Diagnostic::error(Code::InvalidValue, place, message, help));
+            continue;
+        }
+        if node.is_null() {
+            let was_there = match at[..] {
+                // A later layer must not be able to drop what an earlier one forbids.
+                ["secrets", "ignore"] => base.shift_remove(&key).is_some(),
+                _ if adds_up => true,
+                [section @ ("commands" | "secrets")] => {
+                    let loosening = if section == "commands" { "allow" } else { "ignore" };
+                    let rules = base.get_mut(&key).and_then(|(_, rules)| rules.entries_mut());
+                    rules.map(|rules| rules.shift_remove(loosening)).is_some()
+                }
+                _ => base.shift_remove(&key).is_some(),
+            };
+            match at[..] {
+                _ if was_there => {}
+                _ if is_entry => {
+                    // Each search passes over every name, so only the first mistakes get one.
+                    let near = nearest(
+                        &key,
+                        base.keys().map(String::as_str).take_while(|_| diagnostics.len() < 200),
+                    );
+                    let help = match (near, at[0]) {
+                        (Some(near), _) => format!("did you mean `{near}`?"),
+                        (None, "tools") => "to withhold a tool, give it `enabled: false`".to_owned(),
+                        (None, _) => "give it some keys, or remove the line".to_owned(),
+                    };
+                    let message = format!(
+                        "`{}` is null, which removes an earlier entry, and there is none",
+                        excerpt(&key)
+                    );
+                    diagnostics.push(Diagnostic::error(Code::InvalidValue, place, message, help));
+                }
+                // Inside a schema, a body or settings, null is a value like any other.
+                _ if guide.is_free()
+                    || inner.is_free() && at.iter().take(4).any(|key| *key == "settings") =>
+                {
+                    drop(base.insert(key, (place, node)))
+                }
+                _ => {}
+            }
+            continue;
+        }
+
+        let (_, old) =
+            base.entry(key.clone()).or_insert_with(|| (place.clone(), Node::empty(node.origin.clone())));
+        match (&mut old.kind, node.kind) {
+            (Kind::List(earlier), Kind::List(mut more)) if adds_up => {
+                more.retain(|item| !earlier.iter().any(|known| is_same(known, item)));
+                earlier.append(&mut more);
+            }
+            (kind, Kind::Map(entries)) => {
+                if is_toolset || !matches!(kind, Kind::Map(_)) {
+                    base[&key] = (place, Node::empty(node.origin));
+                }
+                if let Some(earlier) = base[&key].1.entries_mut() {
+                    path.push(key);
+                    earlier.reserve_exact(entries.len().saturating_sub(earlier.len()));
+                    merge(earlier, *entries, inner, path, diagnostics);
+                    path.pop();
+                }
+            }
+            (_, kind) => base[&key] = (place, Node { origin: node.origin, kind }),
+        }
+    }
+}
+
+fn is_same(one: &Node, other: &Node) -> bool {
+    one.text() == other.text() && (one.text().is_some() || flow(one) == flow(other))
+}
+
+/// Gives the names in a pack's own file the pack's prefix.
+pub(super) fn rename(root: &mut Node, pack: &Pack, diagnostics: &mut Vec<Diagnostic>) {
+    for key in ["default", "defaults"] {
+        if let Some((place, _)) = root.entries_mut().and_then(|entries| entries.shift_remove(key)) {
+            let message = format!("a pack cannot set `{key}`, which would reach the tools of every other");
+            diagnostics.push(Diagnostic::error(
+                Code::InvalidValue,
+                place,
+                message,
+                "leave it to the application's own configuration",
+            ));
+        }
+    }
+    if let Some(tools) = root.get_mut("tools").and_then(Node::entries_mut) {
+        *tools = tools.drain(..).map(|(name, entry)| (pack.renamed(&name).to_string(), entry)).collect();
+    }
+    let rename_all = |list: Option<&mut Node>, rename: &dyn Fn(&str) -> String| {
+        let Some(Node { kind: Kind::List(items), .. }) = list else { return };
+        for item in items {
+            item.kind = item.text().map_or_else(|| item.kind.clone(), |name| Kind::Text(rename(name)));
+        }
+    };
+    let (tool, toolset) =
+        (|name: &str| pack.renamed(name).to_string(), |name: &str| pack.rehomed(name).to_string());
+    let Some(toolsets) = root.get_mut("toolsets").and_then(Node::entries_mut) else { return };
+    *toolsets = toolsets.drain(..).map(|(name, entry)| (toolset(&name), entry)).collect();
+    let homes = pack.tools.iter().map(|tool| tool.unresolved.toolset.to_string());
+    let sets: Vec<_> = toolsets.keys().cloned().chain(homes).collect();
+    for (_, entry) in toolsets.values_mut() {
+        rename_all(entry.get_mut("tools"), &tool);
+        rename_all(entry.get_mut("includes"), &toolset);
+        rename_all(entry.get_mut("exclude"), &|name| {
+            if sets.contains(&toolset(name)) { toolset(name) } else { tool(name) }
+        });
+    }
+}

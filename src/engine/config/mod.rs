@@ -1,0 +1,234 @@
+//! Configuration: YAML files, read with their positions and laid over each other.
+
+pub(crate) mod canonical;
+pub(crate) mod declared;
+mod diagnostic;
+mod document;
+pub(crate) mod dotenv;
+#[cfg(feature = "cli")]
+mod editors;
+mod folder;
+pub(crate) mod keys;
+mod layers;
+pub(crate) mod model;
+mod node;
+pub(crate) mod policy;
+pub(crate) mod powers;
+pub(crate) mod programs;
+pub(crate) mod text;
+#[cfg(feature = "skills")]
+pub(crate) mod untyped;
+pub(crate) mod variables;
+mod yaml;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+pub(crate) use self::diagnostic::Flaw;
+pub use self::diagnostic::{Code, Diagnostic};
+pub(crate) use self::document::Document;
+pub(crate) use self::folder::{Folder, start_of};
+use self::keys::{ToolsFile, ToolsetsFile};
+use self::programs::Programs;
+use crate::engine::tool::{Bounds, Origin, Pack, PackFile, Vars};
+pub(crate) use crate::sys::json::pointer::step;
+
+/// One of the two configuration files.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum ConfigFile {
+    /// `tools.yaml`
+    Tools,
+    /// `toolsets.yaml`
+    Toolsets,
+}
+
+impl ConfigFile {
+    /// The file's name.
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Tools => "tools.yaml",
+            Self::Toolsets => "toolsets.yaml",
+        }
+    }
+
+    /// The text of the one that `pack` embeds, if that can be read.
+    pub(crate) fn embedded_text(self, pack: &Pack) -> Option<String> {
+        text::decode(&self.embedded(pack)?.bytes).ok()
+    }
+
+    fn embedded(self, pack: &Pack) -> Option<&PackFile> {
+        match self {
+            Self::Tools => pack.tools_yaml.as_ref(),
+            Self::Toolsets => pack.toolsets_yaml.as_ref(),
+        }
+    }
+}
+
+/// All layers, merged and typed.
+pub(crate) struct Config {
+    pub(crate) tools: ToolsFile,
+    pub(crate) toolsets: ToolsetsFile,
+    /// The part of `tools` that running tools go by.
+    pub(crate) bounds: Arc<Bounds>,
+    /// The files that its commands name by a path, from the session's root.
+    pub(crate) scripts: BTreeSet<PathBuf>,
+    pub(crate) tools_yaml: Document,
+    pub(crate) toolsets_yaml: Document,
+    pub(crate) dotenv: dotenv::Dotenv,
+    /// The text of each file that was read, by its name in a message. That of a `.env` is not kept.
+    pub(crate) texts: BTreeMap<Arc<str>, Option<String>>,
+    /// Whether a whole file could not be read, so that names in the others cannot be judged.
+    pub(crate) is_partial: bool,
+    /// The connections to model providers, which all sessions under this configuration share.
+    #[cfg(feature = "model")]
+    pub(crate) connections: Arc<crate::sys::http::Client>,
+}
+
+impl Config {
+    /// Reads the packs' own files, and then each folder's. What is wrong is reported and left out.
+    ///
+    /// The `given` variables decide only which files its commands name.
+    pub(crate) fn load(
+        packs: &[Pack],
+        folders: &[Folder],
+        given: &Arc<Vars>,
+        diagnostics: &mut Vec<Diagnostic>,
+    ) -> Self {
+        let mut loader = Loader { packs, texts: BTreeMap::new(), is_partial: false, diagnostics };
+        let folders: Vec<_> =
+            folders.iter().filter(|folder| folder.flaw().map(|flaw| loader.fail(flaw)).is_none()).collect();
+        let mut tools_yaml = Document::new::<ToolsFile>(ConfigFile::Tools);
+        let mut toolsets_yaml = Document::new::<ToolsetsFile>(ConfigFile::Toolsets);
+        loader.fill(&mut tools_yaml, ConfigFile::Tools, &folders);
+        loader.fill(&mut toolsets_yaml, ConfigFile::Toolsets, &folders);
+
+        let Loader { mut texts, is_partial, diagnostics, .. } = loader;
+        let dotenv = dotenv::read(&folders, &mut texts, diagnostics);
+        let (tools, toolsets) = (tools_yaml.decode(diagnostics), toolsets_yaml.decode(diagnostics));
+        let programs = Programs::of_all(&tools, &with_trusted(&dotenv, given));
+        let bounds = Arc::new(bounds(&tools, &folders, &programs));
+        Self {
+            tools,
+            toolsets,
+            bounds,
+            scripts: programs.named,
+            tools_yaml,
+            toolsets_yaml,
+            dotenv,
+            texts,
+            is_partial,
+            #[cfg(feature = "model")]
+            connections: Arc::default(),
+        }
+    }
+}
+
+/// The `given` variables, with those that are unset filled in from the `.env` of each trusted folder.
+fn with_trusted(dotenv: &dotenv::Dotenv, given: &Arc<Vars>) -> Vars {
+    let mut filled = Vars::default();
+    for (name, value, _) in dotenv.iter().filter(|(name, _, trusted)| *trusted && given.get(name).is_none()) {
+        filled.set(name.clone(), value.clone());
+    }
+    filled.over(Arc::clone(given))
+}
+
+fn bounds(tools: &ToolsFile, folders: &[&Folder], programs: &Programs) -> Bounds {
+    let workspace = tools.workspace.as_ref();
+    let absolute = |folder: &&Folder| std::path::absolute(&folder.path).ok();
+    Bounds {
+        writable: workspace.and_then(|workspace| workspace.writable.clone()),
+        readable: workspace.and_then(|workspace| workspace.readable.clone()).unwrap_or_default(),
+        sandbox: workspace.and_then(|workspace| workspace.sandbox),
+        is_offline: workspace.is_some_and(|workspace| workspace.network == Some(false)),
+        commands: tools.commands.clone().unwrap_or_default(),
+        allow_hosts: tools.network.iter().flat_map(|network| network.allow_hosts.clone()).collect(),
+        programs: programs.iter().cloned().collect(),
+        config_folders: folders.iter().filter_map(absolute).collect(),
+        named_folders: folders.iter().filter(|folder| !folder.was_found).filter_map(absolute).collect(),
+    }
+}
+
+/// Whether a file with this text says anything that the program itself does not.
+fn is_foreign(text: &str, file: ConfigFile, packs: &[Pack]) -> bool {
+    let mut embedded = packs.iter().filter_map(|pack| file.embedded_text(pack));
+    let is_blank = |line: &str| line.trim().is_empty() || line.trim_start().starts_with('#');
+    !text.lines().all(is_blank) && !embedded.any(|own| own == text)
+}
+
+struct Loader<'a> {
+    packs: &'a [Pack],
+    texts: BTreeMap<Arc<str>, Option<String>>,
+    is_partial: bool,
+    diagnostics: &'a mut Vec<Diagnostic>,
+}
+
+impl Loader<'_> {
+    fn fail(&mut self, diagnostic: Diagnostic) {
+        self.is_partial |= diagnostic.is_error();
+        self.diagnostics.push(diagnostic);
+    }
+
+    fn readable<T>(&mut self, origin: &Origin, read: Result<T, text::Unreadable>) -> Option<T> {
+        read.map_err(|(code, message, help)| {
+            self.fail(Diagnostic::error(code, origin.clone(), message, help))
+        })
+        .ok()
+    }
+
+    fn fill(&mut self, document: &mut Document, file: ConfigFile, folders: &[&Folder]) {
+        for pack in self.packs {
+            let Some(PackFile { name, bytes }) = file.embedded(pack) else { continue };
+            let origin = Origin { file: Arc::clone(name), line: 1, column: 1 };
+            if let Some(text) = self.readable(&origin, text::decode(bytes)) {
+                self.add(document, origin.file, text, Some(pack));
+            }
+        }
+        // With nothing of the user's below it, a `toolsets.yaml` can only narrow the offer of all tools.
+        let has_rules = folders.iter().any(|folder| folder.trusted && folder.has_yaml());
+        for folder in folders {
+            let origin = start_of(&folder.file(file.name()));
+            let Some(text) = self.readable(&origin, text::read(&folder.file(file.name()))) else { continue };
+            folder.lookalikes(file, text.is_some()).for_each(|lookalike| self.fail(lookalike));
+            let Some(text) = text else { continue };
+            if !folder.trusted
+                && is_foreign(&text, file, self.packs)
+                && (file == ConfigFile::Tools || has_rules)
+            {
+                let message = match file {
+                    ConfigFile::Tools => "this file can run programs, and its folder is not trusted",
+                    ConfigFile::Toolsets => {
+                        "this file could undo the limits in your own configuration, and its folder is not trusted"
+                    }
+                };
+                self.fail(Diagnostic::error(
+                    Code::Untrusted,
+                    origin,
+                    message,
+                    "read it, and then run the `trust` command there",
+                ));
+            } else {
+                self.add(document, origin.file, text, None);
+            }
+        }
+    }
+
+    fn add(&mut self, document: &mut Document, name: Arc<str>, text: String, pack: Option<&Pack>) {
+        let added = yaml::parse(&text, &name, self.diagnostics).and_then(|root| {
+            let Some(mut root) = root else { return Ok(()) };
+            if let Some(pack) = pack {
+                layers::rename(&mut root, pack, self.diagnostics);
+            }
+            document.add(root, pack.is_some_and(|pack| pack.is_builtin), self.diagnostics)
+        });
+        self.is_partial |= added.is_err();
+        if !text.trim().is_empty() {
+            self.texts.insert(name, Some(text));
+        }
+    }
+}
+
+/// The time that a text such as `90s` gives, unless that is none.
+pub(crate) fn duration(text: &str) -> Option<std::time::Duration> {
+    humantime::parse_duration(text).ok().filter(|time| !time.is_zero())
+}

@@ -1,0 +1,77 @@
+//! The ways in which `defaults`, a tool's code and its own entry make one value.
+
+use crate::engine::tool::{Approval, Unresolved};
+
+/// Where a tool is defined.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Source {
+    Code,
+    /// It is declared in YAML.
+    Declared,
+    /// A server lists it. What the server's entry says stands in for its code.
+    Mounted,
+}
+
+/// What each layer says of one key, strongest first.
+pub(super) struct Layers<'a, T> {
+    pub(super) own: Option<&'a T>,
+    pub(super) code: &'a Unresolved,
+    pub(super) defaults: Option<&'a T>,
+    pub(super) source: Source,
+}
+
+impl<'a, T> Layers<'a, T> {
+    /// Takes the value of the strongest layer that has one.
+    pub(super) fn strongest(&self, in_code: Option<T>) -> Option<T>
+    where
+        T: Clone,
+    {
+        self.own.cloned().or(in_code).or_else(|| self.defaults.cloned())
+    }
+
+    /// Takes what the strongest layer says of a value that only a declared tool gets from `defaults`. Code that
+    /// claims no effect has said that it may do anything, which a default must not undo.
+    pub(super) fn claim(&self) -> Option<&'a T> {
+        self.own.or(self.defaults.filter(|_| self.source == Source::Declared))
+    }
+}
+
+impl Layers<'_, String> {
+    /// Takes the value of the strongest layer that has one which `parse` accepts.
+    pub(super) fn parsed<R>(&self, parse: fn(&str) -> Option<R>, in_code: Option<R>) -> Option<R> {
+        self.own.and_then(|text| parse(text)).or(in_code).or_else(|| parse(self.defaults?))
+    }
+}
+
+impl Layers<'_, bool> {
+    /// Merges a switch that code can only turn on.
+    pub(super) fn flag(&self, in_code: bool) -> bool {
+        self.strongest(in_code.then_some(true)).unwrap_or(false)
+    }
+}
+
+impl Layers<'_, Approval> {
+    /// Lets `defaults` only tighten what code says. A server's approval is written in YAML as the tool's own is, so
+    /// it may be looser than the default.
+    pub(super) fn approval(&self) -> Approval {
+        let in_code = self.code.options.approval;
+        let of_server = in_code.filter(|_| self.source == Source::Mounted);
+        self.own.copied().or(of_server).or(in_code.max(self.defaults.copied())).unwrap_or_default()
+    }
+}
+
+impl<T> Layers<'_, Vec<T>> {
+    /// Replaces the list in code by the tool's own, or an empty one by that of `defaults`. What a declaration implies
+    /// is added to instead, since the tool cannot run without it.
+    pub(super) fn requirements<R: Clone + PartialEq>(&self, in_code: &[R], read: fn(&T) -> R) -> Vec<R> {
+        let is_declared = self.source == Source::Declared;
+        let given = self.own.or(self.defaults.filter(|_| is_declared || in_code.is_empty()));
+        let mut all = if is_declared || given.is_none() { in_code.to_vec() } else { Vec::new() };
+        for item in given.into_iter().flatten().map(read) {
+            if !all.contains(&item) {
+                all.push(item);
+            }
+        }
+        all
+    }
+}

@@ -1,0 +1,166 @@
+//! The policy keys of a tool, such as `approval` and `timeout`.
+//!
+//! A key matters in five places: the YAML, the tool's resolved policy, the lock, trust and the executor's short
+//! path. To leave it out of one would not fail, but would let a change or a call pass unguarded. So each key is one
+//! row of `table.rs`, whose columns must all be filled in, and `policy_keys!` writes the five from the rows.
+
+mod merge;
+mod table;
+pub(crate) mod verify;
+
+pub(crate) use self::merge::Source;
+pub(crate) use self::table::{LockedPolicy, RawToolPolicy, ToolPolicy, adds_up, trust_rule};
+
+/// What a change means to those who rely on the lock.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Impact {
+    /// A call that worked may now fail.
+    Breaking,
+    /// A model may now do what it could not.
+    Widening,
+    Drift,
+}
+
+pub(crate) fn widens(is_looser: bool) -> Impact {
+    if is_looser { Impact::Widening } else { Impact::Drift }
+}
+
+/// Which edits of a key need new trust. It judges one file's text, where the lock judges the resolved value.
+#[derive(Clone, Copy)]
+pub(crate) enum TrustRule {
+    /// No edit does.
+    Harmless,
+    /// Every edit does, at any depth of the value.
+    AnyChange,
+    /// A word of a higher level does. An absent key has the level zero.
+    Levels(&'static [(&'static str, i8)]),
+    /// The same holds for the levels of `true` and `false`.
+    Switch { on: i8, off: i8 },
+    /// A higher number does, and so does its removal.
+    Ceiling,
+    /// More calls do, and so does another period.
+    Rate,
+    /// A new item of the list does.
+    MoreItems,
+}
+
+/// Writes the types and functions that follow from the table. A row is `name: YamlType => ResolvedType`, under the
+/// doc comment that an editor shows, with these columns:
+///
+/// - `merge` makes the resolved value from `defaults`, the tool's code and its own entry. See [`merge::Layers`].
+/// - `lock` is the type that the lock stores, and what it means that `old` has become `new`. It is `()` for a key
+///   that the lock keeps beside a tool's `policy`.
+/// - `trust` is a [`TrustRule`].
+/// - `guards` says whether a value has to be enforced on a call, which then cannot take the short path.
+/// - `verify`, if given, finds the mistakes that the YAML type cannot.
+/// - `adds_up`, if given, has the paths inside the value of the lists that a later file adds to and does not
+///   replace. The path of the value itself is `[]`.
+macro_rules! policy_keys {
+    ($(
+        $(#[$attribute:meta])*
+        $key:ident: $raw:ty => $resolved:ty {
+            merge: $merge:expr,
+            lock: ($($locked:ty, $impact:expr)?),
+            trust: $trust:expr,
+            guards: $guards:expr,
+            $(verify: $verify:expr,)?
+            $(adds_up: [$($list:pat),+],)?
+        }
+    )*) => {
+        // This is what one entry of the YAML says. A doc comment here would show in the editors' schema.
+        #[derive(Debug, Default, serde::Deserialize, schemars::JsonSchema)]
+        pub(crate) struct RawToolPolicy {
+            $($(#[$attribute])* pub(crate) $key: Option<$raw>,)*
+        }
+
+        impl RawToolPolicy {
+            /// Finds the mistakes that the schema cannot. A value that has one is resolved as if it were absent.
+            pub(crate) fn flaws(&self) -> Vec<$crate::engine::config::Flaw> {
+                let mut flaws = Vec::new();
+                $($(if let Some(value) = &self.$key {
+                    flaws.extend($verify(value, concat!("/", stringify!($key))));
+                })?)*
+                flaws
+            }
+        }
+
+        /// What holds for a tool once its code and all YAML are merged.
+        pub(crate) struct ToolPolicy {
+            $(pub(crate) $key: $resolved,)*
+        }
+
+        impl ToolPolicy {
+            pub(crate) fn resolve(
+                own: &RawToolPolicy,
+                code: &$crate::engine::tool::Unresolved,
+                defaults: &RawToolPolicy,
+                source: Source,
+            ) -> Self {
+                Self {
+                    $($key: {
+                        let merge: fn(Layers<'_, $raw>) -> $resolved = $merge;
+                        merge(Layers { own: own.$key.as_ref(), code, defaults: defaults.$key.as_ref(), source })
+                    },)*
+                }
+            }
+
+            /// Whether some key has to be enforced on each call.
+            #[inline]
+            pub(crate) fn has_guard(&self) -> bool {
+                // This gives each closure its argument's type, with no call through a pointer.
+                #[inline]
+                fn test<T>(value: &T, guards: impl Fn(&T) -> bool) -> bool {
+                    guards(value)
+                }
+                $(test(&self.$key, $guards))||*
+            }
+        }
+
+        /// A tool's `policy` in the lock. A key that a saved lock lacks has its type's default.
+        #[derive(Default, PartialEq, serde::Serialize, serde::Deserialize)]
+        #[serde(default, deny_unknown_fields)]
+        pub(crate) struct LockedPolicy {
+            /// Whether the tool's code judges each call. YAML has no such key.
+            pub(crate) assess: bool,
+            $($(pub(crate) $key: $locked,)?)*
+        }
+
+        impl LockedPolicy {
+            pub(crate) fn new(policy: &ToolPolicy, assess: bool) -> Self {
+                Self { assess, $($($key: <$locked>::from(policy.$key.clone()),)?)* }
+            }
+
+            /// Lists each key that differs from `old`, with what that means, and its old and new values.
+            pub(crate) fn changes(&self, old: &Self) -> Vec<(&'static str, Impact, [Value; 2])> {
+                let mut changes = Vec::new();
+                if old.assess != self.assess {
+                    changes.push(("assess", widens(old.assess), [old.assess.into(), self.assess.into()]));
+                }
+                $($(if old.$key != self.$key {
+                    let impact: fn(&$locked, &$locked) -> Impact = $impact;
+                    let values = [&old.$key, &self.$key].map(|value| serde_json::json!(value));
+                    changes.push((stringify!($key), impact(&old.$key, &self.$key), values));
+                })?)*
+                changes
+            }
+        }
+
+        /// Gives the rule of `key`, if that is a policy key.
+        pub(crate) fn trust_rule(key: &str) -> Option<TrustRule> {
+            match key {
+                $(stringify!($key) => Some($trust),)*
+                _ => None,
+            }
+        }
+
+        /// Whether the list at `path`, which starts with a policy key, adds up over files.
+        pub(crate) fn adds_up(path: &[&str]) -> bool {
+            match path {
+                $($([stringify!($key), inner @ ..] => matches!(inner, $($list)|+),)?)*
+                _ => false,
+            }
+        }
+    };
+}
+
+use policy_keys;

@@ -1,0 +1,401 @@
+//! Finds the files that a hook, a declared command or a mounted server would run.
+//!
+//! Those run with the user's own rights, so whoever can change such a file can leave the sandbox. A file
+//! that a program only reads is left out, since a model has to be able to edit it.
+
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+use indexmap::IndexMap;
+
+use super::declared::{Argument, Declaration};
+use super::keys::{McpServer, ToolsFile};
+use super::variables;
+use crate::engine::tool::Vars;
+use crate::sys::program::wrappers;
+
+const SHELLS: &[&str] = &["ash", "bash", "csh", "dash", "fish", "ksh", "mksh", "sh", "tcsh", "zsh"];
+
+/// Other programs whose first operand is a script.
+const INTERPRETERS: &[&str] = &[
+    ".",
+    "bun",
+    "deno",
+    "elixir",
+    "groovy",
+    "java",
+    "julia",
+    "lua",
+    "luajit",
+    "node",
+    "nodejs",
+    "nu",
+    "osascript",
+    "perl",
+    "php",
+    "pwsh",
+    "pypy",
+    "python",
+    "rscript",
+    "ruby",
+    "source",
+    "swift",
+    "tclsh",
+    "ts-node",
+    "tsx",
+];
+
+/// Programs that run the file after `-f`, and whose operands are data.
+const FILE_RUNNERS: &[&str] = &["awk", "gawk", "gmake", "gsed", "just", "make", "mawk", "psql", "sed"];
+
+/// Programs that run an operand, and that the table of wrappers lacks since it is no plain command.
+const OTHER_LAUNCHERS: &[&str] = &["go", "xargs", "yarn"];
+
+const SCRIPT_ENDINGS: &[&str] =
+    &["bash", "cjs", "go", "jar", "js", "lua", "mjs", "mts", "php", "pl", "py", "rb", "sh", "ts"];
+
+/// Options whose value is the folder that the rest of the command runs in.
+const FOLDER_OPTIONS: &[&str] = &["-C", "--chdir", "--cwd", "--dir", "--directory"];
+
+/// Options of an interpreter whose value is code that is loaded before the script.
+const LOADING_OPTIONS: &[&str] = &["-r", "--import", "--loader", "--require"];
+
+/// Options of an interpreter whose value is neither code nor the script.
+const VALUED_OPTIONS: &[&str] = &["-W", "-X", "-cp", "-d", "-o", "--config", "--env-file", "--input-type"];
+
+/// Folders of `PATH` under these are the system's, and no workspace holds them.
+const SYSTEM_FOLDERS: &[&str] = &["/bin", "/nix", "/sbin", "/snap", "/usr/bin", "/usr/local", "/usr/sbin"];
+
+/// The files that some commands would run. A relative path is from the folder that they start in.
+#[derive(Debug, Default)]
+pub(crate) struct Programs {
+    /// Those that the commands name by a path.
+    pub(crate) named: BTreeSet<PathBuf>,
+    /// The places on `PATH` where a file would be taken for a program that is named without a path.
+    pub(crate) on_path: BTreeSet<PathBuf>,
+}
+
+/// One word of a command. It is `None` if a parameter or an unset variable decides it.
+type Word = Option<String>;
+
+impl Programs {
+    /// The programs of every hook, declared tool and server.
+    pub(crate) fn of_all(file: &ToolsFile, vars: &Vars) -> Self {
+        let mut found = Self::default();
+        for hook in file.hooks.values() {
+            for argv in hook.before.iter().chain(&hook.after) {
+                found.add(argv.iter(), None, None, vars);
+            }
+        }
+        for tool in file.tools.values() {
+            found.add_tool(&tool.declaration, vars);
+        }
+        for server in file.mcp_servers.values() {
+            found.add_server(server, vars);
+        }
+        found
+    }
+
+    pub(crate) fn of_hook(argv: &[String], vars: &Vars) -> Self {
+        let mut found = Self::default();
+        found.add(argv.iter(), None, None, vars);
+        found
+    }
+
+    pub(crate) fn of_tool(declaration: &Declaration, vars: &Vars) -> Self {
+        let mut found = Self::default();
+        found.add_tool(declaration, vars);
+        found
+    }
+
+    pub(crate) fn of_server(server: &McpServer, vars: &Vars) -> Self {
+        let mut found = Self::default();
+        found.add_server(server, vars);
+        found
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &PathBuf> {
+        self.named.union(&self.on_path)
+    }
+
+    fn add_tool(&mut self, declaration: &Declaration, vars: &Vars) {
+        let argv = declaration.command.iter().flatten().flat_map(|argument| match argument {
+            Argument::One(word) => std::slice::from_ref(word),
+            Argument::Group(words) => words,
+        });
+        self.add(argv, declaration.cwd.as_ref(), declaration.env.as_ref(), vars);
+    }
+
+    fn add_server(&mut self, server: &McpServer, vars: &Vars) {
+        self.add(server.command.iter().flatten(), server.cwd.as_ref(), server.env.as_ref(), vars);
+    }
+
+    fn add<'a>(
+        &mut self,
+        argv: impl Iterator<Item = &'a String>,
+        cwd: Option<&String>,
+        env: Option<&IndexMap<String, String>>,
+        vars: &Vars,
+    ) {
+        let expand = |text: &String| variables::expand(text, vars).ok().filter(|_| !text.contains("{{"));
+        let words: Vec<Word> = argv.map(expand).collect();
+        let Some(cwd) = cwd.map_or(Some(String::new()), expand) else { return };
+        let folder = match (Path::new(&cwd).strip_prefix("~"), vars.get("HOME")) {
+            (Ok(rest), Some(home)) => Path::new(home).join(rest),
+            _ => PathBuf::from(&cwd),
+        };
+        let own_path = env.and_then(|env| expand(env.get("PATH")?));
+        let search_path = own_path.as_deref().map(OsStr::new).or(vars.raw("PATH")).unwrap_or_default();
+        Scanner { found: self, folder, search_path }.command(&words);
+    }
+}
+
+/// Follows one command through its launchers and interpreters.
+struct Scanner<'a> {
+    found: &'a mut Programs,
+    folder: PathBuf,
+    search_path: &'a OsStr,
+}
+
+/// If `program` starts another that is among `words`, how many operands come before that.
+fn operands_before_program(program: &str, words: &[Word]) -> Option<usize> {
+    let wrapper = wrappers::with(program, words.iter().flatten().map(String::as_str));
+    let of_table = wrapper.filter(|wrapper| wrapper.starts_an_operand());
+    let of_table = of_table.map(|wrapper| wrapper.subcommands.len() + wrapper.skipped);
+    of_table.or_else(|| OTHER_LAUNCHERS.contains(&program).then_some(0))
+}
+
+impl Scanner<'_> {
+    fn command(&mut self, words: &[Word]) {
+        let Some((first, rest)) = words.split_first() else { return };
+        let Some(program) = first else {
+            // The variable that names the program may be set for one session alone.
+            return rest
+                .iter()
+                .flatten()
+                .take(1)
+                .filter(|word| is_script(word))
+                .for_each(|word| self.file(word));
+        };
+        if program.contains('/') || is_script(program) {
+            self.file(program);
+        }
+        if !program.contains('/') {
+            self.bare_name(program);
+        }
+        match &*base_name(program) {
+            name if let Some(skipped) = operands_before_program(name, rest) => self.launcher(rest, skipped),
+            name if SHELLS.contains(&name) => self.shell(rest),
+            name if INTERPRETERS.contains(&name) => self.interpreter(name, rest),
+            name if FILE_RUNNERS.contains(&name) => self.file_runner(rest),
+            _ => {}
+        }
+    }
+
+    fn launcher(&mut self, words: &[Word], mut skipped: usize) {
+        let mut option = None;
+        for (index, word) in words.iter().enumerate() {
+            let before = option.take();
+            let Some(word) = word.as_deref() else {
+                skipped = skipped.saturating_sub(usize::from(before.is_none()));
+                continue;
+            };
+            if before.is_some_and(|option| FOLDER_OPTIONS.contains(&option)) {
+                self.folder.push(word);
+            } else if let Some((name, value)) = word.split_once('=') {
+                if FOLDER_OPTIONS.contains(&name) {
+                    self.folder.push(value);
+                }
+            } else if word.starts_with('-') {
+                option = Some(word).filter(|word| *word != "--");
+            } else if ["run", "exec"].contains(&word) || starts_with_digit(word) && !is_script(word) {
+                skipped = skipped.saturating_sub(1);
+            } else if skipped > 0 && before.is_none() && !is_script(word) {
+                skipped -= 1;
+            } else {
+                let is_operand = before.is_none();
+                // What follows an option may be its value, unless it is plainly a program.
+                if is_operand || is_script(word) || word.starts_with("./") || runs_files(word) {
+                    return self.command(&words[index..]);
+                }
+            }
+        }
+    }
+
+    fn shell(&mut self, words: &[Word]) {
+        let mut has_text = false;
+        let mut rest = words.iter().map_while(Option::as_deref);
+        while let Some(word) = rest.next() {
+            if ["--init-file", "--rcfile"].contains(&word) {
+                rest.next().into_iter().for_each(|file| self.file(file));
+            } else if word.starts_with("--") {
+                continue;
+            } else if word.starts_with(['-', '+']) {
+                has_text |= word.contains('c');
+                if word.ends_with(['o', 'O']) {
+                    rest.next();
+                }
+            } else if has_text {
+                return self.shell_text(word);
+            } else {
+                return self.file(word);
+            }
+        }
+    }
+
+    /// Reads the text of `sh -c` loosely. To take too much for a program only protects one file more.
+    fn shell_text(&mut self, text: &str) {
+        for command in text.split([';', '&', '|', '\n', '(', ')', '`']) {
+            let words = command.split_whitespace().map(|word| word.trim_matches(['"', '\'']));
+            let words = words.skip_while(|word| word.contains('='));
+            let words: Vec<Word> = words.map(|word| (!word.contains('$')).then(|| word.to_owned())).collect();
+            match &words[..] {
+                [Some(cd), Some(folder)] if cd == "cd" => self.folder.push(folder),
+                _ => self.command(&words),
+            }
+        }
+    }
+
+    fn interpreter(&mut self, name: &str, words: &[Word]) {
+        let is_python = matches!(name, "python" | "pypy");
+        let mut rest = words.iter().map_while(Option::as_deref);
+        while let Some(word) = rest.next() {
+            match word.split_once('=') {
+                Some((option, file)) if LOADING_OPTIONS.contains(&option) => self.file(file),
+                _ if word == "-m" && is_python => return rest.take(1).for_each(|name| self.module(name)),
+                _ if ["-c", "-e", "--eval", "eval", "-"].contains(&word) => return,
+                _ if word == "-r" && name == "php" => return,
+                _ if LOADING_OPTIONS.contains(&word) => {
+                    rest.next().into_iter().for_each(|file| self.file(file));
+                }
+                _ if VALUED_OPTIONS.contains(&word) => drop(rest.next()),
+                _ if word.starts_with('-') || word == "run" => {}
+                _ => return self.file(word),
+            }
+        }
+    }
+
+    /// Python looks for a module in the current folder first.
+    fn module(&mut self, name: &str) {
+        let path = name.replace('.', "/");
+        for ending in [".py", "/__init__.py", "/__main__.py"] {
+            self.file(&format!("{path}{ending}"));
+        }
+    }
+
+    fn file_runner(&mut self, words: &[Word]) {
+        let mut rest = words.iter().flatten();
+        while let Some(word) = rest.next() {
+            let attached = word.strip_prefix("--file=");
+            let is_option = ["-f", "--file", "--justfile"].contains(&word.as_str());
+            let file = if is_option { rest.next().map(String::as_str) } else { attached };
+            file.into_iter().for_each(|file| self.file(file));
+        }
+    }
+
+    fn file(&mut self, word: &str) {
+        let path = self.folder.join(word);
+        // A folder such as `.` is the project itself, and a word with a quote or a `;` is code.
+        let is_file_name = Path::new(word).file_name().is_some() && !word.contains([';', '"', '\n', '\0']);
+        if is_file_name && !word.contains("://") {
+            self.found.named.insert(path.components().filter(|part| part.as_os_str() != ".").collect());
+        }
+    }
+
+    fn bare_name(&mut self, name: &str) {
+        if !name.starts_with(char::is_alphanumeric) || name.contains('\0') {
+            return;
+        }
+        for entry in std::env::split_paths(self.search_path).filter(|entry| entry.is_absolute()) {
+            if !SYSTEM_FOLDERS.iter().any(|system| entry.starts_with(system)) {
+                self.found.on_path.insert(entry.join(name));
+            }
+        }
+    }
+}
+
+/// A program's name in lower case, without its folder and its version.
+fn base_name(program: &str) -> String {
+    let name = program.rsplit('/').next().unwrap_or(program);
+    let bare = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+    if bare.is_empty() { name } else { bare }.to_ascii_lowercase()
+}
+
+fn runs_files(program: &str) -> bool {
+    let name = base_name(program);
+    [SHELLS, INTERPRETERS].iter().any(|names| names.contains(&&*name)) && name != "."
+}
+
+fn is_script(word: &str) -> bool {
+    Path::new(word).extension().is_some_and(|ending| SCRIPT_ENDINGS.iter().any(|known| ending == *known))
+}
+
+fn starts_with_digit(word: &str) -> bool {
+    word.starts_with(|c: char| c.is_ascii_digit())
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn named(argv: &[&str]) -> String {
+        let mut vars = Vars::default();
+        vars.set("TOOLS".into(), "/opt/tools".into());
+        let argv: Vec<_> = argv.iter().map(ToString::to_string).collect();
+        let found = Programs::of_hook(&argv, &vars).named;
+        found.iter().map(|path| path.to_str().unwrap()).collect::<Vec<_>>().join(" ")
+    }
+
+    #[test]
+    fn a_script_is_found_behind_launchers_and_interpreters() {
+        for (argv, expected) in [
+            (&["./hooks/check", "notes.txt"][..], "hooks/check"),
+            (&["python3.12", "-u", "-W", "ignore", "tools/x.py", "data.py"], "tools/x.py"),
+            (&[".venv/bin/python", "-m", "a.b"], ".venv/bin/python a/b/__init__.py a/b/__main__.py a/b.py"),
+            (&["env", "A=1", "timeout", "5", "bash", "-eo", "pipefail", "guard"], "guard"),
+            (&["uv", "--directory", "srv", "run", "--with", "httpx", "main.py"], "srv/main.py"),
+            (&["npx", "-y", "tsx", "src/server.ts"], "src/server.ts"),
+            (&["node", "--require", "./pre.js", "${TOOLS}/x.js"], "/opt/tools/x.js pre.js"),
+            (&["sh", "-c", "cat a.txt | ./filter && cd sub; . ./env.sh"], "filter sub/env.sh"),
+            (&["awk", "-f", "sum.awk", "rows.csv"], "sum.awk"),
+            (&["flock", "/run/x.lock", "ionice", "./sync"], "sync"),
+            (&["timeout", "--foreground", "5", "uv", "-q", "run", "bin/tool"], "bin/tool"),
+            (&["java", "-jar", "tool.jar"], "tool.jar"),
+            (&["${PYTHON}", "x.py"], "x.py"),
+        ] {
+            assert_eq!(named(argv), expected, "{argv:?}");
+        }
+    }
+
+    #[test]
+    fn a_file_that_is_only_read_is_no_program() {
+        for argv in [
+            &["wc", "-l", "src/app.py"][..],
+            &["uv", "run", "ruff", "check", "app.py"],
+            &["python3", "-c", "print(1)", "data.py"],
+            &["sed", "-n", "1p", "run.sh"],
+            &["node", "."],
+            &["python3", "{{ script }}", "data.py"],
+        ] {
+            assert_eq!(named(argv), "", "{argv:?}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn a_script_is_found_behind_any_chain_of_launchers(
+            before in prop::collection::vec(prop::sample::select(&["env", "nice", "nohup", "sudo"][..]), 0..5),
+            after in prop::collection::vec("[ -~]{0,8}", 0..4),
+        ) {
+            let mut argv = before;
+            argv.extend(["python3", "x.py"]);
+            argv.extend(after.iter().map(String::as_str));
+            prop_assert_eq!(named(&argv), "x.py");
+        }
+    }
+}

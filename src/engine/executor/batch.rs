@@ -1,0 +1,241 @@
+//! Runs many calls at once, and gives each its one outcome.
+
+use std::future::poll_fn;
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex, OnceLock};
+use std::task::Poll;
+
+use futures_util::stream::{FuturesUnordered, StreamExt};
+use serde_json::Value;
+
+use super::approver::{Answer, ApprovalRequest};
+use super::pending::{Item, PendingBatch, ResumeError, State};
+use super::scheduler::Ticket;
+use super::{Executor, Request, SessionSnapshot, not_started, output};
+use crate::engine::tool::{Call, Context, Error, ErrorKind, MAX_CALLS, Outcome, Ran, Sink, Status};
+use crate::engine::wire::{self, Format};
+
+const DEFAULT_MAX_BATCH_OUTPUT: usize = 200_000;
+
+/// How many calls of a batch are in the scheduler at a time, for each that may run. Each is
+/// compared with those before it there, so this keeps the work linear in the size of the batch.
+const QUEUED_PER_SLOT: usize = 4;
+
+/// One outcome for each call that was given, in the same order.
+#[derive(Debug, Clone)]
+#[must_use = "a failed call is reported in its outcome"]
+pub struct Batch {
+    outcomes: Vec<Outcome>,
+    pending: Option<PendingBatch>,
+}
+
+impl Batch {
+    /// The batch of `calls` that a crash cut short. It runs nothing.
+    ///
+    /// `finished` holds what [`Session::run_reporting`](crate::Session::run_reporting) had reported.
+    /// Every other call is answered as interrupted.
+    pub fn interrupted(
+        calls: impl IntoIterator<Item = Call>,
+        finished: impl IntoIterator<Item = (usize, Outcome)>,
+    ) -> Self {
+        const WHY: &str = "the call was interrupted, and has not been run again. It may have done all, \
+                           some or none of its work: find out before you repeat it";
+        let mut finished: std::collections::HashMap<_, _> = finished.into_iter().collect();
+        let answer = |(position, Call { id, name, .. })| {
+            let lost = || Outcome::failed(name.into(), Ran::Unknown, Error::of(ErrorKind::Interrupted, WHY));
+            Outcome { id, ..finished.remove(&position).unwrap_or_else(lost) }
+        };
+        Self { outcomes: calls.into_iter().enumerate().map(answer).collect(), pending: None }
+    }
+
+    /// The outcomes, in the order of the calls.
+    pub fn outcomes(&self) -> &[Outcome] {
+        &self.outcomes
+    }
+
+    /// The outcomes, owned.
+    pub fn into_outcomes(self) -> Vec<Outcome> {
+        self.outcomes
+    }
+
+    /// The messages to append to the conversation, after the model's own.
+    pub fn messages(&self, format: Format) -> Vec<Value> {
+        wire::messages(format, &self.outcomes)
+    }
+
+    /// The batch to store and resume, if an approver put off an answer.
+    pub fn pending(&self) -> Option<&PendingBatch> {
+        self.pending.as_ref()
+    }
+}
+
+/// What lets one call of a batch wait for an approval.
+pub(super) struct Deferral<'a> {
+    pub(super) batch: u64,
+    /// What was asked and answered before the batch was resumed.
+    pub(super) given: Option<(&'a ApprovalRequest, &'a Answer)>,
+    pub(super) asked: &'a OnceLock<Box<ApprovalRequest>>,
+    /// The places of the batch's pending calls, held until its end so that nothing overtakes them.
+    pub(super) parked: &'a Mutex<Vec<Ticket>>,
+}
+
+/// A call that has yet to run.
+struct Job {
+    call: Call,
+    request: Option<Box<ApprovalRequest>>,
+    answer: Option<Answer>,
+    asked: OnceLock<Box<ApprovalRequest>>,
+}
+
+/// Where a batch runs.
+#[derive(Clone, Copy)]
+pub(crate) struct BatchOptions<'a> {
+    /// Gives the policy that holds now.
+    pub(crate) snapshot: &'a (dyn Fn() -> Arc<SessionSnapshot> + Sync),
+    pub(crate) parent: Option<&'a Context>,
+    /// Whether the caller can hand back a pending batch.
+    pub(crate) can_wait: bool,
+    pub(crate) report: Option<Report<'a>>,
+}
+
+/// Hears of each outcome as it comes, with the position of its call.
+pub(crate) type Report<'a> = &'a (dyn Fn(usize, &Outcome) + Sync);
+
+impl Executor {
+    pub(crate) async fn run(self: &Arc<Self>, calls: Vec<Call>, options: BatchOptions<'_>) -> Batch {
+        let jobs = calls
+            .into_iter()
+            .map(|call| Ok(Job { call, request: None, answer: None, asked: OnceLock::new() }))
+            .collect();
+        self.run_jobs(jobs, options).await
+    }
+
+    pub(crate) async fn resume(
+        self: &Arc<Self>,
+        pending: PendingBatch,
+        options: BatchOptions<'_>,
+    ) -> Result<Batch, ResumeError> {
+        if pending.scope != self.environment.scope {
+            return Err(ResumeError::OtherScope);
+        }
+        if !self.shared.resumed.claim(self.approvals.data_dir.as_deref(), &pending.id)? {
+            return Err(ResumeError::AlreadyResumed);
+        }
+        // Under another root the same arguments mean other files, so only a refusal still stands.
+        let is_same_root = pending.root == self.environment.root.to_string_lossy();
+        let stands = |answer: &Answer| is_same_root || matches!(answer, Answer::No(_));
+        let job = |Item { id, name, state }| match state {
+            State::Finished(finished) => Err(Box::new(Outcome { id, ..*finished })),
+            State::Waiting { arguments, request, answer } => Ok(Job {
+                call: Call { id, name, arguments, cut_off: false },
+                request,
+                answer: answer.filter(stands),
+                asked: OnceLock::new(),
+            }),
+        };
+        Ok(self.run_jobs(pending.calls.into_iter().map(job).collect(), options).await)
+    }
+
+    /// Each of `jobs` is a call to run, or the outcome that it already has.
+    async fn run_jobs(
+        self: &Arc<Self>,
+        jobs: Vec<Result<Job, Box<Outcome>>>,
+        options: BatchOptions<'_>,
+    ) -> Batch {
+        let (batch, parked) = (self.shared.serials.fetch_add(1, Ordering::Relaxed), Mutex::default());
+        // Taken now: a cancellation ends the whole batch, even if it is cleared before a call's turn.
+        let cancellation = self.environment.cancellation();
+        let run = async |position: usize, job: &Job| {
+            let refusal = if jobs.len() > MAX_CALLS {
+                Some(Error::of(
+                    ErrorKind::TooLarge,
+                    format!(
+                        "the batch has {} calls and the limit is 1,000, so none was run: send fewer",
+                        jobs.len()
+                    ),
+                ))
+            } else if job.call.cut_off {
+                Some(Error::of(
+                    ErrorKind::CutOff,
+                    "the reply was cut off before its end, so this call was not run: send it again",
+                ))
+            } else {
+                cancellation.is_cancelled().then(not_started)
+            };
+            let given = job.request.as_deref().zip(job.answer.as_ref());
+            let deferral =
+                options.can_wait.then_some(Deferral { batch, given, asked: &job.asked, parked: &parked });
+            let Call { id, name, arguments, .. } = &job.call;
+            let request = Request {
+                id: id.as_str(),
+                name,
+                arguments,
+                parent: options.parent,
+                deferral: deferral.as_ref(),
+                cancel: None,
+                refusal,
+                is_alone: false,
+            };
+            let outcome = Outcome { id: id.clone(), ..self.run_call(&(options.snapshot)(), request).await };
+            if let Some(report) = options.report {
+                let mut early = outcome.clone();
+                output::seal(&mut early);
+                report(position, &early);
+            }
+            (position, outcome)
+        };
+
+        let mut outcomes: Vec<Option<Outcome>> = vec![None; jobs.len()];
+        let mut under_way = FuturesUnordered::new();
+        for (position, job) in
+            jobs.iter().enumerate().filter_map(|(position, job)| Some((position, job.as_ref().ok()?)))
+        {
+            if under_way.len() >= QUEUED_PER_SLOT * self.scheduler.max_parallel.max(16)
+                && let Some((position, outcome)) = under_way.next().await
+            {
+                outcomes[position] = Some(outcome);
+            }
+            // Polled once here, so that it takes its place in the order before the next one does.
+            let mut call = Box::pin(run(position, job));
+            match poll_fn(|cx| Poll::Ready(call.as_mut().poll(cx))).await {
+                Poll::Ready((_, outcome)) => outcomes[position] = Some(outcome),
+                Poll::Pending => under_way.push(call),
+            }
+        }
+        while let Some((position, outcome)) = under_way.next().await {
+            outcomes[position] = Some(outcome);
+        }
+        drop(under_way);
+
+        let offer = &(options.snapshot)().offer;
+        let budget = offer.catalog.config.tools.defaults.max_batch_output.unwrap_or(DEFAULT_MAX_BATCH_OUTPUT);
+        let budget = budget.saturating_sub(
+            jobs.iter().filter_map(|job| job.as_ref().err()).map(|done| done.content().len()).sum(),
+        );
+        let mut fresh: Vec<_> = outcomes.iter_mut().flatten().collect();
+        output::share(&mut fresh, budget, offer, |limit| {
+            Sink::new(limit, &offer.vars, self.environment.archive.clone())
+        });
+        fresh.into_iter().for_each(output::seal);
+
+        let is_pending = outcomes.iter().flatten().any(|outcome| outcome.status == Status::Pending);
+        let (mut all, mut items) = (Vec::with_capacity(jobs.len()), Vec::new());
+        for (job, outcome) in jobs.into_iter().zip(outcomes) {
+            let (outcome, waiting) = match (job, outcome) {
+                (Ok(job), Some(outcome)) if outcome.status == Status::Pending => {
+                    let (request, answer) =
+                        job.asked.into_inner().map_or((job.request, job.answer), |asked| (Some(asked), None));
+                    (outcome, Some(Item::waiting(job.call, request, answer)))
+                }
+                (Err(outcome), _) => (*outcome, None),
+                (Ok(job), outcome) => (
+                    outcome.unwrap_or_else(|| Outcome::failed(job.call.name.into(), Ran::No, not_started())),
+                    None,
+                ),
+            };
+            items.extend(is_pending.then(|| waiting.unwrap_or_else(|| Item::finished(&outcome))));
+            all.push(outcome);
+        }
+        Batch { outcomes: all, pending: is_pending.then(|| PendingBatch::new(&self.environment, items)) }
+    }
+}

@@ -1,0 +1,61 @@
+//! One call that a server runs for a client, which can cancel it, and may answer for it later.
+
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use tokio_util::sync::CancellationToken;
+
+use super::batch::Deferral;
+use super::{Answer, ApprovalRequest, Executor, Request, SessionSnapshot, not_started};
+use crate::engine::tool::{Outcome, Status};
+
+pub(crate) struct Errand {
+    pub(crate) id: String,
+    pub(crate) name: String,
+    pub(crate) arguments: String,
+    /// Whether the approver may put its answer off.
+    pub(crate) can_wait: bool,
+    /// What was asked when it was put off, and the answer.
+    pub(crate) given: Option<(Box<ApprovalRequest>, Answer)>,
+}
+
+pub(crate) enum Landing {
+    Done(Outcome),
+    /// It has not run, and holds no place in the order.
+    PutOff(Box<ApprovalRequest>),
+}
+
+impl Executor {
+    /// `cancel` has to be a child of the session's token.
+    pub(crate) async fn errand(
+        self: &Arc<Self>,
+        snapshot: &Arc<SessionSnapshot>,
+        errand: &Errand,
+        cancel: &CancellationToken,
+    ) -> Landing {
+        let Errand { id, name, arguments, can_wait, given } = errand;
+        let (asked, parked) = (OnceLock::new(), Mutex::default());
+        let deferral = can_wait.then(|| Deferral {
+            batch: self.shared.serials.fetch_add(1, Ordering::Relaxed),
+            given: given.as_ref().map(|(request, answer)| (&**request, answer)),
+            asked: &asked,
+            parked: &parked,
+        });
+        let (deferral, refusal) = (deferral.as_ref(), cancel.is_cancelled().then(not_started));
+        let request = Request {
+            id,
+            name,
+            arguments,
+            parent: None,
+            deferral,
+            cancel: Some(cancel),
+            refusal,
+            is_alone: true,
+        };
+        let outcome = self.run_call(snapshot, request).await;
+        match asked.into_inner() {
+            Some(request) if outcome.status() == Status::Pending => Landing::PutOff(request),
+            _ => Landing::Done(outcome),
+        }
+    }
+}

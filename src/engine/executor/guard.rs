@@ -1,0 +1,157 @@
+//! Runs a handler, and keeps its panic or slowness from reaching the caller.
+
+use std::any::Any;
+use std::future::poll_fn;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::pin::pin;
+use std::sync::Arc;
+use std::task::Poll;
+use std::time::{Duration, Instant};
+
+use crate::engine::catalog::Entry;
+use crate::engine::tool::glue::{Failure, Handled};
+use crate::engine::tool::{Context, Error, ErrorKind, Live, Outcome, Ran, Result, Status};
+use crate::sys::sync::BoxFuture;
+
+/// How long a handler that has been told to stop may take to tidy up, before it is dropped.
+const GRACE: Duration = Duration::from_millis(500);
+
+/// What a handler returned, or its panic.
+type Ending = Result<Handled>;
+
+/// Most calls finish at their first poll, so only those that do not pay for a timer. Such a
+/// call is put in `waited`.
+#[inline]
+pub(super) async fn run(entry: &Entry, text: &str, ctx: &Context, waited: &mut Option<Arc<Live>>) -> Outcome {
+    let (started, mut running) = (Instant::now(), None);
+    let mut poll = |cx: &mut std::task::Context<'_>| {
+        let step = || running.get_or_insert_with(|| start(entry, text, ctx)).as_mut().poll(cx);
+        catch_unwind(AssertUnwindSafe(step))
+            .map_or_else(|panic| Poll::Ready(Err(panicked(&*panic))), |step| step.map(Ok))
+    };
+    let mut outcome = match poll_fn(|cx| Poll::Ready(poll(cx))).await {
+        Poll::Ready(ending) if !ctx.live_if_made().is_some_and(|live| live.has_noticed()) => {
+            outcome(entry, ending)
+        }
+        Poll::Ready(ending) => interrupted(entry, ctx, cancelled(), Some(ending)),
+        Poll::Pending => {
+            *waited = Some(Arc::clone(ctx.live()));
+            Box::pin(wait(&mut poll, entry, ctx, started.elapsed())).await
+        }
+    };
+    outcome.duration = started.elapsed();
+    outcome
+}
+
+#[inline]
+fn outcome(entry: &Entry, ending: Ending) -> Outcome {
+    let name = Arc::clone(&entry.tool.name);
+    match ending {
+        Ok(Ok(output)) => Outcome::ok(name, output),
+        Ok(Err(Failure::Failed(error))) => Outcome::failed(name, Ran::Yes, error),
+        Ok(Err(Failure::Lost(error))) => Outcome::failed(name, Ran::Unknown, error),
+        Ok(Err(failure)) => Outcome::failed(name, Ran::No, failure.into_error()),
+        Err(panic) => Outcome::failed(name, Ran::Unknown, panic),
+    }
+}
+
+/// The handler, after any state that is made on first use.
+#[inline]
+fn start<'a>(entry: &'a Entry, text: &'a str, ctx: &'a Context) -> BoxFuture<'a, Handled> {
+    let states = &ctx.environment().states;
+    if !entry.tool.states.iter().any(|(id, _)| states.is_unmade(*id)) {
+        return entry.tool.start(text, ctx);
+    }
+    Box::pin(async move {
+        for (id, _) in &entry.tool.states {
+            states.make(*id).await.map_err(Failure::Refused)?;
+        }
+        entry.tool.start(text, ctx).await
+    })
+}
+
+async fn wait(
+    poll: &mut (dyn FnMut(&mut std::task::Context<'_>) -> Poll<Ending> + Send),
+    entry: &Entry,
+    ctx: &Context,
+    spent: Duration,
+) -> Outcome {
+    let live = ctx.live();
+    // Tells a handler on another thread, also when this future is simply dropped.
+    let abandoned = live.cancel.clone().drop_guard();
+    let timeout = live.timeout.get().map_or(entry.policy.timeout, |own| entry.policy.timeout.min(*own));
+    // A handler that always has more to do uses up the task's budget, and without one a timer never fires.
+    let expired = tokio::task::coop::unconstrained(live.worked_for(timeout.saturating_sub(spent)));
+    let mut handler = pin!(poll_fn(poll));
+    let (error, ended) = tokio::select! {
+        biased;
+        () = live.cancel.cancelled() => (cancelled(), None),
+        ending = &mut handler => {
+            if !live.has_noticed() {
+                abandoned.disarm();
+                return outcome(entry, ending);
+            }
+            // The cancellation came while it was being polled, so it was the first to hear.
+            (cancelled(), Some(ending))
+        }
+        () = expired => {
+            let message = format!("the tool did not finish within {}", humantime::format_duration(timeout));
+            (Error::of(ErrorKind::Timeout, message), None)
+        }
+    };
+    drop(abandoned);
+
+    let late = match ended {
+        None => tokio::time::timeout(GRACE, handler).await.ok(),
+        ended => ended,
+    };
+    interrupted(entry, ctx, error, late)
+}
+
+fn cancelled() -> Error {
+    Error::of(ErrorKind::Cancelled, "the call was cancelled while it ran")
+}
+
+/// The outcome of a call that was told to stop, given how its handler then ended, if it did.
+#[cold]
+fn interrupted(entry: &Entry, ctx: &Context, error: Error, late: Option<Ending>) -> Outcome {
+    let late = late.map(|ending| outcome(entry, ending));
+    // A handler that never heard of the cancellation has not stopped early: what it gave is true.
+    let (is_whole, status) = (
+        !ctx.live().has_noticed(),
+        if error.kind() == ErrorKind::Timeout { Status::Timeout } else { Status::Cancelled },
+    );
+    match late {
+        Some(late) if is_whole && status == Status::Cancelled => late,
+        late => {
+            let ran = late
+                .as_ref()
+                .filter(|late| is_whole || late.ran == Ran::No)
+                .map_or(Ran::Unknown, |late| late.ran);
+            if let Some(late) = late.filter(Outcome::is_ok) {
+                ctx.output().push(late.content());
+            }
+            Outcome { status, ..Outcome::failed(Arc::clone(&entry.tool.name), ran, error) }
+        }
+    }
+}
+
+/// Runs a function of a tool's or a host's, and turns its panic into an error.
+pub(super) fn caught<T>(function: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(function)).map_err(|panic| panicked(&*panic))?
+}
+
+/// The same for a future, and the function that makes it.
+pub(super) async fn caught_async<T>(future: impl Future<Output = Result<T>>) -> Result<T> {
+    futures_util::FutureExt::catch_unwind(AssertUnwindSafe(future))
+        .await
+        .map_err(|panic| panicked(&*panic))?
+}
+
+/// The panic's text is for the host: it was not written for a model, and may hold anything.
+#[cold]
+fn panicked(panic: &(dyn Any + Send)) -> Error {
+    let text =
+        panic.downcast_ref::<String>().map(String::as_str).or_else(|| panic.downcast_ref::<&str>().copied());
+    Error::of(ErrorKind::Panic, "the tool crashed").caused_by(text.unwrap_or("a panic with no message"))
+}

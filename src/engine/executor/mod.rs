@@ -1,0 +1,417 @@
+//! The model sent these calls: how do they all finish safely? It knows no tool by name.
+//!
+//! One call goes: is it offered, decode its arguments, `admission`, `guard`, `output`.
+
+mod admission;
+mod approval;
+mod approver;
+mod batch;
+mod briefing;
+#[cfg(feature = "serve")]
+mod errand;
+mod guard;
+mod hooks;
+mod limits;
+mod observe;
+mod output;
+mod pending;
+mod preview;
+mod repeats;
+mod scheduler;
+pub(crate) mod services;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+use tracing::Instrument;
+
+use self::admission::{Admission, CallPermits, Halt};
+pub(crate) use self::approval::Approvals;
+pub(crate) use self::approver::AnyApprover;
+pub use self::approver::{Answer, ApprovalRequest, Approver};
+pub use self::batch::Batch;
+use self::batch::Deferral;
+pub(crate) use self::batch::{BatchOptions, Report};
+pub(crate) use self::briefing::briefing;
+#[cfg(feature = "serve")]
+pub(crate) use self::errand::{Errand, Landing};
+pub use self::hooks::{Hook, Intercept};
+use self::limits::Limits;
+pub(crate) use self::observe::Audit;
+use self::observe::CallReporter;
+pub(crate) use self::output::render;
+pub use self::pending::{PendingBatch, ResumeError};
+pub use self::preview::Preview;
+use self::repeats::Repeats;
+use self::scheduler::{Claim, Scheduler};
+use crate::engine::args::Prepared;
+use crate::engine::catalog::{Entry, Offer};
+use crate::engine::store::resumed::Resumed;
+use crate::engine::tool::{
+    Binding, Context, Environment, Error, ErrorKind, Outcome, Ran, Repair, Result, Service, Status,
+};
+use crate::sys::sync::BoxFuture;
+
+const DEFAULT_MAX_PARALLEL: usize = 16;
+
+/// How deep tools may call each other. A tool that calls itself would otherwise exhaust the stack.
+const MAX_NESTING: usize = 16;
+
+/// What the sessions of one rack share.
+#[derive(Default)]
+pub(crate) struct Shared {
+    limits: Limits,
+    resumed: Resumed,
+    serials: AtomicU64,
+}
+
+/// What holds for a session's calls, from one load of its rack.
+pub(crate) struct SessionSnapshot {
+    pub(crate) generation: u64,
+    pub(crate) offer: Arc<Offer>,
+    pub(crate) hooks: Arc<[Hook]>,
+}
+
+/// Runs the calls of one session.
+pub(crate) struct Executor {
+    shared: Arc<Shared>,
+    environment: Arc<Environment>,
+    scheduler: Arc<Scheduler>,
+    pub(crate) approvals: Approvals,
+    pub(crate) audit: Option<Audit>,
+    repeats: Repeats,
+    /// The calls that run to their end whatever happens.
+    pub(crate) finishing: TaskTracker,
+}
+
+struct Request<'a> {
+    id: &'a str,
+    name: &'a str,
+    arguments: &'a str,
+    parent: Option<&'a Context>,
+    deferral: Option<&'a Deferral<'a>>,
+    /// What cancels this call and no other.
+    cancel: Option<&'a CancellationToken>,
+    /// Why it cannot run, if its batch already knows.
+    refusal: Option<Error>,
+    /// Whether it is in no batch, which would have the last word on its content.
+    is_alone: bool,
+}
+
+fn not_started() -> Error {
+    Error::of(ErrorKind::Cancelled, "the call was cancelled before it started")
+}
+
+impl Executor {
+    pub(crate) fn new(
+        shared: Arc<Shared>,
+        offer: &Offer,
+        approvals: Approvals,
+        audit: Option<Audit>,
+        finishing: TaskTracker,
+    ) -> Arc<Self> {
+        let scheduler =
+            Scheduler::new(offer.catalog.config.tools.defaults.max_parallel.unwrap_or(DEFAULT_MAX_PARALLEL));
+        let environment = Arc::clone(&offer.environment);
+        Arc::new(Self {
+            shared,
+            environment,
+            scheduler,
+            approvals,
+            audit,
+            repeats: Repeats::default(),
+            finishing,
+        })
+    }
+
+    /// One call, outside any batch.
+    #[inline]
+    pub(crate) fn call<'a>(
+        self: &'a Arc<Self>,
+        snapshot: &'a Arc<SessionSnapshot>,
+        name: &'a str,
+        arguments: &'a str,
+        parent: Option<&'a Context>,
+    ) -> impl Future<Output = Outcome> {
+        let id = parent.map_or("", Context::call_id);
+        self.run_call(
+            snapshot,
+            Request {
+                id,
+                name,
+                arguments,
+                parent,
+                deferral: None,
+                cancel: None,
+                refusal: None,
+                is_alone: true,
+            },
+        )
+    }
+
+    pub(crate) fn preview(&self, offer: &Offer, name: &str, arguments: &str) -> Result<Preview> {
+        let tool = offer.judged(name)?;
+        if tool.entry.tool.service == Some(Service::Forward) {
+            let (name, arguments) = services::forwarded(&tool.entry, arguments)?;
+            return self.preview(offer, &name, &arguments);
+        }
+        Preview::of(&tool.entry, arguments, &self.approvals, &Context::new(tool.binding, "")).map_err(
+            |mut error| {
+                error.mask(&offer.vars);
+                error
+            },
+        )
+    }
+
+    /// Takes the call's place in the order before it first waits for anything.
+    ///
+    /// A future is copied whole into the one that awaits it, and that was most of a quick call's
+    /// time. So the usual way is this one function, and what is rare is boxed.
+    #[inline]
+    async fn run_call(
+        self: &Arc<Self>,
+        snapshot: &Arc<SessionSnapshot>,
+        mut request: Request<'_>,
+    ) -> Outcome {
+        let entry = snapshot.offer.offered.get(request.name);
+        if let Some(stand_in) = entry
+            .filter(|tool| tool.entry.tool.service == Some(Service::Forward) && request.refusal.is_none())
+        {
+            return self.forward(snapshot, &stand_in.entry, request).await;
+        }
+        let span = observe::span(request.name, request.id);
+        let (ctx, mut reporter) =
+            self.make_context(entry.map(|tool| &tool.binding), &snapshot.offer, &request);
+
+        let mut outcome =
+            match self.prepare(entry.map(|tool| &tool.entry), &mut request, &snapshot.offer, &ctx) {
+                Err(error) => halted(error.into(), Vec::new(), &ctx, &snapshot.offer),
+                Ok((entry, prepared)) => {
+                    let inner = request.parent.map(|parent| self.under(parent));
+                    let mut permits = CallPermits::new(
+                        inner.as_ref().unwrap_or(&self.scheduler).enter(Claim::of_tool(entry)),
+                    );
+                    if reporter.is_none() && span.is_disabled() && permits.is_clear(entry, snapshot) {
+                        let mut outcome = guard::run(entry, &prepared.text, &ctx, &mut permits.live).await;
+                        finalize_output(&mut outcome, entry, prepared.repairs, &ctx, &snapshot.offer);
+                        outcome
+                    } else {
+                        let admission = Admission {
+                            executor: self,
+                            snapshot,
+                            entry,
+                            ctx: &ctx,
+                            deferral: request.deferral,
+                        };
+                        Box::pin(
+                            self.run_admitted(admission, prepared, permits, &mut reporter)
+                                .instrument(span.clone()),
+                        )
+                        .await
+                    }
+                }
+            };
+        reporter.iter_mut().for_each(|reporter| reporter.finished(&outcome));
+        observe::record(&span, &outcome);
+        self.repeats.note(request.arguments, &mut outcome);
+        if let Some(parent) = request.parent.filter(|parent| parent.live().is_program.load(Ordering::Relaxed))
+        {
+            output::hand_to_program(&mut outcome, parent);
+        }
+        if request.is_alone {
+            output::seal(&mut outcome);
+        }
+        outcome
+    }
+
+    /// Runs the call that `request` stands for, and answers under the name that the model used.
+    fn forward<'a>(
+        self: &'a Arc<Self>,
+        snapshot: &'a Arc<SessionSnapshot>,
+        stand_in: &'a Entry,
+        request: Request<'a>,
+    ) -> BoxFuture<'a, Outcome> {
+        Box::pin(async move {
+            let forwarded = services::forwarded(stand_in, request.arguments);
+            let request = match &forwarded {
+                Ok((name, arguments)) => Request { name, arguments, ..request },
+                Err(error) => Request { refusal: Some(error.clone()), ..request },
+            };
+            Outcome { tool: Arc::clone(&stand_in.tool.name), ..self.run_call(snapshot, request).await }
+        })
+    }
+
+    /// The call's context, and whoever reports on it.
+    #[inline]
+    fn make_context(
+        &self,
+        binding: Option<&Arc<Binding>>,
+        offer: &Offer,
+        request: &Request<'_>,
+    ) -> (Context, Option<Box<CallReporter>>) {
+        let mut ctx =
+            Context::new(binding.map_or_else(|| self.unbound(offer, request.name), Arc::clone), request.id);
+        let is_reported = self.audit.is_some() || self.environment.listener.is_some();
+        if is_reported {
+            ctx.serial = self.shared.serials.fetch_add(1, Ordering::Relaxed) + 1;
+        }
+        if let Some(parent) = request.parent {
+            ctx = ctx.under(parent);
+        } else if let Some(cancel) = request.cancel {
+            ctx = ctx.cancelled_by(cancel);
+        }
+        let reporter = is_reported.then(|| CallReporter::new(&ctx, self.audit.as_ref()));
+        (ctx, reporter)
+    }
+
+    /// Stands in for the binding of a tool that is not offered, so that its refusal is reported,
+    /// masked and limited like any other.
+    #[cold]
+    fn unbound(&self, offer: &Offer, name: &str) -> Arc<Binding> {
+        Arc::new(Binding::bare(Arc::clone(&self.environment), Arc::clone(&offer.vars), name))
+    }
+
+    #[inline]
+    fn prepare<'a, 'r>(
+        &self,
+        entry: Option<&'a Arc<Entry>>,
+        request: &mut Request<'r>,
+        offer: &Offer,
+        ctx: &Context,
+    ) -> Result<(&'a Arc<Entry>, Prepared<'r>)> {
+        let entry =
+            request.refusal.take().map_or_else(|| self.resolve_tool(entry, request.name, offer, ctx), Err)?;
+        Ok((entry, entry.contract().prepare(request.arguments, entry.policy.unknown_arguments)?))
+    }
+
+    /// A call that has to wait, or to be approved, hooked, reported or shielded.
+    async fn run_admitted(
+        &self,
+        admission: Admission<'_>,
+        mut prepared: Prepared<'_>,
+        mut permits: CallPermits,
+        reporter: &mut Option<Box<CallReporter>>,
+    ) -> Outcome {
+        let Admission { snapshot, entry, ctx, .. } = admission;
+        let admitted = if permits.is_clear(entry, snapshot) {
+            Ok(())
+        } else {
+            admission.admit(&mut prepared, &mut permits).await
+        };
+        let report = |()| {
+            let start =
+                if entry.policy.read_only { CallReporter::started_reading } else { CallReporter::started };
+            reporter.iter_mut().try_for_each(|reporter| start(reporter, &prepared.text)).map_err(Halt::from)
+        };
+        if let Err(halt) = admitted.and_then(report) {
+            return halted(halt, prepared.repairs, ctx, &snapshot.offer);
+        }
+        if !entry.policy.finish_on_cancel {
+            return finish(entry, prepared, ctx, snapshot, permits).await;
+        }
+
+        // On a task of its own, with its session kept open, so that dropping the caller cannot stop it.
+        let prepared = Prepared { text: prepared.text.into_owned().into(), repairs: prepared.repairs };
+        let (entry, ctx, snapshot, reporter) =
+            (Arc::clone(entry), ctx.shielded(), Arc::clone(snapshot), reporter.take());
+        let (name, session) = (Arc::clone(&entry.tool.name), ctx.host());
+        let task = async move {
+            let _open = session;
+            let outcome = finish(&entry, prepared, &ctx, &snapshot, permits).await;
+            reporter.into_iter().for_each(|mut reporter| reporter.finished(&outcome));
+            outcome
+        };
+        let joined = self.finishing.spawn(task.in_current_span()).await;
+        joined.unwrap_or_else(|cause| Outcome::failed(name, Ran::Unknown, Error::internal(cause)))
+    }
+
+    /// The tool, unless the call must not even be looked at.
+    #[inline]
+    fn resolve_tool<'a>(
+        &self,
+        entry: Option<&'a Arc<Entry>>,
+        name: &str,
+        offer: &Offer,
+        ctx: &Context,
+    ) -> Result<&'a Arc<Entry>> {
+        match ctx.live_if_made().filter(|live| live.parent.is_some()) {
+            Some(live) if live.lineage().count() > MAX_NESTING + 1 => {
+                Err(Error::of(ErrorKind::TooLarge, "tools are calling each other more than 16 levels deep"))
+            }
+            // An inner call goes by its parent alone, which may be one that outlasts a cancellation.
+            Some(live) if live.cancel.is_cancelled() => Err(not_started()),
+            None if self.environment.is_cancelled() => Err(not_started()),
+            _ => entry.ok_or_else(|| offer.refusal(name)),
+        }
+    }
+
+    /// Does `work` for a session that the running call `parent` has opened. That session orders its
+    /// calls apart from its siblings', and can cancel them as `parent` can.
+    pub(crate) async fn branched<F: Future>(
+        &self,
+        parent: &Context,
+        work: impl FnOnce(Context) -> F,
+    ) -> F::Output {
+        let (branch, stop) = (parent.branch(self.scheduler.clone()), self.environment.cancellation());
+        let mut working = std::pin::pin!(work(branch.clone()));
+        tokio::select! {
+            biased;
+            () = stop.cancelled() => branch.cancel(),
+            done = &mut working => return done,
+        }
+        working.await
+    }
+
+    /// What orders the inner calls of `parent`, apart from all others.
+    fn under(&self, parent: &Context) -> Arc<Scheduler> {
+        let fresh = || Scheduler::new(self.scheduler.max_parallel);
+        Arc::clone(parent.live().inner.get_or_init(|| fresh())).downcast().unwrap_or_else(|_| fresh())
+    }
+}
+
+/// The outcome of a call that never started.
+#[cold]
+fn halted(halt: Halt, repairs: Vec<Repair>, ctx: &Context, offer: &Offer) -> Outcome {
+    let tool = Arc::clone(&ctx.binding().tool);
+    let mut outcome = match halt {
+        Halt::Refused(error) => Outcome::failed(tool, Ran::No, error),
+        Halt::Pending(why) => {
+            let error = Error::of(ErrorKind::Pending, format!("the call has not run yet, since {why}"));
+            Outcome { status: Status::Pending, ..Outcome::failed(tool, Ran::No, error) }
+        }
+    };
+    outcome.repairs = repairs;
+    output::drain(&mut outcome, ctx, offer);
+    outcome
+}
+
+/// Makes what a handler gave fit for a model.
+#[inline]
+fn finalize_output(outcome: &mut Outcome, entry: &Entry, repairs: Vec<Repair>, ctx: &Context, offer: &Offer) {
+    let is_tainted = ctx.live_if_made().is_some_and(|live| live.is_tainted.load(Ordering::Relaxed));
+    (outcome.repairs, outcome.is_untrusted) =
+        (repairs, entry.policy.untrusted && outcome.ran != Ran::No || is_tainted);
+    output::drain(outcome, ctx, offer);
+}
+
+/// Runs the handler, and shows its result to the hooks.
+async fn finish(
+    entry: &Entry,
+    prepared: Prepared<'_>,
+    ctx: &Context,
+    snapshot: &SessionSnapshot,
+    mut permits: CallPermits,
+) -> Outcome {
+    let is_reviewed = snapshot.hooks.iter().any(|hook| hook.reviews(&entry.tool.name));
+    if is_reviewed {
+        ctx.live().hold_whole_output();
+    }
+    let mut outcome = guard::run(entry, &prepared.text, ctx, &mut permits.live).await;
+    finalize_output(&mut outcome, entry, prepared.repairs, ctx, &snapshot.offer);
+    if is_reviewed {
+        Box::pin(hooks::review(&mut outcome, &prepared.text, ctx, snapshot)).await;
+    }
+    outcome
+}

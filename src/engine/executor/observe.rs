@@ -1,0 +1,154 @@
+//! Shows the work: events for the host, `tracing` spans, and the audit log.
+
+use std::path::PathBuf;
+use std::time::{Duration, SystemTime};
+
+use serde_json::{Value, json};
+use tracing::field::Empty;
+
+use crate::engine::tool::{Context, Error, ErrorKind, EventKind, Outcome, Ran, Result, Status};
+use crate::sys::ids::unguessable;
+use crate::sys::save::{self, Durability};
+use crate::sys::text::show::excerpt;
+
+/// A span for one call, as OpenTelemetry's conventions for generative AI name it.
+#[inline]
+pub(super) fn span(tool: &str, id: &str) -> tracing::Span {
+    tracing::info_span!(
+        "execute_tool",
+        otel.name = %format_args!("execute_tool {}", excerpt(tool)),
+        otel.status_code = Empty,
+        gen_ai.operation.name = "execute_tool",
+        gen_ai.tool.name = tool,
+        gen_ai.tool.call.id = id,
+        gen_ai.tool.r#type = "function",
+        error.r#type = Empty,
+    )
+}
+
+/// Marks the span of a call that failed.
+#[inline]
+pub(super) fn record(span: &tracing::Span, outcome: &Outcome) {
+    if let Some(error) = outcome.error().filter(|_| !span.is_disabled()) {
+        span.record("otel.status_code", "ERROR").record("error.type", json!(error.kind()).as_str());
+    }
+}
+
+/// A file with a JSON line for the start and the end of each call.
+#[derive(Clone)]
+pub(crate) struct Audit {
+    path: PathBuf,
+    /// Tells the lines of this session from those of others, in other processes too.
+    session: String,
+}
+
+impl Audit {
+    pub(crate) fn new(path: PathBuf) -> Self {
+        Self { path, session: unguessable() }
+    }
+
+    /// Opens the file each time, so that it can be rotated.
+    fn write(
+        &self,
+        event: &str,
+        ctx: &Context,
+        fields: Value,
+        durability: Durability,
+    ) -> std::io::Result<()> {
+        let mut line = json!({
+            "version": 1,
+            "time": humantime::format_rfc3339_millis(SystemTime::now()).to_string(),
+            "event": event,
+            "session": self.session,
+            "scope": ctx.scope(),
+            "serial": ctx.serial,
+            "id": ctx.call_id(),
+            "tool": ctx.tool_name(),
+        });
+        if let (Value::Object(line), Value::Object(fields)) = (&mut line, fields) {
+            line.extend(fields);
+        }
+        let mut line = format!("{line}\n");
+        ctx.vars().mask(&mut line);
+        save::append(&self.path, line.as_bytes(), durability)
+    }
+}
+
+/// Reports one call from its arrival to its end, which it reports even if it is dropped first.
+pub(super) struct CallReporter {
+    ctx: Context,
+    audit: Option<Audit>,
+    has_started: bool,
+    has_ended: bool,
+}
+
+impl CallReporter {
+    pub(super) fn new(ctx: &Context, audit: Option<&Audit>) -> Box<Self> {
+        ctx.emit(|| EventKind::Queued);
+        Box::new(Self { ctx: ctx.clone(), audit: audit.cloned(), has_started: false, has_ended: false })
+    }
+
+    /// The audit log's line is on the disk when this returns, so nothing is changed without a record.
+    ///
+    /// # Errors
+    /// If the audit log cannot be written. The call must then not run.
+    pub(super) fn started(&mut self, arguments: &str) -> Result<()> {
+        self.start(arguments, Durability::Synced)
+    }
+
+    /// The same for a call that changes nothing, and so need not wait for the disk.
+    pub(super) fn started_reading(&mut self, arguments: &str) -> Result<()> {
+        self.start(arguments, Durability::Buffered)
+    }
+
+    fn start(&mut self, arguments: &str, durability: Durability) -> Result<()> {
+        if let Some(audit) = &self.audit {
+            let mut masked = arguments.to_owned();
+            self.ctx.vars().mask(&mut masked);
+            let fields =
+                json!({ "arguments": serde_json::from_str(&masked).unwrap_or(Value::String(masked)) });
+            audit.write("start", &self.ctx, fields, durability).map_err(|cause| {
+                Error::of(ErrorKind::Internal, "the call was not run, since the audit log cannot be written")
+                    .caused_by(format!("cannot write {}: {cause}", audit.path.display()))
+            })?;
+        }
+        self.has_started = true;
+        self.ctx.emit(|| EventKind::Started { arguments: arguments.into() });
+        Ok(())
+    }
+
+    pub(super) fn finished(&mut self, outcome: &Outcome) {
+        self.end(outcome.status, outcome.ran, outcome.duration, outcome.error.as_ref());
+    }
+
+    fn end(&mut self, status: Status, ran: Ran, duration: Duration, error: Option<&Error>) {
+        self.has_ended = true;
+        if let Some(audit) = &self.audit {
+            let failure = error.map(|error| json!({ "kind": error.kind(), "message": error.message() }));
+            let fields = json!({ "status": status, "ran": ran, "duration_ms": duration.as_millis(), "error": failure });
+            if let Err(cause) = audit.write("end", &self.ctx, fields, Durability::Buffered) {
+                self.ctx.warn(format!("the end of the call is not in {}: {cause}", audit.path.display()));
+            }
+        }
+        self.ctx.emit(|| EventKind::Finished {
+            status,
+            ran,
+            duration,
+            error: error.map(|error| error.message().into()),
+        });
+    }
+}
+
+impl Drop for CallReporter {
+    fn drop(&mut self) {
+        if !self.has_ended && !std::thread::panicking() {
+            let error = Error::of(ErrorKind::Cancelled, "the host stopped waiting for the call");
+            self.end(
+                Status::Cancelled,
+                if self.has_started { Ran::Unknown } else { Ran::No },
+                Duration::ZERO,
+                Some(&error),
+            );
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! The tool layer's own tools, which work in any rack.
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use super::output::fenced;
+use crate::engine::catalog::{Entry, Offer};
+use crate::engine::store::outputs::UNTRUSTED;
+use crate::engine::tool::sink::{decode, partial_character, whole_characters};
+use crate::engine::tool::{Context, Error, Result, Service, Tool};
+use crate::engine::wire::Format;
+use crate::sys::text::show::excerpt;
+
+/// Room for a page's footer and marks.
+const MARGIN: usize = 400;
+
+pub(crate) fn all() -> [Tool; 3] {
+    let object = |properties: Value, required: &str| json!({ "type": "object", "properties": properties, "required": [required] });
+    let read = object(
+        json!({
+            "handle": { "type": "string", "description": "From the note in the result that was cut." },
+            "offset": { "type": "integer", "minimum": 0, "default": 0, "description": "The byte to start at." },
+            "limit": { "type": "integer", "minimum": 4, "description": "The most bytes to give." },
+        }),
+        "handle",
+    );
+    let search = object(
+        json!({
+            "query": { "type": "string", "minLength": 1, "description": "A tool's name, or words for what it does." },
+            "limit": { "type": "integer", "minimum": 1, "maximum": 20, "default": 5 },
+        }),
+        "query",
+    );
+    let call = object(json!({ "name": { "type": "string" }, "arguments": { "type": "object" } }), "name");
+    // The executor runs the named tool in its place.
+    let never = async |_, _| Err::<(), _>(Error::internal("a call that stands for another was run itself"));
+    [
+        (
+            Service::Recall,
+            "output",
+            Tool::new("read_output", "Read more of a result that was cut.", read, async |arguments, ctx| {
+                read_output(&arguments, &ctx)
+            }),
+        ),
+        (
+            Service::Search,
+            "deferred",
+            Tool::new(
+                "tool_search",
+                "Find more tools, with their parameters.",
+                search,
+                async |arguments, ctx| tool_search(&arguments, &ctx),
+            ),
+        ),
+        (
+            Service::Forward,
+            "deferred",
+            Tool::new("tool_call", "Call a tool that a search has found.", call, never),
+        ),
+    ]
+    .map(|(service, home, tool)| {
+        let mut tool = tool.toolset(home).parallel();
+        tool.service = Some(service);
+        tool.unresolved.options.read_only = service != Service::Forward;
+        tool
+    })
+}
+
+/// The name and the arguments of the call that a forwarding tool stands for.
+pub(super) fn forwarded(entry: &Entry, arguments: &str) -> Result<(String, String)> {
+    #[derive(Deserialize)]
+    struct Forwarded {
+        name: String,
+        arguments: Option<Box<RawValue>>,
+    }
+    let text = entry.contract().prepare(arguments, entry.policy.unknown_arguments)?.text;
+    let Forwarded { name, arguments } = serde_json::from_str(&text).map_err(Error::internal)?;
+    if *name == *entry.tool.name {
+        return Err(Error::invalid_arguments("name the tool to call, not this one"));
+    }
+    Ok((name, arguments.map(|raw| raw.get().to_owned()).unwrap_or_default()))
+}
+
+fn read_output(arguments: &Value, ctx: &Context) -> Result<String> {
+    let (handle, offset) =
+        (arguments["handle"].as_str().unwrap_or_default(), arguments["offset"].as_u64().unwrap_or(0));
+    let room = ctx.max_output().saturating_sub(MARGIN).max(4);
+    let length = arguments["limit"]
+        .as_u64()
+        .and_then(|limit| usize::try_from(limit).ok())
+        .map_or(room, |limit| limit.min(room));
+    let found = ctx
+        .environment()
+        .archive
+        .as_ref()
+        .map(|archive| archive.read(handle, offset, length))
+        .transpose()?
+        .flatten();
+    let (bytes, size) = found.ok_or_else(|| {
+        format!("no output is kept under `{}`: check the handle, or run the tool again", excerpt(handle))
+    })?;
+    if offset >= size {
+        return Err(Error::invalid_arguments(format!(
+            "the output has {size} bytes, so `offset` must be below that"
+        )));
+    }
+
+    let is_last = offset + bytes.len() as u64 == size;
+    let mut end = if is_last { bytes.len() } else { whole_characters(&bytes) };
+    let start = partial_character(&bytes).min(if offset == 0 { 0 } else { end });
+    // Spelling out bytes that are not text takes up to four times the room.
+    if std::str::from_utf8(&bytes[start..end]).is_err() {
+        end = end.min((room / 4).max(4));
+    }
+    let (text, next) = (decode(&bytes[start..end]), offset + end as u64);
+    let text = if handle.ends_with(UNTRUSTED) { fenced(&text) } else { text };
+    let more = if next < size { format!("Next offset: {next}.") } else { "That is the end.".to_owned() };
+    Ok(format!("{text}\n[Bytes {} to {next} of {size}. {more}]", offset + start as u64))
+}
+
+fn tool_search(arguments: &Value, ctx: &Context) -> Result<String> {
+    let offer: Arc<Offer> =
+        ctx.host().and_then(|host| host.offer().downcast().ok()).ok_or("the session has closed")?;
+    let found = offer.deferred.search(arguments["query"].as_str().unwrap_or_default());
+    let limit = arguments["limit"].as_u64().map_or(5, |limit| limit as usize);
+    let best: Vec<_> = found.iter().take(limit).map(|entry| entry.definition().clone()).collect();
+    let mut lines: Vec<_> =
+        Format::Anthropic.definitions(Default::default(), &best).0.iter().map(Value::to_string).collect();
+    lines.push(match offer.serving(Service::Forward) {
+        Some(tool) if !best.is_empty() => {
+            format!("[The best {} of {} matches. Use one through {tool}.]", best.len(), found.len())
+        }
+        _ => "[No tool matches. Try other words, or a toolset's name.]".to_owned(),
+    });
+    Ok(lines.join("\n"))
+}

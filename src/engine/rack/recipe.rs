@@ -1,0 +1,264 @@
+//! What a rack is loaded from, each time.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, Weak};
+
+use super::checkout::Checkout;
+use super::trust::{Author, Review, as_recorded};
+use super::with_dotenv;
+use crate::engine::catalog::{BuildError, Catalog, Mount, Mounting, server_of};
+use crate::engine::config::{Code, Config, Diagnostic, Folder, start_of};
+use crate::engine::executor::{Hook, services};
+use crate::engine::store::trust::Trust;
+use crate::engine::tool::{Pack, Tool, Vars};
+use crate::sources::mcp::{LOCK_FILE, Records};
+use crate::sys::stamp::Stamp;
+use crate::sys::sync::lock;
+use crate::sys::text::name::matches;
+
+/// How often a configuration is read, while it changes in the middle of each reading.
+const MAX_READINGS: usize = 20;
+
+#[derive(Default, Clone)]
+pub(crate) struct Recipe {
+    pub(crate) packs: Vec<Pack>,
+    pub(crate) tools: Vec<Tool>,
+    pub(crate) folders: Vec<Folder>,
+    pub(crate) hooks: Vec<Hook>,
+    /// Whether the rack is only to be looked at, so that its sessions must start no server.
+    pub(crate) is_inert: bool,
+}
+
+/// One good reading of the configuration.
+pub(crate) struct Loaded {
+    /// With no server started.
+    pub(crate) catalog: Arc<Catalog>,
+    /// The same with some sessions' servers, for other sessions that have those too.
+    mounted: Mutex<Vec<Weak<Catalog>>>,
+    pub(crate) vars: Arc<Vars>,
+    pub(crate) hooks: Arc<[Hook]>,
+    pub(super) warnings: Vec<Diagnostic>,
+    /// From before the files were read, so that a save during the reading is noticed.
+    pub(super) stamps: Vec<Option<Stamp>>,
+    /// How git stood in the found folder, from the same time.
+    pub(super) checkout: Checkout,
+}
+
+struct Reading {
+    catalog: Catalog,
+    diagnostics: Vec<Diagnostic>,
+    stamps: Vec<Option<Stamp>>,
+}
+
+impl Recipe {
+    /// The catalog, as far as the configuration allows, with all that is wrong in that.
+    #[cfg(feature = "cli")]
+    pub(crate) fn read(&self) -> Result<(Catalog, Vec<Diagnostic>), BuildError> {
+        self.read_with(|| Records::read(&self.folders))
+    }
+
+    /// The catalog and all that is wrong in it, with these records in place of the lock file's. They are only
+    /// asked for if a server is mounted.
+    pub(crate) fn read_with(
+        &self,
+        records: impl FnOnce() -> Result<Option<Records>, Diagnostic>,
+    ) -> Result<(Catalog, Vec<Diagnostic>), BuildError> {
+        self.read_from(&self.folders, &Arc::default(), records)
+    }
+
+    fn read_from(
+        &self,
+        folders: &[Folder],
+        given: &Arc<Vars>,
+        records: impl FnOnce() -> Result<Option<Records>, Diagnostic>,
+    ) -> Result<(Catalog, Vec<Diagnostic>), BuildError> {
+        let mut diagnostics = Vec::new();
+        let config = Config::load(&self.packs, folders, given, &mut diagnostics);
+        let records = if config.tools.mcp_servers.is_empty() { Ok(None) } else { records() };
+        let mounting = Mounting {
+            records: records.map_err(|problem| diagnostics.push(problem)).ok().flatten().map(Arc::new),
+            mounts: BTreeMap::new(),
+            hooked: self.hooks.iter().flat_map(|hook| hook.tools.iter().cloned()).collect(),
+        };
+        let catalog = self.catalog(Arc::new(config), mounting, &mut diagnostics)?;
+        Diagnostic::sort(&mut diagnostics);
+        Ok((catalog, diagnostics))
+    }
+
+    fn catalog(
+        &self,
+        config: Arc<Config>,
+        mounting: Mounting,
+        diagnostics: &mut Vec<Diagnostic>,
+    ) -> Result<Catalog, BuildError> {
+        let tools = [&self.tools[..], &services::all()].concat();
+        Catalog::new(&self.packs, &tools, config, mounting, diagnostics)
+    }
+
+    /// The catalog of `loaded`, with the tools of these servers.
+    pub(crate) fn mounted(&self, loaded: &Loaded, mounts: BTreeMap<String, Mount>) -> Arc<Catalog> {
+        let base = &loaded.catalog;
+        if mounts.is_empty() {
+            return Arc::clone(base);
+        }
+        let mut made = lock(&loaded.mounted);
+        made.retain(|catalog| catalog.strong_count() > 0);
+        let same = made.iter().filter_map(Weak::upgrade).find(|catalog| catalog.mounting.mounts == mounts);
+        same.unwrap_or_else(|| {
+            // Loading has reported all that is wrong, and a server can only have its tools withheld.
+            let mounting = Mounting { mounts, ..base.mounting.clone() };
+            let catalog = self.catalog(Arc::clone(&base.config), mounting, &mut Vec::new());
+            let catalog = catalog.map_or_else(|_| Arc::clone(base), Arc::new);
+            made.push(Arc::downgrade(&catalog));
+            catalog
+        })
+    }
+
+    /// The folder that nobody named, if there is one.
+    pub(super) fn found(&self) -> Option<&Folder> {
+        self.folders.iter().find(|folder| folder.was_found)
+    }
+
+    pub(super) fn checkout(&self) -> Checkout {
+        self.found().map(|folder| Checkout::of(&folder.path)).unwrap_or_default()
+    }
+
+    pub(super) fn stamps(&self) -> Vec<Option<Stamp>> {
+        let locks = self.folders.iter().map(|folder| Stamp::of(&folder.file(LOCK_FILE)));
+        self.folders.iter().flat_map(Folder::stamps).chain(locks).collect()
+    }
+
+    /// An error for each file that may not be used until a person accepts it.
+    pub(crate) fn objections(&self, given: &Arc<Vars>, trust: &Trust) -> Result<Vec<Diagnostic>, BuildError> {
+        if trust.records()?.changes.is_empty()
+            && !self.folders.iter().any(|folder| folder.was_found && folder.trusted)
+        {
+            return Ok(Vec::new());
+        }
+        let (catalog, _) = self.read_from(&self.folders, given, || Ok(None))?;
+        let review = Review { trust, packs: &self.packs, folders: &self.folders, catalog: &catalog, given };
+        let mut diagnostics = review.objections(Author::Unknown)?;
+        diagnostics.retain(Diagnostic::is_error);
+        Ok(diagnostics)
+    }
+
+    /// Fails if there is such a file, or if a server's program may have changed. It is for whoever starts
+    /// the servers in the current folder without building a rack.
+    pub(crate) fn ensure_accepted(&self, given: &Arc<Vars>, trust: &Trust) -> Result<(), BuildError> {
+        let mut diagnostics = self.objections(given, trust)?;
+        if !trust.records()?.changes.is_empty() {
+            let (catalog, _) = self.read_from(&self.folders, given, || Ok(None))?;
+            let vars = with_dotenv(given, &catalog);
+            let root = std::env::current_dir().unwrap_or_default();
+            let servers = catalog.config.tools.mcp_servers.iter();
+            for (name, server) in servers.filter(|(_, server)| server.command.is_some()) {
+                let Err(why) = trust.check_programs(
+                    &crate::engine::config::programs::Programs::of_server(server, &vars),
+                    &root,
+                    &root,
+                ) else {
+                    continue;
+                };
+                let origin = catalog
+                    .config
+                    .tools_yaml
+                    .key(&format!("/mcp_servers/{}", crate::engine::config::step(name)));
+                let message = format!("the server `{name}` is not started");
+                diagnostics.push(Diagnostic::error(Code::Untrusted, origin, message, why.to_string()));
+            }
+        }
+        if diagnostics.is_empty() { Ok(()) } else { Err(BuildError::Config { diagnostics }) }
+    }
+
+    /// Trusts `folder` for what it holds, and accepts what commands have changed there, from `root`
+    /// or in this configuration. It gives a line for each thing that is new.
+    pub(crate) fn trust(
+        &self,
+        folder: &Path,
+        root: &Path,
+        given: &Arc<Vars>,
+        trust: &Trust,
+    ) -> Result<Vec<String>, BuildError> {
+        let real = folder.canonicalize().map_err(|error| {
+            let message = format!("cannot open this folder: {error}");
+            let diagnostics =
+                vec![Diagnostic::error(Code::Unreadable, start_of(folder), message, "check its path")];
+            BuildError::Config { diagnostics }
+        })?;
+        trust.ensure_can_accept()?;
+        let mut folders = self.folders.clone();
+        folders.retain(|layer| layer.path.canonicalize().is_ok_and(|layer| layer != real));
+        folders.push(Folder { path: real.clone(), trusted: true, was_found: true });
+        let (catalog, _) = self.read_from(&folders, given, || Ok(None))?;
+        let review = Review { trust, packs: &self.packs, folders: &folders, catalog: &catalog, given };
+        let meant = folders.iter().map(|layer| &*layer.path).chain([root]);
+        let meant: Vec<PathBuf> = meant.filter_map(|folder| folder.canonicalize().ok()).collect();
+        let mut lines = indexmap::IndexSet::new();
+        lines.extend(review.trust_folder(folders.len() - 1, &real)?);
+        lines.extend(review.accept_changes(&meant)?);
+        Ok(lines.into_iter().collect())
+    }
+
+    /// Reads the configuration, and refuses what nobody has accepted.
+    ///
+    /// The files are compared with the records after they are read. So a reading counts only if they have
+    /// not changed meanwhile, or a command could show one text to each step.
+    fn read_accepted(&self, given: &Arc<Vars>, trust: &Trust, author: Author) -> Result<Reading, BuildError> {
+        for _ in 0..MAX_READINGS {
+            let stamps = self.stamps();
+            let folders =
+                if self.is_inert { self.folders.clone() } else { as_recorded(&self.folders, trust)? };
+            let (catalog, mut diagnostics) = self.read_from(&folders, given, || Records::read(&folders))?;
+            // A file with a mistake is neither accepted nor compared, unless a command may have made it.
+            let is_sound = !diagnostics.iter().any(Diagnostic::is_error);
+            if !self.is_inert && (is_sound || !trust.records()?.changes.is_empty()) {
+                let review =
+                    Review { trust, packs: &self.packs, folders: &folders, catalog: &catalog, given };
+                diagnostics.extend(review.objections(if is_sound { author } else { Author::Unknown })?);
+            }
+            if diagnostics.iter().any(Diagnostic::is_error) {
+                return Err(BuildError::Config { diagnostics });
+            } else if self.stamps() == stamps {
+                return Ok(Reading { catalog, diagnostics, stamps });
+            }
+        }
+        let origin = start_of(self.folders.last().map_or(Path::new("."), |folder| &folder.path));
+        let message = "the configuration changed each time that it was read";
+        let error = Diagnostic::error(Code::Unreadable, origin, message, "stop whatever keeps writing it");
+        Err(BuildError::Config { diagnostics: vec![error] })
+    }
+
+    pub(super) fn load(
+        &self,
+        given: &Arc<Vars>,
+        trust: &Trust,
+        author: Author,
+    ) -> Result<Loaded, BuildError> {
+        let checkout = self.checkout();
+        let Reading { catalog, diagnostics, stamps } = self.read_accepted(given, trust, author)?;
+        let hookable =
+            || catalog.entries.iter().filter(|(_, entry)| entry.is_hookable()).map(|(name, _)| name);
+        let names = || hookable().chain(catalog.left_out.keys()).map(|name| &**name);
+        let is_idle = |pattern: &str| {
+            server_of(&catalog.config, pattern).is_none() && !names().any(|name| matches(pattern, name))
+        };
+        for hook in &self.hooks {
+            if let Some(pattern) = hook.tools.iter().find(|pattern| is_idle(pattern)) {
+                let hint = crate::sys::text::name::hint(pattern, names());
+                return Err(BuildError::IdleHook { hook: hook.name.clone(), pattern: pattern.clone(), hint });
+            }
+        }
+        let hooks = self.hooks.iter().cloned().chain(Hook::declared(&catalog.config)).collect();
+        let vars = Arc::new(with_dotenv(given, &catalog));
+        Ok(Loaded {
+            catalog: Arc::new(catalog),
+            mounted: Mutex::default(),
+            vars,
+            hooks,
+            warnings: diagnostics,
+            stamps,
+            checkout,
+        })
+    }
+}

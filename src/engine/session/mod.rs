@@ -1,0 +1,351 @@
+//! A session: the tools of one conversation.
+
+mod builder;
+mod kept;
+mod servers;
+#[cfg(feature = "serve")]
+mod serving;
+mod views;
+
+use std::any::Any;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use serde::Serialize;
+use serde_json::Value;
+
+pub use self::builder::SessionBuilder;
+pub use self::kept::KeptState;
+use self::views::Views;
+use crate::engine::catalog::{Availability, Explanation, SessionError};
+use crate::engine::executor::{
+    self, Batch, BatchOptions, Executor, PendingBatch, Preview, Report, ResumeError,
+};
+use crate::engine::schema::Dialect;
+use crate::engine::tool::{Call, Context, Definition, Environment, Host, Outcome, Ran, Sink};
+use crate::engine::wire::{self, Format, Notice, ReplyError};
+use crate::sys::sync::{BoxFuture, lock};
+
+/// The tools of one conversation, with its own state, variables and folders. It is cheap to clone.
+///
+/// Calls need a Tokio runtime that has its timer enabled.
+#[derive(Clone)]
+pub struct Session {
+    inner: Arc<Inner>,
+    /// The running call that this handle was got from. Calls through it are inner calls of that.
+    under: Option<Arc<Context>>,
+}
+
+struct Inner {
+    views: Views,
+    environment: Arc<Environment>,
+    executor: Arc<Executor>,
+    /// A refresh puts a new cell here, so that a text still being gathered goes into the old one.
+    briefing: Mutex<Arc<OnceLock<String>>>,
+}
+
+impl Session {
+    /// The session that a running tool belongs to; `None` in a [`Context::test`].
+    ///
+    /// Calls through it, or through a child of it, are inner calls of the running one.
+    pub fn of(ctx: &Context) -> Option<Self> {
+        let inner = (ctx.host()? as Arc<dyn Any + Send + Sync>).downcast().ok()?;
+        Some(Self { inner, under: Some(Arc::new(ctx.clone())) })
+    }
+
+    /// Starts a session that has this one's variables, state and current folder, and at most its tools.
+    pub fn child(&self) -> SessionBuilder {
+        SessionBuilder::new(self.inner.views.terms.rack.clone(), Some(self.clone()))
+    }
+
+    /// The session that this one is a [`child`](Self::child) of.
+    #[cfg(feature = "agent")]
+    pub(crate) fn parent(&self) -> Option<&Self> {
+        self.inner.views.terms.parent.as_ref()
+    }
+
+    /// Whose session this is, if the host said.
+    pub fn scope(&self) -> Option<&str> {
+        self.inner.environment.scope.as_deref()
+    }
+
+    /// Its fixed root folder.
+    pub fn root(&self) -> &Path {
+        &self.inner.environment.root
+    }
+
+    /// The folder that relative paths start from. It is the root until a tool moves it.
+    pub fn current_dir(&self) -> PathBuf {
+        self.inner.environment.current_dir()
+    }
+
+    /// The rack's data folder, if it was given one.
+    pub fn data_dir(&self) -> Option<&Path> {
+        self.inner.environment.data_dir.as_deref()
+    }
+
+    /// This session's `T`, made on first use: what a host shares with its tools, which have it from
+    /// [`Context::shared`].
+    pub fn shared<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
+        self.inner.environment.local("".into())
+    }
+
+    /// The offered tools, sorted by name, in no provider's format.
+    ///
+    /// They are fixed until [`refresh`](Self::refresh), since providers cache and sign the list.
+    pub fn tools(&self) -> Vec<Definition> {
+        self.inner.views.pinned().offer.definitions(false)
+    }
+
+    /// The offered tools, with those that lack only a variable, a program or their own check.
+    #[cfg(feature = "cli")]
+    pub(crate) fn tools_and_unavailable(&self) -> Vec<Definition> {
+        self.inner.views.pinned().offer.definitions(true)
+    }
+
+    /// What the offered tools [have to tell](crate::Tool::brief) the model, for the system prompt; it may
+    /// be empty. It is gathered on first use and then stays, since providers cache the prompt, until a
+    /// [`refresh`](Self::refresh) changes the definitions.
+    pub fn briefing(&self) -> String {
+        let kept = Arc::clone(&lock(&self.inner.briefing));
+        kept.get_or_init(|| self.briefing_beyond("")).clone()
+    }
+
+    /// What they would tell it now, less each tool's text that `known` holds already. Given the system
+    /// prompt, this is what to add to a summary of the conversation.
+    pub fn briefing_beyond(&self, known: &str) -> String {
+        executor::briefing(&self.inner.views.current().offer, known)
+    }
+
+    /// Every tool of the rack, sorted by name, and why it is not offered if it is not.
+    pub fn availability(&self) -> Vec<Availability> {
+        self.inner.views.current().offer.availability.clone()
+    }
+
+    /// Why `tool` is or is not offered, with the files and lines that decide; `None` if the rack has
+    /// no such tool.
+    pub fn explain(&self, tool: &str) -> Option<Explanation> {
+        self.inner.views.current().offer.explain(&self.inner.views.terms.selection, tool)
+    }
+
+    /// Takes up the rack's current tools and checks their requirements again, and says whether the
+    /// definitions have changed.
+    ///
+    /// Without this, a reload can withdraw a tool or change its policy, but adds no tool.
+    ///
+    /// # Errors
+    /// If the session could not be opened now. It then stays as it was.
+    pub async fn refresh(&self) -> Result<bool, SessionError> {
+        let before = self.tools();
+        self.inner.views.refresh().await?;
+        let has_changed = self.tools() != before;
+        if has_changed {
+            *lock(&self.inner.briefing) = Arc::default();
+        }
+        Ok(has_changed)
+    }
+
+    /// The array for a request's `tools` field, in the `plain` dialect.
+    pub fn definitions(&self, format: Format) -> Vec<Value> {
+        self.definitions_in(format, Dialect::Plain).0
+    }
+
+    /// The array for a request's `tools` field, with a notice for whatever the provider or the
+    /// dialect cannot take.
+    pub fn definitions_in(&self, format: Format, dialect: Dialect) -> (Vec<Value>, Vec<Notice>) {
+        wire::definitions(format, dialect, &self.tools())
+    }
+
+    /// Runs the calls in a model's reply, and gives the messages to append after it.
+    ///
+    /// `reply` is an assistant message or a whole API response: a value of any SDK's type, or its
+    /// JSON as a string. Only a whole response shows that the token limit cut it off.
+    ///
+    /// # Errors
+    /// If `reply` is not a reply in this format. A call that fails is a message, not an error.
+    pub fn respond<'a, R: Serialize + ?Sized>(
+        &'a self,
+        format: Format,
+        reply: &R,
+    ) -> impl Future<Output = Result<Vec<Value>, ReplyError>> + Send + use<'a, R> {
+        let calls = format.calls(reply);
+        async move { Ok(self.batch(calls?, false, None).await.messages(format)) }
+    }
+
+    /// Runs one call, from its arguments as JSON text. Concurrent calls are ordered as a batch's are.
+    #[inline]
+    pub async fn call(&self, name: &str, arguments: &str) -> Outcome {
+        let Inner { views, executor, .. } = &*self.inner;
+        if self.under.is_some() {
+            return self.inner_call(name, arguments).await;
+        }
+        executor.call(views.later().as_ref().unwrap_or(&views.first), name, arguments, None).await
+    }
+
+    #[cold]
+    fn inner_call<'a>(&'a self, name: &'a str, arguments: &'a str) -> BoxFuture<'a, Outcome> {
+        let Inner { views, executor, .. } = &*self.inner;
+        Box::pin(self.beneath(move |parent| async move {
+            executor.call(&views.current(), name, arguments, parent.as_ref()).await
+        }))
+    }
+
+    /// Does `work`, given the call that its calls are inner calls of.
+    async fn beneath<F: Future>(&self, work: impl FnOnce(Option<Context>) -> F) -> F::Output {
+        match self.under.as_deref() {
+            Some(parent) if !std::ptr::eq(parent.environment(), &*self.inner.environment) => {
+                Box::pin(self.inner.executor.branched(parent, |branch| work(Some(branch)))).await
+            }
+            parent => work(parent.cloned()).await,
+        }
+    }
+
+    /// Runs calls, at most 1,000, together where their effects allow. Each gets exactly one outcome,
+    /// whatever happens to the others.
+    pub fn run<C: IntoIterator<Item = Call>>(
+        &self,
+        calls: C,
+    ) -> impl Future<Output = Batch> + Send + use<'_, C> {
+        self.batch(calls.into_iter().collect(), self.under.is_none(), None)
+    }
+
+    /// Like [`run`](Self::run), and hands each outcome to `report` as soon as it is there, with the
+    /// position of its call. A host that stores those can rebuild a [`Batch::interrupted`].
+    ///
+    /// An approval cannot be put off here, and the batch may yet shorten a reported result.
+    pub fn run_reporting<'a, C: IntoIterator<Item = Call>, R: Fn(usize, &Outcome) + Send + Sync + 'a>(
+        &'a self,
+        calls: C,
+        report: R,
+    ) -> impl Future<Output = Batch> + Send + use<'a, C, R> {
+        let calls = calls.into_iter().collect();
+        async move { self.batch(calls, false, Some(&report)).await }
+    }
+
+    async fn batch(&self, calls: Vec<Call>, can_wait: bool, report: Option<Report<'_>>) -> Batch {
+        let Inner { views, executor, .. } = &*self.inner;
+        let running = self.beneath(|parent| async move {
+            executor
+                .run(
+                    calls,
+                    BatchOptions { snapshot: &|| views.current(), parent: parent.as_ref(), can_wait, report },
+                )
+                .await
+        });
+        running.await
+    }
+
+    /// Goes on with a batch whose approvals were put off, and gives the outcomes of all its calls.
+    ///
+    /// A call that had finished is not run again. The others go by the policy that holds now, and
+    /// an approval counts only if its call would still do exactly what was shown.
+    ///
+    /// # Errors
+    /// If the batch is from another scope, or has been resumed before: by this rack, or by any that
+    /// shares its data folder.
+    pub async fn resume(&self, pending: PendingBatch) -> Result<Batch, ResumeError> {
+        let Inner { views, executor, .. } = &*self.inner;
+        let resuming = self.beneath(|parent| async move {
+            let options = BatchOptions {
+                snapshot: &|| views.current(),
+                parent: parent.as_ref(),
+                can_wait: true,
+                report: None,
+            };
+            executor.resume(pending, options).await
+        });
+        resuming.await
+    }
+
+    /// Checks a call's arguments and finds its verdict, and runs nothing: no hook either.
+    ///
+    /// # Errors
+    /// The outcome that the call would get, if it would be refused before any verdict.
+    pub async fn preview(&self, name: &str, arguments: &str) -> Result<Preview, Outcome> {
+        let previewed = self.inner.executor.preview(&self.inner.views.current().offer, name, arguments);
+        previewed.map_err(|error| Outcome::failed(name.into(), Ran::No, error))
+    }
+
+    /// Cancels the calls that are running or waiting, here and in child sessions. Later ones are
+    /// cancelled too, until [`clear_cancel`](Self::clear_cancel).
+    pub fn cancel(&self) {
+        self.inner.environment.cancel(false);
+    }
+
+    /// Waits until the session is cancelled or closed, or the call that it was got from is.
+    pub async fn cancelled(&self) {
+        let own = self.inner.environment.cancellation();
+        match &self.under {
+            Some(call) => _ = own.run_until_cancelled(call.cancelled()).await,
+            None => own.cancelled().await,
+        }
+    }
+
+    /// Lets calls run again after a [`cancel`](Self::cancel), as for a conversation's next turn.
+    pub fn clear_cancel(&self) {
+        self.inner.environment.clear_cancellation();
+    }
+
+    /// Cancels for good, waits for the calls that finish whatever happens, and ends the session's
+    /// processes. Dropping the last clone does the same, without the waiting.
+    pub async fn close(&self) {
+        let Inner { environment, executor, .. } = &*self.inner;
+        environment.cancel(true);
+        // A tool that closes its own session would wait for itself.
+        if self.under.is_none() {
+            executor.finishing.close();
+            executor.finishing.wait().await;
+        }
+        environment.wind_down().await;
+    }
+
+    #[cfg(feature = "cron")]
+    pub(crate) fn rack(&self) -> &crate::Rack {
+        &self.inner.views.terms.rack
+    }
+
+    /// Whether closing would end a process.
+    #[cfg(feature = "cli")]
+    pub(crate) fn has_processes(&self) -> bool {
+        self.inner.environment.possessions().iter().any(|thing| thing.is_alive())
+    }
+
+    /// Closes with no waiting, for a process that is about to exit.
+    #[cfg(feature = "cli")]
+    pub(crate) fn end(&self) {
+        self.inner.environment.close();
+    }
+}
+
+impl Host for Inner {
+    fn call_inner<'a>(
+        self: Arc<Self>,
+        parent: &'a Context,
+        name: &'a str,
+        arguments: &'a str,
+    ) -> BoxFuture<'a, Outcome> {
+        Box::pin(
+            async move { self.executor.call(&self.views.current(), name, arguments, Some(parent)).await },
+        )
+    }
+
+    fn render(&self, tool: &str, sink: Sink) -> String {
+        executor::render(sink, tool, &self.views.current().offer)
+    }
+
+    fn offer(&self) -> Arc<dyn Any + Send + Sync> {
+        self.views.current().offer.clone()
+    }
+}
+
+impl Drop for Inner {
+    fn drop(&mut self) {
+        self.environment.close();
+    }
+}
+
+impl std::fmt::Debug for Session {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Session").field("scope", &self.inner.environment.scope).finish_non_exhaustive()
+    }
+}

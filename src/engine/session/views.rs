@@ -1,0 +1,154 @@
+//! What a session is offered, as its rack is reloaded and its mounted servers change.
+//!
+//! The definitions that a model was shown stay pinned. Calls go by the current view, which has the
+//! rack's newest policy and never a tool that the pinned one lacks.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+
+use super::Session;
+use super::servers::Servers;
+use crate::engine::catalog::{Offer, Selection, SessionError};
+use crate::engine::executor::SessionSnapshot;
+use crate::engine::rack::Rack;
+use crate::engine::tool::{Environment, Vars};
+use crate::sys::sync::lock;
+
+/// All that a session's offer is worked out from.
+pub(super) struct Terms {
+    pub(super) rack: Rack,
+    pub(super) parent: Option<Session>,
+    pub(super) selection: Selection,
+    /// The session's own.
+    pub(super) vars: Mutex<Vars>,
+    pub(super) require_env: bool,
+    pub(super) environment: Arc<Environment>,
+    /// A child has none of its own.
+    pub(super) servers: Servers,
+}
+
+pub(super) struct Views {
+    pub(super) terms: Terms,
+    /// Serves with no lock until there is a reload or a refresh, which most sessions never see.
+    pub(super) first: Arc<SessionSnapshot>,
+    is_refreshed: AtomicBool,
+    /// The pinned view and the current one.
+    latest: Mutex<(Arc<SessionSnapshot>, Arc<SessionSnapshot>)>,
+}
+
+impl Terms {
+    fn view(&self, pinned: Option<&SessionSnapshot>) -> Arc<SessionSnapshot> {
+        // First, so that a change during the rest makes this view an old one.
+        let generation = self.rack.generation();
+        let parent = self.parent.as_ref().map(|parent| parent.inner.views.current());
+        let (catalog, below, hooks) = match &parent {
+            Some(parent) => {
+                (Arc::clone(&parent.offer.catalog), Arc::clone(&parent.offer.vars), Arc::clone(&parent.hooks))
+            }
+            None => {
+                let (loaded, catalog) = self.servers.catalog(self);
+                (catalog, Arc::clone(&loaded.vars), Arc::clone(&loaded.hooks))
+            }
+        };
+        let vars = lock(&self.vars).clone().over(below);
+        let ceilings: Vec<_> = [
+            parent.as_ref().map(|parent| (&*parent.offer, "the parent session does not offer it")),
+            pinned.map(|pinned| {
+                (&*pinned.offer, "the session has not been refreshed since it became available")
+            }),
+        ]
+        .into_iter()
+        .flatten()
+        .collect();
+        let offer = Offer::new(catalog, &self.selection, &self.environment, vars, &ceilings);
+        Arc::new(SessionSnapshot { generation, offer: Arc::new(offer), hooks })
+    }
+
+    async fn verified_view(&self) -> Result<Arc<SessionSnapshot>, SessionError> {
+        if self.parent.is_none() {
+            // A mistake in the selection starts no server.
+            self.selection.verify(&self.rack.loaded().catalog)?;
+            self.servers.start(self).await;
+        }
+        let view = self.view(None);
+        self.selection.verify(&view.offer.catalog)?;
+        self.selection.vouch(&view.offer.catalog);
+        view.offer.verify(self.require_env)?;
+        Ok(view)
+    }
+}
+
+impl Session {
+    /// What the session is offered now, with the configuration and the variables that decide it.
+    #[cfg(any(feature = "model", feature = "serve"))]
+    pub(crate) fn offer(&self) -> Arc<Offer> {
+        Arc::clone(&self.inner.views.current().offer)
+    }
+
+    /// Masks `value` from the next call on, here and in the children that are opened later.
+    #[cfg(feature = "agent")]
+    pub(crate) fn keep_secret(&self, name: &str, value: &str) {
+        let views = &self.inner.views;
+        if views.current().offer.vars.holds_secret(value) {
+            return;
+        }
+        // The value that a name already has must stay masked.
+        let mut names = (1..=u32::MAX).map(|number| format!("{name}.{number}"));
+        let mut own = lock(&views.terms.vars);
+        let name = names.find(|name| own.raw(name).is_none_or(|held| held == value)).unwrap_or_default();
+        own.set_secret(name, value.into());
+        drop(own);
+        let view = views.terms.view(Some(&views.pinned()));
+        lock(&views.latest).1 = view;
+        views.is_refreshed.store(true, Ordering::Release);
+    }
+
+    /// The rack's tools, with those of the servers that this session has started.
+    #[cfg(any(feature = "cli", feature = "cron", feature = "terminal"))]
+    pub(crate) fn catalog(&self) -> Arc<crate::engine::catalog::Catalog> {
+        Arc::clone(&self.inner.views.current().offer.catalog)
+    }
+}
+
+impl Views {
+    pub(super) async fn open(terms: Terms) -> Result<Self, SessionError> {
+        let first = terms.verified_view().await?;
+        let latest = Mutex::new((Arc::clone(&first), Arc::clone(&first)));
+        Ok(Self { terms, first, is_refreshed: AtomicBool::new(false), latest })
+    }
+
+    pub(super) async fn refresh(&self) -> Result<(), SessionError> {
+        let view = self.terms.verified_view().await?;
+        *lock(&self.latest) = (Arc::clone(&view), view);
+        self.is_refreshed.store(true, Ordering::Release);
+        Ok(())
+    }
+
+    pub(super) fn pinned(&self) -> Arc<SessionSnapshot> {
+        Arc::clone(&lock(&self.latest).0)
+    }
+
+    /// The current view, unless that is still the first.
+    #[inline]
+    pub(super) fn later(&self) -> Option<Arc<SessionSnapshot>> {
+        let is_first = self.terms.rack.generation() == self.first.generation
+            && !self.is_refreshed.load(Ordering::Acquire)
+            && self.first.offer.masks_project_files();
+        (!is_first).then(|| self.current())
+    }
+
+    pub(super) fn current(&self) -> Arc<SessionSnapshot> {
+        let (pinned, current) = lock(&self.latest).clone();
+        if current.generation >= self.terms.rack.generation() && current.offer.masks_project_files() {
+            return current;
+        }
+        // Outside the lock, since this runs the tools' own checks.
+        let view = self.terms.view(Some(&pinned));
+        let mut latest = lock(&self.latest);
+        if Arc::ptr_eq(&latest.0, &pinned) && latest.1.generation <= view.generation {
+            self.is_refreshed.store(true, Ordering::Release);
+            latest.1 = Arc::clone(&view);
+        }
+        view
+    }
+}

@@ -1,0 +1,38 @@
+//! Which pending batches have been resumed, so that none is resumed twice.
+
+use std::collections::HashSet;
+use std::io;
+use std::path::Path;
+use std::sync::Mutex;
+
+use super::StoreError;
+use crate::sys::ids::percent_encoded;
+use crate::sys::save;
+use crate::sys::sync::lock;
+
+/// Each is an empty file in the data folder, or else is remembered here.
+#[derive(Default)]
+pub(crate) struct Resumed(Mutex<HashSet<String>>);
+
+impl Resumed {
+    /// Whether this is the first time for `id`. The mark is on the disk by then, so a power cut cannot repeat it.
+    pub(crate) fn claim(&self, data_dir: Option<&Path>, id: &str) -> Result<bool, StoreError> {
+        let Some(data_dir) = data_dir else { return Ok(lock(&self.0).insert(id.to_owned())) };
+        let folder = data_dir.join("resumed/v1");
+        let path = folder.join(percent_encoded(id, percent_encoding::NON_ALPHANUMERIC));
+        let failed = |source| StoreError::Io { path: path.clone(), source };
+        save::private_folder(&folder).map_err(failed)?;
+        match save::private_file().create_new(true).open(&path) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(false),
+            Err(error) => Err(failed(error)),
+            Ok(mark) => match mark.sync_all().and_then(|()| save::sync_folder(&folder)) {
+                Ok(()) => Ok(true),
+                Err(error) => {
+                    // Nothing has run, so the batch may be tried again.
+                    std::fs::remove_file(&path).ok();
+                    Err(failed(error))
+                }
+            },
+        }
+    }
+}

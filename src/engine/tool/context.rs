@@ -1,0 +1,367 @@
+//! What a running tool knows of its call and its session.
+
+use std::any::Any;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    Approval, Bounds, Environment, Error, ErrorKind, Event, EventKind, Host, Live, Outcome, Progress,
+    Question, Ran, Result, Settings, State, Status, Vars, Verdict, Writer,
+};
+use crate::sys::sync::lock;
+
+/// How many bytes of a result the model gets, unless the tool or the configuration says otherwise.
+pub(crate) const DEFAULT_MAX_OUTPUT: usize = 50_000;
+
+/// How long a call may run, unless the tool or the configuration says otherwise.
+pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(180);
+
+/// The configuration of all tools, for those that share one tool's settings.
+pub(crate) trait Peers: std::any::Any + Send + Sync {
+    #[cfg_attr(
+        not(any(feature = "browser", feature = "skills")),
+        expect(dead_code, reason = "only the built-in tools share settings")
+    )]
+    fn settings_of(&self, tool: &str, vars: &Vars) -> Option<Arc<Value>>;
+}
+
+/// One tool in one session. It is made once, so that a call only has to count a reference.
+#[derive(Clone)]
+pub(crate) struct Binding {
+    pub(crate) environment: Arc<Environment>,
+    /// Here rather than in the environment, since a reload can change them.
+    pub(crate) vars: Arc<Vars>,
+    /// The variables that the tool requires: the only credentials that its programs get.
+    pub(crate) required: Arc<[String]>,
+    pub(crate) tool: Arc<str>,
+    pub(crate) settings: Option<Arc<Value>>,
+    #[cfg_attr(
+        not(any(feature = "model", feature = "skills")),
+        expect(dead_code, reason = "only the built-in tools share settings")
+    )]
+    pub(crate) peers: Option<Arc<dyn Peers>>,
+    pub(crate) max_output: usize,
+    #[cfg_attr(not(feature = "terminal"), expect(dead_code, reason = "only commands choose their own"))]
+    pub(crate) timeout: Duration,
+    #[allow(dead_code, reason = "only the built-in tools read it, and each toolset is a feature")]
+    pub(crate) bounds: Arc<Bounds>,
+}
+
+impl Binding {
+    /// For a name that no offered tool has.
+    pub(crate) fn bare(environment: Arc<Environment>, vars: Arc<Vars>, tool: &str) -> Self {
+        Self {
+            environment,
+            vars,
+            required: Arc::default(),
+            tool: tool.into(),
+            settings: None,
+            peers: None,
+            max_output: DEFAULT_MAX_OUTPUT,
+            timeout: DEFAULT_TIMEOUT,
+            bounds: Arc::default(),
+        }
+    }
+}
+
+/// A tool's view of its call and its session. A parameter of type `&Context` receives it, and is
+/// hidden from the model.
+///
+/// Clones belong to the same call, so one can be moved into a task.
+pub struct Context {
+    binding: Arc<Binding>,
+    id: Option<Arc<str>>,
+    /// Tells this call's events from all others'; zero if nobody listens.
+    pub(crate) serial: u64,
+    /// Made on first use, as most calls neither stream nor wait.
+    live: OnceLock<Arc<Live>>,
+}
+
+impl Context {
+    #[inline]
+    pub(crate) fn new(binding: Arc<Binding>, id: &str) -> Self {
+        Self { binding, id: (!id.is_empty()).then(|| id.into()), serial: 0, live: OnceLock::new() }
+    }
+
+    /// Makes this call an inner one of `parent`, which then cancels it too.
+    pub(crate) fn under(self, parent: &Self) -> Self {
+        let cancel = parent.live().cancel.child_token();
+        let live = Live::new(&self, cancel, Some(Arc::clone(parent.live())));
+        Self { live: OnceLock::from(live), ..self }
+    }
+
+    /// The same call, as the parent of calls that `order` schedules, and that can be cancelled apart
+    /// from its others.
+    pub(crate) fn branch(&self, order: Arc<dyn Any + Send + Sync>) -> Self {
+        let branch = self.clone().under(self);
+        branch.live().inner.get_or_init(|| order);
+        branch
+    }
+
+    /// Lets `cancel`, a child of the session's token, be this call's own.
+    pub(crate) fn cancelled_by(self, cancel: &CancellationToken) -> Self {
+        Self { live: OnceLock::from(Live::new(&self, cancel.clone(), None)), ..self }
+    }
+
+    /// The same call, from now on out of reach of its session's or its parent's cancellation.
+    pub(crate) fn shielded(&self) -> Self {
+        let live = Live::new(self, CancellationToken::new(), self.live().parent.clone());
+        lock(&live.assessed).clone_from(&lock(&self.live().assessed));
+        Self { live: OnceLock::from(live), ..self.clone() }
+    }
+
+    pub(crate) fn live(&self) -> &Arc<Live> {
+        self.live.get_or_init(|| Live::new(self, self.environment().cancellation().child_token(), None))
+    }
+
+    /// The same, unless nothing has needed it.
+    #[inline]
+    pub(crate) fn live_if_made(&self) -> Option<&Arc<Live>> {
+        self.live.get()
+    }
+
+    pub(crate) fn binding(&self) -> &Binding {
+        &self.binding
+    }
+
+    /// Tells the session's listener of this call.
+    #[inline]
+    pub(crate) fn emit(&self, kind: impl FnOnce() -> EventKind) {
+        let parent = || self.live.get()?.parent.as_ref().map(|parent| parent.serial);
+        self.environment().emit(
+            || Event::new(self.serial, parent(), self.call_id(), self.tool_name(), kind()),
+            self.vars(),
+        );
+    }
+
+    pub(crate) fn environment(&self) -> &Environment {
+        &self.binding.environment
+    }
+
+    pub(crate) fn vars(&self) -> &Vars {
+        &self.binding.vars
+    }
+
+    /// The provider's id for this call; empty if it gave none.
+    pub fn call_id(&self) -> &str {
+        self.id.as_deref().unwrap_or_default()
+    }
+
+    /// The name that the tool was called by.
+    pub fn tool_name(&self) -> &str {
+        &self.binding.tool
+    }
+
+    /// Whose session this is, if the host said.
+    pub fn scope(&self) -> Option<&str> {
+        self.environment().scope.as_deref()
+    }
+
+    /// A variable or secret of the session, the rack or the process, in that order. A blank one
+    /// counts as unset.
+    pub fn var(&self, name: &str) -> Option<&str> {
+        self.vars().get(name)
+    }
+
+    /// The application's value of type `T`, for a function that cannot take a [`State`].
+    ///
+    /// # Errors
+    /// If none was given, or it is given lazily and no call has needed it yet.
+    pub fn state<T: Send + Sync + 'static>(&self) -> Result<State<T>> {
+        self.environment().states.get()
+    }
+
+    /// The tool's `settings:`, for a closure or a function such as its `check`. A `#[tool]` has none
+    /// unless it takes a [`Settings`] too.
+    ///
+    /// # Errors
+    /// If they do not fit `T`. No settings are read as an empty mapping.
+    pub fn settings<T: DeserializeOwned>(&self) -> Result<Settings<T>> {
+        read_settings(self.binding.settings.as_deref())
+    }
+
+    /// The `settings:` of another tool, whether that is offered or not.
+    #[cfg(any(feature = "browser", feature = "skills"))]
+    pub(crate) fn settings_of<T: DeserializeOwned>(&self, tool: &str) -> Result<Settings<T>> {
+        let settings = self.binding.peers.as_ref().and_then(|peers| peers.settings_of(tool, self.vars()));
+        read_settings(settings.as_deref())
+    }
+
+    /// The tool's own `T` for this session, made on first use. No other tool or session sees it.
+    pub fn local<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
+        self.environment().local(Arc::clone(&self.binding.tool))
+    }
+
+    /// The session's `T`, made on first use. All its tools share it, and the host has it from
+    /// [`Session::shared`](crate::Session::shared).
+    pub fn shared<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
+        self.environment().local("".into())
+    }
+
+    /// Declares `state` worth keeping, in place of what the tool kept before. It is then part of
+    /// [`Session::export_state`](crate::Session::export_state), and so outlives a resumed conversation.
+    ///
+    /// # Errors
+    /// If it cannot be written as JSON.
+    pub fn keep<T: Serialize + ?Sized>(&self, state: &T) -> Result<()> {
+        let state = serde_json::to_value(state).map_err(Error::internal)?;
+        lock(&self.environment().kept).insert(self.tool_name().to_owned(), state);
+        Ok(())
+    }
+
+    /// What the tool last gave to [`keep`](Self::keep), here or in a session whose state was restored.
+    ///
+    /// # Errors
+    /// If that does not fit `T`, as when an earlier version of the tool kept it.
+    pub fn kept<T: DeserializeOwned>(&self) -> Result<Option<T>> {
+        let read = lock(&self.environment().kept).get(self.tool_name()).map(T::deserialize).transpose();
+        read.map_err(|cause| Error::new(format!("the state that this tool kept cannot be read: {cause}")))
+    }
+
+    /// Closes the gap between a tool's `assess` and its work. The handler judges once more what it
+    /// is about to touch, and this fails unless that needs no approval or is what was approved.
+    ///
+    /// # Errors
+    /// If something that the verdict rests on, such as a link, has changed since.
+    pub fn ensure_approved(&self, verdict: &Verdict) -> Result<()> {
+        if verdict.approval() == Approval::Allow || lock(&self.live().assessed).as_ref() == Some(verdict) {
+            return Ok(());
+        }
+        let reason = verdict.reason();
+        Err(Error::new(format!("nothing was done, since this is not what was approved: {reason}"))
+            .retryable())
+    }
+
+    /// The session's fixed root folder.
+    pub fn root(&self) -> &Path {
+        &self.environment().root
+    }
+
+    /// The folder that relative paths start from. It is the root until a tool moves it.
+    pub fn current_dir(&self) -> PathBuf {
+        self.environment().current_dir()
+    }
+
+    /// Moves the session's current folder. The process's own stays where it is.
+    pub fn set_current_dir(&self, folder: impl AsRef<Path>) {
+        let folder = self.resolve(folder);
+        *lock(&self.environment().moved_to) = Some(folder);
+    }
+
+    /// `path` made absolute: from the current folder, or from `HOME` if it starts with `~`.
+    pub fn resolve(&self, path: impl AsRef<Path>) -> PathBuf {
+        let path = path.as_ref();
+        match (path.strip_prefix("~"), self.var("HOME")) {
+            (Ok(rest), Some(home)) => Path::new(home).join(rest),
+            _ => self.current_dir().join(path),
+        }
+    }
+
+    /// How many bytes of the result the model gets. Past that, the middle is left out.
+    pub fn max_output(&self) -> usize {
+        self.binding.max_output
+    }
+
+    /// A writer into the result, for output that should survive a failure or is too big to hold.
+    pub fn output(&self) -> Writer {
+        Writer(Arc::clone(&self.live().sink))
+    }
+
+    /// Tells the host how far the call has got. The model does not see it.
+    pub fn progress(&self, progress: impl Into<Progress>) {
+        self.emit(|| EventKind::Progress(progress.into()));
+    }
+
+    /// Tells the host of something that went wrong beside the call. The model does not see it.
+    pub fn warn(&self, message: impl Into<String>) {
+        let mut message = message.into();
+        self.vars().mask(&mut message);
+        tracing::warn!("{message}");
+        self.emit(|| EventKind::Warning { message });
+    }
+
+    /// Whether the result is no longer wanted. A plain `fn` should look now and then, since
+    /// nothing else can stop it.
+    pub fn is_cancelled(&self) -> bool {
+        self.live().notice(self.live().cancel.is_cancelled())
+    }
+
+    /// Waits until the result is no longer wanted.
+    pub async fn cancelled(&self) {
+        self.live().cancel.cancelled().await;
+        self.live().notice(true);
+    }
+
+    /// Cancels this call and the calls that it has made.
+    pub(crate) fn cancel(&self) {
+        self.live().cancel.cancel();
+    }
+
+    /// Whether there is a user to [`ask`](Self::ask).
+    pub fn can_ask(&self) -> bool {
+        self.environment().asker().is_some()
+    }
+
+    /// Asks the user, and waits for the answer. That time does not count towards the timeout.
+    ///
+    /// # Errors
+    /// If the session has nobody to ask, or no answer came.
+    pub async fn ask(&self, question: impl Into<Question>) -> Result<String> {
+        let mut question = question.into();
+        question.call_id = self.call_id().to_owned();
+        match self.environment().asker() {
+            Some(asker) => self.live().off_the_clock(asker(question)).await,
+            None => Err(Error::new("there is no user to ask in this session")),
+        }
+    }
+
+    /// Calls another tool of the session, under the same rules as a model's call.
+    pub async fn call(&self, name: &str, arguments: &str) -> Outcome {
+        match self.host() {
+            Some(host) => {
+                let outcome = host.call_inner(self, name, arguments).await;
+                self.live().notice(outcome.status() == Status::Cancelled);
+                outcome
+            }
+            None => {
+                let error =
+                    Error::of(ErrorKind::NotOffered, "there is no open session to call other tools in");
+                Outcome::failed(name.into(), Ran::No, error)
+            }
+        }
+    }
+
+    pub(crate) fn host(&self) -> Option<Arc<dyn Host>> {
+        self.environment().host.get()?.upgrade()
+    }
+}
+
+pub(super) fn read_settings<T: DeserializeOwned>(settings: Option<&Value>) -> Result<Settings<T>> {
+    let empty = Value::Object(serde_json::Map::new());
+    match serde_path_to_error::deserialize(settings.unwrap_or(&empty)) {
+        Ok(settings) => Ok(Settings::new(settings)),
+        Err(cause) => Err(Error::new(format!("its `settings:` do not fit: {cause}"))),
+    }
+}
+
+impl Clone for Context {
+    fn clone(&self) -> Self {
+        let live = OnceLock::from(Arc::clone(self.live()));
+        Self { binding: Arc::clone(&self.binding), id: self.id.clone(), serial: self.serial, live }
+    }
+}
+
+impl std::fmt::Debug for Context {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Context")
+            .field("tool", &self.tool_name())
+            .field("id", &self.call_id())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,301 @@
+//! A tool's declaration: what `#[tool]` records, and what [`Tool::new`] makes at run time.
+
+use std::any::TypeId;
+use std::sync::Arc;
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::glue::{Failure, Input, Role, SettingsType, Spec, home_of, signature};
+use super::options::{Options, Unresolved};
+use super::{Context, Definition, Effects, Error, Finding, Output, Result, Verdict};
+use crate::sys::sync::BoxFuture;
+
+/// A function of a call's arguments, which come as checked JSON text.
+type OfArguments<T> = Arc<dyn Fn(&str, &Context) -> Result<T> + Send + Sync>;
+type OfSettings<T> = Arc<dyn Fn(Option<&Value>) -> T + Send + Sync>;
+type OfContext<T> = Arc<dyn Fn(&Context) -> T + Send + Sync>;
+pub(crate) type Running<'a> = BoxFuture<'a, Result<Output, Failure>>;
+
+/// A tool made at run time, from a schema and a closure. Its methods are the options of
+/// [`#[tool]`](macro@crate::engine::tool).
+///
+/// ```
+/// use toolrack::{Tool, serde_json::json};
+///
+/// let schema = json!({ "type": "object", "properties": { "name": { "type": "string" } }, "required": ["name"] });
+/// let greet = Tool::new("greet", "Greet someone.", schema, async |arguments, _ctx| {
+///     Ok(format!("Hello, {}!", arguments["name"].as_str().unwrap_or_default()))
+/// })
+/// .read_only();
+/// assert_eq!(greet.name(), "greet");
+/// ```
+#[derive(Clone)]
+#[must_use = "a tool does nothing until it is given to a rack"]
+pub struct Tool {
+    pub(crate) name: Arc<str>,
+    pub(crate) origin: Origin,
+    /// What its code asks for, which YAML may override. What holds is the `policy` of its entry in the catalog.
+    pub(crate) unresolved: Unresolved,
+    pub(crate) calls_tools: bool,
+    /// Keys that it does not take, each with the reason.
+    pub(crate) unsupported: Vec<(String, String)>,
+    /// What it does for the tool layer itself, if it is one of its own.
+    pub(crate) service: Option<Service>,
+    /// Says exactly what a call would run, where its arguments alone do not.
+    pub(crate) action: Option<OfArguments<String>>,
+    pub(crate) check: Option<OfContext<Result<()>>>,
+    pub(crate) lint: Option<OfContext<Vec<Finding>>>,
+    pub(crate) brief: Option<OfContext<Result<String>>>,
+    pub(crate) assess: Option<OfArguments<Verdict>>,
+    pub(crate) effects: Option<OfArguments<Effects>>,
+    /// The `State` types that it takes, with their names.
+    pub(crate) states: Vec<(TypeId, &'static str)>,
+    pub(crate) settings: Option<SettingsReader>,
+    body: Body,
+}
+
+/// The type that a tool reads its settings as.
+#[derive(Clone)]
+pub(crate) struct SettingsReader {
+    pub(crate) schema: Arc<dyn Fn() -> Value + Send + Sync>,
+    pub(crate) fits: OfSettings<Result<()>>,
+}
+
+#[derive(Clone)]
+enum Body {
+    /// Arm `index` of a registry's match. Its schemas are made when first asked for.
+    Compiled { spec: &'static Spec, index: usize, dispatch: for<'a> fn(usize, Input<'a>) -> Running<'a> },
+    Closure {
+        schema: Arc<Value>,
+        output: Option<Arc<Value>>,
+        run: Arc<dyn for<'a> Fn(Input<'a>) -> Running<'a> + Send + Sync>,
+    },
+    /// What a lock file says of another program's tool. It can be checked, but not called.
+    Recorded { schema: Arc<Value>, output: Option<Arc<Value>>, takes_settings: bool },
+}
+
+/// The part that one of the tool layer's own tools plays.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Service {
+    /// It gives the rest of an output that was cut.
+    Recall,
+    /// It finds deferred tools.
+    Search,
+    /// It stands for a call of the tool that its arguments name.
+    Forward,
+}
+
+/// Variables of which at least one must be set.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct EnvNeed(pub(crate) Vec<String>);
+
+/// A place in a source or configuration file. Lines and columns count from 1.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Origin {
+    pub(crate) file: Arc<str>,
+    pub(crate) line: u32,
+    pub(crate) column: u32,
+}
+
+impl Origin {
+    #[track_caller]
+    pub(crate) fn caller() -> Self {
+        let caller = std::panic::Location::caller();
+        Self { file: caller.file().into(), line: caller.line(), column: caller.column() }
+    }
+}
+
+impl std::fmt::Display for Origin {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)
+    }
+}
+
+impl Tool {
+    /// A tool in the toolset `default`. `handler` only gets arguments that `schema` accepts, and
+    /// returns text, a JSON value or an [`Output`].
+    ///
+    /// The name and the schema are checked when the rack is built.
+    #[track_caller]
+    pub fn new<F, O>(
+        name: impl Into<String>,
+        description: impl Into<String>,
+        schema: Value,
+        handler: impl Fn(Value, Context) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Result<O>> + Send + 'static,
+        O: Into<Output>,
+    {
+        Self::from_text(&name.into(), &description.into(), Arc::new(schema), Origin::caller(), move |input| {
+            let running = parse(input.text).map(|arguments| handler(arguments, input.ctx.clone()));
+            Box::pin(async {
+                running.map_err(Failure::Refused)?.await.map(Into::into).map_err(Failure::Failed)
+            })
+        })
+    }
+
+    /// A tool whose handler reads the arguments' text itself.
+    pub(crate) fn from_text(
+        name: &str,
+        description: &str,
+        schema: Arc<Value>,
+        origin: Origin,
+        run: impl for<'a> Fn(Input<'a>) -> Running<'a> + Send + Sync + 'static,
+    ) -> Self {
+        Self::bare(name, description, origin, Body::Closure { schema, output: None, run: Arc::new(run) })
+    }
+
+    /// Gives a tool that was made at run time the schema of its structured results.
+    pub(crate) fn returning(mut self, schema: Option<Value>) -> Self {
+        if let Body::Closure { output, .. } = &mut self.body {
+            *output = schema.map(Arc::new);
+        }
+        self
+    }
+
+    /// A stand-in for a tool of another program.
+    pub(crate) fn recorded(definition: Definition, takes_settings: bool, origin: Origin) -> Self {
+        let Definition { name, description, input_schema: schema, output_schema: output, .. } = definition;
+        Self::bare(&name, &description, origin, Body::Recorded { schema, output, takes_settings })
+    }
+
+    pub(super) fn compiled(
+        spec: &'static Spec,
+        index: usize,
+        dispatch: for<'a> fn(usize, Input<'a>) -> Running<'a>,
+    ) -> Self {
+        let origin = Origin { file: spec.file.into(), line: spec.line, column: spec.column };
+        let mut tool =
+            Self::bare(spec.name, spec.description, origin, Body::Compiled { spec, index, dispatch });
+        tool.unresolved.toolset = home_of(spec.module).into();
+        for param in spec.params {
+            match param.role {
+                Role::State { id, name } => tool.states.push((id, name())),
+                Role::Settings(SettingsType { schema, fits }) => {
+                    tool.settings = Some(SettingsReader { schema: Arc::new(schema), fits: Arc::new(fits) });
+                }
+                Role::Argument(_) | Role::Context => {}
+            }
+        }
+        if spec.params.iter().any(|param| param.access.is_some()) {
+            tool = tool.effects(|arguments: Value, _| signature::effects(spec.params, &arguments));
+        }
+        let tool = (spec.options)(tool);
+        let Some(collision) = signature::collision(spec.params) else { return tool };
+        let reason = format!("{collision}: {}", signature::COLLISION_HELP);
+        tool.check(move |_| Err(Error::new(reason.clone())))
+            .lint(move |_| vec![Finding::error(collision.clone(), signature::COLLISION_HELP)])
+    }
+
+    fn bare(name: &str, description: &str, origin: Origin, body: Body) -> Self {
+        Self {
+            name: name.into(),
+            origin,
+            unresolved: Unresolved {
+                description: description.into(),
+                toolset: "default".into(),
+                requires_env: Vec::new(),
+                requires_bin: Vec::new(),
+                options: Options::default(),
+            },
+            calls_tools: false,
+            unsupported: Vec::new(),
+            service: None,
+            action: None,
+            check: None,
+            lint: None,
+            brief: None,
+            assess: None,
+            effects: None,
+            states: Vec::new(),
+            settings: None,
+            body,
+        }
+    }
+
+    /// The name that a model calls it by.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub(crate) fn is_compiled(&self) -> bool {
+        matches!(self.body, Body::Compiled { .. })
+    }
+
+    /// Whether some code of its own has to see each call before it starts.
+    #[inline]
+    pub(crate) fn inspects_calls(&self) -> bool {
+        // Every field is named, so that a new one does not compile until it is placed.
+        let Self {
+            assess,
+            effects,
+            name: _,
+            origin: _,
+            unresolved: _,
+            calls_tools: _,
+            unsupported: _,
+            service: _,
+            action: _,
+            check: _,
+            lint: _,
+            brief: _,
+            states: _,
+            settings: _,
+            body: _,
+        } = self;
+        assess.is_some() || effects.is_some()
+    }
+
+    /// Whether it may be given settings. A closure has no parameter that could say so.
+    pub(crate) fn takes_settings(&self) -> bool {
+        match self.body {
+            Body::Compiled { .. } => self.settings.is_some(),
+            Body::Closure { .. } => true,
+            Body::Recorded { takes_settings, .. } => takes_settings,
+        }
+    }
+
+    /// Makes the schema anew for a compiled tool, so keep the result.
+    pub(crate) fn input_schema(&self) -> Arc<Value> {
+        match &self.body {
+            Body::Compiled { spec, .. } => Arc::new(signature::input_schema(spec.params)),
+            Body::Closure { schema, .. } | Body::Recorded { schema, .. } => Arc::clone(schema),
+        }
+    }
+
+    pub(crate) fn output_schema(&self) -> Option<Value> {
+        match &self.body {
+            Body::Compiled { spec, .. } => (spec.output)(),
+            Body::Closure { output, .. } | Body::Recorded { output, .. } => output.as_deref().cloned(),
+        }
+    }
+
+    /// Starts the handler on arguments that the schema has accepted.
+    #[inline]
+    pub(crate) fn start<'a>(&self, text: &'a str, ctx: &'a Context) -> Running<'a> {
+        let input = Input { text, ctx, checked: true };
+        match &self.body {
+            Body::Compiled { index, dispatch, .. } => dispatch(*index, input),
+            Body::Closure { run, .. } => run(input),
+            Body::Recorded { .. } => {
+                Box::pin(async { Err(Failure::Refused(Error::internal("a lock file holds no handler"))) })
+            }
+        }
+    }
+}
+
+pub(super) fn parse<A: DeserializeOwned>(text: &str) -> Result<A> {
+    serde_json::from_str(text)
+        .map_err(|cause| Error::invalid_arguments(format!("invalid arguments: {cause}")))
+}
+
+impl std::fmt::Debug for Tool {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Tool")
+            .field("name", &self.name)
+            .field("toolset", &self.unresolved.toolset)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,189 @@
+//! What all the calls of one session share.
+
+use std::any::{Any, TypeId};
+use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
+
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+
+use super::state::Shared;
+use super::{Archive, Asker, Context, Event, Listener, Outcome, Sink, States, Vars};
+use crate::sys::resource::Owned;
+use crate::sys::sync::{BoxFuture, lock};
+
+/// How many hundredths of a second a closing session waits for what it owns.
+const CLOSING_CHECKS: usize = 30;
+
+/// The session, as a running tool may use it.
+pub(crate) trait Host: Any + Send + Sync {
+    /// Runs another tool on behalf of `parent`.
+    fn call_inner<'a>(
+        self: Arc<Self>,
+        parent: &'a Context,
+        name: &'a str,
+        arguments: &'a str,
+    ) -> BoxFuture<'a, Outcome>;
+
+    /// What `tool` wrote to a sink beside its own, with the way to whatever is cut.
+    fn render(&self, tool: &str, sink: Sink) -> String;
+
+    /// What the session is offered now, for the floor that knows its type.
+    fn offer(&self) -> Shared;
+}
+
+/// A session's folders, state and abilities.
+#[derive(Default)]
+pub(crate) struct Environment {
+    pub(crate) states: States,
+    pub(crate) scope: Option<String>,
+    pub(crate) root: PathBuf,
+    /// The rack's, if it has one.
+    pub(crate) data_dir: Option<PathBuf>,
+    /// Whether its calls come from a client of a server, who may be someone other than the user.
+    pub(crate) is_served: bool,
+    /// The audit log, which holds what other sessions did too.
+    pub(crate) audit_file: Option<PathBuf>,
+    /// The `.env` files that were found around the root, and when.
+    pub(crate) dotenv_files: Mutex<Option<(std::time::Instant, Vec<PathBuf>)>>,
+    /// Where relative paths start, once a tool has moved it from the root.
+    pub(crate) moved_to: Mutex<Option<PathBuf>>,
+    pub(crate) asker: Option<Asker>,
+    /// Set once it turns out that the asker can reach nobody.
+    pub(crate) is_unattended: AtomicBool,
+    pub(crate) listener: Option<Listener>,
+    /// Where output goes that is too long to show.
+    pub(crate) archive: Option<Arc<dyn Archive>>,
+    /// What cancels the calls, and whether the session has closed for good.
+    pub(crate) cancellation: Mutex<(CancellationToken, bool)>,
+    /// Whether that is cancelled, for a call to read with no lock.
+    pub(crate) is_cancelled: AtomicBool,
+    pub(crate) children: Mutex<Vec<Weak<Self>>>,
+    /// Weak, since the session owns this.
+    pub(crate) host: OnceLock<Weak<dyn Host>>,
+    /// Each tool's own state, by the tool's name and the value's type.
+    pub(crate) locals: Mutex<HashMap<(Arc<str>, TypeId), Shared>>,
+    /// What tools have declared worth keeping, by the tool's name.
+    pub(crate) kept: Mutex<BTreeMap<String, Value>>,
+    /// What to end on closing. Weak, so that what has ended by itself drops out.
+    pub(crate) owned: Mutex<Vec<Weak<dyn Owned>>>,
+    pub(crate) has_ended: AtomicBool,
+}
+
+impl Environment {
+    pub(crate) fn asker(&self) -> Option<&Asker> {
+        self.asker.as_ref().filter(|_| !self.is_unattended.load(Ordering::Relaxed))
+    }
+
+    /// Whether no call has left anything here that a later one could notice.
+    #[cfg(feature = "serve")]
+    pub(crate) fn is_untouched(&self) -> bool {
+        lock(&self.locals).is_empty()
+            && lock(&self.kept).is_empty()
+            && lock(&self.moved_to).is_none()
+            && self.possessions().is_empty()
+    }
+
+    /// The `T` of `owner`, made on first use.
+    pub(crate) fn local<T: Default + Send + Sync + 'static>(&self, owner: Arc<str>) -> Arc<T> {
+        let mut locals = lock(&self.locals);
+        let value = locals.entry((owner, TypeId::of::<T>())).or_insert_with(|| Arc::new(T::default()));
+        // The key holds the type, so the fallback is never taken.
+        Arc::clone(value).downcast().unwrap_or_default()
+    }
+
+    pub(crate) fn current_dir(&self) -> PathBuf {
+        lock(&self.moved_to).clone().unwrap_or_else(|| self.root.clone())
+    }
+
+    pub(crate) fn cancellation(&self) -> CancellationToken {
+        lock(&self.cancellation).0.clone()
+    }
+
+    /// Makes `child` share this session's fate.
+    pub(crate) fn adopt(&self, child: &Arc<Self>) {
+        let mut children = lock(&self.children);
+        children.retain(|other| other.strong_count() > 0);
+        children.push(Arc::downgrade(child));
+        drop(children);
+        if self.is_cancelled() {
+            child.cancel(lock(&self.cancellation).1);
+        }
+    }
+
+    fn children(&self) -> Vec<Arc<Self>> {
+        lock(&self.children).iter().filter_map(Weak::upgrade).collect()
+    }
+
+    /// Cancels the calls, those to come too.
+    pub(crate) fn cancel(&self, for_good: bool) {
+        let mut state = lock(&self.cancellation);
+        state.1 |= for_good;
+        self.is_cancelled.store(true, Ordering::Release);
+        state.0.cancel();
+        drop(state);
+        self.children().iter().for_each(|child| child.cancel(for_good));
+    }
+
+    pub(crate) fn clear_cancellation(&self) {
+        let mut state = lock(&self.cancellation);
+        if !state.1 && self.is_cancelled.swap(false, Ordering::AcqRel) {
+            state.0 = CancellationToken::new();
+        }
+        drop(state);
+        self.children().iter().for_each(|child| child.clear_cancellation());
+    }
+
+    #[inline]
+    pub(crate) fn emit(&self, event: impl FnOnce() -> Event, vars: &Vars) {
+        if let Some(listener) = &self.listener {
+            listener(&event().masked(vars));
+        }
+    }
+
+    /// What this session and its children own.
+    pub(crate) fn possessions(&self) -> Vec<Arc<dyn Owned>> {
+        let own: Vec<_> = lock(&self.owned).iter().filter_map(Weak::upgrade).collect();
+        own.into_iter().chain(self.children().iter().flat_map(|child| child.possessions())).collect()
+    }
+
+    /// Gives what the session owns a moment to end by itself, and then closes.
+    pub(crate) async fn wind_down(&self) {
+        let possessions = self.possessions();
+        possessions.iter().for_each(|thing| thing.terminate());
+        for _ in 0..CLOSING_CHECKS {
+            if !possessions.iter().any(|thing| thing.is_alive()) {
+                break;
+            }
+            tokio::time::sleep(std::time::Duration::from_millis(10)).await;
+        }
+        self.close();
+    }
+
+    pub(crate) fn close(&self) {
+        self.cancel(true);
+        self.has_ended.store(true, Ordering::Release);
+        self.children().iter().for_each(|child| child.close());
+        let owned = std::mem::take(&mut *lock(&self.owned));
+        owned.iter().filter_map(Weak::upgrade).for_each(|thing| thing.end());
+    }
+
+    /// Has `thing` ended when the session closes, or now if it has closed.
+    pub(crate) fn own(&self, thing: &Arc<impl Owned + 'static>) {
+        let weak = Arc::downgrade(thing);
+        let mut owned = lock(&self.owned);
+        owned.retain(|other| other.strong_count() > 0);
+        owned.push(weak);
+        drop(owned);
+        if self.has_ended.load(Ordering::Acquire) {
+            thing.end();
+        }
+    }
+
+    #[inline]
+    pub(crate) fn is_cancelled(&self) -> bool {
+        self.is_cancelled.load(Ordering::Acquire)
+    }
+}

@@ -1,0 +1,214 @@
+//! Why a call failed.
+
+use crate::sys::text::show::with_causes;
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+type Source = dyn std::error::Error + Send + Sync + 'static;
+
+/// What a tool returns.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A failed call: a message for the model, and the cause for the host.
+///
+/// `?` converts any error, and any text, into this. The model is shown the error's message
+/// followed by those of its causes; use [`Error::internal`] for one that it should not see.
+///
+/// ```
+/// use toolrack::Error;
+///
+/// fn port(text: &str) -> toolrack::Result<u16> {
+///     Ok(text.parse()?)
+/// }
+/// let error = port("http").unwrap_err();
+/// assert_eq!(error.message(), "invalid digit found in string");
+/// assert!(error.downcast_ref::<std::num::ParseIntError>().is_some());
+///
+/// let hidden = Error::internal("password rejected for user admin").retryable();
+/// assert!(!hidden.message().contains("admin"));
+/// ```
+#[derive(Clone)]
+pub struct Error(Box<Inner>);
+
+#[derive(Clone)]
+struct Inner {
+    kind: ErrorKind,
+    message: String,
+    source: Option<Arc<Source>>,
+    retryable: bool,
+    fatal: bool,
+}
+
+/// The sort of a failure. In JSON it is written in `snake_case`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// No tool has that name.
+    UnknownTool,
+    /// The tool exists, but this session does not offer it.
+    NotOffered,
+    /// The arguments are not JSON, or the tool's schema refuses them.
+    InvalidArguments,
+    /// The call ends before its arguments do, or the token limit ended its reply.
+    CutOff,
+    /// The call or its batch is past a stated limit.
+    TooLarge,
+    /// The call needed an approval that it did not get.
+    Denied,
+    /// The call waits for an approval that has been put off.
+    Pending,
+    /// The call waited too long for its turn.
+    Overloaded,
+    /// The call was cancelled.
+    Cancelled,
+    /// The program stopped before the call had a result.
+    Interrupted,
+    /// The tool ran past its timeout.
+    Timeout,
+    /// The tool panicked.
+    Panic,
+    /// The tool returned an error.
+    Failed,
+    /// The tool, or something it needs, failed in a way that is hidden from the model.
+    Internal,
+}
+
+impl Error {
+    /// A failure with this message for the model.
+    pub fn new(message: impl Into<String>) -> Self {
+        Self::of(ErrorKind::Failed, message)
+    }
+
+    /// A failure whose text is kept from the model. The host finds it in [`Error::source`].
+    pub fn internal(cause: impl Into<Box<Source>>) -> Self {
+        Self::of(ErrorKind::Internal, "the tool failed with an internal error").caused_by(cause)
+    }
+
+    /// A refusal of the arguments, for a rule that the schema cannot state.
+    pub fn invalid_arguments(message: impl Into<String>) -> Self {
+        Self::of(ErrorKind::InvalidArguments, message)
+    }
+
+    pub(crate) fn of(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self(Box::new(Inner { kind, message: message.into(), source: None, retryable: false, fatal: false }))
+    }
+
+    /// Keeps `cause` for the host, without showing it to the model.
+    #[must_use]
+    pub fn caused_by(mut self, cause: impl Into<Box<Source>>) -> Self {
+        self.0.source = Some(Arc::from(cause.into()));
+        self
+    }
+
+    /// Says that the same call may succeed later.
+    #[must_use]
+    pub fn retryable(mut self) -> Self {
+        self.0.retryable = true;
+        self
+    }
+
+    /// Says that the agent's turn should end here.
+    #[must_use]
+    pub fn fatal(mut self) -> Self {
+        self.0.fatal = true;
+        self
+    }
+
+    /// Masks the secrets in its message. A source that shows one is replaced by its masked text.
+    pub(crate) fn mask(&mut self, vars: &super::Vars) {
+        vars.mask(&mut self.0.message);
+        if let Some(mut text) =
+            self.source().map(|source| with_causes(source)).filter(|text| vars.holds_secret(text))
+        {
+            vars.mask(&mut text);
+            self.0.source = Some(Arc::from(Box::<Source>::from(text)));
+        }
+    }
+
+    /// What the model is not told of an internal error or of a guard that failed, for whoever runs the program.
+    pub(crate) fn hidden_cause(&self) -> Option<String> {
+        self.source()
+            .filter(|_| matches!(self.kind(), ErrorKind::Internal | ErrorKind::Denied))
+            .map(|cause| with_causes(cause))
+    }
+
+    /// The sort of failure.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The text that the model is shown.
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    /// The error that this one was made from.
+    pub fn source(&self) -> Option<&Source> {
+        self.0.source.as_deref()
+    }
+
+    /// The source, if it is an `E`.
+    pub fn downcast_ref<E: std::error::Error + 'static>(&self) -> Option<&E> {
+        self.source()?.downcast_ref()
+    }
+
+    /// The same as a standard error, for a host's `?`. It cannot be one itself, or `?` could not make
+    /// it from every other.
+    ///
+    /// ```
+    /// fn host(result: toolrack::Result<u8>) -> Result<u8, Box<dyn std::error::Error>> {
+    ///     Ok(result.map_err(toolrack::Error::into_std)?)
+    /// }
+    ///
+    /// assert_eq!(host(Err("no such city".into())).unwrap_err().to_string(), "no such city");
+    /// ```
+    pub fn into_std(self) -> impl std::error::Error + Send + Sync + 'static {
+        /// The message has the causes that may be shown, so there is no source.
+        #[derive(Debug, thiserror::Error)]
+        #[error("{0}")]
+        struct Standard(Error);
+
+        Standard(self)
+    }
+
+    /// Whether [`Error::retryable`] marked it.
+    pub fn is_retryable(&self) -> bool {
+        self.0.retryable
+    }
+
+    /// Whether [`Error::fatal`] marked it.
+    pub fn is_fatal(&self) -> bool {
+        self.0.fatal
+    }
+}
+
+// `Error` cannot implement `std::error::Error` itself: this conversion would then overlap the
+// reflexive one.
+impl<E: Into<Box<Source>>> From<E> for Error {
+    fn from(error: E) -> Self {
+        let source = error.into();
+        Self::new(with_causes(&*source)).caused_by(source)
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.message())
+    }
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Inner { kind, message, source, retryable, fatal } = &*self.0;
+        f.debug_struct("Error")
+            .field("kind", kind)
+            .field("message", message)
+            .field("source", source)
+            .field("retryable", retryable)
+            .field("fatal", fatal)
+            .finish()
+    }
+}

@@ -1,0 +1,155 @@
+//! What a function's signature says: its schemas, and the paths that it touches.
+
+use schemars::generate::SchemaSettings;
+use schemars::{JsonSchema, SchemaGenerator};
+use serde_json::{Map, Value, json};
+
+use super::{Access, Param, Role};
+use crate::engine::tool::Effects;
+
+/// Only a recursive type is left as a reference.
+fn generator(settings: SchemaSettings) -> SchemaGenerator {
+    settings.with(|settings| settings.inline_subschemas = true).into_generator()
+}
+
+fn with_definitions(mut schema: Value, mut generator: SchemaGenerator) -> Value {
+    let definitions = generator.take_definitions(true);
+    if let Some(schema) = schema.as_object_mut().filter(|_| !definitions.is_empty()) {
+        schema.insert("$defs".into(), definitions.into());
+    }
+    schema
+}
+
+/// The schema of what deserializes as a `T`.
+pub(crate) fn schema_to_read<T: JsonSchema>() -> Value {
+    let mut generator = generator(SchemaSettings::draft2020_12().for_deserialize());
+    with_definitions(generator.subschema_for::<T>().to_value(), generator)
+}
+
+/// The schema of what a `T` serializes as.
+pub(super) fn schema_to_write<T: JsonSchema>() -> Value {
+    let mut generator = generator(SchemaSettings::draft2020_12().for_serialize());
+    with_definitions(generator.subschema_for::<T>().to_value(), generator)
+}
+
+/// The schema of a tool's arguments.
+pub(crate) fn input_schema(params: &[Param]) -> Value {
+    let mut generator = generator(SchemaSettings::draft2020_12().for_deserialize());
+    let (mut properties, mut required, mut root) = (Map::new(), Vec::new(), Map::new());
+    for param in params {
+        let Role::Argument(schema_of) = param.role else { continue };
+        let (mut schema, optional) = schema_of(&mut generator);
+        let mut schema = std::mem::take(schema.ensure_object());
+        if param.flatten {
+            // The type's doc comment is about the type: the tool has a description of its own.
+            schema.shift_remove("description");
+            root = schema;
+            continue;
+        }
+        describe(param, &mut schema);
+        properties.insert(param.name.into(), schema.into());
+        if !optional && param.default.is_none() {
+            required.push(param.name.into());
+        }
+    }
+    add_properties(&mut root, &properties, &required);
+    with_definitions(root.into(), generator)
+}
+
+/// The fix for a [`collision`].
+pub(crate) const COLLISION_HELP: &str = "rename one, with `#[arg(name = \"..\")]` on the parameter";
+
+/// Says which named parameter would take the value of a flattened field, if one would. Only a
+/// tool that has both sorts pays for a schema here.
+pub(crate) fn collision(params: &[Param]) -> Option<String> {
+    fn lists(schema: &Value, name: &str) -> bool {
+        let mut parts =
+            ["oneOf", "anyOf", "allOf"].into_iter().filter_map(|key| schema[key].as_array()).flatten();
+        schema["properties"].get(name).is_some() || parts.any(|part| lists(part, name))
+    }
+    let Role::Argument(schema_of) = params.iter().find(|param| param.flatten)?.role else { return None };
+    let mut named =
+        params.iter().filter(|param| !param.flatten && matches!(param.role, Role::Argument(_))).peekable();
+    named.peek()?;
+    let schema = schema_of(&mut generator(SchemaSettings::draft2020_12().for_deserialize())).0.to_value();
+    let name = named.find(|param| lists(&schema, param.name))?.name;
+    Some(format!("`{name}` is both a parameter and a field of the flattened one"))
+}
+
+/// Adds to a parameter's schema what its doc comment and `#[arg(..)]` say.
+fn describe(param: &Param, schema: &mut Map<String, Value>) {
+    if !param.doc.is_empty() {
+        schema.insert("description".into(), param.doc.into());
+    }
+    if let Some(default) = param.default.and_then(|default| default()).filter(|default| !default.is_null()) {
+        schema.insert("default".into(), default);
+    }
+    let has_type = |name: &str| match schema.get("type") {
+        Some(Value::Array(types)) => types.iter().any(|kind| kind == name),
+        kind => kind.is_some_and(|kind| kind == name),
+    };
+    let [min, max] = match () {
+        () if has_type("string") => ["minLength", "maxLength"],
+        () if has_type("array") => ["minItems", "maxItems"],
+        () if has_type("object") => ["minProperties", "maxProperties"],
+        () => ["minimum", "maximum"],
+    };
+    for (key, limit) in serde_json::from_str::<Map<String, Value>>(param.limits).unwrap_or_default() {
+        let keyword = match key.as_str() {
+            "min" => min,
+            "max" => max,
+            other => other,
+        };
+        schema.insert(keyword.into(), limit);
+    }
+}
+
+/// Adds named parameters to an object's schema, in front of its own.
+fn add_properties(object: &mut Map<String, Value>, properties: &Map<String, Value>, required: &[Value]) {
+    // A variant that is closed to other keys has to be told of these.
+    for keyword in ["oneOf", "anyOf"] {
+        let variants = object.get_mut(keyword).and_then(Value::as_array_mut).into_iter().flatten();
+        for variant in variants.filter_map(Value::as_object_mut) {
+            if variant.get("additionalProperties") == Some(&json!(false)) {
+                add_properties(variant, properties, &[]);
+            }
+        }
+    }
+    let mut all = properties.clone();
+    if let Some(Value::Object(own)) = object.shift_remove("properties") {
+        all.extend(own);
+    }
+    let mut required = required.to_vec();
+    if let Some(Value::Array(own)) = object.shift_remove("required") {
+        let new: Vec<_> = own.into_iter().filter(|name| !required.contains(name)).collect();
+        required.extend(new);
+    }
+    object.insert("type".into(), "object".into());
+    object.insert("properties".into(), all.into());
+    if !required.is_empty() {
+        object.insert("required".into(), required.into());
+    }
+}
+
+/// The paths in the parameters that are marked `reads` or `writes`.
+pub(crate) fn effects(params: &[Param], arguments: &Value) -> Effects {
+    let mut effects = Effects::none();
+    for param in params {
+        let Some(access) = param.access else { continue };
+        let given = arguments.get(param.name).filter(|value| !value.is_null()).cloned();
+        let paths = match given.or_else(|| param.default?()) {
+            Some(Value::Array(paths)) => paths,
+            Some(path) if !path.is_null() => vec![path],
+            // What the tool does without a path is not declared.
+            _ => return Effects::unknown(),
+        };
+        for path in paths {
+            effects = match (path, access) {
+                (Value::String(path), Access::Reads) => effects.reads(path),
+                (Value::String(path), Access::Writes) => effects.writes(path),
+                _ => return Effects::unknown(),
+            };
+        }
+    }
+    effects
+}

@@ -1,0 +1,146 @@
+//! What a call needs only once it streams, waits or calls another tool.
+
+use std::any::Any;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::time::Duration;
+
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+use super::{Context, Sink, Verdict};
+use crate::sys::sync::lock;
+
+/// What a thread keeps taken for as long as it runs.
+pub(crate) type Keepsakes = Mutex<Vec<Box<dyn Send>>>;
+
+pub(crate) struct Live {
+    pub(crate) tool: Arc<str>,
+    pub(crate) serial: u64,
+    pub(crate) parent: Option<Arc<Live>>,
+    pub(crate) cancel: CancellationToken,
+    pub(super) sink: Arc<Mutex<Sink>>,
+    /// Whatever orders this call's inner calls.
+    pub(crate) inner: OnceLock<Arc<dyn Any + Send + Sync>>,
+    /// That of the thread which runs the handler, while there is one.
+    thread: OnceLock<Weak<Keepsakes>>,
+    /// Whether the handler has learnt that it is cancelled, so that its return may be an early one.
+    noticed: AtomicBool,
+    pauses: Mutex<Pauses>,
+    /// What the tool's `assess` last said, unless that was to allow the call.
+    pub(crate) assessed: Mutex<Option<Verdict>>,
+    /// A timeout below the tool's, which the handler sets before it first waits.
+    pub(crate) timeout: OnceLock<Duration>,
+    /// Whether a program reads its inner calls' results, which then come whole and unmarked.
+    pub(crate) is_program: AtomicBool,
+    /// Whether one of those was data from outside, so that its own result has to be marked.
+    pub(crate) is_tainted: AtomicBool,
+}
+
+#[derive(Default)]
+struct Pauses {
+    /// How many are going on, and since when there has been one.
+    open: Option<(usize, Instant)>,
+    past: Duration,
+}
+
+impl Live {
+    pub(super) fn new(ctx: &Context, cancel: CancellationToken, parent: Option<Arc<Self>>) -> Arc<Self> {
+        let live = Arc::new(Self {
+            tool: Arc::clone(&ctx.binding().tool),
+            serial: ctx.serial,
+            parent,
+            cancel,
+            sink: Arc::new(Mutex::new(Sink::of(ctx))),
+            inner: OnceLock::new(),
+            thread: OnceLock::new(),
+            noticed: AtomicBool::new(false),
+            pauses: Mutex::default(),
+            assessed: Mutex::default(),
+            timeout: OnceLock::new(),
+            is_program: AtomicBool::new(false),
+            is_tainted: AtomicBool::new(false),
+        });
+        if live.is_for_program() {
+            live.hold_whole_output();
+        }
+        live
+    }
+
+    /// Whether a program reads this call's result, in place of a model.
+    pub(crate) fn is_for_program(&self) -> bool {
+        self.parent.as_ref().is_some_and(|parent| parent.is_program.load(Ordering::Relaxed))
+    }
+
+    /// Keeps this call's result from being cut to size and saved as it is written.
+    pub(crate) fn hold_whole_output(&self) {
+        lock(&self.sink).hold_whole();
+    }
+
+    /// This call, its parent, and so on up.
+    pub(crate) fn lineage(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |call| call.parent.as_deref())
+    }
+
+    pub(super) fn notice(&self, is_cancelled: bool) -> bool {
+        self.noticed.fetch_or(is_cancelled, Ordering::Relaxed);
+        is_cancelled
+    }
+
+    pub(crate) fn has_noticed(&self) -> bool {
+        self.noticed.load(Ordering::Relaxed)
+    }
+
+    /// Takes the call's sink, if the tool has streamed into it or it `is_needed` anyway. What the tool writes later
+    /// is lost.
+    pub(crate) fn take_sink(&self, is_needed: impl FnOnce() -> bool) -> Option<Sink> {
+        let mut sink = lock(&self.sink);
+        (!sink.is_empty() || is_needed()).then(|| std::mem::take(&mut *sink))
+    }
+
+    /// Says that the handler runs on a thread, for as long as the result is kept.
+    pub(super) fn enter_thread(&self) -> Arc<Keepsakes> {
+        let keepsakes = Arc::default();
+        self.thread.get_or_init(|| Arc::downgrade(&keepsakes));
+        keepsakes
+    }
+
+    pub(crate) fn running_thread(&self) -> Option<Arc<Keepsakes>> {
+        self.thread.get()?.upgrade()
+    }
+
+    /// Awaits a person, with the timeouts of this call and of those above it stopped.
+    pub(crate) async fn off_the_clock<T>(&self, waiting: impl Future<Output = T>) -> T {
+        struct Resume<'a>(&'a Live);
+
+        impl Drop for Resume<'_> {
+            fn drop(&mut self) {
+                for mut pauses in self.0.lineage().map(|call| lock(&call.pauses)) {
+                    match pauses.open.take() {
+                        Some((count @ 2.., since)) => pauses.open = Some((count - 1, since)),
+                        last => pauses.past += last.map(|(_, since)| since.elapsed()).unwrap_or_default(),
+                    }
+                }
+            }
+        }
+
+        self.lineage().for_each(|call| lock(&call.pauses).open.get_or_insert((0, Instant::now())).0 += 1);
+        let _resume = Resume(self);
+        waiting.await
+    }
+
+    /// Waits until the clock has run for `time` more.
+    pub(crate) async fn worked_for(&self, time: Duration) {
+        let (since, paused_before) = (Instant::now(), self.paused());
+        let used = || since.elapsed().saturating_sub(self.paused().saturating_sub(paused_before));
+        while let Some(left) = time.checked_sub(used()).filter(|left| !left.is_zero()) {
+            tokio::time::sleep(left).await;
+        }
+    }
+
+    /// How long the clock has been stopped in all.
+    fn paused(&self) -> Duration {
+        let pauses = lock(&self.pauses);
+        pauses.past + pauses.open.map(|(_, since)| since.elapsed()).unwrap_or_default()
+    }
+}

@@ -1,0 +1,56 @@
+//! What a tool is: its declaration, what it is given, and what it gives back.
+
+mod bounds;
+mod call;
+mod context;
+mod declaration;
+mod definition;
+mod effects;
+mod environment;
+mod error;
+mod event;
+pub(crate) mod glue;
+mod live;
+mod options;
+mod outcome;
+mod output;
+mod policy;
+mod registry;
+pub(crate) mod secrets;
+pub(crate) mod sink;
+mod state;
+mod testing;
+mod user;
+mod vars;
+mod version;
+
+pub use call::Call;
+pub use context::Context;
+pub use declaration::Tool;
+pub use definition::Definition;
+pub use effects::Effects;
+pub use error::{Error, ErrorKind, Result};
+pub use event::{Event, EventKind};
+pub use outcome::{Outcome, Ran, Repair, RepairKind, Status};
+pub use output::{Media, MediaKind, Output};
+pub use policy::{Approval, Finding, Severity, Verdict};
+pub use registry::{Pack, Registry};
+pub use sink::Writer;
+pub use state::{Settings, State};
+pub use user::{Progress, Question};
+
+pub(crate) use bounds::{Bounds, Commands, Sandbox};
+pub(crate) use call::{CallId, MAX_CALLS};
+pub(crate) use context::{Binding, DEFAULT_MAX_OUTPUT, DEFAULT_TIMEOUT, Peers};
+pub(crate) use declaration::{EnvNeed, Origin, Service, SettingsReader};
+pub(crate) use environment::{Environment, Host};
+pub(crate) use event::Listener;
+pub(crate) use live::Live;
+pub(crate) use options::{Options, Unresolved, units};
+pub(crate) use output::{Contents, Resource};
+pub(crate) use registry::{PackFile, Unbuilt};
+pub(crate) use sink::{Archive, Ends, Sink};
+pub(crate) use state::States;
+pub(crate) use user::Asker;
+pub(crate) use vars::{Standing, Vars};
+pub(crate) use version::Version;

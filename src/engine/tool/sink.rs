@@ -1,0 +1,300 @@
+//! Where a call's output goes: it keeps the start and the end, in bounded memory.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex};
+use std::{fmt, io};
+
+use super::secrets::Stream;
+use super::{Context, Vars};
+use crate::sys::sync::lock;
+
+/// The most of one result that is held in memory for a hook or a script.
+const MAX_WHOLE: usize = 16 << 20;
+
+/// Keeps whole outputs that were too long to show.
+pub(crate) trait Archive: Send + Sync {
+    fn create(&self) -> io::Result<Box<dyn Saving>>;
+
+    /// Up to `length` bytes from `offset`, and the size of the whole; `None` if it is not kept.
+    fn read(&self, handle: &str, offset: u64, length: usize) -> io::Result<Option<(Vec<u8>, u64)>>;
+
+    fn forget(&self, handle: &str);
+
+    /// The conversation that its new outputs belong to, and are deleted with.
+    #[cfg(feature = "agent")]
+    fn conversation(&self) -> &Mutex<Option<String>>;
+}
+
+/// An output on its way into an [`Archive`], which takes only so much of it. Dropping it keeps nothing.
+pub(crate) trait Saving: Send {
+    fn add(&mut self, bytes: &[u8]) -> io::Result<()>;
+
+    fn finish(self: Box<Self>, untrusted: bool) -> io::Result<Saved>;
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Saved {
+    pub(crate) handle: String,
+    pub(crate) path: Option<std::path::PathBuf>,
+    pub(crate) bytes: u64,
+}
+
+/// The start and the end of an output, which are all of it unless `total` says more.
+#[derive(Debug, Clone)]
+pub(crate) struct Ends {
+    head: Vec<u8>,
+    tail: Vec<u8>,
+    pub(crate) total: u64,
+    /// Where the whole is, or why it is not kept.
+    pub(crate) saved: Option<Result<Saved, String>>,
+}
+
+/// Masks what is written, holds its first and last bytes, `limit` in all, and archives the whole
+/// once it is longer than that.
+#[derive(Default)]
+pub(crate) struct Sink {
+    limit: usize,
+    head: Vec<u8>,
+    tail: VecDeque<u8>,
+    total: u64,
+    /// What masks the bytes on their way in, if there are secrets.
+    masking: Option<Box<Stream>>,
+    archive: Option<Arc<dyn Archive>>,
+    saving: Option<io::Result<Box<dyn Saving>>>,
+}
+
+impl Sink {
+    pub(crate) fn new(limit: usize, vars: &Vars, archive: Option<Arc<dyn Archive>>) -> Self {
+        let masking = vars.secrets.clone().map(|secrets| Box::new(Stream::new(secrets)));
+        Self { limit, masking, archive, ..Self::default() }
+    }
+
+    pub(crate) fn of(ctx: &Context) -> Self {
+        Self::new(ctx.max_output(), ctx.vars(), ctx.environment().archive.clone())
+    }
+
+    /// Makes it hold all that is written, up to [`MAX_WHOLE`] bytes, and archive nothing. This is for a result that
+    /// a hook or a script reads, so that no model can reach a copy which they have not let by.
+    pub(crate) fn hold_whole(&mut self) {
+        let earlier = self.ends().render(|_| String::new());
+        *self = Self { limit: MAX_WHOLE, masking: self.masking.take(), ..Self::default() };
+        self.keep(earlier.as_bytes());
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.last().is_none() && self.total == 0
+    }
+
+    fn last(&self) -> Option<u8> {
+        let kept = self.tail.back().or(self.head.last()).copied();
+        self.masking.as_ref().map_or(kept, |masking| masking.last())
+    }
+
+    pub(crate) fn write(&mut self, bytes: &[u8]) {
+        let Some(mut masking) = self.masking.take() else { return self.keep(bytes) };
+        masking.write(bytes, |masked| self.keep(masked));
+        self.masking = Some(masking);
+    }
+
+    fn keep(&mut self, bytes: &[u8]) {
+        self.total += bytes.len() as u64;
+        if self.total > self.limit as u64 {
+            // Until now nothing has been left out, so the two ends are all that came before.
+            let (older, newer) = self.tail.as_slices();
+            let started = self.archive.take().map(|archive| {
+                let mut saving = archive.create()?;
+                [&self.head[..], older, newer].iter().try_for_each(|part| saving.add(part)).map(|()| saving)
+            });
+            let saving = started.or(self.saving.take());
+            self.saving =
+                saving.map(|saving| saving.and_then(|mut saving| saving.add(bytes).map(|()| saving)));
+        }
+        let (first, rest) = bytes.split_at(bytes.len().min(self.limit / 2 - self.head.len()));
+        self.head.extend_from_slice(first);
+
+        let room = self.limit - self.limit / 2;
+        let last = &rest[rest.len().saturating_sub(room)..];
+        self.tail.drain(..(self.tail.len() + last.len()).saturating_sub(room));
+        self.tail.extend(last);
+    }
+
+    /// Ends the current line, if one is begun.
+    pub(crate) fn end_line(&mut self) {
+        if self.last().is_some_and(|last| last != b'\n') {
+            self.write(b"\n");
+        }
+    }
+
+    fn ends(&self) -> Ends {
+        Ends {
+            head: self.head.clone(),
+            tail: self.tail.iter().copied().collect(),
+            total: self.total,
+            saved: None,
+        }
+    }
+
+    pub(crate) fn finish(mut self, untrusted: bool) -> Ends {
+        if let Some(masking) = self.masking.take() {
+            masking.finish(|masked| self.keep(masked));
+        }
+        let saved = self.saving.take().map(|saving| saving?.finish(untrusted));
+        let saved = saved.map(|saved| saved.map_err(|error| error.to_string()));
+        Ends { head: self.head, tail: self.tail.into(), total: self.total, saved }
+    }
+}
+
+impl Ends {
+    pub(crate) fn is_whole(&self) -> bool {
+        self.total == (self.head.len() + self.tail.len()) as u64
+    }
+
+    /// Leaves out more of the middle, so that `limit` bytes remain.
+    pub(crate) fn shorten(&mut self, limit: usize) {
+        self.head.truncate(limit / 2);
+        self.tail.drain(..self.tail.len().saturating_sub(limit - limit / 2));
+    }
+
+    /// The text, with a note in place of anything left out. `way` is told where the gap starts.
+    pub(crate) fn render(&self, way: impl FnOnce(usize) -> String) -> String {
+        if self.is_whole() && self.tail.is_empty() {
+            return decode(&self.head);
+        }
+        if self.is_whole() {
+            return decode(&[&self.head[..], &self.tail].concat());
+        }
+        let head = &self.head[..whole_characters(&self.head)];
+        let tail = &self.tail[partial_character(&self.tail)..];
+        let (total, omitted) = (self.total, self.total - (head.len() + tail.len()) as u64);
+        let note = format!("\n[{omitted} of {total} bytes left out here.{}]\n", way(head.len()));
+        decode(&[head, note.as_bytes(), tail].concat())
+    }
+}
+
+/// How many bytes at the start are the end of a character that began before.
+pub(crate) fn partial_character(bytes: &[u8]) -> usize {
+    bytes.iter().take(3).take_while(|&&byte| is_continuation(byte)).count()
+}
+
+fn is_continuation(byte: u8) -> bool {
+    byte & 0xC0 == 0x80
+}
+
+/// The length of `bytes` without a character that the end cuts through.
+pub(crate) fn whole_characters(bytes: &[u8]) -> usize {
+    let last = bytes.iter().rposition(|&byte| !is_continuation(byte)).unwrap_or(0);
+    match std::str::from_utf8(&bytes[last..]) {
+        Err(error) if error.error_len().is_none() => last,
+        _ => bytes.len(),
+    }
+}
+
+/// Text from bytes. A byte that is not UTF-8 is spelt out rather than lost.
+pub(crate) fn decode(bytes: &[u8]) -> String {
+    let mut text = String::with_capacity(bytes.len());
+    let mut escaped = 0;
+    for chunk in bytes.utf8_chunks() {
+        text.push_str(chunk.valid());
+        escaped += chunk.invalid().len();
+        text.extend(chunk.invalid().escape_ascii().map(char::from));
+    }
+    if escaped > 0 {
+        text.push_str(&format!(
+            "\n[The output is not all UTF-8: {escaped} of its bytes are shown as \\xNN.]"
+        ));
+    }
+    text
+}
+
+/// Streams into a call's result. [`Context::output`](super::Context::output) gives one.
+///
+/// What is written comes before the tool's return value, and survives an error or a timeout.
+/// Writing never fails, and memory stays within the tool's `max_output`, or within 16 MiB where a hook or a
+/// script is to read the result.
+#[derive(Clone)]
+pub struct Writer(pub(super) Arc<Mutex<Sink>>);
+
+impl Writer {
+    /// Adds text or bytes. A character may be split between two writes.
+    pub fn push(&self, bytes: impl AsRef<[u8]>) {
+        lock(&self.0).write(bytes.as_ref());
+    }
+
+    /// Adds formatted text, so that `write!` and `writeln!` work with nothing to unwrap.
+    pub fn write_fmt(&self, text: fmt::Arguments<'_>) {
+        self.push(fmt::format(text));
+    }
+}
+
+impl fmt::Debug for Writer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Writer").finish_non_exhaustive()
+    }
+}
+
+impl io::Write for Writer {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.push(bytes);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn the_head_the_count_and_the_tail_add_up_however_the_text_is_split(
+            text in "[aé漢🦀]{0,60}", limit in 0_usize..80, step in 1_usize..9,
+        ) {
+            let mut sink = Sink::new(limit, &Vars::default(), None);
+            text.as_bytes().chunks(step).for_each(|chunk| sink.write(chunk));
+            let shown = sink.finish(false).render(|_| String::new());
+            if text.len() <= limit {
+                prop_assert_eq!(shown, text);
+            } else {
+                let [head, note, tail] = shown.split('\n').collect::<Vec<_>>()[..] else { panic!("{shown}") };
+                let omitted: usize = note[1..].split(' ').next().unwrap().parse().unwrap();
+                prop_assert!(text.starts_with(head) && text.ends_with(tail));
+                prop_assert!(head.len() + tail.len() <= limit);
+                prop_assert_eq!(head.len() + omitted + tail.len(), text.len());
+            }
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn a_secret_is_masked_however_the_text_is_split(text in "(ab-12-ab|ab-12-abcd|a|b|cd| ){0,120}", step in 1_usize..9) {
+            let mut vars = Vars::default();
+            vars.set_secret("SHORT".into(), "ab-12-ab".into());
+            vars.set_secret("LONG".into(), "ab-12-abcd".into());
+            let vars = vars.sealed(&Default::default());
+            let (mut sink, mut whole) = (Sink::new(10_000, &vars, None), text.clone());
+            text.as_bytes().chunks(step).for_each(|chunk| sink.write(chunk));
+            vars.mask(&mut whole);
+            prop_assert!(!whole.contains("ab-12-ab"));
+            prop_assert_eq!(sink.finish(false).render(|_| String::new()), whole);
+        }
+    }
+
+    #[test]
+    fn bytes_that_are_not_utf8_are_spelt_out_and_flagged() {
+        let mut sink = Sink::new(100, &Vars::default(), None);
+        sink.write(b"caf\xe9 ok");
+        assert_eq!(
+            sink.finish(false).render(|_| String::new()),
+            "caf\\xe9 ok\n[The output is not all UTF-8: 1 of its bytes are shown as \\xNN.]"
+        );
+    }
+}

@@ -1,0 +1,68 @@
+//! Anthropic's Messages API.
+
+use serde_json::{Value, json};
+
+use super::Format;
+use super::content::{Attachment, Capacity, Content, IMAGES, MIB};
+use super::json::Object;
+use super::reply::Reading;
+use crate::engine::schema::Lowered;
+use crate::engine::tool::{Call, Definition, Outcome};
+
+const CAPACITY: Capacity = Capacity { mime_types: Some(IMAGES), max_bytes: 5 * MIB };
+
+/// A result with `is_error` is refused unless it is all text.
+const TEXT_ONLY: Capacity = Capacity { mime_types: Some(&[]), max_bytes: 0 };
+
+pub(super) fn definition(tool: &Definition, lowered: Lowered) -> Value {
+    let mut definition = json!({ "name": tool.name(), "description": tool.description() });
+    definition["input_schema"] = lowered.schema;
+    if lowered.strict {
+        definition["strict"] = true.into();
+    }
+    definition
+}
+
+pub(super) fn calls(reply: &Object<'_>) -> Reading {
+    let is_message = reply.text("role") == "assistant" || reply.has("stop_reason");
+    if !is_message || !reply.has("content") {
+        return Ok(None);
+    }
+    let is_text = reply.raw("content").starts_with('"');
+    let blocks = if is_text { Vec::new() } else { reply.list("content", Format::Anthropic)? };
+    if blocks.iter().any(|block| block.text("type") == "output_text") {
+        return Ok(None);
+    }
+    let stop_reason = reply.text("stop_reason");
+    let cut_off = matches!(stop_reason.as_str(), "max_tokens" | "model_context_window_exceeded" | "refusal");
+    let call = |block: &Object<'_>| Call {
+        id: block.id("id"),
+        name: block.text("name"),
+        arguments: block.raw("input").to_owned(),
+        cut_off,
+    };
+    // `server_tool_use` and `mcp_tool_use` are run and answered by Anthropic.
+    Ok(Some(blocks.iter().filter(|block| block.text("type") == "tool_use").map(call).collect()))
+}
+
+/// All results must be in the one message that follows the calls.
+pub(super) fn message(outcomes: &[Outcome]) -> Value {
+    json!({ "role": "user", "content": outcomes.iter().map(result).collect::<Value>() })
+}
+
+fn result(outcome: &Outcome) -> Value {
+    let Content { text, attachments } =
+        Content::of(outcome, if outcome.is_ok() { &CAPACITY } else { &TEXT_ONLY });
+    let content: Value = if attachments.is_empty() {
+        text.into()
+    } else {
+        [json!({ "type": "text", "text": text })].into_iter().chain(attachments.iter().map(image)).collect()
+    };
+    let is_error = !outcome.is_ok();
+    json!({ "type": "tool_result", "tool_use_id": outcome.id(), "content": content, "is_error": is_error })
+}
+
+fn image(image: &Attachment) -> Value {
+    let source = json!({ "type": "base64", "media_type": image.mime_type, "data": image.base64 });
+    json!({ "type": "image", "source": source })
+}

@@ -1,0 +1,125 @@
+//! Gemini's `generateContent`. Replies are read in the API's camelCase and in the Python SDK's snake_case.
+
+use serde_json::{Value, json};
+
+use super::content::{Attachment, Capacity, Content, MIB};
+use super::json::Object;
+use super::reply::{Reading, first_of};
+use super::{Format, ReplyError};
+use crate::engine::schema::Lowered;
+use crate::engine::tool::{Call, Definition, MediaKind, Outcome};
+
+pub(super) const MAX_TOOLS: usize = 512;
+
+const MEDIA: &[&str] = &[
+    "image/png",
+    "image/jpeg",
+    "image/webp",
+    "audio/wav",
+    "audio/mp3",
+    "audio/mpeg",
+    "audio/aiff",
+    "audio/aac",
+    "audio/ogg",
+    "audio/flac",
+];
+const CAPACITY: Capacity = Capacity { mime_types: Some(MEDIA), max_bytes: 20 * MIB };
+
+pub(super) fn declaration(tool: &Definition, lowered: Lowered) -> Value {
+    json!({ "name": tool.name(), "description": tool.description(), "parametersJsonSchema": lowered.schema })
+}
+
+/// All declarations go in one tool, which may not be empty.
+pub(super) fn tools(declarations: Vec<Value>) -> Vec<Value> {
+    if declarations.is_empty() { declarations } else { vec![json!({ "functionDeclarations": declarations })] }
+}
+
+pub(super) fn calls(reply: &Object<'_>) -> Reading {
+    let feedback = reply.object(key(reply, "promptFeedback", "prompt_feedback")).unwrap_or_default();
+    let blocked = feedback.text(key(&feedback, "blockReason", "block_reason"));
+    // A Chat Completions choice has a `finish_reason` too, but in lower case.
+    let has_finished = finish_reason(reply).starts_with(|c: char| c.is_ascii_uppercase());
+    if !blocked.is_empty() {
+        Err(ReplyError::Provider { message: format!("Gemini blocked the prompt: {blocked}") })
+    } else if reply.has("candidates") {
+        first_of(Format::Gemini, &reply.list("candidates", Format::Gemini)?, candidate).map(Some)
+    } else if has_finished || reply.object("content").is_some_and(|inner| is_content(&inner)) {
+        candidate(reply).map(Some)
+    } else if is_content(reply) {
+        content(reply, false).map(Some)
+    } else {
+        Ok(None)
+    }
+}
+
+fn key<'k>(object: &Object<'_>, camel: &'k str, snake: &'k str) -> &'k str {
+    if object.has(snake) { snake } else { camel }
+}
+
+fn finish_reason(candidate: &Object<'_>) -> String {
+    candidate.text(key(candidate, "finishReason", "finish_reason"))
+}
+
+fn is_content(object: &Object<'_>) -> bool {
+    object.text("role") == "model" || (object.has("parts") && !object.has("role"))
+}
+
+fn candidate(candidate: &Object<'_>) -> Result<Vec<Call>, ReplyError> {
+    let reason = finish_reason(candidate);
+    let cut_off = match reason.as_str() {
+        "" | "STOP" | "FINISH_REASON_UNSPECIFIED" => false,
+        // The model tried to call a tool, so "no calls" would be the wrong thing to report.
+        "MALFORMED_FUNCTION_CALL"
+        | "UNEXPECTED_TOOL_CALL"
+        | "TOO_MANY_TOOL_CALLS"
+        | "MISSING_THOUGHT_SIGNATURE" => {
+            return Err(ReplyError::Provider { message: format!("Gemini finished with {reason}") });
+        }
+        _ => true,
+    };
+    content(&candidate.object("content").unwrap_or_default(), cut_off)
+}
+
+fn content(content: &Object<'_>, cut_off: bool) -> Result<Vec<Call>, ReplyError> {
+    let mut calls = Vec::new();
+    for part in content.list("parts", Format::Gemini)? {
+        let Some(call) = part.get(key(&part, "functionCall", "function_call")) else { continue };
+        let call = call.object().unwrap_or_default();
+        if call.raw(key(&call, "willContinue", "will_continue")) == "true" {
+            return Err(ReplyError::Unfinished);
+        }
+        let arguments = call.raw("args").to_owned();
+        calls.push(Call { id: call.id("id"), name: call.text("name"), arguments, cut_off });
+    }
+    Ok(calls)
+}
+
+/// One turn answers all the calls. A function response holds images but no sound, which comes after them all.
+pub(super) fn message(outcomes: &[Outcome]) -> Value {
+    let (mut parts, mut sounds) = (Vec::new(), Vec::new());
+    for outcome in outcomes {
+        let Content { mut text, attachments } = Content::of(outcome, &CAPACITY);
+        let (images, audio): (Vec<_>, Vec<_>) =
+            attachments.iter().partition(|item| item.kind == MediaKind::Image);
+        if !audio.is_empty() {
+            text += "\n[The audio of this result follows the function responses.]";
+            sounds.push(json!({ "text": format!("Audio returned by the tool `{}`:", outcome.tool()) }));
+            sounds.extend(audio.into_iter().map(inline));
+        }
+        let field = if outcome.is_ok() { "output" } else { "error" };
+        let mut response = json!({ "name": outcome.tool(), "response": { field: text } });
+        if !outcome.id().is_empty() {
+            response["id"] = outcome.id().into();
+        }
+        if !images.is_empty() {
+            response["parts"] = images.into_iter().map(inline).collect();
+        }
+        parts.push(json!({ "functionResponse": response }));
+    }
+    parts.append(&mut sounds);
+    json!({ "role": "user", "parts": parts })
+}
+
+fn inline(item: &Attachment) -> Value {
+    json!({ "inlineData": { "mimeType": item.mime_type, "data": item.base64 } })
+}

@@ -1,0 +1,158 @@
+//! The Model Context Protocol: an entry of `tools/list`, and `tools/call` with its response.
+
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD;
+use serde_json::{Number, Value, json};
+
+use super::content::{Attachment, Capacity, Content};
+use super::json::Object;
+use super::reply::Reading;
+use super::{Format, ReplyError};
+use crate::engine::schema::{self, Lowered};
+use crate::engine::tool::{
+    Call, CallId, Contents, Definition, Error, ErrorKind, Media, MediaKind, Outcome, Ran, Resource,
+};
+
+const CAPACITY: Capacity = Capacity { mime_types: None, max_bytes: usize::MAX };
+
+/// The address of a file whose own is now only in the text, since that was cut, masked or rewritten.
+const UNNAMED: &str = "about:blank";
+
+/// JSON-RPC's code for invalid params, which MCP gives to an unknown tool.
+const INVALID_PARAMS: i32 = -32602;
+
+pub(super) fn definition(tool: &Definition, lowered: Lowered) -> Value {
+    let mut definition = json!({ "name": tool.name(), "description": tool.description() });
+    definition["inputSchema"] = lowered.schema;
+    if let Some(output) = tool.output_schema().and_then(schema::lower_output) {
+        definition["outputSchema"] = output;
+    }
+    definition["annotations"] = json!({ "readOnlyHint": tool.is_read_only() });
+    definition
+}
+
+pub(super) fn calls(request: &Object<'_>) -> Reading {
+    if !request.has("method") {
+        return Ok(is_params(request).then(|| vec![call(CallId::Absent, request)]));
+    }
+    let method = request.text("method");
+    if method != "tools/call" {
+        let problem = format!("its method is `{method}`; pass only `tools/call` requests");
+        return Err(ReplyError::malformed(Format::Mcp, problem));
+    }
+    let id = match request.get("id") {
+        None => CallId::Absent,
+        Some(id) if number(id.raw()).is_some() => CallId::Number(id.raw().to_owned()),
+        Some(id) => CallId::Text(id.text().ok_or_else(|| {
+            ReplyError::malformed(
+                Format::Mcp,
+                "its `id` cannot be repeated; use a string or a 64-bit integer",
+            )
+        })?),
+    };
+    Ok(Some(vec![call(id, &request.object("params").unwrap_or_default())]))
+}
+
+/// Much JSON has a `name`. Taking it for a call with no arguments would run a tool that nobody asked for.
+fn is_params(object: &Object<'_>) -> bool {
+    if object.has("arguments") {
+        !object.has("type") && !object.has("role")
+    } else {
+        object.has("name") && object.keys().all(|key| matches!(key, "name" | "_meta"))
+    }
+}
+
+fn call(id: CallId, params: &Object<'_>) -> Call {
+    Call { id, name: params.text("name"), arguments: params.raw("arguments").to_owned(), cut_off: false }
+}
+
+/// The number, if it would be written back with the same digits.
+fn number(digits: &str) -> Option<Number> {
+    digits.parse().ok().filter(|number: &Number| number.to_string() == digits)
+}
+
+/// A JSON-RPC response, or the bare result for a call that had no id.
+pub(super) fn response(outcome: &Outcome) -> Value {
+    let id: Value = match &outcome.id {
+        CallId::Absent => return result(outcome),
+        CallId::Text(id) => id.as_str().into(),
+        CallId::Number(digits) => number(digits).into(),
+    };
+    match unknown_tool(outcome) {
+        Some(error) => {
+            json!({ "jsonrpc": "2.0", "id": id, "error": { "code": INVALID_PARAMS, "message": error.message() } })
+        }
+        None => json!({ "jsonrpc": "2.0", "id": id, "result": result(outcome) }),
+    }
+}
+
+/// The one failure that is the protocol's and not a result. A tool that ran and passed on an inner
+/// call's error is itself known.
+pub(crate) fn unknown_tool(outcome: &Outcome) -> Option<&Error> {
+    let error = outcome.error().filter(|_| outcome.ran() == Ran::No)?;
+    matches!(error.kind(), ErrorKind::UnknownTool | ErrorKind::NotOffered).then_some(error)
+}
+
+fn result(outcome: &Outcome) -> Value {
+    let mut result = json!({ "content": blocks(outcome), "isError": !outcome.is_ok() });
+    if let Some(object) = structured(outcome) {
+        result["structuredContent"] = object;
+    }
+    result
+}
+
+/// Clients of the 2025 revisions refuse anything but an object here.
+pub(crate) fn structured(outcome: &Outcome) -> Option<Value> {
+    outcome
+        .output
+        .json_text()
+        .filter(|text| text.trim_start().starts_with('{'))
+        .and_then(|_| outcome.structured())
+}
+
+/// The text, if [`blocks`] would give just that.
+#[cfg(feature = "serve")]
+pub(crate) fn sole_text(outcome: &Outcome) -> Option<&str> {
+    let (text, resources) = outcome.output.parts();
+    (resources.is_empty() && outcome.media().is_empty() && !text.trim().is_empty()).then_some(text)
+}
+
+/// The text, then the media that has no address, then the resources.
+pub(crate) fn blocks(outcome: &Outcome) -> Vec<Value> {
+    let ((own, resources), media) = (outcome.output.parts(), outcome.media());
+    let has_address =
+        |position| resources.iter().any(|resource| resource.contents == Contents::Media(position));
+    let bare =
+        media.iter().enumerate().filter(|(position, _)| !has_address(*position)).map(|(_, media)| media);
+    let Content { text, attachments } = Content::from_parts(own, bare, &CAPACITY);
+    let has_text = resources.is_empty() || !own.trim().is_empty();
+    let text = has_text.then(|| json!({ "type": "text", "text": text }));
+    let resources = resources.iter().map(|resource| resource_block(resource, media));
+    text.into_iter().chain(attachments.iter().map(media_block)).chain(resources).collect()
+}
+
+fn media_block(Attachment { kind, mime_type, base64 }: &Attachment) -> Value {
+    match kind {
+        MediaKind::Image | MediaKind::Audio => json!({ "type": kind, "data": base64, "mimeType": mime_type }),
+        MediaKind::File => embedded(json!({ "uri": UNNAMED, "mimeType": mime_type, "blob": base64 })),
+    }
+}
+
+fn resource_block(Resource { uri, contents }: &Resource, media: &[Media]) -> Value {
+    match contents {
+        Contents::Link { name } => json!({ "type": "resource_link", "uri": uri, "name": name }),
+        Contents::Text { mime_type, text } => {
+            embedded(json!({ "uri": uri, "mimeType": mime_type, "text": text }))
+        }
+        Contents::Media(position) => {
+            let file = &media[*position];
+            embedded(
+                json!({ "uri": uri, "mimeType": file.mime_type(), "blob": STANDARD.encode(file.data()) }),
+            )
+        }
+    }
+}
+
+fn embedded(resource: Value) -> Value {
+    json!({ "type": "resource", "resource": resource })
+}

@@ -1,0 +1,136 @@
+//! The providers' JSON: definitions out, calls in, results out. Each format has one file.
+//!
+//! Reading is lenient, since providers add fields and block types without notice. Writing is narrow, since
+//! one thing that a provider dislikes fails the whole request.
+
+mod anthropic;
+mod content;
+mod error;
+mod format;
+mod gemini;
+mod json;
+pub(crate) mod mcp;
+mod openai;
+mod reply;
+mod responses;
+#[cfg(test)]
+mod tests;
+
+use std::fmt;
+
+use serde::Serialize;
+use serde_json::Value;
+
+pub use self::error::ReplyError;
+pub use self::format::{Format, ParseFormatError};
+pub(crate) use self::reply::calls;
+use crate::engine::schema::{self, Dialect, Provider};
+use crate::engine::tool::{Call, Definition, Outcome};
+
+/// Something to know about a set of definitions: a schema was not shown in full, strict mode is off for a
+/// tool, or a provider may refuse the request.
+#[derive(Clone, Debug, Eq, PartialEq)]
+pub struct Notice {
+    tool: Option<String>,
+    message: String,
+}
+
+impl Notice {
+    /// The tool that it concerns, or `None` if it concerns them all.
+    pub fn tool(&self) -> Option<&str> {
+        self.tool.as_deref()
+    }
+
+    /// What happened, without the tool's name.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+}
+
+impl fmt::Display for Notice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.tool {
+            Some(tool) => write!(f, "tool `{tool}`: {}", self.message),
+            None => f.write_str(&self.message),
+        }
+    }
+}
+
+/// The array for a request's `tools` field, in the order given.
+pub(crate) fn definitions(
+    format: Format,
+    dialect: Dialect,
+    tools: &[Definition],
+) -> (Vec<Value>, Vec<Notice>) {
+    let provider = match format {
+        // An MCP client may pass a schema on to anyone, and OpenAI's strict form asks the most.
+        Format::OpenAi | Format::OpenAiResponses | Format::Mcp => Provider::OpenAi,
+        Format::Anthropic => Provider::Anthropic,
+        Format::Gemini => Provider::Gemini,
+    };
+    let define = match format {
+        Format::OpenAi => openai::definition,
+        Format::OpenAiResponses => responses::definition,
+        Format::Anthropic => anthropic::definition,
+        Format::Gemini => gemini::declaration,
+        Format::Mcp => mcp::definition,
+    };
+    let mut notices = request_notices(format, dialect, tools.len());
+    let mut entries = Vec::with_capacity(tools.len());
+    let schemas = schema::lower_all(tools.iter().map(Definition::input_schema), dialect, provider);
+    for (tool, mut lowered) in tools.iter().zip(schemas) {
+        let about_tool = |message| Notice { tool: Some(tool.name().to_owned()), message };
+        notices.extend(lowered.notices.drain(..).map(about_tool));
+        entries.push(define(tool, lowered));
+    }
+    (if format == Format::Gemini { gemini::tools(entries) } else { entries }, notices)
+}
+
+fn request_notices(format: Format, dialect: Dialect, count: usize) -> Vec<Notice> {
+    let cap = match format {
+        Format::OpenAi => Some(("OpenAI", openai::MAX_TOOLS)),
+        Format::Gemini => Some(("Gemini", gemini::MAX_TOOLS)),
+        Format::OpenAiResponses | Format::Anthropic | Format::Mcp => None,
+    };
+    let too_many = cap.filter(|(_, cap)| count > *cap).map(|(provider, cap)| {
+        format!("{count} tools are offered, and {provider} takes at most {cap}; choose fewer toolsets")
+    });
+    let not_strict = ((format, dialect) == (Format::Gemini, Dialect::Strict))
+        .then(|| "Gemini has no strict mode for a tool, so the plain dialect is shown".to_owned());
+    too_many.into_iter().chain(not_strict).map(|message| Notice { tool: None, message }).collect()
+}
+
+/// The messages to append to the conversation, which answer the calls in order.
+///
+/// Repairs are not mentioned: they keep a call's meaning, and a remark would spoil a result that is JSON.
+pub(crate) fn messages(format: Format, outcomes: &[Outcome]) -> Vec<Value> {
+    match format {
+        _ if outcomes.is_empty() => Vec::new(),
+        Format::OpenAi => openai::messages(outcomes),
+        Format::OpenAiResponses => outcomes.iter().map(responses::output).collect(),
+        Format::Anthropic => vec![anthropic::message(outcomes)],
+        Format::Gemini => vec![gemini::message(outcomes)],
+        Format::Mcp => outcomes.iter().map(mcp::response).collect(),
+    }
+}
+
+impl Format {
+    /// The array for a request's `tools` field, from any choice of tools, with a notice for whatever
+    /// the provider or the dialect cannot take.
+    pub fn definitions(self, dialect: Dialect, tools: &[Definition]) -> (Vec<Value>, Vec<Notice>) {
+        definitions(self, dialect, tools)
+    }
+
+    /// The calls in a model's reply, which is a value of any SDK's type, or its JSON as a string.
+    ///
+    /// # Errors
+    /// If `reply` is not an assistant message or an API response in this format.
+    pub fn calls<R: Serialize + ?Sized>(self, reply: &R) -> Result<Vec<Call>, ReplyError> {
+        let not_json = |cause: serde_json::Error| ReplyError::NotJson { reason: cause.to_string() };
+        let mut text = serde_json::to_string(reply).map_err(not_json)?;
+        if text.starts_with('"') {
+            text = serde_json::from_str(&text).map_err(not_json)?;
+        }
+        calls(self, &text)
+    }
+}

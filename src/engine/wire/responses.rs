@@ -1,0 +1,72 @@
+//! OpenAI's Responses API.
+
+use serde_json::{Value, json};
+
+use super::content::{Capacity, Content, IMAGES, MIB};
+use super::json::Object;
+use super::reply::Reading;
+use super::{Format, ReplyError};
+use crate::engine::schema::Lowered;
+use crate::engine::tool::{Call, Definition, Outcome};
+
+/// The limit is on the whole data URL, so this leaves room for its head.
+const CAPACITY: Capacity = Capacity { mime_types: Some(IMAGES), max_bytes: 20 * MIB - 32 };
+
+/// `strict` is always sent: without it, the server tries to make the schema strict by itself.
+pub(super) fn definition(tool: &Definition, lowered: Lowered) -> Value {
+    json!({
+        "type": "function",
+        "name": tool.name(),
+        "description": tool.description(),
+        "parameters": lowered.schema,
+        "strict": lowered.strict,
+    })
+}
+
+pub(super) fn calls(reply: Object<'_>) -> Reading {
+    if reply.text("object") != "response" && !reply.raw("output").starts_with('[') {
+        return Ok(items(&[reply]));
+    }
+    let cut_off = match reply.text("status").as_str() {
+        "queued" | "in_progress" => return Err(ReplyError::Unfinished),
+        "failed" => {
+            return Err(ReplyError::Provider { message: "the response has the status `failed`".into() });
+        }
+        status => matches!(status, "incomplete" | "cancelled"),
+    };
+    Ok(Some(function_calls(&reply.list("output", Format::OpenAiResponses)?, cut_off)))
+}
+
+/// The calls among output items that came without their response, if that is what they are.
+pub(super) fn items(items: &[Object<'_>]) -> Option<Vec<Call>> {
+    let is_known = |item: &Object<'_>| match item.text("type").as_str() {
+        // Anthropic's whole reply has this type and role as well.
+        "message" => item.text("role") == "assistant" && !item.has("stop_reason") && !item.has("usage"),
+        "" => items.len() == 1 && item.text("role") == "assistant" && !item.has("tool_calls"),
+        kind => kind == "reasoning" || kind.ends_with("_call"),
+    };
+    (items.is_empty() || items.iter().any(is_known)).then(|| function_calls(items, false))
+}
+
+/// Calls of other types belong to the server's tools or the host's own, and are answered in other ways.
+fn function_calls(items: &[Object<'_>], cut_off: bool) -> Vec<Call> {
+    let call = |item: &Object<'_>| Call {
+        id: item.id("call_id"),
+        name: item.text("name"),
+        arguments: item.embedded("arguments"),
+        cut_off: cut_off || matches!(item.text("status").as_str(), "incomplete" | "in_progress"),
+    };
+    items.iter().filter(|item| item.text("type") == "function_call").map(call).collect()
+}
+
+pub(super) fn output(outcome: &Outcome) -> Value {
+    let Content { text, attachments } = Content::of(outcome, &CAPACITY);
+    let output: Value = if attachments.is_empty() {
+        text.into()
+    } else {
+        let images =
+            attachments.iter().map(|image| json!({ "type": "input_image", "image_url": image.data_url() }));
+        [json!({ "type": "input_text", "text": text })].into_iter().chain(images).collect()
+    };
+    json!({ "type": "function_call_output", "call_id": outcome.id(), "output": output })
+}

@@ -1,0 +1,208 @@
+//! A model's description, worked out into what each request to it needs.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use reqwest::header::{HeaderName, HeaderValue};
+use reqwest::{Method, Url};
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use super::provider::{self, Provider, ProviderDefaults, System};
+use super::{ModelError, Request};
+use crate::engine::config::model::{self, Model};
+use crate::engine::tool::Vars;
+use crate::engine::tool::secrets::names_credential;
+use crate::sys::http::{self, Auth, Retries};
+use crate::sys::text::show::{excerpt, visible};
+use crate::{Dialect, Format};
+
+/// A model that reasons, or a local one that reads a long prompt, says nothing for minutes.
+const DEFAULT_SILENCE: Duration = Duration::from_secs(300);
+
+/// Enough for any provider's explanation, and short of an echoed request.
+const MAX_QUOTED: usize = 600;
+
+pub(super) struct Endpoint {
+    pub(super) format: Format,
+    pub(super) provider: &'static dyn Provider,
+    pub(super) name: String,
+    pub(super) dialect: Dialect,
+    pub(super) context_window: Option<u64>,
+    pub(super) url: Url,
+    pub(super) retries: Retries,
+    pub(super) silence: Duration,
+    pub(super) connections: Arc<http::Client>,
+    auth: Auth,
+    /// The part of the body that never changes: an object.
+    fields: Value,
+    credentials: Vec<String>,
+}
+
+impl Endpoint {
+    pub(super) fn new(
+        mut model: Model,
+        vars: &Vars,
+        connections: Arc<http::Client>,
+    ) -> Result<Self, ModelError> {
+        let (Some(format), Some(name)) = (model.format(), model.name.clone()) else {
+            return Err(ModelError::NotSet);
+        };
+        let provider = provider::of(format).ok_or_else(|| {
+            ModelError::invalid(format!(
+                "`{format}` is no provider; use openai, openai-responses, anthropic or gemini"
+            ))
+        })?;
+        if let Some(flaw) = model.flaws(|_| true).first() {
+            return Err(ModelError::invalid(format!("{}; {}", flaw.message, flaw.help)));
+        }
+        if model.base_url.is_none() && model.api_key.is_none() {
+            let variables = model::key_variables(format);
+            let key = variables.iter().find_map(|variable| vars.get(variable));
+            let variable = variables.first().copied().unwrap_or_default();
+            model.api_key = Some(key.ok_or(ModelError::NoKey { variable })?.trim().to_owned());
+        }
+
+        let defaults = provider.defaults();
+        let mut url = Url::parse(model.base_url.as_deref().unwrap_or(defaults.base_url))
+            .map_err(|cause| ModelError::invalid(format!("`base_url` is not a URL: {cause}")))?;
+        let base = url.path().trim_end_matches('/');
+        let after = provider.path(base, &name);
+        let (path, query) =
+            after.split_once('?').map_or((&*after, None), |(path, query)| (path, Some(query)));
+        url.set_path(&format!("{base}{path}"));
+        let query: Vec<_> = url.query().into_iter().chain(query).collect();
+        url.set_query(Some(query.join("&")).filter(|query| !query.is_empty()).as_deref());
+
+        let in_url = url.password().map(str::to_owned).into_iter().chain(
+            url.query_pairs()
+                .filter(|(name, _)| names_credential(&name.to_ascii_uppercase()))
+                .map(|(_, key)| key.into()),
+        );
+        Ok(Self {
+            format,
+            provider,
+            name,
+            dialect: model.dialect.unwrap_or_default(),
+            context_window: model.context_window,
+            auth: auth(&model, defaults)?,
+            retries: Retries { count: model.retries.unwrap_or(defaults.retries.count), ..defaults.retries },
+            silence: model
+                .timeout
+                .as_deref()
+                .and_then(crate::engine::config::duration)
+                .unwrap_or(DEFAULT_SILENCE),
+            connections,
+            credentials: model.credentials().map(|(_, key)| key.to_owned()).chain(in_url).collect(),
+            fields: fields(model, provider)?,
+            url,
+        })
+    }
+
+    pub(super) fn http_request(&self, request: Request<'_>) -> http::Request {
+        let fixed = self.provider.defaults().headers.iter().chain(&[("content-type", "application/json")]);
+        let headers =
+            fixed.map(|(name, value)| (HeaderName::from_static(name), HeaderValue::from_static(value)));
+        http::Request {
+            method: Method::POST,
+            url: self.url.clone(),
+            headers: headers.collect(),
+            auth: Some(self.auth.clone()),
+            body: Some(self.body(request).into()),
+        }
+    }
+
+    /// The history and the tools are copied, and never parsed.
+    pub(super) fn body(&self, request: Request<'_>) -> Vec<u8> {
+        fn write(body: &mut Vec<u8>, value: &(impl Serialize + ?Sized), then: u8) {
+            // Neither a vector nor any of these values can fail.
+            serde_json::to_writer(&mut *body, value).ok();
+            body.push(then);
+        }
+
+        let tools = request.tools.filter(|tools| tools.get().contains('{'));
+        let size: usize =
+            request.messages.iter().map(|part| &**part).chain(tools).map(|part| part.get().len() + 1).sum();
+        let mut body = Vec::with_capacity(size + request.system.len() + 1024);
+        body.push(b'{');
+        let system =
+            (!request.system.trim().is_empty()).then(|| self.provider.system(request.system, &self.fields));
+        let fields = self.fields.as_object().into_iter().flatten().map(|(key, value)| (&**key, value));
+        let (own_field, first_message) = match &system {
+            Some(System::Field(key, value)) => (Some((*key, value)), None),
+            Some(System::FirstMessage(message)) => (None, Some(message)),
+            None => (None, None),
+        };
+        for (key, value) in fields.chain(own_field) {
+            write(&mut body, key, b':');
+            write(&mut body, value, b',');
+        }
+        if let Some(tools) = tools {
+            write(&mut body, "tools", b':');
+            write(&mut body, tools, b',');
+        }
+        write(&mut body, self.provider.defaults().history, b':');
+        body.push(b'[');
+        first_message.iter().for_each(|message| write(&mut body, message, b','));
+        request.messages.iter().for_each(|message| write(&mut body, message, b','));
+        body.pop_if(|last| *last == b',');
+        body.extend_from_slice(b"]}");
+        body
+    }
+
+    /// `error`, fit to show: what it quotes is short, drives no terminal, and holds no key.
+    pub(super) fn cleaned(&self, mut error: ModelError) -> ModelError {
+        if let Some(text) = error.quoted() {
+            // A placeholder such as `x` is no secret, and is a part of every other word.
+            for key in self.credentials.iter().filter(|key| key.len() >= 4) {
+                *text = text.replace(key, "[secret]");
+            }
+            let end = text.floor_char_boundary(MAX_QUOTED);
+            *text = format!("{}{}", visible(&text[..end]), if end < text.len() { "…" } else { "" });
+        }
+        error
+    }
+}
+
+fn auth(model: &Model, defaults: &ProviderDefaults) -> Result<Auth, ModelError> {
+    let (key_header, scheme) = defaults.key_header;
+    let invalid =
+        |what: &str| ModelError::invalid(format!("{what} has a line break or another control character"));
+    let mut auth = Auth::default();
+    for (name, value) in &model.headers {
+        auth.add_header(name, value).map_err(|_| invalid(&format!("its header `{}`", excerpt(name))))?;
+    }
+    // A header that the user has written out takes the place of the key.
+    if let Some(key) = &model.api_key
+        && !auth.headers().contains_key(key_header)
+    {
+        auth.add_header(key_header, &format!("{scheme}{key}")).map_err(|_| invalid("its key"))?;
+    }
+    Ok(auth)
+}
+
+/// The provider's own fields, with the options.
+fn fields(model: Model, provider: &dyn Provider) -> Result<Value, ModelError> {
+    let Value::Object(mut fields) = provider.fields(&model) else { return Ok(Map::new().into()) };
+    fields.retain(|key, value| {
+        let is_replaced =
+            provider.defaults().replaceable.contains(&key.as_str()) && model.options.contains_key(key);
+        !value.is_null() && !is_replaced
+    });
+    add(&mut fields, model.options).map(|()| fields.into())
+}
+
+fn add(fields: &mut Map<String, Value>, options: Map<String, Value>) -> Result<(), ModelError> {
+    for (key, option) in options {
+        match (fields.get_mut(&key), option) {
+            // In YAML, null would only remove the option.
+            (None, Value::String(word)) if word == "omit" => {}
+            (None, option) => drop(fields.insert(key, option)),
+            (Some(Value::Object(own)), Value::Object(options)) => add(own, options)?,
+            (Some(_), _) => {
+                return Err(ModelError::invalid(format!("`{key}` is not an option: the client decides it")));
+            }
+        }
+    }
+    Ok(())
+}

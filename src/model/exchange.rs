@@ -1,0 +1,227 @@
+//! Sends one request until it has a whole reply, or trying again is of no use.
+
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use reqwest::Response;
+use reqwest::header::CONTENT_TYPE;
+use tokio::time::{Instant, timeout, timeout_at};
+
+use super::endpoint::Endpoint;
+use super::error::Failure;
+use super::json::Object;
+use super::provider::{Assembler, Progress};
+use super::stream::{Reader, TooLarge};
+use super::{Delta, ModelError, OnDelta, Reply, Request};
+use crate::sys::http::{self, Retry, SendError};
+use crate::sys::text::tokens;
+
+const MAX_ERROR_BYTES: usize = 64 << 10;
+
+/// How long a stream may go on once its reply is whole, for the count of tokens.
+const WAIT_FOR_USAGE: Duration = Duration::from_secs(2);
+
+/// How long it may go on after its last event. Only a connection that was read to its end is reused.
+const WAIT_FOR_END: Duration = Duration::from_millis(200);
+
+pub(super) async fn complete(
+    endpoint: &Endpoint,
+    request: Request<'_>,
+    on_delta: &mut OnDelta<'_>,
+) -> Result<Reply, ModelError> {
+    // The attempts and the waits between them report in turn, so this lock is never contended.
+    let on_delta = Mutex::new(on_delta);
+    let report = &|delta: Delta<'_>| on_delta.lock().unwrap_or_else(PoisonError::into_inner)(delta);
+    let once = || async move {
+        match attempt(endpoint, request, &mut |delta| report(delta)).await {
+            Ok(reply) => (Ok(counted(reply, endpoint, request)), Retry::Never),
+            Err(Failure { error, may_pass, wait }) => {
+                (Err(endpoint.cleaned(error)), if may_pass { Retry::After(wait) } else { Retry::Never })
+            }
+        }
+    };
+    let on_retry = |result: Result<Reply, ModelError>, wait| {
+        if let Err(error) = result {
+            report(Delta::Retry { reason: &error.to_string(), wait });
+        }
+    };
+    endpoint.retries.run(once, on_retry).await
+}
+
+async fn attempt(
+    endpoint: &Endpoint,
+    request: Request<'_>,
+    on_delta: &mut OnDelta<'_>,
+) -> Result<Reply, Failure> {
+    let unreachable =
+        |cause| ModelError::Unreachable { server: endpoint.url.origin().ascii_serialization(), cause };
+    // It follows no redirect, which could take the conversation elsewhere.
+    let sending = endpoint.connections.send_once(endpoint.http_request(request));
+    let response = match timeout(endpoint.silence, sending).await {
+        Ok(Ok(response)) => response,
+        Ok(Err(SendError::Broken(error))) => {
+            return Err(ModelError::Broken { cause: http::cause(&error) }.into());
+        }
+        Ok(Err(SendError::Unreachable(error))) => return Err(unreachable(http::cause(&error)).into()),
+        Ok(Err(error)) => return Err(unreachable(error.to_string()).into()),
+        Err(_) => return Err(ModelError::Stalled { silence: endpoint.silence }.into()),
+    };
+    if !response.status().is_success() {
+        return Err(refusal(response, endpoint.silence).await);
+    }
+    let mut reading =
+        Reading { assembler: endpoint.provider.assembler(), progress: Progress::Partial, events: 0 };
+    reading.read(response, endpoint.silence, on_delta).await?;
+    reading.assembler.finish(request.used_ids)
+}
+
+async fn refusal(response: Response, silence: Duration) -> Failure {
+    let status = response.status().as_u16();
+    let wait = http::retry_after(&response);
+    let advice = http::header(&response, "x-should-retry").parse().ok();
+    let body = timeout(silence, http::read(response, MAX_ERROR_BYTES)).await.ok().and_then(Result::ok);
+    let body = body.map(|body| body.bytes).unwrap_or_default();
+    let failure = Failure::of(Some(status), &String::from_utf8_lossy(&body), wait);
+    Failure { may_pass: advice.unwrap_or(failure.may_pass), ..failure }
+}
+
+struct Reading {
+    assembler: Box<dyn Assembler>,
+    progress: Progress,
+    events: usize,
+}
+
+impl Reading {
+    /// Succeeds once the assembler has a whole reply.
+    async fn read(
+        &mut self,
+        mut response: Response,
+        silence: Duration,
+        on_delta: &mut OnDelta<'_>,
+    ) -> Result<(), Failure> {
+        let is_page = http::header(&response, CONTENT_TYPE).contains("html");
+        let (mut reader, mut last_chance) = (Reader::default(), None::<Instant>);
+        let interruption = loop {
+            let chunk = match last_chance {
+                Some(deadline) => timeout_at(deadline, response.chunk()).await,
+                None => timeout(silence, response.chunk()).await,
+            };
+            let chunk = match chunk {
+                Ok(Ok(Some(chunk))) => chunk,
+                Ok(Ok(None)) => break None,
+                Ok(Err(error)) => {
+                    break Some(ModelError::Broken { cause: http::cause(&error.without_url()) });
+                }
+                Err(_) => break Some(ModelError::Stalled { silence }),
+            };
+            let before = self.progress;
+            for data in reader.push(&chunk).map_err(|TooLarge| ModelError::TooLarge)? {
+                self.take(&data, on_delta)?
+                    .ok_or_else(|| ModelError::Malformed { found: "an event that is not JSON".into() })?;
+            }
+            if self.progress != before {
+                let wait = if self.progress == Progress::Ended { WAIT_FOR_END } else { WAIT_FOR_USAGE };
+                last_chance = Some(Instant::now() + wait);
+            }
+        };
+        // What is left is not JSON if the body ended in the middle of it.
+        let is_torn = match reader.finish() {
+            Some(rest) => self.take(&rest, on_delta)?.is_none(),
+            None => false,
+        };
+        let error = match interruption {
+            _ if self.progress > Progress::Partial => return Ok(()),
+            Some(error) => error,
+            None if is_page && self.events == 0 => ModelError::Malformed { found: "a web page".into() },
+            None if is_torn => ModelError::Broken { cause: "it ended in the middle of an event".into() },
+            None => ModelError::Broken {
+                cause: "it ended before it said that it was whole, or is in another provider's format".into(),
+            },
+        };
+        Err(error.into())
+    }
+
+    /// `None` if `data` is not JSON.
+    fn take(&mut self, data: &str, on_delta: &mut OnDelta<'_>) -> Result<Option<()>, Failure> {
+        let events = match data.trim() {
+            _ if self.progress == Progress::Ended => Some(Vec::new()),
+            // A proxy sends this after the server behind it has failed, too.
+            "[DONE]" => {
+                if self.progress == Progress::Whole || self.assembler.looks_whole() {
+                    self.progress = Progress::Ended;
+                }
+                Some(Vec::new())
+            }
+            // Gemini's chunks, where they do not come as events.
+            data if data.starts_with('[') => serde_json::from_str(data).ok(),
+            data => Object::parse(data).map(|event| vec![event]),
+        };
+        let Some(events) = events else { return Ok(None) };
+        for event in events {
+            let is_error = |key| event.get(key).is_some_and(|word| word.get() == "\"error\"");
+            if event.has("error") || is_error("type") || is_error("object") {
+                return Err(Failure::of(None, super::json::raw(&event).get(), None));
+            }
+            self.events += 1;
+            self.progress = self.progress.max(self.assembler.take(event, on_delta)?);
+        }
+        Ok(Some(()))
+    }
+}
+
+/// Fills in the counts that the server has left out.
+fn counted(mut reply: Reply, endpoint: &Endpoint, request: Request<'_>) -> Reply {
+    if reply.usage.input_tokens == 0 {
+        reply.usage.input_tokens = estimate(&String::from_utf8_lossy(&endpoint.body(request)));
+    }
+    if reply.usage.output_tokens == 0 {
+        reply.usage.output_tokens = reply.messages.iter().map(|message| estimate(message.get())).sum();
+    }
+    reply
+}
+
+/// A very long word is an image in Base64, which costs far less than its text would.
+fn estimate(json: &str) -> u64 {
+    const LONGEST_WORD: usize = 6000;
+    const IMAGE_TOKENS: usize = 1500;
+
+    let is_image = |word: &&str| word.len() > LONGEST_WORD && word.is_ascii();
+    let words = json.split_inclusive(['"', ' ', '\\']);
+    let images = words.clone().filter(is_image).count();
+    let text: String = words.filter(|word| !is_image(word)).collect();
+    (tokens::estimate(&text) + images * IMAGE_TOKENS) as u64
+}
+
+/// The text and the calls of a stream that comes in pieces of `size`. No two calls share an id.
+#[cfg(any(fuzzing, test))]
+pub(crate) fn fuzz(format: crate::Format, body: &[u8], size: usize) -> Option<(String, Vec<String>)> {
+    use std::collections::HashSet;
+
+    let assembler = super::provider::of(format)?.assembler();
+    let (mut reading, mut reader) =
+        (Reading { assembler, progress: Progress::Partial, events: 0 }, Reader::default());
+    let mut events = Vec::new();
+    for piece in body.chunks(size) {
+        events.extend(reader.push(piece).ok()?);
+    }
+    for event in events.into_iter().chain(reader.finish()) {
+        reading.take(&event, &mut |_| {}).ok()??;
+    }
+    let reply =
+        (reading.progress > Progress::Partial).then(|| reading.assembler.finish(&HashSet::new()))?.ok()?;
+    let ids: Vec<_> = reply.calls.iter().map(crate::Call::id).filter(|id| !id.is_empty()).collect();
+    assert_eq!(ids.iter().collect::<HashSet<_>>().len(), ids.len());
+    Some((reply.text, reply.calls.iter().map(|call| [call.name(), call.arguments()].concat()).collect()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_image_costs_the_same_whatever_its_size() {
+        let with_image = |size| estimate(&format!(r#"{{"data":"{}"}}"#, "aB3+".repeat(size)));
+        assert_eq!(with_image(2000), tokens::estimate(r#"{"data":"}"#) as u64 + 1500);
+        assert_eq!(with_image(2000), with_image(200_000));
+    }
+}

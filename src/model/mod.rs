@@ -1,0 +1,160 @@
+//! A client for the model providers: one request, streamed and retried, and its reply made fit to run
+//! and to send back.
+
+mod anthropic;
+mod calls;
+mod endpoint;
+mod error;
+mod exchange;
+mod gemini;
+mod json;
+mod openai;
+mod provider;
+mod responses;
+mod stream;
+mod usage;
+
+use std::any::{Any, TypeId};
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::value::RawValue;
+
+use self::endpoint::Endpoint;
+pub use self::error::ModelError;
+#[cfg(any(fuzzing, test))]
+pub(crate) use self::exchange::fuzz;
+pub(crate) use self::json::raw;
+pub use self::usage::Usage;
+use crate::engine::catalog::Catalog;
+use crate::engine::config::Config;
+use crate::engine::config::model::Model;
+use crate::engine::tool::{Environment, Vars};
+use crate::{Call, Context, Dialect, Format, Media, Session};
+
+/// One model at one provider. Making it opens no connection.
+#[derive(Clone)]
+pub(crate) struct Client(Arc<Endpoint>);
+
+/// What the model is asked.
+#[derive(Clone, Copy)]
+pub(crate) struct Request<'a> {
+    /// It may be empty.
+    pub(crate) system: &'a str,
+    /// The array from [`Session::definitions_in`].
+    pub(crate) tools: Option<&'a RawValue>,
+    /// In the provider's own JSON.
+    pub(crate) messages: &'a [Box<RawValue>],
+    /// The ids of the calls in `messages`, which no new call may have.
+    pub(crate) used_ids: &'a HashSet<String>,
+}
+
+/// What happens while a reply is on its way.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Delta<'a> {
+    Text(&'a str),
+    Reasoning(&'a str),
+    /// The request will be sent again, so what was heard until now is void.
+    Retry {
+        reason: &'a str,
+        wait: Duration,
+    },
+}
+
+/// A reply that has arrived whole.
+#[derive(Debug)]
+pub(crate) struct Reply {
+    /// To append to the history. Empty if the model said nothing, or refused.
+    pub(crate) messages: Vec<Box<RawValue>>,
+    pub(crate) text: String,
+    /// Each of them is in `messages`, and so needs a result.
+    pub(crate) calls: Vec<Call>,
+    pub(crate) finish: Finish,
+    pub(crate) usage: Usage,
+}
+
+/// Why a reply ended.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum Finish {
+    Done,
+    /// At the output limit. Its calls are marked as cut off.
+    CutOff,
+    /// The provider goes on if it is sent the history again.
+    Paused,
+    /// For this reason. Such a reply has no calls.
+    Refused(String),
+}
+
+type OnDelta<'a> = dyn FnMut(Delta<'_>) + Send + 'a;
+
+impl Client {
+    /// The configuration's model, under the session's [`Model`] state, under `over`.
+    pub(crate) fn of_session(session: &Session, over: Option<&Model>) -> Result<Self, ModelError> {
+        let offer = session.offer();
+        Self::new(Some(&offer.catalog.config), &offer.environment, &offer.vars, over)
+    }
+
+    /// The same for a tool, in its `check` too.
+    pub(crate) fn of_tool(ctx: &Context, over: Option<&Model>) -> Result<Self, ModelError> {
+        let catalog = ctx.binding().peers.as_deref().and_then(|peers| (peers as &dyn Any).downcast_ref());
+        Self::new(catalog.map(|catalog: &Catalog| &*catalog.config), ctx.environment(), ctx.vars(), over)
+    }
+
+    fn new(
+        config: Option<&Config>,
+        environment: &Environment,
+        vars: &Vars,
+        over: Option<&Model>,
+    ) -> Result<Self, ModelError> {
+        if environment.states.is_unmade(TypeId::of::<Model>()) {
+            return Err(ModelError::invalid("it is given with `lazy_state`; give it with `state`"));
+        }
+        let given = environment.states.get::<Model>().ok();
+        let configured = config.and_then(|config| config.tools.model.as_ref());
+        let model = Model::layered(configured, given.as_deref().into_iter().chain(over), vars);
+        let connections = config.map(|config| Arc::clone(&config.connections)).unwrap_or_default();
+        Endpoint::new(model.map_err(ModelError::invalid)?, vars, connections).map(Arc::new).map(Self)
+    }
+
+    pub(crate) fn format(&self) -> Format {
+        self.0.format
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    pub(crate) fn dialect(&self) -> Dialect {
+        self.0.dialect
+    }
+
+    pub(crate) fn context_window(&self) -> Option<u64> {
+        self.0.context_window
+    }
+
+    pub(crate) fn user_message(&self, text: &str, images: &[Media]) -> Box<RawValue> {
+        // Providers refuse a message that is blank.
+        let text = if text.trim().is_empty() { "(no text)" } else { text };
+        raw(&self.0.provider.user_message(text, images))
+    }
+
+    pub(crate) fn assistant_message(&self, text: &str) -> Box<RawValue> {
+        raw(&self.0.provider.assistant_message(text))
+    }
+
+    /// The history without what the provider binds to the system prompt, the tools and the model, for
+    /// when one of those has changed.
+    pub(crate) fn without_reasoning(&self, messages: Vec<Box<RawValue>>) -> Vec<Box<RawValue>> {
+        messages.into_iter().filter_map(|message| self.0.provider.without_reasoning(message)).collect()
+    }
+
+    /// Asks the model. Dropping the future aborts the request.
+    pub(crate) async fn complete(
+        &self,
+        request: Request<'_>,
+        on_delta: &mut (dyn FnMut(Delta<'_>) + Send),
+    ) -> Result<Reply, ModelError> {
+        exchange::complete(&self.0, request, on_delta).await
+    }
+}

@@ -1,0 +1,89 @@
+//! What a pattern cannot say about git: the programs it is told to run, and which operands are paths.
+
+use super::arg::{Arg, Options, listed};
+use super::expand::has_wildcard;
+use super::losses::Weight;
+use super::walk::Walker;
+use crate::sys::text::name::matches;
+use crate::sys::text::show::excerpt;
+
+/// The options before the subcommand that take a value.
+pub(super) const GLOBAL: &str = "-C -c --git-dir --work-tree --namespace --config-env";
+
+/// The settings of git whose value it runs.
+const COMMANDS: &str = "alias.* *pager* *editor *.sshcommand *.fsmonitor *.hookspath *.askpass *.helper \
+    *.external *.textconv *.cmd *.driver *.program filter.* include*.path";
+
+/// The subcommand and its arguments.
+pub(super) fn subcommand(args: &[Arg]) -> &[Arg] {
+    Options::default().leading(args, GLOBAL)
+}
+
+impl Walker<'_> {
+    pub(super) fn git(&mut self, args: &[Arg]) {
+        let mut global = Options::default();
+        let Some((subcommand, args)) = global.leading(args, GLOBAL).split_first() else { return };
+        for (key, value) in global.values("-c --config-env").filter_map(|arg| arg.text.split_once('=')) {
+            self.git_setting(key, value);
+        }
+        let options = Options::read(args, "-x -e -s --exec --exclude --source --output --upload-pack");
+        options.values("--output").for_each(|file| _ = self.overwrite(file));
+        let runs = if listed("rebase difftool", &subcommand.text) { "-x --exec" } else { "--upload-pack" };
+        options.values(runs).for_each(|code| self.stored(|walker| walker.shell_code(code)));
+        if let ("config", [.., key, value]) = (subcommand.text.as_str(), &options.operands[..]) {
+            self.git_setting(&key.text, &value.text);
+        }
+    }
+
+    /// Judges what a git command discards. `is_suspect` says that a rule has found that it may.
+    pub(super) fn git_losses(&mut self, args: &[Arg], is_suspect: bool) -> Weight {
+        let mut global = Options::default();
+        let Some((subcommand, args)) = global.leading(args, GLOBAL).split_first() else {
+            return Weight::Unknown;
+        };
+        let options = Options::read(args, "-s --source");
+        let folder: String = global.values("-C").map(|folder| format!("{}/", folder.text)).collect();
+        let discards = match (subcommand.text.as_str(), &options.operands[..]) {
+            ("checkout", [only]) if !options.has("-b -B --orphan") => {
+                let paths = self.resolve(&format!("{folder}{}", only.text));
+                has_wildcard(&only.text)
+                    || only.text.starts_with(':')
+                    || paths.iter().any(|path| path.exists())
+            }
+            ("mv", [sources @ .., target]) if folder.is_empty() => {
+                let spares = [Arg::new(if options.has("-f --force") { "-f" } else { "-n" })];
+                self.losses.has_written = true;
+                self.weigh_copy("mv", &Options::read(&spares, ""), sources, target);
+                false
+            }
+            // Here the option that makes these harmless may be the value of another.
+            ("clean", _) => !Options::read(args, "-e --exclude").has("-n --dry-run"),
+            ("restore", _) => !options.has("-S --staged"),
+            _ => false,
+        };
+        let changes_branch = listed("checkout switch", &subcommand.text) && options.operands.len() == 1;
+        let weight = if discards || is_suspect || changes_branch {
+            self.weigh_git(&global, &subcommand.text, args)
+        } else {
+            Weight::Unknown
+        };
+        if discards && weight == Weight::Unknown {
+            self.ask("discards uncommitted work");
+        }
+        self.after_git(&subcommand.text, args, weight);
+        weight
+    }
+
+    fn git_setting(&mut self, key: &str, value: &str) {
+        let lower = key.to_ascii_lowercase();
+        if lower.starts_with("alias.") && !value.starts_with('!') {
+            self.stored(|walker| walker.script(&format!("git {value}")));
+        } else if COMMANDS.split_ascii_whitespace().any(|name| matches(name, &lower))
+            && !value.is_empty()
+            && !listed("cat less true false : vi vim nano /dev/null", value)
+        {
+            self.ask(&format!("sets `{}`, which makes git run a program", excerpt(key)));
+            self.stored(|walker| walker.script(value.trim_start_matches('!')));
+        }
+    }
+}

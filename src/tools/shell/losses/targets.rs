@@ -1,0 +1,130 @@
+//! Finds the files that an argument stands for.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use super::repository::{path_in, records, top_of};
+use super::{Reach, wildcard};
+use crate::sys::path::follow;
+use crate::tools::shell::arg::{Arg, Kind, STAND_IN, listed};
+use crate::tools::shell::expand::has_wildcard;
+use crate::tools::shell::walk::Walker;
+
+/// The most paths that one pattern is followed to.
+const MAX_MATCHES: usize = 10_000;
+
+/// What `find` can be told to do, besides testing and printing to its output.
+const ACTIONS: &str =
+    "-delete -exec -execdir -ok -okdir -fprint -fprint0 -fprintf -fls -printf -ls -files0-from";
+
+/// A `find` command with its action replaced by one that only prints the names.
+pub(in crate::tools::shell) struct Search {
+    args: Vec<OsString>,
+    /// The text of the arguments that stand for what it finds.
+    placeholders: Vec<String>,
+}
+
+impl Search {
+    /// Takes the arguments `before` and `after` the action, of which the first `head` are options and roots.
+    /// Gives `None` if the rest could do more than look, or is not known to the letter.
+    pub(in crate::tools::shell) fn new(
+        before: &[Arg],
+        after: &[Arg],
+        head: usize,
+        is_depth_first: bool,
+        placeholders: Vec<String>,
+    ) -> Option<Rc<Self>> {
+        let is_unfit = |arg: &Arg| !arg.is_exact() || listed(ACTIONS, &arg.text);
+        if before.iter().chain(after).any(is_unfit) {
+            return None;
+        }
+        let silenced =
+            |arg: &Arg| OsString::from(if listed("-print -print0", &arg.text) { "-true" } else { &arg.text });
+        let mut args: Vec<_> = before.iter().map(silenced).collect();
+        if is_depth_first {
+            args.insert(head, "-depth".into());
+        }
+        args.push("-print0".into());
+        args.extend(after.iter().map(silenced));
+        Some(Rc::new(Self { args, placeholders }))
+    }
+}
+
+impl Walker<'_> {
+    /// The absolute paths that `target` stands for, with links not yet followed. `None` if they are not known.
+    pub(in crate::tools::shell) fn paths_of(&mut self, target: &Arg) -> Option<Vec<PathBuf>> {
+        if target.has_hole() || target.text.is_empty() || target.text.len() > 4096 {
+            return None;
+        }
+        let paths = match target.kind {
+            Kind::Found => self.found(target)?,
+            Kind::Glob => self.matches_of(&target.text.replace(STAND_IN, "*"))?,
+            Kind::Literal | Kind::Substituted => self.resolve(&target.text),
+        };
+        (!paths.is_empty() && self.spend(paths.len())).then_some(paths)
+    }
+
+    fn found(&mut self, target: &Arg) -> Option<Vec<PathBuf>> {
+        let search =
+            self.losses.search.clone().filter(|search| search.placeholders.contains(&target.text))?;
+        let [folder] = &self.state.folders.0[..] else { return None };
+        let is_in_repository = |text: &String| top_of(&follow(&folder.join(text)).0).is_some();
+        if !search.placeholders.iter().all(is_in_repository) {
+            return None;
+        }
+        let output = self.losses.inventory.git.output_of("find", &search.args, folder).ok()?;
+        let paths: Vec<_> = records(&output).map(|name| path_in(folder, name)).collect();
+        (paths.len() <= MAX_MATCHES).then_some(paths)
+    }
+
+    fn matches_of(&mut self, pattern: &str) -> Option<Vec<PathBuf>> {
+        let mut paths = self.resolve(if pattern.starts_with('/') { "/" } else { "" });
+        for part in pattern.split('/').filter(|part| !part.is_empty()) {
+            if has_wildcard(part) {
+                let mut matched = Vec::new();
+                for folder in &paths {
+                    matched.extend(self.names_in(folder, part)?.iter().map(|name| folder.join(name)));
+                }
+                paths = Some(matched).filter(|matched| matched.len() <= MAX_MATCHES)?;
+            } else {
+                paths.iter_mut().for_each(|path| path.push(part));
+            }
+        }
+        let wants_folders = pattern.ends_with('/');
+        paths.retain(|path| {
+            let is_there = if wants_folders { path.is_dir() } else { path.symlink_metadata().is_ok() };
+            is_there || self.losses.has_arrival_at(&entry(path))
+        });
+        Some(paths)
+    }
+
+    /// The names in `folder` that match `pattern`, with those that the command moves there first.
+    fn names_in(&mut self, folder: &Path, pattern: &str) -> Option<Vec<OsString>> {
+        let real = follow(folder).0;
+        let arrived = self.losses.arrivals.iter().filter(|arrival| arrival.to.parent() == Some(&real));
+        let mut names: Vec<_> =
+            arrived.filter_map(|arrival| arrival.to.file_name()).map(OsString::from).collect();
+        let entries = folder.read_dir().into_iter().flatten().flatten();
+        names.extend(entries.take(10 * MAX_MATCHES).map(|entry| entry.file_name()));
+        if names.len() >= 10 * MAX_MATCHES || !self.spend(names.len()) {
+            return None;
+        }
+        names.retain(|name| wildcard::matches(pattern, &name.to_string_lossy()));
+        Some(names)
+    }
+}
+
+/// The real path of what a command reaches through `path`, which `target` stands for.
+pub(super) fn reached(target: &Arg, path: &Path, reach: Reach) -> PathBuf {
+    let follows_link = reach == Reach::Contents || target.text.ends_with('/') || target.text.ends_with("/.");
+    if follows_link { follow(path).0 } else { entry(path) }
+}
+
+/// The real path of the name `path` itself, even if that is a link's.
+pub(super) fn entry(path: &Path) -> PathBuf {
+    match path.parent().zip(path.file_name()) {
+        Some((folder, name)) => follow(folder).0.join(name),
+        None => follow(path).0,
+    }
+}
