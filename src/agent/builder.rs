@@ -46,14 +46,14 @@ pub(crate) fn current_conversation(session: &Session) -> Option<String> {
 
 /// Has the long outputs that `session` saves from now on deleted with this conversation.
 pub(crate) fn own_outputs(session: &Session, conversation: Option<String>) {
-    if let Some(archive) = &session.offer().environment.archive {
+    if let Some(archive) = &session.offer().session_state.archive {
         *lock(archive.conversation()) = conversation;
     }
 }
 
 /// The conversation that the long outputs of `session` are deleted with.
 pub(crate) fn owner_of_outputs(session: &Session) -> Option<String> {
-    lock(session.offer().environment.archive.as_ref()?.conversation()).clone()
+    lock(session.offer().session_state.archive.as_ref()?.conversation()).clone()
 }
 
 impl AgentBuilder {

@@ -12,14 +12,14 @@ use crate::engine::args::{self, Exact};
 use crate::engine::catalog::{Catalog, Entry, Offered};
 use crate::engine::config::{Flaw, step};
 use crate::engine::schema::{self, Provider};
-use crate::engine::tool::{Environment, Origin, Vars};
+use crate::engine::tool::{Origin, SessionState, Vars};
 use crate::sys::text::show::list;
 use crate::{Code, Context, Diagnostic, Dialect, Finding, Severity, sources};
 
 /// What a tool's own `lint` sees of the machine: the folders that a session would have by default, and no
 /// variable but `HOME`, so no secret.
 pub(super) struct Surroundings {
-    environment: Arc<Environment>,
+    environment: Arc<SessionState>,
     vars: Arc<Vars>,
 }
 
@@ -31,7 +31,7 @@ impl Surroundings {
             vars.set("HOME".to_owned(), home.to_owned());
         }
         Self {
-            environment: Arc::new(Environment { root, data_dir, ..Default::default() }),
+            environment: Arc::new(SessionState { root, data_dir, ..Default::default() }),
             vars: vars.into(),
         }
     }

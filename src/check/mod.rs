@@ -14,7 +14,7 @@ pub use self::lock::LockError;
 use self::lock::{Baseline, Lock, Saved};
 pub use self::report::{Report, ReportFormat};
 use crate::engine::catalog::Catalog;
-use crate::engine::rack::{Recipe, with_dotenv};
+use crate::engine::rack::{RackInputs, with_dotenv};
 use crate::engine::store::trust::Trust;
 use crate::engine::tool::Vars;
 use crate::sources::mcp::Records;
@@ -33,7 +33,7 @@ use crate::{BuildError, Diagnostic, RackBuilder};
 #[must_use = "a check does nothing until it is run"]
 pub struct Check {
     /// Once a check has run with `tools_from_lock`, this holds the lock file's tools.
-    pub(crate) recipe: Recipe,
+    pub(crate) inputs: RackInputs,
     /// For the servers that locking starts.
     vars: Arc<Vars>,
     /// Whether their programs may run.
@@ -52,7 +52,7 @@ impl RackBuilder {
             trust: Trust::new(self.data_dir.as_deref()),
             surroundings: lints::Surroundings::new(self.data_dir, &vars),
             vars,
-            recipe: self.recipe,
+            inputs: self.inputs,
             locked: false,
             against: None,
             tools_from_lock: false,
@@ -97,7 +97,7 @@ impl Check {
     /// # Errors
     /// If the configuration has an error, a server fails, the file is in a newer format, or it cannot be written.
     pub async fn lock(mut self) -> Result<PathBuf, LockError> {
-        self.recipe.ensure_accepted(&self.vars, &self.trust)?;
+        self.inputs.ensure_accepted(&self.vars, &self.trust)?;
         let path = self.lock_path().ok_or(LockError::NoFolder)?;
         let refusal = |diagnostics| LockError::Build(BuildError::Config { diagnostics });
         let saved = match Saved::read(Some(&path), self.tools_from_lock) {
@@ -116,7 +116,7 @@ impl Check {
         if !catalog.config.tools.mcp_servers.is_empty() {
             let old = Records::read(&project.folders).ok().flatten().unwrap_or_default();
             // The user's own `.env` is no part of the lock, but may hold the key that a server needs.
-            let vars = with_dotenv(&self.vars, &self.recipe.read_with(|| Ok(None))?.0);
+            let vars = with_dotenv(&self.vars, &self.inputs.read_with(|| Ok(None))?.0);
             catalog = sound(Some(lock::survey(&catalog, vars, old, self.tools_from_lock).await?))?;
         }
         match Lock::of(&project, &catalog).write(&path) {
@@ -136,8 +136,8 @@ impl Check {
         }
         // What is wrong with the rack's own lock is reported below, in more detail.
         let is_damaged = own.is_err();
-        let records = || if is_damaged { Ok(None) } else { Records::read(&self.recipe.folders) };
-        let (catalog, mut diagnostics) = self.examine(&self.recipe, records)?;
+        let records = || if is_damaged { Ok(None) } else { Records::read(&self.inputs.folders) };
+        let (catalog, mut diagnostics) = self.examine(&self.inputs, records)?;
 
         let own = (if self.locked { Baseline::Locked } else { Baseline::Own }, own);
         let base = self.against.as_deref().map(|path| (Baseline::Base, Saved::read(Some(path), true)));
@@ -149,8 +149,8 @@ impl Check {
             }
         }
         let project = self.project();
-        if project.folders.len() == self.recipe.folders.len() || baselines.is_empty() {
-            lock::compare(&self.recipe, &catalog, &baselines, &mut diagnostics);
+        if project.folders.len() == self.inputs.folders.len() || baselines.is_empty() {
+            lock::compare(&self.inputs, &catalog, &baselines, &mut diagnostics);
         } else {
             let (catalog, mut found) = self.examine(&project, records)?;
             lock::compare(&project, &catalog, &baselines, &mut found);
@@ -164,19 +164,19 @@ impl Check {
 
     /// What a lock records: the recipe without the user's own folder, if that lies under a project's that was
     /// found. A lock is shared with people who have other settings.
-    fn project(&self) -> Recipe {
-        let mut project = self.recipe.clone();
+    fn project(&self) -> RackInputs {
+        let mut project = self.inputs.clone();
         project.folders.drain(..project.folders.iter().position(|folder| folder.was_found).unwrap_or(0));
         project
     }
 
     fn lock_path(&self) -> Option<PathBuf> {
-        self.recipe.folders.last().map(|folder| folder.file(lock::FILE))
+        self.inputs.folders.last().map(|folder| folder.file(lock::FILE))
     }
 
     fn stand_in(&mut self, saved: Option<&Saved>) -> Result<(), Diagnostic> {
         if let Some(saved) = saved {
-            (self.recipe.packs, self.recipe.tools) = (saved.packs()?, Vec::new());
+            (self.inputs.packs, self.inputs.tools) = (saved.packs()?, Vec::new());
         }
         Ok(())
     }
@@ -184,10 +184,10 @@ impl Check {
     /// Every problem that is not a difference from a lock file.
     fn examine(
         &self,
-        recipe: &Recipe,
+        inputs: &RackInputs,
         records: impl FnOnce() -> Result<Option<Records>, Diagnostic>,
     ) -> Result<(Catalog, Vec<Diagnostic>), BuildError> {
-        let (catalog, mut diagnostics) = recipe.read_with(records)?;
+        let (catalog, mut diagnostics) = inputs.read_with(records)?;
         lints::all(&catalog, &self.surroundings, &mut diagnostics);
         secrets::find(&catalog.config, &mut diagnostics);
         Ok((catalog, diagnostics))

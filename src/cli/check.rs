@@ -39,7 +39,7 @@ enum Format {
 pub(super) async fn run(flags: Flags, shared: Shared, mut rack: RackBuilder) -> Result<(), Stop> {
     if flags.tools_from_lock {
         // Whether a folder needs trust must not depend on what this program embeds.
-        rack.recipe.packs.clear();
+        rack.inputs.packs.clear();
     }
     rack.data_dir = places::data_dir(&rack).ok().and_then(|folder| std::path::absolute(folder).ok());
     let rack = places::configure(rack, &shared.config, Use::Inspect)?;
@@ -58,8 +58,8 @@ pub(super) async fn run(flags: Flags, shared: Shared, mut rack: RackBuilder) -> 
     if !report.has_errors() && (shared.toolset.is_some() || !shared.disable.is_empty() || shared.require_env)
     {
         let mut rack = Rack::builder();
-        rack.recipe = check.recipe;
-        rack.recipe.is_inert = true;
+        rack.inputs = check.inputs;
+        rack.inputs.is_inert = true;
         if let Err(error) = shared.choose(rack.build().await?.session()).open().await
             && !matches!(error, SessionError::MissingState { .. })
         {

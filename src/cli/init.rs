@@ -38,7 +38,7 @@ toolsets:
 ";
 
 pub(super) fn run(named: &[PathBuf], rack: &RackBuilder) -> Result<(), Stop> {
-    let own = rack.recipe.folders.last().map_or_else(|| ".".into(), |folder| folder.path.clone());
+    let own = rack.inputs.folders.last().map_or_else(|| ".".into(), |folder| folder.path.clone());
     let folder = places::named(named).pop().unwrap_or(own);
     let files = [ConfigFile::Tools, ConfigFile::Toolsets].map(|file| folder.join(file.name()));
     // Nor is the folder trusted then: whoever wrote that file, it was not this command.
@@ -50,14 +50,14 @@ pub(super) fn run(named: &[PathBuf], rack: &RackBuilder) -> Result<(), Stop> {
     }
 
     // Of the built-ins only those that change nothing, and all of an application's own tools.
-    let mut recipe = rack.recipe.clone();
+    let mut recipe = rack.inputs.clone();
     // The folder to write to may be the application's own, and not there yet.
     recipe.folders.retain(|given| given.path != folder);
     let (catalog, _) = recipe.read()?;
     let homes = catalog
         .entries
         .values()
-        .filter(|entry| entry.tool.service.is_none())
+        .filter(|entry| entry.tool.meta.is_none())
         .map(|entry| if entry.is_builtin { "readonly" } else { &entry.policy.toolset });
     let includes: std::collections::BTreeSet<_> = homes.chain(["git", "output"]).collect();
     let toolsets = TOOLSETS.replace("INCLUDES", &Vec::from_iter(includes).join(", "));

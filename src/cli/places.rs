@@ -49,11 +49,11 @@ pub(super) fn configure(rack: RackBuilder, flags: &[PathBuf], purpose: Use) -> R
     let trust = Trust::new(data_dir(&rack).ok().as_deref());
     let given = rack.clone().take_vars();
     if purpose == Use::Run {
-        rack.recipe.ensure_accepted(&given, &trust).map_err(console::unloadable)?;
+        rack.inputs.ensure_accepted(&given, &trust).map_err(console::unloadable)?;
         return Ok(rack);
     }
-    let objections = rack.recipe.objections(&given, &trust)?;
-    let recipe = &mut rack.recipe;
+    let objections = rack.inputs.objections(&given, &trust)?;
+    let recipe = &mut rack.inputs;
     for objection in &objections {
         console::tell("note", format!("{}: {}", objection.file(), objection.message()));
     }
@@ -78,7 +78,7 @@ pub(super) fn configure(rack: RackBuilder, flags: &[PathBuf], purpose: Use) -> R
 pub(super) fn lay(mut rack: RackBuilder, flags: &[PathBuf]) -> Result<RackBuilder, Stop> {
     let named = named(flags);
     // The user's folder is written for other tools, and the current one would hide the lock file.
-    if !named.is_empty() || !rack.recipe.folders.is_empty() {
+    if !named.is_empty() || !rack.inputs.folders.is_empty() {
         return Ok(named.into_iter().fold(rack, RackBuilder::config_dir));
     }
     if let Some(folder) = user_folder("XDG_CONFIG_HOME", ".config").filter(|folder| folder.is_dir()) {
@@ -87,11 +87,11 @@ pub(super) fn lay(mut rack: RackBuilder, flags: &[PathBuf]) -> Result<RackBuilde
     let here = Path::new(".")
         .canonicalize()
         .map_err(|error| Stop::Unusable(format!("cannot use the current folder: {error}")))?;
-    if rack.recipe.folders.iter().any(|folder| folder.path.canonicalize().is_ok_and(|path| path == here)) {
+    if rack.inputs.folders.iter().any(|folder| folder.path.canonicalize().is_ok_and(|path| path == here)) {
         return Ok(rack);
     }
 
     let trusted = Trust::new(data_dir(&rack).ok().as_deref()).is_trusted(&here)?;
-    rack.recipe.folders.push(Folder { path: ".".into(), trusted, was_found: true });
+    rack.inputs.folders.push(Folder { path: ".".into(), trusted, was_found: true });
     Ok(rack)
 }

@@ -33,7 +33,7 @@ pub(super) fn accept(folder: &Path, named: &[PathBuf], rack: &RackBuilder) -> Re
     let is_it = |layer: &PathBuf| layer.canonicalize().is_ok_and(|layer| layer == real);
     let flags = if named.last().is_some_and(is_it) { &named[..named.len() - 1] } else { named };
     rack = places::lay(rack, flags)?;
-    rack.recipe.folders.retain(|layer| !layer.was_found);
+    rack.inputs.folders.retain(|layer| !layer.was_found);
     let lines = rack.trust_from(&real, Path::new(".")).map_err(|error| match error {
         BuildError::Store(StoreError::Busy { path }) => Stop::Unusable(format!(
             "a model's command is running that could write {}, so nothing was accepted: end it first, or keep \

@@ -30,7 +30,7 @@ pub use self::usage::Usage;
 use crate::engine::catalog::Catalog;
 use crate::engine::config::Config;
 use crate::engine::config::model::Model;
-use crate::engine::tool::{Environment, Vars};
+use crate::engine::tool::{SessionState, Vars};
 use crate::{Call, Context, Dialect, Format, Media, Session};
 
 /// One model at one provider. Making it opens no connection.
@@ -92,18 +92,18 @@ impl Client {
     /// The configuration's model, under the session's [`Model`] state, under `over`.
     pub(crate) fn of_session(session: &Session, over: Option<&Model>) -> Result<Self, ModelError> {
         let offer = session.offer();
-        Self::new(Some(&offer.catalog.config), &offer.environment, &offer.vars, over)
+        Self::new(Some(&offer.catalog.config), &offer.session_state, &offer.vars, over)
     }
 
     /// The same for a tool, in its `check` too.
     pub(crate) fn of_tool(ctx: &Context, over: Option<&Model>) -> Result<Self, ModelError> {
         let catalog = ctx.binding().peers.as_deref().and_then(|peers| (peers as &dyn Any).downcast_ref());
-        Self::new(catalog.map(|catalog: &Catalog| &*catalog.config), ctx.environment(), ctx.vars(), over)
+        Self::new(catalog.map(|catalog: &Catalog| &*catalog.config), ctx.session_state(), ctx.vars(), over)
     }
 
     fn new(
         config: Option<&Config>,
-        environment: &Environment,
+        environment: &SessionState,
         vars: &Vars,
         over: Option<&Model>,
     ) -> Result<Self, ModelError> {

@@ -18,7 +18,7 @@ use super::asking::{self, Form, Reply};
 use super::flight::{Flight, Step};
 use super::guest::Visit;
 use super::parking::{Parked, Waiting};
-use crate::engine::executor::{Errand, Landing};
+use crate::engine::executor::{CallResult, ServedCall};
 use crate::engine::wire;
 use crate::sources::mcp::without_quotes;
 use crate::{Answer, ApprovalRequest, Outcome, Progress};
@@ -128,21 +128,21 @@ impl Exchange<'_> {
         let (name, arguments) = (self.tool.clone(), self.arguments.clone());
         Flight::new(
             self.visit,
-            Errand { id, name, arguments, can_wait: self.asks_by_result(), given },
+            ServedCall { id, name, arguments, can_wait: self.asks_by_result(), given },
             self.takes_forms,
         )
     }
 
     /// Passes on what the call has to say, until it ends or has to be parked.
     async fn follow(&mut self, mut flight: Flight) -> Response {
-        let landing = loop {
+        let result = loop {
             let step = tokio::select! {
                 biased;
                 () = self.request.ct.cancelled(), if !flight.stop.is_cancelled() => {
                     flight.stop.cancel();
                     continue;
                 }
-                landing = &mut flight.landing => break landing,
+                result = &mut flight.result => break result,
                 Some(step) = flight.steps.recv() => step,
             };
             match step {
@@ -167,9 +167,9 @@ impl Exchange<'_> {
         while let Ok(step) = flight.steps.try_recv() {
             Box::pin(self.tell(step)).await;
         }
-        match landing {
-            Landing::Done(outcome) => self.respond(&outcome),
-            Landing::PutOff(asked) => {
+        match result {
+            CallResult::Done(outcome) => self.respond(&outcome),
+            CallResult::AwaitingApproval(asked) => {
                 let form = Form::for_approval(&asked, self.can_remember())
                     .map_err(|why| ErrorData::internal_error(why, None))?;
                 self.park(form, Waiting::ToStart(asked))

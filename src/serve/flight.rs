@@ -9,7 +9,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::asking::{self, Form, Reply};
 use super::guest::Visit;
-use crate::engine::executor::{Errand, Landing};
+use crate::engine::executor::{CallResult, ServedCall};
 use crate::sys::sync::{BoxFuture, lock};
 use crate::{Answer, ApprovalRequest, Error, Event, EventKind, Outcome, Progress, Question, Ran, Result};
 
@@ -95,7 +95,7 @@ async fn ask(line: &Line, form: Result<Form, String>) -> Reply {
 
 /// Dropping it cancels the call.
 pub(super) struct Flight {
-    pub(super) landing: BoxFuture<'static, Landing>,
+    pub(super) result: BoxFuture<'static, CallResult>,
     pub(super) steps: mpsc::Receiver<Step>,
     pub(super) stop: CancellationToken,
     _stop_when_dropped: DropGuard,
@@ -103,25 +103,25 @@ pub(super) struct Flight {
 
 impl Flight {
     /// The call runs as `landing` is polled, which spares most calls a task.
-    pub(super) fn new(visit: &Arc<Visit>, errand: Errand, takes_forms: bool) -> Self {
+    pub(super) fn new(visit: &Arc<Visit>, served_call: ServedCall, takes_forms: bool) -> Self {
         let ((sender, steps), stop) = (mpsc::channel(BACKLOG), visit.lender.stopper());
         let (visit, stopped) = (Arc::clone(visit), stop.clone());
-        let landing = Box::pin(async move {
-            lock(&visit.lines.open).insert(errand.id.clone(), Line { steps: sender, takes_forms });
-            let _connected = Connected(&visit.lines, &errand.id);
+        let result = Box::pin(async move {
+            lock(&visit.lines.open).insert(served_call.id.clone(), Line { steps: sender, takes_forms });
+            let _connected = Connected(&visit.lines, &served_call.id);
             match visit.terms.is_strangers {
-                true => visit.lender.run(&visit, &errand, &stopped).await,
-                false => visit.session.errand(&errand, &stopped).await,
+                true => visit.lender.run(&visit, &served_call, &stopped).await,
+                false => visit.session.served_call(&served_call, &stopped).await,
             }
         });
-        Self { landing, steps, _stop_when_dropped: stop.clone().drop_guard(), stop }
+        Self { result, steps, _stop_when_dropped: stop.clone().drop_guard(), stop }
     }
 
     /// Lets the call go on, and end in good order, while no request waits for it.
     pub(super) fn detach(mut self, tool: &str) -> Self {
-        let (task, tool) = (tokio::spawn(self.landing), Arc::from(tool));
-        let lost = move |cause| Landing::Done(Outcome::failed(tool, Ran::Unknown, Error::internal(cause)));
-        self.landing = Box::pin(async { task.await.unwrap_or_else(lost) });
+        let (task, tool) = (tokio::spawn(self.result), Arc::from(tool));
+        let lost = move |cause| CallResult::Done(Outcome::failed(tool, Ran::Unknown, Error::internal(cause)));
+        self.result = Box::pin(async { task.await.unwrap_or_else(lost) });
         self
     }
 }

@@ -144,7 +144,7 @@ impl Visit {
 
     /// For a client that has said that it takes no questions.
     pub(super) async fn leave_unattended(&self) {
-        self.session.environment().is_unattended.store(true, Ordering::Relaxed);
+        self.session.session_state().is_unattended.store(true, Ordering::Relaxed);
         self.refresh(&mut self.server.rack.0.changes.subscribe()).await;
     }
 }
@@ -162,13 +162,13 @@ pub(super) async fn open_session(
 ) -> Result<Session, SessionError> {
     let session = (server.choose)(server.rack.session());
     let session = terms.choose.iter().fold(session, |session, choose| choose(session));
-    let audience = if terms.is_strangers { Audience::Strangers } else { Audience::Client };
+    let audience = if terms.is_strangers { Audience::AnonymousClients } else { Audience::Client };
     let (for_approvals, for_questions, for_events) =
         (Arc::clone(lines), Arc::clone(lines), Arc::clone(lines));
     let (can_remember, listen) = (!terms.is_strangers, terms.listen.clone());
     let session = session.serving(
         (audience, terms.within.clone()),
-        server.vetting.telling(Arc::clone(&server.warn)),
+        server.known_names.telling(Arc::clone(&server.warn)),
         move |request| Arc::clone(&for_approvals).approve(request, can_remember),
         Arc::new(move |question| Box::pin(Arc::clone(&for_questions).question(question))),
         move |event| {

@@ -7,7 +7,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::guest::{Visit, open_session};
-use crate::engine::executor::{Errand, Landing};
+use crate::engine::executor::{CallResult, ServedCall};
 use crate::sys::sync::lock;
 use crate::{Error, Outcome, Ran, Session};
 
@@ -41,7 +41,12 @@ impl Lender {
         self.closing.child_token()
     }
 
-    pub(super) async fn run(&self, visit: &Visit, errand: &Errand, stop: &CancellationToken) -> Landing {
+    pub(super) async fn run(
+        &self,
+        visit: &Visit,
+        served_call: &ServedCall,
+        stop: &CancellationToken,
+    ) -> CallResult {
         let _lent = self.lent.token();
         let (era, idle) = {
             let mut idle = lock(&self.idle);
@@ -54,17 +59,17 @@ impl Lender {
         let session = match opened {
             Ok(session) => session,
             Err(cause) => {
-                return Landing::Done(Outcome::failed(
-                    (*errand.name).into(),
+                return CallResult::Done(Outcome::failed(
+                    (*served_call.name).into(),
                     Ran::No,
                     Error::internal(cause),
                 ));
             }
         };
-        let landing = session.errand(errand, stop).await;
+        let result = session.served_call(served_call, stop).await;
         // A session remembers a failure too, to tell a model that repeats it.
-        if matches!(&landing, Landing::Done(outcome) if outcome.is_ok())
-            && session.environment().is_untouched()
+        if matches!(&result, CallResult::Done(outcome) if outcome.is_ok())
+            && session.session_state().is_untouched()
         {
             let mut idle = lock(&self.idle);
             if idle.0 == era && idle.1.len() < MAX_IDLE {
@@ -73,6 +78,6 @@ impl Lender {
         } else {
             session.close().await;
         }
-        landing
+        result
     }
 }

@@ -23,7 +23,7 @@ impl Listing {
         let tools = definitions.iter().zip(shown).filter_map(|(definition, mut shown)| {
             let entry = offer.catalog.entries.get(definition.name())?;
             // Someone chose each keyword of this one, and MCP can carry them all.
-            if dialect.is_none() && !entry.tool.is_compiled() && entry.tool.service.is_none() {
+            if dialect.is_none() && !entry.tool.is_compiled() && entry.tool.meta.is_none() {
                 shown["inputSchema"] = definition.input_schema().clone();
                 shown["inputSchema"]["type"] = "object".into();
                 shown["inputSchema"]["properties"] =
@@ -38,7 +38,7 @@ impl Listing {
         Self {
             mirroring: mirroring.map(|tool| tool.name.to_string()).collect(),
             tools,
-            is_bare: offer.entries(false).all(|entry| entry.tool.service.is_some()),
+            is_bare: offer.entries(false).all(|entry| entry.tool.meta.is_some()),
         }
     }
 

@@ -24,7 +24,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use self::http::{Caller, HttpBody, HttpBuilder, HttpService, Listening, Refusal};
-use crate::engine::catalog::Vetting;
+use crate::engine::catalog::KnownNames;
 use crate::{Dialect, Rack, SessionBuilder, SessionError};
 
 /// Changes how a session is opened.
@@ -44,7 +44,7 @@ pub struct Server {
     dialect: Option<Dialect>,
     patience: Duration,
     choose: Choice,
-    vetting: Vetting,
+    known_names: KnownNames,
     warn: Arc<dyn Fn(&str) + Send + Sync>,
 }
 
@@ -125,7 +125,7 @@ impl Server {
             dialect: None,
             patience: Duration::from_secs(300),
             choose: Arc::new(|session| session),
-            vetting: Vetting::new(),
+            known_names: KnownNames::new(),
             warn: Arc::new(|message| tracing::warn!("{message}")),
         }
     }

@@ -1,7 +1,7 @@
 //! What a session has to end when it closes.
 
 /// Something outside the process that must not outlive its session.
-pub(crate) trait Owned: Send + Sync {
+pub(crate) trait SessionResource: Send + Sync {
     /// Ends it before returning: the host may exit as soon as the session has closed.
     fn end(&self);
 

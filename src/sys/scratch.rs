@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::sys::ids::random;
-use crate::sys::resource::Owned;
+use crate::sys::resource::SessionResource;
 
 /// A process that has just been killed may still finish a write, which makes a removal fail.
 const REMOVAL_ATTEMPTS: usize = 20;
@@ -49,7 +49,7 @@ fn sweep(parent: &Path, prefix: &str) {
     }
 }
 
-impl Owned for Scratch {
+impl SessionResource for Scratch {
     fn end(&self) {
         for _ in 0..REMOVAL_ATTEMPTS {
             if fs::remove_dir_all(&self.path).is_ok() || !self.path.exists() {

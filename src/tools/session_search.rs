@@ -80,7 +80,7 @@ pub(crate) fn session_search(
 fn data_dir(ctx: &Context) -> Result<&Path> {
     let missing =
         || Error::new("the rack has no data folder, so no conversation is kept: give it a `data_dir`");
-    ctx.environment().data_dir.as_deref().ok_or_else(missing)
+    ctx.session_state().data_dir.as_deref().ok_or_else(missing)
 }
 
 fn has_data_dir(ctx: &Context) -> Result<()> {
@@ -245,7 +245,7 @@ impl Recall<'_> {
 
     /// What a tool once returned may be a web page's words, and a passage of it has lost the mark that said so.
     fn note_shown(&self, role: Role) {
-        self.ctx.live().is_tainted.fetch_or(role == Role::Tool, Ordering::Relaxed);
+        self.ctx.call_state().is_tainted.fetch_or(role == Role::Tool, Ordering::Relaxed);
     }
 }
 

@@ -36,7 +36,7 @@ impl Racks {
             Entry::Occupied(built) => built.get().clone(),
             Entry::Vacant(new) => {
                 let mut builder = self.builder.clone();
-                builder.recipe.folders.clone_from(new.key());
+                builder.inputs.folders.clone_from(new.key());
                 new.insert(builder.build_now()?).clone()
             }
         })

@@ -13,7 +13,7 @@ use super::{Comparison, Impact, Saved, schema};
 use crate::engine::args::Exact;
 use crate::engine::catalog::Entry;
 use crate::engine::config::{ConfigFile, canonical};
-use crate::engine::rack::Recipe;
+use crate::engine::rack::RackInputs;
 use crate::engine::tool::{EnvNeed, Options, PackFile, SettingsReader, Unbuilt, Unresolved};
 use crate::sys::text::show::excerpt;
 use crate::{Definition, Diagnostic, Error, Pack, Tool, Verdict};
@@ -58,7 +58,7 @@ struct Embedded {
 }
 
 impl Program {
-    pub(super) fn of(Recipe { packs, tools, .. }: &Recipe) -> Self {
+    pub(super) fn of(RackInputs { packs, tools, .. }: &RackInputs) -> Self {
         let tools = packs.iter().flat_map(|pack| &pack.tools).chain(tools);
         let left_out = packs.iter().flat_map(|pack| &pack.left_out).map(|Unbuilt { name, toolset, cfg }| {
             (name.to_string(), LeftOut { toolset: toolset.to_string(), cfg: cfg.to_string() })

@@ -21,7 +21,7 @@ pub(super) use self::model::Lock;
 pub(super) use self::mounted::survey;
 use crate::engine::catalog::Catalog;
 use crate::engine::config::policy::Impact;
-use crate::engine::rack::Recipe;
+use crate::engine::rack::RackInputs;
 pub(super) use crate::sources::mcp::LOCK_FILE as FILE;
 use crate::{BuildError, Code, Diagnostic};
 
@@ -70,7 +70,7 @@ pub(super) enum Baseline {
 /// Adds each difference from the `baselines` to `diagnostics`, which hold all else that is wrong.
 /// A difference from several is reported for the first.
 pub(super) fn compare(
-    recipe: &Recipe,
+    inputs: &RackInputs,
     catalog: &Catalog,
     baselines: &[(Baseline, Saved)],
     diagnostics: &mut Vec<Diagnostic>,
@@ -90,7 +90,7 @@ pub(super) fn compare(
         .filter(|found| found.code == Code::InvalidValue)
         .map(|found| (found.origin.file.clone(), found.origin.line))
         .collect();
-    let new = Lock::of(recipe, catalog);
+    let new = Lock::of(inputs, catalog);
     let mut reported = HashSet::new();
     for (baseline, saved) in baselines {
         let mut comparison = Comparison::new(catalog, saved, &new);

@@ -12,7 +12,7 @@ use super::schema;
 use crate::engine::catalog::{Catalog, Entry};
 use crate::engine::config::declared::{Argument, Declaration, Http, Parameter};
 use crate::engine::config::policy::LockedPolicy;
-use crate::engine::rack::Recipe;
+use crate::engine::rack::RackInputs;
 use crate::engine::tool::EnvNeed;
 use crate::sources::mcp::{Listing, Records};
 
@@ -81,7 +81,7 @@ pub(super) struct Requires {
 }
 
 impl Lock {
-    pub(in crate::check) fn of(recipe: &Recipe, catalog: &Catalog) -> Self {
+    pub(in crate::check) fn of(inputs: &RackInputs, catalog: &Catalog) -> Self {
         let config = &catalog.config;
         let nothing = Declaration::default();
         let tools =
@@ -109,7 +109,7 @@ impl Lock {
                 .into_iter()
                 .collect(),
             rules: Rules::of(&config.tools),
-            code: Program::of(recipe),
+            code: Program::of(inputs),
             mounted: catalog
                 .mounting
                 .records

@@ -8,7 +8,7 @@ use super::Impact::Drift;
 use super::{Comparison, LockError};
 use crate::engine::catalog::Catalog;
 use crate::engine::config::step;
-use crate::engine::tool::{Environment, Vars};
+use crate::engine::tool::{SessionState, Vars};
 use crate::sources::mcp::{Fault, Hold, Listing, Pool, Records, Target};
 
 /// The tools of every server. One that is not enabled keeps its `old` record, and so does any
@@ -20,7 +20,8 @@ pub(in crate::check) async fn survey(
     keeps_old: bool,
 ) -> Result<Records, LockError> {
     let (servers, vars) = (&catalog.config.tools.mcp_servers, Arc::new(vars.sealed(&catalog.variables)));
-    let session = Environment { root: std::env::current_dir().unwrap_or_default(), ..Environment::default() };
+    let session =
+        SessionState { root: std::env::current_dir().unwrap_or_default(), ..SessionState::default() };
     let (pool, mut started) = (Pool::new(|| {}), Vec::new());
     let failed =
         |name: &str, fault: &Fault| LockError::Server { name: name.to_owned(), reason: fault.to_string() };

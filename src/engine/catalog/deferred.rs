@@ -44,21 +44,17 @@ impl Deferred {
         reserved: impl FnOnce() -> usize,
     ) -> Self {
         let cost = |entry: &Entry| entry.definition().estimated_tokens();
-        let is_marked = |entry: &Entry| entry.policy.defer && entry.tool.service.is_none();
+        let is_marked = |entry: &Entry| entry.policy.defer && entry.tool.meta.is_none();
         let fits_whole = |budget: &usize| {
             !offered.iter().any(|entry| is_marked(entry))
                 && offered.iter().map(|entry| cost(entry)).sum::<usize>() <= *budget
         };
-        let services = || {
-            offered
-                .iter()
-                .filter(|entry| entry.tool.service.is_some())
-                .map(|entry| cost(entry))
-                .sum::<usize>()
+        let meta_tools = || {
+            offered.iter().filter(|entry| entry.tool.meta.is_some()).map(|entry| cost(entry)).sum::<usize>()
         };
         let mut left = budget
             .filter(|budget| !fits_whole(budget))
-            .map(|budget| budget.saturating_sub(reserved() + services() + SUMMARY_TOKENS));
+            .map(|budget| budget.saturating_sub(reserved() + meta_tools() + SUMMARY_TOKENS));
         let mut is_over = |entry: &Entry| {
             left.as_mut().is_some_and(|left| left.checked_sub(cost(entry)).map(|rest| *left = rest).is_none())
         };
@@ -66,7 +62,7 @@ impl Deferred {
             offered
                 .iter()
                 .copied()
-                .filter(|entry| entry.tool.service.is_none() && (is_marked(entry) || is_over(entry))),
+                .filter(|entry| entry.tool.meta.is_none() && (is_marked(entry) || is_over(entry))),
         )
     }
 

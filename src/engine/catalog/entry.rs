@@ -83,7 +83,7 @@ impl Entry {
 
     /// Whether a hook can see its calls. One that forwards is seen as the tool that it names.
     pub(crate) fn is_hookable(&self) -> bool {
-        self.tool.service != Some(crate::engine::tool::Service::Forward)
+        self.tool.meta != Some(crate::engine::tool::MetaTool::ToolCall)
     }
 
     /// What keeps the tool from being used at all, worded to follow its name.
@@ -102,7 +102,7 @@ impl Entry {
             return Some("has no description: tell a model what it does".into());
         }
         // The compiler has vouched for the schema of a compiled tool.
-        if self.tool.is_compiled() || self.tool.service.is_some() {
+        if self.tool.is_compiled() || self.tool.meta.is_some() {
             return None;
         }
         if self.input_schema().get("type").is_some_and(|kind| kind != "object")

@@ -63,7 +63,7 @@ impl Offer {
                 format!("it is {how} here, at home in `{}`", entry.policy.toolset),
             );
             tracer.choice(selection);
-            tracer.requirements(entry, selection, &mut Needs::new(&self.vars, &self.environment.root));
+            tracer.requirements(entry, selection, &mut Needs::new(&self.vars, &self.session_state.root));
             if availability.withheld() == Some(Withheld::CheckFailed) {
                 let place = tracer.set_by("settings").unwrap_or_else(|| entry.tool.origin.clone());
                 tracer.add(Some(place), availability.reason().unwrap_or_default());

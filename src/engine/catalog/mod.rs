@@ -7,6 +7,7 @@ mod deferred;
 mod entry;
 mod error;
 mod explain;
+mod known_names;
 mod models;
 mod mounts;
 mod needs;
@@ -19,7 +20,6 @@ mod selection;
 mod servers;
 pub(crate) mod tokens;
 mod toolsets;
-mod vetting;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -28,17 +28,17 @@ pub use self::availability::{Availability, Withheld};
 pub(crate) use self::entry::Entry;
 pub use self::error::{BuildError, SessionError};
 pub use self::explain::Explanation;
+#[cfg(feature = "serve")]
+pub(crate) use self::known_names::KnownNames;
 pub(crate) use self::mounts::{Mount, Mounting, placeholder};
 pub(crate) use self::offer::{Offer, Offered};
 #[cfg(feature = "serve")]
 pub(crate) use self::selection::Audience;
 pub(crate) use self::selection::Selection;
 pub(crate) use self::toolsets::Toolset;
-#[cfg(feature = "serve")]
-pub(crate) use self::vetting::Vetting;
 use crate::engine::config::{Code, Config, Diagnostic};
 use crate::engine::tool::secrets::VariableRules;
-use crate::engine::tool::{Pack, Service, Tool, Unbuilt};
+use crate::engine::tool::{MetaTool, Pack, Tool, Unbuilt};
 use crate::sys::text::name;
 use crate::sys::text::show::excerpt;
 
@@ -64,7 +64,7 @@ pub(crate) struct Catalog {
     /// Each comes after those that it includes.
     pub(crate) toolsets: indexmap::IndexMap<Name, Toolset>,
     /// The tool layer's own tools.
-    pub(crate) services: Vec<(Service, Name)>,
+    pub(crate) meta_tools: Vec<(MetaTool, Name)>,
     /// Which variables the configuration names, and what it says of them.
     pub(crate) variables: Arc<VariableRules>,
     project_values: project_files::Values,
@@ -102,9 +102,8 @@ impl Catalog {
             left_out.insert(name, LeftOut { toolset, cfg });
         }
 
-        let is_untuned = |entry: &&Entry| {
-            entry.tool.service.is_none() && !config.tools.tools.contains_key(&*entry.tool.name)
-        };
+        let is_untuned =
+            |entry: &&Entry| entry.tool.meta.is_none() && !config.tools.tools.contains_key(&*entry.tool.name);
         let untuned = entries.values().filter(is_untuned).count();
         let count = untuned + config.tools.tools.len();
         let mut toolsets = indexmap::IndexMap::<Name, Toolset>::new();
@@ -122,10 +121,10 @@ impl Catalog {
             left_out.retain(|name, _| !entries.contains_key(name));
             // These two stand in for deferred tools, whichever toolsets those are in.
             let has_home =
-                |entry: &Entry| !matches!(entry.tool.service, Some(Service::Search | Service::Forward));
+                |entry: &Entry| !matches!(entry.tool.meta, Some(MetaTool::ToolSearch | MetaTool::ToolCall));
             let aside: Vec<_> = entries
                 .iter()
-                .filter(|(_, entry)| entry.tool.service.is_some())
+                .filter(|(_, entry)| entry.tool.meta.is_some())
                 .map(|(name, _)| Arc::clone(name))
                 .collect();
             let homes = entries
@@ -167,13 +166,11 @@ impl Catalog {
                     .for_each(|entry| entry.policy.defer = true);
             }
         }
-        let services = entries
-            .iter()
-            .filter_map(|(name, entry)| Some((entry.tool.service?, Arc::clone(name))))
-            .collect();
+        let meta_tools =
+            entries.iter().filter_map(|(name, entry)| Some((entry.tool.meta?, Arc::clone(name)))).collect();
         let entries = entries.into_iter().map(|(name, entry)| (name, Arc::new(entry))).collect();
         let project_values = project_files::Values::default();
-        Ok(Self { config, mounting, entries, left_out, toolsets, services, variables, project_values })
+        Ok(Self { config, mounting, entries, left_out, toolsets, meta_tools, variables, project_values })
     }
 }
 

@@ -5,7 +5,7 @@ use super::policy::Reader;
 use crate::engine::config::model::{self, Model};
 use crate::engine::config::{Code, Config};
 #[cfg(feature = "model")]
-use crate::engine::tool::{Environment, Vars};
+use crate::engine::tool::{SessionState, Vars};
 
 impl Reader<'_> {
     pub(super) fn verify_models(&mut self, config: &Config) {
@@ -26,9 +26,9 @@ pub(super) fn usual_keys() -> impl Iterator<Item = &'static str> {
 
 /// `vars`, with the credentials of the configured model and of one given as state among the secrets.
 #[cfg(feature = "model")]
-pub(super) fn with_keys(mut vars: Vars, config: &Config, environment: &Environment) -> Vars {
-    let given = environment.states.contains(std::any::TypeId::of::<Model>());
-    let given = given.then(|| environment.states.get::<Model>().ok()).flatten();
+pub(super) fn with_keys(mut vars: Vars, config: &Config, session_state: &SessionState) -> Vars {
+    let given = session_state.states.contains(std::any::TypeId::of::<Model>());
+    let given = given.then(|| session_state.states.get::<Model>().ok()).flatten();
     // A key that is read from a variable is masked under that variable's name.
     let written =
         config.tools.model.iter().flat_map(Model::credentials).filter(|(_, key)| !key.contains("${"));

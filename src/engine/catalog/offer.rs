@@ -12,7 +12,7 @@ use super::project_files;
 use super::selection::Chosen;
 use super::{Availability, Catalog, Entry, Name, Selection, SessionError, Withheld, placeholder, server_of};
 use crate::engine::tool::{
-    Approval, Binding, Definition, Environment, Error, ErrorKind, Peers, Service, Vars,
+    Approval, Binding, Definition, Error, ErrorKind, MetaTool, Peers, SessionState, Vars,
 };
 use crate::sys::text::name::nearest;
 use crate::sys::text::show::{excerpt, list};
@@ -20,7 +20,7 @@ use crate::sys::text::show::{excerpt, list};
 /// What a session is offered, and why not the rest.
 pub(crate) struct Offer {
     pub(crate) catalog: Arc<Catalog>,
-    pub(crate) environment: Arc<Environment>,
+    pub(crate) session_state: Arc<SessionState>,
     pub(crate) vars: Arc<Vars>,
     pub(crate) offered: HashMap<Name, Arc<Offered>>,
     /// Every tool, sorted by name.
@@ -41,31 +41,31 @@ impl Offered {
     pub(crate) fn new(
         entry: &Arc<Entry>,
         catalog: &Arc<Catalog>,
-        environment: &Arc<Environment>,
+        session_state: &Arc<SessionState>,
         vars: &Arc<Vars>,
     ) -> Self {
-        Self::bind(entry, catalog, Some(Arc::clone(catalog) as _), environment, vars)
+        Self::bind(entry, catalog, Some(Arc::clone(catalog) as _), session_state, vars)
     }
 
     /// Outside any session, so with no other tool in reach.
     pub(crate) fn apart(
         entry: &Arc<Entry>,
         catalog: &Catalog,
-        environment: &Arc<Environment>,
+        session_state: &Arc<SessionState>,
         vars: &Arc<Vars>,
     ) -> Self {
-        Self::bind(entry, catalog, None, environment, vars)
+        Self::bind(entry, catalog, None, session_state, vars)
     }
 
     fn bind(
         entry: &Arc<Entry>,
         catalog: &Catalog,
         peers: Option<Arc<dyn Peers>>,
-        environment: &Arc<Environment>,
+        session_state: &Arc<SessionState>,
         vars: &Arc<Vars>,
     ) -> Self {
         let binding = Binding {
-            environment: Arc::clone(environment),
+            session_state: Arc::clone(session_state),
             vars: Arc::clone(vars),
             required: Arc::clone(&entry.required),
             tool: Arc::clone(&entry.tool.name),
@@ -73,7 +73,7 @@ impl Offered {
             peers,
             max_output: entry.policy.max_output,
             timeout: entry.policy.timeout,
-            bounds: Arc::clone(&catalog.config.bounds),
+            access: Arc::clone(&catalog.config.access),
         };
         Self { entry: Arc::clone(entry), binding: Arc::new(binding) }
     }
@@ -113,22 +113,21 @@ impl Offer {
     pub(crate) fn new(
         catalog: Arc<Catalog>,
         selection: &Selection,
-        environment: &Arc<Environment>,
+        session_state: &Arc<SessionState>,
         vars: Vars,
         ceilings: &[(&Self, &str)],
     ) -> Self {
         #[cfg(feature = "model")]
-        let vars = super::models::with_keys(vars, &catalog.config, environment);
-        let stamps = project_files::stamps(environment);
+        let vars = super::models::with_keys(vars, &catalog.config, session_state);
+        let stamps = project_files::stamps(session_state);
         let vars = vars.masking(catalog.project_values.of(&stamps, &catalog.config));
         let vars = Arc::new(vars.sealed(&catalog.variables));
-        let mut needs = Needs::new(&vars, &environment.root);
+        let mut needs = Needs::new(&vars, &session_state.root);
         let chosen = selection.choose(&catalog, &mut needs);
         let (mut offered, mut availability) = (HashMap::new(), Vec::new());
-        let (stand_ins, tools): (Vec<_>, Vec<_>) = catalog
-            .entries
-            .iter()
-            .partition(|(_, entry)| matches!(entry.tool.service, Some(Service::Search | Service::Forward)));
+        let (stand_ins, tools): (Vec<_>, Vec<_>) = catalog.entries.iter().partition(|(_, entry)| {
+            matches!(entry.tool.meta, Some(MetaTool::ToolSearch | MetaTool::ToolCall))
+        });
         for (name, entry) in tools {
             let (toolset, description) =
                 (Arc::clone(&entry.policy.toolset), Arc::clone(&entry.policy.description));
@@ -138,7 +137,7 @@ impl Offer {
             }
             if obstacles.is_empty() {
                 let ceiling = ceilings.iter().find(|(ceiling, _)| !ceiling.offered.contains_key(name));
-                let tool = Offered::new(entry, &catalog, environment, &vars);
+                let tool = Offered::new(entry, &catalog, session_state, &vars);
                 // Last, so that a check can count on the tool's requirements.
                 match ceiling
                     .map(|(_, why)| Obstacle::new(Withheld::NotSelected, *why))
@@ -166,7 +165,7 @@ impl Offer {
         let reserved = || stand_ins.iter().map(|(_, entry)| entry.definition().estimated_tokens()).sum();
         let candidates = catalog.entries.values().filter(|entry| offered.contains_key(&entry.tool.name));
         let deferred =
-            match ceilings.iter().find(|(ceiling, _)| Arc::ptr_eq(&ceiling.environment, environment)) {
+            match ceilings.iter().find(|(ceiling, _)| Arc::ptr_eq(&ceiling.session_state, session_state)) {
                 // The model knows of the tools as they were pinned.
                 Some((pinned, _)) => {
                     Deferred::of(candidates.filter(|entry| pinned.deferred.contains(&entry.tool.name)))
@@ -177,7 +176,7 @@ impl Offer {
                 None => Deferred::default(),
             };
         for (name, entry) in stand_ins.into_iter().filter(is_wanted).filter(|_| !deferred.is_empty()) {
-            offered.insert(Arc::clone(name), Arc::new(Offered::new(entry, &catalog, environment, &vars)));
+            offered.insert(Arc::clone(name), Arc::new(Offered::new(entry, &catalog, session_state, &vars)));
             let (toolset, description) =
                 (Arc::clone(&entry.policy.toolset), Arc::clone(&entry.policy.description));
             availability.push(Availability {
@@ -205,7 +204,7 @@ impl Offer {
         let dotenv_files = offered.values().any(|tool| reads_files(&tool.entry)).then_some(stamps);
         Self {
             catalog,
-            environment: Arc::clone(environment),
+            session_state: Arc::clone(session_state),
             vars,
             offered,
             availability,
@@ -219,8 +218,8 @@ impl Offer {
     #[inline]
     pub(crate) fn masks_project_files(&self) -> bool {
         self.dotenv_files.as_ref().is_none_or(|read_at| {
-            project_files::search(&self.environment);
-            *read_at == project_files::stamps(&self.environment)
+            project_files::search(&self.session_state);
+            *read_at == project_files::stamps(&self.session_state)
         })
     }
 
@@ -237,8 +236,8 @@ impl Offer {
     /// What a model is shown of [`entries`](Self::entries).
     pub(crate) fn definitions(&self, lacking: bool) -> Vec<Definition> {
         let shown = self.entries(lacking).filter(|entry| !self.deferred.contains(&entry.tool.name));
-        let define = |entry: &Entry| match entry.tool.service {
-            Some(Service::Search) => {
+        let define = |entry: &Entry| match entry.tool.meta {
+            Some(MetaTool::ToolSearch) => {
                 let description = format!("{} {}", entry.policy.description, self.deferred.summary()).into();
                 Definition { description, ..entry.definition().clone() }
             }
@@ -248,8 +247,8 @@ impl Offer {
     }
 
     /// The name of the offered tool that does this for the tool layer, if one is offered.
-    pub(crate) fn serving(&self, service: Service) -> Option<&str> {
-        let name = &self.catalog.services.iter().find(|(known, _)| *known == service)?.1;
+    pub(crate) fn serving(&self, meta: MetaTool) -> Option<&str> {
+        let name = &self.catalog.meta_tools.iter().find(|(known, _)| *known == meta)?.1;
         self.offered.contains_key(name).then_some(name)
     }
 
@@ -274,7 +273,7 @@ impl Offer {
         }
         for entry in self.entries(false) {
             if let Some(&(_, state)) =
-                entry.tool.states.iter().find(|(id, _)| !self.environment.states.contains(*id))
+                entry.tool.states.iter().find(|(id, _)| !self.session_state.states.contains(*id))
             {
                 return Err(SessionError::MissingState { tool: entry.tool.name.to_string(), state });
             }
@@ -288,7 +287,7 @@ impl Offer {
             self.standing(name).is_some_and(|tool| matches!(tool.withheld(), None | Some(Withheld::Denied)));
         let entry =
             self.catalog.entries.get(name).filter(|_| has_verdict).ok_or_else(|| self.refusal(name))?;
-        Ok(Offered::new(entry, &self.catalog, &self.environment, &self.vars))
+        Ok(Offered::new(entry, &self.catalog, &self.session_state, &self.vars))
     }
 
     /// Why `name`, which is not offered, cannot be called.

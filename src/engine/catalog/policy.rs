@@ -12,7 +12,7 @@ use crate::engine::config::keys::{Requirement, ToolEntry};
 pub(super) use crate::engine::config::policy::verify::{TOOLSET_NAME_HELP, is_toolset_name};
 use crate::engine::config::policy::{RawToolPolicy, ToolPolicy, verify};
 use crate::engine::config::{Code, Config, Diagnostic, Document, step, variables};
-use crate::engine::tool::{EnvNeed, Service};
+use crate::engine::tool::{EnvNeed, MetaTool};
 use crate::sources;
 use crate::sys::text::name;
 use crate::sys::text::show::excerpt;
@@ -75,11 +75,11 @@ pub(super) fn apply(
     for (name, entry) in entries {
         let own = &config.tools.tools.get(&**name).unwrap_or(&nothing).policy;
         // The tool layer's own tools are no tools of the application's, which `defaults` is about.
-        let defaults = if entry.tool.service.is_none() { defaults } else { &nothing.policy };
+        let defaults = if entry.tool.meta.is_none() { defaults } else { &nothing.policy };
         entry.policy = ToolPolicy::resolve(own, &entry.tool.unresolved, defaults, entry.source());
         let pointer = format!("/tools/{name}");
         for key in yaml.keys(&pointer).filter(|key| {
-            entry.tool.service == Some(Service::Forward) && !["enabled", "description"].contains(key)
+            entry.tool.meta == Some(MetaTool::ToolCall) && !["enabled", "description"].contains(key)
         }) {
             let message =
                 format!("`{name}` goes by the rules of the tool that it calls, so `{key}` would do nothing");

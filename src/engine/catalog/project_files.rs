@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use crate::engine::config::Config;
 use crate::engine::config::dotenv::Dotenv;
-use crate::engine::tool::{Environment, Vars};
+use crate::engine::tool::{SessionState, Vars};
 use crate::sys::path::is_dotenv;
 use crate::sys::stamp::Stamp;
 use crate::sys::sync::lock;
@@ -30,19 +30,19 @@ const SEARCH_INTERVAL: Duration = Duration::from_secs(1);
 pub(super) type Stamps = Vec<(PathBuf, Stamp)>;
 
 /// The root's usual files, and those that the session's last search has found around it.
-pub(super) fn stamps(environment: &Environment) -> Stamps {
-    let in_root = USUAL.map(|name| environment.root.join(name));
+pub(super) fn stamps(session_state: &SessionState) -> Stamps {
+    let in_root = USUAL.map(|name| session_state.root.join(name));
     let around =
-        lock(&environment.dotenv_files).iter().flat_map(|(_, files)| files.clone()).collect::<Vec<_>>();
+        lock(&session_state.dotenv_files).iter().flat_map(|(_, files)| files.clone()).collect::<Vec<_>>();
     in_root.into_iter().chain(around).filter_map(|path| Stamp::of(&path).map(|stamp| (path, stamp))).collect()
 }
 
 /// Searches around the root, unless that has just been done. It is left to the first use of a session, so that
 /// to open one costs no search.
-pub(super) fn search(environment: &Environment) {
-    let mut found = lock(&environment.dotenv_files);
+pub(super) fn search(session_state: &SessionState) {
+    let mut found = lock(&session_state.dotenv_files);
     if found.as_ref().is_none_or(|(time, _)| time.elapsed() > SEARCH_INTERVAL) {
-        *found = Some((Instant::now(), around(&environment.root)));
+        *found = Some((Instant::now(), around(&session_state.root)));
     }
 }
 

@@ -58,14 +58,14 @@ impl Reader<'_> {
                 }
             });
         }
-        for (index, entry) in config.bounds.allow_hosts.iter().enumerate() {
+        for (index, entry) in config.access.allow_hosts.iter().enumerate() {
             if let Err(flaw) = entry.parse::<HostPattern>() {
                 let help = "write a host such as `localhost`, `10.0.0.5:8080` or `*.corp.example`";
                 self.error(Code::InvalidValue, yaml.at(&format!("/network/allow_hosts/{index}")), flaw, help);
             }
         }
-        let writable = config.bounds.writable.as_deref().unwrap_or_default();
-        for (key, paths) in [("writable", writable), ("readable", &config.bounds.readable)] {
+        let writable = config.access.writable.as_deref().unwrap_or_default();
+        for (key, paths) in [("writable", writable), ("readable", &config.access.readable)] {
             for (index, _) in paths.iter().enumerate().filter(|(_, path)| path.contains("${")) {
                 let place = yaml.at(&format!("/workspace/{key}/{index}"));
                 let help = "write the path out; `~` is the home folder";

@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 
 use super::availability::Obstacle;
+use super::known_names::KnownNames;
 use super::needs::Needs;
-use super::vetting::Vetting;
 use super::{Catalog, Name, SessionError, Withheld};
-use crate::engine::tool::Service;
+use crate::engine::tool::MetaTool;
 use crate::sys::text::name::{hint, nearest};
 use crate::sys::text::show::{excerpt, list};
 
@@ -27,7 +27,7 @@ pub(crate) struct Selection {
     pub(crate) only: Option<BTreeSet<String>>,
     pub(crate) audience: Audience,
     /// That of the server whose session this is.
-    pub(crate) vetting: Option<Vetting>,
+    pub(crate) known_names: Option<KnownNames>,
 }
 
 /// Whom a session's tools are for.
@@ -44,12 +44,12 @@ pub(crate) enum Audience {
     /// the rest of a cut output, since it cannot open our files.
     Client,
     /// The same, for clients that cannot be told apart, and so can be kept no state.
-    Strangers,
+    AnonymousClients,
 }
 
 impl Audience {
     fn is_client(self) -> bool {
-        matches!(self, Self::Client | Self::Strangers)
+        matches!(self, Self::Client | Self::AnonymousClients)
     }
 }
 
@@ -81,7 +81,9 @@ impl Selection {
     /// Refuses a name that means nothing: it would otherwise leave a tool on, or off, unnoticed.
     pub(crate) fn verify(&self, catalog: &Catalog) -> Result<(), SessionError> {
         let toolsets = || catalog.toolsets.keys().map(|name| &**name);
-        let is_new = |name: &&String| !self.vetting.as_ref().is_some_and(|vetting| vetting.has_passed(name));
+        let is_new = |name: &&String| {
+            !self.known_names.as_ref().is_some_and(|known_names| known_names.has_passed(name))
+        };
         if let Some(name) = self
             .toolsets
             .iter()
@@ -107,12 +109,16 @@ impl Selection {
 
     /// Lets the names of a verified selection pass from now on, and warns of those that have vanished.
     pub(crate) fn vouch(&self, catalog: &Catalog) {
-        let Some(vetting) = &self.vetting else { return };
+        let Some(known_names) = &self.known_names else { return };
         for name in self.toolsets.iter().chain(&self.within).flatten() {
-            vetting.note(name, catalog.toolsets.contains_key(name.as_str()), "that toolset offers nothing");
+            known_names.note(
+                name,
+                catalog.toolsets.contains_key(name.as_str()),
+                "that toolset offers nothing",
+            );
         }
         for name in &self.disabled {
-            vetting.note(name, catalog.can_disable(name), "disabling it withholds nothing");
+            known_names.note(name, catalog.can_disable(name), "disabling it withholds nothing");
         }
     }
 
@@ -223,7 +229,7 @@ impl Chosen<'_> {
     }
 
     fn is_recall(&self, tool: &str) -> bool {
-        self.catalog.services.iter().any(|(service, name)| *service == Service::Recall && **name == *tool)
+        self.catalog.meta_tools.iter().any(|(meta, name)| *meta == MetaTool::ReadOutput && **name == *tool)
     }
 
     /// Why this audience does not get `tool`, though a chosen toolset holds it.
@@ -259,7 +265,7 @@ impl Chosen<'_> {
             None if audience.is_client() && entry.is_builtin && !is_named => {
                 "a built-in tool is served only if `default` or `--toolset` names its toolset".to_owned()
             }
-            None if *audience == Audience::Strangers && entry.policy.stateful => {
+            None if *audience == Audience::AnonymousClients && entry.policy.stateful => {
                 "it holds state, and stateless HTTP can tell clients apart only by a token".to_owned()
             }
             None => return None,

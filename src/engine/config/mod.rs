@@ -31,7 +31,7 @@ pub(crate) use self::document::Document;
 pub(crate) use self::folder::{Folder, start_of};
 use self::keys::{ToolsFile, ToolsetsFile};
 use self::programs::Programs;
-use crate::engine::tool::{Bounds, Origin, Pack, PackFile, Vars};
+use crate::engine::tool::{AccessPolicy, Origin, Pack, PackFile, Vars};
 pub(crate) use crate::sys::json::pointer::step;
 
 /// One of the two configuration files.
@@ -70,7 +70,7 @@ pub(crate) struct Config {
     pub(crate) tools: ToolsFile,
     pub(crate) toolsets: ToolsetsFile,
     /// The part of `tools` that running tools go by.
-    pub(crate) bounds: Arc<Bounds>,
+    pub(crate) access: Arc<AccessPolicy>,
     /// The files that its commands name by a path, from the session's root.
     pub(crate) scripts: BTreeSet<PathBuf>,
     pub(crate) tools_yaml: Document,
@@ -107,11 +107,11 @@ impl Config {
         let dotenv = dotenv::read(&folders, &mut texts, diagnostics);
         let (tools, toolsets) = (tools_yaml.decode(diagnostics), toolsets_yaml.decode(diagnostics));
         let programs = Programs::of_all(&tools, &with_trusted(&dotenv, given));
-        let bounds = Arc::new(bounds(&tools, &folders, &programs));
+        let access = Arc::new(access(&tools, &folders, &programs));
         Self {
             tools,
             toolsets,
-            bounds,
+            access,
             scripts: programs.named,
             tools_yaml,
             toolsets_yaml,
@@ -133,10 +133,10 @@ fn with_trusted(dotenv: &dotenv::Dotenv, given: &Arc<Vars>) -> Vars {
     filled.over(Arc::clone(given))
 }
 
-fn bounds(tools: &ToolsFile, folders: &[&Folder], programs: &Programs) -> Bounds {
+fn access(tools: &ToolsFile, folders: &[&Folder], programs: &Programs) -> AccessPolicy {
     let workspace = tools.workspace.as_ref();
     let absolute = |folder: &&Folder| std::path::absolute(&folder.path).ok();
-    Bounds {
+    AccessPolicy {
         writable: workspace.and_then(|workspace| workspace.writable.clone()),
         readable: workspace.and_then(|workspace| workspace.readable.clone()).unwrap_or_default(),
         sandbox: workspace.and_then(|workspace| workspace.sandbox),

@@ -15,7 +15,7 @@ use super::{Executor, SessionSnapshot};
 use crate::engine::args::Prepared;
 use crate::engine::catalog::{Entry, Offer};
 use crate::engine::store::trust::ensure_unchanged;
-use crate::engine::tool::{Approval, Context, Error, ErrorKind, Live, Result};
+use crate::engine::tool::{Approval, CallState, Context, Error, ErrorKind, Result};
 use crate::sys::sync::lock;
 
 /// What a call has taken, and gives back when this is dropped.
@@ -23,7 +23,7 @@ pub(super) struct CallPermits {
     pub(super) ticket: Option<Ticket>,
     permit: Option<OwnedSemaphorePermit>,
     /// The call, if its handler may be on a thread.
-    pub(super) live: Option<Arc<Live>>,
+    pub(super) call_state: Option<Arc<CallState>>,
 }
 
 /// Why a call does not start.
@@ -41,7 +41,7 @@ impl From<Error> for Halt {
 impl CallPermits {
     #[inline]
     pub(super) fn new(ticket: Ticket) -> Self {
-        Self { ticket: Some(ticket), permit: None, live: None }
+        Self { ticket: Some(ticket), permit: None, call_state: None }
     }
 
     /// Whether the call can start at once with nothing more to do, as most can.
@@ -66,7 +66,7 @@ impl Drop for CallPermits {
     #[inline]
     fn drop(&mut self) {
         // A plain function that could not be stopped may yet write, so it keeps what it has taken.
-        if let Some(thread) = self.live.as_ref().and_then(|live| live.running_thread()) {
+        if let Some(thread) = self.call_state.as_ref().and_then(|call_state| call_state.running_thread()) {
             self.ticket.iter().for_each(Ticket::abandon);
             lock(&thread).push(Box::new((self.ticket.take(), self.permit.take())));
         }
@@ -89,11 +89,16 @@ impl Admission<'_> {
         permits: &mut CallPermits,
     ) -> Result<(), Halt> {
         let Some(mut ticket) = permits.ticket.take() else { return Ok(()) };
-        let admitted =
-            match self.ctx.live().cancel.run_until_cancelled(self.steps(arguments, &mut ticket)).await {
-                Some(admitted) if !self.ctx.live().cancel.is_cancelled() => admitted,
-                _ => Err(super::not_started().into()),
-            };
+        let admitted = match self
+            .ctx
+            .call_state()
+            .cancel
+            .run_until_cancelled(self.steps(arguments, &mut ticket))
+            .await
+        {
+            Some(admitted) if !self.ctx.call_state().cancel.is_cancelled() => admitted,
+            _ => Err(super::not_started().into()),
+        };
         if let (Err(Halt::Pending(_)), Some(deferral)) = (&admitted, self.deferral) {
             ticket.park(deferral.batch);
             lock(deferral.parked).push(ticket);
@@ -155,7 +160,7 @@ impl Admission<'_> {
         }
 
         // An ancestor that is a call of the same tool holds the room that this one would wait for.
-        let is_nested = ctx.live().lineage().skip(1).any(|above| above.tool == entry.tool.name);
+        let is_nested = ctx.call_state().lineage().skip(1).any(|above| above.tool == entry.tool.name);
         let permit = if is_nested { None } else { executor.shared.limits.admit(entry).await? };
         if !ticket.try_slot() && !ticket.slot(entry.policy.max_wait.max(entry.policy.timeout)).await {
             return Err(overloaded("the session runs as many calls as it may, and none has ended").into());

@@ -57,7 +57,7 @@ pub(super) fn verdict(entry: &Entry, arguments: &str, ctx: &Context) -> Result<V
         .assess
         .as_ref()
         .map_or_else(|| Ok(assess_declared(entry, ctx)), |assess| caught(|| assess(arguments, ctx)))?;
-    *lock(&ctx.live().assessed) = (assessed.approval() != Approval::Allow).then(|| assessed.clone());
+    *lock(&ctx.call_state().assessed) = (assessed.approval() != Approval::Allow).then(|| assessed.clone());
     Ok(match entry.policy.approval {
         Approval::Ask if assessed.leaves_sandbox => {
             let mut verdict = assessed;
@@ -154,7 +154,7 @@ impl Approvals {
             rule,
             can_wait: false,
             leaves_sandbox: verdict.leaves_sandbox,
-            is_assessed: lock(&ctx.live().assessed).is_some(),
+            is_assessed: lock(&ctx.call_state().assessed).is_some(),
         };
         let texts = [&mut request.arguments, &mut request.reason, &mut request.rule]
             .into_iter()
@@ -227,7 +227,7 @@ impl Approvals {
             let answer = caught_async(async { Ok(approver.review_boxed(request.clone()).await) }).await;
             self.apply(answer.map_err(|_| denied("the approver crashed"))?, request.clone(), ctx)
         };
-        ctx.live().off_the_clock(asking).await
+        ctx.call_state().off_the_clock(asking).await
     }
 
     fn apply(&self, answer: Answer, request: ApprovalRequest, ctx: &Context) -> Result<Decision> {

@@ -115,14 +115,14 @@ impl Executor {
         pending: PendingBatch,
         options: BatchOptions<'_>,
     ) -> Result<Batch, ResumeError> {
-        if pending.scope != self.environment.scope {
+        if pending.scope != self.session_state.scope {
             return Err(ResumeError::OtherScope);
         }
         if !self.shared.resumed.claim(self.approvals.data_dir.as_deref(), &pending.id)? {
             return Err(ResumeError::AlreadyResumed);
         }
         // Under another root the same arguments mean other files, so only a refusal still stands.
-        let is_same_root = pending.root == self.environment.root.to_string_lossy();
+        let is_same_root = pending.root == self.session_state.root.to_string_lossy();
         let stands = |answer: &Answer| is_same_root || matches!(answer, Answer::No(_));
         let job = |Item { id, name, state }| match state {
             State::Finished(finished) => Err(Box::new(Outcome { id, ..*finished })),
@@ -144,7 +144,7 @@ impl Executor {
     ) -> Batch {
         let (batch, parked) = (self.shared.serials.fetch_add(1, Ordering::Relaxed), Mutex::default());
         // Taken now: a cancellation ends the whole batch, even if it is cleared before a call's turn.
-        let cancellation = self.environment.cancellation();
+        let cancellation = self.session_state.cancellation();
         let run = async |position: usize, job: &Job| {
             let refusal = if jobs.len() > MAX_CALLS {
                 Some(Error::of(
@@ -214,7 +214,7 @@ impl Executor {
         );
         let mut fresh: Vec<_> = outcomes.iter_mut().flatten().collect();
         output::share(&mut fresh, budget, offer, |limit| {
-            Sink::new(limit, &offer.vars, self.environment.archive.clone())
+            Sink::new(limit, &offer.vars, self.session_state.archive.clone())
         });
         fresh.into_iter().for_each(output::seal);
 
@@ -236,6 +236,6 @@ impl Executor {
             items.extend(is_pending.then(|| waiting.unwrap_or_else(|| Item::finished(&outcome))));
             all.push(outcome);
         }
-        Batch { outcomes: all, pending: is_pending.then(|| PendingBatch::new(&self.environment, items)) }
+        Batch { outcomes: all, pending: is_pending.then(|| PendingBatch::new(&self.session_state, items)) }
     }
 }

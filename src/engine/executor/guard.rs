@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use crate::engine::catalog::Entry;
 use crate::engine::tool::glue::{Failure, Handled};
-use crate::engine::tool::{Context, Error, ErrorKind, Live, Outcome, Ran, Result, Status};
+use crate::engine::tool::{CallState, Context, Error, ErrorKind, Outcome, Ran, Result, Status};
 use crate::sys::sync::BoxFuture;
 
 /// How long a handler that has been told to stop may take to tidy up, before it is dropped.
@@ -22,7 +22,12 @@ type Ending = Result<Handled>;
 /// Most calls finish at their first poll, so only those that do not pay for a timer. Such a
 /// call is put in `waited`.
 #[inline]
-pub(super) async fn run(entry: &Entry, text: &str, ctx: &Context, waited: &mut Option<Arc<Live>>) -> Outcome {
+pub(super) async fn run(
+    entry: &Entry,
+    text: &str,
+    ctx: &Context,
+    waited: &mut Option<Arc<CallState>>,
+) -> Outcome {
     let (started, mut running) = (Instant::now(), None);
     let mut poll = |cx: &mut std::task::Context<'_>| {
         let step = || running.get_or_insert_with(|| start(entry, text, ctx)).as_mut().poll(cx);
@@ -30,12 +35,14 @@ pub(super) async fn run(entry: &Entry, text: &str, ctx: &Context, waited: &mut O
             .map_or_else(|panic| Poll::Ready(Err(panicked(&*panic))), |step| step.map(Ok))
     };
     let mut outcome = match poll_fn(|cx| Poll::Ready(poll(cx))).await {
-        Poll::Ready(ending) if !ctx.live_if_made().is_some_and(|live| live.has_noticed()) => {
+        Poll::Ready(ending)
+            if !ctx.call_state_if_made().is_some_and(|call_state| call_state.has_noticed()) =>
+        {
             outcome(entry, ending)
         }
         Poll::Ready(ending) => interrupted(entry, ctx, cancelled(), Some(ending)),
         Poll::Pending => {
-            *waited = Some(Arc::clone(ctx.live()));
+            *waited = Some(Arc::clone(ctx.call_state()));
             Box::pin(wait(&mut poll, entry, ctx, started.elapsed())).await
         }
     };
@@ -58,7 +65,7 @@ fn outcome(entry: &Entry, ending: Ending) -> Outcome {
 /// The handler, after any state that is made on first use.
 #[inline]
 fn start<'a>(entry: &'a Entry, text: &'a str, ctx: &'a Context) -> BoxFuture<'a, Handled> {
-    let states = &ctx.environment().states;
+    let states = &ctx.session_state().states;
     if !entry.tool.states.iter().any(|(id, _)| states.is_unmade(*id)) {
         return entry.tool.start(text, ctx);
     }
@@ -76,18 +83,18 @@ async fn wait(
     ctx: &Context,
     spent: Duration,
 ) -> Outcome {
-    let live = ctx.live();
+    let call_state = ctx.call_state();
     // Tells a handler on another thread, also when this future is simply dropped.
-    let abandoned = live.cancel.clone().drop_guard();
-    let timeout = live.timeout.get().map_or(entry.policy.timeout, |own| entry.policy.timeout.min(*own));
+    let abandoned = call_state.cancel.clone().drop_guard();
+    let timeout = call_state.timeout.get().map_or(entry.policy.timeout, |own| entry.policy.timeout.min(*own));
     // A handler that always has more to do uses up the task's budget, and without one a timer never fires.
-    let expired = tokio::task::coop::unconstrained(live.worked_for(timeout.saturating_sub(spent)));
+    let expired = tokio::task::coop::unconstrained(call_state.worked_for(timeout.saturating_sub(spent)));
     let mut handler = pin!(poll_fn(poll));
     let (error, ended) = tokio::select! {
         biased;
-        () = live.cancel.cancelled() => (cancelled(), None),
+        () = call_state.cancel.cancelled() => (cancelled(), None),
         ending = &mut handler => {
-            if !live.has_noticed() {
+            if !call_state.has_noticed() {
                 abandoned.disarm();
                 return outcome(entry, ending);
             }
@@ -118,7 +125,7 @@ fn interrupted(entry: &Entry, ctx: &Context, error: Error, late: Option<Ending>)
     let late = late.map(|ending| outcome(entry, ending));
     // A handler that never heard of the cancellation has not stopped early: what it gave is true.
     let (is_whole, status) = (
-        !ctx.live().has_noticed(),
+        !ctx.call_state().has_noticed(),
         if error.kind() == ErrorKind::Timeout { Status::Timeout } else { Status::Cancelled },
     );
     match late {

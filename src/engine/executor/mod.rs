@@ -7,18 +7,18 @@ mod approval;
 mod approver;
 mod batch;
 mod briefing;
-#[cfg(feature = "serve")]
-mod errand;
 mod guard;
 mod hooks;
 mod limits;
+pub(crate) mod meta_tools;
 mod observe;
 mod output;
 mod pending;
 mod preview;
 mod repeats;
 mod scheduler;
-pub(crate) mod services;
+#[cfg(feature = "serve")]
+mod served_call;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -35,8 +35,6 @@ pub use self::batch::Batch;
 use self::batch::Deferral;
 pub(crate) use self::batch::{BatchOptions, Report};
 pub(crate) use self::briefing::briefing;
-#[cfg(feature = "serve")]
-pub(crate) use self::errand::{Errand, Landing};
 pub use self::hooks::{Hook, Intercept};
 use self::limits::Limits;
 pub(crate) use self::observe::Audit;
@@ -46,11 +44,13 @@ pub use self::pending::{PendingBatch, ResumeError};
 pub use self::preview::Preview;
 use self::repeats::Repeats;
 use self::scheduler::{Claim, Scheduler};
+#[cfg(feature = "serve")]
+pub(crate) use self::served_call::{CallResult, ServedCall};
 use crate::engine::args::Prepared;
 use crate::engine::catalog::{Entry, Offer};
 use crate::engine::store::resumed::Resumed;
 use crate::engine::tool::{
-    Binding, Context, Environment, Error, ErrorKind, Outcome, Ran, Repair, Result, Service, Status,
+    Binding, Context, Error, ErrorKind, MetaTool, Outcome, Ran, Repair, Result, SessionState, Status,
 };
 use crate::sys::sync::BoxFuture;
 
@@ -77,7 +77,7 @@ pub(crate) struct SessionSnapshot {
 /// Runs the calls of one session.
 pub(crate) struct Executor {
     shared: Arc<Shared>,
-    environment: Arc<Environment>,
+    session_state: Arc<SessionState>,
     scheduler: Arc<Scheduler>,
     pub(crate) approvals: Approvals,
     pub(crate) audit: Option<Audit>,
@@ -114,10 +114,10 @@ impl Executor {
     ) -> Arc<Self> {
         let scheduler =
             Scheduler::new(offer.catalog.config.tools.defaults.max_parallel.unwrap_or(DEFAULT_MAX_PARALLEL));
-        let environment = Arc::clone(&offer.environment);
+        let session_state = Arc::clone(&offer.session_state);
         Arc::new(Self {
             shared,
-            environment,
+            session_state,
             scheduler,
             approvals,
             audit,
@@ -153,8 +153,8 @@ impl Executor {
 
     pub(crate) fn preview(&self, offer: &Offer, name: &str, arguments: &str) -> Result<Preview> {
         let tool = offer.judged(name)?;
-        if tool.entry.tool.service == Some(Service::Forward) {
-            let (name, arguments) = services::forwarded(&tool.entry, arguments)?;
+        if tool.entry.tool.meta == Some(MetaTool::ToolCall) {
+            let (name, arguments) = meta_tools::forwarded(&tool.entry, arguments)?;
             return self.preview(offer, &name, &arguments);
         }
         Preview::of(&tool.entry, arguments, &self.approvals, &Context::new(tool.binding, "")).map_err(
@@ -176,8 +176,8 @@ impl Executor {
         mut request: Request<'_>,
     ) -> Outcome {
         let entry = snapshot.offer.offered.get(request.name);
-        if let Some(stand_in) = entry
-            .filter(|tool| tool.entry.tool.service == Some(Service::Forward) && request.refusal.is_none())
+        if let Some(stand_in) =
+            entry.filter(|tool| tool.entry.tool.meta == Some(MetaTool::ToolCall) && request.refusal.is_none())
         {
             return self.forward(snapshot, &stand_in.entry, request).await;
         }
@@ -194,7 +194,8 @@ impl Executor {
                         inner.as_ref().unwrap_or(&self.scheduler).enter(Claim::of_tool(entry)),
                     );
                     if reporter.is_none() && span.is_disabled() && permits.is_clear(entry, snapshot) {
-                        let mut outcome = guard::run(entry, &prepared.text, &ctx, &mut permits.live).await;
+                        let mut outcome =
+                            guard::run(entry, &prepared.text, &ctx, &mut permits.call_state).await;
                         finalize_output(&mut outcome, entry, prepared.repairs, &ctx, &snapshot.offer);
                         outcome
                     } else {
@@ -216,7 +217,8 @@ impl Executor {
         reporter.iter_mut().for_each(|reporter| reporter.finished(&outcome));
         observe::record(&span, &outcome);
         self.repeats.note(request.arguments, &mut outcome);
-        if let Some(parent) = request.parent.filter(|parent| parent.live().is_program.load(Ordering::Relaxed))
+        if let Some(parent) =
+            request.parent.filter(|parent| parent.call_state().is_program.load(Ordering::Relaxed))
         {
             output::hand_to_program(&mut outcome, parent);
         }
@@ -234,7 +236,7 @@ impl Executor {
         request: Request<'a>,
     ) -> BoxFuture<'a, Outcome> {
         Box::pin(async move {
-            let forwarded = services::forwarded(stand_in, request.arguments);
+            let forwarded = meta_tools::forwarded(stand_in, request.arguments);
             let request = match &forwarded {
                 Ok((name, arguments)) => Request { name, arguments, ..request },
                 Err(error) => Request { refusal: Some(error.clone()), ..request },
@@ -253,7 +255,7 @@ impl Executor {
     ) -> (Context, Option<Box<CallReporter>>) {
         let mut ctx =
             Context::new(binding.map_or_else(|| self.unbound(offer, request.name), Arc::clone), request.id);
-        let is_reported = self.audit.is_some() || self.environment.listener.is_some();
+        let is_reported = self.audit.is_some() || self.session_state.listener.is_some();
         if is_reported {
             ctx.serial = self.shared.serials.fetch_add(1, Ordering::Relaxed) + 1;
         }
@@ -270,7 +272,7 @@ impl Executor {
     /// masked and limited like any other.
     #[cold]
     fn unbound(&self, offer: &Offer, name: &str) -> Arc<Binding> {
-        Arc::new(Binding::bare(Arc::clone(&self.environment), Arc::clone(&offer.vars), name))
+        Arc::new(Binding::bare(Arc::clone(&self.session_state), Arc::clone(&offer.vars), name))
     }
 
     #[inline]
@@ -336,13 +338,13 @@ impl Executor {
         offer: &Offer,
         ctx: &Context,
     ) -> Result<&'a Arc<Entry>> {
-        match ctx.live_if_made().filter(|live| live.parent.is_some()) {
-            Some(live) if live.lineage().count() > MAX_NESTING + 1 => {
+        match ctx.call_state_if_made().filter(|call_state| call_state.parent.is_some()) {
+            Some(call_state) if call_state.lineage().count() > MAX_NESTING + 1 => {
                 Err(Error::of(ErrorKind::TooLarge, "tools are calling each other more than 16 levels deep"))
             }
             // An inner call goes by its parent alone, which may be one that outlasts a cancellation.
-            Some(live) if live.cancel.is_cancelled() => Err(not_started()),
-            None if self.environment.is_cancelled() => Err(not_started()),
+            Some(call_state) if call_state.cancel.is_cancelled() => Err(not_started()),
+            None if self.session_state.is_cancelled() => Err(not_started()),
             _ => entry.ok_or_else(|| offer.refusal(name)),
         }
     }
@@ -354,7 +356,7 @@ impl Executor {
         parent: &Context,
         work: impl FnOnce(Context) -> F,
     ) -> F::Output {
-        let (branch, stop) = (parent.branch(self.scheduler.clone()), self.environment.cancellation());
+        let (branch, stop) = (parent.branch(self.scheduler.clone()), self.session_state.cancellation());
         let mut working = std::pin::pin!(work(branch.clone()));
         tokio::select! {
             biased;
@@ -367,7 +369,7 @@ impl Executor {
     /// What orders the inner calls of `parent`, apart from all others.
     fn under(&self, parent: &Context) -> Arc<Scheduler> {
         let fresh = || Scheduler::new(self.scheduler.max_parallel);
-        Arc::clone(parent.live().inner.get_or_init(|| fresh())).downcast().unwrap_or_else(|_| fresh())
+        Arc::clone(parent.call_state().inner.get_or_init(|| fresh())).downcast().unwrap_or_else(|_| fresh())
     }
 }
 
@@ -390,7 +392,8 @@ fn halted(halt: Halt, repairs: Vec<Repair>, ctx: &Context, offer: &Offer) -> Out
 /// Makes what a handler gave fit for a model.
 #[inline]
 fn finalize_output(outcome: &mut Outcome, entry: &Entry, repairs: Vec<Repair>, ctx: &Context, offer: &Offer) {
-    let is_tainted = ctx.live_if_made().is_some_and(|live| live.is_tainted.load(Ordering::Relaxed));
+    let is_tainted =
+        ctx.call_state_if_made().is_some_and(|call_state| call_state.is_tainted.load(Ordering::Relaxed));
     (outcome.repairs, outcome.is_untrusted) =
         (repairs, entry.policy.untrusted && outcome.ran != Ran::No || is_tainted);
     output::drain(outcome, ctx, offer);
@@ -406,9 +409,9 @@ async fn finish(
 ) -> Outcome {
     let is_reviewed = snapshot.hooks.iter().any(|hook| hook.reviews(&entry.tool.name));
     if is_reviewed {
-        ctx.live().hold_whole_output();
+        ctx.call_state().hold_whole_output();
     }
-    let mut outcome = guard::run(entry, &prepared.text, ctx, &mut permits.live).await;
+    let mut outcome = guard::run(entry, &prepared.text, ctx, &mut permits.call_state).await;
     finalize_output(&mut outcome, entry, prepared.repairs, ctx, &snapshot.offer);
     if is_reviewed {
         Box::pin(hooks::review(&mut outcome, &prepared.text, ctx, snapshot)).await;

@@ -11,7 +11,7 @@ use serde_json::json;
 
 use crate::engine::catalog::Offer;
 use crate::engine::tool::sink::Saved;
-use crate::engine::tool::{Context, Ends, Error, ErrorKind, Outcome, Service, Sink};
+use crate::engine::tool::{Context, Ends, Error, ErrorKind, MetaTool, Outcome, Sink};
 use crate::sys::ids::unguessable;
 
 /// Passes the result through the call's sink, after whatever the tool streamed. A small result
@@ -22,8 +22,8 @@ pub(super) fn drain(outcome: &mut Outcome, ctx: &Context, offer: &Offer) {
     let is_masked = outcome.output.mask_value(vars);
     let text = &outcome.output.text;
     let needs_sink = || text.len() > ctx.max_output() || !is_masked && vars.holds_secret(text);
-    let sink = match ctx.live_if_made() {
-        Some(live) => live.take_sink(needs_sink),
+    let sink = match ctx.call_state_if_made() {
+        Some(call_state) => call_state.take_sink(needs_sink),
         None => needs_sink().then(|| Sink::of(ctx)),
     };
     if let Some(sink) = sink {
@@ -65,8 +65,8 @@ pub(super) fn cut_reviewed(outcome: &mut Outcome, ctx: &Context, offer: &Offer) 
     outcome.error.iter_mut().for_each(|error| error.mask(ctx.vars()));
     let overflow = outcome.cut.take();
     let limit = ctx.max_output().saturating_add(if overflow.is_some() { ROOM_FOR_NOTE } else { 0 });
-    let mut sink = Sink::new(limit, ctx.vars(), ctx.environment().archive.clone());
-    let is_for_program = ctx.live().is_for_program();
+    let mut sink = Sink::new(limit, ctx.vars(), ctx.session_state().archive.clone());
+    let is_for_program = ctx.call_state().is_for_program();
     if is_for_program {
         sink.hold_whole();
     }
@@ -80,7 +80,7 @@ pub(super) fn cut_reviewed(outcome: &mut Outcome, ctx: &Context, offer: &Offer) 
 /// Makes a result fit for the program that `parent` runs, which would count or parse a note as data.
 #[cold]
 pub(super) fn hand_to_program(outcome: &mut Outcome, parent: &Context) {
-    parent.live().is_tainted.fetch_or(std::mem::take(&mut outcome.is_untrusted), Ordering::Relaxed);
+    parent.call_state().is_tainted.fetch_or(std::mem::take(&mut outcome.is_untrusted), Ordering::Relaxed);
     if outcome.cut.is_some() {
         let error = Error::of(
             ErrorKind::TooLarge,
@@ -106,7 +106,7 @@ fn way_to_the_rest(ends: &Ends, gap: usize, offer: &Offer) -> String {
     };
     let capped =
         if *bytes < ends.total { format!(" Only the first {bytes} bytes are kept.") } else { String::new() };
-    match (offer.serving(Service::Recall), path) {
+    match (offer.serving(MetaTool::ReadOutput), path) {
         (Some(tool), _) => {
             format!(" To read them, call {tool} with {}.{capped}", json!({ "handle": handle, "offset": gap }))
         }

@@ -72,8 +72,8 @@ mod as_json_text {
 }
 
 impl PendingBatch {
-    pub(super) fn new(environment: &crate::engine::tool::Environment, calls: Vec<Item>) -> Self {
-        let (scope, root) = (environment.scope.clone(), environment.root.to_string_lossy().into_owned());
+    pub(super) fn new(session_state: &crate::engine::tool::SessionState, calls: Vec<Item>) -> Self {
+        let (scope, root) = (session_state.scope.clone(), session_state.root.to_string_lossy().into_owned());
         Self { version: Version, id: unguessable(), scope, root, calls }
     }
 

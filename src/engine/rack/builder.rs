@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
 use super::trust::Author;
-use super::{Inner, Rack, Recipe};
+use super::{Inner, Rack, RackInputs};
 use crate::engine::catalog::BuildError;
 use crate::engine::config::Folder;
 use crate::engine::executor::Hook;
@@ -18,7 +18,7 @@ use crate::sources::mcp::Pool;
 #[derive(Default, Clone)]
 #[must_use = "a builder does nothing until it is built"]
 pub struct RackBuilder {
-    pub(crate) recipe: Recipe,
+    pub(crate) inputs: RackInputs,
     pub(crate) data_dir: Option<PathBuf>,
     states: States,
     vars: Vars,
@@ -28,20 +28,20 @@ pub struct RackBuilder {
 impl RackBuilder {
     /// Adds the tools of a registry, with or without a prefix.
     pub fn tools(mut self, registry: impl Into<Pack>) -> Self {
-        self.recipe.packs.push(registry.into());
+        self.inputs.packs.push(registry.into());
         self
     }
 
     /// Adds a tool that was made at run time.
     pub fn tool(mut self, tool: Tool) -> Self {
-        self.recipe.tools.push(tool);
+        self.inputs.tools.push(tool);
         self
     }
 
     /// Lays the `tools.yaml`, `toolsets.yaml` and `.env` of this folder over what is there so far.
     /// Any of them may be absent, but the folder may not.
     pub fn config_dir(mut self, folder: impl Into<PathBuf>) -> Self {
-        self.recipe.folders.push(Folder { path: folder.into(), trusted: true, was_found: false });
+        self.inputs.folders.push(Folder { path: folder.into(), trusted: true, was_found: false });
         self
     }
 
@@ -54,7 +54,7 @@ impl RackBuilder {
 
     /// Adds a hook. Hooks run in the order that they are added, and before those of `tools.yaml`.
     pub fn hook(mut self, hook: Hook) -> Self {
-        self.recipe.hooks.push(hook);
+        self.inputs.hooks.push(hook);
         self
     }
 
@@ -104,7 +104,7 @@ impl RackBuilder {
 
     /// Trusts `folder` for sessions whose `root` is another folder.
     pub(crate) fn trust_from(&self, folder: &Path, root: &Path) -> Result<Vec<String>, BuildError> {
-        self.recipe.trust(folder, root, &self.clone().take_vars(), &Trust::new(self.data_dir.as_deref()))
+        self.inputs.trust(folder, root, &self.clone().take_vars(), &Trust::new(self.data_dir.as_deref()))
     }
 
     /// Reads the configuration, checks it and the tools, and builds the rack.
@@ -119,9 +119,9 @@ impl RackBuilder {
     pub(crate) fn build_now(mut self) -> Result<Rack, BuildError> {
         let vars = self.take_vars();
         let trust = Trust::new(self.data_dir.as_deref());
-        let loaded = Mutex::new(Arc::new(self.recipe.load(&vars, &trust, Author::Unknown)?));
+        let loaded = Mutex::new(Arc::new(self.inputs.load(&vars, &trust, Author::Unknown)?));
         self.states.insert(trust.clone());
-        let (recipe, states) = (self.recipe, self.states);
+        let (inputs, states) = (self.inputs, self.states);
         let (generation, changes) = (Arc::new(AtomicU64::new(0)), tokio::sync::watch::Sender::new(()));
         let (counter, signal) = (Arc::clone(&generation), changes.clone());
         let pool = Pool::new(move || {
@@ -129,7 +129,7 @@ impl RackBuilder {
             signal.send_replace(());
         });
         Ok(Rack(Arc::new(Inner {
-            recipe,
+            inputs,
             vars,
             states,
             trust,

@@ -3,7 +3,7 @@
 mod builder;
 mod checkout;
 mod dotenv;
-mod recipe;
+mod inputs;
 mod trust;
 mod watch;
 
@@ -13,7 +13,7 @@ use std::sync::{Arc, Mutex};
 
 pub use self::builder::RackBuilder;
 pub(crate) use self::dotenv::with_dotenv;
-pub(crate) use self::recipe::{Loaded, Recipe};
+pub(crate) use self::inputs::{Loaded, RackInputs};
 use self::trust::Author;
 pub use self::watch::Watcher;
 use crate::engine::catalog::{Availability, BuildError, Offer, Selection};
@@ -24,7 +24,7 @@ use crate::engine::store::StoreError;
 use crate::engine::store::grants::{self, Grant};
 use crate::engine::store::outputs::Outputs;
 use crate::engine::store::trust::Trust;
-use crate::engine::tool::{Environment, States, Vars};
+use crate::engine::tool::{SessionState, States, Vars};
 use crate::sources::mcp::Pool;
 use crate::sys::sync::lock;
 
@@ -34,7 +34,7 @@ use crate::sys::sync::lock;
 pub struct Rack(pub(crate) Arc<Inner>);
 
 pub(crate) struct Inner {
-    pub(crate) recipe: Recipe,
+    pub(crate) inputs: RackInputs,
     /// Those that were given, over the process's.
     vars: Arc<Vars>,
     pub(crate) states: States,
@@ -73,7 +73,7 @@ impl Rack {
             .catalog
             .entries
             .iter()
-            .filter(|(_, entry)| entry.tool.service.is_none() && !entry.is_placeholder());
+            .filter(|(_, entry)| entry.tool.meta.is_none() && !entry.is_placeholder());
         tools.map(|(name, _)| name.to_string()).collect()
     }
 
@@ -100,12 +100,12 @@ impl Rack {
     pub fn availability(&self) -> Vec<Availability> {
         let root = std::env::current_dir().unwrap_or_default();
         let (states, data_dir) = (self.0.states.clone(), self.0.data_dir.clone());
-        let environment = Arc::new(Environment { states, data_dir, root, ..Environment::default() });
+        let session_state = Arc::new(SessionState { states, data_dir, root, ..SessionState::default() });
         let Loaded { catalog, vars, .. } = &*self.loaded();
         Offer::new(
             Arc::clone(catalog),
             &Selection::default(),
-            &environment,
+            &session_state,
             Vars::default().over(Arc::clone(vars)),
             &[],
         )
@@ -138,7 +138,7 @@ impl Rack {
     /// # Errors
     /// If `folder` cannot be opened, or the data folder's records cannot be changed.
     pub fn trust(&self, folder: impl AsRef<Path>) -> Result<Vec<String>, BuildError> {
-        self.0.recipe.trust(folder.as_ref(), folder.as_ref(), &self.0.vars, &self.0.trust)
+        self.0.inputs.trust(folder.as_ref(), folder.as_ref(), &self.0.vars, &self.0.trust)
     }
 
     /// What is probably a mistake in the configuration, but did not keep it from loading.
@@ -167,7 +167,7 @@ impl Rack {
     /// Reloads, if a file of the configuration has changed since it was read.
     #[cfg(all(feature = "agent-cli", feature = "cron"))]
     pub(crate) fn catch_up(&self) -> Result<(), BuildError> {
-        if self.0.recipe.stamps() == self.loaded().stamps {
+        if self.0.inputs.stamps() == self.loaded().stamps {
             Ok(())
         } else {
             self.swap(Author::Unknown, |_, _| Ok(()))
@@ -184,7 +184,7 @@ impl Rack {
         let old = self.loaded();
         let new = self
             .0
-            .recipe
+            .inputs
             .load(&self.0.vars, &self.0.trust, author)
             .and_then(|new| accept(&old, &new).map(|()| new));
         *lock(&self.0.reload_error) = new.as_ref().err().map(ToString::to_string);

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use super::Rack;
 use super::checkout::Checkout;
-use super::recipe::Loaded;
+use super::inputs::Loaded;
 use super::trust::Author;
 use crate::engine::catalog::BuildError;
 use crate::engine::config::{Code, Diagnostic};
@@ -84,7 +84,7 @@ impl Saves {
         };
         saves.note_reload(rack, true);
         // Git may have brought a script since the rack was loaded, and its stamp would not show that.
-        if rack.0.recipe.checkout().has_brought_files(&loaded.checkout) {
+        if rack.0.inputs.checkout().has_brought_files(&loaded.checkout) {
             saves.changed_at = Some(Instant::now());
         }
         saves
@@ -93,7 +93,7 @@ impl Saves {
     /// Who has saved the files, if they have changed and have since been left alone.
     fn poll(&mut self, rack: &Rack) -> Option<Author> {
         // Git's notes come first. If the files are then unchanged, none of those notes is about a change.
-        let checkout = rack.0.recipe.checkout();
+        let checkout = rack.0.inputs.checkout();
         if self.has_changed(rack) {
             self.changed_at = Some(Instant::now());
             return None;
@@ -111,7 +111,7 @@ impl Saves {
     }
 
     fn has_changed(&mut self, rack: &Rack) -> bool {
-        let files = rack.0.recipe.stamps();
+        let files = rack.0.inputs.stamps();
         let mut has_changed = files != self.files;
         self.files = files;
         let records = self.records.iter_mut().filter_map(|seen| Some((rack.0.trust.file()?, seen)));
@@ -129,7 +129,7 @@ impl Saves {
         }
         self.records = None;
         self.author = Author::User;
-        let Some(folder) = rack.0.recipe.found() else { return };
+        let Some(folder) = rack.0.inputs.found() else { return };
         let known = std::mem::take(&mut self.scripts);
         for path in rack.loaded().catalog.config.scripts.iter().map(|script| folder.path.join(script)) {
             let stamp = known.get(&path).copied().unwrap_or_else(|| Stamp::of(&path));

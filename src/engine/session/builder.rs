@@ -4,12 +4,12 @@ use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 
 use super::servers::Servers;
-use super::views::{Terms, Views};
+use super::views::{SessionInputs, Views};
 use super::{Inner, Session};
 use crate::engine::catalog::{Selection, SessionError};
 use crate::engine::executor::{AnyApprover, Approvals, Approver, Audit, Executor};
 use crate::engine::rack::Rack;
-use crate::engine::tool::{Asker, Environment, Event, Host, Listener, Question, Result, States, Vars};
+use crate::engine::tool::{Asker, Event, Host, Listener, Question, Result, SessionState, States, Vars};
 use crate::sys::sync::lock;
 
 /// Chooses the tools, the state and the variables of a [`Session`].
@@ -186,13 +186,13 @@ impl SessionBuilder {
     pub(crate) fn serving(
         mut self,
         (audience, within): (crate::engine::catalog::Audience, Vec<Vec<String>>),
-        vetting: crate::engine::catalog::Vetting,
+        known_names: crate::engine::catalog::KnownNames,
         approver: impl Approver,
         asker: Asker,
         listen: impl Fn(&Event) + Send + Sync + 'static,
     ) -> Self {
         (self.selection.audience, self.selection.within) = (audience, within);
-        self.selection.vetting = Some(vetting);
+        self.selection.known_names = Some(known_names);
         self.is_served = true;
         self.approver.get_or_insert_with(|| Arc::new(approver));
         self.asker.get_or_insert(asker);
@@ -211,7 +211,7 @@ impl SessionBuilder {
     /// not a folder, or a child would not be narrower than its parent.
     pub async fn open(self) -> Result<Session, SessionError> {
         let (rack, parent) = (&self.rack.0, self.parent.as_ref().map(|parent| &*parent.inner));
-        let above = parent.map(|parent| &*parent.environment);
+        let above = parent.map(|parent| &*parent.session_state);
         let root = root(self.root, above)?;
         if let (Some(above), Some(scope)) = (above, &self.scope)
             && above.scope.as_ref() != Some(scope)
@@ -223,7 +223,7 @@ impl SessionBuilder {
         if let Some(scope) = scope.as_ref().filter(|scope| !crate::engine::store::scope::fits(scope)) {
             return Err(SessionError::LongScope { bytes: scope.len() });
         }
-        let environment = Arc::new(Environment {
+        let session_state = Arc::new(SessionState {
             states: self.states.over(above.map_or(&rack.states, |above| &above.states)),
             archive: Some(rack.outputs.of_scope(scope.as_deref())),
             scope,
@@ -238,10 +238,10 @@ impl SessionBuilder {
                 .or_else(|| above?.audit_file.clone()),
             asker: self.asker.or_else(|| above?.asker().cloned()).filter(|_| !self.is_unattended),
             listener: self.listener.or_else(|| above?.listener.clone()),
-            ..Environment::default()
+            ..SessionState::default()
         });
         let under = self.parent.as_ref().and_then(|parent| parent.under.clone());
-        above.iter().for_each(|above| above.adopt(&environment));
+        above.iter().for_each(|above| above.adopt(&session_state));
 
         // A child is asked about, and audited, as its parent is.
         let (approvals, audit, finishing) = match parent.map(|parent| &parent.executor) {
@@ -274,27 +274,27 @@ impl SessionBuilder {
         };
         let shared = Arc::clone(&rack.shared);
         let Self { rack, parent, selection, vars, require_env, sole_tool, .. } = self;
-        let views = Views::open(Terms {
+        let views = Views::open(SessionInputs {
             rack,
             parent,
             selection,
             vars: vars.into(),
             require_env,
-            environment: Arc::clone(&environment),
+            session_state: Arc::clone(&session_state),
             servers: Servers::new(sole_tool),
         })
         .await?;
         let executor = Executor::new(shared, &views.first.offer, approvals, audit, finishing);
         let inner = Arc::new_cyclic(|host: &Weak<Inner>| {
-            environment.host.get_or_init(|| Weak::clone(host) as Weak<dyn Host>);
-            Inner { views, environment, executor, briefing: Default::default() }
+            session_state.host.get_or_init(|| Weak::clone(host) as Weak<dyn Host>);
+            Inner { views, session_state, executor, briefing: Default::default() }
         });
         Ok(Session { inner, under })
     }
 }
 
 /// The root with its links followed. A child's is its parent's, or a folder inside that.
-fn root(given: Option<PathBuf>, parent: Option<&Environment>) -> Result<PathBuf, SessionError> {
+fn root(given: Option<PathBuf>, parent: Option<&SessionState>) -> Result<PathBuf, SessionError> {
     let path =
         parent.map_or_else(|| ".".into(), |parent| parent.root.clone()).join(given.unwrap_or_default());
     let folder = path.canonicalize().and_then(|root| match root.is_dir() {

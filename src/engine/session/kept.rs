@@ -23,25 +23,25 @@ pub struct KeptState {
 impl Session {
     #[cfg(feature = "cron")]
     pub(crate) fn move_to(&self, folder: &Path) {
-        *lock(&self.inner.environment.moved_to) = (folder != self.root()).then(|| folder.into());
+        *lock(&self.inner.session_state.moved_to) = (folder != self.root()).then(|| folder.into());
     }
 
     /// What a later session needs to go on where this one is. Processes, a browser and a shell's
     /// variables are no part of it.
     pub fn export_state(&self) -> KeptState {
-        let environment = &self.inner.environment;
+        let session_state = &self.inner.session_state;
         let written =
             |folder: &Path| folder.strip_prefix(self.root()).unwrap_or(folder).to_str().map(str::to_owned);
-        let folder = lock(&environment.moved_to).as_deref().and_then(written);
-        KeptState { version: Version, folder, tools: lock(&environment.kept).clone() }
+        let folder = lock(&session_state.moved_to).as_deref().and_then(written);
+        KeptState { version: Version, folder, tools: lock(&session_state.kept).clone() }
     }
 
     /// Takes up `state` in place of this session's own. If its folder has gone, the current folder
     /// is the root.
     pub fn restore_state(&self, state: KeptState) {
-        let environment = &self.inner.environment;
+        let session_state = &self.inner.session_state;
         let folder = state.folder.filter(|folder| !folder.is_empty()).map(|folder| self.root().join(folder));
-        *lock(&environment.moved_to) = folder.filter(|folder| folder.is_dir());
-        *lock(&environment.kept) = state.tools;
+        *lock(&session_state.moved_to) = folder.filter(|folder| folder.is_dir());
+        *lock(&session_state.kept) = state.tools;
     }
 }

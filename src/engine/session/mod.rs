@@ -22,7 +22,7 @@ use crate::engine::executor::{
     self, Batch, BatchOptions, Executor, PendingBatch, Preview, Report, ResumeError,
 };
 use crate::engine::schema::Dialect;
-use crate::engine::tool::{Call, Context, Definition, Environment, Host, Outcome, Ran, Sink};
+use crate::engine::tool::{Call, Context, Definition, Host, Outcome, Ran, SessionState, Sink};
 use crate::engine::wire::{self, Format, Notice, ReplyError};
 use crate::sys::sync::{BoxFuture, lock};
 
@@ -38,7 +38,7 @@ pub struct Session {
 
 struct Inner {
     views: Views,
-    environment: Arc<Environment>,
+    session_state: Arc<SessionState>,
     executor: Arc<Executor>,
     /// A refresh puts a new cell here, so that a text still being gathered goes into the old one.
     briefing: Mutex<Arc<OnceLock<String>>>,
@@ -55,39 +55,39 @@ impl Session {
 
     /// Starts a session that has this one's variables, state and current folder, and at most its tools.
     pub fn child(&self) -> SessionBuilder {
-        SessionBuilder::new(self.inner.views.terms.rack.clone(), Some(self.clone()))
+        SessionBuilder::new(self.inner.views.inputs.rack.clone(), Some(self.clone()))
     }
 
     /// The session that this one is a [`child`](Self::child) of.
     #[cfg(feature = "agent")]
     pub(crate) fn parent(&self) -> Option<&Self> {
-        self.inner.views.terms.parent.as_ref()
+        self.inner.views.inputs.parent.as_ref()
     }
 
     /// Whose session this is, if the host said.
     pub fn scope(&self) -> Option<&str> {
-        self.inner.environment.scope.as_deref()
+        self.inner.session_state.scope.as_deref()
     }
 
     /// Its fixed root folder.
     pub fn root(&self) -> &Path {
-        &self.inner.environment.root
+        &self.inner.session_state.root
     }
 
     /// The folder that relative paths start from. It is the root until a tool moves it.
     pub fn current_dir(&self) -> PathBuf {
-        self.inner.environment.current_dir()
+        self.inner.session_state.current_dir()
     }
 
     /// The rack's data folder, if it was given one.
     pub fn data_dir(&self) -> Option<&Path> {
-        self.inner.environment.data_dir.as_deref()
+        self.inner.session_state.data_dir.as_deref()
     }
 
     /// This session's `T`, made on first use: what a host shares with its tools, which have it from
     /// [`Context::shared`].
     pub fn shared<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
-        self.inner.environment.local("".into())
+        self.inner.session_state.local("".into())
     }
 
     /// The offered tools, sorted by name, in no provider's format.
@@ -125,7 +125,7 @@ impl Session {
     /// Why `tool` is or is not offered, with the files and lines that decide; `None` if the rack has
     /// no such tool.
     pub fn explain(&self, tool: &str) -> Option<Explanation> {
-        self.inner.views.current().offer.explain(&self.inner.views.terms.selection, tool)
+        self.inner.views.current().offer.explain(&self.inner.views.inputs.selection, tool)
     }
 
     /// Takes up the rack's current tools and checks their requirements again, and says whether the
@@ -193,7 +193,7 @@ impl Session {
     /// Does `work`, given the call that its calls are inner calls of.
     async fn beneath<F: Future>(&self, work: impl FnOnce(Option<Context>) -> F) -> F::Output {
         match self.under.as_deref() {
-            Some(parent) if !std::ptr::eq(parent.environment(), &*self.inner.environment) => {
+            Some(parent) if !std::ptr::eq(parent.session_state(), &*self.inner.session_state) => {
                 Box::pin(self.inner.executor.branched(parent, |branch| work(Some(branch)))).await
             }
             parent => work(parent.cloned()).await,
@@ -269,12 +269,12 @@ impl Session {
     /// Cancels the calls that are running or waiting, here and in child sessions. Later ones are
     /// cancelled too, until [`clear_cancel`](Self::clear_cancel).
     pub fn cancel(&self) {
-        self.inner.environment.cancel(false);
+        self.inner.session_state.cancel(false);
     }
 
     /// Waits until the session is cancelled or closed, or the call that it was got from is.
     pub async fn cancelled(&self) {
-        let own = self.inner.environment.cancellation();
+        let own = self.inner.session_state.cancellation();
         match &self.under {
             Some(call) => _ = own.run_until_cancelled(call.cancelled()).await,
             None => own.cancelled().await,
@@ -283,37 +283,37 @@ impl Session {
 
     /// Lets calls run again after a [`cancel`](Self::cancel), as for a conversation's next turn.
     pub fn clear_cancel(&self) {
-        self.inner.environment.clear_cancellation();
+        self.inner.session_state.clear_cancellation();
     }
 
     /// Cancels for good, waits for the calls that finish whatever happens, and ends the session's
     /// processes. Dropping the last clone does the same, without the waiting.
     pub async fn close(&self) {
-        let Inner { environment, executor, .. } = &*self.inner;
-        environment.cancel(true);
+        let Inner { session_state, executor, .. } = &*self.inner;
+        session_state.cancel(true);
         // A tool that closes its own session would wait for itself.
         if self.under.is_none() {
             executor.finishing.close();
             executor.finishing.wait().await;
         }
-        environment.wind_down().await;
+        session_state.wind_down().await;
     }
 
     #[cfg(feature = "cron")]
     pub(crate) fn rack(&self) -> &crate::Rack {
-        &self.inner.views.terms.rack
+        &self.inner.views.inputs.rack
     }
 
     /// Whether closing would end a process.
     #[cfg(feature = "cli")]
     pub(crate) fn has_processes(&self) -> bool {
-        self.inner.environment.possessions().iter().any(|thing| thing.is_alive())
+        self.inner.session_state.resources().iter().any(|thing| thing.is_alive())
     }
 
     /// Closes with no waiting, for a process that is about to exit.
     #[cfg(feature = "cli")]
     pub(crate) fn end(&self) {
-        self.inner.environment.close();
+        self.inner.session_state.close();
     }
 }
 
@@ -340,12 +340,12 @@ impl Host for Inner {
 
 impl Drop for Inner {
     fn drop(&mut self) {
-        self.environment.close();
+        self.session_state.close();
     }
 }
 
 impl std::fmt::Debug for Session {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Session").field("scope", &self.inner.environment.scope).finish_non_exhaustive()
+        f.debug_struct("Session").field("scope", &self.inner.session_state.scope).finish_non_exhaustive()
     }
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use tokio::runtime::Handle;
 
-use super::views::Terms;
+use super::views::SessionInputs;
 use crate::engine::catalog::{Catalog, Mount, server_of};
 use crate::engine::config::programs::Programs;
 use crate::engine::rack::Loaded;
@@ -24,7 +24,7 @@ pub(super) struct Servers {
 
 /// Whether a session takes on servers that it does not have yet.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Newcomers {
+pub(super) enum NewServers {
     Start,
     /// Their tools could not be offered before a refresh.
     Leave,
@@ -36,52 +36,56 @@ impl Servers {
     }
 
     /// Starts the servers that the session needs, side by side, and waits until each is up or down.
-    pub(super) async fn start(&self, terms: &Terms) {
-        drop(self.mounts(terms, Newcomers::Start));
+    pub(super) async fn start(&self, inputs: &SessionInputs) {
+        drop(self.mounts(inputs, NewServers::Start));
         let servers: Vec<_> = lock(&self.holds).values().filter_map(|hold| hold.server()).collect();
         for server in servers {
-            terms.environment.cancellation().run_until_cancelled(server.settled()).await;
+            inputs.session_state.cancellation().run_until_cancelled(server.settled()).await;
         }
     }
 
     /// The rack's newest configuration, and its catalog with the servers' tools as they stand.
-    pub(super) fn catalog(&self, terms: &Terms) -> (Arc<Loaded>, Arc<Catalog>) {
-        let (loaded, mounts) = self.mounts(terms, Newcomers::Leave);
-        let catalog = terms.rack.0.recipe.mounted(&loaded, mounts);
+    pub(super) fn catalog(&self, inputs: &SessionInputs) -> (Arc<Loaded>, Arc<Catalog>) {
+        let (loaded, mounts) = self.mounts(inputs, NewServers::Leave);
+        let catalog = inputs.rack.0.inputs.mounted(&loaded, mounts);
         (loaded, catalog)
     }
 
     /// Keeps each server whose target is the same, replaces the changed ones, and lets go of the rest.
-    fn mounts(&self, terms: &Terms, newcomers: Newcomers) -> (Arc<Loaded>, BTreeMap<String, Mount>) {
+    fn mounts(
+        &self,
+        inputs: &SessionInputs,
+        new_servers: NewServers,
+    ) -> (Arc<Loaded>, BTreeMap<String, Mount>) {
         // Before the configuration is read, so that an older one never undoes a newer one's work.
         let mut holds = lock(&self.holds);
-        let (old, loaded, mut mounts) = (std::mem::take(&mut *holds), terms.rack.loaded(), BTreeMap::new());
-        let (catalog, session) = (&loaded.catalog, &terms.environment);
+        let (old, loaded, mut mounts) = (std::mem::take(&mut *holds), inputs.rack.loaded(), BTreeMap::new());
+        let (catalog, session) = (&loaded.catalog, &inputs.session_state);
         if catalog.config.tools.mcp_servers.is_empty() {
             return (loaded, mounts);
         }
         let vars =
-            Arc::new(lock(&terms.vars).clone().over(Arc::clone(&loaded.vars)).sealed(&catalog.variables));
-        for name in catalog.wanted_servers(&terms.selection, &vars, &session.root) {
+            Arc::new(lock(&inputs.vars).clone().over(Arc::clone(&loaded.vars)).sealed(&catalog.variables));
+        for name in catalog.wanted_servers(&inputs.selection, &vars, &session.root) {
             let held = old.get(name).and_then(|hold| hold.server());
             let target = || {
                 let given = &catalog.config.tools.mcp_servers[name];
                 let mut target = Target::new(name, given, &vars, session.scope.as_deref(), &session.root)?;
                 if given.command.is_some() {
                     target.precheck =
-                        Precheck::new(&terms.rack.0.trust, Programs::of_server(given, &vars), &session.root);
+                        Precheck::new(&inputs.rack.0.trust, Programs::of_server(given, &vars), &session.root);
                 }
                 Ok(target)
             };
-            let mount = match self.runtime(terms, catalog, name).map(|runtime| (runtime, target())) {
+            let mount = match self.runtime(inputs, catalog, name).map(|runtime| (runtime, target())) {
                 Err(why) => Mount::idle(name, why),
                 Ok((_, Err(fault))) => Mount::failed(name, &fault),
-                Ok(_) if held.is_none() && newcomers == Newcomers::Leave => {
+                Ok(_) if held.is_none() && new_servers == NewServers::Leave => {
                     Mount::idle(name, "is not started until the session is refreshed")
                 }
                 Ok((runtime, Ok(target))) => {
                     let expected = held.as_ref().and_then(|server| server.standing().listing);
-                    let server = terms.rack.0.pool.server(target, &vars, expected, runtime);
+                    let server = inputs.rack.0.pool.server(target, &vars, expected, runtime);
                     let mount = Mount::of(name, &server);
                     holds.insert(name.to_owned(), Hold::new(server, session));
                     mount
@@ -93,18 +97,23 @@ impl Servers {
     }
 
     /// Where to run the server `name`; or else why it is not started, in words that follow its name.
-    fn runtime(&self, terms: &Terms, catalog: &Catalog, name: &str) -> Result<&Handle, &'static str> {
+    fn runtime(
+        &self,
+        inputs: &SessionInputs,
+        catalog: &Catalog,
+        name: &str,
+    ) -> Result<&Handle, &'static str> {
         let is_for_another =
             self.sole_tool.as_deref().is_some_and(|tool| match server_of(&catalog.config, tool) {
                 Some(server) => server != name,
                 None => catalog
                     .entries
                     .get(tool)
-                    .is_some_and(|entry| entry.tool.service.is_none() && !entry.tool.calls_tools),
+                    .is_some_and(|entry| entry.tool.meta.is_none() && !entry.tool.calls_tools),
             });
         match &self.runtime {
-            _ if terms.rack.0.recipe.is_inert => Err("is not started in a folder that is not trusted"),
-            _ if terms.environment.has_ended.load(Ordering::Acquire) => Err("has ended with the session"),
+            _ if inputs.rack.0.inputs.is_inert => Err("is not started in a folder that is not trusted"),
+            _ if inputs.session_state.has_ended.load(Ordering::Acquire) => Err("has ended with the session"),
             _ if is_for_another => {
                 Err("is not started for a call of another tool, unless `--toolset` names it")
             }

@@ -11,24 +11,24 @@ use super::servers::Servers;
 use crate::engine::catalog::{Offer, Selection, SessionError};
 use crate::engine::executor::SessionSnapshot;
 use crate::engine::rack::Rack;
-use crate::engine::tool::{Environment, Vars};
+use crate::engine::tool::{SessionState, Vars};
 use crate::sys::sync::lock;
 
 /// All that a session's offer is worked out from.
-pub(super) struct Terms {
+pub(super) struct SessionInputs {
     pub(super) rack: Rack,
     pub(super) parent: Option<Session>,
     pub(super) selection: Selection,
     /// The session's own.
     pub(super) vars: Mutex<Vars>,
     pub(super) require_env: bool,
-    pub(super) environment: Arc<Environment>,
+    pub(super) session_state: Arc<SessionState>,
     /// A child has none of its own.
     pub(super) servers: Servers,
 }
 
 pub(super) struct Views {
-    pub(super) terms: Terms,
+    pub(super) inputs: SessionInputs,
     /// Serves with no lock until there is a reload or a refresh, which most sessions never see.
     pub(super) first: Arc<SessionSnapshot>,
     is_refreshed: AtomicBool,
@@ -36,7 +36,7 @@ pub(super) struct Views {
     latest: Mutex<(Arc<SessionSnapshot>, Arc<SessionSnapshot>)>,
 }
 
-impl Terms {
+impl SessionInputs {
     fn view(&self, pinned: Option<&SessionSnapshot>) -> Arc<SessionSnapshot> {
         // First, so that a change during the rest makes this view an old one.
         let generation = self.rack.generation();
@@ -60,7 +60,7 @@ impl Terms {
         .into_iter()
         .flatten()
         .collect();
-        let offer = Offer::new(catalog, &self.selection, &self.environment, vars, &ceilings);
+        let offer = Offer::new(catalog, &self.selection, &self.session_state, vars, &ceilings);
         Arc::new(SessionSnapshot { generation, offer: Arc::new(offer), hooks })
     }
 
@@ -94,11 +94,11 @@ impl Session {
         }
         // The value that a name already has must stay masked.
         let mut names = (1..=u32::MAX).map(|number| format!("{name}.{number}"));
-        let mut own = lock(&views.terms.vars);
+        let mut own = lock(&views.inputs.vars);
         let name = names.find(|name| own.raw(name).is_none_or(|held| held == value)).unwrap_or_default();
         own.set_secret(name, value.into());
         drop(own);
-        let view = views.terms.view(Some(&views.pinned()));
+        let view = views.inputs.view(Some(&views.pinned()));
         lock(&views.latest).1 = view;
         views.is_refreshed.store(true, Ordering::Release);
     }
@@ -111,14 +111,14 @@ impl Session {
 }
 
 impl Views {
-    pub(super) async fn open(terms: Terms) -> Result<Self, SessionError> {
-        let first = terms.verified_view().await?;
+    pub(super) async fn open(inputs: SessionInputs) -> Result<Self, SessionError> {
+        let first = inputs.verified_view().await?;
         let latest = Mutex::new((Arc::clone(&first), Arc::clone(&first)));
-        Ok(Self { terms, first, is_refreshed: AtomicBool::new(false), latest })
+        Ok(Self { inputs, first, is_refreshed: AtomicBool::new(false), latest })
     }
 
     pub(super) async fn refresh(&self) -> Result<(), SessionError> {
-        let view = self.terms.verified_view().await?;
+        let view = self.inputs.verified_view().await?;
         *lock(&self.latest) = (Arc::clone(&view), view);
         self.is_refreshed.store(true, Ordering::Release);
         Ok(())
@@ -131,7 +131,7 @@ impl Views {
     /// The current view, unless that is still the first.
     #[inline]
     pub(super) fn later(&self) -> Option<Arc<SessionSnapshot>> {
-        let is_first = self.terms.rack.generation() == self.first.generation
+        let is_first = self.inputs.rack.generation() == self.first.generation
             && !self.is_refreshed.load(Ordering::Acquire)
             && self.first.offer.masks_project_files();
         (!is_first).then(|| self.current())
@@ -139,11 +139,11 @@ impl Views {
 
     pub(super) fn current(&self) -> Arc<SessionSnapshot> {
         let (pinned, current) = lock(&self.latest).clone();
-        if current.generation >= self.terms.rack.generation() && current.offer.masks_project_files() {
+        if current.generation >= self.inputs.rack.generation() && current.offer.masks_project_files() {
             return current;
         }
         // Outside the lock, since this runs the tools' own checks.
-        let view = self.terms.view(Some(&pinned));
+        let view = self.inputs.view(Some(&pinned));
         let mut latest = lock(&self.latest);
         if Arc::ptr_eq(&latest.0, &pinned) && latest.1.generation <= view.generation {
             self.is_refreshed.store(true, Ordering::Release);

@@ -11,8 +11,8 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Approval, Bounds, Environment, Error, ErrorKind, Event, EventKind, Host, Live, Outcome, Progress,
-    Question, Ran, Result, Settings, State, Status, Vars, Verdict, Writer,
+    AccessPolicy, Approval, CallState, Error, ErrorKind, Event, EventKind, Host, Outcome, Progress, Question,
+    Ran, Result, SessionState, Settings, State, Status, Vars, Verdict, Writer,
 };
 use crate::sys::sync::lock;
 
@@ -34,7 +34,7 @@ pub(crate) trait Peers: std::any::Any + Send + Sync {
 /// One tool in one session. It is made once, so that a call only has to count a reference.
 #[derive(Clone)]
 pub(crate) struct Binding {
-    pub(crate) environment: Arc<Environment>,
+    pub(crate) session_state: Arc<SessionState>,
     /// Here rather than in the environment, since a reload can change them.
     pub(crate) vars: Arc<Vars>,
     /// The variables that the tool requires: the only credentials that its programs get.
@@ -50,14 +50,14 @@ pub(crate) struct Binding {
     #[cfg_attr(not(feature = "terminal"), expect(dead_code, reason = "only commands choose their own"))]
     pub(crate) timeout: Duration,
     #[allow(dead_code, reason = "only the built-in tools read it, and each toolset is a feature")]
-    pub(crate) bounds: Arc<Bounds>,
+    pub(crate) access: Arc<AccessPolicy>,
 }
 
 impl Binding {
     /// For a name that no offered tool has.
-    pub(crate) fn bare(environment: Arc<Environment>, vars: Arc<Vars>, tool: &str) -> Self {
+    pub(crate) fn bare(session_state: Arc<SessionState>, vars: Arc<Vars>, tool: &str) -> Self {
         Self {
-            environment,
+            session_state,
             vars,
             required: Arc::default(),
             tool: tool.into(),
@@ -65,7 +65,7 @@ impl Binding {
             peers: None,
             max_output: DEFAULT_MAX_OUTPUT,
             timeout: DEFAULT_TIMEOUT,
-            bounds: Arc::default(),
+            access: Arc::default(),
         }
     }
 }
@@ -80,50 +80,51 @@ pub struct Context {
     /// Tells this call's events from all others'; zero if nobody listens.
     pub(crate) serial: u64,
     /// Made on first use, as most calls neither stream nor wait.
-    live: OnceLock<Arc<Live>>,
+    call_state: OnceLock<Arc<CallState>>,
 }
 
 impl Context {
     #[inline]
     pub(crate) fn new(binding: Arc<Binding>, id: &str) -> Self {
-        Self { binding, id: (!id.is_empty()).then(|| id.into()), serial: 0, live: OnceLock::new() }
+        Self { binding, id: (!id.is_empty()).then(|| id.into()), serial: 0, call_state: OnceLock::new() }
     }
 
     /// Makes this call an inner one of `parent`, which then cancels it too.
     pub(crate) fn under(self, parent: &Self) -> Self {
-        let cancel = parent.live().cancel.child_token();
-        let live = Live::new(&self, cancel, Some(Arc::clone(parent.live())));
-        Self { live: OnceLock::from(live), ..self }
+        let cancel = parent.call_state().cancel.child_token();
+        let call_state = CallState::new(&self, cancel, Some(Arc::clone(parent.call_state())));
+        Self { call_state: OnceLock::from(call_state), ..self }
     }
 
     /// The same call, as the parent of calls that `order` schedules, and that can be cancelled apart
     /// from its others.
     pub(crate) fn branch(&self, order: Arc<dyn Any + Send + Sync>) -> Self {
         let branch = self.clone().under(self);
-        branch.live().inner.get_or_init(|| order);
+        branch.call_state().inner.get_or_init(|| order);
         branch
     }
 
     /// Lets `cancel`, a child of the session's token, be this call's own.
     pub(crate) fn cancelled_by(self, cancel: &CancellationToken) -> Self {
-        Self { live: OnceLock::from(Live::new(&self, cancel.clone(), None)), ..self }
+        Self { call_state: OnceLock::from(CallState::new(&self, cancel.clone(), None)), ..self }
     }
 
     /// The same call, from now on out of reach of its session's or its parent's cancellation.
     pub(crate) fn shielded(&self) -> Self {
-        let live = Live::new(self, CancellationToken::new(), self.live().parent.clone());
-        lock(&live.assessed).clone_from(&lock(&self.live().assessed));
-        Self { live: OnceLock::from(live), ..self.clone() }
+        let call_state = CallState::new(self, CancellationToken::new(), self.call_state().parent.clone());
+        lock(&call_state.assessed).clone_from(&lock(&self.call_state().assessed));
+        Self { call_state: OnceLock::from(call_state), ..self.clone() }
     }
 
-    pub(crate) fn live(&self) -> &Arc<Live> {
-        self.live.get_or_init(|| Live::new(self, self.environment().cancellation().child_token(), None))
+    pub(crate) fn call_state(&self) -> &Arc<CallState> {
+        self.call_state
+            .get_or_init(|| CallState::new(self, self.session_state().cancellation().child_token(), None))
     }
 
     /// The same, unless nothing has needed it.
     #[inline]
-    pub(crate) fn live_if_made(&self) -> Option<&Arc<Live>> {
-        self.live.get()
+    pub(crate) fn call_state_if_made(&self) -> Option<&Arc<CallState>> {
+        self.call_state.get()
     }
 
     pub(crate) fn binding(&self) -> &Binding {
@@ -133,15 +134,15 @@ impl Context {
     /// Tells the session's listener of this call.
     #[inline]
     pub(crate) fn emit(&self, kind: impl FnOnce() -> EventKind) {
-        let parent = || self.live.get()?.parent.as_ref().map(|parent| parent.serial);
-        self.environment().emit(
+        let parent = || self.call_state.get()?.parent.as_ref().map(|parent| parent.serial);
+        self.session_state().emit(
             || Event::new(self.serial, parent(), self.call_id(), self.tool_name(), kind()),
             self.vars(),
         );
     }
 
-    pub(crate) fn environment(&self) -> &Environment {
-        &self.binding.environment
+    pub(crate) fn session_state(&self) -> &SessionState {
+        &self.binding.session_state
     }
 
     pub(crate) fn vars(&self) -> &Vars {
@@ -160,7 +161,7 @@ impl Context {
 
     /// Whose session this is, if the host said.
     pub fn scope(&self) -> Option<&str> {
-        self.environment().scope.as_deref()
+        self.session_state().scope.as_deref()
     }
 
     /// A variable or secret of the session, the rack or the process, in that order. A blank one
@@ -174,7 +175,7 @@ impl Context {
     /// # Errors
     /// If none was given, or it is given lazily and no call has needed it yet.
     pub fn state<T: Send + Sync + 'static>(&self) -> Result<State<T>> {
-        self.environment().states.get()
+        self.session_state().states.get()
     }
 
     /// The tool's `settings:`, for a closure or a function such as its `check`. A `#[tool]` has none
@@ -195,13 +196,13 @@ impl Context {
 
     /// The tool's own `T` for this session, made on first use. No other tool or session sees it.
     pub fn local<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
-        self.environment().local(Arc::clone(&self.binding.tool))
+        self.session_state().local(Arc::clone(&self.binding.tool))
     }
 
     /// The session's `T`, made on first use. All its tools share it, and the host has it from
     /// [`Session::shared`](crate::Session::shared).
     pub fn shared<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
-        self.environment().local("".into())
+        self.session_state().local("".into())
     }
 
     /// Declares `state` worth keeping, in place of what the tool kept before. It is then part of
@@ -211,7 +212,7 @@ impl Context {
     /// If it cannot be written as JSON.
     pub fn keep<T: Serialize + ?Sized>(&self, state: &T) -> Result<()> {
         let state = serde_json::to_value(state).map_err(Error::internal)?;
-        lock(&self.environment().kept).insert(self.tool_name().to_owned(), state);
+        lock(&self.session_state().kept).insert(self.tool_name().to_owned(), state);
         Ok(())
     }
 
@@ -220,7 +221,7 @@ impl Context {
     /// # Errors
     /// If that does not fit `T`, as when an earlier version of the tool kept it.
     pub fn kept<T: DeserializeOwned>(&self) -> Result<Option<T>> {
-        let read = lock(&self.environment().kept).get(self.tool_name()).map(T::deserialize).transpose();
+        let read = lock(&self.session_state().kept).get(self.tool_name()).map(T::deserialize).transpose();
         read.map_err(|cause| Error::new(format!("the state that this tool kept cannot be read: {cause}")))
     }
 
@@ -230,7 +231,9 @@ impl Context {
     /// # Errors
     /// If something that the verdict rests on, such as a link, has changed since.
     pub fn ensure_approved(&self, verdict: &Verdict) -> Result<()> {
-        if verdict.approval() == Approval::Allow || lock(&self.live().assessed).as_ref() == Some(verdict) {
+        if verdict.approval() == Approval::Allow
+            || lock(&self.call_state().assessed).as_ref() == Some(verdict)
+        {
             return Ok(());
         }
         let reason = verdict.reason();
@@ -240,18 +243,18 @@ impl Context {
 
     /// The session's fixed root folder.
     pub fn root(&self) -> &Path {
-        &self.environment().root
+        &self.session_state().root
     }
 
     /// The folder that relative paths start from. It is the root until a tool moves it.
     pub fn current_dir(&self) -> PathBuf {
-        self.environment().current_dir()
+        self.session_state().current_dir()
     }
 
     /// Moves the session's current folder. The process's own stays where it is.
     pub fn set_current_dir(&self, folder: impl AsRef<Path>) {
         let folder = self.resolve(folder);
-        *lock(&self.environment().moved_to) = Some(folder);
+        *lock(&self.session_state().moved_to) = Some(folder);
     }
 
     /// `path` made absolute: from the current folder, or from `HOME` if it starts with `~`.
@@ -270,7 +273,7 @@ impl Context {
 
     /// A writer into the result, for output that should survive a failure or is too big to hold.
     pub fn output(&self) -> Writer {
-        Writer(Arc::clone(&self.live().sink))
+        Writer(Arc::clone(&self.call_state().sink))
     }
 
     /// Tells the host how far the call has got. The model does not see it.
@@ -289,23 +292,23 @@ impl Context {
     /// Whether the result is no longer wanted. A plain `fn` should look now and then, since
     /// nothing else can stop it.
     pub fn is_cancelled(&self) -> bool {
-        self.live().notice(self.live().cancel.is_cancelled())
+        self.call_state().notice(self.call_state().cancel.is_cancelled())
     }
 
     /// Waits until the result is no longer wanted.
     pub async fn cancelled(&self) {
-        self.live().cancel.cancelled().await;
-        self.live().notice(true);
+        self.call_state().cancel.cancelled().await;
+        self.call_state().notice(true);
     }
 
     /// Cancels this call and the calls that it has made.
     pub(crate) fn cancel(&self) {
-        self.live().cancel.cancel();
+        self.call_state().cancel.cancel();
     }
 
     /// Whether there is a user to [`ask`](Self::ask).
     pub fn can_ask(&self) -> bool {
-        self.environment().asker().is_some()
+        self.session_state().asker().is_some()
     }
 
     /// Asks the user, and waits for the answer. That time does not count towards the timeout.
@@ -315,8 +318,8 @@ impl Context {
     pub async fn ask(&self, question: impl Into<Question>) -> Result<String> {
         let mut question = question.into();
         question.call_id = self.call_id().to_owned();
-        match self.environment().asker() {
-            Some(asker) => self.live().off_the_clock(asker(question)).await,
+        match self.session_state().asker() {
+            Some(asker) => self.call_state().off_the_clock(asker(question)).await,
             None => Err(Error::new("there is no user to ask in this session")),
         }
     }
@@ -326,7 +329,7 @@ impl Context {
         match self.host() {
             Some(host) => {
                 let outcome = host.call_inner(self, name, arguments).await;
-                self.live().notice(outcome.status() == Status::Cancelled);
+                self.call_state().notice(outcome.status() == Status::Cancelled);
                 outcome
             }
             None => {
@@ -338,7 +341,7 @@ impl Context {
     }
 
     pub(crate) fn host(&self) -> Option<Arc<dyn Host>> {
-        self.environment().host.get()?.upgrade()
+        self.session_state().host.get()?.upgrade()
     }
 }
 
@@ -352,8 +355,8 @@ pub(super) fn read_settings<T: DeserializeOwned>(settings: Option<&Value>) -> Re
 
 impl Clone for Context {
     fn clone(&self) -> Self {
-        let live = OnceLock::from(Arc::clone(self.live()));
-        Self { binding: Arc::clone(&self.binding), id: self.id.clone(), serial: self.serial, live }
+        let call_state = OnceLock::from(Arc::clone(self.call_state()));
+        Self { binding: Arc::clone(&self.binding), id: self.id.clone(), serial: self.serial, call_state }
     }
 }
 

@@ -41,7 +41,7 @@ pub struct Tool {
     /// Keys that it does not take, each with the reason.
     pub(crate) unsupported: Vec<(String, String)>,
     /// What it does for the tool layer itself, if it is one of its own.
-    pub(crate) service: Option<Service>,
+    pub(crate) meta: Option<MetaTool>,
     /// Says exactly what a call would run, where its arguments alone do not.
     pub(crate) action: Option<OfArguments<String>>,
     pub(crate) check: Option<OfContext<Result<()>>>,
@@ -77,13 +77,13 @@ enum Body {
 
 /// The part that one of the tool layer's own tools plays.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Service {
+pub(crate) enum MetaTool {
     /// It gives the rest of an output that was cut.
-    Recall,
+    ReadOutput,
     /// It finds deferred tools.
-    Search,
+    ToolSearch,
     /// It stands for a call of the tool that its arguments name.
-    Forward,
+    ToolCall,
 }
 
 /// Variables of which at least one must be set.
@@ -202,7 +202,7 @@ impl Tool {
             },
             calls_tools: false,
             unsupported: Vec::new(),
-            service: None,
+            meta: None,
             action: None,
             check: None,
             lint: None,
@@ -236,7 +236,7 @@ impl Tool {
             unresolved: _,
             calls_tools: _,
             unsupported: _,
-            service: _,
+            meta: _,
             action: _,
             check: _,
             lint: _,

@@ -1,22 +1,22 @@
 //! What a tool is: its declaration, what it is given, and what it gives back.
 
-mod bounds;
+mod access;
 mod call;
+mod call_state;
 mod context;
 mod declaration;
 mod definition;
 mod effects;
-mod environment;
 mod error;
 mod event;
 pub(crate) mod glue;
-mod live;
 mod options;
 mod outcome;
 mod output;
 mod policy;
 mod registry;
 pub(crate) mod secrets;
+mod session_state;
 pub(crate) mod sink;
 mod state;
 mod testing;
@@ -39,16 +39,16 @@ pub use sink::Writer;
 pub use state::{Settings, State};
 pub use user::{Progress, Question};
 
-pub(crate) use bounds::{Bounds, Commands, Sandbox};
+pub(crate) use access::{AccessPolicy, Commands, Sandbox};
 pub(crate) use call::{CallId, MAX_CALLS};
+pub(crate) use call_state::CallState;
 pub(crate) use context::{Binding, DEFAULT_MAX_OUTPUT, DEFAULT_TIMEOUT, Peers};
-pub(crate) use declaration::{EnvNeed, Origin, Service, SettingsReader};
-pub(crate) use environment::{Environment, Host};
+pub(crate) use declaration::{EnvNeed, MetaTool, Origin, SettingsReader};
 pub(crate) use event::Listener;
-pub(crate) use live::Live;
 pub(crate) use options::{Options, Unresolved, units};
 pub(crate) use output::{Contents, Resource};
 pub(crate) use registry::{PackFile, Unbuilt};
+pub(crate) use session_state::{Host, SessionState};
 pub(crate) use sink::{Archive, Ends, Sink};
 pub(crate) use state::States;
 pub(crate) use user::Asker;

@@ -70,7 +70,7 @@ impl Sink {
     }
 
     pub(crate) fn of(ctx: &Context) -> Self {
-        Self::new(ctx.max_output(), ctx.vars(), ctx.environment().archive.clone())
+        Self::new(ctx.max_output(), ctx.vars(), ctx.session_state().archive.clone())
     }
 
     /// Makes it hold all that is written, up to [`MAX_WHOLE`] bytes, and archive nothing. This is for a result that

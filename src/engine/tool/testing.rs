@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Binding, Context, Environment, Vars};
+use super::{Binding, Context, SessionState, Vars};
 
 impl Context {
     /// A context for calling a tool's function from a unit test. It has no variables, no state and
@@ -19,9 +19,9 @@ impl Context {
     /// assert_eq!(ctx.resolve("notes.md"), std::path::Path::new("/srv/app/notes.md"));
     /// ```
     pub fn test() -> Self {
-        let environment =
-            Environment { root: std::env::current_dir().unwrap_or_default(), ..Default::default() };
-        Self::new(Arc::new(Binding::bare(Arc::new(environment), Arc::default(), "test")), "")
+        let session_state =
+            SessionState { root: std::env::current_dir().unwrap_or_default(), ..Default::default() };
+        Self::new(Arc::new(Binding::bare(Arc::new(session_state), Arc::default(), "test")), "")
     }
 
     /// A copy that is detached from any session, and has this variable.
@@ -40,19 +40,19 @@ impl Context {
     /// ```
     #[must_use]
     pub fn with_scope(self, scope: impl ToString) -> Self {
-        self.detached(|environment, _| environment.scope = Some(scope.to_string()))
+        self.detached(|session_state, _| session_state.scope = Some(scope.to_string()))
     }
 
     /// A copy that is detached from any session, and has this root.
     #[must_use]
     pub fn with_root(self, root: impl Into<PathBuf>) -> Self {
-        self.detached(|environment, _| environment.root = root.into())
+        self.detached(|session_state, _| session_state.root = root.into())
     }
 
     /// A copy that is detached from any session, and has this state.
     #[must_use]
     pub fn with_state<T: Send + Sync + 'static>(self, value: T) -> Self {
-        self.detached(|environment, _| environment.states.insert(value))
+        self.detached(|session_state, _| session_state.states.insert(value))
     }
 
     /// A copy that is detached from any session, and has these settings.
@@ -71,23 +71,23 @@ impl Context {
     #[must_use]
     pub fn with_answer(self, answer: impl Into<String>) -> Self {
         let answer = answer.into();
-        self.detached(|environment, _| {
-            environment.asker = Some(Arc::new(move |_| Box::pin(std::future::ready(Ok(answer.clone())))));
+        self.detached(|session_state, _| {
+            session_state.asker = Some(Arc::new(move |_| Box::pin(std::future::ready(Ok(answer.clone())))));
         })
     }
 
-    fn detached(self, change: impl FnOnce(&mut Environment, &mut Binding)) -> Self {
+    fn detached(self, change: impl FnOnce(&mut SessionState, &mut Binding)) -> Self {
         let old = self.binding();
-        let mut environment = Environment {
-            states: old.environment.states.clone(),
-            scope: old.environment.scope.clone(),
-            root: old.environment.root.clone(),
-            asker: old.environment.asker.clone(),
+        let mut session_state = SessionState {
+            states: old.session_state.states.clone(),
+            scope: old.session_state.scope.clone(),
+            root: old.session_state.root.clone(),
+            asker: old.session_state.asker.clone(),
             ..Default::default()
         };
         let mut binding = Binding { required: Arc::default(), ..old.clone() };
-        change(&mut environment, &mut binding);
-        binding.environment = Arc::new(environment);
+        change(&mut session_state, &mut binding);
+        binding.session_state = Arc::new(session_state);
         Self::new(Arc::new(binding), self.call_id())
     }
 }

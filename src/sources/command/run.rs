@@ -24,7 +24,7 @@ impl Command {
         // The error has to fit in the half of a cut result that is kept from its end.
         let limit = STDERR_SHOWN.min(ctx.max_output() / 4);
         let (stdout, mut stderr) =
-            (ctx.output(), Sink::new(limit, ctx.vars(), ctx.environment().archive.clone()));
+            (ctx.output(), Sink::new(limit, ctx.vars(), ctx.session_state().archive.clone()));
         let sink = |stream, bytes: &[u8]| match stream {
             Stream::Stdout => stdout.push(bytes),
             Stream::Stderr => stderr.write(bytes),

@@ -6,8 +6,8 @@ use tokio::runtime::Handle;
 
 use super::server::OnChange;
 use super::{Listing, Server, Target};
-use crate::engine::tool::{Environment, Vars};
-use crate::sys::resource::Owned;
+use crate::engine::tool::{SessionState, Vars};
+use crate::sys::resource::SessionResource;
 use crate::sys::sync::lock;
 
 /// The servers that a rack's sessions are using.
@@ -50,7 +50,7 @@ pub(crate) struct Hold {
 }
 
 impl Hold {
-    pub(crate) fn new(server: Arc<Server>, session: &Environment) -> Arc<Self> {
+    pub(crate) fn new(server: Arc<Server>, session: &SessionState) -> Arc<Self> {
         let hold = Arc::new(Self { server: Mutex::new(Some(server)), ending: Mutex::default() });
         session.own(&hold);
         hold
@@ -62,7 +62,7 @@ impl Hold {
     }
 }
 
-impl Owned for Hold {
+impl SessionResource for Hold {
     fn end(&self) {
         lock(&self.server).take();
         lock(&self.ending).take();

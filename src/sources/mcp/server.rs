@@ -13,7 +13,7 @@ use super::link::{Connection, Link};
 use super::{Fault, Hold, Listed, Listing, Target};
 use crate::engine::tool::glue::{Failure, Handled};
 use crate::engine::tool::{Origin, Vars};
-use crate::sys::resource::Owned;
+use crate::sys::resource::SessionResource;
 use crate::sys::sync::lock;
 use crate::{Context, Error, ErrorKind, Tool};
 
@@ -27,7 +27,7 @@ const STEADY: Duration = Duration::from_secs(10);
 pub(super) type OnChange = Arc<dyn Fn() + Send + Sync>;
 
 /// The process of the current connection, so that it can be ended with no task's help.
-pub(super) type Leash = Mutex<Option<Weak<dyn Owned>>>;
+pub(super) type Leash = Mutex<Option<Weak<dyn SessionResource>>>;
 
 /// A server that is connected, and connected again whenever that fails. Dropping it kills its process.
 pub(crate) struct Server {
@@ -123,7 +123,7 @@ impl Server {
                 let server = bound.0.upgrade().ok_or_else(|| unsent("its server has been stopped".into()))?;
                 let shared = Arc::clone(&server.shared);
                 // A reload that replaces the server must let this call finish.
-                let _hold = Hold::new(server, input.ctx.environment());
+                let _hold = Hold::new(server, input.ctx.session_state());
                 shared.call(&bound.1, input.text, input.ctx).await
             })
         });
@@ -148,7 +148,7 @@ impl Shared {
     async fn call(&self, listed: &Listed, arguments: &str, ctx: &Context) -> Handled {
         let (name, mut standings) = (&self.target.name, self.standing.subscribe());
         let settled = async { drop(standings.wait_for(|it| !matches!(it.phase, Phase::Starting)).await) };
-        ctx.live().cancel.run_until_cancelled(settled).await;
+        ctx.call_state().cancel.run_until_cancelled(settled).await;
         let Standing { listing, phase } = self.standing.borrow().clone();
         match phase {
             Phase::Starting => Err(unsent(format!("the server `{name}` is still starting"))),

@@ -13,7 +13,7 @@ use super::group::{LEFTOVER_CHECK, SOON};
 use super::mark::Mark;
 use super::{Channel, Exit, Group, Job, LINGER, alongside};
 use crate::Context;
-use crate::sys::resource::Owned;
+use crate::sys::resource::SessionResource;
 use crate::sys::sandbox::{Child, Sandbox, Start};
 
 /// The most that a pipe holds, and so the most that a program can have left unread in one.

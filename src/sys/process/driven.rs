@@ -54,7 +54,7 @@ pub(crate) fn start(
         child.wait().await.ok();
         // Its helpers are of no use without it, and the group's number could go to a stranger.
         if let Some(group) = watched.upgrade() {
-            crate::sys::resource::Owned::end(&*group);
+            crate::sys::resource::SessionResource::end(&*group);
         }
     });
     Ok((group, ours))

@@ -13,7 +13,7 @@ use super::Exit;
 use super::keeper::Kept;
 use super::mark::Mark;
 use crate::Context;
-use crate::sys::resource::Owned;
+use crate::sys::resource::SessionResource;
 use crate::sys::sync::lock;
 
 /// How long a cancelled group has between TERM and KILL.
@@ -38,7 +38,7 @@ pub(crate) struct Group {
 impl Group {
     pub(super) fn led_by(id: Option<u32>, mark: Option<Mark>, ctx: &Context) -> Arc<Self> {
         let group = Self::unowned(id, mark);
-        ctx.environment().own(&group);
+        ctx.session_state().own(&group);
         group
     }
 
@@ -95,7 +95,7 @@ impl Group {
     }
 }
 
-impl Owned for Group {
+impl SessionResource for Group {
     fn is_alive(&self) -> bool {
         self.has_members() || self.has_marked_processes()
     }

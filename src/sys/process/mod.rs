@@ -36,7 +36,7 @@ pub(crate) use self::{
     channel::{Channel, Side, descriptor_number},
 };
 use crate::Context;
-use crate::sys::resource::Owned;
+use crate::sys::resource::SessionResource;
 
 /// How long output is still awaited from others that hold the pipes once the program has ended.
 const LINGER: Duration = Duration::from_millis(100);
@@ -294,7 +294,7 @@ mod tests {
         assert!(rustix::process::test_kill_process(id).is_ok());
 
         // Nothing is awaited from here on, so no task can be what kills it.
-        ctx.environment().close();
+        ctx.session_state().close();
         assert_ends(&sleeper);
     }
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout};
 
 use super::{Exit, Group, Job, alongside};
-use crate::sys::resource::Owned;
+use crate::sys::resource::SessionResource;
 
 /// A running program that no one session owns. Dropping it kills its group.
 pub(crate) struct Resident {
@@ -29,8 +29,8 @@ impl Resident {
     }
 
     /// A way to end it from elsewhere.
-    pub(crate) fn handle(&self) -> Weak<dyn Owned> {
-        Arc::downgrade(&self.group) as Weak<dyn Owned>
+    pub(crate) fn handle(&self) -> Weak<dyn SessionResource> {
+        Arc::downgrade(&self.group) as Weak<dyn SessionResource>
     }
 
     /// Loses nothing if it is dropped part way.

@@ -44,7 +44,7 @@ impl Browser {
     pub(super) async fn open(source: Source, ctx: &Context) -> Result<Self> {
         let (link, outbox) = Link::new();
         let closing = link.closed.clone().drop_guard();
-        ctx.environment().own(&link);
+        ctx.session_state().own(&link);
         let state = Sender::new(State::default());
         let gate = Gate::new(state.clone(), ctx);
         let on_event = {

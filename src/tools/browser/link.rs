@@ -16,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::fault::{Attempt, Fault};
 use crate::sys::json::scan::mend_surrogates;
-use crate::sys::resource::Owned;
+use crate::sys::resource::SessionResource;
 use crate::sys::sync::lock;
 
 /// The session of the browser itself. Each tab, and each frame in a process of its own, has another.
@@ -140,7 +140,7 @@ impl Link {
     }
 }
 
-impl Owned for Link {
+impl SessionResource for Link {
     fn end(&self) {
         self.closed.cancel();
     }

@@ -139,7 +139,7 @@ impl Chromium {
         let job = Job { program, arguments: &arguments, variables: &variables, folder };
         let (group, pipe) = driven::start(&job, File::create(folder.join(LOG))?, ctx)
             .map_err(|cause| Error::new(format!("cannot start {}: {cause}", program.display())))?;
-        ctx.environment().own(&profile);
+        ctx.session_state().own(&profile);
         Ok((Self { _group: group, profile }, pipe))
     }
 

@@ -30,7 +30,7 @@ pub(super) struct Bridge<'a> {
 
 impl<'a> Bridge<'a> {
     pub(super) fn new(channel: Channel, max_calls: usize, ctx: &'a Context) -> Self {
-        ctx.live().is_program.store(true, std::sync::atomic::Ordering::Relaxed);
+        ctx.call_state().is_program.store(true, std::sync::atomic::Ordering::Relaxed);
         Self { channel, ctx, calls: 0, max_calls }
     }
 

@@ -168,7 +168,7 @@ impl Task {
             Ok(real) if real.is_dir() => real,
             _ => return Err(unfit(format!("`workdir` is no folder: {}", folder.display()))),
         };
-        let config = session.rack().0.recipe.folders.iter().map(|folder| {
+        let config = session.rack().0.inputs.folders.iter().map(|folder| {
             Ok(ConfigFolder { path: folder.path.canonicalize()?, was_found: folder.was_found })
         });
         let rights =

@@ -109,7 +109,7 @@ async fn work(
     let mut running = std::pin::pin!(agent.run(&task.prompt));
     let ended = tokio::select! {
         run = &mut running => run.map(|run| (Fate::Ended(run.status), lock(report).conclude(run))),
-        () = ctx.live().worked_for(task.timeout) => {
+        () = ctx.call_state().worked_for(task.timeout) => {
             session.cancel();
             let why = format!("it did not finish within {}", humantime::format_duration(task.timeout));
             running.await.map(|run| {

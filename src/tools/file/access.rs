@@ -48,7 +48,8 @@ fn judge_read(path: &Path, ctx: &Context) -> Judged {
         let folders = scope::own_folders(data_dir, ctx.scope());
         folders.iter().any(|folder| judged.real.starts_with(follow(folder).0))
     };
-    if judged.concern != Some(Concern::Withheld) || !ctx.environment().data_dir.as_ref().is_some_and(is_own) {
+    if judged.concern != Some(Concern::Withheld) || !ctx.session_state().data_dir.as_ref().is_some_and(is_own)
+    {
         return judged;
     }
     let by_name = crate::tools::workspace::judge_read(path);

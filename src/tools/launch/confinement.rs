@@ -39,7 +39,7 @@ pub(in crate::tools) struct Confinement {
 impl Confinement {
     /// For a model's command or script `text`.
     pub(in crate::tools) fn of(text: &str, is_outside: bool, ctx: &Context) -> Result<Self> {
-        let is_offline = ctx.binding().bounds.is_offline;
+        let is_offline = ctx.binding().access.is_offline;
         let mode = mode::of(ctx);
         if is_outside && (mode != Mode::Off || is_offline) {
             return Self::outside(ctx);

@@ -74,7 +74,7 @@ impl Plan {
             }
             plan.variables.extend(caches.variables(workspace, ctx));
         }
-        let is_shared = ctx.environment().is_served && !has_namespaces;
+        let is_shared = ctx.session_state().is_served && !has_namespaces;
         if let Some(open) = records(ctx).find(|path| is_shared && plan.layout.access(path).is_writable()) {
             return Err(io::Error::other(format!(
                 "{} holds the records of all this server's clients, and without namespaces it cannot be hidden \
@@ -89,7 +89,7 @@ impl Plan {
 
         let is_left_to_git = |path: &Path| {
             let repository = repository.as_ref().filter(|_| is_git_replacing);
-            let is_data = ctx.environment().data_dir.as_deref() == Some(path);
+            let is_data = ctx.session_state().data_dir.as_deref() == Some(path);
             repository.is_some_and(|repository| repository.may_replace(path)) && !is_data
         };
         for path in protected_paths(workspace, repository.as_ref(), ctx) {
@@ -102,7 +102,7 @@ impl Plan {
                 plan.protected.push(Protected { path, is_read_only });
             }
         }
-        let audit_file = ctx.environment().audit_file.clone();
+        let audit_file = ctx.session_state().audit_file.clone();
         for path in run_by_others(workspace).filter(|path| !is_left_to_git(path)).chain(audit_file) {
             plan.cover(&path, has_namespaces)?;
         }
@@ -198,7 +198,7 @@ impl Plan {
 
     /// Hides the home folder's credentials and toolrack's records, but for the parts that commands are meant to use.
     fn hide(&mut self, workspace: &Workspace, ctx: &Context) -> io::Result<()> {
-        let environment = ctx.environment();
+        let environment = ctx.session_state();
         let readable: Vec<_> = workspace.readable().collect();
         let real = |path: PathBuf| follow(&path).0;
         let is_named = |store: &PathBuf| {
@@ -240,7 +240,7 @@ impl Plan {
 
 /// The real paths of what toolrack keeps about other sessions: the data folder, and a server's audit log.
 fn records(ctx: &Context) -> impl Iterator<Item = PathBuf> {
-    let environment = ctx.environment();
+    let environment = ctx.session_state();
     // The log may be a device, such as `/dev/stderr`, which commands need.
     let audit_file = environment
         .audit_file
@@ -251,8 +251,8 @@ fn records(ctx: &Context) -> impl Iterator<Item = PathBuf> {
 
 /// Everything that decides what a model may do, or what runs outside the sandbox by toolrack's or git's doing.
 fn protected_paths(workspace: &Workspace, repository: Option<&Repository>, ctx: &Context) -> Vec<PathBuf> {
-    let bounds = &ctx.binding().bounds;
-    let environment = ctx.environment();
+    let bounds = &ctx.binding().access;
+    let environment = ctx.session_state();
     let root = &workspace.root;
     // The command line reads the root's files too, whenever it is given no other folder.
     let folders = bounds.config_folders.iter().filter(|folder| *folder != root).chain([root]);

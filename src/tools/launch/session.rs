@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use super::caches::Caches;
 use super::git_config::GitConfig;
 use crate::Context;
-use crate::sys::resource::Owned;
+use crate::sys::resource::SessionResource;
 use crate::sys::sandbox::Confiner;
 use crate::sys::sync::lock;
 use crate::tools::workspace::Workspace;
@@ -36,7 +36,7 @@ impl SessionSandbox {
             ctx.warn(format!("commands have no folder for caches, so package managers may fail: {cause}"));
         });
         let sandbox = Arc::new(Self { confiner, caches: caches.ok(), git_config: Mutex::default() });
-        ctx.environment().own(&sandbox);
+        ctx.session_state().own(&sandbox);
         Ok(Arc::clone(slot.insert(sandbox)))
     }
 
@@ -60,7 +60,7 @@ impl SessionSandbox {
     }
 }
 
-impl Owned for SessionSandbox {
+impl SessionResource for SessionSandbox {
     fn end(&self) {
         self.confiner.end();
     }

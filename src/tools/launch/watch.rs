@@ -71,7 +71,7 @@ impl Watch {
         }
         let binding = ctx.binding();
         let operator = Operator {
-            listener: binding.environment.listener.clone(),
+            listener: binding.session_state.listener.clone(),
             vars: Arc::clone(&binding.vars),
             serial: ctx.serial,
             call_id: ctx.call_id().to_owned(),
@@ -179,11 +179,11 @@ fn of_other_racks(trust: &Trust, protected: &[Protected], ctx: &Context) -> Vec<
 
 /// What the protected `path` is for. It is `None` for the data folder.
 fn kind_of(path: &Path, ctx: &Context) -> Option<FileKind> {
-    if ctx.environment().data_dir.as_deref() == Some(path) {
+    if ctx.session_state().data_dir.as_deref() == Some(path) {
         return None;
     }
     let name = path.file_name().unwrap_or_default();
-    let programs = &ctx.binding().bounds.programs;
+    let programs = &ctx.binding().access.programs;
     let is_program = |path: &Path| programs.binary_search_by(|program| program.as_path().cmp(path)).is_ok();
     let of_configuration = FileKind::CONFIGURATION.into_iter().find(|(known, _)| name == *known);
     Some(match of_configuration {

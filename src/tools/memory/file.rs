@@ -19,7 +19,7 @@ const PATIENCE: Duration = Duration::from_secs(20);
 
 /// The folder of the session's own stored data. Nothing is opened to find it.
 pub(super) fn home(ctx: &Context) -> Result<PathBuf> {
-    let data_dir = ctx.environment().data_dir.as_ref().ok_or_else(|| {
+    let data_dir = ctx.session_state().data_dir.as_ref().ok_or_else(|| {
         Error::new("there is no data folder to keep it in: set TOOLRACK_HOME, or give the rack a `data_dir`")
     })?;
     Ok(scope::home(data_dir, ctx.scope()))

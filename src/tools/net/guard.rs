@@ -64,7 +64,7 @@ impl Guard {
             Matcher::builder().all(var("all_proxy")).http(var("http_proxy")).https(var("https_proxy"));
         Self {
             // One that does not parse has kept the configuration from loading.
-            allowed: ctx.binding().bounds.allow_hosts.iter().filter_map(|entry| entry.parse().ok()).collect(),
+            allowed: ctx.binding().access.allow_hosts.iter().filter_map(|entry| entry.parse().ok()).collect(),
             proxies: proxies.no(var("no_proxy")).build(),
             vars: Arc::clone(&ctx.binding().vars),
         }

@@ -59,7 +59,7 @@ pub(super) struct Shelves {
 impl Shelves {
     pub(super) fn of(settings: &SkillsSettings, ctx: &Context) -> Self {
         let real = |path: PathBuf| follow(&path).0;
-        let data = ctx.environment().data_dir.as_deref();
+        let data = ctx.session_state().data_dir.as_deref();
         let home = ctx.var("HOME").map(Path::new).filter(|home| home.is_absolute());
         let own = data.map(|data| real(scope::home(data, ctx.scope()).join("skills")));
         let of_project = real(ctx.root().join(SHARED));
@@ -94,7 +94,7 @@ impl Shelves {
 
 /// Whether the session's root has been trusted, or was named as configuration.
 fn is_trusted(ctx: &Context) -> bool {
-    let is_named = ctx.binding().bounds.named_folders.iter().any(|folder| follow(folder).0 == ctx.root());
+    let is_named = ctx.binding().access.named_folders.iter().any(|folder| follow(folder).0 == ctx.root());
     is_named || ctx.state::<Trust>().is_ok_and(|trust| trust.is_trusted(ctx.root()).unwrap_or(false))
 }
 

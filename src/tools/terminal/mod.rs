@@ -87,7 +87,7 @@ pub(crate) async fn terminal(
             most.as_secs()
         )));
     }
-    ctx.live().timeout.get_or_init(|| timeout.unwrap_or(Duration::from_secs(settings.default_timeout)));
+    ctx.call_state().timeout.get_or_init(|| timeout.unwrap_or(Duration::from_secs(settings.default_timeout)));
     command.run(ctx).await
 }
 

@@ -62,7 +62,7 @@ async fn read_here(url: &Url, wanted: &Wanted, ctx: &Context) -> Result<Page> {
     let fetched = fetch(url.as_str(), wanted, ctx).await?;
     let moved = (fetched.url != *url).then(|| format!("redirected to {}", fetched.url));
     // Also when this future is dropped, the conversion hears that it is no longer wanted.
-    let given_up = ctx.live().cancel.child_token();
+    let given_up = ctx.call_state().cancel.child_token();
     let _giving_up = given_up.clone().drop_guard();
     let converting = tokio::task::spawn_blocking(move || convert(fetched, &|| given_up.is_cancelled()));
     let converted = tokio::time::timeout(wanted.timeout, converting).await;
@@ -80,7 +80,7 @@ fn render(Page { title, markdown, notes }: Page, characters: usize, room: usize,
     let limit = markdown.char_indices().nth(characters).map_or(markdown.len(), |(end, _)| end).min(room);
     let body = match ctx.host().filter(|_| limit < markdown.len()) {
         Some(host) => {
-            let mut sink = Sink::new(limit, ctx.vars(), ctx.environment().archive.clone());
+            let mut sink = Sink::new(limit, ctx.vars(), ctx.session_state().archive.clone());
             sink.write(markdown.as_bytes());
             host.render(ctx.tool_name(), sink)
         }

@@ -28,7 +28,7 @@ use reading::Records;
 pub(crate) use reading::judge_read;
 
 use crate::Context;
-use crate::engine::tool::Bounds;
+use crate::engine::tool::AccessPolicy;
 use crate::sys::path::follow;
 use crate::sys::repository::Repository;
 
@@ -102,7 +102,7 @@ pub(crate) struct Workspace {
     /// The root is the home folder or a folder above it, and so is not writable by default.
     pub(crate) is_root_too_wide: bool,
     is_served: bool,
-    bounds: Arc<Bounds>,
+    bounds: Arc<AccessPolicy>,
     /// The paths as the host gave them.
     given_records: Records,
     records: OnceLock<Records>,
@@ -120,8 +120,8 @@ struct Guarded {
 
 impl Workspace {
     pub(crate) fn of(ctx: &Context) -> Self {
-        let bounds = Arc::clone(&ctx.binding().bounds);
-        let environment = ctx.environment();
+        let bounds = Arc::clone(&ctx.binding().access);
+        let environment = ctx.session_state();
         let root = ctx.root().to_owned();
         let folder = |name: &str| ctx.var(name).map(Path::new).filter(|path| path.is_absolute()).map(real);
         let home = folder("HOME");

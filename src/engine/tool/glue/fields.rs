@@ -14,7 +14,7 @@ use crate::engine::tool::{Context, Error};
 
 /// Why a value was not read.
 #[derive(Debug)]
-pub enum Misfit {
+pub enum DecodeError {
     /// The schema has to see it first.
     Unchecked,
     /// The schema accepted it, and the type did not: the path inside the value, and the reason.
@@ -22,7 +22,7 @@ pub enum Misfit {
 }
 
 /// Puts the value at the start of some text in its place, and says how many bytes that took.
-type Read<T> = fn(&mut Option<T>, &str, bool) -> Result<usize, Misfit>;
+type Read<T> = fn(&mut Option<T>, &str, bool) -> Result<usize, DecodeError>;
 
 /// The place for one parameter's value, with the means to get one.
 ///
@@ -39,12 +39,12 @@ pub struct Slot<T> {
 /// A [`Slot`] of any type.
 pub trait Fill {
     /// Reads the value at the start of `text`, and says how many bytes that took.
-    fn fill(&mut self, text: &str, checked: bool) -> Result<usize, Misfit>;
+    fn fill(&mut self, text: &str, checked: bool) -> Result<usize, DecodeError>;
 }
 
 impl<T> Fill for Slot<T> {
     #[inline]
-    fn fill(&mut self, text: &str, checked: bool) -> Result<usize, Misfit> {
+    fn fill(&mut self, text: &str, checked: bool) -> Result<usize, DecodeError> {
         (self.read)(&mut self.value, text, checked)
     }
 }
@@ -80,8 +80,8 @@ fn malformed() -> Failure {
 }
 
 #[cold]
-fn misfit(key: &str, misfit: Misfit) -> Failure {
-    let Misfit::Refused(refusal) = misfit else { return malformed() };
+fn misfit(key: &str, misfit: DecodeError) -> Failure {
+    let DecodeError::Refused(refusal) = misfit else { return malformed() };
     let (inner, reason) = *refusal;
     let dot = if key.is_empty() || inner.is_empty() || inner.starts_with('[') { "" } else { "." };
     let message = match format!("{key}{dot}{inner}").as_str() {
@@ -192,9 +192,9 @@ pub(super) fn read<T: DeserializeOwned + 'static>(
     place: &mut Option<T>,
     text: &str,
     checked: bool,
-) -> Result<usize, Misfit> {
+) -> Result<usize, DecodeError> {
     if place.is_some() && !checked {
-        return Err(Misfit::Unchecked);
+        return Err(DecodeError::Unchecked);
     }
     let (value, length) = value(text, checked)?;
     *place = Some(value);
@@ -203,9 +203,9 @@ pub(super) fn read<T: DeserializeOwned + 'static>(
 
 /// The `T` at the start of `text`, and its length.
 #[inline]
-fn value<T: DeserializeOwned + 'static>(text: &str, checked: bool) -> Result<(T, usize), Misfit> {
+fn value<T: DeserializeOwned + 'static>(text: &str, checked: bool) -> Result<(T, usize), DecodeError> {
     if !checked && !enforces_its_schema(TypeId::of::<T>()) {
-        return Err(Misfit::Unchecked);
+        return Err(DecodeError::Unchecked);
     }
     if is_integer(TypeId::of::<T>())
         && let Some((number, length)) = short_integer(text)
@@ -218,12 +218,12 @@ fn value<T: DeserializeOwned + 'static>(text: &str, checked: bool) -> Result<(T,
 
 /// Kept apart, so that an integer does not pay for its stack frame.
 #[inline(never)]
-fn any_value<T: DeserializeOwned>(text: &str, checked: bool) -> Result<(T, usize), Misfit> {
+fn any_value<T: DeserializeOwned>(text: &str, checked: bool) -> Result<(T, usize), DecodeError> {
     let mut values = serde_json::Deserializer::from_str(text).into_iter();
     match values.next() {
         Some(Ok(value)) => Ok((value, values.byte_offset())),
         _ if checked => Err(refusal::<T>(text)),
-        _ => Err(Misfit::Unchecked),
+        _ => Err(DecodeError::Unchecked),
     }
 }
 
@@ -255,16 +255,16 @@ fn is_integer(id: TypeId) -> bool {
 
 /// Reads the value again, slowly, to learn where it went wrong.
 #[cold]
-fn refusal<T: DeserializeOwned>(text: &str) -> Misfit {
+fn refusal<T: DeserializeOwned>(text: &str) -> DecodeError {
     let Err(error) = serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_str(text))
     else {
-        return Misfit::Unchecked;
+        return DecodeError::Unchecked;
     };
     let path = if error.path().iter().len() == 0 { String::new() } else { error.path().to_string() };
     // The position counts from the value's start, so it would only mislead.
     let reason = error.inner().to_string();
     let reason = reason.rsplit_once(" at line ").map_or(&*reason, |(reason, _)| reason);
-    Misfit::Refused(Box::new((path, reason.to_owned())))
+    DecodeError::Refused(Box::new((path, reason.to_owned())))
 }
 
 /// Whether serde takes nothing for this type that its schema refuses. It folds to a constant.

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
-use super::fields::{self, Misfit};
+use super::fields::{self, DecodeError};
 use super::{Failure, Role, SettingsType, Slot, signature};
 use crate::engine::tool::{Context, Settings, State};
 
@@ -34,7 +34,7 @@ impl<T: DeserializeOwned + JsonSchema + Send + 'static> Parameter for T {
 }
 
 const fn injected<T>(role: Role, absent: fn(&Context) -> Option<Result<T, Failure>>) -> Slot<T> {
-    Slot { role, value: None, read: |_, _, _| Err(Misfit::Unchecked), absent }
+    Slot { role, value: None, read: |_, _, _| Err(DecodeError::Unchecked), absent }
 }
 
 #[diagnostic::do_not_recommend]

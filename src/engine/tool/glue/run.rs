@@ -50,9 +50,9 @@ type Job = Box<dyn FnOnce(&Context) -> Result<Output, Failure> + Send>;
 /// Runs a plain function on the blocking pool, or in place where there is no runtime.
 pub async fn blocking(ctx: &Context, job: Job) -> Result<Output, Failure> {
     let Ok(runtime) = tokio::runtime::Handle::try_current() else { return job(ctx) };
-    let (ctx, keepsakes, span) = (ctx.clone(), ctx.live().enter_thread(), tracing::Span::current());
+    let (ctx, guards, span) = (ctx.clone(), ctx.call_state().enter_thread(), tracing::Span::current());
     let work = move || {
-        let _until_it_ends = keepsakes;
+        let _until_it_ends = guards;
         span.in_scope(|| job(&ctx))
     };
     runtime.spawn_blocking(work).await.unwrap_or_else(|error| match error.try_into_panic() {

@@ -234,7 +234,8 @@ pub(super) async fn elicit(params: &Value, ctx: &Context) -> Value {
         let form = params.get("requestedSchema").ok_or("it is not a form")?;
         let text = format!("`{}` asks: {}", ctx.tool_name(), params["message"].as_str().unwrap_or_default());
         let asking = ctx.ask(Question::new(text).with_form(form.clone()));
-        let answer = ctx.live().cancel.run_until_cancelled(asking).await.ok_or("the call has ended")??;
+        let answer =
+            ctx.call_state().cancel.run_until_cancelled(asking).await.ok_or("the call has ended")??;
         let content = serde_json::from_str(&answer).ok().filter(Value::is_object);
         Ok::<_, Error>(content.ok_or("the answer is not a JSON object")?)
     };

@@ -38,7 +38,7 @@ pub(super) fn keep(original: &Original, ctx: &Context) -> io::Result<PathBuf> {
         new_private_folder(&folder)?;
         original.copy_into(folder)
     };
-    let Some(data_dir) = &ctx.environment().data_dir else { return in_temp() };
+    let Some(data_dir) = &ctx.session_state().data_dir else { return in_temp() };
     let days = follow(&scope::home(data_dir, ctx.scope()).join("replaced/v1")).0;
     let today = days.join(day(SystemTime::now()));
     if !today.exists() {

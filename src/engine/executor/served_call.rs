@@ -9,7 +9,7 @@ use super::batch::Deferral;
 use super::{Answer, ApprovalRequest, Executor, Request, SessionSnapshot, not_started};
 use crate::engine::tool::{Outcome, Status};
 
-pub(crate) struct Errand {
+pub(crate) struct ServedCall {
     pub(crate) id: String,
     pub(crate) name: String,
     pub(crate) arguments: String,
@@ -19,21 +19,21 @@ pub(crate) struct Errand {
     pub(crate) given: Option<(Box<ApprovalRequest>, Answer)>,
 }
 
-pub(crate) enum Landing {
+pub(crate) enum CallResult {
     Done(Outcome),
     /// It has not run, and holds no place in the order.
-    PutOff(Box<ApprovalRequest>),
+    AwaitingApproval(Box<ApprovalRequest>),
 }
 
 impl Executor {
     /// `cancel` has to be a child of the session's token.
-    pub(crate) async fn errand(
+    pub(crate) async fn served_call(
         self: &Arc<Self>,
         snapshot: &Arc<SessionSnapshot>,
-        errand: &Errand,
+        served_call: &ServedCall,
         cancel: &CancellationToken,
-    ) -> Landing {
-        let Errand { id, name, arguments, can_wait, given } = errand;
+    ) -> CallResult {
+        let ServedCall { id, name, arguments, can_wait, given } = served_call;
         let (asked, parked) = (OnceLock::new(), Mutex::default());
         let deferral = can_wait.then(|| Deferral {
             batch: self.shared.serials.fetch_add(1, Ordering::Relaxed),
@@ -54,8 +54,8 @@ impl Executor {
         };
         let outcome = self.run_call(snapshot, request).await;
         match asked.into_inner() {
-            Some(request) if outcome.status() == Status::Pending => Landing::PutOff(request),
-            _ => Landing::Done(outcome),
+            Some(request) if outcome.status() == Status::Pending => CallResult::AwaitingApproval(request),
+            _ => CallResult::Done(outcome),
         }
     }
 }

@@ -11,13 +11,13 @@ use crate::sys::text::show::excerpt;
 
 /// Its clones share their names.
 #[derive(Clone)]
-pub(crate) struct Vetting {
+pub(crate) struct KnownNames {
     /// Each name, and whether it meant something when it was last looked up.
     names: Arc<Mutex<BTreeMap<String, bool>>>,
     warn: Arc<dyn Fn(&str) + Send + Sync>,
 }
 
-impl Vetting {
+impl KnownNames {
     #[cfg(feature = "serve")]
     pub(crate) fn new() -> Self {
         Self { names: Arc::default(), warn: Arc::new(|_| {}) }
@@ -42,7 +42,7 @@ impl Vetting {
     }
 }
 
-impl std::fmt::Debug for Vetting {
+impl std::fmt::Debug for KnownNames {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Vetting").finish_non_exhaustive()
     }

@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::state::Shared;
 use super::{Archive, Asker, Context, Event, Listener, Outcome, Sink, States, Vars};
-use crate::sys::resource::Owned;
+use crate::sys::resource::SessionResource;
 use crate::sys::sync::{BoxFuture, lock};
 
 /// How many hundredths of a second a closing session waits for what it owns.
@@ -36,7 +36,7 @@ pub(crate) trait Host: Any + Send + Sync {
 
 /// A session's folders, state and abilities.
 #[derive(Default)]
-pub(crate) struct Environment {
+pub(crate) struct SessionState {
     pub(crate) states: States,
     pub(crate) scope: Option<String>,
     pub(crate) root: PathBuf,
@@ -68,11 +68,11 @@ pub(crate) struct Environment {
     /// What tools have declared worth keeping, by the tool's name.
     pub(crate) kept: Mutex<BTreeMap<String, Value>>,
     /// What to end on closing. Weak, so that what has ended by itself drops out.
-    pub(crate) owned: Mutex<Vec<Weak<dyn Owned>>>,
+    pub(crate) owned: Mutex<Vec<Weak<dyn SessionResource>>>,
     pub(crate) has_ended: AtomicBool,
 }
 
-impl Environment {
+impl SessionState {
     pub(crate) fn asker(&self) -> Option<&Asker> {
         self.asker.as_ref().filter(|_| !self.is_unattended.load(Ordering::Relaxed))
     }
@@ -83,7 +83,7 @@ impl Environment {
         lock(&self.locals).is_empty()
             && lock(&self.kept).is_empty()
             && lock(&self.moved_to).is_none()
-            && self.possessions().is_empty()
+            && self.resources().is_empty()
     }
 
     /// The `T` of `owner`, made on first use.
@@ -144,17 +144,17 @@ impl Environment {
     }
 
     /// What this session and its children own.
-    pub(crate) fn possessions(&self) -> Vec<Arc<dyn Owned>> {
+    pub(crate) fn resources(&self) -> Vec<Arc<dyn SessionResource>> {
         let own: Vec<_> = lock(&self.owned).iter().filter_map(Weak::upgrade).collect();
-        own.into_iter().chain(self.children().iter().flat_map(|child| child.possessions())).collect()
+        own.into_iter().chain(self.children().iter().flat_map(|child| child.resources())).collect()
     }
 
     /// Gives what the session owns a moment to end by itself, and then closes.
     pub(crate) async fn wind_down(&self) {
-        let possessions = self.possessions();
-        possessions.iter().for_each(|thing| thing.terminate());
+        let resources = self.resources();
+        resources.iter().for_each(|thing| thing.terminate());
         for _ in 0..CLOSING_CHECKS {
-            if !possessions.iter().any(|thing| thing.is_alive()) {
+            if !resources.iter().any(|thing| thing.is_alive()) {
                 break;
             }
             tokio::time::sleep(std::time::Duration::from_millis(10)).await;
@@ -171,7 +171,7 @@ impl Environment {
     }
 
     /// Has `thing` ended when the session closes, or now if it has closed.
-    pub(crate) fn own(&self, thing: &Arc<impl Owned + 'static>) {
+    pub(crate) fn own(&self, thing: &Arc<impl SessionResource + 'static>) {
         let weak = Arc::downgrade(thing);
         let mut owned = lock(&self.owned);
         owned.retain(|other| other.strong_count() > 0);

@@ -10,7 +10,7 @@ use super::output::fenced;
 use crate::engine::catalog::{Entry, Offer};
 use crate::engine::store::outputs::UNTRUSTED;
 use crate::engine::tool::sink::{decode, partial_character, whole_characters};
-use crate::engine::tool::{Context, Error, Result, Service, Tool};
+use crate::engine::tool::{Context, Error, MetaTool, Result, Tool};
 use crate::engine::wire::Format;
 use crate::sys::text::show::excerpt;
 
@@ -39,14 +39,14 @@ pub(crate) fn all() -> [Tool; 3] {
     let never = async |_, _| Err::<(), _>(Error::internal("a call that stands for another was run itself"));
     [
         (
-            Service::Recall,
+            MetaTool::ReadOutput,
             "output",
             Tool::new("read_output", "Read more of a result that was cut.", read, async |arguments, ctx| {
                 read_output(&arguments, &ctx)
             }),
         ),
         (
-            Service::Search,
+            MetaTool::ToolSearch,
             "deferred",
             Tool::new(
                 "tool_search",
@@ -56,15 +56,15 @@ pub(crate) fn all() -> [Tool; 3] {
             ),
         ),
         (
-            Service::Forward,
+            MetaTool::ToolCall,
             "deferred",
             Tool::new("tool_call", "Call a tool that a search has found.", call, never),
         ),
     ]
-    .map(|(service, home, tool)| {
+    .map(|(meta, home, tool)| {
         let mut tool = tool.toolset(home).parallel();
-        tool.service = Some(service);
-        tool.unresolved.options.read_only = service != Service::Forward;
+        tool.meta = Some(meta);
+        tool.unresolved.options.read_only = meta != MetaTool::ToolCall;
         tool
     })
 }
@@ -93,7 +93,7 @@ fn read_output(arguments: &Value, ctx: &Context) -> Result<String> {
         .and_then(|limit| usize::try_from(limit).ok())
         .map_or(room, |limit| limit.min(room));
     let found = ctx
-        .environment()
+        .session_state()
         .archive
         .as_ref()
         .map(|archive| archive.read(handle, offset, length))
@@ -129,7 +129,7 @@ fn tool_search(arguments: &Value, ctx: &Context) -> Result<String> {
     let best: Vec<_> = found.iter().take(limit).map(|entry| entry.definition().clone()).collect();
     let mut lines: Vec<_> =
         Format::Anthropic.definitions(Default::default(), &best).0.iter().map(Value::to_string).collect();
-    lines.push(match offer.serving(Service::Forward) {
+    lines.push(match offer.serving(MetaTool::ToolCall) {
         Some(tool) if !best.is_empty() => {
             format!("[The best {} of {} matches. Use one through {tool}.]", best.len(), found.len())
         }

@@ -12,18 +12,18 @@ use super::{Context, Sink, Verdict};
 use crate::sys::sync::lock;
 
 /// What a thread keeps taken for as long as it runs.
-pub(crate) type Keepsakes = Mutex<Vec<Box<dyn Send>>>;
+pub(crate) type ThreadGuards = Mutex<Vec<Box<dyn Send>>>;
 
-pub(crate) struct Live {
+pub(crate) struct CallState {
     pub(crate) tool: Arc<str>,
     pub(crate) serial: u64,
-    pub(crate) parent: Option<Arc<Live>>,
+    pub(crate) parent: Option<Arc<CallState>>,
     pub(crate) cancel: CancellationToken,
     pub(super) sink: Arc<Mutex<Sink>>,
     /// Whatever orders this call's inner calls.
     pub(crate) inner: OnceLock<Arc<dyn Any + Send + Sync>>,
     /// That of the thread which runs the handler, while there is one.
-    thread: OnceLock<Weak<Keepsakes>>,
+    thread: OnceLock<Weak<ThreadGuards>>,
     /// Whether the handler has learnt that it is cancelled, so that its return may be an early one.
     noticed: AtomicBool,
     pauses: Mutex<Pauses>,
@@ -44,9 +44,9 @@ struct Pauses {
     past: Duration,
 }
 
-impl Live {
+impl CallState {
     pub(super) fn new(ctx: &Context, cancel: CancellationToken, parent: Option<Arc<Self>>) -> Arc<Self> {
-        let live = Arc::new(Self {
+        let call_state = Arc::new(Self {
             tool: Arc::clone(&ctx.binding().tool),
             serial: ctx.serial,
             parent,
@@ -61,10 +61,10 @@ impl Live {
             is_program: AtomicBool::new(false),
             is_tainted: AtomicBool::new(false),
         });
-        if live.is_for_program() {
-            live.hold_whole_output();
+        if call_state.is_for_program() {
+            call_state.hold_whole_output();
         }
-        live
+        call_state
     }
 
     /// Whether a program reads this call's result, in place of a model.
@@ -99,19 +99,19 @@ impl Live {
     }
 
     /// Says that the handler runs on a thread, for as long as the result is kept.
-    pub(super) fn enter_thread(&self) -> Arc<Keepsakes> {
-        let keepsakes = Arc::default();
-        self.thread.get_or_init(|| Arc::downgrade(&keepsakes));
-        keepsakes
+    pub(super) fn enter_thread(&self) -> Arc<ThreadGuards> {
+        let guards = Arc::default();
+        self.thread.get_or_init(|| Arc::downgrade(&guards));
+        guards
     }
 
-    pub(crate) fn running_thread(&self) -> Option<Arc<Keepsakes>> {
+    pub(crate) fn running_thread(&self) -> Option<Arc<ThreadGuards>> {
         self.thread.get()?.upgrade()
     }
 
     /// Awaits a person, with the timeouts of this call and of those above it stopped.
     pub(crate) async fn off_the_clock<T>(&self, waiting: impl Future<Output = T>) -> T {
-        struct Resume<'a>(&'a Live);
+        struct Resume<'a>(&'a CallState);
 
         impl Drop for Resume<'_> {
             fn drop(&mut self) {

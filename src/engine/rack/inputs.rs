@@ -9,7 +9,7 @@ use super::trust::{Author, Review, as_recorded};
 use super::with_dotenv;
 use crate::engine::catalog::{BuildError, Catalog, Mount, Mounting, server_of};
 use crate::engine::config::{Code, Config, Diagnostic, Folder, start_of};
-use crate::engine::executor::{Hook, services};
+use crate::engine::executor::{Hook, meta_tools};
 use crate::engine::store::trust::Trust;
 use crate::engine::tool::{Pack, Tool, Vars};
 use crate::sources::mcp::{LOCK_FILE, Records};
@@ -21,7 +21,7 @@ use crate::sys::text::name::matches;
 const MAX_READINGS: usize = 20;
 
 #[derive(Default, Clone)]
-pub(crate) struct Recipe {
+pub(crate) struct RackInputs {
     pub(crate) packs: Vec<Pack>,
     pub(crate) tools: Vec<Tool>,
     pub(crate) folders: Vec<Folder>,
@@ -51,7 +51,7 @@ struct Reading {
     stamps: Vec<Option<Stamp>>,
 }
 
-impl Recipe {
+impl RackInputs {
     /// The catalog, as far as the configuration allows, with all that is wrong in that.
     #[cfg(feature = "cli")]
     pub(crate) fn read(&self) -> Result<(Catalog, Vec<Diagnostic>), BuildError> {
@@ -92,7 +92,7 @@ impl Recipe {
         mounting: Mounting,
         diagnostics: &mut Vec<Diagnostic>,
     ) -> Result<Catalog, BuildError> {
-        let tools = [&self.tools[..], &services::all()].concat();
+        let tools = [&self.tools[..], &meta_tools::all()].concat();
         Catalog::new(&self.packs, &tools, config, mounting, diagnostics)
     }
 
