@@ -43,6 +43,22 @@ pub mod agent;
 mod check;
 #[cfg(feature = "cli")]
 pub mod cli;
+#[cfg_attr(
+    not(all(
+        feature = "agent-cli",
+        feature = "browser",
+        feature = "cron",
+        feature = "mount",
+        feature = "serve",
+        feature = "skills",
+        feature = "terminal"
+    )),
+    allow(
+        dead_code,
+        unused_imports,
+        reason = "the engine knows no feature, and each feature uses a part of it"
+    )
+)]
 mod engine;
 #[cfg(any(fuzzing, all(test, feature = "cron", feature = "files", feature = "terminal")))]
 #[allow(unreachable_pub, reason = "cargo-fuzz sets `fuzzing`, and only its build needs these")]

@@ -4,6 +4,7 @@ pub(crate) mod args;
 pub(crate) mod catalog;
 pub(crate) mod config;
 pub(crate) mod executor;
+pub(crate) mod ext;
 pub(crate) mod rack;
 pub(crate) mod schema;
 pub(crate) mod session;

@@ -1,0 +1,1 @@
+//! What the floors above may use of the engine, beside its public API.
