@@ -11,7 +11,6 @@ use serde_json::{Value, json};
 use crate::agent::cron::jobs::Schedule;
 use crate::engine::args::{Contract, UnknownArguments};
 use crate::engine::tool::Commands;
-use crate::engine::wire;
 use crate::tools::workspace::Workspace;
 use crate::{Approval, Context, ErrorKind, Format};
 
@@ -79,7 +78,7 @@ pub fn commands(text: &str) {
 /// A whole reply in each format, and a stream from each provider.
 pub fn replies(bytes: &[u8]) {
     for format in [Format::OpenAi, Format::OpenAiResponses, Format::Anthropic, Format::Gemini, Format::Mcp] {
-        wire::calls(format, &String::from_utf8_lossy(bytes)).ok();
+        format.calls(&String::from_utf8_lossy(bytes)).ok();
         let [at_once, in_pieces] = [usize::MAX, 3].map(|size| crate::model::fuzz(format, bytes, size));
         assert_eq!(at_once, in_pieces);
     }

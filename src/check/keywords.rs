@@ -5,20 +5,9 @@ use serde_json::Value;
 use crate::Code;
 use crate::engine::config::variables::{self, Piece};
 use crate::engine::config::{Flaw, step};
+use crate::engine::ext;
 use crate::sys::text::name::misspelt;
 use crate::sys::text::show::excerpt;
-
-/// The keywords whose value is a mapping of schemas.
-const NAMED: &str = "properties $defs definitions patternProperties dependentSchemas dependencies";
-
-/// The keywords whose value is a schema, or a list of them.
-const NESTED: &str = "anyOf oneOf allOf prefixItems items additionalItems additionalProperties contains \
-    propertyNames not if then else unevaluatedItems unevaluatedProperties contentSchema";
-
-const PLAIN: &str = "type enum const default description title examples format pattern required minimum \
-    maximum exclusiveMinimum exclusiveMaximum multipleOf minLength maxLength minItems maxItems uniqueItems \
-    minContains maxContains minProperties maxProperties dependentRequired deprecated readOnly \
-    writeOnly contentEncoding contentMediaType $schema $id $ref $anchor $comment $dynamicRef $dynamicAnchor";
 
 /// Common annotations that are spelt much like a keyword.
 const HARMLESS: &[&str] = &["example", "id", "comment", "schema", "content", "note"];
@@ -31,45 +20,9 @@ const SYNONYMS: &[(&str, &str)] =
 const FORMATS: &str = "date date-time time duration email idn-email hostname idn-hostname ipv4 ipv6 uri \
     uri-reference uri-template iri iri-reference uuid json-pointer relative-json-pointer regex";
 
-/// What a keyword's value is.
-pub(super) enum Holds {
-    /// A schema, or a list of them.
-    Schemas,
-    /// Schemas by name.
-    Named,
-    Data,
-}
-
-pub(super) fn holds(keyword: &str) -> Holds {
-    let is_in = |words: &str| words.split(' ').any(|word| word == keyword);
-    match keyword {
-        _ if is_in(NAMED) => Holds::Named,
-        _ if is_in(NESTED) => Holds::Schemas,
-        _ => Holds::Data,
-    }
-}
-
 /// `root` and every schema inside it, each with its JSON pointer.
 pub(super) fn subschemas(root: &Value) -> Vec<(String, &Value)> {
-    let (mut all, mut pending) = (Vec::new(), vec![(String::new(), root)]);
-    while let Some((at, schema)) = pending.pop() {
-        for (key, value) in schema.as_object().into_iter().flatten() {
-            match (holds(key), value) {
-                (Holds::Named, Value::Object(named)) => {
-                    pending
-                        .extend(named.iter().map(|(name, one)| (format!("{at}/{key}/{}", step(name)), one)));
-                }
-                (Holds::Schemas, Value::Array(listed)) => {
-                    pending
-                        .extend(listed.iter().enumerate().map(|(n, one)| (format!("{at}/{key}/{n}"), one)));
-                }
-                (Holds::Schemas, Value::Object(_)) => pending.push((format!("{at}/{key}"), value)),
-                _ => {}
-            }
-        }
-        all.push((at, schema));
-    }
-    all
+    ext::subschemas(root).into_iter().map(|(at, schema)| (at.pointer, schema)).collect()
 }
 
 /// The bounds of one schema that no value can meet. Pointers start from that schema.
@@ -102,11 +55,10 @@ pub(super) fn slips(schema: &Value) -> Vec<Flaw> {
         flaws.push(Flaw::warning(code, at, message, format!("did you mean `{meant}`?")));
     };
     for key in schema.as_object().into_iter().flat_map(|keywords| keywords.keys()) {
-        let keywords = [NAMED, NESTED, PLAIN].into_iter().flat_map(|words| words.split(' '));
         let synonym = SYNONYMS.iter().find(|(name, _)| name == key).map(|(_, keyword)| *keyword);
         if !key.starts_with("x-")
             && !HARMLESS.contains(&key.as_str())
-            && let Some(meant) = synonym.or_else(|| misspelt(key, keywords))
+            && let Some(meant) = synonym.or_else(|| misspelt(key, ext::schema_keywords()))
         {
             let message = format!("`{}` is no keyword of JSON Schema, so it is ignored", excerpt(key));
             slip(Code::UnknownKey, format!("/{}", step(key)), message, meant);

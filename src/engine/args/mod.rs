@@ -3,12 +3,12 @@
 //! Text that is plainly right passes the `screen` and is handed on untouched. Anything else is
 //! parsed with its `syntax` repaired, made to `conform` to the schema's `shape`, and validated.
 
-mod conform;
+mod coerce;
 pub(crate) mod direct;
-mod exact;
+mod fast_validate;
 mod problems;
-mod screen;
 mod shape;
+mod strict;
 mod syntax;
 #[cfg(test)]
 mod tests;
@@ -21,14 +21,16 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub(crate) use self::exact::{Exact, Guide};
 pub(crate) use self::problems::Problem;
 use self::problems::Problems;
 use self::shape::Shapes;
+pub(crate) use self::strict::{Guide, StrictSchema, StrictSchema as Exact};
 use crate::engine::tool::{Error, ErrorKind, Repair, Result};
+pub(crate) use MAX_ARGUMENT_BYTES as MAX_BYTES;
+pub(crate) use repaired_arguments as repaired;
 
 /// The most text that one call's arguments may be.
-pub(crate) const MAX_BYTES: usize = 16 << 20;
+pub(crate) const MAX_ARGUMENT_BYTES: usize = 16 << 20;
 
 /// The most levels of arrays and objects that they may have.
 const MAX_DEPTH: usize = 64;
@@ -63,7 +65,6 @@ pub(crate) struct Prepared<'a> {
 }
 
 /// What a user filled into a form, as the JSON that its `schema` asks for.
-#[cfg(any(feature = "cli", feature = "serve"))]
 pub(crate) fn filled_form(schema: &Value, filled: &Value) -> Result<String> {
     let (contract, text) = (Contract::new(Arc::new(schema.clone())), filled.to_string());
     let prepared = contract.prepare(&text, UnknownArguments::Ignore);
@@ -73,8 +74,7 @@ pub(crate) fn filled_form(schema: &Value, filled: &Value) -> Result<String> {
 }
 
 /// The object that a call's arguments amount to once their syntax is repaired.
-#[cfg(feature = "model")]
-pub(crate) fn repaired(text: &str) -> Option<Value> {
+pub(crate) fn repaired_arguments(text: &str) -> Option<Value> {
     (text.len() <= MAX_BYTES).then(|| syntax::arguments(text).ok()).flatten().map(|parsed| parsed.value)
 }
 
@@ -102,7 +102,7 @@ impl Contract {
     /// Checks `text`, and repairs it where it has only one reading.
     #[inline]
     pub(crate) fn prepare<'a>(&self, text: &'a str, unknown: UnknownArguments) -> Result<Prepared<'a>> {
-        if text.len() <= MAX_BYTES && screen::passes(&self.shapes, text) {
+        if text.len() <= MAX_BYTES && fast_validate::passes(&self.shapes, text) {
             return Ok(Prepared { text: Cow::Borrowed(text), repairs: Vec::new() });
         }
         self.repair(text, unknown)
@@ -117,7 +117,7 @@ impl Contract {
             return Err(Error::of(ErrorKind::TooLarge, message));
         }
         let syntax::Parsed { mut value, repairs, rewritten, inexact } = syntax::arguments(text)?;
-        let found = conform::conform(self, &mut value, unknown, repairs);
+        let found = coerce::conform(self, &mut value, unknown, repairs);
         found.problems.into_result()?;
 
         let changed = rewritten || found.changed;
@@ -128,7 +128,7 @@ impl Contract {
             ));
         }
         let text = if changed { Cow::Owned(value.to_string()) } else { Cow::Borrowed(text) };
-        if !(changed && screen::passes(&self.shapes, &text)) {
+        if !(changed && fast_validate::passes(&self.shapes, &text)) {
             self.validate(&value)?;
         }
         Ok(Prepared { text, repairs: found.repairs })

@@ -1,1 +1,5 @@
 //! What the floors above may use of the engine, beside its public API.
+
+mod schema;
+
+pub(crate) use self::schema::*;

@@ -6,6 +6,7 @@
 //! a description, and the full schema still judges the arguments.
 
 mod combine;
+mod compare;
 mod dialect;
 mod keywords;
 mod read;
@@ -16,16 +17,20 @@ mod shape;
 mod strict;
 #[cfg(test)]
 mod tests;
+mod types;
 mod walk;
 
 use serde_json::Value;
 
+pub(crate) use self::compare::{Narrowing, narrowings};
 pub use self::dialect::{Dialect, ParseDialectError};
 use self::keywords::Target;
 use self::read::Recursion;
 pub(crate) use self::refs::Resolver;
 use self::shape::Kind;
 use self::strict::{Allowance, Obstacle};
+pub(crate) use self::types::JsonType;
+pub(crate) use self::walk::{schema_keywords, sorted_schema, subschemas};
 
 /// Who receives a schema. Only the strict dialect differs between them.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -110,4 +115,24 @@ fn without_strict(schema: &Value, obstacle: &Obstacle) -> Lowered {
     let mut lowered = show(schema, Target::Plain);
     lowered.notices.push(format!("strict mode is off: {obstacle}"));
     lowered
+}
+
+/// Something that a provider would not be shown of a schema, or would refuse.
+pub(crate) struct ProviderNotice {
+    pub(crate) message: String,
+    /// Whether a provider would refuse the whole request.
+    pub(crate) is_refusal: bool,
+}
+
+/// What the author of `schema` should know about its plain dialect.
+pub(crate) fn provider_notices(schema: &Value) -> Vec<ProviderNotice> {
+    let lowered = show(schema, Target::Plain);
+    let refusals = refusals::find(&lowered.schema);
+    let classify = |message| ProviderNotice { is_refusal: refusals.contains(&message), message };
+    lowered.notices.into_iter().map(classify).collect()
+}
+
+/// The JSON pointer to what makes `schema` invalid, and the reason.
+pub(crate) fn schema_error(schema: &Value) -> Option<(String, String)> {
+    super::args::compile(schema).err()
 }

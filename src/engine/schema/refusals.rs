@@ -2,11 +2,12 @@
 
 use serde_json::Value;
 
-use super::walk::{Node, properties, walk};
+use super::walk::{properties, subschemas};
 
 pub(super) fn find(lowered: &Value) -> Vec<String> {
     let mut refusals = Vec::new();
-    for Node { schema, path, .. } in walk(lowered) {
+    for (at, schema) in subschemas(lowered) {
+        let path = at.name;
         for (name, _) in properties(schema) {
             // Gemini's rule is for parameters, not for the keys inside them.
             let providers = match (suits_anthropic(name), suits_gemini(name) || !path.is_empty()) {

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::walk::{Node, properties, walk};
+use super::walk::{Location, properties, subschemas};
 
 /// Why a tool cannot be strict.
 #[derive(Debug, thiserror::Error)]
@@ -22,12 +22,12 @@ fn place(path: &str) -> String {
 }
 
 pub(super) fn check_openai(schema: &Value) -> Result<(), Obstacle> {
-    let nodes = walk(schema);
+    let nodes = subschemas(schema);
     nodes.iter().try_for_each(check_closed)?;
 
-    let names = || nodes.iter().flat_map(|node| properties(node.schema)).map(|(name, _)| name);
+    let names = || nodes.iter().flat_map(|(_, node)| properties(node)).map(|(name, _)| name);
     let definitions = schema["$defs"].as_object().into_iter().flat_map(|definitions| definitions.keys());
-    let enums = || nodes.iter().filter_map(|node| node.schema["enum"].as_array());
+    let enums = || nodes.iter().filter_map(|(_, node)| node["enum"].as_array());
     let length =
         |value: &Value| value.as_str().map_or_else(|| value.to_string().len(), |s| s.chars().count());
     let text = |values: &Vec<Value>| values.iter().map(length).sum::<usize>();
@@ -35,7 +35,7 @@ pub(super) fn check_openai(schema: &Value) -> Result<(), Obstacle> {
     let long_enum = enums().filter(|values| values.len() > 250).map(text).max();
     let counts = [
         ("properties", names().count(), 5000),
-        ("levels of nesting", nodes.iter().map(|node| node.depth).max().unwrap_or(0), 10),
+        ("levels of nesting", nodes.iter().map(|(at, _)| at.depth).max().unwrap_or(0), 10),
         ("enum values", enums().map(Vec::len).sum(), 1000),
         ("characters of names and values", name_text + enums().map(text).sum::<usize>(), 120_000),
         ("characters in one long enum", long_enum.unwrap_or(0), 15_000),
@@ -47,17 +47,17 @@ pub(super) fn check_openai(schema: &Value) -> Result<(), Obstacle> {
 }
 
 pub(super) fn check_anthropic(schema: &Value) -> Result<(), Obstacle> {
-    walk(schema).iter().try_for_each(check_closed)?;
+    subschemas(schema).iter().try_for_each(check_closed)?;
     Allowance::default().spend(schema)
 }
 
-fn check_closed(Node { schema, path, .. }: &Node<'_>) -> Result<(), Obstacle> {
+fn check_closed((at, schema): &(Location, &Value)) -> Result<(), Obstacle> {
     if ["type", "anyOf", "$ref"].iter().all(|keyword| schema.get(keyword).is_none()) {
-        return Err(Obstacle::Untyped(path.clone()));
+        return Err(Obstacle::Untyped(at.name.clone()));
     }
     let is_object = schema["type"] == "object" || schema["type"][0] == "object";
     if is_object && schema["additionalProperties"] != false {
-        return Err(Obstacle::OpenObject(path.clone()));
+        return Err(Obstacle::OpenObject(at.name.clone()));
     }
     Ok(())
 }
@@ -74,7 +74,7 @@ impl Allowance {
     /// Counts one more tool in. One that does not fit uses nothing up.
     pub(super) fn spend(&mut self, schema: &Value) -> Result<(), Obstacle> {
         let mut next = Self { tools: self.tools + 1, ..*self };
-        for Node { schema, .. } in walk(schema) {
+        for (_, schema) in subschemas(schema) {
             next.optional += properties(schema).count() - schema["required"].as_array().map_or(0, Vec::len);
             next.unions += usize::from(schema.get("anyOf").is_some());
         }

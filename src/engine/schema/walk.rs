@@ -1,41 +1,111 @@
-//! Visits the parts of a schema that has been lowered, and so has few places to hold one.
+//! Visits every schema inside a schema, as it is written. No reference is followed.
 
 use serde_json::Value;
 
-#[derive(Clone)]
-pub(super) struct Node<'a> {
-    pub(super) schema: &'a Value,
-    /// Such as `order.lines[].sku`. Empty for the root.
-    pub(super) path: String,
-    /// How many objects and arrays lie around it.
+use crate::sys::json::pointer::step;
+
+/// The keywords whose value is a mapping of schemas.
+const NAMED: &str = "properties $defs definitions patternProperties dependentSchemas dependencies";
+
+/// The keywords whose value is a schema, or a list of schemas.
+const NESTED: &str = "anyOf oneOf allOf prefixItems items additionalItems additionalProperties contains \
+    propertyNames not if then else unevaluatedItems unevaluatedProperties contentSchema";
+
+/// The keywords whose value holds no schema.
+const DATA: &str = "type enum const default description title examples format pattern required minimum \
+    maximum exclusiveMinimum exclusiveMaximum multipleOf minLength maxLength minItems maxItems uniqueItems \
+    minContains maxContains minProperties maxProperties dependentRequired deprecated readOnly \
+    writeOnly contentEncoding contentMediaType $schema $id $ref $anchor $comment $dynamicRef $dynamicAnchor";
+
+/// Every keyword of JSON Schema.
+pub(crate) fn schema_keywords() -> impl Iterator<Item = &'static str> + Clone {
+    [NAMED, NESTED, DATA].into_iter().flat_map(|words| words.split(' '))
+}
+
+/// What a keyword's value is.
+pub(super) enum Holds {
+    /// A schema, or a list of schemas.
+    Schemas,
+    /// Schemas by name.
+    Named,
+    Data,
+}
+
+pub(super) fn holds(keyword: &str) -> Holds {
+    let is_in = |words: &str| words.split(' ').any(|word| word == keyword);
+    match keyword {
+        _ if is_in(NAMED) => Holds::Named,
+        _ if is_in(NESTED) => Holds::Schemas,
+        _ => Holds::Data,
+    }
+}
+
+/// Where a schema is within its root.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Location {
+    /// The JSON pointer to the schema.
+    pub(crate) pointer: String,
+    /// The path to the values that the schema describes, such as `order.lines[].sku`. The root's is empty.
+    pub(crate) name: String,
+    /// How many objects and arrays lie around those values.
     pub(super) depth: usize,
 }
 
-/// Every subschema, outermost first.
-pub(super) fn walk(schema: &Value) -> Vec<Node<'_>> {
-    let mut nodes = vec![Node { schema, path: String::new(), depth: 0 }];
+impl Location {
+    /// The location of the schema under `keyword`, and then under `key` if the keyword holds several.
+    pub(super) fn child(&self, keyword: &str, key: Option<&str>) -> Self {
+        let last_step = key.map(|key| format!("/{}", step(key))).unwrap_or_default();
+        let key = key.unwrap_or_default();
+        let (name, depth) = match keyword {
+            "properties" if self.name.is_empty() => (key.to_owned(), self.depth + 1),
+            "properties" => (format!("{}.{key}", self.name), self.depth + 1),
+            "items" => (format!("{}[]", self.name), self.depth + 1),
+            "additionalProperties" => (format!("{}.*", self.name), self.depth + 1),
+            "$defs" => (key.to_owned(), 0),
+            _ => (self.name.clone(), self.depth),
+        };
+        Self { pointer: format!("{}/{keyword}{last_step}", self.pointer), name, depth }
+    }
+}
+
+/// Lists `root` and every schema inside it, outermost first.
+pub(crate) fn subschemas(root: &Value) -> Vec<(Location, &Value)> {
+    let mut all = vec![(Location::default(), root)];
     let mut next = 0;
-    while let Some(Node { schema, path, depth }) = nodes.get(next).cloned() {
-        let mut add = |schema, path, depth| nodes.push(Node { schema, path, depth });
-        for (name, inner) in properties(schema) {
-            add(inner, if path.is_empty() { name.clone() } else { format!("{path}.{name}") }, depth + 1);
-        }
-        for (keyword, step) in [("items", "[]"), ("additionalProperties", ".*")] {
-            if let Some(inner @ Value::Object(_)) = schema.get(keyword) {
-                add(inner, format!("{path}{step}"), depth + 1);
+    while let Some((at, schema)) = all.get(next).cloned() {
+        for (keyword, value) in schema.as_object().into_iter().flatten() {
+            let child = |key: Option<&str>, inner| (at.child(keyword, key), inner);
+            match (value, holds(keyword)) {
+                (Value::Object(named), Holds::Named) => {
+                    all.extend(named.iter().map(|(name, inner)| child(Some(name), inner)));
+                }
+                (Value::Array(listed), Holds::Schemas) => {
+                    all.extend(
+                        listed.iter().enumerate().map(|(n, inner)| child(Some(&n.to_string()), inner)),
+                    );
+                }
+                (Value::Object(_), Holds::Schemas) => all.push(child(None, value)),
+                _ => {}
             }
-        }
-        for inner in schema["anyOf"].as_array().into_iter().flatten() {
-            add(inner, path.clone(), depth);
-        }
-        for (name, inner) in schema["$defs"].as_object().into_iter().flatten() {
-            add(inner, name.clone(), 0);
         }
         next += 1;
     }
-    nodes
+    all
 }
 
+/// The entries of a schema's own `properties`.
 pub(super) fn properties(schema: &Value) -> impl Iterator<Item = (&String, &Value)> {
     schema["properties"].as_object().into_iter().flatten()
+}
+
+/// Removes from `schema` every trace of the order in which its keys were written.
+pub(crate) fn sorted_schema(mut schema: Value) -> Value {
+    let pointers: Vec<_> = subschemas(&schema).into_iter().map(|(at, _)| at.pointer).collect();
+    for pointer in pointers {
+        if let Some(Value::Array(names)) = schema.pointer_mut(&format!("{pointer}/required")) {
+            names.sort_by(|one, other| one.as_str().cmp(&other.as_str()));
+        }
+    }
+    schema.sort_all_objects();
+    schema
 }

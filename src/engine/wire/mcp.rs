@@ -111,7 +111,6 @@ pub(crate) fn structured(outcome: &Outcome) -> Option<Value> {
 }
 
 /// The text, if [`blocks`] would give just that.
-#[cfg(feature = "serve")]
 pub(crate) fn sole_text(outcome: &Outcome) -> Option<&str> {
     let (text, resources) = outcome.output.parts();
     (resources.is_empty() && outcome.media().is_empty() && !text.trim().is_empty()).then_some(text)

@@ -5,7 +5,7 @@ use proptest::sample::{select, subsequence};
 use serde_json::{Map, Value, json};
 
 use super::{plain, taking};
-use crate::engine::schema::walk::{properties, walk};
+use crate::engine::schema::walk::{properties, subschemas};
 use crate::engine::schema::{Dialect, Provider, lower, lower_output};
 
 const NAMES: [&str; 3] = ["a", "b", "c"];
@@ -100,7 +100,7 @@ fn assert_well_formed(schema: &Value) {
         let allowed =
             format!("type description enum properties required additionalProperties items anyOf {own}");
         let openai_strict = lowered.strict && provider == Provider::OpenAi;
-        for node in walk(shown).iter().map(|node| node.schema) {
+        for (_, node) in subschemas(shown) {
             let keywords = node.as_object().unwrap();
             assert!(
                 keywords.keys().all(|key| allowed.split_whitespace().any(|known| known == key)),

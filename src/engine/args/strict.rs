@@ -3,10 +3,10 @@
 use serde_json::Value;
 
 use super::shape::{ANY, Id, Shapes, Types};
-use super::{Problem, conform};
+use super::{Problem, coerce};
 
 /// A schema that takes values only as they are.
-pub(crate) struct Exact(Shapes);
+pub(crate) struct StrictSchema(Shapes);
 
 /// What a schema wants at one place, which settles what a bare word there means.
 #[derive(Clone, Copy)]
@@ -15,7 +15,7 @@ pub(crate) struct Guide<'a> {
     id: Id,
 }
 
-impl Exact {
+impl StrictSchema {
     pub(crate) fn new(schema: &Value) -> Self {
         Self(Shapes::of(schema))
     }
@@ -32,7 +32,13 @@ impl Exact {
     /// Every problem, each with the JSON pointer of its place. A whole number that is written with
     /// a fraction becomes an integer.
     pub(crate) fn problems(&self, value: &mut Value) -> Vec<(String, Problem)> {
-        conform::objections(&self.0, value)
+        coerce::objections(&self.0, value)
+    }
+
+    /// The JSON pointer and the words of the first problem, if `value` has any.
+    pub(crate) fn first_problem(&self, value: &Value) -> Option<(String, String)> {
+        let (pointer, problem) = self.problems(&mut value.clone()).into_iter().next()?;
+        Some((pointer, problem.to_string()))
     }
 
     pub(crate) fn guide(&self) -> Guide<'_> {

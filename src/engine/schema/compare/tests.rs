@@ -4,8 +4,9 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select, subsequence};
 use serde_json::{Value, json};
 
-use super::{UNSURE, narrowings, sorted};
+use super::{UNSURE, narrowings};
 use crate::engine::args::{Contract, UnknownArguments};
+use crate::engine::schema::{sorted_schema, subschemas};
 
 fn taking(parameter: &Value) -> Value {
     json!({ "type": "object", "properties": { "p": parameter } })
@@ -95,7 +96,7 @@ fn a_schema_that_refers_to_itself_several_times_over_is_compared_to_the_end() {
 fn sorting_leaves_data_in_its_order() {
     let schema = json!({ "required": ["b", "a"], "properties": { "default": { "required": ["d", "c"] } }, "default": { "required": ["z", "y"] } });
     let expected = r#"{"default":{"required":["z","y"]},"properties":{"default":{"required":["c","d"]}},"required":["a","b"]}"#;
-    assert_eq!(sorted(schema).to_string(), expected);
+    assert_eq!(sorted_schema(schema).to_string(), expected);
 }
 
 fn scalars() -> Vec<Value> {
@@ -165,24 +166,6 @@ fn schemas() -> impl Strategy<Value = Value> {
     })
 }
 
-/// The pointers of `schema` and of the schemas in it.
-fn places(schema: &Value, pointer: &str, all: &mut Vec<String>) {
-    all.push(pointer.to_owned());
-    for (keyword, inner) in schema.as_object().into_iter().flatten() {
-        let here = format!("{pointer}/{keyword}");
-        match (super::holds(keyword), inner) {
-            (super::Holds::Named, Value::Object(named)) => {
-                named.iter().for_each(|(name, one)| places(one, &format!("{here}/{name}"), all))
-            }
-            (super::Holds::Schemas, Value::Array(list)) => {
-                list.iter().enumerate().for_each(|(index, one)| places(one, &format!("{here}/{index}"), all))
-            }
-            (super::Holds::Schemas, Value::Object(_)) => places(inner, &here, all),
-            _ => {}
-        }
-    }
-}
-
 proptest! {
     #![proptest_config(crate::seeded())]
 
@@ -191,8 +174,7 @@ proptest! {
         one in schemas(),
         edits in prop::collection::vec((any::<Index>(), schemas(), any::<bool>()), 4),
     ) {
-        let mut pointers = Vec::new();
-        places(&one, "", &mut pointers);
+        let pointers: Vec<_> = subschemas(&one).into_iter().map(|(at, _)| at.pointer).collect();
         for (place, part, replaces) in edits {
             let mut other = one.clone();
             let edited = other.pointer_mut(place.get::<String>(&pointers)).unwrap().as_object_mut().unwrap();

@@ -5,7 +5,6 @@ use std::cmp::Ordering;
 use serde_json::{Map, Value};
 
 use super::variant::{Kind, Variant};
-use crate::check::keywords::{Holds, holds};
 
 /// Keywords that refuse no value.
 const ANNOTATIONS: &[&str] = &[
@@ -44,31 +43,6 @@ pub(super) fn is_annotation(keyword: &str) -> bool {
 pub(super) fn is_entangled(part: &Map<String, Value>) -> bool {
     part.get("items").is_some_and(Value::is_array)
         || ENTANGLED.iter().any(|keyword| part.contains_key(*keyword))
-}
-
-/// `schema` with nothing left of the order in which its keys were written.
-pub(in crate::check::lock) fn sorted(mut schema: Value) -> Value {
-    fn sort_required(schema: &mut Value) {
-        match schema {
-            Value::Array(all) => all.iter_mut().for_each(sort_required),
-            Value::Object(keywords) => {
-                for (keyword, inner) in keywords {
-                    match (holds(keyword), inner) {
-                        (Holds::Named, Value::Object(all)) => all.values_mut().for_each(sort_required),
-                        (Holds::Schemas, inner) => sort_required(inner),
-                        (_, Value::Array(names)) if keyword == "required" => {
-                            names.sort_by(|one, other| one.as_str().cmp(&other.as_str()));
-                        }
-                        _ => {}
-                    }
-                }
-            }
-            _ => {}
-        }
-    }
-    sort_required(&mut schema);
-    schema.sort_all_objects();
-    schema
 }
 
 /// Whether every value of this `kind` that fits `old` also passes `keyword`, as far as that judges

@@ -1,0 +1,8 @@
+//! What the floors above may ask about schemas, arguments and the providers' JSON.
+
+pub(crate) use crate::engine::args::{MAX_ARGUMENT_BYTES, StrictSchema, filled_form, repaired_arguments};
+pub(crate) use crate::engine::schema::{
+    JsonType, Narrowing, ProviderNotice, narrowings, provider_notices, schema_error, schema_keywords,
+    sorted_schema, subschemas,
+};
+pub(crate) use crate::engine::wire::mcp as mcp_result;
