@@ -10,7 +10,7 @@ use super::runner::Limits;
 use super::{Agent, AgentError, Conversations, Model, Step, Usage, meter};
 use crate::Session;
 use crate::agent::conversations::{Setup, Start, Which};
-use crate::engine::tool::secrets::Reading;
+use crate::engine::ext::secrets::Reading;
 use crate::model::{Client, raw};
 use crate::sys::sync::lock;
 
@@ -42,18 +42,6 @@ struct Current(Mutex<Option<String>>);
 /// The id of the stored conversation that `session` is in, if any.
 pub(crate) fn current_conversation(session: &Session) -> Option<String> {
     lock(&session.shared::<Current>().0).clone()
-}
-
-/// Has the long outputs that `session` saves from now on deleted with this conversation.
-pub(crate) fn own_outputs(session: &Session, conversation: Option<String>) {
-    if let Some(archive) = &session.offer().session_state.archive {
-        *lock(archive.conversation()) = conversation;
-    }
-}
-
-/// The conversation that the long outputs of `session` are deleted with.
-pub(crate) fn owner_of_outputs(session: &Session) -> Option<String> {
-    lock(session.offer().session_state.archive.as_ref()?.conversation()).clone()
 }
 
 impl AgentBuilder {
@@ -138,13 +126,13 @@ impl AgentBuilder {
     /// If no model is set, or the conversation cannot be stored or resumed.
     pub async fn start(self) -> Result<Agent, AgentError> {
         let Self { session, model, instructions, history: examples, limits, listener, storage } = self;
-        let client = Client::of_session(&session, model.as_ref())?;
+        let client = Client::new(&session.context(), model.as_ref())?;
         for (name, key) in model.iter().flat_map(Model::credentials) {
             session.keep_secret(&format!("model.{name}"), key);
         }
         let listener = listener.unwrap_or_else(|| Arc::new(|_| {}));
         let briefed = |mut own: String| {
-            session.offer().vars.mask(&mut own);
+            session.vars().mask(&mut own);
             [own, session.briefing()].join("\n\n").trim().to_owned()
         };
         let instructions = instructions.map(briefed);
@@ -174,10 +162,10 @@ impl AgentBuilder {
             }
         };
         *lock(&session.shared::<Current>().0) = history.log.as_ref().map(|log| log.id().to_owned());
-        let vars = Arc::clone(&session.offer().vars);
+        let vars = session.vars();
         let masked = |example| history::masked(raw(example), &vars, Reading::Json);
         if let Some(log) = &history.log {
-            own_outputs(&session, Some(log.id().to_owned()));
+            session.set_owner_of_outputs(Some(log.id().to_owned()));
         }
         Ok(Agent {
             system: instructions.unwrap_or_else(|| history.setup.system.clone()),

@@ -3,14 +3,13 @@
 //! It only grows, since providers cache and sign what they have seen. A summary starts it afresh.
 
 use std::collections::HashSet;
-use std::sync::Arc;
 
 use serde_json::value::RawValue;
 
 use super::{AgentError, Message, Role, Usage, meter};
 use crate::agent::conversations::{Entry, Log, Setup};
-use crate::engine::tool::Vars;
-use crate::engine::tool::secrets::Reading;
+use crate::engine::ext::Vars;
+use crate::engine::ext::secrets::Reading;
 use crate::model::raw;
 use crate::{Batch, Call, Format, KeptState, Outcome, Session};
 
@@ -75,7 +74,7 @@ impl History {
     pub(super) fn add(&mut self, entries: impl IntoIterator<Item = Entry>) -> Result<(), AgentError> {
         self.unsaved.extend(entries);
         if let Some(log) = &mut self.log {
-            let vars = Arc::clone(&self.session.offer().vars);
+            let vars = self.session.vars();
             let (state, spent) = (self.session.export_state(), meter::since(&self.session, self.saved.0));
             if !self.unsaved.is_empty() || spent != Usage::default() {
                 let stored: Vec<_> = self.unsaved.iter().map(|entry| for_store(entry, &vars)).collect();

@@ -1,7 +1,7 @@
 //! A model loop over a [`Session`](crate::Session): it asks a [`Model`], runs the calls in its replies,
 //! and can store the conversation as it goes. Start at `Agent::builder`.
 
-pub use crate::engine::config::model::Model;
+pub use crate::engine::ext::Model;
 pub use crate::model::ModelError;
 pub use crate::model::Usage;
 
@@ -27,7 +27,7 @@ mod sqlite;
 mod summary;
 
 #[cfg(feature = "agent")]
-pub(crate) use self::builder::{current_conversation, own_outputs, owner_of_outputs};
+pub(crate) use self::builder::current_conversation;
 #[cfg(feature = "agent")]
 pub use self::{
     builder::AgentBuilder,

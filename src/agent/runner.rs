@@ -99,7 +99,7 @@ impl Agent {
         }
         self.prepare()?;
         let mut prompt = prompt.to_owned();
-        self.session.offer().vars.mask(&mut prompt);
+        self.session.vars().mask(&mut prompt);
         let mut wire = std::mem::take(&mut self.examples);
         // Some models' templates refuse a prompt that follows anything but an answer.
         wire.extend(

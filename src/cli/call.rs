@@ -3,7 +3,7 @@
 use super::console::{self, Stop};
 use super::input::Input;
 use super::signals::Signals;
-use crate::engine::args;
+use crate::engine::ext;
 use crate::{Outcome, Preview, Session};
 
 #[derive(clap::Args)]
@@ -23,7 +23,7 @@ pub(super) struct Flags {
 
 pub(super) async fn run(flags: Flags, session: &Session) -> Result<(), Stop> {
     let arguments = match flags.arguments {
-        Some(dash) if dash == "-" => Input::open()?.text(args::MAX_BYTES)?,
+        Some(dash) if dash == "-" => Input::open()?.text(ext::MAX_ARGUMENT_BYTES)?,
         given => given.unwrap_or_default(),
     };
     let signals = Signals::cancelling(session)?;

@@ -39,9 +39,11 @@ enum Format {
 pub(super) async fn run(flags: Flags, shared: Shared, mut rack: RackBuilder) -> Result<(), Stop> {
     if flags.tools_from_lock {
         // Whether a folder needs trust must not depend on what this program embeds.
-        rack.inputs.packs.clear();
+        rack = rack.without_packs();
     }
-    rack.data_dir = places::data_dir(&rack).ok().and_then(|folder| std::path::absolute(folder).ok());
+    if let Ok(data_dir) = places::data_dir(&rack) {
+        rack = rack.data_dir(data_dir);
+    }
     let rack = places::configure(rack, &shared.config, Use::Inspect)?;
     let check = rack.check().locked(flags.locked).tools_from_lock(flags.tools_from_lock);
     let mut check = flags.against.into_iter().fold(check, Check::against);

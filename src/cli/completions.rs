@@ -1,7 +1,7 @@
 //! `completions`: what a shell or an editor needs to complete as you type.
 
 use super::console::{self, Stop};
-use crate::engine::config::ConfigFile;
+use crate::engine::ext::ConfigFile;
 
 #[derive(clap::Args)]
 pub(super) struct Flags {

@@ -1,7 +1,6 @@
 //! `explain`: why a tool is or is not offered.
 
 use super::console::{self, Stop};
-use crate::engine::catalog::placeholder;
 use crate::sys::text::name::hint;
 use crate::sys::text::show::{excerpt, list};
 use crate::{Availability, Session};
@@ -17,11 +16,11 @@ pub(super) struct Flags {
 
 pub(super) fn run(flags: &Flags, session: &Session) -> Result<(), Stop> {
     let catalog = session.catalog();
-    match session.explain(&flags.tool).or_else(|| session.explain(&placeholder(&flags.tool))) {
+    match session.explain(&flags.tool).or_else(|| session.explain_server(&flags.tool)) {
         Some(explanation) if flags.json => console::print_json(&explanation),
         Some(explanation) => console::print(&explanation.to_string()),
-        None if let Some(toolset) = catalog.toolsets.get(flags.tool.as_str()) => {
-            let tools = list(&toolset.members);
+        None if let Some(tools) = catalog.tools_in(&flags.tool) => {
+            let tools = list(tools);
             Err(Stop::Unusable(format!("`{}` is a toolset: name one of its tools ({tools})", flags.tool)))
         }
         None => {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::console::{self, Stop};
 use crate::Grant;
-use crate::engine::store::grants;
+use crate::engine::ext::grants;
 use crate::sys::text::show::excerpt;
 
 #[derive(clap::Args)]

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::console::{self, Stop};
 use super::{places, trust};
 use crate::RackBuilder;
-use crate::engine::config::ConfigFile;
+use crate::engine::ext::ConfigFile;
 
 const TOOLS: &str = r#"# Tunes compiled tools, and declares new ones. The `check` command validates this file.
 version: 1
@@ -38,7 +38,8 @@ toolsets:
 ";
 
 pub(super) fn run(named: &[PathBuf], rack: &RackBuilder) -> Result<(), Stop> {
-    let own = rack.inputs.folders.last().map_or_else(|| ".".into(), |folder| folder.path.clone());
+    let mut others = rack.clone();
+    let own = others.folders().last().map_or_else(|| ".".into(), |folder| folder.path.clone());
     let folder = places::named(named).pop().unwrap_or(own);
     let files = [ConfigFile::Tools, ConfigFile::Toolsets].map(|file| folder.join(file.name()));
     // Nor is the folder trusted then: whoever wrote that file, it was not this command.
@@ -50,15 +51,13 @@ pub(super) fn run(named: &[PathBuf], rack: &RackBuilder) -> Result<(), Stop> {
     }
 
     // Of the built-ins only those that change nothing, and all of an application's own tools.
-    let mut recipe = rack.inputs.clone();
     // The folder to write to may be the application's own, and not there yet.
-    recipe.folders.retain(|given| given.path != folder);
-    let (catalog, _) = recipe.read()?;
+    others.folders().retain(|given| given.path != folder);
+    let catalog = others.catalog()?;
     let homes = catalog
-        .entries
-        .values()
-        .filter(|entry| entry.tool.meta.is_none())
-        .map(|entry| if entry.is_builtin { "readonly" } else { &entry.policy.toolset });
+        .tools()
+        .filter(|entry| !entry.is_meta())
+        .map(|entry| if entry.is_builtin() { "readonly" } else { &entry.policy().toolset });
     let includes: std::collections::BTreeSet<_> = homes.chain(["git", "output"]).collect();
     let toolsets = TOOLSETS.replace("INCLUDES", &Vec::from_iter(includes).join(", "));
 

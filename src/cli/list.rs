@@ -35,19 +35,16 @@ struct ToolsetRow {
 pub(super) fn run(flags: &Flags, session: &Session) -> Result<(), Stop> {
     let catalog = session.catalog();
     let costs: BTreeMap<_, _> = catalog
-        .entries
-        .iter()
-        .filter(|(_, entry)| !entry.is_placeholder())
-        .map(|(name, entry)| (&**name, entry.definition().estimated_tokens()))
+        .tools()
+        .filter(|entry| !entry.is_placeholder())
+        .map(|entry| (entry.name(), entry.definition().estimated_tokens()))
         .collect();
     let tool_row = |tool: Availability| ToolRow { estimated_tokens: costs.get(tool.name()).copied(), tool };
     let toolset_row = |name: String| {
-        let members = catalog.toolsets[name.as_str()].members.iter();
-        let known =
-            members.filter(|tool| !catalog.entries.get(*tool).is_some_and(|entry| entry.is_placeholder()));
+        let members = catalog.tools_in(&name).into_iter().flatten();
+        let known = members.filter(|tool| !catalog.tool(tool).is_some_and(|entry| entry.is_placeholder()));
         let tools: Vec<_> = known.map(ToString::to_string).collect();
-        let description =
-            catalog.config.toolsets.toolsets.get(&name).and_then(|toolset| toolset.description.clone());
+        let description = catalog.description_of_toolset(&name).map(str::to_owned);
         ToolsetRow {
             estimated_tokens: tools.iter().filter_map(|tool| costs.get(tool.as_str())).sum(),
             name,
@@ -56,7 +53,7 @@ pub(super) fn run(flags: &Flags, session: &Session) -> Result<(), Stop> {
         }
     };
     let tools: Vec<_> = session.availability().into_iter().map(tool_row).collect();
-    let mut toolsets: Vec<_> = catalog.toolsets.keys().map(ToString::to_string).map(toolset_row).collect();
+    let mut toolsets: Vec<_> = catalog.toolset_names().map(ToString::to_string).map(toolset_row).collect();
     toolsets.sort_by(|one, other| one.name.cmp(&other.name));
     match (flags.json, flags.toolsets) {
         (true, false) => console::print_json(&tools),
@@ -87,7 +84,7 @@ pub(super) fn show_tools(session: &Session) -> Result<(), Stop> {
 pub(super) fn tell_withheld_servers(session: &Session) {
     let (catalog, mut told) = (session.catalog(), BTreeSet::new());
     for tool in session.availability() {
-        let Some(mounted) = catalog.entries.get(tool.name()).and_then(|entry| entry.mounted.as_ref()) else {
+        let Some(server) = catalog.tool(tool.name()).and_then(|entry| entry.server()) else {
             continue;
         };
         let is_trouble = matches!(
@@ -96,7 +93,7 @@ pub(super) fn tell_withheld_servers(session: &Session) {
                 Withheld::MissingProgram | Withheld::ServerDown | Withheld::LockMismatch | Withheld::Unusable
             )
         );
-        if is_trouble && told.insert(&mounted.server) {
+        if is_trouble && told.insert(server) {
             let (name, reason) = (tool.name(), tool.reason().unwrap_or_default());
             console::tell("warning", format!("`{name}` is withheld: {reason}"));
         }

@@ -160,8 +160,7 @@ async fn with_session(
 ) -> Result<(), Stop> {
     let rack = load(&shared, rack, purpose).await?;
     let board = progress::Board::new(shared.quiet);
-    let mut session = shared.choose(rack.session());
-    session.sole_tool = shared.sole_tool.clone();
+    let mut session = shared.choose(rack.session()).sole_tool(shared.sole_tool.clone());
     if shared.is_for_an_application {
         session = session.for_an_application();
     }

@@ -4,8 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::console::{self, Stop};
 use crate::RackBuilder;
-use crate::engine::config::Folder;
-use crate::engine::store::trust::Trust;
+use crate::engine::ext::Folder;
 
 /// Whether a command can run the programs that a `tools.yaml` names.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -29,7 +28,7 @@ fn user_folder(xdg: &str, usual: &str) -> Option<PathBuf> {
 /// The rack's own data folder, or else the user's.
 pub(super) fn data_dir(rack: &RackBuilder) -> Result<PathBuf, Stop> {
     let usual = if cfg!(target_os = "macos") { "Library/Application Support" } else { ".local/share" };
-    let named = rack.data_dir.clone().or_else(|| variable("TOOLRACK_HOME"));
+    let named = rack.given_data_dir().map(Path::to_owned).or_else(|| variable("TOOLRACK_HOME"));
     let folder = named.or_else(|| user_folder("XDG_DATA_HOME", usual));
     folder.ok_or_else(|| Stop::Unusable("there is no home folder to keep data in: set TOOLRACK_HOME".into()))
 }
@@ -46,25 +45,13 @@ pub(super) fn named(flags: &[PathBuf]) -> Vec<PathBuf> {
 /// has accepted can still be inspected, and then starts nothing.
 pub(super) fn configure(rack: RackBuilder, flags: &[PathBuf], purpose: Use) -> Result<RackBuilder, Stop> {
     let mut rack = lay(rack, flags)?;
-    let trust = Trust::new(data_dir(&rack).ok().as_deref());
-    let given = rack.clone().take_vars();
+    let data_dir = data_dir(&rack).ok();
     if purpose == Use::Run {
-        rack.inputs.ensure_accepted(&given, &trust).map_err(console::unloadable)?;
-        return Ok(rack);
-    }
-    let objections = rack.inputs.objections(&given, &trust)?;
-    let recipe = &mut rack.inputs;
-    for objection in &objections {
-        console::tell("note", format!("{}: {}", objection.file(), objection.message()));
-    }
-    recipe.is_inert |= !objections.is_empty();
-    if let Some((found, below)) = recipe.folders.split_last_mut()
-        && found.needs_trust(&recipe.packs, below)
-    {
-        found.trusted = true;
-        recipe.is_inert = true;
-    }
-    if recipe.is_inert {
+        rack.ensure_accepted(data_dir.as_deref()).map_err(console::unloadable)?;
+    } else if let Some(objections) = rack.allow_unaccepted(data_dir.as_deref())? {
+        for objection in &objections {
+            console::tell("note", format!("{}: {}", objection.file(), objection.message()));
+        }
         console::tell(
             "note",
             "this folder is not trusted, so no tool runs here; the `trust` command changes that",
@@ -78,7 +65,7 @@ pub(super) fn configure(rack: RackBuilder, flags: &[PathBuf], purpose: Use) -> R
 pub(super) fn lay(mut rack: RackBuilder, flags: &[PathBuf]) -> Result<RackBuilder, Stop> {
     let named = named(flags);
     // The user's folder is written for other tools, and the current one would hide the lock file.
-    if !named.is_empty() || !rack.inputs.folders.is_empty() {
+    if !named.is_empty() || !rack.folders().is_empty() {
         return Ok(named.into_iter().fold(rack, RackBuilder::config_dir));
     }
     if let Some(folder) = user_folder("XDG_CONFIG_HOME", ".config").filter(|folder| folder.is_dir()) {
@@ -87,11 +74,11 @@ pub(super) fn lay(mut rack: RackBuilder, flags: &[PathBuf]) -> Result<RackBuilde
     let here = Path::new(".")
         .canonicalize()
         .map_err(|error| Stop::Unusable(format!("cannot use the current folder: {error}")))?;
-    if rack.inputs.folders.iter().any(|folder| folder.path.canonicalize().is_ok_and(|path| path == here)) {
+    if rack.folders().iter().any(|folder| folder.path.canonicalize().is_ok_and(|path| path == here)) {
         return Ok(rack);
     }
 
-    let trusted = Trust::new(data_dir(&rack).ok().as_deref()).is_trusted(&here)?;
-    rack.inputs.folders.push(Folder { path: ".".into(), trusted, was_found: true });
+    let trusted = Folder::is_trusted(&here, data_dir(&rack).ok().as_deref())?;
+    rack.folders().push(Folder { path: ".".into(), trusted, was_found: true });
     Ok(rack)
 }

@@ -74,7 +74,7 @@ impl Prompt {
         if !heading.is_empty() {
             self.ask(&format!("{heading}  Enter goes on: ")).await?;
         }
-        crate::engine::args::filled_form(schema, &filled.into())
+        crate::engine::ext::filled_form(schema, &filled.into())
     }
 }
 

@@ -44,7 +44,7 @@ impl Signals {
 /// Opens the session, unless a signal comes while its servers start. They have process groups of their
 /// own, so the signal's usual effect would leave them running.
 pub(super) async fn open(session: SessionBuilder, rack: &Rack) -> Result<Session, Stop> {
-    if rack.loaded().catalog.config.tools.mcp_servers.is_empty() {
+    if !rack.catalog().connects_on_open() {
         return Ok(session.open().await?);
     }
     let (sender, mut codes) = tokio::sync::mpsc::unbounded_channel();

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::console::{self, Stop};
 use super::places;
-use crate::engine::store::trust::Trust;
+use crate::engine::ext::Folder;
 use crate::{BuildError, RackBuilder, StoreError};
 
 #[derive(clap::Args)]
@@ -18,7 +18,7 @@ pub(super) fn run(flags: &Flags, named: &[PathBuf], rack: &RackBuilder) -> Resul
     let folder = named.last().map_or(Path::new("."), PathBuf::as_path);
     if flags.revoke {
         let real = real_folder(folder)?;
-        Trust::new(Some(&places::data_dir(rack)?)).set(&real, None)?;
+        Folder::distrust(&real, &places::data_dir(rack)?)?;
         console::tell("no longer trusted", real.display());
         return Ok(());
     }
@@ -33,7 +33,7 @@ pub(super) fn accept(folder: &Path, named: &[PathBuf], rack: &RackBuilder) -> Re
     let is_it = |layer: &PathBuf| layer.canonicalize().is_ok_and(|layer| layer == real);
     let flags = if named.last().is_some_and(is_it) { &named[..named.len() - 1] } else { named };
     rack = places::lay(rack, flags)?;
-    rack.inputs.folders.retain(|layer| !layer.was_found);
+    rack.folders().retain(|layer| !layer.was_found);
     let lines = rack.trust_from(&real, Path::new(".")).map_err(|error| match error {
         BuildError::Store(StoreError::Busy { path }) => Stop::Unusable(format!(
             "a model's command is running that could write {}, so nothing was accepted: end it first, or keep \

@@ -11,7 +11,7 @@ use super::json::{Draft, Object, raw};
 use super::provider::{Assembler, Progress, Provider, ProviderDefaults, System, USUAL_RETRIES, base64};
 use super::{Delta, Finish, ModelError, OnDelta, Reply};
 use crate::Media;
-use crate::engine::config::model::Model;
+use crate::engine::ext::Model;
 use crate::model::Usage;
 
 /// The API demands a limit. This one leaves room to write a long file.

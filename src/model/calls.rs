@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 use super::json::raw;
 use super::{Finish, Reply};
 use crate::Call;
-use crate::engine::tool::CallId;
+use crate::engine::ext::CallId;
 use crate::model::Usage;
 use crate::sys::ids::unguessable;
 
@@ -38,7 +38,7 @@ impl<'a> Calls<'a> {
         let id = id.map_or(CallId::Absent, |id| CallId::Text(self.unique(id)));
         let echo =
             Echo { id: id.as_str().to_owned(), name: legal_name(&name), arguments: as_object(&arguments) };
-        self.calls.push(Call { id, name, arguments, cut_off: false });
+        self.calls.push(Call::with_id(id, name, arguments));
         echo
     }
 
@@ -68,7 +68,7 @@ impl<'a> Calls<'a> {
     ) -> Reply {
         let mut calls = self.calls;
         match finish {
-            Finish::CutOff => calls.iter_mut().for_each(|call| call.cut_off = true),
+            Finish::CutOff => calls = calls.into_iter().map(Call::cut_off).collect(),
             // A history that holds a refused turn is refused again.
             Finish::Refused(_) => (messages, calls) = Default::default(),
             Finish::Done | Finish::Paused => {}
@@ -93,6 +93,6 @@ fn legal_name(name: &str) -> String {
 fn as_object(arguments: &str) -> Box<RawValue> {
     let as_written = serde_json::from_str::<Box<RawValue>>(arguments).ok();
     as_written.filter(|json| json.get().starts_with('{')).unwrap_or_else(|| {
-        raw(&crate::engine::args::repaired(arguments).unwrap_or_else(|| serde_json::json!({})))
+        raw(&crate::engine::ext::repaired_arguments(arguments).unwrap_or_else(|| serde_json::json!({})))
     })
 }

@@ -10,9 +10,8 @@ use serde_json::{Map, Value};
 
 use super::provider::{self, Provider, ProviderDefaults, System};
 use super::{ModelError, Request};
-use crate::engine::config::model::{self, Model};
-use crate::engine::tool::Vars;
-use crate::engine::tool::secrets::names_credential;
+use crate::engine::ext::secrets::names_credential;
+use crate::engine::ext::{Model, Vars, key_variables};
 use crate::sys::http::{self, Auth, Retries};
 use crate::sys::text::show::{excerpt, visible};
 use crate::{Dialect, Format};
@@ -57,7 +56,7 @@ impl Endpoint {
             return Err(ModelError::invalid(format!("{}; {}", flaw.message, flaw.help)));
         }
         if model.base_url.is_none() && model.api_key.is_none() {
-            let variables = model::key_variables(format);
+            let variables = key_variables(format);
             let key = variables.iter().find_map(|variable| vars.get(variable));
             let variable = variables.first().copied().unwrap_or_default();
             model.api_key = Some(key.ok_or(ModelError::NoKey { variable })?.trim().to_owned());
@@ -90,7 +89,7 @@ impl Endpoint {
             silence: model
                 .timeout
                 .as_deref()
-                .and_then(crate::engine::config::duration)
+                .and_then(crate::engine::ext::duration)
                 .unwrap_or(DEFAULT_SILENCE),
             connections,
             credentials: model.credentials().map(|(_, key)| key.to_owned()).chain(in_url).collect(),

@@ -13,7 +13,7 @@ use super::json::{Draft, Object, raw};
 use super::provider::{Assembler, Progress, Provider, ProviderDefaults, System, USUAL_RETRIES, base64};
 use super::{Delta, Finish, ModelError, OnDelta, Reply};
 use crate::Media;
-use crate::engine::config::model::Model;
+use crate::engine::ext::Model;
 use crate::model::Usage;
 use crate::sys::http::Retries;
 use crate::sys::ids::{IN_COMPONENT, percent_encoded};

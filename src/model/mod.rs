@@ -14,7 +14,6 @@ mod responses;
 mod stream;
 mod usage;
 
-use std::any::{Any, TypeId};
 use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
@@ -27,11 +26,8 @@ pub use self::error::ModelError;
 pub(crate) use self::exchange::fuzz;
 pub(crate) use self::json::raw;
 pub use self::usage::Usage;
-use crate::engine::catalog::Catalog;
-use crate::engine::config::Config;
-use crate::engine::config::model::Model;
-use crate::engine::tool::{SessionState, Vars};
-use crate::{Call, Context, Dialect, Format, Media, Session};
+use crate::engine::ext::Model;
+use crate::{Call, Context, Dialect, Format, Media};
 
 /// One model at one provider. Making it opens no connection.
 #[derive(Clone)]
@@ -89,32 +85,10 @@ pub(crate) enum Finish {
 type OnDelta<'a> = dyn FnMut(Delta<'_>) + Send + 'a;
 
 impl Client {
-    /// The configuration's model, under the session's [`Model`] state, under `over`.
-    pub(crate) fn of_session(session: &Session, over: Option<&Model>) -> Result<Self, ModelError> {
-        let offer = session.offer();
-        Self::new(Some(&offer.catalog.config), &offer.session_state, &offer.vars, over)
-    }
-
-    /// The same for a tool, in its `check` too.
-    pub(crate) fn of_tool(ctx: &Context, over: Option<&Model>) -> Result<Self, ModelError> {
-        let catalog = ctx.binding().peers.as_deref().and_then(|peers| (peers as &dyn Any).downcast_ref());
-        Self::new(catalog.map(|catalog: &Catalog| &*catalog.config), ctx.session_state(), ctx.vars(), over)
-    }
-
-    fn new(
-        config: Option<&Config>,
-        environment: &SessionState,
-        vars: &Vars,
-        over: Option<&Model>,
-    ) -> Result<Self, ModelError> {
-        if environment.states.is_unmade(TypeId::of::<Model>()) {
-            return Err(ModelError::invalid("it is given with `lazy_state`; give it with `state`"));
-        }
-        let given = environment.states.get::<Model>().ok();
-        let configured = config.and_then(|config| config.tools.model.as_ref());
-        let model = Model::layered(configured, given.as_deref().into_iter().chain(over), vars);
-        let connections = config.map(|config| Arc::clone(&config.connections)).unwrap_or_default();
-        Endpoint::new(model.map_err(ModelError::invalid)?, vars, connections).map(Arc::new).map(Self)
+    /// The client for the configuration's model, under the session's [`Model`] state, under `over`.
+    pub(crate) fn new(ctx: &Context, over: Option<&Model>) -> Result<Self, ModelError> {
+        let model = ctx.model(over).map_err(ModelError::invalid)?;
+        Endpoint::new(model, ctx.vars(), ctx.shared_by_rack()).map(Arc::new).map(Self)
     }
 
     pub(crate) fn format(&self) -> Format {

@@ -11,7 +11,7 @@ use super::json::{self, Draft, Object, raw};
 use super::provider::{Assembler, Progress, Provider, ProviderDefaults, System, USUAL_RETRIES, data_url};
 use super::{Delta, Finish, ModelError, OnDelta, Reply};
 use crate::Media;
-use crate::engine::config::model::Model;
+use crate::engine::ext::Model;
 use crate::model::Usage;
 
 pub(super) struct Chat;

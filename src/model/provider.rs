@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 use super::error::{Failure, MAX_WAIT};
 use super::json::Object;
 use super::{OnDelta, Reply, anthropic, gemini, openai, responses};
-use crate::engine::config::model::Model;
+use crate::engine::ext::Model;
 use crate::sys::http::Retries;
 use crate::{Format, Media};
 

@@ -11,7 +11,7 @@ use super::json::{Object, raw};
 use super::provider::{Assembler, Progress, Provider, ProviderDefaults, System, data_url};
 use super::{Delta, Finish, OnDelta, Reply, openai};
 use crate::Media;
-use crate::engine::config::model::Model;
+use crate::engine::ext::Model;
 use crate::model::Usage;
 
 pub(super) struct Responses;

@@ -3,7 +3,7 @@
 use rmcp::model::{ClientCapabilities, ElicitRequest};
 use serde_json::{Value, json};
 
-use crate::engine::args;
+use crate::engine::ext;
 use crate::sys::text::show::one_line;
 use crate::{Answer, ApprovalRequest, Error, Question, Result};
 
@@ -78,7 +78,7 @@ pub(super) fn verdict(reply: Reply, can_remember: bool) -> Answer {
 pub(super) fn answer(reply: Reply, question: &Question) -> Result<String> {
     let filled = reply.map_err(|why| Error::new(format!("there is no answer: {why}")))?;
     match question.form() {
-        Some(schema) => args::filled_form(schema, &filled),
+        Some(schema) => ext::filled_form(schema, &filled),
         None => {
             filled["answer"].as_str().map(str::to_owned).ok_or_else(|| Error::new("the user gave no answer"))
         }

@@ -18,8 +18,8 @@ use super::asking::{self, Form, Reply};
 use super::flight::{Flight, Step};
 use super::guest::Visit;
 use super::parking::{Parked, Waiting};
-use crate::engine::executor::{CallResult, ServedCall};
-use crate::engine::wire;
+use crate::engine::ext::mcp_result;
+use crate::engine::ext::{CallResult, ServedCall};
 use crate::sources::mcp::without_quotes;
 use crate::{Answer, ApprovalRequest, Outcome, Progress};
 
@@ -242,7 +242,7 @@ impl Exchange<'_> {
     }
 
     fn respond(&self, outcome: &Outcome) -> Response {
-        if let Some(error) = wire::mcp::unknown_tool(outcome) {
+        if let Some(error) = mcp_result::unknown_tool(outcome) {
             let is_remote = self.request.extensions.get::<Parts>().is_some();
             let message = if is_remote { without_quotes(error.message()) } else { error.message() };
             return Err(ErrorData::invalid_params(message.to_owned(), None));
@@ -251,10 +251,10 @@ impl Exchange<'_> {
             (self.visit.server.warn)(&format!("`{}` failed: {cause}", outcome.tool()));
         }
         // Most results are only text, which needs no way through JSON and back.
-        let content = match wire::mcp::sole_text(outcome) {
+        let content = match mcp_result::sole_text(outcome) {
             Some(text) => vec![ContentBlock::text(text)],
             None => {
-                let blocks = wire::mcp::blocks(outcome)
+                let blocks = mcp_result::blocks(outcome)
                     .into_iter()
                     .map(|block| serde_json::from_value(downgraded(block, &self.version)));
                 blocks
@@ -264,7 +264,7 @@ impl Exchange<'_> {
         };
         let mut result =
             if outcome.is_ok() { CallToolResult::success(content) } else { CallToolResult::error(content) };
-        result.structured_content = wire::mcp::structured(outcome);
+        result.structured_content = mcp_result::structured(outcome);
         Ok(CallToolResponse::Complete(result))
     }
 }

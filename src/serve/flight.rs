@@ -9,7 +9,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::asking::{self, Form, Reply};
 use super::guest::Visit;
-use crate::engine::executor::{CallResult, ServedCall};
+use crate::engine::ext::{CallResult, ServedCall};
 use crate::sys::sync::{BoxFuture, lock};
 use crate::{Answer, ApprovalRequest, Error, Event, EventKind, Outcome, Progress, Question, Ran, Result};
 

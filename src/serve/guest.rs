@@ -1,7 +1,7 @@
 //! One client of a server: its session, its calls, and what it is shown.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, Weak};
 
 use futures_util::FutureExt;
@@ -14,8 +14,7 @@ use super::lending::Lender;
 use super::listing::Listing;
 use super::parking::Parking;
 use super::{Choice, Server};
-use crate::engine::catalog::Audience;
-use crate::engine::tool::Listener;
+use crate::engine::ext::{Audience, Listener};
 use crate::sys::sync::lock;
 use crate::sys::text::show::list;
 use crate::{Session, SessionError, Withheld};
@@ -59,10 +58,10 @@ pub(super) struct Visit {
 impl Guest {
     pub(super) async fn open(server: &Server, terms: Terms) -> Result<Self, SessionError> {
         // Before the session, so that no reload falls between the two.
-        let (changes, lines) = (server.rack.0.changes.subscribe(), Arc::default());
+        let (changes, lines) = (server.rack.changes(), Arc::default());
         let session = open_session(server, &terms, &lines).await?;
         let visit = Arc::new(Visit {
-            listing: watch::Sender::new(Arc::new(Listing::of(&session.offer(), server.dialect))),
+            listing: watch::Sender::new(Arc::new(Listing::of(&session, server.dialect))),
             server: server.clone(),
             terms,
             session,
@@ -128,7 +127,7 @@ impl Visit {
 
     /// Lists what a call would be offered now.
     async fn show(&self) {
-        let new = Listing::of(&self.session.offer(), self.server.dialect);
+        let new = Listing::of(&self.session, self.server.dialect);
         let is_changed = self.listing.send_if_modified(|old| {
             **old != new && {
                 *old = Arc::new(new);
@@ -144,8 +143,8 @@ impl Visit {
 
     /// For a client that has said that it takes no questions.
     pub(super) async fn leave_unattended(&self) {
-        self.session.session_state().is_unattended.store(true, Ordering::Relaxed);
-        self.refresh(&mut self.server.rack.0.changes.subscribe()).await;
+        self.session.leave_unattended();
+        self.refresh(&mut self.server.rack.changes()).await;
     }
 }
 
@@ -167,7 +166,8 @@ pub(super) async fn open_session(
         (Arc::clone(lines), Arc::clone(lines), Arc::clone(lines));
     let (can_remember, listen) = (!terms.is_strangers, terms.listen.clone());
     let session = session.serving(
-        (audience, terms.within.clone()),
+        audience,
+        terms.within.clone(),
         server.known_names.telling(Arc::clone(&server.warn)),
         move |request| Arc::clone(&for_approvals).approve(request, can_remember),
         Arc::new(move |question| Box::pin(Arc::clone(&for_questions).question(question))),

@@ -7,7 +7,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::guest::{Visit, open_session};
-use crate::engine::executor::{CallResult, ServedCall};
+use crate::engine::ext::{CallResult, ServedCall};
 use crate::sys::sync::lock;
 use crate::{Error, Outcome, Ran, Session};
 
@@ -68,9 +68,7 @@ impl Lender {
         };
         let result = session.served_call(served_call, stop).await;
         // A session remembers a failure too, to tell a model that repeats it.
-        if matches!(&result, CallResult::Done(outcome) if outcome.is_ok())
-            && session.session_state().is_untouched()
-        {
+        if matches!(&result, CallResult::Done(outcome) if outcome.is_ok()) && session.is_untouched() {
             let mut idle = lock(&self.idle);
             if idle.0 == era && idle.1.len() < MAX_IDLE {
                 idle.1.push(session);

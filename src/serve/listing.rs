@@ -3,8 +3,8 @@
 use rmcp::model::Tool;
 use serde_json::{Value, json};
 
-use crate::engine::catalog::{Entry, Offer};
-use crate::{Dialect, Format};
+use crate::engine::ext::Entry;
+use crate::{Dialect, Format, Session};
 
 #[derive(PartialEq)]
 pub(super) struct Listing {
@@ -17,13 +17,13 @@ pub(super) struct Listing {
 }
 
 impl Listing {
-    pub(super) fn of(offer: &Offer, dialect: Option<Dialect>) -> Self {
-        let definitions = offer.definitions(false);
+    pub(super) fn of(session: &Session, dialect: Option<Dialect>) -> Self {
+        let (definitions, catalog) = session.current_tools();
         let (shown, _) = Format::Mcp.definitions(dialect.unwrap_or(Dialect::Plain), &definitions);
         let tools = definitions.iter().zip(shown).filter_map(|(definition, mut shown)| {
-            let entry = offer.catalog.entries.get(definition.name())?;
+            let entry = catalog.tool(definition.name())?;
             // Someone chose each keyword of this one, and MCP can carry them all.
-            if dialect.is_none() && !entry.tool.is_compiled() && entry.tool.meta.is_none() {
+            if dialect.is_none() && !entry.is_compiled() && !entry.is_meta() {
                 shown["inputSchema"] = definition.input_schema().clone();
                 shown["inputSchema"]["type"] = "object".into();
                 shown["inputSchema"]["properties"] =
@@ -38,7 +38,7 @@ impl Listing {
         Self {
             mirroring: mirroring.map(|tool| tool.name.to_string()).collect(),
             tools,
-            is_bare: offer.entries(false).all(|entry| entry.tool.meta.is_some()),
+            is_bare: session.offers_nothing(),
         }
     }
 
@@ -53,7 +53,7 @@ impl Listing {
 
 /// Where a tool has declared nothing, the protocol's defaults hold, and they assume the worst.
 fn annotations(entry: &Entry) -> Value {
-    let policy = &entry.policy;
+    let policy = entry.policy();
     let mut hints = json!({ "readOnlyHint": policy.read_only, "destructiveHint": !policy.read_only });
     if policy.read_only {
         hints["idempotentHint"] = true.into();

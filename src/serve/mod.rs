@@ -24,7 +24,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use self::http::{Caller, HttpBody, HttpBuilder, HttpService, Listening, Refusal};
-use crate::engine::catalog::KnownNames;
+use crate::engine::ext::KnownNames;
 use crate::{Dialect, Rack, SessionBuilder, SessionError};
 
 /// Changes how a session is opened.

@@ -19,7 +19,7 @@ use crate::sys::stdio::{self, Reader, Writer};
 use crate::sys::text::show::excerpt;
 
 /// The most bytes in a message: the largest arguments that a call may have, and room around them.
-pub(super) const MAX_MESSAGE: usize = crate::engine::args::MAX_BYTES + (1 << 20);
+pub(super) const MAX_MESSAGE: usize = crate::engine::ext::MAX_ARGUMENT_BYTES + (1 << 20);
 
 impl Server {
     /// Serves one client on standard input and output until it goes, and then ends its processes.

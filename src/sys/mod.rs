@@ -38,3 +38,4 @@ pub(crate) mod terminal;
 pub(crate) mod text;
 #[cfg(feature = "files")]
 pub(crate) mod transaction;
+pub(crate) mod version;

@@ -10,3 +10,13 @@ pub(crate) trait SessionResource: Send + Sync {
 
     fn is_alive(&self) -> bool;
 }
+
+/// The call that a program is started for.
+pub(crate) trait Owner: Sync {
+    /// Has `resource` ended when the call's session closes, or now if it has closed.
+    fn end_with_session(&self, resource: &std::sync::Arc<impl SessionResource + 'static>);
+
+    fn is_cancelled(&self) -> bool;
+
+    fn cancelled(&self) -> impl Future<Output = ()> + Send;
+}

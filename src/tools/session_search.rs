@@ -1,7 +1,6 @@
 //! The `session_search` toolset: recall of past conversations.
 
 use std::path::Path;
-use std::sync::atomic::Ordering;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -80,7 +79,7 @@ pub(crate) fn session_search(
 fn data_dir(ctx: &Context) -> Result<&Path> {
     let missing =
         || Error::new("the rack has no data folder, so no conversation is kept: give it a `data_dir`");
-    ctx.session_state().data_dir.as_deref().ok_or_else(missing)
+    ctx.data_dir().ok_or_else(missing)
 }
 
 fn has_data_dir(ctx: &Context) -> Result<()> {
@@ -245,7 +244,9 @@ impl Recall<'_> {
 
     /// What a tool once returned may be a web page's words, and a passage of it has lost the mark that said so.
     fn note_shown(&self, role: Role) {
-        self.ctx.call_state().is_tainted.fetch_or(role == Role::Tool, Ordering::Relaxed);
+        if role == Role::Tool {
+            self.ctx.mark_untrusted();
+        }
     }
 }
 

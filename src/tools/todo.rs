@@ -7,9 +7,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::engine::tool::Version;
 use crate::sys::sync::lock;
 use crate::sys::text::show::excerpt;
+use crate::sys::version::Version;
 use crate::{Context, Error, Result, tool};
 
 const MAX_ITEMS: usize = 256;

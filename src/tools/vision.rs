@@ -31,7 +31,7 @@ pub(super) fn lint(ctx: &Context) -> Vec<Finding> {
 }
 
 fn client(model: &Model, ctx: &Context) -> Result<Client> {
-    Client::of_tool(ctx, Some(model)).map_err(|error| match error {
+    Client::new(ctx, Some(model)).map_err(|error| match error {
         ModelError::NotSet => Error::new("the `model:` in its `settings:` needs a `provider` and a `name`"),
         error => Error::new(format!("the `model:` in its `settings:` is not usable: {error}")),
     })

@@ -23,7 +23,7 @@ pub(crate) use self::search::{Found, Hit, Order, Reach, Search};
 use super::hold::Hold;
 use super::sqlite::{Database, Failure, Schema};
 use crate::StoreError;
-use crate::engine::store::outputs;
+use crate::engine::ext::delete_outputs_of;
 use crate::sys::sync::lock;
 
 const FILE: &str = "conversations.db";
@@ -62,7 +62,7 @@ impl Conversations {
         let (key, id) = self.find(id)?;
         let _hold = self.hold(&id)?;
         // These go first, since nothing would lead to them once the conversation is gone.
-        outputs::delete_of(&self.data_dir, &id).map_err(|(path, source)| StoreError::Io { path, source })?;
+        delete_outputs_of(&self.data_dir, &id).map_err(|(path, source)| StoreError::Io { path, source })?;
         let erase = |sql: &Connection| {
             index::forget(sql, key)?;
             for table in ["messages", "early", "states", "setups"] {

@@ -12,7 +12,6 @@ use std::time::SystemTime;
 pub use self::runner::{CronError, Runner};
 use crate::agent::cron::jobs::Time;
 pub use crate::agent::cron::jobs::{JobRun, RunStatus};
-use crate::engine::tool::States;
 
 /// What time it is, for making jobs and for running them. Give one to the rack as state, and a test
 /// can move time on without waiting.
@@ -25,9 +24,9 @@ impl Clock {
         Self(Arc::new(now))
     }
 
-    /// The one among `states`, or else the system's.
-    pub(crate) fn among(states: &States) -> Self {
-        states.get::<Self>().map_or_else(|_| Self::new(SystemTime::now), |clock| Self::clone(&clock))
+    /// The clock that was given as `state`, or else the system's.
+    pub(crate) fn given(state: crate::Result<crate::State<Self>>) -> Self {
+        state.map_or_else(|_| Self::new(SystemTime::now), |clock| Self::clone(&clock))
     }
 
     pub(crate) fn now(&self) -> Time {

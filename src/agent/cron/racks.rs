@@ -8,8 +8,7 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 
 use crate::agent::cron::jobs::{ConfigFolder, Job, Jobs, Of};
-use crate::engine::config::Folder;
-use crate::engine::store::trust::Trust;
+use crate::engine::ext::Folder;
 use crate::sys::sync::lock;
 use crate::{Rack, RackBuilder, Result, StoreError};
 
@@ -28,7 +27,7 @@ impl Racks {
 
     pub(crate) fn of(&self, job: &Job) -> Result<Rack> {
         let folder = |&ConfigFolder { ref path, was_found }: &ConfigFolder| {
-            let trusted = !was_found || Trust::new(Some(&self.data_dir)).is_trusted(path)?;
+            let trusted = !was_found || Folder::is_trusted(path, Some(&self.data_dir))?;
             Ok(Folder { path: path.clone(), trusted, was_found })
         };
         let folders = job.plan.rights.config.iter().map(folder).collect::<Result<_>>()?;
@@ -36,8 +35,8 @@ impl Racks {
             Entry::Occupied(built) => built.get().clone(),
             Entry::Vacant(new) => {
                 let mut builder = self.builder.clone();
-                builder.inputs.folders.clone_from(new.key());
-                new.insert(builder.build_now()?).clone()
+                builder.folders().clone_from(new.key());
+                new.insert(builder.build_blocking()?).clone()
             }
         })
     }

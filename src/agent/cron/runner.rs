@@ -118,9 +118,9 @@ impl Runner {
     }
 
     async fn work(&self, stays_up: bool) -> Result<usize, CronError> {
-        let jobs = Jobs::create(self.rack.0.data_dir.as_deref().ok_or(CronError::NoDataFolder)?)?;
+        let jobs = Jobs::create(self.rack.data_dir().ok_or(CronError::NoDataFolder)?)?;
         let (claimant, jobs) = (jobs.claimant()?, &Mutex::new(jobs));
-        let (clock, stop) = (&Clock::among(&self.rack.0.states), &self.stop.child_token());
+        let (clock, stop) = (&Clock::given(self.rack.state()), &self.stop.child_token());
         let firing = Firing { jobs, clock, timeout: self.timeout, stop, agent: &*self.agent };
         let (start, mut reported) = (clock.now(), None);
         let mut claim = |has_room: bool| {

@@ -145,7 +145,7 @@ impl Lines {
         let editor = self.editor.insert(editor);
         if let Ok(line) = &line {
             let mut kept = line.clone();
-            session.offer().vars.mask(&mut kept);
+            session.vars().mask(&mut kept);
             editor.add_history_entry(kept)?;
         }
         if let Some(file) = &self.history {

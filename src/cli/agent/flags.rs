@@ -3,7 +3,7 @@
 use crate::agent::{Agent, AgentBuilder, Model};
 use crate::cli::console::Stop;
 use crate::cli::flags::one_of;
-use crate::engine::tool::secrets::is_stand_in;
+use crate::engine::ext::secrets::is_stand_in;
 use crate::{Dialect, Format, RackBuilder, Session};
 
 const PROVIDERS: &[Format] = &[Format::OpenAi, Format::OpenAiResponses, Format::Anthropic, Format::Gemini];

@@ -14,8 +14,8 @@ use super::console::{self, Stop};
 use super::input::Input;
 use super::progress::Board;
 use super::signals::Signals;
-use crate::agent::{Agent, AgentError, Ending, Run, own_outputs};
-use crate::engine::store::outputs;
+use crate::agent::{Agent, AgentError, Ending, Run};
+use crate::engine::ext::delete_outputs_of;
 use crate::sys::ids::unguessable;
 use crate::sys::terminal;
 use crate::{Rack, Session};
@@ -123,7 +123,7 @@ struct UnstoredOutputs<'a> {
 impl<'a> UnstoredOutputs<'a> {
     fn of(session: &'a Session) -> Self {
         let id = unguessable();
-        own_outputs(session, Some(id.clone()));
+        session.set_owner_of_outputs(Some(id.clone()));
         Self { session, id }
     }
 }
@@ -131,7 +131,7 @@ impl<'a> UnstoredOutputs<'a> {
 impl Drop for UnstoredOutputs<'_> {
     fn drop(&mut self) {
         if let Some(Err((path, error))) =
-            self.session.data_dir().map(|folder| outputs::delete_of(folder, &self.id))
+            self.session.data_dir().map(|folder| delete_outputs_of(folder, &self.id))
         {
             console::tell("warning", format!("cannot remove the long output {}: {error}", path.display()));
         }

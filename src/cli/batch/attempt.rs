@@ -118,7 +118,7 @@ impl Workshop {
             Some(Ok(session)) => {
                 let worked = self.work(&task, &session, &ear).await;
                 session.close().await;
-                worked.map(|worked| (worked, Arc::clone(&session.offer().vars)))
+                worked.map(|worked| (worked, session.vars()))
             }
             Some(Err(error)) => Err(Err(error.into())),
             None => Err(Ok(Attempt::Cancelled(None))),

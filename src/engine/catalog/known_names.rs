@@ -18,13 +18,11 @@ pub(crate) struct KnownNames {
 }
 
 impl KnownNames {
-    #[cfg(feature = "serve")]
     pub(crate) fn new() -> Self {
         Self { names: Arc::default(), warn: Arc::new(|_| {}) }
     }
 
     /// The same names, with `warn` to hear of each that vanishes.
-    #[cfg(feature = "serve")]
     pub(crate) fn telling(&self, warn: Arc<dyn Fn(&str) + Send + Sync>) -> Self {
         Self { names: Arc::clone(&self.names), warn }
     }

@@ -10,7 +10,7 @@ mod explain;
 mod known_names;
 mod models;
 mod mounts;
-mod needs;
+pub(crate) mod needs;
 mod offer;
 mod policy;
 mod project_files;
@@ -28,11 +28,9 @@ pub use self::availability::{Availability, Withheld};
 pub(crate) use self::entry::Entry;
 pub use self::error::{BuildError, SessionError};
 pub use self::explain::Explanation;
-#[cfg(feature = "serve")]
 pub(crate) use self::known_names::KnownNames;
 pub(crate) use self::mounts::{Mount, Mounting, placeholder};
 pub(crate) use self::offer::{Offer, Offered};
-#[cfg(feature = "serve")]
 pub(crate) use self::selection::Audience;
 pub(crate) use self::selection::Selection;
 pub(crate) use self::toolsets::Toolset;

@@ -1,10 +1,8 @@
 //! The `model:` section: its check, and the keys that have to be masked.
 
 use super::policy::Reader;
-#[cfg(feature = "model")]
 use crate::engine::config::model::{self, Model};
 use crate::engine::config::{Code, Config};
-#[cfg(feature = "model")]
 use crate::engine::tool::{SessionState, Vars};
 
 impl Reader<'_> {
@@ -19,13 +17,11 @@ impl Reader<'_> {
 }
 
 /// The variables that a provider's key is taken from when none is named.
-#[cfg(feature = "model")]
 pub(super) fn usual_keys() -> impl Iterator<Item = &'static str> {
     crate::Format::ALL.iter().flat_map(|format| model::key_variables(*format)).copied()
 }
 
 /// `vars`, with the credentials of the configured model and of one given as state among the secrets.
-#[cfg(feature = "model")]
 pub(super) fn with_keys(mut vars: Vars, config: &Config, session_state: &SessionState) -> Vars {
     let given = session_state.states.contains(std::any::TypeId::of::<Model>());
     let given = given.then(|| session_state.states.get::<Model>().ok()).flatten();

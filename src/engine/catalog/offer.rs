@@ -11,9 +11,7 @@ use super::needs::{self, Needs};
 use super::project_files;
 use super::selection::Chosen;
 use super::{Availability, Catalog, Entry, Name, Selection, SessionError, Withheld, placeholder, server_of};
-use crate::engine::tool::{
-    Approval, Binding, Definition, Error, ErrorKind, MetaTool, Peers, SessionState, Vars,
-};
+use crate::engine::tool::{Approval, Binding, Definition, Error, ErrorKind, MetaTool, SessionState, Vars};
 use crate::sys::text::name::nearest;
 use crate::sys::text::show::{excerpt, list};
 
@@ -44,7 +42,7 @@ impl Offered {
         session_state: &Arc<SessionState>,
         vars: &Arc<Vars>,
     ) -> Self {
-        Self::bind(entry, catalog, Some(Arc::clone(catalog) as _), session_state, vars)
+        Self::bind(entry, catalog, Some(Arc::clone(catalog)), session_state, vars)
     }
 
     /// Outside any session, so with no other tool in reach.
@@ -60,7 +58,7 @@ impl Offered {
     fn bind(
         entry: &Arc<Entry>,
         catalog: &Catalog,
-        peers: Option<Arc<dyn Peers>>,
+        peers: Option<Arc<Catalog>>,
         session_state: &Arc<SessionState>,
         vars: &Arc<Vars>,
     ) -> Self {
@@ -70,18 +68,12 @@ impl Offered {
             required: Arc::clone(&entry.required),
             tool: Arc::clone(&entry.tool.name),
             settings: needs::settings(entry, vars),
-            peers,
+            catalog: peers,
             max_output: entry.policy.max_output,
             timeout: entry.policy.timeout,
             access: Arc::clone(&catalog.config.access),
         };
         Self { entry: Arc::clone(entry), binding: Arc::new(binding) }
-    }
-}
-
-impl Peers for Catalog {
-    fn settings_of(&self, tool: &str, vars: &Vars) -> Option<Arc<serde_json::Value>> {
-        needs::settings(self.entries.get(tool)?, vars)
     }
 }
 
@@ -117,7 +109,6 @@ impl Offer {
         vars: Vars,
         ceilings: &[(&Self, &str)],
     ) -> Self {
-        #[cfg(feature = "model")]
         let vars = super::models::with_keys(vars, &catalog.config, session_state);
         let stamps = project_files::stamps(session_state);
         let vars = vars.masking(catalog.project_values.of(&stamps, &catalog.config));

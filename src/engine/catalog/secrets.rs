@@ -22,7 +22,6 @@ pub(super) fn rules(config: &Config, required: BTreeSet<String>) -> VariableRule
             note_variables(label, text, &mut rules);
         }
     });
-    #[cfg(feature = "model")]
     rules.used.extend(super::models::usual_keys().map(str::to_owned));
     rules
 }

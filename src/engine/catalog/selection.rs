@@ -73,7 +73,6 @@ pub(super) struct Chosen<'a> {
 }
 
 impl Selection {
-    #[cfg(feature = "cli")]
     pub(crate) fn set_for_an_application(&mut self) {
         self.audience = Audience::Application;
     }

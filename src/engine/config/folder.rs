@@ -40,7 +40,6 @@ impl Folder {
     }
 
     /// Whether it would be refused for want of trust, on top of the folders `below`.
-    #[cfg(feature = "cli")]
     pub(crate) fn needs_trust(&self, packs: &[crate::engine::tool::Pack], below: &[Self]) -> bool {
         let is_foreign = |file: ConfigFile| {
             super::text::read(&self.file(file.name()))

@@ -5,7 +5,6 @@ pub(crate) mod declared;
 mod diagnostic;
 mod document;
 pub(crate) mod dotenv;
-#[cfg(feature = "cli")]
 mod editors;
 mod folder;
 pub(crate) mod keys;
@@ -16,7 +15,6 @@ pub(crate) mod policy;
 pub(crate) mod powers;
 pub(crate) mod programs;
 pub(crate) mod text;
-#[cfg(feature = "skills")]
 pub(crate) mod untyped;
 pub(crate) mod variables;
 mod yaml;
@@ -31,7 +29,7 @@ pub(crate) use self::document::Document;
 pub(crate) use self::folder::{Folder, start_of};
 use self::keys::{ToolsFile, ToolsetsFile};
 use self::programs::Programs;
-use crate::engine::tool::{AccessPolicy, Origin, Pack, PackFile, Vars};
+use crate::engine::tool::{AccessPolicy, Locals, Origin, Pack, PackFile, Vars};
 pub(crate) use crate::sys::json::pointer::step;
 
 /// One of the two configuration files.
@@ -80,9 +78,8 @@ pub(crate) struct Config {
     pub(crate) texts: BTreeMap<Arc<str>, Option<String>>,
     /// Whether a whole file could not be read, so that names in the others cannot be judged.
     pub(crate) is_partial: bool,
-    /// The connections to model providers, which all sessions under this configuration share.
-    #[cfg(feature = "model")]
-    pub(crate) connections: Arc<crate::sys::http::Client>,
+    /// What all sessions under this configuration share, such as their connections to model providers.
+    pub(crate) shared: Locals,
 }
 
 impl Config {
@@ -118,8 +115,7 @@ impl Config {
             dotenv,
             texts,
             is_partial,
-            #[cfg(feature = "model")]
-            connections: Arc::default(),
+            shared: Locals::default(),
         }
     }
 }

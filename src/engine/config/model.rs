@@ -1,7 +1,5 @@
 //! Which language model to ask, and how to reach it.
 
-#![cfg_attr(not(feature = "model"), allow(dead_code, unreachable_pub, reason = "it is only validated"))]
-
 use std::fmt;
 
 use indexmap::IndexMap;
@@ -52,6 +50,7 @@ const OWN_FIELDS: &[&str] = &[
 #[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[schemars(description = "Which model to ask, and how to reach it.")]
+#[allow(unreachable_pub, reason = "it is exported with the client, and validated in every build")]
 pub struct Model {
     /// The format that the provider speaks. With a `base_url`, the default is `openai`.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -101,6 +100,7 @@ pub(crate) struct ModelFlaw {
     pub(crate) help: &'static str,
 }
 
+#[allow(unreachable_pub, reason = "as for the type")]
 impl Model {
     /// One that says nothing yet.
     pub fn new() -> Self {
@@ -164,7 +164,6 @@ impl Model {
     }
 
     /// What `check` reports of the `model` in a tool's settings.
-    #[cfg(any(feature = "agent", feature = "browser", feature = "media"))]
     pub(crate) fn findings(&self) -> impl Iterator<Item = crate::engine::tool::Finding> {
         let flaws = self.flaws(|text| !text.contains("${")).into_iter();
         flaws.map(|flaw| {

@@ -13,7 +13,7 @@ use super::limits::overloaded;
 use super::scheduler::{Blocked, Claim, Ticket};
 use super::{Executor, SessionSnapshot};
 use crate::engine::args::Prepared;
-use crate::engine::catalog::{Entry, Offer};
+use crate::engine::catalog::Entry;
 use crate::engine::store::trust::ensure_unchanged;
 use crate::engine::tool::{Approval, CallState, Context, Error, ErrorKind, Result};
 use crate::sys::sync::lock;
@@ -188,7 +188,7 @@ impl Admission<'_> {
     /// The tool as it stands now, since a reload may have come while the call waited. It is the
     /// earlier one that runs, so the two must do the same with these arguments.
     fn current(&self, arguments: &str) -> Result<Arc<Entry>> {
-        let offer: Option<Arc<Offer>> = self.ctx.host().and_then(|host| host.offer().downcast().ok());
+        let offer = self.ctx.offer();
         let offer = offer.as_ref().unwrap_or(&self.snapshot.offer);
         let name = &self.entry.tool.name;
         let current = &offer.offered.get(name).ok_or_else(|| offer.refusal(name))?.entry;

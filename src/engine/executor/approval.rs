@@ -81,8 +81,7 @@ fn assess_declared(entry: &Entry, ctx: &Context) -> Verdict {
     if git_file.is_none() && folder == ctx.root() {
         return Verdict::allow();
     }
-    let offer = ctx.host().and_then(|host| host.offer().downcast::<Offer>().ok());
-    let Some(programs) = offer.and_then(|offer| offer.programs_of(entry, ctx)) else {
+    let Some(programs) = ctx.offer().and_then(|offer| offer.programs_of(entry, ctx)) else {
         return Verdict::allow();
     };
     // One that is absent now may be there by the time that the command starts.

@@ -63,10 +63,10 @@ pub struct ApprovalRequest {
     pub(super) rule: String,
     pub(super) can_wait: bool,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub(super) leaves_sandbox: bool,
+    pub(crate) leaves_sandbox: bool,
     /// Whether the tool's own `assess` asks, and not only its standing `approval`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub(super) is_assessed: bool,
+    pub(crate) is_assessed: bool,
 }
 
 impl ApprovalRequest {
@@ -109,19 +109,5 @@ impl ApprovalRequest {
     /// Whether the call would run outside the sandbox, with all the rights of the user.
     pub fn leaves_sandbox(&self) -> bool {
         self.leaves_sandbox
-    }
-
-    /// How the user can allow the call, for a denial that nobody was asked about.
-    ///
-    /// `--yes` approves every other call too, so it is not suggested for one whose arguments are the concern.
-    pub(crate) fn way_to_allow(&self) -> &'static str {
-        match (self.leaves_sandbox, self.is_assessed) {
-            (true, _) => {
-                "the user can run it themselves or widen `workspace` in tools.yaml; only `--yes-outside-sandbox` \
-                 approves leaving the sandbox unasked"
-            }
-            (false, true) => "the user can do it themselves, or approve it where they can be asked",
-            (false, false) => "the user can allow it with `approval: allow` in tools.yaml, or with `--yes`",
-        }
     }
 }

@@ -1,18 +1,17 @@
 //! The tool layer's own tools, which work in any rack.
 
-use std::sync::Arc;
-
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::output::fenced;
-use crate::engine::catalog::{Entry, Offer};
+use crate::engine::catalog::Entry;
 use crate::engine::store::outputs::UNTRUSTED;
-use crate::engine::tool::sink::{decode, partial_character, whole_characters};
+use crate::engine::tool::sink::decode;
 use crate::engine::tool::{Context, Error, MetaTool, Result, Tool};
 use crate::engine::wire::Format;
 use crate::sys::text::show::excerpt;
+use crate::sys::text::utf8::{partial_character, whole_characters};
 
 /// Room for a page's footer and marks.
 const MARGIN: usize = 400;
@@ -122,8 +121,7 @@ fn read_output(arguments: &Value, ctx: &Context) -> Result<String> {
 }
 
 fn tool_search(arguments: &Value, ctx: &Context) -> Result<String> {
-    let offer: Arc<Offer> =
-        ctx.host().and_then(|host| host.offer().downcast().ok()).ok_or("the session has closed")?;
+    let offer = ctx.offer().ok_or("the session has closed")?;
     let found = offer.deferred.search(arguments["query"].as_str().unwrap_or_default());
     let limit = arguments["limit"].as_u64().map_or(5, |limit| limit as usize);
     let best: Vec<_> = found.iter().take(limit).map(|entry| entry.definition().clone()).collect();

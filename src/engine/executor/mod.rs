@@ -17,7 +17,6 @@ mod pending;
 mod preview;
 mod repeats;
 mod scheduler;
-#[cfg(feature = "serve")]
 mod served_call;
 
 use std::sync::Arc;
@@ -43,8 +42,8 @@ pub(crate) use self::output::render;
 pub use self::pending::{PendingBatch, ResumeError};
 pub use self::preview::Preview;
 use self::repeats::Repeats;
-use self::scheduler::{Claim, Scheduler};
-#[cfg(feature = "serve")]
+use self::scheduler::Claim;
+pub(crate) use self::scheduler::Scheduler;
 pub(crate) use self::served_call::{CallResult, ServedCall};
 use crate::engine::args::Prepared;
 use crate::engine::catalog::{Entry, Offer};
@@ -360,7 +359,7 @@ impl Executor {
         let mut working = std::pin::pin!(work(branch.clone()));
         tokio::select! {
             biased;
-            () = stop.cancelled() => branch.cancel(),
+            () = stop.cancelled() => branch.cancellation().cancel(),
             done = &mut working => return done,
         }
         working.await
@@ -368,8 +367,7 @@ impl Executor {
 
     /// What orders the inner calls of `parent`, apart from all others.
     fn under(&self, parent: &Context) -> Arc<Scheduler> {
-        let fresh = || Scheduler::new(self.scheduler.max_parallel);
-        Arc::clone(parent.call_state().inner.get_or_init(|| fresh())).downcast().unwrap_or_else(|_| fresh())
+        Arc::clone(parent.call_state().inner.get_or_init(|| Scheduler::new(self.scheduler.max_parallel)))
     }
 }
 

@@ -4,8 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::approver::{Answer, ApprovalRequest};
 use crate::engine::store::StoreError;
-use crate::engine::tool::{Call, CallId, Outcome, Version};
+use crate::engine::tool::{Call, CallId, Outcome};
 use crate::sys::ids::unguessable;
+use crate::sys::version::Version;
 
 /// A batch in which an approver put off its answer. Store it with serde, [`answer`](Self::answer)
 /// its requests, and [`resume`](crate::Session::resume) it, in any process and at any time.

@@ -18,7 +18,6 @@ pub struct Preview {
     reason: String,
     repairs: Vec<Repair>,
     #[serde(skip)]
-    #[cfg_attr(not(feature = "cron"), expect(dead_code, reason = "only a job's note reads it"))]
     pub(crate) leaves_sandbox: bool,
 }
 

@@ -124,7 +124,7 @@ struct Queue {
     writers: usize,
 }
 
-pub(super) struct Scheduler {
+pub(crate) struct Scheduler {
     queue: Mutex<Queue>,
     pub(super) max_parallel: usize,
     slots: Semaphore,

@@ -1,5 +1,24 @@
 //! What the floors above may use of the engine, beside its public API.
+//!
+//! Everything else in the engine is `pub(in crate::engine)`, so it can change with no look at its clients. Each
+//! file here adds a few named methods to one public type, and this one lists the private types that they take
+//! and give. Before you add to it, see whether the engine could do the job itself.
 
+mod context;
+mod inspect;
+mod rack;
+mod results;
 mod schema;
+mod session;
+mod watch;
 
 pub(crate) use self::schema::*;
+pub(crate) use self::watch::{Protected, Watch};
+pub(crate) use super::catalog::{Audience, Catalog, Entry, KnownNames};
+pub use super::config::model::Model;
+pub(crate) use super::config::model::key_variables;
+pub(crate) use super::config::{ConfigFile, Folder, duration, text as text_file, untyped as yaml, variables};
+pub(crate) use super::executor::{CallResult, ServedCall};
+pub(crate) use super::store::outputs::delete_of as delete_outputs_of;
+pub(crate) use super::store::{grants, scope};
+pub(crate) use super::tool::{AccessPolicy, CallId, Commands, Listener, Sandbox, Sink, Vars, secrets};

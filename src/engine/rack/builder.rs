@@ -102,11 +102,6 @@ impl RackBuilder {
         self.trust_from(folder.as_ref(), folder.as_ref())
     }
 
-    /// Trusts `folder` for sessions whose `root` is another folder.
-    pub(crate) fn trust_from(&self, folder: &Path, root: &Path) -> Result<Vec<String>, BuildError> {
-        self.inputs.trust(folder, root, &self.clone().take_vars(), &Trust::new(self.data_dir.as_deref()))
-    }
-
     /// Reads the configuration, checks it and the tools, and builds the rack.
     ///
     /// # Errors

@@ -40,7 +40,7 @@ pub(crate) struct Loaded {
     pub(crate) hooks: Arc<[Hook]>,
     pub(super) warnings: Vec<Diagnostic>,
     /// From before the files were read, so that a save during the reading is noticed.
-    pub(super) stamps: Vec<Option<Stamp>>,
+    pub(crate) stamps: Vec<Option<Stamp>>,
     /// How git stood in the found folder, from the same time.
     pub(super) checkout: Checkout,
 }
@@ -53,7 +53,6 @@ struct Reading {
 
 impl RackInputs {
     /// The catalog, as far as the configuration allows, with all that is wrong in that.
-    #[cfg(feature = "cli")]
     pub(crate) fn read(&self) -> Result<(Catalog, Vec<Diagnostic>), BuildError> {
         self.read_with(|| Records::read(&self.folders))
     }
@@ -124,7 +123,7 @@ impl RackInputs {
         self.found().map(|folder| Checkout::of(&folder.path)).unwrap_or_default()
     }
 
-    pub(super) fn stamps(&self) -> Vec<Option<Stamp>> {
+    pub(crate) fn stamps(&self) -> Vec<Option<Stamp>> {
         let locks = self.folders.iter().map(|folder| Stamp::of(&folder.file(LOCK_FILE)));
         self.folders.iter().flat_map(Folder::stamps).chain(locks).collect()
     }

@@ -14,7 +14,7 @@ use std::sync::{Arc, Mutex};
 pub use self::builder::RackBuilder;
 pub(crate) use self::dotenv::with_dotenv;
 pub(crate) use self::inputs::{Loaded, RackInputs};
-use self::trust::Author;
+pub(crate) use self::trust::Author;
 pub use self::watch::Watcher;
 use crate::engine::catalog::{Availability, BuildError, Offer, Selection};
 use crate::engine::config::Diagnostic;
@@ -164,18 +164,8 @@ impl Rack {
         }
     }
 
-    /// Reloads, if a file of the configuration has changed since it was read.
-    #[cfg(all(feature = "agent-cli", feature = "cron"))]
-    pub(crate) fn catch_up(&self) -> Result<(), BuildError> {
-        if self.0.inputs.stamps() == self.loaded().stamps {
-            Ok(())
-        } else {
-            self.swap(Author::Unknown, |_, _| Ok(()))
-        }
-    }
-
     /// Loads the configuration, and takes it if `accept` does, given the old one and the new.
-    fn swap(
+    pub(crate) fn swap(
         &self,
         author: Author,
         accept: impl FnOnce(&Loaded, &Loaded) -> Result<(), BuildError>,

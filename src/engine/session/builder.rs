@@ -5,11 +5,11 @@ use std::sync::{Arc, Weak};
 
 use super::servers::Servers;
 use super::views::{SessionInputs, Views};
-use super::{Inner, Session};
+use super::{OpenSession, Session};
 use crate::engine::catalog::{Selection, SessionError};
 use crate::engine::executor::{AnyApprover, Approvals, Approver, Audit, Executor};
 use crate::engine::rack::Rack;
-use crate::engine::tool::{Asker, Event, Host, Listener, Question, Result, SessionState, States, Vars};
+use crate::engine::tool::{Asker, Event, Listener, Question, Result, SessionState, States, Vars};
 use crate::sys::sync::lock;
 
 /// Chooses the tools, the state and the variables of a [`Session`].
@@ -17,19 +17,19 @@ use crate::sys::sync::lock;
 pub struct SessionBuilder {
     rack: Rack,
     parent: Option<Session>,
-    selection: Selection,
+    pub(crate) selection: Selection,
     scope: Option<String>,
     root: Option<PathBuf>,
     vars: Vars,
     states: States,
-    asker: Option<Asker>,
-    listener: Option<Listener>,
+    pub(crate) asker: Option<Asker>,
+    pub(crate) listener: Option<Listener>,
     assume_yes: Option<bool>,
     assume_yes_outside_sandbox: Option<bool>,
     require_env: bool,
-    is_unattended: bool,
-    is_served: bool,
-    approver: Option<Arc<dyn AnyApprover>>,
+    pub(crate) is_unattended: bool,
+    pub(crate) is_served: bool,
+    pub(crate) approver: Option<Arc<dyn AnyApprover>>,
     audit: Option<PathBuf>,
     /// The one tool that the session is opened to call, so that no other's server is started.
     pub(crate) sole_tool: Option<String>,
@@ -166,43 +166,6 @@ impl SessionBuilder {
         self
     }
 
-    /// Makes it a session for a program that drives the command line.
-    #[cfg(feature = "cli")]
-    pub(crate) fn for_an_application(mut self) -> Self {
-        self.selection.set_for_an_application();
-        self
-    }
-
-    /// Makes it a session with nobody to ask, and with no tools but these. It goes by no `default`.
-    #[cfg(feature = "cron")]
-    pub(crate) fn unattended(mut self, tools: impl IntoIterator<Item = String>) -> Self {
-        self.selection.toolsets.get_or_insert_with(|| vec!["all".into(), "output".into()]);
-        self.selection.only = Some(tools.into_iter().collect());
-        Self { is_unattended: true, ..self }
-    }
-
-    /// Makes it a session for a server's client, who is asked unless the host has said who is.
-    #[cfg(feature = "serve")]
-    pub(crate) fn serving(
-        mut self,
-        (audience, within): (crate::engine::catalog::Audience, Vec<Vec<String>>),
-        known_names: crate::engine::catalog::KnownNames,
-        approver: impl Approver,
-        asker: Asker,
-        listen: impl Fn(&Event) + Send + Sync + 'static,
-    ) -> Self {
-        (self.selection.audience, self.selection.within) = (audience, within);
-        self.selection.known_names = Some(known_names);
-        self.is_served = true;
-        self.approver.get_or_insert_with(|| Arc::new(approver));
-        self.asker.get_or_insert(asker);
-        let host = self.listener.take();
-        self.on_event(move |event| {
-            listen(event);
-            host.iter().for_each(|host| host(event));
-        })
-    }
-
     /// Checks each tool's requirements, starts the mounted servers that are needed, and opens the
     /// session. A server that fails is withheld, and is no error.
     ///
@@ -285,9 +248,9 @@ impl SessionBuilder {
         })
         .await?;
         let executor = Executor::new(shared, &views.first.offer, approvals, audit, finishing);
-        let inner = Arc::new_cyclic(|host: &Weak<Inner>| {
-            session_state.host.get_or_init(|| Weak::clone(host) as Weak<dyn Host>);
-            Inner { views, session_state, executor, briefing: Default::default() }
+        let inner = Arc::new_cyclic(|host: &Weak<OpenSession>| {
+            session_state.host.get_or_init(|| Weak::clone(host));
+            OpenSession { views, session_state, executor, briefing: Default::default() }
         });
         Ok(Session { inner, under })
     }

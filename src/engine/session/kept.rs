@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Session;
-use crate::engine::tool::Version;
 use crate::sys::sync::lock;
+use crate::sys::version::Version;
 
 /// What a session's tools have declared worth [keeping](crate::Context::keep), and its current
 /// folder. Store it with serde, as privately as the conversation.
@@ -21,11 +21,6 @@ pub struct KeptState {
 }
 
 impl Session {
-    #[cfg(feature = "cron")]
-    pub(crate) fn move_to(&self, folder: &Path) {
-        *lock(&self.inner.session_state.moved_to) = (folder != self.root()).then(|| folder.into());
-    }
-
     /// What a later session needs to go on where this one is. Processes, a browser and a shell's
     /// variables are no part of it.
     pub fn export_state(&self) -> KeptState {

@@ -3,11 +3,8 @@
 mod builder;
 mod kept;
 mod servers;
-#[cfg(feature = "serve")]
-mod serving;
 mod views;
 
-use std::any::Any;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -17,12 +14,12 @@ use serde_json::Value;
 pub use self::builder::SessionBuilder;
 pub use self::kept::KeptState;
 use self::views::Views;
-use crate::engine::catalog::{Availability, Explanation, SessionError};
+use crate::engine::catalog::{Availability, Explanation, Offer, SessionError};
 use crate::engine::executor::{
     self, Batch, BatchOptions, Executor, PendingBatch, Preview, Report, ResumeError,
 };
 use crate::engine::schema::Dialect;
-use crate::engine::tool::{Call, Context, Definition, Host, Outcome, Ran, SessionState, Sink};
+use crate::engine::tool::{Call, Context, Definition, Outcome, Ran, SessionState};
 use crate::engine::wire::{self, Format, Notice, ReplyError};
 use crate::sys::sync::{BoxFuture, lock};
 
@@ -31,15 +28,16 @@ use crate::sys::sync::{BoxFuture, lock};
 /// Calls need a Tokio runtime that has its timer enabled.
 #[derive(Clone)]
 pub struct Session {
-    inner: Arc<Inner>,
+    pub(crate) inner: Arc<OpenSession>,
     /// The running call that this handle was got from. Calls through it are inner calls of that.
     under: Option<Arc<Context>>,
 }
 
-struct Inner {
-    views: Views,
-    session_state: Arc<SessionState>,
-    executor: Arc<Executor>,
+/// What the handles of one session share.
+pub(crate) struct OpenSession {
+    pub(crate) views: Views,
+    pub(crate) session_state: Arc<SessionState>,
+    pub(crate) executor: Arc<Executor>,
     /// A refresh puts a new cell here, so that a text still being gathered goes into the old one.
     briefing: Mutex<Arc<OnceLock<String>>>,
 }
@@ -49,19 +47,12 @@ impl Session {
     ///
     /// Calls through it, or through a child of it, are inner calls of the running one.
     pub fn of(ctx: &Context) -> Option<Self> {
-        let inner = (ctx.host()? as Arc<dyn Any + Send + Sync>).downcast().ok()?;
-        Some(Self { inner, under: Some(Arc::new(ctx.clone())) })
+        Some(Self { inner: ctx.host()?, under: Some(Arc::new(ctx.clone())) })
     }
 
     /// Starts a session that has this one's variables, state and current folder, and at most its tools.
     pub fn child(&self) -> SessionBuilder {
         SessionBuilder::new(self.inner.views.inputs.rack.clone(), Some(self.clone()))
-    }
-
-    /// The session that this one is a [`child`](Self::child) of.
-    #[cfg(feature = "agent")]
-    pub(crate) fn parent(&self) -> Option<&Self> {
-        self.inner.views.inputs.parent.as_ref()
     }
 
     /// Whose session this is, if the host said.
@@ -87,7 +78,7 @@ impl Session {
     /// This session's `T`, made on first use: what a host shares with its tools, which have it from
     /// [`Context::shared`].
     pub fn shared<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
-        self.inner.session_state.local("".into())
+        self.inner.session_state.locals.shared()
     }
 
     /// The offered tools, sorted by name, in no provider's format.
@@ -95,12 +86,6 @@ impl Session {
     /// They are fixed until [`refresh`](Self::refresh), since providers cache and sign the list.
     pub fn tools(&self) -> Vec<Definition> {
         self.inner.views.pinned().offer.definitions(false)
-    }
-
-    /// The offered tools, with those that lack only a variable, a program or their own check.
-    #[cfg(feature = "cli")]
-    pub(crate) fn tools_and_unavailable(&self) -> Vec<Definition> {
-        self.inner.views.pinned().offer.definitions(true)
     }
 
     /// What the offered tools [have to tell](crate::Tool::brief) the model, for the system prompt; it may
@@ -175,7 +160,7 @@ impl Session {
     /// Runs one call, from its arguments as JSON text. Concurrent calls are ordered as a batch's are.
     #[inline]
     pub async fn call(&self, name: &str, arguments: &str) -> Outcome {
-        let Inner { views, executor, .. } = &*self.inner;
+        let OpenSession { views, executor, .. } = &*self.inner;
         if self.under.is_some() {
             return self.inner_call(name, arguments).await;
         }
@@ -184,7 +169,7 @@ impl Session {
 
     #[cold]
     fn inner_call<'a>(&'a self, name: &'a str, arguments: &'a str) -> BoxFuture<'a, Outcome> {
-        let Inner { views, executor, .. } = &*self.inner;
+        let OpenSession { views, executor, .. } = &*self.inner;
         Box::pin(self.beneath(move |parent| async move {
             executor.call(&views.current(), name, arguments, parent.as_ref()).await
         }))
@@ -223,7 +208,7 @@ impl Session {
     }
 
     async fn batch(&self, calls: Vec<Call>, can_wait: bool, report: Option<Report<'_>>) -> Batch {
-        let Inner { views, executor, .. } = &*self.inner;
+        let OpenSession { views, executor, .. } = &*self.inner;
         let running = self.beneath(|parent| async move {
             executor
                 .run(
@@ -244,7 +229,7 @@ impl Session {
     /// If the batch is from another scope, or has been resumed before: by this rack, or by any that
     /// shares its data folder.
     pub async fn resume(&self, pending: PendingBatch) -> Result<Batch, ResumeError> {
-        let Inner { views, executor, .. } = &*self.inner;
+        let OpenSession { views, executor, .. } = &*self.inner;
         let resuming = self.beneath(|parent| async move {
             let options = BatchOptions {
                 snapshot: &|| views.current(),
@@ -289,7 +274,7 @@ impl Session {
     /// Cancels for good, waits for the calls that finish whatever happens, and ends the session's
     /// processes. Dropping the last clone does the same, without the waiting.
     pub async fn close(&self) {
-        let Inner { session_state, executor, .. } = &*self.inner;
+        let OpenSession { session_state, executor, .. } = &*self.inner;
         session_state.cancel(true);
         // A tool that closes its own session would wait for itself.
         if self.under.is_none() {
@@ -298,27 +283,11 @@ impl Session {
         }
         session_state.wind_down().await;
     }
-
-    #[cfg(feature = "cron")]
-    pub(crate) fn rack(&self) -> &crate::Rack {
-        &self.inner.views.inputs.rack
-    }
-
-    /// Whether closing would end a process.
-    #[cfg(feature = "cli")]
-    pub(crate) fn has_processes(&self) -> bool {
-        self.inner.session_state.resources().iter().any(|thing| thing.is_alive())
-    }
-
-    /// Closes with no waiting, for a process that is about to exit.
-    #[cfg(feature = "cli")]
-    pub(crate) fn end(&self) {
-        self.inner.session_state.close();
-    }
 }
 
-impl Host for Inner {
-    fn call_inner<'a>(
+impl OpenSession {
+    /// Runs another tool on behalf of `parent`.
+    pub(crate) fn call_inner<'a>(
         self: Arc<Self>,
         parent: &'a Context,
         name: &'a str,
@@ -329,16 +298,17 @@ impl Host for Inner {
         )
     }
 
-    fn render(&self, tool: &str, sink: Sink) -> String {
-        executor::render(sink, tool, &self.views.current().offer)
+    pub(crate) fn render(&self, tool: &str, sink: crate::engine::tool::Sink) -> String {
+        executor::render(sink, tool, &self.offer())
     }
 
-    fn offer(&self) -> Arc<dyn Any + Send + Sync> {
+    /// What the session is offered now, with the configuration and the variables that decide it.
+    pub(crate) fn offer(&self) -> Arc<Offer> {
         self.views.current().offer.clone()
     }
 }
 
-impl Drop for Inner {
+impl Drop for OpenSession {
     fn drop(&mut self) {
         self.session_state.close();
     }

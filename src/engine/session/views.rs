@@ -15,9 +15,9 @@ use crate::engine::tool::{SessionState, Vars};
 use crate::sys::sync::lock;
 
 /// All that a session's offer is worked out from.
-pub(super) struct SessionInputs {
-    pub(super) rack: Rack,
-    pub(super) parent: Option<Session>,
+pub(crate) struct SessionInputs {
+    pub(crate) rack: Rack,
+    pub(crate) parent: Option<Session>,
     pub(super) selection: Selection,
     /// The session's own.
     pub(super) vars: Mutex<Vars>,
@@ -27,10 +27,10 @@ pub(super) struct SessionInputs {
     pub(super) servers: Servers,
 }
 
-pub(super) struct Views {
-    pub(super) inputs: SessionInputs,
+pub(crate) struct Views {
+    pub(crate) inputs: SessionInputs,
     /// Serves with no lock until there is a reload or a refresh, which most sessions never see.
-    pub(super) first: Arc<SessionSnapshot>,
+    pub(crate) first: Arc<SessionSnapshot>,
     is_refreshed: AtomicBool,
     /// The pinned view and the current one.
     latest: Mutex<(Arc<SessionSnapshot>, Arc<SessionSnapshot>)>,
@@ -78,39 +78,23 @@ impl SessionInputs {
     }
 }
 
-impl Session {
-    /// What the session is offered now, with the configuration and the variables that decide it.
-    #[cfg(any(feature = "model", feature = "serve"))]
-    pub(crate) fn offer(&self) -> Arc<Offer> {
-        Arc::clone(&self.inner.views.current().offer)
-    }
-
+impl Views {
     /// Masks `value` from the next call on, here and in the children that are opened later.
-    #[cfg(feature = "agent")]
     pub(crate) fn keep_secret(&self, name: &str, value: &str) {
-        let views = &self.inner.views;
-        if views.current().offer.vars.holds_secret(value) {
+        if self.current().offer.vars.holds_secret(value) {
             return;
         }
         // The value that a name already has must stay masked.
         let mut names = (1..=u32::MAX).map(|number| format!("{name}.{number}"));
-        let mut own = lock(&views.inputs.vars);
+        let mut own = lock(&self.inputs.vars);
         let name = names.find(|name| own.raw(name).is_none_or(|held| held == value)).unwrap_or_default();
         own.set_secret(name, value.into());
         drop(own);
-        let view = views.inputs.view(Some(&views.pinned()));
-        lock(&views.latest).1 = view;
-        views.is_refreshed.store(true, Ordering::Release);
+        let view = self.inputs.view(Some(&self.pinned()));
+        lock(&self.latest).1 = view;
+        self.is_refreshed.store(true, Ordering::Release);
     }
 
-    /// The rack's tools, with those of the servers that this session has started.
-    #[cfg(any(feature = "cli", feature = "cron", feature = "terminal"))]
-    pub(crate) fn catalog(&self) -> Arc<crate::engine::catalog::Catalog> {
-        Arc::clone(&self.inner.views.current().offer.catalog)
-    }
-}
-
-impl Views {
     pub(super) async fn open(inputs: SessionInputs) -> Result<Self, SessionError> {
         let first = inputs.verified_view().await?;
         let latest = Mutex::new((Arc::clone(&first), Arc::clone(&first)));
@@ -124,13 +108,13 @@ impl Views {
         Ok(())
     }
 
-    pub(super) fn pinned(&self) -> Arc<SessionSnapshot> {
+    pub(crate) fn pinned(&self) -> Arc<SessionSnapshot> {
         Arc::clone(&lock(&self.latest).0)
     }
 
     /// The current view, unless that is still the first.
     #[inline]
-    pub(super) fn later(&self) -> Option<Arc<SessionSnapshot>> {
+    pub(crate) fn later(&self) -> Option<Arc<SessionSnapshot>> {
         let is_first = self.inputs.rack.generation() == self.first.generation
             && !self.is_refreshed.load(Ordering::Acquire)
             && self.first.offer.masks_project_files();

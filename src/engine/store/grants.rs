@@ -46,10 +46,7 @@ impl Grant {
 
     /// A digest of what it allows.
     pub(super) fn digest(&self) -> String {
-        crate::engine::config::powers::digest(format!(
-            "{:?}",
-            (&self.scope, &self.root, &self.tool, &self.rule)
-        ))
+        crate::sys::ids::digest(format!("{:?}", (&self.scope, &self.root, &self.tool, &self.rule)))
     }
 
     pub(crate) fn allows_the_same(&self, other: &Self) -> bool {

@@ -76,7 +76,6 @@ impl Outputs {
 }
 
 /// Removes the outputs of a conversation. On failure, gives the path that is in the way.
-#[cfg(feature = "agent")]
 pub(crate) fn delete_of(data_dir: &Path, conversation: &str) -> Result<(), (PathBuf, io::Error)> {
     fn unless_absent<T: Default>(path: &Path, result: io::Result<T>) -> Result<T, (PathBuf, io::Error)> {
         match result {
@@ -140,7 +139,6 @@ impl Scoped {
 }
 
 impl Archive for Scoped {
-    #[cfg(feature = "agent")]
     fn conversation(&self) -> &Mutex<Option<String>> {
         &self.conversation
     }

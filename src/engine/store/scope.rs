@@ -21,13 +21,11 @@ pub(crate) fn fits(scope: &str) -> bool {
 }
 
 /// The folder of a scope's notes, skills and media. With no scope it is the data folder itself.
-#[cfg(any(feature = "files", feature = "memory", feature = "terminal"))]
 pub(crate) fn home(data_dir: &std::path::Path, scope: Option<&str>) -> std::path::PathBuf {
     scope.map_or_else(|| data_dir.to_owned(), |_| data_dir.join("scopes").join(folder_name(scope)))
 }
 
 /// The folders of a scope's skills, media, replaced files and saved outputs, whose paths its results name.
-#[cfg(any(feature = "files", feature = "terminal"))]
 pub(crate) fn own_folders(data_dir: &std::path::Path, scope: Option<&str>) -> [std::path::PathBuf; 4] {
     let home = home(data_dir, scope);
     let outputs = data_dir.join("output/v1").join(folder_name(scope));

@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 
 /// The `workspace`, `commands` and `network` keys of one load of a rack.
 #[derive(Debug, Default)]
-#[allow(dead_code, reason = "only the built-in tools read it, and each toolset is a feature")]
 pub(crate) struct AccessPolicy {
     /// From the session's root. Left out, it is the root itself.
     pub(crate) writable: Option<Vec<String>>,

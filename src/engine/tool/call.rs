@@ -1,6 +1,6 @@
 //! A request from a model to run one tool.
 
-use super::Version;
+use crate::sys::version::Version;
 
 /// The most calls that one batch may hold.
 pub(crate) const MAX_CALLS: usize = 1000;

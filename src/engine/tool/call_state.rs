@@ -1,6 +1,5 @@
 //! What a call needs only once it streams, waits or calls another tool.
 
-use std::any::Any;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::time::Duration;
@@ -9,6 +8,7 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::{Context, Sink, Verdict};
+use crate::engine::executor::Scheduler;
 use crate::sys::sync::lock;
 
 /// What a thread keeps taken for as long as it runs.
@@ -21,7 +21,7 @@ pub(crate) struct CallState {
     pub(crate) cancel: CancellationToken,
     pub(super) sink: Arc<Mutex<Sink>>,
     /// Whatever orders this call's inner calls.
-    pub(crate) inner: OnceLock<Arc<dyn Any + Send + Sync>>,
+    pub(crate) inner: OnceLock<Arc<Scheduler>>,
     /// That of the thread which runs the handler, while there is one.
     thread: OnceLock<Weak<ThreadGuards>>,
     /// Whether the handler has learnt that it is cancelled, so that its return may be an early one.

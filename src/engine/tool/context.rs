@@ -1,6 +1,5 @@
 //! What a running tool knows of its call and its session.
 
-use std::any::Any;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -11,9 +10,12 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    AccessPolicy, Approval, CallState, Error, ErrorKind, Event, EventKind, Host, Outcome, Progress, Question,
-    Ran, Result, SessionState, Settings, State, Status, Vars, Verdict, Writer,
+    AccessPolicy, Approval, CallState, Error, ErrorKind, Event, EventKind, Outcome, Progress, Question, Ran,
+    Result, SessionState, Settings, State, Status, Vars, Verdict, Writer,
 };
+use crate::engine::catalog::{Catalog, Offer};
+use crate::engine::executor::Scheduler;
+use crate::engine::session::OpenSession;
 use crate::sys::sync::lock;
 
 /// How many bytes of a result the model gets, unless the tool or the configuration says otherwise.
@@ -21,15 +23,6 @@ pub(crate) const DEFAULT_MAX_OUTPUT: usize = 50_000;
 
 /// How long a call may run, unless the tool or the configuration says otherwise.
 pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(180);
-
-/// The configuration of all tools, for those that share one tool's settings.
-pub(crate) trait Peers: std::any::Any + Send + Sync {
-    #[cfg_attr(
-        not(any(feature = "browser", feature = "skills")),
-        expect(dead_code, reason = "only the built-in tools share settings")
-    )]
-    fn settings_of(&self, tool: &str, vars: &Vars) -> Option<Arc<Value>>;
-}
 
 /// One tool in one session. It is made once, so that a call only has to count a reference.
 #[derive(Clone)]
@@ -41,15 +34,10 @@ pub(crate) struct Binding {
     pub(crate) required: Arc<[String]>,
     pub(crate) tool: Arc<str>,
     pub(crate) settings: Option<Arc<Value>>,
-    #[cfg_attr(
-        not(any(feature = "model", feature = "skills")),
-        expect(dead_code, reason = "only the built-in tools share settings")
-    )]
-    pub(crate) peers: Option<Arc<dyn Peers>>,
+    /// The other tools and the configuration. There is none outside a session.
+    pub(crate) catalog: Option<Arc<Catalog>>,
     pub(crate) max_output: usize,
-    #[cfg_attr(not(feature = "terminal"), expect(dead_code, reason = "only commands choose their own"))]
     pub(crate) timeout: Duration,
-    #[allow(dead_code, reason = "only the built-in tools read it, and each toolset is a feature")]
     pub(crate) access: Arc<AccessPolicy>,
 }
 
@@ -62,7 +50,7 @@ impl Binding {
             required: Arc::default(),
             tool: tool.into(),
             settings: None,
-            peers: None,
+            catalog: None,
             max_output: DEFAULT_MAX_OUTPUT,
             timeout: DEFAULT_TIMEOUT,
             access: Arc::default(),
@@ -98,7 +86,7 @@ impl Context {
 
     /// The same call, as the parent of calls that `order` schedules, and that can be cancelled apart
     /// from its others.
-    pub(crate) fn branch(&self, order: Arc<dyn Any + Send + Sync>) -> Self {
+    pub(crate) fn branch(&self, order: Arc<Scheduler>) -> Self {
         let branch = self.clone().under(self);
         branch.call_state().inner.get_or_init(|| order);
         branch
@@ -145,10 +133,6 @@ impl Context {
         &self.binding.session_state
     }
 
-    pub(crate) fn vars(&self) -> &Vars {
-        &self.binding.vars
-    }
-
     /// The provider's id for this call; empty if it gave none.
     pub fn call_id(&self) -> &str {
         self.id.as_deref().unwrap_or_default()
@@ -187,22 +171,15 @@ impl Context {
         read_settings(self.binding.settings.as_deref())
     }
 
-    /// The `settings:` of another tool, whether that is offered or not.
-    #[cfg(any(feature = "browser", feature = "skills"))]
-    pub(crate) fn settings_of<T: DeserializeOwned>(&self, tool: &str) -> Result<Settings<T>> {
-        let settings = self.binding.peers.as_ref().and_then(|peers| peers.settings_of(tool, self.vars()));
-        read_settings(settings.as_deref())
-    }
-
     /// The tool's own `T` for this session, made on first use. No other tool or session sees it.
     pub fn local<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
-        self.session_state().local(Arc::clone(&self.binding.tool))
+        self.session_state().locals.of(Arc::clone(&self.binding.tool))
     }
 
     /// The session's `T`, made on first use. All its tools share it, and the host has it from
     /// [`Session::shared`](crate::Session::shared).
     pub fn shared<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
-        self.session_state().local("".into())
+        self.session_state().locals.shared()
     }
 
     /// Declares `state` worth keeping, in place of what the tool kept before. It is then part of
@@ -301,11 +278,6 @@ impl Context {
         self.call_state().notice(true);
     }
 
-    /// Cancels this call and the calls that it has made.
-    pub(crate) fn cancel(&self) {
-        self.call_state().cancel.cancel();
-    }
-
     /// Whether there is a user to [`ask`](Self::ask).
     pub fn can_ask(&self) -> bool {
         self.session_state().asker().is_some()
@@ -340,12 +312,17 @@ impl Context {
         }
     }
 
-    pub(crate) fn host(&self) -> Option<Arc<dyn Host>> {
+    /// What the session is offered now, unless it has closed.
+    pub(crate) fn offer(&self) -> Option<Arc<Offer>> {
+        self.host().map(|session| session.offer())
+    }
+
+    pub(crate) fn host(&self) -> Option<Arc<OpenSession>> {
         self.session_state().host.get()?.upgrade()
     }
 }
 
-pub(super) fn read_settings<T: DeserializeOwned>(settings: Option<&Value>) -> Result<Settings<T>> {
+pub(crate) fn read_settings<T: DeserializeOwned>(settings: Option<&Value>) -> Result<Settings<T>> {
     let empty = Value::Object(serde_json::Map::new());
     match serde_path_to_error::deserialize(settings.unwrap_or(&empty)) {
         Ok(settings) => Ok(Settings::new(settings)),

@@ -79,7 +79,13 @@ pub enum ErrorKind {
 impl Error {
     /// A failure with this message for the model.
     pub fn new(message: impl Into<String>) -> Self {
-        Self::of(ErrorKind::Failed, message)
+        let kind = ErrorKind::Failed;
+        Self(Box::new(Inner { kind, message: message.into(), source: None, retryable: false, fatal: false }))
+    }
+
+    pub(crate) fn with_kind(mut self, kind: ErrorKind) -> Self {
+        self.0.kind = kind;
+        self
     }
 
     /// A failure whose text is kept from the model. The host finds it in [`Error::source`].
@@ -90,10 +96,6 @@ impl Error {
     /// A refusal of the arguments, for a rule that the schema cannot state.
     pub fn invalid_arguments(message: impl Into<String>) -> Self {
         Self::of(ErrorKind::InvalidArguments, message)
-    }
-
-    pub(crate) fn of(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self(Box::new(Inner { kind, message: message.into(), source: None, retryable: false, fatal: false }))
     }
 
     /// Keeps `cause` for the host, without showing it to the model.
@@ -126,13 +128,6 @@ impl Error {
             vars.mask(&mut text);
             self.0.source = Some(Arc::from(Box::<Source>::from(text)));
         }
-    }
-
-    /// What the model is not told of an internal error or of a guard that failed, for whoever runs the program.
-    pub(crate) fn hidden_cause(&self) -> Option<String> {
-        self.source()
-            .filter(|_| matches!(self.kind(), ErrorKind::Internal | ErrorKind::Denied))
-            .map(|cause| with_causes(cause))
     }
 
     /// The sort of failure.

@@ -130,21 +130,6 @@ impl Outcome {
         }
     }
 
-    /// A failure. Its content starts with `Error:`, since some formats have no flag for one.
-    pub(crate) fn failed(tool: Arc<str>, ran: Ran, error: Error) -> Self {
-        let status = match error.kind() {
-            // A tool that ran and passed on an inner call's error has itself simply failed.
-            _ if ran == Ran::Yes => Status::Error,
-            ErrorKind::Denied => Status::Denied,
-            ErrorKind::Cancelled | ErrorKind::Interrupted => Status::Cancelled,
-            ErrorKind::Timeout => Status::Timeout,
-            _ => Status::Error,
-        };
-        let retry = if error.is_retryable() { "\nThe same call may succeed if tried again." } else { "" };
-        let output = Output::text(format!("Error: {error}{retry}"));
-        Self { status, ran, error: Some(error), ..Self::ok(tool, output) }
-    }
-
     /// The id of the call; empty if it had none.
     pub fn id(&self) -> &str {
         self.id.as_str()
@@ -247,7 +232,7 @@ impl<'de> Deserialize<'de> for Outcome {
         struct Written {
             /// The first format leaves it out.
             #[serde(rename = "version")]
-            _version: Option<super::Version<1>>,
+            _version: Option<crate::sys::version::Version<1>>,
             tool: String,
             status: Status,
             ran: Ran,

@@ -33,8 +33,8 @@ impl fmt::Display for Approval {
 /// Whether one call may run, and why. A tool's `assess` function returns it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Verdict {
-    approval: Approval,
-    reason: String,
+    pub(crate) approval: Approval,
+    pub(crate) reason: String,
     pub(crate) rule: Option<String>,
     /// Whether the call would run outside the sandbox, which takes a yes of its own.
     pub(crate) leaves_sandbox: bool,
@@ -74,19 +74,6 @@ impl Verdict {
     pub fn with_rule(mut self, rule: impl Into<String>) -> Self {
         self.rule = Some(rule.into());
         self
-    }
-
-    /// The verdict on the same call outside the sandbox. It has no rule, since a yes to what a rule covers
-    /// inside the sandbox must not reach outside it.
-    #[cfg(feature = "terminal")]
-    pub(crate) fn outside_sandbox(self) -> Self {
-        const REASON: &str = "it would run outside the sandbox";
-        let reason = match self.approval {
-            Approval::Deny => return self,
-            Approval::Ask => format!("{REASON}; {}", self.reason),
-            Approval::Allow => REASON.to_owned(),
-        };
-        Self { approval: Approval::Ask, reason, rule: None, leaves_sandbox: true, ..self }
     }
 
     /// Allow, ask or deny.

@@ -1,7 +1,6 @@
 //! What all the calls of one session share.
 
-use std::any::{Any, TypeId};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, Weak};
@@ -9,30 +8,13 @@ use std::sync::{Arc, Mutex, OnceLock, Weak};
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use super::state::Shared;
-use super::{Archive, Asker, Context, Event, Listener, Outcome, Sink, States, Vars};
+use super::{Archive, Asker, Event, Listener, Locals, States, Vars};
+use crate::engine::session::OpenSession;
 use crate::sys::resource::SessionResource;
-use crate::sys::sync::{BoxFuture, lock};
+use crate::sys::sync::lock;
 
 /// How many hundredths of a second a closing session waits for what it owns.
 const CLOSING_CHECKS: usize = 30;
-
-/// The session, as a running tool may use it.
-pub(crate) trait Host: Any + Send + Sync {
-    /// Runs another tool on behalf of `parent`.
-    fn call_inner<'a>(
-        self: Arc<Self>,
-        parent: &'a Context,
-        name: &'a str,
-        arguments: &'a str,
-    ) -> BoxFuture<'a, Outcome>;
-
-    /// What `tool` wrote to a sink beside its own, with the way to whatever is cut.
-    fn render(&self, tool: &str, sink: Sink) -> String;
-
-    /// What the session is offered now, for the floor that knows its type.
-    fn offer(&self) -> Shared;
-}
 
 /// A session's folders, state and abilities.
 #[derive(Default)]
@@ -62,9 +44,9 @@ pub(crate) struct SessionState {
     pub(crate) is_cancelled: AtomicBool,
     pub(crate) children: Mutex<Vec<Weak<Self>>>,
     /// Weak, since the session owns this.
-    pub(crate) host: OnceLock<Weak<dyn Host>>,
-    /// Each tool's own state, by the tool's name and the value's type.
-    pub(crate) locals: Mutex<HashMap<(Arc<str>, TypeId), Shared>>,
+    pub(crate) host: OnceLock<Weak<OpenSession>>,
+    /// The state of each tool, and what they all share.
+    pub(crate) locals: Locals,
     /// What tools have declared worth keeping, by the tool's name.
     pub(crate) kept: Mutex<BTreeMap<String, Value>>,
     /// What to end on closing. Weak, so that what has ended by itself drops out.
@@ -75,23 +57,6 @@ pub(crate) struct SessionState {
 impl SessionState {
     pub(crate) fn asker(&self) -> Option<&Asker> {
         self.asker.as_ref().filter(|_| !self.is_unattended.load(Ordering::Relaxed))
-    }
-
-    /// Whether no call has left anything here that a later one could notice.
-    #[cfg(feature = "serve")]
-    pub(crate) fn is_untouched(&self) -> bool {
-        lock(&self.locals).is_empty()
-            && lock(&self.kept).is_empty()
-            && lock(&self.moved_to).is_none()
-            && self.resources().is_empty()
-    }
-
-    /// The `T` of `owner`, made on first use.
-    pub(crate) fn local<T: Default + Send + Sync + 'static>(&self, owner: Arc<str>) -> Arc<T> {
-        let mut locals = lock(&self.locals);
-        let value = locals.entry((owner, TypeId::of::<T>())).or_insert_with(|| Arc::new(T::default()));
-        // The key holds the type, so the fallback is never taken.
-        Arc::clone(value).downcast().unwrap_or_default()
     }
 
     pub(crate) fn current_dir(&self) -> PathBuf {

@@ -7,6 +7,7 @@ use std::{fmt, io};
 use super::secrets::Stream;
 use super::{Context, Vars};
 use crate::sys::sync::lock;
+use crate::sys::text::utf8::{partial_character, whole_characters};
 
 /// The most of one result that is held in memory for a hook or a script.
 const MAX_WHOLE: usize = 16 << 20;
@@ -21,7 +22,6 @@ pub(crate) trait Archive: Send + Sync {
     fn forget(&self, handle: &str);
 
     /// The conversation that its new outputs belong to, and are deleted with.
-    #[cfg(feature = "agent")]
     fn conversation(&self) -> &Mutex<Option<String>>;
 }
 
@@ -168,24 +168,6 @@ impl Ends {
         let (total, omitted) = (self.total, self.total - (head.len() + tail.len()) as u64);
         let note = format!("\n[{omitted} of {total} bytes left out here.{}]\n", way(head.len()));
         decode(&[head, note.as_bytes(), tail].concat())
-    }
-}
-
-/// How many bytes at the start are the end of a character that began before.
-pub(crate) fn partial_character(bytes: &[u8]) -> usize {
-    bytes.iter().take(3).take_while(|&&byte| is_continuation(byte)).count()
-}
-
-fn is_continuation(byte: u8) -> bool {
-    byte & 0xC0 == 0x80
-}
-
-/// The length of `bytes` without a character that the end cuts through.
-pub(crate) fn whole_characters(bytes: &[u8]) -> usize {
-    let last = bytes.iter().rposition(|&byte| !is_continuation(byte)).unwrap_or(0);
-    match std::str::from_utf8(&bytes[last..]) {
-        Err(error) if error.error_len().is_none() => last,
-        _ => bytes.len(),
     }
 }
 

@@ -45,7 +45,7 @@ macro_rules! shared_value {
 }
 shared_value!(State, Settings);
 
-pub(super) type Shared = Arc<dyn Any + Send + Sync>;
+type Shared = Arc<dyn Any + Send + Sync>;
 type Maker = Box<dyn Fn() -> BoxFuture<'static, Result<Shared>> + Send + Sync>;
 
 /// At most one value of each type. Clones share the values, those not yet made too.
@@ -109,5 +109,27 @@ impl States {
                 type_name::<T>()
             ))
         })
+    }
+}
+
+/// Values that are made on first use, each found by its type and the name of its owner.
+#[derive(Default)]
+pub(crate) struct Locals(std::sync::Mutex<std::collections::HashMap<(Arc<str>, TypeId), Shared>>);
+
+impl Locals {
+    pub(crate) fn of<T: Default + Send + Sync + 'static>(&self, owner: Arc<str>) -> Arc<T> {
+        let mut locals = crate::sys::sync::lock(&self.0);
+        let value = locals.entry((owner, TypeId::of::<T>())).or_insert_with(|| Arc::new(T::default()));
+        // The key holds the type, so the fallback is never taken.
+        Arc::clone(value).downcast().unwrap_or_default()
+    }
+
+    /// The value that has no owner.
+    pub(crate) fn shared<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
+        self.of("".into())
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        crate::sys::sync::lock(&self.0).is_empty()
     }
 }

@@ -162,7 +162,6 @@ impl Vars {
     }
 
     /// How many bytes at the end of `bytes` may be the start of a secret, and have to wait for the rest.
-    #[cfg(any(feature = "browser", feature = "terminal"))]
     pub(crate) fn begun_secret(&self, bytes: &[u8]) -> usize {
         self.secrets.as_ref().map_or(0, |secrets| secrets.begun_in(bytes))
     }
@@ -180,20 +179,17 @@ impl Vars {
     }
 
     /// Every text that can stand in for a secret.
-    #[cfg(feature = "files")]
     pub(crate) fn masks(&self) -> &[String] {
         self.secrets.as_ref().map_or(&[], |secrets| secrets.masks())
     }
 
     /// Where each secret lies in `text`, with its mask, for a tool that shows only parts of it.
-    #[cfg(feature = "files")]
     pub(crate) fn secrets_in(&self, text: &str) -> Vec<(std::ops::Range<usize>, &str)> {
         self.secrets.as_ref().map_or_else(Vec::new, |secrets| secrets.places(text))
     }
 
     /// How many bytes on each side of a piece of text [`secrets_in`](Self::secrets_in) has to be shown, to find
     /// every secret that touches the piece.
-    #[cfg(feature = "files")]
     pub(crate) fn secret_reach(&self) -> usize {
         self.secrets.as_ref().map_or(0, |secrets| secrets.reach())
     }

@@ -82,7 +82,7 @@ impl Metrics {
 
     /// No label needs escaping: a tool's name has neither quotes nor backslashes.
     fn write(&self, out: &mut String, gauges: &Gauges) -> fmt::Result {
-        let is_stale = lock(&self.rack.0.reload_error).is_some();
+        let is_stale = self.rack.has_failed_to_reload();
         for (name, help, value) in [
             ("sessions", "Open sessions.", gauges.sessions),
             ("http_requests_in_flight", "Requests under way.", gauges.requests),
@@ -127,12 +127,12 @@ fn describe(out: &mut String, name: &str, kind: &str, help: &str) -> fmt::Result
 
 /// A failed reload leaves a server healthy, since the last good configuration is still served.
 pub(super) fn health(rack: &Rack, is_draining: bool) -> String {
-    let loaded = rack.loaded();
+    let catalog = rack.catalog();
     // Anyone may ask, and the reason would quote the configuration.
-    let has_failed = lock(&rack.0.reload_error).is_some();
+    let has_failed = rack.has_failed_to_reload();
     let error = has_failed.then_some("the last reload failed; the server's log says why");
     // Of the texts and not their paths, so that replicas agree. That of a `.env` is not among them.
-    let texts = loaded.catalog.config.texts.values().flatten();
+    let texts = catalog.texts();
     let hash = crate::sys::ids::stable_hash(texts.flat_map(|text| text.bytes().chain([0])));
     let status = if is_draining { "draining" } else { "ok" };
     format!("{}\n", json!({ "status": status, "config_hash": format!("{hash:016x}"), "reload_error": error }))

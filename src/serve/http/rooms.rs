@@ -21,7 +21,7 @@ use super::access::{Identity, Pass, Refusal};
 use super::link::Link;
 use super::shortcut::Shortcut;
 use crate::Withheld;
-use crate::engine::tool::Listener;
+use crate::engine::ext::Listener;
 use crate::serve::Server;
 use crate::serve::guest::{Guest, Terms};
 use crate::sources::mcp::without_quotes;
@@ -263,10 +263,10 @@ impl Rooms {
     /// Why `guest` gets no tool of `toolset`.
     fn refusal_of_bare(&self, guest: &Guest, toolset: &str) -> Refusal {
         // The session's catalog, since the rack's does not know a mounted server's tools.
-        let offer = guest.0.session.offer();
-        let holds =
-            |tool: &str| offer.catalog.toolsets.get(toolset).is_some_and(|set| set.members.contains(tool));
-        let mut members = offer.availability.iter().filter(|tool| holds(tool.name()));
+        let catalog = guest.0.session.catalog();
+        let held = catalog.tools_in(toolset).unwrap_or_default();
+        let availability = guest.0.session.availability();
+        let mut members = availability.iter().filter(|tool| held.binary_search(&tool.name()).is_ok());
         let down = members.clone().find(|tool| tool.withheld() == Some(Withheld::ServerDown));
         if let Some(reason) = down.and_then(|tool| tool.reason()) {
             let unavailable = format!("the toolset `{toolset}` is unavailable");

@@ -12,8 +12,7 @@ use tokio::time::timeout;
 use super::group::{LEFTOVER_CHECK, SOON};
 use super::mark::Mark;
 use super::{Channel, Exit, Group, Job, LINGER, alongside};
-use crate::Context;
-use crate::sys::resource::SessionResource;
+use crate::sys::resource::{Owner, SessionResource};
 use crate::sys::sandbox::{Child, Sandbox, Start};
 
 /// The most that a pipe holds, and so the most that a program can have left unread in one.
@@ -53,8 +52,8 @@ pub(crate) struct Attached {
 }
 
 impl Attached {
-    /// Starts `job` for the session of `ctx`. After an error nothing has run.
-    pub(crate) fn start(job: &Job<'_>, setup: Setup<'_>, ctx: &Context) -> io::Result<Self> {
+    /// Starts `job` for the session of `owner`. After an error nothing has run.
+    pub(crate) fn start(job: &Job<'_>, setup: Setup<'_>, owner: &impl Owner) -> io::Result<Self> {
         let Setup { wiring, sandbox, side } = setup;
         let (streams, output, input) = wire(wiring)?;
         let mark = Mark::new();
@@ -72,7 +71,7 @@ impl Attached {
             Ok(())
         });
         let child = sandbox.start(Start { job, streams, prepare })?;
-        let group = Group::led_by(Some(child.id), mark, ctx);
+        let group = Group::led_by(Some(child.id), mark, owner);
         let output = Reader { channel: Some(output), buffer: Vec::new() };
         Ok(Self { id: child.id_inside, group, input, child, output })
     }
@@ -80,13 +79,13 @@ impl Attached {
     /// Hands output to `sink` until the program itself ends, or the `call` is cancelled.
     pub(crate) async fn wait(
         &mut self,
-        call: Option<&Context>,
+        call: Option<&impl Owner>,
         mut sink: impl FnMut(&[u8]),
     ) -> io::Result<Exit> {
         let Self { group, child, output, .. } = self;
         let ended = async {
             match call {
-                Some(ctx) => group.wait(child.wait(), ctx).await,
+                Some(owner) => group.wait(child.wait(), owner).await,
                 None => child.wait().await.map(Exit::from),
             }
         };

@@ -11,7 +11,7 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::UnixStream;
 
 use super::{Group, Job};
-use crate::Context;
+use crate::sys::resource::Owner;
 
 const DESCRIPTORS: [i32; 2] = [3, 4];
 
@@ -19,14 +19,14 @@ pub(crate) fn is_root() -> bool {
     rustix::process::geteuid().is_root()
 }
 
-/// Starts `job` for the session of `ctx`, with its stderr in `log`. Nobody else holds our end of the
+/// Starts `job` for the session of `owner`, with its stderr in `log`. Nobody else holds our end of the
 /// stream, so the program sees it close however this process ends.
 #[expect(unsafe_code, reason = "only code between fork and exec can choose the numbers of descriptors")]
-pub(crate) fn start(
+pub(crate) fn start<O: Owner>(
     job: &Job<'_>,
     log: File,
-    ctx: &Context,
-) -> io::Result<(Arc<Group>, impl AsyncRead + AsyncWrite + Send + use<>)> {
+    owner: &O,
+) -> io::Result<(Arc<Group>, impl AsyncRead + AsyncWrite + Send + use<O>)> {
     let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
     ours.set_nonblocking(true)?;
     let ours = UnixStream::from_std(ours)?;
@@ -48,7 +48,7 @@ pub(crate) fn start(
     unsafe { command.pre_exec(in_child) };
     let mut child = command.spawn()?;
 
-    let group = Group::led_by(child.id(), None, ctx);
+    let group = Group::led_by(child.id(), None, owner);
     let watched = Arc::downgrade(&group);
     tokio::spawn(async move {
         child.wait().await.ok();

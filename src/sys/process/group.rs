@@ -12,8 +12,7 @@ use tokio::time::{sleep, timeout};
 use super::Exit;
 use super::keeper::Kept;
 use super::mark::Mark;
-use crate::Context;
-use crate::sys::resource::SessionResource;
+use crate::sys::resource::{Owner, SessionResource};
 use crate::sys::sync::lock;
 
 /// How long a cancelled group has between TERM and KILL.
@@ -36,9 +35,9 @@ pub(crate) struct Group {
 }
 
 impl Group {
-    pub(super) fn led_by(id: Option<u32>, mark: Option<Mark>, ctx: &Context) -> Arc<Self> {
+    pub(super) fn led_by(id: Option<u32>, mark: Option<Mark>, owner: &impl Owner) -> Arc<Self> {
         let group = Self::unowned(id, mark);
-        ctx.session_state().own(&group);
+        owner.end_with_session(&group);
         group
     }
 
@@ -78,17 +77,17 @@ impl Group {
     pub(super) async fn wait(
         &self,
         leader: impl Future<Output = io::Result<ExitStatus>>,
-        ctx: &Context,
+        owner: &impl Owner,
     ) -> io::Result<Exit> {
         let mut leader = pin!(leader);
         tokio::select! {
             biased;
             status = &mut leader => return Ok(match Exit::from(status?) {
                 // Closing the session kills without a warning, which is no fault of the program's.
-                Exit::Signal(_) if ctx.is_cancelled() => Exit::Cancelled,
+                Exit::Signal(_) if owner.is_cancelled() => Exit::Cancelled,
                 exit => exit,
             }),
-            () = ctx.cancelled() => {}
+            () = owner.cancelled() => {}
         }
         super::alongside(self.stop(GRACE), async { leader.await.map(drop) }).await?;
         Ok(Exit::Cancelled)

@@ -35,8 +35,7 @@ pub(crate) use self::{
     attached::{Attached, Input, Setup, Wiring},
     channel::{Channel, Side, descriptor_number},
 };
-use crate::Context;
-use crate::sys::resource::SessionResource;
+use crate::sys::resource::{Owner, SessionResource};
 
 /// How long output is still awaited from others that hold the pipes once the program has ended.
 const LINGER: Duration = Duration::from_millis(100);
@@ -103,13 +102,13 @@ pub(crate) struct Process {
 }
 
 impl Process {
-    /// Starts `job` for the session of `ctx`. After an error nothing has run.
-    pub(crate) fn start(job: &Job<'_>, ctx: &Context) -> io::Result<Self> {
+    /// Starts `job` for the session of `owner`. After an error nothing has run.
+    pub(crate) fn start(job: &Job<'_>, owner: &impl Owner) -> io::Result<Self> {
         let mut command = job.command();
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
         let mut child = command.spawn()?;
 
-        let group = Group::led_by(child.id(), None, ctx);
+        let group = Group::led_by(child.id(), None, owner);
         let pipes = Pipes { stdout: Pipe::new(child.stdout.take()), stderr: Pipe::new(child.stderr.take()) };
         Ok(Self { group, child, pipes })
     }
@@ -119,7 +118,7 @@ impl Process {
     pub(crate) async fn finish(
         self,
         input: &[u8],
-        ctx: &Context,
+        owner: &impl Owner,
         mut sink: impl FnMut(Stream, &[u8]),
     ) -> io::Result<Exit> {
         let Self { group, mut child, mut pipes } = self;
@@ -132,7 +131,7 @@ impl Process {
             Ok(())
         };
         let talk = async { tokio::try_join!(feed, pipes.read_to_end(&mut sink)).map(drop) };
-        let exit = alongside(group.wait(child.wait(), ctx), talk).await??;
+        let exit = alongside(group.wait(child.wait(), owner), talk).await??;
 
         match timeout(LINGER, pipes.read_to_end(&mut sink)).await {
             Ok(read) => read?,
@@ -227,6 +226,7 @@ impl<R: AsyncRead + AsFd + Unpin> Pipe<R> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::Context;
 
     fn shell(script: &str, ctx: &Context) -> Process {
         let path = std::env::var_os("PATH").unwrap();
@@ -253,7 +253,7 @@ mod tests {
         let exit = shell(script, &ctx).finish(b"", &ctx, |stream, bytes| {
             if stream == Stream::Stdout {
                 printed.extend(bytes);
-                ctx.cancel();
+                ctx.cancellation().cancel();
             }
         });
         assert_eq!(exit.await.unwrap(), Exit::Cancelled);
@@ -294,7 +294,7 @@ mod tests {
         assert!(rustix::process::test_kill_process(id).is_ok());
 
         // Nothing is awaited from here on, so no task can be what kills it.
-        ctx.session_state().close();
+        ctx.close_session();
         assert_ends(&sleeper);
     }
 

@@ -10,6 +10,7 @@ pub(crate) mod show;
 #[cfg(feature = "cli")]
 mod stream;
 pub(crate) mod tokens;
+pub(crate) mod utf8;
 
 use std::borrow::Cow;
 

@@ -14,6 +14,7 @@ use super::gate::Gate;
 use super::link::{BROWSER, Incoming, Link, text};
 use super::source::{self, Chromium, Source};
 use super::state::{Health, Phase, State, Tab, auto_attach};
+use crate::sys::resource::Owner;
 use crate::tools::net::socks;
 use crate::{Context, Error, Result};
 
@@ -44,7 +45,7 @@ impl Browser {
     pub(super) async fn open(source: Source, ctx: &Context) -> Result<Self> {
         let (link, outbox) = Link::new();
         let closing = link.closed.clone().drop_guard();
-        ctx.session_state().own(&link);
+        ctx.end_with_session(&link);
         let state = Sender::new(State::default());
         let gate = Gate::new(state.clone(), ctx);
         let on_event = {

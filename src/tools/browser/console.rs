@@ -8,7 +8,7 @@ use tokio::time::timeout;
 use super::chrome::{Browser, PATIENCE};
 use super::fault::{Attempt, Fault};
 use super::link::text;
-use crate::engine::tool::Vars;
+use crate::engine::ext::Vars;
 
 const MAX_MESSAGES: usize = 200;
 const MAX_MESSAGE: usize = 1000;

@@ -30,14 +30,14 @@ struct Rules {
 
 impl Gate {
     pub(super) fn new(state: Sender<State>, ctx: &Context) -> Arc<Self> {
-        let (guard, allow_hosts) = (Arc::new(Guard::of(ctx)), ctx.binding().access.allow_hosts.clone());
+        let (guard, allow_hosts) = (Arc::new(Guard::of(ctx)), ctx.access().allow_hosts.clone());
         let rules = Mutex::new(Rules { guard, allow_hosts, withdrawn: CancellationToken::new() });
         Arc::new(Self { rules, state })
     }
 
     /// Takes up the configuration as it is for this call.
     pub(super) fn follow(&self, ctx: &Context) {
-        let (mut rules, allow_hosts) = (lock(&self.rules), &ctx.binding().access.allow_hosts);
+        let (mut rules, allow_hosts) = (lock(&self.rules), &ctx.access().allow_hosts);
         if rules.allow_hosts.iter().any(|host| !allow_hosts.contains(host)) {
             std::mem::take(&mut rules.withdrawn).cancel();
         }

@@ -16,6 +16,7 @@ use tokio_tungstenite::{WebSocketStream, client_async_with_config};
 
 use super::link::text;
 use crate::sys::process::{Group, Job, driven};
+use crate::sys::resource::Owner;
 use crate::sys::scratch::Scratch;
 use crate::sys::{http, program};
 use crate::{Context, Error, Result};
@@ -133,13 +134,13 @@ impl Chromium {
         // What it would leave elsewhere goes with the profile.
         let temporary = (folder.as_os_str().len() <= MAX_TEMPORARY_PATH).then_some("TMPDIR");
         let moved = ["XDG_CONFIG_HOME", "XDG_CACHE_HOME"].into_iter().chain(temporary);
-        let mut variables = ctx.vars().for_program(&ctx.binding().required);
+        let mut variables = ctx.program_env();
         variables.extend(moved.map(|name| (OsStr::new(name), folder.as_os_str())));
 
         let job = Job { program, arguments: &arguments, variables: &variables, folder };
         let (group, pipe) = driven::start(&job, File::create(folder.join(LOG))?, ctx)
             .map_err(|cause| Error::new(format!("cannot start {}: {cause}", program.display())))?;
-        ctx.session_state().own(&profile);
+        ctx.end_with_session(&profile);
         Ok((Self { _group: group, profile }, pipe))
     }
 

@@ -19,7 +19,7 @@ use super::link::{BROWSER, text};
 use super::picture::{self, Screenshot};
 use super::snapshot::{References, Snapshot};
 use super::source::Source;
-use crate::engine::tool::Vars;
+use crate::engine::ext::Vars;
 use crate::sys::text::show::excerpt;
 use crate::{Context, Error, Result};
 
@@ -81,7 +81,7 @@ impl Visit {
         browser.gate.follow(ctx);
         // Only what this call sets off is waited for.
         browser.state.send_modify(|state| state.requests.clear());
-        Ok(Self { browser, kept, vars: Arc::clone(&ctx.binding().vars) })
+        Ok(Self { browser, kept, vars: Arc::clone(ctx.vars()) })
     }
 
     /// Adds to a result, good or bad, what else has happened since the last.

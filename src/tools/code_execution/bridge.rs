@@ -7,12 +7,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
-use crate::engine::args;
+use crate::engine::ext;
 use crate::sys::process::Channel;
 use crate::{Context, Error, ErrorKind, Outcome, Ran, Session};
 
 /// Room for the largest arguments that a call may have, and the rest of its message.
-const MAX_MESSAGE: usize = args::MAX_BYTES + 1024;
+const MAX_MESSAGE: usize = ext::MAX_ARGUMENT_BYTES + 1024;
 
 #[derive(Deserialize)]
 struct Request<'a> {
@@ -30,7 +30,7 @@ pub(super) struct Bridge<'a> {
 
 impl<'a> Bridge<'a> {
     pub(super) fn new(channel: Channel, max_calls: usize, ctx: &'a Context) -> Self {
-        ctx.call_state().is_program.store(true, std::sync::atomic::Ordering::Relaxed);
+        ctx.give_results_to_program();
         Self { channel, ctx, calls: 0, max_calls }
     }
 

@@ -74,7 +74,7 @@ pub(crate) async fn cronjob(
     ctx: &Context,
 ) -> Result<Output> {
     let session = &Session::of(ctx).ok_or("there is no open session to keep jobs for")?;
-    let (data_dir, clock) = (data_dir(ctx)?, Clock::among(&ctx.session_state().states));
+    let (data_dir, clock) = (data_dir(ctx)?, Clock::given(ctx.state()));
     let (now, of) = (clock.now(), Of::Scope(ctx.scope()));
     if request.action == Action::Create {
         return create(request, now, session, &settings, ctx).await;
@@ -254,7 +254,7 @@ async fn run(job: &Job, jobs: Jobs, clock: &Clock, session: &Session, ctx: &Cont
         )));
     }
     let claim = jobs.claim(&claimant, &job.id, clock.now())?.ok_or("the job is running already")?;
-    let (jobs, stop) = (&Mutex::new(jobs), &ctx.call_state().cancel);
+    let (jobs, stop) = (&Mutex::new(jobs), ctx.cancellation());
     // The call's own timeout comes first.
     let firing =
         Firing { jobs, clock, timeout: Duration::from_secs(u32::MAX.into()), stop, agent: &Agent::builder };
@@ -289,10 +289,7 @@ fn system_zone(ctx: &Context) -> String {
 }
 
 fn data_dir(ctx: &Context) -> Result<&Path> {
-    ctx.session_state()
-        .data_dir
-        .as_deref()
-        .ok_or_else(|| Error::new("the rack has no data folder to keep jobs in"))
+    ctx.data_dir().ok_or_else(|| Error::new("the rack has no data folder to keep jobs in"))
 }
 
 fn has_store(ctx: &Context) -> Result<()> {

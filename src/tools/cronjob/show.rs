@@ -29,9 +29,7 @@ fn result(mut lines: Vec<String>, mut value: serde_json::Value, jobs: &Jobs, now
         format!("[No runner has been seen {when}. Jobs fire only while `toolrack cron run` is up, or when `toolrack cron tick` is called: tell the user.]")
     }));
     value["runner_seen_lately"] = (!is_absent).into();
-    let mut output = Output::from(value);
-    output.replace_text(lines.join("\n"));
-    Ok(output)
+    Ok(Output::from(value).showing(lines.join("\n")))
 }
 
 pub(super) fn changed(verb: &str, job: &Job, notes: Vec<String>, jobs: &Jobs, now: Time) -> Result<Output> {
@@ -45,9 +43,7 @@ pub(super) fn changed(verb: &str, job: &Job, notes: Vec<String>, jobs: &Jobs, no
 pub(super) fn all(jobs: Option<&Jobs>, of: Of<'_>, now: Time) -> Result<Output> {
     let all = jobs.map(|jobs| jobs.list(of)).transpose()?.unwrap_or_default();
     let Some(jobs) = jobs.filter(|_| !all.is_empty()) else {
-        let mut none = Output::from(json!({ "jobs": [] }));
-        none.replace_text("There are no jobs.".into());
-        return Ok(none);
+        return Ok(Output::from(json!({ "jobs": [] })).showing("There are no jobs.".into()));
     };
     let with_last = |job: &Job| {
         let last = jobs.runs(Some(&job.id), 1)?.pop().map(|run| format!(", last run {}", word(run.status)));

@@ -124,7 +124,7 @@ impl Task {
         let (calls, mut notes): (Vec<_>, _) = match &work {
             Work::Call(call) => (vec![call], Vec::new()),
             Work::Prompt(prompt) => {
-                let lacks_model = prompt.model.is_none() && Client::of_tool(ctx, None).is_err();
+                let lacks_model = prompt.model.is_none() && Client::new(ctx, None).is_err();
                 let note = lacks_model
                     .then(|| "No model is set here, so the runner has to be given one.".to_owned());
                 let inputs = prompt.inputs.iter().map(|(_, call)| call);
@@ -153,14 +153,13 @@ impl Task {
         if let Some(toolsets) = self.enabled_toolsets.as_ref().filter(|toolsets| !toolsets.is_empty()) {
             let catalog = session.catalog();
             let members = |name: &String| {
-                let advice = || hint(name, catalog.toolsets.keys().map(|name| &**name));
+                let advice = || hint(name, catalog.toolset_names());
                 catalog
-                    .toolsets
-                    .get(&**name)
+                    .tools_in(name)
                     .ok_or_else(|| unfit(format!("there is no toolset `{}`{}", excerpt(name), advice())))
             };
             let chosen = toolsets.iter().map(members).collect::<Result<Vec<_>>>()?;
-            tools.retain(|tool| chosen.iter().any(|toolset| toolset.members.contains(&**tool)));
+            tools.retain(|tool| chosen.iter().any(|toolset| toolset.binary_search(&&**tool).is_ok()));
         }
 
         let folder = filled(&self.workdir).map_or_else(|| ctx.current_dir(), |given| ctx.resolve(given));
@@ -168,7 +167,7 @@ impl Task {
             Ok(real) if real.is_dir() => real,
             _ => return Err(unfit(format!("`workdir` is no folder: {}", folder.display()))),
         };
-        let config = session.rack().0.inputs.folders.iter().map(|folder| {
+        let config = session.rack().folders().iter().map(|folder| {
             Ok(ConfigFolder { path: folder.path.canonicalize()?, was_found: folder.was_found })
         });
         let rights =
@@ -270,7 +269,7 @@ async fn vet(
         Approval::Ask => Ok(Some(format!(
             "Its call of {tool} needs approval ({}), and a job has nobody to ask: it is denied unless a grant allows it or the runner has {}.",
             preview.reason(),
-            if preview.leaves_sandbox { "--yes-outside-sandbox" } else { "--yes" }
+            if preview.leaves_sandbox() { "--yes-outside-sandbox" } else { "--yes" }
         ))),
         Approval::Allow => Ok(None),
     }

@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{DelegationSettings, Depth};
-use crate::agent::{Agent, Ending, Run, Step, Usage, own_outputs, owner_of_outputs};
+use crate::agent::{Agent, Ending, Run, Step, Usage};
 use crate::sys::sync::lock;
 use crate::sys::text::show::excerpt;
 use crate::{Context, Result, Session, Status};
@@ -80,7 +80,7 @@ pub(super) async fn run(
     };
     if status == Fate::Ended(Ending::Cancelled) {
         // A session's cancellation can reach a child before it reaches this call.
-        ctx.cancel();
+        ctx.cancellation().cancel();
         ctx.cancelled().await;
     }
     Report { status, reason, ..std::mem::take(&mut *lock(&report)) }
@@ -96,7 +96,7 @@ async fn work(
     let own = (!task.may_delegate).then(|| ctx.tool_name());
     let withheld = settings.withhold.iter().map(String::as_str).chain(own);
     let session = parent.child().disable(withheld).state(Depth { levels: task.depth }).open().await?;
-    own_outputs(&session, owner_of_outputs(parent));
+    session.set_owner_of_outputs(parent.owner_of_outputs());
     let (tools, heard) = (session.tools(), Arc::clone(report));
     let is_read_only = move |name: &str| tools.iter().any(|tool| tool.name() == name && tool.is_read_only());
     let agent = Agent::builder(&session)
@@ -109,7 +109,7 @@ async fn work(
     let mut running = std::pin::pin!(agent.run(&task.prompt));
     let ended = tokio::select! {
         run = &mut running => run.map(|run| (Fate::Ended(run.status), lock(report).conclude(run))),
-        () = ctx.call_state().worked_for(task.timeout) => {
+        () = ctx.worked_for(task.timeout) => {
             session.cancel();
             let why = format!("it did not finish within {}", humantime::format_duration(task.timeout));
             running.await.map(|run| {

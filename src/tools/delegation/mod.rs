@@ -150,15 +150,13 @@ fn conclude<'a>(reports: &[Report], notes: impl Iterator<Item = &'a str>, ctx: &
         ctx.output().push(&text);
         return Err(Error::new(format!("{unfinished} of {} children did not complete", reports.len())));
     }
-    let mut output = Output::json(&serde_json::json!({ "results": reports }))?;
-    output.replace_text(text);
-    Ok(output)
+    Ok(Output::json(&serde_json::json!({ "results": reports }))?.showing(text))
 }
 
 fn has_model(ctx: &Context) -> Result<()> {
     let settings = ctx.settings::<DelegationSettings>()?;
     settings.child_timeout()?;
-    match Client::of_tool(ctx, settings.model.as_ref()) {
+    match Client::new(ctx, settings.model.as_ref()) {
         Err(crate::agent::ModelError::NotSet) => {
             Err(Error::new("no model is set: add `model:` to tools.yaml"))
         }

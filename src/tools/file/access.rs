@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use super::locate::from_root;
 use super::lookalike::{self, spelt_out};
 use super::words::quote;
-use crate::engine::store::scope;
+use crate::engine::ext::scope;
 use crate::sys::path::follow;
 use crate::tools::workspace::{Concern, Judged, Workspace};
 use crate::{Context, Verdict};
@@ -44,12 +44,11 @@ impl Reading {
 /// Judges the reading of the absolute `path`. A server's client may read its own files in the data folder.
 fn judge_read(path: &Path, ctx: &Context) -> Judged {
     let judged = Workspace::of(ctx).judge_read(path);
-    let is_own = |data_dir: &PathBuf| {
+    let is_own = |data_dir: &Path| {
         let folders = scope::own_folders(data_dir, ctx.scope());
         folders.iter().any(|folder| judged.real.starts_with(follow(folder).0))
     };
-    if judged.concern != Some(Concern::Withheld) || !ctx.session_state().data_dir.as_ref().is_some_and(is_own)
-    {
+    if judged.concern != Some(Concern::Withheld) || !ctx.data_dir().is_some_and(is_own) {
         return judged;
     }
     let by_name = crate::tools::workspace::judge_read(path);

@@ -7,7 +7,7 @@
 use std::io::{self, BufRead};
 use std::ops::Range;
 
-use crate::engine::tool::Vars;
+use crate::engine::ext::Vars;
 
 /// A text, and where its secrets lie.
 pub(super) struct Masked<'a> {

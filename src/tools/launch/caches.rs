@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 
 use super::layout::hints_at_credentials;
 use crate::Context;
-use crate::engine::tool::secrets;
+use crate::engine::ext::secrets;
 use crate::sys::path::{follow, link};
 use crate::sys::sandbox::Confiner;
 use crate::sys::save::private_folder;

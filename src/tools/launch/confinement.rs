@@ -8,9 +8,8 @@ use std::sync::Arc;
 use super::git_config::GitConfig;
 use super::layout::Plan;
 use super::session::SessionSandbox;
-use super::watch::Watch;
 use super::{Refusals, mode};
-use crate::engine::tool::Sandbox as Mode;
+use crate::engine::ext::{Sandbox as Mode, Watch};
 use crate::sys::path::follow;
 use crate::sys::process::SYSTEM_PATH;
 use crate::sys::sandbox::Sandbox;
@@ -39,7 +38,7 @@ pub(in crate::tools) struct Confinement {
 impl Confinement {
     /// For a model's command or script `text`.
     pub(in crate::tools) fn of(text: &str, is_outside: bool, ctx: &Context) -> Result<Self> {
-        let is_offline = ctx.binding().access.is_offline;
+        let is_offline = ctx.access().is_offline;
         let mode = mode::of(ctx);
         if is_outside && (mode != Mode::Off || is_offline) {
             return Self::outside(ctx);
@@ -82,7 +81,9 @@ impl Confinement {
         let Plan { layout, writable, hidden, protected, variables, git_config } =
             plan.map_err(cannot_set_up)?;
         let sandbox = session.confiner.sandbox(layout, is_offline).map_err(cannot_set_up)?;
-        let watch = (!protected.is_empty()).then(|| Watch::begin(&protected, ctx)).transpose()?;
+        let watch = (!protected.is_empty())
+            .then(|| Watch::begin(&protected, &workspace.writable, ctx))
+            .transpose()?;
         Ok(Self {
             sandbox,
             is_outside: false,

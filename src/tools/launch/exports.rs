@@ -103,7 +103,7 @@ fn layered(
     exported: &Changes,
     ctx: &Context,
 ) -> Variables {
-    let of_session = ctx.vars().for_program(&ctx.binding().required).into_iter();
+    let of_session = ctx.program_env().into_iter();
     let unattended = UNATTENDED.map(|(name, value)| (OsStr::new(name), OsStr::new(value)));
     let owned = of_session.chain(unattended).map(|(name, value)| (name.into(), value.into()));
     let mut variables: Variables = owned.chain(ours).collect();
@@ -119,7 +119,7 @@ fn layered(
 fn record(kept: &mut Changes, before: &Variables, after: &Variables) -> Vec<String> {
     let is_kept = |name: &&OsString| {
         name.to_str().is_some_and(|name| {
-            crate::engine::config::variables::is_name(name)
+            crate::engine::ext::variables::is_name(name)
                 && !NOT_KEPT.contains(&name)
                 && !name.starts_with("__toolrack_run")
         })

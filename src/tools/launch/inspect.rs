@@ -57,6 +57,6 @@ async fn collect(
             output.extend_from_slice(bytes);
         }
     };
-    let exit = process.wait(None, keep).await?;
+    let exit = process.wait(None::<&Context>, keep).await?;
     if output.len() > MAX_OUTPUT { Err(io::ErrorKind::FileTooLarge.into()) } else { Ok((exit, output)) }
 }

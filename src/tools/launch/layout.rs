@@ -10,9 +10,8 @@ use std::{fs, io};
 
 use super::git_config::GitConfig;
 use super::session::SessionSandbox;
-use super::watch::Protected;
 use crate::Context;
-use crate::engine::store::scope;
+use crate::engine::ext::{Protected, scope};
 use crate::sys::path::follow;
 use crate::sys::repository::{self, Repository};
 use crate::sys::sandbox::{Access, Layout};
@@ -74,7 +73,7 @@ impl Plan {
             }
             plan.variables.extend(caches.variables(workspace, ctx));
         }
-        let is_shared = ctx.session_state().is_served && !has_namespaces;
+        let is_shared = ctx.is_served() && !has_namespaces;
         if let Some(open) = records(ctx).find(|path| is_shared && plan.layout.access(path).is_writable()) {
             return Err(io::Error::other(format!(
                 "{} holds the records of all this server's clients, and without namespaces it cannot be hidden \
@@ -89,7 +88,7 @@ impl Plan {
 
         let is_left_to_git = |path: &Path| {
             let repository = repository.as_ref().filter(|_| is_git_replacing);
-            let is_data = ctx.session_state().data_dir.as_deref() == Some(path);
+            let is_data = ctx.data_dir() == Some(path);
             repository.is_some_and(|repository| repository.may_replace(path)) && !is_data
         };
         for path in protected_paths(workspace, repository.as_ref(), ctx) {
@@ -102,7 +101,7 @@ impl Plan {
                 plan.protected.push(Protected { path, is_read_only });
             }
         }
-        let audit_file = ctx.session_state().audit_file.clone();
+        let audit_file = ctx.audit_file().map(Path::to_owned);
         for path in run_by_others(workspace).filter(|path| !is_left_to_git(path)).chain(audit_file) {
             plan.cover(&path, has_namespaces)?;
         }
@@ -198,7 +197,6 @@ impl Plan {
 
     /// Hides the home folder's credentials and toolrack's records, but for the parts that commands are meant to use.
     fn hide(&mut self, workspace: &Workspace, ctx: &Context) -> io::Result<()> {
-        let environment = ctx.session_state();
         let readable: Vec<_> = workspace.readable().collect();
         let real = |path: PathBuf| follow(&path).0;
         let is_named = |store: &PathBuf| {
@@ -208,7 +206,7 @@ impl Plan {
         let mut hidden: Vec<_> = stores.filter(|store| !is_named(store)).collect();
         hidden.extend(records(ctx).filter(|path| path.exists()));
         let mut shown = vec![workspace.root.clone()];
-        if let Some(data_dir) = &environment.data_dir {
+        if let Some(data_dir) = ctx.data_dir() {
             shown.extend(scope::own_folders(data_dir, ctx.scope()));
             shown.extend(ctx.scope().is_none().then(|| data_dir.join("scripts")));
         }
@@ -230,7 +228,7 @@ impl Plan {
         for path in &readable {
             // A folder that is writable stays so, and a temporary one has to be named by a path inside it.
             let is_open = *self.layout.access(path) == Access::Writable || *path == workspace.temp;
-            if !is_open && Some(path) != environment.data_dir.as_ref() {
+            if !is_open && Some(&**path) != ctx.data_dir() {
                 self.set(path, Access::Shared)?;
             }
         }
@@ -240,19 +238,15 @@ impl Plan {
 
 /// The real paths of what toolrack keeps about other sessions: the data folder, and a server's audit log.
 fn records(ctx: &Context) -> impl Iterator<Item = PathBuf> {
-    let environment = ctx.session_state();
     // The log may be a device, such as `/dev/stderr`, which commands need.
-    let audit_file = environment
-        .audit_file
-        .iter()
-        .filter(|file| environment.is_served && file.is_file() && !file.starts_with("/dev"));
-    environment.data_dir.iter().chain(audit_file).map(|path| follow(path).0)
+    let audit_file =
+        ctx.audit_file().filter(|file| ctx.is_served() && file.is_file() && !file.starts_with("/dev"));
+    ctx.data_dir().into_iter().chain(audit_file).map(|path| follow(path).0)
 }
 
 /// Everything that decides what a model may do, or what runs outside the sandbox by toolrack's or git's doing.
 fn protected_paths(workspace: &Workspace, repository: Option<&Repository>, ctx: &Context) -> Vec<PathBuf> {
-    let bounds = &ctx.binding().access;
-    let environment = ctx.session_state();
+    let bounds = ctx.access();
     let root = &workspace.root;
     // The command line reads the root's files too, whenever it is given no other folder.
     let folders = bounds.config_folders.iter().filter(|folder| *folder != root).chain([root]);
@@ -264,12 +258,12 @@ fn protected_paths(workspace: &Workspace, repository: Option<&Repository>, ctx: 
     if !root.join(".git").is_file() {
         paths.extend(repository::protected_in(&root.join(".git")));
     }
-    if let Some(data_dir) = &environment.data_dir {
+    if let Some(data_dir) = ctx.data_dir() {
         // It has to exist to be covered. Where it cannot be made, a command cannot make it either.
         if workspace.is_open_to_commands(data_dir) {
             crate::sys::save::private_folder(data_dir).ok();
         }
-        paths.push(data_dir.clone());
+        paths.push(data_dir.to_owned());
     }
     let mut seen = std::collections::HashSet::new();
     paths.retain(|path| seen.insert(path.clone()));

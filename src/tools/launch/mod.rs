@@ -12,7 +12,6 @@ mod plain;
 mod refusals;
 mod session;
 mod spotter;
-mod watch;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -99,7 +98,7 @@ pub(super) async fn relay(
 
 /// Says why the variables that a command or script names are empty, if some are withheld.
 pub(super) fn withheld_note(text: &str, ctx: &Context) -> Option<String> {
-    let names = ctx.vars().withheld_in(text, &ctx.binding().required);
+    let names = ctx.vars().withheld_in(text, ctx.required_vars());
     (!names.is_empty()).then(|| {
         format!(
             "not set here, since credentials are withheld: {}; the user can name one in this tool's `requires_env`",

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::engine::tool::Sandbox as Mode;
+use crate::engine::ext::Sandbox as Mode;
 use crate::sys::sandbox::{Support, network_flaw, write_support};
 use crate::{Context, Error, Result, Verdict};
 
@@ -12,7 +12,7 @@ struct Warned(AtomicBool);
 
 /// Withholds a tool when the configuration asks for a sandbox that this system cannot give.
 pub(in crate::tools) fn check_sandbox(ctx: &Context) -> Result<()> {
-    let bounds = &ctx.binding().access;
+    let bounds = ctx.access();
     let refusal = |key: &str, why: &str| {
         Err(Error::new(format!(
             "`workspace.{key}` cannot be enforced: {why}; remove the key to run without it"
@@ -29,18 +29,18 @@ pub(in crate::tools) fn check_sandbox(ctx: &Context) -> Result<()> {
 
 /// `verdict`, for a call that also wants to run outside the sandbox, if there is one.
 pub(in crate::tools) fn leaving_sandbox(verdict: Verdict, ctx: &Context) -> Verdict {
-    let bounds = &ctx.binding().access;
+    let bounds = ctx.access();
     if bounds.sandbox == Some(Mode::Off) && !bounds.is_offline { verdict } else { verdict.outside_sandbox() }
 }
 
 /// Whether commands run unconfined although the configuration has not said that they may.
 pub(in crate::tools) fn lacks_sandbox(ctx: &Context) -> bool {
-    ctx.binding().access.sandbox.is_none() && matches!(write_support(), Support::None(_))
+    ctx.access().sandbox.is_none() && matches!(write_support(), Support::None(_))
 }
 
 /// The mode that commands run in. Where that is less than the default promises, the session is warned once.
 pub(super) fn of(ctx: &Context) -> Mode {
-    ctx.binding().access.sandbox.unwrap_or_else(|| default_mode(ctx))
+    ctx.access().sandbox.unwrap_or_else(|| default_mode(ctx))
 }
 
 fn default_mode(ctx: &Context) -> Mode {

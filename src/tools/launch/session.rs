@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 use super::caches::Caches;
 use super::git_config::GitConfig;
 use crate::Context;
+use crate::sys::resource::Owner;
 use crate::sys::resource::SessionResource;
 use crate::sys::sandbox::Confiner;
 use crate::sys::sync::lock;
@@ -36,7 +37,7 @@ impl SessionSandbox {
             ctx.warn(format!("commands have no folder for caches, so package managers may fail: {cause}"));
         });
         let sandbox = Arc::new(Self { confiner, caches: caches.ok(), git_config: Mutex::default() });
-        ctx.session_state().own(&sandbox);
+        ctx.end_with_session(&sandbox);
         Ok(Arc::clone(slot.insert(sandbox)))
     }
 

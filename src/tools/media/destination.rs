@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::blocking;
-use crate::engine::store::scope;
+use crate::engine::ext::scope;
 use crate::sys::ids::unguessable;
 use crate::sys::path::follow;
 use crate::sys::save::private_folder;
@@ -41,7 +41,7 @@ impl Destination {
     /// In the scope's own part of the data folder, or else in the workspace. Its name starts with `kind`.
     pub(super) fn fresh(kind: &str, ctx: &Context) -> Result<Self> {
         let name = format!("{kind}-{}", unguessable());
-        if let Some(data_dir) = &ctx.session_state().data_dir {
+        if let Some(data_dir) = ctx.data_dir() {
             let folder = scope::home(data_dir, ctx.scope()).join("media");
             private_folder(&folder).map_err(|cause| {
                 Error::new(format!("cannot make the folder {}: {cause}", folder.display()))

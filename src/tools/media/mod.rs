@@ -139,9 +139,7 @@ fn fit_to_send<'a>(parameter: &str, text: &'a str, ctx: &Context) -> Result<&'a 
 
 /// A result that is one line for the model, and `value` for the host.
 fn report(line: String, value: Value) -> Output {
-    let mut output = Output::from(value);
-    output.replace_text(line);
-    output
+    Output::from(value).showing(line)
 }
 
 /// Runs `work` on the blocking pool.

@@ -6,8 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::notes::Notes;
-use crate::engine::config::text;
-use crate::engine::store::scope;
+use crate::engine::ext::{scope, text_file};
 use crate::sys::ids::unguessable;
 use crate::sys::save::{self, Draft};
 use crate::{Context, Error, Result};
@@ -19,7 +18,7 @@ const PATIENCE: Duration = Duration::from_secs(20);
 
 /// The folder of the session's own stored data. Nothing is opened to find it.
 pub(super) fn home(ctx: &Context) -> Result<PathBuf> {
-    let data_dir = ctx.session_state().data_dir.as_ref().ok_or_else(|| {
+    let data_dir = ctx.data_dir().ok_or_else(|| {
         Error::new("there is no data folder to keep it in: set TOOLRACK_HOME, or give the rack a `data_dir`")
     })?;
     Ok(scope::home(data_dir, ctx.scope()))
@@ -119,7 +118,7 @@ impl<'a> Stored<'a> {
     }
 
     pub(super) fn notes(&self) -> Result<Notes> {
-        let text = text::decode(&self.bytes)
+        let text = text_file::decode(&self.bytes)
             .map_err(|(_, cause, fix)| unreadable(self.path, format!("{cause}: {fix}")))?;
         Notes::parse(&text).map_err(|newer| unreadable(self.path, newer))
     }

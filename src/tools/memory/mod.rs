@@ -94,16 +94,15 @@ pub(crate) fn memory(
         ctx.warn(remark);
     }
     let entries = notes.entries();
-    let mut output = Output::json(&json!({
+    Ok(Output::json(&json!({
         "target": target,
         "message": text,
         "used": notes.size(),
         "limit": shelf.limit,
         "entry_count": entries.len(),
         "entries": entries,
-    }))?;
-    output.replace_text(text);
-    Ok(output)
+    }))?
+    .showing(text))
 }
 
 impl Shelf {

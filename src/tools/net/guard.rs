@@ -9,7 +9,7 @@ use reqwest::Url;
 
 use super::address::special;
 use crate::Context;
-use crate::engine::tool::Vars;
+use crate::engine::ext::Vars;
 use crate::sys::host::HostPattern;
 use crate::sys::http::is_loopback;
 use crate::sys::text::show::excerpt;
@@ -64,9 +64,9 @@ impl Guard {
             Matcher::builder().all(var("all_proxy")).http(var("http_proxy")).https(var("https_proxy"));
         Self {
             // One that does not parse has kept the configuration from loading.
-            allowed: ctx.binding().access.allow_hosts.iter().filter_map(|entry| entry.parse().ok()).collect(),
+            allowed: ctx.access().allow_hosts.iter().filter_map(|entry| entry.parse().ok()).collect(),
             proxies: proxies.no(var("no_proxy")).build(),
-            vars: Arc::clone(&ctx.binding().vars),
+            vars: Arc::clone(ctx.vars()),
         }
     }
 

@@ -39,7 +39,7 @@ pub(crate) use self::checkouts::has_git_replace_files;
 pub(crate) use self::exit::exit_meaning;
 pub(crate) use self::user::flaw_in_rule;
 use crate::Verdict;
-use crate::engine::tool::Commands;
+use crate::engine::ext::Commands;
 use crate::sys::created::{Created, Plan};
 use crate::sys::process::Exit;
 use crate::tools::workspace::Workspace;

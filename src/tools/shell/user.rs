@@ -2,7 +2,7 @@
 
 use super::arg::{Arg, Kind};
 use crate::Approval;
-use crate::engine::tool::Commands;
+use crate::engine::ext::Commands;
 use crate::sys::text::show::excerpt;
 
 pub(super) enum Ruling {

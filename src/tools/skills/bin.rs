@@ -14,11 +14,11 @@ use serde::{Deserialize, Serialize};
 use super::error::{SkillError, failed};
 use super::library::Skill;
 use super::shelves::downward;
-use crate::engine::tool::Version;
 use crate::sys::folder::Folder;
 use crate::sys::ids::unguessable;
 use crate::sys::relocate::{relocate, remove_empty, remove_file};
 use crate::sys::transaction::{Change, commit};
+use crate::sys::version::Version;
 
 pub(super) const FOLDER: &str = ".deleted";
 const RECORD: &str = "record.json";

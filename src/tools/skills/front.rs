@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::error::Problem;
-use crate::engine::config::untyped;
+use crate::engine::ext::yaml;
 use crate::sys::text::show::{excerpt, list};
 
 /// The keys that the format knows.
@@ -31,14 +31,14 @@ impl<'a> Front<'a> {
     pub(super) fn parse(text: &'a str) -> Result<Self, Problem> {
         let (skipped, yaml, body) = split(text)?;
         let mut unquoted = Vec::new();
-        let read = match untyped::read(yaml) {
+        let read = match yaml::read(yaml) {
             Ok(read) if !yaml.contains(" #") => Ok(read),
-            Ok(_) => untyped::read(&with_quotes(yaml, Entry::is_cut_short, &mut unquoted)),
-            Err(_) => untyped::read(&with_quotes(yaml, Entry::needs_quotes, &mut unquoted)),
+            Ok(_) => yaml::read(&with_quotes(yaml, Entry::is_cut_short, &mut unquoted)),
+            Err(_) => yaml::read(&with_quotes(yaml, Entry::needs_quotes, &mut unquoted)),
         };
         let (value, comments) = read.map_err(|flaw| {
-            let line = skipped + flaw.origin.line as usize;
-            Problem::new(format!("its front matter fails at line {line}: {}", flaw.message), flaw.help)
+            let line = skipped + flaw.line() as usize;
+            Problem::new(format!("its front matter fails at line {line}: {}", flaw.message()), flaw.help())
         })?;
         let fields = match value {
             Value::Object(fields) => fields,
@@ -139,7 +139,7 @@ impl Entry {
 
     /// Whether its value is plainly meant as text, which YAML does not take it for.
     fn needs_quotes(&self) -> bool {
-        let is_closed_early = |sign| self.value[1..].contains(sign) && untyped::read(&self.text).is_err();
+        let is_closed_early = |sign| self.value[1..].contains(sign) && yaml::read(&self.text).is_err();
         let uncommented = self.value.split(" #").next().unwrap_or_default();
         match self.value.chars().next() {
             Some('{' | '|' | '>') => false,

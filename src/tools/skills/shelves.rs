@@ -6,8 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::Context;
-use crate::engine::store::scope;
-use crate::engine::store::trust::Trust;
+use crate::engine::ext::scope;
 use crate::sys::path::follow;
 
 /// Where the hosts of the format agree to look, in a project and in the home folder.
@@ -59,11 +58,11 @@ pub(super) struct Shelves {
 impl Shelves {
     pub(super) fn of(settings: &SkillsSettings, ctx: &Context) -> Self {
         let real = |path: PathBuf| follow(&path).0;
-        let data = ctx.session_state().data_dir.as_deref();
+        let data = ctx.data_dir();
         let home = ctx.var("HOME").map(Path::new).filter(|home| home.is_absolute());
         let own = data.map(|data| real(scope::home(data, ctx.scope()).join("skills")));
         let of_project = real(ctx.root().join(SHARED));
-        let is_untrusted = of_project.exists() && !is_trusted(ctx);
+        let is_untrusted = of_project.exists() && !ctx.is_root_trusted();
         let project = Shelf { real: of_project, is_named: false, is_untrusted };
         let usual = [own.clone(), home.map(|home| home.join(SHARED))].into_iter().flatten();
         let usual = usual.map(|path| Shelf { real: real(path), is_named: false, is_untrusted: false });
@@ -90,12 +89,6 @@ impl Shelves {
     pub(super) fn is_foreign(&self, real: &Path) -> bool {
         !self.is_own(real) && self.private.iter().any(|folder| real.starts_with(folder))
     }
-}
-
-/// Whether the session's root has been trusted, or was named as configuration.
-fn is_trusted(ctx: &Context) -> bool {
-    let is_named = ctx.binding().access.named_folders.iter().any(|folder| follow(folder).0 == ctx.root());
-    is_named || ctx.state::<Trust>().is_ok_and(|trust| trust.is_trusted(ctx.root()).unwrap_or(false))
 }
 
 /// `given` as plain names that lead down from a folder, or `None` if it is anything else.

@@ -1,6 +1,6 @@
 //! Marks the text of skills that came with a project which nobody has trusted.
 
-use crate::engine::config::powers::digest;
+use crate::sys::ids::digest;
 
 /// The most bytes that [`mark`] adds.
 pub(super) const MARK_BYTES: usize = 300;

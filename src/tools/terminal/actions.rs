@@ -103,7 +103,7 @@ fn log(job: &Job, request: &Request<'_>, ctx: &Context) -> Result<Vec<String>> {
 
 async fn wait(job: &Job, wanted: Duration, ctx: &Context) -> Vec<String> {
     // Short of the tool's own timeout, so that the answer is a status and no failure.
-    let limit = wanted.min(ctx.binding().timeout.mul_f64(0.95));
+    let limit = wanted.min(ctx.timeout().mul_f64(0.95));
     let is_reached = tokio::select! {
         waited = timeout(limit, job.until(|state| job.is_done(state) || state.has_unread_match)) => waited.is_ok(),
         () = ctx.cancelled() => return vec![job.status()],

@@ -33,7 +33,7 @@ fn judgement(text: &str, folder: &Path, delivery: Delivery, ctx: &Context) -> Ju
     };
     let surroundings = Surroundings {
         workspace: &Workspace::of(ctx),
-        rules: &ctx.binding().access.commands,
+        rules: &ctx.access().commands,
         created: &ctx.shared::<Created>(),
         inspect: &inspect,
         lacks_sandbox: lacks_sandbox(ctx),

@@ -149,7 +149,8 @@ impl Job {
             });
         };
         if !self.is_adopted {
-            let exit = process.wait(None, &mut sink).await.map_err(|cause| cause.to_string());
+            let exit =
+                process.wait(None::<&crate::Context>, &mut sink).await.map_err(|cause| cause.to_string());
             let is_over = !process.has_leftovers();
             if is_over {
                 self.release();

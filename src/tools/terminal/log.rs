@@ -1,7 +1,7 @@
 //! The latest output of a background job, in bounded memory.
 
-use crate::engine::tool::Vars;
-use crate::engine::tool::sink::{partial_character, whole_characters};
+use crate::engine::ext::Vars;
+use crate::sys::text::utf8::{partial_character, whole_characters};
 
 /// How many bytes are kept at least. Up to twice that is held, so that dropping is seldom.
 const KEPT: usize = 1 << 20;

@@ -80,14 +80,14 @@ pub(crate) async fn terminal(
             "`watch_patterns` needs `background: true`: set that, or leave them out",
         ));
     }
-    let most = ctx.binding().timeout;
+    let most = ctx.timeout();
     if timeout.is_some_and(|timeout| timeout > most) {
         return Err(Error::invalid_arguments(format!(
             "nothing was run, since `timeout` may be at most {}; for a longer job, use `background: true`",
             most.as_secs()
         )));
     }
-    ctx.call_state().timeout.get_or_init(|| timeout.unwrap_or(Duration::from_secs(settings.default_timeout)));
+    ctx.lower_timeout(timeout.unwrap_or(Duration::from_secs(settings.default_timeout)));
     command.run(ctx).await
 }
 

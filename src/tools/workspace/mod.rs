@@ -28,7 +28,7 @@ use reading::Records;
 pub(crate) use reading::judge_read;
 
 use crate::Context;
-use crate::engine::tool::AccessPolicy;
+use crate::engine::ext::AccessPolicy;
 use crate::sys::path::follow;
 use crate::sys::repository::Repository;
 
@@ -120,8 +120,7 @@ struct Guarded {
 
 impl Workspace {
     pub(crate) fn of(ctx: &Context) -> Self {
-        let bounds = Arc::clone(&ctx.binding().access);
-        let environment = ctx.session_state();
+        let bounds = Arc::clone(ctx.access());
         let root = ctx.root().to_owned();
         let folder = |name: &str| ctx.var(name).map(Path::new).filter(|path| path.is_absolute()).map(real);
         let home = folder("HOME");
@@ -133,10 +132,10 @@ impl Workspace {
         };
         Self {
             temp: folder("TMPDIR").unwrap_or_else(|| real(Path::new("/tmp"))),
-            is_served: environment.is_served,
+            is_served: ctx.is_served(),
             given_records: Records {
-                data_dir: environment.data_dir.clone(),
-                audit_file: environment.audit_file.clone(),
+                data_dir: ctx.data_dir().map(Path::to_owned),
+                audit_file: ctx.audit_file().map(Path::to_owned),
             },
             records: OnceLock::new(),
             guarded: OnceLock::new(),

@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
-use super::{Power, Powers, digest};
+use super::{Power, Powers};
 use crate::engine::config::dotenv::Dotenv;
 use crate::engine::config::{Config, variables};
 use crate::engine::tool::secrets::{Part, judge, names_credential};
+use crate::sys::ids::digest;
 
 /// Keys of `tools.yaml` whose values are sent or shown, and choose neither a host nor a program.
 const DATA_KEYS: &[&str] = &["api_key", "body", "description", "headers", "query"];

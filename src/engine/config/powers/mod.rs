@@ -10,7 +10,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Number;
-use sha2::{Digest as _, Sha256};
 
 use super::layers::adds_up;
 use crate::sys::json::pointer::steps;
@@ -75,11 +74,6 @@ pub(crate) struct Widening {
     pub(crate) key: String,
     /// What has happened to the key, in words.
     pub(crate) text: String,
-}
-
-/// The SHA-256 digest of `bytes`, in hexadecimal.
-pub(crate) fn digest(bytes: impl AsRef<[u8]>) -> String {
-    format!("{:x}", Sha256::digest(bytes))
 }
 
 impl Powers {

@@ -5,12 +5,13 @@
 
 use std::path::{Component, Path};
 
-use super::{Digests, Power, Powers, digest};
+use super::{Digests, Power, Powers};
 use crate::engine::config::canonical::flow;
 use crate::engine::config::node::{Kind, Node};
 use crate::engine::config::policy::{TrustRule, trust_rule};
 use crate::engine::config::{ConfigFile, step, yaml};
 use crate::engine::tool::secrets::names_credential;
+use crate::sys::ids::digest;
 
 /// Keys of `model` that change nothing that a model may do.
 const HARMLESS_IN_MODEL: &[&str] =

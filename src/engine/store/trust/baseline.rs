@@ -48,7 +48,6 @@ impl Data {
 
 impl WatchedFile {
     /// The file's powers now, if they differ from those before and the command may be why.
-    #[cfg(feature = "terminal")]
     pub(super) fn changed(&self, contents: &mut Contents) -> Option<Arc<Powers>> {
         let now = contents.read(self.kind, &self.path);
         (now != self.before && !self.is_still_read_only()).then_some(now)

@@ -9,8 +9,9 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
-use crate::engine::config::powers::{Powers, digest};
+use crate::engine::config::powers::Powers;
 use crate::engine::config::{ConfigFile, text};
+use crate::sys::ids::digest;
 use crate::sys::repository::{self, settings};
 use crate::sys::stamp::{Stamp, has_other_names, is_executable};
 
@@ -93,7 +94,6 @@ impl Contents {
 
     /// Drops the readings that no baseline holds, so that a server does not remember every root that it has had.
     /// The readings of programs stay, since they can be long to read again.
-    #[cfg(feature = "terminal")]
     pub(super) fn forget_unused(&mut self) {
         /// So many are not worth the look, which would otherwise follow every command.
         const FEW: usize = 128;

@@ -8,10 +8,7 @@
 //! another, or that was running when its process was killed. Everything that relies on a protected file asks
 //! [`Trust::records`] first, which makes that comparison, so no change is missed for being recent.
 
-#![cfg_attr(not(feature = "terminal"), allow(dead_code, reason = "only a confined command is watched"))]
-
 mod baseline;
-#[cfg(feature = "terminal")]
 mod commands;
 mod contents;
 mod journal;
@@ -22,7 +19,6 @@ mod state;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-#[cfg(feature = "terminal")]
 pub(crate) use self::commands::{CommandId, Report};
 pub(crate) use self::contents::FileKind;
 pub(crate) use self::programs::{Precheck, ensure_unchanged};

@@ -33,9 +33,7 @@ pub(super) struct State {
     in_memory: Arc<Records>,
     /// The changes that could not be written.
     pub(super) unsaved: Records,
-    #[cfg(feature = "terminal")]
     pub(super) grants: Remembered<Vec<String>>,
-    #[cfg(feature = "terminal")]
     pub(super) count: u64,
 }
 

@@ -13,7 +13,6 @@ const CHUNK: usize = 64 << 10;
 /// All that a session masks: the accounts of its layers, each with a finder that other sessions share.
 pub(crate) struct Secrets {
     accounts: Vec<Arc<Account>>,
-    #[cfg(feature = "files")]
     masks: std::sync::OnceLock<Vec<String>>,
 }
 
@@ -25,7 +24,6 @@ pub(crate) enum Reading {
     /// It is one value of JSON.
     Json,
     /// A model wrote it, so a weak value in it is the model's own choice and gives nothing away.
-    #[cfg(feature = "agent")]
     Reply,
 }
 
@@ -107,11 +105,7 @@ impl Secrets {
     /// `None` if there is nothing to mask. Of two names for one value, that of the earlier account is shown.
     pub(in crate::engine::tool) fn new(mut accounts: Vec<Arc<Account>>) -> Option<Self> {
         accounts.retain(|account| !account.finder.patterns.is_empty());
-        (!accounts.is_empty()).then(|| Self {
-            accounts,
-            #[cfg(feature = "files")]
-            masks: std::sync::OnceLock::new(),
-        })
+        (!accounts.is_empty()).then(|| Self { accounts, masks: std::sync::OnceLock::new() })
     }
 
     fn finders(&self) -> impl Iterator<Item = &Finder> {
@@ -128,7 +122,6 @@ impl Secrets {
         let (syntax, weakest) = match reading {
             Reading::Text => (Syntax::default(), Strength::Weak),
             Reading::Json => (Syntax::of_value(), Strength::Weak),
-            #[cfg(feature = "agent")]
             Reading::Reply => (Syntax::default(), Strength::Declared),
         };
         let next = self.finders().filter_map(first).collect();
@@ -160,18 +153,15 @@ impl Secrets {
         (masked != text.as_bytes()).then(|| String::from_utf8(masked).unwrap_or_else(lossy))
     }
 
-    #[cfg(feature = "files")]
     pub(in crate::engine::tool) fn places(&self, text: &str) -> Vec<(Range<usize>, &str)> {
         let scan = self.scan(text.as_bytes(), 0..text.len(), Reading::Text);
         scan.map(|found| (found.fit.range, found.mask)).collect()
     }
 
-    #[cfg(feature = "files")]
     pub(in crate::engine::tool) fn reach(&self) -> usize {
         self.longest() + LOOKBEHIND.max(LOOKAHEAD)
     }
 
-    #[cfg(feature = "files")]
     pub(in crate::engine::tool) fn masks(&self) -> &[String] {
         self.masks.get_or_init(|| {
             let patterns = self.finders().flat_map(|finder| &finder.patterns);
@@ -181,7 +171,6 @@ impl Secrets {
     }
 
     /// How many bytes at the end of `bytes` may be the start of a secret. It looks at the end alone.
-    #[cfg(any(feature = "browser", feature = "terminal"))]
     pub(in crate::engine::tool) fn begun_in(&self, bytes: &[u8]) -> usize {
         let longest = self.longest();
         let scan = self.scan(bytes, bytes.len().saturating_sub(2 * longest)..bytes.len(), Reading::Text);

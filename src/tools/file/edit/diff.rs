@@ -5,7 +5,7 @@ use std::ops::Range;
 use similar::{DiffOp, DiffTag};
 
 use super::excerpt::{clip, line_feeds, line_start, next_line};
-use crate::engine::tool::Vars;
+use crate::engine::ext::Vars;
 use crate::tools::file::masked::Masked;
 use crate::tools::file::matcher::{Edit, changes};
 

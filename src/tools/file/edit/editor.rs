@@ -9,7 +9,7 @@ use super::slot::{Content, File};
 use super::v4a::Hunk;
 use super::{MAX_BYTES, diff, guard};
 use crate::Context;
-use crate::engine::tool::Vars;
+use crate::engine::ext::Vars;
 use crate::sys::text::NotText;
 use crate::tools::file::access::Place;
 use crate::tools::file::matcher::{Edit, Forgiven, LineEnds, apply};

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::error::Refusal;
-use crate::engine::tool::Vars;
+use crate::engine::ext::Vars;
 
 /// The extensions of files whose rows may well start with a number and a bar.
 const TABLES: [&str; 5] = ["psv", "csv", "dsv", "tbl", "dat"];

@@ -6,7 +6,7 @@ use super::MAX_BYTES;
 use super::error::Refusal;
 use super::excerpt::{clip, line_feeds};
 use super::guard::number_of;
-use crate::engine::tool::Vars;
+use crate::engine::ext::Vars;
 use crate::tools::file::masked::Masked;
 use crate::tools::file::matcher::{Edit, Forgiven, Match, Matcher, nearest, unix};
 

@@ -12,7 +12,7 @@ use std::time::{Duration, SystemTime};
 use sha2::{Digest, Sha256};
 
 use crate::Context;
-use crate::engine::store::scope;
+use crate::engine::ext::scope;
 use crate::sys::folder::Folder;
 use crate::sys::ids::unguessable;
 use crate::sys::path::follow;
@@ -38,7 +38,7 @@ pub(super) fn keep(original: &Original, ctx: &Context) -> io::Result<PathBuf> {
         new_private_folder(&folder)?;
         original.copy_into(folder)
     };
-    let Some(data_dir) = &ctx.session_state().data_dir else { return in_temp() };
+    let Some(data_dir) = ctx.data_dir() else { return in_temp() };
     let days = follow(&scope::home(data_dir, ctx.scope()).join("replaced/v1")).0;
     let today = days.join(day(SystemTime::now()));
     if !today.exists() {

@@ -11,7 +11,7 @@ use super::masked::reach;
 use super::seen::{Observer, Seen};
 use super::text::{Buffers, Cancelled, Invalid, Text};
 use super::words::quote;
-use crate::engine::tool::Vars;
+use crate::engine::ext::Vars;
 use page::Page;
 use window::Window;
 

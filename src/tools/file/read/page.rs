@@ -7,7 +7,7 @@ use encoding_rs::UTF_8;
 
 use super::window::{Totals, Window};
 use super::{Position, Request};
-use crate::engine::tool::Vars;
+use crate::engine::ext::Vars;
 use crate::tools::file::masked::Masked;
 use crate::tools::file::text::Decoding;
 use crate::tools::file::words::count;

@@ -15,7 +15,7 @@ use super::Search;
 use super::report::Page;
 use super::scan::Scanner;
 use super::tally::{Hit, Problems};
-use crate::engine::tool::Vars;
+use crate::engine::ext::Vars;
 use crate::sys::file::open_without_waiting;
 use crate::tools::file::error::reason;
 use crate::tools::file::masked::{MaskedStream, reach};

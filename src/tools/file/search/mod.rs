@@ -22,7 +22,7 @@ use super::error::FileError;
 use super::locate::Location;
 use super::text::Cancelled;
 use super::words::quote;
-use crate::engine::tool::Vars;
+use crate::engine::ext::Vars;
 use crate::tools::workspace::Workspace;
 use pattern::NameFilter;
 

@@ -18,7 +18,7 @@ pub(super) fn find(name: &str, ctx: &Context) -> Option<PathBuf> {
 pub(super) async fn run(name: &str, arguments: &[String], text: &str, ctx: &Context) -> Result<Vec<u8>> {
     let (program, name) = (find(name, ctx), excerpt(name));
     let program = program.ok_or_else(|| format!("`{name}` was not found: the user has to install it"))?;
-    let variables = ctx.vars().for_program(&ctx.binding().required);
+    let variables = ctx.program_env();
     let job = Job { program: &program, arguments, variables: &variables, folder: ctx.root() };
     let process = Process::start(&job, ctx).map_err(|cause| format!("cannot start `{name}`: {cause}"))?;
 

@@ -11,7 +11,7 @@ use std::os::unix::fs::symlink;
 use tempfile::TempDir;
 
 use super::judge_alone;
-use crate::engine::tool::Commands;
+use crate::engine::ext::Commands;
 use crate::tools::workspace::Workspace;
 use crate::{Approval, Context, Verdict};
 

@@ -1,6 +1,6 @@
 use super::Place;
 use crate::Approval::{Allow, Ask, Deny};
-use crate::engine::tool::Commands;
+use crate::engine::ext::Commands;
 use crate::tools::shell::flaw_in_rule;
 
 fn place(allow: &[&str], ask: &[&str], deny: &[&str]) -> Place {

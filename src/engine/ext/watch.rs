@@ -12,23 +12,22 @@ use crate::engine::config::powers::Widening;
 use crate::engine::store::trust::{CommandId, FileKind, Report, Trust};
 use crate::engine::tool::{Listener, Vars};
 use crate::sys::sync::lock;
-use crate::tools::workspace::Workspace;
-use crate::{Context, Event, EventKind, Result, Session};
+use crate::{Context, Event, EventKind, Result};
 
 /// How many differences of one file a note names.
 const MAX_NAMED: usize = 5;
 
 /// A file or folder that a command must not change, although it lies where commands write.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(in crate::tools) struct Protected {
+pub(crate) struct Protected {
     /// It is absolute, and need not exist.
-    pub(in crate::tools) path: PathBuf,
+    pub(crate) path: PathBuf,
     /// Whether the kernel refuses the command's changes. That ends if someone outside replaces or removes it.
-    pub(in crate::tools) is_read_only: bool,
+    pub(crate) is_read_only: bool,
 }
 
 /// It is made before a confined command starts, and dropped once all its processes have ended.
-pub(in crate::tools) struct Watch(Option<Watched>);
+pub(crate) struct Watch(Option<Watched>);
 
 struct Watched {
     trust: Trust,
@@ -54,14 +53,14 @@ struct Operator {
 struct Warned(AtomicBool);
 
 impl Watch {
-    pub(in crate::tools) fn begin(protected: &[Protected], ctx: &Context) -> Result<Self> {
-        let Some(session) = Session::of(ctx) else { return Ok(Self(None)) };
+    pub(crate) fn begin(protected: &[Protected], writable: &[PathBuf], ctx: &Context) -> Result<Self> {
+        let Some(offer) = ctx.offer() else { return Ok(Self(None)) };
         let trust = Trust::clone(&*ctx.state::<Trust>()?);
         let kinds: Vec<_> = protected.iter().map(|file| kind_of(&file.path, ctx)).collect();
         let all = || protected.iter().zip(&kinds);
         let files = all().filter_map(|(file, kind)| Some((&*file.path, (*kind)?, file.is_read_only)));
         let can_write_data = all().any(|(file, kind)| kind.is_none() && !file.is_read_only);
-        let of_others = of_other_racks(&trust, protected, ctx);
+        let of_others = of_other_racks(&trust, protected, writable, ctx);
         let files = files.chain(of_others.iter().map(|(path, kind)| (&**path, *kind, false)));
         let (id, failure) = trust.begin(ctx.root(), files, can_write_data);
         if let Some(error) = failure.filter(|_| !ctx.shared::<Warned>().0.swap(true, Ordering::Relaxed)) {
@@ -82,14 +81,14 @@ impl Watch {
             trust,
             id,
             root,
-            catalog: session.catalog(),
+            catalog: Arc::clone(&offer.catalog),
             operator,
             told: Mutex::default(),
         })))
     }
 
     /// What the model has not yet been told of the changes so far. The operator is told the same.
-    pub(in crate::tools) fn changes(&self) -> Vec<String> {
+    pub(crate) fn changes(&self) -> Vec<String> {
         self.0.as_ref().map_or_else(Vec::new, |watched| watched.tell(watched.trust.report(watched.id)))
     }
 }
@@ -164,14 +163,16 @@ impl Operator {
 }
 
 /// The files of trusted folders that the command can write, and that are not `protected` for this rack's sake.
-fn of_other_racks(trust: &Trust, protected: &[Protected], ctx: &Context) -> Vec<(PathBuf, FileKind)> {
+fn of_other_racks(
+    trust: &Trust,
+    protected: &[Protected],
+    writable: &[PathBuf],
+    ctx: &Context,
+) -> Vec<(PathBuf, FileKind)> {
     let mut files = trust.trusted_files_under(ctx.root());
     if !files.is_empty() {
         let known: foldhash::HashSet<_> = protected.iter().map(|file| file.path.as_os_str()).collect();
         files.retain(|(path, _)| !known.contains(path.as_os_str()));
-    }
-    if !files.is_empty() {
-        let writable = Workspace::of(ctx).writable;
         files.retain(|(path, _)| writable.iter().any(|folder| path.starts_with(folder)));
     }
     files

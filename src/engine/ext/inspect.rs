@@ -1,0 +1,78 @@
+//! A read-only view of a rack's tools and toolsets.
+
+use crate::engine::catalog::Explanation;
+use crate::engine::catalog::{Catalog, Entry, placeholder};
+use crate::engine::config::policy::ToolPolicy;
+use crate::engine::session::Session;
+
+impl Catalog {
+    /// The tool called `name`, offered or not.
+    pub(crate) fn tool(&self, name: &str) -> Option<&Entry> {
+        self.entries.get(name).map(|entry| &**entry)
+    }
+
+    /// Every tool, sorted by name.
+    pub(crate) fn tools(&self) -> impl Iterator<Item = &Entry> {
+        self.entries.values().map(|entry| &**entry)
+    }
+
+    pub(crate) fn toolset_names(&self) -> impl Iterator<Item = &str> {
+        self.toolsets.keys().map(|name| &**name)
+    }
+
+    /// The names of the tools that `toolset` holds, sorted, if there is such a toolset.
+    pub(crate) fn tools_in(&self, toolset: &str) -> Option<Vec<&str>> {
+        Some(self.toolsets.get(toolset)?.members.iter().map(|name| &**name).collect())
+    }
+
+    pub(crate) fn description_of_toolset(&self, toolset: &str) -> Option<&str> {
+        self.config.toolsets.toolsets.get(toolset)?.description.as_deref()
+    }
+
+    /// Whether opening a session may start programs or connections, and so take a while.
+    pub(crate) fn connects_on_open(&self) -> bool {
+        !self.config.tools.mcp_servers.is_empty()
+    }
+
+    /// The texts of the YAML files, without those of `.env` files.
+    pub(crate) fn texts(&self) -> impl Iterator<Item = &str> {
+        self.config.texts.values().flatten().map(String::as_str)
+    }
+}
+
+impl Entry {
+    pub(crate) fn name(&self) -> &str {
+        &self.tool.name
+    }
+
+    /// What holds for the tool, after all layers.
+    pub(crate) fn policy(&self) -> &ToolPolicy {
+        &self.policy
+    }
+
+    pub(crate) fn is_builtin(&self) -> bool {
+        self.is_builtin
+    }
+
+    /// Whether it is one of the tool layer's own, such as `read_output`.
+    pub(crate) fn is_meta(&self) -> bool {
+        self.tool.meta.is_some()
+    }
+
+    /// Whether its schema was derived from Rust types, rather than written by someone.
+    pub(crate) fn is_compiled(&self) -> bool {
+        self.tool.is_compiled()
+    }
+
+    /// The name of the entry in `tools.yaml` that gives this tool on connection, if one does.
+    pub(crate) fn server(&self) -> Option<&str> {
+        self.mounted.as_ref().map(|mounted| &*mounted.server)
+    }
+}
+
+impl Session {
+    /// Why the tools of `server` are not offered, if they are not even known.
+    pub(crate) fn explain_server(&self, server: &str) -> Option<Explanation> {
+        self.explain(&placeholder(server))
+    }
+}
