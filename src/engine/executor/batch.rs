@@ -9,7 +9,7 @@ use futures_util::stream::{FuturesUnordered, StreamExt};
 use serde_json::Value;
 
 use super::approver::{Answer, ApprovalRequest};
-use super::pending::{Item, PendingBatch, ResumeError, State};
+use super::pending::{CallProgress, PendingBatch, ResumeError, StoredCall};
 use super::scheduler::Ticket;
 use super::{Executor, Request, SessionSnapshot, not_started, output};
 use crate::engine::tool::{Call, Context, Error, ErrorKind, MAX_CALLS, Outcome, Ran, Sink, Status};
@@ -17,8 +17,8 @@ use crate::engine::wire::{self, Format};
 
 const DEFAULT_MAX_BATCH_OUTPUT: usize = 200_000;
 
-/// How many calls of a batch are in the scheduler at a time, for each that may run. Each is
-/// compared with those before it there, so this keeps the work linear in the size of the batch.
+/// How many calls of a batch are in the scheduler at a time, for each call that may run. A call is
+/// compared with the earlier ones there, so this keeps the work linear in the size of the batch.
 const QUEUED_PER_SLOT: usize = 4;
 
 /// One outcome for each call that was given, in the same order.
@@ -80,14 +80,14 @@ pub(super) struct Deferral<'a> {
 }
 
 /// A call that has yet to run.
-struct Job {
+struct QueuedCall {
     call: Call,
     request: Option<Box<ApprovalRequest>>,
     answer: Option<Answer>,
     asked: OnceLock<Box<ApprovalRequest>>,
 }
 
-/// Where a batch runs.
+/// What a batch needs of the session that runs it.
 #[derive(Clone, Copy)]
 pub(crate) struct BatchOptions<'a> {
     /// Gives the policy that holds now.
@@ -103,11 +103,11 @@ pub(crate) type Report<'a> = &'a (dyn Fn(usize, &Outcome) + Sync);
 
 impl Executor {
     pub(crate) async fn run(self: &Arc<Self>, calls: Vec<Call>, options: BatchOptions<'_>) -> Batch {
-        let jobs = calls
+        let queue = calls
             .into_iter()
-            .map(|call| Ok(Job { call, request: None, answer: None, asked: OnceLock::new() }))
+            .map(|call| Ok(QueuedCall { call, request: None, answer: None, asked: OnceLock::new() }))
             .collect();
-        self.run_jobs(jobs, options).await
+        self.run_queue(queue, options).await
     }
 
     pub(crate) async fn resume(
@@ -124,37 +124,38 @@ impl Executor {
         // Under another root the same arguments mean other files, so only a refusal still stands.
         let is_same_root = pending.root == self.session_state.root.to_string_lossy();
         let stands = |answer: &Answer| is_same_root || matches!(answer, Answer::No(_));
-        let job = |Item { id, name, state }| match state {
-            State::Finished(finished) => Err(Box::new(Outcome { id, ..*finished })),
-            State::Waiting { arguments, request, answer } => Ok(Job {
+        let queued = |StoredCall { id, name, state }| match state {
+            CallProgress::Finished(finished) => Err(Box::new(Outcome { id, ..*finished })),
+            CallProgress::Waiting { arguments, request, answer } => Ok(QueuedCall {
                 call: Call { id, name, arguments, cut_off: false },
                 request,
                 answer: answer.filter(stands),
                 asked: OnceLock::new(),
             }),
         };
-        Ok(self.run_jobs(pending.calls.into_iter().map(job).collect(), options).await)
+        Ok(self.run_queue(pending.calls.into_iter().map(queued).collect(), options).await)
     }
 
-    /// Each of `jobs` is a call to run, or the outcome that it already has.
-    async fn run_jobs(
+    /// Each item of `queue` is a call to run, or the outcome that it already has.
+    async fn run_queue(
         self: &Arc<Self>,
-        jobs: Vec<Result<Job, Box<Outcome>>>,
+        queue: Vec<Result<QueuedCall, Box<Outcome>>>,
         options: BatchOptions<'_>,
     ) -> Batch {
-        let (batch, parked) = (self.shared.serials.fetch_add(1, Ordering::Relaxed), Mutex::default());
-        // Taken now: a cancellation ends the whole batch, even if it is cleared before a call's turn.
+        let batch = self.shared.serials.fetch_add(1, Ordering::Relaxed);
+        let parked = Mutex::default();
+        // The token is taken now, so that a cancellation ends the whole batch, even if it is cleared before a call's turn.
         let cancellation = self.session_state.cancellation();
-        let run = async |position: usize, job: &Job| {
-            let refusal = if jobs.len() > MAX_CALLS {
+        let run = async |position: usize, queued: &QueuedCall| {
+            let refusal = if queue.len() > MAX_CALLS {
                 Some(Error::of(
                     ErrorKind::TooLarge,
                     format!(
                         "the batch has {} calls and the limit is 1,000, so none was run: send fewer",
-                        jobs.len()
+                        queue.len()
                     ),
                 ))
-            } else if job.call.cut_off {
+            } else if queued.call.cut_off {
                 Some(Error::of(
                     ErrorKind::CutOff,
                     "the reply was cut off before its end, so this call was not run: send it again",
@@ -162,10 +163,10 @@ impl Executor {
             } else {
                 cancellation.is_cancelled().then(not_started)
             };
-            let given = job.request.as_deref().zip(job.answer.as_ref());
+            let given = queued.request.as_deref().zip(queued.answer.as_ref());
             let deferral =
-                options.can_wait.then_some(Deferral { batch, given, asked: &job.asked, parked: &parked });
-            let Call { id, name, arguments, .. } = &job.call;
+                options.can_wait.then_some(Deferral { batch, given, asked: &queued.asked, parked: &parked });
+            let Call { id, name, arguments, .. } = &queued.call;
             let request = Request {
                 id: id.as_str(),
                 name,
@@ -185,18 +186,18 @@ impl Executor {
             (position, outcome)
         };
 
-        let mut outcomes: Vec<Option<Outcome>> = vec![None; jobs.len()];
+        let mut outcomes: Vec<Option<Outcome>> = vec![None; queue.len()];
         let mut under_way = FuturesUnordered::new();
-        for (position, job) in
-            jobs.iter().enumerate().filter_map(|(position, job)| Some((position, job.as_ref().ok()?)))
+        for (position, queued) in
+            queue.iter().enumerate().filter_map(|(position, queued)| Some((position, queued.as_ref().ok()?)))
         {
             if under_way.len() >= QUEUED_PER_SLOT * self.scheduler.max_parallel.max(16)
                 && let Some((position, outcome)) = under_way.next().await
             {
                 outcomes[position] = Some(outcome);
             }
-            // Polled once here, so that it takes its place in the order before the next one does.
-            let mut call = Box::pin(run(position, job));
+            // The call is polled once here, so that it takes its place in the order before the next one does.
+            let mut call = Box::pin(run(position, queued));
             match poll_fn(|cx| Poll::Ready(call.as_mut().poll(cx))).await {
                 Poll::Ready((_, outcome)) => outcomes[position] = Some(outcome),
                 Poll::Pending => under_way.push(call),
@@ -210,30 +211,34 @@ impl Executor {
         let offer = &(options.snapshot)().offer;
         let budget = offer.catalog.config.tools.defaults.max_batch_output.unwrap_or(DEFAULT_MAX_BATCH_OUTPUT);
         let budget = budget.saturating_sub(
-            jobs.iter().filter_map(|job| job.as_ref().err()).map(|done| done.content().len()).sum(),
+            queue.iter().filter_map(|queued| queued.as_ref().err()).map(|done| done.content().len()).sum(),
         );
         let mut fresh: Vec<_> = outcomes.iter_mut().flatten().collect();
-        output::share(&mut fresh, budget, offer, |limit| {
+        output::fit_into_budget(&mut fresh, budget, offer, |limit| {
             Sink::new(limit, &offer.vars, self.session_state.archive.clone())
         });
         fresh.into_iter().for_each(output::seal);
 
         let is_pending = outcomes.iter().flatten().any(|outcome| outcome.status == Status::Pending);
-        let (mut all, mut items) = (Vec::with_capacity(jobs.len()), Vec::new());
-        for (job, outcome) in jobs.into_iter().zip(outcomes) {
-            let (outcome, waiting) = match (job, outcome) {
-                (Ok(job), Some(outcome)) if outcome.status == Status::Pending => {
-                    let (request, answer) =
-                        job.asked.into_inner().map_or((job.request, job.answer), |asked| (Some(asked), None));
-                    (outcome, Some(Item::waiting(job.call, request, answer)))
+        let mut all = Vec::with_capacity(queue.len());
+        let mut items = Vec::new();
+        for (queued, outcome) in queue.into_iter().zip(outcomes) {
+            let (outcome, waiting) = match (queued, outcome) {
+                (Ok(queued), Some(outcome)) if outcome.status == Status::Pending => {
+                    let (request, answer) = queued
+                        .asked
+                        .into_inner()
+                        .map_or((queued.request, queued.answer), |asked| (Some(asked), None));
+                    (outcome, Some(StoredCall::waiting(queued.call, request, answer)))
                 }
                 (Err(outcome), _) => (*outcome, None),
-                (Ok(job), outcome) => (
-                    outcome.unwrap_or_else(|| Outcome::failed(job.call.name.into(), Ran::No, not_started())),
+                (Ok(queued), outcome) => (
+                    outcome
+                        .unwrap_or_else(|| Outcome::failed(queued.call.name.into(), Ran::No, not_started())),
                     None,
                 ),
             };
-            items.extend(is_pending.then(|| waiting.unwrap_or_else(|| Item::finished(&outcome))));
+            items.extend(is_pending.then(|| waiting.unwrap_or_else(|| StoredCall::finished(&outcome))));
             all.push(outcome);
         }
         Batch { outcomes: all, pending: is_pending.then(|| PendingBatch::new(&self.session_state, items)) }

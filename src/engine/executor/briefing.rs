@@ -7,7 +7,7 @@ use super::output::fenced;
 use crate::engine::catalog::{Offer, Offered};
 use crate::engine::tool::Context;
 
-/// The tools' texts in the order of their names, less those that `known` holds already.
+/// Joins the tools' texts in the order of their names, less the texts that `known` holds already.
 pub(crate) fn briefing(offer: &Offer, known: &str) -> String {
     let tools = offer.entries(false).filter_map(|entry| offer.offered.get(&entry.tool.name));
     let texts = tools.filter_map(|tool| {
@@ -17,7 +17,7 @@ pub(crate) fn briefing(offer: &Offer, known: &str) -> String {
     texts.collect::<Vec<_>>().join("\n\n")
 }
 
-/// Masked and limited, as a result is. A failure is told to the model, which would otherwise take
+/// Gives one tool's text, masked and limited as a result is. A failure is told to the model, which would otherwise take
 /// silence for there being nothing to say.
 fn text_of(tool: &Offered) -> Option<String> {
     let brief = tool.entry.tool.brief.as_ref()?;

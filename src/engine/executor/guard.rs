@@ -17,10 +17,10 @@ use crate::sys::sync::BoxFuture;
 const GRACE: Duration = Duration::from_millis(500);
 
 /// What a handler returned, or its panic.
-type Ending = Result<Handled>;
+type HandlerResult = Result<Handled>;
 
-/// Most calls finish at their first poll, so only those that do not pay for a timer. Such a
-/// call is put in `waited`.
+/// Runs the handler. Most calls finish at their first poll, and need no timer. The state of a call that has to
+/// wait is put in `waited`.
 #[inline]
 pub(super) async fn run(
     entry: &Entry,
@@ -28,19 +28,20 @@ pub(super) async fn run(
     ctx: &Context,
     waited: &mut Option<Arc<CallState>>,
 ) -> Outcome {
-    let (started, mut running) = (Instant::now(), None);
+    let started = Instant::now();
+    let mut running = None;
     let mut poll = |cx: &mut std::task::Context<'_>| {
         let step = || running.get_or_insert_with(|| start(entry, text, ctx)).as_mut().poll(cx);
         catch_unwind(AssertUnwindSafe(step))
             .map_or_else(|panic| Poll::Ready(Err(panicked(&*panic))), |step| step.map(Ok))
     };
     let mut outcome = match poll_fn(|cx| Poll::Ready(poll(cx))).await {
-        Poll::Ready(ending)
+        Poll::Ready(result)
             if !ctx.call_state_if_made().is_some_and(|call_state| call_state.has_noticed()) =>
         {
-            outcome(entry, ending)
+            outcome(entry, result)
         }
-        Poll::Ready(ending) => interrupted(entry, ctx, cancelled(), Some(ending)),
+        Poll::Ready(result) => interrupted(entry, ctx, cancelled(), Some(result)),
         Poll::Pending => {
             *waited = Some(Arc::clone(ctx.call_state()));
             Box::pin(wait(&mut poll, entry, ctx, started.elapsed())).await
@@ -51,9 +52,9 @@ pub(super) async fn run(
 }
 
 #[inline]
-fn outcome(entry: &Entry, ending: Ending) -> Outcome {
+fn outcome(entry: &Entry, result: HandlerResult) -> Outcome {
     let name = Arc::clone(&entry.tool.name);
-    match ending {
+    match result {
         Ok(Ok(output)) => Outcome::ok(name, output),
         Ok(Err(Failure::Failed(error))) => Outcome::failed(name, Ran::Yes, error),
         Ok(Err(Failure::Lost(error))) => Outcome::failed(name, Ran::Unknown, error),
@@ -62,7 +63,7 @@ fn outcome(entry: &Entry, ending: Ending) -> Outcome {
     }
 }
 
-/// The handler, after any state that is made on first use.
+/// Starts the handler, once the lazy states that it takes have been made.
 #[inline]
 fn start<'a>(entry: &'a Entry, text: &'a str, ctx: &'a Context) -> BoxFuture<'a, Handled> {
     let states = &ctx.session_state().states;
@@ -77,14 +78,15 @@ fn start<'a>(entry: &'a Entry, text: &'a str, ctx: &'a Context) -> BoxFuture<'a,
     })
 }
 
+/// Waits for a handler until it ends, is cancelled or has used up its time, of which it has `spent` some.
 async fn wait(
-    poll: &mut (dyn FnMut(&mut std::task::Context<'_>) -> Poll<Ending> + Send),
+    poll: &mut (dyn FnMut(&mut std::task::Context<'_>) -> Poll<HandlerResult> + Send),
     entry: &Entry,
     ctx: &Context,
     spent: Duration,
 ) -> Outcome {
     let call_state = ctx.call_state();
-    // Tells a handler on another thread, also when this future is simply dropped.
+    // The guard cancels a handler on another thread, also when this future is simply dropped.
     let abandoned = call_state.cancel.clone().drop_guard();
     let timeout = call_state.timeout.get().map_or(entry.policy.timeout, |own| entry.policy.timeout.min(*own));
     // A handler that always has more to do uses up the task's budget, and without one a timer never fires.
@@ -93,13 +95,13 @@ async fn wait(
     let (error, ended) = tokio::select! {
         biased;
         () = call_state.cancel.cancelled() => (cancelled(), None),
-        ending = &mut handler => {
+        result = &mut handler => {
             if !call_state.has_noticed() {
                 abandoned.disarm();
-                return outcome(entry, ending);
+                return outcome(entry, result);
             }
             // The cancellation came while it was being polled, so it was the first to hear.
-            (cancelled(), Some(ending))
+            (cancelled(), Some(result))
         }
         () = expired => {
             let message = format!("the tool did not finish within {}", humantime::format_duration(timeout));
@@ -121,13 +123,11 @@ fn cancelled() -> Error {
 
 /// The outcome of a call that was told to stop, given how its handler then ended, if it did.
 #[cold]
-fn interrupted(entry: &Entry, ctx: &Context, error: Error, late: Option<Ending>) -> Outcome {
-    let late = late.map(|ending| outcome(entry, ending));
+fn interrupted(entry: &Entry, ctx: &Context, error: Error, late: Option<HandlerResult>) -> Outcome {
+    let late = late.map(|result| outcome(entry, result));
     // A handler that never heard of the cancellation has not stopped early: what it gave is true.
-    let (is_whole, status) = (
-        !ctx.call_state().has_noticed(),
-        if error.kind() == ErrorKind::Timeout { Status::Timeout } else { Status::Cancelled },
-    );
+    let is_whole = !ctx.call_state().has_noticed();
+    let status = if error.kind() == ErrorKind::Timeout { Status::Timeout } else { Status::Cancelled };
     match late {
         Some(late) if is_whole && status == Status::Cancelled => late,
         late => {
@@ -148,7 +148,7 @@ pub(super) fn caught<T>(function: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(function)).map_err(|panic| panicked(&*panic))?
 }
 
-/// The same for a future, and the function that makes it.
+/// Awaits a future of a host's, and turns its panic into an error.
 pub(super) async fn caught_async<T>(future: impl Future<Output = Result<T>>) -> Result<T> {
     futures_util::FutureExt::catch_unwind(AssertUnwindSafe(future))
         .await

@@ -3,27 +3,16 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::Deserialize;
-use serde_json::value::RawValue;
-use serde_json::{Value, json};
-
 use super::guard::caught_async;
+use super::hook_program::run;
 use super::{SessionSnapshot, output};
 use crate::engine::config::keys::HookEntry;
-use crate::engine::config::programs::Programs;
-use crate::engine::config::{Config, duration, variables};
-use crate::engine::store::trust::ensure_unchanged;
-use crate::engine::tool::{Context, Error, ErrorKind, Outcome, Output, Result, Sink, Status};
-use crate::sys::process::{Exit, Job, Process, Stream};
-use crate::sys::program;
+use crate::engine::config::{Config, duration};
+use crate::engine::tool::{Context, Error, ErrorKind, Outcome, Output, Result, Status};
 use crate::sys::sync::BoxFuture;
 use crate::sys::text::name::matches;
-use crate::sys::text::show::{excerpt, list};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
-
-/// The most that a hook's program may print.
-const MAX_REPLY: usize = 128 << 20;
 
 /// What a [`Hook`] decides.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -56,7 +45,7 @@ type After = Arc<dyn Fn(String, Outcome, Context) -> BoxFuture<'static, Result<I
 #[must_use = "a hook does nothing until it is given to a rack"]
 pub struct Hook {
     pub(crate) name: String,
-    /// Patterns; none means every tool.
+    /// The patterns of the tools that it sees. With none, it sees every tool.
     pub(crate) tools: Vec<String>,
     timeout: Duration,
     is_guard: bool,
@@ -113,7 +102,7 @@ impl Hook {
         self
     }
 
-    /// Those of `tools.yaml`.
+    /// The hooks that `tools.yaml` declares.
     pub(crate) fn declared(config: &Config) -> impl Iterator<Item = Self> {
         config.tools.hooks.iter().map(|(name, HookEntry { before, after, tools, timeout, guard })| {
             let before = before.clone().map(Arc::<[_]>::from).map(|argv| -> Before {
@@ -157,7 +146,7 @@ impl Hook {
         arguments: &str,
         outcome: &Outcome,
         ctx: &Context,
-    ) -> Result<Intercept, Failure> {
+    ) -> Result<Intercept, HookError> {
         let Some(hook) = self.after.as_ref().filter(|_| self.sees(ctx.tool_name())) else {
             return Ok(Intercept::Pass);
         };
@@ -165,17 +154,17 @@ impl Hook {
         self.guarded(async { hook(arguments.into(), outcome.clone(), ctx.shielded()).await }, ctx).await
     }
 
-    /// Only a guard's failure is an error.
+    /// Awaits the hook within its timeout. Its failure is an error if it is a guard, and otherwise a warning.
     async fn guarded(
         &self,
         running: impl Future<Output = Result<Intercept>>,
         ctx: &Context,
-    ) -> Result<Intercept, Failure> {
+    ) -> Result<Intercept, HookError> {
         let failure = match tokio::time::timeout(self.timeout, caught_async(running)).await {
             Ok(Ok(intercept)) => return Ok(intercept),
-            Ok(Err(error)) if error.kind() == ErrorKind::Panic => Failure::Crashed,
-            Ok(Err(error)) => Failure::Failed(error),
-            Err(_) => Failure::TimedOut(self.timeout),
+            Ok(Err(error)) if error.kind() == ErrorKind::Panic => HookError::Crashed,
+            Ok(Err(error)) => HookError::Failed(error),
+            Err(_) => HookError::TimedOut(self.timeout),
         };
         if self.is_guard {
             return Err(failure);
@@ -195,7 +184,7 @@ impl Hook {
 
 /// Why a hook decided nothing.
 #[derive(Debug, thiserror::Error)]
-enum Failure {
+enum HookError {
     #[error("it crashed")]
     Crashed,
     #[error("it failed: {0}")]
@@ -232,7 +221,7 @@ pub(super) async fn review(
             }
             Ok(Intercept::Refuse(why)) => hook.withheld(why),
             // A program that fails tends to quote its input, which is what the hook was there to keep back.
-            Err(Failure::Failed(cause)) => hook
+            Err(HookError::Failed(cause)) => hook
                 .withheld("it failed, and the operator is told why")
                 .caused_by(format!("the hook `{}` failed: {cause}", hook.name)),
             Err(failure) => hook.withheld(failure),
@@ -244,82 +233,4 @@ pub(super) async fn review(
         outcome.cut = None;
     }
     output::cut_reviewed(outcome, ctx, &snapshot.offer);
-}
-
-/// What a hook's program may print. A misspelt key is a failure, so that it never lets a call by.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Reply {
-    refuse: Option<String>,
-    arguments: Option<Box<RawValue>>,
-    content: Option<String>,
-}
-
-/// Runs a hook's program in the session's root, with the call as one line of JSON on its stdin.
-async fn run(
-    argv: Arc<[String]>,
-    mut arguments: String,
-    outcome: Option<Outcome>,
-    ctx: Context,
-) -> Result<Intercept> {
-    ensure_unchanged(&Programs::of_hook(&argv, ctx.vars()), ctx.root(), &ctx).await?;
-    let required: Vec<_> =
-        argv.iter().flat_map(|word| variables::required(word)).map(str::to_owned).collect();
-    if let names @ [_, ..] = &ctx.vars().withheld_in(&argv.join(" "), &required)[..] {
-        ctx.warn(format!(
-            "a hook's command names {}, which it does not get: a credential is withheld unless the command reads it as `${{NAME}}`",
-            list(names)
-        ));
-    }
-    let argv = argv.iter().map(|word| variables::expand(word, ctx.vars())).collect::<Result<Vec<_>, _>>()?;
-    let (name, rest) = argv.split_first().ok_or("it names no program")?;
-    let program = program::find(name, ctx.vars().raw("PATH"), ctx.root());
-    let program = program.ok_or_else(|| format!("the program `{}` was not found", excerpt(name)))?;
-
-    arguments.retain(|c| c != '\n' && c != '\r');
-    let (event, result) =
-        outcome.as_ref().map_or(("before", Value::Null), |outcome| ("after", json!(outcome)));
-    let head = json!({ "version": 1, "event": event, "id": ctx.call_id(), "tool": ctx.tool_name(), "result": result }).to_string();
-    // Spliced in as text, so that every digit of a number arrives.
-    let input = format!("{},\"arguments\":{arguments}}}\n", &head[..head.len() - 1]);
-
-    let variables = ctx.vars().for_program(&required);
-    let process = Process::start(
-        &Job { program: &program, arguments: rest, variables: &variables, folder: ctx.root() },
-        &ctx,
-    )?;
-    let (mut stdout, mut stderr) = (Vec::new(), Sink::new(1000, ctx.vars(), None));
-    let keep = |stream, bytes: &[u8]| match stream {
-        Stream::Stdout if stdout.len() <= MAX_REPLY => stdout.extend_from_slice(bytes),
-        Stream::Stdout => {}
-        Stream::Stderr => stderr.write(bytes),
-    };
-    match process.finish(input.as_bytes(), &ctx, keep).await? {
-        Exit::Code(0) if stdout.trim_ascii().is_empty() => return Ok(Intercept::Pass),
-        Exit::Code(0) => {}
-        exit => {
-            return Err(Error::new(
-                format!(
-                    "`{}` {exit}. {}",
-                    excerpt(name),
-                    stderr.finish(false).render(|_| String::new()).trim()
-                )
-                .trim_end(),
-            ));
-        }
-    }
-    let wanted = if outcome.is_some() { "`refuse` or `content`" } else { "`refuse` or `arguments`" };
-    match serde_json::from_slice(&stdout)
-        .ok()
-        .filter(|_| stdout.trim_ascii_start().starts_with(b"{"))
-        .zip(Some(outcome.is_some()))
-    {
-        Some((Reply { refuse: Some(why), .. }, _)) => Ok(Intercept::Refuse(why)),
-        Some((Reply { arguments: Some(new), content: None, .. }, false)) => {
-            Ok(Intercept::Rewrite(new.get().into()))
-        }
-        Some((Reply { arguments: None, content: Some(new), .. }, true)) => Ok(Intercept::Rewrite(new)),
-        _ if stdout.trim_ascii() == b"{}" => Ok(Intercept::Pass),
-        _ => Err(Error::new(format!("it must print nothing, or a JSON object with {wanted}"))),
-    }
 }

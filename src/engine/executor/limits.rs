@@ -16,7 +16,7 @@ type Starts = Arc<tokio::sync::Mutex<VecDeque<Instant>>>;
 
 #[derive(Default)]
 pub(crate) struct Limits {
-    /// With the limit that each was made for.
+    /// Each tool's semaphore, with the limit that it was made for.
     running: Mutex<HashMap<Name, (usize, Arc<Semaphore>)>>,
     started: Mutex<HashMap<Name, Starts>>,
 }
@@ -50,10 +50,8 @@ impl Limits {
     /// Waits until `rate_limit` lets another call start. A wait that would be too long fails at once.
     pub(super) async fn pace(&self, entry: &Entry) -> Result<()> {
         let Some(Rate { calls, period }) = entry.policy.rate_limit else { return Ok(()) };
-        let (arrived, starts) = (
-            Instant::now(),
-            Arc::clone(lock(&self.started).entry(Arc::clone(&entry.tool.name)).or_default()),
-        );
+        let arrived = Instant::now();
+        let starts = Arc::clone(lock(&self.started).entry(Arc::clone(&entry.tool.name)).or_default());
         let too_fast =
             || overloaded(format!("the tool takes {calls} every {}", humantime::format_duration(period)));
         let mut starts = timeout(entry.policy.max_wait, starts.lock()).await.map_err(|_| too_fast())?;

@@ -13,7 +13,7 @@ use crate::engine::wire::Format;
 use crate::sys::text::show::excerpt;
 use crate::sys::text::utf8::{partial_character, whole_characters};
 
-/// Room for a page's footer and marks.
+/// How many bytes of a page are left for its footer and marks.
 const MARGIN: usize = 400;
 
 pub(crate) fn all() -> [Tool; 3] {
@@ -36,36 +36,21 @@ pub(crate) fn all() -> [Tool; 3] {
     let call = object(json!({ "name": { "type": "string" }, "arguments": { "type": "object" } }), "name");
     // The executor runs the named tool in its place.
     let never = async |_, _| Err::<(), _>(Error::internal("a call that stands for another was run itself"));
-    [
-        (
-            MetaTool::ReadOutput,
-            "output",
-            Tool::new("read_output", "Read more of a result that was cut.", read, async |arguments, ctx| {
-                read_output(&arguments, &ctx)
-            }),
-        ),
-        (
-            MetaTool::ToolSearch,
-            "deferred",
-            Tool::new(
-                "tool_search",
-                "Find more tools, with their parameters.",
-                search,
-                async |arguments, ctx| tool_search(&arguments, &ctx),
-            ),
-        ),
-        (
-            MetaTool::ToolCall,
-            "deferred",
-            Tool::new("tool_call", "Call a tool that a search has found.", call, never),
-        ),
-    ]
-    .map(|(meta, home, tool)| {
-        let mut tool = tool.toolset(home).parallel();
+    let read_more = async |arguments, ctx| read_output(&arguments, &ctx);
+    let find = async |arguments, ctx| tool_search(&arguments, &ctx);
+    let read = Tool::new("read_output", "Read more of a result that was cut.", read, read_more);
+    let search = Tool::new("tool_search", "Find more tools, with their parameters.", search, find);
+    let call = Tool::new("tool_call", "Call a tool that a search has found.", call, never);
+    let finished = |meta, tool: Tool| {
+        let mut tool = tool.parallel();
         tool.meta = Some(meta);
-        tool.unresolved.options.read_only = meta != MetaTool::ToolCall;
         tool
-    })
+    };
+    [
+        finished(MetaTool::ReadOutput, read.toolset("output").read_only()),
+        finished(MetaTool::ToolSearch, search.toolset("deferred").read_only()),
+        finished(MetaTool::ToolCall, call.toolset("deferred")),
+    ]
 }
 
 /// The name and the arguments of the call that a forwarding tool stands for.
@@ -84,20 +69,15 @@ pub(super) fn forwarded(entry: &Entry, arguments: &str) -> Result<(String, Strin
 }
 
 fn read_output(arguments: &Value, ctx: &Context) -> Result<String> {
-    let (handle, offset) =
-        (arguments["handle"].as_str().unwrap_or_default(), arguments["offset"].as_u64().unwrap_or(0));
+    let handle = arguments["handle"].as_str().unwrap_or_default();
+    let offset = arguments["offset"].as_u64().unwrap_or(0);
     let room = ctx.max_output().saturating_sub(MARGIN).max(4);
     let length = arguments["limit"]
         .as_u64()
         .and_then(|limit| usize::try_from(limit).ok())
         .map_or(room, |limit| limit.min(room));
-    let found = ctx
-        .session_state()
-        .archive
-        .as_ref()
-        .map(|archive| archive.read(handle, offset, length))
-        .transpose()?
-        .flatten();
+    let archive = ctx.session_state().archive.as_ref();
+    let found = archive.map_or(Ok(None), |archive| archive.read(handle, offset, length))?;
     let (bytes, size) = found.ok_or_else(|| {
         format!("no output is kept under `{}`: check the handle, or run the tool again", excerpt(handle))
     })?;
@@ -114,7 +94,8 @@ fn read_output(arguments: &Value, ctx: &Context) -> Result<String> {
     if std::str::from_utf8(&bytes[start..end]).is_err() {
         end = end.min((room / 4).max(4));
     }
-    let (text, next) = (decode(&bytes[start..end]), offset + end as u64);
+    let text = decode(&bytes[start..end]);
+    let next = offset + end as u64;
     let text = if handle.ends_with(UNTRUSTED) { fenced(&text) } else { text };
     let more = if next < size { format!("Next offset: {next}.") } else { "That is the end.".to_owned() };
     Ok(format!("{text}\n[Bytes {} to {next} of {size}. {more}]", offset + start as u64))

@@ -1,6 +1,9 @@
-//! The model sent these calls: how do they all finish safely? It knows no tool by name.
+//! Runs a session's calls, so that each gets exactly one outcome whatever its handler does.
 //!
-//! One call goes: is it offered, decode its arguments, `admission`, `guard`, `output`.
+//! [`Executor::run_call`] is the way of every call, from every interface. It finds the tool and checks the arguments.
+//! `admission` then waits for the call's turn, the hooks, the verdict and the tool's limits. `guard` runs the
+//! handler, and `output` makes the result fit for a model. A call that has nothing to wait for skips `admission`,
+//! which keeps it within a few hundred nanoseconds.
 
 mod admission;
 mod approval;
@@ -8,6 +11,7 @@ mod approver;
 mod batch;
 mod briefing;
 mod guard;
+mod hook_program;
 mod hooks;
 mod limits;
 pub(crate) mod meta_tools;
@@ -81,7 +85,7 @@ pub(crate) struct Executor {
     pub(crate) approvals: Approvals,
     pub(crate) audit: Option<Audit>,
     repeats: Repeats,
-    /// The calls that run to their end whatever happens.
+    /// The calls that run to their end even if they are cancelled.
     pub(crate) finishing: TaskTracker,
 }
 
@@ -95,7 +99,7 @@ struct Request<'a> {
     cancel: Option<&'a CancellationToken>,
     /// Why it cannot run, if its batch already knows.
     refusal: Option<Error>,
-    /// Whether it is in no batch, which would have the last word on its content.
+    /// Whether the call is in no batch. A batch may still shorten a result, so it adds the final marks itself.
     is_alone: bool,
 }
 
@@ -125,7 +129,7 @@ impl Executor {
         })
     }
 
-    /// One call, outside any batch.
+    /// Runs one call, outside any batch.
     #[inline]
     pub(crate) fn call<'a>(
         self: &'a Arc<Self>,
@@ -188,7 +192,7 @@ impl Executor {
             match self.prepare(entry.map(|tool| &tool.entry), &mut request, &snapshot.offer, &ctx) {
                 Err(error) => halted(error.into(), Vec::new(), &ctx, &snapshot.offer),
                 Ok((entry, prepared)) => {
-                    let inner = request.parent.map(|parent| self.under(parent));
+                    let inner = request.parent.map(|parent| self.inner_scheduler(parent));
                     let mut permits = CallPermits::new(
                         inner.as_ref().unwrap_or(&self.scheduler).enter(Claim::of_tool(entry)),
                     );
@@ -213,7 +217,9 @@ impl Executor {
                     }
                 }
             };
-        reporter.iter_mut().for_each(|reporter| reporter.finished(&outcome));
+        if let Some(reporter) = &mut reporter {
+            reporter.finished(&outcome);
+        }
         observe::record(&span, &outcome);
         self.repeats.note(request.arguments, &mut outcome);
         if let Some(parent) =
@@ -244,7 +250,7 @@ impl Executor {
         })
     }
 
-    /// The call's context, and whoever reports on it.
+    /// Makes the call's context, and its reporter if there is a listener or an audit log.
     #[inline]
     fn make_context(
         &self,
@@ -287,7 +293,7 @@ impl Executor {
         Ok((entry, entry.contract().prepare(request.arguments, entry.policy.unknown_arguments)?))
     }
 
-    /// A call that has to wait, or to be approved, hooked, reported or shielded.
+    /// Runs a call that has to wait, or to be approved, hooked, reported or kept from cancellation.
     async fn run_admitted(
         &self,
         admission: Admission<'_>,
@@ -301,10 +307,9 @@ impl Executor {
         } else {
             admission.admit(&mut prepared, &mut permits).await
         };
-        let report = |()| {
-            let start =
-                if entry.policy.read_only { CallReporter::started_reading } else { CallReporter::started };
-            reporter.iter_mut().try_for_each(|reporter| start(reporter, &prepared.text)).map_err(Halt::from)
+        let report = |()| match reporter {
+            Some(reporter) => reporter.started(&prepared.text, entry.policy.read_only).map_err(Halt::from),
+            None => Ok(()),
         };
         if let Err(halt) = admitted.and_then(report) {
             return halted(halt, prepared.repairs, ctx, &snapshot.offer);
@@ -313,22 +318,27 @@ impl Executor {
             return finish(entry, prepared, ctx, snapshot, permits).await;
         }
 
-        // On a task of its own, with its session kept open, so that dropping the caller cannot stop it.
+        // The call gets a task of its own and keeps its session open, so that dropping the caller cannot stop it.
         let prepared = Prepared { text: prepared.text.into_owned().into(), repairs: prepared.repairs };
-        let (entry, ctx, snapshot, reporter) =
-            (Arc::clone(entry), ctx.shielded(), Arc::clone(snapshot), reporter.take());
-        let (name, session) = (Arc::clone(&entry.tool.name), ctx.host());
+        let name = Arc::clone(&entry.tool.name);
+        let entry = Arc::clone(entry);
+        let snapshot = Arc::clone(snapshot);
+        let reporter = reporter.take();
+        let ctx = ctx.shielded();
+        let session = ctx.host();
         let task = async move {
             let _open = session;
             let outcome = finish(&entry, prepared, &ctx, &snapshot, permits).await;
-            reporter.into_iter().for_each(|mut reporter| reporter.finished(&outcome));
+            if let Some(mut reporter) = reporter {
+                reporter.finished(&outcome);
+            }
             outcome
         };
         let joined = self.finishing.spawn(task.in_current_span()).await;
         joined.unwrap_or_else(|cause| Outcome::failed(name, Ran::Unknown, Error::internal(cause)))
     }
 
-    /// The tool, unless the call must not even be looked at.
+    /// Gives the tool, unless it is not offered, or the call is cancelled or nested too deep.
     #[inline]
     fn resolve_tool<'a>(
         &self,
@@ -355,7 +365,8 @@ impl Executor {
         parent: &Context,
         work: impl FnOnce(Context) -> F,
     ) -> F::Output {
-        let (branch, stop) = (parent.branch(self.scheduler.clone()), self.session_state.cancellation());
+        let branch = parent.branch(self.scheduler.clone());
+        let stop = self.session_state.cancellation();
         let mut working = std::pin::pin!(work(branch.clone()));
         tokio::select! {
             biased;
@@ -365,8 +376,8 @@ impl Executor {
         working.await
     }
 
-    /// What orders the inner calls of `parent`, apart from all others.
-    fn under(&self, parent: &Context) -> Arc<Scheduler> {
+    /// The scheduler that orders the inner calls of `parent`, apart from all other calls.
+    fn inner_scheduler(&self, parent: &Context) -> Arc<Scheduler> {
         Arc::clone(parent.call_state().inner.get_or_init(|| Scheduler::new(self.scheduler.max_parallel)))
     }
 }
@@ -392,8 +403,8 @@ fn halted(halt: Halt, repairs: Vec<Repair>, ctx: &Context, offer: &Offer) -> Out
 fn finalize_output(outcome: &mut Outcome, entry: &Entry, repairs: Vec<Repair>, ctx: &Context, offer: &Offer) {
     let is_tainted =
         ctx.call_state_if_made().is_some_and(|call_state| call_state.is_tainted.load(Ordering::Relaxed));
-    (outcome.repairs, outcome.is_untrusted) =
-        (repairs, entry.policy.untrusted && outcome.ran != Ran::No || is_tainted);
+    outcome.repairs = repairs;
+    outcome.is_untrusted = entry.policy.untrusted && outcome.ran != Ran::No || is_tainted;
     output::drain(outcome, ctx, offer);
 }
 

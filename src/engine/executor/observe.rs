@@ -1,4 +1,4 @@
-//! Shows the work: events for the host, `tracing` spans, and the audit log.
+//! Reports on calls, through events for the host, `tracing` spans, and the audit log.
 
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
@@ -47,7 +47,7 @@ impl Audit {
         Self { path, session: unguessable() }
     }
 
-    /// Opens the file each time, so that it can be rotated.
+    /// Appends a line. The file is opened each time, so that it can be rotated.
     fn write(
         &self,
         event: &str,
@@ -88,20 +88,13 @@ impl CallReporter {
         Box::new(Self { ctx: ctx.clone(), audit: audit.cloned(), has_started: false, has_ended: false })
     }
 
-    /// The audit log's line is on the disk when this returns, so nothing is changed without a record.
+    /// Reports that the handler is about to run. For a call that may write, the audit log's line is on the disk
+    /// when this returns, so nothing is changed without a record.
     ///
     /// # Errors
     /// If the audit log cannot be written. The call must then not run.
-    pub(super) fn started(&mut self, arguments: &str) -> Result<()> {
-        self.start(arguments, Durability::Synced)
-    }
-
-    /// The same for a call that changes nothing, and so need not wait for the disk.
-    pub(super) fn started_reading(&mut self, arguments: &str) -> Result<()> {
-        self.start(arguments, Durability::Buffered)
-    }
-
-    fn start(&mut self, arguments: &str, durability: Durability) -> Result<()> {
+    pub(super) fn started(&mut self, arguments: &str, is_read_only: bool) -> Result<()> {
+        let durability = if is_read_only { Durability::Buffered } else { Durability::Synced };
         if let Some(audit) = &self.audit {
             let mut masked = arguments.to_owned();
             self.ctx.vars().mask(&mut masked);
@@ -143,12 +136,8 @@ impl Drop for CallReporter {
     fn drop(&mut self) {
         if !self.has_ended && !std::thread::panicking() {
             let error = Error::of(ErrorKind::Cancelled, "the host stopped waiting for the call");
-            self.end(
-                Status::Cancelled,
-                if self.has_started { Ran::Unknown } else { Ran::No },
-                Duration::ZERO,
-                Some(&error),
-            );
+            let ran = if self.has_started { Ran::Unknown } else { Ran::No };
+            self.end(Status::Cancelled, ran, Duration::ZERO, Some(&error));
         }
     }
 }

@@ -18,9 +18,9 @@ pub struct PendingBatch {
     version: Version<1>,
     pub(super) id: String,
     pub(super) scope: Option<String>,
-    /// That of the session in which its requests were made.
+    /// The root of the session in which its requests were made.
     pub(super) root: String,
-    pub(super) calls: Vec<Item>,
+    pub(super) calls: Vec<StoredCall>,
 }
 
 /// Why a [`PendingBatch`] was not resumed. None of its calls has run.
@@ -39,15 +39,15 @@ pub enum ResumeError {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Item {
+pub(crate) struct StoredCall {
     pub(super) id: CallId,
     pub(super) name: String,
-    pub(super) state: State,
+    pub(super) state: CallProgress,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum State {
+pub(super) enum CallProgress {
     /// It has not run. With no request, it only waits for an earlier call.
     Waiting {
         arguments: String,
@@ -73,15 +73,15 @@ mod as_json_text {
 }
 
 impl PendingBatch {
-    pub(super) fn new(session_state: &crate::engine::tool::SessionState, calls: Vec<Item>) -> Self {
-        let (scope, root) = (session_state.scope.clone(), session_state.root.to_string_lossy().into_owned());
-        Self { version: Version, id: unguessable(), scope, root, calls }
+    pub(super) fn new(session_state: &crate::engine::tool::SessionState, calls: Vec<StoredCall>) -> Self {
+        let root = session_state.root.to_string_lossy().into_owned();
+        Self { version: Version, id: unguessable(), scope: session_state.scope.clone(), root, calls }
     }
 
     /// The requests that were put off, each with the position of its call in the batch.
     pub fn requests(&self) -> Vec<(usize, ApprovalRequest)> {
-        let request = |(position, item): (usize, &Item)| match &item.state {
-            State::Waiting { request: Some(request), .. } => {
+        let request = |(position, item): (usize, &StoredCall)| match &item.state {
+            CallProgress::Waiting { request: Some(request), .. } => {
                 Some((position, ApprovalRequest::clone(request)))
             }
             _ => None,
@@ -93,7 +93,7 @@ impl PendingBatch {
     /// is left unanswered goes to the approver again.
     #[must_use = "false means that nothing was answered"]
     pub fn answer(&mut self, position: usize, given: Answer) -> bool {
-        let Some(Item { state: State::Waiting { request: Some(_), answer, .. }, .. }) =
+        let Some(StoredCall { state: CallProgress::Waiting { request: Some(_), answer, .. }, .. }) =
             self.calls.get_mut(position)
         else {
             return false;
@@ -103,17 +103,17 @@ impl PendingBatch {
     }
 }
 
-impl Item {
+impl StoredCall {
     pub(super) fn waiting(call: Call, request: Option<Box<ApprovalRequest>>, answer: Option<Answer>) -> Self {
         Self {
             id: call.id,
             name: call.name,
-            state: State::Waiting { arguments: call.arguments, request, answer },
+            state: CallProgress::Waiting { arguments: call.arguments, request, answer },
         }
     }
 
     pub(super) fn finished(outcome: &Outcome) -> Self {
-        let state = State::Finished(Box::new(outcome.clone()));
+        let state = CallProgress::Finished(Box::new(outcome.clone()));
         Self { id: outcome.id.clone(), name: outcome.tool().into(), state }
     }
 }

@@ -46,10 +46,8 @@ impl Preview {
     pub fn repairs(&self) -> &[Repair] {
         &self.repairs
     }
-}
 
-impl Preview {
-    /// Hooks are not asked, since they are programs too.
+    /// Checks the arguments and finds the verdict. Hooks are not asked, since they are programs too.
     pub(super) fn of(entry: &Entry, arguments: &str, approvals: &Approvals, ctx: &Context) -> Result<Self> {
         let Prepared { text, mut repairs } =
             entry.contract().prepare(arguments, entry.policy.unknown_arguments)?;

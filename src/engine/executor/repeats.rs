@@ -1,4 +1,4 @@
-//! Notices a model that is going round in circles.
+//! Notices a model that repeats a failing call.
 
 use std::collections::HashMap;
 use std::hash::BuildHasher;
@@ -14,7 +14,7 @@ const MAX_REMEMBERED: usize = 1024;
 /// How often each call has failed in the same way, since it last did anything else.
 #[derive(Default)]
 pub(super) struct Repeats {
-    /// The hash of a call, to that of its failure and the count.
+    /// Maps the hash of a call to the hash of its failure and a count.
     failures: Mutex<HashMap<u64, (u64, u32)>>,
     has_any: AtomicBool,
 }
@@ -43,7 +43,8 @@ impl Repeats {
                     outcome.cut.as_ref().map_or(Err(outcome.content()), |cut| Ok(cut.total)),
                 ));
                 let (last, count) = failures.entry(call).or_insert((failure, 0));
-                (*last, *count) = (failure, if *last == failure { *count + 1 } else { 1 });
+                *count = if *last == failure { *count + 1 } else { 1 };
+                *last = failure;
                 outcome.repeats = *count;
             }
         }

@@ -21,20 +21,20 @@ use crate::sys::sync::lock;
 
 /// What a call touches.
 pub(super) enum Claim {
-    /// Not known yet, so it may be anything.
+    /// The claim is not known yet, so it may be anything.
     Undeclared,
-    /// Anything.
+    /// The call may touch anything.
     Alone,
     /// It writes nothing, and may read anything.
     ReadsAll,
-    /// Nothing that another call could.
+    /// The call touches nothing that another call could.
     Nothing,
     /// Each path, with whether it is written.
     Paths(Vec<(PathBuf, bool)>),
 }
 
 impl Claim {
-    /// As far as it is known without the arguments.
+    /// The claim of a tool's calls, as far as it is known without their arguments.
     #[inline]
     pub(super) fn of_tool(entry: &Entry) -> Self {
         match entry.tool.effects {
@@ -72,7 +72,7 @@ impl Claim {
     /// waits only to work out its paths, which a call that runs alone may change by moving folder.
     fn waits_for(&self, earlier: &Self) -> bool {
         let overlap = |one: &PathBuf, other: &PathBuf| {
-            let (one, other) = (one.as_os_str().as_encoded_bytes(), other.as_os_str().as_encoded_bytes());
+            let [one, other] = [one, other].map(|path| path.as_os_str().as_encoded_bytes());
             let (short, long) = if one.len() < other.len() { (one, other) } else { (other, one) };
             long.strip_prefix(short).is_some_and(|rest| matches!(rest, [] | [b'/', ..]) || short == b"/")
         };
@@ -99,17 +99,18 @@ pub(super) enum Blocked {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Standing {
+enum TicketState {
     Active,
-    /// Until the end of this batch.
-    Parked(u64),
+    /// The call waits for an approval, and holds its place until the end of this batch.
+    Deferred(u64),
+    /// The call is over, but its thread still runs.
     Abandoned,
 }
 
-struct Place {
+struct Waiter {
     number: u64,
     claim: Claim,
-    standing: Standing,
+    state: TicketState,
     /// The batch that it has waited for, if that can be put off.
     batch: Option<u64>,
     waiting: Vec<Waker>,
@@ -117,10 +118,10 @@ struct Place {
 
 #[derive(Default)]
 struct Queue {
-    /// In order of arrival.
-    places: VecDeque<Place>,
+    /// The calls that hold a ticket, in order of arrival.
+    waiters: VecDeque<Waiter>,
     issued: u64,
-    /// How many of the places may write, or may turn out to. With none, a reader looks at no other.
+    /// How many of the waiters may write, or may turn out to. With none, a reader looks at no other.
     writers: usize,
 }
 
@@ -151,12 +152,13 @@ impl Scheduler {
     pub(super) fn enter(self: &Arc<Self>, claim: Claim) -> Ticket {
         let mut queue = lock(&self.queue);
         queue.issued += 1;
-        let (number, is_first) = (queue.issued, queue.places.is_empty());
+        let number = queue.issued;
+        let is_first = queue.waiters.is_empty();
         queue.writers += usize::from(claim.may_write());
-        queue.places.push_back(Place {
+        queue.waiters.push_back(Waiter {
             number,
             claim,
-            standing: Standing::Active,
+            state: TicketState::Active,
             batch: None,
             waiting: Vec::new(),
         });
@@ -167,40 +169,40 @@ impl Scheduler {
 impl Queue {
     #[inline]
     fn position(&self, number: u64) -> usize {
-        self.places.partition_point(|place| place.number < number)
+        self.waiters.partition_point(|waiter| waiter.number < number)
     }
 }
 
 impl Ticket {
-    fn change(&self, change: impl FnOnce(&mut Place)) {
+    fn change(&self, change: impl FnOnce(&mut Waiter)) {
         let mut queue = lock(&self.scheduler.queue);
         let position = queue.position(self.number);
-        queue.writers -= usize::from(queue.places[position].claim.may_write());
-        change(&mut queue.places[position]);
-        queue.writers += usize::from(queue.places[position].claim.may_write());
-        let waiting = std::mem::take(&mut queue.places[position].waiting);
+        queue.writers -= usize::from(queue.waiters[position].claim.may_write());
+        change(&mut queue.waiters[position]);
+        queue.writers += usize::from(queue.waiters[position].claim.may_write());
+        let waiting = std::mem::take(&mut queue.waiters[position].waiting);
         drop(queue);
         waiting.into_iter().for_each(Waker::wake);
     }
 
     pub(super) fn declare(&self, claim: Claim) {
-        self.change(|place| place.claim = claim);
+        self.change(|waiter| waiter.claim = claim);
     }
 
     /// Holds the place for a call of `batch` that will not run now.
     pub(super) fn park(&self, batch: u64) {
-        self.change(|place| place.standing = Standing::Parked(batch));
-        // Others of the batch may be waiting for a stranger that now waits for this.
+        self.change(|waiter| waiter.state = TicketState::Deferred(batch));
+        // Others of the batch may be waiting for another batch's call that now waits for this one.
         let waiting: Vec<_> = lock(&self.scheduler.queue)
-            .places
+            .waiters
             .iter_mut()
-            .flat_map(|place| std::mem::take(&mut place.waiting))
+            .flat_map(|waiter| std::mem::take(&mut waiter.waiting))
             .collect();
         waiting.into_iter().for_each(Waker::wake);
     }
 
     pub(super) fn abandon(&self) {
-        self.change(|place| place.standing = Standing::Abandoned);
+        self.change(|waiter| waiter.state = TicketState::Abandoned);
     }
 
     #[inline]
@@ -214,31 +216,31 @@ impl Ticket {
         poll_fn(|cx| {
             let mut queue = lock(&self.scheduler.queue);
             let own = queue.position(self.number);
-            queue.places[own].batch = batch;
+            queue.waiters[own].batch = batch;
             if queue.writers == 0 {
                 return Poll::Ready(Ok(()));
             }
-            // The nearest one, so that the end of a call wakes few others.
+            // A call waits for the nearest conflict, so that the end of a call wakes few others.
             let Some(nearest) = (0..own)
                 .rev()
-                .find(|&earlier| queue.places[own].claim.waits_for(&queue.places[earlier].claim))
+                .find(|&earlier| queue.waiters[own].claim.waits_for(&queue.waiters[earlier].claim))
             else {
                 return Poll::Ready(Ok(()));
             };
-            // A stranger behind a parked call may wait for it, and so for the end of this very batch.
-            let is_parked =
-                |place: &Place| batch.is_some_and(|batch| place.standing == Standing::Parked(batch));
-            let is_stranger = queue.places[nearest].batch != batch;
-            if is_parked(&queue.places[nearest])
-                || is_stranger && queue.places.range(..nearest).any(is_parked)
+            // Another batch's call behind a deferred one may wait for it, and so for the end of this very batch.
+            let is_deferred =
+                |waiter: &Waiter| batch.is_some_and(|batch| waiter.state == TicketState::Deferred(batch));
+            let is_of_another_batch = queue.waiters[nearest].batch != batch;
+            if is_deferred(&queue.waiters[nearest])
+                || is_of_another_batch && queue.waiters.range(..nearest).any(is_deferred)
             {
                 return Poll::Ready(Err(Blocked::ByPending));
             }
-            let blocker = &mut queue.places[nearest];
+            let blocker = &mut queue.waiters[nearest];
             if !blocker.waiting.iter().any(|waker| waker.will_wake(cx.waker())) {
                 blocker.waiting.push(cx.waker().clone());
             }
-            if blocker.standing != Standing::Abandoned {
+            if blocker.state != TicketState::Abandoned {
                 return Poll::Pending;
             }
             let deadline = deadline.get_or_insert_with(|| Box::pin(tokio::time::sleep(patience)));
@@ -278,9 +280,9 @@ impl Drop for Ticket {
         }
         let mut queue = lock(&self.scheduler.queue);
         let position = queue.position(self.number);
-        let place = queue.places.remove(position);
-        queue.writers -= usize::from(place.as_ref().is_some_and(|place| place.claim.may_write()));
+        let waiter = queue.waiters.remove(position);
+        queue.writers -= usize::from(waiter.as_ref().is_some_and(|waiter| waiter.claim.may_write()));
         drop(queue);
-        place.into_iter().flat_map(|place| place.waiting).for_each(Waker::wake);
+        waiter.into_iter().flat_map(|waiter| waiter.waiting).for_each(Waker::wake);
     }
 }

@@ -9,6 +9,7 @@ use super::batch::Deferral;
 use super::{Answer, ApprovalRequest, Executor, Request, SessionSnapshot, not_started};
 use crate::engine::tool::{Outcome, Status};
 
+/// A client's call, as a server has it.
 pub(crate) struct ServedCall {
     pub(crate) id: String,
     pub(crate) name: String,
@@ -26,7 +27,7 @@ pub(crate) enum CallResult {
 }
 
 impl Executor {
-    /// `cancel` has to be a child of the session's token.
+    /// Runs one call for a client. `cancel` has to be a child of the session's token.
     pub(crate) async fn served_call(
         self: &Arc<Self>,
         snapshot: &Arc<SessionSnapshot>,
@@ -34,22 +35,23 @@ impl Executor {
         cancel: &CancellationToken,
     ) -> CallResult {
         let ServedCall { id, name, arguments, can_wait, given } = served_call;
-        let (asked, parked) = (OnceLock::new(), Mutex::default());
+        let asked = OnceLock::new();
+        let parked = Mutex::default();
         let deferral = can_wait.then(|| Deferral {
             batch: self.shared.serials.fetch_add(1, Ordering::Relaxed),
             given: given.as_ref().map(|(request, answer)| (&**request, answer)),
             asked: &asked,
             parked: &parked,
         });
-        let (deferral, refusal) = (deferral.as_ref(), cancel.is_cancelled().then(not_started));
+
         let request = Request {
             id,
             name,
             arguments,
             parent: None,
-            deferral,
+            deferral: deferral.as_ref(),
             cancel: Some(cancel),
-            refusal,
+            refusal: cancel.is_cancelled().then(not_started),
             is_alone: true,
         };
         let outcome = self.run_call(snapshot, request).await;

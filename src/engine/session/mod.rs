@@ -1,4 +1,8 @@
 //! A session: the tools of one conversation.
+//!
+//! A session joins an offer from the catalog to an executor, and is the only part of the engine that a host calls
+//! for each reply. `views` keeps that offer current across reloads, while the definitions that a model has been
+//! shown stay as they were.
 
 mod builder;
 mod kept;
@@ -170,13 +174,13 @@ impl Session {
     #[cold]
     fn inner_call<'a>(&'a self, name: &'a str, arguments: &'a str) -> BoxFuture<'a, Outcome> {
         let OpenSession { views, executor, .. } = &*self.inner;
-        Box::pin(self.beneath(move |parent| async move {
+        Box::pin(self.with_parent(move |parent| async move {
             executor.call(&views.current(), name, arguments, parent.as_ref()).await
         }))
     }
 
-    /// Does `work`, given the call that its calls are inner calls of.
-    async fn beneath<F: Future>(&self, work: impl FnOnce(Option<Context>) -> F) -> F::Output {
+    /// Does `work`, which is given the running call that this handle was got from, if there is one.
+    async fn with_parent<F: Future>(&self, work: impl FnOnce(Option<Context>) -> F) -> F::Output {
         match self.under.as_deref() {
             Some(parent) if !std::ptr::eq(parent.session_state(), &*self.inner.session_state) => {
                 Box::pin(self.inner.executor.branched(parent, |branch| work(Some(branch)))).await
@@ -209,7 +213,7 @@ impl Session {
 
     async fn batch(&self, calls: Vec<Call>, can_wait: bool, report: Option<Report<'_>>) -> Batch {
         let OpenSession { views, executor, .. } = &*self.inner;
-        let running = self.beneath(|parent| async move {
+        let running = self.with_parent(|parent| async move {
             executor
                 .run(
                     calls,
@@ -230,7 +234,7 @@ impl Session {
     /// shares its data folder.
     pub async fn resume(&self, pending: PendingBatch) -> Result<Batch, ResumeError> {
         let OpenSession { views, executor, .. } = &*self.inner;
-        let resuming = self.beneath(|parent| async move {
+        let resuming = self.with_parent(|parent| async move {
             let options = BatchOptions {
                 snapshot: &|| views.current(),
                 parent: parent.as_ref(),

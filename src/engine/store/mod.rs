@@ -1,4 +1,7 @@
-//! What the engine keeps in the data folder.
+//! What the engine keeps in the data folder: grants, long outputs, marks of resumed batches and records of trust.
+//!
+//! Several processes share that folder, so each store locks or creates its files atomically and caches nothing
+//! that another process could outdate. Each format carries a version, and a newer one is refused untouched.
 
 pub(crate) mod grants;
 pub(crate) mod outputs;

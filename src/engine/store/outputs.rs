@@ -14,37 +14,40 @@ use crate::sys::ids::unguessable;
 use crate::sys::save;
 use crate::sys::sync::lock;
 
-/// How much is kept of one output, and of all.
-const ON_DISK: (u64, u64) = (256 << 20, 1 << 30);
-const IN_MEMORY: (u64, u64) = (8 << 20, 32 << 20);
+/// How many bytes are kept of one output, and of all together.
+const MAX_ONE_ON_DISK: u64 = 256 << 20;
+const MAX_ALL_ON_DISK: u64 = 1 << 30;
+const MAX_ONE_IN_MEMORY: u64 = 8 << 20;
+const MAX_ALL_IN_MEMORY: u64 = 32 << 20;
 const MAX_AGE: Duration = Duration::from_secs(7 * 24 * 3600);
 
 /// Pruning lists every file, so it waits until this much has been saved or this long has passed.
-const PRUNE_AFTER: (u64, Duration) = (64 << 20, Duration::from_secs(60));
+const PRUNE_AFTER_BYTES: u64 = 64 << 20;
+const PRUNE_AFTER_TIME: Duration = Duration::from_secs(60);
 
 /// Ends the handle of an output that is marked as untrusted, so that its pages are marked too.
 pub(crate) const UNTRUSTED: &str = "-u";
 
 const FOLDER: &str = "output/v1";
 
-/// Has a file for each conversation, with a line for each of its outputs. No scope's folder has this name, and
+/// This folder has a file for each conversation, with a line for each of its outputs. No scope's folder has this name, and
 /// pruning treats it as one: a list is as new as the last of its outputs.
 const LISTS: &str = "conversations";
 
-/// Those of a whole rack.
+/// The saved outputs of a whole rack.
 pub(crate) struct Outputs {
     folder: Option<PathBuf>,
-    /// By scope and handle, oldest first.
+    /// With no folder, this holds the scope, the handle and the bytes of each output, oldest first.
     memory: Mutex<VecDeque<(String, String, Vec<u8>)>>,
     /// What has been saved since the last pruning, and when that was.
     pruned: Mutex<Option<(u64, Instant)>>,
 }
 
-/// Those of one scope.
+/// The saved outputs of one scope.
 #[derive(Clone)]
 struct Scoped {
     outputs: Arc<Outputs>,
-    /// Fit to name a folder, on a disk that ignores letter case too.
+    /// The scope in a form that can name a folder, on a disk that ignores letter case too.
     scope: String,
     /// The id of the conversation that its session is in.
     conversation: Arc<Mutex<Option<String>>>,
@@ -61,15 +64,16 @@ impl Outputs {
         Arc::new(Scoped { outputs: Arc::clone(self), scope, conversation: Arc::default() })
     }
 
-    fn note_saved(&self, folder: &Path, bytes: u64) {
+    fn note_saved(&self, bytes: u64) {
+        let Some(folder) = &self.folder else { return };
         let mut pruned = lock(&self.pruned);
         match &mut *pruned {
-            Some((since, at)) if *since + bytes < PRUNE_AFTER.0 && at.elapsed() < PRUNE_AFTER.1 => {
+            Some((since, at)) if *since + bytes < PRUNE_AFTER_BYTES && at.elapsed() < PRUNE_AFTER_TIME => {
                 *since += bytes
             }
             due => {
                 *due = Some((0, Instant::now()));
-                prune(folder, MAX_AGE, ON_DISK.1);
+                prune(folder, MAX_AGE, MAX_ALL_ON_DISK);
             }
         }
     }
@@ -153,15 +157,18 @@ impl Archive for Scoped {
 
     fn create(&self) -> io::Result<Box<dyn Saving>> {
         let handle = unguessable();
-        let (place, room) = match self.path(&handle) {
+        let (storage, room) = match self.path(&handle) {
             Some(path) => {
                 self.list(&handle)?;
                 path.parent().map_or(Ok(()), save::private_folder)?;
-                (Place::File(BufWriter::new(save::private_file().create_new(true).open(path)?)), ON_DISK.0)
+                (
+                    Storage::File(BufWriter::new(save::private_file().create_new(true).open(path)?)),
+                    MAX_ONE_ON_DISK,
+                )
             }
-            None => (Place::Memory(Vec::new()), IN_MEMORY.0),
+            None => (Storage::Memory(Vec::new()), MAX_ONE_IN_MEMORY),
         };
-        Ok(Box::new(Draft { archive: self.clone(), handle, place, bytes: 0, room, is_finished: false }))
+        Ok(Box::new(Draft { archive: self.clone(), handle, storage, bytes: 0, room, is_finished: false }))
     }
 
     fn read(&self, handle: &str, offset: u64, length: usize) -> io::Result<Option<(Vec<u8>, u64)>> {
@@ -170,7 +177,8 @@ impl Archive for Scoped {
             offset: u64,
             length: usize,
         ) -> io::Result<Option<(Vec<u8>, u64)>> {
-            let (size, mut bytes) = (source.seek(SeekFrom::End(0))?, Vec::new());
+            let size = source.seek(SeekFrom::End(0))?;
+            let mut bytes = Vec::new();
             source.seek(SeekFrom::Start(offset.min(size)))?;
             source.take(length as u64).read_to_end(&mut bytes)?;
             Ok(Some((bytes, size)))
@@ -193,7 +201,7 @@ impl Archive for Scoped {
     }
 }
 
-enum Place {
+enum Storage {
     File(BufWriter<File>),
     Memory(Vec<u8>),
 }
@@ -201,7 +209,7 @@ enum Place {
 struct Draft {
     archive: Scoped,
     handle: String,
-    place: Place,
+    storage: Storage,
     bytes: u64,
     room: u64,
     is_finished: bool,
@@ -220,27 +228,27 @@ impl Saving for Draft {
     fn add(&mut self, bytes: &[u8]) -> io::Result<()> {
         let bytes = &bytes[..bytes.len().min(usize::try_from(self.room - self.bytes).unwrap_or(usize::MAX))];
         self.bytes += bytes.len() as u64;
-        match &mut self.place {
-            Place::File(file) => file.write_all(bytes),
-            Place::Memory(kept) => kept.write_all(bytes),
+        match &mut self.storage {
+            Storage::File(file) => file.write_all(bytes),
+            Storage::Memory(kept) => kept.write_all(bytes),
         }
     }
 
     fn finish(mut self: Box<Self>, untrusted: bool) -> io::Result<Saved> {
-        let Self { archive, handle: draft, place, bytes, is_finished, .. } = &mut *self;
+        let Self { archive, handle: draft, storage, bytes, is_finished, .. } = &mut *self;
         let handle = format!("{draft}{}", if untrusted { UNTRUSTED } else { "" });
         let path = archive.path(&handle);
-        match place {
-            Place::File(file) => {
+        match storage {
+            Storage::File(file) => {
                 file.flush()?;
                 archive.path(draft).zip(path.as_ref()).map_or(Ok(()), |(from, to)| fs::rename(from, to))?;
-                archive.outputs.folder.iter().for_each(|folder| archive.outputs.note_saved(folder, *bytes));
+                archive.outputs.note_saved(*bytes);
             }
-            Place::Memory(kept) => {
+            Storage::Memory(kept) => {
                 let mut memory = lock(&archive.outputs.memory);
                 memory.push_back((archive.scope.clone(), handle.clone(), std::mem::take(kept)));
                 let mut total: u64 = memory.iter().map(|(.., bytes)| bytes.len() as u64).sum();
-                while total > IN_MEMORY.1 {
+                while total > MAX_ALL_IN_MEMORY {
                     total -= memory.pop_front().map_or(total, |(.., bytes)| bytes.len() as u64);
                 }
             }

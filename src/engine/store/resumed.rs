@@ -10,7 +10,7 @@ use crate::sys::ids::percent_encoded;
 use crate::sys::save;
 use crate::sys::sync::lock;
 
-/// Each is an empty file in the data folder, or else is remembered here.
+/// A resumed batch is marked by an empty file in the data folder. With no such folder, its id is held here.
 #[derive(Default)]
 pub(crate) struct Resumed(Mutex<HashSet<String>>);
 

@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 /// The `workspace`, `commands` and `network` keys of one load of a rack.
 #[derive(Debug, Default)]
 pub(crate) struct AccessPolicy {
-    /// From the session's root. Left out, it is the root itself.
+    /// The folders that may be written, relative to the session's root. Left out, the root itself may be.
     pub(crate) writable: Option<Vec<String>>,
-    /// What the sandbox would hide, and is to show. It is from the session's root too.
+    /// The paths that the sandbox shows although it would hide them, relative to the session's root.
     pub(crate) readable: Vec<String>,
     /// Left out, commands are confined to the workspace where the system can do that.
     pub(crate) sandbox: Option<Sandbox>,

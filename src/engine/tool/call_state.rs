@@ -11,7 +11,7 @@ use super::{Context, Sink, Verdict};
 use crate::engine::executor::Scheduler;
 use crate::sys::sync::lock;
 
-/// What a thread keeps taken for as long as it runs.
+/// The permits that a handler's thread holds for as long as it runs, even after its call has timed out.
 pub(crate) type ThreadGuards = Mutex<Vec<Box<dyn Send>>>;
 
 pub(crate) struct CallState {
@@ -20,9 +20,9 @@ pub(crate) struct CallState {
     pub(crate) parent: Option<Arc<CallState>>,
     pub(crate) cancel: CancellationToken,
     pub(super) sink: Arc<Mutex<Sink>>,
-    /// Whatever orders this call's inner calls.
+    /// The scheduler that orders this call's inner calls.
     pub(crate) inner: OnceLock<Arc<Scheduler>>,
-    /// That of the thread which runs the handler, while there is one.
+    /// The guards of the thread which runs the handler, while there is one.
     thread: OnceLock<Weak<ThreadGuards>>,
     /// Whether the handler has learnt that it is cancelled, so that its return may be an early one.
     noticed: AtomicBool,
@@ -33,13 +33,13 @@ pub(crate) struct CallState {
     pub(crate) timeout: OnceLock<Duration>,
     /// Whether a program reads its inner calls' results, which then come whole and unmarked.
     pub(crate) is_program: AtomicBool,
-    /// Whether one of those was data from outside, so that its own result has to be marked.
+    /// Whether an inner call's result was data from outside, so that its own result has to be marked.
     pub(crate) is_tainted: AtomicBool,
 }
 
 #[derive(Default)]
 struct Pauses {
-    /// How many are going on, and since when there has been one.
+    /// How many pauses are going on, and since when the clock has been stopped.
     open: Option<(usize, Instant)>,
     past: Duration,
 }
@@ -124,14 +124,17 @@ impl CallState {
             }
         }
 
-        self.lineage().for_each(|call| lock(&call.pauses).open.get_or_insert((0, Instant::now())).0 += 1);
+        for call in self.lineage() {
+            lock(&call.pauses).open.get_or_insert((0, Instant::now())).0 += 1;
+        }
         let _resume = Resume(self);
         waiting.await
     }
 
     /// Waits until the clock has run for `time` more.
     pub(crate) async fn worked_for(&self, time: Duration) {
-        let (since, paused_before) = (Instant::now(), self.paused());
+        let since = Instant::now();
+        let paused_before = self.paused();
         let used = || since.elapsed().saturating_sub(self.paused().saturating_sub(paused_before));
         while let Some(left) = time.checked_sub(used()).filter(|left| !left.is_zero()) {
             tokio::time::sleep(left).await;

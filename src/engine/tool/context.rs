@@ -28,7 +28,7 @@ pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(180);
 #[derive(Clone)]
 pub(crate) struct Binding {
     pub(crate) session_state: Arc<SessionState>,
-    /// Here rather than in the environment, since a reload can change them.
+    /// The variables are here rather than in the session's state, since a reload can change them.
     pub(crate) vars: Arc<Vars>,
     /// The variables that the tool requires: the only credentials that its programs get.
     pub(crate) required: Arc<[String]>,
@@ -42,7 +42,7 @@ pub(crate) struct Binding {
 }
 
 impl Binding {
-    /// For a name that no offered tool has.
+    /// Makes a binding with no tool behind it, as for a name that no offered tool has.
     pub(crate) fn bare(session_state: Arc<SessionState>, vars: Arc<Vars>, tool: &str) -> Self {
         Self {
             session_state,
@@ -65,9 +65,9 @@ impl Binding {
 pub struct Context {
     binding: Arc<Binding>,
     id: Option<Arc<str>>,
-    /// Tells this call's events from all others'; zero if nobody listens.
+    /// The number that tells this call's events from all others'. It is zero if nobody listens.
     pub(crate) serial: u64,
-    /// Made on first use, as most calls neither stream nor wait.
+    /// This is made on first use, as most calls neither stream nor wait.
     call_state: OnceLock<Arc<CallState>>,
 }
 
@@ -84,8 +84,8 @@ impl Context {
         Self { call_state: OnceLock::from(call_state), ..self }
     }
 
-    /// The same call, as the parent of calls that `order` schedules, and that can be cancelled apart
-    /// from its others.
+    /// Gives a copy of this call whose inner calls `order` schedules, and which can be cancelled without the
+    /// original.
     pub(crate) fn branch(&self, order: Arc<Scheduler>) -> Self {
         let branch = self.clone().under(self);
         branch.call_state().inner.get_or_init(|| order);
@@ -97,7 +97,7 @@ impl Context {
         Self { call_state: OnceLock::from(CallState::new(&self, cancel.clone(), None)), ..self }
     }
 
-    /// The same call, from now on out of reach of its session's or its parent's cancellation.
+    /// Gives a copy of this call that is out of reach of its session's or its parent's cancellation.
     pub(crate) fn shielded(&self) -> Self {
         let call_state = CallState::new(self, CancellationToken::new(), self.call_state().parent.clone());
         lock(&call_state.assessed).clone_from(&lock(&self.call_state().assessed));
@@ -109,7 +109,7 @@ impl Context {
             .get_or_init(|| CallState::new(self, self.session_state().cancellation().child_token(), None))
     }
 
-    /// The same, unless nothing has needed it.
+    /// The call's state, unless nothing has needed it yet.
     #[inline]
     pub(crate) fn call_state_if_made(&self) -> Option<&Arc<CallState>> {
         self.call_state.get()

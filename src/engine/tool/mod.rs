@@ -1,4 +1,8 @@
 //! What a tool is: its declaration, what it is given, and what it gives back.
+//!
+//! These are the types that a tool's author sees. A [`Context`] is the handle that a running tool has on its call
+//! and its session, so it alone refers to the catalog, the executor and the session. It is built in three layers
+//! by how long each lives (`SessionState`, `Binding`, `CallState`), so that a quick call allocates none of them.
 
 mod access;
 mod call;
@@ -48,7 +52,7 @@ pub(crate) use options::{Options, Unresolved, units};
 pub(crate) use output::{Contents, Resource};
 pub(crate) use registry::{PackFile, Unbuilt};
 pub(crate) use session_state::SessionState;
-pub(crate) use sink::{Archive, Ends, Sink};
+pub(crate) use sink::{Archive, HeadAndTail, Sink};
 pub(crate) use state::{Locals, States};
 pub(crate) use user::Asker;
 pub(crate) use vars::{Standing, Vars};

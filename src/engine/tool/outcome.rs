@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::{CallId, Ends, Error, ErrorKind, Media, MediaKind, Output};
+use super::{CallId, Error, ErrorKind, HeadAndTail, Media, MediaKind, Output};
 
 /// How a call ended, and what the model is to be told.
 ///
@@ -27,7 +27,7 @@ pub struct Outcome {
     pub(crate) repairs: Vec<Repair>,
     pub(crate) duration: Duration,
     /// What remains of the output, if it was cut.
-    pub(crate) cut: Option<Box<Ends>>,
+    pub(crate) cut: Option<Box<HeadAndTail>>,
     /// Whether the content has yet to be marked as untrusted.
     pub(crate) is_untrusted: bool,
     /// How often the same call has failed this way, if the content has yet to say so.
@@ -202,7 +202,7 @@ impl Serialize for Outcome {
         map.serialize_entry("status", &self.status)?;
         map.serialize_entry("ran", &self.ran)?;
         map.serialize_entry("content", self.content())?;
-        // Raw, so that an integer wider than 64 bits keeps its digits.
+        // The value stays text, so that an integer wider than 64 bits keeps its digits.
         if let Some(value) =
             self.output.json_text().and_then(|text| serde_json::from_str::<&RawValue>(text).ok())
         {
@@ -216,8 +216,7 @@ impl Serialize for Outcome {
             map.serialize_entry("media", &self.media().iter().map(encode).collect::<Vec<_>>())?;
         }
         if let Some(error) = &self.error {
-            let (retryable, fatal) = (error.is_retryable(), error.is_fatal());
-            let error = json!({ "kind": error.kind(), "message": error.message(), "retryable": retryable, "fatal": fatal });
+            let error = json!({ "kind": error.kind(), "message": error.message(), "retryable": error.is_retryable(), "fatal": error.is_fatal() });
             map.serialize_entry("error", &error)?;
         }
         map.serialize_entry("repairs", &self.repairs)?;

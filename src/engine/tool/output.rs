@@ -20,7 +20,7 @@ use super::{Error, Result};
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 #[repr(C)]
 pub struct Output {
-    /// Boxed, since most results have none of it and a result is moved several times.
+    /// This is boxed, since most results have none of it and a result is moved several times.
     extras: Option<Box<Extras>>,
     form: Form,
     pub(crate) text: String,
@@ -45,7 +45,7 @@ struct Extras {
     /// Each is also spelt out at the end of the text, which is all that limits, masking and hooks see.
     /// So once the text is changed, these are forgotten.
     resources: Vec<Resource>,
-    /// How long the text was before the first of them.
+    /// How long the text was before the first resource was added.
     own_length: usize,
 }
 
@@ -151,11 +151,10 @@ impl Output {
         mime_type: impl Into<String>,
         text: impl Into<String>,
     ) -> Self {
-        let (uri, mime_type, text) = (uri.into(), mime_type.into(), text.into());
-        let spelt_out = format!(
-            "[{uri} ({mime_type})]
-{text}"
-        );
+        let uri = uri.into();
+        let mime_type = mime_type.into();
+        let text = text.into();
+        let spelt_out = format!("[{uri} ({mime_type})]\n{text}");
         self.with(Resource { uri, contents: Contents::Text { mime_type, text } }, &spelt_out)
     }
 
@@ -168,8 +167,10 @@ impl Output {
         mime_type: impl Into<String>,
         data: impl Into<Vec<u8>>,
     ) -> Self {
-        let (uri, mime_type) = (uri.into(), mime_type.into());
-        let (spelt_out, contents) = (format!("[{uri} ({mime_type})]"), Contents::Media(self.media().len()));
+        let uri = uri.into();
+        let mime_type = mime_type.into();
+        let spelt_out = format!("[{uri} ({mime_type})]");
+        let contents = Contents::Media(self.media().len());
         let kind = MediaKind::of(&mime_type);
         self.with_media(kind, mime_type, data.into()).with(Resource { uri, contents }, &spelt_out)
     }
@@ -178,7 +179,8 @@ impl Output {
     /// the other formats as part of the text.
     #[must_use]
     pub fn with_link(self, uri: impl Into<String>, name: impl Into<String>) -> Self {
-        let (uri, name) = (uri.into(), name.into());
+        let uri = uri.into();
+        let name = name.into();
         let spelt_out = format!("[{name}]({uri})");
         self.with(Resource { uri, contents: Contents::Link { name } }, &spelt_out)
     }
@@ -202,7 +204,7 @@ impl Output {
         self
     }
 
-    /// The text without its resources, and those.
+    /// Splits the output into its own text and its resources.
     pub(crate) fn parts(&self) -> (&str, &[Resource]) {
         match self.extras.as_ref().filter(|extras| !extras.resources.is_empty()) {
             Some(extras) => (&self.text[..extras.own_length], &extras.resources),

@@ -33,7 +33,7 @@ pub struct Pack {
     pub(crate) toolsets_yaml: Option<PackFile>,
     /// Whether its tools come with this crate. Those are served only where a toolset names them.
     pub(crate) is_builtin: bool,
-    /// Innermost first.
+    /// The prefixes that it has been given, the innermost first.
     prefixes: Vec<String>,
 }
 
@@ -73,7 +73,8 @@ impl Pack {
         let built = self.tools.iter_mut().map(|tool| (&mut tool.name, &mut tool.unresolved.toolset));
         let unbuilt = self.left_out.iter_mut().map(|tool| (&mut tool.name, &mut tool.toolset));
         for (name, toolset) in built.chain(unbuilt) {
-            (*name, *toolset) = (outermost.renamed(name), outermost.rehomed(toolset));
+            *name = outermost.renamed(name);
+            *toolset = outermost.rehomed(toolset);
         }
         self
     }

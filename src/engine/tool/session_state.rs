@@ -22,7 +22,7 @@ pub(crate) struct SessionState {
     pub(crate) states: States,
     pub(crate) scope: Option<String>,
     pub(crate) root: PathBuf,
-    /// The rack's, if it has one.
+    /// The rack's data folder, if it has one.
     pub(crate) data_dir: Option<PathBuf>,
     /// Whether its calls come from a client of a server, who may be someone other than the user.
     pub(crate) is_served: bool,
@@ -33,25 +33,31 @@ pub(crate) struct SessionState {
     /// Where relative paths start, once a tool has moved it from the root.
     pub(crate) moved_to: Mutex<Option<PathBuf>>,
     pub(crate) asker: Option<Asker>,
-    /// Set once it turns out that the asker can reach nobody.
+    /// Whether it has turned out that the asker can reach nobody.
     pub(crate) is_unattended: AtomicBool,
     pub(crate) listener: Option<Listener>,
     /// Where output goes that is too long to show.
     pub(crate) archive: Option<Arc<dyn Archive>>,
-    /// What cancels the calls, and whether the session has closed for good.
-    pub(crate) cancellation: Mutex<(CancellationToken, bool)>,
-    /// Whether that is cancelled, for a call to read with no lock.
+    pub(crate) cancellation: Mutex<Cancellation>,
+    /// Whether the calls are cancelled, for a call to read with no lock.
     pub(crate) is_cancelled: AtomicBool,
     pub(crate) children: Mutex<Vec<Weak<Self>>>,
-    /// Weak, since the session owns this.
+    /// The session itself. The reference is weak, since the session owns this state.
     pub(crate) host: OnceLock<Weak<OpenSession>>,
     /// The state of each tool, and what they all share.
     pub(crate) locals: Locals,
     /// What tools have declared worth keeping, by the tool's name.
     pub(crate) kept: Mutex<BTreeMap<String, Value>>,
-    /// What to end on closing. Weak, so that what has ended by itself drops out.
+    /// What to end on closing. The references are weak, so that what has ended by itself drops out.
     pub(crate) owned: Mutex<Vec<Weak<dyn SessionResource>>>,
     pub(crate) has_ended: AtomicBool,
+}
+
+#[derive(Default)]
+pub(crate) struct Cancellation {
+    token: CancellationToken,
+    /// Whether the session has closed, so that the cancellation cannot be cleared.
+    is_final: bool,
 }
 
 impl SessionState {
@@ -64,17 +70,17 @@ impl SessionState {
     }
 
     pub(crate) fn cancellation(&self) -> CancellationToken {
-        lock(&self.cancellation).0.clone()
+        lock(&self.cancellation).token.clone()
     }
 
-    /// Makes `child` share this session's fate.
+    /// Has `child` cancelled and closed whenever this session is.
     pub(crate) fn adopt(&self, child: &Arc<Self>) {
         let mut children = lock(&self.children);
         children.retain(|other| other.strong_count() > 0);
         children.push(Arc::downgrade(child));
         drop(children);
         if self.is_cancelled() {
-            child.cancel(lock(&self.cancellation).1);
+            child.cancel(lock(&self.cancellation).is_final);
         }
     }
 
@@ -85,17 +91,17 @@ impl SessionState {
     /// Cancels the calls, those to come too.
     pub(crate) fn cancel(&self, for_good: bool) {
         let mut state = lock(&self.cancellation);
-        state.1 |= for_good;
+        state.is_final |= for_good;
         self.is_cancelled.store(true, Ordering::Release);
-        state.0.cancel();
+        state.token.cancel();
         drop(state);
         self.children().iter().for_each(|child| child.cancel(for_good));
     }
 
     pub(crate) fn clear_cancellation(&self) {
         let mut state = lock(&self.cancellation);
-        if !state.1 && self.is_cancelled.swap(false, Ordering::AcqRel) {
-            state.0 = CancellationToken::new();
+        if !state.is_final && self.is_cancelled.swap(false, Ordering::AcqRel) {
+            state.token = CancellationToken::new();
         }
         drop(state);
         self.children().iter().for_each(|child| child.clear_cancellation());
@@ -117,9 +123,9 @@ impl SessionState {
     /// Gives what the session owns a moment to end by itself, and then closes.
     pub(crate) async fn wind_down(&self) {
         let resources = self.resources();
-        resources.iter().for_each(|thing| thing.terminate());
+        resources.iter().for_each(|resource| resource.terminate());
         for _ in 0..CLOSING_CHECKS {
-            if !resources.iter().any(|thing| thing.is_alive()) {
+            if !resources.iter().any(|resource| resource.is_alive()) {
                 break;
             }
             tokio::time::sleep(std::time::Duration::from_millis(10)).await;
@@ -132,18 +138,18 @@ impl SessionState {
         self.has_ended.store(true, Ordering::Release);
         self.children().iter().for_each(|child| child.close());
         let owned = std::mem::take(&mut *lock(&self.owned));
-        owned.iter().filter_map(Weak::upgrade).for_each(|thing| thing.end());
+        owned.iter().filter_map(Weak::upgrade).for_each(|resource| resource.end());
     }
 
-    /// Has `thing` ended when the session closes, or now if it has closed.
-    pub(crate) fn own(&self, thing: &Arc<impl SessionResource + 'static>) {
-        let weak = Arc::downgrade(thing);
+    /// Has `resource` ended when the session closes, or now if it has closed.
+    pub(crate) fn own(&self, resource: &Arc<impl SessionResource + 'static>) {
+        let weak = Arc::downgrade(resource);
         let mut owned = lock(&self.owned);
         owned.retain(|other| other.strong_count() > 0);
         owned.push(weak);
         drop(owned);
         if self.has_ended.load(Ordering::Acquire) {
-            thing.end();
+            resource.end();
         }
     }
 

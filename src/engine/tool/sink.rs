@@ -41,7 +41,7 @@ pub(crate) struct Saved {
 
 /// The start and the end of an output, which are all of it unless `total` says more.
 #[derive(Debug, Clone)]
-pub(crate) struct Ends {
+pub(crate) struct HeadAndTail {
     head: Vec<u8>,
     tail: Vec<u8>,
     pub(crate) total: u64,
@@ -70,7 +70,7 @@ impl Sink {
     }
 
     pub(crate) fn of(ctx: &Context) -> Self {
-        Self::new(ctx.max_output(), ctx.vars(), ctx.session_state().archive.clone())
+        ctx.side_sink(ctx.max_output())
     }
 
     /// Makes it hold all that is written, up to [`MAX_WHOLE`] bytes, and archive nothing. This is for a result that
@@ -125,8 +125,8 @@ impl Sink {
         }
     }
 
-    fn ends(&self) -> Ends {
-        Ends {
+    fn ends(&self) -> HeadAndTail {
+        HeadAndTail {
             head: self.head.clone(),
             tail: self.tail.iter().copied().collect(),
             total: self.total,
@@ -134,17 +134,17 @@ impl Sink {
         }
     }
 
-    pub(crate) fn finish(mut self, untrusted: bool) -> Ends {
+    pub(crate) fn finish(mut self, untrusted: bool) -> HeadAndTail {
         if let Some(masking) = self.masking.take() {
             masking.finish(|masked| self.keep(masked));
         }
         let saved = self.saving.take().map(|saving| saving?.finish(untrusted));
         let saved = saved.map(|saved| saved.map_err(|error| error.to_string()));
-        Ends { head: self.head, tail: self.tail.into(), total: self.total, saved }
+        HeadAndTail { head: self.head, tail: self.tail.into(), total: self.total, saved }
     }
 }
 
-impl Ends {
+impl HeadAndTail {
     pub(crate) fn is_whole(&self) -> bool {
         self.total == (self.head.len() + self.tail.len()) as u64
     }
@@ -165,13 +165,14 @@ impl Ends {
         }
         let head = &self.head[..whole_characters(&self.head)];
         let tail = &self.tail[partial_character(&self.tail)..];
-        let (total, omitted) = (self.total, self.total - (head.len() + tail.len()) as u64);
+        let total = self.total;
+        let omitted = total - (head.len() + tail.len()) as u64;
         let note = format!("\n[{omitted} of {total} bytes left out here.{}]\n", way(head.len()));
         decode(&[head, note.as_bytes(), tail].concat())
     }
 }
 
-/// Text from bytes. A byte that is not UTF-8 is spelt out rather than lost.
+/// Turns bytes into text. A byte that is not UTF-8 is spelt out rather than lost.
 pub(crate) fn decode(bytes: &[u8]) -> String {
     let mut text = String::with_capacity(bytes.len());
     let mut escaped = 0;
@@ -262,7 +263,8 @@ mod tests {
             vars.set_secret("SHORT".into(), "ab-12-ab".into());
             vars.set_secret("LONG".into(), "ab-12-abcd".into());
             let vars = vars.sealed(&Default::default());
-            let (mut sink, mut whole) = (Sink::new(10_000, &vars, None), text.clone());
+            let mut sink = Sink::new(10_000, &vars, None);
+            let mut whole = text.clone();
             text.as_bytes().chunks(step).for_each(|chunk| sink.write(chunk));
             vars.mask(&mut whole);
             prop_assert!(!whole.contains("ab-12-ab"));

@@ -18,9 +18,9 @@ pub(crate) struct Vars {
     beside: Option<Arc<Vars>>,
     /// This layer's credentials as they were last judged, which copies of the layer share.
     judged: Arc<Mutex<Option<Judged>>>,
-    /// The configuration's say, once the layers are all there.
+    /// What the configuration says about variables. It is set once the layers are all there.
     rules: Option<Arc<VariableRules>>,
-    /// What to mask, from then on.
+    /// What to mask. It is set together with `rules`.
     pub(super) secrets: Option<Arc<Secrets>>,
 }
 
@@ -32,11 +32,11 @@ struct Var {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Source {
-    /// The process or the host.
+    /// The process or the host has set it.
     Plain,
-    /// The host, which said that it is a credential.
+    /// The host has set it, and said that it is a credential.
     Secret,
-    /// A `.env` file, so that only the programs that require it get it.
+    /// A `.env` file has set it, so only the programs that require it get it.
     File,
 }
 
@@ -194,7 +194,7 @@ impl Vars {
         self.secrets.as_ref().map_or(0, |secrets| secrets.reach())
     }
 
-    /// Every variable that can be read, with its standing if it is a credential.
+    /// Every variable that can be read, with why and how strongly it is a credential, if it is one.
     fn visible(&self) -> BTreeMap<&OsStr, (&Var, Option<Standing>)> {
         let rules = self.rules();
         let mut all = BTreeMap::new();

@@ -55,7 +55,7 @@ pub(crate) struct Change {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Acceptance {
-    /// In microseconds since 1970.
+    /// The time, in microseconds since 1970.
     pub(super) at: u64,
     pub(super) powers: Powers,
 }

@@ -38,7 +38,7 @@ pub(super) struct State {
 }
 
 pub(super) struct Command {
-    /// In microseconds since 1970.
+    /// The time, in microseconds since 1970.
     pub(super) began: u64,
     pub(super) baseline: Baseline,
     pub(super) journal: Option<Journal>,

@@ -312,7 +312,8 @@ fn add_path_secrets(url: &str, hint: Hint, parts: &mut Vec<Part>) {
 fn add_from_fields(text: &str, parts: &mut Vec<Part>) {
     let mut rest = text;
     while let Some(at) = rest.find(['=', ':', ' ']) {
-        let (before, after) = (&rest[..at], &rest[at + 1..]);
+        let before = &rest[..at];
+        let after = &rest[at + 1..];
         let sign = rest.as_bytes()[at];
         rest = after;
         let before = before.trim_end_matches(['"', '\'']);

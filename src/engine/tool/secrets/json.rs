@@ -33,13 +33,13 @@ enum State {
     AfterValue,
     InString,
     AfterBackslash,
-    /// In a `\u` escape, with this many digits to come.
+    /// The scan is in a `\u` escape, with this many digits to come.
     InEscape(u8),
     InInteger,
     InFraction,
     BeforeExponent,
     InExponent,
-    /// In `true`, `false` or `null`, with these bytes to come.
+    /// The scan is in `true`, `false` or `null`, with these bytes to come.
     InLiteral(&'static [u8]),
 }
 
@@ -51,7 +51,7 @@ pub(super) struct Fit {
 }
 
 impl Syntax {
-    /// For a text that is known to be one value, which may be a bare number or string.
+    /// Makes a scanner for a text that is known to be one value, which may be a bare number or string.
     pub(super) fn of_value() -> Self {
         Self { state: State::BeforeValue, ..Self::default() }
     }

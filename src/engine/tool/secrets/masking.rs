@@ -88,7 +88,8 @@ impl<'a> Scan<'a, '_> {
 
     /// Hands on the text, masked, up to the limit or the end of a secret that crosses it. Says how far that is.
     fn write(&mut self, mut out: impl FnMut(&[u8])) -> usize {
-        let (text, mut done) = (self.text, self.seen);
+        let text = self.text;
+        let mut done = self.seen;
         for Found { fit, mask } in self.by_ref() {
             let quote = if fit.needs_quotes { "\"" } else { "" };
             out(&text[done..fit.range.start]);
@@ -243,7 +244,7 @@ mod tests {
 
     const STRONG: &str = "n4Qz8Lw2Xv7Rt1Kp";
 
-    /// In two layers, as a rack's and a session's are.
+    /// The secrets are in two layers, as a rack's and a session's are.
     fn secrets() -> Arc<Secrets> {
         let given = [("PIN", "1234"), ("WORD", "name"), ("ODD", "ab\"c\\"), ("LONG", "123456789012345678")];
         let inferred = [("API_TOKEN", STRONG), ("DB_PASSWORD", "test"), ("PREFIX_TOKEN", "test n")];
@@ -305,7 +306,8 @@ mod tests {
             step in 1_usize..40,
         ) {
             let text = pieces.concat();
-            let (mut stream, mut streamed) = (Stream::new(secrets()), Vec::new());
+            let mut stream = Stream::new(secrets());
+            let mut streamed = Vec::new();
             for chunk in text.as_bytes().chunks(step) {
                 stream.write(chunk, |bytes| streamed.extend_from_slice(bytes));
             }

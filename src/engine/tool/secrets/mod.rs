@@ -25,9 +25,9 @@ pub(crate) use self::strength::{Strength, is_stand_in};
 /// What a configuration says about variables, by their names.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub(crate) struct VariableRules {
-    /// Those that a tool or a toolset requires, or that `tools.yaml` reads.
+    /// The variables that a tool or a toolset requires, or that `tools.yaml` reads.
     pub(crate) named: BTreeSet<String>,
-    /// Those that stand where a credential belongs, as in an `Authorization` header.
+    /// The variables that stand where a credential belongs, as in an `Authorization` header.
     pub(crate) used: BTreeSet<String>,
     /// The names under `secrets.add`.
     pub(crate) added: BTreeSet<String>,

@@ -50,7 +50,7 @@ const DATA_KEYS: &str = "BUCKET CLAIM COLUMN COMPONENT CONFIG CONTEXT DATA DESTI
 const PUBLIC: &str = "BOS CACHE CLS CONTINUATION EOS GPG IDEMPOTENCY MASK NEXT PAD PAGE PROJECT PUB PUBLIC PUBLISHABLE SEP \
     SHORT SITE STOP UNK";
 
-/// The same as one word.
+/// These are such names too, written as one word.
 const PUBLIC_KEYS: &str = "CACHEKEY HOSTKEY IKEY PUBKEY PUBLICKEY SITEKEY";
 
 /// After the word for a credential, these name one of its settings.
