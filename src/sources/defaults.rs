@@ -3,13 +3,13 @@
 
 use serde_json::Value;
 
-use super::{pointer, properties, slot};
+use super::{pointer, properties};
 use crate::Code;
-use crate::engine::args::{self, Exact};
 use crate::engine::config::Flaw;
 use crate::engine::config::declared::Declaration;
+use crate::engine::ext::{self, StrictSchema};
 
-/// Every refused default of `parameters`, or those of an `input_schema` that are `used` by templates.
+/// Every refused default of `parameters`, or the refused defaults of an `input_schema` that are `used` by templates.
 pub(super) fn refused(root: &Value, declaration: &Declaration, used: &[String]) -> Vec<Flaw> {
     let mut flaws = Vec::new();
     if declaration.parameters.is_some() {
@@ -18,11 +18,16 @@ pub(super) fn refused(root: &Value, declaration: &Declaration, used: &[String]) 
         }
         return flaws;
     }
-    for (name, default, schemas) in used.iter().flat_map(|path| slot::defaults(path, root)) {
-        let at = || format!("/input_schema{}", locate(root, default).unwrap_or_default());
-        // A key that several variants list needs only one of them to take the value.
+    for field in used.iter().flat_map(|path| ext::parameter_path(root, path)).flatten() {
+        let Some(default) = field.default else { continue };
+        let at = || {
+            let mut schemas = ext::subschemas(root).into_iter();
+            let owner = schemas.find(|(_, schema)| std::ptr::eq(&schema["default"], default));
+            format!("/input_schema{}", owner.map(|(at, _)| at.pointer + "/default").unwrap_or_default())
+        };
+        // A key that several variants list needs only one variant to take the value.
         let refusals: Option<Vec<_>> =
-            schemas.iter().map(|one| judge(root, name, one, default, at)).collect();
+            field.schemas.iter().map(|one| judge(root, field.key, one, default, at)).collect();
         flaws.extend(refusals.into_iter().flatten().next().filter(|flaw| !flaws.contains(flaw)));
     }
     flaws
@@ -41,26 +46,13 @@ fn short_form(root: &Value, name: &str, schema: &Value, at: &str, flaws: &mut Ve
 }
 
 fn judge(root: &Value, name: &str, schema: &Value, default: &Value, at: impl Fn() -> String) -> Option<Flaw> {
-    let (_, problem) = Exact::of_part(root, schema).problems(&mut default.clone()).into_iter().next()?;
+    let (_, problem) = StrictSchema::of_part(root, schema).first_problem(default)?;
     // A schema that does not compile refuses every call, and is no fault of the default's.
-    args::compile(root).ok()?;
+    if ext::schema_error(root).is_some() {
+        return None;
+    }
     let message = format!("the default of `{name}` is refused by its own schema: {problem}");
     let is_unquoted = schema["type"] == "string" && !default.is_string();
     let help = if is_unquoted { "put it in quotes" } else { "change it, or the schema" };
     Some(Flaw::error(Code::InvalidDefault, at(), message, help))
-}
-
-/// The JSON pointer to `part`, which is borrowed from `whole`.
-fn locate(whole: &Value, part: &Value) -> Option<String> {
-    match whole {
-        _ if std::ptr::eq(whole, part) => Some(String::new()),
-        Value::Object(fields) => {
-            fields.iter().find_map(|(key, inner)| locate(inner, part).map(|rest| pointer("", key) + &rest))
-        }
-        Value::Array(items) => items
-            .iter()
-            .enumerate()
-            .find_map(|(index, inner)| Some(format!("/{index}{}", locate(inner, part)?))),
-        _ => None,
-    }
 }

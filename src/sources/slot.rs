@@ -1,61 +1,38 @@
-//! The parameter that a `{{ name }}` stands for, and what its schema says of it.
+//! The parameter that a `{{ name }}` stands for, with what the schema says of that parameter.
 
 use std::borrow::Cow;
 
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::properties;
 use crate::engine::config::declared::Kind;
-use crate::engine::schema::Resolver;
-
-/// The most schemas that are read as alternatives for one value. References can form a cycle.
-const MAX_ALTERNATIVES: usize = 256;
+use crate::engine::ext;
+pub(super) use crate::engine::ext::UnknownField as Unknown;
 
 #[derive(Debug, Default)]
 pub(super) struct Slot {
-    /// As written: `a.b`.
+    /// The name as the template has it, such as `a.b`.
     pub(super) name: String,
     /// Each key on the way to the value, with its default.
     steps: Vec<(String, Option<Value>)>,
-    /// Its type, if the schema states just one.
+    /// The parameter's type, if the schema states just one.
     pub(super) kind: Option<Kind>,
-    /// Whether the schema lets a call leave it without a value.
+    /// Whether the schema lets a call leave the parameter without a value.
     pub(super) is_optional: bool,
-    /// Whether the author has listed its values, or let them start with `-`.
+    /// Whether the author has listed the parameter's values, or let them start with `-`.
     pub(super) allows_dash: bool,
-}
-
-/// A key that the schema does not have.
-pub(super) struct Unknown<'a> {
-    pub(super) key: &'a str,
-    pub(super) known: Vec<&'a str>,
 }
 
 impl Slot {
     /// Looks `name` up in the schema of the arguments.
     pub(super) fn find<'a>(name: &'a str, root: &'a Value) -> Result<Self, Unknown<'a>> {
-        let mut slot = Self { name: name.into(), ..Self::default() };
-        let mut schemas = alternatives(root, vec![root]);
-        for key in name.split('.') {
-            let listed = listing(&schemas, key);
-            if listed.is_empty() && !takes_any_key(&schemas, slot.steps.is_empty()) {
-                let known = schemas.iter().flat_map(|one| properties(one)).map(|(name, _)| &**name).collect();
-                return Err(Unknown { key, known });
-            }
-            let mut required = schemas.iter().filter_map(|one| one.get("required")?.as_array()).flatten();
-            let is_required = required.any(|name| name == key);
-            schemas = alternatives(root, listed);
-            let default = default_of(&schemas);
-            slot.is_optional = default.is_none() && (slot.is_optional || !is_required);
-            slot.steps.push((key.into(), default.cloned()));
+        let mut slot = Self::unchecked(name);
+        for field in ext::parameter_path(root, name)? {
+            slot.is_optional = field.default.is_none() && (slot.is_optional || !field.is_required);
+            slot.steps.push((field.key.into(), field.default.cloned()));
+            slot.kind = Kind::deserialize(serde_json::json!(field.json_type)).ok();
+            slot.allows_dash = field.lists_values;
         }
-        if let [schema] = schemas[..] {
-            slot.kind = schema.get("type").and_then(|kind| Kind::deserialize(kind).ok());
-        }
-        // Only a schema's own `enum` is sure to hold: that of one alternative is not.
-        let is_listed = |one: &Value| one.get("enum").or(one.get("const")).is_some();
-        slot.allows_dash = matches!(schemas[..], [one] if is_listed(one.get("items").unwrap_or(one)));
         Ok(slot)
     }
 
@@ -81,12 +58,12 @@ impl Slot {
         })
     }
 
-    /// Whether a model could write any text in it.
+    /// Whether a model could write any text in this slot.
     pub(super) fn may_be_text(&self) -> bool {
         !matches!(self.kind, Some(Kind::Integer | Kind::Number | Kind::Boolean))
     }
 
-    /// A string as it is, and anything else as JSON.
+    /// Writes a string as it is, and anything else as JSON.
     pub(super) fn text<'a>(&self, value: &'a Value) -> Cow<'a, str> {
         match (value, value.as_f64()) {
             (Value::String(text), _) => text.into(),
@@ -101,53 +78,5 @@ impl Slot {
 
 /// The names of the parameters that a schema of arguments lists.
 pub(super) fn names(root: &Value) -> impl Iterator<Item = &str> {
-    alternatives(root, vec![root]).into_iter().flat_map(properties).map(|(name, _)| name.as_str())
-}
-
-/// The defaults that `{{ path }}` can fall back on, each with its key and the schemas of that key.
-pub(super) fn defaults<'a>(path: &'a str, root: &'a Value) -> Vec<(&'a str, &'a Value, Vec<&'a Value>)> {
-    let mut found = Vec::new();
-    let mut schemas = alternatives(root, vec![root]);
-    for key in path.split('.') {
-        let listed = listing(&schemas, key);
-        schemas = alternatives(root, listed.clone());
-        found.extend(default_of(&schemas).map(|default| (key, default, listed)));
-    }
-    found
-}
-
-/// What each of `schemas` that lists `key` says of it.
-fn listing<'a>(schemas: &[&'a Value], key: &str) -> Vec<&'a Value> {
-    schemas.iter().filter_map(|one| one.get("properties")?.get(key)).collect()
-}
-
-fn default_of<'a>(schemas: &[&'a Value]) -> Option<&'a Value> {
-    schemas.iter().find_map(|one| one.get("default")).filter(|value| !value.is_null())
-}
-
-/// `schemas`, with those that they refer to or combine.
-fn alternatives<'a>(root: &'a Value, mut schemas: Vec<&'a Value>) -> Vec<&'a Value> {
-    let (mut next, references) = (0, Resolver::new(root));
-    while let Some(&schema) = schemas.get(next).filter(|_| schemas.len() < MAX_ALTERNATIVES) {
-        let target = || references.resolve(schema.get("$ref")?.as_str()?);
-        let lists = ["allOf", "anyOf", "oneOf"].into_iter().filter_map(|key| schema.get(key)?.as_array());
-        let branches = ["then", "else"].into_iter().filter_map(|key| schema.get(key));
-        schemas.extend(target().into_iter().chain(lists.flatten()).chain(branches));
-        next += 1;
-    }
-    schemas
-}
-
-/// Whether a value of these schemas may have keys that they do not list.
-fn takes_any_key(schemas: &[&Value], is_root: bool) -> bool {
-    let says_so = |one: &&Value| {
-        one.get("patternProperties").is_some()
-            || one.get("additionalProperties").is_some_and(|more| more != false)
-    };
-    let is_free = |one: &&Value| {
-        one.get("properties").is_none()
-            && one.get("type").and_then(Value::as_str).is_none_or(|kind| kind == "object")
-    };
-    // A model would never learn of a parameter that the root leaves unlisted.
-    schemas.iter().any(says_so) || !is_root && schemas.iter().all(is_free)
+    ext::parameter_names(root).into_iter()
 }

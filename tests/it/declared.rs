@@ -93,3 +93,27 @@ async fn a_bare_program_is_required_unless_the_tool_has_a_path_of_its_own() {
         assert_eq!(crate::support::offered(&session).contains(&"t".to_owned()), is_offered, "{keys}");
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn a_template_and_the_check_of_arguments_agree_on_which_objects_take_any_key() {
+    let echoing = |schema: &str| with_property(schema).replace("[cat]", "[echo, 'k={{ n.k }}']");
+    for open in ["{ type: object, properties: {} }", "{ properties: { a: {} }, unevaluatedProperties: true }"]
+    {
+        let run = declaring(&echoing(open)).run(&["call", "t", r#"{"n":{"k":"v"}}"#]).exits(0);
+        assert_eq!(run.stdout.trim(), "k=v", "{open}");
+    }
+    for closed in ["{ properties: { a: {} } }", "{ type: object, additionalProperties: false }"] {
+        declaring(&echoing(closed)).run(&["list"]).says("the tool has no parameter `n.k`");
+        declaring(&with_property(closed))
+            .run(&["call", "t", r#"{"n":{"k":"v"}}"#])
+            .says("`n.k`: unknown key");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_nullable_parameter_that_is_sent_null_gets_null() {
+    let tool = declaring(&with_property("{ type: string, pattern: a, nullable: true }"));
+    assert_eq!(tool.run(&["call", "t", r#"{"n":null}"#]).exits(0).stdout.trim(), r#"{"n":null}"#);
+}

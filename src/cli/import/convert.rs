@@ -6,21 +6,21 @@ use std::fmt::Write;
 use serde_json::{Map, Value};
 
 use super::jsonc;
-use super::values::{Values, scalar};
+use super::values::{ValueConverter, scalar};
 use crate::sys::text::name;
 use crate::sys::text::show::{excerpt, list};
 
 /// Where the clients keep their servers.
-const PLACES: [&str; 3] = ["/mcpServers", "/servers", "/mcp/servers"];
+const SERVER_POINTERS: [&str; 3] = ["/mcpServers", "/servers", "/mcp/servers"];
 
-/// What they call a server's address.
-const ADDRESSES: [&str; 3] = ["url", "httpUrl", "serverUrl"];
+/// What the clients call a server's address.
+const ADDRESS_KEYS: [&str; 3] = ["url", "httpUrl", "serverUrl"];
 
 /// The other keys whose meaning is carried over.
-const TAKEN: [&str; 9] =
+const CONVERTED_KEYS: [&str; 9] =
     ["command", "args", "env", "cwd", "headers", "type", "transport", "disabled", "enabled"];
 
-/// Leaves room in a tool's name for the tool.
+/// The longest name of a server, which leaves room in a tool's full name for the tool's own.
 const MAX_NAME: usize = 32;
 
 pub(crate) struct Import {
@@ -35,21 +35,22 @@ pub(crate) enum ImportError {
     Syntax(#[from] serde_json::Error),
     #[error("it lists no server: give the file that has an `mcpServers` or a `servers` object")]
     NoServers,
-    #[error("the server `{name}` {flaw}")]
-    Server { name: String, flaw: String },
+    #[error("the server `{name}` {reason}")]
+    Server { name: String, reason: String },
 }
 
 pub(crate) fn import(text: &str) -> Result<Import, ImportError> {
     let root: Value = serde_json::from_str(&jsonc::to_json(text))?;
-    let servers =
-        PLACES.iter().find_map(|place| root.pointer(place)?.as_object().filter(|all| !all.is_empty()));
+    let servers = SERVER_POINTERS
+        .iter()
+        .find_map(|place| root.pointer(place)?.as_object().filter(|all| !all.is_empty()));
     let mut importer = Importer { yaml: "version: 1\n\nmcp_servers:\n".into(), ..Importer::default() };
     for (name, server) in servers.ok_or(ImportError::NoServers)? {
         let added = server
             .as_object()
             .ok_or_else(|| "is not an object".to_owned())
             .and_then(|server| importer.add(name, server));
-        added.map_err(|flaw| ImportError::Server { name: excerpt(name), flaw })?;
+        added.map_err(|reason| ImportError::Server { name: excerpt(name), reason })?;
     }
     let Importer { yaml, mut notes, values, .. } = importer;
     notes.extend(values.notes);
@@ -61,7 +62,7 @@ struct Importer {
     yaml: String,
     notes: Vec<String>,
     names: HashSet<String>,
-    values: Values,
+    values: ValueConverter,
 }
 
 impl Importer {
@@ -69,7 +70,7 @@ impl Importer {
         let name = self.name(given);
         let field = |key: &str| server.get(key).filter(|value| !value.is_null() && *value != "");
         let mut lines = Vec::new();
-        let foreign: &[&str] = match (field("command"), ADDRESSES.iter().find_map(|key| field(key))) {
+        let foreign: &[&str] = match (field("command"), ADDRESS_KEYS.iter().find_map(|key| field(key))) {
             (Some(program), None) => {
                 lines.push(format!("command: [{}]", self.command(&name, program, field("args"))?.join(", ")));
                 lines.extend(self.mapping(&name, "env", field("env"))?);
@@ -101,11 +102,12 @@ impl Importer {
             lines.push("enabled: false".into());
         }
         let is_empty = |value: &Value| ["null", "[]", "{}", "\"\""].contains(&&*value.to_string());
-        let is_taken =
-            |key: &str| (TAKEN.contains(&key) || ADDRESSES.contains(&key)) && !foreign.contains(&key);
+        let is_converted = |key: &str| {
+            (CONVERTED_KEYS.contains(&key) || ADDRESS_KEYS.contains(&key)) && !foreign.contains(&key)
+        };
         let left_out: Vec<_> = server
             .iter()
-            .filter(|(key, value)| !is_taken(key) && !is_empty(value))
+            .filter(|(key, value)| !is_converted(key) && !is_empty(value))
             .map(|(key, _)| key)
             .collect();
         if !left_out.is_empty() {
@@ -118,7 +120,7 @@ impl Importer {
         Ok(())
     }
 
-    /// A name that can start those of tools, and that no other server has.
+    /// Makes a name that can start the names of tools, and that no other server has.
     fn name(&mut self, given: &str) -> String {
         let words =
             given.split(|c: char| !c.is_ascii_alphanumeric() && c != '-').filter(|word| !word.is_empty());

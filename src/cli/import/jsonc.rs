@@ -1,29 +1,23 @@
-//! JSON as editors let people write it.
+//! Reads JSON with comments and trailing commas, as editors let people write it.
 
-use crate::sys::json::scan::string_length;
+use crate::sys::json::scan;
 
 /// `text` with blanks in place of its comments and trailing commas, so that an error's line is true.
 pub(super) fn to_json(text: &str) -> String {
-    let (mut json, mut rest, mut comma) = (String::with_capacity(text.len()), text, None);
-    while let Some(first) = rest.chars().next() {
-        let comment = match rest.get(..2) {
-            Some("//") => Some(rest.find('\n').unwrap_or(rest.len())),
-            Some("/*") => Some(rest[2..].find("*/").map_or(rest.len(), |end| end + 4)),
-            _ => None,
-        };
-        let (token, after) = rest.split_at(
-            comment.unwrap_or_else(|| if first == '"' { string_length(rest) } else { first.len_utf8() }),
-        );
-        rest = after;
-        if comment.is_some() {
-            json.extend(token.chars().map(|c| if c == '\n' { c } else { ' ' }));
+    let mut json = String::with_capacity(text.len());
+    let mut last_comma = None;
+    for piece in scan::pieces(text) {
+        if piece.starts_with("//") || piece.starts_with("/*") {
+            json.extend(piece.chars().map(|c| if c == '\n' { c } else { ' ' }));
             continue;
         }
-        if let Some(at) = comma.take_if(|_| !first.is_whitespace()).filter(|_| matches!(first, '}' | ']')) {
+        if let (Some(at), "}" | "]") = (last_comma, piece) {
             json.replace_range(at..=at, " ");
         }
-        comma = comma.or((first == ',').then_some(json.len()));
-        json.push_str(token);
+        if !piece.trim_start().is_empty() {
+            last_comma = (piece == ",").then_some(json.len());
+        }
+        json.push_str(piece);
     }
     json
 }

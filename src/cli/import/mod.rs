@@ -1,4 +1,7 @@
-//! `import`: a desktop client's MCP servers, as YAML.
+//! `import` writes a desktop client's MCP servers as YAML.
+//!
+//! The result is printed and not saved, so that a person reads it first. A credential is never copied: a
+//! variable takes its place, and a note says what to set.
 
 mod convert;
 mod jsonc;
@@ -26,6 +29,8 @@ pub(super) fn run(Flags { file }: &Flags) -> Result<(), Stop> {
         read.ok_or_else(|| unusable("there is no such file".into()))?
     };
     let imported = import(&json).map_err(|error| unusable(error.to_string()))?;
-    imported.notes.iter().for_each(|note| console::tell("note", note));
+    for note in &imported.notes {
+        console::tell("note", note);
+    }
     console::print(&imported.yaml)
 }

@@ -1,4 +1,4 @@
-//! One value of a server's entry, as YAML: with the client's placeholders as our variables, and with a
+//! Writes one value of a server's entry, as YAML: with the client's placeholders as our variables, and with a
 //! variable in place of a credential.
 
 use std::collections::HashMap;
@@ -8,13 +8,13 @@ use crate::engine::tool::secrets::{judge, names_credential};
 use crate::sys::text::show::excerpt;
 
 #[derive(Default)]
-pub(super) struct Values {
+pub(super) struct ValueConverter {
     /// Each variable that stands for a credential, with that credential.
     credentials: HashMap<String, String>,
     pub(super) notes: Vec<String>,
 }
 
-impl Values {
+impl ValueConverter {
     /// `label` is what the value is called: a variable, a header, an option or a key.
     pub(super) fn convert(&mut self, server: &str, label: &str, given: &str) -> String {
         let text = self.placeholders(given);
@@ -22,9 +22,10 @@ impl Values {
             return scalar(&text);
         }
         let (kept, secret) = text.strip_prefix("Bearer ").map_or(("", &*text), |token| ("Bearer ", token));
-        let is_variable = label == shouted(label);
-        let mut stem = if is_variable { label.to_owned() } else { shouted(&format!("{server}_{label}")) };
-        // Its name is how it comes to be masked, and kept from other programs.
+        let is_variable = label == variable_name(label);
+        let mut stem =
+            if is_variable { label.to_owned() } else { variable_name(&format!("{server}_{label}")) };
+        // Only a variable that is named like a credential is masked, and kept from other programs.
         if !names_credential(&stem) {
             stem.push_str("_SECRET");
         }
@@ -60,7 +61,7 @@ impl Values {
             ("userHome", _) => Some("${HOME}".into()),
             ("pathSeparator" | "/", _) => Some("/".into()),
             (_, Some(input)) => {
-                let name = shouted(input);
+                let name = variable_name(input);
                 self.notes.push(format!(
                     "set {name} in `.env` to what the client asked for as `{}`",
                     excerpt(input)
@@ -78,20 +79,20 @@ impl Values {
     }
 }
 
-/// More suspicious than `check`: a needless variable costs a minute, and a copied credential a leak.
+/// This test is more suspicious than `check`, since a needless variable costs a minute, and a copied credential a leak.
 fn holds_credential(label: &str, text: &str) -> bool {
-    let parts = judge(&shouted(label), text).map(|credential| credential.parts).unwrap_or_default();
+    let parts = judge(&variable_name(label), text).map(|credential| credential.parts).unwrap_or_default();
     parts.iter().any(|part| !part.text.contains("${"))
 }
 
-/// `text` as the name of a variable.
-fn shouted(text: &str) -> String {
+/// Writes `text` as the name of a variable.
+fn variable_name(text: &str) -> String {
     let words = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
     let name = words.collect::<Vec<_>>().join("_").to_ascii_uppercase();
     if variables::is_name(&name) { name } else { format!("MCP_{name}") }
 }
 
-/// `text` so that YAML reads it back as that text, in a list too.
+/// Writes `text` so that YAML reads it back as that text, in a list too.
 pub(super) fn scalar(text: &str) -> String {
     let is_plain = text.starts_with(|c: char| c.is_ascii_alphabetic() || c == '/')
         && text.chars().all(|c| c.is_ascii_alphanumeric() || "_-./".contains(c))

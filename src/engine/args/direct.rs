@@ -2,19 +2,19 @@
 
 use std::sync::OnceLock;
 
-use super::{Contract, MAX_BYTES, Prepared, UnknownArguments};
+use super::{Contract, MAX_ARGUMENT_BYTES, Prepared, UnknownArguments};
 use crate::engine::tool::glue::{Failure, Input};
 use crate::engine::tool::{Context, Error, ErrorKind, Output, Registry, Result, Tool};
 use crate::sys::sync::BoxFuture;
 use crate::sys::text::name::hint;
 use crate::sys::text::show::excerpt;
 
-/// The contracts of one registry's tools. Each is made when a call first needs it.
+/// The contracts of one registry's tools. Each contract is made when a call first needs it.
 #[derive(Default)]
 pub struct Contracts(OnceLock<Box<[OnceLock<Contract>]>>);
 
 impl Contracts {
-    /// None yet.
+    /// Makes an empty set of contracts.
     pub const fn new() -> Self {
         Self(OnceLock::new())
     }
@@ -23,14 +23,14 @@ impl Contracts {
     #[inline]
     pub async fn call<R: Registry>(&self, name: &str, text: &str, ctx: &Context) -> Result<Output> {
         let Some(index) = R::index_of(name) else { return Err(unknown::<R>(name)) };
-        if text.len() <= MAX_BYTES {
+        if text.len() <= MAX_ARGUMENT_BYTES {
             match R::dispatch(index, Input { text, ctx, checked: false }).await {
                 Ok(output) => return Ok(output),
                 Err(Failure::Unchecked) => {}
                 Err(failure) => return Err(failure.into_error()),
             }
         }
-        // Boxed, so that the usual call has neither its code nor its state in the way.
+        // The checked call is boxed, so that its code and its state stay out of the usual call's future.
         self.call_checked::<R>(index, text, ctx).await
     }
 

@@ -1,38 +1,41 @@
 //! Proves, in one pass and with no allocation, that most right arguments are right.
 //!
-//! It may turn away text that is valid, which then takes the slow path. It must never pass text
-//! that the slow path would refuse or change.
+//! The scanner is written by hand because every call of a session passes through it, and serde_json would
+//! allocate for escaped strings. The scanner may turn away valid text, which then takes the slow path. It
+//! must never pass text that the slow path would refuse or change.
 
 use serde_json::Value;
 
 use super::MAX_DEPTH;
-use super::shape::{Id, Plain, Shapes, Types};
+use crate::engine::schema::{ChoiceId, Coverage, Types, Variant, VariantTable};
 
-/// Digits that an `f64` holds exactly, so that comparing with a bound is exact too.
+/// How many digits an `f64` holds exactly, so that comparing with a bound is exact too.
 const EXACT_DIGITS: usize = 15;
 
 #[inline]
-pub(super) fn passes(shapes: &Shapes, text: &str) -> bool {
-    let mut screen = Screen { shapes, text, at: 0 };
-    screen.peek() == Some(b'{') && screen.value(shapes.root, 0).is_some() && screen.peek().is_none()
+pub(super) fn passes(table: &VariantTable, text: &str) -> bool {
+    let mut scanner = Scanner { table, text, at: 0 };
+    scanner.peek() == Some(b'{')
+        && scanner.value(VariantTable::START, 0).is_some()
+        && scanner.peek().is_none()
 }
 
 /// Each method reads one thing, and gives `None` for anything that it is not sure of.
-struct Screen<'a> {
-    shapes: &'a Shapes,
+struct Scanner<'a> {
+    table: &'a VariantTable,
     text: &'a str,
     at: usize,
 }
 
-fn sure(condition: bool) -> Option<()> {
+fn ensure(condition: bool) -> Option<()> {
     condition.then_some(())
 }
 
 fn within(value: f64, (min, max): (f64, f64)) -> Option<()> {
-    sure(min <= value && value <= max)
+    ensure(min <= value && value <= max)
 }
 
-impl<'a> Screen<'a> {
+impl<'a> Scanner<'a> {
     #[inline]
     fn byte(&self) -> Option<u8> {
         self.text.as_bytes().get(self.at).copied()
@@ -54,18 +57,18 @@ impl<'a> Screen<'a> {
         found
     }
 
-    /// The only variant of `id` that could take a value, which must say all that its schema does.
+    /// The only variant of `id` that could take a value, provided that the variant's fields hold all of its schema.
     #[inline]
-    fn only(&self, id: Id, could: impl Fn(&Plain) -> bool) -> Option<&'a Plain> {
-        let mut fitting = self.shapes.plain(id).filter(|plain| could(plain));
-        fitting.next().filter(|plain| plain.complete && fitting.next().is_none())
+    fn only(&self, id: ChoiceId, could: impl Fn(&Variant) -> bool) -> Option<&'a Variant> {
+        let mut fitting = self.table.variants(id).filter(|variant| could(variant));
+        fitting.next().filter(|variant| variant.coverage == Coverage::Fields && fitting.next().is_none())
     }
 
-    fn unlisted(&self, id: Id, types: Types) -> Option<&'a Plain> {
-        self.only(id, |plain| plain.types.has(types)).filter(|plain| plain.values.is_none())
+    fn unlisted(&self, id: ChoiceId, types: Types) -> Option<&'a Variant> {
+        self.only(id, |variant| variant.types.has(types)).filter(|variant| variant.values.is_none())
     }
 
-    fn value(&mut self, id: Id, depth: usize) -> Option<()> {
+    fn value(&mut self, id: ChoiceId, depth: usize) -> Option<()> {
         match self.peek()? {
             b'"' => self.text_value(id),
             b'{' if depth < MAX_DEPTH => self.object(self.unlisted(id, Types::OBJECT)?, depth + 1),
@@ -77,27 +80,29 @@ impl<'a> Screen<'a> {
         }
     }
 
-    fn word(&mut self, word: &str, id: Id, value: &Value) -> Option<()> {
-        sure(self.text[self.at..].starts_with(word))?;
+    fn word(&mut self, word: &str, id: ChoiceId, value: &Value) -> Option<()> {
+        ensure(self.text[self.at..].starts_with(word))?;
         self.at += word.len();
-        self.only(id, |plain| plain.admits(value)).map(drop)
+        self.only(id, |variant| variant.admits(value)).map(drop)
     }
 
-    fn text_value(&mut self, id: Id) -> Option<()> {
+    fn text_value(&mut self, id: ChoiceId) -> Option<()> {
         let (text, escaped) = self.string()?;
         let listed = |values: &Vec<Value>| escaped || values.iter().any(|value| value == text);
-        let plain = self
-            .only(id, |plain| plain.types.has(Types::STRING) && plain.values.as_ref().is_none_or(listed))?;
-        let unbounded = plain.length == (0.0, f64::INFINITY);
-        sure(!escaped || unbounded && plain.values.is_none())?;
-        if unbounded { Some(()) } else { within(text.chars().count() as f64, plain.length) }
+        let variant = self.only(id, |variant| {
+            variant.types.has(Types::STRING) && variant.values.as_ref().is_none_or(listed)
+        })?;
+        let unbounded = variant.length == (0.0, f64::INFINITY);
+        ensure(!escaped || unbounded && variant.values.is_none())?;
+        if unbounded { Some(()) } else { within(text.chars().count() as f64, variant.length) }
     }
 
-    /// What is between the quotes, and whether it holds an escape.
+    /// Reads a string, and gives the text between its quotes and whether that text holds an escape.
     #[inline]
     fn string(&mut self) -> Option<(&'a str, bool)> {
-        sure(self.eat(b'"'))?;
-        let (start, mut escaped) = (self.at, false);
+        ensure(self.eat(b'"'))?;
+        let start = self.at;
+        let mut escaped = false;
         loop {
             self.at +=
                 self.text.as_bytes()[self.at..].iter().position(|&b| b == b'"' || b == b'\\' || b < b' ')?
@@ -115,21 +120,22 @@ impl<'a> Screen<'a> {
         let kind = self.byte()?;
         self.at += 1;
         if kind != b'u' {
-            return sure(b"\"\\/bfnrt".contains(&kind));
+            return ensure(b"\"\\/bfnrt".contains(&kind));
         }
         let digits = self
             .text
             .get(self.at..self.at + 4)
             .filter(|digits| digits.bytes().all(|b| b.is_ascii_hexdigit()))?;
         self.at += 4;
-        // Half of a pair is no character, and pairs are rare enough for the slow path.
+        // Half of a surrogate pair is no character, and pairs are rare enough for the slow path.
         char::from_u32(u32::from_str_radix(digits, 16).ok()?).map(drop)
     }
 
     /// Skips digits, and gives their count and, if there are few, their value.
     #[inline]
     fn digits(&mut self) -> (usize, i64) {
-        let (start, mut value) = (self.at, 0_i64);
+        let start = self.at;
+        let mut value = 0_i64;
         while let Some(digit @ b'0'..=b'9') = self.byte() {
             value = value.wrapping_mul(10).wrapping_add(i64::from(digit - b'0'));
             self.at += 1;
@@ -138,54 +144,54 @@ impl<'a> Screen<'a> {
     }
 
     #[inline]
-    fn number(&mut self, id: Id) -> Option<()> {
+    fn number(&mut self, id: ChoiceId) -> Option<()> {
         let start = self.at;
         let negative = self.byte() == Some(b'-');
         self.at += usize::from(negative);
         let leading_zero = self.byte() == Some(b'0');
         let (count, whole) = self.digits();
-        sure((1..=EXACT_DIGITS).contains(&count) && (count == 1 || !leading_zero))?;
+        ensure((1..=EXACT_DIGITS).contains(&count) && (count == 1 || !leading_zero))?;
 
-        let plain = self.unlisted(id, Types::NUMBER)?;
+        let variant = self.unlisted(id, Types::NUMBER)?;
         if self.byte() == Some(b'.') {
             self.at += 1;
-            sure(self.digits().0 > 0 && plain.types.has(Types::FRACTION))?;
-            return within(self.text[start..self.at].parse().ok()?, plain.number);
+            ensure(self.digits().0 > 0 && variant.types.has(Types::FRACTION))?;
+            return within(self.text[start..self.at].parse().ok()?, variant.number);
         }
         // serde reads `-0` as a float.
-        sure(!(negative && leading_zero))?;
-        within(if negative { -whole } else { whole } as f64, plain.number)
+        ensure(!(negative && leading_zero))?;
+        within(if negative { -whole } else { whole } as f64, variant.number)
     }
 
-    fn array(&mut self, plain: &Plain, depth: usize) -> Option<()> {
+    fn array(&mut self, variant: &Variant, depth: usize) -> Option<()> {
         self.at += 1;
         let mut count = 0;
         while !self.eat(b']') {
-            sure(count == 0 || self.eat(b','))?;
-            self.value(plain.item(count), depth)?;
+            ensure(count == 0 || self.eat(b','))?;
+            self.value(variant.item(count), depth)?;
             count += 1;
         }
-        within(count as f64, plain.count)
+        within(count as f64, variant.count)
     }
 
-    /// Only listed keys pass, since a bit for each is all that finds a repeated one.
+    /// Only listed keys pass, since a repeated key is found by keeping one bit for each listed key.
     #[inline]
-    fn object(&mut self, plain: &Plain, depth: usize) -> Option<()> {
-        sure(plain.properties.len() <= 64)?;
+    fn object(&mut self, variant: &Variant, depth: usize) -> Option<()> {
+        ensure(variant.properties.len() <= 64)?;
         self.at += 1;
         let mut seen = 0_u64;
         while !self.eat(b'}') {
-            sure(seen == 0 || self.eat(b','))?;
+            ensure(seen == 0 || self.eat(b','))?;
             let (key, escaped) = self.string()?;
-            let index = plain.properties.iter().position(|property| property.name == key)?;
-            let property = &plain.properties[index];
-            sure(!escaped && seen & (1 << index) == 0 && self.eat(b':'))?;
+            let index = variant.properties.iter().position(|property| property.name == key)?;
+            let property = &variant.properties[index];
+            ensure(!escaped && seen & (1 << index) == 0 && self.eat(b':'))?;
             seen |= 1 << index;
-            sure(!property.has_default || self.peek() != Some(b'n'))?;
-            self.value(property.shape, depth)?;
+            ensure(!property.has_default || self.peek() != Some(b'n'))?;
+            self.value(property.choice, depth)?;
         }
-        sure(
-            plain
+        ensure(
+            variant
                 .properties
                 .iter()
                 .enumerate()

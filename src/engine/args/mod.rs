@@ -1,13 +1,14 @@
 //! Turns the text that a model wrote into arguments that a tool's schema accepts.
 //!
-//! Text that is plainly right passes the `screen` and is handed on untouched. Anything else is
-//! parsed with its `syntax` repaired, made to `conform` to the schema's `shape`, and validated.
+//! Nearly every call is right as it is, so `fast_validate` tries first to prove that in one pass, and such
+//! text is handed on untouched. Any other text is parsed by `syntax`, which repairs punctuation, then fitted
+//! to the schema by `coerce`, and last judged by the full validator. A repair is made only where the text has
+//! one reading. `strict` checks values from files by the same rules, with no repairs.
 
 mod coerce;
 pub(crate) mod direct;
 mod fast_validate;
 mod problems;
-mod shape;
 mod strict;
 mod syntax;
 #[cfg(test)]
@@ -23,16 +24,15 @@ use serde_json::Value;
 
 pub(crate) use self::problems::Problem;
 use self::problems::Problems;
-use self::shape::Shapes;
 pub(crate) use self::strict::{Guide, StrictSchema, StrictSchema as Exact};
+use crate::engine::schema::VariantTable;
+pub(crate) use crate::engine::schema::compile;
 use crate::engine::tool::{Error, ErrorKind, Repair, Result};
-pub(crate) use MAX_ARGUMENT_BYTES as MAX_BYTES;
-pub(crate) use repaired_arguments as repaired;
 
 /// The most text that one call's arguments may be.
 pub(crate) const MAX_ARGUMENT_BYTES: usize = 16 << 20;
 
-/// The most levels of arrays and objects that they may have.
+/// The most levels of arrays and objects that arguments may have.
 const MAX_DEPTH: usize = 64;
 
 /// What to do with a key that the schema does not list.
@@ -49,10 +49,10 @@ pub(crate) enum UnknownArguments {
 /// A tool's schema, ready to check arguments.
 pub(crate) struct Contract {
     schema: Arc<Value>,
-    shapes: Shapes,
-    /// Unknown keys at the top whose refusal has a reason of its own.
+    table: VariantTable,
+    /// Top-level keys that the tool is known not to support, each with the reason that the model is told.
     unsupported: Vec<(String, String)>,
-    /// Compiled on first use: most calls never get past the screen.
+    /// The validator is compiled on first use, since most calls never need it.
     validator: OnceLock<Result<Validator, String>>,
 }
 
@@ -66,7 +66,8 @@ pub(crate) struct Prepared<'a> {
 
 /// What a user filled into a form, as the JSON that its `schema` asks for.
 pub(crate) fn filled_form(schema: &Value, filled: &Value) -> Result<String> {
-    let (contract, text) = (Contract::new(Arc::new(schema.clone())), filled.to_string());
+    let contract = Contract::new(Arc::new(schema.clone()));
+    let text = filled.to_string();
     let prepared = contract.prepare(&text, UnknownArguments::Ignore);
     prepared
         .map(|prepared| prepared.text.into_owned())
@@ -75,19 +76,27 @@ pub(crate) fn filled_form(schema: &Value, filled: &Value) -> Result<String> {
 
 /// The object that a call's arguments amount to once their syntax is repaired.
 pub(crate) fn repaired_arguments(text: &str) -> Option<Value> {
-    (text.len() <= MAX_BYTES).then(|| syntax::arguments(text).ok()).flatten().map(|parsed| parsed.value)
+    (text.len() <= MAX_ARGUMENT_BYTES)
+        .then(|| syntax::arguments(text).ok())
+        .flatten()
+        .map(|parsed| parsed.value)
 }
 
 impl Contract {
     pub(crate) fn new(schema: Arc<Value>) -> Self {
-        Self { shapes: Shapes::of(&schema), schema, unsupported: Vec::new(), validator: OnceLock::new() }
+        Self {
+            table: VariantTable::new(&schema, &schema),
+            schema,
+            unsupported: Vec::new(),
+            validator: OnceLock::new(),
+        }
     }
 
     pub(crate) fn without(self, unsupported: &[(String, String)]) -> Self {
         Self { unsupported: unsupported.into(), ..self }
     }
 
-    /// Why the schema cannot be used, if it cannot.
+    /// Why the schema cannot be used, if there is a reason.
     pub(crate) fn flaw(&self) -> Option<&str> {
         self.validator().err()
     }
@@ -102,14 +111,14 @@ impl Contract {
     /// Checks `text`, and repairs it where it has only one reading.
     #[inline]
     pub(crate) fn prepare<'a>(&self, text: &'a str, unknown: UnknownArguments) -> Result<Prepared<'a>> {
-        if text.len() <= MAX_BYTES && fast_validate::passes(&self.shapes, text) {
+        if text.len() <= MAX_ARGUMENT_BYTES && fast_validate::passes(&self.table, text) {
             return Ok(Prepared { text: Cow::Borrowed(text), repairs: Vec::new() });
         }
         self.repair(text, unknown)
     }
 
     fn repair<'a>(&self, text: &'a str, unknown: UnknownArguments) -> Result<Prepared<'a>> {
-        if text.len() > MAX_BYTES {
+        if text.len() > MAX_ARGUMENT_BYTES {
             let message = format!(
                 "the arguments are {} bytes, and the limit is 16 MiB: send less at a time",
                 text.len()
@@ -117,10 +126,10 @@ impl Contract {
             return Err(Error::of(ErrorKind::TooLarge, message));
         }
         let syntax::Parsed { mut value, repairs, rewritten, inexact } = syntax::arguments(text)?;
-        let found = coerce::conform(self, &mut value, unknown, repairs);
-        found.problems.into_result()?;
+        let coerced = coerce::coerce(self, &mut value, unknown, repairs);
+        coerced.problems.into_result()?;
 
-        let changed = rewritten || found.changed;
+        let changed = rewritten || coerced.changed;
         if changed && inexact {
             return Err(Error::invalid_arguments(
                 "the arguments need repair, which would round an integer in them that is wider than 64 bits: \
@@ -128,13 +137,13 @@ impl Contract {
             ));
         }
         let text = if changed { Cow::Owned(value.to_string()) } else { Cow::Borrowed(text) };
-        if !(changed && fast_validate::passes(&self.shapes, &text)) {
+        if !(changed && fast_validate::passes(&self.table, &text)) {
             self.validate(&value)?;
         }
-        Ok(Prepared { text, repairs: found.repairs })
+        Ok(Prepared { text, repairs: coerced.repairs })
     }
 
-    /// The last word, on the whole schema: the shapes leave out keywords such as `not` and `if`.
+    /// Judges `value` by the whole schema, since the variants leave out keywords such as `not` and `if`.
     fn validate(&self, value: &Value) -> Result<()> {
         let validator = self.validator().map_err(|flaw| {
             Error::of(
@@ -156,11 +165,4 @@ impl Contract {
         }
         problems.into_result()
     }
-}
-
-/// A validator that checks formats and never fetches a reference; or else a JSON pointer to what
-/// is wrong in the schema, and why.
-pub(crate) fn compile(schema: &Value) -> Result<Validator, (String, String)> {
-    let built = jsonschema::options().should_validate_formats(true).build(schema);
-    built.map_err(|error| (error.instance_path().to_string(), error.to_string()))
 }

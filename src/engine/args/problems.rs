@@ -6,7 +6,7 @@ use jsonschema::ValidationError;
 use jsonschema::error::ValidationErrorKind as Kind;
 use serde_json::Value;
 
-use super::shape::{Plain, Types};
+use crate::engine::schema::{JsonType, Types, Variant};
 use crate::engine::tool::{Error, Result};
 use crate::sys::json::pointer::steps;
 use crate::sys::text::name::nearest;
@@ -18,18 +18,18 @@ pub(super) const MAX_LISTED: usize = 50;
 /// What is wrong at one place.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum Problem {
-    /// The key is not one of the object's; the way out.
+    /// The object has no such key. The text says what to write instead.
     UnknownKey(String),
-    /// The key is required; what its value should be.
+    /// A required key is absent. The text says what its value should be.
     Missing(String),
-    /// The value does not fit; why, and the listed value that is nearest.
+    /// The value does not fit. The fields are the reason and the nearest listed value.
     Wrong(String, Option<String>),
 }
 
 impl std::fmt::Display for Problem {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
-            Self::UnknownKey(way_out) => write!(f, "unknown key; {way_out}"),
+            Self::UnknownKey(advice) => write!(f, "unknown key; {advice}"),
             Self::Missing(wanted) => write!(f, "missing; expected {wanted}"),
             Self::Wrong(why, None) => f.write_str(why),
             Self::Wrong(why, Some(near)) => write!(f, "{why}; did you mean `{near}`?"),
@@ -39,10 +39,10 @@ impl std::fmt::Display for Problem {
 
 #[derive(Default)]
 pub(super) struct Problems {
-    /// Each one, with its path.
+    /// The problems that are spelt out, each with its path.
     pub(super) listed: Vec<(String, Problem)>,
     pub(super) count: usize,
-    /// Whether to list them all, however many.
+    /// Whether every problem is listed, however many there are.
     pub(super) unlimited: bool,
 }
 
@@ -102,7 +102,7 @@ pub(super) fn path_of(pointer: &str, mut value: &Value) -> String {
     }))
 }
 
-/// A value, or what sort it is if it is big.
+/// Shows a scalar, and names only the type of an array or an object.
 pub(super) fn shown(value: &Value) -> String {
     match value {
         Value::Array(_) => "an array".into(),
@@ -112,22 +112,24 @@ pub(super) fn shown(value: &Value) -> String {
     }
 }
 
-/// What any of `variants` would take.
-pub(super) fn wanted<'a>(variants: impl Iterator<Item = &'a Plain>) -> String {
+/// Says in words what any of `variants` would take.
+pub(super) fn wanted<'a>(variants: impl Iterator<Item = &'a Variant>) -> String {
     const SHOWN: usize = 40;
-    let (mut types, mut values) = (Types::NONE, Vec::new());
-    for plain in variants {
-        match &plain.values {
+    let mut types = Types::NONE;
+    let mut values = Vec::new();
+    for variant in variants {
+        match &variant.values {
             Some(listed) => values.extend(listed.iter().filter(|value| !value.is_null())),
-            None => types = types.or(plain.types),
+            None => types = types | variant.types,
         }
     }
     let mut choices: Vec<_> = values.iter().take(SHOWN).map(|value| excerpt(&value.to_string())).collect();
     choices.extend((values.len() > SHOWN).then(|| format!("one of {} more", values.len() - SHOWN)));
-    let words = types.words();
+    choices.extend(types.names().map(JsonType::words).map(str::to_owned));
     // Null only ever means "left out", so it is worth naming only when nothing else fits.
-    let alone = words.len() == 1 && choices.is_empty();
-    choices.extend(words.into_iter().filter(|word| alone || *word != "null").map(str::to_owned));
+    if choices.is_empty() && types.has(Types::NULL) {
+        return "null".into();
+    }
     match choices.split_last() {
         None => "no value at all".into(),
         Some((only, [])) => only.clone(),
@@ -135,10 +137,10 @@ pub(super) fn wanted<'a>(variants: impl Iterator<Item = &'a Plain>) -> String {
     }
 }
 
-/// That none of `variants` takes `value`, with the nearest listed value.
-pub(super) fn mismatch<'a>(variants: impl Iterator<Item = &'a Plain> + Clone, value: &Value) -> Problem {
+/// The problem that none of `variants` takes `value`, with the nearest listed value.
+pub(super) fn mismatch<'a>(variants: impl Iterator<Item = &'a Variant> + Clone, value: &Value) -> Problem {
     let listed =
-        variants.clone().filter_map(|plain| plain.values.as_ref()).flatten().filter_map(Value::as_str);
+        variants.clone().filter_map(|variant| variant.values.as_ref()).flatten().filter_map(Value::as_str);
     let near = value.as_str().and_then(|text| nearest(text, listed)).map(str::to_owned);
     Problem::Wrong(format!("expected {}, got {}", wanted(variants), shown(value)), near)
 }

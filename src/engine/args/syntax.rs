@@ -1,5 +1,5 @@
-//! Reads JSON as models write it. It repairs the punctuation around strings, never their content,
-//! and never supplies an ending.
+//! Reads JSON as models write it. The parser repairs the punctuation around strings, never their content,
+//! and never supplies an ending. No library makes exactly those repairs, so the parser is written by hand.
 
 use serde_json::{Map, Number, Value};
 
@@ -17,20 +17,20 @@ pub(super) struct Parsed {
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub(super) enum Fault {
+pub(super) enum SyntaxError {
     CutOff,
     TooDeep,
     Invalid(String),
 }
 
-/// A call's arguments, which are one object.
+/// Parses a call's arguments, which are one object.
 pub(super) fn arguments(text: &str) -> Result<Parsed> {
-    let mut parsed = document(text, 0).map_err(Fault::into_error)?;
-    // Each layer doubles the backslashes, so there are few.
+    let mut parsed = document(text, 0).map_err(SyntaxError::into_error)?;
+    // Each layer doubles the backslashes, so there are few layers.
     while let Value::String(inner) = &parsed.value
         && inner.trim_start().starts_with(['{', '"', '`'])
     {
-        let mut inner = document(inner, 0).map_err(Fault::into_error)?;
+        let mut inner = document(inner, 0).map_err(SyntaxError::into_error)?;
         parsed.repairs.append(&mut inner.repairs);
         note(&mut parsed.repairs, "decoded arguments that were encoded twice");
         parsed = Parsed { repairs: parsed.repairs, rewritten: true, ..inner };
@@ -47,41 +47,41 @@ pub(super) fn arguments(text: &str) -> Result<Parsed> {
     }
 }
 
-/// One value, which will sit `depth` levels down. Blank text is null.
-pub(super) fn document(text: &str, depth: usize) -> Result<Parsed, Fault> {
-    let mut reader = Reader { text, at: 0, top: depth, repairs: Vec::new(), inexact: false };
+/// Parses one value, which will sit `depth` levels down. Blank text is null.
+pub(super) fn document(text: &str, depth: usize) -> Result<Parsed, SyntaxError> {
+    let mut parser = Parser { text, at: 0, top: depth, repairs: Vec::new(), inexact: false };
     if text.starts_with('\u{feff}') {
-        reader.at = '\u{feff}'.len_utf8();
-        reader.note("removed a byte-order mark");
+        parser.at = '\u{feff}'.len_utf8();
+        parser.note("removed a byte-order mark");
     }
-    let fenced = reader.fence();
+    let fenced = parser.fence();
     if fenced {
-        reader.at += reader.rest().bytes().take_while(u8::is_ascii_alphanumeric).count();
+        parser.at += parser.rest().bytes().take_while(u8::is_ascii_alphanumeric).count();
     }
-    let value = if reader.peek().is_none() && !fenced { Value::Null } else { reader.value(depth)? };
-    while value.is_object() && reader.peek() == Some(b'{') {
-        if reader.value(depth)? != value {
-            return Err(Fault::Invalid(
+    let value = if parser.peek().is_none() && !fenced { Value::Null } else { parser.value(depth)? };
+    while value.is_object() && parser.peek() == Some(b'{') {
+        if parser.value(depth)? != value {
+            return Err(SyntaxError::Invalid(
                 "they hold several different objects, and each needs its own call".into(),
             ));
         }
-        reader.note("removed a repeat of the arguments");
+        parser.note("removed a repeat of the arguments");
     }
     if fenced {
-        reader.fence();
+        parser.fence();
     }
-    if reader.peek().is_some() {
-        return Err(reader.expected("nothing more"));
+    if parser.peek().is_some() {
+        return Err(parser.expected("nothing more"));
     }
     Ok(Parsed {
         value,
-        rewritten: !reader.repairs.is_empty(),
-        repairs: reader.repairs,
-        inexact: reader.inexact,
+        rewritten: !parser.repairs.is_empty(),
+        repairs: parser.repairs,
+        inexact: parser.inexact,
     })
 }
 
-impl Fault {
+impl SyntaxError {
     fn into_error(self) -> Error {
         match self {
             Self::CutOff => Error::of(
@@ -106,7 +106,7 @@ fn note(repairs: &mut Vec<Repair>, message: &str) {
     }
 }
 
-struct Reader<'a> {
+struct Parser<'a> {
     text: &'a str,
     at: usize,
     /// The depth of the outermost value.
@@ -115,7 +115,7 @@ struct Reader<'a> {
     inexact: bool,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> Parser<'a> {
     fn note(&mut self, message: &str) {
         note(&mut self.repairs, message);
     }
@@ -145,20 +145,24 @@ impl<'a> Reader<'a> {
         found
     }
 
-    fn expected(&self, what: &str) -> Fault {
+    fn expected(&self, what: &str) -> SyntaxError {
         match self.rest() {
-            "" => Fault::CutOff,
-            rest => Fault::Invalid(format!("expected {what} at byte {}, found `{}`", self.at, excerpt(rest))),
+            "" => SyntaxError::CutOff,
+            rest => SyntaxError::Invalid(format!(
+                "expected {what} at byte {}, found `{}`",
+                self.at,
+                excerpt(rest)
+            )),
         }
     }
 
-    fn value(&mut self, depth: usize) -> Result<Value, Fault> {
+    fn value(&mut self, depth: usize) -> Result<Value, SyntaxError> {
         match self.peek() {
-            Some(b'{' | b'[') if depth >= MAX_DEPTH => Err(Fault::TooDeep),
+            Some(b'{' | b'[') if depth >= MAX_DEPTH => Err(SyntaxError::TooDeep),
             Some(b'{') => self.object(depth + 1),
             Some(b'[') => {
                 let mut items = Vec::new();
-                self.each(b']', |reader| reader.value(depth + 1).map(|item| items.push(item)))?;
+                self.each(b']', |parser| parser.value(depth + 1).map(|item| items.push(item)))?;
                 Ok(items.into())
             }
             Some(b'"' | b'\'') => self.string().map(Value::String),
@@ -170,8 +174,8 @@ impl<'a> Reader<'a> {
     fn each(
         &mut self,
         close: u8,
-        mut entry: impl FnMut(&mut Self) -> Result<(), Fault>,
-    ) -> Result<(), Fault> {
+        mut entry: impl FnMut(&mut Self) -> Result<(), SyntaxError>,
+    ) -> Result<(), SyntaxError> {
         self.at += 1;
         while !self.eat(close) {
             entry(self)?;
@@ -184,22 +188,22 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn object(&mut self, depth: usize) -> Result<Value, Fault> {
+    fn object(&mut self, depth: usize) -> Result<Value, SyntaxError> {
         let mut object = Map::new();
-        self.each(b'}', |reader| {
-            if !matches!(reader.peek(), Some(b'"' | b'\'')) {
-                return Err(reader.expected("a key in double quotes"));
+        self.each(b'}', |parser| {
+            if !matches!(parser.peek(), Some(b'"' | b'\'')) {
+                return Err(parser.expected("a key in double quotes"));
             }
-            let key = reader.string()?;
-            if !reader.eat(b':') {
-                return Err(reader.expected("`:`"));
+            let key = parser.string()?;
+            if !parser.eat(b':') {
+                return Err(parser.expected("`:`"));
             }
-            let value = reader.value(depth)?;
+            let value = parser.value(depth)?;
             match object.get(&key) {
                 None => drop(object.insert(key, value)),
-                Some(first) if *first == value => reader.note("removed a repeat of a key"),
+                Some(first) if *first == value => parser.note("removed a repeat of a key"),
                 Some(_) => {
-                    return Err(Fault::Invalid(format!(
+                    return Err(SyntaxError::Invalid(format!(
                         "`{}` is given twice, with different values",
                         excerpt(&key)
                     )));
@@ -210,13 +214,13 @@ impl<'a> Reader<'a> {
         Ok(object.into())
     }
 
-    /// A number or a literal. One that is `enclosed` cannot be the end of the text.
-    fn word(&mut self, enclosed: bool) -> Result<Value, Fault> {
+    /// Reads a number or a literal. A word that is `enclosed` in brackets cannot be the end of the text.
+    fn word(&mut self, enclosed: bool) -> Result<Value, SyntaxError> {
         let length =
             self.rest().bytes().take_while(|b| b.is_ascii_alphanumeric() || b"+-.".contains(b)).count();
         let word = &self.rest()[..length];
         if enclosed && length == self.rest().len() {
-            return Err(Fault::CutOff);
+            return Err(SyntaxError::CutOff);
         }
         let value = match word {
             "true" | "True" => Value::Bool(true),
@@ -235,7 +239,7 @@ impl<'a> Reader<'a> {
         Ok(value)
     }
 
-    fn string(&mut self) -> Result<String, Fault> {
+    fn string(&mut self) -> Result<String, SyntaxError> {
         let quote = self.rest().as_bytes()[0];
         if quote == b'\'' {
             self.note("read single quotes as double quotes");
@@ -245,7 +249,7 @@ impl<'a> Reader<'a> {
         loop {
             let rest = self.rest();
             let length =
-                rest.bytes().position(|b| b == quote || b == b'\\' || b < b' ').ok_or(Fault::CutOff)?;
+                rest.bytes().position(|b| b == quote || b == b'\\' || b < b' ').ok_or(SyntaxError::CutOff)?;
             text.push_str(&rest[..length]);
             self.at += length + 1;
             match rest.as_bytes()[length] {
@@ -259,8 +263,8 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn escape(&mut self, quote: u8) -> Result<char, Fault> {
-        let kind = self.rest().chars().next().ok_or(Fault::CutOff)?;
+    fn escape(&mut self, quote: u8) -> Result<char, SyntaxError> {
+        let kind = self.rest().chars().next().ok_or(SyntaxError::CutOff)?;
         let start = self.at - 1;
         self.at += kind.len_utf8();
         let is_python = quote == b'\'';
@@ -279,30 +283,30 @@ impl<'a> Reader<'a> {
         };
         code.and_then(char::from_u32).ok_or_else(|| {
             let escape = excerpt(&self.text[start..self.at]);
-            Fault::Invalid(format!(
+            SyntaxError::Invalid(format!(
                 "`{escape}` at byte {start} is no escape for a character; write a backslash as `\\\\`"
             ))
         })
     }
 
-    fn utf16(&mut self) -> Result<Option<u32>, Fault> {
+    fn utf16(&mut self) -> Result<Option<u32>, SyntaxError> {
         let first = self.hex(4)?;
         let Some(high @ 0xD800..0xDC00) = first else { return Ok(first) };
         if !self.rest().starts_with("\\u") {
-            return if "\\u".starts_with(self.rest()) { Err(Fault::CutOff) } else { Ok(None) };
+            return if "\\u".starts_with(self.rest()) { Err(SyntaxError::CutOff) } else { Ok(None) };
         }
         self.at += 2;
         let low = self.hex(4)?.filter(|low| (0xDC00..0xE000).contains(low));
         Ok(low.map(|low| 0x10000 + ((high - 0xD800) << 10) + (low - 0xDC00)))
     }
 
-    fn hex(&mut self, wanted: usize) -> Result<Option<u32>, Fault> {
+    fn hex(&mut self, wanted: usize) -> Result<Option<u32>, SyntaxError> {
         let found = self.rest().bytes().take(wanted).take_while(u8::is_ascii_hexdigit).count();
         let digits = &self.rest()[..found];
         self.at += found;
         match (found == wanted, self.rest().is_empty()) {
             (true, _) => Ok(u32::from_str_radix(digits, 16).ok()),
-            (false, true) => Err(Fault::CutOff),
+            (false, true) => Err(SyntaxError::CutOff),
             (false, false) => Ok(None),
         }
     }

@@ -96,6 +96,36 @@ fn an_empty_optional_is_left_out_but_an_empty_string_stays() {
 }
 
 #[test]
+fn nullable_admits_null_on_the_fast_path_and_in_the_validator() {
+    let text = json!({ "type": "string" });
+    for mut parameter in [
+        text.clone(),
+        json!({ "enum": ["a"] }),
+        json!({ "$ref": "#/$defs/text" }),
+        json!({ "allOf": [text] }),
+        json!({ "oneOf": [text, { "type": "integer" }] }),
+        json!({ "type": "string", "pattern": "^a", "not": { "const": "ab" } }),
+    ] {
+        let taking =
+            |p: &Value| json!({ "properties": { "p": p }, "required": ["p"], "$defs": { "text": text } });
+        assert!(refusal(&taking(&parameter), r#"{"p":null}"#).contains("got null"), "{parameter}");
+        parameter["nullable"] = true.into();
+        let schema = taking(&parameter);
+        assert_eq!(prepare(&schema, r#"{"p":null}"#).unwrap(), (json!({ "p": null }), vec![]), "{parameter}");
+        assert!(compile(&schema).unwrap().is_valid(&json!({ "p": null })), "{parameter}");
+        assert_eq!(accepted(&schema, r#"{"p":"a"}"#), json!({ "p": "a" }));
+        assert!(refusal(&schema, r#"{"p":{}}"#).contains("got an object"), "{parameter}");
+    }
+}
+
+#[test]
+fn nullable_does_not_overrule_the_schema_around_it() {
+    let parameter = json!({ "type": "string", "allOf": [{ "nullable": true }] });
+    let schema = json!({ "properties": { "p": parameter }, "required": ["p"] });
+    assert!(refusal(&schema, r#"{"p":null}"#).contains("expected a string, got null"));
+}
+
+#[test]
 fn blank_arguments_are_an_empty_object() {
     let needs_path = json!({ "properties": { "path": { "type": "string" } }, "required": ["path"] });
     for blank in ["", " ", "null", "\"\"", "{}"] {
@@ -177,7 +207,7 @@ fn input_past_a_limit_is_refused() {
     let nested = |levels: usize| format!("{{\"a\":{}{}}}", "[".repeat(levels - 1), "]".repeat(levels - 1));
     let schema = object(json!({ "a": {} }));
     assert!(prepare(&schema, &nested(64)).is_ok());
-    for text in [nested(65), nested(100_000), format!("{{\"a\":\"{}\"}}", "x".repeat(MAX_BYTES))] {
+    for text in [nested(65), nested(100_000), format!("{{\"a\":\"{}\"}}", "x".repeat(MAX_ARGUMENT_BYTES))] {
         assert_eq!(prepare(&schema, &text).unwrap_err().kind(), ErrorKind::TooLarge);
     }
 }
@@ -236,6 +266,7 @@ fn schemas() -> impl Strategy<Value = Value> {
         json!({ "type": "string", "maxLength": 1 }),
         json!({ "type": "string", "pattern": "^a" }),
         json!({ "type": "boolean" }),
+        json!({ "type": "boolean", "nullable": true }),
         json!({ "enum": ["a", 7, null] }),
     ]);
     closed(leaf.prop_recursive(3, 10, 2, |inner| {

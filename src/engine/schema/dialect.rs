@@ -33,7 +33,7 @@ impl Dialect {
     /// Every dialect.
     pub const ALL: &[Self] = &[Self::Plain, Self::Strict, Self::Local];
 
-    /// What it is called on the command line, in YAML and by serde.
+    /// What the dialect is called on the command line, in YAML and by serde.
     pub const fn name(self) -> &'static str {
         match self {
             Self::Plain => "plain",

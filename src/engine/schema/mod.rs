@@ -1,138 +1,31 @@
-//! Lowers a tool's JSON Schema to what a provider takes.
+//! The one reading of JSON Schema that the rest of the crate shares.
 //!
-//! One keyword that a provider dislikes fails the whole request, so no schema is passed on as written. It is
-//! read into a [`Shape`](shape::Shape), whose only combinator is one flat union, and that is
-//! written out with the keywords of one [`Target`]. Each step may only widen: what cannot be stated goes into
-//! a description, and the full schema still judges the arguments.
+//! A schema is read once into a [`Graph`](graph::Graph), which settles what each keyword means and where each
+//! reference leads. The dialects (`lower`) and the templates (`parameters`) walk that graph. Checking
+//! arguments and the lock's comparison (`compare`) need one plain description of a value at a time, so they
+//! read the [`VariantTable`] that is expanded from the graph. Both structures link by index, so a recursive
+//! or shared type is stored once. Keywords that neither structure holds are left to the `validator`.
 
-mod combine;
 mod compare;
 mod dialect;
-mod keywords;
-mod read;
+mod graph;
+mod lower;
+mod parameters;
 mod refs;
-mod refusals;
-mod render;
-mod shape;
-mod strict;
 #[cfg(test)]
 mod tests;
 mod types;
+mod validator;
+mod variants;
 mod walk;
-
-use serde_json::Value;
 
 pub(crate) use self::compare::{Narrowing, narrowings};
 pub use self::dialect::{Dialect, ParseDialectError};
-use self::keywords::Target;
-use self::read::Recursion;
-pub(crate) use self::refs::Resolver;
-use self::shape::Kind;
-use self::strict::{Allowance, Obstacle};
+pub(super) use self::lower::{Lowered, lower_all, lower_output};
+pub(crate) use self::lower::{Provider, lower, provider_notices, refusals};
+pub(crate) use self::parameters::{UnknownField, parameter_names, parameter_path};
 pub(crate) use self::types::JsonType;
+pub(super) use self::types::Types;
+pub(crate) use self::validator::{compile, schema_error};
+pub(super) use self::variants::{ChoiceId, Coverage, Property, Variant, VariantTable};
 pub(crate) use self::walk::{schema_keywords, sorted_schema, subschemas};
-
-/// Who receives a schema. Only the strict dialect differs between them.
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
-pub(crate) enum Provider {
-    OpenAi,
-    Anthropic,
-    /// Has no strict mode for a tool, and gets the plain dialect in its place.
-    Gemini,
-}
-
-/// A schema as it is shown.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Lowered {
-    pub(crate) schema: Value,
-    /// Whether the provider may be told to enforce it.
-    pub(crate) strict: bool,
-    /// What the tool's author would want to know: what was lost, and what may still be refused.
-    pub(crate) notices: Vec<String>,
-}
-
-/// Lowers the schema of one tool's arguments. Any JSON is taken, and the root is always an object.
-pub(crate) fn lower(schema: &Value, dialect: Dialect, provider: Provider) -> Lowered {
-    let (target, verdict): (_, fn(&Value) -> _) = match (dialect, provider) {
-        (Dialect::Plain, _) | (Dialect::Strict, Provider::Gemini) => return show(schema, Target::Plain),
-        (Dialect::Local, _) => return show(schema, Target::Local),
-        (Dialect::Strict, Provider::OpenAi) => (Target::OpenAiStrict, strict::check_openai),
-        (Dialect::Strict, Provider::Anthropic) => (Target::AnthropicStrict, strict::check_anthropic),
-    };
-    let lowered = show(schema, target);
-    match verdict(&lowered.schema) {
-        Ok(()) => Lowered { strict: true, ..lowered },
-        Err(obstacle) => without_strict(schema, &obstacle),
-    }
-}
-
-/// Lowers the schemas of one request, in order. Anthropic limits its strict tools taken together, so those
-/// that come too late to fit are plain.
-pub(crate) fn lower_all<'a>(
-    schemas: impl IntoIterator<Item = &'a Value>,
-    dialect: Dialect,
-    provider: Provider,
-) -> Vec<Lowered> {
-    let mut allowance = Allowance::default();
-    let fit = |schema| {
-        let lowered = lower(schema, dialect, provider);
-        if lowered.strict
-            && provider == Provider::Anthropic
-            && let Err(obstacle) = allowance.spend(&lowered.schema)
-        {
-            return without_strict(schema, &obstacle);
-        }
-        lowered
-    };
-    schemas.into_iter().map(fit).collect()
-}
-
-/// Lowers the schema of a tool's result, if that is always an object.
-///
-/// Clients check results against it, so it accepts everything that the full schema does, nulls included.
-pub(crate) fn lower_output(schema: &Value) -> Option<Value> {
-    let root = read::read(schema, Recursion::Unroll).root.collapsed();
-    let always_object = root.kinds.as_deref() == Some(&[Kind::Object]) && !root.null;
-    always_object.then(|| render::root(root, &[], Target::Output, &mut Vec::new()))
-}
-
-/// What some provider would still refuse in the plain dialect, which only the tool's author can put right.
-pub(crate) fn refusals(schema: &Value) -> Vec<String> {
-    let root = read::read(schema, Recursion::Unroll).root;
-    refusals::find(&render::root(root, &[], Target::Plain, &mut Vec::new()))
-}
-
-fn show(schema: &Value, target: Target) -> Lowered {
-    let recursion = if target == Target::OpenAiStrict { Recursion::Refer } else { Recursion::Unroll };
-    let read::Reading { root, definitions, mut notices } = read::read(schema, recursion);
-    let shown = render::root(root, &definitions, target, &mut notices);
-    notices.extend(if target == Target::Plain { refusals::find(&shown) } else { refusals(schema) });
-    shape::dedup(&mut notices);
-    Lowered { schema: shown, strict: false, notices }
-}
-
-fn without_strict(schema: &Value, obstacle: &Obstacle) -> Lowered {
-    let mut lowered = show(schema, Target::Plain);
-    lowered.notices.push(format!("strict mode is off: {obstacle}"));
-    lowered
-}
-
-/// Something that a provider would not be shown of a schema, or would refuse.
-pub(crate) struct ProviderNotice {
-    pub(crate) message: String,
-    /// Whether a provider would refuse the whole request.
-    pub(crate) is_refusal: bool,
-}
-
-/// What the author of `schema` should know about its plain dialect.
-pub(crate) fn provider_notices(schema: &Value) -> Vec<ProviderNotice> {
-    let lowered = show(schema, Target::Plain);
-    let refusals = refusals::find(&lowered.schema);
-    let classify = |message| ProviderNotice { is_refusal: refusals.contains(&message), message };
-    lowered.notices.into_iter().map(classify).collect()
-}
-
-/// The JSON pointer to what makes `schema` invalid, and the reason.
-pub(crate) fn schema_error(schema: &Value) -> Option<(String, String)> {
-    super::args::compile(schema).err()
-}

@@ -3,29 +3,40 @@
 use std::cell::OnceCell;
 use std::collections::HashMap;
 
+use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
-pub(crate) struct Resolver<'a> {
+pub(super) struct Resolver<'a> {
     root: &'a Value,
-    /// Subschemas by `$id` and by `#anchor`. Few schemas have any, so it is built on demand.
+    /// Subschemas by `$id` and by `#anchor`. Few schemas have any, so the map is built on demand.
     named: OnceCell<HashMap<String, &'a Value>>,
 }
 
 impl<'a> Resolver<'a> {
-    pub(crate) fn new(root: &'a Value) -> Self {
+    pub(super) fn new(root: &'a Value) -> Self {
         Self { root, named: OnceCell::new() }
     }
 
-    pub(crate) fn resolve(&self, reference: &str) -> Option<&'a Value> {
+    pub(super) fn resolve(&self, reference: &str) -> Option<&'a Value> {
         let (document, fragment) = reference.split_once('#').unwrap_or((reference, ""));
         let named = |name: &str| self.named.get_or_init(|| index(self.root)).get(name).copied();
         let base = if document.is_empty() { self.root } else { named(document)? };
         let target = if fragment.is_empty() || fragment.starts_with('/') {
-            base.pointer(&percent_decode(fragment)?)?
+            base.pointer(&percent_decode_str(fragment).decode_utf8().ok()?)?
         } else {
             named(&format!("#{fragment}"))?
         };
         (target.is_object() || target.is_boolean()).then_some(target)
+    }
+
+    /// Whether references in or under `schema` depend on a scope, which only the validator tracks. A name may
+    /// stand in several places, and a nested `$id` changes what the references below it mean.
+    pub(super) fn needs_scope(&self, schema: &Value) -> bool {
+        schema.as_object().into_iter().flatten().any(|(keyword, value)| match keyword.as_str() {
+            "$ref" => value.as_str().is_none_or(|text| text != "#" && !text.starts_with("#/")),
+            "$id" => !std::ptr::eq(schema, self.root),
+            other => matches!(other, "$dynamicRef" | "$recursiveRef"),
+        })
     }
 }
 
@@ -54,15 +65,4 @@ fn index(root: &Value) -> HashMap<String, &Value> {
         }
     }
     named
-}
-
-fn percent_decode(text: &str) -> Option<String> {
-    let mut parts = text.split('%');
-    let mut bytes = parts.next()?.as_bytes().to_vec();
-    for part in parts {
-        let (hex, rest) = part.split_at_checked(2)?;
-        bytes.push(u8::from_str_radix(hex, 16).ok()?);
-        bytes.extend(rest.as_bytes());
-    }
-    String::from_utf8(bytes).ok()
 }

@@ -3,16 +3,16 @@
 use serde_json::{Value, json};
 
 use super::Format;
-use super::content::{Attachment, Capacity, Content, IMAGES, MIB};
+use super::content::{Attachment, Content, IMAGES, MIB, MediaLimits};
 use super::json::Object;
-use super::reply::Reading;
+use super::reply::MaybeCalls;
 use crate::engine::schema::Lowered;
 use crate::engine::tool::{Call, Definition, Outcome};
 
-const CAPACITY: Capacity = Capacity { mime_types: Some(IMAGES), max_bytes: 5 * MIB };
+const MEDIA_LIMITS: MediaLimits = MediaLimits { mime_types: Some(IMAGES), max_bytes: 5 * MIB };
 
 /// A result with `is_error` is refused unless it is all text.
-const TEXT_ONLY: Capacity = Capacity { mime_types: Some(&[]), max_bytes: 0 };
+const TEXT_ONLY: MediaLimits = MediaLimits { mime_types: Some(&[]), max_bytes: 0 };
 
 pub(super) fn definition(tool: &Definition, lowered: Lowered) -> Value {
     let mut definition = json!({ "name": tool.name(), "description": tool.description() });
@@ -23,13 +23,13 @@ pub(super) fn definition(tool: &Definition, lowered: Lowered) -> Value {
     definition
 }
 
-pub(super) fn calls(reply: &Object<'_>) -> Reading {
+pub(super) fn calls(reply: &Object<'_>) -> MaybeCalls {
     let is_message = reply.text("role") == "assistant" || reply.has("stop_reason");
     if !is_message || !reply.has("content") {
         return Ok(None);
     }
     let is_text = reply.raw("content").starts_with('"');
-    let blocks = if is_text { Vec::new() } else { reply.list("content", Format::Anthropic)? };
+    let blocks = if is_text { Vec::new() } else { reply.objects("content", Format::Anthropic)? };
     if blocks.iter().any(|block| block.text("type") == "output_text") {
         return Ok(None);
     }
@@ -52,7 +52,7 @@ pub(super) fn message(outcomes: &[Outcome]) -> Value {
 
 fn result(outcome: &Outcome) -> Value {
     let Content { text, attachments } =
-        Content::of(outcome, if outcome.is_ok() { &CAPACITY } else { &TEXT_ONLY });
+        Content::of(outcome, if outcome.is_ok() { &MEDIA_LIMITS } else { &TEXT_ONLY });
     let content: Value = if attachments.is_empty() {
         text.into()
     } else {

@@ -10,10 +10,10 @@ pub(super) const IMAGES: &[&str] = &["image/png", "image/jpeg", "image/gif", "im
 pub(super) const MIB: usize = 1024 * 1024;
 
 /// The media that a format takes. Anything else would fail the whole request.
-pub(super) struct Capacity {
+pub(super) struct MediaLimits {
     /// `None` is any type.
     pub(super) mime_types: Option<&'static [&'static str]>,
-    /// For one item, in base64.
+    /// The most that one item may take in base64.
     pub(super) max_bytes: usize,
 }
 
@@ -30,20 +30,20 @@ impl Attachment {
 }
 
 pub(super) struct Content {
-    /// Never blank, which providers refuse. It tells of any media that was left out.
+    /// The text is never blank, which providers refuse. It mentions any media that was left out.
     pub(super) text: String,
     pub(super) attachments: Vec<Attachment>,
 }
 
 impl Content {
-    pub(super) fn of(outcome: &Outcome, capacity: &Capacity) -> Self {
-        Self::from_parts(outcome.content(), outcome.media().iter(), capacity)
+    pub(super) fn of(outcome: &Outcome, limits: &MediaLimits) -> Self {
+        Self::from_parts(outcome.content(), outcome.media().iter(), limits)
     }
 
     pub(super) fn from_parts<'a>(
         text: &str,
         media: impl Iterator<Item = &'a Media>,
-        capacity: &Capacity,
+        limits: &MediaLimits,
     ) -> Self {
         let mut media = media.peekable();
         let text = match text {
@@ -54,7 +54,7 @@ impl Content {
         };
         let mut content = Self { text: text.to_owned(), attachments: Vec::new() };
         for media in media {
-            match attach(media, capacity) {
+            match attach(media, limits) {
                 Ok(attachment) => content.attachments.push(attachment),
                 Err(reason) => {
                     let (mime_type, size) = (media.mime_type(), media.data().len());
@@ -66,17 +66,17 @@ impl Content {
     }
 }
 
-fn attach(media: &Media, capacity: &Capacity) -> Result<Attachment, &'static str> {
+fn attach(media: &Media, limits: &MediaLimits) -> Result<Attachment, &'static str> {
     let mime_type = match media.mime_type().to_ascii_lowercase() {
         misnamed if misnamed == "image/jpg" => "image/jpeg".to_owned(),
         mime_type => mime_type,
     };
-    if capacity.mime_types.is_some_and(|taken| !taken.contains(&mime_type.as_str())) {
+    if limits.mime_types.is_some_and(|taken| !taken.contains(&mime_type.as_str())) {
         return Err("this API does not take that type here");
     }
     match media.data().len().div_ceil(3) * 4 {
         0 => Err("it is empty"),
-        size if size > capacity.max_bytes => Err("it is too large for this API"),
+        size if size > limits.max_bytes => Err("it is too large for this API"),
         _ => {
             let base64 = base64::engine::general_purpose::STANDARD.encode(media.data());
             Ok(Attachment { kind: media.kind(), mime_type, base64 })

@@ -33,7 +33,7 @@ impl Format {
     /// Every format.
     pub const ALL: &[Self] = &[Self::OpenAi, Self::OpenAiResponses, Self::Anthropic, Self::Gemini, Self::Mcp];
 
-    /// What it is called on the command line, in YAML and by serde.
+    /// What the format is called on the command line, in YAML and by serde.
     pub const fn name(self) -> &'static str {
         match self {
             Self::OpenAi => "openai",

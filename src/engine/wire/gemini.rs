@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::content::{Attachment, Capacity, Content, MIB};
+use super::content::{Attachment, Content, MIB, MediaLimits};
 use super::json::Object;
-use super::reply::{Reading, first_of};
+use super::reply::{MaybeCalls, first_of};
 use super::{Format, ReplyError};
 use crate::engine::schema::Lowered;
 use crate::engine::tool::{Call, Definition, MediaKind, Outcome};
@@ -23,7 +23,7 @@ const MEDIA: &[&str] = &[
     "audio/ogg",
     "audio/flac",
 ];
-const CAPACITY: Capacity = Capacity { mime_types: Some(MEDIA), max_bytes: 20 * MIB };
+const MEDIA_LIMITS: MediaLimits = MediaLimits { mime_types: Some(MEDIA), max_bytes: 20 * MIB };
 
 pub(super) fn declaration(tool: &Definition, lowered: Lowered) -> Value {
     json!({ "name": tool.name(), "description": tool.description(), "parametersJsonSchema": lowered.schema })
@@ -34,16 +34,16 @@ pub(super) fn tools(declarations: Vec<Value>) -> Vec<Value> {
     if declarations.is_empty() { declarations } else { vec![json!({ "functionDeclarations": declarations })] }
 }
 
-pub(super) fn calls(reply: &Object<'_>) -> Reading {
-    let feedback = reply.object(key(reply, "promptFeedback", "prompt_feedback")).unwrap_or_default();
+pub(super) fn calls(reply: &Object<'_>) -> MaybeCalls {
+    let feedback = reply.object(key(reply, "promptFeedback", "prompt_feedback"));
     let blocked = feedback.text(key(&feedback, "blockReason", "block_reason"));
     // A Chat Completions choice has a `finish_reason` too, but in lower case.
     let has_finished = finish_reason(reply).starts_with(|c: char| c.is_ascii_uppercase());
     if !blocked.is_empty() {
         Err(ReplyError::Provider { message: format!("Gemini blocked the prompt: {blocked}") })
     } else if reply.has("candidates") {
-        first_of(Format::Gemini, &reply.list("candidates", Format::Gemini)?, candidate).map(Some)
-    } else if has_finished || reply.object("content").is_some_and(|inner| is_content(&inner)) {
+        first_of(Format::Gemini, &reply.objects("candidates", Format::Gemini)?, candidate).map(Some)
+    } else if has_finished || reply.try_object("content").is_some_and(|inner| is_content(&inner)) {
         candidate(reply).map(Some)
     } else if is_content(reply) {
         content(reply, false).map(Some)
@@ -77,14 +77,17 @@ fn candidate(candidate: &Object<'_>) -> Result<Vec<Call>, ReplyError> {
         }
         _ => true,
     };
-    content(&candidate.object("content").unwrap_or_default(), cut_off)
+    content(&candidate.object("content"), cut_off)
 }
 
 fn content(content: &Object<'_>, cut_off: bool) -> Result<Vec<Call>, ReplyError> {
     let mut calls = Vec::new();
-    for part in content.list("parts", Format::Gemini)? {
-        let Some(call) = part.get(key(&part, "functionCall", "function_call")) else { continue };
-        let call = call.object().unwrap_or_default();
+    for part in content.objects("parts", Format::Gemini)? {
+        let field = key(&part, "functionCall", "function_call");
+        if !part.has(field) {
+            continue;
+        }
+        let call = part.object(field);
         if call.raw(key(&call, "willContinue", "will_continue")) == "true" {
             return Err(ReplyError::Unfinished);
         }
@@ -94,11 +97,12 @@ fn content(content: &Object<'_>, cut_off: bool) -> Result<Vec<Call>, ReplyError>
     Ok(calls)
 }
 
-/// One turn answers all the calls. A function response holds images but no sound, which comes after them all.
+/// One turn answers all the calls. A function response holds images but no sound, so sound follows the last response.
 pub(super) fn message(outcomes: &[Outcome]) -> Value {
-    let (mut parts, mut sounds) = (Vec::new(), Vec::new());
+    let mut parts = Vec::new();
+    let mut sounds = Vec::new();
     for outcome in outcomes {
-        let Content { mut text, attachments } = Content::of(outcome, &CAPACITY);
+        let Content { mut text, attachments } = Content::of(outcome, &MEDIA_LIMITS);
         let (images, audio): (Vec<_>, Vec<_>) =
             attachments.iter().partition(|item| item.kind == MediaKind::Image);
         if !audio.is_empty() {

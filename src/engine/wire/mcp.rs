@@ -4,18 +4,18 @@ use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Number, Value, json};
 
-use super::content::{Attachment, Capacity, Content};
+use super::content::{Attachment, Content, MediaLimits};
 use super::json::Object;
-use super::reply::Reading;
+use super::reply::MaybeCalls;
 use super::{Format, ReplyError};
 use crate::engine::schema::{self, Lowered};
 use crate::engine::tool::{
     Call, CallId, Contents, Definition, Error, ErrorKind, Media, MediaKind, Outcome, Ran, Resource,
 };
 
-const CAPACITY: Capacity = Capacity { mime_types: None, max_bytes: usize::MAX };
+const MEDIA_LIMITS: MediaLimits = MediaLimits { mime_types: None, max_bytes: usize::MAX };
 
-/// The address of a file whose own is now only in the text, since that was cut, masked or rewritten.
+/// The address of a file whose real address is now only in the text, since the text was cut, masked or rewritten.
 const UNNAMED: &str = "about:blank";
 
 /// JSON-RPC's code for invalid params, which MCP gives to an unknown tool.
@@ -31,7 +31,7 @@ pub(super) fn definition(tool: &Definition, lowered: Lowered) -> Value {
     definition
 }
 
-pub(super) fn calls(request: &Object<'_>) -> Reading {
+pub(super) fn calls(request: &Object<'_>) -> MaybeCalls {
     if !request.has("method") {
         return Ok(is_params(request).then(|| vec![call(CallId::Absent, request)]));
     }
@@ -42,23 +42,23 @@ pub(super) fn calls(request: &Object<'_>) -> Reading {
     }
     let id = match request.get("id") {
         None => CallId::Absent,
-        Some(id) if number(id.raw()).is_some() => CallId::Number(id.raw().to_owned()),
-        Some(id) => CallId::Text(id.text().ok_or_else(|| {
+        Some(id) if number(id.get()).is_some() => CallId::Number(id.get().to_owned()),
+        Some(id) => CallId::Text(serde_json::from_str(id.get()).map_err(|_| {
             ReplyError::malformed(
                 Format::Mcp,
                 "its `id` cannot be repeated; use a string or a 64-bit integer",
             )
         })?),
     };
-    Ok(Some(vec![call(id, &request.object("params").unwrap_or_default())]))
+    Ok(Some(vec![call(id, &request.object("params"))]))
 }
 
-/// Much JSON has a `name`. Taking it for a call with no arguments would run a tool that nobody asked for.
+/// Much JSON has a `name`. Taking such JSON for a call with no arguments would run a tool that nobody asked for.
 fn is_params(object: &Object<'_>) -> bool {
     if object.has("arguments") {
         !object.has("type") && !object.has("role")
     } else {
-        object.has("name") && object.keys().all(|key| matches!(key, "name" | "_meta"))
+        object.has("name") && object.fields().all(|(key, _)| matches!(key, "name" | "_meta"))
     }
 }
 
@@ -118,12 +118,13 @@ pub(crate) fn sole_text(outcome: &Outcome) -> Option<&str> {
 
 /// The text, then the media that has no address, then the resources.
 pub(crate) fn blocks(outcome: &Outcome) -> Vec<Value> {
-    let ((own, resources), media) = (outcome.output.parts(), outcome.media());
+    let (own, resources) = outcome.output.parts();
+    let media = outcome.media();
     let has_address =
         |position| resources.iter().any(|resource| resource.contents == Contents::Media(position));
     let bare =
         media.iter().enumerate().filter(|(position, _)| !has_address(*position)).map(|(_, media)| media);
-    let Content { text, attachments } = Content::from_parts(own, bare, &CAPACITY);
+    let Content { text, attachments } = Content::from_parts(own, bare, &MEDIA_LIMITS);
     let has_text = resources.is_empty() || !own.trim().is_empty();
     let text = has_text.then(|| json!({ "type": "text", "text": text }));
     let resources = resources.iter().map(|resource| resource_block(resource, media));

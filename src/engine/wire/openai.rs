@@ -2,17 +2,17 @@
 
 use serde_json::{Value, json};
 
-use super::content::{Capacity, Content, IMAGES, MIB};
+use super::content::{Content, IMAGES, MIB, MediaLimits};
 use super::json::Object;
-use super::reply::{Reading, first_of};
+use super::reply::{MaybeCalls, first_of};
 use super::{Format, ReplyError};
 use crate::engine::schema::Lowered;
 use crate::engine::tool::{Call, CallId, Definition, Outcome};
 
 pub(super) const MAX_TOOLS: usize = 128;
 
-/// No audio: all but a few models refuse a request that has any.
-const CAPACITY: Capacity = Capacity { mime_types: Some(IMAGES), max_bytes: 20 * MIB };
+/// Audio is left out, since all but a few models refuse a request that has any.
+const MEDIA_LIMITS: MediaLimits = MediaLimits { mime_types: Some(IMAGES), max_bytes: 20 * MIB };
 
 pub(super) fn definition(tool: &Definition, lowered: Lowered) -> Value {
     let mut function = json!({ "name": tool.name(), "description": tool.description() });
@@ -24,12 +24,12 @@ pub(super) fn definition(tool: &Definition, lowered: Lowered) -> Value {
     json!({ "type": "function", "function": function })
 }
 
-pub(super) fn calls(reply: &Object<'_>) -> Reading {
+pub(super) fn calls(reply: &Object<'_>) -> MaybeCalls {
     // Whole messages of Anthropic and of the Responses API have the same role, but also a type.
     let is_message = reply.text("role") == "assistant" && reply.text("type") != "message";
     if reply.has("choices") {
-        first_of(Format::OpenAi, &reply.list("choices", Format::OpenAi)?, choice).map(Some)
-    } else if reply.object("message").is_some() || reply.has("delta") {
+        first_of(Format::OpenAi, &reply.objects("choices", Format::OpenAi)?, choice).map(Some)
+    } else if reply.try_object("message").is_some() || reply.has("delta") {
         choice(reply).map(Some)
     } else if is_message || reply.has("tool_calls") {
         message(reply, false).map(Some)
@@ -40,7 +40,7 @@ pub(super) fn calls(reply: &Object<'_>) -> Reading {
 
 fn choice(choice: &Object<'_>) -> Result<Vec<Call>, ReplyError> {
     let stopped_early = |key| matches!(choice.text(key).as_str(), "length" | "content_filter");
-    match choice.object("message") {
+    match choice.try_object("message") {
         Some(found) => message(&found, stopped_early("finish_reason") || stopped_early("done_reason")),
         None if choice.has("delta") => Err(ReplyError::Unfinished),
         None => {
@@ -50,28 +50,28 @@ fn choice(choice: &Object<'_>) -> Result<Vec<Call>, ReplyError> {
 }
 
 fn message(message: &Object<'_>, cut_off: bool) -> Result<Vec<Call>, ReplyError> {
-    let entries = message.list("tool_calls", Format::OpenAi)?;
+    let entries = message.objects("tool_calls", Format::OpenAi)?;
     if entries.is_empty() && message.has("function_call") {
         let problem = "it has a legacy `function_call`; send the definitions as `tools`, not as `functions`";
         return Err(ReplyError::malformed(Format::OpenAi, problem));
     }
     let call = |entry: &Object<'_>| {
         // A call to a custom tool needs its answer too, or the next request is refused.
-        let (body, arguments) = match entry.object("custom") {
+        let (body, arguments) = match entry.try_object("custom") {
             Some(custom) => (custom, "input"),
-            None => (entry.object("function").unwrap_or_default(), "arguments"),
+            None => (entry.object("function"), "arguments"),
         };
-        Call { id: entry.id("id"), name: body.text("name"), arguments: body.embedded(arguments), cut_off }
+        Call { id: entry.id("id"), name: body.text("name"), arguments: body.arguments(arguments), cut_off }
     };
     Ok(entries.iter().map(call).collect())
 }
 
-/// A tool message holds only text, and nothing may come between them, so images follow in one user message.
+/// A tool message holds only text, and nothing may come between tool messages, so images follow in one user message.
 pub(super) fn messages(outcomes: &[Outcome]) -> Vec<Value> {
     let mut messages = Vec::with_capacity(outcomes.len());
     let mut images = Vec::new();
     for outcome in outcomes {
-        let Content { mut text, attachments } = Content::of(outcome, &CAPACITY);
+        let Content { mut text, attachments } = Content::of(outcome, &MEDIA_LIMITS);
         if !attachments.is_empty() {
             text += "\n[The images of this result follow in the next user message.]";
             let label =

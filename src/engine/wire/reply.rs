@@ -1,11 +1,14 @@
-//! Takes the calls out of a reply, or works out what the text is if it is not one.
+//! Takes the calls out of a reply, or works out what the text is if it is not a reply.
 
-use super::json::{Json, Object};
+use serde_json::value::RawValue;
+
+use super::json::Object;
 use super::{Format, ReplyError, anthropic, gemini, mcp, openai, responses};
 use crate::engine::tool::{Call, MAX_CALLS};
+use crate::sys::json::object::text;
 
 /// What one format makes of some JSON: `None` if it is not a reply in that format.
-pub(super) type Reading = Result<Option<Vec<Call>>, ReplyError>;
+pub(super) type MaybeCalls = Result<Option<Vec<Call>>, ReplyError>;
 
 /// The calls of an assistant message or a whole API response, in order.
 pub(crate) fn calls(format: Format, reply: &str) -> Result<Vec<Call>, ReplyError> {
@@ -47,28 +50,31 @@ pub(super) fn first_of(
     Ok(calls)
 }
 
-fn read(format: Format, reply: Json<'_>) -> Reading {
-    match (format, reply.object()) {
+fn read(format: Format, reply: &str) -> MaybeCalls {
+    match (format, Object::parse(reply)) {
         (Format::OpenAi, Some(reply)) => openai::calls(&reply),
         (Format::OpenAiResponses, Some(reply)) => responses::calls(reply),
         (Format::Anthropic, Some(reply)) => anthropic::calls(&reply),
         (Format::Gemini, Some(reply)) => gemini::calls(&reply),
         (Format::Mcp, Some(reply)) => mcp::calls(&reply),
-        (Format::OpenAiResponses, None) => Ok(reply.objects().and_then(|items| responses::items(&items))),
+        (Format::OpenAiResponses, None) => {
+            Ok(serde_json::from_str::<Vec<_>>(reply).ok().and_then(|items| responses::items(&items)))
+        }
         (_, None) => Ok(None),
     }
 }
 
 /// Checks what is the same in every format: that this is JSON, and neither an error nor part of a stream.
-fn parse(text: &str) -> Result<Json<'_>, ReplyError> {
+fn parse(text: &str) -> Result<&str, ReplyError> {
     let text = text.trim_start_matches('\u{feff}');
     if ["data:", "event:"].iter().any(|field| text.trim_start().starts_with(field)) {
         return Err(ReplyError::Unfinished);
     }
-    let reply = serde_json::from_str(text).map_err(|error| ReplyError::NotJson { reason: error.to_string() });
-    let reply = Json(reply?);
-    if let Some(object) = reply.object() {
-        if let Some(message) = failure(&object) {
+    let reply: &RawValue =
+        serde_json::from_str(text).map_err(|error| ReplyError::NotJson { reason: error.to_string() })?;
+    let reply = reply.get();
+    if let Some(object) = Object::parse(reply) {
+        if let Some(message) = provider_error(&object) {
             return Err(ReplyError::Provider { message });
         }
         if is_chunk(&object) {
@@ -78,20 +84,20 @@ fn parse(text: &str) -> Result<Json<'_>, ReplyError> {
     Ok(reply)
 }
 
-fn failure(reply: &Object<'_>) -> Option<String> {
+fn provider_error(reply: &Object<'_>) -> Option<String> {
     /// Enough for any provider's explanation, and short of an echoed request.
     const MAX_CHARS: usize = 500;
 
-    let nested = reply.object("error");
+    let nested = reply.try_object("error");
     let is_error = reply.text("type") == "error" || reply.text("object") == "error";
     let message = match nested.as_ref().or(is_error.then_some(reply)) {
         Some(error) => {
             let code =
                 ["status", "code", "type"].map(|key| error.embedded(key)).into_iter().find(|c| !c.is_empty());
-            let parts: Vec<_> = code.into_iter().chain(error.get("message").and_then(Json::text)).collect();
+            let parts: Vec<_> = code.into_iter().chain(error.get("message").and_then(text)).collect();
             if parts.is_empty() { reply.raw("error").to_owned() } else { parts.join(": ") }
         }
-        None => reply.get("error")?.text().filter(|message| !message.is_empty())?,
+        None => text(reply.get("error")?).filter(|message| !message.is_empty())?,
     };
     Some(message.chars().take(MAX_CHARS).collect())
 }

@@ -2,15 +2,15 @@
 
 use serde_json::{Value, json};
 
-use super::content::{Capacity, Content, IMAGES, MIB};
+use super::content::{Content, IMAGES, MIB, MediaLimits};
 use super::json::Object;
-use super::reply::Reading;
+use super::reply::MaybeCalls;
 use super::{Format, ReplyError};
 use crate::engine::schema::Lowered;
 use crate::engine::tool::{Call, Definition, Outcome};
 
 /// The limit is on the whole data URL, so this leaves room for its head.
-const CAPACITY: Capacity = Capacity { mime_types: Some(IMAGES), max_bytes: 20 * MIB - 32 };
+const MEDIA_LIMITS: MediaLimits = MediaLimits { mime_types: Some(IMAGES), max_bytes: 20 * MIB - 32 };
 
 /// `strict` is always sent: without it, the server tries to make the schema strict by itself.
 pub(super) fn definition(tool: &Definition, lowered: Lowered) -> Value {
@@ -23,7 +23,7 @@ pub(super) fn definition(tool: &Definition, lowered: Lowered) -> Value {
     })
 }
 
-pub(super) fn calls(reply: Object<'_>) -> Reading {
+pub(super) fn calls(reply: Object<'_>) -> MaybeCalls {
     if reply.text("object") != "response" && !reply.raw("output").starts_with('[') {
         return Ok(items(&[reply]));
     }
@@ -34,7 +34,7 @@ pub(super) fn calls(reply: Object<'_>) -> Reading {
         }
         status => matches!(status, "incomplete" | "cancelled"),
     };
-    Ok(Some(function_calls(&reply.list("output", Format::OpenAiResponses)?, cut_off)))
+    Ok(Some(function_calls(&reply.objects("output", Format::OpenAiResponses)?, cut_off)))
 }
 
 /// The calls among output items that came without their response, if that is what they are.
@@ -53,14 +53,14 @@ fn function_calls(items: &[Object<'_>], cut_off: bool) -> Vec<Call> {
     let call = |item: &Object<'_>| Call {
         id: item.id("call_id"),
         name: item.text("name"),
-        arguments: item.embedded("arguments"),
+        arguments: item.arguments("arguments"),
         cut_off: cut_off || matches!(item.text("status").as_str(), "incomplete" | "in_progress"),
     };
     items.iter().filter(|item| item.text("type") == "function_call").map(call).collect()
 }
 
 pub(super) fn output(outcome: &Outcome) -> Value {
-    let Content { text, attachments } = Content::of(outcome, &CAPACITY);
+    let Content { text, attachments } = Content::of(outcome, &MEDIA_LIMITS);
     let output: Value = if attachments.is_empty() {
         text.into()
     } else {

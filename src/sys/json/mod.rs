@@ -1,4 +1,8 @@
-//! JSON as text, where serde_json alone is not enough.
+//! JSON as text, for where parsing it into a `Value` would lose digits or refuse the whole.
+//!
+//! Nothing here knows about tools, so the engine, the sources and the model client can all share it.
 
+#[cfg_attr(not(feature = "model"), allow(dead_code, reason = "only the model client changes an object"))]
+pub(crate) mod object;
 pub(crate) mod pointer;
 pub(crate) mod scan;

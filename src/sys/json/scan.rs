@@ -1,23 +1,26 @@
 //! Looks into JSON text where a parser would refuse it, or lose something.
+//!
+//! serde_json gives no tokens, so this module has a small tokenizer that takes any text.
 
-/// The strings with their quotes, the punctuation and the bare words of `text`, valid or not.
-fn tokens(mut text: &str) -> impl Iterator<Item = &str> {
-    const MARKS: [char; 7] = ['{', '}', '[', ']', ',', ':', '"'];
+/// Splits `text` into strings with their quotes, punctuation, bare words, blanks and comments.
+pub(crate) fn pieces(mut text: &str) -> impl Iterator<Item = &str> {
+    let ends_word = |c: char| matches!(c, '{' | '}' | '[' | ']' | ',' | ':' | '"' | '/') || c.is_whitespace();
     std::iter::from_fn(move || {
-        text = text.trim_start();
         let length = match text.chars().next()? {
-            '"' => string_length(text),
-            mark if MARKS.contains(&mark) => 1,
-            _ => text.find(|c: char| MARKS.contains(&c) || c.is_whitespace()).unwrap_or(text.len()),
+            '"' => Some(string_length(text)),
+            '/' if text.starts_with("//") => text.find('\n'),
+            '/' if text.starts_with("/*") => text[2..].find("*/").map(|end| end + 4),
+            mark if ends_word(mark) => Some(mark.len_utf8()),
+            _ => text.find(ends_word),
         };
-        let token;
-        (token, text) = text.split_at(length);
-        Some(token)
+        let piece;
+        (piece, text) = text.split_at(length.unwrap_or(text.len()));
+        Some(piece)
     })
 }
 
-/// That of the string which `text` starts with, quotes included; or of all of it, if it is never closed.
-pub(crate) fn string_length(text: &str) -> usize {
+/// The length of the string that `text` starts with, quotes included. An unclosed string takes all the text.
+fn string_length(text: &str) -> usize {
     let mut is_escaped = false;
     let closes = |byte| {
         let was_escaped = is_escaped;
@@ -30,8 +33,10 @@ pub(crate) fn string_length(text: &str) -> usize {
 /// The keys of the outermost object, each with the first token of its value.
 #[cfg(feature = "mount")]
 pub(crate) fn members(text: &str) -> Vec<(&str, &str)> {
-    let (mut found, mut depth, mut before) = (Vec::new(), 0_isize, ["", ""]);
-    for token in tokens(text) {
+    let mut found = Vec::new();
+    let mut depth = 0_isize;
+    let mut before = ["", ""];
+    for token in pieces(text).filter(|piece| !piece.trim_start().is_empty()) {
         if let (1, [key, ":"]) = (depth, before) {
             found.push((key.trim_matches('"'), token));
         }
@@ -43,7 +48,7 @@ pub(crate) fn members(text: &str) -> Vec<(&str, &str)> {
 
 /// The first integer that does not fit in 64 bits, which a parser would round.
 pub(crate) fn wide_integer(text: &str) -> Option<&str> {
-    tokens(text).find(|token| {
+    pieces(text).find(|token| {
         let digits = token.strip_prefix('-').unwrap_or(token);
         !digits.is_empty()
             && digits.bytes().all(|byte| byte.is_ascii_digit())

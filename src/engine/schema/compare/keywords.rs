@@ -1,61 +1,32 @@
-//! What the keywords of a schema hold, and which of them can be compared one by one.
+//! Compares the keywords that judge a value by itself.
 
 use std::cmp::Ordering;
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
-use super::variant::{Kind, Variant};
+use crate::engine::schema::{Types, Variant};
 
-/// Keywords that refuse no value.
-const ANNOTATIONS: &[&str] = &[
-    "title",
-    "description",
-    "default",
-    "examples",
-    "deprecated",
-    "readOnly",
-    "writeOnly",
-    "$comment",
-    "$defs",
-    "definitions",
-];
+/// The keywords that refuse no value.
+const ANNOTATIONS: &str =
+    "title description default examples deprecated readOnly writeOnly $comment $defs definitions";
 
-/// Keywords whose meaning depends on those around them, or that turn a looser part into a
-/// stricter whole.
-const ENTANGLED: &[&str] = &[
-    "not",
-    "if",
-    "contains",
-    "propertyNames",
-    "patternProperties",
-    "dependentSchemas",
-    "dependencies",
-    "prefixItems",
-    "additionalItems",
-    "unevaluatedProperties",
-    "unevaluatedItems",
-];
-
-pub(super) fn is_annotation(keyword: &str) -> bool {
-    ANNOTATIONS.contains(&keyword)
+/// The keywords of `schema` that are not annotations.
+pub(super) fn constraints(schema: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    let keywords = schema.as_object().into_iter().flatten();
+    keywords.filter(|(keyword, _)| !ANNOTATIONS.split(' ').any(|annotation| annotation == *keyword))
 }
 
-pub(super) fn is_entangled(part: &Map<String, Value>) -> bool {
-    part.get("items").is_some_and(Value::is_array)
-        || ENTANGLED.iter().any(|keyword| part.contains_key(*keyword))
-}
-
-/// Whether every value of this `kind` that fits `old` also passes `keyword`, as far as that judges
-/// the value itself and not its parts.
-pub(super) fn is_implied(keyword: &str, limit: &Value, kind: Kind, old: &Variant<'_>) -> bool {
+/// Whether every value of these `types` that fits `old` also passes `keyword` with its new `limit`.
+pub(super) fn is_implied(keyword: &str, limit: &Value, types: Types, old: &Variant) -> bool {
     use Ordering::{Equal, Greater, Less};
 
-    let has = |keyword: &str, orders: &[Ordering]| {
-        old.all(keyword).any(|bound| order(bound, limit).is_some_and(|order| orders.contains(&order)))
+    let stated = |keyword| old.limits.iter().filter_map(move |limits| limits.get::<str>(keyword));
+    let has = |keyword, orders: &[Ordering]| {
+        stated(keyword).any(|bound| order(bound, limit).is_some_and(|order| orders.contains(&order)))
     };
-    let is_kept = || old.all(keyword).any(|before| before == limit);
-    let is_number = matches!(kind, Kind::Integer | Kind::Fraction);
-    match (keyword, kind) {
+    let is_kept = || stated(keyword).any(|before| before == limit);
+    let is_number = types.has(Types::NUMBER);
+    match (keyword, types) {
         ("minimum", _) if is_number => {
             has(keyword, &[Equal, Greater]) || has("exclusiveMinimum", &[Equal, Greater])
         }
@@ -70,17 +41,17 @@ pub(super) fn is_implied(keyword: &str, limit: &Value, kind: Kind, old: &Variant
         }
         ("multipleOf", _) if is_number => is_kept(),
         // A Rust integer's range may be stated by its format alone, and serde enforces it.
-        ("format", Kind::Integer) => bits(limit)
-            .is_none_or(|now| now >= 63 || old.all(keyword).filter_map(bits).any(|before| before <= now)),
-        ("minLength", Kind::String) | ("minItems", Kind::Array) | ("minProperties", Kind::Object) => {
+        ("format", Types::INTEGER) => bits(limit)
+            .is_none_or(|now| now >= 63 || stated(keyword).filter_map(bits).any(|before| before <= now)),
+        ("minLength", Types::STRING) | ("minItems", Types::ARRAY) | ("minProperties", Types::OBJECT) => {
             limit == 0 || has(keyword, &[Equal, Greater])
         }
-        ("maxLength", Kind::String) | ("maxItems", Kind::Array) | ("maxProperties", Kind::Object) => {
+        ("maxLength", Types::STRING) | ("maxItems", Types::ARRAY) | ("maxProperties", Types::OBJECT) => {
             has(keyword, &[Equal, Less])
         }
-        ("uniqueItems", Kind::Array) => limit == false || is_kept(),
-        ("pattern" | "format" | "contentEncoding" | "contentMediaType", Kind::String)
-        | ("dependentRequired", Kind::Object) => is_kept(),
+        ("uniqueItems", Types::ARRAY) => limit == false || is_kept(),
+        ("pattern" | "format" | "contentEncoding" | "contentMediaType", Types::STRING)
+        | ("dependentRequired", Types::OBJECT) => is_kept(),
         _ => true,
     }
 }
@@ -92,7 +63,7 @@ fn bits(format: &Value) -> Option<u32> {
 }
 
 /// Compares two numbers, exactly if both are whole.
-pub(super) fn order(one: &Value, other: &Value) -> Option<Ordering> {
+fn order(one: &Value, other: &Value) -> Option<Ordering> {
     let (one, other) = (one.as_number()?, other.as_number()?);
     match (one.as_i128(), other.as_i128()) {
         (Some(one), Some(other)) => Some(one.cmp(&other)),

@@ -27,6 +27,11 @@ fn a_narrowing_is_named_and_its_reverse_is_harmless() {
     for (wide, narrow, how) in [
         (json!({ "type": "number" }), json!({ "type": "integer" }), "p no longer takes a fraction"),
         (json!({ "type": ["string", "null"] }), json!({ "type": "string" }), "p no longer takes null"),
+        (
+            json!({ "type": "string", "nullable": true }),
+            json!({ "type": "string" }),
+            "p no longer takes null",
+        ),
         (json!({ "enum": ["a", "b"] }), json!({ "enum": ["a"] }), "p no longer takes \"b\""),
         (
             json!({ "type": "string" }),
@@ -150,7 +155,7 @@ fn schemas() -> impl Strategy<Value = Value> {
         1 => subsequence(scalars(), 1..4).prop_map(|values| ("enum", json!(values))),
         1 => subsequence(vec!["a", "b"], 0..3).prop_map(|keys| ("required", json!(keys))),
         1 => select(vec![
-            ("pattern", json!("^a")), ("uniqueItems", json!(true)), ("multipleOf", json!(2)), ("const", json!(1.0)),
+            ("pattern", json!("^a")), ("nullable", json!(true)), ("uniqueItems", json!(true)), ("multipleOf", json!(2)), ("const", json!(1.0)),
             ("additionalProperties", json!(false)), ("properties", json!({})), ("items", json!({ "$ref": "#/properties/p" })),
         ]),
     ];
@@ -187,7 +192,7 @@ proptest! {
                     continue;
                 }
                 let [before, now] = [&old, &new].map(|schema| Contract::new(Arc::new(schema.clone())));
-                let validator = crate::engine::args::compile(&old).unwrap();
+                let validator = crate::engine::schema::compile(&old).unwrap();
                 for value in values().into_iter().map(|value| json!({ "p": value })).filter(|value| validator.is_valid(value)) {
                     let text = value.to_string();
                     let prepare = |contract: &Contract| contract.prepare(&text, UnknownArguments::Refuse).map(|it| it.repairs.len());

@@ -7,7 +7,8 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
-use super::{Dialect, Lowered, Provider, lower};
+use super::lower::lower;
+use super::{Dialect, Lowered, Provider};
 
 /// The schema that a tool with these arguments has.
 fn schema_of<T: JsonSchema>() -> Value {

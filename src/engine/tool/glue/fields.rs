@@ -1,13 +1,16 @@
 //! Decodes a tool's parameters straight from the text of its arguments.
 //!
-//! One scanner serves every tool, so that a tool costs no `Deserialize` derive. It only finds the
-//! keys: each value but a short integer is read by serde_json, into the parameter's own type.
+//! The scanner is written by hand so that a tool costs no `Deserialize` derive, and so that a direct call
+//! of a tool with simple parameters allocates nothing. It only finds the keys of the usual call: serde_json
+//! reads each value but a short integer, and reads the whole of any unusual call.
 
 use std::any::TypeId;
 use std::path::PathBuf;
 
+use indexmap::IndexMap;
 use serde::de::value::I64Deserializer;
-use serde::de::{self, DeserializeOwned, IgnoredAny, Visitor};
+use serde::de::{self, DeserializeOwned, Visitor};
+use serde_json::value::RawValue;
 
 use super::{Failure, Input, Param, Role, signature};
 use crate::engine::tool::{Context, Error};
@@ -15,9 +18,9 @@ use crate::engine::tool::{Context, Error};
 /// Why a value was not read.
 #[derive(Debug)]
 pub enum DecodeError {
-    /// The schema has to see it first.
+    /// The value must be checked against the schema first.
     Unchecked,
-    /// The schema accepted it, and the type did not: the path inside the value, and the reason.
+    /// The schema accepted the value, and the type did not. The fields are the path inside the value and the reason.
     Refused(Box<(String, String)>),
 }
 
@@ -80,8 +83,8 @@ fn malformed() -> Failure {
 }
 
 #[cold]
-fn misfit(key: &str, misfit: DecodeError) -> Failure {
-    let DecodeError::Refused(refusal) = misfit else { return malformed() };
+fn refused(key: &str, error: DecodeError) -> Failure {
+    let DecodeError::Refused(refusal) = error else { return malformed() };
     let (inner, reason) = *refusal;
     let dot = if key.is_empty() || inner.is_empty() || inner.starts_with('[') { "" } else { "." };
     let message = match format!("{key}{dot}{inner}").as_str() {
@@ -101,7 +104,7 @@ pub fn decode(input: &Input<'_>, params: &[Param], slots: &mut [&mut dyn Fill]) 
     }
 }
 
-/// The usual call: each key is a parameter's name with no escape, and each value fits.
+/// Reads the usual call: each key is a parameter's name with no escape, and each value fits.
 #[inline]
 fn plain_entries(input: &Input<'_>, params: &[Param], slots: &mut [&mut dyn Fill]) -> Option<()> {
     let Input { text, checked, .. } = *input;
@@ -123,43 +126,29 @@ fn plain_entries(input: &Input<'_>, params: &[Param], slots: &mut [&mut dyn Fill
     (after(text, at, b'}')? == text.len()).then_some(())
 }
 
-/// Any call that the schema has accepted.
+/// Reads any call that the schema has accepted.
 #[inline(never)]
 fn any_entries(text: &str, params: &[Param], slots: &mut [&mut dyn Fill]) -> Result<(), Failure> {
     let flattened = params.iter().position(|param| param.flatten);
-    // The entries that no named parameter took, as the inside of a JSON object.
-    let mut rest = String::new();
-
-    let mut at = after(text, 0, b'{').ok_or_else(malformed)?;
-    let mut is_open = text.as_bytes().get(at) != Some(&b'}');
-    while is_open {
-        let entry = at;
-        let (key, length) = value::<String>(&text[at..], true).map_err(|_| malformed())?;
-        at = after(text, at + length, b':').ok_or_else(malformed)?;
+    // The entries that no named parameter took.
+    let mut rest = IndexMap::new();
+    let entries: IndexMap<String, &RawValue> = serde_json::from_str(text).map_err(|_| malformed())?;
+    for (key, value) in &entries {
         let named =
             |param: &Param| param.name == key && !param.flatten && matches!(param.role, Role::Argument(_));
         if let Some(index) = params.iter().position(named) {
-            at += slots[index].fill(&text[at..], true).map_err(|cause| misfit(&key, cause))?;
+            slots[index].fill(value.get(), true).map_err(|cause| refused(key, cause))?;
         } else {
-            at += value::<IgnoredAny>(&text[at..], true).map_err(|cause| misfit(&key, cause))?.1;
-            if flattened.is_some() {
-                rest.push_str(if rest.is_empty() { "" } else { "," });
-                rest.push_str(&text[entry..at]);
-            }
+            rest.insert(key, value);
         }
-        (at, is_open) = after(text, at, b',').map_or((at, false), |next| (next, true));
-    }
-    if after(text, at, b'}') != Some(text.len()) {
-        return Err(malformed());
     }
     let Some(index) = flattened else { return Ok(()) };
-    slots[index].fill(&format!("{{{rest}}}"), true).map(drop).map_err(|cause| {
-        match signature::collision(params) {
-            Some(collision) => {
-                Failure::Refused(Error::new(format!("{collision}: {}", signature::COLLISION_HELP)))
-            }
-            None => misfit("", cause),
+    let rest = serde_json::to_string(&rest).map_err(|_| malformed())?;
+    slots[index].fill(&rest, true).map(drop).map_err(|cause| match signature::collision(params) {
+        Some(collision) => {
+            Failure::Refused(Error::new(format!("{collision}: {}", signature::COLLISION_HELP)))
         }
+        None => refused("", cause),
     })
 }
 
@@ -187,7 +176,7 @@ fn is_key(name: &str, text: &[u8]) -> bool {
     text.get(name.len()) == Some(&b'"') && name.bytes().zip(text).all(|(ours, theirs)| ours == *theirs)
 }
 
-/// The [`Read`] of a type that a model can send. Only the schema's side judges a key that comes twice.
+/// The [`Read`] of a type that a model can send. A repeated key is left to the check against the schema.
 pub(super) fn read<T: DeserializeOwned + 'static>(
     place: &mut Option<T>,
     text: &str,
@@ -216,13 +205,13 @@ fn value<T: DeserializeOwned + 'static>(text: &str, checked: bool) -> Result<(T,
     any_value(text, checked)
 }
 
-/// Kept apart, so that an integer does not pay for its stack frame.
+/// This function is not inlined, so that an integer does not pay for its stack frame.
 #[inline(never)]
 fn any_value<T: DeserializeOwned>(text: &str, checked: bool) -> Result<(T, usize), DecodeError> {
     let mut values = serde_json::Deserializer::from_str(text).into_iter();
     match values.next() {
         Some(Ok(value)) => Ok((value, values.byte_offset())),
-        _ if checked => Err(refusal::<T>(text)),
+        _ if checked => Err(locate_error::<T>(text)),
         _ => Err(DecodeError::Unchecked),
     }
 }
@@ -233,7 +222,8 @@ fn any_value<T: DeserializeOwned>(text: &str, checked: bool) -> Result<(T, usize
 fn short_integer(text: &str) -> Option<(i64, usize)> {
     let bytes = text.as_bytes();
     let start = usize::from(bytes.first() == Some(&b'-'));
-    let (mut end, mut number) = (start, 0_i64);
+    let mut end = start;
+    let mut number = 0_i64;
     while let Some(digit @ b'0'..=b'9') = bytes.get(end) {
         number = number.wrapping_mul(10).wrapping_add(i64::from(digit - b'0'));
         end += 1;
@@ -244,7 +234,7 @@ fn short_integer(text: &str) -> Option<(i64, usize)> {
         .then(|| (if start == 0 { number } else { -number }, end))
 }
 
-/// It folds to a constant.
+/// Whether the type is an integer of at most 64 bits. The call folds to a constant.
 #[inline(always)]
 fn is_integer(id: TypeId) -> bool {
     macro_rules! any_of {
@@ -255,7 +245,7 @@ fn is_integer(id: TypeId) -> bool {
 
 /// Reads the value again, slowly, to learn where it went wrong.
 #[cold]
-fn refusal<T: DeserializeOwned>(text: &str) -> DecodeError {
+fn locate_error<T: DeserializeOwned>(text: &str) -> DecodeError {
     let Err(error) = serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_str(text))
     else {
         return DecodeError::Unchecked;
@@ -267,7 +257,7 @@ fn refusal<T: DeserializeOwned>(text: &str) -> DecodeError {
     DecodeError::Refused(Box::new((path, reason.to_owned())))
 }
 
-/// Whether serde takes nothing for this type that its schema refuses. It folds to a constant.
+/// Whether serde takes nothing for this type that its schema refuses. The call folds to a constant.
 #[inline(always)]
 fn enforces_its_schema(id: TypeId) -> bool {
     macro_rules! any_of {

@@ -19,7 +19,7 @@ use crate::engine::tool::{Context, Settings, State};
     note = "for a value that your application supplies, take `toolrack::State<{Self}>`"
 )]
 pub trait Parameter: Sized + Send + 'static {
-    /// An empty slot for it.
+    /// An empty slot for a value of the type.
     const SLOT: Slot<Self>;
 }
 

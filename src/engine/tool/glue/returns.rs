@@ -127,7 +127,7 @@ macro_rules! optional_text {
     ($($text:ty),*) => {$(
         impl ToolText for Option<$text> {
             fn into_output(self) -> crate::engine::tool::Result<Output> {
-                // Not empty, which `Some("")` is.
+                // `None` is written as `null`, so that it differs from `Some("")`.
                 self.map_or_else(|| Ok(Output::text("null")), ToolText::into_output)
             }
         }

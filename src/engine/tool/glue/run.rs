@@ -14,7 +14,7 @@ pub const fn is_large<'a, F>(_handler: &impl Fn(&'a Input<'a>) -> F) -> bool {
     size_of::<F>() > INLINE_BYTES
 }
 
-/// The answer of [`is_large`], as a type: a branch on it would leave the large future in place.
+/// The answer of [`is_large`], as a type: a branch on a value would leave the large future in place.
 #[derive(Debug)]
 pub struct Size<const LARGE: bool>;
 
@@ -50,7 +50,9 @@ type Job = Box<dyn FnOnce(&Context) -> Result<Output, Failure> + Send>;
 /// Runs a plain function on the blocking pool, or in place where there is no runtime.
 pub async fn blocking(ctx: &Context, job: Job) -> Result<Output, Failure> {
     let Ok(runtime) = tokio::runtime::Handle::try_current() else { return job(ctx) };
-    let (ctx, guards, span) = (ctx.clone(), ctx.call_state().enter_thread(), tracing::Span::current());
+    let ctx = ctx.clone();
+    let guards = ctx.call_state().enter_thread();
+    let span = tracing::Span::current();
     let work = move || {
         let _until_it_ends = guards;
         span.in_scope(|| job(&ctx))

@@ -5,9 +5,10 @@ use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::{Map, Value, json};
 
 use super::{Access, Param, Role};
+use crate::engine::schema::parameter_names;
 use crate::engine::tool::Effects;
 
-/// Only a recursive type is left as a reference.
+/// Makes a generator that leaves only a recursive type as a reference.
 fn generator(settings: SchemaSettings) -> SchemaGenerator {
     settings.with(|settings| settings.inline_subschemas = true).into_generator()
 }
@@ -35,7 +36,9 @@ pub(super) fn schema_to_write<T: JsonSchema>() -> Value {
 /// The schema of a tool's arguments.
 pub(crate) fn input_schema(params: &[Param]) -> Value {
     let mut generator = generator(SchemaSettings::draft2020_12().for_deserialize());
-    let (mut properties, mut required, mut root) = (Map::new(), Vec::new(), Map::new());
+    let mut properties = Map::new();
+    let mut required = Vec::new();
+    let mut root = Map::new();
     for param in params {
         let Role::Argument(schema_of) = param.role else { continue };
         let (mut schema, optional) = schema_of(&mut generator);
@@ -60,19 +63,15 @@ pub(crate) fn input_schema(params: &[Param]) -> Value {
 pub(crate) const COLLISION_HELP: &str = "rename one, with `#[arg(name = \"..\")]` on the parameter";
 
 /// Says which named parameter would take the value of a flattened field, if one would. Only a
-/// tool that has both sorts pays for a schema here.
+/// tool that has both named and flattened parameters pays for a schema here.
 pub(crate) fn collision(params: &[Param]) -> Option<String> {
-    fn lists(schema: &Value, name: &str) -> bool {
-        let mut parts =
-            ["oneOf", "anyOf", "allOf"].into_iter().filter_map(|key| schema[key].as_array()).flatten();
-        schema["properties"].get(name).is_some() || parts.any(|part| lists(part, name))
-    }
     let Role::Argument(schema_of) = params.iter().find(|param| param.flatten)?.role else { return None };
     let mut named =
         params.iter().filter(|param| !param.flatten && matches!(param.role, Role::Argument(_))).peekable();
     named.peek()?;
     let schema = schema_of(&mut generator(SchemaSettings::draft2020_12().for_deserialize())).0.to_value();
-    let name = named.find(|param| lists(&schema, param.name))?.name;
+    let fields = parameter_names(&schema);
+    let name = named.find(|param| fields.contains(&param.name))?.name;
     Some(format!("`{name}` is both a parameter and a field of the flattened one"))
 }
 
@@ -104,9 +103,9 @@ fn describe(param: &Param, schema: &mut Map<String, Value>) {
     }
 }
 
-/// Adds named parameters to an object's schema, in front of its own.
+/// Adds named parameters to an object's schema, in front of the object's own properties.
 fn add_properties(object: &mut Map<String, Value>, properties: &Map<String, Value>, required: &[Value]) {
-    // A variant that is closed to other keys has to be told of these.
+    // A variant that is closed to other keys must list the named parameters too.
     for keyword in ["oneOf", "anyOf"] {
         let variants = object.get_mut(keyword).and_then(Value::as_array_mut).into_iter().flatten();
         for variant in variants.filter_map(Value::as_object_mut) {

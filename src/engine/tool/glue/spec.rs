@@ -27,9 +27,9 @@ pub struct Generated {
 pub struct LeftOut {
     /// The tool's name.
     pub name: &'static str,
-    /// The path of the module that would hold it.
+    /// The path of the module that would hold the tool.
     pub module: &'static str,
-    /// Its `toolset` option; empty if it has none.
+    /// The tool's `toolset` option; empty if there is none.
     pub toolset: &'static str,
     /// The condition that is false.
     pub cfg: &'static str,
@@ -38,9 +38,9 @@ pub struct LeftOut {
 /// A configuration file that is compiled in.
 #[derive(Debug, Clone, Copy)]
 pub struct Embedded {
-    /// How messages name it.
+    /// The file's name in messages.
     pub name: &'static str,
-    /// Its contents.
+    /// The file's contents.
     pub bytes: &'static [u8],
 }
 
@@ -53,22 +53,22 @@ pub struct Spec {
     pub description: &'static str,
     /// The path of the module that holds the function.
     pub module: &'static str,
-    /// The file that holds it.
+    /// The file that holds the function.
     pub file: &'static str,
-    /// The line of its name.
+    /// The line of the function's name.
     pub line: u32,
-    /// The column of its name.
+    /// The column of the function's name.
     pub column: u32,
-    /// Its parameters, the injected ones too.
+    /// The function's parameters, the injected ones too.
     pub params: &'static [Param],
-    /// Makes the schema of what it returns.
+    /// Makes the schema of what the function returns.
     pub output: fn() -> Option<Value>,
     /// Applies the options in `#[tool(..)]`.
     pub options: fn(Tool) -> Tool,
 }
 
 impl Spec {
-    /// Stands in for a tool that has a compile error, so that its registry adds none.
+    /// Stands in for a tool that has a compile error, so that its registry adds no second error.
     pub const BROKEN: Self = Self {
         name: "",
         description: "",
@@ -116,19 +116,19 @@ pub(crate) fn home_of(module: &str) -> &str {
 /// One parameter of a tool's function.
 #[derive(Debug)]
 pub struct Param {
-    /// Its key in the arguments.
+    /// The parameter's key in the arguments.
     pub name: &'static str,
-    /// Its doc comment.
+    /// The parameter's doc comment.
     pub doc: &'static str,
-    /// What its type makes it.
+    /// Where the value comes from, which the parameter's type decides.
     pub role: Role,
-    /// Whether its fields are arguments of their own.
+    /// Whether the parameter's fields are arguments of their own.
     pub flatten: bool,
-    /// Makes the JSON of its default.
+    /// Makes the JSON of the parameter's default.
     pub default: Option<fn() -> Option<Value>>,
-    /// Its bounds and pattern, as a JSON object.
+    /// The parameter's bounds and pattern, as a JSON object.
     pub limits: &'static str,
-    /// What the tool does to the path that it holds.
+    /// What the tool does to the path that the parameter holds.
     pub access: Option<Access>,
 }
 
@@ -187,7 +187,7 @@ pub struct Input<'a> {
 /// Why an arm of the match gave no output.
 #[derive(Debug)]
 pub enum Failure {
-    /// The arguments have to go past the schema first.
+    /// The arguments must be checked against the schema first.
     Unchecked,
     /// The handler was not started.
     Refused(Error),

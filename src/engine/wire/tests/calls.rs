@@ -265,3 +265,11 @@ fn more_than_a_thousand_calls_are_refused() {
     assert_eq!(read(OpenAi, &reply(1000)).unwrap().len(), 1000);
     assert_eq!(read(OpenAi, &reply(1001)), Err(ReplyError::TooManyCalls { count: 1001 }));
 }
+
+#[test]
+fn arguments_with_half_a_surrogate_pair_are_handed_on_unchanged() {
+    let arguments = r#""{\"text\":\"\ud83d\"}""#;
+    let reply =
+        format!(r#"{{"tool_calls":[{{"id":"c1","function":{{"name":"look","arguments":{arguments}}}}}]}}"#);
+    assert_eq!(calls(OpenAi, &reply).unwrap(), [Call::new("c1", "look", arguments)]);
+}

@@ -1,12 +1,12 @@
-//! Decides whether a provider's strict mode would take a schema written for it.
+//! Decides whether a provider's strict mode would take a schema written for that mode.
 
 use serde_json::Value;
 
-use super::walk::{Location, properties, subschemas};
+use crate::engine::schema::walk::{Location, properties, subschemas};
 
 /// Why a tool cannot be strict.
 #[derive(Debug, thiserror::Error)]
-pub(super) enum Obstacle {
+pub(super) enum NotStrict {
     #[error("{} takes keys that it does not list; list them, or use an array of pairs", place(.0))]
     OpenObject(String),
     #[error("{} has no type; give it one", place(.0))]
@@ -21,7 +21,7 @@ fn place(path: &str) -> String {
     if path.is_empty() { "the arguments object".to_owned() } else { format!("`{path}`") }
 }
 
-pub(super) fn check_openai(schema: &Value) -> Result<(), Obstacle> {
+pub(super) fn check_openai(schema: &Value) -> Result<(), NotStrict> {
     let nodes = subschemas(schema);
     nodes.iter().try_for_each(check_closed)?;
 
@@ -41,38 +41,38 @@ pub(super) fn check_openai(schema: &Value) -> Result<(), Obstacle> {
         ("characters in one long enum", long_enum.unwrap_or(0), 15_000),
     ];
     match counts.into_iter().find(|(_, found, limit)| found > limit) {
-        Some((what, found, limit)) => Err(Obstacle::OpenAiLimit { what, found, limit }),
+        Some((what, found, limit)) => Err(NotStrict::OpenAiLimit { what, found, limit }),
         None => Ok(()),
     }
 }
 
-pub(super) fn check_anthropic(schema: &Value) -> Result<(), Obstacle> {
+pub(super) fn check_anthropic(schema: &Value) -> Result<(), NotStrict> {
     subschemas(schema).iter().try_for_each(check_closed)?;
-    Allowance::default().spend(schema)
+    AnthropicUsage::default().add(schema)
 }
 
-fn check_closed((at, schema): &(Location, &Value)) -> Result<(), Obstacle> {
+fn check_closed((at, schema): &(Location, &Value)) -> Result<(), NotStrict> {
     if ["type", "anyOf", "$ref"].iter().all(|keyword| schema.get(keyword).is_none()) {
-        return Err(Obstacle::Untyped(at.name.clone()));
+        return Err(NotStrict::Untyped(at.name.clone()));
     }
     let is_object = schema["type"] == "object" || schema["type"][0] == "object";
     if is_object && schema["additionalProperties"] != false {
-        return Err(Obstacle::OpenObject(at.name.clone()));
+        return Err(NotStrict::OpenObject(at.name.clone()));
     }
     Ok(())
 }
 
 /// What the strict tools of one Anthropic request have used so far.
 #[derive(Debug, Default)]
-pub(super) struct Allowance {
+pub(super) struct AnthropicUsage {
     tools: usize,
     optional: usize,
     unions: usize,
 }
 
-impl Allowance {
-    /// Counts one more tool in. One that does not fit uses nothing up.
-    pub(super) fn spend(&mut self, schema: &Value) -> Result<(), Obstacle> {
+impl AnthropicUsage {
+    /// Counts one more tool. A tool that does not fit leaves the counts as they were.
+    pub(super) fn add(&mut self, schema: &Value) -> Result<(), NotStrict> {
         let mut next = Self { tools: self.tools + 1, ..*self };
         for (_, schema) in subschemas(schema) {
             next.optional += properties(schema).count() - schema["required"].as_array().map_or(0, Vec::len);
@@ -84,7 +84,7 @@ impl Allowance {
             ("unions in strict tools", next.unions, 16),
         ];
         if let Some((what, found, limit)) = counts.into_iter().find(|(_, found, limit)| found > limit) {
-            return Err(Obstacle::AnthropicLimit { what, found, limit });
+            return Err(NotStrict::AnthropicLimit { what, found, limit });
         }
         *self = next;
         Ok(())

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::shape::Kind;
+use crate::engine::schema::Types;
 
 /// A way of writing a schema out.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -15,7 +15,7 @@ pub(super) enum Target {
     Output,
 }
 
-/// The string formats of both strict modes. Anthropic's also has `uri`.
+/// The string formats of both strict modes. Anthropic's mode also has `uri`.
 const STRICT_FORMATS: [&str; 9] =
     ["date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"];
 
@@ -30,7 +30,7 @@ impl Target {
     pub(super) fn takes(self, keyword: &str, value: &Value) -> bool {
         let text = value.as_str().unwrap_or_default();
         match (self, keyword) {
-            // Ollama drops these unseen, and a large bound or a `\d` breaks llama.cpp's grammar.
+            // Ollama silently drops these keywords, and a large bound or a `\d` breaks llama.cpp's grammar.
             (Self::Local, _) => false,
             (_, "pattern") => is_portable(text),
             (Self::Plain | Self::Output, _) => matches!(
@@ -39,7 +39,7 @@ impl Target {
             ),
             (_, "format") => STRICT_FORMATS.contains(&text) || (self, text) == (Self::AnthropicStrict, "uri"),
             (Self::OpenAiStrict, _) => {
-                subject(keyword) == Some(Kind::Number) || matches!(keyword, "minItems" | "maxItems")
+                subject(keyword) == Some(Types::NUMBER) || matches!(keyword, "minItems" | "maxItems")
             }
             (Self::AnthropicStrict, "minItems") => value.as_u64().is_some_and(|count| count <= 1),
             (Self::AnthropicStrict, _) => keyword == "default",
@@ -48,12 +48,12 @@ impl Target {
 }
 
 /// The type that a limit applies to. A `format` on a number is a Rust type name, and so is dropped.
-pub(super) fn subject(keyword: &str) -> Option<Kind> {
+pub(super) fn subject(keyword: &str) -> Option<Types> {
     Some(match keyword {
-        "minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum" | "multipleOf" => Kind::Number,
-        "minLength" | "maxLength" | "pattern" | "format" => Kind::String,
-        "minItems" | "maxItems" | "uniqueItems" => Kind::Array,
-        "minProperties" | "maxProperties" => Kind::Object,
+        "minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum" | "multipleOf" => Types::NUMBER,
+        "minLength" | "maxLength" | "pattern" | "format" => Types::STRING,
+        "minItems" | "maxItems" | "uniqueItems" => Types::ARRAY,
+        "minProperties" | "maxProperties" => Types::OBJECT,
         _ => return None,
     })
 }
@@ -65,7 +65,7 @@ pub(super) fn is_limit(keyword: &str, value: &Value) -> bool {
         ("pattern" | "format", _) => value.is_string(),
         ("uniqueItems", _) => value == true,
         ("multipleOf", _) => value.as_f64().is_some_and(|step| step > 0.0),
-        (_, Some(Kind::Number)) => value.is_number(),
+        (_, Some(Types::NUMBER)) => value.is_number(),
         _ => value.is_u64(),
     }
 }
@@ -94,7 +94,7 @@ pub(super) fn in_words(keyword: &str, value: &Value) -> String {
     }
 }
 
-/// A sentence for a keyword that no target takes, if it tells a model anything.
+/// A sentence for a keyword that no target takes, if the keyword tells a model anything.
 pub(super) fn remark(keyword: &str, value: &Value) -> Option<String> {
     let lead = match keyword {
         "deprecated" if value == true => return Some("Deprecated.".to_owned()),

@@ -1,4 +1,4 @@
-//! Intersections and unions of shapes. Where the exact answer would be larger than its parts, a wider one is
+//! Intersections and unions of shapes. Where the exact answer would be larger than its parts, a wider shape is
 //! given, so that nested combinators cannot multiply.
 
 use std::collections::HashMap;
@@ -6,10 +6,10 @@ use std::mem::take;
 
 use serde_json::Value;
 
-use super::shape::{Kind, Others, Shape, dedup, sentences};
+use super::shape::{Others, Shape, dedup, sentences};
 
 impl Shape {
-    /// What both accept. The description and default of `self` win.
+    /// The values that both shapes accept. The description and default of `self` win.
     pub(super) fn and(mut self, mut other: Self) -> Self {
         let null = self.null && other.null;
         let partial = self.partial || other.partial;
@@ -26,7 +26,7 @@ impl Shape {
         Self { null, partial, description, default, notes, ..both }
     }
 
-    /// What any of them accepts. Alternatives that only list values become one list.
+    /// The values that any of `alternatives` accepts. Alternatives that only list values become one list.
     pub(super) fn union(alternatives: Vec<Self>) -> Self {
         let null = alternatives.iter().any(|shape| shape.null);
         let partial = alternatives.iter().any(|shape| shape.partial);
@@ -42,8 +42,8 @@ impl Shape {
         }
         if distinct.len() > 1 {
             let flat = distinct.into_iter().flat_map(Self::into_alternatives);
-            let (lists, rest): (Vec<_>, Vec<_>) = flat.partition(|shape| shape.choices.is_some());
-            distinct = join_choices(lists).into_iter().chain(rest).collect();
+            let (lists, rest): (Vec<_>, Vec<_>) = flat.partition(|shape| shape.values.is_some());
+            distinct = join_values(lists).into_iter().chain(rest).collect();
         }
         let union = if distinct.len() > 1 {
             Self { any_of: distinct, ..Self::default() }
@@ -53,18 +53,16 @@ impl Shape {
         Self { null, partial, ..union }
     }
 
-    /// A union as a single shape. Its objects become one that has the properties of all, and requires those
-    /// that all require; which of the others go together is said in words.
+    /// A union as a single shape. Its objects become one object, which has every property and requires the
+    /// properties that all alternatives require. A note says which of the other properties go together.
     pub(super) fn collapsed(mut self) -> Self {
         let alternatives = take(&mut self.any_of);
         if alternatives.is_empty() {
             return self;
         }
-        let kinds: Option<Vec<_>> = alternatives.iter().map(|shape| shape.kinds.clone()).collect();
-        self.kinds = kinds.map(|kinds| Kind::set(kinds.concat()));
+        self.types = alternatives.iter().map(|shape| shape.types).collect();
 
-        let mut objects: Vec<_> =
-            alternatives.into_iter().filter(|shape| shape.may_be(Kind::Object)).collect();
+        let mut objects: Vec<_> = alternatives.into_iter().filter(Self::may_be_object).collect();
         let Some(first) = objects.first() else { return self };
         self.required = first.required.clone();
         self.required.retain(|name| objects.iter().all(|object| object.required.contains(name)));
@@ -86,7 +84,7 @@ impl Shape {
     }
 }
 
-/// The constraints of both, whose words and nulls the caller deals with.
+/// The constraints of both shapes. The caller merges their descriptions and nulls.
 fn intersect(a: Shape, b: Shape) -> Shape {
     match (a.any_of.is_empty(), b.any_of.is_empty()) {
         _ if a.is_any() => b,
@@ -103,14 +101,9 @@ fn distribute(union: Shape, shallow: &Shape) -> Shape {
 }
 
 fn intersect_fields(mut a: Shape, mut b: Shape) -> Shape {
-    a.kinds = either_or(a.kinds, b.kinds, |ours, theirs| {
-        let within = |set: &[Kind], kind: &Kind| set.iter().any(|outer| outer.includes(*kind));
-        Kind::set(
-            ours.iter().chain(&theirs).filter(|kind| within(&ours, kind) && within(&theirs, kind)).copied(),
-        )
-    });
-    a.choices = either_or(a.choices, b.choices, |x, y| if x.len() <= y.len() { x } else { y });
-    a.items = either_or(a.items, b.items, |x, y| Box::new(x.and(*y)));
+    a.types = merge_options(a.types, b.types, |x, y| x & y);
+    a.values = merge_options(a.values, b.values, |x, y| if x.len() <= y.len() { x } else { y });
+    a.items = merge_options(a.items, b.items, |x, y| Box::new(x.and(*y)));
     for (keyword, theirs) in b.limits {
         if a.limits.get(&keyword).is_none_or(|ours| is_tighter(&keyword, &theirs, ours)) {
             a.limits.insert(keyword, theirs);
@@ -138,7 +131,7 @@ fn intersect_fields(mut a: Shape, mut b: Shape) -> Shape {
     a.settled()
 }
 
-fn either_or<T>(a: Option<T>, b: Option<T>, both: impl FnOnce(T, T) -> T) -> Option<T> {
+fn merge_options<T>(a: Option<T>, b: Option<T>, both: impl FnOnce(T, T) -> T) -> Option<T> {
     match (a, b) {
         (Some(a), Some(b)) => Some(both(a, b)),
         (a, b) => a.or(b),
@@ -151,19 +144,19 @@ fn is_tighter(keyword: &str, new: &Value, old: &Value) -> bool {
 }
 
 /// One list of all the values, with what was said about each as a note.
-fn join_choices(mut lists: Vec<Shape>) -> Option<Shape> {
+fn join_values(mut lists: Vec<Shape>) -> Option<Shape> {
     if lists.len() < 2 {
         return lists.pop();
     }
     let mut joined = Shape::default();
     for list in lists {
         let words = list.words();
-        let values = list.choices.unwrap_or_default();
+        let values = list.values.unwrap_or_default();
         if !words.is_empty() {
             let labels: Vec<_> = values.iter().map(Value::to_string).collect();
             joined.notes.push(format!("{}: {words}", labels.join(", ")));
         }
-        joined.choices.get_or_insert_default().extend(values);
+        joined.values.get_or_insert_default().extend(values);
     }
     Some(joined.settled())
 }
@@ -171,7 +164,7 @@ fn join_choices(mut lists: Vec<Shape>) -> Option<Shape> {
 /// Says which properties each alternative takes: on the property that tells them apart if there is one, or
 /// else in a note for the whole object.
 fn explain(objects: &mut [Shape], common: &[String]) -> Option<String> {
-    let lists_values = |object: &Shape, name| object.property(name).is_some_and(|tag| tag.choices.is_some());
+    let lists_values = |object: &Shape, name| object.property(name).is_some_and(|tag| tag.values.is_some());
     let Some(tag) = common.iter().find(|name| objects.iter().all(|object| lists_values(object, name))) else {
         let sets: Vec<_> =
             objects.iter().map(|object| own_names(object, common, true).join(" and ")).collect();

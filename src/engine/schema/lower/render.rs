@@ -3,7 +3,8 @@
 use serde_json::{Map, Value, json};
 
 use super::keywords::{self, Target};
-use super::shape::{Kind, Others, Shape, sentences};
+use super::shape::{Others, Shape, sentences};
+use crate::engine::schema::{JsonType, Types};
 
 type Schema = Map<String, Value>;
 
@@ -15,7 +16,7 @@ pub(super) fn root(
     notices: &mut Vec<String>,
 ) -> Value {
     let mut shape = shape.collapsed();
-    if !shape.may_be(Kind::Object) {
+    if !shape.may_be_object() {
         notices.push("the schema accepts no object, so no call can pass; put the value in a property".into());
     }
     if shape.properties.is_empty() && shape.required.is_empty() && !matches!(shape.others, Others::Allowed(_))
@@ -23,7 +24,7 @@ pub(super) fn root(
         let others = if target.is_strict() { Others::Refused } else { Others::Unstated };
         shape = Shape { others, ..Shape::default() };
     }
-    let shape = Shape { kinds: Some(vec![Kind::Object]), choices: None, default: None, ..shape };
+    let shape = Shape { types: Some(Types::OBJECT), values: None, default: None, ..shape };
 
     let mut writer = Writer { target, notices };
     let mut schema = writer.schema(&shape, false);
@@ -47,21 +48,21 @@ impl Writer<'_> {
 
     /// A shape that lacks a type admits null by oversight, not by intent.
     fn is_nullable(&self, shape: &Shape) -> bool {
-        shape.null && self.assumed_kinds(shape).is_none()
+        shape.null && self.assumed_types(shape).is_none()
     }
 
-    /// Authors often leave out a type that the other keywords make plain, and providers insist on it.
-    fn assumed_kinds(&self, shape: &Shape) -> Option<&'static [Kind]> {
-        if shape.kinds.is_some() || self.target == Target::Output {
+    /// Authors often leave out a type that the other keywords make plain, and providers insist on a type.
+    fn assumed_types(&self, shape: &Shape) -> Option<Types> {
+        if shape.types.is_some() || self.target == Target::Output {
             None
         } else if shape.describes_object() {
-            Some(&[Kind::Object])
+            Some(Types::OBJECT)
         } else {
-            shape.items.is_some().then_some(&[Kind::Array])
+            shape.items.is_some().then_some(Types::ARRAY)
         }
     }
 
-    /// `null` overrides the shape's own, since what it means for a property depends on the target.
+    /// `null` overrides `shape.null`, since what null means for a property depends on the target.
     fn schema(&mut self, shape: &Shape, null: bool) -> Schema {
         let mut words = vec![shape.words()];
         let mut alternatives = self.alternatives(shape, &mut words);
@@ -88,13 +89,13 @@ impl Writer<'_> {
         if !shape.any_of.is_empty() {
             return shape.any_of.iter().map(|one| self.schema(one, false)).collect();
         }
-        let kinds: &[Kind] = match shape.kinds.as_deref().or(self.assumed_kinds(shape)) {
-            Some(kinds) => kinds,
+        let types = match shape.types.or(self.assumed_types(shape)) {
+            Some(types) => types,
             // To llama.cpp, an empty schema means an object.
-            None if self.target == Target::Local => &Kind::ANY,
-            None => &[],
+            None if self.target == Target::Local => Types::NOT_NULL,
+            None => Types::NONE,
         };
-        kinds.iter().map(|kind| self.typed(shape, *kind, words)).collect()
+        types.names().map(|kind| self.typed(shape, kind, words)).collect()
     }
 
     fn add_null(&self, alternatives: &mut Vec<Schema>) {
@@ -102,33 +103,33 @@ impl Writer<'_> {
             && let Some(kind) = only.get_mut("type")
         {
             *kind = json!([kind.take(), "null"]);
-            if let Some(Value::Array(choices)) = only.get_mut("enum") {
-                choices.push(Value::Null);
+            if let Some(Value::Array(values)) = only.get_mut("enum") {
+                values.push(Value::Null);
             }
         } else {
             alternatives.push(entry("type", "null"));
         }
     }
 
-    fn typed(&mut self, shape: &Shape, kind: Kind, words: &mut Vec<String>) -> Schema {
+    fn typed(&mut self, shape: &Shape, kind: JsonType, words: &mut Vec<String>) -> Schema {
         let mut schema = entry("type", kind.name());
-        if let Some(choices) = &shape.choices {
-            let choices: Value = choices.iter().filter(|choice| kind.holds(choice)).cloned().collect();
+        if let Some(values) = &shape.values {
+            let values: Value = values.iter().filter(|value| kind.holds(value)).cloned().collect();
             // Gemini lists only strings and numbers.
-            if matches!(kind, Kind::String | Kind::Integer | Kind::Number) {
-                schema.insert("enum".into(), choices);
+            if matches!(kind, JsonType::String | JsonType::Integer | JsonType::Number) {
+                schema.insert("enum".into(), values);
             } else {
-                words.push(format!("One of {choices}."));
+                words.push(format!("One of {values}."));
             }
         }
         match (kind, &shape.items) {
-            (Kind::Object, _) => self.object(shape, &mut schema),
-            (Kind::Array, Some(items)) if !items.is_any() => {
+            (JsonType::Object, _) => self.object(shape, &mut schema),
+            (JsonType::Array, Some(items)) if !items.is_any() => {
                 words.extend(items.is_never().then(|| "Must be empty.".to_owned()));
                 schema.insert("items".into(), self.value(items));
             }
             // OpenAI refuses an array without `items`, but llama.cpp would read this as an array of objects.
-            (Kind::Array, items) if self.target != Target::Local => {
+            (JsonType::Array, items) if self.target != Target::Local => {
                 schema
                     .insert("items".into(), items.as_ref().map_or_else(|| json!({}), |any| self.value(any)));
             }
@@ -143,7 +144,8 @@ impl Writer<'_> {
         // Gemini refuses a required name that is not a property.
         let unlisted = shape.required.iter().filter(|name| shape.property(name).is_none());
         let listed = shape.properties.iter().map(|(name, property)| (name, property));
-        let (mut properties, mut required) = (Schema::new(), Vec::new());
+        let mut properties = Schema::new();
+        let mut required = Vec::new();
         for (name, property) in listed.chain(unlisted.map(|name| (name, &any))) {
             let property = if property.partial && self.target == Target::Output { &any } else { property };
             if property.is_never() {
@@ -179,19 +181,19 @@ impl Writer<'_> {
             Target::Output => shape.null,
             // Every key must be sent, so null is how the model leaves one out.
             Target::OpenAiStrict => true,
-            // Leaving it out says the same, and some gateways drop a tool over a nullable parameter.
+            // Leaving the key out says the same, and some gateways drop a tool over a nullable parameter.
             _ => shape.is_at_most_null(),
         };
         let schema = self.schema(shape, null);
         if schema.is_empty() { json!({ "description": "Any JSON value." }) } else { schema.into() }
     }
 
-    /// The limits that bear on `kind`, or all of them for a value of any type.
-    fn limits(&self, shape: &Shape, kind: Option<Kind>, words: &mut Vec<String>) -> Schema {
+    /// The limits that bear on `kind`, or all limits for a value of any type.
+    fn limits(&self, shape: &Shape, kind: Option<JsonType>, words: &mut Vec<String>) -> Schema {
         let mut schema = Schema::new();
         for (keyword, value) in &shape.limits {
             let subject = keywords::subject(keyword);
-            if kind.is_none_or(|kind| subject.is_some_and(|subject| subject.includes(kind))) {
+            if kind.is_none_or(|kind| subject.is_some_and(|subject| subject.has(kind.types()))) {
                 self.keyword(&mut schema, keyword, value, words);
             }
         }

@@ -1,8 +1,8 @@
-//! What lowering cannot mend. A property keeps its name, since the model's arguments must use it.
+//! Finds the property names that a provider refuses. Lowering keeps names, since the arguments must use them.
 
 use serde_json::Value;
 
-use super::walk::{properties, subschemas};
+use crate::engine::schema::walk::{properties, subschemas};
 
 pub(super) fn find(lowered: &Value) -> Vec<String> {
     let mut refusals = Vec::new();

@@ -1,0 +1,317 @@
+//! Expands a [`Graph`] into variants, so that a value can be compared with one plain description at a time.
+//!
+//! References and `allOf` are merged away, and each way through the unions becomes one [`Variant`]. The
+//! variants of one place in a value are a choice, and a variant names the choices of its parts by index.
+
+use std::sync::OnceLock;
+
+use foldhash::fast::RandomState;
+use indexmap::IndexSet;
+use jsonschema::Validator;
+use serde_json::{Map, Value, json};
+
+use super::graph::{Graph, Node, NodeId, OtherKeys, restrict, same_value};
+use super::types::Types;
+
+/// Crossed unions multiply. Past this many variants, or unions in one variant, the validator alone judges.
+const MAX_VARIANTS: usize = 20_000;
+const MAX_UNIONS: usize = 200;
+
+/// The keywords that judge a value by itself, and that no field of a variant holds.
+const RULES: &str = "exclusiveMinimum exclusiveMaximum multipleOf pattern format uniqueItems minProperties \
+    maxProperties dependentRequired contentEncoding contentMediaType";
+
+/// The keywords whose meaning depends on their neighbours, or that turn a looser part into a stricter whole.
+const CONTEXTUAL: &str = "not if contains propertyNames patternProperties dependentSchemas dependencies \
+    unevaluatedProperties unevaluatedItems additionalItems";
+
+pub(in crate::engine) type ChoiceId = usize;
+
+/// The choices of one schema.
+pub(in crate::engine) struct VariantTable(Vec<Choice>);
+
+struct Choice {
+    /// The nodes that the value must all fit.
+    nodes: Vec<NodeId>,
+    variants: Vec<Variant>,
+}
+
+/// How much of its schema a variant holds, from all of it to the least.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(in crate::engine) enum Coverage {
+    /// The fields say everything.
+    Fields,
+    /// The fields and [`Variant::rules`] say everything.
+    Rules,
+    /// The schema also has a keyword such as `not`, which only the validator applies.
+    Contextual,
+    /// Some of the schema was not followed, or may have been followed to the wrong place.
+    Unknown,
+}
+
+/// The least and the greatest value that a measure may have.
+type Range = (f64, f64);
+
+/// One plain description of a value.
+pub(in crate::engine) struct Variant {
+    pub(crate) types: Types,
+    /// The only values allowed, if they are listed.
+    pub(crate) values: Option<Vec<Value>>,
+    pub(crate) properties: Vec<Property>,
+    /// The choice for the values of unlisted keys; `None` if the object is closed.
+    pub(crate) others: Option<ChoiceId>,
+    pub(crate) number: Range,
+    /// The characters of a string.
+    pub(crate) length: Range,
+    /// The items of an array.
+    pub(crate) count: Range,
+    pub(crate) coverage: Coverage,
+    pub(super) other_keys: OtherKeys,
+    pub(super) first_items: Vec<ChoiceId>,
+    pub(super) items: ChoiceId,
+    /// The nodes that were merged into this variant.
+    pub(super) parts: Vec<NodeId>,
+    /// The [`RULES`] and the bounds of each part, as schemas of their own.
+    pub(super) limits: Vec<Map<String, Value>>,
+    validator: OnceLock<Option<Validator>>,
+}
+
+pub(in crate::engine) struct Property {
+    pub(crate) name: String,
+    pub(crate) choice: ChoiceId,
+    pub(crate) required: bool,
+    /// Whether the property has a default, so that a null must not stand in the default's place.
+    pub(crate) has_default: bool,
+}
+
+impl VariantTable {
+    /// The choice that takes any value.
+    pub(crate) const ANY: ChoiceId = 0;
+    /// The choice of the schema that the table was made for.
+    pub(crate) const START: ChoiceId = 1;
+
+    /// Expands `part`, which is `root` or is inside it.
+    pub(crate) fn new(root: &Value, part: &Value) -> Self {
+        Self::of(&Graph::of_part(root, part))
+    }
+
+    pub(super) fn of(graph: &Graph<'_>) -> Self {
+        let found = IndexSet::from_iter([Vec::new(), vec![Graph::START]]);
+        let mut builder = Builder { graph, found, variants_left: MAX_VARIANTS };
+        let mut choices = Vec::new();
+        while let Some(nodes) = builder.found.get_index(choices.len()).cloned() {
+            let mut variants = Vec::with_capacity(1);
+            builder.expand(&nodes, &[], &mut variants);
+            choices.push(Choice { nodes, variants });
+        }
+        Self(choices)
+    }
+
+    /// The variants of a choice. A value must fit one of them.
+    #[inline]
+    pub(crate) fn variants(&self, id: ChoiceId) -> std::slice::Iter<'_, Variant> {
+        self.0[id].variants.iter()
+    }
+
+    pub(super) fn nodes(&self, id: ChoiceId) -> &[NodeId] {
+        &self.0[id].nodes
+    }
+}
+
+impl Variant {
+    fn any(coverage: Coverage) -> Self {
+        Self {
+            types: Types::ALL,
+            values: None,
+            properties: Vec::new(),
+            others: Some(VariantTable::ANY),
+            number: (f64::NEG_INFINITY, f64::INFINITY),
+            length: (0.0, f64::INFINITY),
+            count: (0.0, f64::INFINITY),
+            coverage,
+            other_keys: OtherKeys::Free,
+            first_items: Vec::new(),
+            items: VariantTable::ANY,
+            parts: Vec::new(),
+            limits: Vec::new(),
+            validator: OnceLock::new(),
+        }
+    }
+
+    pub(crate) fn property(&self, name: &str) -> Option<&Property> {
+        self.properties.iter().find(|property| property.name == name)
+    }
+
+    /// The choice for the value of `key`; `None` if the object may not have that key.
+    pub(crate) fn value_of(&self, key: &str) -> Option<ChoiceId> {
+        self.property(key).map(|property| property.choice).or(self.others)
+    }
+
+    pub(crate) fn required(&self) -> impl Iterator<Item = &Property> {
+        self.properties.iter().filter(|property| property.required)
+    }
+
+    pub(crate) fn item(&self, index: usize) -> ChoiceId {
+        self.first_items.get(index).copied().unwrap_or(self.items)
+    }
+
+    /// Whether `value` has a fitting type and, if values are listed, is one of them.
+    pub(crate) fn admits(&self, value: &Value) -> bool {
+        self.types.has(Types::of(value))
+            && self.values.as_ref().is_none_or(|all| all.iter().any(|one| same_value(one, value)))
+    }
+
+    /// A validator for the keywords that judge a value by itself, if the variant has any.
+    pub(crate) fn rules(&self) -> Option<&Validator> {
+        let compile = || super::compile(&json!({ "allOf": self.limits })).ok();
+        if self.limits.is_empty() { None } else { self.validator.get_or_init(compile).as_ref() }
+    }
+
+    /// Takes in the keywords of `node` that hold no subschema. The variant's types must be final.
+    fn add_limits(&mut self, node: &Node<'_>) {
+        let mut limits = Map::new();
+        for (keyword, limit) in node.keywords() {
+            let is_in = |keywords: &str| keywords.split(' ').any(|one| one == keyword);
+            match (keyword.as_str(), limit.as_f64()) {
+                ("minimum", Some(least)) => self.number.0 = self.number.0.max(least),
+                ("maximum", Some(most)) => self.number.1 = self.number.1.min(most),
+                ("minLength", Some(least)) => self.length.0 = self.length.0.max(least),
+                ("maxLength", Some(most)) => self.length.1 = self.length.1.min(most),
+                ("minItems", Some(least)) => self.count.0 = self.count.0.max(least),
+                ("maxItems", Some(most)) => self.count.1 = self.count.1.min(most),
+                // The format of a number is the name of a Rust type, which only serde enforces.
+                ("format", _) if !self.types.has(Types::STRING) => {}
+                _ if is_in(RULES) => self.coverage = self.coverage.max(Coverage::Rules),
+                _ if is_in(CONTEXTUAL) => {
+                    self.coverage = self.coverage.max(Coverage::Contextual);
+                    continue;
+                }
+                _ => continue,
+            }
+            limits.insert(keyword.clone(), limit.clone());
+        }
+        if !limits.is_empty() {
+            self.limits.push(limits);
+        }
+    }
+}
+
+struct Builder<'g, 'a> {
+    graph: &'g Graph<'a>,
+    /// The sets of nodes found so far. A set's position here is the id of its choice, which ends recursion.
+    found: IndexSet<Vec<NodeId>, RandomState>,
+    variants_left: usize,
+}
+
+impl Builder<'_, '_> {
+    /// The choice for the values that fit all of `nodes`.
+    fn choice(&mut self, nodes: impl Iterator<Item = NodeId>) -> ChoiceId {
+        let mut nodes: Vec<_> = nodes.collect();
+        nodes.sort_unstable();
+        nodes.dedup();
+        self.found.insert_full(nodes).0
+    }
+
+    /// Adds one variant for each way through the unions of `nodes` that are not yet `decided`.
+    fn expand(&mut self, nodes: &[NodeId], decided: &[&[NodeId]], variants: &mut Vec<Variant>) {
+        let graph = self.graph;
+        if self.variants_left == 0 || decided.len() > MAX_UNIONS {
+            self.variants_left = self.variants_left.saturating_sub(1);
+            return variants.push(Variant::any(Coverage::Unknown));
+        }
+        let parts = graph.conjuncts(nodes);
+        let mut unions = parts.iter().flat_map(|&part| &graph[part].unions).map(Vec::as_slice);
+        let is_decided = |union: &[NodeId]| decided.iter().any(|&known| std::ptr::eq(known, union));
+        let Some(union) = unions.find(|union| !union.is_empty() && !is_decided(union)) else {
+            self.variants_left -= 1;
+            return variants.push(self.merge(parts));
+        };
+        for &branch in union {
+            let is_last = self.variants_left == 0;
+            self.expand(&[&parts[..], &[branch]].concat(), &[decided, &[union]].concat(), variants);
+            if is_last {
+                break;
+            }
+        }
+    }
+
+    fn merge(&mut self, parts: Vec<NodeId>) -> Variant {
+        let graph = self.graph;
+        let nodes: Vec<_> = parts.iter().map(|&part| &graph[part]).collect();
+        let mut variant = Variant::any(Coverage::Fields);
+        for node in &nodes {
+            variant.types = variant.types & node.admitted_types();
+            if let Some(allowed) = &node.values {
+                restrict(&mut variant.values, allowed);
+            }
+            let is_dangling = node.reference.is_some_and(|reference| reference.target.is_none());
+            if is_dangling || graph.resolver.needs_scope(node.source) {
+                variant.coverage = Coverage::Unknown;
+            }
+        }
+        if !variant.admits(&Value::Null) && self.is_nullable(&parts) {
+            variant.types = variant.types | Types::NULL;
+            if let Some(values) = &mut variant.values {
+                values.push(Value::Null);
+            }
+        }
+        for node in &nodes {
+            variant.add_limits(node);
+        }
+        if variant.types.has(Types::OBJECT) {
+            self.add_properties(&mut variant, &nodes);
+        }
+        if variant.types.has(Types::ARRAY) {
+            self.add_items(&mut variant, &nodes);
+        }
+        Variant { parts, ..variant }
+    }
+
+    /// Whether a `nullable` overrules each of `parts` that would refuse null.
+    fn is_nullable(&self, parts: &[NodeId]) -> bool {
+        let nullable: Vec<_> = parts.iter().copied().filter(|&part| self.graph[part].is_nullable).collect();
+        let overruled = self.graph.alternatives(&nullable);
+        parts
+            .iter()
+            .all(|part| overruled.contains(part) || self.graph[*part].admitted_types().has(Types::NULL))
+    }
+
+    fn add_properties(&mut self, variant: &mut Variant, nodes: &[&Node<'_>]) {
+        let graph = self.graph;
+        // Which keys match a pattern is left to the validator, and so are those that match none.
+        let unlisted =
+            |node: &Node<'_>| node.additional_properties.filter(|_| node.pattern_properties.is_empty());
+        let required: IndexSet<_, RandomState> = nodes.iter().flat_map(|node| &node.required).collect();
+        // A key that only a condition lists is known too, though nothing is known here of its value.
+        let conditional: Vec<_> =
+            nodes.iter().flat_map(|node| node.conditions.iter().chain(&node.outcomes)).copied().collect();
+        let listing =
+            nodes.iter().copied().chain(graph.conjuncts(&conditional).into_iter().map(|id| &graph[id]));
+        let mut names: IndexSet<_, RandomState> = listing.flat_map(|node| node.properties.keys()).collect();
+        names.extend(&required);
+        for name in names {
+            let own =
+                || nodes.iter().filter_map(|node| node.properties.get(name).copied().or(unlisted(node)));
+            variant.properties.push(Property {
+                name: (*name).to_owned(),
+                choice: self.choice(own()),
+                required: required.contains(name),
+                has_default: own().any(|id| graph[id].default.is_some()),
+            });
+        }
+
+        let is_arguments = nodes.iter().any(|node| node.is_root);
+        variant.other_keys =
+            nodes.iter().map(|node| node.other_keys(is_arguments)).fold(OtherKeys::Free, Ord::max);
+        let others = nodes.iter().filter_map(|node| unlisted(node));
+        variant.others = (!variant.other_keys.is_closed()).then(|| self.choice(others));
+    }
+
+    fn add_items(&mut self, variant: &mut Variant, nodes: &[&Node<'_>]) {
+        for index in 0..nodes.iter().map(|node| node.first_items.len()).max().unwrap_or(0) {
+            let member = nodes.iter().filter_map(|node| node.first_items.get(index).copied().or(node.items));
+            variant.first_items.push(self.choice(member));
+        }
+        variant.items = self.choice(nodes.iter().filter_map(|node| node.items));
+    }
+}
