@@ -227,24 +227,23 @@ def scale(command: list[str], home: Path) -> None:
         )
 
 
+def configure(binary: Path, home: Path) -> list[str]:
+    """Writes settings that allow loopback and cut no page, and returns the command."""
+    settings = {
+        "network": {"allow_hosts": ["127.0.0.1"]},
+        "tools": {"web_extract": {"max_output": UNCUT}},
+    }
+    config = home / "config"
+    config.mkdir()
+    (config / "tools.yaml").write_text(json.dumps(settings))
+    return [str(binary), "--config", str(config), "--toolset", "web", "--quiet"]
+
+
 def main() -> None:
     binary, folder = (Path(argument).resolve() for argument in sys.argv[1:])
     with tempfile.TemporaryDirectory() as scratch:
         home = Path(scratch)
-        settings = {
-            "network": {"allow_hosts": ["127.0.0.1"]},
-            "tools": {"web_extract": {"max_output": UNCUT}},
-        }
-        (home / "config").mkdir()
-        (home / "config/tools.yaml").write_text(json.dumps(settings))
-        command = [
-            str(binary),
-            "--config",
-            str(home / "config"),
-            "--toolset",
-            "web",
-            "--quiet",
-        ]
+        command = configure(binary, home)
         with serve(folder) as origin, toolrack(command, home) as read:
             readers = {"toolrack": read, "trafilatura": trafilatura}
             compare(readers, sorted(folder.glob("*.html")), origin)

@@ -54,6 +54,7 @@ pub fn python(peer: &str) -> Result<PathBuf> {
         "agents" => "openai-agents==0.28.0",
         "fastmcp" => "fastmcp==4.2.10",
         "hermes" => "hermes-agent==0.19.0",
+        "markdown" => "markdown-it-py==4.4.0",
         "trafilatura" => "trafilatura==2.4.0",
         _ => bail!("{peer} is no peer in Python"),
     };

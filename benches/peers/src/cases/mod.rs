@@ -43,6 +43,7 @@ pub const CASES: &[(&str, Case)] = &[
     ("masking", masking::run),
     ("hermes", builtins::hermes),
     ("extract", pages::extract),
+    ("convert", pages::convert),
     ("browser", pages::browser),
     ("stdio", mcp::stdio),
     ("http", mcp::http),

@@ -1,4 +1,4 @@
-//! Real pages, against trafilatura and Playwright. Each is a script in its peer's language.
+//! Real pages, against trafilatura, dom_smoothie with htmd, and Playwright. A script runs each comparison.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -23,6 +23,16 @@ fn show(command: &mut Command) -> Result<()> {
 pub fn extract() -> Result<()> {
     let mut python = Command::new(programs::python("trafilatura")?);
     show(python.arg(script("time_extract.py")).arg(programs::toolrack()?).arg(pages()?))
+}
+
+/// Scores the HTML converter against the known content of articles and manuals.
+pub fn convert() -> Result<()> {
+    let pages = programs::installed("scored-pages", |folder| {
+        output(Command::new(script("scored_pages")).arg(folder))
+    })?;
+    let mut python = Command::new(programs::python("markdown")?);
+    python.arg("-B").arg(script("score_pages.py")).arg(programs::toolrack()?);
+    show(python.arg(programs::helper("readable")?.get_program()).arg(pages))
 }
 
 pub fn browser() -> Result<()> {
