@@ -1,45 +1,39 @@
-//! The spelling of Markdown: fences, code spans and escapes.
+//! Writes Markdown's fences and escapes.
 
-/// A code block, in a fence longer than any inside it.
+/// Returns a code block whose fence is longer than any run of backticks in the code.
 pub(super) fn fenced(code: &str, language: &str) -> String {
     let fence = "`".repeat(longest_backticks(code).max(2) + 1);
     format!("{fence}{language}\n{code}\n{fence}")
-}
-
-pub(super) fn code_span(code: &str) -> String {
-    let fence = "`".repeat(longest_backticks(code) + 1);
-    let padding = if fence.len() > 1 { " " } else { "" };
-    [&fence, padding, code, padding, &fence].concat()
 }
 
 fn longest_backticks(code: &str) -> usize {
     code.as_bytes().split(|&byte| byte != b'`').map(<[u8]>::len).max().unwrap_or(0)
 }
 
-/// Where a word stands, which decides what in it would be taken for markup.
+/// Where a word stands, which decides which of its characters would be taken for markup.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Place {
+pub(super) enum Position {
     LineStart,
-    Line,
-    Link,
+    InLine,
+    InLink,
 }
 
-/// Appends a word, with a backslash only where it would otherwise mean something else.
-pub(super) fn push_escaped(out: &mut String, word: &str, place: Place) {
+/// Appends a word, with a backslash only before a character that would otherwise be markup.
+pub(super) fn push_escaped(out: &mut String, word: &str, position: Position) {
     let bytes = word.as_bytes();
-    let marker = if place == Place::LineStart { block_marker(word) } else { None };
-    let is_wordy = |byte: Option<&u8>| byte.is_some_and(|byte| byte.is_ascii_alphanumeric() || *byte > 127);
+    let marker = if position == Position::LineStart { block_marker(word) } else { None };
+    let is_in_word = |byte: Option<&u8>| byte.is_some_and(|byte| byte.is_ascii_alphanumeric() || *byte > 127);
     let mut copied = 0;
     for (at, byte) in bytes.iter().enumerate() {
         let next = bytes.get(at + 1);
         let is_markup = match byte {
             b'`' => true,
             b'*' => word.len() > 1,
-            b'_' => !(is_wordy(bytes[..at].last()) && (is_wordy(next) || next == Some(&b'_'))),
+            b'_' => !(is_in_word(bytes[..at].last()) && (is_in_word(next) || next == Some(&b'_'))),
             b'\\' => next.is_none_or(u8::is_ascii_punctuation),
             b'<' => next.is_some_and(|next| next.is_ascii_alphabetic() || b"/!?".contains(next)),
-            b'[' => place == Place::Link,
-            b']' => place == Place::Link || matches!(next, Some(b'(' | b':')),
+            b'[' => position == Position::InLink,
+            b']' => position == Position::InLink || matches!(next, Some(b'(' | b':')),
             b'~' => next == Some(&b'~'),
             b'&' => is_entity(&bytes[at + 1..]),
             _ => false,
@@ -53,7 +47,7 @@ pub(super) fn push_escaped(out: &mut String, word: &str, place: Place) {
     out.push_str(&word[copied..]);
 }
 
-/// The byte that would make a line's first word a heading, quote, rule or list item.
+/// Returns the index of the byte that would make a line's first word a heading, quote, rule or list item.
 fn block_marker(word: &str) -> Option<usize> {
     let is_run = |mark| word.bytes().all(|byte| byte == mark);
     if word.starts_with('>') || matches!(word, "+" | "*") || b"#-=".iter().copied().any(is_run) {

@@ -1,239 +1,239 @@
-//! Chooses what of a page is its content. Text that is lost is worse than a menu that stays, so every
-//! rule needs evidence to drop something.
+//! Chooses a page's main content. dom_smoothie says where the article is, but it finds one in every page,
+//! and would cut a forum down to one post. Lost text is worse than a menu that stays, so its choice removes
+//! prose only from a page that calls itself an article, and only links from any other page.
 
-use std::collections::HashSet;
+use dom_query::{Document, Node, NodeId};
+use dom_smoothie::{Config, ParsePolicy, Readability};
+use foldhash::HashSet;
 
-use super::dom::{Dom, Edge, Id, Node};
+use super::code;
+use super::dom::{Edge, NodeExt, is, remove_all};
 use super::measure::{Measure, Measures};
-use super::{code, table, widgets};
+use super::table::Table;
 
-/// A notice or a footer has less text than this.
-const SHORT: usize = 600;
+/// A cookie notice or a footer has fewer bytes of text than this.
+const MAX_NOTICE: usize = 600;
 
-/// Words of a class or id that suggest navigation.
-#[rustfmt::skip]
-const MENUS: [&str; 16] = [
-    "breadcrumb", "breadcrumbs", "mainmenu", "menu", "nav", "navbar", "navigation", "navpath", "navrow",
-    "pagination", "share", "sidebar", "skip", "sphinxsidebar", "subnav", "topnav",
-];
+/// A page with fewer bytes of prose than this consists of its links.
+const MIN_PROSE: usize = 200;
 
-/// Whole classes or ids that documentation generators and themes give to their frame.
-const FRAMES: [&str; 6] = ["footer", "navfooter", "navheader", "page-footer", "site-footer", "titlearea"];
+/// Prose outside the content is noted if it has more characters than this.
+const MAX_UNNOTED: usize = 300;
 
-/// Removes what a reader does not see. If that would be all the text, hidden text stays, with a note.
-pub(super) fn drop_unseen(dom: &mut Dom) -> Option<&'static str> {
-    detach(dom, dom.outermost(Dom::ROOT, |id| is_machinery(&dom[id]) || code::is_gutter(dom, id)));
-    let measures = Measures::of(dom);
-    let panels = widgets::panels(dom);
-    let hidden = dom.outermost(Dom::ROOT, |id| is_hidden(&dom[id], &measures[id], panels.contains(&id)));
-    let unseen: usize = hidden.iter().map(|&id| measures[id].text).sum();
-    if unseen > SHORT && unseen == measures[Dom::ROOT].text {
-        return Some("all of its text is hidden until scripts run, and is given as it stands");
+/// dom_smoothie recurses, so it is not given a deeper page.
+const MAX_DEPTH: usize = 128;
+
+/// dom_smoothie reads each subtree again for every ancestor, and cannot be cancelled. This bounds that work,
+/// counted as in `is_affordable`.
+const MAX_WORK: usize = 50_000_000;
+
+const MENU_WORDS: [&str; 8] =
+    ["mainmenu", "menu", "nav", "navbar", "navigation", "share", "sidebar", "subnav"];
+const COOKIE_WORDS: [&str; 5] = ["cookie", "cookies", "consent", "gdpr", "onetrust"];
+const NOTICE_WORDS: [&str; 6] = ["banner", "bar", "consent", "modal", "notice", "popup"];
+
+/// Removes the boilerplate from the document, and returns the nodes to write.
+pub(super) fn choose(document: &Document, is_article: bool) -> Vec<Node<'_>> {
+    let root = document.root();
+    remove_marked_boilerplate(root);
+    let measures = Measures::of(root);
+    let mains = root.outermost(|node| measures[node].has_main && is!(node, "main, [role=main]"));
+    let prose: usize = mains.iter().map(|&main| measures[main].prose()).sum();
+    let has_text = mains.iter().any(|&main| measures[main].text > 0);
+    let mut content = if has_text && prose * 4 >= measures[root].prose() { mains } else { vec![root] };
+    if let [scope] = &mut content[..]
+        && (is_article || scope.id == root.id)
+        && measures[*scope].prose() > MIN_PROSE
+        && let Some(article) = Article::find(document, &measures)
+        && article.nodes.contains(&scope.id)
+    {
+        *scope = article.narrow(*scope, is_article);
     }
-    detach(dom, hidden);
-    let is_most = unseen > SHORT && unseen * 2 > measures[Dom::ROOT].text;
-    is_most.then_some("most of its text is hidden until scripts run, and was left out")
+    if !content.iter().any(|&node| measures[node].has_title) {
+        let titles = root.outermost(|node| node.has_name("h1"));
+        let is_title = |&node: &Node| !measures[node].is_mostly_links() && !measures[node].has_main;
+        content.splice(..0, titles.into_iter().find(is_title));
+    }
+    content
 }
 
-/// Removes the frame around the content, and gives the nodes to write.
-pub(super) fn choose(dom: &mut Dom) -> Vec<Id> {
-    let measures = Measures::of(dom);
-    let frame = frame(dom, &measures);
-    // A page that is nothing but navigation is a table of contents.
-    if frame.iter().map(|&id| measures[id].text).sum::<usize>() < measures[Dom::ROOT].text {
-        detach(dom, frame);
+/// Returns a note on the prose outside `content`, such as comments, if there is much of it.
+pub(super) fn note_on_omitted_prose(root: Node, content: &[Node]) -> Option<String> {
+    let content: HashSet<NodeId> = content.iter().map(|node| node.id).collect();
+    let leaves =
+        root.outermost(|node| node.is_text() || content.contains(&node.id) || is!(node, "select, a[href]"));
+    let mut count = 0;
+    for text in leaves.iter().filter(|node| node.is_text()).map(Node::text) {
+        count += text.split_whitespace().map(|word| word.chars().count() + 1).sum::<usize>();
     }
-    let measures = Measures::of(dom);
-    let Some(mut roots) = landmarks(dom, &measures) else {
-        detach(dom, menus_beside_prose(dom, &measures));
-        return vec![Dom::ROOT];
-    };
-    if !roots.iter().any(|&id| measures[id].has_title) {
-        let titles = dom.outermost(Dom::ROOT, |id| dom[id].tag() == "h1");
-        let title = titles.into_iter().find(|&id| !measures[id].is_mostly_links() && !measures[id].has_main);
-        roots.splice(..0, title);
-    }
-    roots
-}
-
-/// A note on the prose that is neither frame nor among `roots`, such as comments, if there is much of it.
-pub(super) fn left_out(dom: &Dom, roots: &[Id]) -> Option<String> {
-    let roots: HashSet<Id> = roots.iter().copied().collect();
-    let (mut walk, mut count) = (dom.walk(Dom::ROOT), 0);
-    while let Some(id) = walk.next_open() {
-        let node = &dom[id];
-        if roots.contains(&id)
-            || node.tag() == "select"
-            || node.tag() == "a" && node.attribute("href").is_some()
-        {
-            walk.skip_children();
-        }
-        count += node.text().split_whitespace().map(|word| word.chars().count() + 1).sum::<usize>();
-    }
-    (count > SHORT / 2)
+    (count > MAX_UNNOTED)
         .then(|| format!("about {count} characters of prose outside its main content were left out"))
 }
 
-fn detach(dom: &mut Dom, ids: Vec<Id>) {
-    ids.into_iter().for_each(|id| dom.detach(id));
-}
-
-fn is_machinery(node: &Node) -> bool {
-    match node.tag() {
-        "head" | "title" | "script" | "style" | "datalist" | "noembed" | "rp" => true,
-        // Of an SVG drawing, only the labels are shown.
-        "defs" | "desc" | "metadata" | "symbol" => true,
-        "template" => node.attribute("shadowrootmode").is_none(),
-        _ => false,
+/// Removes what the markup itself calls navigation, a banner, a footer, a sidebar or a permalink.
+fn remove_marked_boilerplate(root: Node) {
+    let measures = Measures::of(root);
+    let page = &measures[root];
+    let found = root.outermost(|node| {
+        let measure = &measures[node];
+        // A tag that was never closed can hold the rest of the page.
+        let is_most = measure.prose() > MAX_NOTICE && measure.prose() * 2 > page.prose();
+        !is_most && !measure.has_main && measure.listings == 0 && is_boilerplate(node, measure)
+    });
+    // A page that is nothing but navigation is a table of contents.
+    if found.iter().map(|&node| measures[node].text).sum::<usize>() < page.text {
+        remove_all(found);
     }
 }
 
-fn is_hidden(node: &Node, measure: &Measure, is_panel: bool) -> bool {
-    match node.tag() {
-        "" | "html" | "body" => false,
-        // Some forums give their whole content this way.
-        "noscript" => measure.text < SHORT / 3,
-        "dialog" => node.attribute("open").is_none(),
-        // A click shows it, and it is often the same example in another language.
-        _ if node.attribute("role") == Some("tabpanel") => false,
-        // A click or a search unfolds it.
-        _ if is_panel
-            || node.attribute("hidden").is_some_and(|how| how.eq_ignore_ascii_case("until-found")) =>
-        {
-            false
-        }
-        // MediaWiki hides a formula's markup behind a picture, which is itself marked as hidden.
-        _ if node.has_class("mwe-math-mathml-a11y") => false,
-        _ => {
-            node.attribute("hidden").is_some()
-                || node.attribute("aria-hidden") == Some("true") && !measure.has_main
-                || node.attribute("style").is_some_and(hides)
-        }
-    }
-}
-
-fn hides(style: &str) -> bool {
-    style.to_ascii_lowercase().split(';').filter_map(|rule| rule.split_once(':')).any(|(name, value)| {
-        let value = value.split('!').next().unwrap_or_default();
-        matches!((name.trim(), value.trim()), ("display", "none") | ("visibility", "hidden"))
-    })
-}
-
-fn is_main(node: &Node) -> bool {
-    node.tag() == "main" || node.attribute("role") == Some("main")
-}
-
-/// Navigation, banners, footers, sidebars and permalinks.
-fn frame(dom: &Dom, measures: &Measures) -> Vec<Id> {
-    let is_content =
-        |node: &Node| is_main(node) || matches!(node.tag(), "article" | "section" | "blockquote" | "figure");
-    let (mut walk, mut found, mut inside) = (dom.walk(Dom::ROOT), Vec::new(), 0);
-    while let Some(edge) = walk.next() {
-        match edge {
-            Edge::Open(id) | Edge::Close(id) if dom[id].tag().is_empty() => {}
-            Edge::Open(id) => {
-                let (node, measure) = (&dom[id], &measures[id]);
-                // A tag that was never closed can hold the rest of the page.
-                let is_most = measure.prose() > SHORT && measure.prose() * 2 > measures[Dom::ROOT].prose();
-                let is_safe = is_most || measure.has_main || measure.has_code;
-                if is_permalink(dom, id, measure) || !is_safe && is_frame(node, measure, inside > 0) {
-                    found.push(id);
-                    walk.skip_children();
-                }
-                inside += usize::from(is_content(node));
-            }
-            Edge::Close(id) => inside -= usize::from(is_content(&dom[id])),
-        }
-    }
-    found
-}
-
-fn is_permalink(dom: &Dom, id: Id, measure: &Measure) -> bool {
-    let node = &dom[id];
-    node.tag() == "a"
-        && node.attribute("href").is_some_and(|href| href.contains('#'))
-        && !measure.has_block
-        && (node.has_class("headerlink") && measure.text < 32
-            || measure.text <= 4 && matches!(&*dom.line(id), "¶" | "#" | "§" | "🔗" | "◆" | "\u{200b}"))
-}
-
-fn is_frame(node: &Node, measure: &Measure, is_in_content: bool) -> bool {
-    match (node.tag(), node.attribute("role").unwrap_or_default()) {
+fn is_boilerplate(node: Node, measure: &Measure) -> bool {
+    let is_outside_content = || !is!(node, ":is(main, [role=main], article, section, blockquote, figure) *");
+    match (&*node.tag(), &*node.attr_or("role", "")) {
+        ("", _) => false,
         ("nav", _) | (_, "navigation" | "search" | "contentinfo") => true,
-        ("button", _) => node.classes().any(|class| class.contains("copy") || class.contains("clipboard")),
-        _ if measure.has_title => false,
-        ("footer" | "aside", _) | (_, "banner" | "complementary") if !is_in_content => true,
-        ("header", _) if !is_in_content => measure.headings == 0 || measure.is_mostly_links(),
-        ("div" | "ul" | "table" | "td" | "aside" | "section" | "header" | "footer" | "address" | "a", _) => {
-            let mut names = node.classes().chain(node.attribute("id"));
-            names.any(|name| is_named_frame(name, measure, is_in_content || node.tag() == "a"))
+        ("a", _) => is_permalink(node, measure),
+        ("button", _) => is!(node, "[class*=copy], [class*=clipboard]"),
+        _ if measure.has_title || !node.is_block() => false,
+        ("footer" | "aside", _) | (_, "banner" | "complementary") if is_outside_content() => true,
+        ("header", _) if is_outside_content() => measure.headings == 0 || measure.is_mostly_links(),
+        // A name alone proves nothing: a manual has sections called `navigation`, `footer` and `cookies`.
+        _ if measure.is_mostly_links() && is_named(node, &[&MENU_WORDS]) && is_outside_content() => true,
+        _ if measure.text >= MAX_NOTICE => false,
+        _ if is_named(node, &[&COOKIE_WORDS, &NOTICE_WORDS]) => measure.headings == 0 || is_outside_content(),
+        _ if measure.headings > 0 => false,
+        _ if is!(node, ".breadcrumb, .breadcrumbs, .navigation, .pagination") => {
+            measure.linked >= measure.prose()
         }
-        _ => false,
+        _ => is!(node, "#footer, .footer, .navfooter, .navheader, .page-footer, .site-footer, #titlearea"),
     }
 }
 
-/// A name alone proves nothing: a manual has sections called `navigation`, `footer` and `cookies`.
-fn is_named_frame(name: &str, measure: &Measure, is_in_content: bool) -> bool {
-    let has = |words: &[&str]| {
-        let mut parts = name.split(['-', '_']).map(|part| part.trim_end_matches(char::is_numeric));
-        parts.any(|part| words.iter().any(|word| part.eq_ignore_ascii_case(word)))
-    };
-    let is_short = measure.text < SHORT;
-    let is_menu = if is_in_content {
-        measure.headings == 0 && has(&["breadcrumb", "breadcrumbs", "pagination", "sidebar", "skip"])
-    } else {
-        has(&MENUS)
-    };
-    is_menu && (measure.is_mostly_links() || measure.text == 0 && !is_in_content)
-        || is_short && measure.headings == 0 && FRAMES.contains(&name)
-        || is_short && name == "sidebar" && !is_in_content
-        || is_short
-            && has(&["cookie", "cookies", "consent", "gdpr", "onetrust"])
-            && (measure.headings == 0 || !is_in_content)
-            && has(&["banner", "bar", "consent", "modal", "notice", "popup"])
+/// Tells whether one class or id has a word of each list, as `cookie-banner` has `cookie` and `banner`.
+fn is_named(node: Node, lists: &[&[&str]]) -> bool {
+    let names = format!("{} {}", node.attr_or("class", ""), node.attr_or("id", "")).to_ascii_lowercase();
+    names
+        .split_ascii_whitespace()
+        .any(|name| lists.iter().all(|words| name.split(['-', '_']).any(|word| words.contains(&word))))
 }
 
-/// What the page marks as its content, if that holds enough of it to be believed.
-fn landmarks(dom: &Dom, measures: &Measures) -> Option<Vec<Id>> {
-    let page = &measures[Dom::ROOT];
-    let holding = |percent: usize, matches: fn(&Node) -> bool| {
-        let found = dom.outermost(Dom::ROOT, |id| matches(&dom[id]));
-        let prose: usize = found.iter().map(|&id| measures[id].prose()).sum();
-        let has_text = found.iter().any(|&id| measures[id].text > 0);
-        (has_text && prose * 100 >= page.prose() * percent).then_some(found)
-    };
-    // Several articles are a listing, whose own headings lie between them.
-    let article = || holding(70, |node| node.tag() == "article").filter(|found| found.len() == 1);
-    holding(25, is_main).or_else(article)
+fn is_permalink(link: Node, measure: &Measure) -> bool {
+    is!(link, "[href*='#']")
+        && !measure.has_block
+        && (link.has_class("headerlink") && measure.text < 32
+            || measure.text <= 4 && matches!(&*link.line(), "¶" | "#" | "§" | "🔗" | "◆" | "\u{200b}"))
 }
 
-/// Follows the container that holds most of the prose, and gives the clusters of links passed on the way.
-fn menus_beside_prose(dom: &Dom, measures: &Measures) -> Vec<Id> {
-    let prose = measures[Dom::ROOT].prose();
-    let holds_prose = |&id: &Id| {
-        let is_container = match dom[id].tag() {
-            "table" => table::Table::of(dom, id, measures).is_none(),
-            tag => matches!(tag, "html" | "body" | "div" | "center" | "form" | "tbody" | "tr" | "td"),
-        };
-        is_container && measures[id].prose() * 5 >= prose * 4
-    };
-    let is_menu = |&id: &Id| {
-        let measure = &measures[id];
-        matches!(dom[id].tag(), "div" | "ul" | "table" | "tr" | "td")
-            && measure.linked > 3 * measure.prose()
-            && measure.text < prose
-            && measure.headings == 0
-            && !measure.has_code
-    };
-    let is_text = |node: &Node| node.tag() == "p" || node.heading_level().is_some();
-    let (mut parent, mut menus) = (Dom::ROOT, Vec::new());
-    while let Some(core) = dom.children(parent).find(holds_prose).filter(|_| prose > SHORT / 3) {
-        // Links among paragraphs and headings belong to the text.
-        if dom.children(parent).any(|id| is_text(&dom[id]) && measures[id].prose() > 0) {
-            break;
+/// The part of a page that dom_smoothie keeps.
+struct Article<'a> {
+    /// The text nodes that dom_smoothie keeps, and their ancestors.
+    nodes: HashSet<NodeId>,
+    measures: &'a Measures,
+}
+
+impl<'a> Article<'a> {
+    /// Runs dom_smoothie on a copy, because it also renames headings and removes controls and notes from
+    /// the article. A node has the same id in the copy as in the original.
+    fn find(document: &Document, measures: &'a Measures) -> Option<Self> {
+        if !is_affordable(document.root(), measures) {
+            return None;
         }
-        menus.extend(dom.children(parent).filter(|&id| id != core).filter(is_menu));
-        parent = core;
+        let config = Config { keep_classes: true, ..Config::default() };
+        let mut readability = Readability::with_document(document.clone(), None, Some(config)).ok()?;
+        // The default policy removes elements for their names alone, and so loses some sections of manuals.
+        readability.parse_with_policy(ParsePolicy::Moderate).ok()?;
+        let result = *readability.doc.select_single("#readability-page-1").nodes().first()?;
+        let mut nodes = HashSet::default();
+        for text in result.descendants_it().filter(Node::is_nonempty_text) {
+            let mut next = document.tree.get(&text.id);
+            while let Some(node) = next.filter(|node| nodes.insert(node.id)) {
+                next = node.parent();
+            }
+        }
+        Some(Self { nodes, measures })
     }
-    menus
+
+    /// Follows the containers of the article down from `scope`, and removes the menus beside them. Returns
+    /// the innermost container that is known to be the content.
+    fn narrow<'n>(&self, scope: Node<'n>, is_article: bool) -> Node<'n> {
+        let whole = &self.measures[scope];
+        let mut content = scope;
+        let mut container = scope;
+        let mut may_drop_prose = true;
+        let mut is_in_text = false;
+        while let Some(child) = self.only_child(container) {
+            let part = &self.measures[child];
+            let percent = part.prose() * 100 / whole.prose();
+            may_drop_prose &= part.listings == whole.listings && !self.is_one_of_a_series(child);
+            if may_drop_prose && (is_article && percent >= 33 || child.has_name("article") && percent >= 50) {
+                content = child;
+            }
+            is_in_text |= !is_article && self.is_text(container);
+            for sibling in container.children() {
+                if sibling.id != child.id && !is_in_text {
+                    remove_all(self.menus(sibling, part.prose(), is_article));
+                }
+            }
+            container = child;
+        }
+        content
+    }
+
+    /// Returns the child that holds all of the article, if one does.
+    fn only_child<'n>(&self, parent: Node<'n>) -> Option<Node<'n>> {
+        let mut children = parent.children_it(false).filter(|child| self.nodes.contains(&child.id));
+        children.next().filter(|child| child.is_element() && children.next().is_none())
+    }
+
+    /// Tells whether a sibling with the same tag and first class has prose too, as the posts of a forum do.
+    fn is_one_of_a_series(&self, node: Node) -> bool {
+        let first_class = |node: Node| node.class()?.split_ascii_whitespace().next().map(str::to_owned);
+        let class = first_class(node);
+        let is_alike =
+            |other: Node| other.id != node.id && other.tag() == node.tag() && first_class(other) == class;
+        let mut siblings = node.parent().into_iter().flat_map(|parent| parent.children_it(false));
+        (class.is_some() || is!(node, "article, section, li, tr"))
+            && siblings.any(|other| is_alike(other) && self.measures[other].prose() > 0)
+    }
+
+    /// Returns the clusters of links in a node outside the article. `prose` is the size of the article.
+    fn menus<'n>(&self, outside: Node<'n>, prose: usize, is_article: bool) -> Vec<Node<'n>> {
+        let is_cluster = |node: Node| self.measures[node].linked > 3 * self.measures[node].prose();
+        let mut found = outside.outermost(|node| is_cluster(node) || self.is_text(node));
+        found.retain(|&node| {
+            let measure = &self.measures[node];
+            // On another kind of page, a long or titled cluster can be the list that the page is for.
+            let is_minor = measure.text < prose && measure.headings == 0;
+            is_cluster(node)
+                && is!(node, "div, ul, table, tr, td, section")
+                && measure.listings == 0
+                && (is_article && !measure.has_title || is_minor)
+        });
+        found
+    }
+
+    /// Tells whether a node is running text, code or a table of data. The links in these are no menu.
+    fn is_text(&self, node: Node) -> bool {
+        let is_paragraph = |child: Node| child.has_name("p") || child.heading_level().is_some();
+        node.children_it(false).any(|child| is_paragraph(child) && self.measures[child].prose() > 0)
+            || code::is_listing(node)
+            || node.has_name("table") && Table::of(node, self.measures).is_some()
+    }
+}
+
+/// Tells whether dom_smoothie can read the page within `MAX_DEPTH` and `MAX_WORK`.
+fn is_affordable(root: Node, measures: &Measures) -> bool {
+    /// Visiting a node costs about as much as reading this many bytes of text.
+    const NODE_WORK: usize = 32;
+    let mut depth = 0;
+    let mut work = 0;
+    root.edges().all(|edge| {
+        match edge {
+            Edge::Open(node) => {
+                depth += 1;
+                work += depth * NODE_WORK + measures[node].text;
+            }
+            Edge::Close(_) => depth -= 1,
+        }
+        depth <= MAX_DEPTH && work <= MAX_WORK
+    })
 }

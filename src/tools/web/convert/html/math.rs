@@ -1,6 +1,8 @@
-//! MathML as TeX, since the markup's bare text has lost its fractions, roots and powers.
+//! Writes MathML as TeX, since the markup's bare text lacks its fractions, roots and powers.
 
-use super::dom::{Dom, Id};
+use dom_query::Node;
+
+use super::dom::{NodeExt, is};
 
 pub(super) enum Formula {
     Tex(String),
@@ -8,45 +10,45 @@ pub(super) enum Formula {
     Plain(String),
 }
 
-/// What remains to be written. A stack of these takes the place of recursion.
-#[derive(Clone, Copy)]
+/// A part of a formula that remains to be written. A stack of steps takes the place of recursion.
+#[derive(Clone)]
 enum Step<'a> {
-    Node(Id),
+    Node(Node<'a>),
     Tex(&'static str),
-    Text(&'a str),
+    Text(String),
 }
 
-/// The page's own TeX if it has that, or else the markup written out.
-pub(super) fn formula(dom: &Dom, math: Id) -> Formula {
-    let is_tex = |id: Id| {
-        matches!(dom[id].attribute("encoding"), Some("application/x-tex" | "application/x-latex" | "TeX"))
+/// Returns the page's own TeX if it has any, or else writes the markup out.
+pub(super) fn formula(math: Node) -> Formula {
+    let is_tex = |node: Node| {
+        is!(node, "[encoding='application/x-tex'], [encoding='application/x-latex'], [encoding=TeX]")
     };
-    let stated = dom[math].attribute("alttext").map(|tex| tex.replace('\n', " "));
-    let annotated = dom.outermost(math, is_tex).into_iter().map(|tex| dom.line(tex));
+    let stated = math.attr("alttext").map(|tex| tex.replace('\n', " "));
+    let annotated = math.outermost(is_tex).into_iter().map(NodeExt::line);
     if let Some(tex) = stated.into_iter().chain(annotated).find(|tex| !tex.trim().is_empty()) {
         return Formula::Tex(tex);
     }
-    let (mut tex, mut plain, mut is_plain) = (String::new(), String::new(), true);
+    let mut tex = String::new();
+    let mut plain = String::new();
+    let mut is_plain = true;
     let mut steps = vec![Step::Node(math)];
     while let Some(step) = steps.pop() {
         match step {
-            Step::Node(id) => steps.extend(parts(dom, id).into_iter().rev()),
+            Step::Node(node) => steps.extend(parts(node).into_iter().rev()),
             Step::Tex(signs) => {
                 is_plain = false;
                 tex.push_str(signs);
             }
             Step::Text(text) => {
-                // Two numbers side by side are not one.
-                let gap = if plain.ends_with(char::is_numeric) && text.starts_with(char::is_numeric) {
-                    " "
-                } else {
-                    ""
-                };
-                plain.extend([gap, text]);
-                if !gap.is_empty() && tex.ends_with(char::is_numeric) {
-                    tex.push_str("\\ ");
+                // Two numbers side by side must not read as one.
+                if plain.ends_with(char::is_numeric) && text.starts_with(char::is_numeric) {
+                    plain.push(' ');
+                    if tex.ends_with(char::is_numeric) {
+                        tex.push_str("\\ ");
+                    }
                 }
-                push_escaped(&mut tex, text);
+                plain.push_str(&text);
+                push_escaped(&mut tex, &text);
             }
         }
     }
@@ -67,65 +69,72 @@ fn push_escaped(tex: &mut String, text: &str) {
     }
 }
 
-/// One level of the formula, in the order it is written.
-fn parts(dom: &Dom, id: Id) -> Vec<Step<'_>> {
-    use Step::{Tex, Text};
-    let node = &dom[id];
-    let is_token = |id: Id| matches!(dom[id].tag(), "mi" | "mn" | "mo" | "mtext" | "ms");
-    let ids: Vec<Id> = dom
-        .children(id)
-        .filter(|&id| !dom[id].tag().is_empty() || !dom[id].text().trim().is_empty())
-        .collect();
-    let children: Vec<Step> = ids.iter().copied().map(Step::Node).collect();
-    let joined = |before, between, after| {
-        let row = children.iter().flat_map(|&child| [between, child]).skip(1);
+/// Returns the steps for one level of the formula, in the order in which they are written.
+fn parts(node: Node<'_>) -> Vec<Step<'_>> {
+    use Step::{Node as Child, Tex, Text};
+    let children: Vec<Node> =
+        node.children_it(false).filter(|child| child.is_element() || child.is_nonempty_text()).collect();
+    let joined = |before, between: Step<'static>, after| {
+        let row = children.iter().flat_map(|&child| [between.clone(), Child(child)]).skip(1);
         std::iter::once(before).chain(row).chain([after]).collect::<Vec<_>>()
     };
-    // A script belongs to the whole of its base.
-    let (open, close) = if ids.first().is_some_and(|&id| is_token(id)) { ("", "") } else { ("{", "}") };
-    let (open, close) = (Tex(open), Tex(close));
-    match (node.tag(), &children[..]) {
-        ("", _) if node.parent.is_some_and(|id| matches!(dom[id].tag(), "mi" | "mn" | "mo")) => {
-            vec![Text(node.text().trim())]
+    // A script belongs to the whole of its base, so a base of several tokens needs braces.
+    let group = |base| match base {
+        base if is_token(base) => vec![Child(base)],
+        base => vec![Tex("{"), Child(base), Tex("}")],
+    };
+    match (&*node.tag(), &children[..]) {
+        ("", _) if node.parent().is_some_and(|parent| is!(parent, "mi, mn, mo")) => {
+            vec![Text(node.text().trim().into())]
         }
-        ("", _) => vec![Text(node.text())],
+        ("", _) => vec![Text(node.text().into())],
         ("annotation" | "annotation-xml" | "mphantom", _) => Vec::new(),
-        ("mspace", []) => vec![Text(" ")],
-        // Without a bar it is a binomial coefficient, not a quotient.
-        ("mfrac", &[top, bottom]) if node.attribute("linethickness").is_some_and(is_zero) => {
-            vec![Tex("{"), top, Tex(" \\atop "), bottom, Tex("}")]
+        ("mspace", []) => vec![Text(" ".into())],
+        // A fraction without a bar is a binomial coefficient, not a quotient.
+        ("mfrac", [_, _]) if node.attr("linethickness").is_some_and(|length| is_zero(&length)) => {
+            joined(Tex("{"), Tex(" \\atop "), Tex("}"))
         }
-        ("mfrac", &[top, bottom]) => vec![Tex("\\frac{"), top, Tex("}{"), bottom, Tex("}")],
+        ("mfrac", [_, _]) => joined(Tex("\\frac{"), Tex("}{"), Tex("}")),
         ("msqrt", _) => joined(Tex("\\sqrt{"), Tex(""), Tex("}")),
-        ("mroot", &[base, index]) => vec![Tex("\\sqrt["), index, Tex("]{"), base, Tex("}")],
-        ("msup", &[base, high]) => vec![open, base, close, Tex("^{"), high, Tex("}")],
-        ("msub", &[base, low]) => vec![open, base, close, Tex("_{"), low, Tex("}")],
+        ("mroot", &[base, index]) => vec![Tex("\\sqrt["), Child(index), Tex("]{"), Child(base), Tex("}")],
+        ("msup", &[base, high]) => [group(base), vec![Tex("^{"), Child(high), Tex("}")]].concat(),
+        ("msub", &[base, low]) => [group(base), vec![Tex("_{"), Child(low), Tex("}")]].concat(),
         ("msubsup" | "munderover", &[base, low, high]) => {
-            vec![open, base, close, Tex("_{"), low, Tex("}^{"), high, Tex("}")]
+            [group(base), vec![Tex("_{"), Child(low), Tex("}^{"), Child(high), Tex("}")]].concat()
         }
-        ("mover", &[base, high]) => vec![Tex("\\overset{"), high, Tex("}{"), base, Tex("}")],
-        ("munder", &[base, low]) => vec![Tex("\\underset{"), low, Tex("}{"), base, Tex("}")],
+        ("mover", &[base, high]) => vec![Tex("\\overset{"), Child(high), Tex("}{"), Child(base), Tex("}")],
+        ("munder", &[base, low]) => vec![Tex("\\underset{"), Child(low), Tex("}{"), Child(base), Tex("}")],
         ("mmultiscripts", &[base, ref scripts @ ..]) => {
-            let split = ids[1..].iter().position(|&id| dom[id].tag() == "mprescripts");
-            let (after, before) = split.map_or((scripts, &[][..]), |at| (&scripts[..at], &scripts[at + 1..]));
-            [pairs(before), vec![base], pairs(after)].concat()
+            let mut sides = scripts.splitn(2, |script| script.has_name("mprescripts")).map(script_pairs);
+            let after = sides.next().unwrap_or_default();
+            [sides.next().unwrap_or_default(), vec![Child(base)], after].concat()
         }
         ("mtable", _) => joined(Tex("\\begin{matrix}"), Tex(" \\\\ "), Tex("\\end{matrix}")),
         ("mtr" | "mlabeledtr", _) => joined(Tex(""), Tex(" & "), Tex("")),
         ("mfenced", _) => {
-            let sign = |name, default| node.attribute(name).unwrap_or(default);
-            let between = sign("separators", ",").trim_start();
-            let between = &between[..between.chars().next().map_or(0, char::len_utf8)];
-            joined(Text(sign("open", "(")), Text(between), Text(sign("close", ")")))
+            let separator = node.attr_or("separators", ",").trim_start().chars().take(1).collect();
+            joined(
+                Text(node.attr_or("open", "(").into()),
+                Text(separator),
+                Text(node.attr_or("close", ")").into()),
+            )
         }
-        _ => children.clone(),
+        _ => children.iter().copied().map(Child).collect(),
     }
 }
 
-/// Scripts that alternate between low and high.
-fn pairs<'a>(scripts: &[Step<'a>]) -> Vec<Step<'a>> {
+fn is_token(node: Node) -> bool {
+    is!(node, "mi, mn, mo, mtext, ms")
+}
+
+/// Writes scripts that alternate between low and high.
+fn script_pairs<'a>(scripts: &[Node<'a>]) -> Vec<Step<'a>> {
     let opens = ["{}_{", "^{"].into_iter().cycle();
-    scripts.iter().zip(opens).flat_map(|(&script, open)| [Step::Tex(open), script, Step::Tex("}")]).collect()
+    scripts
+        .iter()
+        .zip(opens)
+        .flat_map(|(&script, open)| [Step::Tex(open), Step::Node(script), Step::Tex("}")])
+        .collect()
 }
 
 fn is_zero(length: &str) -> bool {

@@ -1,27 +1,31 @@
-//! What each subtree holds, counted in one pass so that no later question needs another.
+//! Counts what each subtree holds in one pass, so that no later question needs another pass.
 
 use std::ops::Index;
 
-use super::code;
-use super::dom::{Dom, Edge, Id};
+use dom_query::{Node, NodeData, NodeId};
+use foldhash::HashMap;
 
-/// The counts include the node itself.
+use super::code;
+use super::dom::{Edge, NodeExt, is};
+
+/// The counts for one subtree, its root included.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Measure {
-    /// Bytes of text, without white space.
+    /// The bytes of text, without white space.
     pub(super) text: usize,
     /// The part of `text` that is in links.
     pub(super) linked: usize,
     pub(super) headings: u32,
     pub(super) tables: u32,
+    pub(super) listings: u32,
     pub(super) has_title: bool,
     pub(super) has_main: bool,
-    pub(super) has_code: bool,
     pub(super) has_block: bool,
     pub(super) has_image: bool,
 }
 
 impl Measure {
+    /// Returns the bytes of text outside links.
     pub(super) fn prose(&self) -> usize {
         self.text - self.linked
     }
@@ -30,56 +34,74 @@ impl Measure {
         self.linked > self.prose()
     }
 
-    fn add(&mut self, child: Self) {
+    fn add_child(&mut self, child: Self) {
         self.text += child.text;
         self.linked += child.linked;
         self.headings += child.headings;
         self.tables += child.tables;
+        self.listings += child.listings;
         self.has_title |= child.has_title;
         self.has_main |= child.has_main;
-        self.has_code |= child.has_code;
         self.has_block |= child.has_block;
         self.has_image |= child.has_image;
     }
+
+    /// Counts the node itself, after its children.
+    fn add_own(&mut self, node: Node) {
+        match &*node.tag() {
+            "" => {
+                self.text += node.query_or(0, |node| match &node.data {
+                    NodeData::Text { contents } => contents.split_ascii_whitespace().map(str::len).sum(),
+                    _ => 0,
+                });
+            }
+            "a" if node.has_attr("href") => self.linked = self.text,
+            // A long list of options says nothing about where the prose is.
+            "select" => {
+                self.text = self.text.min(1);
+                self.linked = 0;
+            }
+            "img" => self.has_image = true,
+            tag if node.is_block() => {
+                self.has_block = true;
+                self.headings += u32::from(node.heading_level().is_some());
+                self.tables += u32::from(tag == "table");
+                self.listings += u32::from(code::is_listing(node));
+                self.has_title |= tag == "h1";
+                self.has_main |= is!(node, "main, [role=main]");
+            }
+            _ => {}
+        }
+    }
 }
 
-pub(super) struct Measures(Vec<Measure>);
+/// The measure of every node of a tree, as the tree was when it was counted.
+pub(super) struct Measures(HashMap<NodeId, Measure>);
 
 impl Measures {
-    pub(super) fn of(dom: &Dom) -> Self {
-        let mut all = vec![Measure::default(); dom.size()];
-        for edge in dom.walk(Dom::ROOT) {
-            let Edge::Close(id) = edge else { continue };
-            let (node, own) = (&dom[id], &mut all[id.index()]);
-            match node.tag() {
-                "" => own.text += node.text().bytes().filter(|byte| !byte.is_ascii_whitespace()).count(),
-                "a" if node.attribute("href").is_some() => own.linked = own.text,
-                // A long list of choices is no sign of where the prose is.
-                "select" => (own.text, own.linked) = (own.text.min(1), 0),
-                "img" => own.has_image = true,
-                tag if node.is_block() => {
-                    own.has_block = true;
-                    own.headings += u32::from(node.heading_level().is_some());
-                    own.tables += u32::from(tag == "table");
-                    own.has_title |= tag == "h1";
-                    own.has_main |= tag == "main" || node.attribute("role") == Some("main");
-                    own.has_code |= code::is_listing(node);
-                }
-                _ => {}
+    pub(super) fn of(root: Node) -> Self {
+        let mut all = HashMap::default();
+        let mut open = Vec::new();
+        for edge in root.edges() {
+            let Edge::Close(node) = edge else {
+                open.push(Measure::default());
+                continue;
+            };
+            let mut measure = open.pop().unwrap_or_default();
+            measure.add_own(node);
+            if let Some(parent) = open.last_mut() {
+                parent.add_child(measure);
             }
-            let own = *own;
-            if let Some(parent) = node.parent {
-                all[parent.index()].add(own);
-            }
+            all.insert(node.id, measure);
         }
         Self(all)
     }
 }
 
-impl Index<Id> for Measures {
+impl Index<Node<'_>> for Measures {
     type Output = Measure;
 
-    fn index(&self, id: Id) -> &Measure {
-        &self.0[id.index()]
+    fn index(&self, node: Node) -> &Measure {
+        &self.0[&node.id]
     }
 }

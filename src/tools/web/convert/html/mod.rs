@@ -1,9 +1,17 @@
-//! HTML to Markdown: parse it, choose the main content, and write that.
+//! Turns HTML into Markdown: dom_smoothie finds the main content, and htmd writes it.
+//!
+//! The two crates left out more boilerplate than a converter of our own did, and kept as much text (see the
+//! case `convert` in docs/performance.md). The modules here add what an agent needs and the crates lack.
+//! `parse` bounds the cost of a hostile page. `hidden` and `widgets` decide what a reader can see. `content`
+//! checks dom_smoothie's choice, because that crate takes every page for an article. `render` reduces the
+//! content to the few tags that htmd writes without loss, since htmd drops row headers, spans and formulas.
 
 mod code;
 mod content;
 mod dom;
+mod hidden;
 mod links;
+mod markup;
 mod math;
 mod measure;
 mod parse;
@@ -12,93 +20,94 @@ mod table;
 #[cfg(test)]
 mod tests;
 mod widgets;
-mod writer;
 
+use dom_query::Node;
 use reqwest::Url;
 
-use self::dom::{Dom, Node};
+use self::dom::{NodeExt, is};
 use self::links::Links;
 use self::measure::Measures;
 use super::{ConvertError, IsCancelled, Page};
 
-/// With less text than this, a page that has scripts is taken to be waiting for them.
-const NEXT_TO_NOTHING: usize = 20;
+/// A page that has scripts and fewer bytes of text than this is taken to need JavaScript.
+const MIN_TEXT_WITH_SCRIPTS: usize = 20;
 
-/// The same, for a page that has an application's empty frame or asks for JavaScript.
-const LITTLE: usize = 250;
+/// A page that has an application's empty mount point, or asks for JavaScript, needs this much text.
+const MIN_TEXT_OF_APPLICATION: usize = 250;
 
 pub(super) fn convert(html: &str, url: &Url, is_cancelled: IsCancelled) -> Result<Page, ConvertError> {
-    let (mut dom, limit) = parse::parse(html, is_cancelled)?;
-    let facts = Facts::of(&dom);
-    let mut links = Links::new(url, facts.base.as_deref(), html.len());
+    let (document, limit) = parse::parse(html, is_cancelled)?;
+    let root = document.root();
+    let metadata = Metadata::of(root);
+    let mut links = Links::new(url, metadata.base.as_deref(), html.len());
     let mut notes = Vec::from_iter(limit.map(|limit| format!("only its start was read, because {limit}")));
-    let refresh = facts.refresh.as_deref().and_then(|to| links.resolve(to));
+    let refresh = metadata.refresh.as_deref().and_then(|to| links.resolve(to));
     notes.extend(refresh.map(|to| format!("it sends a browser on to {to}, which was not followed")));
 
-    widgets::label_icons(&mut dom);
-    notes.extend(content::drop_unseen(&mut dom).map(str::to_owned));
-    let roots = content::choose(&mut dom);
-    let measures = Measures::of(&dom);
-    notes.extend(content::left_out(&dom, &roots));
-    let markdown = render::render(&dom, &roots, &measures, &mut links, is_cancelled)?;
+    widgets::label_icons(root);
+    notes.extend(hidden::remove(root).map(str::to_owned));
+    let content = content::choose(&document, metadata.is_article);
+    let measures = Measures::of(root);
+    notes.extend(content::note_on_omitted_prose(root, &content));
+    let markdown = render::render(&content, &measures, &mut links, is_cancelled)?;
 
-    let text = measures[Dom::ROOT].text;
-    let is_shell = facts.has_scripts && text < NEXT_TO_NOTHING && measures[Dom::ROOT].headings == 0;
-    if is_shell || facts.awaits_scripts && text < LITTLE {
+    let page = &measures[root];
+    if metadata.has_scripts && page.text < MIN_TEXT_WITH_SCRIPTS && page.headings == 0
+        || metadata.is_application && page.text < MIN_TEXT_OF_APPLICATION
+    {
         notes.push(
             "it has little or no text without JavaScript, which was not run; open it in a browser".into(),
         );
     } else if markdown.is_empty() {
         notes.push("it has no text".to_owned());
     }
-    if links.is_spent() {
+    if links.is_exhausted() {
         notes.push("its URLs are too long to repeat, so later links are given as plain text".to_owned());
     }
-    Ok(Page { title: facts.title.unwrap_or_default(), markdown, notes })
+    Ok(Page { title: metadata.title.unwrap_or_default(), markdown, notes })
 }
 
-/// What a page says of itself, in the parts that are not shown.
+/// What a page says about itself, in the parts that are not shown.
 #[derive(Default)]
-struct Facts {
+struct Metadata {
     title: Option<String>,
     base: Option<String>,
     refresh: Option<String>,
     has_scripts: bool,
-    awaits_scripts: bool,
+    is_application: bool,
+    is_article: bool,
 }
 
-impl Facts {
-    fn of(dom: &Dom) -> Self {
-        let (mut facts, mut has_frame) = (Self::default(), false);
-        let mut walk = dom.walk(Dom::ROOT);
-        while let Some(id) = walk.next_open() {
-            let node = &dom[id];
-            match node.tag() {
-                // It has titles of its own.
-                "svg" => walk.skip_children(),
-                "title" if facts.title.is_none() => facts.title = Some(dom.line(id)),
-                "base" if facts.base.is_none() => facts.base = node.attribute("href").map(str::to_owned),
-                "meta" if facts.refresh.is_none() => facts.refresh = refresh(node).map(str::to_owned),
-                "script" => facts.has_scripts = true,
-                "noscript" => {
-                    facts.awaits_scripts |= dom.line(id).to_ascii_lowercase().contains("javascript");
-                    walk.skip_children();
+impl Metadata {
+    fn of(root: Node) -> Self {
+        let mut found = Self::default();
+        let mut has_mount_point = false;
+        for node in root.descendants_it() {
+            match &*node.tag() {
+                "title" if found.title.is_none() && !is!(node, "svg *") => found.title = Some(node.line()),
+                "base" if found.base.is_none() => found.base = node.attr("href").map(String::from),
+                "meta" if is!(node, "[property='og:type'][content=article i]") => found.is_article = true,
+                "meta" if found.refresh.is_none() => found.refresh = refresh_target(node),
+                "script" => found.has_scripts = true,
+                "noscript" if !is!(node, "noscript *") => {
+                    found.is_application |= node.line().to_ascii_lowercase().contains("javascript");
                 }
-                "div" if dom.children(id).all(|child| dom[child].tag().is_empty()) => {
-                    has_frame |= matches!(node.attribute("id"), Some("root" | "app" | "__next" | "__nuxt"));
+                "div" if node.first_element_child().is_none() => {
+                    has_mount_point |= is!(node, "#root, #app, #__next, #__nuxt");
                 }
                 _ => {}
             }
         }
-        facts.awaits_scripts |= has_frame && facts.has_scripts;
-        facts
+        found.is_application |= has_mount_point && found.has_scripts;
+        found
     }
 }
 
-/// The target of `<meta http-equiv=refresh content="0; url=…">`.
-fn refresh(meta: &Node) -> Option<&str> {
-    meta.attribute("http-equiv").filter(|name| name.eq_ignore_ascii_case("refresh"))?;
-    let (_delay, to) = meta.attribute("content")?.split_once([';', ','])?;
+/// Returns the URL in `<meta http-equiv=refresh content="0; url=…">`.
+fn refresh_target(meta: Node) -> Option<String> {
+    let content = meta.attr("content").filter(|_| is!(meta, "[http-equiv=refresh i]"))?;
+    let (_delay, to) = content.split_once([';', ','])?;
     let named = to.split_once('=').filter(|(key, _)| key.trim().eq_ignore_ascii_case("url"));
-    Some(named.map_or(to, |(_, to)| to).trim().trim_matches(['\'', '"'])).filter(|to| !to.is_empty())
+    let to = named.map_or(to, |(_, to)| to).trim().trim_matches(['\'', '"']);
+    (!to.is_empty()).then(|| to.to_owned())
 }

@@ -1,283 +1,275 @@
-//! What each element becomes in Markdown.
+//! Decides what each element of the content becomes in the markup that htmd is given.
 
+use std::iter::once;
 use std::mem::replace;
 
-use super::dom::{Dom, Id};
+use dom_query::Node;
+
+use super::dom::{NodeExt, is};
 use super::links::Links;
+use super::markup::{Gap, Markup, escape};
 use super::math::{self, Formula};
 use super::measure::Measures;
 use super::table::Table;
-use super::writer::{Gap, Layout, Mark, Writer};
 use super::{code, widgets};
-use crate::tools::web::convert::{ConvertError, IsCancelled, markdown};
+use crate::tools::web::convert::{ConvertError, IsCancelled};
 
-/// Below this depth an element is given as plain text, which keeps the recursion within a small stack.
+/// A deeper element is given as plain text, which keeps the recursion within a small stack.
 const MAX_DEPTH: usize = 128;
 
+/// Deeper lists and quotes are indented no further, since every line repeats its indentation.
+const MAX_INDENTS: usize = 12;
+
 pub(super) fn render(
-    dom: &Dom,
-    roots: &[Id],
+    content: &[Node],
     measures: &Measures,
     links: &mut Links,
     is_cancelled: IsCancelled,
 ) -> Result<String, ConvertError> {
-    let mut renderer = Renderer { dom, measures, links, is_cancelled, out: Writer::default(), depth: 0 };
-    for &root in roots {
-        renderer.node(root);
+    let out = Markup::new(Gap::Rule);
+    let mut renderer = Renderer { measures, links, is_cancelled, out, depth: 0, indents: 0 };
+    for &node in content {
+        renderer.node(node);
         renderer.out.gap(Gap::Paragraph);
     }
-    if is_cancelled() { Err(ConvertError::Cancelled) } else { Ok(renderer.out.finish()) }
+    if is_cancelled() { Err(ConvertError::Cancelled) } else { Ok(renderer.out.into_markdown()) }
 }
 
 struct Renderer<'a> {
-    dom: &'a Dom,
     measures: &'a Measures,
     links: &'a mut Links,
     is_cancelled: IsCancelled<'a>,
-    out: Writer,
+    out: Markup,
     depth: usize,
+    indents: usize,
 }
 
 impl Renderer<'_> {
-    fn node(&mut self, id: Id) {
-        let node = &self.dom[id];
-        if !node.text().is_empty() {
-            return self.out.text(node.text());
+    fn node(&mut self, node: Node) {
+        if node.is_text() {
+            self.out.text(&node.text());
         } else if self.depth >= MAX_DEPTH {
-            return self.out.text(&format!(" {} ", self.dom.line(id)));
-        } else if id.index().is_multiple_of(64) && (self.is_cancelled)() {
-            // No element is entered from here on.
-            self.depth += MAX_DEPTH;
-            return;
-        }
-        self.depth += 1;
-        let gap = if node.is_styled_block() { Gap::Line } else { Gap::None };
-        self.out.gap(gap);
-        self.element(id);
-        self.out.gap(gap);
-        self.depth -= 1;
-    }
-
-    fn element(&mut self, id: Id) {
-        let node = &self.dom[id];
-        match node.tag() {
-            _ if code::is_listing(node) => self.listing(id),
-            "a" => self.link(id),
-            "img" => self.image(id),
-            "iframe" | "frame" | "video" | "audio" => self.embedded(id),
-            "br" => self.out.line_break(),
-            "hr" => self.out.rule(),
-            "b" | "strong" => self.marked(id, Mark::Around("**")),
-            "i" | "em" | "var" | "cite" | "dfn" => self.marked(id, Mark::Around("*")),
-            "s" | "del" | "strike" => self.marked(id, Mark::Around("~~")),
-            "code" | "tt" | "kbd" | "samp" if !self.measures[id].has_block => self.code(id),
-            "sup" if self.measures[id].linked == 0 && self.measures[id].text > 0 => self.superscript(id),
-            "sub" if self.out.is_in_number() && self.measures[id].text > 0 => {
-                self.out.inline("_");
-                self.children(id);
-            }
-            "select" => self.select(id),
-            "q" => self.between(id, "“", "”"),
-            "math" => self.math(id),
-            "input" if node.attribute("type") == Some("checkbox") => self.checkbox(id),
-            "ul" | "ol" | "menu" => self.list(id),
-            "li" => self.indented(id, "- ".to_owned(), Gap::Line),
-            "dt" => self.apart(id, Gap::Line),
-            "dd" => self.definition(id),
-            "blockquote" => self.indented(id, "> ".to_owned(), Gap::Paragraph),
-            "table" => self.table(id),
-            "td" | "th" | "button" | "label" | "textarea" | "text" => self.apart(id, Gap::Space),
-            _ => match node.heading_level() {
-                Some(level) => self.heading(id, level),
-                None if node.is_block() => self.apart(id, Gap::Paragraph),
-                None => self.children(id),
-            },
-        }
-    }
-
-    fn children(&mut self, id: Id) {
-        let dom = self.dom;
-        let gap = if dom[id].has_boxed_children() { Gap::Space } else { Gap::None };
-        for child in dom.children(id) {
+            self.out.text(&format!(" {} ", node.line()));
+        } else if !(node.is_block() && (self.is_cancelled)()) {
+            self.depth += 1;
+            let gap = if node.is_styled_block() { Gap::Line } else { Gap::None };
             self.out.gap(gap);
+            self.element(node);
+            self.out.gap(gap);
+            self.depth -= 1;
+        }
+    }
+
+    fn element(&mut self, node: Node) {
+        let measure = &self.measures[node];
+        match &*node.tag() {
+            _ if code::is_listing(node) => self.listing(node),
+            "a" => self.link(node),
+            "img" => self.image(node),
+            "iframe" | "frame" | "video" | "audio" => self.embedded(node),
+            "br" => self.out.line_break(),
+            "hr" => self.out.gap(if self.indents == 0 { Gap::Rule } else { Gap::Paragraph }),
+            "b" | "strong" => self.span(node, "b", None),
+            "i" | "em" | "var" | "cite" | "dfn" => self.span(node, "i", None),
+            "s" | "del" | "strike" => self.span(node, "del", None),
+            "code" | "tt" | "kbd" | "samp" if !measure.has_block => self.code(node),
+            "sup" if measure.linked == 0 && measure.text > 0 => self.superscript(node),
+            "sub" if self.out.is_in_number() && measure.text > 0 => {
+                self.out.markdown("_");
+                self.children(node);
+            }
+            "select" => self.out.text(&format!(" {} ", widgets::options(node).unwrap_or_default())),
+            "q" => self.enclosed(node, "“", "”"),
+            "math" => match math::formula(node) {
+                Formula::Tex(tex) => self.out.markdown(&format!("${tex}$")),
+                Formula::Plain(text) => self.out.text(&text),
+            },
+            // A checkbox outside a list belongs to a form, or switches a menu.
+            "input" if self.indents > 0 && is!(node, "[type=checkbox]") => {
+                self.out.markdown(if node.has_attr("checked") { "[x]" } else { "[ ]" });
+                self.out.gap(Gap::Space);
+            }
+            "ul" | "ol" | "menu" => self.list(node),
+            "li" => self.item(node, "- ", Gap::Line),
+            "dt" => self.separated(node, Gap::Line),
+            "dd" => {
+                self.item(node, ": ", Gap::Line);
+                self.out.gap(Gap::Paragraph);
+            }
+            "blockquote" => self.item(node, "> ", Gap::Paragraph),
+            "table" => self.table(node),
+            "td" | "th" | "button" | "label" | "textarea" | "text" => self.separated(node, Gap::Space),
+            _ if node.heading_level().is_some() && self.allows_blocks() => self.heading(node),
+            _ if node.is_block() => self.separated(node, Gap::Paragraph),
+            _ => self.children(node),
+        }
+    }
+
+    /// Tells whether the text is outside headings and cells, which must each stay on one line.
+    fn allows_blocks(&self) -> bool {
+        self.out.widest_gap == Gap::Rule
+    }
+
+    fn children(&mut self, node: Node) {
+        // These layouts put each child in a box of its own.
+        const BOXED: [&str; 6] = ["flex", "grid", "inline-flex", "inline-grid", "table", "table-row"];
+        let is_boxed = node.style("display").is_some_and(|display| BOXED.contains(&&*display));
+        for child in node.children_it(false) {
+            self.out.gap(if is_boxed { Gap::Space } else { Gap::None });
             self.node(child);
         }
     }
 
-    fn apart(&mut self, id: Id, gap: Gap) {
+    fn separated(&mut self, node: Node, gap: Gap) {
         self.out.gap(gap);
-        self.children(id);
+        self.children(node);
         self.out.gap(gap);
     }
 
-    fn between(&mut self, id: Id, before: &str, after: &str) {
+    fn enclosed(&mut self, node: Node, before: &str, after: &str) {
         self.out.text(before);
-        self.children(id);
+        self.children(node);
         self.out.text(after);
     }
 
-    fn indented(&mut self, id: Id, marker: String, gap: Gap) {
+    fn span(&mut self, node: Node, name: &'static str, url: Option<&str>) {
+        let is_started = self.out.start_span(name, url);
+        self.children(node);
+        if is_started {
+            self.out.end_span();
+        }
+    }
+
+    fn item(&mut self, node: Node, marker: &str, gap: Gap) {
+        let is_indented = self.indents < MAX_INDENTS && self.out.widest_gap >= Gap::Line;
         self.out.gap(gap);
-        self.out.indent(marker);
-        self.children(id);
-        self.out.outdent();
+        if is_indented {
+            self.out.start_block(format!("<x-item marker=\"{marker}\">"));
+        } else if self.measures[node].text > 0 {
+            self.out.markdown(marker.trim_end());
+            self.out.gap(Gap::Space);
+        }
+        self.indents += 1;
+        self.children(node);
+        self.indents -= 1;
+        if is_indented {
+            self.out.end_block("x-item");
+        }
         self.out.gap(gap);
     }
 
-    fn marked(&mut self, id: Id, mark: Mark) {
-        let is_open = self.out.open(mark);
-        self.children(id);
-        if is_open {
-            self.out.close();
+    fn heading(&mut self, node: Node) {
+        self.out.gap(Gap::Paragraph);
+        self.out.start_block(format!("<{}>", node.tag()));
+        self.out.widest_gap = Gap::Space;
+        self.children(node);
+        self.out.widest_gap = Gap::Rule;
+        self.out.end_block(&node.tag());
+        self.out.gap(Gap::Paragraph);
+    }
+
+    fn link(&mut self, node: Node) {
+        let measure = &self.measures[node];
+        // A heading that links within the page links to itself, or back to the table of contents.
+        let is_heading = self.out.widest_gap == Gap::Space || measure.headings > 0;
+        let href = node.attr("href").filter(|href| !(is_heading && href.starts_with('#')));
+        let href = href.filter(|_| measure.text > 0 || measure.has_image);
+        match href.and_then(|href| self.links.resolve(&href)) {
+            Some(url) => self.span(node, "a", Some(&url)),
+            None => self.children(node),
         }
     }
 
-    /// The contents of `id` on one line.
-    fn line(&mut self, id: Id, layout: Layout) -> String {
-        let link = self.out.take_link();
-        let outer = replace(&mut self.out, Writer::new(layout));
-        match link {
-            Some(link) => self.marked(id, link),
-            None => self.children(id),
-        }
-        replace(&mut self.out, outer).finish()
-    }
-
-    fn heading(&mut self, id: Id, level: usize) {
-        if self.out.layout() != Layout::Blocks {
-            return self.apart(id, Gap::Line);
-        }
-        let text = self.line(id, Layout::Heading);
-        if !text.is_empty() {
-            self.out.block(&format!("{} {text}", "#".repeat(level)));
-        }
-    }
-
-    fn link(&mut self, id: Id) {
-        let measure = &self.measures[id];
-        // A heading that links within the page links to itself, or back to the contents.
-        let is_in_heading = self.out.layout() == Layout::Heading || measure.headings > 0;
-        let href = self.dom[id].attribute("href").filter(|href| !(is_in_heading && href.starts_with('#')));
-        match href.filter(|_| measure.text > 0 || measure.has_image).and_then(|href| self.links.resolve(href))
-        {
-            Some(url) => self.marked(id, Mark::Link(url)),
-            None => self.children(id),
-        }
-    }
-
-    fn image(&mut self, id: Id) {
-        let node = &self.dom[id];
-        let alt = node.attribute("alt");
-        // An empty `alt` declares a decoration, and one pixel is a spacer or a tracker.
-        if alt.is_some_and(|alt| alt.trim().is_empty()) || matches!(node.attribute("width"), Some("0" | "1"))
-        {
+    fn image(&mut self, node: Node) {
+        let alt = node.attr_or("alt", "").split_whitespace().collect::<Vec<_>>().join(" ");
+        // An empty `alt` declares a decoration, and an image of one pixel is a spacer or a tracker.
+        if alt.is_empty() && node.has_attr("alt") || is!(node, "[width='0'], [width='1']") {
             return;
         }
-        // An image that loads lazily has a stand-in for its `src`.
-        let source = node.attribute("data-src").or(node.attribute("src")).filter(|source| !source.is_empty());
-        let Some(url) = source.and_then(|source| self.links.resolve(source)) else {
-            return self.out.text(alt.unwrap_or_default());
-        };
-        let mut label = String::new();
-        for word in alt.unwrap_or_default().split_whitespace() {
-            markdown::push_escaped(&mut label, word, markdown::Place::Link);
-            label.push(' ');
+        // An image that loads lazily has a placeholder in its `src`.
+        let source = node.attr("data-src").or_else(|| node.attr("src")).filter(|source| !source.is_empty());
+        match source.and_then(|source| self.links.resolve(&source)) {
+            Some(url) => {
+                self.out.element(&format!("<img src=\"{}\" alt=\"{}\">", escape(&url), escape(&alt)))
+            }
+            None => self.out.text(&alt),
         }
-        self.out.inline(&format!("![{}]({url})", label.trim_end()));
     }
 
-    /// What cannot be read here is at least named, with where it is.
-    fn embedded(&mut self, id: Id) {
-        let dom = self.dom;
-        let source = std::iter::once(id).chain(dom.children(id)).find_map(|id| dom[id].attribute("src"));
-        if let Some(url) = source.and_then(|source| self.links.resolve(source)) {
+    /// Writes a link to a frame, a video or a sound, since their content cannot be read here.
+    fn embedded(&mut self, node: Node) {
+        let source = once(node).chain(node.children_it(false)).find_map(|node| node.attr("src"));
+        if let Some(url) = source.and_then(|source| self.links.resolve(&source)) {
             self.out.gap(Gap::Line);
-            self.out.inline(&format!("[{}]({url})", dom[id].tag()));
+            self.out.markdown(&format!("[{}]({url})", node.tag()));
             self.out.gap(Gap::Line);
         }
     }
 
-    fn code(&mut self, id: Id) {
-        let (dom, measures) = (self.dom, self.measures);
+    /// Writes inline code. A link around all of the code moves outside it, where Markdown allows one.
+    fn code(&mut self, node: Node) {
+        let measures = self.measures;
         let is_whole_link =
-            |&child: &Id| dom[child].tag() == "a" && measures[child].text == measures[id].text;
-        let href = dom.children(id).find(is_whole_link).and_then(|link| dom[link].attribute("href"));
-        let is_open =
-            href.and_then(|href| self.links.resolve(href)).is_some_and(|url| self.out.open(Mark::Link(url)));
-        let is_spaced =
-            |child: Option<Id>, at_edge: fn(&str) -> bool| child.is_some_and(|id| at_edge(dom[id].text()));
-        if is_spaced(dom[id].first, |text| text.starts_with(char::is_whitespace)) {
+            |&child: &Node| child.has_name("a") && measures[child].text == measures[node].text;
+        let href = node.children_it(false).find(is_whole_link).and_then(|link| link.attr("href"));
+        let url = href.and_then(|href| self.links.resolve(&href));
+        let is_linked = url.is_some_and(|url| self.out.start_span("a", Some(&url)));
+        let text = node.text();
+        if text.starts_with(char::is_whitespace) {
             self.out.gap(Gap::Space);
         }
-        self.out.code(&dom.line(id));
-        if is_spaced(dom[id].last, |text| text.ends_with(char::is_whitespace)) {
+        self.code_span(&node.line());
+        if text.ends_with(char::is_whitespace) {
             self.out.gap(Gap::Space);
         }
-        if is_open {
-            self.out.close();
+        if is_linked {
+            self.out.end_span();
         }
     }
 
-    fn listing(&mut self, id: Id) {
-        let text = code::text(self.dom, id);
-        if self.out.layout() != Layout::Blocks {
+    fn code_span(&mut self, code: &str) {
+        if !code.trim().is_empty() {
+            self.out.element(&format!("<code>{}</code>", escape(code)));
+        }
+    }
+
+    fn listing(&mut self, node: Node) {
+        let text = code::text(node);
+        if !self.allows_blocks() {
             for line in text.lines() {
                 self.out.gap(Gap::Line);
-                self.out.code(line.trim_end());
+                self.code_span(line.trim_end());
             }
             self.out.gap(Gap::Line);
         } else if !text.is_empty() {
-            self.out.block(&markdown::fenced(&text, code::language(self.dom, id)));
+            let language = code::language(node);
+            self.out
+                .block(&format!("<pre><code class=\"language-{language}\">{}</code></pre>", escape(&text)));
         }
     }
 
-    fn math(&mut self, id: Id) {
-        match math::formula(self.dom, id) {
-            Formula::Tex(tex) => self.out.inline(&format!("${tex}$")),
-            Formula::Plain(text) => self.out.text(&text),
+    /// Writes a power, in brackets if it has several terms.
+    fn superscript(&mut self, node: Node) {
+        let mut signs = String::new();
+        for child in node.children_it(false) {
+            signs.push_str(if child.is_text() { child.text() } else { "x".into() }.trim());
         }
-    }
-
-    /// Brackets show where a power of several terms ends.
-    fn superscript(&mut self, id: Id) {
-        let dom = self.dom;
-        let mut signs = dom.children(id).flat_map(|child| {
-            let stand_in = if dom[child].tag().is_empty() { "" } else { "x" };
-            dom[child].text().trim().chars().chain(stand_in.chars())
-        });
-        signs.next();
-        if signs.any(|sign| "+-−/×".contains(sign)) {
-            self.between(id, "^(", ")")
+        if signs.chars().skip(1).any(|sign| "+-−/×".contains(sign)) {
+            self.enclosed(node, "^(", ")");
         } else {
-            self.between(id, "^", "")
+            self.enclosed(node, "^", "");
         }
     }
 
-    fn select(&mut self, id: Id) {
-        if let Some(options) = widgets::options(self.dom, id) {
-            self.out.text(&format!(" {options} "));
-        }
-    }
-
-    /// Outside a list it is a form's, or a switch for a menu.
-    fn checkbox(&mut self, id: Id) {
-        if self.out.is_indented() {
-            self.out.inline(if self.dom[id].attribute("checked").is_some() { "[x]" } else { "[ ]" });
-            self.out.gap(Gap::Space);
-        }
-    }
-
-    fn list(&mut self, id: Id) {
-        let dom = self.dom;
-        let number_in = |id: Id, name| dom[id].attribute(name).and_then(|n| n.trim().parse::<u32>().ok());
-        let is_nested = dom[id].parent.is_some_and(|parent| dom[parent].tag() == "li");
-        let gap = if is_nested { Gap::Line } else { Gap::Paragraph };
-        let mut number = number_in(id, "start").unwrap_or(1);
+    fn list(&mut self, list: Node) {
+        let number_in = |node: Node, name| node.attr(name)?.trim().parse::<u32>().ok();
+        let gap = if is!(list, "li > *") { Gap::Line } else { Gap::Paragraph };
+        let mut number = number_in(list, "start").unwrap_or(1);
         self.out.gap(gap);
-        for child in dom.children(id) {
-            if dom[id].tag() == "ol" && dom[child].tag() == "li" {
+        for child in list.children_it(false) {
+            if list.has_name("ol") && child.has_name("li") {
                 number = number_in(child, "value").unwrap_or(number);
-                self.indented(child, format!("{number}. "), Gap::Line);
+                self.item(child, &format!("{number}. "), Gap::Line);
                 number = number.saturating_add(1);
             } else {
                 self.node(child);
@@ -286,21 +278,21 @@ impl Renderer<'_> {
         self.out.gap(gap);
     }
 
-    fn definition(&mut self, id: Id) {
-        self.indented(id, ": ".to_owned(), Gap::Line);
-        self.out.gap(Gap::Paragraph);
-    }
-
-    fn table(&mut self, id: Id) {
-        let dom = self.dom;
-        let table = Table::of(dom, id, self.measures).filter(|_| self.out.layout() == Layout::Blocks);
-        let Some(table) = table else { return self.apart(id, Gap::Paragraph) };
-        for caption in dom.children(id).filter(|&child| dom[child].tag() == "caption") {
+    fn table(&mut self, node: Node) {
+        let Some(table) = Table::of(node, self.measures).filter(|_| self.allows_blocks()) else {
+            return self.separated(node, Gap::Paragraph);
+        };
+        for caption in node.children_it(false).filter(|child| child.has_name("caption")) {
             self.node(caption);
         }
-        let markdown = table.markdown(dom, |cell| self.line(cell, Layout::Cell));
+        let markdown = table.markdown(|cell| {
+            let inner = self.out.cell();
+            let outer = replace(&mut self.out, inner);
+            self.children(cell);
+            replace(&mut self.out, outer).into_markdown().replace('\n', "<br>")
+        });
         if !markdown.is_empty() {
-            self.out.block(&markdown);
+            self.out.block(&format!("<x-text>{}</x-text>", escape(&markdown)));
         }
     }
 }

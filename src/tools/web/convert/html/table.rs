@@ -1,42 +1,43 @@
-//! Tells tables of data from tables of layout, and writes the first as GFM.
+//! Tells tables of data from tables of layout, and writes a table of data as GitHub's Markdown.
 
-use super::dom::{Dom, Id};
+use dom_query::Node;
+
+use super::dom::is;
 use super::measure::Measures;
 
 const MAX_COLUMN_SPAN: usize = 64;
 
-/// Empty cells that spans may add for each real one. Past that, spans are ignored.
+/// Spans may add this many empty cells for each real cell. Further spans are ignored.
 const FILLERS_PER_CELL: usize = 16;
 
-pub(super) struct Table {
-    rows: Vec<Vec<Id>>,
+pub(super) struct Table<'a> {
+    rows: Vec<Vec<Node<'a>>>,
     has_header: bool,
 }
 
-impl Table {
-    /// `None` if the table only arranges its contents, or if a grid of lines would spoil them.
-    pub(super) fn of(dom: &Dom, table: Id, measures: &Measures) -> Option<Self> {
-        let rows = dom.children(table).flat_map(|group| dom.children(group));
-        let cells = |row| dom.children(row).filter(|&cell| matches!(dom[cell].tag(), "td" | "th")).collect();
-        let mut rows: Vec<Vec<Id>> = rows.filter(|&row| dom[row].tag() == "tr").map(cells).collect();
+impl<'a> Table<'a> {
+    /// Returns `None` if the table only arranges its contents, or if one line for each row would spoil them.
+    pub(super) fn of(table: Node<'a>, measures: &Measures) -> Option<Self> {
+        let rows = table.children_it(false).flat_map(|group| group.children_it(false));
+        let cells = |row: Node<'a>| row.children_it(false).filter(|cell| is!(cell, "td, th")).collect();
+        let mut rows: Vec<Vec<Node>> = rows.filter(|row| row.has_name("tr")).map(cells).collect();
         rows.retain(|row| !row.is_empty());
         let first = rows.first()?;
-        let group = dom[first[0]].parent.and_then(|row| dom[row].parent);
-        let has_header = group.is_some_and(|group| dom[group].tag() == "thead")
-            || first.iter().all(|&cell| dom[cell].tag() == "th" || measures[cell].text == 0)
-                && first.iter().any(|&cell| dom[cell].tag() == "th");
+        let has_header = is!(first[0], "thead > tr > *")
+            || first.iter().all(|&cell| cell.has_name("th") || measures[cell].text == 0)
+                && first.iter().any(|cell| cell.has_name("th"));
         let measure = &measures[table];
-        let is_simple = measure.tables == 1 && measure.headings == 0 && !measure.has_code;
+        let is_simple = measure.tables == 1 && measure.headings == 0 && measure.listings == 0;
         let is_grid = rows.len() > 1 && rows.iter().any(|row| row.len() > 1);
-        let is_layout = matches!(dom[table].attribute("role"), Some("presentation" | "none"));
+        let is_layout = is!(table, "[role=presentation], [role=none]");
         (!is_layout && (has_header && !measure.has_title || is_simple && is_grid))
             .then_some(Self { rows, has_header })
     }
 
-    /// A spanning cell's text stands once, in its first place. Only the header has to be of full width.
-    pub(super) fn markdown(&self, dom: &Dom, mut text_of: impl FnMut(Id) -> String) -> String {
+    /// Writes a spanning cell's text once, in its first place. Markdown needs only the header at full width.
+    pub(super) fn markdown(&self, mut text_of: impl FnMut(Node<'a>) -> String) -> String {
         let mut fillers = FILLERS_PER_CELL * self.rows.iter().map(Vec::len).sum::<usize>();
-        // For each column, the first row that no cell above reaches into.
+        // This holds, for each column, the first row that no cell above reaches into.
         let mut free_from: Vec<usize> = Vec::new();
         let mut lines: Vec<Vec<String>> = Vec::new();
         for (row, cells) in self.rows.iter().enumerate() {
@@ -46,7 +47,7 @@ impl Table {
                     line.push(String::new());
                     fillers -= 1;
                 }
-                let span = |name| dom[cell].attribute(name).and_then(|span| span.trim().parse().ok());
+                let span = |name| cell.attr(name).and_then(|span| span.trim().parse().ok());
                 let extra = (span("colspan").unwrap_or(1).clamp(1, MAX_COLUMN_SPAN) - 1).min(fillers);
                 fillers -= extra;
                 let columns = line.len()..line.len() + extra + 1;

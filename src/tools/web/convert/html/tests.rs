@@ -52,6 +52,51 @@ fn links_among_paragraphs_and_the_labels_of_a_drawing_are_kept() {
     );
 }
 
+/// Returns a story with a teaser beside it that is not marked as boilerplate.
+fn story(head: &str, neighbour: &str) -> String {
+    let teaser = "Another story, which the editors hope that you will read next. ".repeat(6);
+    format!(
+        "{head}<div><div class=story><p>{0}<p>{0}<p>{0}</div></div><div class={neighbour}><div><b>{teaser}</b></div></div>",
+        prose()
+    )
+}
+
+#[test]
+fn an_article_loses_the_prose_around_it_with_a_note() {
+    let page = page(&story("<meta property=og:type content=article>", "promo"));
+    assert_eq!(page.markdown, [prose(), prose(), prose()].join("\n\n"));
+    assert_eq!(page.notes, ["about 378 characters of prose outside its main content were left out"]);
+}
+
+#[test]
+fn a_page_that_is_no_article_keeps_all_its_prose() {
+    assert!(markdown(&story("", "promo")).contains("Another story"));
+}
+
+#[test]
+fn a_forum_that_calls_itself_an_article_keeps_its_short_replies() {
+    let posts = format!(
+        "<div class='post odd'><div><p>{0}<p>{0}</div></div><div class=post><div>Try a reboot</div></div>",
+        prose()
+    );
+    assert!(markdown(&format!("<meta property=og:type content=article>{posts}")).ends_with("Try a reboot"));
+}
+
+#[test]
+fn a_list_of_links_that_outweighs_its_introduction_is_kept() {
+    let links = "<li><a href=a>The title of one of the many results</a>".repeat(60);
+    let markdown = markdown(&format!("<div><div><p>{}</div></div><div><ul>{links}</ul></div>", prose()));
+    assert_eq!(markdown.matches("results").count(), 60);
+}
+
+#[test]
+fn row_headers_and_the_numbers_of_a_list_are_kept() {
+    let table = "<a href=/a><table><tr><th>Tea<td>3<tr><th>Milk<td>4</table></a>";
+    assert_eq!(markdown(table), "|  |  |\n| --- | --- |\n| [Tea](https://example.com/a) | 3 |\n| Milk | 4 |");
+    assert!(markdown("<table><tr><th>A<tr><td>B<ul><li><p>c<li>d</table>").ends_with("| B<br>- c<br>- d |"));
+    assert_eq!(markdown("<ol start=0><li>a<li value=7><s>b</s><li>c</ol>"), "0. a\n7. ~~b~~\n8. c");
+}
+
 #[test]
 fn a_page_that_is_mostly_hidden_says_so() {
     let partly = page(&format!("<p>Shown<div hidden>{}", prose()));
