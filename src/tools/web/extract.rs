@@ -1,4 +1,4 @@
-//! Several pages side by side, each in its place.
+//! Reads several pages at once, and gives each a section of the result, in the order of the URLs.
 
 use std::time::Duration;
 
@@ -7,16 +7,15 @@ use reqwest::Url;
 
 use super::backends::ExtractSettings;
 use super::convert::{Page, convert};
-use super::search::line;
-use crate::engine::tool::Sink;
+use super::search::one_line;
 use crate::tools::net::Guard;
 use crate::tools::net::fetch::{Wanted, fetch};
 use crate::{Context, Error, Result};
 
 const DEFAULT_CHARACTERS: usize = 15_000;
 
-/// Room in the result for a page's heading and notes.
-const FRAME: usize = 600;
+/// The bytes of the result that are reserved for a page's heading and notes.
+const HEADER_BYTES: usize = 600;
 
 const ACCEPT: &str =
     "text/html, application/xhtml+xml, text/markdown;q=0.9, application/pdf;q=0.9, */*;q=0.8";
@@ -27,14 +26,15 @@ pub(super) async fn extract(
     settings: &ExtractSettings,
     ctx: &Context,
 ) -> Result<String> {
-    let pages = join_all(urls.iter().map(|url| page(url, settings, ctx))).await;
-    // So that the limit of the whole result takes no page out of the middle.
-    let room = (ctx.max_output() / urls.len().max(1)).saturating_sub(FRAME).max(FRAME);
-    let (mut sections, mut failures) = (Vec::new(), 0);
+    let pages = join_all(urls.iter().map(|url| read(url, settings, ctx))).await;
+    // Each page gets an equal share, so that the limit on the whole result cuts no page out of the middle.
+    let max_bytes = (ctx.max_output() / urls.len().max(1)).saturating_sub(HEADER_BYTES).max(HEADER_BYTES);
+    let mut sections = Vec::new();
+    let mut failures = 0;
     for ((position, given), page) in (1..).zip(urls).zip(pages) {
-        let mut section = format!("[{position} of {}: {}]\n", urls.len(), line(given, 300));
+        let mut section = format!("[{position} of {}: {}]\n", urls.len(), one_line(given, 300));
         match page {
-            Ok(page) => section += &render(page, char_limit.unwrap_or(DEFAULT_CHARACTERS), room, ctx),
+            Ok(page) => section += &render(page, char_limit.unwrap_or(DEFAULT_CHARACTERS), max_bytes, ctx),
             Err(why) => {
                 section += &format!("[failed: {why}]");
                 failures += 1;
@@ -46,25 +46,27 @@ pub(super) async fn extract(
     if failures < urls.len() { Ok(text) } else { Err(Error::new(format!("no page could be read\n{text}"))) }
 }
 
-async fn page(given: &str, settings: &ExtractSettings, ctx: &Context) -> Result<Page> {
+async fn read(given: &str, settings: &ExtractSettings, ctx: &Context) -> Result<Page> {
     let url = Guard::of(ctx).admit(given)?;
     let timeout = Duration::from_secs(settings.timeout);
-    let slow = |_| Error::new(format!("it was not read within {} seconds", timeout.as_secs()));
+    let timed_out = |_| Error::new(format!("it was not read within {} seconds", timeout.as_secs()));
     match settings.backend()? {
-        Some((reader, connection)) => {
-            tokio::time::timeout(timeout, reader.read(connection, &url, ctx)).await.map_err(slow)?
+        Some((extractor, connection)) => {
+            tokio::time::timeout(timeout, extractor.extract(connection, &url, ctx))
+                .await
+                .map_err(timed_out)?
         }
-        None => read_here(&url, &Wanted { accept: ACCEPT, max_mib: settings.max_mib, timeout }, ctx).await,
+        None => read_locally(&url, &Wanted { accept: ACCEPT, max_mib: settings.max_mib, timeout }, ctx).await,
     }
 }
 
-async fn read_here(url: &Url, wanted: &Wanted, ctx: &Context) -> Result<Page> {
+async fn read_locally(url: &Url, wanted: &Wanted, ctx: &Context) -> Result<Page> {
     let fetched = fetch(url.as_str(), wanted, ctx).await?;
     let moved = (fetched.url != *url).then(|| format!("redirected to {}", fetched.url));
-    // Also when this future is dropped, the conversion hears that it is no longer wanted.
-    let given_up = ctx.call_state().cancel.child_token();
-    let _giving_up = given_up.clone().drop_guard();
-    let converting = tokio::task::spawn_blocking(move || convert(fetched, &|| given_up.is_cancelled()));
+    // The conversion is cancelled with the call, and also when this future is dropped.
+    let cancel = ctx.cancellation().child_token();
+    let _cancel_on_drop = cancel.clone().drop_guard();
+    let converting = tokio::task::spawn_blocking(move || convert(fetched, &|| cancel.is_cancelled()));
     let converted = tokio::time::timeout(wanted.timeout, converting).await;
     let converted = converted.map_err(|_| {
         Error::new(format!("it could not be converted within {} seconds", wanted.timeout.as_secs()))
@@ -75,19 +77,23 @@ async fn read_here(url: &Url, wanted: &Wanted, ctx: &Context) -> Result<Page> {
     Ok(page)
 }
 
-/// The page within `characters` and within `room` bytes. What is left out is kept as for any long output.
-fn render(Page { title, markdown, notes }: Page, characters: usize, room: usize, ctx: &Context) -> String {
-    let limit = markdown.char_indices().nth(characters).map_or(markdown.len(), |(end, _)| end).min(room);
-    let body = match ctx.host().filter(|_| limit < markdown.len()) {
-        Some(host) => {
-            let mut sink = Sink::new(limit, ctx.vars(), ctx.session_state().archive.clone());
-            sink.write(markdown.as_bytes());
-            host.render(ctx.tool_name(), sink)
-        }
-        None => markdown,
+/// Writes a page within both limits. The text that is cut is saved, as for any long output.
+fn render(
+    Page { title, markdown, notes }: Page,
+    characters: usize,
+    max_bytes: usize,
+    ctx: &Context,
+) -> String {
+    let limit = markdown.char_indices().nth(characters).map_or(markdown.len(), |(end, _)| end).min(max_bytes);
+    let body = if limit < markdown.len() {
+        let mut sink = ctx.side_sink(limit);
+        sink.write(markdown.as_bytes());
+        ctx.render(sink)
+    } else {
+        markdown
     };
     let title =
-        Some(line(&title, 200)).filter(|title| !title.is_empty()).map(|title| format!("title: {title}"));
+        Some(one_line(&title, 200)).filter(|title| !title.is_empty()).map(|title| format!("title: {title}"));
     let notes: String = title.into_iter().chain(notes).map(|note| format!("[{note}]\n")).collect();
     format!("{notes}{}", body.trim_end()).trim_end().to_owned()
 }

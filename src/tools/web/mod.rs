@@ -1,4 +1,6 @@
-//! The `web` toolset. This file is the tools' interface; the modules below do the work.
+//! The `web` toolset, which searches the web and reads pages. This file declares the two tools, `backends`
+//! talks to the outside services, and `convert` turns a fetched page into Markdown here, so that reading a
+//! page needs no key. Every back end's answer is brought to one shape before the model sees it.
 
 mod backends;
 mod convert;
@@ -50,7 +52,7 @@ struct Urls {
     urls: Vec<String>,
 }
 
-/// One refused URL among others only loses its own place.
+/// Denies the call only if every URL is refused. Otherwise a refused URL fails in its own section.
 fn assess_urls(Urls { urls }: Urls, ctx: &Context) -> Verdict {
     let guard = Guard::of(ctx);
     let refusal =

@@ -1,11 +1,11 @@
-//! One search, and its results in one shape, whichever back end has found them.
+//! Runs one search, and gives the results in one shape, whichever back end found them.
 
 use std::collections::HashSet;
 use std::fmt::Write;
 
 use serde_json::json;
 
-use super::backends::{Found, Hit, SearchSettings};
+use super::backends::{Found, SearchSettings};
 use crate::{Context, Error, Output, Result};
 
 /// The most characters of a snippet. Some back ends send much of the page.
@@ -26,37 +26,37 @@ pub(super) async fn search(
             "the query holds a secret of this session, which must not be sent to a search engine",
         ));
     }
-    let (engine, connection) = settings.backend()?;
-    let Found { mut hits, mut notes } = engine.search(connection, query, limit, ctx).await?;
+    let (searcher, connection) = settings.backend()?;
+    let Found { mut hits, mut notes } = searcher.search(connection, query, limit, ctx).await?;
     let mut seen = HashSet::new();
     hits.retain(|hit| !hit.url.is_empty() && seen.insert(hit.url.clone()));
     hits.truncate(limit);
 
-    let (name, mut text, mut results) = (connection.service.name, String::new(), Vec::new());
-    for (position, Hit { title, url, description }) in (1..).zip(hits) {
-        let [title, url, description] = [(title, 200), (url, usize::MAX), (description, MAX_SNIPPET)]
-            .map(|(text, most)| line(&text, most));
+    let name = connection.service.name;
+    let mut text = String::new();
+    let mut results = Vec::new();
+    for (position, hit) in (1..).zip(hits) {
+        let title = one_line(&hit.title, 200);
+        let url = one_line(&hit.url, usize::MAX);
+        let description = one_line(&hit.description, MAX_SNIPPET);
         let _ = writeln!(text, "{}", format!("{position}. {title}\n   {url}\n   {description}").trim_end());
         results.push(json!({ "position": position, "title": title, "url": url, "description": description }));
     }
-    notes.insert(
-        0,
-        match results.len() {
-            0 => format!("no results from {name}; try other words"),
-            1 => format!("1 result from {name}"),
-            count => format!("{count} results from {name}"),
-        },
-    );
-    let mut output = Output::json(&json!({ "results": results, "notes": notes }))?;
-    output.replace_text(format!("{text}[{}]", notes.join("; ")));
-    Ok(output)
+    let summary = match results.len() {
+        0 => format!("no results from {name}; try other words"),
+        1 => format!("1 result from {name}"),
+        count => format!("{count} results from {name}"),
+    };
+    notes.insert(0, summary);
+    let output = Output::json(&json!({ "results": results, "notes": notes }))?;
+    Ok(output.showing(format!("{text}[{}]", notes.join("; "))))
 }
 
-/// `text` on one line, so that it cannot pass for a result of its own.
-pub(super) fn line(text: &str, most: usize) -> String {
+/// Puts text on one line, so that it cannot pass for a result of its own, and cuts it to `max_chars`.
+pub(super) fn one_line(text: &str, max_chars: usize) -> String {
     let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
     let mut line = words.collect::<Vec<_>>().join(" ");
-    if let Some((end, _)) = line.char_indices().nth(most) {
+    if let Some((end, _)) = line.char_indices().nth(max_chars) {
         line.replace_range(end.., "…");
     }
     line

@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use super::{Engine, Found, Hit, or_empty, within};
+use super::{Found, Hit, Searcher, check_query_length, or_empty};
 use crate::sys::sync::BoxFuture;
 use crate::tools::service::{Call, Connection, Fault, Reply, Service};
 use crate::{Context, Error, Result};
 
-const PAGE: usize = 20;
+const PAGE_SIZE: usize = 20;
 const MAX_WORDS: usize = 50;
 
 static SERVICE: Service = Service {
@@ -25,7 +25,7 @@ pub(super) struct Brave;
 
 #[derive(Deserialize)]
 struct Results {
-    /// Absent if nothing was found.
+    /// Brave leaves this out if it found nothing.
     #[serde(default, deserialize_with = "or_empty")]
     web: Web,
 }
@@ -36,7 +36,7 @@ struct Web {
 }
 
 fn fault(reply: &Reply) -> Fault {
-    // Each has two figures: for the second, and for the month.
+    // Each rate-limit header has two figures: one for the second, and one for the month.
     let figure = |name: &str, position| {
         reply.headers.get(name)?.to_str().ok()?.split(',').nth(position)?.trim().parse::<u64>().ok()
     };
@@ -53,7 +53,7 @@ fn fault(reply: &Reply) -> Fault {
     }
 }
 
-impl Engine for Brave {
+impl Searcher for Brave {
     fn service(&self) -> &'static Service {
         &SERVICE
     }
@@ -66,14 +66,15 @@ impl Engine for Brave {
         ctx: &'a Context,
     ) -> BoxFuture<'a, Result<Found>> {
         Box::pin(async move {
-            within(query, 400, to)?;
+            check_query_length(query, 400, to)?;
             if query.split_whitespace().count() > MAX_WORDS {
                 return Err(Error::invalid_arguments(format!(
                     "Brave takes a query of at most {MAX_WORDS} words: shorten it"
                 )));
             }
-            let (mut found, count) = (Found::default(), limit.min(PAGE).to_string());
-            for page in 0..limit.div_ceil(PAGE) {
+            let mut found = Found::default();
+            let count = limit.min(PAGE_SIZE).to_string();
+            for page in 0..limit.div_ceil(PAGE_SIZE) {
                 let mut url = to.url("res/v1/web/search")?;
                 let pairs = [
                     ("q", query),
@@ -82,7 +83,8 @@ impl Engine for Brave {
                     ("text_decorations", "false"),
                 ];
                 url.query_pairs_mut().extend_pairs(pairs);
-                let results: Option<Results> = found.unless_late(to.json(Call::get(url), ctx).await)?;
+                let results: Option<Results> =
+                    found.note_later_failure(to.json(Call::get(url), ctx).await)?;
                 if !results.is_some_and(|results| found.add(results.web.results)) {
                     break;
                 }

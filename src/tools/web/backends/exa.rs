@@ -4,7 +4,7 @@ use reqwest::Url;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Engine, Found, Hit, Page, Reader, page_of};
+use super::{Extractor, Found, Hit, Page, Searcher, nonempty_page};
 use crate::sys::sync::BoxFuture;
 use crate::tools::service::{Call, Connection, Reply, Service};
 use crate::{Context, Error, Result};
@@ -23,12 +23,12 @@ pub(super) struct Exa;
 #[derive(Deserialize)]
 struct Results {
     results: Vec<Hit>,
-    /// A page that it could not read is told of here, in a reply that is a success.
+    /// Exa reports a page that it could not read here, in a reply that has a successful status.
     #[serde(default)]
     statuses: Vec<Value>,
 }
 
-impl Engine for Exa {
+impl Searcher for Exa {
     fn service(&self) -> &'static Service {
         &SERVICE
     }
@@ -41,7 +41,7 @@ impl Engine for Exa {
         ctx: &'a Context,
     ) -> BoxFuture<'a, Result<Found>> {
         Box::pin(async move {
-            // It sends no text unless it is asked to.
+            // Exa sends no text unless it is asked to.
             let request = json!({ "query": query, "numResults": limit, "contents": { "text": { "maxCharacters": 500 } } });
             let Results { results: hits, .. } = to.json(Call::post(to.url("search")?, &request), ctx).await?;
             Ok(Found { hits, notes: Vec::new() })
@@ -49,14 +49,14 @@ impl Engine for Exa {
     }
 }
 
-impl Reader for Exa {
-    fn read<'a>(&self, to: Connection<'a>, url: &'a Url, ctx: &'a Context) -> BoxFuture<'a, Result<Page>> {
+impl Extractor for Exa {
+    fn extract<'a>(&self, to: Connection<'a>, url: &'a Url, ctx: &'a Context) -> BoxFuture<'a, Result<Page>> {
         Box::pin(async move {
             let request = json!({ "urls": [url.as_str()], "text": true });
             let mut reply: Results = to.json(Call::post(to.url("contents")?, &request), ctx).await?;
             match (reply.statuses.iter().find(|status| status["status"] == "error"), reply.results.pop()) {
                 (Some(status), _) => Err(Error::new(format!("Exa could not read it: {}", status["error"]))),
-                (_, Some(page)) => page_of(page.title, page.description, to),
+                (_, Some(page)) => nonempty_page(page.title, page.description, to),
                 (_, None) => Err(Error::new("Exa gave neither the page nor a reason")),
             }
         })

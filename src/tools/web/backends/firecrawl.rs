@@ -1,10 +1,10 @@
-//! Firecrawl's search and scraping, hosted or one's own.
+//! Firecrawl's search and scraping, hosted or self-hosted.
 
 use reqwest::Url;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Engine, Found, Hit, Page, Reader, or_empty, page_of, within};
+use super::{Extractor, Found, Hit, Page, Searcher, check_query_length, nonempty_page, or_empty};
 use crate::sys::sync::BoxFuture;
 use crate::tools::service::{Call, Connection, Reply, Service};
 use crate::{Context, Error, Result};
@@ -45,7 +45,7 @@ async fn post(to: Connection<'_>, path: &str, request: Value, ctx: &Context) -> 
     }
 }
 
-impl Engine for Firecrawl {
+impl Searcher for Firecrawl {
     fn service(&self) -> &'static Service {
         &SERVICE
     }
@@ -58,24 +58,24 @@ impl Engine for Firecrawl {
         ctx: &'a Context,
     ) -> BoxFuture<'a, Result<Found>> {
         Box::pin(async move {
-            within(query, 500, to)?;
+            check_query_length(query, 500, to)?;
             let data = post(to, "v2/search", json!({ "query": query, "limit": limit }), ctx).await?;
             Ok(Found { hits: data.web, notes: Vec::new() })
         })
     }
 }
 
-impl Reader for Firecrawl {
-    fn read<'a>(&self, to: Connection<'a>, url: &'a Url, ctx: &'a Context) -> BoxFuture<'a, Result<Page>> {
+impl Extractor for Firecrawl {
+    fn extract<'a>(&self, to: Connection<'a>, url: &'a Url, ctx: &'a Context) -> BoxFuture<'a, Result<Page>> {
         Box::pin(async move {
-            // By default it gives a copy up to two days old, and takes any certificate.
+            // By default Firecrawl gives a copy up to two days old, and accepts any certificate.
             let request = json!({ "url": url.as_str(), "formats": ["markdown"], "maxAge": 0, "skipTlsVerification": false });
             let Data { markdown, metadata, .. } = post(to, "v2/scrape", request, ctx).await?;
             match metadata["statusCode"].as_u64() {
                 Some(status @ 400..) => {
                     Err(Error::new(format!("the server answered Firecrawl with {status}")))
                 }
-                _ => page_of(metadata["title"].as_str().unwrap_or_default().to_owned(), markdown, to),
+                _ => nonempty_page(metadata["title"].as_str().unwrap_or_default().to_owned(), markdown, to),
             }
         })
     }

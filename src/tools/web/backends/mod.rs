@@ -1,4 +1,5 @@
-//! The services that search the web, and those that read a page for us. Each is one file.
+//! The outside services that search the web or extract a page. Each service is one file that holds only its
+//! requests and replies, because keys, retries and errors are the same for all and live in `tools::service`.
 
 mod brave;
 mod exa;
@@ -15,10 +16,10 @@ use crate::sys::sync::BoxFuture;
 use crate::tools::service::{Account, Connection, Service, choose};
 use crate::{Context, Error, Result};
 
-pub(super) trait Engine: Sync {
+pub(super) trait Searcher: Sync {
     fn service(&self) -> &'static Service;
 
-    /// At least `limit` hits, if there are that many.
+    /// Returns at least `limit` hits, if the service has that many.
     fn search<'a>(
         &self,
         to: Connection<'a>,
@@ -28,14 +29,14 @@ pub(super) trait Engine: Sync {
     ) -> BoxFuture<'a, Result<Found>>;
 }
 
-pub(super) trait Reader: Engine {
-    fn read<'a>(&self, to: Connection<'a>, url: &'a Url, ctx: &'a Context) -> BoxFuture<'a, Result<Page>>;
+pub(super) trait Extractor: Searcher {
+    fn extract<'a>(&self, to: Connection<'a>, url: &'a Url, ctx: &'a Context) -> BoxFuture<'a, Result<Page>>;
 }
 
 #[derive(Default)]
 pub(super) struct Found {
     pub(super) hits: Vec<Hit>,
-    /// What the model should know of the search, each a phrase in lower case.
+    /// What the model should know about the search. Each note is a phrase in lower case.
     pub(super) notes: Vec<String>,
 }
 
@@ -50,7 +51,7 @@ pub(super) struct Hit {
 }
 
 impl Found {
-    /// Adds a page of hits, and says whether any of them is new.
+    /// Adds a page of hits, and tells whether any hit is new.
     fn add(&mut self, page: Vec<Hit>) -> bool {
         let before = self.hits.len();
         for hit in page {
@@ -61,8 +62,8 @@ impl Found {
         self.hits.len() > before
     }
 
-    /// The failure of a later page becomes a note, so that it does not lose the earlier ones.
-    fn unless_late<T>(&mut self, page: Result<T>) -> Result<Option<T>> {
+    /// Turns the failure of a later page into a note, so that the earlier pages are not lost.
+    fn note_later_failure<T>(&mut self, page: Result<T>) -> Result<Option<T>> {
         match page {
             Err(error) if !self.hits.is_empty() => {
                 self.notes.push(format!("there may be more, but {error}"));
@@ -73,15 +74,15 @@ impl Found {
     }
 }
 
-/// The services send null for what they do not know.
+/// Reads null as an empty value, since the services send null for what they do not know.
 fn or_empty<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
     deserializer: D,
 ) -> Result<T, D::Error> {
     Option::deserialize(deserializer).map(Option::unwrap_or_default)
 }
 
-/// Refuses a query that the service would.
-fn within(query: &str, characters: usize, to: Connection<'_>) -> Result<()> {
+/// Refuses a query that is too long for the service.
+fn check_query_length(query: &str, characters: usize, to: Connection<'_>) -> Result<()> {
     match query.chars().count() {
         length if length <= characters => Ok(()),
         length => Err(Error::invalid_arguments(format!(
@@ -91,12 +92,12 @@ fn within(query: &str, characters: usize, to: Connection<'_>) -> Result<()> {
     }
 }
 
-/// A page from a service's text, which it has to have.
-fn page_of(title: String, markdown: String, to: Connection<'_>) -> Result<Page> {
-    match markdown.trim().is_empty() {
-        true => Err(Error::new(format!("{} found no text in it", to.service.name))),
-        false => Ok(Page { title, markdown, notes: Vec::new() }),
+/// Makes a page of a service's text, and fails if the text is empty.
+fn nonempty_page(title: String, markdown: String, to: Connection<'_>) -> Result<Page> {
+    if markdown.trim().is_empty() {
+        return Err(Error::new(format!("{} found no text in it", to.service.name)));
     }
+    Ok(Page { title, markdown, notes: Vec::new() })
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
@@ -123,20 +124,20 @@ pub(crate) struct SearchSettings {
 }
 
 impl SearchSettings {
-    pub(super) fn backend(&self) -> Result<(&'static dyn Engine, Connection<'_>)> {
+    pub(super) fn backend(&self) -> Result<(&'static dyn Searcher, Connection<'_>)> {
         use EngineName::*;
-        let of = |name| {
-            let (engine, account): (&dyn Engine, _) = match name {
+        let connect = |name| {
+            let (searcher, account): (&dyn Searcher, _) = match name {
                 Searxng => (&searxng::Searxng, &self.searxng),
                 Brave => (&brave::Brave, &self.brave),
                 Tavily => (&tavily::Tavily, &self.tavily),
                 Exa => (&exa::Exa, &self.exa),
                 Firecrawl => (&firecrawl::Firecrawl, &self.firecrawl),
             };
-            (engine, Connection { service: engine.service(), account })
+            (searcher, Connection { service: searcher.service(), account })
         };
-        choose(self.backend, [Searxng, Brave, Tavily, Exa, Firecrawl].map(|name| (name, of(name).1.lack())))
-            .map(of)
+        let candidates = [Searxng, Brave, Tavily, Exa, Firecrawl].map(|name| (name, connect(name).1.lack()));
+        choose(self.backend, candidates).map(connect)
     }
 }
 
@@ -174,15 +175,15 @@ impl Default for ExtractSettings {
 }
 
 impl ExtractSettings {
-    /// `None` reads the pages here.
-    pub(super) fn backend(&self) -> Result<Option<(&'static dyn Reader, Connection<'_>)>> {
-        let (reader, account): (&dyn Reader, _) = match self.backend {
+    /// Returns the service that extracts pages, or `None` if they are converted locally.
+    pub(super) fn backend(&self) -> Result<Option<(&'static dyn Extractor, Connection<'_>)>> {
+        let (extractor, account): (&dyn Extractor, _) = match self.backend {
             ReaderName::Local => return Ok(None),
             ReaderName::Tavily => (&tavily::Tavily, &self.tavily),
             ReaderName::Exa => (&exa::Exa, &self.exa),
             ReaderName::Firecrawl => (&firecrawl::Firecrawl, &self.firecrawl),
         };
-        let connection = Connection { service: reader.service(), account };
-        choose(Some(()), [((), connection.lack())]).map(|()| Some((reader, connection)))
+        let connection = Connection { service: extractor.service(), account };
+        choose(Some(()), [((), connection.lack())]).map(|()| Some((extractor, connection)))
     }
 }

@@ -2,13 +2,13 @@
 
 use serde::Deserialize;
 
-use super::{Engine, Found, Hit};
+use super::{Found, Hit, Searcher};
 use crate::sys::sync::BoxFuture;
 use crate::sys::text::show::list;
 use crate::tools::service::{Call, Connection, Fault, Reply, Service};
 use crate::{Context, Error, Result};
 
-/// It takes no count, so more results are more pages.
+/// SearXNG takes no count, so more results need more pages.
 const MAX_PAGES: usize = 5;
 
 static SERVICE: Service = Service {
@@ -25,7 +25,7 @@ pub(super) struct Searxng;
 #[derive(Deserialize)]
 struct Results {
     results: Vec<Hit>,
-    /// Each engine's name, and its trouble.
+    /// The name of each engine that failed, with the cause.
     #[serde(default)]
     unresponsive_engines: Vec<(String, String)>,
 }
@@ -43,7 +43,7 @@ fn fault(reply: &Reply) -> Fault {
     }
 }
 
-impl Engine for Searxng {
+impl Searcher for Searxng {
     fn service(&self) -> &'static Service {
         &SERVICE
     }
@@ -59,27 +59,21 @@ impl Engine for Searxng {
             let mut found = Found::default();
             for page in 1..=MAX_PAGES {
                 let mut url = to.url("search")?;
-                url.query_pairs_mut().extend_pairs([
-                    ("q", query),
-                    ("format", "json"),
-                    ("pageno", &page.to_string()),
-                ]);
-                let Some(Results { results, unresponsive_engines }) =
-                    found.unless_late(to.json(Call::get(url), ctx).await)?
-                else {
-                    break;
-                };
-                let silent =
-                    list(unresponsive_engines.iter().map(|(engine, trouble)| format!("{engine}: {trouble}")));
-                // It answers with success even if every engine is down.
-                match (page, silent.is_empty(), results.is_empty()) {
+                let pairs = [("q", query), ("format", "json"), ("pageno", &page.to_string())];
+                url.query_pairs_mut().extend_pairs(pairs);
+                let reply = found.note_later_failure(to.json(Call::get(url), ctx).await)?;
+                let Some(Results { results, unresponsive_engines }) = reply else { break };
+                let failed =
+                    list(unresponsive_engines.iter().map(|(engine, cause)| format!("{engine}: {cause}")));
+                // SearXNG answers with success even if every engine is down.
+                match (page, failed.is_empty(), results.is_empty()) {
                     (1, false, true) => {
                         return Err(Error::new(format!(
-                            "SearXNG has no results, and these engines failed: {silent}"
+                            "SearXNG has no results, and these engines failed: {failed}"
                         ))
                         .retryable());
                     }
-                    (1, false, false) => found.notes.push(format!("these engines failed: {silent}")),
+                    (1, false, false) => found.notes.push(format!("these engines failed: {failed}")),
                     _ => {}
                 }
                 if !found.add(results) || found.hits.len() >= limit {

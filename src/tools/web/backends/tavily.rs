@@ -4,12 +4,12 @@ use reqwest::Url;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Engine, Found, Hit, Page, Reader, or_empty, page_of, within};
+use super::{Extractor, Found, Hit, Page, Searcher, check_query_length, nonempty_page, or_empty};
 use crate::sys::sync::BoxFuture;
 use crate::tools::service::{Call, Connection, Fault, Reply, Service};
 use crate::{Context, Error, Result};
 
-/// It has no second page.
+/// Tavily gives no second page of results.
 const MAX_RESULTS: usize = 20;
 
 static SERVICE: Service = Service {
@@ -27,7 +27,7 @@ pub(super) struct Tavily;
 struct Results<T> {
     results: Vec<T>,
     #[serde(default)]
-    failed_results: Vec<Failure>,
+    failed_results: Vec<FailedUrl>,
 }
 
 #[derive(Deserialize)]
@@ -39,19 +39,19 @@ struct Extracted {
 }
 
 #[derive(Deserialize)]
-struct Failure {
+struct FailedUrl {
     error: String,
 }
 
 fn fault(reply: &Reply) -> Fault {
     match reply.status.as_u16() {
-        // The limit of the plan, and that of paying as you go.
+        // These statuses mean the plan's limit and the pay-as-you-go limit.
         432 | 433 => Fault::NoCredit,
         _ => reply.usual_fault(),
     }
 }
 
-impl Engine for Tavily {
+impl Searcher for Tavily {
     fn service(&self) -> &'static Service {
         &SERVICE
     }
@@ -64,7 +64,7 @@ impl Engine for Tavily {
         ctx: &'a Context,
     ) -> BoxFuture<'a, Result<Found>> {
         Box::pin(async move {
-            within(query, 400, to)?;
+            check_query_length(query, 400, to)?;
             let request = json!({ "query": query, "max_results": limit.min(MAX_RESULTS) });
             let Results::<Hit> { results: hits, .. } =
                 to.json(Call::post(to.url("search")?, &request), ctx).await?;
@@ -74,14 +74,14 @@ impl Engine for Tavily {
     }
 }
 
-impl Reader for Tavily {
-    fn read<'a>(&self, to: Connection<'a>, url: &'a Url, ctx: &'a Context) -> BoxFuture<'a, Result<Page>> {
+impl Extractor for Tavily {
+    fn extract<'a>(&self, to: Connection<'a>, url: &'a Url, ctx: &'a Context) -> BoxFuture<'a, Result<Page>> {
         Box::pin(async move {
             let request = json!({ "urls": [url.as_str()], "format": "markdown" });
             let mut reply: Results<Extracted> =
                 to.json(Call::post(to.url("extract")?, &request), ctx).await?;
             match (reply.results.pop(), reply.failed_results.pop()) {
-                (Some(page), _) => page_of(page.title, page.raw_content, to),
+                (Some(page), _) => nonempty_page(page.title, page.raw_content, to),
                 (None, Some(failure)) => {
                     Err(Error::new(format!("Tavily could not read it: {}", failure.error)))
                 }

@@ -1,4 +1,5 @@
-//! Turns what a server sent into Markdown.
+//! Turns what a server sent into Markdown. `sniff` finds the kind of document, and HTML and PDF each have a
+//! folder. Nothing here does I/O, so a conversion can run on a blocking thread and be tested without a server.
 
 mod html;
 mod markdown;
@@ -18,14 +19,14 @@ use crate::tools::net::fetch::Fetched;
 /// A document, as a model reads it.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub(super) struct Page {
-    /// Empty if it has none.
+    /// The title, which is empty if the document has none.
     pub(super) title: String,
     pub(super) markdown: String,
-    /// What the model should know of how it was read, each a phrase in lower case.
+    /// What the model should know about how the document was read. Each note is a phrase in lower case.
     pub(super) notes: Vec<String>,
 }
 
-/// Why there is no page. It is worded to follow the URL.
+/// Why a document gave no page. Each message is worded to follow the document's URL.
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub(super) enum ConvertError {
     #[error("it is {0}, and only HTML, PDF, JSON and text can be read")]
@@ -43,21 +44,18 @@ pub(super) enum ConvertError {
 }
 
 impl From<NotText> for ConvertError {
-    fn from(what: NotText) -> Self {
-        match what {
+    fn from(cause: NotText) -> Self {
+        match cause {
             NotText::Binary(name) => Self::Binary(name.unwrap_or("binary data").to_owned()),
-            NotText::Utf32 | NotText::UnmarkedUtf16 => Self::Encoding(what),
+            NotText::Utf32 | NotText::UnmarkedUtf16 => Self::Encoding(cause),
         }
     }
 }
 
 type IsCancelled<'a> = &'a (dyn Fn() -> bool + Sync);
 
-/// It runs on a thread that nothing can stop, so it looks at `is_cancelled` as it goes.
-pub(super) fn convert(
-    fetched: Fetched,
-    is_cancelled: &(dyn Fn() -> bool + Sync),
-) -> Result<Page, ConvertError> {
+/// Converts a reply. The caller cannot stop the thread that runs this, so the work checks `is_cancelled`.
+pub(super) fn convert(fetched: Fetched, is_cancelled: IsCancelled) -> Result<Page, ConvertError> {
     let Fetched { url, content_type, bytes } = fetched;
     let kind = sniff::kind(&content_type, &bytes)?;
     if kind == Kind::Pdf {
@@ -74,7 +72,7 @@ pub(super) fn convert(
     Ok(page)
 }
 
-/// Returns the text, and a note if it may be wrong.
+/// Returns the text, and a note if the text may be wrong.
 fn decode<'a>(
     bytes: &'a [u8],
     content_type: &str,

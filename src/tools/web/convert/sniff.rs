@@ -7,14 +7,14 @@ use super::ConvertError;
 use crate::sys::text::show::excerpt;
 use crate::sys::text::{self, NotText};
 
-/// How much of the start is looked at.
+/// The kind of a document is judged by this many bytes at its start.
 const WINDOW: usize = 1024;
 
 /// A meta tag is looked for this far in. The standard says 1024 bytes, and many pages do not keep to it.
 const META_WINDOW: usize = 16 << 10;
 
-/// What servers say when they do not know.
-const VAGUE: [&str; 5] =
+/// The media types that a server gives when it does not know the kind.
+const GENERIC_TYPES: [&str; 5] =
     ["", "*/*", "application/octet-stream", "application/unknown", "binary/octet-stream"];
 
 const HTML_OPENINGS: [&str; 10] =
@@ -28,11 +28,11 @@ pub(super) enum Kind {
     Text,
 }
 
-/// A signature outranks the header, which is often a server's default.
+/// Returns the kind of a document. A signature outranks the header, which is often a server's default.
 pub(super) fn kind(content_type: &str, bytes: &[u8]) -> Result<Kind, ConvertError> {
     let media = content_type.split([';', ',']).next().unwrap_or_default().trim().to_ascii_lowercase();
     let start = &bytes[..bytes.len().min(WINDOW)];
-    let is_vague = VAGUE.contains(&&*media);
+    let is_generic = GENERIC_TYPES.contains(&&*media);
     if start.trim_ascii_start().starts_with(b"%PDF-")
         || media == "application/pdf" && memchr::memmem::find(start, b"%PDF-").is_some()
     {
@@ -40,25 +40,25 @@ pub(super) fn kind(content_type: &str, bytes: &[u8]) -> Result<Kind, ConvertErro
     }
     let stated = stated_charset(content_type, start)?;
     let (decoded, ..) = stated.unwrap_or(encoding_rs::UTF_8).decode(start);
-    // Text in UTF-16 is full of NULs until it is decoded, and a signature is lost once it is.
+    // Text in UTF-16 is full of NULs until it is decoded, but decoding destroys a signature.
     let is_wide = stated.is_some_and(|encoding| !encoding.is_ascii_compatible());
     let is_binary = match text::check_unmarked(if is_wide { decoded.as_bytes() } else { start }) {
         Ok(()) => false,
         Err(NotText::Binary(None)) => stated.is_none() || text::check_unmarked(decoded.as_bytes()).is_err(),
-        Err(what) => return Err(what.into()),
+        Err(cause) => return Err(cause.into()),
     };
     let start = decoded;
     let is_media = ["image/", "audio/", "video/", "font/"].iter().any(|family| media.starts_with(family));
     if is_media && !media.ends_with("+xml") || is_binary {
-        let label = if is_vague { String::new() } else { format!(" labelled {}", excerpt(&media)) };
+        let label = if is_generic { String::new() } else { format!(" labelled {}", excerpt(&media)) };
         return Err(ConvertError::Binary(format!("binary data{label}")));
     }
     Ok(match &*media {
         "text/html" | "application/xhtml+xml" => Kind::Html,
         _ if media.ends_with("json") => Kind::Json,
-        // What stands in for a PDF is usually a page that asks to sign in.
-        _ if (is_vague || media == "application/pdf") && is_html(&start) => Kind::Html,
-        _ if is_vague && is_json(&start, bytes) => Kind::Json,
+        // A server that withholds a PDF usually sends a page that asks the user to sign in.
+        _ if (is_generic || media == "application/pdf") && is_html(&start) => Kind::Html,
+        _ if is_generic && is_json(&start, bytes) => Kind::Json,
         _ => Kind::Text,
     })
 }
@@ -68,7 +68,8 @@ pub(super) fn stated_charset(content_type: &str, bytes: &[u8]) -> Result<Option<
     Ok(text::mark(bytes)?.map(|(encoding, _)| encoding).or_else(|| text::label("charset", content_type)))
 }
 
-/// Returns the charset that a meta tag or an XML declaration names. One that reads as ASCII is not in UTF-16.
+/// Returns the charset that a meta tag or an XML declaration names. A tag that can be read as ASCII
+/// is not in UTF-16, whatever it says.
 pub(super) fn declared_charset(bytes: &[u8], kind: Kind) -> Option<&'static Encoding> {
     let start = String::from_utf8_lossy(&bytes[..bytes.len().min(META_WINDOW)]).to_ascii_lowercase();
     let in_tag = |key, tag: &str| text::label(key, tag.split('>').next()?);

@@ -1,31 +1,31 @@
-//! Keeps from the reader what no `catch_unwind` would survive: streams that fill the memory, and
-//! references that lead it round in circles until the stack overflows.
+//! Keeps from pdf-extract what `catch_unwind` cannot catch: streams that fill the memory, and circular
+//! references that overflow the stack.
 
+use std::io::{self, Read};
 use std::iter::successors;
 
+use flate2::bufread::DeflateDecoder;
 use pdf_extract::content::Content;
 use pdf_extract::{Dictionary, Document, Object, ObjectId, Stream};
 
-use super::inflate;
-
-/// For one stream when it is decompressed, and for all that one page draws.
+/// The limit for one decompressed stream, and for all the streams that one page draws.
 const MAX_BYTES: usize = 16 << 20;
 
-/// LZW is not measured. This much of it cannot grow beyond some 150 MB.
+/// An LZW stream is not measured. One of this size cannot grow beyond some 150 MB.
 const MAX_LZW: usize = 64 << 10;
 
 const MAX_FILTERS: usize = 3;
 const MAX_ANCESTORS: usize = 64;
 const MAX_FORM_DEPTH: usize = 12;
 
-/// What drawing a form costs at least, since its fonts may be read anew.
+/// Drawing a form counts as at least this many bytes, since its fonts may be read again.
 const FORM_COST: usize = 256;
 
 /// The key that marks a stream which was emptied for its size.
 const REFUSED: &[u8] = b"ToolrackRefused";
 
-/// Empties a stream that is too large, or an image, whose pixels the reader would take for commands.
-pub(super) fn defuse(object: &mut Object) {
+/// Empties a stream that is too large, or an image, whose pixels pdf-extract would take for commands.
+pub(super) fn empty_if_unsafe(object: &mut Object) {
     let Object::Stream(stream) = object else { return };
     if !stream.dict.get(b"Subtype").and_then(Object::as_name).is_ok_and(|name| name == b"Image") {
         if fits(stream) {
@@ -42,7 +42,7 @@ fn fits(stream: &Stream) -> bool {
     for (step, &filter) in (1..).zip(&filters) {
         let input: &Vec<u8> = decoded.as_ref().unwrap_or(&stream.content);
         let fits = match filter {
-            b"FlateDecode" => inflate::fits(input, MAX_BYTES),
+            b"FlateDecode" => inflates_within(input, MAX_BYTES),
             b"LZWDecode" => input.len() <= MAX_LZW,
             _ => input.len() <= MAX_BYTES,
         };
@@ -57,34 +57,49 @@ fn fits(stream: &Stream) -> bool {
     true
 }
 
-/// `Some` if reading the page comes to an end, within the limits.
-pub(super) fn admit(document: &Document, id: ObjectId) -> Option<()> {
-    let lineage = successors(document.get_dictionary(id).ok(), |page| dictionary(document, page, b"Parent"));
-    let lineage: Vec<_> = lineage.take(MAX_ANCESTORS + 1).collect();
-    if lineage.len() > MAX_ANCESTORS {
+/// Tells whether a zlib stream gives at most `limit` bytes, up to its end or its first error. The output is
+/// not kept. Like pdf-extract, this accepts a damaged header.
+pub(super) fn inflates_within(zlib: &[u8], limit: usize) -> bool {
+    const BEST_RATIO: usize = 1032;
+    if zlib.len() <= limit / BEST_RATIO {
+        return true;
+    }
+    let mut output = DeflateDecoder::new(zlib.get(2..).unwrap_or_default()).take(limit as u64 + 1);
+    // An error only ends the count, since pdf-extract will report it.
+    io::copy(&mut output, &mut io::sink()).ok();
+    output.limit() > 0
+}
+
+/// Returns `Some` if pdf-extract can read the page to its end within the limits.
+pub(super) fn check_page(document: &Document, id: ObjectId) -> Option<()> {
+    let ancestors =
+        successors(document.get_dictionary(id).ok(), |page| dictionary(document, page, b"Parent"));
+    let ancestors: Vec<_> = ancestors.take(MAX_ANCESTORS + 1).collect();
+    if ancestors.len() > MAX_ANCESTORS {
         return None;
     }
-    let (mut drawing, mut commands) = (Drawing { document, room: MAX_BYTES }, Vec::new());
+    let mut walker = FormWalker { document, budget: MAX_BYTES };
+    let mut commands = Vec::new();
     for part in document.get_page_contents(id) {
         if let Ok(stream) = document.get_object(part).and_then(Object::as_stream) {
-            commands.extend(drawing.open(stream)?);
+            commands.extend(walker.decompress(stream)?);
             commands.push(b'\n');
         }
     }
-    let resources = lineage.iter().find_map(|page| dictionary(document, page, b"Resources"));
-    drawing.follow(&commands, resources, 0)
+    let resources = ancestors.iter().find_map(|page| dictionary(document, page, b"Resources"));
+    walker.follow(&commands, resources, 0)
 }
 
-/// Goes through the forms of a page as the reader will.
-struct Drawing<'a> {
+/// Goes through the forms of a page as pdf-extract will, and counts their bytes.
+struct FormWalker<'a> {
     document: &'a Document,
-    room: usize,
+    budget: usize,
 }
 
-impl<'a> Drawing<'a> {
-    fn open(&mut self, stream: &Stream) -> Option<Vec<u8>> {
+impl<'a> FormWalker<'a> {
+    fn decompress(&mut self, stream: &Stream) -> Option<Vec<u8>> {
         let commands = stream.decompressed_content().unwrap_or_else(|_| stream.content.clone());
-        self.room = self.room.checked_sub(commands.len() + FORM_COST)?;
+        self.budget = self.budget.checked_sub(commands.len() + FORM_COST)?;
         (!stream.dict.has(REFUSED)).then_some(commands)
     }
 
@@ -99,12 +114,9 @@ impl<'a> Drawing<'a> {
             let forms = dictionary(self.document, resources?, b"XObject")?;
             let name = operation.operands.first()?.as_name().ok()?;
             let form = forms.get_deref(name, self.document).and_then(Object::as_stream).ok()?;
-            let commands = self.open(form)?;
-            self.follow(
-                &commands,
-                dictionary(self.document, &form.dict, b"Resources").or(resources),
-                depth + 1,
-            )?;
+            let commands = self.decompress(form)?;
+            let own_resources = dictionary(self.document, &form.dict, b"Resources");
+            self.follow(&commands, own_resources.or(resources), depth + 1)?;
         }
         Some(())
     }

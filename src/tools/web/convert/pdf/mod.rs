@@ -1,8 +1,7 @@
-//! The text of a PDF, page by page. Its reader panics on much that it does not know, so a page that
-//! fails costs only itself.
+//! Extracts the text of a PDF with pdf-extract. That crate panics on much that it does not know, so each page
+//! is read on its own and a failure loses only that page. `guard` refuses what would end the process.
 
 mod guard;
-mod inflate;
 #[cfg(test)]
 mod tests;
 
@@ -22,7 +21,10 @@ const MAX_TEXT: usize = 16 << 20;
 pub(super) fn convert(bytes: &[u8], is_cancelled: IsCancelled) -> Result<Page, ConvertError> {
     let mut document = load(bytes)?;
     let pages = document.get_pages();
-    let (mut markdown, mut blank, mut failed, mut read) = (String::new(), Vec::new(), Vec::new(), 0);
+    let mut markdown = String::new();
+    let mut blank = Vec::new();
+    let mut failed = Vec::new();
+    let mut read = 0;
     for (&number, &id) in pages.iter().take(MAX_PAGES) {
         if is_cancelled() {
             return Err(ConvertError::Cancelled);
@@ -30,7 +32,7 @@ pub(super) fn convert(bytes: &[u8], is_cancelled: IsCancelled) -> Result<Page, C
             break;
         }
         read += 1;
-        match text(&mut document, number, id) {
+        match page_text(&mut document, number, id) {
             None => failed.push(number),
             Some(text) if text.is_empty() => blank.push(number),
             Some(text) => markdown += &format!("[page {number} of {}]\n{text}\n\n", pages.len()),
@@ -41,30 +43,31 @@ pub(super) fn convert(bytes: &[u8], is_cancelled: IsCancelled) -> Result<Page, C
     } else if markdown.is_empty() && failed.is_empty() {
         return Err(ConvertError::Scanned);
     } else if markdown.is_empty() {
-        return Err(ConvertError::Damaged(format!("malformed or too complex: {}", listed(&failed))));
+        return Err(ConvertError::Damaged(format!("malformed or too complex: {}", page_ranges(&failed))));
     }
     let notes = [
         (read < pages.len()).then(|| format!("only the first {read} of its {} pages were read", pages.len())),
-        (!failed.is_empty()).then(|| format!("{} could not be read", listed(&failed))),
-        (!blank.is_empty()).then(|| format!("there is no text on {}, perhaps only images", listed(&blank))),
+        (!failed.is_empty()).then(|| format!("{} could not be read", page_ranges(&failed))),
+        (!blank.is_empty())
+            .then(|| format!("there is no text on {}, perhaps only images", page_ranges(&blank))),
     ];
     let title = title(&document).unwrap_or_default();
     Ok(Page { title, markdown, notes: notes.into_iter().flatten().collect() })
 }
 
-/// A document whose password is empty opens like any other.
+/// Parses the file. A document whose password is empty opens like any other.
 fn load(bytes: &[u8]) -> Result<Document, ConvertError> {
     let options = LoadOptions::with_filter(|id, object| {
-        // These are inflated while the document loads.
+        // Object streams are inflated while the document loads.
         if object.as_stream().is_ok_and(|stream| stream.dict.has_type(b"ObjStm")) {
-            guard::defuse(object);
+            guard::empty_if_unsafe(object);
         }
         Some((id, object.clone()))
     });
     match catch_unwind(|| Document::load_mem_with_options(bytes, options)) {
         Ok(Ok(document)) if document.is_encrypted() => Err(ConvertError::Encrypted),
         Ok(Ok(mut document)) => {
-            document.objects.values_mut().for_each(guard::defuse);
+            document.objects.values_mut().for_each(guard::empty_if_unsafe);
             Ok(document)
         }
         Ok(Err(Error::Decryption(_) | Error::InvalidPassword)) => Err(ConvertError::Encrypted),
@@ -73,21 +76,21 @@ fn load(bytes: &[u8]) -> Result<Document, ConvertError> {
     }
 }
 
-fn text(document: &mut Document, number: u32, id: ObjectId) -> Option<String> {
+fn page_text(document: &mut Document, number: u32, id: ObjectId) -> Option<String> {
     let read = AssertUnwindSafe(|| {
-        guard::admit(document, id)?;
-        spell_out_quotes(document, id);
+        guard::check_page(document, id)?;
+        expand_quote_operators(document, id);
         let mut text = String::new();
         pdf_extract::output_doc_page(document, &mut PlainTextOutput::new(&mut text), number).ok()?;
-        Some(tidy(&text))
+        Some(normalize(&text))
     });
     catch_unwind(read).ok().flatten()
 }
 
-/// The reader skips the operators `'` and `"`, which show text on the next line. A page that has them
-/// gets new contents, with the two operators that they stand for.
-fn spell_out_quotes(document: &mut Document, page: ObjectId) -> Option<()> {
-    /// No object has this number, and each page takes it over from the last.
+/// Replaces the operators `'` and `"`, which show text on the next line, with the two operators that each
+/// stands for. pdf-extract skips the short forms.
+fn expand_quote_operators(document: &mut Document, page: ObjectId) -> Option<()> {
+    /// No real object has this number. Each rewritten page reuses it.
     const REWRITTEN: ObjectId = (u32::MAX, 0);
     let is_quote = |operation: &Operation| matches!(&*operation.operator, "'" | "\"");
     let commands = document.get_page_content(page).ok()?;
@@ -109,22 +112,24 @@ fn spell_out_quotes(document: &mut Document, page: ObjectId) -> Option<()> {
     Some(())
 }
 
-/// Without runs of blank lines or control characters, and with ligatures as the letters one searches for.
-fn tidy(text: &str) -> String {
-    let mut tidy = String::new();
+/// Removes control characters and runs of blank lines, and splits ligatures so that a search finds them.
+fn normalize(text: &str) -> String {
+    let mut normalized = String::new();
     for line in text.lines().map(str::trim) {
-        if line.is_empty() && tidy.ends_with("\n\n") {
+        if line.is_empty() && normalized.ends_with("\n\n") {
             continue;
         }
         for character in line.chars().filter(|&character| character == '\t' || !character.is_control()) {
             match character {
-                'ﬀ'..='ﬄ' => tidy += ["ff", "fi", "fl", "ffi", "ffl"][character as usize - 'ﬀ' as usize],
-                _ => tidy.push(character),
+                'ﬀ'..='ﬄ' => {
+                    normalized += ["ff", "fi", "fl", "ffi", "ffl"][character as usize - 'ﬀ' as usize]
+                }
+                _ => normalized.push(character),
             }
         }
-        tidy.push('\n');
+        normalized.push('\n');
     }
-    tidy.trim().to_owned()
+    normalized.trim().to_owned()
 }
 
 fn title(document: &Document) -> Option<String> {
@@ -132,8 +137,8 @@ fn title(document: &Document) -> Option<String> {
     pdf_extract::decode_text_string(info.get_deref(b"Title", document).ok()?).ok()
 }
 
-/// Such as "pages 2, 5-9".
-fn listed(pages: &[u32]) -> String {
+/// Returns a phrase such as "pages 2, 5-9".
+fn page_ranges(pages: &[u32]) -> String {
     let runs = pages.chunk_by(|page, next| page + 1 == *next).map(|run| match run {
         [first, .., last] => format!("{first}-{last}"),
         _ => run[0].to_string(),

@@ -126,6 +126,6 @@ proptest! {
         let mut encoder = ZlibEncoder::new(Vec::new(), Compression::new(level));
         encoder.write_all(&bytes).unwrap();
         let zlib = encoder.finish().unwrap();
-        prop_assert!(inflate::fits(&zlib, bytes.len()) && !inflate::fits(&zlib, bytes.len() - 1));
+        prop_assert!(guard::inflates_within(&zlib, bytes.len()) && !guard::inflates_within(&zlib, bytes.len() - 1));
     }
 }
