@@ -6,9 +6,14 @@
 use anyhow::{Result, bail};
 use dom_smoothie::{CandidateSelectMode, Config, ParsePolicy, Readability};
 use htmd::HtmlToMarkdown;
+use htmd::options::Options;
 
 fn main() -> Result<()> {
-    let htmd = HtmlToMarkdown::builder().skip_tags(vec!["head", "script", "style", "noscript"]).build();
+    let options = Options { bare_pre_as_code_block: true, ..Options::default() };
+    let htmd = HtmlToMarkdown::builder()
+        .options(options)
+        .skip_tags(vec!["head", "script", "style", "noscript"])
+        .build();
     for line in std::io::stdin().lines() {
         let [setup, url, path]: [String; 3] = serde_json::from_str(&line?)?;
         let html = std::fs::read_to_string(path)?;
