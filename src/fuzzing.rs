@@ -4,65 +4,26 @@
 //! The targets in `fuzz/` only call these. They are here to reach what is private, and so that a plain
 //! test keeps them compiling, and runs them on `tests/seeds/`.
 
-use std::sync::{Arc, LazyLock};
-
-use serde_json::{Value, json};
+use std::sync::LazyLock;
 
 use crate::agent::cron::jobs::Schedule;
-use crate::engine::args::{Contract, UnknownArguments};
-use crate::engine::tool::Commands;
+use crate::engine::ext::{self, Commands};
 use crate::tools::workspace::Workspace;
-use crate::{Approval, Context, ErrorKind, Format};
+use crate::{Approval, Context, Format};
 
-/// Whatever is accepted fits the schema, and is accepted again as it is. Half of it never is.
+/// Whatever is accepted as arguments fits the schema.
 pub fn arguments(text: &str) {
-    static CONTRACT: LazyLock<(Contract, Option<jsonschema::Validator>)> = LazyLock::new(|| {
-        let closed = |properties, required| json!({ "type": "object", "properties": properties, "required": required, "additionalProperties": false });
-        let node = json!({ "$ref": "#/$defs/node" });
-        let mut schema = closed(
-            json!({
-                "s": { "type": "string", "maxLength": 20 },
-                "n": { "type": "integer", "minimum": -5, "maximum": 99 },
-                "f": { "type": "number" },
-                "b": { "type": "boolean", "default": false },
-                "e": { "enum": ["on", "Off", 3] },
-                "l": { "type": "array", "items": { "type": ["integer", "null"] }, "maxItems": 4 },
-                "m": { "type": "object", "additionalProperties": { "type": "boolean" } },
-                "t": node,
-                "x": {},
-            }),
-            json!([]),
-        );
-        schema["$defs"] = json!({ "node": { "oneOf": [
-            closed(json!({ "k": { "const": "a" }, "v": { "type": "string" } }), json!(["k"])),
-            closed(json!({ "k": { "const": "b" }, "v": { "type": "array", "items": node } }), json!(["k", "v"])),
-        ] } });
-        let judge = jsonschema::validator_for(&schema).ok();
-        (Contract::new(Arc::new(schema)), judge)
-    });
-    let (contract, judge) = &*CONTRACT;
-    let prepare = |text| contract.prepare(text, UnknownArguments::Refuse);
-    let Ok(prepared) = prepare(text) else { return };
-    let value = serde_json::from_str::<Value>(&prepared.text);
-    let fits = value.is_ok_and(|value| judge.as_ref().is_some_and(|judge| judge.is_valid(&value)));
-    assert!(fits, "{} was let through", prepared.text);
-    assert!(
-        prepare(&prepared.text).is_ok_and(|again| again.repairs.is_empty() && again.text == prepared.text)
-    );
-
-    let whole = prepared.text.trim();
-    let half = &whole[..whole.floor_char_boundary(whole.len() / 2).max(1)];
-    assert_eq!(prepare(half).err().map(|error| error.kind()), Some(ErrorKind::CutOff), "{half}");
+    ext::fuzz_arguments(text);
 }
 
-/// `file NUL patch`, or `file NUL old NUL new`.
+/// The text is `file NUL patch`, or `file NUL old NUL new`.
 pub fn patches(text: &str) {
     let Some((file, change)) = text.split_once('\0') else { return };
     crate::tools::file::edit::fuzz(file, change);
 }
 
-/// What wrecks a machine is not allowed, whatever comes before it on a line of its own. It may be
-/// hidden in a quotation or a here-document, so the text holds none.
+/// What wrecks a machine is not allowed, whatever comes before it on a line of its own. A quotation or a
+/// here-document could hide the line, so text with either is not held to that.
 pub fn commands(text: &str) {
     static WORKSPACE: LazyLock<Workspace> = LazyLock::new(|| {
         Workspace::of(&Context::test().with_root("/nonexistent/work").with_var("HOME", "/nonexistent/home"))
@@ -75,7 +36,7 @@ pub fn commands(text: &str) {
     }
 }
 
-/// A whole reply in each format, and a stream from each provider.
+/// Reads the bytes as a whole reply in each format, and as a stream from each provider.
 pub fn replies(bytes: &[u8]) {
     for format in [Format::OpenAi, Format::OpenAiResponses, Format::Anthropic, Format::Gemini, Format::Mcp] {
         format.calls(&String::from_utf8_lossy(bytes)).ok();
@@ -89,10 +50,11 @@ pub fn templates(text: &str) {
     crate::sources::fuzz(text);
 }
 
-/// `schedule NUL zone NUL now`. Each run comes after the one before.
+/// The text is `schedule NUL zone NUL now`. Each run comes after the one before.
 pub fn schedules(text: &str) {
     let mut parts = text.split('\0');
-    let (text, zone) = (parts.next().unwrap_or_default(), parts.next().unwrap_or("Europe/Oslo"));
+    let text = parts.next().unwrap_or_default();
+    let zone = parts.next().unwrap_or("Europe/Oslo");
     let now = parts.next().and_then(|now| now.parse::<u32>().ok()).map_or(1_800_000_000, i64::from);
     let Ok(schedule) = Schedule::parse(text, zone, now) else { return };
     let stored = serde_json::to_string(&schedule).and_then(|json| serde_json::from_str::<Schedule>(&json));

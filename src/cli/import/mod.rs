@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use self::convert::import;
 use super::console::{self, Stop};
 use super::input::Input;
-use crate::engine::config::text;
+use crate::engine::ext::text_file;
 
 #[derive(clap::Args)]
 pub(super) struct Flags {
@@ -25,7 +25,7 @@ pub(super) fn run(Flags { file }: &Flags) -> Result<(), Stop> {
     let json = if file.as_os_str() == "-" {
         Input::open()?.text(16 << 20)?
     } else {
-        let read = text::read(file).map_err(|(_, cause, fix)| unusable(format!("{cause}; {fix}")))?;
+        let read = text_file::read(file).map_err(|(_, cause, fix)| unusable(format!("{cause}; {fix}")))?;
         read.ok_or_else(|| unusable("there is no such file".into()))?
     };
     let imported = import(&json).map_err(|error| unusable(error.to_string()))?;

@@ -3,8 +3,8 @@
 
 use std::collections::HashMap;
 
-use crate::engine::config::variables;
-use crate::engine::tool::secrets::{judge, names_credential};
+use crate::engine::ext::secrets::{judge, names_credential};
+use crate::engine::ext::variables;
 use crate::sys::text::show::excerpt;
 
 #[derive(Default)]
@@ -79,7 +79,8 @@ impl ValueConverter {
     }
 }
 
-/// This test is more suspicious than `check`, since a needless variable costs a minute, and a copied credential a leak.
+/// This test is more suspicious than `check`, since a needless variable costs a minute, and a copied
+/// credential a leak.
 fn holds_credential(label: &str, text: &str) -> bool {
     let parts = judge(&variable_name(label), text).map(|credential| credential.parts).unwrap_or_default();
     parts.iter().any(|part| !part.text.contains("${"))

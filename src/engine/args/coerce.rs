@@ -225,7 +225,8 @@ impl<'a> Coercion<'a> {
         best.0
     }
 
-    /// The problems and the repairs that `value` would have under `variant`, unless the budget for trials is spent.
+    /// The problems and the repairs that `value` would have under `variant`, unless the budget for trials is
+    /// spent.
     fn trial(&mut self, value: &Value, variant: &Variant, trail: &Trail<'_>) -> Option<(usize, usize)> {
         self.trial_budget = self.trial_budget.saturating_sub(weight(value, self.trial_budget));
         if self.trial_budget == 0 {
@@ -335,7 +336,8 @@ fn tag_of<'a>(table: &VariantTable, variants: &[&'a Variant]) -> Option<&'a str>
     names.find(|name| variants.iter().all(|variant| variant.property(name).is_some_and(is_tag)))
 }
 
-/// Whether `value` is, or can be coerced to, one that `variant` lists for `key`. Any value fits if none is listed.
+/// Whether `value` is, or can be coerced to, one that `variant` lists for `key`. Any value fits if none is
+/// listed.
 fn tag_fits(table: &VariantTable, variant: &Variant, key: &str, value: &Value) -> bool {
     let alike = |one: &Value| {
         value.as_str().is_some_and(|text| {

@@ -57,7 +57,8 @@ impl<'a> Scanner<'a> {
         found
     }
 
-    /// The only variant of `id` that could take a value, provided that the variant's fields hold all of its schema.
+    /// The only variant of `id` that could take a value, provided that the variant's fields hold all of its
+    /// schema.
     #[inline]
     fn only(&self, id: ChoiceId, could: impl Fn(&Variant) -> bool) -> Option<&'a Variant> {
         let mut fitting = self.table.variants(id).filter(|variant| could(variant));

@@ -8,6 +8,8 @@
 mod coerce;
 pub(crate) mod direct;
 mod fast_validate;
+#[cfg(any(fuzzing, test))]
+pub(super) mod fuzz;
 mod problems;
 mod strict;
 mod syntax;

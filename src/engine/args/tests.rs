@@ -87,7 +87,8 @@ fn letter_case_is_mended_only_when_one_value_fits() {
 
 #[test]
 fn an_empty_optional_is_left_out_but_an_empty_string_stays() {
-    let (text, number) = (json!({ "type": "string" }), json!({ "type": "integer" }));
+    let text = json!({ "type": "string" });
+    let number = json!({ "type": "integer" });
     let page = json!({ "type": ["integer", "null"], "default": 1 });
     let schema =
         object(json!({ "q": text, "limit": number, "sort": text, "new_string": text, "page": page }));

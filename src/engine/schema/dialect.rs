@@ -1,9 +1,6 @@
 //! The names of the schema dialects.
 
-use std::fmt;
-use std::str::FromStr;
-
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use crate::sys::json::named::written_by_name;
 
 /// The subset of JSON Schema in which a tool's parameters are shown to a model.
 ///
@@ -43,38 +40,9 @@ impl Dialect {
     }
 }
 
-impl fmt::Display for Dialect {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
-
-impl FromStr for Dialect {
-    type Err = ParseDialectError;
-
-    fn from_str(name: &str) -> Result<Self, Self::Err> {
-        let found = Self::ALL.iter().find(|dialect| dialect.name() == name);
-        found.copied().ok_or_else(|| ParseDialectError(name.to_owned()))
-    }
-}
-
-impl Serialize for Dialect {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(self.name())
-    }
-}
-
-impl<'de> Deserialize<'de> for Dialect {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        String::deserialize(deserializer)?.parse().map_err(de::Error::custom)
-    }
-}
+written_by_name!(Dialect, ParseDialectError);
 
 /// The text names no [`Dialect`]. The message lists the names there are.
 #[derive(Clone, Debug, Eq, PartialEq, thiserror::Error)]
-#[error("unknown dialect `{0}`; use one of: {names}", names = names())]
+#[error("unknown dialect `{0}`; use one of: {names}", names = Self::names())]
 pub struct ParseDialectError(String);
-
-fn names() -> String {
-    Dialect::ALL.iter().map(|dialect| dialect.name()).collect::<Vec<_>>().join(", ")
-}

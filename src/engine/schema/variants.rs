@@ -17,14 +17,6 @@ use super::types::Types;
 const MAX_VARIANTS: usize = 20_000;
 const MAX_UNIONS: usize = 200;
 
-/// The keywords that judge a value by itself, and that no field of a variant holds.
-const RULES: &str = "exclusiveMinimum exclusiveMaximum multipleOf pattern format uniqueItems minProperties \
-    maxProperties dependentRequired contentEncoding contentMediaType";
-
-/// The keywords whose meaning depends on their neighbours, or that turn a looser part into a stricter whole.
-const CONTEXTUAL: &str = "not if contains propertyNames patternProperties dependentSchemas dependencies \
-    unevaluatedProperties unevaluatedItems additionalItems";
-
 pub(in crate::engine) type ChoiceId = usize;
 
 /// The choices of one schema.
@@ -49,6 +41,23 @@ pub(in crate::engine) enum Coverage {
     Unknown,
 }
 
+impl Coverage {
+    /// The most that a variant can hold of a schema that has `keyword`.
+    fn of(keyword: &str) -> Self {
+        match keyword {
+            // These keywords judge a value by itself.
+            "exclusiveMinimum" | "exclusiveMaximum" | "multipleOf" | "pattern" | "format" | "uniqueItems"
+            | "minProperties" | "maxProperties" | "dependentRequired" | "contentEncoding"
+            | "contentMediaType" => Self::Rules,
+            // These keywords depend on their neighbours, or turn a looser part into a stricter whole.
+            "not" | "if" | "contains" | "propertyNames" | "patternProperties" | "dependentSchemas"
+            | "dependencies" | "additionalItems" => Self::Contextual,
+            "unevaluatedProperties" | "unevaluatedItems" => Self::Contextual,
+            _ => Self::Fields,
+        }
+    }
+}
+
 /// The least and the greatest value that a measure may have.
 type Range = (f64, f64);
 
@@ -71,7 +80,7 @@ pub(in crate::engine) struct Variant {
     pub(super) items: ChoiceId,
     /// The nodes that were merged into this variant.
     pub(super) parts: Vec<NodeId>,
-    /// The [`RULES`] and the bounds of each part, as schemas of their own.
+    /// The keywords of each part that judge a value by itself, as schemas of their own.
     pub(super) limits: Vec<Map<String, Value>>,
     validator: OnceLock<Option<Validator>>,
 }
@@ -171,7 +180,6 @@ impl Variant {
     fn add_limits(&mut self, node: &Node<'_>) {
         let mut limits = Map::new();
         for (keyword, limit) in node.keywords() {
-            let is_in = |keywords: &str| keywords.split(' ').any(|one| one == keyword);
             match (keyword.as_str(), limit.as_f64()) {
                 ("minimum", Some(least)) => self.number.0 = self.number.0.max(least),
                 ("maximum", Some(most)) => self.number.1 = self.number.1.min(most),
@@ -181,12 +189,13 @@ impl Variant {
                 ("maxItems", Some(most)) => self.count.1 = self.count.1.min(most),
                 // The format of a number is the name of a Rust type, which only serde enforces.
                 ("format", _) if !self.types.has(Types::STRING) => {}
-                _ if is_in(RULES) => self.coverage = self.coverage.max(Coverage::Rules),
-                _ if is_in(CONTEXTUAL) => {
-                    self.coverage = self.coverage.max(Coverage::Contextual);
-                    continue;
+                _ => {
+                    let coverage = Coverage::of(keyword);
+                    self.coverage = self.coverage.max(coverage);
+                    if coverage != Coverage::Rules {
+                        continue;
+                    }
                 }
-                _ => continue,
             }
             limits.insert(keyword.clone(), limit.clone());
         }

@@ -23,6 +23,7 @@ pub(crate) fn schema_keywords() -> impl Iterator<Item = &'static str> + Clone {
 }
 
 /// What a keyword's value is.
+#[derive(PartialEq, Eq)]
 pub(super) enum Holds {
     /// A schema, or a list of schemas.
     Schemas,
@@ -75,16 +76,16 @@ pub(crate) fn subschemas(root: &Value) -> Vec<(Location, &Value)> {
     while let Some((at, schema)) = all.get(next).cloned() {
         for (keyword, value) in schema.as_object().into_iter().flatten() {
             let child = |key: Option<&str>, inner| (at.child(keyword, key), inner);
-            match (value, holds(keyword)) {
-                (Value::Object(named), Holds::Named) => {
+            match value {
+                Value::Object(named) if holds(keyword) == Holds::Named => {
                     all.extend(named.iter().map(|(name, inner)| child(Some(name), inner)));
                 }
-                (Value::Array(listed), Holds::Schemas) => {
+                Value::Array(listed) if holds(keyword) == Holds::Schemas => {
                     all.extend(
                         listed.iter().enumerate().map(|(n, inner)| child(Some(&n.to_string()), inner)),
                     );
                 }
-                (Value::Object(_), Holds::Schemas) => all.push(child(None, value)),
+                Value::Object(_) if holds(keyword) == Holds::Schemas => all.push(child(None, value)),
                 _ => {}
             }
         }

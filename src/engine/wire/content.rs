@@ -57,7 +57,8 @@ impl Content {
             match attach(media, limits) {
                 Ok(attachment) => content.attachments.push(attachment),
                 Err(reason) => {
-                    let (mime_type, size) = (media.mime_type(), media.data().len());
+                    let mime_type = media.mime_type();
+                    let size = media.data().len();
                     content.text += &format!("\n[{mime_type} of {size} bytes left out: {reason}]");
                 }
             }

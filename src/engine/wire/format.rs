@@ -1,9 +1,6 @@
 //! The names of the wire formats.
 
-use std::fmt;
-use std::str::FromStr;
-
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use crate::sys::json::named::written_by_name;
 
 /// The API whose JSON is read and written: tool definitions, a reply's calls, and their results.
 ///
@@ -45,38 +42,9 @@ impl Format {
     }
 }
 
-impl fmt::Display for Format {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
-
-impl FromStr for Format {
-    type Err = ParseFormatError;
-
-    fn from_str(name: &str) -> Result<Self, Self::Err> {
-        let found = Self::ALL.iter().find(|format| format.name() == name);
-        found.copied().ok_or_else(|| ParseFormatError(name.to_owned()))
-    }
-}
-
-impl Serialize for Format {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(self.name())
-    }
-}
-
-impl<'de> Deserialize<'de> for Format {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        String::deserialize(deserializer)?.parse().map_err(de::Error::custom)
-    }
-}
+written_by_name!(Format, ParseFormatError);
 
 /// The text names no [`Format`]. The message lists the names there are.
 #[derive(Clone, Debug, Eq, PartialEq, thiserror::Error)]
-#[error("unknown format `{0}`; use one of: {names}", names = names())]
+#[error("unknown format `{0}`; use one of: {names}", names = Self::names())]
 pub struct ParseFormatError(String);
-
-fn names() -> String {
-    Format::ALL.iter().map(|format| format.name()).collect::<Vec<_>>().join(", ")
-}

@@ -97,7 +97,8 @@ fn content(content: &Object<'_>, cut_off: bool) -> Result<Vec<Call>, ReplyError>
     Ok(calls)
 }
 
-/// One turn answers all the calls. A function response holds images but no sound, so sound follows the last response.
+/// One turn answers all the calls. A function response holds images but no sound, so sound follows the last
+/// response.
 pub(super) fn message(outcomes: &[Outcome]) -> Value {
     let mut parts = Vec::new();
     let mut sounds = Vec::new();

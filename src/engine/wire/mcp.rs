@@ -15,7 +15,8 @@ use crate::engine::tool::{
 
 const MEDIA_LIMITS: MediaLimits = MediaLimits { mime_types: None, max_bytes: usize::MAX };
 
-/// The address of a file whose real address is now only in the text, since the text was cut, masked or rewritten.
+/// The address of a file whose real address is now only in the text, since the text was cut, masked or
+/// rewritten.
 const UNNAMED: &str = "about:blank";
 
 /// JSON-RPC's code for invalid params, which MCP gives to an unknown tool.
@@ -53,7 +54,8 @@ pub(super) fn calls(request: &Object<'_>) -> MaybeCalls {
     Ok(Some(vec![call(id, &request.object("params"))]))
 }
 
-/// Much JSON has a `name`. Taking such JSON for a call with no arguments would run a tool that nobody asked for.
+/// Much JSON has a `name`. Taking such JSON for a call with no arguments would run a tool that nobody asked
+/// for.
 fn is_params(object: &Object<'_>) -> bool {
     if object.has("arguments") {
         !object.has("type") && !object.has("role")

@@ -66,7 +66,8 @@ fn message(message: &Object<'_>, cut_off: bool) -> Result<Vec<Call>, ReplyError>
     Ok(entries.iter().map(call).collect())
 }
 
-/// A tool message holds only text, and nothing may come between tool messages, so images follow in one user message.
+/// A tool message holds only text, and nothing may come between tool messages, so images follow in one user
+/// message.
 pub(super) fn messages(outcomes: &[Outcome]) -> Vec<Value> {
     let mut messages = Vec::with_capacity(outcomes.len());
     let mut images = Vec::new();

@@ -64,7 +64,8 @@ fn bits(format: &Value) -> Option<u32> {
 
 /// Compares two numbers, exactly if both are whole.
 fn order(one: &Value, other: &Value) -> Option<Ordering> {
-    let (one, other) = (one.as_number()?, other.as_number()?);
+    let one = one.as_number()?;
+    let other = other.as_number()?;
     match (one.as_i128(), other.as_i128()) {
         (Some(one), Some(other)) => Some(one.cmp(&other)),
         _ => one.as_f64()?.partial_cmp(&other.as_f64()?),

@@ -74,7 +74,8 @@ impl<'a> Side<'a> {
             .filter(|all| all.iter().all(|one| one.coverage < Coverage::Unknown))
     }
 
-    /// The nodes of a choice. A bare reference counts as its target, so that a recursive type is reported once.
+    /// The nodes of a choice. A bare reference counts as its target, so that a recursive type is reported
+    /// once.
     fn identity(&self, id: ChoiceId) -> Vec<NodeId> {
         let target = |id: NodeId| {
             self.graph[id].reference.filter(|_| constraints(self.graph[id].source).count() == 1)?.target

@@ -1,5 +1,5 @@
-//! Intersections and unions of shapes. Where the exact answer would be larger than its parts, a wider shape is
-//! given, so that nested combinators cannot multiply.
+//! Intersections and unions of shapes. Where the exact answer would be larger than its parts, a wider shape
+//! is given, so that nested combinators cannot multiply.
 
 use std::collections::HashMap;
 use std::mem::take;

@@ -2,9 +2,8 @@
 //!
 //! One keyword that a provider dislikes fails the whole request, so no schema is passed on as written. The
 //! schema's graph is simplified to a [`Shape`](shape::Shape), a tree whose only combinator is one flat union.
-//! The shape is then written out with the keywords of one [`Target`].
-//! Each step may only widen: what cannot be stated goes into a description,
-//! and the full schema still judges the arguments.
+//! The shape is then written out with the keywords of one [`Target`]. Each step may only widen: what cannot
+//! be stated goes into a description, and the full schema still judges the arguments.
 
 mod combine;
 mod keywords;
@@ -55,8 +54,8 @@ pub(crate) fn lower(schema: &Value, dialect: Dialect, provider: Provider) -> Low
     }
 }
 
-/// Lowers the schemas of one request, in order. Anthropic limits its strict tools taken together, so the tools
-/// that come too late to fit are plain.
+/// Lowers the schemas of one request, in order. Anthropic limits its strict tools taken together, so the
+/// tools that come too late to fit are plain.
 pub(crate) fn lower_all<'a>(
     schemas: impl IntoIterator<Item = &'a Value>,
     dialect: Dialect,
@@ -78,7 +77,8 @@ pub(crate) fn lower_all<'a>(
 
 /// Lowers the schema of a tool's result, if the result is always an object.
 ///
-/// Clients check results against the lowered schema, so it accepts everything that the full schema does, nulls included.
+/// Clients check results against the lowered schema, so it accepts everything that the full schema does,
+/// nulls included.
 pub(crate) fn lower_output(schema: &Value) -> Option<Value> {
     let root = read::read(schema, Recursion::Unroll).root.collapsed();
     let always_object = root.types == Some(Types::OBJECT) && !root.null;

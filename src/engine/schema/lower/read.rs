@@ -59,7 +59,8 @@ struct Simplifier<'a> {
     graph: &'a Graph<'a>,
     recursion: Recursion,
     chain_limit: usize,
-    /// The bytes that inlining may still add; `None` once they are spent, after which no reference is followed.
+    /// The bytes that inlining may still add; `None` once they are spent, after which no reference is
+    /// followed.
     budget: Option<usize>,
     /// The schemas being inlined, each with the `level` at which it began.
     open: Vec<(NodeId, usize)>,

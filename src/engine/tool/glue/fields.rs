@@ -20,7 +20,8 @@ use crate::engine::tool::{Context, Error};
 pub enum DecodeError {
     /// The value must be checked against the schema first.
     Unchecked,
-    /// The schema accepted the value, and the type did not. The fields are the path inside the value and the reason.
+    /// The schema accepted the value, and the type did not. The fields are the path inside the value and the
+    /// reason.
     Refused(Box<(String, String)>),
 }
 
