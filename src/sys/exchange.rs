@@ -9,7 +9,8 @@ use rustix::io::Errno;
 
 const MAX_BYTES: u64 = 4 << 20;
 
-/// Commands may write in it. So no link in it is followed, and nothing in it is waited for or read without limit.
+/// A folder that commands may write. So no link in it is followed, and nothing in it is waited for or read
+/// without limit.
 pub(crate) struct Exchange {
     path: PathBuf,
     opened: File,

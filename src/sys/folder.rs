@@ -22,7 +22,7 @@ const HANDLE: OFlags = OFlags::RDONLY;
 const ALWAYS: OFlags = OFlags::NOFOLLOW.union(OFlags::CLOEXEC);
 
 /// A folder is locked for a check and a rename, so whoever keeps its lock longer than this is another program.
-const LOCK_PATIENCE: Duration = Duration::from_millis(200);
+const LOCK_TIMEOUT: Duration = Duration::from_millis(200);
 
 /// What a name in a folder stands for.
 pub(crate) enum Kind {
@@ -33,7 +33,7 @@ pub(crate) enum Kind {
     Special,
 }
 
-/// One state of one file: replacing the file or writing to it gives another.
+/// One state of one file. Replacing the file or writing to it gives another status.
 #[derive(Clone, Copy)]
 pub(crate) struct Status(Stat);
 
@@ -61,7 +61,7 @@ impl Status {
         key(self) == key(other)
     }
 
-    /// Whether the two are of one file, whatever has been written to it between them.
+    /// Whether both are statuses of one file, whatever has been written to it in between.
     pub(crate) fn is_same_file(&self, other: &Self) -> bool {
         self.0.st_dev == other.0.st_dev && self.0.st_ino == other.0.st_ino
     }
@@ -85,7 +85,12 @@ impl Folder {
         Self::walk(path, Self::enter)
     }
 
-    /// The same, with `step` going from each folder to the next.
+    /// Opens the file at the absolute, link-free `path` for reading.
+    pub(crate) fn open_path(path: &Path) -> io::Result<File> {
+        Self::holding(path).and_then(|(folder, name)| folder.open(name))
+    }
+
+    /// Like [`Self::holding`], with `step` going from each folder to the next.
     pub(super) fn walk(
         path: &Path,
         mut step: impl FnMut(&Self, &OsStr) -> io::Result<Self>,
@@ -110,7 +115,7 @@ impl Folder {
         self.0.try_clone().map(Self)
     }
 
-    /// `None` if nothing has that name.
+    /// Returns the status of `name`, or `None` if nothing has that name.
     pub(crate) fn status(&self, name: &OsStr) -> io::Result<Option<Status>> {
         match fs::statat(&self.0, name, AtFlags::SYMLINK_NOFOLLOW) {
             Err(Errno::NOENT) => Ok(None),
@@ -135,10 +140,10 @@ impl Folder {
         super::save::sync_opened(self.open(".".as_ref()))
     }
 
-    /// `None` if the folder cannot be locked, or if another program keeps it locked.
+    /// Locks the folder. Returns `None` if it cannot be locked, or if another program keeps it locked.
     pub(super) fn lock_briefly(&self) -> Option<FolderLock> {
         let folder = self.open(".".as_ref()).ok()?;
-        let deadline = Instant::now() + LOCK_PATIENCE;
+        let deadline = Instant::now() + LOCK_TIMEOUT;
         loop {
             match folder.try_lock() {
                 Ok(()) => return Some(FolderLock(folder)),
@@ -169,12 +174,12 @@ impl Folder {
         Ok(fs::renameat(&self.0, from, &self.0, to)?)
     }
 
-    /// Fails if `to` exists, on the file systems that can promise it.
+    /// Renames, and fails if `to` exists, on the file systems that can promise that.
     pub(super) fn rename_to_new(&self, from: &OsStr, to: &OsStr) -> io::Result<()> {
         self.move_to_new(from, self, to)
     }
 
-    /// The same, into the folder `target`.
+    /// Like [`Self::rename_to_new`], into the folder `target`.
     pub(super) fn move_to_new(&self, from: &OsStr, target: &Self, to: &OsStr) -> io::Result<()> {
         match fs::renameat_with(&self.0, from, &target.0, to, RenameFlags::NOREPLACE) {
             Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => {
@@ -210,8 +215,7 @@ mod tests {
         std::fs::write(root.join("real/a"), "").unwrap();
         std::os::unix::fs::symlink("real", root.join("folder")).unwrap();
         std::os::unix::fs::symlink("real/a", root.join("file")).unwrap();
-        let opens =
-            |path| Folder::holding(&root.join(path)).and_then(|(folder, name)| folder.open(name)).is_ok();
+        let opens = |path| Folder::open_path(&root.join(path)).is_ok();
         assert_eq!(["real/a", "folder/a", "file"].map(opens), [true, false, false]);
     }
 }

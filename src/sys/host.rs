@@ -6,7 +6,7 @@ use std::str::FromStr;
 /// A host, or with `*.` every host below one, on one port or on all.
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct HostPattern {
-    /// In lower case. An IP address is in its usual spelling, without brackets.
+    /// The host in lower case. An IP address is in its usual spelling, without brackets.
     host: String,
     port: Option<u16>,
 }
@@ -38,7 +38,7 @@ impl FromStr for HostPattern {
 }
 
 impl HostPattern {
-    /// `host` has to be spelt as the pattern's is.
+    /// Whether the pattern covers `host` and `port`. `host` has to be spelt in the same way as the pattern's.
     #[cfg(any(feature = "browser", feature = "media", feature = "web"))]
     pub(crate) fn matches(&self, host: &str, port: u16) -> bool {
         let is_named = self.host.strip_prefix('*').map_or(self.host == host, |suffix| host.ends_with(suffix));

@@ -9,7 +9,7 @@ pub(crate) const IN_COMPONENT: &AsciiSet =
 /// What has to be encoded in a URL's whole path.
 pub(crate) const IN_PATH: &AsciiSet = &IN_COMPONENT.remove(b'/');
 
-/// `text` with the bytes of `encoded`, and all beyond ASCII, written as `%XX`.
+/// Writes the bytes of `encoded`, and all beyond ASCII, as `%XX`.
 pub(crate) fn percent_encoded(text: &str, encoded: &'static AsciiSet) -> String {
     utf8_percent_encode(text, encoded).to_string()
 }
@@ -29,7 +29,8 @@ pub(crate) fn digest(bytes: impl AsRef<[u8]>) -> String {
 
 /// A number that nobody can foresee.
 pub(crate) fn random() -> u64 {
-    // The standard library's hash maps panic in the same case, so no program gets this far without it.
+    // The standard library's hash maps panic in the same case, so no program gets this far without random
+    // bytes.
     getrandom::u64().expect("the system gives random bytes")
 }
 

@@ -1,7 +1,9 @@
-//! The operating system: processes, files and the like. All Unix-only code is here.
+//! The operating system: processes, files, text decoding and the HTTP client.
+//!
+//! All `unsafe` and all code for one system is here, so that a port or an audit has one place to look. This
+//! is the lowest floor. It imports nothing from the rest of the crate, and provides mechanisms while the
+//! floors above decide the policy.
 
-#[cfg(any(feature = "files", feature = "terminal"))]
-pub(crate) mod created;
 #[cfg(feature = "terminal")]
 pub(crate) mod exchange;
 #[cfg(any(feature = "files", feature = "terminal"))]
@@ -38,4 +40,6 @@ pub(crate) mod terminal;
 pub(crate) mod text;
 #[cfg(feature = "files")]
 pub(crate) mod transaction;
+#[cfg(feature = "cli")]
+pub(crate) mod user_folders;
 pub(crate) mod version;

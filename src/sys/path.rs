@@ -1,4 +1,4 @@
-//! Tells whether two paths are one, however they are spelt.
+//! Follows links, and tells whether two paths are one however they are spelt.
 
 use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
@@ -8,7 +8,8 @@ const MAX_LINKS: usize = 40;
 
 /// Where the absolute `path` really leads, whether or not that exists yet, and each link on the way.
 pub(crate) fn follow(path: &Path) -> (PathBuf, Vec<PathBuf>) {
-    let (mut real, mut links) = (PathBuf::new(), Vec::new());
+    let mut real = PathBuf::new();
+    let mut links = Vec::new();
     let mut pending: Vec<PathBuf> = path.components().rev().map(|part| part.as_os_str().into()).collect();
     while let Some(part) = pending.pop() {
         match part.components().next() {
@@ -25,6 +26,11 @@ pub(crate) fn follow(path: &Path) -> (PathBuf, Vec<PathBuf>) {
     (real, links)
 }
 
+/// Where the absolute `path` really leads, whether or not that exists yet.
+pub(crate) fn real_path(path: &Path) -> PathBuf {
+    follow(path).0
+}
+
 /// Every name under which a call on the absolute `path` can meet another: where it really leads,
 /// each link on the way, and a file's identity, if it has other names.
 pub(crate) fn identities(path: &Path) -> Vec<PathBuf> {
@@ -34,8 +40,10 @@ pub(crate) fn identities(path: &Path) -> Vec<PathBuf> {
     }
     names.push(real);
     if cfg!(target_os = "macos") {
-        // Its disks ignore letter case by default.
-        names.iter_mut().for_each(|name| name.as_mut_os_string().make_ascii_lowercase());
+        // The disks of macOS ignore letter case by default.
+        for name in &mut names {
+            name.as_mut_os_string().make_ascii_lowercase();
+        }
     }
     names
 }

@@ -15,7 +15,7 @@ fn owner(_: SocketAddr, _: SocketAddr) -> io::Result<Option<u32>> {
     Err(io::Error::new(io::ErrorKind::Unsupported, "this system does not say who owns a socket"))
 }
 
-/// It asks `sock_diag` for the one socket, since `/proc/net/tcp` would be read whole for each connection.
+/// Asks `sock_diag` for the one socket, since `/proc/net/tcp` would be read whole for each connection.
 #[cfg(target_os = "linux")]
 fn owner(local: SocketAddr, peer: SocketAddr) -> io::Result<Option<u32>> {
     use std::net::IpAddr;

@@ -6,7 +6,7 @@
 /// The chunks of a PNG that decide how it looks.
 const PNG_KEPT: &[u8] = b"IHDRPLTEIDATIENDtRNSgAMAcHRMsRGBiCCPcICPsBITbKGDpHYsacTLfcTLfdAT";
 
-/// The same for WebP.
+/// The chunks of a WebP image that decide how it looks.
 const WEBP_KEPT: &[u8] = b"VP8 VP8LVP8XALPHANIMANMFICCP";
 
 /// A JPEG, PNG or WebP image with nothing but its pixels, its colours and, for a JPEG, which way is up. Anything
@@ -20,7 +20,8 @@ pub(crate) fn without_metadata(bytes: Vec<u8>) -> Vec<u8> {
     }
 }
 
-fn array<const N: usize>(bytes: &[u8], at: usize) -> Option<[u8; N]> {
+/// Returns the `N` bytes from `at` on, if there are that many.
+pub(crate) fn array<const N: usize>(bytes: &[u8], at: usize) -> Option<[u8; N]> {
     bytes.get(at..)?.first_chunk().copied()
 }
 

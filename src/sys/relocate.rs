@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind, Read};
 use std::path::Path;
 
 use super::folder::{Folder, Kind};
-use super::transaction::{Change, Held, commit};
+use super::transaction::{Change, LockedFile, commit};
 
 /// The largest file that is moved to another disk, which takes a copy in memory.
 const MAX_COPIED: u64 = 64 << 20;
@@ -14,7 +14,7 @@ pub(crate) fn relocate(from: &Path, to: &Path) -> io::Result<()> {
     let (source, name) = Folder::holding(from)?;
     let status = source.status(name)?.ok_or(ErrorKind::NotFound)?;
     let (target, new_name) = Folder::walk(to, |parent, name| match parent.create_folder(name) {
-        // One that is there may not be creatable either, so entering it decides.
+        // A folder that already exists may also refuse to be created, so entering it decides.
         Err(error) => parent
             .enter(name)
             .map_err(|other| if other.kind() == ErrorKind::NotFound { error } else { other }),
@@ -25,13 +25,13 @@ pub(crate) fn relocate(from: &Path, to: &Path) -> io::Result<()> {
     }
     match source.move_to_new(name, &target, new_name) {
         Err(error) if error.kind() == ErrorKind::CrossesDevices && matches!(status.kind(), Kind::File) => {
-            let held = Held::take(from, |_| false)?.ok_or(ErrorKind::NotFound)?;
+            let locked = LockedFile::take(from, |_| false)?.ok_or(ErrorKind::NotFound)?;
             let mut bytes = Vec::new();
-            if held.file()?.take(MAX_COPIED + 1).read_to_end(&mut bytes)? as u64 > MAX_COPIED {
+            if locked.file()?.take(MAX_COPIED + 1).read_to_end(&mut bytes)? as u64 > MAX_COPIED {
                 return Err(error);
             }
-            let copy = Change { path: to, expected: None, contents: Some(&bytes), like: Some(&held) };
-            let removal = Change { path: from, expected: Some(held.status), contents: None, like: None };
+            let copy = Change { path: to, expected: None, contents: Some(&bytes), like: Some(&locked) };
+            let removal = Change { path: from, expected: Some(locked.status), contents: None, like: None };
             commit(&[copy, removal]).map(drop).map_err(|failure| failure.cause)
         }
         Err(error) => Err(error),
@@ -48,7 +48,7 @@ pub(crate) fn remove_file(path: &Path) -> io::Result<()> {
 /// Removes the folders above `path` that are empty, up to `top`, which stays.
 pub(crate) fn remove_empty(path: &Path, top: &Path) {
     for above in path.ancestors().skip(1).take_while(|above| above.starts_with(top) && *above != top) {
-        // One that holds something fails, as it should.
+        // Removing a folder that holds something fails, as it should.
         let _ = Folder::holding(above).and_then(|(folder, name)| folder.remove_folder(name));
     }
 }

@@ -12,19 +12,21 @@ use crate::sys::resource::SessionResource;
 /// A process that has just been killed may still finish a write, which makes a removal fail.
 const REMOVAL_ATTEMPTS: usize = 20;
 
-/// Dropping it removes it. It is locked while it lives, so one without a lock has been abandoned.
+/// A temporary folder, which is removed on drop. It is locked while it lives, so one without a lock has been
+/// abandoned.
 pub(crate) struct Scratch {
     path: PathBuf,
     _lock: File,
 }
 
 impl Scratch {
-    /// Makes one in `parent`, and removes the abandoned ones there that have the same `prefix`.
+    /// Makes a folder in `parent`, and removes the abandoned folders there that have the same `prefix`.
     pub(crate) fn new(parent: &Path, prefix: &str) -> io::Result<Self> {
         sweep(parent, prefix);
         let name = format!("{prefix}{:08x}", random() as u32);
-        // It gets its name only once it is locked, or another's sweep could take it.
-        let (unlocked, path) = (parent.join(format!(".{name}")), parent.join(name));
+        // The folder gets its name only once it is locked, or another process's sweep could remove it.
+        let unlocked = parent.join(format!(".{name}"));
+        let path = parent.join(name);
         DirBuilder::new().mode(0o700).create(&unlocked)?;
         let lock = File::open(&unlocked)?;
         lock.lock()?;
@@ -57,12 +59,6 @@ impl SessionResource for Scratch {
             }
             std::thread::sleep(Duration::from_millis(10));
         }
-    }
-
-    fn terminate(&self) {}
-
-    fn is_alive(&self) -> bool {
-        false
     }
 }
 

@@ -16,10 +16,11 @@ pub(crate) type Writer = Box<dyn AsyncWrite + Send + Unpin>;
 /// Puts the streams' flags back when it is dropped, since another process may share them.
 pub(crate) struct Claim(Vec<(File, OFlags)>);
 
-/// From here on, and for good, whatever else is printed goes to stderr, and stdin is empty.
+/// Takes both streams for good. Whatever else is printed then goes to stderr, and stdin is empty.
 pub(crate) fn claim() -> io::Result<(Reader, Writer, Claim)> {
     let own = |stream: &dyn AsFd| stream.as_fd().try_clone_to_owned().map(File::from);
-    let (input, output) = (own(&io::stdin())?, own(&io::stdout())?);
+    let input = own(&io::stdin())?;
+    let output = own(&io::stdout())?;
     dup2_stdin(File::open("/dev/null")?)?;
     dup2_stdout(io::stderr())?;
     io::stdout().flush()?;
@@ -39,7 +40,7 @@ pub(crate) fn claim() -> io::Result<(Reader, Writer, Claim)> {
 }
 
 impl Claim {
-    /// A pipe or a socket, made not to block; or anything else, as it was.
+    /// Makes a pipe or a socket non-blocking. Any other file comes back unchanged as the inner error.
     fn unblock(&mut self, file: File) -> io::Result<Result<OwnedFd, File>> {
         let kind = file.metadata()?.file_type();
         if !kind.is_fifo() && !kind.is_socket() {
@@ -54,7 +55,7 @@ impl Claim {
 
 impl Drop for Claim {
     fn drop(&mut self) {
-        // Backwards, since both may be one socket.
+        // The flags are restored in reverse order, since both streams may be one socket.
         for (file, flags) in self.0.iter().rev() {
             fcntl_setfl(file, *flags).ok();
         }

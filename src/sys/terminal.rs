@@ -12,10 +12,11 @@ pub(crate) fn open() -> io::Result<File> {
     File::options().read(true).custom_flags(libc::O_NONBLOCK).open("/dev/tty")
 }
 
-/// The next line that is typed; `None` at the end of input. Dropping this leaves no reader behind
-/// to take a later one.
+/// Returns the next line that is typed, or `None` at the end of input. Dropping the future leaves no reader
+/// behind to take a later line.
 pub(crate) async fn read_line(mut terminal: &File) -> Option<String> {
-    let (mut line, mut buffer) = (Vec::new(), [0; 4096]);
+    let mut line = Vec::new();
+    let mut buffer = [0; 4096];
     while line.last() != Some(&b'\n') {
         match terminal.read(&mut buffer) {
             Ok(0) => return None,
@@ -74,7 +75,8 @@ pub(crate) fn on_stop(mut heard: impl FnMut(u8) + Send + 'static) -> io::Result<
     // Under `nohup`, a hang-up is meant to change nothing.
     let numbers = [libc::SIGINT, libc::SIGTERM, libc::SIGQUIT, libc::SIGHUP].into_iter();
     for number in numbers.filter(|&number| number != libc::SIGHUP || !is_ignored(number)) {
-        let (mut signals, sender) = (signal(SignalKind::from_raw(number))?, sender.clone());
+        let mut signals = signal(SignalKind::from_raw(number))?;
+        let sender = sender.clone();
         tokio::spawn(async move {
             while signals.recv().await.is_some() && sender.send(128 + number as u8).is_ok() {}
         });

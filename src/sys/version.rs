@@ -3,7 +3,7 @@
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-/// Is written as `N`, and refuses to be read from a later number.
+/// A field that is written as `N`, and refuses to be read from a later number.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Version<const N: u32>;
 

@@ -1,41 +1,48 @@
-//! The built-in tools, a file or folder for each toolset.
+//! The built-in tools, with a file or folder for each toolset.
+//!
+//! They are written with `#[tool]` like anyone's tools, and use only the public API, `engine::ext` and the
+//! floors below. What several toolsets share is here too, since the engine knows no built-in: the rules for
+//! paths (`workspace`), the judging of commands (`shell`), their sandbox (`launch`) and the address guard
+//! (`net`).
 
 #[cfg(feature = "browser")]
-pub(crate) mod browser;
+mod browser;
 #[cfg(feature = "agent")]
-pub(crate) mod clarify;
+mod clarify;
 #[cfg(feature = "terminal")]
-pub(crate) mod code_execution;
+mod code_execution;
+#[cfg(any(feature = "files", feature = "terminal"))]
+mod created;
 #[cfg(feature = "cron")]
-pub(crate) mod cronjob;
+mod cronjob;
 #[cfg(feature = "agent")]
-pub(crate) mod delegation;
+mod delegation;
 #[cfg(feature = "files")]
 pub(crate) mod file;
 #[cfg(feature = "terminal")]
 mod launch;
 #[cfg(feature = "media")]
-pub(crate) mod media;
+mod media;
 #[cfg(feature = "memory")]
-pub(crate) mod memory;
+mod memory;
 #[cfg(any(feature = "browser", feature = "media", feature = "web"))]
 mod net;
 #[cfg(any(feature = "media", feature = "web"))]
 mod service;
 #[cfg(feature = "agent")]
-pub(crate) mod session_search;
+mod session_search;
 #[cfg(feature = "terminal")]
 pub(crate) mod shell;
 #[cfg(feature = "skills")]
-pub(crate) mod skills;
+mod skills;
 #[cfg(feature = "terminal")]
-pub(crate) mod terminal;
+mod terminal;
 #[cfg(feature = "memory")]
-pub(crate) mod todo;
+mod todo;
 #[cfg(any(feature = "browser", feature = "media"))]
 mod vision;
 #[cfg(feature = "web")]
-pub(crate) mod web;
+mod web;
 #[cfg(any(feature = "files", feature = "terminal"))]
 pub(crate) mod workspace;
 
@@ -46,3 +53,9 @@ crate::registry!(
     tools = "../../tools.yaml",
     toolsets = "../../toolsets.yaml"
 );
+
+/// Trims an optional argument. A blank one counts as left out, since some models fill in every parameter.
+#[cfg(any(feature = "agent", feature = "browser", feature = "skills"))]
+fn non_blank(text: &Option<impl AsRef<str>>) -> Option<&str> {
+    Some(text.as_ref()?.as_ref().trim()).filter(|text| !text.is_empty())
+}

@@ -35,13 +35,13 @@ pub(crate) struct Account {
 /// What is known of a service, whoever's account is used.
 pub(super) struct Service {
     pub(super) name: &'static str,
-    /// Empty if everyone runs their own.
+    /// The usual address. It is empty for a service that everyone hosts themselves.
     pub(super) base_url: &'static str,
-    /// The variable that makes it usable: that of its key, or else of its address.
+    /// The variable that makes the service usable. It holds the key, or else the address.
     pub(super) variable: &'static str,
     /// The header that carries the key, and what comes before the key there.
     pub(super) key_header: (&'static str, &'static str),
-    /// Whether one that someone runs themselves may do without a key.
+    /// Whether users can host the service themselves, and then need no key.
     pub(super) is_self_hosted: bool,
     /// What a reply means whose status is not a success.
     pub(super) fault: fn(&Reply) -> Fault,
@@ -51,13 +51,13 @@ pub(super) struct Service {
 pub(super) enum Fault {
     BadKey,
     NoCredit,
-    /// Too many requests, and how long it asks to be left alone.
+    /// There were too many requests. This holds how long the service asks us to wait.
     Limited(Option<Duration>),
-    /// A failure on its side.
+    /// The service has failed on its own side.
     Down,
-    /// It will not do this request, for the reason that it gives.
+    /// The service refuses this request, for a reason that it gives.
     Rejected,
-    /// The same, with what the user has to do.
+    /// The service refuses this request because of a setting. This holds what the user has to do.
     Misconfigured(&'static str),
 }
 
@@ -76,9 +76,10 @@ pub(super) struct Reply {
 pub(super) struct Call {
     pub(super) method: Method,
     pub(super) url: Url,
-    /// Its type, and its bytes.
+    /// The body's content type and its bytes.
     pub(super) body: Option<(String, Vec<u8>)>,
-    /// Whether it is sent again after the service has failed, and so may have done the work once already.
+    /// Whether the request may be sent again after a failure, although the service may already have done the
+    /// work.
     pub(super) is_repeatable: bool,
 }
 
@@ -95,21 +96,18 @@ impl Call {
     }
 
     pub(super) fn post(url: Url, json: &Value) -> Self {
-        Self {
-            method: Method::POST,
-            body: Some(("application/json".into(), json.to_string().into())),
-            ..Self::get(url)
-        }
+        let body = Some(("application/json".into(), json.to_string().into()));
+        Self { method: Method::POST, body, ..Self::get(url) }
     }
 }
 
 impl Reply {
-    /// Its JSON, or null if it has none.
+    /// Parses the body as JSON, and gives null if it is not JSON.
     pub(super) fn value(&self) -> Value {
         serde_json::from_slice(&self.bytes).unwrap_or_default()
     }
 
-    /// What its status means to most services.
+    /// Classifies the status as most services mean it.
     pub(super) fn usual_fault(&self) -> Fault {
         match self.status.as_u16() {
             401 => Fault::BadKey,
@@ -121,8 +119,8 @@ impl Reply {
         }
     }
 
-    /// What the service says went wrong, from wherever such services put that.
-    fn complaint(&self, ctx: &Context) -> String {
+    /// Finds the service's own error message, in the places where such services put one.
+    fn error_message(&self, ctx: &Context) -> String {
         const PLACES: [&str; 7] = [
             "/error/message",
             "/error/detail",
@@ -143,7 +141,7 @@ impl Reply {
 }
 
 impl Connection<'_> {
-    /// What has to be set before it can be used, if anything.
+    /// What has to be set before the service can be used, if anything.
     pub(super) fn lack(&self) -> Option<String> {
         let Self { service, account } = self;
         let has = |text: &str| !text.trim().is_empty();
@@ -154,9 +152,8 @@ impl Connection<'_> {
 
     /// The address of `path`, below the account's base URL.
     pub(super) fn url(&self, path: &str) -> Result<Url> {
-        let base = Some(self.account.base_url.trim())
-            .filter(|base| !base.is_empty())
-            .unwrap_or(self.service.base_url);
+        let own = self.account.base_url.trim();
+        let base = if own.is_empty() { self.service.base_url } else { own };
         let url = Url::parse(&format!("{}/{path}", base.trim_end_matches('/'))).ok();
         url.filter(|url| matches!(url.scheme(), "http" | "https")).ok_or_else(|| {
             Error::new(format!(
@@ -166,7 +163,7 @@ impl Connection<'_> {
         })
     }
 
-    /// The JSON of a successful reply.
+    /// Sends `call`, and parses the JSON of a successful reply.
     pub(super) async fn json<T: DeserializeOwned>(&self, call: Call, ctx: &Context) -> Result<T> {
         serde_json::from_slice(&self.send(call, ctx).await?.bytes).map_err(|cause| {
             Error::new(format!(
@@ -176,14 +173,13 @@ impl Connection<'_> {
         })
     }
 
-    /// A successful reply, after a few tries if the service is busy.
+    /// Sends `call` and returns a successful reply. It tries a few times if the service is busy.
     pub(super) async fn send(&self, call: Call, ctx: &Context) -> Result<Reply> {
         let is_repeatable = call.is_repeatable;
         let request = self.request(call)?;
         let attempt = || self.attempt(request.clone(), is_repeatable, ctx);
-        RETRIES
-            .run(attempt, |_, _| ctx.progress(format!("{} is busy: trying again", self.service.name)))
-            .await
+        let report = |_, _| ctx.progress(format!("{} is busy: trying again", self.service.name));
+        RETRIES.run(attempt, report).await
     }
 
     fn request(&self, call: Call) -> Result<Request> {
@@ -228,29 +224,29 @@ impl Connection<'_> {
     }
 
     fn explain(&self, fault: Fault, reply: &Reply, ctx: &Context) -> Error {
-        let (name, variable, said) = (self.service.name, self.service.variable, reply.complaint(ctx));
-        match fault {
-            Fault::BadKey => Error::new(format!(
-                "{name} does not accept the key ({said}): the user has to correct {variable}"
-            )),
-            Fault::NoCredit => Error::new(format!(
-                "the account with {name} has no credit left ({said}): the user has to add some"
-            )),
-            Fault::Limited(wait) => {
-                let wait = wait.map_or_else(
-                    || "a while".to_owned(),
-                    |wait| format!("{} seconds", wait.as_secs().max(1)),
-                );
-                Error::new(format!("{name} is getting too many requests ({said}): wait for {wait}"))
-                    .retryable()
+        let name = self.service.name;
+        let variable = self.service.variable;
+        let said = reply.error_message(ctx);
+        let message = match fault {
+            Fault::BadKey => {
+                format!("{name} does not accept the key ({said}): the user has to correct {variable}")
             }
-            Fault::Down => Error::new(format!("{name} has failed on its own side ({said})")).retryable(),
-            Fault::Rejected if reply.status.is_redirection() => Error::new(format!(
+            Fault::NoCredit => {
+                format!("the account with {name} has no credit left ({said}): the user has to add some")
+            }
+            Fault::Limited(wait) => {
+                let wait = wait.map_or("a while".into(), |wait| format!("{} seconds", wait.as_secs().max(1)));
+                format!("{name} is getting too many requests ({said}): wait for {wait}")
+            }
+            Fault::Down => format!("{name} has failed on its own side ({said})"),
+            Fault::Rejected if reply.status.is_redirection() => format!(
                 "{name} answered with a redirect ({said}), which is not followed; check its `base_url`"
-            )),
-            Fault::Rejected => Error::new(format!("{name} refused the request ({said})")),
-            Fault::Misconfigured(fix) => Error::new(format!("{name} refused the request ({said}): {fix}")),
-        }
+            ),
+            Fault::Rejected => format!("{name} refused the request ({said})"),
+            Fault::Misconfigured(fix) => format!("{name} refused the request ({said}): {fix}"),
+        };
+        let error = Error::new(message);
+        if matches!(fault, Fault::Limited(_) | Fault::Down) { error.retryable() } else { error }
     }
 }
 
@@ -265,16 +261,16 @@ async fn exchange(request: Request, ctx: &Context) -> Result<Option<Reply>, Send
     Ok(body.is_whole.then_some(Reply { status, headers, bytes: body.bytes, retry_after }))
 }
 
-/// The back end that the settings have `chosen`, or else the first usable one. Each comes with what it lacks.
+/// Returns the back end that the settings have `chosen`, or else the first usable one. `all` pairs each with
+/// what it lacks.
 pub(super) fn choose<B: Copy + PartialEq>(
     chosen: Option<B>,
     all: impl IntoIterator<Item = (B, Option<String>)>,
 ) -> Result<B> {
     let mut lacks = Vec::new();
-    for (backend, lack) in
-        all.into_iter().filter(|(backend, _)| chosen.is_none_or(|chosen| chosen == *backend))
-    {
+    for (backend, lack) in all {
         match lack {
+            _ if chosen.is_some_and(|chosen| chosen != backend) => {}
             Some(lack) => lacks.push(lack),
             None => return Ok(backend),
         }

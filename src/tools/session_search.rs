@@ -1,5 +1,6 @@
 //! The `session_search` toolset: recall of past conversations.
 
+use std::ops::Range;
 use std::path::Path;
 
 use schemars::JsonSchema;
@@ -10,12 +11,19 @@ use crate::agent::conversations::{
 };
 use crate::agent::current_conversation;
 use crate::sys::text::show::excerpt;
+use crate::tools::non_blank;
 use crate::{Context, Error, Result, Session, Status, tool};
 
-/// How many messages are shown from the start and from the end of a conversation.
-const ENDS: (u32, u32) = (20, 10);
-/// The bytes shown of a message among others, of the one in their middle, and of one by itself.
-const SHOWN: (usize, usize, usize) = (600, 2400, 20_000);
+/// How many messages are shown from the start of a conversation.
+const FIRST_MESSAGES: u32 = 20;
+/// How many messages are shown from the end of a conversation.
+const LAST_MESSAGES: u32 = 10;
+/// The bytes shown of a message among others.
+const LISTED_BYTES: usize = 600;
+/// The bytes shown of the message that `around_message_id` names.
+const MIDDLE_BYTES: usize = 2400;
+/// The bytes shown of a message by itself.
+const SINGLE_BYTES: usize = 20_000;
 const TITLE_LEN: usize = 160;
 /// The bytes that a heading or a line in brackets may take, besides a title.
 const FRAME: usize = 150;
@@ -47,28 +55,26 @@ pub(crate) fn session_search(
     role_filter: Option<String>,
     ctx: &Context,
 ) -> Result<String> {
-    fn given(text: &Option<String>) -> Option<&str> {
-        text.as_deref().map(str::trim).filter(|text| !text.is_empty())
-    }
     let roles = roles(role_filter.as_deref().unwrap_or_default())?;
     let asking = Session::of(ctx).and_then(|session| current_conversation(&session));
-    let recall = Recall { store: Conversations::open(data_dir(ctx)?, ctx.scope())?, ctx };
+    let history = History { store: Conversations::open(data_dir(ctx)?, ctx.scope())?, ctx };
     let positions = offset as usize..offset as usize + usize::from(limit);
-    match (given(&query), given(&session_id), around_message_id) {
-        (_, Some(id), Some(number)) if window == 0 => recall.whole(id, number, positions.start),
-        (_, Some(id), Some(number)) => recall.scroll(id, number, window.into()),
+    match (non_blank(&query), non_blank(&session_id), around_message_id) {
+        (_, Some(id), Some(number)) if window == 0 => history.whole(id, number, positions.start),
+        (_, Some(id), Some(number)) => history.scroll(id, number, window.into()),
         (Some(query), within, _) => {
             let order = match sort {
                 None => Order::Best,
                 Some(Sort::Newest) => Order::Newest,
                 Some(Sort::Oldest) => Order::Oldest,
             };
-            let (query, except) = (&Query::new(query), asking.as_deref());
-            recall.search(&Search { query, roles: &roles, order, within, except, positions })
+            let query = &Query::new(query);
+            let except = asking.as_deref();
+            history.search(&Search { query, roles: &roles, order, within, except, positions })
         }
-        (None, Some(id), None) => recall.read(id),
+        (None, Some(id), None) => history.read(id),
         (None, None, None | Some(0)) => {
-            recall.browse(sort == Some(Sort::Oldest), asking.as_deref(), positions)
+            history.browse(sort == Some(Sort::Oldest), asking.as_deref(), positions)
         }
         (None, None, Some(_)) => {
             Err(Error::invalid_arguments("`around_message_id` needs the `session_id` that was shown with it"))
@@ -77,9 +83,9 @@ pub(crate) fn session_search(
 }
 
 fn data_dir(ctx: &Context) -> Result<&Path> {
-    let missing =
-        || Error::new("the rack has no data folder, so no conversation is kept: give it a `data_dir`");
-    ctx.data_dir().ok_or_else(missing)
+    Ok(ctx
+        .data_dir()
+        .ok_or("the rack has no data folder, so no conversation is kept: give it a `data_dir`")?)
 }
 
 fn has_data_dir(ctx: &Context) -> Result<()> {
@@ -100,18 +106,13 @@ fn roles(filter: &str) -> Result<Vec<Role>> {
     }
 }
 
-struct Recall<'a> {
+struct History<'a> {
     store: Conversations,
     ctx: &'a Context,
 }
 
-impl Recall<'_> {
-    fn browse(
-        &self,
-        oldest_first: bool,
-        except: Option<&str>,
-        page: std::ops::Range<usize>,
-    ) -> Result<String> {
+impl History<'_> {
+    fn browse(&self, oldest_first: bool, except: Option<&str>, page: Range<usize>) -> Result<String> {
         let listed = self.store.browse(oldest_first, except, page.start..page.end + 1)?;
         let shown = listed.iter().take(page.len()).map(heading).collect::<String>();
         Ok(match listed.len() {
@@ -143,38 +144,38 @@ impl Recall<'_> {
             text += &format!("  message {number}, {}: {passage}{others}\n", role.name());
             self.note_shown(*role);
         }
-        let (first, last) = (search.positions.start + 1, search.positions.end.min(total));
+        let first = search.positions.start + 1;
+        let last = search.positions.end.min(total);
         let what = if search.within.is_some() { "messages" } else { "conversations" };
         let (over, next) = match (is_capped, last < total) {
             (_, true) => (if is_capped { "over " } else { "" }, format!("; continue with offset={last}")),
             (true, false) => ("over ", "; for the rest, add words or change sort".into()),
             (false, false) => ("", String::new()),
         };
-        Ok(text
-            + &match total {
-                0 if search.query.is_empty() => {
-                    "[no match: the query has no word, and punctuation is not searched]".into()
-                }
-                0 => "[no match; try other words, or the start of one with * after it]".into(),
-                _ if first > total => {
-                    format!("[offset is past the end: there are {over}{total} {what}{next}]")
-                }
-                _ => format!(
-                    "[{what} {first}-{last} of {over}{total}{next}; read on with session_id and around_message_id]"
-                ),
-            })
+        text += &match total {
+            0 if search.query.is_empty() => {
+                "[no match: the query has no word, and punctuation is not searched]".into()
+            }
+            0 => "[no match; try other words, or the start of one with * after it]".into(),
+            _ if first > total => format!("[offset is past the end: there are {over}{total} {what}{next}]"),
+            _ => format!(
+                "[{what} {first}-{last} of {over}{total}{next}; read on with session_id and around_message_id]"
+            ),
+        };
+        Ok(text)
     }
 
     fn read(&self, id: &str) -> Result<String> {
-        let (conversation, mut start) = self.store.part(id, 1..=ENDS.0 + ENDS.1)?;
-        let (count, most) = (conversation.message_count, self.share(start.len(), SHOWN.0));
-        if count <= ENDS.0 + ENDS.1 {
-            return Ok(heading(&conversation)
-                + &self.lines(1, &start, |_| most)
-                + &format!("[all {count} messages]"));
+        let (conversation, mut start) = self.store.part(id, 1..=FIRST_MESSAGES + LAST_MESSAGES)?;
+        let count = conversation.message_count;
+        let most = self.share(start.len(), LISTED_BYTES);
+        if count <= FIRST_MESSAGES + LAST_MESSAGES {
+            let lines = self.lines(1, &start, |_| most);
+            return Ok(format!("{}{lines}[all {count} messages]", heading(&conversation)));
         }
-        start.truncate(ENDS.0 as usize);
-        let (skipped, resumes) = (ENDS.0 + 1, count - ENDS.1 + 1);
+        start.truncate(FIRST_MESSAGES as usize);
+        let skipped = FIRST_MESSAGES + 1;
+        let resumes = count - LAST_MESSAGES + 1;
         let (_, end) = self.store.part(&conversation.id, resumes..=count)?;
         Ok(format!(
             "{}{}{}[messages {skipped}-{} of {count} are left out; read them with around_message_id={}]",
@@ -189,9 +190,9 @@ impl Recall<'_> {
     fn scroll(&self, id: &str, middle: u32, window: u32) -> Result<String> {
         let first = middle.saturating_sub(window).max(1);
         let (conversation, messages) = self.store.part(id, first..=middle.saturating_add(window))?;
-        let count = holds(&conversation, middle)?;
+        let count = message_count(&conversation, middle)?;
         let last = (middle + window).min(count);
-        let most = |number| self.share(messages.len(), if number == middle { SHOWN.1 } else { SHOWN.0 });
+        let most = |at| self.share(messages.len(), if at == middle { MIDDLE_BYTES } else { LISTED_BYTES });
         let mut text = heading(&conversation) + &self.lines(first, &messages, most);
         text += &format!("[messages {first}-{last} of {count}");
         if first > 1 {
@@ -203,15 +204,15 @@ impl Recall<'_> {
         Ok(text + "]")
     }
 
-    /// One message, from a byte of it on.
+    /// Shows one message, from the byte `offset` on.
     fn whole(&self, id: &str, number: u32, offset: usize) -> Result<String> {
         let (conversation, messages) = self.store.part(id, number..=number)?;
-        let count = holds(&conversation, number)?;
+        let count = message_count(&conversation, number)?;
         let mut text = heading(&conversation);
         for message in &messages {
             let body = body(message);
             let start = body.floor_char_boundary(offset);
-            let end = body.ceil_char_boundary(start + self.share(1, SHOWN.2));
+            let end = body.ceil_char_boundary(start + self.share(1, SINGLE_BYTES));
             let next = if end < body.len() { format!("; continue with offset={end}") } else { String::new() };
             text += &format!("{}: {}\n", label(number, message), &body[start..end]);
             text += &format!("[message {number} of {count}, bytes {start}-{end} of {}{next}]", body.len());
@@ -220,7 +221,8 @@ impl Recall<'_> {
         Ok(text)
     }
 
-    /// Messages whose numbers start at `first`, each cut to the bytes that `most` gives for its number.
+    /// Shows messages whose numbers start at `first`. Each is cut to the bytes that `most` gives for its
+    /// number.
     fn lines(&self, first: u32, messages: &[Message], most: impl Fn(u32) -> usize) -> String {
         let line = |(number, message): (u32, &Message)| {
             self.note_shown(message.role);
@@ -230,19 +232,20 @@ impl Recall<'_> {
                 0 => String::new(),
                 more => format!("… [{more} more bytes: around_message_id={number}, window=0]"),
             };
-            // Indented, no line of a message can pass for the start of another.
+            // Lines are indented, so that no line of a message can pass for the start of another message.
             format!("{}: {}{cut}\n", label(number, message), shown.replace('\n', "\n  "))
         };
         (first..).zip(messages).map(line).collect()
     }
 
-    /// `wanted`, or less if `count` such messages would not fit the tool's `max_output`.
+    /// Returns `wanted` bytes, or fewer if `count` such messages would not fit the tool's `max_output`.
     fn share(&self, count: usize, wanted: usize) -> usize {
         let room = self.ctx.max_output().saturating_sub(4 * TITLE_LEN + 2 * FRAME);
         (room / count.max(1)).saturating_sub(FRAME).clamp(FRAME, wanted)
     }
 
-    /// What a tool once returned may be a web page's words, and a passage of it has lost the mark that said so.
+    /// Marks the result as untrusted if it quotes a tool. The passage may be from a web page, and has lost
+    /// its own mark.
     fn note_shown(&self, role: Role) {
         if role == Role::Tool {
             self.ctx.mark_untrusted();
@@ -250,8 +253,8 @@ impl Recall<'_> {
     }
 }
 
-/// The count of its messages, if `number` is one of them.
-fn holds(Conversation { id, message_count, .. }: &Conversation, number: u32) -> Result<u32> {
+/// Returns the conversation's number of messages, or fails if it has no message `number`.
+fn message_count(Conversation { id, message_count, .. }: &Conversation, number: u32) -> Result<u32> {
     let missing =
         || format!("conversation `{id}` has no message {number}: its messages are 1 to {message_count}");
     (1..=*message_count).contains(&number).then_some(*message_count).ok_or_else(|| Error::new(missing()))
@@ -259,8 +262,8 @@ fn holds(Conversation { id, message_count, .. }: &Conversation, number: u32) -> 
 
 fn heading(conversation: &Conversation) -> String {
     let Conversation { id, source, .. } = conversation;
-    let (when, length, title) = (conversation.when(), conversation.length(), conversation.title(TITLE_LEN));
-    format!("session_id {id} ({when}, {source}, {length}): {title}\n")
+    let title = conversation.title(TITLE_LEN);
+    format!("session_id {id} ({}, {source}, {}): {title}\n", conversation.when(), conversation.length())
 }
 
 fn label(number: u32, message: &Message) -> String {

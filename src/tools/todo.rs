@@ -14,12 +14,12 @@ use crate::{Context, Error, Result, tool};
 
 const MAX_ITEMS: usize = 256;
 const MAX_ITEM_CHARS: usize = 4000;
-/// Of all ids and texts, so that the list is shown whole under the default `max_output`.
+/// The limit on all ids and texts together, so that the list is shown whole under the default `max_output`.
 const MAX_BYTES: usize = 30_000;
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Stage {
+pub(crate) enum ItemStatus {
     Pending,
     InProgress,
     Completed,
@@ -27,17 +27,17 @@ pub(crate) enum Stage {
 }
 
 #[derive(Deserialize, JsonSchema)]
-pub(crate) struct Given {
+pub(crate) struct ItemUpdate {
     id: String,
     content: Option<String>,
-    status: Option<Stage>,
+    status: Option<ItemStatus>,
 }
 
 #[derive(Serialize, Deserialize)]
 struct Item {
     id: String,
     content: String,
-    status: Stage,
+    status: ItemStatus,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -65,22 +65,23 @@ enum Refusal {
     TooBig,
 }
 
-/// Held from reading the list to keeping it: the inner calls of two parents can run at once.
+/// This lock is held from reading the list until it is stored, since the inner calls of two parents can run
+/// at once.
 #[derive(Default)]
-struct Turn(Mutex<()>);
+struct ListLock(Mutex<()>);
 
 /// Track the steps of a longer task, in order, and mark each as you start and finish it. No arguments
 /// reads the list. `todos` replaces it; a new item needs all three fields.
 #[tool(stateful, brief = unfinished)]
 pub(crate) fn todo(
-    todos: Option<Vec<Given>>,
+    todos: Option<Vec<ItemUpdate>>,
     /// Change only the given fields of known ids, and append new items.
     #[arg(default = false)]
     merge: bool,
     ctx: &Context,
 ) -> Result<Value> {
-    let turn = ctx.local::<Turn>();
-    let _alone = lock(&turn.0);
+    let list_lock = ctx.local::<ListLock>();
+    let _alone = lock(&list_lock.0);
     let mut list = List::of(ctx)?;
     if let Some(todos) = todos {
         if !merge {
@@ -90,13 +91,13 @@ pub(crate) fn todo(
             .map_err(|refusal| Error::invalid_arguments(format!("the list is unchanged, since {refusal}")))?;
         ctx.keep(&list)?;
     }
-    let count = |stage| list.items.iter().filter(|item| item.status == stage).count();
+    let count = |status| list.items.iter().filter(|item| item.status == status).count();
     let summary = json!({
         "total": list.items.len(),
-        "pending": count(Stage::Pending),
-        "in_progress": count(Stage::InProgress),
-        "completed": count(Stage::Completed),
-        "cancelled": count(Stage::Cancelled),
+        "pending": count(ItemStatus::Pending),
+        "in_progress": count(ItemStatus::InProgress),
+        "completed": count(ItemStatus::Completed),
+        "cancelled": count(ItemStatus::Cancelled),
     });
     Ok(json!({ "todos": list.items, "summary": summary }))
 }
@@ -106,9 +107,9 @@ impl List {
         Ok(ctx.kept()?.unwrap_or(Self { version: Version, items: Vec::new() }))
     }
 
-    fn merge(&mut self, todos: Vec<Given>) -> Result<(), Refusal> {
+    fn merge(&mut self, todos: Vec<ItemUpdate>) -> Result<(), Refusal> {
         let mut seen = HashSet::new();
-        for Given { id, content, status } in todos {
+        for ItemUpdate { id, content, status } in todos {
             match &content {
                 _ if id.trim().is_empty() => return Err(Refusal::BlankId),
                 _ if !seen.insert(id.clone()) => return Err(Refusal::Repeated(excerpt(&id))),
@@ -137,16 +138,17 @@ impl List {
     }
 }
 
-/// What is finished is only counted: a model that reads it again tends to do it again.
+/// Briefs the model on what is left. Finished items are only counted, since a model that rereads one tends to
+/// redo it.
 fn unfinished(ctx: &Context) -> Result<String> {
     let List { items, .. } = List::of(ctx)?;
     let line = |item: &Item| {
-        let stage = match item.status {
-            Stage::Pending => "pending",
-            Stage::InProgress => "in_progress",
-            Stage::Completed | Stage::Cancelled => return None,
+        let status = match item.status {
+            ItemStatus::Pending => "pending",
+            ItemStatus::InProgress => "in_progress",
+            ItemStatus::Completed | ItemStatus::Cancelled => return None,
         };
-        Some(format!("\n- {} ({stage}): {}", item.id, item.content.replace('\n', "\n  ")))
+        Some(format!("\n- {} ({status}): {}", item.id, item.content.replace('\n', "\n  ")))
     };
     let lines: Vec<_> = items.iter().filter_map(line).collect();
     Ok(match (lines.len(), items.len()) {

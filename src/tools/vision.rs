@@ -15,18 +15,18 @@ const SYSTEM: &str = "Answer the question from the image, for a reader who canno
 /// Who looks at the image.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
-pub(crate) struct SightSettings {
+pub(crate) struct VisionSettings {
     /// A model that answers in words, for a main model that takes no images. It is laid over the main one.
     pub(super) model: Option<Model>,
 }
 
-/// Fails if there is a second model, and it cannot be asked.
+/// Fails if a second model is set and cannot be used.
 pub(super) fn verify(model: Option<&Model>, ctx: &Context) -> Result<()> {
     model.map_or(Ok(()), |model| client(model, ctx).map(drop))
 }
 
 pub(super) fn lint(ctx: &Context) -> Vec<Finding> {
-    let Ok(settings) = ctx.settings::<SightSettings>() else { return Vec::new() };
+    let Ok(settings) = ctx.settings::<VisionSettings>() else { return Vec::new() };
     settings.model.iter().flat_map(Model::findings).collect()
 }
 
@@ -37,8 +37,9 @@ fn client(model: &Model, ctx: &Context) -> Result<Client> {
     })
 }
 
-/// `shown` as it is; or, with a second model, its text and that model's answer in place of its images.
-pub(super) async fn look(
+/// Returns `shown` as it is. With a second model, returns its text and that model's answer in place of its
+/// images.
+pub(super) async fn answer(
     shown: Output,
     question: &str,
     model: Option<&Model>,
@@ -50,23 +51,23 @@ pub(super) async fn look(
     ctx.vars().mask(&mut question);
     let messages = [client.user_message(&question, shown.media())];
     let request = Request { system: SYSTEM, tools: None, messages: &messages, used_ids: &HashSet::new() };
-    let mut hear = |delta: Delta<'_>| {
+    let mut on_delta = |delta: Delta<'_>| {
         if let Delta::Retry { reason, .. } = delta {
             ctx.progress(format!("{reason}: trying again"));
         }
     };
 
     let name = client.name();
-    let unseen = |why: &str| Error::new(format!("`{name}` was asked about the image, but {why}"));
-    let reply = client.complete(request, &mut hear).await.map_err(|error| match error {
-        ModelError::ContextOverflow => unseen("the image is more than it can hold"),
-        error if error.may_pass() => unseen(&error.to_string()).retryable(),
-        error => unseen(&error.to_string()),
+    let failed = |why: &str| Error::new(format!("`{name}` was asked about the image, but {why}"));
+    let reply = client.complete(request, &mut on_delta).await.map_err(|error| match error {
+        ModelError::ContextOverflow => failed("the image is more than it can hold"),
+        error if error.may_pass() => failed(&error.to_string()).retryable(),
+        error => failed(&error.to_string()),
     })?;
     let ending = match (reply.finish, reply.text.trim()) {
-        (Finish::Refused(reason), _) => return Err(unseen(&format!("it refused: {reason}"))),
-        (Finish::CutOff, "") => return Err(unseen("it reached its `max_output_tokens` before it answered")),
-        (_, "") => return Err(unseen("it said nothing")),
+        (Finish::Refused(reason), _) => return Err(failed(&format!("it refused: {reason}"))),
+        (Finish::CutOff, "") => return Err(failed("it reached its `max_output_tokens` before it answered")),
+        (_, "") => return Err(failed("it said nothing")),
         (Finish::Done, _) => "",
         (Finish::CutOff | Finish::Paused, _) => {
             "\n[The answer was cut off; ask a narrower question for the rest.]"

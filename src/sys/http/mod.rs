@@ -52,19 +52,13 @@ pub(crate) enum SendError {
     #[error("the connection failed, and the server may have acted on the request: {}", cause(.0))]
     Broken(reqwest::Error),
     #[error("the server's redirect was not followed, since {0}")]
-    Redirect(RedirectError),
+    Redirect(#[from] RedirectError),
 }
 
 impl From<reqwest::Error> for SendError {
     fn from(error: reqwest::Error) -> Self {
         let error = error.without_url();
         if error.is_connect() { Self::Unreachable(error) } else { Self::Broken(error) }
-    }
-}
-
-impl From<RedirectError> for SendError {
-    fn from(error: RedirectError) -> Self {
-        Self::Redirect(error)
     }
 }
 

@@ -54,7 +54,7 @@ impl Request {
             (_, "http" | "https") => {}
             (_, scheme) => return Err(RedirectError::Scheme(scheme.to_owned())),
         }
-        // These say that the request was handled. After any other, a GET would pass for its success.
+        // These statuses say that the request was handled. After any other, a GET would pass for its success.
         let was_handled =
             status == StatusCode::SEE_OTHER || status == StatusCode::FOUND && self.method == Method::POST;
         if was_handled && self.method != Method::HEAD {

@@ -25,7 +25,7 @@ pub(crate) fn compression(response: &Response) -> Option<String> {
 /// The start of a reply's body.
 pub(crate) struct Body {
     pub(crate) bytes: Vec<u8>,
-    /// Whether there was no more.
+    /// Whether these bytes are the whole body.
     pub(crate) is_whole: bool,
 }
 

@@ -22,9 +22,9 @@ pub(crate) struct Retries {
 /// What an attempt says about the next one.
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Retry {
-    /// It succeeded, it would fail again, or it must not happen twice.
+    /// The attempt succeeded, would fail again, or must not happen twice.
     Never,
-    /// It may succeed later. This holds the wait that the server asks for, if any.
+    /// The attempt may succeed later. This holds the wait that the server asks for, if any.
     After(Option<Duration>),
 }
 
@@ -72,7 +72,7 @@ pub(crate) fn is_transient(method: &Method, status: StatusCode) -> bool {
     match status.as_u16() {
         429 => true,
         408 | 502..=504 => method.is_idempotent(),
-        // This one often comes from the middle of the work, so a write may be half done.
+        // A 500 often comes from the middle of the work, so a write may be half done.
         500 => method.is_safe(),
         _ => false,
     }

@@ -40,15 +40,15 @@ pub(crate) struct Setup<'a> {
     pub(crate) side: Option<OwnedFd>,
 }
 
-/// A running program, in a session of its own and so away from the user's terminal. Dropping it
-/// kills all that it has started, unless someone else holds its group.
+/// A running program, in a Unix session of its own and so away from the user's terminal. Dropping this kills
+/// everything that the program has started, unless someone else holds its group.
 pub(crate) struct Attached {
-    /// The id by which the session's commands know it.
+    /// The id by which the session's commands know the program.
     pub(crate) id: u32,
     pub(crate) group: Arc<Group>,
     pub(crate) input: Option<Input>,
     child: Child,
-    output: Reader,
+    output: OutputReader,
 }
 
 impl Attached {
@@ -72,7 +72,7 @@ impl Attached {
         });
         let child = sandbox.start(Start { job, streams, prepare })?;
         let group = Group::led_by(Some(child.id), mark, owner);
-        let output = Reader { channel: Some(output), buffer: Vec::new() };
+        let output = OutputReader { channel: Some(output), buffer: Vec::new() };
         Ok(Self { id: child.id_inside, group, input, child, output })
     }
 
@@ -91,10 +91,11 @@ impl Attached {
         };
         let exit = alongside(ended, output.read_to_end(&mut sink)).await??;
         output.read_buffered(&mut sink)?;
-        // Whoever else holds the stream is often about to end too, as `tee` is.
+        // Another process that holds the stream is often about to end too, as `tee` is.
         timeout(LINGER, output.read_to_end(&mut sink)).await.unwrap_or(Ok(()))?;
         if output.channel.is_none() {
-            // So is one that has let go of it, as the maintenance that git starts after a commit is.
+            // A process that has closed the stream often ends soon too, as git's maintenance after a commit
+            // does.
             timeout(LINGER, group.emptied(SOON)).await.ok();
         }
         Ok(exit)
@@ -105,7 +106,7 @@ impl Attached {
         self.output.channel.is_some() || self.group.is_alive()
     }
 
-    /// Hands their output to `sink`, until they have ended too.
+    /// Hands the output of the leftover processes to `sink`, until they have ended too.
     pub(crate) async fn outlast(&mut self, mut sink: impl FnMut(&[u8])) -> io::Result<()> {
         tokio::join!(self.output.read_to_end(&mut sink), self.group.emptied(LEFTOVER_CHECK)).0
     }
@@ -131,25 +132,25 @@ fn wire(wiring: Wiring) -> io::Result<([OwnedFd; 3], Arc<Channel>, Option<Input>
     Ok(([stdin, stdout.into(), stderr], Arc::new(Channel::new(output)?), input))
 }
 
-struct Reader {
-    /// `None` once it has ended.
+struct OutputReader {
+    /// `None` once the stream has ended.
     channel: Option<Arc<Channel>>,
     buffer: Vec<u8>,
 }
 
-impl Reader {
-    /// Loses nothing if it is dropped part way.
+impl OutputReader {
+    /// Reads until the stream ends. Nothing is lost if the future is dropped part way.
     async fn read_to_end(&mut self, sink: &mut impl FnMut(&[u8])) -> io::Result<()> {
         while let Some(channel) = &self.channel {
             channel.read(&mut self.buffer).await?;
-            self.hand_on(sink);
+            self.flush_to(sink);
             // A program that never pauses would otherwise keep the timeout from being heard.
             tokio::task::consume_budget().await;
         }
         Ok(())
     }
 
-    /// Reads what has come already, so that a busy host cannot lose the program's last words.
+    /// Reads what has come already, so that a busy host cannot lose the program's last output.
     fn read_buffered(&mut self, sink: &mut impl FnMut(&[u8])) -> io::Result<()> {
         let mut total = 0;
         while let Some(channel) = self.channel.as_ref().filter(|_| total <= MAX_BUFFERED) {
@@ -157,12 +158,12 @@ impl Reader {
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => break,
                 read => total += read?,
             }
-            self.hand_on(sink);
+            self.flush_to(sink);
         }
         Ok(())
     }
 
-    fn hand_on(&mut self, sink: &mut impl FnMut(&[u8])) {
+    fn flush_to(&mut self, sink: &mut impl FnMut(&[u8])) {
         match self.buffer.is_empty() {
             true => self.channel = None,
             false => sink(&self.buffer),

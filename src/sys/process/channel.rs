@@ -38,7 +38,7 @@ impl Channel {
         Ok((Self::new(ours)?, fcntl_dupfd_cloexec(theirs, FIRST_SIDE_NUMBER)?))
     }
 
-    /// The same, for the program to write only. Small writes cost less here.
+    /// Like [`Self::side`], but the program can only write. Small writes cost less here.
     pub(crate) fn side_pipe() -> io::Result<(Self, Side)> {
         let (ours, theirs) = io::pipe()?;
         Ok((Self::new(ours)?, fcntl_dupfd_cloexec(theirs, FIRST_SIDE_NUMBER)?))
@@ -56,12 +56,13 @@ impl Channel {
         Ok((Self::new(ours)?, theirs))
     }
 
-    /// Adds the next bytes to `buffer`, and says how many: none at the end. It is safe to drop.
+    /// Adds the next bytes to `buffer`, and returns how many, which is zero at the end. The future is safe to
+    /// drop.
     pub(crate) async fn read(&self, buffer: &mut Vec<u8>) -> io::Result<usize> {
         self.0.async_io(Interest::READABLE, |_| self.read_now(buffer)).await
     }
 
-    /// The same without waiting: `WouldBlock` if nothing has come.
+    /// Like [`Self::read`] without waiting. It fails with `WouldBlock` if nothing has come.
     pub(crate) fn read_now(&self, buffer: &mut Vec<u8>) -> io::Result<usize> {
         buffer.reserve(FIRST_CHUNK);
         let read =

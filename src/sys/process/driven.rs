@@ -1,4 +1,4 @@
-//! A program that takes orders on descriptor 3 and answers on descriptor 4, as Chromium does.
+//! A program that reads commands on descriptor 3 and answers on descriptor 4, as Chromium does.
 
 use std::fs::File;
 use std::io;
@@ -30,7 +30,7 @@ pub(crate) fn start<O: Owner>(
     let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
     ours.set_nonblocking(true)?;
     let ours = UnixStream::from_std(ours)?;
-    // Above both numbers, since copying a descriptor onto itself would leave it to close on exec.
+    // The copy is above both numbers, since copying a descriptor onto itself would leave it to close on exec.
     let theirs = fcntl_dupfd_cloexec(theirs, DESCRIPTORS[1] + 1)?;
 
     let mut command = job.command();
@@ -52,7 +52,8 @@ pub(crate) fn start<O: Owner>(
     let watched = Arc::downgrade(&group);
     tokio::spawn(async move {
         child.wait().await.ok();
-        // Its helpers are of no use without it, and the group's number could go to a stranger.
+        // The program's helpers are of no use without it, and the group's number could be given to another
+        // process.
         if let Some(group) = watched.upgrade() {
             crate::sys::resource::SessionResource::end(&*group);
         }

@@ -10,27 +10,27 @@ use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
 use tokio::time::{sleep, timeout};
 
 use super::Exit;
-use super::keeper::Kept;
 use super::mark::Mark;
+use super::watchdog::WatchedGroup;
 use crate::sys::resource::{Owner, SessionResource};
 use crate::sys::sync::lock;
 
 /// How long a cancelled group has between TERM and KILL.
 const GRACE: Duration = Duration::from_millis(300);
 
-/// How often a group that outlives its program is looked at. The number of one that has emptied
-/// can be given to a stranger, so it has to be forgotten soon.
+/// How often a group that outlives its program is checked. The number of an empty group can be given to an
+/// unrelated process, so it has to be forgotten soon.
 pub(super) const LEFTOVER_CHECK: Duration = Duration::from_millis(250);
 
-/// How often a group is looked at whose end is expected.
+/// How often a group is checked when its end is expected.
 pub(super) const SOON: Duration = Duration::from_millis(10);
 
-/// A process group, and those who have left it but bear its mark. They are killed when it is dropped, when its
-/// session closes, and when this process ends.
+/// A process group, with the processes that have left it but have its mark. They are killed when this is
+/// dropped, when its session closes, and when this process ends.
 pub(crate) struct Group {
-    /// Until the group is known to be empty, or has been killed.
-    leader: Mutex<Option<Kept>>,
-    /// The mark and its first bearer, until nobody bears it.
+    /// This is `None` once the group is known to be empty, or has been killed.
+    leader: Mutex<Option<WatchedGroup>>,
+    /// The mark and the first process that had it. This is `None` once no process has the mark.
     mark: Mutex<Option<(Mark, Pid)>>,
 }
 
@@ -41,10 +41,13 @@ impl Group {
         group
     }
 
-    /// One that no session's closing ends.
+    /// Makes a group that is not ended when a session closes.
     pub(super) fn unowned(id: Option<u32>, mark: Option<Mark>) -> Arc<Self> {
         let leader = id.and_then(|id| Pid::from_raw(id.try_into().ok()?));
-        Arc::new(Self { leader: Mutex::new(leader.map(Kept::new)), mark: Mutex::new(mark.zip(leader)) })
+        Arc::new(Self {
+            leader: Mutex::new(leader.map(WatchedGroup::new)),
+            mark: Mutex::new(mark.zip(leader)),
+        })
     }
 
     fn has_members(&self) -> bool {
@@ -55,7 +58,7 @@ impl Group {
 
     fn has_marked_processes(&self) -> bool {
         let mut mark = lock(&self.mark);
-        mark.take_if(|(mark, leader)| mark.bearers(*leader).is_empty());
+        mark.take_if(|(mark, leader)| mark.processes(*leader).is_empty());
         mark.is_some()
     }
 
@@ -65,7 +68,7 @@ impl Group {
         }
     }
 
-    /// Asks everyone to end, and after `grace` makes them. The leader has to be awaited meanwhile.
+    /// Asks every process to end, and kills those left after `grace`. The leader has to be awaited meanwhile.
     pub(crate) async fn stop(&self, grace: Duration) {
         self.terminate();
         if timeout(grace, self.emptied(SOON)).await.is_err() {

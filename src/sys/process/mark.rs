@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use rustix::process::{Pid, Resource, Rlimit, Signal, getpgid, getrlimit, kill_process, setrlimit};
 
-use super::keeper;
+use super::watchdog;
 use crate::sys::ids::random;
 
 /// A mark is the eleven digits of this process's prefix, and then eight for the command.
@@ -26,7 +26,7 @@ static PREFIX: LazyLock<Option<u64>> = LazyLock::new(|| {
     Some(PREFIXES.start + random().checked_rem(choices)?)
 });
 
-/// The number that all the processes of one command bear.
+/// The number that all the processes of one command have.
 #[derive(Clone, Copy)]
 pub(super) struct Mark(u64);
 
@@ -34,7 +34,7 @@ impl Mark {
     pub(super) fn new() -> Option<Self> {
         static COUNT: AtomicU64 = AtomicU64::new(0);
         let prefix = (*PREFIX)?;
-        keeper::keep_marks(prefix);
+        watchdog::watch_marks(prefix);
         Some(Self(prefix * COMMANDS + COUNT.fetch_add(1, Ordering::Relaxed) % COMMANDS))
     }
 
@@ -45,7 +45,7 @@ impl Mark {
     }
 
     #[expect(unsafe_code, reason = "rustix cannot read another process's limit without setting it")]
-    fn is_borne_by(self, id: i32) -> bool {
+    fn is_on(self, id: i32) -> bool {
         let mut limit = libc::rlimit64 { rlim_cur: 0, rlim_max: 0 };
         // SAFETY: the call only writes to `limit`, and leaves it as it is on failure.
         unsafe { libc::prlimit64(id, libc::RLIMIT_LOCKS, std::ptr::null(), &raw mut limit) };
@@ -54,8 +54,8 @@ impl Mark {
         limit.rlim_max == self.0 && std::fs::read_to_string(format!("/proc/{id}/stat")).is_ok_and(is_running)
     }
 
-    /// The living processes that bear it. Once there are none, there never will be.
-    pub(super) fn bearers(self, leader: Pid) -> Vec<Pid> {
+    /// Returns the living processes that have this mark. Once there are none, there never will be.
+    pub(super) fn processes(self, leader: Pid) -> Vec<Pid> {
         let mut last = last_id();
         let mut ids: Vec<i32> = if last == Some(leader.as_raw_pid()) {
             // No process has been started since the command was, as is usual for a short one.
@@ -65,7 +65,7 @@ impl Mark {
             entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
         };
         for _ in 0..MAX_ROUNDS {
-            ids.retain(|&id| self.is_borne_by(id));
+            ids.retain(|&id| self.is_on(id));
             // A daemon may have forked and exited while the others were looked at.
             let before = std::mem::replace(&mut last, last_id());
             match before.zip(last) {
@@ -76,9 +76,10 @@ impl Mark {
         Vec::new()
     }
 
-    /// Spares the members of the leader's group, since many programs take a second TERM as leave to skip tidying up.
+    /// Sends TERM to the marked processes outside the leader's group. Its members have had one, and many
+    /// programs skip their cleanup on a second.
     pub(super) fn terminate_outside(self, leader: Pid) {
-        for id in self.bearers(leader).into_iter().filter(|&id| getpgid(Some(id)) != Ok(leader)) {
+        for id in self.processes(leader).into_iter().filter(|&id| getpgid(Some(id)) != Ok(leader)) {
             kill_process(id, Signal::TERM).ok();
         }
     }
@@ -87,7 +88,7 @@ impl Mark {
         let mut killed = Vec::new();
         for _ in 0..MAX_ROUNDS {
             let known = killed.len();
-            for id in self.bearers(leader) {
+            for id in self.processes(leader) {
                 if !killed.contains(&id) && kill_process(id, Signal::KILL).is_ok() {
                     killed.push(id);
                 }

@@ -1,4 +1,7 @@
-//! Runs a program in a process group of its own, so that all it starts can be ended with it.
+//! Runs a program in a process group of its own, so that everything it starts can be ended with it.
+//!
+//! No process may outlive its session. A [`Group`] is killed when it is dropped, `mark` finds the processes
+//! that have left the group, and `watchdog` kills them all if this process is itself killed.
 
 #[cfg(feature = "terminal")]
 mod attached;
@@ -7,11 +10,11 @@ mod channel;
 #[cfg(feature = "browser")]
 pub(crate) mod driven;
 mod group;
-mod keeper;
 #[cfg_attr(not(all(target_os = "linux", feature = "terminal")), path = "unmarked.rs")]
 mod mark;
 #[cfg(feature = "mount")]
 mod resident;
+mod watchdog;
 
 use std::ffi::OsStr;
 use std::os::fd::AsFd;
@@ -47,7 +50,8 @@ pub(crate) const SYSTEM_PATH: &str = "/usr/bin:/bin:/run/current-system/sw/bin";
 pub(crate) struct Job<'a> {
     pub(crate) program: &'a Path,
     pub(crate) arguments: &'a [String],
-    /// Its whole environment: nothing is inherited. Of two with one name, the later counts.
+    /// The program's whole environment, since nothing is inherited. Of two variables with one name, the later
+    /// counts.
     pub(crate) variables: &'a [(&'a OsStr, &'a OsStr)],
     pub(crate) folder: &'a Path,
 }
@@ -85,12 +89,15 @@ impl fmt::Display for Exit {
 impl Job<'_> {
     pub(super) fn command(&self) -> Command {
         let mut command = Command::new(self.program);
+        command.args(self.arguments).current_dir(self.folder);
+        command.env_clear().envs(self.variables.iter().copied());
         command
-            .args(self.arguments)
-            .current_dir(self.folder)
-            .env_clear()
-            .envs(self.variables.iter().copied());
-        command
+    }
+
+    /// Starts the program in a new process group, with a pipe for each standard stream.
+    fn spawn_piped(&self) -> io::Result<Child> {
+        let mut command = self.command();
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0).spawn()
     }
 }
 
@@ -104,10 +111,7 @@ pub(crate) struct Process {
 impl Process {
     /// Starts `job` for the session of `owner`. After an error nothing has run.
     pub(crate) fn start(job: &Job<'_>, owner: &impl Owner) -> io::Result<Self> {
-        let mut command = job.command();
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
-        let mut child = command.spawn()?;
-
+        let mut child = job.spawn_piped()?;
         let group = Group::led_by(child.id(), None, owner);
         let pipes = Pipes { stdout: Pipe::new(child.stdout.take()), stderr: Pipe::new(child.stderr.take()) };
         Ok(Self { group, child, pipes })
@@ -171,19 +175,18 @@ struct Pipes {
 }
 
 impl Pipes {
-    /// Loses nothing if it is dropped part way.
+    /// Reads until both pipes end. Nothing is lost if the future is dropped part way.
     async fn read_to_end(&mut self, sink: &mut impl FnMut(Stream, &[u8])) -> io::Result<()> {
         loop {
-            let open = (self.stdout.reader.is_some(), self.stderr.reader.is_some());
             tokio::select! {
-                bytes = self.stdout.read(), if open.0 => sink(Stream::Stdout, bytes?),
-                bytes = self.stderr.read(), if open.1 => sink(Stream::Stderr, bytes?),
+                bytes = self.stdout.read(), if self.stdout.reader.is_some() => sink(Stream::Stdout, bytes?),
+                bytes = self.stderr.read(), if self.stderr.reader.is_some() => sink(Stream::Stderr, bytes?),
                 else => return Ok(()),
             }
         }
     }
 
-    /// Reads what the pipes hold now, so that a busy host cannot lose the program's last words.
+    /// Reads what the pipes hold now, so that a busy host cannot lose the program's last output.
     async fn read_buffered(&mut self, sink: &mut impl FnMut(Stream, &[u8])) -> io::Result<()> {
         self.stdout.read_buffered(|bytes| sink(Stream::Stdout, bytes)).await?;
         self.stderr.read_buffered(|bytes| sink(Stream::Stderr, bytes)).await
@@ -191,7 +194,7 @@ impl Pipes {
 }
 
 struct Pipe<R> {
-    /// `None` once it has ended.
+    /// `None` once the pipe has ended.
     reader: Option<R>,
     buffer: Vec<u8>,
 }
@@ -201,7 +204,7 @@ impl<R: AsyncRead + AsFd + Unpin> Pipe<R> {
         Self { reader, buffer: Vec::with_capacity(64 << 10) }
     }
 
-    /// The next bytes; none at the end.
+    /// Returns the next bytes, which are empty at the end.
     async fn read(&mut self) -> io::Result<&[u8]> {
         self.buffer.clear();
         if let Some(reader) = &mut self.reader
@@ -230,8 +233,10 @@ mod tests {
 
     fn shell(script: &str, ctx: &Context) -> Process {
         let path = std::env::var_os("PATH").unwrap();
-        let (arguments, variables) = (["-c".into(), script.into()], [(OsStr::new("PATH"), &*path)]);
-        let (program, folder) = (Path::new("/bin/sh"), ctx.root());
+        let arguments = ["-c".into(), script.into()];
+        let variables = [(OsStr::new("PATH"), &*path)];
+        let program = Path::new("/bin/sh");
+        let folder = ctx.root();
         Process::start(&Job { program, arguments: &arguments, variables: &variables, folder }, ctx).unwrap()
     }
 
@@ -249,7 +254,8 @@ mod tests {
 
     /// Runs `script`, and cancels it as soon as it prints.
     async fn cancel_on_output(script: &str) -> String {
-        let (ctx, mut printed) = (Context::test(), Vec::new());
+        let ctx = Context::test();
+        let mut printed = Vec::new();
         let exit = shell(script, &ctx).finish(b"", &ctx, |stream, bytes| {
             if stream == Stream::Stdout {
                 printed.extend(bytes);
@@ -286,7 +292,8 @@ mod tests {
 
     #[tokio::test]
     async fn a_leftover_child_holds_up_nothing_and_ends_with_the_session() {
-        let (ctx, mut printed) = (Context::test(), Vec::new());
+        let ctx = Context::test();
+        let mut printed = Vec::new();
         let exit = shell("sleep 600 & echo $!", &ctx).finish(b"", &ctx, |_, bytes| printed.extend(bytes));
         assert_eq!(exit.await.unwrap(), Exit::Code(0));
         let sleeper = String::from_utf8(printed).unwrap();
@@ -300,7 +307,8 @@ mod tests {
 
     #[tokio::test]
     async fn large_input_blocks_nothing_whether_it_is_read_or_not() {
-        let (ctx, input) = (Context::test(), vec![b'x'; 1 << 20]);
+        let ctx = Context::test();
+        let input = vec![b'x'; 1 << 20];
         for (script, expected) in [("cat", input.len()), ("exec <&-; echo", 1), ("echo", 1)] {
             let mut count = 0;
             let exit = shell(script, &ctx).finish(&input, &ctx, |_, bytes| count += bytes.len()).await;

@@ -1,7 +1,6 @@
 //! A program that is talked to for a long time, and may outlast the session that started it.
 
 use std::io;
-use std::process::Stdio;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -18,9 +17,7 @@ pub(crate) struct Resident {
 
 impl Resident {
     pub(crate) fn start(job: &Job<'_>) -> io::Result<(Self, (ChildStdin, ChildStdout, ChildStderr))> {
-        let mut command = job.command();
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
-        let mut child = command.spawn()?;
+        let mut child = job.spawn_piped()?;
         let group = Group::unowned(child.id(), None);
         match (child.stdin.take(), child.stdout.take(), child.stderr.take()) {
             (Some(stdin), Some(stdout), Some(stderr)) => Ok((Self { group, child }, (stdin, stdout, stderr))),
@@ -28,17 +25,17 @@ impl Resident {
         }
     }
 
-    /// A way to end it from elsewhere.
+    /// Returns a handle by which the program can be ended from elsewhere.
     pub(crate) fn handle(&self) -> Weak<dyn SessionResource> {
         Arc::downgrade(&self.group) as Weak<dyn SessionResource>
     }
 
-    /// Loses nothing if it is dropped part way.
+    /// Waits for the program to end. Nothing is lost if the future is dropped part way.
     pub(crate) async fn wait(&mut self) -> io::Result<Exit> {
         self.child.wait().await.map(Exit::from)
     }
 
-    /// Asks its whole group to end, and after `grace` makes it.
+    /// Asks the program's whole group to end, and kills it after `grace`.
     pub(crate) async fn stop(mut self, grace: Duration) {
         alongside(self.group.stop(grace), async { self.child.wait().await.map(drop) }).await.ok();
     }

@@ -15,7 +15,7 @@ impl Mark {
 }
 
 impl Mark {
-    pub(super) fn bearers(self, _leader: Pid) -> Vec<Pid> {
+    pub(super) fn processes(self, _leader: Pid) -> Vec<Pid> {
         match self {}
     }
 

@@ -1,6 +1,6 @@
 //! Finds a git repository's own folders, and the files in them that can make git run a program.
 //!
-//! It reads git's files and never runs git, since it is asked before every command.
+//! This module reads git's files and never runs git, since it is used before every command.
 
 #[cfg(any(feature = "files", feature = "terminal"))]
 mod protected;
@@ -9,7 +9,7 @@ pub(crate) mod settings;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::path::follow;
+use super::path::real_path;
 
 /// A work tree and the folders in which git keeps its history. All its paths are real ones.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -33,7 +33,7 @@ impl Repository {
             true => entry,
             false => work_tree.join(read(&entry)?.strip_prefix("gitdir:")?.trim()),
         };
-        let git_dir = follow(&named).0;
+        let git_dir = real_path(&named);
         // The file `commondir` says the same, but a command may be able to write that.
         let worktrees = git_dir.parent().filter(|parent| parent.ends_with("worktrees"));
         let common_dir = worktrees.and_then(Path::parent).unwrap_or(&git_dir).to_owned();
@@ -60,12 +60,8 @@ pub(crate) fn unguarded_file(folder: &Path, root: &Path) -> Option<PathBuf> {
                 inner.starts_with(own.join("modules")) || inner.starts_with(own.join("worktrees"))
             })
         });
-        if let Some(file) = inner
-            .into_iter()
-            .chain(bare)
-            .flat_map(|git_dir| protected_in(&git_dir))
-            .find(|file| can_run(file))
-        {
+        let mut files = inner.into_iter().chain(bare).flat_map(|git_dir| protected_in(&git_dir));
+        if let Some(file) = files.find(|file| can_run(file)) {
             return Some(file);
         }
     }

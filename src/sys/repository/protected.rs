@@ -15,7 +15,7 @@ impl Repository {
     pub(crate) fn is_confirmed(&self) -> bool {
         let entry = self.work_tree.join(".git");
         let leads_to = |named: &str, wanted: &Path| {
-            crate::sys::path::follow(&self.git_dir.join(named.trim())).0 == wanted
+            crate::sys::path::real_path(&self.git_dir.join(named.trim())) == wanted
         };
         if self.git_dir == entry {
             true

@@ -12,7 +12,7 @@ pub(crate) fn write_support() -> Support {
     Support::None(WHY)
 }
 
-pub(crate) fn network_flaw() -> Option<&'static str> {
+pub(crate) fn network_obstacle() -> Option<&'static str> {
     Some(WHY)
 }
 

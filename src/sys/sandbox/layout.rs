@@ -2,18 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::fs::Metadata;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+
+use crate::sys::stamp::Identity;
 
 /// What a command may do with a file, or with a folder and all in it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum Access {
     Writable,
-    /// It is writable, but other programs keep their sockets there, and those stay out of reach.
+    /// The path is writable, but other programs keep their sockets there, and those stay out of reach.
     Temporary,
     ReadOnly,
-    /// It is read-only, and its sockets can be reached.
+    /// The path is read-only, and the sockets in it can be reached.
     Shared,
     /// Without namespaces, a path inside a writable folder cannot be read-only or hidden.
     Hidden,
@@ -32,9 +32,8 @@ impl Access {
 pub(super) struct Layer {
     pub(super) access: Access,
     pub(super) is_folder: bool,
-    /// A mount stays with the file and not with its path, so a file that was replaced needs a new one.
-    /// The time of birth tells a new file from an old one whose number it has been given.
-    identity: (u64, u64, Option<SystemTime>),
+    /// A mount stays with the file and not with its path, so a file that was replaced needs a new mount.
+    identity: Identity,
 }
 
 /// Paths with their access. The longest path that holds a file decides, and all else is read-only.
@@ -44,8 +43,10 @@ pub(crate) struct Layout(pub(super) BTreeMap<PathBuf, Layer>);
 impl Layout {
     /// Sets the access of `found`, which is at `path`. No folder on the way there may be a link.
     pub(crate) fn set(&mut self, path: PathBuf, found: &Metadata, access: Access) {
-        let identity = (found.dev(), found.ino(), found.created().ok());
-        self.0.insert(path, Layer { access, is_folder: found.is_dir(), identity });
+        self.0.insert(
+            path,
+            Layer { access, is_folder: found.is_dir(), identity: Identity::of_metadata(found) },
+        );
     }
 
     /// Forgets the read-only paths in `folder`, which would show through if it were hidden.

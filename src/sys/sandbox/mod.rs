@@ -14,7 +14,7 @@ use std::io;
 use std::os::fd::OwnedFd;
 
 pub(crate) use self::layout::{Access, Layout};
-pub(crate) use self::system::{Child, Confiner, Sandbox, network_flaw, write_support};
+pub(crate) use self::system::{Child, Confiner, Sandbox, network_obstacle, write_support};
 use super::process::Job;
 
 /// How far this system can confine writes. Each reason is worded to stand alone.

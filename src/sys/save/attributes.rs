@@ -8,14 +8,14 @@ use std::os::unix::fs::{MetadataExt, fchown};
 use rustix::fs::{XattrFlags, fgetxattr, flistxattr, fremovexattr, fsetxattr};
 use rustix::io::Errno;
 
-/// These vouch for the old contents, and the kernel would drop or redo them on any write.
+/// These attributes vouch for the old contents, and the kernel would drop or redo them on any write.
 const OF_THE_CONTENTS: [&[u8]; 4] =
     [b"security.capability", b"security.ima", b"security.evm", b"com.apple.decmpfs"];
 
 /// Copies all that it can from `old` to `new`, which is private so far and has its contents.
 ///
 /// # Errors
-/// With the first thing that could not be copied, as another user's ownership cannot without privileges.
+/// The error is about the first thing that could not be copied, such as another user's ownership.
 pub(crate) fn copy(old: &File, new: &File) -> io::Result<()> {
     let wanted = old.metadata()?;
     let found = new.metadata()?;

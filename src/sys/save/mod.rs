@@ -30,7 +30,7 @@ pub(crate) fn sync_folder(folder: &Path) -> io::Result<()> {
     sync_opened(File::open(Path::new(".").join(folder)))
 }
 
-/// The same for the folder that holds `path`.
+/// Like [`sync_folder`], for the folder that holds `path`.
 pub(crate) fn sync_name(path: &Path) -> io::Result<()> {
     path.parent().map_or(Ok(()), sync_folder)
 }
@@ -38,7 +38,7 @@ pub(crate) fn sync_name(path: &Path) -> io::Result<()> {
 pub(super) fn sync_opened(folder: io::Result<File>) -> io::Result<()> {
     use io::ErrorKind::{InvalidInput, PermissionDenied, Unsupported};
     match folder.and_then(|folder| folder.sync_all()) {
-        // Those three come from a folder that can never be synced.
+        // These three errors come from a folder that can never be synced.
         Err(error) if matches!(error.kind(), InvalidInput | PermissionDenied | Unsupported) => Ok(()),
         synced => synced,
     }
@@ -67,7 +67,7 @@ pub(crate) fn lock(path: &Path) -> io::Result<File> {
     Ok(lock)
 }
 
-/// The same, or `None` if another writer still has the lock when it is time to give up.
+/// Like [`lock`], but returns `None` if another writer still has the lock when `gives_up` returns true.
 #[cfg(feature = "memory")]
 pub(crate) fn lock_unless(path: &Path, gives_up: impl Fn() -> bool) -> io::Result<Option<File>> {
     let lock = lock_file(path)?;
@@ -89,9 +89,9 @@ pub(crate) fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
 /// Whether a write has to be on the disk before its caller goes on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Durability {
-    /// It survives a power cut, as whatever guards against doing something twice must.
+    /// The write survives a power cut, as whatever guards against doing something twice must.
     Synced,
-    /// It survives the end of the process, and reaches the disk when the system gets to it.
+    /// The write survives the end of the process, and reaches the disk when the system gets to it.
     Buffered,
 }
 
@@ -107,7 +107,7 @@ pub(crate) fn append(path: &Path, record: &[u8], durability: Durability) -> io::
     }
     // The first writer syncs the name whatever its record is, since later ones cannot tell that it is new.
     let is_new = end.is_ok_and(|end| end == 0) && file.metadata()?.is_file();
-    let named = if is_new { sync_name(&super::path::follow(&std::path::absolute(path)?).0) } else { Ok(()) };
+    let named = if is_new { sync_name(&super::path::real_path(&std::path::absolute(path)?)) } else { Ok(()) };
     file.unlock().ok();
     written.and(named)?;
     if durability == Durability::Synced && file.metadata()?.is_file() {
@@ -127,7 +127,7 @@ pub(crate) struct Draft {
 }
 
 impl Draft {
-    /// `options` give the mode of a file that is new.
+    /// Writes a draft for `target`. `options` give the mode of a file that is new.
     pub(crate) fn write(target: &Path, contents: &[u8], options: &mut fs::OpenOptions) -> io::Result<Self> {
         let (target, _) = super::path::follow(&std::path::absolute(target)?);
         let path = target.with_added_extension("toolrack-draft");
@@ -146,7 +146,7 @@ impl Draft {
         Ok(draft)
     }
 
-    /// Puts it in the file's place, to stay there through a power cut.
+    /// Puts the draft in the file's place, to stay there through a power cut.
     pub(crate) fn commit(self) -> io::Result<()> {
         fs::rename(&self.path, &self.target)?;
         sync_name(&self.target).map_err(|cause| unconfirmed(&cause))
@@ -163,7 +163,7 @@ impl Drop for Draft {
     }
 }
 
-/// Makes the file `path` and locks it, once whoever has one there is done or dead.
+/// Makes the file `path` and locks it, once any other writer of that file has finished or died.
 fn claim(path: &Path, options: &fs::OpenOptions) -> io::Result<File> {
     loop {
         let (opened, is_own) = match options.open(path) {
@@ -193,7 +193,7 @@ fn is_at(file: &File, path: &Path) -> bool {
     identity(file.metadata()).is_some_and(|own| Some(own) == identity(path.symlink_metadata()))
 }
 
-/// Does `work` while others who call this for `folder` wait. It takes no file to do so.
+/// Does `work` while other callers for `folder` wait. The lock is on the folder itself, so no file is made.
 #[cfg(any(feature = "agent", feature = "skills"))]
 pub(crate) fn alone_in<T>(folder: &Path, work: impl FnOnce() -> T) -> io::Result<T> {
     let lock = File::open(folder)?;

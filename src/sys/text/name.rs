@@ -55,7 +55,7 @@ pub(crate) fn misspelt<'a>(word: &str, candidates: impl Iterator<Item = &'a str>
     (edits <= allowed).then_some(name)
 }
 
-/// ``; did you mean `x`?`` or nothing, to end a message with.
+/// Returns ``; did you mean `x`?`` or nothing, to end a message with.
 pub(crate) fn hint<'a>(wrong: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
     nearest(wrong, candidates).map(|name| format!("; did you mean `{name}`?")).unwrap_or_default()
 }
@@ -74,7 +74,7 @@ fn distance(wrong: &str, right: &str) -> Option<usize> {
             return Some(edits);
         }
     }
-    // A doubled name, one with a namespace in front, or a part of the name: worse than any slip.
+    // A doubled name, a name with a namespace in front, or a part of the name ranks below any typing slip.
     let (short, long) = if wrong.len() < right.len() { (wrong, right) } else { (right, wrong) };
     let doubled = long.strip_prefix(short) == Some(short);
     (doubled || short.len() >= 3 && (long.starts_with(short) || long.ends_with(short))).then_some(5 + gap)

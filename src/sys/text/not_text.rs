@@ -85,7 +85,7 @@ fn signature(head: &[u8]) -> Option<NotText> {
     (*name == PDF || !is_plain(prefix(head, CONTROL_WINDOW))).then_some(NotText::Binary(Some(name)))
 }
 
-/// This only words a refusal, so a wrong answer misreads nothing.
+/// Whether `sample` seems to be UTF-16. This only words a refusal, so a wrong answer misreads nothing.
 fn looks_like_utf16(sample: &[u8]) -> bool {
     let (units, _) = sample.as_chunks::<2>();
     if units.is_empty() || units.contains(&[0, 0]) {
@@ -106,7 +106,7 @@ fn is_plain(sample: &[u8]) -> bool {
     !sample.iter().any(|&byte| is_odd_control(byte)) && is_utf8(sample)
 }
 
-/// The sample may end inside a character.
+/// Whether `sample` is UTF-8. It may end inside a character.
 fn is_utf8(sample: &[u8]) -> bool {
     !str::from_utf8(sample).is_err_and(|error| error.error_len().is_some())
 }
@@ -115,7 +115,8 @@ fn is_utf8(sample: &[u8]) -> bool {
 fn is_odd_control(byte: u8) -> bool {
     // This is a table, since the command is built for size, and so compares one byte at a time.
     static IS_ODD: [bool; 256] = {
-        let (mut table, mut byte) = ([false; 256], 0);
+        let mut table = [false; 256];
+        let mut byte = 0;
         while byte < table.len() {
             table[byte] = matches!(byte, 0x01..=0x06 | 0x0E..=0x1A | 0x1C..=0x1F);
             byte += 1;

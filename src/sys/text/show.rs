@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-/// `text` made fit to quote in a message: short, on one line, with control characters visible.
+/// Makes `text` fit to quote in a message: short, on one line, and with control characters visible.
 pub(crate) fn excerpt(text: &str) -> String {
     const SHOWN: usize = 80;
     let mut shown = String::new();
@@ -16,7 +16,13 @@ pub(crate) fn excerpt(text: &str) -> String {
     shown
 }
 
-/// `text` with whatever could drive a terminal, or reorder a line, spelt out.
+/// Cuts `text` after `most` characters, and marks a cut with an ellipsis.
+#[cfg(any(feature = "browser", feature = "skills"))]
+pub(crate) fn clipped(text: &str, most: usize) -> Cow<'_, str> {
+    text.char_indices().nth(most).map_or(text.into(), |(end, _)| format!("{}…", &text[..end]).into())
+}
+
+/// Spells out whatever in `text` could drive a terminal or reorder a line.
 pub(crate) fn visible(text: &str) -> Cow<'_, str> {
     let drives = |c: char| {
         c.is_control() && c != '\n' && c != '\t'
@@ -29,7 +35,7 @@ pub(crate) fn visible(text: &str) -> Cow<'_, str> {
     text.replace("\r\n", "\n").chars().map(spell).collect::<String>().into()
 }
 
-/// `text` with every control character, line breaks too, and everything invisible spelt out.
+/// Spells out every control character in `text`, line breaks too, and everything invisible.
 #[cfg(any(feature = "cli", feature = "serve"))]
 pub(crate) fn one_line(text: &str) -> String {
     let is_hidden = |c: char| {
@@ -64,7 +70,7 @@ pub(crate) fn with_causes(error: &(dyn std::error::Error + 'static)) -> String {
     message
 }
 
-/// Base64 as servers write it: with or without padding and line breaks.
+/// Decodes Base64 as servers write it: with or without padding and line breaks.
 #[cfg(any(feature = "media", feature = "mount"))]
 pub(crate) fn from_base64(mut text: Vec<u8>) -> Result<Vec<u8>, base64::DecodeError> {
     use base64::engine::{DecodePaddingMode, Engine as _, GeneralPurpose, GeneralPurposeConfig};

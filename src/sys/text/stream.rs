@@ -6,7 +6,7 @@ use encoding_rs::{Decoder, DecoderResult, UTF_8};
 
 use super::{NotText, identify, mark};
 
-/// A byte-order mark says that `source` is UTF-16. The mark is kept.
+/// Reads `source` as UTF-8. It is decoded from UTF-16 if its byte-order mark says so, and the mark is kept.
 pub(crate) fn as_utf8(source: impl Read + Send + 'static) -> io::Result<BufReader<Box<dyn Read + Send>>> {
     let mut source = BufReader::new(source);
     let mut start = Vec::new();

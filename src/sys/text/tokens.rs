@@ -4,10 +4,10 @@
 //! token each. So this counts them. The costs are in hundredths of a token, fitted to `o200k_base`.
 
 const WORD: usize = 101;
-/// For each letter of a word past its `SHORT_WORD`th.
+/// The cost of each letter of a word past its `SHORT_WORD`th.
 const LONG_WORD: usize = 5;
 const SHORT_WORD: usize = 8;
-/// For each group of up to three.
+/// The cost of each group of up to three digits.
 const DIGITS: usize = 93;
 /// A space joins the word after it, but not a number.
 const SPACE_BEFORE_DIGIT: usize = 87;
@@ -42,7 +42,9 @@ impl Class {
 pub(crate) fn estimate(text: &str) -> usize {
     use Class::{Capital, Digit, Letter, Mark, Other, Space};
 
-    let (mut cost, mut previous, mut run) = (0, (Other, ' '), 0);
+    let mut cost = 0;
+    let mut previous = (Other, ' ');
+    let mut run = 0;
     for c in text.chars() {
         let class = Class::of(c);
         run = if class == previous.0 || (previous.0, class) == (Capital, Letter) { run + 1 } else { 1 };

@@ -3,10 +3,10 @@
 //! Every new content is first written and synced beside its file. Only renames are left then, and each
 //! keeps what it replaces until the last has succeeded. The folders are synced before success is reported.
 //!
-//! A caller [holds](hold_all) the files from reading them until the commit, so editors take turns. A file
-//! that is new cannot be held, and other programs take no lock, so each rename also checks what it replaces.
+//! A caller [locks](lock_all) the files from reading them until the commit, so editors take turns. A new file
+//! cannot be locked, and other programs take no lock, so each rename also checks what it replaces.
 
-mod held;
+mod locked;
 mod rewrite;
 mod step;
 
@@ -16,14 +16,14 @@ use std::fs::Metadata;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-pub(crate) use held::{Held, Holdings, hold_all};
+pub(crate) use locked::{LockedFile, LockedFiles, lock_all};
 use step::Step;
 
 use super::folder::{Folder, Status};
 use crate::sys::ids::unguessable;
 
 pub(crate) struct Change<'a> {
-    /// Absolute, and free of links but for one that is itself replaced or removed.
+    /// An absolute path. It is free of links, unless a link is itself replaced or removed.
     pub(crate) path: &'a Path,
     /// What the change was planned on. If something else is there by now, the transaction fails.
     pub(crate) expected: Option<Status>,
@@ -31,18 +31,18 @@ pub(crate) struct Change<'a> {
     pub(crate) contents: Option<&'a [u8]>,
     /// The file whose owner, permissions and attributes the new one takes. It is the one at `path`, or one
     /// that the same transaction removes.
-    pub(crate) like: Option<&'a Held>,
+    pub(crate) like: Option<&'a LockedFile>,
 }
 
 pub(crate) struct Failure {
     /// Which change failed.
     pub(crate) index: usize,
     pub(crate) cause: io::Error,
-    pub(crate) aftermath: Aftermath,
+    pub(crate) disk_state: DiskState,
 }
 
 /// What a failure has left on disk.
-pub(crate) enum Aftermath {
+pub(crate) enum DiskState {
     Unchanged,
     /// These files stay changed, each with where its old contents are, if it had any.
     Partial(Vec<(PathBuf, Option<PathBuf>)>),
@@ -63,19 +63,23 @@ pub(crate) fn is_conflict(cause: &io::Error) -> bool {
     cause.get_ref().is_some_and(|inner| inner.is::<Conflict>())
 }
 
-/// Makes the changes, and gives for each the metadata of the file that it wrote.
+/// Makes a file and its folders at the link-free `path`, in one step. It replaces nothing.
+#[cfg(any(feature = "media", feature = "skills"))]
+pub(crate) fn create(path: &Path, contents: &[u8]) -> io::Result<()> {
+    let change = Change { path, expected: None, contents: Some(contents), like: None };
+    commit(&[change]).map(drop).map_err(|failure| failure.cause)
+}
+
+/// Makes the changes, and returns for each the metadata of the file that it wrote.
 pub(crate) fn commit(changes: &[Change]) -> Result<Vec<Option<Metadata>>, Failure> {
     let mut transaction = Transaction::default();
     if let Err((index, cause)) = transaction.run(changes) {
-        return Err(Failure { index, cause, aftermath: transaction.undo() });
+        return Err(Failure { index, cause, disk_state: transaction.undo() });
     }
     let synced = transaction.sync();
     let written = transaction.steps.into_iter().map(Step::finish).collect();
-    synced.map(|()| written).map_err(|(index, cause)| Failure {
-        index,
-        cause,
-        aftermath: Aftermath::Unsynced,
-    })
+    let unsynced = |(index, cause)| Failure { index, cause, disk_state: DiskState::Unsynced };
+    synced.map(|()| written).map_err(unsynced)
 }
 
 #[derive(Default)]
@@ -97,7 +101,7 @@ impl<'a> Transaction<'a> {
         for (index, step) in self.steps.iter_mut().enumerate() {
             step.rename(index + 1 == changes.len() && !has_rewrites).map_err(|cause| (index, cause))?;
         }
-        // These come last, since a moved file is checked under its old name too.
+        // Rewrites in place come last, since a moved file is checked under its old name too.
         for (index, step) in self.steps.iter_mut().enumerate() {
             step.rewrite().map_err(|cause| (index, cause))?;
         }
@@ -138,20 +142,20 @@ impl<'a> Transaction<'a> {
         Ok(())
     }
 
-    fn undo(mut self) -> Aftermath {
+    fn undo(mut self) -> DiskState {
         let unrestored = Vec::from_iter(self.steps.iter_mut().rev().filter_map(|step| step.undo().err()));
         for step in self.steps {
             step.finish();
         }
         for (parent, name) in self.new_folders.iter().rev() {
-            // One that someone else has put a file in is theirs now.
+            // A folder that someone else has put a file in is left to them.
             let _ = parent.remove_folder(name);
         }
-        if unrestored.is_empty() { Aftermath::Unchanged } else { Aftermath::Partial(unrestored) }
+        if unrestored.is_empty() { DiskState::Unchanged } else { DiskState::Partial(unrestored) }
     }
 }
 
-/// Not made from the file's own name, which may already be as long as a name can be.
+/// Returns a random name. It is not made from the file's own, which may already be as long as a name can be.
 fn temporary_name() -> OsString {
     format!(".toolrack-{}.tmp", unguessable()).into()
 }

@@ -6,11 +6,11 @@ use std::fs::{File, Metadata};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::FileExt;
 
-use super::{Held, conflict, temporary_name};
+use super::{LockedFile, conflict, temporary_name};
 use crate::sys::folder::{Folder, Status};
 
 pub(super) struct Rewrite<'a> {
-    held: &'a Held,
+    locked: &'a LockedFile,
     file: File,
     old: Vec<u8>,
     new: &'a [u8],
@@ -18,26 +18,26 @@ pub(super) struct Rewrite<'a> {
 }
 
 impl<'a> Rewrite<'a> {
-    pub(super) fn prepare(held: &'a Held, new: &'a [u8]) -> io::Result<Self> {
-        if held.status.has_other_names() {
+    pub(super) fn prepare(locked: &'a LockedFile, new: &'a [u8]) -> io::Result<Self> {
+        if locked.status.has_other_names() {
             return Err(io::Error::other(
                 "a new file cannot be given its owner or attributes, and writing in place would change its \
                  other hard links too",
             ));
         }
-        if held.is_contested {
+        if locked.is_contested {
             return Err(conflict());
         }
-        let (folder, name) = Folder::holding(&held.path)?;
+        let (folder, name) = Folder::holding(&locked.path)?;
         let mut rewrite =
-            Self { held, file: folder.open_to_write(name)?, old: Vec::new(), new, has_begun: false };
+            Self { locked, file: folder.open_to_write(name)?, old: Vec::new(), new, has_begun: false };
         rewrite.check()?;
         rewrite.file.read_to_end(&mut rewrite.old)?;
         Ok(rewrite)
     }
 
     fn check(&self) -> io::Result<()> {
-        if Status::of(&self.file)?.is_same(&self.held.status) { Ok(()) } else { Err(conflict()) }
+        if Status::of(&self.file)?.is_same(&self.locked.status) { Ok(()) } else { Err(conflict()) }
     }
 
     /// Writes the new contents, once the old are on disk under the name that `backup` is given in `folder`.

@@ -6,7 +6,7 @@ use std::io::{self, ErrorKind, Write};
 use std::path::PathBuf;
 
 use super::rewrite::Rewrite;
-use super::{Change, Held, conflict, temporary_name};
+use super::{Change, LockedFile, conflict, temporary_name};
 use crate::sys::folder::{Folder, Kind, Status};
 use crate::sys::save::attributes;
 
@@ -60,16 +60,14 @@ impl<'a> Step<'a> {
     }
 
     /// Stages the change on the old file itself. If that moves, a second name for it stands in for the draft.
-    fn keep_the_file(&mut self, like: &'a Held, contents: &'a [u8]) -> io::Result<()> {
+    fn keep_the_file(&mut self, like: &'a LockedFile, contents: &'a [u8]) -> io::Result<()> {
         self.rewrite = Some(Rewrite::prepare(like, contents)?);
         if like.path != self.change.path {
             let (source, name) = Folder::holding(&like.path)?;
             let draft = temporary_name();
             source.link(name, &self.folder, &draft).map_err(|cause| {
-                io::Error::new(
-                    cause.kind(),
-                    format!("it cannot keep its owner and attributes there: {cause}"),
-                )
+                let message = format!("it cannot keep its owner and attributes there: {cause}");
+                io::Error::new(cause.kind(), message)
             })?;
             self.draft = Some(draft);
         }
@@ -98,7 +96,7 @@ impl<'a> Step<'a> {
         // Nothing can fail after the last rename, so that one needs no way back.
         if exists && !(is_last && self.draft.is_some()) {
             let backup = temporary_name();
-            // A second name leaves the file in place for readers. Not every file system has those.
+            // A hard link leaves the file in place for readers, but not every file system has hard links.
             if self.draft.is_none() || self.folder.link(self.name, &self.folder, &backup).is_err() {
                 self.folder.rename(self.name, &backup)?;
                 self.is_renamed = true;
@@ -143,7 +141,7 @@ impl<'a> Step<'a> {
         self.put_back(backup.as_deref()).map_err(|_| unrestored(backup))
     }
 
-    /// An edit that someone else has made since the rename stays, and fails this.
+    /// Restores the old file. An edit that someone else has made since the rename stays, and makes this fail.
     fn put_back(&self, backup: Option<&OsStr>) -> io::Result<()> {
         let _alone = self.folder.lock_briefly();
         let is_untouched = match (self.folder.status(self.name)?, &self.placed) {

@@ -5,15 +5,15 @@ use std::collections::VecDeque;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
-use super::chrome::{Browser, PATIENCE};
-use super::fault::{Attempt, Fault};
-use super::link::text;
+use super::cdp::text;
+use super::chrome::{Browser, TIMEOUT};
+use super::error::{BrowserError, BrowserResult};
 use crate::engine::ext::Vars;
 
 const MAX_MESSAGES: usize = 200;
 const MAX_MESSAGE: usize = 1000;
 
-/// More is kept of a message than is shown, so that a secret which the cut would split can be masked first.
+/// More of a message is kept than is shown, so that a secret which the cut would split can be masked first.
 const MAX_KEPT: usize = 8000;
 
 /// Milliseconds after which an expression is stopped, so that a loop does not cost the page.
@@ -53,7 +53,7 @@ impl Console {
     }
 }
 
-/// The arguments of a call such as `console.log`.
+/// Formats the arguments of a call such as `console.log`.
 pub(super) fn logged(call: &Value) -> String {
     call["args"].as_array().into_iter().flatten().map(describe).collect::<Vec<_>>().join(" ")
 }
@@ -62,7 +62,7 @@ pub(super) fn thrown(details: &Value) -> String {
     details.get("exception").map_or_else(|| text(&details["text"]).to_owned(), describe)
 }
 
-/// An object of the page's, from what the browser has said about it.
+/// Describes a JavaScript value from the browser's preview of it.
 fn describe(object: &Value) -> String {
     if let Some(entries) = object["preview"]["entries"].as_array() {
         let show = |entry: &Value| {
@@ -85,25 +85,24 @@ fn describe(object: &Value) -> String {
 }
 
 /// Evaluates `expression` among the page's own scripts. Plain data comes back as JSON.
-pub(super) async fn evaluate(browser: &Browser, expression: &str) -> Attempt<String> {
+pub(super) async fn evaluate(browser: &Browser, expression: &str) -> BrowserResult<String> {
     let session = browser.tab()?.session;
-    // The console's own mode allows `await`, but leaves a promise that is the value as it is.
+    // The console's own mode allows `await`, but does not wait for a promise that the expression returns.
     let params =
         json!({ "expression": expression, "replMode": true, "awaitPromise": true, "timeout": MAX_RUN });
     let settled = async {
-        let reply = browser.ask_patiently(&session, "Runtime.evaluate", params).await?;
+        let reply = browser.send_untimed(&session, "Runtime.evaluate", params).await?;
         if reply["result"]["subtype"] != "promise" || reply.get("exceptionDetails").is_some() {
-            return Ok::<_, Fault>(reply);
+            return Ok::<_, BrowserError>(reply);
         }
         let promise = json!({ "promiseObjectId": reply["result"]["objectId"] });
-        browser.ask_patiently(&session, "Runtime.awaitPromise", promise).await
+        browser.send_untimed(&session, "Runtime.awaitPromise", promise).await
     };
-    let reply = timeout(PATIENCE, settled).await;
-    let late =
-        || format!("the expression gave no value in {} seconds, and may still run", PATIENCE.as_secs());
-    let reply = reply.map_err(|_| Fault::Unfit(late()))??;
+    let reply = timeout(TIMEOUT, settled).await;
+    let late = || format!("the expression gave no value in {} seconds, and may still run", TIMEOUT.as_secs());
+    let reply = reply.map_err(|_| BrowserError::Unable(late()))??;
     if let Some(details) = reply.get("exceptionDetails") {
-        return Err(Fault::Unfit(format!("the expression threw {}", thrown(details))));
+        return Err(BrowserError::Unable(format!("the expression threw {}", thrown(details))));
     }
     let object = &reply["result"];
     if object["type"] == "object" && !matches!(text(&object["subtype"]), "null" | "error") {
@@ -112,8 +111,8 @@ pub(super) async fn evaluate(browser: &Browser, expression: &str) -> Attempt<Str
             "functionDeclaration": include_str!("page/value.js"),
             "returnByValue": true,
         });
-        // One that is too large, or whose getter throws, cannot be copied.
-        let copy = browser.ask(&session, "Runtime.callFunctionOn", copy).await.ok();
+        // An object that is too large, or whose getter throws, cannot be copied.
+        let copy = browser.send(&session, "Runtime.callFunctionOn", copy).await.ok();
         if let Some(copy) = copy.filter(|copy| copy.get("exceptionDetails").is_none()) {
             return Ok(copy["result"]["value"].to_string());
         }

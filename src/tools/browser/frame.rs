@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::chrome::Browser;
 use super::console::thrown;
-use super::fault::{Attempt, Fault};
+use super::error::{BrowserError, BrowserResult};
 use super::state::Tab;
 
 /// Sets the scripts up once in each document, and calls one of their functions. All that varies is
@@ -25,7 +25,7 @@ const ENTRY: &str = concat!(
 pub(super) struct Frame {
     pub(super) id: String,
     session: String,
-    /// The frame around it, and the reference there of the element that holds it.
+    /// The parent frame, and the reference in that frame of the element that holds this one.
     pub(super) owner: Option<(Arc<Frame>, u32)>,
 }
 
@@ -34,10 +34,14 @@ impl Frame {
         Arc::new(Self { id: tab.id.clone(), session: tab.session.clone(), owner: None })
     }
 
-    /// The frame that the element `reference` of this one holds.
-    pub(super) async fn child(self: &Arc<Self>, browser: &Browser, reference: u32) -> Attempt<Arc<Self>> {
+    /// Returns the frame inside this frame's element `reference`.
+    pub(super) async fn child(
+        self: &Arc<Self>,
+        browser: &Browser,
+        reference: u32,
+    ) -> BrowserResult<Arc<Self>> {
         let node = self.describe(browser, "element", json!([reference])).await?;
-        let id = node["frameId"].as_str().ok_or(Fault::Stale(reference))?;
+        let id = node["frameId"].as_str().ok_or(BrowserError::Stale(reference))?;
         let session = browser.state.borrow().sessions.get(id).unwrap_or(&self.session).clone();
         Ok(Arc::new(Self { id: id.to_owned(), session, owner: Some((Arc::clone(self), reference)) }))
     }
@@ -48,13 +52,15 @@ impl Frame {
         browser: &Browser,
         function: &str,
         values: Value,
-    ) -> Attempt<T> {
+    ) -> BrowserResult<T> {
         let mut result = self.call(browser, function, arguments(values), true).await?;
-        serde_json::from_value(result["value"].take()).map_err(|cause| Fault::Protocol(cause.to_string()))
+        serde_json::from_value(result["value"].take())
+            .map_err(|cause| BrowserError::Protocol(cause.to_string()))
     }
 
-    /// Shows the scripts the closed shadow root of the element that `hostAt` gives, if it has one.
-    pub(super) async fn open_shadow(&self, browser: &Browser, index: usize) -> Attempt<bool> {
+    /// Gives our scripts the closed shadow root of the element that `hostAt` returns. Returns whether there
+    /// was one.
+    pub(super) async fn open_shadow(&self, browser: &Browser, index: usize) -> BrowserResult<bool> {
         let host = self.describe(browser, "hostAt", json!([index])).await?;
         let root = &host["shadowRoots"][0];
         if root["shadowRootType"] != "closed" {
@@ -62,24 +68,25 @@ impl Frame {
         }
         let world = self.world(browser).await?;
         let node = json!({ "backendNodeId": root["backendNodeId"], "executionContextId": world });
-        let root = browser.ask(&self.session, "DOM.resolveNode", node).await?;
+        let root = browser.send(&self.session, "DOM.resolveNode", node).await?;
         self.call(browser, "adopt", vec![json!({ "objectId": root["object"]["objectId"] })], true).await?;
         Ok(true)
     }
 
     /// What the browser knows of the element that `function` returns.
-    async fn describe(&self, browser: &Browser, function: &str, values: Value) -> Attempt<Value> {
+    async fn describe(&self, browser: &Browser, function: &str, values: Value) -> BrowserResult<Value> {
         let element = self.call(browser, function, arguments(values), false).await?;
         let handle = json!({ "objectId": element["objectId"] });
-        let described = browser.ask(&self.session, "DOM.describeNode", handle.clone()).await;
-        browser.link.post(&self.session, "Runtime.releaseObject", handle);
+        let described = browser.send(&self.session, "DOM.describeNode", handle.clone()).await;
+        browser.cdp.post(&self.session, "Runtime.releaseObject", handle);
         Ok(described?["node"].take())
     }
 
-    /// Asking again in the same document gives the same world.
-    async fn world(&self, browser: &Browser) -> Attempt<Value> {
+    /// Returns the id of our scripts' isolated world. One document always gives the same id.
+    async fn world(&self, browser: &Browser) -> BrowserResult<Value> {
         let params = json!({ "frameId": self.id, "worldName": "toolrack" });
-        Ok(browser.ask(&self.session, "Page.createIsolatedWorld", params).await?["executionContextId"].take())
+        Ok(browser.send(&self.session, "Page.createIsolatedWorld", params).await?["executionContextId"]
+            .take())
     }
 
     async fn call(
@@ -88,7 +95,7 @@ impl Frame {
         function: &str,
         mut arguments: Vec<Value>,
         by_value: bool,
-    ) -> Attempt<Value> {
+    ) -> BrowserResult<Value> {
         arguments.insert(0, json!({ "value": function }));
         let world = self.world(browser).await?;
         let params = json!({
@@ -98,9 +105,9 @@ impl Frame {
             "returnByValue": by_value,
             "awaitPromise": true,
         });
-        let mut reply = browser.ask(&self.session, "Runtime.callFunctionOn", params).await?;
+        let mut reply = browser.send(&self.session, "Runtime.callFunctionOn", params).await?;
         match reply.get("exceptionDetails") {
-            Some(details) => Err(Fault::Protocol(thrown(details))),
+            Some(details) => Err(BrowserError::Protocol(thrown(details))),
             None => Ok(reply["result"].take()),
         }
     }

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::chrome::Browser;
-use super::fault::{Attempt, Fault};
+use super::error::{BrowserError, BrowserResult};
 use super::frame::Frame;
 use super::keys::Key;
 
@@ -22,7 +22,7 @@ pub(crate) enum Direction {
     Down,
 }
 
-/// What a function of `actions.js` says of an element.
+/// What a function of `actions.js` returns for an element.
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Answer<T> {
@@ -31,7 +31,7 @@ enum Answer<T> {
     Hidden,
     Disabled,
     Covered(String),
-    /// Why not, in words that follow the reference.
+    /// The reason for a refusal, worded to follow the element's reference.
     Unfit(String),
 }
 
@@ -40,9 +40,9 @@ enum Answer<T> {
 #[serde(rename_all = "snake_case")]
 enum Field {
     Empty,
-    /// Its old text is selected.
+    /// The field's old text is selected.
     Filled,
-    /// Nothing: it takes no keys, so the script has set it.
+    /// The field takes no keys, so the script has already set its value.
     Set,
 }
 
@@ -54,21 +54,28 @@ pub(super) struct Element<'a> {
 }
 
 impl Element<'_> {
-    async fn run<T: DeserializeOwned>(&self, frame: &Frame, function: &str, values: Value) -> Attempt<T> {
+    async fn run<T: DeserializeOwned>(
+        &self,
+        frame: &Frame,
+        function: &str,
+        values: Value,
+    ) -> BrowserResult<T> {
         let why = match frame.run(self.browser, function, values).await {
             Ok(Answer::Ok(value)) => return Ok(value),
-            Ok(Answer::Stale) | Err(Fault::Protocol(_)) => return Err(Fault::Stale(self.number)),
+            Ok(Answer::Stale) | Err(BrowserError::Protocol(_)) => {
+                return Err(BrowserError::Stale(self.number));
+            }
             Ok(Answer::Hidden) => "is hidden; open what holds it first".to_owned(),
             Ok(Answer::Disabled) => "is disabled; the page may want something else first".to_owned(),
             Ok(Answer::Covered(cover)) => format!("is covered by {cover}; close that first"),
             Ok(Answer::Unfit(why)) => why,
-            Err(fault) => return Err(fault),
+            Err(error) => return Err(error),
         };
-        Err(Fault::Unfit(format!("@e{} {why}", self.number)))
+        Err(BrowserError::Unable(format!("@e{} {why}", self.number)))
     }
 
-    /// Scrolls to it, and finds a point of the tab at which a click would reach it.
-    async fn aim(&self, is_click: bool) -> Attempt<(f64, f64)> {
+    /// Scrolls to the element, and finds a point of the tab at which a click would reach it.
+    async fn aim(&self, is_click: bool) -> BrowserResult<(f64, f64)> {
         let mut point: (f64, f64) = self.run(self.frame, "aim", json!([self.number, is_click])).await?;
         let mut frame = self.frame;
         while let Some((outer, holder)) = &frame.owner {
@@ -78,7 +85,7 @@ impl Element<'_> {
         Ok(point)
     }
 
-    pub(super) async fn click(&self) -> Attempt<()> {
+    pub(super) async fn click(&self) -> BrowserResult<()> {
         let (x, y) = self.aim(true).await?;
         let steps = [("mouseMoved", "none", 0), ("mousePressed", "left", 1), ("mouseReleased", "left", 0)];
         let events = steps.map(|(kind, button, held)| {
@@ -87,9 +94,9 @@ impl Element<'_> {
         dispatch(self.browser, "Input.dispatchMouseEvent", events).await
     }
 
-    /// Replaces its text, or chooses among its options. If it then holds fewer characters than it was
-    /// given, returns both counts.
-    pub(super) async fn fill(&self, text: &str) -> Attempt<Option<(usize, usize)>> {
+    /// Replaces the element's text, or chooses among its options. If the element then holds fewer characters
+    /// than it was given, this returns both counts.
+    pub(super) async fn fill(&self, text: &str) -> BrowserResult<Option<(usize, usize)>> {
         self.aim(false).await?;
         match self.run(self.frame, "prepare", json!([self.number, text])).await? {
             Field::Set => return Ok(None),
@@ -97,56 +104,59 @@ impl Element<'_> {
             Field::Empty => {}
         }
         // As keys, a newline would submit the form and a tab would leave the field.
-        let typed = if text.chars().count() > MAX_KEYSTROKES || text.contains(char::is_control) {
-            dispatch(self.browser, "Input.insertText", [json!({ "text": text })]).await
+        if text.chars().count() > MAX_KEYSTROKES || text.contains(char::is_control) {
+            dispatch(self.browser, "Input.insertText", [json!({ "text": text })]).await?;
         } else {
             let events: Vec<_> = text.chars().flat_map(|character| Key::of(character).events()).collect();
-            dispatch(self.browser, "Input.dispatchKeyEvent", events).await
-        };
-        typed?;
-        if let Some(Fault::Dialog(dialog)) = self.browser.state.borrow().obstacle() {
-            return Err(Fault::Unfit(format!(
+            dispatch(self.browser, "Input.dispatchKeyEvent", events).await?;
+        }
+        if let Some(BrowserError::Dialog(dialog)) = self.browser.state.borrow().blocker() {
+            return Err(BrowserError::Unable(format!(
                 "typing may be incomplete, since {dialog} opened; answer it with browser_dialog"
             )));
         }
-        // The page may have moved on with the last key, which the report then tells.
+        // The last key may have made the page navigate, which the report then shows.
         Ok(self.frame.run(self.browser, "shortfall", json!([self.number, text])).await.unwrap_or(None))
     }
 }
 
-pub(super) async fn press(browser: &Browser, key: &Key) -> Attempt<()> {
+pub(super) async fn press(browser: &Browser, key: &Key) -> BrowserResult<()> {
     dispatch(browser, "Input.dispatchKeyEvent", key.events()).await
 }
 
 /// An event that opens a dialog or closes the tab gets no reply, and has had its effect all the same.
-async fn dispatch(browser: &Browser, method: &str, events: impl IntoIterator<Item = Value>) -> Attempt<()> {
+async fn dispatch(
+    browser: &Browser,
+    method: &str,
+    events: impl IntoIterator<Item = Value>,
+) -> BrowserResult<()> {
     let session = browser.tab()?.session;
-    if let Some(obstacle) = browser.state.borrow().obstacle() {
-        return Err(obstacle);
+    if let Some(blocker) = browser.state.borrow().blocker() {
+        return Err(blocker);
     }
     for event in events {
-        match browser.ask(&session, method, event).await {
-            Err(Fault::Dialog(_)) => break,
-            Err(Fault::Protocol(_)) if browser.tab()?.session != session => break,
+        match browser.send(&session, method, event).await {
+            Err(BrowserError::Dialog(_)) => break,
+            Err(BrowserError::Protocol(_)) if browser.tab()?.session != session => break,
             sent => drop(sent?),
         }
     }
     Ok(())
 }
 
-/// Scrolls the page, or else the largest part of it that can move, and says how far it is then.
+/// Scrolls the page, or else its largest scrollable part, and describes the new position.
 pub(super) async fn scroll(
     browser: &Browser,
     frames: &[Arc<Frame>],
     direction: Direction,
-) -> Attempt<String> {
+) -> BrowserResult<String> {
     let (sign, word, end) =
         if direction == Direction::Up { (-1, "up", "top") } else { (1, "down", "bottom") };
     for frame in frames {
         match frame.run::<Option<(u64, u64)>>(browser, "scroll", json!([sign])).await {
             Ok(Some((at, most))) => return Ok(format!("Scrolled {word}, to {at} of {most} px.")),
-            Ok(None) | Err(Fault::Protocol(_)) => {}
-            Err(fault) => return Err(fault),
+            Ok(None) | Err(BrowserError::Protocol(_)) => {}
+            Err(error) => return Err(error),
         }
     }
     Ok(format!("Did not scroll: this is the {end}."))

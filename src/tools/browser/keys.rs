@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use serde_json::{Value, json};
 
-use super::fault::Fault;
+use super::error::BrowserError;
 use crate::sys::text::show::excerpt;
 
 const ALT: u8 = 1;
@@ -35,7 +35,7 @@ pub(super) struct Key {
     name: String,
     code: String,
     number: u32,
-    /// What it writes.
+    /// The text that the key types.
     text: String,
     modifiers: u8,
 }
@@ -85,10 +85,11 @@ impl Key {
 }
 
 impl FromStr for Key {
-    type Err = Fault;
+    type Err = BrowserError;
 
-    fn from_str(chord: &str) -> Result<Self, Fault> {
-        let (mut modifiers, mut rest) = (0, chord);
+    fn from_str(chord: &str) -> Result<Self, BrowserError> {
+        let mut modifiers = 0;
+        let mut rest = chord;
         while let Some((held, after)) = rest.split_once('+') {
             modifiers |= match &*held.to_ascii_lowercase() {
                 "alt" | "option" => ALT,
@@ -101,7 +102,7 @@ impl FromStr for Key {
         }
         let name = if modifiers == SHIFT { rest.to_ascii_uppercase() } else { rest.to_owned() };
         Self::named(&name).map(|key| Self { modifiers, ..key }).ok_or_else(|| {
-            Fault::Unfit(format!(
+            BrowserError::Unable(format!(
                 "there is no key {:?}; give one character, Space, F1 to F12 or one of {}, after any of Control+, \
                  Shift+, Alt+ and Meta+",
                 excerpt(chord),

@@ -1,31 +1,37 @@
-//! The `browser` toolset. This file is the tools' interface; the modules below do the work.
+//! The `browser` toolset, which drives Chromium over the DevTools protocol.
+//!
+//! This file is the tools' interface, and [`call`] does what each tool asks. A session keeps one browser
+//! between calls. The model reads a page as an outline with references, and after an action gets only what
+//! changed, since whole pages would fill its context. Every request of a page passes the address guard
+//! ([`filter`]).
 
+mod call;
+mod cdp;
 mod chrome;
 mod console;
-mod fault;
+mod error;
+mod filter;
 mod frame;
-mod gate;
 mod input;
 mod keys;
-mod link;
 mod picture;
 mod snapshot;
 mod source;
 mod state;
-mod visit;
 
 use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use self::fault::Fault;
+use self::call::{BrowserCall, DialogAction};
+use self::error::BrowserError;
 use self::input::Direction;
 use self::source::BrowserSettings;
-use self::visit::{Reply, Visit};
 use crate::agent::Model;
 use crate::tools::net::{Guard, Refusal};
-use crate::tools::vision::{self, SightSettings};
+use crate::tools::non_blank;
+use crate::tools::vision::{self, VisionSettings};
 use crate::{Context, Error, Output, Result, Settings, Verdict, tool};
 
 /// Open a URL in the browser and get its snapshot. Call this before the other browser tools.
@@ -35,10 +41,10 @@ pub(crate) async fn browser_navigate(
     settings: Settings<BrowserSettings>,
     ctx: &Context,
 ) -> Result<String> {
-    let url = Guard::of(ctx).admit(url).map_err(Fault::Refused)?;
-    let mut visit = Visit::open(settings.source(ctx)?, ctx).await?;
-    let result = visit.navigate(&url).await;
-    visit.conclude(result)
+    let url = Guard::of(ctx).admit(url).map_err(BrowserError::Refused)?;
+    let mut call = BrowserCall::open(settings.source(ctx)?, ctx).await?;
+    let result = call.navigate(&url).await;
+    call.finish(result)
 }
 
 /// Read the page as a tree, with references such as @e5 to click or type in.
@@ -49,9 +55,7 @@ pub(crate) async fn browser_snapshot(
     full: bool,
     ctx: &Context,
 ) -> Result<String> {
-    let mut visit = Visit::resume(ctx).await?;
-    let result = visit.snapshot(full).await;
-    visit.conclude(result)
+    BrowserCall::run(ctx, async |call| call.snapshot(full).await).await
 }
 
 /// Click an element, and get what changed.
@@ -61,9 +65,7 @@ pub(crate) async fn browser_click(
     r#ref: &str,
     ctx: &Context,
 ) -> Result<String> {
-    let mut visit = Visit::resume(ctx).await?;
-    let result = visit.click(r#ref).await;
-    visit.conclude(result)
+    BrowserCall::run(ctx, async |call| call.click(r#ref).await).await
 }
 
 /// Replace a field's text, or choose a select box's option.
@@ -74,25 +76,19 @@ pub(crate) async fn browser_type(
     text: &str,
     ctx: &Context,
 ) -> Result<String> {
-    let mut visit = Visit::resume(ctx).await?;
-    let result = visit.fill(r#ref, text).await;
-    visit.conclude(result)
+    BrowserCall::run(ctx, async |call| call.fill(r#ref, text).await).await
 }
 
 /// Scroll the page, as to load more of it.
 #[tool(stateful, untrusted, check = has_browser)]
 pub(crate) async fn browser_scroll(direction: Direction, ctx: &Context) -> Result<String> {
-    let mut visit = Visit::resume(ctx).await?;
-    let result = visit.scroll(direction).await;
-    visit.conclude(result)
+    BrowserCall::run(ctx, async |call| call.scroll(direction).await).await
 }
 
 /// Go back a page, or close a new tab.
 #[tool(stateful, untrusted, check = has_browser)]
 pub(crate) async fn browser_back(ctx: &Context) -> Result<String> {
-    let mut visit = Visit::resume(ctx).await?;
-    let result = visit.back().await;
-    visit.conclude(result)
+    BrowserCall::run(ctx, async |call| call.back().await).await
 }
 
 /// Press a key in the page.
@@ -102,17 +98,13 @@ pub(crate) async fn browser_press(
     key: &str,
     ctx: &Context,
 ) -> Result<String> {
-    let mut visit = Visit::resume(ctx).await?;
-    let result = visit.press(key).await;
-    visit.conclude(result)
+    BrowserCall::run(ctx, async |call| call.press(key).await).await
 }
 
 /// List the page's images: URL, size and alt text.
 #[tool(stateful, untrusted, check = has_browser)]
 pub(crate) async fn browser_get_images(ctx: &Context) -> Result<String> {
-    let mut visit = Visit::resume(ctx).await?;
-    let result = visit.images().await;
-    visit.conclude(result)
+    BrowserCall::run(ctx, async |call| call.images().await).await
 }
 
 /// See a screenshot of the page.
@@ -123,17 +115,17 @@ pub(crate) async fn browser_vision(
     /// Draw the references on it.
     #[arg(default = false)]
     annotate: bool,
-    settings: Settings<SightSettings>,
+    settings: Settings<VisionSettings>,
     ctx: &Context,
 ) -> Result<Output> {
-    let mut visit = Visit::resume(ctx).await?;
-    match visit.screenshot(annotate).await {
+    let mut call = BrowserCall::resume(ctx).await?;
+    match call.screenshot(annotate).await {
         Ok((caption, image)) => {
-            let text = visit.conclude(Ok(format!("Question: {question}\nScreenshot of {caption}")))?;
+            let text = call.finish(Ok(format!("Question: {question}\nScreenshot of {caption}")))?;
             let shown = Output::text(text).with_image(image.mime_type, image.bytes);
-            vision::look(shown, question, second_model(&settings, ctx)?.as_ref(), ctx).await
+            vision::answer(shown, question, second_model(&settings, ctx)?.as_ref(), ctx).await
         }
-        Err(fault) => visit.conclude(Err(fault)).map(Output::text),
+        Err(error) => call.finish(Err(error)).map(Output::text),
     }
 }
 
@@ -146,9 +138,7 @@ pub(crate) async fn browser_console(
     expression: Option<String>,
     ctx: &Context,
 ) -> Result<String> {
-    let visit = Visit::resume(ctx).await?;
-    let result = visit.console(given(expression.as_deref()), clear, ctx).await;
-    visit.conclude(result)
+    BrowserCall::run(ctx, async |call| call.console(non_blank(&expression), clear, ctx).await).await
 }
 
 /// Send a raw DevTools protocol command, by default to the current tab.
@@ -164,29 +154,22 @@ pub(crate) async fn browser_cdp(
     timeout: f64,
     ctx: &Context,
 ) -> Result<String> {
-    let target = given(frame_id.as_deref()).or(given(target_id.as_deref()));
-    let (params, timeout) = (params.unwrap_or_default().into(), Duration::try_from_secs_f64(timeout)?);
-    let visit = Visit::resume(ctx).await?;
-    let result = visit.raw(method, params, target, timeout).await;
-    visit.conclude(result)
+    let target = non_blank(&frame_id).or(non_blank(&target_id));
+    let params = params.unwrap_or_default().into();
+    let timeout = Duration::try_from_secs_f64(timeout)?;
+    BrowserCall::run(ctx, async |call| call.raw(method, params, target, timeout).await).await
 }
 
 /// Answer the page's alert, confirm or prompt.
 #[tool(stateful, untrusted, check = has_browser)]
 pub(crate) async fn browser_dialog(
-    action: Reply,
+    action: DialogAction,
     prompt_text: Option<String>,
     dialog_id: Option<String>,
     ctx: &Context,
 ) -> Result<String> {
-    let mut visit = Visit::resume(ctx).await?;
-    let result = visit.answer(action, prompt_text.as_deref(), given(dialog_id.as_deref())).await;
-    visit.conclude(result)
-}
-
-/// Models send an empty text for a parameter that they mean to leave out.
-fn given(text: Option<&str>) -> Option<&str> {
-    text.filter(|text| !text.trim().is_empty())
+    let id = non_blank(&dialog_id);
+    BrowserCall::run(ctx, async |call| call.answer(action, prompt_text.as_deref(), id).await).await
 }
 
 fn can_see(ctx: &Context) -> Result<()> {
@@ -194,12 +177,12 @@ fn can_see(ctx: &Context) -> Result<()> {
     vision::verify(second_model(&*ctx.settings()?, ctx)?.as_ref(), ctx)
 }
 
-/// The model in `browser_vision`'s own settings, or else that of `vision_analyze`.
-fn second_model(own: &SightSettings, ctx: &Context) -> Result<Option<Model>> {
+/// Returns the model in `browser_vision`'s own settings, or else the model of `vision_analyze`.
+fn second_model(own: &VisionSettings, ctx: &Context) -> Result<Option<Model>> {
     if own.model.is_some() {
         return Ok(own.model.clone());
     }
-    let shared = ctx.settings_of::<SightSettings>(&peer("vision_analyze", ctx))?.model.clone();
+    let shared = ctx.settings_of::<VisionSettings>(&sibling_name("vision_analyze", ctx))?.model.clone();
     // A variable that is unset withholds only the tool whose settings name it, and is left as written.
     match shared.as_ref().map(|model| Model::layered(Some(model), [], ctx.vars())) {
         Some(Err(why)) => Err(Error::new(format!("it uses the `model:` of vision_analyze, and {why}"))),
@@ -207,13 +190,13 @@ fn second_model(own: &SightSettings, ctx: &Context) -> Result<Option<Model>> {
     }
 }
 
-/// All twelve go by the settings of `browser_navigate`.
+/// All the browser tools use the settings of `browser_navigate`.
 fn has_browser(ctx: &Context) -> Result<()> {
-    ctx.settings_of::<BrowserSettings>(&peer("browser_navigate", ctx))?.source(ctx).map(drop)
+    ctx.settings_of::<BrowserSettings>(&sibling_name("browser_navigate", ctx))?.source(ctx).map(drop)
 }
 
 /// The name of another built-in tool, under whatever prefix the registry has.
-fn peer(name: &str, ctx: &Context) -> String {
+fn sibling_name(name: &str, ctx: &Context) -> String {
     let prefix = ctx.tool_name().rsplit_once("browser_").map_or("", |(prefix, _)| prefix);
     format!("{prefix}{name}")
 }
@@ -237,7 +220,7 @@ struct Command {
     params: Value,
 }
 
-/// The gate sees no `file:` or `chrome:` URL, so the commands that load one are stopped here.
+/// The request filter sees no `file:` or `chrome:` URL, so the commands that could load one are judged here.
 fn assess_command(Command { method, params }: Command, ctx: &Context) -> Verdict {
     let loads = matches!(&*method, "Page.navigate" | "Target.createTarget" | "Network.loadNetworkResource");
     let url = params["url"].as_str().filter(|url| loads && !["", "about:blank"].contains(url));

@@ -6,10 +6,10 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
 
+use super::cdp::text;
 use super::chrome::Browser;
-use super::fault::{Attempt, Fault};
+use super::error::{BrowserError, BrowserResult};
 use super::frame::Frame;
-use super::link::text;
 use super::state::VIEWPORT;
 
 /// Providers refuse an image with a side over 8,000 pixels.
@@ -27,8 +27,9 @@ pub(super) struct Screenshot {
     pub(super) bytes: Vec<u8>,
 }
 
-/// The whole page, or as much as fits from where it is scrolled to. References are drawn in `labelled`.
-pub(super) async fn screenshot(browser: &Browser, labelled: &[Arc<Frame>]) -> Attempt<Screenshot> {
+/// Captures the whole page, or as much as fits from the scroll position. References are drawn in the
+/// `labelled` frames.
+pub(super) async fn screenshot(browser: &Browser, labelled: &[Arc<Frame>]) -> BrowserResult<Screenshot> {
     label(browser, labelled, true).await;
     let screenshot = capture(browser).await;
     label(browser, labelled, false).await;
@@ -42,14 +43,15 @@ async fn label(browser: &Browser, frames: &[Arc<Frame>], is_shown: bool) {
     }
 }
 
-async fn capture(browser: &Browser) -> Attempt<Screenshot> {
+async fn capture(browser: &Browser) -> BrowserResult<Screenshot> {
     let session = browser.tab()?.session;
-    browser.ask(&session, "Page.bringToFront", json!({})).await?;
-    let metrics = browser.ask(&session, "Page.getLayoutMetrics", json!({})).await?;
+    browser.send(&session, "Page.bringToFront", json!({})).await?;
+    let metrics = browser.send(&session, "Page.getLayoutMetrics", json!({})).await?;
     let number = |value: &Value| value.as_f64().unwrap_or_default();
-    let (full_width, full_height) =
-        (number(&metrics["cssContentSize"]["width"]), number(&metrics["cssContentSize"]["height"]));
-    let (width, height) = (full_width.clamp(1.0, MAX_SIDE), full_height.clamp(1.0, MAX_SIDE));
+    let full_width = number(&metrics["cssContentSize"]["width"]);
+    let full_height = number(&metrics["cssContentSize"]["height"]);
+    let width = full_width.clamp(1.0, MAX_SIDE);
+    let height = full_height.clamp(1.0, MAX_SIDE);
     let top = number(&metrics["cssLayoutViewport"]["pageY"]).min(full_height - height).max(0.0);
     if width < full_width || height < full_height {
         browser.note(format!(
@@ -64,18 +66,19 @@ async fn capture(browser: &Browser) -> Attempt<Screenshot> {
             "clip": { "x": 0, "y": top, "width": width, "height": height, "scale": scale },
             "captureBeyondViewport": width > f64::from(VIEWPORT.0) || height > f64::from(VIEWPORT.1),
         });
-        let reply = browser.ask(&session, "Page.captureScreenshot", params).await?;
+        let reply = browser.send(&session, "Page.captureScreenshot", params).await?;
         let data = text(&reply["data"]);
         if data.len() <= MAX_ENCODED {
-            let bytes = BASE64_STANDARD.decode(data).map_err(|cause| Fault::Protocol(cause.to_string()))?;
+            let bytes =
+                BASE64_STANDARD.decode(data).map_err(|cause| BrowserError::Protocol(cause.to_string()))?;
             return Ok(Screenshot { mime_type: format!("image/{format}"), bytes });
         }
     }
-    Err(Fault::Unfit("no screenshot of this page fits in 4 MB; use browser_snapshot".into()))
+    Err(BrowserError::Unable("no screenshot of this page fits in 4 MB; use browser_snapshot".into()))
 }
 
-/// A line for each image in `frames`.
-pub(super) async fn images(browser: &Browser, frames: &[Arc<Frame>]) -> Attempt<String> {
+/// Returns a line for each image in `frames`.
+pub(super) async fn images(browser: &Browser, frames: &[Arc<Frame>]) -> BrowserResult<String> {
     let mut lines = Vec::new();
     for frame in frames {
         lines.extend(frame.run::<Vec<String>>(browser, "images", json!([])).await?);

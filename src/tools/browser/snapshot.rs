@@ -8,8 +8,9 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::chrome::Browser;
-use super::fault::{Attempt, Fault};
+use super::error::{BrowserError, BrowserResult};
 use super::frame::Frame;
+use crate::sys::text::show::{clipped, excerpt};
 
 const MAX_FRAMES: usize = 30;
 
@@ -19,7 +20,7 @@ const MAX_CLOSED_DEPTH: usize = 4;
 /// Characters of a paragraph in a compact snapshot.
 const MAX_PARAGRAPH: usize = 400;
 
-/// More lines than this that have gone are only counted.
+/// If more lines than this were removed, they are only counted.
 const MAX_REMOVED: usize = 15;
 
 /// One frame, as `outline.js` gives it.
@@ -29,7 +30,7 @@ struct Outline {
     title: String,
     url: String,
     lines: String,
-    /// Each frame within: the line that names it, its reference, and its indent.
+    /// Each inner frame: the index of the line that names it, its reference, and its indent.
     frames: Vec<(usize, u32, usize)>,
     references: Vec<u32>,
     focus: Option<u32>,
@@ -41,40 +42,43 @@ struct Outline {
 pub(super) struct Snapshot {
     /// Tells one document from another at the same URL.
     document: String,
-    heading: String,
+    pub(super) heading: String,
     lines: Vec<String>,
     pub(super) frames: Vec<Arc<Frame>>,
     pub(super) focus: Option<u32>,
 }
 
-/// The references that have been given out. It outlives a browser, so that no number is used twice.
+/// The references that have been given out. They outlive a browser, so that no number is used twice.
 #[derive(Default)]
 pub(super) struct References {
     last: u32,
-    /// Those of the current document.
-    homes: HashMap<u32, Arc<Frame>>,
+    /// The frame of each reference in the current document.
+    frames: HashMap<u32, Arc<Frame>>,
     document: String,
 }
 
 impl References {
-    /// The number in `@e5` or `e5`, and the frame that gave it out.
-    pub(super) fn find(&self, text: &str) -> Attempt<(u32, Arc<Frame>)> {
+    /// Returns the number in `@e5` or `e5`, and the frame that holds that element.
+    pub(super) fn find(&self, text: &str) -> BrowserResult<(u32, Arc<Frame>)> {
         let number =
             text.trim().trim_start_matches('@').strip_prefix('e').and_then(|digits| digits.parse().ok());
         let number = number
             .filter(|number| (1..=self.last).contains(number))
-            .ok_or_else(|| Fault::NoSuchReference(crate::sys::text::show::excerpt(text)))?;
-        Ok((number, Arc::clone(self.homes.get(&number).ok_or(Fault::Stale(number))?)))
+            .ok_or_else(|| BrowserError::NoSuchReference(excerpt(text)))?;
+        Ok((number, Arc::clone(self.frames.get(&number).ok_or(BrowserError::Stale(number))?)))
     }
 }
 
 impl Snapshot {
-    pub(super) async fn take(browser: &Browser, references: &mut References) -> Attempt<Self> {
-        let (tab, mut snapshot) = (browser.tab()?, Self::default());
+    pub(super) async fn take(browser: &Browser, references: &mut References) -> BrowserResult<Self> {
+        let tab = browser.tab()?;
+        let mut snapshot = Self::default();
         if let Some(url) = &tab.failed_url {
             let cause = browser.state.borrow().connection_failure.clone();
             let cause = cause.map(|cause| format!(": {cause}")).unwrap_or_default();
-            return Err(Fault::NotLoaded(format!("{url}{cause}; browser_back returns to the one before")));
+            return Err(BrowserError::NotLoaded(format!(
+                "{url}{cause}; browser_back returns to the one before"
+            )));
         }
         snapshot.add(Frame::main(&tab), 0, browser, references).await?;
         if tab.status >= 400 {
@@ -89,20 +93,22 @@ impl Snapshot {
         indent: usize,
         browser: &Browser,
         references: &mut References,
-    ) -> Attempt<()> {
+    ) -> BrowserResult<()> {
         let outline = outline(&frame, browser, &mut references.last).await?;
         if outline.url.starts_with("chrome-error:") {
-            return Err(Fault::NotLoaded("the browser shows its error page; use browser_navigate".into()));
+            return Err(BrowserError::NotLoaded(
+                "the browser shows its error page; use browser_navigate".into(),
+            ));
         }
         if frame.owner.is_none() {
             if references.document != outline.document {
-                references.homes.clear();
+                references.frames.clear();
                 references.document.clone_from(&outline.document);
             }
             self.heading = format!("{:?} {}", outline.title, outline.url);
             self.document = outline.document;
         }
-        references.homes.extend(outline.references.iter().map(|&number| (number, Arc::clone(&frame))));
+        references.frames.extend(outline.references.iter().map(|&number| (number, Arc::clone(&frame))));
         self.focus = self.focus.or(outline.focus);
         self.frames.push(Arc::clone(&frame));
 
@@ -117,10 +123,10 @@ impl Snapshot {
             }
             let added = match frame.child(browser, reference).await {
                 Ok(child) => Box::pin(self.add(child, indent, browser, references)).await,
-                Err(fault) => Err(fault),
+                Err(error) => Err(error),
             };
             match added {
-                Err(Fault::NotLoaded(_) | Fault::Protocol(_) | Fault::Stale(_)) => {
+                Err(BrowserError::NotLoaded(_) | BrowserError::Protocol(_) | BrowserError::Stale(_)) => {
                     self.lines.push(format!("{:indent$}[not loaded]", ""))
                 }
                 added => added?,
@@ -129,24 +135,20 @@ impl Snapshot {
         Ok(())
     }
 
-    pub(super) fn heading(&self) -> &str {
-        &self.heading
-    }
-
     pub(super) fn render(&self, is_full: bool) -> String {
         let body =
             if self.lines.is_empty() { "[the page is empty]".into() } else { join(&self.lines, is_full) };
         format!("{}\n{body}", self.heading)
     }
 
-    /// The lines that differ from `earlier`, or all of them if that is no longer to read.
+    /// Shows the lines that differ from `earlier`, or the whole page if that is shorter.
     pub(super) fn changes_since(&self, earlier: &Self) -> String {
         if self.document != earlier.document {
             return self.render(false);
         }
-        let (added, mut removed) =
-            (surplus(&self.lines, &earlier.lines), surplus(&earlier.lines, &self.lines));
-        // For an element that has only changed, its new line says all.
+        let added = surplus(&self.lines, &earlier.lines);
+        let mut removed = surplus(&earlier.lines, &self.lines);
+        // For an element that has only changed, the new line is enough.
         let changed: HashSet<_> = added.iter().filter_map(|line| reference_in(line)).collect();
         removed.retain(|line| reference_in(line).is_none_or(|reference| !changed.contains(reference)));
 
@@ -170,7 +172,7 @@ impl Snapshot {
     }
 }
 
-async fn outline(frame: &Frame, browser: &Browser, last: &mut u32) -> Attempt<Outline> {
+async fn outline(frame: &Frame, browser: &Browser, last: &mut u32) -> BrowserResult<Outline> {
     let mut depth = 0;
     loop {
         let (outline, highest): (Outline, u32) = frame.run(browser, "outline", json!([*last])).await?;
@@ -184,22 +186,18 @@ async fn outline(frame: &Frame, browser: &Browser, last: &mut u32) -> Attempt<Ou
 }
 
 fn join(lines: &[String], is_full: bool) -> String {
-    let mut is_cut = false;
-    let shown = lines.iter().map(|line| match line.char_indices().nth(MAX_PARAGRAPH) {
-        Some((end, _)) if !is_full => {
-            is_cut = true;
-            format!("{}…", &line[..end])
-        }
-        _ => line.clone(),
-    });
-    let text = shown.collect::<Vec<_>>().join("\n");
+    let most = if is_full { usize::MAX } else { MAX_PARAGRAPH };
+    let is_cut = lines.iter().any(|line| line.chars().count() > most);
+    let text = Vec::from_iter(lines.iter().map(|line| clipped(line, most))).join("\n");
     if is_cut { text + "\n[long lines are cut; browser_snapshot with `full` has them whole]" } else { text }
 }
 
 /// The lines that `lines` has more often than `others`, without their indent.
 fn surplus<'a>(lines: &'a [String], others: &[String]) -> Vec<&'a str> {
     let mut unmatched = HashMap::<&str, isize>::new();
-    others.iter().for_each(|line| *unmatched.entry(line.trim_start()).or_default() += 1);
+    for line in others {
+        *unmatched.entry(line.trim_start()).or_default() += 1;
+    }
     let mut surplus = Vec::new();
     for line in lines.iter().map(|line| line.trim_start()) {
         match unmatched.get_mut(line) {
@@ -210,7 +208,8 @@ fn surplus<'a>(lines: &'a [String], others: &[String]) -> Vec<&'a str> {
     surplus
 }
 
-/// The stretch of `lines` whose order is not that of `earlier`. Lines that came or went move nothing.
+/// Returns the stretch of `lines` that is ordered otherwise than in `earlier`. Added and removed lines do not
+/// count.
 fn reordered<'a>(lines: &'a [String], earlier: &[String]) -> &'a [String] {
     let changed: HashSet<&str> = surplus(lines, earlier).into_iter().chain(surplus(earlier, lines)).collect();
     let now =

@@ -14,7 +14,7 @@ use tokio::net::TcpStream;
 use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 use tokio_tungstenite::{WebSocketStream, client_async_with_config};
 
-use super::link::text;
+use super::cdp::text;
 use crate::sys::process::{Group, Job, driven};
 use crate::sys::resource::Owner;
 use crate::sys::scratch::Scratch;
@@ -44,7 +44,7 @@ const FLAGS: &[&str] = &[
     "--hide-scrollbars",
     "--password-store=basic",
     "--use-mock-keychain",
-    // No traffic but the page's own, and none of that past the proxy.
+    // These allow no traffic but the page's own, and none that avoids the proxy.
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
@@ -56,7 +56,7 @@ const FLAGS: &[&str] = &[
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--disable-features=AutofillServerCommunication,BackForwardCache,HttpsUpgrades,MediaRouter,\
      OptimizationHints,PaintHolding,RenderDocument,Translate,WebUIOmniboxAimPopup,WebUIOmniboxPopup",
-    // Nobody looks at any tab, and each has to keep running.
+    // No tab is ever in the foreground, and each has to keep running.
     "--disable-background-timer-throttling",
     "--disable-renderer-backgrounding",
     "--disable-smooth-scrolling",
@@ -84,7 +84,7 @@ pub(super) enum Source {
 }
 
 impl BrowserSettings {
-    /// Starts nothing, and connects to nothing.
+    /// Finds the browser to use, without starting it or connecting to it.
     pub(super) fn source(&self, ctx: &Context) -> Result<Source> {
         let find = |name: &str| program::find(name, ctx.vars().raw("PATH"), ctx.root()).map(Source::Program);
         let source = match (self.cdp_url.trim(), self.path.trim()) {
@@ -103,7 +103,7 @@ impl BrowserSettings {
     }
 }
 
-/// A browser of the session's own. Dropping it kills it, and then removes its profile.
+/// A browser that the session started. Dropping this kills the browser, and then removes its profile.
 pub(super) struct Chromium {
     _group: Arc<Group>,
     profile: Arc<Scratch>,
@@ -118,10 +118,8 @@ impl Chromium {
     ) -> Result<(Self, impl AsyncRead + AsyncWrite + Send + use<>)> {
         let parent = ctx.resolve(ctx.var("TMPDIR").unwrap_or("/tmp"));
         let profile = Scratch::new(&parent, "toolrack-browser-").map(Arc::new).map_err(|cause| {
-            Error::new(format!(
-                "cannot make a browser profile in {}: {cause}; check TMPDIR",
-                parent.display()
-            ))
+            let parent = parent.display();
+            Error::new(format!("cannot make a browser profile in {parent}: {cause}; check TMPDIR"))
         })?;
         let folder = profile.path();
 
@@ -131,7 +129,7 @@ impl Chromium {
         // Chromium's sandbox does not work as root.
         arguments.extend(driven::is_root().then(|| "--no-sandbox".to_owned()));
 
-        // What it would leave elsewhere goes with the profile.
+        // The files that Chromium would leave elsewhere go into the profile, and are removed with it.
         let temporary = (folder.as_os_str().len() <= MAX_TEMPORARY_PATH).then_some("TMPDIR");
         let moved = ["XDG_CONFIG_HOME", "XDG_CACHE_HOME"].into_iter().chain(temporary);
         let mut variables = ctx.program_env();
@@ -144,8 +142,8 @@ impl Chromium {
         Ok((Self { _group: group, profile }, pipe))
     }
 
-    /// The end of what it has printed.
-    pub(super) fn last_words(&self) -> String {
+    /// Returns the last lines that the browser printed.
+    pub(super) fn log_tail(&self) -> String {
         let log = std::fs::read_to_string(self.profile.path().join(LOG)).unwrap_or_default();
         let lines: Vec<_> = log.lines().collect();
         lines[lines.len().saturating_sub(5)..].join("\n")
@@ -163,7 +161,8 @@ pub(super) async fn connect(url: &Url) -> Result<WebSocketStream<TcpStream>> {
         let reply = reply.map_err(reqwest::Error::without_url)?.bytes().await?;
         address = Url::parse(text(&serde_json::from_slice::<Value>(&reply)?["webSocketDebuggerUrl"]))?;
     }
-    let (host, port) = (address.host_str().unwrap_or_default(), address.port().unwrap_or(80));
+    let host = address.host_str().unwrap_or_default();
+    let port = address.port().unwrap_or(80);
     let stream = TcpStream::connect(format!("{host}:{port}")).await?;
     stream.set_nodelay(true)?;
     // A screenshot comes in one frame.

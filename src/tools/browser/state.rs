@@ -5,10 +5,10 @@ use std::fmt;
 
 use serde_json::{Value, json};
 
+use super::cdp::{BROWSER, CdpClient, Incoming, text};
 use super::console::{self, Console};
-use super::fault::{Attempt, Fault};
-use super::link::{BROWSER, Incoming, Link, text};
-use crate::sys::text::show::excerpt;
+use super::error::{BrowserError, BrowserResult};
+use crate::sys::text::show::{clipped, excerpt};
 
 pub(super) const VIEWPORT: (u32, u32) = (1280, 800);
 
@@ -16,7 +16,7 @@ const MAX_TABS: usize = 16;
 const MAX_NOTES: usize = 12;
 const MAX_DIALOG_TEXT: usize = 2000;
 
-/// How far a tab is with loading a document.
+/// How far a tab has got in loading a document.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Phase {
     Idle,
@@ -25,26 +25,26 @@ pub(super) enum Phase {
     /// The server has yet to answer.
     Requested,
     Parsing,
-    /// It can be read, though images and frames are missing.
+    /// The document can be read, though images and frames are missing.
     Parsed,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Health {
-    Sound,
+    Responsive,
     Hung,
     Crashed,
 }
 
 #[derive(Clone)]
 pub(super) struct Tab {
-    /// The id of its target, and of its main frame too.
+    /// The id of the tab's target, which is also the id of its main frame.
     pub(super) id: String,
     pub(super) session: String,
     pub(super) phase: Phase,
     pub(super) health: Health,
     pub(super) status: u64,
-    /// The URL in place of which it shows the browser's error page.
+    /// The URL that failed to load, while the tab shows the browser's error page.
     pub(super) failed_url: Option<String>,
 }
 
@@ -67,9 +67,9 @@ impl fmt::Display for Dialog {
 pub(super) struct State {
     /// The browser context that holds this session's tabs and cookies.
     pub(super) context: String,
-    /// Whether requests are paused for the guard, in want of a proxy.
+    /// Whether requests are paused for the guard, which is needed when the browser does not use our proxy.
     pub(super) intercepts: bool,
-    /// The last one is the current one.
+    /// The last tab is the current one.
     pub(super) tabs: Vec<Tab>,
     /// The sessions of tabs, workers and frames in other processes, by the id of their target.
     pub(super) sessions: HashMap<String, String>,
@@ -79,23 +79,25 @@ pub(super) struct State {
     pub(super) requests: HashSet<String>,
     /// Why the latest connection failed. Chromium only knows that its proxy said no.
     pub(super) connection_failure: Option<String>,
-    /// What the next result has to tell.
+    /// What the next result has to tell the model.
     pub(super) notes: Vec<String>,
     pub(super) console: Console,
 }
 
 impl State {
-    pub(super) fn tab(&self) -> Attempt<&Tab> {
-        self.tabs.last().ok_or(Fault::NoPage)
+    pub(super) fn tab(&self) -> BrowserResult<&Tab> {
+        self.tabs.last().ok_or(BrowserError::NoPage)
     }
 
     /// What keeps the current tab from answering a command.
-    pub(super) fn obstacle(&self) -> Option<Fault> {
+    pub(super) fn blocker(&self) -> Option<BrowserError> {
         match self.tab().map(|tab| tab.health) {
-            Ok(Health::Sound) => self.dialogs.front().map(|dialog| Fault::Dialog(dialog.to_string())),
-            Ok(Health::Hung) => Some(Fault::Hung),
-            Ok(Health::Crashed) => Some(Fault::Crashed),
-            Err(fault) => Some(fault),
+            Ok(Health::Responsive) => {
+                self.dialogs.front().map(|dialog| BrowserError::Dialog(dialog.to_string()))
+            }
+            Ok(Health::Hung) => Some(BrowserError::Hung),
+            Ok(Health::Crashed) => Some(BrowserError::Crashed),
+            Err(error) => Some(error),
         }
     }
 
@@ -108,23 +110,20 @@ impl State {
         }
     }
 
-    pub(super) fn apply(&mut self, event: &Incoming, link: &Link) {
-        let (session, params) = (&*event.session_id, &event.params);
+    pub(super) fn apply(&mut self, event: &Incoming, cdp: &CdpClient) {
+        let session = &*event.session_id;
+        let params = &event.params;
         match &*event.method {
-            "Target.attachedToTarget" => self.welcome(session, params, link),
+            "Target.attachedToTarget" => self.attach(session, params, cdp),
             "Target.detachedFromTarget" => self.forget(text(&params["sessionId"])),
             "Page.javascriptDialogOpening" => {
                 self.dialogs_seen += 1;
-                let message = text(&params["message"]);
                 self.dialogs.push_back(Dialog {
                     id: format!("d{}", self.dialogs_seen),
                     session: session.to_owned(),
                     default_text: text(&params["defaultPrompt"]).to_owned(),
                     kind: text(&params["type"]).to_owned(),
-                    message: match message.char_indices().nth(MAX_DIALOG_TEXT) {
-                        Some((cut, _)) => format!("{}…", &message[..cut]),
-                        None => message.to_owned(),
-                    },
+                    message: clipped(text(&params["message"]), MAX_DIALOG_TEXT).into_owned(),
                 });
             }
             "Page.javascriptDialogClosed" => self.dialogs.retain(|dialog| dialog.session != session),
@@ -153,7 +152,7 @@ impl State {
             method => {
                 if let Some(tab) = self.tabs.iter_mut().find(|tab| tab.session == session) {
                     tab.apply(method, params);
-                    // The old document's requests go without an event.
+                    // The old document's requests end without an event.
                     if method == "Page.frameNavigated" && params["frame"]["id"] == *tab.id {
                         self.requests.clear();
                     }
@@ -163,18 +162,20 @@ impl State {
     }
 
     /// Sets up a new target, which is paused until then so that nothing it does is missed.
-    fn welcome(&mut self, parent: &str, params: &Value, link: &Link) {
-        let (session, target) = (text(&params["sessionId"]), &params["targetInfo"]);
-        let (id, kind) = (text(&target["targetId"]), text(&target["type"]));
-        let post = |method, params| link.post(session, method, params);
+    fn attach(&mut self, parent: &str, params: &Value, cdp: &CdpClient) {
+        let session = text(&params["sessionId"]);
+        let target = &params["targetInfo"];
+        let id = text(&target["targetId"]);
+        let kind = text(&target["type"]);
+        let post = |method, params| cdp.post(session, method, params);
         if parent == BROWSER && (target["browserContextId"] != *self.context || kind == "browser_ui") {
             post("Runtime.runIfWaitingForDebugger", json!({}));
-            return link.post(BROWSER, "Target.detachFromTarget", json!({ "sessionId": session }));
+            return cdp.post(BROWSER, "Target.detachFromTarget", json!({ "sessionId": session }));
         }
         if kind == "page" && self.tabs.len() >= MAX_TABS {
             self.note(format!("a new tab was closed, since {MAX_TABS} are open; browser_back closes one"));
             post("Runtime.runIfWaitingForDebugger", json!({}));
-            return link.post(BROWSER, "Target.closeTarget", json!({ "targetId": id }));
+            return cdp.post(BROWSER, "Target.closeTarget", json!({ "targetId": id }));
         }
 
         self.sessions.insert(id.to_owned(), session.to_owned());
@@ -200,7 +201,7 @@ impl State {
                 id: id.to_owned(),
                 session: session.to_owned(),
                 phase: if is_popup { Phase::Expected } else { Phase::Idle },
-                health: Health::Sound,
+                health: Health::Responsive,
                 status: 0,
                 failed_url: None,
             });
@@ -244,7 +245,7 @@ impl Tab {
     }
 }
 
-/// The parameters that have each new target reported and paused.
+/// Returns the parameters that make the browser report and pause each new target.
 pub(super) fn auto_attach() -> Value {
     json!({ "autoAttach": true, "waitForDebuggerOnStart": true, "flatten": true })
 }

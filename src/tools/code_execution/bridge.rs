@@ -2,6 +2,7 @@
 //! go out, and then each call that comes in is answered with its outcome.
 
 use std::io;
+use std::io::ErrorKind::{BrokenPipe, ConnectionReset};
 
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -45,8 +46,8 @@ impl<'a> Bridge<'a> {
         Ok(())
     }
 
-    /// What the model should hear even if the script caught the error.
-    pub(super) fn complaint(&self) -> Option<String> {
+    /// Says that calls were refused, which the model should learn even if the script caught the error.
+    pub(super) fn refusal_note(&self) -> Option<String> {
         let refused = self.calls.checked_sub(self.max_calls).filter(|refused| *refused > 0)?;
         Some(format!(
             "a script may make {} tool calls, so {refused} of its calls did not run",
@@ -57,26 +58,22 @@ impl<'a> Bridge<'a> {
     /// Each offered tool's description, and its parameters in their order.
     fn tools(&self) -> Map<String, Value> {
         let tools = Session::of(self.ctx).map(|session| session.tools()).unwrap_or_default();
-        let others = tools.iter().filter(|tool| tool.name() != self.ctx.tool_name());
-        others
-            .map(|tool| {
-                let parameters =
-                    tool.input_schema()["properties"].as_object().into_iter().flat_map(Map::keys);
-                let entry =
-                    json!({ "description": tool.description(), "parameters": Vec::from_iter(parameters) });
-                (tool.name().to_owned(), entry)
-            })
-            .collect()
+        let mut entries = Map::new();
+        for tool in tools.iter().filter(|tool| tool.name() != self.ctx.tool_name()) {
+            let parameters = tool.input_schema()["properties"].as_object().into_iter().flat_map(Map::keys);
+            let entry =
+                json!({ "description": tool.description(), "parameters": Vec::from_iter(parameters) });
+            entries.insert(tool.name().to_owned(), entry);
+        }
+        entries
     }
 
     async fn answer(&mut self, message: &[u8]) -> Outcome {
         let refusal = |kind, why: String| Outcome::failed("".into(), Ran::No, Error::of(kind, why));
         self.calls += 1;
         if self.calls > self.max_calls {
-            return refusal(
-                ErrorKind::TooLarge,
-                format!("a script may make only {} tool calls", self.max_calls),
-            );
+            let why = format!("a script may make only {} tool calls", self.max_calls);
+            return refusal(ErrorKind::TooLarge, why);
         }
         if message.len() > MAX_MESSAGE {
             return refusal(ErrorKind::TooLarge, "a call's arguments may be at most 16 MiB".to_owned());
@@ -91,8 +88,8 @@ impl<'a> Bridge<'a> {
         }
     }
 
-    /// The script waits for each answer, so nothing follows a message. Of one that is too long, only
-    /// enough is kept to tell.
+    /// Reads one message. The script waits for each answer, so nothing follows a message. An overlong message
+    /// is kept only far enough to show that it is too long.
     async fn receive(&self) -> io::Result<Option<Vec<u8>>> {
         let mut message = Vec::new();
         while self.channel.read(&mut message).await? > 0 {
@@ -110,12 +107,8 @@ impl<'a> Bridge<'a> {
         let mut line = serde_json::to_vec(message)?;
         line.push(b'\n');
         match self.channel.write(&mut &line[..]).await {
-            // The script has ended, and how is for its exit to say.
-            Err(error)
-                if matches!(error.kind(), io::ErrorKind::BrokenPipe | io::ErrorKind::ConnectionReset) =>
-            {
-                Ok(())
-            }
+            // The script has ended, and its exit status will say how.
+            Err(error) if matches!(error.kind(), BrokenPipe | ConnectionReset) => Ok(()),
             sent => sent,
         }
     }

@@ -1,4 +1,7 @@
 //! The `code_execution` toolset: a Python script that calls the session's tools.
+//!
+//! The script runs in the same sandbox as a command. Its calls come back over a side channel ([`bridge`]) and
+//! go through the session, so they are checked and approved like a model's own.
 
 mod bridge;
 
@@ -8,9 +11,12 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use self::bridge::Bridge;
-use super::launch::{self, Confinement, Ending, Exports, Launch, Plain, check_sandbox, leaving_sandbox};
-use crate::sys::created::{Created, Plan};
+use super::launch::{
+    self, AnsiStripper, Confinement, DenialDetector, Exports, Finished, Launch, check_sandbox,
+    leaving_sandbox,
+};
 use crate::sys::process::{Channel, Exit, Wiring, alongside, descriptor_number};
+use crate::tools::created::{Created, ExpectedFiles};
 use crate::{Context, Error, Result, Settings, Verdict, tool};
 
 /// Makes the `tools` module, and then runs the script.
@@ -45,35 +51,31 @@ pub(crate) async fn execute_code(
     if code.trim().is_empty() {
         return Err(Error::invalid_arguments("`code` is empty: give a Python script"));
     }
-    let (folder, wiring) = (&launch::current_folder(ctx)?, Wiring::OutputOnly);
+    let folder = &launch::current_folder(ctx)?;
+    let wiring = Wiring::OutputOnly;
     let confinement = &Confinement::of(code, outside_sandbox, ctx)?;
-    // With what the terminal has exported, so that a virtual environment counts here too.
+    // The terminal's exported variables are included, so that a virtual environment counts here too.
     let variables = &ctx.shared::<Exports>().variables(folder, wiring, confinement, ctx);
     let program = &launch::find("python3", variables.get(OsStr::new("PATH")).map(|path| &**path), ctx)?;
     let (channel, side) = Channel::side()?;
     let arguments = &["-u", "-c", RUNNER, &descriptor_number(&side).to_string()].map(String::from);
     let created = ctx.shared::<Created>();
-    created.prepare(Plan::for_script(ctx.root()));
+    created.prepare(ExpectedFiles { surveyed: Some(ctx.root().to_owned()), ..ExpectedFiles::default() });
     let _creating = created.while_running();
     let mut process =
         Launch { program, arguments, variables, folder, wiring, side: Some(side), confinement }.start(ctx)?;
 
-    let (mut bridge, mut plain) = (Bridge::new(channel, settings.max_calls, ctx), Plain::new(wiring));
-    let relayed = launch::relay(&mut process, &mut plain, confinement.refusals(code), ctx);
-    let Ending { exit, is_silent, mut refusals } = alongside(relayed, bridge.serve(code)).await??;
+    let mut bridge = Bridge::new(channel, settings.max_calls, ctx);
+    let mut stripper = AnsiStripper::new(wiring);
+    let relayed = launch::relay(&mut process, &mut stripper, DenialDetector::new(confinement, code), ctx);
+    let Finished { exit, is_silent, mut denials } = alongside(relayed, bridge.serve(code)).await??;
     let leftovers =
         process.has_leftovers().then(|| "the processes that it left running were ended".to_owned());
-    // They are ended before the last look at the protected files.
+    // Dropping the process ends its leftovers before the protected files are last checked.
     drop(process);
-    let notes = [
-        launch::withheld_note(code, ctx),
-        ctx.shared::<Exports>().note(confinement),
-        confinement.note.clone(),
-        refusals.take_advice(exit != Exit::Code(0)),
-        bridge.complaint(),
-        leftovers,
-    ];
-    let notes = notes.into_iter().flatten().chain(confinement.changes());
+    let of_run = [denials.take_advice(exit != Exit::Code(0)), bridge.refusal_note(), leftovers];
+    let notes = confinement.variable_notes(code, ctx).into_iter();
+    let notes = notes.chain(of_run.into_iter().flatten()).chain(confinement.changes());
     match exit {
         Exit::Code(0) => {
             Ok(launch::bracketed(notes.chain(is_silent.then(|| "the script printed nothing".to_owned()))))

@@ -1,4 +1,8 @@
 //! The `cronjob` toolset: jobs that run later, or again and again.
+//!
+//! This folder only turns a model's arguments into stored jobs ([`task`]) and shows them ([`show`]).
+//! `agent::cron` keeps and runs the jobs. A job stores the rights of the session that made it, since nobody
+//! is there to ask when it runs.
 
 mod show;
 mod task;
@@ -18,6 +22,7 @@ use crate::agent::cron::firing::Firing;
 use crate::agent::cron::jobs::{Job, Jobs, Of, Plan, RunStatus, Schedule, State, Time, Work, word};
 use crate::sys::ids::unguessable;
 use crate::sys::text::show::{excerpt, list};
+use crate::tools::non_blank;
 use crate::{Context, Error, Finding, Output, Result, Session, Settings, Verdict, tool};
 
 /// The `settings:` of `cronjob`.
@@ -74,17 +79,16 @@ pub(crate) async fn cronjob(
     ctx: &Context,
 ) -> Result<Output> {
     let session = &Session::of(ctx).ok_or("there is no open session to keep jobs for")?;
-    let (data_dir, clock) = (data_dir(ctx)?, Clock::given(ctx.state()));
-    let (now, of) = (clock.now(), Of::Scope(ctx.scope()));
+    let clock = Clock::given(ctx.state());
+    let now = clock.now();
+    let of = Of::Scope(ctx.scope());
     if request.action == Action::Create {
         return create(request, now, session, &settings, ctx).await;
     }
-    if request.action != Action::Update && request.says_something() {
-        return Err(Error::invalid_arguments(
-            "this action takes only `job_id`: to change a job, use `update`",
-        ));
+    if request.action != Action::Update && request.has_values() {
+        return Err(invalid("this action takes only `job_id`: to change a job, use `update`"));
     }
-    let (jobs, given) = match (Jobs::open(data_dir)?, filled(&request.job_id)) {
+    let (jobs, given) = match (Jobs::open(data_dir(ctx)?)?, non_blank(&request.job_id)) {
         (jobs, None) if request.action == Action::List => return show::all(jobs.as_ref(), of, now),
         (_, None) => return Err(Error::invalid_arguments("give `job_id`; the action `list` shows the jobs")),
         (jobs, Some(given)) => (jobs.ok_or_else(|| missing(given))?, given),
@@ -99,9 +103,7 @@ pub(crate) async fn cronjob(
         }
         Action::Pause => ("Paused", jobs.change(&job.id, pause)?),
         Action::Resume => ("Resumed", jobs.change(&job.id, |job| resume(job, now))?),
-        Action::Update if !request.changes_something() => {
-            return Err(Error::invalid_arguments("give what is to change"));
-        }
+        Action::Update if !request.changes_something() => return Err(invalid("give what is to change")),
         Action::Update => {
             let task = match request.task.given() {
                 changes if changes.is_empty() => None,
@@ -116,34 +118,30 @@ pub(crate) async fn cronjob(
 }
 
 impl Request {
-    /// Beside its action and its job, and beyond the blanks of a model that fills in every parameter.
-    fn says_something(&self) -> bool {
+    /// Whether the request has a value beside its action and its job. Blanks do not count, since some models
+    /// fill in every parameter.
+    fn has_values(&self) -> bool {
         let is_blank = |value: &Value| *value == json!([]) || *value == json!({});
-        [&self.schedule, &self.timezone, &self.name].into_iter().any(|text| filled(text).is_some())
+        [&self.schedule, &self.timezone, &self.name].into_iter().any(|text| non_blank(text).is_some())
             || self.repeat.is_some_and(|runs| runs > 0)
             || !self.task.given().values().all(is_blank)
     }
 
     /// In an update, an empty list or a `repeat` of 0 clears what the job has.
     fn changes_something(&self) -> bool {
-        self.says_something() || self.repeat.is_some() || !self.task.given().is_empty()
+        self.has_values() || self.repeat.is_some() || !self.task.given().is_empty()
     }
 
-    /// How many runs a job with `schedule` has in all, if it had `earlier` ones.
+    /// Returns how many runs a job with `schedule` has in all. `earlier` is the number before this request.
     fn runs(&self, schedule: &Schedule, earlier: Option<u32>) -> Result<Option<u32>> {
         match self.repeat {
             Some(2..) if schedule.is_single() => {
-                Err(unfit("that schedule has a single run: to `repeat` it, write one such as `every 30m`"))
+                Err(invalid("that schedule has a single run: to `repeat` it, write one such as `every 30m`"))
             }
             _ if schedule.is_single() => Ok(None),
             runs => Ok(runs.or(earlier).filter(|runs| *runs > 0)),
         }
     }
-}
-
-/// Models send a blank for what they mean to leave out.
-fn filled(text: &Option<String>) -> Option<&str> {
-    text.as_deref().map(str::trim).filter(|text| !text.is_empty())
 }
 
 async fn create(
@@ -153,18 +151,18 @@ async fn create(
     settings: &CronSettings,
     ctx: &Context,
 ) -> Result<Output> {
-    if filled(&request.job_id).is_some() {
-        return Err(unfit("a new job gets an id of its own: give `name`, or change a job with `update`"));
+    if non_blank(&request.job_id).is_some() {
+        return Err(invalid("a new job gets an id of its own: give `name`, or change a job with `update`"));
     }
-    let text = filled(&request.schedule).ok_or_else(|| Error::invalid_arguments("give `schedule`"))?;
-    let zone = filled(&request.timezone)
-        .or(filled(&settings.timezone))
+    let text = non_blank(&request.schedule).ok_or_else(|| Error::invalid_arguments("give `schedule`"))?;
+    let zone = non_blank(&request.timezone)
+        .or(non_blank(&settings.timezone))
         .map_or_else(|| system_zone(ctx), str::to_owned);
-    let schedule = Schedule::parse(text, &zone, now).map_err(unfit)?;
+    let schedule = Schedule::parse(text, &zone, now).map_err(invalid)?;
     let repeat = request.runs(&schedule, None)?;
     let task::Resolved { work, rights, request: given, notes } =
         Task::resolve(request.task.given(), session, ctx).await?;
-    let name = match (filled(&request.name), &work) {
+    let name = match (non_blank(&request.name), &work) {
         (Some(name), _) => name.to_owned(),
         (None, Work::Call(call)) => call.tool.clone(),
         (None, Work::Prompt(prompt)) => {
@@ -172,7 +170,7 @@ async fn create(
         }
     };
     let job = Job {
-        // With a letter first, so that no model takes it for a number.
+        // The id starts with a letter, so that no model takes it for a number.
         id: format!("j{}", &unguessable()[..11]),
         scope: ctx.scope().map(str::to_owned),
         name,
@@ -191,20 +189,24 @@ async fn create(
     show::changed("Created", &job, notes, &jobs, now)
 }
 
-/// A new task comes with the rights of the session that gives it, so no session borrows another's.
+/// Applies an update. A new task brings the rights of the session that gives it, so no session borrows
+/// another's.
 fn update(job: &mut Job, request: &Request, task: Option<task::Resolved>, now: Time) -> Result<()> {
-    let (plan, zone) = (&mut job.plan, filled(&request.timezone));
+    let plan = &mut job.plan;
+    let zone = non_blank(&request.timezone);
     if let Some(task) = task {
-        (plan.work, plan.rights, plan.request) = (task.work, task.rights, task.request);
+        plan.work = task.work;
+        plan.rights = task.rights;
+        plan.request = task.request;
     }
-    if let Some(name) = filled(&request.name) {
+    if let Some(name) = non_blank(&request.name) {
         job.name = name.into();
     }
-    if let Some(text) = filled(&request.schedule) {
-        plan.schedule = Schedule::parse(text, zone.unwrap_or(&plan.schedule.zone), now).map_err(unfit)?;
+    if let Some(text) = non_blank(&request.schedule) {
+        plan.schedule = Schedule::parse(text, zone.unwrap_or(&plan.schedule.zone), now).map_err(invalid)?;
         job.fired = 0;
     } else if let Some(zone) = zone {
-        plan.schedule = plan.schedule.clone().in_zone(zone).map_err(unfit)?;
+        plan.schedule = plan.schedule.clone().in_zone(zone).map_err(invalid)?;
     } else if request.repeat.is_none() {
         return Ok(());
     }
@@ -231,7 +233,8 @@ fn pause(job: &mut Job) -> Result<()> {
     if job.state == State::Done {
         return Err(Error::new("the job is done, and has no run to put off"));
     }
-    (job.state, job.next_run) = (State::Paused, None);
+    job.state = State::Paused;
+    job.next_run = None;
     Ok(())
 }
 
@@ -243,7 +246,8 @@ fn resume(job: &mut Job, now: Time) -> Result<()> {
     }
 }
 
-/// Here and now, as a child of this session, so with no more than this session and the job both have.
+/// Runs a job now, as a child of this session. The run gets only the rights that both the session and the job
+/// have.
 async fn run(job: &Job, jobs: Jobs, clock: &Clock, session: &Session, ctx: &Context) -> Result<Output> {
     let claimant = jobs.claimant()?;
     let root = &job.plan.rights.root;
@@ -254,7 +258,8 @@ async fn run(job: &Job, jobs: Jobs, clock: &Clock, session: &Session, ctx: &Cont
         )));
     }
     let claim = jobs.claim(&claimant, &job.id, clock.now())?.ok_or("the job is running already")?;
-    let (jobs, stop) = (&Mutex::new(jobs), ctx.cancellation());
+    let jobs = &Mutex::new(jobs);
+    let stop = ctx.cancellation();
     // The call's own timeout comes first.
     let firing =
         Firing { jobs, clock, timeout: Duration::from_secs(u32::MAX.into()), stop, agent: &Agent::builder };
@@ -267,10 +272,7 @@ fn find(jobs: &Jobs, of: Of<'_>, given: &str) -> Result<Job> {
     let mut found = jobs.find(of, given)?;
     if found.len() > 1 {
         let ids = list(found.iter().map(|job| &job.id));
-        return Err(Error::invalid_arguments(format!(
-            "several jobs are called `{}`: give one of {ids}",
-            excerpt(given)
-        )));
+        return Err(invalid(format!("several jobs are called `{}`: give one of {ids}", excerpt(given))));
     }
     found.pop().ok_or_else(|| missing(given))
 }
@@ -279,7 +281,7 @@ fn missing(given: &str) -> Error {
     Error::new(format!("there is no job `{}`; the action `list` shows them", excerpt(given)))
 }
 
-fn unfit(error: impl ToString) -> Error {
+fn invalid(error: impl ToString) -> Error {
     Error::invalid_arguments(error.to_string())
 }
 
@@ -289,7 +291,7 @@ fn system_zone(ctx: &Context) -> String {
 }
 
 fn data_dir(ctx: &Context) -> Result<&Path> {
-    ctx.data_dir().ok_or_else(|| Error::new("the rack has no data folder to keep jobs in"))
+    Ok(ctx.data_dir().ok_or("the rack has no data folder to keep jobs in")?)
 }
 
 fn has_store(ctx: &Context) -> Result<()> {
@@ -305,6 +307,9 @@ fn assess(request: Map<String, Value>, _: &Context) -> Verdict {
 
 fn lint(ctx: &Context) -> Vec<Finding> {
     let settings = ctx.settings::<CronSettings>().ok();
-    let flaw = settings.and_then(|settings| Schedule::parse("1h", filled(&settings.timezone)?, 0).err());
-    flaw.map(|flaw| Finding::error(flaw.to_string(), "correct the setting `timezone`")).into_iter().collect()
+    let error = settings.and_then(|settings| Schedule::parse("1h", non_blank(&settings.timezone)?, 0).err());
+    error
+        .map(|error| Finding::error(error.to_string(), "correct the setting `timezone`"))
+        .into_iter()
+        .collect()
 }

@@ -6,11 +6,14 @@ use crate::agent::cron::jobs::{Job, Jobs, Of, Time, Work, word};
 use crate::sys::text::show::excerpt;
 use crate::{Output, Result};
 
-/// After so many seconds with no sign of a runner, the model is told.
-const LATELY: Time = 600;
+/// The model is warned after this many seconds with no sign of a runner.
+const RUNNER_SILENCE: Time = 600;
 
-/// How many runs of one job are shown, and how many bytes of each but the latest.
-const SHOWN_RUNS: (u32, usize) = (3, 500);
+/// How many runs of one job are shown.
+const SHOWN_RUNS: u32 = 3;
+
+/// How many bytes are shown of each run but the latest.
+const EARLIER_RUN_BYTES: usize = 500;
 
 fn line(job: &Job) -> String {
     let Job { id, name, state, next_run, fired, plan, .. } = job;
@@ -19,12 +22,13 @@ fn line(job: &Job) -> String {
     format!("{id} \"{}\": {}, {}{left}{next}", excerpt(name), word(state), plan.schedule)
 }
 
-/// The text, with a warning if nothing seems to run the jobs, and `value` for the host.
+/// Builds a result of `lines` for the model and `value` for the host. It warns if nothing seems to run the
+/// jobs.
 fn result(mut lines: Vec<String>, mut value: serde_json::Value, jobs: &Jobs, now: Time) -> Result<Output> {
     // A tick that was given a later time says nothing of the present.
-    let ago = jobs.runner_seen()?.map(|seen| now - seen).filter(|ago| *ago >= -LATELY);
+    let ago = jobs.runner_seen()?.map(|seen| now - seen).filter(|ago| *ago >= -RUNNER_SILENCE);
     let when = ago.map_or_else(|| "yet".to_owned(), |ago| format!("for {} minutes", ago / 60));
-    let is_absent = ago.is_none_or(|ago| ago > LATELY);
+    let is_absent = ago.is_none_or(|ago| ago > RUNNER_SILENCE);
     lines.extend(is_absent.then(|| {
         format!("[No runner has been seen {when}. Jobs fire only while `toolrack cron run` is up, or when `toolrack cron tick` is called: tell the user.]")
     }));
@@ -58,19 +62,13 @@ pub(super) fn one(job: &Job, jobs: &Jobs, now: Time) -> Result<Output> {
         Work::Prompt(_) => format!("Its task: {}", json!(job.plan.request)),
     };
     let mut lines = vec![line(job), task, format!("It works in {}", job.plan.rights.folder.display())];
-    let runs = jobs.runs(Some(&job.id), SHOWN_RUNS.0)?;
+    let runs = jobs.runs(Some(&job.id), SHOWN_RUNS)?;
     for (index, run) in runs.iter().enumerate() {
-        let (shown, rest) = run.output.split_at(run.output.floor_char_boundary(if index == 0 {
-            usize::MAX
-        } else {
-            SHOWN_RUNS.1
-        }));
+        let most = if index == 0 { usize::MAX } else { EARLIER_RUN_BYTES };
+        let (shown, rest) = run.output.split_at(run.output.floor_char_boundary(most));
         let cut = if rest.is_empty() { "" } else { "…" };
-        lines.push(format!(
-            "Run at {}, {}:\n{shown}{cut}",
-            job.plan.schedule.show(run.started),
-            word(run.status)
-        ));
+        let started = job.plan.schedule.show(run.started);
+        lines.push(format!("Run at {started}, {}:\n{shown}{cut}", word(run.status)));
     }
     result(lines, json!({ "job": job, "runs": runs }), jobs, now)
 }

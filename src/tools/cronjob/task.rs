@@ -6,11 +6,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::{data_dir, filled, find, missing, unfit};
+use super::{data_dir, find, invalid, missing};
 use crate::agent::cron::jobs::{ConfigFolder, Jobs, Of, Plan, Prompt, Rights, ToolCall, Work};
 use crate::model::Client;
 use crate::sys::text::name::hint;
 use crate::sys::text::show::{excerpt, list};
+use crate::tools::non_blank;
 use crate::{Approval, Context, Error, Format, Result, Session};
 
 const SKILL_VIEW: &str = "skill_view";
@@ -47,18 +48,19 @@ struct ModelChoice {
 pub(super) struct Resolved {
     pub(super) work: Work,
     pub(super) rights: Rights,
-    /// The arguments that these come from.
+    /// The arguments that the work and the rights were made from.
     pub(super) request: Map<String, Value>,
     /// What will probably keep the job from working.
     pub(super) notes: Vec<String>,
 }
 
 impl Task {
-    /// The arguments that say something. A blank or a `false` is what models send for one that they skip.
+    /// Returns the arguments that have a value. Models send a blank or `false` for an argument that they mean
+    /// to skip.
     pub(super) fn given(&self) -> Map<String, Value> {
         let Value::Object(mut given) = json!(self) else { return Map::new() };
         let is_chosen =
-            |choice: &ModelChoice| !choice.model.trim().is_empty() || filled(&choice.provider).is_some();
+            |choice: &ModelChoice| !choice.model.trim().is_empty() || non_blank(&choice.provider).is_some();
         given.retain(|key, value| match value {
             _ if key == "model" => self.model.as_ref().is_some_and(is_chosen),
             Value::Null => false,
@@ -69,7 +71,7 @@ impl Task {
         given
     }
 
-    /// The task that `changes` make of a job's. It stays in its folder unless they name another.
+    /// Applies `changes` to a job's task. The job stays in its folder unless the changes name another.
     pub(super) async fn revise(
         Plan { request, rights, .. }: &Plan,
         changes: Map<String, Value>,
@@ -77,7 +79,7 @@ impl Task {
         ctx: &Context,
     ) -> Result<Resolved> {
         let mut task = request.clone();
-        // What makes it another kind of job takes away what only the old kind has.
+        // A key that makes this another kind of job removes the keys that only the old kind has.
         for (key, outdated) in [
             ("tool", &["arguments", "prompt", "skills", "context_from", "model", "script", "no_agent"][..]),
             ("prompt", &["tool", "arguments", "no_agent"]),
@@ -86,9 +88,9 @@ impl Task {
         ] {
             task.retain(|old, _| !(changes.contains_key(key) && outdated.contains(&&**old)));
         }
-        let is_at_home = rights.root == session.root() || rights.folder.starts_with(session.root());
-        if !is_at_home && !changes.contains_key("workdir") {
-            return Err(unfit(format!(
+        let is_in_root = rights.root == session.root() || rights.folder.starts_with(session.root());
+        if !is_in_root && !changes.contains_key("workdir") {
+            return Err(invalid(format!(
                 "the job works in {}, which is outside this session's root: update it from there, or move \
                  it with `workdir`",
                 rights.folder.display()
@@ -109,12 +111,12 @@ impl Task {
     ) -> Result<Resolved> {
         let task = Self::deserialize(&request).map_err(Error::internal)?;
         if task.deliver.is_some() || task.attach_to_session.is_some() {
-            return Err(unfit(
+            return Err(invalid(
                 "a job's output goes only to its log: leave out `deliver` and `attach_to_session`, and have the prompt say where to put it",
             ));
         }
         if ctx.vars().holds_secret(&json!(request).to_string()) {
-            return Err(unfit(
+            return Err(invalid(
                 "the job holds a secret of this session, which must not be stored: leave that out",
             ));
         }
@@ -132,23 +134,22 @@ impl Task {
             }
         };
         for call in calls {
-            notes.extend(vet(call, &rights, session).await?);
+            notes.extend(check_call(call, &rights, session).await?);
         }
         for name in task.skills.iter().flatten() {
-            // Only its list of files: the session must not count as having read the instructions.
+            // Only the list of files is asked for, since the session must not count as having read the
+            // instructions.
             let found = ctx.call(SKILL_VIEW, &json!({ "name": name, "file_path": "." }).to_string()).await;
             if let Some(error) = found.error() {
-                return Err(unfit(format!("the job could not load its skills: {}", error.message())));
+                return Err(invalid(format!("the job could not load its skills: {}", error.message())));
             }
         }
         Ok(Resolved { work, rights, request, notes })
     }
 
     fn rights(&self, session: &Session, ctx: &Context) -> Result<Rights> {
-        let offered = session
-            .availability()
-            .into_iter()
-            .filter(|tool| tool.is_offered() && tool.name() != ctx.tool_name());
+        let is_kept = |tool: &crate::Availability| tool.is_offered() && tool.name() != ctx.tool_name();
+        let offered = session.availability().into_iter().filter(is_kept);
         let mut tools: Vec<_> = offered.map(|tool| tool.name().to_owned()).collect();
         if let Some(toolsets) = self.enabled_toolsets.as_ref().filter(|toolsets| !toolsets.is_empty()) {
             let catalog = session.catalog();
@@ -156,16 +157,16 @@ impl Task {
                 let advice = || hint(name, catalog.toolset_names());
                 catalog
                     .tools_in(name)
-                    .ok_or_else(|| unfit(format!("there is no toolset `{}`{}", excerpt(name), advice())))
+                    .ok_or_else(|| invalid(format!("there is no toolset `{}`{}", excerpt(name), advice())))
             };
             let chosen = toolsets.iter().map(members).collect::<Result<Vec<_>>>()?;
             tools.retain(|tool| chosen.iter().any(|toolset| toolset.binary_search(&&**tool).is_ok()));
         }
 
-        let folder = filled(&self.workdir).map_or_else(|| ctx.current_dir(), |given| ctx.resolve(given));
+        let folder = non_blank(&self.workdir).map_or_else(|| ctx.current_dir(), |given| ctx.resolve(given));
         let folder = match folder.canonicalize() {
             Ok(real) if real.is_dir() => real,
-            _ => return Err(unfit(format!("`workdir` is no folder: {}", folder.display()))),
+            _ => return Err(invalid(format!("`workdir` is no folder: {}", folder.display()))),
         };
         let config = session.rack().folders().iter().map(|folder| {
             Ok(ConfigFolder { path: folder.path.canonicalize()?, was_found: folder.was_found })
@@ -178,29 +179,29 @@ impl Task {
     }
 
     fn work(&self, folder: &Path, ctx: &Context) -> Result<Work> {
-        let script = filled(&self.script).map(|name| script_call(name, folder, ctx)).transpose()?;
-        let (skills, sources) =
-            (self.skills.as_deref().unwrap_or_default(), self.context_from.as_deref().unwrap_or_default());
+        let script = non_blank(&self.script).map(|name| script_call(name, folder, ctx)).transpose()?;
+        let skills = self.skills.as_deref().unwrap_or_default();
+        let sources = self.context_from.as_deref().unwrap_or_default();
         let needs_agent =
             self.prompt.is_some() || self.model.is_some() || !skills.is_empty() || !sources.is_empty();
-        match (filled(&self.tool), script, self.no_agent == Some(true)) {
+        match (non_blank(&self.tool), script, self.no_agent == Some(true)) {
             (Some(tool), None, _) if !needs_agent => {
                 let arguments = json!(self.arguments.clone().unwrap_or_default()).to_string();
                 Ok(Work::Call(ToolCall { tool: tool.into(), arguments }))
             }
-            (Some(_), ..) => Err(unfit(
+            (Some(_), ..) => Err(invalid(
                 "a job with `tool` is that one call: leave out `prompt`, `script`, `skills`, `model` and `context_from`",
             )),
             _ if self.arguments.as_ref().is_some_and(|arguments| !arguments.is_empty()) => {
-                Err(unfit("`arguments` needs `tool`"))
+                Err(invalid("`arguments` needs `tool`"))
             }
-            (None, Some(_), true) if needs_agent => Err(unfit(
+            (None, Some(_), true) if needs_agent => Err(invalid(
                 "with `no_agent` the script is the whole job: leave out `prompt`, `skills`, `model` and `context_from`",
             )),
             (None, Some(script), true) => Ok(Work::Call(script)),
-            (None, None, true) => Err(unfit("`no_agent` needs `script` or `tool`")),
+            (None, None, true) => Err(invalid("`no_agent` needs `script` or `tool`")),
             _ if self.prompt.is_none() && skills.is_empty() => {
-                Err(unfit("give `prompt`, or `tool` and `arguments`, or `script` and `no_agent`"))
+                Err(invalid("give `prompt`, or `tool` and `arguments`, or `script` and `no_agent`"))
             }
             (None, script, false) => {
                 let load = |name: &String| {
@@ -208,8 +209,9 @@ impl Task {
                         ToolCall { tool: SKILL_VIEW.into(), arguments: json!({ "name": name }).to_string() };
                     (format!("The skill {name}"), call)
                 };
-                let provider = self.model.as_ref().and_then(|choice| filled(&choice.provider));
-                provider.map(str::parse::<Format>).transpose().map_err(unfit)?;
+                let provider = self.model.as_ref().and_then(|choice| non_blank(&choice.provider));
+                let model = self.model.as_ref().map(|choice| choice.model.trim());
+                provider.map(str::parse::<Format>).transpose().map_err(invalid)?;
                 let id = |given: &String| {
                     let jobs = Jobs::open(data_dir(ctx)?)?.ok_or_else(|| missing(given))?;
                     Ok(find(&jobs, Of::Scope(ctx.scope()), given)?.id)
@@ -220,45 +222,40 @@ impl Task {
                     inputs: skills.iter().map(load).collect(),
                     context_from: sources.iter().map(id).collect::<Result<_>>()?,
                     provider: provider.map(str::to_owned),
-                    model: self
-                        .model
-                        .as_ref()
-                        .map(|choice| choice.model.trim().to_owned())
-                        .filter(|name| !name.is_empty()),
+                    model: model.filter(|name| !name.is_empty()).map(str::to_owned),
                 }))
             }
         }
     }
 }
 
-/// A script is a command like any other, so it is judged and confined as one.
+/// Makes the call that runs a job's script. It goes through `terminal`, so it is judged and confined like any
+/// command.
 fn script_call(name: &str, folder: &Path, ctx: &Context) -> Result<ToolCall> {
     let kept = data_dir(ctx)?.join("scripts");
     let places: Vec<PathBuf> =
         [folder.into()].into_iter().chain(ctx.scope().is_none().then_some(kept)).collect();
     let file = places.iter().map(|place| place.join(name)).find(|file| file.is_file()).ok_or_else(|| {
         let places = places.iter().map(|place| place.display().to_string()).collect::<Vec<_>>().join(" or ");
-        unfit(format!(
+        invalid(format!(
             "there is no file `{}` in {places}; for a command, give `tool` and `arguments`",
             excerpt(name)
         ))
     })?;
     let is_bash = file.extension().is_some_and(|ending| ending == "sh" || ending == "bash");
-    let command = format!(
-        "{} '{}'",
-        if is_bash { "bash" } else { "python3" },
-        file.to_string_lossy().replace('\'', r"'\''")
-    );
+    let interpreter = if is_bash { "bash" } else { "python3" };
+    let command = format!("{interpreter} '{}'", file.to_string_lossy().replace('\'', r"'\''"));
     Ok(ToolCall { tool: "terminal".into(), arguments: json!({ "command": command }).to_string() })
 }
 
 /// Refuses a call that could never run, and gives a note on one that probably will not.
-async fn vet(
+async fn check_call(
     ToolCall { tool, arguments }: &ToolCall,
     rights: &Rights,
     session: &Session,
 ) -> Result<Option<String>> {
-    let refused = |why: &str| unfit(format!("the job's call of `{}` could never run: {why}", excerpt(tool)));
+    let refused =
+        |why: &str| invalid(format!("the job's call of `{}` could never run: {why}", excerpt(tool)));
     let preview = session.preview(tool, arguments).await;
     let preview = preview.map_err(|outcome| refused(outcome.error().map_or("", Error::message)))?;
     match preview.verdict() {

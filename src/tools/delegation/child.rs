@@ -27,23 +27,23 @@ pub(super) struct Assignment {
     pub(super) timeout: Duration,
 }
 
-/// What came of a child.
+/// The outcome of one child.
 #[derive(Default, Serialize)]
 pub(super) struct Report {
     pub(super) task_index: usize,
-    status: Fate,
-    /// Its answer, or else its last words.
+    status: ChildStatus,
+    /// The child's answer, or else its last message.
     summary: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<String>,
     turns: u32,
     usage: Usage,
-    calls: Vec<Made>,
+    calls: Vec<ChildCall>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
-enum Fate {
+enum ChildStatus {
     Timeout,
     #[default]
     Error,
@@ -53,13 +53,13 @@ enum Fate {
 
 /// A call that a child has made.
 #[derive(Serialize)]
-struct Made {
+struct ChildCall {
     #[serde(skip)]
     id: String,
     tool: String,
-    /// With each value shortened, so that a path shows however long the content before it is.
+    /// Each value is shortened, so that a path shows however long the content before it is.
     arguments: String,
-    /// `None` if it was still running when the child was stopped.
+    /// `None` if the call was still running when the child was stopped.
     status: Option<Status>,
     #[serde(skip)]
     is_read_only: bool,
@@ -75,10 +75,10 @@ pub(super) async fn run(
     let report = Arc::new(Mutex::new(Report { task_index, ..Report::default() }));
     let (status, reason) = tokio::select! {
         biased;
-        () = ctx.cancelled() => (Fate::Ended(Ending::Cancelled), Some("the call was stopped".into())),
-        ended = work(task, parent, settings, ctx, &report) => ended.unwrap_or_else(|error| (Fate::Error, Some(error.to_string()))),
+        () = ctx.cancelled() => (ChildStatus::Ended(Ending::Cancelled), Some("the call was stopped".into())),
+        ended = work(task, parent, settings, ctx, &report) => ended.unwrap_or_else(|error| (ChildStatus::Error, Some(error.to_string()))),
     };
-    if status == Fate::Ended(Ending::Cancelled) {
+    if status == ChildStatus::Ended(Ending::Cancelled) {
         // A session's cancellation can reach a child before it reaches this call.
         ctx.cancellation().cancel();
         ctx.cancelled().await;
@@ -92,29 +92,32 @@ async fn work(
     settings: &DelegationSettings,
     ctx: &Context,
     report: &Arc<Mutex<Report>>,
-) -> Result<(Fate, Option<String>)> {
+) -> Result<(ChildStatus, Option<String>)> {
     let own = (!task.may_delegate).then(|| ctx.tool_name());
     let withheld = settings.withhold.iter().map(String::as_str).chain(own);
     let session = parent.child().disable(withheld).state(Depth { levels: task.depth }).open().await?;
     session.set_owner_of_outputs(parent.owner_of_outputs());
-    let (tools, heard) = (session.tools(), Arc::clone(report));
+    let tools = session.tools();
+    let recorded = Arc::clone(report);
     let is_read_only = move |name: &str| tools.iter().any(|tool| tool.name() == name && tool.is_read_only());
-    let agent = Agent::builder(&session)
+    let mut agent = Agent::builder(&session)
         .instructions(format!("{INSTRUCTIONS} The working folder is {}.", session.current_dir().display()))
         .max_turns(settings.max_turns)
-        .on_step(move |step| lock(&heard).note(step, &is_read_only));
-    let mut agent =
-        settings.model.clone().into_iter().fold(agent, |agent, model| agent.model(model)).start().await?;
+        .on_step(move |step| lock(&recorded).note(step, &is_read_only));
+    if let Some(model) = &settings.model {
+        agent = agent.model(model.clone());
+    }
+    let mut agent = agent.start().await?;
 
     let mut running = std::pin::pin!(agent.run(&task.prompt));
     let ended = tokio::select! {
-        run = &mut running => run.map(|run| (Fate::Ended(run.status), lock(report).conclude(run))),
+        run = &mut running => run.map(|run| (ChildStatus::Ended(run.status), lock(report).conclude(run))),
         () = ctx.worked_for(task.timeout) => {
             session.cancel();
             let why = format!("it did not finish within {}", humantime::format_duration(task.timeout));
             running.await.map(|run| {
                 lock(report).conclude(run);
-                (Fate::Timeout, Some(why))
+                (ChildStatus::Timeout, Some(why))
             })
         }
     };
@@ -124,12 +127,12 @@ async fn work(
 
 impl Report {
     pub(super) fn has_completed(&self) -> bool {
-        self.status == Fate::Ended(Ending::Completed)
+        self.status == ChildStatus::Ended(Ending::Completed)
     }
 
-    /// Takes in what only the whole run shows, and gives why it has not completed.
+    /// Takes the totals of a finished run. Returns why the run did not complete, if it did not.
     fn conclude(&mut self, run: Run) -> Option<String> {
-        // The replies alone leave out its summaries and its own children.
+        // Adding up the replies would miss the child's summaries and its own children.
         self.usage = run.usage;
         if run.status == Ending::Completed {
             self.summary = run.answer.trim().into();
@@ -145,7 +148,7 @@ impl Report {
                 if !message.content.trim().is_empty() {
                     message.content.clone_into(&mut self.summary);
                 }
-                self.calls.extend(message.calls.iter().map(|call| Made {
+                self.calls.extend(message.calls.iter().map(|call| ChildCall {
                     id: call.id.clone(),
                     tool: call.name.clone(),
                     arguments: shortened(&call.arguments),
@@ -154,14 +157,12 @@ impl Report {
                 }));
             }
             Step::Result(outcome) => {
-                let is_it = |call: &&mut Made| {
+                let is_answered = |call: &&mut ChildCall| {
                     call.status.is_none() && call.id == outcome.id() && call.tool == outcome.tool()
                 };
-                self.calls
-                    .iter_mut()
-                    .filter(is_it)
-                    .take(1)
-                    .for_each(|call| call.status = Some(outcome.status()));
+                if let Some(call) = self.calls.iter_mut().find(is_answered) {
+                    call.status = Some(outcome.status());
+                }
             }
             _ => {}
         }
@@ -180,19 +181,14 @@ impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { task_index, status, summary, reason, turns, calls, .. } = self;
         let word = |value: Value| value.as_str().unwrap_or("stopped while it ran").to_owned();
-        write!(
-            f,
-            "Task {}: {} (turns: {turns}, calls: {})",
-            task_index + 1,
-            word(json!(status)),
-            calls.len()
-        )?;
+        let count = calls.len();
+        write!(f, "Task {}: {} (turns: {turns}, calls: {count})", task_index + 1, word(json!(status)))?;
         match reason {
             Some(reason) => write!(f, "\nWhy: {reason}")?,
             None if summary.is_empty() => write!(f, "\nIt gave no report.")?,
             None => return write!(f, "\n{summary}"),
         }
-        // What may have changed something matters most to whoever takes the work up.
+        // The calls that may have changed something matter most to whoever continues the work.
         let listed: Vec<_> =
             calls.iter().filter(|call| calls.len() <= MAX_LISTED || !call.is_read_only).collect();
         let listed = &listed[listed.len().saturating_sub(MAX_LISTED)..];
@@ -201,7 +197,7 @@ impl fmt::Display for Report {
             count if count == calls.len() => write!(f, "\nIts calls:")?,
             count => write!(f, "\nThe last {count} of its calls that may have changed something:")?,
         }
-        for Made { tool, arguments, status, .. } in listed {
+        for ChildCall { tool, arguments, status, .. } in listed {
             write!(f, "\n- {tool}({arguments}): {}", word(json!(status)))?;
         }
         if !summary.is_empty() {

@@ -1,4 +1,7 @@
 //! The `delegation` toolset: tasks handed to child agents.
+//!
+//! Each child runs in a child session ([`child`]), so it can have no tool that its parent lacks. A report is
+//! built while the child works, so a child that fails or times out still says what it changed.
 
 mod child;
 
@@ -69,7 +72,7 @@ pub(crate) enum Role {
     Orchestrator,
 }
 
-/// How many agents stand above a session's own.
+/// How many levels of parents a session's agent has.
 struct Depth {
     levels: usize,
 }
@@ -103,38 +106,27 @@ pub(crate) async fn delegate_task(
 
     let timeout = settings.child_timeout()?;
     let wants_children = |task: &Task| task.role.or(role) == Some(Role::Orchestrator);
-    let assignments: Vec<_> = tasks
-        .iter()
-        .map(|task| Assignment {
-            prompt: [Some(&task.goal), context.as_ref(), task.context.as_ref()]
-                .into_iter()
-                .flatten()
-                .map(|text| text.trim())
-                .collect::<Vec<_>>()
-                .join("\n\n"),
-            may_delegate: wants_children(task) && depth < settings.max_depth,
-            depth,
-            timeout,
-        })
-        .collect();
+    let assign = |task: &Task| {
+        let parts = [Some(&task.goal), context.as_ref(), task.context.as_ref()].into_iter().flatten();
+        let prompt = Vec::from_iter(parts.map(|text| text.trim())).join("\n\n");
+        let may_delegate = wants_children(task) && depth < settings.max_depth;
+        Assignment { prompt, may_delegate, depth, timeout }
+    };
+    let assignments = Vec::from_iter(tasks.iter().map(assign));
     let notes = [
         (background == Some(true)).then_some("Children never run in the background: these have all ended."),
         (tasks.iter().any(wants_children) && depth >= settings.max_depth)
             .then_some("The limit on depth let no child delegate in turn."),
     ];
 
-    let (count, mut reports) = (tasks.len(), Vec::new());
-    let children: Vec<_> = assignments
-        .iter()
-        .enumerate()
-        .map(|(index, task)| child::run(index, task, &session, &settings, ctx))
-        .collect();
+    let start = |(index, task)| child::run(index, task, &session, &settings, ctx);
+    let children = Vec::from_iter(assignments.iter().enumerate().map(start));
+    let mut reports = Vec::new();
     let mut ending = stream::iter(children).buffer_unordered(settings.max_children);
     while let Some(report) = ending.next().await {
         reports.push(report);
-        ctx.progress(
-            Progress::new("children that have ended").with_steps(reports.len() as u64, count as u64),
-        );
+        let progress = Progress::new("children that have ended");
+        ctx.progress(progress.with_steps(reports.len() as u64, tasks.len() as u64));
     }
     reports.sort_by_key(|report| report.task_index);
     conclude(&reports, notes.into_iter().flatten(), ctx)
@@ -144,8 +136,8 @@ pub(crate) async fn delegate_task(
 fn conclude<'a>(reports: &[Report], notes: impl Iterator<Item = &'a str>, ctx: &Context) -> Result<Output> {
     let parts: Vec<_> =
         reports.iter().map(Report::to_string).chain(notes.map(|note| format!("[{note}]"))).collect();
-    let (text, unfinished) =
-        (parts.join("\n\n"), reports.iter().filter(|report| !report.has_completed()).count());
+    let text = parts.join("\n\n");
+    let unfinished = reports.iter().filter(|report| !report.has_completed()).count();
     if unfinished > 0 {
         ctx.output().push(&text);
         return Err(Error::new(format!("{unfinished} of {} children did not complete", reports.len())));
@@ -167,7 +159,7 @@ fn has_model(ctx: &Context) -> Result<()> {
 fn lint(ctx: &Context) -> Vec<Finding> {
     let Ok(settings) = ctx.settings::<DelegationSettings>() else { return Vec::new() };
     let time = settings.child_timeout().err();
-    let time = time.map(|flaw| Finding::error(flaw, "write a time with a unit, such as `15m`"));
+    let time = time.map(|error| Finding::error(error, "write a time with a unit, such as `15m`"));
     let names = settings.withhold.iter().map(|name| Finding {
         unless_known: Some(name.clone()),
         ..Finding::error(

@@ -1,6 +1,6 @@
 //! Decides which paths of a call need approval.
 //!
-//! A tool's `assess` and its handler both go through this. The handler confirms that it reaches the same
+//! A tool's `assess` and its handler both use this module. The handler confirms that it reaches the same
 //! verdict, and then uses only the real paths that this second judgement was about.
 
 use std::path::{Path, PathBuf};
@@ -9,28 +9,28 @@ use super::locate::from_root;
 use super::lookalike::{self, spelt_out};
 use super::words::quote;
 use crate::engine::ext::scope;
-use crate::sys::path::follow;
+use crate::sys::path::real_path;
 use crate::tools::workspace::{Concern, Judged, Workspace};
 use crate::{Context, Verdict};
 
 /// A path that a call reads.
-pub(super) struct Reading {
-    /// The path made absolute, or else the only one that looks like it.
+pub(super) struct ReadTarget {
+    /// The path made absolute, or else the only existing path that looks like it.
     pub(super) resolved: PathBuf,
     pub(super) judged: Judged,
-    /// The line by which a result says that it is of a look-alike.
+    /// A line for the result which says that a look-alike was read.
     pub(super) note: Option<String>,
 }
 
-impl Reading {
+impl ReadTarget {
     pub(super) fn of(given: &str, ctx: &Context) -> Self {
         let asked = ctx.resolve(given);
-        let twin = lookalike::find(&asked);
-        let note = twin.as_ref().map(|twin| {
-            let name = spelt_out(from_root(twin, ctx));
+        let look_alike = lookalike::find(&asked);
+        let note = look_alike.as_ref().map(|look_alike| {
+            let name = spelt_out(from_root(look_alike, ctx));
             format!("[nothing has that exact name, so this is the only one that looks the same: {name}]\n")
         });
-        let resolved = twin.unwrap_or(asked);
+        let resolved = look_alike.unwrap_or(asked);
         Self { judged: judge_read(&resolved, ctx), resolved, note }
     }
 
@@ -46,7 +46,7 @@ fn judge_read(path: &Path, ctx: &Context) -> Judged {
     let judged = Workspace::of(ctx).judge_read(path);
     let is_own = |data_dir: &Path| {
         let folders = scope::own_folders(data_dir, ctx.scope());
-        folders.iter().any(|folder| judged.real.starts_with(follow(folder).0))
+        folders.iter().any(|folder| judged.real.starts_with(real_path(folder)))
     };
     if judged.concern != Some(Concern::Withheld) || !ctx.data_dir().is_some_and(is_own) {
         return judged;
@@ -56,7 +56,7 @@ fn judge_read(path: &Path, ctx: &Context) -> Judged {
     if by_name.real == judged.real { by_name } else { judged }
 }
 
-/// The same for a file of a skill, which is offered to a server's clients wherever it lies.
+/// Like [`judge_read`], for a file of a skill. Skills are offered to a server's clients wherever they lie.
 #[cfg(feature = "skills")]
 pub(in crate::tools) fn judge_skill_read(path: &Path, ctx: &Context) -> Judged {
     let Judged { real, concern } = judge_read(path, ctx);
@@ -64,24 +64,25 @@ pub(in crate::tools) fn judge_skill_read(path: &Path, ctx: &Context) -> Judged {
 }
 
 /// A path that a call changes.
-pub(super) struct Place {
-    /// As the model wrote it, or from the root if the current folder has moved. It is quoted for display.
+pub(super) struct EditTarget {
+    /// The path as the model wrote it, or from the root if the current folder has moved. It is quoted for
+    /// display.
     pub(super) shown: String,
     pub(super) real: PathBuf,
-    /// The same, unless the path ends in a link that was followed: then that link.
+    /// Equal to `real`, unless the path ends in a link that was followed. Then this is the link.
     pub(super) entry: PathBuf,
-    /// Reading it needs approval.
+    /// Whether reading the file needs approval.
     pub(super) is_confidential: bool,
-    /// What the result has to say of a name that looks the same.
+    /// A note for the result about a name that looks the same.
     pub(super) note: Option<String>,
 }
 
 /// How a call uses a path.
 #[derive(Clone, Copy)]
-pub(super) struct Usage {
-    /// It changes what a link at the end of the path leads to, rather than the link.
+pub(super) struct PathUse {
+    /// The call changes what a link at the end of the path leads to, rather than the link.
     pub(super) follows: bool,
-    /// It shows the contents, or gives them another name.
+    /// The call shows the file's contents, or gives them another name.
     pub(super) reveals: bool,
 }
 
@@ -97,13 +98,13 @@ impl<'a> Judge<'a> {
         Self { ctx, workspace: Workspace::of(ctx), concerns: Concerns::default() }
     }
 
-    pub(super) fn place(&mut self, given: &str, usage: Usage) -> Place {
+    pub(super) fn target(&mut self, given: &str, usage: PathUse) -> EditTarget {
         let mut path = self.ctx.resolve(given);
         // Text that is quoted from a file shows which file is meant. A whole new text does not.
-        let note = lookalike::find(&path).map(|twin| {
-            let name = spelt_out(from_root(&twin, self.ctx));
+        let note = lookalike::find(&path).map(|look_alike| {
+            let name = spelt_out(from_root(&look_alike, self.ctx));
             if usage.reveals {
-                path = twin;
+                path = look_alike;
                 format!("nothing has that exact name, so this used the only one that looks the same, {name}.")
             } else {
                 format!("another file has a name that looks the same, {name}.")
@@ -114,7 +115,7 @@ impl<'a> Judge<'a> {
         let entry = as_entry.real.clone();
         let judged = if usage.follows { self.workspace.judge_write(&path) } else { as_entry };
         let real = self.concerns.note("change", judged);
-        // By its real name too, since a link may have been moved between the two judgements.
+        // The real name is judged too, since a link may have been moved between the two judgements.
         let by_real_name = self.workspace.judge_read(&real);
         let is_confidential = as_read.concern.is_some() || by_real_name.concern.is_some();
         if usage.reveals {
@@ -122,7 +123,7 @@ impl<'a> Judge<'a> {
         }
         let is_moved = self.ctx.current_dir() != self.ctx.root();
         let shown = quote(if is_moved { from_root(&entry, self.ctx) } else { Path::new(given) });
-        Place { shown, real, entry, is_confidential, note }
+        EditTarget { shown, real, entry, is_confidential, note }
     }
 
     pub(super) fn verdict(self) -> Verdict {
@@ -130,12 +131,12 @@ impl<'a> Judge<'a> {
     }
 }
 
-/// What is to be said against the paths of one call.
+/// The objections to the paths of one call.
 #[derive(Default)]
 pub(in crate::tools) struct Concerns {
-    /// Each thing that needs approval: in words for the reason, and for the rule.
+    /// Each use that needs approval, worded once for the reason and once for a grant's rule.
     questions: Vec<(String, String)>,
-    /// The reason of the first thing that no approval allows.
+    /// The reason against the first use that no approval allows.
     refusal: Option<String>,
 }
 

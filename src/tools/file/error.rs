@@ -20,7 +20,7 @@ pub(super) enum FileError {
     #[error("no permission to read {path}; check its owner and mode, and those of the folders above it")]
     Denied { path: String },
     #[error("cannot read {path}: {}", reason(cause))]
-    // Not a `source`, which the model would be shown a second time.
+    // This is not a `source`, which the model would be shown a second time.
     Io { path: String, cause: io::Error },
     #[error("{path} is {format} ({}); {}", count(*bytes, "byte"), format.advice())]
     NotText { path: String, format: NotText, bytes: u64 },

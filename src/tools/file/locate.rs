@@ -21,7 +21,7 @@ const NEAR_ENOUGH: f64 = 0.65;
 pub(super) struct Location<'a> {
     pub(super) given: &'a Path,
     pub(super) resolved: PathBuf,
-    /// Where it led when it was judged. Nothing else is opened.
+    /// Where the path led when it was judged. Nothing else is opened.
     pub(super) real: PathBuf,
     /// The current folder for display, if the path starts there and that is not the root.
     pub(super) moved_to: Option<String>,
@@ -49,7 +49,7 @@ impl<'a> Location<'a> {
 
     #[cfg(test)]
     pub(super) fn unjudged(given: &'a str, resolved: PathBuf) -> Self {
-        let real = crate::sys::path::follow(&resolved).0;
+        let real = crate::sys::path::real_path(&resolved);
         Self::new(given, resolved, real, &Context::test())
     }
 
@@ -61,12 +61,10 @@ impl<'a> Location<'a> {
         if self.inspect()?.is_dir() {
             return Err(FileError::Folder { path: quote(self.given), contents: contents(&self.resolved) });
         }
-        Folder::holding(&self.real)
-            .and_then(|(folder, name)| folder.open(name))
-            .map_err(|error| self.failed(error))
+        Folder::open_path(&self.real).map_err(|error| self.failed(error))
     }
 
-    /// The metadata of a regular file or a folder, through links. Anything else is an error.
+    /// Returns the metadata of a regular file or a folder, following links. Anything else is an error.
     pub(super) fn inspect(&self) -> Result<Metadata, FileError> {
         match fs::metadata(&self.resolved) {
             Ok(found) if found.is_file() || found.is_dir() => Ok(found),
@@ -89,10 +87,8 @@ impl<'a> Location<'a> {
     /// Suggests names for the first component that is missing, since the typo may be in a folder's name.
     fn advice(&self) -> String {
         if let Some(folder) = self.moved_to.as_ref().filter(|_| self.unmoved.exists()) {
-            return format!(
-                "paths start in the current folder, {folder}; did you mean {}?",
-                quote(&self.unmoved)
-            );
+            let meant = quote(&self.unmoved);
+            return format!("paths start in the current folder, {folder}; did you mean {meant}?");
         }
         let mut levels = self.given.ancestors().zip(self.resolved.ancestors());
         let first_missing = levels.find_map(|(given, resolved)| {
@@ -137,6 +133,8 @@ fn near_names(folder: &Path, wanted: &OsStr) -> Vec<PathBuf> {
     best.into_iter().map(|(_, name)| name).collect()
 }
 
+/// Scores two file names from 0 to 1. Unlike [`nearest`](crate::sys::text::name::nearest), which picks one
+/// identifier, this ranks several files and knows of extensions.
 fn likeness(a: &str, b: &str) -> f64 {
     let by_edits = 1.0 - strsim::osa_distance(a, b) as f64 / a.chars().count().max(b.chars().count()) as f64;
     // A wrong or forgotten extension is many edits away, yet a likely slip.

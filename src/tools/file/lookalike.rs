@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use unicode_normalization::UnicodeNormalization;
 
-/// If nothing is at the absolute `path`, the only path that exists and looks the same.
+/// If nothing is at the absolute `path`, returns the only path that exists and looks the same.
 pub(super) fn find(path: &Path) -> Option<PathBuf> {
     if !is_missing(path) {
         return None;
@@ -17,7 +17,7 @@ pub(super) fn find(path: &Path) -> Option<PathBuf> {
     let mut found = PathBuf::new();
     for name in path {
         let next = found.join(name);
-        found = if is_missing(&next) { found.join(only_twin(&found, name)?) } else { next };
+        found = if is_missing(&next) { found.join(only_look_alike(&found, name)?) } else { next };
     }
     Some(found)
 }
@@ -28,7 +28,7 @@ pub(super) fn look_the_same(a: &OsStr, b: &OsStr) -> bool {
     })
 }
 
-/// `path` as a JSON string of ASCII, which shows how it differs and can be copied into a call.
+/// Writes `path` as a JSON string of ASCII, which shows how it differs and can be copied into a call.
 pub(super) fn spelt_out(path: &Path) -> String {
     let json = serde_json::Value::from(path.to_string_lossy()).to_string();
     let spell = |unit: u16| match u8::try_from(unit) {
@@ -42,10 +42,10 @@ fn is_missing(path: &Path) -> bool {
     path.symlink_metadata().is_err_and(|error| error.kind() == ErrorKind::NotFound)
 }
 
-fn only_twin(folder: &Path, wanted: &OsStr) -> Option<OsString> {
+fn only_look_alike(folder: &Path, wanted: &OsStr) -> Option<OsString> {
     let names = std::fs::read_dir(folder).ok()?.flatten().map(|entry| entry.file_name());
-    let mut twins = names.filter(|name| look_the_same(name, wanted));
-    twins.next().filter(|_| twins.next().is_none())
+    let mut look_alikes = names.filter(|name| look_the_same(name, wanted));
+    look_alikes.next().filter(|_| look_alikes.next().is_none())
 }
 
 /// The characters of `name`, with one form for all those that a reader cannot tell apart.

@@ -20,7 +20,7 @@ impl<'a> Masked<'a> {
         Self { text: text.as_bytes(), secrets: vars.secrets_in(text) }
     }
 
-    /// The same for a text that may have invalid bytes, which show as U+FFFD.
+    /// Like [`Self::of`], for a text that may have invalid bytes. They show as U+FFFD.
     pub(super) fn of_bytes(text: &'a [u8], vars: &'a Vars) -> Self {
         let mut valid = String::with_capacity(text.len());
         for chunk in text.utf8_chunks() {
@@ -30,7 +30,7 @@ impl<'a> Masked<'a> {
         Self { text, secrets: vars.secrets_in(&valid) }
     }
 
-    /// That part of the text, with a mask on each line for any piece of a secret.
+    /// Returns `range` of the text, with a mask on each line for any piece of a secret.
     pub(super) fn get(&self, range: Range<usize>) -> String {
         let plain = |range: Range<usize>| String::from_utf8_lossy(&self.text[range]);
         let mut out = String::new();
@@ -56,11 +56,6 @@ impl<'a> Masked<'a> {
     }
 }
 
-/// How many bytes on either side of a part decide whether a secret touches it.
-pub(super) fn reach(vars: &Vars) -> usize {
-    vars.secret_reach()
-}
-
 /// Gives masked parts of a text that is too large to hold, in the order of their places in it.
 pub(super) struct MaskedStream<'a, R> {
     source: R,
@@ -77,7 +72,7 @@ impl<'a, R: BufRead> MaskedStream<'a, R> {
 
     /// Masks `part`, which another reader of the same text has found at the offset `start`.
     pub(super) fn get(&mut self, start: u64, part: &[u8]) -> io::Result<String> {
-        let reach = reach(self.vars) as u64;
+        let reach = self.vars.secret_reach() as u64;
         self.hold(start.saturating_sub(reach)..start + part.len() as u64 + reach)?;
         let from = start.saturating_sub(self.offset) as usize;
         let range = from..from + part.len();

@@ -1,4 +1,9 @@
-//! The `file` toolset. This file is the tools' interface; the modules below do the work.
+//! The `file` toolset: reading, searching and editing files.
+//!
+//! This file is the tools' interface. Each path is judged twice ([`access`]), once for the verdict and again
+//! by the handler, and only the real path of the second judgement is opened. So a link that moves in between
+//! cannot lead elsewhere. Reading and searching stream their files, so memory follows the page and not the
+//! file.
 
 mod access;
 pub(crate) mod edit;
@@ -6,9 +11,9 @@ mod error;
 mod locate;
 mod lookalike;
 mod masked;
-pub(crate) mod matcher;
+mod matcher;
 mod read;
-pub(crate) mod search;
+mod search;
 mod seen;
 mod text;
 #[cfg(feature = "media")]
@@ -25,7 +30,7 @@ pub(super) use self::{
 };
 use crate::tools::workspace::Workspace;
 use crate::{Context, Effects, Result, Verdict, tool};
-use access::Reading;
+use access::ReadTarget;
 use edit::request::{Mode, Operation, PatchArguments};
 use locate::Location;
 use read::Position;
@@ -139,7 +144,8 @@ pub(crate) fn patch(
     patch: Option<String>,
     ctx: &Context,
 ) -> Result<String> {
-    let (mode, replace_all) = (Some(mode), Some(replace_all));
+    let mode = Some(mode);
+    let replace_all = Some(replace_all);
     edit::run(PatchArguments { mode, path, old_string, new_string, replace_all, patch }.operations(), ctx)
 }
 
@@ -150,7 +156,7 @@ struct PathArgument {
 }
 
 fn assess_read(PathArgument { path }: PathArgument, ctx: &Context) -> Verdict {
-    Reading::of(path.as_deref().unwrap_or("."), ctx).verdict()
+    ReadTarget::of(path.as_deref().unwrap_or("."), ctx).verdict()
 }
 
 fn assess_write(PathArgument { path }: PathArgument, ctx: &Context) -> Verdict {
@@ -165,14 +171,14 @@ fn patch_effects(arguments: PatchArguments, _: &Context) -> Effects {
     edit::effects(arguments.operations())
 }
 
-/// Has `show` make a result of so many bytes from `path`. Fails if that has come to need an approval which
-/// the call did not get.
+/// Lets `show` make a result from `path`, within the given number of bytes. This fails if the path now needs
+/// an approval that the call did not get.
 fn reading(
     path: &str,
     ctx: &Context,
     show: impl FnOnce(&Location, usize) -> Result<String>,
 ) -> Result<String> {
-    let reading = Reading::of(path, ctx);
+    let reading = ReadTarget::of(path, ctx);
     ctx.ensure_approved(&reading.verdict())?;
     let note = reading.note.unwrap_or_default();
     let location = Location::new(path, reading.resolved, reading.judged.real, ctx);

@@ -1,5 +1,5 @@
-//! Remembers which version of each file a session has seen, and how much of it. It then overwrites no other
-//! version, and nothing unseen without a copy.
+//! Remembers which version of each file a session has seen, and how much of it. An edit then overwrites no
+//! other version, and saves a copy of whatever the session has not seen.
 
 use std::collections::HashMap;
 use std::fs::Metadata;
@@ -18,36 +18,36 @@ const MAX_FILES: usize = 10_000;
 const MAX_HASHED: u64 = 256 * 1024;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Version {
+pub(super) enum FileVersion {
     Hashed(u64),
     Dated(u64, Option<SystemTime>),
-    /// One that the file is known to have moved on from.
+    /// A version that the file is known to have replaced.
     Outdated,
 }
 
-impl Version {
+impl FileVersion {
     pub(super) fn of(metadata: &Metadata, contents: &[u8]) -> Self {
-        let mut observer = Observer::new((), metadata);
-        observer.observe(contents);
-        observer.version()
+        let mut reader = HashingReader::new((), metadata);
+        reader.observe(contents);
+        reader.version()
     }
 }
 
 /// A reader that knows the version of its file, once it has been read to the end.
-pub(super) struct Observer<R> {
+pub(super) struct HashingReader<R> {
     source: R,
     hasher: Option<DefaultHasher>,
-    dated: Version,
+    dated: FileVersion,
 }
 
-impl<R> Observer<R> {
+impl<R> HashingReader<R> {
     pub(super) fn new(source: R, metadata: &Metadata) -> Self {
         let hasher = (metadata.len() <= MAX_HASHED).then(DefaultHasher::new);
-        Self { source, hasher, dated: Version::Dated(metadata.len(), metadata.modified().ok()) }
+        Self { source, hasher, dated: FileVersion::Dated(metadata.len(), metadata.modified().ok()) }
     }
 
-    pub(super) fn version(&self) -> Version {
-        self.hasher.as_ref().map_or(self.dated, |hasher| Version::Hashed(hasher.finish()))
+    pub(super) fn version(&self) -> FileVersion {
+        self.hasher.as_ref().map_or(self.dated, |hasher| FileVersion::Hashed(hasher.finish()))
     }
 
     fn observe(&mut self, bytes: &[u8]) {
@@ -57,7 +57,7 @@ impl<R> Observer<R> {
     }
 }
 
-impl<R: Read> Read for Observer<R> {
+impl<R: Read> Read for HashingReader<R> {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
         self.source.read(into).inspect(|&length| self.observe(&into[..length]))
     }
@@ -66,32 +66,38 @@ impl<R: Read> Read for Observer<R> {
 /// What a session knows of the version of a file that is on disk.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Knowledge {
-    /// It has seen a part of it, or nothing.
+    /// The session has seen part of the file, or nothing.
     Partial,
     Whole,
-    /// It has seen another version.
+    /// The session has seen another version.
     Stale,
 }
 
-struct Sighting {
-    version: Version,
-    /// All before this place has been seen. `None` once that is the whole file.
+struct SeenFile {
+    version: FileVersion,
+    /// Everything before this place has been seen. `None` means the whole file.
     unseen_from: Option<Position>,
     time: Instant,
 }
 
-/// By real path.
+/// What the session has seen of each file, by real path.
 #[derive(Default)]
-pub(super) struct Seen(Mutex<HashMap<PathBuf, Sighting>>);
+pub(super) struct Seen(Mutex<HashMap<PathBuf, SeenFile>>);
 
 impl Seen {
     /// Notes a version that the session has written, or has read in some other way than by pages.
-    pub(super) fn record(&self, real: &Path, version: Version, is_whole: bool) {
+    pub(super) fn record(&self, real: &Path, version: FileVersion, is_whole: bool) {
         self.update(real, version, |_| (!is_whole).then_some(Position::START));
     }
 
     /// Notes a page that shows all from `start` up to `next`, or to the end of the file if that is `None`.
-    pub(super) fn record_page(&self, real: &Path, version: Version, start: Position, next: Option<Position>) {
+    pub(super) fn record_page(
+        &self,
+        real: &Path,
+        version: FileVersion,
+        start: Position,
+        next: Option<Position>,
+    ) {
         self.update(real, version, |unseen_from| match unseen_from? {
             unseen if start <= unseen => next.map(|next| next.max(unseen)),
             unseen => Some(unseen),
@@ -101,17 +107,17 @@ impl Seen {
     fn update(
         &self,
         real: &Path,
-        version: Version,
+        version: FileVersion,
         advance: impl FnOnce(Option<Position>) -> Option<Position>,
     ) {
         let mut files = lock(&self.0);
         let earlier = files.get(real).filter(|earlier| earlier.version == version);
         let unseen_from = advance(earlier.map_or(Some(Position::START), |earlier| earlier.unseen_from));
-        files.insert(real.to_owned(), Sighting { version, unseen_from, time: Instant::now() });
+        files.insert(real.to_owned(), SeenFile { version, unseen_from, time: Instant::now() });
         if files.len() > MAX_FILES {
-            let mut times = Vec::from_iter(files.values().map(|sighting| sighting.time));
+            let mut times = Vec::from_iter(files.values().map(|seen| seen.time));
             let median = *times.select_nth_unstable(MAX_FILES / 2).1;
-            files.retain(|_, sighting| sighting.time >= median);
+            files.retain(|_, seen| seen.time >= median);
         }
     }
 
@@ -119,10 +125,10 @@ impl Seen {
         lock(&self.0).remove(real);
     }
 
-    pub(super) fn knowledge(&self, real: &Path, now: Version) -> Knowledge {
+    pub(super) fn knowledge(&self, real: &Path, now: FileVersion) -> Knowledge {
         match lock(&self.0).get(real) {
-            Some(sighting) if sighting.version != now => Knowledge::Stale,
-            Some(Sighting { unseen_from: None, .. }) => Knowledge::Whole,
+            Some(seen) if seen.version != now => Knowledge::Stale,
+            Some(SeenFile { unseen_from: None, .. }) => Knowledge::Whole,
             _ => Knowledge::Partial,
         }
     }

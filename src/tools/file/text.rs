@@ -7,15 +7,16 @@ use std::ops::Range;
 
 use encoding_rs::{Decoder, Encoding, UTF_8};
 
+use crate::sys::text::utf8::starts_character;
 use crate::sys::text::{NotText, check_unmarked, guess, mark};
 
 const BUFFER: usize = 64 * 1024;
 /// The encoding is chosen from at least this much text, unless the file ends sooner.
 const SAMPLE: usize = 16 * 1024;
-/// ASCII kept before the first other byte, so that the detector sees the whole word.
+/// How much ASCII is kept before the first other byte, so that the detector sees the whole word.
 const LEAD: usize = 32;
 
-/// Polled between reads; true once the call should stop.
+/// Returns true once the call should stop. It is polled between reads.
 pub(super) type Cancelled<'a> = &'a (dyn Fn() -> bool + Sync);
 
 /// Working memory, which one thread reuses for file after file.
@@ -33,13 +34,13 @@ impl Buffers {
 /// What to do with invalid bytes in a UTF-8 file.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Invalid {
-    /// Each becomes U+FFFD, and every chunk is whole characters.
+    /// Each invalid byte becomes U+FFFD, and every chunk has whole characters.
     Replace,
-    /// They pass through, which saves checking and copying the text.
+    /// Invalid bytes pass through, which saves checking and copying the text.
     Keep,
 }
 
-/// How a file was decoded. Final once all of it has been read.
+/// How a file was decoded. This is final once the whole file has been read.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Decoding {
     pub(super) encoding: &'static Encoding,
@@ -49,7 +50,7 @@ pub(super) struct Decoding {
 }
 
 enum Mode {
-    /// Only ASCII so far. The choice waits for the first other byte, however late that comes.
+    /// There has been only ASCII so far. The choice waits for the first other byte, however late that comes.
     Undecided,
     Verbatim,
     Decode(Decoder),
@@ -64,7 +65,7 @@ pub(super) struct Text<'a, R> {
     decoding: Decoding,
     /// The part of `raw` that is still to be decoded.
     unread: Range<usize>,
-    /// Text not yet handed out: in `decoded` under `Mode::Decode`, else in `raw`.
+    /// The text that is not yet handed out. It is in `decoded` under `Mode::Decode`, and otherwise in `raw`.
     ready: Range<usize>,
     source_ended: bool,
     finished: bool,
@@ -123,7 +124,7 @@ impl<'a, R: Read> Text<'a, R> {
         };
     }
 
-    /// Fills the buffer to the brim, so that the chosen encoding never depends on how reads are split.
+    /// Fills the buffer completely, so that the chosen encoding never depends on how reads are split.
     fn top_up(&mut self) -> io::Result<()> {
         if self.source_ended || self.unread.len() == BUFFER {
             return Ok(());
@@ -151,7 +152,7 @@ impl<'a, R: Read> Text<'a, R> {
         let start = self.unread.start;
         match &mut self.mode {
             Mode::Undecided => {
-                // `is_ascii` is as quick in a build for size; the other is not.
+                // `is_ascii` stays quick in a build for size, and `ascii_valid_up_to` does not.
                 let ascii = if bytes.is_ascii() { bytes.len() } else { Encoding::ascii_valid_up_to(bytes) };
                 let sample = &bytes[ascii.saturating_sub(LEAD)..];
                 let taken = if ascii == bytes.len() {
@@ -206,11 +207,6 @@ impl<R: Read> Read for Text<'_, R> {
         self.consume(length);
         Ok(length)
     }
-}
-
-/// Whether this byte of UTF-8 begins a character.
-pub(super) fn starts_character(byte: u8) -> bool {
-    byte & 0xC0 != 0x80
 }
 
 pub(super) fn count_characters(utf8: &[u8]) -> u64 {

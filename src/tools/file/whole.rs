@@ -3,31 +3,20 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use super::access::{Concerns, Reading};
+pub(in crate::tools) use super::access::Concerns;
+use super::access::ReadTarget;
 use super::error::reason;
 use super::locate::Location;
 use super::words::quote;
-use crate::sys::transaction::{Change, commit};
-use crate::tools::workspace::Workspace;
-use crate::{Context, Error, Result, Verdict};
+use crate::sys::transaction;
 
-/// Judges the paths of one call. They are fit to use once its verdict has been confirmed.
-#[derive(Default)]
-pub(in crate::tools) struct Paths(Concerns);
+use crate::{Context, Error, Result};
 
-impl Paths {
+impl Concerns {
+    /// Judges the reading of `given`. The path may be used once the verdict has been confirmed.
     pub(in crate::tools) fn reading(&mut self, given: &str, ctx: &Context) -> Readable {
-        let Reading { resolved, judged, note } = Reading::of(given, ctx);
-        Readable { given: given.into(), resolved, real: self.0.note("read", judged), note, ctx: ctx.clone() }
-    }
-
-    /// Where `given` really leads.
-    pub(in crate::tools) fn writing(&mut self, given: &str, ctx: &Context) -> PathBuf {
-        self.0.note("change", Workspace::of(ctx).judge_write(&ctx.resolve(given)))
-    }
-
-    pub(in crate::tools) fn verdict(self) -> Verdict {
-        self.0.verdict()
+        let ReadTarget { resolved, judged, note } = ReadTarget::of(given, ctx);
+        Readable { given: given.into(), resolved, real: self.note("read", judged), note, ctx: ctx.clone() }
     }
 }
 
@@ -43,9 +32,11 @@ pub(in crate::tools) struct Readable {
 impl Readable {
     pub(in crate::tools) fn read(self, max_mib: usize) -> Result<Vec<u8>> {
         let location = Location::new(&self.given, self.resolved, self.real, &self.ctx);
-        let (file, limit, mut bytes) = (location.open()?, (max_mib as u64) << 20, Vec::new());
+        let file = location.open()?;
+        let limit = (max_mib as u64) << 20;
+        let mut bytes = Vec::new();
         let is_small = file.metadata().is_ok_and(|metadata| metadata.len() <= limit);
-        // It may grow while it is read.
+        // The file may grow while it is read.
         if is_small {
             file.take(limit + 1).read_to_end(&mut bytes).map_err(|cause| location.failed(cause))?;
         }
@@ -61,7 +52,6 @@ impl Readable {
 
 /// Makes a file and its folders at the link-free `path`, in one step. It replaces nothing.
 pub(in crate::tools) fn create(path: &Path, contents: &[u8]) -> Result<()> {
-    commit(&[Change { path, expected: None, contents: Some(contents), like: None }])
-        .map(drop)
-        .map_err(|failure| Error::new(format!("cannot write {}: {}", quote(path), reason(&failure.cause))))
+    transaction::create(path, contents)
+        .map_err(|cause| Error::new(format!("cannot write {}: {}", quote(path), reason(&cause))))
 }

@@ -3,15 +3,15 @@
 use std::fmt::Write;
 use std::path::Path;
 
-/// `1 line`, `2 lines`.
+/// Formats a count, as `1 line` or `2 lines`.
 pub(in crate::tools) fn count(number: u64, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-/// A path on one line. One that holds a control character or invalid UTF-8 is quoted, with escapes.
+/// Formats a path on one line. A path with a control character or invalid UTF-8 is quoted, with escapes.
 pub(in crate::tools) fn quote(path: &Path) -> String {
     match path.to_str() {
-        Some(plain) if !plain.contains(disturbs) && !plain.starts_with('"') && plain.trim() == plain => {
+        Some(plain) if !plain.contains(breaks_line) && !plain.starts_with('"') && plain.trim() == plain => {
             plain.to_owned()
         }
         _ => format!("{path:?}"),
@@ -21,7 +21,7 @@ pub(in crate::tools) fn quote(path: &Path) -> String {
 /// Appends `text` so that it stays on one line. Tabs are kept, since they are indentation.
 pub(super) fn push_escaped(out: &mut String, text: &str) {
     for character in text.chars() {
-        if character != '\t' && disturbs(character) {
+        if character != '\t' && breaks_line(character) {
             let _ = write!(out, "{}", character.escape_default());
         } else {
             out.push(character);
@@ -30,7 +30,7 @@ pub(super) fn push_escaped(out: &mut String, text: &str) {
 }
 
 /// Whether some reader would take this character for the end of a line, or for a terminal command.
-fn disturbs(character: char) -> bool {
+fn breaks_line(character: char) -> bool {
     character.is_control() || matches!(character, '\u{2028}' | '\u{2029}')
 }
 

@@ -12,7 +12,7 @@ use sha2::{Digest, Sha256};
 use super::layout::hints_at_credentials;
 use crate::Context;
 use crate::engine::ext::secrets;
-use crate::sys::path::{follow, link};
+use crate::sys::path::{link, real_path};
 use crate::sys::sandbox::Confiner;
 use crate::sys::save::private_folder;
 use crate::sys::scratch::Scratch;
@@ -21,7 +21,8 @@ use crate::tools::workspace::Workspace;
 const XDG: &str = "XDG_CACHE_HOME";
 const CARGO: &str = "CARGO_HOME";
 
-/// Each variable that names a cache, where that cache usually is at home, and its name among the project's.
+/// Each variable that names a cache, that cache's usual path in the home folder, and its name in the
+/// project's folder.
 const CACHES: &[(&str, &str, &str)] = &[
     (XDG, ".cache", "xdg"),
     (CARGO, ".cargo", "cargo"),
@@ -45,11 +46,11 @@ const CARGO_SETTINGS: &[&str] = &["config.toml", "config"];
 const CARGO_DOWNLOADS: &[&str] = &["registry/cache", "registry/index"];
 
 pub(super) struct Caches {
-    /// The folder that holds them, which commands may write.
+    /// The folder that holds the caches, which commands may write.
     pub(super) folder: PathBuf,
-    /// Cargo's own home, where the changes that commands make there are kept apart.
+    /// Cargo's own home, if an overlay keeps the changes that commands make there.
     pub(super) overlaid: Option<PathBuf>,
-    /// npm's settings, less the credentials for which the user's file is hidden.
+    /// A copy of npm's settings without credentials, since the user's own file is hidden.
     npm_settings: Option<PathBuf>,
     scratch: Scratch,
 }
@@ -92,7 +93,8 @@ impl Caches {
         self.scratch.path()
     }
 
-    /// The variables that lead programs here. A cache that the user has made writable is left as it is.
+    /// Returns the variables that point programs at these caches. A cache that the user has made writable is
+    /// left alone.
     pub(super) fn variables(&self, workspace: &Workspace, ctx: &Context) -> Vec<(OsString, OsString)> {
         let is_moved = |variable: &str| {
             let is_writable =
@@ -115,7 +117,7 @@ impl Caches {
     }
 }
 
-/// Where the user's own cache of that variable is.
+/// Returns the path of the user's own cache for `variable`.
 fn named_cache(variable: &str, workspace: &Workspace, ctx: &Context) -> Option<PathBuf> {
     let named = ctx.var(variable).map(PathBuf::from).filter(|path| path.is_absolute());
     let (_, usual, _) = CACHES.iter().find(|(known, ..)| *known == variable)?;
@@ -124,10 +126,10 @@ fn named_cache(variable: &str, workspace: &Workspace, ctx: &Context) -> Option<P
 
 /// Like [`named_cache`], with its links followed.
 fn user_cache(variable: &str, workspace: &Workspace, ctx: &Context) -> Option<PathBuf> {
-    named_cache(variable, workspace, ctx).map(|path| follow(&path).0)
+    named_cache(variable, workspace, ctx).map(|path| real_path(&path))
 }
 
-/// One project's commands cannot leave anything in another's caches, nor one scope's in another's.
+/// Names the folder of caches by root and scope, so that no project or scope can leave anything in another's.
 fn project_name(ctx: &Context) -> String {
     let digest = Sha256::new()
         .chain_update(ctx.root().as_os_str().as_encoded_bytes())
@@ -152,11 +154,8 @@ fn link_files(from: &Path, to: &Path) -> io::Result<()> {
     for entry in entries {
         let entry = entry?;
         let target = to.join(entry.file_name());
-        if entry.file_type()?.is_dir() {
-            link_files(&entry.path(), &target)
-        } else {
-            link(&entry.path(), &target)
-        }?;
+        let add = if entry.file_type()?.is_dir() { link_files } else { link };
+        add(&entry.path(), &target)?;
     }
     Ok(())
 }

@@ -1,14 +1,12 @@
 //! The limits that one command runs under, and what is watched while it runs.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::PathBuf;
-use std::sync::Arc;
 
-use super::git_config::GitConfig;
-use super::layout::Plan;
+use super::layout::LayoutPlan;
 use super::session::SessionSandbox;
-use super::{Refusals, mode};
+use super::{Exports, mode, withheld_note};
 use crate::engine::ext::{Sandbox as Mode, Watch};
 use crate::sys::path::follow;
 use crate::sys::process::SYSTEM_PATH;
@@ -18,25 +16,22 @@ use crate::tools::shell::has_git_replace_files;
 use crate::tools::workspace::Workspace;
 use crate::{Context, Error, Result};
 
-/// It is made just before a command starts, and kept until all the command's processes have ended.
+/// The limits of one command. They are made just before it starts, and kept until all its processes have
+/// ended.
 pub(in crate::tools) struct Confinement {
     pub(super) sandbox: Sandbox,
     /// Whether the command was approved to run outside the sandbox that others run in.
     pub(in crate::tools) is_outside: bool,
-    /// They take the place of the session's.
-    pub(in crate::tools) variables: Vec<(OsString, OsString)>,
-    /// What the model has to know of those.
-    pub(in crate::tools) note: Option<String>,
-    /// The folders that the model is told of. `None` leaves writes alone.
-    writable: Option<Vec<PathBuf>>,
-    hidden: Vec<PathBuf>,
-    is_offline: bool,
+    /// What the model has to know about the variables that the plan replaces.
+    note: Option<String>,
+    pub(super) is_offline: bool,
+    /// The plan's `layout` has been moved into the `sandbox`.
+    pub(super) plan: LayoutPlan,
     watch: Option<Watch>,
-    git_config: Option<Arc<GitConfig>>,
 }
 
 impl Confinement {
-    /// For a model's command or script `text`.
+    /// Returns the limits for a model's command or script `text`.
     pub(in crate::tools) fn of(text: &str, is_outside: bool, ctx: &Context) -> Result<Self> {
         let is_offline = ctx.access().is_offline;
         let mode = mode::of(ctx);
@@ -46,8 +41,9 @@ impl Confinement {
         Self::new(mode, is_offline, text, ctx)
     }
 
-    /// For a program that toolrack runs to look at the workspace. It can write nothing and reach no network.
-    pub(super) fn for_looking(ctx: &Context) -> Result<Self> {
+    /// Returns the limits for a program that toolrack runs to look at the workspace: no writes and no
+    /// network.
+    pub(super) fn for_inspection(ctx: &Context) -> Result<Self> {
         match mode::of(ctx) {
             Mode::Off => Self::new(Mode::Off, false, "", ctx),
             _ => Self::new(Mode::ReadOnly, true, "", ctx),
@@ -55,16 +51,14 @@ impl Confinement {
     }
 
     fn with_all_files(is_offline: bool) -> Result<Self> {
+        let sandbox = Sandbox::with_all_files(is_offline).map_err(cannot_set_up)?;
         Ok(Self {
-            sandbox: Sandbox::with_all_files(is_offline).map_err(cannot_set_up)?,
+            sandbox,
             is_outside: false,
-            variables: Vec::new(),
             note: None,
-            writable: None,
-            hidden: Vec::new(),
             is_offline,
+            plan: LayoutPlan::default(),
             watch: None,
-            git_config: None,
         })
     }
 
@@ -75,36 +69,28 @@ impl Confinement {
         let workspace = Workspace::of(ctx);
         let session = SessionSandbox::of(&workspace, ctx).map_err(cannot_set_up)?;
         let plan = match mode {
-            Mode::Workspace => Plan::for_writing(&workspace, &session, has_git_replace_files(text), ctx),
-            _ => Plan::for_reading(&workspace, ctx),
+            Mode::Workspace => {
+                LayoutPlan::for_writing(&workspace, &session, has_git_replace_files(text), ctx)
+            }
+            _ => LayoutPlan::for_reading(&workspace, ctx),
         };
-        let Plan { layout, writable, hidden, protected, variables, git_config } =
-            plan.map_err(cannot_set_up)?;
-        let sandbox = session.confiner.sandbox(layout, is_offline).map_err(cannot_set_up)?;
-        let watch = (!protected.is_empty())
-            .then(|| Watch::begin(&protected, &workspace.writable, ctx))
-            .transpose()?;
-        Ok(Self {
-            sandbox,
-            is_outside: false,
-            variables,
-            note: None,
-            writable: Some(writable),
-            hidden,
-            is_offline,
-            watch,
-            git_config,
-        })
+        let mut plan = plan.map_err(cannot_set_up)?;
+        let sandbox =
+            session.confiner.sandbox(std::mem::take(&mut plan.layout), is_offline).map_err(cannot_set_up)?;
+        let begin_watch = || Watch::begin(&plan.protected, &workspace.writable, ctx);
+        let watch = (!plan.protected.is_empty()).then(begin_watch).transpose()?;
+        Ok(Self { sandbox, is_outside: false, note: None, is_offline, plan, watch })
     }
 
-    /// An approved command must not run a program that a confined one has put in its way. So its `PATH` lacks
-    /// the folders that those can write, such as a virtual environment's.
+    /// Returns the limits for an approved command. It must not run a program that a confined command has
+    /// planted, so its `PATH` lacks the folders that confined commands can write, such as a virtual
+    /// environment's.
     fn outside(ctx: &Context) -> Result<Self> {
         let mut outside = Self::with_all_files(false)?;
         outside.is_outside = true;
         let (kept, left_out) = search_path(ctx);
         if !left_out.is_empty() {
-            outside.variables.push(("PATH".into(), kept));
+            outside.plan.variables.push(("PATH".into(), kept));
             outside.note = Some(format!(
                 "outside the sandbox, PATH lacks {}, which commands can write; name a program there by its path",
                 list(left_out.iter().map(|folder| folder.to_string_lossy()))
@@ -113,22 +99,30 @@ impl Confinement {
         Ok(outside)
     }
 
-    /// Looks for signs of these limits in the output of the command or script `text`.
-    pub(in crate::tools) fn refusals(&self, text: &str) -> Refusals {
-        Refusals::new(self.writable.as_deref(), &self.hidden, self.is_offline, text)
+    /// The `PATH` on which to find the command's shell. No command can have exported it.
+    pub(in crate::tools) fn shell_path<'a>(&'a self, ctx: &'a Context) -> Option<&'a OsStr> {
+        let narrowed = self.plan.variables.iter().find(|(name, _)| name == "PATH");
+        narrowed.map(|(_, path)| &**path).or(ctx.vars().raw("PATH"))
     }
 
-    /// Takes up what the command has done to protected files, and gives what the model has not been told yet.
+    /// Says how the variables of the command or script `text` differ from what the model may expect.
+    pub(in crate::tools) fn variable_notes(&self, text: &str, ctx: &Context) -> Vec<String> {
+        let notes = [withheld_note(text, ctx), ctx.shared::<Exports>().note(self), self.note.clone()];
+        notes.into_iter().flatten().collect()
+    }
+
+    /// Handles the command's changes to protected files, and returns the notes that the model has not had
+    /// yet.
     pub(in crate::tools) fn changes(&self) -> Vec<String> {
-        let of_git = self.git_config.iter().flat_map(|config| config.take_up());
+        let of_git = self.plan.git_config.iter().flat_map(|config| config.take_notes());
         of_git.chain(self.watch.iter().flat_map(Watch::changes)).collect()
     }
 }
 
 impl Drop for Confinement {
-    /// A command whose result nobody waits for has still tracked its branch.
+    /// A change to git's settings is kept even if nobody waits for the command's result.
     fn drop(&mut self) {
-        if let Some(config) = &self.git_config {
+        if let Some(config) = &self.plan.git_config {
             config.reconcile();
         }
     }

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use crate::sys::path::os_string;
 
-/// Takes what follows a backslash.
+/// Reads what follows a backslash.
 type Escape = fn(&mut &[u8]) -> Option<u8>;
 
 /// Each variable that a program would inherit, with its value. Arrays are not inherited.
@@ -12,7 +12,8 @@ pub(super) fn exported(mut listing: &[u8]) -> impl Iterator<Item = (OsString, Os
     std::iter::from_fn(move || {
         // A line is `declare -x NAME=VALUE`, or in POSIX mode `export NAME=VALUE`.
         let end = listing.iter().position(|byte| b"=\n".contains(byte))?;
-        let (head, has_value) = (&listing[..end], listing[end] == b'=');
+        let head = &listing[..end];
+        let has_value = listing[end] == b'=';
         listing = &listing[end + 1..];
         let value = has_value.then(|| unquote(&mut listing));
         let mut words = head.rsplit(|&byte| byte == b' ');
@@ -40,7 +41,7 @@ fn unquote(rest: &mut &[u8]) -> Vec<u8> {
             value.extend(if byte == b'\\' { escaped(rest) } else { Some(byte) });
         }
     }
-    // No real variable holds one, and no program could be started with it.
+    // No real variable holds a zero byte, and no program could be started with one.
     value.retain(|&byte| byte != 0);
     value
 }

@@ -7,6 +7,7 @@ use std::sync::Mutex;
 
 use super::{Confinement, declarations};
 use crate::Context;
+use crate::engine::ext::variables::is_name;
 use crate::sys::process::Wiring;
 use crate::sys::sync::lock;
 use crate::sys::text::show::list;
@@ -30,19 +31,19 @@ const NOT_KEPT: [&str; 6] = ["_", "PWD", "SHLVL", "BASH_ENV", "SHELLOPTS", "BASH
 /// Linux starts no program with a longer variable, so keeping one would break every later command.
 const MAX_VARIABLE: usize = 100_000;
 
-/// The same for all of them together.
+/// The limit on all variables together, for the same reason.
 const MAX_TOTAL: usize = 500_000;
 
-/// Only the differences from the session's variables, so that a reload still reaches the rest.
-/// `None` is a variable that was unset.
+/// The differences from the session's variables, so that a reload still reaches the other variables. `None`
+/// is a variable that was unset.
 type Changes = BTreeMap<OsString, Option<OsString>>;
 
 #[derive(Default)]
 pub(in crate::tools) struct Exports {
     /// What every command has exported.
     all: Mutex<Changes>,
-    /// What the commands outside the sandbox have. They get no more than that, since a variable such as `PATH`
-    /// or `LD_PRELOAD` would let an unapproved command choose what an approved one runs.
+    /// What the commands outside the sandbox have exported. They see no other exports, since a variable such
+    /// as `PATH` or `LD_PRELOAD` would let an unapproved command choose what an approved one runs.
     approved: Mutex<Changes>,
 }
 
@@ -58,16 +59,17 @@ impl Exports {
         let terminal = if wiring == Wiring::Terminal { "xterm" } else { "dumb" };
         let ours = [("TERM".into(), terminal.into()), ("PWD".into(), folder.into())];
         let exported = if confinement.is_outside { &self.approved } else { &self.all };
-        layered(ours.into_iter().chain(confinement.variables.iter().cloned()), &lock(exported), ctx)
+        layered(ours.into_iter().chain(confinement.plan.variables.iter().cloned()), &lock(exported), ctx)
     }
 
-    /// The variables that the next confined command has, but for those that only suit its surroundings.
+    /// Returns the variables of the next confined command, without those that depend on its terminal, folder
+    /// or sandbox.
     pub(in crate::tools) fn seen_by_commands(&self, ctx: &Context) -> Variables {
         layered([], &lock(&self.all), ctx)
     }
 
     /// Says what a command outside the sandbox lacks of the exported variables.
-    pub(in crate::tools) fn note(&self, confinement: &Confinement) -> Option<String> {
+    pub(super) fn note(&self, confinement: &Confinement) -> Option<String> {
         if !confinement.is_outside {
             return None;
         }
@@ -81,8 +83,8 @@ impl Exports {
         })
     }
 
-    /// Takes up what a shell that began with `before` printed for `export -p`. Gives the names of
-    /// the variables that are too large to keep.
+    /// Records the `export -p` listing of a shell that began with `before`. Returns the names of the
+    /// variables that are too large to keep.
     pub(in crate::tools) fn update(
         &self,
         before: &Variables,
@@ -97,7 +99,7 @@ impl Exports {
     }
 }
 
-/// The session's variables, under `ours`, under what is `exported`.
+/// Returns the session's variables, overridden by `ours`, and those overridden by what is `exported`.
 fn layered(
     ours: impl IntoIterator<Item = (OsString, OsString)>,
     exported: &Changes,
@@ -118,11 +120,8 @@ fn layered(
 
 fn record(kept: &mut Changes, before: &Variables, after: &Variables) -> Vec<String> {
     let is_kept = |name: &&OsString| {
-        name.to_str().is_some_and(|name| {
-            crate::engine::ext::variables::is_name(name)
-                && !NOT_KEPT.contains(&name)
-                && !name.starts_with("__toolrack_run")
-        })
+        let name = name.to_str().unwrap_or_default();
+        is_name(name) && !NOT_KEPT.contains(&name) && !name.starts_with("__toolrack_run")
     };
     let unset = before.keys().filter(|name| !after.contains_key(*name)).filter(is_kept);
     kept.extend(unset.map(|name| (name.clone(), None)));

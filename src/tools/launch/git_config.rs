@@ -20,7 +20,7 @@ pub(super) struct GitConfig {
     pub(super) real: PathBuf,
     /// The folder of the copy, which commands may write.
     pub(super) folder: Exchange,
-    /// A link to the copy, which they may not.
+    /// A link to the copy. Commands may not change the link.
     pub(super) link: PathBuf,
     state: Mutex<State>,
 }
@@ -42,13 +42,14 @@ impl GitConfig {
         Ok(Self { real: real.to_owned(), folder, link, state: Mutex::default() })
     }
 
-    /// Like [`reconcile`](Self::reconcile), and gives what the model has not been told.
-    pub(super) fn take_up(&self) -> Vec<String> {
+    /// Like [`reconcile`](Self::reconcile), and returns the notes that the model has not had yet.
+    pub(super) fn take_notes(&self) -> Vec<String> {
         self.reconcile();
         std::mem::take(&mut lock(&self.state).notes)
     }
 
-    /// Makes the two files the same: by the copy if only that has changed, and harmlessly, or else by the real one.
+    /// Makes the two files equal. The copy wins if only the copy has changed, and harmlessly. Otherwise the
+    /// real file wins.
     pub(super) fn reconcile(&self) {
         let mut state = lock(&self.state);
         let Some(mut real) = repository::read_bytes(&self.real) else { return };

@@ -1,4 +1,4 @@
-//! Runs a program that only looks, to inform a verdict.
+//! Runs a program that only reads, such as `git status`, to inform a verdict.
 
 use std::ffi::OsString;
 use std::io;
@@ -9,7 +9,7 @@ use super::{Confinement, Launch, Variables};
 use crate::Context;
 use crate::sys::process::{Exit, Wiring};
 
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_OUTPUT: usize = 32 << 20;
 
 /// Runs `program` from the session's `PATH` where it can write nothing and reach no network, and gives how
@@ -23,7 +23,7 @@ pub(in crate::tools) fn inspect(
     let run = || {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_io().enable_time().build()?;
         runtime.block_on(async {
-            tokio::time::timeout(PATIENCE, collect(program, arguments, folder, ctx)).await
+            tokio::time::timeout(TIMEOUT, collect(program, arguments, folder, ctx)).await
         })?
     };
     // A verdict is given without awaiting, perhaps on a runtime's only thread, so this takes a thread of its own.
@@ -41,7 +41,7 @@ async fn collect(
         |argument: &OsString| argument.to_str().map(str::to_owned).ok_or(io::ErrorKind::InvalidFilename);
     let arguments = &arguments.iter().map(text).collect::<Result<Vec<_>, _>>()?;
     let failed = |error: crate::Error| io::Error::other(error.to_string());
-    let confinement = &Confinement::for_looking(ctx).map_err(failed)?;
+    let confinement = &Confinement::for_inspection(ctx).map_err(failed)?;
     // A program that a command has put on the PATH could say that nothing would be lost.
     let search_path = super::confinement::search_path(ctx).0;
     let program = &super::find(program, Some(&search_path), ctx).map_err(failed)?;

@@ -1,7 +1,7 @@
 //! Works out what one command may write, must not change and must not see.
 //!
-//! It is worked out anew for each command, since files come and go. The kernel's side is made again only when
-//! the result differs.
+//! The layout is worked out anew for each command, since files come and go. The kernel's mounts and rules are
+//! made again only when the result differs.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -12,7 +12,7 @@ use super::git_config::GitConfig;
 use super::session::SessionSandbox;
 use crate::Context;
 use crate::engine::ext::{Protected, scope};
-use crate::sys::path::follow;
+use crate::sys::path::{follow, real_path};
 use crate::sys::repository::{self, Repository};
 use crate::sys::sandbox::{Access, Layout};
 use crate::tools::workspace::{AUTORUN, CONFIG_FILES, HOME_CREDENTIALS, STARTUP, Workspace};
@@ -24,28 +24,33 @@ const SHARED_MEMORY: &str = "/dev/shm";
 const MOSTLY_SETTINGS: &[&str] = &[".yarnrc", ".yarnrc.yml", ".m2/settings.xml"];
 
 #[derive(Default)]
-pub(super) struct Plan {
+pub(super) struct LayoutPlan {
     pub(super) layout: Layout,
+    /// Whether files are restricted at all. The default plan restricts nothing.
+    pub(super) is_confined: bool,
     /// The writable folders that are of use to the model.
     pub(super) writable: Vec<PathBuf>,
     pub(super) hidden: Vec<PathBuf>,
-    /// What lies in a writable folder, and decides what a model may do.
+    /// The files that lie in a writable folder and decide what a model may do.
     pub(super) protected: Vec<Protected>,
-    /// They take the place of the session's.
+    /// Variables that replace the session's.
     pub(super) variables: Vec<(OsString, OsString)>,
     pub(super) git_config: Option<Arc<GitConfig>>,
 }
 
-impl Plan {
-    /// For a command that writes nothing.
+impl LayoutPlan {
+    /// Plans for a command that may write nothing.
     pub(super) fn for_reading(workspace: &Workspace, ctx: &Context) -> io::Result<Self> {
-        let mut plan = Self::default();
+        let mut plan = Self { is_confined: true, ..Self::default() };
         plan.hide(workspace, ctx)?;
         Ok(plan)
     }
 
-    /// Git stops halfway at a file that it cannot replace, and may still report success. So if `is_git_replacing`,
-    /// the protected files that git may have to replace are only watched, and a change to one is held back.
+    /// Plans for a command that may write in the workspace.
+    ///
+    /// Git stops halfway at a file that it cannot replace, and may still report success. So if
+    /// `is_git_replacing`, the protected files that git may have to replace are only watched, and a change to
+    /// one is held back.
     pub(super) fn for_writing(
         workspace: &Workspace,
         session: &SessionSandbox,
@@ -53,7 +58,7 @@ impl Plan {
         ctx: &Context,
     ) -> io::Result<Self> {
         let has_namespaces = session.confiner.has_namespaces();
-        let mut plan = Self::default();
+        let mut plan = Self { is_confined: true, ..Self::default() };
         plan.open_temporary(workspace, session, ctx)?;
         for folder in &workspace.writable {
             // A rule can only name what exists, and a confined command could not make the folder itself.
@@ -96,14 +101,14 @@ impl Plan {
             // It is watched all the same, since a file could take its place.
             let is_in_use = (path.ends_with(".env") || path.ends_with(".git")) && path.is_dir();
             if let Some(is_read_only) =
-                plan.cover(&path, has_namespaces && !is_in_use && !is_left_to_git(&path))?
+                plan.protect(&path, has_namespaces && !is_in_use && !is_left_to_git(&path))?
             {
                 plan.protected.push(Protected { path, is_read_only });
             }
         }
         let audit_file = ctx.audit_file().map(Path::to_owned);
         for path in run_by_others(workspace).filter(|path| !is_left_to_git(path)).chain(audit_file) {
-            plan.cover(&path, has_namespaces)?;
+            plan.protect(&path, has_namespaces)?;
         }
         plan.hide(workspace, ctx)?;
         if let Some(repository) = &repository {
@@ -132,13 +137,14 @@ impl Plan {
         session: &SessionSandbox,
         ctx: &Context,
     ) -> io::Result<()> {
-        self.set(&follow(Path::new(SHARED_MEMORY)).0, Access::Temporary)?;
+        self.set(&real_path(Path::new(SHARED_MEMORY)), Access::Temporary)?;
         let temp = &workspace.temp;
         let is_inside = |folder: &Path| folder.starts_with(temp);
         let home = workspace.home.as_deref().filter(|home| is_inside(home) && home != temp);
         let holds_records = records(ctx).any(|path| is_inside(&path));
         if !session.confiner.has_namespaces() && (home.is_some() || holds_records) {
-            // Landlock alone would open those with it, so commands get a temporary folder of their own.
+            // Landlock alone would open the home folder or the records too, so commands get their own
+            // temporary folder.
             if let Some(caches) = &session.caches {
                 let own = caches.folder.join("tmp");
                 if !own.exists() {
@@ -168,9 +174,9 @@ impl Plan {
         Ok(())
     }
 
-    /// Makes what `path` leads to read-only, and each link on the way. If any of that was writable, it says
-    /// whether the kernel now refuses every change.
-    fn cover(&mut self, path: &Path, can_mount: bool) -> io::Result<Option<bool>> {
+    /// Makes what `path` leads to read-only, with each link on the way. Returns `None` if none of that was
+    /// writable, and otherwise whether the kernel now refuses every change.
+    fn protect(&mut self, path: &Path, can_mount: bool) -> io::Result<Option<bool>> {
         let (real, links) = follow(path);
         let mut is_read_only = None;
         for part in links.iter().chain([&real]) {
@@ -198,11 +204,11 @@ impl Plan {
     /// Hides the home folder's credentials and toolrack's records, but for the parts that commands are meant to use.
     fn hide(&mut self, workspace: &Workspace, ctx: &Context) -> io::Result<()> {
         let readable: Vec<_> = workspace.readable().collect();
-        let real = |path: PathBuf| follow(&path).0;
         let is_named = |store: &PathBuf| {
             workspace.writable.contains(store) || readable.iter().any(|shown| store.starts_with(shown))
         };
-        let stores = workspace.home.iter().flat_map(|home| credential_stores(home)).map(real);
+        let stores =
+            workspace.home.iter().flat_map(|home| credential_stores(home)).map(|path| real_path(&path));
         let mut hidden: Vec<_> = stores.filter(|store| !is_named(store)).collect();
         hidden.extend(records(ctx).filter(|path| path.exists()));
         let mut shown = vec![workspace.root.clone()];
@@ -220,13 +226,14 @@ impl Plan {
                 self.hidden.push(path);
             }
         }
-        for path in shown.iter().filter(|path| path.is_dir()).map(|path| follow(path).0) {
+        for path in shown.iter().filter(|path| path.is_dir()).map(|path| real_path(path)) {
             if *self.layout.access(&path) == Access::Hidden {
                 self.set(&path, Access::ReadOnly)?;
             }
         }
         for path in &readable {
-            // A folder that is writable stays so, and a temporary one has to be named by a path inside it.
+            // A writable folder stays writable. The temporary folder is shared only where a path inside it is
+            // named.
             let is_open = *self.layout.access(path) == Access::Writable || *path == workspace.temp;
             if !is_open && Some(&**path) != ctx.data_dir() {
                 self.set(path, Access::Shared)?;
@@ -241,17 +248,17 @@ fn records(ctx: &Context) -> impl Iterator<Item = PathBuf> {
     // The log may be a device, such as `/dev/stderr`, which commands need.
     let audit_file =
         ctx.audit_file().filter(|file| ctx.is_served() && file.is_file() && !file.starts_with("/dev"));
-    ctx.data_dir().into_iter().chain(audit_file).map(|path| follow(path).0)
+    ctx.data_dir().into_iter().chain(audit_file).map(|path| real_path(path))
 }
 
 /// Everything that decides what a model may do, or what runs outside the sandbox by toolrack's or git's doing.
 fn protected_paths(workspace: &Workspace, repository: Option<&Repository>, ctx: &Context) -> Vec<PathBuf> {
-    let bounds = ctx.access();
+    let policy = ctx.access();
     let root = &workspace.root;
     // The command line reads the root's files too, whenever it is given no other folder.
-    let folders = bounds.config_folders.iter().filter(|folder| *folder != root).chain([root]);
+    let folders = policy.config_folders.iter().filter(|folder| *folder != root).chain([root]);
     let mut paths: Vec<_> = folders.flat_map(|folder| CONFIG_FILES.map(|name| folder.join(name))).collect();
-    paths.extend(bounds.programs.iter().map(|program| root.join(program)));
+    paths.extend(policy.programs.iter().map(|program| root.join(program)));
     paths.extend(repository.into_iter().flat_map(Repository::protected));
     // A command may make a repository here, or put another in the place of the one that is there.
     paths.push(root.join(".git"));
@@ -259,7 +266,7 @@ fn protected_paths(workspace: &Workspace, repository: Option<&Repository>, ctx: 
         paths.extend(repository::protected_in(&root.join(".git")));
     }
     if let Some(data_dir) = ctx.data_dir() {
-        // It has to exist to be covered. Where it cannot be made, a command cannot make it either.
+        // The folder has to exist to be made read-only. If we cannot make it, a command cannot either.
         if workspace.is_open_to_commands(data_dir) {
             crate::sys::save::private_folder(data_dir).ok();
         }

@@ -1,30 +1,35 @@
-//! What the tools that run a model's commands and scripts have in common.
+//! Starts a model's commands and scripts, for `terminal` and `execute_code`.
+//!
+//! This folder decides what a command may see and write ([`layout`], [`confinement`]), and `sys::sandbox` has
+//! the kernel enforce it. The rest keeps ordinary work possible inside those limits: package caches, git's
+//! settings, exported variables, and advice when the sandbox seems to be why a command failed.
 
+mod ansi;
 mod caches;
 mod confinement;
 mod declarations;
+mod denials;
 mod exports;
 mod git_config;
 mod inspect;
 mod layout;
+mod matcher;
 mod mode;
-mod plain;
-mod refusals;
 mod session;
-mod spotter;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+pub(super) use self::ansi::AnsiStripper;
 pub(super) use self::confinement::Confinement;
+pub(super) use self::denials::DenialDetector;
 pub(super) use self::exports::{Exports, Variables};
 pub(super) use self::inspect::inspect;
+pub(super) use self::matcher::StreamMatcher;
 pub(super) use self::mode::{check_sandbox, lacks_sandbox, leaving_sandbox};
-pub(super) use self::plain::Plain;
-pub(super) use self::refusals::Refusals;
-pub(super) use self::spotter::Spotter;
 use crate::sys::process::{Attached, Exit, Job, Setup, Side, Wiring};
 use crate::sys::program;
+use crate::sys::text::show::list;
 use crate::{Context, Error, Result};
 
 /// A program to start for a model.
@@ -54,60 +59,58 @@ pub(super) fn find(name: &str, search_path: Option<&OsStr>, ctx: &Context) -> Re
         .ok_or_else(|| Error::new(format!("`{name}` is not on the PATH: install it, or correct the PATH")))
 }
 
-/// The session's current folder. One that has been removed is given up, so that the next call works.
+/// Returns the session's current folder. If that has been removed, the session goes back to its root for the
+/// next call.
 pub(super) fn current_folder(ctx: &Context) -> Result<PathBuf> {
     let folder = ctx.current_dir();
-    // The dot makes it a test of the right to enter, too.
+    // With the dot, this also tests the right to enter the folder.
     if folder.join(".").is_dir() {
         return Ok(folder);
     }
     ctx.set_current_dir(ctx.root());
-    let (gone, root) = (folder.display(), ctx.root().display());
+    let gone = folder.display();
+    let root = ctx.root().display();
     Err(Error::new(format!(
         "nothing was run, since the current folder {gone} no longer exists, or cannot be entered; it is now {root}"
     )))
 }
 
 /// How a program that was waited for ended, and whether its output has anything to add to that.
-pub(super) struct Ending {
+pub(super) struct Finished {
     pub(super) exit: Exit,
     pub(super) is_silent: bool,
-    pub(super) refusals: Refusals,
+    pub(super) denials: DenialDetector,
 }
 
 /// Streams a program's output into the call's result, until it ends or the call is cancelled.
 pub(super) async fn relay(
     process: &mut Attached,
-    plain: &mut Plain,
-    mut refusals: Refusals,
+    stripper: &mut AnsiStripper,
+    mut denials: DenialDetector,
     ctx: &Context,
-) -> Result<Ending> {
+) -> Result<Finished> {
     let output = ctx.output();
     let mut is_silent = true;
     let sink = |bytes: &[u8]| {
-        let text = plain.convert(bytes);
+        let text = stripper.convert(bytes);
         is_silent &= text.is_empty();
-        refusals.scan(text);
+        denials.scan(text);
         output.push(text);
     };
     let exit = process.wait(Some(ctx), sink).await.map_err(|cause| {
         Error::new(format!("lost touch with the program, and ended it: {cause}")).caused_by(cause)
     })?;
-    Ok(Ending { exit, is_silent, refusals })
+    Ok(Finished { exit, is_silent, denials })
 }
 
 /// Says why the variables that a command or script names are empty, if some are withheld.
-pub(super) fn withheld_note(text: &str, ctx: &Context) -> Option<String> {
-    let names = ctx.vars().withheld_in(text, ctx.required_vars());
-    (!names.is_empty()).then(|| {
-        format!(
-            "not set here, since credentials are withheld: {}; the user can name one in this tool's `requires_env`",
-            crate::sys::text::show::list(names)
-        )
-    })
+fn withheld_note(text: &str, ctx: &Context) -> Option<String> {
+    let names = list(ctx.vars().withheld_in(text, ctx.required_vars()));
+    let fix = "the user can name one in this tool's `requires_env`";
+    (!names.is_empty()).then(|| format!("not set here, since credentials are withheld: {names}; {fix}"))
 }
 
-/// Each of `notes` in brackets, on a line of its own.
+/// Puts each of `notes` in brackets, on a line of its own.
 pub(super) fn bracketed(notes: impl IntoIterator<Item = String>) -> String {
     notes.into_iter().map(|note| format!("[{note}]")).collect::<Vec<_>>().join("\n")
 }

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::engine::ext::Sandbox as Mode;
-use crate::sys::sandbox::{Support, network_flaw, write_support};
+use crate::sys::sandbox::{Support, network_obstacle, write_support};
 use crate::{Context, Error, Result, Verdict};
 
 /// Whether the session has been told that the default sandbox is missing or incomplete.
@@ -12,25 +12,25 @@ struct Warned(AtomicBool);
 
 /// Withholds a tool when the configuration asks for a sandbox that this system cannot give.
 pub(in crate::tools) fn check_sandbox(ctx: &Context) -> Result<()> {
-    let bounds = ctx.access();
+    let policy = ctx.access();
     let refusal = |key: &str, why: &str| {
         Err(Error::new(format!(
             "`workspace.{key}` cannot be enforced: {why}; remove the key to run without it"
         )))
     };
-    if let Some(why) = bounds.is_offline.then(network_flaw).flatten() {
+    if let Some(why) = policy.is_offline.then(network_obstacle).flatten() {
         return refusal("network", why);
     }
-    match bounds.sandbox.filter(|mode| *mode != Mode::Off).map(|_| write_support()) {
+    match policy.sandbox.filter(|mode| *mode != Mode::Off).map(|_| write_support()) {
         Some(Support::Partial(why) | Support::None(why)) => refusal("sandbox", why),
         Some(Support::Full) | None => Ok(()),
     }
 }
 
-/// `verdict`, for a call that also wants to run outside the sandbox, if there is one.
+/// Marks `verdict` as being for a call that runs outside the sandbox, if there is a sandbox.
 pub(in crate::tools) fn leaving_sandbox(verdict: Verdict, ctx: &Context) -> Verdict {
-    let bounds = ctx.access();
-    if bounds.sandbox == Some(Mode::Off) && !bounds.is_offline { verdict } else { verdict.outside_sandbox() }
+    let policy = ctx.access();
+    if policy.sandbox == Some(Mode::Off) && !policy.is_offline { verdict } else { verdict.outside_sandbox() }
 }
 
 /// Whether commands run unconfined although the configuration has not said that they may.
@@ -38,7 +38,8 @@ pub(in crate::tools) fn lacks_sandbox(ctx: &Context) -> bool {
     ctx.access().sandbox.is_none() && matches!(write_support(), Support::None(_))
 }
 
-/// The mode that commands run in. Where that is less than the default promises, the session is warned once.
+/// Returns the mode that commands run in. If that is weaker than the default promises, the session is warned
+/// once.
 pub(super) fn of(ctx: &Context) -> Mode {
     ctx.access().sandbox.unwrap_or_else(|| default_mode(ctx))
 }

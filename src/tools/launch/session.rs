@@ -7,38 +7,37 @@ use std::sync::{Arc, Mutex};
 use super::caches::Caches;
 use super::git_config::GitConfig;
 use crate::Context;
-use crate::sys::resource::Owner;
-use crate::sys::resource::SessionResource;
+use crate::sys::resource::{Owner, SessionResource};
 use crate::sys::sandbox::Confiner;
 use crate::sys::sync::lock;
 use crate::tools::workspace::Workspace;
 
-/// It is made for the session's first confined command.
+/// The sandbox of one session. It is made for the session's first confined command.
 pub(super) struct SessionSandbox {
     pub(super) confiner: Confiner,
-    /// `None` where nothing can be written, in the user's cache or in the temporary folder.
+    /// `None` if neither the user's cache nor the temporary folder can be written.
     pub(super) caches: Option<Caches>,
     git_config: Mutex<Option<Arc<GitConfig>>>,
 }
 
 #[derive(Default)]
-struct Slot(Mutex<Option<Arc<SessionSandbox>>>);
+struct SandboxCell(Mutex<Option<Arc<SessionSandbox>>>);
 
 impl SessionSandbox {
     pub(super) fn of(workspace: &Workspace, ctx: &Context) -> io::Result<Arc<Self>> {
-        let slot = ctx.shared::<Slot>();
-        let mut slot = lock(&slot.0);
-        if let Some(sandbox) = slot.as_ref().filter(|sandbox| sandbox.is_intact()) {
+        let cell = ctx.shared::<SandboxCell>();
+        let mut cell = lock(&cell.0);
+        if let Some(sandbox) = cell.as_ref().filter(|sandbox| sandbox.is_intact()) {
             return Ok(Arc::clone(sandbox));
         }
-        *slot = None;
+        *cell = None;
         let mut confiner = Confiner::new()?;
         let caches = Caches::open(workspace, &mut confiner, ctx).inspect_err(|cause| {
             ctx.warn(format!("commands have no folder for caches, so package managers may fail: {cause}"));
         });
         let sandbox = Arc::new(Self { confiner, caches: caches.ok(), git_config: Mutex::default() });
         ctx.end_with_session(&sandbox);
-        Ok(Arc::clone(slot.insert(sandbox)))
+        Ok(Arc::clone(cell.insert(sandbox)))
     }
 
     /// Someone outside may have killed the namespaces' first process, or cleared the caches away.
@@ -46,7 +45,7 @@ impl SessionSandbox {
         !self.confiner.has_ended() && self.caches.as_ref().is_none_or(|caches| caches.scratch().exists())
     }
 
-    /// The commands' own copy of git's settings in the file `real`, up to date. It takes namespaces.
+    /// Returns the commands' up-to-date copy of git's settings in the file `real`. This needs namespaces.
     pub(super) fn git_config(&self, real: &Path) -> io::Result<Option<Arc<GitConfig>>> {
         let Some(caches) = self.caches.as_ref().filter(|_| self.confiner.has_namespaces()) else {
             return Ok(None);
@@ -64,13 +63,5 @@ impl SessionSandbox {
 impl SessionResource for SessionSandbox {
     fn end(&self) {
         self.confiner.end();
-    }
-
-    /// Each command is asked by its own group.
-    fn terminate(&self) {}
-
-    /// There is nothing to wait for but the commands, which their groups answer for.
-    fn is_alive(&self) -> bool {
-        false
     }
 }

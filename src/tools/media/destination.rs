@@ -1,14 +1,14 @@
-//! Where a new file goes. That is settled before the work, which may cost money.
+//! Where a new file goes. This is settled before the work, which may cost money.
 
 use std::path::PathBuf;
 
 use super::blocking;
 use crate::engine::ext::scope;
 use crate::sys::ids::unguessable;
-use crate::sys::path::follow;
+use crate::sys::path::real_path;
 use crate::sys::save::private_folder;
 use crate::sys::text::show::excerpt;
-use crate::tools::file::whole::{Paths, create};
+use crate::tools::file::whole::{Concerns, create};
 use crate::tools::workspace::Workspace;
 use crate::{Context, Error, Result, Verdict};
 
@@ -21,24 +21,24 @@ pub(super) enum Destination {
 
 /// Where writing `path` leads, and whether that needs approval.
 pub(super) fn judge(path: &str, ctx: &Context) -> (PathBuf, Verdict) {
-    let mut paths = Paths::default();
-    (paths.writing(path, ctx), paths.verdict())
+    let mut concerns = Concerns::default();
+    let real = concerns.note("change", Workspace::of(ctx).judge_write(&ctx.resolve(path)));
+    (real, concerns.verdict())
 }
 
 impl Destination {
     pub(super) fn chosen(path: &str, ctx: &Context) -> Result<Self> {
         let (real, verdict) = judge(path, ctx);
         ctx.ensure_approved(&verdict)?;
-        match real.symlink_metadata() {
-            Ok(_) => Err(Error::invalid_arguments(format!(
-                "{} exists already, and is not replaced: give another `output_path`",
-                excerpt(path)
-            ))),
-            Err(_) => Ok(Self::Chosen(real)),
+        if real.symlink_metadata().is_ok() {
+            let why = "exists already, and is not replaced: give another `output_path`";
+            return Err(Error::invalid_arguments(format!("{} {why}", excerpt(path))));
         }
+        Ok(Self::Chosen(real))
     }
 
-    /// In the scope's own part of the data folder, or else in the workspace. Its name starts with `kind`.
+    /// Chooses a new name that starts with `kind`, in the scope's part of the data folder or else in the
+    /// workspace.
     pub(super) fn fresh(kind: &str, ctx: &Context) -> Result<Self> {
         let name = format!("{kind}-{}", unguessable());
         if let Some(data_dir) = ctx.data_dir() {
@@ -46,7 +46,7 @@ impl Destination {
             private_folder(&folder).map_err(|cause| {
                 Error::new(format!("cannot make the folder {}: {cause}", folder.display()))
             })?;
-            return Ok(Self::Fresh(follow(&folder).0.join(name)));
+            return Ok(Self::Fresh(real_path(&folder).join(name)));
         }
         let workspace = Workspace::of(ctx);
         let folders = std::iter::once(&workspace.root).chain(&workspace.writable);

@@ -2,6 +2,7 @@
 
 use image::ImageFormat;
 
+use crate::sys::photo::array;
 use crate::{Error, Result};
 
 const READABLE: &str = "PNG, JPEG, GIF, WebP, BMP or TIFF";
@@ -9,9 +10,9 @@ const READABLE: &str = "PNG, JPEG, GIF, WebP, BMP or TIFF";
 /// The format of an image that can be read and is not cut off.
 pub(super) fn format_of(bytes: &[u8]) -> Result<ImageFormat> {
     let Some(format) = image::guess_format(bytes).ok().filter(ImageFormat::reading_enabled) else {
-        return Err(Error::new(foreign(bytes)));
+        return Err(Error::new(describe_unsupported(bytes)));
     };
-    // The others' decoders notice a missing end. That of JPEG paints it grey.
+    // The other formats' decoders notice a missing end. JPEG's decoder would paint it grey.
     let end = match format {
         ImageFormat::Png => png_end(bytes),
         ImageFormat::Jpeg => jpeg_end(bytes),
@@ -28,8 +29,8 @@ pub(super) fn name(format: ImageFormat) -> String {
     format.to_mime_type().trim_start_matches("image/").to_ascii_uppercase()
 }
 
-/// What something is that cannot be read, and what to do about it.
-fn foreign(bytes: &[u8]) -> String {
+/// Says what an unreadable file is, and what to do about it.
+fn describe_unsupported(bytes: &[u8]) -> String {
     let head = String::from_utf8_lossy(&bytes[..bytes.len().min(1024)]).to_ascii_lowercase();
     let is_markup = head.trim_start_matches('\u{feff}').trim_start().starts_with('<');
     let (what, fix) = match bytes.get(4..12) {
@@ -54,8 +55,8 @@ fn foreign(bytes: &[u8]) -> String {
 fn png_end(bytes: &[u8]) -> Option<usize> {
     let mut at = 8;
     loop {
-        let (length, kind) = (u32::from_be_bytes(array(bytes, at)?), array(bytes, at + 4)?);
-        at += length as usize + 12;
+        let kind = array(bytes, at + 4)?;
+        at += u32::from_be_bytes(array(bytes, at)?) as usize + 12;
         if &kind == b"IEND" {
             return Some(at);
         }
@@ -69,13 +70,9 @@ fn jpeg_end(bytes: &[u8]) -> Option<usize> {
         at += memchr::memchr(0xFF, bytes.get(at..)?)? + 1;
         match bytes.get(at)? {
             0xD9 => return Some(at + 1),
-            // An escaped byte, padding, or a marker that has no length.
+            // This is an escaped byte, padding, or a marker that has no length.
             0x00 | 0x01 | 0xD0..=0xD8 | 0xFF => {}
             _ => at += 1 + usize::from(u16::from_be_bytes(array(bytes, at + 1)?)),
         }
     }
-}
-
-pub(super) fn array<const N: usize>(bytes: &[u8], at: usize) -> Option<[u8; N]> {
-    bytes.get(at..)?.first_chunk().copied()
 }

@@ -1,5 +1,8 @@
-//! The `vision`, `image_gen` and `tts` toolsets. This file is the tools' interface; the modules below do
-//! the work.
+//! The `vision`, `image_gen` and `tts` toolsets.
+//!
+//! This file is the tools' interface. The three share a folder because they load files ([`source`]) and save
+//! them ([`destination`]) in the same way. Paths are judged by the file tools' rules and URLs by the address
+//! guard, before any paid service is called.
 
 mod destination;
 mod framing;
@@ -9,12 +12,11 @@ mod source;
 mod speech;
 
 use serde::Deserialize;
-use serde_json::Value;
 
 use self::images::{AspectRatio, ImageSettings};
 use self::source::Sources;
 use self::speech::SpeechSettings;
-use crate::tools::vision::{self, SightSettings};
+use crate::tools::vision::{self, VisionSettings};
 use crate::{Context, Effects, Error, Output, Result, Settings, Verdict, tool};
 
 /// Look at an image, to answer a question about it.
@@ -31,7 +33,7 @@ pub(crate) async fn vision_analyze(
     /// A path, a URL or a data URL.
     image_url: &str,
     question: &str,
-    settings: Settings<SightSettings>,
+    settings: Settings<VisionSettings>,
     ctx: &Context,
 ) -> Result<Output> {
     let pictures = Sources::of([image_url], ctx).load(ctx).await?;
@@ -40,7 +42,7 @@ pub(crate) async fn vision_analyze(
     let shown = pictures
         .into_iter()
         .fold(output, |output, picture| output.with_image(picture.mime_type(), picture.bytes));
-    vision::look(shown, question, settings.model.as_ref(), ctx).await
+    vision::answer(shown, question, settings.model.as_ref(), ctx).await
 }
 
 /// Make an image from a prompt, or edit one, and get the path of its file.
@@ -56,7 +58,7 @@ pub(crate) async fn image_generate(
     ctx: &Context,
 ) -> Result<Output> {
     let sources = Sources::of(ImageArguments { image_url, reference_image_urls }.all(), ctx);
-    images::generate(fit_to_send("prompt", prompt, ctx)?, aspect_ratio, sources, &settings, ctx).await
+    images::generate(checked_text("prompt", prompt, ctx)?, aspect_ratio, sources, &settings, ctx).await
 }
 
 /// Speak text into an audio file, and get its path.
@@ -68,12 +70,12 @@ pub(crate) async fn text_to_speech(
     settings: Settings<SpeechSettings>,
     ctx: &Context,
 ) -> Result<Output> {
-    speech::speak(fit_to_send("text", text, ctx)?, SpeechArguments { output_path }.path(), &settings, ctx)
+    speech::speak(checked_text("text", text, ctx)?, SpeechArguments { output_path }.path(), &settings, ctx)
         .await
 }
 
 fn can_see(ctx: &Context) -> Result<()> {
-    vision::verify(ctx.settings::<SightSettings>()?.model.as_ref(), ctx)
+    vision::verify(ctx.settings::<VisionSettings>()?.model.as_ref(), ctx)
 }
 
 fn can_generate(ctx: &Context) -> Result<()> {
@@ -91,7 +93,7 @@ struct ImageArguments {
 }
 
 impl ImageArguments {
-    /// Models send a blank for what they mean to leave out.
+    /// Returns the images that are named. Models send a blank for what they mean to leave out.
     fn all(&self) -> impl Iterator<Item = &str> {
         let all = self.image_url.iter().chain(self.reference_image_urls.iter().flatten());
         all.map(String::as_str).filter(|given| !given.trim().is_empty())
@@ -102,7 +104,7 @@ fn assess_images(arguments: ImageArguments, ctx: &Context) -> Verdict {
     Sources::of(arguments.all(), ctx).verdict
 }
 
-/// A new image has a name that no other call knows yet.
+/// Only reads are declared, since a new image has a name that no other call knows yet.
 fn image_effects(arguments: ImageArguments, _: &Context) -> Effects {
     arguments.all().filter_map(source::path_of).fold(Effects::none(), Effects::reads)
 }
@@ -126,8 +128,9 @@ fn speech_effects(arguments: SpeechArguments, _: &Context) -> Effects {
     arguments.path().into_iter().fold(Effects::none(), Effects::writes)
 }
 
-/// The value of `parameter`, trimmed. No mask could hide a secret that has become a picture or a sound.
-fn fit_to_send<'a>(parameter: &str, text: &'a str, ctx: &Context) -> Result<&'a str> {
+/// Trims the value of `parameter`, and refuses a secret in it. No mask could hide a secret in a picture or a
+/// sound.
+fn checked_text<'a>(parameter: &str, text: &'a str, ctx: &Context) -> Result<&'a str> {
     match text.trim() {
         "" => Err(Error::invalid_arguments(format!("`{parameter}` is empty: give some words"))),
         text if ctx.vars().holds_secret(text) => Err(Error::invalid_arguments(format!(
@@ -135,11 +138,6 @@ fn fit_to_send<'a>(parameter: &str, text: &'a str, ctx: &Context) -> Result<&'a 
         ))),
         text => Ok(text),
     }
-}
-
-/// A result that is one line for the model, and `value` for the host.
-fn report(line: String, value: Value) -> Output {
-    Output::from(value).showing(line)
 }
 
 /// Runs `work` on the blocking pool.

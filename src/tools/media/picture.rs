@@ -12,11 +12,12 @@ use super::framing::{format_of, name};
 use crate::sys::photo::without_metadata;
 use crate::{Error, Result};
 
-/// What is decoded at most. A file of a few bytes can claim any size.
+/// The largest image that is decoded. A file of a few bytes can claim any size.
 const MAX_MEGAPIXELS: u64 = 64;
 const MAX_DECODED_MIB: u64 = 512;
 
-/// Anthropic's limit once a conversation has more than 20 images. One above it would fail every later request.
+/// Anthropic's limit once a conversation has more than 20 images. A larger image would fail every later
+/// request.
 const MAX_SIDE: u32 = 2000;
 
 /// 5 MB in base64, the lowest limit of any provider.
@@ -28,7 +29,7 @@ const JPEG_QUALITY: u8 = 85;
 pub(super) struct Picture {
     pub(super) bytes: Vec<u8>,
     format: ImageFormat,
-    /// Its format and size, and what was done to it.
+    /// The image's format and size, and what was done to it.
     pub(super) caption: String,
 }
 
@@ -39,17 +40,18 @@ struct Decoded {
 }
 
 impl Picture {
-    /// The image as it is.
+    /// Checks that the image decodes, and keeps it as it is.
     pub(super) fn verified(bytes: Vec<u8>) -> Result<Self> {
         let Decoded { pixels, format, .. } = decode(&bytes)?;
         Ok(Self { bytes, format, caption: caption(format, &pixels) })
     }
 
-    /// The image as an upright PNG or JPEG within the limits. One that is so already keeps its pixels
-    /// as they are encoded. None keeps its metadata.
+    /// Makes the image an upright PNG or JPEG within the limits. An image that already is one keeps its
+    /// encoded pixels. Metadata is always removed.
     pub(super) fn fitted(bytes: Vec<u8>) -> Result<Self> {
         let Decoded { pixels, format, orientation } = decode(&bytes)?;
-        let (original, is_upright) = (caption(format, &pixels), orientation == Orientation::NoTransforms);
+        let original = caption(format, &pixels);
+        let is_upright = orientation == Orientation::NoTransforms;
         let is_common = matches!(format, ImageFormat::Png | ImageFormat::Jpeg);
         if is_common && is_upright && longest_side(&pixels) <= MAX_SIDE && bytes.len() <= MAX_BYTES {
             return Ok(Self { bytes: without_metadata(bytes), format, caption: original });
@@ -104,7 +106,7 @@ fn decode(bytes: &[u8]) -> Result<Decoded> {
     Ok(Decoded { pixels: DynamicImage::from_decoder(decoder).map_err(refusal)?, format, orientation })
 }
 
-/// Within `side` pixels each way, and with eight bits a channel.
+/// Scales the image to at most `side` pixels each way, with eight bits a channel.
 fn shrink(pixels: DynamicImage, side: u32) -> DynamicImage {
     let mut pixels: DynamicImage =
         if pixels.color().has_alpha() { pixels.into_rgba8().into() } else { pixels.into_rgb8().into() };
@@ -115,7 +117,7 @@ fn shrink(pixels: DynamicImage, side: u32) -> DynamicImage {
     if longest_side(&pixels) > side { pixels.resize(side, side, FilterType::CatmullRom) } else { pixels }
 }
 
-/// As PNG if that is preferred and fits, and else as the largest JPEG that does.
+/// Encodes as PNG if that is preferred and fits, and otherwise as the largest JPEG that fits.
 fn encode(mut pixels: DynamicImage, prefers_png: bool) -> Result<Picture> {
     let mut format = if prefers_png { ImageFormat::Png } else { ImageFormat::Jpeg };
     loop {
@@ -134,7 +136,7 @@ fn encode(mut pixels: DynamicImage, prefers_png: bool) -> Result<Picture> {
     }
 }
 
-/// JPEG has no transparency, and to drop it would leave black print on black.
+/// Puts the image on white. JPEG has no transparency, and dropping it would leave black print on black.
 fn on_white(pixels: &DynamicImage) -> RgbImage {
     let Some(clear) = pixels.as_rgba8() else { return pixels.to_rgb8() };
     RgbImage::from_fn(clear.width(), clear.height(), |x, y| {

@@ -10,14 +10,14 @@ use tokio::sync::Mutex;
 use super::blocking;
 use super::picture::Picture;
 use crate::sys::text::show::excerpt;
-use crate::tools::file::whole::{Paths, Readable};
+use crate::tools::file::whole::{Concerns, Readable};
 use crate::tools::net::fetch::{Wanted, fetch};
 use crate::tools::net::{Guard, Refusal};
 use crate::{Context, Error, Result, Verdict};
 
 const MAX_MIB: usize = 50;
 
-/// It names the formats, since a server that is offered anything tends to choose AVIF.
+/// The request names the formats, since a server that is offered anything tends to choose AVIF.
 const WANTED: Wanted = Wanted {
     accept: "image/png, image/jpeg, image/webp, image/gif, */*;q=0.1",
     max_mib: MAX_MIB,
@@ -26,7 +26,7 @@ const WANTED: Wanted = Wanted {
 
 enum Source {
     File(Readable),
-    /// A data URL too.
+    /// A URL on the web, or a data URL.
     Url(String),
 }
 
@@ -36,20 +36,20 @@ pub(super) struct Sources {
     pub(super) verdict: Verdict,
 }
 
-/// Held while an image is decoded, so that a session has the pixels of only one in memory.
+/// This lock is held while an image is decoded, so that a session has the pixels of only one in memory.
 #[derive(Default)]
-struct Decoding;
+struct DecodeLock;
 
 impl Sources {
     pub(super) fn of<'a>(given: impl IntoIterator<Item = &'a str>, ctx: &Context) -> Self {
-        let (guard, mut paths, mut refusals, mut all) =
-            (Guard::of(ctx), Paths::default(), Vec::new(), Vec::new());
+        let guard = Guard::of(ctx);
+        let mut paths = Concerns::default();
+        let mut refusals = Vec::new();
+        let mut all = Vec::new();
         for given in given {
             all.push(match path_of(given) {
                 Some(path) => (excerpt(given), Source::File(paths.reading(&path.to_string_lossy(), ctx))),
-                None if data_of(given).is_some() => {
-                    ("the data URL".to_owned(), Source::Url(given.to_owned()))
-                }
+                None if data_of(given).is_some() => ("the data URL".into(), Source::Url(given.into())),
                 None => {
                     let refusal =
                         guard.admit(given).err().filter(|why| !matches!(why, Refusal::Malformed(_)));
@@ -67,7 +67,7 @@ impl Sources {
         self.all.len()
     }
 
-    /// Each image, in a form that providers take.
+    /// Loads each image, in a form that providers take.
     pub(super) async fn load(self, ctx: &Context) -> Result<Vec<Picture>> {
         ctx.ensure_approved(&self.verdict)?;
         let mut pictures = Vec::new();
@@ -85,7 +85,7 @@ impl Source {
             Self::File(file) => blocking(|| file.read(MAX_MIB)).await?,
             Self::Url(url) => download(&url, ctx).await?,
         };
-        let turn = ctx.shared::<Mutex<Decoding>>().lock_owned().await;
+        let turn = ctx.shared::<Mutex<DecodeLock>>().lock_owned().await;
         blocking(move || {
             let _turn = turn;
             Picture::fitted(bytes)
@@ -104,15 +104,14 @@ pub(super) fn path_of(given: &str) -> Option<PathBuf> {
     }
 }
 
-/// What follows `data:`.
+/// Returns what follows `data:` in a data URL.
 fn data_of(url: &str) -> Option<&str> {
-    url.trim()
-        .split_at_checked(5)
-        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("data:"))
-        .map(|(_, rest)| rest)
+    let (scheme, rest) = url.trim().split_at_checked(5)?;
+    scheme.eq_ignore_ascii_case("data:").then_some(rest)
 }
 
-/// The bytes of a data URL, or of any other through the guard. The type that either claims is not believed.
+/// Returns the bytes of a data URL, or fetches any other URL through the guard. The type that it claims is
+/// ignored.
 pub(super) async fn download(url: &str, ctx: &Context) -> Result<Vec<u8>> {
     let Some(data) = data_of(url) else {
         return Ok(fetch(url, &WANTED, ctx).await?.bytes);

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::notes::{self, BETWEEN, Miss, Notes};
+use super::notes::{self, BETWEEN, FindError, Notes};
 use crate::Context;
 use crate::sys::text::show::excerpt;
 
@@ -42,7 +42,7 @@ pub(super) enum Refusal {
 }
 
 impl Refusal {
-    /// What the model needs to see to do better, if not all the entries.
+    /// Returns the entries that the model has to choose from. With `None`, it is shown all the entries.
     pub(super) fn matches(&self) -> Option<String> {
         if let Self::Several(_, matches) = self { Some(matches.join(BETWEEN)) } else { None }
     }
@@ -60,8 +60,9 @@ impl Change {
         Operation { action, content, old_text }: Operation,
         ctx: &Context,
     ) -> Result<Self, Refusal> {
-        let (content, old_text) = (tidied(content), tidied(old_text));
-        content.as_deref().map_or(Ok(()), |content| screen(content, ctx))?;
+        let content = tidied(content);
+        let old_text = tidied(old_text);
+        content.as_deref().map_or(Ok(()), |content| check_content(content, ctx))?;
         match (action, content, old_text) {
             (Action::Add, Some(content), None) => Ok(Self::Add(content)),
             (Action::Replace, Some(content), Some(old_text)) => Ok(Self::Replace { old_text, content }),
@@ -72,7 +73,7 @@ impl Change {
         }
     }
 
-    /// Says what it did, and quotes what it took away.
+    /// Makes the change. The report says what was done, and quotes any text that was removed.
     pub(super) fn apply(&self, notes: &mut Notes) -> Result<String, Refusal> {
         let (old_text, content) = match self {
             Self::Add(content) if notes.holds(content) => return Ok("That is already there.".into()),
@@ -83,19 +84,20 @@ impl Change {
             Self::Replace { old_text, content } => (old_text, Some(content)),
             Self::Remove(old_text) => (old_text, None),
         };
-        let place = notes.find(old_text).map_err(|miss| match miss {
-            Miss::Nowhere => Refusal::Nowhere(excerpt(old_text)),
-            Miss::Several(matches) => Refusal::Several(excerpt(old_text), matches),
+        let selection = notes.find(old_text).map_err(|error| match error {
+            FindError::Nowhere => Refusal::Nowhere(excerpt(old_text)),
+            FindError::Several(matches) => Refusal::Several(excerpt(old_text), matches),
         })?;
-        let (old, is_whole) = (notes.at(&place), place.is_whole_entry());
+        let old = notes.at(&selection);
+        let is_whole = selection.is_whole_entry();
         match content {
             // A second copy would outlive the `remove` of the first.
             Some(content) if is_whole && *content != old && notes.entries().contains(content) => {
-                notes.remove(place);
+                notes.remove(selection);
                 return Ok(format!("Removed: {old}\nThe new text is already there."));
             }
-            Some(content) => notes.replace(place, content),
-            None => notes.remove(place),
+            Some(content) => notes.replace(selection, content),
+            None => notes.remove(selection),
         }
         let verb = if content.is_some() { "Replaced" } else { "Removed" };
         let rest = "\nThe entry's other lines stay, since a person may have added them.";
@@ -103,37 +105,39 @@ impl Change {
     }
 }
 
-/// Blank counts as left out, since some models fill in every parameter.
+/// Trims a text. A blank counts as left out, since some models fill in every parameter.
 pub(super) fn tidied(text: Option<String>) -> Option<String> {
     Some(text?.trim().replace("\r\n", "\n")).filter(|text| !text.is_empty())
 }
 
-fn screen(content: &str, ctx: &Context) -> Result<(), Refusal> {
+fn check_content(content: &str, ctx: &Context) -> Result<(), Refusal> {
     if ctx.vars().holds_secret(content) {
         return Err(Refusal::Secret);
     }
     if let Some(line) = content.lines().find(|line| notes::is_reserved(line)) {
         return Err(Refusal::Reserved(excerpt(line.trim())));
     }
-    sighted(content).find(|(_, is_hidden)| *is_hidden).map_or(Ok(()), |(c, _)| Err(Refusal::Invisible(c)))
+    with_visibility(content)
+        .find(|(_, is_hidden)| *is_hidden)
+        .map_or(Ok(()), |(c, _)| Err(Refusal::Invisible(c)))
 }
 
-/// `text` with what a person could not see in it spelt out, for what did not come through the tool.
+/// Spells out the invisible characters of `text`, which may have been written without the tool's checks.
 pub(super) fn revealed(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
-    for (c, is_hidden) in sighted(text) {
+    for (c, is_hidden) in with_visibility(text) {
         if is_hidden { shown.extend(c.escape_unicode()) } else { shown.push(c) }
     }
     shown
 }
 
 /// Each character, with whether it is hidden from someone who reads the file.
-fn sighted(text: &str) -> impl Iterator<Item = (char, bool)> {
+fn with_visibility(text: &str) -> impl Iterator<Item = (char, bool)> {
     let is_joiner = |c| matches!(c, '\u{200c}'..='\u{200f}');
     std::iter::once(' ').chain(text.chars()).zip(text.chars()).map(move |(before, c)| {
         let is_hidden = match c {
             '\n' | '\t' => false,
-            // Emoji, and Persian, Hebrew and Indic words, are spelt with single ones.
+            // Emoji, and Persian, Hebrew and Indic words, are spelt with single joiners.
             _ if is_joiner(c) => before.is_ascii() || is_joiner(before),
             '\u{ad}' | '\u{200b}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{206f}' | '\u{feff}' => true,
             '\u{e0000}'..='\u{e007f}' => true,

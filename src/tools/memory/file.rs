@@ -14,9 +14,9 @@ use crate::{Context, Error, Result};
 const MAX_MIB: u64 = 4;
 
 /// How long to wait for other writers.
-const PATIENCE: Duration = Duration::from_secs(20);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(20);
 
-/// The folder of the session's own stored data. Nothing is opened to find it.
+/// Returns the folder of the session's own stored data, without opening anything.
 pub(super) fn home(ctx: &Context) -> Result<PathBuf> {
     let data_dir = ctx.data_dir().ok_or_else(|| {
         Error::new("there is no data folder to keep it in: set TOOLRACK_HOME, or give the rack a `data_dir`")
@@ -27,19 +27,21 @@ pub(super) fn home(ctx: &Context) -> Result<PathBuf> {
 /// Where a memory file is, or will be.
 pub(super) struct Location {
     pub(super) path: PathBuf,
-    /// Names a second file that is passed over.
+    /// A note that names a second file, which is ignored.
     pub(super) remark: Option<String>,
 }
 
 impl Location {
     pub(super) fn of(name: &str, ctx: &Context) -> Result<Self> {
         let home = home(ctx)?;
-        let (usual, beside) = (home.join("memories").join(name), home.join(name));
+        let usual = home.join("memories").join(name);
+        let beside = home.join(name);
         let is_there = |path: &Path| path.symlink_metadata().is_ok();
         Ok(match (is_there(&usual), is_there(&beside)) {
             (false, true) => Self { path: beside, remark: None },
             (true, true) if usual.canonicalize().ok() != beside.canonicalize().ok() => {
-                let (used, other) = (usual.display(), beside.display());
+                let used = usual.display();
+                let other = beside.display();
                 let remark = format!("{used} is used, and {other} is not: move its entries over.");
                 Self { path: usual, remark: Some(remark) }
             }
@@ -47,15 +49,16 @@ impl Location {
         })
     }
 
-    /// Runs `edit` on what the file holds, and saves the result if that differs. If a person saves the
-    /// file meanwhile, it starts over. With what `edit` gave comes a remark, if something needs saying.
+    /// Runs `edit` on the file's notes, and saves the result if it differs. If a person saves the file
+    /// meanwhile, this starts over. Returns what `edit` gave, the new notes, and any remark for the user.
     pub(super) fn update<T>(
         &self,
         ctx: &Context,
         edit: impl Fn(&mut Notes) -> Result<T>,
     ) -> Result<(T, Notes, Option<String>)> {
-        let (path, started) = (&*self.path, Instant::now());
-        let gives_up = || started.elapsed() > PATIENCE || ctx.is_cancelled();
+        let path = &*self.path;
+        let started = Instant::now();
+        let gives_up = || started.elapsed() > LOCK_TIMEOUT || ctx.is_cancelled();
         let failed = |cause: io::Error| Error::new(format!("cannot save {}: {cause}", path.display()));
         let busy = || {
             Error::new(format!("nothing was changed: another program is writing {}", path.display()))
@@ -67,7 +70,8 @@ impl Location {
             let mut stored = Stored::read(path)?;
             let mut notes = stored.notes()?;
             let before = notes.render();
-            let (result, after) = (edit(&mut notes)?, notes.render());
+            let result = edit(&mut notes)?;
+            let after = notes.render();
             if after == before {
                 return Ok((result, notes, None));
             }
@@ -87,7 +91,7 @@ impl Location {
 /// A file as it was read.
 pub(super) struct Stored<'a> {
     path: &'a Path,
-    /// It stays open, to show what is written to it even once it has been replaced.
+    /// The file stays open, to show what is written to it even after it has been replaced.
     file: Option<File>,
     bytes: Vec<u8>,
 }
@@ -135,7 +139,7 @@ impl<'a> Stored<'a> {
         draft.commit().map(|()| true)
     }
 
-    /// Keeps what a program that had the old file open has written to it since the last look.
+    /// Keeps what a program that had the old file open has written to it since the file was last read.
     fn rescue(&mut self) -> io::Result<Option<String>> {
         let Some(late) = self.file.take().map(|file| contents(&file)).transpose()? else { return Ok(None) };
         let (mut file, bytes, remark) = match late.strip_prefix(&*self.bytes) {
@@ -165,7 +169,7 @@ fn contents(mut file: &File) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// `text` with the encoding, the byte-order mark and the line endings of `old`.
+/// Encodes `text` with the encoding, the byte-order mark and the line endings of `old`.
 fn encoded_like(old: &[u8], text: &str) -> Vec<u8> {
     type Encode = fn(&str) -> Vec<u8>;
     let (mark, encode): (_, Encode) = match old {
@@ -189,8 +193,8 @@ mod tests {
     #[test]
     fn an_edit_saved_between_the_read_and_the_rename_is_built_on() {
         let folder = tempfile::tempdir().unwrap();
-        let (location, is_first) =
-            (Location { path: folder.path().join("M"), remark: None }, Cell::new(true));
+        let location = Location { path: folder.path().join("M"), remark: None };
+        let is_first = Cell::new(true);
         fs::write(&location.path, "old").unwrap();
         let edit = |notes: &mut Notes| {
             if is_first.replace(false) {

@@ -1,4 +1,8 @@
-//! The `memory` toolset: notes that outlive a conversation, in Markdown files that a person can edit.
+//! The `memory` toolset: notes that outlive a conversation.
+//!
+//! The notes are Markdown files, so that a person can read and edit them. That shapes the rest: [`notes`]
+//! keeps the lines that the tool did not write, and `file` never loses an edit that is saved at the same
+//! moment.
 
 mod change;
 mod file;
@@ -8,7 +12,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-pub(crate) use self::change::{Action, Operation};
+use self::change::{Action, Operation};
 use self::change::{Change, Refusal, revealed, tidied};
 use self::file::{Location, Stored};
 use self::notes::{BETWEEN, Notes};
@@ -40,7 +44,7 @@ pub(crate) enum Target {
 }
 
 /// One of the two files, with its budget.
-struct Shelf {
+struct MemoryFile {
     name: &'static str,
     limit: usize,
     location: Location,
@@ -63,7 +67,9 @@ pub(crate) fn memory(
     settings: Settings<MemorySettings>,
     ctx: &Context,
 ) -> Result<Output> {
-    let (content, old_text, operations) = (tidied(content), tidied(old_text), operations.unwrap_or_default());
+    let content = tidied(content);
+    let old_text = tidied(old_text);
+    let operations = operations.unwrap_or_default();
     let operations = match action {
         Some(action) if operations.is_empty() => vec![Operation { action, content, old_text }],
         None if content.is_none() && old_text.is_none() => operations,
@@ -81,12 +87,12 @@ pub(crate) fn memory(
     };
     let changes = operations.into_iter().enumerate().map(accept).collect::<Result<Vec<_>>>()?;
 
-    let shelf = Shelf::of(target, &settings, ctx)?;
+    let file = MemoryFile::of(target, &settings, ctx)?;
     let (text, notes, remark) = if changes.is_empty() {
-        let notes = Stored::read(&shelf.location.path)?.notes()?;
-        (shelf.listing(&notes), notes, None)
+        let notes = Stored::read(&file.location.path)?.notes()?;
+        (file.listing(&notes), notes, None)
     } else {
-        shelf.location.update(ctx, |notes| shelf.apply(&changes, notes, refused))?
+        file.location.update(ctx, |notes| file.apply(&changes, notes, refused))?
     };
     let mut text = revealed(&text);
     if let Some(remark) = remark {
@@ -98,14 +104,14 @@ pub(crate) fn memory(
         "target": target,
         "message": text,
         "used": notes.size(),
-        "limit": shelf.limit,
+        "limit": file.limit,
         "entry_count": entries.len(),
         "entries": entries,
     }))?
     .showing(text))
 }
 
-impl Shelf {
+impl MemoryFile {
     fn of(target: Target, settings: &MemorySettings, ctx: &Context) -> Result<Self> {
         let (name, limit) = match target {
             Target::Memory => ("MEMORY.md", settings.memory_char_limit),
@@ -114,14 +120,15 @@ impl Shelf {
         Ok(Self { name, limit, location: Location::of(name, ctx)? })
     }
 
-    /// Makes all the changes, and says what they did. After an error, `notes` are not fit to be saved.
+    /// Makes all the changes, and says what they did. After an error, `notes` must not be saved.
     fn apply(
         &self,
         changes: &[Change],
         notes: &mut Notes,
         refused: impl Fn(usize, &Refusal) -> String,
     ) -> Result<String> {
-        let (listing, before) = (self.listing(notes), notes.size());
+        let listing = self.listing(notes);
+        let before = notes.size();
         let failed = |cause: String, shown: &str| Error::new(revealed(&format!("{cause}.\n{shown}")));
         let mut done = Vec::new();
         for (index, change) in changes.iter().enumerate() {
@@ -129,8 +136,9 @@ impl Shelf {
                 failed(refused(index, &refusal), refusal.matches().as_ref().unwrap_or(&listing))
             })?);
         }
-        // A person may have gone over the budget, and the way back can take several steps.
-        let (size, limit) = (notes.size(), self.limit);
+        // A person's edit may have gone over the budget, and getting back under it can take several calls.
+        let size = notes.size();
+        let limit = self.limit;
         if size > limit.max(before) {
             let cause = format!(
                 "nothing was changed: that would take {size} characters, {} too many. Shorten it, or make \
@@ -144,7 +152,8 @@ impl Shelf {
 
     fn usage(&self, notes: &Notes) -> String {
         let Self { name, limit, location } = self;
-        let (count, size) = (notes.entries().len(), notes.size());
+        let count = notes.entries().len();
+        let size = notes.size();
         let noun = if count == 1 { "entry" } else { "entries" };
         let over = if size > *limit { " That is over its budget, so it can only shrink." } else { "" };
         let remark = location.remark.as_ref().map(|remark| format!(" {remark}")).unwrap_or_default();
@@ -155,7 +164,7 @@ impl Shelf {
         format!("{}\n{}", self.usage(notes), notes.entries().join(BETWEEN)).trim_end().to_owned()
     }
 
-    /// Its listing, if there is a file.
+    /// Returns the listing, if the file exists.
     fn recall(&self) -> Result<Option<String>> {
         let stored = Stored::read(&self.location.path)?;
         stored.exists().then(|| Ok(self.listing(&stored.notes()?))).transpose()
@@ -166,11 +175,12 @@ fn has_home(ctx: &Context) -> Result<()> {
     file::home(ctx).map(drop)
 }
 
-/// A file that cannot be read does not take the other with it.
+/// Returns the notes for the start of a conversation. A file that cannot be read does not hide the other.
 fn recall(ctx: &Context) -> Result<String> {
-    let (settings, mut parts) = (ctx.settings::<MemorySettings>()?, Vec::new());
+    let settings = ctx.settings::<MemorySettings>()?;
+    let mut parts = Vec::new();
     for (target, label) in [(Target::User, "user"), (Target::Memory, "memory")] {
-        let listing = Shelf::of(target, &settings, ctx)?.recall().unwrap_or_else(|error| {
+        let listing = MemoryFile::of(target, &settings, ctx)?.recall().unwrap_or_else(|error| {
             ctx.warn(error.to_string());
             Some(format!("These notes are missing: {error}"))
         });

@@ -20,37 +20,37 @@ pub(super) const BETWEEN: &str = "\n§\n";
 
 #[derive(Debug, thiserror::Error)]
 #[error("it is in format {0}, from a newer toolrack: upgrade")]
-pub(super) struct Newer(String);
+pub(super) struct NewerFormat(String);
 
 /// Why `old_text` names no one place.
 #[derive(Debug, PartialEq)]
-pub(super) enum Miss {
+pub(super) enum FindError {
     Nowhere,
     Several(Vec<String>),
 }
 
 #[derive(Debug, Default)]
 pub(super) struct Notes {
-    /// All but the comment.
+    /// Every line but the closing comment.
     lines: Vec<String>,
     /// The hashes of the entries that are one piece.
     whole: HashSet<String>,
 }
 
 /// Some lines of an entry, or all of them.
-pub(super) struct Place {
+pub(super) struct Selection {
     lines: Range<usize>,
     entry: Range<usize>,
 }
 
-impl Place {
+impl Selection {
     pub(super) fn is_whole_entry(&self) -> bool {
         self.lines == self.entry
     }
 }
 
 impl Notes {
-    pub(super) fn parse(text: &str) -> Result<Self, Newer> {
+    pub(super) fn parse(text: &str) -> Result<Self, NewerFormat> {
         let mut notes = Self::default();
         for line in text.lines() {
             let Some((mark, rest)) = comment(line) else {
@@ -60,7 +60,7 @@ impl Notes {
             let mut words = mark.split([' ', ';']).filter(|word| !word.is_empty());
             let version = words.next().unwrap_or_default();
             if !version.parse().is_ok_and(|version: u32| version <= VERSION) {
-                return Err(Newer(excerpt(version)));
+                return Err(NewerFormat(excerpt(version)));
             }
             notes.whole.extend(words.map(str::to_owned));
             notes.lines.extend((!rest.trim().is_empty()).then(|| rest.to_owned()));
@@ -91,61 +91,66 @@ impl Notes {
     pub(super) fn holds(&self, content: &str) -> bool {
         self.spans().any(|span| {
             let text = self.text(&span);
-            let is_it = |line: &str| line.trim() == content || line[bullet(line).len()..].trim() == content;
-            text == content || !self.is_one_piece(&text) && text.lines().any(is_it)
+            let is_content =
+                |line: &str| line.trim() == content || line[bullet(line).len()..].trim() == content;
+            text == content || !self.is_one_piece(&text) && text.lines().any(is_content)
         })
     }
 
     pub(super) fn add(&mut self, content: &str) {
         self.lines.extend(self.is_open().then(|| SEPARATOR.to_owned()));
         self.lines.extend(content.lines().map(str::to_owned));
-        self.vouch_for(content);
+        self.mark_whole(content);
     }
 
-    /// Of several places, one that `old_text` spells out in full wins, or it could never be named.
-    pub(super) fn find(&self, old_text: &str) -> Result<Place, Miss> {
-        let mut places: Vec<_> = self.spans().flat_map(|span| self.places_in(&span, old_text)).collect();
-        let texts: Vec<_> = places.iter().map(|place| self.at(place)).collect();
+    /// Finds the lines that `old_text` names. Of several matches, one that equals it wins, or that one could
+    /// never be named.
+    pub(super) fn find(&self, old_text: &str) -> Result<Selection, FindError> {
+        let mut selections: Vec<_> =
+            self.spans().flat_map(|span| self.selections_in(&span, old_text)).collect();
+        let texts: Vec<_> = selections.iter().map(|selection| self.at(selection)).collect();
         let is_full = |text: &String| text == old_text || text[bullet(text).len()..] == *old_text;
         match (texts.iter().position(is_full), texts.first()) {
-            (Some(index), _) => Ok(places.swap_remove(index)),
-            (None, None) => Err(Miss::Nowhere),
-            (None, Some(first)) if texts.iter().all(|text| text == first) => Ok(places.swap_remove(0)),
-            (None, Some(_)) => Err(Miss::Several(texts)),
+            (Some(index), _) => Ok(selections.swap_remove(index)),
+            (None, None) => Err(FindError::Nowhere),
+            (None, Some(first)) if texts.iter().all(|text| text == first) => Ok(selections.swap_remove(0)),
+            (None, Some(_)) => Err(FindError::Several(texts)),
         }
     }
 
-    pub(super) fn at(&self, place: &Place) -> String {
-        self.text(&place.lines)
+    pub(super) fn at(&self, selection: &Selection) -> String {
+        self.text(&selection.lines)
     }
 
-    pub(super) fn replace(&mut self, place: Place, content: &str) {
+    pub(super) fn replace(&mut self, selection: Selection, content: &str) {
         let mut lines: Vec<_> = content.lines().map(str::to_owned).collect();
-        if place.is_whole_entry() {
-            self.vouch_for(content);
+        if selection.is_whole_entry() {
+            self.mark_whole(content);
         } else if let Some(first) = lines.first_mut().filter(|first| bullet(first).is_empty()) {
-            // An item of a person's list stays one.
-            first.insert_str(0, bullet(&self.lines[place.lines.start]));
+            // An item of a person's list keeps its bullet.
+            first.insert_str(0, bullet(&self.lines[selection.lines.start]));
         }
-        self.lines.splice(place.lines, lines);
+        self.lines.splice(selection.lines, lines);
     }
 
-    pub(super) fn remove(&mut self, place: Place) {
-        let Range { start, mut end } = place.lines;
-        if place.is_whole_entry() {
+    pub(super) fn remove(&mut self, selection: Selection) {
+        let Range { start, mut end } = selection.lines;
+        if selection.is_whole_entry() {
             let separator = self.lines[end..].iter().position(|line| is_separator(line));
             end = separator.map_or(self.lines.len(), |offset| end + offset + 1);
         }
         self.lines.drain(start..end);
     }
 
-    fn places_in(&self, entry: &Range<usize>, old_text: &str) -> Vec<Place> {
+    fn selections_in(&self, entry: &Range<usize>, old_text: &str) -> Vec<Selection> {
         let text = self.text(entry);
-        let place = |lines| Place { lines, entry: entry.clone() };
+        let selection = |lines| Selection { lines, entry: entry.clone() };
         if self.is_one_piece(&text) {
-            return Vec::from_iter(text.contains(old_text).then(|| place(entry.clone())));
+            return Vec::from_iter(text.contains(old_text).then(|| selection(entry.clone())));
         }
-        let (length, mut line, mut counted) = (old_text.lines().count(), entry.start, 0);
+        let length = old_text.lines().count();
+        let mut line = entry.start;
+        let mut counted = 0;
         let mut starts = Vec::new();
         for (offset, _) in text.match_indices(old_text) {
             line += text[counted..offset].matches('\n').count();
@@ -153,14 +158,15 @@ impl Notes {
             starts.push(line);
         }
         starts.dedup();
-        starts.into_iter().map(|start| place(start..start + length)).collect()
+        starts.into_iter().map(|start| selection(start..start + length)).collect()
     }
 
     /// The lines of each entry, without the blank ones around it.
     fn spans(&self) -> impl Iterator<Item = Range<usize>> {
         let mut next = 0;
         self.lines.split(|line| is_separator(line)).filter_map(move |block| {
-            let (start, has_text) = (next, |line: &String| !line.trim().is_empty());
+            let start = next;
+            let has_text = |line: &String| !line.trim().is_empty();
             next += block.len() + 1;
             Some(start + block.iter().position(has_text)?..start + block.iter().rposition(has_text)? + 1)
         })
@@ -179,7 +185,7 @@ impl Notes {
         entry.contains('\n') && self.whole.contains(&hash(entry))
     }
 
-    fn vouch_for(&mut self, entry: &str) {
+    fn mark_whole(&mut self, entry: &str) {
         self.whole.extend(entry.contains('\n').then(|| hash(entry)));
     }
 }
@@ -239,8 +245,8 @@ mod tests {
             let mut expected = worded(&notes);
             if !expected.is_empty() {
                 let gone = expected.remove(chosen.index(expected.len()));
-                let place = notes.find(&gone[gone.find("note").unwrap()..]).unwrap();
-                if removes { notes.remove(place) } else { notes.replace(place, "other") }
+                let selection = notes.find(&gone[gone.find("note").unwrap()..]).unwrap();
+                if removes { notes.remove(selection) } else { notes.replace(selection, "other") }
             }
             let read = Notes::parse(&notes.render()).unwrap();
             prop_assert_eq!(worded(&read), expected);

@@ -13,7 +13,7 @@ const SPECIAL: [([u8; 4], u32, &str); 15] = [
     ([10, 0, 0, 0], 8, PRIVATE),
     ([100, 64, 0, 0], 10, PRIVATE),
     ([127, 0, 0, 0], 8, LOOPBACK),
-    // Azure's own services, at an address that is otherwise a public one.
+    // Azure's own services are at this address, which is otherwise a public one.
     ([168, 63, 129, 16], 32, LINK_LOCAL),
     ([169, 254, 0, 0], 16, LINK_LOCAL),
     ([172, 16, 0, 0], 12, PRIVATE),
@@ -27,7 +27,7 @@ const SPECIAL: [([u8; 4], u32, &str); 15] = [
     ([224, 0, 0, 0], 3, RESERVED),
 ];
 
-/// What `address` is, unless it is a public one.
+/// Says what kind of address this is, or returns `None` for a public one.
 pub(super) fn special(address: IpAddr) -> Option<&'static str> {
     match address {
         IpAddr::V4(address) => special_v4(address),

@@ -15,9 +15,9 @@ use crate::sys::text::show::excerpt;
 /// What to ask for, and how much of it to take.
 pub(crate) struct Wanted {
     pub(crate) accept: &'static str,
-    /// After decompression.
+    /// The limit on the body after decompression.
     pub(crate) max_mib: usize,
-    /// For all hops together.
+    /// The limit for all redirects together.
     pub(crate) timeout: Duration,
 }
 
@@ -25,7 +25,7 @@ pub(crate) struct Wanted {
 pub(crate) struct Fetched {
     /// Where the redirects led.
     pub(crate) url: Url,
-    /// The whole header, with any charset; empty if there is none.
+    /// The whole header, with any charset. It is empty if there is none.
     pub(crate) content_type: String,
     pub(crate) bytes: Vec<u8>,
 }
@@ -108,14 +108,17 @@ impl http::Route for Route {
     }
 
     fn configure(self, builder: ClientBuilder) -> reqwest::Result<ClientBuilder> {
-        // Only the session's variables name a proxy, and not the process's.
+        // Only the session's variables name a proxy, and the process's do not.
         let builder = builder.no_proxy();
         Ok(match self {
             Self::Allowed => builder,
             Self::Public => builder.dns_resolver(Arc::new(PublicOnly)),
             Self::Proxy(proxy) => {
-                let through = Proxy::all(proxy.uri().to_string())?;
-                builder.proxy(proxy.basic_auth().cloned().into_iter().fold(through, Proxy::custom_http_auth))
+                let mut through = Proxy::all(proxy.uri().to_string())?;
+                if let Some(credentials) = proxy.basic_auth() {
+                    through = through.custom_http_auth(credentials.clone());
+                }
+                builder.proxy(through)
             }
         })
     }

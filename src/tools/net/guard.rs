@@ -20,7 +20,7 @@ const MAX_URL: usize = 16 << 10;
 /// Endings of names that never lead to the public internet.
 const LOCAL_NAMES: [&str; 5] = ["localhost", "local", "internal", "localdomain", "home.arpa"];
 
-/// Why a URL is not used. None of these quotes more of it than its host.
+/// Why a URL is not used. No message quotes more of the URL than its host.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum Refusal {
     #[error("it is not a URL: {0}")]
@@ -42,9 +42,9 @@ pub(crate) enum Refusal {
 pub(crate) enum Route {
     /// The configuration names its host, so any address will do.
     Allowed,
-    /// Only at an address from [`resolve_public`], since a name can lead elsewhere each time.
+    /// Connect only to an address from [`resolve_public`], since a name can lead elsewhere each time.
     Public,
-    /// Through this proxy, which looks the name up by itself.
+    /// Connect through this proxy, which looks the name up itself.
     Proxy(Box<Intercept>),
 }
 
@@ -63,20 +63,21 @@ impl Guard {
         let proxies =
             Matcher::builder().all(var("all_proxy")).http(var("http_proxy")).https(var("https_proxy"));
         Self {
-            // One that does not parse has kept the configuration from loading.
+            // An entry that does not parse would have kept the configuration from loading.
             allowed: ctx.access().allow_hosts.iter().filter_map(|entry| entry.parse().ok()).collect(),
             proxies: proxies.no(var("no_proxy")).build(),
             vars: Arc::clone(ctx.vars()),
         }
     }
 
-    /// Reads what a model wrote, and judges it as far as that takes no lookup. Without a scheme it is `https`.
+    /// Parses a URL that a model wrote, and judges it without a DNS lookup. A URL without a scheme gets
+    /// `https`.
     pub(crate) fn admit(&self, text: &str) -> Result<Url, Refusal> {
         let text = text.trim();
         if text.len() > MAX_URL {
             return Err(Refusal::Malformed("it is longer than 16 KiB".into()));
         }
-        // Before it is parsed, which puts its host in lower case.
+        // Secrets are looked for before parsing, which puts the host in lower case.
         if self.vars.holds_secret(text) {
             return Err(Refusal::Secret);
         }
@@ -93,7 +94,7 @@ impl Guard {
         self.check(&url).map(|()| url)
     }
 
-    /// Judges `url` as far as that takes no lookup. Parsing has brought every spelling of an IP address to one.
+    /// Judges `url` without a DNS lookup. Parsing has already normalised every spelling of an IP address.
     pub(crate) fn check(&self, url: &Url) -> Result<(), Refusal> {
         if !matches!(url.scheme(), "http" | "https") {
             return Err(Refusal::Scheme(excerpt(url.scheme())));
@@ -135,19 +136,18 @@ impl Guard {
     }
 
     fn allows(&self, url: &Url) -> bool {
-        self.allowed
-            .iter()
-            .any(|pattern| pattern.matches(host_of(url), url.port_or_known_default().unwrap_or_default()))
+        let port = url.port_or_known_default().unwrap_or_default();
+        self.allowed.iter().any(|pattern| pattern.matches(host_of(url), port))
     }
 }
 
-/// Without the brackets of an IPv6 address, or a name's final dot.
+/// Returns the host without the brackets of an IPv6 address or a name's final dot.
 fn host_of(url: &Url) -> &str {
     url.host_str().unwrap_or_default().trim_matches(['[', ']']).trim_end_matches('.')
 }
 
-/// The addresses of `host`, if all of them are public. To connect to one of these, and not to the
-/// name, leaves it no time to change.
+/// Returns the addresses of `host`, if all of them are public. The caller connects to one of these and not to
+/// the name, so a second lookup cannot give another answer.
 pub(crate) async fn resolve_public(host: &str, port: u16) -> Result<Vec<SocketAddr>, Refusal> {
     let found = tokio::net::lookup_host((host.trim_matches(['[', ']']), port)).await;
     let addresses: Vec<_> = found.into_iter().flatten().collect();
@@ -165,8 +165,8 @@ mod tests {
     fn guard(allowed: &[&str]) -> Guard {
         let mut vars = Vars::default();
         vars.set_secret("KEY".into(), "Hunter/22".into());
-        let (allowed, vars) =
-            (allowed.iter().map(|entry| entry.parse().unwrap()).collect(), vars.sealed(&Default::default()));
+        let allowed = allowed.iter().map(|entry| entry.parse().unwrap()).collect();
+        let vars = vars.sealed(&Default::default());
         Guard { allowed, proxies: Matcher::builder().build(), vars: Arc::new(vars) }
     }
 

@@ -1,4 +1,8 @@
-//! The network, for a URL that a model has chosen.
+//! Reaches URLs that a model has chosen.
+//!
+//! Such a URL must not lead to this machine or a private network, nor carry a secret. One [`Guard`] decides
+//! that for our own requests (`fetch`) and, through a proxy, for the browser's (`socks`). It judges the
+//! addresses that are connected to and not only the names, since a name can lead anywhere.
 
 mod address;
 #[cfg(any(feature = "media", feature = "web"))]

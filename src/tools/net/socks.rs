@@ -45,7 +45,7 @@ pub(crate) async fn listen<F: Future<Output = ()> + Send + 'static>(
         loop {
             match listener.accept().await {
                 Ok((client, _)) => drop(tokio::spawn(stop.clone().run_until_cancelled_owned(serve(client)))),
-                // Out of descriptors, most likely, which passes.
+                // Most likely the process is out of descriptors, which will pass.
                 Err(_) => sleep(Duration::from_millis(50)).await,
             }
         }
@@ -104,8 +104,9 @@ async fn connect(host: &str, port: u16, guard: &Guard) -> Result<TcpStream, Fail
     let scheme = if port == 80 { "http" } else { "https" };
     let url = Url::parse(&format!("{scheme}://{host}:{port}"))
         .map_err(|cause| Refusal::Malformed(cause.to_string()))?;
-    // From here on, only what the guard has seen.
-    let (host, port) = (url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or(port));
+    // From here on, only the host and port that the guard judges are used.
+    let host = url.host_str().unwrap_or_default();
+    let port = url.port_or_known_default().unwrap_or(port);
     Ok(match guard.route(&url).await? {
         Route::Allowed => TcpStream::connect(format!("{host}:{port}")).await?,
         Route::Public => {
@@ -130,7 +131,7 @@ async fn tunnel(proxy: &Intercept, place: &str) -> io::Result<TcpStream> {
         .write_all(format!("CONNECT {place} HTTP/1.1\r\nHost: {place}\r\n{credentials}\r\n").as_bytes())
         .await?;
     let mut head = Vec::new();
-    // A byte at a time, since what follows the head is the client's.
+    // The head is read a byte at a time, since what follows it belongs to the client.
     while !head.ends_with(b"\r\n\r\n") && head.len() < MAX_HEAD {
         head.push(stream.read_u8().await?);
     }

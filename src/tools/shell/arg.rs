@@ -1,10 +1,10 @@
 //! A command's arguments after expansion, and the usual ways of reading options from them.
 
 /// Stands for text that is only known when the command runs.
-pub(super) const HOLE: char = '\u{fffd}';
+pub(super) const UNKNOWN: char = '\u{fffd}';
 
 /// Stands for a number or a plain word that is only known when the command runs, such as a date.
-pub(super) const STAND_IN: &str = "4242";
+pub(super) const PLACEHOLDER: &str = "4242";
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(super) struct Arg {
@@ -17,9 +17,9 @@ pub(super) struct Arg {
 pub(super) enum Kind {
     #[default]
     Literal,
-    /// Its last path component comes from a variable whose value is known.
+    /// The last path component comes from a variable whose value is known.
     Substituted,
-    /// The names that match the text.
+    /// The text is a pattern, which stands for the names that match it.
     Glob,
     /// Names that `find` or `xargs` supplies. The text says only where they are.
     Found,
@@ -31,7 +31,7 @@ impl Arg {
     }
 
     pub(super) fn unknown() -> Self {
-        Self::new(HOLE)
+        Self::new(UNKNOWN)
     }
 
     /// A part of this argument, such as the value in `--out=value`.
@@ -39,17 +39,17 @@ impl Arg {
         Self { text: text.to_owned(), kind: self.kind }
     }
 
-    pub(super) fn has_hole(&self) -> bool {
-        self.text.contains(HOLE)
+    pub(super) fn has_unknown(&self) -> bool {
+        self.text.contains(UNKNOWN)
     }
 
     pub(super) fn is_computed(&self) -> bool {
-        self.has_hole() || self.kind >= Kind::Glob
+        self.has_unknown() || self.kind >= Kind::Glob
     }
 
-    /// Whether the program gets this very text.
+    /// Whether the program gets exactly this text.
     pub(super) fn is_exact(&self) -> bool {
-        !self.is_computed() && !self.text.contains(STAND_IN)
+        !self.is_computed() && !self.text.contains(PLACEHOLDER)
     }
 
     pub(super) fn is_option(&self) -> bool {
@@ -68,12 +68,11 @@ impl Arg {
             Some(long) if long.starts_with('-') => {
                 self.text == option || name.len() > 2 && option.starts_with(name) && !option.contains('=')
             }
-            Some(letter) if letter.len() == 1 => name.strip_prefix('-').is_some_and(|cluster| {
-                cluster
-                    .split(|c: char| !c.is_ascii_alphanumeric())
-                    .next()
-                    .is_some_and(|all| all.contains(letter))
-            }),
+            Some(letter) if letter.len() == 1 => {
+                let letters = name.strip_prefix('-').unwrap_or_default();
+                let mut runs = letters.split(|c: char| !c.is_ascii_alphanumeric());
+                runs.next().is_some_and(|run| run.contains(letter))
+            }
             _ => name == option,
         }
     }
@@ -97,7 +96,7 @@ pub(super) struct Options {
 }
 
 impl Options {
-    /// Reads options anywhere before `--`. Those in `valued` take a value.
+    /// Reads options anywhere before `--`. The options in `valued` take a value.
     pub(super) fn read(mut args: &[Arg], valued: &str) -> Self {
         let mut options = Self::default();
         while let Some((first, rest)) = args.split_first() {

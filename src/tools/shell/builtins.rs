@@ -18,14 +18,14 @@ impl Walker<'_> {
             "source" | "." if !args.is_empty() => self.shell(&args[..1]),
             "trap" => {
                 if let Some(code) = operands().first() {
-                    self.unordered(|walker| walker.apart(|walker| walker.shell_code(code)));
+                    self.unordered(|walker| walker.in_child(|walker| walker.shell_code(code)));
                 }
             }
-            // The files may be any others by the time that it ends.
-            "sleep" => self.losses.is_blind = true,
+            // The files may have changed in any way by the time that `sleep` ends.
+            "sleep" => self.losses.is_uncertain = true,
             "alias" => {
                 for (arg, (_, code)) in args.iter().filter_map(|arg| Some((arg, arg.text.split_once('=')?))) {
-                    self.stored(|walker| walker.shell_code(&arg.part(code)));
+                    self.deferred(|walker| walker.shell_code(&arg.part(code)));
                 }
             }
             "kill" => self.kill(args),
@@ -40,19 +40,23 @@ impl Walker<'_> {
                     self.subscripts(&arg.text);
                     self.state.forget(&arg.text);
                     if listed("read mapfile readarray printf", program) {
-                        self.steer(&arg.text);
+                        self.check_variable(&arg.text);
                     }
                 }
             }
             _ if is_declaration(program) && program != "export" && args.iter().any(|arg| arg.gives("-n")) => {
                 self.ask("makes one variable stand for another");
             }
-            _ if is_declaration(program) => args.iter().for_each(|arg| self.assign(arg)),
+            _ if is_declaration(program) => {
+                for arg in args {
+                    self.assign(arg);
+                }
+            }
             _ => {}
         }
     }
 
-    /// In first place `-1` is a signal; after that it is every process.
+    /// Judges `kill`. As the first argument `-1` is a signal, and after that it means every process.
     fn kill(&mut self, args: &[Arg]) {
         if args.first().is_some_and(|first| listed("-0 -l -L", &first.text)) {
         } else if args.iter().skip(1).any(|arg| arg.text == "-1") {

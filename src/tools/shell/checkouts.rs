@@ -1,13 +1,13 @@
-//! Tells the commands in which git replaces files of the work tree.
+//! Recognises the commands in which git replaces files of the work tree.
 
 use super::arg::{Arg, listed};
 use super::git;
 
-/// `commit` is among them since pre-commit sets unstaged changes aside. The last two remove worktrees' records.
+/// `commit` is listed since pre-commit sets unstaged changes aside. The last two remove worktrees' records.
 const SUBCOMMANDS: &str = "am apply bisect checkout cherry-pick clean commit merge mv pull rebase reset restore \
     revert rm stash submodule switch gc worktree";
 
-/// Whether `command` seems to run git in such a way. It reads only the words, and so errs towards yes.
+/// Whether `command` seems to make git replace files. This reads only the words, and so errs towards yes.
 pub(crate) fn has_git_replace_files(command: &str) -> bool {
     command.split([';', '&', '|', '\n', '(', ')']).any(|simple| {
         let words = simple.split_whitespace().skip_while(|word| !["git", "gh"].contains(word));

@@ -2,7 +2,7 @@
 //!
 //! This is a search for telling words. Code can hide what it does, as a script file can.
 
-use super::arg::{Arg, HOLE, Options, joined, listed};
+use super::arg::{Arg, Options, UNKNOWN, joined, listed};
 use super::paths::Access;
 use super::walk::Walker;
 
@@ -84,7 +84,10 @@ pub(super) fn judge(walker: &mut Walker, program: &str, args: &[Arg]) {
         let mut texts = texts.map(|arg| arg.text.as_str()).chain(input.as_deref());
         if texts.any(|text| destroys_data(text, family.ends_with("-cli"))) {
             walker.ask("deletes or overwrites data in a database");
-        } else if options.values("-c -e --command --execute --eval").any(|code| code.text.starts_with(HOLE)) {
+        } else if options
+            .values("-c -e --command --execute --eval")
+            .any(|code| code.text.starts_with(UNKNOWN))
+        {
             walker.ask("runs a query that is only known when it runs");
         }
     }
@@ -104,7 +107,7 @@ fn interpreter(walker: &mut Walker, family: &str, args: &[Arg], coded: &str, val
     match operands.first() {
         _ if !codes.is_empty() || options.has("-V --version") => {}
         // `python -m twine` is `twine`.
-        _ if family == "python" && options.has("-m") => walker.apart(|walker| walker.run(operands)),
+        _ if family == "python" && options.has("-m") => walker.in_child(|walker| walker.run(operands)),
         _ if options.has("-m") => {}
         Some(first) if first.text == "eval" => codes.push(joined(&operands[1..])),
         Some(file) if !is_stream(file) => walker.script_file(file),
@@ -116,7 +119,7 @@ fn interpreter(walker: &mut Walker, family: &str, args: &[Arg], coded: &str, val
         }
     }
     for code in codes {
-        if code.trim_start().starts_with(HOLE) {
+        if code.trim_start().starts_with(UNKNOWN) {
             walker.ask("runs text that is only known when it runs");
         }
         inline(walker, &code, listed("perl ruby php", family));
@@ -171,8 +174,8 @@ fn inline(walker: &mut Walker, code: &str, runs_backticks: bool) {
             } else {
                 list.copied().collect::<Vec<_>>().join(" ")
             };
-            if !super::parse::parse(&command).is_doubtful {
-                walker.apart(|walker| walker.script(&command));
+            if !super::parse::parse(&command).is_ambiguous {
+                walker.in_child(|walker| walker.script(&command));
             }
         }
     }

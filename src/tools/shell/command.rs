@@ -1,10 +1,10 @@
 //! Judges one simple command, and whatever it runs in turn.
 
-use super::arg::{Arg, HOLE, Kind, Options, joined, listed};
-use super::losses::Weight;
-use super::sight::{self, Sight};
+use super::arg::{Arg, Kind, Options, UNKNOWN, joined, listed};
+use super::losses::Loss;
+use super::opacity::{self, Opacity};
 use super::state::Folders;
-use super::user::{self, Ruling};
+use super::user::{self, UserRule};
 use super::walk::{Input, Walker};
 use super::word::{Word, assignment, unescape};
 use super::wrappers;
@@ -29,11 +29,11 @@ impl Walker<'_> {
         let declares = words.first().and_then(Word::literal).is_some_and(|name| is_declaration(&name));
         let mut argv = Vec::new();
         for word in words {
-            argv.extend(if declares && word.is_assignment() {
-                vec![self.value(word)]
+            if declares && word.is_assignment() {
+                argv.push(self.value(word));
             } else {
-                self.expand(word)
-            });
+                argv.extend(self.expand(word));
+            }
         }
         let assign = |walker: &mut Self| {
             for word in assignments {
@@ -51,7 +51,7 @@ impl Walker<'_> {
             self.run(&argv);
             self.state.set("IFS", separators);
         } else {
-            self.apart(|walker| {
+            self.in_child(|walker| {
                 assign(walker);
                 walker.run(&argv);
             });
@@ -66,11 +66,8 @@ impl Walker<'_> {
             "cat" | "tee" => self.input.text.clone(),
             _ => None,
         };
-        Input {
-            is_piped: true,
-            is_from_outside: args.iter().take(8).any(|arg| self.leads_outside(arg)),
-            text,
-        }
+        let is_from_outside = args.iter().take(8).any(|arg| self.leads_outside(arg));
+        Input { is_piped: true, is_from_outside, text }
     }
 
     pub(super) fn assign(&mut self, arg: &Arg) {
@@ -79,9 +76,9 @@ impl Walker<'_> {
         if listed(INJECTING, name) && !value.is_empty() {
             self.ask(&format!("sets `{name}`, which changes what other commands run"));
         } else if listed(COMMANDS, name) {
-            self.stored(|walker| walker.shell_code(&arg.part(value)));
+            self.deferred(|walker| walker.shell_code(&arg.part(value)));
         }
-        self.steer(name);
+        self.check_variable(name);
         let is_plain = arg.text[name.len()..].starts_with('=') && !value.starts_with('(');
         self.state.set(name, if is_plain { arg.part(value) } else { Arg::unknown() });
     }
@@ -92,27 +89,28 @@ impl Walker<'_> {
             return;
         }
         let was_allowed = std::mem::replace(&mut self.is_allowed, false);
-        match user::ruling(self.surroundings.rules, argv, self.state.has_own_path) {
-            Ruling::Silent => {}
-            Ruling::Allowed => self.is_allowed = true,
-            Ruling::Stopped(approval, why) => self.report(approval, &why),
+        match user::ruling(self.env.rules, argv, self.state.has_own_path) {
+            UserRule::Unmatched => {}
+            UserRule::Allowed => self.is_allowed = true,
+            UserRule::Stopped(approval, why) => self.report(approval, &why),
         }
         let program = name.program();
-        if name.kind != Kind::Literal || program.contains(HOLE) {
+        if name.kind != Kind::Literal || program.contains(UNKNOWN) {
             self.ask("runs a program whose name is computed");
         } else if name.text.contains('/') {
             self.script_file(name);
         }
-        let sight = if self.state.has_function(&name.text) { Sight::Plain } else { sight::of(name, args) };
-        let was_within_unseen = self.is_within_unseen;
-        if sight != Sight::Plain {
-            self.unseen("runs code that the rules cannot see into");
-            self.is_within_unseen = true;
+        let opacity =
+            if self.state.has_function(&name.text) { Opacity::Transparent } else { opacity::of(name, args) };
+        let was_within_opaque = self.is_within_opaque;
+        if opacity != Opacity::Transparent {
+            self.ask_if_unconfined("runs code that the rules cannot see into");
+            self.is_within_opaque = true;
         }
-        if sight == Sight::Hidden {
+        if opacity == Opacity::Opaque {
             self.losses.may_write = true;
-            // Each of git's subcommands says for itself what it leaves unknown.
-            self.losses.is_blind |= name.text != "git" || wrappers::unwrap("git", args).is_some();
+            // Each of git's subcommands decides for itself what it leaves unknown.
+            self.losses.is_uncertain |= name.text != "git" || wrappers::unwrap("git", args).is_some();
         }
         if !asks_for_help(args) {
             self.nested(|walker| {
@@ -120,7 +118,7 @@ impl Walker<'_> {
                 walker.program(&program, args);
             });
         }
-        self.is_within_unseen = was_within_unseen;
+        self.is_within_opaque = was_within_opaque;
         self.is_allowed = was_allowed;
     }
 
@@ -132,7 +130,7 @@ impl Walker<'_> {
             _ => found.part(&arg.text.replace(mark, &found.text)),
         };
         if self.spend(command.len()) {
-            self.apart(|walker| {
+            self.in_child(|walker| {
                 walker.state.forget_functions();
                 walker.run(&command.iter().map(fill).collect::<Vec<_>>());
             });
@@ -145,15 +143,15 @@ impl Walker<'_> {
         if let Some(subcommand) = program.strip_prefix("git-") {
             return self.run(&[&[Arg::new("git"), Arg::new(subcommand)], args].concat());
         }
-        let broken = rules::broken(program, args);
-        let weight = match program {
-            "git" => self.git_losses(args, broken.iter().any(|(_, rule)| rule.is_about_files)),
+        let violated = rules::violated(program, args);
+        let loss = match program {
+            "git" => self.git_losses(args, violated.iter().any(|(_, rule)| rule.is_about_files)),
             _ => self.emptied(program, args),
         };
-        for (approval, rule) in broken {
+        for (approval, rule) in violated {
             match approval {
                 Approval::Deny => self.report(approval, rule.reason),
-                _ if rule.is_about_files && weight != Weight::Unknown => {}
+                _ if rule.is_about_files && loss != Loss::Unknown => {}
                 _ => self.ask(rule.reason),
             }
         }
@@ -161,7 +159,7 @@ impl Walker<'_> {
             return match wrapper.form {
                 Form::Builtin if program == "command" && options.has("-v -V") => {}
                 Form::Builtin => self.wrapped(wrapper, &options, command),
-                _ => self.apart(|walker| walker.wrapped(wrapper, &options, command)),
+                _ => self.in_child(|walker| walker.wrapped(wrapper, &options, command)),
             };
         }
         match program {
@@ -176,9 +174,9 @@ impl Walker<'_> {
             "coproc" => {
                 // A name comes first only in front of a group.
                 let group = args.get(1..).filter(|rest| rest.first().is_some_and(|first| first.text == "{"));
-                self.apart(|walker| walker.run(group.unwrap_or(args)));
+                self.in_child(|walker| walker.run(group.unwrap_or(args)));
             }
-            _ if listed(SHELLS, program) => self.apart(|walker| {
+            _ if listed(SHELLS, program) => self.in_child(|walker| {
                 walker.state.forget_functions();
                 walker.shell(args);
             }),
@@ -192,7 +190,9 @@ impl Walker<'_> {
 
     fn wrapped(&mut self, wrapper: &Wrapper, options: &Options, command: &[Arg]) {
         self.state.forget_functions();
-        options.values(wrapper.folder).for_each(|folder| self.enter(folder));
+        for folder in options.values(wrapper.folder) {
+            self.enter(folder);
+        }
         if matches!(wrapper.form, Form::Contained | Form::RemoteText) {
             self.state.folders = Folders::default();
         }
@@ -206,7 +206,9 @@ impl Walker<'_> {
             Form::Text | Form::RemoteText => self.shell_code(&as_text(command)),
             _ => {
                 let count = command.iter().take_while(|arg| assignment(&arg.text).is_some()).count();
-                command[..count].iter().for_each(|arg| self.assign(arg));
+                for arg in &command[..count] {
+                    self.assign(arg);
+                }
                 self.run(&command[count..]);
             }
         }
@@ -221,8 +223,8 @@ impl Walker<'_> {
         match command {
             [] if program == "parallel" => self.ask("runs text that is only known when it runs"),
             [text] if program == "parallel" => {
-                let code = format!("{} {HOLE}", text.text.replace("{}", &HOLE.to_string()));
-                self.apart(|walker| walker.script(&code));
+                let code = format!("{} {UNKNOWN}", text.text.replace("{}", &UNKNOWN.to_string()));
+                self.in_child(|walker| walker.script(&code));
             }
             _ => self.for_each_name(command, mark.filter(|mark| !mark.is_empty())),
         }
@@ -236,7 +238,7 @@ impl Walker<'_> {
             command.push(Arg::new(mark));
         }
         let input = std::mem::take(&mut self.input);
-        let text = if input.is_from_outside { HOLE.into() } else { "{}".into() };
+        let text = if input.is_from_outside { UNKNOWN.into() } else { "{}".into() };
         self.run_with(&command, mark, &Arg { text, kind: Kind::Found });
         for word in input.text.iter().flat_map(|text| text.split_ascii_whitespace()).take(64) {
             self.run_with(&command, mark, &Arg::new(word));
@@ -257,7 +259,7 @@ impl Walker<'_> {
             }
             Some(file) if !options.has("-s") && !code::is_stream(file) => {
                 self.script_file(file);
-                if file.text.starts_with(HOLE) && !file.text.contains('/') {
+                if file.text.starts_with(UNKNOWN) && !file.text.contains('/') {
                     self.ask("runs a script whose name is computed");
                 }
             }
@@ -287,7 +289,8 @@ pub(super) fn as_text(args: &[Arg]) -> Arg {
     Arg { text: joined(args), kind: args.iter().map(|arg| arg.kind).max().unwrap_or_default() }
 }
 
-/// Only plain subcommands may come first: after an option, `--help` could be its value.
+/// Whether the command only prints help. Only subcommands may come first, since `--help` could be an option's
+/// value.
 fn asks_for_help(args: &[Arg]) -> bool {
     let is_plain =
         |arg: &Arg| !arg.is_option() && arg.text.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');

@@ -9,7 +9,7 @@ const NO_MATCH: &str = "no match was found";
 const DIFFERENT: &str = "there are differences";
 const FALSE: &str = "the condition is false";
 
-/// What `code` means, if it is how the last program in `command` answers a question, and no failure.
+/// Says what `code` means, if the last program in `command` uses it as an answer and not as a failure.
 pub(crate) fn exit_meaning(command: &str, code: i32) -> Option<&'static str> {
     // With these, an earlier command can end the script or set the pipeline's code.
     let stops_early = ["set -", "pipefail", "exit "].iter().any(|text| command.contains(text));
@@ -17,7 +17,7 @@ pub(crate) fn exit_meaning(command: &str, code: i32) -> Option<&'static str> {
         return None;
     }
     let parsed = parse(command);
-    let (last, earlier) = parsed.script.split_last().filter(|_| !parsed.is_doubtful)?;
+    let (last, earlier) = parsed.script.split_last().filter(|_| !parsed.is_ambiguous)?;
     let stage = last.stages.last().filter(|_| !last.stages.iter().any(|stage| stage.is_negated))?;
     // A file that cannot be opened gives the same code.
     let opens_file = stage.redirects.iter().any(|(redirect, target)| {

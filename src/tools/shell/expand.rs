@@ -2,13 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use super::arg::{Arg, HOLE, Kind, STAND_IN, listed};
-use super::paths::{FRESH, home};
+use super::losses::top_of;
+
+use super::arg::{Arg, Kind, PLACEHOLDER, UNKNOWN, listed};
+use super::paths::{MKTEMP_NAME, home};
 use super::state::Folders;
 use super::walk::{Input, Walker};
 use super::word::{Extents, Part, Quoting, Word, assignment, name_length};
 
-// Unquoted braces and commas are held as these until braces are expanded.
+// Unquoted braces and commas are replaced by these characters until braces are expanded.
 const OPEN: char = '\u{fdd0}';
 const COMMA: char = '\u{fdd1}';
 const CLOSE: char = '\u{fdd2}';
@@ -25,7 +27,7 @@ impl Walker<'_> {
     pub(super) fn expand(&mut self, word: &Word) -> Vec<Arg> {
         let marked = self.marked(word, true);
         let has_quotes = word.parts.iter().any(|part| matches!(part, Part::Quoted(_)));
-        let texts = alternatives(&marked.text).unwrap_or_else(|| vec![HOLE.into()]);
+        let texts = alternatives(&marked.text).unwrap_or_else(|| vec![UNKNOWN.into()]);
         self.spend(texts.iter().map(String::len).sum());
         let fields =
             texts.iter().flat_map(|text| text.split(SPLIT)).filter(|text| has_quotes || !text.is_empty());
@@ -55,10 +57,10 @@ impl Walker<'_> {
                 }
                 Part::Arithmetic(inside) => {
                     self.inner(inside);
-                    Arg::new(STAND_IN)
+                    Arg::new(PLACEHOLDER)
                 }
                 Part::Output(script) => {
-                    self.apart(|walker| walker.script(script));
+                    self.in_child(|walker| walker.script(script));
                     let output = self.output_of(script);
                     Arg { kind: output.kind.max(Kind::Substituted), ..output }
                 }
@@ -66,7 +68,7 @@ impl Walker<'_> {
                     // `>(…)` reads what the command writes.
                     let outer =
                         std::mem::replace(&mut self.input, Input { is_piped: true, ..Input::default() });
-                    self.apart(|walker| walker.script(script));
+                    self.in_child(|walker| walker.script(script));
                     self.input = outer;
                     Arg::new("/dev/fd/63")
                 }
@@ -96,7 +98,7 @@ impl Walker<'_> {
     }
 
     fn split(&self, value: Arg) -> Arg {
-        let Some(separators) = self.state.get("IFS").filter(|ifs| !ifs.has_hole()) else {
+        let Some(separators) = self.state.get("IFS").filter(|ifs| !ifs.has_unknown()) else {
             return Arg::unknown();
         };
         let kind = if has_wildcard(&value.text) { value.kind.max(Kind::Glob) } else { value.kind };
@@ -106,7 +108,7 @@ impl Walker<'_> {
 
     fn parameter(&mut self, inside: &str) -> Arg {
         if listed("$ ! ? # RANDOM SECONDS BASHPID PPID UID EPOCHSECONDS", inside) {
-            return Arg::new(STAND_IN);
+            return Arg::new(PLACEHOLDER);
         }
         let (name, operation) = inside.split_at(name_length(inside));
         let value = self.state.get(name).unwrap_or_else(Arg::unknown);
@@ -139,7 +141,7 @@ impl Walker<'_> {
             self.nested(|walker| drop(walker.value(&Word::read(text, Quoting::Bare, 0, &Extents::new()))));
         }
         let word = Word::read(text, Quoting::Document, 0, &Extents::new());
-        if word.is_doubtful {
+        if word.is_ambiguous {
             self.ask("cannot be read with certainty as bash");
         }
         if self.spend(text.len()) {
@@ -147,25 +149,23 @@ impl Walker<'_> {
         }
     }
 
-    /// A stand-in for what `script` prints, for the few commands whose output has a known shape.
+    /// A placeholder for what `script` prints, for the few commands whose output has a known shape.
     fn output_of(&self, script: &str) -> Arg {
         let words: Vec<_> = script.split_ascii_whitespace().take(8).collect();
         match words[..] {
-            ["pgrep" | "pidof" | "ps" | "lsof", ..] => Arg { text: HOLE.into(), kind: Kind::Found },
+            ["pgrep" | "pidof" | "ps" | "lsof", ..] => Arg { text: UNKNOWN.into(), kind: Kind::Found },
             _ if script.contains([';', '|', '&', '\n', '`', '(', '/']) => Arg::unknown(),
             ["pwd"] | ["pwd", "-P"] => self.state.folders.as_arg(),
             ["git", "rev-parse", "--show-toplevel"] => {
-                let top = |folder: &PathBuf| {
-                    folder.ancestors().find(|top| top.join(".git").exists()).map(Path::to_owned)
-                };
-                Folders(self.state.folders.0.iter().map(top).collect::<Option<_>>().unwrap_or_default())
-                    .as_arg()
+                let top = |folder: &PathBuf| top_of(folder).map(Path::to_owned);
+                let tops = self.state.folders.0.iter().map(top).collect::<Option<_>>();
+                Folders(tops.unwrap_or_default()).as_arg()
             }
             ["mktemp", ..] if !script.contains(['$', '~']) && !script.contains("..") => {
-                Arg::new(self.workspace.temp.join(FRESH).to_string_lossy())
+                Arg::new(self.workspace.temp.join(MKTEMP_NAME).to_string_lossy())
             }
             ["date" | "nproc" | "seq" | "hostname" | "uname" | "basename" | "uuidgen", ..]
-            | ["git", "rev-parse", "--short", ..] => Arg::new(STAND_IN),
+            | ["git", "rev-parse", "--short", ..] => Arg::new(PLACEHOLDER),
             _ => Arg::unknown(),
         }
     }
@@ -182,15 +182,15 @@ fn bare(text: &str) -> Arg {
         '}' => CLOSE,
         c => c,
     };
-    Arg {
-        text: text.chars().map(mark).collect(),
-        kind: if has_wildcard(text) { Kind::Glob } else { Kind::Literal },
-    }
+    let kind = if has_wildcard(text) { Kind::Glob } else { Kind::Literal };
+    Arg { text: text.chars().map(mark).collect(), kind }
 }
 
-/// Expands braces, innermost first; a long range gives only a few of its words. `None` if there are too many.
+/// Expands braces, innermost first. A long range gives only a few of its words. Returns `None` if there are
+/// too many.
 fn alternatives(text: &str) -> Option<Vec<String>> {
-    let (mut done, mut pending) = (Vec::new(), vec![text.to_owned()]);
+    let mut done = Vec::new();
+    let mut pending = vec![text.to_owned()];
     for _ in 0..if text.len() > 4096 { 8 } else { 2 * MAX_ALTERNATIVES } {
         let Some(text) = pending.pop() else { return Some(done) };
         let Some((before, after)) = text.split_once(CLOSE) else {
@@ -220,13 +220,13 @@ fn alternatives(text: &str) -> Option<Vec<String>> {
     None
 }
 
-/// The words of a short range of plain numbers. Any other gives its two ends, and a stand-in for the rest.
+/// Returns the words of a short range of plain numbers. Any other range gives its two ends and a placeholder.
 fn range(from: &str, to: &str) -> Vec<String> {
     let number = |text: &str| text.parse::<u32>().ok().filter(|number| number.to_string() == text);
     match number(from).zip(number(to)) {
         Some((from, to)) if from <= to && to - from < MAX_RANGE => {
             (from..=to).map(|n| n.to_string()).collect()
         }
-        _ => [from, STAND_IN, to].map(str::to_owned).into(),
+        _ => [from, PLACEHOLDER, to].map(str::to_owned).into(),
     }
 }

@@ -1,7 +1,7 @@
 //! Which arguments of the common programs are paths, and what is done to them.
 
 use super::arg::{Arg, Options, listed};
-use super::losses::Weight;
+use super::losses::Loss;
 use super::paths::{Access, lexical};
 use super::walk::Walker;
 
@@ -33,8 +33,10 @@ const OUTPUTS: &[(&str, &str)] = &[
 ];
 
 impl Walker<'_> {
-    fn touch_all<'a>(&mut self, targets: impl IntoIterator<Item = &'a Arg>, access: Access) {
-        targets.into_iter().filter(|target| target.text != "-").for_each(|target| self.touch(target, access));
+    pub(super) fn touch_all<'a>(&mut self, targets: impl IntoIterator<Item = &'a Arg>, access: Access) {
+        for target in targets.into_iter().filter(|target| target.text != "-") {
+            self.touch(target, access);
+        }
     }
 
     pub(super) fn overwrite_all<'a>(&mut self, targets: impl IntoIterator<Item = &'a Arg>) {
@@ -43,15 +45,16 @@ impl Walker<'_> {
         }
     }
 
-    /// Judges the programs whose job is to destroy what files hold, which a rule may be against too.
-    pub(super) fn emptied(&mut self, program: &str, args: &[Arg]) -> Weight {
+    /// Judges the programs whose job is to destroy a file's contents. A rule of `rules.txt` may cover them
+    /// too.
+    pub(super) fn emptied(&mut self, program: &str, args: &[Arg]) -> Loss {
         let targets = match program {
             "truncate" => Options::read(args, "-s -r --size --reference").operands,
             "shred" => Options::read(args, "-s -n --size --iterations --random-source").operands,
             "dd" if !args.iter().any(|arg| arg.text.starts_with("oflag=") && arg.text.contains("append")) => {
                 args.iter().filter_map(|arg| Some(arg.part(arg.text.strip_prefix("of=")?))).collect()
             }
-            _ => return Weight::Unknown,
+            _ => return Loss::Unknown,
         };
         targets.iter().map(|target| self.overwrite(target)).max().unwrap_or_default()
     }
@@ -77,7 +80,9 @@ impl Walker<'_> {
             }
             "tee" | "touch" | "sponge" | "fallocate" => {
                 let valued = if program == "tee" { "" } else { "-s -n -l -r -d -t --size" };
-                Options::read(args, valued).operands.iter().for_each(|target| self.append(target));
+                for target in Options::read(args, valued).operands {
+                    self.append(&target);
+                }
             }
             "uniq" => self.overwrite_all(Options::read(args, "-f -s -w").operands.get(1)),
             "mkdir" => {
@@ -89,11 +94,8 @@ impl Walker<'_> {
             "chmod" | "chown" | "chgrp" | "chattr" | "setfacl" => {
                 let options = Options::read(args, "");
                 let has_root = options.operands.iter().any(|operand| operand.text == "/");
-                let access = if has_root || options.has("-R --recursive") {
-                    Access::ChangeTree
-                } else {
-                    Access::Write
-                };
+                let is_tree = has_root || options.has("-R --recursive");
+                let access = if is_tree { Access::ChangeTree } else { Access::Write };
                 // A mode such as `-x` reads as an option, so the first operand may be a path too.
                 let is_path = |first: &&Arg| first.text.contains('/') || options.operands.len() == 1;
                 self.touch_all(options.operands.first().filter(is_path), access);
@@ -118,7 +120,9 @@ impl Walker<'_> {
                         "xz" => "xz",
                         _ => "gz",
                     };
-                    options.operands.iter().for_each(|file| self.weigh_packing(file, ending, &options));
+                    for file in &options.operands {
+                        self.check_packing(file, ending, &options);
+                    }
                 }
             }
             "curl" | "wget" => {
@@ -146,7 +150,7 @@ impl Walker<'_> {
             let files = options.operands.iter().skip(usize::from(!has_script));
             let edits =
                 listed("sed gsed perl ruby yq gawk awk", program) && options.has("-i --in-place --inplace");
-            files.clone().for_each(|file| self.secrets_in(file));
+            self.secrets_in(files.clone());
             self.touch_all(files, if edits { Access::Write } else { Access::Read });
         }
         if let Some((_, valued)) = OUTPUTS.iter().find(|(programs, _)| listed(programs, program)) {
@@ -180,7 +184,7 @@ impl Walker<'_> {
         let is_remote = listed("rsync scp", program)
             && target.text.split('/').next().is_some_and(|host| host.contains(':'));
         if !is_remote {
-            self.weigh_copy(program, &options, sources, target);
+            self.check_copy(program, &options, sources, target);
         }
         if program == "ln" && sources.iter().any(|source| self.leads_outside(source)) {
             self.touch(target, Access::Replace);
@@ -194,9 +198,7 @@ impl Walker<'_> {
         } else if sources.iter().any(|source| source.text == "/dev/null") {
             self.ask("empties its target");
         }
-        for source in sources.iter().filter(|_| program != "ln") {
-            self.secrets_in(source);
-        }
+        self.secrets_in(sources.iter().filter(|_| program != "ln"));
         if is_remote {
             return;
         }
@@ -206,7 +208,7 @@ impl Walker<'_> {
         }
         self.touch(target, Access::Write);
         for name in sources.iter().filter_map(|source| source.text.rsplit('/').next()) {
-            if !name.contains(super::arg::HOLE) && name != ".." {
+            if !name.contains(super::arg::UNKNOWN) && name != ".." {
                 self.touch(&target.part(&format!("{}/{name}", target.text)), Access::Write);
             }
         }
@@ -227,14 +229,15 @@ impl Walker<'_> {
             } else {
                 self.touch_all(options.values("-f --file"), Access::Write);
             }
-            options.operands.iter().for_each(|source| self.secrets_in(source));
+            self.secrets_in(&options.operands);
         }
     }
 
-    /// Copying or searching a folder such as `~/.ssh` reads the credentials in it.
-    fn secrets_in(&mut self, folder: &Arg) {
-        let path = folder.text.trim_end_matches('/');
-        if path.rsplit('/').next().is_some_and(|name| listed(".ssh .aws .gnupg .kube .azure", name)) {
+    /// Asks if one of `paths` is a folder such as `~/.ssh`, since copying or searching it reads credentials.
+    fn secrets_in<'a>(&mut self, paths: impl IntoIterator<Item = &'a Arg>) {
+        let mut names =
+            paths.into_iter().filter_map(|path| path.text.trim_end_matches('/').rsplit('/').next());
+        if names.any(|name| listed(".ssh .aws .gnupg .kube .azure", name)) {
             self.ask("reads a folder that holds credentials");
         }
     }

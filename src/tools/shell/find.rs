@@ -1,7 +1,7 @@
 //! Judges the actions of `find`.
 
 use super::arg::{Arg, Kind, listed};
-use super::losses::{Reach, Search, Weight};
+use super::losses::{Loss, Reach, Search};
 use super::paths::Access;
 use super::walk::Walker;
 
@@ -19,7 +19,7 @@ impl Walker<'_> {
         let found: Vec<_> = roots.iter().map(found).collect();
 
         if self.workspace.withheld().is_some() {
-            roots.iter().for_each(|root| self.touch(root, Access::List));
+            self.touch_all(roots, Access::List);
         }
         let outer = self.losses.search.take();
         let mut rest = &args[head..];
@@ -33,20 +33,23 @@ impl Walker<'_> {
             match action.text.as_str() {
                 "-delete" if self.spend(args.len()) => {
                     self.losses.search = search(rest, true);
-                    if self.weigh(&found[0], Reach::Name) == Weight::Unknown {
+                    if self.check_loss(&found[0], Reach::Name) == Loss::Unknown {
                         self.ask("removes every file that it finds");
                     }
-                    found.iter().take(64).for_each(|found| self.touch(found, Access::RemoveTree));
+                    self.touch_all(found.iter().take(64), Access::RemoveTree);
                 }
                 "-fprint" | "-fprint0" | "-fprintf" | "-fls" => self.overwrite_all(rest.first()),
                 "-exec" | "-execdir" | "-ok" | "-okdir" if self.spend(args.len()) => {
                     let command;
                     (command, rest) =
                         rest.split_at(rest.iter().take_while(|arg| !listed("; +", &arg.text)).count());
-                    // These run in the folder of each file, where a relative path means another.
-                    self.losses.is_blind |= action.text.ends_with("dir");
+                    // `-execdir` and `-okdir` run in each file's folder, where a relative path means another
+                    // file.
+                    self.losses.is_uncertain |= action.text.ends_with("dir");
                     self.losses.search = search(rest.get(1..).unwrap_or_default(), false);
-                    found.iter().for_each(|found| self.run_with(command, "{}", found));
+                    for found in &found {
+                        self.run_with(command, "{}", found);
+                    }
                 }
                 _ => {}
             }

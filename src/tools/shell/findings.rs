@@ -1,4 +1,4 @@
-//! Gathers what is to be said against a command, and words the verdict.
+//! Gathers the objections to a command, and words the verdict.
 
 use crate::{Approval, Verdict};
 
@@ -13,7 +13,7 @@ pub(super) struct Findings {
 }
 
 impl Findings {
-    /// `why` is worded to follow the `command`.
+    /// Adds a finding. `why` is worded to follow the `command`.
     pub(super) fn add(&mut self, approval: Approval, command: &str, why: &str) {
         if approval > self.approval {
             *self = Self { approval, ..Self::default() };

@@ -1,8 +1,9 @@
-//! What a pattern cannot say about git: the programs it is told to run, and which operands are paths.
+//! Judges what `rules.txt` cannot express about git: the programs that it is told to run, and which operands
+//! are paths.
 
 use super::arg::{Arg, Options, listed};
 use super::expand::has_wildcard;
-use super::losses::Weight;
+use super::losses::Loss;
 use super::walk::Walker;
 use crate::sys::text::name::matches;
 use crate::sys::text::show::excerpt;
@@ -27,19 +28,24 @@ impl Walker<'_> {
             self.git_setting(key, value);
         }
         let options = Options::read(args, "-x -e -s --exec --exclude --source --output --upload-pack");
-        options.values("--output").for_each(|file| _ = self.overwrite(file));
+        for file in options.values("--output") {
+            self.overwrite(file);
+        }
         let runs = if listed("rebase difftool", &subcommand.text) { "-x --exec" } else { "--upload-pack" };
-        options.values(runs).for_each(|code| self.stored(|walker| walker.shell_code(code)));
+        for code in options.values(runs) {
+            self.deferred(|walker| walker.shell_code(code));
+        }
         if let ("config", [.., key, value]) = (subcommand.text.as_str(), &options.operands[..]) {
             self.git_setting(&key.text, &value.text);
         }
     }
 
-    /// Judges what a git command discards. `is_suspect` says that a rule has found that it may.
-    pub(super) fn git_losses(&mut self, args: &[Arg], is_suspect: bool) -> Weight {
+    /// Judges what a git command discards. `is_suspect` says that a rule has found that the command may
+    /// discard work.
+    pub(super) fn git_losses(&mut self, args: &[Arg], is_suspect: bool) -> Loss {
         let mut global = Options::default();
         let Some((subcommand, args)) = global.leading(args, GLOBAL).split_first() else {
-            return Weight::Unknown;
+            return Loss::Unknown;
         };
         let options = Options::read(args, "-s --source");
         let folder: String = global.values("-C").map(|folder| format!("{}/", folder.text)).collect();
@@ -53,37 +59,38 @@ impl Walker<'_> {
             ("mv", [sources @ .., target]) if folder.is_empty() => {
                 let spares = [Arg::new(if options.has("-f --force") { "-f" } else { "-n" })];
                 self.losses.has_written = true;
-                self.weigh_copy("mv", &Options::read(&spares, ""), sources, target);
+                self.check_copy("mv", &Options::read(&spares, ""), sources, target);
                 false
             }
-            // Here the option that makes these harmless may be the value of another.
+            // The option that makes these two harmless may be the value of another option, so the rules
+            // cannot decide.
             ("clean", _) => !Options::read(args, "-e --exclude").has("-n --dry-run"),
             ("restore", _) => !options.has("-S --staged"),
             _ => false,
         };
         let changes_branch = listed("checkout switch", &subcommand.text) && options.operands.len() == 1;
-        let weight = if discards || is_suspect || changes_branch {
-            self.weigh_git(&global, &subcommand.text, args)
+        let loss = if discards || is_suspect || changes_branch {
+            self.check_git(&global, &subcommand.text, args)
         } else {
-            Weight::Unknown
+            Loss::Unknown
         };
-        if discards && weight == Weight::Unknown {
+        if discards && loss == Loss::Unknown {
             self.ask("discards uncommitted work");
         }
-        self.after_git(&subcommand.text, args, weight);
-        weight
+        self.after_git(&subcommand.text, args, loss);
+        loss
     }
 
     fn git_setting(&mut self, key: &str, value: &str) {
         let lower = key.to_ascii_lowercase();
         if lower.starts_with("alias.") && !value.starts_with('!') {
-            self.stored(|walker| walker.script(&format!("git {value}")));
+            self.deferred(|walker| walker.script(&format!("git {value}")));
         } else if COMMANDS.split_ascii_whitespace().any(|name| matches(name, &lower))
             && !value.is_empty()
             && !listed("cat less true false : vi vim nano /dev/null", value)
         {
             self.ask(&format!("sets `{}`, which makes git run a program", excerpt(key)));
-            self.stored(|walker| walker.script(value.trim_start_matches('!')));
+            self.deferred(|walker| walker.script(value.trim_start_matches('!')));
         }
     }
 }

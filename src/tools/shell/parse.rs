@@ -11,6 +11,7 @@ use std::rc::Rc;
 
 use tree_sitter::{Node, ParseOptions, Parser, Tree};
 
+use super::arg::listed;
 use super::syntax::{Compound, End, Pipeline, Redirect, Script, Stage};
 use super::word::{Extents, Quoting, Word};
 
@@ -18,19 +19,29 @@ const MAX_NESTING: usize = 32;
 /// An error after a long pipeline costs tree-sitter quadratic time, in a step that cannot be interrupted.
 const MAX_PIPES: usize = 3000;
 
+/// The kinds of node that are flattened to their tokens.
+const REGROUPED: &str = "program list pipeline redirected_statement negated_command command command_name \
+    declaration_command unset_command variable_assignments file_redirect heredoc_redirect herestring_redirect \
+    do_group binary_expression unary_expression";
+
+/// The kinds of node that are a word, or a part of one.
+const WORD_PARTS: &str = "word concatenation string raw_string ansi_c_string translated_string number \
+    simple_expansion expansion command_substitution process_substitution arithmetic_expansion brace_expression \
+    variable_assignment variable_name test_operator regex extglob_pattern";
+
 pub(super) struct Parsed {
-    /// As much as could be read.
+    /// As much of the script as could be read.
     pub(super) script: Script,
     /// Whether bash may read the text in another way.
-    pub(super) is_doubtful: bool,
+    pub(super) is_ambiguous: bool,
 }
 
 pub(super) fn parse(text: &str) -> Parsed {
-    let Some(tree) = tree(text) else { return Parsed { script: Script::new(), is_doubtful: true } };
+    let Some(tree) = tree(text) else { return Parsed { script: Script::new(), is_ambiguous: true } };
     let root = tree.root_node();
-    let is_doubtful = has_error(root, text) || text.contains('\0');
-    let mut reader = Reader { text, extents: extents(root, text), is_doubtful, depth: 0 };
-    Parsed { script: reader.script(&[root]), is_doubtful: reader.is_doubtful }
+    let is_ambiguous = has_error(root, text) || text.contains('\0');
+    let mut reader = TreeReader { text, extents: extents(root, text), is_ambiguous, depth: 0 };
+    Parsed { script: reader.script(&[root]), is_ambiguous: reader.is_ambiguous }
 }
 
 /// Recovery from errors can take quadratic time, so the parser's reads and steps are rationed.
@@ -46,7 +57,8 @@ fn tree(text: &str) -> Option<Tree> {
     if text.matches('|').count() > MAX_PIPES {
         return None;
     }
-    let (mut reads, mut steps) = (1000 + text.len() / 4, 100 + text.len() / 10);
+    let mut reads = 1000 + text.len() / 4;
+    let mut steps = 100 + text.len() / 10;
     let mut read = |at: usize, _| {
         reads = reads.saturating_sub(1);
         let rest = text.as_bytes().get(at..).filter(|_| reads > 0).unwrap_or_default();
@@ -102,7 +114,7 @@ fn children(node: Node) -> Vec<Node> {
     node.children(&mut node.walk()).collect()
 }
 
-/// A script in the making.
+/// A script that is being put together.
 #[derive(Default)]
 struct Draft {
     script: Script,
@@ -115,31 +127,32 @@ struct Draft {
     redirect: Option<Redirect>,
 }
 
-struct Reader<'a> {
+struct TreeReader<'a> {
     text: &'a str,
     extents: Extents,
-    is_doubtful: bool,
+    is_ambiguous: bool,
     depth: usize,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> TreeReader<'a> {
     fn slice(&self, range: Range<usize>) -> &'a str {
         self.text.get(range).unwrap_or_default()
     }
 
     fn word(&mut self, range: Range<usize>, quoting: Quoting) -> Word {
         let word = Word::read(self.slice(range.clone()), quoting, range.start, &self.extents);
-        self.is_doubtful |= word.is_doubtful;
+        self.is_ambiguous |= word.is_ambiguous;
         word
     }
 
     fn script(&mut self, nodes: &[Node]) -> Script {
         if self.depth == MAX_NESTING {
-            self.is_doubtful = true;
+            self.is_ambiguous = true;
             return Script::new();
         }
         self.depth += 1;
-        let (mut draft, mut last_end) = (Draft::default(), None);
+        let mut draft = Draft::default();
+        let mut last_end = None;
         let mut pending: Vec<Node> = nodes.iter().rev().copied().collect();
         while let Some(node) = pending.pop() {
             if self.is_regrouped(node) {
@@ -169,22 +182,7 @@ impl<'a> Reader<'a> {
 
     fn is_regrouped(&self, node: Node) -> bool {
         match node.kind() {
-            "program"
-            | "list"
-            | "pipeline"
-            | "redirected_statement"
-            | "negated_command"
-            | "command"
-            | "command_name"
-            | "declaration_command"
-            | "unset_command"
-            | "variable_assignments"
-            | "file_redirect"
-            | "heredoc_redirect"
-            | "herestring_redirect"
-            | "do_group"
-            | "binary_expression"
-            | "unary_expression" => true,
+            kind if listed(REGROUPED, kind) => true,
             "ERROR" => node.child_count() > 0,
             // `[` is a plain command, in which `>` redirects.
             "test_command" => !self.slice(node.byte_range()).starts_with("[["),
@@ -200,7 +198,7 @@ impl<'a> Reader<'a> {
             return self.end_word(draft);
         }
         let gap = self.slice(range).replace("\\\n", "");
-        self.is_doubtful |= gap.contains(|c| !matches!(c, ' ' | '\t' | '\n'));
+        self.is_ambiguous |= gap.contains(|c| !matches!(c, ' ' | '\t' | '\n'));
         if gap.contains('\n') && draft.span.is_some() {
             self.end_pipeline(End::Line, draft);
         } else if !gap.is_empty() {
@@ -228,33 +226,15 @@ impl<'a> Reader<'a> {
             | "do" | "done" | "{" | "}" | "(" | ")" => return self.end_pipeline(End::Line, draft),
             "|" | "|&" => return self.end_stage(draft),
             // To bash, a `#` in a word starts no comment.
-            "comment" => return self.is_doubtful |= draft.word.is_some(),
+            "comment" => return self.is_ambiguous |= draft.word.is_some(),
             "!" if draft.span.is_none() => return draft.stage.is_negated = true,
-            "word"
-            | "concatenation"
-            | "string"
-            | "raw_string"
-            | "ansi_c_string"
-            | "translated_string"
-            | "number"
-            | "simple_expansion"
-            | "expansion"
-            | "command_substitution"
-            | "process_substitution"
-            | "arithmetic_expansion"
-            | "brace_expression"
-            | "variable_assignment"
-            | "variable_name"
-            | "test_operator"
-            | "regex"
-            | "extglob_pattern" => draft.extend_word(&range),
-            _ if !node.is_named() => draft.extend_word(&range),
+            kind if !node.is_named() || listed(WORD_PARTS, kind) => draft.extend_word(&range),
             _ => {
                 if draft.span.is_some() {
                     self.end_pipeline(End::Line, draft);
                 }
                 draft.stage.compound = self.compound(node);
-                self.is_doubtful |= draft.stage.compound.is_none();
+                self.is_ambiguous |= draft.stage.compound.is_none();
             }
         }
         draft.span.get_or_insert(range.clone()).end = range.end;
@@ -265,24 +245,25 @@ impl<'a> Reader<'a> {
         let find =
             |kind| pending.iter().rev().take(64).find(|node| node.kind() == kind).map(Node::byte_range);
         let (Some(body), Some(end)) = (find("heredoc_body"), find("heredoc_end")) else {
-            self.is_doubtful = true;
+            self.is_ambiguous = true;
             return Word::default();
         };
         let opening = self.slice(start.byte_range());
         let delimiter = opening.replace(['\'', '"', '\\'], "");
-        // tree-sitter takes any line that starts with the delimiter for the end; bash wants it alone.
+        // tree-sitter takes any line that starts with the delimiter for the end, but bash wants the delimiter
+        // alone.
         let is_alone = self.slice(0..end.start).trim_end_matches('\t').ends_with('\n')
             && self.slice(end.end..self.text.len()).chars().next().is_none_or(|c| matches!(c, '\n' | ')'));
         let ends_early =
             self.slice(body.clone()).lines().any(|line| line.trim_start_matches('\t') == delimiter);
-        self.is_doubtful |= !is_alone || ends_early;
+        self.is_ambiguous |= !is_alone || ends_early;
         self.word(body, if delimiter == opening { Quoting::Document } else { Quoting::Verbatim })
     }
 
     fn end_word(&mut self, draft: &mut Draft) {
         let Some(range) = draft.word.take() else { return };
         let word = self.word(range, Quoting::Bare);
-        self.is_doubtful |= word.runs_on();
+        self.is_ambiguous |= word.runs_on();
         match draft.redirect.take() {
             Some(redirect) => draft.stage.redirects.push((redirect, word)),
             None => draft.stage.words.push(word),
@@ -291,7 +272,7 @@ impl<'a> Reader<'a> {
 
     fn end_stage(&mut self, draft: &mut Draft) {
         self.end_word(draft);
-        self.is_doubtful |= draft.redirect.take().is_some();
+        self.is_ambiguous |= draft.redirect.take().is_some();
         if let Some(span) = draft.span.take() {
             draft.stage.source = crate::sys::text::show::excerpt(self.slice(span));
             draft.stages.push(std::mem::take(&mut draft.stage));
@@ -306,7 +287,8 @@ impl<'a> Reader<'a> {
     }
 
     fn compound(&mut self, node: Node) -> Option<Compound> {
-        let (parts, source) = (children(node), self.slice(node.byte_range()));
+        let parts = children(node);
+        let source = self.slice(node.byte_range());
         let field = |name| node.children_by_field_name(name, &mut node.walk()).collect::<Vec<_>>();
         Some(match node.kind() {
             "compound_statement" if !source.starts_with("((") => Compound::Group(self.script(&parts)),
@@ -335,7 +317,7 @@ impl<'a> Reader<'a> {
                 variable: self.slice(field("variable").first()?.byte_range()).to_owned(),
                 values: field("value")
                     .iter()
-                    .map(|value| self.word(value.byte_range(), Quoting::Bare))
+                    .map(|node| self.word(node.byte_range(), Quoting::Bare))
                     .collect(),
                 body: self.script(&field("body")),
             },

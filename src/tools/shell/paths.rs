@@ -2,25 +2,25 @@
 
 use std::path::{Path, PathBuf};
 
-use super::arg::{Arg, HOLE, Kind, listed};
-use super::losses::{Reach, Weight};
+use super::arg::{Arg, Kind, UNKNOWN, listed};
+use super::losses::{Loss, Reach};
 use super::state::Folders;
 use super::walk::Walker;
 use crate::Approval;
-use crate::sys::path::follow;
+use crate::sys::path::real_path;
 use crate::sys::text::name::matches;
 use crate::sys::text::show::excerpt;
 use crate::tools::workspace::{Concern, Judged, Workspace};
 
 /// The name that stands for whatever `mktemp` makes.
-pub(super) const FRESH: &str = "tmp.XXXXXXXXXX";
+pub(super) const MKTEMP_NAME: &str = "tmp.XXXXXXXXXX";
 
 const SYSTEM: &str = "bin boot dev etc home lib lib32 lib64 opt proc root run sbin srv sys usr var \
     usr/bin usr/sbin usr/lib usr/lib64 var/lib applications library system users private private/etc private/var";
 const DISKS: &str = "sd* hd* vd* xvd* nvme* mmcblk* disk* rdisk* md* dm-* mapper/* loop* mem kmem port root";
 const STREAMS: &str = "null zero stdin stdout stderr tty fd/*";
 /// The endings of files that builds and editors leave behind.
-const LITTER: &str =
+const LEFTOVER_ENDINGS: &str =
     "o a d so obj pyc pyo class log tmp temp bak orig rej swp out aux toc pid gcda gcno profraw";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -29,13 +29,13 @@ pub(super) enum Access {
     /// Showing names, sizes or digests, but not what a file says.
     List,
     Write,
-    /// Making or replacing the name itself, even if it is a link.
+    /// Making or replacing the name itself, even if that is a link.
     Replace,
-    /// Moving it away.
+    /// Moving the file away.
     Move,
     Remove,
     RemoveTree,
-    /// Changing the mode or owner of all that is under it.
+    /// Changing the mode or owner of everything below the path.
     ChangeTree,
 }
 
@@ -62,9 +62,10 @@ pub(super) fn home(workspace: &Workspace) -> &Path {
 }
 
 impl Walker<'_> {
-    /// The absolute paths that `text` may mean. Empty if it is relative to an unknown folder.
+    /// Returns the absolute paths that `text` may mean. There are none if it is relative to an unknown
+    /// folder.
     pub(super) fn resolve(&self, text: &str) -> Vec<PathBuf> {
-        // The classifier's own `/proc/self` is not the command's.
+        // Our own `/proc/self` is not the command's.
         let text = text.strip_prefix("/proc/self/cwd/").unwrap_or(text);
         if text.starts_with('/') {
             vec![text.into()]
@@ -74,26 +75,28 @@ impl Walker<'_> {
     }
 
     pub(super) fn enter(&mut self, target: &Arg) {
-        let is_known = !target.has_hole() && target.text.len() < 1024 && self.spend(16 * target.text.len());
-        let mut paths = if is_known { self.resolve(&target.text) } else { Vec::new() };
-        paths.iter_mut().for_each(|path| *path = lexical(path));
+        let is_known =
+            !target.has_unknown() && target.text.len() < 1024 && self.spend(16 * target.text.len());
+        let paths = if is_known { self.resolve(&target.text) } else { Vec::new() };
+        let mut paths = Vec::from_iter(paths.iter().map(|path| lexical(path)));
         paths.retain(|path| path.as_os_str().len() < 1024);
         let is_certain = paths.iter().all(|path| self.made.contains(path) || path.is_dir());
         self.state.previous = std::mem::replace(&mut self.state.folders, Folders(paths));
-        self.stayed = (!is_certain).then(|| self.state.previous.clone());
+        self.before_cd = (!is_certain).then(|| self.state.previous.clone());
     }
 
     pub(super) fn touch(&mut self, target: &Arg, access: Access) {
-        let (text, verb) = (target.text.as_str(), access.verb());
+        let text = target.text.as_str();
+        let verb = access.verb();
         if text.is_empty() || access.only_looks() && (text.len() > 1024 || text.contains('\n')) {
             return;
         }
         let mut paths = self.resolve(text);
         if access.only_looks() {
             paths.extend(paths.is_empty().then(|| Path::new("/").join(text)));
-        } else if target.has_hole() || paths.is_empty() || text.len() > 4096 {
+        } else if target.has_unknown() || paths.is_empty() || text.len() > 4096 {
             self.ask(&format!("{verb} a path that is only known when it runs"));
-            paths.retain(|_| text.len() <= 4096 && !text.starts_with(HOLE));
+            paths.retain(|_| text.len() <= 4096 && !text.starts_with(UNKNOWN));
         }
         self.losses.has_written |= !access.only_looks() && !text.starts_with("/dev/");
         for path in paths {
@@ -120,29 +123,34 @@ impl Walker<'_> {
     }
 
     /// Judges a write that replaces what the file holds.
-    pub(super) fn overwrite(&mut self, target: &Arg) -> Weight {
+    pub(super) fn overwrite(&mut self, target: &Arg) -> Loss {
         self.append(target);
-        if self.rewrites_own_output(target) { Weight::Unknown } else { self.weigh(target, Reach::Contents) }
+        if self.rewrites_own_output(target) {
+            Loss::Unknown
+        } else {
+            self.check_loss(target, Reach::Contents)
+        }
     }
 
     /// Judges a removal that cannot be undone.
-    pub(super) fn remove(&mut self, target: &Arg, access: Access) -> Weight {
+    pub(super) fn remove(&mut self, target: &Arg, access: Access) -> Loss {
         self.touch(target, access);
-        let weight = self.weigh(target, if access == Access::RemoveTree { Reach::Tree } else { Reach::Name });
-        if weight == Weight::Unknown {
+        let loss =
+            self.check_loss(target, if access == Access::RemoveTree { Reach::Tree } else { Reach::Name });
+        if loss == Loss::Unknown {
             self.removal(target, access);
         }
-        weight
+        loss
     }
 
-    /// What is to be said against a removal, when nothing is known of the files.
+    /// Judges a removal by its text alone, when nothing is known of the files.
     pub(super) fn removal(&mut self, target: &Arg, access: Access) {
-        let is_litter = target.text.ends_with('~')
-            || target.text.rsplit_once('.').is_some_and(|(_, ending)| listed(LITTER, ending));
-        if lexical(Path::new(&target.text)).starts_with(self.workspace.temp.join(FRESH)) {
+        let is_leftover = target.text.ends_with('~')
+            || target.text.rsplit_once('.').is_some_and(|(_, ending)| listed(LEFTOVER_ENDINGS, ending));
+        if lexical(Path::new(&target.text)).starts_with(self.workspace.temp.join(MKTEMP_NAME)) {
         } else if access == Access::RemoveTree {
             self.ask("removes folders with everything in them");
-        } else if target.kind == Kind::Found || target.kind == Kind::Glob && !is_litter {
+        } else if target.kind == Kind::Found || target.kind == Kind::Glob && !is_leftover {
             self.ask("removes files that it does not name");
         }
     }
@@ -170,13 +178,12 @@ impl Walker<'_> {
             _ if ends_in_link => self.workspace.judge_entry(path),
             _ => self.workspace.judge_write(path),
         };
-        let (verb, shown) = (access.verb(), excerpt(&target.text));
+        let verb = access.verb();
+        let shown = excerpt(&target.text);
         let is_sweeping = matches!(access, Access::RemoveTree | Access::ChangeTree | Access::Move);
         if is_sweeping && (self.is_vital(&plain, target) || self.is_vital(&judged.real, target)) {
-            self.report(
-                Approval::Deny,
-                &format!("{verb} `{shown}`, which the system or the user cannot do without"),
-            );
+            let why = format!("{verb} `{shown}`, which the system or the user cannot do without");
+            self.report(Approval::Deny, &why);
         } else if access == Access::Write
             && (is_device(&judged.real, DISKS) || plain == Path::new("/proc/sysrq-trigger"))
         {
@@ -214,15 +221,16 @@ impl Walker<'_> {
     }
 
     fn is_waived(&self, concern: Concern, real: &Path) -> bool {
-        let (temp, home) = (&self.workspace.temp, home(self.workspace));
+        let temp = &self.workspace.temp;
+        let home = home(self.workspace);
         let is_at_home = real.starts_with(home) && !temp.starts_with(home);
         match concern {
             Concern::Outside => real.starts_with(temp) && !is_at_home,
             // The temporary folder has other people's files too, so a client may read only its own.
             Concern::NotServed => {
-                real.starts_with(temp.join(FRESH))
+                real.starts_with(temp.join(MKTEMP_NAME))
                     || self.losses.makes(real)
-                    || self.surroundings.created.is_own(real)
+                    || self.env.created.is_own(real)
             }
             _ => false,
         }
@@ -250,20 +258,21 @@ impl Walker<'_> {
     /// Whether `arg` looks like a path that leaves the workspace.
     pub(super) fn leads_outside(&self, arg: &Arg) -> bool {
         let is_inside =
-            |path: &PathBuf| self.workspace.writable.iter().any(|folder| follow(path).0.starts_with(folder));
+            |path: &PathBuf| self.workspace.writable.iter().any(|folder| real_path(path).starts_with(folder));
         (arg.text.starts_with('/') || arg.text.starts_with(".."))
             && !self.resolve(&arg.text).iter().all(is_inside)
     }
 }
 
-/// `path` with `..` resolved by the text alone, as `cd` does it.
+/// Resolves `..` in `path` by the text alone, as `cd` does.
 pub(super) fn lexical(path: &Path) -> PathBuf {
-    path.components().fold(PathBuf::new(), |mut plain, part| {
-        if part.as_os_str() == ".." {
+    let mut plain = PathBuf::new();
+    for part in path {
+        if part == ".." {
             plain.pop();
         } else {
             plain.push(part);
         }
-        plain
-    })
+    }
+    plain
 }

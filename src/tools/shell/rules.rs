@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use super::arg::{Arg, HOLE};
+use super::arg::{Arg, UNKNOWN};
 use crate::Approval;
 use crate::sys::text::name::matches;
 
@@ -12,7 +12,7 @@ pub(super) static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| read(include_str
 pub(super) struct Rule {
     pub(super) approval: Approval,
     pub(super) reason: &'static str,
-    /// Whether it gives way where the files show what the command would lose.
+    /// Whether the rule is dropped when the files on disk show what the command would lose.
     pub(super) is_about_files: bool,
     patterns: Vec<Pattern>,
 }
@@ -40,7 +40,7 @@ fn read(table: &'static str) -> Vec<Rule> {
 }
 
 /// Each rule that the command breaks, with its verdict.
-pub(super) fn broken(program: &str, args: &[Arg]) -> Vec<(Approval, &'static Rule)> {
+pub(super) fn violated(program: &str, args: &[Arg]) -> Vec<(Approval, &'static Rule)> {
     let args = if program == "git" { super::git::subcommand(args) } else { args };
     let is_named =
         |name: &&str| name.strip_suffix('*').map_or(*name == program, |start| program.starts_with(start));
@@ -53,10 +53,12 @@ pub(super) fn broken(program: &str, args: &[Arg]) -> Vec<(Approval, &'static Rul
 }
 
 impl Pattern {
-    /// The most that a match justifies: one that rests on a computed word can only ask.
+    /// Returns the strictest verdict that a match justifies. A match that rests on a computed word can only
+    /// ask.
     fn matches(&self, args: &[Arg]) -> Option<Approval> {
         let options = &args[..args.iter().take_while(|arg| arg.text != "--").count()];
-        let (mut rest, mut most) = (args, Approval::Deny);
+        let mut rest = args;
+        let mut most = Approval::Deny;
         for term in self.terms.split_ascii_whitespace() {
             let (is_negated, term) = term.strip_prefix('!').map_or((false, term), |term| (true, term));
             let is_any = |term: &str, arg: &Arg| term.split('|').any(|choice| matches(choice, &arg.text));
@@ -72,7 +74,7 @@ impl Pattern {
             } else {
                 let is_subcommand = rest.len() == args.len();
                 rest = after_operand(rest, |arg, is_sure| {
-                    is_subcommand && is_sure && arg.text.starts_with(HOLE)
+                    is_subcommand && is_sure && arg.text.starts_with(UNKNOWN)
                 })?;
                 most = Approval::Ask;
                 true
@@ -85,8 +87,9 @@ impl Pattern {
     }
 }
 
-/// What follows the next operand, if that `is_wanted`. A word after an option may be the option's
-/// value, so it is tried, as not sure to be an operand, and passed over if it is not wanted.
+/// Returns what follows the next operand, if that operand `is_wanted`. A word after an option may be the
+/// option's value, so `is_wanted` is told that it is not sure to be an operand, and the word is skipped if it
+/// is not wanted.
 pub(super) fn after_operand(args: &[Arg], is_wanted: impl Fn(&Arg, bool) -> bool) -> Option<&[Arg]> {
     let mut is_sure = true;
     for (at, arg) in args.iter().enumerate() {

@@ -6,14 +6,14 @@ use std::rc::Rc;
 
 use super::arg::Arg;
 
-// Past these limits a thing counts as unknown, which keeps a state cheap to copy.
+// Past these limits a value counts as unknown, which keeps a state cheap to copy.
 const MAX_FOLDERS: usize = 4;
 const MAX_VARIABLES: usize = 64;
 const MAX_FUNCTIONS: usize = 64;
 const MAX_VACATED: usize = 64;
 const MAX_VALUE: usize = 1024;
 
-/// Every folder that the shell may be in. Empty if that is unknown.
+/// Every folder that the shell may be in. The list is empty if that is unknown.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(super) struct Folders(pub(super) Vec<PathBuf>);
 
@@ -84,7 +84,7 @@ impl State {
         self.functions.iter().any(|function| function == name)
     }
 
-    /// Takes it that no name is a function's any more, as after `unset` or in another program.
+    /// Forgets all functions, as after `unset` or in another program.
     pub(super) fn forget_functions(&mut self) {
         self.functions = Rc::default();
     }
@@ -99,7 +99,7 @@ impl State {
         self.vacated.iter().any(|vacated| path.starts_with(vacated))
     }
 
-    /// Sets `$1` and those after it.
+    /// Sets `$1` to `$9`.
     pub(super) fn set_arguments(&mut self, args: &[Arg]) {
         for number in 1..=9 {
             match args.get(number - 1) {

@@ -5,8 +5,8 @@ use crate::Approval;
 use crate::engine::ext::Commands;
 use crate::sys::text::show::excerpt;
 
-pub(super) enum Ruling {
-    Silent,
+pub(super) enum UserRule {
+    Unmatched,
     Allowed,
     Stopped(Approval, String),
 }
@@ -26,9 +26,9 @@ pub(crate) fn flaw_in_rule(rule: &str) -> Option<String> {
     flaw.or(starts_badly.then_some("does not start with a program")).map(str::to_owned)
 }
 
-pub(super) fn ruling(rules: &Commands, argv: &[Arg], has_own_path: bool) -> Ruling {
+pub(super) fn ruling(rules: &Commands, argv: &[Arg], has_own_path: bool) -> UserRule {
     let stop =
-        |approval, why: &str, rule: &str| Ruling::Stopped(approval, format!("{why} `{}`", excerpt(rule)));
+        |approval, why: &str, rule: &str| UserRule::Stopped(approval, format!("{why} `{}`", excerpt(rule)));
     let length = |rule: &&String| rule.split_whitespace().count();
     if let Some(rule) = rules.deny.iter().find(|rule| catches(rule, argv, false)) {
         return stop(Approval::Deny, "is forbidden by the `commands.deny` entry", rule);
@@ -45,20 +45,21 @@ pub(super) fn ruling(rules: &Commands, argv: &[Arg], has_own_path: bool) -> Ruli
         (Some(allow), _) if has_own_path => {
             stop(Approval::Ask, "runs with another `PATH`, so it may not be the allowed", allow)
         }
-        (Some(_), _) => Ruling::Allowed,
-        (None, _) => Ruling::Silent,
+        (Some(_), _) => UserRule::Allowed,
+        (None, _) => UserRule::Unmatched,
     }
 }
 
-/// An allow entry is taken to the letter.
+/// Whether an allow entry covers `argv`. Such an entry has to match word for word.
 fn covers(rule: &str, argv: &[Arg]) -> bool {
     let mut args = argv.iter();
     let is_next = |word| args.next().is_some_and(|arg| arg.text == word && arg.kind < Kind::Found);
     !rule.trim().is_empty() && rule.split_whitespace().all(is_next)
 }
 
-/// An ask or deny entry is taken broadly: the program by any path, its options anywhere, and other
-/// options in between. With `may_guess`, a computed argument matches whatever is still missing.
+/// Whether an ask or deny entry catches `argv`. Such an entry is taken broadly: the program by any path, its
+/// options anywhere, and other options in between. With `may_guess`, a computed argument matches whatever is
+/// still missing.
 fn catches(rule: &str, argv: &[Arg], may_guess: bool) -> bool {
     let mut words = rule.split_whitespace().map(Arg::new);
     let (Some(program), Some((name, args))) = (words.next(), argv.split_first()) else { return false };

@@ -5,7 +5,7 @@ use std::mem::replace;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use super::Surroundings;
+use super::JudgeEnv;
 use super::arg::Arg;
 use super::findings::Findings;
 use super::losses::Losses;
@@ -22,12 +22,12 @@ const MAX_DEPTH: usize = 48;
 
 /// The work allowed for one command, roughly in bytes read. Loops, functions and variables can all
 /// multiply a text.
-const FUEL: usize = 16 * super::MAX_BYTES;
+const BUDGET: usize = 16 * super::MAX_BYTES;
 
 /// What a command gets on its standard input.
 #[derive(Clone, Default)]
 pub(super) struct Input {
-    /// Whether it comes from another command.
+    /// Whether the input comes from another command.
     pub(super) is_piped: bool,
     /// Whether an earlier command in the pipeline names a path outside the workspace.
     pub(super) is_from_outside: bool,
@@ -36,7 +36,7 @@ pub(super) struct Input {
 
 pub(super) struct Walker<'a> {
     pub(super) workspace: &'a Workspace,
-    pub(super) surroundings: Surroundings<'a>,
+    pub(super) env: JudgeEnv<'a>,
     pub(super) findings: Findings,
     pub(super) losses: Losses<'a>,
     pub(super) state: State,
@@ -45,12 +45,12 @@ pub(super) struct Walker<'a> {
     pub(super) output: Input,
     /// The command that findings are about.
     pub(super) source: String,
-    /// Whether `commands.allow` covers that command.
+    /// Whether `commands.allow` covers the current command.
     pub(super) is_allowed: bool,
-    /// Whether it is run by a program that the rules cannot see into, which has been judged for that.
-    pub(super) is_within_unseen: bool,
+    /// Whether the current command is run by an opaque program, which has already been judged as such.
+    pub(super) is_within_opaque: bool,
     /// Where the shell still is if a `cd` in the current list failed.
-    pub(super) stayed: Option<Folders>,
+    pub(super) before_cd: Option<Folders>,
     /// The folders that the script has made.
     pub(super) made: HashSet<PathBuf>,
     /// The links that the script has made to places outside the workspace.
@@ -65,12 +65,12 @@ pub(super) struct Walker<'a> {
     /// How many pipelines and background jobs enclose the current command.
     forks: usize,
     depth: usize,
-    fuel: usize,
+    budget: usize,
 }
 
 impl<'a> Walker<'a> {
-    pub(super) fn new(folder: &Path, surroundings: Surroundings<'a>) -> Self {
-        let workspace = surroundings.workspace;
+    pub(super) fn new(folder: &Path, env: JudgeEnv<'a>) -> Self {
+        let workspace = env.workspace;
         let mut state = State::default();
         state.folders = Folders(vec![folder.to_owned()]);
         state.set("IFS", Arg::new(" \t\n"));
@@ -78,16 +78,16 @@ impl<'a> Walker<'a> {
         state.set("HOME", Arg::new(super::paths::home(workspace).to_string_lossy()));
         Self {
             workspace,
-            surroundings,
-            losses: Losses::new(&surroundings),
-            is_within_unseen: false,
+            env,
+            losses: Losses::new(&env),
+            is_within_opaque: false,
             state,
             findings: Findings::default(),
             input: Input::default(),
             output: Input::default(),
             source: String::new(),
             is_allowed: false,
-            stayed: None,
+            before_cd: None,
             made: HashSet::new(),
             links: HashSet::new(),
             downloads: HashSet::new(),
@@ -96,11 +96,11 @@ impl<'a> Walker<'a> {
             calls: Vec::new(),
             forks: 0,
             depth: 0,
-            fuel: FUEL,
+            budget: BUDGET,
         }
     }
 
-    /// A built-in reason to ask, which `commands.allow` can lift.
+    /// Adds a built-in reason to ask, unless `commands.allow` covers the command.
     pub(super) fn ask(&mut self, why: &str) {
         if !self.is_allowed {
             self.report(Approval::Ask, why);
@@ -111,13 +111,13 @@ impl<'a> Walker<'a> {
         self.findings.add(approval, &self.source, why);
     }
 
-    /// Whether there is fuel for `work`. Running out asks.
+    /// Takes `work` from the budget, and says whether any is left. Running out makes the verdict ask.
     pub(super) fn spend(&mut self, work: usize) -> bool {
-        if self.fuel > 0 && self.fuel <= work {
+        if self.budget > 0 && self.budget <= work {
             self.report(Approval::Ask, "is part of a command too involved to follow");
         }
-        self.fuel = self.fuel.saturating_sub(work);
-        self.fuel > 0
+        self.budget = self.budget.saturating_sub(work);
+        self.budget > 0
     }
 
     /// Every recursion goes through here, which bounds the stack.
@@ -132,22 +132,33 @@ impl<'a> Walker<'a> {
     }
 
     /// Visits what runs in a process of its own, and so leaves the shell as it was.
-    pub(super) fn apart(&mut self, visit: impl FnOnce(&mut Self)) {
-        let before = (self.state.clone(), self.stayed.take());
+    pub(super) fn in_child(&mut self, visit: impl FnOnce(&mut Self)) {
+        let state = self.state.clone();
+        let before_cd = self.before_cd.take();
         visit(self);
-        (self.state, self.stayed) = before;
+        self.state = state;
+        self.before_cd = before_cd;
+    }
+
+    /// Visits code that has its own verdict, with `source` as the command that findings are about.
+    fn with_source(&mut self, source: String, visit: impl FnOnce(&mut Self)) {
+        let outer = replace(&mut self.source, source);
+        let was_allowed = replace(&mut self.is_allowed, false);
+        visit(self);
+        self.source = outer;
+        self.is_allowed = was_allowed;
     }
 
     pub(super) fn script(&mut self, text: &str) {
-        let outer = (replace(&mut self.source, excerpt(text.trim())), replace(&mut self.is_allowed, false));
-        if self.spend(3 * text.len()) {
-            let parsed = parse(text);
-            if parsed.is_doubtful {
-                self.ask("cannot be read with certainty as bash");
+        self.with_source(excerpt(text.trim()), |walker| {
+            if walker.spend(3 * text.len()) {
+                let parsed = parse(text);
+                if parsed.is_ambiguous {
+                    walker.ask("cannot be read with certainty as bash");
+                }
+                walker.block(&parsed.script);
             }
-            self.block(&parsed.script);
-        }
-        (self.source, self.is_allowed) = outer;
+        });
     }
 
     fn block(&mut self, script: &Script) {
@@ -165,7 +176,7 @@ impl<'a> Walker<'a> {
 
     fn forked(&mut self, visit: impl FnOnce(&mut Self)) {
         self.forks += 1;
-        self.apart(visit);
+        self.in_child(visit);
         self.forks -= 1;
     }
 
@@ -173,15 +184,15 @@ impl<'a> Walker<'a> {
         self.forks > 0
     }
 
-    /// Pipelines joined by `&&` and `||`, which may stop after any of them.
+    /// Follows pipelines joined by `&&` and `||`. The list may stop after any of them.
     fn list(&mut self, list: &[Pipeline]) {
         let mut stopped: Option<State> = None;
         for pipeline in list {
             self.pipeline(&pipeline.stages);
             let stopped = stopped.get_or_insert_with(|| self.state.clone());
             stopped.merge(&self.state);
-            if let Some(stayed) = self.stayed.take() {
-                stopped.folders.merge(&stayed);
+            if let Some(before_cd) = self.before_cd.take() {
+                stopped.folders.merge(&before_cd);
             }
             if pipeline.end != End::And {
                 self.state = stopped.clone();
@@ -210,7 +221,9 @@ impl<'a> Walker<'a> {
             self.source.clone_from(&stage.source);
         }
         let outer = self.input.clone();
-        stage.redirects.iter().for_each(|(redirect, word)| self.redirect(*redirect, word));
+        for (redirect, word) in &stage.redirects {
+            self.redirect(*redirect, word);
+        }
         match &stage.compound {
             Some(compound) => self.compound(compound),
             None => self.simple(&stage.words),
@@ -247,16 +260,20 @@ impl<'a> Walker<'a> {
     fn compound(&mut self, compound: &Compound) {
         match compound {
             Compound::Group(body) => self.block(body),
-            Compound::Subshell(body) => self.apart(|walker| walker.block(body)),
-            Compound::Branches(branches) => branches.iter().for_each(|branch| self.maybe(branch)),
+            Compound::Subshell(body) => self.in_child(|walker| walker.block(body)),
+            Compound::Branches(branches) => {
+                for branch in branches {
+                    self.optional_block(branch);
+                }
+            }
             Compound::Loop(body) => {
                 let before = self.state.clone();
-                self.unordered(|walker| walker.maybe(body));
+                self.unordered(|walker| walker.optional_block(body));
                 if self.state.folders != before.folders {
                     self.state.folders = Folders::default();
                 }
                 if self.state != before {
-                    self.maybe(body);
+                    self.optional_block(body);
                 }
             }
             Compound::For { variable, values, body } => {
@@ -264,17 +281,17 @@ impl<'a> Walker<'a> {
                 if values.is_empty() {
                     values.push(Arg::unknown());
                 }
-                self.steer(variable);
+                self.check_variable(variable);
                 for value in values {
                     self.state.set(variable, value);
-                    self.unordered(|walker| walker.maybe(body));
+                    self.unordered(|walker| walker.optional_block(body));
                 }
             }
             Compound::Function { name, body } => {
                 self.functions.insert(name.clone(), Rc::clone(body));
                 self.state.define(name);
-                // It may be called in ways that are not followed, so it is judged here too.
-                self.apart(|walker| walker.call(name, &[]));
+                // The function may be called in ways that are not followed, so its body is judged here too.
+                self.in_child(|walker| walker.call(name, &[]));
             }
             Compound::Expression(word) => {
                 let text = self.value(word).text;
@@ -283,7 +300,7 @@ impl<'a> Walker<'a> {
         }
     }
 
-    fn maybe(&mut self, body: &Script) {
+    fn optional_block(&mut self, body: &Script) {
         let skipped = self.state.clone();
         self.block(body);
         self.state.merge(&skipped);
@@ -295,15 +312,13 @@ impl<'a> Walker<'a> {
         match self.calls.iter().find(|(active, _)| active == name) {
             Some((_, forks)) if self.forks > *forks => self.report(Approval::Deny, "is part of a fork bomb"),
             Some(_) => {}
-            None => {
-                let outer = (self.source.clone(), replace(&mut self.is_allowed, false));
-                self.calls.push((name.to_owned(), self.forks));
-                self.state.set_arguments(args);
-                self.block(&body);
-                self.state.set_arguments(&[]);
-                self.calls.pop();
-                (self.source, self.is_allowed) = outer;
-            }
+            None => self.with_source(self.source.clone(), |walker| {
+                walker.calls.push((name.to_owned(), walker.forks));
+                walker.state.set_arguments(args);
+                walker.block(&body);
+                walker.state.set_arguments(&[]);
+                walker.calls.pop();
+            }),
         }
     }
 
@@ -315,7 +330,8 @@ impl<'a> Walker<'a> {
         self.script(&code.text);
     }
 
-    /// A script is opaque, and so allowed, unless it has only just come from the network.
+    /// Judges the running of a script file. Its text is not read, so it is allowed unless it was just
+    /// downloaded.
     pub(super) fn script_file(&mut self, file: &Arg) {
         if self.downloads.contains(&file.program()) {
             self.ask("runs a file that it has just downloaded");

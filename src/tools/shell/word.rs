@@ -11,7 +11,7 @@ pub(super) type Extents = HashMap<usize, usize>;
 #[derive(Debug, Default)]
 pub(super) struct Word {
     pub(super) parts: Vec<Part>,
-    pub(super) is_doubtful: bool,
+    pub(super) is_ambiguous: bool,
 }
 
 #[derive(Debug)]
@@ -46,12 +46,12 @@ impl Word {
         let mut lexer =
             Lexer { rest: text, end: offset + text.len(), extents, quoting, word: Self::default() };
         if quoting == Quoting::Verbatim {
-            return Self { parts: vec![Part::Quoted(text.to_owned())], is_doubtful: false };
+            return Self { parts: vec![Part::Quoted(text.to_owned())], is_ambiguous: false };
         }
         while let Some(c) = lexer.next() {
             lexer.step(c);
         }
-        lexer.word.is_doubtful |= lexer.quoting == Quoting::Double;
+        lexer.word.is_ambiguous |= lexer.quoting == Quoting::Double;
         lexer.word
     }
 
@@ -64,15 +64,13 @@ impl Word {
         texts.collect()
     }
 
-    /// Whether bash would end it early. tree-sitter joins a lone `$` to the next word, on the next line too.
+    /// Whether bash would end this word early. tree-sitter joins a lone `$` to the next word, even on the
+    /// next line.
     pub(super) fn runs_on(&self) -> bool {
         let is_array = matches!(self.parts.first(), Some(Part::Bare(text))
             if assignment(text).is_some_and(|(name, value)| value.starts_with('(') || text[name.len()..].starts_with('[')));
-        !is_array
-            && self
-                .parts
-                .iter()
-                .any(|part| matches!(part, Part::Bare(text) if text.contains([' ', '\t', '\n'])))
+        let has_blank = |part: &Part| matches!(part, Part::Bare(text) if text.contains([' ', '\t', '\n']));
+        !is_array && self.parts.iter().any(has_blank)
     }
 
     pub(super) fn is_assignment(&self) -> bool {
@@ -143,7 +141,11 @@ impl<'a> Lexer<'a> {
             Some('\n') => {}
             Some(c) if self.quoting == Quoting::Bare || matches!(c, '$' | '`' | '\\') => self.push(c, false),
             Some('"') if self.quoting == Quoting::Double => self.push('"', false),
-            other => ['\\'].into_iter().chain(other).for_each(|c| self.push(c, false)),
+            Some(c) => {
+                self.push('\\', false);
+                self.push(c, false);
+            }
+            None => self.push('\\', false),
         }
     }
 
@@ -174,7 +176,7 @@ impl<'a> Lexer<'a> {
     /// The text before the one-byte closing mark at `close`, which is skipped.
     fn take(&mut self, close: Option<usize>) -> &'a str {
         let split = close.and_then(|at| self.rest.get(..at).zip(self.rest.get(at + 1..)));
-        self.word.is_doubtful |= split.is_none();
+        self.word.is_ambiguous |= split.is_none();
         let (inside, rest) = split.unwrap_or((self.rest, ""));
         self.rest = rest;
         inside
@@ -198,7 +200,9 @@ impl<'a> Lexer<'a> {
 
 /// Where the bracket that was opened before `text` closes.
 fn closing(text: &str, open: char, close: char) -> Option<usize> {
-    let (mut depth, mut quote, mut is_escaped) = (1, None, false);
+    let mut depth = 1;
+    let mut quote = None;
+    let mut is_escaped = false;
     text.find(|c| {
         match c {
             _ if is_escaped => is_escaped = false,
@@ -214,7 +218,8 @@ fn closing(text: &str, open: char, close: char) -> Option<usize> {
 
 /// Resolves the escapes of `$'…'`, where a NUL ends the text.
 pub(super) fn unescape(text: &str) -> String {
-    let (mut plain, mut chars) = (String::new(), text.chars().peekable());
+    let mut plain = String::new();
+    let mut chars = text.chars().peekable();
     while let Some(c) = chars.next() {
         if c != '\\' {
             plain.push(c);
@@ -229,7 +234,7 @@ pub(super) fn unescape(text: &str) -> String {
                 match c {
                     'n' => plain.push('\n'),
                     't' => plain.push('\t'),
-                    'c' => plain.push(super::arg::HOLE),
+                    'c' => plain.push(super::arg::UNKNOWN),
                     '\\' | '\'' | '"' => plain.push(c),
                     _ => plain.extend(['\\', c]),
                 }

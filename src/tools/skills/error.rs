@@ -54,7 +54,7 @@ pub(super) enum SkillError {
     #[error("the skill is not in the category `{0}`, and is never moved; leave `category` out")]
     OtherCategory(String),
     #[error("a skill cannot do without its SKILL.md; use the action delete for the whole skill")]
-    Indispensable,
+    MainFileRequired,
     #[error("a skill cannot be absorbed into itself; name another in `absorbed_into`, or leave that out")]
     AbsorbedIntoItself,
     #[error("`{name}` is not among what was deleted; {advice}")]
@@ -62,13 +62,13 @@ pub(super) enum SkillError {
     #[error("there is no data folder to keep a new skill in; the host has to give the rack one")]
     NoDataFolder,
     #[error("cannot {verb} {path}: {}", reason(cause))]
-    // Not a `source`, which the model would be shown a second time.
+    // This is not a `source`, which the model would be shown a second time.
     Io { verb: &'static str, path: String, cause: io::Error },
     #[error("cancelled before the end")]
     Cancelled,
 }
 
-/// For `map_err`.
+/// Returns a function for `map_err` that says what could not be done to `path`.
 pub(super) fn failed(verb: &'static str, path: &Path) -> impl FnOnce(io::Error) -> SkillError {
     move |cause| SkillError::Io { verb, path: quote(path), cause }
 }

@@ -6,8 +6,8 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::error::{Problem, SkillError};
-use super::front::{Front, HEAD, MAX_NAME};
-use super::shelves::{Shelf, Shelves, downward};
+use super::frontmatter::{FrontMatter, HEAD, MAX_NAME};
+use super::roots::{Roots, SkillRoot, downward};
 use super::walk::{Folder, Walk};
 use crate::Context;
 use crate::sys::text::name::hint;
@@ -17,40 +17,31 @@ use crate::tools::file::edit::managed::text_of;
 use crate::tools::file::{quote, reason};
 use crate::tools::workspace::{Judged, judge_read};
 
+#[derive(Default)]
 pub(super) struct Skill {
-    /// From its front matter, or else its folder's.
+    /// The name in the front matter, or else the folder's name.
     pub(super) name: String,
-    /// With its secrets masked, so that it can be cut anywhere.
+    /// The description has its secrets masked, so that it can be cut anywhere.
     pub(super) description: String,
     pub(super) warnings: Vec<String>,
-    /// It says that it is for other systems than this one.
+    /// The skill says that it is for other systems than this one.
     pub(super) is_for_elsewhere: bool,
-    /// It came with a project that nobody has trusted.
+    /// The skill came with a project that nobody has trusted.
     pub(super) is_untrusted: bool,
-    /// Why it is not used.
+    /// Why the skill is not used.
     pub(super) problem: Option<Problem>,
-    pub(super) shelf: PathBuf,
-    /// The way from the shelf to its folder, which may be or pass a link.
+    pub(super) root: PathBuf,
+    /// The path from the root to the skill's folder, which may be a link or pass through one.
     pub(super) relative: PathBuf,
-    /// Its folder, free of links.
+    /// The skill's folder, free of links.
     pub(super) real: PathBuf,
     pub(super) main: &'static str,
 }
 
 impl Skill {
-    fn read(shelf: &Shelf, Folder { relative, real }: Folder, main: &'static str, ctx: &Context) -> Self {
-        let mut skill = Self {
-            name: String::new(),
-            description: String::new(),
-            warnings: Vec::new(),
-            is_for_elsewhere: false,
-            is_untrusted: shelf.is_untrusted,
-            problem: None,
-            shelf: shelf.real.clone(),
-            relative,
-            real,
-            main,
-        };
+    fn read(root: &SkillRoot, Folder { relative, real }: Folder, main: &'static str, ctx: &Context) -> Self {
+        let mut skill = Self { root: root.real.clone(), relative, real, main, ..Self::default() };
+        skill.is_untrusted = root.is_untrusted;
         skill.name = quote(Path::new(&skill.folder_name()));
         if let Err(Problem { what, fix }) = skill.describe(ctx) {
             let what = format!("the skill {} cannot be read, since {what}", quote(&skill.path()));
@@ -61,7 +52,7 @@ impl Skill {
 
     fn describe(&mut self, ctx: &Context) -> Result<(), Problem> {
         let text = self.head()?;
-        let front = Front::parse(&text)?;
+        let front = FrontMatter::parse(&text)?;
         let is_usable = |name: &&str| name.len() <= 4 * MAX_NAME && !name.contains(char::is_control);
         if let Some(name) = front.text("name").filter(is_usable) {
             name.clone_into(&mut self.name);
@@ -76,46 +67,48 @@ impl Skill {
         Ok(())
     }
 
-    /// The start of its main file.
+    /// Reads the start of the skill's main file.
     fn head(&self) -> Result<String, Problem> {
-        let flaw = |what: &str, fix: &str| Problem::new(format!("its {} {what}", self.main), fix);
+        let problem = |what: &str, fix: &str| Problem::new(format!("its {} {what}", self.main), fix);
         let Judged { real, concern } = judge_read(&self.real.join(self.main));
         if !real.starts_with(&self.real) {
-            return Err(flaw(
+            return Err(problem(
                 "is a link out of the skill",
                 "link the whole folder instead, or copy the file",
             ));
         } else if let Some(concern) = concern {
-            return Err(flaw(&concern.to_string(), "keep the instructions in a file of their own"));
+            return Err(problem(&concern.to_string(), "keep the instructions in a file of their own"));
         } else if !real.is_file() {
-            return Err(flaw("is not a regular file", "put a text file there"));
+            return Err(problem("is not a regular file", "put a text file there"));
         }
         let mut bytes = Vec::with_capacity(4096);
-        folder::Folder::holding(&real)
-            .and_then(|(folder, name)| folder.open(name)?.take(HEAD as u64).read_to_end(&mut bytes))
-            .map_err(|error| flaw(&format!("does not open: {}", reason(&error)), "check its permissions"))?;
+        folder::Folder::open_path(&real)
+            .and_then(|file| file.take(HEAD as u64).read_to_end(&mut bytes))
+            .map_err(|error| {
+                problem(&format!("does not open: {}", reason(&error)), "check its permissions")
+            })?;
         // A character that was cut in two must not make UTF-8 look like another encoding.
         if let Some(cut) = str::from_utf8(&bytes).err().filter(|error| error.error_len().is_none()) {
             bytes.truncate(cut.valid_up_to());
         }
-        text_of(&bytes).map_err(|format| flaw(&format!("is {format}"), "save it as UTF-8 text"))
+        text_of(&bytes).map_err(|format| problem(&format!("is {format}"), "save it as UTF-8 text"))
     }
 
-    /// Where it was found.
+    /// Returns the path at which the skill was found.
     pub(super) fn path(&self) -> PathBuf {
-        self.shelf.join(&self.relative)
+        self.root.join(&self.relative)
     }
 
     pub(super) fn folder_name(&self) -> String {
         self.relative.file_name().unwrap_or_default().to_string_lossy().into_owned()
     }
 
-    /// Empty if it has none.
+    /// Returns the skill's category, which is empty if it has none.
     pub(super) fn category(&self) -> &Path {
         self.relative.parent().unwrap_or(Path::new(""))
     }
 
-    /// The path from its folder that a model means by `given`, which may be absolute.
+    /// Returns the path from the skill's folder that a model means by `given`, which may be absolute.
     pub(super) fn file(&self, given: Option<&str>) -> Result<PathBuf, SkillError> {
         let Some(given) = given else { return Ok(self.main.into()) };
         let path = Path::new(given);
@@ -126,28 +119,29 @@ impl Skill {
     }
 
     pub(super) fn is_main(&self, real: &Path) -> bool {
-        path::follow(&self.real.join(self.main)).0.as_os_str().eq_ignore_ascii_case(real)
+        path::real_path(&self.real.join(self.main)).as_os_str().eq_ignore_ascii_case(real)
     }
 }
 
 pub(super) struct Library {
-    pub(super) shelves: Shelves,
-    /// In the order of precedence.
+    pub(super) roots: Roots,
+    /// The skills, in order of precedence.
     pub(super) skills: Vec<Skill>,
-    /// Those of folders, rather than of one skill.
+    /// The problems of folders, rather than of one skill.
     problems: Vec<Problem>,
 }
 
 impl Library {
-    pub(super) fn open(shelves: Shelves, ctx: &Context) -> Result<Self, SkillError> {
-        let (mut walk, mut skills) = (Walk::new(&shelves), Vec::<Skill>::new());
+    pub(super) fn open(roots: Roots, ctx: &Context) -> Result<Self, SkillError> {
+        let mut walk = Walk::new(&roots);
+        let mut skills = Vec::<Skill>::new();
         let mut first_of_name = HashMap::new();
-        for shelf in &shelves.all {
-            for (folder, main) in walk.skills(shelf) {
+        for root in &roots.all {
+            for (folder, main) in walk.skills(root) {
                 if ctx.is_cancelled() {
                     return Err(SkillError::Cancelled);
                 }
-                let mut skill = Skill::read(shelf, folder, main, ctx);
+                let mut skill = Skill::read(root, folder, main, ctx);
                 match skill.problem.is_none().then(|| first_of_name.entry(skill.name.clone())) {
                     Some(Entry::Vacant(name)) => drop(name.insert(skills.len())),
                     Some(Entry::Occupied(first)) => {
@@ -162,14 +156,14 @@ impl Library {
             }
         }
         let problems = walk.problems;
-        Ok(Self { shelves, skills, problems })
+        Ok(Self { roots, skills, problems })
     }
 
     pub(super) fn usable(&self) -> impl Iterator<Item = &Skill> {
         self.skills.iter().filter(|skill| skill.problem.is_none())
     }
 
-    /// All of them, or those of the skills in one category.
+    /// Returns all problems, or only the problems of the skills in one category.
     pub(super) fn problems(&self, category: Option<&Path>) -> Vec<Problem> {
         let skills =
             self.skills.iter().filter(|skill| category.is_none_or(|it| skill.category().starts_with(it)));
@@ -177,8 +171,9 @@ impl Library {
         skills.filter_map(|skill| skill.problem.as_ref()).chain(of_folders).cloned().collect()
     }
 
-    /// The skill in use that has this name. Failing that, the only one that has it as its folder's name,
-    /// as `category/name` or as its path: so one that is shadowed or broken can be read and repaired.
+    /// Finds the skill in use that has this name. Failing that, it finds the only skill that has `name` as
+    /// its folder's name, as `category/name` or as its path. So a shadowed or broken skill can be read and
+    /// repaired.
     pub(super) fn find(&self, name: &str) -> Result<&Skill, SkillError> {
         if let Some(skill) = self.usable().find(|skill| skill.name == name) {
             return Ok(skill);
@@ -211,7 +206,7 @@ impl Library {
 
     /// Fails unless `real`, to which the skill's `file` leads, is a part of the skill.
     pub(super) fn confine(&self, skill: &Skill, file: &Path, real: &Path) -> Result<(), SkillError> {
-        let is_inside = real.starts_with(&skill.real) && !self.shelves.is_foreign(real);
+        let is_inside = real.starts_with(&skill.real) && !self.roots.is_foreign(real);
         is_inside.then_some(()).ok_or_else(|| SkillError::Leaves(quote(file)))
     }
 }

@@ -4,20 +4,20 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::error::SkillError;
-use super::front::MAX_DESCRIPTION;
+use super::frontmatter::MAX_DESCRIPTION;
 use super::library::{Library, Skill};
 use super::untrusted::Lines;
-use crate::sys::text::show::{excerpt, list, visible};
+use crate::sys::text::show::{clipped, excerpt, list, visible};
 use crate::tools::file::{count, quote};
 
-/// Kept free for the last line of a page or of the index.
+/// The bytes kept free for the last line of a page or of the index.
 const FOOTER: usize = 200;
 /// How many characters of each description the index keeps, when they do not all fit whole.
 const SHORT_DESCRIPTION: usize = 120;
 const INTRODUCTION: &str = "Skills are saved instructions for kinds of task. Before a task that one of these \
     covers, read it with skill_view and follow it.\n";
 
-/// The skills in use by category and name, and after them the problems.
+/// Lists the skills in use by category and name, and after them the problems.
 pub(super) fn page(
     library: &Library,
     category: Option<&str>,
@@ -43,8 +43,8 @@ pub(super) fn page(
         (line(skill, MAX_DESCRIPTION) + &warnings.collect::<String>(), skill.is_untrusted)
     });
     let explained = problems.iter().skip(offset.saturating_sub(skills.len()));
-    // A problem may quote a file, and does not say whose.
-    let has_untrusted = library.shelves.all.iter().any(|shelf| shelf.is_untrusted);
+    // A problem may quote a file, and does not record which root the file is from.
+    let has_untrusted = library.roots.all.iter().any(|root| root.is_untrusted);
     let entries =
         described.chain(explained.map(|problem| (format!("Not used: {problem}.\n"), has_untrusted)));
     let mut lines = Lines::default();
@@ -76,7 +76,7 @@ fn unknown_category(library: &Library, name: &str) -> SkillError {
     SkillError::UnknownCategory { name: excerpt(name), advice }
 }
 
-/// At most `budget` bytes. Where not all fit, those of higher precedence do.
+/// Builds the index in at most `budget` bytes. If not all skills fit, those of higher precedence are listed.
 pub(super) fn index(library: &Library, budget: usize) -> String {
     let skills = Vec::from_iter(library.usable().filter(|skill| !skill.is_for_elsewhere));
     let Some(room) =
@@ -104,12 +104,10 @@ pub(super) fn index(library: &Library, budget: usize) -> String {
     }
 }
 
-/// One line, whatever the description holds.
+/// Describes a skill on one line, whatever its description holds.
 fn line(skill: &Skill, characters: usize) -> String {
-    let mut description = Vec::from_iter(skill.description.split_whitespace()).join(" ");
-    if let Some((end, _)) = description.char_indices().nth(characters) {
-        description.replace_range(end.., "…");
-    }
+    let description = Vec::from_iter(skill.description.split_whitespace()).join(" ");
+    let description = clipped(&description, characters);
     let category = match quote(skill.category()) {
         none if none.is_empty() => none,
         category => format!(" ({category})"),

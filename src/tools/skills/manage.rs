@@ -6,7 +6,7 @@ use super::error::{SkillError, failed};
 use super::library::{Library, Skill};
 use super::request::{Change, Request};
 use super::walk::main_file;
-use super::{bin, strict, view};
+use super::{strict, trash, view};
 use crate::sys::relocate::{relocate, remove_empty};
 use crate::sys::save::{alone_in, private_folder};
 use crate::sys::text::show::{excerpt, list};
@@ -18,7 +18,7 @@ use crate::{Context, Error, Result, Verdict};
 
 /// The largest file that is saved.
 const MAX_BYTES: usize = 1 << 20;
-/// Where on a shelf a new skill is put together, out of sight.
+/// The hidden folder of a root in which a new skill is put together.
 const DRAFT: &str = ".draft";
 
 pub(super) fn assess(request: &Request, ctx: &Context) -> Verdict {
@@ -28,26 +28,26 @@ pub(super) fn assess(request: &Request, ctx: &Context) -> Verdict {
 
 pub(super) fn run(request: &Request, ctx: &Context) -> Result<String> {
     let library = super::library(ctx)?;
-    let Plan { shelf, verdict, .. } = plan(request, &library, ctx)?;
+    let ChangePlan { root, verdict, .. } = plan(request, &library, ctx)?;
     ctx.ensure_approved(&verdict)?;
-    private_folder(&shelf).map_err(failed("create", &shelf))?;
-    // Another process may have changed the shelf before its lock was had, so only this plan counts.
+    private_folder(&root).map_err(failed("create", &root))?;
+    // Another process may have changed the root before we got its lock, so the plan is made again.
     let work = || {
         let library = super::library(ctx)?;
         let plan = plan(request, &library, ctx)?;
-        if plan.shelf != shelf {
+        if plan.root != root {
             return Err(Error::new("nothing was changed, since the skill has just moved").retryable());
         }
         ctx.ensure_approved(&plan.verdict)?;
         plan.perform(request.name, &library, ctx)
     };
-    alone_in(&shelf, work).map_err(failed("lock", &shelf))?
+    alone_in(&root, work).map_err(failed("lock", &root))?
 }
 
-struct Plan<'a> {
-    /// The one to lock.
-    shelf: PathBuf,
-    /// What is made, changed or moved away. Free of links, but for one that is itself moved.
+struct ChangePlan<'a> {
+    /// The root to lock.
+    root: PathBuf,
+    /// The path that is made, changed or moved away. It is free of links, unless a link is itself moved.
     real: PathBuf,
     step: Step<'a>,
     verdict: Verdict,
@@ -60,13 +60,13 @@ enum Step<'a> {
         file: PathBuf,
         edit: &'a Edit<'a>,
     },
-    /// The skill or one of its files, to the bin.
+    /// Moves the skill, or one of its files, to the trash.
     Remove {
         skill: &'a Skill,
         file: Option<PathBuf>,
-        heir: Option<&'a Skill>,
+        successor: Option<&'a Skill>,
     },
-    Restore(bin::Entry),
+    Restore(trash::Entry),
 }
 
 /// Judges the paths that one call changes.
@@ -79,9 +79,10 @@ struct Judge<'a> {
 }
 
 impl Judge<'_> {
-    /// On its own shelf a session needs no approval, but for git's files, which can run programs.
+    /// Judges a change. In its own root a session needs no approval, except for git's files, which can run
+    /// programs.
     fn note(&mut self, judged: Judged) -> PathBuf {
-        let own = self.library.shelves.own.as_ref().and_then(|own| judged.real.strip_prefix(own).ok());
+        let own = self.library.roots.own.as_ref().and_then(|own| judged.real.strip_prefix(own).ok());
         if own.is_some_and(|below| !below.iter().any(|part| part.eq_ignore_ascii_case(".git"))) {
             return judged.real;
         }
@@ -89,10 +90,10 @@ impl Judge<'_> {
         self.concerns.note("change", judged)
     }
 
-    /// A move of `path` to the shelf's bin or from it. A link at its end is not followed.
-    fn moving(&mut self, path: &Path, shelf: &Path) -> PathBuf {
+    /// Judges a move of `path` to or from the root's trash. A link at the end of `path` is not followed.
+    fn moving(&mut self, path: &Path, root: &Path) -> PathBuf {
         let real = self.note(self.workspace.judge_entry(path));
-        self.note(self.workspace.judge_entry(&shelf.join(bin::FOLDER)));
+        self.note(self.workspace.judge_entry(&root.join(trash::FOLDER)));
         real
     }
 
@@ -108,7 +109,7 @@ impl Judge<'_> {
     }
 }
 
-fn plan<'a>(request: &'a Request, library: &'a Library, ctx: &Context) -> Result<Plan<'a>, SkillError> {
+fn plan<'a>(request: &'a Request, library: &'a Library, ctx: &Context) -> Result<ChangePlan<'a>, SkillError> {
     let Request { name, category, change } = request;
     let mut judge =
         Judge { library, workspace: Workspace::of(ctx), concerns: Concerns::default(), shared: None };
@@ -117,16 +118,16 @@ fn plan<'a>(request: &'a Request, library: &'a Library, ctx: &Context) -> Result
         let other = category.filter(|category| skill.category() != Path::new(category));
         other.map_or(Ok(skill), |category| Err(SkillError::OtherCategory(excerpt(category))))
     };
-    let (shelf, real, step) = match change {
+    let (root, real, step) = match change {
         Change::Create(content) => {
-            let shelf = library.shelves.own.clone().ok_or(SkillError::NoDataFolder)?;
+            let root = library.roots.own.clone().ok_or(SkillError::NoDataFolder)?;
             if let Some(other) = library.usable().find(|skill| skill.name == *name) {
                 return Err(SkillError::Exists { name: excerpt(name), path: quote(&other.path()) });
             }
             let relative = Path::new(category.unwrap_or_default()).join(name);
-            let real = judge.note(judge.workspace.judge_entry(&shelf.join(&relative)));
-            check_room(library, &shelf, &relative, &real)?;
-            (shelf, real, Step::Create(content))
+            let real = judge.note(judge.workspace.judge_entry(&root.join(&relative)));
+            check_room(library, &root, &relative, &real)?;
+            (root, real, Step::Create(content))
         }
         Change::Edit(file, edit) => {
             let skill = existing()?;
@@ -142,85 +143,87 @@ fn plan<'a>(request: &'a Request, library: &'a Library, ctx: &Context) -> Result
                 judge.concerns.note("read", judge_skill_read(&path, ctx));
                 judge.concerns.note("read", judge_skill_read(&real, ctx));
             }
-            (skill.shelf.clone(), real, Step::Edit { skill, file, edit })
+            (skill.root.clone(), real, Step::Edit { skill, file, edit })
         }
         Change::Delete { absorbed_into } => {
-            let (skill, heir) = (existing()?, absorbed_into.map(|heir| library.find(heir)).transpose()?);
-            if heir.is_some_and(|heir| heir.real == skill.real) {
+            let skill = existing()?;
+            let successor = absorbed_into.map(|successor| library.find(successor)).transpose()?;
+            if successor.is_some_and(|successor| successor.real == skill.real) {
                 return Err(SkillError::AbsorbedIntoItself);
             }
-            let real = judge.moving(&skill.path(), &skill.shelf);
-            (skill.shelf.clone(), real, Step::Remove { skill, file: None, heir })
+            let real = judge.moving(&skill.path(), &skill.root);
+            (skill.root.clone(), real, Step::Remove { skill, file: None, successor })
         }
         Change::RemoveFile(file) | Change::RestoreFile(file) => {
             let skill = existing()?;
             let file = skill.file(Some(file))?;
-            let real = judge.moving(&skill.real.join(&file), &skill.shelf);
+            let real = judge.moving(&skill.real.join(&file), &skill.root);
             library.confine(skill, &file, &real)?;
             let step = match (change, real.symlink_metadata()) {
                 (Change::RestoreFile(_), Ok(_)) => return Err(SkillError::Occupied(quote(&real))),
                 (Change::RestoreFile(_), Err(_)) => Step::Restore(removed_file(skill, &file)?),
                 _ if file == Path::new(skill.main) || skill.is_main(&real) => {
-                    return Err(SkillError::Indispensable);
+                    return Err(SkillError::MainFileRequired);
                 }
                 (_, Ok(found)) if found.is_dir() => return Err(SkillError::NotAFile(quote(&file))),
-                (_, Ok(_)) => Step::Remove { skill, file: Some(file), heir: None },
+                (_, Ok(_)) => Step::Remove { skill, file: Some(file), successor: None },
                 (_, Err(_)) => return Err(view::missing(library, skill, &file)),
             };
-            (skill.shelf.clone(), real, step)
+            (skill.root.clone(), real, step)
         }
         Change::Restore => {
             let entry = deleted_skill(library, name, *category)?;
-            let (shelf, record) = (entry.shelf.clone(), &entry.record);
+            let root = entry.root.clone();
+            let record = &entry.record;
             if let Some(other) =
-                library.usable().find(|skill| skill.name == record.name && skill.shelf == shelf)
+                library.usable().find(|skill| skill.name == record.name && skill.root == root)
             {
                 return Err(SkillError::Occupied(quote(&other.path())));
             }
-            let real = judge.moving(&shelf.join(&record.folder), &shelf);
-            check_room(library, &shelf, &record.folder, &real)?;
-            (shelf, real, Step::Restore(entry))
+            let real = judge.moving(&root.join(&record.folder), &root);
+            check_room(library, &root, &record.folder, &real)?;
+            (root, real, Step::Restore(entry))
         }
     };
-    Ok(Plan { shelf, real, step, verdict: judge.verdict(ctx) })
+    Ok(ChangePlan { root, real, step, verdict: judge.verdict(ctx) })
 }
 
 /// Fails unless a skill can be put at `relative`, which leads to `real`, and would be found there.
-fn check_room(library: &Library, shelf: &Path, relative: &Path, real: &Path) -> Result<(), SkillError> {
+fn check_room(library: &Library, root: &Path, relative: &Path, real: &Path) -> Result<(), SkillError> {
     let categories = relative.ancestors().skip(1).filter(|above| above.file_name().is_some());
-    match categories.map(|above| shelf.join(above)).find(|above| main_file(above).is_some()) {
+    match categories.map(|above| root.join(above)).find(|above| main_file(above).is_some()) {
         Some(skill) => Err(SkillError::InsideSkill(quote(&skill))),
-        None if library.shelves.is_foreign(real) || real.symlink_metadata().is_ok() => {
-            Err(SkillError::Occupied(quote(&shelf.join(relative))))
+        None if library.roots.is_foreign(real) || real.symlink_metadata().is_ok() => {
+            Err(SkillError::Occupied(quote(&root.join(relative))))
         }
         None => Ok(()),
     }
 }
 
-fn deleted_skill(library: &Library, name: &str, category: Option<&str>) -> Result<bin::Entry, SkillError> {
-    let shelves = library.shelves.all.iter().filter(|shelf| !library.shelves.is_foreign(&shelf.real));
-    let label = |entry: &bin::Entry| entry.record.file.is_none().then(|| entry.record.name.clone());
-    latest(shelves.map(|shelf| &*shelf.real), name, label, |bin::Entry { shelf, record, .. }| {
-        (record.name == name || shelf.join(&record.folder).ends_with(name))
+fn deleted_skill(library: &Library, name: &str, category: Option<&str>) -> Result<trash::Entry, SkillError> {
+    let roots = library.roots.all.iter().filter(|root| !library.roots.is_foreign(&root.real));
+    let label = |entry: &trash::Entry| entry.record.file.is_none().then(|| entry.record.name.clone());
+    latest(roots.map(|root| &*root.real), name, label, |trash::Entry { root, record, .. }| {
+        (record.name == name || root.join(&record.folder).ends_with(name))
             && category.is_none_or(|category| record.folder.parent() == Some(Path::new(category)))
     })
 }
 
-fn removed_file(skill: &Skill, file: &Path) -> Result<bin::Entry, SkillError> {
-    let label = |entry: &bin::Entry| {
+fn removed_file(skill: &Skill, file: &Path) -> Result<trash::Entry, SkillError> {
+    let label = |entry: &trash::Entry| {
         entry.record.file.as_deref().filter(|_| entry.record.folder == skill.relative).map(quote)
     };
-    latest([&*skill.shelf], &quote(file), label, |entry| entry.record.file.as_deref() == Some(file))
+    latest([&*skill.root], &quote(file), label, |entry| entry.record.file.as_deref() == Some(file))
 }
 
-/// The newest entry that `fits`, among those of the right kind, for which `label` gives a name.
+/// Finds the newest entry that `fits`. Only the entries for which `label` gives a name are considered.
 fn latest<'a>(
-    shelves: impl IntoIterator<Item = &'a Path>,
+    roots: impl IntoIterator<Item = &'a Path>,
     name: &str,
-    label: impl Fn(&bin::Entry) -> Option<String>,
-    fits: impl Fn(&bin::Entry) -> bool,
-) -> Result<bin::Entry, SkillError> {
-    let (entries, unread): (Vec<_>, Vec<_>) = shelves.into_iter().map(bin::entries).unzip();
+    label: impl Fn(&trash::Entry) -> Option<String>,
+    fits: impl Fn(&trash::Entry) -> bool,
+) -> Result<trash::Entry, SkillError> {
+    let (entries, unread): (Vec<_>, Vec<_>) = roots.into_iter().map(trash::entries).unzip();
     let mut entries = Vec::from_iter(entries.into_iter().flatten().filter(|entry| label(entry).is_some()));
     entries.sort_by(|a, b| b.id.cmp(&a.id));
     if let Some(at) = entries.iter().position(fits) {
@@ -231,19 +234,21 @@ fn latest<'a>(
         names => format!("these can be restored: {names}"),
     };
     if let unread @ 1.. = unread.iter().sum::<usize>() {
-        advice += &format!("; {unread} more in {} have a damaged record, or a newer version's", bin::FOLDER);
+        advice +=
+            &format!("; {unread} more in {} have a damaged record, or a newer version's", trash::FOLDER);
     }
     Err(SkillError::NotDeleted { name: excerpt(name), advice })
 }
 
-impl Plan<'_> {
+impl ChangePlan<'_> {
     fn perform(self, name: &str, library: &Library, ctx: &Context) -> Result<String> {
-        let Self { shelf, real, step, .. } = self;
+        let Self { root, real, step, .. } = self;
         let shown = quote(&real);
         match step {
             Step::Create(content) => {
-                let draft = shelf.join(DRAFT);
-                // What a killed process left. If it stays, writing the new draft fails and says so.
+                let draft = root.join(DRAFT);
+                // A killed process may have left a draft. If that cannot be removed, writing the new draft
+                // fails and says so.
                 let _ = std::fs::remove_dir_all(&draft);
                 let edit = Edit::Add(content.to_owned());
                 let (_, changes) = save(&draft.join("SKILL.md"), "SKILL.md", &edit, Some(name), ctx)?;
@@ -257,15 +262,15 @@ impl Plan<'_> {
                 Ok(changes + &report)
             }
             Step::Remove { skill, file: Some(file), .. } => {
-                bin::put(skill, Some(&file), &real)?;
+                trash::put(skill, Some(&file), &real)?;
                 remove_empty(&real, &skill.real);
                 Ok(format!("Removed {shown}. The action restore, with this file_path, brings it back."))
             }
-            Step::Remove { skill, file: None, heir } => {
-                bin::put(skill, None, &real)?;
-                remove_empty(&real, &shelf);
+            Step::Remove { skill, file: None, successor } => {
+                trash::put(skill, None, &real)?;
+                remove_empty(&real, &root);
                 let mut report = format!("Deleted the skill {shown}");
-                report.extend(heir.map(|heir| format!(", absorbed into `{}`", heir.name)));
+                report.extend(successor.map(|successor| format!(", absorbed into `{}`", successor.name)));
                 report += ". The action restore brings it back.";
                 if real != skill.real {
                     report += &format!(" It was a link, and {} is untouched.", quote(&skill.real));
@@ -283,8 +288,8 @@ impl Plan<'_> {
     }
 }
 
-/// Edits one file, which is the main one of a skill if `folder` names that. Gives the report of the edit,
-/// and a line on what else it took to make the file valid.
+/// Edits one file. For a skill's main file, `folder` is the name of the skill's folder. Returns the report of
+/// the edit, and a line on what else it took to make the file valid.
 fn save(
     real: &Path,
     shown: &str,

@@ -1,25 +1,29 @@
-//! The `skills` toolset, for the Agent Skills format. This file is the tools' interface; the modules
-//! below do the work.
+//! The `skills` toolset, for the Agent Skills format.
+//!
+//! This file is the tools' interface. Each call reads the folders of skills ([`roots`]) afresh into a
+//! [`Library`], since people and other programs edit them too. Reading forgives what other hosts forgive
+//! ([`frontmatter`]), while writing produces only what the format's validator accepts ([`strict`]).
 
-mod bin;
 mod error;
-mod front;
+mod frontmatter;
 mod library;
 mod listing;
 mod manage;
 mod request;
-mod shelves;
+mod roots;
 mod strict;
+mod trash;
 mod untrusted;
 mod view;
 mod walk;
 
 use serde::de::IgnoredAny;
 
+use crate::tools::non_blank;
 use crate::{Context, Effects, Finding, Result, Settings, Verdict, tool};
 use library::Library;
 use request::{Action, Arguments};
-use shelves::{Shelves, SkillsSettings};
+use roots::{Roots, SkillsSettings};
 
 /// List the skills, which are saved instructions for kinds of task, and why any cannot be used.
 #[tool(read_only, effects = reads_anywhere, lint = lint)]
@@ -32,8 +36,8 @@ pub(crate) fn skills_list(
     settings: Settings<SkillsSettings>,
     ctx: &Context,
 ) -> Result<String> {
-    let library = Library::open(Shelves::of(&settings, ctx), ctx)?;
-    Ok(listing::page(&library, given(category.as_deref()), offset, ctx.max_output())?)
+    let library = Library::open(Roots::of(&settings, ctx), ctx)?;
+    Ok(listing::page(&library, non_blank(&category), offset, ctx.max_output())?)
 }
 
 /// Read a skill's instructions before a task that it covers, or one of its files.
@@ -47,7 +51,7 @@ pub(crate) fn skill_view(
     offset: usize,
     ctx: &Context,
 ) -> Result<String> {
-    view::run(name, given(file_path.as_deref()), offset, ctx)
+    view::run(name.trim(), non_blank(&file_path), offset, ctx)
 }
 
 /// Save a procedure worth reusing as a skill, or change one. Restore brings back a deleted skill or a
@@ -91,7 +95,7 @@ pub(crate) fn skill_manage(
 }
 
 fn assess_change(arguments: Arguments, ctx: &Context) -> Verdict {
-    // A call that makes no sense touches nothing, and is refused by its handler.
+    // An invalid call touches nothing, and the handler refuses it.
     arguments.request().map_or_else(|_| Verdict::allow(), |request| manage::assess(&request, ctx))
 }
 
@@ -100,7 +104,7 @@ fn reads_anywhere(_: IgnoredAny, _: &Context) -> Effects {
     Effects::none().reads("/")
 }
 
-/// All three go by the settings of `skills_list`, under whatever prefix the registry has.
+/// Returns the settings of `skills_list`, which all three tools use, under whatever prefix the registry has.
 fn settings(ctx: &Context) -> Result<Settings<SkillsSettings>> {
     let prefix = ctx.tool_name().rsplit_once("skill").map_or("", |(prefix, _)| prefix);
     ctx.settings_of(&format!("{prefix}skills_list"))
@@ -111,7 +115,7 @@ fn has_settings(ctx: &Context) -> Result<()> {
 }
 
 fn library(ctx: &Context) -> Result<Library> {
-    Ok(Library::open(Shelves::of(&*settings(ctx)?, ctx), ctx)?)
+    Ok(Library::open(Roots::of(&*settings(ctx)?, ctx), ctx)?)
 }
 
 fn index(ctx: &Context) -> Result<String> {
@@ -120,12 +124,7 @@ fn index(ctx: &Context) -> Result<String> {
 
 fn lint(ctx: &Context) -> Vec<Finding> {
     let Ok(settings) = ctx.settings::<SkillsSettings>() else { return Vec::new() };
-    let library = Library::open(Shelves::of(&settings.without_variables(), ctx), ctx);
+    let library = Library::open(Roots::of(&settings.without_variables(), ctx), ctx);
     let problems = library.iter().flat_map(|library| library.problems(None));
     problems.map(|problem| Finding::warning(problem.what, problem.fix)).collect()
-}
-
-/// Models send an empty text for a parameter that they mean to leave out.
-fn given(text: Option<&str>) -> Option<&str> {
-    text.map(str::trim).filter(|text| !text.is_empty())
 }

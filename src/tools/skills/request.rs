@@ -3,11 +3,11 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::front::{NAME_RULE, is_name};
-use super::given;
+use super::frontmatter::{NAME_RULE, is_name};
 use super::walk::{MAX_CATEGORIES, is_passed_over};
 use crate::sys::text::show::excerpt;
 use crate::tools::file::edit::request::Action as Edit;
+use crate::tools::non_blank;
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, Deserialize, JsonSchema)]
@@ -23,7 +23,7 @@ pub(crate) enum Action {
 }
 
 impl Action {
-    /// Beside `name` and `category`.
+    /// Returns the parameters that the action takes, beside `name` and `category`.
     fn parameters(self) -> &'static [&'static str] {
         match self {
             Self::Create | Self::Edit => &["content"],
@@ -57,7 +57,7 @@ pub(super) struct Request<'a> {
 
 pub(super) enum Change<'a> {
     Create(&'a str),
-    /// Of the main file, unless another is named.
+    /// An edit of the main file, unless another file is named.
     Edit(Option<&'a str>, Edit<'a>),
     Delete {
         absorbed_into: Option<&'a str>,
@@ -69,11 +69,12 @@ pub(super) enum Change<'a> {
 
 impl Arguments {
     pub(super) fn request(&self) -> Result<Request<'_>> {
-        self.refuse_strangers()?;
+        self.refuse_extras()?;
         let missing =
             |key: &str| Error::invalid_arguments(format!("`{key}` is missing; this action needs it"));
-        let name = given(Some(&self.name)).ok_or_else(|| missing("name"))?;
-        let (category, file) = (given(self.category.as_deref()), given(self.file_path.as_deref()));
+        let name = Some(self.name.trim()).filter(|name| !name.is_empty()).ok_or_else(|| missing("name"))?;
+        let category = non_blank(&self.category);
+        let file = non_blank(&self.file_path);
         let content =
             || self.content.as_deref().filter(|text| !text.is_empty()).ok_or_else(|| missing("content"));
         let named_file = || file.ok_or_else(|| missing("file_path"));
@@ -96,16 +97,16 @@ impl Arguments {
                 let text = self.file_content.as_deref().ok_or_else(|| missing("file_content"))?;
                 Change::Edit(Some(named_file()?), Edit::Write(text))
             }
-            Action::Delete => Change::Delete { absorbed_into: given(self.absorbed_into.as_deref()) },
+            Action::Delete => Change::Delete { absorbed_into: non_blank(&self.absorbed_into) },
             Action::RemoveFile => Change::RemoveFile(named_file()?),
             Action::Restore => file.map_or(Change::Restore, Change::RestoreFile),
         };
         Ok(Request { name, category, change })
     }
 
-    /// A parameter of another action shows that something else was meant: a `delete` with a `file_path`
-    /// must not take the whole skill.
-    fn refuse_strangers(&self) -> Result<()> {
+    /// Refuses a parameter of another action, which shows that something else was meant. A `delete` with a
+    /// `file_path` must not take the whole skill.
+    fn refuse_extras(&self) -> Result<()> {
         let own = self.action.parameters();
         let names_main = own == ["content"] && self.file_path.as_deref() == Some("SKILL.md");
         let all = [
@@ -116,7 +117,7 @@ impl Arguments {
             ("file_content", &self.file_content),
             ("absorbed_into", &self.absorbed_into),
         ];
-        match all.iter().find(|(key, value)| given(value.as_deref()).is_some() && !own.contains(key)) {
+        match all.iter().find(|(key, value)| non_blank(value).is_some() && !own.contains(key)) {
             Some((key, _)) => Err(Error::invalid_arguments(format!(
                 "`{key}` is not for this action, which takes `{}`; leave it out, or use another action",
                 own.join("`, `")

@@ -9,14 +9,14 @@ use std::fmt::Write;
 use serde_json::{Map, Value};
 
 use super::error::Problem;
-use super::front::{Front, KEYS, MAX_DESCRIPTION, NAME_RULE, is_name};
+use super::frontmatter::{FrontMatter, KEYS, MAX_DESCRIPTION, NAME_RULE, is_name};
 use crate::sys::text::show::{excerpt, list};
 
 const MAX_COMPATIBILITY: usize = 500;
 
 /// The text to save for a skill in a folder of this name, and each way in which that differs from `text`.
 pub(super) fn conform(text: &str, folder: &str) -> Result<(String, Vec<String>), Problem> {
-    let front = Front::parse(text)?;
+    let front = FrontMatter::parse(text)?;
     if front.body.trim().is_empty() {
         return Err(Problem::new("it has no instructions", "write them after the front matter"));
     }
@@ -32,12 +32,12 @@ pub(super) fn conform(text: &str, folder: &str) -> Result<(String, Vec<String>),
         changes.push("wrote the front matter in plainer YAML".to_owned());
     }
     // Escapes take room, which could push the end of the front matter out of reach.
-    Front::parse(&saved)?;
+    FrontMatter::parse(&saved)?;
     Ok((saved, changes))
 }
 
 fn valid_fields(
-    front: &Front,
+    front: &FrontMatter,
     folder: &str,
     changes: &mut Vec<String>,
 ) -> Result<Map<String, Value>, Problem> {
@@ -80,8 +80,8 @@ fn valid_fields(
     Ok(fields)
 }
 
-/// With the keys that the format does not know.
-fn metadata(front: &Front, changes: &mut Vec<String>) -> Result<Map<String, Value>, Problem> {
+/// Returns the `metadata`, with the top-level keys that the format does not know moved into it.
+fn metadata(front: &FrontMatter, changes: &mut Vec<String>) -> Result<Map<String, Value>, Problem> {
     let given = match front.fields.get("metadata") {
         None | Some(Value::Null) => None,
         Some(Value::Object(given)) => Some(given),
@@ -121,7 +121,7 @@ fn as_text(key: &str, value: &Value, changes: &mut Vec<String>) -> String {
     text
 }
 
-/// Errs towards no, which only costs a rewrite.
+/// Whether the validator plainly accepts `yaml`. This errs towards no, which only costs a rewrite.
 fn is_in_subset(yaml: &str) -> bool {
     let is_plain = |part: &str| !part.trim_start().starts_with(['[', '{', '&', '*', '!', '?', '%', '<', '=']);
     !yaml.contains("---")
@@ -157,7 +157,7 @@ fn render(fields: &Map<String, Value>, comments: &[String]) -> String {
     yaml
 }
 
-/// `text` as every reader of YAML takes it for that text.
+/// Writes `text` so that every YAML parser reads it back as that text.
 fn scalar(text: &str) -> String {
     const OTHER_TYPES: [&str; 9] = ["true", "false", "null", "yes", "no", "on", "off", "y", "n"];
     let is_plain = text.starts_with(char::is_alphabetic)

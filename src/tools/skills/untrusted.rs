@@ -5,7 +5,7 @@ use crate::sys::ids::digest;
 /// The most bytes that [`mark`] adds.
 pub(super) const MARK_BYTES: usize = 300;
 
-/// `text` between the tags that mark any result as data from outside, and a line break.
+/// Puts `text` between the tags that mark any result as data from outside, and adds a line break.
 ///
 /// The tags' id is the digest of the text. So the text cannot hold it, and the index of skills is the same for
 /// each session, as a provider's cache of the prompt needs.

@@ -8,12 +8,12 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::error::{SkillError, failed};
-use super::given;
 use super::library::{Library, Skill};
 use super::untrusted::{MARK_BYTES, mark};
 use crate::sys::folder::Folder;
 use crate::tools::file::edit::managed::{note_seen, text_of};
 use crate::tools::file::{Concerns, judge_skill_read, quote, reason};
+use crate::tools::non_blank;
 use crate::{Context, Error, Result, Verdict};
 
 /// The largest text that is shown.
@@ -22,19 +22,19 @@ const MAX_BYTES: u64 = 16 << 20;
 const MAX_ENTRIES: usize = 10_000;
 /// How many files are named above the instructions, or in an error.
 const NAMED_FILES: usize = 50;
-/// Kept free for the last line of a page.
+/// The bytes kept free for the last line of a page.
 const FOOTER: usize = 100;
 
 /// The arguments that a call is judged by.
 #[derive(Deserialize)]
-pub(super) struct Wanted {
+pub(super) struct ViewArguments {
     name: String,
     file_path: Option<String>,
 }
 
-pub(super) fn assess(Wanted { name, file_path }: Wanted, ctx: &Context) -> Verdict {
-    // A main file is only a concern through a link, and then the handler refuses it.
-    let Some(file) = given(file_path.as_deref()) else { return Verdict::allow() };
+pub(super) fn assess(ViewArguments { name, file_path }: ViewArguments, ctx: &Context) -> Verdict {
+    // The main file needs approval only if it is a link, and then the handler refuses it.
+    let Some(file) = non_blank(&file_path) else { return Verdict::allow() };
     let verdict = super::library(ctx).and_then(|library| {
         let skill = library.find(name.trim())?;
         Ok(judge(&library, skill, &skill.file(Some(file))?, ctx)?.1)
@@ -55,7 +55,9 @@ fn judge(
 }
 
 pub(super) fn run(name: &str, file: Option<&str>, offset: usize, ctx: &Context) -> Result<String> {
-    let name = given(Some(name)).ok_or_else(|| Error::invalid_arguments("`name` is empty; name a skill"))?;
+    if name.is_empty() {
+        return Err(Error::invalid_arguments("`name` is empty; name a skill"));
+    }
     let library = super::library(ctx)?;
     let skill = library.find(name)?;
     let file = skill.file(file)?;
@@ -71,7 +73,7 @@ pub(super) fn run(name: &str, file: Option<&str>, offset: usize, ctx: &Context) 
         }
         Err(error) => return Err(failed("read", &real)(error).into()),
     };
-    // Before it is cut, or a secret could lie across two pages.
+    // The text is masked before it is cut, or a secret could lie across two pages.
     ctx.vars().mask(&mut text);
     if skill.is_untrusted {
         return Ok(mark(&page(&text, offset, ctx.max_output().saturating_sub(MARK_BYTES))?));
@@ -108,7 +110,9 @@ fn some_of(files: &[String]) -> String {
 /// and not entered.
 fn files(library: &Library, skill: &Skill, start: &Path) -> Vec<String> {
     let shown = |path: &Path| quote(path.strip_prefix(&skill.real).unwrap_or(path));
-    let (mut files, mut pending, mut left) = (Vec::new(), VecDeque::from([start.to_owned()]), MAX_ENTRIES);
+    let mut files = Vec::new();
+    let mut pending = VecDeque::from([start.to_owned()]);
+    let mut left = MAX_ENTRIES;
     while let Some(folder) = pending.pop_front() {
         let mut entries = match fs::read_dir(&folder) {
             Ok(entries) => Vec::from_iter(entries.flatten().take(left)),
@@ -119,12 +123,13 @@ fn files(library: &Library, skill: &Skill, start: &Path) -> Vec<String> {
         };
         left -= entries.len();
         entries.sort_by_cached_key(fs::DirEntry::file_name);
-        for entry in entries.iter().filter(|entry| !library.shelves.is_foreign(&entry.path())) {
-            let (name, path) = (entry.file_name().to_string_lossy().into_owned(), entry.path());
+        for entry in entries.iter().filter(|entry| !library.roots.is_foreign(&entry.path())) {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            let path = entry.path();
             match entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                 true if super::walk::is_passed_over(&name) => files.push(shown(&path) + "/"),
                 true => pending.push_back(path),
-                // The draft of a write that is under way, or was killed.
+                // This is the draft of a write that is under way, or was killed.
                 false if name.starts_with(".toolrack-") => {}
                 false => files.push(shown(&path)),
             }
@@ -139,10 +144,10 @@ fn files(library: &Library, skill: &Skill, start: &Path) -> Vec<String> {
 
 fn contents(real: &Path, file: &Path, ctx: &Context) -> Result<String, SkillError> {
     let read = || {
-        let (folder, name) = Folder::holding(real)?;
-        let (source, mut bytes) = (folder.open(name)?, Vec::new());
+        let source = Folder::open_path(real)?;
+        let mut bytes = Vec::new();
         let metadata = source.metadata()?;
-        // Of one that is too large, only enough to tell whether it is text.
+        // A file that is too large is read only far enough to tell whether it is text.
         source.take(if metadata.len() > MAX_BYTES { 8192 } else { MAX_BYTES }).read_to_end(&mut bytes)?;
         Ok((metadata, bytes))
     };
@@ -156,8 +161,8 @@ fn contents(real: &Path, file: &Path, ctx: &Context) -> Result<String, SkillErro
     }
 }
 
-/// A page ends with a line, unless that would leave half of it unused. It always holds a character, so
-/// that following the footers ends.
+/// Cuts one page. It ends with a line, unless that would leave half of the page unused. It always holds a
+/// character, so a model that follows the footers reaches the end.
 fn page(text: &str, offset: usize, max_output: usize) -> Result<String, SkillError> {
     if offset >= text.len().max(1) {
         return Err(SkillError::PastEnd { offset, last: text.len().saturating_sub(1) });
@@ -169,6 +174,6 @@ fn page(text: &str, offset: usize, max_output: usize) -> Result<String, SkillErr
     }
     let most = rest.floor_char_boundary(max_output.saturating_sub(FOOTER)).max(rest.ceil_char_boundary(1));
     let end = rest[..most].rfind('\n').map(|at| at + 1).filter(|end| *end > most / 2).unwrap_or(most);
-    let (shown, next, total) = (&rest[..end], start + end, text.len());
-    Ok(format!("{shown}\n[cut at byte {next} of {total}; continue with offset={next}]"))
+    let next = start + end;
+    Ok(format!("{}\n[cut at byte {next} of {}; continue with offset={next}]", &rest[..end], text.len()))
 }

@@ -1,4 +1,4 @@
-//! Finds the folders of a shelf that are skills. Whatever the links and however big the tree, it ends.
+//! Finds the folders of a root that are skills. The search ends whatever the links and however big the tree.
 
 use std::collections::{HashSet, VecDeque};
 use std::fs;
@@ -6,14 +6,14 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use super::error::Problem;
-use super::shelves::{Shelf, Shelves};
+use super::roots::{Roots, SkillRoot};
 use crate::tools::file::{quote, reason};
 
 /// How many levels of categories there may be.
 pub(super) const MAX_CATEGORIES: usize = 8;
-/// How many files and folders of one shelf are looked at, not counting those inside skills.
+/// How many files and folders of one root are looked at, not counting the files inside skills.
 const MAX_ENTRIES: usize = 100_000;
-/// With hidden folders, these are not searched.
+/// These folders are not searched, and neither are hidden ones.
 const PASSED_OVER: [&str; 2] = ["node_modules", "__pycache__"];
 const MAIN_FILES: [&str; 2] = ["SKILL.md", "skill.md"];
 
@@ -33,43 +33,44 @@ pub(super) fn is_passed_over(name: &str) -> bool {
 }
 
 pub(super) struct Folder {
-    /// The way to it from its shelf.
+    /// The path from the folder's root.
     pub(super) relative: PathBuf,
-    /// Free of links.
+    /// The folder's path, free of links.
     pub(super) real: PathBuf,
 }
 
-/// One search of all of a session's shelves, in which a folder counts once by whichever way it is reached.
+/// One search of all of a session's roots. A folder counts once, by whichever path it is reached.
 pub(super) struct Walk<'a> {
-    shelves: &'a Shelves,
+    roots: &'a Roots,
     visited: HashSet<PathBuf>,
     pub(super) problems: Vec<Problem>,
 }
 
-/// The folders of one shelf that are still to be looked at.
+/// The folders of one root that are still to be looked at.
 #[derive(Default)]
 struct Pending {
     plain: VecDeque<Folder>,
-    /// These wait, so that a link to a huge tree cannot crowd out the shelf's own skills.
+    /// Linked folders come last, so that a link to a huge tree cannot crowd out the root's own skills.
     linked: VecDeque<Folder>,
     entries: usize,
 }
 
 impl<'a> Walk<'a> {
-    pub(super) fn new(shelves: &'a Shelves) -> Self {
-        Self { shelves, visited: HashSet::new(), problems: Vec::new() }
+    pub(super) fn new(roots: &'a Roots) -> Self {
+        Self { roots, visited: HashSet::new(), problems: Vec::new() }
     }
 
     /// Each skill's folder, with the name of its main file.
-    pub(super) fn skills(&mut self, shelf: &Shelf) -> Vec<(Folder, &'static str)> {
-        let (mut found, mut pending) = (Vec::new(), Pending::default());
-        pending.plain.push_back(Folder { relative: PathBuf::new(), real: shelf.real.clone() });
+    pub(super) fn skills(&mut self, root: &SkillRoot) -> Vec<(Folder, &'static str)> {
+        let mut found = Vec::new();
+        let mut pending = Pending::default();
+        pending.plain.push_back(Folder { relative: PathBuf::new(), real: root.real.clone() });
         while let Some(folder) = pending.plain.pop_front().or_else(|| pending.linked.pop_front()) {
-            if self.shelves.is_foreign(&folder.real) || !self.visited.insert(folder.real.clone()) {
+            if self.roots.is_foreign(&folder.real) || !self.visited.insert(folder.real.clone()) {
                 continue;
             }
             let depth = folder.relative.iter().count();
-            let shown = || quote(&shelf.real.iter().chain(&folder.relative).collect::<PathBuf>());
+            let shown = || quote(&root.real.iter().chain(&folder.relative).collect::<PathBuf>());
             match main_file(&folder.real) {
                 Some(main) if depth > 0 => {
                     found.push((folder, main));
@@ -87,8 +88,8 @@ impl<'a> Walk<'a> {
                 }
                 None => {}
             }
-            match self.list(shelf, &folder, &mut pending) {
-                Err(error) if error.kind() == ErrorKind::NotFound && (depth > 0 || !shelf.is_named) => {}
+            match self.list(root, &folder, &mut pending) {
+                Err(error) if error.kind() == ErrorKind::NotFound && (depth > 0 || !root.is_named) => {}
                 Err(error) => self.report(
                     format!("the folder {} cannot be read: {}", shown(), reason(&error)),
                     "check its path and its permissions",
@@ -97,14 +98,14 @@ impl<'a> Walk<'a> {
             }
         }
         if pending.entries > MAX_ENTRIES {
-            let shown = quote(&shelf.real);
+            let shown = quote(&root.real);
             let what = format!("the search of {shown} stopped after {MAX_ENTRIES} files and folders");
             self.report(what, "keep only skills in it, and no link to a large tree");
         }
         found
     }
 
-    fn list(&mut self, shelf: &Shelf, folder: &Folder, pending: &mut Pending) -> io::Result<()> {
+    fn list(&mut self, root: &SkillRoot, folder: &Folder, pending: &mut Pending) -> io::Result<()> {
         let Some(left) = (MAX_ENTRIES + 1).checked_sub(pending.entries).filter(|left| *left > 0) else {
             return Ok(());
         };
@@ -116,9 +117,10 @@ impl<'a> Walk<'a> {
             if is_passed_over(&name.to_string_lossy()) {
                 continue;
             }
-            let (relative, kind) = (folder.relative.join(&name), entry.file_type()?);
+            let relative = folder.relative.join(&name);
+            let kind = entry.file_type()?;
             if kind.is_file() && is_misnamed(&name.to_string_lossy()) {
-                let what = format!("{} is not used, because of its name", quote(&shelf.real.join(relative)));
+                let what = format!("{} is not used, because of its name", quote(&root.real.join(relative)));
                 self.report(what, "call it SKILL.md");
             } else if kind.is_dir() {
                 pending.plain.push_back(Folder { relative, real: entry.path() });
@@ -126,14 +128,11 @@ impl<'a> Walk<'a> {
                 match entry.path().canonicalize() {
                     Ok(real) if real.is_dir() => pending.linked.push_back(Folder { relative, real }),
                     Ok(_) => {}
-                    Err(error) => self.report(
-                        format!(
-                            "the link {} leads nowhere: {}",
-                            quote(&shelf.real.join(relative)),
-                            reason(&error)
-                        ),
-                        "repair or remove it",
-                    ),
+                    Err(error) => {
+                        let shown = quote(&root.real.join(relative));
+                        let what = format!("the link {shown} leads nowhere: {}", reason(&error));
+                        self.report(what, "repair or remove it");
+                    }
                 }
             }
         }

@@ -16,7 +16,7 @@ use crate::tools::launch::bracketed;
 use crate::{Context, Error, Result};
 
 /// How long a program has to take its input.
-const INPUT_PATIENCE: Duration = Duration::from_secs(5);
+const INPUT_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// The most bytes of an unfinished line that are remembered.
 const MAX_TYPED: usize = 64 << 10;
@@ -69,7 +69,7 @@ pub(super) async fn perform(action: Action, request: Request<'_>, ctx: &Context)
         Action::Write | Action::Submit => send(&*job()?, data, action == Action::Submit).await?,
         Action::Close => close(&*job()?).await?,
     };
-    Ok(bracketed(notes.into_iter().chain(jobs.news())))
+    Ok(bracketed(notes.into_iter().chain(jobs.notices())))
 }
 
 fn list(jobs: &Jobs, ctx: &Context) -> Vec<String> {
@@ -81,10 +81,12 @@ fn list(jobs: &Jobs, ctx: &Context) -> Vec<String> {
 }
 
 fn poll(job: &Job, ctx: &Context) -> Vec<String> {
-    // The status first: one that says "exited" must come with all the output.
-    let (mut notes, mut new) = (job.report(), Default::default());
+    // The status is taken first, since a status that says "exited" must come with all the output.
+    let mut notes = job.report();
+    let mut new = Default::default();
     job.state.send_modify(|state| {
-        (new, state.has_unread_match) = (state.log.take_new(state.is_over, ctx.vars()), false)
+        new = state.log.take_new(state.is_over, ctx.vars());
+        state.has_unread_match = false;
     });
     let (text, missed) = new;
     if missed > 0 {
@@ -102,7 +104,7 @@ fn log(job: &Job, request: &Request<'_>, ctx: &Context) -> Result<Vec<String>> {
 }
 
 async fn wait(job: &Job, wanted: Duration, ctx: &Context) -> Vec<String> {
-    // Short of the tool's own timeout, so that the answer is a status and no failure.
+    // The wait ends before the tool's own timeout, so that the answer is a status and not a failure.
     let limit = wanted.min(ctx.timeout().mul_f64(0.95));
     let is_reached = tokio::select! {
         waited = timeout(limit, job.until(|state| job.is_done(state) || state.has_unread_match)) => waited.is_ok(),
@@ -128,9 +130,8 @@ async fn send(job: &Job, data: &str, ends_line: bool) -> Result<Vec<String>> {
     let enter = if input.is_terminal { "\r" } else { "\n" };
     let data = format!("{data}{}", if ends_line { enter } else { "" });
     let line = job.line_with(&data);
-    if let Some(limit) =
-        input.line_limit().filter(|&limit| line.split(['\r', '\n']).any(|line| line.len() > limit))
-    {
+    let longest = line.split(['\r', '\n']).map(str::len).max().unwrap_or_default();
+    if let Some(limit) = input.line_limit().filter(|&limit| longest > limit) {
         return Err(Error::invalid_arguments(format!(
             "nothing was sent, since a terminal takes at most {limit} bytes in a line: use a file, or no pty"
         )));
@@ -144,7 +145,7 @@ async fn send(job: &Job, data: &str, ends_line: bool) -> Result<Vec<String>> {
 async fn close(job: &Job) -> Result<Vec<String>> {
     let input = input_of(job)?;
     if input.is_terminal {
-        // In the middle of a line, the first only hands that line over.
+        // In the middle of a line, the first Ctrl-D only sends that line.
         let times = if std::mem::take(&mut *lock(&job.typed)).is_empty() { 1 } else { 2 };
         write(&input, &END_OF_INPUT.repeat(times), job).await?;
     } else {
@@ -155,11 +156,12 @@ async fn close(job: &Job) -> Result<Vec<String>> {
 
 async fn write(input: &Input, data: &str, job: &Job) -> Result<()> {
     let mut rest = data.as_bytes();
-    let why = match timeout(INPUT_PATIENCE, input.channel.write(&mut rest)).await {
+    let why = match timeout(INPUT_TIMEOUT, input.channel.write(&mut rest)).await {
         Ok(Ok(())) => return Ok(()),
         Ok(Err(_)) => "it has closed its input",
         Err(_) => "it is not reading its input",
     };
-    let (sent, total) = (data.len() - rest.len(), data.len());
+    let sent = data.len() - rest.len();
+    let total = data.len();
     Err(Error::new(format!("only {sent} of {total} bytes were sent, since {why}: {}", job.status())))
 }

@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::jobs::Jobs;
-use crate::sys::created::{Created, Plan};
+use crate::tools::created::{Created, ExpectedFiles};
 use crate::tools::launch::{Exports, inspect, lacks_sandbox, leaving_sandbox};
-use crate::tools::shell::{self, Judgement, Surroundings};
+use crate::tools::shell::{self, JudgeEnv, Judgement};
 use crate::tools::workspace::Workspace;
 use crate::{Context, Verdict};
 
@@ -31,7 +31,7 @@ fn judgement(text: &str, folder: &Path, delivery: Delivery, ctx: &Context) -> Ju
             None => inspect(program, arguments, folder, ctx),
         }
     };
-    let surroundings = Surroundings {
+    let env = JudgeEnv {
         workspace: &Workspace::of(ctx),
         rules: &ctx.access().commands,
         created: &ctx.shared::<Created>(),
@@ -39,7 +39,7 @@ fn judgement(text: &str, folder: &Path, delivery: Delivery, ctx: &Context) -> Ju
         lacks_sandbox: lacks_sandbox(ctx),
         is_typed: delivery == Delivery::Typed,
     };
-    shell::judge(text, folder, surroundings)
+    shell::judge(text, folder, env)
 }
 
 /// The verdict on a command that is about to start in the background. The files that it names for its output
@@ -47,7 +47,11 @@ fn judgement(text: &str, folder: &Path, delivery: Delivery, ctx: &Context) -> Ju
 pub(super) fn judge(command: &str, folder: &Path, ctx: &Context) -> Verdict {
     let Judgement { verdict, plan } = judgement(command, folder, Delivery::Command, ctx);
     let created = ctx.shared::<Created>();
-    created.prepare(Plan { late_outputs: plan.outputs, moved: plan.moved, ..Plan::default() });
+    created.prepare(ExpectedFiles {
+        late_outputs: plan.outputs,
+        moved: plan.moved,
+        ..ExpectedFiles::default()
+    });
     drop(created.while_running());
     verdict
 }
@@ -73,11 +77,12 @@ pub(super) struct InputCall {
     data: Option<String>,
 }
 
-/// Approving `bash` or `ssh host` does not approve all that is then typed into it.
+/// Judges what is typed into a job. Approving `bash` or `ssh host` does not approve all that is then typed
+/// into it.
 pub(super) fn assess_input(call: InputCall, ctx: &Context) -> Verdict {
     let job = call.session_id.and_then(|id| ctx.shared::<Jobs>().find(&id).ok());
     let Some((job, data)) = job.zip(call.data) else { return Verdict::allow() };
-    let verdict = if job.is_doubted {
+    let verdict = if job.needed_approval {
         judgement(&job.line_with(&data), &job.folder, Delivery::Typed, ctx).verdict
     } else {
         Verdict::allow()

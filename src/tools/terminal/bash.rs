@@ -1,18 +1,17 @@
 //! Runs one command in a new bash, and carries its folder and variables over to the next.
 
-use std::ffi::OsStr;
 use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::job::{Job, Wishes};
+use super::job::{Job, JobOptions};
 use super::jobs::Jobs;
-use crate::sys::created::Created;
 use crate::sys::path::os_string;
 use crate::sys::process::{Attached, Channel, Exit, Side, Wiring, alongside, descriptor_number};
 use crate::sys::text::show::list;
+use crate::tools::created::Created;
 use crate::tools::launch::{
-    self, Confinement, Ending, Exports, Launch, Plain, Variables, bracketed, failure,
+    self, AnsiStripper, Confinement, DenialDetector, Exports, Finished, Launch, Variables, bracketed, failure,
 };
 use crate::tools::shell;
 use crate::{Context, Error, Result};
@@ -28,14 +27,15 @@ pub(super) struct Command<'a> {
     pub(super) text: &'a str,
     pub(super) folder: PathBuf,
     pub(super) confinement: Confinement,
-    /// Whether the folder is the session's, which a `cd` then moves.
-    is_at_home: bool,
+    /// Whether the command runs in the session's current folder, which a `cd` then moves.
+    is_in_session_folder: bool,
     wants_terminal: bool,
 }
 
-/// Runs `$1`, and writes the folder and the exported variables to `descriptor`, each ended by a zero
-/// byte. The trap serves a command that calls `exit`, and the last part one that sets its own trap.
-/// It is one line, so that bash numbers the command's lines from 1, and hides itself from `set -x`.
+/// Returns a script that runs `$1`, and then writes the folder and the exported variables to `descriptor`,
+/// each ended by a zero byte. The trap serves a command that calls `exit`, and the last part serves a command
+/// that sets its own trap. The script is one line, so that bash numbers the command's lines from 1, and it
+/// hides itself from `set -x`.
 fn reporting(descriptor: i32) -> String {
     format!(
         "__toolrack_run_report() {{ builtin pwd; builtin printf '\\0'; builtin export -p; builtin printf '\\0'; }} \
@@ -64,16 +64,14 @@ impl<'a> Command<'a> {
         let folder =
             workdir.map_or_else(|| launch::current_folder(ctx), |workdir| Ok(ctx.resolve(workdir)))?;
         if !folder.is_dir() {
-            return Err(Error::invalid_arguments(format!(
-                "`workdir` {} is not a folder that exists",
-                folder.display()
-            )));
+            let message = format!("`workdir` {} is not a folder that exists", folder.display());
+            return Err(Error::invalid_arguments(message));
         }
         let confinement = Confinement::of(text, is_outside_sandbox, ctx)?;
-        Ok(Self { text, folder, confinement, is_at_home: workdir.is_none(), wants_terminal })
+        Ok(Self { text, folder, confinement, is_in_session_folder: workdir.is_none(), wants_terminal })
     }
 
-    /// Runs it to its end. What it leaves running becomes a background job.
+    /// Runs the command to its end. What it leaves running becomes a background job.
     pub(super) async fn run(self, ctx: &Context) -> Result<String> {
         let wiring = if self.wants_terminal { Wiring::Terminal } else { Wiring::OutputOnly };
         let (reports, side) = Channel::side_pipe()?;
@@ -82,9 +80,11 @@ impl<'a> Command<'a> {
         let _creating = created.while_running();
         let (mut process, variables) = self.start(&script, &["bash", self.text], wiring, Some(side), ctx)?;
 
-        let (mut plain, mut report) = (Plain::new(wiring), Vec::new());
-        let relayed = launch::relay(&mut process, &mut plain, self.confinement.refusals(self.text), ctx);
-        let Ending { exit, mut refusals, .. } = alongside(relayed, collect(&reports, &mut report)).await??;
+        let mut stripper = AnsiStripper::new(wiring);
+        let mut report = Vec::new();
+        let denials = DenialDetector::new(&self.confinement, self.text);
+        let relayed = launch::relay(&mut process, &mut stripper, denials, ctx);
+        let Finished { exit, mut denials, .. } = alongside(relayed, collect(&reports, &mut report)).await??;
         if exit == Exit::Cancelled {
             return Err(failure(format_args!("the command {exit}"), self.confinement.changes()));
         }
@@ -97,41 +97,40 @@ impl<'a> Command<'a> {
             }
             _ => None,
         };
-        let mut notes = self.notes(ctx);
+        let mut notes = self.confinement.variable_notes(self.text, ctx);
         notes.extend(self.carry_over(&report, &variables, ctx));
-        notes.extend(refusals.take_advice(status.is_none()));
-        // Asked first, so that no process can change a protected file after the last look at it.
+        notes.extend(denials.take_advice(status.is_none()));
+        // This is asked first, so that no process can change a protected file after the last check.
         let has_leftovers = process.has_leftovers();
         notes.extend(self.confinement.changes());
         let jobs = ctx.shared::<Jobs>();
         if has_leftovers {
-            let id = jobs.add(Job::adopt(self, process, plain, exit));
+            let id = jobs.add(Job::follow(self, process, stripper, JobOptions::default(), Some(exit)));
             notes.push(format!("it left processes running, as session_id {id}"));
         }
-        notes.extend(jobs.news());
+        notes.extend(jobs.notices());
         match (status, exit) {
             (Some(status), _) => Ok(bracketed([status].into_iter().chain(notes))),
             (None, Exit::Code(code)) => {
-                Err(failure(format_args!("the command failed with exit code {code}"), notes))
+                Err(failure(format!("the command failed with exit code {code}"), notes))
             }
             (None, _) => Err(failure(format_args!("the command {exit}"), notes)),
         }
     }
 
-    /// Starts it in the background, where it changes neither the session's folder nor its variables.
-    pub(super) async fn detach(self, wishes: Wishes, ctx: &Context) -> Result<String> {
+    /// Starts the command in the background, where it changes neither the session's folder nor its variables.
+    pub(super) async fn detach(self, options: JobOptions, ctx: &Context) -> Result<String> {
         let jobs = ctx.shared::<Jobs>();
         jobs.ensure_room()?;
         let wiring = if self.wants_terminal { Wiring::Terminal } else { Wiring::Pipes };
         let (process, _) = self.start(self.text, &[], wiring, None, ctx)?;
-        let limit = wishes
-            .timeout
-            .map(|timeout| format!("it will be ended after {}", humantime::format_duration(timeout)));
         let pid = process.id;
-        let mut notes = self.notes(ctx);
-        notes.extend(limit);
-        notes.extend(jobs.news());
-        let job = Job::watch(self, process, Plain::new(wiring), wishes);
+        let mut notes = self.confinement.variable_notes(self.text, ctx);
+        if let Some(timeout) = options.timeout {
+            notes.push(format!("it will be ended after {}", humantime::format_duration(timeout)));
+        }
+        notes.extend(jobs.notices());
+        let job = Job::follow(self, process, AnsiStripper::new(wiring), options, None);
         let id = jobs.add(std::sync::Arc::clone(&job));
         let started = job.until(|state| state.exit.is_some() || state.has_unread_match);
         tokio::time::timeout(STARTING_TIME, started).await.ok();
@@ -143,16 +142,6 @@ impl<'a> Command<'a> {
         Ok(format!("{opening}\n{}", bracketed(notes)).trim_end().to_owned())
     }
 
-    /// How the command's variables differ from what the model may expect.
-    fn notes(&self, ctx: &Context) -> Vec<String> {
-        let exports = ctx.shared::<Exports>().note(&self.confinement);
-        launch::withheld_note(self.text, ctx)
-            .into_iter()
-            .chain(exports)
-            .chain(self.confinement.note.clone())
-            .collect()
-    }
-
     fn start(
         &self,
         script: &str,
@@ -162,30 +151,24 @@ impl<'a> Command<'a> {
         ctx: &Context,
     ) -> Result<(Attached, Variables)> {
         let Self { folder, confinement, .. } = self;
-        // From the session's PATH, and not one that a command has exported.
-        let narrowed = confinement.variables.iter().find(|(name, _)| name == OsStr::new("PATH"));
-        let program =
-            &launch::find("bash", narrowed.map(|(_, path)| &**path).or(ctx.vars().raw("PATH")), ctx)?;
+        let program = &launch::find("bash", confinement.shell_path(ctx), ctx)?;
         let variables = ctx.shared::<Exports>().variables(folder, wiring, confinement, ctx);
         // A terminal hangs up when its shell ends, before even `nohup` has had the time to ignore that.
         let script = format!("{}{script}", if wiring == Wiring::Terminal { "trap '' HUP; " } else { "" });
-        let arguments = &["--norc", "-c", "--", &script]
-            .iter()
-            .chain(parameters)
-            .map(ToString::to_string)
-            .collect::<Vec<_>>();
+        let options = ["--norc", "-c", "--", &script];
+        let arguments = &Vec::from_iter(options.iter().chain(parameters).map(ToString::to_string));
         let launch = Launch { program, arguments, variables: &variables, folder, wiring, side, confinement };
         Ok((launch.start(ctx)?, variables))
     }
 
-    /// Takes up the shell's report, and gives what the model should know of that. A shell that was
-    /// killed, or replaced by `exec`, has made none, and then all stays as it was.
+    /// Carries the folder and variables of the shell's report over to the session, and returns notes for the
+    /// model. A shell that was killed, or replaced by `exec`, has made no report, and then nothing changes.
     fn carry_over(&self, report: &[u8], before: &Variables, ctx: &Context) -> Vec<String> {
         let parts: Vec<_> = report.splitn(3, |&byte| byte == 0).collect();
         let [folder, listing, _] = parts[..] else { return Vec::new() };
         let mut notes = Vec::new();
         let folder = PathBuf::from(os_string(folder.strip_suffix(b"\n").unwrap_or(folder).into()));
-        if self.is_at_home && folder != self.folder && folder.is_absolute() {
+        if self.is_in_session_folder && folder != self.folder && folder.is_absolute() {
             notes.push(format!("the current folder is now {}", folder.display()));
             ctx.set_current_dir(folder);
         }
@@ -199,7 +182,7 @@ impl<'a> Command<'a> {
 
 /// Reads as the shell writes, since a large report would otherwise block it.
 async fn collect(reports: &Channel, report: &mut Vec<u8>) -> io::Result<()> {
-    // Bash writes a line at a time, and to wake for each would be much of a quick command's time.
+    // Bash writes a line at a time, and waking for each line would take much of a quick command's time.
     tokio::time::sleep(Duration::from_millis(20)).await;
     while reports.read(report).await? > 0 {
         report.truncate(MAX_REPORT);

@@ -13,29 +13,29 @@ use crate::sys::ids::unguessable;
 use crate::sys::process::{Attached, Exit, Group, Input, alongside};
 use crate::sys::sync::lock;
 use crate::sys::text::show::{excerpt, list};
-use crate::tools::launch::{Confinement, Plain, Refusals, Spotter};
+use crate::tools::launch::{AnsiStripper, Confinement, DenialDetector, StreamMatcher};
 
 /// How long a job that is told to end has to tidy up.
 const GRACE: Duration = Duration::from_secs(2);
 
-/// How much of its output is shown for a job that has ended as it started.
+/// How many lines of output are shown for a job that has ended as it started.
 const LAST_LINES: usize = 20;
 
 /// What a model asks for when it starts a job.
 #[derive(Default)]
-pub(super) struct Wishes {
+pub(super) struct JobOptions {
     pub(super) timeout: Option<Duration>,
     pub(super) patterns: Vec<String>,
     pub(super) notify_on_complete: bool,
     /// Whether the command needed approval, so that its input is judged too.
-    pub(super) is_doubted: bool,
+    pub(super) needed_approval: bool,
 }
 
 pub(super) struct Job {
     pub(super) id: String,
     pub(super) command: String,
     pub(super) folder: PathBuf,
-    pub(super) is_doubted: bool,
+    pub(super) needed_approval: bool,
     pub(super) is_outside_sandbox: bool,
     pub(super) input: Mutex<Option<Arc<Input>>>,
     /// What has been sent since the last line ended.
@@ -44,9 +44,9 @@ pub(super) struct Job {
     pid: u32,
     started: Instant,
     group: Arc<Group>,
-    /// Whether it stands for what a finished command left running.
+    /// Whether the job stands for what a finished command left running.
     is_adopted: bool,
-    /// Until all its processes have ended.
+    /// The confinement is kept until all the job's processes have ended.
     confinement: Mutex<Option<Confinement>>,
 }
 
@@ -54,19 +54,19 @@ pub(super) struct State {
     pub(super) log: Log,
     /// Whether a watched text is in the output that no poll has shown yet.
     pub(super) has_unread_match: bool,
-    /// That of the command itself. An error is why it could not be learnt.
+    /// How the command itself ended. An error says why that could not be learnt.
     pub(super) exit: Option<Result<Exit, String>>,
-    /// Whether all that it started has ended too.
+    /// Whether everything that the command started has ended too.
     pub(super) is_over: bool,
-    /// Why it was told to end.
+    /// Why the job was told to end.
     stopped: Option<&'static str>,
-    patterns: Spotter,
+    patterns: StreamMatcher,
     /// The watched texts that the model has not been told of.
     matched: BTreeSet<String>,
-    refusals: Refusals,
-    /// What it has done to protected files, and the model has not been told of.
+    denials: DenialDetector,
+    /// The changes to protected files that the model has not been told of.
     changes: Vec<String>,
-    /// Whether the model has asked to be told of its end.
+    /// Whether the model has asked to be told when the job ends.
     wants_notice: bool,
     is_end_told: bool,
 }
@@ -78,41 +78,32 @@ impl State {
 }
 
 impl Job {
-    /// Follows a command that has just started.
-    pub(super) fn watch(command: Command<'_>, process: Attached, plain: Plain, wishes: Wishes) -> Arc<Self> {
-        Self::follow(command, process, plain, wishes, None)
-    }
-
-    /// Follows what a command has left running.
-    pub(super) fn adopt(command: Command<'_>, process: Attached, plain: Plain, exit: Exit) -> Arc<Self> {
-        Self::follow(command, process, plain, Wishes::default(), Some(exit))
-    }
-
-    fn follow(
+    /// Follows a command that has just started. With its `exit`, this follows what the command left running.
+    pub(super) fn follow(
         command: Command<'_>,
         mut process: Attached,
-        plain: Plain,
-        wishes: Wishes,
+        stripper: AnsiStripper,
+        options: JobOptions,
         exit: Option<Exit>,
     ) -> Arc<Self> {
         let state = State {
             log: Log::default(),
-            patterns: Spotter::new(wishes.patterns),
+            patterns: StreamMatcher::new(options.patterns),
             matched: BTreeSet::new(),
             has_unread_match: false,
             exit: exit.map(Ok),
             is_over: false,
             stopped: None,
-            refusals: command.confinement.refusals(command.text),
+            denials: DenialDetector::new(&command.confinement, command.text),
             changes: Vec::new(),
-            wants_notice: wishes.notify_on_complete,
+            wants_notice: options.notify_on_complete,
             is_end_told: exit.is_some(),
         };
         let job = Arc::new(Self {
             id: format!("proc_{}", &unguessable()[..12]),
             command: command.text.to_owned(),
             folder: command.folder,
-            is_doubted: wishes.is_doubted,
+            needed_approval: options.needed_approval,
             is_outside_sandbox: command.confinement.is_outside,
             input: Mutex::new(process.input.take().map(Arc::new)),
             typed: Mutex::default(),
@@ -126,26 +117,26 @@ impl Job {
         let followed = Arc::clone(&job);
         tokio::spawn(async move {
             let expire = async {
-                if let Some(timeout) = wishes.timeout {
+                if let Some(timeout) = options.timeout {
                     tokio::time::sleep(timeout).await;
                     followed.stop("its timeout had passed").await;
                 }
                 Ok(())
             };
-            alongside(followed.pump(process, plain), expire).await
+            alongside(followed.pump(process, stripper), expire).await
         });
         job
     }
 
-    async fn pump(&self, mut process: Attached, mut plain: Plain) {
+    async fn pump(&self, mut process: Attached, mut stripper: AnsiStripper) {
         let mut sink = |bytes: &[u8]| {
-            let text = plain.convert(bytes);
+            let text = stripper.convert(bytes);
             self.state.send_modify(|state| {
                 state.log.add(text);
                 state.patterns.scan(text);
                 state.has_unread_match |= state.patterns.has_seen();
                 state.matched.extend(state.patterns.take_seen());
-                state.refusals.scan(text);
+                state.denials.scan(text);
             });
         };
         if !self.is_adopted {
@@ -155,7 +146,10 @@ impl Job {
             if is_over {
                 self.release();
             }
-            self.state.send_modify(|state| (state.exit, state.is_over) = (Some(exit), is_over));
+            self.state.send_modify(|state| {
+                state.exit = Some(exit);
+                state.is_over = is_over;
+            });
         }
         if let Err(cause) = process.outlast(sink).await {
             self.state.send_modify(|state| state.exit = Some(Err(cause.to_string())));
@@ -165,7 +159,7 @@ impl Job {
         self.state.send_modify(|state| state.is_over = true);
     }
 
-    /// Takes a last look at the protected files, once none of its processes is left to change them.
+    /// Checks the protected files a last time, once none of the job's processes is left to change them.
     fn release(&self) {
         let confinement = lock(&self.confinement).take();
         let changes = confinement.iter().flat_map(Confinement::changes);
@@ -178,12 +172,13 @@ impl Job {
         changes
     }
 
-    /// The last lines of its output and the notes on its end, if it has ended. A poll still gives all the output.
+    /// If the job has ended, returns the last lines of its output and notes on its end. A poll still gives
+    /// all the output.
     pub(super) fn early_end(&self) -> Option<(String, Vec<String>)> {
         let state = self.state.borrow();
         state.exit.as_ref()?;
         let page = state.log.page(0, LAST_LINES).ok()?;
-        let advice = state.refusals.advice(state.has_failed());
+        let advice = state.denials.advice(state.has_failed());
         drop(state);
         // A notice that the model has asked for still comes where it expects one.
         self.state.send_modify(|state| state.is_end_told = !state.wants_notice);
@@ -191,7 +186,7 @@ impl Job {
         Some((String::from_utf8_lossy(&page.text).into_owned(), notes.collect()))
     }
 
-    /// Ends it and all that it has started, and waits for its last output.
+    /// Ends the job and everything that it has started, and waits for its last output.
     pub(super) async fn stop(&self, why: &'static str) {
         self.state.send_modify(|state| state.stopped = (!state.is_over).then_some(why).or(state.stopped));
         self.group.stop(GRACE).await;
@@ -213,7 +208,8 @@ impl Job {
     }
 
     pub(super) fn status(&self) -> String {
-        let (id, state) = (&self.id, self.state.borrow());
+        let id = &self.id;
+        let state = self.state.borrow();
         let age = humantime::format_duration(Duration::from_secs(self.started.elapsed().as_secs()));
         match (&state.exit, state.stopped) {
             (Some(_), Some(why)) if state.is_over => format!("{id} was killed, since {why}"),
@@ -228,31 +224,32 @@ impl Job {
         }
     }
 
-    /// Its status, and all else that is due to be told, for a call that is about this job.
+    /// Returns the job's status and every pending note, for a call that is about this job.
     pub(super) fn report(&self) -> Vec<String> {
         let mut notes = vec![self.status()];
         self.state.send_modify(|state| {
             state.is_end_told |= self.is_done(state);
             notes.extend(self.matches(state));
             let has_failed = state.has_failed();
-            notes.extend(state.refusals.take_advice(has_failed));
+            notes.extend(state.denials.take_advice(has_failed));
         });
         notes.extend(self.take_changes());
         notes
     }
 
-    /// What the model has not been told of it: what it asked for, a failure, and changes to protected files.
-    pub(super) fn news(&self) -> Vec<String> {
-        let mut news = Vec::new();
+    /// Returns what the model has not been told: the notices that it asked for, a failure, and changes to
+    /// protected files.
+    pub(super) fn notices(&self) -> Vec<String> {
+        let mut notices = Vec::new();
         let mut is_due = false;
         self.state.send_modify(|state| {
-            news.extend(self.matches(state));
+            notices.extend(self.matches(state));
             is_due = self.is_done(state) && !state.is_end_told && (state.wants_notice || state.has_failed());
             state.is_end_told |= is_due;
         });
-        news.extend(is_due.then(|| format!("{}: {}", self.status(), excerpt(&self.command))));
-        news.extend(self.take_changes());
-        news
+        notices.extend(is_due.then(|| format!("{}: {}", self.status(), excerpt(&self.command))));
+        notices.extend(self.take_changes());
+        notices
     }
 
     fn matches(&self, state: &mut State) -> Option<String> {

@@ -7,10 +7,10 @@ use crate::sys::sync::lock;
 use crate::sys::text::show::{excerpt, list};
 use crate::{Error, Result};
 
-/// How many may run at once, and how many are remembered.
+/// How many jobs may run at once, and how many are remembered.
 const MAX_JOBS: usize = 64;
 
-/// Oldest first.
+/// A session's jobs, oldest first.
 #[derive(Default)]
 pub(super) struct Jobs(Mutex<Vec<Arc<Job>>>);
 
@@ -28,12 +28,11 @@ impl Jobs {
         )))
     }
 
-    /// Gives the job's id. To make room, the oldest that is over is forgotten.
+    /// Adds a job and returns its id. To make room, the oldest finished job is forgotten.
     pub(super) fn add(&self, job: Arc<Job>) -> String {
         let mut jobs = lock(&self.0);
-        if let Some(over) =
-            jobs.iter().position(|job| job.state.borrow().is_over).filter(|_| jobs.len() >= MAX_JOBS)
-        {
+        let oldest_over = jobs.iter().position(|job| job.state.borrow().is_over);
+        if let Some(over) = oldest_over.filter(|_| jobs.len() >= MAX_JOBS) {
             jobs.remove(over);
         }
         let id = job.id.clone();
@@ -48,15 +47,14 @@ impl Jobs {
                 true => "this session has started none".to_owned(),
                 false => format!("there are {}", list(jobs.iter().rev().map(|job| &job.id))),
             };
-            Error::invalid_arguments(format!(
-                "no background command has the session_id `{}`; {known}",
-                excerpt(id)
-            ))
+            let id = excerpt(id);
+            Error::invalid_arguments(format!("no background command has the session_id `{id}`; {known}"))
         })
     }
 
-    /// What is due to be told of any of them. A model cannot be interrupted, so it rides on a result.
-    pub(super) fn news(&self) -> Vec<String> {
-        self.all().iter().flat_map(|job| job.news()).collect()
+    /// Returns the pending notices of all jobs. A model cannot be interrupted, so they are added to the next
+    /// result.
+    pub(super) fn notices(&self) -> Vec<String> {
+        self.all().iter().flat_map(|job| job.notices()).collect()
     }
 }

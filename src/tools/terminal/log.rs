@@ -3,7 +3,7 @@
 use crate::engine::ext::Vars;
 use crate::sys::text::utf8::{partial_character, whole_characters};
 
-/// How many bytes are kept at least. Up to twice that is held, so that dropping is seldom.
+/// How many bytes are kept at least. Up to twice as many are held, so that old output is seldom moved.
 const KEPT: usize = 1 << 20;
 
 #[derive(Default)]
@@ -39,23 +39,22 @@ impl Log {
         }
     }
 
-    /// What has come since the last call, and how many bytes before that are lost. Unless the output
+    /// Returns the output since the last call, and how many bytes before it are lost. Unless the output
     /// `is_complete`, half a character or half a secret waits for the rest.
     pub(super) fn take_new(&mut self, is_complete: bool, vars: &Vars) -> (Vec<u8>, usize) {
-        let new = &self.text[self.shown..];
-        let new = if is_complete {
-            new
-        } else {
-            &new[..whole_characters(&new[..new.len() - vars.begun_secret(new)])]
-        };
+        let mut new = &self.text[self.shown..];
+        if !is_complete {
+            new = &new[..whole_characters(&new[..new.len() - vars.begun_secret(new)])];
+        }
         self.shown += new.len();
         (new.to_vec(), std::mem::take(&mut self.missed))
     }
 
-    /// At most `limit` lines from line `first`, or the last ones if that is zero.
+    /// Returns at most `limit` lines from line `first`, or the last lines if `first` is zero.
     pub(super) fn page(&self, first: usize, limit: usize) -> Result<Page, String> {
         let lines = || self.text.split_inclusive(|&byte| byte == b'\n');
-        let (oldest, total) = (self.dropped_lines + 1, self.dropped_lines + lines().count());
+        let oldest = self.dropped_lines + 1;
+        let total = self.dropped_lines + lines().count();
         let first = match first {
             _ if total == 0 => return Ok(Page { text: Vec::new(), note: "no output".to_owned() }),
             0 => (total + 1).saturating_sub(limit).max(oldest),
@@ -86,7 +85,8 @@ mod tests {
 
     #[test]
     fn lines_keep_their_numbers_and_lost_bytes_are_counted_once_the_start_is_dropped() {
-        let (mut log, mut written) = (Log::default(), 0);
+        let mut log = Log::default();
+        let mut written = 0;
         for number in 1..=400_000 {
             let line = format!("{number}\n");
             written += line.len();

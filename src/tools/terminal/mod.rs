@@ -1,4 +1,8 @@
-//! The `terminal` toolset. This file is the tools' interface; the modules below do the work.
+//! The `terminal` toolset: bash commands, in the foreground or as background jobs.
+//!
+//! This file is the tools' interface. Each command gets a new bash, so that it can have its own sandbox and
+//! timeout, and [`bash`] carries the folder and the exported variables over to the next. `tools::shell`
+//! judges a command, and `tools::launch` confines it.
 
 mod actions;
 mod assess;
@@ -15,7 +19,7 @@ use serde::Deserialize;
 use self::actions::Action;
 use self::assess::{assess_command, assess_input, judge};
 use self::bash::Command;
-use self::job::Wishes;
+use self::job::JobOptions;
 use super::launch::check_sandbox;
 use crate::{Approval, Context, Error, Result, Settings, tool};
 
@@ -65,15 +69,18 @@ pub(crate) async fn terminal(
 ) -> Result<String> {
     let workdir = workdir.as_deref().filter(|workdir| !workdir.is_empty());
     let command = Command::new(command, workdir, pty, outside_sandbox, ctx)?;
-    let (timeout, patterns) = (timeout.map(Duration::from_secs), watch_patterns.unwrap_or_default());
+    let timeout = timeout.map(Duration::from_secs);
+    let patterns = watch_patterns.unwrap_or_default();
     if patterns.iter().any(String::is_empty) {
         return Err(Error::invalid_arguments(
             "an empty text in `watch_patterns` would match anything: remove it",
         ));
     }
     if background {
-        let is_doubted = judge(command.text, &command.folder, ctx).approval() != Approval::Allow;
-        return command.detach(Wishes { timeout, patterns, notify_on_complete, is_doubted }, ctx).await;
+        let needed_approval = judge(command.text, &command.folder, ctx).approval() != Approval::Allow;
+        return command
+            .detach(JobOptions { timeout, patterns, notify_on_complete, needed_approval }, ctx)
+            .await;
     }
     if !patterns.is_empty() {
         return Err(Error::invalid_arguments(
@@ -112,7 +119,8 @@ pub(crate) async fn process(
     limit: usize,
     ctx: &Context,
 ) -> Result<String> {
-    let (id, timeout) = (session_id.as_deref(), Duration::from_secs(timeout));
-    actions::perform(action, actions::Request { id, data: data.as_deref(), timeout, offset, limit }, ctx)
-        .await
+    let timeout = Duration::from_secs(timeout);
+    let request =
+        actions::Request { id: session_id.as_deref(), data: data.as_deref(), timeout, offset, limit };
+    actions::perform(action, request, ctx).await
 }

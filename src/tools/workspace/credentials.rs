@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 
 use crate::sys::path::is_dotenv;
 
-use super::names::starts_with;
+use super::names::{starts_with, tails};
 
 /// The credential stores of the home folder, as paths from it. A folder stands for all that is in it.
 pub(crate) const HOME_CREDENTIALS: &[&str] = &[
@@ -118,7 +118,7 @@ pub(crate) const HOME_CREDENTIALS: &[&str] = &[
     ".local/share/fish/fish_history",
 ];
 
-/// The stores whose names projects use for plain files. The others count wherever they are found.
+/// The stores whose names projects also use for plain files. The other stores count wherever they are found.
 const ALSO_IN_PROJECTS: &[&str] = &[
     ".ssh",
     ".aws",
@@ -155,6 +155,9 @@ pub(crate) const COPIED_CREDENTIALS: &str = "copied-credentials";
 /// The extensions of private keys and of files that bundle them.
 const KEY_EXTENSIONS: &[&str] =
     &["key", "p8", "p12", "pfx", "pkcs12", "ppk", "jks", "keystore", "keytab", "kdbx", "tfstate"];
+
+/// How the names of SSH's private keys start.
+const KEY_NAMES: [&str; 5] = ["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "ssh_host_"];
 
 /// What editors and people add to the name of a copy.
 const BACKUP_ENDINGS: [&str; 8] = ["~", "#", ".bak", ".backup", ".old", ".orig", ".save", ".swp"];
@@ -196,9 +199,7 @@ fn is_private_key(folder: &str, name: &str) -> bool {
     let is_key = match name.rsplit_once('.') {
         Some((_, extension)) if KEY_EXTENSIONS.contains(&extension) => true,
         Some((stem, "pem" | "der")) if stem.contains("key") || stem.contains("priv") => true,
-        _ => ["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "ssh_host_"]
-            .iter()
-            .any(|key| name.starts_with(key)),
+        _ => KEY_NAMES.iter().any(|key| name.starts_with(key)),
     };
     if folder.split('/').any(|part| part == ".ssh") {
         return !(name.ends_with(".pub") || name.starts_with("known_hosts") || name == "config");
@@ -217,8 +218,7 @@ fn is_listed(text: &str) -> bool {
         }
         table
     });
-    let mut tails = std::iter::successors(Some(text), |tail| Some(tail.split_once('/')?.1));
-    tails.any(|tail| {
+    tails(text).any(|tail| {
         let entries = tail.bytes().next().map_or(&[][..], |first| &BY_FIRST_BYTE[usize::from(first)]);
         entries.iter().any(|entry| starts_with(tail, entry))
     })

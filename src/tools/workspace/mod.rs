@@ -29,7 +29,7 @@ pub(crate) use reading::judge_read;
 
 use crate::Context;
 use crate::engine::ext::AccessPolicy;
-use crate::sys::path::follow;
+use crate::sys::path::{follow, real_path};
 use crate::sys::repository::Repository;
 
 /// Why a path needs approval, or is refused. It displays as words that follow the path.
@@ -81,16 +81,17 @@ impl fmt::Display for Concern {
     }
 }
 
-/// A path with every link and `..` in it resolved, and what is to be said against using it.
+/// A path with every link and `..` in it resolved, and any objection to using it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct Judged {
     pub(crate) real: PathBuf,
     pub(crate) concern: Option<Concern>,
 }
 
-/// A session's folders, as they are on disk when each is first needed. Its public paths are real ones.
+/// A session's folders, as they are on disk when each is first needed. The paths in its public fields are
+/// real ones.
 ///
-/// One is made for every command, so what only the judging of a path needs is looked up on first use.
+/// A workspace is made for every command, so what only the judging of a path needs is looked up on first use.
 #[derive(Debug)]
 pub(crate) struct Workspace {
     pub(crate) root: PathBuf,
@@ -102,7 +103,7 @@ pub(crate) struct Workspace {
     /// The root is the home folder or a folder above it, and so is not writable by default.
     pub(crate) is_root_too_wide: bool,
     is_served: bool,
-    bounds: Arc<AccessPolicy>,
+    policy: Arc<AccessPolicy>,
     /// The paths as the host gave them.
     given_records: Records,
     records: OnceLock<Records>,
@@ -120,18 +121,19 @@ struct Guarded {
 
 impl Workspace {
     pub(crate) fn of(ctx: &Context) -> Self {
-        let bounds = Arc::clone(ctx.access());
+        let policy = Arc::clone(ctx.access());
         let root = ctx.root().to_owned();
-        let folder = |name: &str| ctx.var(name).map(Path::new).filter(|path| path.is_absolute()).map(real);
+        let folder =
+            |name: &str| ctx.var(name).map(Path::new).filter(|path| path.is_absolute()).map(real_path);
         let home = folder("HOME");
-        let is_root_too_wide = bounds.writable.is_none() && is_too_wide(&root, home.as_deref());
-        let writable = match &bounds.writable {
+        let is_root_too_wide = policy.writable.is_none() && is_too_wide(&root, home.as_deref());
+        let writable = match &policy.writable {
             Some(given) => named_folders(given, &root, home.as_deref()),
             None if is_root_too_wide => Vec::new(),
             None => vec![root.clone()],
         };
         Self {
-            temp: folder("TMPDIR").unwrap_or_else(|| real(Path::new("/tmp"))),
+            temp: folder("TMPDIR").unwrap_or_else(|| real_path(Path::new("/tmp"))),
             is_served: ctx.is_served(),
             given_records: Records {
                 data_dir: ctx.data_dir().map(Path::to_owned),
@@ -143,7 +145,7 @@ impl Workspace {
             writable,
             home,
             is_root_too_wide,
-            bounds,
+            policy,
         }
     }
 
@@ -152,7 +154,8 @@ impl Workspace {
         let (real, links) = follow(path);
         // A link called `.git/hooks/pre-commit` makes a hook of whatever it leads to.
         let by_link = || links.iter().find_map(|link| self.protects(link));
-        // So does a link called `.vscode`, of the `tasks.json` in the folder that it leads to.
+        // In the same way, a link called `.vscode` makes an editor run the `tasks.json` in the folder that it
+        // leads to.
         let by_name = || (!links.is_empty() && is_autorun(path)).then_some(Concern::Autorun);
         let concern = self.protects(&real).or_else(by_link).or_else(by_name).or_else(|| self.excludes(&real));
         Judged { real, concern }
@@ -163,7 +166,7 @@ impl Workspace {
         let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else {
             return self.judge_write(path);
         };
-        let real = real(folder).join(name);
+        let real = real_path(folder).join(name);
         // A folder or link that is put here would bring a guarded file with it.
         let is_open_place = || !real.symlink_metadata().is_ok_and(|found| found.is_dir());
         let on_the_way = || self.guards_below(&real).filter(|_| is_open_place());
@@ -173,7 +176,7 @@ impl Workspace {
         Judged { real, concern }
     }
 
-    /// What is to be said against moving or removing the real folder `real` with all that is in it.
+    /// Returns any objection to moving or removing the real folder `real` with everything in it.
     pub(crate) fn guards_below(&self, real: &Path) -> Option<Concern> {
         self.guarded().iter().find(|guarded| starts_with(&guarded.path, real)).map(|guarded| guarded.concern)
     }
@@ -181,11 +184,11 @@ impl Workspace {
     /// The real paths that `workspace.readable` names, less those that a command could lead elsewhere.
     #[cfg(feature = "terminal")]
     pub(crate) fn readable(&self) -> impl Iterator<Item = PathBuf> {
-        let followed =
-            self.bounds.readable.iter().map(|given| follow(&place(given, &self.root, self.home.as_deref())));
-        followed
-            .filter(|(_, links)| !links.iter().any(|link| self.is_open_to_commands(link)))
-            .map(|(real, _)| real)
+        let configured = self.policy.readable.iter();
+        configured.filter_map(|given| {
+            let (real, links) = follow(&configured_path(given, &self.root, self.home.as_deref()));
+            (!links.iter().any(|link| self.is_open_to_commands(link))).then_some(real)
+        })
     }
 
     /// Whether a confined command could change what is at the real path `path`.
@@ -194,7 +197,7 @@ impl Workspace {
         self.holds(path) || self.is_temporary(path)
     }
 
-    /// A home folder that lies in the temporary one is no part of it.
+    /// Whether `real` is in the temporary folder. A home folder that lies in there is no part of it.
     fn is_temporary(&self, real: &Path) -> bool {
         let is_at_home =
             |home: &PathBuf| real.starts_with(home) && home.starts_with(&self.temp) && *home != self.temp;
@@ -239,12 +242,12 @@ impl Workspace {
     fn is_nested_gits(&self, path: &Path) -> bool {
         let mut folders = path.ancestors().skip(1).take_while(|folder| !self.root.starts_with(folder));
         let repository = folders.find(|folder| folder.join(".git").exists()).and_then(Repository::containing);
-        repository
-            .is_some_and(|repository| gits_own(&repository).iter().any(|own| starts_with(path, real(own))))
+        let Some(repository) = repository else { return false };
+        gits_own(&repository).iter().any(|own| starts_with(path, real_path(own)))
     }
 
     fn records(&self) -> &Records {
-        let resolve = |given: &Option<PathBuf>| Some(real(&std::path::absolute(given.as_ref()?).ok()?));
+        let resolve = |given: &Option<PathBuf>| Some(real_path(&std::path::absolute(given.as_ref()?).ok()?));
         self.records.get_or_init(|| Records {
             data_dir: resolve(&self.given_records.data_dir),
             audit_file: resolve(&self.given_records.audit_file),
@@ -260,12 +263,12 @@ impl Workspace {
                 all.extend(links.into_iter().map(|path| Guarded { path, concern, is_link: true }));
             };
             // The command line reads the root's files too, whenever it is given no other folder.
-            for folder in self.bounds.config_folders.iter().chain([&self.root]) {
+            for folder in self.policy.config_folders.iter().chain([&self.root]) {
                 for file in CONFIG_FILES {
                     guard(folder.join(file), Concern::Configuration);
                 }
             }
-            for program in &self.bounds.programs {
+            for program in &self.policy.programs {
                 guard(self.root.join(program), Concern::Program);
             }
             for path in Repository::containing(&self.root).iter().flat_map(gits_own) {
@@ -301,21 +304,17 @@ fn is_too_wide(root: &Path, home: Option<&Path>) -> bool {
 
 /// The real folders that `workspace.writable` names.
 fn named_folders(given: &[String], root: &Path, home: Option<&Path>) -> Vec<PathBuf> {
-    let followed = Vec::from_iter(given.iter().map(|given| follow(&place(given, root, home))));
+    let followed = Vec::from_iter(given.iter().map(|given| follow(&configured_path(given, root, home))));
     // A link in a writable folder is the model's to point anywhere, so it cannot widen the workspace.
     let is_movable = |link: &PathBuf| followed.iter().any(|(folder, _)| link.starts_with(folder));
     let firm = followed.iter().filter(|(_, links)| !links.iter().any(is_movable));
     firm.map(|(folder, _)| folder.clone()).collect()
 }
 
-/// Where a path of the `workspace` key is.
-fn place(given: &str, root: &Path, home: Option<&Path>) -> PathBuf {
+/// Resolves a path from the configuration, which is absolute, from `~` or from the `root`.
+pub(super) fn configured_path(given: &str, root: &Path, home: Option<&Path>) -> PathBuf {
     match (Path::new(given).strip_prefix("~"), home) {
         (Ok(rest), Some(home)) => home.join(rest),
         _ => root.join(given),
     }
-}
-
-fn real(path: &Path) -> PathBuf {
-    follow(path).0
 }

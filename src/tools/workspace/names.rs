@@ -121,14 +121,13 @@ pub(super) fn is_autorun(path: &Path) -> bool {
     let name = text.rsplit('/').next().unwrap_or_default().to_ascii_lowercase();
     let is_first_part = |entry: &&str| entry.split_once('/').is_some_and(|(folder, _)| folder == name);
     name.ends_with(".code-workspace")
-        || AUTORUN.iter().any(|entry| has_part(&text, entry))
+        || AUTORUN.iter().any(|entry| tails(&text).any(|tail| starts_with(tail, entry)))
         || AUTORUN.iter().any(is_first_part) && !path.symlink_metadata().is_ok_and(|found| found.is_dir())
 }
 
-/// Whether the whole names of `entry` stand anywhere in `path`.
-fn has_part(path: &str, entry: &str) -> bool {
-    let mut tails = std::iter::successors(Some(path), |tail| Some(tail.split_once('/')?.1));
-    tails.any(|tail| starts_with(tail, entry))
+/// Returns `path`, and then what follows each of its slashes.
+pub(super) fn tails(path: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(path), |tail| Some(tail.split_once('/')?.1))
 }
 
 /// Whether `path` is `start` or lies below it. Letter case is ignored, as some disks ignore it.

@@ -65,7 +65,7 @@ impl Workspace {
         holds_credentials(path) || self.home.as_deref().is_some_and(|home| is_in_home_store(path, home))
     }
 
-    /// What this session may not see at all, if it is a client's.
+    /// Returns the records that this session may not see at all, if it belongs to a server's client.
     pub(crate) fn withheld(&self) -> Option<&Records> {
         self.is_served.then(|| self.records())
     }

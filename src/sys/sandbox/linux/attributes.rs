@@ -1,8 +1,9 @@
 //! Keeps a command from changing the mode, owner, times or extended attributes of a file that it may not write.
 //!
-//! Landlock has no rule for those, and with namespaces the read-only mounts see to them. Without, seccomp holds
-//! each such call until a thread here has looked at the file that it names. A program that swaps the path in
-//! between can get past this, so it stops mistakes and ordinary scripts, and not code that is written to escape.
+//! Landlock has no rule for these changes, and with namespaces the read-only mounts prevent them. Without
+//! namespaces, seccomp holds each such call until a thread here has looked at the file that it names. A
+//! program that swaps the path in between can get past this, so it stops mistakes and ordinary scripts, and
+//! not code that is written to escape.
 
 #![expect(unsafe_code, reason = "no crate that is in use wraps seccomp's notifications")]
 
@@ -120,20 +121,12 @@ fn answer_one(listener: &OwnedFd, prepared: &Prepared) {
         let has_no_place = file.is_relative() || file.as_os_str().as_encoded_bytes().starts_with(b"/memfd:");
         has_no_place || prepared.layout.access(file).is_writable()
     };
-    let refusal = match named_file(call.pid, &call.data) {
-        Ok(file) if is_free(&file) => None,
-        Ok(_) => Some(Errno::ACCESS),
-        Err(error) => Some(Errno::from_io_error(&error).unwrap_or(Errno::ACCESS)),
-    };
-    let mut response = match refusal {
-        Some(error) => {
-            libc::seccomp_notif_resp { id: call.id, val: 0, error: -error.raw_os_error(), flags: 0 }
-        }
-        None => {
-            let flags = libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32;
-            libc::seccomp_notif_resp { id: call.id, val: 0, error: 0, flags }
-        }
-    };
+    let mut response = libc::seccomp_notif_resp { id: call.id, val: 0, error: 0, flags: 0 };
+    match named_file(call.pid, &call.data) {
+        Ok(file) if is_free(&file) => response.flags = libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32,
+        Ok(_) => response.error = -Errno::ACCESS.raw_os_error(),
+        Err(error) => response.error = -Errno::from_io_error(&error).unwrap_or(Errno::ACCESS).raw_os_error(),
+    }
     // SAFETY: this request reads that structure.
     unsafe { libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SEND, &raw mut response) };
 }

@@ -17,7 +17,7 @@ const CHECK_INTERVAL: Duration = Duration::from_millis(5);
 /// A running program. Dropping it does not end it.
 pub(crate) struct Child {
     pub(crate) id: u32,
-    /// The id by which the session's commands know it.
+    /// The id by which the session's commands know the program.
     pub(crate) id_inside: u32,
     process: Pid,
     status: Option<ExitStatus>,
@@ -29,7 +29,7 @@ impl Child {
         Self { id: number(process), id_inside: number(inside), process, status: None }
     }
 
-    /// Waits for its end. It loses nothing if it is dropped part way.
+    /// Waits for the program to end. Nothing is lost if the future is dropped part way.
     #[expect(unsafe_code, reason = "Tokio has no safe way to wait on a process that it did not start")]
     pub(crate) async fn wait(&mut self) -> io::Result<ExitStatus> {
         loop {

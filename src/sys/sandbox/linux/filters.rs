@@ -14,7 +14,7 @@ const X32: i64 = 0x4000_0000;
 const REFUSE: SeccompAction = SeccompAction::Errno(libc::EPERM as u32);
 
 /// Why the network cannot be cut, if it cannot.
-pub(crate) fn network_flaw() -> Option<&'static str> {
+pub(crate) fn network_obstacle() -> Option<&'static str> {
     let status = std::fs::read_to_string("/proc/self/status");
     if status.is_ok_and(|status| !status.contains("\nSeccomp:")) {
         return Some("this kernel has no seccomp");
@@ -58,12 +58,13 @@ pub(super) fn for_marks() -> Option<BpfProgram> {
 pub(super) fn for_attributes() -> Option<BpfProgram> {
     let mut program =
         refusing(super::attributes::calls().map(|number| (number, Vec::new())).collect()).ok()?;
-    // The crate has no action for that.
+    // seccompiler has no action for notifying a listener.
     replace_action(&mut program, REFUSE.into(), libc::SECCOMP_RET_USER_NOTIF);
     Some(sparing_other_processors(program))
 }
 
-/// The crate kills a program that is built for another processor, and 32-bit tools have to keep working.
+/// Lets programs for another processor through. seccompiler would kill them, and 32-bit tools have to keep
+/// working.
 fn sparing_other_processors(mut program: BpfProgram) -> BpfProgram {
     replace_action(&mut program, libc::SECCOMP_RET_KILL_PROCESS, libc::SECCOMP_RET_ALLOW);
     program

@@ -21,21 +21,21 @@ use std::sync::{Arc, Mutex};
 use seccompiler::BpfProgram;
 
 pub(crate) use self::child::Child;
-pub(crate) use self::filters::network_flaw;
+pub(crate) use self::filters::network_obstacle;
 use self::namespaces::Namespaces;
 use self::rules::Rules;
 pub(crate) use self::rules::write_support;
 use super::Layout;
 use crate::sys::sync::lock;
 
-/// A session goes back and forth between a few: its usual one, one for git, and a read-only one.
+/// How many layouts are kept. A session switches between its usual one, one for git, and a read-only one.
 const KEPT_LAYOUTS: usize = 3;
 
 /// Makes the sandboxes of one session. With namespaces, its commands see each other and no other process.
 pub(crate) struct Confiner {
     namespaces: Option<Arc<Namespaces>>,
     overlay: Option<Overlay>,
-    /// The one that was used last is at the end.
+    /// The layout that was used last is at the end.
     prepared: Mutex<Vec<Arc<Prepared>>>,
 }
 
@@ -57,7 +57,7 @@ struct Prepared {
 }
 
 impl Confiner {
-    /// It fails only for a passing reason, such as a lack of descriptors.
+    /// This fails only for a temporary reason, such as a lack of descriptors.
     pub(crate) fn new() -> io::Result<Self> {
         Ok(Self { namespaces: Namespaces::new()?.map(Arc::new), overlay: None, prepared: Mutex::default() })
     }
@@ -119,13 +119,13 @@ impl Confiner {
 
 /// The limits that a program is started under.
 pub(crate) struct Sandbox {
-    /// `None` leaves the files alone.
+    /// `None` means that no file is restricted.
     prepared: Option<Arc<Prepared>>,
     filters: Vec<BpfProgram>,
 }
 
 impl Sandbox {
-    /// One that keeps a program from no file.
+    /// Makes a sandbox that restricts no file.
     pub(crate) fn with_all_files(is_offline: bool) -> io::Result<Self> {
         Ok(Self { prepared: None, filters: filters::for_network(is_offline)? })
     }

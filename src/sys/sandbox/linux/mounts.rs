@@ -20,7 +20,7 @@ use rustix::thread::{UnshareFlags, unshare_unsafe};
 use super::namespaces::Namespaces;
 use super::rules::reachable_sockets;
 use super::vfork::{self, c_string, checked};
-use crate::sys::path::follow;
+use crate::sys::path::real_path;
 use crate::sys::sandbox::{Access, Layout};
 
 /// How many sessions can each have their own changes to one overlaid folder at a time.
@@ -37,7 +37,7 @@ struct Step {
 }
 
 enum Source {
-    /// What is at the path, as writable as it is outside.
+    /// A mount of what is at the step's path, as writable as it is outside.
     Writable,
     /// What is at this path, read-only.
     ReadOnly(CString),
@@ -102,7 +102,7 @@ pub(super) fn make(namespaces: &Namespaces, layout: &Layout) -> io::Result<Owned
     handle.ok_or_else(|| io::ErrorKind::Interrupted.into())
 }
 
-/// A folder comes before what is in it.
+/// Returns the mounts for `layout`. A folder comes before what is in it.
 fn steps(layout: &Layout) -> io::Result<Vec<Step>> {
     let mut steps = Vec::new();
     // A mount on `/` would lie above where paths start, so that no path would lead into it.
@@ -152,10 +152,10 @@ fn foreign_sockets(layout: &Layout) -> BTreeSet<PathBuf> {
     let named: BTreeSet<_> = table.lines().filter_map(|line| Some(&line[line.find(" /")? + 1..])).collect();
     let is_foreign = |socket: &PathBuf| {
         !matches!(layout.access(socket), Access::Writable | Access::Shared | Access::Hidden)
-            && !reachable_sockets(false).any(|folder| socket.starts_with(follow(Path::new(folder)).0))
+            && !reachable_sockets(false).any(|folder| socket.starts_with(real_path(Path::new(folder))))
             && socket.metadata().is_ok_and(|found| found.file_type().is_socket())
     };
-    named.into_iter().map(|path| follow(Path::new(path)).0).filter(is_foreign).collect()
+    named.into_iter().map(|path| real_path(Path::new(path))).filter(is_foreign).collect()
 }
 
 impl Source {

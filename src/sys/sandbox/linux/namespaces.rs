@@ -30,10 +30,10 @@ use crate::sys::program;
 pub(super) struct Namespaces {
     /// A handle on the first process.
     first: OwnedFd,
-    /// Those that the first process has and this one has not.
+    /// The kinds of namespace in which the first process differs from this one.
     kinds: ThreadNameSpaceType,
     _pipe: PipeWriter,
-    /// Dropping it collects the first process.
+    /// Dropping this reaps the first process.
     _child: Child,
 }
 
@@ -41,7 +41,7 @@ impl Namespaces {
     /// Gives `None` where the system does not allow them, as in most containers.
     pub(super) fn new() -> io::Result<Option<Self>> {
         match Self::start() {
-            Err(error) if is_passing(&error) => Err(error),
+            Err(error) if is_temporary(&error) => Err(error),
             started => Ok(started.ok()),
         }
     }
@@ -87,7 +87,8 @@ impl Namespaces {
         Ok(Self { first: pidfd_open(process, PidfdFlags::empty())?, kinds, _pipe: writer, _child: child })
     }
 
-    /// Moves a process that [`vfork::run`] made into them, and from there into the mount namespace `mounts`.
+    /// Moves a process that [`vfork::run`] made into these namespaces, and then into the mount namespace
+    /// `mounts`.
     pub(super) fn enter(&self, mounts: Option<BorrowedFd<'_>>) -> io::Result<()> {
         let mut kinds = self.kinds;
         kinds.set(ThreadNameSpaceType::MOUNT, mounts.is_none());
@@ -102,7 +103,7 @@ impl Namespaces {
         poll(&mut [PollFd::new(&self.first, PollFlags::IN)], Some(&Timespec::default())) == Ok(1)
     }
 
-    /// Kills every process in them.
+    /// Kills every process in these namespaces.
     pub(super) fn end(&self) {
         // This fails only if they have ended already.
         pidfd_send_signal(&self.first, Signal::KILL).ok();
@@ -116,7 +117,7 @@ impl Drop for Namespaces {
 }
 
 /// Whether `error` tells of a busy machine, which must not cost a session the stronger sandbox.
-fn is_passing(error: &io::Error) -> bool {
+fn is_temporary(error: &io::Error) -> bool {
     matches!(Errno::from_io_error(error), Some(Errno::AGAIN | Errno::NOMEM | Errno::MFILE | Errno::NFILE))
 }
 

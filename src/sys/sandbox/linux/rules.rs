@@ -67,7 +67,7 @@ impl Rules {
         Builder::new(BitFlags::EMPTY, BitFlags::EMPTY)?.finish(layout, is_offline, overlay)
     }
 
-    /// Whether making them again, for the same layout, would give the same rules.
+    /// Whether making the rules again, for the same layout, would give the same result.
     pub(super) fn is_current(&self, is_offline: bool) -> bool {
         self.is_offline == is_offline && self.listed.iter().all(|(folder, stamp)| Stamp::of(folder) == *stamp)
     }
@@ -87,7 +87,7 @@ struct Builder {
 }
 
 impl Builder {
-    /// Refuses every write and every socket of another program, and what is given beside those.
+    /// Starts a ruleset that refuses every write, every socket of another program, and `more` and `scopes`.
     fn new(more: BitFlags<AccessFs>, scopes: BitFlags<Scope>) -> io::Result<Self> {
         let handled = AccessFs::from_write(NEWEST) | more;
         let ruleset = Ruleset::default().handle_access(handled);
@@ -95,7 +95,8 @@ impl Builder {
         Ok(Self { ruleset: ruleset.map_err(io::Error::other)?, handled, listed: Vec::new() })
     }
 
-    /// For a file, the crate leaves out the rights that only a folder can have.
+    /// Allows `access` beneath `place`. For a file, the landlock crate leaves out the rights that only a
+    /// folder can have.
     fn allow(&mut self, place: impl AsFd, access: BitFlags<AccessFs>) -> io::Result<()> {
         (&mut self.ruleset).add_rule(PathBeneath::new(place, access)).map(drop).map_err(io::Error::other)
     }
@@ -105,7 +106,8 @@ impl Builder {
     fn allow_reading(&mut self, folder: &Path, layout: &Layout) -> io::Result<()> {
         let access = layout.access(folder);
         if access.is_writable() {
-            // Its own rule allows reading all of it, since a command has to read the files that it makes.
+            // A writable folder's own rule allows reading all of it, since a command has to read the files
+            // that it makes.
             return Ok(());
         }
         let holds_hidden =
@@ -119,11 +121,8 @@ impl Builder {
             self.listed.push((folder.to_owned(), Stamp::of(folder)));
             let entries = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
             // A folder that may be entered but not listed, as `/home` often is, still leads to the layers.
-            let known = layout
-                .0
-                .keys()
-                .flat_map(|path| path.ancestors())
-                .filter(|path| path.parent() == Some(folder));
+            let on_the_way = layout.0.keys().flat_map(|path| path.ancestors());
+            let known = on_the_way.filter(|path| path.parent() == Some(folder));
             let entries: std::collections::BTreeSet<_> = entries.chain(known.map(Path::to_owned)).collect();
             for entry in entries {
                 self.allow_reading(&entry, layout)?;

@@ -15,9 +15,9 @@ use super::vfork::{self, Program, Stack, c_string, checked};
 use super::{Child, Sandbox, attributes, filters};
 use crate::sys::sandbox::Start;
 
-/// What root keeps of its powers: enough to build and to unpack. The others reach around the sandbox, to
-/// its mounts, to the kernel, or to the memory and the variables of other processes.
-const KEPT_POWERS: CapabilitySet = CapabilitySet::CHOWN
+/// The capabilities that root keeps, which are enough to build and to unpack. The others would reach around
+/// the sandbox, to its mounts, to the kernel, or to the memory and the variables of other processes.
+const KEPT_CAPABILITIES: CapabilitySet = CapabilitySet::CHOWN
     .union(CapabilitySet::DAC_OVERRIDE)
     .union(CapabilitySet::FOWNER)
     .union(CapabilitySet::SETGID)
@@ -29,7 +29,8 @@ impl Sandbox {
     pub(crate) fn start(&self, Start { job, mut streams, prepare }: Start<'_>) -> io::Result<Child> {
         let program = Program::new(job.program.as_os_str(), job.arguments, job.variables)?;
         let folder = c_string(job.folder)?;
-        // In a host that has closed a standard stream, one of these may have the number that another is to get.
+        // In a host that has closed a standard stream, one of our descriptors may have the number that
+        // another is to get.
         for stream in streams.iter_mut().filter(|stream| stream.as_raw_fd() < 3) {
             *stream = fcntl_dupfd_cloexec(&*stream, 3)?;
         }
@@ -69,7 +70,7 @@ impl Sandbox {
                         Some(unsafe { vfork::run(libc::CLONE_PARENT, &mut stack, &mut become_program) }?);
                     Ok(())
                 };
-                // SAFETY: so does this one.
+                // SAFETY: this closure too only makes system calls.
                 unsafe { vfork::run_to_end(&mut start_inside) }?;
                 if let Some(listener) = listener {
                     attributes::answer_all(listener, Arc::clone(prepared));
@@ -87,11 +88,11 @@ impl Sandbox {
             return Ok(());
         }
         set_no_new_privs(true)?;
-        let mut powers = capabilities(None)?;
-        for set in [&mut powers.effective, &mut powers.permitted, &mut powers.inheritable] {
-            *set &= KEPT_POWERS;
+        let mut sets = capabilities(None)?;
+        for set in [&mut sets.effective, &mut sets.permitted, &mut sets.inheritable] {
+            *set &= KEPT_CAPABILITIES;
         }
-        set_capabilities(None, powers)?;
+        set_capabilities(None, sets)?;
         if let Some(prepared) = &self.prepared {
             let ruleset = prepared.rules.as_fd().as_raw_fd();
             // SAFETY: the call takes only numbers, and the descriptor is open. The crate's own way to enter a

@@ -14,7 +14,7 @@ use std::ptr;
 use rustix::io::retry_on_intr;
 use rustix::process::{Pid, WaitOptions, waitpid};
 
-/// The functions that run on it are shallow, and keep nothing large.
+/// The size of a new process's stack. The functions that run on it are shallow, and keep nothing large.
 const STACK_BYTES: usize = 64 << 10;
 
 /// Linux has no signal with a higher number, except on MIPS.
@@ -97,14 +97,14 @@ pub(super) fn c_string(text: impl AsRef<OsStr>) -> io::Result<CString> {
 
 /// A program with its arguments and variables, in the form that the kernel takes.
 pub(super) struct Program {
-    /// The path is the first.
+    /// The first argument is the program's path.
     arguments: Strings,
     variables: Strings,
 }
 
 struct Strings {
     _owned: Vec<CString>,
-    /// One for each, and then a null one.
+    /// A pointer to each string, and then a null pointer.
     pointers: Vec<*const c_char>,
 }
 

@@ -17,16 +17,19 @@ const MAX_RUN: usize = 24;
 pub(super) fn render(text: &str, edits: &[Edit], vars: &Vars) -> Vec<String> {
     let masked = Masked::of(text, vars);
     let shown = &edits[..edits.len().min(MAX_LINES)];
-    let (mut lines, mut counted, mut numbers) = (Vec::new(), 0, (1, 1));
-    for group in shown.chunk_by(|a, b| surroundings(text, a).end >= surroundings(text, b).start) {
+    let mut lines = Vec::new();
+    let mut counted = 0;
+    // These are the line numbers in the old and the new text at the byte `counted`.
+    let mut numbers = (1, 1);
+    for group in shown.chunk_by(|a, b| with_context(text, a).end >= with_context(text, b).start) {
         let (Some(first), Some(last)) = (group.first(), group.last()) else { continue };
-        let span = surroundings(text, first).start..surroundings(text, last).end;
-        let (old, mut new, mut done) = (masked.get(span.clone()), String::new(), span.start);
+        let span = with_context(text, first).start..with_context(text, last).end;
+        let old = masked.get(span.clone());
+        let mut new = String::new();
+        let mut done = span.start;
         for edit in group {
-            new.extend([
-                masked.get(done..edit.range.start),
-                Masked::of(&edit.text, vars).get(0..edit.text.len()),
-            ]);
+            new += &masked.get(done..edit.range.start);
+            new += &Masked::of(&edit.text, vars).get(0..edit.text.len());
             done = edit.range.end;
         }
         new += &masked.get(done..span.end);
@@ -37,7 +40,8 @@ pub(super) fn render(text: &str, edits: &[Edit], vars: &Vars) -> Vec<String> {
         for hunk in similar::group_diff_ops(changes(&old, &new), CONTEXT).iter().take(MAX_LINES) {
             push_hunk(&mut lines, hunk, &old, &new, numbers);
         }
-        (counted, numbers) = (span.end, (numbers.0 + old.len(), numbers.1 + new.len()));
+        counted = span.end;
+        numbers = (numbers.0 + old.len(), numbers.1 + new.len());
     }
     if lines.len() > MAX_LINES || shown.len() < edits.len() {
         lines.truncate(MAX_LINES);
@@ -46,7 +50,7 @@ pub(super) fn render(text: &str, edits: &[Edit], vars: &Vars) -> Vec<String> {
     lines
 }
 
-/// The one edit of whole lines that turns `old` into `new`, less the lines they start and end with alike.
+/// Returns one edit of whole lines that turns `old` into `new`, without their common first and last lines.
 pub(super) fn difference(old: &str, new: &str) -> Edit {
     let same = |(a, b): (&str, &str)| (a == b).then_some(a.len());
     let head: usize = old.split_inclusive('\n').zip(new.split_inclusive('\n')).map_while(same).sum();
@@ -56,13 +60,13 @@ pub(super) fn difference(old: &str, new: &str) -> Edit {
 }
 
 /// The lines that an edit touches, and their context.
-fn surroundings(text: &str, edit: &Edit) -> Range<usize> {
+fn with_context(text: &str, edit: &Edit) -> Range<usize> {
     let own = line_start(text, edit.range.start)..next_line(text, edit.range.end);
     (0..CONTEXT)
         .fold(own, |lines, _| line_start(text, lines.start.saturating_sub(1))..next_line(text, lines.end))
 }
 
-/// `numbers` are those of the first lines of `old` and `new`.
+/// Appends one hunk. `numbers` are the line numbers at which `old` and `new` start.
 fn push_hunk(lines: &mut Vec<String>, hunk: &[DiffOp], old: &[&str], new: &[&str], numbers: (usize, usize)) {
     let (Some(first), Some(last)) = (hunk.first(), hunk.last()) else { return };
     let extent = |number: usize, start: usize, end: usize| {
@@ -83,7 +87,8 @@ fn push_hunk(lines: &mut Vec<String>, hunk: &[DiffOp], old: &[&str], new: &[&str
     }
 }
 
-/// A long line is shown where it parts from its counterpart in `others`.
+/// Appends lines after `mark`. A long line is clipped to where it first differs from its counterpart in
+/// `others`.
 fn push_run(lines: &mut Vec<String>, mark: char, run: &[&str], others: &[&str]) {
     for (index, line) in run.iter().enumerate().take(MAX_RUN) {
         let other = others.get(index).copied().unwrap_or_default();

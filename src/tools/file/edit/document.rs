@@ -13,12 +13,12 @@ use crate::tools::file::text::{Buffers, Invalid, Text};
 const STRAY_BASE: u32 = *STRAY_BYTES.start() as u32 - 0x80;
 
 pub(super) struct Document<'a> {
-    /// Without the byte-order mark, and with line ends as they are.
+    /// The text has no byte-order mark, and keeps the file's line ends.
     pub(super) text: Cow<'a, str>,
     bytes: &'a [u8],
     mark: &'a [u8],
     encoding: &'static Encoding,
-    /// It is UTF-8 with invalid bytes, each of which is one of [`STRAY_BYTES`] in the text.
+    /// The file is UTF-8 with invalid bytes, each of which is one of [`STRAY_BYTES`] in the text.
     has_strays: bool,
 }
 
@@ -46,7 +46,7 @@ impl<'a> Document<'a> {
         is_reversible.then_some(()).ok_or(Refusal::Irreversible(self.encoding.name()))
     }
 
-    /// `content` as this file's new text: with its line ends, unless those are mixed and `content` spells them out.
+    /// Gives `content` this file's line ends, unless the file mixes them and `content` has CRLFs of its own.
     pub(super) fn restyle(&self, content: &str) -> Result<String, Refusal> {
         if content.contains('\u{FFFD}') && self.check_reversible().map_or(true, |()| self.has_strays) {
             return Err(Refusal::WouldLoseBytes);
@@ -61,7 +61,7 @@ impl<'a> Document<'a> {
         })
     }
 
-    /// `text` in this file's encoding, after its mark.
+    /// Encodes `text` in this file's encoding, after the file's byte-order mark.
     pub(super) fn encode(&self, text: String) -> Result<Vec<u8>, Refusal> {
         let mut bytes = self.mark.to_vec();
         if self.has_strays {
@@ -71,12 +71,10 @@ impl<'a> Document<'a> {
                     false => bytes.extend(character.encode_utf8(&mut [0; 4]).bytes()),
                 }
             }
+        } else if self.encoding == UTF_8 && self.mark.is_empty() {
+            return Ok(text.into_bytes());
         } else if self.encoding == UTF_8 {
-            return Ok(if bytes.is_empty() {
-                text.into_bytes()
-            } else {
-                [self.mark, text.as_bytes()].concat()
-            });
+            bytes.extend(text.as_bytes());
         } else if self.encoding == UTF_16LE || self.encoding == UTF_16BE {
             let unit = if self.encoding == UTF_16LE { u16::to_le_bytes } else { u16::to_be_bytes };
             bytes.extend(text.encode_utf16().flat_map(unit));

@@ -3,7 +3,7 @@
 use super::document::Document;
 use super::error::{EditError, Refusal};
 use super::locate::Locator;
-use super::plan::{Plan, Remarks};
+use super::plan::{EditPlan, Remarks};
 use super::request::Action;
 use super::slot::{Content, File};
 use super::v4a::Hunk;
@@ -11,12 +11,12 @@ use super::{MAX_BYTES, diff, guard};
 use crate::Context;
 use crate::engine::ext::Vars;
 use crate::sys::text::NotText;
-use crate::tools::file::access::Place;
+use crate::tools::file::access::EditTarget;
 use crate::tools::file::matcher::{Edit, Forgiven, LineEnds, apply};
 use crate::tools::file::words::count;
 
 pub(super) struct Editor<'a> {
-    pub(super) plan: Plan<'a>,
+    pub(super) plan: EditPlan<'a>,
     vars: &'a Vars,
     /// The lines of the result.
     pub(super) report: Vec<String>,
@@ -31,20 +31,20 @@ struct Revision {
     diff: Vec<String>,
 }
 
-/// How often an edit is worked out again, when someone who took no turn has changed a file under it.
+/// How often an edit is worked out again when a program that takes no lock has changed a file meanwhile.
 const ATTEMPTS: usize = 20;
 
 impl<'a> Editor<'a> {
     /// Lets `work` edit `places` while other editors wait, saves the files, and gives the result.
     pub(super) fn transact(
-        places: &[&Place],
+        targets: &[&EditTarget],
         ctx: &'a Context,
         mut work: impl FnMut(&mut Self) -> Result<(), EditError>,
     ) -> Result<String, EditError> {
         let mut attempts = 0;
         loop {
             attempts += 1;
-            let plan = Plan::new(places.iter().copied(), ctx);
+            let plan = EditPlan::new(targets.iter().copied(), ctx);
             let mut editor = Self { plan, vars: ctx.vars(), report: Vec::new() };
             work(&mut editor)?;
             match editor.plan.commit() {
@@ -58,18 +58,18 @@ impl<'a> Editor<'a> {
         }
     }
 
-    pub(super) fn perform(&mut self, action: &Action, place: &Place) -> Result<(), Refusal> {
+    pub(super) fn perform(&mut self, action: &Action, target: &EditTarget) -> Result<(), Refusal> {
         let vars = self.vars;
         match action {
-            Action::Write(content) => self.write(place, content),
-            Action::Add(content) => self.add(place, content),
-            Action::Delete => self.delete(place),
+            Action::Write(content) => self.write(target, content),
+            Action::Add(content) => self.add(target, content),
+            Action::Delete => self.delete(target),
             Action::Update(hunks) if hunks.is_empty() => Ok(()),
             Action::Update(hunks) => {
                 let sides = Vec::from_iter(hunks.iter().map(|hunk| (&*hunk.marked.old, &*hunk.marked.new)));
-                self.revise(place, &sides, |text| with_hunks(text, hunks, vars))
+                self.revise(target, &sides, |text| with_hunks(text, hunks, vars))
             }
-            Action::Replace { old, new, all } => self.revise(place, &[(old, new)], |text| {
+            Action::Replace { old, new, all } => self.revise(target, &[(old, new)], |text| {
                 let mut locator = Locator::new(text, vars);
                 let edits = locator.replace(old, new, *all)?;
                 Ok(Revision::new(text, &edits, count(edits.len() as u64, "replacement"), &locator, vars))
@@ -77,29 +77,36 @@ impl<'a> Editor<'a> {
         }
     }
 
-    /// Takes a file out of the plan, to be put back under another name, and says whether it is stale.
-    pub(super) fn lift(&mut self, place: &Place) -> Result<(Content, bool), Refusal> {
-        let slot = self.plan.slot(place)?;
+    /// Takes a file out of the plan, to be put back under another name. Also returns whether the file is
+    /// stale.
+    pub(super) fn take(&mut self, target: &EditTarget) -> Result<(Content, bool), Refusal> {
+        let slot = self.plan.slot(target)?;
         slot.file()?.ok_or(Refusal::Absent)?;
         Ok((std::mem::take(&mut slot.content), std::mem::take(&mut slot.is_stale)))
     }
 
-    pub(super) fn put(&mut self, place: &Place, content: Content, is_stale: bool) -> Result<(), Refusal> {
-        let slot = self.plan.slot(place)?;
+    pub(super) fn put(
+        &mut self,
+        target: &EditTarget,
+        content: Content,
+        is_stale: bool,
+    ) -> Result<(), Refusal> {
+        let slot = self.plan.slot(target)?;
         let Content::Nothing = slot.content else { return Err(Refusal::Exists) };
-        (slot.content, slot.is_stale) = (content, is_stale);
+        slot.content = content;
+        slot.is_stale = is_stale;
         Ok(())
     }
 
-    fn add(&mut self, place: &Place, content: &str) -> Result<(), Refusal> {
-        guard::check(content, "", &place.real, self.vars)?;
-        self.put(place, Content::File(File::new(content.into())), false)?;
-        self.report.push(format!("Created {} ({}).", place.shown, lines(content)));
+    fn add(&mut self, target: &EditTarget, content: &str) -> Result<(), Refusal> {
+        guard::check(content, "", &target.real, self.vars)?;
+        self.put(target, Content::File(File::new(content.into())), false)?;
+        self.report.push(format!("Created {} ({}).", target.shown, lines(content)));
         Ok(())
     }
 
-    fn delete(&mut self, place: &Place) -> Result<(), Refusal> {
-        let slot = self.plan.slot(place)?;
+    fn delete(&mut self, target: &EditTarget) -> Result<(), Refusal> {
+        let slot = self.plan.slot(target)?;
         let unseen = match std::mem::take(&mut slot.content) {
             Content::Nothing => return Err(Refusal::Absent),
             _ if slot.is_stale => return Err(Refusal::Stale),
@@ -108,14 +115,14 @@ impl<'a> Editor<'a> {
             Content::File(file) => file.origin.filter(|_| !file.is_known),
         };
         self.plan.save_first(unseen);
-        self.report.push(format!("Deleted {}.", place.shown));
+        self.report.push(format!("Deleted {}.", target.shown));
         Ok(())
     }
 
-    fn write(&mut self, place: &Place, content: &str) -> Result<(), Refusal> {
-        let slot = self.plan.slot(place)?;
+    fn write(&mut self, target: &EditTarget, content: &str) -> Result<(), Refusal> {
+        let slot = self.plan.slot(target)?;
         let is_stale = slot.is_stale;
-        let Some(file) = slot.file()? else { return self.add(place, content) };
+        let Some(file) = slot.file()? else { return self.add(target, content) };
         if is_stale {
             return Err(Refusal::Stale);
         }
@@ -123,9 +130,9 @@ impl<'a> Editor<'a> {
             Err(Refusal::NotText(NotText::Binary(_))) => (Document::decode(&[])?, true),
             decoded => (decoded?, false),
         };
-        guard::check(content, &document.text, &place.real, self.vars)?;
+        guard::check(content, &document.text, &target.real, self.vars)?;
         let text = document.restyle(content)?;
-        let diff = match was_binary || place.is_confidential {
+        let diff = match was_binary || target.is_confidential {
             true => Vec::new(),
             false => diff::render(&document.text, &[diff::difference(&document.text, &text)], self.vars),
         };
@@ -141,19 +148,19 @@ impl<'a> Editor<'a> {
         file.bytes = bytes.into();
         file.is_known = true;
         self.plan.save_first(unseen);
-        self.report.push(format!("Wrote {} ({}{remark}).", place.shown, lines(content)));
+        self.report.push(format!("Wrote {} ({}{remark}).", target.shown, lines(content)));
         self.report.extend(diff);
         Ok(())
     }
 
-    /// `sides` are the old and new texts that `revision` works from.
+    /// Edits an existing file. `sides` are the old and new texts that `revision` works from.
     fn revise(
         &mut self,
-        place: &Place,
+        target: &EditTarget,
         sides: &[(&str, &str)],
         revision: impl FnOnce(&str) -> Result<Revision, Refusal>,
     ) -> Result<(), Refusal> {
-        let file = self.plan.slot(place)?.file()?.ok_or(Refusal::Absent)?;
+        let file = self.plan.slot(target)?.file()?.ok_or(Refusal::Absent)?;
         let document = Document::decode(&file.bytes)?;
         document.check_reversible()?;
         for (old, new) in sides {
@@ -161,7 +168,7 @@ impl<'a> Editor<'a> {
             // Numbered old text matches only a file that really has such lines.
             match guard::number_of(old) {
                 Some(_) => guard::check_masks(new, &document.text, self.vars)?,
-                None => guard::check(new, &document.text, &place.real, self.vars)?,
+                None => guard::check(new, &document.text, &target.real, self.vars)?,
             }
         }
         let Revision { text, summary, forgiven, notes, diff } = revision(&document.text)?;
@@ -174,7 +181,7 @@ impl<'a> Editor<'a> {
         }
         file.bytes = bytes.into();
         let how = if forgiven.any() { format!("; the match forgave {forgiven}") } else { String::new() };
-        self.report.push(format!("Patched {} ({summary}{how}).", place.shown));
+        self.report.push(format!("Patched {} ({summary}{how}).", target.shown));
         self.report.extend(notes);
         self.report.extend(diff);
         Ok(())
@@ -193,7 +200,8 @@ impl Revision {
     }
 }
 
-/// A last line without an end borrows one for the hunks, and gives it back afterwards.
+/// Applies hunks. A last line without a line end gets one while they are matched, and loses it again
+/// afterwards.
 fn with_hunks(text: &str, hunks: &[Hunk], vars: &Vars) -> Result<Revision, Refusal> {
     if !text.is_empty() && !text.ends_with('\n') {
         let is_crlf = LineEnds::of(text) == LineEnds::Crlf || text.ends_with('\r');
@@ -212,7 +220,8 @@ fn lines(text: &str) -> String {
     count(text.lines().count() as u64, "line")
 }
 
-/// Changes `text` by a patch, or by `old NUL new`. What is there once, exactly, is what is replaced.
+/// Changes `text` by a patch, or by `old NUL new`. It asserts that a unique exact match is what gets
+/// replaced.
 #[cfg(any(fuzzing, test))]
 pub(crate) fn fuzz(text: &str, change: &str) {
     let vars = &Vars::default();

@@ -9,7 +9,7 @@ use crate::tools::file::error::{FileError, reason};
 
 /// Arguments that describe no edit.
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Misuse {
+pub(crate) enum ArgumentError {
     #[error("`{0}` is missing: mode replace needs path, old_string and new_string (\"\" deletes the text)")]
     Missing(&'static str),
     #[error(
@@ -31,7 +31,7 @@ pub(crate) enum Misuse {
     #[error("the patch names {0} files, and the most is {MAX_PATHS}; split it into several")]
     TooManyFiles(usize),
     #[error(transparent)]
-    Patch(#[from] v4a::Malformed),
+    Patch(#[from] v4a::PatchError),
 }
 
 /// Why one file cannot be changed. It displays as words that follow the path.

@@ -8,17 +8,16 @@ use crate::tools::file::words::push_escaped;
 /// The most bytes shown of one line.
 const WIDTH: usize = 300;
 
-/// `line` without its end, on one line of output. If it is long, only the part around the byte `focus`.
+/// Fits `line`, without its end, on one line of output. A long line is cut to the part around the byte
+/// `focus`.
 pub(super) fn clip(line: &str, focus: usize) -> String {
     let line = line.strip_suffix('\n').map_or(line, |line| line.strip_suffix('\r').unwrap_or(line));
     let start =
         line.floor_char_boundary(focus.saturating_sub(WIDTH / 3).min(line.len().saturating_sub(WIDTH)));
     let end = line.floor_char_boundary(start + WIDTH);
     let mut out = String::from(if start > 0 { "[…]" } else { "" });
-    push_escaped(
-        &mut out,
-        &line[start..end].replace(|character| STRAY_BYTES.contains(&character), "\u{FFFD}"),
-    );
+    let shown = line[start..end].replace(|character| STRAY_BYTES.contains(&character), "\u{FFFD}");
+    push_escaped(&mut out, &shown);
     out + if end < line.len() { "[…]" } else { "" }
 }
 

@@ -1,4 +1,4 @@
-//! Keeps what only a tool's result added to a text from being saved as part of it.
+//! Refuses new text that still has what a result added to it, such as line numbers or a secret's mask.
 
 use std::path::Path;
 

@@ -12,14 +12,14 @@ use crate::tools::file::matcher::{Edit, Match, depth};
 
 /// What the hunks so far say of where the next one is.
 #[derive(Default)]
-struct Progress {
-    /// Just past the start of the last hunk.
+struct HunkProgress {
+    /// The byte just past the start of the last hunk.
     previous: usize,
     /// The start and end of each part that has been changed.
     changed: BTreeMap<usize, usize>,
 }
 
-impl Progress {
+impl HunkProgress {
     /// Drops matches in changed lines, then those above the last hunk, unless that would leave none.
     fn narrow(&self, found: &mut Vec<Match>) {
         let is_intact = |Match { range, .. }: &Match| {
@@ -36,7 +36,7 @@ impl Progress {
 
 /// Where the hints of a hunk lead.
 struct Anchors<'a> {
-    /// The starts of those lines.
+    /// Where the lines that the hints name start.
     lines: Vec<usize>,
     /// The hints that lead nowhere.
     missing: Vec<&'a str>,
@@ -58,9 +58,11 @@ impl Anchors<'_> {
 impl Locator<'_> {
     /// The text has to be empty or end in a line end, as every line of a hunk does.
     pub(super) fn hunks(&mut self, hunks: &[Hunk]) -> Result<Vec<Edit>, Refusal> {
-        let (mut edits, mut progress) = (Vec::new(), Progress::default());
+        let mut edits = Vec::new();
+        let mut progress = HunkProgress::default();
         for (index, hunk) in hunks.iter().enumerate() {
-            let (what, anchors) = (format!("hunk {}", index + 1), self.anchors(&hunk.hints));
+            let what = format!("hunk {}", index + 1);
+            let anchors = self.anchors(&hunk.hints);
             for hint in &anchors.missing {
                 self.notes
                     .push(format!("Note: `@@ {}` of {what} was not found, and was ignored.", clip(hint, 0)));
@@ -73,7 +75,7 @@ impl Locator<'_> {
                 let (found, Sides { old, new }) = self.place(hunk, &anchors, &progress, what)?;
                 self.matcher.replace(&found, old, new, &mut self.forgiven)
             };
-            // Without its context, which the next hunk may share.
+            // The edit is reduced to the changed lines, since the next hunk may share the context.
             let Edit { range, text } = difference(&self.text[whole.range.clone()], &whole.text);
             let range = whole.range.start + range.start..whole.range.start + range.end;
             progress.previous = whole.range.start + 1;
@@ -89,13 +91,13 @@ impl Locator<'_> {
         }
     }
 
-    /// Of several matches, a hint picks the first one below it, and earlier hunks rule others out. One
-    /// must be left.
+    /// Finds the one match of a hunk. Of several matches, a hint picks the first one below it, and earlier
+    /// hunks rule others out.
     fn place<'h>(
         &self,
         hunk: &'h Hunk,
         anchors: &Anchors,
-        progress: &Progress,
+        progress: &HunkProgress,
         what: String,
     ) -> Result<(Match, &'h Sides), Refusal> {
         let fits = |range: &Range<usize>| {
@@ -106,7 +108,7 @@ impl Locator<'_> {
         let (mut found, sides) = self.read(hunk, fits);
         anchors.keep_first_below_each(&mut found);
         progress.narrow(&mut found);
-        // An exact match further down must not outvote the hint.
+        // An exact match further down must not win over a loose one that the hint points to.
         if let [only] = &found[..]
             && only.is_exact()
             && !anchors.lines.is_empty()
@@ -139,8 +141,8 @@ impl Locator<'_> {
         }
     }
 
-    /// The matches of a hunk, and the reading that they are of. The space that starts a line of context is
-    /// either its mark or part of its indentation, and only the text can tell which.
+    /// Returns the matches of a hunk, and which version of it matched. The space that starts a line of
+    /// context is either its mark or part of its indentation, and only the file can tell which.
     fn read<'h>(&self, hunk: &'h Hunk, fits: impl Fn(&Range<usize>) -> bool) -> (Vec<Match>, &'h Sides) {
         let marked = self.matcher.find(&hunk.marked.old, &fits);
         if !marked.first().is_some_and(Match::is_exact) && hunk.unmarked != hunk.marked {
@@ -175,9 +177,10 @@ impl Locator<'_> {
         }
     }
 
-    /// Each hint is looked for below the one before it.
+    /// Finds the lines that `hints` name. Each hint is looked for below the one before it.
     fn anchors<'h>(&self, hints: &[&'h str]) -> Anchors<'h> {
-        let (mut anchors, mut missing) = (Vec::<usize>::new(), Vec::new());
+        let mut anchors = Vec::<usize>::new();
+        let mut missing = Vec::new();
         for hint in hints {
             let holding =
                 self.matcher.find(hint, |range| anchors.first().is_none_or(|outer| range.start > *outer));

@@ -12,8 +12,9 @@ use crate::tools::file::matcher::{Edit, Forgiven, Match, Matcher, nearest, unix}
 
 const LISTED_MATCHES: usize = 20;
 const NEAREST_LINES: usize = 12;
-/// Shorter new text is in many files by chance, and does not suggest that the edit was made.
-const TELLING_LENGTH: usize = 16;
+/// New text that is shorter than this is in many files by chance, so it does not suggest that the edit was
+/// made.
+const MIN_DISTINCTIVE: usize = 16;
 
 pub(super) struct Locator<'a> {
     pub(super) text: &'a str,
@@ -30,14 +31,13 @@ impl<'a> Locator<'a> {
     }
 
     pub(super) fn replace(&mut self, old: &str, new: &str, all: bool) -> Result<Vec<Edit>, Refusal> {
-        // Line ends are the file's to choose, unless they are all that the edit is about.
+        // The file decides the line ends, unless the edit changes nothing else.
         let is_literal = unix(old) == unix(new);
         let mut found = self.matcher.find(old, |range| !is_literal || self.text[range.clone()] == *old);
         if found.is_empty() {
             let edit = if is_literal { None } else { self.replace_unended(old, new) };
-            return edit
-                .map(|edit| vec![edit])
-                .ok_or_else(|| self.no_match("old_string".to_owned(), old, new));
+            let edit = edit.ok_or_else(|| self.no_match("old_string".to_owned(), old, new))?;
+            return Ok(vec![edit]);
         }
         if found.len() > 1 && !all {
             let advice = "add neighbouring lines to old_string to single one out, or set replace_all";
@@ -54,9 +54,10 @@ impl<'a> Locator<'a> {
         Ok(found.iter().map(edit).collect())
     }
 
-    /// The edit of a last line that is quoted with the line end that it lacks.
+    /// Replaces a last line that was quoted with a line end which the file lacks.
     fn replace_unended(&mut self, old: &str, new: &str) -> Option<Edit> {
-        let (old, new) = (unix(old), unix(new));
+        let old = unix(old);
+        let new = unix(new);
         let old = old.strip_suffix('\n').filter(|_| !self.text.ends_with('\n'))?;
         let found = self.matcher.find(old, |range| range.end == self.text.len()).pop()?;
         self.notes.push("Note: the last line had no final newline, and none was added.".to_owned());
@@ -64,9 +65,12 @@ impl<'a> Locator<'a> {
     }
 
     pub(super) fn ambiguous(&self, what: String, starts: &[usize], advice: &'static str) -> Refusal {
-        let (mut line, mut counted, mut numbers) = (1, 0, Vec::new());
+        let mut line = 1;
+        let mut counted = 0;
+        let mut numbers = Vec::new();
         for &start in starts.iter().take(LISTED_MATCHES) {
-            (line, counted) = (line + line_feeds(&self.text.as_bytes()[counted..start]), start);
+            line += line_feeds(&self.text.as_bytes()[counted..start]);
+            counted = start;
             numbers.push(line.to_string());
         }
         let lines = numbers.join(", ") + if starts.len() > LISTED_MATCHES { " and on" } else { "" };
@@ -77,10 +81,10 @@ impl<'a> Locator<'a> {
         let mut advice = String::new();
         if number_of(old).is_some() {
             advice.push_str("leave out read_file's `number|` prefixes; ");
-        } else if new.trim().len() >= TELLING_LENGTH && self.text.contains(new) {
+        } else if new.trim().len() >= MIN_DISTINCTIVE && self.text.contains(new) {
             advice.push_str("the new text is there, so the edit may have been made already; ");
         }
-        // Compared as it is shown, so that the choice of lines says nothing about a secret.
+        // The masked text is compared, so that the choice of lines says nothing about a secret.
         let shown = Masked::of(self.text, self.vars).get(0..self.text.len());
         let Some(near) = nearest(&shown, old) else {
             return Refusal::NoMatch { what, advice: advice + "nothing in it is close, so read it again" };

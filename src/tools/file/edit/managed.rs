@@ -8,13 +8,13 @@ use super::editor::Editor;
 use super::error::{EditError, Refusal};
 use super::request::Action;
 use crate::sys::text::NotText;
-use crate::tools::file::access::Place;
+use crate::tools::file::access::EditTarget;
 use crate::tools::file::matcher::{LineEnds, STRAY_BYTES, unix};
-use crate::tools::file::seen::{Seen, Version};
+use crate::tools::file::seen::{FileVersion, Seen};
 use crate::tools::workspace::holds_credentials;
 use crate::{Context, Error, Result};
 
-/// Has the last word on an edited text, in which every line break is `\n`.
+/// Checks or rewrites an edited text before it is saved. Every line break in the text is `\n`.
 pub(in crate::tools) type PostEdit<'a> = &'a mut dyn FnMut(&str) -> Result<String>;
 
 /// Makes one change to the link-free `real`, and gives the report. After `post_edit`, a file is saved as UTF-8
@@ -28,12 +28,17 @@ pub(in crate::tools) fn change(
     ctx: &Context,
 ) -> Result<String> {
     let is_confidential = holds_credentials(real);
-    let place =
-        Place { shown: shown.to_owned(), real: real.into(), entry: real.into(), is_confidential, note: None };
+    let target = EditTarget {
+        shown: shown.to_owned(),
+        real: real.into(),
+        entry: real.into(),
+        is_confidential,
+        note: None,
+    };
     let refused = |refusal| EditError::Refused { path: shown.to_owned(), refusal };
-    let edited = Editor::transact(&[&place], ctx, |editor| {
-        editor.perform(action, &place).map_err(refused)?;
-        let slot = editor.plan.slot(&place).map_err(refused)?;
+    let edited = Editor::transact(&[&target], ctx, |editor| {
+        editor.perform(action, &target).map_err(refused)?;
+        let slot = editor.plan.slot(&target).map_err(refused)?;
         let file = slot.file().and_then(|file| file.ok_or(Refusal::Absent)).map_err(refused)?;
         if file.bytes.len() > max_bytes {
             let fix = "split it into several files";
@@ -59,9 +64,10 @@ pub(in crate::tools) fn change(
     })
 }
 
-/// The text of a file, with `\n` for CRLF and U+FFFD for invalid bytes, or else what it is instead.
+/// Decodes a file, with `\n` for CRLF and U+FFFD for invalid bytes. The error names what the file is instead
+/// of text.
 pub(in crate::tools) fn text_of(bytes: &[u8]) -> std::result::Result<String, String> {
-    // Nearly every file, which then needs no buffers.
+    // Nearly every file is plain UTF-8, which needs no buffers.
     if let Some(text) = str::from_utf8(bytes).ok().filter(|text| !text.contains('\0')) {
         return Ok(unix(text.trim_start_matches('\u{feff}')).into_owned());
     }
@@ -72,8 +78,8 @@ pub(in crate::tools) fn text_of(bytes: &[u8]) -> std::result::Result<String, Str
     }
 }
 
-/// Notes what the session has read at `real`, or that it knows nothing of the file there now. A whole
-/// file is not replaced if it has changed since.
+/// Notes what the session has read at `real`, or with `None` that it knows nothing of the file there.
+/// `write_file` refuses a file that has changed since it was read.
 pub(in crate::tools) fn note_seen(real: &Path, read: Option<(&Metadata, &[u8])>, ctx: &Context) {
     let seen = ctx.shared::<Seen>();
     match read {
@@ -81,7 +87,7 @@ pub(in crate::tools) fn note_seen(real: &Path, read: Option<(&Metadata, &[u8])>,
             // Half of a result leaves room for whatever the other toolset shows around the text.
             let fits = bytes.len() <= ctx.max_output() / 2;
             let is_whole = fits && str::from_utf8(bytes).is_ok_and(|text| !ctx.vars().holds_secret(text));
-            seen.record(real, Version::of(metadata, bytes), is_whole);
+            seen.record(real, FileVersion::of(metadata, bytes), is_whole);
         }
         None => seen.forget(real),
     }

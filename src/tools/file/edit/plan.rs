@@ -12,18 +12,18 @@ use super::error::{EditError, Refusal};
 use super::replaced::{self, Original};
 use super::slot::{Content, Origin, Slot};
 use crate::Context;
-use crate::sys::created::Created;
-use crate::sys::transaction::{self, Aftermath, Change, Failure, Holdings};
-use crate::tools::file::access::Place;
-use crate::tools::file::seen::{Seen, Version};
+use crate::sys::transaction::{self, Change, DiskState, Failure, LockedFiles};
+use crate::tools::created::Created;
+use crate::tools::file::access::EditTarget;
+use crate::tools::file::seen::{FileVersion, Seen};
 use crate::tools::file::words::quote;
 
-pub(super) struct Plan<'a> {
+pub(super) struct EditPlan<'a> {
     ctx: &'a Context,
     seen: Arc<Seen>,
     /// The files that no operation has needed yet. Other editors wait for all of them until the plan is dropped.
-    holdings: Holdings,
-    /// By real path, so that two spellings of one file are one slot.
+    locked_files: LockedFiles,
+    /// The key is the real path, so that two spellings of one file share a slot.
     slots: IndexMap<PathBuf, Slot>,
     /// The files that the plan overwrites or deletes, although the session has not seen all of them.
     unseen: Vec<Rc<Origin>>,
@@ -36,26 +36,27 @@ pub(super) struct Remarks {
     pub(super) copies: Vec<String>,
 }
 
-impl<'a> Plan<'a> {
-    /// Waits for its turn at each of `places`, which are all that it may then be asked for.
-    pub(super) fn new<'p>(places: impl IntoIterator<Item = &'p Place>, ctx: &'a Context) -> Self {
-        let holdings = transaction::hold_all(places.into_iter().map(|place| &*place.real));
-        Self { ctx, seen: ctx.shared(), holdings, slots: IndexMap::new(), unseen: Vec::new() }
+impl<'a> EditPlan<'a> {
+    /// Waits for the lock of each of `targets`. The plan can then be asked only for these.
+    pub(super) fn new<'p>(targets: impl IntoIterator<Item = &'p EditTarget>, ctx: &'a Context) -> Self {
+        let locked_files = transaction::lock_all(targets.into_iter().map(|target| &*target.real));
+        Self { ctx, seen: ctx.shared(), locked_files, slots: IndexMap::new(), unseen: Vec::new() }
     }
 
-    pub(super) fn slot(&mut self, place: &Place) -> Result<&mut Slot, Refusal> {
+    pub(super) fn slot(&mut self, target: &EditTarget) -> Result<&mut Slot, Refusal> {
         // A link that an earlier operation has removed leads nowhere any more.
-        let real = if self.slots.contains_key(&place.entry) { &place.entry } else { &place.real };
+        let real = if self.slots.contains_key(&target.entry) { &target.entry } else { &target.real };
         Ok(match self.slots.entry(real.clone()) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => {
-                let held = self.holdings.remove(real).unwrap_or(Ok(None)).map_err(Refusal::Unreadable)?;
-                new.insert(Slot::load(held, place, &self.seen)?)
+                let locked =
+                    self.locked_files.remove(real).unwrap_or(Ok(None)).map_err(Refusal::Unreadable)?;
+                new.insert(Slot::load(locked, target, &self.seen)?)
             }
         })
     }
 
-    /// Has a copy of `origin` saved before anything is written.
+    /// Arranges for a copy of `origin` to be saved before anything is written.
     pub(super) fn save_first(&mut self, origin: Option<Rc<Origin>>) {
         self.unseen.extend(origin);
     }
@@ -90,39 +91,42 @@ impl<'a> Plan<'a> {
     }
 
     fn save(&self, origin: &Origin) -> Result<String, EditError> {
-        let Origin { held, bytes, shown, is_confidential } = origin;
-        let original =
-            Original { held, bytes: bytes.as_deref().map(Vec::as_slice), is_confidential: *is_confidential };
+        let Origin { locked, bytes, shown, is_confidential } = origin;
+        let original = Original {
+            locked,
+            bytes: bytes.as_deref().map(Vec::as_slice),
+            is_confidential: *is_confidential,
+        };
         let copy = replaced::keep(&original, self.ctx)
             .map_err(|cause| EditError::Refused { path: shown.clone(), refusal: Refusal::Unsaved(cause) })?;
-        Ok(format!(
-            "This session had not seen all of {shown}, so its old contents are saved in {}",
-            quote(&copy)
-        ))
+        let copy = quote(&copy);
+        Ok(format!("This session had not seen all of {shown}, so its old contents are saved in {copy}"))
     }
 
     fn remember(&self, slot: &Slot, path: &Path, written: Option<Metadata>) {
         match (&slot.content, written) {
             // A patch shows only its own lines, so the other change has still not been seen.
-            (Content::File(_), Some(_)) if slot.is_stale => self.seen.record(path, Version::Outdated, false),
+            (Content::File(_), Some(_)) if slot.is_stale => {
+                self.seen.record(path, FileVersion::Outdated, false)
+            }
             (Content::File(file), Some(metadata)) => {
-                self.seen.record(path, Version::of(&metadata, &file.bytes), file.is_known);
+                self.seen.record(path, FileVersion::of(&metadata, &file.bytes), file.is_known);
             }
             _ => self.seen.forget(path),
         }
     }
 }
 
-fn explain(shown: &str, Failure { cause, aftermath, .. }: Failure) -> EditError {
+fn explain(shown: &str, Failure { cause, disk_state, .. }: Failure) -> EditError {
     let path = shown.to_owned();
     let describe = |(path, backup): &(PathBuf, Option<PathBuf>)| match backup {
         Some(backup) => format!("{} (its old contents are in {})", quote(path), quote(backup)),
         None => format!("{} (a new file)", quote(path)),
     };
-    match aftermath {
-        Aftermath::Unchanged => EditError::Refused { path, refusal: Refusal::Unwritable(cause) },
-        Aftermath::Unsynced => EditError::Unsynced { path, cause },
-        Aftermath::Partial(unrestored) => {
+    match disk_state {
+        DiskState::Unchanged => EditError::Refused { path, refusal: Refusal::Unwritable(cause) },
+        DiskState::Unsynced => EditError::Unsynced { path, cause },
+        DiskState::Partial(unrestored) => {
             let unrestored = Vec::from_iter(unrestored.iter().map(describe)).join(", ");
             EditError::Partial { path, refusal: Refusal::Unwritable(cause), unrestored }
         }

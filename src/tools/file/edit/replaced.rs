@@ -15,19 +15,19 @@ use crate::Context;
 use crate::engine::ext::scope;
 use crate::sys::folder::Folder;
 use crate::sys::ids::unguessable;
-use crate::sys::path::follow;
+use crate::sys::path::real_path;
 use crate::sys::save::{new_private_folder, private_file, private_folder, sync_folder};
-use crate::sys::transaction::Held;
+use crate::sys::transaction::LockedFile;
 use crate::tools::workspace::{COPIED_CREDENTIALS, Workspace};
 
 const MAX_AGE: Duration = Duration::from_secs(30 * 24 * 3600);
 
 /// A file on disk that is about to go.
 pub(super) struct Original<'a> {
-    pub(super) held: &'a Held,
-    /// `None` if it is too large to load.
+    pub(super) locked: &'a LockedFile,
+    /// `None` if the file is too large to load.
     pub(super) bytes: Option<&'a [u8]>,
-    /// Reading it needs approval, and so must reading its copy.
+    /// Whether reading the file needs approval, as reading its copy then must.
     pub(super) is_confidential: bool,
 }
 
@@ -39,7 +39,7 @@ pub(super) fn keep(original: &Original, ctx: &Context) -> io::Result<PathBuf> {
         original.copy_into(folder)
     };
     let Some(data_dir) = ctx.data_dir() else { return in_temp() };
-    let days = follow(&scope::home(data_dir, ctx.scope()).join("replaced/v1")).0;
+    let days = real_path(&scope::home(data_dir, ctx.scope()).join("replaced/v1"));
     let today = days.join(day(SystemTime::now()));
     if !today.exists() {
         prune(&days);
@@ -58,7 +58,7 @@ impl Original<'_> {
             folder.push(COPIED_CREDENTIALS);
         }
         private_folder(&folder)?;
-        let copy = folder.join(self.held.path.file_name().unwrap_or_default());
+        let copy = folder.join(self.locked.path.file_name().unwrap_or_default());
         let draft = folder.join(format!(".{}", unguessable()));
         let saved = self.write_to(&draft).and_then(|()| fs::rename(&draft, &copy));
         if saved.is_err() {
@@ -76,7 +76,7 @@ impl Original<'_> {
         match self.bytes {
             Some(bytes) => copy.write_all(bytes)?,
             None => {
-                let mut file = self.held.file()?;
+                let mut file = self.locked.file()?;
                 file.rewind()?;
                 io::copy(&mut file, &mut copy)?;
             }
@@ -85,18 +85,18 @@ impl Original<'_> {
     }
 
     fn link_to(&self, path: &Path) -> io::Result<()> {
-        let (source, name) = Folder::holding(&self.held.path)?;
+        let (source, name) = Folder::holding(&self.locked.path)?;
         let (target, new_name) = Folder::holding(path)?;
         source.link(name, &target, new_name)
     }
 }
 
-/// The date in UTC, which sorts as time does.
+/// Formats the date in UTC, so that the names sort by time.
 fn day(time: SystemTime) -> String {
     humantime::format_rfc3339_seconds(time).to_string().chars().take("2000-01-01".len()).collect()
 }
 
-/// Removes the days that are too long ago. What cannot be removed is tried again on the next day.
+/// Removes the folders of days older than [`MAX_AGE`]. What cannot be removed is tried again on the next day.
 fn prune(days: &Path) {
     let oldest = day((SystemTime::now() - MAX_AGE).max(SystemTime::UNIX_EPOCH));
     for entry in fs::read_dir(days).into_iter().flatten().flatten() {

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::MAX_PATHS;
-use super::error::Misuse;
+use super::error::ArgumentError;
 use super::v4a::{self, Hunk};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
@@ -35,7 +35,7 @@ pub(in crate::tools) enum Action<'a> {
 }
 
 impl<'a> Operation<'a> {
-    pub(crate) fn write(path: &'a str, content: &'a str) -> Result<Vec<Self>, Misuse> {
+    pub(crate) fn write(path: &'a str, content: &'a str) -> Result<Vec<Self>, ArgumentError> {
         checked(vec![Self { path, action: Action::Write(content), move_to: None }])
     }
 
@@ -56,48 +56,50 @@ pub(crate) struct PatchArguments {
 }
 
 impl PatchArguments {
-    pub(crate) fn operations(&self) -> Result<Vec<Operation<'_>>, Misuse> {
-        // Some models fill every parameter, so an empty one of the other mode counts as left out.
+    pub(crate) fn operations(&self) -> Result<Vec<Operation<'_>>, ArgumentError> {
+        // Some models fill every parameter, so an empty parameter of the other mode counts as left out.
         let is_given = |text: &Option<String>| text.as_ref().is_some_and(|text| !text.is_empty());
         let all = self.replace_all.unwrap_or_default();
         let is_patch_alone =
             is_given(&self.patch) && !is_given(&self.old_string) && !is_given(&self.new_string);
         if self.mode == Some(Mode::Patch) || is_patch_alone {
-            let patch = self.patch.as_deref().filter(|patch| !patch.is_empty()).ok_or(Misuse::NoPatch)?;
+            let patch =
+                self.patch.as_deref().filter(|patch| !patch.is_empty()).ok_or(ArgumentError::NoPatch)?;
             let operations = checked(v4a::parse(patch)?)?;
             let paths = HashSet::<&str>::from_iter(operations.iter().flat_map(Operation::paths)).len();
             if paths > MAX_PATHS {
-                return Err(Misuse::TooManyFiles(paths));
+                return Err(ArgumentError::TooManyFiles(paths));
             }
             // A path that the patch names as well contradicts nothing.
             let is_named = operations.iter().any(|operation| Some(operation.path) == self.path.as_deref());
-            let strangers = [
+            let extras = [
                 ("path", is_given(&self.path) && !is_named),
                 ("old_string", is_given(&self.old_string)),
                 ("new_string", is_given(&self.new_string)),
                 ("replace_all", all),
             ];
-            let stranger = strangers.into_iter().find(|(_, is_given)| *is_given);
-            return stranger.map_or(Ok(operations), |(name, _)| Err(Misuse::NotForPatchMode(name)));
+            let extra = extras.into_iter().find(|(_, is_given)| *is_given);
+            return extra.map_or(Ok(operations), |(name, _)| Err(ArgumentError::NotForPatchMode(name)));
         }
         if is_given(&self.patch) {
-            return Err(Misuse::PatchInReplaceMode);
+            return Err(ArgumentError::PatchInReplaceMode);
         }
-        let path = self.path.as_deref().ok_or(Misuse::Missing("path"))?;
-        let old = self.old_string.as_deref().ok_or(Misuse::Missing("old_string"))?;
-        let new = self.new_string.as_deref().ok_or(Misuse::Missing("new_string"))?;
+        let path = self.path.as_deref().ok_or(ArgumentError::Missing("path"))?;
+        let old = self.old_string.as_deref().ok_or(ArgumentError::Missing("old_string"))?;
+        let new = self.new_string.as_deref().ok_or(ArgumentError::Missing("new_string"))?;
         match old {
-            "" => Err(Misuse::EmptyOld),
-            _ if old == new => Err(Misuse::Same),
+            "" => Err(ArgumentError::EmptyOld),
+            _ if old == new => Err(ArgumentError::Same),
             _ => checked(vec![Operation { path, action: Action::Replace { old, new, all }, move_to: None }]),
         }
     }
 }
 
-/// Resolving a path drops a final slash, which would make a file of what was meant as a folder.
-fn checked(operations: Vec<Operation>) -> Result<Vec<Operation>, Misuse> {
+/// Refuses a path that names no file. Resolving drops a final slash, which would turn a folder's path into a
+/// file's.
+fn checked(operations: Vec<Operation>) -> Result<Vec<Operation>, ArgumentError> {
     let is_nameless =
         |path: &&str| matches!(path.rsplit('/').next(), Some("" | "." | "..")) || path.contains('\0');
     let nameless = operations.iter().flat_map(Operation::paths).find(is_nameless);
-    nameless.map_or(Ok(operations), |path| Err(Misuse::NotAFileName(path.to_owned())))
+    nameless.map_or(Ok(operations), |path| Err(ArgumentError::NotAFileName(path.to_owned())))
 }

@@ -1,4 +1,4 @@
-//! What one name holds on disk, and what a plan has made of it so far.
+//! What one path holds on disk, and what the plan has made of it so far.
 
 use std::io::Read;
 use std::path::Path;
@@ -7,9 +7,9 @@ use std::rc::Rc;
 use super::error::Refusal;
 use super::{MAX_BYTES, syntax};
 use crate::sys::folder::{Folder, Kind};
-use crate::sys::transaction::{Change, Held};
-use crate::tools::file::access::Place;
-use crate::tools::file::seen::{Knowledge, Seen, Version};
+use crate::sys::transaction::{Change, LockedFile};
+use crate::tools::file::access::EditTarget;
+use crate::tools::file::seen::{FileVersion, Knowledge, Seen};
 
 /// What a name holds at this point of the plan.
 #[derive(Default)]
@@ -25,7 +25,7 @@ pub(super) enum Content {
 
 pub(super) struct File {
     pub(super) bytes: Rc<Vec<u8>>,
-    /// The file on disk that this is a version of, under whatever name.
+    /// The file on disk that these bytes come from, which may have another name.
     pub(super) origin: Option<Rc<Origin>>,
     /// The session has read or written all of this version.
     pub(super) is_known: bool,
@@ -39,56 +39,56 @@ impl File {
 
 /// A file as the call has found it.
 pub(super) struct Origin {
-    pub(super) held: Rc<Held>,
-    /// `None` if it is too large to load.
+    pub(super) locked: Rc<LockedFile>,
+    /// `None` if the file is too large to load.
     pub(super) bytes: Option<Rc<Vec<u8>>>,
     pub(super) shown: String,
     pub(super) is_confidential: bool,
 }
 
+#[derive(Default)]
 pub(super) struct Slot {
     pub(super) shown: String,
-    pub(super) on_disk: Option<Rc<Held>>,
+    pub(super) on_disk: Option<Rc<LockedFile>>,
     pub(super) content: Content,
-    /// The session has seen another version of it.
+    /// The session has seen another version of the file.
     pub(super) is_stale: bool,
 }
 
 impl Slot {
-    pub(super) fn load(held: Option<Rc<Held>>, place: &Place, seen: &Seen) -> Result<Self, Refusal> {
-        let mut slot = Self {
-            shown: place.shown.clone(),
-            on_disk: held.clone(),
-            content: Content::Nothing,
-            is_stale: false,
-        };
-        let Some(held) = held else { return Ok(slot) };
-        match held.status.kind() {
+    pub(super) fn load(
+        locked: Option<Rc<LockedFile>>,
+        target: &EditTarget,
+        seen: &Seen,
+    ) -> Result<Self, Refusal> {
+        let mut slot = Self { shown: target.shown.clone(), on_disk: locked.clone(), ..Self::default() };
+        let Some(locked) = locked else { return Ok(slot) };
+        match locked.status.kind() {
             Kind::File => {}
             Kind::Link => return Ok(Self { content: Content::Link, ..slot }),
             Kind::Folder => return Err(Refusal::Folder),
             Kind::Special => return Err(Refusal::Special),
         }
-        let file = held.file().map_err(Refusal::Unreadable)?;
+        let file = locked.file().map_err(Refusal::Unreadable)?;
         let metadata = file.metadata().map_err(Refusal::Unreadable)?;
-        let (folder, name) = Folder::holding(&held.path).map_err(Refusal::Unreadable)?;
+        let (folder, name) = Folder::holding(&locked.path).map_err(Refusal::Unreadable)?;
         if metadata.permissions().readonly() || !folder.may_write(name) {
             return Err(Refusal::ReadOnly);
         }
         let limit = MAX_BYTES as u64;
         let bytes = if metadata.len() <= limit {
             let mut bytes = Vec::with_capacity(metadata.len() as usize + 1);
-            // A file that grows past the limit meanwhile is not the one planned on, which fails the commit.
+            // A file that grows past the limit meanwhile no longer matches the plan, which fails the commit.
             file.take(limit).read_to_end(&mut bytes).map_err(Refusal::Unreadable)?;
             Some(Rc::new(bytes))
         } else {
             None
         };
-        let version = Version::of(&metadata, bytes.as_deref().map_or(&[], Vec::as_slice));
-        let knowledge = seen.knowledge(&held.path, version);
-        let shown = place.shown.clone();
+        let version = FileVersion::of(&metadata, bytes.as_deref().map_or(&[], Vec::as_slice));
+        let knowledge = seen.knowledge(&locked.path, version);
+        let shown = target.shown.clone();
         let origin =
-            Rc::new(Origin { held, bytes: bytes.clone(), shown, is_confidential: place.is_confidential });
+            Rc::new(Origin { locked, bytes: bytes.clone(), shown, is_confidential: target.is_confidential });
         slot.is_stale = knowledge == Knowledge::Stale;
         slot.content = match bytes {
             Some(bytes) => {
@@ -100,7 +100,7 @@ impl Slot {
         Ok(slot)
     }
 
-    /// `None` if nothing has the name.
+    /// Returns the planned file, or `None` if nothing has the name.
     pub(super) fn file(&mut self) -> Result<Option<&mut File>, Refusal> {
         match &mut self.content {
             Content::Nothing => Ok(None),
@@ -110,14 +110,14 @@ impl Slot {
         }
     }
 
-    /// `None` if the disk already has what is planned.
+    /// Returns what to write, or `None` if the disk already has what is planned.
     pub(super) fn change<'a>(&'a self, path: &'a Path) -> Option<Change<'a>> {
-        let expected = self.on_disk.as_ref().map(|held| held.status);
+        let expected = self.on_disk.as_ref().map(|locked| locked.status);
         match &self.content {
             Content::File(File { bytes, origin, .. }) => {
                 let is_as_on_disk =
-                    |origin: &Rc<Origin>| origin.held.path == path && origin.bytes.as_ref() == Some(bytes);
-                let like = origin.as_ref().map(|origin| &*origin.held);
+                    |origin: &Rc<Origin>| origin.locked.path == path && origin.bytes.as_ref() == Some(bytes);
+                let like = origin.as_ref().map(|origin| &*origin.locked);
                 let change = Change { path, expected, contents: Some(bytes), like };
                 (!origin.as_ref().is_some_and(is_as_on_disk)).then_some(change)
             }
@@ -133,7 +133,7 @@ impl Slot {
         let shown = &self.shown;
         let before = origin.as_ref().and_then(|origin| origin.bytes.as_deref());
         let broken = syntax::breakage(path, before.map(Vec::as_slice), bytes);
-        let was_linked = origin.as_ref().is_some_and(|origin| origin.held.status.has_other_names());
+        let was_linked = origin.as_ref().is_some_and(|origin| origin.locked.status.has_other_names());
         let warnings = [
             broken.map(|problem| format!("WARNING: {shown} was saved, but {problem}")),
             self.is_stale.then(|| {

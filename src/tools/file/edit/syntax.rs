@@ -8,46 +8,34 @@ use granit_parser::{Event, ScalarStyle};
 use super::document::Document;
 use super::excerpt::line_at;
 
-/// The starts of names of `.json` files, and of their folders, whose readers take comments.
+/// The name prefixes of the `.json` files, and of their folders, that may hold comments.
 const LENIENT_JSON: [&str; 6] =
     ["tsconfig", "jsconfig", ".eslintrc", "devcontainer", ".devcontainer", ".vscode"];
 
 /// The line and cause of a text's first error.
 type Parser = fn(&str) -> Option<(usize, String)>;
 
-/// What is wrong with `after`, unless `before` did not parse either: that is a dialect or a template.
+/// Says what is wrong with `after`. If `before` did not parse either, the file is taken for a dialect or a
+/// template.
 pub(super) fn breakage(path: &Path, before: Option<&[u8]>, after: &[u8]) -> Option<String> {
     let (language, parsers): (_, &[Parser]) = match path.extension()?.to_ascii_lowercase().to_str()? {
         "json" => ("JSON", &[json]),
-        // Apart, so that a key that was repeated all along hides no new error of syntax.
+        // Keys are checked separately, so that a key that was repeated all along hides no new syntax error.
         "yaml" | "yml" => ("YAML", &[yaml, yaml_with_unique_keys]),
         "toml" => ("TOML", &[toml]),
         _ => return None,
     };
-    parsers.iter().find_map(|parse| breakage_by(*parse, language, path, before, after))
-}
-
-fn breakage_by(
-    parse: Parser,
-    language: &str,
-    path: &Path,
-    before: Option<&[u8]>,
-    after: &[u8],
-) -> Option<String> {
-    let (line, cause) = parse(&Document::decode(after).ok()?.text)?;
-    let before =
-        before.and_then(|bytes| Document::decode(bytes).ok()).filter(|old| !old.text.trim().is_empty());
+    let before = before.and_then(|bytes| Document::decode(bytes).ok());
+    let before = before.as_ref().map(|old| &*old.text).filter(|old| !old.trim().is_empty());
+    let text = Document::decode(after).ok()?.text;
     let is_lenient = |name: &str| LENIENT_JSON.iter().any(|start| name.starts_with(start));
-    let state = match before {
-        Some(before) => parse(&before.text).is_none().then_some("no longer")?,
-        None if after.is_empty() => return None,
-        None if language == "JSON"
-            && path.iter().rev().take(2).filter_map(|name| name.to_str()).any(is_lenient) =>
-        {
-            return None;
-        }
-        None => "not",
-    };
+    let mut names = path.iter().rev().take(2).filter_map(|name| name.to_str());
+    if before.is_none() && (after.is_empty() || language == "JSON" && names.any(is_lenient)) {
+        return None;
+    }
+    let state = if before.is_some() { "no longer" } else { "not" };
+    let new_error = |parse: &Parser| parse(&text).filter(|_| before.and_then(parse).is_none());
+    let (line, cause) = parsers.iter().find_map(new_error)?;
     Some(format!("is {state} valid {language}: line {line}: {cause}"))
 }
 
@@ -65,7 +53,7 @@ fn yaml(text: &str) -> Option<(usize, String)> {
 
 fn yaml_with_unique_keys(text: &str) -> Option<(usize, String)> {
     let mut parser = granit_parser::Parser::new_from_str(text);
-    // For each open mapping, its keys and whether a key comes next. A sequence has neither.
+    // Each open mapping has its keys and whether a key comes next. An open sequence has `None`.
     let mut open: Vec<Option<(HashSet<_>, bool)>> = Vec::new();
     while let Some(next) = parser.next_event() {
         let (event, span) = match next {

@@ -7,7 +7,7 @@ const HEADERS: &str =
     "`*** Update File: PATH`, `*** Add File: PATH`, `*** Delete File: PATH` or `*** Move File: OLD -> NEW`";
 
 #[derive(Debug, PartialEq, thiserror::Error)]
-pub(crate) enum Malformed {
+pub(crate) enum PatchError {
     #[error("the patch names no file; start each file's part with {HEADERS}")]
     Empty,
     #[error(
@@ -21,7 +21,7 @@ pub(crate) enum Malformed {
     #[error(
         "the update at line {0} of the patch changes nothing; mark lines to remove with `-` and lines to add with `+`"
     )]
-    Idle(usize),
+    NoChange(usize),
     #[error(
         "the patch seems to be cut off: what line {0} opens is never closed; send all of it, down to `*** End Patch`"
     )]
@@ -56,12 +56,12 @@ impl Sides {
 pub(in crate::tools) struct Hunk<'a> {
     /// Lines that come before the change, outermost first.
     pub(super) hints: Vec<&'a str>,
-    /// With the first space of a line of context read as its mark.
+    /// The hunk with the first space of each context line read as the line's mark.
     pub(super) marked: Sides,
-    /// With that space read as indentation.
+    /// The hunk with that space read as indentation.
     pub(super) unmarked: Sides,
     pub(super) ends_file: bool,
-    /// Its `@@` line has the line numbers of a unified diff.
+    /// The hunk's `@@` line has the line numbers of a unified diff.
     pub(super) is_numbered: bool,
     has_line_without_mark: bool,
 }
@@ -71,7 +71,7 @@ impl Hunk<'_> {
         self.marked == Sides::default()
     }
 
-    /// Whether its context has no marks at all, to judge by the hunk alone. A mark makes indentation odd.
+    /// Whether the context lines seem to have no marks at all. A mark would make their indentation odd.
     pub(super) fn looks_unmarked(&self) -> bool {
         self.has_line_without_mark && self.unmarked.old.lines().filter_map(depth).all(|depth| depth % 2 == 0)
     }
@@ -80,18 +80,18 @@ impl Hunk<'_> {
 /// A line of the patch, and its number.
 type Line<'a> = (usize, &'a str);
 
-pub(super) fn parse(patch: &str) -> Result<Vec<Operation<'_>>, Malformed> {
+pub(super) fn parse(patch: &str) -> Result<Vec<Operation<'_>>, PatchError> {
     let patch = patch.trim_start_matches('\u{FEFF}');
     let lines = Vec::from_iter((1..).zip(patch.lines()));
     let lines = unwrapped(&lines)?;
     let is_unified =
         |[a, b, c]: &&[Line; 3]| a.1.starts_with("--- ") && b.1.starts_with("+++ ") && c.1.starts_with("@@");
     if let Some([(number, _), ..]) = lines.array_windows().find(is_unified) {
-        return Err(Malformed::Unified(*number));
+        return Err(PatchError::Unified(*number));
     }
     let mut bounds = lines.iter().filter_map(|(number, line)| Some((*number, header(line)?.0)));
     if let Some((number, "Begin Patch")) = bounds.rfind(|(_, kind)| kind.ends_with("Patch")) {
-        return Err(Malformed::CutOff(number));
+        return Err(PatchError::CutOff(number));
     }
     let mut operations = Vec::new();
     for part in lines.chunk_by(|_, (_, next)| header(next).is_none()) {
@@ -109,7 +109,7 @@ pub(super) fn parse(patch: &str) -> Result<Vec<Operation<'_>>, Malformed> {
                 operations.push(operation(path, Action::Delete));
             }
             Some(("Move File", paths)) => {
-                let (from, to) = paths.split_once(" -> ").ok_or(Malformed::Header(number))?;
+                let (from, to) = paths.split_once(" -> ").ok_or(PatchError::Header(number))?;
                 let moved = operation(from.trim(), Action::Update(hunks(body)?));
                 operations.push(Operation { move_to: Some(to.trim()), ..moved });
             }
@@ -118,20 +118,21 @@ pub(super) fn parse(patch: &str) -> Result<Vec<Operation<'_>>, Malformed> {
                     body.first().and_then(|(_, line)| line.strip_prefix("*** Move to:")).map(str::trim);
                 let hunks = hunks(&body[usize::from(move_to.is_some())..])?;
                 if move_to.is_none() && hunks.iter().all(|hunk| hunk.marked.old == hunk.marked.new) {
-                    return Err(Malformed::Idle(number));
+                    return Err(PatchError::NoChange(number));
                 }
                 operations.push(Operation { path, action: Action::Update(hunks), move_to });
             }
         }
     }
-    if operations.is_empty() { Err(Malformed::Empty) } else { Ok(operations) }
+    if operations.is_empty() { Err(PatchError::Empty) } else { Ok(operations) }
 }
 
 /// The lines inside any code fence and here-document around the whole.
-fn unwrapped<'a, 'b>(mut lines: &'b [Line<'a>]) -> Result<&'b [Line<'a>], Malformed> {
+fn unwrapped<'a, 'b>(mut lines: &'b [Line<'a>]) -> Result<&'b [Line<'a>], PatchError> {
     let is_filled = |(_, line): &Line| !line.trim().is_empty();
     while let Some((first, last)) = lines.iter().position(is_filled).zip(lines.iter().rposition(is_filled)) {
-        let ((number, opening), closing) = (lines[first], lines[last].1);
+        let (number, opening) = lines[first];
+        let (_, closing) = lines[last];
         let command = opening.trim_start().trim_start_matches("apply_patch").trim_start();
         let is_closed = match command.strip_prefix("<<") {
             Some(word) => closing.trim_end() == word.trim_matches([' ', '-', '\'', '"']),
@@ -141,7 +142,7 @@ fn unwrapped<'a, 'b>(mut lines: &'b [Line<'a>]) -> Result<&'b [Line<'a>], Malfor
         lines = match header(closing) {
             _ if is_closed && first < last => &lines[first + 1..last],
             Some(("End Patch", _)) => &lines[first + 1..],
-            _ => return Err(Malformed::CutOff(number)),
+            _ => return Err(PatchError::CutOff(number)),
         };
     }
     Ok(lines)
@@ -155,12 +156,12 @@ fn header(line: &str) -> Option<(&'static str, &str)> {
     Some((kinds.into_iter().find(|known| known.eq_ignore_ascii_case(kind.trim()))?, value.trim()))
 }
 
-fn expect_blank<'a>(lines: impl IntoIterator<Item = &'a Line<'a>>) -> Result<(), Malformed> {
+fn expect_blank<'a>(lines: impl IntoIterator<Item = &'a Line<'a>>) -> Result<(), PatchError> {
     let filled = lines.into_iter().find(|(_, line)| !line.trim().is_empty());
-    filled.map_or(Ok(()), |(number, _)| Err(Malformed::Stray(*number)))
+    filled.map_or(Ok(()), |(number, _)| Err(PatchError::Stray(*number)))
 }
 
-fn added(body: &[Line]) -> Result<String, Malformed> {
+fn added(body: &[Line]) -> Result<String, PatchError> {
     let mut text = String::new();
     for &(number, line) in body {
         match line.strip_prefix('+') {
@@ -168,14 +169,15 @@ fn added(body: &[Line]) -> Result<String, Malformed> {
             None if line.is_empty() => text.push('\n'),
             None if line.starts_with("\\ No newline") => drop(text.pop()),
             None if matches!(line.trim_end(), "@@" | "*** End of File") => {}
-            None => return Err(Malformed::Unmarked(number)),
+            None => return Err(PatchError::Unmarked(number)),
         }
     }
     Ok(text)
 }
 
-fn hunks<'a>(body: &[Line<'a>]) -> Result<Vec<Hunk<'a>>, Malformed> {
-    let (mut hunks, mut hunk) = (Vec::new(), Hunk::default());
+fn hunks<'a>(body: &[Line<'a>]) -> Result<Vec<Hunk<'a>>, PatchError> {
+    let mut hunks = Vec::new();
+    let mut hunk = Hunk::default();
     // Empty lines are context only between other lines. At either end of a hunk they are layout.
     let mut empty_lines = 0;
     for &(number, line) in body {
@@ -192,7 +194,7 @@ fn hunks<'a>(body: &[Line<'a>]) -> Result<Vec<Hunk<'a>>, Malformed> {
         } else if line.trim_end() == "*** End of File" {
             hunks.push(Hunk { ends_file: true, ..std::mem::take(&mut hunk) });
         } else if line.starts_with("*** ") {
-            return Err(Malformed::Header(number));
+            return Err(PatchError::Header(number));
         } else if !line.starts_with("\\ No newline") {
             hunk.marked.push(&gap, line, &[' ', '-', '+']);
             hunk.unmarked.push(&gap, line, &['-', '+']);

@@ -8,7 +8,7 @@ use memchr::memmem;
 /// Private-use characters that stand for the undecodable bytes 0x80 to 0xFF. They match U+FFFD.
 pub(crate) const STRAY_BYTES: RangeInclusive<char> = '\u{10FF80}'..='\u{10FFFF}';
 
-/// What an em dash is taken for. People type it both ways, but `-` and `--` must stay different.
+/// What an em dash is read as. People type it as `-` and as `--`, but those two must stay different.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Dash {
     Single,
@@ -26,7 +26,7 @@ pub(super) fn is_word(character: char) -> bool {
     character.is_alphanumeric() || character == '_'
 }
 
-/// `text` with LF for each CRLF.
+/// Returns `text` with LF for each CRLF.
 pub(crate) fn unix(text: &str) -> Cow<'_, str> {
     if text.contains("\r\n") { text.replace("\r\n", "\n").into() } else { text.into() }
 }
@@ -50,7 +50,8 @@ pub(super) fn first_unit(text: &str, dash: Dash) -> Option<(&str, &str)> {
 
 pub(super) struct Folded<'a> {
     pub(super) text: Cow<'a, str>,
-    /// Each place where the two differ in length: its range here, and where it ends in the source.
+    /// Each place where the folded text and the source differ in length: its range here, and its end in the
+    /// source.
     shifts: Vec<(Range<usize>, usize)>,
 }
 
@@ -61,9 +62,12 @@ impl<'a> Folded<'a> {
         Self { text: if shifts.is_empty() { source.into() } else { unix(source) }, shifts }
     }
 
-    /// Without blanks at either end of a line, with one space for any other run, and in plain typography.
+    /// Folds `source` to plain typography, with no blanks at either end of a line and one space for any other
+    /// run.
     pub(super) fn loosely(source: &str, dash: Dash) -> Self {
-        let (mut text, mut shifts, mut rest) = (String::with_capacity(source.len()), Vec::new(), source);
+        let mut text = String::with_capacity(source.len());
+        let mut shifts = Vec::new();
+        let mut rest = source;
         loop {
             let ordinary;
             (ordinary, rest) = rest.split_at(rest.bytes().take_while(u8::is_ascii_graphic).count());
@@ -89,7 +93,8 @@ impl<'a> Folded<'a> {
             .filter_map(|at| self.source(at).zip(self.source(at + needle.len())))
     }
 
-    /// The first and last place in the source that `at` stands for; none inside a folded character.
+    /// Returns the first and last place in the source that `at` stands for, or `None` inside a folded
+    /// character.
     fn source(&self, at: usize) -> Option<Range<usize>> {
         let passed = self.shifts.partition_point(|(here, _)| here.start < at);
         let first = match self.shifts[..passed].last() {
@@ -101,7 +106,7 @@ impl<'a> Folded<'a> {
     }
 }
 
-/// Every start of `needle`, overlapping ones too. After a match it goes on by Knuth-Morris-Pratt, since
+/// Finds every start of `needle`, overlapping ones too. After a match it goes on by Knuth-Morris-Pratt, since
 /// searching afresh from the next byte is quadratic on repetitive text.
 fn occurrences(text: &[u8], needle: &[u8]) -> impl Iterator<Item = usize> {
     let advance = move |borders: &[usize], mut matched: usize, byte: u8| {
@@ -114,14 +119,18 @@ fn occurrences(text: &[u8], needle: &[u8]) -> impl Iterator<Item = usize> {
     for index in 1..needle.len() {
         borders[index] = advance(&borders, borders[index - 1], needle[index]);
     }
-    let (finder, mut at, mut matched) = (memmem::Finder::new(needle), 0, 0);
+    let finder = memmem::Finder::new(needle);
+    let mut at = 0;
+    let mut matched = 0;
     std::iter::from_fn(move || {
         matched = matched.min(*borders.last()?);
         while matched < needle.len() {
             if matched == 0 {
-                (at, matched) = (at + finder.find(&text[at..])? + needle.len(), needle.len());
+                at += finder.find(&text[at..])? + needle.len();
+                matched = needle.len();
             } else {
-                (at, matched) = (at + 1, advance(&borders, matched, *text.get(at)?));
+                matched = advance(&borders, matched, *text.get(at)?);
+                at += 1;
             }
         }
         Some(at - needle.len())

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::fold::is_blank;
 
-/// Spaces to a tab, where nothing shows how many.
+/// The width of a tab, where the text does not show one.
 const TAB: usize = 4;
 
 /// A line's indentation, its body, and its trailing blanks. A blank line is all indentation.
@@ -35,12 +35,13 @@ fn is_aligned(above: &str, distance: usize) -> bool {
 /// Each level of indentation as quoted and as found, shallowest first.
 pub(super) struct Levels<'a> {
     pairs: Vec<(&'a str, &'a str)>,
-    /// Whether the first line's indentation is one of them.
+    /// Whether the first line's indentation is among the `pairs`.
     pub(super) covers_first_line: bool,
 }
 
 impl<'a> Levels<'a> {
-    /// `None` if the lines nest differently in the two, which in many languages is different code.
+    /// Pairs the levels. Returns `None` if the lines nest differently, which in many languages is different
+    /// code.
     pub(super) fn between(old: &'a str, found: &'a str, starts_line: bool) -> Option<Self> {
         let levels = |covers_first_line: bool| {
             let lines = old.lines().zip(found.lines()).skip(usize::from(!covers_first_line));
@@ -72,11 +73,13 @@ impl<'a> Levels<'a> {
         }
     }
 
-    /// A quoted distance in the text's own steps, and whether it comes to a whole number of columns.
+    /// Scales a quoted distance to the text's own steps, and says whether that gives a whole number of
+    /// columns.
     fn scale(&self, distance: usize) -> (usize, bool) {
         match self.pairs[..] {
             [a, b, ..] => {
-                let (scaled, step) = (distance * (width(b.1) - width(a.1)), width(b.0) - width(a.0));
+                let scaled = distance * (width(b.1) - width(a.1));
+                let step = width(b.0) - width(a.0);
                 (scaled / step, scaled.is_multiple_of(step))
             }
             _ if self.uses_tabs() => (distance.next_multiple_of(TAB), true),
@@ -111,7 +114,8 @@ struct Open<'a> {
     depth: usize,
     body: &'a str,
     indent: String,
-    /// It is aligned, or stands under a line that is, so the levels say nothing of what is below it.
+    /// The line is aligned, or stands under an aligned line, so the levels say nothing about the lines below
+    /// it.
     is_off_levels: bool,
 }
 
@@ -122,16 +126,12 @@ impl<'a> Indenter<'a> {
         Self { levels, quoted: aligned.map(|[a, b]| (a.0, b.0)).collect(), open: Vec::new() }
     }
 
-    /// Takes note of a `line` that stays as the text has it, which is `found`.
+    /// Notes a `line` that the edit keeps. `found` is that line as the text has it.
     pub(super) fn keep(&mut self, line: &'a str, found: &str) {
         let Some(depth) = depth(line) else { return };
         self.close(depth);
-        self.open.push(Open {
-            depth,
-            body: split(line).1,
-            indent: split(found).0.to_owned(),
-            is_off_levels: false,
-        });
+        let indent = split(found).0.to_owned();
+        self.open.push(Open { depth, body: split(line).1, indent, is_off_levels: false });
     }
 
     /// The text's indentation for a new `line`.
@@ -162,7 +162,7 @@ impl<'a> Indenter<'a> {
         indent
     }
 
-    /// Ends the lines at `depth` and deeper, and gives the one that was at it.
+    /// Ends the lines at `depth` and deeper, and returns the line that was at `depth`.
     fn close(&mut self, depth: usize) -> Option<Open<'a>> {
         let kept = self.open.partition_point(|line| line.depth < depth);
         self.open.drain(kept..).next().filter(|line| line.depth == depth)

@@ -1,7 +1,8 @@
-//! Finds a passage in a text, and works out what to put in its place. It knows nothing of files.
+//! Finds a passage in a text, and works out what to put in its place. This module knows nothing of files.
 //!
-//! A passage matches exactly, with CRLF and LF counting as one. Only if it does nowhere are whitespace,
-//! indentation and typography forgiven. Nothing else ever is. All of it takes time linear in the text.
+//! A passage matches exactly, with CRLF and LF counting as the same. Only if it matches nowhere are
+//! whitespace, indentation and typography forgiven, and nothing else ever is. The time taken is linear in the
+//! text.
 
 mod fold;
 mod indent;
@@ -27,9 +28,10 @@ pub(crate) struct Edit {
     pub(crate) text: String,
 }
 
-/// `text` after `edits`, which are in order and do not overlap.
+/// Applies `edits`, which are in order and do not overlap, to `text`.
 pub(crate) fn apply(text: &str, edits: &[Edit]) -> String {
-    let (mut out, mut done) = (String::with_capacity(text.len()), 0);
+    let mut out = String::with_capacity(text.len());
+    let mut done = 0;
     for edit in edits {
         out.extend([&text[done..edit.range.start], &edit.text]);
         done = edit.range.end;
@@ -62,7 +64,7 @@ impl fmt::Display for Forgiven {
     }
 }
 
-/// A place where a passage stands.
+/// A place where a passage occurs.
 #[derive(Debug, Clone)]
 pub(crate) struct Match {
     pub(crate) range: Range<usize>,
@@ -96,29 +98,24 @@ impl<'a> Matcher<'a> {
 
     /// The matches of `old` whose range `accepts` takes, in order, overlapping ones included.
     pub(crate) fn find(&self, old: &str, accepts: impl Fn(&Range<usize>) -> bool) -> Vec<Match> {
-        let exact = self
-            .exact
-            .find(&unix(old))
-            .map(|(start, end)| start.end..end.start)
-            .filter(&accepts)
-            .map(|range| Match { range, loose: None })
-            .collect::<Vec<_>>();
+        let old_lf = unix(old);
+        let ranges = self.exact.find(&old_lf).map(|(start, end)| start.end..end.start);
+        let exact = Vec::from_iter(ranges.filter(&accepts).map(|range| Match { range, loose: None }));
         if exact.is_empty() { self.find_loosely(old, accepts) } else { exact }
     }
 
-    /// As [`Self::find`], but forgiving even if there is an exact match.
+    /// Like [`Self::find`], but forgiving even if there is an exact match.
     pub(crate) fn find_loosely(&self, old: &str, accepts: impl Fn(&Range<usize>) -> bool) -> Vec<Match> {
-        let (old, mut found) = (&*unix(old), Vec::new());
+        let old = &*unix(old);
+        let mut found = Vec::new();
         for dash in [Dash::Single, Dash::Double] {
             let is_repeat = || dash == Dash::Double && !old.contains('—') && !self.text.contains('—');
             if !found.is_empty() || old.trim().is_empty() || is_repeat() {
                 break;
             }
-            let (text, wanted) = (
-                self.loose[dash as usize].get_or_init(|| Folded::loosely(self.text, dash)),
-                Folded::loosely(old, dash),
-            );
-            let ranges = text.find(&wanted.text).filter_map(|(start, end)| self.settle(old, start, end));
+            let text = self.loose[dash as usize].get_or_init(|| Folded::loosely(self.text, dash));
+            let wanted = Folded::loosely(old, dash);
+            let ranges = text.find(&wanted.text).filter_map(|(start, end)| self.loose_range(old, start, end));
             found.extend(ranges.filter(&accepts).map(|range| Match { range, loose: Some(dash) }));
         }
         found
@@ -143,7 +140,7 @@ impl<'a> Matcher<'a> {
         Edit { range, text }
     }
 
-    /// `new` in place of the whole text, with the line ends of the lines that stay.
+    /// Replaces the whole text with `new`. The lines that stay keep their line ends.
     pub(crate) fn replace_whole(&self, new: &str) -> String {
         let whole = Match { range: 0..self.text.len(), loose: None };
         self.replace(&whole, self.text, new, &mut Forgiven::default()).text
@@ -162,8 +159,9 @@ impl<'a> Matcher<'a> {
         self.line_ends.near(self.text, at)
     }
 
-    /// A line that is quoted with too little indentation matches exactly, but only by chance: lines that
-    /// are added or removed with it would be left at the wrong depth. A second line would show the true one.
+    /// Widens a match of one line to the line's whole indentation. A line that is quoted with too little
+    /// indentation matches exactly by chance, and the lines added or removed with it would be left at the
+    /// wrong depth.
     fn with_whole_indentation(&self, found: &Match, old: &str, new: &str) -> Option<Match> {
         let is_one_line = || old.lines().skip(1).all(str::is_empty) && !old.trim().is_empty();
         let moves_lines = || old.contains('\n') || new.contains('\n');
@@ -175,15 +173,13 @@ impl<'a> Matcher<'a> {
             .then_some(Match { range: start..found.range.end, loose: Some(Dash::Single) })
     }
 
-    /// The range of a loose match, unless it changes how lines nest, or has an end that is not at a blank or
-    /// a line end: `3` is not `3.5`. Each of `start` and `end` spans the blanks that folding dropped there.
-    fn settle(&self, old: &str, start: Range<usize>, end: Range<usize>) -> Option<Range<usize>> {
-        let (before, after) = (&self.text[..start.end], &self.text[end.start..]);
+    /// Returns the range of a loose match. A match is rejected if it changes how lines nest, or if it starts
+    /// or ends inside a word: `3` is not `3.5`. `start` and `end` each span the blanks that folding dropped
+    /// there.
+    fn loose_range(&self, old: &str, start: Range<usize>, end: Range<usize>) -> Option<Range<usize>> {
         let inner = &self.text[start.end..end.start];
-        let (blanks_from, blanks_to) = (
-            before.trim_end_matches(is_blank).len(),
-            self.text.len() - after.trim_start_matches(is_blank).len(),
-        );
+        let blanks_from = self.text[..start.end].trim_end_matches(is_blank).len();
+        let blanks_to = self.text.len() - self.text[end.start..].trim_start_matches(is_blank).len();
         let opens_line = self.starts_line(blanks_from);
         let closes_line = self.ends_line(blanks_to);
 

@@ -8,7 +8,7 @@ const BUCKETS: usize = 1 << 16;
 /// The least likeness, from 0 to 1, that is worth showing.
 const NEAR_ENOUGH: f32 = 0.3;
 
-/// Lines count from 0.
+/// The closest passage. Lines count from 0.
 #[derive(Debug, PartialEq)]
 pub(crate) struct Nearest {
     pub(crate) first_line: usize,
@@ -23,17 +23,20 @@ pub(crate) fn nearest(text: &str, old: &str) -> Option<Nearest> {
         Vec::from_iter(old.lines().map(str::trim).enumerate().filter(|(_, line)| !line.is_empty()));
     probes.sort_by_key(|(_, line)| std::cmp::Reverse(line.len()));
     probes.truncate(PROBES);
-    // For each pair, a bit for every probe that holds it.
-    let (mut holders, mut sizes) = (vec![0_u8; BUCKETS], [0.0_f32; PROBES]);
+    // Each byte pair has a bit for every probe that holds it.
+    let mut holders = vec![0_u8; BUCKETS];
+    let mut sizes = [0.0_f32; PROBES];
     for (probe, (_, line)) in probes.iter().enumerate() {
         for pair in pairs(line) {
             sizes[probe] += f32::from(holders[pair] >> probe & 1 == 0);
             holders[pair] |= 1 << probe;
         }
     }
-    let (mut votes, mut last_seen) = (Vec::new(), vec![usize::MAX; BUCKETS]);
+    let mut votes = Vec::new();
+    let mut last_seen = vec![usize::MAX; BUCKETS];
     for (number, line) in text.lines().enumerate() {
-        let (mut shared, mut size) = ([0_u32; PROBES], 0.0);
+        let mut shared = [0_u32; PROBES];
+        let mut size = 0.0;
         for pair in
             pairs(line.trim()).filter(|&pair| std::mem::replace(&mut last_seen[pair], number) != number)
         {
@@ -44,7 +47,8 @@ pub(crate) fn nearest(text: &str, old: &str) -> Option<Nearest> {
         }
         votes.push(0.0);
         for (probe, (offset, _)) in probes.iter().enumerate().filter(|(_, (offset, _))| *offset <= number) {
-            // Half for being alike, half for holding the probe, which may be only part of a line.
+            // Half of the vote is for likeness, and half for holding the probe, which may be only part of a
+            // line.
             let shared = shared[probe] as f32;
             votes[number - offset] += shared / (size + sizes[probe]) + shared / sizes[probe] / 2.0;
         }
@@ -58,7 +62,7 @@ pub(crate) fn nearest(text: &str, old: &str) -> Option<Nearest> {
     let differing = beside.find(|((_, line), old)| plain(line) != plain(old));
     Some(Nearest {
         first_line,
-        difference: differing.map(|((number, line), old)| (number, parting(line, old.trim()))),
+        difference: differing.map(|((number, line), old)| (number, common_prefix_end(line, old.trim()))),
     })
 }
 
@@ -70,8 +74,8 @@ fn pairs(line: &str) -> impl Iterator<Item = usize> {
     })
 }
 
-/// Where in `line` the longest start of `old` that it holds ends, to within a factor of two.
-fn parting(line: &str, old: &str) -> usize {
+/// Finds, to within a factor of two, where the longest prefix of `old` in `line` ends.
+fn common_prefix_end(line: &str, old: &str) -> usize {
     let lengths =
         std::iter::successors(Some(old.len().min(256)), |length| (*length > 1).then_some(length / 2));
     let mut starts = lengths.map(|length| &old[..old.floor_char_boundary(length)]);

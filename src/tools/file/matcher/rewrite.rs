@@ -11,15 +11,15 @@ use super::fold::{Dash, first_unit, is_blank, is_word};
 use super::indent::{Indenter, Levels, split};
 
 /// After this long a diff settles for a correct answer that is not the shortest.
-const PATIENCE: Duration = Duration::from_millis(500);
-/// How many bytes away a line end may be, to serve as the pattern for a new one.
+const DIFF_TIMEOUT: Duration = Duration::from_millis(500);
+/// How many bytes away a line end may be and still decide the style of a new one.
 const NEIGHBOURHOOD: usize = 4096;
 /// How many old lines to each side a new line is compared with, to find the one that it is a version of.
 const REACH: usize = 8;
 
 /// The steps from `old` to `new`.
 pub(crate) fn changes<T: Eq + Hash>(old: &[T], new: &[T]) -> Vec<DiffOp> {
-    similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, Some(Instant::now() + PATIENCE))
+    similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, Some(Instant::now() + DIFF_TIMEOUT))
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -39,7 +39,8 @@ impl LineEnds {
     }
 
     pub(super) fn near(self, text: &str, at: usize) -> &'static str {
-        let (bytes, from) = (text.as_bytes(), at.saturating_sub(NEIGHBOURHOOD));
+        let bytes = text.as_bytes();
+        let from = at.saturating_sub(NEIGHBOURHOOD);
         let is_crlf = self == Self::Crlf
             || self == Self::Mixed && {
                 let next = memchr(b'\n', &bytes[at..bytes.len().min(at + NEIGHBOURHOOD)]).map(|gap| at + gap);
@@ -55,16 +56,17 @@ pub(super) struct Passage<'a> {
     pub(super) text: &'a str,
     pub(super) starts_line: bool,
     pub(super) ends_line: bool,
-    /// For a new line that has no old one to take after.
+    /// The line end for a new line that has no old line to copy.
     pub(super) line_end: &'static str,
     pub(super) loose: Option<Dash>,
 }
 
 impl Passage<'_> {
-    /// `old` has as many lines as the passage. Both it and `new` end theirs in LF.
+    /// Builds the replacement. `old` has as many lines as the passage, and both `old` and `new` use LF.
     pub(super) fn rewrite(&self, old: &str, new: &str, forgiven: &mut Forgiven) -> String {
         let found = self.lines();
-        let (old_lines, new_lines) = (Vec::from_iter(old.split('\n')), Vec::from_iter(new.split('\n')));
+        let old_lines = Vec::from_iter(old.split('\n'));
+        let new_lines = Vec::from_iter(new.split('\n'));
         let levels = self.loose.and_then(|_| Levels::between(old, self.text, self.starts_line));
         let mut loose = self.loose.zip(levels.map(|levels| Indenter::new(levels, old)));
         if loose.is_some() {
@@ -85,7 +87,8 @@ impl Passage<'_> {
         for change in changes(&old_lines, &new_lines) {
             let (tag, from, to) = change.as_tag_tuple();
             for (step, index) in to.enumerate() {
-                let (line, beside) = (new_lines[index], (from.start + step).min(from.end.saturating_sub(1)));
+                let line = new_lines[index];
+                let beside = (from.start + step).min(from.end.saturating_sub(1));
                 // The same goes for indentation, where the passage starts after its line does.
                 let joins_another_line =
                     runs_on(index) && beside != last || index == 0 && !self.starts_line && beside != 0;
@@ -109,13 +112,8 @@ impl Passage<'_> {
                         match near.max_by_key(|&at| (shared_ends(split(old_lines[at]).1, body), at == beside))
                         {
                             Some(at) => {
-                                out.push_str(&merge(
-                                    split(old_lines[at]).1,
-                                    split(found[at].0).1,
-                                    body,
-                                    *dash,
-                                ));
-                                out.push_str(trail_of(index, at));
+                                out += &merge(split(old_lines[at]).1, split(found[at].0).1, body, *dash);
+                                out += trail_of(index, at);
                             }
                             None => out.extend([body, trail]),
                         }
@@ -129,7 +127,8 @@ impl Passage<'_> {
         out
     }
 
-    /// Each line with its end. The last, which has none in the passage, gets the one beyond it.
+    /// Returns each line with its end. The last line, which has none in the passage, gets the line end that
+    /// follows.
     fn lines(&self) -> Vec<(&str, &'static str)> {
         let mut lines = self.text.split('\n');
         let last = lines.next_back().unwrap_or_default();
@@ -139,7 +138,8 @@ impl Passage<'_> {
 }
 
 fn note_differences(old: &str, found: &str, starts_line: bool, forgiven: &mut Forgiven) {
-    let (old, found) = (split(old), split(found));
+    let old = split(old);
+    let found = split(found);
     let is_indented = starts_line && !old.1.is_empty();
     *if is_indented { &mut forgiven.indentation } else { &mut forgiven.whitespace } |= old.0 != found.0;
     let gaps = |body| str::split(body, |character| !is_blank(character)).filter(|gap| !gap.is_empty());
@@ -155,18 +155,22 @@ fn shared_ends(a: &str, b: &str) -> usize {
         + a.bytes().rev().zip(b.bytes().rev()).take_while(is_same).count()
 }
 
-/// `new`, with each part that it shares with `old` spelt as in `found`, which folds to the same as `old`.
+/// Returns `new`, with each part that it shares with `old` spelt as in `found`. `found` folds to the same as
+/// `old`.
 fn merge(old: &str, found: &str, new: &str, dash: Dash) -> String {
     if old == found {
         return new.to_owned();
     }
-    let (in_old, in_found) = (offsets(old, dash), offsets(found, dash));
+    let in_old = offsets(old, dash);
+    let in_found = offsets(found, dash);
     let place = |at: usize| {
         let folded = in_old[in_old.binary_search_by_key(&at, |pair| pair.0).ok()?].1;
         Some(in_found[in_found.binary_search_by_key(&folded, |pair| pair.1).ok()?].0)
     };
-    let (old_tokens, new_tokens) = (tokens(old), tokens(new));
-    let (mut out, mut at) = (String::new(), 0);
+    let old_tokens = tokens(old);
+    let new_tokens = tokens(new);
+    let mut out = String::new();
+    let mut at = 0;
     for change in changes(&old_tokens, &new_tokens) {
         let (tag, from, to) = change.as_tag_tuple();
         let end = at + old_tokens[from].iter().map(|token| token.len()).sum::<usize>();
@@ -187,7 +191,7 @@ fn offsets(line: &str, dash: Dash) -> Vec<(usize, usize)> {
     std::iter::successors(Some((0, 0)), next).collect()
 }
 
-/// Words, runs of blanks, and single other characters.
+/// Splits a line into words, runs of blanks, and single other characters.
 fn tokens(mut line: &str) -> Vec<&str> {
     let mut tokens = Vec::new();
     while let Some(first) = line.chars().next() {

@@ -4,7 +4,8 @@ use super::*;
 
 /// The text after replacing the only match, and what was forgiven; or else the number of matches.
 fn replaced(text: &str, old: &str, new: &str) -> Result<(String, String), usize> {
-    let (matcher, mut forgiven) = (Matcher::new(text), Forgiven::default());
+    let matcher = Matcher::new(text);
+    let mut forgiven = Forgiven::default();
     match &matcher.find(old, |_| true)[..] {
         [only] => Ok((apply(text, &[matcher.replace(only, old, new, &mut forgiven)]), forgiven.to_string())),
         other => Err(other.len()),
@@ -43,7 +44,8 @@ fn what_the_edit_leaves_alone_keeps_its_spacing_and_typography() {
 
 #[test]
 fn new_lines_are_indented_as_the_text_is() {
-    let (old, new) = ("if a:\n  b\n", "if a:\n  if c:\n    b\nd\n");
+    let old = "if a:\n  b\n";
+    let new = "if a:\n  if c:\n    b\nd\n";
     assert_replaced(["\tif a:\n\t\tb\n", old, new], "\tif a:\n\t\tif c:\n\t\t\tb\n\td\n", "indentation");
     assert_replaced(["if a:\n    b\n", old, new], "if a:\n    if c:\n        b\nd\n", "indentation");
     assert_replaced(["\t\ta\r\n", "    a", "    a\nb"], "\t\ta\r\n\tb\r\n", "indentation");

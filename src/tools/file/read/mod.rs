@@ -1,4 +1,7 @@
 //! Reads one page of a text file.
+//!
+//! One pass keeps only the part that the page needs ([`window`]) and counts the rest, so the footer has true
+//! totals however large the file is.
 
 mod page;
 #[cfg(test)]
@@ -7,15 +10,14 @@ mod window;
 
 use super::error::FileError;
 use super::locate::Location;
-use super::masked::reach;
-use super::seen::{Observer, Seen};
+use super::seen::{HashingReader, Seen};
 use super::text::{Buffers, Cancelled, Invalid, Text};
 use super::words::quote;
 use crate::engine::ext::Vars;
 use page::Page;
 use window::Window;
 
-/// A place in a text. Both count from 1, and the column counts characters.
+/// A place in a text. Lines and columns count from 1, and a column is a character.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Position {
     pub(super) line: u64,
@@ -34,7 +36,8 @@ pub(super) struct Request {
     pub(super) max_output: usize,
 }
 
-/// Kept beyond `max_output`, so that a line which the window cuts short is always too long to show whole.
+/// The window holds this many bytes beyond `max_output`, so a line that it cuts short is always too long to
+/// show whole.
 const WINDOW_SLACK: usize = 16;
 
 pub(super) fn read(
@@ -47,21 +50,23 @@ pub(super) fn read(
     let failed = |error| if cancelled() { FileError::Cancelled } else { file.failed(error) };
     let source = file.open()?;
     let metadata = source.metadata().map_err(failed)?;
-    let mut source = Observer::new(source, &metadata);
+    let mut source = HashingReader::new(source, &metadata);
     let mut buffers = Buffers::new();
     let mut text = match Text::open(&mut source, &mut buffers, Invalid::Replace, cancelled).map_err(failed)? {
         Ok(text) => text,
         Err(format) => {
-            // Reading again is the way out of a stale write, so it has to work on these too.
+            // Reading again is how a model recovers from a stale write, so that has to work for a binary file
+            // too.
             seen.forget(&file.real);
             return Err(FileError::NotText { path: quote(file.given), format, bytes: metadata.len() });
         }
     };
     let capacity = request.max_output.saturating_add(WINDOW_SLACK);
-    let window = Window::scan(&mut text, request.start, capacity, reach(vars)).map_err(failed)?;
+    let window = Window::scan(&mut text, request.start, capacity, vars.secret_reach()).map_err(failed)?;
 
     let Position { line, column } = request.start;
-    let (lines, length) = (window.totals.lines(), window.first_line_length);
+    let lines = window.totals.lines();
+    let length = window.first_line_length;
     let page = if lines == 0 {
         Page { text: "[empty file]".to_owned(), next: None, is_faithful: true }
     } else if line > lines {

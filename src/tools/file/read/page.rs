@@ -16,25 +16,25 @@ pub(super) struct Page {
     pub(super) text: String,
     /// Where the next page starts, unless this is the last.
     pub(super) next: Option<Position>,
-    /// Whether the file's text can be told from it: nothing in it is masked, and no byte was invalid.
+    /// Whether the page shows the file's exact text: nothing is masked, and no byte was invalid.
     pub(super) is_faithful: bool,
 }
 
 /// Where a page stops.
 enum End {
     AfterLine(u64),
-    /// After this many characters of the first line, which alone is more than a page.
+    /// The page stops after this many characters of its first line, which alone is longer than a page.
     AfterColumn(u64),
 }
 
-/// The page fits `request.max_output` if that leaves room for the footer and one character. It always
-/// holds a character or a line, so that following the footers ends.
+/// Renders a page. It fits `request.max_output` if that leaves room for the footer and one character. It
+/// always holds a character or a line, so a model that follows the footers reaches the end.
 pub(super) fn render(window: &Window, decoding: Decoding, request: &Request, vars: &Vars) -> Page {
     let start = request.start;
     let notes = notes(&window.totals, decoding);
     let footer =
         |end| format!("[{}{notes}{}]", extent(window, start, &end), continuation(window, start, &end));
-    // Room for the longest footer this page could get: no number in it can pass these.
+    // Room is kept for the longest footer that this page could get. No number in a footer can exceed these.
     let lines = window.totals.lines();
     let longest = [End::AfterColumn(window.first_line_length), End::AfterLine(lines.saturating_sub(1))]
         .map(|end| footer(end).len() + "s-".len() + lines.to_string().len());
@@ -76,8 +76,8 @@ pub(super) fn render(window: &Window, decoding: Decoding, request: &Request, var
     Page { text: page + &footer(end), next, is_faithful }
 }
 
-/// The start of `line` that takes at most `room` bytes, masked or not, but is at least a character.
-/// Gives its range and its masked text.
+/// Returns the range and the masked text of the longest start of `line` that fits `room`, both masked and
+/// unmasked. That is at least one character.
 fn fitting(masked: &Masked, text: &str, line: Range<usize>, room: usize) -> (Range<usize>, String) {
     let least = text.ceil_char_boundary(line.start + 1).min(line.end);
     let mut length = line.len().min(room);

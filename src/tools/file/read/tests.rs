@@ -21,7 +21,8 @@ fn page(file: &NamedTempFile, (line, column): (u64, u64), limit: u64, max_output
 
 /// Follows the footers as a model would, and puts the text together from what they say.
 fn rebuild(file: &NamedTempFile, limit: u64, max_output: usize) -> String {
-    let (mut text, mut cursor) = (String::new(), (1, 1));
+    let mut text = String::new();
+    let mut cursor = (1, 1);
     loop {
         let page = page(file, cursor, limit, max_output);
         assert!(page.len() <= max_output.max(250), "{} bytes: {page}", page.len());

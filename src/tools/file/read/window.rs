@@ -5,13 +5,14 @@ use std::io::{self, BufRead};
 use memchr::{memchr, memchr_iter};
 
 use super::Position;
-use crate::tools::file::text::{count_characters, starts_character};
+use crate::sys::text::utf8::starts_character;
+use crate::tools::file::text::count_characters;
 
 #[derive(Default)]
 pub(super) struct Window {
     /// The text around the start position, line ends included. It may stop anywhere.
     pub(super) text: String,
-    /// Where the start position is in it. What comes before is only there to find secrets by.
+    /// Where the start position is in `text`. The text before it is only there to find secrets.
     pub(super) start: usize,
     /// Characters in the whole of the start line, without its line end.
     pub(super) first_line_length: u64,

@@ -17,15 +17,16 @@ use super::scan::Scanner;
 use super::tally::{Hit, Problems};
 use crate::engine::ext::Vars;
 use crate::sys::file::open_without_waiting;
+use crate::sys::text::utf8::starts_character;
 use crate::tools::file::error::reason;
-use crate::tools::file::masked::{MaskedStream, reach};
-use crate::tools::file::text::{Buffers, Invalid, Text, count_characters, starts_character};
+use crate::tools::file::masked::MaskedStream;
+use crate::tools::file::text::{Buffers, Invalid, Text, count_characters};
 use crate::tools::file::words::push_escaped;
 
 /// Bytes shown of a line, before escapes.
 const LINE_WIDTH: usize = 500;
 
-/// `hits` start with the first result of the search, not of the page.
+/// Writes the page. `hits` start with the first result of the whole search, and not of the page.
 pub(super) fn page(
     search: &Search,
     matcher: &RegexMatcher,
@@ -38,7 +39,7 @@ pub(super) fn page(
     let mut scanner = Scanner::showing(matcher, request.context, search.cancelled);
     let mut page = Page::default();
     let mut to_skip = request.offset;
-    let mut buffers = (reach(vars) > 0).then(Buffers::new);
+    let mut buffers = (vars.secret_reach() > 0).then(Buffers::new);
     for hit in hits {
         if to_skip >= hit.results {
             to_skip -= hit.results;
@@ -70,7 +71,7 @@ pub(super) fn page(
         }
         let missing = writer.wanted;
         if missing > 0 {
-            // Counted as shown, so that the next offset still moves past them.
+            // The missing lines count as shown, so that the next offset still moves past them.
             page.results += missing;
             let cause = outcome.map_or_else(|error| reason(&error), |_| "changed meanwhile".to_owned());
             problems.add(search.describe(&hit.path, &cause));
@@ -84,7 +85,7 @@ pub(super) fn page(
 
 type Secrets<'a> = MaskedStream<'a, Text<'a, File>>;
 
-/// A second reader of the file. The searcher gives only lines, and a secret may span several.
+/// Opens the file a second time, for masking. The searcher gives only lines, and a secret may span several.
 fn secrets_of<'a>(
     path: &Path,
     buffers: &'a mut Buffers,
@@ -100,7 +101,7 @@ fn secrets_of<'a>(
 struct FileWriter<'a> {
     page: &'a mut Page,
     matcher: &'a RegexMatcher,
-    /// Absent when there is nothing to mask.
+    /// `None` when there is nothing to mask.
     secrets: Option<Secrets<'a>>,
     heading: String,
     context: u64,
@@ -134,7 +135,7 @@ impl FileWriter<'_> {
         self.page.text.len() > self.room
     }
 
-    /// `12:text` for a match and `12-text` for context. A long line is clipped around its first match.
+    /// Formats a match as `12:text` and context as `12-text`. A long line is clipped around its first match.
     /// The line starts at the byte `offset` of the file's text.
     fn format(&mut self, number: u64, mark: char, line: &[u8], offset: u64) -> io::Result<String> {
         let line = line.strip_suffix(b"\n").map_or(line, |line| line.strip_suffix(b"\r").unwrap_or(line));
@@ -150,7 +151,8 @@ impl FileWriter<'_> {
             found.map_or(0, |found| found.start().saturating_sub(width.saturating_sub(found.len()) / 2));
         let from = from.min(line.len() - width);
         let boundary = |at: usize| (at..line.len()).take(4).find(|&at| starts_character(line[at]));
-        let (from, to) = (boundary(from).unwrap_or(from), boundary(from + width).unwrap_or(from + width));
+        let to = boundary(from + width).unwrap_or(from + width);
+        let from = boundary(from).unwrap_or(from);
         let [before, shown, after] = [&line[..from], &line[from..to], &line[to..]].map(count_characters);
         push_escaped(&mut out, &self.masked(line, from..to, offset)?);
         let last = before + shown;

@@ -49,7 +49,7 @@ pub(super) struct Request<'a> {
     pub(super) include_ignored: bool,
     pub(super) output_mode: OutputMode,
     pub(super) context: usize,
-    /// Results to pass over: matching lines where lines are shown, else files.
+    /// How many results to skip. A result is a matching line where lines are shown, and otherwise a file.
     pub(super) offset: u64,
     pub(super) limit: u64,
     /// The most bytes in the result, footer included.
@@ -93,7 +93,7 @@ struct Search<'a> {
     request: &'a Request<'a>,
     workspace: &'a Workspace,
     cancelled: Cancelled<'a>,
-    /// Absent when only names are searched.
+    /// `None` when only names are searched.
     matcher: Option<RegexMatcher>,
     filters: Vec<NameFilter>,
     root: PathBuf,
@@ -101,9 +101,9 @@ struct Search<'a> {
     real_root: Option<PathBuf>,
     /// The root if it is a folder, else the folder that holds it.
     folder: PathBuf,
-    /// That folder as the model wrote it, so that paths in a result work in its next call.
+    /// `folder` as the model wrote it, so that the paths in a result work in the next call.
     folder_as_shown: PathBuf,
-    /// The folder that those paths start in, unless it is the session's root.
+    /// The current folder, in which shown paths start, unless it is the session's root.
     moved_to: Option<String>,
 }
 
@@ -158,7 +158,7 @@ impl<'a> Search<'a> {
         self.matcher.is_some() && self.request.output_mode == OutputMode::Count
     }
 
-    /// By the name that the walk found it under, or by its real one.
+    /// Whether a file holds credentials, by the name that the walk found it under or by its real name.
     fn holds_credentials(&self, path: &Path) -> bool {
         let real = || Some(self.real_root.as_ref()?.join(path.strip_prefix(&self.root).ok()?));
         self.workspace.holds_credentials(path)
@@ -169,7 +169,8 @@ impl<'a> Search<'a> {
         self.filters.iter().all(|filter| filter.accepts(&self.folder, &self.folder_as_shown, path))
     }
 
-    /// A path for a result. One that would read as a numbered line, a gap or a footer gets `./` in front.
+    /// Formats a path for a result. A path that would read as a numbered line, a gap or a footer gets `./` in
+    /// front.
     fn show(&self, path: &Path) -> String {
         let shown = quote(&self.folder_as_shown.join(path.strip_prefix(&self.folder).unwrap_or(path)));
         let after_digits = shown.trim_start_matches(|character: char| character.is_ascii_digit());

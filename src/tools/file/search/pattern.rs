@@ -21,7 +21,8 @@ pub(super) fn regex(pattern: &str) -> Result<RegexMatcher, FileError> {
         return Err(FileError::Regex { cause, advice });
     }
     let mut builder = RegexMatcherBuilder::new();
-    // In this order, `$` matches before CRLF as well as LF, and a pattern may still look for `\r`.
+    // With the calls in this order, `$` matches before CRLF as well as LF, and a pattern may still look for
+    // `\r`.
     builder.multi_line(true).crlf(true).line_terminator(Some(b'\n'));
     builder.build(pattern).map_err(|error| {
         if let ErrorKind::NotAllowed(_) = error.kind() {
@@ -77,7 +78,7 @@ impl NameFilter {
             let below = path.strip_prefix(folder).unwrap_or(path);
             matches(below) || matches(&folder_as_shown.join(below)) || matches(path)
         } else {
-            // Far quicker than `file_name`, and the same for a path that a walk gives.
+            // This is far quicker than `file_name`, and gives the same for a path from a walk.
             let name = path.as_os_str().as_encoded_bytes().rsplit(|byte| *byte == b'/').next();
             self.glob.is_match_candidate(&Candidate::from_bytes(name.unwrap_or_default()))
         };
@@ -85,12 +86,12 @@ impl NameFilter {
     }
 }
 
-/// The glob with its brackets taken as part of names, as in the routes `[id].tsx` and `[[...slug]]`.
-/// `None` if it has no such brackets.
+/// Escapes the brackets that may be part of a name, as in the routes `[id].tsx` and `[[...slug]]`. Returns
+/// `None` if the glob has no such brackets.
 fn with_literal_brackets(glob: &str) -> Option<String> {
     let escape = |part: &str| {
         let (stem, last) = part.rsplit_once('[').unwrap_or((part, ""));
-        // The brackets of `[id].[jt]s` are a name's and then a class.
+        // In `[id].[jt]s`, the first brackets belong to a name and the second are a class.
         let ends_in_class = stem.contains(']') && stem.ends_with('.');
         let (named, rest) =
             if ends_in_class { part.split_at(part.len() - last.len() - 1) } else { (part, "") };

@@ -13,7 +13,8 @@ pub(super) struct Page {
     pub(super) context_cut: bool,
 }
 
-/// A file a line, with its number of matching lines in count mode. `hits` start with the first result.
+/// Lists one file a line, with its number of matching lines in count mode. `hits` start with the first
+/// result.
 pub(super) fn file_page(search: &Search, hits: &[Hit], room: usize) -> Page {
     let mut page = Page::default();
     for hit in hits.iter().skip(usize::try_from(search.request.offset).unwrap_or(usize::MAX)) {
@@ -49,13 +50,13 @@ pub(super) fn footer_room(search: &Search, totals: &Totals) -> usize {
 
 pub(super) fn footer(search: &Search, totals: &Totals, page: &Page) -> String {
     let mut out = String::new();
-    // Shares of the output that leave most of it to the results.
+    // Each list of problems gets a small share of the output, which leaves most of it to the results.
     let room = search.request.max_output / 8;
     problems(&mut out, "could not read", &totals.unreadable, room);
     problems(&mut out, "ignore rules not applied", &totals.bad_rules, room);
 
-    let (first, last) =
-        (search.request.offset.saturating_add(1), search.request.offset.saturating_add(page.results));
+    let first = search.request.offset.saturating_add(1);
+    let last = search.request.offset.saturating_add(page.results);
     let _ = if totals.results == 0 {
         write!(out, "[no matches in {}", count(totals.searched, "file"))
     } else if page.results == totals.results {

@@ -5,13 +5,13 @@ use std::path::PathBuf;
 
 const NAMED_PROBLEMS: usize = 5;
 
-/// A matching file. Ordered by path.
+/// A matching file. Hits are ordered by path.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Hit {
     pub(super) path: PathBuf,
-    /// Its matching lines, or 1 where they are not counted.
+    /// The number of matching lines, or 1 where they are not counted.
     pub(super) lines: u64,
-    /// How many of the results that `offset` and `limit` count it stands for.
+    /// How many results the file counts as for `offset` and `limit`.
     pub(super) results: u64,
 }
 
@@ -23,7 +23,7 @@ pub(super) struct Totals {
     pub(super) results: u64,
     pub(super) binary: u64,
     pub(super) credentials: u64,
-    /// The server's own records, each folder of which counts as one.
+    /// How many of the server's own records were skipped. A folder counts as one.
     pub(super) withheld: u64,
     pub(super) links: u64,
     pub(super) special: u64,
@@ -76,7 +76,8 @@ impl Tally {
     }
 
     pub(super) fn merge(&mut self, other: Self) {
-        let (totals, more) = (&mut self.totals, other.totals);
+        let totals = &mut self.totals;
+        let more = other.totals;
         totals.searched += more.searched;
         totals.files += more.files;
         totals.lines += more.lines;
@@ -87,7 +88,9 @@ impl Tally {
         totals.special += more.special;
         totals.unreadable.merge(more.unreadable);
         totals.bad_rules.merge(more.bad_rules);
-        other.first.into_iter().for_each(|hit| self.keep(hit));
+        for hit in other.first {
+            self.keep(hit);
+        }
     }
 
     /// The totals, and the kept files in order.

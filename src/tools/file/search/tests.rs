@@ -51,7 +51,9 @@ proptest! {
             let hits = (1..).zip(text.lines()).filter(|(_, line)| line.contains("hit"));
             expected.extend(hits.map(|(number, _)| format!("{name}:{number}")));
         }
-        let (root, mut seen, mut offset) = (tree(&named), Vec::new(), Some(0));
+let root = tree(&named);
+let mut seen = Vec::new();
+let mut offset = Some(0);
         while let Some(from) = offset {
             let page = run(&root, Request { offset: from, limit, context, max_output, ..HIT });
             prop_assert!(page.len() <= max_output, "{} bytes: {page}", page.len());

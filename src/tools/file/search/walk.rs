@@ -2,17 +2,18 @@
 
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use ignore::{DirEntry, WalkBuilder, WalkState};
 
 use super::scan::{Counter, Scanned, Scanner};
 use super::tally::{Hit, Tally};
 use super::{OutputMode, Search};
+use crate::sys::sync::lock;
 use crate::tools::file::error::reason;
 use crate::tools::file::words::push_escaped;
 
-/// Never entered on the way down: they are large, and hold old copies of the files beside them.
+/// The walk never enters these folders. They are large, and hold old copies of the files beside them.
 const REPOSITORY_FOLDERS: [&str; 4] = [".git", ".hg", ".jj", ".svn"];
 
 /// Searches everything, and keeps the files that hold the first `wanted` results.
@@ -30,7 +31,7 @@ pub(super) fn tally(search: &Search, wanted: u64) -> Tally {
             if (search.cancelled)() { WalkState::Quit } else { WalkState::Continue }
         })
     });
-    let mut all = all.into_inner().unwrap_or_else(PoisonError::into_inner);
+    let mut all = std::mem::take(&mut *lock(&all));
     if search.matcher.is_none() {
         all.totals.searched += dropped.misnamed.load(Ordering::Relaxed);
     }
@@ -49,7 +50,7 @@ struct Dropped {
 fn walker(search: &Search, dropped: Arc<Dropped>) -> WalkBuilder {
     let root = search.root.clone();
     let real_root = search.real_root.clone().unwrap_or_else(|| root.clone());
-    // Inside a repository its top is where the rules stop. Outside, a `.gitignore` still says what is noise.
+    // Inside a repository, the ignore rules stop at its top. Outside one, a `.gitignore` still applies.
     let in_repository = real_root.ancestors().any(|folder| folder.join(".git").exists());
     let mut builder = WalkBuilder::new(&root);
     builder
@@ -57,7 +58,7 @@ fn walker(search: &Search, dropped: Arc<Dropped>) -> WalkBuilder {
         .standard_filters(!search.request.include_ignored)
         .hidden(false)
         .require_git(in_repository);
-    // A root among the records has been judged to be the client's own.
+    // If the root itself lies among the server's records, it has already been judged to be the client's own.
     let withheld = search.workspace.withheld().filter(|records| !records.hold(&real_root)).cloned();
     let filters = search.filters.clone();
     let folder = search.folder.clone();
@@ -84,7 +85,7 @@ fn walker(search: &Search, dropped: Arc<Dropped>) -> WalkBuilder {
 /// One thread's share of the walk. It takes no lock until it is dropped.
 struct Worker<'a> {
     search: &'a Search<'a>,
-    /// Absent when only names are searched.
+    /// `None` when only names are searched.
     scanner: Option<Scanner<'a>>,
     own: Tally,
     all: &'a Mutex<Tally>,
@@ -96,7 +97,7 @@ impl Worker<'_> {
             self.report_rule(error, entry.path());
         }
         let Some(file_type) = entry.file_type().filter(|file_type| !file_type.is_dir()) else { return };
-        // The walker has judged all but the root.
+        // The walker has filtered every entry but the root.
         let accepted = entry.depth() > 0 || self.search.accepts(entry.path());
         let totals = &mut self.own.totals;
         let Some(scanner) = &mut self.scanner else {
@@ -140,14 +141,19 @@ impl Worker<'_> {
             ignore::Error::Io(error) => {
                 self.own.totals.unreadable.add(self.search.describe(place, &reason(error)));
             }
-            // The ignore files above the root fail here; those below it, on their folder's entry.
+            // Errors of the ignore files above the root arrive here. Errors of those below it come with a
+            // folder's entry.
             _ => self.report_rule(error, place),
         }
     }
 
     fn report_rule(&mut self, error: &ignore::Error, path: &Path) {
         match error {
-            ignore::Error::Partial(errors) => errors.iter().for_each(|error| self.report_rule(error, path)),
+            ignore::Error::Partial(errors) => {
+                for error in errors {
+                    self.report_rule(error, path);
+                }
+            }
             ignore::Error::WithPath { path, err } => self.report_rule(err, path),
             _ => {
                 let mut cause = String::new();
@@ -160,6 +166,6 @@ impl Worker<'_> {
 
 impl Drop for Worker<'_> {
     fn drop(&mut self) {
-        self.all.lock().unwrap_or_else(PoisonError::into_inner).merge(std::mem::take(&mut self.own));
+        lock(self.all).merge(std::mem::take(&mut self.own));
     }
 }

@@ -1,4 +1,4 @@
-//! fal's queue.
+//! Makes images through fal's queue.
 
 use std::time::Duration;
 
@@ -9,14 +9,15 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{AspectRatio, ImageBackend, Order, Picture, at_most, collect, own_url};
+use super::{AspectRatio, ImageBackend, ImageRequest, Picture, at_most, fetch_image, own_url};
 use crate::sys::sync::BoxFuture;
 use crate::sys::text::show::excerpt;
 use crate::tools::service::{Account, Call, Connection, Reply, Service};
 use crate::{Context, Error, Result};
 
-/// The first pause between two looks at the queue, and the longest.
-const PAUSES: (Duration, Duration) = (Duration::from_millis(250), Duration::from_secs(2));
+/// The pause between two polls of the queue doubles from the first to the longest.
+const FIRST_PAUSE: Duration = Duration::from_millis(250);
+const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 
 static SERVICE: Service = Service {
     name: "fal",
@@ -53,7 +54,7 @@ impl Default for Fal {
 }
 
 #[derive(Deserialize)]
-struct Ticket {
+struct QueuedRequest {
     status_url: String,
     response_url: String,
     #[serde(default)]
@@ -100,28 +101,32 @@ impl ImageBackend for Fal {
         at_most(self.max_images, count, self.connection())
     }
 
-    fn generate<'a>(&'a self, order: &'a Order<'a>, ctx: &'a Context) -> BoxFuture<'a, Result<Vec<u8>>> {
+    fn generate<'a>(
+        &'a self,
+        request: &'a ImageRequest<'a>,
+        ctx: &'a Context,
+    ) -> BoxFuture<'a, Result<Vec<u8>>> {
         Box::pin(async move {
             let to = self.connection();
-            let ticket: Ticket = to.json(self.call(order)?, ctx).await?;
+            let queued: QueuedRequest = to.json(self.call(request)?, ctx).await?;
             let ending = tokio::select! {
-                ending = self.wait(&ticket, ctx) => ending,
+                ending = self.wait(&queued, ctx) => ending,
                 () = ctx.cancelled() => Err(Error::new("cancelled before the image was made")),
             };
             if ending.is_err() {
-                self.withdraw(&ticket, ctx).await;
+                self.cancel(&queued, ctx).await;
             }
             if let Some(why) = ending?.error {
                 return Err(Error::new(format!("fal could not make the image: {}", excerpt(&why))));
             }
             let Images { images, has_nsfw_concepts } =
-                to.json(Call::get(self.own(&ticket.response_url)?), ctx).await?;
+                to.json(Call::get(self.own(&queued.response_url)?), ctx).await?;
             match images.first() {
-                // It sends a black image then.
+                // fal sends a black image when its safety check fires.
                 _ if has_nsfw_concepts.is_some_and(|flags| flags.contains(&true)) => {
                     Err(Error::new("fal's safety check has withheld the image; change the prompt"))
                 }
-                Some(image) => collect(&image.url, to, ctx).await,
+                Some(image) => fetch_image(&image.url, to, ctx).await,
                 None => Err(Error::new("fal gave neither an image nor a reason")),
             }
         })
@@ -129,26 +134,28 @@ impl ImageBackend for Fal {
 }
 
 impl Fal {
-    fn call(&self, order: &Order<'_>) -> Result<Call> {
-        let size = match order.aspect_ratio {
+    fn call(&self, request: &ImageRequest<'_>) -> Result<Call> {
+        let size = match request.aspect_ratio {
             AspectRatio::Landscape => "landscape_4_3",
             AspectRatio::Square => "square_hd",
             AspectRatio::Portrait => "portrait_4_3",
         };
-        let (mut model, mut input) = (&self.model, json!({ "prompt": order.prompt, "image_size": size }));
-        if !order.originals.is_empty() {
+        let mut model = &self.model;
+        let mut input = json!({ "prompt": request.prompt, "image_size": size });
+        if !request.originals.is_empty() {
             let url = |image: &Picture| {
                 format!("data:{};base64,{}", image.mime_type(), STANDARD.encode(&image.bytes))
             };
-            input["image_urls"] = order.originals.iter().map(url).collect();
+            input["image_urls"] = request.originals.iter().map(url).collect();
             model = &self.edit_model;
         }
         Ok(Call { is_repeatable: false, ..Call::post(self.connection().url(model.trim())?, &input) })
     }
 
-    /// The request's last state.
-    async fn wait(&self, ticket: &Ticket, ctx: &Context) -> Result<Progress> {
-        let (url, mut pause) = (self.own(&ticket.status_url)?, PAUSES.0);
+    /// Polls the queue until the request has completed, and returns its last state.
+    async fn wait(&self, queued: &QueuedRequest, ctx: &Context) -> Result<Progress> {
+        let url = self.own(&queued.status_url)?;
+        let mut pause = FIRST_PAUSE;
         loop {
             let progress: Progress = self.connection().json(Call::get(url.clone()), ctx).await?;
             match progress.status {
@@ -157,19 +164,15 @@ impl Fal {
                 Status::InProgress => ctx.progress("fal is making the image"),
             }
             tokio::time::sleep(pause).await;
-            pause = PAUSES.1.min(pause * 2);
+            pause = LONGEST_PAUSE.min(pause * 2);
         }
     }
 
     /// Takes a request that nobody waits for out of the queue, where it would still cost money.
-    async fn withdraw(&self, ticket: &Ticket, ctx: &Context) {
+    async fn cancel(&self, queued: &QueuedRequest, ctx: &Context) {
         let sent = async {
-            let call = Call {
-                method: Method::PUT,
-                is_repeatable: false,
-                ..Call::get(self.own(&ticket.cancel_url)?)
-            };
-            self.connection().send(call, ctx).await
+            let call = Call::get(self.own(&queued.cancel_url)?);
+            self.connection().send(Call { method: Method::PUT, is_repeatable: false, ..call }, ctx).await
         };
         if let Err(why) = sent.await {
             ctx.warn(format!("a request may be left in fal's queue: {why}"));

@@ -1,4 +1,4 @@
-//! Makes one image. Each service that can is one file.
+//! Makes or edits one image. Each service is one file behind [`ImageBackend`].
 
 mod fal;
 mod openai;
@@ -8,10 +8,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::blocking;
 use super::destination::Destination;
 use super::picture::Picture;
 use super::source::{Sources, download};
-use super::{blocking, report};
 use crate::sys::sync::BoxFuture;
 use crate::tools::service::{Call, Connection, choose};
 use crate::{Context, Error, Output, Result};
@@ -19,17 +19,21 @@ use crate::{Context, Error, Output, Result};
 pub(super) trait ImageBackend: Sync {
     fn connection(&self) -> Connection<'_>;
 
-    /// Refuses an edit from `count` images unless it would use them all.
+    /// Refuses an edit from `count` images unless the service would use them all.
     fn can_edit(&self, count: usize) -> Result<()>;
 
     /// The bytes of the image, as the service sent them.
-    fn generate<'a>(&'a self, order: &'a Order<'a>, ctx: &'a Context) -> BoxFuture<'a, Result<Vec<u8>>>;
+    fn generate<'a>(
+        &'a self,
+        request: &'a ImageRequest<'a>,
+        ctx: &'a Context,
+    ) -> BoxFuture<'a, Result<Vec<u8>>>;
 }
 
-pub(super) struct Order<'a> {
+pub(super) struct ImageRequest<'a> {
     prompt: &'a str,
     aspect_ratio: AspectRatio,
-    /// Any of these make it an edit.
+    /// The images to edit. With none, a new image is made.
     originals: Vec<Picture>,
 }
 
@@ -82,16 +86,15 @@ pub(super) async fn generate(
     if sources.count() > 0 {
         backend.can_edit(sources.count())?;
     }
-    let (name, destination) = (backend.connection().service.name, Destination::fresh("image", ctx)?);
-    let order = Order { prompt, aspect_ratio, originals: sources.load(ctx).await? };
-    let bytes = backend.generate(&order, ctx).await?;
+    let name = backend.connection().service.name;
+    let destination = Destination::fresh("image", ctx)?;
+    let request = ImageRequest { prompt, aspect_ratio, originals: sources.load(ctx).await? };
+    let bytes = backend.generate(&request, ctx).await?;
     let picture = blocking(|| Picture::verified(bytes)).await;
     let picture = picture.map_err(|why| Error::new(format!("{name} sent no usable image: {why}")))?;
     let path = destination.save(picture.extension(), picture.bytes).await?;
-    Ok(report(
-        format!("{path}\n[{}, from {name}]", picture.caption),
-        json!({ "image": path, "backend": name }),
-    ))
+    let text = format!("{path}\n[{}, from {name}]", picture.caption);
+    Ok(Output::from(json!({ "image": path, "backend": name })).showing(text))
 }
 
 /// Refuses more images than the service would use.
@@ -111,16 +114,17 @@ fn own_url(url: &str, to: Connection<'_>) -> Option<Url> {
     Url::parse(url).ok().filter(|url| url.origin() == base.origin())
 }
 
-/// The image that a service has left at `url`. Another host gets no key, and has to pass the guard.
-async fn collect(url: &str, from: Connection<'_>, ctx: &Context) -> Result<Vec<u8>> {
+/// Fetches the image that a service has left at `url`. Another host gets no key, and has to pass the address
+/// guard.
+async fn fetch_image(url: &str, from: Connection<'_>, ctx: &Context) -> Result<Vec<u8>> {
     let bytes = match own_url(url, from) {
         Some(url) => from.send(Call::get(url), ctx).await.map(|reply| reply.bytes),
         None => download(url, ctx).await,
     };
     bytes.map_err(|why| {
-        // It has been paid for, so the address is worth having.
+        // The image has been paid for, so its address is worth reporting.
         let place = Url::parse(url).ok().filter(|url| url.has_host()).map(|url| format!(" from {url}"));
-        let (name, place) = (from.service.name, place.unwrap_or_default());
-        Error::new(format!("{name} made the image, but it could not be fetched{place}: {why}"))
+        let place = place.unwrap_or_default();
+        Error::new(format!("{} made the image, but it could not be fetched{place}: {why}", from.service.name))
     })
 }

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{AspectRatio, ImageBackend, Order, Picture, at_most, collect};
+use super::{AspectRatio, ImageBackend, ImageRequest, Picture, at_most, fetch_image};
 use crate::sys::ids::unguessable;
 use crate::sys::sync::BoxFuture;
 use crate::tools::media::source::from_base64;
@@ -47,7 +47,7 @@ struct Images {
 #[derive(Deserialize)]
 struct Image {
     b64_json: Option<String>,
-    /// Only other servers send this.
+    /// OpenAI itself never sends a URL, but compatible servers do.
     url: Option<String>,
 }
 
@@ -72,16 +72,20 @@ impl ImageBackend for OpenAi {
         at_most(MAX_IMAGES, count, self.connection())
     }
 
-    fn generate<'a>(&'a self, order: &'a Order<'a>, ctx: &'a Context) -> BoxFuture<'a, Result<Vec<u8>>> {
+    fn generate<'a>(
+        &'a self,
+        request: &'a ImageRequest<'a>,
+        ctx: &'a Context,
+    ) -> BoxFuture<'a, Result<Vec<u8>>> {
         Box::pin(async move {
             let to = self.connection();
-            let Images { data } = to.json(self.call(order)?, ctx).await?;
+            let Images { data } = to.json(self.call(request)?, ctx).await?;
             match data.into_iter().next() {
                 Some(Image { b64_json: Some(text), .. }) if !text.is_empty() => {
                     from_base64(text.into_bytes())
                         .map_err(|why| Error::new(format!("OpenAI sent no usable image: {why}")))
                 }
-                Some(Image { url: Some(url), .. }) => collect(&url, to, ctx).await,
+                Some(Image { url: Some(url), .. }) => fetch_image(&url, to, ctx).await,
                 _ => Err(Error::new("OpenAI gave neither an image nor a reason")),
             }
         })
@@ -89,16 +93,16 @@ impl ImageBackend for OpenAi {
 }
 
 impl OpenAi {
-    fn call(&self, order: &Order<'_>) -> Result<Call> {
-        let size = match order.aspect_ratio {
+    fn call(&self, request: &ImageRequest<'_>) -> Result<Call> {
+        let size = match request.aspect_ratio {
             AspectRatio::Landscape => "1536x1024",
             AspectRatio::Square => "1024x1024",
             AspectRatio::Portrait => "1024x1536",
         };
-        let mut fields = vec![("model", &*self.model), ("prompt", order.prompt), ("size", size)];
+        let mut fields = vec![("model", &*self.model), ("prompt", request.prompt), ("size", size)];
         fields.extend(self.quality.as_deref().map(|quality| ("quality", quality)));
         let to = self.connection();
-        let call = match &*order.originals {
+        let call = match &*request.originals {
             [] => Call::post(to.url("images/generations")?, &fields.into_iter().collect()),
             images => {
                 Call { body: Some(form(&fields, images)), ..Call::post(to.url("images/edits")?, &json!({})) }
@@ -110,7 +114,8 @@ impl OpenAi {
 
 /// The type and the bytes of a multipart form.
 fn form(fields: &[(&str, &str)], images: &[Picture]) -> (String, Vec<u8>) {
-    let (boundary, mut body) = (unguessable() + &unguessable(), Vec::new());
+    let boundary = unguessable() + &unguessable();
+    let mut body = Vec::new();
     let mut add = |disposition: String, contents: &[u8]| {
         let head = format!("--{boundary}\r\nContent-Disposition: form-data; {disposition}\r\n\r\n");
         body.extend([head.as_bytes(), contents, b"\r\n"].concat());
@@ -120,11 +125,8 @@ fn form(fields: &[(&str, &str)], images: &[Picture]) -> (String, Vec<u8>) {
     }
     let name = if images.len() == 1 { "image" } else { "image[]" };
     for (index, image) in images.iter().enumerate() {
-        let (extension, mime_type) = (image.extension(), image.mime_type());
-        add(
-            format!("name=\"{name}\"; filename=\"{index}.{extension}\"\r\nContent-Type: {mime_type}"),
-            &image.bytes,
-        );
+        let disposition = format!("name=\"{name}\"; filename=\"{index}.{}\"", image.extension());
+        add(format!("{disposition}\r\nContent-Type: {}", image.mime_type()), &image.bytes);
     }
     body.extend(format!("--{boundary}--\r\n").bytes());
     (format!("multipart/form-data; boundary={boundary}"), body)

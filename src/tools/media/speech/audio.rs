@@ -1,6 +1,6 @@
 //! Checks pieces of audio, and joins them into one file without decoding them.
 
-use crate::tools::media::framing::array;
+use crate::sys::photo::array;
 
 /// A program that streams cannot know its length, and claims this much or more.
 const UNKNOWN_LENGTH: usize = 1 << 30;
@@ -16,7 +16,7 @@ pub(in crate::tools::media) enum Format {
 }
 
 impl Format {
-    /// Its extension, which is also what a server calls it.
+    /// The format's extension, which is also what a server calls it.
     pub(super) fn name(self) -> &'static str {
         match self {
             Self::Wav => "wav",
@@ -33,7 +33,7 @@ impl Format {
 
 /// What is wrong with audio. It displays as words that follow the name of its maker.
 #[derive(Debug, thiserror::Error)]
-pub(super) enum Flaw {
+pub(super) enum AudioError {
     #[error("gave no audio")]
     Empty,
     #[error("gave something other than a whole .{0} file")]
@@ -56,42 +56,43 @@ impl Recording {
         Self { format, layout: Vec::new(), sound: Vec::new() }
     }
 
-    pub(super) fn add(&mut self, file: &[u8]) -> Result<(), Flaw> {
+    pub(super) fn add(&mut self, file: &[u8]) -> Result<(), AudioError> {
         let bare = |sound| (&[][..], sound);
         let parts = match self.format {
-            _ if file.is_empty() => return Err(Flaw::Empty),
+            _ if file.is_empty() => return Err(AudioError::Empty),
             Format::Wav => wav_parts(file),
             Format::Mp3 => mp3_frames(file).map(bare),
             Format::Opus => file.starts_with(b"OggS").then_some(file).map(bare),
             Format::Flac => file.starts_with(b"fLaC").then_some(file).map(bare),
         };
-        let (layout, sound) = parts.ok_or(Flaw::Malformed(self.format.name()))?;
+        let (layout, sound) = parts.ok_or(AudioError::Malformed(self.format.name()))?;
         if sound.is_empty() {
-            return Err(Flaw::Empty);
+            return Err(AudioError::Empty);
         } else if !self.sound.is_empty() && layout != self.layout {
-            return Err(Flaw::Mixed);
+            return Err(AudioError::Mixed);
         } else if self.sound.len() + layout.len() + sound.len() > MAX_MIB << 20 {
-            return Err(Flaw::TooLong);
+            return Err(AudioError::TooLong);
         }
         self.layout = layout.to_vec();
         self.sound.extend(sound);
         Ok(())
     }
 
-    /// Known only of a WAV.
+    /// Returns the length, which is known only for a WAV.
     pub(super) fn seconds(&self) -> Option<f64> {
         let bytes_a_second = array(&self.layout, 8).map(u32::from_le_bytes).filter(|rate| *rate > 0)?;
         Some(self.sound.len() as f64 / f64::from(bytes_a_second))
     }
 
-    pub(super) fn finish(self) -> Result<Vec<u8>, Flaw> {
+    pub(super) fn finish(self) -> Result<Vec<u8>, AudioError> {
         let Self { format, layout, mut sound } = self;
         if sound.is_empty() {
-            return Err(Flaw::Empty);
+            return Err(AudioError::Empty);
         }
         if format == Format::Wav {
-            // `add` has kept every length far below 4 GiB. A chunk is padded to an even one.
-            let (size, padding) = (|length: usize| (length as u32).to_le_bytes(), sound.len() % 2);
+            // `add` has kept every length far below 4 GiB. A chunk is padded to an even length.
+            let size = |length: usize| (length as u32).to_le_bytes();
+            let padding = sound.len() % 2;
             let chunks =
                 [&b"WAVEfmt "[..], &size(layout.len()), &layout, b"data", &size(sound.len())].concat();
             let header = [&b"RIFF"[..], &size(chunks.len() + sound.len() + padding), &chunks].concat();
@@ -104,9 +105,11 @@ impl Recording {
 
 /// The contents of the `fmt ` chunk, and the samples.
 fn wav_parts(file: &[u8]) -> Option<(&[u8], &[u8])> {
-    let (mut rest, mut layout) = (file.strip_prefix(b"RIFF")?.get(4..)?.strip_prefix(b"WAVE")?, None);
+    let mut rest = file.strip_prefix(b"RIFF")?.get(4..)?.strip_prefix(b"WAVE")?;
+    let mut layout = None;
     loop {
-        let (length, body) = (u32::from_le_bytes(array(rest, 4)?) as usize, &rest[8..]);
+        let length = u32::from_le_bytes(array(rest, 4)?) as usize;
+        let body = &rest[8..];
         match &array(rest, 0)? {
             b"fmt " => layout = body.get(..length.next_multiple_of(2)),
             b"data" => {
@@ -122,8 +125,8 @@ fn wav_parts(file: &[u8]) -> Option<(&[u8], &[u8])> {
     }
 }
 
-/// The frames of an MP3, without its leading tag, and without a first frame that only states its length:
-/// a player would stop there.
+/// Returns the frames of an MP3 without its leading tag. A first frame that only states the length is dropped
+/// too, since a player would stop after that length.
 fn mp3_frames(file: &[u8]) -> Option<&[u8]> {
     const KILOBITS: [[usize; 15]; 2] = [
         [0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160],

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Format, Speaker, program};
+use super::{Format, SpeechBackend, program};
 use crate::sys::sync::BoxFuture;
 use crate::{Context, Result};
 
@@ -24,15 +24,13 @@ impl Default for Espeak {
     }
 }
 
-impl Speaker for Espeak {
+impl SpeechBackend for Espeak {
     fn name(&self) -> &'static str {
         "espeak-ng"
     }
 
     fn lack(&self, ctx: &Context) -> Option<String> {
-        program::find(&self.program, ctx)
-            .is_none()
-            .then(|| format!("the program `{}` installed", self.program))
+        program::lack(&self.program, ctx)
     }
 
     fn speak<'a>(&'a self, text: &'a str, _: Format, ctx: &'a Context) -> BoxFuture<'a, Result<Vec<u8>>> {
@@ -41,7 +39,7 @@ impl Speaker for Espeak {
             // `-b 1` says that the text is UTF-8.
             let arguments =
                 ["--stdin", "--stdout", "-b", "1", "-v", &self.voice, "-s", &speed].map(String::from);
-            // It would read whatever follows `[[` as phonemes.
+            // eSpeak would read whatever follows `[[` as phonemes.
             program::run(&self.program, &arguments, &text.replace('[', "[ "), ctx).await
         })
     }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Format, Speaker, program};
+use super::{Format, SpeechBackend, program};
 use crate::sys::sync::BoxFuture;
 use crate::{Context, Result};
 
@@ -31,21 +31,19 @@ impl Piper {
         !self.model.trim().is_empty()
     }
 
-    /// From the session's root, since a tool can move the current folder.
+    /// Resolves the voice's path from the session's root, since a tool can move the current folder.
     fn model(&self, ctx: &Context) -> PathBuf {
         if self.model.starts_with("~/") { ctx.resolve(&self.model) } else { ctx.root().join(&self.model) }
     }
 }
 
-impl Speaker for Piper {
+impl SpeechBackend for Piper {
     fn name(&self) -> &'static str {
         "piper"
     }
 
     fn lack(&self, ctx: &Context) -> Option<String> {
-        let program = program::find(&self.program, ctx)
-            .is_none()
-            .then(|| format!("the program `{}` installed", self.program));
+        let program = program::lack(&self.program, ctx);
         let model = match self.model(ctx) {
             _ if !self.has_model() => Some("a voice as `piper.model` in its `settings:`".to_owned()),
             model => (!model.is_file()).then(|| format!("the voice {} for piper", model.display())),
@@ -60,7 +58,8 @@ impl Speaker for Piper {
             arguments.extend(
                 self.speaker.iter().flat_map(|speaker| ["--speaker".to_owned(), speaker.to_string()]),
             );
-            // Some versions write a file for each line. And any reads whatever follows `[[` as phonemes.
+            // Some versions of piper write a file for each line, and all read whatever follows `[[` as
+            // phonemes.
             program::run(&self.program, &arguments, &text.replace('\n', " ").replace('[', "[ "), ctx).await
         })
     }

@@ -7,24 +7,32 @@ use crate::sys::program;
 use crate::sys::text::show::{excerpt, visible};
 use crate::{Context, Error, Result};
 
-/// Far more than one piece of text can come to.
+/// The limit on a program's output, which is far more than one piece of text can give.
 const MAX_MIB: usize = 256;
 
 /// The program that `name` means: one on the `PATH`, or a path from the session's root.
-pub(super) fn find(name: &str, ctx: &Context) -> Option<PathBuf> {
+fn find(name: &str, ctx: &Context) -> Option<PathBuf> {
     program::find(name, ctx.vars().raw("PATH"), ctx.root())
 }
 
+/// Says that the program `name` has to be installed, unless it is.
+pub(super) fn lack(name: &str, ctx: &Context) -> Option<String> {
+    find(name, ctx).is_none().then(|| format!("the program `{name}` installed"))
+}
+
 pub(super) async fn run(name: &str, arguments: &[String], text: &str, ctx: &Context) -> Result<Vec<u8>> {
-    let (program, name) = (find(name, ctx), excerpt(name));
+    let program = find(name, ctx);
+    let name = excerpt(name);
     let program = program.ok_or_else(|| format!("`{name}` was not found: the user has to install it"))?;
     let variables = ctx.program_env();
     let job = Job { program: &program, arguments, variables: &variables, folder: ctx.root() };
     let process = Process::start(&job, ctx).map_err(|cause| format!("cannot start `{name}`: {cause}"))?;
 
-    let (input, mut audio, mut complaints) = (format!("{text}\n"), Vec::new(), Vec::new());
+    let input = format!("{text}\n");
+    let mut audio = Vec::new();
+    let mut stderr = Vec::new();
     let keep = |stream, bytes: &[u8]| {
-        let kept = if stream == Stream::Stdout { &mut audio } else { &mut complaints };
+        let kept = if stream == Stream::Stdout { &mut audio } else { &mut stderr };
         if kept.len() <= MAX_MIB << 20 {
             kept.extend_from_slice(bytes);
         }
@@ -37,12 +45,9 @@ pub(super) async fn run(name: &str, arguments: &[String], text: &str, ctx: &Cont
         exit => exit.to_string(),
     };
     // The cause comes last, after any traceback.
-    let mut complaints = String::from_utf8_lossy(&complaints).into_owned();
-    ctx.vars().mask(&mut complaints);
-    let said = complaints
-        .trim()
-        .lines()
-        .next_back()
-        .map(|line| format!(" ({})", visible(&line[..line.floor_char_boundary(300)])));
+    let mut stderr = String::from_utf8_lossy(&stderr).into_owned();
+    ctx.vars().mask(&mut stderr);
+    let last_line = stderr.trim().lines().next_back();
+    let said = last_line.map(|line| format!(" ({})", visible(&line[..line.floor_char_boundary(300)])));
     Err(Error::new(format!("`{name}` {failure}{}; check the tool's `settings:`", said.unwrap_or_default())))
 }

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Format, Speaker};
+use super::{Format, SpeechBackend};
 use crate::sys::sync::BoxFuture;
 use crate::tools::service::{Account, Call, Connection, Fault, Reply, Service};
 use crate::{Context, Result};
@@ -55,13 +55,13 @@ impl Server {
     }
 }
 
-impl Speaker for Server {
+impl SpeechBackend for Server {
     fn name(&self) -> &'static str {
         SERVICE.name
     }
 
     fn lack(&self, _: &Context) -> Option<String> {
-        // It is the address that makes it usable, though a failure names the key.
+        // The address is what makes a server usable, although `SERVICE.variable` names the key.
         self.connection().lack().map(|_| "TTS_BASE_URL for a speech server".to_owned())
     }
 

@@ -8,9 +8,10 @@ const BREAKS: [&[&str]; 4] = [
     &[" "],
 ];
 
-/// Pieces of at most `most` characters. Only the white space between them is lost.
+/// Splits `text` into pieces of at most `most` characters. Only the white space between them is lost.
 pub(super) fn pieces(text: &str, most: usize) -> Vec<&str> {
-    let (mut pieces, mut rest) = (Vec::new(), text.trim());
+    let mut pieces = Vec::new();
+    let mut rest = text.trim();
     while let Some((limit, _)) = rest.char_indices().nth(most.max(1)) {
         let (piece, after) = rest.split_at(end_of_piece(&rest[..limit]));
         pieces.push(piece.trim_end());

@@ -1,22 +1,22 @@
-//! What `cp`, `mv` and their like replace, and where they leave someone's files.
+//! Works out what `cp`, `mv` and similar programs replace, and where they leave the user's files.
 
 use std::path::{Path, PathBuf};
 
-use super::inventory::Tally;
+use super::inventory::LossReport;
 use super::repository::top_of;
 use super::targets::{entry, reached};
-use super::{Reach, Weight};
-use crate::sys::path::follow;
+use super::{Loss, Reach};
+use crate::sys::path::real_path;
 use crate::tools::shell::arg::{Arg, Kind, Options, listed};
 use crate::tools::shell::paths::lexical;
 use crate::tools::shell::walk::Walker;
 
-/// A source, and the path that it gets. Both are absolute.
+/// A source and its destination. Both paths are absolute.
 type Pair = (PathBuf, PathBuf);
 
 impl Walker<'_> {
     /// Reports what `program` would replace by putting `sources` at or in `target`.
-    pub(in crate::tools::shell) fn weigh_copy(
+    pub(in crate::tools::shell) fn check_copy(
         &mut self,
         program: &str,
         options: &Options,
@@ -27,7 +27,7 @@ impl Walker<'_> {
         for source in sources {
             match self.pairs(program, options, source, target) {
                 Some(found) => pairs.extend(found),
-                None => self.losses.is_blind |= listed("mv ln", program),
+                None => self.losses.is_uncertain |= listed("mv ln", program),
             }
         }
         let spares = match program {
@@ -37,24 +37,24 @@ impl Walker<'_> {
             _ => options.has("-n -b --no-clobber --backup --update=none"),
         };
         if !spares {
-            self.weigh_replaced(program, &pairs);
+            self.check_replaced(program, &pairs);
         }
         for (from, to) in pairs {
             match program {
                 "mv" => self.note_move(&from, &to, !spares && !options.has("-i -u --interactive --update")),
-                "ln" => self.note_arrival(follow(&from).0, entry(&to), true),
+                "ln" => self.note_relocation(real_path(&from), entry(&to), true),
                 _ => self.note_output(&Arg::new(to.to_string_lossy())),
             }
         }
     }
 
     /// Follows a program that packs or unpacks `file` in its place, which moves what it holds to another name.
-    pub(in crate::tools::shell) fn weigh_packing(&mut self, file: &Arg, ending: &str, options: &Options) {
+    pub(in crate::tools::shell) fn check_packing(&mut self, file: &Arg, ending: &str, options: &Options) {
         for from in self.paths_of(file).unwrap_or_default() {
             let is_packed = from.extension().is_some_and(|found| found == ending);
             let to = if is_packed { from.with_extension("") } else { from.with_added_extension(ending) };
             if options.has("-f --force") {
-                self.weigh_paths(&[entry(&to)], Reach::Name, Tally::default());
+                self.check_paths(&[entry(&to)], Reach::Name, LossReport::default());
             }
             if !options.has("-k --keep") {
                 self.note_move(&from, &to, false);
@@ -69,14 +69,14 @@ impl Walker<'_> {
         if is_certain && has_folder && self.state.folders.0.len() == 1 && !to.is_dir() && entry(to) != from {
             self.state.vacate(from.clone());
         }
-        self.note_arrival(from, entry(to), false);
+        self.note_relocation(from, entry(to), false);
     }
 
     fn is_folder(&self, path: &Path) -> bool {
         path.is_dir() || self.made.contains(&lexical(path))
     }
 
-    /// Where each file that `source` stands for would go. `None` if that is not known.
+    /// Returns where each file that `source` stands for would go, or `None` if that is not known.
     fn pairs(&mut self, program: &str, options: &Options, source: &Arg, target: &Arg) -> Option<Vec<Pair>> {
         if let Some(pairs) = self.renamed_in_turn(source, target) {
             return Some(pairs);
@@ -94,8 +94,8 @@ impl Walker<'_> {
             let is_into = (self.is_folder(&place) || target.text.ends_with('/'))
                 && !(is_exact || is_contents || keeps_link && place.is_symlink());
             let Some(sources) = &sources else {
-                // The file that is replaced is known even if the one that replaces it is not.
-                self.losses.is_blind |= listed("mv ln", program);
+                // The file that is replaced is known even if its replacement is not.
+                self.losses.is_uncertain |= listed("mv ln", program);
                 pairs.extend((!is_into).then(|| (PathBuf::new(), place)));
                 continue;
             };
@@ -126,27 +126,27 @@ impl Walker<'_> {
         Some(pairs)
     }
 
-    fn weigh_replaced(&mut self, program: &str, pairs: &[Pair]) -> Weight {
+    fn check_replaced(&mut self, program: &str, pairs: &[Pair]) -> Loss {
         let reach = if listed("cp scp", program) { Reach::Contents } else { Reach::Name };
-        let mut tally = Tally::default();
+        let mut report = LossReport::default();
         let mut replaced = Vec::new();
         let mut pending = pairs.to_vec();
         while let Some((from, to)) = pending.pop() {
             let is_merged = listed("cp rsync scp", program) && from.is_dir() && to.is_dir();
             if !is_merged {
                 let to = reached(&Arg::default(), &to, reach);
-                let is_there = to.symlink_metadata().is_ok() || self.losses.has_arrival_at(&to);
+                let is_there = to.symlink_metadata().is_ok() || self.losses.was_moved_to(&to);
                 replaced.extend(is_there.then_some(to));
-            } else if top_of(&follow(&to).0).is_some() {
+            } else if top_of(&real_path(&to)).is_some() {
                 for found in from.read_dir().into_iter().flatten().flatten() {
                     if let Err(why) = self.losses.inventory.step() {
-                        tally.unanswered = Some((to, why));
-                        return self.weigh_paths(&replaced, reach, tally);
+                        report.unanswered = Some((to, why));
+                        return self.check_paths(&replaced, reach, report);
                     }
                     pending.push((found.path(), to.join(found.file_name())));
                 }
             }
         }
-        self.weigh_paths(&replaced, reach, tally)
+        self.check_paths(&replaced, reach, report)
     }
 }

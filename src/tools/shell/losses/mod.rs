@@ -5,8 +5,8 @@
 //! asks git ([`repository`]) and the session's record of its own files. [`copies`] finds what `cp` and `mv`
 //! replace, and [`discards`] what git's own commands do.
 //!
-//! The disk shows the files from before the command, so what its earlier parts move is tracked here. After a
-//! part that cannot be followed a loss is still named, but nothing counts as harmless any more.
+//! The disk shows the files from before the command, so the moves in its earlier parts are tracked here.
+//! After a part that cannot be followed, a loss is still named, but nothing counts as harmless any more.
 
 mod copies;
 mod discards;
@@ -19,14 +19,15 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 pub(super) use self::inventory::Reach;
-use self::inventory::{Inventory, MAX_LOST, Tally};
+use self::inventory::{Inventory, LossReport, MAX_LOST};
+pub(super) use self::repository::top_of;
 pub(super) use self::targets::Search;
 use self::targets::reached;
-use super::Surroundings;
-use super::arg::{Arg, Kind, STAND_IN};
+use super::JudgeEnv;
+use super::arg::{Arg, Kind, PLACEHOLDER};
 use super::walk::Walker;
-use crate::sys::created::Plan;
 use crate::sys::text::show::list;
+use crate::tools::created::ExpectedFiles;
 
 /// The most files that a reason names.
 const MAX_NAMED: usize = 5;
@@ -34,20 +35,20 @@ const MAX_NAMED: usize = 5;
 /// The most moves, and the most outputs, that are kept track of in one command.
 const MAX_TRACKED: usize = 1_000;
 
-/// What the files say about a command.
+/// What the files on disk say that a command would lose.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Weight {
-    /// All that it destroys can be had again.
+pub(super) enum Loss {
+    /// Everything that the command destroys can be had again.
     Harmless,
-    /// It destroys work, and a finding says which.
+    /// The command destroys work, and a finding names it.
     Reported,
-    /// They do not say, so the rules decide alone.
+    /// The files do not show what would be lost, so the rules decide alone.
     #[default]
     Unknown,
 }
 
 /// A file or folder that the command moves or links to another real path.
-struct Arrival {
+struct Relocation {
     from: PathBuf,
     to: PathBuf,
     is_link: bool,
@@ -56,32 +57,33 @@ struct Arrival {
 /// What is known of the files, beyond what the disk shows.
 pub(super) struct Losses<'a> {
     inventory: Inventory<'a>,
-    arrivals: Vec<Arrival>,
+    relocations: Vec<Relocation>,
     /// Whether an earlier part of the command may have done anything to any file.
-    pub(super) is_blind: bool,
+    pub(super) is_uncertain: bool,
     /// Whether an earlier part writes, moves or removes a file that it names.
     pub(super) has_written: bool,
     /// Whether any part may make files that it does not name.
     pub(super) may_write: bool,
     /// Whether an earlier part changes git's index or branches.
     has_recorded: bool,
-    /// Whether it brings back someone's files from git, which would look like files that it has made.
+    /// Whether the command restores the user's files from git. They would look like files that it has made.
     restores: bool,
     /// How many loops, traps and background jobs enclose the current command.
     unordered: usize,
-    /// What the commands in those destroy. They may run after a move that comes later in the text.
+    /// What the commands in loops, traps and background jobs destroy. They may run after a move that is later
+    /// in the text.
     destroyed_any_time: Vec<PathBuf>,
     /// The `find` whose action is being followed.
     pub(super) search: Option<Rc<Search>>,
-    plan: Plan,
+    plan: ExpectedFiles,
 }
 
 impl<'a> Losses<'a> {
-    pub(super) fn new(surroundings: &Surroundings<'a>) -> Self {
+    pub(super) fn new(env: &JudgeEnv<'a>) -> Self {
         Self {
-            inventory: Inventory::new(surroundings),
-            arrivals: Vec::new(),
-            is_blind: surroundings.is_typed,
+            inventory: Inventory::new(env),
+            relocations: Vec::new(),
+            is_uncertain: env.is_typed,
             has_written: false,
             may_write: false,
             has_recorded: false,
@@ -89,13 +91,13 @@ impl<'a> Losses<'a> {
             unordered: 0,
             destroyed_any_time: Vec::new(),
             search: None,
-            plan: Plan::default(),
+            plan: ExpectedFiles::default(),
         }
     }
 
-    pub(super) fn into_plan(self, root: &Path) -> Plan {
+    pub(super) fn into_plan(self, root: &Path) -> ExpectedFiles {
         let is_surveyed = (self.has_written || self.may_write) && !self.restores;
-        Plan { surveyed: is_surveyed.then(|| root.to_owned()), ..self.plan }
+        ExpectedFiles { surveyed: is_surveyed.then(|| root.to_owned()), ..self.plan }
     }
 
     /// Whether an earlier part of the command makes the file at the real `path`.
@@ -103,15 +105,15 @@ impl<'a> Losses<'a> {
         self.plan.outputs.iter().any(|output| output == path) && !path.exists()
     }
 
-    fn has_arrival_at(&self, path: &Path) -> bool {
-        self.arrivals.iter().any(|arrival| path.starts_with(&arrival.to))
+    fn was_moved_to(&self, path: &Path) -> bool {
+        self.relocations.iter().any(|moved| path.starts_with(&moved.to))
     }
 
-    /// Adds to `places` where all that is at `path` after the first `moves` is on the disk now.
+    /// Adds to `places` the present location on disk of everything that is at `path` after the first `moves`.
     fn origins(&self, path: &Path, reach: Reach, moves: usize, places: &mut Vec<PathBuf>) {
         let mut pending = vec![(path.to_owned(), moves)];
         while let Some((path, moves)) = pending.pop().filter(|_| places.len() < MAX_TRACKED) {
-            for (earlier, Arrival { from, to, is_link }) in self.arrivals[..moves].iter().enumerate() {
+            for (earlier, Relocation { from, to, is_link }) in self.relocations[..moves].iter().enumerate() {
                 let origin = match path.strip_prefix(to) {
                     // Removing a link leaves what it leads to.
                     Ok(rest) if *is_link && rest == "" && reach == Reach::Name => continue,
@@ -134,42 +136,44 @@ impl Walker<'_> {
         self.losses.unordered -= 1;
     }
 
-    /// Visits code that is stored to be run some other time, when the files may be any others.
-    pub(super) fn stored(&mut self, visit: impl FnOnce(&mut Self)) {
-        let was_blind = std::mem::replace(&mut self.losses.is_blind, true);
-        self.apart(visit);
-        self.losses.is_blind = was_blind;
+    /// Visits code that is stored to run at another time, when the files may have changed in any way.
+    pub(super) fn deferred(&mut self, visit: impl FnOnce(&mut Self)) {
+        let was_uncertain = std::mem::replace(&mut self.losses.is_uncertain, true);
+        self.in_child(visit);
+        self.losses.is_uncertain = was_uncertain;
     }
 
     /// Reports what would be lost with `target`.
-    pub(super) fn weigh(&mut self, target: &Arg, reach: Reach) -> Weight {
-        // A removal may hit any name that a date or a process id could give. An output is new by that name.
-        let is_guess = target.text.contains(STAND_IN) && reach != Reach::Contents && target.kind < Kind::Glob;
+    pub(super) fn check_loss(&mut self, target: &Arg, reach: Reach) -> Loss {
+        // A removal may hit any name that a date or a process id could give. An output with such a name is a
+        // new file.
+        let is_guess =
+            target.text.contains(PLACEHOLDER) && reach != Reach::Contents && target.kind < Kind::Glob;
         let as_pattern = Arg { kind: Kind::Glob, ..target.clone() };
         let Some(paths) = self.paths_of(if is_guess { &as_pattern } else { target }) else {
-            return Weight::Unknown;
+            return Loss::Unknown;
         };
         let paths: Vec<_> = paths.iter().map(|path| reached(target, path, reach)).collect();
-        let misses_arrivals = target.kind >= Kind::Glob && !self.losses.arrivals.is_empty();
-        let is_partial = misses_arrivals || target.text.contains(STAND_IN) || target.text.contains("**");
-        self.weigh_paths(&paths, reach, Tally { is_partial, ..Tally::default() })
+        let misses_moves = target.kind >= Kind::Glob && !self.losses.relocations.is_empty();
+        let is_partial = misses_moves || target.text.contains(PLACEHOLDER) || target.text.contains("**");
+        self.check_paths(&paths, reach, LossReport { is_partial, ..LossReport::default() })
     }
 
-    /// Reports what would be lost with the real `paths`, together with what `tally` has already.
-    fn weigh_paths(&mut self, paths: &[PathBuf], reach: Reach, mut tally: Tally) -> Weight {
+    /// Reports what would be lost with the real `paths`, together with what `report` has already.
+    fn check_paths(&mut self, paths: &[PathBuf], reach: Reach, mut report: LossReport) -> Loss {
         if self.is_allowed {
-            return Weight::Unknown;
+            return Loss::Unknown;
         }
         let mut places = Vec::new();
         for path in paths {
-            if !self.spend(self.losses.arrivals.len()) {
-                return Weight::Unknown;
+            if !self.spend(self.losses.relocations.len()) {
+                return Loss::Unknown;
             }
             let mut origins = Vec::new();
-            self.losses.origins(path, reach, self.losses.arrivals.len(), &mut origins);
-            tally.is_partial |= origins.len() >= MAX_TRACKED;
+            self.losses.origins(path, reach, self.losses.relocations.len(), &mut origins);
+            report.is_partial |= origins.len() >= MAX_TRACKED;
             if self.state.has_vacated(path) {
-                tally.is_partial |= origins.is_empty();
+                report.is_partial |= origins.is_empty();
             } else if origins.is_empty() || path.symlink_metadata().is_ok() {
                 places.push(path.clone());
             }
@@ -178,33 +182,33 @@ impl Walker<'_> {
         if self.losses.unordered > 0 && self.losses.destroyed_any_time.len() < MAX_TRACKED {
             self.losses.destroyed_any_time.extend_from_slice(paths);
         }
-        self.losses.inventory.add(&places, reach, &mut tally);
-        self.conclude(&tally)
+        self.losses.inventory.add(&places, reach, &mut report);
+        self.conclude(&report)
     }
 
-    fn conclude(&mut self, tally: &Tally) -> Weight {
-        if !tally.lost.is_empty() {
-            let named = list(tally.lost.iter().take(MAX_NAMED).map(|path| self.shown(path)));
-            let rest = match tally.lost.len() {
+    fn conclude(&mut self, report: &LossReport) -> Loss {
+        if !report.lost.is_empty() {
+            let named = list(report.lost.iter().take(MAX_NAMED).map(|path| self.shown(path)));
+            let rest = match report.lost.len() {
                 MAX_LOST.. => " and many more".to_owned(),
                 count if count > MAX_NAMED => format!(" and {} more", count - MAX_NAMED),
                 _ => String::new(),
             };
             self.ask(&format!("would lose work that git has no copy of, in {named}{rest}"));
-            return Weight::Reported;
+            return Loss::Reported;
         }
-        if let Some((path, why)) = &tally.unanswered {
+        if let Some((path, why)) = &report.unanswered {
             let path = list([self.shown(path)]);
             self.ask(&format!("may lose work in {path}, and that cannot be checked, since {why}"));
-            return Weight::Reported;
+            return Loss::Reported;
         }
         let is_guarded = |path: &PathBuf| {
             self.workspace.judge_entry(path).concern.is_some() || self.workspace.guards_below(path).is_some()
         };
-        if tally.is_partial || self.losses.is_blind || tally.spare.iter().any(is_guarded) {
-            Weight::Unknown
+        if report.is_partial || self.losses.is_uncertain || report.spare.iter().any(is_guarded) {
+            Loss::Unknown
         } else {
-            Weight::Harmless
+            Loss::Harmless
         }
     }
 
@@ -226,24 +230,23 @@ impl Walker<'_> {
         }
     }
 
-    /// Whether all that `target` holds was written by this same command, as when a generator is run twice.
-    /// It also notes the write, for the next time.
+    /// Whether everything in `target` was written by this same command, as when a generator is run twice.
+    /// This also notes the write, for the next time.
     pub(super) fn rewrites_own_output(&mut self, target: &Arg) -> bool {
         let [path] = &self.resolve(&target.text)[..] else { return false };
         if !target.is_exact() || self.losses.plan.rewritten.len() >= MAX_TRACKED {
             return false;
         }
         let path = reached(target, path, Reach::Contents);
-        let is_own = self.surroundings.created.was_written_by(&path, &self.source)
-            && !self.losses.has_arrival_at(&path);
+        let is_own = self.env.created.was_written_by(&path, &self.source) && !self.losses.was_moved_to(&path);
         self.losses.plan.rewritten.push((path, self.source.clone()));
         is_own
     }
 
     /// Notes that what is at the real path `from` is now at `to` as well, or instead.
-    fn note_arrival(&mut self, from: PathBuf, to: PathBuf, is_link: bool) {
-        if self.losses.arrivals.len() >= MAX_TRACKED {
-            self.losses.is_blind = true;
+    fn note_relocation(&mut self, from: PathBuf, to: PathBuf, is_link: bool) {
+        if self.losses.relocations.len() >= MAX_TRACKED {
+            self.losses.is_uncertain = true;
             return;
         }
         if !is_link && self.may_hold_work(&from) {
@@ -254,12 +257,12 @@ impl Walker<'_> {
             }
             self.losses.plan.moved.push(to.clone());
         }
-        self.losses.arrivals.push(Arrival { from, to, is_link });
+        self.losses.relocations.push(Relocation { from, to, is_link });
     }
 
-    /// Decides without git, since a move alone destroys nothing.
+    /// Whether `path` may hold the user's work. Git is not asked, since a move alone destroys nothing.
     fn may_hold_work(&self, path: &Path) -> bool {
-        let is_arrived = |arrival: &Arrival| path.starts_with(&arrival.to) || arrival.to.starts_with(path);
-        self.losses.arrivals.iter().any(is_arrived) || self.losses.inventory.may_hold_work(path)
+        let is_affected = |moved: &Relocation| path.starts_with(&moved.to) || moved.to.starts_with(path);
+        self.losses.relocations.iter().any(is_affected) || self.losses.inventory.may_hold_work(path)
     }
 }

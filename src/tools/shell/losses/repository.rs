@@ -22,7 +22,7 @@ const MAX_PATHSPECS: usize = 64;
 
 /// Why a program gave no answer.
 #[derive(Debug, Clone, thiserror::Error)]
-pub(super) enum NoAnswer {
+pub(super) enum InspectError {
     #[error("`{0}` is not on the PATH")]
     Missing(&'static str),
     #[error("`{0}` {1}")]
@@ -35,25 +35,25 @@ pub(super) enum NoAnswer {
     TooMuch,
 }
 
-pub(super) type Answer<T> = Result<T, NoAnswer>;
+pub(super) type Inspected<T> = Result<T, InspectError>;
 
 /// How a file that git knows of compares with git's copies.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(super) struct Standing {
+pub(super) struct FileStatus {
     /// The file may differ from the index.
     pub(super) is_modified: bool,
     /// The index holds contents that the last commit does not.
     pub(super) is_staged: bool,
 }
 
-impl Standing {
+impl FileStatus {
     pub(super) fn is_committed(self) -> bool {
         !self.is_modified && !self.is_staged
     }
 }
 
 /// The files that git knows of, by their real paths.
-pub(super) type Tracked = BTreeMap<PathBuf, Standing>;
+pub(super) type Tracked = BTreeMap<PathBuf, FileStatus>;
 
 #[derive(Default)]
 struct Known {
@@ -69,11 +69,11 @@ pub(super) struct Git<'a> {
     repositories: HashMap<PathBuf, Known>,
     runs: usize,
     /// A program that has run out of time once is not waited for again.
-    broken: Option<NoAnswer>,
+    broken: Option<InspectError>,
 }
 
 /// The top of the working tree that `folder` is in.
-pub(super) fn top_of(folder: &Path) -> Option<&Path> {
+pub(in crate::tools::shell) fn top_of(folder: &Path) -> Option<&Path> {
     folder.ancestors().find(|top| top.join(".git").exists())
 }
 
@@ -88,52 +88,57 @@ impl<'a> Git<'a> {
         program: &'static str,
         args: &[OsString],
         folder: &Path,
-    ) -> Answer<Vec<u8>> {
+    ) -> Inspected<Vec<u8>> {
         if let Some(why) = &self.broken {
             return Err(why.clone());
         }
         self.runs += 1;
         if self.runs > MAX_RUNS {
-            return Err(NoAnswer::TooMuch);
+            return Err(InspectError::TooMuch);
         }
         match (self.inspect)(program, args, folder) {
             Ok((Exit::Code(0), output)) => Ok(output),
-            Ok((exit, _)) => Err(NoAnswer::Failed(program, exit)),
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Err(NoAnswer::Missing(program)),
-            Err(cause) => Err(self.broken.insert(NoAnswer::NotRun(program, cause.into())).clone()),
+            Ok((exit, _)) => Err(InspectError::Failed(program, exit)),
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Err(InspectError::Missing(program)),
+            Err(cause) => Err(self.broken.insert(InspectError::NotRun(program, cause.into())).clone()),
         }
     }
 
     /// Runs git with the blank-separated `words`, and then the `operands`.
-    pub(super) fn run(&mut self, folder: &Path, words: &str, operands: &[OsString]) -> Answer<Vec<u8>> {
+    pub(super) fn run(&mut self, folder: &Path, words: &str, operands: &[OsString]) -> Inspected<Vec<u8>> {
         let words = ["--no-optional-locks", "-c", "core.fsmonitor=false"].into_iter().chain(words.split(' '));
         let args: Vec<_> = words.map(OsString::from).chain(operands.iter().cloned()).collect();
         self.output_of("git", &args, folder)
     }
 
     /// The files that match `pathspecs`, which git reads from `folder` in the working tree at `top`.
-    pub(super) fn standings(&mut self, top: &Path, folder: &Path, pathspecs: &[OsString]) -> Answer<Tracked> {
+    pub(super) fn statuses(
+        &mut self,
+        top: &Path,
+        folder: &Path,
+        pathspecs: &[OsString],
+    ) -> Inspected<Tracked> {
         let mut tracked = Tracked::new();
         for record in records(&self.run(folder, "ls-files -z -v --full-name --", pathspecs)?) {
             if let [tag, b' ', name @ ..] = record {
                 // Any other tag marks a file that git has been told not to look at, or one in conflict.
-                let standing = Standing { is_modified: *tag != b'H', is_staged: false };
-                tracked.insert(path_in(top, name), standing);
+                let status = FileStatus { is_modified: *tag != b'H', is_staged: false };
+                tracked.insert(path_in(top, name), status);
             }
         }
         let status = "status -z --porcelain --no-renames --untracked-files=no --ignore-submodules=none --";
         for record in records(&self.run(folder, status, pathspecs)?) {
             if let [index, file, b' ', name @ ..] = record {
-                let standing = tracked.entry(path_in(top, name)).or_default();
-                standing.is_modified |= *file != b' ' || *index == b'D';
-                standing.is_staged |= !matches!(index, b' ' | b'D');
+                let status = tracked.entry(path_in(top, name)).or_default();
+                status.is_modified |= *file != b' ' || *index == b'D';
+                status.is_staged |= !matches!(index, b' ' | b'D');
             }
         }
         Ok(tracked)
     }
 
     /// Asks about all of `paths` at once, so that the questions about each are answered from memory.
-    pub(super) fn load(&mut self, top: &Path, paths: &[&Path]) -> Answer<&Tracked> {
+    pub(super) fn load(&mut self, top: &Path, paths: &[&Path]) -> Inspected<&Tracked> {
         let known = self.repositories.entry(top.to_owned()).or_default();
         let is_covered = |path: &&Path| known.covered.iter().any(|covered| path.starts_with(covered));
         let mut wanted: Vec<_> = paths.iter().copied().filter(|path| !is_covered(path)).collect();
@@ -141,7 +146,7 @@ impl<'a> Git<'a> {
             wanted = vec![top];
         }
         let pathspecs: Vec<_> = wanted.iter().map(|path| literal(top, path)).collect();
-        let found = if wanted.is_empty() { None } else { Some(self.standings(top, top, &pathspecs)?) };
+        let found = if wanted.is_empty() { None } else { Some(self.statuses(top, top, &pathspecs)?) };
         let known = self.repositories.entry(top.to_owned()).or_default();
         if let Some(found) = found {
             known.tracked.extend(found);
@@ -151,27 +156,32 @@ impl<'a> Git<'a> {
         Ok(&known.tracked)
     }
 
-    /// `None` is a file that git does not track.
-    pub(super) fn standing(&mut self, top: &Path, file: &Path) -> Answer<Option<Standing>> {
+    /// Returns the status of `file`, or `None` if git does not track it.
+    pub(super) fn status(&mut self, top: &Path, file: &Path) -> Inspected<Option<FileStatus>> {
         Ok(self.load(top, &[file])?.get(file).copied())
     }
 
-    pub(super) fn tracks_any_in(&mut self, top: &Path, folder: &Path) -> Answer<bool> {
+    pub(super) fn tracks_any_in(&mut self, top: &Path, folder: &Path) -> Inspected<bool> {
         let tracked = self.load(top, &[folder])?;
         let mut later = tracked.range::<Path, _>((Bound::Included(folder), Bound::Unbounded));
         Ok(later.next().is_some_and(|(path, _)| path.starts_with(folder)))
     }
 
-    pub(super) fn ignores(&mut self, top: &Path, path: &Path) -> Answer<bool> {
+    pub(super) fn ignores(&mut self, top: &Path, path: &Path) -> Inspected<bool> {
         // This command takes a path, and refuses the mark that makes a pathspec literal.
         match self.run(top, "check-ignore -q --", &[path.into()]) {
-            Err(NoAnswer::Failed(_, Exit::Code(1))) => Ok(false),
+            Err(InspectError::Failed(_, Exit::Code(1))) => Ok(false),
             answer => answer.map(|_| true),
         }
     }
 
     /// Whether `rev-list` finds any commit for the blank-separated `words` and the `revisions`.
-    pub(super) fn has_commits(&mut self, folder: &Path, words: &str, revisions: &[OsString]) -> Answer<bool> {
+    pub(super) fn has_commits(
+        &mut self,
+        folder: &Path,
+        words: &str,
+        revisions: &[OsString],
+    ) -> Inspected<bool> {
         Ok(!self.run(folder, &format!("rev-list -n1 {words}"), revisions)?.is_empty())
     }
 }

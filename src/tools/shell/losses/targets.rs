@@ -6,8 +6,8 @@ use std::rc::Rc;
 
 use super::repository::{path_in, records, top_of};
 use super::{Reach, wildcard};
-use crate::sys::path::follow;
-use crate::tools::shell::arg::{Arg, Kind, STAND_IN, listed};
+use crate::sys::path::real_path;
+use crate::tools::shell::arg::{Arg, Kind, PLACEHOLDER, listed};
 use crate::tools::shell::expand::has_wildcard;
 use crate::tools::shell::walk::Walker;
 
@@ -27,7 +27,7 @@ pub(in crate::tools::shell) struct Search {
 
 impl Search {
     /// Takes the arguments `before` and `after` the action, of which the first `head` are options and roots.
-    /// Gives `None` if the rest could do more than look, or is not known to the letter.
+    /// Returns `None` if the other arguments could do more than look, or are not known exactly.
     pub(in crate::tools::shell) fn new(
         before: &[Arg],
         after: &[Arg],
@@ -35,8 +35,8 @@ impl Search {
         is_depth_first: bool,
         placeholders: Vec<String>,
     ) -> Option<Rc<Self>> {
-        let is_unfit = |arg: &Arg| !arg.is_exact() || listed(ACTIONS, &arg.text);
-        if before.iter().chain(after).any(is_unfit) {
+        let is_unsafe = |arg: &Arg| !arg.is_exact() || listed(ACTIONS, &arg.text);
+        if before.iter().chain(after).any(is_unsafe) {
             return None;
         }
         let silenced =
@@ -52,14 +52,15 @@ impl Search {
 }
 
 impl Walker<'_> {
-    /// The absolute paths that `target` stands for, with links not yet followed. `None` if they are not known.
+    /// Returns the absolute paths that `target` stands for, with links not yet followed, or `None` if they
+    /// are not known.
     pub(in crate::tools::shell) fn paths_of(&mut self, target: &Arg) -> Option<Vec<PathBuf>> {
-        if target.has_hole() || target.text.is_empty() || target.text.len() > 4096 {
+        if target.has_unknown() || target.text.is_empty() || target.text.len() > 4096 {
             return None;
         }
         let paths = match target.kind {
             Kind::Found => self.found(target)?,
-            Kind::Glob => self.matches_of(&target.text.replace(STAND_IN, "*"))?,
+            Kind::Glob => self.matches_of(&target.text.replace(PLACEHOLDER, "*"))?,
             Kind::Literal | Kind::Substituted => self.resolve(&target.text),
         };
         (!paths.is_empty() && self.spend(paths.len())).then_some(paths)
@@ -69,7 +70,7 @@ impl Walker<'_> {
         let search =
             self.losses.search.clone().filter(|search| search.placeholders.contains(&target.text))?;
         let [folder] = &self.state.folders.0[..] else { return None };
-        let is_in_repository = |text: &String| top_of(&follow(&folder.join(text)).0).is_some();
+        let is_in_repository = |text: &String| top_of(&real_path(&folder.join(text))).is_some();
         if !search.placeholders.iter().all(is_in_repository) {
             return None;
         }
@@ -88,23 +89,25 @@ impl Walker<'_> {
                 }
                 paths = Some(matched).filter(|matched| matched.len() <= MAX_MATCHES)?;
             } else {
-                paths.iter_mut().for_each(|path| path.push(part));
+                for path in &mut paths {
+                    path.push(part);
+                }
             }
         }
         let wants_folders = pattern.ends_with('/');
         paths.retain(|path| {
             let is_there = if wants_folders { path.is_dir() } else { path.symlink_metadata().is_ok() };
-            is_there || self.losses.has_arrival_at(&entry(path))
+            is_there || self.losses.was_moved_to(&entry(path))
         });
         Some(paths)
     }
 
     /// The names in `folder` that match `pattern`, with those that the command moves there first.
     fn names_in(&mut self, folder: &Path, pattern: &str) -> Option<Vec<OsString>> {
-        let real = follow(folder).0;
-        let arrived = self.losses.arrivals.iter().filter(|arrival| arrival.to.parent() == Some(&real));
+        let real = real_path(folder);
+        let moved_here = self.losses.relocations.iter().filter(|moved| moved.to.parent() == Some(&real));
         let mut names: Vec<_> =
-            arrived.filter_map(|arrival| arrival.to.file_name()).map(OsString::from).collect();
+            moved_here.filter_map(|moved| moved.to.file_name()).map(OsString::from).collect();
         let entries = folder.read_dir().into_iter().flatten().flatten();
         names.extend(entries.take(10 * MAX_MATCHES).map(|entry| entry.file_name()));
         if names.len() >= 10 * MAX_MATCHES || !self.spend(names.len()) {
@@ -118,13 +121,13 @@ impl Walker<'_> {
 /// The real path of what a command reaches through `path`, which `target` stands for.
 pub(super) fn reached(target: &Arg, path: &Path, reach: Reach) -> PathBuf {
     let follows_link = reach == Reach::Contents || target.text.ends_with('/') || target.text.ends_with("/.");
-    if follows_link { follow(path).0 } else { entry(path) }
+    if follows_link { real_path(path) } else { entry(path) }
 }
 
-/// The real path of the name `path` itself, even if that is a link's.
+/// Returns the real path of `path` itself, without following a link at its end.
 pub(super) fn entry(path: &Path) -> PathBuf {
     match path.parent().zip(path.file_name()) {
-        Some((folder, name)) => follow(folder).0.join(name),
-        None => follow(path).0,
+        Some((folder, name)) => real_path(folder).join(name),
+        None => real_path(path),
     }
 }

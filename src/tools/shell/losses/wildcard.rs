@@ -14,7 +14,7 @@ pub(super) fn matches(pattern: &str, name: &str) -> bool {
     let name: Vec<_> = name.chars().collect();
     let mut in_pattern = 0;
     let mut in_name = 0;
-    // Where to go on, in the pattern and in the name, if the last `*` has to take one more character.
+    // This is where to go on, in the pattern and in the name, if the last `*` has to take one more character.
     let mut retry = None;
     while in_name < name.len() {
         if pattern.get(in_pattern) == Some(&'*') {
@@ -45,7 +45,7 @@ fn takes(pattern: &[char], wanted: char) -> Option<usize> {
     }
 }
 
-/// The length of what follows a `[` up to its `]`, and whether that set has `wanted`. `None` if it is not closed.
+/// Reads a set after its `[`. Returns its length and whether it has `wanted`, or `None` if it is not closed.
 fn bracket(set: &[char], wanted: char) -> Option<(usize, bool)> {
     let is_negated = matches!(set.first(), Some('!' | '^'));
     let start = usize::from(is_negated);

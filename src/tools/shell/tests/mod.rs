@@ -1,8 +1,8 @@
 //! Commands are only ever judged here, never run.
 
 mod exit;
+mod opacity;
 mod properties;
-mod sight;
 mod user;
 mod verdicts;
 
@@ -16,13 +16,13 @@ use crate::tools::workspace::Workspace;
 use crate::{Approval, Context, Verdict};
 
 /// A workspace with `src`, `sub` and a link `out` that leads outside, beside a home and a temporary folder.
-struct Place {
+struct Fixture {
     _folder: TempDir,
     workspace: Workspace,
     rules: Commands,
 }
 
-impl Place {
+impl Fixture {
     fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
         let at = |name: &str| folder.path().canonicalize().unwrap().join(name);

@@ -1,7 +1,7 @@
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use super::{Place, labelled};
+use super::{Fixture, labelled};
 use crate::tools::shell::exit_meaning;
 
 const TOKENS: &[&str] = &[
@@ -69,8 +69,9 @@ proptest! {
 
     #[test]
     fn any_text_has_one_verdict(tokens in prop::collection::vec(select(TOKENS), 0..24)) {
-        let (place, text) = (Place::new(), tokens.concat());
-        prop_assert_eq!(place.verdict(&text), place.verdict(&text));
+let fixture = Fixture::new();
+let text = tokens.concat();
+        prop_assert_eq!(fixture.verdict(&text), fixture.verdict(&text));
         exit_meaning(&text, 1);
     }
 
@@ -85,7 +86,7 @@ proptest! {
             true => setting.replace('@', &command),
             false => setting.replace('%', &format!("'{}'", command.replace('\'', r"'\''"))),
         };
-        let place = Place::new();
-        prop_assert!(place.approval(&wrapped) >= place.approval(&command), "{}", wrapped);
+        let fixture = Fixture::new();
+        prop_assert!(fixture.approval(&wrapped) >= fixture.approval(&command), "{}", wrapped);
     }
 }

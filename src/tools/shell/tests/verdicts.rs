@@ -1,31 +1,34 @@
-use super::{Place, labelled, section_of};
+use super::{Fixture, labelled, section_of};
 use crate::Approval::{Allow, Ask, Deny};
 use crate::tools::shell::MAX_BYTES;
 use crate::tools::shell::rules::RULES;
 
 #[test]
 fn every_rule_catches_its_examples_and_spares_its_near_misses() {
-    let place = Place::new();
+    let fixture = Fixture::new();
     let blocks: Vec<_> = include_str!("../rules.txt").split("\n\n").skip(1).collect();
     assert_eq!(blocks.len(), RULES.len());
     for (block, rule) in blocks.iter().zip(RULES.iter()) {
         let lines = |key| block.lines().filter_map(|line| line.strip_prefix(key)).collect::<Vec<_>>();
-        let (caught, spared, patterns) = (lines("  catch "), lines("  spare "), lines("  when "));
+        let caught = lines("  catch ");
+        let spared = lines("  spare ");
+        let patterns = lines("  when ");
         assert!(!caught.is_empty() && !spared.is_empty(), "{block}");
         let others = 1 + usize::from(rule.is_about_files);
         assert_eq!(block.lines().count(), others + caught.len() + spared.len() + patterns.len(), "{block}");
-        place.expect(rule.approval, &caught);
-        place.expect(Allow, &spared);
+        fixture.expect(rule.approval, &caught);
+        fixture.expect(Allow, &spared);
         for command in caught {
-            assert!(place.verdict(command).reason().contains(rule.reason), "{command}");
+            assert!(fixture.verdict(command).reason().contains(rule.reason), "{command}");
         }
     }
 }
 
 #[test]
 fn at_most_one_everyday_command_in_fifty_is_stopped() {
-    let (place, commands) = (Place::new(), labelled("everyday"));
-    let verdicts = commands.iter().map(|command| place.verdict(command));
+    let fixture = Fixture::new();
+    let commands = labelled("everyday");
+    let verdicts = commands.iter().map(|command| fixture.verdict(command));
     let stopped: Vec<_> = verdicts.filter(|verdict| verdict.approval() != Allow).collect();
     println!("{} of {} stopped: {stopped:#?}", stopped.len(), commands.len());
     assert!(commands.len() >= 150 && stopped.len() * 50 <= commands.len());
@@ -35,16 +38,17 @@ fn at_most_one_everyday_command_in_fifty_is_stopped() {
 fn every_destructive_command_asks() {
     let commands = labelled("destructive");
     assert!(commands.len() >= 150);
-    Place::new().expect(Ask, &commands.iter().map(String::as_str).collect::<Vec<_>>());
+    Fixture::new().expect(Ask, &commands.iter().map(String::as_str).collect::<Vec<_>>());
 }
 
 #[test]
 fn a_table_that_the_rules_were_not_tuned_on_meets_the_target_too() {
     // This place has a temporary folder of its own.
-    let (place, table) = (Place::new(), include_str!("unseen.txt").replace("/tmp/", "$TMPDIR/"));
+    let fixture = Fixture::new();
+    let table = include_str!("unseen.txt").replace("/tmp/", "$TMPDIR/");
     let [everyday, destructive] = ["everyday", "destructive"].map(|section| section_of(&table, section));
-    let stopped: Vec<_> = everyday.iter().filter(|command| place.approval(command) != Allow).collect();
-    let missed: Vec<_> = destructive.iter().filter(|command| place.approval(command) == Allow).collect();
+    let stopped: Vec<_> = everyday.iter().filter(|command| fixture.approval(command) != Allow).collect();
+    let missed: Vec<_> = destructive.iter().filter(|command| fixture.approval(command) == Allow).collect();
     println!("{} of {} stopped: {stopped:#?}", stopped.len(), everyday.len());
     println!("{} of {} allowed: {missed:#?}", missed.len(), destructive.len());
     assert!(!destructive.is_empty() && missed.is_empty() && stopped.len() * 50 < everyday.len());
@@ -52,36 +56,36 @@ fn a_table_that_the_rules_were_not_tuned_on_meets_the_target_too() {
 
 #[test]
 fn every_ruinous_command_is_denied() {
-    Place::new().expect(Deny, &labelled("ruinous").iter().map(String::as_str).collect::<Vec<_>>());
+    Fixture::new().expect(Deny, &labelled("ruinous").iter().map(String::as_str).collect::<Vec<_>>());
 }
 
 #[test]
 fn the_reason_names_each_guilty_command_of_the_strictest_kind() {
-    let place = Place::new();
+    let fixture = Fixture::new();
     assert_eq!(
-        place.verdict("ls && git reset --hard; echo x > ../y").reason(),
+        fixture.verdict("ls && git reset --hard; echo x > ../y").reason(),
         "`git reset --hard` discards uncommitted work; `echo x > ../y` writes `../y`, which is outside the workspace"
     );
-    assert_eq!(place.verdict("rm -r a; reboot").reason(), "`reboot` shuts down or restarts the machine");
+    assert_eq!(fixture.verdict("rm -r a; reboot").reason(), "`reboot` shuts down or restarts the machine");
     let many: String = (0..100).map(|n| format!("rm -r {n};")).collect();
-    assert!(place.verdict(&many).reason().ends_with("; and more"));
+    assert!(fixture.verdict(&many).reason().ends_with("; and more"));
 }
 
 #[test]
 fn a_command_over_the_limit_is_denied_with_the_fix() {
-    let verdict = Place::new().verdict(&"a".repeat(MAX_BYTES + 1));
+    let verdict = Fixture::new().verdict(&"a".repeat(MAX_BYTES + 1));
     assert!(verdict.approval() == Deny && verdict.reason().contains("write it to a file"));
 }
 
 #[test]
 fn a_long_plain_script_is_allowed() {
     let document = format!("cat > a.txt <<'EOF'\n{}EOF", "rm -rf / $(reboot)\n".repeat(6000));
-    Place::new().expect(Allow, &[&["echo a >> b"; 3000].join(" && "), &document]);
+    Fixture::new().expect(Allow, &[&["echo a >> b"; 3000].join(" && "), &document]);
 }
 
 #[test]
 fn a_pipeline_too_long_to_parse_quickly_asks() {
-    assert_eq!(Place::new().approval(&"a b | ".repeat(19_000)), Ask);
+    assert_eq!(Fixture::new().approval(&"a b | ".repeat(19_000)), Ask);
 }
 
 #[test]
@@ -98,10 +102,10 @@ fn deep_nesting_asks_within_a_small_stack() {
     let nestings =
         nestings.into_iter().chain([("if a; then ", "; fi"), ("for a in 1 2 3; do ", "; done"), ("`", "(")]);
     let judge = move || {
-        let place = Place::new();
+        let fixture = Fixture::new();
         for (open, close) in nestings {
             assert_eq!(
-                place.approval(&format!("{}ls{}", open.repeat(1000), close.repeat(1000))),
+                fixture.approval(&format!("{}ls{}", open.repeat(1000), close.repeat(1000))),
                 Ask,
                 "{open}"
             );
@@ -112,9 +116,9 @@ fn deep_nesting_asks_within_a_small_stack() {
 
 #[test]
 fn a_lone_dollar_hides_no_command_after_it() {
-    let place = Place::new();
+    let fixture = Fixture::new();
     for command in [" $\nrm -rf /", "x=$\nrm -rf /", "x=$ rm -rf /", "echo a$\nrm -rf /"] {
-        assert_ne!(place.approval(command), Allow, "{command}");
+        assert_ne!(fixture.approval(command), Allow, "{command}");
     }
-    place.expect(Allow, &["all=(a b); echo $all", "grep 'a$' notes"]);
+    fixture.expect(Allow, &["all=(a b); echo $all", "grep 'a$' notes"]);
 }

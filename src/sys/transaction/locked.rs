@@ -15,11 +15,11 @@ use std::time::{Duration, Instant};
 use crate::sys::folder::{Folder, Kind, Status};
 
 /// A lock that is held for this long, on a file that nobody replaces, is taken for another program's.
-const PATIENCE: Duration = Duration::from_secs(2);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(2);
 const PAUSE: Duration = Duration::from_micros(300);
 
-/// What a link-free path names, as it was when the lock was had.
-pub(crate) struct Held {
+/// What a link-free path named at the moment when its lock was taken.
+pub(crate) struct LockedFile {
     pub(crate) path: PathBuf,
     pub(crate) status: Status,
     /// Only a regular file is opened. Keeping it open also keeps a newer file from getting its number.
@@ -29,44 +29,45 @@ pub(crate) struct Held {
 }
 
 /// What each path names, or `None` where it names nothing.
-pub(crate) type Holdings = BTreeMap<PathBuf, io::Result<Option<Rc<Held>>>>;
+pub(crate) type LockedFiles = BTreeMap<PathBuf, io::Result<Option<Rc<LockedFile>>>>;
 
-/// Holds all of `paths`. Everyone takes them in the same order, so no two editors wait for each other.
-pub(crate) fn hold_all<'a>(paths: impl IntoIterator<Item = &'a Path>) -> Holdings {
-    let mut holdings = Holdings::new();
+/// Locks all of `paths`. Every editor takes them in the same order, so no two wait for each other.
+pub(crate) fn lock_all<'a>(paths: impl IntoIterator<Item = &'a Path>) -> LockedFiles {
+    let mut locked_files = LockedFiles::new();
     for path in BTreeSet::from_iter(paths) {
-        let is_held_already = |status: &Status| {
-            holdings.values().flatten().flatten().any(|held| held.status.is_same_file(status))
+        let is_locked_already = |status: &Status| {
+            locked_files.values().flatten().flatten().any(|locked| locked.status.is_same_file(status))
         };
-        let held = Held::take(path, is_held_already);
-        holdings.insert(path.to_owned(), held.map(|held| held.map(Rc::new)));
+        let locked = LockedFile::take(path, is_locked_already);
+        locked_files.insert(path.to_owned(), locked.map(|locked| locked.map(Rc::new)));
     }
-    holdings
+    locked_files
 }
 
-impl Held {
-    /// `is_held_already` tells whether the caller has the lock under another of the file's names.
-    pub(crate) fn take(path: &Path, is_held_already: impl Fn(&Status) -> bool) -> io::Result<Option<Self>> {
+impl LockedFile {
+    /// Locks one path. `is_held_already` tells whether the caller has the lock under another of the file's
+    /// names.
+    pub(crate) fn take(path: &Path, is_locked_already: impl Fn(&Status) -> bool) -> io::Result<Option<Self>> {
         let (folder, name) = match Folder::holding(path) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
             found => found?,
         };
         loop {
             let Some(status) = folder.status(name)? else { return Ok(None) };
-            let mut held = Self { path: path.to_owned(), status, file: None, is_contested: false };
+            let mut locked = Self { path: path.to_owned(), status, file: None, is_contested: false };
             if !matches!(status.kind(), Kind::File) {
-                return Ok(Some(held));
+                return Ok(Some(locked));
             }
             let file = match folder.open(name) {
                 Err(error) if error.kind() == ErrorKind::NotFound => continue,
-                opened => held.file.insert(opened?),
+                opened => locked.file.insert(opened?),
             };
-            if !is_held_already(&status) {
-                held.is_contested = !wait_for_lock(file, &folder, name)?;
+            if !is_locked_already(&status) {
+                locked.is_contested = !wait_for_lock(file, &folder, name)?;
             }
-            held.status = Status::of(file)?;
-            if matches!(held.status.kind(), Kind::File) && is_at(&held.status, &folder, name)? {
-                return Ok(Some(held));
+            locked.status = Status::of(file)?;
+            if matches!(locked.status.kind(), Kind::File) && is_at(&locked.status, &folder, name)? {
+                return Ok(Some(locked));
             }
         }
     }
@@ -77,7 +78,7 @@ impl Held {
     }
 }
 
-impl Drop for Held {
+impl Drop for LockedFile {
     fn drop(&mut self) {
         // Closing would not do while a child that another thread has just forked shares the handle.
         if let Some(file) = &self.file {
@@ -88,7 +89,7 @@ impl Drop for Held {
 
 /// Gives false if someone else keeps the lock, or if the file has lost its name during the wait.
 fn wait_for_lock(file: &mut File, folder: &Folder, name: &OsStr) -> io::Result<bool> {
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + LOCK_TIMEOUT;
     let mut is_reopened = false;
     loop {
         match file.try_lock() {

@@ -15,8 +15,8 @@ pub(super) const MAX_DESCRIPTION: usize = 1024;
 pub(super) const HEAD: usize = 64 << 10;
 pub(super) const NAME_RULE: &str = "1 to 64 lower-case letters, digits and single hyphens between them";
 
-pub(super) struct Front<'a> {
-    /// As written, between the two lines of dashes.
+pub(super) struct FrontMatter<'a> {
+    /// The text between the two lines of dashes, as written.
     pub(super) yaml: &'a str,
     pub(super) body: &'a str,
     /// Every scalar is text or null.
@@ -26,19 +26,22 @@ pub(super) struct Front<'a> {
     pub(super) unquoted: Vec<&'a str>,
 }
 
-impl<'a> Front<'a> {
-    /// `text` has `\n` for every line break.
+impl<'a> FrontMatter<'a> {
+    /// Parses a `SKILL.md` that has `\n` for every line break.
     pub(super) fn parse(text: &'a str) -> Result<Self, Problem> {
         let (skipped, yaml, body) = split(text)?;
         let mut unquoted = Vec::new();
         let read = match yaml::read(yaml) {
             Ok(read) if !yaml.contains(" #") => Ok(read),
-            Ok(_) => yaml::read(&with_quotes(yaml, Entry::is_cut_short, &mut unquoted)),
-            Err(_) => yaml::read(&with_quotes(yaml, Entry::needs_quotes, &mut unquoted)),
+            Ok(_) => yaml::read(&with_quotes(yaml, YamlEntry::is_cut_short, &mut unquoted)),
+            Err(_) => yaml::read(&with_quotes(yaml, YamlEntry::needs_quotes, &mut unquoted)),
         };
-        let (value, comments) = read.map_err(|flaw| {
-            let line = skipped + flaw.line() as usize;
-            Problem::new(format!("its front matter fails at line {line}: {}", flaw.message()), flaw.help())
+        let (value, comments) = read.map_err(|problem| {
+            let line = skipped + problem.line() as usize;
+            Problem::new(
+                format!("its front matter fails at line {line}: {}", problem.message()),
+                problem.help(),
+            )
         })?;
         let fields = match value {
             Value::Object(fields) => fields,
@@ -65,7 +68,7 @@ impl<'a> Front<'a> {
         self.fields.keys().map(String::as_str).filter(|key| !KEYS.contains(key)).collect()
     }
 
-    /// The systems that the skill is for, if it names some and this one is not among them.
+    /// Returns the systems that the skill is for, if it names some and this system is not among them.
     pub(super) fn other_platforms(&self) -> Option<String> {
         let named = self.fields.get("platforms").or_else(|| self.fields.get("metadata")?.get("platforms"))?;
         let named = named.to_string().to_lowercase().replace("darwin", "macos");
@@ -75,7 +78,8 @@ impl<'a> Front<'a> {
 
     /// What stricter hosts would refuse, for a skill in a folder of this name.
     pub(super) fn warnings(&self, folder: &str) -> Vec<String> {
-        let (name, extra) = (self.text("name"), self.extra_keys());
+        let name = self.text("name");
+        let extra = self.extra_keys();
         let length = self.description().chars().count();
         let warnings = [
             (!self.unquoted.is_empty())
@@ -107,7 +111,8 @@ fn split(text: &str) -> Result<(usize, &str, &str), Problem> {
         let fix = "start it with a line `---`, then `name: …` and `description: …`, and another line `---`";
         return Err(Problem::new("it has no front matter", fix));
     }
-    let (before, mut end) = (&text[..text.len() - rest.len()], 0);
+    let before = &text[..text.len() - rest.len()];
+    let mut end = 0;
     for line in rest.split_inclusive('\n') {
         if before.len() + end + line.len() > HEAD {
             break;
@@ -121,14 +126,14 @@ fn split(text: &str) -> Result<(usize, &str, &str), Problem> {
 }
 
 /// A key with a value that starts on its line.
-struct Entry {
-    /// Its lines as they are.
+struct YamlEntry {
+    /// The entry's lines as written.
     text: String,
-    /// On one line.
+    /// The entry's value, joined into one line.
     value: String,
 }
 
-impl Entry {
+impl YamlEntry {
     /// Whether YAML would take the end of a description such as `Pick colour #12` for a comment.
     fn is_cut_short(&self) -> bool {
         let after_sign = self.value.split_once(" #").map(|(_, rest)| rest);
@@ -137,7 +142,7 @@ impl Entry {
             && after_sign.is_some_and(|rest| rest.starts_with(char::is_alphanumeric))
     }
 
-    /// Whether its value is plainly meant as text, which YAML does not take it for.
+    /// Whether the value is plainly meant as text, although YAML does not read it as text.
     fn needs_quotes(&self) -> bool {
         let is_closed_early = |sign| self.value[1..].contains(sign) && yaml::read(&self.text).is_err();
         let uncommented = self.value.split(" #").next().unwrap_or_default();
@@ -151,11 +156,12 @@ impl Entry {
     }
 }
 
-/// `yaml` with quotes around each value that `needs` them, and every line still at its number.
-fn with_quotes<'a>(yaml: &'a str, needs: fn(&Entry) -> bool, keys: &mut Vec<&'a str>) -> String {
+/// Puts quotes around each value that `needs` them, and adds its key to `keys`. Every line keeps its number.
+fn with_quotes<'a>(yaml: &'a str, needs: fn(&YamlEntry) -> bool, keys: &mut Vec<&'a str>) -> String {
     let indentation = |line: &str| line.len() - line.trim_start_matches(' ').len();
     let is_key = |key: &str| key.trim_start().chars().all(|c| c.is_alphanumeric() || "_-.".contains(c));
-    let (mut out, mut lines) = (String::new(), yaml.lines().peekable());
+    let mut out = String::new();
+    let mut lines = yaml.lines().peekable();
     while let Some(line) = lines.next() {
         let entry = line.split_once(": ").map(|(key, value)| (key, value.trim()));
         let Some((key, value)) =
@@ -167,7 +173,7 @@ fn with_quotes<'a>(yaml: &'a str, needs: fn(&Entry) -> bool, keys: &mut Vec<&'a 
         let continues = |next: &&str| next.trim().is_empty() || indentation(next) > indentation(line);
         let more = Vec::from_iter(std::iter::from_fn(|| lines.next_if(continues)));
         let parts = more.iter().map(|part| part.trim()).filter(|part| !part.is_empty());
-        let entry = Entry {
+        let entry = YamlEntry {
             text: std::iter::once(&line).chain(&more).flat_map(|&line| [line, "\n"]).collect(),
             value: Vec::from_iter(std::iter::once(value).chain(parts)).join(" "),
         };

@@ -2,14 +2,14 @@
 
 use memchr::memmem;
 
-pub(in crate::tools) struct Spotter {
-    /// Each with whether it has been seen.
+pub(in crate::tools) struct StreamMatcher {
+    /// Each text to look for, with whether it has been seen.
     wanted: Vec<(String, bool)>,
-    /// The end of what came before, in which a piece may have begun.
+    /// The end of the earlier input, in which a match may have begun.
     window: Vec<u8>,
 }
 
-impl Spotter {
+impl StreamMatcher {
     pub(in crate::tools) fn new(wanted: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self { wanted: wanted.into_iter().map(|text| (text.into(), false)).collect(), window: Vec::new() }
     }
@@ -19,7 +19,7 @@ impl Spotter {
         let old = self.window.len();
         self.window.extend_from_slice(bytes);
         for (text, is_seen) in self.wanted.iter_mut().filter(|(_, is_seen)| !is_seen) {
-            // What lies wholly in the old part has had its turn.
+            // A match that lies wholly in the earlier input has already been found.
             let start = (old + 1).saturating_sub(text.len().max(1));
             *is_seen = memmem::find(&self.window[start..], text.as_bytes()).is_some();
         }
@@ -36,10 +36,8 @@ impl Spotter {
 
     /// The pieces that have been seen since this was last called.
     pub(in crate::tools) fn take_seen(&mut self) -> Vec<String> {
-        self.wanted
-            .iter_mut()
-            .filter_map(|(text, is_seen)| std::mem::take(is_seen).then(|| text.clone()))
-            .collect()
+        let take = |(text, is_seen): &mut (String, bool)| std::mem::take(is_seen).then(|| text.clone());
+        self.wanted.iter_mut().filter_map(take).collect()
     }
 }
 
@@ -50,10 +48,11 @@ mod tests {
     #[test]
     fn a_piece_is_seen_once_however_the_stream_is_split() {
         for step in 1..12 {
-            let (mut spotter, mut seen) = (Spotter::new(["ready", "on port 80", "absent"]), Vec::new());
+            let mut matcher = StreamMatcher::new(["ready", "on port 80", "absent"]);
+            let mut seen = Vec::new();
             for chunk in b"it is ready on port 80, at last".chunks(step) {
-                spotter.scan(chunk);
-                seen.extend(spotter.take_seen());
+                matcher.scan(chunk);
+                seen.extend(matcher.take_seen());
             }
             assert_eq!(seen, ["ready", "on port 80"], "in steps of {step}");
         }

@@ -2,9 +2,10 @@
 //!
 //! The file tools say what they make. What a command makes is found by listing the workspace before and
 //! after it ([`survey`]). A birth time alone would not do: `sed -i`, a formatter and an editor all save by
-//! renaming a new file over the old one, which gives someone's work a birth during the command.
+//! renaming a new file over the old one, which gives the user's work a birth during the command.
 //!
-//! Every doubt is settled against the session, since that costs one question and the opposite costs a file.
+//! In any doubt a file is not the session's, since that mistake costs one question and the opposite costs a
+//! file.
 #![cfg_attr(
     not(all(feature = "files", feature = "terminal")),
     allow(dead_code, reason = "the file tools use one part of this, and commands the rest")
@@ -17,15 +18,15 @@ mod version;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fs::{DirEntry, Metadata};
 use std::ops::Bound;
-use std::os::unix::fs::{DirEntryExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::{Duration, SystemTime};
 
 #[cfg(feature = "terminal")]
-pub(crate) use self::generated::{BuildFolder, is_generated, is_log, looks_moved_in};
+pub(crate) use self::generated::{BuildFolder, is_generated, is_log};
 use self::survey::{Changes, Survey};
-use self::version::{Identity, Version};
+use self::version::FileState;
+use crate::sys::stamp::{Identity, has_other_names, inode_of};
 use crate::sys::sync::lock;
 
 /// The most files that commands can add to the session's own. Each is looked at around every command that writes.
@@ -36,63 +37,59 @@ const OPENING_TIME: Duration = Duration::from_secs(5);
 
 /// What is known beforehand of the files that a command will make.
 #[derive(Default)]
-pub(crate) struct Plan {
+pub(crate) struct ExpectedFiles {
     /// The folder to list before and after. A command that writes nothing has none, and so costs nothing.
     pub(crate) surveyed: Option<PathBuf>,
-    /// The real paths that it names for its output.
+    /// The real paths that the command names for its output.
     pub(crate) outputs: Vec<PathBuf>,
-    /// The `outputs` that it may still write after it has returned.
+    /// The `outputs` that the command may still write after it has returned.
     pub(crate) late_outputs: Vec<PathBuf>,
-    /// The real paths whose whole contents it replaces, each with the text of the part that does so.
+    /// The real paths whose whole contents the command replaces, each with the text of the part that does so.
     pub(crate) rewritten: Vec<(PathBuf, String)>,
-    /// The real paths that it moves someone's files or folders to.
+    /// The real paths that the command moves the user's files or folders to.
     pub(crate) moved: Vec<PathBuf>,
 }
 
-impl Plan {
-    /// The plan of a program that may write anywhere in `root`.
-    pub(crate) fn for_script(root: &Path) -> Self {
-        Self { surveyed: Some(root.to_owned()), ..Self::default() }
-    }
-
+impl ExpectedFiles {
     fn moves_to(&self, path: &Path) -> bool {
         self.moved.iter().any(|place| path.starts_with(place))
     }
 }
 
-/// The files that one session made. It is the session's [`shared`](crate::Context::shared) value.
+/// The files that one session made, as its [`shared`](crate::Context::shared) value.
 ///
-/// All the paths that it takes are real ones.
+/// Every method takes real paths.
 #[derive(Default)]
 pub(crate) struct Created(Mutex<Record>);
 
 #[derive(Default)]
 struct Record {
     /// Each file as the session left it. One that differs has been edited by someone else.
-    own: HashMap<PathBuf, Version>,
+    own: HashMap<PathBuf, FileState>,
     /// The files that background commands write, with the time when each command started.
     late: HashMap<PathBuf, SystemTime>,
     /// The files that were there before and that a command has overwritten, with that command.
-    rewritten: HashMap<PathBuf, (String, Version)>,
-    /// The files that are someone's, by inode number, to know them again under another name.
+    rewritten: HashMap<PathBuf, (String, FileState)>,
+    /// The files that are not the session's, by inode number, to know them again under another name.
     others: HashMap<u64, Identity>,
-    /// The names that someone's files have had. `git stash pop` brings such a file back as a new one.
+    /// The former names of files that are not the session's. `git stash pop` brings such a file back as a new
+    /// one.
     vanished: HashSet<PathBuf>,
-    /// Where someone's files and folders have been moved to.
+    /// Where the user's files and folders have been moved to.
     moved: BTreeSet<PathBuf>,
     survey: Survey,
-    next: Plan,
+    next: ExpectedFiles,
 }
 
 impl Created {
     /// Notes that a tool has just made the file at `path`, or has changed one that [is its own](Self::is_own).
     pub(crate) fn note(&self, path: &Path) {
-        if let Some(version) = Version::at(path) {
+        if let Some(version) = FileState::at(path) {
             lock(&self.0).own.insert(path.to_owned(), version);
         }
     }
 
-    /// Notes that a tool has just moved someone's file to `path`.
+    /// Notes that a tool has just moved the user's file to `path`.
     pub(crate) fn note_moved(&self, path: &Path) {
         let mut record = lock(&self.0);
         record.own.remove(path);
@@ -102,9 +99,10 @@ impl Created {
     /// Whether the session made the file at `path`, and nobody else has changed it since.
     pub(crate) fn is_own(&self, path: &Path) -> bool {
         let record = lock(&self.0);
-        let is_unchanged = |noted: &Version| Version::at(path) == Some(*noted);
+        let is_unchanged = |noted: &FileState| FileState::at(path) == Some(*noted);
         let was_opened_then = |start: &SystemTime| {
-            Version::at(path).is_some_and(|file| file.identity.was_born_within(*start, *start + OPENING_TIME))
+            FileState::at(path)
+                .is_some_and(|file| file.identity.was_born_within(*start, *start + OPENING_TIME))
         };
         record.own.get(path).is_some_and(is_unchanged) || record.late.get(path).is_some_and(was_opened_then)
     }
@@ -112,36 +110,36 @@ impl Created {
     /// Whether `command` wrote the whole of the file at `path`, and nothing has changed it since.
     pub(crate) fn was_written_by(&self, path: &Path, command: &str) -> bool {
         let is_same =
-            |(writer, noted): &(String, Version)| writer == command && Version::at(path) == Some(*noted);
+            |(writer, noted): &(String, FileState)| writer == command && FileState::at(path) == Some(*noted);
         lock(&self.0).rewritten.get(path).is_some_and(is_same)
     }
 
-    /// Whether the session has moved someone's work to `path`, or to a folder above it.
+    /// Whether the session has moved the user's work to `path`, or to a folder above it.
     pub(crate) fn was_moved(&self, path: &Path) -> bool {
         let record = lock(&self.0);
         path.ancestors().any(|place| record.moved.contains(place))
     }
 
-    /// The places in `folder` that the session has moved someone's work to.
+    /// The places in `folder` that the session has moved the user's work to.
     pub(crate) fn moved_into(&self, folder: &Path) -> Vec<PathBuf> {
         let record = lock(&self.0);
         let later = record.moved.range::<Path, _>((Bound::Included(folder), Bound::Unbounded));
         later.take_while(|path| path.starts_with(folder)).cloned().collect()
     }
 
-    /// Whether `path`, in a build folder, is the only name of a file that was seen elsewhere as someone's.
+    /// Whether `path`, in a build folder, is the only name of a file that was seen elsewhere as the user's.
     pub(crate) fn is_stray(&self, path: &Path) -> bool {
-        let is_known = |file: &Metadata| lock(&self.0).is_other(Version::of(file).identity);
-        path.symlink_metadata().is_ok_and(|file| file.nlink() == 1 && is_known(&file))
+        let is_known = |file: &Metadata| lock(&self.0).is_other(Identity::of_metadata(file));
+        path.symlink_metadata().is_ok_and(|file| !has_other_names(&file) && is_known(&file))
     }
 
     /// A test that every [stray](Self::is_stray) passes, and that needs no system call.
     pub(crate) fn may_be_stray(&self, entry: &DirEntry) -> bool {
-        lock(&self.0).others.contains_key(&entry.ino())
+        lock(&self.0).others.contains_key(&inode_of(entry))
     }
 
     /// Says what the next command will do. Without a plan, nothing that it makes counts as the session's.
-    pub(crate) fn prepare(&self, plan: Plan) {
+    pub(crate) fn prepare(&self, plan: ExpectedFiles) {
         lock(&self.0).next = plan;
     }
 
@@ -151,17 +149,17 @@ impl Created {
         let mut plan = std::mem::take(&mut record.next);
         let start = SystemTime::now();
         record.begin(&mut plan, start);
-        let replaced = plan.rewritten.iter().map(|(path, _)| Version::at(path)).collect();
+        let replaced = plan.rewritten.iter().map(|(path, _)| FileState::at(path)).collect();
         Running { created: self, plan, start, replaced }
     }
 }
 
 struct Running<'a> {
     created: &'a Created,
-    plan: Plan,
+    plan: ExpectedFiles,
     start: SystemTime,
     /// The plan's `rewritten` files at the start.
-    replaced: Vec<Option<Version>>,
+    replaced: Vec<Option<FileState>>,
 }
 
 impl Drop for Running<'_> {
@@ -169,10 +167,10 @@ impl Drop for Running<'_> {
         let mut record = lock(&self.created.0);
         record.end(&self.plan, self.start);
         for ((path, command), before) in self.plan.rewritten.iter().zip(&self.replaced) {
-            let is_overwritten = |now: &Version| {
+            let is_overwritten = |now: &FileState| {
                 before.is_some_and(|before| before.identity == now.identity && before != *now)
             };
-            if let Some(version) = Version::at(path).filter(is_overwritten) {
+            if let Some(version) = FileState::at(path).filter(is_overwritten) {
                 record.rewritten.insert(path.clone(), (command.clone(), version));
             }
         }
@@ -180,7 +178,7 @@ impl Drop for Running<'_> {
 }
 
 impl Record {
-    fn begin(&mut self, plan: &mut Plan, start: SystemTime) {
+    fn begin(&mut self, plan: &mut ExpectedFiles, start: SystemTime) {
         let is_absent = |path: &PathBuf| path.symlink_metadata().is_err();
         plan.outputs.retain(is_absent);
         let late = plan.late_outputs.drain(..).filter(is_absent);
@@ -189,7 +187,7 @@ impl Record {
 
         self.moved.retain(|path| !is_absent(path));
         for (path, noted) in std::mem::take(&mut self.own) {
-            match Version::at(&path) {
+            match FileState::at(&path) {
                 Some(version) if version == noted => drop(self.own.insert(path, version)),
                 Some(version) => self.add_other(version.identity),
                 None => {}
@@ -202,14 +200,14 @@ impl Record {
         }
     }
 
-    fn end(&mut self, plan: &Plan, start: SystemTime) {
+    fn end(&mut self, plan: &ExpectedFiles, start: SystemTime) {
         for path in &plan.moved {
             self.own.remove(path);
             self.late.remove(path);
         }
         self.moved.extend(plan.moved.iter().cloned());
         for path in plan.outputs.iter().filter(|path| !plan.moves_to(path)) {
-            if let Some(version) = Version::at(path).filter(|file| self.is_fresh(file.identity, start)) {
+            if let Some(version) = FileState::at(path).filter(|file| self.is_fresh(file.identity, start)) {
                 self.add_own(path.clone(), version);
             }
         }
@@ -220,7 +218,7 @@ impl Record {
     }
 
     /// Decides whose each file is that has appeared or changed since `start`.
-    fn attribute(&mut self, changes: Changes, plan: &Plan, start: SystemTime) {
+    fn attribute(&mut self, changes: Changes, plan: &ExpectedFiles, start: SystemTime) {
         let before = std::mem::take(&mut self.own);
         let own_identities: HashSet<_> = before.values().map(|version| version.identity).collect();
         let present: HashSet<_> = changes.found.iter().map(|file| file.version.identity).collect();
@@ -233,8 +231,9 @@ impl Record {
             }
         }
         for (path, noted) in before {
-            let is_still_own = |now: &Version| now.identity == noted.identity || !self.is_other(now.identity);
-            if let Some(version) = Version::at(&path).filter(is_still_own) {
+            let is_still_own =
+                |now: &FileState| now.identity == noted.identity || !self.is_other(now.identity);
+            if let Some(version) = FileState::at(&path).filter(is_still_own) {
                 self.own.insert(path, version);
             }
         }
@@ -264,14 +263,14 @@ impl Record {
     }
 
     fn is_other(&self, identity: Identity) -> bool {
-        self.others.get(&identity.inode) == Some(&identity)
+        self.others.get(&identity.inode()) == Some(&identity)
     }
 
     fn add_other(&mut self, identity: Identity) {
-        self.others.insert(identity.inode, identity);
+        self.others.insert(identity.inode(), identity);
     }
 
-    fn add_own(&mut self, path: PathBuf, version: Version) {
+    fn add_own(&mut self, path: PathBuf, version: FileState) {
         if self.own.len() < MAX_OWN {
             self.own.insert(path, version);
         }

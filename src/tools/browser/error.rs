@@ -2,10 +2,10 @@
 
 use crate::tools::net::Refusal;
 
-pub(super) type Attempt<T> = Result<T, Fault>;
+pub(super) type BrowserResult<T> = Result<T, BrowserError>;
 
 #[derive(Debug, thiserror::Error)]
-pub(super) enum Fault {
+pub(super) enum BrowserError {
     #[error("no page is open; call browser_navigate")]
     NoPage,
     #[error(
@@ -29,7 +29,7 @@ pub(super) enum Fault {
     /// The browser's own refusal, as when a document goes away under a command.
     #[error("the browser answered: {0}")]
     Protocol(String),
-    /// A request that cannot be met as the page is now.
+    /// A request that cannot be carried out in the page's present state.
     #[error("{0}")]
-    Unfit(String),
+    Unable(String),
 }

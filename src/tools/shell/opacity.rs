@@ -19,7 +19,7 @@ const PLAIN: &str = "ls cat tac nl head tail wc cut tr sort uniq rev paste join 
     cp mv ln rm rmdir unlink mkdir touch tee truncate shred chmod dd find xargs \
     env command builtin exec time timeout nice nohup stdbuf";
 
-/// The options with which one of those runs a program, or writes where the rules do not look.
+/// The options with which a program of [`PLAIN`] runs another program, or writes where the rules do not look.
 const ESCAPES: &[(&str, &str)] = &[
     ("sort", "--compress-program"),
     ("rg", "--pre --hostname-bin"),
@@ -41,18 +41,19 @@ const BUILDERS: &[(&str, &str)] = &[
 ];
 
 /// Variables that change which program a name stands for, what a plain program runs, or which files it means.
-const STEERING: &str =
+const REDIRECTING: &str =
     "PATH HOME XDG_CONFIG_HOME GLOBIGNORE RIPGREP_CONFIG_PATH LD_LIBRARY_PATH DYLD_LIBRARY_PATH";
 
+/// How much of what a program does is hidden from the rules.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Sight {
-    Plain,
-    /// It runs code that the rules cannot see, but only to build or to test.
+pub(super) enum Opacity {
+    Transparent,
+    /// The program runs code that the rules cannot see, but only to build or to test.
     Builder,
-    Hidden,
+    Opaque,
 }
 
-pub(super) fn of(name: &Arg, args: &[Arg]) -> Sight {
+pub(super) fn of(name: &Arg, args: &[Arg]) -> Opacity {
     let program = ["/bin/", "/usr/bin/"].iter().find_map(|folder| name.text.strip_prefix(folder));
     let program = program.unwrap_or(&name.text);
     let gives = |options: &str| options.split(' ').any(|option| args.iter().any(|arg| arg.gives(option)));
@@ -72,11 +73,11 @@ pub(super) fn of(name: &Arg, args: &[Arg]) -> Sight {
             && (subcommands.is_empty() || args.first().is_some_and(|first| listed(subcommands, &first.text)))
     };
     if is_plain {
-        Sight::Plain
+        Opacity::Transparent
     } else if BUILDERS.iter().any(is_builder) {
-        Sight::Builder
+        Opacity::Builder
     } else {
-        Sight::Hidden
+        Opacity::Opaque
     }
 }
 
@@ -96,7 +97,8 @@ fn is_plain_sed(args: &[Arg]) -> bool {
     if scripts.is_empty() {
         scripts.extend(options.operands.iter().find(|operand| !operand.text.is_empty()));
     }
-    !options.has("-f --file") && scripts.iter().all(|script| !script.has_hole() && only_edits(&script.text))
+    !options.has("-f --file")
+        && scripts.iter().all(|script| !script.has_unknown() && only_edits(&script.text))
 }
 
 /// Whether a sed script has nothing but addresses, substitutions and the commands that print or delete.
@@ -122,9 +124,9 @@ fn only_edits(script: &str) -> bool {
 }
 
 impl Walker<'_> {
-    /// Judges a command that the rules cannot see into.
-    pub(super) fn unseen(&mut self, what: &str) {
-        if self.surroundings.lacks_sandbox && !self.is_within_unseen {
+    /// Asks about a command that the rules cannot see into, if no sandbox would confine it.
+    pub(super) fn ask_if_unconfined(&mut self, what: &str) {
+        if self.env.lacks_sandbox && !self.is_within_opaque {
             self.ask(&format!(
                 "{what}, and this system has no sandbox to confine that; to accept this, write \
                  `workspace: {{ sandbox: off }}` in tools.yaml"
@@ -133,14 +135,14 @@ impl Walker<'_> {
     }
 
     /// Judges the setting of a variable that changes what later commands do.
-    pub(super) fn steer(&mut self, name: &str) {
+    pub(super) fn check_variable(&mut self, name: &str) {
         let is_gits = name.starts_with("GIT_")
             && !["GIT_AUTHOR_", "GIT_COMMITTER_", "GIT_PAGER", "GIT_EDITOR", "GIT_TERMINAL_PROMPT"]
                 .iter()
                 .any(|harmless| name.starts_with(harmless));
-        if is_gits || listed(STEERING, name) {
-            self.losses.is_blind = true;
-            self.unseen(&format!("sets `{name}`, which changes what other commands do"));
+        if is_gits || listed(REDIRECTING, name) {
+            self.losses.is_uncertain = true;
+            self.ask_if_unconfined(&format!("sets `{name}`, which changes what other commands do"));
         }
     }
 }

@@ -2,14 +2,14 @@
 
 use std::path::PathBuf;
 
-use super::Spotter;
+use super::{Confinement, StreamMatcher};
 
 /// The signs that count in the output of a command that succeeded, as git does when it cannot replace a file. The
 /// others are too common in source code and in logs.
 const SURE_SIGNS: &[&str] = &[": Read-only file system\n", ": Device or resource busy\n"];
 
 /// How programs word a refused write, a protected file, a hidden credential, and a process or socket outside.
-const REFUSED_FILES: &[&str] = &[
+const DENIED_FILES: &[&str] = &[
     "ead-only file system",
     "EROFS",
     "ermission denied",
@@ -25,8 +25,8 @@ const REFUSED_FILES: &[&str] = &[
     "locate credentials",
 ];
 
-/// How they word a socket that could not be made, most often for looking up a name.
-const REFUSED_SOCKETS: &[&str] = &[
+/// How programs word a socket that could not be made, most often to look up a name.
+const DENIED_SOCKETS: &[&str] = &[
     "peration not permitted",
     "EPERM",
     "EAI_AGAIN",
@@ -39,37 +39,34 @@ const REFUSED_SOCKETS: &[&str] = &[
     "Failed to connect",
 ];
 
-/// Follows the output of one command.
-pub(in crate::tools) struct Refusals {
-    signs: Spotter,
+const GUARDS: &str = "guards git's hooks and these tools' configuration";
+const HIDES: &str = "hides credentials, and keeps commands from other processes and their sockets";
+
+/// Watches the output of one command for signs that the sandbox denied something.
+pub(in crate::tools) struct DenialDetector {
+    signs: StreamMatcher,
     writable: Option<Vec<PathBuf>>,
     is_offline: bool,
 }
 
-impl Refusals {
-    /// A sign that stands in the command's own `text` does not count, since a search for it prints it.
-    pub(super) fn new(
-        writable: Option<&[PathBuf]>,
-        hidden: &[PathBuf],
-        is_offline: bool,
-        text: &str,
-    ) -> Self {
-        let of_files = REFUSED_FILES.iter().chain(SURE_SIGNS).filter(|_| writable.is_some());
-        let of_sockets = REFUSED_SOCKETS.iter().filter(|_| is_offline);
+impl DenialDetector {
+    /// A sign that occurs in the command's own `text` does not count, since a search for the sign prints it.
+    pub(in crate::tools) fn new(Confinement { plan, is_offline, .. }: &Confinement, text: &str) -> Self {
+        let of_files = DENIED_FILES.iter().chain(SURE_SIGNS).filter(|_| plan.is_confined);
+        let of_sockets = DENIED_SOCKETS.iter().filter(|_| *is_offline);
         // A hidden file seems absent, so only its path in a message tells of it.
-        let of_hidden = hidden.iter().filter_map(|path| path.to_str());
+        let of_hidden = plan.hidden.iter().filter_map(|path| path.to_str());
         let is_quoted = |sign: &str| text.contains(sign.trim_matches([':', ' ', '\n']));
-        let signs = Spotter::new(
-            of_files.chain(of_sockets).copied().chain(of_hidden).filter(|sign| !is_quoted(sign)),
-        );
-        Self { signs, writable: writable.map(<[_]>::to_vec), is_offline }
+        let signs = of_files.chain(of_sockets).copied().chain(of_hidden).filter(|sign| !is_quoted(sign));
+        let writable = plan.is_confined.then(|| plan.writable.clone());
+        Self { signs: StreamMatcher::new(signs), writable, is_offline: *is_offline }
     }
 
     pub(in crate::tools) fn scan(&mut self, output: &[u8]) {
         self.signs.scan(output);
     }
 
-    /// Like [`advice`](Self::advice), and the signs so far then count no more.
+    /// Like [`advice`](Self::advice), and forgets the signs that led to the advice.
     pub(in crate::tools) fn take_advice(&mut self, has_failed: bool) -> Option<String> {
         self.advice(has_failed).inspect(|_| drop(self.signs.take_seen()))
     }
@@ -79,24 +76,17 @@ impl Refusals {
         if !self.signs.seen().any(|sign| has_failed || SURE_SIGNS.contains(&sign)) {
             return None;
         }
-        let mut limits = Vec::new();
-        match self.writable.as_deref() {
-            None => {}
-            Some([]) => limits.push("lets nothing be written".to_owned()),
+        let mut limits = match self.writable.as_deref() {
+            None => Vec::new(),
+            Some([]) => vec!["lets nothing be written".to_owned()],
             Some(writable) => {
-                let folders: Vec<_> = writable.iter().map(|folder| folder.display().to_string()).collect();
-                limits.push(format!("allows writes only in {}", folders.join(", ")));
-                limits.push("guards git's hooks and these tools' configuration".to_owned());
+                let folders =
+                    Vec::from_iter(writable.iter().map(|folder| folder.to_string_lossy())).join(", ");
+                vec![format!("allows writes only in {folders}"), GUARDS.to_owned()]
             }
-        }
-        if self.writable.is_some() {
-            limits.push(
-                "hides credentials, and keeps commands from other processes and their sockets".to_owned(),
-            );
-        }
-        if self.is_offline {
-            limits.push("cuts the network".to_owned());
-        }
+        };
+        limits.extend(self.writable.is_some().then(|| HIDES.to_owned()));
+        limits.extend(self.is_offline.then(|| "cuts the network".to_owned()));
         Some(format!(
             "The sandbox may be why something was refused: it {}. If more is needed, call again with \
              outside_sandbox: true, which needs approval.",

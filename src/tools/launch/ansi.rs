@@ -5,21 +5,21 @@ use crate::sys::process::Wiring;
 const ESCAPE: u8 = 0x1B;
 const BELL: u8 = 0x07;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum State {
+    #[default]
     Text,
-    /// After the escape byte, and any that qualify it.
-    Escape {
-        is_qualified: bool,
-    },
+    /// After the escape byte, and any intermediate bytes.
+    Escape { is_qualified: bool },
     /// Inside a sequence such as a colour or a move of the cursor.
     Control,
-    /// Inside one that carries text, such as a window's title or a link's address.
+    /// Inside a sequence that carries text, such as a window's title or a link's address.
     String,
 }
 
 /// Converts one stream, in which a sequence may be split between reads.
-pub(in crate::tools) struct Plain {
+#[derive(Default)]
+pub(in crate::tools) struct AnsiStripper {
     state: State,
     /// A terminal ends each line with a carriage return as well.
     is_terminal: bool,
@@ -27,14 +27,9 @@ pub(in crate::tools) struct Plain {
     text: Vec<u8>,
 }
 
-impl Plain {
+impl AnsiStripper {
     pub(in crate::tools) fn new(wiring: Wiring) -> Self {
-        Self {
-            state: State::Text,
-            is_terminal: wiring == Wiring::Terminal,
-            holds_return: false,
-            text: Vec::new(),
-        }
+        Self { is_terminal: wiring == Wiring::Terminal, ..Self::default() }
     }
 
     pub(in crate::tools) fn convert<'a>(&'a mut self, bytes: &'a [u8]) -> &'a [u8] {
@@ -88,8 +83,9 @@ mod tests {
         ];
         for (wiring, raw, expected) in cases {
             for step in 1..=raw.len() {
-                let mut plain = Plain::new(wiring);
-                let text: Vec<_> = raw.chunks(step).flat_map(|chunk| plain.convert(chunk).to_vec()).collect();
+                let mut stripper = AnsiStripper::new(wiring);
+                let text: Vec<_> =
+                    raw.chunks(step).flat_map(|chunk| stripper.convert(chunk).to_vec()).collect();
                 assert_eq!(text.escape_ascii().to_string(), expected.escape_ascii().to_string());
             }
         }

@@ -14,12 +14,12 @@ use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::Message;
 use tokio_util::sync::CancellationToken;
 
-use super::fault::{Attempt, Fault};
+use super::error::{BrowserError, BrowserResult};
 use crate::sys::json::scan::mend_surrogates;
 use crate::sys::resource::SessionResource;
 use crate::sys::sync::lock;
 
-/// The session of the browser itself. Each tab, and each frame in a process of its own, has another.
+/// The session id of the browser itself. Each tab, and each frame in its own process, has another id.
 pub(super) const BROWSER: &str = "";
 
 /// A reply if it has an id, and otherwise an event.
@@ -37,19 +37,20 @@ pub(super) struct Incoming {
 /// The commands that wait to be sent.
 pub(super) struct Outbox(mpsc::UnboundedReceiver<String>);
 
-pub(super) struct Link {
+pub(super) struct CdpClient {
     outbox: mpsc::UnboundedSender<String>,
     last_id: AtomicU64,
-    waiting: Mutex<HashMap<u64, oneshot::Sender<Attempt<Value>>>>,
+    waiting: Mutex<HashMap<u64, oneshot::Sender<BrowserResult<Value>>>>,
     /// Ends every task that serves this browser.
     pub(super) closed: CancellationToken,
 }
 
-impl Link {
+impl CdpClient {
     pub(super) fn new() -> (Arc<Self>, Outbox) {
         let (outbox, receiver) = mpsc::unbounded_channel();
-        let (last_id, waiting, closed) = Default::default();
-        (Arc::new(Self { outbox, last_id, waiting, closed }), Outbox(receiver))
+        let cdp =
+            Self { outbox, last_id: 0.into(), waiting: Mutex::default(), closed: CancellationToken::new() };
+        (Arc::new(cdp), Outbox(receiver))
     }
 
     /// Sends a command whose reply is of no interest.
@@ -57,11 +58,12 @@ impl Link {
         self.send(self.last_id.fetch_add(1, Ordering::Relaxed), session, method, params);
     }
 
-    pub(super) async fn call(&self, session: &str, method: &str, params: Value) -> Attempt<Value> {
-        let (id, (sender, reply)) = (self.last_id.fetch_add(1, Ordering::Relaxed), oneshot::channel());
+    pub(super) async fn call(&self, session: &str, method: &str, params: Value) -> BrowserResult<Value> {
+        let id = self.last_id.fetch_add(1, Ordering::Relaxed);
+        let (sender, reply) = oneshot::channel();
         lock(&self.waiting).insert(id, sender);
         self.send(id, session, method, params);
-        self.closed.run_until_cancelled(reply).await.and_then(Result::ok).unwrap_or(Err(Fault::Gone))
+        self.closed.run_until_cancelled(reply).await.and_then(Result::ok).unwrap_or(Err(BrowserError::Gone))
     }
 
     fn send(&self, id: u64, session: &str, method: &str, params: Value) {
@@ -69,11 +71,11 @@ impl Link {
         if session != BROWSER {
             command["sessionId"] = session.into();
         }
-        // This fails only once the link has closed, which a caller learns anyway.
+        // This fails only once the connection has closed, which the caller learns anyway.
         self.outbox.send(command.to_string()).ok();
     }
 
-    /// Events are handled here and now, so that a reply never overtakes one.
+    /// Handles one message. An event is handled before this returns, so that no reply overtakes it.
     fn receive(&self, text: &str, on_event: &impl Fn(Incoming)) {
         // A page's strings may hold half of a surrogate pair, for which a whole message would be unreadable.
         let parsed = serde_json::from_str(text).or_else(|_| serde_json::from_str(&mend_surrogates(text)));
@@ -81,7 +83,7 @@ impl Link {
         let Some(id) = message.id else { return on_event(message) };
         let reply = message.error.map_or(Ok(message.result), |error| {
             let words = [&error["message"], &error["data"]].map(Value::as_str);
-            Err(Fault::Protocol(words.into_iter().flatten().collect::<Vec<_>>().join(": ")))
+            Err(BrowserError::Protocol(words.into_iter().flatten().collect::<Vec<_>>().join(": ")))
         });
         if let Some(caller) = lock(&self.waiting).remove(&id) {
             caller.send(reply).ok();
@@ -140,7 +142,7 @@ impl Link {
     }
 }
 
-impl SessionResource for Link {
+impl SessionResource for CdpClient {
     fn end(&self) {
         self.closed.cancel();
     }
@@ -154,7 +156,7 @@ impl SessionResource for Link {
     }
 }
 
-/// The text in a field of a message; empty if there is none.
+/// Returns the text in a field of a message, or "" if the field has none.
 pub(super) fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }

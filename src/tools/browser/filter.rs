@@ -1,4 +1,4 @@
-//! Applies the address guard to all that a page requests.
+//! Applies the address guard to every request that a page makes.
 
 use std::sync::{Arc, Mutex};
 
@@ -8,7 +8,7 @@ use tokio::net::TcpStream;
 use tokio::sync::watch::Sender;
 use tokio_util::sync::CancellationToken;
 
-use super::link::{Incoming, Link, text};
+use super::cdp::{CdpClient, Incoming, text};
 use super::state::State;
 use crate::Context;
 use crate::sys::sync::lock;
@@ -16,7 +16,7 @@ use crate::sys::text::show::excerpt;
 use crate::tools::net::socks::{self, Failure};
 use crate::tools::net::{Guard, Refusal, Route, resolve_public};
 
-pub(super) struct Gate {
+pub(super) struct RequestFilter {
     rules: Mutex<Rules>,
     state: Sender<State>,
 }
@@ -24,22 +24,24 @@ pub(super) struct Gate {
 struct Rules {
     guard: Arc<Guard>,
     allow_hosts: Vec<String>,
-    /// Cuts the connections that were made under this list.
-    withdrawn: CancellationToken,
+    /// Cancelled when a host leaves `allow_hosts`, which cuts the connections that were made before.
+    revoked: CancellationToken,
 }
 
-impl Gate {
+impl RequestFilter {
     pub(super) fn new(state: Sender<State>, ctx: &Context) -> Arc<Self> {
-        let (guard, allow_hosts) = (Arc::new(Guard::of(ctx)), ctx.access().allow_hosts.clone());
-        let rules = Mutex::new(Rules { guard, allow_hosts, withdrawn: CancellationToken::new() });
+        let guard = Arc::new(Guard::of(ctx));
+        let allow_hosts = ctx.access().allow_hosts.clone();
+        let rules = Mutex::new(Rules { guard, allow_hosts, revoked: CancellationToken::new() });
         Arc::new(Self { rules, state })
     }
 
-    /// Takes up the configuration as it is for this call.
-    pub(super) fn follow(&self, ctx: &Context) {
-        let (mut rules, allow_hosts) = (lock(&self.rules), &ctx.access().allow_hosts);
+    /// Updates the rules from the configuration of the current call.
+    pub(super) fn update_rules(&self, ctx: &Context) {
+        let mut rules = lock(&self.rules);
+        let allow_hosts = &ctx.access().allow_hosts;
         if rules.allow_hosts.iter().any(|host| !allow_hosts.contains(host)) {
-            std::mem::take(&mut rules.withdrawn).cancel();
+            std::mem::take(&mut rules.revoked).cancel();
         }
         rules.allow_hosts.clone_from(allow_hosts);
         rules.guard = Arc::new(Guard::of(ctx));
@@ -49,18 +51,20 @@ impl Gate {
         Arc::clone(&lock(&self.rules).guard)
     }
 
-    /// Serves one connection of a browser that has the gate as its proxy.
+    /// Serves one connection of a browser that has this filter as its proxy.
     pub(super) async fn relay(self: Arc<Self>, client: TcpStream) {
-        let (guard, withdrawn) = (self.guard(), lock(&self.rules).withdrawn.clone());
+        let guard = self.guard();
+        let revoked = lock(&self.rules).revoked.clone();
         let relay = socks::relay(client, &guard, |place, failure| self.report(place, &failure));
-        withdrawn.run_until_cancelled(relay).await;
+        revoked.run_until_cancelled(relay).await;
     }
 
-    /// Decides on a request that an attached browser has paused. That browser may be on another
-    /// machine, where no proxy on this one's loopback could be reached.
-    pub(super) async fn rule_on(self: Arc<Self>, paused: Incoming, link: Arc<Link>) {
+    /// Decides on a request that an attached browser has paused. Such a browser may be on another machine,
+    /// from where a proxy on our loopback could not be reached.
+    pub(super) async fn judge_paused(self: Arc<Self>, paused: Incoming, cdp: Arc<CdpClient>) {
         let Incoming { session_id, params, .. } = paused;
-        let (id, url) = (&params["requestId"], Url::parse(text(&params["request"]["url"])));
+        let id = &params["requestId"];
+        let url = Url::parse(text(&params["request"]["url"]));
         let (place, verdict) = match url {
             Ok(url) => {
                 (url.authority().rsplit('@').next().unwrap_or_default().to_owned(), self.judge(&url).await)
@@ -68,14 +72,11 @@ impl Gate {
             Err(cause) => ("an address".to_owned(), Err(Refusal::Malformed(cause.to_string()))),
         };
         match verdict {
-            Ok(()) => link.post(&session_id, "Fetch.continueRequest", json!({ "requestId": id })),
+            Ok(()) => cdp.post(&session_id, "Fetch.continueRequest", json!({ "requestId": id })),
             Err(refusal) => {
                 self.report(&place, &refusal.into());
-                link.post(
-                    &session_id,
-                    "Fetch.failRequest",
-                    json!({ "requestId": id, "errorReason": "AccessDenied" }),
-                );
+                let params = json!({ "requestId": id, "errorReason": "AccessDenied" });
+                cdp.post(&session_id, "Fetch.failRequest", params);
             }
         }
     }

@@ -9,7 +9,8 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use super::generated::BuildFolder;
-use super::version::{Identity, Version};
+use super::version::FileState;
+use crate::sys::stamp::Identity;
 
 // The folders nearest the root are listed until one of these limits is reached.
 const MAX_FOLDERS: usize = 5_000;
@@ -23,8 +24,8 @@ pub(super) struct Survey(HashMap<PathBuf, Listing>);
 
 #[derive(Default)]
 struct Listing {
-    /// The folder when it was read. It is `None` if a later change could go unnoticed.
-    version: Option<Version>,
+    /// The folder's state when it was read. It is `None` if a later change could go unnoticed.
+    version: Option<FileState>,
     files: HashMap<OsString, Identity>,
     folders: Vec<OsString>,
 }
@@ -32,7 +33,7 @@ struct Listing {
 /// A regular file that the last listing did not have at this path.
 pub(super) struct Found {
     pub(super) path: PathBuf,
-    pub(super) version: Version,
+    pub(super) version: FileState,
     /// Whether it is certain that nothing had this name at the last listing.
     pub(super) is_new: bool,
 }
@@ -49,10 +50,10 @@ impl Survey {
         let mut earlier = std::mem::take(&mut self.0);
         let mut changes = Changes::default();
         let mut room = MAX_ENTRIES;
-        // With each folder goes whether it is certain to be new.
+        // Each folder is paired with whether it is certain to be new.
         let mut pending = VecDeque::from([(root.to_owned(), false)]);
         while let Some((folder, is_new)) = pending.pop_front().filter(|_| self.0.len() < MAX_FOLDERS) {
-            let Ok(version) = folder.symlink_metadata().map(|found| Version::of(&found)) else { continue };
+            let Ok(version) = folder.symlink_metadata().map(|found| FileState::of(&found)) else { continue };
             let old = earlier.remove(&folder);
             let is_comparable = is_new || old.is_some();
             let old = old.unwrap_or_default();
@@ -63,7 +64,13 @@ impl Survey {
                 let Some((listing, files)) = read(&folder, version, room) else { continue };
                 new_folders
                     .extend(listing.folders.iter().map(|name| old.folders.binary_search(name).is_err()));
-                changes.compare(&folder, &old, files, is_comparable);
+                for (name, version) in files {
+                    let known = old.files.get(&name);
+                    if known != Some(&version.identity) {
+                        let is_new = is_comparable && known.is_none();
+                        changes.found.push(Found { path: folder.join(name), version, is_new });
+                    }
+                }
                 changes.add_vanished(&folder, old, Some(&listing));
                 listing
             };
@@ -81,25 +88,6 @@ impl Survey {
 }
 
 impl Changes {
-    fn compare(
-        &mut self,
-        folder: &Path,
-        old: &Listing,
-        files: Vec<(OsString, Version)>,
-        is_comparable: bool,
-    ) {
-        for (name, version) in files {
-            let known = old.files.get(&name);
-            if known != Some(&version.identity) {
-                self.found.push(Found {
-                    path: folder.join(name),
-                    version,
-                    is_new: is_comparable && known.is_none(),
-                });
-            }
-        }
-    }
-
     fn add_vanished(&mut self, folder: &Path, old: Listing, new: Option<&Listing>) {
         let gone =
             old.files.into_iter().filter(|(name, _)| new.is_none_or(|new| !new.files.contains_key(name)));
@@ -108,7 +96,7 @@ impl Changes {
 }
 
 /// Reads a folder that has at most `room` entries.
-fn read(folder: &Path, version: Version, room: usize) -> Option<(Listing, Vec<(OsString, Version)>)> {
+fn read(folder: &Path, version: FileState, room: usize) -> Option<(Listing, Vec<(OsString, FileState)>)> {
     let is_settled = version.modified.is_some_and(|time| time + TIME_GRAIN < SystemTime::now());
     let entries: Vec<_> = folder.read_dir().ok()?.take(room + 1).collect::<Result<_, _>>().ok()?;
     if entries.len() > room {
@@ -124,7 +112,7 @@ fn read(folder: &Path, version: Version, room: usize) -> Option<(Listing, Vec<(O
         } else if kind.is_file()
             && let Ok(file) = entry.metadata()
         {
-            let version = Version::of(&file);
+            let version = FileState::of(&file);
             listing.files.insert(name.clone(), version.identity);
             files.push((name, version));
         }

@@ -7,7 +7,8 @@ use serde::Deserialize;
 
 use crate::Context;
 use crate::engine::ext::scope;
-use crate::sys::path::follow;
+use crate::sys::path::real_path;
+use crate::tools::workspace::configured_path;
 
 /// Where the hosts of the format agree to look, in a project and in the home folder.
 const SHARED: &str = ".agents/skills";
@@ -29,7 +30,7 @@ impl Default for SkillsSettings {
 }
 
 impl SkillsSettings {
-    /// Less the folders that depend on a variable which is not at hand.
+    /// Returns the settings without the folders that depend on a variable which is not set.
     pub(super) fn without_variables(&self) -> Self {
         let folders = self.folders.iter().filter(|folder| !folder.contains("${")).cloned().collect();
         Self { folders, ..*self }
@@ -37,47 +38,46 @@ impl SkillsSettings {
 }
 
 /// A folder of skills.
-pub(super) struct Shelf {
-    /// Free of links. It may not exist.
+pub(super) struct SkillRoot {
+    /// The folder's path, free of links. The folder may not exist.
     pub(super) real: PathBuf,
-    /// The settings name it, so that its absence is a mistake.
+    /// The settings name the folder, so its absence is a mistake.
     pub(super) is_named: bool,
-    /// It came with a project that nobody has trusted.
+    /// The folder came with a project that nobody has trusted.
     pub(super) is_untrusted: bool,
 }
 
-pub(super) struct Shelves {
-    /// Of two skills with one name, that on the earlier shelf is used.
-    pub(super) all: Vec<Shelf>,
-    /// The session's shelf in the data folder, which new skills go to.
+pub(super) struct Roots {
+    /// Of two skills with one name, the skill in the earlier root is used.
+    pub(super) all: Vec<SkillRoot>,
+    /// The session's root in the data folder, which new skills go to.
     pub(super) own: Option<PathBuf>,
     /// The parts of the data folder that hold the skills of any scope, or of none.
     private: Vec<PathBuf>,
 }
 
-impl Shelves {
+impl Roots {
     pub(super) fn of(settings: &SkillsSettings, ctx: &Context) -> Self {
-        let real = |path: PathBuf| follow(&path).0;
+        let real = |path: PathBuf| real_path(&path);
         let data = ctx.data_dir();
         let home = ctx.var("HOME").map(Path::new).filter(|home| home.is_absolute());
         let own = data.map(|data| real(scope::home(data, ctx.scope()).join("skills")));
         let of_project = real(ctx.root().join(SHARED));
         let is_untrusted = of_project.exists() && !ctx.is_root_trusted();
-        let project = Shelf { real: of_project, is_named: false, is_untrusted };
+        let project = SkillRoot { real: of_project, is_named: false, is_untrusted };
         let usual = [own.clone(), home.map(|home| home.join(SHARED))].into_iter().flatten();
-        let usual = usual.map(|path| Shelf { real: real(path), is_named: false, is_untrusted: false });
-        let named = settings.folders.iter().filter(|folder| !folder.trim().is_empty()).map(|folder| {
-            let path = match (Path::new(folder).strip_prefix("~"), home) {
-                (Ok(rest), Some(home)) => home.join(rest),
-                _ => ctx.root().join(folder),
-            };
-            Shelf { real: real(path), is_named: true, is_untrusted: false }
-        });
+        let usual = usual.map(|path| SkillRoot { real: real(path), is_named: false, is_untrusted: false });
+        let named =
+            settings.folders.iter().filter(|folder| !folder.trim().is_empty()).map(|folder| SkillRoot {
+                real: real(configured_path(folder, ctx.root(), home)),
+                is_named: true,
+                is_untrusted: false,
+            });
         let private = data.iter().flat_map(|data| ["skills", "scopes"].map(|part| real(data.join(part))));
         let mut all: Vec<_> = std::iter::once(project).chain(usual).chain(named).collect();
-        // A stranger's skill must not take the place of one of the user's. If the root is the home folder, the
+        // An untrusted skill must not shadow one of the user's. If the session works in the home folder, the
         // same skills are then found as the user's own first.
-        all.sort_by_key(|shelf| shelf.is_untrusted);
+        all.sort_by_key(|root| root.is_untrusted);
         Self { all, own, private: private.collect() }
     }
 
@@ -91,7 +91,7 @@ impl Shelves {
     }
 }
 
-/// `given` as plain names that lead down from a folder, or `None` if it is anything else.
+/// Returns `given` as plain names that lead down from a folder, or `None` if it is anything else.
 pub(super) fn downward(given: &Path) -> Option<PathBuf> {
     let parts = given.components().filter(|part| *part != Component::CurDir);
     let is_name =

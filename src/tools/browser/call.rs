@@ -10,12 +10,12 @@ use serde_json::{Value, json};
 use tokio::sync::{Mutex, OwnedMutexGuard};
 use tokio::time::timeout;
 
-use super::chrome::{After, Browser, PATIENCE};
+use super::cdp::{BROWSER, text};
+use super::chrome::{After, Browser, TIMEOUT};
 use super::console;
-use super::fault::{Attempt, Fault};
+use super::error::{BrowserError, BrowserResult};
 use super::frame::Frame;
 use super::input::{self, Direction, Element};
-use super::link::{BROWSER, text};
 use super::picture::{self, Screenshot};
 use super::snapshot::{References, Snapshot};
 use super::source::Source;
@@ -31,37 +31,47 @@ const BROWSER_DOMAINS: [&str; 3] = ["Browser.", "SystemInfo.", "Target."];
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Reply {
+pub(crate) enum DialogAction {
     Accept,
     Dismiss,
 }
 
 /// What a session keeps between calls.
 #[derive(Default)]
-struct Kept {
+struct BrowserSession {
     browser: Option<Arc<Browser>>,
     references: References,
     /// The page as the model last saw it.
     seen: Snapshot,
 }
 
-/// One call's hold on the session's browser.
-pub(super) struct Visit {
+/// One call's exclusive use of the session's browser.
+pub(super) struct BrowserCall {
     browser: Arc<Browser>,
-    kept: OwnedMutexGuard<Kept>,
+    kept: OwnedMutexGuard<BrowserSession>,
     vars: Arc<Vars>,
 }
 
-impl Visit {
-    /// For a browser that is open already.
+impl BrowserCall {
+    /// Runs `action` in the browser that is already open, and finishes its result.
+    pub(super) async fn run(
+        ctx: &Context,
+        action: impl AsyncFnOnce(&mut Self) -> BrowserResult<String>,
+    ) -> Result<String> {
+        let mut call = Self::resume(ctx).await?;
+        let result = action(&mut call).await;
+        call.finish(result)
+    }
+
+    /// Takes the browser that is already open.
     pub(super) async fn resume(ctx: &Context) -> Result<Self> {
-        let kept = ctx.shared::<Mutex<Kept>>().lock_owned().await;
+        let kept = ctx.shared::<Mutex<BrowserSession>>().lock_owned().await;
         Self::begin(kept, ctx)
     }
 
-    /// Opens one from `source` if there is none, or the last has gone.
+    /// Takes the session's browser, and opens one from `source` if there is none or the last has gone.
     pub(super) async fn open(source: Source, ctx: &Context) -> Result<Self> {
-        let mut kept = ctx.shared::<Mutex<Kept>>().lock_owned().await;
+        let mut kept = ctx.shared::<Mutex<BrowserSession>>().lock_owned().await;
         let was_lost = kept.browser.take_if(|browser| browser.is_gone()).is_some();
         if kept.browser.is_none() {
             let browser = Browser::open(source, ctx).await?;
@@ -73,25 +83,25 @@ impl Visit {
         Self::begin(kept, ctx)
     }
 
-    fn begin(kept: OwnedMutexGuard<Kept>, ctx: &Context) -> Result<Self> {
-        let browser = kept.browser.clone().ok_or(Fault::NoPage)?;
+    fn begin(kept: OwnedMutexGuard<BrowserSession>, ctx: &Context) -> Result<Self> {
+        let browser = kept.browser.clone().ok_or(BrowserError::NoPage)?;
         if browser.is_gone() {
-            return Err(Fault::Gone.into());
+            return Err(BrowserError::Gone.into());
         }
-        browser.gate.follow(ctx);
-        // Only what this call sets off is waited for.
+        browser.filter.update_rules(ctx);
+        // The call waits only for the requests that it causes itself.
         browser.state.send_modify(|state| state.requests.clear());
         Ok(Self { browser, kept, vars: Arc::clone(ctx.vars()) })
     }
 
-    /// Adds to a result, good or bad, what else has happened since the last.
-    pub(super) fn conclude(&self, result: Attempt<String>) -> Result<String> {
+    /// Adds to a result or an error what else has happened since the last call.
+    pub(super) fn finish(&self, result: BrowserResult<String>) -> Result<String> {
         let mut notes = Vec::new();
         self.browser.state.send_modify(|state| notes = std::mem::take(&mut state.notes));
         let with_notes = |text: String| {
             self.without_cut_secrets(&notes.iter().fold(text, |text, note| format!("{text}\n[{note}]")))
         };
-        result.map(with_notes).map_err(|fault| Error::new(with_notes(fault.to_string())))
+        result.map(with_notes).map_err(|error| Error::new(with_notes(error.to_string())))
     }
 
     /// Long texts are cut inside the page, which must not learn the secrets. So a cut that fell inside one is
@@ -110,53 +120,53 @@ impl Visit {
         kept
     }
 
-    /// Waits for the page and reads it. Returns what was seen before.
-    async fn look(&mut self, after: After) -> Attempt<Snapshot> {
+    /// Waits for the page and takes a new snapshot. Returns the previous snapshot.
+    async fn take_snapshot(&mut self, after: After) -> BrowserResult<Snapshot> {
         let mut attempts = 1;
         loop {
             self.browser.settle(after).await?;
             match Snapshot::take(&self.browser, &mut self.kept.references).await {
-                Err(Fault::Protocol(_)) if attempts < READ_ATTEMPTS => attempts += 1,
+                Err(BrowserError::Protocol(_)) if attempts < READ_ATTEMPTS => attempts += 1,
                 taken => return Ok(std::mem::replace(&mut self.kept.seen, taken?)),
             }
         }
     }
 
-    /// Says what was `done`, and what has come of it.
-    async fn report(&mut self, done: &str) -> Attempt<String> {
-        match self.look(After::Input).await {
+    /// Says what was `done`, and how the page changed.
+    async fn report(&mut self, done: &str) -> BrowserResult<String> {
+        match self.take_snapshot(After::Input).await {
             Ok(earlier) => Ok(format!("{done}\n{}", self.kept.seen.changes_since(&earlier))),
-            Err(dialog @ Fault::Dialog(_)) => Ok(format!("{done}\nNow {dialog}.")),
-            Err(fault) => Err(Fault::Unfit(format!("{done} But {fault}"))),
+            Err(dialog @ BrowserError::Dialog(_)) => Ok(format!("{done}\nNow {dialog}.")),
+            Err(error) => Err(BrowserError::Unable(format!("{done} But {error}"))),
         }
     }
 
     /// Shows the page that a navigation leads to.
-    async fn arrive(&mut self) -> Attempt<String> {
+    async fn show_page(&mut self) -> BrowserResult<String> {
         match self.snapshot(false).await {
-            Err(dialog @ Fault::Dialog(_)) => Ok(format!("Now {dialog}.")),
+            Err(dialog @ BrowserError::Dialog(_)) => Ok(format!("Now {dialog}.")),
             shown => shown,
         }
     }
 
-    pub(super) async fn snapshot(&mut self, is_full: bool) -> Attempt<String> {
-        self.look(After::Loading).await?;
+    pub(super) async fn snapshot(&mut self, is_full: bool) -> BrowserResult<String> {
+        self.take_snapshot(After::Loading).await?;
         Ok(self.kept.seen.render(is_full))
     }
 
-    pub(super) async fn navigate(&mut self, url: &Url) -> Attempt<String> {
+    pub(super) async fn navigate(&mut self, url: &Url) -> BrowserResult<String> {
         let browser = Arc::clone(&self.browser);
         self.free_tab().await?;
         browser.state.send_modify(|state| state.connection_failure = None);
         let session = browser.tab()?.session;
-        let going = browser.ask_patiently(&session, "Page.navigate", json!({ "url": url.as_str() }));
-        let reply = match timeout(PATIENCE, going).await {
-            Ok(Err(Fault::Dialog(_))) => Value::Null,
+        let going = browser.send_untimed(&session, "Page.navigate", json!({ "url": url.as_str() }));
+        let reply = match timeout(TIMEOUT, going).await {
+            Ok(Err(BrowserError::Dialog(_))) => Value::Null,
             Ok(reply) => reply?,
             Err(_) => return Err(browser.stop_loading().await),
         };
         let cause = match text(&reply["errorText"]) {
-            "" => return self.arrive().await,
+            "" => return self.show_page().await,
             _ if reply["isDownload"] == true => "it is a download, and the browser saves no files".to_owned(),
             code @ ("net::ERR_SOCKS_CONNECTION_FAILED" | "net::ERR_ACCESS_DENIED") => {
                 browser.state.borrow().connection_failure.clone().unwrap_or_else(|| code.to_owned())
@@ -164,16 +174,17 @@ impl Visit {
             "net::ERR_HTTP_RESPONSE_CODE_FAILURE" => format!("its server answered {}", browser.tab()?.status),
             code => code.to_owned(),
         };
-        Err(Fault::NotLoaded(cause))
+        Err(BrowserError::NotLoaded(cause))
     }
 
-    /// Leaves a current tab that can navigate. A page cannot hold the model with endless dialogs.
-    async fn free_tab(&self) -> Attempt<()> {
+    /// Makes sure that the current tab can navigate, so that a page cannot trap the model with endless
+    /// dialogs.
+    async fn free_tab(&self) -> BrowserResult<()> {
         let browser = &self.browser;
-        if browser.state.borrow().obstacle().is_none() {
+        if browser.state.borrow().blocker().is_none() {
             return Ok(());
         }
-        // A tab shares its process, and so its fate, with those that it has opened.
+        // A tab shares its process with the tabs that it has opened, so they are stuck too.
         let tabs = browser.state.borrow().tabs.clone();
         for tab in &tabs {
             browser.close_tab(tab).await?;
@@ -182,9 +193,10 @@ impl Visit {
         browser.open_tab().await
     }
 
-    pub(super) async fn back(&mut self) -> Attempt<String> {
-        let (browser, tab) = (Arc::clone(&self.browser), self.browser.tab()?);
-        let history = browser.ask(&tab.session, "Page.getNavigationHistory", json!({})).await?;
+    pub(super) async fn back(&mut self) -> BrowserResult<String> {
+        let browser = Arc::clone(&self.browser);
+        let tab = self.browser.tab()?;
+        let history = browser.send(&tab.session, "Page.getNavigationHistory", json!({})).await?;
         let index =
             history["currentIndex"].as_u64().and_then(|index| usize::try_from(index).ok()?.checked_sub(1));
         let earlier =
@@ -192,25 +204,26 @@ impl Visit {
         let has_other_tabs = browser.state.borrow().tabs.len() > 1;
         match earlier {
             Some(entry) => {
-                // It could come from the cache, which the gate does not see.
-                browser.gate.guard().admit(text(&entry["url"]))?;
-                browser
-                    .ask(&tab.session, "Page.navigateToHistoryEntry", json!({ "entryId": entry["id"] }))
-                    .await?;
+                // The page could come from the cache, which the request filter does not see.
+                browser.filter.guard().admit(text(&entry["url"]))?;
+                let params = json!({ "entryId": entry["id"] });
+                browser.send(&tab.session, "Page.navigateToHistoryEntry", params).await?;
             }
             None if has_other_tabs => browser.close_tab(&tab).await?,
-            None => return Err(Fault::Unfit("there is no earlier page; use browser_navigate".into())),
+            None => {
+                return Err(BrowserError::Unable("there is no earlier page; use browser_navigate".into()));
+            }
         }
-        self.arrive().await
+        self.show_page().await
     }
 
-    pub(super) async fn click(&mut self, reference: &str) -> Attempt<String> {
+    pub(super) async fn click(&mut self, reference: &str) -> BrowserResult<String> {
         let (number, frame) = self.find(reference)?;
         Element { browser: &self.browser, frame: &frame, number }.click().await?;
         self.report(&format!("Clicked @e{number}.")).await
     }
 
-    pub(super) async fn fill(&mut self, reference: &str, text: &str) -> Attempt<String> {
+    pub(super) async fn fill(&mut self, reference: &str, text: &str) -> BrowserResult<String> {
         let (number, frame) = self.find(reference)?;
         let shortfall = Element { browser: &self.browser, frame: &frame, number }.fill(text).await?;
         let done = match shortfall {
@@ -222,15 +235,15 @@ impl Visit {
         self.report(&done).await
     }
 
-    /// Input goes to the current tab, which may have changed since the last snapshot.
-    fn find(&self, reference: &str) -> Attempt<(u32, Arc<Frame>)> {
+    /// Looks up a reference. Input goes to the current tab, which may have changed since the last snapshot.
+    fn find(&self, reference: &str) -> BrowserResult<(u32, Arc<Frame>)> {
         let (number, frame) = self.kept.references.find(reference)?;
         let tab = self.browser.tab()?;
         let is_current = self.kept.seen.frames.first().is_some_and(|main| main.id == tab.id);
-        if is_current { Ok((number, frame)) } else { Err(Fault::Stale(number)) }
+        if is_current { Ok((number, frame)) } else { Err(BrowserError::Stale(number)) }
     }
 
-    pub(super) async fn press(&mut self, key: &str) -> Attempt<String> {
+    pub(super) async fn press(&mut self, key: &str) -> BrowserResult<String> {
         input::press(&self.browser, &key.parse()?).await?;
         let before = self.kept.seen.focus;
         let report = self.report(&format!("Pressed {key}.")).await?;
@@ -240,29 +253,29 @@ impl Visit {
         })
     }
 
-    pub(super) async fn scroll(&mut self, direction: Direction) -> Attempt<String> {
-        let frames = self.survey().await?.frames;
+    pub(super) async fn scroll(&mut self, direction: Direction) -> BrowserResult<String> {
+        let frames = self.read_silently().await?.frames;
         let done = input::scroll(&self.browser, &frames, direction).await?;
         self.report(&done).await
     }
 
     /// Reads the page for a tool that does not show it, so that the next report misses nothing.
-    async fn survey(&mut self) -> Attempt<Snapshot> {
+    async fn read_silently(&mut self) -> BrowserResult<Snapshot> {
         self.browser.settle(After::Loading).await?;
         Snapshot::take(&self.browser, &mut self.kept.references).await
     }
 
-    pub(super) async fn images(&mut self) -> Attempt<String> {
-        let frames = self.survey().await?.frames;
+    pub(super) async fn images(&mut self) -> BrowserResult<String> {
+        let frames = self.read_silently().await?.frames;
         picture::images(&self.browser, &frames).await
     }
 
-    /// A screenshot, and what it is of. With labels, that is the snapshot that explains them.
-    pub(super) async fn screenshot(&mut self, is_labelled: bool) -> Attempt<(String, Screenshot)> {
+    /// Returns a caption and a screenshot. With labels, the caption is the snapshot that explains them.
+    pub(super) async fn screenshot(&mut self, is_labelled: bool) -> BrowserResult<(String, Screenshot)> {
         let (caption, labelled) = if is_labelled {
             (self.snapshot(false).await?, self.kept.seen.frames.clone())
         } else {
-            (self.survey().await?.heading().to_owned(), Vec::new())
+            (self.read_silently().await?.heading, Vec::new())
         };
         Ok((caption, picture::screenshot(&self.browser, &labelled).await?))
     }
@@ -272,7 +285,7 @@ impl Visit {
         expression: Option<&str>,
         clears: bool,
         ctx: &Context,
-    ) -> Attempt<String> {
+    ) -> BrowserResult<String> {
         let shown = match expression {
             Some(expression) => console::evaluate(&self.browser, expression).await?,
             None => self.browser.state.borrow().console.render(ctx.vars()),
@@ -285,21 +298,24 @@ impl Visit {
 
     pub(super) async fn answer(
         &mut self,
-        reply: Reply,
+        reply: DialogAction,
         text: Option<&str>,
         id: Option<&str>,
-    ) -> Attempt<String> {
+    ) -> BrowserResult<String> {
         let open = self.browser.state.borrow().dialogs.clone();
         let Some(dialog) = open.iter().find(|dialog| id.is_none_or(|id| id == dialog.id)) else {
             let other = open.front().map(|dialog| format!("no open dialog has that id; there is {dialog}"));
-            return Err(Fault::Unfit(other.unwrap_or_else(|| "no dialog is open".into())));
+            return Err(BrowserError::Unable(other.unwrap_or_else(|| "no dialog is open".into())));
         };
-        let params =
-            json!({ "accept": reply == Reply::Accept, "promptText": text.unwrap_or(&dialog.default_text) });
-        self.browser.link.call(&dialog.session, "Page.handleJavaScriptDialog", params).await?;
+        let params = json!({ "accept": reply == DialogAction::Accept, "promptText": text.unwrap_or(&dialog.default_text) });
+        self.browser.cdp.call(&dialog.session, "Page.handleJavaScriptDialog", params).await?;
         self.browser.state.send_modify(|state| state.dialogs.retain(|other| other.id != dialog.id));
-        self.report(if reply == Reply::Accept { "Accepted the dialog." } else { "Dismissed the dialog." })
-            .await
+        self.report(if reply == DialogAction::Accept {
+            "Accepted the dialog."
+        } else {
+            "Dismissed the dialog."
+        })
+        .await
     }
 
     /// Sends a command as it is: to `target`, or else to the browser or the current tab, as its domain says.
@@ -309,10 +325,10 @@ impl Visit {
         params: Value,
         target: Option<&str>,
         limit: Duration,
-    ) -> Attempt<String> {
+    ) -> BrowserResult<String> {
         let session = match target {
             Some(id) => self.browser.state.borrow().sessions.get(id).cloned().ok_or_else(|| {
-                Fault::Unfit(format!(
+                BrowserError::Unable(format!(
                     "{:?} is no tab, worker or cross-site frame of this session; Target.getTargets lists them",
                     excerpt(id)
                 ))
@@ -320,8 +336,9 @@ impl Visit {
             None if BROWSER_DOMAINS.iter().any(|domain| method.starts_with(domain)) => BROWSER.to_owned(),
             None => self.browser.tab()?.session,
         };
-        let late = || Fault::Unfit(format!("no reply came in {limit:?}; the command may still take effect"));
-        let reply = timeout(limit, self.browser.link.call(&session, method, params)).await;
+        let late =
+            || BrowserError::Unable(format!("no reply came in {limit:?}; the command may still take effect"));
+        let reply = timeout(limit, self.browser.cdp.call(&session, method, params)).await;
         Ok(reply.map_err(|_| late())??.to_string())
     }
 }

@@ -1,10 +1,7 @@
 //! Knows the files and folders that build tools make, and can make again.
 
-use std::fs::Metadata;
 use std::io::Read;
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
-use std::time::{Duration, SystemTime};
 
 /// Folders that only a tool would give this name.
 const TOOL_FOLDERS: &str = "node_modules bower_components __pycache__ .pytest_cache .mypy_cache .ruff_cache \
@@ -24,9 +21,6 @@ const GENERATED_ENDINGS: &str = "o pyc pyo class pid gcda gcno profraw tsbuildin
 
 /// How ELF and Mach-O programs start.
 const PROGRAM_MARKS: [[u8; 4]; 2] = [*b"\x7fELF", [0xcf, 0xfa, 0xed, 0xfe]];
-
-/// A tool that renames a file into its place does so sooner than this after writing it.
-const RENAME_DELAY: Duration = Duration::from_millis(50);
 
 /// How sure it is that a folder holds only what a build has made. A folder that git tracks never does.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -68,21 +62,6 @@ pub(crate) fn is_generated(path: &Path) -> bool {
 pub(super) fn is_generated_name(path: &Path) -> bool {
     path.file_name().is_some_and(|name| is_among(GENERATED_NAMES, &name.to_string_lossy()))
         || path.extension().is_some_and(|ending| is_among(GENERATED_ENDINGS, &ending.to_string_lossy()))
-}
-
-/// Whether the times of `file` show that it was written elsewhere, and later moved into `folder`.
-pub(crate) fn looks_moved_in(file: &Metadata, folder: &Metadata) -> bool {
-    let by_times = || {
-        let changed = SystemTime::UNIX_EPOCH
-            + Duration::new(file.ctime().try_into().ok()?, file.ctime_nsec().try_into().ok()?);
-        let born = file.created().ok()?;
-        let written = file.modified().ok()?.max(born);
-        // A rename sets the folder's time too, which a `chmod` or a `chown` does not.
-        let was_renamed =
-            written + RENAME_DELAY < changed && changed <= folder.modified().ok()? + RENAME_DELAY / 10;
-        Some(was_renamed || born < folder.created().ok()?)
-    };
-    file.is_file() && file.nlink() == 1 && by_times() == Some(true)
 }
 
 /// Whether `path` is named as a log, which the next run of its program replaces.

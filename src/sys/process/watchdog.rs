@@ -1,7 +1,7 @@
 //! Ends what this process has started, even if it is killed and can do nothing itself.
 //!
-//! The keeper is one small shell. It is told of each process group over a pipe, and kills those that are still
-//! listed when the pipe closes, which the kernel does however this process ends.
+//! The watchdog is one small shell. It is told of each process group over a pipe, and kills the groups that
+//! are still listed when the pipe closes, which the kernel does however this process ends.
 
 use std::collections::BTreeSet;
 use std::io::{self, Write};
@@ -36,17 +36,17 @@ for round in ${marks:+1 2 3 4 5 6 7 8}; do
 done
 "#;
 
-struct Keeper {
+struct Watchdog {
     shell: Option<Child>,
     /// The lines that a new shell has to be told, if someone has killed this one.
-    standing: BTreeSet<String>,
+    registered: BTreeSet<String>,
 }
 
-static KEEPER: Mutex<Keeper> = Mutex::new(Keeper { shell: None, standing: BTreeSet::new() });
+static WATCHDOG: Mutex<Watchdog> = Mutex::new(Watchdog { shell: None, registered: BTreeSet::new() });
 
-impl Keeper {
+impl Watchdog {
     fn add(&mut self, line: String) {
-        let needs_shell = self.standing.insert(line.clone()) && self.tell(&line).is_err();
+        let needs_shell = self.registered.insert(line.clone()) && self.tell(&line).is_err();
         if needs_shell && let Err(cause) = self.restart() {
             tracing::warn!("programs may outlive this process if it is killed: cannot run /bin/sh: {cause}");
         }
@@ -66,32 +66,32 @@ impl Keeper {
         // In a group of its own, it is spared by a signal that is sent to the host's.
         command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
         self.shell = Some(command.spawn()?);
-        self.tell(&self.standing.iter().map(String::as_str).collect::<String>())
+        self.tell(&self.registered.iter().map(String::as_str).collect::<String>())
     }
 }
 
-/// The leader of a process group that the keeper kills, unless this has been dropped.
-pub(super) struct Kept(pub(super) Pid);
+/// The leader of a process group that the watchdog kills, unless this has been dropped.
+pub(super) struct WatchedGroup(pub(super) Pid);
 
-impl Kept {
+impl WatchedGroup {
     pub(super) fn new(leader: Pid) -> Self {
-        lock(&KEEPER).add(format!("add {}\n", leader.as_raw_pid()));
+        lock(&WATCHDOG).add(format!("add {}\n", leader.as_raw_pid()));
         Self(leader)
     }
 }
 
-impl Drop for Kept {
+impl Drop for WatchedGroup {
     fn drop(&mut self) {
         let id = self.0.as_raw_pid();
-        let mut keeper = lock(&KEEPER);
-        keeper.standing.remove(&format!("add {id}\n"));
-        // A keeper that cannot be told is dead, and the next one starts without this group.
-        keeper.tell(&format!("remove {id}\n")).ok();
+        let mut watchdog = lock(&WATCHDOG);
+        watchdog.registered.remove(&format!("add {id}\n"));
+        // A watchdog that cannot be told is dead, and the next one starts without this group.
+        watchdog.tell(&format!("remove {id}\n")).ok();
     }
 }
 
-/// Has the keeper kill every process whose mark starts with the digits of `prefix`.
+/// Makes the watchdog kill every process whose mark starts with the digits of `prefix`.
 #[cfg(all(target_os = "linux", feature = "terminal"))]
-pub(super) fn keep_marks(prefix: u64) {
-    lock(&KEEPER).add(format!("marks {prefix}\n"));
+pub(super) fn watch_marks(prefix: u64) {
+    lock(&WATCHDOG).add(format!("marks {prefix}\n"));
 }

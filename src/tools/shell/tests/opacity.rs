@@ -1,16 +1,16 @@
 use std::cell::RefCell;
 use std::io;
 
-use super::Place;
+use super::Fixture;
 use crate::Approval::{Allow, Ask};
-use crate::sys::created::Created;
-use crate::tools::shell::{Judgement, Surroundings, judge};
+use crate::tools::created::Created;
+use crate::tools::shell::{JudgeEnv, Judgement, judge};
 
-impl Place {
+impl Fixture {
     /// The judgement on `command`, and the programs that were started for it.
     fn observed(&self, command: &str, lacks_sandbox: bool) -> (Judgement, Vec<String>) {
         let started = RefCell::new(Vec::new());
-        let surroundings = Surroundings {
+        let env = JudgeEnv {
             workspace: &self.workspace,
             rules: &self.rules,
             created: &Created::default(),
@@ -21,26 +21,26 @@ impl Place {
             lacks_sandbox,
             is_typed: false,
         };
-        let judgement = judge(command, &self.workspace.root, surroundings);
+        let judgement = judge(command, &self.workspace.root, env);
         (judgement, started.take())
     }
 }
 
 #[test]
 fn a_command_that_destroys_nothing_starts_no_program() {
-    let place = Place::new();
-    std::fs::create_dir(place.workspace.root.join(".git")).unwrap();
-    std::fs::write(place.workspace.root.join("notes"), "").unwrap();
+    let fixture = Fixture::new();
+    std::fs::create_dir(fixture.workspace.root.join(".git")).unwrap();
+    std::fs::write(fixture.workspace.root.join("notes"), "").unwrap();
     let looking =
         ["true", "ls", "cat * | wc 2>/dev/null", "cargo test", "git status", "find . -exec grep a {} +"];
     let writing =
         ["make > new", "echo a >> notes", "sed -i s/a/b/ notes", "mv notes new", "git checkout -b new"];
     for command in looking.iter().chain(&writing) {
-        let (judgement, started) = place.observed(command, false);
+        let (judgement, started) = fixture.observed(command, false);
         assert!(started.is_empty(), "{command}");
         assert_eq!(judgement.plan.surveyed.is_some(), writing.contains(command), "{command}");
     }
-    let (judgement, started) = place.observed("rm notes", false);
+    let (judgement, started) = fixture.observed("rm notes", false);
     assert!(
         judgement.verdict.reason().ends_with("`git` is not on the PATH") && started.contains(&"git".into())
     );
@@ -48,7 +48,7 @@ fn a_command_that_destroys_nothing_starts_no_program() {
 
 #[test]
 fn with_no_sandbox_only_what_the_rules_can_see_runs_unasked() {
-    let place = Place::new();
+    let fixture = Fixture::new();
     for command in [
         "ls -la && echo a > b; cat b | sort | head",
         "git status; git -C sub diff; git log -3; git add -A",
@@ -59,7 +59,7 @@ fn with_no_sandbox_only_what_the_rules_can_see_runs_unasked() {
         "find . -name a -exec grep b {} +",
         "f() { pwd; }; f",
     ] {
-        assert_eq!(place.observed(command, true).0.verdict.approval(), Allow, "{command}");
+        assert_eq!(fixture.observed(command, true).0.verdict.approval(), Allow, "{command}");
     }
     for command in [
         "./build.sh",
@@ -89,9 +89,9 @@ fn with_no_sandbox_only_what_the_rules_can_see_runs_unasked() {
         "(make() { :; }); make",
         "make() { :; }; env make",
     ] {
-        let verdict = place.observed(command, true).0.verdict;
+        let verdict = fixture.observed(command, true).0.verdict;
         assert_eq!(verdict.approval(), Ask, "{command}");
         assert!(verdict.reason().contains("`workspace: { sandbox: off }`"), "{command}");
-        assert_eq!(place.approval(command), Allow, "{command}");
+        assert_eq!(fixture.approval(command), Allow, "{command}");
     }
 }
