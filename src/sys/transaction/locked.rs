@@ -45,7 +45,7 @@ pub(crate) fn lock_all<'a>(paths: impl IntoIterator<Item = &'a Path>) -> LockedF
 }
 
 impl LockedFile {
-    /// Locks one path. `is_held_already` tells whether the caller has the lock under another of the file's
+    /// Locks one path. `is_locked_already` tells whether the caller has the lock under another of the file's
     /// names.
     pub(crate) fn take(path: &Path, is_locked_already: impl Fn(&Status) -> bool) -> io::Result<Option<Self>> {
         let (folder, name) = match Folder::holding(path) {

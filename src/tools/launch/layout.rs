@@ -248,7 +248,7 @@ fn records(ctx: &Context) -> impl Iterator<Item = PathBuf> {
     // The log may be a device, such as `/dev/stderr`, which commands need.
     let audit_file =
         ctx.audit_file().filter(|file| ctx.is_served() && file.is_file() && !file.starts_with("/dev"));
-    ctx.data_dir().into_iter().chain(audit_file).map(|path| real_path(path))
+    ctx.data_dir().into_iter().chain(audit_file).map(real_path)
 }
 
 /// Everything that decides what a model may do, or what runs outside the sandbox by toolrack's or git's doing.

@@ -35,7 +35,7 @@ struct Revision {
 const ATTEMPTS: usize = 20;
 
 impl<'a> Editor<'a> {
-    /// Lets `work` edit `places` while other editors wait, saves the files, and gives the result.
+    /// Lets `work` edit `targets` while other editors wait, saves the files, and gives the result.
     pub(super) fn transact(
         targets: &[&EditTarget],
         ctx: &'a Context,

@@ -84,7 +84,7 @@ impl<'a> Inventory<'a> {
         }
     }
 
-    /// Adds what is at the real `paths` to `tally`.
+    /// Adds what is at the real `paths` to `report`.
     pub(super) fn add(&mut self, paths: &[PathBuf], reach: Reach, report: &mut LossReport) {
         let mut by_repository: HashMap<&Path, Vec<&Path>> = HashMap::new();
         for path in paths {
