@@ -14,6 +14,7 @@ pub(crate) mod cron;
 #[cfg(feature = "agent")]
 mod history;
 #[cfg(feature = "agent")]
+#[path = "file_lock.rs"]
 mod hold;
 #[cfg(feature = "agent")]
 mod meter;

@@ -7,15 +7,20 @@
 //! # }
 //! ```
 
+#[path = "forms.rs"]
 mod asking;
 mod calls;
+#[path = "in_flight.rs"]
 mod flight;
+#[path = "client.rs"]
 mod guest;
 mod handler;
 mod http;
+#[path = "pool.rs"]
 mod lending;
 mod listing;
 mod message;
+#[path = "suspended.rs"]
 mod parking;
 mod stdio;
 

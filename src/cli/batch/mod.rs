@@ -1,13 +1,22 @@
 //! `batch`: many tasks from a file, each with its trajectory.
 
+#[path = "../../agent/batch/attempt.rs"]
 mod attempt;
+#[path = "../../agent/batch/runner.rs"]
 mod foreman;
+#[path = "../../agent/batch/output.rs"]
 mod ledger;
+#[path = "../../agent/batch/lines.rs"]
 mod lines;
+#[path = "../../agent/batch/locks.rs"]
 mod locks;
+#[path = "progress.rs"]
 mod meter;
+#[path = "../../agent/batch/input.rs"]
 mod source;
+#[path = "../../agent/batch/statistics.rs"]
 mod statistics;
+#[path = "../../agent/batch/task.rs"]
 mod task;
 
 use std::path::{Path, PathBuf};

@@ -6,12 +6,16 @@
 mod access;
 mod arguments;
 mod body;
+#[path = "streams.rs"]
 mod link;
 mod listening;
 mod metrics;
+#[path = "sessions.rs"]
 mod rooms;
 mod service;
+#[path = "fast_path.rs"]
 mod shortcut;
+#[path = "allowlist.rs"]
 mod sites;
 
 use std::net::SocketAddr;
