@@ -4,12 +4,12 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
 
+use super::conversations::{ResumeTarget, Setup};
 use super::history::{self, History};
 use super::report::Listener;
 use super::runner::Limits;
 use super::{Agent, AgentError, Conversations, Model, Step, Usage, meter};
 use crate::Session;
-use crate::agent::conversations::{Setup, Start, Which};
 use crate::engine::ext::secrets::Reading;
 use crate::model::{Client, raw};
 use crate::sys::sync::lock;
@@ -39,7 +39,7 @@ enum Storage {
 #[derive(Default)]
 struct Current(Mutex<Option<String>>);
 
-/// The id of the stored conversation that `session` is in, if any.
+/// Gives the id of the stored conversation that `session` is in, if any.
 pub(crate) fn current_conversation(session: &Session) -> Option<String> {
     lock(&session.shared::<Current>().0).clone()
 }
@@ -102,6 +102,7 @@ impl AgentBuilder {
         self.stored_from("agent")
     }
 
+    /// Stores the conversation, and records `source` as what started it.
     pub(crate) fn stored_from(mut self, source: &str) -> Self {
         self.storage = Storage::New { source: source.into() };
         self
@@ -131,31 +132,31 @@ impl AgentBuilder {
             session.keep_secret(&format!("model.{name}"), key);
         }
         let listener = listener.unwrap_or_else(|| Arc::new(|_| {}));
-        let briefed = |mut own: String| {
+        let with_briefing = |mut own: String| {
             session.vars().mask(&mut own);
             [own, session.briefing()].join("\n\n").trim().to_owned()
         };
-        let instructions = instructions.map(briefed);
+        let instructions = instructions.map(with_briefing);
         let store = || {
             let data_dir = session.data_dir().ok_or(AgentError::NoDataFolder)?;
             Ok::<_, AgentError>(Conversations::open(data_dir, session.scope())?)
         };
         let (history, earlier) = match &storage {
-            Storage::Resume(id) => resumed(store()?, Which::Id(id), &session, &*listener)?,
+            Storage::Resume(id) => resumed(store()?, ResumeTarget::Id(id), &session, &*listener)?,
             Storage::ResumeLatest => {
-                resumed(store()?, Which::Latest { root: session.root() }, &session, &*listener)?
+                resumed(store()?, ResumeTarget::Latest { root: session.root() }, &session, &*listener)?
             }
             Storage::None | Storage::New { .. } => {
                 let setup = Setup {
                     format: client.format().to_string(),
                     model: client.name().into(),
-                    system: instructions.clone().unwrap_or_else(|| briefed(default_instructions(&session))),
+                    system: instructions
+                        .clone()
+                        .unwrap_or_else(|| with_briefing(default_instructions(&session))),
                     tools: String::new(),
                 };
                 let log = match &storage {
-                    Storage::New { source } => {
-                        Some(store()?.begin(Start { source, root: session.root(), setup: &setup })?)
-                    }
+                    Storage::New { source } => Some(store()?.begin(source, session.root(), &setup)?),
                     _ => None,
                 };
                 (History::new(&session, setup, log, Vec::new(), Vec::new()), Usage::default())
@@ -176,7 +177,8 @@ impl AgentBuilder {
             limits,
             listener,
             context_tokens: 0,
-            usage: (earlier, meter::spent(&session)),
+            earlier_usage: earlier,
+            meter_at_start: meter::spent(&session),
             session,
         })
     }
@@ -192,22 +194,23 @@ fn default_instructions(session: &Session) -> String {
     )
 }
 
-/// The history, and what it has cost.
+/// Gives the history of a stored conversation, and the tokens that it has cost.
 fn resumed(
     store: Conversations,
-    which: Which<'_>,
+    target: ResumeTarget<'_>,
     session: &Session,
     tell: &dyn Fn(Step<'_>),
 ) -> Result<(History, Usage), AgentError> {
     let unreadable = |error: serde_json::Error| AgentError::Unreadable { reason: error.to_string() };
-    let (log, stored) = store.resume(which)?;
+    let (log, stored) = store.resume(target)?;
     let read = |(position, outcome): &(usize, String)| Ok((*position, serde_json::from_str(outcome)?));
     let early = stored.early.iter().map(read).collect::<Result<_, _>>().map_err(unreadable)?;
     if let Some(state) = &stored.state {
         session.restore_state(serde_json::from_str(state).map_err(unreadable)?);
     }
     if stored.root != session.root() {
-        let (then, now) = (stored.root.display(), session.root().display());
+        let then = stored.root.display();
+        let now = session.root().display();
         tell(Step::Warning(&format!("the conversation began in {then}, and its tools now work in {now}")));
     }
     Ok((History::new(session, stored.setup, Some(log), stored.entries, early), stored.usage))

@@ -1,37 +1,41 @@
-//! Keeps something to one user at a time, by a lock that ends with its process.
+//! Keeps a conversation or a job to one user at a time, by a lock that ends with its process.
 
 use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use super::sqlite::io_error;
 use crate::StoreError;
-use crate::agent::sqlite::refusal;
 use crate::sys::ids::percent_encoded;
 use crate::sys::save;
 
 /// A locked file, which is removed when this is dropped. Files come and go only under the lock of their
 /// folder, so that nobody locks one that has just lost its name.
-pub(super) struct Hold {
+pub(super) struct FileLock {
     folder: PathBuf,
     path: PathBuf,
     _file: File,
 }
 
-impl Hold {
-    /// `None` if someone else holds `id`.
+impl FileLock {
+    /// Locks the file for `id` in `folder`, or gives `None` if someone else has it.
     pub(super) fn take(folder: PathBuf, id: &str) -> Result<Option<Self>, StoreError> {
         let path = folder.join(percent_encoded(id, percent_encoding::NON_ALPHANUMERIC));
-        let take = || -> io::Result<_> {
+        let take = || {
             sweep(&folder);
-            let file = save::private_file().create(true).open(&path)?;
-            match file.try_lock() {
-                Ok(()) => Ok(Some(file)),
-                Err(TryLockError::WouldBlock) => Ok(None),
-                Err(TryLockError::Error(error)) => Err(error),
-            }
+            try_lock(save::private_file().create(true).open(&path)?)
         };
         let taken = save::private_folder(&folder).and_then(|()| save::alone_in(&folder, take)?);
-        Ok(taken.map_err(refusal(&folder))?.map(|file| Self { folder, path, _file: file }))
+        Ok(taken.map_err(io_error(&folder))?.map(|file| Self { folder, path, _file: file }))
+    }
+}
+
+/// Gives `file` back locked, or `None` if someone else has the lock.
+pub(super) fn try_lock(file: File) -> io::Result<Option<File>> {
+    match file.try_lock() {
+        Ok(()) => Ok(Some(file)),
+        Err(TryLockError::WouldBlock) => Ok(None),
+        Err(TryLockError::Error(error)) => Err(error),
     }
 }
 
@@ -44,9 +48,9 @@ fn sweep(folder: &Path) {
     }
 }
 
-impl Drop for Hold {
+impl Drop for FileLock {
     fn drop(&mut self) {
-        // If this fails, the next sweep removes it.
+        // If this fails, the next sweep removes the file.
         save::alone_in(&self.folder, || fs::remove_file(&self.path)).ok();
     }
 }

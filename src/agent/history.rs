@@ -1,13 +1,13 @@
 //! The conversation so far: as people read it, as the provider takes it, and as it is stored.
 //!
-//! It only grows, since providers cache and sign what they have seen. A summary starts it afresh.
+//! The history only grows, since providers cache and sign what they have seen. A summary starts it afresh.
 
 use std::collections::HashSet;
 
 use serde_json::value::RawValue;
 
+use super::conversations::{Entry, Log, Setup};
 use super::{AgentError, Message, Role, Usage, meter};
-use crate::agent::conversations::{Entry, Log, Setup};
 use crate::engine::ext::Vars;
 use crate::engine::ext::secrets::Reading;
 use crate::model::raw;
@@ -20,20 +20,21 @@ pub(super) struct History {
     pub(super) messages: Vec<Message>,
     /// Where in `messages` the model's view starts.
     start: usize,
-    /// That view, in the provider's own JSON.
+    /// The model's view, in the provider's own JSON.
     pub(super) wire: Vec<Box<RawValue>>,
     pub(super) call_ids: HashSet<String>,
     /// The outcomes of a batch that has yet to end, each with the position of its call.
     early: Vec<(usize, Outcome)>,
     pub(super) log: Option<Log>,
-    /// What the store has refused so far.
+    /// The entries that could not be stored yet.
     unsaved: Vec<Entry>,
-    /// The session's count of tokens and its state, as last stored.
-    saved: (Usage, KeptState),
+    /// The session's count of tokens, as last stored.
+    saved_usage: Usage,
+    saved_state: KeptState,
 }
 
 impl History {
-    /// `entries` and `early` are those that `log` already holds.
+    /// Starts a history with the `entries` and the `early` outcomes that `log` already holds.
     pub(super) fn new(
         session: &Session,
         setup: Setup,
@@ -51,9 +52,12 @@ impl History {
             early: Vec::new(),
             log,
             unsaved: Vec::new(),
-            saved: (meter::spent(session), session.export_state()),
+            saved_usage: meter::spent(session),
+            saved_state: session.export_state(),
         };
-        entries.into_iter().for_each(|entry| history.take_in(entry));
+        for entry in entries {
+            history.take_in(entry);
+        }
         Self { early, ..history }
     }
 
@@ -69,21 +73,24 @@ impl History {
         self.messages.last().is_some_and(|last| !is_answer(last))
     }
 
-    /// The entries count only once they are stored, so that no call runs that a later process would
+    /// Adds `entries`. They count only once they are stored, so that no call runs that a later process would
     /// not know of. After a failure, the next `add` tries them again.
     pub(super) fn add(&mut self, entries: impl IntoIterator<Item = Entry>) -> Result<(), AgentError> {
         self.unsaved.extend(entries);
         if let Some(log) = &mut self.log {
             let vars = self.session.vars();
-            let (state, spent) = (self.session.export_state(), meter::since(&self.session, self.saved.0));
+            let state = self.session.export_state();
+            let spent = meter::since(&self.session, self.saved_usage);
             if !self.unsaved.is_empty() || spent != Usage::default() {
                 let stored: Vec<_> = self.unsaved.iter().map(|entry| for_store(entry, &vars)).collect();
-                log.append(&stored, spent, (state != self.saved.1).then(|| text(&state)).as_deref())?;
-                self.saved.0 += spent;
-                self.saved.1 = state;
+                log.append(&stored, spent, (state != self.saved_state).then(|| json(&state)).as_deref())?;
+                self.saved_usage += spent;
+                self.saved_state = state;
             }
         }
-        std::mem::take(&mut self.unsaved).into_iter().for_each(|entry| self.take_in(entry));
+        for entry in std::mem::take(&mut self.unsaved) {
+            self.take_in(entry);
+        }
         Ok(())
     }
 
@@ -103,17 +110,15 @@ impl History {
         self.early.push((position, outcome.clone()));
         let Some(log) = &mut self.log else { return Ok(()) };
         let state = self.session.export_state();
-        log.note_early(position, &text(outcome), (state != self.saved.1).then(|| text(&state)).as_deref())?;
-        self.saved.1 = state;
+        let changed = (state != self.saved_state).then(|| json(&state));
+        log.note_early(position, &json(outcome), changed.as_deref())?;
+        self.saved_state = state;
         Ok(())
     }
 
     pub(super) fn add_results(&mut self, batch: &Batch) -> Result<(), AgentError> {
-        let format: Format = self
-            .setup
-            .format
-            .parse()
-            .map_err(|error| AgentError::Unreadable { reason: format!("{error}") })?;
+        let format = self.setup.format.parse::<Format>();
+        let format = format.map_err(|error| AgentError::Unreadable { reason: error.to_string() })?;
         let entry = |outcome: &Outcome| Entry {
             message: Message {
                 call_id: Some(outcome.id().into()),
@@ -130,8 +135,8 @@ impl History {
         self.add(entries)
     }
 
-    /// Answers the calls that a crash, or a dropped run, has left with no result. Gives those answers.
-    pub(super) fn settle(&mut self) -> Result<Vec<Outcome>, AgentError> {
+    /// Answers the calls that a crash, or a dropped run, has left with no result, and gives those answers.
+    pub(super) fn answer_interrupted_calls(&mut self) -> Result<Vec<Outcome>, AgentError> {
         self.add([])?;
         let Some(last) = self.messages.last().filter(|last| !last.calls.is_empty()) else {
             return Ok(Vec::new());
@@ -143,15 +148,19 @@ impl History {
     }
 
     /// Goes on under `setup`, with `wire` as all that the provider is sent of the past.
-    pub(super) fn rebind(&mut self, setup: Setup, wire: Vec<Box<RawValue>>) -> Result<(), AgentError> {
-        self.log.iter_mut().try_for_each(|log| log.rebind(&setup, &wire))?;
-        (self.setup, self.wire) = (setup, wire);
+    pub(super) fn change_setup(&mut self, setup: Setup, wire: Vec<Box<RawValue>>) -> Result<(), AgentError> {
+        if let Some(log) = &mut self.log {
+            log.change_setup(&setup, &wire)?;
+        }
+        self.setup = setup;
+        self.wire = wire;
         Ok(())
     }
 }
 
-/// `entry` as it is stored. Prompts and results are masked already, but a model can work a secret out, as from
-/// Base64, and then write it. The provider is sent its own words unchanged, since it may have signed them.
+/// Gives the entry as it is stored. Prompts and results are masked already, but a model can work a secret
+/// out, as from Base64, and then write it. The provider is sent its own words unchanged, since it may have
+/// signed them.
 fn for_store(Entry { message, wire }: &Entry, vars: &Vars) -> Entry {
     let mut entry = Entry { message: message.clone(), wire: wire.clone() };
     if matches!(message.role, Role::Assistant | Role::Summary) {
@@ -164,7 +173,7 @@ fn for_store(Entry { message, wire }: &Entry, vars: &Vars) -> Entry {
     entry
 }
 
-/// `json` with its secrets masked, which leaves it valid.
+/// Gives `json` with its secrets masked, as valid JSON.
 pub(super) fn masked(json: Box<RawValue>, vars: &Vars, reading: Reading) -> Box<RawValue> {
     if !vars.holds_secret(json.get()) {
         return json;
@@ -174,6 +183,6 @@ pub(super) fn masked(json: Box<RawValue>, vars: &Vars, reading: Reading) -> Box<
     RawValue::from_string(text.clone()).unwrap_or_else(|_| raw(&text))
 }
 
-fn text(value: &impl serde::Serialize) -> Box<str> {
+fn json(value: &impl serde::Serialize) -> Box<str> {
     raw(value).into()
 }

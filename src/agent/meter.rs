@@ -7,10 +7,10 @@ use crate::Session;
 use crate::sys::sync::lock;
 
 #[derive(Default)]
-struct Meter(Mutex<Reading>);
+struct Meter(Mutex<TokenCount>);
 
 #[derive(Default)]
-struct Reading {
+struct TokenCount {
     spent: Usage,
     /// The total at which the run under way has to end.
     ceiling: Option<u64>,
@@ -20,9 +20,11 @@ fn meters(session: &Session) -> impl Iterator<Item = std::sync::Arc<Meter>> {
     std::iter::successors(Some(session), |session| session.parent()).map(Session::shared)
 }
 
-/// Adds to the count of `session`, and of those above it.
+/// Adds to the count of `session`, and to the counts of its parents.
 pub(super) fn charge(session: &Session, usage: Usage) {
-    meters(session).for_each(|meter| lock(&meter.0).spent += usage);
+    for meter in meters(session) {
+        lock(&meter.0).spent += usage;
+    }
 }
 
 /// All that has been charged to `session`.
@@ -39,17 +41,17 @@ pub(super) fn since(session: &Session, mark: Usage) -> Usage {
     }
 }
 
-/// Lets `session` spend `tokens` more, or any number.
+/// Lets `session` spend `tokens` more, or any number if that is `None`.
 pub(super) fn allow(session: &Session, tokens: Option<u64>) {
     let meter = session.shared::<Meter>();
-    let mut reading = lock(&meter.0);
-    reading.ceiling = tokens.map(|tokens| reading.spent.total().saturating_add(tokens));
+    let mut count = lock(&meter.0);
+    count.ceiling = tokens.map(|tokens| count.spent.total().saturating_add(tokens));
 }
 
-/// Whether `session`, or one above it, has spent what it may.
+/// Whether `session`, or one of its parents, has spent what it may.
 pub(super) fn is_exhausted(session: &Session) -> bool {
     meters(session).any(|meter| {
-        let reading = lock(&meter.0);
-        reading.ceiling.is_some_and(|ceiling| reading.spent.total() >= ceiling)
+        let count = lock(&meter.0);
+        count.ceiling.is_some_and(|ceiling| count.spent.total() >= ceiling)
     })
 }

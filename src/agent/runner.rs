@@ -1,16 +1,16 @@
-//! The loop: ask the model, run its calls, and again, until it answers. It names no tool.
+//! The loop, which asks the model and runs its calls until the model answers.
 
 use std::sync::Mutex;
 
 use serde_json::value::RawValue;
 
+use super::conversations::{Entry, Setup};
 use super::history::History;
 use super::report::Listener;
 use super::{
     AgentBuilder, AgentError, Ending, Message, MessageCall, ModelError, Role, Run, Step, Usage, meter,
     summary,
 };
-use crate::agent::conversations::{Entry, Setup};
 use crate::model::{Client, Delta, Finish, Reply, Request, raw};
 use crate::sys::ids::stable_hash;
 use crate::sys::sync::lock;
@@ -20,8 +20,8 @@ use crate::{Call, Definition, ErrorKind, Outcome, Session};
 /// How many replies in a row may be cut off in their calls, and be asked for again.
 const MAX_CUT_OFF: u32 = 3;
 
-/// Follows an answer that was cut off, for when the conversation goes on.
-const AGAIN: &str = "[That was cut off at the limit on a reply's length. Give your answer again, whole.]";
+/// This follows an answer that was cut off, in case the conversation goes on.
+const ASK_AGAIN: &str = "[That was cut off at the limit on a reply's length. Give your answer again, whole.]";
 
 /// A model, and its conversation with the tools of one [`Session`].
 ///
@@ -40,11 +40,13 @@ pub struct Agent {
     pub(super) listener: Listener,
     /// About how many tokens the next request holds.
     pub(super) context_tokens: u64,
-    /// What earlier processes spent, and the session's count when this one took over.
-    pub(super) usage: (Usage, Usage),
+    /// What the conversation had cost before it was resumed.
+    pub(super) earlier_usage: Usage,
+    /// The session's count of tokens when this agent started.
+    pub(super) meter_at_start: Usage,
 }
 
-/// For one prompt.
+/// The limits on the work for one prompt.
 #[derive(Clone, Copy)]
 pub(super) struct Limits {
     pub(super) turns: u32,
@@ -78,8 +80,8 @@ impl Agent {
 
     /// What the whole conversation has cost.
     pub fn usage(&self) -> Usage {
-        let (mut usage, mark) = self.usage;
-        usage += meter::since(&self.session, mark);
+        let mut usage = self.earlier_usage;
+        usage += meter::since(&self.session, self.meter_at_start);
         usage
     }
 
@@ -102,9 +104,9 @@ impl Agent {
         self.session.vars().mask(&mut prompt);
         let mut wire = std::mem::take(&mut self.examples);
         // Some models' templates refuse a prompt that follows anything but an answer.
-        wire.extend(
-            self.is_unfinished().then(|| self.client.assistant_message("[Stopped before an answer.]")),
-        );
+        if self.is_unfinished() {
+            wire.push(self.client.assistant_message("[Stopped before an answer.]"));
+        }
         wire.push(self.client.user_message(&prompt, &[]));
         self.context_tokens += estimate(&prompt);
         self.history.add([Entry { message: Message::new(Role::User, prompt), wire }])?;
@@ -136,7 +138,7 @@ impl Agent {
     /// Makes the history one that the provider takes, with the tools that the session has now.
     fn prepare(&mut self) -> Result<(), AgentError> {
         let tell = &*self.listener;
-        for outcome in self.history.settle()? {
+        for outcome in self.history.answer_interrupted_calls()? {
             tell(Step::Result(&outcome));
             if outcome.error().is_some_and(|error| error.kind() == ErrorKind::Interrupted) {
                 let tool = excerpt(outcome.tool());
@@ -148,7 +150,9 @@ impl Agent {
             Some(known) if known.0 == definitions => known,
             stale => {
                 let (array, notices) = self.client.format().definitions(self.client.dialect(), &definitions);
-                notices.iter().for_each(|notice| tell(Step::Warning(&notice.to_string())));
+                for notice in notices {
+                    tell(Step::Warning(&notice.to_string()));
+                }
                 stale.insert((definitions, raw(&array)))
             }
         };
@@ -164,44 +168,44 @@ impl Agent {
         let wire = if setup.format == self.history.setup.format {
             self.client.without_reasoning(self.history.wire.clone())
         } else {
-            tell(Step::Warning(
-                "the conversation was in another provider's format, so it goes on from a transcript",
-            ));
+            let warning =
+                "the conversation was in another provider's format, so it goes on from a transcript";
+            tell(Step::Warning(warning));
             let text = format!("The conversation so far:\n\n{}", summary::transcript(self.history.in_view()));
             let answer = (!self.is_unfinished()).then(|| self.client.assistant_message("[Noted.]"));
             [self.client.user_message(&text, &[])].into_iter().chain(answer).collect()
         };
-        self.history.rebind(setup, wire)
+        self.history.change_setup(setup, wire)
     }
 
     async fn work(&mut self) -> Result<Run, AgentError> {
         let mark = meter::spent(&self.session);
         meter::allow(&self.session, self.limits.tokens);
-        let (mut turns, mut answer, mut cut_off) = (0, String::new(), 0);
+        let mut turns = 0;
+        let mut answer = String::new();
+        let mut cut_off = 0;
+        let session = self.session.clone();
         let (status, reason) = loop {
-            let (session, limit) = (self.session.clone(), self.limit_reached(turns));
-            let asking = async { if let Some(end) = limit { Err(end) } else { Ok(self.next_reply().await) } };
-            let reply = tokio::select! {
+            let limit = self.limit_reached(turns);
+            // A cancellation counts before a limit, and a limit before the next request.
+            let mut reply = tokio::select! {
                 biased;
-                () = session.cancelled() => Err((Ending::Cancelled, Some("the run was cancelled".into()))),
-                reply = asking => reply,
+                () = session.cancelled() => break (Ending::Cancelled, Some("the run was cancelled".into())),
+                Some(end) = std::future::ready(limit) => break end,
+                reply = self.next_reply() => reply?,
             };
-            let reply = match reply {
-                Ok(reply) => reply,
-                Err(end) => break end,
-            };
-            let Reply { messages, text, calls, finish, usage } = reply?;
             turns += 1;
-            meter::charge(&self.session, usage);
-            self.context_tokens = usage.total();
-            self.add_reply(&text, &calls, messages, &finish, usage)?;
+            meter::charge(&self.session, reply.usage);
+            self.context_tokens = reply.usage.total();
+            self.add_reply(&mut reply)?;
+            let Reply { text, calls, finish, .. } = reply;
             if calls.is_empty() || !text.is_empty() {
                 answer = text;
             }
 
             cut_off = if matches!(finish, Finish::CutOff) { cut_off + 1 } else { 0 };
             let has_calls = !calls.is_empty();
-            if let Some(end) = if has_calls { self.run_calls(calls).await? } else { None } {
+            if has_calls && let Some(end) = self.run_calls(calls).await? {
                 break end;
             }
             match finish {
@@ -235,10 +239,10 @@ impl Agent {
         Some((ending, Some(format!("the agent reached {what} before it had an answer"))))
     }
 
-    /// The model's next reply, after a summary if the conversation no longer fits.
+    /// Asks for the model's next reply, after a summary if the conversation no longer fits.
     async fn next_reply(&mut self) -> Result<Reply, AgentError> {
         if self.is_nearly_full() {
-            self.summarize().await?;
+            summary::summarize(self).await?;
         }
         loop {
             let tell = &*self.listener;
@@ -248,18 +252,18 @@ impl Agent {
                 messages: &self.history.wire,
                 used_ids: &self.history.call_ids,
             };
-            let mut hear = |delta: Delta<'_>| {
+            let mut on_delta = |delta: Delta<'_>| {
                 tell(match delta {
                     Delta::Text(text) => Step::Text(text),
                     Delta::Reasoning(text) => Step::Reasoning(text),
                     Delta::Retry { reason, wait } => Step::Retry { reason, wait },
                 });
             };
-            match self.client.complete(request, &mut hear).await {
+            match self.client.complete(request, &mut on_delta).await {
                 Err(ModelError::ContextOverflow) if self.history.in_view().len() < 2 => {
                     return Err(AgentError::ContextTooSmall);
                 }
-                Err(ModelError::ContextOverflow) => self.summarize().await?,
+                Err(ModelError::ContextOverflow) => summary::summarize(self).await?,
                 reply => return Ok(reply?),
             }
         }
@@ -273,33 +277,16 @@ impl Agent {
         self.client.context_window().is_some_and(is_full)
     }
 
-    async fn summarize(&mut self) -> Result<(), AgentError> {
-        (self.listener)(Step::Summarizing);
-        let text = summary::summarize(
-            self.history.in_view(),
-            &self.system,
-            &self.client,
-            &self.session,
-            &*self.listener,
-        )
-        .await?;
-        self.context_tokens = 0;
-        let wire = vec![self.client.user_message(&text, &[])];
-        self.history.add([Entry { message: Message::new(Role::Summary, text), wire }])
-    }
-
-    fn add_reply(
-        &mut self,
-        text: &str,
-        calls: &[Call],
-        mut wire: Vec<Box<RawValue>>,
-        finish: &Finish,
-        usage: Usage,
-    ) -> Result<(), AgentError> {
+    /// Adds `reply` to the history, and takes its messages to do so.
+    fn add_reply(&mut self, reply: &mut Reply) -> Result<(), AgentError> {
+        let mut wire = std::mem::take(&mut reply.messages);
+        let Reply { text, calls, finish, usage, .. } = &*reply;
         // Turns have to alternate, and a request that ends in the model's own words may be refused.
         match (finish, wire.is_empty()) {
             (Finish::Done, true) => wire.push(self.client.assistant_message("[No answer.]")),
-            (Finish::CutOff, false) if calls.is_empty() => wire.push(self.client.user_message(AGAIN, &[])),
+            (Finish::CutOff, false) if calls.is_empty() => {
+                wire.push(self.client.user_message(ASK_AGAIN, &[]))
+            }
             _ => {}
         }
         let record = |call: &Call| MessageCall {
@@ -312,18 +299,21 @@ impl Agent {
             incomplete: *finish != Finish::Done,
             ..Message::new(Role::Assistant, text)
         };
-        (self.listener)(Step::Reply { message: &message, usage });
+        (self.listener)(Step::Reply { message: &message, usage: *usage });
         self.history.add([Entry { message, wire }])
     }
 
-    /// Gives the end of the run, if a result calls for that.
+    /// Runs `calls` and records their results. Gives the end of the run, if a fatal error calls for that.
     async fn run_calls(&mut self, calls: Vec<Call>) -> Result<Option<End>, AgentError> {
-        let (tell, under_way) = (&*self.listener, Mutex::new((calls.len(), &mut self.history)));
+        let tell = &*self.listener;
+        let under_way = Mutex::new((calls.len(), &mut self.history));
         let report = |position: usize, outcome: &Outcome| {
             let (left, history) = &mut *lock(&under_way);
             *left -= 1;
-            // The last one is stored with its batch, at once.
-            if let Some(Err(error)) = (*left > 0).then(|| history.note_early(position, outcome)) {
+            // The last outcome is not stored early, since its whole batch is stored at once.
+            if *left > 0
+                && let Err(error) = history.note_early(position, outcome)
+            {
                 tell(Step::Warning(&error.to_string()));
             }
             tell(Step::Result(outcome));
@@ -339,7 +329,7 @@ impl Agent {
     }
 }
 
-/// The tokens of text that the provider has yet to count.
+/// Estimates the tokens of text that the provider has yet to count.
 fn estimate(text: &str) -> u64 {
     crate::sys::text::tokens::estimate(text) as u64
 }

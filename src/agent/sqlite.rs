@@ -28,32 +28,22 @@ pub(super) struct Database {
     path: PathBuf,
 }
 
-/// Why a transaction is rolled back. It lets `?` take SQLite's errors, which do not name the file.
-pub(super) enum Failure {
-    Sqlite(rusqlite::Error),
-    Json(serde_json::Error),
-    Refused(StoreError),
+/// Why a transaction is rolled back. This type lets `?` take SQLite's errors, which do not name the file.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum TransactionError {
+    #[error(transparent)]
+    Sqlite(#[from] rusqlite::Error),
+    #[error(transparent)]
+    Json(#[from] serde_json::Error),
+    #[error(transparent)]
+    Refused(#[from] StoreError),
 }
 
-impl From<rusqlite::Error> for Failure {
-    fn from(error: rusqlite::Error) -> Self {
-        Self::Sqlite(error)
-    }
-}
+/// The result of work inside a transaction.
+pub(super) type SqlResult<T> = Result<T, TransactionError>;
 
-impl From<serde_json::Error> for Failure {
-    fn from(error: serde_json::Error) -> Self {
-        Self::Json(error)
-    }
-}
-
-impl From<StoreError> for Failure {
-    fn from(error: StoreError) -> Self {
-        Self::Refused(error)
-    }
-}
-
-impl Failure {
+impl TransactionError {
+    /// Turns the error into one that names the file at `path`.
     fn at(self, path: &Path) -> StoreError {
         let path = path.to_owned();
         let error = match self {
@@ -92,13 +82,13 @@ impl Database {
             let make = || if exists(path)? { Ok(()) } else { make(path, schema) };
             save::private_folder(folder)
                 .and_then(|()| save::alone_in(folder, make))
-                .map_err(refusal(path))??;
+                .map_err(io_error(path))??;
         }
         Self::connect(path, schema)
     }
 
     fn connect(path: &Path, schema: &Schema) -> Result<Self, StoreError> {
-        let connect = || -> Result<_, Failure> {
+        let connect = || -> SqlResult<_> {
             let mut connection = connection(path)?;
             connection.busy_handler(Some(wait))?;
             // Closing must not write to a file that turns out to be someone else's.
@@ -123,34 +113,28 @@ impl Database {
         Ok(Self { connection: connect().map_err(|failure| failure.at(path))?, path: path.into() })
     }
 
-    /// Does `work` on the file as it is at one moment. It waits for no writer.
-    pub(super) fn read<T>(
-        &self,
-        work: impl FnOnce(&Connection) -> Result<T, Failure>,
-    ) -> Result<T, StoreError> {
+    /// Does `work` on the file as it is at one moment, without waiting for any writer.
+    pub(super) fn read<T>(&self, work: impl FnOnce(&Connection) -> SqlResult<T>) -> Result<T, StoreError> {
         self.transact("BEGIN", work)
     }
 
     /// Does all of `work` or none of it, when the other writers have had their turn.
-    pub(super) fn write<T>(
-        &self,
-        work: impl FnOnce(&Connection) -> Result<T, Failure>,
-    ) -> Result<T, StoreError> {
+    pub(super) fn write<T>(&self, work: impl FnOnce(&Connection) -> SqlResult<T>) -> Result<T, StoreError> {
         // SQLite does not wait for a lock that a transaction asks for after it has read.
         self.transact("BEGIN IMMEDIATE", work)
     }
 
-    /// Makes a write. Unless it is only buffered, it is on the disk when this returns, with all earlier writes.
+    /// Makes a write. Unless it is only buffered, it is on the disk on return, with all earlier writes.
     pub(super) fn write_as<T>(
         &self,
         durability: Durability,
-        work: impl FnOnce(&Connection) -> Result<T, Failure>,
+        work: impl FnOnce(&Connection) -> SqlResult<T>,
     ) -> Result<T, StoreError> {
         if durability == Durability::Buffered {
             return self.write(work);
         }
         let set = |level| self.connection.pragma_update(None, "synchronous", level);
-        set("FULL").map_err(|error| Failure::from(error).at(&self.path))?;
+        set("FULL").map_err(|error| TransactionError::from(error).at(&self.path))?;
         let written = self.write(work);
         // If this fails, later writes are only slower.
         set("NORMAL").ok();
@@ -160,10 +144,10 @@ impl Database {
     fn transact<T>(
         &self,
         begin: &str,
-        work: impl FnOnce(&Connection) -> Result<T, Failure>,
+        work: impl FnOnce(&Connection) -> SqlResult<T>,
     ) -> Result<T, StoreError> {
         let run = |statement| self.connection.prepare_cached(statement)?.execute([]);
-        let attempt = || -> Result<T, Failure> {
+        let attempt = || -> SqlResult<T> {
             run(begin)?;
             let result = work(&self.connection)?;
             run("COMMIT")?;
@@ -183,15 +167,15 @@ impl Database {
             match self.connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0)) {
                 Ok(false) => return Ok(()),
                 Ok(true) => std::thread::sleep(Duration::from_millis(500)),
-                Err(error) => return Err(Failure::from(error).at(&self.path)),
+                Err(error) => return Err(TransactionError::from(error).at(&self.path)),
             }
         }
         Err(StoreError::Busy { path: self.path.clone() })
     }
 }
 
-/// Turns what the system said of `path` into an error.
-pub(super) fn refusal(path: &Path) -> impl Fn(io::Error) -> StoreError {
+/// Gives a function that turns the system's error about `path` into the store's.
+pub(super) fn io_error(path: &Path) -> impl Fn(io::Error) -> StoreError {
     move |source| StoreError::Io { path: path.into(), source }
 }
 
@@ -204,11 +188,11 @@ fn try_writing_beside(path: &Path) -> io::Result<()> {
     written
 }
 
-/// An empty file counts as none.
+/// Whether the file exists. An empty file counts as none.
 fn exists(path: &Path) -> Result<bool, StoreError> {
     match path.metadata() {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
-        found => Ok(found.map_err(refusal(path))?.len() > 0),
+        found => Ok(found.map_err(io_error(path))?.len() > 0),
     }
 }
 
@@ -225,7 +209,7 @@ fn wait(attempts: i32) -> bool {
     attempts < 30_000
 }
 
-/// The file gets its name only once it is complete, so nobody ever opens half of one.
+/// Makes the file. It gets its name only once it is complete, so nobody ever opens half of one.
 fn make(path: &Path, Schema { application, version, tables }: &Schema) -> Result<(), StoreError> {
     let draft = path.with_added_extension("new");
     let fill = || {
@@ -237,9 +221,10 @@ fn make(path: &Path, Schema { application, version, tables }: &Schema) -> Result
     };
     let publish = |file: fs::File| {
         file.sync_all()?;
-        // Closing any handle on a file frees all of the process's SQLite locks on it, so not later.
+        // The handle is closed now, since closing it later would free all of the process's SQLite locks on
+        // the file.
         drop(file);
-        // The log of a file that someone has removed would be played into the new one.
+        // A write-ahead log that is left from a removed file would be played into the new one.
         for ending in ["-wal", "-shm"] {
             let mut name = path.as_os_str().to_owned();
             name.push(ending);
@@ -248,9 +233,9 @@ fn make(path: &Path, Schema { application, version, tables }: &Schema) -> Result
         fs::rename(&draft, path)?;
         save::sync_name(path)
     };
-    let file = save::private_file().create(true).truncate(true).open(&draft).map_err(refusal(path))?;
+    let file = save::private_file().create(true).truncate(true).open(&draft).map_err(io_error(path))?;
     fill()
-        .map_err(|error| Failure::from(error).at(path))
-        .and_then(|()| publish(file).map_err(refusal(path)))
+        .map_err(|error| TransactionError::from(error).at(path))
+        .and_then(|()| publish(file).map_err(io_error(path)))
         .inspect_err(|_| drop(fs::remove_file(&draft)))
 }

@@ -1,14 +1,14 @@
 //! Shortens a conversation that has outgrown the model's context.
 //!
-//! The model reads a plain transcript, in pieces that fit, and never its own messages: those are bound
-//! to tools and signatures that a request for a summary does not have.
+//! The model reads a plain transcript, in pieces that fit, and never the provider's own messages. Those are
+//! bound to tools and signatures that a request for a summary does not have.
 
 use std::collections::HashSet;
 use std::fmt::Write as _;
 
-use super::{Message, ModelError, Role, Step, meter};
-use crate::Session;
-use crate::model::{Client, Delta, Finish, Request};
+use super::conversations::Entry;
+use super::{Agent, AgentError, Message, ModelError, Role, Step, meter};
+use crate::model::{Delta, Finish, Request};
 
 const INSTRUCTIONS: &str = "You write the notes from which an agent will go on working once its conversation \
     is gone. Keep what the user asked for and ruled out, what is done, what is left, what failed, and every \
@@ -25,7 +25,7 @@ const MAX_QUOTED: usize = 6000;
 /// A piece smaller than this is not worth a request.
 const MIN_PIECE: usize = 500;
 
-/// The user's latest request in `messages`, word for word.
+/// Gives the user's latest request in `messages`, word for word.
 fn latest_request(messages: &[Message]) -> &str {
     let request = messages.iter().rev().find_map(|message| match message.role {
         Role::User => Some(&*message.content),
@@ -35,7 +35,7 @@ fn latest_request(messages: &[Message]) -> &str {
     request.unwrap_or_default()
 }
 
-/// `messages` as text that any model can read.
+/// Writes `messages` as text that any model can read.
 pub(super) fn transcript(messages: &[Message]) -> String {
     let mut text = String::new();
     for Message { role, content, calls, tool, .. } in messages {
@@ -59,39 +59,36 @@ fn quoted(text: &str) -> std::borrow::Cow<'_, str> {
     if text.len() <= MAX_QUOTED {
         return text.into();
     }
-    let (head, tail) =
-        (text.floor_char_boundary(MAX_QUOTED / 2), text.ceil_char_boundary(text.len() - MAX_QUOTED / 2));
+    let head = text.floor_char_boundary(MAX_QUOTED / 2);
+    let tail = text.ceil_char_boundary(text.len() - MAX_QUOTED / 2);
     format!("{}\n[{} bytes left out]\n{}", &text[..head], tail - head, &text[tail..]).into()
 }
 
-/// The text of the message that takes the place of `messages`.
-pub(super) async fn summarize(
-    messages: &[Message],
-    system: &str,
-    client: &Client,
-    session: &Session,
-    tell: &(dyn Fn(Step<'_>) + Sync),
-) -> Result<String, ModelError> {
+/// Replaces the model's view of the agent's conversation with a summary of it.
+pub(super) async fn summarize(agent: &mut Agent) -> Result<(), AgentError> {
+    let Agent { history, system, client, session, listener: tell, .. } = agent;
+    tell(Step::Summarizing);
+    let messages = history.in_view();
     let transcript = transcript(messages);
-    // At two bytes a token, which leaves room for the notes and for text that is dense in tokens.
+    // A piece is sized at two bytes a token, which leaves room for the notes and for text that is dense in
+    // tokens.
     let mut piece =
         client.context_window().map_or(usize::MAX, |tokens| tokens.saturating_mul(2) as usize).max(MIN_PIECE);
-    let (mut rest, mut notes) = (&*transcript, String::new());
+    let mut rest = &*transcript;
+    let mut notes = String::new();
     while !rest.is_empty() {
         let (next, after) = rest.split_at(rest.floor_char_boundary(piece));
         let earlier =
             if notes.is_empty() { String::new() } else { format!("Notes on what came before:\n{notes}\n\n") };
         let ask = format!("{earlier}<transcript>\n{next}\n</transcript>\n\nWrite the notes on all of this.");
-        let (messages, used_ids) = (&[client.user_message(&ask, &[])], &HashSet::new());
-        let mut hear = |delta: Delta<'_>| {
+        let messages = &[client.user_message(&ask, &[])];
+        let request = Request { system: INSTRUCTIONS, tools: None, messages, used_ids: &HashSet::new() };
+        let mut on_delta = |delta: Delta<'_>| {
             if let Delta::Retry { reason, wait } = delta {
                 tell(Step::Retry { reason, wait });
             }
         };
-        let reply = match client
-            .complete(Request { system: INSTRUCTIONS, tools: None, messages, used_ids }, &mut hear)
-            .await
-        {
+        let reply = match client.complete(request, &mut on_delta).await {
             Err(ModelError::ContextOverflow) if next.len() > MIN_PIECE => {
                 piece = next.len() / 2;
                 continue;
@@ -113,7 +110,11 @@ pub(super) async fn summarize(
         }
         rest = after;
     }
-    // What the tools know is exact, where the notes may not be.
+    // The tools add their own briefing, which is exact where the notes may not be.
     let notes = format!("{notes}\n\n{}", session.briefing_beyond(system));
-    Ok(format!("{OPENING}{}{REQUEST}{}", notes.trim_end().replace(REQUEST, "\n"), latest_request(messages)))
+    let notes = notes.trim_end().replace(REQUEST, "\n");
+    let text = format!("{OPENING}{notes}{REQUEST}{}", latest_request(messages));
+    let wire = vec![client.user_message(&text, &[])];
+    agent.context_tokens = 0;
+    history.add([Entry { message: Message::new(Role::Summary, text), wire }])
 }

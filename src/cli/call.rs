@@ -42,28 +42,24 @@ pub(super) async fn run(flags: Flags, session: &Session) -> Result<(), Stop> {
 }
 
 fn show(outcome: &Outcome) -> Result<(), Stop> {
-    outcome.repairs().iter().for_each(|repair| console::tell("repaired", repair));
+    console::tell_each("repaired", outcome.repairs());
     for media in outcome.media() {
-        let (kind, size) = (media.mime_type(), media.data().len());
-        console::tell("note", format!("the result also holds {kind}, {size} bytes; `--json` prints it"));
+        let kind = media.mime_type();
+        let size = media.data().len();
+        console::note(format!("the result also holds {kind}, {size} bytes; `--json` prints it"));
     }
     console::print(outcome.content())
 }
 
 fn show_preview(preview: &Preview) -> Result<(), Stop> {
-    preview.repairs().iter().for_each(|repair| console::tell("repaired", repair));
-    console::print(&format!(
-        "{}: {}\n{} {}",
-        preview.verdict(),
-        preview.reason(),
-        preview.tool(),
-        preview.arguments()
-    ))
+    console::tell_each("repaired", preview.repairs());
+    let call = format!("{} {}", preview.tool(), preview.arguments());
+    console::print(&format!("{}: {}\n{call}", preview.verdict(), preview.reason()))
 }
 
-/// What is hidden from the model is not hidden from whoever runs the command.
+/// Shows the cause of an error that is hidden from the model to whoever runs the command.
 pub(super) fn tell_hidden_cause(outcome: &Outcome) {
     if let Some(cause) = outcome.error().and_then(crate::Error::hidden_cause) {
-        console::tell("error", format!("`{}` failed: {cause}", outcome.tool()));
+        console::error(format!("`{}` failed: {cause}", outcome.tool()));
     }
 }

@@ -1,4 +1,4 @@
-//! Results on stdout, all else on stderr, and the exit code.
+//! Writes results to stdout and all else to stderr, and decides the exit code.
 
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
@@ -30,13 +30,18 @@ impl<E: std::error::Error> From<E> for Stop {
 }
 
 impl Stop {
+    pub(super) fn unusable(message: impl Into<String>) -> Self {
+        Self::Unusable(message.into())
+    }
+
+    /// Shows the error, if there is one to show, and gives the exit code.
     pub(super) fn report(self) -> ExitCode {
         match self {
             Self::PipeClosed => ExitCode::SUCCESS,
             Self::Exit(code) => ExitCode::from(code),
             Self::Failed => ExitCode::from(1),
             Self::Unusable(message) => {
-                tell("error", message);
+                error(message);
                 ExitCode::from(2)
             }
         }
@@ -48,7 +53,7 @@ pub(super) fn print(text: &str) -> Result<(), Stop> {
     print_as_is(&if io::stdout().is_terminal() { visible(text) } else { text.into() })
 }
 
-/// The same, for text whose escape sequences are all our own.
+/// Prints `text` without making its escape sequences visible. They must all be our own.
 pub(super) fn print_as_is(text: &str) -> Result<(), Stop> {
     let mut stdout = io::stdout().lock();
     let end = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
@@ -72,7 +77,25 @@ pub(super) fn tell(label: &str, message: impl Display) {
     let _ = writeln!(io::stderr().lock(), "{label}: {}", visible(&message.to_string()));
 }
 
-/// Ends a command that has printed its result. A failure counts even if nobody read of it.
+pub(super) fn tell_each(label: &str, messages: impl IntoIterator<Item = impl Display>) {
+    for message in messages {
+        tell(label, message);
+    }
+}
+
+pub(super) fn note(message: impl Display) {
+    tell("note", message);
+}
+
+pub(super) fn warn(message: impl Display) {
+    tell("warning", message);
+}
+
+pub(super) fn error(message: impl Display) {
+    tell("error", message);
+}
+
+/// Ends a command that has printed its result. A failure counts even if the reader of stdout has gone.
 pub(super) fn finish(printed: Result<(), Stop>, failed: bool) -> Result<(), Stop> {
     match printed {
         Ok(()) | Err(Stop::PipeClosed) if failed => Err(Stop::Failed),
@@ -80,17 +103,18 @@ pub(super) fn finish(printed: Result<(), Stop>, failed: bool) -> Result<(), Stop
     }
 }
 
-/// Writes each on a line of stderr.
+/// Writes each diagnostic on a line of stderr.
 pub(super) fn tell_diagnostics(diagnostics: &[Diagnostic]) {
     for diagnostic in diagnostics {
         let _ = writeln!(io::stderr().lock(), "{}", visible(&diagnostic.to_string()));
     }
 }
 
-pub(super) fn unloadable(error: BuildError) -> Stop {
+/// Shows the diagnostics of a configuration that does not load, and gives the reason to stop.
+pub(super) fn report_build_error(error: BuildError) -> Stop {
     let BuildError::Config { diagnostics } = &error else { return error.into() };
     tell_diagnostics(diagnostics);
-    Stop::Unusable("the configuration cannot be used".into())
+    Stop::unusable("the configuration cannot be used")
 }
 
 /// Whether the user wants colour, where a terminal can show it.

@@ -6,10 +6,10 @@ use std::sync::atomic::{AtomicBool, AtomicU8, Ordering};
 
 use super::agent::ModelFlags;
 use super::console::{self, Stop, one_line};
-use super::flags::Shared;
+use super::flags::{IfGiven, Shared};
 use super::places::{self, Use};
 use crate::agent::cron::jobs::{Job, Jobs, Of, word};
-use crate::agent::cron::racks::Racks;
+use crate::agent::cron::racks::JobRacks;
 use crate::agent::cron::{Clock, JobRun, RunStatus, Runner};
 use crate::sys::terminal;
 use crate::sys::text::show::excerpt;
@@ -73,13 +73,14 @@ pub(super) async fn run(Flags { action }: Flags, shared: Shared, rack: RackBuild
         Action::Run(flags) => (flags, true),
         Action::Tick { now, flags } => {
             let now = now.map(std::time::SystemTime::try_from).transpose()?;
-            rack = now.into_iter().fold(rack, |rack, now| rack.state(Clock::new(move || now)));
+            rack = rack.if_given(now, |rack, now| rack.state(Clock::new(move || now)));
             (flags, false)
         }
     };
-    let (has_failed, signalled) = (Arc::new(AtomicBool::new(false)), Arc::new(AtomicU8::new(0)));
-    let (is_quiet, failed) = (shared.quiet, Arc::clone(&has_failed));
-    let runner = runner(flags, shared, rack, &data_dir).await?.on_run(move |run| {
+    let has_failed = Arc::new(AtomicBool::new(false));
+    let failed = Arc::clone(&has_failed);
+    let is_quiet = shared.quiet;
+    let runner = runner(flags, shared, rack).await?.on_run(move |run| {
         let is_ok = run.status == RunStatus::Ok;
         failed.fetch_or(!is_ok, Ordering::Relaxed);
         if !is_ok || !is_quiet {
@@ -87,13 +88,15 @@ pub(super) async fn run(Flags { action }: Flags, shared: Shared, rack: RackBuild
             console::tell(&word(run.status), one_line(&format!("{} {}{why}", run.job_id, run.name)));
         }
     });
-    let (stopped, code) = (runner.clone(), Arc::clone(&signalled));
+    let signalled = Arc::new(AtomicU8::new(0));
+    let code = Arc::clone(&signalled);
+    let stopped = runner.clone();
     terminal::on_stop(move |signal| {
         code.store(signal, Ordering::Relaxed);
         stopped.stop();
     })?;
     if stays_up {
-        console::tell("note", format!("running the jobs in {} as they fall due", data_dir.display()));
+        console::note(format!("running the jobs in {} as they fall due", data_dir.display()));
         runner.run().await?;
     } else {
         runner.tick().await?;
@@ -104,32 +107,26 @@ pub(super) async fn run(Flags { action }: Flags, shared: Shared, rack: RackBuild
     }
 }
 
-/// Unless configuration is named, each job runs under the one that it was made with.
-async fn runner(flags: RunFlags, shared: Shared, rack: RackBuilder, data_dir: &Path) -> Result<Runner, Stop> {
-    let builder = flags.model.equip(rack)?;
-    let (own, racks) = if places::named(&shared.config).is_empty() {
-        (builder.clone().build().await?, Some(Racks::new(builder, data_dir.into())))
-    } else {
-        (super::load(&shared, builder, Use::Run).await?, None)
+/// Makes the runner. Unless a configuration is named, each job runs under the one that it was made with.
+async fn runner(flags: RunFlags, shared: Shared, rack: RackBuilder) -> Result<Runner, Stop> {
+    let builder = flags.model.configure_rack(rack)?;
+    let racks = match places::named(&shared.config).is_empty() {
+        true => JobRacks::per_job(builder).await?,
+        false => JobRacks::single(super::load(&shared, builder, Use::Run).await?),
     };
-    if shared.toolset.is_some() || !shared.disable.is_empty() {
-        check_choice(&shared, &racks.as_ref().map_or_else(|| Ok(vec![own.clone()]), Racks::all)?).await?;
+    if shared.narrows_tools() {
+        check_choice(&shared, &racks.all()?).await?;
     }
-    let RunFlags { concurrency, timeout, model } = flags;
-    let mut runner = Runner::new(own.clone())
-        .concurrency(concurrency.into())
-        .timeout(timeout.into())
+    Ok(racks
+        .into_runner()
+        .concurrency(flags.concurrency.into())
+        .timeout(flags.timeout.into())
         .session(move |session, _| shared.choose(session))
-        .agent(move |session| model.agent(session));
-    runner.racks = Some(Arc::new(move |job| {
-        let rack = racks.as_ref().map_or_else(|| Ok(own.clone()), |racks| racks.of(job))?;
-        rack.catch_up()?;
-        Ok(rack)
-    }));
-    Ok(runner)
+        .agent(move |session| flags.model.agent(session)))
 }
 
-/// Fails if the flags that choose tools fit none of `racks`. They would fail every job, and use up its run.
+/// Fails if the flags that choose tools fit none of `racks`. Such flags would fail every job, and use up its
+/// run.
 async fn check_choice(shared: &Shared, racks: &[Rack]) -> Result<(), Stop> {
     let mut verdict = Ok(());
     for rack in racks {
@@ -153,11 +150,8 @@ fn list(json: bool, data_dir: &Path) -> Result<(), Stop> {
     let line = |Job { id, scope, name, state, next_run, plan, .. }: &Job| {
         let scope = scope.as_ref().map(|scope| format!(" (for {scope})")).unwrap_or_default();
         let next = next_run.map(|time| format!("; next {}", plan.schedule.show(time))).unwrap_or_default();
-        let last = jobs
-            .runs(Some(id), 1)?
-            .pop()
-            .map(|run| format!("; last run {}", word(run.status)))
-            .unwrap_or_default();
+        let last = jobs.runs(Some(id), 1)?.pop();
+        let last = last.map(|run| format!("; last run {}", word(run.status))).unwrap_or_default();
         Ok(one_line(&format!("{id}  {:6}  {name}{scope}: {}{next}{last}", word(state), plan.schedule)) + "\n")
     };
     console::print(&all.iter().map(line).collect::<Result<String, Stop>>()?)
@@ -165,20 +159,7 @@ fn list(json: bool, data_dir: &Path) -> Result<(), Stop> {
 
 fn log(job: Option<&str>, limit: u32, json: bool, data_dir: &Path) -> Result<(), Stop> {
     let jobs = Jobs::open(data_dir)?;
-    let id = |given: &str| match jobs
-        .as_ref()
-        .map(|jobs| jobs.find(Of::Everyone, given))
-        .transpose()?
-        .as_deref()
-    {
-        Some([job]) => Ok(job.id.clone()),
-        Some([_, _, ..]) => Err(Stop::Unusable(format!(
-            "several jobs are called `{}`: give an id from `cron list`",
-            excerpt(given)
-        ))),
-        _ => Err(Stop::Unusable(format!("there is no job `{}`: `cron list` shows them", excerpt(given)))),
-    };
-    let id = job.map(id).transpose()?;
+    let id = job.map(|given| find_id(jobs.as_ref(), given)).transpose()?;
     let mut runs = jobs.map(|jobs| jobs.runs(id.as_deref(), limit)).transpose()?.unwrap_or_default();
     runs.reverse();
     if json {
@@ -190,4 +171,15 @@ fn log(job: Option<&str>, limit: u32, json: bool, data_dir: &Path) -> Result<(),
         run.output.lines().fold(heading + "\n", |entry, line| entry + "  " + line + "\n")
     };
     console::print(&runs.iter().map(entry).collect::<String>())
+}
+
+/// Gives the id of the one job that has `given` as its id or its name.
+fn find_id(jobs: Option<&Jobs>, given: &str) -> Result<String, Stop> {
+    let found = jobs.map(|jobs| jobs.find(Of::Everyone, given)).transpose()?.unwrap_or_default();
+    let given = excerpt(given);
+    match &found[..] {
+        [job] => Ok(job.id.clone()),
+        [] => Err(Stop::Unusable(format!("there is no job `{given}`: `cron list` shows them"))),
+        _ => Err(Stop::Unusable(format!("several jobs are called `{given}`: give an id from `cron list`"))),
+    }
 }

@@ -50,24 +50,17 @@ pub(super) struct Shared {
     /// Do not show the calls on stderr as they run
     #[arg(long, short)]
     pub(super) quiet: bool,
-    /// The one tool that will be called, so that no other's server is started.
-    #[arg(skip)]
-    pub(super) sole_tool: Option<String>,
-    /// Whether the tools are for another program's model, which gets the built-in ones only if it asks.
-    #[arg(skip)]
-    pub(super) is_for_an_application: bool,
 }
 
 impl Flags {
-    /// The whole grammar, under the name that the program was started by.
+    /// Builds the whole grammar, under the name that the program was started by.
     pub(super) fn grammar() -> clap::Command {
         fn with_shared(command: clap::Command) -> clap::Command {
             let about = command.get_about().cloned().unwrap_or_default();
             Shared::augment_args(command.mut_subcommands(with_shared).next_help_heading("Tools")).about(about)
         }
-        let started_as = std::env::args_os()
-            .next()
-            .and_then(|path| Some(Path::new(&path).file_name()?.to_str()?.to_owned()));
+        let program = std::env::args_os().next().unwrap_or_default();
+        let started_as = Path::new(&program).file_name().and_then(|name| name.to_str()).map(str::to_owned);
         let grammar = Self::command()
             .mut_subcommands(with_shared)
             .about("Offer a model tools, and run the calls in its replies.");
@@ -95,9 +88,10 @@ impl Flags {
 }
 
 impl Shared {
-    fn add(
-        &mut self,
-        Self {
+    /// Adds the flags that came later on the line.
+    fn add(&mut self, later: Self) {
+        // Every field is named here, so that a new flag cannot be forgotten.
+        let Self {
             config,
             toolset,
             disable,
@@ -107,10 +101,7 @@ impl Shared {
             token_budget,
             audit,
             quiet,
-            sole_tool: _,
-            is_for_an_application: _,
-        }: Self,
-    ) {
+        } = later;
         self.config.extend(config);
         if let Some(more) = toolset {
             self.toolset.get_or_insert_default().extend(more);
@@ -124,19 +115,24 @@ impl Shared {
         self.quiet |= quiet;
     }
 
+    /// Whether `--toolset` or `--disable` is given.
+    pub(super) fn narrows_tools(&self) -> bool {
+        self.toolset.is_some() || !self.disable.is_empty()
+    }
+
+    /// Applies the flags to a session.
     pub(super) fn choose(&self, session: SessionBuilder) -> SessionBuilder {
-        let names = |given: &[String]| {
-            given
-                .iter()
-                .map(|name| name.trim().to_owned())
-                .filter(|name| !name.is_empty())
-                .collect::<Vec<_>>()
+        let names = |given: &[String]| -> Vec<_> {
+            given.iter().map(|name| name.trim().to_owned()).filter(|name| !name.is_empty()).collect()
         };
-        let session = session.disable(names(&self.disable)).require_env(self.require_env);
-        let session = session.assume_yes(self.yes).assume_yes_outside_sandbox(self.yes_outside_sandbox);
-        let session = self.token_budget.into_iter().fold(session, SessionBuilder::token_budget);
-        let session = self.audit.iter().fold(session, SessionBuilder::audit);
-        self.toolset.iter().fold(session, |session, toolsets| session.toolsets(names(toolsets)))
+        session
+            .disable(names(&self.disable))
+            .require_env(self.require_env)
+            .assume_yes(self.yes)
+            .assume_yes_outside_sandbox(self.yes_outside_sandbox)
+            .if_given(self.token_budget, SessionBuilder::token_budget)
+            .if_given(self.audit.as_ref(), SessionBuilder::audit)
+            .if_given(self.toolset.as_deref().map(names), SessionBuilder::toolsets)
     }
 }
 
@@ -187,10 +183,19 @@ pub(super) enum Command {
     ConfigSchema(completions::SchemaFlags),
 }
 
-/// Takes any of `all` by its name, and lists them in the help.
-pub(super) fn one_of<T>(all: &'static [T]) -> impl TypedValueParser<Value = T>
+/// Lets an optional flag set an option in a builder's chain of calls.
+pub(super) trait IfGiven: Sized {
+    fn if_given<T>(self, value: Option<T>, set: impl FnOnce(Self, T) -> Self) -> Self {
+        if let Some(value) = value { set(self, value) } else { self }
+    }
+}
+
+impl<Builder> IfGiven for Builder {}
+
+/// A parser that takes any of `all` by its name, and lists the names in the help.
+pub(super) fn one_of<T>(all: &[T]) -> impl TypedValueParser<Value = T> + use<T>
 where
-    T: std::fmt::Display + std::str::FromStr + Clone + Send + Sync,
+    T: std::fmt::Display + std::str::FromStr + Clone + Send + Sync + 'static,
     T::Err: std::error::Error + Send + Sync,
 {
     PossibleValuesParser::new(all.iter().map(ToString::to_string)).try_map(|name| name.parse::<T>())

@@ -20,23 +20,17 @@ pub(super) struct Flags {
 pub(super) fn run(flags: &Flags, data_dir: &Path) -> Result<(), Stop> {
     for id in &flags.revoke {
         if !grants::revoke(data_dir, id)? {
+            let id = excerpt(id);
             return Err(Stop::Unusable(format!(
-                "there is no grant `{}`: the `grants` command lists their ids",
-                excerpt(id)
+                "there is no grant `{id}`: the `grants` command lists their ids"
             )));
         }
         console::tell("revoked", id);
     }
     let line = |grant: &Grant| {
         let scope = grant.scope().map(|scope| format!(", for {scope}")).unwrap_or_default();
-        let line = format!(
-            "{}  {}: {} (under {}{scope})",
-            grant.id(),
-            grant.tool(),
-            grant.rule(),
-            grant.root().display()
-        );
-        console::one_line(&line) + "\n"
+        let rule = format!("{}: {}", grant.tool(), grant.rule());
+        console::one_line(&format!("{}  {rule} (under {}{scope})", grant.id(), grant.root().display())) + "\n"
     };
     match grants::all(data_dir)? {
         _ if !flags.revoke.is_empty() => Ok(()),

@@ -42,18 +42,17 @@ pub(super) fn run(named: &[PathBuf], rack: &RackBuilder) -> Result<(), Stop> {
     let own = others.folders().last().map_or_else(|| ".".into(), |folder| folder.path.clone());
     let folder = places::named(named).pop().unwrap_or(own);
     let files = [ConfigFile::Tools, ConfigFile::Toolsets].map(|file| folder.join(file.name()));
-    // Nor is the folder trusted then: whoever wrote that file, it was not this command.
+    // The folder is not trusted in that case either, since this command did not write the file.
     if let Some(there) = files.iter().find(|file| file.symlink_metadata().is_ok()) {
-        return Err(Stop::Unusable(format!(
-            "{} is already there, so nothing was written: edit it instead",
-            there.display()
-        )));
+        let message =
+            format!("{} is already there, so nothing was written: edit it instead", there.display());
+        return Err(Stop::Unusable(message));
     }
 
-    // Of the built-ins only those that change nothing, and all of an application's own tools.
-    // The folder to write to may be the application's own, and not there yet.
+    // The folder to write to may be the application's own, and may not exist yet.
     others.folders().retain(|given| given.path != folder);
     let catalog = others.catalog()?;
+    // The starter toolset has all of an application's own tools, and only the built-ins that change nothing.
     let homes = catalog
         .tools()
         .filter(|entry| !entry.is_meta())
@@ -62,34 +61,34 @@ pub(super) fn run(named: &[PathBuf], rack: &RackBuilder) -> Result<(), Stop> {
     let toolsets = TOOLSETS.replace("INCLUDES", &Vec::from_iter(includes).join(", "));
 
     let absent = folder.ancestors().take_while(|folder| !folder.as_os_str().is_empty() && !folder.exists());
-    let mut made = Made { folders: absent.map(Path::to_owned).collect(), files: Vec::new() };
+    let mut created = CreatedPaths { folders: absent.map(Path::to_owned).collect(), files: Vec::new() };
     for (path, text) in files.iter().zip([TOOLS, &toolsets]) {
-        let written = std::fs::create_dir_all(&folder).and_then(|()| made.write(path, text));
+        let written = std::fs::create_dir_all(&folder).and_then(|()| created.write(path, text));
         written.map_err(|error| {
             Stop::Unusable(format!("cannot write {}, so nothing was written: {error}", path.display()))
         })?;
     }
     // Files that could not be trusted would stop the next command, and a second `init` too.
     let accepted = trust::accept(&folder, named, rack)?;
-    made.keep();
-    files.iter().for_each(|path| console::tell("wrote", path.display()));
+    created.keep();
+    console::tell_each("wrote", files.iter().map(|path| path.display()));
     accepted.tell();
     Ok(())
 }
 
-/// What `init` has made so far, which is removed unless it is kept.
-struct Made {
-    /// The innermost comes first.
+/// The files and folders that `init` has made so far. Dropping this removes them, unless they are kept.
+struct CreatedPaths {
+    /// The innermost folder comes first.
     folders: Vec<PathBuf>,
     files: Vec<PathBuf>,
 }
 
-impl Made {
+impl CreatedPaths {
     fn write(&mut self, path: &Path, text: &str) -> std::io::Result<()> {
         let mut file = std::fs::File::create_new(path)?;
         self.files.push(path.to_owned());
         file.write_all(text.as_bytes())?;
-        // Some disks say that they are full only now.
+        // Some disks report that they are full only when a file is synced.
         file.sync_all()
     }
 
@@ -99,9 +98,13 @@ impl Made {
     }
 }
 
-impl Drop for Made {
+impl Drop for CreatedPaths {
     fn drop(&mut self) {
-        self.files.iter().for_each(|file| drop(std::fs::remove_file(file)));
-        self.folders.iter().for_each(|folder| drop(std::fs::remove_dir(folder)));
+        for file in &self.files {
+            std::fs::remove_file(file).ok();
+        }
+        for folder in &self.folders {
+            std::fs::remove_dir(folder).ok();
+        }
     }
 }

@@ -45,12 +45,8 @@ pub(super) fn run(flags: &Flags, session: &Session) -> Result<(), Stop> {
         let known = members.filter(|tool| !catalog.tool(tool).is_some_and(|entry| entry.is_placeholder()));
         let tools: Vec<_> = known.map(ToString::to_string).collect();
         let description = catalog.description_of_toolset(&name).map(str::to_owned);
-        ToolsetRow {
-            estimated_tokens: tools.iter().filter_map(|tool| costs.get(tool.as_str())).sum(),
-            name,
-            description,
-            tools,
-        }
+        let estimated_tokens = tools.iter().filter_map(|tool| costs.get(tool.as_str())).sum();
+        ToolsetRow { name, description, tools, estimated_tokens }
     };
     let tools: Vec<_> = session.availability().into_iter().map(tool_row).collect();
     let mut toolsets: Vec<_> = catalog.toolset_names().map(ToString::to_string).map(toolset_row).collect();
@@ -60,75 +56,68 @@ pub(super) fn run(flags: &Flags, session: &Session) -> Result<(), Stop> {
         (true, true) => console::print_json(&toolsets),
         (false, true) => console::print(&toolset_table(&toolsets)),
         (false, false) => {
-            let offered = || tools.iter().filter(|row| row.tool.is_offered());
-            let (count, cost) = (
-                offered().count(),
-                session.tools().iter().map(crate::Definition::estimated_tokens).sum::<usize>(),
-            );
-            let total = format!(
-                "{count} of {} tools are offered, at an estimated {cost} tokens a request.",
-                tools.len()
-            );
+            let offered = tools.iter().filter(|row| row.tool.is_offered()).count();
+            let all = tools.len();
+            let cost: usize = session.tools().iter().map(crate::Definition::estimated_tokens).sum();
+            let total =
+                format!("{offered} of {all} tools are offered, at an estimated {cost} tokens a request.");
             console::print(&[tool_table(&tools), toolset_table(&toolsets), total].join("\n"))
         }
     }
 }
 
-/// The same as the command with no flag.
+/// Prints what `list` prints with no flag.
 #[cfg(feature = "agent-cli")]
 pub(super) fn show_tools(session: &Session) -> Result<(), Stop> {
     run(&Flags { json: false, toolsets: false }, session)
 }
 
-/// Warns of each mounted server that the session wants and does not get all of, once.
-pub(super) fn tell_withheld_servers(session: &Session) {
-    let (catalog, mut told) = (session.catalog(), BTreeSet::new());
+pub(super) fn warn_if_nothing_is_offered(session: &Session) {
+    if !session.availability().iter().any(Availability::is_offered) {
+        console::warn("no tool is offered; the `list` and `explain` commands say why");
+    }
+}
+
+/// Warns once of each mounted server whose tools the session wants and does not all get.
+pub(super) fn warn_of_withheld_servers(session: &Session) {
+    use Withheld::{LockMismatch, MissingProgram, ServerDown, Unusable};
+
+    let catalog = session.catalog();
+    let mut told = BTreeSet::new();
     for tool in session.availability() {
         let Some(server) = catalog.tool(tool.name()).and_then(|entry| entry.server()) else {
             continue;
         };
-        let is_trouble = matches!(
-            tool.withheld(),
-            Some(
-                Withheld::MissingProgram | Withheld::ServerDown | Withheld::LockMismatch | Withheld::Unusable
-            )
-        );
+        let is_trouble =
+            matches!(tool.withheld(), Some(MissingProgram | ServerDown | LockMismatch | Unusable));
         if is_trouble && told.insert(server) {
-            let (name, reason) = (tool.name(), tool.reason().unwrap_or_default());
-            console::tell("warning", format!("`{name}` is withheld: {reason}"));
+            console::warn(format!("`{}` is withheld: {}", tool.name(), tool.reason().unwrap_or_default()));
         }
     }
 }
 
 fn tool_table(tools: &[ToolRow]) -> String {
-    table(
-        ["TOOL", "TOOLSET", "~TOKENS", "OFFERED"],
-        tools.iter().map(|ToolRow { tool, estimated_tokens }| {
-            let offered = tool.reason().map_or_else(
-                || if tool.is_deferred() { "through a search" } else { "yes" }.to_owned(),
-                |reason| format!("no: {reason}"),
-            );
-            [
-                tool.name().into(),
-                tool.toolset().into(),
-                estimated_tokens.map(|cost| cost.to_string()).unwrap_or_default(),
-                offered,
-            ]
-        }),
-    )
+    let row = |ToolRow { tool, estimated_tokens }: &ToolRow| {
+        let offered = match tool.reason() {
+            Some(reason) => format!("no: {reason}"),
+            None if tool.is_deferred() => "through a search".into(),
+            None => "yes".into(),
+        };
+        let cost = estimated_tokens.map(|cost| cost.to_string()).unwrap_or_default();
+        [tool.name().into(), tool.toolset().into(), cost, offered]
+    };
+    table(["TOOL", "TOOLSET", "~TOKENS", "OFFERED"], tools.iter().map(row))
 }
 
 fn toolset_table(toolsets: &[ToolsetRow]) -> String {
-    table(
-        ["TOOLSET", "TOOLS", "~TOKENS", "DESCRIPTION"],
-        toolsets.iter().map(|row| {
-            let description = row.description.clone().unwrap_or_default();
-            [row.name.clone(), row.tools.len().to_string(), row.estimated_tokens.to_string(), description]
-        }),
-    )
+    let row = |ToolsetRow { name, description, tools, estimated_tokens }: &ToolsetRow| {
+        let description = description.clone().unwrap_or_default();
+        [name.clone(), tools.len().to_string(), estimated_tokens.to_string(), description]
+    };
+    table(["TOOLSET", "TOOLS", "~TOKENS", "DESCRIPTION"], toolsets.iter().map(row))
 }
 
-/// The third column is numbers, and the last is free text.
+/// Lays out a table whose third column holds numbers, and whose last holds free text.
 fn table(titles: [&str; 4], rows: impl Iterator<Item = [String; 4]>) -> String {
     let rows: Vec<_> = std::iter::once(titles.map(str::to_owned)).chain(rows).collect();
     let [first, second, third] =

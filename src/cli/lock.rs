@@ -12,19 +12,16 @@ pub(super) struct Flags {
     tools_from_lock: bool,
 }
 
-pub(super) async fn run(flags: &Flags, shared: &Shared, mut rack: RackBuilder) -> Result<(), Stop> {
-    if shared.toolset.is_some() || !shared.disable.is_empty() || shared.require_env {
+pub(super) async fn run(flags: &Flags, shared: &Shared, rack: RackBuilder) -> Result<(), Stop> {
+    if shared.narrows_tools() || shared.require_env {
         let message =
             "a lock file holds every tool, whatever is set: leave out --toolset, --disable and --require-env";
         return Err(Stop::Unusable(message.into()));
     }
-    if let Ok(data_dir) = places::data_dir(&rack) {
-        rack = rack.data_dir(data_dir);
-    }
-    let rack = places::configure(rack, &shared.config, Use::Run)?;
+    let rack = places::configure(places::with_data_dir(rack), &shared.config, Use::Run)?;
     let path =
         rack.check().tools_from_lock(flags.tools_from_lock).lock().await.map_err(|error| match error {
-            LockError::Build(error) => console::unloadable(error),
+            LockError::Build(error) => console::report_build_error(error),
             error => error.into(),
         })?;
     console::tell("locked", path.display());

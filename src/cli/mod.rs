@@ -1,4 +1,8 @@
 //! The command line, for the `toolrack` binary and for yours.
+//!
+//! Each command has a file with its flags and a `run` function, which calls the library and renders the
+//! result. The logic stays in the library, where it is written once for every interface. Results go to stdout
+//! and all else to stderr, so that a script can read the one and show the other.
 
 #[cfg(feature = "agent-cli")]
 mod agent;
@@ -74,53 +78,46 @@ pub fn run(rack: RackBuilder) -> ExitCode {
     result.map_or_else(Stop::report, |()| ExitCode::SUCCESS)
 }
 
-async fn dispatch(Flags { mut shared, command }: Flags, rack: RackBuilder) -> Result<(), Stop> {
-    // `call` names its tool, and the agent's commands are the program that the built-in tools are for.
-    shared.is_for_an_application = matches!(
-        command,
-        Command::List(_) | Command::Explain(_) | Command::Schema(_) | Command::Brief | Command::Exec(_)
-    );
+async fn dispatch(Flags { shared, command }: Flags, rack: RackBuilder) -> Result<(), Stop> {
+    use SessionKind::{Inspect, OneTool, Run};
+
     match command {
         Command::List(flags) => {
-            with_session(shared, rack, Use::Inspect, async |_, session, _| list::run(&flags, session)).await
+            with_session(shared, rack, Inspect, async |_, session, _| list::run(&flags, session)).await
         }
         Command::Explain(flags) => {
-            with_session(shared, rack, Use::Inspect, async |_, session, _| explain::run(&flags, session))
-                .await
+            with_session(shared, rack, Inspect, async |_, session, _| explain::run(&flags, session)).await
         }
         Command::Schema(flags) => {
-            with_session(shared, rack, Use::Run, async |_, session, _| schema::run(&flags, session)).await
+            with_session(shared, rack, Run, async |_, session, _| schema::run(&flags, session)).await
         }
         Command::Brief => {
-            with_session(shared, rack, Use::Run, async |_, session, _| console::print(&session.briefing()))
-                .await
+            with_session(shared, rack, Run, async |_, session, _| console::print(&session.briefing())).await
         }
         Command::Call(flags) => {
-            let shared = Shared { sole_tool: shared.toolset.is_none().then(|| flags.tool.clone()), ..shared };
-            with_session(shared, rack, Use::Run, async |_, session, _| call::run(flags, session).await).await
+            let kind = OneTool(flags.tool.clone());
+            with_session(shared, rack, kind, async |_, session, _| call::run(flags, session).await).await
         }
         Command::Exec(flags) => {
-            with_session(shared, rack, Use::Run, async |rack, session, _| {
-                exec::run(&flags, rack, session).await
-            })
-            .await
+            with_session(shared, rack, Run, async |rack, session, _| exec::run(&flags, rack, session).await)
+                .await
         }
         #[cfg(feature = "serve")]
         Command::Serve(flags) => {
-            let rack = load(&shared, flags.conceal(rack)?, Use::Run).await?;
+            let rack = load(&shared, flags.over.add_secrets(rack)?, Use::Run).await?;
             serve::run(&flags, shared, rack).await
         }
         #[cfg(feature = "agent-cli")]
         Command::Agent(flags) => {
-            let rack = flags.model.equip(rack)?;
-            with_session(shared, rack, Use::Run, async |rack, session, board| {
-                agent::run(&flags, rack, session, board).await
+            let rack = flags.model.configure_rack(rack)?;
+            with_session(shared, rack, SessionKind::Agent, async |rack, session, display| {
+                agent::run(&flags, rack, session, display).await
             })
             .await
         }
         #[cfg(feature = "agent-cli")]
         Command::Batch(flags) => {
-            let rack = load(&shared, flags.model.equip(rack)?, Use::Run).await?;
+            let rack = load(&shared, flags.model.configure_rack(rack)?, Use::Run).await?;
             batch::run(*flags, shared, rack).await
         }
         #[cfg(all(feature = "agent-cli", feature = "cron"))]
@@ -138,47 +135,77 @@ async fn dispatch(Flags { mut shared, command }: Flags, rack: RackBuilder) -> Re
     }
 }
 
-async fn load(shared: &Shared, mut rack: RackBuilder, purpose: Use) -> Result<Rack, Stop> {
-    if let Ok(data_dir) = places::data_dir(&rack) {
-        rack = rack.data_dir(data_dir);
-    }
-    // Building a rack refuses what is not trusted by itself.
+async fn load(shared: &Shared, rack: RackBuilder, purpose: Use) -> Result<Rack, Stop> {
+    let rack = places::with_data_dir(rack);
+    // A command that runs tools needs no check of trust here, since building the rack makes one.
     let rack = match purpose {
-        Use::Run => places::lay(rack, &shared.config)?,
+        Use::Run => places::add_folders(rack, &shared.config)?,
         Use::Inspect => places::configure(rack, &shared.config, purpose)?,
     };
-    let rack = rack.build().await.map_err(console::unloadable)?;
+    let rack = rack.build().await.map_err(console::report_build_error)?;
     console::tell_diagnostics(&rack.warnings());
     Ok(rack)
+}
+
+/// Reloads `rack` whenever its files change, and says how each reload went. A `session` then takes up new
+/// tools.
+fn watch(rack: &Rack, session: Option<Session>) -> crate::Watcher {
+    let runtime = tokio::runtime::Handle::current();
+    let reloaded = rack.clone();
+    rack.watch(move |result| {
+        if let Err(error) = result {
+            return console::warn(format!("keeping the last good configuration:\n{error}"));
+        }
+        if let Some(Err(error)) = session.as_ref().map(|session| runtime.block_on(session.refresh())) {
+            return console::warn(format!("reloaded the configuration, but adding no tool: {error}"));
+        }
+        console::tell_diagnostics(&reloaded.warnings());
+        console::note("reloaded the configuration");
+    })
+}
+
+/// What a command opens its session for.
+#[derive(PartialEq)]
+enum SessionKind {
+    /// The command shows what another program's model would be offered, and runs nothing.
+    Inspect,
+    /// The tools are for another program's model, which gets the built-in ones only if it asks.
+    Run,
+    /// The command calls this one tool, so no other tool's server is started.
+    OneTool(String),
+    /// The tools are for toolrack's own agent, which is what the built-in ones are for.
+    #[cfg(feature = "agent-cli")]
+    Agent,
 }
 
 async fn with_session(
     shared: Shared,
     rack: RackBuilder,
-    purpose: Use,
-    work: impl AsyncFnOnce(&Rack, &Session, &progress::Board) -> Result<(), Stop>,
+    kind: SessionKind,
+    work: impl AsyncFnOnce(&Rack, &Session, &progress::CallDisplay) -> Result<(), Stop>,
 ) -> Result<(), Stop> {
+    let purpose = if kind == SessionKind::Inspect { Use::Inspect } else { Use::Run };
     let rack = load(&shared, rack, purpose).await?;
-    let board = progress::Board::new(shared.quiet);
-    let mut session = shared.choose(rack.session()).sole_tool(shared.sole_tool.clone());
-    if shared.is_for_an_application {
-        session = session.for_an_application();
-    }
-    if let Some(prompt) = prompt::Prompt::open(board.clone()) {
+    let display = progress::CallDisplay::new(shared.quiet);
+    let session = shared.choose(rack.session());
+    let mut session = match kind {
+        SessionKind::Inspect | SessionKind::Run => session.for_an_application(),
+        SessionKind::OneTool(tool) if shared.toolset.is_none() => session.sole_tool(Some(tool)),
+        _ => session,
+    };
+    if let Some(prompt) = prompt::Prompt::open(display.clone()) {
         session =
             session.approver(prompt.clone()).on_question(move |question| prompt.clone().question(question));
     }
-    let shown = board.clone();
-    let session = signals::open(session.on_event(move |event| shown.hear(event)), &rack).await?;
+    let shown = display.clone();
+    let session = signals::open(session.on_event(move |event| shown.on_event(event)), &rack).await?;
     if purpose == Use::Run {
-        list::tell_withheld_servers(&session);
+        list::warn_of_withheld_servers(&session);
     }
-    if !session.availability().iter().any(crate::Availability::is_offered) {
-        console::tell("warning", "no tool is offered; the `list` and `explain` commands say why");
-    }
-    let result = work(&rack, &session, &board).await;
+    list::warn_if_nothing_is_offered(&session);
+    let result = work(&rack, &session, &display).await;
     if result.is_ok() && session.has_processes() {
-        console::tell("note", "ending the processes that are still running, since the session is over");
+        console::note("ending the processes that are still running, since the session is over");
     }
     session.close().await;
     result

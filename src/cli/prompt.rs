@@ -9,33 +9,33 @@ use serde_json::{Map, Value};
 use tokio::sync::Mutex;
 
 use super::console::one_line;
-use super::progress::Board;
+use super::progress::CallDisplay;
 use crate::sys::terminal;
 use crate::{Answer, ApprovalRequest, Approver, Question};
 
-const PATIENCE: Duration = Duration::from_secs(300);
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(300);
 
 #[derive(Clone)]
 pub(super) struct Prompt {
-    board: Board,
-    /// Locked by the question that is being asked.
+    display: CallDisplay,
+    /// The lock keeps a second question waiting while one is being asked.
     terminal: Arc<Mutex<File>>,
 }
 
 impl Prompt {
-    /// `None` unless someone is there to see the question.
-    pub(super) fn open(board: Board) -> Option<Self> {
+    /// Opens the terminal, or gives `None` if nobody is there to see a question.
+    pub(super) fn open(display: CallDisplay) -> Option<Self> {
         let terminal = terminal::open().ok().filter(|_| std::io::stderr().is_terminal())?;
-        Some(Self { board, terminal: Arc::new(terminal.into()) })
+        Some(Self { display, terminal: Arc::new(terminal.into()) })
     }
 
-    /// The line that the user types after `text`, or why there is none.
+    /// Shows `text`, and gives the line that the user types or the reason why there is none.
     async fn ask(&self, text: &str) -> Result<String, &'static str> {
         let terminal = self.terminal.lock().await;
-        let _aside = self.board.step_aside();
+        let _aside = self.display.suspend();
         terminal::discard_input(&terminal);
         let _ = write!(std::io::stderr(), "{text}");
-        let line = tokio::time::timeout(PATIENCE, terminal::read_line(&terminal)).await;
+        let line = tokio::time::timeout(ANSWER_TIMEOUT, terminal::read_line(&terminal)).await;
         line.map_err(|_| "nobody answered within five minutes")?.ok_or("the input ended before an answer")
     }
 
@@ -43,24 +43,19 @@ impl Prompt {
         if let Some(schema) = question.form() {
             return self.form(question.text(), schema).await;
         }
-        let choices: String = question
-            .choices()
-            .iter()
-            .enumerate()
-            .map(|(index, choice)| format!("  {}. {}\n", index + 1, one_line(choice)))
-            .collect();
+        let numbered = question.choices().iter().zip(1..);
+        let choices: String =
+            numbered.map(|(choice, number)| format!("  {number}. {}\n", one_line(choice))).collect();
         let answer = self.ask(&format!("{}\n{choices}> ", one_line(question.text()))).await?;
-        let chosen = answer
-            .trim()
-            .parse::<usize>()
-            .ok()
-            .and_then(|number| question.choices().get(number.checked_sub(1)?));
+        let number = answer.trim().parse::<usize>().ok();
+        let chosen = number.and_then(|number| question.choices().get(number.checked_sub(1)?));
         Ok(chosen.cloned().unwrap_or(answer))
     }
 
-    /// Asks for one field at a time. One that is left blank is left out.
+    /// Asks for one field at a time. A field that the user leaves blank is left out.
     async fn form(&self, text: &str, schema: &Value) -> crate::Result<String> {
-        let (mut heading, mut filled) = (format!("{}\n", one_line(text)), Map::new());
+        let mut heading = format!("{}\n", one_line(text));
+        let mut filled = Map::new();
         for (name, field) in schema["properties"].as_object().into_iter().flatten() {
             let hints = ["description", "enum", "default"]
                 .iter()

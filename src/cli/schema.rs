@@ -20,6 +20,6 @@ pub(super) struct Flags {
 pub(super) fn run(flags: &Flags, session: &Session) -> Result<(), Stop> {
     let tools = if flags.all { session.tools_and_unavailable() } else { session.tools() };
     let (definitions, notices) = flags.format.definitions(flags.dialect, &tools);
-    notices.iter().for_each(|notice| console::tell("warning", notice));
+    console::tell_each("warning", notices);
     console::print(&serde_json::to_string_pretty(&definitions)?)
 }

@@ -48,29 +48,35 @@ pub(super) fn run(flags: &Flags, data_dir: &Path) -> Result<(), Stop> {
     let store = Conversations::open(data_dir, flags.scope.as_deref())?;
     let limit = flags.limit.unwrap_or(usize::MAX);
     match &flags.action {
-        None | Some(Action::List) => list(&store.list(limit)?, flags),
+        None | Some(Action::List) => list(&store.list(limit)?, flags)?,
         Some(Action::Export { all: true, .. }) => {
-            store.list(limit)?.iter().try_for_each(|listed| match store.export(&listed.id) {
-                // It has been deleted since.
-                Err(StoreError::NoSuchConversation { .. }) => Ok(()),
-                export => console::print_json(&export?),
-            })
+            for listed in store.list(limit)? {
+                match store.export(&listed.id) {
+                    // The conversation has been deleted since it was listed.
+                    Err(StoreError::NoSuchConversation { .. }) => {}
+                    export => console::print_json(&export?)?,
+                }
+            }
         }
         Some(_) if flags.limit.is_some() => {
-            Err(Stop::Unusable("`--limit` goes with `list` and `export --all`, not with ids".into()))
+            return Err(Stop::unusable("`--limit` goes with `list` and `export --all`, not with ids"));
         }
         Some(Action::Export { ids, .. }) => {
-            whole(&store, ids)?.iter().try_for_each(|id| console::print_json(&store.export(id)?))
+            for id in whole_ids(&store, ids)? {
+                console::print_json(&store.export(&id)?)?;
+            }
         }
-        Some(Action::Delete { ids }) => whole(&store, ids)?.iter().try_for_each(|id| {
-            console::tell("deleted", store.delete(id)?);
-            Ok(())
-        }),
+        Some(Action::Delete { ids }) => {
+            for id in whole_ids(&store, ids)? {
+                console::tell("deleted", store.delete(&id)?);
+            }
+        }
     }
+    Ok(())
 }
 
-/// Each whole id once. They are all looked up first, so that a slip in one leaves nothing half done.
-fn whole(store: &Conversations, ids: &[String]) -> Result<indexmap::IndexSet<String>, StoreError> {
+/// Gives each whole id once. All are looked up first, so that a mistake in one leaves nothing half done.
+fn whole_ids(store: &Conversations, ids: &[String]) -> Result<indexmap::IndexSet<String>, StoreError> {
     ids.iter().map(|id| Ok(store.part(id, 0..=0)?.0.id)).collect()
 }
 
@@ -79,13 +85,12 @@ fn list(conversations: &[Conversation], flags: &Flags) -> Result<(), Stop> {
         return console::print_json(&conversations);
     }
     if conversations.is_empty() && flags.limit != Some(0) {
-        console::tell("note", "no conversation is stored in this scope");
+        console::note("no conversation is stored in this scope");
     }
     let line = |conversation: &Conversation| {
         let Conversation { id, source, .. } = conversation;
-        let (when, length, title) =
-            (conversation.when(), conversation.length(), conversation.title(TITLE_LEN));
-        console::one_line(&format!("{id}  {when}  {source:<5} {length:>13}  {title}")) + "\n"
+        let details = format!("{}  {source:<5} {:>13}", conversation.when(), conversation.length());
+        console::one_line(&format!("{id}  {details}  {}", conversation.title(TITLE_LEN))) + "\n"
     };
     console::print(&conversations.iter().map(line).collect::<String>())
 }

@@ -29,10 +29,11 @@ pub(super) fn run(flags: &Flags, named: &[PathBuf], rack: &RackBuilder) -> Resul
 pub(super) fn accept(folder: &Path, named: &[PathBuf], rack: &RackBuilder) -> Result<Accepted, Stop> {
     let real = real_folder(folder)?;
     let mut rack = rack.clone().data_dir(places::data_dir(rack)?);
-    // Only when it is found does a folder need trust, and then it lies over the user's own.
-    let is_it = |layer: &PathBuf| layer.canonicalize().is_ok_and(|layer| layer == real);
-    let flags = if named.last().is_some_and(is_it) { &named[..named.len() - 1] } else { named };
-    rack = places::lay(rack, flags)?;
+    // A folder needs trust only when it is found as the current one, so it is read here as if it had not been
+    // named.
+    let is_folder = |layer: &PathBuf| layer.canonicalize().is_ok_and(|layer| layer == real);
+    let flags = if named.last().is_some_and(is_folder) { &named[..named.len() - 1] } else { named };
+    rack = places::add_folders(rack, flags)?;
     rack.folders().retain(|layer| !layer.was_found);
     let lines = rack.trust_from(&real, Path::new(".")).map_err(|error| match error {
         BuildError::Store(StoreError::Busy { path }) => Stop::Unusable(format!(
@@ -40,7 +41,7 @@ pub(super) fn accept(folder: &Path, named: &[PathBuf], rack: &RackBuilder) -> Re
              the data folder out of the writable ones",
             path.display()
         )),
-        error => console::unloadable(error),
+        error => console::report_build_error(error),
     })?;
     Ok(Accepted { folder: real, lines })
 }
@@ -53,7 +54,7 @@ pub(super) struct Accepted {
 
 impl Accepted {
     pub(super) fn tell(self) {
-        self.lines.iter().for_each(|line| console::tell("accepted", console::one_line(line)));
+        console::tell_each("accepted", self.lines.iter().map(|line| console::one_line(line)));
         console::tell("trusted", self.folder.display());
     }
 }

@@ -5,16 +5,17 @@ use std::collections::{BTreeMap, HashSet};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::calls::{Calls, is_word_character};
-use super::error::Failure;
+use super::calls::{ReplyCalls, is_word_character};
+use super::error::AttemptError;
 use super::json::{Draft, Object, raw};
-use super::provider::{Assembler, Progress, Provider, ProviderDefaults, System, USUAL_RETRIES, base64};
-use super::{Delta, Finish, ModelError, OnDelta, Reply};
+use super::provider::{
+    self, Assembler, Progress, Provider, ProviderDefaults, SystemPrompt, USUAL_RETRIES, base64,
+};
+use super::{Delta, Finish, ModelError, OnDelta, Reply, Usage};
 use crate::Media;
 use crate::engine::ext::Model;
-use crate::model::Usage;
 
-/// The API demands a limit. This one leaves room to write a long file.
+/// The API demands a limit on a reply's length. This one leaves room to write a long file.
 const DEFAULT_MAX_TOKENS: u32 = 16_384;
 
 pub(super) struct Anthropic;
@@ -24,7 +25,7 @@ impl Provider for Anthropic {
         const DEFAULTS: ProviderDefaults = ProviderDefaults {
             base_url: "https://api.anthropic.com",
             key_header: ("x-api-key", ""),
-            // The version that the servers which imitate this API know too.
+            // This is the version that the servers which imitate the API know too.
             headers: &[("anthropic-version", "2023-06-01")],
             history: "messages",
             replaceable: &["cache_control"],
@@ -42,7 +43,7 @@ impl Provider for Anthropic {
         .to_owned()
     }
 
-    /// At the top, `cache_control` follows the end of the history, so that no message has to be rewritten.
+    /// A `cache_control` at the top level follows the end of the history, so no message has to be rewritten.
     fn fields(&self, model: &Model) -> Value {
         json!({
             "model": model.name,
@@ -52,13 +53,14 @@ impl Provider for Anthropic {
         })
     }
 
-    /// With a mark of its own, the tools and the prompt are cached for other conversations too.
-    fn system(&self, text: &str, fields: &Value) -> System {
+    /// The system prompt gets a cache mark of its own, so that it and the tools are cached for other
+    /// conversations too.
+    fn system(&self, text: &str, fields: &Value) -> SystemPrompt {
         let mut block = json!({ "type": "text", "text": text });
         if let Some(mark) = fields.get("cache_control") {
             block["cache_control"] = mark.clone();
         }
-        System::Field("system", json!([block]))
+        SystemPrompt::Field("system", json!([block]))
     }
 
     fn user_message(&self, text: &str, images: &[Media]) -> Value {
@@ -66,11 +68,8 @@ impl Provider for Anthropic {
             let source = json!({ "type": "base64", "media_type": image.mime_type(), "data": base64(image) });
             json!({ "type": "image", "source": source })
         };
-        let content: Value = match images {
-            [] => text.into(),
-            _ => images.iter().map(image).chain([json!({ "type": "text", "text": text })]).collect(),
-        };
-        json!({ "role": "user", "content": content })
+        let words = json!({ "type": "text", "text": text });
+        provider::user_message(text, images.iter().map(image).chain([words]))
     }
 
     fn without_reasoning(&self, message: Box<RawValue>) -> Option<Box<RawValue>> {
@@ -94,7 +93,7 @@ fn is_thinking(block: &Object) -> bool {
 
 #[derive(Default)]
 struct Message {
-    /// By index, each with the JSON of its input so far.
+    /// The content blocks by their index, each with the JSON of its input so far.
     blocks: BTreeMap<u64, (Draft, String)>,
     stop_reason: String,
     explanation: String,
@@ -102,7 +101,7 @@ struct Message {
 }
 
 impl Assembler for Message {
-    fn take(&mut self, event: Object, on_delta: &mut OnDelta<'_>) -> Result<Progress, Failure> {
+    fn take(&mut self, event: Object, on_delta: &mut OnDelta<'_>) -> Result<Progress, AttemptError> {
         let index = event.number("index").unwrap_or_default();
         match &*event.text("type") {
             "message_start" => self.count(&event.object("message")),
@@ -113,10 +112,11 @@ impl Assembler for Message {
                 self.stop(&event.object("delta"));
             }
             "message_stop" => return Ok(Progress::Ended),
+            // A server that does not stream sends the whole message at once.
             "message" | "" if event.has("content") => {
-                (0..)
-                    .zip(event.list("content"))
-                    .for_each(|(index, block)| self.start(index, block, on_delta));
+                for (index, block) in (0..).zip(event.list("content")) {
+                    self.start(index, block, on_delta);
+                }
                 self.count(&event);
                 self.stop(&event);
                 return Ok(Progress::Ended);
@@ -126,14 +126,12 @@ impl Assembler for Message {
         Ok(if self.stop_reason.is_empty() { Progress::Partial } else { Progress::Whole })
     }
 
-    fn finish(self: Box<Self>, used_ids: &HashSet<String>) -> Result<Reply, Failure> {
+    fn finish(self: Box<Self>, used_ids: &HashSet<String>) -> Result<Reply, AttemptError> {
         let finish = match &*self.stop_reason {
             "model_context_window_exceeded" => return Err(ModelError::ContextOverflow.into()),
             "schema_enforcement_failed" => {
-                return Err(ModelError::Unavailable {
-                    said: "the reply did not keep to a strict schema".into(),
-                }
-                .into());
+                let said = "the reply did not keep to a strict schema".into();
+                return Err(ModelError::Unavailable { said }.into());
             }
             "max_tokens" => Finish::CutOff,
             "pause_turn" => Finish::Paused,
@@ -143,36 +141,40 @@ impl Assembler for Message {
             "refusal" => Finish::Refused(self.explanation),
             _ => Finish::Done,
         };
-        let mut calls = Calls::new(used_ids, |id| id.chars().all(is_word_character));
-        let (mut blocks, mut text) = (Vec::new(), String::new());
+        let mut calls = ReplyCalls::new(used_ids, |id| id.chars().all(is_word_character));
+        let mut blocks = Vec::new();
+        let mut text = String::new();
         for (draft, input) in self.blocks.into_values() {
             let mut block = draft.finish();
             match &*block.text("type") {
                 "tool_use" => {
                     let input = if input.is_empty() { block.embedded("input") } else { input };
-                    let echo = calls.add(Some(block.embedded("id")), block.text("name"), input);
-                    block =
-                        block.with("id", &echo.id).with("name", &echo.name).with("input", &echo.arguments);
+                    let for_history = calls.add(Some(block.embedded("id")), block.text("name"), input);
+                    block = block
+                        .with("id", &for_history.id)
+                        .with("name", &for_history.name)
+                        .with("input", &for_history.arguments);
                 }
                 "text" => {
                     let own = block.text("text");
                     text += &own;
-                    // The API sends blank blocks, and refuses them.
+                    // The API sends blank blocks, but refuses them in a request.
                     if own.trim().is_empty() {
                         continue;
                     }
                 }
                 "" => continue,
-                // That of a tool which the provider runs itself.
-                _ => RawValue::from_string(input).iter().for_each(|input| block.set("input", input)),
+                // A tool that the provider runs itself has an input too.
+                _ if let Ok(input) = RawValue::from_string(input) => block.set("input", &input),
+                _ => {}
             }
             blocks.push(block);
         }
-        // A message may not end in thinking, which is where one that was cut off lacks its signature.
+        // A message may not end in thinking, since a block that was cut off there lacks its signature.
         while blocks.pop_if(|block| is_thinking(block)).is_some() {}
-        let message = (!blocks.is_empty())
-            .then(|| raw(&Object::default().with("role", "assistant").with("content", &blocks)));
-        Ok(calls.reply(message.into_iter().collect(), text, finish, self.usage))
+        let message = Object::default().with("role", "assistant").with("content", &blocks);
+        let messages = if blocks.is_empty() { Vec::new() } else { vec![raw(&message)] };
+        Ok(Reply { messages, text, calls: calls.into_vec(), finish, usage: self.usage })
     }
 }
 
@@ -212,7 +214,7 @@ impl Message {
         }
     }
 
-    /// The counts are running totals, and a later one may leave the input out.
+    /// Takes in the counts of tokens. They are running totals, and a later one may leave the input out.
     fn count(&mut self, holder: &Object) {
         let usage = holder.object("usage");
         let input = usage.sum(&["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"]);

@@ -8,72 +8,77 @@ use super::json::raw;
 use super::{Finish, Reply};
 use crate::Call;
 use crate::engine::ext::CallId;
-use crate::model::Usage;
 use crate::sys::ids::unguessable;
 
 /// The calls of one reply.
-pub(super) struct Calls<'a> {
+pub(super) struct ReplyCalls<'a> {
     used_ids: &'a HashSet<String>,
     own_ids: HashSet<String>,
     is_legal: fn(&str) -> bool,
     calls: Vec<Call>,
 }
 
-/// What the history has to say of a call, for the provider to accept it.
-pub(super) struct Echo {
+/// A call as the history has to hold it, for the provider to accept the next request.
+pub(super) struct HistoryCall {
     pub(super) id: String,
     pub(super) name: String,
-    /// Always an object.
+    /// The arguments, which are always an object.
     pub(super) arguments: Box<RawValue>,
 }
 
-impl<'a> Calls<'a> {
-    /// For a provider that takes the ids which are `is_legal`.
+impl<'a> ReplyCalls<'a> {
+    /// Starts a list for a provider that accepts only the ids which are `is_legal`.
     pub(super) fn new(used_ids: &'a HashSet<String>, is_legal: fn(&str) -> bool) -> Self {
         Self { used_ids, own_ids: HashSet::new(), is_legal, calls: Vec::new() }
     }
 
-    /// Adds a call as the model wrote it. With no `id` at all, it is answered by its position.
-    pub(super) fn add(&mut self, id: Option<String>, name: String, arguments: String) -> Echo {
+    /// Adds a call as the model wrote it. A call with no `id` at all is answered by its position.
+    pub(super) fn add(&mut self, id: Option<String>, name: String, arguments: String) -> HistoryCall {
         let id = id.map_or(CallId::Absent, |id| CallId::Text(self.unique(id)));
-        let echo =
-            Echo { id: id.as_str().to_owned(), name: legal_name(&name), arguments: as_object(&arguments) };
+        let for_history = HistoryCall {
+            id: id.as_str().to_owned(),
+            name: legal_name(&name),
+            arguments: as_object(&arguments),
+        };
         self.calls.push(Call::with_id(id, name, arguments));
-        echo
+        for_history
     }
 
+    /// Gives `id`, or a new one if it is blank, illegal or already in use.
     fn unique(&mut self, mut id: String) -> String {
         while id.trim().is_empty()
             || !(self.is_legal)(&id)
             || self.used_ids.contains(&id)
             || self.own_ids.contains(&id)
         {
-            // Nine letters and digits suit everyone, and are all that Mistral takes.
+            // Nine letters and digits suit every provider, and are all that Mistral takes.
             id = format!("c{}", &unguessable()[..8]);
         }
         self.own_ids.insert(id.clone());
         id
     }
 
-    pub(super) fn is_empty(&self) -> bool {
-        self.calls.is_empty()
+    pub(super) fn into_vec(self) -> Vec<Call> {
+        self.calls
+    }
+}
+
+impl Reply {
+    /// Drops the messages if the model has neither spoken nor called, since a provider would refuse them
+    /// as empty in the next request.
+    pub(super) fn without_blank_messages(self) -> Self {
+        let is_blank = self.text.trim().is_empty() && self.calls.is_empty();
+        if is_blank { Self { messages: Vec::new(), ..self } } else { self }
     }
 
-    pub(super) fn reply(
-        self,
-        mut messages: Vec<Box<RawValue>>,
-        text: String,
-        finish: Finish,
-        usage: Usage,
-    ) -> Reply {
-        let mut calls = self.calls;
-        match finish {
-            Finish::CutOff => calls = calls.into_iter().map(Call::cut_off).collect(),
-            // A history that holds a refused turn is refused again.
-            Finish::Refused(_) => (messages, calls) = Default::default(),
-            Finish::Done | Finish::Paused => {}
+    /// Keeps the calls of a reply that was cut off or refused from being run. Every reply goes through this.
+    pub(super) fn with_finish_applied(self) -> Self {
+        match self.finish {
+            Finish::CutOff => Self { calls: self.calls.into_iter().map(Call::cut_off).collect(), ..self },
+            // A history that holds a refused turn would be refused again.
+            Finish::Refused(_) => Self { messages: Vec::new(), calls: Vec::new(), ..self },
+            Finish::Done | Finish::Paused => self,
         }
-        Reply { messages, text, calls, finish, usage }
     }
 }
 
@@ -89,7 +94,8 @@ fn legal_name(name: &str) -> String {
     }
 }
 
-/// Even where arguments travel as text, servers such as llama.cpp parse those of the history.
+/// Gives the arguments as an object. Even where they travel as text, servers such as llama.cpp parse the
+/// arguments in the history.
 fn as_object(arguments: &str) -> Box<RawValue> {
     let as_written = serde_json::from_str::<Box<RawValue>>(arguments).ok();
     as_written.filter(|json| json.get().starts_with('{')).unwrap_or_else(|| {

@@ -1,4 +1,4 @@
-//! A model's description, worked out into what each request to it needs.
+//! Works a model's description out into what each request to that model needs.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,18 +8,18 @@ use reqwest::{Method, Url};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::provider::{self, Provider, ProviderDefaults, System};
+use super::provider::{self, Provider, ProviderDefaults, SystemPrompt};
 use super::{ModelError, Request};
 use crate::engine::ext::secrets::names_credential;
-use crate::engine::ext::{Model, Vars, key_variables};
+use crate::engine::ext::{Model, Vars, duration, key_variables};
 use crate::sys::http::{self, Auth, Retries};
 use crate::sys::text::show::{excerpt, visible};
 use crate::{Dialect, Format};
 
-/// A model that reasons, or a local one that reads a long prompt, says nothing for minutes.
+/// A model that reasons, or a local one that reads a long prompt, can say nothing for minutes.
 const DEFAULT_SILENCE: Duration = Duration::from_secs(300);
 
-/// Enough for any provider's explanation, and short of an echoed request.
+/// The most bytes that an error quotes: enough for a provider's explanation, but not for an echoed request.
 const MAX_QUOTED: usize = 600;
 
 pub(super) struct Endpoint {
@@ -30,11 +30,13 @@ pub(super) struct Endpoint {
     pub(super) context_window: Option<u64>,
     pub(super) url: Url,
     pub(super) retries: Retries,
+    /// How long the server may send nothing before the request counts as stalled.
     pub(super) silence: Duration,
     pub(super) connections: Arc<http::Client>,
     auth: Auth,
-    /// The part of the body that never changes: an object.
+    /// The part of the body that never changes, as an object.
     fields: Value,
+    /// The keys that no error may show.
     credentials: Vec<String>,
 }
 
@@ -47,11 +49,7 @@ impl Endpoint {
         let (Some(format), Some(name)) = (model.format(), model.name.clone()) else {
             return Err(ModelError::NotSet);
         };
-        let provider = provider::of(format).ok_or_else(|| {
-            ModelError::invalid(format!(
-                "`{format}` is no provider; use openai, openai-responses, anthropic or gemini"
-            ))
-        })?;
+        let provider = provider::of(format).ok_or_else(|| no_provider(format))?;
         if let Some(flaw) = model.flaws(|_| true).first() {
             return Err(ModelError::invalid(format!("{}; {}", flaw.message, flaw.help)));
         }
@@ -67,17 +65,13 @@ impl Endpoint {
             .map_err(|cause| ModelError::invalid(format!("`base_url` is not a URL: {cause}")))?;
         let base = url.path().trim_end_matches('/');
         let after = provider.path(base, &name);
-        let (path, query) =
-            after.split_once('?').map_or((&*after, None), |(path, query)| (path, Some(query)));
-        url.set_path(&format!("{base}{path}"));
+        let (path, query) = after.split_once('?').unzip();
+        url.set_path(&format!("{base}{}", path.unwrap_or(&after)));
         let query: Vec<_> = url.query().into_iter().chain(query).collect();
         url.set_query(Some(query.join("&")).filter(|query| !query.is_empty()).as_deref());
 
-        let in_url = url.password().map(str::to_owned).into_iter().chain(
-            url.query_pairs()
-                .filter(|(name, _)| names_credential(&name.to_ascii_uppercase()))
-                .map(|(_, key)| key.into()),
-        );
+        let in_query = url.query_pairs().filter(|(name, _)| names_credential(&name.to_ascii_uppercase()));
+        let in_url = url.password().map(str::to_owned).into_iter().chain(in_query.map(|(_, key)| key.into()));
         Ok(Self {
             format,
             provider,
@@ -86,11 +80,7 @@ impl Endpoint {
             context_window: model.context_window,
             auth: auth(&model, defaults)?,
             retries: Retries { count: model.retries.unwrap_or(defaults.retries.count), ..defaults.retries },
-            silence: model
-                .timeout
-                .as_deref()
-                .and_then(crate::engine::ext::duration)
-                .unwrap_or(DEFAULT_SILENCE),
+            silence: model.timeout.as_deref().and_then(duration).unwrap_or(DEFAULT_SILENCE),
             connections,
             credentials: model.credentials().map(|(_, key)| key.to_owned()).chain(in_url).collect(),
             fields: fields(model, provider)?,
@@ -111,10 +101,10 @@ impl Endpoint {
         }
     }
 
-    /// The history and the tools are copied, and never parsed.
+    /// Writes the body of a request. The history and the tools are copied into it, and never parsed.
     pub(super) fn body(&self, request: Request<'_>) -> Vec<u8> {
         fn write(body: &mut Vec<u8>, value: &(impl Serialize + ?Sized), then: u8) {
-            // Neither a vector nor any of these values can fail.
+            // Writing these values to a vector cannot fail.
             serde_json::to_writer(&mut *body, value).ok();
             body.push(then);
         }
@@ -126,13 +116,11 @@ impl Endpoint {
         body.push(b'{');
         let system =
             (!request.system.trim().is_empty()).then(|| self.provider.system(request.system, &self.fields));
-        let fields = self.fields.as_object().into_iter().flatten().map(|(key, value)| (&**key, value));
-        let (own_field, first_message) = match &system {
-            Some(System::Field(key, value)) => (Some((*key, value)), None),
-            Some(System::FirstMessage(message)) => (None, Some(message)),
-            None => (None, None),
-        };
-        for (key, value) in fields.chain(own_field) {
+        for (key, value) in self.fields.as_object().into_iter().flatten() {
+            write(&mut body, key, b':');
+            write(&mut body, value, b',');
+        }
+        if let Some(SystemPrompt::Field(key, value)) = &system {
             write(&mut body, key, b':');
             write(&mut body, value, b',');
         }
@@ -142,14 +130,18 @@ impl Endpoint {
         }
         write(&mut body, self.provider.defaults().history, b':');
         body.push(b'[');
-        first_message.iter().for_each(|message| write(&mut body, message, b','));
-        request.messages.iter().for_each(|message| write(&mut body, message, b','));
+        if let Some(SystemPrompt::FirstMessage(message)) = &system {
+            write(&mut body, message, b',');
+        }
+        for message in request.messages {
+            write(&mut body, message, b',');
+        }
         body.pop_if(|last| *last == b',');
         body.extend_from_slice(b"]}");
         body
     }
 
-    /// `error`, fit to show: what it quotes is short, drives no terminal, and holds no key.
+    /// Makes `error` fit to show: the text that it quotes is short, drives no terminal, and holds no key.
     pub(super) fn cleaned(&self, mut error: ModelError) -> ModelError {
         if let Some(text) = error.quoted() {
             // A placeholder such as `x` is no secret, and is a part of every other word.
@@ -161,6 +153,12 @@ impl Endpoint {
         }
         error
     }
+}
+
+fn no_provider(format: Format) -> ModelError {
+    let mut names: Vec<_> = provider::providers().iter().map(Format::to_string).collect();
+    let last = names.pop().unwrap_or_default();
+    ModelError::invalid(format!("`{format}` is no provider; use {} or {last}", names.join(", ")))
 }
 
 fn auth(model: &Model, defaults: &ProviderDefaults) -> Result<Auth, ModelError> {
@@ -180,7 +178,7 @@ fn auth(model: &Model, defaults: &ProviderDefaults) -> Result<Auth, ModelError> 
     Ok(auth)
 }
 
-/// The provider's own fields, with the options.
+/// Gives the provider's own fields, with the model's options merged in.
 fn fields(model: Model, provider: &dyn Provider) -> Result<Value, ModelError> {
     let Value::Object(mut fields) = provider.fields(&model) else { return Ok(Map::new().into()) };
     fields.retain(|key, value| {
@@ -194,7 +192,7 @@ fn fields(model: Model, provider: &dyn Provider) -> Result<Value, ModelError> {
 fn add(fields: &mut Map<String, Value>, options: Map<String, Value>) -> Result<(), ModelError> {
     for (key, option) in options {
         match (fields.get_mut(&key), option) {
-            // In YAML, null would only remove the option.
+            // The word `omit` leaves a field out, since a null in YAML would only remove the option.
             (None, Value::String(word)) if word == "omit" => {}
             (None, option) => drop(fields.insert(key, option)),
             (Some(Value::Object(own)), Value::Object(options)) => add(own, options)?,

@@ -116,7 +116,7 @@ pub enum ModelError {
     TooLarge,
 }
 
-/// A wait that is too long for a retry, which would have named it.
+/// Names a wait that is too long for a retry. A shorter wait has been named by the retry itself.
 fn long_wait(wait: Option<Duration>) -> String {
     let words = |wait: Duration| humantime::format_duration(Duration::from_secs(wait.as_secs()));
     wait.filter(|wait| *wait > MAX_WAIT)
@@ -138,7 +138,7 @@ impl ModelError {
         )
     }
 
-    /// The part that came from outside.
+    /// The text in the error that came from the server or the system.
     pub(super) fn quoted(&mut self) -> Option<&mut String> {
         match self {
             Self::BadKey { said }
@@ -153,22 +153,23 @@ impl ModelError {
     }
 }
 
-/// The failure of one attempt.
+/// Why one attempt at a request failed, and whether to try again.
 #[derive(Debug)]
-pub(super) struct Failure {
+pub(super) struct AttemptError {
     pub(super) error: ModelError,
     pub(super) may_pass: bool,
     /// How long the server asks to be left alone.
     pub(super) wait: Option<Duration>,
 }
 
-impl From<ModelError> for Failure {
+impl From<ModelError> for AttemptError {
     fn from(error: ModelError) -> Self {
         Self { may_pass: error.may_pass(), error, wait: None }
     }
 }
 
-// No provider has a code for each of these, and servers that imitate one have none at all.
+// Errors are recognized by their phrases, since no provider has a code for each kind, and servers that
+// imitate a provider have no codes at all.
 
 const OVERFLOW: &[&str] = &[
     // OpenAI, vLLM and OpenRouter.
@@ -203,8 +204,8 @@ const NO_CREDIT: &[&str] = &[
 
 const BAD_KEY: &[&str] = &["api_key_invalid", "api key not valid", "invalid_api_key", "authentication_error"];
 
-impl Failure {
-    /// What an error's `body` means. One that came inside a stream has no `status`.
+impl AttemptError {
+    /// Works out what the `body` of an error means. An error that came inside a stream has no `status`.
     pub(super) fn of(status: Option<u16>, body: &str, wait: Option<Duration>) -> Self {
         let json: Value = serde_json::from_str(body).unwrap_or_default();
         let json = json.get(0).unwrap_or(&json);
@@ -220,11 +221,12 @@ impl Failure {
 
         let words = if error.is_null() { body.to_lowercase() } else { error.to_string().to_lowercase() };
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
-        let status = status.or_else(|| error["code"].as_u64()?.try_into().ok()).unwrap_or(match () {
+        let guess = || match () {
             () if says(&["rate_limit"]) => 429,
             () if says(&["invalid_", "permission_error", "not_found_error"]) => 400,
             () => 500,
-        });
+        };
+        let status = status.or_else(|| error["code"].as_u64()?.try_into().ok()).unwrap_or_else(guess);
         let wait = wait.or_else(|| retry_delay(error));
         let error = match status {
             _ if status == 402 || says(NO_CREDIT) => ModelError::NoCredit { said },
@@ -237,11 +239,10 @@ impl Failure {
             300..=399 => {
                 ModelError::Malformed { found: format!("a redirect ({status}), which is not followed") }
             }
-            404 | 405 => ModelError::Rejected {
-                said: format!(
-                    "{said}; check the model's name, its `provider`, and whether `base_url` lacks /v1"
-                ),
-            },
+            404 | 405 => {
+                let advice = "check the model's name, its `provider`, and whether `base_url` lacks /v1";
+                ModelError::Rejected { said: format!("{said}; {advice}") }
+            }
             408 | 409 | 500.. => ModelError::Unavailable { said },
             _ => ModelError::Rejected { said },
         };

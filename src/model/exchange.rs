@@ -8,20 +8,20 @@ use reqwest::header::CONTENT_TYPE;
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::endpoint::Endpoint;
-use super::error::Failure;
+use super::error::AttemptError;
 use super::json::Object;
 use super::provider::{Assembler, Progress};
-use super::stream::{Reader, TooLarge};
+use super::stream::{EventSplitter, TooLarge};
 use super::{Delta, ModelError, OnDelta, Reply, Request};
 use crate::sys::http::{self, Retry, SendError};
 use crate::sys::text::tokens;
 
 const MAX_ERROR_BYTES: usize = 64 << 10;
 
-/// How long a stream may go on once its reply is whole, for the count of tokens.
+/// How long a stream may go on once its reply is whole, to send the count of tokens.
 const WAIT_FOR_USAGE: Duration = Duration::from_secs(2);
 
-/// How long it may go on after its last event. Only a connection that was read to its end is reused.
+/// How long a stream may go on after its last event. Only a connection that was read to its end is reused.
 const WAIT_FOR_END: Duration = Duration::from_millis(200);
 
 pub(super) async fn complete(
@@ -34,8 +34,8 @@ pub(super) async fn complete(
     let report = &|delta: Delta<'_>| on_delta.lock().unwrap_or_else(PoisonError::into_inner)(delta);
     let once = || async move {
         match attempt(endpoint, request, &mut |delta| report(delta)).await {
-            Ok(reply) => (Ok(counted(reply, endpoint, request)), Retry::Never),
-            Err(Failure { error, may_pass, wait }) => {
+            Ok(reply) => (Ok(with_usage(reply, endpoint, request)), Retry::Never),
+            Err(AttemptError { error, may_pass, wait }) => {
                 (Err(endpoint.cleaned(error)), if may_pass { Retry::After(wait) } else { Retry::Never })
             }
         }
@@ -52,10 +52,10 @@ async fn attempt(
     endpoint: &Endpoint,
     request: Request<'_>,
     on_delta: &mut OnDelta<'_>,
-) -> Result<Reply, Failure> {
+) -> Result<Reply, AttemptError> {
     let unreachable =
         |cause| ModelError::Unreachable { server: endpoint.url.origin().ascii_serialization(), cause };
-    // It follows no redirect, which could take the conversation elsewhere.
+    // No redirect is followed, since one could take the conversation elsewhere.
     let sending = endpoint.connections.send_once(endpoint.http_request(request));
     let response = match timeout(endpoint.silence, sending).await {
         Ok(Ok(response)) => response,
@@ -67,42 +67,47 @@ async fn attempt(
         Err(_) => return Err(ModelError::Stalled { silence: endpoint.silence }.into()),
     };
     if !response.status().is_success() {
-        return Err(refusal(response, endpoint.silence).await);
+        return Err(error_from_status(response, endpoint.silence).await);
     }
-    let mut reading =
-        Reading { assembler: endpoint.provider.assembler(), progress: Progress::Partial, events: 0 };
-    reading.read(response, endpoint.silence, on_delta).await?;
-    reading.assembler.finish(request.used_ids)
+    let mut reader = ReplyReader::new(endpoint.provider.assembler());
+    reader.read(response, endpoint.silence, on_delta).await?;
+    reader.assembler.finish(request.used_ids).map(Reply::with_finish_applied)
 }
 
-async fn refusal(response: Response, silence: Duration) -> Failure {
+async fn error_from_status(response: Response, silence: Duration) -> AttemptError {
     let status = response.status().as_u16();
     let wait = http::retry_after(&response);
     let advice = http::header(&response, "x-should-retry").parse().ok();
     let body = timeout(silence, http::read(response, MAX_ERROR_BYTES)).await.ok().and_then(Result::ok);
     let body = body.map(|body| body.bytes).unwrap_or_default();
-    let failure = Failure::of(Some(status), &String::from_utf8_lossy(&body), wait);
-    Failure { may_pass: advice.unwrap_or(failure.may_pass), ..failure }
+    let failure = AttemptError::of(Some(status), &String::from_utf8_lossy(&body), wait);
+    AttemptError { may_pass: advice.unwrap_or(failure.may_pass), ..failure }
 }
 
-struct Reading {
+/// Feeds the events of a response to a provider's assembler.
+struct ReplyReader {
     assembler: Box<dyn Assembler>,
     progress: Progress,
     events: usize,
 }
 
-impl Reading {
-    /// Succeeds once the assembler has a whole reply.
+impl ReplyReader {
+    fn new(assembler: Box<dyn Assembler>) -> Self {
+        Self { assembler, progress: Progress::Partial, events: 0 }
+    }
+
+    /// Reads the body, and succeeds if the assembler then has a whole reply.
     async fn read(
         &mut self,
         mut response: Response,
         silence: Duration,
         on_delta: &mut OnDelta<'_>,
-    ) -> Result<(), Failure> {
+    ) -> Result<(), AttemptError> {
         let is_page = http::header(&response, CONTENT_TYPE).contains("html");
-        let (mut reader, mut last_chance) = (Reader::default(), None::<Instant>);
+        let mut splitter = EventSplitter::default();
+        let mut deadline = None;
         let interruption = loop {
-            let chunk = match last_chance {
+            let chunk = match deadline {
                 Some(deadline) => timeout_at(deadline, response.chunk()).await,
                 None => timeout(silence, response.chunk()).await,
             };
@@ -115,18 +120,19 @@ impl Reading {
                 Err(_) => break Some(ModelError::Stalled { silence }),
             };
             let before = self.progress;
-            for data in reader.push(&chunk).map_err(|TooLarge| ModelError::TooLarge)? {
-                self.take(&data, on_delta)?
-                    .ok_or_else(|| ModelError::Malformed { found: "an event that is not JSON".into() })?;
+            for data in splitter.push(&chunk).map_err(|TooLarge| ModelError::TooLarge)? {
+                if !self.take(&data, on_delta)? {
+                    return Err(ModelError::Malformed { found: "an event that is not JSON".into() }.into());
+                }
             }
             if self.progress != before {
                 let wait = if self.progress == Progress::Ended { WAIT_FOR_END } else { WAIT_FOR_USAGE };
-                last_chance = Some(Instant::now() + wait);
+                deadline = Some(Instant::now() + wait);
             }
         };
-        // What is left is not JSON if the body ended in the middle of it.
-        let is_torn = match reader.finish() {
-            Some(rest) => self.take(&rest, on_delta)?.is_none(),
+        // The rest is not JSON if the body ended in the middle of an event.
+        let is_torn = match splitter.finish() {
+            Some(rest) => !self.take(&rest, on_delta)?,
             None => false,
         };
         let error = match interruption {
@@ -141,36 +147,36 @@ impl Reading {
         Err(error.into())
     }
 
-    /// `None` if `data` is not JSON.
-    fn take(&mut self, data: &str, on_delta: &mut OnDelta<'_>) -> Result<Option<()>, Failure> {
+    /// Takes the `data` of one event, and says whether it was readable.
+    fn take(&mut self, data: &str, on_delta: &mut OnDelta<'_>) -> Result<bool, AttemptError> {
         let events = match data.trim() {
-            _ if self.progress == Progress::Ended => Some(Vec::new()),
-            // A proxy sends this after the server behind it has failed, too.
+            _ if self.progress == Progress::Ended => return Ok(true),
+            // This alone proves nothing: a proxy sends it after the server behind it has failed, too.
             "[DONE]" => {
                 if self.progress == Progress::Whole || self.assembler.looks_whole() {
                     self.progress = Progress::Ended;
                 }
-                Some(Vec::new())
+                return Ok(true);
             }
-            // Gemini's chunks, where they do not come as events.
+            // Gemini sends its chunks as an array where it does not send them as events.
             data if data.starts_with('[') => serde_json::from_str(data).ok(),
             data => Object::parse(data).map(|event| vec![event]),
         };
-        let Some(events) = events else { return Ok(None) };
+        let Some(events) = events else { return Ok(false) };
         for event in events {
             let is_error = |key| event.get(key).is_some_and(|word| word.get() == "\"error\"");
             if event.has("error") || is_error("type") || is_error("object") {
-                return Err(Failure::of(None, super::json::raw(&event).get(), None));
+                return Err(AttemptError::of(None, super::json::raw(&event).get(), None));
             }
             self.events += 1;
             self.progress = self.progress.max(self.assembler.take(event, on_delta)?);
         }
-        Ok(Some(()))
+        Ok(true)
     }
 }
 
 /// Fills in the counts that the server has left out.
-fn counted(mut reply: Reply, endpoint: &Endpoint, request: Request<'_>) -> Reply {
+fn with_usage(mut reply: Reply, endpoint: &Endpoint, request: Request<'_>) -> Reply {
     if reply.usage.input_tokens == 0 {
         reply.usage.input_tokens = estimate(&String::from_utf8_lossy(&endpoint.body(request)));
     }
@@ -180,7 +186,8 @@ fn counted(mut reply: Reply, endpoint: &Endpoint, request: Request<'_>) -> Reply
     reply
 }
 
-/// A very long word is an image in Base64, which costs far less than its text would.
+/// Estimates the tokens of `json`. A very long word is taken for an image in Base64, which costs far less
+/// than its text would.
 fn estimate(json: &str) -> u64 {
     const LONGEST_WORD: usize = 6000;
     const IMAGE_TOKENS: usize = 1500;
@@ -192,23 +199,24 @@ fn estimate(json: &str) -> u64 {
     (tokens::estimate(&text) + images * IMAGE_TOKENS) as u64
 }
 
-/// The text and the calls of a stream that comes in pieces of `size`. No two calls share an id.
+/// Gives the text and the calls of a stream that comes in pieces of `size`, and asserts that no two calls
+/// share an id.
 #[cfg(any(fuzzing, test))]
 pub(crate) fn fuzz(format: crate::Format, body: &[u8], size: usize) -> Option<(String, Vec<String>)> {
     use std::collections::HashSet;
 
-    let assembler = super::provider::of(format)?.assembler();
-    let (mut reading, mut reader) =
-        (Reading { assembler, progress: Progress::Partial, events: 0 }, Reader::default());
+    let mut reader = ReplyReader::new(super::provider::of(format)?.assembler());
+    let mut splitter = EventSplitter::default();
     let mut events = Vec::new();
     for piece in body.chunks(size) {
-        events.extend(reader.push(piece).ok()?);
+        events.extend(splitter.push(piece).ok()?);
     }
-    for event in events.into_iter().chain(reader.finish()) {
-        reading.take(&event, &mut |_| {}).ok()??;
+    for event in events.into_iter().chain(splitter.finish()) {
+        reader.take(&event, &mut |_| {}).ok().filter(|is_readable| *is_readable)?;
     }
     let reply =
-        (reading.progress > Progress::Partial).then(|| reading.assembler.finish(&HashSet::new()))?.ok()?;
+        (reader.progress > Progress::Partial).then(|| reader.assembler.finish(&HashSet::new()))?.ok()?;
+    let reply = reply.with_finish_applied();
     let ids: Vec<_> = reply.calls.iter().map(crate::Call::id).filter(|id| !id.is_empty()).collect();
     assert_eq!(ids.iter().collect::<HashSet<_>>().len(), ids.len());
     Some((reply.text, reply.calls.iter().map(|call| [call.name(), call.arguments()].concat()).collect()))

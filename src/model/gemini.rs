@@ -7,20 +7,19 @@ use percent_encoding::AsciiSet;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::calls::Calls;
-use super::error::Failure;
+use super::calls::ReplyCalls;
+use super::error::AttemptError;
 use super::json::{Draft, Object, raw};
-use super::provider::{Assembler, Progress, Provider, ProviderDefaults, System, USUAL_RETRIES, base64};
-use super::{Delta, Finish, ModelError, OnDelta, Reply};
+use super::provider::{Assembler, Progress, Provider, ProviderDefaults, SystemPrompt, USUAL_RETRIES, base64};
+use super::{Delta, Finish, ModelError, OnDelta, Reply, Usage};
 use crate::Media;
 use crate::engine::ext::Model;
-use crate::model::Usage;
 use crate::sys::http::Retries;
 use crate::sys::ids::{IN_COMPONENT, percent_encoded};
 
 const SIGNATURE: &str = "thoughtSignature";
 
-/// What Google says to write for a call that has no signature of this model's.
+/// The signature that Google says to write for a call which has none from this model.
 const UNSIGNED: &str = "skip_thought_signature_validator";
 
 /// The characters of a model's name that are escaped in a path.
@@ -56,8 +55,8 @@ impl Provider for Gemini {
         json!({ "generationConfig": model.max_output_tokens.map(|limit| json!({ "maxOutputTokens": limit })) })
     }
 
-    fn system(&self, text: &str, _: &Value) -> System {
-        System::Field("systemInstruction", json!({ "parts": [{ "text": text }] }))
+    fn system(&self, text: &str, _: &Value) -> SystemPrompt {
+        SystemPrompt::Field("systemInstruction", json!({ "parts": [{ "text": text }] }))
     }
 
     fn assistant_message(&self, text: &str) -> Value {
@@ -76,13 +75,13 @@ impl Provider for Gemini {
             return Some(message);
         };
         let mut parts = object.list("parts");
-        parts.iter_mut().for_each(|part| part.remove(SIGNATURE));
-        parts.retain(|part| !is_thought(part) && !is_void(part));
-        parts
-            .iter_mut()
-            .filter(|part| part.has("functionCall"))
-            .take(1)
-            .for_each(|call| call.set(SIGNATURE, UNSIGNED));
+        for part in &mut parts {
+            part.remove(SIGNATURE);
+        }
+        parts.retain(|part| !is_thought(part) && !is_empty_text(part));
+        if let Some(first_call) = parts.iter_mut().find(|part| part.has("functionCall")) {
+            first_call.set(SIGNATURE, UNSIGNED);
+        }
         (!parts.is_empty()).then(|| raw(&object.with("parts", &parts)))
     }
 
@@ -95,13 +94,13 @@ fn is_thought(part: &Object) -> bool {
     part.get("thought").is_some_and(|flag| flag.get() == "true")
 }
 
-/// Whether it is text and no more. One that is signed has to stay a part of its own.
-fn is_bare(part: &Object) -> bool {
+/// Whether `part` is text and no more. A part that is signed must not be joined with another.
+fn is_only_text(part: &Object) -> bool {
     part.fields().all(|(key, _)| matches!(key, "text" | "thought"))
 }
 
-fn is_void(part: &Object) -> bool {
-    is_bare(part) && part.text("text").is_empty()
+fn is_empty_text(part: &Object) -> bool {
+    is_only_text(part) && part.text("text").is_empty()
 }
 
 #[derive(Default)]
@@ -113,7 +112,7 @@ struct Turn {
 }
 
 impl Assembler for Turn {
-    fn take(&mut self, event: Object, on_delta: &mut OnDelta<'_>) -> Result<Progress, Failure> {
+    fn take(&mut self, event: Object, on_delta: &mut OnDelta<'_>) -> Result<Progress, AttemptError> {
         if event.has("usageMetadata") {
             let usage = event.object("usageMetadata");
             self.usage = Usage {
@@ -123,7 +122,9 @@ impl Assembler for Turn {
         }
         let blocked = event.object("promptFeedback").text("blockReason");
         let candidate = event.list("candidates").into_iter().next().unwrap_or_default();
-        candidate.object("content").list("parts").into_iter().for_each(|part| self.add(part, on_delta));
+        for part in candidate.object("content").list("parts") {
+            self.add(part, on_delta);
+        }
         let reason = candidate.text("finishReason");
         let said = || format!("Gemini finished with {reason}");
         self.finish = match &*reason {
@@ -134,46 +135,37 @@ impl Assembler for Turn {
             "STOP" => Some(Finish::Done),
             "MAX_TOKENS" => Some(Finish::CutOff),
             "MISSING_THOUGHT_SIGNATURE" => return Err(ModelError::Rejected { said: said() }.into()),
-            // The model slipped, and may not the next time.
+            // The model made a mistake, which it may not make at the next attempt.
             "MALFORMED_FUNCTION_CALL"
             | "MALFORMED_RESPONSE"
             | "UNEXPECTED_TOOL_CALL"
             | "TOO_MANY_TOOL_CALLS"
-            | "OTHER" => {
-                return Err(ModelError::Unavailable { said: said() }.into());
-            }
+            | "OTHER" => return Err(ModelError::Unavailable { said: said() }.into()),
             _ => Some(Finish::Refused(said())),
         };
         Ok(if self.finish.is_some() { Progress::Whole } else { Progress::Partial })
     }
 
-    fn finish(self: Box<Self>, used_ids: &HashSet<String>) -> Result<Reply, Failure> {
-        let mut calls = Calls::new(used_ids, |_| true);
-        let mut parts: Vec<_> = self.parts.into_iter().map(Draft::finish).collect();
+    fn finish(self: Box<Self>, used_ids: &HashSet<String>) -> Result<Reply, AttemptError> {
+        let mut calls = ReplyCalls::new(used_ids, |_| true);
+        let Self { parts, text, finish, usage } = *self;
+        let mut parts: Vec<_> = parts.into_iter().map(Draft::finish).collect();
         for part in parts.iter_mut().filter(|part| part.has("functionCall")) {
             let mut call = part.object("functionCall");
-            let echo = calls.add(
-                call.has("id").then(|| call.embedded("id")),
-                call.text("name"),
-                call.embedded("args"),
-            );
+            let id = call.has("id").then(|| call.embedded("id"));
+            let for_history = calls.add(id, call.text("name"), call.embedded("args"));
             // The name stays as it is, since the result has to repeat it.
             if call.has("id") {
-                call.set("id", &echo.id);
+                call.set("id", &for_history.id);
             }
             if call.has("args") {
-                call.set("args", &echo.arguments);
+                call.set("args", &for_history.arguments);
             }
             part.set("functionCall", &call);
         }
-        let has_spoken = !self.text.trim().is_empty() || !calls.is_empty();
-        let message = has_spoken.then(|| raw(&Object::default().with("role", "model").with("parts", &parts)));
-        Ok(calls.reply(
-            message.into_iter().collect(),
-            self.text,
-            self.finish.unwrap_or(Finish::Done),
-            self.usage,
-        ))
+        let messages = vec![raw(&Object::default().with("role", "model").with("parts", &parts))];
+        let finish = finish.unwrap_or(Finish::Done);
+        Ok(Reply { messages, text, calls: calls.into_vec(), finish, usage }.without_blank_messages())
     }
 }
 
@@ -186,9 +178,11 @@ impl Turn {
             on_delta(Delta::Text(&text));
             self.text += &text;
         }
-        let joins = |last: &Object| is_bare(&part) && is_bare(last) && is_thought(&part) == is_thought(last);
+        let joins = |last: &Object| {
+            is_only_text(&part) && is_only_text(last) && is_thought(&part) == is_thought(last)
+        };
         match self.parts.last_mut() {
-            _ if is_void(&part) => {}
+            _ if is_empty_text(&part) => {}
             Some(last) if joins(&last.object) => *last.text("text") += &text,
             _ => self.parts.push(Draft::new(part)),
         }

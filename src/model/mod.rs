@@ -1,5 +1,10 @@
-//! A client for the model providers: one request, streamed and retried, and its reply made fit to run
-//! and to send back.
+//! A client for the model providers. It sends one request, streamed and retried, and makes the reply fit to
+//! run and to send back.
+//!
+//! Each provider is one file that implements the traits of `provider.rs`, and all else here is shared. The
+//! history is kept in the provider's own JSON, byte for byte, since providers cache and sign what they have
+//! seen. The forms of tool definitions and results are in the engine, which hosts with a client of their own
+//! need too.
 
 mod anthropic;
 mod calls;
@@ -25,6 +30,7 @@ pub use self::error::ModelError;
 #[cfg(any(fuzzing, test))]
 pub(crate) use self::exchange::fuzz;
 pub(crate) use self::json::raw;
+pub(crate) use self::provider::providers;
 pub use self::usage::Usage;
 use crate::engine::ext::Model;
 use crate::{Call, Context, Dialect, Format, Media};
@@ -36,11 +42,11 @@ pub(crate) struct Client(Arc<Endpoint>);
 /// What the model is asked.
 #[derive(Clone, Copy)]
 pub(crate) struct Request<'a> {
-    /// It may be empty.
+    /// The system prompt, which may be empty.
     pub(crate) system: &'a str,
-    /// The array from [`Session::definitions_in`].
+    /// The array of the tools' definitions, in the provider's format.
     pub(crate) tools: Option<&'a RawValue>,
-    /// In the provider's own JSON.
+    /// The history, in the provider's own JSON.
     pub(crate) messages: &'a [Box<RawValue>],
     /// The ids of the calls in `messages`, which no new call may have.
     pub(crate) used_ids: &'a HashSet<String>,
@@ -51,7 +57,7 @@ pub(crate) struct Request<'a> {
 pub(crate) enum Delta<'a> {
     Text(&'a str),
     Reasoning(&'a str),
-    /// The request will be sent again, so what was heard until now is void.
+    /// The request will be sent again, so the text that has come until now is void.
     Retry {
         reason: &'a str,
         wait: Duration,
@@ -61,10 +67,10 @@ pub(crate) enum Delta<'a> {
 /// A reply that has arrived whole.
 #[derive(Debug)]
 pub(crate) struct Reply {
-    /// To append to the history. Empty if the model said nothing, or refused.
+    /// The messages to append to the history. There are none if the model said nothing, or refused.
     pub(crate) messages: Vec<Box<RawValue>>,
     pub(crate) text: String,
-    /// Each of them is in `messages`, and so needs a result.
+    /// Each of these calls is in `messages`, and so needs a result.
     pub(crate) calls: Vec<Call>,
     pub(crate) finish: Finish,
     pub(crate) usage: Usage,
@@ -74,18 +80,19 @@ pub(crate) struct Reply {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum Finish {
     Done,
-    /// At the output limit. Its calls are marked as cut off.
+    /// The reply reached the output limit. Its calls are marked as cut off.
     CutOff,
     /// The provider goes on if it is sent the history again.
     Paused,
-    /// For this reason. Such a reply has no calls.
+    /// The model or the provider declined, for this reason. Such a reply has no calls.
     Refused(String),
 }
 
 type OnDelta<'a> = dyn FnMut(Delta<'_>) + Send + 'a;
 
 impl Client {
-    /// The client for the configuration's model, under the session's [`Model`] state, under `over`.
+    /// Makes the client for the configuration's model, with the session's [`Model`] state and then `over`
+    /// laid over it.
     pub(crate) fn new(ctx: &Context, over: Option<&Model>) -> Result<Self, ModelError> {
         let model = ctx.model(over).map_err(ModelError::invalid)?;
         Endpoint::new(model, ctx.vars(), ctx.shared_by_rack()).map(Arc::new).map(Self)
@@ -117,8 +124,8 @@ impl Client {
         raw(&self.0.provider.assistant_message(text))
     }
 
-    /// The history without what the provider binds to the system prompt, the tools and the model, for
-    /// when one of those has changed.
+    /// Gives the history without its signed reasoning. A provider binds that to the system prompt, the tools
+    /// and the model, and refuses it once one of them has changed.
     pub(crate) fn without_reasoning(&self, messages: Vec<Box<RawValue>>) -> Vec<Box<RawValue>> {
         messages.into_iter().filter_map(|message| self.0.provider.without_reasoning(message)).collect()
     }
@@ -127,7 +134,7 @@ impl Client {
     pub(crate) async fn complete(
         &self,
         request: Request<'_>,
-        on_delta: &mut (dyn FnMut(Delta<'_>) + Send),
+        on_delta: &mut OnDelta<'_>,
     ) -> Result<Reply, ModelError> {
         exchange::complete(&self.0, request, on_delta).await
     }

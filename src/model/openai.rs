@@ -5,14 +5,15 @@ use std::collections::{HashMap, HashSet};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::calls::Calls;
-use super::error::Failure;
+use super::calls::ReplyCalls;
+use super::error::AttemptError;
 use super::json::{self, Draft, Object, raw};
-use super::provider::{Assembler, Progress, Provider, ProviderDefaults, System, USUAL_RETRIES, data_url};
-use super::{Delta, Finish, ModelError, OnDelta, Reply};
+use super::provider::{
+    self, Assembler, Progress, Provider, ProviderDefaults, SystemPrompt, USUAL_RETRIES, data_url,
+};
+use super::{Delta, Finish, ModelError, OnDelta, Reply, Usage};
 use crate::Media;
 use crate::engine::ext::Model;
-use crate::model::Usage;
 
 pub(super) struct Chat;
 
@@ -45,32 +46,25 @@ impl Provider for Chat {
         })
     }
 
-    fn system(&self, text: &str, _: &Value) -> System {
-        System::FirstMessage(json!({ "role": "system", "content": text }))
+    fn system(&self, text: &str, _: &Value) -> SystemPrompt {
+        SystemPrompt::FirstMessage(json!({ "role": "system", "content": text }))
     }
 
     fn user_message(&self, text: &str, images: &[Media]) -> Value {
         let image = |image| json!({ "type": "image_url", "image_url": { "url": data_url(image) } });
-        let content: Value = match images {
-            [] => text.into(),
-            _ => [json!({ "type": "text", "text": text })]
-                .into_iter()
-                .chain(images.iter().map(image))
-                .collect(),
-        };
-        json!({ "role": "user", "content": content })
+        let words = json!({ "type": "text", "text": text });
+        provider::user_message(text, [words].into_iter().chain(images.iter().map(image)))
     }
 
     /// Plain reasoning stays: it is not signed, and DeepSeek refuses a call that has lost it.
     fn without_reasoning(&self, message: Box<RawValue>) -> Option<Box<RawValue>> {
         const SIGNED: [&str; 2] = ["reasoning_details", "thinking_blocks"];
-        match Object::parse(message.get()).filter(|object| SIGNED.iter().any(|key| object.has(key))) {
-            Some(mut object) => {
-                SIGNED.iter().for_each(|key| object.remove(key));
-                Some(raw(&object))
-            }
-            None => Some(message),
+        let signed = Object::parse(message.get()).filter(|object| SIGNED.iter().any(|key| object.has(key)));
+        let Some(mut object) = signed else { return Some(message) };
+        for key in SIGNED {
+            object.remove(key);
         }
+        Some(raw(&object))
     }
 
     fn assembler(&self) -> Box<dyn Assembler> {
@@ -87,8 +81,8 @@ struct Message {
     /// OpenRouter's `reasoning_details`.
     details: Vec<Draft>,
     calls: Vec<ToolCall>,
-    /// Where the latest call with each `index` is.
-    places: HashMap<Option<u64>, usize>,
+    /// The position in `calls` of the latest call with each `index`.
+    positions: HashMap<Option<u64>, usize>,
     finish_reason: String,
     usage: Usage,
 }
@@ -102,7 +96,7 @@ struct ToolCall {
 }
 
 impl Assembler for Message {
-    fn take(&mut self, event: Object, on_delta: &mut OnDelta<'_>) -> Result<Progress, Failure> {
+    fn take(&mut self, event: Object, on_delta: &mut OnDelta<'_>) -> Result<Progress, AttemptError> {
         if event.has("usage") {
             let usage = event.object("usage");
             self.usage = Usage {
@@ -113,11 +107,11 @@ impl Assembler for Message {
         let Some(choice) = event.list("choices").into_iter().next() else { return Ok(Progress::Partial) };
         let reason = choice.text("finish_reason");
         if choice.has("error") {
-            return Err(Failure::of(None, raw(&choice).get(), None));
-        } else if matches!(&*reason, "error" | "abort" | "insufficient_system_resource") {
-            return Err(
-                ModelError::Unavailable { said: format!("the reply finished with `{reason}`") }.into()
-            );
+            return Err(AttemptError::of(None, raw(&choice).get(), None));
+        }
+        if matches!(&*reason, "error" | "abort" | "insufficient_system_resource") {
+            let said = format!("the reply finished with `{reason}`");
+            return Err(ModelError::Unavailable { said }.into());
         }
         let is_whole = choice.has("message") && !choice.has("delta");
         self.add(&choice.object(if is_whole { "message" } else { "delta" }), is_whole, on_delta);
@@ -132,13 +126,18 @@ impl Assembler for Message {
         has_begun && self.calls.iter().all(|call| Object::parse(&call.arguments).is_some())
     }
 
-    fn finish(self: Box<Self>, used_ids: &HashSet<String>) -> Result<Reply, Failure> {
-        // OpenAI's limit of 40 is kept by its own ids, and other servers put signatures in theirs.
-        let mut calls = Calls::new(used_ids, |id| !id.contains(char::is_control));
+    fn finish(self: Box<Self>, used_ids: &HashSet<String>) -> Result<Reply, AttemptError> {
+        // The length of an id is not limited: OpenAI's own ids keep to its 40 characters, and other servers
+        // put signatures in theirs.
+        let mut calls = ReplyCalls::new(used_ids, |id| !id.contains(char::is_control));
         let entry = |call: ToolCall| {
-            let echo = calls.add(Some(call.id), call.name, call.arguments);
-            let function = json!({ "name": echo.name, "arguments": echo.arguments.get() });
-            call.rest.finish().with("id", &echo.id).with("type", "function").with("function", &function)
+            let for_history = calls.add(Some(call.id), call.name, call.arguments);
+            let function = json!({ "name": for_history.name, "arguments": for_history.arguments.get() });
+            call.rest
+                .finish()
+                .with("id", &for_history.id)
+                .with("type", "function")
+                .with("function", &function)
         };
         let entries: Vec<_> = self.calls.into_iter().map(entry).collect();
         let mut message = self.rest.finish().with("role", "assistant").with("content", &self.text);
@@ -156,21 +155,19 @@ impl Assembler for Message {
             "length" | "model_length" | "max_tokens" => Finish::CutOff,
             _ => Finish::Done,
         };
-        let has_spoken = !self.text.trim().is_empty() || !calls.is_empty();
-        Ok(calls.reply(
-            has_spoken.then(|| raw(&message)).into_iter().collect(),
-            self.text,
-            finish,
-            self.usage,
-        ))
+        let messages = vec![raw(&message)];
+        let reply = Reply { messages, text: self.text, calls: calls.into_vec(), finish, usage: self.usage };
+        Ok(reply.without_blank_messages())
     }
 }
 
 impl Message {
     fn add(&mut self, delta: &Object, is_whole: bool, on_delta: &mut OnDelta<'_>) {
-        // Some servers send the same under both names.
-        let reasoning = ["reasoning_content", "reasoning"].into_iter().map(|key| delta.text(key));
-        reasoning.filter(|text| !text.is_empty()).take(1).for_each(|text| on_delta(Delta::Reasoning(&text)));
+        // Some servers send the same reasoning under both names.
+        let mut reasoning = ["reasoning_content", "reasoning"].into_iter().map(|key| delta.text(key));
+        if let Some(text) = reasoning.find(|text| !text.is_empty()) {
+            on_delta(Delta::Reasoning(&text));
+        }
         for (key, value) in delta.fields() {
             match key {
                 // The last two are only for replies, and OpenAI refuses them in a request.
@@ -184,9 +181,15 @@ impl Message {
                     }
                 }
                 "refusal" => self.refusal += &delta.text(key),
-                "tool_calls" => json::objects(value).iter().for_each(|piece| self.add_call(piece, is_whole)),
+                "tool_calls" => {
+                    for piece in json::objects(value) {
+                        self.add_call(&piece, is_whole);
+                    }
+                }
                 "reasoning_details" => {
-                    json::objects(value).into_iter().for_each(|piece| self.add_detail(piece, is_whole))
+                    for piece in json::objects(value) {
+                        self.add_detail(piece, is_whole);
+                    }
                 }
                 _ => accumulate(&mut self.rest, key, value),
             }
@@ -194,8 +197,11 @@ impl Message {
     }
 
     fn add_call(&mut self, piece: &Object, is_whole: bool) {
-        let (index, id, function) = (piece.number("index"), piece.embedded("id"), piece.object("function"));
-        let (name, arguments) = (function.text("name"), function.embedded("arguments"));
+        let index = piece.number("index");
+        let id = piece.embedded("id");
+        let function = piece.object("function");
+        let name = function.text("name");
+        let arguments = function.embedded("arguments");
         // Some servers give every call the same index, or none. Others repeat the id and the name.
         let goes_on = |call: &ToolCall| {
             let is_another = !id.is_empty() && !call.id.is_empty() && id != call.id
@@ -203,25 +209,32 @@ impl Message {
                 || call.arguments.trim_end().ends_with('}') && arguments.starts_with('{');
             name.is_empty() || call.name.is_empty() || !is_another
         };
-        let place =
-            self.places.get(&index).copied().filter(|&place| !is_whole && goes_on(&self.calls[place]));
-        let place = place.unwrap_or_else(|| {
+        let position = self
+            .positions
+            .get(&index)
+            .copied()
+            .filter(|&position| !is_whole && goes_on(&self.calls[position]));
+        let position = position.unwrap_or_else(|| {
             self.calls.push(ToolCall::default());
             self.calls.len() - 1
         });
-        self.places.insert(index, place);
-        let call = &mut self.calls[place];
+        self.positions.insert(index, position);
+        let call = &mut self.calls[position];
         for (known, given) in [(&mut call.id, id), (&mut call.name, name)] {
             if known.is_empty() {
                 *known = given;
             }
         }
         call.arguments += &arguments;
-        let rest = piece.fields().filter(|(key, _)| !["index", "id", "type", "function"].contains(key));
-        rest.for_each(|(key, value)| accumulate(&mut call.rest, key, value));
+        for (key, value) in
+            piece.fields().filter(|(key, _)| !["index", "id", "type", "function"].contains(key))
+        {
+            accumulate(&mut call.rest, key, value);
+        }
     }
 
-    /// A block's text comes in pieces, and its signature with the last of them.
+    /// Adds a piece of `reasoning_details`. A block's text comes in pieces, and its signature with the last
+    /// of them.
     fn add_detail(&mut self, piece: Object, is_whole: bool) {
         let kind = piece.text("type");
         let goes_on = |last: &&mut Draft| {
@@ -247,7 +260,7 @@ impl Message {
 fn accumulate(draft: &mut Draft, key: &str, value: &RawValue) {
     if let Some(piece) = json::text(value) {
         let text = draft.text(key);
-        // A label comes again with every chunk.
+        // A text that is repeated whole is a label, which some servers send again with every chunk.
         if *text != piece || key.starts_with("reasoning") {
             *text += &piece;
         }

@@ -1,4 +1,4 @@
-//! What differs between the providers.
+//! The traits that a provider implements, and the list of the providers.
 
 use std::collections::HashSet;
 use std::time::Duration;
@@ -8,33 +8,34 @@ use base64::prelude::BASE64_STANDARD;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::error::{Failure, MAX_WAIT};
+use super::error::{AttemptError, MAX_WAIT};
 use super::json::Object;
 use super::{OnDelta, Reply, anthropic, gemini, openai, responses};
 use crate::engine::ext::Model;
 use crate::sys::http::Retries;
 use crate::{Format, Media};
 
+/// How requests to one API are written, and how its replies are read.
 pub(super) trait Provider: Sync {
     fn defaults(&self) -> &'static ProviderDefaults;
 
-    /// What follows the path of the base URL, which has no slash at its end.
+    /// What to append to `base`, the path of the base URL, which has no slash at its end.
     fn path(&self, base: &str, model: &str) -> String;
 
-    /// The fields that every request has: an object.
+    /// The fields that every request has, as an object. A field that is null is left out.
     fn fields(&self, model: &Model) -> Value;
 
-    /// The system prompt, for a request that has these `fields`.
-    fn system(&self, text: &str, fields: &Value) -> System;
+    /// Places the system prompt in a request that has these `fields`.
+    fn system(&self, text: &str, fields: &Value) -> SystemPrompt;
 
     fn user_message(&self, text: &str, images: &[Media]) -> Value;
 
-    /// Text that is put in the model's mouth.
+    /// A message that the agent writes in the model's name.
     fn assistant_message(&self, text: &str) -> Value {
         serde_json::json!({ "role": "assistant", "content": text })
     }
 
-    /// What is left of a message of the history, if anything.
+    /// Takes the signed reasoning out of a message of the history. Gives `None` if nothing is left.
     fn without_reasoning(&self, message: Box<RawValue>) -> Option<Box<RawValue>>;
 
     fn assembler(&self) -> Box<dyn Assembler>;
@@ -48,7 +49,7 @@ pub(super) struct ProviderDefaults {
     pub(super) headers: &'static [(&'static str, &'static str)],
     /// The field of a request that holds the history.
     pub(super) history: &'static str,
-    /// Those of [`Provider::fields`] that an option may replace, or remove with the word `omit`.
+    /// The [`Provider::fields`] that an option may replace, or remove with the word `omit`.
     pub(super) replaceable: &'static [&'static str],
     pub(super) retries: Retries,
 }
@@ -62,7 +63,7 @@ pub(super) const USUAL_RETRIES: Retries = Retries {
 };
 
 /// Where a request has its system prompt.
-pub(super) enum System {
+pub(super) enum SystemPrompt {
     Field(&'static str, Value),
     FirstMessage(Value),
 }
@@ -70,17 +71,18 @@ pub(super) enum System {
 /// Puts one reply together.
 pub(super) trait Assembler: Send {
     /// Takes an event of the stream, or the whole reply of a server that does not stream.
-    fn take(&mut self, event: Object, on_delta: &mut OnDelta<'_>) -> Result<Progress, Failure>;
+    fn take(&mut self, event: Object, on_delta: &mut OnDelta<'_>) -> Result<Progress, AttemptError>;
 
     /// Whether the reply can be trusted if the stream says `[DONE]` without having said why it finished.
     fn looks_whole(&self) -> bool {
         false
     }
 
-    /// The reply, with no usage if the server has told of none.
-    fn finish(self: Box<Self>, used_ids: &HashSet<String>) -> Result<Reply, Failure>;
+    /// Gives the reply, in which no call has one of `used_ids`. Its usage is zero if the server sent none.
+    fn finish(self: Box<Self>, used_ids: &HashSet<String>) -> Result<Reply, AttemptError>;
 }
 
+/// How much of a reply has arrived.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Progress {
     Partial,
@@ -97,6 +99,18 @@ pub(super) fn of(format: Format) -> Option<&'static dyn Provider> {
         Format::Gemini => Some(&gemini::Gemini),
         Format::Mcp => None,
     }
+}
+
+/// The formats that have a provider.
+pub(crate) fn providers() -> Vec<Format> {
+    Format::ALL.iter().copied().filter(|format| of(*format).is_some()).collect()
+}
+
+/// A user's message made of `parts`, of which one holds `text`. With no other part, the content is the plain
+/// text.
+pub(super) fn user_message(text: &str, parts: impl Iterator<Item = Value>) -> Value {
+    let parts: Vec<_> = parts.collect();
+    serde_json::json!({ "role": "user", "content": if parts.len() == 1 { text.into() } else { Value::from(parts) } })
 }
 
 pub(super) fn base64(image: &Media) -> String {

@@ -1,18 +1,17 @@
-//! OpenAI's Responses API. Nothing is stored there: each request carries the whole history.
+//! OpenAI's Responses API. The provider is asked to store nothing, so each request carries the whole history.
 
 use std::collections::HashSet;
 
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::calls::Calls;
-use super::error::Failure;
+use super::calls::ReplyCalls;
+use super::error::AttemptError;
 use super::json::{Object, raw};
-use super::provider::{Assembler, Progress, Provider, ProviderDefaults, System, data_url};
-use super::{Delta, Finish, OnDelta, Reply, openai};
+use super::provider::{self, Assembler, Progress, Provider, ProviderDefaults, SystemPrompt, data_url};
+use super::{Delta, Finish, OnDelta, Reply, Usage, openai};
 use crate::Media;
 use crate::engine::ext::Model;
-use crate::model::Usage;
 
 pub(super) struct Responses;
 
@@ -29,20 +28,14 @@ impl Provider for Responses {
         json!({ "model": model.name, "stream": true, "store": false, "max_output_tokens": model.max_output_tokens })
     }
 
-    fn system(&self, text: &str, _: &Value) -> System {
-        System::Field("instructions", text.into())
+    fn system(&self, text: &str, _: &Value) -> SystemPrompt {
+        SystemPrompt::Field("instructions", text.into())
     }
 
     fn user_message(&self, text: &str, images: &[Media]) -> Value {
         let image = |image| json!({ "type": "input_image", "image_url": data_url(image), "detail": "auto" });
-        let content: Value = match images {
-            [] => text.into(),
-            _ => [json!({ "type": "input_text", "text": text })]
-                .into_iter()
-                .chain(images.iter().map(image))
-                .collect(),
-        };
-        json!({ "role": "user", "content": content })
+        let words = json!({ "type": "input_text", "text": text });
+        provider::user_message(text, [words].into_iter().chain(images.iter().map(image)))
     }
 
     /// An item that keeps its `id` is refused without the reasoning that came before it.
@@ -63,7 +56,7 @@ impl Provider for Responses {
 
 #[derive(Default)]
 struct Output {
-    /// Only as they are when done: until then, their encrypted content may be cut short.
+    /// An item is kept only once it is done, since until then its encrypted content may be cut short.
     items: Vec<Object>,
     has_streamed_text: bool,
     /// Why the response is incomplete, if it is.
@@ -72,7 +65,7 @@ struct Output {
 }
 
 impl Assembler for Output {
-    fn take(&mut self, event: Object, on_delta: &mut OnDelta<'_>) -> Result<Progress, Failure> {
+    fn take(&mut self, event: Object, on_delta: &mut OnDelta<'_>) -> Result<Progress, AttemptError> {
         match &*event.text("type") {
             "response.output_text.delta" => {
                 self.has_streamed_text = true;
@@ -91,17 +84,18 @@ impl Assembler for Output {
         Ok(Progress::Partial)
     }
 
-    fn finish(mut self: Box<Self>, used_ids: &HashSet<String>) -> Result<Reply, Failure> {
-        let (text, refusal) = (self.said("text"), self.said("refusal"));
-        let mut calls = Calls::new(used_ids, |id| id.len() <= 64);
+    fn finish(mut self: Box<Self>, used_ids: &HashSet<String>) -> Result<Reply, AttemptError> {
+        let text = self.said("text");
+        let refusal = self.said("refusal");
+        let mut calls = ReplyCalls::new(used_ids, |id| id.len() <= 64);
         let mut is_cut_off = self.incomplete.is_some();
         for item in self.items.iter_mut().filter(|item| item.text("type") == "function_call") {
             is_cut_off |= matches!(&*item.text("status"), "incomplete" | "in_progress");
-            let echo =
+            let for_history =
                 calls.add(Some(item.embedded("call_id")), item.text("name"), item.embedded("arguments"));
-            item.set("call_id", &echo.id);
-            item.set("name", &echo.name);
-            item.set("arguments", echo.arguments.get());
+            item.set("call_id", &for_history.id);
+            item.set("name", &for_history.name);
+            item.set("arguments", for_history.arguments.get());
         }
         // Reasoning is refused without the item that it led to.
         while self.items.pop_if(|item| item.text("type") == "reasoning").is_some() {}
@@ -113,8 +107,9 @@ impl Assembler for Output {
             _ if is_cut_off => Finish::CutOff,
             _ => Finish::Done,
         };
-        let has_spoken = !text.trim().is_empty() || !calls.is_empty();
-        Ok(calls.reply(self.items.iter().filter(|_| has_spoken).map(raw).collect(), text, finish, self.usage))
+        let messages = self.items.iter().map(raw).collect();
+        Ok(Reply { messages, text, calls: calls.into_vec(), finish, usage: self.usage }
+            .without_blank_messages())
     }
 }
 
@@ -124,11 +119,11 @@ impl Output {
         response: &Object,
         status: &str,
         on_delta: &mut OnDelta<'_>,
-    ) -> Result<Progress, Failure> {
+    ) -> Result<Progress, AttemptError> {
         match status {
             "failed" | "cancelled" => {
                 let error = response.get("error").map_or("the response has failed", RawValue::get);
-                return Err(Failure::of(None, error, None));
+                return Err(AttemptError::of(None, error, None));
             }
             "queued" | "in_progress" => return Ok(Progress::Partial),
             _ if status == "incomplete" || response.text("status") == "incomplete" => {
@@ -141,11 +136,9 @@ impl Output {
         if listed.len() > self.items.len() {
             self.items = listed;
         }
-        if !self.has_streamed_text {
-            Some(self.said("text"))
-                .filter(|text| !text.is_empty())
-                .iter()
-                .for_each(|text| on_delta(Delta::Text(text)));
+        let unstreamed = if self.has_streamed_text { String::new() } else { self.said("text") };
+        if !unstreamed.is_empty() {
+            on_delta(Delta::Text(&unstreamed));
         }
         let usage = response.object("usage");
         self.usage = Usage {
@@ -155,7 +148,7 @@ impl Output {
         Ok(Progress::Ended)
     }
 
-    /// What the parts of the messages hold under `key`.
+    /// Joins the texts that the parts of the messages hold under `key`.
     fn said(&self, key: &str) -> String {
         let messages = self.items.iter().filter(|item| item.text("type") == "message");
         messages.flat_map(|message| message.list("content")).map(|part| part.text(key)).collect()

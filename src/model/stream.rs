@@ -12,41 +12,41 @@ const BOM: &[u8] = "\u{feff}".as_bytes();
 pub(super) struct TooLarge;
 
 #[derive(Default)]
-pub(super) struct Reader {
-    shape: Shape,
+pub(super) struct EventSplitter {
+    kind: BodyKind,
     /// The line that has not ended yet, or all of a plain body.
     held: Vec<u8>,
-    /// That of the event which has not ended yet, with a line feed after each line.
+    /// The data of the event that has not ended yet, with a line feed after each line.
     data: String,
     /// Whether the last byte was a carriage return, whose line feed may follow.
     after_return: bool,
     total: usize,
 }
 
-/// It is told from the first byte, since servers get the content type wrong.
+/// What kind of body it is. The first byte decides, since servers get the content type wrong.
 #[derive(Default, Clone, Copy, PartialEq, Eq)]
-enum Shape {
+enum BodyKind {
     #[default]
     Unknown,
     Events,
     Plain,
 }
 
-impl Reader {
-    /// The data of the events that end in `bytes`.
+impl EventSplitter {
+    /// Takes the next `bytes` of the body, and gives the data of the events that end in them.
     pub(super) fn push(&mut self, mut bytes: &[u8]) -> Result<Vec<String>, TooLarge> {
         self.total = self.total.saturating_add(bytes.len());
-        if self.shape == Shape::Unknown {
+        if self.kind == BodyKind::Unknown {
             let start = bytes.iter().position(|byte| !byte.is_ascii_whitespace() && !BOM.contains(byte));
             bytes = &bytes[start.unwrap_or(bytes.len())..];
-            self.shape = match bytes.first() {
-                None => Shape::Unknown,
-                Some(b'{' | b'[') => Shape::Plain,
-                Some(_) => Shape::Events,
+            self.kind = match bytes.first() {
+                None => BodyKind::Unknown,
+                Some(b'{' | b'[') => BodyKind::Plain,
+                Some(_) => BodyKind::Events,
             };
         }
         let mut events = Vec::new();
-        while self.shape == Shape::Events && !bytes.is_empty() {
+        while self.kind == BodyKind::Events && !bytes.is_empty() {
             if std::mem::take(&mut self.after_return) && bytes[0] == b'\n' {
                 bytes = &bytes[1..];
             }
@@ -59,10 +59,10 @@ impl Reader {
         self.hold(bytes).map(|()| events)
     }
 
-    /// What the body's end leaves: plain JSON, or an event that lacks its blank line.
+    /// Gives what is left at the body's end: plain JSON, or an event that lacks its blank line.
     pub(super) fn finish(mut self) -> Option<String> {
-        match self.shape {
-            Shape::Plain => Some(String::from_utf8_lossy(&self.held).into_owned()),
+        match self.kind {
+            BodyKind::Plain => Some(String::from_utf8_lossy(&self.held).into_owned()),
             _ => self.end_line().or_else(|| self.end_line()),
         }
     }
@@ -77,7 +77,8 @@ impl Reader {
         Ok(())
     }
 
-    /// The event's name is of no use: each provider repeats it in the data.
+    /// Reads the line that is held, and gives the event's data if the line ends one. An event's name is
+    /// ignored, since each provider repeats it in the data.
     fn end_line(&mut self) -> Option<String> {
         if self.held.is_empty() {
             self.data.pop();
@@ -86,7 +87,7 @@ impl Reader {
         let line = String::from_utf8_lossy(&self.held);
         match line.split_once(':') {
             Some(("data", data)) => self.data.extend([data.strip_prefix(' ').unwrap_or(data), "\n"]),
-            // Older versions of llama.cpp report a failure so.
+            // Older versions of llama.cpp report a failure in this field.
             Some(("error", error)) => self.data.extend(["{\"error\":", error, "}\n"]),
             _ => {}
         }
@@ -103,12 +104,14 @@ mod tests {
 
     /// Reads `body` in pieces of these `sizes`, over and over.
     fn read(mut body: &[u8], sizes: &[usize]) -> Vec<String> {
-        let (mut reader, mut events, mut sizes) = (Reader::default(), Vec::new(), sizes.iter().cycle());
+        let mut splitter = EventSplitter::default();
+        let mut events = Vec::new();
+        let mut sizes = sizes.iter().cycle();
         while !body.is_empty() {
             let piece = body.split_off(..body.len().min(*sizes.next().unwrap())).unwrap();
-            events.extend(reader.push(piece).unwrap());
+            events.extend(splitter.push(piece).unwrap());
         }
-        events.into_iter().chain(reader.finish()).collect()
+        events.into_iter().chain(splitter.finish()).collect()
     }
 
     proptest! {
@@ -152,7 +155,8 @@ mod tests {
 
     #[test]
     fn an_endless_line_is_refused_at_the_limit() {
-        let (mut reader, piece) = (Reader::default(), vec![b'x'; 1 << 20]);
-        assert_eq!((1..100).find(|_| reader.push(&piece).is_err()), Some(MAX_EVENT_MIB + 1));
+        let mut splitter = EventSplitter::default();
+        let piece = vec![b'x'; 1 << 20];
+        assert_eq!((1..100).find(|_| splitter.push(&piece).is_err()), Some(MAX_EVENT_MIB + 1));
     }
 }

@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Usage {
-    /// Those that it read, the cached ones too.
+    /// The tokens that the model read, including the cached ones.
     pub input_tokens: u64,
-    /// Those that it wrote, its reasoning too.
+    /// The tokens that the model wrote, including its reasoning.
     pub output_tokens: u64,
 }
 

@@ -1,4 +1,4 @@
-//! One `tools/call` request, from its parameters to its response.
+//! Answers one `tools/call` request, from its parameters to its response.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -14,12 +14,11 @@ use rmcp::{ErrorData, RoleServer};
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use super::asking::{self, Form, Reply};
-use super::flight::{Flight, Step};
-use super::guest::Visit;
-use super::parking::{Parked, Waiting};
-use crate::engine::ext::mcp_result;
-use crate::engine::ext::{CallResult, ServedCall};
+use super::client::ClientState;
+use super::forms::{self, Form, FormReply};
+use super::in_flight::{CallEvent, InFlightCall};
+use super::suspended::{SuspendedCall, WaitingFor};
+use crate::engine::ext::{CallResult, ServedCall, mcp_result};
 use crate::sources::mcp::without_quotes;
 use crate::{Answer, ApprovalRequest, Outcome, Progress};
 
@@ -29,34 +28,34 @@ type Response = Result<CallToolResponse, ErrorData>;
 #[derive(Clone)]
 pub(super) struct RawArguments(pub(super) String);
 
-/// Marks a notification with the request that it is about, on whose stream HTTP then sends it.
+/// Marks a notification with the request that it is about, so that HTTP sends it on that request's stream.
 #[derive(Clone)]
-pub(super) struct About(pub(super) RequestId);
+pub(super) struct RelatedRequest(pub(super) RequestId);
 
 /// A request that is being answered.
-struct Exchange<'a> {
-    visit: &'a Arc<Visit>,
+struct CallRequest<'a> {
+    client: &'a Arc<ClientState>,
     request: RequestContext<RoleServer>,
     version: ProtocolVersion,
     tool: String,
     arguments: String,
     takes_forms: bool,
-    /// The last progress that was sent, which the next has to exceed.
+    /// The last figure of progress that was sent, which the next has to exceed.
     progress: Option<f64>,
-    /// Answers that came with the call, before their questions.
-    ahead: InputResponses,
+    /// Answers that came with the call, before their questions were asked.
+    early_answers: InputResponses,
 }
 
 pub(super) async fn answer(
-    visit: &Arc<Visit>,
+    client: &Arc<ClientState>,
     params: CallToolRequestParams,
     mut request: RequestContext<RoleServer>,
 ) -> Response {
     let over_http = request.extensions.get_mut::<Parts>().and_then(|head| head.extensions.remove());
-    // In a string, the arguments would escape their comparison with the headers.
+    // Arguments that are sent as a string would escape their comparison with the headers.
     if let Some(RawArguments(text)) = &over_http
         && text.starts_with('"')
-        && visit.listing.borrow().mirrors_arguments(&params.name)
+        && client.listing.borrow().mirrors_arguments(&params.name)
     {
         let message = "this tool's arguments are compared with headers, so send them as an object";
         return Err(ErrorData::invalid_params(message, None));
@@ -65,155 +64,161 @@ pub(super) async fn answer(
         Some(RawArguments(text)) => text,
         None => params.arguments.map(|object| Value::Object(object).to_string()).unwrap_or_default(),
     };
-    let mut exchange = Exchange {
-        visit,
+    let mut incoming = CallRequest {
+        client,
         version: request.protocol_version().unwrap_or(ProtocolVersion::V_2025_03_26),
         takes_forms: takes_forms(&request),
         request,
         tool: params.name.into_owned(),
         arguments,
         progress: None,
-        ahead: InputResponses::default(),
+        early_answers: InputResponses::default(),
     };
     let Some(id) = params.request_state else {
-        exchange.ahead = params.input_responses.unwrap_or_default();
-        // Nobody can approve what they have not been shown, and what is no answer is asked for.
-        exchange.ahead.retain(|name, result| name != asking::APPROVAL && result["action"].is_string());
-        return exchange.follow(exchange.start(None)).await;
+        incoming.early_answers = params.input_responses.unwrap_or_default();
+        // Nobody can approve what they have not been shown. An entry that is no answer is asked for as usual.
+        incoming.early_answers.retain(|name, result| name != forms::APPROVAL && result["action"].is_string());
+        return incoming.follow(incoming.start(None)).await;
     };
 
-    let parked = visit.parking.take(&id, &exchange.tool, exchange.arguments_as_value().as_ref())?;
-    let Some(result) = params.input_responses.as_ref().and_then(|answers| answers.get(&parked.form.name))
+    // The client repeats a suspended call, with the answer to its form.
+    let suspended = client.suspended.take(&id, &incoming.tool, incoming.arguments_as_value().as_ref())?;
+    let Some(result) = params.input_responses.as_ref().and_then(|answers| answers.get(&suspended.form.name))
     else {
-        return exchange.park(parked.form, parked.waiting);
+        return incoming.suspend(suspended.form, suspended.waiting);
     };
-    let flight = match parked.waiting {
-        Waiting::ToStart(asked) => {
-            exchange.start(Some((asked, asking::verdict(asking::reply(result), exchange.can_remember()))))
+    let call = match suspended.waiting {
+        WaitingFor::Approval(asked) => {
+            incoming.start(Some((asked, forms::verdict(forms::reply(result), incoming.can_remember()))))
         }
-        Waiting::ToGoOn(flight, reply) => {
-            // A call that has stopped listening has its outcome ready instead.
-            reply.send(asking::reply(result)).ok();
-            flight
+        WaitingFor::Answer(call, reply) => {
+            // A call that has stopped listening has its outcome ready, so a failed send does no harm.
+            reply.send(forms::reply(result)).ok();
+            call
         }
     };
-    exchange.follow(flight).await
+    incoming.follow(call).await
 }
 
 fn takes_forms(request: &RequestContext<RoleServer>) -> bool {
-    // rmcp decodes the capabilities each time that it is asked for them.
+    // This looks at the raw JSON first, since rmcp decodes the capabilities each time that it is asked.
     let given = request.meta.get("io.modelcontextprotocol/clientCapabilities");
     given.is_none_or(|given| given.get("elicitation").is_some())
-        && asking::takes_forms(request.client_capabilities().as_ref())
+        && forms::takes_forms(request.client_capabilities().as_ref())
 }
 
-impl Exchange<'_> {
+impl CallRequest<'_> {
     /// Whether a question has to come back as the result, since the server may send no request.
     fn asks_by_result(&self) -> bool {
         !self.version.has_initialize()
     }
 
+    /// Whether an approval can hold for later calls. An anonymous client's next call may be someone else's.
     fn can_remember(&self) -> bool {
-        !self.visit.terms.is_strangers
+        !self.client.options.is_anonymous
     }
 
     fn arguments_as_value(&self) -> Option<Value> {
         serde_json::from_str(if self.arguments.is_empty() { "{}" } else { &self.arguments }).ok()
     }
 
-    fn start(&self, given: Option<(Box<ApprovalRequest>, Answer)>) -> Flight {
-        let id = given
-            .as_ref()
-            .map_or_else(|| self.visit.lines.next_id(), |(asked, _)| asked.call_id().to_owned());
-        let (name, arguments) = (self.tool.clone(), self.arguments.clone());
-        Flight::new(
-            self.visit,
-            ServedCall { id, name, arguments, can_wait: self.asks_by_result(), given },
-            self.takes_forms,
-        )
+    fn start(&self, given: Option<(Box<ApprovalRequest>, Answer)>) -> InFlightCall {
+        let id = match &given {
+            Some((asked, _)) => asked.call_id().to_owned(),
+            None => self.client.channels.next_id(),
+        };
+        let can_wait = self.asks_by_result();
+        let call =
+            ServedCall { id, name: self.tool.clone(), arguments: self.arguments.clone(), can_wait, given };
+        InFlightCall::new(self.client, call, self.takes_forms)
     }
 
-    /// Passes on what the call has to say, until it ends or has to be parked.
-    async fn follow(&mut self, mut flight: Flight) -> Response {
+    /// Passes the call's events on to the client, until the call ends or has to be suspended.
+    async fn follow(&mut self, mut call: InFlightCall) -> Response {
         let result = loop {
-            let step = tokio::select! {
+            let event = tokio::select! {
                 biased;
-                () = self.request.ct.cancelled(), if !flight.stop.is_cancelled() => {
-                    flight.stop.cancel();
+                () = self.request.ct.cancelled(), if !call.stop.is_cancelled() => {
+                    call.stop.cancel();
                     continue;
                 }
-                result = &mut flight.result => break result,
-                Some(step) = flight.steps.recv() => step,
+                result = &mut call.result => break result,
+                Some(event) = call.events.recv() => event,
             };
-            match step {
-                Step::Ask(form, reply) if let Some(result) = self.ahead.remove(&form.name) => {
-                    reply.send(asking::reply(&result)).ok();
+            match event {
+                CallEvent::Ask(form, reply) if let Some(result) = self.early_answers.remove(&form.name) => {
+                    reply.send(forms::reply(&result)).ok();
                 }
-                Step::Ask(form, reply) if self.asks_by_result() => {
-                    return self.park(*form, Waiting::ToGoOn(flight.detach(&self.tool), reply));
+                CallEvent::Ask(form, reply) if self.asks_by_result() => {
+                    return self.suspend(*form, WaitingFor::Answer(call.detach(&self.tool), reply));
                 }
-                Step::Ask(form, reply) => {
-                    // The call may have more under way than the part that asks.
-                    flight = flight.detach(&self.tool);
-                    let answered = Box::pin(self.elicit(*form, &flight.stop)).await;
+                CallEvent::Ask(form, reply) => {
+                    // The call gets a task of its own, since it may have more under way than the part that
+                    // asks.
+                    call = call.detach(&self.tool);
+                    let answered = Box::pin(self.elicit(*form, &call.stop)).await;
                     if self.request.ct.is_cancelled() {
-                        flight.stop.cancel();
+                        call.stop.cancel();
                     }
                     reply.send(answered).ok();
                 }
-                step => Box::pin(self.tell(step)).await,
+                event => Box::pin(self.forward(event)).await,
             }
         };
-        while let Ok(step) = flight.steps.try_recv() {
-            Box::pin(self.tell(step)).await;
+        while let Ok(event) = call.events.try_recv() {
+            Box::pin(self.forward(event)).await;
         }
         match result {
             CallResult::Done(outcome) => self.respond(&outcome),
             CallResult::AwaitingApproval(asked) => {
                 let form = Form::for_approval(&asked, self.can_remember())
                     .map_err(|why| ErrorData::internal_error(why, None))?;
-                self.park(form, Waiting::ToStart(asked))
+                self.suspend(form, WaitingFor::Approval(asked))
             }
         }
     }
 
-    fn park(&self, form: Form, waiting: Waiting) -> Response {
+    /// Suspends the call, and answers the request with `form`.
+    fn suspend(&self, form: Form, waiting: WaitingFor) -> Response {
         let asked = [(form.name.clone(), InputRequest::Elicitation(form.request.clone()))];
-        let parked = Parked { tool: self.tool.clone(), arguments: self.arguments_as_value(), form, waiting };
-        let id = self.visit.parking.park(parked, self.visit.server.patience)?;
+        let suspended =
+            SuspendedCall { tool: self.tool.clone(), arguments: self.arguments_as_value(), form, waiting };
+        let id = self.client.suspended.suspend(suspended, self.client.server.ask_timeout)?;
         Ok(InputRequiredResult::new(Some(asked.into()), Some(id)).into())
     }
 
-    async fn elicit(&self, form: Form, stop: &CancellationToken) -> Reply {
-        let (peer, patience) = (&self.request.peer, self.visit.server.patience);
+    /// Sends `form` to the client as a request of the server's own, and waits for the answer.
+    async fn elicit(&self, form: Form, stop: &CancellationToken) -> FormReply {
+        let peer = &self.request.peer;
+        let ask_timeout = self.client.server.ask_timeout;
         let failed = |cause| format!("the client could not ask its user: {cause}");
         let request = ServerRequest::ElicitRequest(form.request);
         let sent =
             peer.send_cancellable_request(request, PeerRequestOptions::no_options()).await.map_err(failed)?;
         let id = sent.id.clone();
         let why = tokio::select! {
-            result = sent.await_response() => return asking::reply(&json!(result.map_err(failed)?)),
-            () = tokio::time::sleep(patience) => format!("nobody answered within {}", humantime::format_duration(patience)),
+            result = sent.await_response() => return forms::reply(&json!(result.map_err(failed)?)),
+            () = tokio::time::sleep(ask_timeout) => format!("nobody answered within {}", humantime::format_duration(ask_timeout)),
             () = self.request.ct.cancelled() => "the call was cancelled".to_owned(),
             () = stop.cancelled() => "the server is stopping".to_owned(),
         };
-        // So that the user is not left with a form that nobody waits for.
+        // The form is withdrawn, so that the user is not left with one that nobody waits for.
         let notice = CancelledNotificationParam::new(Some(id), Some(why.clone()));
         self.notify(ServerNotification::CancelledNotification(Notification::new(notice))).await;
         Err(why)
     }
 
-    /// A client that cannot be told has gone, which cancels the request.
+    /// A failure is ignored: a client that cannot be reached has gone, which cancels the request.
     async fn notify(&self, mut notification: ServerNotification) {
-        notification.extensions_mut().insert(About(self.request.id.clone()));
+        notification.extensions_mut().insert(RelatedRequest(self.request.id.clone()));
         self.request.peer.send_notification(notification).await.ok();
     }
 
-    async fn tell(&mut self, step: Step) {
-        match step {
-            Step::Progress(progress) => self.report(&progress).await,
-            Step::Warning(message) => self.log(message).await,
-            Step::Ask(..) => {}
+    async fn forward(&mut self, event: CallEvent) {
+        match event {
+            CallEvent::Progress(progress) => self.report(&progress).await,
+            CallEvent::Warning(message) => self.log(message).await,
+            CallEvent::Ask(..) => {}
         }
     }
 
@@ -232,7 +237,7 @@ impl Exchange<'_> {
         use rmcp::model::{LoggingLevel, LoggingMessageNotificationParam};
         let is_wanted = match self.asks_by_result() {
             true => self.request.meta.log_level().is_some_and(super::handler::includes_warnings),
-            false => self.visit.wants_warnings.load(Ordering::Relaxed),
+            false => self.client.wants_warnings.load(Ordering::Relaxed),
         };
         if is_wanted {
             let notice = LoggingMessageNotificationParam::new(LoggingLevel::Warning, message.into());
@@ -248,18 +253,15 @@ impl Exchange<'_> {
             return Err(ErrorData::invalid_params(message.to_owned(), None));
         }
         if let Some(cause) = outcome.error().and_then(|error| error.hidden_cause()) {
-            (self.visit.server.warn)(&format!("`{}` failed: {cause}", outcome.tool()));
+            (self.client.server.warn)(&format!("`{}` failed: {cause}", outcome.tool()));
         }
-        // Most results are only text, which needs no way through JSON and back.
+        // Most results are only text, which need not be turned into JSON and back.
         let content = match mcp_result::sole_text(outcome) {
             Some(text) => vec![ContentBlock::text(text)],
             None => {
-                let blocks = mcp_result::blocks(outcome)
-                    .into_iter()
-                    .map(|block| serde_json::from_value(downgraded(block, &self.version)));
-                blocks
-                    .collect::<Result<_, _>>()
-                    .map_err(|cause| ErrorData::internal_error(cause.to_string(), None))?
+                let block = |block| serde_json::from_value(downgraded(block, &self.version));
+                let blocks: Result<_, _> = mcp_result::blocks(outcome).into_iter().map(block).collect();
+                blocks.map_err(|cause| ErrorData::internal_error(cause.to_string(), None))?
             }
         };
         let mut result =
@@ -269,7 +271,8 @@ impl Exchange<'_> {
     }
 }
 
-/// The protocol wants each figure above the last, which a message alone or a repeated step is not.
+/// Gives the next figure of progress. The protocol wants each above the last, even for a repeated step or a
+/// message with no figure.
 fn rising(last: Option<f64>, done: Option<f64>) -> f64 {
     match (last, done) {
         (None, done) => done.unwrap_or_default(),
@@ -278,7 +281,7 @@ fn rising(last: Option<f64>, done: Option<f64>) -> f64 {
     }
 }
 
-/// Puts into words a block that a client of this revision would refuse, and with it the whole result.
+/// Turns a block into text if a client of this revision would refuse the block, and the whole result with it.
 fn downgraded(block: Value, version: &ProtocolVersion) -> Value {
     let field = |key: &str| block[key].as_str().unwrap_or_default();
     let text = match field("type") {

@@ -1,4 +1,4 @@
-//! Approvals and questions as the forms that a client shows its user, and what its answers mean.
+//! Turns approvals and questions into the forms that a client shows its user, and reads the answers.
 
 use rmcp::model::{ClientCapabilities, ElicitRequest};
 use serde_json::{Value, json};
@@ -7,15 +7,15 @@ use crate::engine::ext;
 use crate::sys::text::show::one_line;
 use crate::{Answer, ApprovalRequest, Error, Question, Result};
 
-/// What a user filled in, or why there is nothing, in words for the model.
-pub(super) type Reply = Result<Value, String>;
+/// What a user filled in, or else why there is no answer, in words for the model.
+pub(super) type FormReply = Result<Value, String>;
 
 /// The name of every form that asks for approval.
 pub(super) const APPROVAL: &str = "approval";
 
 #[derive(Clone)]
 pub(super) struct Form {
-    /// The key that its answer comes back under.
+    /// The key under which the form's answer comes back.
     pub(super) name: String,
     pub(super) request: ElicitRequest,
 }
@@ -29,7 +29,8 @@ impl Form {
         Ok(Self { name: name.into(), request: ElicitRequest::new(params) })
     }
 
-    /// Accepting it allows the call. The model's text is kept to one line, where it can forge nothing.
+    /// A form that allows the call if it is accepted. The model's text is kept to one line, so that it cannot
+    /// forge another part of the message.
     pub(super) fn for_approval(request: &ApprovalRequest, can_remember: bool) -> Result<Self, String> {
         let [tool, reason, arguments, rule] =
             [request.tool(), request.reason(), request.arguments(), request.rule()].map(one_line);
@@ -50,13 +51,13 @@ impl Form {
 }
 
 pub(super) fn takes_forms(capabilities: Option<&ClientCapabilities>) -> bool {
-    // Before there were modes, the empty capability meant forms.
+    // Before the protocol had modes, an empty capability meant forms.
     let modes = capabilities.and_then(|capabilities| capabilities.elicitation.as_ref());
     modes.is_some_and(|modes| modes.form.is_some() || modes.url.is_none())
 }
 
 /// Reads the result of an `elicitation/create`. Only a clear yes counts as one.
-pub(super) fn reply(result: &Value) -> Reply {
+pub(super) fn reply(result: &Value) -> FormReply {
     match result["action"].as_str() {
         Some("accept") => {
             Ok(result.get("content").filter(|content| content.is_object()).cloned().unwrap_or(json!({})))
@@ -67,7 +68,7 @@ pub(super) fn reply(result: &Value) -> Reply {
     }
 }
 
-pub(super) fn verdict(reply: Reply, can_remember: bool) -> Answer {
+pub(super) fn verdict(reply: FormReply, can_remember: bool) -> Answer {
     match reply {
         Ok(filled) if can_remember && filled["remember"] == true => Answer::Session,
         Ok(_) => Answer::Once,
@@ -75,7 +76,7 @@ pub(super) fn verdict(reply: Reply, can_remember: bool) -> Answer {
     }
 }
 
-pub(super) fn answer(reply: Reply, question: &Question) -> Result<String> {
+pub(super) fn answer(reply: FormReply, question: &Question) -> Result<String> {
     let filled = reply.map_err(|why| Error::new(format!("there is no answer: {why}")))?;
     match question.form() {
         Some(schema) => ext::filled_form(schema, &filled),

@@ -12,29 +12,24 @@ use rmcp::model::{LoggingLevel, SetLevelRequestParams};
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 
-use super::guest::Guest;
-use super::{asking, calls};
+use super::client::ClientHandler;
+use super::{calls, forms};
 use crate::sys::sync::lock;
 
 type Request = RequestContext<RoleServer>;
 
-impl Guest {
-    /// The server's own, and then the tools'. They are gathered anew, since one session may serve a
-    /// client through many conversations.
+impl ClientHandler {
+    /// The server's own instructions, and then the tools'. They are gathered anew each time, since one
+    /// session may serve a client through many conversations.
     fn instructions(&self) -> Option<String> {
         let briefing = Some(self.0.session.briefing_beyond("")).filter(|text| !text.is_empty());
-        self.0
-            .server
-            .instructions
-            .clone()
-            .into_iter()
-            .chain(briefing)
-            .reduce(|own, tools| format!("{own}\n\n{tools}"))
+        let own = self.0.server.instructions.clone();
+        own.into_iter().chain(briefing).reduce(|own, tools| format!("{own}\n\n{tools}"))
     }
 }
 
 #[expect(deprecated, reason = "every revision that is served still has logging")]
-impl ServerHandler for Guest {
+impl ServerHandler for ClientHandler {
     fn get_info(&self) -> ServerConfig {
         let server = &self.0.server;
         let capabilities =
@@ -49,7 +44,7 @@ impl ServerHandler for Guest {
         request: Request,
     ) -> Result<InitializeResult, ErrorData> {
         request.peer.set_peer_info(params.clone());
-        if !asking::takes_forms(Some(&params.capabilities)) && !self.0.terms.is_shared {
+        if !forms::takes_forms(Some(&params.capabilities)) && !self.0.options.is_shared {
             self.0.leave_unattended().await;
         }
         let mut result = self.negotiate_initialize(&params)?;
@@ -64,7 +59,7 @@ impl ServerHandler for Guest {
     }
 
     async fn on_initialized(&self, notification: NotificationContext<RoleServer>) {
-        if !self.0.terms.is_shared {
+        if !self.0.options.is_shared {
             *lock(&self.0.peer) = Some(notification.peer);
         }
     }
@@ -74,18 +69,16 @@ impl ServerHandler for Guest {
         Ok(())
     }
 
-    /// All on one page, since some clients never ask for a second.
+    /// All the tools are on one page, since some clients never ask for a second.
     async fn list_tools(
         &self,
         params: Option<PaginatedRequestParams>,
         _: Request,
     ) -> Result<ListToolsResult, ErrorData> {
-        match params.and_then(|params| params.cursor) {
-            Some(_) => {
-                Err(ErrorData::invalid_params("this server gave no cursor: the list is one page", None))
-            }
-            None => Ok(ListToolsResult::with_all_items(self.0.listing.borrow().tools.clone())),
+        if params.is_some_and(|params| params.cursor.is_some()) {
+            return Err(ErrorData::invalid_params("this server gave no cursor: the list is one page", None));
         }
+        Ok(ListToolsResult::with_all_items(self.0.listing.borrow().tools.clone()))
     }
 
     fn get_tool(&self, name: &str) -> Option<Tool> {
@@ -97,23 +90,23 @@ impl ServerHandler for Guest {
         params: CallToolRequestParams,
         request: Request,
     ) -> Result<CallToolResponse, ErrorData> {
-        // Boxed, since rmcp moves the future of a request several times.
+        // The future is boxed, since rmcp moves it several times.
         Box::pin(calls::answer(&self.0, params, request)).await
     }
 
     fn accepted_subscription_filter(&self, requested: &SubscriptionFilter) -> Option<SubscriptionFilter> {
-        // rmcp narrows it to the capabilities.
+        // rmcp narrows the filter to the server's capabilities.
         Some(requested.clone())
     }
 
     async fn listen(&self, subscription: SubscriptionContext) -> Result<(), ErrorData> {
-        let (mut listing, is_wanted) =
-            (self.0.listing.subscribe(), subscription.accepted().tools_list_changed == Some(true));
+        let mut listing = self.0.listing.subscribe();
+        let is_wanted = subscription.accepted().tools_list_changed == Some(true);
         loop {
             tokio::select! {
                 Ok(()) = listing.changed(), if is_wanted => drop(subscription.sink().notify_tool_list_changed().await),
                 () = subscription.cancelled() => return Ok(()),
-                () = self.0.leaving.cancelled() => return Ok(()),
+                () = self.0.closing.cancelled() => return Ok(()),
             }
         }
     }

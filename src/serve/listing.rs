@@ -8,12 +8,12 @@ use crate::{Dialect, Format, Session};
 
 #[derive(PartialEq)]
 pub(super) struct Listing {
-    /// Sorted by name.
+    /// The tools, sorted by name.
     pub(super) tools: Vec<Tool>,
-    /// Those whose arguments a client repeats in headers, which a proxy may go by.
+    /// The tools whose arguments a client repeats in headers, by which a proxy may route.
     mirroring: Vec<String>,
-    /// Whether there is none but the tool layer's own.
-    pub(super) is_bare: bool,
+    /// Whether the only tools are the engine's own, such as `read_output`.
+    pub(super) offers_nothing: bool,
 }
 
 impl Listing {
@@ -22,7 +22,7 @@ impl Listing {
         let (shown, _) = Format::Mcp.definitions(dialect.unwrap_or(Dialect::Plain), &definitions);
         let tools = definitions.iter().zip(shown).filter_map(|(definition, mut shown)| {
             let entry = catalog.tool(definition.name())?;
-            // Someone chose each keyword of this one, and MCP can carry them all.
+            // Someone chose each keyword of a schema that was written out, and MCP can carry them all.
             if dialect.is_none() && !entry.is_compiled() && !entry.is_meta() {
                 shown["inputSchema"] = definition.input_schema().clone();
                 shown["inputSchema"]["type"] = "object".into();
@@ -33,13 +33,9 @@ impl Listing {
             serde_json::from_value(shown).ok()
         });
         let tools: Vec<Tool> = tools.collect();
-        let mirroring =
-            tools.iter().filter(|tool| json!(*tool.input_schema).to_string().contains(r#""x-mcp-header""#));
-        Self {
-            mirroring: mirroring.map(|tool| tool.name.to_string()).collect(),
-            tools,
-            is_bare: session.offers_nothing(),
-        }
+        let mirrors = |tool: &&Tool| json!(*tool.input_schema).to_string().contains(r#""x-mcp-header""#);
+        let mirroring = tools.iter().filter(mirrors).map(|tool| tool.name.to_string()).collect();
+        Self { tools, mirroring, offers_nothing: session.offers_nothing() }
     }
 
     pub(super) fn mirrors_arguments(&self, name: &str) -> bool {
@@ -58,7 +54,7 @@ fn annotations(entry: &Entry) -> Value {
     if policy.read_only {
         hints["idempotentHint"] = true.into();
     }
-    // Declared paths do not rule out the network, so nothing is ever called closed.
+    // A tool that declares its paths may still use the network, so `openWorldHint` is never false.
     if policy.untrusted {
         hints["openWorldHint"] = true.into();
     }

@@ -6,23 +6,22 @@
 //! # Ok(())
 //! # }
 //! ```
+//!
+//! rmcp speaks the protocol, and none of its types are public here. Each client has one handler with its own
+//! session, whether it comes over stdio or HTTP, and every call goes through that session. So a served call
+//! is checked, approved and limited exactly as a direct one is.
 
-#[path = "forms.rs"]
-mod asking;
 mod calls;
-#[path = "in_flight.rs"]
-mod flight;
-#[path = "client.rs"]
-mod guest;
+mod client;
+mod forms;
 mod handler;
 mod http;
-#[path = "pool.rs"]
-mod lending;
+mod in_flight;
 mod listing;
 mod message;
-#[path = "suspended.rs"]
-mod parking;
+mod pool;
 mod stdio;
+mod suspended;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -33,7 +32,7 @@ use crate::engine::ext::KnownNames;
 use crate::{Dialect, Rack, SessionBuilder, SessionError};
 
 /// Changes how a session is opened.
-type Choice = Arc<dyn Fn(SessionBuilder) -> SessionBuilder + Send + Sync>;
+type Customize = Arc<dyn Fn(SessionBuilder) -> SessionBuilder + Send + Sync>;
 
 /// An MCP server over a rack. Each client gets a session of its own, which follows every
 /// [reload](Rack::watch) of the rack.
@@ -47,8 +46,8 @@ pub struct Server {
     version: String,
     instructions: Option<String>,
     dialect: Option<Dialect>,
-    patience: Duration,
-    choose: Choice,
+    ask_timeout: Duration,
+    choose: Customize,
     known_names: KnownNames,
     warn: Arc<dyn Fn(&str) + Send + Sync>,
 }
@@ -128,7 +127,7 @@ impl Server {
             version: env!("CARGO_PKG_VERSION").into(),
             instructions: None,
             dialect: None,
-            patience: Duration::from_secs(300),
+            ask_timeout: Duration::from_secs(300),
             choose: Arc::new(|session| session),
             known_names: KnownNames::new(),
             warn: Arc::new(|message| tracing::warn!("{message}")),
@@ -157,8 +156,8 @@ impl Server {
     }
 
     /// Sets how long a client has to answer a question or a request for approval: five minutes.
-    pub fn ask_timeout(self, patience: Duration) -> Self {
-        Self { patience, ..self }
+    pub fn ask_timeout(self, limit: Duration) -> Self {
+        Self { ask_timeout: limit, ..self }
     }
 
     /// Chooses what every client's session has: its toolsets, its state, its audit log. The client is

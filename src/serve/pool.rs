@@ -1,77 +1,79 @@
-//! Sessions for clients that cannot be told apart. Each call has one to itself, so that none waits
-//! for a stranger's or sees what that left behind.
+//! Sessions for anonymous clients, which cannot be told apart. Each call has a session to itself, so that it
+//! neither waits for another client's call nor sees what one has left behind.
 
 use std::sync::Mutex;
 
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::guest::{Visit, open_session};
+use super::client::{ClientState, open_session};
 use crate::engine::ext::{CallResult, ServedCall};
 use crate::sys::sync::lock;
 use crate::{Error, Outcome, Ran, Session};
 
-/// How many unused sessions are kept, since to open one costs more than a quick call.
+/// How many unused sessions are kept, since opening one costs more than a quick call.
 const MAX_IDLE: usize = 128;
 
 #[derive(Default)]
-pub(super) struct Lender {
-    /// How often they have been recalled, and those that are as good as new.
-    idle: Mutex<(u64, Vec<Session>)>,
+pub(super) struct SessionPool {
+    idle: Mutex<IdleSessions>,
     closing: CancellationToken,
-    lent: TaskTracker,
+    in_use: TaskTracker,
 }
 
-impl Lender {
-    /// Lends none of the present sessions again, since the rack has changed.
-    pub(super) fn recall(&self) {
+#[derive(Default)]
+struct IdleSessions {
+    /// Counts the invalidations, so that a session from before the last one is not put back.
+    generation: u64,
+    sessions: Vec<Session>,
+}
+
+impl SessionPool {
+    /// Keeps the present sessions from being used again, since the rack has changed.
+    pub(super) fn invalidate(&self) {
         let mut idle = lock(&self.idle);
-        *idle = (idle.0 + 1, Vec::new());
+        idle.generation += 1;
+        idle.sessions.clear();
     }
 
     pub(super) async fn close(&self) {
         self.closing.cancel();
-        self.recall();
-        self.lent.close();
-        self.lent.wait().await;
+        self.invalidate();
+        self.in_use.close();
+        self.in_use.wait().await;
     }
 
-    /// A token that is also cancelled when this closes.
-    pub(super) fn stopper(&self) -> CancellationToken {
+    /// Gives a token for a call, which is also cancelled when the pool closes.
+    pub(super) fn stop_token(&self) -> CancellationToken {
         self.closing.child_token()
     }
 
+    /// Runs `call` in an idle session or a new one. The session is kept if the call has left no trace in it.
     pub(super) async fn run(
         &self,
-        visit: &Visit,
-        served_call: &ServedCall,
+        client: &ClientState,
+        call: &ServedCall,
         stop: &CancellationToken,
     ) -> CallResult {
-        let _lent = self.lent.token();
-        let (era, idle) = {
+        let _in_use = self.in_use.token();
+        let (generation, idle) = {
             let mut idle = lock(&self.idle);
-            (idle.0, idle.1.pop())
+            (idle.generation, idle.sessions.pop())
         };
         let opened = match idle {
             Some(session) => Ok(session),
-            None => Box::pin(open_session(&visit.server, &visit.terms, &visit.lines)).await,
+            None => Box::pin(open_session(&client.server, &client.options, &client.channels)).await,
         };
-        let session = match opened {
+        let session = match opened.map_err(Error::internal) {
             Ok(session) => session,
-            Err(cause) => {
-                return CallResult::Done(Outcome::failed(
-                    (*served_call.name).into(),
-                    Ran::No,
-                    Error::internal(cause),
-                ));
-            }
+            Err(error) => return CallResult::Done(Outcome::failed((*call.name).into(), Ran::No, error)),
         };
-        let result = session.served_call(served_call, stop).await;
-        // A session remembers a failure too, to tell a model that repeats it.
+        let result = session.served_call(call, stop).await;
+        // A failed call leaves a trace too: the session remembers it, to tell a model that repeats it.
         if matches!(&result, CallResult::Done(outcome) if outcome.is_ok()) && session.is_untouched() {
             let mut idle = lock(&self.idle);
-            if idle.0 == era && idle.1.len() < MAX_IDLE {
-                idle.1.push(session);
+            if idle.generation == generation && idle.sessions.len() < MAX_IDLE {
+                idle.sessions.push(session);
             }
         } else {
             session.close().await;

@@ -13,7 +13,7 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use super::guest::{Guest, Terms};
+use super::client::{ClientHandler, ClientOptions};
 use super::{ServeError, Server, message};
 use crate::sys::stdio::{self, Reader, Writer};
 use crate::sys::text::show::excerpt;
@@ -39,27 +39,23 @@ impl Server {
     pub async fn stdio_until(self, stop: impl Future<Output = ()>) -> Result<(), ServeError> {
         let (reader, writer, _claim) = stdio::claim().map_err(|source| ServeError::Stdio { source })?;
         let mut stop = std::pin::pin!(stop);
-        let guest = tokio::select! {
-            guest = Guest::open(&self, Terms::default()) => guest?,
+        let client = tokio::select! {
+            client = ClientHandler::open(&self, ClientOptions::default()) => client?,
             () = &mut stop => return Ok(()),
         };
-        guest.announce();
+        client.warn_of_withheld_tools();
 
         let ending = CancellationToken::new();
-        let lines = Lines {
+        let outbox = Outbox { writer, unsent: Vec::new(), sent: 0, on_failure: ending.clone() };
+        let transport = LineTransport {
             reader: BufReader::with_capacity(64 << 10, reader),
             line: Vec::new(),
-            outbox: Arc::new(Mutex::new(Outbox {
-                writer,
-                unsent: Vec::new(),
-                sent: 0,
-                on_failure: ending.clone(),
-            })),
-            owed: None,
-            on_end: guest.0.leaving.clone(),
+            outbox: Arc::new(Mutex::new(outbox)),
+            pending_error: None,
+            on_end: client.0.closing.clone(),
         };
         let serving = async {
-            match guest.clone().serve_with_ct(lines, ending.clone()).await {
+            match client.clone().serve_with_ct(transport, ending.clone()).await {
                 Ok(running) => drop(running.waiting().await),
                 Err(ServerInitializeError::ConnectionClosed(_) | ServerInitializeError::Cancelled) => {}
                 Err(error) => return Err(ServeError::Handshake { cause: excerpt(&error.to_string()) }),
@@ -74,22 +70,22 @@ impl Server {
                 serving.await
             }
         };
-        guest.close().await;
+        client.close().await;
         served
     }
 }
 
-struct Lines {
+struct LineTransport {
     reader: BufReader<Reader>,
     /// What has come of the next line, up to just past the limit.
     line: Vec<u8>,
     outbox: Arc<Mutex<Outbox>>,
-    /// The answer to a line that was no message, until it is in the outbox.
-    owed: Option<Value>,
+    /// The error for a line that was no message. It waits here so that it survives a dropped `receive`.
+    pending_error: Option<Value>,
     on_end: CancellationToken,
 }
 
-/// It keeps what is unsent, so that a send which is dropped part way leaves no half line.
+/// Keeps the bytes that are still unsent, so that a send which is dropped part way leaves no half line.
 struct Outbox {
     writer: Writer,
     unsent: Vec<u8>,
@@ -107,11 +103,8 @@ impl Outbox {
 
     async fn flush(&mut self) -> io::Result<()> {
         while self.sent < self.unsent.len() {
-            self.sent += self
-                .writer
-                .write(&self.unsent[self.sent..])
-                .await
-                .inspect_err(|_| self.on_failure.cancel())?;
+            let written = self.writer.write(&self.unsent[self.sent..]).await;
+            self.sent += written.inspect_err(|_| self.on_failure.cancel())?;
         }
         self.unsent.clear();
         self.unsent.shrink_to(64 << 10);
@@ -120,13 +113,13 @@ impl Outbox {
     }
 }
 
-impl Lines {
-    /// Reads to the end of a line, and says whether there is one. It is safe to drop.
+impl LineTransport {
+    /// Reads to the end of a line, and says whether there is one. Dropping the future loses no input.
     async fn read_line(&mut self) -> bool {
         while let Some(bytes) = self.reader.fill_buf().await.ok().filter(|bytes| !bytes.is_empty()) {
             let end = memchr::memchr(b'\n', bytes);
-            let (length, room) =
-                (end.unwrap_or(bytes.len()), (MAX_MESSAGE + 1).saturating_sub(self.line.len()));
+            let length = end.unwrap_or(bytes.len());
+            let room = (MAX_MESSAGE + 1).saturating_sub(self.line.len());
             self.line.extend_from_slice(&bytes[..length.min(room)]);
             self.reader.consume(length + usize::from(end.is_some()));
             if end.is_some() {
@@ -137,7 +130,7 @@ impl Lines {
     }
 }
 
-impl Transport<RoleServer> for Lines {
+impl Transport<RoleServer> for LineTransport {
     type Error = io::Error;
 
     fn send(
@@ -154,9 +147,9 @@ impl Transport<RoleServer> for Lines {
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
         loop {
-            if self.owed.is_some() {
+            if self.pending_error.is_some() {
                 let mut outbox = self.outbox.lock().await;
-                outbox.add(&self.owed.take()).ok()?;
+                outbox.add(&self.pending_error.take()).ok()?;
                 outbox.flush().await.ok()?;
             }
             if !self.read_line().await {
@@ -167,15 +160,12 @@ impl Transport<RoleServer> for Lines {
             match line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii() {
                 [] => {}
                 _ if line.len() > MAX_MESSAGE => {
-                    self.owed = Some(refusal(
-                        &Value::Null,
-                        ErrorCode::INVALID_REQUEST,
-                        "a message may be at most 17 MiB",
-                    ));
+                    self.pending_error =
+                        Some(invalid_request(&Value::Null, "a message may be at most 17 MiB"));
                 }
                 text => match parse(text) {
                     Ok(message) => return Some(message),
-                    Err(refusal) => self.owed = refusal,
+                    Err(refusal) => self.pending_error = refusal,
                 },
             }
         }
@@ -186,7 +176,7 @@ impl Transport<RoleServer> for Lines {
     }
 }
 
-/// The message, or else the response that it is owed, if any.
+/// Gives the message, or else the error to answer the line with. A bad notification gets no answer.
 fn parse(text: &[u8]) -> Result<ClientJsonRpcMessage, Option<Value>> {
     if let Some((id, request)) = message::call(text) {
         return Ok(ClientJsonRpcMessage::request(ClientRequest::CallToolRequest(request), id));
@@ -196,22 +186,20 @@ fn parse(text: &[u8]) -> Result<ClientJsonRpcMessage, Option<Value>> {
     })?;
     let is_notification = value.get("method").is_some() && value.get("id").is_none();
     match ClientJsonRpcMessage::deserialize(&value) {
-        // A request whose id is unusable would otherwise pass for one, and never be answered.
+        // A request whose id is unusable would otherwise pass for a notification, and never be answered.
         Ok(message) if is_notification == matches!(message, ClientJsonRpcMessage::Notification(_)) => {
             Ok(message)
         }
         _ if is_notification => Err(None),
-        _ if value.is_array() => Err(Some(refusal(
-            &Value::Null,
-            ErrorCode::INVALID_REQUEST,
-            "send one message on each line, not a batch",
-        ))),
-        _ => Err(Some(refusal(
-            &value["id"],
-            ErrorCode::INVALID_REQUEST,
-            "the line is no JSON-RPC 2.0 message",
-        ))),
+        _ if value.is_array() => {
+            Err(Some(invalid_request(&Value::Null, "send one message on each line, not a batch")))
+        }
+        _ => Err(Some(invalid_request(&value["id"], "the line is no JSON-RPC 2.0 message"))),
     }
+}
+
+fn invalid_request(id: &Value, message: &str) -> Value {
+    refusal(id, ErrorCode::INVALID_REQUEST, message)
 }
 
 fn refusal(id: &Value, code: ErrorCode, message: &str) -> Value {

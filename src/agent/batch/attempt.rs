@@ -1,4 +1,4 @@
-//! Runs one task, in a session, a scope and a folder of its own.
+//! Runs one task in a session, a scope and a folder of its own, and makes its trajectory.
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
@@ -8,30 +8,31 @@ use std::{fs, io};
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
-use super::ledger::{VERSION, unwritable};
-use super::meter::Meter;
-use super::statistics::Tools;
+use super::error::{BatchError, unwritable};
+use super::output::VERSION;
+use super::statistics::ToolCounts;
 use super::task::{Key, Task};
-use crate::agent::{Agent, AgentError, Ending, Message, Role, Run, Step, Usage};
-use crate::cli::agent::ModelFlags;
-use crate::cli::console::Stop;
-use crate::cli::flags::Shared;
+use super::{OnReport, Report};
+use crate::agent::{Agent, AgentBuilder, AgentError, Ending, Message, Role, Run, Step, Usage};
 use crate::sys::ids::unguessable;
 use crate::sys::sync::lock;
 use crate::sys::text::show::excerpt;
-use crate::{Availability, Error, EventKind, Rack, Session, SessionError};
+use crate::{Availability, Error, Event, EventKind, Session, SessionBuilder, SessionError};
 
-/// What all tasks have in common.
-pub(super) struct Workshop {
-    pub(super) rack: Rack,
-    pub(super) shared: Shared,
-    pub(super) model: ModelFlags,
-    pub(super) output: PathBuf,
-    pub(super) meter: Meter,
-    pub(super) cancel: CancellationToken,
+/// What all the tasks of a batch have in common.
+pub(crate) struct BatchContext {
+    pub(crate) rack: crate::Rack,
+    /// Chooses the tools and the policy of each task's session.
+    pub(crate) session: Box<dyn Fn(SessionBuilder) -> SessionBuilder + Send + Sync>,
+    pub(crate) agent: Box<dyn Fn(&Session) -> AgentBuilder + Send + Sync>,
+    /// The budget for the child session of a task that names its own toolsets.
+    pub(crate) token_budget: Option<usize>,
+    pub(crate) output: PathBuf,
+    pub(crate) on_report: OnReport,
+    pub(crate) cancel: CancellationToken,
 }
 
-/// How an attempt went. The bytes are its trajectory's line.
+/// How an attempt at a task went. The bytes are the line of its trajectory.
 pub(super) enum Attempt {
     Finished(Vec<u8>),
     Failed {
@@ -39,10 +40,10 @@ pub(super) enum Attempt {
         key: Key,
         error: AgentError,
     },
-    /// It has no trajectory if it had yet to begin.
+    /// A task that was cancelled before its session had opened has no trajectory.
     Cancelled(Option<Vec<u8>>),
-    /// The line names a toolset that there is not.
-    Bad(String),
+    /// The task names a toolset that does not exist.
+    BadLine(String),
 }
 
 #[derive(Serialize)]
@@ -55,10 +56,10 @@ struct Trajectory<'a> {
     model: &'a str,
     duration_ms: u128,
     scope: &'a str,
-    /// From the output folder, unless the task has left nothing.
+    /// The task's folder, relative to the output folder. This is `None` if the task left no file.
     folder: Option<&'a str>,
     #[serde(flatten)]
-    heard: &'a Heard,
+    events: &'a RecordedEvents,
     messages: &'a [Message],
 }
 
@@ -69,84 +70,106 @@ enum End<'a> {
     Error { status: &'static str, reason: String, turns: usize, usage: Usage },
 }
 
-/// From the task's session and its agent, while it runs.
+/// What a trajectory keeps of the events of its session and its agent.
 #[derive(Default, Serialize)]
-struct Heard {
-    tools: Tools,
+struct RecordedEvents {
+    tools: ToolCounts,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     warnings: Vec<String>,
 }
 
-/// Keeps what one task's session and agent tell.
-#[derive(Clone)]
-struct Ear {
-    workshop: Arc<Workshop>,
+/// Listens to the session and the agent of one task.
+struct EventRecorder {
+    on_report: OnReport,
     line: u64,
-    heard: Arc<Mutex<Heard>>,
+    events: Mutex<RecordedEvents>,
 }
 
-impl Ear {
+impl EventRecorder {
+    fn on_event(&self, event: &Event) {
+        match event.kind() {
+            EventKind::Finished { status, duration, .. } => {
+                lock(&self.events).tools.count(event.tool(), *status, *duration);
+            }
+            EventKind::Warning { message } => self.warn(&format!("{}: {message}", excerpt(event.tool()))),
+            _ => {}
+        }
+    }
+
+    fn on_step(&self, step: Step<'_>) {
+        match step {
+            Step::Warning(message) => self.warn(message),
+            // A cause that is hidden from the model stays out of the trajectory too.
+            Step::Result(outcome) if let Some(cause) = outcome.error().and_then(Error::hidden_cause) => {
+                let message = format!("`{}` failed: {cause}", outcome.tool());
+                (self.on_report)(Report::TaskWarning(self.line, &message));
+            }
+            Step::Retry { reason, .. } => self.warn(&format!("{reason}; trying again")),
+            _ => {}
+        }
+    }
+
     fn warn(&self, message: &str) {
-        self.workshop.meter.warn(self.line, message);
-        let warnings = &mut lock(&self.heard).warnings;
+        (self.on_report)(Report::TaskWarning(self.line, message));
+        let warnings = &mut lock(&self.events).warnings;
         if !warnings.iter().any(|known| known == message) {
             warnings.push(message.into());
         }
     }
 }
 
-impl Workshop {
-    /// `Err` is for what would befall any other task too.
-    pub(super) async fn attempt(self: Arc<Self>, task: Task) -> Result<Attempt, Stop> {
-        let (started, folder) = (Instant::now(), self.new_folder(&task)?);
-        let (root, scope) = (self.output.join(&folder), format!("batch-{}", unguessable()));
-        let ear = Ear { workshop: Arc::clone(&self), line: task.line, heard: Arc::default() };
-        let listener = ear.clone();
-        let session =
-            self.shared.choose(self.rack.session()).scope(&scope).root(&root).on_event(move |event| {
-                match event.kind() {
-                    EventKind::Finished { status, duration, .. } => {
-                        lock(&listener.heard).tools.count(event.tool(), *status, *duration);
-                    }
-                    EventKind::Warning { message } => {
-                        listener.warn(&format!("{}: {message}", excerpt(event.tool())))
-                    }
-                    _ => {}
-                }
-            });
-        let worked = match self.cancel.run_until_cancelled(session.open()).await {
-            Some(Ok(session)) => {
-                let worked = self.work(&task, &session, &ear).await;
-                session.close().await;
-                worked.map(|worked| (worked, session.vars()))
-            }
-            Some(Err(error)) => Err(Err(error.into())),
-            None => Err(Ok(Attempt::Cancelled(None))),
+impl BatchContext {
+    /// Runs `task`. An error is one that would befall any other task too.
+    pub(super) async fn attempt(self: Arc<Self>, task: Task) -> Result<Attempt, BatchError> {
+        let folder = self.new_folder(&task)?;
+        let attempt = self.attempt_in(&folder, task).await;
+        // This removes the folder only if it is empty, as it is when the task never reached the model.
+        fs::remove_dir(self.output.join(folder)).ok();
+        attempt
+    }
+
+    async fn attempt_in(&self, folder: &str, task: Task) -> Result<Attempt, BatchError> {
+        let started = Instant::now();
+        let root = self.output.join(folder);
+        let scope = format!("batch-{}", unguessable());
+        let on_report = Arc::clone(&self.on_report);
+        let recorder = Arc::new(EventRecorder { on_report, line: task.line, events: Mutex::default() });
+        let listener = Arc::clone(&recorder);
+        let session = (self.session)(self.rack.session()).scope(&scope).root(&root);
+        let opening = session.on_event(move |event| listener.on_event(event)).open();
+        let Some(session) = self.cancel.run_until_cancelled(opening).await.transpose()? else {
+            return Ok(Attempt::Cancelled(None));
         };
-        // This removes only an empty one.
-        let folder = (fs::remove_dir(&root).is_err() && root.exists()).then_some(&*folder);
-        let ((agent, ended), vars) = match worked {
-            Ok(worked) => worked,
-            Err(not_begun) => return not_begun,
+        let worked = self.run_agent(&task, &session, Arc::clone(&recorder)).await;
+        session.close().await;
+        let (agent, ended) = match worked {
+            Err(BatchError::Session(error @ SessionError::UnknownToolset { .. })) => {
+                return Ok(Attempt::BadLine(error.to_string()));
+            }
+            worked => worked?,
         };
 
-        let (messages, usage) = (agent.messages(), agent.usage());
-        let turns = messages.iter().filter(|message| message.role == Role::Assistant).count();
-        let error =
-            |error: &AgentError| End::Error { status: "error", reason: error.to_string(), turns, usage };
+        let has_left_files = fs::remove_dir(&root).is_err() && root.exists();
+        let turns = agent.messages().iter().filter(|message| message.role == Role::Assistant).count();
+        let end = match &ended {
+            Ok(run) => End::Run(run),
+            Err(error) => {
+                End::Error { status: "error", reason: error.to_string(), turns, usage: agent.usage() }
+            }
+        };
         let mut trajectory = serde_json::to_string(&Trajectory {
             version: VERSION,
             task: &task,
-            end: ended.as_ref().map_or_else(error, End::Run),
+            end,
             model: agent.model_name(),
             duration_ms: started.elapsed().as_millis(),
             scope: &scope,
-            folder,
-            heard: &lock(&ear.heard),
-            messages,
+            folder: has_left_files.then_some(folder),
+            events: &lock(&recorder.events),
+            messages: agent.messages(),
         })?;
-        // The task's prompt and metadata are as the file gave them.
-        vars.mask(&mut trajectory);
+        // The task's prompt and metadata come straight from the file, so nothing has masked them yet.
+        session.vars().mask(&mut trajectory);
         let trajectory = (trajectory + "\n").into_bytes();
         Ok(match ended {
             Ok(Run { status: Ending::Cancelled, .. }) => Attempt::Cancelled(Some(trajectory)),
@@ -155,30 +178,18 @@ impl Workshop {
         })
     }
 
-    /// `Err` holds the result of an attempt that did not get as far as the model.
-    async fn work(
+    /// Gives the agent, and how its run ended. The outer error means that the model was never asked.
+    async fn run_agent(
         &self,
         task: &Task,
         allowed: &Session,
-        ear: &Ear,
-    ) -> Result<(Agent, Result<Run, AgentError>), Result<Attempt, Stop>> {
+        recorder: Arc<EventRecorder>,
+    ) -> Result<(Agent, Result<Run, AgentError>), BatchError> {
         let session = match &task.toolsets {
-            Some(toolsets) => self.narrow(allowed, toolsets, ear).await.map_err(|error| match error {
-                SessionError::UnknownToolset { .. } => Ok(Attempt::Bad(error.to_string())),
-                error => Err(error.into()),
-            })?,
+            Some(toolsets) => self.narrow(allowed, toolsets, &recorder).await?,
             None => allowed.clone(),
         };
-        let listener = ear.clone();
-        let agent = self.model.agent(&session).on_step(move |step| match step {
-            Step::Warning(message) => listener.warn(message),
-            Step::Result(outcome) if let Some(cause) = outcome.error().and_then(Error::hidden_cause) => {
-                listener.workshop.meter.warn(listener.line, &format!("`{}` failed: {cause}", outcome.tool()));
-            }
-            Step::Retry { reason, .. } => listener.warn(&format!("{reason}; trying again")),
-            _ => {}
-        });
-        let mut agent = agent.start().await.map_err(|error| Err(error.into()))?;
+        let mut agent = (self.agent)(&session).on_step(move |step| recorder.on_step(step)).start().await?;
         let ended = {
             let mut run = std::pin::pin!(agent.run(&task.prompt));
             tokio::select! {
@@ -196,29 +207,27 @@ impl Workshop {
         Ok((agent, ended))
     }
 
-    /// As a child, which can never have a tool that the command line withholds.
+    /// Opens a session with only `toolsets`. As a child of `allowed`, it cannot gain a tool that the batch
+    /// withholds.
     async fn narrow(
         &self,
         allowed: &Session,
         toolsets: &[String],
-        ear: &Ear,
+        recorder: &EventRecorder,
     ) -> Result<Session, SessionError> {
-        let child = allowed.child().toolsets(toolsets);
-        let session = self
-            .shared
-            .token_budget
-            .into_iter()
-            .fold(child, |child, tokens| child.token_budget(tokens))
-            .open()
-            .await?;
+        let mut child = allowed.child().toolsets(toolsets);
+        if let Some(tokens) = self.token_budget {
+            child = child.token_budget(tokens);
+        }
+        let session = child.open().await?;
         let offered: Vec<_> = session.availability().into_iter().filter(Availability::is_offered).collect();
         for toolset in toolsets {
             let members = self.rack.tools_in(toolset).unwrap_or_default();
-            let holds = |tool: &Availability| {
+            let is_member = |tool: &Availability| {
                 tool.toolset() == toolset || members.iter().any(|name| name == tool.name())
             };
-            if !offered.iter().any(holds) {
-                ear.warn(&format!(
+            if !offered.iter().any(is_member) {
+                recorder.warn(&format!(
                     "the toolset `{toolset}` offers nothing: a task can only narrow what the `list` command shows as offered"
                 ));
             }
@@ -226,24 +235,21 @@ impl Workshop {
         Ok(session)
     }
 
-    /// Gives its path from the output folder. That of an earlier attempt stays as it is.
-    fn new_folder(&self, task: &Task) -> Result<String, Stop> {
+    /// Makes the task's folder, and gives its path from the output folder. The files of an earlier attempt
+    /// are left as they are.
+    fn new_folder(&self, task: &Task) -> Result<String, BatchError> {
         let work = self.output.join("work");
-        fs::create_dir_all(&work).map_err(|error| unwritable(&work, &error))?;
-        let first = format!("work/{}", task.folder_name());
-        let (mut folder, mut attempt) = (first.clone(), 1);
+        fs::create_dir_all(&work).map_err(unwritable(&work))?;
+        let mut attempt = 1;
         loop {
+            let suffix = if attempt == 1 { String::new() } else { format!(".{attempt}") };
+            let folder = format!("work/{}{suffix}", task.folder_name());
             let path = self.output.join(&folder);
+            // A run that was killed may have left the folder behind, which is of no use if it is empty.
+            fs::remove_dir(&path).ok();
             match fs::create_dir(&path) {
-                Ok(()) => return Ok(folder),
-                // A run that was killed has left it, and it is no use to anyone if it is empty.
-                Err(error)
-                    if error.kind() == io::ErrorKind::AlreadyExists && fs::remove_dir(&path).is_ok() => {}
-                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
-                    attempt += 1;
-                    folder = format!("{first}.{attempt}");
-                }
-                Err(error) => return Err(unwritable(&path, &error)),
+                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => attempt += 1,
+                created => return created.map(|()| folder).map_err(unwritable(&path)),
             }
         }
     }

@@ -1,4 +1,4 @@
-//! Splits a file into lines as people really save it, and holds one line at a time.
+//! Splits a file into lines, whatever its line breaks and its Unicode encoding, and holds one line at a time.
 
 use std::io::{self, BufRead, BufReader, Read};
 
@@ -9,29 +9,30 @@ const MAX_LINE_BYTES: usize = MAX_LINE_MIB << 20;
 
 /// A line that is not blank.
 pub(super) struct Line {
-    /// From 1, as an editor counts.
+    /// The line's number, counted from 1 as an editor does.
     pub(super) number: u64,
-    /// Trimmed. It is UTF-8 unless the file is damaged here.
+    /// The trimmed line, which is UTF-8 unless the file is damaged here.
     pub(super) bytes: Vec<u8>,
-    /// Whether it is past the limit, so that `bytes` is only its start.
+    /// Whether the line is over the limit, so that `bytes` is only its start.
     pub(super) is_cut: bool,
 }
 
-pub(super) struct Lines {
+pub(super) struct LineReader {
     source: BufReader<Box<dyn Read + Send>>,
     number: u64,
     /// Whether the last line ended with a CR, to which an LF may belong.
     after_cr: bool,
 }
 
-impl Lines {
+impl LineReader {
     pub(super) fn new(source: impl Read + Send + 'static) -> io::Result<Self> {
         Ok(Self { source: as_utf8(source)?, number: 0, after_cr: false })
     }
 
-    /// The next line, blank or not.
+    /// Reads the next line, blank or not.
     fn read(&mut self) -> io::Result<Option<Line>> {
-        let (mut bytes, mut is_cut) = (Vec::new(), false);
+        let mut bytes = Vec::new();
+        let mut is_cut = false;
         loop {
             let buffer = match self.source.fill_buf() {
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
@@ -45,7 +46,8 @@ impl Lines {
             let start = usize::from(std::mem::take(&mut self.after_cr) && buffer[0] == b'\n');
             let rest = &buffer[start..];
             let end = rest.iter().position(|byte| matches!(byte, b'\n' | b'\r'));
-            let (length, room) = (end.unwrap_or(rest.len()), MAX_LINE_BYTES - bytes.len());
+            let length = end.unwrap_or(rest.len());
+            let room = MAX_LINE_BYTES - bytes.len();
             bytes.extend(&rest[..length.min(room)]);
             is_cut |= length > room;
             self.after_cr = rest.get(length) == Some(&b'\r');
@@ -61,7 +63,7 @@ impl Lines {
     }
 }
 
-impl Iterator for Lines {
+impl Iterator for LineReader {
     type Item = io::Result<Line>;
 
     fn next(&mut self) -> Option<Self::Item> {
@@ -76,7 +78,7 @@ mod tests {
 
     use super::*;
 
-    /// Gives so many bytes for each read, as a pipe may.
+    /// A source that gives only a few bytes for each read, as a pipe may.
     struct Trickle(io::Cursor<Vec<u8>>, u64);
 
     impl Read for Trickle {
@@ -104,14 +106,14 @@ mod tests {
                 1 => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
                 _ => text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
             };
-            let read = Lines::new(Trickle(io::Cursor::new(bytes), step)).unwrap().map(Result::unwrap);
+            let read = LineReader::new(Trickle(io::Cursor::new(bytes), step)).unwrap().map(Result::unwrap);
             let read: Vec<_> = read.map(|line| (line.number, String::from_utf8(line.bytes).unwrap())).collect();
             prop_assert_eq!(read, (1..).zip(lines).filter(|(_, line)| !line.is_empty()).collect::<Vec<_>>());
         }
 
         #[test]
         fn any_bytes_come_to_an_end(start in prop::sample::select(vec![[0xFF_u8, 0xFE], [0xFE, 0xFF], *b"{}"]), rest: Vec<u8>) {
-            let lines = Lines::new(Trickle(io::Cursor::new([&start, &rest[..]].concat()), 3));
+            let lines = LineReader::new(Trickle(io::Cursor::new([&start, &rest[..]].concat()), 3));
             prop_assert!(lines.map_or(0, Iterator::count) <= rest.len() + 1);
         }
     }

@@ -1,103 +1,115 @@
-//! Keeps so many tasks running, records each as it ends, and decides when to stop early.
+//! Keeps a number of tasks running, records each as it ends, and decides when to stop early.
 
 use std::sync::Arc;
 
-use tokio::sync::mpsc::{Receiver, UnboundedReceiver};
+use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::task::JoinSet;
 
-use super::attempt::{Attempt, Workshop};
-use super::ledger::{Ledger, Log};
-use super::meter::Tally;
-use super::source::Item;
+use super::attempt::Attempt;
+use super::input::Item;
+use super::{BatchContext, BatchError, Log, OutputFolder, Report, Tally, TaskFile};
 use crate::agent::{AgentError, ModelError};
-use crate::cli::console::Stop;
 
-/// After this many failures with no task finishing, the fault is taken not to be the tasks'.
+/// When this many tasks fail with none finishing between them, the cause is taken to lie outside the tasks.
 const MAX_FAILURES_IN_A_ROW: u32 = 20;
 
-pub(super) struct Foreman<'a> {
-    workshop: &'a Arc<Workshop>,
-    ledger: &'a mut Ledger,
-    tally: Tally,
-    failures_in_a_row: u32,
-    /// Why no more tasks are started.
-    halt: Option<Stop>,
+/// Why a batch has stopped starting tasks.
+pub(crate) enum EarlyStop {
+    /// A signal came, which calls for this exit code.
+    Signal(u8),
+    /// The remaining tasks would fail too. The reason has been reported.
+    TasksFailing,
+    Error(BatchError),
 }
 
-impl<'a> Foreman<'a> {
-    pub(super) fn new(workshop: &'a Arc<Workshop>, ledger: &'a mut Ledger) -> Self {
-        Self { workshop, ledger, tally: Tally::default(), failures_in_a_row: 0, halt: None }
+pub(crate) struct BatchRunner<'a> {
+    context: Arc<BatchContext>,
+    output: &'a mut OutputFolder,
+    tally: Tally,
+    failures_in_a_row: u32,
+    stop: Option<EarlyStop>,
+}
+
+impl<'a> BatchRunner<'a> {
+    pub(crate) fn new(context: BatchContext, output: &'a mut OutputFolder) -> Self {
+        Self { context: Arc::new(context), output, tally: Tally::default(), failures_in_a_row: 0, stop: None }
     }
 
-    /// Gives what became of the lines, and why it stopped early if it did.
-    pub(super) async fn run(
+    /// Runs the tasks, and gives what became of them and why the batch stopped early, if it did.
+    ///
+    /// The first of the `signals` cancels the running tasks, and the second drops them.
+    pub(crate) async fn run(
         mut self,
-        mut items: Receiver<Item>,
+        tasks: TaskFile,
         mut signals: UnboundedReceiver<u8>,
         concurrency: usize,
-    ) -> (Tally, Option<Stop>) {
-        let (workshop, mut running, mut has_more) = (self.workshop, JoinSet::new(), true);
-        while has_more && self.halt.is_none() || !running.is_empty() {
-            let has_room = has_more && self.halt.is_none() && running.len() < concurrency;
+    ) -> (Tally, Option<EarlyStop>) {
+        let mut items = tasks.stream();
+        let mut running = JoinSet::new();
+        let mut has_more = true;
+        while has_more && self.stop.is_none() || !running.is_empty() {
+            let has_room = has_more && self.stop.is_none() && running.len() < concurrency;
             tokio::select! {
                 biased;
                 Some(code) = signals.recv() => {
-                    if let Some(Stop::Exit(_)) = self.halt.replace(Stop::Exit(code)) {
-                        // Dropping a session ends its processes, with no waiting.
+                    if let Some(EarlyStop::Signal(_)) = self.stop.replace(EarlyStop::Signal(code)) {
+                        // Dropping a session ends its processes without waiting for them.
                         self.tally.cancelled += running.len() as u64;
                         running.shutdown().await;
                     }
-                    workshop.cancel.cancel();
+                    self.context.cancel.cancel();
                 }
                 Some(ended) = running.join_next() => {
-                    let recorded = ended.map_err(Stop::from).and_then(|(line, attempt)| self.record(line, attempt));
-                    if let Err(stop) = recorded {
-                        // What the others go on to do could not be kept either.
-                        workshop.cancel.cancel();
+                    let ended = ended.map_err(BatchError::from);
+                    if let Err(error) = ended.and_then(|(line, attempt)| self.record(line, attempt)) {
+                        // The results of the other running tasks could not be kept either.
+                        self.context.cancel.cancel();
                         self.tally.failed += 1;
-                        self.stop(stop);
+                        self.stop_with(error);
                     }
                 }
                 item = items.recv(), if has_room => match item {
-                    Some(Item::Task(task)) if self.ledger.is_finished(task.key) => self.tally.skipped += 1,
+                    Some(Item::Task(task)) if self.output.is_finished(task.key) => self.tally.skipped += 1,
                     Some(Item::Task(task)) => {
-                        let (line, attempt) = (task.line, Arc::clone(workshop).attempt(task));
-                        running.spawn(async move { (line, attempt.await) });
+                        let context = Arc::clone(&self.context);
+                        running.spawn(async move { (task.line, context.attempt(task).await) });
                     }
-                    Some(Item::Bad { line, why }) => self.refuse(line, &why),
-                    Some(Item::Broken(stop)) => self.stop(stop),
+                    Some(Item::BadLine { line, why }) => self.refuse(line, &why),
+                    Some(Item::Unreadable(error)) => self.stop_with(error),
                     None => has_more = false,
                 },
             }
-            workshop.meter.show(self.tally);
+            (self.context.on_report)(Report::Progress(self.tally));
         }
-        (self.tally, self.halt)
+        (self.tally, self.stop)
     }
 
-    fn record(&mut self, line: u64, attempt: Result<Attempt, Stop>) -> Result<(), Stop> {
+    fn record(&mut self, line: u64, attempt: Result<Attempt, BatchError>) -> Result<(), BatchError> {
         match attempt? {
             Attempt::Finished(trajectory) => {
-                self.ledger.append(Log::Trajectories, &trajectory)?;
+                self.output.append(Log::Trajectories, &trajectory)?;
                 self.tally.finished += 1;
                 self.failures_in_a_row = 0;
             }
             Attempt::Cancelled(trajectory) => {
-                trajectory.iter().try_for_each(|trajectory| self.ledger.append(Log::Failures, trajectory))?;
+                if let Some(trajectory) = trajectory {
+                    self.output.append(Log::Failures, &trajectory)?;
+                }
                 self.tally.cancelled += 1;
             }
             Attempt::Failed { trajectory, key, error } => {
-                self.workshop.meter.tell("error", format!("line {line}: {error}"));
-                self.ledger.append(Log::Failures, &trajectory)?;
+                (self.context.on_report)(Report::Error(&format!("line {line}: {error}")));
+                self.output.append(Log::Failures, &trajectory)?;
                 self.tally.failed += 1;
-                self.weigh(&error, self.ledger.has_failed(key));
+                self.count_failure(&error, self.output.has_failed(key));
             }
-            Attempt::Bad(why) => self.refuse(line, &why),
+            Attempt::BadLine(why) => self.refuse(line, &why),
         }
         Ok(())
     }
 
-    /// Stops the batch if the rest would fail too.
-    fn weigh(&mut self, error: &AgentError, has_failed_before: bool) {
+    /// Stops the batch if the remaining tasks would fail too.
+    fn count_failure(&mut self, error: &AgentError, has_failed_before: bool) {
         use AgentError::Model;
         use ModelError::{BadKey, NoCredit, Unreachable};
 
@@ -108,21 +120,21 @@ impl<'a> Foreman<'a> {
             _ if self.failures_in_a_row < MAX_FAILURES_IN_A_ROW => return,
             _ => format!("{MAX_FAILURES_IN_A_ROW} tasks in a row have failed"),
         };
-        if self.halt.is_none() {
-            self.workshop.meter.tell("error", format!("no more tasks are started, since {why}"));
-            self.halt = Some(Stop::Failed);
+        if self.stop.is_none() {
+            (self.context.on_report)(Report::Error(&format!("no more tasks are started, since {why}")));
+            self.stop = Some(EarlyStop::TasksFailing);
         }
     }
 
-    /// The first reason counts, unless it has been told already.
-    fn stop(&mut self, stop: Stop) {
-        if matches!(self.halt, None | Some(Stop::Failed)) {
-            self.halt = Some(stop);
+    /// An earlier signal or error is kept. `TasksFailing` gives way, since the user has already heard of it.
+    fn stop_with(&mut self, error: BatchError) {
+        if matches!(self.stop, None | Some(EarlyStop::TasksFailing)) {
+            self.stop = Some(EarlyStop::Error(error));
         }
     }
 
     fn refuse(&mut self, line: u64, why: &str) {
-        self.workshop.meter.tell("error", format!("line {line}: {why}"));
+        (self.context.on_report)(Report::Error(&format!("line {line}: {why}")));
         self.tally.bad += 1;
     }
 }

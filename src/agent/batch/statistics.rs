@@ -1,58 +1,86 @@
-//! Sums over the trajectories: how tasks ended, and how each tool fared.
+//! Counts how the tasks of a batch ended, and how each tool fared.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use crate::Status;
 use crate::agent::Usage;
-use crate::cli::console::one_line;
 use crate::sys::text::show::excerpt;
 
-/// A model can make up names without end. Those past this many are counted together.
+/// A model can make up tool names without end, so the names past this many are counted together.
 const MAX_TOOLS: usize = 2000;
 const OTHERS: &str = "(others)";
-const TABLE_ROWS: usize = 20;
 
+/// What has become of the lines of this run.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Tally {
+    pub(crate) finished: u64,
+    pub(crate) skipped: u64,
+    pub(crate) failed: u64,
+    pub(crate) cancelled: u64,
+    pub(crate) bad: u64,
+}
+
+impl Tally {
+    pub(crate) fn lines(self) -> u64 {
+        self.finished + self.skipped + self.failed + self.cancelled + self.bad
+    }
+}
+
+impl fmt::Display for Tally {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} finished", self.finished)?;
+        let bad = if self.bad == 1 { "bad line" } else { "bad lines" };
+        [(self.skipped, "skipped"), (self.failed, "failed"), (self.cancelled, "cancelled"), (self.bad, bad)]
+            .iter()
+            .filter(|(count, _)| *count > 0)
+            .try_for_each(|(count, what)| write!(f, ", {count} {what}"))
+    }
+}
+
+/// Sums over all the trajectories in an output folder, from every run and shard.
 #[derive(Default, Serialize)]
-pub(super) struct Statistics {
-    /// The finished ones, by status.
-    tasks: BTreeMap<String, u64>,
+pub(crate) struct Statistics {
+    /// How many tasks have finished with each status.
+    pub(crate) tasks: BTreeMap<String, u64>,
     turns: u64,
-    usage: Usage,
-    tools: Tools,
+    pub(crate) usage: Usage,
+    pub(crate) tools: ToolCounts,
 }
 
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Tools(BTreeMap<String, Counts>);
+pub(crate) struct ToolCounts(pub(crate) BTreeMap<String, CallCounts>);
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-struct Counts {
-    calls: u64,
-    ok: u64,
-    error: u64,
-    denied: u64,
-    timeout: u64,
-    cancelled: u64,
-    duration_ms: f64,
+pub(crate) struct CallCounts {
+    pub(crate) calls: u64,
+    pub(crate) ok: u64,
+    pub(crate) error: u64,
+    pub(crate) denied: u64,
+    pub(crate) timeout: u64,
+    pub(crate) cancelled: u64,
+    pub(crate) duration_ms: f64,
 }
 
-impl Tools {
+impl ToolCounts {
     pub(super) fn count(&mut self, tool: &str, status: Status, duration: Duration) {
-        let mut call = Counts { calls: 1, duration_ms: duration.as_secs_f64() * 1e3, ..Counts::default() };
-        *match status {
-            Status::Ok => &mut call.ok,
-            Status::Error => &mut call.error,
-            Status::Denied | Status::Pending => &mut call.denied,
-            Status::Timeout => &mut call.timeout,
-            Status::Cancelled => &mut call.cancelled,
-        } = 1;
+        let mut call =
+            CallCounts { calls: 1, duration_ms: duration.as_secs_f64() * 1e3, ..Default::default() };
+        match status {
+            Status::Ok => call.ok = 1,
+            Status::Error => call.error = 1,
+            Status::Denied | Status::Pending => call.denied = 1,
+            Status::Timeout => call.timeout = 1,
+            Status::Cancelled => call.cancelled = 1,
+        }
         self.add(excerpt(tool), &call);
     }
 
-    fn add(&mut self, tool: String, more: &Counts) {
+    fn add(&mut self, tool: String, more: &CallCounts) {
         let has_room = self.0.len() < MAX_TOOLS || self.0.contains_key(&tool);
         let sum = self.0.entry(if has_room { tool } else { OTHERS.into() }).or_default();
         sum.calls = sum.calls.saturating_add(more.calls);
@@ -66,41 +94,12 @@ impl Tools {
 }
 
 impl Statistics {
-    pub(super) fn add(&mut self, status: String, turns: u32, usage: Usage, tools: Tools) {
+    pub(super) fn add(&mut self, status: String, turns: u32, usage: Usage, tools: ToolCounts) {
         *self.tasks.entry(status).or_default() += 1;
         self.turns += u64::from(turns);
         self.usage += usage;
-        tools.0.into_iter().for_each(|(tool, counts)| self.tools.add(tool, &counts));
-    }
-
-    /// A line on the tasks, and a table of the tools that were called most.
-    pub(super) fn render(&self) -> String {
-        let by_status: Vec<_> =
-            self.tasks.iter().map(|(status, count)| format!("{count} {}", one_line(status))).collect();
-        let tasks = if by_status.is_empty() { "no finished task".into() } else { by_status.join(", ") };
-        let Usage { input_tokens, output_tokens } = self.usage;
-        let mut text = format!("{tasks}; {input_tokens} tokens read and {output_tokens} written\n");
-
-        let mut tools: Vec<_> = self.tools.0.iter().collect();
-        tools.sort_by_key(|(_, counts)| std::cmp::Reverse(counts.calls));
-        let row = |(tool, counts): &(&String, &Counts)| {
-            let Counts { calls, ok, error, denied, timeout, cancelled, duration_ms } = counts;
-            let numbers = [calls, ok, error, denied, timeout, cancelled].map(u64::to_string);
-            [&[one_line(tool)], &numbers[..], &[format!("{:.1}s", duration_ms / 1e3)]].concat()
-        };
-        let titles = ["TOOL", "CALLS", "OK", "ERROR", "DENIED", "TIMEOUT", "CANCELLED", "TIME"];
-        let mut rows: Vec<_> = tools.iter().take(TABLE_ROWS).map(row).collect();
-        if !rows.is_empty() {
-            rows.insert(0, titles.map(String::from).into());
+        for (tool, counts) in tools.0 {
+            self.tools.add(tool, &counts);
         }
-        let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
-        for row in &rows {
-            text += &format!("\n{:1$}", row[0], width(0));
-            text.extend((1..row.len()).map(|column| format!("  {:>1$}", row[column], width(column))));
-        }
-        if tools.len() > TABLE_ROWS {
-            text += &format!("\nand {} more, in statistics.json", tools.len() - TABLE_ROWS);
-        }
-        text
     }
 }

@@ -1,7 +1,6 @@
-//! What one line asks for, and the key by which a later run knows it again.
+//! Reads the task on one line, and makes the key by which a later run recognizes it.
 
 use std::collections::HashMap;
-use std::collections::hash_map::Entry;
 use std::fmt;
 
 use indexmap::IndexMap;
@@ -16,10 +15,10 @@ use crate::sys::text::show::excerpt;
 
 const EXAMPLE: &str = r#"write one object a line, such as {"prompt": "What is 2 + 2?"}"#;
 
-/// Values stay as they were written, so that no number loses a digit.
+/// The fields of a line. The values stay as they were written, so that no number loses a digit.
 type Fields = IndexMap<String, Box<RawValue>>;
 
-/// Its JSON is the start of its trajectory.
+/// One task. Its JSON is the start of its trajectory.
 #[derive(Serialize)]
 pub(super) struct Task {
     id: Option<Box<RawValue>>,
@@ -35,55 +34,60 @@ pub(super) struct Task {
     name: Option<String>,
 }
 
-/// Stands for a task, whichever line it is on. Keys are stored, so their making must never change.
+/// Identifies a task, whichever line it is on. Keys are stored, so the way they are made must never change.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Key(u64);
 
 /// Reads the lines of one file, in order.
 #[derive(Default)]
-pub(super) struct Parser {
+pub(super) struct TaskParser {
     /// The line that each id is on.
     ids: HashMap<Key, u64>,
     /// How often each line without an id has come.
     repeats: HashMap<Key, u64>,
 }
 
-impl Parser {
-    /// `Err` says what is wrong with the line, and the fix.
+impl TaskParser {
+    /// Reads the next line. The error says what is wrong with the line, and how to put it right.
     pub(super) fn parse(&mut self, line: &Line) -> Result<Task, String> {
         let mut metadata = fields(line)?;
         let mut take = |key: &str| metadata.shift_remove(key).filter(|value| value.get() != "null");
-        let (prompt, id, toolsets) = (take("prompt"), take("id"), take("toolsets"));
-        if let Some((key, meant)) = metadata.iter().find_map(|(key, value)| Some((key, meant(key, value)?))) {
+        let [prompt, id, toolsets] = ["prompt", "id", "toolsets"].map(&mut take);
+        if let Some((key, meant)) =
+            metadata.iter().find_map(|(key, value)| Some((key, intended_key(key, value)?)))
+        {
             return Err(format!("`{}` is not a key of a task; did you mean `{meant}`?", excerpt(key)));
         }
         let prompt = prompt.ok_or_else(|| format!("it has no `prompt`: {EXAMPLE}"))?;
-        let prompt: String = typed(&prompt).ok_or("its `prompt` has to be a string of whole characters")?;
+        let prompt: String =
+            parse_as(&prompt).ok_or("its `prompt` has to be a string of whole characters")?;
         if prompt.trim().is_empty() {
             return Err("its `prompt` is empty: say what to do".into());
         }
         let toolsets: Option<Vec<String>> = toolsets
-            .map(|names| typed(&names).ok_or(r#"its `toolsets` has to be a list of names, such as ["web"]"#))
+            .map(|names| {
+                parse_as(&names).ok_or(r#"its `toolsets` has to be a list of names, such as ["web"]"#)
+            })
             .transpose()?;
         let name = id.as_deref().map(name).transpose()?;
 
-        let mut sorted = toolsets.clone();
-        sorted.iter_mut().for_each(|names| names.sort());
+        let sorted = toolsets.clone().map(|mut names| {
+            names.sort();
+            names
+        });
         let sorted = Value::from(sorted).to_string();
         let key = match &name {
-            Some(name) => match self.ids.entry(Key::of(&[name])) {
-                Entry::Occupied(first) => {
-                    let (name, first) = (excerpt(name), first.get());
+            Some(name) => {
+                let first = *self.ids.entry(Key::of(&[name])).or_insert(line.number);
+                if first != line.number {
+                    let name = excerpt(name);
                     return Err(format!(
                         "the id `{name}` is already on line {first}: give each task its own"
                     ));
                 }
-                Entry::Vacant(place) => {
-                    place.insert(line.number);
-                    Key::of(&[name, &prompt, &sorted])
-                }
-            },
-            // With no id, its metadata may be all that tells it from another.
+                Key::of(&[name, &prompt, &sorted])
+            }
+            // Without an id, the metadata may be all that tells one task from another.
             None => {
                 let content = Key::of(&[&prompt, &sorted, &canonical(&metadata)]);
                 let count = self.repeats.entry(content).or_default();
@@ -96,7 +100,7 @@ impl Parser {
 }
 
 impl Task {
-    /// One plain name, which no other task has, on a disk that ignores letter case too.
+    /// A plain file name that no other task has, even on a disk that ignores letter case.
     pub(super) fn folder_name(&self) -> String {
         let plain = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
         let name: String = self.name.as_deref().unwrap_or_default().chars().take(64).map(plain).collect();
@@ -118,7 +122,8 @@ fn fields(line: &Line) -> Result<Fields, String> {
         }
 
         fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-            let (mut fields, mut twice) = (Fields::new(), None);
+            let mut fields = Fields::new();
+            let mut twice = None;
             while let Some((key, value)) = map.next_entry::<String, _>()? {
                 twice = twice.or_else(|| fields.contains_key(&key).then(|| excerpt(&key)));
                 fields.insert(key, value);
@@ -137,20 +142,19 @@ fn fields(line: &Line) -> Result<Fields, String> {
         return Err(format!("it is not a JSON object: {EXAMPLE}"));
     }
     let mut json = serde_json::Deserializer::from_str(text);
-    json.deserialize_map(Unique).and_then(|fields| json.end().map(|()| fields)).map_err(
-        |error| match error.is_eof() {
-            true => "its JSON is not whole: a task has to be on one line, with `\\n` for a line break".into(),
-            false => format!("it is not valid JSON: {}", error.to_string().replace(" line 1 ", " ")),
-        },
-    )?
+    let parsed = json.deserialize_map(Unique).and_then(|fields| json.end().map(|()| fields));
+    parsed.map_err(|error| match error.is_eof() {
+        true => "its JSON is not whole: a task has to be on one line, with `\\n` for a line break".into(),
+        false => format!("it is not valid JSON: {}", error.to_string().replace(" line 1 ", " ")),
+    })?
 }
 
-fn typed<'a, T: Deserialize<'a>>(value: &'a RawValue) -> Option<T> {
+fn parse_as<'a, T: Deserialize<'a>>(value: &'a RawValue) -> Option<T> {
     serde_json::from_str(value.get()).ok()
 }
 
 fn name(id: &RawValue) -> Result<String, &'static str> {
-    match typed::<String>(id) {
+    match parse_as::<String>(id) {
         Some(name) if name.trim().is_empty() => Err("its `id` is blank: fill it in, or leave it out"),
         Some(name) => Ok(name),
         None if id.get().starts_with(|c: char| c == '-' || c.is_ascii_digit()) => Ok(id.get().into()),
@@ -158,22 +162,22 @@ fn name(id: &RawValue) -> Result<String, &'static str> {
     }
 }
 
-/// The key that `key` is a slip of. Data sets are full of `idx` and `prompt_id`, so the usual search
-/// for the nearest name would be too eager.
-fn meant(key: &str, value: &RawValue) -> Option<&'static str> {
+/// Gives the key of a task that `key` misspells. Data sets are full of keys such as `idx` and `prompt_id`, so
+/// the usual search for the nearest name would be too eager.
+fn intended_key(key: &str, value: &RawValue) -> Option<&'static str> {
     let key = key.trim().to_lowercase();
     let is_near = |right: &str, edits| key.len() < 16 && strsim::osa_distance(&key, right) <= edits;
     match key.as_str() {
         "id" | "di" | "idd" => Some("id"),
-        "tools" => typed::<Vec<String>>(value).map(|_| "toolsets"),
+        "tools" => parse_as::<Vec<String>>(value).map(|_| "toolsets"),
         _ if is_near("prompt", 1) => Some("prompt"),
         _ => is_near("toolsets", 2).then_some("toolsets"),
     }
 }
 
-/// The same text for the same data, however a program has spaced, escaped and ordered it.
+/// Gives the same text for the same data, however a program has spaced, escaped and ordered it.
 fn canonical(fields: &Fields) -> String {
-    let read = |raw: &RawValue| typed(raw).unwrap_or_else(|| Value::from(raw.get()));
+    let read = |raw: &RawValue| parse_as(raw).unwrap_or_else(|| Value::from(raw.get()));
     let mut object = Value::Object(fields.iter().map(|(key, raw)| (key.clone(), read(raw))).collect());
     object.sort_all_objects();
     object.to_string()
@@ -181,7 +185,7 @@ fn canonical(fields: &Fields) -> String {
 
 impl Key {
     fn of(parts: &[&str]) -> Self {
-        // No text holds this byte.
+        // The parts are separated by a byte that UTF-8 never holds.
         Self(stable_hash(parts.iter().flat_map(|part| part.bytes().chain([0xFF]))))
     }
 }

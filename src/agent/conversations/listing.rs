@@ -1,4 +1,4 @@
-//! What is shown of stored conversations.
+//! Lists and exports stored conversations.
 
 use std::ops::{Range, RangeInclusive};
 use std::path::{Path, PathBuf};
@@ -9,7 +9,7 @@ use serde::{Serialize, Serializer};
 
 use super::{Conversations, Message};
 use crate::StoreError;
-use crate::agent::sqlite::Failure;
+use crate::agent::sqlite::SqlResult;
 use crate::model::Usage;
 use crate::sys::path;
 
@@ -56,18 +56,18 @@ pub struct Export {
 }
 
 impl Conversation {
-    /// When it was last active, to the minute, in the machine's time zone.
+    /// When the conversation was last active, to the minute, in the machine's time zone.
     pub(crate) fn when(&self) -> String {
         let time = jiff::Timestamp::try_from(self.last_active).unwrap_or_default();
         time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
     }
 
-    /// How many messages it has, in words.
+    /// How many messages the conversation has, in words.
     pub(crate) fn length(&self) -> String {
         format!("{} message{}", self.message_count, if self.message_count == 1 { "" } else { "s" })
     }
 
-    /// The start of its first prompt, on one line.
+    /// At most `most` characters of the first prompt, on one line.
     pub(crate) fn title(&self, most: usize) -> String {
         let mut chars =
             self.first_prompt.split_whitespace().flat_map(|word| " ".chars().chain(word.chars())).skip(1);
@@ -89,7 +89,8 @@ impl Conversations {
         Ok(listed.unwrap_or_default())
     }
 
-    /// A conversation, and those of its messages whose numbers, which count from 1, are in `numbers`.
+    /// Gives a conversation, and its messages whose numbers are in `numbers`. The first message has the
+    /// number 1.
     pub(crate) fn part(
         &self,
         id: &str,
@@ -98,7 +99,8 @@ impl Conversations {
         self.read_one(id, |sql, key| Ok((describe(sql, key)?, messages(sql, key, numbers)?)))
     }
 
-    /// Those at `positions` in the order of activity, with cron's last and without `except`.
+    /// Gives the conversations at `positions` in the order of their last activity. Those of scheduled jobs
+    /// come last, and the one with the id `except` is left out.
     pub(crate) fn browse(
         &self,
         oldest_first: bool,
@@ -128,7 +130,7 @@ impl Conversations {
     }
 }
 
-pub(super) fn describe(sql: &Connection, key: i64) -> Result<Conversation, Failure> {
+pub(super) fn describe(sql: &Connection, key: i64) -> SqlResult<Conversation> {
     let first: Option<String> = sql
         .prepare_cached("SELECT body FROM messages WHERE conversation = ? AND role = 'user' ORDER BY number")?
         .query_row([key], |row| row.get(0))
@@ -156,11 +158,7 @@ pub(super) fn describe(sql: &Connection, key: i64) -> Result<Conversation, Failu
     })?)
 }
 
-pub(super) fn messages(
-    sql: &Connection,
-    key: i64,
-    numbers: RangeInclusive<u32>,
-) -> Result<Vec<Message>, Failure> {
+pub(super) fn messages(sql: &Connection, key: i64, numbers: RangeInclusive<u32>) -> SqlResult<Vec<Message>> {
     let mut select = sql.prepare_cached(
         "SELECT body FROM messages WHERE conversation = ? AND number BETWEEN ? AND ? ORDER BY number",
     )?;

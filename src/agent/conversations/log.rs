@@ -1,4 +1,4 @@
-//! Writing a conversation as it goes, and picking it up again.
+//! Writes a conversation as it goes, and picks it up again.
 
 use std::path::{Path, PathBuf};
 
@@ -7,8 +7,8 @@ use serde_json::value::RawValue;
 
 use super::{Conversations, FILE, Message, SCHEMA, index, listing, scope_key};
 use crate::StoreError;
-use crate::agent::hold::Hold;
-use crate::agent::sqlite::{Database, Failure};
+use crate::agent::file_lock::FileLock;
+use crate::agent::sqlite::{Database, SqlResult};
 use crate::model::Usage;
 use crate::sys::ids::unguessable;
 use crate::sys::save::Durability;
@@ -18,27 +18,20 @@ const ID_LEN: usize = 10;
 
 /// The conversation to resume.
 #[derive(Clone, Copy)]
-pub(crate) enum Which<'a> {
-    /// Its id, or a start that no other shares.
+pub(crate) enum ResumeTarget<'a> {
+    /// The conversation's id, or a start of it that no other shares.
     Id(&'a str),
-    /// The one from the source `agent` that was last active with this root.
+    /// The latest conversation that an agent, rather than a scheduled job, has had under this root.
     Latest { root: &'a Path },
 }
 
-pub(crate) struct Start<'a> {
-    /// `agent` or `cron`.
-    pub(crate) source: &'a str,
-    pub(crate) root: &'a Path,
-    pub(crate) setup: &'a Setup,
-}
-
-/// What the provider's own messages were written for.
+/// What the provider's own messages were written for. When it changes, their signed reasoning is void.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Setup {
     pub(crate) format: String,
     pub(crate) model: String,
     pub(crate) system: String,
-    /// A fingerprint of the definitions.
+    /// A hash of the tools' definitions.
     pub(crate) tools: String,
 }
 
@@ -51,9 +44,9 @@ pub(crate) struct Entry {
 pub(crate) struct Resumed {
     pub(crate) root: PathBuf,
     pub(crate) setup: Setup,
-    /// From the last summary on, that one included; or all.
+    /// The last summary and the entries after it, or all entries if there is no summary.
     pub(crate) entries: Vec<Entry>,
-    /// What `note_early` has been told since the last entry, by position.
+    /// The outcomes that `note_early` has stored since the last entry, each with the position of its call.
     pub(crate) early: Vec<(usize, String)>,
     pub(crate) state: Option<String>,
     pub(crate) usage: Usage,
@@ -65,46 +58,51 @@ pub(crate) struct Log {
     pub(super) database: Database,
     id: String,
     row: Row,
-    _hold: Hold,
+    _lock: FileLock,
 }
 
 /// A conversation gets its row with the first write, so one that is given up at once leaves nothing.
 enum Row {
-    Due { scope: String, source: String, root: PathBuf, setup: Setup },
-    Made(i64),
+    Unsaved { scope: String, source: String, root: PathBuf, setup: Setup },
+    Saved(i64),
 }
 
 impl Conversations {
-    pub(crate) fn begin(self, Start { source, root, setup }: Start<'_>) -> Result<Log, StoreError> {
+    /// Starts a conversation. Its `source` says what starts it: `agent` or `cron`.
+    pub(crate) fn begin(self, source: &str, root: &Path, setup: &Setup) -> Result<Log, StoreError> {
         let database = self.take_database()?;
-        let (id, hold) = loop {
+        let (id, file_lock) = loop {
             let mut id = unguessable();
             id.truncate(ID_LEN);
-            let hold = match self.hold(&id) {
+            let file_lock = match self.take_lock(&id) {
                 Err(StoreError::ConversationInUse { .. }) => continue,
-                hold => hold?,
+                taken => taken?,
             };
             let is_taken = database
                 .read(|sql| Ok(sql.prepare("SELECT 1 FROM conversations WHERE id = ?")?.exists([&id])?))?;
-            // One that reads as a number would lose its zeros, or worse, on the way through a model.
+            // An id that reads as a number would lose its zeros, or worse, on the way through a model.
             if !is_taken && id.parse::<f64>().is_err() {
-                break (id, hold);
+                break (id, file_lock);
             }
         };
-        let row =
-            Row::Due { scope: self.scope, source: source.into(), root: root.into(), setup: setup.clone() };
-        Ok(Log { database, id, row, _hold: hold })
+        let row = Row::Unsaved {
+            scope: self.scope,
+            source: source.into(),
+            root: root.into(),
+            setup: setup.clone(),
+        };
+        Ok(Log { database, id, row, _lock: file_lock })
     }
 
-    pub(crate) fn resume(self, which: Which<'_>) -> Result<(Log, Resumed), StoreError> {
-        let id = match which {
-            Which::Id(id) => self.find(id)?.1,
-            Which::Latest { root } => self.latest(root)?,
+    pub(crate) fn resume(self, target: ResumeTarget<'_>) -> Result<(Log, Resumed), StoreError> {
+        let id = match target {
+            ResumeTarget::Id(id) => self.find(id)?.1,
+            ResumeTarget::Latest { root } => self.latest(root)?,
         };
-        let hold = self.hold(&id)?;
-        // Only now can nobody else add to it, or delete it.
+        let file_lock = self.take_lock(&id)?;
+        // The conversation is read only under the lock, when nobody else can add to it or delete it.
         let (key, resumed) = self.read_one(&id, |sql, key| Ok((key, load(sql, key)?)))?;
-        Ok((Log { database: self.take_database()?, id, row: Row::Made(key), _hold: hold }, resumed))
+        Ok((Log { database: self.take_database()?, id, row: Row::Saved(key), _lock: file_lock }, resumed))
     }
 
     fn latest(&self, root: &Path) -> Result<String, StoreError> {
@@ -127,7 +125,8 @@ impl Log {
         &self.id
     }
 
-    /// Adds `entries` and `spent`, and replaces the state if one is given. Entries clear the early results.
+    /// Adds `entries` and `spent`, and replaces the state if one is given. New entries clear the early
+    /// outcomes.
     ///
     /// A call is on the disk when this returns, so that a power cut cannot hide that it may have run.
     pub(crate) fn append(
@@ -136,7 +135,7 @@ impl Log {
         spent: Usage,
         state: Option<&str>,
     ) -> Result<(), StoreError> {
-        // No real count comes near this, and sums of it stay within SQLite's integers.
+        // No real count comes near the cap, which keeps the sums within SQLite's integers.
         let tokens = |count: u64| u32::try_from(count).unwrap_or(u32::MAX);
         let has_calls = entries.iter().any(|entry| !entry.message.calls.is_empty());
         let durability = if has_calls { Durability::Synced } else { Durability::Buffered };
@@ -146,24 +145,19 @@ impl Log {
             let mut is_index_due = false;
             for Entry { message, wire } in entries {
                 number += 1;
-                let (body, wire) = (serde_json::to_string(message)?, serde_json::to_string(wire)?);
+                let body = serde_json::to_string(message)?;
+                let wire = serde_json::to_string(wire)?;
                 sql.prepare_cached(
                     "INSERT INTO messages (conversation, number, role, body, wire) VALUES (?, ?, ?, ?, ?)",
                 )?
                 .execute((key, number, message.role.name(), body, wire))?;
                 is_index_due |= index::is_due(sql.last_insert_rowid());
             }
-            sql.prepare_cached(
+            let mut update = sql.prepare_cached(
                 "UPDATE conversations SET active = ?, messages = ?,
                  input_tokens = input_tokens + ?, output_tokens = output_tokens + ? WHERE key = ?",
-            )?
-            .execute((
-                now(),
-                number,
-                tokens(spent.input_tokens),
-                tokens(spent.output_tokens),
-                key,
-            ))?;
+            )?;
+            update.execute((now(), number, tokens(spent.input_tokens), tokens(spent.output_tokens), key))?;
             if !entries.is_empty() {
                 sql.prepare_cached("DELETE FROM early WHERE conversation = ?")?.execute([key])?;
             }
@@ -174,7 +168,7 @@ impl Log {
         })
     }
 
-    /// Keeps the JSON of a result that came before the rest of its batch.
+    /// Stores the JSON of an outcome that came while other calls of its batch still ran.
     pub(crate) fn note_early(
         &mut self,
         position: usize,
@@ -182,17 +176,14 @@ impl Log {
         state: Option<&str>,
     ) -> Result<(), StoreError> {
         self.write(Durability::Buffered, |sql, key| {
-            sql.prepare_cached("REPLACE INTO early VALUES (?, ?, ?)")?.execute((
-                key,
-                position as i64,
-                outcome,
-            ))?;
+            let mut replace = sql.prepare_cached("REPLACE INTO early VALUES (?, ?, ?)")?;
+            replace.execute((key, position as i64, outcome))?;
             save_state(sql, key, state)
         })
     }
 
-    /// Changes the setup. From now on, the wire of the entries that `resume` gives adds up to `wire`.
-    pub(crate) fn rebind(&mut self, setup: &Setup, wire: &[Box<RawValue>]) -> Result<(), StoreError> {
+    /// Changes the setup, and makes `wire` all that the provider is sent of the entries so far.
+    pub(crate) fn change_setup(&mut self, setup: &Setup, wire: &[Box<RawValue>]) -> Result<(), StoreError> {
         self.write(Durability::Buffered, |sql, key| {
             let first = first_in_view(sql, key)?;
             sql.execute(
@@ -206,22 +197,22 @@ impl Log {
     fn write(
         &mut self,
         durability: Durability,
-        work: impl FnOnce(&Connection, i64) -> Result<(), Failure>,
+        work: impl FnOnce(&Connection, i64) -> SqlResult<()>,
     ) -> Result<(), StoreError> {
         let key = self.database.write_as(durability, |sql| {
             let key = self.row.key(sql, &self.id)?;
             work(sql, key).map(|()| key)
         })?;
-        self.row = Row::Made(key);
+        self.row = Row::Saved(key);
         Ok(())
     }
 }
 
 impl Row {
-    fn key(&self, sql: &Connection, id: &str) -> Result<i64, Failure> {
+    fn key(&self, sql: &Connection, id: &str) -> SqlResult<i64> {
         let (scope, source, root, setup) = match self {
-            Self::Made(key) => return Ok(*key),
-            Self::Due { scope, source, root, setup } => (scope, source, root, setup),
+            Self::Saved(key) => return Ok(*key),
+            Self::Unsaved { scope, source, root, setup } => (scope, source, root, setup),
         };
         sql.execute("INSERT OR IGNORE INTO scopes (name) VALUES (?)", [scope])?;
         sql.execute(
@@ -237,22 +228,16 @@ fn now() -> i64 {
     jiff::Timestamp::now().as_microsecond()
 }
 
-fn save_setup(
-    sql: &Connection,
-    key: i64,
-    Setup { format, model, system, tools }: &Setup,
-) -> Result<(), Failure> {
+fn save_setup(sql: &Connection, key: i64, setup: &Setup) -> SqlResult<()> {
+    let Setup { format, model, system, tools } = setup;
     sql.execute("REPLACE INTO setups VALUES (?, ?, ?, ?, ?)", (key, format, model, tools, system))?;
     Ok(())
 }
 
-fn save_state(sql: &Connection, key: i64, state: Option<&str>) -> Result<(), Failure> {
-    if let Some(state) = state {
-        sql.prepare_cached(
-            "INSERT INTO states VALUES (?1, ?2) ON CONFLICT DO UPDATE SET state = ?2 WHERE state != ?2",
-        )?
-        .execute((key, state))?;
-    }
+fn save_state(sql: &Connection, key: i64, state: Option<&str>) -> SqlResult<()> {
+    let Some(state) = state else { return Ok(()) };
+    let save = "INSERT INTO states VALUES (?1, ?2) ON CONFLICT DO UPDATE SET state = ?2 WHERE state != ?2";
+    sql.prepare_cached(save)?.execute((key, state))?;
     Ok(())
 }
 
@@ -263,7 +248,7 @@ fn first_in_view(sql: &Connection, key: i64) -> rusqlite::Result<u32> {
     Ok(sql.query_row(select, [key], |row| row.get(0)).optional()?.unwrap_or(1))
 }
 
-fn load(sql: &Connection, key: i64) -> Result<Resumed, Failure> {
+fn load(sql: &Connection, key: i64) -> SqlResult<Resumed> {
     let listing::Conversation { root, usage, .. } = listing::describe(sql, key)?;
     let setup = sql.query_row(
         "SELECT format, model, system, tools FROM setups WHERE conversation = ?",
@@ -277,7 +262,7 @@ fn load(sql: &Connection, key: i64) -> Result<Resumed, Failure> {
             let (body, wire): (String, String) = row?;
             Ok(Entry { message: serde_json::from_str(&body)?, wire: serde_json::from_str(&wire)? })
         })
-        .collect::<Result<_, Failure>>()?;
+        .collect::<SqlResult<_>>()?;
     let early = sql
         .prepare("SELECT position, outcome FROM early WHERE conversation = ? ORDER BY position")?
         .query_map([key], |row| Ok((row.get::<_, u32>(0)? as usize, row.get(1)?)))?

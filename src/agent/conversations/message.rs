@@ -57,7 +57,7 @@ pub struct MessageCall {
 }
 
 impl Role {
-    /// As in its JSON.
+    /// The role's name, as its JSON has it.
     pub(crate) fn name(self) -> &'static str {
         match self {
             Self::User => "user",

@@ -1,4 +1,8 @@
-//! Conversations, kept in SQLite as they go.
+//! Conversations, stored in SQLite as they go, and searched by their words.
+//!
+//! Each message is stored twice: in no provider's format, for people and for the search, and in the
+//! provider's own JSON, so that a resumed conversation sends the very bytes that the provider has cached and
+//! signed.
 
 mod index;
 mod listing;
@@ -16,12 +20,12 @@ use std::sync::Mutex;
 use rusqlite::{Connection, OptionalExtension};
 
 pub use self::listing::{Conversation, Export};
-pub(crate) use self::log::{Entry, Log, Setup, Start, Which};
+pub(crate) use self::log::{Entry, Log, ResumeTarget, Setup};
 pub use self::message::{Message, MessageCall, Role};
 pub(crate) use self::query::{MAX_WORDS, Query};
 pub(crate) use self::search::{Found, Hit, Order, Reach, Search};
-use super::hold::Hold;
-use super::sqlite::{Database, Failure, Schema};
+use super::file_lock::FileLock;
+use super::sqlite::{Database, Schema, SqlResult};
 use crate::StoreError;
 use crate::engine::ext::delete_outputs_of;
 use crate::sys::sync::lock;
@@ -36,15 +40,15 @@ const SCHEMA: Schema =
 #[derive(Debug)]
 pub struct Conversations {
     data_dir: PathBuf,
-    /// As JSON.
+    /// The scope as JSON, which tells no scope from an empty one.
     scope: String,
-    /// None until there is a file.
+    /// This is `None` until the file exists.
     database: Mutex<Option<Database>>,
 }
 
 impl Conversations {
-    fn hold(&self, id: &str) -> Result<Hold, StoreError> {
-        Hold::take(self.data_dir.join("conversations.open"), id)?
+    fn take_lock(&self, id: &str) -> Result<FileLock, StoreError> {
+        FileLock::take(self.data_dir.join("conversations.open"), id)?
             .ok_or_else(|| StoreError::ConversationInUse { id: id.into() })
     }
 
@@ -60,8 +64,8 @@ impl Conversations {
     /// returns its id. One that an agent has open is refused.
     pub fn delete(&self, id: &str) -> Result<String, StoreError> {
         let (key, id) = self.find(id)?;
-        let _hold = self.hold(&id)?;
-        // These go first, since nothing would lead to them once the conversation is gone.
+        let _lock = self.take_lock(&id)?;
+        // The outputs go first, since nothing would lead to them once the conversation is gone.
         delete_outputs_of(&self.data_dir, &id).map_err(|(path, source)| StoreError::Io { path, source })?;
         let erase = |sql: &Connection| {
             index::forget(sql, key)?;
@@ -75,7 +79,7 @@ impl Conversations {
         Ok(id)
     }
 
-    /// None if there is no file.
+    /// Does `work` on the database, or gives `None` if the file does not exist.
     fn with_database<T>(
         &self,
         work: impl FnOnce(&Database) -> Result<T, StoreError>,
@@ -87,21 +91,18 @@ impl Conversations {
         database.as_ref().map(work).transpose()
     }
 
-    /// Gives `work` the scope's key. None if nothing was ever stored in the scope.
-    fn read<T>(
-        &self,
-        work: impl FnOnce(&Connection, i64) -> Result<T, Failure>,
-    ) -> Result<Option<T>, StoreError> {
+    /// Does `work` with the scope's key, or gives `None` if nothing was ever stored in the scope.
+    fn read<T>(&self, work: impl FnOnce(&Connection, i64) -> SqlResult<T>) -> Result<Option<T>, StoreError> {
         let in_scope =
             |sql: &Connection| scope_key(sql, &self.scope)?.map(|scope| work(sql, scope)).transpose();
         Ok(self.with_database(|database| database.read(in_scope))?.flatten())
     }
 
-    /// Gives `work` the key of the scope's one conversation whose id starts with `id`.
+    /// Does `work` with the key of the scope's one conversation whose id starts with `id`.
     fn read_one<T>(
         &self,
         id: &str,
-        work: impl FnOnce(&Connection, i64) -> Result<T, Failure>,
+        work: impl FnOnce(&Connection, i64) -> SqlResult<T>,
     ) -> Result<T, StoreError> {
         let start = id.trim().to_ascii_lowercase();
         let found = self.read(|sql, scope| {
@@ -122,7 +123,7 @@ impl Conversations {
         found.flatten().ok_or_else(|| StoreError::NoSuchConversation { id: id.into() })
     }
 
-    /// The key and the whole id.
+    /// Gives the key and the whole id of a conversation.
     fn find(&self, id: &str) -> Result<(i64, String), StoreError> {
         self.read_one(id, |sql, key| {
             Ok((key, sql.query_row("SELECT id FROM conversations WHERE key = ?", [key], |row| row.get(0))?))
@@ -131,7 +132,6 @@ impl Conversations {
 }
 
 fn scope_key(sql: &Connection, name: &str) -> rusqlite::Result<Option<i64>> {
-    sql.prepare_cached("SELECT key FROM scopes WHERE name = ?")?
-        .query_row([name], |row| row.get(0))
-        .optional()
+    let mut select = sql.prepare_cached("SELECT key FROM scopes WHERE name = ?")?;
+    select.query_row([name], |row| row.get(0)).optional()
 }

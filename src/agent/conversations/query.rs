@@ -1,21 +1,23 @@
 //! Reads any text as a query. FTS5 gets only quoted words, and operators and brackets that fit together.
 
-use super::index::Shelf;
+use super::index::Partition;
 use super::words;
 
-/// The words of a query that are used.
+/// The most words of a query that are used.
 pub(crate) const MAX_WORDS: usize = 64;
 const MAX_DEPTH: usize = 4;
-/// A shorter start, with `*` after it, would take in a good part of the index.
+/// The fewest characters before a `*`. A shorter prefix would match a good part of the index.
 const MIN_PREFIX: usize = 2;
-/// The bytes of a passage before its first match, and from there on.
-const PASSAGE: (usize, usize) = (80, 240);
+/// How many bytes a passage shows before its first match.
+const PASSAGE_BEFORE: usize = 80;
+/// How many bytes a passage shows from its first match on.
+const PASSAGE_AFTER: usize = 240;
 
 /// Words that must stand next to each other.
 #[derive(Clone, Default, PartialEq)]
 struct Term {
     words: Vec<String>,
-    /// Whether the last is only the start of a word.
+    /// Whether the last of `words` is only the start of a word.
     is_prefix: bool,
     is_quoted: bool,
     is_excluded: bool,
@@ -31,14 +33,14 @@ enum Piece {
     Close,
 }
 
-/// What to look for. Without words it is empty, and cannot be run.
+/// What to look for. A query without words is empty, and cannot be run.
 #[derive(Clone, Default)]
 pub(crate) struct Query {
     pieces: Vec<Piece>,
     is_cut: bool,
 }
 
-/// The stretches of `text` between spaces and commas, or whole where it has quotes, and whether it has.
+/// Splits `text` at spaces and commas, but not inside quotes. Each chunk comes with whether it was quoted.
 fn chunks(text: &str) -> impl Iterator<Item = (&str, bool)> {
     const QUOTES: [char; 3] = ['"', '“', '”'];
     let quotes = text.matches(QUOTES).count();
@@ -52,17 +54,18 @@ fn chunks(text: &str) -> impl Iterator<Item = (&str, bool)> {
 
 /// Builds a query that is well formed after every term, but for its open brackets.
 #[derive(Default)]
-struct Reader {
+struct QueryParser {
     query: Query,
     words: usize,
-    /// What is waiting for a term to follow it: an operator as it was written, and brackets.
+    /// An operator that waits for a term to follow it, with the word that it is if none does.
     operator: Option<(Piece, &'static str)>,
+    /// How many opening brackets wait for a term to follow them.
     opening: usize,
     /// For each open bracket, whether what it holds is excluded.
     open: Vec<bool>,
 }
 
-impl Reader {
+impl QueryParser {
     fn read(&mut self, chunk: &str, is_quoted: bool) {
         let may_join = !is_quoted && self.words > 0 && self.opening == 0;
         match (chunk, &self.operator) {
@@ -111,7 +114,7 @@ impl Reader {
     }
 
     fn finish(mut self) -> Query {
-        // With nothing after it, it is a word like any other.
+        // An operator with nothing after it is a word like any other.
         if let Some((_, word)) = self.operator.take() {
             self.add(word, false);
         }
@@ -122,9 +125,11 @@ impl Reader {
 
 impl Query {
     pub(crate) fn new(text: &str) -> Self {
-        let mut reader = Reader::default();
-        chunks(text).for_each(|(chunk, is_quoted)| reader.read(chunk, is_quoted));
-        reader.finish()
+        let mut parser = QueryParser::default();
+        for (chunk, is_quoted) in chunks(text) {
+            parser.read(chunk, is_quoted);
+        }
+        parser.finish()
     }
 
     fn of(pieces: Vec<Piece>) -> Self {
@@ -135,7 +140,7 @@ impl Query {
         self.pieces.is_empty()
     }
 
-    /// Whether it had more than [`MAX_WORDS`].
+    /// Whether the text had more than [`MAX_WORDS`] words.
     pub(crate) fn is_cut(&self) -> bool {
         self.is_cut
     }
@@ -144,7 +149,8 @@ impl Query {
         self.pieces.iter().filter_map(|piece| if let Piece::Term(term) = piece { Some(term) } else { None })
     }
 
-    /// The query with each `NOT` as a word between its neighbours, as in `404 NOT FOUND`, if it has one.
+    /// Reads each `NOT` as a word between its neighbours, as in `404 NOT FOUND`. Gives `None` if there is no
+    /// `NOT`.
     pub(super) fn literal(&self) -> Option<Self> {
         let mut pieces = Vec::new();
         for piece in &self.pieces {
@@ -161,7 +167,7 @@ impl Query {
         (pieces.len() < self.pieces.len()).then(|| Self::of(pieces))
     }
 
-    /// All of it as one phrase, if it is several terms that are all wanted.
+    /// Gives the whole query as one phrase, if it has several terms that are all wanted.
     pub(super) fn phrase(&self) -> Option<Self> {
         let is_plain = !self.pieces.iter().any(|piece| matches!(piece, Piece::Or | Piece::Not));
         let words = self.terms().flat_map(|term| term.words.clone()).collect();
@@ -169,7 +175,7 @@ impl Query {
             .then(|| Self::of(vec![Piece::Term(Term { words, ..Term::default() })]))
     }
 
-    /// A query for each wanted term, which still excludes what this one does.
+    /// Gives a query for each wanted term. Each still excludes what this query does.
     pub(super) fn parts(&self) -> Vec<Self> {
         let excluded = self.terms().filter(|term| term.is_excluded);
         let excluded: Vec<_> = excluded.flat_map(|term| [Piece::Not, Piece::Term(term.clone())]).collect();
@@ -177,7 +183,8 @@ impl Query {
         self.wanted().into_iter().map(part).collect()
     }
 
-    /// The wanted terms. Nothing tells where a Chinese word ends, so such text counts pair by pair.
+    /// Gives the terms that are not excluded. Nothing tells where a Chinese word ends, so such text becomes a
+    /// term for each pair of characters.
     fn wanted(&self) -> Vec<Term> {
         let is_unspaced = |word: &String| word.starts_with(words::is_unspaced);
         let mut wanted = Vec::new();
@@ -198,11 +205,11 @@ impl Query {
         wanted
     }
 
-    /// In FTS5's syntax, for the messages of one shelf.
-    pub(super) fn expression(&self, shelf: Shelf) -> String {
+    /// Writes the query in FTS5's syntax, for the messages of one partition.
+    pub(super) fn expression(&self, partition: Partition) -> String {
         let write = |piece: &Piece| match piece {
             Piece::Term(Term { words, is_prefix, .. }) => {
-                let words: Vec<_> = words.iter().map(|word| format!("{shelf}{word}")).collect();
+                let words: Vec<_> = words.iter().map(|word| format!("{partition}{word}")).collect();
                 format!("\"{}\"{}", words.join(" "), if *is_prefix { "*" } else { "" })
             }
             Piece::And => " AND ".into(),
@@ -214,9 +221,10 @@ impl Query {
         self.pieces.iter().map(write).collect()
     }
 
-    /// The stretch of `text` that has the most of the query, on one line.
+    /// Gives the stretch of `text` that has the most of the query, on one line.
     pub(super) fn passage(&self, text: &str) -> String {
-        let (mut words, mut starts) = (Vec::new(), Vec::new());
+        let mut words = Vec::new();
+        let mut starts = Vec::new();
         words::each(text, |word, span| {
             words.push(word.to_owned());
             starts.push(span.start);
@@ -228,13 +236,13 @@ impl Query {
             matches.extend(here.map(|(term, _)| (start, term)));
         }
         let terms_near = |index: &usize| {
-            let near =
-                matches[*index..].iter().take_while(|(start, _)| *start < matches[*index].0 + PASSAGE.1 / 2);
+            let end = matches[*index].0 + PASSAGE_AFTER / 2;
+            let near = matches[*index..].iter().take_while(|(start, _)| *start < end);
             near.fold(0u64, |seen, (_, term)| seen | 1 << (term % 64)).count_ones()
         };
         let best = (0..matches.len()).rev().max_by_key(terms_near).map_or(0, |index| matches[index].0);
-        let start = text.floor_char_boundary(best.saturating_sub(PASSAGE.0));
-        let end = text.ceil_char_boundary(best + PASSAGE.1);
+        let start = text.floor_char_boundary(best.saturating_sub(PASSAGE_BEFORE));
+        let end = text.ceil_char_boundary(best + PASSAGE_AFTER);
         let dots = |is_cut| if is_cut { "…" } else { "" };
         let passage = text[start..end].split_whitespace().collect::<Vec<_>>().join(" ");
         format!("{}{passage}{}", dots(start > 0), dots(end < text.len()))
@@ -242,7 +250,7 @@ impl Query {
 }
 
 impl Term {
-    /// Whether `text` starts with it.
+    /// Whether `text` starts with this term.
     fn starts(&self, text: &[String]) -> bool {
         let fits = |(index, (ours, theirs)): (usize, (&String, &String))| {
             ours == theirs || self.is_prefix && index + 1 == self.words.len() && theirs.starts_with(ours)

@@ -1,41 +1,42 @@
 //! Finds and ranks the conversations that match a query.
 //!
 //! FTS5's own ranking visits every match, so a common word would cost as much as the store is large.
-//! This takes the matches by age, stops at a fixed number of them, and ranks those.
+//! This search takes the matches by age, stops at a fixed number of them, and ranks only those.
 
 use std::collections::BTreeMap;
 use std::ops::{Range, RangeInclusive};
 
 use rusqlite::{Connection, OptionalExtension};
 
-use super::index::{self, Place, Shelf};
+use super::index::{self, MessageId, Partition};
 use super::{Conversation, Conversations, Query, Role, listing};
 use crate::StoreError;
-use crate::agent::sqlite::Failure;
+use crate::agent::sqlite::SqlResult;
 
-/// One look into the index stops at this many conversations, or at this many messages.
+/// One scan of the index stops at this many conversations, or at this many messages.
 const MAX_CONVERSATIONS: usize = 200;
 const MAX_MESSAGES: usize = 20_000;
 
-const TALK: &[Role] = &[Role::User, Role::Assistant, Role::Summary];
-const ALL: &[Role] = &[Role::User, Role::Assistant, Role::Summary, Role::Tool];
+const SPOKEN_ROLES: &[Role] = &[Role::User, Role::Assistant, Role::Summary];
+const ALL_ROLES: &[Role] = &[Role::User, Role::Assistant, Role::Summary, Role::Tool];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Order {
     Best,
-    /// By when the conversation began.
+    /// This and `Oldest` go by when the conversation began.
     Newest,
     Oldest,
 }
 
 pub(crate) struct Search<'a> {
     pub(crate) query: &'a Query,
-    /// With none, the results of tools are searched only if nothing else has all the words.
+    /// The roles to search. If it is empty, the results of tools are searched only when nothing else has all
+    /// the words.
     pub(crate) roles: &'a [Role],
     pub(crate) order: Order,
     /// The id of the only conversation to look in. Each of its messages is then a hit of its own.
     pub(crate) within: Option<&'a str>,
-    /// The whole id of one to leave out.
+    /// The whole id of a conversation to leave out.
     pub(crate) except: Option<&'a str>,
     /// Which of the hits to give.
     pub(crate) positions: Range<usize>,
@@ -62,7 +63,7 @@ pub(crate) struct Found {
 
 pub(crate) struct Hit {
     pub(crate) conversation: Conversation,
-    /// Of the message that matches best.
+    /// The number of the message that matches best.
     pub(crate) number: u32,
     pub(crate) role: Role,
     pub(crate) passage: String,
@@ -70,7 +71,7 @@ pub(crate) struct Hit {
     pub(crate) others: usize,
 }
 
-/// What speaks for a conversation, and for each of its matching messages.
+/// How well a conversation matches, and how well each of its matching messages does.
 #[derive(Default)]
 struct Score {
     weight: f32,
@@ -104,7 +105,8 @@ impl Conversations {
         let found = self.read(|sql, scope| {
             let except = "SELECT key FROM conversations WHERE id = ?";
             let except = sql.query_row(except, [search.except], |row| row.get(0)).optional()?;
-            let (keys, except) = within.map_or((index::EVERYWHERE, except), |(key, _)| (key..=key, None));
+            let keys = within.as_ref().map_or(index::EVERYWHERE, |(key, _)| *key..=*key);
+            let except = except.filter(|_| within.is_none());
             Searcher { sql, search, scope, keys, except, is_capped: false }.run()
         })?;
         Ok(found.unwrap_or_default())
@@ -112,10 +114,14 @@ impl Conversations {
 }
 
 impl Searcher<'_> {
-    fn run(mut self) -> Result<Found, Failure> {
+    fn run(mut self) -> SqlResult<Found> {
         let Search { query, roles, .. } = *self.search;
         let attempts: &[(Reach, &[Role])] = match roles {
-            [] => &[(Reach::AsAsked, TALK), (Reach::ToolResults, &[Role::Tool]), (Reach::SomeWords, ALL)],
+            [] => &[
+                (Reach::AsAsked, SPOKEN_ROLES),
+                (Reach::ToolResults, &[Role::Tool]),
+                (Reach::SomeWords, ALL_ROLES),
+            ],
             roles => &[(Reach::AsAsked, roles), (Reach::SomeWords, roles)],
         };
         let literal = query.literal();
@@ -123,16 +129,15 @@ impl Searcher<'_> {
             for query in literal.iter().filter(|_| reach != Reach::SomeWords).chain([query]) {
                 let mut ranked = Vec::new();
                 for is_cron in [false, true] {
-                    let shelves: Vec<_> =
-                        roles.iter().map(|&role| Shelf { scope: self.scope, role, is_cron }).collect();
-                    let scores = self.score(query, &shelves, reach)?;
+                    let partitions: Vec<_> =
+                        roles.iter().map(|&role| Partition { scope: self.scope, role, is_cron }).collect();
+                    let scores = self.score(query, &partitions, reach)?;
                     ranked.extend(self.rank(scores));
                 }
                 if !ranked.is_empty() {
                     let Range { start, end } = self.search.positions;
                     let shown = ranked.iter().take(end).skip(start);
-                    let hits =
-                        shown.filter_map(|&(place, others)| self.hit(query, place, others).transpose());
+                    let hits = shown.filter_map(|&(id, others)| self.hit(query, id, others).transpose());
                     let hits = hits.collect::<Result<_, _>>()?;
                     return Ok(Found { hits, total: ranked.len(), is_capped: self.is_capped, reach });
                 }
@@ -144,45 +149,49 @@ impl Searcher<'_> {
     fn score(
         &mut self,
         query: &Query,
-        shelves: &[Shelf],
+        partitions: &[Partition],
         reach: Reach,
-    ) -> Result<BTreeMap<i64, Score>, Failure> {
+    ) -> SqlResult<BTreeMap<i64, Score>> {
         let mut scores = BTreeMap::<i64, Score>::new();
         let mut credit = |matches: BTreeMap<i64, Vec<u32>>, weight: f32| {
             for (key, numbers) in matches {
                 let score = scores.entry(key).or_default();
                 score.weight += weight;
-                numbers.into_iter().for_each(|number| *score.messages.entry(number).or_default() += weight);
+                for number in numbers {
+                    *score.messages.entry(number).or_default() += weight;
+                }
             }
         };
         if reach == Reach::SomeWords {
             for part in query.parts() {
-                let matches = self.look(&part, shelves, self.keys.clone())?;
+                let matches = self.scan(&part, partitions, self.keys.clone())?;
                 let rarity = (1.0 + MAX_CONVERSATIONS as f32 / matches.len().max(1) as f32).ln();
                 credit(matches, rarity);
             }
         } else {
-            let matches = self.look(query, shelves, self.keys.clone())?;
+            let matches = self.scan(query, partitions, self.keys.clone())?;
             let span =
                 matches.keys().next().zip(matches.keys().next_back()).map(|(first, last)| *first..=*last);
             credit(matches, 1.0);
             if let Some((phrase, span)) = query.phrase().zip(span) {
-                credit(self.look(&phrase, shelves, span)?, 1.0);
+                credit(self.scan(&phrase, partitions, span)?, 1.0);
             }
         }
         Ok(scores)
     }
 
-    /// The numbers of the matching messages, by conversation.
-    fn look(
+    /// Gives the numbers of the matching messages, by conversation.
+    fn scan(
         &mut self,
         query: &Query,
-        shelves: &[Shelf],
+        partitions: &[Partition],
         keys: RangeInclusive<i64>,
-    ) -> Result<BTreeMap<i64, Vec<u32>>, Failure> {
-        let each: Vec<_> = shelves.iter().map(|shelf| format!("({})", query.expression(*shelf))).collect();
-        let (mut matches, mut count) = (BTreeMap::<i64, Vec<u32>>::new(), 0);
-        let visit = |Place { conversation, number }| {
+    ) -> SqlResult<BTreeMap<i64, Vec<u32>>> {
+        let each: Vec<_> =
+            partitions.iter().map(|partition| format!("({})", query.expression(*partition))).collect();
+        let mut matches = BTreeMap::<i64, Vec<u32>>::new();
+        let mut count = 0;
+        let visit = |MessageId { conversation, number }| {
             if Some(conversation) == self.except {
                 return true;
             }
@@ -200,15 +209,15 @@ impl Searcher<'_> {
         Ok(matches)
     }
 
-    /// The hits in order, each with the count of its conversation's other matches.
-    fn rank(&self, scores: BTreeMap<i64, Score>) -> Vec<(Place, usize)> {
+    /// Gives the hits in order, each with the count of its conversation's other matches.
+    fn rank(&self, scores: BTreeMap<i64, Score>) -> Vec<(MessageId, usize)> {
         let mut ranked = Vec::new();
         for (conversation, score) in scores {
-            let place = |number: &u32| Place { conversation, number: *number };
+            let id = |number: &u32| MessageId { conversation, number: *number };
             if self.search.within.is_some() {
-                ranked.extend(score.messages.iter().map(|(number, weight)| (*weight, place(number), 0)));
+                ranked.extend(score.messages.iter().map(|(number, weight)| (*weight, id(number), 0)));
             } else if let Some((number, _)) = score.messages.iter().rev().max_by(|a, b| a.1.total_cmp(b.1)) {
-                ranked.push((score.total(), place(number), score.messages.len() - 1));
+                ranked.push((score.total(), id(number), score.messages.len() - 1));
             }
         }
         if self.search.order != Order::Oldest {
@@ -217,26 +226,16 @@ impl Searcher<'_> {
         if self.search.order == Order::Best {
             ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
         }
-        ranked.into_iter().map(|(_, place, others)| (place, others)).collect()
+        ranked.into_iter().map(|(_, id, others)| (id, others)).collect()
     }
 
-    /// None for a word that outlived its message, as it can when Unicode gives a character a new meaning.
-    fn hit(
-        &self,
-        query: &Query,
-        Place { conversation, number }: Place,
-        others: usize,
-    ) -> Result<Option<Hit>, Failure> {
-        let Some(message) = listing::messages(self.sql, conversation, number..=number)?.pop() else {
-            return Ok(None);
-        };
-        let (role, passage) = (message.role, query.passage(&index::text_of(&message)));
-        Ok(Some(Hit {
-            conversation: listing::describe(self.sql, conversation)?,
-            number,
-            role,
-            passage,
-            others,
-        }))
+    /// Gives `None` for a word that outlived its message, as one can when Unicode gives a character a new
+    /// meaning.
+    fn hit(&self, query: &Query, id: MessageId, others: usize) -> SqlResult<Option<Hit>> {
+        let MessageId { conversation: key, number } = id;
+        let Some(message) = listing::messages(self.sql, key, number..=number)?.pop() else { return Ok(None) };
+        let conversation = listing::describe(self.sql, key)?;
+        let passage = query.passage(&index::text_of(&message));
+        Ok(Some(Hit { conversation, number, role: message.role, passage, others }))
     }
 }

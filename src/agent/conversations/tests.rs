@@ -42,7 +42,7 @@ impl Home {
     }
 
     fn begin(&self, scope: Option<&str>, source: &str) -> Log {
-        self.of(scope).begin(Start { source, root: Path::new("/project"), setup: &setup("m1") }).unwrap()
+        self.of(scope).begin(source, Path::new("/project"), &setup("m1")).unwrap()
     }
 
     /// Stores a conversation in which the user and the model take turns, and gives its id.
@@ -55,7 +55,7 @@ impl Home {
     }
 
     fn resume(&self, id: &str) -> Result<(Log, Resumed), StoreError> {
-        self.of(None).resume(Which::Id(id))
+        self.of(None).resume(ResumeTarget::Id(id))
     }
 
     fn run(&self, statements: &str) {
@@ -103,7 +103,7 @@ fn resuming_gives_back_what_was_written_since_the_last_summary() {
     assert_eq!(resumed.state.as_deref(), Some("s2"));
     assert_eq!((&*resumed.root, resumed.usage.total()), (Path::new("/project"), 27));
 
-    log.rebind(&setup("m2"), &[raw("1"), raw("2"), raw("3")]).unwrap();
+    log.change_setup(&setup("m2"), &[raw("1"), raw("2"), raw("3")]).unwrap();
     log.append(&[entry(Role::User, "more")], FREE, None).unwrap();
     drop(log);
     let (_, resumed) = home.resume(&id).unwrap();
@@ -114,11 +114,12 @@ fn resuming_gives_back_what_was_written_since_the_last_summary() {
 #[test]
 fn the_latest_is_the_agents_own_in_that_root_and_scope() {
     let home = Home::new();
-    let (first, _) = (home.talk(None, "agent", &["a"]), home.talk(None, "agent", &["b"]));
+    let first = home.talk(None, "agent", &["a"]);
+    home.talk(None, "agent", &["b"]);
     home.resume(&first).unwrap().0.append(&[entry(Role::User, "again")], FREE, None).unwrap();
     home.talk(None, "cron", &["c"]);
     home.talk(Some(""), "agent", &["d"]);
-    let latest = |root| home.of(None).resume(Which::Latest { root: Path::new(root) });
+    let latest = |root| home.of(None).resume(ResumeTarget::Latest { root: Path::new(root) });
     assert_eq!(latest("/project").unwrap().0.id(), first);
     assert!(matches!(latest("/other"), Err(StoreError::NothingToResume { .. })));
 }
@@ -157,7 +158,9 @@ fn many_writers_create_and_fill_one_file_at_once() {
         for _ in 0..12 {
             threads.spawn(|| {
                 let mut log = home.begin(None, "agent");
-                (0..40).for_each(|_| log.append(&[entry(Role::User, "word")], FREE, None).unwrap());
+                for _ in 0..40 {
+                    log.append(&[entry(Role::User, "word")], FREE, None).unwrap();
+                }
             });
         }
     });
@@ -209,7 +212,7 @@ fn a_deleted_conversation_leaves_none_of_its_text_in_any_file() {
     let home = Home::new();
     let mut open = home.begin(None, "agent");
     open.append(&[entry(Role::User, "kept")], FREE, None).unwrap();
-    // Enough for the index to take in some, to merge its segments, and to lack the rest.
+    // These are enough messages for the index to take in some, to merge its segments, and to lack the rest.
     let mut log = home.begin(None, "agent");
     for _ in 0..700 {
         log.append(&[entry(Role::User, "the zanzibar plan")], FREE, Some("zanzibar")).unwrap();
@@ -219,11 +222,8 @@ fn a_deleted_conversation_leaves_none_of_its_text_in_any_file() {
     home.of(None).delete(&id).unwrap();
     for file in fs::read_dir(&home.0).unwrap().map(|file| file.unwrap().path()).filter(|path| path.is_file())
     {
-        assert!(
-            !String::from_utf8_lossy(&fs::read(&file).unwrap()).contains("anzibar"),
-            "{}",
-            file.display()
-        );
+        let text = String::from_utf8_lossy(&fs::read(&file).unwrap()).into_owned();
+        assert!(!text.contains("anzibar"), "{}", file.display());
     }
     assert_eq!(home.of(None).list(9).unwrap().len(), 1);
 }
@@ -254,9 +254,13 @@ fn a_word_is_found_however_it_is_written() {
         ("written in C#", &["c#"]),
     ];
     let home = Home::new();
-    cases.iter().for_each(|(text, _)| drop(home.talk(None, "agent", &[text])));
+    for (text, _) in cases {
+        home.talk(None, "agent", &[text]);
+    }
     for (text, queries) in cases {
-        queries.iter().for_each(|query| assert_eq!(prompts(&home, query), [text], "{query}"));
+        for query in queries {
+            assert_eq!(prompts(&home, query), [text], "{query}");
+        }
     }
     for query in ["南京", "カイド", "서우", "b.a"] {
         assert_eq!(prompts(&home, query), [""; 0], "{query}");
@@ -266,9 +270,9 @@ fn a_word_is_found_however_it_is_written() {
 #[test]
 fn phrases_and_operators_mean_what_they_say() {
     let home = Home::new();
-    ["red fox", "fox is red", "red hen", "blue hen"]
-        .iter()
-        .for_each(|text| drop(home.talk(None, "agent", &[text])));
+    for text in ["red fox", "fox is red", "red hen", "blue hen"] {
+        home.talk(None, "agent", &[text]);
+    }
     for (query, found) in [
         ("red fox", &["red fox", "fox is red"][..]),
         ("\"red fox\"", &["red fox"]),
@@ -299,8 +303,11 @@ fn without_a_message_that_has_all_the_words_the_rarest_count_most() {
 #[test]
 fn a_common_word_is_capped_and_cron_crowds_nothing_out() {
     let home = Home::new();
-    let (oldest, asking) = (home.talk(None, "agent", &["tea"]), home.talk(None, "agent", &["tea"]));
-    (0..205).for_each(|_| drop(home.talk(None, "cron", &["tea", "tea"])));
+    let oldest = home.talk(None, "agent", &["tea"]);
+    let asking = home.talk(None, "agent", &["tea"]);
+    for _ in 0..205 {
+        home.talk(None, "cron", &["tea", "tea"]);
+    }
     let store = home.of(None);
     for order in [Order::Best, Order::Newest, Order::Oldest] {
         let found = search(&store, "tea", order, Some(&asking));
@@ -333,7 +340,8 @@ fn any_query_is_valid_and_any_stored_word_is_found() {
         log.borrow_mut().append(&[entry(Role::User, &text)], FREE, None).unwrap();
         search(&store, &noise, Order::Best, None);
         search(&store, &noise.repeat(40), Order::Oldest, None);
-        let (query, id) = (&Query::new(&word), log.borrow().id().to_owned());
+        let query = &Query::new(&word);
+        let id = log.borrow().id().to_owned();
         let latest = Search { query, roles: &[], order: Order::Newest, within: Some(&id), except: None, positions: 0..1 };
         let Found { hits, reach, .. } = store.search(&latest).unwrap();
         proptest::prop_assert_eq!((reach, hits[0].number), (Reach::AsAsked, hits[0].conversation.message_count));

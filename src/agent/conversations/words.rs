@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use unicode_normalization::char::{compose, decompose_compatible, is_combining_mark};
 
-/// The bytes of a word that count. Longer ones are mostly encoded data.
+/// How many bytes of a word count. Longer words are mostly encoded data.
 const MAX_LEN: usize = 128;
 
 /// Calls `found` with each word, in lower case and without accents, and with where it is in `text`.
@@ -19,7 +19,7 @@ pub(super) fn each(text: &str, found: impl FnMut(&str, Range<usize>)) {
         let span = at..at + c.len_utf8();
         match c {
             _ if c.is_ascii_alphanumeric() => splitter.add(c.to_ascii_lowercase(), span),
-            // They tell C++ and C# from C.
+            // These two signs become words, to tell C++ and C# from C.
             '+' if splitter.ends_in_letter() && text[at..].starts_with("++") => {
                 splitter.add_alone('⧺', at..at + 2)
             }
@@ -57,14 +57,14 @@ impl<F: FnMut(&str, Range<usize>)> Splitter<F> {
         if is_ignored(c) {
             self.span.end = span.end;
         } else if let Some(whole) = last.and_then(|last| compose(last, c)) {
-            (self.word, self.span.end) = (whole.into(), span.end);
+            self.word = whole.into();
+            self.span.end = span.end;
         } else if is_unspaced(c) {
             self.add_alone(c, span);
         } else if c.is_alphanumeric() || is_combining_mark(c) {
             for lower in c.to_lowercase() {
-                match plain(lower) {
-                    Some(letters) => letters.chars().for_each(|letter| self.add(letter, span.clone())),
-                    None => self.add(lower, span.clone()),
+                for letter in plain(lower).unwrap_or(lower.encode_utf8(&mut [0; 4])).chars() {
+                    self.add(letter, span.clone());
                 }
             }
         } else {
@@ -100,26 +100,28 @@ impl<F: FnMut(&str, Range<usize>)> Splitter<F> {
     }
 }
 
-/// Chinese, Japanese, Thai, Lao, Burmese and Khmer, and Korean, which joins particles to its words.
+/// Whether `c` is Chinese, Japanese, Thai, Lao, Burmese or Khmer, which have no spaces, or Korean, which
+/// joins particles to its words.
 pub(super) fn is_unspaced(c: char) -> bool {
     matches!(c,
         '\u{e00}'..='\u{eff}' | '\u{1000}'..='\u{109f}' | '\u{1100}'..='\u{11ff}' | '\u{1780}'..='\u{17ff}'
         | '\u{3005}'..='\u{9fff}' | '\u{ac00}'..='\u{d7ff}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{3ffff}')
 }
 
-/// Accents, Hebrew and Arabic vowel marks, the soft hyphen, joiners, variation selectors and skin tones.
+/// Whether `c` is an accent, a Hebrew or Arabic vowel mark, a soft hyphen, a joiner, a variation selector or
+/// a skin tone.
 fn is_ignored(c: char) -> bool {
     matches!(c,
         '\u{ad}' | '\u{300}'..='\u{36f}' | '\u{591}'..='\u{5bd}' | '\u{5c1}' | '\u{5c2}' | '\u{64b}'..='\u{65f}'
         | '\u{200c}' | '\u{200d}' | '\u{fe00}'..='\u{fe0f}' | '\u{1f3fb}'..='\u{1f3ff}' | '\u{e0100}'..='\u{e01ef}')
 }
 
-/// Emoji and their like.
+/// Whether `c` is an emoji or a similar symbol.
 fn is_picture(c: char) -> bool {
     matches!(c, '\u{2300}'..='\u{23ff}' | '\u{2600}'..='\u{27bf}' | '\u{2b00}'..='\u{2bff}' | '\u{1f000}'..='\u{1faff}')
 }
 
-/// How a letter that Unicode does not take apart is typed without its key.
+/// How people type a letter that their keyboard lacks, for the letters that Unicode does not take apart.
 fn plain(letter: char) -> Option<&'static str> {
     Some(match letter {
         'ß' => "ss",

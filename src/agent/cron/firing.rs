@@ -1,4 +1,4 @@
-//! One run of a job, in a session of its own.
+//! Carries out one run of a job, in a session of its own.
 
 use std::sync::Mutex;
 use std::time::Duration;
@@ -7,7 +7,7 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use super::Clock;
-use crate::agent::cron::jobs::{Claim, Job, JobRun, Jobs, Prompt, RunStatus, ToolCall, Work, word};
+use super::jobs::{Claim, Job, JobRun, Jobs, Prompt, RunStatus, ToolCall, Work, word};
 use crate::agent::{AgentBuilder, Ending, Model};
 use crate::sys::sync::lock;
 use crate::{Error, Result, Session, SessionBuilder, StoreError};
@@ -15,7 +15,7 @@ use crate::{Error, Result, Session, SessionBuilder, StoreError};
 /// The most bytes of another job's output that join a prompt.
 const MAX_CONTEXT: usize = 8000;
 
-/// What the runs of one runner share.
+/// Carries out the runs of one runner.
 #[derive(Clone, Copy)]
 pub(crate) struct Firing<'a> {
     pub(crate) jobs: &'a Mutex<Jobs>,
@@ -29,15 +29,16 @@ impl Firing<'_> {
     /// Runs the job in `session`, narrowed to its rights, and records how it went.
     pub(crate) async fn fire(
         self,
-        Claim { job, run, flaw }: Claim,
+        claim: Claim,
         session: Result<SessionBuilder>,
     ) -> Result<JobRun, StoreError> {
-        let (status, mut output) =
+        let Claim { job, run, schedule_error } = claim;
+        let (mut status, mut output) =
             self.attempt(&job, session).await.unwrap_or_else(|error| (RunStatus::Error, error.to_string()));
-        output.extend(
-            flaw.as_ref().map(|flaw| format!("\n[The job is paused, since it has no next run: {flaw}]")),
-        );
-        let status = if flaw.is_some() { RunStatus::Error } else { status };
+        if let Some(error) = schedule_error {
+            status = RunStatus::Error;
+            output += &format!("\n[The job is paused, since it has no next run: {error}]");
+        }
         let run = JobRun { ended: Some(self.clock.now()), status, output, ..run };
         lock(self.jobs).finish(&run).map(|()| run)
     }
@@ -68,6 +69,7 @@ impl Firing<'_> {
             }
         };
         session.cancel();
+        // Work that succeeds in spite of the cancellation still counts as done.
         let late = working.await;
         session.close().await;
         Ok(late.map_or_else(|error| (stopped, format!("{why}\n{error}")), |output| (RunStatus::Ok, output)))
@@ -86,7 +88,7 @@ impl Firing<'_> {
         if let Some(script) = script {
             let output =
                 call(script, session).await.map_err(|error| Error::new(format!("Its script: {error}")))?;
-            if spares_the_model(&output) {
+            if says_no_model_is_needed(&output) {
                 return Ok(format!("The model was not woken.\n{output}"));
             }
             prompt += &format!("\n\n## The script's output\n{output}");
@@ -100,19 +102,20 @@ impl Firing<'_> {
             prompt += &format!("\n\n## The latest output of the job {id}\n{}", self.latest_output(id)?);
         }
 
-        let chosen = model.iter().fold(Model::new(), |model, name| model.name(name));
-        let chosen =
-            provider.as_deref().map(str::parse).transpose()?.into_iter().fold(chosen, Model::provider);
+        let mut chosen = Model::new();
+        if let Some(name) = model {
+            chosen = chosen.name(name);
+        }
+        if let Some(provider) = provider {
+            chosen = chosen.provider(provider.parse()?);
+        }
         let mut agent = (self.agent)(session).model(chosen).stored_from("cron").start().await?;
         let run = agent.run(&prompt).await?;
-        match run.reason.filter(|_| run.status != Ending::Completed) {
-            None => Ok(run.answer),
-            Some(reason) => Err(Error::new(format!(
-                "{reason}; see the conversation {}\n{}",
-                agent.id().unwrap_or_default(),
-                run.answer
-            ))),
-        }
+        let Some(reason) = run.reason.filter(|_| run.status != Ending::Completed) else {
+            return Ok(run.answer);
+        };
+        let id = agent.id().unwrap_or_default();
+        Err(Error::new(format!("{reason}; see the conversation {id}\n{}", run.answer)))
     }
 
     fn latest_output(self, job: &str) -> Result<String> {
@@ -120,17 +123,17 @@ impl Firing<'_> {
             lock(self.jobs).runs(Some(job), 2)?.into_iter().find(|run| run.status != RunStatus::Running);
         let Some(JobRun { status, output, .. }) = latest else { return Ok("[It has none.]".into()) };
         let (shown, rest) = output.split_at(output.floor_char_boundary(MAX_CONTEXT));
-        let cut = if rest.is_empty() {
-            String::new()
-        } else {
-            format!("\n[{} more bytes are left out.]", rest.len())
+        let cut = match rest.len() {
+            0 => String::new(),
+            left => format!("\n[{left} more bytes are left out.]"),
         };
         Ok(format!("[Its status: {}]\n{shown}{cut}", word(status)))
     }
 }
 
-/// Whether a script's last line says so. After it come the notes of the tool that ran it, in brackets.
-fn spares_the_model(output: &str) -> bool {
+/// Whether a script's last line says that no model is needed. Lines in brackets are passed over, since they
+/// are the notes of the tool that ran the script.
+fn says_no_model_is_needed(output: &str) -> bool {
     let is_own = |line: &&str| !(line.is_empty() || line.starts_with('[') && line.ends_with(']'));
     let last = output.lines().map(str::trim).rfind(is_own);
     last.and_then(|line| serde_json::from_str::<Value>(line).ok())

@@ -1,4 +1,8 @@
 //! Runs the jobs that sessions have scheduled. Start at [`Runner`].
+//!
+//! The jobs are in a SQLite file, and there is no daemon that owns them. Any number of runners can share the
+//! file, since each job is claimed in a transaction before it runs. A job keeps the rights of the session
+//! that made it, and can never have more.
 
 pub(crate) mod firing;
 pub(crate) mod jobs;
@@ -9,9 +13,9 @@ mod runner;
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use self::jobs::Time;
+pub use self::jobs::{JobRun, RunStatus};
 pub use self::runner::{CronError, Runner};
-use crate::agent::cron::jobs::Time;
-pub use crate::agent::cron::jobs::{JobRun, RunStatus};
 
 /// What time it is, for making jobs and for running them. Give one to the rack as state, and a test
 /// can move time on without waiting.

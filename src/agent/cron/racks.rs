@@ -1,51 +1,78 @@
-//! Gives each job the rack of the configuration that it was made with.
+//! Gives each job that the command line runs the rack of the right configuration.
 //!
-//! A timer starts the command in no project's folder, and a job must not escape its project's rules.
+//! Unless a configuration is named, that is the one which the job was made with. A timer starts the command
+//! in no project's folder, and a job must not escape its project's rules.
 
 use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
-use crate::agent::cron::jobs::{ConfigFolder, Job, Jobs, Of};
+use super::Runner;
+use super::jobs::{ConfigFolder, Job, Jobs, Of};
 use crate::engine::ext::Folder;
 use crate::sys::sync::lock;
-use crate::{Rack, RackBuilder, Result, StoreError};
+use crate::{BuildError, Rack, RackBuilder, Result, StoreError};
 
-/// The racks that have been built, by their folders and the trust in each.
-pub(crate) struct Racks {
-    builder: RackBuilder,
-    data_dir: PathBuf,
+pub(crate) struct JobRacks {
+    /// The runner's own rack, which has the data folder and the clock.
+    own: Rack,
+    /// The tools for each job's rack. This is `None` if all jobs run on the runner's own.
+    builder: Option<RackBuilder>,
+    /// The racks that have been built, by their folders and the trust in each.
     built: Mutex<HashMap<Vec<Folder>, Rack>>,
 }
 
-impl Racks {
-    /// Each rack has the tools of `builder`, and none of its folders.
-    pub(crate) fn new(builder: RackBuilder, data_dir: PathBuf) -> Self {
-        Self { builder, data_dir, built: Mutex::default() }
+impl JobRacks {
+    /// Runs every job on `rack`.
+    pub(crate) fn single(rack: Rack) -> Self {
+        Self { own: rack, builder: None, built: Mutex::default() }
     }
 
-    pub(crate) fn of(&self, job: &Job) -> Result<Rack> {
+    /// Runs each job on a rack that has the tools of `builder`, and the job's own folders.
+    pub(crate) async fn per_job(builder: RackBuilder) -> Result<Self, BuildError> {
+        Ok(Self { own: builder.clone().build().await?, builder: Some(builder), built: Mutex::default() })
+    }
+
+    /// Makes a runner that reloads a job's rack before each run, if its files have changed.
+    pub(crate) fn into_runner(self) -> Runner {
+        let mut runner = Runner::new(self.own.clone());
+        runner.rack_for_job = Some(Arc::new(move |job| {
+            let rack = self.of(job)?;
+            rack.catch_up()?;
+            Ok(rack)
+        }));
+        runner
+    }
+
+    fn of(&self, job: &Job) -> Result<Rack> {
+        let Some(builder) = &self.builder else { return Ok(self.own.clone()) };
         let folder = |&ConfigFolder { ref path, was_found }: &ConfigFolder| {
-            let trusted = !was_found || Folder::is_trusted(path, Some(&self.data_dir))?;
+            let trusted = !was_found || Folder::is_trusted(path, self.own.data_dir())?;
             Ok(Folder { path: path.clone(), trusted, was_found })
         };
         let folders = job.plan.rights.config.iter().map(folder).collect::<Result<_>>()?;
         Ok(match lock(&self.built).entry(folders) {
             Entry::Occupied(built) => built.get().clone(),
             Entry::Vacant(new) => {
-                let mut builder = self.builder.clone();
+                let mut builder = builder.clone();
                 builder.folders().clone_from(new.key());
                 new.insert(builder.build_blocking()?).clone()
             }
         })
     }
 
-    /// Those of the stored jobs. One that cannot be built is left for its jobs' runs to report.
+    /// Gives the racks that the stored jobs run on. A rack that cannot be built is left for its jobs' runs to
+    /// report.
     pub(crate) fn all(&self) -> Result<Vec<Rack>, StoreError> {
-        let Some(jobs) = Jobs::open(&self.data_dir)? else { return Ok(Vec::new()) };
-        let (jobs, mut seen) = (jobs.list(Of::Everyone)?, HashSet::new());
-        let distinct = jobs.iter().filter(|job| seen.insert(&job.plan.rights.config));
-        Ok(distinct.filter_map(|job| self.of(job).ok()).collect())
+        if self.builder.is_none() {
+            return Ok(vec![self.own.clone()]);
+        }
+        let Some(jobs) = self.own.data_dir().map(Jobs::open).transpose()?.flatten() else {
+            return Ok(Vec::new());
+        };
+        let mut jobs = jobs.list(Of::Everyone)?;
+        let mut seen = HashSet::new();
+        jobs.retain(|job| seen.insert(job.plan.rights.config.clone()));
+        Ok(jobs.iter().filter_map(|job| self.of(job).ok()).collect())
     }
 }

@@ -7,19 +7,19 @@ use futures_util::stream::{FuturesUnordered, StreamExt};
 use tokio_util::sync::CancellationToken;
 
 use super::firing::Firing;
+use super::jobs::{Job, Jobs};
 use super::{Clock, JobRun};
-use crate::agent::cron::jobs::{Job, Jobs};
 use crate::agent::{Agent, AgentBuilder};
 use crate::sys::sync::lock;
 use crate::{Rack, Session, SessionBuilder, StoreError};
 
 /// How often a runner that stays up looks for jobs.
-const LOOK_EVERY: Duration = Duration::from_secs(1);
+const POLL_EVERY: Duration = Duration::from_secs(1);
 
-/// After how many seconds it says again that it is there, and looks for others that are not.
+/// Every so many seconds a runner records that it is alive, and frees the jobs of runners that have died.
 const REPORT_EVERY: i64 = 30;
 
-type Racks = dyn Fn(&Job) -> crate::Result<Rack> + Send + Sync;
+type RackForJob = dyn Fn(&Job) -> crate::Result<Rack> + Send + Sync;
 type Customize = dyn Fn(SessionBuilder, Option<&str>) -> SessionBuilder + Send + Sync;
 
 /// Runs the jobs of every scope in a rack's data folder. Any number of runners can share that folder:
@@ -31,8 +31,8 @@ type Customize = dyn Fn(SessionBuilder, Option<&str>) -> SessionBuilder + Send +
 #[must_use = "a runner does nothing until it ticks or runs"]
 pub struct Runner {
     rack: Rack,
-    /// Gives the rack for a job, where that is not always the same.
-    pub(crate) racks: Option<Arc<Racks>>,
+    /// Gives the rack for a job, where that is not always `rack`.
+    pub(super) rack_for_job: Option<Arc<RackForJob>>,
     session: Arc<Customize>,
     agent: Arc<dyn Fn(&Session) -> AgentBuilder + Send + Sync>,
     listener: Arc<dyn Fn(&JobRun) + Send + Sync>,
@@ -58,7 +58,7 @@ impl Runner {
     pub fn new(rack: Rack) -> Self {
         Self {
             rack,
-            racks: None,
+            rack_for_job: None,
             session: Arc::new(|session, _| session),
             agent: Arc::new(Agent::builder),
             listener: Arc::new(|_| {}),
@@ -119,24 +119,28 @@ impl Runner {
 
     async fn work(&self, stays_up: bool) -> Result<usize, CronError> {
         let jobs = Jobs::create(self.rack.data_dir().ok_or(CronError::NoDataFolder)?)?;
-        let (claimant, jobs) = (jobs.claimant()?, &Mutex::new(jobs));
-        let (clock, stop) = (&Clock::given(self.rack.state()), &self.stop.child_token());
+        let claimant = jobs.claimant()?;
+        let jobs = &Mutex::new(jobs);
+        let clock = &Clock::given(self.rack.state());
+        let stop = &self.stop.child_token();
         let firing = Firing { jobs, clock, timeout: self.timeout, stop, agent: &*self.agent };
-        let (start, mut reported) = (clock.now(), None);
+        let start = clock.now();
+        let mut reported = None;
         let mut claim = |has_room: bool| {
-            let (jobs, now) = (lock(jobs), clock.now());
+            let jobs = lock(jobs);
+            let now = clock.now();
             if reported.is_none_or(|then: i64| !(0..REPORT_EVERY).contains(&(now - then))) {
                 jobs.note_runner(now).and_then(|()| jobs.recover())?;
                 reported = Some(now);
             }
-            if has_room {
-                jobs.claim_due(&claimant, if stays_up { now } else { start }, now)
-            } else {
-                Ok(None)
-            }
+            // A tick takes only the jobs that were due at its start, so that it comes to an end.
+            let by = if stays_up { now } else { start };
+            if has_room { jobs.claim_due(&claimant, by, now) } else { Ok(None) }
         };
 
-        let (mut running, mut count, mut failure) = (FuturesUnordered::new(), 0, None);
+        let mut running = FuturesUnordered::new();
+        let mut count = 0;
+        let mut failure = None;
         loop {
             let claimed =
                 if stop.is_cancelled() { Ok(None) } else { claim(running.len() < self.concurrency) };
@@ -151,7 +155,7 @@ impl Runner {
                 Ok(None) => tokio::select! {
                     Some(ended) = running.next() => ended,
                     () = stop.cancelled(), if running.is_empty() => continue,
-                    () = tokio::time::sleep(LOOK_EVERY) => continue,
+                    () = tokio::time::sleep(POLL_EVERY) => continue,
                 },
             };
             match ended {
@@ -171,9 +175,10 @@ impl Runner {
     }
 
     fn session_for(&self, job: &Job) -> crate::Result<SessionBuilder> {
-        let rack = self.racks.as_ref().map_or_else(|| Ok(self.rack.clone()), |racks| racks(job))?;
+        let rack =
+            self.rack_for_job.as_ref().map_or_else(|| Ok(self.rack.clone()), |rack_for| rack_for(job))?;
         let session = (self.session)(rack.session(), job.scope.as_deref());
-        Ok(job.scope.iter().fold(session, SessionBuilder::scope))
+        Ok(if let Some(scope) = &job.scope { session.scope(scope) } else { session })
     }
 }
 

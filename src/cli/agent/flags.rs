@@ -2,17 +2,15 @@
 
 use crate::agent::{Agent, AgentBuilder, Model};
 use crate::cli::console::Stop;
-use crate::cli::flags::one_of;
+use crate::cli::flags::{IfGiven, one_of};
 use crate::engine::ext::secrets::is_stand_in;
 use crate::{Dialect, Format, RackBuilder, Session};
-
-const PROVIDERS: &[Format] = &[Format::OpenAi, Format::OpenAiResponses, Format::Anthropic, Format::Gemini];
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Model")]
 pub(in crate::cli) struct ModelFlags {
     /// The format that the model's API speaks
-    #[arg(long, value_parser = one_of(PROVIDERS))]
+    #[arg(long, value_parser = one_of(&crate::model::providers()))]
     provider: Option<Format>,
     /// The model's name
     #[arg(long, value_name = "NAME")]
@@ -41,19 +39,20 @@ pub(in crate::cli) struct ModelFlags {
 }
 
 impl ModelFlags {
-    /// Gives the rack the model that the flags describe, so that its tools go by that too.
-    pub(in crate::cli) fn equip(&self, mut rack: RackBuilder) -> Result<RackBuilder, Stop> {
-        let mut model = Model::new();
-        model = self.provider.into_iter().fold(model, Model::provider);
-        model = self.model.iter().fold(model, |model, name| model.name(name));
-        model = self.base_url.iter().fold(model, |model, url| model.base_url(url));
-        model = self.context_window.into_iter().fold(model, Model::context_window);
-        model = self.dialect.into_iter().fold(model, Model::dialect);
+    /// Gives the rack the model that the flags describe, so that tools which ask a model use it too.
+    pub(in crate::cli) fn configure_rack(&self, mut rack: RackBuilder) -> Result<RackBuilder, Stop> {
+        let mut model = Model::new()
+            .if_given(self.provider, Model::provider)
+            .if_given(self.model.as_ref(), Model::name)
+            .if_given(self.base_url.as_ref(), Model::base_url)
+            .if_given(self.context_window, Model::context_window)
+            .if_given(self.dialect, Model::dialect);
         if let Some(name) = &self.api_key_env {
-            // The name is not repeated, since a key that is given in its place must not be shown.
-            let key = std::env::var(name).ok().filter(|key| !key.trim().is_empty()).ok_or_else(|| {
-                Stop::Unusable("the variable that `--api-key-env` names is unset or blank".into())
-            })?;
+            // The error does not repeat the name, since a key that was given in its place must not be shown.
+            let key = std::env::var(name)
+                .ok()
+                .filter(|key| !key.trim().is_empty())
+                .ok_or_else(|| Stop::unusable("the variable that `--api-key-env` names is unset or blank"))?;
             model = model.api_key(&key);
             if !is_stand_in(&key) {
                 rack = rack.secret(name, key);
@@ -69,8 +68,9 @@ impl ModelFlags {
 
     /// An agent with the flags' system prompt and limits.
     pub(in crate::cli) fn agent(&self, session: &Session) -> AgentBuilder {
-        let agent = self.system.iter().fold(Agent::builder(session), |agent, text| agent.instructions(text));
-        let agent = self.max_turns.into_iter().fold(agent, AgentBuilder::max_turns);
-        self.max_total_tokens.into_iter().fold(agent, AgentBuilder::max_total_tokens)
+        Agent::builder(session)
+            .if_given(self.system.as_ref(), AgentBuilder::instructions)
+            .if_given(self.max_turns, AgentBuilder::max_turns)
+            .if_given(self.max_total_tokens, AgentBuilder::max_total_tokens)
     }
 }

@@ -12,7 +12,7 @@ pub(super) use self::flags::ModelFlags;
 use self::screen::{Screen, Style};
 use super::console::{self, Stop};
 use super::input::Input;
-use super::progress::Board;
+use super::progress::CallDisplay;
 use super::signals::Signals;
 use crate::agent::{Agent, AgentError, Ending, Run};
 use crate::engine::ext::delete_outputs_of;
@@ -42,11 +42,16 @@ pub(super) struct Flags {
     pub(super) model: ModelFlags,
 }
 
-pub(super) async fn run(flags: &Flags, rack: &Rack, session: &Session, board: &Board) -> Result<(), Stop> {
+pub(super) async fn run(
+    flags: &Flags,
+    rack: &Rack,
+    session: &Session,
+    display: &CallDisplay,
+) -> Result<(), Stop> {
     let adds_stdin = match &flags.rest[..] {
         [] => false,
         [dash] if dash == "-" && flags.prompt.as_deref() != Some("-") => true,
-        _ => return Err(Stop::Unusable("the prompt has to be one argument: put it in quotes".into())),
+        _ => return Err(Stop::unusable("the prompt has to be one argument: put it in quotes")),
     };
     let is_at_terminal = std::io::stdin().is_terminal();
     let style = match &flags.prompt {
@@ -55,28 +60,26 @@ pub(super) async fn run(flags: &Flags, rack: &Rack, session: &Session, board: &B
         _ => Style::Answer,
     };
     let _outputs = flags.no_store.then(|| UnstoredOutputs::of(session));
-    let screen = Screen::new(style, session, board);
-    let agent = flags.model.agent(session).on_step(screen.listener());
-    let mut agent = match flags.resume.as_deref() {
+    let screen = Screen::new(style, session, display);
+    let listener = screen.clone();
+    let agent = flags.model.agent(session).on_step(move |step| listener.show(step));
+    let agent = match flags.resume.as_deref() {
         Some("last") => agent.resume_latest(),
         Some(id) if id.contains(char::is_whitespace) => {
-            return Err(Stop::Unusable(
-                "`--resume` takes a conversation's id: write `--resume last PROMPT`".into(),
-            ));
+            return Err(Stop::unusable("`--resume` takes a conversation's id: write `--resume last PROMPT`"));
         }
         Some(id) => agent.resume(id),
         None if flags.no_store => agent,
         None => agent.stored(),
-    }
-    .start()
-    .await?;
+    };
+    let mut agent = agent.start().await?;
     if style == Style::Chat {
         return chat::run(agent, rack, session, &screen).await;
     }
 
     let prompt = match flags.prompt.as_deref() {
         None if flags.resume.is_some() => None,
-        None if is_at_terminal => return Err(Stop::Unusable("`--json` needs a prompt".into())),
+        None if is_at_terminal => return Err(Stop::unusable("`--json` needs a prompt")),
         None | Some("-") => Some(Input::open()?.text(MAX_PROMPT_BYTES)?),
         Some(prompt) if adds_stdin => Some(format!("{prompt}\n\n{}", Input::open()?.text(MAX_PROMPT_BYTES)?)),
         Some(prompt) => Some(prompt.to_owned()),
@@ -84,25 +87,25 @@ pub(super) async fn run(flags: &Flags, rack: &Rack, session: &Session, board: &B
     match &prompt {
         Some(prompt) if prompt.trim().is_empty() => return Err(AgentError::EmptyPrompt.into()),
         Some(prompt) if prompt.len() > MAX_PROMPT_BYTES => {
-            return Err(Stop::Unusable(
-                "the prompt is over 16 MiB: put the text in a file, and name that".into(),
-            ));
+            return Err(Stop::unusable("the prompt is over 16 MiB: put the text in a file, and name that"));
         }
         None if !agent.is_unfinished() => {
-            console::tell("note", "the conversation is finished, and this was its answer")
+            console::note("the conversation is finished, and this was its answer")
         }
         _ => {}
     }
     let signals = Signals::cancelling(session)?;
     screen.start(&agent);
-    let is_told = tell_unread_input();
+    let has_warned = warn_of_unread_input();
     let ended = match &prompt {
         Some(prompt) => agent.run(prompt).await,
         None => agent.carry_on().await,
     };
     // The program that fills the pipe may have been slower than our start.
-    let _ = is_told || tell_unread_input();
-    let shown = conclude(&ended, &agent, &screen);
+    if !has_warned {
+        warn_of_unread_input();
+    }
+    let shown = show_ending(&ended, &agent, &screen);
     signals.check()?;
     match ended.map(|run| run.status) {
         Ok(Ending::Completed) => shown,
@@ -116,7 +119,7 @@ pub(super) async fn run(flags: &Flags, rack: &Rack, session: &Session, board: &B
 /// The long outputs of a conversation that is not stored. The model can read them until this is dropped.
 struct UnstoredOutputs<'a> {
     session: &'a Session,
-    /// What they are listed under, in place of a conversation's id.
+    /// The outputs are listed under this id, in place of a conversation's.
     id: String,
 }
 
@@ -130,32 +133,31 @@ impl<'a> UnstoredOutputs<'a> {
 
 impl Drop for UnstoredOutputs<'_> {
     fn drop(&mut self) {
-        if let Some(Err((path, error))) =
-            self.session.data_dir().map(|folder| delete_outputs_of(folder, &self.id))
-        {
-            console::tell("warning", format!("cannot remove the long output {}: {error}", path.display()));
+        let Some(folder) = self.session.data_dir() else { return };
+        if let Err((path, error)) = delete_outputs_of(folder, &self.id) {
+            console::warn(format!("cannot remove the long output {}: {error}", path.display()));
         }
     }
 }
 
-/// Stdin is not read unasked, since a pipe that stays open would hang the task. Says whether it has told.
-fn tell_unread_input() -> bool {
+/// Warns of text on stdin, and says whether it did. Stdin is read only when asked for, since a pipe that
+/// stays open would hang the task.
+fn warn_of_unread_input() -> bool {
     let is_waiting = terminal::has_piped_input();
     if is_waiting {
-        console::tell(
-            "warning",
-            "the model is not given the text on stdin; write `-` after the prompt to add it",
-        );
+        console::warn("the model is not given the text on stdin; write `-` after the prompt to add it");
     }
     is_waiting
 }
 
-/// Only a whole answer reaches stdout, so that a script never takes a part of one for it.
-fn conclude(ended: &Result<Run, AgentError>, agent: &Agent, screen: &Screen) -> Result<(), Stop> {
+/// Shows how the run ended. Only a whole answer reaches stdout, so a script never takes a part for the whole.
+fn show_ending(ended: &Result<Run, AgentError>, agent: &Agent, screen: &Screen) -> Result<(), Stop> {
     let reason = ended.as_ref().map_or_else(|error| Some(error.to_string()), |run| run.reason.clone());
     if let Some(reason) = &reason {
-        console::tell("error", reason);
-        agent.id().iter().for_each(|id| console::tell("note", format!("`--resume {id}` goes on from here")));
+        console::error(reason);
+        if let Some(id) = agent.id() {
+            console::note(format!("`--resume {id}` goes on from here"));
+        }
     }
     match (screen.style(), ended) {
         (Style::Events, Ok(run)) => screen.event("end", json!(run)),

@@ -8,10 +8,12 @@ use serde_json::{Value, json};
 use crate::agent::{Agent, Step};
 use crate::cli::call::tell_hidden_cause;
 use crate::cli::console::{self, Stop, wants_colour};
-use crate::cli::progress::Board;
+use crate::cli::progress::CallDisplay;
 use crate::sys::sync::lock;
 use crate::sys::text::show::visible;
 use crate::{Outcome, Session};
+
+const SUMMARIZING: &str = "note: summarizing the conversation, which has outgrown the model's context";
 
 /// The most lines that are shown of one result's diff.
 const MAX_DIFF_LINES: usize = 120;
@@ -27,29 +29,24 @@ pub(super) enum Style {
 pub(super) struct Screen {
     style: Style,
     session: Session,
-    board: Board,
+    display: CallDisplay,
     stdout: Arc<Mutex<Stdout>>,
 }
 
 #[derive(Default)]
 struct Stdout {
     is_in_mid_line: bool,
-    /// Why it takes no more.
+    /// Why stdout takes no more text, once a write has failed.
     failure: Option<Stop>,
 }
 
 impl Screen {
-    pub(super) fn new(style: Style, session: &Session, board: &Board) -> Self {
-        Self { style, session: session.clone(), board: board.clone(), stdout: Arc::default() }
+    pub(super) fn new(style: Style, session: &Session, display: &CallDisplay) -> Self {
+        Self { style, session: session.clone(), display: display.clone(), stdout: Arc::default() }
     }
 
     pub(super) fn style(&self) -> Style {
         self.style
-    }
-
-    pub(super) fn listener(&self) -> impl Fn(Step<'_>) + Send + Sync + use<> {
-        let screen = self.clone();
-        move |step| screen.show(step)
     }
 
     pub(super) fn start(&self, agent: &Agent) {
@@ -57,12 +54,12 @@ impl Screen {
             (Style::Events, id) => {
                 self.event("start", json!({ "conversation": id, "model": agent.model_name() }))
             }
-            (_, Some(id)) => self.board.remark(&format!("conversation {id}")),
+            (_, Some(id)) => self.display.remark(&format!("conversation {id}")),
             (_, None) => {}
         }
     }
 
-    fn show(&self, step: Step<'_>) {
+    pub(super) fn show(&self, step: Step<'_>) {
         if let Step::Result(outcome) = step {
             tell_hidden_cause(outcome);
         }
@@ -74,16 +71,14 @@ impl Screen {
             (_, Step::Reply { message, .. })
                 if !message.calls.is_empty() && !message.content.trim().is_empty() =>
             {
-                self.board.remark(&format!("model: {}", visible(message.content.trim())));
+                self.display.remark(&format!("model: {}", visible(message.content.trim())));
             }
             (_, Step::Retry { reason, wait }) => {
                 self.end_line();
-                console::tell("warning", format!("{reason}; trying again in {:.1}s", wait.as_secs_f64()));
+                console::warn(format!("{reason}; trying again in {:.1}s", wait.as_secs_f64()));
             }
-            (_, Step::Summarizing) => self
-                .board
-                .remark("note: summarizing the conversation, which has outgrown the model's context"),
-            (_, Step::Warning(message)) => console::tell("warning", message),
+            (_, Step::Summarizing) => self.display.remark(SUMMARIZING),
+            (_, Step::Warning(message)) => console::warn(message),
             _ => {}
         }
     }
@@ -96,10 +91,8 @@ impl Screen {
                 self.event("retry", json!({ "reason": reason, "wait_ms": wait.as_millis() as u64 }))
             }
             Step::Reply { message, usage } => {
-                self.event(
-                    "reply",
-                    json!({ "content": message.content, "calls": message.calls, "usage": usage }),
-                );
+                let fields = json!({ "content": message.content, "calls": message.calls, "usage": usage });
+                self.event("reply", fields);
             }
             Step::Result(outcome) => {
                 let mut fields = json!(outcome);
@@ -111,13 +104,13 @@ impl Screen {
         }
     }
 
-    /// Prints a line with `type`, and then `fields`.
+    /// Prints a line of JSON that has `kind` as its `type`, and then `fields`.
     pub(super) fn event(&self, kind: &str, fields: Value) {
         let mut event = serde_json::Map::from_iter([("type".to_owned(), kind.into())]);
         if let Value::Object(fields) = fields {
             event.extend(fields);
         }
-        self.written(console::print_json(&event));
+        self.cancel_if_failed(console::print_json(&event));
     }
 
     fn stream(&self, text: &str) {
@@ -126,9 +119,8 @@ impl Screen {
         }
         lock(&self.stdout).is_in_mid_line = !text.ends_with('\n');
         let mut stdout = std::io::stdout().lock();
-        self.written(
-            write!(stdout, "{}", visible(text)).and_then(|()| stdout.flush()).map_err(console::unwritable),
-        );
+        let written = write!(stdout, "{}", visible(text)).and_then(|()| stdout.flush());
+        self.cancel_if_failed(written.map_err(console::unwritable));
     }
 
     /// Ends the line that the model's text has stopped in.
@@ -138,8 +130,8 @@ impl Screen {
         }
     }
 
-    /// Work that nobody can read of is not worth its tokens.
-    fn written(&self, result: Result<(), Stop>) {
+    /// Cancels the session after a failed write, since work that nobody can read is not worth its tokens.
+    fn cancel_if_failed(&self, result: Result<(), Stop>) {
         if let Err(failure) = result {
             lock(&self.stdout).failure.get_or_insert(failure);
             self.session.cancel();
@@ -173,6 +165,6 @@ impl Screen {
         };
         let mut shown: Vec<_> = lines().take(MAX_DIFF_LINES).map(paint).collect();
         shown.extend(lines().nth(MAX_DIFF_LINES).map(|_| "  [and more]".to_owned()));
-        self.board.remark(&shown.join("\n"));
+        self.display.remark(&shown.join("\n"));
     }
 }

@@ -1,41 +1,21 @@
-//! `batch`: many tasks from a file, each with its trajectory.
+//! `batch`: many tasks from a file, each with its trajectory. The work is done in `agent::batch`.
 
-#[path = "../../agent/batch/attempt.rs"]
-mod attempt;
-#[path = "../../agent/batch/runner.rs"]
-mod foreman;
-#[path = "../../agent/batch/output.rs"]
-mod ledger;
-#[path = "../../agent/batch/lines.rs"]
-mod lines;
-#[path = "../../agent/batch/locks.rs"]
-mod locks;
-#[path = "progress.rs"]
-mod meter;
-#[path = "../../agent/batch/input.rs"]
-mod source;
-#[path = "../../agent/batch/statistics.rs"]
-mod statistics;
-#[path = "../../agent/batch/task.rs"]
-mod task;
+mod progress;
+mod summary;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use tokio_util::sync::CancellationToken;
-
-use self::attempt::Workshop;
-use self::foreman::Foreman;
-use self::ledger::{Ledger, Log};
-use self::meter::Meter;
-use self::source::{Shard, Source};
+use self::progress::BatchProgress;
 use super::agent::ModelFlags;
 use super::console::{self, Stop};
 use super::flags::Shared;
 use super::{list, signals};
-use crate::sys::terminal;
+use crate::Rack;
+use crate::agent::batch::{
+    self, BatchContext, BatchRunner, EarlyStop, Log, OnReport, OutputFolder, Shard, TaskFile,
+};
 use crate::sys::text::show::excerpt;
-use crate::{Availability, Rack};
 
 #[derive(clap::Args)]
 pub(super) struct Flags {
@@ -54,7 +34,8 @@ pub(super) struct Flags {
     pub(super) model: ModelFlags,
 }
 
-/// A job would outlive its task, and be run for good by the user's own `cron`.
+/// This tool is withheld unless it is named, since a job would outlive its task and be run for good by the
+/// user's own `cron`.
 const SCHEDULER: &str = "cronjob";
 
 pub(super) async fn run(flags: Flags, mut shared: Shared, rack: Rack) -> Result<(), Stop> {
@@ -62,89 +43,80 @@ pub(super) async fn run(flags: Flags, mut shared: Shared, rack: Rack) -> Result<
     {
         shared.disable.push(SCHEDULER.into());
     }
-    let (output, shard) = (flags.output()?, flags.shard.unwrap_or(Shard::WHOLE));
-    let source = Source::open(&flags.file, shard)?;
-    let (sender, codes) = tokio::sync::mpsc::unbounded_channel();
-    terminal::on_stop(move |code| _ = sender.send(code))?;
-    let model = rehearse(&flags.model, &shared, &rack).await?;
-    let mut ledger = Ledger::open(&output, shard)?;
-    if let Some(other) = ledger.other_model(&model) {
-        let (output, other) = (output.display(), excerpt(other));
-        console::tell(
-            "warning",
-            format!(
-                "the tasks that `{other}` has finished in {output} are skipped: give each model its own --output"
-            ),
-        );
+    let folder = flags.output_folder();
+    batch::refuse_own_log(&flags.file, &folder)?;
+    let shard = flags.shard.unwrap_or(Shard::WHOLE);
+    let tasks = TaskFile::open(&flags.file, shard)?;
+    let signals = signals::exit_codes()?;
+    let model = validate(&flags.model, &shared, &rack).await?;
+    let progress = Arc::new(BatchProgress::new(tasks.length, shared.quiet));
+    let listener = Arc::clone(&progress);
+    let on_report: OnReport = Arc::new(move |report| listener.report(report));
+    let mut output = OutputFolder::open(&folder, shard, Arc::clone(&on_report))?;
+    if let Some(other) = output.other_model(&model).map(excerpt) {
+        on_report(batch::Report::Warning(&format!(
+            "the tasks that `{other}` has finished in {} are skipped: give each model its own --output",
+            folder.display()
+        )));
     }
 
-    let (meter, cancel) = (Meter::new(source.length, shared.quiet), CancellationToken::new());
-    let workshop = Arc::new(Workshop { rack, shared, model: flags.model, output, meter, cancel });
-    let foreman = Foreman::new(&workshop, &mut ledger);
-    let (tally, halt) = foreman.run(source.stream(), codes, flags.concurrency.into()).await;
-    workshop.meter.clear();
+    let context = BatchContext {
+        rack,
+        token_budget: shared.token_budget,
+        session: Box::new(move |session| shared.choose(session)),
+        agent: Box::new(move |session| flags.model.agent(session)),
+        output: folder.clone(),
+        on_report,
+        cancel: Default::default(),
+    };
+    let runner = BatchRunner::new(context, &mut output);
+    let (tally, stop) = runner.run(tasks, signals, flags.concurrency.into()).await;
+    progress.clear();
 
-    let failures = ledger.path(Log::Failures);
-    let printed = ledger.close().and_then(|statistics| {
-        console::print(&format!(
-            "This run: {tally}\nIn {}: {}",
-            workshop.output.display(),
-            statistics.render()
-        ))
+    let failures = output.path(Log::Failures);
+    let printed = output.close().map_err(Stop::from).and_then(|statistics| {
+        let summary = summary::render(&statistics);
+        console::print(&format!("This run: {tally}\nIn {}: {summary}", folder.display()))
     });
-    match &halt {
-        Some(Stop::Unusable(_)) => {}
-        Some(_) => console::tell("note", "the batch has stopped early; the same command goes on from here"),
+    match &stop {
+        Some(EarlyStop::Error(_)) => {}
+        Some(_) => console::note("the batch has stopped early; the same command goes on from here"),
         None if tally.failed > 0 => {
-            console::tell(
-                "note",
-                format!("the failed tasks are in {}; the same command tries them again", failures.display()),
-            );
+            let failures = failures.display();
+            console::note(format!("the failed tasks are in {failures}; the same command tries them again"));
         }
-        None if tally.lines() == 0 => console::tell("warning", "there is no task to run"),
+        None if tally.lines() == 0 => console::warn("there is no task to run"),
         None => {}
     }
-    match (halt, printed) {
-        (Some(Stop::Exit(code)), Err(Stop::Unusable(message))) => {
-            console::tell("error", message);
+    match stop {
+        Some(EarlyStop::Signal(code)) => {
+            if let Err(Stop::Unusable(message)) = printed {
+                console::error(message);
+            }
             Err(Stop::Exit(code))
         }
-        (None | Some(Stop::Failed), Err(stop @ Stop::Unusable(_))) | (Some(stop), _) => Err(stop),
-        (None, printed) => console::finish(printed, tally.failed + tally.cancelled + tally.bad > 0),
+        Some(EarlyStop::Error(error)) => Err(error.into()),
+        Some(EarlyStop::TasksFailing) => console::finish(printed, true),
+        None => console::finish(printed, tally.failed + tally.cancelled + tally.bad > 0),
     }
 }
 
-/// Finds what is wrong with the flags or the model once, before anything is written. Gives the
-/// model's name.
-async fn rehearse(model: &ModelFlags, shared: &Shared, rack: &Rack) -> Result<String, Stop> {
+/// Finds what is wrong with the flags or the model before anything is written, and gives the model's
+/// name.
+async fn validate(model: &ModelFlags, shared: &Shared, rack: &Rack) -> Result<String, Stop> {
     let session = signals::open(shared.choose(rack.session()), rack).await?;
-    list::tell_withheld_servers(&session);
-    if !session.availability().iter().any(Availability::is_offered) {
-        console::tell("warning", "no tool is offered; the `list` and `explain` commands say why");
-    }
+    list::warn_of_withheld_servers(&session);
+    list::warn_if_nothing_is_offered(&session);
     let started = model.agent(&session).start().await.map(|agent| agent.model_name().to_owned());
     session.close().await;
     Ok(started?)
 }
 
 impl Flags {
-    fn output(&self) -> Result<PathBuf, Stop> {
-        let output = self.output.clone().unwrap_or_else(|| {
-            let mut name =
-                self.file.file_stem().filter(|stem| *stem != "-").unwrap_or("batch".as_ref()).to_owned();
-            name.push("-output");
-            name.into()
-        });
-        let is_written = |file: &Path| {
-            let log = file.file_name().and_then(|name| Log::named(name.to_str()?));
-            log.is_some() && output.canonicalize().is_ok_and(|output| file.parent() == Some(&output))
-        };
-        if self.file.canonicalize().is_ok_and(|file| is_written(&file)) {
-            let file = self.file.display();
-            return Err(Stop::Unusable(format!(
-                "the batch would write to {file} as it reads it: give another --output"
-            )));
-        }
-        Ok(output)
+    fn output_folder(&self) -> PathBuf {
+        let mut name =
+            self.file.file_stem().filter(|stem| *stem != "-").unwrap_or("batch".as_ref()).to_owned();
+        name.push("-output");
+        self.output.clone().unwrap_or(name.into())
     }
 }

@@ -8,15 +8,16 @@ use tokio_util::sync::CancellationToken;
 
 use crate::RackBuilder;
 use crate::cli::console::{self, Stop};
+use crate::cli::flags::IfGiven;
 use crate::serve::{Caller, HttpBuilder, Server};
 
-/// A token that needs no flag.
-const USUAL_TOKEN: &str = "TOOLRACK_TOKEN";
+/// The variable whose value is taken as a token without any flag.
+const DEFAULT_TOKEN_VARIABLE: &str = "TOOLRACK_TOKEN";
 
 #[derive(clap::Args)]
 #[group(id = "over_http", requires = "http", multiple = true)]
 #[command(next_help_heading = "HTTP", about = None, long_about = None)]
-pub(super) struct Flags {
+pub(in crate::cli) struct Flags {
     /// Serve Streamable HTTP at /mcp on this address, or on this port of 127.0.0.1
     #[arg(long, value_name = "ADDR", value_parser = address)]
     pub(super) http: Option<SocketAddr>,
@@ -48,10 +49,10 @@ pub(super) struct Flags {
     #[arg(long, value_name = "N")]
     max_connections: Option<NonZeroUsize>,
     /// Close a session that has been idle for this long [default: 30m]
-    #[arg(long, value_name = "TIME", value_parser = some_time)]
+    #[arg(long, value_name = "TIME", value_parser = positive_duration)]
     idle_timeout: Option<Duration>,
     /// Wait this long for a request's head, and then for its body [default: 30s]
-    #[arg(long, value_name = "TIME", value_parser = some_time)]
+    #[arg(long, value_name = "TIME", value_parser = positive_duration)]
     read_timeout: Option<Duration>,
     /// On a signal, wait this long for the calls under way [default: 25s]
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
@@ -66,7 +67,7 @@ struct Token<'a> {
 
 impl Flags {
     /// Has the rack mask the tokens in output, and keep them from the programs that it runs.
-    pub(super) fn conceal(&self, rack: RackBuilder) -> Result<RackBuilder, Stop> {
+    pub(in crate::cli) fn add_secrets(&self, rack: RackBuilder) -> Result<RackBuilder, Stop> {
         Ok(self.tokens()?.into_iter().fold(rack, |rack, token| rack.secret(token.variable, token.secret)))
     }
 
@@ -76,51 +77,50 @@ impl Flags {
         address: SocketAddr,
         stop: CancellationToken,
     ) -> Result<(), Stop> {
-        let mut http = server.http().stateless(self.stateless).behind_proxy(self.behind_proxy);
+        let mut http = server
+            .http()
+            .stateless(self.stateless)
+            .behind_proxy(self.behind_proxy)
+            .if_given(self.max_body.map(usize::from), HttpBuilder::max_body)
+            .if_given(self.max_sessions.map(usize::from), HttpBuilder::max_sessions)
+            .if_given(self.max_requests.map(usize::from), HttpBuilder::max_requests)
+            .if_given(self.max_connections.map(usize::from), HttpBuilder::max_connections)
+            .if_given(self.idle_timeout, HttpBuilder::idle_timeout)
+            .if_given(self.read_timeout, HttpBuilder::read_timeout)
+            .if_given(self.drain_timeout, HttpBuilder::drain_timeout);
         for Token { variable, secret, toolsets } in self.tokens()? {
             let names = toolsets.map(|names| names.split(',').map(str::trim));
-            http = http.token(secret, names.into_iter().fold(Caller::new(variable), Caller::toolsets));
+            http = http.token(secret, Caller::new(variable).if_given(names, Caller::toolsets));
         }
         http = self.allow_host.iter().fold(http, HttpBuilder::allow_host);
         http = self.allow_origin.iter().fold(http, HttpBuilder::allow_origin);
-        http = self.max_body.into_iter().map(usize::from).fold(http, HttpBuilder::max_body);
-        http = self.max_sessions.into_iter().map(usize::from).fold(http, HttpBuilder::max_sessions);
-        http = self.max_requests.into_iter().map(usize::from).fold(http, HttpBuilder::max_requests);
-        http = self.max_connections.into_iter().map(usize::from).fold(http, HttpBuilder::max_connections);
-        http = self.idle_timeout.into_iter().fold(http, HttpBuilder::idle_timeout);
-        http = self.read_timeout.into_iter().fold(http, HttpBuilder::read_timeout);
-        http = self.drain_timeout.into_iter().fold(http, HttpBuilder::drain_timeout);
 
         let listening = http.bind(address).await?;
-        console::tell("note", format!("serving MCP at http://{}/mcp", listening.address()));
+        console::note(format!("serving MCP at http://{}/mcp", listening.address()));
         let signalled = async {
             stop.cancelled().await;
-            console::tell(
-                "note",
-                "stopping once the calls under way have finished; a second signal stops at once",
-            );
+            console::note("stopping once the calls under way have finished; a second signal stops at once");
         };
         listening.run_until(signalled).await;
         Ok(())
     }
 
     fn tokens(&self) -> Result<Vec<Token<'_>>, Stop> {
-        let mut named: Vec<_> = self
-            .token_env
-            .iter()
-            .map(|flag| {
-                flag.split_once('=')
-                    .map_or((&**flag, None), |(variable, toolsets)| (variable, Some(toolsets)))
-            })
-            .collect();
-        let is_named = named.iter().any(|(variable, _)| *variable == USUAL_TOKEN);
-        if self.http.is_some() && !is_named && std::env::var_os(USUAL_TOKEN).is_some() {
-            named.push((USUAL_TOKEN, None));
+        let mut tokens = Vec::new();
+        for flag in &self.token_env {
+            let (variable, toolsets) = flag.split_once('=').unzip();
+            let variable = variable.unwrap_or(flag);
+            tokens.push(Token { variable, secret: secret(variable)?, toolsets });
         }
-        named
-            .into_iter()
-            .map(|(variable, toolsets)| Ok(Token { variable, secret: secret(variable)?, toolsets }))
-            .collect()
+        let is_named = tokens.iter().any(|token| token.variable == DEFAULT_TOKEN_VARIABLE);
+        if self.http.is_some() && !is_named && std::env::var_os(DEFAULT_TOKEN_VARIABLE).is_some() {
+            tokens.push(Token {
+                variable: DEFAULT_TOKEN_VARIABLE,
+                secret: secret(DEFAULT_TOKEN_VARIABLE)?,
+                toolsets: None,
+            });
+        }
+        Ok(tokens)
     }
 }
 
@@ -145,7 +145,7 @@ fn address(text: &str) -> Result<SocketAddr, &'static str> {
     }
 }
 
-fn some_time(text: &str) -> Result<Duration, String> {
+fn positive_duration(text: &str) -> Result<Duration, String> {
     let time = humantime::parse_duration(text).map_err(|error| error.to_string())?;
     Some(time).filter(|time| !time.is_zero()).ok_or_else(|| "give a time above zero, such as 30s".into())
 }

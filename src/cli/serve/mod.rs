@@ -7,11 +7,10 @@ use std::io::IsTerminal;
 use tokio_util::sync::CancellationToken;
 
 use super::console::{self, Stop};
-use super::flags::{Shared, one_of};
-use super::progress::Board;
+use super::flags::{IfGiven, Shared, one_of};
+use super::progress::CallDisplay;
 use crate::serve::Server;
-use crate::sys::terminal;
-use crate::{Dialect, Rack, RackBuilder};
+use crate::{Dialect, Rack};
 
 #[derive(clap::Args)]
 pub(super) struct Flags {
@@ -22,34 +21,28 @@ pub(super) struct Flags {
     #[arg(long)]
     no_watch: bool,
     #[command(flatten)]
-    over: http::Flags,
+    pub(super) over: http::Flags,
 }
 
 impl Flags {
-    /// Whether there is one client, whose calls are quickest with no other thread to wake.
+    /// Whether the server has one client, on stdio. Its calls are quickest with no other thread to wake.
     pub(super) fn has_one_client(&self) -> bool {
         self.over.http.is_none()
-    }
-
-    /// Tells the rack of the secrets that these flags name.
-    pub(super) fn conceal(&self, rack: RackBuilder) -> Result<RackBuilder, Stop> {
-        self.over.conceal(rack)
     }
 }
 
 pub(super) async fn run(flags: &Flags, shared: Shared, rack: Rack) -> Result<(), Stop> {
-    let _watcher = (!flags.no_watch).then(|| watch(&rack));
+    let _watcher = (!flags.no_watch).then(|| super::watch(&rack, None));
     // A host may never read stderr, and a line for each call would then fill the pipe.
-    let board = Board::new(shared.quiet || !std::io::stderr().is_terminal());
-    let server =
-        Server::new(rack).on_warning(|message| console::tell("warning", message)).session(move |session| {
-            let board = board.clone();
-            shared.choose(session).on_event(move |event| board.hear(event))
-        });
-    let server = flags.dialect.into_iter().fold(server, Server::dialect);
+    let display = CallDisplay::new(shared.quiet || !std::io::stderr().is_terminal());
+    let server = Server::new(rack).on_warning(|message| console::warn(message)).session(move |session| {
+        let display = display.clone();
+        shared.choose(session).on_event(move |event| display.on_event(event))
+    });
+    let server = server.if_given(flags.dialect, Server::dialect);
 
-    let (stop, (sender, mut codes)) = (CancellationToken::new(), tokio::sync::mpsc::unbounded_channel());
-    terminal::on_stop(move |code| _ = sender.send(code))?;
+    let stop = CancellationToken::new();
+    let mut codes = super::signals::exit_codes()?;
     // The first signal lets the calls under way end. The second drops them, and their sessions.
     let second_signal = async {
         codes.recv().await;
@@ -67,18 +60,7 @@ async fn serve(flags: &Flags, server: Server, stop: CancellationToken) -> Result
         return flags.over.run(server, address, stop).await;
     }
     if std::io::stdin().is_terminal() {
-        console::tell("note", "speaking MCP on this terminal, where a client would usually be; Ctrl-D ends");
+        console::note("speaking MCP on this terminal, where a client would usually be; Ctrl-D ends");
     }
     Ok(server.stdio_until(stop.cancelled()).await?)
-}
-
-fn watch(rack: &Rack) -> crate::Watcher {
-    let reloaded = rack.clone();
-    rack.watch(move |result| match result {
-        Ok(()) => {
-            console::tell_diagnostics(&reloaded.warnings());
-            console::tell("note", "reloaded the configuration");
-        }
-        Err(error) => console::tell("warning", format!("keeping the last good configuration:\n{error}")),
-    })
 }

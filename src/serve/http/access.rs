@@ -1,4 +1,4 @@
-//! Who is calling, and what that lets them have.
+//! Decides who is calling, and which tools that caller may have.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -10,8 +10,8 @@ use http::{HeaderName, HeaderValue, Response, StatusCode};
 use subtle::ConstantTimeEq;
 
 use super::body::HttpBody;
-use crate::serve::guest::{Guest, Terms};
-use crate::serve::{Choice, ServeError, Server};
+use crate::serve::client::{ClientHandler, ClientOptions};
+use crate::serve::{Customize, ServeError, Server};
 use crate::sys::ids::unguessable;
 use crate::sys::sync::BoxFuture;
 use crate::{SessionBuilder, SessionError};
@@ -25,13 +25,13 @@ use crate::{SessionBuilder, SessionError};
 pub struct Caller {
     scope: String,
     toolsets: Option<Vec<String>>,
-    choices: Vec<Choice>,
+    customizers: Vec<Customize>,
 }
 
 impl Caller {
     /// A caller whose sessions have this [scope](SessionBuilder::scope), which may not be blank.
     pub fn new(scope: impl ToString) -> Self {
-        Self { scope: scope.to_string(), toolsets: None, choices: Vec::new() }
+        Self { scope: scope.to_string(), toolsets: None, customizers: Vec::new() }
     }
 
     /// Keeps from it every tool that is in none of these toolsets, but for `read_output`. It adds none
@@ -49,7 +49,7 @@ impl Caller {
         mut self,
         choose: impl Fn(SessionBuilder) -> SessionBuilder + Send + Sync + 'static,
     ) -> Self {
-        self.choices.push(Arc::new(choose));
+        self.customizers.push(Arc::new(choose));
         self
     }
 }
@@ -85,13 +85,13 @@ impl Refusal {
         self
     }
 
-    /// For a request that has not run, and may well be served later or by another replica.
-    pub(super) fn for_now(status: StatusCode, message: impl Into<Cow<'static, str>>) -> Self {
+    /// Refuses a request that has not run, and may well be served later or by another replica.
+    pub(super) fn retryable(status: StatusCode, message: impl Into<Cow<'static, str>>) -> Self {
         Self::new(status, message).header(RETRY_AFTER, HeaderValue::from_static("1"))
     }
 
     pub(super) fn stopping() -> Self {
-        Self::for_now(StatusCode::SERVICE_UNAVAILABLE, "the server is stopping; nothing was run")
+        Self::retryable(StatusCode::SERVICE_UNAVAILABLE, "the server is stopping; nothing was run")
     }
 
     pub(super) fn into_response(self) -> Response<HttpBody> {
@@ -115,38 +115,41 @@ pub(super) struct Identity {
     /// Which of the tokens was sent.
     token: Option<usize>,
     scope: Option<String>,
+    /// Lists of toolsets, of which each narrows the tools.
     within: Vec<Vec<String>>,
-    /// The one that the path names.
+    /// The toolset that the path names.
     pub(super) toolset: Option<String>,
 }
 
-/// What a request has been granted.
+/// Who a request is from, once its token and the hooks have let it in.
 #[derive(Default)]
-pub(super) struct Pass {
+pub(super) struct Authorized {
     pub(super) identity: Identity,
-    choices: Vec<Choice>,
+    customizers: Vec<Customize>,
 }
 
-impl Pass {
-    fn with(mut self, Caller { scope, toolsets, choices }: Caller) -> Self {
+impl Authorized {
+    /// Adds `caller`, whose scope replaces any earlier one and whose toolsets narrow.
+    fn with(mut self, Caller { scope, toolsets, customizers }: Caller) -> Self {
         self.identity.scope = Some(scope);
         self.identity.within.extend(toolsets);
-        self.choices.extend(choices);
+        self.customizers.extend(customizers);
         self
     }
 
-    pub(super) fn terms(&self, is_shared: bool) -> Terms {
+    pub(super) fn options(&self, is_shared: bool) -> ClientOptions {
         let Identity { scope, within, toolset, .. } = self.identity.clone();
-        let (is_strangers, choices) = (is_shared && scope.is_none(), self.choices.clone());
-        // With no scope at all, it would share what the machine's own user has stored.
+        let is_anonymous = is_shared && scope.is_none();
+        let customizers = self.customizers.clone();
+        // With no scope at all, the session would share what the machine's own user has stored.
         let scope = scope.unwrap_or_else(|| format!("anonymous-{}", unguessable()));
-        // The scope comes last, so that no choice can put a session into another's.
+        // The scope is set last, so that no callback can move a session into another caller's scope.
         let choose =
-            move |session| choices.iter().fold(session, |session, choose| choose(session)).scope(&scope);
-        Terms {
+            move |session| customizers.iter().fold(session, |session, choose| choose(session)).scope(&scope);
+        ClientOptions {
             within: within.into_iter().chain(toolset.map(|name| vec![name])).collect(),
             is_shared,
-            is_strangers,
+            is_anonymous,
             choose: Some(Arc::new(choose)),
             listen: None,
         }
@@ -162,12 +165,13 @@ pub(super) struct Access {
 }
 
 impl Access {
+    /// Whether nothing says who may call.
     pub(super) fn is_open(&self) -> bool {
         self.tokens.is_empty() && self.hooks.is_empty()
     }
 
-    /// Finds now what would fail every request later, and says which tools are kept back.
-    pub(super) async fn rehearse(&self, server: &Server) -> Result<(), ServeError> {
+    /// Finds at the start what would fail every request later, and warns of the tools that are withheld.
+    pub(super) async fn validate(&self, server: &Server) -> Result<(), ServeError> {
         for (index, (secret, caller)) in self.tokens.iter().enumerate() {
             let problem = if caller.scope.trim().is_empty() {
                 "its scope is blank"
@@ -180,57 +184,51 @@ impl Access {
             };
             return Err(ServeError::InvalidToken { scope: caller.scope.clone(), problem: problem.into() });
         }
-        let pass =
-            self.tokens.iter().take(1).map(|(_, caller)| caller.clone()).fold(Pass::default(), Pass::with);
-        let mut trials = Vec::new();
-        for (_, caller) in &self.tokens {
-            trials.push(self.try_out(server, Pass::default().with(caller.clone()).terms(true), false));
-        }
-        // What seems to be lacking here, the hook may supply.
-        trials.push(self.try_out(
-            server,
-            Terms { within: Vec::new(), ..pass.terms(true) },
-            self.hooks.is_empty(),
-        ));
-        // Side by side, since each may have to wait for a mounted server that hangs.
-        Ok(join_all(trials).await.into_iter().collect::<Result<(), _>>()?)
+        let callers = self.tokens.iter().map(|(_, caller)| Authorized::default().with(caller.clone()));
+        let mut trials: Vec<_> =
+            callers.clone().map(|caller| self.try_open(server, caller.options(true), false)).collect();
+        // One more session, which no caller's toolsets narrow, shows what the server as a whole withholds.
+        // With a hook nothing is announced, since the hook may supply what seems to be lacking.
+        let mut whole = callers.clone().next().unwrap_or_default().options(true);
+        whole.within.clear();
+        trials.push(self.try_open(server, whole, self.hooks.is_empty()));
+        // The sessions open side by side, since each may have to wait for a mounted server that hangs.
+        join_all(trials).await.into_iter().collect()
     }
 
-    async fn try_out(&self, server: &Server, terms: Terms, announces: bool) -> Result<(), SessionError> {
-        match Guest::open(server, terms).await {
-            Ok(guest) => {
-                if announces {
-                    guest.announce();
+    async fn try_open(&self, server: &Server, options: ClientOptions, warns: bool) -> Result<(), ServeError> {
+        match ClientHandler::open(server, options).await {
+            Ok(client) => {
+                if warns {
+                    client.warn_of_withheld_tools();
                 }
-                guest.close().await;
+                client.close().await;
                 Ok(())
             }
             Err(SessionError::MissingState { .. } | SessionError::Unmet { .. }) if !self.hooks.is_empty() => {
                 Ok(())
             }
-            Err(error) => Err(error),
+            Err(error) => Err(error.into()),
         }
     }
 
-    pub(super) async fn admit(&self, head: &Parts) -> Result<Pass, Refusal> {
-        let mut pass = Pass::default();
+    pub(super) async fn admit(&self, head: &Parts) -> Result<Authorized, Refusal> {
+        let mut auth = Authorized::default();
         if !self.tokens.is_empty() {
             let index = self.find_token(head)?;
-            pass = pass.with(self.tokens[index].1.clone());
-            pass.identity.token = Some(index);
+            auth = auth.with(self.tokens[index].1.clone());
+            auth.identity.token = Some(index);
         }
         for decide in &self.hooks {
             let caller = decide(head.clone()).await?;
-            // A header that was left out must not make one tenant of all who leave it out.
+            // Otherwise all the clients that leave a header out would share one scope.
             if caller.scope.trim().is_empty() {
-                return Err(Refusal::new(
-                    StatusCode::FORBIDDEN,
-                    "the server found no scope for this request",
-                ));
+                let message = "the server found no scope for this request";
+                return Err(Refusal::new(StatusCode::FORBIDDEN, message));
             }
-            pass = pass.with(caller);
+            auth = auth.with(caller);
         }
-        Ok(pass)
+        Ok(auth)
     }
 
     fn find_token(&self, head: &Parts) -> Result<usize, Refusal> {
@@ -242,7 +240,7 @@ impl Access {
         let Some((_, given)) = given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) else {
             return Err(refuse("send a token, as `Authorization: Bearer TOKEN`", "Bearer"));
         };
-        // Every token is compared, wherever the match is.
+        // Every token is compared, so that the time does not tell which one matched.
         let matches = self.tokens.iter().enumerate().filter(|(_, (secret, _))| is_same(given.trim(), secret));
         let found = matches.fold(None, |_, (index, _)| Some(index));
         found
@@ -250,7 +248,7 @@ impl Access {
     }
 }
 
-/// Its time depends on the length of `given` alone, so it does not tell even that of `secret`.
+/// Compares in a time that depends only on the length of `given`, and so hides even the length of `secret`.
 fn is_same(given: &str, secret: &str) -> bool {
     let pairs = given.bytes().zip(secret.bytes().cycle());
     pairs.fold(given.len().ct_eq(&secret.len()), |same, (given, secret)| same & given.ct_eq(&secret)).into()

@@ -11,13 +11,15 @@ use http::request::Parts;
 use http::uri::Authority;
 use http::{HeaderMap, HeaderValue, Response, StatusCode, Uri};
 
+use super::HttpBuilder;
 use super::access::Refusal;
 use super::body::HttpBody;
 use crate::serve::ServeError;
 
-pub(super) struct Sites {
+pub(super) struct HostAllowlist {
     hosts: Vec<Authority>,
     origins: Vec<Origin>,
+    /// Whether any IP address will do as a host. No page can rebind an address, and health probes use them.
     takes_any_address: bool,
 }
 
@@ -31,16 +33,16 @@ struct Origin {
 impl Origin {
     fn parse(text: &str) -> Option<Self> {
         let uri = text.parse::<Uri>().ok().filter(|uri| uri.path() == "/" && uri.query().is_none())?;
-        let (scheme, authority) =
-            (uri.scheme_str()?, uri.authority().filter(|authority| is_plain(authority))?);
+        let scheme = uri.scheme_str()?;
+        let authority = uri.authority().filter(|authority| is_plain(authority))?;
         let usual = [("http", 80), ("https", 443)].into_iter().find(|(name, _)| *name == scheme);
         let port = authority.port_u16().or(usual.map(|(_, port)| port));
         Some(Self { scheme: scheme.to_ascii_lowercase(), host: authority.host().to_ascii_lowercase(), port })
     }
 }
 
-impl Sites {
-    pub(super) fn new(hosts: &[String], origins: &[String]) -> Result<Self, ServeError> {
+impl HostAllowlist {
+    pub(super) fn new(http: &HttpBuilder, takes_any_address: bool) -> Result<Self, ServeError> {
         let host = |text: &String| {
             text.parse().ok().filter(is_plain).ok_or_else(|| ServeError::InvalidHost { host: text.clone() })
         };
@@ -48,36 +50,32 @@ impl Sites {
             Origin::parse(text).ok_or_else(|| ServeError::InvalidOrigin { origin: text.clone() })
         };
         Ok(Self {
-            hosts: hosts.iter().map(host).collect::<Result<_, _>>()?,
-            origins: origins.iter().map(origin).collect::<Result<_, _>>()?,
-            takes_any_address: false,
+            hosts: http.hosts.iter().map(host).collect::<Result<_, _>>()?,
+            origins: http.origins.iter().map(origin).collect::<Result<_, _>>()?,
+            takes_any_address,
         })
     }
 
-    /// Sets whether any IP address will do as a host. No page can rebind one, and probes use them.
-    pub(super) fn with_any_address(self, takes_any_address: bool) -> Self {
-        Self { takes_any_address, ..self }
-    }
-
-    /// Gives the request's origin if it is a listed one, whose pages may read the response.
+    /// Refuses a host or an origin that is not allowed. Gives the origin if it is a listed one, whose pages
+    /// may read the response.
     pub(super) fn check(&self, head: &Parts) -> Result<Option<HeaderValue>, Refusal> {
         let host = match head.headers.get(HOST) {
             Some(host) => Authority::try_from(host.as_bytes()).ok(),
             None => head.uri.authority().cloned(),
         };
+        let forbid = |message| Err(Refusal::new(StatusCode::FORBIDDEN, message));
         if !host.is_some_and(|host| self.answers_to(&host)) {
-            let message =
-                "this Host is not allowed; whoever runs the server can allow it with `--allow-host`";
-            return Err(Refusal::new(StatusCode::FORBIDDEN, message));
+            return forbid(
+                "this Host is not allowed; whoever runs the server can allow it with `--allow-host`",
+            );
         }
         let Some(given) = head.headers.get(ORIGIN) else { return Ok(None) };
         match given.to_str().ok().and_then(Origin::parse) {
             Some(origin) if self.origins.contains(&origin) => Ok(Some(given.clone())),
             Some(origin) if is_loopback(&origin.host) => Ok(None),
-            _ => Err(Refusal::new(
-                StatusCode::FORBIDDEN,
+            _ => forbid(
                 "this Origin is not allowed; whoever runs the server can allow it with `--allow-origin`",
-            )),
+            ),
         }
     }
 
@@ -93,7 +91,7 @@ impl Sites {
     }
 }
 
-/// Whether it is a name and perhaps a port, with no user and no pattern.
+/// Whether `authority` is a name and perhaps a port, with no user and no pattern.
 fn is_plain(authority: &Authority) -> bool {
     !authority.as_str().contains(['@', '*'])
         && (authority.as_str() == authority.host() || authority.port_u16().is_some())
@@ -111,18 +109,17 @@ fn is_loopback(host: &str) -> bool {
 pub(super) fn preflight(head: &Parts) -> Response<HttpBody> {
     let mut response = Response::new(HttpBody::whole(String::new()));
     *response.status_mut() = StatusCode::NO_CONTENT;
-    let (headers, wanted) = (response.headers_mut(), head.headers.get(ACCESS_CONTROL_REQUEST_HEADERS));
+    let wanted = head.headers.get(ACCESS_CONTROL_REQUEST_HEADERS);
+    let headers = response.headers_mut();
     headers.insert(ACCESS_CONTROL_ALLOW_METHODS, HeaderValue::from_static("GET, POST, DELETE"));
     headers.extend(wanted.map(|wanted| (ACCESS_CONTROL_ALLOW_HEADERS, wanted.clone())));
     response
 }
 
 /// Lets the pages of `origin` read the response that has these headers.
-pub(super) fn share(headers: &mut HeaderMap, origin: HeaderValue) {
+pub(super) fn allow_reading(headers: &mut HeaderMap, origin: HeaderValue) {
     headers.insert(ACCESS_CONTROL_ALLOW_ORIGIN, origin);
-    headers.insert(
-        ACCESS_CONTROL_EXPOSE_HEADERS,
-        HeaderValue::from_static("mcp-session-id, retry-after, www-authenticate"),
-    );
+    let exposed = HeaderValue::from_static("mcp-session-id, retry-after, www-authenticate");
+    headers.insert(ACCESS_CONTROL_EXPOSE_HEADERS, exposed);
     headers.append(VARY, HeaderValue::from_static("origin"));
 }

@@ -26,7 +26,8 @@ struct Params<'a> {
     arguments: &'a RawValue,
 }
 
-/// Keeps such arguments in `extensions`, as they were sent, and gives a body that rmcp takes.
+/// Keeps arguments that rmcp would spoil in `extensions`, as they were sent, and gives a body that rmcp
+/// takes.
 pub(super) fn set_aside(body: Bytes, extensions: &mut Extensions) -> Bytes {
     if !may_be_unusual(&body) {
         return body;
@@ -41,7 +42,7 @@ pub(super) fn set_aside(body: Bytes, extensions: &mut Extensions) -> Bytes {
     [&body[..start], b"{}", &body[start + text.len()..]].concat().into()
 }
 
-/// A glance at the bytes, which spares the usual call a second parse.
+/// A quick look at the bytes, which spares the usual call a second parse.
 fn may_be_unusual(body: &[u8]) -> bool {
     const KEY: &str = r#""arguments""#;
     static FINDER: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(KEY));

@@ -13,22 +13,22 @@ use http_body_util::combinators::BoxBody;
 use http_body_util::{BodyExt, Full};
 
 use super::access::Refusal;
-use super::rooms::Stay;
+use super::sessions::SessionLease;
 
 /// The body of an [`HttpService`](super::HttpService)'s response.
 pub struct HttpBody {
     frames: BoxBody<Bytes, Infallible>,
-    /// A request is under way until its answer has been taken.
-    _stay: Option<Arc<Stay>>,
+    /// A request counts as under way until its body has been sent and dropped.
+    _lease: Option<Arc<SessionLease>>,
 }
 
 impl HttpBody {
     pub(super) fn whole(text: String) -> Self {
-        Self { frames: Full::from(text).boxed(), _stay: None }
+        Self { frames: Full::from(text).boxed(), _lease: None }
     }
 
-    pub(super) fn during(stay: Arc<Stay>, frames: BoxBody<Bytes, Infallible>) -> Self {
-        Self { frames, _stay: Some(stay) }
+    pub(super) fn during(lease: Arc<SessionLease>, frames: BoxBody<Bytes, Infallible>) -> Self {
+        Self { frames, _lease: Some(lease) }
     }
 }
 
@@ -58,15 +58,16 @@ impl std::fmt::Debug for HttpBody {
     }
 }
 
-/// Takes in a request's body, if it has at most `limit` bytes and comes within `patience`.
-pub(super) async fn read(body: impl Body, limit: usize, patience: Duration) -> Result<Bytes, Refusal> {
+/// Reads a request's body, if it has at most `limit` bytes and arrives within `timeout`.
+pub(super) async fn read(body: impl Body, limit: usize, timeout: Duration) -> Result<Bytes, Refusal> {
     let too_large =
         || Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, format!("a request may have at most {limit} bytes"));
     if body.size_hint().lower() > limit as u64 {
         return Err(too_large());
     }
     let reading = async {
-        let (mut body, mut bytes) = (pin!(body), Vec::new());
+        let mut body = pin!(body);
+        let mut bytes = Vec::new();
         while let Some(frame) = body.frame().await {
             let frame = frame.map_err(|_| Refusal::new(StatusCode::BAD_REQUEST, "the body broke off"))?;
             match frame.into_data() {
@@ -77,8 +78,8 @@ pub(super) async fn read(body: impl Body, limit: usize, patience: Duration) -> R
         }
         Ok(bytes.into())
     };
-    tokio::time::timeout(patience, reading).await.unwrap_or_else(|_| {
-        let message = format!("the body did not arrive within {}", humantime::format_duration(patience));
+    tokio::time::timeout(timeout, reading).await.unwrap_or_else(|_| {
+        let message = format!("the body did not arrive within {}", humantime::format_duration(timeout));
         Err(Refusal::new(StatusCode::REQUEST_TIMEOUT, message))
     })
 }

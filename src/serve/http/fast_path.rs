@@ -1,8 +1,8 @@
 //! The commonest stateless request: a call that is plainly well formed, and wants nothing but its result.
 //!
-//! rmcp's transport starts a whole service for each stateless request, which costs far more than a
-//! quick call. This hands such a call straight to rmcp's dispatch. It refuses nothing: any request that
-//! is in the least unusual goes the long way, and is judged there.
+//! rmcp's transport starts a whole service for each stateless request, which costs far more than a quick
+//! call. The fast path hands such a call straight to rmcp's dispatch. It refuses nothing: any request that is
+//! in the least unusual goes through the transport, and is judged there.
 
 use std::sync::Arc;
 
@@ -15,32 +15,34 @@ use rmcp::{Peer, RoleServer};
 
 use super::access::Refusal;
 use super::body::HttpBody;
-use super::rooms::Stay;
-use crate::serve::guest::Guest;
+use super::sessions::SessionLease;
+use crate::serve::client::ClientHandler;
 use crate::serve::message;
 
 const VERSION: ProtocolVersion = ProtocolVersion::V_2026_07_28;
 const JSON: &str = "application/json";
 
-pub(super) struct Shortcut {
-    guest: Guest,
-    /// Every request has to name one. It leads nowhere, as these calls send nothing before their result.
+pub(super) struct FastPath {
+    client: ClientHandler,
+    /// rmcp wants a peer for every request. This one leads nowhere, as these calls send nothing before their
+    /// result.
     peer: Peer<RoleServer>,
 }
 
-/// A call that may take the shortcut.
+/// A call that may take the fast path.
 pub(super) struct PlainCall {
-    guest: Guest,
+    client: ClientHandler,
     request: ClientRequest,
     context: RequestContext<RoleServer>,
 }
 
-impl Shortcut {
-    pub(super) fn to(guest: &Guest) -> Self {
-        let nowhere = serve_directly(guest.clone(), (tokio::io::empty(), tokio::io::sink()), None);
-        Self { guest: guest.clone(), peer: nowhere.peer().clone() }
+impl FastPath {
+    pub(super) fn to(client: &ClientHandler) -> Self {
+        let nowhere = serve_directly(client.clone(), (tokio::io::empty(), tokio::io::sink()), None);
+        Self { client: client.clone(), peer: nowhere.peer().clone() }
     }
 
+    /// Gives the call if the request may take the fast path.
     pub(super) fn admit(&self, head: &Parts, body: &[u8]) -> Option<Box<PlainCall>> {
         let says = |name: &str, value: &str| head.headers.get_all(name).iter().eq([value]);
         let is_plain = head.method == Method::POST
@@ -49,8 +51,9 @@ impl Shortcut {
             && says(CONTENT_TYPE.as_str(), JSON)
             && says(ACCEPT.as_str(), "application/json, text/event-stream");
         let (id, mut request) = is_plain.then(|| message::call(body)).flatten()?;
-        let (meta, params) = (request.extensions.remove::<RequestMetaObject>()?, &request.params);
-        let listing = self.guest.0.listing.borrow();
+        let meta = request.extensions.remove::<RequestMetaObject>()?;
+        let params = &request.params;
+        let listing = self.client.0.listing.borrow();
         let is_plain = says("mcp-name", &params.name)
             && listing.find(&params.name).is_some()
             && !listing.mirrors_arguments(&params.name)
@@ -59,26 +62,29 @@ impl Shortcut {
             && meta.missing_required_keys(&VERSION).is_empty()
             && !meta.contains_key("progressToken")
             && !meta.contains_key("io.modelcontextprotocol/logLevel");
-        is_plain.then(|| {
-            let mut context = RequestContext::new(id, self.peer.clone());
-            (context.meta, context.extensions) = (meta, std::mem::take(&mut request.extensions));
-            Box::new(PlainCall {
-                guest: self.guest.clone(),
-                request: ClientRequest::CallToolRequest(request),
-                context,
-            })
-        })
+        if !is_plain {
+            return None;
+        }
+        let mut context = RequestContext::new(id, self.peer.clone());
+        context.meta = meta;
+        context.extensions = std::mem::take(&mut request.extensions);
+        let request = ClientRequest::CallToolRequest(request);
+        Some(Box::new(PlainCall { client: self.client.clone(), request, context }))
     }
 }
 
 impl PlainCall {
     /// The call has a task of its own, so that a closed connection cancels it and does not cut it off.
-    pub(super) async fn answer(self: Box<Self>, stay: Arc<Stay>) -> Result<Response<HttpBody>, Refusal> {
+    pub(super) async fn answer(
+        self: Box<Self>,
+        lease: Arc<SessionLease>,
+    ) -> Result<Response<HttpBody>, Refusal> {
         let _cancel_if_dropped = self.context.ct.clone().drop_guard();
         let calling = tokio::spawn(async move {
-            let (Self { guest, request, context }, _stay) = (*self, stay);
+            let _lease = lease;
+            let Self { client, request, context } = *self;
             let id = context.id.clone();
-            serde_json::to_string(&match Box::pin(guest.handle_request(request, context)).await {
+            serde_json::to_string(&match Box::pin(client.handle_request(request, context)).await {
                 Ok(result) => ServerJsonRpcMessage::response(result, id),
                 Err(error) => ServerJsonRpcMessage::error(error, Some(id)),
             })

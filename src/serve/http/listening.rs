@@ -21,10 +21,10 @@ use crate::serve::ServeError;
 use crate::sys::peer;
 
 /// How long the last answers have to reach their clients, once every session is closed.
-const FAREWELL: Duration = Duration::from_secs(3);
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// How long to wait for descriptors to be freed, when there is none for a connection.
-const PAUSE: Duration = Duration::from_millis(250);
+const ACCEPT_RETRY_DELAY: Duration = Duration::from_millis(250);
 
 /// A server that has its address, and is ready to run.
 #[derive(Debug)]
@@ -55,12 +55,15 @@ impl Listening {
 
     /// Serves until `stop`, and then [drains](HttpService::drain).
     pub async fn run_until(self, stop: impl Future<Output = ()>) {
-        let (mut http, mut connections, graceful) =
-            (http1::Builder::new(), JoinSet::new(), GracefulShutdown::new());
+        let mut connections = JoinSet::new();
+        let graceful = GracefulShutdown::new();
+        let mut http = http1::Builder::new();
         http.timer(TokioTimer::new()).header_read_timeout(self.service.limits().read);
-        // It accepts throughout, so that a load balancer hears 503 and a client can answer a question.
+        // Connections are accepted during the drain too, so that a load balancer hears 503 and a client can
+        // answer a question.
         let mut drained = std::pin::pin!(stop.then(|()| self.service.drain()));
-        let (most, mut has_warned) = (self.service.limits().connections, false);
+        let most = self.service.limits().connections;
+        let mut has_warned = false;
         loop {
             let is_full = connections.len() >= most;
             if is_full && !has_warned {
@@ -88,14 +91,15 @@ impl Listening {
             connections.spawn(graceful.watch(http.serve_connection(TokioIo::new(stream), respond)));
         }
         drop(self.listener);
-        tokio::time::timeout(FAREWELL, graceful.shutdown()).await.ok();
+        tokio::time::timeout(SHUTDOWN_TIMEOUT, graceful.shutdown()).await.ok();
     }
 
     async fn accept(&self) -> TcpStream {
         loop {
             match self.listener.accept().await {
                 Ok((stream, _)) => {
-                    // Without it, an event can wait 40 ms for the one before it to be acknowledged.
+                    // With Nagle's algorithm, an event can wait 40 ms for the one before it to be
+                    // acknowledged.
                     stream.set_nodelay(true).ok();
                     return stream;
                 }
@@ -103,14 +107,14 @@ impl Listening {
                     if matches!(error.kind(), ErrorKind::ConnectionAborted | ErrorKind::ConnectionReset) => {}
                 Err(error) => {
                     self.service.warn(&format!("cannot accept a connection: {error}"));
-                    tokio::time::sleep(PAUSE).await;
+                    tokio::time::sleep(ACCEPT_RETRY_DELAY).await;
                 }
             }
         }
     }
 }
 
-/// What to answer on `stream`, unless the kernel says that this process's own user is at its other end.
+/// Gives the refusal for `stream`, unless the kernel says that this process's own user is at its other end.
 fn refusal(stream: &TcpStream) -> Option<Refusal> {
     let is_own = stream.local_addr().and_then(|local| peer::is_own_user(local, stream.peer_addr()?));
     let cause = match is_own {

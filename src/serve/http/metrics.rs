@@ -1,4 +1,4 @@
-//! What a server tells those who watch it: its health, and its counts in Prometheus' text format.
+//! A server's answers to monitoring: its health, and its counts in Prometheus' text format.
 
 use std::collections::BTreeMap;
 use std::fmt::{self, Write};
@@ -8,13 +8,14 @@ use std::time::Duration;
 use http::StatusCode;
 use serde_json::json;
 
+use super::limiter::Limiter;
 use crate::sys::sync::lock;
 use crate::{Event, EventKind, Rack, Status};
 
 /// The upper bounds of the histogram of durations, in seconds.
 const BUCKETS: [f64; 9] = [0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10.0, 60.0, 300.0];
 
-/// The label of every tool that the rack does not have, since a client can make up any number.
+/// The label for every tool that the rack does not have, since a client can make up any number of names.
 const UNKNOWN: &str = "(unknown)";
 
 pub(super) struct Metrics {
@@ -23,17 +24,10 @@ pub(super) struct Metrics {
     tools: Mutex<BTreeMap<String, Calls>>,
 }
 
-/// How many of each there are now.
-pub(super) struct Gauges {
-    pub(super) sessions: usize,
-    pub(super) requests: usize,
-    pub(super) streams: usize,
-}
-
 #[derive(Default, Clone)]
 struct Calls {
     by_status: Vec<(Status, u64)>,
-    /// How many took no longer than each of the buckets.
+    /// How many calls took no longer than each of the `BUCKETS`.
     within: [u64; BUCKETS.len()],
     time: Duration,
 }
@@ -60,7 +54,7 @@ impl Metrics {
         *lock(&self.responses).entry(status.as_u16()).or_default() += 1;
     }
 
-    pub(super) fn hear(&self, event: &Event) {
+    pub(super) fn on_event(&self, event: &Event) {
         let &EventKind::Finished { status, duration, .. } = event.kind() else { return };
         let mut tools = lock(&self.tools);
         let calls = match tools.get_mut(event.tool()) {
@@ -73,22 +67,23 @@ impl Metrics {
         calls.add(status, duration);
     }
 
-    pub(super) fn render(&self, gauges: &Gauges) -> String {
+    pub(super) fn render(&self, sessions: &Limiter, requests: &Limiter, streams: &Limiter) -> String {
+        let is_stale = self.rack.has_failed_to_reload();
+        let gauges = [
+            ("sessions", "Open sessions.", sessions.count()),
+            ("http_requests_in_flight", "Requests under way.", requests.count()),
+            ("http_streams", "Streams that wait for notifications.", streams.count()),
+            ("config_reload_failed", "1 if the last reload failed.", usize::from(is_stale)),
+        ];
         let mut text = String::new();
-        // A string takes whatever is written to it.
-        self.write(&mut text, gauges).ok();
+        // Writing to a string cannot fail.
+        self.write(&mut text, &gauges).ok();
         text
     }
 
     /// No label needs escaping: a tool's name has neither quotes nor backslashes.
-    fn write(&self, out: &mut String, gauges: &Gauges) -> fmt::Result {
-        let is_stale = self.rack.has_failed_to_reload();
-        for (name, help, value) in [
-            ("sessions", "Open sessions.", gauges.sessions),
-            ("http_requests_in_flight", "Requests under way.", gauges.requests),
-            ("http_streams", "Streams that wait for notifications.", gauges.streams),
-            ("config_reload_failed", "1 if the last reload failed.", usize::from(is_stale)),
-        ] {
+    fn write(&self, out: &mut String, gauges: &[(&str, &str, usize)]) -> fmt::Result {
+        for (name, help, value) in gauges {
             describe(out, name, "gauge", help)?;
             writeln!(out, "toolrack_{name} {value}")?;
         }
@@ -108,8 +103,8 @@ impl Metrics {
 
         describe(out, "call_duration_seconds", "histogram", "How long tools ran.")?;
         for (tool, Calls { by_status, within, time }) in &tools {
-            let (name, total) =
-                ("toolrack_call_duration_seconds", by_status.iter().map(|(_, count)| count).sum::<u64>());
+            let name = "toolrack_call_duration_seconds";
+            let total: u64 = by_status.iter().map(|(_, count)| count).sum();
             for (count, bound) in within.iter().zip(BUCKETS) {
                 writeln!(out, r#"{name}_bucket{{tool="{tool}",le="{bound}"}} {count}"#)?;
             }
@@ -128,10 +123,10 @@ fn describe(out: &mut String, name: &str, kind: &str, help: &str) -> fmt::Result
 /// A failed reload leaves a server healthy, since the last good configuration is still served.
 pub(super) fn health(rack: &Rack, is_draining: bool) -> String {
     let catalog = rack.catalog();
-    // Anyone may ask, and the reason would quote the configuration.
+    // The error is not quoted, since anyone may ask and it could show a part of the configuration.
     let has_failed = rack.has_failed_to_reload();
     let error = has_failed.then_some("the last reload failed; the server's log says why");
-    // Of the texts and not their paths, so that replicas agree. That of a `.env` is not among them.
+    // The hash covers the files' texts and not their paths, so that replicas agree. A `.env` is left out.
     let texts = catalog.texts();
     let hash = crate::sys::ids::stable_hash(texts.flat_map(|text| text.bytes().chain([0])));
     let status = if is_draining { "draining" } else { "ok" };

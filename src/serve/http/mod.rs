@@ -1,22 +1,20 @@
 //! MCP over Streamable HTTP.
 //!
-//! A request passes `sites` and `access`, and `service` finds it a room: a guest with rmcp's
-//! transport in front of it.
+//! A request is checked by `allowlist` (its host and origin) and by `access` (its caller). Then `service`
+//! counts it against the limits, and finds its session in `sessions`. Each session has a client's handler
+//! with rmcp's transport in front of it, so the protocol itself is the same code as on stdio.
 
 mod access;
+mod allowlist;
 mod arguments;
 mod body;
-#[path = "streams.rs"]
-mod link;
+mod fast_path;
+mod limiter;
 mod listening;
 mod metrics;
-#[path = "sessions.rs"]
-mod rooms;
 mod service;
-#[path = "fast_path.rs"]
-mod shortcut;
-#[path = "allowlist.rs"]
-mod sites;
+mod sessions;
+mod streams;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -26,10 +24,10 @@ use http::request::Parts;
 
 use self::access::Access;
 pub use self::access::{Caller, Refusal};
+use self::allowlist::HostAllowlist;
 pub use self::body::HttpBody;
 pub use self::listening::Listening;
 pub use self::service::HttpService;
-use self::sites::Sites;
 use super::stdio::MAX_MESSAGE;
 use super::{ServeError, Server};
 
@@ -185,8 +183,8 @@ impl HttpBuilder {
     /// # Errors
     /// If a token, a host or an origin is unusable, or no session can be opened.
     pub async fn service(self) -> Result<HttpService, ServeError> {
-        let sites = Sites::new(&self.hosts, &self.origins)?;
-        HttpService::start(self, sites).await
+        let allowlist = HostAllowlist::new(&self, false)?;
+        HttpService::start(self, allowlist).await
     }
 
     /// Listens on `address`, for `/mcp`, `/healthz` and `/metrics`.
@@ -200,9 +198,9 @@ impl HttpBuilder {
         if !is_local && self.access.is_open() {
             return Err(ServeError::Unguarded { address });
         }
-        let sites = Sites::new(&self.hosts, &self.origins)?.with_any_address(!is_local);
+        let allowlist = HostAllowlist::new(&self, !is_local)?;
         let is_private = self.access.is_open() && !self.is_behind_proxy;
-        Listening::bind(HttpService::start(self, sites).await?, address, is_private).await
+        Listening::bind(HttpService::start(self, allowlist).await?, address, is_private).await
     }
 }
 

@@ -1,4 +1,4 @@
-//! The way of one request, from its head to its room.
+//! Takes one request through the checks and the limits to its session.
 
 use std::convert::Infallible;
 use std::pin::Pin;
@@ -15,18 +15,21 @@ use rmcp::model::ProtocolVersion;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::access::{Access, Pass, Refusal};
+use super::access::{Access, Authorized, Refusal};
+use super::allowlist::{self, HostAllowlist};
 use super::body::{self, HttpBody};
-use super::metrics::{self, Gauges, Metrics};
-use super::rooms::{Gate, Place, Rooms};
-use super::sites::{self, Sites};
+use super::limiter::{Limiter, Permit};
+use super::metrics::{self, Metrics};
+use super::sessions::SessionTable;
 use super::{HttpBuilder, Limits, arguments};
 use crate::serve::{ServeError, Server};
 
 const SESSION_ID: &str = "mcp-session-id";
 
-/// The most bytes in an answer or a notification that is let in when requests are not.
-const MAX_ASIDE: usize = 64 << 10;
+const NO_SUCH_PATH: &str = "the paths are /mcp, /mcp/TOOLSET, /healthz and /metrics";
+
+/// The most bytes in a client's answer or notification, which is let in even when requests are refused.
+const MAX_BODY_OVER_LIMIT: usize = 64 << 10;
 
 /// An MCP endpoint as a tower service. Its root serves every tool, and `/TOOLSET` one toolset, so it
 /// is meant to be nested: with axum, `Router::new().nest_service("/mcp", service)`.
@@ -37,14 +40,14 @@ pub struct HttpService(Arc<Inner>);
 
 struct Inner {
     server: Server,
-    sites: Sites,
+    allowlist: HostAllowlist,
     access: Access,
     limits: Limits,
     is_stateless: bool,
-    rooms: Rooms,
-    requests: Gate,
-    /// Those that only wait for news, and so do not hold up a stop.
-    streams: Gate,
+    sessions: SessionTable,
+    requests: Limiter,
+    /// Streams only wait for notifications, and so do not hold up a stop.
+    streams: Limiter,
     metrics: Arc<Metrics>,
 }
 
@@ -58,7 +61,7 @@ pub(super) enum Route {
 }
 
 impl Route {
-    /// For a path from the endpoint on.
+    /// Reads the part of a path that follows the endpoint's own.
     pub(super) fn under_endpoint(path: &str) -> Self {
         match path.strip_suffix('/').unwrap_or(path).split_once('/') {
             None if matches!(path, "" | "/") => Self::Mcp(None),
@@ -69,26 +72,17 @@ impl Route {
 }
 
 impl HttpService {
-    pub(super) async fn start(http: HttpBuilder, sites: Sites) -> Result<Self, ServeError> {
+    pub(super) async fn start(http: HttpBuilder, allowlist: HostAllowlist) -> Result<Self, ServeError> {
         let HttpBuilder { server, access, is_stateless, limits, .. } = http;
-        access.rehearse(&server).await?;
+        access.validate(&server).await?;
         let metrics = Arc::new(Metrics::new(server.rack.clone()));
-        let listener = Arc::clone(&metrics);
-        let rooms =
-            Rooms::new(server.clone(), Arc::new(move |event| listener.hear(event)), limits, is_stateless);
-        // Two for each session, since a client may open a new one before its old one is found dead.
-        let (requests, streams) = (Gate::new(limits.requests), Gate::new(limits.sessions.saturating_mul(2)));
-        Ok(Self(Arc::new(Inner {
-            server,
-            sites,
-            access,
-            limits,
-            is_stateless,
-            rooms,
-            requests,
-            streams,
-            metrics,
-        })))
+        let sessions = SessionTable::new(server.clone(), Arc::clone(&metrics), limits, is_stateless);
+        let requests = Limiter::new(limits.requests);
+        // A session may have two streams, since a client can open a new one before its old one is found dead.
+        let streams = Limiter::new(limits.sessions.saturating_mul(2));
+        let inner =
+            Inner { server, allowlist, access, limits, is_stateless, sessions, requests, streams, metrics };
+        Ok(Self(Arc::new(inner)))
     }
 
     /// The answer to a health check: JSON with the hash of the configuration and the last reload's
@@ -104,23 +98,25 @@ impl HttpService {
 
     /// The answer to a Prometheus scrape.
     pub fn metrics(&self) -> Response<String> {
-        let Inner { rooms, requests, streams, metrics, .. } = &*self.0;
-        let gauges =
-            Gauges { sessions: rooms.gate.count(), requests: requests.count(), streams: streams.count() };
-        report(metrics.render(&gauges), "text/plain; version=0.0.4; charset=utf-8")
+        let Inner { sessions, requests, streams, metrics, .. } = &*self.0;
+        report(
+            metrics.render(&sessions.limiter, requests, streams),
+            "text/plain; version=0.0.4; charset=utf-8",
+        )
     }
 
     /// Stops in good order. New requests get 503, and those under way have the
     /// [`drain_timeout`](HttpBuilder::drain_timeout) to finish. Then streams end, and so do all processes.
     pub async fn drain(&self) {
-        let Inner { server, limits, rooms, requests, .. } = &*self.0;
+        let Inner { server, limits, sessions, requests, .. } = &*self.0;
         if tokio::time::timeout(limits.drain, requests.close()).await.is_err() {
-            let (waited, left) = (humantime::format_duration(limits.drain), requests.count());
+            let waited = humantime::format_duration(limits.drain);
+            let left = requests.count();
             (server.warn)(&format!(
                 "cancelling the requests that are still under way after {waited}: {left}"
             ));
         }
-        rooms.close().await;
+        sessions.close().await;
     }
 
     pub(super) fn limits(&self) -> Limits {
@@ -133,13 +129,17 @@ impl HttpService {
 
     pub(super) async fn respond(self, route: Route, request: Request<impl Body>) -> Response<HttpBody> {
         let (head, body) = request.into_parts();
-        let (answer, origin) = match self.0.sites.check(&head) {
-            Ok(Some(origin)) if head.method == Method::OPTIONS => (Ok(sites::preflight(&head)), Some(origin)),
+        let (answer, origin) = match self.0.allowlist.check(&head) {
+            Ok(Some(origin)) if head.method == Method::OPTIONS => {
+                (Ok(allowlist::preflight(&head)), Some(origin))
+            }
             Ok(origin) => (self.route(route, head, body).await, origin),
             Err(refusal) => (Err(refusal), None),
         };
         let mut response = answer.unwrap_or_else(Refusal::into_response);
-        origin.into_iter().for_each(|origin| sites::share(response.headers_mut(), origin));
+        if let Some(origin) = origin {
+            allowlist::allow_reading(response.headers_mut(), origin);
+        }
         self.0.metrics.count(response.status());
         response
     }
@@ -147,14 +147,11 @@ impl HttpService {
     async fn route(&self, route: Route, head: Parts, body: impl Body) -> Result<Response<HttpBody>, Refusal> {
         match route {
             Route::Mcp(toolset) => {
-                let mut pass = self.0.access.admit(&head).await?;
-                pass.identity.toolset = toolset;
-                self.0.converse(&pass, head, body).await
+                let mut auth = self.0.access.admit(&head).await?;
+                auth.identity.toolset = toolset;
+                self.0.serve_mcp(&auth, head, body).await
             }
-            Route::Unknown => Err(Refusal::new(
-                StatusCode::NOT_FOUND,
-                "the paths are /mcp, /mcp/TOOLSET, /healthz and /metrics",
-            )),
+            Route::Unknown => Err(Refusal::new(StatusCode::NOT_FOUND, NO_SUCH_PATH)),
             _ if !matches!(head.method, Method::GET | Method::HEAD) => {
                 Err(Refusal::from(StatusCode::METHOD_NOT_ALLOWED)
                     .header(ALLOW, HeaderValue::from_static("GET, HEAD")))
@@ -166,9 +163,9 @@ impl HttpService {
 }
 
 impl Inner {
-    async fn converse(
+    async fn serve_mcp(
         &self,
-        pass: &Pass,
+        auth: &Authorized,
         mut head: Parts,
         body: impl Body,
     ) -> Result<Response<HttpBody>, Refusal> {
@@ -178,15 +175,16 @@ impl Inner {
         let is_new = header("mcp-protocol-version")
             .is_some_and(|version| version >= ProtocolVersion::V_2026_07_28.as_str());
         let method = header("mcp-method").filter(|_| is_new);
-        let session = header(SESSION_ID).filter(|_| !self.is_stateless && !is_new);
-        let found = session.map(|id| self.rooms.find(id, pass)).transpose()?;
+        let session_id = header(SESSION_ID).filter(|_| !self.is_stateless && !is_new);
+        let found = session_id.map(|id| self.sessions.find(id, auth)).transpose()?;
 
         let is_stream = head.method == Method::GET || method == Some("subscriptions/listen");
-        let (place, body) = match self.enter(is_stream) {
-            Ok(place) => (Some(place), body::read(body, self.limits.body, self.limits.read).await?),
-            // A call that holds a place may be waiting for this very answer, cancellation or DELETE.
+        let (permit, body) = match self.enter(is_stream) {
+            Ok(permit) => (Some(permit), body::read(body, self.limits.body, self.limits.read).await?),
+            // A call that holds a permit may be waiting for this very answer, cancellation or DELETE.
             Err(refusal) if found.is_some() && !is_stream => {
-                let body = body::read(body, MAX_ASIDE.min(self.limits.body), self.limits.read).await;
+                let body =
+                    body::read(body, MAX_BODY_OVER_LIMIT.min(self.limits.body), self.limits.read).await;
                 (None, body.ok().filter(|body| request_method(body).is_none()).ok_or(refusal)?)
             }
             Err(refusal) => return Err(refusal),
@@ -195,47 +193,50 @@ impl Inner {
         let may_open =
             found.is_none() && !self.is_stateless && method.is_none_or(|method| method == "initialize");
         let opens = may_open && request_method(&body).as_deref() == Some("initialize");
-        let stay = match found {
-            Some(stay) => stay,
+        let mut lease = match found {
+            Some(lease) => lease,
             None if opens => {
                 head.headers.remove(SESSION_ID);
-                self.rooms.own(pass).await?
+                self.sessions.own(auth).await?
             }
-            None => self.rooms.shared(pass).await?,
+            None => self.sessions.shared(auth).await?,
         };
-        let unless_opened = opens.then(|| stay.room.ending.clone().drop_guard());
-        let (stay, is_leaving) = (Arc::new(stay.holding(place)), head.method == Method::DELETE);
-        if let Some(call) = stay.room.shortcut.as_ref().and_then(|shortcut| shortcut.admit(&head, &body)) {
-            return call.answer(stay).await;
+        // A session is closed again if its handshake fails.
+        let unless_opened = opens.then(|| lease.session.ending.clone().drop_guard());
+        lease.permit = permit;
+        let lease = Arc::new(lease);
+        let is_delete = head.method == Method::DELETE;
+        if let Some(call) = lease.session.fast_path.as_ref().and_then(|path| path.admit(&head, &body)) {
+            return call.answer(lease).await;
         }
         // rmcp hands the head to the handler, so a call that outlives its connection still counts.
-        head.extensions.insert(Arc::clone(&stay));
+        head.extensions.insert(Arc::clone(&lease));
         let body = arguments::set_aside(body, &mut head.extensions);
 
-        let mut response = stay.handle(Request::from_parts(head, Full::new(body))).await;
+        let mut response = lease.handle(Request::from_parts(head, Full::new(body))).await;
         if let Some(guard) = unless_opened.filter(|_| response.headers().contains_key(SESSION_ID)) {
             guard.disarm();
         }
-        if is_leaving && response.status().is_success() {
-            stay.room.ended.cancelled().await;
+        if is_delete && response.status().is_success() {
+            lease.session.ended.cancelled().await;
             // rmcp says 202, which some clients take for a failure.
             *response.status_mut() = StatusCode::NO_CONTENT;
         }
-        Ok(response.map(|frames| HttpBody::during(stay, frames)))
+        Ok(response.map(|frames| HttpBody::during(lease, frames)))
     }
 
-    fn enter(&self, is_stream: bool) -> Result<Place, Refusal> {
+    fn enter(&self, is_stream: bool) -> Result<Permit, Refusal> {
+        let status = StatusCode::TOO_MANY_REQUESTS;
         match is_stream {
             true if self.requests.is_closed() => Err(Refusal::stopping()),
-            true => self.streams.enter(StatusCode::TOO_MANY_REQUESTS, "too many streams are open"),
-            false => self
-                .requests
-                .enter(StatusCode::TOO_MANY_REQUESTS, "too many requests are under way; nothing was run"),
+            true => self.streams.enter(status, "too many streams are open"),
+            false => self.requests.enter(status, "too many requests are under way; nothing was run"),
         }
     }
 }
 
-/// The method, if `body` is a request. It is a second parse, so no call that is served comes by it.
+/// Gives the method, if `body` is a request. This parses the body a second time, so it is kept off the path
+/// of an ordinary call.
 fn request_method(body: &Bytes) -> Option<String> {
     #[derive(Deserialize)]
     struct Envelope {
@@ -264,7 +265,8 @@ impl<B: Body + Send + 'static> tower_service::Service<Request<B>> for HttpServic
     }
 
     fn call(&mut self, request: Request<B>) -> Self::Future {
-        let (service, route) = (self.clone(), Route::under_endpoint(request.uri().path()));
+        let service = self.clone();
+        let route = Route::under_endpoint(request.uri().path());
         Box::pin(async move { Ok(service.respond(route, request).await) })
     }
 }

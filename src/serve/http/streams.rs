@@ -1,4 +1,4 @@
-//! The messages of one `Mcp-Session-Id`, between its HTTP requests and its guest.
+//! Carries the messages of one `Mcp-Session-Id` between its HTTP requests and its handler.
 //!
 //! rmcp's own session manager keeps every answer for a minute and looks through them all at each
 //! message, so its memory and its time grow with the rate of calls. This one keeps the last few.
@@ -21,30 +21,31 @@ use rmcp::{ErrorData, RoleServer};
 use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
-use crate::serve::calls::About;
+use crate::serve::calls::RelatedRequest;
 use crate::sys::sync::lock;
 
 /// How many messages of a stream are kept for a client that is slow, or that resumes it.
 const BACKLOG: usize = 256;
 
 /// How many streams can still be resumed after their end.
-const KEPT: usize = 8;
+const KEPT_STREAMS: usize = 8;
 
 /// How long a client is told to wait before it resumes a stream.
 const RETRY: Duration = Duration::from_secs(1);
 
-pub(super) struct Link {
+/// rmcp's `SessionManager`, for a single session.
+pub(super) struct SessionStreams {
     pub(super) id: SessionId,
     inbox: mpsc::Sender<ClientJsonRpcMessage>,
-    /// The guest's end, until rmcp takes it.
-    wire: Mutex<Option<Wire>>,
+    /// The handler's end of the session, until rmcp takes it.
+    transport: Mutex<Option<HandlerTransport>>,
     streams: Arc<Mutex<Streams>>,
     /// Cancelled when the session is over, by whichever side ends it.
     ending: CancellationToken,
 }
 
 #[derive(Debug, thiserror::Error)]
-pub(super) enum LinkError {
+pub(super) enum StreamError {
     #[error("the session has ended")]
     Ended,
     #[error("the stream is not one of the session's latest")]
@@ -53,32 +54,32 @@ pub(super) enum LinkError {
 
 /// One stream of events. An event's id is the stream's number and its own position, from 1.
 #[derive(Default)]
-struct Log {
+struct EventLog {
     number: u64,
     messages: VecDeque<Arc<ServerJsonRpcMessage>>,
-    /// How many there have been, of which `messages` are the last.
+    /// How many messages there have been, of which `messages` are the last.
     written: usize,
-    /// The position of the last that was handed to a response.
+    /// The position of the last message that was handed to a response.
     taken: usize,
-    /// Counts the responses that have read it. Only the latest is served, as the others may be dead.
+    /// Counts the responses that have read the log. Only the latest is served, as the others may be dead.
     reader: u64,
     is_over: bool,
 }
 
-type Shared = watch::Sender<Log>;
+type SharedLog = watch::Sender<EventLog>;
 
 #[derive(Default)]
 struct Streams {
-    /// Number 0, which a GET reads: what belongs to no request.
-    general: Shared,
-    open: HashMap<RequestId, Shared>,
-    over: VecDeque<Shared>,
+    /// Stream number 0, which a GET reads. It has the messages that belong to no request.
+    general: SharedLog,
+    open: HashMap<RequestId, SharedLog>,
+    over: VecDeque<SharedLog>,
     count: u64,
     /// Whether the client's revision has events with no data, which only give it an id to resume from.
     takes_priming: bool,
 }
 
-impl Log {
+impl EventLog {
     fn write(&mut self, message: ServerJsonRpcMessage) {
         if self.messages.len() == BACKLOG {
             self.messages.pop_front();
@@ -87,13 +88,23 @@ impl Log {
         self.written += 1;
     }
 
+    /// Gives the next event that no response has had.
     fn take(&mut self) -> Option<ServerSseMessage> {
         let dropped = self.written - self.messages.len();
         let message = self.messages.get(self.taken.saturating_sub(dropped))?;
         self.taken = self.taken.max(dropped) + 1;
         let mut event = ServerSseMessage::default();
-        (event.event_id, event.message) = (Some(self.last_id()), Some(Arc::clone(message)));
+        event.event_id = Some(self.last_id());
+        event.message = Some(Arc::clone(message));
         Some(event)
+    }
+
+    /// Adds the `answer`, if there is one, as the last message.
+    fn finish(&mut self, answer: Option<ServerJsonRpcMessage>) {
+        if let Some(answer) = answer {
+            self.write(answer);
+        }
+        self.is_over = true;
     }
 
     fn last_id(&self) -> String {
@@ -102,15 +113,14 @@ impl Log {
 }
 
 impl Streams {
-    fn begin(&mut self, id: RequestId) -> Result<Shared, Shared> {
+    /// Opens the stream for a request. If its id is in use, the error is a stream that holds only the
+    /// refusal.
+    fn begin(&mut self, id: RequestId) -> Result<SharedLog, SharedLog> {
         self.count += 1;
-        let log = Shared::new(Log { number: self.count, ..Log::default() });
+        let log = SharedLog::new(EventLog { number: self.count, ..EventLog::default() });
         if self.open.contains_key(&id) {
             let error = ErrorData::invalid_request("a request with this id is still under way", None);
-            log.send_modify(|log| {
-                log.write(JsonRpcMessage::error(error, Some(id)));
-                log.is_over = true;
-            });
+            log.send_modify(|log| log.finish(Some(JsonRpcMessage::error(error, Some(id)))));
             return Err(log);
         }
         self.open.insert(id, log.clone());
@@ -119,50 +129,55 @@ impl Streams {
 
     fn end(&mut self, id: &RequestId, answer: Option<ServerJsonRpcMessage>) {
         let Some(log) = self.open.remove(id) else { return };
-        log.send_modify(|log| {
-            answer.into_iter().for_each(|answer| log.write(answer));
-            log.is_over = true;
-        });
-        if self.over.len() == KEPT {
+        log.send_modify(|log| log.finish(answer));
+        if self.over.len() == KEPT_STREAMS {
             self.over.pop_front();
         }
         self.over.push_back(log);
     }
 
+    /// Adds `message` to the stream of the request that it belongs to, or else to the general stream.
     fn deliver(&mut self, message: ServerJsonRpcMessage) {
-        let (request, is_answer) = match &message {
-            JsonRpcMessage::Response(response) => (Some(&response.id), true),
-            JsonRpcMessage::Error(error) => (error.id.as_ref(), true),
+        let request = match &message {
+            JsonRpcMessage::Response(response) => return self.end(&response.id.clone(), Some(message)),
+            JsonRpcMessage::Error(error) => match error.id.clone() {
+                Some(id) => return self.end(&id, Some(message)),
+                None => None,
+            },
             JsonRpcMessage::Request(sent) => {
-                (sent.request.extensions().get::<OriginatingRequestId>().map(|origin| &origin.0), false)
+                sent.request.extensions().get().map(|OriginatingRequestId(id)| id)
             }
             JsonRpcMessage::Notification(sent) => {
-                (sent.notification.extensions().get::<About>().map(|about| &about.0), false)
+                sent.notification.extensions().get().map(|RelatedRequest(id)| id)
             }
         };
-        match request.cloned() {
-            Some(id) if is_answer => self.end(&id, Some(message)),
-            id => id
-                .and_then(|id| self.open.get(&id))
-                .unwrap_or(&self.general)
-                .send_modify(|log| log.write(message)),
-        }
+        let log = request.and_then(|id| self.open.get(id)).unwrap_or(&self.general);
+        log.send_modify(|log| log.write(message));
     }
 }
 
-/// The events of `log` past the position `after`, or else those that no response has had.
-fn follow(log: Shared, after: Option<usize>, primes: bool) -> impl Stream<Item = ServerSseMessage> + use<> {
-    let (mut reader, mut priming) = (0, None);
+/// Streams the events of `log` past the position `after`, or else the events that no response has had.
+fn follow(
+    log: SharedLog,
+    after: Option<usize>,
+    primes: bool,
+) -> impl Stream<Item = ServerSseMessage> + use<> {
+    let mut reader = 0;
+    let mut priming = None;
     log.send_modify(|log| {
         log.reader += 1;
         log.taken = after.unwrap_or(log.taken);
-        (reader, priming) = (log.reader, primes.then(|| ServerSseMessage::priming(log.last_id(), RETRY)));
+        reader = log.reader;
+        priming = primes.then(|| ServerSseMessage::priming(log.last_id(), RETRY));
     });
     let events = stream::unfold((log.subscribe(), log), move |(mut changes, log)| async move {
         loop {
-            let (mut event, mut is_over) = (None, false);
+            let mut event = None;
+            let mut is_over = false;
+            // Taking an event changes the log, but is no news for the other readers.
             log.send_if_modified(|log| {
-                (event, is_over) = ((log.reader == reader).then(|| log.take()).flatten(), log.is_over);
+                event = (log.reader == reader).then(|| log.take()).flatten();
+                is_over = log.is_over;
                 false
             });
             match event {
@@ -175,41 +190,43 @@ fn follow(log: Shared, after: Option<usize>, primes: bool) -> impl Stream<Item =
     stream::iter(priming).chain(events)
 }
 
-impl Link {
+impl SessionStreams {
     pub(super) fn new(ending: CancellationToken) -> Self {
-        let ((inbox, messages), streams) = (mpsc::channel(16), Arc::default());
-        let wire = Wire { messages, streams: Arc::clone(&streams), ending: ending.clone() };
-        Self { id: session_id(), inbox, wire: Mutex::new(Some(wire)), streams, ending }
+        let (inbox, messages) = mpsc::channel(16);
+        let streams = Arc::default();
+        let transport = HandlerTransport { messages, streams: Arc::clone(&streams), ending: ending.clone() };
+        Self { id: session_id(), inbox, transport: Mutex::new(Some(transport)), streams, ending }
     }
 
     /// Passes on a request, and gives the log that its answer will be in.
-    async fn ask(&self, message: ClientJsonRpcMessage) -> Result<Shared, LinkError> {
-        // Room first, so that a request which is dropped while it waits leaves no stream open.
-        let room = self.inbox.reserve().await.map_err(|_| LinkError::Ended)?;
+    async fn ask(&self, message: ClientJsonRpcMessage) -> Result<SharedLog, StreamError> {
+        // The slot is reserved first, so that a request which is dropped while it waits leaves no stream
+        // open.
+        let slot = self.inbox.reserve().await.map_err(|_| StreamError::Ended)?;
         let mut streams = lock(&self.streams);
         match &message {
-            JsonRpcMessage::Request(request) if !self.ending.is_cancelled() => Ok(streams
-                .begin(request.id.clone())
-                .inspect(|_| room.send(message))
-                .unwrap_or_else(|refused| refused)),
-            _ => Err(LinkError::Ended),
+            JsonRpcMessage::Request(request) if !self.ending.is_cancelled() => {
+                let begun = streams.begin(request.id.clone());
+                Ok(begun.inspect(|_| slot.send(message)).unwrap_or_else(|refused| refused))
+            }
+            _ => Err(StreamError::Ended),
         }
     }
 }
 
-impl SessionManager for Link {
-    type Error = LinkError;
-    type Transport = Wire;
+impl SessionManager for SessionStreams {
+    type Error = StreamError;
+    type Transport = HandlerTransport;
 
-    async fn create_session(&self) -> Result<(SessionId, Wire), LinkError> {
-        Ok((Arc::clone(&self.id), lock(&self.wire).take().ok_or(LinkError::Ended)?))
+    async fn create_session(&self) -> Result<(SessionId, HandlerTransport), StreamError> {
+        Ok((Arc::clone(&self.id), lock(&self.transport).take().ok_or(StreamError::Ended)?))
     }
 
     async fn initialize_session(
         &self,
         _: &SessionId,
         message: ClientJsonRpcMessage,
-    ) -> Result<ServerJsonRpcMessage, LinkError> {
+    ) -> Result<ServerJsonRpcMessage, StreamError> {
         if let JsonRpcMessage::Request(request) = &message
             && let ClientRequest::InitializeRequest(request) = &request.request
         {
@@ -217,14 +234,14 @@ impl SessionManager for Link {
                 request.params.protocol_version >= ProtocolVersion::V_2025_11_25;
         }
         let answer = std::pin::pin!(follow(self.ask(message).await?, None, false)).next().await;
-        answer.and_then(|event| event.message).map(Arc::unwrap_or_clone).ok_or(LinkError::Ended)
+        answer.and_then(|event| event.message).map(Arc::unwrap_or_clone).ok_or(StreamError::Ended)
     }
 
-    async fn has_session(&self, _: &SessionId) -> Result<bool, LinkError> {
+    async fn has_session(&self, _: &SessionId) -> Result<bool, StreamError> {
         Ok(!self.ending.is_cancelled())
     }
 
-    async fn close_session(&self, _: &SessionId) -> Result<(), LinkError> {
+    async fn close_session(&self, _: &SessionId) -> Result<(), StreamError> {
         self.ending.cancel();
         Ok(())
     }
@@ -233,12 +250,12 @@ impl SessionManager for Link {
         &self,
         _: &SessionId,
         message: ClientJsonRpcMessage,
-    ) -> Result<impl Stream<Item = ServerSseMessage> + Send + Sync + 'static, LinkError> {
+    ) -> Result<impl Stream<Item = ServerSseMessage> + Send + Sync + 'static, StreamError> {
         let log = self.ask(message).await?;
         Ok(follow(log, None, lock(&self.streams).takes_priming))
     }
 
-    async fn accept_message(&self, _: &SessionId, message: ClientJsonRpcMessage) -> Result<(), LinkError> {
+    async fn accept_message(&self, _: &SessionId, message: ClientJsonRpcMessage) -> Result<(), StreamError> {
         // A cancelled request gets no answer, so nothing else would end its stream.
         if let JsonRpcMessage::Notification(sent) = &message
             && let ClientNotification::CancelledNotification(cancelled) = &sent.notification
@@ -246,13 +263,13 @@ impl SessionManager for Link {
         {
             lock(&self.streams).end(id, None);
         }
-        self.inbox.send(message).await.map_err(|_| LinkError::Ended)
+        self.inbox.send(message).await.map_err(|_| StreamError::Ended)
     }
 
     async fn create_standalone_stream(
         &self,
         _: &SessionId,
-    ) -> Result<impl Stream<Item = ServerSseMessage> + Send + Sync + 'static, LinkError> {
+    ) -> Result<impl Stream<Item = ServerSseMessage> + Send + Sync + 'static, StreamError> {
         let streams = lock(&self.streams);
         Ok(follow(streams.general.clone(), None, streams.takes_priming))
     }
@@ -261,25 +278,26 @@ impl SessionManager for Link {
         &self,
         _: &SessionId,
         last_event_id: String,
-    ) -> Result<impl Stream<Item = ServerSseMessage> + Send + Sync + 'static, LinkError> {
+    ) -> Result<impl Stream<Item = ServerSseMessage> + Send + Sync + 'static, StreamError> {
         let streams = lock(&self.streams);
         let found = last_event_id.split_once('/').and_then(|(number, position)| {
-            let (number, position) = (number.parse::<u64>().ok()?, position.parse().ok()?);
+            let number = number.parse::<u64>().ok()?;
             let mut logs = [&streams.general].into_iter().chain(streams.open.values()).chain(&streams.over);
-            Some(follow(logs.find(|log| log.borrow().number == number)?.clone(), Some(position), false))
+            let log = logs.find(|log| log.borrow().number == number)?;
+            Some(follow(log.clone(), Some(position.parse().ok()?), false))
         });
-        found.ok_or(LinkError::Forgotten)
+        found.ok_or(StreamError::Forgotten)
     }
 }
 
-/// The guest's end of a link. Dropping it ends every stream.
-pub(super) struct Wire {
+/// The handler's end of a session. Dropping it ends every stream.
+pub(super) struct HandlerTransport {
     messages: mpsc::Receiver<ClientJsonRpcMessage>,
     streams: Arc<Mutex<Streams>>,
     ending: CancellationToken,
 }
 
-impl Transport<RoleServer> for Wire {
+impl Transport<RoleServer> for HandlerTransport {
     type Error = Infallible;
 
     fn send(
@@ -299,14 +317,12 @@ impl Transport<RoleServer> for Wire {
     }
 }
 
-impl Drop for Wire {
+impl Drop for HandlerTransport {
     fn drop(&mut self) {
         self.ending.cancel();
         let streams = lock(&self.streams);
-        streams
-            .open
-            .values()
-            .chain([&streams.general])
-            .for_each(|log| log.send_modify(|log| log.is_over = true));
+        for log in streams.open.values().chain([&streams.general]) {
+            log.send_modify(|log| log.finish(None));
+        }
     }
 }

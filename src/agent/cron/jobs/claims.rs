@@ -1,12 +1,12 @@
-//! Who runs a job. It is claimed, and its schedule moved on, in one transaction before it starts: so it
-//! fires at most once however many runners there are, and neither a crash nor a power cut repeats it.
+//! Decides who runs a job. A job is claimed, and its schedule moved on, in one transaction before it starts.
+//! So it fires at most once however many runners there are, and neither a crash nor a power cut repeats it.
 
 use rusqlite::{Connection, params};
 
 use super::{Job, JobRun, Jobs, RunStatus, ScheduleError, State, Time, save, select, word};
 use crate::StoreError;
-use crate::agent::hold::Hold;
-use crate::agent::sqlite::Failure;
+use crate::agent::file_lock::FileLock;
+use crate::agent::sqlite::SqlResult;
 use crate::sys::ids::unguessable;
 use crate::sys::save::Durability;
 
@@ -19,25 +19,25 @@ const CRASHED: &str =
 /// Someone who runs jobs. Its claims last as long as it does, and no longer than its process.
 pub(crate) struct Claimant {
     id: String,
-    _hold: Option<Hold>,
+    _lock: Option<FileLock>,
 }
 
 /// A job that is this claimant's to run.
 pub(crate) struct Claim {
     pub(crate) job: Job,
     pub(crate) run: JobRun,
-    /// Why it has been paused rather than given a next run, if it has.
-    pub(crate) flaw: Option<ScheduleError>,
+    /// Why the job has been paused rather than given a next run, if it has.
+    pub(crate) schedule_error: Option<ScheduleError>,
 }
 
 impl Jobs {
-    fn hold(&self, id: &str) -> Result<Option<Hold>, StoreError> {
-        Hold::take(self.data_dir.join("jobs.running"), id)
+    fn take_lock(&self, id: &str) -> Result<Option<FileLock>, StoreError> {
+        FileLock::take(self.data_dir.join("jobs.running"), id)
     }
 
     pub(crate) fn claimant(&self) -> Result<Claimant, StoreError> {
         let id = unguessable();
-        Ok(Claimant { _hold: self.hold(&id)?, id })
+        Ok(Claimant { _lock: self.take_lock(&id)?, id })
     }
 
     /// Records as interrupted the runs whose claimant has gone, and frees their jobs.
@@ -48,7 +48,7 @@ impl Jobs {
             Ok(holders.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?)
         })?;
         for holder in holders {
-            let Some(_abandoned) = self.hold(&holder)? else { continue };
+            let Some(_abandoned) = self.take_lock(&holder)? else { continue };
             self.database.write(|sql| {
                 sql.execute(
                     "UPDATE runs SET status = 'interrupted', output = ?2
@@ -61,12 +61,13 @@ impl Jobs {
         Ok(())
     }
 
+    /// Records that a runner is alive, so that the tool can warn when none is.
     pub(crate) fn note_runner(&self, now: Time) -> Result<(), StoreError> {
         self.database.write(|sql| Ok(sql.execute("REPLACE INTO runner VALUES (1, ?)", [now]).map(drop)?))
     }
 
-    /// The job that has waited longest of those that were due `by` then. Its next run comes after
-    /// `now`, so all the runs that it has missed are this one.
+    /// Claims the job that has waited longest of those that were due at the time `by`. Its next run comes
+    /// after `now`, so this one run stands for all that it has missed.
     pub(crate) fn claim_due(
         &self,
         claimant: &Claimant,
@@ -74,26 +75,25 @@ impl Jobs {
         now: Time,
     ) -> Result<Option<Claim>, StoreError> {
         self.database.write_as(Durability::Synced, |sql| {
-            let Some(mut job) =
-                select(sql, "next_run <= ? AND holder IS NULL ORDER BY next_run LIMIT 1", [by])?.pop()
-            else {
-                return Ok(None);
-            };
+            let due_first = "next_run <= ? AND holder IS NULL ORDER BY next_run LIMIT 1";
+            let Some(mut job) = select(sql, due_first, [by])?.pop() else { return Ok(None) };
             job.fired = job.fired.saturating_add(1);
             let is_last = job.plan.repeat.is_some_and(|repeat| job.fired >= repeat);
-            let (due, next) =
-                (job.next_run, if is_last { Ok(None) } else { job.plan.schedule.after(now.max(by)) });
-            (job.state, job.next_run) = match next {
-                Ok(Some(next)) => (State::Active, Some(next)),
-                Ok(None) => (State::Done, None),
-                Err(_) => (State::Paused, None),
+            let due = job.next_run;
+            let next = if is_last { Ok(None) } else { job.plan.schedule.after(now.max(by)) };
+            job.next_run = *next.as_ref().unwrap_or(&None);
+            job.state = match next {
+                Ok(Some(_)) => State::Active,
+                Ok(None) => State::Done,
+                Err(_) => State::Paused,
             };
             save(sql, &job)?;
-            Ok(Some(Claim { run: begin(sql, &job, claimant, due, now)?, job, flaw: next.err() }))
+            Ok(Some(Claim { run: begin(sql, &job, claimant, due, now)?, job, schedule_error: next.err() }))
         })
     }
 
-    /// The job, out of its turn and with its schedule left as it is. `None` if it is running, or has gone.
+    /// Claims a job out of its turn, and leaves its schedule as it is. Gives `None` if the job is running, or
+    /// has gone.
     pub(crate) fn claim(
         &self,
         claimant: &Claimant,
@@ -101,17 +101,14 @@ impl Jobs {
         now: Time,
     ) -> Result<Option<Claim>, StoreError> {
         self.database.write_as(Durability::Synced, |sql| {
-            let job = select(sql, "id = ? AND holder IS NULL", [id])?.pop();
-            job.map(|job| Ok(Claim { run: begin(sql, &job, claimant, None, now)?, job, flaw: None }))
-                .transpose()
+            let Some(job) = select(sql, "id = ? AND holder IS NULL", [id])?.pop() else { return Ok(None) };
+            Ok(Some(Claim { run: begin(sql, &job, claimant, None, now)?, job, schedule_error: None }))
         })
     }
 
     /// Records how a run has ended, and frees its job.
-    pub(crate) fn finish(
-        &self,
-        JobRun { key, job_id, ended, status, output, .. }: &JobRun,
-    ) -> Result<(), StoreError> {
+    pub(crate) fn finish(&self, run: &JobRun) -> Result<(), StoreError> {
+        let JobRun { key, job_id, ended, status, output, .. } = run;
         self.database.write_as(Durability::Synced, |sql| {
             sql.prepare_cached("UPDATE runs SET ended = ?, status = ?, output = ? WHERE key = ?")?
                 .execute(params![ended, word(status), output, key])?;
@@ -131,7 +128,7 @@ fn begin(
     claimant: &Claimant,
     due: Option<Time>,
     now: Time,
-) -> Result<JobRun, Failure> {
+) -> SqlResult<JobRun> {
     sql.prepare_cached("UPDATE jobs SET holder = ? WHERE id = ?")?.execute([&claimant.id, &job.id])?;
     let mut add = sql.prepare_cached(
         "INSERT INTO runs (job, due, started, status, output) VALUES (?, ?, ?, 'running', '')",

@@ -13,15 +13,15 @@ pub(crate) struct Job {
     pub(crate) scope: Option<String>,
     pub(crate) name: String,
     pub(crate) state: State,
-    /// `None` unless it is active.
+    /// This is `None` unless the job is active.
     pub(crate) next_run: Option<Time>,
-    /// How often its schedule has fired.
+    /// How often the job's schedule has fired.
     pub(crate) fired: u32,
     pub(crate) plan: Plan,
 }
 
 impl Job {
-    /// Its next runs, at most `count`.
+    /// Gives the times of the job's next runs, at most `count` of them.
     pub(crate) fn upcoming(&self, count: usize) -> Vec<Time> {
         let left = self.plan.repeat.map_or(count, |repeat| repeat.saturating_sub(self.fired) as usize);
         let times =
@@ -30,7 +30,7 @@ impl Job {
     }
 }
 
-/// As the tool and the command show it, which is not as it is stored.
+/// This JSON is what the tool and the command show. The job is stored in another form.
 impl Serialize for Job {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let Self { id, scope, name, state, fired, plan, .. } = self;
@@ -49,14 +49,14 @@ impl Serialize for Job {
 pub(crate) enum State {
     Active,
     Paused,
-    /// Its schedule has no more runs.
+    /// The job's schedule has no more runs.
     Done,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Plan {
     pub(crate) schedule: Schedule,
-    /// How many runs it has in all.
+    /// How many runs the job has in all.
     pub(crate) repeat: Option<u32>,
     pub(crate) work: Work,
     pub(crate) rights: Rights,
@@ -75,11 +75,11 @@ pub(crate) enum Work {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Prompt {
     pub(crate) text: String,
-    /// It runs first. Its output joins the prompt, or says that no model is needed.
+    /// A call that runs first. Its output joins the prompt, or says that no model is needed.
     pub(crate) script: Option<ToolCall>,
     /// Calls that run next, each with the heading under which its result joins the prompt.
     pub(crate) inputs: Vec<(String, ToolCall)>,
-    /// The jobs whose latest output joins it too.
+    /// The jobs whose latest output joins the prompt too.
     pub(crate) context_from: Vec<String>,
     pub(crate) provider: Option<String>,
     pub(crate) model: Option<String>,
@@ -104,7 +104,7 @@ pub(crate) struct Rights {
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct ConfigFolder {
     pub(crate) path: PathBuf,
-    /// If so, nobody named it, and it has to be trusted when the job runs.
+    /// Whether the folder was found rather than named, in which case it has to be trusted when the job runs.
     pub(crate) was_found: bool,
 }
 
@@ -116,7 +116,7 @@ pub struct JobRun {
     pub(crate) job_id: String,
     pub(crate) name: String,
     pub(crate) scope: Option<String>,
-    /// `None` if it was run by hand.
+    /// This is `None` for a run that was started by hand.
     #[serde(serialize_with = "timestamp")]
     pub(crate) due: Option<Time>,
     #[serde(serialize_with = "timestamp")]
@@ -173,16 +173,13 @@ impl JobRun {
     }
 }
 
-/// As RFC 3339 writes it.
+/// Writes `time` in the form of RFC 3339.
 fn in_utc(time: Time) -> Option<String> {
     jiff::Timestamp::from_second(time).ok().map(|time| time.to_string())
 }
 
-fn timestamp<S: Serializer>(
-    time: &(impl Into<Option<Time>> + Copy),
-    serializer: S,
-) -> Result<S::Ok, S::Error> {
-    (*time).into().and_then(in_utc).serialize(serializer)
+fn timestamp<S: Serializer>(time: &(impl Into<Option<Time>> + Copy), to: S) -> Result<S::Ok, S::Error> {
+    (*time).into().and_then(in_utc).serialize(to)
 }
 
 /// The word that stands for a state or a status, in the store and in JSON.

@@ -15,7 +15,7 @@ pub(crate) use self::job::{ConfigFolder, Job, Plan, Prompt, Rights, State, ToolC
 pub use self::job::{JobRun, RunStatus};
 pub(crate) use self::schedule::{Schedule, ScheduleError, Time};
 use crate::StoreError;
-use crate::agent::sqlite::{Database, Failure, Schema};
+use crate::agent::sqlite::{Database, Schema, SqlResult};
 use crate::sys::save::Durability;
 
 const FILE: &str = "jobs.db";
@@ -28,7 +28,7 @@ pub(crate) struct Jobs {
     data_dir: PathBuf,
 }
 
-/// Whose jobs.
+/// Whose jobs to look at.
 #[derive(Clone, Copy)]
 pub(crate) enum Of<'a> {
     #[cfg_attr(
@@ -49,14 +49,13 @@ impl Of<'_> {
 }
 
 impl Jobs {
-    /// Opens the file if there is one, and records the runs that a crash has cut.
+    /// Opens the file if there is one, and records the runs that a crash has interrupted.
     pub(crate) fn open(data_dir: &Path) -> Result<Option<Self>, StoreError> {
-        Database::open(&data_dir.join(FILE), &SCHEMA)?
-            .map(|database| Self::recovered(database, data_dir))
-            .transpose()
+        let database = Database::open(&data_dir.join(FILE), &SCHEMA)?;
+        database.map(|database| Self::recovered(database, data_dir)).transpose()
     }
 
-    /// The same, but the file is made if there is none.
+    /// Does what [`open`](Self::open) does, but makes the file if there is none.
     pub(crate) fn create(data_dir: &Path) -> Result<Self, StoreError> {
         Self::recovered(Database::create(&data_dir.join(FILE), &SCHEMA)?, data_dir)
     }
@@ -66,7 +65,7 @@ impl Jobs {
         jobs.recover().map(|()| jobs)
     }
 
-    /// Says whether there was room for it, among at most `most` jobs of its scope that are not done.
+    /// Adds `job` and gives true, unless its scope already has `most` jobs that are not done.
     pub(crate) fn add(&self, job: &Job, most: u32) -> Result<bool, StoreError> {
         self.database.write_as(Durability::Synced, |sql| {
             let mut count =
@@ -77,24 +76,24 @@ impl Jobs {
         })
     }
 
-    /// In the order of their making.
+    /// Gives the jobs in the order in which they were made.
     pub(crate) fn list(&self, of: Of<'_>) -> Result<Vec<Job>, StoreError> {
         self.database.read(|sql| select(sql, "?1 IS NULL OR scope = ?1 ORDER BY rowid", [of.key()]))
     }
 
-    /// The job with this id, or else those with this name.
+    /// Finds the job whose id is `given`, or else the jobs with that name.
     pub(crate) fn find(&self, of: Of<'_>, given: &str) -> Result<Vec<Job>, StoreError> {
         self.database.read(|sql| {
-            match select(sql, "id = ?2 AND (?1 IS NULL OR scope = ?1)", params![of.key(), given])? {
-                none if none.is_empty() => {
-                    select(sql, "name = ?2 AND (?1 IS NULL OR scope = ?1)", params![of.key(), given])
-                }
-                found => Ok(found),
-            }
+            let by = |column| {
+                let condition = format!("{column} = ?2 AND (?1 IS NULL OR scope = ?1)");
+                select(sql, &condition, params![of.key(), given])
+            };
+            let found = by("id")?;
+            if found.is_empty() { by("name") } else { Ok(found) }
         })
     }
 
-    /// Changes the job as it is at this moment, unless `change` fails. `None` if it has gone.
+    /// Changes the job as it is at this moment, unless `change` fails. Gives `None` if the job has gone.
     pub(crate) fn change<E>(
         &self,
         id: &str,
@@ -103,12 +102,14 @@ impl Jobs {
         self.database.write_as(Durability::Synced, |sql| {
             let Some(mut job) = select(sql, "id = ?", [id])?.pop() else { return Ok(None) };
             let changed = change(&mut job).map(|()| job);
-            changed.iter().try_for_each(|job| save(sql, job))?;
+            if let Ok(job) = &changed {
+                save(sql, job)?;
+            }
             Ok(Some(changed))
         })
     }
 
-    /// With its runs.
+    /// Removes a job and its runs.
     pub(crate) fn remove(&self, id: &str) -> Result<(), StoreError> {
         self.database.write_as(Durability::Synced, |sql| {
             sql.execute("DELETE FROM runs WHERE job = ?", [id])?;
@@ -116,7 +117,7 @@ impl Jobs {
         })
     }
 
-    /// The latest runs of one job or of all, the newest first.
+    /// Gives the latest runs of one job or of all, the newest first.
     pub(crate) fn runs(&self, job: Option<&str>, limit: u32) -> Result<Vec<JobRun>, StoreError> {
         let query = format!(
             "SELECT key, job, name, scope, due, started, ended, status, output FROM runs JOIN jobs ON id = job
@@ -147,7 +148,7 @@ impl Jobs {
     }
 }
 
-fn select(sql: &Connection, condition: &str, parameters: impl Params) -> Result<Vec<Job>, Failure> {
+fn select(sql: &Connection, condition: &str, parameters: impl Params) -> SqlResult<Vec<Job>> {
     let job = |row: &Row<'_>| {
         Ok(Job {
             id: row.get(0)?,
@@ -163,31 +164,24 @@ fn select(sql: &Connection, condition: &str, parameters: impl Params) -> Result<
     sql.prepare_cached(&query)?.query_and_then(parameters, job)?.collect()
 }
 
-/// It leaves alone who is running the job.
-fn save(
-    sql: &Connection,
-    Job { id, scope, name, state, next_run, fired, plan }: &Job,
-) -> Result<(), Failure> {
+/// Adds or updates `job`. The record of who is running it is left alone.
+fn save(sql: &Connection, job: &Job) -> SqlResult<()> {
+    let Job { id, scope, name, state, next_run, fired, plan } = job;
+    let plan = serde_json::to_string(plan)?;
     let mut save = sql.prepare_cached(
         "INSERT INTO jobs (id, scope, name, state, next_run, fired, plan) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
          ON CONFLICT DO UPDATE SET name = ?3, state = ?4, next_run = ?5, fired = ?6, plan = ?7",
     )?;
-    save.execute(params![
-        id,
-        json!(scope).to_string(),
-        name,
-        word(state),
-        next_run,
-        fired,
-        serde_json::to_string(plan)?
-    ])?;
+    save.execute(params![id, json!(scope).to_string(), name, word(state), next_run, fired, plan])?;
     Ok(())
 }
 
-fn parsed<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> Result<T, Failure> {
+/// Reads a column that holds JSON.
+fn parsed<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> SqlResult<T> {
     Ok(serde_json::from_str(&row.get::<_, String>(column)?)?)
 }
 
-fn named<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> Result<T, Failure> {
+/// Reads a column that holds a [`word`].
+fn named<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> SqlResult<T> {
     Ok(serde_json::from_value(row.get::<_, String>(column)?.into())?)
 }

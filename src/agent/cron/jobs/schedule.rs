@@ -14,7 +14,7 @@ use crate::sys::text::show::{excerpt, visible};
 pub(crate) type Time = i64;
 
 /// How far in the past a timestamp may lie, since an approval takes a while.
-const GRACE: Time = 120;
+const MAX_SECONDS_PAST: Time = 120;
 
 const MAX_BYTES: usize = 500;
 
@@ -24,7 +24,7 @@ const FORMS: &str = "write a delay such as `30m`, `every 2h`, a timestamp such a
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Schedule {
     rule: Rule,
-    /// Its name in the IANA database.
+    /// The name of the time zone in the IANA database.
     pub(crate) zone: String,
 }
 
@@ -32,7 +32,7 @@ pub(crate) struct Schedule {
 #[serde(rename_all = "snake_case")]
 enum Rule {
     Once(Time),
-    /// At `from` plus each multiple of `seconds`, so that a late run delays no later one.
+    /// The job runs at `from` plus each multiple of `seconds`, so that a late run delays no later one.
     Every {
         seconds: i64,
         from: Time,
@@ -59,14 +59,12 @@ pub(crate) enum ScheduleError {
 }
 
 fn zone(name: &str) -> Result<TimeZone, ScheduleError> {
-    TimeZone::get(name)
-        .ok()
-        .filter(|zone| zone.iana_name().is_some())
-        .ok_or_else(|| ScheduleError::Zone(excerpt(name)))
+    let zone = TimeZone::get(name).ok().filter(|zone| zone.iana_name().is_some());
+    zone.ok_or_else(|| ScheduleError::Zone(excerpt(name)))
 }
 
 fn fields(text: &str) -> Result<Cron, ScheduleError> {
-    // As in Vixie's cron, a list of hours is as fixed as one is: each of its times fires once.
+    // As in Vixie's cron, a list of hours counts as fixed times: each fires once when the clocks change.
     let parser = CronParser::builder()
         .seconds(Seconds::Disallowed)
         .year(Year::Disallowed)
@@ -74,7 +72,7 @@ fn fields(text: &str) -> Result<Cron, ScheduleError> {
     parser.build().parse(text).map_err(|cause| ScheduleError::Fields(visible(&cause.to_string()).into()))
 }
 
-/// The seconds in a text such as `90m`, `2 hours` or `day`.
+/// Gives the seconds in a text such as `90m`, `2 hours` or `day`, or `None` if the text is no duration.
 fn length(text: &str) -> Option<Result<i64, ScheduleError>> {
     let text = text.replace('M', "m").to_lowercase();
     let length =
@@ -86,7 +84,8 @@ fn length(text: &str) -> Option<Result<i64, ScheduleError>> {
     Some(i64::try_from(seconds).map_err(|_| ScheduleError::Never))
 }
 
-/// With no offset it is local: a skipped time is moved on by the gap, and a repeated one is the first.
+/// Reads a timestamp. One with no offset is local to `zone`: a time that the clocks skip is moved on by the
+/// gap, and a time that they repeat is taken as the first.
 fn instant(text: &str, zone: TimeZone) -> Option<Time> {
     let local = || match text.parse::<ZonedDateTime>() {
         Err(_) if !text.contains('[') => {
@@ -98,9 +97,10 @@ fn instant(text: &str, zone: TimeZone) -> Option<Time> {
 }
 
 impl Schedule {
-    /// A schedule that has a run to come.
+    /// Reads a schedule, which must have a run to come.
     pub(crate) fn parse(text: &str, zone_name: &str, now: Time) -> Result<Self, ScheduleError> {
-        let (text, zone) = (text.split_whitespace().collect::<Vec<_>>().join(" "), zone(zone_name.trim())?);
+        let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
+        let zone = zone(zone_name.trim())?;
         let unreadable = || ScheduleError::Unreadable(excerpt(&text));
         let after = |word: &str| {
             text.split_once(' ').filter(|(first, _)| first.eq_ignore_ascii_case(word)).map(|(_, rest)| rest)
@@ -128,7 +128,7 @@ impl Schedule {
         };
         let schedule = Self { rule, zone: name };
         match schedule.rule {
-            Rule::Once(time) if time < now - GRACE => Err(ScheduleError::Past(schedule.show(now))),
+            Rule::Once(time) if time < now - MAX_SECONDS_PAST => Err(ScheduleError::Past(schedule.show(now))),
             _ if schedule.first(now)?.is_none_or(|time| Timestamp::from_second(time).is_err()) => {
                 Err(ScheduleError::Never)
             }
@@ -136,7 +136,7 @@ impl Schedule {
         }
     }
 
-    /// The same rule in another zone. A single run stays at its instant.
+    /// Gives the same rule in another zone. A single run stays at its instant.
     pub(crate) fn in_zone(self, name: &str) -> Result<Self, ScheduleError> {
         Ok(Self { zone: zone(name.trim())?.iana_name().unwrap_or_default().into(), ..self })
     }
@@ -153,7 +153,7 @@ impl Schedule {
         }
     }
 
-    /// When it is next due, if it has fired at `time`.
+    /// When the job is next due, if it has fired at `time`.
     pub(crate) fn after(&self, time: Time) -> Result<Option<Time>, ScheduleError> {
         Ok(match &self.rule {
             Rule::Once(_) => None,
@@ -161,16 +161,16 @@ impl Schedule {
                 time.checked_add(seconds - (time - from).rem_euclid(seconds.max(1)))
             }
             Rule::Cron(text) => {
-                let (fields, zone) = (fields(text)?, zone(&self.zone)?);
+                let fields = fields(text)?;
+                let zone = zone(&self.zone)?;
                 let local = Timestamp::from_second(time).ok().map(|time| time.to_zoned_datetime(zone));
-                local
-                    .and_then(|time| fields.find_next_occurrence(&time, false).ok())
-                    .map(|next| next.timestamp().as_second())
+                let next = local.and_then(|time| fields.find_next_occurrence(&time, false).ok());
+                next.map(|next| next.timestamp().as_second())
             }
         })
     }
 
-    /// `time` on the clocks of its zone, with the weekday and the offset.
+    /// Writes `time` as the clocks of the schedule's zone show it, with the weekday and the offset.
     pub(crate) fn show(&self, time: Time) -> String {
         let Ok(time) = Timestamp::from_second(time) else { return "never".into() };
         time.to_zoned_datetime(zone(&self.zone).unwrap_or(TimeZone::UTC))
@@ -283,7 +283,7 @@ mod tests {
             now in 1_700_000_000_i64..1_900_000_000,
         ) {
             if let Ok(schedule) = Schedule::parse(&text, "Australia/Lord_Howe", now) {
-                prop_assert!(schedule.first(now).unwrap().unwrap() >= now - GRACE);
+                prop_assert!(schedule.first(now).unwrap().unwrap() >= now - MAX_SECONDS_PAST);
                 prop_assert!(schedule.after(now).unwrap().is_none_or(|next| next > now));
             }
         }
