@@ -1,4 +1,4 @@
-//! Reads stdin as people really fill it: UTF-8, or UTF-16 with a byte-order mark.
+//! Reads stdin, which may be UTF-8, or UTF-16 with a byte-order mark.
 
 use std::io::{self, BufRead, BufReader, Read};
 
@@ -8,13 +8,14 @@ use serde_json::value::RawValue;
 
 use super::console::Stop;
 use crate::sys::text::as_utf8;
+use crate::sys::text::show::excerpt;
 
 /// The most text that one value on stdin may be.
 const MAX_VALUE_BYTES: usize = 256 << 20;
 
 const NOT_UNICODE: &str = "is neither UTF-8 nor UTF-16: save it as UTF-8";
 
-const BOM: &[u8] = "\u{feff}".as_bytes();
+const BOM: &str = "\u{feff}";
 
 /// Stdin, as UTF-8.
 pub(super) struct Input(BufReader<Box<dyn Read + Send>>);
@@ -29,21 +30,26 @@ impl Input {
         as_utf8(io::stdin()).map(Self)
     }
 
-    /// All the rest, as text, up to a little more than `limit` bytes.
+    /// Reads all the rest as text, up to a little more than `limit` bytes. Leading blanks and byte-order
+    /// marks are dropped.
     pub(super) fn text(mut self, limit: usize) -> Result<String, Stop> {
-        self.skip_blanks().map_err(unreadable)?;
+        // Other characters start with the same byte as a byte-order mark, so the mark is dropped only as a
+        // whole.
+        self.skip_while(u8::is_ascii_whitespace).map_err(unreadable)?;
         let mut bytes = Vec::new();
         self.0.take(limit as u64 + 1).read_to_end(&mut bytes).map_err(unreadable)?;
         if bytes.len() > limit {
-            // It will be refused for its size, wherever the cut fell.
+            // The caller refuses the text for its size, wherever the cut fell.
             return Ok(String::from_utf8_lossy(&bytes).into_owned());
         }
-        String::from_utf8(bytes).map_err(|_| Stop::Unusable(format!("stdin {NOT_UNICODE}")))
+        let text = str::from_utf8(&bytes).map_err(|_| Stop::Unusable(format!("stdin {NOT_UNICODE}")))?;
+        Ok(text.trim_start_matches(|c: char| c.is_ascii_whitespace() || BOM.contains(c)).into())
     }
 
-    /// The next JSON value, as soon as its last byte has come. `Err` holds why it is not one.
+    /// Gives the next JSON value as soon as its last byte has come. The error says why the input is not one.
     pub(super) fn value(&mut self) -> Result<Option<Box<RawValue>>, String> {
-        let start = self.skip_blanks().map_err(|error| error.to_string())?;
+        let is_blank = |byte: &u8| byte.is_ascii_whitespace() || BOM.as_bytes().contains(byte);
+        let start = self.skip_while(is_blank).map_err(|error| error.to_string())?;
         if start.is_empty() {
             return Ok(None);
         }
@@ -52,18 +58,15 @@ impl Input {
                 true => "that is an event stream, so send the whole reply instead",
                 false => "send an assistant message or an API response, as a JSON object",
             };
-            return Err(format!(
-                "it is not JSON, but starts with `{}`; {hint}",
-                crate::sys::text::show::excerpt(&start)
-            ));
+            return Err(format!("it is not JSON, but starts with `{}`; {hint}", excerpt(&start)));
         }
-        let mut taken = Taken { input: &mut self.0, bytes: Vec::new() };
-        match IgnoredAny::deserialize(&mut serde_json::Deserializer::from_reader(&mut taken)) {
+        let mut recorded = RecordingReader { input: &mut self.0, bytes: Vec::new() };
+        match IgnoredAny::deserialize(&mut serde_json::Deserializer::from_reader(&mut recorded)) {
             Ok(_) => {
-                let text = String::from_utf8(taken.bytes).map_err(|_| format!("it {NOT_UNICODE}"))?;
+                let text = String::from_utf8(recorded.bytes).map_err(|_| format!("it {NOT_UNICODE}"))?;
                 RawValue::from_string(text).map(Some).map_err(|error| error.to_string())
             }
-            Err(_) if taken.bytes.len() == MAX_VALUE_BYTES => {
+            Err(_) if recorded.bytes.len() == MAX_VALUE_BYTES => {
                 Err("it is larger than the limit of 256 MiB".into())
             }
             Err(error) if error.is_eof() => {
@@ -73,12 +76,11 @@ impl Input {
         }
     }
 
-    /// Skips blanks and byte-order marks, and gives the start of the line that follows.
-    fn skip_blanks(&mut self) -> io::Result<String> {
+    /// Skips the bytes that are `is_blank`, and gives the start of the line that follows.
+    fn skip_while(&mut self, is_blank: impl Fn(&u8) -> bool) -> io::Result<String> {
         loop {
             let buffer = self.0.fill_buf()?;
-            let blanks =
-                buffer.iter().take_while(|byte| byte.is_ascii_whitespace() || BOM.contains(byte)).count();
+            let blanks = buffer.iter().take_while(|byte| is_blank(byte)).count();
             if blanks == 0 {
                 let line = buffer.iter().take(100).take_while(|&&byte| byte != b'\n').count();
                 return Ok(String::from_utf8_lossy(&buffer[..line]).into_owned());
@@ -92,18 +94,18 @@ fn unreadable(error: io::Error) -> Stop {
     Stop::Unusable(format!("cannot read stdin: {error}"))
 }
 
-/// Keeps the bytes of one value as the parser takes them, and ends at the limit.
-struct Taken<'a, R> {
+/// Keeps the bytes of one value as the parser takes them, one at a time, and ends the input at the limit.
+struct RecordingReader<'a, R> {
     input: &'a mut R,
     bytes: Vec<u8>,
 }
 
-impl<R: BufRead> Read for Taken<'_, R> {
+impl<R: BufRead> Read for RecordingReader<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let has_room = self.bytes.len() < MAX_VALUE_BYTES;
-        let (true, [place, ..], &[byte, ..]) = (has_room, buffer, self.input.fill_buf()?) else {
+        let Some(place) = buffer.first_mut().filter(|_| self.bytes.len() < MAX_VALUE_BYTES) else {
             return Ok(0);
         };
+        let Some(&byte) = self.input.fill_buf()?.first() else { return Ok(0) };
         *place = byte;
         self.bytes.push(byte);
         self.input.consume(1);

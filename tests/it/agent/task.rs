@@ -89,6 +89,18 @@ fn a_prompt_comes_from_stdin_and_a_blank_one_is_refused() {
 }
 
 #[test]
+fn a_prompt_on_stdin_may_start_with_a_character_that_begins_like_a_byte_order_mark() {
+    let sandbox = Sandbox::new();
+    let mock = Mock::start(Format::OpenAi, |_, _| Scripted::text("はい。"));
+    let flags = mock.flags();
+    let line: Vec<_> = ["agent"].into_iter().chain(flags.iter().map(String::as_str)).collect();
+    for (index, start) in ["", "\u{feff}", " \u{feff}\n"].into_iter().enumerate() {
+        sandbox.pipe(&line, format!("{start}（急ぎ）お茶を入れて")).exits(0);
+        assert_eq!(mock.requests()[index]["messages"][1]["content"], "（急ぎ）お茶を入れて");
+    }
+}
+
+#[test]
 fn stdin_beside_a_prompt_is_added_by_a_dash_and_is_never_dropped_in_silence() {
     let (sandbox, mock) = (with_tea(), Mock::start(Format::OpenAi, |_, _| Scripted::text("Green.")));
     let with_input = |arguments: &[&str]| {
