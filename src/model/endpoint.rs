@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::provider::{self, Provider, ProviderDefaults, SystemPrompt};
-use super::{ModelError, Request};
+use super::{ModelError, Request, providers};
 use crate::engine::ext::secrets::names_credential;
 use crate::engine::ext::{Model, Vars, duration, key_variables};
 use crate::sys::http::{self, Auth, Retries};
@@ -156,7 +156,7 @@ impl Endpoint {
 }
 
 fn no_provider(format: Format) -> ModelError {
-    let mut names: Vec<_> = provider::providers().iter().map(Format::to_string).collect();
+    let mut names: Vec<_> = providers().iter().map(Format::to_string).collect();
     let last = names.pop().unwrap_or_default();
     ModelError::invalid(format!("`{format}` is no provider; use {} or {last}", names.join(", ")))
 }
