@@ -74,6 +74,21 @@ mod sources;
 mod sys;
 mod tools;
 
+/// The kinds of source that `tools.yaml` can use, in the order in which an editor lists their keys.
+const SOURCE_KINDS: &[engine::ext::source::SourceKind] = &[
+    sources::command::KIND,
+    sources::http::KIND,
+    sources::mcp::KIND,
+    #[cfg(test)]
+    sources::tests::kind::KIND,
+];
+
+/// Says why an entry of `commands` could never match. It is absent from a build that runs no model's commands.
+const FLAW_IN_COMMAND_RULE: Option<fn(&str) -> Option<String>> = cfg_select! {
+    feature = "terminal" => Some(tools::shell::flaw_in_rule),
+    _ => None,
+};
+
 /// Runs the jobs that sessions have scheduled. Start at [`Runner`](cron::Runner).
 #[cfg(feature = "cron")]
 pub mod cron {

@@ -3,9 +3,10 @@
 use serde_json::Value;
 
 use crate::Code;
-use crate::engine::config::variables::{self, Piece};
-use crate::engine::config::{Flaw, step};
 use crate::engine::ext;
+use crate::engine::ext::source::Flaw;
+use crate::engine::ext::variables::{self, Piece};
+use crate::sys::json::pointer::step;
 use crate::sys::text::name::misspelt;
 use crate::sys::text::show::excerpt;
 
@@ -20,11 +21,6 @@ const SYNONYMS: &[(&str, &str)] =
 const FORMATS: &str = "date date-time time duration email idn-email hostname idn-hostname ipv4 ipv6 uri \
     uri-reference uri-template iri iri-reference uuid json-pointer relative-json-pointer regex";
 
-/// `root` and every schema inside it, each with its JSON pointer.
-pub(super) fn subschemas(root: &Value) -> Vec<(String, &Value)> {
-    ext::subschemas(root).into_iter().map(|(at, schema)| (at.pointer, schema)).collect()
-}
-
 /// The bounds of one schema that no value can meet. Pointers start from that schema.
 pub(super) fn impossible_ranges(schema: &Value) -> impl Iterator<Item = Flaw> {
     const PAIRS: [(&str, &str); 8] = [
@@ -38,7 +34,8 @@ pub(super) fn impossible_ranges(schema: &Value) -> impl Iterator<Item = Flaw> {
         ("minProperties", "maxProperties"),
     ];
     PAIRS.into_iter().filter_map(|(lower, upper)| {
-        let (least, most) = (schema.get(lower)?, schema.get(upper)?);
+        let least = schema.get(lower)?;
+        let most = schema.get(upper)?;
         let is_open = lower.starts_with("exclusive") || upper.starts_with("exclusive");
         let order = least.as_f64()?.partial_cmp(&most.as_f64()?)?;
         (order.is_gt() || is_open && order.is_eq()).then(|| {

@@ -1,4 +1,8 @@
 //! Validates a rack's tools and configuration, without starting anything or needing any secret.
+//!
+//! A load already reports the errors that are cheap to find. This folder adds the lints that would slow every start,
+//! and the comparison with a lock file, so that CI can prove what a configuration allows. It sees a rack only through
+//! `engine::ext::inspect`, and names no kind of source.
 
 mod keywords;
 mod lints;
@@ -8,16 +12,11 @@ mod report;
 mod secrets;
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 pub use self::lock::LockError;
-use self::lock::{Baseline, Lock, Saved};
+use self::lock::{Baseline, Saved};
 pub use self::report::{Report, ReportFormat};
-use crate::engine::catalog::Catalog;
-use crate::engine::rack::{RackInputs, with_dotenv};
-use crate::engine::store::trust::Trust;
-use crate::engine::tool::Vars;
-use crate::sources::mcp::Records;
+use crate::engine::ext::inspect::{Inspection, Inspector, Records};
 use crate::{BuildError, Diagnostic, RackBuilder};
 
 /// A check of a rack, as `toolrack check` makes it. [`RackBuilder::check`] starts one.
@@ -33,12 +32,7 @@ use crate::{BuildError, Diagnostic, RackBuilder};
 #[must_use = "a check does nothing until it is run"]
 pub struct Check {
     /// Once a check has run with `tools_from_lock`, this holds the lock file's tools.
-    pub(crate) inputs: RackInputs,
-    /// For the servers that locking starts.
-    vars: Arc<Vars>,
-    /// Whether their programs may run.
-    trust: Trust,
-    surroundings: lints::Surroundings,
+    inspector: Inspector,
     locked: bool,
     against: Option<PathBuf>,
     tools_from_lock: bool,
@@ -46,17 +40,8 @@ pub struct Check {
 
 impl RackBuilder {
     /// Starts a check of these tools and this configuration. It needs no state and no variable.
-    pub fn check(mut self) -> Check {
-        let vars = self.take_vars();
-        Check {
-            trust: Trust::new(self.data_dir.as_deref()),
-            surroundings: lints::Surroundings::new(self.data_dir, &vars),
-            vars,
-            inputs: self.inputs,
-            locked: false,
-            against: None,
-            tools_from_lock: false,
-        }
+    pub fn check(self) -> Check {
+        Check { inspector: Inspector::new(self), locked: false, against: None, tools_from_lock: false }
     }
 }
 
@@ -97,47 +82,55 @@ impl Check {
     /// # Errors
     /// If the configuration has an error, a server fails, the file is in a newer format, or it cannot be written.
     pub async fn lock(mut self) -> Result<PathBuf, LockError> {
-        self.inputs.ensure_accepted(&self.vars, &self.trust)?;
-        let path = self.lock_path().ok_or(LockError::NoFolder)?;
+        self.inspector.ensure_accepted()?;
+        let path = self.inspector.lock_path().ok_or(LockError::NoFolder)?;
         let refusal = |diagnostics| LockError::Build(BuildError::Config { diagnostics });
-        let saved = match Saved::read(Some(&path), self.tools_from_lock) {
-            Ok(saved) => saved.filter(|_| self.tools_from_lock),
-            Err(problem) if !self.tools_from_lock && lock::is_replaceable(&problem) => None,
-            Err(problem) => return Err(refusal(vec![problem])),
+        let prepared = match Saved::read(Some(&path), self.tools_from_lock) {
+            Ok(Some(saved)) if self.tools_from_lock => saved.stand_in(&mut self.inspector),
+            Err(problem) if self.tools_from_lock || !lock::is_replaceable(&problem) => Err(problem),
+            _ => Ok(()),
         };
-        self.stand_in(saved.as_ref()).map_err(|problem| refusal(vec![problem]))?;
-        let project = self.project();
+        prepared.map_err(|problem| refusal(vec![problem]))?;
+        let project = self.inspector.project_alone().unwrap_or_else(|| self.inspector.clone());
         let sound = |records: Option<Records>| {
-            let (catalog, mut diagnostics) = self.examine(&project, || Ok(records))?;
+            let (rack, mut diagnostics) = examine(&project, || Ok(records))?;
             Diagnostic::sort(&mut diagnostics);
-            if diagnostics.iter().any(Diagnostic::is_error) { Err(refusal(diagnostics)) } else { Ok(catalog) }
+            if diagnostics.iter().any(Diagnostic::is_error) { Err(refusal(diagnostics)) } else { Ok(rack) }
         };
-        let mut catalog = sound(None)?;
-        if !catalog.config.tools.mcp_servers.is_empty() {
-            let old = Records::read(&project.folders).ok().flatten().unwrap_or_default();
-            // The user's own `.env` is no part of the lock, but may hold the key that a server needs.
-            let vars = with_dotenv(&self.vars, &self.inputs.read_with(|| Ok(None))?.0);
-            catalog = sound(Some(lock::survey(&catalog, vars, old, self.tools_from_lock).await?))?;
+        let mut rack = sound(None)?;
+        if rack.has_servers() {
+            let (whole, _) = self.inspector.read(|| Ok(None))?;
+            let surveyed = rack.survey(&whole, self.tools_from_lock).await;
+            rack =
+                sound(Some(surveyed.map_err(|(name, down)| LockError::Server { name, reason: down.why })?))?;
         }
-        match Lock::of(&project, &catalog).write(&path) {
+        match lock::write(&rack.lock(), &path) {
             Ok(()) => Ok(path),
             Err(source) => Err(LockError::Write { path, source }),
         }
     }
 
+    /// Returns a builder of the tools that were checked, whose sessions start no server.
+    #[cfg(feature = "cli")]
+    pub(crate) fn into_inert_builder(self) -> RackBuilder {
+        self.inspector.into_inert_builder()
+    }
+
     pub(crate) fn report(&mut self) -> Result<Report, BuildError> {
-        let own = Saved::read(self.lock_path().as_deref(), self.locked || self.tools_from_lock);
-        if self.tools_from_lock
-            && let Err(problem) =
-                own.as_ref().map_err(Clone::clone).and_then(|own| self.stand_in(own.as_ref()))
-        {
+        let own = Saved::read(self.inspector.lock_path().as_deref(), self.locked || self.tools_from_lock);
+        let prepared = match &own {
+            Ok(Some(saved)) if self.tools_from_lock => saved.stand_in(&mut self.inspector),
+            Err(problem) if self.tools_from_lock => Err(problem.clone()),
+            _ => Ok(()),
+        };
+        if let Err(problem) = prepared {
             // With no tools to go by, every name in the configuration would be an error too.
             return Ok(Report::new(vec![problem], Default::default()));
         }
         // What is wrong with the rack's own lock is reported below, in more detail.
         let is_damaged = own.is_err();
-        let records = || if is_damaged { Ok(None) } else { Records::read(&self.inputs.folders) };
-        let (catalog, mut diagnostics) = self.examine(&self.inputs, records)?;
+        let records = || if is_damaged { Ok(None) } else { self.inspector.records() };
+        let (rack, mut diagnostics) = examine(&self.inspector, records)?;
 
         let own = (if self.locked { Baseline::Locked } else { Baseline::Own }, own);
         let base = self.against.as_deref().map(|path| (Baseline::Base, Saved::read(Some(path), true)));
@@ -148,50 +141,29 @@ impl Check {
                 Err(problem) => diagnostics.push(problem),
             }
         }
-        let project = self.project();
-        if project.folders.len() == self.inputs.folders.len() || baselines.is_empty() {
-            lock::compare(&self.inputs, &catalog, &baselines, &mut diagnostics);
-        } else {
-            let (catalog, mut found) = self.examine(&project, records)?;
-            lock::compare(&project, &catalog, &baselines, &mut found);
+        if let Some(project) = self.inspector.project_alone().filter(|_| !baselines.is_empty()) {
+            let (rack, mut found) = examine(&project, records)?;
+            lock::compare(&rack, &baselines, &mut found);
             found.retain(|problem| !diagnostics.contains(problem));
             diagnostics.extend(found);
+        } else {
+            lock::compare(&rack, &baselines, &mut diagnostics);
         }
-        let mut texts = catalog.config.texts.clone();
+        let mut texts = rack.texts();
         texts.extend(baselines.into_iter().map(|(_, saved)| (saved.name, Some(saved.text))));
         Ok(Report::new(diagnostics, texts))
     }
+}
 
-    /// What a lock records: the recipe without the user's own folder, if that lies under a project's that was
-    /// found. A lock is shared with people who have other settings.
-    fn project(&self) -> RackInputs {
-        let mut project = self.inputs.clone();
-        project.folders.drain(..project.folders.iter().position(|folder| folder.was_found).unwrap_or(0));
-        project
-    }
-
-    fn lock_path(&self) -> Option<PathBuf> {
-        self.inputs.folders.last().map(|folder| folder.file(lock::FILE))
-    }
-
-    fn stand_in(&mut self, saved: Option<&Saved>) -> Result<(), Diagnostic> {
-        if let Some(saved) = saved {
-            (self.inputs.packs, self.inputs.tools) = (saved.packs()?, Vec::new());
-        }
-        Ok(())
-    }
-
-    /// Every problem that is not a difference from a lock file.
-    fn examine(
-        &self,
-        inputs: &RackInputs,
-        records: impl FnOnce() -> Result<Option<Records>, Diagnostic>,
-    ) -> Result<(Catalog, Vec<Diagnostic>), BuildError> {
-        let (catalog, mut diagnostics) = inputs.read_with(records)?;
-        lints::all(&catalog, &self.surroundings, &mut diagnostics);
-        secrets::find(&catalog.config, &mut diagnostics);
-        Ok((catalog, diagnostics))
-    }
+/// Reads a rack, with every problem that is not a difference from a lock file.
+fn examine(
+    inspector: &Inspector,
+    records: impl FnOnce() -> Result<Option<Records>, Diagnostic>,
+) -> Result<(Inspection<'_>, Vec<Diagnostic>), BuildError> {
+    let (rack, mut diagnostics) = inspector.read(records)?;
+    lints::all(&rack, &mut diagnostics);
+    secrets::find(rack.tools_yaml(), &mut diagnostics);
+    Ok((rack, diagnostics))
 }
 
 impl std::fmt::Debug for Check {

@@ -22,19 +22,20 @@ pub(super) fn human(report: &Report, coloured: bool) -> String {
         .filter_map(|(file, text)| Some((&**file, text.as_ref()?.lines().collect::<Vec<_>>())));
     let lines: BTreeMap<_, _> = texts.collect();
     // A report often ends up in a public log.
-    let secret = report.diagnostics.iter().filter(|found| found.code == Code::LiteralSecret);
+    let secret = report.diagnostics.iter().filter(|found| found.code() == Code::LiteralSecret);
     let secret: BTreeSet<_> = secret.map(|found| (found.file(), found.line())).collect();
 
     let mut text = String::new();
     for found in &report.diagnostics {
-        let (number, column) = (found.line() as usize, found.column() as usize);
+        let number = found.line() as usize;
+        let column = found.column() as usize;
         let line = lines.get(found.file()).and_then(|lines| lines.get(number.checked_sub(1)?));
         let line =
             line.filter(|line| line.len() <= MAX_QUOTED && !secret.contains(&(found.file(), found.line())));
-        let (file, message, help) = (visible(found.file()), visible(found.message()), visible(found.help()));
+        let [file, message, help] = [found.file(), found.message(), found.help()].map(visible);
         let title = if found.is_error() { Level::ERROR } else { Level::WARNING }
             .primary_title(message)
-            .id(found.code.name());
+            .id(found.code().name());
         let group = match line {
             Some(line) => {
                 let guilty = AnnotationKind::Primary.span(token_at(line, column));
@@ -66,11 +67,15 @@ pub(super) fn github(diagnostics: &[Diagnostic]) -> String {
     let mut text = String::new();
     for found in diagnostics {
         let level = if found.is_error() { "error" } else { "warning" };
-        let (file, line, column) =
-            (property(found.file().trim_start_matches("./")), found.line(), found.column());
-        let message = data(&format!("{}\nhelp: {}", found.message, found.help));
-        let _ =
-            writeln!(text, "::{level} file={file},line={line},col={column},title={}::{message}", found.code);
+        let file = property(found.file().trim_start_matches("./"));
+        let line = found.line();
+        let column = found.column();
+        let message = data(&format!("{}\nhelp: {}", found.message(), found.help()));
+        let _ = writeln!(
+            text,
+            "::{level} file={file},line={line},col={column},title={}::{message}",
+            found.code()
+        );
     }
     text
 }
@@ -83,9 +88,9 @@ pub(super) fn sarif(diagnostics: &[Diagnostic]) -> String {
     let result = |found: &Diagnostic| {
         let region = json!({ "startLine": found.line().max(1), "startColumn": found.column().max(1) });
         json!({
-            "ruleId": found.code,
-            "level": found.severity,
-            "message": { "text": format!("{}; {}", found.message, found.help) },
+            "ruleId": found.code(),
+            "level": found.severity(),
+            "message": { "text": format!("{}; {}", found.message(), found.help()) },
             "locations": [{ "physicalLocation": { "artifactLocation": { "uri": uri(found.file()) }, "region": region } }],
         })
     };

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::console::{self, Stop};
 use super::flags::Shared;
 use super::places::{self, Use};
-use crate::{Check, Rack, RackBuilder, ReportFormat, SessionError};
+use crate::{Check, RackBuilder, ReportFormat, SessionError};
 
 #[derive(clap::Args)]
 pub(super) struct Flags {
@@ -57,16 +57,12 @@ pub(super) async fn run(flags: Flags, shared: Shared, mut rack: RackBuilder) -> 
         Format::Sarif => console::print(&report.render(ReportFormat::Sarif)),
     };
     // The check covers every tool, but a flag that is given must not be passed over.
-    if !report.has_errors() && (shared.toolset.is_some() || !shared.disable.is_empty() || shared.require_env)
+    if !report.has_errors()
+        && (shared.toolset.is_some() || !shared.disable.is_empty() || shared.require_env)
+        && let Err(error) = shared.choose(check.into_inert_builder().build().await?.session()).open().await
+        && !matches!(error, SessionError::MissingState { .. })
     {
-        let mut rack = Rack::builder();
-        rack.inputs = check.inputs;
-        rack.inputs.is_inert = true;
-        if let Err(error) = shared.choose(rack.build().await?.session()).open().await
-            && !matches!(error, SessionError::MissingState { .. })
-        {
-            return Err(error.into());
-        }
+        return Err(error.into());
     }
     console::finish(printed, report.has_errors() || flags.deny_warnings && !report.is_clean())
 }

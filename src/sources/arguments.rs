@@ -10,19 +10,20 @@ use crate::sys::json::scan;
 use crate::{Error, Result};
 
 pub(super) struct Arguments<'a> {
-    /// Their JSON: the model's own text, unless a default was filled in.
+    /// The arguments as JSON. It is the model's own text, unless a default was filled in.
     pub(super) text: Cow<'a, str>,
     pub(super) value: Value,
 }
 
-pub(super) struct Reader {
+#[derive(Clone)]
+pub(super) struct ArgumentReader {
     /// The schema whose defaults are filled in. Only `parameters` has that done.
     pub(super) defaults: Option<Arc<Value>>,
     /// Whether any template takes a value from the arguments.
     pub(super) is_templated: bool,
 }
 
-impl Reader {
+impl ArgumentReader {
     /// Reads text that the tool's schema has accepted.
     pub(super) fn read<'a>(&self, text: &'a str) -> Result<Arguments<'a>> {
         let mut value: Value = serde_json::from_str(text)
@@ -50,7 +51,11 @@ fn fill(schema: &Value, value: &mut Value) -> bool {
                 filled |= fields.get_mut(name).is_some_and(|field| fill(property, field));
             }
         }
-        (Value::Array(items), Some(schema)) => items.iter_mut().for_each(|item| filled |= fill(schema, item)),
+        (Value::Array(items), Some(schema)) => {
+            for item in items {
+                filled |= fill(schema, item);
+            }
+        }
         _ => {}
     }
     filled

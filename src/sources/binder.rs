@@ -2,11 +2,11 @@
 
 use serde_json::Value;
 
+use super::parameters::{Parameter, Signature};
 use super::slot::{Slot, Unknown};
 use super::template::{self, Part, Template};
 use crate::Code;
-use crate::engine::config::Flaw;
-use crate::engine::config::declared::{Declaration, Parameter};
+use crate::engine::ext::source::Flaw;
 use crate::sys::text::name::nearest;
 use crate::sys::text::show::{excerpt, list};
 
@@ -14,10 +14,10 @@ use crate::sys::text::show::{excerpt, list};
 pub(super) const ALL: &str = ".";
 
 pub(super) struct Binder<'a> {
-    /// `None` if it is flawed, which should not make every parameter unknown as well.
+    /// It is `None` if the schema is flawed, which should not make every parameter unknown as well.
     schema: Option<&'a Value>,
-    declaration: &'a Declaration,
-    /// Errors only.
+    signature: &'a Signature,
+    /// The errors that have been found.
     pub(super) flaws: Vec<Flaw>,
     /// The variables that have no default, each once.
     pub(super) variables: Vec<String>,
@@ -26,8 +26,8 @@ pub(super) struct Binder<'a> {
 }
 
 impl<'a> Binder<'a> {
-    pub(super) fn new(schema: Option<&'a Value>, declaration: &'a Declaration, flaws: Vec<Flaw>) -> Self {
-        Self { schema, declaration, flaws, variables: Vec::new(), used: Vec::new() }
+    pub(super) fn new(schema: Option<&'a Value>, signature: &'a Signature, flaws: Vec<Flaw>) -> Self {
+        Self { schema, signature, flaws, variables: Vec::new(), used: Vec::new() }
     }
 
     pub(super) fn flag(
@@ -40,7 +40,7 @@ impl<'a> Binder<'a> {
         self.flaws.push(Flaw::error(code, at, message, help));
     }
 
-    /// The template that `text`, found at the pointer `at`, is. A malformed one is flagged, and
+    /// Parses the template `text`, which is found at the pointer `at`. A malformed one is flagged, and
     /// stands as plain text so that the checks can go on.
     pub(super) fn template(&mut self, text: &str, at: &str) -> Template {
         let parts = template::parse(text).unwrap_or_else(|malformed| {
@@ -60,7 +60,7 @@ impl<'a> Binder<'a> {
         Template { parts: parts.into_iter().map(bind).collect() }
     }
 
-    /// The same for a template that is repeated for each item of an array.
+    /// Parses a template that is repeated for each item of an array.
     pub(super) fn repeating(&mut self, text: &str, at: &str) -> Template {
         let template = self.template(text, at);
         if template.has_two_arrays() {
@@ -112,7 +112,7 @@ impl<'a> Binder<'a> {
 
     fn short_form(&self, name: &str) -> Option<&'a Parameter> {
         let mut keys = name.split('.');
-        let first = self.declaration.parameters.as_ref()?.get(keys.next()?)?;
+        let first = self.signature.parameters.as_ref()?.get(keys.next()?)?;
         keys.try_fold(first, |parameter, key| parameter.properties.as_ref()?.get(key))
     }
 }

@@ -3,16 +3,16 @@
 
 use serde_json::Value;
 
+use super::parameters::Signature;
 use super::{pointer, properties};
 use crate::Code;
-use crate::engine::config::Flaw;
-use crate::engine::config::declared::Declaration;
+use crate::engine::ext::source::Flaw;
 use crate::engine::ext::{self, StrictSchema};
 
 /// Every refused default of `parameters`, or the refused defaults of an `input_schema` that are `used` by templates.
-pub(super) fn refused(root: &Value, declaration: &Declaration, used: &[String]) -> Vec<Flaw> {
+pub(super) fn refused(root: &Value, signature: &Signature, used: &[String]) -> Vec<Flaw> {
     let mut flaws = Vec::new();
-    if declaration.parameters.is_some() {
+    if signature.parameters.is_some() {
         for (name, schema) in properties(root) {
             short_form(root, name, schema, &pointer("/parameters", name), &mut flaws);
         }

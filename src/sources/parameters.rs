@@ -1,17 +1,99 @@
 //! A declared tool's schema: its `input_schema`, or what its `parameters` stand for.
 
+use std::collections::BTreeSet;
+
 use indexmap::IndexMap;
-use serde_json::{Map, Value, json};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Map, Number, Value, json};
 
 use super::pointer;
 use crate::Code;
-use crate::engine::config::Flaw;
-use crate::engine::config::declared::{Declaration, Kind, Parameter};
+use crate::engine::ext::JsonType;
+use crate::engine::ext::source::Flaw;
 use crate::sys::text::show::excerpt;
 
-/// The schema, unless it is too flawed to look a parameter up in.
-pub(super) fn input_schema(declaration: &Declaration, flaws: &mut Vec<Flaw>) -> Option<Value> {
-    match (&declaration.parameters, &declaration.input_schema) {
+/// The keys that say what a declared tool takes, whatever its kind. Their doc comments are what an editor shows.
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Signature {
+    /// The tool's parameters, by name. Each is required unless it has a `default` or
+    /// `optional: true`. Give this or `input_schema`.
+    pub(super) parameters: Option<IndexMap<String, Parameter>>,
+    /// The JSON Schema of the arguments, for what `parameters` cannot say.
+    input_schema: Option<Value>,
+}
+
+/// One parameter. The keys that JSON Schema also has mean what they do there.
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Parameter {
+    /// Its type. Left out, it follows from `items`, `properties`, `default` or `enum`, and is
+    /// otherwise `string`.
+    #[serde(rename = "type")]
+    pub(super) kind: Option<JsonType>,
+    /// What it means, for the model.
+    pub(super) description: Option<String>,
+    /// The value that it has when the model leaves it out.
+    pub(super) default: Option<Value>,
+    /// Whether the model may leave it out, with no value in its place.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) optional: bool,
+    /// Whether its value may start with `-` where `command` could take that for an option.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) allow_dash: bool,
+    /// The only values that it may have.
+    #[serde(rename = "enum")]
+    pub(super) choices: Option<Vec<Value>>,
+    /// The least that a number may be.
+    pub(super) minimum: Option<Number>,
+    /// The most that a number may be.
+    pub(super) maximum: Option<Number>,
+    /// The fewest characters that a string may have.
+    #[serde(rename = "minLength")]
+    pub(super) min_length: Option<u64>,
+    /// The most characters that a string may have.
+    #[serde(rename = "maxLength")]
+    pub(super) max_length: Option<u64>,
+    /// A regular expression that a string must match. Write `^` and `$` to match all of it.
+    pub(super) pattern: Option<String>,
+    /// The form that a string must have, such as `date`, `email` or `uri`.
+    pub(super) format: Option<String>,
+    /// What each item of an array is.
+    pub(super) items: Option<Box<Parameter>>,
+    /// The fewest items that an array may have.
+    #[serde(rename = "minItems")]
+    pub(super) min_items: Option<u64>,
+    /// The most items that an array may have.
+    #[serde(rename = "maxItems")]
+    pub(super) max_items: Option<u64>,
+    /// The fields of an object, written as parameters are.
+    pub(super) properties: Option<IndexMap<String, Parameter>>,
+}
+
+impl Signature {
+    /// Lists the parameters at every depth, each with its JSON pointer from `parameters`.
+    pub(super) fn all_parameters(&self) -> Vec<(String, &Parameter)> {
+        let mut all: Vec<_> =
+            self.parameters.iter().flatten().map(|(name, one)| (pointer("", name), one)).collect();
+        let mut next = 0;
+        while let Some((at, parameter)) = all.get(next).cloned() {
+            all.extend(parameter.items.as_deref().map(|items| (pointer(&at, "items"), items)));
+            let fields = parameter.properties.iter().flatten();
+            all.extend(fields.map(|(name, field)| (pointer(&pointer(&at, "properties"), name), field)));
+            next += 1;
+        }
+        all
+    }
+
+    /// Returns the pointers of the parameters that may start with a dash. The lock records them, since the
+    /// schema does not show them.
+    pub(super) fn dashed(&self) -> BTreeSet<String> {
+        self.all_parameters().into_iter().filter(|(_, one)| one.allow_dash).map(|(at, _)| at).collect()
+    }
+}
+
+/// Returns the schema, unless it is too flawed to look a parameter up in.
+pub(super) fn input_schema(signature: &Signature, flaws: &mut Vec<Flaw>) -> Option<Value> {
+    match (&signature.parameters, &signature.input_schema) {
         (Some(_), Some(_)) => {
             let message = "the tool has both `parameters` and `input_schema`";
             flaws.push(Flaw::error(Code::InvalidValue, "/input_schema", message, "keep one of them"));
@@ -93,7 +175,7 @@ fn schema_of(parameter: &Parameter, at: &str, flaws: &mut Vec<Flaw>) -> Value {
     schema.into()
 }
 
-fn check_choices(parameter: &Parameter, kind: Kind, at: &str, flaws: &mut Vec<Flaw>) {
+fn check_choices(parameter: &Parameter, kind: JsonType, at: &str, flaws: &mut Vec<Flaw>) {
     let Some(choices) = &parameter.choices else { return };
     if choices.is_empty() {
         let help = "list the values that it may have, or remove `enum`";
@@ -101,7 +183,7 @@ fn check_choices(parameter: &Parameter, kind: Kind, at: &str, flaws: &mut Vec<Fl
     }
     for (index, choice) in choices.iter().enumerate() {
         let found = kind_of_value(choice);
-        if found != Some(kind) && (found, kind) != (Some(Kind::Integer), Kind::Number) {
+        if found != Some(kind) && (found, kind) != (Some(JsonType::Integer), JsonType::Number) {
             let message = format!("{} is not of the type {}", excerpt(&choice.to_string()), json!(kind));
             let help = "put it in quotes if it is a string, or change `type`";
             flaws.push(Flaw::error(Code::InvalidSchema, format!("{at}/enum/{index}"), message, help));
@@ -109,26 +191,26 @@ fn check_choices(parameter: &Parameter, kind: Kind, at: &str, flaws: &mut Vec<Fl
     }
 }
 
-/// The type that a parameter states or implies.
-pub(super) fn kind_of(parameter: &Parameter) -> Kind {
+/// Returns the type that a parameter states or implies.
+pub(super) fn kind_of(parameter: &Parameter) -> JsonType {
     let examples = parameter.default.iter().chain(parameter.choices.iter().flatten());
-    let wider = |one, other| if (one, other) == (Kind::Integer, Kind::Number) { other } else { one };
+    let wider = |one, other| if (one, other) == (JsonType::Integer, JsonType::Number) { other } else { one };
     parameter
         .kind
-        .or(parameter.items.as_ref().map(|_| Kind::Array))
-        .or(parameter.properties.as_ref().map(|_| Kind::Object))
+        .or(parameter.items.as_ref().map(|_| JsonType::Array))
+        .or(parameter.properties.as_ref().map(|_| JsonType::Object))
         .or_else(|| examples.filter_map(kind_of_value).reduce(wider))
-        .unwrap_or(Kind::String)
+        .unwrap_or(JsonType::String)
 }
 
-fn kind_of_value(value: &Value) -> Option<Kind> {
+fn kind_of_value(value: &Value) -> Option<JsonType> {
     Some(match value {
         Value::Null => return None,
-        Value::Bool(_) => Kind::Boolean,
-        Value::Number(number) if number.is_f64() => Kind::Number,
-        Value::Number(_) => Kind::Integer,
-        Value::String(_) => Kind::String,
-        Value::Array(_) => Kind::Array,
-        Value::Object(_) => Kind::Object,
+        Value::Bool(_) => JsonType::Boolean,
+        Value::Number(number) if number.is_f64() => JsonType::Number,
+        Value::Number(_) => JsonType::Integer,
+        Value::String(_) => JsonType::String,
+        Value::Array(_) => JsonType::Array,
+        Value::Object(_) => JsonType::Object,
     })
 }

@@ -2,11 +2,10 @@
 
 use std::borrow::Cow;
 
-use serde::Deserialize;
 use serde_json::Value;
 
-use crate::engine::config::declared::Kind;
 use crate::engine::ext;
+use crate::engine::ext::JsonType;
 pub(super) use crate::engine::ext::UnknownField as Unknown;
 
 #[derive(Debug, Default)]
@@ -16,7 +15,7 @@ pub(super) struct Slot {
     /// Each key on the way to the value, with its default.
     steps: Vec<(String, Option<Value>)>,
     /// The parameter's type, if the schema states just one.
-    pub(super) kind: Option<Kind>,
+    pub(super) kind: Option<JsonType>,
     /// Whether the schema lets a call leave the parameter without a value.
     pub(super) is_optional: bool,
     /// Whether the author has listed the parameter's values, or let them start with `-`.
@@ -30,7 +29,7 @@ impl Slot {
         for field in ext::parameter_path(root, name)? {
             slot.is_optional = field.default.is_none() && (slot.is_optional || !field.is_required);
             slot.steps.push((field.key.into(), field.default.cloned()));
-            slot.kind = Kind::deserialize(serde_json::json!(field.json_type)).ok();
+            slot.kind = field.json_type;
             slot.allows_dash = field.lists_values;
         }
         Ok(slot)
@@ -60,7 +59,7 @@ impl Slot {
 
     /// Whether a model could write any text in this slot.
     pub(super) fn may_be_text(&self) -> bool {
-        !matches!(self.kind, Some(Kind::Integer | Kind::Number | Kind::Boolean))
+        !matches!(self.kind, Some(JsonType::Integer | JsonType::Number | JsonType::Boolean))
     }
 
     /// Writes a string as it is, and anything else as JSON.
@@ -68,7 +67,7 @@ impl Slot {
         match (value, value.as_f64()) {
             (Value::String(text), _) => text.into(),
             // JSON Schema takes `5.0` for an integer, and few programs do.
-            (_, Some(whole)) if value.is_f64() && self.kind == Some(Kind::Integer) => {
+            (_, Some(whole)) if value.is_f64() && self.kind == Some(JsonType::Integer) => {
                 format!("{whole:.0}").into()
             }
             _ => value.to_string().into(),

@@ -8,9 +8,9 @@ use std::borrow::Cow;
 use serde_json::Value;
 
 use super::slot::Slot;
-use crate::engine::config::declared::Kind;
-use crate::engine::config::variables::{self, Piece};
-use crate::engine::tool::Vars;
+use crate::engine::ext::JsonType;
+use crate::engine::ext::Vars;
+use crate::engine::ext::variables::{self, Piece};
 use crate::sys::text::show::excerpt;
 use crate::{Error, Result};
 
@@ -136,7 +136,7 @@ impl Template {
         self.parts.iter().filter_map(|part| if let Part::Parameter(slot) = part { Some(slot) } else { None })
     }
 
-    /// Its text, if that is all it has.
+    /// Returns the template's text, if it has no parameter and no variable.
     pub(super) fn literal(&self) -> Option<&str> {
         match &self.parts[..] {
             [] => Some(""),
@@ -152,10 +152,10 @@ impl Template {
 
     /// Whether [`Self::repeat`] would not know which array to go through.
     pub(super) fn has_two_arrays(&self) -> bool {
-        self.slots().filter(|slot| slot.kind == Some(Kind::Array)).count() > 1
+        self.slots().filter(|slot| slot.kind == Some(JsonType::Array)).count() > 1
     }
 
-    /// Its parts in one call, or nothing if a parameter is absent or null.
+    /// Returns the template's parts in one call, or nothing if a parameter is absent or null.
     pub(super) fn fill<'a>(
         &'a self,
         arguments: &'a Value,
@@ -179,7 +179,7 @@ impl Template {
         Ok(Some(filled))
     }
 
-    /// The same once for each item, if a parameter is an array.
+    /// Fills the template once, or once for each item if a parameter is an array.
     pub(super) fn repeat<'a>(&'a self, arguments: &'a Value, vars: &'a Vars) -> Result<Vec<Vec<Filled<'a>>>> {
         let Some(filled) = self.fill(arguments, vars)? else { return Ok(Vec::new()) };
         for (index, part) in filled.iter().enumerate() {

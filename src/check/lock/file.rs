@@ -5,10 +5,7 @@ use std::io;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use super::{FILE, Lock};
-use crate::engine::config::{start_of, text};
-use crate::engine::tool::Origin;
-use crate::sources::mcp::Records;
+use crate::engine::ext::inspect::{Inspector, LOCK_FILE, Lock, Malformed, Origin, Records};
 use crate::sys::save;
 use crate::sys::text::show::excerpt;
 use crate::{Code, Diagnostic};
@@ -28,35 +25,38 @@ pub(in crate::check) struct Saved {
 
 /// Whether a lock file with this problem may be written over.
 pub(in crate::check) fn is_replaceable(problem: &Diagnostic) -> bool {
-    problem.code == Code::LockDamaged
+    problem.code() == Code::LockDamaged
 }
 
-impl Lock {
-    pub(in crate::check) fn write(&self, path: &Path) -> io::Result<()> {
-        let mut bytes = serde_json::to_vec_pretty(self)?;
-        bytes.push(b'\n');
-        save::replace(path, &bytes)
-    }
+pub(in crate::check) fn write(lock: &Lock, path: &Path) -> io::Result<()> {
+    let mut bytes = serde_json::to_vec_pretty(lock)?;
+    bytes.push(b'\n');
+    save::replace(path, &bytes)
 }
 
 impl Saved {
-    /// The lock at `path`. With no path or no file there is none, unless it `is_required`.
+    /// Reads the lock at `path`. With no path or no file there is none, unless it `is_required`.
     pub(in crate::check) fn read(path: Option<&Path>, is_required: bool) -> Result<Option<Self>, Diagnostic> {
-        let start = start_of(path.unwrap_or(Path::new(FILE)));
-        let read = path.map_or(Ok(None), |path| text::read_up_to(path, Records::MAX_MIB));
-        let text = read.map_err(|(code, message, help)| {
+        let start = Origin {
+            file: path.unwrap_or(Path::new(LOCK_FILE)).to_string_lossy().into(),
+            line: 1,
+            column: 1,
+        };
+        let text = path.map_or(Ok(None), Records::read_text).map_err(|problem| {
             // What opens but is not text has been damaged, like any other broken lock.
-            match code == Code::Unreadable
-                && path.is_some_and(|path| path.is_file() && std::fs::File::open(path).is_ok())
-            {
-                true => damaged(start.clone(), &message),
-                false => Diagnostic::error(code, start.clone(), message, help),
+            let opens = path.is_some_and(|path| path.is_file() && std::fs::File::open(path).is_ok());
+            if problem.code() == Code::Unreadable && opens {
+                damaged(start.clone(), problem.message())
+            } else {
+                problem
             }
         })?;
         match text {
             Some(text) => {
                 let lock = parse(&text, &start)?;
-                Ok(Some(Self { lock, name: start.file, text, places: OnceLock::new() }))
+                let mut saved = Self { lock, name: start.file, text, places: OnceLock::new() };
+                saved.lock.reread().map_err(|part| saved.malformed(&part))?;
+                Ok(Some(saved))
             }
             None if is_required => {
                 let help = "write one with the `lock` command and commit it, or correct the path";
@@ -66,7 +66,17 @@ impl Saved {
         }
     }
 
-    /// Where the last of `keys` is in the file, or else the nearest key above it.
+    /// Has the tools that this lock records take the place of those that `inspector` was given in code.
+    pub(in crate::check) fn stand_in(&self, inspector: &mut Inspector) -> Result<(), Diagnostic> {
+        inspector.stand_in(&self.lock, &self.name, |keys| self.at(keys)).map_err(|part| self.malformed(&part))
+    }
+
+    fn malformed(&self, Malformed { keys, cause }: &Malformed) -> Diagnostic {
+        let keys: Vec<_> = keys.iter().map(String::as_str).collect();
+        damaged(self.at(&keys), cause)
+    }
+
+    /// Finds where the last of `keys` is in the file, or else the nearest key above it.
     pub(super) fn at(&self, keys: &[&str]) -> Origin {
         let places = self.places.get_or_init(|| index(&self.text));
         let keys: Vec<_> = keys.iter().map(|&key| key.to_owned()).collect();
@@ -76,13 +86,12 @@ impl Saved {
     }
 }
 
-pub(super) fn damaged(origin: Origin, cause: &str) -> Diagnostic {
+fn damaged(origin: Origin, cause: &str) -> Diagnostic {
     let help = "restore it from version control, or write it again with the `lock` command";
     Diagnostic::error(Code::LockDamaged, origin, format!("the lock file is damaged: {cause}"), help)
 }
 
 fn parse(text: &str, start: &Origin) -> Result<Lock, Diagnostic> {
-    Records::check_version(text, start)?;
     let misread = |error: serde_json::Error| {
         let line = text.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
         let cause = match error.to_string() {
@@ -113,8 +122,10 @@ fn parse(text: &str, start: &Origin) -> Result<Lock, Diagnostic> {
 fn index(text: &str) -> HashMap<Vec<String>, (u32, u32)> {
     let mut places = HashMap::new();
     let mut keys = Vec::<String>::new();
-    let (mut line, mut column) = (1, 0);
-    let (mut is_in_string, mut is_escaped) = (false, false);
+    let mut line = 1;
+    let mut column = 0;
+    let mut is_in_string = false;
+    let mut is_escaped = false;
     let mut last_string = (0, (1, 1));
     for (at, c) in text.char_indices() {
         column += 1;
@@ -123,7 +134,10 @@ fn index(text: &str) -> HashMap<Vec<String>, (u32, u32)> {
             '\\' => is_escaped = true,
             '"' if is_in_string => is_in_string = false,
             _ if is_in_string => {}
-            '"' => (is_in_string, last_string) = (true, (at, (line, column))),
+            '"' => {
+                is_in_string = true;
+                last_string = (at, (line, column));
+            }
             '\n' => (line, column) = (line + 1, 0),
             '{' | '[' => keys.push(String::new()),
             '}' | ']' => drop(keys.pop()),

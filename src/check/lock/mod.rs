@@ -1,14 +1,12 @@
 //! The lock file: a record of what a rack offers and allows, and what a change from it means.
+//!
+//! The engine says what a lock records of a rack. This folder reads and writes the file, and sorts each difference
+//! between two records into breaking, widening or mere drift, so that CI can fail on the first two.
 
-mod code;
 mod comparison;
 mod file;
-mod model;
-mod mounted;
-mod policy;
 mod rules;
-mod schema;
-mod server;
+mod sources;
 mod tools;
 mod toolsets;
 
@@ -16,13 +14,9 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use self::comparison::{Change, Comparison};
-pub(super) use self::file::{Saved, is_replaceable};
-pub(super) use self::model::Lock;
-pub(super) use self::mounted::survey;
-use crate::engine::catalog::Catalog;
-use crate::engine::config::policy::Impact;
-use crate::engine::rack::RackInputs;
-pub(super) use crate::sources::mcp::LOCK_FILE as FILE;
+pub(super) use self::file::{Saved, is_replaceable, write};
+use crate::engine::ext::inspect::{Inspection, LOCK_FILE};
+use crate::engine::ext::source::Impact;
 use crate::{BuildError, Code, Diagnostic};
 
 /// Why [`Check::lock`](super::Check::lock) wrote nothing.
@@ -33,7 +27,7 @@ pub enum LockError {
     #[error(transparent)]
     Build(#[from] BuildError),
     /// No configuration folder was given.
-    #[error("there is no folder to write {FILE} in: give the rack one, with `.config_dir(..)`")]
+    #[error("there is no folder to write {LOCK_FILE} in: give the rack one, with `.config_dir(..)`")]
     NoFolder,
     /// A mounted server could not be asked for its tools.
     #[error(
@@ -60,40 +54,39 @@ pub enum LockError {
 /// What a saved lock is to the rack that is compared with it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Baseline {
+    /// The rack's own lock.
     Own,
-    /// Its own, which must be up to date.
+    /// The rack's own lock, which must be up to date.
     Locked,
-    /// An earlier one, from which it is expected to drift.
+    /// An earlier lock, from which the rack is expected to drift.
     Base,
 }
 
 /// Adds each difference from the `baselines` to `diagnostics`, which hold all else that is wrong.
 /// A difference from several is reported for the first.
 pub(super) fn compare(
-    inputs: &RackInputs,
-    catalog: &Catalog,
+    rack: &Inspection<'_>,
     baselines: &[(Baseline, Saved)],
     diagnostics: &mut Vec<Diagnostic>,
 ) {
-    let has = |codes: &[Code]| diagnostics.iter().any(|found| codes.contains(&found.code));
-    // A catalog with too many tools is left unfinished, with not even `all`.
-    if baselines.is_empty() || catalog.config.is_partial || catalog.toolsets.is_empty() {
+    let has = |codes: &[Code]| diagnostics.iter().any(|found| codes.contains(&found.code()));
+    if baselines.is_empty() || !rack.is_whole() {
         return;
     }
-    let are_toolsets_sound = !catalog.config.toolsets_yaml.is_damaged("")
-        && !has(&[Code::UnknownTool, Code::UnknownToolset, Code::Cycle]);
+    let are_toolsets_sound =
+        !rack.toolsets_yaml().is_damaged("") && !has(&[Code::UnknownTool, Code::UnknownToolset, Code::Cycle]);
     // A change of the rules is quoted, and a report must not repeat a credential.
     let are_rules_quotable = !has(&[Code::LiteralSecret]);
     // A value that could not be read counts as unset, which is no change that anyone made.
     let unread: HashSet<_> = diagnostics
         .iter()
-        .filter(|found| found.code == Code::InvalidValue)
-        .map(|found| (found.origin.file.clone(), found.origin.line))
+        .filter(|found| found.code() == Code::InvalidValue)
+        .map(|found| (found.file().into(), found.line()))
         .collect();
-    let new = Lock::of(inputs, catalog);
+    let new = rack.lock();
     let mut reported = HashSet::new();
     for (baseline, saved) in baselines {
-        let mut comparison = Comparison::new(catalog, saved, &new);
+        let mut comparison = Comparison::new(rack, saved, &new);
         comparison.tools();
         comparison.code();
         if *baseline != Baseline::Base {
@@ -101,6 +94,7 @@ pub(super) fn compare(
         }
         if are_rules_quotable {
             comparison.rules();
+            comparison.sections();
         }
         if are_toolsets_sound {
             comparison.toolsets();

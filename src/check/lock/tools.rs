@@ -2,25 +2,50 @@
 
 use std::collections::BTreeMap;
 
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::Comparison;
-use super::Impact::{self, Breaking, Drift, Widening};
-use super::model::LockedTool;
-use super::policy::can_write;
-use super::schema::{self, Narrowing};
-use crate::engine::catalog::Entry;
-use crate::engine::config::declared::Http;
-use crate::engine::config::policy::widens;
-use crate::engine::config::{Document, step};
-use crate::engine::tool::Origin;
+use super::Impact::{Breaking, Drift, Widening};
+use super::sources::{differences, impact};
+use crate::engine::ext::inspect::{Document, InspectedTool, LockedTool, Names, Origin};
+use crate::engine::ext::source::{ToolKeys, widens};
+use crate::engine::ext::{Narrowing, narrowings};
+use crate::sys::json::pointer::step;
 use crate::sys::text::show::{excerpt, list};
 
 impl Comparison<'_> {
+    /// Reports the changes in code that YAML hides. They alter nothing now, but a stand-in would be out of date.
+    pub(super) fn code(&mut self) {
+        let Self { old, new, .. } = *self;
+        for (name, compiled) in &new.code.tools {
+            if old.code.tools.get(name) != Some(compiled)
+                && old.tools.get(name) == new.tools.get(name)
+                && let Some(tool) = self.rack.tool(name)
+            {
+                self.report(
+                    Drift,
+                    tool.origin.clone(),
+                    format!("what the code says of `{name}` has changed"),
+                );
+            }
+        }
+        // A tool that has come or gone is reported as that.
+        let stays = |(name, _): &(&String, _)| old.tools.contains_key(*name) == new.tools.contains_key(*name);
+        if !old.code.left_out.iter().filter(stays).eq(new.code.left_out.iter().filter(stays)) {
+            let message = "the tools that are not compiled in have changed".to_owned();
+            self.report(Drift, self.saved.at(&["code", "left_out"]), message);
+        }
+        if old.code.embedded != new.code.embedded {
+            let message = "the YAML that is embedded in the program has changed".to_owned();
+            self.report(Drift, self.saved.at(&["code", "embedded"]), message);
+        }
+    }
+
     pub(super) fn tools(&mut self) {
-        let (catalog, old, new) = (self.catalog, self.old, self.new);
+        let Self { rack, old, new, .. } = *self;
         for name in old.tools.keys().filter(|name| !new.tools.contains_key(*name)) {
-            let how = match catalog.left_out.get(name.as_str()) {
+            let how = match rack.left_out(name) {
                 _ if self.is_broken(name) => continue,
                 Some(_) => "is no longer compiled in",
                 None if old.code.tools.contains_key(name) => {
@@ -42,43 +67,90 @@ impl Comparison<'_> {
             }
         }
         for (name, now) in &new.tools {
-            let Some(entry) = catalog.entries.get(name.as_str()).filter(|_| !self.is_broken(name)) else {
+            let Some(tool) = rack.tool(name).filter(|_| !self.is_broken(name)) else {
                 continue;
             };
-            let places = Places { yaml: &catalog.config.tools_yaml, entry };
+            let origins = ToolOrigins { yaml: rack.tools_yaml(), tool: &tool };
             match old.tools.get(name) {
                 Some(before) if before == now => {}
-                Some(before) => self.tool(&places, before, now),
-                None if can_write(&now.policy) => {
+                Some(before) => self.tool(&origins, before, now),
+                None if now.can_write() => {
                     let joined = list(holders.remove(name.as_str()).into_iter().flatten());
                     let message = format!("the new tool `{name}` is not read-only, and joins {joined}");
-                    self.report(Widening, entry.tool.origin.clone(), message);
+                    self.report(Widening, tool.origin.clone(), message);
                 }
-                None => self.report(Drift, entry.tool.origin.clone(), format!("the tool `{name}` is new")),
+                None => self.report(Drift, tool.origin.clone(), format!("the tool `{name}` is new")),
             }
         }
     }
 
-    fn tool(&mut self, places: &Places<'_>, old: &LockedTool, new: &LockedTool) {
-        let name = &places.entry.tool.name;
-        for (key, impact, values) in new.policy.changes(&old.policy) {
+    fn tool(&mut self, origins: &ToolOrigins<'_>, old: &LockedTool, new: &LockedTool) {
+        let name = origins.tool.name;
+        for (key, impact, values) in new.policy_changes(old) {
             let [old, new] = values.map(|value| match value {
                 Value::String(text) => text,
                 Value::Null => "unset".to_owned(),
                 other => other.to_string(),
             });
-            self.report(impact, places.of(key), format!("`{key}` of `{name}` was {old}, and is now {new}"));
+            self.report(impact, origins.of(key), format!("`{key}` of `{name}` was {old}, and is now {new}"));
         }
         let requirements = new.requires.added(&old.requires);
         for (key, what) in &requirements {
-            self.report(Breaking, places.of(key), format!("`{name}` now requires {what}"));
+            self.report(Breaking, origins.of(key), format!("`{name}` now requires {what}"));
         }
         if requirements.is_empty() && old.requires != new.requires {
             let key = if old.requires.env == new.requires.env { "requires_bin" } else { "requires_env" };
-            self.report(Drift, places.of(key), format!("`{name}` requires less than it did"));
+            self.report(Drift, origins.of(key), format!("`{name}` requires less than it did"));
         }
-        for pointer in old.allow_dash.symmetric_difference(&new.allow_dash) {
-            let is_allowed = new.allow_dash.contains(pointer);
+        if old.input_schema != new.input_schema {
+            let narrowings = narrowings(&old.input_schema, &new.input_schema);
+            if narrowings.is_empty() {
+                let message =
+                    format!("the parameters of `{name}` have changed, and still take all that they did");
+                self.report(Drift, origins.in_schema(""), message);
+            }
+            for Narrowing { place, how } in narrowings {
+                let message = match place.name.as_str() {
+                    "" => format!("the schema of `{name}` {how}"),
+                    parameter => format!("the parameter `{}` of `{name}` {how}", excerpt(parameter)),
+                };
+                self.report(Breaking, origins.in_schema(&place.pointer), message);
+            }
+        }
+        for key in new.harmless_changes(old) {
+            self.report(Drift, origins.of(key), format!("`{key}` of `{name}` has changed"));
+        }
+        self.declaration(origins, old, new);
+    }
+
+    /// Compares what a declared tool's kind records of it.
+    fn declaration(&mut self, origins: &ToolOrigins<'_>, old: &LockedTool, new: &LockedTool) {
+        let mut changes = Vec::new();
+        for (key, values) in differences(&old.source, &new.source) {
+            match values {
+                _ if key == "allow_dash" => self.dashes(origins, values, new),
+                [Value::Object(old), Value::Object(new)] if ToolKeys::all().any(|kind| kind.key == key) => {
+                    changes.extend(
+                        differences(old, new)
+                            .into_iter()
+                            .map(|(inner, values)| (format!("{key}/{inner}"), values)),
+                    );
+                }
+                _ => changes.push((key.to_owned(), values)),
+            }
+        }
+        for (key, values) in changes {
+            let message = format!("`{}` of `{}` has changed", key.replace('/', "."), origins.tool.name);
+            self.report(impact(origins.tool.declaration, &key, values), origins.of(&key), message);
+        }
+    }
+
+    /// Compares the lists of the parameters that may start with a dash.
+    fn dashes(&mut self, origins: &ToolOrigins<'_>, lists: [&Value; 2], new: &LockedTool) {
+        let name = origins.tool.name;
+        let [before, now] = lists.map(|list| Names::deserialize(list).unwrap_or_default());
+        for pointer in before.symmetric_difference(&now) {
+            let is_allowed = now.contains(pointer);
             let parameter =
                 excerpt(&pointer.replace("/properties/", ".").replace("/items", "[]").replacen('/', "", 1));
             let message = format!(
@@ -87,86 +159,23 @@ impl Comparison<'_> {
             );
             let is_there = new.input_schema["properties"].pointer(pointer).is_some();
             let impact = if !is_allowed && is_there { Breaking } else { widens(is_allowed) };
-            self.report(impact, places.nearest(&format!("parameters{pointer}/allow_dash")), message);
-        }
-        if old.input_schema != new.input_schema {
-            let narrowings = schema::narrowings(&old.input_schema, &new.input_schema);
-            if narrowings.is_empty() {
-                let message =
-                    format!("the parameters of `{name}` have changed, and still take all that they did");
-                self.report(Drift, places.in_schema(""), message);
-            }
-            for Narrowing { place, how } in narrowings {
-                let message = match place.name.as_str() {
-                    "" => format!("the schema of `{name}` {how}"),
-                    parameter => format!("the parameter `{}` of `{name}` {how}", excerpt(parameter)),
-                };
-                self.report(Breaking, places.in_schema(&place.pointer), message);
-            }
-        }
-        for (pointer, _, impact) in plain_parts(old, new).into_iter().filter(|(_, differs, _)| *differs) {
-            let key = pointer.replace('/', ".");
-            self.report(impact, places.of(pointer), format!("`{key}` of `{name}` has changed"));
+            self.report(impact, origins.nearest(&format!("parameters{pointer}/allow_dash")), message);
         }
     }
-}
-
-/// The parts for which any change means the same: where each is in YAML, and whether it differs.
-fn plain_parts(old: &LockedTool, new: &LockedTool) -> Vec<(&'static str, bool, Impact)> {
-    // Naming every field makes a new one a compile error here, rather than a change that passes.
-    let LockedTool {
-        description,
-        toolset,
-        output_schema,
-        settings,
-        command,
-        env,
-        cwd,
-        http,
-        input_schema: _,
-        policy: _,
-        requires: _,
-        allow_dash: _,
-    } = new;
-    let mut parts = vec![
-        ("description", old.description != *description, Drift),
-        ("toolset", old.toolset != *toolset, Drift),
-        ("output_schema", old.output_schema != *output_schema, Drift),
-        ("settings", old.settings != *settings, Drift),
-        ("command", old.command != *command, Widening),
-        ("env", old.env != *env, Widening),
-        ("cwd", old.cwd != *cwd, Widening),
-        ("http", old.http.is_some() != http.is_some(), Widening),
-    ];
-    if let (Some(old), Some(Http { method, url, query, headers, body, pick, max_reply, retries })) =
-        (&old.http, http)
-    {
-        parts.extend([
-            ("http/method", old.method != *method, Widening),
-            ("http/url", old.url != *url, Widening),
-            ("http/query", old.query != *query, Widening),
-            ("http/headers", old.headers != *headers, Widening),
-            ("http/body", old.body != *body, Widening),
-            ("http/pick", old.pick != *pick, Drift),
-            ("http/max_reply", old.max_reply != *max_reply, Drift),
-            ("http/retries", old.retries != *retries, Drift),
-        ]);
-    }
-    parts
 }
 
 /// Where the parts of one tool were written.
-struct Places<'a> {
+struct ToolOrigins<'a> {
     yaml: &'a Document,
-    entry: &'a Entry,
+    tool: &'a InspectedTool<'a>,
 }
 
-impl Places<'_> {
+impl ToolOrigins<'_> {
     fn pointer(&self, inner: &str) -> String {
-        format!("/tools/{}/{inner}", step(&self.entry.tool.name))
+        format!("/tools/{}/{inner}", step(self.tool.name))
     }
 
-    /// The tool's own `key`, or that of `defaults`, or else the tool.
+    /// Finds the tool's own `key`, or else the same key of `defaults`, or else the tool.
     fn of(&self, key: &str) -> Origin {
         let written =
             self.yaml.find(&self.pointer(key)).or_else(|| self.yaml.find(&format!("/defaults/{key}")));
@@ -174,10 +183,10 @@ impl Places<'_> {
     }
 
     fn nearest(&self, inner: &str) -> Origin {
-        if self.entry.is_declared {
+        if self.tool.declaration.is_some() {
             self.yaml.key(&self.pointer(inner))
         } else {
-            self.entry.tool.origin.clone()
+            self.tool.origin.clone()
         }
     }
 

@@ -2,28 +2,30 @@
 
 use std::collections::BTreeSet;
 
+use super::Comparison;
 use super::Impact::{Breaking, Drift, Widening};
-use super::policy::can_write;
-use super::{Comparison, Lock};
-use crate::engine::config::step;
-use crate::engine::tool::Origin;
+use crate::engine::ext::inspect::{Lock, Origin};
+use crate::engine::ext::source::Section;
+use crate::sys::json::pointer::step;
 use crate::sys::text::show::{excerpt, list};
 
 type Members<'a> = BTreeSet<&'a String>;
 
 impl<'a> Comparison<'a> {
     pub(super) fn toolsets(&mut self) {
-        let (old, new, yaml) = (self.old, self.new, &self.catalog.config.toolsets_yaml);
+        let Self { rack, old, new, .. } = *self;
+        let yaml = rack.toolsets_yaml();
+        // An entry of a section is a toolset, which a mistake there would seem to remove.
+        let are_sections_sound = !Section::all().any(|section| self.is_section_broken(section.key));
         for (name, before) in old.toolsets.iter().filter(|(name, _)| !new.toolsets.contains_key(*name)) {
-            if !before.tools.iter().any(|tool| self.is_broken(tool)) && !self.is_section_broken("mcp_servers")
-            {
+            if !before.tools.iter().any(|tool| self.is_broken(tool)) && are_sections_sound {
                 let message = format!("the toolset `{}` has been removed", excerpt(name));
                 self.report(Breaking, self.saved.at(&["toolsets", name]), message);
             }
         }
         for (name, now) in new.toolsets.iter().filter(|(name, now)| old.toolsets.get(*name) != Some(now)) {
-            let (subject, pointer) =
-                (format!("the toolset `{}`", excerpt(name)), format!("/toolsets/{}", step(name)));
+            let subject = format!("the toolset `{}`", excerpt(name));
+            let pointer = format!("/toolsets/{}", step(name));
             let written = yaml.find(&pointer);
             let Some(before) = old.toolsets.get(name) else {
                 if !now.tools.iter().any(|tool| self.is_broken(tool)) {
@@ -62,12 +64,13 @@ impl<'a> Comparison<'a> {
 
     /// A tool that is new, or gone altogether, is reported once, and not for each of its toolsets.
     fn members(&mut self, subject: &str, written: Option<Origin>, old: &Members<'a>, new: &Members<'a>) {
-        let (before, now) = (&self.old.tools, &self.new.tools);
+        let before = &self.old.tools;
+        let now = &self.new.tools;
         let stays =
             |tool: &&String| before.contains_key(*tool) && now.contains_key(*tool) && !self.is_broken(tool);
         let lost: Vec<_> = old.difference(new).copied().filter(stays).collect();
         let (writing, harmless): (Vec<_>, Vec<_>) = (new.difference(old).copied().filter(stays))
-            .partition(|tool| now.get(*tool).is_some_and(|tool| can_write(&tool.policy)));
+            .partition(|tool| now.get(*tool).is_some_and(|tool| tool.can_write()));
         for (impact, tools, verb, remark) in [
             (Breaking, lost, "has lost", ""),
             (Widening, writing, "has gained", ", which can write"),
@@ -80,14 +83,13 @@ impl<'a> Comparison<'a> {
         }
     }
 
-    /// Where a tool is given its home, which is all that defines a toolset with no entry.
+    /// Finds where a tool is given its home, which is all that defines a toolset with no entry.
     fn home_of(&self, tool: Option<&String>) -> Origin {
-        let Some(entry) = tool.and_then(|tool| self.catalog.entries.get(tool.as_str())) else {
+        let Some(tool) = tool.and_then(|tool| self.rack.tool(tool)) else {
             return self.saved.at(&["toolsets"]);
         };
-        let written =
-            self.catalog.config.tools_yaml.find(&format!("/tools/{}/toolset", step(&entry.tool.name)));
-        written.unwrap_or_else(|| entry.tool.origin.clone())
+        let written = self.rack.tools_yaml().find(&format!("/tools/{}/toolset", step(tool.name)));
+        written.unwrap_or_else(|| tool.origin.clone())
     }
 }
 

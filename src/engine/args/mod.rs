@@ -26,9 +26,9 @@ use serde_json::Value;
 
 pub(crate) use self::problems::Problem;
 use self::problems::Problems;
-pub(crate) use self::strict::{Guide, StrictSchema, StrictSchema as Exact};
+pub(crate) use self::strict::{Guide, StrictSchema};
 use crate::engine::schema::VariantTable;
-pub(crate) use crate::engine::schema::compile;
+use crate::engine::schema::compile;
 use crate::engine::tool::{Error, ErrorKind, Repair, Result};
 
 /// The most text that one call's arguments may be.

@@ -2,11 +2,11 @@
 
 use crate::engine::config::{Code, Config, Diagnostic};
 use crate::sys::text::show::excerpt;
-use crate::tools::shell::flaw_in_rule;
 
 /// Reports each entry that could never match a command.
 pub(super) fn verify(config: &Config, diagnostics: &mut Vec<Diagnostic>) {
     let Some(commands) = &config.tools.commands else { return };
+    let Some(flaw_in_rule) = crate::FLAW_IN_COMMAND_RULE else { return };
     for (key, rules) in [("allow", &commands.allow), ("ask", &commands.ask), ("deny", &commands.deny)] {
         for (index, rule) in rules.iter().enumerate() {
             let Some(flaw) = flaw_in_rule(rule) else { continue };

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::mounts::Mounted;
 use crate::engine::args::Contract;
 use crate::engine::config::policy::verify::{TOOLSET_NAME_HELP, is_toolset_name};
-use crate::engine::config::policy::{RawToolPolicy, Source, ToolPolicy};
+use crate::engine::config::policy::{DefinedIn, RawToolPolicy, ToolPolicy};
 use crate::engine::tool::{Definition, Tool};
 use crate::sys::text::name;
 
@@ -35,7 +35,7 @@ impl Entry {
     pub(crate) fn new(tool: Tool) -> Self {
         let nothing = RawToolPolicy::default();
         Self {
-            policy: ToolPolicy::resolve(&nothing, &tool.unresolved, &nothing, Source::Code),
+            policy: ToolPolicy::resolve(&nothing, &tool.unresolved, &nothing, DefinedIn::Code),
             is_builtin: false,
             is_declared: false,
             mounted: None,
@@ -48,11 +48,11 @@ impl Entry {
         }
     }
 
-    pub(super) fn source(&self) -> Source {
+    pub(super) fn defined_in(&self) -> DefinedIn {
         match self.mounted {
-            Some(_) => Source::Mounted,
-            None if self.is_declared => Source::Declared,
-            None => Source::Code,
+            Some(_) => DefinedIn::Section,
+            None if self.is_declared => DefinedIn::Yaml,
+            None => DefinedIn::Code,
         }
     }
 

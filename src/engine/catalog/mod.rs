@@ -1,7 +1,10 @@
 //! Which tools there are, which of them a session is offered, and why.
+//!
+//! A `Catalog` is made once for each reading of the configuration, and never changes, so sessions share it with no
+//! lock. An `Offer` is one session's choice from a catalog. It keeps a reason for every tool that it withholds, so that
+//! no tool goes missing in silence.
 
 mod availability;
-#[cfg(feature = "terminal")]
 mod commands;
 mod deferred;
 mod entry;
@@ -17,7 +20,7 @@ mod project_files;
 mod secrets;
 mod sections;
 mod selection;
-mod servers;
+mod sources;
 pub(crate) mod tokens;
 mod toolsets;
 
@@ -43,7 +46,7 @@ use crate::sys::text::show::excerpt;
 /// The most tools that a rack may have.
 const MAX_TOOLS: usize = 10_000;
 
-/// The tool names of a catalog, and the like.
+/// The name of a tool or a toolset.
 pub(crate) type Name = Arc<str>;
 
 /// A tool that is known by name alone.
@@ -83,7 +86,8 @@ impl Catalog {
         for (tool, is_builtin) in packed.chain(tools.iter().map(|tool| (tool, false))) {
             let mut entry = Entry::new(tool.clone());
             entry.is_builtin = is_builtin;
-            let (name, place) = (tool.name.to_string(), tool.origin.to_string());
+            let name = tool.name.to_string();
+            let place = tool.origin.to_string();
             if let Some(flaw) = entry.flaw() {
                 return Err(BuildError::InvalidTool { name: excerpt(&name), place, flaw });
             }
@@ -100,6 +104,11 @@ impl Catalog {
             left_out.insert(name, LeftOut { toolset, cfg });
         }
 
+        policy::Verifier { yaml: &config.tools_yaml, diagnostics }.add_sections(
+            &config,
+            &mounting.pool,
+            &mut entries,
+        );
         let is_untuned =
             |entry: &&Entry| entry.tool.meta.is_none() && !config.tools.tools.contains_key(&*entry.tool.name);
         let untuned = entries.values().filter(is_untuned).count();
@@ -115,7 +124,7 @@ impl Catalog {
             ));
         } else {
             mounting.add(&config, &mut entries, diagnostics);
-            policy::apply(&config, &mut entries, &mut left_out, diagnostics);
+            policy::apply(&config, &mounting.pool, &mut entries, &mut left_out, diagnostics);
             left_out.retain(|name, _| !entries.contains_key(name));
             // These two stand in for deferred tools, whichever toolsets those are in.
             let has_home =
@@ -157,11 +166,9 @@ impl Catalog {
                 .flat_map(|toolset| &toolset.members)
             {
                 let is_said = config.tools.tools.get(&**tool).is_some_and(|own| own.policy.defer.is_some());
-                entries
-                    .get_mut(tool)
-                    .filter(|_| !is_said)
-                    .into_iter()
-                    .for_each(|entry| entry.policy.defer = true);
+                if let Some(entry) = entries.get_mut(tool).filter(|_| !is_said) {
+                    entry.policy.defer = true;
+                }
             }
         }
         let meta_tools =
@@ -172,11 +179,9 @@ impl Catalog {
     }
 }
 
-/// The mounted server that `name`, or a pattern, is under.
+/// Returns the mounted server that `name`, or a pattern, is under.
 pub(crate) fn server_of<'a>(config: &Config, name: &'a str) -> Option<&'a str> {
-    name.split_once("__")
-        .map(|(server, _)| server)
-        .filter(|server| config.tools.mcp_servers.contains_key(*server))
+    name.split_once("__").map(|(server, _)| server).filter(|server| config.tools.sections.is_server(server))
 }
 
 /// Whether `name` is under a mounted server, and so is for `mounts` to judge.

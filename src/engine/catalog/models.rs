@@ -1,11 +1,11 @@
 //! The `model:` section: its check, and the keys that have to be masked.
 
-use super::policy::Reader;
+use super::policy::Verifier;
 use crate::engine::config::model::{self, Model};
 use crate::engine::config::{Code, Config};
 use crate::engine::tool::{SessionState, Vars};
 
-impl Reader<'_> {
+impl Verifier<'_> {
     pub(super) fn verify_models(&mut self, config: &Config) {
         // What a variable supplies is judged once a session has it.
         let flaws = config.tools.model.iter().flat_map(|model| model.flaws(|text| !text.contains("${")));

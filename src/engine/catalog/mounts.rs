@@ -4,78 +4,61 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::{Arc, Weak};
 
-use serde_json::json;
-
 use super::availability::Obstacle;
 use super::needs::Needs;
 use super::{Catalog, Entry, Name, Selection, Withheld, server_of};
-use crate::engine::config::declared::Declaration;
-use crate::engine::config::keys::McpServer;
-use crate::engine::config::{Code, Config, Diagnostic, duration, step};
-use crate::engine::tool::{Origin, Vars};
-use crate::sources::mcp::{self, Fault, LOCK_FILE, Listed, Listing, Records, Server};
+use crate::engine::config::{Code, Config, Diagnostic, step};
+use crate::engine::ext::inspect::{LOCK_FILE, Records};
+use crate::engine::ext::source::{
+    Connection, Failure, Hold, Listed, Listing, Pool, ServerPolicy, ServerState, SharedConnection,
+    Unavailable,
+};
+use crate::engine::tool::{Error, ErrorKind, Origin, Tool, Vars};
 use crate::sys::text::name::{self, matches};
 use crate::sys::text::show::{excerpt, list};
 
 /// All that a catalog is told of mounted servers, beside the configuration.
 #[derive(Clone, Default)]
 pub(crate) struct Mounting {
-    /// `None` if there is no lock file.
+    /// The lock file's record of the servers' tools, if there is a lock file.
     pub(crate) records: Option<Arc<Records>>,
-    /// By the server's name. One that is not here has not been started.
+    /// The servers that have been started, by name.
     pub(crate) mounts: BTreeMap<String, Mount>,
     /// The names and patterns that hooks given in code are limited to.
     pub(crate) hooked: Vec<String>,
+    /// What the rack's sources share between sessions and reloads.
+    pub(in crate::engine) pool: Arc<Pool>,
 }
 
 /// One server, as a session finds it.
 #[derive(Clone)]
 pub(crate) struct Mount {
-    server: Weak<Server>,
+    connection: Weak<Box<dyn Connection>>,
     listing: Option<Arc<Listing>>,
-    obstacle: Option<Obstacle>,
+    down: Option<Unavailable>,
 }
 
 impl Mount {
-    pub(crate) fn of(name: &str, server: &Arc<Server>) -> Self {
-        let standing = server.standing();
-        let obstacle = match (standing.fault(), &standing.listing) {
-            (Some(fault), _) => Self::failed(name, fault).obstacle,
-            (None, None) => Self::idle(name, "is still starting").obstacle,
-            (None, Some(_)) => None,
-        };
-        Self { server: Arc::downgrade(server), listing: standing.listing, obstacle }
+    pub(crate) fn of(connection: &SharedConnection) -> Self {
+        let ServerState { listing, down } = connection.state();
+        let starting = listing.is_none().then(|| Unavailable::new(Withheld::NotStarted, "is still starting"));
+        Self { connection: Arc::downgrade(connection), listing, down: down.or(starting) }
     }
 
-    pub(crate) fn failed(name: &str, fault: &Fault) -> Self {
-        let kind = match fault {
-            Fault::MissingVariable(_) => Withheld::MissingVariable,
-            Fault::MissingProgram(_) => Withheld::MissingProgram,
-            Fault::NotCompiled => Withheld::NotCompiled,
-            Fault::Expired | Fault::Failed(_) => Withheld::ServerDown,
-        };
-        Self::withheld(kind, name, fault)
-    }
-
-    /// One that has not been started. `why` follows its name.
-    pub(crate) fn idle(name: &str, why: &str) -> Self {
-        Self::withheld(Withheld::NotStarted, name, why)
-    }
-
-    fn withheld(kind: Withheld, name: &str, why: impl std::fmt::Display) -> Self {
-        let obstacle = Obstacle::new(kind, format!("the server `{name}` {why}"));
-        Self { server: Weak::new(), listing: None, obstacle: Some(obstacle) }
+    pub(crate) fn withheld(why: Unavailable) -> Self {
+        Self { connection: Weak::new(), listing: None, down: Some(why) }
     }
 }
 
 impl PartialEq for Mount {
     fn eq(&self, other: &Self) -> bool {
-        self.server.ptr_eq(&other.server) && self.listing == other.listing && self.obstacle == other.obstacle
+        self.connection.ptr_eq(&other.connection) && self.listing == other.listing && self.down == other.down
     }
 }
 
-/// What an entry has that is a mounted server's.
+/// Marks a tool that an entry of a section gives.
 pub(crate) struct Mounted {
+    /// The name of that entry.
     pub(crate) server: Name,
     /// Whether it only stands for a tool, or for all, of a server whose list is not known.
     pub(crate) is_placeholder: bool,
@@ -95,43 +78,47 @@ impl Mounting {
         entries: &mut BTreeMap<Name, Entry>,
         diagnostics: &mut Vec<Diagnostic>,
     ) {
-        for (name, given) in &config.tools.mcp_servers {
-            let mut mount = match self.mounts.get(name) {
-                _ if given.enabled == Some(false) => {
-                    Mount::withheld(Withheld::Disabled, name, "has `enabled: false`")
-                }
-                _ if !cfg!(feature = "mount") => Mount::failed(name, &Fault::NotCompiled),
-                Some(mount) => mount.clone(),
-                None => Mount::idle(name, "starts only for a session that needs it"),
+        for (given, server) in config.tools.sections.servers() {
+            let name = &given.name;
+            let policy = server.policy();
+            let disabled =
+                (!policy.is_enabled).then(|| Unavailable::new(Withheld::Disabled, "has `enabled: false`"));
+            let unused = || Unavailable::new(Withheld::NotStarted, "starts only for a session that needs it");
+            let mut mount = match disabled.or_else(|| policy.unsupported.clone()) {
+                Some(why) => Mount::withheld(why),
+                None => self.mounts.get(name).cloned().unwrap_or_else(|| Mount::withheld(unused())),
             };
-            let pointer = format!("/mcp_servers/{}", step(name));
+            let pointer = given.pointer();
             let declared_in = config.tools_yaml.last_key(&pointer).file;
             let lock = self.records.as_ref().and_then(|records| records.binding(name, &declared_in));
             let recorded = lock.and_then(|records| records.mounted.get(name));
             let origin = config.tools_yaml.key(&pointer);
             let known = recorded.or(mount.listing.as_deref());
-            let misses = known.map(|known| self.misses(config, name, known, entries)).unwrap_or_default();
-            let mut misses = misses.into_iter().map(|miss| miss.diagnose(name, &origin, recorded.is_some()));
+            let unknown_names =
+                known.map(|known| self.unknown_names(config, name, known, entries)).unwrap_or_default();
+            let mut unknown_names =
+                unknown_names.into_iter().map(|unknown| unknown.diagnose(name, &origin, recorded.is_some()));
             if recorded.is_some() {
-                diagnostics.extend(misses);
-            } else if let Some(miss) = misses.next() {
-                let why = format!("is withheld, since {} at {}; {}", miss.message, miss.origin, miss.help);
-                mount.obstacle = mount.obstacle.or(Mount::withheld(Withheld::Unusable, name, why).obstacle);
+                diagnostics.extend(unknown_names);
+            } else if let Some(unknown) = unknown_names.next() {
+                let why =
+                    format!("is withheld, since {} at {}; {}", unknown.message, unknown.origin, unknown.help);
+                mount.down.get_or_insert(Unavailable::new(Withheld::Unusable, why));
             }
             let has_lock = lock.is_some();
-            Mounter { config, name, given, origin, mount: &mount, recorded, has_lock }.add(entries);
+            Mounter { config, name, policy, origin, mount: &mount, recorded, has_lock }.add(entries);
         }
     }
 
     /// The names under `server` that are written somewhere, and mean no tool.
-    fn misses(
+    fn unknown_names(
         &self,
         config: &Config,
         server: &str,
         known: &Listing,
         others: &BTreeMap<Name, Entry>,
-    ) -> Vec<Miss> {
-        let (tools_yaml, toolsets_yaml) = (&config.tools_yaml, &config.toolsets_yaml);
+    ) -> Vec<UnknownName> {
+        let Config { tools_yaml, toolsets_yaml, .. } = config;
         let mut written = Vec::new();
         for name in config.tools.tools.keys() {
             written.push((name, Some((tools_yaml, format!("/tools/{}", step(name))))));
@@ -161,28 +148,29 @@ impl Mounting {
                 && **pattern != placeholder(server)
                 && !names.iter().any(|name| matches(pattern, name))
         });
-        let miss = |(pattern, place): (&String, Option<(&crate::engine::config::Document, String)>)| Miss {
-            near: name::nearest(pattern, known.keys().map(String::as_str)).map(str::to_owned),
-            pattern: excerpt(pattern),
-            origin: place.map(|(yaml, pointer)| yaml.at(&pointer)),
-        };
-        written.into_iter().map(miss).collect()
+        let unknown =
+            |(pattern, place): (&String, Option<(&crate::engine::config::Document, String)>)| UnknownName {
+                near: name::nearest(pattern, known.keys().map(String::as_str)).map(str::to_owned),
+                pattern: excerpt(pattern),
+                origin: place.map(|(yaml, pointer)| yaml.at(&pointer)),
+            };
+        written.into_iter().map(unknown).collect()
     }
 }
 
 fn is_declared(config: &Config, name: &str) -> bool {
-    config.tools.tools.get(name).is_some_and(|given| given.declaration != Declaration::default())
+    config.tools.tools.get(name).is_some_and(|given| !given.declaration.is_empty())
 }
 
 /// A name under a server that means none of its tools.
-struct Miss {
+struct UnknownName {
     pattern: String,
     near: Option<String>,
-    /// `None` if it is in code.
+    /// Where the name is written, unless that is in code.
     origin: Option<Origin>,
 }
 
-impl Miss {
+impl UnknownName {
     fn diagnose(self, server: &str, otherwise: &Origin, is_locked: bool) -> Diagnostic {
         let Self { pattern, near, origin } = self;
         let (message, help) = match is_locked {
@@ -203,7 +191,7 @@ impl Miss {
 struct Mounter<'a> {
     config: &'a Config,
     name: &'a str,
-    given: &'a McpServer,
+    policy: ServerPolicy,
     origin: Origin,
     mount: &'a Mount,
     recorded: Option<&'a Listing>,
@@ -222,7 +210,7 @@ impl Mounter<'_> {
             }
             let mut entry = self.entry(name, listed);
             let flaw = || entry.flaw().map(|flaw| Obstacle::new(Withheld::Unusable, format!("it {flaw}")));
-            let obstacle = self.mount.obstacle.clone().or_else(|| self.mismatch(name)).or_else(flaw);
+            let obstacle = self.obstacle().or_else(|| self.mismatch(name)).or_else(flaw);
             entry.mounted = Some(Mounted { server: self.name.into(), is_placeholder: false, obstacle });
             entries.insert(name.as_str().into(), entry);
         }
@@ -231,8 +219,7 @@ impl Mounter<'_> {
             [] => format!("the server `{}` lists no such tool", self.name),
             names => format!("other tools have taken the names {}: rename the server", list(names)),
         };
-        let obstacle =
-            self.mount.obstacle.clone().unwrap_or_else(|| Obstacle::new(Withheld::Unusable, reason));
+        let obstacle = self.obstacle().unwrap_or_else(|| Obstacle::new(Withheld::Unusable, reason));
         // A name that `tools.yaml` tunes keeps its place, since that may be in another toolset.
         let tuned = self.config.tools.tools.keys().filter(|name| {
             server_of(self.config, name) == Some(self.name) && !is_declared(self.config, name)
@@ -240,14 +227,7 @@ impl Mounter<'_> {
         let all = (tools.is_empty() || !shadowed.is_empty()).then(|| placeholder(self.name));
         for name in tuned.chain(&all) {
             entries.entry(name.as_str().into()).or_insert_with(|| {
-                let unknown = Listed {
-                    name: name.clone(),
-                    description: String::new(),
-                    input_schema: json!({ "type": "object" }),
-                    output_schema: None,
-                    read_only_hint: false,
-                };
-                let mut entry = self.entry(name, &unknown);
+                let mut entry = self.entry(name, &Listed::unknown(name));
                 let obstacle = Some(obstacle.clone());
                 entry.mounted = Some(Mounted { server: self.name.into(), is_placeholder: true, obstacle });
                 entry
@@ -255,19 +235,43 @@ impl Mounter<'_> {
         }
     }
 
+    /// Says why the server cannot be used, if it cannot.
+    fn obstacle(&self) -> Option<Obstacle> {
+        let Unavailable { kind, why } = self.mount.down.as_ref()?;
+        Some(Obstacle::new(*kind, format!("the server `{}` {why}", self.name)))
+    }
+
+    /// Makes the entry of a tool whose calls go to the server's connection.
     fn entry(&self, name: &str, listed: &Listed) -> Entry {
-        let mut tool = Server::tool(&self.mount.server, name, listed, self.origin.clone())
+        let schema = Arc::new(listed.input_schema.clone());
+        let bound = Arc::new((Weak::clone(&self.mount.connection), listed.clone()));
+        let tool = Tool::from_text(name, &listed.description, schema, self.origin.clone(), move |input| {
+            let bound = Arc::clone(&bound);
+            Box::pin(async move {
+                let (connection, listed) = &*bound;
+                let stopped = "the call was not sent, since its server has been stopped";
+                let stopped = || Failure::Refused(Error::of(ErrorKind::NotOffered, stopped).retryable());
+                let connection = connection.upgrade().ok_or_else(stopped)?;
+                let call = connection.call(listed, input.text, input.ctx);
+                // A reload that replaces the server must let this call finish.
+                let _hold = Hold::new(connection, input.ctx.session_state());
+                call.await
+            })
+        });
+        let policy = &self.policy;
+        let mut tool = tool
+            .returning(listed.output_schema.clone())
             .toolset(self.name)
-            .requires_env(mcp::required_variables(self.given));
+            .requires_env(&policy.requires_env);
         let options = &mut tool.unresolved.options;
-        options.approval = self.given.approval;
-        options.timeout = self.given.timeout.as_deref().and_then(duration).map(Into::into);
-        options.read_only = listed.read_only_hint && self.given.trust == Some(true);
-        options.stateful = self.given.stateful.or(self.config.tools.defaults.policy.stateful) == Some(true);
+        options.approval = policy.approval;
+        options.timeout = policy.timeout.map(Into::into);
+        options.read_only = listed.read_only_hint && policy.trusts_hints;
+        options.stateful = policy.stateful.or(self.config.tools.defaults.policy.stateful) == Some(true);
         Entry::new(tool)
     }
 
-    /// How the server's tool differs from the lock file's.
+    /// Says how the server's tool differs from the lock file's.
     fn mismatch(&self, name: &str) -> Option<Obstacle> {
         let live = self.mount.listing.as_ref().filter(|_| self.has_lock)?.get(name);
         let how = match (live, self.recorded.and_then(|recorded| recorded.get(name))) {

@@ -6,54 +6,57 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::{Entry, LeftOut, Name, Suggestions, is_mounted};
-use crate::engine::args::{Exact, Problem};
-use crate::engine::config::declared::Declaration;
+use crate::engine::args::{Problem, StrictSchema};
 use crate::engine::config::keys::{Requirement, ToolEntry};
 pub(super) use crate::engine::config::policy::verify::{TOOLSET_NAME_HELP, is_toolset_name};
 use crate::engine::config::policy::{RawToolPolicy, ToolPolicy, verify};
-use crate::engine::config::{Code, Config, Diagnostic, Document, step, variables};
+use crate::engine::config::sources::{SIGNATURE_KEYS, each_tool_kind};
+use crate::engine::config::{Code, Config, Diagnostic, Document, Flaw, step, variables};
+use crate::engine::ext::source::{Pool, ToolKeys};
 use crate::engine::tool::{EnvNeed, MetaTool};
-use crate::sources;
 use crate::sys::text::name;
 use crate::sys::text::show::excerpt;
 
 pub(super) fn apply(
     config: &Config,
+    pool: &Pool,
     entries: &mut BTreeMap<Name, Entry>,
     left_out: &mut BTreeMap<Name, LeftOut>,
     diagnostics: &mut Vec<Diagnostic>,
 ) {
     let yaml = &config.tools_yaml;
     let defaults = &config.tools.defaults.policy;
-    let mut reader = Reader { yaml, diagnostics };
-    reader.verify(defaults, "/defaults");
-    reader.verify_rest(config);
+    let mut verifier = Verifier { yaml, diagnostics };
+    verifier.verify(defaults, "/defaults");
+    verifier.verify_rest(config);
 
     let mut suggestions = Suggestions::new();
     let nothing = ToolEntry::default();
     for name in yaml.keys("/tools") {
         let pointer = format!("/tools/{}", step(name));
         let given = config.tools.tools.get(name).unwrap_or(&nothing);
-        reader.verify(&given.policy, &pointer);
+        verifier.verify(&given.policy, &pointer);
 
         let is_damaged = yaml.is_damaged(&pointer);
-        let declares = given.declaration != Declaration::default();
-        if entries.contains_key(name) && declares {
-            let message = format!("`{name}` is a compiled tool, so it can be tuned but not declared");
-            reader.error(Code::DuplicateTool, yaml.key(&pointer), message, "give this tool another name");
+        let declares = !given.declaration.is_empty();
+        if let Some(known) = entries.get(name).filter(|_| declares) {
+            let how = if known.mounted.is_some() { "generated" } else { "compiled" };
+            let message = format!("`{name}` is a {how} tool, so it can be tuned but not declared");
+            verifier.error(Code::DuplicateTool, yaml.key(&pointer), message, "give this tool another name");
         } else if entries.contains_key(name)
             || !declares && (left_out.contains_key(name) || is_mounted(config, name))
         {
         } else if declares || is_damaged {
             let home = given.policy.toolset.as_deref().or(defaults.toolset.as_deref()).unwrap_or("default");
-            match reader.declare(name, given, defaults, &pointer) {
+            match verifier.declare(config, pool, name, given, &pointer) {
                 Some(entry) => drop(entries.insert(name.into(), entry)),
                 None => drop(left_out.insert(name.into(), LeftOut { toolset: home.into(), cfg: "".into() })),
             }
         } else if !config.is_partial {
+            let keys = each_tool_kind(|kind| kind.noun.to_owned(), " or ");
             let known = entries.keys().chain(left_out.keys()).map(|known| &**known);
-            let help = suggestions.help(name, known, "to declare it, give it a `command` or an `http`");
-            reader.error(
+            let help = suggestions.help(name, known, &format!("to declare it, give it {keys}"));
+            verifier.error(
                 Code::UnknownTool,
                 yaml.key(&pointer),
                 format!("there is no tool called `{}`", excerpt(name)),
@@ -62,7 +65,7 @@ pub(super) fn apply(
         }
     }
 
-    reader.verify_hooks(
+    verifier.verify_hooks(
         config,
         &entries
             .iter()
@@ -76,21 +79,21 @@ pub(super) fn apply(
         let own = &config.tools.tools.get(&**name).unwrap_or(&nothing).policy;
         // The tool layer's own tools are no tools of the application's, which `defaults` is about.
         let defaults = if entry.tool.meta.is_none() { defaults } else { &nothing.policy };
-        entry.policy = ToolPolicy::resolve(own, &entry.tool.unresolved, defaults, entry.source());
+        entry.policy = ToolPolicy::resolve(own, &entry.tool.unresolved, defaults, entry.defined_in());
         let pointer = format!("/tools/{name}");
         for key in yaml.keys(&pointer).filter(|key| {
             entry.tool.meta == Some(MetaTool::ToolCall) && !["enabled", "description"].contains(key)
         }) {
             let message =
                 format!("`{name}` goes by the rules of the tool that it calls, so `{key}` would do nothing");
-            reader.error(
+            verifier.error(
                 Code::UnknownKey,
                 yaml.key(&format!("{pointer}/{}", step(key))),
                 message,
                 "set it on those tools, or in `defaults`",
             );
         }
-        reader.settings(entry);
+        verifier.settings(entry);
     }
 }
 
@@ -111,12 +114,13 @@ pub(super) fn verify_requirements(
     diagnostics.extend(flaws.into_iter().map(|flaw| yaml.place(pointer, flaw)));
 }
 
-pub(super) struct Reader<'a> {
+/// Reports what is wrong in `tools.yaml` beyond its schema. Each section adds its own methods.
+pub(super) struct Verifier<'a> {
     pub(super) yaml: &'a Document,
     pub(super) diagnostics: &'a mut Vec<Diagnostic>,
 }
 
-impl Reader<'_> {
+impl Verifier<'_> {
     pub(super) fn error(
         &mut self,
         code: Code,
@@ -129,22 +133,25 @@ impl Reader<'_> {
 
     /// Checks what a schema cannot.
     fn verify(&mut self, policy: &RawToolPolicy, pointer: &str) {
-        self.diagnostics.extend(policy.flaws().into_iter().map(|flaw| self.yaml.place(pointer, flaw)));
+        self.place(pointer, policy.flaws());
     }
 
-    pub(super) fn verify_time(&mut self, text: Option<&str>, pointer: &str) {
-        let flaw = text.and_then(|text| verify::time(text, ""));
-        self.diagnostics.extend(flaw.map(|flaw| self.yaml.place(pointer, flaw)));
+    /// Reports `flaws` in the value at `pointer`.
+    pub(super) fn place(&mut self, pointer: &str, flaws: impl IntoIterator<Item = Flaw>) {
+        self.diagnostics.extend(flaws.into_iter().map(|flaw| self.yaml.place(pointer, flaw)));
     }
 
     fn declare(
         &mut self,
+        config: &Config,
+        pool: &Pool,
         name: &str,
         given: &ToolEntry,
-        defaults: &RawToolPolicy,
         pointer: &str,
     ) -> Option<Entry> {
-        let (yaml, origin) = (self.yaml, self.yaml.key(pointer));
+        let yaml = self.yaml;
+        let origin = yaml.key(pointer);
+        let defaults = &config.tools.defaults.policy;
         if !name::is_legal(name) {
             self.error(
                 Code::InvalidName,
@@ -164,14 +171,17 @@ impl Reader<'_> {
             );
         }
         // What is left of a damaged declaration would only give more errors for the same mistake.
-        let parts = ["", "/command", "/http", "/parameters", "/input_schema"];
-        let lacks_body = given.declaration.command.is_none() && given.declaration.http.is_none();
-        if parts[usize::from(!lacks_body)..].iter().any(|part| yaml.is_damaged(&format!("{pointer}{part}"))) {
+        let mut loading = config.loading(name, pointer, pool);
+        let mut parts = ToolKeys::all().map(|kind| kind.key).chain(SIGNATURE_KEYS);
+        if loading.is_damaged
+            && (given.declaration.source().is_none()
+                || parts.any(|key| yaml.is_damaged(&format!("{pointer}/{key}"))))
+        {
             return None;
         }
-        let (tool, flaws) =
-            sources::declare(name, description.unwrap_or_default(), origin, &given.declaration);
-        self.diagnostics.extend(flaws.into_iter().map(|flaw| yaml.place(pointer, flaw)));
+        loading.description = description.unwrap_or_default();
+        let tool = given.declaration.tool(&mut loading);
+        self.place(pointer, loading.flaws);
         let mut entry = Entry::new(tool?);
         entry.is_declared = true;
         Some(entry)
@@ -194,7 +204,8 @@ impl Reader<'_> {
         }
 
         let reader = tool.settings.as_ref().filter(|_| !yaml.is_ours());
-        let schema = reader.map_or_else(Exact::anything, |settings| Exact::new(&(settings.schema)()));
+        let schema =
+            reader.map_or_else(StrictSchema::anything, |settings| StrictSchema::new(&(settings.schema)()));
         let Some(mut value) = yaml.value(&pointer, &schema) else { return };
         for (inner, problem) in schema.problems(&mut value) {
             let has_variable =

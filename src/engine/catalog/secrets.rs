@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::policy::Reader;
+use super::policy::Verifier;
 use crate::engine::config::variables::{self, Piece};
 use crate::engine::config::{Code, Config, Diagnostic};
 use crate::engine::tool::secrets::{VariableRules, judge};
@@ -46,7 +46,7 @@ fn note_variables(label: &str, text: &str, rules: &mut VariableRules) {
     }
 }
 
-impl Reader<'_> {
+impl Verifier<'_> {
     pub(super) fn verify_secrets(&mut self, config: &Config) {
         let secrets = &config.tools.secrets;
         for (key, names) in [("add", &secrets.add), ("ignore", &secrets.ignore)] {

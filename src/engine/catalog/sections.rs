@@ -1,17 +1,19 @@
 //! Checks the sections of `tools.yaml` that are no one tool's.
 
-use super::policy::Reader;
+use super::policy::Verifier;
 use super::{Name, Suggestions, is_mounted};
-use crate::engine::config::{Code, Config, step, variables};
+use crate::engine::config::{Code, Config, Flaw, step, variables};
+use crate::engine::ext::source::Section;
 use crate::sys::host::HostPattern;
 use crate::sys::text::name::matches;
 use crate::sys::text::show::excerpt;
 
-impl Reader<'_> {
+impl Verifier<'_> {
     pub(super) fn verify_hooks(&mut self, config: &Config, tools: &[&Name]) {
         for (name, hook) in &config.tools.hooks {
-            let (yaml, pointer) = (self.yaml, format!("/hooks/{}", step(name)));
-            self.verify_time(hook.timeout.as_deref(), &format!("{pointer}/timeout"));
+            let yaml = self.yaml;
+            let pointer = format!("/hooks/{}", step(name));
+            self.place(&pointer, hook.timeout.as_deref().and_then(|text| Flaw::in_time(text, "/timeout")));
             if hook.before.is_none() && hook.after.is_none() && !yaml.is_damaged(&pointer) {
                 self.error(
                     Code::InvalidValue,
@@ -42,18 +44,16 @@ impl Reader<'_> {
         }
     }
 
-    /// The keys beside `defaults` and `tools`.
+    /// Checks the keys beside `defaults` and `tools`.
     pub(super) fn verify_rest(&mut self, config: &Config) {
-        #[cfg(feature = "terminal")]
         super::commands::verify(config, self.diagnostics);
         let yaml = self.yaml;
-        self.verify_servers(config);
-        if yaml.keys("").any(|key| ["model", "mcp_servers", "hooks"].contains(&key)) {
+        let reads_variables = |key: &str| ["model", "hooks"].contains(&key) || Section::named(key).is_some();
+        if yaml.keys("").any(reads_variables) {
             yaml.each_text(&mut |pointer, text| {
-                if let (true, Err(flaw)) = (
-                    ["/model/", "/mcp_servers/", "/hooks/"].iter().any(|start| pointer.starts_with(start)),
-                    variables::pieces(text),
-                ) {
+                if pointer[1..].split_once('/').is_some_and(|(key, _)| reads_variables(key))
+                    && let Err(flaw) = variables::pieces(text)
+                {
                     self.error(Code::InvalidTemplate, yaml.at(pointer), flaw, variables::HELP);
                 }
             });

@@ -181,8 +181,7 @@ impl Selection {
         Chosen {
             catalog,
             selection: self,
-            has_own_tools: !catalog.config.tools.mcp_servers.is_empty()
-                || catalog.entries.values().any(|entry| entry.is_declared),
+            has_own_tools: catalog.entries.values().any(|entry| entry.is_declared || entry.mounted.is_some()),
             reached: reached.collect(),
             blocking: blocking.collect(),
             toolsets,

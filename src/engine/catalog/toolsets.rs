@@ -42,9 +42,8 @@ pub(super) fn resolve(
     for (tool, home) in &homes {
         at_home.entry(home.clone()).or_default().insert(tool.clone());
     }
-    for name in
-        config.toolsets_yaml.keys("/toolsets").chain(config.tools.mcp_servers.keys().map(String::as_str))
-    {
+    let servers = config.tools.sections.servers().map(|(entry, _)| entry.name.as_str());
+    for name in config.toolsets_yaml.keys("/toolsets").chain(servers) {
         at_home.entry(name.into()).or_default();
     }
     if config.toolsets.toolsets.len() > MAX_DEFINED {
@@ -178,7 +177,7 @@ impl<'a> Resolver<'a> {
             );
         }
         let is_waiting =
-            |name: &String| is_mounted(self.config, name) || self.config.tools.mcp_servers.contains_key(name);
+            |name: &String| is_mounted(self.config, name) || self.config.tools.sections.is_server(name);
         let waits_for_server =
             entry.tools.iter().flatten().chain(&entry.includes).chain([&name.to_string()]).any(is_waiting);
         let is_judged = !waits_for_server && !self.config.is_partial && !yaml.is_damaged(&pointer);
@@ -264,8 +263,13 @@ impl<'a> Resolver<'a> {
             pattern.starts_with(prefix)
                 || pattern.split_once('*').is_some_and(|(start, _)| prefix.starts_with(start))
         };
-        let names =
-            self.config.tools.mcp_servers.keys().map(|server| placeholder(server)).filter(might_match);
+        let names = self
+            .config
+            .tools
+            .sections
+            .servers()
+            .map(|(entry, _)| placeholder(&entry.name))
+            .filter(might_match);
         names.filter(|name| self.homes.contains_key(name.as_str())).map(Name::from).collect()
     }
 

@@ -7,8 +7,10 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::node::{self, Node};
+use super::sources::SIGNATURE_KEYS;
 use super::{Code, ConfigFile, Diagnostic, Flaw, layers};
-use crate::engine::args::{Exact, Problem};
+use crate::engine::args::{Problem, StrictSchema};
+use crate::engine::ext::source::ToolKeys;
 use crate::engine::tool::Origin;
 use crate::engine::tool::glue::signature::schema_to_read;
 use crate::sys::json::pointer::{step, steps};
@@ -20,7 +22,7 @@ const VERSION: u32 = 1;
 pub(crate) struct Document {
     file: ConfigFile,
     root: Node,
-    schema: LazyLock<Exact>,
+    schema: LazyLock<StrictSchema>,
     /// Whether it holds nothing but this crate's own file, which this crate's tests have checked.
     /// Making the schema would be a third of a short command's work.
     is_ours: bool,
@@ -31,7 +33,7 @@ pub(crate) struct Document {
 impl Document {
     pub(super) fn new<T: JsonSchema>(file: ConfigFile) -> Self {
         let root = Node::empty(Origin { file: file.name().into(), line: 1, column: 1 });
-        let schema = LazyLock::<Exact>::new(|| Exact::new(&schema_to_read::<T>()));
+        let schema = LazyLock::<StrictSchema>::new(|| StrictSchema::new(&schema_to_read::<T>()));
         Self { file, root, schema, is_ours: true, dropped: Default::default() }
     }
 
@@ -82,7 +84,7 @@ impl Document {
 
     /// Reports every value that does not fit, and reads the rest.
     pub(super) fn decode<T: DeserializeOwned + Default>(&mut self, diagnostics: &mut Vec<Diagnostic>) -> T {
-        let unchecked = self.is_ours.then(Exact::anything);
+        let unchecked = self.is_ours.then(StrictSchema::anything);
         let schema = unchecked.as_ref().unwrap_or_else(|| &self.schema);
         let mut value = self.root.value(schema.guide());
         let mut problems = schema.problems(&mut value);
@@ -175,8 +177,8 @@ impl Document {
             ["tools", _, "parameters", .., "required"] if is_unknown => {
                 "remove it: a parameter is required unless it has a `default` or `optional: true`"
             }
-            ["tools", _, "command"] if wants("expected an array") => {
-                "no shell splits it, so list the program and each argument, as in `[git, log, \"{{ path }}\"]`"
+            ["tools", _, key] if wants("expected an array") => {
+                ToolKeys::all().find(|kind| kind.key == key)?.help_for_list?
             }
             ["tools" | "toolsets", _] if wants("expected an object") => {
                 "a key at this depth is a name, with its own keys under it; if this one belongs to the entry above, indent it further"
@@ -214,15 +216,16 @@ impl Document {
     }
 
     /// The value at `pointer`, with its bare words read as `schema` wants them.
-    pub(crate) fn value(&self, pointer: &str, schema: &Exact) -> Option<Value> {
+    pub(crate) fn value(&self, pointer: &str, schema: &StrictSchema) -> Option<Value> {
         let (node, _, found) = self.root.follow(pointer);
         found.then(|| node.value(schema.guide()))
     }
 
     /// Gives a place to a flaw in the value at `pointer`.
     pub(crate) fn place(&self, pointer: &str, flaw: Flaw) -> Diagnostic {
-        let Flaw { severity, code, pointer: inner, message, help } = flaw;
-        Diagnostic { severity, code, message, help, origin: self.at(&format!("{pointer}{inner}")) }
+        let pointer = format!("{pointer}{}", flaw.pointer);
+        let origin = if flaw.is_on_key { self.key(&pointer) } else { self.at(&pointer) };
+        flaw.at(origin)
     }
 
     /// Whether the value at `pointer` was wrong as a whole, and has been reported.
@@ -250,7 +253,7 @@ impl Document {
         self.each_text(&mut |pointer, text| {
             let (parent, last) = pointer.rsplit_once('/').unwrap_or_default();
             let is_schema = pointer.starts_with("/tools/")
-                && matches!(pointer.split('/').nth(3), Some("parameters" | "input_schema"));
+                && pointer.split('/').nth(3).is_some_and(|key| SIGNATURE_KEYS.contains(&key));
             let label = match last {
                 "default" if is_schema => parent.rsplit('/').next().unwrap_or_default(),
                 _ if is_schema => "",

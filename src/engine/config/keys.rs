@@ -1,18 +1,17 @@
 //! The keys of `tools.yaml` and `toolsets.yaml`. Their doc comments are what an editor shows. The policy keys of
-//! a tool are in `policy/table.rs`.
+//! a tool are in `policy/table.rs`, and the keys of each kind of source in that kind's folder.
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::declared::Declaration;
 use super::model::Model;
 use super::policy::RawToolPolicy;
-use crate::engine::tool::Approval;
+use super::sources::{Declaration, Sections, each_tool_kind};
 pub(crate) use crate::engine::tool::{Commands, Sandbox};
 
 /// The tools of a toolrack: their limits and requirements, and those that need no code.
-#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(crate) struct ToolsFile {
     /// The format of this file.
@@ -20,7 +19,10 @@ pub(crate) struct ToolsFile {
     version: Option<u32>,
     /// What holds for every tool that does not say otherwise. An approval here can only tighten.
     pub(crate) defaults: Defaults,
-    /// Each tool by its name. An entry with `command` or `http` declares one; any other tunes one.
+    #[schemars(description = format!(
+        "Each tool by its name. An entry with {} declares one; any other tunes one.",
+        each_tool_kind(|kind| format!("`{}`", kind.key), " or ")
+    ))]
     pub(crate) tools: IndexMap<String, ToolEntry>,
     /// Programs that see calls before or after they run, each under a name of your choice.
     pub(crate) hooks: IndexMap<String, HookEntry>,
@@ -32,8 +34,8 @@ pub(crate) struct ToolsFile {
     pub(crate) network: Option<Network>,
     /// Corrections to what is taken for a credential.
     pub(crate) secrets: Secrets,
-    /// MCP servers whose tools are offered, as `SERVER__TOOL` in the toolset `SERVER`.
-    pub(crate) mcp_servers: IndexMap<String, McpServer>,
+    #[serde(flatten)]
+    pub(crate) sections: Sections,
     /// The model that the agent commands use.
     pub(crate) model: Option<Model>,
 }
@@ -53,7 +55,7 @@ pub(crate) struct Defaults {
     pub(crate) token_budget: Option<usize>,
 }
 
-#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[derive(Default, Deserialize, JsonSchema)]
 pub(crate) struct ToolEntry {
     #[serde(flatten)]
     pub(crate) policy: RawToolPolicy,
@@ -116,33 +118,6 @@ pub(crate) struct Secrets {
     pub(crate) add: Vec<String>,
     /// Variables that only look like credentials, and are passed on and shown. The lists of all layers add up.
     pub(crate) ignore: Vec<String>,
-}
-
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
-pub(crate) struct McpServer {
-    /// The program that serves on stdio, and its arguments.
-    #[schemars(length(min = 1))]
-    pub(crate) command: Option<Vec<String>>,
-    /// Variables for that program. Of the rest it inherits only the basic ones, such as `HOME` and `PATH`.
-    pub(crate) env: Option<IndexMap<String, String>>,
-    /// The folder that it runs in, from the session's root.
-    pub(crate) cwd: Option<String>,
-    /// The address of a server that speaks HTTP.
-    pub(crate) url: Option<String>,
-    /// Headers for that address.
-    pub(crate) headers: Option<IndexMap<String, String>>,
-    /// Whether calls of its tools need approval, unless a tool's own entry says otherwise.
-    pub(crate) approval: Option<Approval>,
-    /// Whether to believe it when it says that a tool is read-only.
-    pub(crate) trust: Option<bool>,
-    /// Whether its tools keep something between calls, unless a tool's own entry says otherwise. The default is `false`.
-    pub(crate) stateful: Option<bool>,
-    /// `false` withholds all its tools, and never starts it.
-    pub(crate) enabled: Option<bool>,
-    /// How long one call of its tools may run, with a unit.
-    pub(crate) timeout: Option<String>,
-    /// How long it may take to start and list its tools, with a unit. The default is `30s`.
-    pub(crate) startup_timeout: Option<String>,
 }
 
 /// The toolsets of a toolrack: named groups of tools, and which of them a session is offered.

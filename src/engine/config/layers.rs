@@ -2,6 +2,7 @@
 
 use super::canonical::flow;
 use super::node::{Entries, Kind, Node};
+use super::sources::holds_sources;
 use super::{Code, Diagnostic, policy};
 use crate::engine::args::Guide;
 use crate::engine::tool::Pack;
@@ -29,7 +30,7 @@ pub(super) fn merge(
         let at: Vec<_> = path.iter().map(String::as_str).chain([key.as_str()]).collect();
         let adds_up = adds_up(&at);
         let is_toolset = matches!(at[..], ["toolsets", _]);
-        let is_entry = matches!(at[..], ["tools" | "toolsets" | "mcp_servers" | "hooks", _]);
+        let is_entry = is_toolset || matches!(at[..], [first, _] if first == "hooks" || holds_sources(first));
         // An unknown key is kept as it is, whatever its value, to be reported with the rest.
         let Some(inner) = guide.key(&key) else {
             base.insert(key, (place, node));
@@ -137,8 +138,8 @@ pub(super) fn rename(root: &mut Node, pack: &Pack, diagnostics: &mut Vec<Diagnos
             item.kind = item.text().map_or_else(|| item.kind.clone(), |name| Kind::Text(rename(name)));
         }
     };
-    let (tool, toolset) =
-        (|name: &str| pack.renamed(name).to_string(), |name: &str| pack.rehomed(name).to_string());
+    let tool = |name: &str| pack.renamed(name).to_string();
+    let toolset = |name: &str| pack.rehomed(name).to_string();
     let Some(toolsets) = root.get_mut("toolsets").and_then(Node::entries_mut) else { return };
     *toolsets = toolsets.drain(..).map(|(name, entry)| (toolset(&name), entry)).collect();
     let homes = pack.tools.iter().map(|tool| tool.unresolved.toolset.to_string());

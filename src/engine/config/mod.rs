@@ -1,7 +1,10 @@
 //! Configuration: YAML files, read with their positions and laid over each other.
+//!
+//! Each file is parsed to a tree that remembers where every part was written. The trees are merged, checked against
+//! the schema of the typed keys, and only then read as those types. A wrong value is reported and left out, so one
+//! run finds every mistake, each at its line.
 
 pub(crate) mod canonical;
-pub(crate) mod declared;
 mod diagnostic;
 mod document;
 pub(crate) mod dotenv;
@@ -14,6 +17,7 @@ mod node;
 pub(crate) mod policy;
 pub(crate) mod powers;
 pub(crate) mod programs;
+pub(crate) mod sources;
 pub(crate) mod text;
 pub(crate) mod untyped;
 pub(crate) mod variables;
@@ -23,12 +27,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub(crate) use self::diagnostic::Flaw;
 pub use self::diagnostic::{Code, Diagnostic};
 pub(crate) use self::document::Document;
 pub(crate) use self::folder::{Folder, start_of};
 use self::keys::{ToolsFile, ToolsetsFile};
 use self::programs::Programs;
+pub(crate) use crate::engine::ext::source::Flaw;
 use crate::engine::tool::{AccessPolicy, Locals, Origin, Pack, PackFile, Vars};
 pub(crate) use crate::sys::json::pointer::step;
 
@@ -74,7 +78,7 @@ pub(crate) struct Config {
     pub(crate) tools_yaml: Document,
     pub(crate) toolsets_yaml: Document,
     pub(crate) dotenv: dotenv::Dotenv,
-    /// The text of each file that was read, by its name in a message. That of a `.env` is not kept.
+    /// The text of each file that was read, by its name in a message. The text of a `.env` is not kept.
     pub(crate) texts: BTreeMap<Arc<str>, Option<String>>,
     /// Whether a whole file could not be read, so that names in the others cannot be judged.
     pub(crate) is_partial: bool,
@@ -102,7 +106,8 @@ impl Config {
 
         let Loader { mut texts, is_partial, diagnostics, .. } = loader;
         let dotenv = dotenv::read(&folders, &mut texts, diagnostics);
-        let (tools, toolsets) = (tools_yaml.decode(diagnostics), toolsets_yaml.decode(diagnostics));
+        let tools = tools_yaml.decode(diagnostics);
+        let toolsets = toolsets_yaml.decode(diagnostics);
         let programs = Programs::of_all(&tools, &with_trusted(&dotenv, given));
         let access = Arc::new(access(&tools, &folders, &programs));
         Self {

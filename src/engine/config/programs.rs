@@ -1,6 +1,6 @@
-//! Finds the files that a hook, a declared command or a mounted server would run.
+//! Finds the files that a hook or a source of tools would run.
 //!
-//! Those run with the user's own rights, so whoever can change such a file can leave the sandbox. A file
+//! Such files run with the user's own rights, so whoever can change such a file can leave the sandbox. A file
 //! that a program only reads is left out, since a model has to be able to edit it.
 
 use std::collections::BTreeSet;
@@ -9,8 +9,7 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 
-use super::declared::{Argument, Declaration};
-use super::keys::{McpServer, ToolsFile};
+use super::keys::ToolsFile;
 use super::variables;
 use crate::engine::tool::Vars;
 use crate::sys::program::wrappers;
@@ -70,7 +69,7 @@ const SYSTEM_FOLDERS: &[&str] = &["/bin", "/nix", "/sbin", "/snap", "/usr/bin", 
 /// The files that some commands would run. A relative path is from the folder that they start in.
 #[derive(Debug, Default)]
 pub(crate) struct Programs {
-    /// Those that the commands name by a path.
+    /// The files that the commands name by a path.
     pub(crate) named: BTreeSet<PathBuf>,
     /// The places on `PATH` where a file would be taken for a program that is named without a path.
     pub(crate) on_path: BTreeSet<PathBuf>,
@@ -80,7 +79,7 @@ pub(crate) struct Programs {
 type Word = Option<String>;
 
 impl Programs {
-    /// The programs of every hook, declared tool and server.
+    /// Finds the programs of every hook and every source.
     pub(crate) fn of_all(file: &ToolsFile, vars: &Vars) -> Self {
         let mut found = Self::default();
         for hook in file.hooks.values() {
@@ -88,47 +87,33 @@ impl Programs {
                 found.add(argv.iter(), None, None, vars);
             }
         }
-        for tool in file.tools.values() {
-            found.add_tool(&tool.declaration, vars);
-        }
-        for server in file.mcp_servers.values() {
-            found.add_server(server, vars);
+        let declared = file.tools.values().filter_map(|tool| tool.declaration.source());
+        let sources = declared.chain(file.sections.iter().map(|entry| &*entry.source));
+        for more in sources.filter_map(|source| source.programs(vars)) {
+            found.named.extend(more.named);
+            found.on_path.extend(more.on_path);
         }
         found
     }
 
     pub(crate) fn of_hook(argv: &[String], vars: &Vars) -> Self {
-        let mut found = Self::default();
-        found.add(argv.iter(), None, None, vars);
-        found
+        Self::of_command(argv, None, None, vars)
     }
 
-    pub(crate) fn of_tool(declaration: &Declaration, vars: &Vars) -> Self {
+    /// Finds the programs of a command that runs in `cwd`, with `env` laid over the session's `vars`.
+    pub(crate) fn of_command<'a>(
+        argv: impl IntoIterator<Item = &'a String>,
+        cwd: Option<&String>,
+        env: Option<&IndexMap<String, String>>,
+        vars: &Vars,
+    ) -> Self {
         let mut found = Self::default();
-        found.add_tool(declaration, vars);
-        found
-    }
-
-    pub(crate) fn of_server(server: &McpServer, vars: &Vars) -> Self {
-        let mut found = Self::default();
-        found.add_server(server, vars);
+        found.add(argv.into_iter(), cwd, env, vars);
         found
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = &PathBuf> {
         self.named.union(&self.on_path)
-    }
-
-    fn add_tool(&mut self, declaration: &Declaration, vars: &Vars) {
-        let argv = declaration.command.iter().flatten().flat_map(|argument| match argument {
-            Argument::One(word) => std::slice::from_ref(word),
-            Argument::Group(words) => words,
-        });
-        self.add(argv, declaration.cwd.as_ref(), declaration.env.as_ref(), vars);
-    }
-
-    fn add_server(&mut self, server: &McpServer, vars: &Vars) {
-        self.add(server.command.iter().flatten(), server.cwd.as_ref(), server.env.as_ref(), vars);
     }
 
     fn add<'a>(
@@ -171,15 +156,11 @@ impl Scanner<'_> {
         let Some((first, rest)) = words.split_first() else { return };
         let Some(program) = first else {
             // The variable that names the program may be set for one session alone.
-            return rest
-                .iter()
-                .flatten()
-                .take(1)
-                .filter(|word| is_script(word))
-                .for_each(|word| self.file(word));
+            return self
+                .file(rest.iter().flatten().next().map(String::as_str).filter(|word| is_script(word)));
         };
         if program.contains('/') || is_script(program) {
-            self.file(program);
+            self.file(Some(program));
         }
         if !program.contains('/') {
             self.bare_name(program);
@@ -228,7 +209,7 @@ impl Scanner<'_> {
         let mut rest = words.iter().map_while(Option::as_deref);
         while let Some(word) = rest.next() {
             if ["--init-file", "--rcfile"].contains(&word) {
-                rest.next().into_iter().for_each(|file| self.file(file));
+                self.file(rest.next());
             } else if word.starts_with("--") {
                 continue;
             } else if word.starts_with(['-', '+']) {
@@ -239,7 +220,7 @@ impl Scanner<'_> {
             } else if has_text {
                 return self.shell_text(word);
             } else {
-                return self.file(word);
+                return self.file(Some(word));
             }
         }
     }
@@ -262,25 +243,25 @@ impl Scanner<'_> {
         let mut rest = words.iter().map_while(Option::as_deref);
         while let Some(word) = rest.next() {
             match word.split_once('=') {
-                Some((option, file)) if LOADING_OPTIONS.contains(&option) => self.file(file),
-                _ if word == "-m" && is_python => return rest.take(1).for_each(|name| self.module(name)),
+                Some((option, file)) if LOADING_OPTIONS.contains(&option) => self.file(Some(file)),
+                _ if word == "-m" && is_python => return self.module(rest.next()),
                 _ if ["-c", "-e", "--eval", "eval", "-"].contains(&word) => return,
                 _ if word == "-r" && name == "php" => return,
                 _ if LOADING_OPTIONS.contains(&word) => {
-                    rest.next().into_iter().for_each(|file| self.file(file));
+                    self.file(rest.next());
                 }
                 _ if VALUED_OPTIONS.contains(&word) => drop(rest.next()),
                 _ if word.starts_with('-') || word == "run" => {}
-                _ => return self.file(word),
+                _ => return self.file(Some(word)),
             }
         }
     }
 
     /// Python looks for a module in the current folder first.
-    fn module(&mut self, name: &str) {
-        let path = name.replace('.', "/");
+    fn module(&mut self, name: Option<&str>) {
+        let Some(path) = name.map(|name| name.replace('.', "/")) else { return };
         for ending in [".py", "/__init__.py", "/__main__.py"] {
-            self.file(&format!("{path}{ending}"));
+            self.file(Some(&format!("{path}{ending}")));
         }
     }
 
@@ -290,11 +271,12 @@ impl Scanner<'_> {
             let attached = word.strip_prefix("--file=");
             let is_option = ["-f", "--file", "--justfile"].contains(&word.as_str());
             let file = if is_option { rest.next().map(String::as_str) } else { attached };
-            file.into_iter().for_each(|file| self.file(file));
+            self.file(file);
         }
     }
 
-    fn file(&mut self, word: &str) {
+    fn file(&mut self, word: Option<&str>) {
+        let Some(word) = word else { return };
         let path = self.folder.join(word);
         // A folder such as `.` is the project itself, and a word with a quote or a `;` is code.
         let is_file_name = Path::new(word).file_name().is_some() && !word.contains([';', '"', '\n', '\0']);

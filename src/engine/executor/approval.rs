@@ -105,7 +105,7 @@ impl Offer {
     /// What the tool of `entry` runs, if that is a declared command.
     pub(super) fn programs_of(&self, entry: &Entry, ctx: &Context) -> Option<Programs> {
         let declaration = &self.catalog.config.tools.tools.get(&*entry.tool.name)?.declaration;
-        declaration.command.is_some().then(|| Programs::of_tool(declaration, ctx.vars()))
+        declaration.source()?.programs(ctx.vars())
     }
 }
 

@@ -5,11 +5,12 @@
 //! and give. Before you add to it, see whether the engine could do the job itself.
 
 mod context;
-mod inspect;
+pub(crate) mod inspect;
 mod rack;
 mod results;
 mod schema;
 mod session;
+pub(crate) mod source;
 mod watch;
 
 pub(crate) use self::schema::*;

@@ -12,7 +12,6 @@ use crate::engine::executor::Hook;
 use crate::engine::store::outputs::Outputs;
 use crate::engine::store::trust::Trust;
 use crate::engine::tool::{Pack, Result, States, Tool, Vars};
-use crate::sources::mcp::Pool;
 
 /// Gathers the tools, the configuration and the state of a [`Rack`].
 #[derive(Default, Clone)]
@@ -114,25 +113,28 @@ impl RackBuilder {
     pub(crate) fn build_now(mut self) -> Result<Rack, BuildError> {
         let vars = self.take_vars();
         let trust = Trust::new(self.data_dir.as_deref());
+        // Clones of a builder must not share connections, which each report to one rack.
+        self.inputs.pool = Arc::default();
         let loaded = Mutex::new(Arc::new(self.inputs.load(&vars, &trust, Author::Unknown)?));
         self.states.insert(trust.clone());
-        let (inputs, states) = (self.inputs, self.states);
-        let (generation, changes) = (Arc::new(AtomicU64::new(0)), tokio::sync::watch::Sender::new(()));
-        let (counter, signal) = (Arc::clone(&generation), changes.clone());
-        let pool = Pool::new(move || {
+        let generation = Arc::new(AtomicU64::new(0));
+        let changes = tokio::sync::watch::Sender::new(());
+        let counter = Arc::clone(&generation);
+        let signal = changes.clone();
+        let on_change = Arc::new(move || {
             counter.fetch_add(1, Ordering::Release);
             signal.send_replace(());
         });
         Ok(Rack(Arc::new(Inner {
-            inputs,
+            inputs: self.inputs,
             vars,
-            states,
+            states: self.states,
             trust,
             outputs: Outputs::new(self.data_dir.as_deref()),
             data_dir: self.data_dir,
             shared: Arc::default(),
             loaded,
-            pool,
+            on_change,
             generation,
             reloading: Mutex::new(()),
             reload_error: Mutex::default(),

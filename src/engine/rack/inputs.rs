@@ -10,9 +10,10 @@ use super::with_dotenv;
 use crate::engine::catalog::{BuildError, Catalog, Mount, Mounting, server_of};
 use crate::engine::config::{Code, Config, Diagnostic, Folder, start_of};
 use crate::engine::executor::{Hook, meta_tools};
+use crate::engine::ext::inspect::{LOCK_FILE, Records};
+use crate::engine::ext::source::Pool;
 use crate::engine::store::trust::Trust;
 use crate::engine::tool::{Pack, Tool, Vars};
-use crate::sources::mcp::{LOCK_FILE, Records};
 use crate::sys::stamp::Stamp;
 use crate::sys::sync::lock;
 use crate::sys::text::name::matches;
@@ -28,24 +29,25 @@ pub(crate) struct RackInputs {
     pub(crate) hooks: Vec<Hook>,
     /// Whether the rack is only to be looked at, so that its sessions must start no server.
     pub(crate) is_inert: bool,
+    pub(in crate::engine) pool: Arc<Pool>,
 }
 
 /// One good reading of the configuration.
 pub(crate) struct Loaded {
-    /// With no server started.
+    /// The catalog with no server started.
     pub(crate) catalog: Arc<Catalog>,
-    /// The same with some sessions' servers, for other sessions that have those too.
+    /// The catalogs with some sessions' servers, for other sessions that have the same servers.
     mounted: Mutex<Vec<Weak<Catalog>>>,
     pub(crate) vars: Arc<Vars>,
     pub(crate) hooks: Arc<[Hook]>,
     pub(super) warnings: Vec<Diagnostic>,
-    /// From before the files were read, so that a save during the reading is noticed.
+    /// The files' stamps from before they were read, so that a save during the reading is noticed.
     pub(crate) stamps: Vec<Option<Stamp>>,
     /// How git stood in the found folder, from the same time.
     pub(super) checkout: Checkout,
 }
 
-struct Reading {
+struct AcceptedConfig {
     catalog: Catalog,
     diagnostics: Vec<Diagnostic>,
     stamps: Vec<Option<Stamp>>,
@@ -74,10 +76,11 @@ impl RackInputs {
     ) -> Result<(Catalog, Vec<Diagnostic>), BuildError> {
         let mut diagnostics = Vec::new();
         let config = Config::load(&self.packs, folders, given, &mut diagnostics);
-        let records = if config.tools.mcp_servers.is_empty() { Ok(None) } else { records() };
+        let records = if config.tools.sections.has_servers() { records() } else { Ok(None) };
         let mounting = Mounting {
             records: records.map_err(|problem| diagnostics.push(problem)).ok().flatten().map(Arc::new),
             mounts: BTreeMap::new(),
+            pool: Arc::clone(&self.pool),
             hooked: self.hooks.iter().flat_map(|hook| hook.tools.iter().cloned()).collect(),
         };
         let catalog = self.catalog(Arc::new(config), mounting, &mut diagnostics)?;
@@ -150,20 +153,11 @@ impl RackInputs {
             let (catalog, _) = self.read_from(&self.folders, given, || Ok(None))?;
             let vars = with_dotenv(given, &catalog);
             let root = std::env::current_dir().unwrap_or_default();
-            let servers = catalog.config.tools.mcp_servers.iter();
-            for (name, server) in servers.filter(|(_, server)| server.command.is_some()) {
-                let Err(why) = trust.check_programs(
-                    &crate::engine::config::programs::Programs::of_server(server, &vars),
-                    &root,
-                    &root,
-                ) else {
-                    continue;
-                };
-                let origin = catalog
-                    .config
-                    .tools_yaml
-                    .key(&format!("/mcp_servers/{}", crate::engine::config::step(name)));
-                let message = format!("the server `{name}` is not started");
+            for (entry, _) in catalog.config.tools.sections.servers() {
+                let Some(programs) = entry.source.programs(&vars) else { continue };
+                let Err(why) = trust.check_programs(&programs, &root, &root) else { continue };
+                let origin = catalog.config.tools_yaml.key(&entry.pointer());
+                let message = format!("the server `{}` is not started", entry.name);
                 diagnostics.push(Diagnostic::error(Code::Untrusted, origin, message, why.to_string()));
             }
         }
@@ -203,7 +197,12 @@ impl RackInputs {
     ///
     /// The files are compared with the records after they are read. So a reading counts only if they have
     /// not changed meanwhile, or a command could show one text to each step.
-    fn read_accepted(&self, given: &Arc<Vars>, trust: &Trust, author: Author) -> Result<Reading, BuildError> {
+    fn read_accepted(
+        &self,
+        given: &Arc<Vars>,
+        trust: &Trust,
+        author: Author,
+    ) -> Result<AcceptedConfig, BuildError> {
         for _ in 0..MAX_READINGS {
             let stamps = self.stamps();
             let folders =
@@ -219,7 +218,7 @@ impl RackInputs {
             if diagnostics.iter().any(Diagnostic::is_error) {
                 return Err(BuildError::Config { diagnostics });
             } else if self.stamps() == stamps {
-                return Ok(Reading { catalog, diagnostics, stamps });
+                return Ok(AcceptedConfig { catalog, diagnostics, stamps });
             }
         }
         let origin = start_of(self.folders.last().map_or(Path::new("."), |folder| &folder.path));
@@ -235,7 +234,7 @@ impl RackInputs {
         author: Author,
     ) -> Result<Loaded, BuildError> {
         let checkout = self.checkout();
-        let Reading { catalog, diagnostics, stamps } = self.read_accepted(given, trust, author)?;
+        let AcceptedConfig { catalog, diagnostics, stamps } = self.read_accepted(given, trust, author)?;
         let hookable =
             || catalog.entries.iter().filter(|(_, entry)| entry.is_hookable()).map(|(name, _)| name);
         let names = || hookable().chain(catalog.left_out.keys()).map(|name| &**name);

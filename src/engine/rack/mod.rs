@@ -1,4 +1,8 @@
 //! The rack: all the tools of an application.
+//!
+//! A rack keeps what it was built from, so that it can read its configuration again. Each good reading replaces the
+//! last one whole, and calls under way keep the reading that they began with. A reading is used only once trust has
+//! accepted it, since a model's command could have written the files.
 
 mod builder;
 mod checkout;
@@ -25,7 +29,6 @@ use crate::engine::store::grants::{self, Grant};
 use crate::engine::store::outputs::Outputs;
 use crate::engine::store::trust::Trust;
 use crate::engine::tool::{SessionState, States, Vars};
-use crate::sources::mcp::Pool;
 use crate::sys::sync::lock;
 
 /// All the tools of an application. Build one, and open a [`Session`](crate::Session) on it for
@@ -35,7 +38,7 @@ pub struct Rack(pub(crate) Arc<Inner>);
 
 pub(crate) struct Inner {
     pub(crate) inputs: RackInputs,
-    /// Those that were given, over the process's.
+    /// The variables that were given, over the process's.
     vars: Arc<Vars>,
     pub(crate) states: States,
     pub(crate) trust: Trust,
@@ -43,7 +46,8 @@ pub(crate) struct Inner {
     pub(crate) outputs: Arc<Outputs>,
     pub(crate) shared: Arc<Shared>,
     loaded: Mutex<Arc<Loaded>>,
-    pub(crate) pool: Pool,
+    /// Raises `generation` and touches `changes`. A connection holds this, and must not keep the rack alive.
+    pub(crate) on_change: Arc<dyn Fn() + Send + Sync>,
     /// Rises after each reload and each change in a mounted server, for a call to read with no lock.
     generation: Arc<AtomicU64>,
     /// Held through a reload, so that an older reading never replaces a newer one.
@@ -179,8 +183,7 @@ impl Rack {
             .and_then(|new| accept(&old, &new).map(|()| new));
         *lock(&self.0.reload_error) = new.as_ref().err().map(ToString::to_string);
         *lock(&self.0.loaded) = Arc::new(new?);
-        self.0.generation.fetch_add(1, Ordering::Release);
-        self.0.changes.send_replace(());
+        (self.0.on_change)();
         Ok(())
     }
 

@@ -22,7 +22,9 @@ mod walk;
 pub(crate) use self::compare::{Narrowing, narrowings};
 pub use self::dialect::{Dialect, ParseDialectError};
 pub(super) use self::lower::{Lowered, lower_all, lower_output};
-pub(crate) use self::lower::{Provider, lower, provider_notices, refusals};
+pub(crate) use self::lower::{Provider, provider_notices};
+#[cfg(test)]
+use self::lower::{lower, refusals};
 pub(crate) use self::parameters::{UnknownField, parameter_names, parameter_path};
 pub(crate) use self::types::JsonType;
 pub(super) use self::types::Types;

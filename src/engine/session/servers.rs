@@ -1,17 +1,17 @@
 //! The mounted servers that one session keeps running.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 
 use tokio::runtime::Handle;
 
 use super::views::SessionInputs;
-use crate::engine::catalog::{Catalog, Mount, server_of};
-use crate::engine::config::programs::Programs;
+use crate::engine::catalog::{Catalog, Mount, Withheld, server_of};
+use crate::engine::ext::source::{Connecting, Hold, Precheck, Programs, Start, Unavailable};
 use crate::engine::rack::Loaded;
-use crate::engine::store::trust::Precheck;
-use crate::sources::mcp::{Hold, Target};
+use crate::engine::store::trust::Trust;
 use crate::sys::sync::lock;
 
 pub(super) struct Servers {
@@ -38,7 +38,7 @@ impl Servers {
     /// Starts the servers that the session needs, side by side, and waits until each is up or down.
     pub(super) async fn start(&self, inputs: &SessionInputs) {
         drop(self.mounts(inputs, NewServers::Start));
-        let servers: Vec<_> = lock(&self.holds).values().filter_map(|hold| hold.server()).collect();
+        let servers: Vec<_> = lock(&self.holds).values().filter_map(|hold| hold.connection()).collect();
         for server in servers {
             inputs.session_state.cancellation().run_until_cancelled(server.settled()).await;
         }
@@ -57,46 +57,55 @@ impl Servers {
         inputs: &SessionInputs,
         new_servers: NewServers,
     ) -> (Arc<Loaded>, BTreeMap<String, Mount>) {
-        // Before the configuration is read, so that an older one never undoes a newer one's work.
+        // The lock comes before the configuration is read, so that an older one never undoes a newer one's work.
         let mut holds = lock(&self.holds);
-        let (old, loaded, mut mounts) = (std::mem::take(&mut *holds), inputs.rack.loaded(), BTreeMap::new());
-        let (catalog, session) = (&loaded.catalog, &inputs.session_state);
-        if catalog.config.tools.mcp_servers.is_empty() {
+        let old = std::mem::take(&mut *holds);
+        let loaded = inputs.rack.loaded();
+        let mut mounts = BTreeMap::new();
+        let catalog = &loaded.catalog;
+        let session = &inputs.session_state;
+        if !catalog.config.tools.sections.has_servers() {
             return (loaded, mounts);
         }
         let vars =
             Arc::new(lock(&inputs.vars).clone().over(Arc::clone(&loaded.vars)).sealed(&catalog.variables));
-        for name in catalog.wanted_servers(&inputs.selection, &vars, &session.root) {
-            let held = old.get(name).and_then(|hold| hold.server());
-            let target = || {
-                let given = &catalog.config.tools.mcp_servers[name];
-                let mut target = Target::new(name, given, &vars, session.scope.as_deref(), &session.root)?;
-                if given.command.is_some() {
-                    target.precheck =
-                        Precheck::new(&inputs.rack.0.trust, Programs::of_server(given, &vars), &session.root);
-                }
-                Ok(target)
-            };
-            let mount = match self.runtime(inputs, catalog, name).map(|runtime| (runtime, target())) {
-                Err(why) => Mount::idle(name, why),
-                Ok((_, Err(fault))) => Mount::failed(name, &fault),
+        let wanted = catalog.wanted_servers(&inputs.selection, &vars, &session.root);
+        for (entry, server) in
+            catalog.config.tools.sections.servers().filter(|(entry, _)| wanted.contains(&*entry.name))
+        {
+            let name = &entry.name;
+            let held = old.get(name).and_then(|hold| hold.connection());
+            let start = match self.runtime(inputs, catalog, name) {
                 Ok(_) if held.is_none() && new_servers == NewServers::Leave => {
-                    Mount::idle(name, "is not started until the session is refreshed")
+                    Err("is not started until the session is refreshed")
                 }
-                Ok((runtime, Ok(target))) => {
-                    let expected = held.as_ref().and_then(|server| server.standing().listing);
-                    let server = inputs.rack.0.pool.server(target, &vars, expected, runtime);
-                    let mount = Mount::of(name, &server);
-                    holds.insert(name.to_owned(), Hold::new(server, session));
-                    mount
-                }
+                Ok(runtime) => Ok(Start {
+                    runtime: runtime.clone(),
+                    expected: held.as_ref().and_then(|connection| connection.state().listing),
+                    on_change: Arc::clone(&inputs.rack.0.on_change),
+                    precheck: precheck(&inputs.rack.0.trust, entry.source.programs(&vars), &session.root),
+                }),
+                Err(why) => Err(why),
             };
-            mounts.insert(name.to_owned(), mount);
+            let connection = server.connect(Connecting {
+                name,
+                vars: &vars,
+                scope: session.scope.as_deref(),
+                root: &session.root,
+                pool: &catalog.mounting.pool,
+                start: start.map_err(|why| Unavailable::new(Withheld::NotStarted, why)),
+            });
+            let mount = connection.map_or_else(Mount::withheld, |connection| {
+                let mount = Mount::of(&connection);
+                holds.insert(name.clone(), Hold::new(connection, session));
+                mount
+            });
+            mounts.insert(name.clone(), mount);
         }
         (loaded, mounts)
     }
 
-    /// Where to run the server `name`; or else why it is not started, in words that follow its name.
+    /// Returns where to run the server `name`; or else why it is not started, in words that follow its name.
     fn runtime(
         &self,
         inputs: &SessionInputs,
@@ -120,4 +129,14 @@ impl Servers {
             runtime => runtime.as_ref().ok_or("cannot be started outside a Tokio runtime"),
         }
     }
+}
+
+/// Makes the check that a server's `programs`, if it has any, are what a person has accepted.
+fn precheck(trust: &Trust, programs: Option<Programs>, root: &Path) -> Precheck {
+    let trust = trust.clone();
+    let root = root.to_owned();
+    Box::new(move || {
+        let Some(programs) = &programs else { return Ok(()) };
+        trust.check_programs(programs, &root, &root).map_err(|why| why.to_string())
+    })
 }

@@ -3,7 +3,8 @@
 use serde_json::Value;
 
 use super::{Group, Word};
-use crate::engine::tool::Vars;
+use crate::engine::ext::Vars;
+use crate::engine::ext::source::Flaw;
 use crate::sources::binder::Binder;
 use crate::sources::template::{Filled, Part, forbid, join};
 use crate::{Code, Error, Result};
@@ -23,7 +24,28 @@ pub(super) fn check(words: &[&Word], binder: &mut Binder<'_>) {
     }
 }
 
-/// The program and its arguments.
+/// Finds `-n, "{{ count }}"` where `count` may be absent, which would leave `-n` behind.
+pub(super) fn dangling_options(groups: &[Group], flaws: &mut Vec<Flaw>) {
+    for pair in groups.windows(2) {
+        let ([option], [value]) = (&pair[0].words[..], &pair[1].words[..]) else { continue };
+        let is_option = |text: &&str| text.starts_with('-') && *text != "--" && !text.contains('=');
+        if let Some(option) = option.template.literal().filter(is_option)
+            && let Some(slot) = value.template.slots().find(|slot| slot.is_optional)
+            && !pair[1].is_list
+            && !value.template.start().starts_with('-')
+        {
+            let name = &slot.name;
+            let message =
+                format!("when `{name}` is left out, `{option}` stays and may take the next argument");
+            let help = format!(
+                "write `[{option}, \"{{{{ {name} }}}}\"]` to drop both, or `[\"{{{{ {name} }}}}\"]` if `{option}` takes no value"
+            );
+            flaws.push(Flaw::warning(Code::InvalidTemplate, &value.at, message, help));
+        }
+    }
+}
+
+/// Returns the program and its arguments in one call.
 pub(super) fn build(groups: &[Group], arguments: &Value, vars: &Vars) -> Result<Vec<String>> {
     let mut argv = Vec::new();
     let mut options_ended = false;

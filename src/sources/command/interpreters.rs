@@ -14,7 +14,7 @@ use crate::sys::program::wrappers::{self, Wrapper};
 struct Syntax {
     /// The short options that bring code.
     code: &'static str,
-    /// The long ones, in lower case.
+    /// The long options that bring code, in lower case.
     long_code: &'static [&'static str],
     /// The short options that take some other value.
     valued: &'static str,
@@ -29,7 +29,7 @@ struct Syntax {
 enum Operands {
     /// A script's file and its own arguments, unless an option brought the code.
     Script,
-    /// The same, but the option only says that the first is code.
+    /// A script's file and its arguments, or else code, if an option has said that the first operand is.
     Shell,
     /// The first is code, unless an option brought it.
     Code,
@@ -224,9 +224,10 @@ impl Syntax {
         Role::Switch
     }
 
-    /// Those of the interpreter's arguments that it runs.
+    /// Returns the arguments that the interpreter runs as code.
     fn code_in<'a>(&self, words: &[&'a Word]) -> Vec<&'a Word> {
-        let (mut code, mut by_option) = (Vec::new(), false);
+        let mut code = Vec::new();
+        let mut by_option = false;
         let mut words = words.iter().copied();
         while let Some(word) = words.next() {
             match (self.role(word), self.operands) {

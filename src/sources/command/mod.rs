@@ -1,48 +1,53 @@
-//! A tool that runs a program.
+//! The kind of source whose tools each run a program.
+//!
+//! No shell is involved. A command is split into words and templates when it loads, so a model's value can never
+//! become another argument, an option or code.
 
 mod argv;
+mod entry;
 mod interpreters;
 mod run;
 
+pub(crate) use self::entry::KIND;
+use self::entry::{Argument, CommandEntry};
 use super::binder::Binder;
 use super::pointer;
 use super::template::{Part, Template};
 use crate::Code;
-use crate::engine::config::declared::{Argument, Declaration};
-use crate::engine::config::variables;
+use crate::engine::ext::variables;
 
-pub(super) struct Command {
+struct Command {
     /// The program as it was written. Messages use this, since a variable's value may be secret.
     name: String,
     /// The program first, and then its arguments.
-    pub(super) groups: Vec<Group>,
+    groups: Vec<Group>,
     env: Vec<(String, Template)>,
     cwd: Option<Template>,
 }
 
 /// Arguments that are given or left out together.
-pub(super) struct Group {
-    pub(super) words: Vec<Word>,
+struct Group {
+    words: Vec<Word>,
     /// Whether the author wrote it as a list.
-    pub(super) is_list: bool,
+    is_list: bool,
 }
 
-pub(super) struct Word {
-    pub(super) template: Template,
+struct Word {
+    template: Template,
     /// The JSON pointer to it.
-    pub(super) at: String,
+    at: String,
 }
 
 impl Command {
-    pub(super) fn new(argv: &[Argument], declaration: &Declaration, binder: &mut Binder<'_>) -> Option<Self> {
+    fn new(entry: &CommandEntry, binder: &mut Binder<'_>) -> Option<Self> {
         let groups: Vec<_> =
-            argv.iter().enumerate().map(|(index, one)| Group::new(one, index, binder)).collect();
+            entry.command.iter().enumerate().map(|(index, one)| Group::new(one, index, binder)).collect();
         let words: Vec<_> = groups.iter().flat_map(|group| &group.words).collect();
-        let env = declaration.env.iter().flatten();
+        let env = entry.env.iter().flatten();
         let env = env.map(|(name, value)| (name.clone(), variable(name, value, binder))).collect();
-        let cwd = declaration.cwd.as_ref().map(|cwd| folder(cwd, binder));
+        let cwd = entry.cwd.as_ref().map(|cwd| folder(cwd, binder));
 
-        let name = match argv.first() {
+        let name = match entry.command.first() {
             Some(Argument::One(name)) if !name.trim().is_empty() => name.clone(),
             _ => {
                 let help = "write the program and then its arguments: `[git, status]`";
@@ -63,12 +68,6 @@ impl Command {
         interpreters::check(&words, binder);
         argv::check(&words, binder);
         Some(Self { name, groups, env, cwd })
-    }
-
-    /// The program's name, if it is written out and the session's own `PATH` has to supply it.
-    pub(super) fn program_on_path(&self) -> Option<&str> {
-        let name = self.groups.first()?.words.first()?.template.literal()?;
-        (!name.contains('/') && self.env.iter().all(|(variable, _)| variable != "PATH")).then_some(name)
     }
 }
 

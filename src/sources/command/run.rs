@@ -6,9 +6,10 @@ use std::path::PathBuf;
 use serde_json::Value;
 
 use super::{Command, argv};
-use crate::engine::tool::Sink;
-use crate::engine::tool::glue::{Failure, Handled};
+use crate::engine::ext::Sink;
+use crate::engine::ext::source::{Failure, Handled};
 use crate::sources::arguments::Arguments;
+use crate::sources::declared::Action;
 use crate::sources::template::{Part, forbid, join};
 use crate::sys::process::{Exit, Job, Process, Stream};
 use crate::sys::program;
@@ -18,13 +19,40 @@ use crate::{Context, Error, ErrorKind, Output, Result};
 /// The most bytes of stderr that an error shows.
 const STDERR_SHOWN: usize = 8 << 10;
 
-impl Command {
-    pub(in crate::sources) async fn run(&self, arguments: &Arguments<'_>, ctx: &Context) -> Handled {
+impl Action for Command {
+    /// Writes the command as a shell would take it, though none is used.
+    fn describe(&self, arguments: &Value, ctx: &Context) -> Result<String> {
+        let quoted = |word: &str| match !word.is_empty()
+            && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:=@%+,".contains(c))
+        {
+            true => word.to_owned(),
+            false => format!("'{}'", word.replace('\'', r"'\''")),
+        };
+        let mut words =
+            vec!["cd".to_owned(), quoted(&self.folder(arguments, ctx)?.to_string_lossy()), "&&".to_owned()];
+        for (name, template) in &self.env {
+            words.extend(
+                template
+                    .fill(arguments, ctx.vars())?
+                    .map(|filled| format!("{name}={}", quoted(&join(&filled)))),
+            );
+        }
+        words.extend(argv::build(&self.groups, arguments, ctx.vars())?.iter().map(|word| quoted(word)));
+        Ok(words.join(" "))
+    }
+
+    /// Returns the program's name, if it is written out and the session's own `PATH` has to supply it.
+    fn required_program(&self) -> Option<&str> {
+        let name = self.groups.first()?.words.first()?.template.literal()?;
+        (!name.contains('/') && self.env.iter().all(|(variable, _)| variable != "PATH")).then_some(name)
+    }
+
+    async fn run(&self, arguments: &Arguments<'_>, ctx: &Context) -> Handled {
         let process = self.start(&arguments.value, ctx).map_err(Failure::Refused)?;
         // The error has to fit in the half of a cut result that is kept from its end.
         let limit = STDERR_SHOWN.min(ctx.max_output() / 4);
-        let (stdout, mut stderr) =
-            (ctx.output(), Sink::new(limit, ctx.vars(), ctx.session_state().archive.clone()));
+        let stdout = ctx.output();
+        let mut stderr = ctx.side_sink(limit);
         let sink = |stream, bytes: &[u8]| match stream {
             Stream::Stdout => stdout.push(bytes),
             Stream::Stderr => stderr.write(bytes),
@@ -54,13 +82,15 @@ impl Command {
             }
         }))
     }
+}
 
-    /// Why a credential that the author's own words name is empty, if one is.
+impl Command {
+    /// Says why a credential that the author's own words name is empty, if one is.
     fn withheld_note(&self, ctx: &Context) -> Option<String> {
         let parts = self.groups.iter().flat_map(|group| &group.words).flat_map(|word| &word.template.parts);
         let written: Vec<_> =
             parts.filter_map(|part| if let Part::Text(text) = part { Some(&**text) } else { None }).collect();
-        let mut names = ctx.vars().withheld_in(&written.join(" "), &ctx.binding().required);
+        let mut names = ctx.vars().withheld_in(&written.join(" "), ctx.required_vars());
         names.retain(|name| self.env.iter().all(|(own, _)| own != name));
         (!names.is_empty()).then(|| {
             format!(
@@ -68,27 +98,6 @@ impl Command {
                 list(names)
             )
         })
-    }
-
-    /// The command as a shell would take it, though none is used.
-    pub(in crate::sources) fn describe(&self, arguments: &Value, ctx: &Context) -> Result<String> {
-        let quoted = |word: &str| match !word.is_empty()
-            && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:=@%+,".contains(c))
-        {
-            true => word.to_owned(),
-            false => format!("'{}'", word.replace('\'', r"'\''")),
-        };
-        let mut words =
-            vec!["cd".to_owned(), quoted(&self.folder(arguments, ctx)?.to_string_lossy()), "&&".to_owned()];
-        for (name, template) in &self.env {
-            words.extend(
-                template
-                    .fill(arguments, ctx.vars())?
-                    .map(|filled| format!("{name}={}", quoted(&join(&filled)))),
-            );
-        }
-        words.extend(argv::build(&self.groups, arguments, ctx.vars())?.iter().map(|word| quoted(word)));
-        Ok(words.join(" "))
     }
 
     fn start(&self, arguments: &Value, ctx: &Context) -> Result<Process> {
@@ -101,11 +110,12 @@ impl Command {
             own.push((OsStr::new(name), filled.as_deref().map(join)));
         }
         // One whose parameter is absent is unset: the session's value would pass for the model's.
-        let mut variables = vars.for_program(&ctx.binding().required);
+        let mut variables = ctx.program_env();
         variables.retain(|(name, _)| own.iter().all(|(set, _)| set != name));
         variables.extend(own.iter().filter_map(|(name, value)| Some((*name, OsStr::new(value.as_ref()?)))));
 
-        let (name, folder) = (excerpt(&self.name), self.folder(arguments, ctx)?);
+        let name = excerpt(&self.name);
+        let folder = self.folder(arguments, ctx)?;
         let search_path = variables.iter().find(|(name, _)| *name == "PATH").map(|(_, value)| *value);
         let found = argv
             .split_first()
@@ -146,9 +156,6 @@ impl Command {
 
 /// What a program wrote to `stderr` under `label`, or nothing if it wrote nothing.
 fn labelled(label: &str, stderr: Sink, ctx: &Context) -> String {
-    let text = match ctx.host() {
-        Some(host) => host.render(ctx.tool_name(), stderr),
-        None => stderr.finish(false).render(|_| String::new()),
-    };
+    let text = ctx.render(stderr);
     if text.trim().is_empty() { String::new() } else { format!("{label}{}", text.trim_end()) }
 }

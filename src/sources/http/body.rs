@@ -2,8 +2,9 @@
 
 use serde_json::{Map, Value};
 
-use crate::engine::config::declared::{Http, Kind};
-use crate::engine::tool::Vars;
+use super::entry::Http;
+use crate::engine::ext::JsonType;
+use crate::engine::ext::Vars;
 use crate::sources::binder::{ALL, Binder};
 use crate::sources::pointer;
 use crate::sources::template::{Part, Template, join};
@@ -24,7 +25,7 @@ pub(super) enum Syntax {
     Form,
     /// A string as it is.
     Text,
-    /// One that JSON would be mistaken for, and in which a model's text could change the shape.
+    /// A syntax that JSON would be mistaken for, and in which a model's text could change the shape.
     Unsupported,
 }
 
@@ -65,7 +66,7 @@ impl Body {
         match self {
             Self::Arguments | Self::Object(_) => true,
             Self::Text(template) => {
-                matches!(&template.parts[..], [Part::Parameter(slot)] if matches!(slot.kind, None | Some(Kind::Object)))
+                matches!(&template.parts[..], [Part::Parameter(slot)] if matches!(slot.kind, None | Some(JsonType::Object)))
             }
             Self::Fixed(_) | Self::Array(_) => false,
         }
@@ -94,7 +95,7 @@ impl Body {
         }
     }
 
-    /// Its value in one call; none if that needs a parameter which is absent.
+    /// Returns the body's value in one call, or nothing if that needs a parameter which is absent.
     pub(super) fn fill(&self, arguments: &Value, vars: &Vars) -> Result<Option<Value>> {
         Ok(match self {
             Self::Fixed(value) => Some(value.clone()),

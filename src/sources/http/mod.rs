@@ -1,9 +1,14 @@
-//! A tool that sends an HTTP request. It is checked in every build, and runs with the feature `http`.
+//! The kind of source whose tools each send an HTTP request.
+//!
+//! A request is built as values and never as text, so a model's value cannot change its host or its shape. It is
+//! checked in every build, and sent only with the feature `http`.
 
 // Without the feature, nothing reads what the checks have parsed.
 #![cfg_attr(not(feature = "http"), allow(dead_code))]
 
 mod body;
+mod entry;
+mod lints;
 #[cfg(feature = "http")]
 mod reply;
 #[cfg(feature = "http")]
@@ -12,20 +17,22 @@ mod request;
 mod url;
 
 use self::body::Body;
+pub(crate) use self::entry::KIND;
+use self::entry::{Http, Method};
 use super::arguments::Arguments;
 use super::binder::Binder;
+use super::declared::Action;
 use super::pointer;
 use super::template::{Part, Template};
-use crate::engine::config::declared::{Http, Method};
-use crate::engine::tool::glue::{Failure, Handled};
+use crate::engine::ext::source::{Failure, Handled};
 use crate::{Code, Context, Error};
 
 const DEFAULT_MAX_REPLY: u64 = 10 << 20;
 const DEFAULT_RETRIES: u8 = 2;
 
-pub(super) struct Endpoint {
+struct Endpoint {
     method: Method,
-    pub(super) url: Template,
+    url: Template,
     query: Vec<(String, Template)>,
     headers: Vec<(String, Template)>,
     body: Option<Body>,
@@ -39,7 +46,7 @@ pub(super) struct Endpoint {
 }
 
 impl Endpoint {
-    pub(super) fn new(http: &Http, binder: &mut Binder<'_>) -> Self {
+    fn new(http: &Http, binder: &mut Binder<'_>) -> Self {
         if let Some(pick) = http.pick.as_ref().filter(|pick| !pick.is_empty() && !pick.starts_with('/')) {
             let help = "start each key with `/`, as in `/data/0/title`";
             binder.flag(Code::InvalidValue, "/http/pick", format!("`{pick}` is not a JSON pointer"), help);
@@ -66,34 +73,36 @@ impl Endpoint {
             client: Box::default(),
         }
     }
+}
 
-    #[cfg(feature = "http")]
-    pub(super) async fn call(&self, arguments: &Arguments<'_>, ctx: &Context) -> Handled {
+#[cfg(feature = "http")]
+impl Action for Endpoint {
+    async fn run(&self, arguments: &Arguments<'_>, ctx: &Context) -> Handled {
         let request = self.request(&arguments.value, ctx.vars()).map_err(Failure::Refused)?;
         self.exchange(request, ctx).await
     }
 
-    #[cfg(feature = "http")]
-    pub(super) fn describe(&self, arguments: &serde_json::Value, ctx: &Context) -> crate::Result<String> {
+    fn describe(&self, arguments: &serde_json::Value, ctx: &Context) -> crate::Result<String> {
         let request = self.request(arguments, ctx.vars())?;
         let body =
             request.body.map(|body| format!(" {}", String::from_utf8_lossy(&body))).unwrap_or_default();
         Ok(format!("{} {}{body}", request.method, request.url))
     }
+}
 
-    #[cfg(not(feature = "http"))]
-    pub(super) fn describe(&self, _: &serde_json::Value, _: &Context) -> crate::Result<String> {
+#[cfg(not(feature = "http"))]
+impl Action for Endpoint {
+    fn describe(&self, _: &serde_json::Value, _: &Context) -> crate::Result<String> {
         Err(not_compiled())
     }
 
-    #[cfg(not(feature = "http"))]
-    pub(super) async fn call(&self, _: &Arguments<'_>, _: &Context) -> Handled {
+    async fn run(&self, _: &Arguments<'_>, _: &Context) -> Handled {
         Err(Failure::Refused(not_compiled()))
     }
 }
 
 /// Why such a tool is withheld from a build without the feature.
-pub(super) fn not_compiled() -> Error {
+fn not_compiled() -> Error {
     Error::new("it sends an HTTP request, and this build of toolrack lacks the cargo feature `http`")
 }
 

@@ -10,7 +10,7 @@ use reqwest::header::CONTENT_TYPE;
 use serde_json::value::RawValue;
 
 use super::{Endpoint, url};
-use crate::engine::tool::glue::{Failure, Handled};
+use crate::engine::ext::source::{Failure, Handled};
 use crate::sys::http::{self, Request, Retries, SendError};
 use crate::sys::photo::without_metadata;
 use crate::sys::text::show::{excerpt, list};
@@ -118,7 +118,7 @@ impl Endpoint {
     }
 }
 
-/// In lower case and without parameters; empty if the server gave none.
+/// Returns the reply's type in lower case and without parameters. It is empty if the server gave none.
 fn media_type(response: &Response) -> String {
     let header = http::header(response, CONTENT_TYPE);
     header.split(';').next().unwrap_or_default().trim().to_ascii_lowercase()

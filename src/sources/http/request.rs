@@ -5,9 +5,9 @@ use reqwest::header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderValue};
 use serde_json::{Map, Value};
 
 use super::body::Syntax;
+use super::entry::Method;
 use super::{Endpoint, is_illegal_in_header, url};
-use crate::engine::config::declared::Method;
-use crate::engine::tool::Vars;
+use crate::engine::ext::Vars;
 use crate::sources::template::{Part, Template, forbid, join};
 use crate::sys::http::{Auth, Request};
 use crate::sys::text::show::list;

@@ -1,15 +1,14 @@
 //! How to reach one server, with every variable put in.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::Fault;
-use crate::engine::config::keys::McpServer;
-use crate::engine::config::variables;
-use crate::engine::store::trust::Precheck;
-use crate::engine::tool::Vars;
+use super::ServerError;
+use super::entry::McpServer;
+use crate::engine::ext::source::Connecting;
+use crate::engine::ext::{duration, variables};
 
 const DEFAULT_STARTUP_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -35,14 +34,12 @@ fn is_basic(name: &str) -> bool {
 
 /// Sessions share a connection only if their targets are equal. It holds credentials, so it has no `Debug`.
 #[derive(PartialEq, Eq)]
-pub(crate) struct Target {
+pub(super) struct Target {
     pub(super) name: String,
     scope: Option<String>,
     root: PathBuf,
     pub(super) startup_timeout: Duration,
     pub(super) route: Route,
-    /// It is run before each start.
-    pub(crate) precheck: Precheck,
 }
 
 #[derive(PartialEq, Eq)]
@@ -54,29 +51,15 @@ pub(super) enum Route {
 #[derive(PartialEq, Eq)]
 pub(super) struct Program {
     pub(super) argv: Vec<String>,
-    /// Its whole environment.
+    /// The program's whole environment.
     pub(super) variables: BTreeMap<OsString, OsString>,
     pub(super) folder: PathBuf,
 }
 
-/// The variables without which `server` cannot be reached.
-pub(crate) fn required_variables(server: &McpServer) -> Vec<String> {
-    let McpServer { command, env, cwd, url, headers, .. } = server;
-    let values = env.iter().chain(headers).flat_map(|map| map.values());
-    let texts = command.iter().flatten().chain(cwd).chain(url).chain(values);
-    let names: BTreeSet<_> = texts.flat_map(|text| variables::required(text)).collect();
-    names.into_iter().map(str::to_owned).collect()
-}
-
 impl Target {
-    pub(crate) fn new(
-        name: &str,
-        server: &McpServer,
-        vars: &Vars,
-        scope: Option<&str>,
-        root: &Path,
-    ) -> Result<Self, Fault> {
-        let expand = |text: &String| variables::expand(text, vars).map_err(Fault::MissingVariable);
+    pub(super) fn new(server: &McpServer, session: &Connecting<'_>) -> Result<Self, ServerError> {
+        let Connecting { name, vars, scope, root, .. } = *session;
+        let expand = |text: &String| variables::expand(text, vars).map_err(ServerError::MissingVariable);
         let pair = |(name, value): (&String, &String)| Ok((name.clone(), expand(value)?));
         let route = match &server.url {
             Some(url) => Route::Http {
@@ -84,7 +67,7 @@ impl Target {
                 headers: server.headers.iter().flatten().map(pair).collect::<Result<_, _>>()?,
             },
             None => {
-                let required = required_variables(server);
+                let required = server.required_variables();
                 let is_wanted = |name: &OsStr| {
                     name.to_str()
                         .is_some_and(|name| is_basic(name) || required.iter().any(|known| known == name))
@@ -105,15 +88,13 @@ impl Target {
                 Route::Stdio(Program { argv, variables, folder })
             }
         };
-        let startup_timeout =
-            server.startup_timeout.as_deref().and_then(|text| humantime::parse_duration(text).ok());
+        let startup_timeout = server.startup_timeout.as_deref().and_then(duration);
         Ok(Self {
             name: name.to_owned(),
             scope: scope.map(str::to_owned),
             root: root.to_owned(),
             startup_timeout: startup_timeout.unwrap_or(DEFAULT_STARTUP_TIMEOUT),
             route,
-            precheck: Precheck::default(),
         })
     }
 }

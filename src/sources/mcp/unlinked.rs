@@ -2,26 +2,31 @@
 
 use std::sync::Arc;
 
-use super::server::Leash;
-use super::{Fault, Listing, Target};
+use super::ServerError;
+use super::supervisor::ProcessHandle;
+use super::target::Target;
 use crate::Context;
-use crate::engine::tool::Vars;
-use crate::engine::tool::glue::Handled;
+use crate::engine::ext::Vars;
+use crate::engine::ext::source::{Handled, Listing};
 
 pub(super) enum Connection {}
 
 pub(super) enum Link {}
 
 impl Connection {
-    pub(super) async fn open(_: &Target, _: &Arc<Vars>, _: &Leash) -> Result<(Self, Listing), Fault> {
-        Err(Fault::NotCompiled)
+    pub(super) async fn open(
+        _: &Target,
+        _: &Arc<Vars>,
+        _: &ProcessHandle,
+    ) -> Result<(Self, Listing), ServerError> {
+        Err(ServerError::NotCompiled)
     }
 
     pub(super) fn link(&self) -> Arc<Link> {
         match *self {}
     }
 
-    pub(super) async fn next_listing(&mut self) -> Result<Listing, Fault> {
+    pub(super) async fn next_listing(&mut self) -> Result<Listing, ServerError> {
         match *self {}
     }
 
@@ -33,5 +38,5 @@ impl Link {
         match *self {}
     }
 
-    pub(super) fn retire(&self, _: &Fault) {}
+    pub(super) fn retire(&self, _: &ServerError) {}
 }

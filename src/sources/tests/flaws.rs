@@ -2,8 +2,7 @@ use serde_json::{Value, json};
 
 use super::declared;
 use crate::Code;
-use crate::engine::config::Flaw;
-use crate::sources::lint;
+use crate::engine::ext::source::{Flaw, declare_alone};
 
 fn places(flaws: &[Flaw]) -> Vec<(Code, &str)> {
     flaws.iter().map(|flaw| (flaw.code, flaw.pointer.as_str())).collect()
@@ -18,7 +17,7 @@ fn assert_flaw(entry: Value, code: Code, pointer: &str) {
 
 fn linted(entry: Value) -> Vec<Flaw> {
     assert_eq!(declared(&entry).1, []);
-    lint(&serde_json::from_value(entry).unwrap())
+    declare_alone(&entry).2
 }
 
 /// A command from words, in which `X` is a string parameter and `N` an integer.

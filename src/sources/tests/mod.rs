@@ -4,18 +4,18 @@ mod command;
 mod flaws;
 #[cfg(feature = "http")]
 mod http;
+pub(crate) mod kind;
 #[cfg(feature = "http")]
 mod server;
 
 use serde_json::Value;
 
-use super::declare;
-use crate::engine::config::Flaw;
-use crate::engine::tool::Origin;
+use crate::engine::ext::source::{Flaw, declare_alone};
 use crate::{ErrorKind, Outcome, Rack, Ran, Session, Status, Tool};
 
 fn declared(entry: &Value) -> (Option<Tool>, Vec<Flaw>) {
-    declare("it", "Do it.", Origin::caller(), &serde_json::from_value(entry.clone()).unwrap())
+    let (tool, flaws, _) = declare_alone(entry);
+    (tool, flaws)
 }
 
 /// A session whose one tool, `it`, is `entry`.

@@ -4,12 +4,12 @@ use crate::engine::tool::{Approval, Unresolved};
 
 /// Where a tool is defined.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Source {
+pub(crate) enum DefinedIn {
     Code,
-    /// It is declared in YAML.
-    Declared,
-    /// A server lists it. What the server's entry says stands in for its code.
-    Mounted,
+    /// An entry of `tools` declares the tool.
+    Yaml,
+    /// An entry of a section, such as a server, gives the tool. What that entry says stands in for the tool's code.
+    Section,
 }
 
 /// What each layer says of one key, strongest first.
@@ -17,7 +17,7 @@ pub(super) struct Layers<'a, T> {
     pub(super) own: Option<&'a T>,
     pub(super) code: &'a Unresolved,
     pub(super) defaults: Option<&'a T>,
-    pub(super) source: Source,
+    pub(super) defined_in: DefinedIn,
 }
 
 impl<'a, T> Layers<'a, T> {
@@ -32,7 +32,7 @@ impl<'a, T> Layers<'a, T> {
     /// Takes what the strongest layer says of a value that only a declared tool gets from `defaults`. Code that
     /// claims no effect has said that it may do anything, which a default must not undo.
     pub(super) fn claim(&self) -> Option<&'a T> {
-        self.own.or(self.defaults.filter(|_| self.source == Source::Declared))
+        self.own.or(self.defaults.filter(|_| self.defined_in == DefinedIn::Yaml))
     }
 }
 
@@ -55,7 +55,7 @@ impl Layers<'_, Approval> {
     /// it may be looser than the default.
     pub(super) fn approval(&self) -> Approval {
         let in_code = self.code.options.approval;
-        let of_server = in_code.filter(|_| self.source == Source::Mounted);
+        let of_server = in_code.filter(|_| self.defined_in == DefinedIn::Section);
         self.own.copied().or(of_server).or(in_code.max(self.defaults.copied())).unwrap_or_default()
     }
 }
@@ -64,7 +64,7 @@ impl<T> Layers<'_, Vec<T>> {
     /// Replaces the list in code by the tool's own, or an empty one by that of `defaults`. What a declaration implies
     /// is added to instead, since the tool cannot run without it.
     pub(super) fn requirements<R: Clone + PartialEq>(&self, in_code: &[R], read: fn(&T) -> R) -> Vec<R> {
-        let is_declared = self.source == Source::Declared;
+        let is_declared = self.defined_in == DefinedIn::Yaml;
         let given = self.own.or(self.defaults.filter(|_| is_declared || in_code.is_empty()));
         let mut all = if is_declared || given.is_none() { in_code.to_vec() } else { Vec::new() };
         for item in given.into_iter().flatten().map(read) {

@@ -8,7 +8,7 @@ mod merge;
 mod table;
 pub(crate) mod verify;
 
-pub(crate) use self::merge::Source;
+pub(crate) use self::merge::DefinedIn;
 pub(crate) use self::table::{LockedPolicy, RawToolPolicy, ToolPolicy, adds_up, trust_rule};
 
 /// What a change means to those who rely on the lock.
@@ -94,12 +94,12 @@ macro_rules! policy_keys {
                 own: &RawToolPolicy,
                 code: &$crate::engine::tool::Unresolved,
                 defaults: &RawToolPolicy,
-                source: Source,
+                defined_in: DefinedIn,
             ) -> Self {
                 Self {
                     $($key: {
                         let merge: fn(Layers<'_, $raw>) -> $resolved = $merge;
-                        merge(Layers { own: own.$key.as_ref(), code, defaults: defaults.$key.as_ref(), source })
+                        merge(Layers { own: own.$key.as_ref(), code, defaults: defaults.$key.as_ref(), defined_in })
                     },)*
                 }
             }

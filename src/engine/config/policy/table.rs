@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use super::Impact::{self, Breaking, Drift, Widening};
 use super::TrustRule::{self, AnyChange, Ceiling, Harmless, Levels, MoreItems, Switch};
-use super::merge::{Layers, Source};
+use super::merge::{DefinedIn, Layers};
 use super::{policy_keys, verify, widens};
 use crate::engine::args::UnknownArguments;
 use crate::engine::config::duration;
@@ -148,9 +148,9 @@ policy_keys! {
     /// Whether it keeps something between calls, and so is withheld from clients that cannot be told apart.
     stateful: bool => bool {
         // A mounted tool has had the default already, where its server's entry could override it.
-        merge: |key| match key.source {
-            Source::Mounted => key.own.copied().unwrap_or(key.code.options.stateful),
-            Source::Code | Source::Declared => key.flag(key.code.options.stateful),
+        merge: |key| match key.defined_in {
+            DefinedIn::Section => key.own.copied().unwrap_or(key.code.options.stateful),
+            DefinedIn::Code | DefinedIn::Yaml => key.flag(key.code.options.stateful),
         },
         lock: (bool, |old, _| widens(*old)),
         trust: Switch { on: -1, off: 1 },

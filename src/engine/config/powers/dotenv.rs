@@ -4,12 +4,13 @@ use std::path::Path;
 
 use super::{Power, Powers};
 use crate::engine::config::dotenv::Dotenv;
-use crate::engine::config::{Config, variables};
+use crate::engine::config::{Config, sources, variables};
 use crate::engine::tool::secrets::{Part, judge, names_credential};
 use crate::sys::ids::digest;
 
-/// Keys of `tools.yaml` whose values are sent or shown, and choose neither a host nor a program.
-const DATA_KEYS: &[&str] = &["api_key", "body", "description", "headers", "query"];
+/// Keys of `tools.yaml` whose values are sent or shown, and choose neither a host nor a program. Each
+/// kind of source adds its own.
+const DATA_KEYS: &[&str] = &["api_key", "description", "headers"];
 
 impl Powers {
     /// The powers of the file at `path`. Each key is a variable's name.
@@ -64,7 +65,7 @@ impl Config {
                 |piece: &_| matches!(piece, variables::Piece::Variable { name: read, .. } if *read == name);
             if pieces.iter().any(is_it) {
                 let mut keys = pointer.split('/').skip(if pointer.starts_with("/model/") { 2 } else { 3 });
-                uses.push(keys.any(|key| DATA_KEYS.contains(&key)));
+                uses.push(keys.any(|key| DATA_KEYS.contains(&key) || sources::is_data_key(key)));
             }
         });
         !uses.is_empty() && !uses.contains(&false)

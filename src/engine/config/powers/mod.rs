@@ -12,6 +12,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Number;
 
 use super::layers::adds_up;
+use super::sources::{SIGNATURE_KEYS, holds_sources};
+use crate::engine::ext::source::Section;
 use crate::sys::json::pointer::steps;
 
 /// The key of a file as a whole.
@@ -26,9 +28,9 @@ type Digests = BTreeSet<String>;
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Power {
-    /// A declared tool or a server is defined here. To remove it, with its limits, is harmless.
+    /// A source of tools is defined here. To remove it, with its limits, is harmless.
     Definition,
-    /// A toolset is defined here, which hides that of the layers below.
+    /// A toolset is defined here, which hides any of its name in the layers below.
     Toolset,
     /// No change is harmless.
     Fixed(String),
@@ -139,12 +141,16 @@ impl Powers {
         let hides_below = adds_up(&path) || self.items.get(entry_of(key)) == Some(&Power::Toolset);
         let at = |key: &str| self.items.get(key).or_else(|| below.items.get(key).filter(|_| !hides_below));
         at(key).or_else(|| {
-            // A tool's limit overrides that of its server, and both override `defaults`.
+            // A tool's limit overrides the limit of its section's entry, and both override `defaults`.
             let steps: Vec<_> = key.splitn(4, '/').collect();
-            let ["", "tools" | "mcp_servers", name, limit] = steps[..] else { return None };
-            let server =
-                name.split_once("__").and_then(|(server, _)| at(&format!("/mcp_servers/{server}/{limit}")));
-            server.or_else(|| at(&format!("/defaults/{limit}")))
+            let ["", first, name, limit] = steps[..] else { return None };
+            if !holds_sources(first) {
+                return None;
+            }
+            let of_entry = name.split_once("__").and_then(|(entry, _)| {
+                Section::all().find_map(|section| at(&format!("/{}/{entry}/{limit}", section.key)))
+            });
+            of_entry.or_else(|| at(&format!("/defaults/{limit}")))
         })
     }
 
@@ -169,7 +175,7 @@ fn entry_of(key: &str) -> &str {
 }
 
 fn is_parameter(key: &str) -> bool {
-    matches!(key.split('/').nth(3), Some("parameters" | "input_schema"))
+    key.split('/').nth(3).is_some_and(|key| SIGNATURE_KEYS.contains(&key))
 }
 
 fn is_looser(new: Option<&Power>, old: Option<&Power>) -> bool {

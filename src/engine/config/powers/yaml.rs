@@ -1,7 +1,8 @@
 //! The powers of a `tools.yaml` or a `toolsets.yaml`.
 //!
-//! A policy key has its rule in its row of the table. Any other key that is not listed here counts whenever it
-//! changes, so a new key of the format is safe until someone says which of its changes are harmless.
+//! A policy key has its rule in its row of the table, and a source's key gets its rule from its kind. Any other key
+//! that is not listed here counts whenever it changes, so a new key of the format is safe until someone says which of
+//! its changes are harmless.
 
 use std::path::{Component, Path};
 
@@ -9,7 +10,9 @@ use super::{Digests, Power, Powers};
 use crate::engine::config::canonical::flow;
 use crate::engine::config::node::{Kind, Node};
 use crate::engine::config::policy::{TrustRule, trust_rule};
+use crate::engine::config::sources::{self, holds_sources};
 use crate::engine::config::{ConfigFile, step, yaml};
+use crate::engine::ext::source::ToolKeys;
 use crate::engine::tool::secrets::names_credential;
 use crate::sys::ids::digest;
 
@@ -51,8 +54,8 @@ impl Powers {
             return self.leaf(node, path);
         };
         match path[..] {
-            ["tools", _] if !entries.contains_key("command") && !entries.contains_key("http") => {}
-            ["tools" | "mcp_servers", _] => self.add(pointer(path), Power::Definition, None),
+            ["tools", _] if !ToolKeys::all().any(|kind| entries.contains_key(kind.key)) => {}
+            [first, _] if holds_sources(first) => self.add(pointer(path), Power::Definition, None),
             ["toolsets", _] => self.add(pointer(path), Power::Toolset, None),
             _ => {}
         }
@@ -68,10 +71,8 @@ impl Powers {
         let power = match *path {
             ["defaults", "max_batch_output" | "max_parallel" | "token_budget"]
             | ["hooks", _, "timeout"]
-            | ["mcp_servers", _, "startup_timeout"]
             | ["toolsets", _, "defer" | "description" | "max_tokens" | "requires_bin"] => return,
             ["model", last] if HARMLESS_IN_MODEL.contains(&last) => return,
-            ["tools", _, "http", "retries" | "max_reply"] => return,
             ["tools", _, "parameters" | "input_schema", .., "description" | "title" | "examples"]
                 if node.entries().is_none() =>
             {
@@ -91,22 +92,27 @@ impl Powers {
             }
             ["workspace", "sandbox"] => level(node, &[("read-only", -2), ("workspace", -1), ("off", 1)]),
             ["workspace", "network"] => switch(node, 0, -1),
-            ["mcp_servers", _, "trust"] => switch(node, 1, 0),
-            ["tools" | "mcp_servers", _, last] | ["defaults", last] => match trust_rule(last) {
-                Some(TrustRule::Harmless) => return,
-                Some(TrustRule::AnyChange) | None => None,
-                Some(TrustRule::Levels(levels)) => level(node, levels),
-                Some(TrustRule::Switch { on, off }) => switch(node, on, off),
-                Some(TrustRule::Ceiling) => node.text().and_then(ceiling),
-                Some(TrustRule::MoreItems) => items(node).map(Power::Allows),
-                Some(TrustRule::Rate) => {
-                    // Only rates of one period are compared.
-                    let rate = node.text().and_then(|text| text.split_once('/'));
-                    key.extend(rate.map(|(_, period)| format!(" per {}", step(period.trim()))));
-                    rate.and_then(|(calls, _)| ceiling(calls.trim()))
+            _ => {
+                let rule = match *path {
+                    ["defaults", last] => trust_rule(last),
+                    [first, _, ref inner @ ..] if holds_sources(first) => sources::trust_rule(first, inner),
+                    _ => None,
+                };
+                match rule {
+                    Some(TrustRule::Harmless) => return,
+                    Some(TrustRule::AnyChange) | None => None,
+                    Some(TrustRule::Levels(levels)) => level(node, levels),
+                    Some(TrustRule::Switch { on, off }) => switch(node, on, off),
+                    Some(TrustRule::Ceiling) => node.text().and_then(ceiling),
+                    Some(TrustRule::MoreItems) => items(node).map(Power::Allows),
+                    Some(TrustRule::Rate) => {
+                        // Only rates of one period are compared. Stored records have the period as it was written, in the key.
+                        let rate = node.text().and_then(|text| text.split_once('/'));
+                        key.extend(rate.map(|(_, period)| format!(" per {}", step(period.trim()))));
+                        rate.and_then(|(calls, _)| ceiling(calls.trim()))
+                    }
                 }
-            },
-            _ => None,
+            }
         };
         let written = flow(node);
         let power = power.unwrap_or_else(|| Power::Fixed(digest(&written)));

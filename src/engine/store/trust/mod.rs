@@ -21,7 +21,7 @@ use std::sync::{Arc, Mutex};
 
 pub(crate) use self::commands::{CommandId, Report};
 pub(crate) use self::contents::FileKind;
-pub(crate) use self::programs::{Precheck, ensure_unchanged};
+pub(crate) use self::programs::ensure_unchanged;
 use self::records::Acceptance;
 pub(crate) use self::records::{Change, Records, Trusted, TrustedFile};
 use self::state::{State, now};

@@ -49,29 +49,6 @@ pub(crate) async fn ensure_unchanged(programs: &Programs, folder: &Path, ctx: &C
     }
 }
 
-/// The same check for a server, which is started again whenever it ends. The default one checks nothing.
-#[derive(Default)]
-pub(crate) struct Precheck(Option<(Trust, Programs, PathBuf)>);
-
-impl Precheck {
-    pub(crate) fn new(trust: &Trust, programs: Programs, root: &Path) -> Self {
-        Self(Some((trust.clone(), programs, root.to_owned())))
-    }
-
-    pub(crate) fn run(&self) -> Result<(), Unrunnable> {
-        self.0.as_ref().map_or(Ok(()), |(trust, programs, root)| trust.check_programs(programs, root, root))
-    }
-}
-
-/// It follows from the rest of what describes a server, so it never tells two apart.
-impl PartialEq for Precheck {
-    fn eq(&self, _: &Self) -> bool {
-        true
-    }
-}
-
-impl Eq for Precheck {}
-
 /// Counts a watcher for as long as it is kept.
 pub(crate) struct Watching(Trust);
 

@@ -13,10 +13,10 @@ use serde_json::{Value, json};
 use tokio::sync::SetOnce;
 use tokio::time::timeout;
 
-use super::super::Fault;
-use super::client::{Inbox, Mishap, brief, elicit};
+use super::super::ServerError;
+use super::client::{Inbox, RequestError, brief, elicit};
 use super::content;
-use crate::engine::tool::glue::{Failure, Handled};
+use crate::engine::ext::source::{Failure, Handled};
 use crate::sys::json::scan;
 use crate::sys::text::show::excerpt;
 use crate::{Context, Error, ErrorKind, Progress};
@@ -25,7 +25,7 @@ use crate::{Context, Error, ErrorKind, Progress};
 const MAX_ROUNDS: usize = 10;
 
 /// How long a call that has lost its connection waits to learn why.
-const INQUEST: Duration = Duration::from_secs(2);
+const WAIT_FOR_CAUSE: Duration = Duration::from_secs(2);
 
 /// The side of a connection that calls use.
 pub(in crate::sources::mcp) struct Link {
@@ -33,7 +33,7 @@ pub(in crate::sources::mcp) struct Link {
     pub(super) peer: Peer<RoleClient>,
     pub(super) inbox: Arc<Inbox>,
     /// Why the connection has been given up.
-    fault: SetOnce<Fault>,
+    fault: SetOnce<ServerError>,
 }
 
 impl Link {
@@ -42,7 +42,7 @@ impl Link {
     }
 
     /// Tells the calls that are under way why they will get no answer.
-    pub(in crate::sources::mcp) fn retire(&self, fault: &Fault) {
+    pub(in crate::sources::mcp) fn retire(&self, fault: &ServerError) {
         self.fault.set(fault.clone()).ok();
     }
 
@@ -80,7 +80,8 @@ impl Link {
 
     fn output(&self, result: &Value) -> Handled {
         if ["content", "structuredContent", "isError"].into_iter().all(|key| result[key].is_null()) {
-            let (server, shown) = (&self.server, brief(&result.to_string()));
+            let server = &self.server;
+            let shown = brief(&result.to_string());
             let message = format!("the server `{server}` answered with no tool's result, but with {shown}");
             return Err(Failure::Lost(Error::new(message)));
         }
@@ -92,7 +93,8 @@ impl Link {
         for (key, request) in result["inputRequests"].as_object().into_iter().flatten() {
             let method = request["method"].as_str().unwrap_or_default();
             if method != "elicitation/create" {
-                let (server, method) = (&self.server, excerpt(method));
+                let server = &self.server;
+                let method = excerpt(method);
                 let message =
                     format!("the server `{server}` needs `{method}`, which toolrack does not offer");
                 return Err(Failure::Lost(Error::new(message)));
@@ -112,9 +114,11 @@ impl Link {
         let mut handle =
             match self.peer.send_cancellable_request(request, PeerRequestOptions::no_options()).await {
                 Ok(handle) => handle,
-                Err(_) => return Err(self.failure(Mishap::Unsent(Mishap::Closed.to_string())).await),
+                Err(_) => {
+                    return Err(self.failure(RequestError::Unsent(RequestError::Closed.to_string())).await);
+                }
             };
-        let mut awaited = Awaited { link: self, id: Some(handle.id.clone()) };
+        let mut pending = PendingRequest { link: self, id: Some(handle.id.clone()) };
         let hear = |report: ProgressNotificationParam| {
             if report.progress_token == handle.progress_token {
                 ctx.progress(progress(report));
@@ -125,47 +129,47 @@ impl Link {
                 biased;
                 answer = &mut handle.rx => break answer.unwrap_or(Err(ServiceError::TransportClosed)),
                 () = ctx.cancelled() => {
-                    awaited.give_up().await;
+                    pending.give_up().await;
                     return Err(Failure::Lost(cancelled()));
                 }
                 _ = self.fault.wait() => break Err(ServiceError::TransportClosed),
-                report = reports.recv() => report.into_iter().for_each(hear),
+                report = reports.recv() => if let Ok(report) = report { hear(report) },
             }
         };
-        awaited.id = None;
+        pending.id = None;
         (0..reports.len()).filter_map(|_| reports.try_recv().ok()).for_each(hear);
         match answer {
             Ok(result) => Ok(json!(result)),
-            Err(error) => Err(self.failure(Mishap::of(&error)).await),
+            Err(error) => Err(self.failure(RequestError::of(&error)).await),
         }
     }
 
-    async fn failure(&self, mishap: Mishap) -> Failure {
+    async fn failure(&self, request_error: RequestError) -> Failure {
         let server = &self.server;
-        if let Mishap::Answered { code, .. } = mishap {
-            let error = Error::new(format!("the server `{server}` answered: {mishap}"));
+        if let RequestError::Answered { code, .. } = request_error {
+            let error = Error::new(format!("the server `{server}` answered: {request_error}"));
             // Servers give any other code, that of bad arguments included, after the work too.
             let is_unread = [ErrorCode::METHOD_NOT_FOUND.0, ErrorCode::INVALID_REQUEST.0].contains(&code);
             return if is_unread { Failure::Refused(error) } else { Failure::Lost(error) };
         }
-        match mishap {
-            Mishap::Expired => self.inbox.expiry.notify_one(),
+        match request_error {
+            RequestError::Expired => self.inbox.expiry.notify_one(),
             // A listing would add to the load, and its refusal would withhold the whole server.
-            Mishap::Rejected { is_for_now: true, .. } => {}
-            _ => self.inbox.doubt.notify_one(),
+            RequestError::Rejected { is_for_now: true, .. } => {}
+            _ => self.inbox.recheck.notify_one(),
         }
-        let fault = match mishap {
-            Mishap::Rejected { .. } | Mishap::Unusable(_) => None,
-            _ => timeout(INQUEST, self.fault.wait()).await.ok(),
+        let fault = match request_error {
+            RequestError::Rejected { .. } | RequestError::Unusable(_) => None,
+            _ => timeout(WAIT_FOR_CAUSE, self.fault.wait()).await.ok(),
         };
         let why = match fault {
             Some(fault) => format!("the server `{server}` {fault}"),
-            None => format!("the request to the server `{server}` failed: {mishap}"),
+            None => format!("the request to the server `{server}` failed: {request_error}"),
         };
         let not_run = || Error::new(format!("the call did not run, since {why}"));
-        match mishap {
-            Mishap::Rejected { is_for_now: false, .. } => Failure::Refused(not_run()),
-            Mishap::Rejected { .. } | Mishap::Unsent(_) | Mishap::Expired => {
+        match request_error {
+            RequestError::Rejected { is_for_now: false, .. } => Failure::Refused(not_run()),
+            RequestError::Rejected { .. } | RequestError::Unsent(_) | RequestError::Expired => {
                 Failure::Refused(not_run().retryable())
             }
             _ => Failure::Lost(Error::new(format!("the call may have run, and was not sent again: {why}"))),
@@ -180,23 +184,25 @@ fn progress(
 }
 
 /// A request that has no answer yet. Dropping it tells the server that none is wanted.
-struct Awaited<'a> {
+struct PendingRequest<'a> {
     link: &'a Link,
     id: Option<RequestId>,
 }
 
-impl Awaited<'_> {
+impl PendingRequest<'_> {
     fn give_up(&mut self) -> impl Future<Output = ()> + Send + use<> {
-        let (peer, inbox, id) = (self.link.peer.clone(), Arc::clone(&self.link.inbox), self.id.take());
+        let peer = self.link.peer.clone();
+        let inbox = Arc::clone(&self.link.inbox);
+        let id = self.id.take();
         async move {
-            // A server that is deaf to this may be hung, which a listing will show.
-            inbox.doubt.notify_one();
+            // A server that ignores this may be hung, which a listing will show.
+            inbox.recheck.notify_one();
             peer.notify_cancelled(CancelledNotificationParam::new(id, None)).await.ok();
         }
     }
 }
 
-impl Drop for Awaited<'_> {
+impl Drop for PendingRequest<'_> {
     fn drop(&mut self) {
         if let (Some(_), Ok(runtime)) = (&self.id, tokio::runtime::Handle::try_current()) {
             runtime.spawn(self.give_up());

@@ -15,7 +15,7 @@ use rmcp::{RoleClient, Service, ServiceError};
 use serde_json::{Value, json};
 use tokio::sync::{Notify, broadcast};
 
-use super::super::Fault;
+use super::super::ServerError;
 use super::salvage::UNREADABLE;
 use crate::sys::sync::lock;
 use crate::{Context, Error, Question};
@@ -25,9 +25,9 @@ const PROGRESS_BACKLOG: usize = 256;
 
 /// What a server has sent that answers no request.
 pub(super) struct Inbox {
-    /// Told when the tools may have changed, or the server may have failed.
-    pub(super) doubt: Notify,
-    /// Told when the server has said that it no longer knows this connection.
+    /// This is notified when the tools may have changed, or the server may have failed.
+    pub(super) recheck: Notify,
+    /// This is notified when the server has said that it no longer knows this connection.
     pub(super) expiry: Notify,
     pub(super) progress: broadcast::Sender<ProgressNotificationParam>,
     callers: Mutex<Vec<Weak<Context>>>,
@@ -36,7 +36,7 @@ pub(super) struct Inbox {
 impl Inbox {
     pub(super) fn new() -> Self {
         Self {
-            doubt: Notify::new(),
+            recheck: Notify::new(),
             expiry: Notify::new(),
             progress: broadcast::Sender::new(PROGRESS_BACKLOG),
             callers: Mutex::default(),
@@ -45,7 +45,8 @@ impl Inbox {
 
     /// Counts a call as under way for as long as the result is kept.
     pub(super) fn enter(&self, ctx: &Context) -> Arc<Context> {
-        let (caller, mut callers) = (Arc::new(ctx.clone()), lock(&self.callers));
+        let caller = Arc::new(ctx.clone());
+        let mut callers = lock(&self.callers);
         callers.retain(|other| other.strong_count() > 0);
         callers.push(Arc::downgrade(&caller));
         caller
@@ -63,9 +64,9 @@ impl Inbox {
 pub(super) async fn greet<T: Transport<RoleClient> + 'static>(
     connect: impl Fn() -> T,
     inbox: &Arc<Inbox>,
-) -> Result<RunningService<RoleClient, Client>, Fault> {
+) -> Result<RunningService<RoleClient, Client>, ServerError> {
     let attempt = |mode| {
-        let transport = Tapped { inner: connect(), inbox: Arc::clone(inbox) };
+        let transport = ProgressTransport { inner: connect(), inbox: Arc::clone(inbox) };
         serve_client_with_lifecycle(Client(Arc::clone(inbox)), transport, mode)
     };
     let old = match attempt(ClientLifecycleMode::Initialize).await {
@@ -74,7 +75,7 @@ pub(super) async fn greet<T: Transport<RoleClient> + 'static>(
     };
     let preferred_versions = vec![ProtocolVersion::V_2026_07_28];
     attempt(ClientLifecycleMode::Discover { preferred_versions }).await.map_err(|error| {
-        Fault::Failed(match refusal(&error) {
+        ServerError::Failed(match refusal(&error) {
             new if new == old => format!("cannot be connected to: {old}"),
             new => format!("cannot be connected to: {old}; and as MCP 2026-07-28: {new}"),
         })
@@ -83,9 +84,9 @@ pub(super) async fn greet<T: Transport<RoleClient> + 'static>(
 
 fn refusal(error: &ClientInitializeError) -> String {
     match error {
-        ClientInitializeError::TransportError { error, .. } => Mishap::in_transport(error).to_string(),
-        ClientInitializeError::JsonRpcError(error) => Mishap::answered(error).to_string(),
-        ClientInitializeError::ConnectionClosed(_) => Mishap::Closed.to_string(),
+        ClientInitializeError::TransportError { error, .. } => RequestError::in_transport(error).to_string(),
+        ClientInitializeError::JsonRpcError(error) => RequestError::answered(error).to_string(),
+        ClientInitializeError::ConnectionClosed(_) => RequestError::Closed.to_string(),
         other => brief(&other.to_string()),
     }
 }
@@ -98,11 +99,11 @@ pub(super) fn brief(text: &str) -> String {
 
 /// Why a request has no result, sorted by whether the server may have acted on it.
 #[derive(Debug, thiserror::Error)]
-pub(super) enum Mishap {
-    /// It did not arrive.
+pub(super) enum RequestError {
+    /// The request did not arrive.
     #[error("{0}")]
     Unsent(String),
-    /// It was turned away at the door, for good or only for now.
+    /// The request was refused unread, for good or only for now.
     #[error("{why}")]
     Rejected { why: String, is_for_now: bool },
     /// Something came back, so the connection holds, but it is no answer.
@@ -118,7 +119,7 @@ pub(super) enum Mishap {
     Answered { code: i32, message: String },
 }
 
-impl Mishap {
+impl RequestError {
     pub(super) fn of(error: &ServiceError) -> Self {
         match error {
             ServiceError::McpError(error) => Self::answered(error),
@@ -138,18 +139,18 @@ impl Mishap {
     fn in_transport(error: &DynamicTransportError) -> Self {
         // A line that was not written whole is no message.
         let on_stdio = || Self::Unsent("it has closed its input".into());
-        error.error.downcast_ref().map_or_else(on_stdio, super::http::mishap)
+        error.error.downcast_ref().map_or_else(on_stdio, super::http::request_error)
     }
 }
 
 /// Hands on progress as it is read. The SDK would do so on tasks of its own, in any order, and
 /// possibly after the result.
-struct Tapped<T> {
+struct ProgressTransport<T> {
     inner: T,
     inbox: Arc<Inbox>,
 }
 
-impl<T: Transport<RoleClient>> Transport<RoleClient> for Tapped<T> {
+impl<T: Transport<RoleClient>> Transport<RoleClient> for ProgressTransport<T> {
     type Error = T::Error;
 
     fn send(
@@ -166,11 +167,11 @@ impl<T: Transport<RoleClient>> Transport<RoleClient> for Tapped<T> {
                 ServerNotification::ProgressNotification(progress) => {
                     self.inbox.progress.send(progress.params.clone()).ok();
                 }
-                ServerNotification::ToolListChangedNotification(_) => self.inbox.doubt.notify_one(),
+                ServerNotification::ToolListChangedNotification(_) => self.inbox.recheck.notify_one(),
                 _ => {}
             },
             Some(_) => {}
-            None => self.inbox.doubt.notify_one(),
+            None => self.inbox.recheck.notify_one(),
         }
         message
     }
@@ -194,7 +195,9 @@ impl Service<RoleClient> for Client {
             ServerRequest::ElicitRequest(request) => match &self.0.callers()[..] {
                 [ctx] => context.ct.run_until_cancelled(elicit(&json!(request.params), ctx)).await,
                 several => {
-                    several.iter().for_each(|ctx| ctx.warn(declined("it could be for any of several calls")));
+                    for ctx in several {
+                        ctx.warn(declined("it could be for any of several calls"));
+                    }
                     None
                 }
             },
@@ -214,7 +217,7 @@ impl Service<RoleClient> for Client {
     }
 
     fn get_info(&self) -> ClientConfig {
-        // The same whoever can be asked, since a server may list other tools for other abilities.
+        // The capabilities are the same whoever can be asked, since a server may list other tools for other abilities.
         let mut capabilities = ClientCapabilities::default();
         capabilities.elicitation = serde_json::from_value(json!({ "form": {} })).ok();
         let mut config =
@@ -234,8 +237,7 @@ pub(super) async fn elicit(params: &Value, ctx: &Context) -> Value {
         let form = params.get("requestedSchema").ok_or("it is not a form")?;
         let text = format!("`{}` asks: {}", ctx.tool_name(), params["message"].as_str().unwrap_or_default());
         let asking = ctx.ask(Question::new(text).with_form(form.clone()));
-        let answer =
-            ctx.call_state().cancel.run_until_cancelled(asking).await.ok_or("the call has ended")??;
+        let answer = ctx.cancellation().run_until_cancelled(asking).await.ok_or("the call has ended")??;
         let content = serde_json::from_str(&answer).ok().filter(Value::is_object);
         Ok::<_, Error>(content.ok_or("the answer is not a JSON object")?)
     };

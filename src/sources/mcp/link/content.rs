@@ -29,7 +29,8 @@ impl<'a> Block<'a> {
             }
             "resource" => {
                 let resource = &block["resource"];
-                let (uri, mime_type) = (resource["uri"].as_str()?, resource["mimeType"].as_str());
+                let uri = resource["uri"].as_str()?;
+                let mime_type = resource["mimeType"].as_str();
                 match resource["text"].as_str() {
                     Some(text) => Self::Resource { uri, mime_type: mime_type.unwrap_or("text/plain"), text },
                     None => {
@@ -56,7 +57,8 @@ impl<'a> Block<'a> {
 
 /// A block that cannot be read leaves a note in the text.
 pub(super) fn output(result: &Value) -> Result<Output> {
-    let (mut lines, mut others) = (Vec::new(), Vec::new());
+    let mut lines = Vec::new();
+    let mut others = Vec::new();
     let blocks = match &result["content"] {
         Value::Array(blocks) => &blocks[..],
         Value::Null => &[],
@@ -76,11 +78,7 @@ pub(super) fn output(result: &Value) -> Result<Output> {
     let mut output = match &result["structuredContent"] {
         Value::Null => Output::text(text),
         value if text.is_empty() => Output::from(value.clone()),
-        value => {
-            let mut output = Output::from(value.clone());
-            output.replace_text(text);
-            output
-        }
+        value => Output::from(value.clone()).showing(text),
     };
     output = others.into_iter().fold(output, |output, block| block.add_to(output));
     match output.content() {

@@ -16,17 +16,18 @@ use std::time::Duration;
 use rmcp::model::{ClientRequest, ListToolsRequest, PaginatedRequestParams, SubscriptionFilter};
 use rmcp::service::{RunningService, Subscription};
 use rmcp::{RoleClient, ServiceError};
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
 
 pub(super) use self::call::Link;
 use self::client::{Client, Inbox};
 use self::stdio::Child;
-use super::server::Leash;
-use super::target::Route;
-use super::{Fault, Listed, Listing, Target, local_name};
-use crate::engine::tool::Vars;
-use crate::sys::text::show::visible;
+use super::ServerError;
+use super::supervisor::ProcessHandle;
+use super::target::{Route, Target};
+use crate::engine::ext::Vars;
+use crate::engine::ext::source::{Listed, Listing, local_name};
+use crate::sys::text::show::{excerpt, visible};
 
 /// The most bytes of one message from a server.
 const MAX_MESSAGE: usize = 32 << 20;
@@ -58,14 +59,15 @@ impl Connection {
     pub(super) async fn open(
         target: &Target,
         vars: &Arc<Vars>,
-        leash: &Leash,
-    ) -> Result<(Self, Listing), Fault> {
-        let (patience, mut child) = (target.startup_timeout, None);
+        process_handle: &ProcessHandle,
+    ) -> Result<(Self, Listing), ServerError> {
+        let patience = target.startup_timeout;
+        let mut child = None;
         let opening = async {
             let inbox = Arc::new(Inbox::new());
             let service = match &target.route {
                 Route::Stdio(program) => {
-                    let (started, pipes) = Child::start(program, leash)?;
+                    let (started, pipes) = Child::start(program, process_handle)?;
                     let greeting = client::greet(|| pipes.clone(), &inbox);
                     tokio::select! {
                         biased;
@@ -78,19 +80,19 @@ impl Connection {
                 }
             };
             let link = Arc::new(Link::new(&target.name, service.peer().clone(), inbox));
-            // First, so that no change falls between the list and the subscription.
+            // The subscription comes first, so that no change falls between it and the list.
             let subscription = subscribe(&link).await;
             Ok((list(&link).await?, service, link, subscription))
         };
         let opened = timeout(patience, opening).await.unwrap_or_else(|_| {
             let patience = humantime::format_duration(patience);
-            Err(Fault::Failed(format!("did not answer within its `startup_timeout` of {patience}")))
+            Err(ServerError::Failed(format!("did not answer within its `startup_timeout` of {patience}")))
         });
         match opened {
             Ok((listing, service, link, subscription)) => {
                 Ok((Self { service, link, child, subscription, patience, vars: Arc::clone(vars) }, listing))
             }
-            Err(fault) => Err(in_full(fault, child.as_mut(), vars).await),
+            Err(fault) => Err(explained(fault, child.as_mut(), vars).await),
         }
     }
 
@@ -99,13 +101,13 @@ impl Connection {
     }
 
     /// Waits until the tools may have changed or the server may have failed, and finds out which.
-    pub(super) async fn next_listing(&mut self) -> Result<Listing, Fault> {
+    pub(super) async fn next_listing(&mut self) -> Result<Listing, ServerError> {
         let Self { link, child, subscription, patience, .. } = self;
         let is_remote = child.is_none();
         let relisting = async {
             sleep(RELIST_PAUSE).await;
             tokio::select! {
-                () = link.inbox.doubt.notified() => {}
+                () = link.inbox.recheck.notified() => {}
                 () = next_notice(subscription) => {}
                 () = sleep(POLL), if is_remote => {}
             }
@@ -120,7 +122,7 @@ impl Connection {
                     Ok(listing) => return listing,
                     // A server that does one thing at a time is not hung while a call runs.
                     Err(_) if !link.inbox.callers().is_empty() => {}
-                    Err(_) => return Err(Fault::Failed("has stopped answering".into())),
+                    Err(_) => return Err(ServerError::Failed("has stopped answering".into())),
                 }
             }
         };
@@ -136,9 +138,9 @@ impl Connection {
                 Err(fault) => fault,
             },
             fault = ended => fault,
-            () = link.inbox.expiry.notified() => Fault::Expired,
+            () = link.inbox.expiry.notified() => ServerError::Expired,
         };
-        Err(in_full(fault, self.child.as_mut(), &self.vars).await)
+        Err(explained(fault, self.child.as_mut(), &self.vars).await)
     }
 
     /// Ends the session on HTTP, or the input of a process, and waits for the server to go.
@@ -154,16 +156,18 @@ impl Connection {
     }
 }
 
-/// `fault` with what the process has to say of it, and no secret.
-async fn in_full(fault: Fault, child: Option<&mut Child>, vars: &Vars) -> Fault {
+/// Adds to `fault` what the process has to say of it, and masks every secret.
+async fn explained(fault: ServerError, child: Option<&mut Child>, vars: &Vars) -> ServerError {
     let shown = |mut text: String| {
         vars.mask(&mut text);
         visible(&text).into_owned()
     };
     match (fault, child) {
-        (Fault::Failed(noticed), Some(child)) => Fault::Failed(shown(child.account(noticed, vars).await)),
-        (Fault::Failed(why), None) => Fault::Failed(shown(why)),
-        (Fault::MissingProgram(name), _) => Fault::MissingProgram(shown(name)),
+        (ServerError::Failed(noticed), Some(child)) => {
+            ServerError::Failed(shown(child.account(noticed, vars).await))
+        }
+        (ServerError::Failed(why), None) => ServerError::Failed(shown(why)),
+        (ServerError::MissingProgram(name), _) => ServerError::MissingProgram(shown(name)),
         (fault, _) => fault,
     }
 }
@@ -186,16 +190,17 @@ async fn next_notice(subscription: &mut Option<Subscription>) {
     }
 }
 
-async fn list(link: &Link) -> Result<Listing, Fault> {
-    let (mut listing, mut cursor) = (Listing::new(), None);
+async fn list(link: &Link) -> Result<Listing, ServerError> {
+    let mut listing = Listing::new();
+    let mut cursor = None;
     for _ in 0..MAX_TOOLS {
         let mut params = PaginatedRequestParams::default();
         params.cursor = cursor;
         let request = ClientRequest::ListToolsRequest(ListToolsRequest::with_param(params));
         let page = json!(link.peer.send_request(request).await.map_err(unlisted)?);
         let tools = page["tools"].as_array();
-        let tools = tools.ok_or_else(|| Fault::Failed("answered `tools/list` with no list".into()))?;
-        for tool in tools.iter().filter_map(Listed::read) {
+        let tools = tools.ok_or_else(|| ServerError::Failed("answered `tools/list` with no list".into()))?;
+        for tool in tools.iter().filter_map(read_tool) {
             listing.entry(local_name(&link.server, &tool.name)).or_insert(tool);
         }
         cursor = page["nextCursor"].as_str().map(str::to_owned);
@@ -205,12 +210,28 @@ async fn list(link: &Link) -> Result<Listing, Fault> {
             None => return Ok(listing),
         }
     }
-    Err(Fault::Failed("lists more than 1,000 tools, or pages of them".into()))
+    Err(ServerError::Failed("lists more than 1,000 tools, or pages of them".into()))
 }
 
-fn unlisted(error: ServiceError) -> Fault {
-    match client::Mishap::of(&error) {
-        client::Mishap::Expired => Fault::Expired,
-        mishap => Fault::Failed(format!("did not list its tools: {mishap}")),
+fn unlisted(error: ServiceError) -> ServerError {
+    match client::RequestError::of(&error) {
+        client::RequestError::Expired => ServerError::Expired,
+        request_error => ServerError::Failed(format!("did not list its tools: {request_error}")),
     }
+}
+
+/// Reads an item of `tools/list`, making do with whatever it has but a name.
+fn read_tool(tool: &Value) -> Option<Listed> {
+    let name = tool["name"].as_str()?;
+    let text = |key: &str| tool[key].as_str().map(str::trim).filter(|text| !text.is_empty());
+    let schema = |key: &str| Some(tool[key].clone()).filter(|schema| !schema.is_null());
+    Some(Listed {
+        name: name.to_owned(),
+        description: text("description")
+            .or_else(|| text("title"))
+            .map_or_else(|| format!("Calls `{}`, which has no description.", excerpt(name)), str::to_owned),
+        input_schema: schema("inputSchema").unwrap_or_else(|| json!({ "type": "object" })),
+        output_schema: schema("outputSchema").filter(Value::is_object),
+        read_only_hint: tool["annotations"]["readOnlyHint"] == true,
+    })
 }

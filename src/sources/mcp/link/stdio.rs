@@ -15,11 +15,11 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::time::{sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::super::server::Leash;
+use super::super::supervisor::ProcessHandle;
 use super::super::target::Program;
-use super::super::{Fault, PRINTED, STDERR};
+use super::super::{PRINTED, STDERR, ServerError};
 use super::{MAX_MESSAGE, salvage};
-use crate::engine::tool::Vars;
+use crate::engine::ext::Vars;
 use crate::sys::process::{Job, Resident};
 use crate::sys::program;
 use crate::sys::sync::lock;
@@ -30,12 +30,12 @@ use crate::sys::text::show::excerpt;
 const STDERR_KEPT: usize = 32 << 10;
 const STDERR_SHOWN: usize = 2 << 10;
 
-/// How long a process's exit, its last message and its last words may lag behind each other.
+/// How long a process's exit, its last message and the end of its stderr may lag behind each other.
 const LAG: Duration = Duration::from_millis(200);
 
 /// What a process has written beside its messages.
 #[derive(Default)]
-struct Noise {
+struct SideOutput {
     stderr: VecDeque<u8>,
     /// The last line of its output, if that was no message.
     stray: Option<String>,
@@ -45,7 +45,7 @@ struct Noise {
 /// A server's process. Dropping it kills the process and all that it has started.
 pub(super) struct Child {
     process: Resident,
-    noise: Arc<Mutex<Noise>>,
+    side_output: Arc<Mutex<SideOutput>>,
     listening: AbortOnDropHandle<()>,
     /// Keeps its input open, or an exit at the end of that would pass for the cause of a failure.
     pipes: Pipes,
@@ -54,37 +54,43 @@ pub(super) struct Child {
 impl Child {
     pub(super) fn start(
         Program { argv, variables, folder }: &Program,
-        leash: &Leash,
-    ) -> Result<(Self, Pipes), Fault> {
+        process_handle: &ProcessHandle,
+    ) -> Result<(Self, Pipes), ServerError> {
         if !folder.is_dir() {
-            return Err(Fault::Failed("has a `cwd` that is not a folder that exists".into()));
+            return Err(ServerError::Failed("has a `cwd` that is not a folder that exists".into()));
         }
-        let (name, arguments) = argv.split_first().ok_or_else(|| Fault::MissingProgram(String::new()))?;
+        let (name, arguments) =
+            argv.split_first().ok_or_else(|| ServerError::MissingProgram(String::new()))?;
         let search_path = variables.get(OsStr::new("PATH")).map(|path| &**path);
-        let program =
-            program::find(name, search_path, folder).ok_or_else(|| Fault::MissingProgram(name.clone()))?;
+        let program = program::find(name, search_path, folder)
+            .ok_or_else(|| ServerError::MissingProgram(name.clone()))?;
         let variables: Vec<_> = variables.iter().map(|(name, value)| (&**name, &**value)).collect();
         let (process, (stdin, stdout, stderr)) =
             Resident::start(&Job { program: &program, arguments, variables: &variables, folder })
-                .map_err(|cause| Fault::Failed(format!("cannot be started: {cause}")))?;
-        *lock(leash) = Some(process.handle());
+                .map_err(|cause| ServerError::Failed(format!("cannot be started: {cause}")))?;
+        *lock(process_handle) = Some(process.handle());
 
-        let (noise, (outbox, queue)) = (Arc::<Mutex<Noise>>::default(), mpsc::unbounded_channel());
+        let side_output = Arc::<Mutex<SideOutput>>::default();
+        let (outbox, queue) = mpsc::unbounded_channel();
         tokio::spawn(write(stdin, queue));
-        let listening = AbortOnDropHandle::new(tokio::spawn(listen(stderr, Arc::clone(&noise))));
-        let reader = Reader { stdout: BufReader::new(stdout), line: Vec::new(), noise: Arc::clone(&noise) };
+        let listening = AbortOnDropHandle::new(tokio::spawn(listen(stderr, Arc::clone(&side_output))));
+        let reader = MessageReader {
+            stdout: BufReader::new(stdout),
+            line: Vec::new(),
+            side_output: Arc::clone(&side_output),
+        };
         let pipes = Pipes { outbox, reader: Arc::new(reader.into()) };
-        Ok((Self { process, noise, listening, pipes: pipes.clone() }, pipes))
+        Ok((Self { process, side_output, listening, pipes: pipes.clone() }, pipes))
     }
 
     /// Waits for the process to exit, and for what it wrote last to be read.
-    pub(super) async fn ended(&mut self) -> Fault {
+    pub(super) async fn ended(&mut self) -> ServerError {
         let exit = self.process.wait().await;
         sleep(LAG).await;
-        Fault::Failed(exit.map_or_else(|cause| format!("was lost: {cause}"), |exit| exit.to_string()))
+        ServerError::Failed(exit.map_or_else(|cause| format!("was lost: {cause}"), |exit| exit.to_string()))
     }
 
-    /// Why the server failed, given what was `noticed`, and its last words.
+    /// Says why the server failed, given what was `noticed`, and adds the end of its stderr.
     pub(super) async fn account(&mut self, noticed: String, vars: &Vars) -> String {
         let exit = timeout(LAG, self.process.wait()).await.ok().and_then(Result::ok);
         if exit.is_some() {
@@ -92,17 +98,19 @@ impl Child {
             // If it exited before the first request was written, nobody has read its output yet.
             timeout(LAG, async { while self.pipes.receive().await.is_some() {} }).await.ok();
         }
-        let mut noise = lock(&self.noise);
+        let mut side_output = lock(&self.side_output);
         let mut why = match exit {
-            _ if noise.has_overflowed => format!("sent a message of more than {} MiB", MAX_MESSAGE >> 20),
+            _ if side_output.has_overflowed => {
+                format!("sent a message of more than {} MiB", MAX_MESSAGE >> 20)
+            }
             Some(exit) => exit.to_string(),
             None => noticed,
         };
-        if let Some(mut stray) = noise.stray.take() {
+        if let Some(mut stray) = side_output.stray.take() {
             vars.mask(&mut stray);
             why += &format!("{PRINTED}{}`, which is not MCP", excerpt(&stray));
         }
-        let mut stderr = String::from_utf8_lossy(noise.stderr.make_contiguous()).into_owned();
+        let mut stderr = String::from_utf8_lossy(side_output.stderr.make_contiguous()).into_owned();
         vars.mask(&mut stderr);
         match stderr[stderr.ceil_char_boundary(stderr.len().saturating_sub(STDERR_SHOWN))..].trim() {
             "" => why,
@@ -120,17 +128,17 @@ impl Child {
 
 type Outgoing = (Vec<u8>, oneshot::Sender<io::Result<()>>);
 
-/// On a task of its own, so that messages keep their order and none is left half written.
+/// Writes on a task of its own, so that messages keep their order and none is left half written.
 async fn write(mut stdin: ChildStdin, mut queue: mpsc::UnboundedReceiver<Outgoing>) {
     while let Some((line, written)) = queue.recv().await {
         written.send(stdin.write_all(&line).await).ok();
     }
 }
 
-async fn listen(mut stderr: ChildStderr, noise: Arc<Mutex<Noise>>) {
+async fn listen(mut stderr: ChildStderr, side_output: Arc<Mutex<SideOutput>>) {
     let mut buffer = vec![0; 8 << 10];
     while let Ok(count @ 1..) = stderr.read(&mut buffer).await {
-        let kept = &mut lock(&noise).stderr;
+        let kept = &mut lock(&side_output).stderr;
         kept.extend(&buffer[..count]);
         kept.drain(..kept.len().saturating_sub(STDERR_KEPT));
     }
@@ -140,36 +148,36 @@ async fn listen(mut stderr: ChildStderr, noise: Arc<Mutex<Noise>>) {
 #[derive(Clone)]
 pub(super) struct Pipes {
     outbox: mpsc::UnboundedSender<Outgoing>,
-    reader: Arc<tokio::sync::Mutex<Reader>>,
+    reader: Arc<tokio::sync::Mutex<MessageReader>>,
 }
 
-struct Reader {
+struct MessageReader {
     stdout: BufReader<ChildStdout>,
     /// What has come of the next line, kept here since a read may be dropped part way.
     line: Vec<u8>,
-    noise: Arc<Mutex<Noise>>,
+    side_output: Arc<Mutex<SideOutput>>,
 }
 
-impl Reader {
+impl MessageReader {
     async fn next(&mut self) -> Option<RxJsonRpcMessage<RoleClient>> {
         loop {
             let room = (MAX_MESSAGE + 1).saturating_sub(self.line.len()) as u64;
             (&mut self.stdout).take(room).read_until(b'\n', &mut self.line).await.ok()?;
             if self.line.len() > MAX_MESSAGE {
-                lock(&self.noise).has_overflowed = true;
+                lock(&self.side_output).has_overflowed = true;
                 return None;
             }
             let line = std::mem::take(&mut self.line);
             match serde_json::from_slice(&line).ok().or_else(|| salvage::message(&line)) {
                 Some(message) => {
-                    lock(&self.noise).stray = None;
+                    lock(&self.side_output).stray = None;
                     return Some(message);
                 }
                 None if line.is_empty() => return None,
                 None if line.trim_ascii().is_empty() => {}
                 None => {
                     let start = line[..line.len().min(STDERR_KEPT)].trim_ascii();
-                    lock(&self.noise).stray = Some(String::from_utf8_lossy(start).into_owned());
+                    lock(&self.side_output).stray = Some(String::from_utf8_lossy(start).into_owned());
                 }
             }
         }

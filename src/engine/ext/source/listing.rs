@@ -1,4 +1,4 @@
-//! What a server says of its tools, under the names that they have here.
+//! What a server says of its tools, and the names that the tools of a section's entry have here.
 
 use std::collections::BTreeMap;
 
@@ -8,9 +8,6 @@ use serde_json::{Value, json};
 use crate::sys::json::pointer::step;
 use crate::sys::text::name::is_legal;
 use crate::sys::text::show::excerpt;
-
-/// The longest name of a server. It leaves room in a legal name for a part of the tool's, and a digest.
-pub(crate) const MAX_SERVER_NAME: usize = 40;
 
 /// How many differences between two definitions are spelt out.
 const DIFFERENCES_SHOWN: usize = 5;
@@ -31,7 +28,7 @@ pub(crate) struct Listed {
     pub(crate) read_only_hint: bool,
 }
 
-/// `server__tool`, or, if providers would refuse that, as much of it as they take and a digest.
+/// Returns `server__tool`, or, if providers would refuse that, as much of it as they take and a digest.
 ///
 /// It depends on no other tool, so a name stays the same whatever else the server lists.
 pub(crate) fn local_name(server: &str, tool: &str) -> String {
@@ -47,25 +44,19 @@ pub(crate) fn local_name(server: &str, tool: &str) -> String {
 }
 
 impl Listed {
-    /// Reads an item of `tools/list`, making do with whatever it has but a name.
-    pub(super) fn read(tool: &Value) -> Option<Self> {
-        let name = tool["name"].as_str()?;
-        let text = |key: &str| tool[key].as_str().map(str::trim).filter(|text| !text.is_empty());
-        let schema = |key: &str| Some(tool[key].clone()).filter(|schema| !schema.is_null());
-        Some(Self {
+    /// Returns a stand-in for a tool of which only the name is known.
+    pub(in crate::engine) fn unknown(name: &str) -> Self {
+        Self {
             name: name.to_owned(),
-            description: text("description").or_else(|| text("title")).map_or_else(
-                || format!("Calls `{}`, which has no description.", excerpt(name)),
-                str::to_owned,
-            ),
-            input_schema: schema("inputSchema").unwrap_or_else(|| json!({ "type": "object" })),
-            output_schema: schema("outputSchema").filter(Value::is_object),
-            read_only_hint: tool["annotations"]["readOnlyHint"] == true,
-        })
+            description: String::new(),
+            input_schema: json!({ "type": "object" }),
+            output_schema: None,
+            read_only_hint: false,
+        }
     }
 
-    /// How it differs from what was `recorded`, in words.
-    pub(crate) fn difference(&self, recorded: &Self) -> String {
+    /// Says in words how the tool differs from what was `recorded`.
+    pub(in crate::engine) fn difference(&self, recorded: &Self) -> String {
         let mut found = Vec::new();
         compare("", Some(&json!(recorded)), Some(&json!(self)), &mut found);
         let more = found.len().saturating_sub(DIFFERENCES_SHOWN);
@@ -110,14 +101,17 @@ mod tests {
         assert_eq!(local_name("fs", "read-file"), "fs__read-file");
         assert_eq!(local_name("fs", "é"), "fs____1e9de8c1");
         assert_ne!(local_name("fs", "a.b"), local_name("fs", "a/b"));
-        assert!(is_legal(&local_name(&"s".repeat(MAX_SERVER_NAME), &"x.".repeat(500))));
+        assert!(is_legal(&local_name(
+            &"s".repeat(crate::engine::config::sources::MAX_ENTRY_NAME),
+            &"x.".repeat(500)
+        )));
     }
 
     #[test]
     fn a_change_at_the_end_of_a_long_description_is_what_is_shown() {
-        let tool = |end: &str| {
-            Listed::read(&json!({ "name": "a", "description": format!("{}{end}", "word ".repeat(99)) }))
-                .unwrap()
+        let tool = |end: &str| Listed {
+            description: format!("{}{end}", "word ".repeat(99)),
+            ..Listed::unknown("a")
         };
         assert!(tool("Also do this.").difference(&tool("")).contains("Also do this."));
     }

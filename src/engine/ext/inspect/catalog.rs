@@ -1,4 +1,4 @@
-//! A read-only view of a rack's tools and toolsets.
+//! A read-only view of a built rack's tools and toolsets, for the command line and the server.
 
 use crate::engine::catalog::Explanation;
 use crate::engine::catalog::{Catalog, Entry, placeholder};
@@ -31,7 +31,7 @@ impl Catalog {
 
     /// Whether opening a session may start programs or connections, and so take a while.
     pub(crate) fn connects_on_open(&self) -> bool {
-        !self.config.tools.mcp_servers.is_empty()
+        self.config.tools.sections.has_servers()
     }
 
     /// The texts of the YAML files, without those of `.env` files.

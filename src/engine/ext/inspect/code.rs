@@ -6,31 +6,31 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::file::damaged;
-use super::model::Requires;
+use super::lock::Requires;
 use super::policy::is_default;
-use super::{Comparison, Impact, Saved, schema};
-use crate::engine::args::Exact;
+use super::{Inspector, Lock, Malformed, Origin};
+use crate::engine::args::StrictSchema;
 use crate::engine::catalog::Entry;
 use crate::engine::config::{ConfigFile, canonical};
+use crate::engine::ext::sorted_schema;
 use crate::engine::rack::RackInputs;
 use crate::engine::tool::{EnvNeed, Options, PackFile, SettingsReader, Unbuilt, Unresolved};
 use crate::sys::text::show::excerpt;
-use crate::{Definition, Diagnostic, Error, Pack, Tool, Verdict};
+use crate::{Definition, Error, Pack, Tool, Verdict};
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Program {
-    pub(super) tools: BTreeMap<String, Coded>,
-    left_out: BTreeMap<String, LeftOut>,
+pub(crate) struct Program {
+    pub(crate) tools: BTreeMap<String, CompiledTool>,
+    pub(crate) left_out: BTreeMap<String, LeftOut>,
     /// The packs' own files, weakest first.
-    embedded: Vec<Embedded>,
+    pub(crate) embedded: Vec<Embedded>,
 }
 
 /// A compiled or run-time tool. YAML cannot change its schemas, so they are not repeated here.
 #[derive(PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Coded {
+pub(crate) struct CompiledTool {
     description: String,
     toolset: String,
     #[serde(default, skip_serializing_if = "is_default", serialize_with = "super::policy::write_options")]
@@ -44,7 +44,7 @@ pub(super) struct Coded {
 
 #[derive(PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct LeftOut {
+pub(crate) struct LeftOut {
     toolset: String,
     cfg: String,
 }
@@ -52,7 +52,7 @@ struct LeftOut {
 /// The lines of one pack's files.
 #[derive(Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Embedded {
+pub(crate) struct Embedded {
     tools: Vec<String>,
     toolsets: Vec<String>,
 }
@@ -68,16 +68,16 @@ impl Program {
             toolsets: canonical::lines(pack, ConfigFile::Toolsets),
         });
         Self {
-            tools: tools.map(|tool| (tool.name.to_string(), Coded::of(tool))).collect(),
+            tools: tools.map(|tool| (tool.name.to_string(), CompiledTool::of(tool))).collect(),
             left_out: left_out.collect(),
             embedded: embedded.filter(|files| !is_default(files)).collect(),
         }
     }
 }
 
-impl Coded {
+impl CompiledTool {
     fn of(tool: &Tool) -> Self {
-        let typed = tool.settings.as_ref().map(|settings| schema::sorted((settings.schema)()));
+        let typed = tool.settings.as_ref().map(|settings| sorted_schema((settings.schema)()));
         let Unresolved { description, toolset, requires_env, requires_bin, options } = &tool.unresolved;
         Self {
             description: description.to_string(),
@@ -89,96 +89,82 @@ impl Coded {
     }
 }
 
-impl Saved {
-    /// Packs that a configuration applies to just as it did to those of the program that was locked.
-    pub(in crate::check) fn packs(&self) -> Result<Vec<Pack>, Diagnostic> {
-        let Program { tools, left_out, embedded } = &self.lock.code;
+impl Inspector {
+    /// Replaces the tools that were given in code by stand-ins for those that `lock` records. A configuration
+    /// applies to these just as it did to the program that was locked.
+    ///
+    /// `file` names the lock in messages, and `locate` finds keys in it.
+    pub(crate) fn stand_in(
+        &mut self,
+        lock: &Lock,
+        file: &str,
+        locate: impl Fn(&[&str]) -> Origin,
+    ) -> Result<(), Malformed> {
+        let Program { tools, left_out, embedded } = &lock.code;
         let mut own = Pack::empty();
-        own.tools = tools.iter().map(|(name, coded)| self.stand_in(name, coded)).collect::<Result<_, _>>()?;
+        for (name, compiled) in tools {
+            let keys = ["code", "tools", name];
+            own.tools.push(compiled.stand_in(name, lock, locate(&keys)).map_err(|flaw| Malformed {
+                keys: keys.map(str::to_owned).into(),
+                cause: format!("the tool `{}` {flaw}", excerpt(name)),
+            })?);
+        }
         own.left_out.extend(left_out.iter().map(|(name, LeftOut { toolset, cfg })| Unbuilt {
             name: name.as_str().into(),
             toolset: toolset.as_str().into(),
             cfg: cfg.as_str().into(),
         }));
         let layers = embedded.iter().zip(1..).map(|(Embedded { tools, toolsets }, number): (_, u32)| {
-            let file = |file: ConfigFile, lines: &[String]| PackFile {
-                name: format!("<pack {number} of {}>/{}", self.name, file.name()).into(),
+            let embed = |which: ConfigFile, lines: &[String]| PackFile {
+                name: format!("<pack {number} of {file}>/{}", which.name()).into(),
                 bytes: lines.join("\n").into_bytes().into(),
             };
             let mut pack = Pack::empty();
-            pack.tools_yaml = Some(file(ConfigFile::Tools, tools));
-            pack.toolsets_yaml = Some(file(ConfigFile::Toolsets, toolsets));
+            pack.tools_yaml = Some(embed(ConfigFile::Tools, tools));
+            pack.toolsets_yaml = Some(embed(ConfigFile::Toolsets, toolsets));
             pack
         });
-        Ok(layers.chain([own]).collect())
+        self.inputs.packs = layers.chain([own]).collect();
+        self.inputs.tools.clear();
+        Ok(())
     }
+}
 
-    fn stand_in(&self, name: &str, coded: &Coded) -> Result<Tool, Diagnostic> {
-        let origin = self.at(&["code", "tools", name]);
-        let flawed = |flaw: &str| damaged(origin.clone(), &format!("the tool `{}` {flaw}", excerpt(name)));
-        let locked = self.lock.tools.get(name).ok_or_else(|| flawed("is under `code` alone"))?;
+impl CompiledTool {
+    fn stand_in(&self, name: &str, lock: &Lock, origin: Origin) -> Result<Tool, String> {
+        let locked = lock.tools.get(name).ok_or("is under `code` alone")?;
         let definition = Definition {
             name: name.into(),
-            description: coded.description.as_str().into(),
+            description: self.description.as_str().into(),
             input_schema: Arc::new(locked.input_schema.clone()),
             output_schema: locked.output_schema.clone().map(Arc::new),
             read_only: false,
         };
-        let mut tool = Tool::recorded(definition, coded.settings.is_some(), origin.clone())
-            .toolset(&coded.toolset)
-            .requires_bin(&coded.requires.bin);
+        let mut tool = Tool::recorded(definition, self.settings.is_some(), origin)
+            .toolset(&self.toolset)
+            .requires_bin(&self.requires.bin);
         tool.unresolved
             .requires_env
-            .extend(coded.requires.env.iter().map(|need| EnvNeed(need.iter().cloned().collect())));
-        tool.settings = coded.settings.clone().filter(Value::is_object).map(settings_reader);
-        tool.unresolved.options = coded.options.clone();
+            .extend(self.requires.env.iter().map(|need| EnvNeed(need.iter().cloned().collect())));
+        tool.settings = self.settings.clone().filter(Value::is_object).map(settings_reader);
+        tool.unresolved.options = self.options.clone();
         if locked.policy.assess {
             tool = tool.assess(|_: Value, _| Verdict::deny("a lock file cannot judge a call"));
         }
-        Entry::new(tool.clone()).flaw().map_or(Ok(tool), |flaw| Err(flawed(&flaw)))
+        Entry::new(tool.clone()).flaw().map_or(Ok(tool), Err)
     }
 }
 
 /// Judges settings by their type's schema, for want of the type.
 fn settings_reader(schema: Value) -> SettingsReader {
-    let exact = Exact::new(&schema);
+    let exact = StrictSchema::new(&schema);
     SettingsReader {
         schema: Arc::new(move || schema.clone()),
         fits: Arc::new(move |settings| {
-            let mut settings = settings.cloned().unwrap_or_else(|| serde_json::json!({}));
-            exact.problems(&mut settings).first().map_or(Ok(()), |(pointer, problem)| {
+            let settings = settings.cloned().unwrap_or_else(|| serde_json::json!({}));
+            exact.first_problem(&settings).map_or(Ok(()), |(pointer, problem)| {
                 Err(Error::new(format!("its settings do not fit, at `{pointer}`: {problem}")))
             })
         }),
-    }
-}
-
-impl Comparison<'_> {
-    /// Changes in code that YAML hides. They alter nothing now, but a stand-in would be out of date.
-    pub(super) fn code(&mut self) {
-        let (old, new) = (self.old, self.new);
-        for (name, coded) in &new.code.tools {
-            if old.code.tools.get(name) != Some(coded)
-                && old.tools.get(name) == new.tools.get(name)
-                && let Some(entry) = self.catalog.entries.get(name.as_str())
-            {
-                self.report(
-                    Impact::Drift,
-                    entry.tool.origin.clone(),
-                    format!("what the code says of `{name}` has changed"),
-                );
-            }
-        }
-        // A tool that has come or gone is reported as that.
-        let stays =
-            |(name, _): &(&String, &LeftOut)| old.tools.contains_key(*name) == new.tools.contains_key(*name);
-        if !old.code.left_out.iter().filter(stays).eq(new.code.left_out.iter().filter(stays)) {
-            let message = "the tools that are not compiled in have changed".to_owned();
-            self.report(Impact::Drift, self.saved.at(&["code", "left_out"]), message);
-        }
-        if old.code.embedded != new.code.embedded {
-            let message = "the YAML that is embedded in the program has changed".to_owned();
-            self.report(Impact::Drift, self.saved.at(&["code", "embedded"]), message);
-        }
     }
 }

@@ -3,7 +3,6 @@
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 
-use crate::Approval;
 use crate::engine::config::policy::LockedPolicy;
 use crate::engine::tool::Options;
 
@@ -42,11 +41,6 @@ fn fields<T: Default + Serialize>(all: &T, first: &[&str]) -> Map<String, Value>
     let keys = values.as_object().into_iter().flat_map(Map::keys).map(String::as_str);
     let used = keys.filter(|key| values[key] != unset[key]);
     first.iter().copied().chain(used).map(|key| (key.to_owned(), values[key].clone())).collect()
-}
-
-/// Whether a model that is given the tool can change anything with it.
-pub(super) fn can_write(policy: &LockedPolicy) -> bool {
-    policy.enabled && policy.approval != Approval::Deny && !policy.read_only
 }
 
 pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {

@@ -1,13 +1,13 @@
 //! The part of a lock file that holds at run time: each mounted server's tools.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
 
 use serde::Deserialize;
 
-use super::Listing;
 use crate::engine::config::{ConfigFile, Folder, start_of, text};
-use crate::engine::tool::Origin;
+use crate::engine::ext::source::Listing;
 use crate::{Code, Diagnostic};
 
 pub(crate) const LOCK_FILE: &str = "tools.lock.json";
@@ -15,9 +15,9 @@ pub(crate) const LOCK_FILE: &str = "tools.lock.json";
 /// The tools that mounted servers may offer.
 #[derive(Default, Deserialize)]
 pub(crate) struct Records {
-    /// By the server's name.
+    /// Each server's tools, by the server's name.
     #[serde(default)]
-    pub(crate) mounted: BTreeMap<String, Listing>,
+    pub(in crate::engine) mounted: BTreeMap<String, Listing>,
     /// The user's own `tools.yaml` under this project's, as messages name it, with the lock beside it.
     #[serde(skip)]
     own: Option<(Arc<str>, Option<Box<Records>>)>,
@@ -25,40 +25,43 @@ pub(crate) struct Records {
 
 impl Records {
     /// A lock spells out what YAML abbreviates, so it may be far larger than its configuration.
-    pub(crate) const MAX_MIB: u64 = 1024;
+    const MAX_MIB: u64 = 1024;
 
     /// The format that this release reads and writes.
-    pub(crate) const VERSION: u64 = 1;
+    pub(super) const VERSION: u64 = 1;
 
-    /// Refuses a lock that a later release wrote. One with no version is for its reader to call damaged.
-    pub(crate) fn check_version(text: &str, start: &Origin) -> Result<(), Diagnostic> {
+    /// Reads the text of the lock at `path`, if there is one, and refuses one that a later release wrote. A lock
+    /// with no version is for its reader to call damaged.
+    pub(crate) fn read_text(path: &Path) -> Result<Option<String>, Diagnostic> {
         #[derive(Deserialize)]
         struct Header {
             version: u64,
         }
 
-        match serde_json::from_str(text) {
-            Ok(Header { version }) if version > Self::VERSION => {
+        let text = text::read_up_to(path, Self::MAX_MIB)
+            .map_err(|(code, message, help)| Diagnostic::error(code, start_of(path), message, help))?;
+        match text.as_deref().map(serde_json::from_str) {
+            Some(Ok(Header { version })) if version > Self::VERSION => {
                 let message =
                     format!("this release reads version {} of the lock file, not {version}", Self::VERSION);
-                Err(Diagnostic::error(Code::Version, start.clone(), message, "upgrade toolrack"))
+                Err(Diagnostic::error(Code::Version, start_of(path), message, "upgrade toolrack"))
             }
-            _ => Ok(()),
+            _ => Ok(text),
         }
     }
 
-    /// The lock that binds the server `name`, which the file `declared_in` is the last to mention. A project's
+    /// Returns the lock that binds the server `name`, which the file `declared_in` is the last to mention. A project's
     /// lock knows nothing of the user's own servers, so they go by the user's lock, if there is one.
-    pub(crate) fn binding(&self, name: &str, declared_in: &str) -> Option<&Self> {
+    pub(in crate::engine) fn binding(&self, name: &str, declared_in: &str) -> Option<&Self> {
         match &self.own {
             Some((file, own)) if **file == *declared_in && !self.mounted.contains_key(name) => own.as_deref(),
             _ => Some(self),
         }
     }
 
-    /// Those of the last folder that has a lock file. One that cannot be read is an error, since to
+    /// Reads the records of the last folder that has a lock file. One that cannot be read is an error, since to
     /// go on without it would offer whatever a server lists.
-    pub(crate) fn read(folders: &[Folder]) -> Result<Option<Self>, Diagnostic> {
+    pub(in crate::engine) fn read(folders: &[Folder]) -> Result<Option<Self>, Diagnostic> {
         if let [.., own, project] = folders
             && project.was_found
             && let Some(records) = Self::read_last(std::slice::from_ref(project))?
@@ -72,10 +75,7 @@ impl Records {
 
     fn read_last(folders: &[Folder]) -> Result<Option<Self>, Diagnostic> {
         for path in folders.iter().rev().map(|folder| folder.file(LOCK_FILE)) {
-            let read = text::read_up_to(&path, Self::MAX_MIB)
-                .map_err(|(code, message, help)| Diagnostic::error(code, start_of(&path), message, help))?;
-            let Some(text) = read else { continue };
-            Self::check_version(&text, &start_of(&path))?;
+            let Some(text) = Self::read_text(&path)? else { continue };
             return serde_json::from_str(&text).map(Some).map_err(|cause| {
                 let help = "restore it from version control, or write it again with the `lock` command";
                 let message = format!("the lock file is damaged, at line {}", cause.line());

@@ -1,3 +1,0 @@
-//! The engine compares schemas for the lock.
-
-pub(super) use crate::engine::ext::{Narrowing, narrowings, sorted_schema as sorted};

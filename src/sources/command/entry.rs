@@ -1,0 +1,104 @@
+//! A declared command as `tools.yaml` and the lock have it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{Command, argv};
+use crate::Tool;
+use crate::engine::ext::Vars;
+use crate::engine::ext::source::{Flaw, Form, Loading, Programs, Source, SourceKind, ToolKeys};
+use crate::sources::binder::Binder;
+use crate::sources::parameters::{Signature, input_schema};
+use crate::sources::{declared, is_default, lint, pointer};
+
+pub(crate) const KIND: SourceKind = SourceKind {
+    tool: Some(ToolKeys {
+        key: "command",
+        companions: &["env", "cwd"],
+        noun: "a `command`",
+        purpose: "run a program",
+        help_for_list: Some(
+            "no shell splits it, so list the program and each argument, as in `[git, log, \"{{ path }}\"]`",
+        ),
+        form: Form::of::<CommandEntry, Record>(&[]),
+    }),
+    section: None,
+};
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct CommandEntry {
+    #[serde(flatten)]
+    signature: Signature,
+    /// The program and its arguments, run without a shell. `{{ name }}` is a parameter and `${VAR}`
+    /// a variable. The call's arguments also arrive as JSON on stdin. Give this or `http`.
+    #[schemars(with = "Option<Vec<Argument>>")]
+    pub(super) command: Vec<Argument>,
+    /// Variables to set for `command`, over the session's own. A value may hold `{{ name }}` and
+    /// `${VAR}`.
+    pub(super) env: Option<IndexMap<String, String>>,
+    /// The folder that `command` runs in, from the session's current folder. It may hold `${VAR}`.
+    pub(super) cwd: Option<String>,
+}
+
+/// One argument, or a list of them that is left out as a whole if a parameter in it is absent.
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub(super) enum Argument {
+    /// One argument. It is left out if a parameter in it is absent, and repeated for an array.
+    One(String),
+    /// Arguments that belong together, such as `[-n, "{{ count }}"]`.
+    Group(Vec<String>),
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Record {
+    command: Vec<Argument>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    env: BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "is_default")]
+    cwd: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    allow_dash: BTreeSet<String>,
+}
+
+impl Source for CommandEntry {
+    fn tools(&self, loading: &mut Loading<'_>) -> Vec<Tool> {
+        Vec::from_iter(declared::tool(&self.signature, loading, |binder| Command::new(self, binder)))
+    }
+
+    fn record(&self) -> Value {
+        json!(Record {
+            command: self.command.clone(),
+            env: self.env.clone().into_iter().flatten().collect(),
+            cwd: self.cwd.clone(),
+            allow_dash: self.signature.dashed(),
+        })
+    }
+
+    fn lints(&self) -> Vec<Flaw> {
+        let mut flaws = lint::idle_keywords(&self.signature, true);
+        let schema = input_schema(&self.signature, &mut Vec::new());
+        if let Some(command) =
+            Command::new(self, &mut Binder::new(schema.as_ref(), &self.signature, Vec::new()))
+        {
+            argv::dangling_options(&command.groups, &mut flaws);
+        }
+        // The arguments are passed over, since they may hold code with variables of its own.
+        let env = self.env.iter().flatten().map(|(name, text)| (pointer("/env", name), text));
+        lint::bare_variables(env.chain(self.cwd.iter().map(|cwd| ("/cwd".to_owned(), cwd))), &mut flaws);
+        flaws
+    }
+
+    fn programs(&self, vars: &Vars) -> Option<Programs> {
+        let words = self.command.iter().flat_map(|argument| match argument {
+            Argument::One(word) => std::slice::from_ref(word),
+            Argument::Group(words) => words,
+        });
+        Some(Programs::of_command(words, self.cwd.as_ref(), self.env.as_ref(), vars))
+    }
+}

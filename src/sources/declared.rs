@@ -1,0 +1,55 @@
+//! Makes a declared tool of any kind from its parameters and its action.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::arguments::{ArgumentReader, Arguments};
+use super::binder::Binder;
+use super::defaults;
+use super::parameters::{self, Signature};
+use crate::engine::ext::source::{Failure, Handled, Loading};
+use crate::{Context, Result, Tool};
+
+/// What a declared tool does, with its templates parsed.
+pub(super) trait Action: Send + Sync + 'static {
+    /// Says exactly what a call would run, for whoever approves it.
+    fn describe(&self, arguments: &Value, ctx: &Context) -> Result<String>;
+
+    fn run(&self, arguments: &Arguments<'_>, ctx: &Context) -> impl Future<Output = Handled> + Send;
+
+    /// Returns the program without which the tool is withheld, if there is one.
+    fn required_program(&self) -> Option<&str> {
+        None
+    }
+}
+
+/// Makes the tool whose action `bind` parses, and reports its mistakes. There is still a tool if only defaults are
+/// at fault, so that a check can go on to the rest of it.
+pub(super) fn tool<A: Action>(
+    signature: &Signature,
+    loading: &mut Loading<'_>,
+    bind: impl FnOnce(&mut Binder<'_>) -> Option<A>,
+) -> Option<Tool> {
+    let mut flaws = std::mem::take(&mut loading.flaws);
+    let schema = parameters::input_schema(signature, &mut flaws).map(Arc::new);
+    let mut binder = Binder::new(schema.as_deref(), signature, flaws);
+    let action = bind(&mut binder).filter(|_| binder.flaws.is_empty());
+    let Binder { flaws, variables, used, .. } = binder;
+    loading.flaws = flaws;
+    let schema = schema?;
+    loading.flaws.extend(defaults::refused(&schema, signature, &used));
+
+    let action = Arc::new(action?);
+    let defaults = signature.parameters.is_some().then(|| Arc::clone(&schema));
+    let reader = ArgumentReader { defaults, is_templated: !used.is_empty() };
+    let running = Arc::clone(&action);
+    let calls_reader = reader.clone();
+    let tool = loading.tool(loading.name, loading.description, schema, move |text, ctx| {
+        let action = Arc::clone(&running);
+        let arguments = calls_reader.read(text).map_err(Failure::Refused);
+        Box::pin(async move { action.run(&arguments?, ctx).await })
+    });
+    let tool = tool.requires_env(variables).requires_bin(action.required_program());
+    Some(tool.describing(move |text, ctx| action.describe(&reader.read(text)?.value, ctx)))
+}

@@ -1,0 +1,125 @@
+//! A declared request as `tools.yaml` and the lock have it.
+
+use std::collections::BTreeSet;
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{Endpoint, lints, not_compiled};
+use crate::Tool;
+use crate::engine::ext::source::{
+    Flaw, Form, Impact, Loading, Source, SourceKind, ToolKeys, TrustRule, widens,
+};
+use crate::sources::parameters::Signature;
+use crate::sources::{declared, is_default};
+
+pub(crate) const KIND: SourceKind = SourceKind {
+    tool: Some(ToolKeys {
+        key: "http",
+        companions: &[],
+        noun: "an `http`",
+        purpose: "send a request",
+        help_for_list: None,
+        form: Form::of::<HttpEntry, Record>(&["body", "headers", "query"]),
+    }),
+    section: None,
+};
+
+#[derive(Deserialize, JsonSchema)]
+struct HttpEntry {
+    #[serde(flatten)]
+    signature: Signature,
+    /// The request to send. Give this or `command`.
+    #[schemars(with = "Option<Http>")]
+    http: Http,
+}
+
+/// An HTTP request. Its texts may hold `{{ name }}` for a parameter and `${VAR}` for a variable.
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+pub(super) struct Http {
+    /// The method. Left out, it is `GET`.
+    #[serde(default)]
+    pub(super) method: Method,
+    /// The address. A parameter may stand in its path or its query, but not before them.
+    pub(super) url: String,
+    /// Query parameters to add. One is left out if its parameter is absent, and repeated for an
+    /// array.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub(super) query: IndexMap<String, String>,
+    /// Headers to send. One is left out if its parameter is absent.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub(super) headers: IndexMap<String, String>,
+    /// What to send, as JSON unless a header says otherwise. A value that is exactly one `{{ name }}` keeps the parameter's type, and
+    /// `{{ . }}` is all the arguments.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) body: Option<Value>,
+    /// A JSON pointer to the part of the reply that the model gets, such as `/data/0/title`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) pick: Option<String>,
+    /// The most bytes that a reply may have. Left out, it is 10 MiB.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1))]
+    pub(super) max_reply: Option<u64>,
+    /// How many more times to try when the server is busy or out of reach. Left out, it is 2.
+    /// `POST` and `PATCH` are never sent again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(max = 10))]
+    pub(super) retries: Option<u8>,
+}
+
+/// An HTTP method.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "UPPERCASE")]
+pub(super) enum Method {
+    #[default]
+    Get,
+    Head,
+    Post,
+    Put,
+    Patch,
+    Delete,
+    Options,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Record {
+    #[serde(default, skip_serializing_if = "is_default")]
+    allow_dash: BTreeSet<String>,
+    http: Http,
+}
+
+impl Source for HttpEntry {
+    fn tools(&self, loading: &mut Loading<'_>) -> Vec<Tool> {
+        let tool = declared::tool(&self.signature, loading, |binder| Some(Endpoint::new(&self.http, binder)));
+        Vec::from_iter(if cfg!(feature = "http") {
+            tool
+        } else {
+            tool.map(|tool| tool.check(|_| Err(not_compiled())))
+        })
+    }
+
+    fn record(&self) -> Value {
+        let mut http = self.http.clone();
+        http.query.sort_keys();
+        http.headers.sort_keys();
+        if let Some(body) = &mut http.body {
+            body.sort_all_objects();
+        }
+        json!(Record { allow_dash: self.signature.dashed(), http })
+    }
+
+    fn impact(&self, key: &str, _: &Value, _: &Value) -> Impact {
+        widens(!matches!(key, "http/pick" | "http/max_reply" | "http/retries"))
+    }
+
+    fn trust_rule(path: &[&str]) -> Option<TrustRule> {
+        matches!(path, ["http", "retries" | "max_reply"]).then_some(TrustRule::Harmless)
+    }
+
+    fn lints(&self) -> Vec<Flaw> {
+        lints::all(&self.signature, &self.http)
+    }
+}
