@@ -5,7 +5,9 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde::ser::SerializeMap;
 
-/// One tool's standing in a session. It serializes to an entry of `toolrack list --json`.
+use super::Entry;
+
+/// Whether a session is offered one tool, and why not. It serializes to an entry of `toolrack list --json`.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Availability {
     pub(super) name: Arc<str>,
@@ -67,6 +69,16 @@ impl Withheld {
 }
 
 impl Availability {
+    pub(super) fn of(entry: &Entry, obstacles: Vec<Obstacle>) -> Self {
+        Self {
+            name: Arc::clone(&entry.tool.name),
+            toolset: Arc::clone(&entry.policy.toolset),
+            description: Arc::clone(&entry.policy.description),
+            obstacles,
+            is_deferred: false,
+        }
+    }
+
     /// The tool's name; or `SERVER__*`, for a mounted server whose tools are not known.
     pub fn name(&self) -> &str {
         &self.name

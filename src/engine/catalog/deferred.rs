@@ -19,7 +19,7 @@ const NAME_WEIGHT: f64 = 3.0;
 
 #[derive(Default)]
 pub(crate) struct Deferred {
-    /// Sorted by name.
+    /// The deferred tools, sorted by name.
     entries: Vec<Arc<Entry>>,
     index: OnceLock<Index>,
 }
@@ -36,8 +36,8 @@ impl Deferred {
         Self { entries: entries.cloned().collect(), index: OnceLock::new() }
     }
 
-    /// Those that are marked, and those that no longer fit `budget` once it has paid for the tools
-    /// that stand in for them.
+    /// Defers the tools that are marked `defer`, and the tools that do not fit `budget` once the search
+    /// tools are `reserved` from it.
     pub(super) fn choose(
         offered: Vec<&Arc<Entry>>,
         budget: Option<usize>,
@@ -77,7 +77,9 @@ impl Deferred {
     /// What there is to find, in a sentence.
     pub(super) fn summary(&self) -> String {
         let mut counts = BTreeMap::<_, usize>::new();
-        self.entries.iter().for_each(|entry| *counts.entry(&entry.policy.toolset).or_default() += 1);
+        for entry in &self.entries {
+            *counts.entry(&entry.policy.toolset).or_default() += 1;
+        }
         let mut named: Vec<_> = counts
             .iter()
             .take(TOOLSETS_NAMED)
@@ -87,7 +89,7 @@ impl Deferred {
         format!("There are {}, in: {}.", self.entries.len(), named.join(", "))
     }
 
-    /// Every tool that shares a word with `query`, the best first. One of exactly that name is best.
+    /// Finds every tool that shares a word with `query`, the best first. A tool of exactly that name is best.
     pub(crate) fn search(&self, query: &str) -> Vec<&Entry> {
         let index = self.index.get_or_init(|| Index::of(&self.entries));
         let mut scores = vec![0.0; self.entries.len()];
@@ -120,7 +122,8 @@ impl Deferred {
 
 impl Index {
     fn of(entries: &[Arc<Entry>]) -> Self {
-        let (mut all, mut lengths) = (HashMap::<_, Vec<_>>::new(), Vec::new());
+        let mut all = HashMap::<_, Vec<_>>::new();
+        let mut lengths = Vec::new();
         for (position, entry) in entries.iter().enumerate() {
             let parameters = entry
                 .input_schema()
@@ -135,9 +138,13 @@ impl Index {
                 .map(|word| (word, NAME_WEIGHT))
                 .chain(texts.flat_map(words).map(|word| (word, 1.0)));
             let mut counts = HashMap::<_, f64>::new();
-            weighted.for_each(|(word, weight)| *counts.entry(word).or_default() += weight);
+            for (word, weight) in weighted {
+                *counts.entry(word).or_default() += weight;
+            }
             lengths.push(counts.values().sum::<f64>());
-            counts.into_iter().for_each(|(word, count)| all.entry(word).or_default().push((position, count)));
+            for (word, count) in counts {
+                all.entry(word).or_default().push((position, count));
+            }
         }
         let average = lengths.iter().sum::<f64>() / lengths.len() as f64;
         Self { words: all, lengths: lengths.iter().map(|length| length / average).collect() }
@@ -147,7 +154,8 @@ impl Index {
 /// The words of prose or of a name in any style, in lower case and without common endings. In a
 /// script that has no spaces, each character is a word.
 fn words(text: &str) -> impl Iterator<Item = String> {
-    let (mut spaced, mut after_lower) = (String::new(), false);
+    let mut spaced = String::new();
+    let mut after_lower = false;
     for c in text.chars() {
         match c {
             '\u{2e80}'..='\u{9fff}' => spaced.extend([' ', c, ' ']),

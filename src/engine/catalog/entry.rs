@@ -15,14 +15,14 @@ pub(crate) struct Entry {
     /// The tool as it was given, which YAML never changes.
     pub(crate) tool: Tool,
     pub(crate) policy: ToolPolicy,
-    /// Whether its pack comes with this crate.
+    /// Whether the tool's pack comes with this crate.
     pub(crate) is_builtin: bool,
-    /// Whether it is declared in YAML.
+    /// Whether an entry of `tools` declares the tool.
     pub(crate) is_declared: bool,
     pub(crate) mounted: Option<Mounted>,
-    /// The variables that it or its home requires.
+    /// The variables that the tool or its home toolset requires.
     pub(crate) required: Arc<[String]>,
-    /// With their variables not yet put in.
+    /// The tool's settings, with their variables not yet put in.
     pub(crate) settings: Option<Arc<Value>>,
     // Each is made on first use, so that a command which calls one tool pays for one.
     input_schema: OnceLock<Arc<Value>>,
@@ -76,12 +76,12 @@ impl Entry {
         })
     }
 
-    /// Whether it only stands for tools of a server whose list is not known.
+    /// Whether the entry only stands for tools of a server whose list is not known.
     pub(crate) fn is_placeholder(&self) -> bool {
         self.mounted.as_ref().is_some_and(|mounted| mounted.is_placeholder)
     }
 
-    /// Whether a hook can see its calls. One that forwards is seen as the tool that it names.
+    /// Whether a hook can see the tool's calls. A call of `tool_call` is seen as a call of the tool that it names.
     pub(crate) fn is_hookable(&self) -> bool {
         self.tool.meta != Some(crate::engine::tool::MetaTool::ToolCall)
     }

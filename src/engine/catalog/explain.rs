@@ -1,4 +1,4 @@
-//! Traces a tool's standing back to the lines that decide it.
+//! Traces whether a tool is offered back to the lines that decide it.
 
 use std::fmt;
 
@@ -28,7 +28,7 @@ struct Fact {
 }
 
 impl Explanation {
-    /// The tool's standing.
+    /// Whether the tool is offered, and why not.
     pub fn availability(&self) -> &Availability {
         &self.availability
     }
@@ -49,7 +49,7 @@ impl fmt::Display for Explanation {
 
 impl Offer {
     pub(crate) fn explain(&self, selection: &Selection, tool: &str) -> Option<Explanation> {
-        let availability = self.standing(tool)?.clone();
+        let availability = self.availability_of(tool)?.clone();
         let tool = availability.name();
         let mut tracer = Tracer { catalog: &self.catalog, tool, facts: Vec::new() };
         if let Some(entry) = self.catalog.entries.get(tool) {
@@ -92,7 +92,7 @@ impl Tracer<'_> {
         self.catalog.toolsets.get(toolset).is_some_and(|toolset| toolset.members.contains(self.tool))
     }
 
-    /// The tool's own key in `tools.yaml`.
+    /// Finds the tool's own key in `tools.yaml`.
     fn set_by(&self, key: &str) -> Option<Origin> {
         self.catalog.config.tools_yaml.find(&format!("/tools/{}/{key}", self.tool))
     }
@@ -106,8 +106,8 @@ impl Tracer<'_> {
                 self.membership(name);
             }
         }
-        let (chosen, default) =
-            (selection.toolsets(self.catalog), self.catalog.config.toolsets_yaml.find("/default"));
+        let chosen = selection.toolsets(self.catalog);
+        let default = self.catalog.config.toolsets_yaml.find("/default");
         let names =
             if chosen.is_empty() { "no toolset".to_owned() } else { crate::sys::text::show::list(&chosen) };
         match (&selection.toolsets, default) {
@@ -121,9 +121,10 @@ impl Tracer<'_> {
         }
     }
 
-    /// The way from `toolset`, which holds the tool, down to the line that names it.
+    /// Tells the way from `toolset`, which holds the tool, down to the line that names it.
     fn membership(&mut self, toolset: &str) {
-        let (config, mut name) = (&self.catalog.config, toolset);
+        let config = &self.catalog.config;
+        let mut name = toolset;
         while name != "all" {
             let at =
                 |rest: String| Some(config.toolsets_yaml.at(&format!("/toolsets/{}/{rest}", step(name))));
@@ -147,7 +148,7 @@ impl Tracer<'_> {
         }
     }
 
-    /// Every rule below the `chosen` toolsets, none of which holds the tool, that keeps it out.
+    /// Tells every rule below the `chosen` toolsets, none of which holds the tool, that keeps it out.
     fn exclusions(&mut self, chosen: Vec<&str>) {
         let config = &self.catalog.config;
         let mut involved: indexmap::IndexSet<&str> = chosen.into_iter().collect();
@@ -194,7 +195,8 @@ impl Tracer<'_> {
     /// Where `tools.yaml` gives this tool the requirement that `reason` names.
     fn mention(&self, reason: &str) -> Option<Origin> {
         let yaml = &self.catalog.config.tools_yaml;
-        let (own, mut found) = (format!("/tools/{}/", self.tool), None);
+        let own = format!("/tools/{}/", self.tool);
+        let mut found = None;
         let words: Vec<_> = reason.split([' ', ',', '`']).collect();
         yaml.each_text(&mut |pointer, text| {
             let is_listed = pointer.contains("/requires_") && words.contains(&text);
@@ -209,7 +211,7 @@ impl Tracer<'_> {
         found
     }
 
-    /// Each variable that is taken for a credential, by its name alone.
+    /// Tells each variable that is taken for a credential, by its name alone.
     fn credentials(&mut self, entry: &Entry, vars: &Vars) {
         let config = &self.catalog.config;
         for (name, standing @ Standing { reason, strength }) in vars.credentials() {
@@ -221,7 +223,7 @@ impl Tracer<'_> {
                 Reason::Form => "of the form of its value",
                 Reason::Copy => "it is a copy of another",
             };
-            let fate = if entry.required.contains(&name) {
+            let access = if entry.required.contains(&name) {
                 "this tool requires it"
             } else if vars.raw(&name).is_some() && !standing.is_withheld(name.as_ref()) {
                 "programs get it, since they need their proxy"
@@ -237,7 +239,7 @@ impl Tracer<'_> {
             let name = excerpt(&name);
             self.add(
                 origin,
-                format!("`{name}` is a credential because {why}: {fate}, and it is masked {masked}"),
+                format!("`{name}` is a credential because {why}: {access}, and it is masked {masked}"),
             );
         }
         for (index, name) in config.tools.secrets.ignore.iter().enumerate() {

@@ -1,6 +1,6 @@
 //! The names that a server's sessions have used with success.
 //!
-//! Such a name is no slip of the pen. When a reload takes away what it meant, the clients who have
+//! Such a name is no spelling mistake. When a reload takes away what it meant, the clients who have
 //! it in their selection cannot correct it, and so are served without it.
 
 use std::collections::BTreeMap;
@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 use crate::sys::sync::lock;
 use crate::sys::text::show::excerpt;
 
-/// Its clones share their names.
+/// The names of toolsets and tools that have been valid. Clones share them.
 #[derive(Clone)]
 pub(crate) struct KnownNames {
     /// Each name, and whether it meant something when it was last looked up.
@@ -22,7 +22,7 @@ impl KnownNames {
         Self { names: Arc::default(), warn: Arc::new(|_| {}) }
     }
 
-    /// The same names, with `warn` to hear of each that vanishes.
+    /// Returns a clone that calls `warn` for each name that vanishes.
     pub(crate) fn telling(&self, warn: Arc<dyn Fn(&str) + Send + Sync>) -> Self {
         Self { names: Arc::clone(&self.names), warn }
     }
@@ -42,6 +42,6 @@ impl KnownNames {
 
 impl std::fmt::Debug for KnownNames {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Vetting").finish_non_exhaustive()
+        f.debug_struct("KnownNames").finish_non_exhaustive()
     }
 }

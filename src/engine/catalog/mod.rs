@@ -68,7 +68,7 @@ pub(crate) struct Catalog {
     pub(crate) meta_tools: Vec<(MetaTool, Name)>,
     /// Which variables the configuration names, and what it says of them.
     pub(crate) variables: Arc<VariableRules>,
-    project_values: project_files::Values,
+    project_values: project_files::DotenvValues,
 }
 
 impl Catalog {
@@ -174,7 +174,7 @@ impl Catalog {
         let meta_tools =
             entries.iter().filter_map(|(name, entry)| Some((entry.tool.meta?, Arc::clone(name)))).collect();
         let entries = entries.into_iter().map(|(name, entry)| (name, Arc::new(entry))).collect();
-        let project_values = project_files::Values::default();
+        let project_values = project_files::DotenvValues::default();
         Ok(Self { config, mounting, entries, left_out, toolsets, meta_tools, variables, project_values })
     }
 }

@@ -45,7 +45,7 @@ impl Offered {
         Self::bind(entry, catalog, Some(Arc::clone(catalog)), session_state, vars)
     }
 
-    /// Outside any session, so with no other tool in reach.
+    /// Binds a tool outside any session, so that no other tool is in its reach.
     pub(crate) fn apart(
         entry: &Arc<Entry>,
         catalog: &Catalog,
@@ -77,7 +77,7 @@ impl Offered {
     }
 }
 
-/// Why a session does not want a tool, or else all that the tool requires and the session lacks.
+/// Says why a session does not want a tool, or else all that the tool requires and the session lacks.
 pub(super) fn obstacles(entry: &Entry, chosen: &Chosen<'_>, needs: &mut Needs<'_>) -> Vec<Obstacle> {
     let Entry { tool, policy, .. } = entry;
     let of_server = entry.mounted.as_ref().and_then(|mounted| mounted.obstacle.as_ref());
@@ -101,7 +101,8 @@ pub(super) fn obstacles(entry: &Entry, chosen: &Chosen<'_>, needs: &mut Needs<'_
 }
 
 impl Offer {
-    /// Nothing is offered that one of `ceilings` does not offer; each comes with the reason.
+    /// Works out the offer. Nothing is offered that one of `ceilings` does not offer, and each ceiling comes with
+    /// the reason to give then.
     pub(crate) fn new(
         catalog: Arc<Catalog>,
         selection: &Selection,
@@ -115,13 +116,12 @@ impl Offer {
         let vars = Arc::new(vars.sealed(&catalog.variables));
         let mut needs = Needs::new(&vars, &session_state.root);
         let chosen = selection.choose(&catalog, &mut needs);
-        let (mut offered, mut availability) = (HashMap::new(), Vec::new());
+        let mut offered = HashMap::new();
+        let mut availability = Vec::new();
         let (stand_ins, tools): (Vec<_>, Vec<_>) = catalog.entries.iter().partition(|(_, entry)| {
             matches!(entry.tool.meta, Some(MetaTool::ToolSearch | MetaTool::ToolCall))
         });
         for (name, entry) in tools {
-            let (toolset, description) =
-                (Arc::clone(&entry.policy.toolset), Arc::clone(&entry.policy.description));
             let mut obstacles = obstacles(entry, &chosen, &mut needs);
             if obstacles.is_empty() {
                 obstacles.extend(entry.mounted.as_ref().and_then(|mounted| mounted.obstacle.clone()));
@@ -129,7 +129,7 @@ impl Offer {
             if obstacles.is_empty() {
                 let ceiling = ceilings.iter().find(|(ceiling, _)| !ceiling.offered.contains_key(name));
                 let tool = Offered::new(entry, &catalog, session_state, &vars);
-                // Last, so that a check can count on the tool's requirements.
+                // The tool's own check runs last, so that it can count on its requirements.
                 match ceiling
                     .map(|(_, why)| Obstacle::new(Withheld::NotSelected, *why))
                     .or_else(|| needs::check(&tool))
@@ -138,13 +138,7 @@ impl Offer {
                     None => drop(offered.insert(Arc::clone(name), Arc::new(tool))),
                 }
             }
-            availability.push(Availability {
-                name: Arc::clone(name),
-                toolset,
-                description,
-                obstacles,
-                is_deferred: false,
-            });
+            availability.push(Availability::of(entry, obstacles));
         }
 
         let is_wanted = |(name, entry): &(&Name, &Arc<Entry>)| {
@@ -168,17 +162,11 @@ impl Offer {
             };
         for (name, entry) in stand_ins.into_iter().filter(is_wanted).filter(|_| !deferred.is_empty()) {
             offered.insert(Arc::clone(name), Arc::new(Offered::new(entry, &catalog, session_state, &vars)));
-            let (toolset, description) =
-                (Arc::clone(&entry.policy.toolset), Arc::clone(&entry.policy.description));
-            availability.push(Availability {
-                name: Arc::clone(name),
-                toolset,
-                description,
-                obstacles: Vec::new(),
-                is_deferred: false,
-            });
+            availability.push(Availability::of(entry, Vec::new()));
         }
-        availability.iter_mut().for_each(|tool| tool.is_deferred = deferred.contains(&tool.name));
+        for tool in &mut availability {
+            tool.is_deferred = deferred.contains(&tool.name);
+        }
         availability.extend(catalog.left_out.iter().map(|(name, tool)| Availability {
             name: Arc::clone(name),
             toolset: Arc::clone(&tool.toolset),
@@ -204,7 +192,7 @@ impl Offer {
         }
     }
 
-    /// Whether it masks what the project's `.env` files hold now. Where only the host's own tools are offered, that is
+    /// Whether this offer masks what the project's `.env` files hold now. Where only the host's own tools are offered, that is
     /// taken for granted, since to look would cost many times what their calls do.
     #[inline]
     pub(crate) fn masks_project_files(&self) -> bool {
@@ -243,8 +231,8 @@ impl Offer {
         self.offered.contains_key(name).then_some(name)
     }
 
-    /// That of `name`, or of its server if the tools of that are not known.
-    pub(crate) fn standing(&self, name: &str) -> Option<&Availability> {
+    /// Returns the availability of the tool `name`. While a server's tools are not known, its placeholder answers.
+    pub(crate) fn availability_of(&self, name: &str) -> Option<&Availability> {
         let find = |name: &str| self.availability.binary_search_by(|tool| tool.name().cmp(name)).ok();
         let index = find(name).or_else(|| find(&placeholder(server_of(&self.catalog.config, name)?)))?;
         self.availability.get(index)
@@ -252,12 +240,7 @@ impl Offer {
 
     /// Whether every offered tool has its state and, if `strictly`, every chosen one its requirements.
     pub(crate) fn verify(&self, strictly: bool) -> Result<(), SessionError> {
-        let is_unmet = |tool: &&Availability| {
-            matches!(
-                tool.withheld(),
-                Some(Withheld::MissingVariable | Withheld::MissingProgram | Withheld::CheckFailed)
-            )
-        };
+        let is_unmet = |tool: &&Availability| tool.withheld().is_some_and(Withheld::is_lack);
         let tools: Vec<_> = self.availability.iter().filter(|_| strictly).filter(is_unmet).cloned().collect();
         if !tools.is_empty() {
             return Err(SessionError::Unmet { tools });
@@ -274,8 +257,9 @@ impl Offer {
 
     /// A tool whose calls have a verdict: one that is offered, or withheld only by `deny`.
     pub(crate) fn judged(&self, name: &str) -> Result<Offered, Error> {
-        let has_verdict =
-            self.standing(name).is_some_and(|tool| matches!(tool.withheld(), None | Some(Withheld::Denied)));
+        let has_verdict = self
+            .availability_of(name)
+            .is_some_and(|tool| matches!(tool.withheld(), None | Some(Withheld::Denied)));
         let entry =
             self.catalog.entries.get(name).filter(|_| has_verdict).ok_or_else(|| self.refusal(name))?;
         Ok(Offered::new(entry, &self.catalog, &self.session_state, &self.vars))
@@ -284,7 +268,7 @@ impl Offer {
     /// Why `name`, which is not offered, cannot be called.
     #[cold]
     pub(crate) fn refusal(&self, name: &str) -> Error {
-        if let Some(tool) = self.standing(name) {
+        if let Some(tool) = self.availability_of(name) {
             let kind = if tool.withheld() == Some(Withheld::Denied) {
                 ErrorKind::Denied
             } else {

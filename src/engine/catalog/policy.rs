@@ -97,12 +97,6 @@ pub(super) fn apply(
     }
 }
 
-fn require(needs: &mut Vec<EnvNeed>, names: &[String]) {
-    if !needs.iter().any(|need| need.0 == names) {
-        needs.push(EnvNeed(names.to_vec()));
-    }
-}
-
 /// Reports a required name that cannot be a variable's.
 pub(super) fn verify_requirements(
     yaml: &Document,
@@ -221,12 +215,15 @@ impl Verifier<'_> {
                 self.diagnostics.push(found);
             }
         }
-        variables::each_text(&mut value, &mut pointer.clone(), &mut |pointer, text| match variables::pieces(
-            text,
-        ) {
-            Ok(_) => variables::required(text)
-                .for_each(|name| require(&mut entry.policy.requires_env, &[name.to_owned()])),
-            Err(flaw) => self.error(Code::InvalidTemplate, yaml.at(pointer), flaw, variables::HELP),
+        variables::each_text(&mut value, &mut pointer.clone(), &mut |pointer, text| {
+            if let Err(flaw) = variables::pieces(text) {
+                self.error(Code::InvalidTemplate, yaml.at(pointer), flaw, variables::HELP);
+            }
+            for need in variables::required(text).map(|name| EnvNeed(vec![name.to_owned()])) {
+                if !entry.policy.requires_env.contains(&need) {
+                    entry.policy.requires_env.push(need);
+                }
+            }
         });
         entry.settings = Some(Arc::new(value));
     }

@@ -10,10 +10,11 @@ use crate::engine::config::Config;
 use crate::engine::config::dotenv::Dotenv;
 use crate::engine::tool::{SessionState, Vars};
 use crate::sys::path::is_dotenv;
+use crate::sys::repository::Repository;
 use crate::sys::stamp::Stamp;
 use crate::sys::sync::lock;
 
-/// The usual ones of the root. They are looked at for every call, since a search would cost too much.
+/// The usual files in the root. They are looked at for every call, since a search would cost too much.
 const USUAL: [&str; 5] = [".env", ".env.local", ".env.development", ".env.production", ".envrc"];
 
 /// Folders that hold other people's code, or what was built.
@@ -48,8 +49,8 @@ pub(super) fn search(session_state: &SessionState) {
 
 /// The other files in `root`, above it in its repository, and below those. The nearest are looked at first.
 fn around(root: &Path) -> Vec<PathBuf> {
-    let top = root.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(root);
-    let on_the_way = root.ancestors().take_while(|folder| folder.starts_with(top));
+    let top = Repository::containing(root).map_or_else(|| root.to_owned(), |repository| repository.work_tree);
+    let on_the_way = root.ancestors().take_while(|folder| folder.starts_with(&top));
     let mut pending: VecDeque<_> = on_the_way.map(|folder| (folder.to_owned(), 0)).collect();
     let mut files = Vec::new();
     let mut budget = MAX_ENTRIES;
@@ -73,9 +74,9 @@ fn around(root: &Path) -> Vec<PathBuf> {
 
 /// The values of the files that were last asked about.
 #[derive(Default)]
-pub(super) struct Values(Mutex<Option<(Stamps, Arc<Vars>)>>);
+pub(super) struct DotenvValues(Mutex<Option<(Stamps, Arc<Vars>)>>);
 
-impl Values {
+impl DotenvValues {
     /// The values to mask. The files are read again only once one of them has changed.
     pub(super) fn of(&self, stamps: &Stamps, config: &Config) -> Option<Arc<Vars>> {
         if stamps.is_empty() {

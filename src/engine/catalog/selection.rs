@@ -15,7 +15,7 @@ use crate::sys::text::show::{excerpt, list};
 /// What a session asks for.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Selection {
-    /// `None` leaves it to the configuration's `default`.
+    /// The chosen toolsets. `None` leaves the choice to the configuration's `default`.
     pub(crate) toolsets: Option<Vec<String>>,
     /// Names of tools and of toolsets.
     pub(crate) disabled: Vec<String>,
@@ -23,16 +23,15 @@ pub(crate) struct Selection {
     pub(crate) token_budget: Option<usize>,
     /// Lists of toolsets that only narrow: a tool has to be in some toolset of each.
     pub(crate) within: Vec<Vec<String>>,
-    /// The only tools that it may have, for a job that another session has made.
+    /// The only tools that the session may have, for a job that another session has made.
     pub(crate) only: Option<BTreeSet<String>>,
     pub(crate) audience: Audience,
-    /// That of the server whose session this is.
+    /// The names that have been valid for the server whose session this is.
     pub(crate) known_names: Option<KnownNames>,
 }
 
 /// Whom a session's tools are for.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[allow(dead_code, reason = "the command line and the server are each a feature")]
 pub(crate) enum Audience {
     /// The program that has the rack.
     #[default]
@@ -43,7 +42,7 @@ pub(crate) enum Audience {
     /// A server's client. It gets the built-in tools only if they are named, and always the way to
     /// the rest of a cut output, since it cannot open our files.
     Client,
-    /// The same, for clients that cannot be told apart, and so can be kept no state.
+    /// A server's clients that cannot be told apart, so that no state can be kept for them.
     AnonymousClients,
 }
 
@@ -64,11 +63,11 @@ pub(super) struct Chosen<'a> {
     disabled: HashMap<&'a str, &'a str>,
     /// The tools that a chosen toolset holds.
     held: HashSet<&'a str>,
-    /// Those of them that are held by a way on which every toolset has what it requires.
+    /// The held tools that are reached by a way on which every toolset has what it requires.
     reached: HashSet<&'a str>,
     /// What each toolset lacks, if it lacks anything.
     lacking: HashMap<&'a str, Vec<Obstacle>>,
-    /// The lacking ones among the chosen toolsets and all that they include.
+    /// The toolsets that lack something, among the chosen ones and all that they include.
     blocking: Vec<&'a str>,
 }
 
@@ -107,7 +106,7 @@ impl Selection {
     }
 
     /// Lets the names of a verified selection pass from now on, and warns of those that have vanished.
-    pub(crate) fn vouch(&self, catalog: &Catalog) {
+    pub(crate) fn remember_names(&self, catalog: &Catalog) {
         let Some(known_names) = &self.known_names else { return };
         for name in self.toolsets.iter().chain(&self.within).flatten() {
             known_names.note(
@@ -216,7 +215,7 @@ impl Chosen<'_> {
             Some(toolset) => {
                 Obstacle::new(Withheld::Disabled, format!("the toolset `{toolset}` is disabled"))
             }
-            None if self.selection.audience.is_client() && self.is_recall(tool) => return None,
+            None if self.selection.audience.is_client() && self.is_read_output(tool) => return None,
             None if self.held.contains(tool) => return self.restriction(tool),
             None if self.toolsets.is_empty() => Obstacle::new(Withheld::NotSelected, "no toolset is chosen"),
             None => Obstacle::new(
@@ -226,7 +225,7 @@ impl Chosen<'_> {
         })
     }
 
-    fn is_recall(&self, tool: &str) -> bool {
+    fn is_read_output(&self, tool: &str) -> bool {
         self.catalog.meta_tools.iter().any(|(meta, name)| *meta == MetaTool::ReadOutput && **name == *tool)
     }
 

@@ -19,14 +19,14 @@ const MAX_DEFINED: usize = 1000;
 pub(crate) struct Toolset {
     /// Every tool that it holds, compiled in or not.
     pub(crate) members: BTreeSet<Name>,
-    /// Those that it names itself, rather than through `includes`.
+    /// The tools that it names itself, rather than through `includes`.
     pub(super) own: BTreeSet<Name>,
     pub(super) includes: Vec<Name>,
     pub(crate) requires_env: Vec<EnvNeed>,
     pub(crate) requires_bin: Vec<String>,
 }
 
-/// Every toolset, each after those that it depends on. `homes` has each tool's home, and
+/// Resolves every toolset, each after those that it depends on. `homes` has each tool's home, and
 /// `aside` the tools that `all` leaves out.
 pub(super) fn resolve(
     config: &Config,
@@ -116,7 +116,7 @@ impl<'a> Resolver<'a> {
             .collect()
     }
 
-    /// A depth-first order, on a stack of its own so that no chain is too long. A cycle is reported
+    /// Orders the toolsets depth first, on a stack of its own so that no chain is too long. A cycle is reported
     /// where it closes, and cut there.
     fn in_order(&mut self) -> Vec<Name> {
         let mut order = indexmap::IndexSet::new();
@@ -149,7 +149,8 @@ impl<'a> Resolver<'a> {
     }
 
     fn toolset(&mut self, name: &Name) -> Toolset {
-        let (yaml, pointer) = (&self.config.toolsets_yaml, format!("/toolsets/{}", step(name)));
+        let yaml = &self.config.toolsets_yaml;
+        let pointer = format!("/toolsets/{}", step(name));
         if let Some(origin) = yaml.find(&pointer).filter(|_| !is_toolset_name(name)) {
             let message = format!("`{}` cannot name a toolset", excerpt(name));
             self.diagnostics.push(Diagnostic::error(Code::InvalidName, origin, message, TOOLSET_NAME_HELP));
@@ -192,7 +193,9 @@ impl<'a> Resolver<'a> {
                 let help = "remove it; to withhold a tool everywhere, give it `enabled: false`";
                 self.diagnostics.push(Diagnostic::warning(Code::NoEffect, yaml.at(&pointer), message, help));
             }
-            excluded.iter().for_each(|tool| _ = members.remove(tool));
+            for tool in &excluded {
+                members.remove(tool);
+            }
         }
         if is_judged && members.is_empty() && self.diagnostics.len() == reported {
             let help = self.suggestions.help(

@@ -23,7 +23,7 @@ pub(crate) struct Document {
     file: ConfigFile,
     root: Node,
     schema: LazyLock<StrictSchema>,
-    /// Whether it holds nothing but this crate's own file, which this crate's tests have checked.
+    /// Whether the document holds nothing but this crate's own file, which this crate's tests have checked.
     /// Making the schema would be a third of a short command's work.
     is_ours: bool,
     /// The pointers of values that were wrong, and were left out so that the rest can be checked.
@@ -37,7 +37,7 @@ impl Document {
         Self { file, root, schema, is_ours: true, dropped: Default::default() }
     }
 
-    /// Whether there is nothing in it to check.
+    /// Whether the document holds nothing that has to be checked.
     pub(crate) fn is_ours(&self) -> bool {
         self.is_ours
     }
@@ -246,7 +246,7 @@ impl Document {
         node.entries().filter(|_| found).into_iter().flat_map(|entries| entries.keys()).map(String::as_str)
     }
 
-    /// Every scalar, with its JSON pointer and with the name that says what it is: its key, the option before it
+    /// Visits every scalar, with its JSON pointer and with the name that says what it is: its key, the option before it
     /// in a command, or the parameter whose default it is.
     pub(crate) fn each_labelled_text(&self, visit: &mut dyn FnMut(&str, &str, &str)) {
         let mut option = String::new();
@@ -268,7 +268,7 @@ impl Document {
         });
     }
 
-    /// Every scalar, with its JSON pointer.
+    /// Visits every scalar, with its JSON pointer.
     pub(crate) fn each_text(&self, visit: &mut dyn FnMut(&str, &str)) {
         fn walk(node: &Node, pointer: &mut String, visit: &mut dyn FnMut(&str, &str)) {
             let length = pointer.len();
@@ -278,12 +278,15 @@ impl Document {
                 pointer.truncate(length);
             };
             match &node.kind {
-                node::Kind::List(items) => items
-                    .iter()
-                    .enumerate()
-                    .for_each(|(index, item)| descend(&index.to_string(), item, pointer)),
+                node::Kind::List(items) => {
+                    for (index, item) in items.iter().enumerate() {
+                        descend(&index.to_string(), item, pointer);
+                    }
+                }
                 node::Kind::Map(entries) => {
-                    entries.iter().for_each(|(key, (_, inner))| descend(&step(key), inner, pointer))
+                    for (key, (_, inner)) in entries.iter() {
+                        descend(&step(key), inner, pointer);
+                    }
                 }
                 node::Kind::Word(text) | node::Kind::Text(text) => visit(pointer, text),
             }

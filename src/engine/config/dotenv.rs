@@ -50,7 +50,8 @@ impl Dotenv {
 
     /// A message never quotes the file, which is full of secrets.
     fn add(&mut self, text: &str, file: &Arc<str>, is_trusted: bool, diagnostics: &mut Vec<Diagnostic>) {
-        let (mut rest, mut line) = (text, 1);
+        let mut rest = text;
+        let mut line = 1;
         while !rest.is_empty() {
             let first = rest.split_inclusive('\n').next().unwrap_or_default();
             let mut length = first.len();
@@ -86,7 +87,7 @@ pub(super) fn read(
         let origin = start_of(&path);
         let text = text_of(&path).unwrap_or_else(|(code, message, help)| {
             all.add_unreadable(&path, code);
-            // One that was merely found may be written for another program.
+            // A file that was merely found may be written for another program.
             let severity = if folder.trusted { Severity::Error } else { Severity::Warning };
             diagnostics
                 .push(Diagnostic { severity, ..Diagnostic::error(code, origin.clone(), message, help) });
@@ -168,7 +169,8 @@ fn pasted_key(text: &str) -> Option<(&str, &str)> {
 
 /// The value up to the closing `quote` in `text`, and the text after that line.
 fn quoted(text: &str, quote: char) -> Result<(String, &str), (&'static str, &'static str)> {
-    let (mut value, mut characters) = (String::new(), text.chars());
+    let mut value = String::new();
+    let mut characters = text.chars();
     let unclosed = ("a quote on this line is never closed", "close it");
     loop {
         match characters.next().ok_or(unclosed)? {

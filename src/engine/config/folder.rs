@@ -13,10 +13,10 @@ pub(super) const DOTENV: &str = ".env";
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Folder {
     pub(crate) path: PathBuf,
-    /// If not, it was merely found: its `tools.yaml` may only repeat an embedded one, and its `.env`
+    /// Whether a person has named or trusted the folder. Otherwise its `tools.yaml` may only repeat an embedded one, and its `.env`
     /// supplies only credentials that something requires.
     pub(crate) trusted: bool,
-    /// Whether nobody named it, so that its trust can be taken back.
+    /// Whether nobody named the folder, so that its trust can be taken back.
     pub(crate) was_found: bool,
 }
 
@@ -30,7 +30,7 @@ impl Folder {
         [ConfigFile::Tools.name(), ConfigFile::Toolsets.name(), DOTENV].map(|name| self.file(name))
     }
 
-    /// Something that differs whenever one of its files has been changed, replaced or removed.
+    /// Returns stamps that differ whenever one of the folder's files has been changed, replaced or removed.
     pub(crate) fn stamps(&self) -> [Option<Stamp>; 3] {
         self.files().map(|file| Stamp::of(&file))
     }
@@ -39,7 +39,7 @@ impl Folder {
         self.files()[..2].iter().any(|file| file.exists())
     }
 
-    /// Whether it would be refused for want of trust, on top of the folders `below`.
+    /// Whether the folder would be refused for want of trust, on top of the folders `below`.
     pub(crate) fn needs_trust(&self, packs: &[crate::engine::tool::Pack], below: &[Self]) -> bool {
         let is_foreign = |file: ConfigFile| {
             super::text::read(&self.file(file.name()))
@@ -52,7 +52,7 @@ impl Folder {
                 || below.iter().any(Self::has_yaml) && is_foreign(ConfigFile::Toolsets))
     }
 
-    /// Why it is no folder, if it is not.
+    /// Says why the path is no folder, if it is not one.
     pub(super) fn flaw(&self) -> Option<Diagnostic> {
         let (message, help) = match self.path.metadata() {
             Ok(folder) if folder.is_dir() => return None,
@@ -67,7 +67,8 @@ impl Folder {
 
     /// Files that were surely meant to be `file`. They are an error if that is absent.
     pub(super) fn lookalikes(&self, file: ConfigFile, is_there: bool) -> impl Iterator<Item = Diagnostic> {
-        let (name, stem) = (file.name(), file.name().trim_end_matches(".yaml"));
+        let name = file.name();
+        let stem = file.name().trim_end_matches(".yaml");
         let singular = stem.trim_end_matches('s');
         let mut names = vec![format!("{stem}.yml")];
         if !is_there && self.trusted {

@@ -54,7 +54,7 @@ impl ConfigFile {
         }
     }
 
-    /// The text of the one that `pack` embeds, if that can be read.
+    /// Returns the text of this file as `pack` embeds it, if that can be read.
     pub(crate) fn embedded_text(self, pack: &Pack) -> Option<String> {
         text::decode(&self.embedded(pack)?.bytes).ok()
     }
@@ -73,7 +73,7 @@ pub(crate) struct Config {
     pub(crate) toolsets: ToolsetsFile,
     /// The part of `tools` that running tools go by.
     pub(crate) access: Arc<AccessPolicy>,
-    /// The files that its commands name by a path, from the session's root.
+    /// The files that the configuration's commands name by a path, from the session's root.
     pub(crate) scripts: BTreeSet<PathBuf>,
     pub(crate) tools_yaml: Document,
     pub(crate) toolsets_yaml: Document,
@@ -190,7 +190,9 @@ impl Loader<'_> {
         for folder in folders {
             let origin = start_of(&folder.file(file.name()));
             let Some(text) = self.readable(&origin, text::read(&folder.file(file.name()))) else { continue };
-            folder.lookalikes(file, text.is_some()).for_each(|lookalike| self.fail(lookalike));
+            for lookalike in folder.lookalikes(file, text.is_some()) {
+                self.fail(lookalike);
+            }
             let Some(text) = text else { continue };
             if !folder.trusted
                 && is_foreign(&text, file, self.packs)

@@ -102,7 +102,7 @@ pub(crate) struct ModelFlaw {
 
 #[allow(unreachable_pub, reason = "as for the type")]
 impl Model {
-    /// One that says nothing yet.
+    /// Makes a model that says nothing yet.
     pub fn new() -> Self {
         Self::default()
     }
@@ -171,7 +171,7 @@ impl Model {
         })
     }
 
-    /// What is wrong with it, judging only the texts that are `known`.
+    /// Finds what is wrong with the model, judging only the texts that are `known`.
     pub(crate) fn flaws(&self, known: impl Fn(&str) -> bool) -> Vec<ModelFlaw> {
         let mut flaws = Vec::new();
         let mut add =
@@ -216,7 +216,7 @@ impl Model {
         flaws
     }
 
-    /// `configured`, whose variables are put in, under the `upper` layers, which are taken as they are.
+    /// Lays `configured`, whose variables are put in, under the `upper` layers, which are taken as they are.
     ///
     /// A variable is needed only if the value that names it is still in use at the end.
     pub(crate) fn layered<'a>(
@@ -225,7 +225,7 @@ impl Model {
         vars: &Vars,
     ) -> Result<Self, String> {
         let mut model = configured.cloned().unwrap_or_default();
-        // One that comes to nothing, as `${URL:-}` may, is no address for a layer to change.
+        // A `base_url` that comes to nothing, as `${URL:-}` may, is no address for a layer to change.
         model.base_url.take_if(|url| variables::expand(url, vars).is_ok_and(|url| url.trim().is_empty()));
         for layer in upper {
             let mut layer = layer.clone();
@@ -250,9 +250,11 @@ impl Model {
         let moves = self.base_url.is_some() && address(&self) != address(&lower);
         let switches = matches!((self.provider, lower.provider), (Some(new), Some(old)) if new != old);
         if moves || switches {
-            // They were meant for another server, which this one must not learn of.
-            (lower.api_key, lower.base_url) = (None, None);
-            (lower.headers, lower.options) = Default::default();
+            // These were meant for another server, and the new one must not learn of them.
+            lower.api_key = None;
+            lower.base_url = None;
+            lower.headers.clear();
+            lower.options.clear();
         }
         lower.headers.extend(self.headers);
         lower.options.extend(self.options);
@@ -285,9 +287,13 @@ impl Model {
     /// Visits every text, with the key that it is under.
     fn each_text(&mut self, visit: &mut dyn FnMut(&str, &mut String)) {
         for (key, word) in self.words() {
-            word.iter_mut().for_each(|text| visit(key, text));
+            if let Some(text) = word {
+                visit(key, text);
+            }
         }
-        self.headers.values_mut().for_each(|text| visit("headers", text));
+        for text in self.headers.values_mut() {
+            visit("headers", text);
+        }
         for option in self.options.values_mut() {
             variables::each_text(option, &mut String::new(), &mut |_, text| visit("options", text));
         }

@@ -53,7 +53,8 @@ impl Node {
     /// Follows a JSON pointer as far as it leads: the node there, the place of its key, and whether
     /// that is the pointer's end.
     pub(super) fn follow(&self, pointer: &str) -> (&Self, &Origin, bool) {
-        let (mut node, mut key) = (self, &self.origin);
+        let mut node = self;
+        let mut key = &self.origin;
         for step in steps(pointer) {
             let next = match &node.kind {
                 Kind::Map(entries) => entries.get(&step).map(|(key, node)| (node, key)),

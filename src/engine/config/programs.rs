@@ -12,9 +12,7 @@ use indexmap::IndexMap;
 use super::keys::ToolsFile;
 use super::variables;
 use crate::engine::tool::Vars;
-use crate::sys::program::wrappers;
-
-const SHELLS: &[&str] = &["ash", "bash", "csh", "dash", "fish", "ksh", "mksh", "sh", "tcsh", "zsh"];
+use crate::sys::program::{SHELLS, base_name, wrappers};
 
 /// Other programs whose first operand is a script.
 const INTERPRETERS: &[&str] = &[
@@ -295,13 +293,6 @@ impl Scanner<'_> {
             }
         }
     }
-}
-
-/// A program's name in lower case, without its folder and its version.
-fn base_name(program: &str) -> String {
-    let name = program.rsplit('/').next().unwrap_or(program);
-    let bare = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
-    if bare.is_empty() { name } else { bare }.to_ascii_lowercase()
 }
 
 fn runs_files(program: &str) -> bool {

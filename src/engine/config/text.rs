@@ -19,7 +19,7 @@ pub(crate) fn read(path: &Path) -> Result<Option<String>, Unreadable> {
     read_up_to(path, MAX_MIB)
 }
 
-/// The same, for a file that may have `max_mib` mebibytes.
+/// Does what [`read`] does, for a file that may have `max_mib` mebibytes.
 pub(crate) fn read_up_to(path: &Path, max_mib: u64) -> Result<Option<String>, Unreadable> {
     let max_bytes = max_mib << 20;
     let failed = |error: io::Error| {

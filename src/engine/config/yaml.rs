@@ -24,8 +24,8 @@ pub(super) fn parse(
 ) -> Result<Option<Node>, ()> {
     let parser = Parser::new_from_str(text);
     let budget = FREE_COPIES + text.len();
-    let mut reader = Reader { parser, text, file, anchors: HashMap::new(), budget, diagnostics };
-    reader.document().map_err(|fatal| reader.diagnostics.push(*fatal))
+    let mut builder = TreeBuilder { parser, text, file, anchors: HashMap::new(), budget, diagnostics };
+    builder.document().map_err(|fatal| builder.diagnostics.push(*fatal))
 }
 
 /// The line, up to `last`, of a `[` that nothing in `text` closes. The parser stops only further on,
@@ -48,7 +48,7 @@ fn unclosed_bracket(text: &str, last: usize) -> Option<usize> {
 
 type Parsed<T> = Result<T, Box<Diagnostic>>;
 
-struct Reader<'a> {
+struct TreeBuilder<'a> {
     parser: Parser<'a, StrInput<'a>>,
     text: &'a str,
     file: &'a Arc<str>,
@@ -58,7 +58,7 @@ struct Reader<'a> {
     diagnostics: &'a mut Vec<Diagnostic>,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> TreeBuilder<'a> {
     fn origin(&self, marker: &Marker) -> Origin {
         let narrow = |number: usize| u32::try_from(number).unwrap_or(u32::MAX);
         Origin { file: Arc::clone(self.file), line: narrow(marker.line()), column: narrow(marker.col() + 1) }
@@ -143,7 +143,8 @@ impl<'a> Reader<'a> {
                 "remove it, or put quotes around text that starts with `!`; `${NAME}` reads a variable";
             self.diagnostics.push(Diagnostic::error(Code::Syntax, origin.clone(), message, help));
         }
-        let (anchor, is_text) = (event.anchor_id(), event.tag().and_then(Tag::core_suffix) == Some("str"));
+        let anchor = event.anchor_id();
+        let is_text = event.tag().and_then(Tag::core_suffix) == Some("str");
         let kind = match event {
             Event::Alias { anchor_id, .. } => return self.alias(anchor_id, origin, depth),
             Event::Scalar { value, style: ScalarStyle::Plain { implicit: true, .. }, .. } if value == "~" => {
@@ -209,7 +210,8 @@ impl<'a> Reader<'a> {
     }
 
     fn entries(&mut self, depth: usize) -> Parsed<Entries> {
-        let (mut entries, mut inherited) = (Entries::new(), Vec::new());
+        let mut entries = Entries::new();
+        let mut inherited = Vec::new();
         while let Some(key) = self.child(depth)? {
             let Some(value) = self.child(depth)? else { break };
             let place = key.origin.clone();

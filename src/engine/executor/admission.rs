@@ -67,7 +67,9 @@ impl Drop for CallPermits {
     fn drop(&mut self) {
         // A plain function that could not be stopped may yet write, so it keeps what it has taken.
         if let Some(thread) = self.call_state.as_ref().and_then(|call_state| call_state.running_thread()) {
-            self.ticket.iter().for_each(Ticket::abandon);
+            if let Some(ticket) = &self.ticket {
+                ticket.abandon();
+            }
             lock(&thread).push(Box::new((self.ticket.take(), self.permit.take())));
         }
     }
@@ -151,7 +153,9 @@ impl Admission<'_> {
                 }
             }
             Decision::Later(request) => {
-                self.deferral.iter().for_each(|deferral| _ = deferral.asked.set(request.clone()));
+                if let Some(deferral) = self.deferral {
+                    _ = deferral.asked.set(request);
+                }
                 return Err(Halt::Pending("it is waiting for approval"));
             }
         }
@@ -185,8 +189,8 @@ impl Admission<'_> {
         )
     }
 
-    /// The tool as it stands now, since a reload may have come while the call waited. It is the
-    /// earlier one that runs, so the two must do the same with these arguments.
+    /// Returns the tool as it is now, since a reload may have come while the call waited. The
+    /// earlier version is what runs, so the two must do the same with these arguments.
     fn current(&self, arguments: &str) -> Result<Arc<Entry>> {
         let offer = self.ctx.offer();
         let offer = offer.as_ref().unwrap_or(&self.snapshot.offer);

@@ -18,7 +18,7 @@ use crate::sys::path::follow;
 use crate::sys::repository;
 use crate::sys::sync::lock;
 
-/// Who is asked, and what they have allowed. A child session shares the last two with its parent.
+/// Who is asked, and what they have allowed. A child session shares the grants and the queue with its parent.
 #[derive(Clone, Default)]
 pub(crate) struct Approvals {
     pub(crate) approver: Option<Arc<dyn AnyApprover>>,
@@ -26,6 +26,7 @@ pub(crate) struct Approvals {
     pub(crate) data_dir: Option<PathBuf>,
     /// The tools and rules that are allowed for the session.
     granted: Arc<Mutex<HashSet<(String, String)>>>,
+    /// Lets one request at a time be put to the approver.
     asking: Arc<tokio::sync::Mutex<()>>,
 }
 
@@ -50,7 +51,7 @@ pub(super) enum Decision {
     Later(Box<ApprovalRequest>),
 }
 
-/// The stricter of the tool's `approval` and its own `assess`.
+/// Returns the stricter of the tool's `approval` and its own `assess`.
 pub(super) fn verdict(entry: &Entry, arguments: &str, ctx: &Context) -> Result<Verdict> {
     let assessed = entry
         .tool
@@ -64,7 +65,7 @@ pub(super) fn verdict(entry: &Entry, arguments: &str, ctx: &Context) -> Result<V
             verdict.asks_inside_sandbox = true;
             verdict
         }
-        standing if assessed.approval() >= standing => assessed,
+        configured if assessed.approval() >= configured => assessed,
         Approval::Deny => Verdict::deny("its approval is `deny`"),
         _ => Verdict::ask("its approval is `ask`"),
     })
@@ -84,7 +85,7 @@ fn assess_declared(entry: &Entry, ctx: &Context) -> Verdict {
     let Some(programs) = ctx.offer().and_then(|offer| offer.programs_of(entry, ctx)) else {
         return Verdict::allow();
     };
-    // One that is absent now may be there by the time that the command starts.
+    // A script that is absent now may be there by the time that the command starts.
     let is_another = |script: &PathBuf| {
         let here = folder.join(script);
         let at_root = ctx.root().join(script);
@@ -102,7 +103,7 @@ fn assess_declared(entry: &Entry, ctx: &Context) -> Verdict {
 }
 
 impl Offer {
-    /// What the tool of `entry` runs, if that is a declared command.
+    /// Returns the files that the tool of `entry` runs, if it is declared and starts a program.
     pub(super) fn programs_of(&self, entry: &Entry, ctx: &Context) -> Option<Programs> {
         let declaration = &self.catalog.config.tools.tools.get(&*entry.tool.name)?.declaration;
         declaration.source()?.programs(ctx.vars())
@@ -142,8 +143,9 @@ impl Approvals {
             }
             None => format!("exactly {arguments}"),
         });
-        let (call_id, tool, reason) =
-            (ctx.call_id().into(), entry.tool.name.to_string(), verdict.reason().into());
+        let call_id = ctx.call_id().into();
+        let tool = entry.tool.name.to_string();
+        let reason = verdict.reason().into();
         let mut request = ApprovalRequest {
             call_id,
             tool,
@@ -158,12 +160,15 @@ impl Approvals {
         let texts = [&mut request.arguments, &mut request.reason, &mut request.rule]
             .into_iter()
             .chain(&mut request.action);
-        texts.for_each(|text| ctx.vars().mask(text));
+        for text in texts {
+            ctx.vars().mask(text);
+        }
         Ok(request)
     }
 
     fn grant(request: &ApprovalRequest, ctx: &Context) -> Grant {
-        let (id, scope) = (unguessable()[..8].to_owned(), ctx.scope().map(str::to_owned));
+        let id = unguessable()[..8].to_owned();
+        let scope = ctx.scope().map(str::to_owned);
         Grant { id, scope, root: ctx.root().into(), tool: request.tool.clone(), rule: request.rule.clone() }
     }
 

@@ -96,7 +96,7 @@ impl RackBuilder {
     /// Does what [`Rack::trust`] does, for a rack that cannot be built until that is done.
     ///
     /// # Errors
-    /// The same as that has.
+    /// If `folder` cannot be opened, or the data folder's records cannot be changed.
     pub fn trust(&self, folder: impl AsRef<Path>) -> Result<Vec<String>, BuildError> {
         self.trust_from(folder.as_ref(), folder.as_ref())
     }

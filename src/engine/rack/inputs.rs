@@ -43,7 +43,7 @@ pub(crate) struct Loaded {
     pub(super) warnings: Vec<Diagnostic>,
     /// The files' stamps from before they were read, so that a save during the reading is noticed.
     pub(crate) stamps: Vec<Option<Stamp>>,
-    /// How git stood in the found folder, from the same time.
+    /// The state of git in the found folder, from the same time as the stamps.
     pub(super) checkout: Checkout,
 }
 
@@ -145,7 +145,7 @@ impl RackInputs {
         Ok(diagnostics)
     }
 
-    /// Fails if there is such a file, or if a server's program may have changed. It is for whoever starts
+    /// Fails if there are [`objections`](Self::objections), or if a server's program may have changed. It is for whoever starts
     /// the servers in the current folder without building a rack.
     pub(crate) fn ensure_accepted(&self, given: &Arc<Vars>, trust: &Trust) -> Result<(), BuildError> {
         let mut diagnostics = self.objections(given, trust)?;

@@ -103,7 +103,8 @@ impl Rack {
     /// This starts no mounted server, so it is a session that says how those stand.
     pub fn availability(&self) -> Vec<Availability> {
         let root = std::env::current_dir().unwrap_or_default();
-        let (states, data_dir) = (self.0.states.clone(), self.0.data_dir.clone());
+        let states = self.0.states.clone();
+        let data_dir = self.0.data_dir.clone();
         let session_state = Arc::new(SessionState { states, data_dir, root, ..SessionState::default() });
         let Loaded { catalog, vars, .. } = &*self.loaded();
         Offer::new(

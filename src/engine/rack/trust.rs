@@ -18,7 +18,7 @@ const MAX_LISTED: usize = 20;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Author {
     Unknown,
-    /// They were seen being saved, and git did not bring them. A command's changes are still told apart.
+    /// The changes were seen being saved, and git did not bring them. A command's changes are still told apart.
     User,
 }
 
@@ -34,7 +34,7 @@ pub(super) struct Review<'a> {
 
 /// How one file goes beyond what was accepted.
 struct Difference {
-    /// As a message shows it.
+    /// The file's path, as a message shows it.
     file: PathBuf,
     widenings: Vec<Widening>,
 }
@@ -233,7 +233,9 @@ impl Review<'_> {
             super::with_dotenv(&Arc::new(self.given.clone()), self.catalog).sealed(&self.catalog.variables)
         });
         let mut texts: Vec<_> = difference.widenings.iter().map(|widening| widening.text.clone()).collect();
-        texts.iter_mut().for_each(|text| vars.mask(text));
+        for text in &mut texts {
+            vars.mask(text);
+        }
         texts
     }
 }

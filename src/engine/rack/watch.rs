@@ -67,7 +67,7 @@ struct Saves {
     /// How git stood in the found folder before the files began to change.
     checkout: Checkout,
     changed_at: Option<Instant>,
-    /// It stays unknown once git has brought a change, until that is accepted or gone.
+    /// Who saved the files. This stays unknown once git has brought a change, until that is accepted or gone.
     author: Author,
 }
 

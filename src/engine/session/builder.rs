@@ -88,7 +88,7 @@ impl SessionBuilder {
         self
     }
 
-    /// Like [`state`](Self::state), but made when a call first needs it.
+    /// Does what [`state`](Self::state) does, but the value is made when a call first needs it.
     pub fn lazy_state<T, F>(mut self, make: impl Fn() -> F + Send + Sync + 'static) -> Self
     where
         T: Send + Sync + 'static,
@@ -173,7 +173,8 @@ impl SessionBuilder {
     /// If a toolset or a disabled name is unknown, an offered tool's state is missing, the root is
     /// not a folder, or a child would not be narrower than its parent.
     pub async fn open(self) -> Result<Session, SessionError> {
-        let (rack, parent) = (&self.rack.0, self.parent.as_ref().map(|parent| &*parent.inner));
+        let rack = &self.rack.0;
+        let parent = self.parent.as_ref().map(|parent| &*parent.inner);
         let above = parent.map(|parent| &*parent.session_state);
         let root = root(self.root, above)?;
         if let (Some(above), Some(scope)) = (above, &self.scope)
@@ -204,7 +205,9 @@ impl SessionBuilder {
             ..SessionState::default()
         });
         let under = self.parent.as_ref().and_then(|parent| parent.under.clone());
-        above.iter().for_each(|above| above.adopt(&session_state));
+        if let Some(above) = above {
+            above.adopt(&session_state);
+        }
 
         // A child is asked about, and audited, as its parent is.
         let (approvals, audit, finishing) = match parent.map(|parent| &parent.executor) {
@@ -256,7 +259,7 @@ impl SessionBuilder {
     }
 }
 
-/// The root with its links followed. A child's is its parent's, or a folder inside that.
+/// Returns the root with its links followed. A child's root is its parent's, or a folder inside that.
 fn root(given: Option<PathBuf>, parent: Option<&SessionState>) -> Result<PathBuf, SessionError> {
     let path =
         parent.map_or_else(|| ".".into(), |parent| parent.root.clone()).join(given.unwrap_or_default());

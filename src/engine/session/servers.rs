@@ -16,7 +16,7 @@ use crate::sys::sync::lock;
 
 pub(super) struct Servers {
     holds: Mutex<BTreeMap<String, Arc<Hold>>>,
-    /// Where their connections run, since a reload may be noticed on any thread.
+    /// Where the connections run, since a reload may be noticed on any thread.
     runtime: Option<Handle>,
     /// The one tool that the session is opened to call, if so.
     sole_tool: Option<String>,
@@ -26,7 +26,7 @@ pub(super) struct Servers {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum NewServers {
     Start,
-    /// Their tools could not be offered before a refresh.
+    /// New servers are not started, since their tools could not be offered before a refresh.
     Leave,
 }
 

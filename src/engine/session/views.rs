@@ -19,17 +19,17 @@ pub(crate) struct SessionInputs {
     pub(crate) rack: Rack,
     pub(crate) parent: Option<Session>,
     pub(super) selection: Selection,
-    /// The session's own.
+    /// The session's own variables.
     pub(super) vars: Mutex<Vars>,
     pub(super) require_env: bool,
     pub(super) session_state: Arc<SessionState>,
-    /// A child has none of its own.
+    /// The servers that the session holds. A child session has none of its own.
     pub(super) servers: Servers,
 }
 
 pub(crate) struct Views {
     pub(crate) inputs: SessionInputs,
-    /// Serves with no lock until there is a reload or a refresh, which most sessions never see.
+    /// The first view, which serves with no lock until there is a reload or a refresh, which most sessions never see.
     pub(crate) first: Arc<SessionSnapshot>,
     is_refreshed: AtomicBool,
     /// The pinned view and the current one.
@@ -38,7 +38,7 @@ pub(crate) struct Views {
 
 impl SessionInputs {
     fn view(&self, pinned: Option<&SessionSnapshot>) -> Arc<SessionSnapshot> {
-        // First, so that a change during the rest makes this view an old one.
+        // The generation is read first, so that a change during the rest makes this view an old one.
         let generation = self.rack.generation();
         let parent = self.parent.as_ref().map(|parent| parent.inner.views.current());
         let (catalog, below, hooks) = match &parent {
@@ -72,7 +72,7 @@ impl SessionInputs {
         }
         let view = self.view(None);
         self.selection.verify(&view.offer.catalog)?;
-        self.selection.vouch(&view.offer.catalog);
+        self.selection.remember_names(&view.offer.catalog);
         view.offer.verify(self.require_env)?;
         Ok(view)
     }
@@ -122,11 +122,22 @@ impl Views {
     }
 
     pub(super) fn current(&self) -> Arc<SessionSnapshot> {
+        self.renewed_unless(Offer::masks_project_files)
+    }
+
+    /// Returns the current offer to a call that is under way. The project's `.env` files were looked at when the
+    /// call began, and to do so again would take longer than many calls do.
+    pub(crate) fn offer_in_call(&self) -> Arc<Offer> {
+        Arc::clone(&self.renewed_unless(|_| true).offer)
+    }
+
+    /// Returns the latest view if the rack has not changed since and its offer `is_fresh`, or else makes a new one.
+    fn renewed_unless(&self, is_fresh: fn(&Offer) -> bool) -> Arc<SessionSnapshot> {
         let (pinned, current) = lock(&self.latest).clone();
-        if current.generation >= self.inputs.rack.generation() && current.offer.masks_project_files() {
+        if current.generation >= self.inputs.rack.generation() && is_fresh(&current.offer) {
             return current;
         }
-        // Outside the lock, since this runs the tools' own checks.
+        // The view is made outside the lock, since that runs the tools' own checks.
         let view = self.inputs.view(Some(&pinned));
         let mut latest = lock(&self.latest);
         if Arc::ptr_eq(&latest.0, &pinned) && latest.1.generation <= view.generation {

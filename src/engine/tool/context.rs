@@ -314,7 +314,7 @@ impl Context {
 
     /// What the session is offered now, unless it has closed.
     pub(crate) fn offer(&self) -> Option<Arc<Offer>> {
-        self.host().map(|session| session.offer())
+        self.host().map(|session| session.views.offer_in_call())
     }
 
     pub(crate) fn host(&self) -> Option<Arc<OpenSession>> {

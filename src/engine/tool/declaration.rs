@@ -35,12 +35,12 @@ pub(crate) type Running<'a> = BoxFuture<'a, Result<Output, Failure>>;
 pub struct Tool {
     pub(crate) name: Arc<str>,
     pub(crate) origin: Origin,
-    /// What its code asks for, which YAML may override. What holds is the `policy` of its entry in the catalog.
+    /// What the tool's code asks for, which YAML may override. What holds is the `policy` of its entry in the catalog.
     pub(crate) unresolved: Unresolved,
     pub(crate) calls_tools: bool,
-    /// Keys that it does not take, each with the reason.
+    /// Keys that the tool does not take, each with the reason.
     pub(crate) unsupported: Vec<(String, String)>,
-    /// What it does for the tool layer itself, if it is one of its own.
+    /// The tool's part, if it is one of the tool layer's own.
     pub(crate) meta: Option<MetaTool>,
     /// Says exactly what a call would run, where its arguments alone do not.
     pub(crate) action: Option<OfArguments<String>>,
@@ -49,7 +49,7 @@ pub struct Tool {
     pub(crate) brief: Option<OfContext<Result<String>>>,
     pub(crate) assess: Option<OfArguments<Verdict>>,
     pub(crate) effects: Option<OfArguments<Effects>>,
-    /// The `State` types that it takes, with their names.
+    /// The `State` types that the tool takes, with their names.
     pub(crate) states: Vec<(TypeId, &'static str)>,
     pub(crate) settings: Option<SettingsReader>,
     body: Body,
@@ -224,7 +224,7 @@ impl Tool {
         matches!(self.body, Body::Compiled { .. })
     }
 
-    /// Whether some code of its own has to see each call before it starts.
+    /// Whether some of the tool's own code has to see each call before it starts.
     #[inline]
     pub(crate) fn inspects_calls(&self) -> bool {
         // Every field is named, so that a new one does not compile until it is placed.
@@ -248,7 +248,7 @@ impl Tool {
         assess.is_some() || effects.is_some()
     }
 
-    /// Whether it may be given settings. A closure has no parameter that could say so.
+    /// Whether the tool may be given settings. A closure has no parameter that could say so.
     pub(crate) fn takes_settings(&self) -> bool {
         match self.body {
             Body::Compiled { .. } => self.settings.is_some(),

@@ -8,6 +8,7 @@ use crate::sources::binder::Binder;
 use crate::sources::slot::Slot;
 use crate::sources::template::Part;
 use crate::sys::program::wrappers::{self, Wrapper};
+use crate::sys::program::{SHELLS, base_name};
 
 /// How an interpreter reads its arguments.
 #[derive(Clone, Copy)]
@@ -50,14 +51,15 @@ fn syntax(program: &str) -> Option<Syntax> {
     };
     let data = Syntax { operands: Operands::Data, ..script };
     Some(match program {
-        "sh" | "ash" | "bash" | "csh" | "dash" | "ksh" | "mksh" | "tcsh" | "zsh" | "shell" => Syntax {
+        "fish" | "nu" => Syntax { code: "cC", long_code: &["--command", "--commands"], ..script },
+        // The last name is what `${SHELL}` gives.
+        _ if SHELLS.contains(&program) || program == "shell" => Syntax {
             code: "c",
             valued: "oO",
             long_valued: &["--rcfile", "--init-file"],
             operands: Operands::Shell,
             ..script
         },
-        "fish" | "nu" => Syntax { code: "cC", long_code: &["--command", "--commands"], ..script },
         "python" | "pypy" => Syntax { code: "c", valued: "WX", source: "m", ..script },
         "node" | "nodejs" | "bun" | "tsx" => Syntax {
             code: "ep",
@@ -178,8 +180,7 @@ fn program_name(word: &Word) -> String {
         ) => text,
         Some(Part::Parameter(_)) | None => "",
     };
-    let name = path.rsplit('/').next().unwrap_or(path);
-    name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.').to_ascii_lowercase()
+    base_name(path)
 }
 
 /// What one argument of an interpreter is.

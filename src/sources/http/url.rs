@@ -90,7 +90,8 @@ mod tests {
     use super::*;
 
     fn url(before: &str, value: &str, after: &str) -> Result<Url> {
-        let (slot, value) = (Slot::unchecked("id"), Value::from(value));
+        let slot = Slot::unchecked("id");
+        let value = Value::from(value);
         build(&[], &[Filled::Author(before), Filled::Model(&slot, &value), Filled::Author(after)])
     }
 

@@ -92,7 +92,8 @@ fn every_flawed_template_is_reported_with_the_nearest_name() {
         "parameters": { "count": {}, "to": { "properties": { "city": {} } } },
         "command": ["echo", "{{ cuont }}", ["-t", "{{ to.cty }}"], "{{ count.x }}", "{{ count", "${A B}"],
     }));
-    let (unknown, invalid) = (Code::UnknownParameter, Code::InvalidTemplate);
+    let unknown = Code::UnknownParameter;
+    let invalid = Code::InvalidTemplate;
     assert_eq!(
         places(&flaws),
         [

@@ -19,10 +19,12 @@ impl Server {
     pub(super) fn new(replies: impl IntoIterator<Item = Vec<u8>>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
-        let (replies, (sender, requests)) = (Vec::from_iter(replies), channel());
+        let replies = Vec::from_iter(replies);
+        let (sender, requests) = channel();
         std::thread::spawn(move || {
             for (reply, stream) in replies.into_iter().zip(listener.incoming()) {
-                let (mut reader, mut request) = (BufReader::new(stream.unwrap()), String::new());
+                let mut reader = BufReader::new(stream.unwrap());
+                let mut request = String::new();
                 while reader.read_line(&mut request).unwrap() > 2 {}
                 let length =
                     request.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
