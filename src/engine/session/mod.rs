@@ -302,10 +302,6 @@ impl OpenSession {
         )
     }
 
-    pub(crate) fn render(&self, tool: &str, sink: crate::engine::tool::Sink) -> String {
-        executor::render(sink, tool, &self.offer())
-    }
-
     /// What the session is offered now, with the configuration and the variables that decide it.
     pub(crate) fn offer(&self) -> Arc<Offer> {
         self.views.current().offer.clone()

@@ -110,6 +110,6 @@ impl Connecting<'_> {
     ) -> Result<SharedConnection, Unavailable> {
         let start = self.start?;
         let open = || Box::new(open(start)) as Box<dyn Connection>;
-        Ok(self.pool.share(target, |connection: &Box<dyn Connection>| connection.is_running(), open))
+        Ok(self.pool.share::<_, Box<dyn Connection>>(target, |connection| connection.is_running(), open))
     }
 }
