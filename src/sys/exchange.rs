@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use rustix::fs::{AtFlags, Mode, OFlags, openat, unlinkat};
 use rustix::io::Errno;
@@ -12,7 +12,7 @@ const MAX_BYTES: u64 = 4 << 20;
 /// A folder that commands may write. So no link in it is followed, and nothing in it is waited for or read
 /// without limit.
 pub(crate) struct Exchange {
-    path: PathBuf,
+    pub(crate) path: PathBuf,
     opened: File,
 }
 
@@ -21,10 +21,6 @@ impl Exchange {
     pub(crate) fn new(path: PathBuf) -> io::Result<Self> {
         std::fs::create_dir(&path)?;
         Ok(Self { opened: File::open(&path)?, path })
-    }
-
-    pub(crate) fn path(&self) -> &Path {
-        &self.path
     }
 
     pub(crate) fn read(&self, name: &str) -> io::Result<Vec<u8>> {

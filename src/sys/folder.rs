@@ -67,10 +67,10 @@ impl Status {
     }
 }
 
-/// Keeps others from renaming in a folder until it is dropped.
-pub(super) struct FolderLock(File);
+/// An open file or folder, whose lock is given up when it is dropped.
+pub(super) struct Unlocking(pub(super) File);
 
-impl Drop for FolderLock {
+impl Drop for Unlocking {
     fn drop(&mut self) {
         // Closing would not do while a child that another thread has just forked shares the handle.
         self.0.unlock().ok();
@@ -140,13 +140,14 @@ impl Folder {
         super::save::sync_opened(self.open(".".as_ref()))
     }
 
-    /// Locks the folder. Returns `None` if it cannot be locked, or if another program keeps it locked.
-    pub(super) fn lock_briefly(&self) -> Option<FolderLock> {
+    /// Keeps others from renaming in the folder until the result is dropped. Returns `None` if the folder
+    /// cannot be locked, or if another program keeps it locked.
+    pub(super) fn lock_briefly(&self) -> Option<Unlocking> {
         let folder = self.open(".".as_ref()).ok()?;
         let deadline = Instant::now() + LOCK_TIMEOUT;
         loop {
             match folder.try_lock() {
-                Ok(()) => return Some(FolderLock(folder)),
+                Ok(()) => return Some(Unlocking(folder)),
                 Err(TryLockError::WouldBlock) if Instant::now() < deadline => {
                     std::thread::sleep(Duration::from_micros(100));
                 }
@@ -174,12 +175,7 @@ impl Folder {
         Ok(fs::renameat(&self.0, from, &self.0, to)?)
     }
 
-    /// Renames, and fails if `to` exists, on the file systems that can promise that.
-    pub(super) fn rename_to_new(&self, from: &OsStr, to: &OsStr) -> io::Result<()> {
-        self.move_to_new(from, self, to)
-    }
-
-    /// Like [`Self::rename_to_new`], into the folder `target`.
+    /// Renames into the folder `target`, and fails if `to` exists, on the file systems that can promise that.
     pub(super) fn move_to_new(&self, from: &OsStr, target: &Self, to: &OsStr) -> io::Result<()> {
         match fs::renameat_with(&self.0, from, &target.0, to, RenameFlags::NOREPLACE) {
             Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => {

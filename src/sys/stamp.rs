@@ -26,11 +26,8 @@ pub(crate) struct Stamp {
 impl Stamp {
     pub(crate) fn of(path: &Path) -> Option<Self> {
         let file = path.metadata().ok()?;
-        Some(Self {
-            file: (file.dev(), file.ino()),
-            size: file.size(),
-            changed: (file.ctime(), file.ctime_nsec()),
-        })
+        let changed = (file.ctime(), file.ctime_nsec());
+        Some(Self { file: (file.dev(), file.ino()), size: file.size(), changed })
     }
 
     /// Whether a later change is sure to give another stamp. A change within the same tick of the disk's

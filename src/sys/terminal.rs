@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, Read};
 use std::os::unix::fs::OpenOptionsExt;
+use std::sync::{Arc, Mutex};
 
 use rustix::termios::{QueueSelector, tcflush, tcgetwinsize};
 use tokio::signal::unix::{SignalKind, signal};
@@ -70,22 +71,19 @@ pub(crate) fn size() -> (usize, usize) {
 }
 
 /// From now on, calls `heard` with the exit code that is due for each signal to stop.
-pub(crate) fn on_stop(mut heard: impl FnMut(u8) + Send + 'static) -> io::Result<()> {
-    let (sender, mut codes) = tokio::sync::mpsc::unbounded_channel();
+pub(crate) fn on_stop(heard: impl FnMut(u8) + Send + 'static) -> io::Result<()> {
+    let heard = Arc::new(Mutex::new(heard));
     // Under `nohup`, a hang-up is meant to change nothing.
     let numbers = [libc::SIGINT, libc::SIGTERM, libc::SIGQUIT, libc::SIGHUP].into_iter();
     for number in numbers.filter(|&number| number != libc::SIGHUP || !is_ignored(number)) {
         let mut signals = signal(SignalKind::from_raw(number))?;
-        let sender = sender.clone();
+        let heard = Arc::clone(&heard);
         tokio::spawn(async move {
-            while signals.recv().await.is_some() && sender.send(128 + number as u8).is_ok() {}
+            while signals.recv().await.is_some() {
+                super::sync::lock(&heard)(128 + number as u8);
+            }
         });
     }
-    tokio::spawn(async move {
-        while let Some(code) = codes.recv().await {
-            heard(code);
-        }
-    });
     Ok(())
 }
 

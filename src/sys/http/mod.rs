@@ -19,15 +19,13 @@ use reqwest::{Method, Url};
 
 pub(crate) use self::auth::Auth;
 pub(crate) use self::client::Client;
-#[cfg(any(feature = "media", feature = "web"))]
-pub(crate) use self::client::Route;
 #[cfg(any(feature = "browser", feature = "media", feature = "web"))]
 pub(crate) use self::client::is_loopback;
-#[cfg(any(feature = "media", feature = "web"))]
-pub(crate) use self::redirect::MAX_REDIRECTS;
 pub(crate) use self::redirect::{RedirectError, follow_redirects};
 pub(crate) use self::reply::{compression, header, read};
 pub(crate) use self::retry::{Retries, Retry, is_transient, retry_after};
+#[cfg(any(feature = "media", feature = "web"))]
+pub(crate) use self::{client::Route, redirect::MAX_REDIRECTS};
 use crate::sys::text::show::with_causes;
 
 #[derive(Clone)]

@@ -105,10 +105,8 @@ mod tests {
         };
         for (retried, full) in [(0, 4), (1, 8), (2, 12), (u8::MAX, 12)] {
             let waits: Vec<_> = (0..50).map(|_| retries.backoff(retried)).collect();
-            assert!(
-                waits.iter().all(|wait| (seconds(full) * 3 / 4..=seconds(full)).contains(wait)),
-                "{waits:?}"
-            );
+            let allowed = seconds(full) * 3 / 4..=seconds(full);
+            assert!(waits.iter().all(|wait| allowed.contains(wait)), "{waits:?}");
             assert!(waits.iter().any(|wait| *wait != waits[0]));
         }
     }

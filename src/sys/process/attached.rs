@@ -13,7 +13,7 @@ use super::group::{LEFTOVER_CHECK, SOON};
 use super::mark::Mark;
 use super::{Channel, Exit, Group, Job, LINGER, alongside};
 use crate::sys::resource::{Owner, SessionResource};
-use crate::sys::sandbox::{Child, Sandbox, Start};
+use crate::sys::sandbox::{Child, Sandbox};
 
 /// The most that a pipe holds, and so the most that a program can have left unread in one.
 const MAX_BUFFERED: usize = 1 << 20;
@@ -32,14 +32,6 @@ pub(crate) enum Wiring {
     Terminal,
 }
 
-/// How to run a [`Job`].
-pub(crate) struct Setup<'a> {
-    pub(crate) wiring: Wiring,
-    pub(crate) sandbox: &'a Sandbox,
-    /// The far end of a [`Channel::side`].
-    pub(crate) side: Option<OwnedFd>,
-}
-
 /// A running program, in a Unix session of its own and so away from the user's terminal. Dropping this kills
 /// everything that the program has started, unless someone else holds its group.
 pub(crate) struct Attached {
@@ -52,9 +44,15 @@ pub(crate) struct Attached {
 }
 
 impl Attached {
-    /// Starts `job` for the session of `owner`. After an error nothing has run.
-    pub(crate) fn start(job: &Job<'_>, setup: Setup<'_>, owner: &impl Owner) -> io::Result<Self> {
-        let Setup { wiring, sandbox, side } = setup;
+    /// Starts `job` for the session of `owner`. `side` is the far end of a [`Channel::side`]. After an error
+    /// nothing has run.
+    pub(crate) fn start(
+        job: &Job<'_>,
+        wiring: Wiring,
+        sandbox: &Sandbox,
+        side: Option<OwnedFd>,
+        owner: &impl Owner,
+    ) -> io::Result<Self> {
         let (streams, output, input) = wire(wiring)?;
         let mark = Mark::new();
         let prepare = Box::new(move || {
@@ -70,7 +68,7 @@ impl Attached {
             }
             Ok(())
         });
-        let child = sandbox.start(Start { job, streams, prepare })?;
+        let child = sandbox.start(job, streams, prepare)?;
         let group = Group::led_by(Some(child.id), mark, owner);
         let output = OutputReader { channel: Some(output), buffer: Vec::new() };
         Ok(Self { id: child.id_inside, group, input, child, output })

@@ -44,10 +44,8 @@ impl Group {
     /// Makes a group that is not ended when a session closes.
     pub(super) fn unowned(id: Option<u32>, mark: Option<Mark>) -> Arc<Self> {
         let leader = id.and_then(|id| Pid::from_raw(id.try_into().ok()?));
-        Arc::new(Self {
-            leader: Mutex::new(leader.map(WatchedGroup::new)),
-            mark: Mutex::new(mark.zip(leader)),
-        })
+        let mark = Mutex::new(mark.zip(leader));
+        Arc::new(Self { leader: Mutex::new(leader.map(WatchedGroup::new)), mark })
     }
 
     fn has_members(&self) -> bool {

@@ -17,6 +17,7 @@ mod resident;
 mod watchdog;
 
 use std::ffi::OsStr;
+use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
@@ -24,7 +25,6 @@ use std::pin::pin;
 use std::process::{ExitStatus, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
-use std::{fmt, io};
 
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, ChildStderr, ChildStdout, Command};
@@ -35,7 +35,7 @@ pub(crate) use self::group::Group;
 pub(crate) use self::resident::Resident;
 #[cfg(feature = "terminal")]
 pub(crate) use self::{
-    attached::{Attached, Input, Setup, Wiring},
+    attached::{Attached, Input, Wiring},
     channel::{Channel, Side, descriptor_number},
 };
 use crate::sys::resource::{Owner, SessionResource};
@@ -63,26 +63,19 @@ pub(crate) enum Stream {
 }
 
 /// How a program ended. It displays as words that follow the program's name.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum Exit {
+    #[error("exited with code {0}")]
     Code(i32),
+    #[error("was ended by signal {0}")]
     Signal(i32),
+    #[error("was cancelled while it ran")]
     Cancelled,
 }
 
 impl From<ExitStatus> for Exit {
     fn from(status: ExitStatus) -> Self {
         status.signal().map_or_else(|| Self::Code(status.code().unwrap_or(-1)), Self::Signal)
-    }
-}
-
-impl fmt::Display for Exit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Code(code) => write!(f, "exited with code {code}"),
-            Self::Signal(signal) => write!(f, "was ended by signal {signal}"),
-            Self::Cancelled => f.write_str("was cancelled while it ran"),
-        }
     }
 }
 

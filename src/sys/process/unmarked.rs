@@ -12,9 +12,7 @@ impl Mark {
     }
 
     pub(super) fn apply(self) {}
-}
 
-impl Mark {
     pub(super) fn processes(self, _leader: Pid) -> Vec<Pid> {
         match self {}
     }

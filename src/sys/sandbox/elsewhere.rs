@@ -1,10 +1,12 @@
 //! A system on which nothing is confined, and asking for it fails.
 
 use std::io;
+use std::os::fd::OwnedFd;
 use std::path::Path;
 use std::process::ExitStatus;
 
-use super::{Layout, Start, Support};
+use super::{Layout, Prepare, Support};
+use crate::sys::process::Job;
 
 const WHY: &str = "there is a sandbox on Linux only";
 
@@ -50,7 +52,7 @@ impl Sandbox {
     }
 
     #[expect(unsafe_code, reason = "only code between fork and exec can prepare a child and not its parent")]
-    pub(crate) fn start(&self, Start { job, streams, prepare }: Start<'_>) -> io::Result<Child> {
+    pub(crate) fn start(&self, job: &Job<'_>, streams: [OwnedFd; 3], prepare: Prepare) -> io::Result<Child> {
         let [stdin, stdout, stderr] = streams;
         let mut command = job.command();
         command.stdin(stdin).stdout(stdout).stderr(stderr);

@@ -43,10 +43,8 @@ pub(crate) struct Layout(pub(super) BTreeMap<PathBuf, Layer>);
 impl Layout {
     /// Sets the access of `found`, which is at `path`. No folder on the way there may be a link.
     pub(crate) fn set(&mut self, path: PathBuf, found: &Metadata, access: Access) {
-        self.0.insert(
-            path,
-            Layer { access, is_folder: found.is_dir(), identity: Identity::of_metadata(found) },
-        );
+        let identity = Identity::of_metadata(found);
+        self.0.insert(path, Layer { access, is_folder: found.is_dir(), identity });
     }
 
     /// Forgets the read-only paths in `folder`, which would show through if it were hidden.
@@ -56,14 +54,11 @@ impl Layout {
 
     /// The access that counts for `path`.
     pub(crate) fn access(&self, path: &Path) -> &Access {
-        self.deciding(path).map_or(&Access::ReadOnly, |(_, layer)| &layer.access)
-    }
-
-    pub(super) fn deciding(&self, path: &Path) -> Option<(&PathBuf, &Layer)> {
         // The paths are sorted, so the last that holds `path` is the longest.
         let bytes = path.as_os_str().as_encoded_bytes();
-        self.0.iter().rev().find(|(folder, _)| {
+        let deciding = self.0.iter().rev().find(|(folder, _)| {
             bytes.starts_with(folder.as_os_str().as_encoded_bytes()) && path.starts_with(folder)
-        })
+        });
+        deciding.map_or(&Access::ReadOnly, |(_, layer)| &layer.access)
     }
 }

@@ -11,11 +11,9 @@ mod layout;
 mod system;
 
 use std::io;
-use std::os::fd::OwnedFd;
 
 pub(crate) use self::layout::{Access, Layout};
 pub(crate) use self::system::{Child, Confiner, Sandbox, network_obstacle, write_support};
-use super::process::Job;
 
 /// How far this system can confine writes. Each reason is worded to stand alone.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -27,12 +25,6 @@ pub(crate) enum Support {
     None(&'static str),
 }
 
-/// A program to start in a sandbox.
-pub(crate) struct Start<'a> {
-    pub(crate) job: &'a Job<'a>,
-    /// Its stdin, stdout and stderr.
-    pub(crate) streams: [OwnedFd; 3],
-    /// Runs in the new process before it is confined. It may only make system calls, since that process
-    /// has a copy or a share of this one's memory, with whatever locks other threads hold.
-    pub(crate) prepare: Box<dyn Fn() -> io::Result<()> + Send + Sync>,
-}
+/// Runs in a new process before it is confined. It may only make system calls, since that process has a copy
+/// or a share of this one's memory, with whatever locks other threads hold.
+type Prepare = Box<dyn Fn() -> io::Result<()> + Send + Sync>;

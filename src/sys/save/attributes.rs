@@ -24,11 +24,8 @@ pub(crate) fn copy(old: &File, new: &File) -> io::Result<()> {
     let extended = copy_extended(old, new);
     let owner = if wanted.uid() == found.uid() { Ok(()) } else { fchown(new, Some(wanted.uid()), None) };
     // The mode comes last, since a change of owner clears the set-id bits.
-    let mode = if wanted.mode() == new.metadata()?.mode() {
-        Ok(())
-    } else {
-        new.set_permissions(wanted.permissions())
-    };
+    let has_mode = wanted.mode() == new.metadata()?.mode();
+    let mode = if has_mode { Ok(()) } else { new.set_permissions(wanted.permissions()) };
     group.and(extended).and(owner).and(mode)
 }
 

@@ -32,11 +32,8 @@ pub(crate) fn nearest<'a>(wrong: &str, candidates: impl IntoIterator<Item = &'a 
         return None;
     }
     let wrong = folded(wrong);
-    candidates
-        .into_iter()
-        .filter_map(|candidate| Some((distance(&wrong, &folded(candidate))?, candidate)))
-        .min()
-        .map(|(_, candidate)| candidate)
+    let with_distance = |candidate| Some((distance(&wrong, &folded(candidate))?, candidate));
+    candidates.into_iter().filter_map(with_distance).min().map(|(_, candidate)| candidate)
 }
 
 /// The candidate that `word` is a mere slip of. It is stricter than [`nearest`], for places where an unknown word

@@ -1,7 +1,5 @@
 //! Says what bytes are when they cannot be read as text. Nothing here chooses an encoding.
 
-use std::fmt;
-
 use encoding_rs::{UTF_16BE, UTF_16LE};
 
 /// NUL bytes make a file binary only this far in. Git draws about the same line.
@@ -26,11 +24,14 @@ const SIGNATURES: [(&[u8], &str); 10] = [
 ];
 
 /// Content that cannot be read as text. It is worded to follow "is".
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
 pub(crate) enum NotText {
     /// This holds the name of the format, if that is known.
+    #[error("a binary file{}", .0.map(|name| format!(", {name}")).unwrap_or_default())]
     Binary(Option<&'static str>),
+    #[error("in the unsupported encoding UTF-32")]
     Utf32,
+    #[error("probably UTF-16 with no byte-order mark")]
     UnmarkedUtf16,
 }
 
@@ -39,17 +40,6 @@ impl NotText {
         match self {
             Self::Binary(_) => "only text can be read, so unpack it or convert it to text first",
             Self::Utf32 | Self::UnmarkedUtf16 => "convert it to UTF-8 first, as with `iconv`",
-        }
-    }
-}
-
-impl fmt::Display for NotText {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Binary(Some(name)) => write!(f, "a binary file, {name}"),
-            Self::Binary(None) => f.write_str("a binary file"),
-            Self::Utf32 => f.write_str("in the unsupported encoding UTF-32"),
-            Self::UnmarkedUtf16 => f.write_str("probably UTF-16 with no byte-order mark"),
         }
     }
 }

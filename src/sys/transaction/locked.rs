@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use crate::sys::folder::{Folder, Kind, Status};
+use crate::sys::folder::{Folder, Kind, Status, Unlocking};
 
 /// A lock that is held for this long, on a file that nobody replaces, is taken for another program's.
 const LOCK_TIMEOUT: Duration = Duration::from_secs(2);
@@ -23,7 +23,7 @@ pub(crate) struct LockedFile {
     pub(crate) path: PathBuf,
     pub(crate) status: Status,
     /// Only a regular file is opened. Keeping it open also keeps a newer file from getting its number.
-    file: Option<File>,
+    file: Option<Unlocking>,
     /// Another program keeps the lock, so only the check before the rename guards the edit.
     pub(super) is_contested: bool,
 }
@@ -60,7 +60,7 @@ impl LockedFile {
             }
             let file = match folder.open(name) {
                 Err(error) if error.kind() == ErrorKind::NotFound => continue,
-                opened => locked.file.insert(opened?),
+                opened => &mut locked.file.insert(Unlocking(opened?)).0,
             };
             if !is_locked_already(&status) {
                 locked.is_contested = !wait_for_lock(file, &folder, name)?;
@@ -74,16 +74,7 @@ impl LockedFile {
 
     /// The open file, if this is a regular one.
     pub(crate) fn file(&self) -> io::Result<&File> {
-        self.file.as_ref().ok_or_else(|| ErrorKind::InvalidInput.into())
-    }
-}
-
-impl Drop for LockedFile {
-    fn drop(&mut self) {
-        // Closing would not do while a child that another thread has just forked shares the handle.
-        if let Some(file) = &self.file {
-            file.unlock().ok();
-        }
+        Ok(&self.file.as_ref().ok_or(ErrorKind::InvalidInput)?.0)
     }
 }
 

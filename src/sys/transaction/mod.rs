@@ -97,7 +97,7 @@ impl<'a> Transaction<'a> {
         for (index, step) in self.steps.iter().enumerate().skip(1) {
             step.check().map_err(|cause| (index, cause))?;
         }
-        let has_rewrites = self.steps.iter().any(Step::is_in_place);
+        let has_rewrites = self.steps.iter().any(|step| step.rewrite.is_some());
         for (index, step) in self.steps.iter_mut().enumerate() {
             step.rename(index + 1 == changes.len() && !has_rewrites).map_err(|cause| (index, cause))?;
         }

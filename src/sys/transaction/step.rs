@@ -18,7 +18,7 @@ pub(super) struct Step<'a> {
     draft: Option<OsString>,
     backup: Option<OsString>,
     rewritten_backup: Option<OsString>,
-    rewrite: Option<Rewrite<'a>>,
+    pub(super) rewrite: Option<Rewrite<'a>>,
     written: Option<Metadata>,
     /// Whether `name` no longer stands for the file that it did.
     is_renamed: bool,
@@ -105,18 +105,17 @@ impl<'a> Step<'a> {
         }
         if let Some(draft) = &self.draft {
             let status = self.folder.status(draft)?;
-            let rename = if exists { Folder::rename } else { Folder::rename_to_new };
-            rename(&self.folder, draft, self.name)
+            let renamed = match exists {
+                true => self.folder.rename(draft, self.name),
+                false => self.folder.move_to_new(draft, &self.folder, self.name),
+            };
+            renamed
                 .map_err(|cause| if cause.kind() == ErrorKind::AlreadyExists { conflict() } else { cause })?;
             self.draft = None;
             self.is_renamed = true;
             self.placed = status;
         }
         Ok(())
-    }
-
-    pub(super) fn is_in_place(&self) -> bool {
-        self.rewrite.is_some()
     }
 
     pub(super) fn rewrite(&mut self) -> io::Result<()> {

@@ -90,7 +90,7 @@ pub(super) struct PathUse {
 pub(super) struct Judge<'a> {
     ctx: &'a Context,
     workspace: Workspace,
-    concerns: Concerns,
+    pub(super) concerns: Concerns,
 }
 
 impl<'a> Judge<'a> {
@@ -124,10 +124,6 @@ impl<'a> Judge<'a> {
         let is_moved = self.ctx.current_dir() != self.ctx.root();
         let shown = quote(if is_moved { from_root(&entry, self.ctx) } else { Path::new(given) });
         EditTarget { shown, real, entry, is_confidential, note }
-    }
-
-    pub(super) fn verdict(self) -> Verdict {
-        self.concerns.verdict()
     }
 }
 

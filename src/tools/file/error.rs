@@ -38,15 +38,6 @@ pub(super) enum FileError {
     Cancelled,
 }
 
-impl FileError {
-    pub(super) fn io(path: String, cause: io::Error) -> Self {
-        match cause.kind() {
-            io::ErrorKind::PermissionDenied => Self::Denied { path },
-            _ => Self::Io { path, cause },
-        }
-    }
-}
-
 /// The system's words for an error, in lower case and without the number.
 pub(in crate::tools) fn reason(error: &io::Error) -> String {
     let text = error.to_string();

@@ -66,22 +66,23 @@ impl<'a> Location<'a> {
 
     /// Returns the metadata of a regular file or a folder, following links. Anything else is an error.
     pub(super) fn inspect(&self) -> Result<Metadata, FileError> {
+        let path = || quote(self.given);
         match fs::metadata(&self.resolved) {
             Ok(found) if found.is_file() || found.is_dir() => Ok(found),
-            Ok(found) => Err(FileError::Special {
-                path: quote(self.given),
-                what: special_type_name(found.file_type()),
-            }),
+            Ok(found) => Err(FileError::Special { path: path(), what: special_type_name(found.file_type()) }),
             Err(error) if error.kind() == ErrorKind::NotFound => Err(match fs::read_link(&self.resolved) {
-                Ok(target) => FileError::DanglingLink { path: quote(self.given), target: quote(&target) },
-                Err(_) => FileError::Missing { path: quote(self.given), advice: self.advice() },
+                Ok(target) => FileError::DanglingLink { path: path(), target: quote(&target) },
+                Err(_) => FileError::Missing { path: path(), advice: self.advice() },
             }),
             Err(error) => Err(self.failed(error)),
         }
     }
 
     pub(super) fn failed(&self, error: std::io::Error) -> FileError {
-        FileError::io(quote(self.given), error)
+        match error.kind() {
+            ErrorKind::PermissionDenied => FileError::Denied { path: quote(self.given) },
+            _ => FileError::Io { path: quote(self.given), cause: error },
+        }
     }
 
     /// Suggests names for the first component that is missing, since the typo may be in a folder's name.
@@ -99,16 +100,14 @@ impl<'a> Location<'a> {
             return "check the path".to_owned();
         };
         let below = self.given.strip_prefix(missing).ok().filter(|below| !below.as_os_str().is_empty());
-        let suggestions: Vec<String> = near_names(folder, name)
-            .into_iter()
-            .map(|near| {
-                let show = if look_the_same(near.as_os_str(), name) { spelt_out } else { quote };
-                match below.filter(|below| folder.join(&near).join(below).exists()) {
-                    Some(below) => show(&missing.with_file_name(near).join(below)),
-                    None => show(&missing.with_file_name(near)),
-                }
-            })
-            .collect();
+        let suggest = |near: PathBuf| {
+            let show = if look_the_same(near.as_os_str(), name) { spelt_out } else { quote };
+            match below.filter(|below| folder.join(&near).join(below).exists()) {
+                Some(below) => show(&missing.with_file_name(near).join(below)),
+                None => show(&missing.with_file_name(near)),
+            }
+        };
+        let suggestions = Vec::from_iter(near_names(folder, name).into_iter().map(suggest));
         if suggestions.is_empty() {
             format!("nothing in {} has a name like {}", quote(folder), quote(Path::new(name)))
         } else {

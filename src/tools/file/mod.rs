@@ -28,7 +28,6 @@ pub(super) use self::{
     error::reason,
     words::{count, quote},
 };
-use crate::tools::workspace::Workspace;
 use crate::{Context, Effects, Result, Verdict, tool};
 use access::ReadTarget;
 use edit::request::{Mode, Operation, PatchArguments};
@@ -55,8 +54,8 @@ pub(crate) fn read_file(
 ) -> Result<String> {
     let start = Position { line: offset, column };
     reading(path, ctx, |file, max_output| {
-        let request = read::Request { start, limit, max_output };
-        Ok(read::read(file, &request, &ctx.shared(), ctx.vars(), &|| ctx.is_cancelled())?)
+        let request = read::Request { start, limit, max_output, cancelled: &|| ctx.is_cancelled() };
+        Ok(read::read(file, &request, ctx)?)
     })
 }
 
@@ -102,8 +101,9 @@ pub(crate) fn search_files(
             offset,
             limit,
             max_output,
+            cancelled: &|| ctx.is_cancelled(),
         };
-        Ok(search::search(root, &request, &Workspace::of(ctx), ctx.vars(), &|| ctx.is_cancelled())?)
+        Ok(search::search(root, &request, ctx)?)
     })
 }
 

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::fs::Metadata;
 use std::hash::{DefaultHasher, Hasher};
 use std::io::{self, Read};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::{Instant, SystemTime};
@@ -75,8 +76,8 @@ pub(super) enum Knowledge {
 
 struct SeenFile {
     version: FileVersion,
-    /// Everything before this place has been seen. `None` means the whole file.
-    unseen_from: Option<Position>,
+    /// Everything before this place has been seen.
+    unseen_from: Position,
     time: Instant,
 }
 
@@ -87,32 +88,18 @@ pub(super) struct Seen(Mutex<HashMap<PathBuf, SeenFile>>);
 impl Seen {
     /// Notes a version that the session has written, or has read in some other way than by pages.
     pub(super) fn record(&self, real: &Path, version: FileVersion, is_whole: bool) {
-        self.update(real, version, |_| (!is_whole).then_some(Position::START));
+        self.update(real, version, |_| if is_whole { Position::END } else { Position::START });
     }
 
-    /// Notes a page that shows all from `start` up to `next`, or to the end of the file if that is `None`.
-    pub(super) fn record_page(
-        &self,
-        real: &Path,
-        version: FileVersion,
-        start: Position,
-        next: Option<Position>,
-    ) {
-        self.update(real, version, |unseen_from| match unseen_from? {
-            unseen if start <= unseen => next.map(|next| next.max(unseen)),
-            unseen => Some(unseen),
-        });
+    /// Notes a page that shows all of `shown`.
+    pub(super) fn record_page(&self, real: &Path, version: FileVersion, shown: Range<Position>) {
+        self.update(real, version, |unseen| if shown.contains(&unseen) { shown.end } else { unseen });
     }
 
-    fn update(
-        &self,
-        real: &Path,
-        version: FileVersion,
-        advance: impl FnOnce(Option<Position>) -> Option<Position>,
-    ) {
+    fn update(&self, real: &Path, version: FileVersion, advance: impl FnOnce(Position) -> Position) {
         let mut files = lock(&self.0);
         let earlier = files.get(real).filter(|earlier| earlier.version == version);
-        let unseen_from = advance(earlier.map_or(Some(Position::START), |earlier| earlier.unseen_from));
+        let unseen_from = advance(earlier.map_or(Position::START, |earlier| earlier.unseen_from));
         files.insert(real.to_owned(), SeenFile { version, unseen_from, time: Instant::now() });
         if files.len() > MAX_FILES {
             let mut times = Vec::from_iter(files.values().map(|seen| seen.time));
@@ -128,7 +115,7 @@ impl Seen {
     pub(super) fn knowledge(&self, real: &Path, now: FileVersion) -> Knowledge {
         match lock(&self.0).get(real) {
             Some(seen) if seen.version != now => Knowledge::Stale,
-            Some(SeenFile { unseen_from: None, .. }) => Knowledge::Whole,
+            Some(SeenFile { unseen_from: Position::END, .. }) => Knowledge::Whole,
             _ => Knowledge::Partial,
         }
     }

@@ -62,7 +62,7 @@ pub(super) struct Text<'a, R> {
     cancelled: Cancelled<'a>,
     invalid: Invalid,
     mode: Mode,
-    decoding: Decoding,
+    pub(super) decoding: Decoding,
     /// The part of `raw` that is still to be decoded.
     unread: Range<usize>,
     /// The text that is not yet handed out. It is in `decoded` under `Mode::Decode`, and otherwise in `raw`.
@@ -103,10 +103,6 @@ impl<'a, R: Read> Text<'a, R> {
             Err(what) => return Ok(Err(what)),
         }
         Ok(Ok(text))
-    }
-
-    pub(super) fn decoding(&self) -> Decoding {
-        self.decoding
     }
 
     /// All the remaining text, if it is a single chunk, as most source files are.
@@ -223,7 +219,7 @@ mod tests {
         let mut buffers = Buffers::new();
         let mut text = Text::open(bytes, &mut buffers, invalid, &|| false).unwrap().unwrap();
         let decoded = io::read_to_string(&mut text).unwrap();
-        (decoded, text.decoding())
+        (decoded, text.decoding)
     }
 
     #[test]

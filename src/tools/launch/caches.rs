@@ -52,13 +52,14 @@ pub(super) struct Caches {
     pub(super) overlaid: Option<PathBuf>,
     /// A copy of npm's settings without credentials, since the user's own file is hidden.
     npm_settings: Option<PathBuf>,
-    scratch: Scratch,
+    /// A folder of the session's own, in which commands write only where a layout says so.
+    pub(super) scratch: Scratch,
 }
 
 impl Caches {
     /// Opens the project's caches. With no home folder to keep them in, they last as long as the session.
     pub(super) fn open(workspace: &Workspace, confiner: &mut Confiner, ctx: &Context) -> io::Result<Self> {
-        let own = |variable: &str| user_cache(variable, workspace, ctx);
+        let own = |variable: &str| named_cache(variable, workspace, ctx).map(|path| real_path(&path));
         let lasting = own(XDG).map(|cache| cache.join("toolrack").join(project_name(ctx)));
         let lasting = lasting.filter(|folder| private_folder(folder).is_ok());
         let scratch = match &lasting {
@@ -86,11 +87,6 @@ impl Caches {
         }
         let npm_settings = npm_settings(workspace, scratch.path(), ctx)?;
         Ok(Self { folder, overlaid, npm_settings, scratch })
-    }
-
-    /// A folder of the session's own, in which commands write only where a layout says so.
-    pub(super) fn scratch(&self) -> &Path {
-        self.scratch.path()
     }
 
     /// Returns the variables that point programs at these caches. A cache that the user has made writable is
@@ -124,19 +120,11 @@ fn named_cache(variable: &str, workspace: &Workspace, ctx: &Context) -> Option<P
     named.or_else(|| Some(workspace.home.as_ref().filter(|home| home.parent().is_some())?.join(usual)))
 }
 
-/// Like [`named_cache`], with its links followed.
-fn user_cache(variable: &str, workspace: &Workspace, ctx: &Context) -> Option<PathBuf> {
-    named_cache(variable, workspace, ctx).map(|path| real_path(&path))
-}
-
 /// Names the folder of caches by root and scope, so that no project or scope can leave anything in another's.
 fn project_name(ctx: &Context) -> String {
-    let digest = Sha256::new()
-        .chain_update(ctx.root().as_os_str().as_encoded_bytes())
-        .chain_update([0])
-        .chain_update(ctx.scope().unwrap_or_default())
-        .finalize();
-    format!("{digest:.16x}")
+    let root = ctx.root().as_os_str().as_encoded_bytes();
+    let scope = ctx.scope().unwrap_or_default().as_bytes();
+    format!("{:.16x}", Sha256::digest([root, scope].join(&0)))
 }
 
 fn link_each(from: &Path, names: &[&str], to: &Path) -> io::Result<()> {

@@ -12,7 +12,6 @@ use crate::sys::path::follow;
 use crate::sys::process::SYSTEM_PATH;
 use crate::sys::sandbox::Sandbox;
 use crate::sys::text::show::list;
-use crate::tools::shell::has_git_replace_files;
 use crate::tools::workspace::Workspace;
 use crate::{Context, Error, Result};
 
@@ -52,14 +51,8 @@ impl Confinement {
 
     fn with_all_files(is_offline: bool) -> Result<Self> {
         let sandbox = Sandbox::with_all_files(is_offline).map_err(cannot_set_up)?;
-        Ok(Self {
-            sandbox,
-            is_outside: false,
-            note: None,
-            is_offline,
-            plan: LayoutPlan::default(),
-            watch: None,
-        })
+        let plan = LayoutPlan::default();
+        Ok(Self { sandbox, is_outside: false, note: None, is_offline, plan, watch: None })
     }
 
     fn new(mode: Mode, is_offline: bool, text: &str, ctx: &Context) -> Result<Self> {
@@ -69,9 +62,7 @@ impl Confinement {
         let workspace = Workspace::of(ctx);
         let session = SessionSandbox::of(&workspace, ctx).map_err(cannot_set_up)?;
         let plan = match mode {
-            Mode::Workspace => {
-                LayoutPlan::for_writing(&workspace, &session, has_git_replace_files(text), ctx)
-            }
+            Mode::Workspace => LayoutPlan::for_writing(&workspace, &session, text, ctx),
             _ => LayoutPlan::for_reading(&workspace, ctx),
         };
         let mut plan = plan.map_err(cannot_set_up)?;

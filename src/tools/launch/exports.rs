@@ -59,13 +59,13 @@ impl Exports {
         let terminal = if wiring == Wiring::Terminal { "xterm" } else { "dumb" };
         let ours = [("TERM".into(), terminal.into()), ("PWD".into(), folder.into())];
         let exported = if confinement.is_outside { &self.approved } else { &self.all };
-        layered(ours.into_iter().chain(confinement.plan.variables.iter().cloned()), &lock(exported), ctx)
+        layered([&ours[..], &confinement.plan.variables].concat(), &lock(exported), ctx)
     }
 
     /// Returns the variables of the next confined command, without those that depend on its terminal, folder
     /// or sandbox.
     pub(in crate::tools) fn seen_by_commands(&self, ctx: &Context) -> Variables {
-        layered([], &lock(&self.all), ctx)
+        layered(Vec::new(), &lock(&self.all), ctx)
     }
 
     /// Says what a command outside the sandbox lacks of the exported variables.
@@ -100,11 +100,7 @@ impl Exports {
 }
 
 /// Returns the session's variables, overridden by `ours`, and those overridden by what is `exported`.
-fn layered(
-    ours: impl IntoIterator<Item = (OsString, OsString)>,
-    exported: &Changes,
-    ctx: &Context,
-) -> Variables {
+fn layered(ours: Vec<(OsString, OsString)>, exported: &Changes, ctx: &Context) -> Variables {
     let of_session = ctx.program_env().into_iter();
     let unattended = UNATTENDED.map(|(name, value)| (OsStr::new(name), OsStr::new(value)));
     let owned = of_session.chain(unattended).map(|(name, value)| (name.into(), value.into()));
@@ -129,9 +125,8 @@ fn record(kept: &mut Changes, before: &Variables, after: &Variables) -> Vec<Stri
     let size = |name: &OsString, value: &OsString| name.len() + value.len();
     let mut total: usize = kept.iter().filter_map(|(name, value)| Some(size(name, value.as_ref()?))).sum();
     let mut too_large = Vec::new();
-    for (name, value) in
-        after.iter().filter(|(name, value)| before.get(*name) != Some(value) && is_kept(name))
-    {
+    let changed = after.iter().filter(|(name, value)| before.get(*name) != Some(value));
+    for (name, value) in changed.filter(|(name, _)| is_kept(name)) {
         if size(name, value) > MAX_VARIABLE.min(MAX_TOTAL.saturating_sub(total)) {
             too_large.push(name.to_string_lossy().into_owned());
         } else {

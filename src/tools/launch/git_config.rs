@@ -37,8 +37,8 @@ impl GitConfig {
     /// Keeps the copy in a new folder of `scratch`.
     pub(super) fn new(real: &Path, scratch: &Path) -> io::Result<Self> {
         let folder = Exchange::new(scratch.join(format!("git-{}", crate::sys::ids::unguessable())))?;
-        let link = folder.path().with_extension("link");
-        crate::sys::path::link(&folder.path().join(NAME), &link)?;
+        let link = folder.path.with_extension("link");
+        crate::sys::path::link(&folder.path.join(NAME), &link)?;
         Ok(Self { real: real.to_owned(), folder, link, state: Mutex::default() })
     }
 

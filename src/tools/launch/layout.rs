@@ -4,6 +4,7 @@
 //! made again only when the result differs.
 
 use std::ffi::OsString;
+use std::io::ErrorKind::{NotADirectory, NotFound};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io};
@@ -15,6 +16,7 @@ use crate::engine::ext::{Protected, scope};
 use crate::sys::path::{follow, real_path};
 use crate::sys::repository::{self, Repository};
 use crate::sys::sandbox::{Access, Layout};
+use crate::tools::shell::has_git_replace_files;
 use crate::tools::workspace::{AUTORUN, CONFIG_FILES, HOME_CREDENTIALS, STARTUP, Workspace};
 
 /// Where semaphores and shared memory are made, as Python's `multiprocessing` does.
@@ -46,15 +48,15 @@ impl LayoutPlan {
         Ok(plan)
     }
 
-    /// Plans for a command that may write in the workspace.
+    /// Plans for the command `text`, which may write in the workspace.
     ///
-    /// Git stops halfway at a file that it cannot replace, and may still report success. So if
-    /// `is_git_replacing`, the protected files that git may have to replace are only watched, and a change to
-    /// one is held back.
+    /// Git stops halfway at a file that it cannot replace, and may still report success. So if the command
+    /// makes git replace files, the protected files that git may have to replace are only watched, and a
+    /// change to one is held back.
     pub(super) fn for_writing(
         workspace: &Workspace,
         session: &SessionSandbox,
-        is_git_replacing: bool,
+        text: &str,
         ctx: &Context,
     ) -> io::Result<Self> {
         let has_namespaces = session.confiner.has_namespaces();
@@ -91,18 +93,15 @@ impl LayoutPlan {
             plan.open_repository(repository, workspace)?;
         }
 
-        let is_left_to_git = |path: &Path| {
-            let repository = repository.as_ref().filter(|_| is_git_replacing);
-            let is_data = ctx.data_dir() == Some(path);
-            repository.is_some_and(|repository| repository.may_replace(path)) && !is_data
-        };
+        let replacing = repository.as_ref().filter(|_| has_git_replace_files(text));
+        let is_left_to_git =
+            |path: &Path| replacing.is_some_and(|git| git.may_replace(path)) && ctx.data_dir() != Some(path);
         for path in protected_paths(workspace, repository.as_ref(), ctx) {
             // A folder of one of these names is a Python environment or a new repository, and has to stay writable.
             // It is watched all the same, since a file could take its place.
             let is_in_use = (path.ends_with(".env") || path.ends_with(".git")) && path.is_dir();
-            if let Some(is_read_only) =
-                plan.protect(&path, has_namespaces && !is_in_use && !is_left_to_git(&path))?
-            {
+            let can_mount = has_namespaces && !is_in_use && !is_left_to_git(&path);
+            if let Some(is_read_only) = plan.protect(&path, can_mount)? {
                 plan.protected.push(Protected { path, is_read_only });
             }
         }
@@ -121,9 +120,7 @@ impl LayoutPlan {
     fn set(&mut self, path: &Path, access: Access) -> io::Result<bool> {
         match path.symlink_metadata() {
             Ok(found) => self.layout.set(path.to_owned(), &found, access),
-            Err(cause) if matches!(cause.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
-                return Ok(false);
-            }
+            Err(cause) if matches!(cause.kind(), NotFound | NotADirectory) => return Ok(false),
             // A command may have locked the folder, so that the next one finds a protected file uncovered.
             Err(cause) => return Err(about("cannot look at", path, &cause)),
         }
@@ -195,7 +192,7 @@ impl LayoutPlan {
             self.git_config = session.git_config(real)?;
         }
         if let Some(config) = self.git_config.clone() {
-            self.set(config.folder.path(), Access::Writable)?;
+            self.set(&config.folder.path, Access::Writable)?;
             self.set(real, Access::ReplacedBy(config.link.clone()))?;
         }
         Ok(())

@@ -26,10 +26,6 @@ impl StreamMatcher {
         self.window.drain(..self.window.len().saturating_sub(longest));
     }
 
-    pub(in crate::tools) fn has_seen(&self) -> bool {
-        self.seen().next().is_some()
-    }
-
     pub(super) fn seen(&self) -> impl Iterator<Item = &str> {
         self.wanted.iter().filter(|(_, is_seen)| *is_seen).map(|(text, _)| text.as_str())
     }

@@ -27,7 +27,7 @@ pub(super) use self::exports::{Exports, Variables};
 pub(super) use self::inspect::inspect;
 pub(super) use self::matcher::StreamMatcher;
 pub(super) use self::mode::{check_sandbox, lacks_sandbox, leaving_sandbox};
-use crate::sys::process::{Attached, Exit, Job, Setup, Side, Wiring};
+use crate::sys::process::{Attached, Exit, Job, Side, Wiring};
 use crate::sys::program;
 use crate::sys::text::show::list;
 use crate::{Context, Error, Result};
@@ -47,10 +47,10 @@ impl Launch<'_> {
     pub(super) fn start(self, ctx: &Context) -> Result<Attached> {
         let Self { program, arguments, variables, folder, wiring, side, confinement } = self;
         let variables: Vec<_> = variables.iter().map(|(name, value)| (&**name, &**value)).collect();
-        let setup = Setup { wiring, sandbox: &confinement.sandbox, side };
-        Attached::start(&Job { program, arguments, variables: &variables, folder }, setup, ctx).map_err(
-            |cause| Error::new(format!("cannot start {}: {cause}", program.display())).caused_by(cause),
-        )
+        let job = Job { program, arguments, variables: &variables, folder };
+        Attached::start(&job, wiring, &confinement.sandbox, side, ctx).map_err(|cause| {
+            Error::new(format!("cannot start {}: {cause}", program.display())).caused_by(cause)
+        })
     }
 }
 

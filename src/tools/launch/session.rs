@@ -42,7 +42,7 @@ impl SessionSandbox {
 
     /// Someone outside may have killed the namespaces' first process, or cleared the caches away.
     fn is_intact(&self) -> bool {
-        !self.confiner.has_ended() && self.caches.as_ref().is_none_or(|caches| caches.scratch().exists())
+        !self.confiner.has_ended() && self.caches.as_ref().is_none_or(|caches| caches.scratch.path().exists())
     }
 
     /// Returns the commands' up-to-date copy of git's settings in the file `real`. This needs namespaces.
@@ -53,7 +53,7 @@ impl SessionSandbox {
         let mut kept = lock(&self.git_config);
         let config = match kept.take().filter(|config| config.real == real) {
             Some(config) => config,
-            None => Arc::new(GitConfig::new(real, caches.scratch())?),
+            None => Arc::new(GitConfig::new(real, caches.scratch.path())?),
         };
         config.reconcile();
         Ok(Some(Arc::clone(kept.insert(config))))

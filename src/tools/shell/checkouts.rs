@@ -12,11 +12,10 @@ pub(crate) fn has_git_replace_files(command: &str) -> bool {
     command.split([';', '&', '|', '\n', '(', ')']).any(|simple| {
         let words = simple.split_whitespace().skip_while(|word| !["git", "gh"].contains(word));
         let words: Vec<_> = words.map(Arg::new).collect();
+        let replaces = |subcommand: &Arg| listed(SUBCOMMANDS, &subcommand.text);
         match &words[..] {
             [program, _, action, ..] if program.text == "gh" => action.text == "checkout",
-            [_, rest @ ..] => {
-                git::subcommand(rest).first().is_some_and(|word| listed(SUBCOMMANDS, &word.text))
-            }
+            [_, rest @ ..] => git::subcommand(rest).first().is_some_and(replaces),
             [] => false,
         }
     })

@@ -82,12 +82,10 @@ pub(super) fn judge(walker: &mut Walker, program: &str, args: &[Arg]) {
         let texts =
             options.operands.iter().chain(options.values("-c -e -q -Q --command --execute --eval --query"));
         let mut texts = texts.map(|arg| arg.text.as_str()).chain(input.as_deref());
+        let mut queries = options.values("-c -e --command --execute --eval");
         if texts.any(|text| destroys_data(text, family.ends_with("-cli"))) {
             walker.ask("deletes or overwrites data in a database");
-        } else if options
-            .values("-c -e --command --execute --eval")
-            .any(|code| code.text.starts_with(UNKNOWN))
-        {
+        } else if queries.any(|query| query.text.starts_with(UNKNOWN)) {
             walker.ask("runs a query that is only known when it runs");
         }
     }
@@ -143,8 +141,8 @@ fn inline(walker: &mut Walker, code: &str, runs_backticks: bool) {
     if has(EVALUATING) && has(FETCHING) {
         walker.ask("runs code that it downloads, reads or decodes");
     }
-    if has(&["execute(", "query(", "executescript("]) && strings.iter().any(|text| destroys_data(text, false))
-    {
+    let runs_query = has(&["execute(", "query(", "executescript("]);
+    if runs_query && strings.iter().any(|text| destroys_data(text, false)) {
         walker.ask("deletes or overwrites data in a database");
     }
     for pair in strings.windows(2).filter(|pair| has(&["open("]) && listed("w wb a w+", pair[1])) {
@@ -168,12 +166,8 @@ fn inline(walker: &mut Walker, code: &str, runs_backticks: bool) {
     if has(SPAWNING) || runs_backticks && (code.contains('`') || has(&["exec"])) {
         // A command may be one string, or a list of them that starts anywhere.
         for (at, text) in strings.iter().enumerate().take(256) {
-            let list = strings[at..].iter().take(8).take_while(|word| !word.contains([' ', '\n']));
-            let command = if text.contains(' ') {
-                text.to_string()
-            } else {
-                list.copied().collect::<Vec<_>>().join(" ")
-            };
+            let list = strings[at..].iter().copied().take(8).take_while(|word| !word.contains([' ', '\n']));
+            let command = if text.contains(' ') { text.to_string() } else { Vec::from_iter(list).join(" ") };
             if !super::parse::parse(&command).is_ambiguous {
                 walker.in_child(|walker| walker.script(&command));
             }

@@ -24,13 +24,8 @@ pub(crate) fn exit_meaning(command: &str, code: i32) -> Option<&'static str> {
         matches!(redirect, Redirect::Read | Redirect::Write | Redirect::Append)
             && target.literal().as_deref() != Some("/dev/null")
     });
-    if opens_file
-        || last.end == End::Background
-        || earlier.last().is_some_and(|before| before.end == End::And)
-    {
-        return None;
-    }
-    meaning(stage)
+    let follows_and = earlier.last().is_some_and(|before| before.end == End::And);
+    if opens_file || follows_and || last.end == End::Background { None } else { meaning(stage) }
 }
 
 fn meaning(stage: &Stage) -> Option<&'static str> {

@@ -31,9 +31,8 @@ impl Walker<'_> {
         self.spend(texts.iter().map(String::len).sum());
         let fields =
             texts.iter().flat_map(|text| text.split(SPLIT)).filter(|text| has_quotes || !text.is_empty());
-        fields
-            .map(|text| marked.part(&text.replace(OPEN, "{").replace(COMMA, ",").replace(CLOSE, "}")))
-            .collect()
+        let unmarked = |text: &str| text.replace(OPEN, "{").replace(COMMA, ",").replace(CLOSE, "}");
+        fields.map(|text| marked.part(&unmarked(text))).collect()
     }
 
     /// The value of `word` where it is not split, as in an assignment.
@@ -197,24 +196,21 @@ fn alternatives(text: &str) -> Option<Vec<String>> {
             done.push(text);
             continue;
         };
-        match before.rsplit_once(OPEN) {
-            None => pending.push(format!("{before}}}{after}")),
-            Some((before, inside)) => {
-                let choices: Vec<_> = match inside.split_once("..") {
-                    _ if inside.contains(COMMA) => {
-                        inside.split(COMMA).take(MAX_ALTERNATIVES + 1).map(str::to_owned).collect()
-                    }
-                    Some((from, to)) if !inside.contains('/') && !from.is_empty() => range(from, to),
-                    _ => Vec::new(),
-                };
-                match choices.len() {
-                    0 => pending.push(format!("{before}{{{inside}}}{after}")),
-                    count if count + pending.len() > MAX_ALTERNATIVES => return None,
-                    _ => {
-                        pending.extend(choices.iter().rev().map(|choice| format!("{before}{choice}{after}")))
-                    }
-                }
+        let Some((before, inside)) = before.rsplit_once(OPEN) else {
+            pending.push(format!("{before}}}{after}"));
+            continue;
+        };
+        let choices: Vec<_> = match inside.split_once("..") {
+            _ if inside.contains(COMMA) => {
+                inside.split(COMMA).take(MAX_ALTERNATIVES + 1).map(str::to_owned).collect()
             }
+            Some((from, to)) if !inside.contains('/') && !from.is_empty() => range(from, to),
+            _ => Vec::new(),
+        };
+        match choices.len() {
+            0 => pending.push(format!("{before}{{{inside}}}{after}")),
+            count if count + pending.len() > MAX_ALTERNATIVES => return None,
+            _ => pending.extend(choices.iter().rev().map(|choice| format!("{before}{choice}{after}"))),
         }
     }
     None

@@ -156,9 +156,8 @@ impl Walker<'_> {
         if let Some((_, valued)) = OUTPUTS.iter().find(|(programs, _)| listed(programs, program)) {
             let options = Options::read(args, valued);
             // `sort -o list list` puts back all that it has read.
-            let (rewritten, replaced): (Vec<_>, Vec<_>) = options
-                .values(valued)
-                .partition(|output| program == "sort" && options.operands.contains(output));
+            let is_rewritten = |output: &&Arg| program == "sort" && options.operands.contains(output);
+            let (rewritten, replaced): (Vec<_>, Vec<_>) = options.values(valued).partition(is_rewritten);
             self.touch_all(rewritten, Access::Write);
             self.overwrite_all(replaced);
         }
@@ -171,8 +170,8 @@ impl Walker<'_> {
             _ => "-t -S -m -o -g --target-directory",
         };
         let options = Options::read(args, valued);
-        let (target, sources) = match (options.values("-t --target-directory").next(), &options.operands[..])
-        {
+        let folder = options.values("-t --target-directory").next();
+        let (target, sources) = match (folder, &options.operands[..]) {
             (Some(target), sources) => (target, sources),
             (None, [sources @ .., target]) if program != "ln" || !sources.is_empty() => (target, sources),
             _ => return,
@@ -223,12 +222,11 @@ impl Walker<'_> {
         if options.has("-x --extract") {
             let here = Arg::new(".");
             self.touch(options.values("-C --directory").last().unwrap_or(&here), Access::Write);
-        } else if options.has("-c -r -u --create") {
-            if options.has("-c --create") {
-                self.overwrite_all(options.values("-f --file"));
-            } else {
-                self.touch_all(options.values("-f --file"), Access::Write);
-            }
+        } else if options.has("-c --create") {
+            self.overwrite_all(options.values("-f --file"));
+            self.secrets_in(&options.operands);
+        } else if options.has("-r -u") {
+            self.touch_all(options.values("-f --file"), Access::Write);
             self.secrets_in(&options.operands);
         }
     }

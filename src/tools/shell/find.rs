@@ -25,14 +25,12 @@ impl Walker<'_> {
         let mut rest = &args[head..];
         while let Some((action, after)) = rest.split_first() {
             let before = &args[..args.len() - rest.len()];
-            let search = |after: &[Arg], is_depth_first| {
-                let placeholders = found.iter().map(|arg| arg.text.clone()).collect();
-                Search::new(before, after, head, is_depth_first, placeholders)
-            };
             rest = after;
             match action.text.as_str() {
                 "-delete" if self.spend(args.len()) => {
-                    self.losses.search = search(rest, true);
+                    // `-delete` implies `-depth`, which has to follow the roots.
+                    let before = [&before[..head], &[Arg::new("-depth")], &before[head..]].concat();
+                    self.losses.search = Search::new(&before, rest, &found);
                     if self.check_loss(&found[0], Reach::Name) == Loss::Unknown {
                         self.ask("removes every file that it finds");
                     }
@@ -46,7 +44,7 @@ impl Walker<'_> {
                     // `-execdir` and `-okdir` run in each file's folder, where a relative path means another
                     // file.
                     self.losses.is_uncertain |= action.text.ends_with("dir");
-                    self.losses.search = search(rest.get(1..).unwrap_or_default(), false);
+                    self.losses.search = Search::new(before, rest.get(1..).unwrap_or_default(), &found);
                     for found in &found {
                         self.run_with(command, "{}", found);
                     }

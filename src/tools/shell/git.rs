@@ -52,9 +52,8 @@ impl Walker<'_> {
         let discards = match (subcommand.text.as_str(), &options.operands[..]) {
             ("checkout", [only]) if !options.has("-b -B --orphan") => {
                 let paths = self.resolve(&format!("{folder}{}", only.text));
-                has_wildcard(&only.text)
-                    || only.text.starts_with(':')
-                    || paths.iter().any(|path| path.exists())
+                let is_pathspec = has_wildcard(&only.text) || only.text.starts_with(':');
+                is_pathspec || paths.iter().any(|path| path.exists())
             }
             ("mv", [sources @ .., target]) if folder.is_empty() => {
                 let spares = [Arg::new(if options.has("-f --force") { "-f" } else { "-n" })];
@@ -69,11 +68,8 @@ impl Walker<'_> {
             _ => false,
         };
         let changes_branch = listed("checkout switch", &subcommand.text) && options.operands.len() == 1;
-        let loss = if discards || is_suspect || changes_branch {
-            self.check_git(&global, &subcommand.text, args)
-        } else {
-            Loss::Unknown
-        };
+        let may_lose = discards || is_suspect || changes_branch;
+        let loss = if may_lose { self.check_git(&global, &subcommand.text, args) } else { Loss::Unknown };
         if discards && loss == Loss::Unknown {
             self.ask("discards uncommitted work");
         }

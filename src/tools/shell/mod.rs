@@ -80,6 +80,7 @@ pub(crate) fn judge(command: &str, folder: &Path, env: JudgeEnv) -> Judgement {
         return Judgement { verdict, plan: ExpectedFiles::default() };
     }
     let mut walker = walk::Walker::new(folder, env);
+    walker.losses.is_uncertain = env.is_typed;
     walker.script(command);
     Judgement { verdict: walker.findings.verdict(), plan: walker.losses.into_plan(&env.workspace.root) }
 }

@@ -136,10 +136,8 @@ impl Walker<'_> {
 
     /// Judges the setting of a variable that changes what later commands do.
     pub(super) fn check_variable(&mut self, name: &str) {
-        let is_gits = name.starts_with("GIT_")
-            && !["GIT_AUTHOR_", "GIT_COMMITTER_", "GIT_PAGER", "GIT_EDITOR", "GIT_TERMINAL_PROMPT"]
-                .iter()
-                .any(|harmless| name.starts_with(harmless));
+        let harmless = ["GIT_AUTHOR_", "GIT_COMMITTER_", "GIT_PAGER", "GIT_EDITOR", "GIT_TERMINAL_PROMPT"];
+        let is_gits = name.starts_with("GIT_") && !harmless.iter().any(|start| name.starts_with(start));
         if is_gits || listed(REDIRECTING, name) {
             self.losses.is_uncertain = true;
             self.ask_if_unconfined(&format!("sets `{name}`, which changes what other commands do"));

@@ -313,14 +313,12 @@ impl<'a> TreeReader<'a> {
                 }
                 Compound::Branches(branches)
             }
-            "for_statement" => Compound::For {
-                variable: self.slice(field("variable").first()?.byte_range()).to_owned(),
-                values: field("value")
-                    .iter()
-                    .map(|node| self.word(node.byte_range(), Quoting::Bare))
-                    .collect(),
-                body: self.script(&field("body")),
-            },
+            "for_statement" => {
+                let variable = self.slice(field("variable").first()?.byte_range()).to_owned();
+                let ranges = field("value").into_iter().map(|value| value.byte_range());
+                let values = ranges.map(|range| self.word(range, Quoting::Bare)).collect();
+                Compound::For { variable, values, body: self.script(&field("body")) }
+            }
             "c_style_for_statement" => {
                 let body = field("body");
                 let mut script = self.expression(node.start_byte()..body.first()?.start_byte());

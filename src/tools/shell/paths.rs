@@ -1,5 +1,6 @@
 //! Judges one use of one path.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use super::arg::{Arg, Kind, UNKNOWN, listed};
@@ -100,17 +101,13 @@ impl Walker<'_> {
         }
         self.losses.has_written |= !access.only_looks() && !text.starts_with("/dev/");
         for path in paths {
-            if !access.only_looks()
-                && !self.links.is_empty()
-                && lexical(&path).ancestors().any(|part| self.links.contains(part))
-            {
+            let may_cross_link = !access.only_looks() && !self.links.is_empty();
+            if may_cross_link && lexical(&path).ancestors().any(|part| self.links.contains(part)) {
                 self.ask(&format!("{verb} a path through a new link that leads outside the workspace"));
             }
             let key = (path, access);
-            if !self.cleared.contains(&key)
-                && self.spend(8 * key.0.iter().count())
-                && self.is_clear(target, &key.0, access)
-            {
+            let is_new = !self.cleared.contains(&key);
+            if is_new && self.spend(8 * key.0.iter().count()) && self.is_clear(target, &key.0, access) {
                 self.cleared.insert(key);
             }
         }
@@ -125,11 +122,8 @@ impl Walker<'_> {
     /// Judges a write that replaces what the file holds.
     pub(super) fn overwrite(&mut self, target: &Arg) -> Loss {
         self.append(target);
-        if self.rewrites_own_output(target) {
-            Loss::Unknown
-        } else {
-            self.check_loss(target, Reach::Contents)
-        }
+        let is_own = self.rewrites_own_output(target);
+        if is_own { Loss::Unknown } else { self.check_loss(target, Reach::Contents) }
     }
 
     /// Judges a removal that cannot be undone.
@@ -161,9 +155,8 @@ impl Walker<'_> {
             let name = path.to_str().and_then(|path| path.strip_prefix("/dev/"));
             name.is_some_and(|name| list.split(' ').any(|pattern| matches(pattern, name)))
         };
-        if access == Access::Write && is_device(&plain, STREAMS)
-            || access.only_looks() && (is_device(&plain, STREAMS) || is_device(&plain, "random urandom"))
-        {
+        let is_stream = is_device(&plain, STREAMS) && (access == Access::Write || access.only_looks());
+        if is_stream || access.only_looks() && is_device(&plain, "random urandom") {
             return true;
         }
         let ends_in_link = !target.text.ends_with('/') && !target.text.ends_with("/.");
@@ -227,11 +220,8 @@ impl Walker<'_> {
         match concern {
             Concern::Outside => real.starts_with(temp) && !is_at_home,
             // The temporary folder has other people's files too, so a client may read only its own.
-            Concern::NotServed => {
-                real.starts_with(temp.join(MKTEMP_NAME))
-                    || self.losses.makes(real)
-                    || self.env.created.is_own(real)
-            }
+            Concern::NotServed if real.starts_with(temp.join(MKTEMP_NAME)) => true,
+            Concern::NotServed => self.losses.makes(real) || self.env.created.is_own(real),
             _ => false,
         }
     }
@@ -239,11 +229,8 @@ impl Walker<'_> {
     /// Whether `path` is the root, a home folder or a system folder, or all that is in one.
     fn is_vital(&self, path: &Path, target: &Arg) -> bool {
         let is_glob = target.kind >= Kind::Glob;
-        let is_all = |path: &&Path| {
-            is_glob
-                && path.file_name().is_some_and(|name| listed("* ** .* *.* .[!.]*", &name.to_string_lossy()))
-        };
-        let path = path.ancestors().find(|path| !is_all(path)).unwrap_or(path);
+        let is_all = |name: &OsStr| is_glob && listed("* ** .* *.* .[!.]*", &name.to_string_lossy());
+        let path = path.ancestors().find(|path| !path.file_name().is_some_and(is_all)).unwrap_or(path);
         let name = path.to_string_lossy().trim_start_matches('/').to_ascii_lowercase();
         let is_system = |folder| {
             name == folder || is_glob && !name.contains('/') && matches(&name.replace('?', "*"), folder)

@@ -73,9 +73,8 @@ impl Pattern {
                 true
             } else {
                 let is_subcommand = rest.len() == args.len();
-                rest = after_operand(rest, |arg, is_sure| {
-                    is_subcommand && is_sure && arg.text.starts_with(UNKNOWN)
-                })?;
+                let is_computed = |arg: &Arg, is_sure| is_sure && arg.text.starts_with(UNKNOWN);
+                rest = after_operand(rest, is_computed).filter(|_| is_subcommand)?;
                 most = Approval::Ask;
                 true
             };

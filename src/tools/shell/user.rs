@@ -74,9 +74,8 @@ fn catches(rule: &str, argv: &[Arg], may_guess: bool) -> bool {
         |option: &str| option.chars().skip(1).all(|letter| is_given(&format!("-{letter}")));
     let mut rest = args;
     for word in &operands {
-        match super::rules::after_operand(rest, |arg, is_sure| {
-            arg.text == word.text || is_sure && is_guess(arg)
-        }) {
+        let is_wanted = |arg: &Arg, is_sure| arg.text == word.text || is_sure && is_guess(arg);
+        match super::rules::after_operand(rest, is_wanted) {
             Some(after) if is_guess(&rest[rest.len() - after.len() - 1]) => return true,
             Some(after) => rest = after,
             None => return false,

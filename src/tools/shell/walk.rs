@@ -8,7 +8,7 @@ use std::rc::Rc;
 use super::JudgeEnv;
 use super::arg::Arg;
 use super::findings::Findings;
-use super::losses::Losses;
+use super::losses::{Inventory, Losses};
 use super::parse::parse;
 use super::paths::Access;
 use super::state::{Folders, State};
@@ -38,7 +38,8 @@ pub(super) struct Walker<'a> {
     pub(super) workspace: &'a Workspace,
     pub(super) env: JudgeEnv<'a>,
     pub(super) findings: Findings,
-    pub(super) losses: Losses<'a>,
+    pub(super) losses: Losses,
+    pub(super) inventory: Inventory<'a>,
     pub(super) state: State,
     pub(super) input: Input,
     /// What the last command would pass down a pipe.
@@ -63,7 +64,7 @@ pub(super) struct Walker<'a> {
     /// The functions being followed, each with the value of `forks` on entry.
     calls: Vec<(String, usize)>,
     /// How many pipelines and background jobs enclose the current command.
-    forks: usize,
+    pub(super) forks: usize,
     depth: usize,
     budget: usize,
 }
@@ -79,7 +80,8 @@ impl<'a> Walker<'a> {
         Self {
             workspace,
             env,
-            losses: Losses::new(&env),
+            losses: Losses::default(),
+            inventory: Inventory::new(&env),
             is_within_opaque: false,
             state,
             findings: Findings::default(),
@@ -162,9 +164,9 @@ impl<'a> Walker<'a> {
     }
 
     fn block(&mut self, script: &Script) {
+        let ends_list = |pipeline: &Pipeline| matches!(pipeline.end, End::Line | End::Background);
         self.nested(|walker| {
-            for list in script.split_inclusive(|pipeline| matches!(pipeline.end, End::Line | End::Background))
-            {
+            for list in script.split_inclusive(ends_list) {
                 if list.last().is_some_and(|last| last.end == End::Background) {
                     walker.unordered(|walker| walker.forked(|walker| walker.list(list)));
                 } else {
@@ -178,10 +180,6 @@ impl<'a> Walker<'a> {
         self.forks += 1;
         self.in_child(visit);
         self.forks -= 1;
-    }
-
-    pub(super) fn is_forked(&self) -> bool {
-        self.forks > 0
     }
 
     /// Follows pipelines joined by `&&` and `||`. The list may stop after any of them.

@@ -43,11 +43,11 @@ pub(super) enum Quoting {
 impl Word {
     /// Reads `text`, which starts at `offset` in the script that `extents` is about.
     pub(super) fn read(text: &str, quoting: Quoting, offset: usize, extents: &Extents) -> Self {
-        let mut lexer =
-            Lexer { rest: text, end: offset + text.len(), extents, quoting, word: Self::default() };
         if quoting == Quoting::Verbatim {
             return Self { parts: vec![Part::Quoted(text.to_owned())], is_ambiguous: false };
         }
+        let mut lexer =
+            Lexer { rest: text, end: offset + text.len(), extents, quoting, word: Self::default() };
         while let Some(c) = lexer.next() {
             lexer.step(c);
         }

@@ -12,7 +12,6 @@ use super::jobs::Jobs;
 use crate::sys::process::Input;
 use crate::sys::sync::lock;
 use crate::sys::text::show::excerpt;
-use crate::tools::launch::bracketed;
 use crate::{Context, Error, Result};
 
 /// How long a program has to take its input.
@@ -37,42 +36,7 @@ pub(crate) enum Action {
     Close,
 }
 
-pub(super) struct Request<'a> {
-    pub(super) id: Option<&'a str>,
-    pub(super) data: Option<&'a str>,
-    pub(super) timeout: Duration,
-    pub(super) offset: usize,
-    pub(super) limit: usize,
-}
-
-pub(super) async fn perform(action: Action, request: Request<'_>, ctx: &Context) -> Result<String> {
-    let jobs = ctx.shared::<Jobs>();
-    let data = request.data.unwrap_or_default();
-    if !data.is_empty() && !matches!(action, Action::Write | Action::Submit) {
-        return Err(Error::invalid_arguments(
-            "only `write` and `submit` send `data`: use one, or leave it out",
-        ));
-    }
-    let job = || {
-        let missing = || Error::invalid_arguments("this action needs a `session_id`; `list` shows them");
-        jobs.find(request.id.filter(|id| !id.is_empty()).ok_or_else(missing)?)
-    };
-    let notes = match action {
-        Action::List => list(&jobs, ctx),
-        Action::Poll => poll(&*job()?, ctx),
-        Action::Log => log(&*job()?, &request, ctx)?,
-        Action::Wait => wait(&*job()?, request.timeout, ctx).await,
-        Action::Kill => kill(&*job()?, ctx).await,
-        Action::Write if data.is_empty() => {
-            return Err(Error::invalid_arguments("`write` needs `data` to send"));
-        }
-        Action::Write | Action::Submit => send(&*job()?, data, action == Action::Submit).await?,
-        Action::Close => close(&*job()?).await?,
-    };
-    Ok(bracketed(notes.into_iter().chain(jobs.notices())))
-}
-
-fn list(jobs: &Jobs, ctx: &Context) -> Vec<String> {
+pub(super) fn list(jobs: &Jobs, ctx: &Context) -> Vec<String> {
     let jobs = jobs.all();
     for job in &jobs {
         writeln!(ctx.output(), "{}: {}", job.status(), excerpt(&job.command));
@@ -80,7 +44,7 @@ fn list(jobs: &Jobs, ctx: &Context) -> Vec<String> {
     Vec::from_iter(jobs.is_empty().then(|| "no background commands".to_owned()))
 }
 
-fn poll(job: &Job, ctx: &Context) -> Vec<String> {
+pub(super) fn poll(job: &Job, ctx: &Context) -> Vec<String> {
     // The status is taken first, since a status that says "exited" must come with all the output.
     let mut notes = job.report();
     let mut new = Default::default();
@@ -96,14 +60,13 @@ fn poll(job: &Job, ctx: &Context) -> Vec<String> {
     notes
 }
 
-fn log(job: &Job, request: &Request<'_>, ctx: &Context) -> Result<Vec<String>> {
-    let page =
-        job.state.borrow().log.page(request.offset, request.limit).map_err(Error::invalid_arguments)?;
+pub(super) fn log(job: &Job, offset: usize, limit: usize, ctx: &Context) -> Result<Vec<String>> {
+    let page = job.state.borrow().log.page(offset, limit).map_err(Error::invalid_arguments)?;
     ctx.output().push(page.text);
     Ok([page.note].into_iter().chain(job.report()).collect())
 }
 
-async fn wait(job: &Job, wanted: Duration, ctx: &Context) -> Vec<String> {
+pub(super) async fn wait(job: &Job, wanted: Duration, ctx: &Context) -> Vec<String> {
     // The wait ends before the tool's own timeout, so that the answer is a status and not a failure.
     let limit = wanted.min(ctx.timeout().mul_f64(0.95));
     let is_reached = tokio::select! {
@@ -115,7 +78,7 @@ async fn wait(job: &Job, wanted: Duration, ctx: &Context) -> Vec<String> {
     notes
 }
 
-async fn kill(job: &Job, ctx: &Context) -> Vec<String> {
+pub(super) async fn kill(job: &Job, ctx: &Context) -> Vec<String> {
     job.stop("that was asked for").await;
     poll(job, ctx)
 }
@@ -125,7 +88,7 @@ fn input_of(job: &Job) -> Result<Arc<Input>> {
     input.ok_or_else(|| Error::new(format!("its input is closed: {}", job.status())))
 }
 
-async fn send(job: &Job, data: &str, ends_line: bool) -> Result<Vec<String>> {
+pub(super) async fn send(job: &Job, data: &str, ends_line: bool) -> Result<Vec<String>> {
     let input = input_of(job)?;
     let enter = if input.is_terminal { "\r" } else { "\n" };
     let data = format!("{data}{}", if ends_line { enter } else { "" });
@@ -142,7 +105,7 @@ async fn send(job: &Job, data: &str, ends_line: bool) -> Result<Vec<String>> {
     Ok(vec![format!("sent {} bytes to {}; poll shows its answer", data.len(), job.id)])
 }
 
-async fn close(job: &Job) -> Result<Vec<String>> {
+pub(super) async fn close(job: &Job) -> Result<Vec<String>> {
     let input = input_of(job)?;
     if input.is_terminal {
         // In the middle of a line, the first Ctrl-D only sends that line.

@@ -47,11 +47,8 @@ fn judgement(text: &str, folder: &Path, delivery: Delivery, ctx: &Context) -> Ju
 pub(super) fn judge(command: &str, folder: &Path, ctx: &Context) -> Verdict {
     let Judgement { verdict, plan } = judgement(command, folder, Delivery::Command, ctx);
     let created = ctx.shared::<Created>();
-    created.prepare(ExpectedFiles {
-        late_outputs: plan.outputs,
-        moved: plan.moved,
-        ..ExpectedFiles::default()
-    });
+    let ExpectedFiles { outputs, moved, .. } = plan;
+    created.prepare(ExpectedFiles { late_outputs: outputs, moved, ..ExpectedFiles::default() });
     drop(created.while_running());
     verdict
 }

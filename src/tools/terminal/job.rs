@@ -134,8 +134,9 @@ impl Job {
             self.state.send_modify(|state| {
                 state.log.add(text);
                 state.patterns.scan(text);
-                state.has_unread_match |= state.patterns.has_seen();
-                state.matched.extend(state.patterns.take_seen());
+                let seen = state.patterns.take_seen();
+                state.has_unread_match |= !seen.is_empty();
+                state.matched.extend(seen);
                 state.denials.scan(text);
             });
         };

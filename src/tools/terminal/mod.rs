@@ -20,7 +20,8 @@ use self::actions::Action;
 use self::assess::{assess_command, assess_input, judge};
 use self::bash::Command;
 use self::job::JobOptions;
-use super::launch::check_sandbox;
+use self::jobs::Jobs;
+use super::launch::{bracketed, check_sandbox};
 use crate::{Approval, Context, Error, Result, Settings, tool};
 
 /// The `settings:` of `terminal`.
@@ -78,9 +79,8 @@ pub(crate) async fn terminal(
     }
     if background {
         let needed_approval = judge(command.text, &command.folder, ctx).approval() != Approval::Allow;
-        return command
-            .detach(JobOptions { timeout, patterns, notify_on_complete, needed_approval }, ctx)
-            .await;
+        let options = JobOptions { timeout, patterns, notify_on_complete, needed_approval };
+        return command.detach(options, ctx).await;
     }
     if !patterns.is_empty() {
         return Err(Error::invalid_arguments(
@@ -119,8 +119,28 @@ pub(crate) async fn process(
     limit: usize,
     ctx: &Context,
 ) -> Result<String> {
-    let timeout = Duration::from_secs(timeout);
-    let request =
-        actions::Request { id: session_id.as_deref(), data: data.as_deref(), timeout, offset, limit };
-    actions::perform(action, request, ctx).await
+    let jobs = ctx.shared::<Jobs>();
+    let data = data.as_deref().unwrap_or_default();
+    if !data.is_empty() && !matches!(action, Action::Write | Action::Submit) {
+        return Err(Error::invalid_arguments(
+            "only `write` and `submit` send `data`: use one, or leave it out",
+        ));
+    }
+    let job = || {
+        let missing = || Error::invalid_arguments("this action needs a `session_id`; `list` shows them");
+        jobs.find(session_id.as_deref().filter(|id| !id.is_empty()).ok_or_else(missing)?)
+    };
+    let notes = match action {
+        Action::List => actions::list(&jobs, ctx),
+        Action::Poll => actions::poll(&*job()?, ctx),
+        Action::Log => actions::log(&*job()?, offset, limit, ctx)?,
+        Action::Wait => actions::wait(&*job()?, Duration::from_secs(timeout), ctx).await,
+        Action::Kill => actions::kill(&*job()?, ctx).await,
+        Action::Write if data.is_empty() => {
+            return Err(Error::invalid_arguments("`write` needs `data` to send"));
+        }
+        Action::Write | Action::Submit => actions::send(&*job()?, data, action == Action::Submit).await?,
+        Action::Close => actions::close(&*job()?).await?,
+    };
+    Ok(bracketed(notes.into_iter().chain(jobs.notices())))
 }

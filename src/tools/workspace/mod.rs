@@ -9,23 +9,18 @@ mod credentials;
 mod names;
 mod reading;
 
-use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-#[cfg(feature = "files")]
-pub(crate) use credentials::COPIED_CREDENTIALS;
-#[cfg(feature = "terminal")]
-pub(crate) use credentials::HOME_CREDENTIALS;
 #[cfg(feature = "skills")]
 pub(crate) use credentials::holds_credentials;
-#[cfg(feature = "terminal")]
-pub(crate) use names::AUTORUN;
 pub(crate) use names::{CONFIG_FILES, STARTUP};
 use names::{is_autorun, starts_with};
 use reading::Records;
 #[cfg(feature = "files")]
-pub(crate) use reading::judge_read;
+pub(crate) use {credentials::COPIED_CREDENTIALS, reading::judge_read};
+#[cfg(feature = "terminal")]
+pub(crate) use {credentials::HOME_CREDENTIALS, names::AUTORUN};
 
 use crate::Context;
 use crate::engine::ext::AccessPolicy;
@@ -33,22 +28,37 @@ use crate::sys::path::{follow, real_path};
 use crate::sys::repository::Repository;
 
 /// Why a path needs approval, or is refused. It displays as words that follow the path.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum Concern {
+    #[error("is outside the workspace")]
     Outside,
     /// It is below a root that is the home folder, or one above that.
+    #[error(
+        "is not writable, since the root is the home folder or a folder above it; start in a project's \
+                 folder, or name folders in `workspace.writable`"
+    )]
     RootTooWide,
+    #[error("is part of the configuration of these tools")]
     Configuration,
+    #[error("is a program that a hook, a declared tool or a server runs outside the sandbox")]
     Program,
+    #[error("tells a shell, an editor, git or another agent what to run unasked")]
     Autorun,
+    #[error("is in the data folder of these tools, where their grants are kept")]
     Data,
+    #[error("is the audit log of these tools")]
     Audit,
+    #[error("is one of git's own files, which can make git run programs")]
     Git,
+    #[error("decides what runs when the user logs in")]
     Startup,
+    #[error("is the kind of file that holds credentials")]
     Credentials,
     /// A server's client would read outside the root.
+    #[error("is outside the folder that is served")]
     NotServed,
     /// A server's client would use the data folder or the audit log.
+    #[error("is among this server's own records, which no client may use")]
     Withheld,
 }
 
@@ -56,28 +66,6 @@ impl Concern {
     /// Whether no approval lifts it. A client answers a server's questions itself, so asking would guard nothing.
     pub(crate) fn is_refusal(self) -> bool {
         self == Self::Withheld
-    }
-}
-
-impl fmt::Display for Concern {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Outside => "is outside the workspace",
-            Self::RootTooWide => {
-                "is not writable, since the root is the home folder or a folder above it; start in a project's \
-                 folder, or name folders in `workspace.writable`"
-            }
-            Self::Configuration => "is part of the configuration of these tools",
-            Self::Program => "is a program that a hook, a declared tool or a server runs outside the sandbox",
-            Self::Autorun => "tells a shell, an editor, git or another agent what to run unasked",
-            Self::Data => "is in the data folder of these tools, where their grants are kept",
-            Self::Audit => "is the audit log of these tools",
-            Self::Git => "is one of git's own files, which can make git run programs",
-            Self::Startup => "decides what runs when the user logs in",
-            Self::Credentials => "is the kind of file that holds credentials",
-            Self::NotServed => "is outside the folder that is served",
-            Self::Withheld => "is among this server's own records, which no client may use",
-        })
     }
 }
 

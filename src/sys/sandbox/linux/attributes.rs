@@ -96,13 +96,10 @@ pub(super) fn hold(filter: &BpfProgram) -> io::Result<Option<OwnedFd>> {
 /// Answers the calls that arrive on `listener`, until the last process of the command has ended.
 pub(super) fn answer_all(listener: OwnedFd, prepared: Arc<Prepared>) {
     let answer = move || {
-        loop {
-            let mut waiting = [PollFd::new(&listener, PollFlags::IN)];
-            if retry_on_intr(|| poll(&mut waiting, None)).is_err()
-                || !waiting[0].revents().contains(PollFlags::IN)
-            {
-                return;
-            }
+        let mut waiting = [PollFd::new(&listener, PollFlags::IN)];
+        while retry_on_intr(|| poll(&mut waiting, None)).is_ok()
+            && waiting[0].revents().contains(PollFlags::IN)
+        {
             answer_one(&listener, &prepared);
         }
     };
@@ -157,9 +154,8 @@ fn named_file(caller: u32, call: &libc::seccomp_data) -> io::Result<PathBuf> {
         return fs::read_link(link_to(folder));
     }
     // The C library names a descriptor in this way. Here it would be taken for one of this process.
-    if let Some(number) =
-        path.to_str().ok().and_then(|path| path.strip_prefix("/proc/self/fd/")?.parse().ok())
-    {
+    let own_descriptor = path.to_str().ok().and_then(|path| path.strip_prefix("/proc/self/fd/"));
+    if let Some(Ok(number)) = own_descriptor.map(str::parse) {
         return fs::read_link(link_to(number));
     }
     let mut flags = OFlags::PATH | OFlags::CLOEXEC;

@@ -139,9 +139,8 @@ fn places_within(folder: &Path, layout: &Layout) -> io::Result<Vec<(CString, boo
 /// one that the writable mounts then cover, and files can still be moved in and out of it.
 fn pinned_folders(layout: &Layout) -> BTreeSet<&Path> {
     let on_the_way = layout.0.keys().flat_map(|path| path.ancestors().skip(1));
-    on_the_way
-        .filter(|folder| !layout.0.contains_key(*folder) && layout.access(folder).is_writable())
-        .collect()
+    let is_movable = |folder: &&Path| !layout.0.contains_key(*folder) && layout.access(folder).is_writable();
+    on_the_way.filter(is_movable).collect()
 }
 
 /// The sockets on which other programs listen now. Before its ninth version, Landlock cannot keep a command
@@ -225,18 +224,12 @@ pub(super) fn change(folder: BorrowedFd<'_>, path: &CStr, change: Change) -> io:
     }
     let flags = libc::AT_RECURSIVE | libc::AT_EMPTY_PATH;
     let size = size_of_val(&attributes);
+    let folder = folder.as_raw_fd();
+    let attributes = &raw const attributes;
     // SAFETY: the path and the attributes are alive, and the size is theirs.
-    checked(unsafe {
-        libc::syscall(
-            libc::SYS_mount_setattr,
-            folder.as_raw_fd(),
-            path.as_ptr(),
-            flags,
-            &raw const attributes,
-            size,
-        )
-    })?;
-    Ok(())
+    let result =
+        unsafe { libc::syscall(libc::SYS_mount_setattr, folder, path.as_ptr(), flags, attributes, size) };
+    checked(result).map(drop)
 }
 
 /// Covers `folder`, in every mount namespace that is made from now on, with one that shows the same files and
@@ -253,13 +246,8 @@ pub(super) fn overlay(namespaces: &Namespaces, folder: &Path, store: &Path) -> i
         let text = path.to_str().filter(|text| !text.contains([',', ':', '\\']));
         text.map(str::to_owned).ok_or(io::ErrorKind::InvalidFilename)
     };
-    let options = format!(
-        "lowerdir={},upperdir={},workdir={},userxattr,volatile",
-        text(folder)?,
-        text(&changes)?,
-        text(&work)?
-    );
-    let options = CString::new(options)?;
+    let layers = format!("lowerdir={},upperdir={}", text(folder)?, text(&changes)?);
+    let options = CString::new(format!("{layers},workdir={},userxattr,volatile", text(&work)?))?;
     let folder = c_string(folder)?;
 
     let mut opened = None;

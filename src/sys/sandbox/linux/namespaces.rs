@@ -24,7 +24,7 @@ use rustix::thread::{
 use super::Child;
 use super::mounts::{Change, change};
 use super::vfork::{self, Program, Stack};
-use crate::sys::process::SYSTEM_PATH;
+use crate::sys::process::{Job, SYSTEM_PATH};
 use crate::sys::program;
 
 pub(super) struct Namespaces {
@@ -47,8 +47,9 @@ impl Namespaces {
     }
 
     fn start() -> io::Result<Self> {
-        let cat = program::find("cat", Some(SYSTEM_PATH.as_ref()), Path::new("/"));
-        let cat = Program::new(cat.ok_or(io::ErrorKind::NotFound)?.as_os_str(), &[], &[])?;
+        let folder = Path::new("/");
+        let cat = program::find("cat", Some(SYSTEM_PATH.as_ref()), folder).ok_or(io::ErrorKind::NotFound)?;
+        let cat = Program::new(&Job { program: &cat, arguments: &[], variables: &[], folder })?;
         let (reader, writer) = io::pipe()?;
         // Root needs no user namespace, and in one it could not touch other users' files.
         let is_privileged = capabilities(None)?.effective.contains(CapabilitySet::SYS_ADMIN);

@@ -1,7 +1,7 @@
 //! The Landlock rules of a layout.
 
 use std::io;
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, OwnedFd};
 use std::path::{Path, PathBuf};
 
 use landlock::{
@@ -45,7 +45,7 @@ pub(crate) fn write_support() -> Support {
 
 /// A ruleset that any number of programs can enter.
 pub(super) struct Rules {
-    ruleset: OwnedFd,
+    pub(super) ruleset: OwnedFd,
     is_offline: bool,
     /// The folders whose entries were each made readable. A new entry in one needs new rules.
     listed: Vec<(PathBuf, Option<Stamp>)>,
@@ -70,12 +70,6 @@ impl Rules {
     /// Whether making the rules again, for the same layout, would give the same result.
     pub(super) fn is_current(&self, is_offline: bool) -> bool {
         self.is_offline == is_offline && self.listed.iter().all(|(folder, stamp)| Stamp::of(folder) == *stamp)
-    }
-}
-
-impl AsFd for Rules {
-    fn as_fd(&self) -> BorrowedFd<'_> {
-        self.ruleset.as_fd()
     }
 }
 
@@ -151,14 +145,12 @@ impl Builder {
                 Access::Shared => AccessFs::ResolveUnix.into(),
                 _ => continue,
             };
+            let cannot_open = |cause: io::Error| {
+                io::Error::new(cause.kind(), format!("cannot open {}: {cause}", path.display()))
+            };
             match overlay.filter(|overlay| overlay.folder == *path) {
                 Some(overlay) => self.allow(&overlay.opened, access)?,
-                None => {
-                    let place = mounts::open(&c_string(path)?).map_err(|cause| {
-                        io::Error::new(cause.kind(), format!("cannot open {}: {cause}", path.display()))
-                    })?;
-                    self.allow(place, access)?;
-                }
+                None => self.allow(mounts::open(&c_string(path)?).map_err(cannot_open)?, access)?,
             }
         }
         let ruleset =

@@ -3,7 +3,7 @@
 #![expect(unsafe_code, reason = "only code that runs in the child can confine it and not its parent")]
 
 use std::io;
-use std::os::fd::{AsFd, AsRawFd};
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::sync::Arc;
 
 use rustix::io::fcntl_dupfd_cloexec;
@@ -13,7 +13,8 @@ use rustix::thread::{CapabilitySet, capabilities, set_capabilities, set_no_new_p
 
 use super::vfork::{self, Program, Stack, c_string, checked};
 use super::{Child, Sandbox, attributes, filters};
-use crate::sys::sandbox::Start;
+use crate::sys::process::Job;
+use crate::sys::sandbox::Prepare;
 
 /// The capabilities that root keeps, which are enough to build and to unpack. The others would reach around
 /// the sandbox, to its mounts, to the kernel, or to the memory and the variables of other processes.
@@ -25,9 +26,15 @@ const KEPT_CAPABILITIES: CapabilitySet = CapabilitySet::CHOWN
     .union(CapabilitySet::NET_BIND_SERVICE);
 
 impl Sandbox {
-    /// Starts a program as a child of this process. After an error nothing has run.
-    pub(crate) fn start(&self, Start { job, mut streams, prepare }: Start<'_>) -> io::Result<Child> {
-        let program = Program::new(job.program.as_os_str(), job.arguments, job.variables)?;
+    /// Starts `job` as a child of this process, with `streams` as its stdin, stdout and stderr. After an error
+    /// nothing has run.
+    pub(crate) fn start(
+        &self,
+        job: &Job<'_>,
+        mut streams: [OwnedFd; 3],
+        prepare: Prepare,
+    ) -> io::Result<Child> {
+        let program = Program::new(job)?;
         let folder = c_string(job.folder)?;
         // In a host that has closed a standard stream, one of our descriptors may have the number that
         // another is to get.
@@ -94,7 +101,7 @@ impl Sandbox {
         }
         set_capabilities(None, sets)?;
         if let Some(prepared) = &self.prepared {
-            let ruleset = prepared.rules.as_fd().as_raw_fd();
+            let ruleset = prepared.rules.ruleset.as_raw_fd();
             // SAFETY: the call takes only numbers, and the descriptor is open. The crate's own way to enter a
             // ruleset makes no promise not to allocate.
             checked(unsafe { libc::syscall(libc::SYS_landlock_restrict_self, ruleset, 0_u32) })?;

@@ -14,6 +14,8 @@ use std::ptr;
 use rustix::io::retry_on_intr;
 use rustix::process::{Pid, WaitOptions, waitpid};
 
+use crate::sys::process::Job;
+
 /// The size of a new process's stack. The functions that run on it are shallow, and keep nothing large.
 const STACK_BYTES: usize = 64 << 10;
 
@@ -117,13 +119,9 @@ impl Strings {
 }
 
 impl Program {
-    pub(super) fn new(
-        path: &OsStr,
-        arguments: &[String],
-        variables: &[(&OsStr, &OsStr)],
-    ) -> io::Result<Self> {
-        let arguments = std::iter::once(path).chain(arguments.iter().map(OsStr::new));
-        let variables = variables.iter().map(|(name, value)| [*name, *value].join(OsStr::new("=")));
+    pub(super) fn new(job: &Job<'_>) -> io::Result<Self> {
+        let arguments = std::iter::once(job.program.as_os_str()).chain(job.arguments.iter().map(OsStr::new));
+        let variables = job.variables.iter().map(|(name, value)| [*name, *value].join(OsStr::new("=")));
         Ok(Self { arguments: Strings::new(arguments)?, variables: Strings::new(variables)? })
     }
 

@@ -72,11 +72,9 @@ fn push_hunk(lines: &mut Vec<String>, hunk: &[DiffOp], old: &[&str], new: &[&str
     let extent = |number: usize, start: usize, end: usize| {
         format!("{},{}", number + start - usize::from(start == end), end - start)
     };
-    lines.push(format!(
-        "@@ -{} +{} @@",
-        extent(numbers.0, first.old_range().start, last.old_range().end),
-        extent(numbers.1, first.new_range().start, last.new_range().end)
-    ));
+    let removed = extent(numbers.0, first.old_range().start, last.old_range().end);
+    let added = extent(numbers.1, first.new_range().start, last.new_range().end);
+    lines.push(format!("@@ -{removed} +{added} @@"));
     for (tag, from, to) in hunk.iter().map(DiffOp::as_tag_tuple) {
         if tag == DiffTag::Equal {
             push_run(lines, ' ', &old[from], &[]);

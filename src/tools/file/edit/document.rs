@@ -30,7 +30,7 @@ impl<'a> Document<'a> {
             Text::open(bytes, &mut buffers, Invalid::Keep, &|| false).map_err(Refusal::Unreadable)?;
         let mut stream = opened.map_err(Refusal::NotText)?;
         io::copy(&mut stream, &mut io::sink()).map_err(Refusal::Unreadable)?;
-        let encoding = stream.decoding().encoding;
+        let encoding = stream.decoding.encoding;
         let (mark, body) = bytes.split_at(Encoding::for_bom(bytes).map_or(0, |(_, length)| length));
         let (text, is_lossy) = encoding.decode_without_bom_handling(body);
         let has_strays = is_lossy && encoding == UTF_8;

@@ -3,16 +3,16 @@
 use super::document::Document;
 use super::error::{EditError, Refusal};
 use super::locate::Locator;
-use super::plan::{EditPlan, Remarks};
+use super::plan::EditPlan;
 use super::request::Action;
-use super::slot::{Content, File};
+use super::slot::{Content, File, Slot};
 use super::v4a::Hunk;
 use super::{MAX_BYTES, diff, guard};
 use crate::Context;
 use crate::engine::ext::Vars;
 use crate::sys::text::NotText;
 use crate::tools::file::access::EditTarget;
-use crate::tools::file::matcher::{Edit, Forgiven, LineEnds, apply};
+use crate::tools::file::matcher::{Edit, LineEnds, apply};
 use crate::tools::file::words::count;
 
 pub(super) struct Editor<'a> {
@@ -26,9 +26,8 @@ pub(super) struct Editor<'a> {
 struct Revision {
     text: String,
     summary: String,
-    forgiven: Forgiven,
-    notes: Vec<String>,
-    diff: Vec<String>,
+    /// The notes and the diff, for the result.
+    details: Vec<String>,
 }
 
 /// How often an edit is worked out again when a program that takes no lock has changed a file meanwhile.
@@ -47,13 +46,9 @@ impl<'a> Editor<'a> {
             let plan = EditPlan::new(targets.iter().copied(), ctx);
             let mut editor = Self { plan, vars: ctx.vars(), report: Vec::new() };
             work(&mut editor)?;
-            match editor.plan.commit() {
+            match editor.plan.commit(editor.report) {
                 Err(error) if error.is_conflict() && attempts < ATTEMPTS => {}
-                Err(error) => return Err(error),
-                // The remarks stand at the two ends, which no limit on output cuts.
-                Ok(Remarks { warnings, copies }) => {
-                    return Ok([warnings, editor.report, copies].concat().join("\n"));
-                }
+                result => return result,
             }
         }
     }
@@ -85,22 +80,17 @@ impl<'a> Editor<'a> {
         Ok((std::mem::take(&mut slot.content), std::mem::take(&mut slot.is_stale)))
     }
 
-    pub(super) fn put(
-        &mut self,
-        target: &EditTarget,
-        content: Content,
-        is_stale: bool,
-    ) -> Result<(), Refusal> {
+    /// Gives `content` a name that nothing has, and returns that name's slot.
+    pub(super) fn put(&mut self, target: &EditTarget, content: Content) -> Result<&mut Slot, Refusal> {
         let slot = self.plan.slot(target)?;
         let Content::Nothing = slot.content else { return Err(Refusal::Exists) };
         slot.content = content;
-        slot.is_stale = is_stale;
-        Ok(())
+        Ok(slot)
     }
 
     fn add(&mut self, target: &EditTarget, content: &str) -> Result<(), Refusal> {
         guard::check(content, "", &target.real, self.vars)?;
-        self.put(target, Content::File(File::new(content.into())), false)?;
+        self.put(target, Content::File(File::new(content.into())))?;
         self.report.push(format!("Created {} ({}).", target.shown, lines(content)));
         Ok(())
     }
@@ -114,7 +104,7 @@ impl<'a> Editor<'a> {
             Content::Large(origin) => Some(origin),
             Content::File(file) => file.origin.filter(|_| !file.is_known),
         };
-        self.plan.save_first(unseen);
+        self.plan.unseen.extend(unseen);
         self.report.push(format!("Deleted {}.", target.shown));
         Ok(())
     }
@@ -147,7 +137,7 @@ impl<'a> Editor<'a> {
         let unseen = file.origin.clone().filter(|_| !file.is_known && bytes != *file.bytes);
         file.bytes = bytes.into();
         file.is_known = true;
-        self.plan.save_first(unseen);
+        self.plan.unseen.extend(unseen);
         self.report.push(format!("Wrote {} ({}{remark}).", target.shown, lines(content)));
         self.report.extend(diff);
         Ok(())
@@ -171,7 +161,7 @@ impl<'a> Editor<'a> {
                 None => guard::check(new, &document.text, &target.real, self.vars)?,
             }
         }
-        let Revision { text, summary, forgiven, notes, diff } = revision(&document.text)?;
+        let Revision { text, summary, details } = revision(&document.text)?;
         if text == document.text {
             return Err(Refusal::Unchanged);
         }
@@ -180,23 +170,19 @@ impl<'a> Editor<'a> {
             return Err(Refusal::TooLarge);
         }
         file.bytes = bytes.into();
-        let how = if forgiven.any() { format!("; the match forgave {forgiven}") } else { String::new() };
-        self.report.push(format!("Patched {} ({summary}{how}).", target.shown));
-        self.report.extend(notes);
-        self.report.extend(diff);
+        self.report.push(format!("Patched {} ({summary}).", target.shown));
+        self.report.extend(details);
         Ok(())
     }
 }
 
 impl Revision {
     fn new(text: &str, edits: &[Edit], summary: String, locator: &Locator, vars: &Vars) -> Self {
-        Self {
-            text: apply(text, edits),
-            summary,
-            forgiven: locator.forgiven,
-            notes: locator.notes.clone(),
-            diff: diff::render(text, edits, vars),
-        }
+        let forgiven = locator.forgiven;
+        let summary =
+            if forgiven.any() { format!("{summary}; the match forgave {forgiven}") } else { summary };
+        let details = [locator.notes.clone(), diff::render(text, edits, vars)].concat();
+        Self { text: apply(text, edits), summary, details }
     }
 }
 

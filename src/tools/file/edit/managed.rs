@@ -28,13 +28,8 @@ pub(in crate::tools) fn change(
     ctx: &Context,
 ) -> Result<String> {
     let is_confidential = holds_credentials(real);
-    let target = EditTarget {
-        shown: shown.to_owned(),
-        real: real.into(),
-        entry: real.into(),
-        is_confidential,
-        note: None,
-    };
+    let entry = real.to_owned();
+    let target = EditTarget { shown: shown.into(), real: real.into(), entry, is_confidential, note: None };
     let refused = |refusal| EditError::Refused { path: shown.to_owned(), refusal };
     let edited = Editor::transact(&[&target], ctx, |editor| {
         editor.perform(action, &target).map_err(refused)?;

@@ -51,9 +51,7 @@ pub(super) fn run(request: Request, ctx: &Context) -> Result<String> {
     let operations = request.map_err(|error| Error::invalid_arguments(error.to_string()))?;
     let (targets, verdict) = judge(&operations, ctx);
     ctx.ensure_approved(&verdict)?;
-    let all = Vec::from_iter(
-        targets.iter().flat_map(|(target, destination)| [target].into_iter().chain(destination)),
-    );
+    let all = Vec::from_iter(targets.iter().flat_map(|(target, to)| [target].into_iter().chain(to)));
     let mut result = Editor::transact(&all, ctx, |editor| {
         for (operation, (target, destination)) in operations.iter().zip(&targets) {
             let refused = |refusal| explain(refusal, operation.path, target, ctx);
@@ -61,7 +59,7 @@ pub(super) fn run(request: Request, ctx: &Context) -> Result<String> {
             if let Some(to) = destination {
                 let (content, is_stale) = editor.take(target).map_err(refused)?;
                 let refused = |refusal| EditError::Refused { path: to.shown.clone(), refusal };
-                editor.put(to, content, is_stale).map_err(refused)?;
+                editor.put(to, content).map_err(refused)?.is_stale = is_stale;
                 editor.report.push(format!("Moved {} to {}.", target.shown, to.shown));
             }
         }
@@ -90,7 +88,7 @@ fn judge(operations: &[Operation], ctx: &Context) -> (Vec<(EditTarget, Option<Ed
         };
         (judge.target(path, usage), move_to.map(|to| judge.target(to, NAME)))
     }));
-    (targets, judge.verdict())
+    (targets, judge.concerns.verdict())
 }
 
 /// A missing file is explained as `read_file` would, with the names that are near.

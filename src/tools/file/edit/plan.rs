@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 use indexmap::map::Entry;
 
 use super::error::{EditError, Refusal};
-use super::replaced::{self, Original};
+use super::replaced;
 use super::slot::{Content, Origin, Slot};
 use crate::Context;
 use crate::sys::transaction::{self, Change, DiskState, Failure, LockedFiles};
@@ -25,15 +25,9 @@ pub(super) struct EditPlan<'a> {
     locked_files: LockedFiles,
     /// The key is the real path, so that two spellings of one file share a slot.
     slots: IndexMap<PathBuf, Slot>,
-    /// The files that the plan overwrites or deletes, although the session has not seen all of them.
-    unseen: Vec<Rc<Origin>>,
-}
-
-/// What a result says beside the report of its operations.
-pub(super) struct Remarks {
-    pub(super) warnings: Vec<String>,
-    /// Where the old contents of files are saved.
-    pub(super) copies: Vec<String>,
+    /// The files that the plan overwrites or deletes, although the session has not seen all of them. A copy of
+    /// each is saved before anything is written.
+    pub(super) unseen: Vec<Rc<Origin>>,
 }
 
 impl<'a> EditPlan<'a> {
@@ -56,13 +50,8 @@ impl<'a> EditPlan<'a> {
         })
     }
 
-    /// Arranges for a copy of `origin` to be saved before anything is written.
-    pub(super) fn save_first(&mut self, origin: Option<Rc<Origin>>) {
-        self.unseen.extend(origin);
-    }
-
-    /// Writes everything or nothing.
-    pub(super) fn commit(self) -> Result<Remarks, EditError> {
+    /// Writes everything or nothing. Returns `report`, between any warnings and the places of saved copies.
+    pub(super) fn commit(self, report: Vec<String>) -> Result<String, EditError> {
         let (slots, changes): (Vec<&Slot>, Vec<Change>) =
             self.slots.iter().filter_map(|(path, slot)| Some((slot, slot.change(path)?))).unzip();
         let warnings =
@@ -87,17 +76,13 @@ impl<'a> EditPlan<'a> {
                 created.note_moved(change.path);
             }
         }
-        Ok(Remarks { warnings, copies })
+        // The remarks stand at the two ends, which no limit on output cuts.
+        Ok([warnings, report, copies].concat().join("\n"))
     }
 
     fn save(&self, origin: &Origin) -> Result<String, EditError> {
-        let Origin { locked, bytes, shown, is_confidential } = origin;
-        let original = Original {
-            locked,
-            bytes: bytes.as_deref().map(Vec::as_slice),
-            is_confidential: *is_confidential,
-        };
-        let copy = replaced::keep(&original, self.ctx)
+        let shown = &origin.shown;
+        let copy = replaced::keep(origin, self.ctx)
             .map_err(|cause| EditError::Refused { path: shown.clone(), refusal: Refusal::Unsaved(cause) })?;
         let copy = quote(&copy);
         Ok(format!("This session had not seen all of {shown}, so its old contents are saved in {copy}"))

@@ -11,28 +11,19 @@ use std::time::{Duration, SystemTime};
 
 use sha2::{Digest, Sha256};
 
+use super::slot::Origin;
 use crate::Context;
 use crate::engine::ext::scope;
 use crate::sys::folder::Folder;
 use crate::sys::ids::unguessable;
 use crate::sys::path::real_path;
 use crate::sys::save::{new_private_folder, private_file, private_folder, sync_folder};
-use crate::sys::transaction::LockedFile;
 use crate::tools::workspace::{COPIED_CREDENTIALS, Workspace};
 
 const MAX_AGE: Duration = Duration::from_secs(30 * 24 * 3600);
 
-/// A file on disk that is about to go.
-pub(super) struct Original<'a> {
-    pub(super) locked: &'a LockedFile,
-    /// `None` if the file is too large to load.
-    pub(super) bytes: Option<&'a [u8]>,
-    /// Whether reading the file needs approval, as reading its copy then must.
-    pub(super) is_confidential: bool,
-}
-
 /// Gets a copy of `original` onto the disk, and gives its path.
-pub(super) fn keep(original: &Original, ctx: &Context) -> io::Result<PathBuf> {
+pub(super) fn keep(original: &Origin, ctx: &Context) -> io::Result<PathBuf> {
     let in_temp = || {
         let folder = Workspace::of(ctx).temp.join(format!("toolrack-replaced-{}", unguessable()));
         new_private_folder(&folder)?;
@@ -47,10 +38,10 @@ pub(super) fn keep(original: &Original, ctx: &Context) -> io::Result<PathBuf> {
     original.copy_into(today.join(original.key())).or_else(|cause| in_temp().map_err(|_| cause))
 }
 
-impl Original<'_> {
+impl Origin {
     /// The same contents get the same folder, so that a file which is overwritten again and again costs little.
     fn key(&self) -> String {
-        self.bytes.map_or_else(unguessable, |bytes| format!("{:.16x}", Sha256::digest(bytes)))
+        self.bytes.as_deref().map_or_else(unguessable, |bytes| format!("{:.16x}", Sha256::digest(bytes)))
     }
 
     fn copy_into(&self, mut folder: PathBuf) -> io::Result<PathBuf> {
@@ -73,7 +64,7 @@ impl Original<'_> {
             return Ok(());
         }
         let mut copy = private_file().create_new(true).open(path)?;
-        match self.bytes {
+        match &self.bytes {
             Some(bytes) => copy.write_all(bytes)?,
             None => {
                 let mut file = self.locked.file()?;

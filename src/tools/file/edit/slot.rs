@@ -43,6 +43,7 @@ pub(super) struct Origin {
     /// `None` if the file is too large to load.
     pub(super) bytes: Option<Rc<Vec<u8>>>,
     pub(super) shown: String,
+    /// Whether reading the file needs approval, as reading a copy of it then must.
     pub(super) is_confidential: bool,
 }
 
@@ -121,10 +122,8 @@ impl Slot {
                 let change = Change { path, expected, contents: Some(bytes), like };
                 (!origin.as_ref().is_some_and(is_as_on_disk)).then_some(change)
             }
-            Content::Nothing if expected.is_some() => {
-                Some(Change { path, expected, contents: None, like: None })
-            }
-            Content::Nothing | Content::Link | Content::Large(_) => None,
+            Content::Nothing => expected.map(|_| Change { path, expected, contents: None, like: None }),
+            Content::Link | Content::Large(_) => None,
         }
     }
 

@@ -88,12 +88,8 @@ pub(crate) struct Matcher<'a> {
 
 impl<'a> Matcher<'a> {
     pub(crate) fn new(text: &'a str) -> Self {
-        Self {
-            text,
-            line_ends: LineEnds::of(text),
-            exact: Folded::line_ends(text),
-            loose: Default::default(),
-        }
+        let exact = Folded::line_ends(text);
+        Self { text, line_ends: LineEnds::of(text), exact, loose: Default::default() }
     }
 
     /// The matches of `old` whose range `accepts` takes, in order, overlapping ones included.

@@ -37,9 +37,8 @@ pub(crate) fn nearest(text: &str, old: &str) -> Option<Nearest> {
     for (number, line) in text.lines().enumerate() {
         let mut shared = [0_u32; PROBES];
         let mut size = 0.0;
-        for pair in
-            pairs(line.trim()).filter(|&pair| std::mem::replace(&mut last_seen[pair], number) != number)
-        {
+        let is_first_in_line = |&pair: &usize| std::mem::replace(&mut last_seen[pair], number) != number;
+        for pair in pairs(line.trim()).filter(is_first_in_line) {
             size += 1.0;
             for (probe, shared) in shared.iter_mut().enumerate() {
                 *shared += u32::from(holders[pair] >> probe & 1);
@@ -60,10 +59,8 @@ pub(crate) fn nearest(text: &str, old: &str) -> Option<Nearest> {
     let plain = |line| Folded::loosely(line, Dash::Single).text;
     let mut beside = text.lines().enumerate().skip(first_line).zip(old.lines());
     let differing = beside.find(|((_, line), old)| plain(line) != plain(old));
-    Some(Nearest {
-        first_line,
-        difference: differing.map(|((number, line), old)| (number, common_prefix_end(line, old.trim()))),
-    })
+    let difference = differing.map(|((number, line), old)| (number, common_prefix_end(line, old.trim())));
+    Some(Nearest { first_line, difference })
 }
 
 /// The pairs of neighbouring bytes, in either letter case, with one more for the start of the line.

@@ -31,11 +31,8 @@ fn overlapping_and_loose_matches_all_count() {
 
 #[test]
 fn what_the_edit_leaves_alone_keeps_its_spacing_and_typography() {
-    assert_replaced(
-        ["a   = 1  \nb   = 2\n", "a = 1\nb = 2", "a = 1\nb = 3"],
-        "a   = 1  \nb   = 3\n",
-        "whitespace",
-    );
+    let case = ["a   = 1  \nb   = 2\n", "a = 1\nb = 2", "a = 1\nb = 3"];
+    assert_replaced(case, "a   = 1  \nb   = 3\n", "whitespace");
     for dash in ["-", "--"] {
         let [old, new] = ["Hi", "Bye"].map(|word| format!("\"{word}\" {dash} it's..."));
         assert_replaced(["“Hi” — it’s…\n", &old, &new], "“Bye” — it’s…\n", "typography");
@@ -53,11 +50,8 @@ fn new_lines_are_indented_as_the_text_is() {
 
 #[test]
 fn a_passage_may_start_at_its_first_word() {
-    assert_replaced(
-        ["    a \n    b\n", "a\n    b", "c\n    d"],
-        "    c \n    d\n",
-        "whitespace and indentation",
-    );
+    let case = ["    a \n    b\n", "a\n    b", "c\n    d"];
+    assert_replaced(case, "    c \n    d\n", "whitespace and indentation");
 }
 
 #[test]

@@ -14,8 +14,8 @@ use crate::tools::file::words::count;
 
 pub(super) struct Page {
     pub(super) text: String,
-    /// Where the next page starts, unless this is the last.
-    pub(super) next: Option<Position>,
+    /// Where the next page starts. After the last page, that is [`Position::END`].
+    pub(super) next: Position,
     /// Whether the page shows the file's exact text: nothing is masked, and no byte was invalid.
     pub(super) is_faithful: bool,
 }
@@ -70,8 +70,9 @@ pub(super) fn render(window: &Window, decoding: Decoding, request: &Request, var
         end = End::AfterLine(number);
     }
     let next = match end {
-        End::AfterColumn(last) => Some(Position { line: start.line, column: last + 1 }),
-        End::AfterLine(last) => (last < lines).then(|| Position { line: last + 1, column: 1 }),
+        End::AfterColumn(last) => Position { line: start.line, column: last + 1 },
+        End::AfterLine(last) if last < lines => Position { line: last + 1, column: 1 },
+        End::AfterLine(_) => Position::END,
     };
     Page { text: page + &footer(end), next, is_faithful }
 }

@@ -14,9 +14,8 @@ fn location(file: &NamedTempFile) -> Location<'static> {
 }
 
 fn page(file: &NamedTempFile, (line, column): (u64, u64), limit: u64, max_output: usize) -> String {
-    let request = Request { start: Position { line, column }, limit, max_output };
-    read(&location(file), &request, &Seen::default(), &Vars::default(), &|| false)
-        .unwrap_or_else(|error| error.to_string())
+    let request = Request { start: Position { line, column }, limit, max_output, cancelled: &|| false };
+    read(&location(file), &request, &Context::test()).unwrap_or_else(|error| error.to_string())
 }
 
 /// Follows the footers as a model would, and puts the text together from what they say.
@@ -96,13 +95,7 @@ fn the_largest_numbers_do_not_overflow() {
 fn cancellation_stops_a_read_midway() {
     let polls = std::sync::atomic::AtomicU32::new(0);
     let cancelled = || polls.fetch_add(1, std::sync::atomic::Ordering::Relaxed) > 1;
-    let request = Request { start: Position { line: 1, column: 1 }, limit: 1, max_output: 999 };
-    let result = read(
-        &location(&file_of("line\n".repeat(100_000))),
-        &request,
-        &Seen::default(),
-        &Vars::default(),
-        &cancelled,
-    );
+    let request = Request { start: Position::START, limit: 1, max_output: 999, cancelled: &cancelled };
+    let result = read(&location(&file_of("line\n".repeat(100_000))), &request, &Context::test());
     assert!(matches!(result, Err(FileError::Cancelled)));
 }

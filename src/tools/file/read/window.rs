@@ -125,10 +125,8 @@ mod tests {
         for chunk in 1..20 {
             let mut text = io::BufReader::with_capacity(chunk, "a\r\nbé€d\r\nefgé\r\nh".as_bytes());
             let window = Window::scan(&mut text, Position { line: 2, column: 3 }, 7, 3).unwrap();
-            assert_eq!(
-                (window.text.split_at(window.start), window.first_line_length),
-                (("bé", "€d\r\nefg"), 4)
-            );
+            assert_eq!(window.text.split_at(window.start), ("bé", "€d\r\nefg"));
+            assert_eq!(window.first_line_length, 4);
             assert_eq!((window.totals.lines(), window.totals.crlfs), (4, 3));
         }
     }

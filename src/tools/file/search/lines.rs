@@ -5,7 +5,6 @@ use std::fmt::Write;
 use std::fs::File;
 use std::io;
 use std::ops::Range;
-use std::path::Path;
 
 use grep_matcher::Matcher;
 use grep_regex::RegexMatcher;
@@ -36,7 +35,7 @@ pub(super) fn page(
     problems: &mut Problems,
 ) -> Page {
     let request = search.request;
-    let mut scanner = Scanner::showing(matcher, request.context, search.cancelled);
+    let mut scanner = Scanner::showing(matcher, request.context, request.cancelled);
     let mut page = Page::default();
     let mut to_skip = request.offset;
     let mut buffers = (vars.secret_reach() > 0).then(Buffers::new);
@@ -46,7 +45,15 @@ pub(super) fn page(
             continue;
         }
         let wanted = (hit.results - to_skip).min(request.limit - page.results);
-        let secrets = buffers.as_mut().map(|buffers| secrets_of(&hit.path, buffers, search, vars));
+        // The file is opened a second time, for masking. The searcher gives only lines, and a secret may span
+        // several.
+        let secrets = buffers.as_mut().map(|buffers| {
+            let file = open_without_waiting(&hit.path)?;
+            let opened = Text::open(file, buffers, Invalid::Keep, request.cancelled)?;
+            opened
+                .map(|text| MaskedStream::new(text, vars))
+                .map_err(|_| io::Error::other("changed meanwhile"))
+        });
         let mut writer = FileWriter {
             matcher,
             secrets: None,
@@ -83,26 +90,13 @@ pub(super) fn page(
     page
 }
 
-type Secrets<'a> = MaskedStream<'a, Text<'a, File>>;
-
-/// Opens the file a second time, for masking. The searcher gives only lines, and a secret may span several.
-fn secrets_of<'a>(
-    path: &Path,
-    buffers: &'a mut Buffers,
-    search: &Search<'a>,
-    vars: &'a Vars,
-) -> io::Result<Secrets<'a>> {
-    let opened = Text::open(open_without_waiting(path)?, buffers, Invalid::Keep, search.cancelled)?;
-    opened.map(|text| MaskedStream::new(text, vars)).map_err(|_| io::Error::other("changed meanwhile"))
-}
-
 /// Appends one file's part of the page. A match comes with all its context or is left for the next page,
 /// except the first of a page, which gives up context instead so that paging always advances.
 struct FileWriter<'a> {
     page: &'a mut Page,
     matcher: &'a RegexMatcher,
     /// `None` when there is nothing to mask.
-    secrets: Option<Secrets<'a>>,
+    secrets: Option<MaskedStream<'a, Text<'a, File>>>,
     heading: String,
     context: u64,
     room: usize,
@@ -121,9 +115,7 @@ impl FileWriter<'_> {
     fn write(&mut self, number: u64, line: &str) {
         let text = &mut self.page.text;
         match self.last_written {
-            None => {
-                let _ = writeln!(text, "{}", self.heading);
-            }
+            None => text.extend([&self.heading, "\n"]),
             Some(last) if self.context > 0 && number > last + 1 => text.push_str("--\n"),
             Some(_) => {}
         }

@@ -22,7 +22,7 @@ use super::error::FileError;
 use super::locate::Location;
 use super::text::Cancelled;
 use super::words::quote;
-use crate::engine::ext::Vars;
+use crate::Context;
 use crate::tools::workspace::Workspace;
 use pattern::NameFilter;
 
@@ -54,20 +54,15 @@ pub(super) struct Request<'a> {
     pub(super) limit: u64,
     /// The most bytes in the result, footer included.
     pub(super) max_output: usize,
+    pub(super) cancelled: Cancelled<'a>,
 }
 
-pub(super) fn search(
-    root: &Location,
-    request: &Request,
-    workspace: &Workspace,
-    vars: &Vars,
-    cancelled: Cancelled,
-) -> Result<String, FileError> {
-    let search = Search::new(root, request, workspace, cancelled)?;
+pub(super) fn search(root: &Location, request: &Request, ctx: &Context) -> Result<String, FileError> {
+    let search = Search::new(root, request, Workspace::of(ctx))?;
     // No page holds more results than bytes, so a huge limit need not cost memory.
     let wanted = request.offset.saturating_add(request.limit.min(request.max_output.max(1) as u64));
     let (mut totals, hits) = walk::tally(&search, wanted).finish();
-    if cancelled() {
+    if (request.cancelled)() {
         return Err(FileError::Cancelled);
     }
     if totals.results > 0 && request.offset >= totals.results {
@@ -77,11 +72,11 @@ pub(super) fn search(
     let room = request.max_output.saturating_sub(report::footer_room(&search, &totals));
     let page = match &search.matcher {
         Some(matcher) if request.output_mode == OutputMode::Content => {
-            lines::page(&search, matcher, &hits, room, vars, &mut totals.unreadable)
+            lines::page(&search, matcher, &hits, room, ctx.vars(), &mut totals.unreadable)
         }
         _ => report::file_page(&search, &hits, room),
     };
-    if cancelled() {
+    if (request.cancelled)() {
         return Err(FileError::Cancelled);
     }
     let footer = report::footer(&search, &totals, &page);
@@ -91,8 +86,7 @@ pub(super) fn search(
 /// A request that has been checked and compiled.
 struct Search<'a> {
     request: &'a Request<'a>,
-    workspace: &'a Workspace,
-    cancelled: Cancelled<'a>,
+    workspace: Workspace,
     /// `None` when only names are searched.
     matcher: Option<RegexMatcher>,
     filters: Vec<NameFilter>,
@@ -108,12 +102,7 @@ struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    fn new(
-        root: &Location,
-        request: &'a Request,
-        workspace: &'a Workspace,
-        cancelled: Cancelled<'a>,
-    ) -> Result<Self, FileError> {
+    fn new(location: &Location, request: &'a Request, workspace: Workspace) -> Result<Self, FileError> {
         let (matcher, mut filters) = match request.target {
             Target::Content => (Some(pattern::regex(request.pattern)?), Vec::new()),
             Target::Files => (None, vec![NameFilter::glob_or_word("pattern", request.pattern)?]),
@@ -121,15 +110,15 @@ impl<'a> Search<'a> {
         if let Some(glob) = request.file_glob.filter(|glob| !glob.is_empty()) {
             filters.push(NameFilter::glob("file_glob", glob)?);
         }
-        let mut folder: PathBuf = root.resolved.components().collect();
+        let mut folder: PathBuf = location.resolved.components().collect();
         let mut folder_as_shown: PathBuf =
-            root.given.components().filter(|part| *part != Component::CurDir).collect();
-        let start = folder.clone();
+            location.given.components().filter(|part| *part != Component::CurDir).collect();
+        let root = folder.clone();
         // A root that cannot be read is a failed call, not a search that found nothing.
-        if root.inspect()?.is_dir() {
-            std::fs::read_dir(&folder).map_err(|error| root.failed(error))?;
+        if location.inspect()?.is_dir() {
+            std::fs::read_dir(&folder).map_err(|error| location.failed(error))?;
         } else {
-            root.open()?;
+            location.open()?;
             folder.pop();
             folder_as_shown.pop();
         }
@@ -138,20 +127,9 @@ impl<'a> Search<'a> {
             let above = folder.components().count().saturating_sub(folder_as_shown.components().count());
             folder_as_shown = folder.components().skip(above).collect();
         }
-        let moved_to = root.moved_to.clone();
-        let real_root = (root.real != start).then(|| root.real.clone());
-        Ok(Self {
-            request,
-            workspace,
-            cancelled,
-            matcher,
-            filters,
-            root: start,
-            real_root,
-            folder,
-            folder_as_shown,
-            moved_to,
-        })
+        let moved_to = location.moved_to.clone();
+        let real_root = (location.real != root).then(|| location.real.clone());
+        Ok(Self { request, workspace, matcher, filters, root, real_root, folder, folder_as_shown, moved_to })
     }
 
     fn lists_counts(&self) -> bool {

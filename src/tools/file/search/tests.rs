@@ -16,6 +16,7 @@ const HIT: Request = Request {
     offset: 0,
     limit: 50,
     max_output: 50_000,
+    cancelled: &|| false,
 };
 
 fn tree(files: &[(impl AsRef<Path>, impl AsRef<[u8]>)]) -> TempDir {
@@ -31,8 +32,7 @@ fn location(root: &TempDir) -> Location<'static> {
 }
 
 fn run(root: &TempDir, request: Request) -> String {
-    search(&location(root), &request, &Workspace::of(&crate::Context::test()), &Vars::default(), &|| false)
-        .unwrap()
+    search(&location(root), &request, &Context::test()).unwrap()
 }
 
 proptest! {
@@ -116,10 +116,8 @@ fn a_line_too_long_to_hold_is_reported() {
 fn cancellation_stops_the_walk() {
     let root = tree(&Vec::from_iter((0..300).map(|number| (number.to_string(), "hit"))));
     let polls = AtomicU32::new(0);
-    let result =
-        search(&location(&root), &HIT, &Workspace::of(&crate::Context::test()), &Vars::default(), &|| {
-            polls.fetch_add(1, Ordering::Relaxed) > 5
-        });
+    let cancelled = &|| polls.fetch_add(1, Ordering::Relaxed) > 5;
+    let result = search(&location(&root), &Request { cancelled, ..HIT }, &Context::test());
     assert!(matches!(result, Err(FileError::Cancelled)));
     assert!(polls.into_inner() < 100);
 }

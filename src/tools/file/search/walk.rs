@@ -21,14 +21,15 @@ pub(super) fn tally(search: &Search, wanted: u64) -> Tally {
     let all = Mutex::new(Tally::new(wanted));
     let dropped = Arc::<Dropped>::default();
     walker(search, Arc::clone(&dropped)).build_parallel().run(|| {
-        let scanner = search.matcher.as_ref().map(|matcher| Scanner::counting(matcher, search.cancelled));
+        let scanner =
+            search.matcher.as_ref().map(|matcher| Scanner::counting(matcher, search.request.cancelled));
         let mut worker = Worker { search, scanner, own: Tally::new(wanted), all: &all };
         Box::new(move |entry| {
             match entry {
                 Ok(entry) => worker.visit(entry),
                 Err(error) => worker.report(&error, None),
             }
-            if (search.cancelled)() { WalkState::Quit } else { WalkState::Continue }
+            if (search.request.cancelled)() { WalkState::Quit } else { WalkState::Continue }
         })
     });
     let mut all = std::mem::take(&mut *lock(&all));

@@ -85,9 +85,8 @@ impl Walker<'_> {
         let is_symbolic = program == "ln" && options.has("-s --symbolic") && !options.has("-r --relative");
         let is_exact = program != "rsync" && options.has("-T --no-target-directory");
         let keeps_link = program == "ln" && options.has("-n -h --no-dereference");
-        let is_contents = source.text == "."
-            || source.text.ends_with("/.")
-            || program == "rsync" && source.text.ends_with('/');
+        let is_rsync_contents = program == "rsync" && source.text.ends_with('/');
+        let is_contents = source.text == "." || source.text.ends_with("/.") || is_rsync_contents;
         let sources = self.paths_of(source);
         let mut pairs = Vec::new();
         for place in places {
@@ -139,7 +138,7 @@ impl Walker<'_> {
                 replaced.extend(is_there.then_some(to));
             } else if top_of(&real_path(&to)).is_some() {
                 for found in from.read_dir().into_iter().flatten().flatten() {
-                    if let Err(why) = self.losses.inventory.step() {
+                    if let Err(why) = self.inventory.step() {
                         report.unanswered = Some((to, why));
                         return self.check_paths(&replaced, reach, report);
                     }

@@ -56,7 +56,7 @@ impl Walker<'_> {
             _ => None,
         };
         // A failure of git leaves the verdict of the rules, which ask about every form that can discard changes.
-        checked.and_then(Result::ok).unwrap_or_default()
+        checked.unwrap_or_default()
     }
 
     /// Notes what a git command, whose loss was judged as `loss`, means for the commands after it.
@@ -65,7 +65,7 @@ impl Walker<'_> {
         let only_looks = listed(LOOKING, subcommand) || subcommand == "stash" && listed("list show", action);
         if subcommand == "stash" && listed("pop apply branch", action) {
             self.losses.restores = true;
-            self.losses.inventory.is_outdated = true;
+            self.inventory.is_outdated = true;
         }
         if listed(RECORDING, subcommand) {
             self.losses.has_recorded = true;
@@ -105,7 +105,7 @@ impl Walker<'_> {
         self.state.folders.0.iter().all(|current| real_path(current) == folder)
     }
 
-    fn checkout(&mut self, tree: &WorkTree, subcommand: &str, args: &[Arg]) -> Option<Inspected<Loss>> {
+    fn checkout(&mut self, tree: &WorkTree, subcommand: &str, args: &[Arg]) -> Option<Loss> {
         let dashes = args.iter().position(|arg| arg.text == "--");
         let options = Options::read(&args[..dashes.unwrap_or(args.len())], "");
         if !options.has_only("-f -q --force --quiet --discard-changes --detach") {
@@ -114,10 +114,7 @@ impl Walker<'_> {
         let mut operands = &options.operands[..];
         let mut source = None;
         if let Some((first, rest)) = operands.split_first().filter(|(first, _)| first.is_exact()) {
-            source = match self.commit_named(tree, &first.text) {
-                Ok(commit) => commit,
-                Err(why) => return Some(Err(why)),
-            };
+            source = self.commit_named(tree, &first.text).ok()?;
             operands = if source.is_some() { rest } else { operands };
         }
         let paths = [operands, dashes.map_or(&[], |at| &args[at + 1..])].concat();
@@ -125,32 +122,32 @@ impl Walker<'_> {
             return None;
         }
         if paths.is_empty() && !options.has("-f --force --discard-changes") {
-            return source.map(|commit| self.change_branch(tree, commit));
+            return self.change_branch(tree, source?);
         }
         let resets_index = source.is_some() || paths.is_empty();
         let pathspecs = self.pathspecs(tree, &paths)?;
-        Some(self.restore(tree, &Restore { pathspecs, source, resets_index }))
+        self.restore(tree, &Restore { pathspecs, source, resets_index })
     }
 
     /// Git refuses a change of branch that would lose anything, except that it writes over ignored files.
-    fn change_branch(&mut self, tree: &WorkTree, commit: OsString) -> Inspected<Loss> {
-        let git = &mut self.losses.inventory.git;
+    fn change_branch(&mut self, tree: &WorkTree, commit: OsString) -> Option<Loss> {
+        let git = &mut self.inventory.git;
         let words = "diff-tree -r -z --name-only --no-renames --diff-filter=A HEAD";
-        let added = git.run(&tree.top, words, &[commit, "--".into()])?;
+        let added = git.run(&tree.top, words, &[commit, "--".into()]).ok()?;
         let mut ignored = Vec::new();
         for path in records(&added).map(|name| path_in(&tree.top, name)) {
-            if path.is_file() && git.ignores(&tree.top, &path)? {
+            if path.is_file() && git.ignores(&tree.top, &path).ok()? {
                 ignored.push(path);
             }
         }
         let loss = self.check_paths(&ignored, Reach::Name, LossReport::default());
         self.losses.is_uncertain = true;
-        Ok(if loss == Loss::Reported { loss } else { Loss::Harmless })
+        Some(if loss == Loss::Reported { loss } else { Loss::Harmless })
     }
 
     /// The commit that `git checkout` takes `name` for: a revision, or else the branch of that name on a remote.
     fn commit_named(&mut self, tree: &WorkTree, name: &str) -> Inspected<Option<OsString>> {
-        let git = &mut self.losses.inventory.git;
+        let git = &mut self.inventory.git;
         let revision = [format!("{name}^{{commit}}").into()];
         let output = match git.run(&tree.folder, "rev-parse -q --verify --end-of-options", &revision) {
             Err(InspectError::Failed(_, Exit::Code(1))) => {
@@ -165,11 +162,10 @@ impl Walker<'_> {
         Ok(Some(commit.trim()).filter(|commit| !commit.is_empty()).map(OsString::from))
     }
 
-    fn restore_command(&mut self, tree: &WorkTree, args: &[Arg]) -> Option<Inspected<Loss>> {
+    fn restore_command(&mut self, tree: &WorkTree, args: &[Arg]) -> Option<Loss> {
         let options = Options::read(args, "-s --source");
-        if !options.has_only("-s -S -W -q --source --staged --worktree --quiet")
-            || options.operands.is_empty()
-        {
+        let is_understood = options.has_only("-s -S -W -q --source --staged --worktree --quiet");
+        if !is_understood || options.operands.is_empty() {
             return None;
         }
         let source = match options.values("-s --source").last() {
@@ -179,10 +175,10 @@ impl Walker<'_> {
         };
         let pathspecs = self.pathspecs(tree, &options.operands)?;
         let resets_index = options.has("-S --staged") || source.is_some();
-        Some(self.restore(tree, &Restore { pathspecs, source, resets_index }))
+        self.restore(tree, &Restore { pathspecs, source, resets_index })
     }
 
-    fn reset(&mut self, tree: &WorkTree, args: &[Arg]) -> Option<Inspected<Loss>> {
+    fn reset(&mut self, tree: &WorkTree, args: &[Arg]) -> Option<Loss> {
         let options = Options::read(args, "");
         let source = match &options.operands[..] {
             _ if !options.has_only("-q --hard --quiet") => return None,
@@ -192,20 +188,20 @@ impl Walker<'_> {
         };
         let loss =
             self.restore(tree, &Restore { source: source.clone(), resets_index: true, ..Restore::default() });
-        let Some(source) = source else { return Some(loss) };
-        let git = &mut self.losses.inventory.git;
-        if git.has_commits(&tree.folder, "HEAD --not --remotes --tags", &[source]).ok()? {
+        let Some(source) = source else { return loss };
+        let git = &mut self.inventory.git;
+        if git.has_commits(&tree.folder, &format!("HEAD --not --remotes --tags {}", source.display())).ok()? {
             self.ask("takes commits off the branch that no remote or tag has");
-            return Some(Ok(Loss::Reported));
+            return Some(Loss::Reported);
         }
-        Some(loss)
+        loss
     }
 
-    fn restore(&mut self, tree: &WorkTree, restore: &Restore) -> Inspected<Loss> {
+    fn restore(&mut self, tree: &WorkTree, restore: &Restore) -> Option<Loss> {
         let Restore { pathspecs, source, resets_index } = restore;
         let folder = if pathspecs.is_empty() { &tree.top } else { &tree.folder };
-        let git = &mut self.losses.inventory.git;
-        let tracked = git.statuses(&tree.top, folder, pathspecs)?;
+        let git = &mut self.inventory.git;
+        let tracked = git.statuses(&tree.top, folder, pathspecs).ok()?;
         let mut report = LossReport::default();
         let mut paths = Vec::new();
         for (path, status) in &tracked {
@@ -217,7 +213,8 @@ impl Walker<'_> {
         }
         if let Some(source) = source {
             let operands = [&[source.clone(), "--".into()], &pathspecs[..]].concat();
-            let differing = git.run(folder, "diff-tree -r -z --name-only --no-renames HEAD", &operands)?;
+            let differing =
+                git.run(folder, "diff-tree -r -z --name-only --no-renames HEAD", &operands).ok()?;
             paths.extend(records(&differing).map(|name| path_in(&tree.top, name)));
             report.spare.clone_from(&paths);
         }
@@ -231,16 +228,16 @@ impl Walker<'_> {
         let loss = self.discard(tree, &paths, report);
         // What follows would be judged by the files of another commit.
         self.losses.is_uncertain |= source.is_some() && !paths.is_empty();
-        Ok(loss)
+        Some(loss)
     }
 
-    fn remove_tracked(&mut self, tree: &WorkTree, args: &[Arg]) -> Option<Inspected<Loss>> {
+    fn remove_tracked(&mut self, tree: &WorkTree, args: &[Arg]) -> Option<Loss> {
         let options = Options::read(args, "");
         if !options.has_only("-f -r -q --force --quiet --ignore-unmatch") {
             return None;
         }
         let pathspecs = self.pathspecs(tree, &options.operands).filter(|pathspecs| !pathspecs.is_empty())?;
-        let tracked = self.losses.inventory.git.statuses(&tree.top, &tree.folder, &pathspecs).ok()?;
+        let tracked = self.inventory.git.statuses(&tree.top, &tree.folder, &pathspecs).ok()?;
         let mut report = LossReport { is_partial: tracked.is_empty(), ..LossReport::default() };
         let mut paths = Vec::new();
         for (path, status) in tracked {
@@ -252,15 +249,14 @@ impl Walker<'_> {
         }
         let loss = self.discard(tree, &paths, report);
         self.losses.has_written = true;
-        Some(Ok(loss))
+        Some(loss)
     }
 
-    fn clean(&mut self, tree: &WorkTree, args: &[Arg]) -> Option<Inspected<Loss>> {
+    fn clean(&mut self, tree: &WorkTree, args: &[Arg]) -> Option<Loss> {
         let options = Options::read(args, "-e --exclude");
         let excluded: Vec<_> = options.values("-e --exclude").collect();
-        if !options.has_only("-f -d -x -X -q -e --force --quiet --exclude")
-            || !excluded.iter().all(|arg| arg.is_exact())
-        {
+        let is_understood = options.has_only("-f -d -x -X -q -e --force --quiet --exclude");
+        if !is_understood || !excluded.iter().all(|arg| arg.is_exact()) {
             return None;
         }
         let pathspecs = self.pathspecs(tree, &options.operands)?;
@@ -276,10 +272,10 @@ impl Walker<'_> {
         let excluded = excluded.iter().map(|pattern| format!("--exclude={}", pattern.text).into());
         let operands: Vec<_> = excluded.chain(["--".into()]).chain(pathspecs).collect();
         let words = format!("ls-files -z --full-name --others {choice}");
-        let listing = self.losses.inventory.git.run(&tree.folder, &words, &operands).ok()?;
+        let listing = self.inventory.git.run(&tree.folder, &words, &operands).ok()?;
         let mut paths: Vec<_> = records(&listing).map(|name| path_in(&tree.top, name)).collect();
         paths.retain(|path| enters_folders || !path.is_dir() || tree.folder.starts_with(path));
-        Some(Ok(self.discard(tree, &paths, LossReport::default())))
+        Some(self.discard(tree, &paths, LossReport::default()))
     }
 
     fn discard(&mut self, tree: &WorkTree, paths: &[PathBuf], mut report: LossReport) -> Loss {

@@ -42,7 +42,7 @@ pub(super) struct LossReport {
     pub(super) spare: Vec<PathBuf>,
 }
 
-pub(super) struct Inventory<'a> {
+pub(in crate::tools::shell) struct Inventory<'a> {
     pub(super) git: Git<'a>,
     created: &'a Created,
     root: &'a Path,
@@ -54,7 +54,7 @@ pub(super) struct Inventory<'a> {
 }
 
 impl<'a> Inventory<'a> {
-    pub(super) fn new(env: &JudgeEnv<'a>) -> Self {
+    pub(in crate::tools::shell) fn new(env: &JudgeEnv<'a>) -> Self {
         Self {
             git: Git::new(env.inspect),
             created: env.created,
@@ -117,14 +117,12 @@ impl<'a> Inventory<'a> {
             is_built = is_built || self.is_build_folder(top, folder)?;
         }
         match (path.is_dir(), is_built && !self.created.was_moved(path)) {
-            (true, true) => self.add_build_folder(top, path, report),
-            (true, false) => self.add_folder(top, path, report),
-            (false, true) if !self.created.is_stray(path) => {
-                report.spare.push(path.to_owned());
-                Ok(())
-            }
-            (false, _) => self.add_file(top, path, report),
+            (true, true) => self.add_build_folder(top, path, report)?,
+            (true, false) => self.add_folder(top, path, report)?,
+            (false, true) if !self.created.is_stray(path) => report.spare.push(path.to_owned()),
+            (false, _) => self.add_file(top, path, report)?,
         }
+        Ok(())
     }
 
     fn add_file(&mut self, top: &Path, file: &Path, report: &mut LossReport) -> Inspected<()> {
@@ -133,7 +131,7 @@ impl<'a> Inventory<'a> {
         }
         let is_spare = self.created.is_own(file)
             || match self.git.status(top, file) {
-                Ok(Some(status)) => status.is_committed() && !self.is_outdated,
+                Ok(Some(status)) => !status.is_modified && !status.is_staged && !self.is_outdated,
                 Ok(None) if self.created.was_moved(file) => false,
                 // A log does not justify asking, but it does not show that the command is harmless either.
                 Ok(None) | Err(_) if is_log(file) && !self.created.was_moved(file) => {
@@ -175,7 +173,7 @@ impl<'a> Inventory<'a> {
 
     /// A nested repository takes its commits and stashes with it, so each has to be on a remote.
     fn add_history(&mut self, top: &Path, report: &mut LossReport) -> Inspected<()> {
-        if self.git.has_commits(top, "--all --not --remotes", &[])? {
+        if self.git.has_commits(top, "--all --not --remotes")? {
             report.lost.insert(top.join(".git"));
         }
         self.git.load(top, &[top]).map(drop)

@@ -18,12 +18,11 @@ mod wildcard;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-pub(super) use self::inventory::Reach;
-use self::inventory::{Inventory, LossReport, MAX_LOST};
+pub(super) use self::inventory::{Inventory, Reach};
+use self::inventory::{LossReport, MAX_LOST};
 pub(super) use self::repository::top_of;
 pub(super) use self::targets::Search;
 use self::targets::reached;
-use super::JudgeEnv;
 use super::arg::{Arg, Kind, PLACEHOLDER};
 use super::walk::Walker;
 use crate::sys::text::show::list;
@@ -55,8 +54,8 @@ struct Relocation {
 }
 
 /// What is known of the files, beyond what the disk shows.
-pub(super) struct Losses<'a> {
-    inventory: Inventory<'a>,
+#[derive(Default)]
+pub(super) struct Losses {
     relocations: Vec<Relocation>,
     /// Whether an earlier part of the command may have done anything to any file.
     pub(super) is_uncertain: bool,
@@ -78,23 +77,7 @@ pub(super) struct Losses<'a> {
     plan: ExpectedFiles,
 }
 
-impl<'a> Losses<'a> {
-    pub(super) fn new(env: &JudgeEnv<'a>) -> Self {
-        Self {
-            inventory: Inventory::new(env),
-            relocations: Vec::new(),
-            is_uncertain: env.is_typed,
-            has_written: false,
-            may_write: false,
-            has_recorded: false,
-            restores: false,
-            unordered: 0,
-            destroyed_any_time: Vec::new(),
-            search: None,
-            plan: ExpectedFiles::default(),
-        }
-    }
-
+impl Losses {
     pub(super) fn into_plan(self, root: &Path) -> ExpectedFiles {
         let is_surveyed = (self.has_written || self.may_write) && !self.restores;
         ExpectedFiles { surveyed: is_surveyed.then(|| root.to_owned()), ..self.plan }
@@ -182,7 +165,7 @@ impl Walker<'_> {
         if self.losses.unordered > 0 && self.losses.destroyed_any_time.len() < MAX_TRACKED {
             self.losses.destroyed_any_time.extend_from_slice(paths);
         }
-        self.losses.inventory.add(&places, reach, &mut report);
+        self.inventory.add(&places, reach, &mut report);
         self.conclude(&report)
     }
 
@@ -223,7 +206,7 @@ impl Walker<'_> {
         }
         for path in self.resolve(&target.text) {
             let path = reached(target, &path, Reach::Contents);
-            if self.losses.unordered > 0 && self.is_forked() {
+            if self.losses.unordered > 0 && self.forks > 0 {
                 self.losses.plan.late_outputs.push(path.clone());
             }
             self.losses.plan.outputs.push(path);
@@ -263,6 +246,6 @@ impl Walker<'_> {
     /// Whether `path` may hold the user's work. Git is not asked, since a move alone destroys nothing.
     fn may_hold_work(&self, path: &Path) -> bool {
         let is_affected = |moved: &Relocation| path.starts_with(&moved.to) || moved.to.starts_with(path);
-        self.losses.relocations.iter().any(is_affected) || self.losses.inventory.may_hold_work(path)
+        self.losses.relocations.iter().any(is_affected) || self.inventory.may_hold_work(path)
     }
 }

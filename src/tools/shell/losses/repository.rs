@@ -46,12 +46,6 @@ pub(super) struct FileStatus {
     pub(super) is_staged: bool,
 }
 
-impl FileStatus {
-    pub(super) fn is_committed(self) -> bool {
-        !self.is_modified && !self.is_staged
-    }
-}
-
 /// The files that git knows of, by their real paths.
 pub(super) type Tracked = BTreeMap<PathBuf, FileStatus>;
 
@@ -145,15 +139,15 @@ impl<'a> Git<'a> {
         if wanted.len() > MAX_PATHSPECS || !wanted.is_empty() && known.questions >= MAX_NARROW_QUESTIONS {
             wanted = vec![top];
         }
-        let pathspecs: Vec<_> = wanted.iter().map(|path| literal(top, path)).collect();
-        let found = if wanted.is_empty() { None } else { Some(self.statuses(top, top, &pathspecs)?) };
-        let known = self.repositories.entry(top.to_owned()).or_default();
-        if let Some(found) = found {
+        if !wanted.is_empty() {
+            let pathspecs: Vec<_> = wanted.iter().map(|path| literal(top, path)).collect();
+            let found = self.statuses(top, top, &pathspecs)?;
+            let known = self.repositories.entry(top.to_owned()).or_default();
             known.tracked.extend(found);
             known.covered.extend(wanted.into_iter().map(Path::to_owned));
             known.questions += 1;
         }
-        Ok(&known.tracked)
+        Ok(&self.repositories[top].tracked)
     }
 
     /// Returns the status of `file`, or `None` if git does not track it.
@@ -175,14 +169,9 @@ impl<'a> Git<'a> {
         }
     }
 
-    /// Whether `rev-list` finds any commit for the blank-separated `words` and the `revisions`.
-    pub(super) fn has_commits(
-        &mut self,
-        folder: &Path,
-        words: &str,
-        revisions: &[OsString],
-    ) -> Inspected<bool> {
-        Ok(!self.run(folder, &format!("rev-list -n1 {words}"), revisions)?.is_empty())
+    /// Whether `rev-list` finds any commit for the blank-separated `revisions`.
+    pub(super) fn has_commits(&mut self, folder: &Path, revisions: &str) -> Inspected<bool> {
+        Ok(!self.run(folder, &format!("rev-list -n1 {revisions}"), &[])?.is_empty())
     }
 }
 

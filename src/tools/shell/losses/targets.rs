@@ -26,15 +26,9 @@ pub(in crate::tools::shell) struct Search {
 }
 
 impl Search {
-    /// Takes the arguments `before` and `after` the action, of which the first `head` are options and roots.
+    /// Takes the arguments `before` and `after` the action, and the arguments that stand for what is `found`.
     /// Returns `None` if the other arguments could do more than look, or are not known exactly.
-    pub(in crate::tools::shell) fn new(
-        before: &[Arg],
-        after: &[Arg],
-        head: usize,
-        is_depth_first: bool,
-        placeholders: Vec<String>,
-    ) -> Option<Rc<Self>> {
+    pub(in crate::tools::shell) fn new(before: &[Arg], after: &[Arg], found: &[Arg]) -> Option<Rc<Self>> {
         let is_unsafe = |arg: &Arg| !arg.is_exact() || listed(ACTIONS, &arg.text);
         if before.iter().chain(after).any(is_unsafe) {
             return None;
@@ -42,12 +36,9 @@ impl Search {
         let silenced =
             |arg: &Arg| OsString::from(if listed("-print -print0", &arg.text) { "-true" } else { &arg.text });
         let mut args: Vec<_> = before.iter().map(silenced).collect();
-        if is_depth_first {
-            args.insert(head, "-depth".into());
-        }
         args.push("-print0".into());
         args.extend(after.iter().map(silenced));
-        Some(Rc::new(Self { args, placeholders }))
+        Some(Rc::new(Self { args, placeholders: found.iter().map(|arg| arg.text.clone()).collect() }))
     }
 }
 
@@ -74,7 +65,7 @@ impl Walker<'_> {
         if !search.placeholders.iter().all(is_in_repository) {
             return None;
         }
-        let output = self.losses.inventory.git.output_of("find", &search.args, folder).ok()?;
+        let output = self.inventory.git.output_of("find", &search.args, folder).ok()?;
         let paths: Vec<_> = records(&output).map(|name| path_in(folder, name)).collect();
         (paths.len() <= MAX_MATCHES).then_some(paths)
     }

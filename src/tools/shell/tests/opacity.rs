@@ -41,9 +41,8 @@ fn a_command_that_destroys_nothing_starts_no_program() {
         assert_eq!(judgement.plan.surveyed.is_some(), writing.contains(command), "{command}");
     }
     let (judgement, started) = fixture.observed("rm notes", false);
-    assert!(
-        judgement.verdict.reason().ends_with("`git` is not on the PATH") && started.contains(&"git".into())
-    );
+    assert!(judgement.verdict.reason().ends_with("`git` is not on the PATH"));
+    assert!(started.contains(&"git".into()));
 }
 
 #[test]

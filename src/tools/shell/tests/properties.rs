@@ -4,48 +4,12 @@ use proptest::sample::select;
 use super::{Fixture, labelled};
 use crate::tools::shell::exit_meaning;
 
-const TOKENS: &[&str] = &[
-    "rm",
-    "-rf",
-    " ",
-    " ",
-    "\n",
-    "'",
-    "\"",
-    "`",
-    "$",
-    "$(",
-    "${",
-    "$'",
-    "(",
-    ")",
-    "{",
-    "}",
-    "[",
-    "]",
-    "\\",
-    "<<",
-    "E",
-    "<",
-    ">",
-    "|",
-    "&",
-    ";",
-    "é",
-    "-é",
-    "=",
-    "~",
-    ",",
-    "..",
-    "#",
-    "for a in ",
-    "do ",
-    "done",
-    "case ",
-    "sh -c ",
-    "xargs ",
-    "\0",
+const MARKS: &[&str] = &[
+    " ", " ", "\n", "'", "\"", "`", "$", "$(", "${", "$'", "(", ")", "{", "}", "[", "]", "\\", "<<", "<",
+    ">", "|", "&", ";", "=", "~", ",", "..", "#", "\0",
 ];
+const WORDS: &[&str] =
+    &["rm", "-rf", "E", "é", "-é", "for a in ", "do ", "done", "case ", "sh -c ", "xargs "];
 
 /// `@` stands for the command, and `%` for the command in quotes.
 const SETTINGS: &[&str] = &[
@@ -68,7 +32,7 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 1000, ..crate::seeded() })]
 
     #[test]
-    fn any_text_has_one_verdict(tokens in prop::collection::vec(select(TOKENS), 0..24)) {
+    fn any_text_has_one_verdict(tokens in prop::collection::vec(select([MARKS, WORDS].concat()), 0..24)) {
 let fixture = Fixture::new();
 let text = tokens.concat();
         prop_assert_eq!(fixture.verdict(&text), fixture.verdict(&text));

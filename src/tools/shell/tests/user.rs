@@ -19,25 +19,18 @@ fn the_longer_of_an_allow_and_an_ask_wins() {
 fn an_allow_lifts_an_ask_for_its_own_command_only() {
     let fixture = fixture(&["rm", "git reset"], &[], &[]);
     fixture.expect(Allow, &["rm -rf build", "sh -c 'git reset --hard'"]);
-    fixture.expect(
-        Ask,
-        &["rm a > ../b", "rm $(git clean -f)", "sudo rm a", "env PATH=. rm a", "export PATH=.; rm a"],
-    );
+    fixture.expect(Ask, &["rm a > ../b", "rm $(git clean -f)", "sudo rm a"]);
+    fixture.expect(Ask, &["env PATH=. rm a", "export PATH=.; rm a"]);
     fixture.expect(Deny, &["rm -rf /"]);
 }
 
 #[test]
 fn ask_and_deny_see_through_paths_wrappers_and_options() {
-    let fixture = fixture(
-        &["terraform destroy -target x"],
-        &["git push"],
-        &["terraform destroy", "make clean", "ls -la"],
-    );
+    let denied = ["terraform destroy", "make clean", "ls -la"];
+    let fixture = fixture(&["terraform destroy -target x"], &["git push"], &denied);
     fixture.expect(Ask, &["git -C x push", "/usr/bin/git push", "make $goal", "echo a | xargs make"]);
-    fixture.expect(
-        Deny,
-        &["terraform -chdir=x destroy", "terraform destroy -target x", "env make -j 4 clean", "ls -a -l"],
-    );
+    fixture.expect(Deny, &["terraform -chdir=x destroy", "terraform destroy -target x"]);
+    fixture.expect(Deny, &["env make -j 4 clean", "ls -a -l"]);
     fixture.expect(Allow, &["git commit -m push", "terraform plan", "make test", "ls -l"]);
 }
 

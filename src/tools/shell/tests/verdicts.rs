@@ -90,25 +90,13 @@ fn a_pipeline_too_long_to_parse_quickly_asks() {
 
 #[test]
 fn deep_nesting_asks_within_a_small_stack() {
-    let nestings = [
-        ("( ", " )"),
-        ("$(", ")"),
-        ("{ ", "; }"),
-        ("${a:-", "}"),
-        ("env ", ""),
-        ("eval ", ""),
-        ("\"$(", ")\""),
-    ];
-    let nestings =
-        nestings.into_iter().chain([("if a; then ", "; fi"), ("for a in 1 2 3; do ", "; done"), ("`", "(")]);
+    let brackets = [("( ", " )"), ("$(", ")"), ("{ ", "; }"), ("${a:-", "}"), ("\"$(", ")\""), ("`", "(")];
+    let words = [("env ", ""), ("eval ", ""), ("if a; then ", "; fi"), ("for a in 1 2 3; do ", "; done")];
     let judge = move || {
         let fixture = Fixture::new();
-        for (open, close) in nestings {
-            assert_eq!(
-                fixture.approval(&format!("{}ls{}", open.repeat(1000), close.repeat(1000))),
-                Ask,
-                "{open}"
-            );
+        for (open, close) in brackets.into_iter().chain(words) {
+            let command = format!("{}ls{}", open.repeat(1000), close.repeat(1000));
+            assert_eq!(fixture.approval(&command), Ask, "{open}");
         }
     };
     std::thread::Builder::new().stack_size(1 << 20).spawn(judge).unwrap().join().unwrap();
