@@ -38,7 +38,7 @@ pub fn commands(text: &str) {
 
 /// Reads the bytes as a whole reply in each format, and as a stream from each provider.
 pub fn replies(bytes: &[u8]) {
-    for format in [Format::OpenAi, Format::OpenAiResponses, Format::Anthropic, Format::Gemini, Format::Mcp] {
+    for &format in Format::ALL {
         format.calls(&String::from_utf8_lossy(bytes)).ok();
         let [at_once, in_pieces] = [usize::MAX, 3].map(|size| crate::model::fuzz(format, bytes, size));
         assert_eq!(at_once, in_pieces);

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::fmt::Write;
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::jsonc;
 use super::values::{ValueConverter, scalar};
@@ -41,16 +41,11 @@ pub(crate) enum ImportError {
 
 pub(crate) fn import(text: &str) -> Result<Import, ImportError> {
     let root: Value = serde_json::from_str(&jsonc::to_json(text))?;
-    let servers = SERVER_POINTERS
-        .iter()
-        .find_map(|place| root.pointer(place)?.as_object().filter(|all| !all.is_empty()));
+    let mut lists = SERVER_POINTERS.iter().filter_map(|place| root.pointer(place)?.as_object());
+    let servers = lists.find(|all| !all.is_empty()).ok_or(ImportError::NoServers)?;
     let mut importer = Importer { yaml: "version: 1\n\nmcp_servers:\n".into(), ..Importer::default() };
-    for (name, server) in servers.ok_or(ImportError::NoServers)? {
-        let added = server
-            .as_object()
-            .ok_or_else(|| "is not an object".to_owned())
-            .and_then(|server| importer.add(name, server));
-        added.map_err(|reason| ImportError::Server { name: excerpt(name), reason })?;
+    for (name, server) in servers {
+        importer.add(name, server).map_err(|reason| ImportError::Server { name: excerpt(name), reason })?;
     }
     let Importer { yaml, mut notes, values, .. } = importer;
     notes.extend(values.notes);
@@ -66,19 +61,18 @@ struct Importer {
 }
 
 impl Importer {
-    fn add(&mut self, given: &str, server: &Map<String, Value>) -> Result<(), String> {
+    fn add(&mut self, given: &str, server: &Value) -> Result<(), String> {
+        let entries = server.as_object().ok_or("is not an object")?;
         let name = self.name(given);
         let field = |key: &str| server.get(key).filter(|value| !value.is_null() && *value != "");
         let mut lines = Vec::new();
         let foreign: &[&str] = match (field("command"), ADDRESS_KEYS.iter().find_map(|key| field(key))) {
             (Some(program), None) => {
-                lines.push(format!("command: [{}]", self.command(&name, program, field("args"))?.join(", ")));
+                lines.push(format!("command: [{}]", self.command(&name, program, field("args"))?));
                 lines.extend(self.mapping(&name, "env", field("env"))?);
                 if let Some(folder) = field("cwd") {
-                    lines.push(format!(
-                        "cwd: {}",
-                        self.values.convert(&name, "cwd", &text_of(folder, "cwd")?)
-                    ));
+                    let folder = text_of(folder, "cwd")?;
+                    lines.push(format!("cwd: {}", self.values.convert(&name, "cwd", &folder)));
                 }
                 &["headers"]
             }
@@ -91,25 +85,19 @@ impl Importer {
             (None, None) => return Err("has neither a `command` nor a `url`".into()),
         };
 
-        let is_sse = ["type", "transport"].iter().any(|key| field(key).is_some_and(|kind| kind == "sse"));
+        let is_sse = server["type"] == "sse" || server["transport"] == "sse";
         if is_sse {
             self.notes.push(format!("`{name}` is disabled, since the old SSE transport is not spoken: give it the server's Streamable HTTP address"));
         }
-        if is_sse
-            || field("disabled").is_some_and(|off| off == true)
-            || field("enabled").is_some_and(|on| on == false)
-        {
+        if is_sse || server["disabled"] == true || server["enabled"] == false {
             lines.push("enabled: false".into());
         }
         let is_empty = |value: &Value| ["null", "[]", "{}", "\"\""].contains(&&*value.to_string());
         let is_converted = |key: &str| {
             (CONVERTED_KEYS.contains(&key) || ADDRESS_KEYS.contains(&key)) && !foreign.contains(&key)
         };
-        let left_out: Vec<_> = server
-            .iter()
-            .filter(|(key, value)| !is_converted(key) && !is_empty(value))
-            .map(|(key, _)| key)
-            .collect();
+        let filled = entries.iter().filter(|(_, value)| !is_empty(value)).map(|(key, _)| key);
+        let left_out: Vec<_> = filled.filter(|key| !is_converted(key)).collect();
         if !left_out.is_empty() {
             self.notes.push(format!(
                 "left out of `{name}`: {}; all its tools are offered unless a toolset says otherwise",
@@ -140,15 +128,9 @@ impl Importer {
         name
     }
 
-    fn command(
-        &mut self,
-        server: &str,
-        program: &Value,
-        args: Option<&Value>,
-    ) -> Result<Vec<String>, String> {
-        let args = args
-            .map_or(Some(&[][..]), |args| args.as_array().map(Vec::as_slice))
-            .ok_or("has `args` that are not a list")?;
+    fn command(&mut self, server: &str, program: &Value, args: Option<&Value>) -> Result<String, String> {
+        let args = args.map(|args| args.as_array().ok_or("has `args` that are not a list")).transpose()?;
+        let args = args.map_or(&[][..], Vec::as_slice);
         let program = text_of(program, "command")?;
         // Some clients split a command line that has no `args`.
         let is_line = args.is_empty() && program.contains(' ') && !program.contains(['/', '\\', '"', '\'']);
@@ -160,34 +142,27 @@ impl Importer {
             ));
         }
         words.extend(args.iter().map(|word| text_of(word, "args")).collect::<Result<Vec<_>, _>>()?);
-        let option_before = |position: usize| {
-            words[..position].last().filter(|word| word.starts_with("--") && !word.contains('='))
-        };
-        let label =
-            |position| option_before(position).cloned().unwrap_or_else(|| format!("argument {position}"));
-        Ok(words
-            .iter()
-            .enumerate()
-            .map(|(position, word)| self.values.convert(server, &label(position), word))
-            .collect())
+        let mut converted = Vec::new();
+        for (position, word) in words.iter().enumerate() {
+            let option =
+                words[..position].last().filter(|word| word.starts_with("--") && !word.contains('='));
+            let label = option.cloned().unwrap_or_else(|| format!("argument {position}"));
+            converted.push(self.values.convert(server, &label, word));
+        }
+        Ok(converted.join(", "))
     }
 
     fn mapping(&mut self, server: &str, key: &str, given: Option<&Value>) -> Result<Vec<String>, String> {
         let Some(given) = given else { return Ok(Vec::new()) };
         let entries = given.as_object().ok_or_else(|| format!("has `{key}` that is not an object"))?;
         let (unset, entries): (Vec<_>, Vec<_>) = entries.iter().partition(|(_, value)| value.is_null());
-        self.notes.extend(
-            unset
-                .iter()
-                .map(|(name, _)| format!("left out of `{server}`: `{}`, which is null", excerpt(name))),
-        );
+        for (name, _) in unset {
+            self.notes.push(format!("left out of `{server}`: `{}`, which is null", excerpt(name)));
+        }
         let mut lines = Vec::from_iter((!entries.is_empty()).then(|| format!("{key}:")));
         for (name, value) in entries {
-            lines.push(format!(
-                "  {}: {}",
-                scalar(name),
-                self.values.convert(server, name, &text_of(value, name)?)
-            ));
+            let value = self.values.convert(server, name, &text_of(value, name)?);
+            lines.push(format!("  {}: {value}", scalar(name)));
         }
         Ok(lines)
     }

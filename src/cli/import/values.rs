@@ -62,10 +62,8 @@ impl ValueConverter {
             ("pathSeparator" | "/", _) => Some("/".into()),
             (_, Some(input)) => {
                 let name = variable_name(input);
-                self.notes.push(format!(
-                    "set {name} in `.env` to what the client asked for as `{}`",
-                    excerpt(input)
-                ));
+                let input = excerpt(input);
+                self.notes.push(format!("set {name} in `.env` to what the client asked for as `{input}`"));
                 Some(format!("${{{name}}}"))
             }
             _ => {

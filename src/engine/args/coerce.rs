@@ -91,14 +91,8 @@ struct Coercion<'a> {
 
 impl<'a> Coercion<'a> {
     fn new(table: &'a VariantTable, mode: Mode) -> Self {
-        Self {
-            table,
-            unsupported: &[],
-            mode,
-            found: Findings::default(),
-            on_trial: false,
-            trial_budget: FIRST_TRIALS,
-        }
+        let found = Findings::default();
+        Self { table, unsupported: &[], mode, found, on_trial: false, trial_budget: FIRST_TRIALS }
     }
 
     fn problem(&mut self, trail: &Trail<'_>, reason: impl FnOnce() -> Problem) {
@@ -165,10 +159,9 @@ impl<'a> Coercion<'a> {
             }
             match syntax::document(text, trail.depth) {
                 Ok(parsed) if parsed.inexact => return None,
-                Ok(syntax::Parsed { value, .. })
-                    if !value.is_null() && !value.is_string() && admitted(&value) =>
-                {
-                    return Some((value, "read a string as JSON"));
+                Ok(parsed) if parsed.value.is_null() || parsed.value.is_string() => {}
+                Ok(parsed) if admitted(&parsed.value) => {
+                    return Some((parsed.value, "read a string as JSON"));
                 }
                 // Half of a list is not one item.
                 Err(SyntaxError::CutOff | SyntaxError::TooDeep) if text.trim_start().starts_with('[') => {
@@ -192,15 +185,12 @@ impl<'a> Coercion<'a> {
     ) -> Option<&'a Variant> {
         if let (Value::Object(object), 2..) = (value, variants.len()) {
             let table = self.table;
+            let is_listed = |tag, value| variants.iter().any(|variant| tag_fits(table, variant, tag, value));
             if let Some(tag) = tag_of(table, &variants)
-                && !variants
-                    .iter()
-                    .any(|variant| object.get(tag).is_some_and(|value| tag_fits(table, variant, tag, value)))
+                && !object.get(tag).is_some_and(|value| is_listed(tag, value))
             {
-                let tags = variants
-                    .iter()
-                    .filter_map(|variant| variant.property(tag))
-                    .flat_map(|tag| table.variants(tag.choice));
+                let tags = variants.iter().filter_map(|variant| variant.property(tag));
+                let tags = tags.flat_map(|tag| table.variants(tag.choice));
                 self.problem(&trail.then(Step::Key(tag)), || match object.get(tag) {
                     Some(value) => mismatch(tags, value),
                     None => Problem::Missing(wanted(tags)),
@@ -232,11 +222,8 @@ impl<'a> Coercion<'a> {
         if self.trial_budget == 0 {
             return None;
         }
-        let mut trial = Coercion {
-            on_trial: true,
-            trial_budget: self.trial_budget,
-            ..Coercion::new(self.table, self.mode)
-        };
+        let fresh = Coercion::new(self.table, self.mode);
+        let mut trial = Coercion { on_trial: true, trial_budget: self.trial_budget, ..fresh };
         trial.variant(&mut value.clone(), variant, trail);
         self.trial_budget = trial.trial_budget;
         Some((trial.found.problems.count, trial.found.repair_count))
@@ -266,12 +253,12 @@ impl<'a> Coercion<'a> {
     }
 
     fn object(&mut self, object: &mut Map<String, Value>, variant: &Variant, trail: &Trail<'_>) {
+        let can_repair = self.mode != Mode::Strict;
+        let unsupported = if trail.depth == 0 { self.unsupported } else { &[] };
         object.retain(|key, value| {
             let trail = trail.then(Step::Key(key));
             match (variant.property(key), variant.others) {
-                (Some(property), _)
-                    if self.mode != Mode::Strict && is_filler(self.table, property, value) =>
-                {
+                (Some(property), _) if can_repair && is_filler(self.table, property, value) => {
                     self.left_out(value, &trail);
                     return false;
                 }
@@ -282,8 +269,7 @@ impl<'a> Coercion<'a> {
                     self.repair(RepairKind::Dropped, &trail, || "ignored an unknown key".into());
                     return false;
                 }
-                (None, None) => match self.unsupported.iter().find(|(one, _)| one == key && trail.depth == 1)
-                {
+                (None, None) => match unsupported.iter().find(|(one, _)| one == key) {
                     Some(_) if is_empty(value) || *value == false => {
                         self.left_out(value, &trail);
                         return false;
@@ -339,17 +325,12 @@ fn tag_of<'a>(table: &VariantTable, variants: &[&'a Variant]) -> Option<&'a str>
 /// Whether `value` is, or can be coerced to, one that `variant` lists for `key`. Any value fits if none is
 /// listed.
 fn tag_fits(table: &VariantTable, variant: &Variant, key: &str, value: &Value) -> bool {
-    let alike = |one: &Value| {
-        value.as_str().is_some_and(|text| {
-            same_letters(&one.as_str().map_or_else(|| one.to_string(), str::to_owned), text)
-        })
-    };
-    let fits = |tag: &Variant| {
-        tag.values.as_ref().is_none_or(|listed| tag.admits(value) || listed.iter().any(alike))
-    };
-    variant
-        .property(key)
-        .is_none_or(|property| is_filler(table, property, value) || table.variants(property.choice).any(fits))
+    let spelling = |one: &Value| one.as_str().map_or_else(|| one.to_string(), str::to_owned);
+    let alike = |one: &Value| value.as_str().is_some_and(|text| same_letters(&spelling(one), text));
+    let fits =
+        |tag: &Variant| tag.values.as_ref().is_none_or(|all| tag.admits(value) || all.iter().any(alike));
+    let Some(property) = variant.property(key) else { return true };
+    is_filler(table, property, value) || table.variants(property.choice).any(fits)
 }
 
 /// How far `object` is from `variant`, by its own keys alone: wrong tags, wrong keys, then

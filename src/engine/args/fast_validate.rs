@@ -105,9 +105,8 @@ impl<'a> Scanner<'a> {
         let start = self.at;
         let mut escaped = false;
         loop {
-            self.at +=
-                self.text.as_bytes()[self.at..].iter().position(|&b| b == b'"' || b == b'\\' || b < b' ')?
-                    + 1;
+            let rest = &self.text.as_bytes()[self.at..];
+            self.at += rest.iter().position(|&b| b == b'"' || b == b'\\' || b < b' ')? + 1;
             match self.text.as_bytes()[self.at - 1] {
                 b'"' => return Some((&self.text[start..self.at - 1], escaped)),
                 b'\\' => self.escape()?,
@@ -123,10 +122,8 @@ impl<'a> Scanner<'a> {
         if kind != b'u' {
             return ensure(b"\"\\/bfnrt".contains(&kind));
         }
-        let digits = self
-            .text
-            .get(self.at..self.at + 4)
-            .filter(|digits| digits.bytes().all(|b| b.is_ascii_hexdigit()))?;
+        let digits = self.text.get(self.at..self.at + 4)?;
+        ensure(digits.bytes().all(|b| b.is_ascii_hexdigit()))?;
         self.at += 4;
         // Half of a surrogate pair is no character, and pairs are rare enough for the slow path.
         char::from_u32(u32::from_str_radix(digits, 16).ok()?).map(drop)
@@ -191,12 +188,7 @@ impl<'a> Scanner<'a> {
             ensure(!property.has_default || self.peek() != Some(b'n'))?;
             self.value(property.choice, depth)?;
         }
-        ensure(
-            variant
-                .properties
-                .iter()
-                .enumerate()
-                .all(|(index, property)| !property.required || seen & (1 << index) != 0),
-        )
+        let mut properties = variant.properties.iter().enumerate();
+        ensure(properties.all(|(index, property)| !property.required || seen & (1 << index) != 0))
     }
 }

@@ -39,9 +39,8 @@ pub(crate) fn fuzz_arguments(text: &str) {
     let value = serde_json::from_str::<Value>(&prepared.text);
     let fits = value.is_ok_and(|value| judge.as_ref().is_some_and(|judge| judge.is_valid(&value)));
     assert!(fits, "{} was let through", prepared.text);
-    assert!(
-        prepare(&prepared.text).is_ok_and(|again| again.repairs.is_empty() && again.text == prepared.text)
-    );
+    let again = prepare(&prepared.text);
+    assert!(again.is_ok_and(|again| again.repairs.is_empty() && again.text == prepared.text));
 
     let whole = prepared.text.trim();
     let half = &whole[..whole.floor_char_boundary(whole.len() / 2).max(1)];

@@ -71,27 +71,20 @@ pub(crate) fn filled_form(schema: &Value, filled: &Value) -> Result<String> {
     let contract = Contract::new(Arc::new(schema.clone()));
     let text = filled.to_string();
     let prepared = contract.prepare(&text, UnknownArguments::Ignore);
-    prepared
-        .map(|prepared| prepared.text.into_owned())
-        .map_err(|error| Error::new(format!("the user's answer does not fit the form: {error}")))
+    let unfit = |error| Error::new(format!("the user's answer does not fit the form: {error}"));
+    Ok(prepared.map_err(unfit)?.text.into_owned())
 }
 
 /// The object that a call's arguments amount to once their syntax is repaired.
 pub(crate) fn repaired_arguments(text: &str) -> Option<Value> {
-    (text.len() <= MAX_ARGUMENT_BYTES)
-        .then(|| syntax::arguments(text).ok())
-        .flatten()
-        .map(|parsed| parsed.value)
+    let text = Some(text).filter(|text| text.len() <= MAX_ARGUMENT_BYTES)?;
+    Some(syntax::arguments(text).ok()?.value)
 }
 
 impl Contract {
     pub(crate) fn new(schema: Arc<Value>) -> Self {
-        Self {
-            table: VariantTable::new(&schema, &schema),
-            schema,
-            unsupported: Vec::new(),
-            validator: OnceLock::new(),
-        }
+        let table = VariantTable::new(&schema, &schema);
+        Self { schema, table, unsupported: Vec::new(), validator: OnceLock::new() }
     }
 
     pub(crate) fn without(self, unsupported: &[(String, String)]) -> Self {
@@ -121,10 +114,9 @@ impl Contract {
 
     fn repair<'a>(&self, text: &'a str, unknown: UnknownArguments) -> Result<Prepared<'a>> {
         if text.len() > MAX_ARGUMENT_BYTES {
-            let message = format!(
-                "the arguments are {} bytes, and the limit is 16 MiB: send less at a time",
-                text.len()
-            );
+            let size = text.len();
+            let message =
+                format!("the arguments are {size} bytes, and the limit is 16 MiB: send less at a time");
             return Err(Error::of(ErrorKind::TooLarge, message));
         }
         let syntax::Parsed { mut value, repairs, rewritten, inexact } = syntax::arguments(text)?;
@@ -148,22 +140,16 @@ impl Contract {
     /// Judges `value` by the whole schema, since the variants leave out keywords such as `not` and `if`.
     fn validate(&self, value: &Value) -> Result<()> {
         let validator = self.validator().map_err(|flaw| {
-            Error::of(
-                ErrorKind::Internal,
-                format!("the tool's own schema is invalid, so it cannot be called: {flaw}"),
-            )
+            let message = format!("the tool's own schema is invalid, so it cannot be called: {flaw}");
+            Error::of(ErrorKind::Internal, message)
         })?;
         if validator.is_valid(value) {
             return Ok(());
         }
         let mut problems = Problems::default();
         for error in validator.iter_errors(value) {
-            problems.add(|| {
-                (
-                    problems::path_of(error.instance_path().as_str(), value),
-                    Problem::Wrong(problems::explain(&error), None),
-                )
-            });
+            let path = || problems::path_of(error.instance_path().as_str(), value);
+            problems.add(|| (path(), Problem::Wrong(problems::explain(&error), None)));
         }
         problems.into_result()
     }

@@ -16,25 +16,17 @@ use crate::sys::text::show::excerpt;
 pub(super) const MAX_LISTED: usize = 50;
 
 /// What is wrong at one place.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum Problem {
     /// The object has no such key. The text says what to write instead.
+    #[error("unknown key; {0}")]
     UnknownKey(String),
     /// A required key is absent. The text says what its value should be.
+    #[error("missing; expected {0}")]
     Missing(String),
     /// The value does not fit. The fields are the reason and the nearest listed value.
+    #[error("{}{}", .0, .1.as_ref().map(|near| format!("; did you mean `{near}`?")).unwrap_or_default())]
     Wrong(String, Option<String>),
-}
-
-impl std::fmt::Display for Problem {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::UnknownKey(advice) => write!(f, "unknown key; {advice}"),
-            Self::Missing(wanted) => write!(f, "missing; expected {wanted}"),
-            Self::Wrong(why, None) => f.write_str(why),
-            Self::Wrong(why, Some(near)) => write!(f, "{why}; did you mean `{near}`?"),
-        }
-    }
 }
 
 #[derive(Default)]
@@ -60,11 +52,8 @@ impl Problems {
         }
         let mut message = String::from("invalid arguments:");
         for (path, reason) in &self.listed {
-            let _ = if path.is_empty() {
-                write!(message, "\n- {reason}")
-            } else {
-                write!(message, "\n- `{path}`: {reason}")
-            };
+            let place = if path.is_empty() { String::new() } else { format!("`{path}`: ") };
+            let _ = write!(message, "\n- {place}{reason}");
         }
         if self.count > self.listed.len() {
             let _ = write!(message, "\n- and {} more", self.count - self.listed.len());

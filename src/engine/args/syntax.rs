@@ -61,9 +61,8 @@ pub(super) fn document(text: &str, depth: usize) -> Result<Parsed, SyntaxError> 
     let value = if parser.peek().is_none() && !fenced { Value::Null } else { parser.value(depth)? };
     while value.is_object() && parser.peek() == Some(b'{') {
         if parser.value(depth)? != value {
-            return Err(SyntaxError::Invalid(
-                "they hold several different objects, and each needs its own call".into(),
-            ));
+            let reason = "they hold several different objects, and each needs its own call";
+            return Err(SyntaxError::Invalid(reason.into()));
         }
         parser.note("removed a repeat of the arguments");
     }
@@ -73,12 +72,8 @@ pub(super) fn document(text: &str, depth: usize) -> Result<Parsed, SyntaxError> 
     if parser.peek().is_some() {
         return Err(parser.expected("nothing more"));
     }
-    Ok(Parsed {
-        value,
-        rewritten: !parser.repairs.is_empty(),
-        repairs: parser.repairs,
-        inexact: parser.inexact,
-    })
+    let Parser { repairs, inexact, .. } = parser;
+    Ok(Parsed { value, rewritten: !repairs.is_empty(), repairs, inexact })
 }
 
 impl SyntaxError {
@@ -146,14 +141,10 @@ impl<'a> Parser<'a> {
     }
 
     fn expected(&self, what: &str) -> SyntaxError {
-        match self.rest() {
-            "" => SyntaxError::CutOff,
-            rest => SyntaxError::Invalid(format!(
-                "expected {what} at byte {}, found `{}`",
-                self.at,
-                excerpt(rest)
-            )),
+        if self.rest().is_empty() {
+            return SyntaxError::CutOff;
         }
+        SyntaxError::Invalid(format!("expected {what} at byte {}, found `{}`", self.at, excerpt(self.rest())))
     }
 
     fn value(&mut self, depth: usize) -> Result<Value, SyntaxError> {
@@ -203,10 +194,8 @@ impl<'a> Parser<'a> {
                 None => drop(object.insert(key, value)),
                 Some(first) if *first == value => parser.note("removed a repeat of a key"),
                 Some(_) => {
-                    return Err(SyntaxError::Invalid(format!(
-                        "`{}` is given twice, with different values",
-                        excerpt(&key)
-                    )));
+                    let reason = format!("`{}` is given twice, with different values", excerpt(&key));
+                    return Err(SyntaxError::Invalid(reason));
                 }
             }
             Ok(())

@@ -37,10 +37,8 @@ fn strings_are_coerced_by_the_schema_at_every_depth() {
     assert_eq!(value, json!({ "n": 7, "tags": ["x"], "opt": { "deep": true } }));
     assert_eq!(repairs.len(), 4);
     assert_eq!(repairs[3], r#"`opt.deep`: read a string as JSON, from "true""#);
-    assert_eq!(
-        refusal(&schema, r#"{"n":"7.5"}"#),
-        "invalid arguments:\n- `n`: expected an integer, got \"7.5\""
-    );
+    let message = refusal(&schema, r#"{"n":"7.5"}"#);
+    assert_eq!(message, "invalid arguments:\n- `n`: expected an integer, got \"7.5\"");
 }
 
 #[test]
@@ -62,10 +60,8 @@ fn integers_stay_exact_or_the_call_is_refused() {
     assert_eq!(accepted(&schema, r#"{"id":3.0}"#).to_string(), r#"{"id":3}"#);
 
     let wide = r#"{"id":123456789012345678901234567890}"#;
-    assert_eq!(
-        Contract::new(Arc::new(schema.clone())).prepare(wide, UnknownArguments::Refuse).unwrap().text,
-        wide
-    );
+    let contract = Contract::new(Arc::new(schema.clone()));
+    assert_eq!(contract.prepare(wide, UnknownArguments::Refuse).unwrap().text, wide);
     assert!(refusal(&schema, &wide.replace('}', ",}")).contains("wider than 64 bits"));
     assert!(refusal(&schema, r#"{"id":"123456789012345678901234567890"}"#).contains("expected an integer"));
 }

@@ -28,12 +28,8 @@ pub(crate) struct UnknownField<'a> {
 /// The names of the parameters that a schema of arguments lists, in any branch.
 pub(crate) fn parameter_names(root: &Value) -> Vec<&str> {
     let graph = Graph::new(root);
-    graph
-        .alternatives(&[Graph::START])
-        .into_iter()
-        .flat_map(|id| graph[id].properties.keys())
-        .copied()
-        .collect()
+    let branches = graph.alternatives(&[Graph::START]);
+    branches.into_iter().flat_map(|id| graph[id].properties.keys()).copied().collect()
 }
 
 /// Follows `path`, such as `filter.status`, and describes each of its keys.

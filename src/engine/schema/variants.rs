@@ -280,9 +280,8 @@ impl Builder<'_, '_> {
     fn is_nullable(&self, parts: &[NodeId]) -> bool {
         let nullable: Vec<_> = parts.iter().copied().filter(|&part| self.graph[part].is_nullable).collect();
         let overruled = self.graph.alternatives(&nullable);
-        parts
-            .iter()
-            .all(|part| overruled.contains(part) || self.graph[*part].admitted_types().has(Types::NULL))
+        let mut others = parts.iter().filter(|part| !overruled.contains(part));
+        others.all(|&part| self.graph[part].admitted_types().has(Types::NULL))
     }
 
     fn add_properties(&mut self, variant: &mut Variant, nodes: &[&Node<'_>]) {

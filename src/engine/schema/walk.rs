@@ -80,10 +80,8 @@ pub(crate) fn subschemas(root: &Value) -> Vec<(Location, &Value)> {
                 Value::Object(named) if holds(keyword) == Holds::Named => {
                     all.extend(named.iter().map(|(name, inner)| child(Some(name), inner)));
                 }
-                Value::Array(listed) if holds(keyword) == Holds::Schemas => {
-                    all.extend(
-                        listed.iter().enumerate().map(|(n, inner)| child(Some(&n.to_string()), inner)),
-                    );
+                Value::Array(list) if holds(keyword) == Holds::Schemas => {
+                    all.extend(list.iter().enumerate().map(|(n, inner)| child(Some(&n.to_string()), inner)));
                 }
                 Value::Object(_) if holds(keyword) == Holds::Schemas => all.push(child(None, value)),
                 _ => {}

@@ -90,9 +90,8 @@ pub(crate) fn delete_of(data_dir: &Path, conversation: &str) -> Result<(), (Path
     let folder = data_dir.join(FOLDER);
     let list = folder.join(LISTS).join(conversation);
     let listed = unless_absent(&list, fs::read(&list))?;
-    for line in
-        String::from_utf8_lossy(&listed).lines().filter(|line| !line.contains('.') && !line.starts_with('/'))
-    {
+    let listed = String::from_utf8_lossy(&listed);
+    for line in listed.lines().filter(|line| !line.contains('.') && !line.starts_with('/')) {
         for path in ["", UNTRUSTED].map(|mark| folder.join(format!("{line}{mark}.txt"))) {
             unless_absent(&path, fs::remove_file(&path))?;
         }
@@ -161,10 +160,8 @@ impl Archive for Scoped {
             Some(path) => {
                 self.list(&handle)?;
                 path.parent().map_or(Ok(()), save::private_folder)?;
-                (
-                    Storage::File(BufWriter::new(save::private_file().create_new(true).open(path)?)),
-                    MAX_ONE_ON_DISK,
-                )
+                let file = save::private_file().create_new(true).open(path)?;
+                (Storage::File(BufWriter::new(file)), MAX_ONE_ON_DISK)
             }
             None => (Storage::Memory(Vec::new()), MAX_ONE_IN_MEMORY),
         };
@@ -172,33 +169,29 @@ impl Archive for Scoped {
     }
 
     fn read(&self, handle: &str, offset: u64, length: usize) -> io::Result<Option<(Vec<u8>, u64)>> {
-        fn page(
-            mut source: impl Read + Seek,
-            offset: u64,
-            length: usize,
-        ) -> io::Result<Option<(Vec<u8>, u64)>> {
-            let size = source.seek(SeekFrom::End(0))?;
-            let mut bytes = Vec::new();
-            source.seek(SeekFrom::Start(offset.min(size)))?;
-            source.take(length as u64).read_to_end(&mut bytes)?;
-            Ok(Some((bytes, size)))
-        }
         let digits = handle.strip_suffix(UNTRUSTED).unwrap_or(handle);
         if digits.len() != 16 || !digits.bytes().all(|byte| byte.is_ascii_hexdigit()) {
             return Ok(None);
         }
         match self.path(handle).map(File::open) {
             Some(Err(error)) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-            Some(file) => page(file?, offset, length),
-            None => match lock(&self.outputs.memory)
-                .iter()
-                .find(|(scope, known, _)| *scope == self.scope && known == handle)
-            {
-                Some((.., bytes)) => page(io::Cursor::new(bytes), offset, length),
-                None => Ok(None),
-            },
+            Some(file) => page(file?, offset, length).map(Some),
+            None => {
+                let memory = lock(&self.outputs.memory);
+                let kept = memory.iter().find(|(scope, known, _)| *scope == self.scope && known == handle);
+                kept.map(|(.., bytes)| page(io::Cursor::new(bytes), offset, length)).transpose()
+            }
         }
     }
+}
+
+/// Up to `length` bytes from `offset`, and the size of the whole.
+fn page(mut source: impl Read + Seek, offset: u64, length: usize) -> io::Result<(Vec<u8>, u64)> {
+    let size = source.seek(SeekFrom::End(0))?;
+    let mut bytes = Vec::new();
+    source.seek(SeekFrom::Start(offset.min(size)))?;
+    source.take(length as u64).read_to_end(&mut bytes)?;
+    Ok((bytes, size))
 }
 
 enum Storage {

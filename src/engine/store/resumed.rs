@@ -22,17 +22,13 @@ impl Resumed {
         let path = folder.join(percent_encoded(id, percent_encoding::NON_ALPHANUMERIC));
         let failed = |source| StoreError::Io { path: path.clone(), source };
         save::private_folder(&folder).map_err(failed)?;
-        match save::private_file().create_new(true).open(&path) {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(false),
-            Err(error) => Err(failed(error)),
-            Ok(mark) => match mark.sync_all().and_then(|()| save::sync_folder(&folder)) {
-                Ok(()) => Ok(true),
-                Err(error) => {
-                    // Nothing has run, so the batch may be tried again.
-                    std::fs::remove_file(&path).ok();
-                    Err(failed(error))
-                }
-            },
-        }
+        let mark = match save::private_file().create_new(true).open(&path) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => return Ok(false),
+            made => made.map_err(failed)?,
+        };
+        let synced = mark.sync_all().and_then(|()| save::sync_folder(&folder));
+        // If that failed, nothing has run, so the batch may be tried again.
+        synced.inspect_err(|_| drop(std::fs::remove_file(&path))).map_err(failed)?;
+        Ok(true)
     }
 }

@@ -9,10 +9,8 @@ pub(super) fn folder_name(scope: Option<&str>) -> String {
         b'a'..=b'z' | b'0'..=b'9' | b'-' => char::from(byte).to_string(),
         _ => format!("_{byte:02x}"),
     };
-    scope.map_or_else(
-        || "none".to_owned(),
-        |scope| format!("scope-{}", scope.bytes().map(encode).collect::<String>()),
-    )
+    let Some(scope) = scope else { return "none".to_owned() };
+    format!("scope-{}", scope.bytes().map(encode).collect::<String>())
 }
 
 /// Whether a folder can be named after `scope`.

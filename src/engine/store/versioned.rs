@@ -99,11 +99,28 @@ fn remedy(cause: &io::Error) -> &'static str {
     }
 }
 
-#[derive(Serialize, Deserialize)]
-struct Versioned<T> {
-    version: u32,
+/// The JSON of a file, with the version of its format in front.
+#[derive(Serialize)]
+pub(super) struct Versioned<T> {
+    pub(super) version: u32,
     #[serde(flatten)]
-    contents: T,
+    pub(super) contents: T,
+}
+
+pub(super) fn parse<T: DeserializeOwned>(path: &Path, bytes: &[u8]) -> Result<T, StoreError> {
+    serde_json::from_slice(bytes)
+        .map_err(|cause| StoreError::Damaged { path: path.into(), source: cause.into() })
+}
+
+/// The version of the file at `path`, which holds `bytes`. A version after the `newest` is refused.
+pub(super) fn version(path: &Path, bytes: &[u8], newest: u32) -> Result<u32, StoreError> {
+    #[derive(Deserialize)]
+    struct Header {
+        version: u32,
+    }
+
+    let Header { version } = parse(path, bytes)?;
+    if version > newest { Err(StoreError::Newer { path: path.into(), version }) } else { Ok(version) }
 }
 
 /// What the file holds; the default if there is none.
@@ -112,14 +129,8 @@ pub(super) fn read<T: DeserializeOwned + Default>(path: &Path) -> Result<T, Stor
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(T::default()),
         read => read.map_err(|source| StoreError::Io { path: path.into(), source })?,
     };
-    let damaged =
-        |source: serde_json::Error| StoreError::Damaged { path: path.into(), source: source.into() };
-    let Versioned::<serde_json::Value> { version, contents } =
-        serde_json::from_slice(&bytes).map_err(damaged)?;
-    if version > VERSION {
-        return Err(StoreError::Newer { path: path.into(), version });
-    }
-    serde_json::from_value(contents).map_err(damaged)
+    version(path, &bytes, VERSION)?;
+    parse(path, &bytes)
 }
 
 /// Changes the file, with other processes kept out meanwhile.

@@ -1,7 +1,6 @@
 //! The Model Context Protocol: an entry of `tools/list`, and `tools/call` with its response.
 
-use base64::Engine as _;
-use base64::engine::general_purpose::STANDARD;
+use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde_json::{Number, Value, json};
 
 use super::content::{Attachment, Content, MediaLimits};
@@ -41,15 +40,12 @@ pub(super) fn calls(request: &Object<'_>) -> MaybeCalls {
         let problem = format!("its method is `{method}`; pass only `tools/call` requests");
         return Err(ReplyError::malformed(Format::Mcp, problem));
     }
-    let id = match request.get("id") {
+    let problem = "its `id` cannot be repeated; use a string or a 64-bit integer";
+    let unusable = |_| ReplyError::malformed(Format::Mcp, problem);
+    let id = match request.get("id").map(|id| id.get()) {
         None => CallId::Absent,
-        Some(id) if number(id.get()).is_some() => CallId::Number(id.get().to_owned()),
-        Some(id) => CallId::Text(serde_json::from_str(id.get()).map_err(|_| {
-            ReplyError::malformed(
-                Format::Mcp,
-                "its `id` cannot be repeated; use a string or a 64-bit integer",
-            )
-        })?),
+        Some(id) if number(id).is_some() => CallId::Number(id.to_owned()),
+        Some(id) => CallId::Text(serde_json::from_str(id).map_err(unusable)?),
     };
     Ok(Some(vec![call(id, &request.object("params"))]))
 }
@@ -105,11 +101,8 @@ fn result(outcome: &Outcome) -> Value {
 
 /// Clients of the 2025 revisions refuse anything but an object here.
 pub(crate) fn structured(outcome: &Outcome) -> Option<Value> {
-    outcome
-        .output
-        .json_text()
-        .filter(|text| text.trim_start().starts_with('{'))
-        .and_then(|_| outcome.structured())
+    outcome.output.json_text().filter(|text| text.trim_start().starts_with('{'))?;
+    outcome.structured()
 }
 
 /// The text, if [`blocks`] would give just that.
@@ -148,9 +141,8 @@ fn resource_block(Resource { uri, contents }: &Resource, media: &[Media]) -> Val
         }
         Contents::Media(position) => {
             let file = &media[*position];
-            embedded(
-                json!({ "uri": uri, "mimeType": file.mime_type(), "blob": STANDARD.encode(file.data()) }),
-            )
+            let blob = BASE64_STANDARD.encode(file.data());
+            embedded(json!({ "uri": uri, "mimeType": file.mime_type(), "blob": blob }))
         }
     }
 }

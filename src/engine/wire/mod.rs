@@ -1,6 +1,6 @@
 //! The providers' JSON: definitions out, calls in, results out. Each format has one file.
 //!
-//! MaybeCalls is lenient, since providers add fields and block types without notice. Writing is narrow, since
+//! Reading is lenient, since providers add fields and block types without notice. Writing is narrow, since
 //! one thing that a provider dislikes fails the whole request.
 
 mod anthropic;

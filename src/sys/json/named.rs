@@ -14,11 +14,8 @@ macro_rules! written_by_name {
             type Err = $error;
 
             fn from_str(name: &str) -> Result<Self, Self::Err> {
-                Self::ALL
-                    .iter()
-                    .copied()
-                    .find(|one| one.name() == name)
-                    .ok_or_else(|| $error(name.to_owned()))
+                let found = Self::ALL.iter().find(|one| one.name() == name);
+                found.copied().ok_or_else(|| $error(name.to_owned()))
             }
         }
 

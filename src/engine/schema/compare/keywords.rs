@@ -24,30 +24,26 @@ pub(super) fn is_implied(keyword: &str, limit: &Value, types: Types, old: &Varia
     let has = |keyword, orders: &[Ordering]| {
         stated(keyword).any(|bound| order(bound, limit).is_some_and(|order| orders.contains(&order)))
     };
+    let is_at_least = |keyword| has(keyword, &[Equal, Greater]);
+    let is_at_most = |keyword| has(keyword, &[Equal, Less]);
     let is_kept = || stated(keyword).any(|before| before == limit);
     let is_number = types.has(Types::NUMBER);
     match (keyword, types) {
-        ("minimum", _) if is_number => {
-            has(keyword, &[Equal, Greater]) || has("exclusiveMinimum", &[Equal, Greater])
-        }
-        ("maximum", _) if is_number => {
-            has(keyword, &[Equal, Less]) || has("exclusiveMaximum", &[Equal, Less])
-        }
+        ("minimum", _) if is_number => is_at_least(keyword) || is_at_least("exclusiveMinimum"),
+        ("maximum", _) if is_number => is_at_most(keyword) || is_at_most("exclusiveMaximum"),
         ("exclusiveMinimum", _) if is_number => {
-            is_kept() || has(keyword, &[Equal, Greater]) || has("minimum", &[Greater])
+            is_kept() || is_at_least(keyword) || has("minimum", &[Greater])
         }
-        ("exclusiveMaximum", _) if is_number => {
-            is_kept() || has(keyword, &[Equal, Less]) || has("maximum", &[Less])
-        }
+        ("exclusiveMaximum", _) if is_number => is_kept() || is_at_most(keyword) || has("maximum", &[Less]),
         ("multipleOf", _) if is_number => is_kept(),
         // A Rust integer's range may be stated by its format alone, and serde enforces it.
         ("format", Types::INTEGER) => bits(limit)
             .is_none_or(|now| now >= 63 || stated(keyword).filter_map(bits).any(|before| before <= now)),
         ("minLength", Types::STRING) | ("minItems", Types::ARRAY) | ("minProperties", Types::OBJECT) => {
-            limit == 0 || has(keyword, &[Equal, Greater])
+            limit == 0 || is_at_least(keyword)
         }
         ("maxLength", Types::STRING) | ("maxItems", Types::ARRAY) | ("maxProperties", Types::OBJECT) => {
-            has(keyword, &[Equal, Less])
+            is_at_most(keyword)
         }
         ("uniqueItems", Types::ARRAY) => limit == false || is_kept(),
         ("pattern" | "format" | "contentEncoding" | "contentMediaType", Types::STRING)

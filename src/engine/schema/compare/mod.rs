@@ -159,10 +159,8 @@ impl Comparison<'_> {
             let is_exclusive =
                 candidate.parts.iter().any(|&part| self.new.graph[part].source.get("oneOf").is_some());
             if found.is_empty() && is_exclusive && candidates.len() > 1 {
-                found.push(narrowed(
-                    place,
-                    "has variants in a `oneOf` that may overlap, and so refuse what it took",
-                ));
+                let how = "has variants in a `oneOf` that may overlap, and so refuse what it took";
+                found.push(narrowed(place, how));
             }
             if found.is_empty() {
                 return found;
@@ -209,9 +207,8 @@ impl Comparison<'_> {
     /// Compares one case of `old` with a variant whose types and listed values admit all of that case.
     fn variant(&mut self, old: &Variant, case: Case<'_>, new: &Variant, place: &Location) -> Vec<Narrowing> {
         if is_entangled(old) || is_entangled(new) {
-            return Vec::from_iter(
-                (!self.alike_nodes(&old.parts, &new.parts)).then(|| narrowed(place, UNSURE)),
-            );
+            let is_unchanged = self.alike_nodes(&old.parts, &new.parts);
+            return if is_unchanged { Vec::new() } else { vec![narrowed(place, UNSURE)] };
         }
         let mut found = Vec::new();
         for (keyword, limit) in new.limits.iter().flatten() {
@@ -232,12 +229,10 @@ impl Comparison<'_> {
         let place_of = |key: &str| place.child("properties", Some(key));
         let [was_required, is_required] =
             [old, new].map(|variant| variant.required().map(|key| &key.name).collect::<BTreeSet<_>>());
-        let mut found: Vec<_> = is_required
-            .difference(&was_required)
-            .map(|key| narrowed(&place_of(key), "is now required"))
-            .collect();
-        for key in old.properties.iter().chain(&new.properties).map(|key| &key.name).collect::<BTreeSet<_>>()
-        {
+        let added = is_required.difference(&was_required);
+        let mut found: Vec<_> = added.map(|key| narrowed(&place_of(key), "is now required")).collect();
+        let keys: BTreeSet<_> = old.properties.iter().chain(&new.properties).map(|key| &key.name).collect();
+        for key in keys {
             match (old.value_of(key), new.property(key)) {
                 (_, None) => found.push(narrowed(&place_of(key), "has been removed")),
                 (Some(old), Some(new)) => found.extend(self.choices(old, new.choice, &place_of(key))),
@@ -255,11 +250,8 @@ impl Comparison<'_> {
     }
 
     fn alike_nodes(&mut self, old: &[NodeId], new: &[NodeId]) -> bool {
-        old.len() == new.len()
-            && old
-                .iter()
-                .zip(new)
-                .all(|(&old, &new)| self.alike(self.old.graph[old].source, self.new.graph[new].source, 0))
+        let is_alike = |(&old, &new)| self.alike(self.old.graph[old].source, self.new.graph[new].source, 0);
+        old.len() == new.len() && old.iter().zip(new).all(is_alike)
     }
 
     /// Whether two schemas, or two lists of schemas, differ only in annotations. This reads the schemas as

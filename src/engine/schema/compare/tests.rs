@@ -24,47 +24,32 @@ fn tagged(tags: &[&str]) -> Value {
 
 #[test]
 fn a_narrowing_is_named_and_its_reverse_is_harmless() {
-    for (wide, narrow, how) in [
-        (json!({ "type": "number" }), json!({ "type": "integer" }), "p no longer takes a fraction"),
-        (json!({ "type": ["string", "null"] }), json!({ "type": "string" }), "p no longer takes null"),
-        (
-            json!({ "type": "string", "nullable": true }),
-            json!({ "type": "string" }),
-            "p no longer takes null",
-        ),
-        (json!({ "enum": ["a", "b"] }), json!({ "enum": ["a"] }), "p no longer takes \"b\""),
-        (
-            json!({ "type": "string" }),
-            json!({ "type": "string", "enum": ["a"] }),
-            "p no longer takes values that it does not list",
-        ),
-        (
-            json!({ "maximum": u64::MAX }),
-            json!({ "maximum": u64::MAX - 1 }),
-            "p now has `maximum: 18446744073709551614`",
-        ),
-        (json!({ "minimum": 0 }), json!({ "exclusiveMinimum": 0 }), "p now has `exclusiveMinimum: 0`"),
-        (
-            json!({ "format": "int64", "type": "integer" }),
-            json!({ "format": "int32", "type": "integer" }),
-            "p now has `format: \"int32\"`",
-        ),
-        (json!({ "items": {} }), json!({ "items": { "pattern": "^a" } }), "p[] now has `pattern: \"^a\"`"),
-        (
-            taking(&json!({})),
-            json!({ "type": "object", "properties": { "p": {} }, "required": ["p"] }),
-            "p.p is now required",
-        ),
-        (
-            json!({ "properties": { "a": {}, "b": {} } }),
-            json!({ "properties": { "a": {} } }),
-            "p.b has been removed",
-        ),
-        (tagged(&["add", "drop", "list"]), tagged(&["list", "add"]), "p no longer takes one of its variants"),
-    ] {
+    let check = |wide: Value, narrow: Value, how: &str| {
         assert_eq!(found(&taking(&wide), &taking(&narrow)), [how]);
         assert_eq!(found(&taking(&narrow), &taking(&wide)), [""; 0], "the reverse of: {how}");
-    }
+    };
+    let text = || json!({ "type": "string" });
+    check(json!({ "type": "number" }), json!({ "type": "integer" }), "p no longer takes a fraction");
+    check(json!({ "type": ["string", "null"] }), text(), "p no longer takes null");
+    check(json!({ "type": "string", "nullable": true }), text(), "p no longer takes null");
+    check(json!({ "enum": ["a", "b"] }), json!({ "enum": ["a"] }), "p no longer takes \"b\"");
+    let listed = json!({ "type": "string", "enum": ["a"] });
+    check(text(), listed, "p no longer takes values that it does not list");
+    let up_to = |most| json!({ "maximum": most });
+    check(up_to(u64::MAX), up_to(u64::MAX - 1), "p now has `maximum: 18446744073709551614`");
+    check(json!({ "minimum": 0 }), json!({ "exclusiveMinimum": 0 }), "p now has `exclusiveMinimum: 0`");
+    let integer = |format| json!({ "format": format, "type": "integer" });
+    check(integer("int64"), integer("int32"), "p now has `format: \"int32\"`");
+    check(json!({ "items": {} }), json!({ "items": { "pattern": "^a" } }), "p[] now has `pattern: \"^a\"`");
+    let requiring = json!({ "type": "object", "properties": { "p": {} }, "required": ["p"] });
+    check(taking(&json!({})), requiring, "p.p is now required");
+    let both = json!({ "properties": { "a": {}, "b": {} } });
+    check(both, json!({ "properties": { "a": {} } }), "p.b has been removed");
+    check(
+        tagged(&["add", "drop", "list"]),
+        tagged(&["list", "add"]),
+        "p no longer takes one of its variants",
+    );
 }
 
 #[test]
@@ -105,17 +90,7 @@ fn sorting_leaves_data_in_its_order() {
 }
 
 fn scalars() -> Vec<Value> {
-    vec![
-        json!(null),
-        json!(true),
-        json!(0),
-        json!(1),
-        json!(2),
-        json!(1.5),
-        json!(""),
-        json!("a"),
-        json!("ba"),
-    ]
+    json!([null, true, 0, 1, 2, 1.5, "", "a", "ba"]).as_array().unwrap().clone()
 }
 
 /// Values of every kind, on both sides of every limit that a generated schema can have.
@@ -123,13 +98,8 @@ fn values() -> Vec<Value> {
     let mut all = scalars();
     all.extend([json!([]), json!({}), json!([1, 1]), json!([[0]]), json!({ "a": { "a": 1 } })]);
     for one in scalars() {
-        all.extend([
-            json!([one]),
-            json!([one, "a"]),
-            json!({ "a": one }),
-            json!({ "b": one }),
-            json!({ "c": one }),
-        ]);
+        all.extend([json!([one]), json!([one, "a"])]);
+        all.extend(["a", "b", "c"].map(|key| json!({ key: one })));
         all.push(json!({ "a": one, "b": 1 }));
     }
     all
@@ -138,17 +108,9 @@ fn values() -> Vec<Value> {
 fn schemas() -> impl Strategy<Value = Value> {
     let merged = |keywords: Vec<(&str, Value)>| keywords.into_iter().collect::<Value>();
     let types = vec!["null", "boolean", "integer", "number", "string", "array", "object"];
-    let bounds = vec![
-        "minimum",
-        "maximum",
-        "exclusiveMinimum",
-        "exclusiveMaximum",
-        "minLength",
-        "maxLength",
-        "minItems",
-        "maxItems",
-        "minProperties",
-    ];
+    let bounds = "minimum maximum exclusiveMinimum exclusiveMaximum minLength maxLength minItems maxItems \
+                  minProperties";
+    let bounds: Vec<_> = bounds.split(' ').collect();
     let plain = prop_oneof![
         3 => subsequence(types, 1..3).prop_map(|types| ("type", json!(types))),
         3 => (select(bounds), 0..3).prop_map(|(keyword, limit)| (keyword, json!(limit))),

@@ -1,9 +1,9 @@
 //! Intersections and unions of shapes. Where the exact answer would be larger than its parts, a wider shape
 //! is given, so that nested combinators cannot multiply.
 
-use std::collections::HashMap;
 use std::mem::take;
 
+use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::shape::{Others, Shape, dedup, sentences};
@@ -45,12 +45,10 @@ impl Shape {
             let (lists, rest): (Vec<_>, Vec<_>) = flat.partition(|shape| shape.values.is_some());
             distinct = join_values(lists).into_iter().chain(rest).collect();
         }
-        let union = if distinct.len() > 1 {
-            Self { any_of: distinct, ..Self::default() }
-        } else {
-            distinct.pop().unwrap_or_else(Self::never)
-        };
-        Self { null, partial, ..union }
+        if distinct.len() > 1 {
+            return Self { null, partial, any_of: distinct, ..Self::default() };
+        }
+        Self { null, partial, ..distinct.pop().unwrap_or_else(Self::never) }
     }
 
     /// A union as a single shape. Its objects become one object, which has every property and requires the
@@ -188,38 +186,27 @@ fn explain(objects: &mut [Shape], common: &[String]) -> Option<String> {
 
 /// The required names of one alternative that not all require, or its optional names.
 fn own_names(object: &Shape, common: &[String], required: bool) -> Vec<String> {
-    let names: Vec<_> = if required {
-        object.required.iter().filter(|name| !common.contains(name)).collect()
-    } else {
-        object
-            .properties
-            .iter()
-            .map(|(name, _)| name)
-            .filter(|name| !object.required.contains(name))
-            .collect()
-    };
-    names.into_iter().map(|name| format!("`{name}`")).collect()
+    let own = object.required.iter().filter(|name| !common.contains(name));
+    let listed = object.properties.iter().map(|(name, _)| name);
+    let optional = listed.filter(|name| !object.required.contains(name));
+    let quoted = |name| format!("`{name}`");
+    if required { own.map(quoted).collect() } else { optional.map(quoted).collect() }
 }
 
 fn pool_properties(objects: Vec<Shape>) -> Vec<(String, Shape)> {
     let open = objects.iter().filter(|object| object.others != Others::Refused).count();
-    let mut order = Vec::new();
     // For each name: its shapes, and how many of the objects that take other keys list it.
-    let mut pool: HashMap<String, (Vec<Shape>, usize)> = HashMap::new();
+    let mut pool = IndexMap::<String, (Vec<Shape>, usize)>::new();
     for object in objects {
         for (name, shape) in object.properties {
-            let (shapes, listed) = pool.entry(name.clone()).or_insert_with(|| {
-                order.push(name);
-                Default::default()
-            });
+            let (shapes, listed) = pool.entry(name).or_default();
             shapes.push(shape);
             *listed += usize::from(object.others != Others::Refused);
         }
     }
-    let pooled = |name: String| {
-        let (shapes, listed) = pool.remove(&name)?;
+    let pooled = |(name, (shapes, listed))| {
         let union = Shape::union(shapes);
-        Some((name, Shape { partial: union.partial || listed < open, ..union }))
+        (name, Shape { partial: union.partial || listed < open, ..union })
     };
-    order.into_iter().filter_map(pooled).collect()
+    pool.into_iter().map(pooled).collect()
 }

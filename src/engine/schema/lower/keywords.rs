@@ -22,6 +22,9 @@ const STRICT_FORMATS: [&str; 9] =
 /// A longer piece of JSON in a description costs more tokens than it saves mistakes.
 const MAX_QUOTED: usize = 160;
 
+/// Stands in for a constraint that cannot be quoted.
+const FURTHER: &str = "Further conditions apply.";
+
 impl Target {
     pub(super) fn is_strict(self) -> bool {
         matches!(self, Self::OpenAiStrict | Self::AnthropicStrict)
@@ -98,7 +101,7 @@ pub(super) fn in_words(keyword: &str, value: &Value) -> String {
 pub(super) fn remark(keyword: &str, value: &Value) -> Option<String> {
     let lead = match keyword {
         "deprecated" if value == true => return Some("Deprecated.".to_owned()),
-        "if" => return Some("Further conditions apply.".to_owned()),
+        "if" => return Some(FURTHER.to_owned()),
         "patternProperties" => {
             let patterns: Vec<_> = value.as_object()?.keys().map(|pattern| format!("`{pattern}`")).collect();
             return (!patterns.is_empty()).then(|| format!("Keys match {}.", patterns.join(" or ")));
@@ -111,10 +114,7 @@ pub(super) fn remark(keyword: &str, value: &Value) -> Option<String> {
         "dependentRequired" | "dependentSchemas" | "dependencies" => "Keys that need others:",
         _ => return None,
     };
-    Some(
-        quoted(value)
-            .map_or_else(|| "Further conditions apply.".to_owned(), |json| format!("{lead} {json}.")),
-    )
+    Some(quoted(value).map_or_else(|| FURTHER.to_owned(), |json| format!("{lead} {json}.")))
 }
 
 fn quoted(value: &Value) -> Option<String> {

@@ -16,7 +16,6 @@ mod strict;
 use serde_json::Value;
 
 use self::keywords::Target;
-use self::read::{Recursion, Simplified};
 use self::strict::{AnthropicUsage, NotStrict};
 use super::{Dialect, Types};
 
@@ -80,24 +79,23 @@ pub(crate) fn lower_all<'a>(
 /// Clients check results against the lowered schema, so it accepts everything that the full schema does,
 /// nulls included.
 pub(crate) fn lower_output(schema: &Value) -> Option<Value> {
-    let root = read::read(schema, Recursion::Unroll).root.collapsed();
-    let always_object = root.types == Some(Types::OBJECT) && !root.null;
-    always_object.then(|| render::root(root, &[], Target::Output, &mut Vec::new()))
+    let mut simplified = read::read(schema, Target::Output);
+    simplified.root = simplified.root.collapsed();
+    let always_object = simplified.root.types == Some(Types::OBJECT) && !simplified.root.null;
+    always_object.then(|| render::root(simplified, Target::Output).schema)
 }
 
 /// What some provider would still refuse in the plain dialect, which only the tool's author can put right.
 pub(crate) fn refusals(schema: &Value) -> Vec<String> {
-    let root = read::read(schema, Recursion::Unroll).root;
-    refusals::find(&render::root(root, &[], Target::Plain, &mut Vec::new()))
+    refusals::find(&render::root(read::read(schema, Target::Plain), Target::Plain).schema)
 }
 
 fn show(schema: &Value, target: Target) -> Lowered {
-    let recursion = if target == Target::OpenAiStrict { Recursion::Refer } else { Recursion::Unroll };
-    let Simplified { root, definitions, mut notices } = read::read(schema, recursion);
-    let shown = render::root(root, &definitions, target, &mut notices);
-    notices.extend(if target == Target::Plain { refusals::find(&shown) } else { refusals(schema) });
-    shape::dedup(&mut notices);
-    Lowered { schema: shown, strict: false, notices }
+    let mut lowered = render::root(read::read(schema, target), target);
+    let refused = if target == Target::Plain { refusals::find(&lowered.schema) } else { refusals(schema) };
+    lowered.notices.extend(refused);
+    shape::dedup(&mut lowered.notices);
+    lowered
 }
 
 fn without_strict(schema: &Value, reason: &NotStrict) -> Lowered {

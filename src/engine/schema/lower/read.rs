@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::keywords;
+use super::keywords::{self, Target};
 use super::shape::{Others, Shape, dedup};
 use crate::engine::schema::graph::{Graph, Node, NodeId, OtherKeys, Reference};
 use crate::engine::schema::{JsonType, Types, refs};
@@ -20,13 +20,6 @@ const CHAIN_LIMITS: [usize; 7] = [24, 12, 6, 4, 3, 2, 1];
 /// How many times a recursive type is spelled out along one path.
 const UNROLLED: usize = 3;
 
-/// What becomes of a type that contains itself.
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
-pub(super) enum Recursion {
-    Unroll,
-    Refer,
-}
-
 pub(super) struct Simplified {
     pub(super) root: Shape,
     /// The shapes that references name. There are none unless recursion is kept as references.
@@ -34,13 +27,13 @@ pub(super) struct Simplified {
     pub(super) notices: Vec<String>,
 }
 
-pub(super) fn read(schema: &Value, recursion: Recursion) -> Simplified {
+pub(super) fn read(schema: &Value, target: Target) -> Simplified {
     let graph = Graph::new(schema);
     let budget = INLINE_BYTES + 2 * schema.to_string().len();
     let attempt = |chain_limit| {
         let mut simplifier = Simplifier {
             graph: &graph,
-            recursion,
+            target,
             chain_limit,
             budget: Some(budget),
             open: Vec::new(),
@@ -57,7 +50,7 @@ pub(super) fn read(schema: &Value, recursion: Recursion) -> Simplified {
 
 struct Simplifier<'a> {
     graph: &'a Graph<'a>,
-    recursion: Recursion,
+    target: Target,
     chain_limit: usize,
     /// The bytes that inlining may still add; `None` once they are spent, after which no reference is
     /// followed.
@@ -197,23 +190,22 @@ impl Simplifier<'_> {
         shape
     }
 
-    fn follow(&mut self, Reference { text: reference, target }: Reference<'_>) -> Shape {
+    fn follow(&mut self, Reference { text, target }: Reference<'_>) -> Shape {
         let Some(target) = target else {
-            return self
-                .give_up(format!("`$ref` to `{reference}` leads nowhere in this schema; define it there"));
+            return self.give_up(format!("`$ref` to `{text}` leads nowhere in this schema; define it there"));
         };
         let visits = || self.open.iter().filter(|(open, _)| *open == target);
         if visits().any(|(_, level)| *level == self.level) {
-            return self.give_up(format!("`$ref` to `{reference}` leads only back to itself"));
+            return self.give_up(format!("`$ref` to `{text}` leads only back to itself"));
         }
-        let label = refs::label(reference);
+        let label = refs::label(text);
         let visits = visits().count();
-        if visits > 0 && self.recursion == Recursion::Refer {
+        // Only OpenAI's strict mode takes references. For the other targets a recursive type is unrolled.
+        if visits > 0 && self.target == Target::OpenAiStrict {
             return self.refer(label, target);
         }
         if visits == UNROLLED {
-            self.notices
-                .push(format!("`{reference}` is recursive, and is shown only {UNROLLED} levels deep"));
+            self.notices.push(format!("`{text}` is recursive, and is shown only {UNROLLED} levels deep"));
         } else if self.open.len() <= self.chain_limit && self.afford(target) {
             return self.inline(target);
         } else {
@@ -221,11 +213,8 @@ impl Simplifier<'_> {
                 .push("the references are too large to inline in full, so inner types are left open".into());
         }
         let mut outline = self.typed(&self.graph[target]);
-        outline.notes.push(if visits > 0 {
-            "Nests further in the same way.".to_owned()
-        } else {
-            format!("Of type {label}.")
-        });
+        let note = if visits > 0 { "Nests further in the same way." } else { &format!("Of type {label}.") };
+        outline.notes.push(note.to_owned());
         outline
     }
 

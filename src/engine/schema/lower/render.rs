@@ -2,25 +2,22 @@
 
 use serde_json::{Map, Value, json};
 
+use super::Lowered;
 use super::keywords::{self, Target};
+use super::read::Simplified;
 use super::shape::{Others, Shape, sentences};
 use crate::engine::schema::{JsonType, Types};
 
 type Schema = Map<String, Value>;
 
 /// Writes the root, which every provider wants as one object with `properties`.
-pub(super) fn root(
-    shape: Shape,
-    definitions: &[(String, Shape)],
-    target: Target,
-    notices: &mut Vec<String>,
-) -> Value {
-    let mut shape = shape.collapsed();
+pub(super) fn root(Simplified { root, definitions, mut notices }: Simplified, target: Target) -> Lowered {
+    let mut shape = root.collapsed();
     if !shape.may_be_object() {
         notices.push("the schema accepts no object, so no call can pass; put the value in a property".into());
     }
-    if shape.properties.is_empty() && shape.required.is_empty() && !matches!(shape.others, Others::Allowed(_))
-    {
+    let is_open = matches!(shape.others, Others::Allowed(_));
+    if shape.properties.is_empty() && shape.required.is_empty() && !is_open {
         let others = if target.is_strict() { Others::Refused } else { Others::Unstated };
         shape = Shape { others, ..Shape::default() };
     }
@@ -33,15 +30,15 @@ pub(super) fn root(
         let written = definitions.iter().map(|(name, shape)| (name.clone(), writer.value(shape)));
         schema.insert("$defs".into(), written.collect());
     }
-    schema.into()
+    Lowered { schema: schema.into(), strict: false, notices: writer.notices }
 }
 
-struct Writer<'a> {
+struct Writer {
     target: Target,
-    notices: &'a mut Vec<String>,
+    notices: Vec<String>,
 }
 
-impl Writer<'_> {
+impl Writer {
     fn value(&mut self, shape: &Shape) -> Value {
         self.schema(shape, self.is_nullable(shape)).into()
     }

@@ -40,10 +40,8 @@ pub(super) fn check_openai(schema: &Value) -> Result<(), NotStrict> {
         ("characters of names and values", name_text + enums().map(text).sum::<usize>(), 120_000),
         ("characters in one long enum", long_enum.unwrap_or(0), 15_000),
     ];
-    match counts.into_iter().find(|(_, found, limit)| found > limit) {
-        Some((what, found, limit)) => Err(NotStrict::OpenAiLimit { what, found, limit }),
-        None => Ok(()),
-    }
+    let exceeded = counts.into_iter().find(|(_, found, limit)| found > limit);
+    exceeded.map_or(Ok(()), |(what, found, limit)| Err(NotStrict::OpenAiLimit { what, found, limit }))
 }
 
 pub(super) fn check_anthropic(schema: &Value) -> Result<(), NotStrict> {

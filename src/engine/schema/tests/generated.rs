@@ -91,10 +91,8 @@ fn assert_well_formed(schema: &Value) {
         let lowered = lower(schema, dialect, provider);
         let shown = &lowered.schema;
         assert!(jsonschema::draft202012::meta::is_valid(shown), "{shown}");
-        assert!(
-            shown["type"] == "object" && shown["properties"].is_object() && shown["anyOf"].is_null(),
-            "{shown}"
-        );
+        assert!(shown["type"] == "object" && shown["properties"].is_object(), "{shown}");
+        assert!(shown["anyOf"].is_null(), "{shown}");
 
         let own = if dialect == Dialect::Strict && !lowered.strict { plain } else { own };
         let allowed =
@@ -102,20 +100,16 @@ fn assert_well_formed(schema: &Value) {
         let openai_strict = lowered.strict && provider == Provider::OpenAi;
         for (_, node) in subschemas(shown) {
             let keywords = node.as_object().unwrap();
-            assert!(
-                keywords.keys().all(|key| allowed.split_whitespace().any(|known| known == key)),
-                "{shown}"
-            );
+            let is_allowed = |key: &String| allowed.split_whitespace().any(|known| known == key);
+            assert!(keywords.keys().all(is_allowed), "{shown}");
             assert!(openai_strict || !node["type"].is_array(), "{shown}");
             assert!(node["anyOf"].is_null() || node["type"].is_null(), "{shown}");
             if let Some(reference) = node["$ref"].as_str() {
                 assert!(keywords.len() == 1 && shown.pointer(&reference[1..]).is_some(), "{shown}");
             }
             if openai_strict && keywords.contains_key("properties") {
-                assert_eq!(
-                    node["required"],
-                    Value::from_iter(properties(node).map(|(name, _)| name.as_str()))
-                );
+                let names: Value = properties(node).map(|(name, _)| name.as_str()).collect();
+                assert_eq!(node["required"], names);
                 assert_eq!(node["additionalProperties"], false);
             }
         }
@@ -147,13 +141,10 @@ fn has_null_property(value: &Value) -> bool {
 }
 
 fn assert_no_narrower(full: &Value, shown: &Value, values: impl Iterator<Item = Value>) {
-    let (before, after) =
-        (jsonschema::validator_for(full).unwrap(), jsonschema::validator_for(shown).unwrap());
-    for value in values.map(|value| json!({ "x": value })) {
-        assert!(
-            !before.is_valid(&value) || after.is_valid(&value),
-            "{value}\npasses {full}\nbut not {shown}"
-        );
+    let before = jsonschema::validator_for(full).unwrap();
+    let after = jsonschema::validator_for(shown).unwrap();
+    for value in values.map(|value| json!({ "x": value })).filter(|value| before.is_valid(value)) {
+        assert!(after.is_valid(&value), "{value}\npasses {full}\nbut not {shown}");
     }
 }
 

@@ -133,12 +133,11 @@ fn a_schema_past_one_of_openais_limits_is_not_strict() {
 #[test]
 fn anthropics_limits_count_across_the_request() {
     let strictness = |schemas: &[Value]| -> Vec<bool> {
-        lower_all(schemas, Dialect::Strict, Provider::Anthropic)
-            .iter()
-            .map(|lowered| lowered.strict)
-            .collect()
+        let all = lower_all(schemas, Dialect::Strict, Provider::Anthropic);
+        all.iter().map(|lowered| lowered.strict).collect()
     };
-    let (text, union) = (json!({ "type": "string" }), json!({ "type": ["string", "integer"] }));
+    let text = json!({ "type": "string" });
+    let union = json!({ "type": ["string", "integer"] });
     assert_eq!(strictness(&vec![taking(text.clone()); 21]), [vec![true; 20], vec![false]].concat());
     assert_eq!(strictness(&[20, 5, 4].map(|count| with_optional(count, &text))), [true, false, true]);
     assert_eq!(strictness(&[16, 1].map(|count| with_optional(count, &union))), [true, false]);

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
 use super::FileKind;
 use super::contents::Contents;
@@ -16,15 +16,14 @@ use crate::sys::stamp::Identity;
 pub(super) struct Baseline {
     pub(super) root: PathBuf,
     pub(super) files: Vec<WatchedFile>,
-    /// It is there only if the command can write the data folder.
-    pub(super) data: Option<Data>,
+    /// `None` unless the command can write the data folder.
+    pub(super) data: Option<DataFiles>,
 }
 
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct WatchedFile {
     pub(super) path: PathBuf,
     pub(super) kind: FileKind,
-    #[serde(serialize_with = "write_shared", deserialize_with = "read_shared")]
     pub(super) before: Arc<Powers>,
     /// The file that the kernel keeps the command from changing. That ends when another takes its place.
     pub(super) read_only: Option<Identity>,
@@ -32,15 +31,13 @@ pub(super) struct WatchedFile {
 
 /// The files of the data folder that allow something.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Data {
-    #[serde(serialize_with = "write_shared", deserialize_with = "read_shared")]
+pub(super) struct DataFiles {
     pub(super) records: Arc<Records>,
-    /// The [`Grant::digest`] of each.
-    #[serde(serialize_with = "write_shared", deserialize_with = "read_shared")]
+    /// The [`Grant::digest`] of each stored grant.
     pub(super) grants: Arc<Vec<String>>,
 }
 
-impl Data {
+impl DataFiles {
     pub(super) fn allows(&self, grant: &Grant) -> bool {
         self.grants.contains(&grant.digest())
     }
@@ -78,12 +75,8 @@ impl Baseline {
             if widenings.is_empty() && !matches!(file.kind, FileKind::Tools | FileKind::Toolsets) {
                 continue;
             }
-            let first = Change {
-                kind: file.kind,
-                root: self.root.clone(),
-                before: before.clone(),
-                keys: Default::default(),
-            };
+            let root = self.root.clone();
+            let first = Change { kind: file.kind, root, before: before.clone(), keys: Default::default() };
             let change = records.changes.entry(file.path.clone()).or_insert(first);
             change.kind = file.kind;
             if file.kind == FileKind::Dotenv {
@@ -91,12 +84,4 @@ impl Baseline {
             }
         }
     }
-}
-
-fn write_shared<T: Serialize, S: Serializer>(value: &Arc<T>, serializer: S) -> Result<S::Ok, S::Error> {
-    T::serialize(value, serializer)
-}
-
-fn read_shared<'de, T: Deserialize<'de>, D: Deserializer<'de>>(deserializer: D) -> Result<Arc<T>, D::Error> {
-    T::deserialize(deserializer).map(Arc::new)
 }

@@ -5,7 +5,7 @@ use std::ops::Bound;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::baseline::{Baseline, Data, WatchedFile};
+use super::baseline::{Baseline, DataFiles, WatchedFile};
 use super::journal::Journal;
 use super::state::{Command, State, now};
 use super::{FileKind, Trust};
@@ -100,7 +100,7 @@ impl Trust {
         let report = if has_changed { state.report(id) } else { Report::default() };
         let Some(Command { baseline, mut journal, .. }) = state.running.remove(&id.0) else { return report };
         // A journal that is dropped as it stands tells whoever comes next to look for the changes.
-        journal.take_if(|journal| report.unsaved.is_some() || journal.rest().is_err());
+        journal.take_if(|journal| report.unsaved.is_some() || journal.mark_idle().is_err());
         if has_changed {
             drop(state);
             self.forget_restored(&baseline);
@@ -120,10 +120,8 @@ impl Trust {
     fn forget_restored(&self, baseline: &Baseline) {
         let Ok(records) = self.records() else { return };
         let is_restored = |file: &&WatchedFile| {
-            records
-                .changes
-                .get(&file.path)
-                .is_some_and(|change| change.before == *self.powers(file.kind, &file.path))
+            let change = records.changes.get(&file.path);
+            change.is_some_and(|change| change.before == *self.powers(file.kind, &file.path))
         };
         self.forget(&baseline.files.iter().filter(is_restored).map(|file| &file.path).collect::<Vec<_>>());
     }
@@ -131,11 +129,11 @@ impl Trust {
 
 impl State {
     /// What the data folder allows now. A file that cannot be read allows nothing.
-    fn data(&mut self) -> Data {
+    fn data(&mut self) -> DataFiles {
         let data_dir = self.data_dir.clone().unwrap_or_default();
         let digests = || Ok(grants::all(&data_dir)?.iter().map(grants::Grant::digest).collect());
         let grants = self.grants.get(&data_dir.join(grants::FILE), digests).unwrap_or_default();
-        Data { records: self.stored().unwrap_or_default(), grants }
+        DataFiles { records: self.stored().unwrap_or_default(), grants }
     }
 
     fn has_changed(&mut self, id: CommandId) -> bool {
@@ -165,11 +163,8 @@ impl State {
         let Some(command) = self.running.get_mut(&id.0) else { return Report::default() };
         let changed = command.baseline.files.iter().filter_map(|file| {
             let now = file.changed(&mut self.contents)?;
-            Some((
-                file.path.clone(),
-                file.kind,
-                records.changes.get(&file.path)?.widenings(&now, &Powers::default()),
-            ))
+            let widenings = records.changes.get(&file.path)?.widenings(&now, &Powers::default());
+            Some((file.path.clone(), file.kind, widenings))
         });
         Report { files: changed.collect(), was_undone: std::mem::take(&mut command.was_undone), unsaved }
     }

@@ -1,7 +1,7 @@
 //! Reads the powers of a protected file, and remembers them until the file changes.
 
 use std::ffi::OsString;
-use std::io::{self, Read};
+use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -59,8 +59,8 @@ impl FileKind {
     }
 }
 
-/// One reading of a file or a folder.
-struct Reading {
+/// What a file or a folder held when it was last read.
+struct Snapshot {
     kind: FileKind,
     /// The stamp of each path that was read, from before it was read.
     stamps: Vec<(PathBuf, Option<Stamp>)>,
@@ -70,7 +70,7 @@ struct Reading {
 }
 
 #[derive(Default)]
-pub(super) struct Contents(HashMap<OsString, Reading>);
+pub(super) struct Contents(HashMap<OsString, Snapshot>);
 
 impl Contents {
     /// The powers of what is at `path` now. If that has not changed, this costs one `stat` for each file.
@@ -79,21 +79,21 @@ impl Contents {
         if let Some(known) = known.filter(|known| known.is_current(path)) {
             return Arc::clone(&known.powers);
         }
-        let mut reading = Reading::of(kind, path);
+        let mut snapshot = Snapshot::of(kind, path);
         // Equal powers that share one allocation compare at once.
-        if let Some(known) = known.filter(|known| known.powers == reading.powers) {
-            reading.powers = Arc::clone(&known.powers);
+        if let Some(known) = known.filter(|known| known.powers == snapshot.powers) {
+            snapshot.powers = Arc::clone(&known.powers);
         }
-        let powers = Arc::clone(&reading.powers);
+        let powers = Arc::clone(&snapshot.powers);
         if self.0.len() >= MAX_REMEMBERED {
             self.0.clear();
         }
-        self.0.insert(path.into(), reading);
+        self.0.insert(path.into(), snapshot);
         powers
     }
 
-    /// Drops the readings that no baseline holds, so that a server does not remember every root that it has had.
-    /// The readings of programs stay, since they can be long to read again.
+    /// Drops the snapshots that no baseline holds, so that a server does not remember every root that it has had.
+    /// The snapshots of programs stay, since a program can take long to read again.
     pub(super) fn forget_unused(&mut self) {
         /// So many are not worth the look, which would otherwise follow every command.
         const FEW: usize = 128;
@@ -108,7 +108,7 @@ impl Contents {
 
     /// Takes it that the program at `path` has these powers for as long as it has this stamp.
     pub(super) fn assume(&mut self, path: &Path, stamp: Stamp, powers: &Powers) {
-        self.0.entry(path.into()).or_insert_with(|| Reading {
+        self.0.entry(path.into()).or_insert_with(|| Snapshot {
             kind: FileKind::Program,
             stamps: vec![(path.to_owned(), Some(stamp))],
             is_settled: true,
@@ -125,7 +125,7 @@ impl Contents {
     }
 }
 
-impl Reading {
+impl Snapshot {
     fn of(kind: FileKind, path: &Path) -> Self {
         let mut stamps = vec![(path.to_owned(), Stamp::of(path))];
         let of_yaml = |file| match text::read(path) {
@@ -239,15 +239,10 @@ fn file_digest(path: &Path) -> String {
         if !found.is_file() || found.len() > MAX_HASHED_BYTES {
             return Err(io::ErrorKind::InvalidInput.into());
         }
-        let mut file = std::fs::File::open(path)?.take(MAX_HASHED_BYTES);
+        let file = std::fs::File::open(path)?.take(MAX_HASHED_BYTES);
         let mut hasher = Sha256::new_with_prefix([u8::from(is_executable(&found))]);
-        let mut buffer = vec![0; 64 << 10];
-        loop {
-            match file.read(&mut buffer)? {
-                0 => return Ok(format!("{:x}", hasher.finalize())),
-                count => hasher.update(&buffer[..count]),
-            }
-        }
+        io::copy(&mut BufReader::with_capacity(64 << 10, file), &mut hasher)?;
+        Ok(format!("{:x}", hasher.finalize()))
     };
     hash().unwrap_or_else(|_| digest(format!("{:?}", Stamp::of(path))))
 }

@@ -6,7 +6,7 @@
 //! the process.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use super::baseline::Baseline;
@@ -23,12 +23,12 @@ const HEADER_BYTES: usize = 21;
 
 pub(super) struct Journal {
     file: File,
-    path: PathBuf,
+    pub(super) path: PathBuf,
     is_running: bool,
 }
 
 /// A command of another rack or process.
-pub(super) struct Foreign {
+pub(super) struct ForeignCommand {
     pub(super) path: PathBuf,
     pub(super) began: u64,
     pub(super) baseline: Baseline,
@@ -37,7 +37,7 @@ pub(super) struct Foreign {
 }
 
 impl Journal {
-    /// Makes one that says that a command has `began`. It appears whole, and already locked.
+    /// Makes the journal of a command that `began` then. The file appears whole, and already locked.
     pub(super) fn create(data_dir: &Path, baseline: &Baseline, began: u64) -> io::Result<Self> {
         let folder = data_dir.join(FOLDER);
         save::private_folder(&folder)?;
@@ -53,14 +53,10 @@ impl Journal {
         Ok(journal)
     }
 
-    pub(super) fn path(&self) -> &Path {
-        &self.path
-    }
-
-    /// Says that another command has `began` from the same baseline.
+    /// Says that another command, with the same baseline, `began` then.
     pub(super) fn resume(&mut self, began: u64) -> io::Result<()> {
         if is_unlinked(&self.file.metadata()?) {
-            return Err(io::ErrorKind::NotFound.into());
+            return Err(ErrorKind::NotFound.into());
         }
         self.write_header(began)?;
         self.is_running = true;
@@ -68,7 +64,7 @@ impl Journal {
     }
 
     /// Says that the command has ended, and that its changes are on record.
-    pub(super) fn rest(&mut self) -> io::Result<()> {
+    pub(super) fn mark_idle(&mut self) -> io::Result<()> {
         self.is_running = false;
         self.write_header(0)
     }
@@ -80,7 +76,7 @@ impl Journal {
 }
 
 impl Drop for Journal {
-    /// One whose command's changes are not on record is left for the next start.
+    /// A journal whose command's changes are not on record is left for the next start.
     fn drop(&mut self) {
         if !self.is_running {
             fs::remove_file(&self.path).ok();
@@ -91,7 +87,10 @@ impl Drop for Journal {
 }
 
 /// The commands that other journals say are running. The idle journals of dead processes are removed.
-pub(super) fn foreign(data_dir: &Path, is_own: impl Fn(&Path) -> bool) -> Result<Vec<Foreign>, StoreError> {
+pub(super) fn foreign(
+    data_dir: &Path,
+    is_own: impl Fn(&Path) -> bool,
+) -> Result<Vec<ForeignCommand>, StoreError> {
     let folder = data_dir.join(FOLDER);
     let entries = match folder.read_dir() {
         Err(error) if is_absent(&error) => return Ok(Vec::new()),
@@ -106,9 +105,7 @@ pub(super) fn foreign(data_dir: &Path, is_own: impl Fn(&Path) -> bool) -> Result
         match read(&path) {
             Ok(command) => found.extend(command),
             Err(error) if is_absent(&error) => {}
-            Err(error)
-                if matches!(error.kind(), io::ErrorKind::InvalidData | io::ErrorKind::UnexpectedEof) =>
-            {
+            Err(error) if matches!(error.kind(), ErrorKind::InvalidData | ErrorKind::UnexpectedEof) => {
                 return Err(StoreError::Damaged { path, source: error.into() });
             }
             Err(source) => return Err(StoreError::Io { path, source }),
@@ -117,7 +114,7 @@ pub(super) fn foreign(data_dir: &Path, is_own: impl Fn(&Path) -> bool) -> Result
     Ok(found)
 }
 
-fn read(path: &Path) -> io::Result<Option<Foreign>> {
+fn read(path: &Path) -> io::Result<Option<ForeignCommand>> {
     let mut file = File::open(path)?;
     let is_alive = match file.try_lock_shared() {
         Ok(()) => false,
@@ -136,5 +133,10 @@ fn read(path: &Path) -> io::Result<Option<Foreign>> {
     }
     let mut rest = Vec::new();
     file.read_to_end(&mut rest)?;
-    Ok(Some(Foreign { path: path.to_owned(), began, baseline: serde_json::from_slice(&rest)?, is_alive }))
+    Ok(Some(ForeignCommand {
+        path: path.to_owned(),
+        began,
+        baseline: serde_json::from_slice(&rest)?,
+        is_alive,
+    }))
 }

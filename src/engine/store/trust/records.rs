@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::FileKind;
 use crate::engine::config::powers::{Powers, Widening};
 use crate::engine::store::StoreError;
+use crate::engine::store::versioned::{self, Versioned};
 use crate::sys::path::follow;
 use crate::sys::save;
 use crate::sys::stamp::Stamp;
@@ -111,11 +112,6 @@ impl Records {
 
     pub(super) fn read(path: &Path) -> Result<Self, StoreError> {
         #[derive(Deserialize)]
-        struct Header {
-            version: u32,
-        }
-
-        #[derive(Deserialize)]
         struct Version1 {
             folders: Vec<PathBuf>,
         }
@@ -124,30 +120,15 @@ impl Records {
             Err(error) if is_absent(&error) => return Ok(Self::default()),
             read => read.map_err(|source| StoreError::Io { path: path.into(), source })?,
         };
-        let damaged =
-            |source: serde_json::Error| StoreError::Damaged { path: path.into(), source: source.into() };
-        match serde_json::from_slice(&bytes).map_err(damaged)? {
-            Header { version: ..VERSION } => {
-                let Version1 { folders } = serde_json::from_slice(&bytes).map_err(damaged)?;
-                Ok(Self {
-                    folders: folders.into_iter().map(|folder| (folder, None)).collect(),
-                    ..Self::default()
-                })
-            }
-            Header { version: VERSION } => serde_json::from_slice(&bytes).map_err(damaged),
-            Header { version } => Err(StoreError::Newer { path: path.into(), version }),
+        if versioned::version(path, &bytes, VERSION)? == VERSION {
+            return versioned::parse(path, &bytes);
         }
+        let Version1 { folders } = versioned::parse(path, &bytes)?;
+        Ok(Self { folders: folders.into_iter().map(|folder| (folder, None)).collect(), ..Self::default() })
     }
 
     pub(super) fn write(&self, path: &Path) -> Result<(), StoreError> {
-        #[derive(Serialize)]
-        struct Versioned<'a> {
-            version: u32,
-            #[serde(flatten)]
-            records: &'a Records,
-        }
-
-        let text = serde_json::to_string(&Versioned { version: VERSION, records: self });
+        let text = serde_json::to_string(&Versioned { version: VERSION, contents: self });
         let written =
             text.map_err(io::Error::from).and_then(|text| save::replace(path, (text + "\n").as_bytes()));
         written.map_err(|source| StoreError::Io { path: path.into(), source })
@@ -156,11 +137,8 @@ impl Records {
 
 /// Refuses a FIFO, which a command may have put there and which would never end.
 fn read_file(path: &Path) -> io::Result<Vec<u8>> {
-    if path.metadata()?.is_file() {
-        std::fs::read(path)
-    } else {
-        Err(io::Error::other("it is not a regular file"))
-    }
+    let is_file = path.metadata()?.is_file();
+    if is_file { std::fs::read(path) } else { Err(io::Error::other("it is not a regular file")) }
 }
 
 pub(super) fn is_absent(error: &io::Error) -> bool {

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use super::baseline::{Baseline, Data};
+use super::baseline::{Baseline, DataFiles};
 use super::contents::Contents;
-use super::journal::{self, Foreign, Journal};
+use super::journal::{self, ForeignCommand, Journal};
 use super::records::{FILE, Records};
 use crate::engine::store::{StoreError, grants};
 use crate::sys::save;
@@ -28,12 +28,12 @@ pub(super) struct State {
     pub(super) found: Vec<PathBuf>,
     /// How many watchers take up a person's edits.
     pub(super) watchers: usize,
-    stored: Remembered<Records>,
+    stored: Cached<Records>,
     /// The records of a rack that has no data folder.
     in_memory: Arc<Records>,
     /// The changes that could not be written.
     pub(super) unsaved: Records,
-    pub(super) grants: Remembered<Vec<String>>,
+    pub(super) grants: Cached<Vec<String>>,
     pub(super) count: u64,
 }
 
@@ -50,16 +50,16 @@ pub(super) struct Command {
 pub(super) struct Settled {
     pub(super) records: Arc<Records>,
     /// The commands of other processes that are running.
-    pub(super) foreign: Vec<Foreign>,
+    pub(super) foreign: Vec<ForeignCommand>,
     /// Why the records could not be written, if they had to be.
     pub(super) unsaved: Option<StoreError>,
 }
 
 /// What a file held when it had this stamp.
 #[derive(Default)]
-pub(super) struct Remembered<T>(Option<(Option<Stamp>, Arc<T>)>);
+pub(super) struct Cached<T>(Option<(Option<Stamp>, Arc<T>)>);
 
-impl<T> Remembered<T> {
+impl<T> Cached<T> {
     pub(super) fn get(
         &mut self,
         path: &Path,
@@ -131,15 +131,19 @@ impl State {
         Ok(Settled { records, foreign, unsaved })
     }
 
-    fn foreign(&self) -> Result<Vec<Foreign>, StoreError> {
+    fn foreign(&self) -> Result<Vec<ForeignCommand>, StoreError> {
         let Some(data_dir) = &self.data_dir else { return Ok(Vec::new()) };
         let running = self.running.values().map(|command| &command.journal);
         let own: Vec<_> = running.chain(self.idle.iter().map(|(_, journal)| journal)).flatten().collect();
-        journal::foreign(data_dir, |path| own.iter().any(|journal| journal.path() == path))
+        journal::foreign(data_dir, |path| own.iter().any(|journal| journal.path == path))
     }
 
     /// What the records should be, and whether their file says something else.
-    fn next(&mut self, foreign: &[Foreign], edit: Option<Edit<'_>>) -> Result<(Records, bool), StoreError> {
+    fn next(
+        &mut self,
+        foreign: &[ForeignCommand],
+        edit: Option<Edit<'_>>,
+    ) -> Result<(Records, bool), StoreError> {
         let stored = self.stored();
         let before = self.baselines().find_map(|baseline| baseline.data.as_ref());
         let (mut records, stored) = match (stored, before) {
@@ -150,11 +154,8 @@ impl State {
         };
         for command in foreign {
             // A command could have left such a journal itself, so it can take trust away but not give it.
-            command
-                .baseline
-                .data
-                .iter()
-                .for_each(|data| _ = records.restrict_to(&data.records, command.is_alive));
+            let Some(data) = &command.baseline.data else { continue };
+            records.restrict_to(&data.records, command.is_alive);
         }
         for command in self.running.values_mut() {
             let Some(data) = &command.baseline.data else { continue };
@@ -185,7 +186,7 @@ impl State {
     }
 
     /// Works the records out again with other processes kept out, and writes them.
-    fn write(&mut self, foreign: &[Foreign], edit: Option<Edit<'_>>) -> Result<Records, StoreError> {
+    fn write(&mut self, foreign: &[ForeignCommand], edit: Option<Edit<'_>>) -> Result<Records, StoreError> {
         let Some(path) = self.file() else {
             self.in_memory = Arc::new(self.next(foreign, edit)?.0);
             return Ok(Records::clone(&self.in_memory));
@@ -199,7 +200,7 @@ impl State {
     }
 
     /// Removes the grants that have appeared while a command could write them.
-    fn undo_grants(&mut self, foreign: &[Foreign]) -> Result<(), StoreError> {
+    fn undo_grants(&mut self, foreign: &[ForeignCommand]) -> Result<(), StoreError> {
         let baselines = self.baselines().chain(foreign.iter().map(|command| &command.baseline));
         let before: Vec<_> = baselines.filter_map(|baseline| baseline.data.as_ref()).collect();
         let Some(data_dir) = self.data_dir.as_deref().filter(|_| !before.is_empty()) else { return Ok(()) };
@@ -215,14 +216,15 @@ impl State {
     }
 
     /// Tells the running commands' baselines of this rack's own change to the data folder.
-    pub(super) fn revise_data(&mut self, revise: impl Fn(&mut Data)) {
+    pub(super) fn revise_data(&mut self, revise: impl Fn(&mut DataFiles)) {
         let Some(data_dir) = &self.data_dir else { return };
         for command in self.running.values_mut() {
             let Some(data) = &mut command.baseline.data else { continue };
             revise(data);
             // If this fails the old journal stays, which allows less.
-            if let Ok(journal) = Journal::create(data_dir, &command.baseline, command.began) {
-                command.journal.replace(journal).into_iter().for_each(|mut old| drop(old.rest()));
+            let Ok(journal) = Journal::create(data_dir, &command.baseline, command.began) else { continue };
+            if let Some(mut old) = command.journal.replace(journal) {
+                old.mark_idle().ok();
             }
         }
     }

@@ -89,12 +89,10 @@ fn refuse_hidden_failure<T: Serialize>(value: &T, json: &str) -> crate::engine::
     {
         return Err(Error::new(error.as_str().map_or_else(|| error.to_string(), String::from)));
     }
-    match json.contains("null").then(|| finite::first_non_finite(value)).flatten() {
-        Some(number) => Err(Error::new(format!(
-            "the tool ran, but its result holds {number}, which is not a finite number"
-        ))),
-        None => Ok(()),
-    }
+    let Some(number) = json.contains("null").then(|| finite::first_non_finite(value)).flatten() else {
+        return Ok(());
+    };
+    Err(Error::new(format!("the tool ran, but its result holds {number}, which is not a finite number")))
 }
 
 /// A type that a model gets as text or media, and not as JSON.

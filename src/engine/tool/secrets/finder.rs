@@ -76,9 +76,8 @@ impl Finder {
         }
         let mut patterns: Vec<_> = by_text.into_values().collect();
         for index in 1..patterns.len() {
-            let earlier = std::iter::successors(Some(index - 1), |&other| patterns[other].shorter);
-            let shorter =
-                earlier.into_iter().find(|&other| patterns[index].text.starts_with(&patterns[other].text));
+            let mut earlier = std::iter::successors(Some(index - 1), |&other| patterns[other].shorter);
+            let shorter = earlier.find(|&other| patterns[index].text.starts_with(&patterns[other].text));
             patterns[index].shorter = shorter;
         }
         let lengths = || patterns.iter().map(|pattern| pattern.text.len());

@@ -1,6 +1,7 @@
 //! Finds the secret parts of a value: all of it, or what its form gives away under any name.
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
+use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use super::names::{Hint, is_among};
@@ -36,12 +37,11 @@ pub(super) fn parts(value: &str, hint: Hint) -> Vec<Part> {
     if is_plain(value) {
         return Vec::new();
     }
+    let mut parts = Vec::new();
     if let Some(json) = json_in(value) {
-        let mut parts = Vec::new();
         add_from_json(&json, None, hint, &mut parts);
         return parts;
     }
-    let mut parts = Vec::new();
     add_private_keys(value, &mut parts);
     parts.extend(known_keys(value).map(|key| Part::new(key, Strength::Strong)));
     add_from_urls(value, hint, &mut parts);
@@ -78,16 +78,15 @@ pub(crate) fn holds_known_key(text: &str) -> bool {
 
 /// Whether `value` is no secret under any name: a switch, or something that says where the secret is.
 fn is_plain(value: &str) -> bool {
+    let brackets = [("${", "}"), ("$(", ")"), ("{{", "}}"), ("{}", "{}"), ("<", ">")];
     let is_between =
-        |open, close| value.starts_with(open) && value.ends_with(close) && !is_random_inside(value);
+        |(open, close)| value.starts_with(open) && value.ends_with(close) && !is_random_inside(value);
     let is_variable =
         value.strip_prefix('$').is_some_and(|name| name.bytes().all(|b| b.is_ascii_uppercase() || b == b'_'));
     value.is_empty()
         || value.len() < 10 && is_among(&value.to_ascii_uppercase(), SWITCHES)
         || is_variable
-        || [("${", "}"), ("$(", ")"), ("{{", "}}"), ("{}", "{}"), ("<", ">")]
-            .iter()
-            .any(|(a, b)| is_between(a, b))
+        || brackets.into_iter().any(is_between)
         || value.starts_with("arn:")
         || is_path(value)
 }
@@ -237,10 +236,8 @@ fn add_from_urls(value: &str, hint: Hint, parts: &mut Vec<Part>) {
     }
     // The drivers for MySQL in Go and for Oracle in Java have forms of their own.
     if let Some((user, _)) = value.split_once("@tcp(").or_else(|| value.split_once("@unix(")) {
-        add_password(
-            user.rsplit("://").next().and_then(|user| user.split_once(':')).unwrap_or_default().1,
-            parts,
-        );
+        let user = user.rsplit("://").next().unwrap_or(user);
+        add_password(user.split_once(':').unwrap_or_default().1, parts);
     }
     // Without a scheme, only a strong password tells this from the likes of `npm:name@1` and `mailto:me@host`.
     if let Some((user, rest)) = value.split_once(':').filter(|_| !is_url(value) && !value.contains(' '))
@@ -275,24 +272,10 @@ fn add_password(password: &str, parts: &mut Vec<Part>) {
         return;
     }
     let strength = Strength::of(password, Hint::Sure);
-    for text in [password.to_owned(), percent_decoded(password)] {
-        parts.push(Part { text, strength, place: Place::UrlPassword });
+    let decoded = percent_decode_str(password).decode_utf8().unwrap_or(password.into());
+    for text in [password, &decoded] {
+        parts.push(Part { place: Place::UrlPassword, ..Part::new(text, strength) });
     }
-}
-
-fn percent_decoded(text: &str) -> String {
-    let mut pieces = text.split('%');
-    let mut bytes = pieces.next().unwrap_or_default().as_bytes().to_vec();
-    for piece in pieces {
-        match piece
-            .split_at_checked(2)
-            .and_then(|(hex, rest)| Some((u8::from_str_radix(hex, 16).ok()?, rest)))
-        {
-            Some((byte, rest)) => bytes.extend([byte].into_iter().chain(rest.bytes())),
-            None => bytes.extend([b'%'].into_iter().chain(piece.bytes())),
-        }
-    }
-    String::from_utf8(bytes).unwrap_or_else(|_| text.to_owned())
 }
 
 /// Adds the steps of a path that are its key, as in the address of a webhook.

@@ -44,7 +44,7 @@ enum State {
 }
 
 /// What a mask replaces, and how.
-pub(super) struct Fit {
+pub(super) struct Replacement {
     pub(super) range: Range<usize>,
     /// Whether it stands for a whole value of JSON, and so has to be a string.
     pub(super) needs_quotes: bool,
@@ -142,15 +142,20 @@ impl Syntax {
 
     /// How to mask the secret at `range`, which starts where this has got to. `None` leaves it, since it is
     /// a key or a number that only happens to read like a secret.
-    pub(super) fn fit(self, text: &[u8], range: Range<usize>, strength: Strength) -> Option<Fit> {
+    pub(super) fn replacement(
+        self,
+        text: &[u8],
+        range: Range<usize>,
+        strength: Strength,
+    ) -> Option<Replacement> {
         let is_strong = strength == Strength::Strong;
         if !self.goes_on_through(text, &range) {
-            return Some(Fit { range, needs_quotes: false });
+            return Some(Replacement { range, needs_quotes: false });
         }
         if self.is_in_string() {
             let range = self.whole_characters(text, range);
             return (!range.is_empty() && (is_strong || !self.is_key))
-                .then_some(Fit { range, needs_quotes: false });
+                .then_some(Replacement { range, needs_quotes: false });
         }
         let secret = &text[range.clone()];
         let is_numeric = |byte: &u8| byte.is_ascii_digit() || b"+-.eE".contains(byte);
@@ -159,8 +164,8 @@ impl Syntax {
             && !(is_number && text.get(range.end).is_some_and(is_numeric))
             && serde_json::from_slice::<serde::de::IgnoredAny>(secret).is_ok();
         match secret {
-            [b'"' | b'{' | b'[', ..] if is_value => Some(Fit { range, needs_quotes: true }),
-            _ if is_strong && (is_value || !is_number) => Some(Fit { range, needs_quotes: is_value }),
+            [b'"' | b'{' | b'[', ..] if is_value => Some(Replacement { range, needs_quotes: true }),
+            _ if is_strong && (is_value || !is_number) => Some(Replacement { range, needs_quotes: is_value }),
             _ => None,
         }
     }

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::finder::{Candidate, Finder, LOOKBEHIND};
-use super::json::{Fit, LOOKAHEAD, Syntax};
+use super::json::{LOOKAHEAD, Replacement, Syntax};
 use super::{Account, Strength};
 
 /// How many bytes a stream takes in at once.
@@ -29,7 +29,7 @@ pub(crate) enum Reading {
 
 /// A secret in a text.
 struct Found<'a> {
-    fit: Fit,
+    replacement: Replacement,
     mask: &'a str,
 }
 
@@ -61,10 +61,10 @@ impl<'a> Iterator for Scan<'a, '_> {
                 *next = finder.after(self.text, candidate);
                 continue;
             };
-            let end = found.fit.range.end;
-            for (finder, next) in
-                self.next.iter_mut().filter(|(_, next)| next.is_some_and(|next| next.start < end))
-            {
+            let end = found.replacement.range.end;
+            let overtaken =
+                self.next.iter_mut().filter(|(_, next)| next.is_some_and(|next| next.start < end));
+            for (finder, next) in overtaken {
                 *next = finder.find(self.text, end);
             }
             return Some(found);
@@ -77,8 +77,8 @@ impl<'a> Scan<'a, '_> {
         let strength = Some(candidate.pattern.strength).filter(|strength| *strength >= self.weakest)?;
         let mask = candidate.mask(self.text)?;
         self.follow(candidate.start);
-        let fit = self.syntax.fit(self.text, candidate.start..candidate.end(), strength)?;
-        Some(Found { fit, mask })
+        let replacement = self.syntax.replacement(self.text, candidate.start..candidate.end(), strength)?;
+        Some(Found { replacement, mask })
     }
 
     fn follow(&mut self, to: usize) {
@@ -90,11 +90,11 @@ impl<'a> Scan<'a, '_> {
     fn write(&mut self, mut out: impl FnMut(&[u8])) -> usize {
         let text = self.text;
         let mut done = self.seen;
-        for Found { fit, mask } in self.by_ref() {
-            let quote = if fit.needs_quotes { "\"" } else { "" };
-            out(&text[done..fit.range.start]);
+        for Found { replacement, mask } in self.by_ref() {
+            let quote = if replacement.needs_quotes { "\"" } else { "" };
+            out(&text[done..replacement.range.start]);
             [quote, mask, quote].iter().for_each(|piece| out(piece.as_bytes()));
-            done = fit.range.end;
+            done = replacement.range.end;
         }
         let end = done.max(self.limit);
         out(&text[done..end]);
@@ -156,7 +156,7 @@ impl Secrets {
 
     pub(in crate::engine::tool) fn places(&self, text: &str) -> Vec<(Range<usize>, &str)> {
         let scan = self.scan(text.as_bytes(), 0..text.len(), Reading::Text);
-        scan.map(|found| (found.fit.range, found.mask)).collect()
+        scan.map(|found| (found.replacement.range, found.mask)).collect()
     }
 
     pub(in crate::engine::tool) fn reach(&self) -> usize {
@@ -175,7 +175,7 @@ impl Secrets {
     pub(in crate::engine::tool) fn begun_in(&self, bytes: &[u8]) -> usize {
         let longest = self.longest();
         let scan = self.scan(bytes, bytes.len().saturating_sub(2 * longest)..bytes.len(), Reading::Text);
-        let whole = scan.last().map_or(0, |found| found.fit.range.end);
+        let whole = scan.last().map_or(0, |found| found.replacement.range.end);
         let is_begun = |&start: &usize| {
             let begun = &bytes[start..];
             let mut patterns = self.finders().flat_map(|finder| finder.starting_with(begun));
@@ -321,10 +321,8 @@ mod tests {
     #[test]
     fn a_strong_secret_is_masked_as_a_key_and_as_a_number_too() {
         let text = format!(r#"{{"{STRONG}":123456789012345678,"n":9123456789012345678}}"#);
-        assert_eq!(
-            masked(&text, Reading::Text),
-            r#"{"[secret:API_TOKEN]":"[secret:LONG]","n":9123456789012345678}"#
-        );
+        let shown = masked(&text, Reading::Text);
+        assert_eq!(shown, r#"{"[secret:API_TOKEN]":"[secret:LONG]","n":9123456789012345678}"#);
     }
 
     #[test]

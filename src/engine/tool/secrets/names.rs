@@ -113,6 +113,7 @@ impl Hint {
         let previous = at.checked_sub(1).map_or("", |before| words[before].as_str());
         let following = || words[at + 1..].iter().filter(|word| !is_among(word, VARIANTS));
         let is_key = matches!(word, "KEY" | "KEYS");
+        let ends_like_key = word.ends_with("KEY") || word.ends_with("PASS");
         let alone = if is_key && is_among(previous, SECRET_KEYS) {
             Self::Sure
         } else if (is_key || word == "TOKEN") && is_among(previous, PUBLIC) {
@@ -128,11 +129,7 @@ impl Hint {
             Self::Sure
         } else if is_among(word, LIKELY) || word == "AUTH" && at > 0 {
             if is_variable { Self::Likely } else { Self::Possible }
-        } else if is_among(word, POSSIBLE)
-            || is_among(word, ADDRESSES)
-            || word.ends_with("KEY")
-            || word.ends_with("PASS")
-        {
+        } else if is_among(word, POSSIBLE) || is_among(word, ADDRESSES) || ends_like_key {
             Self::Possible
         } else {
             return Self::Nothing;
@@ -158,10 +155,9 @@ pub(crate) fn names_credential(name: &str) -> bool {
 
 /// Whether the shell or the terminal sets this variable to something that only looks like a credential.
 pub(super) fn is_of_the_shell(name: &str) -> bool {
-    is_among(
-        name,
-        "ATUIN_SESSION HYPRLAND_INSTANCE_SIGNATURE LS_COLORS OLDPWD PATH PWD STARSHIP_SESSION_KEY WT_SESSION",
-    ) || name.starts_with("BASH_FUNC_")
+    let known =
+        "ATUIN_SESSION HYPRLAND_INSTANCE_SIGNATURE LS_COLORS OLDPWD PATH PWD STARSHIP_SESSION_KEY WT_SESSION";
+    is_among(name, known) || name.starts_with("BASH_FUNC_")
 }
 
 #[cfg(test)]

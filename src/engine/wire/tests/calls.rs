@@ -83,9 +83,8 @@ fn a_message_and_a_whole_response_give_the_same_call() {
 #[test]
 fn the_parts_between_a_message_and_a_response_are_read_too() {
     let part = |format, pointer| response(format, message(format), false).pointer(pointer).unwrap().clone();
-    for (format, pointer) in
-        [(OpenAi, "/choices/0"), (OpenAiResponses, "/output/2"), (Gemini, "/candidates/0")]
-    {
+    let parts = [(OpenAi, "/choices/0"), (OpenAiResponses, "/output/2"), (Gemini, "/candidates/0")];
+    for (format, pointer) in parts {
         assert_eq!(read(format, &part(format, pointer)), Ok(vec![look()]), "{format}");
     }
     assert_eq!(read(Mcp, &part(Mcp, "/params")), Ok(vec![Call { id: CallId::Absent, ..look() }]));
@@ -94,11 +93,8 @@ fn the_parts_between_a_message_and_a_response_are_read_too() {
 #[test]
 fn calls_in_a_reply_that_the_token_limit_ended_are_marked() {
     for format in [OpenAi, OpenAiResponses, Anthropic, Gemini] {
-        assert_eq!(
-            read(format, &response(format, message(format), true)),
-            Ok(vec![look().cut_off()]),
-            "{format}"
-        );
+        let reply = response(format, message(format), true);
+        assert_eq!(read(format, &reply), Ok(vec![look().cut_off()]), "{format}");
     }
     let mut items = message(OpenAiResponses);
     items[2]["status"] = json!("incomplete");
@@ -172,10 +168,8 @@ fn gemini_is_read_as_the_python_sdk_dumps_it() {
     let part = json!({ "text": null, "function_call": { "id": null, "name": "look", "args": null } });
     let candidate = json!({ "content": { "parts": [part] }, "finish_reason": "MAX_TOKENS" });
     let expected = Call { id: CallId::Absent, ..Call::new("", "look", "").cut_off() };
-    assert_eq!(
-        read(Gemini, &json!({ "candidates": [candidate], "prompt_feedback": null })),
-        Ok(vec![expected])
-    );
+    let reply = json!({ "candidates": [candidate], "prompt_feedback": null });
+    assert_eq!(read(Gemini, &reply), Ok(vec![expected]));
 }
 
 #[test]
@@ -189,12 +183,10 @@ fn every_entry_is_a_call_whatever_it_lacks_or_repeats() {
 
 #[test]
 fn an_error_body_is_reported_in_the_providers_words() {
+    let overloaded = json!({ "type": "error", "error": { "type": "overloaded", "message": "Busy." } });
     let bodies = [
         (json!({ "error": { "message": "Slow.", "type": "rate_limit", "code": null } }), "rate_limit: Slow."),
-        (
-            json!({ "type": "error", "error": { "type": "overloaded", "message": "Busy." } }),
-            "overloaded: Busy.",
-        ),
+        (overloaded, "overloaded: Busy."),
         (json!({ "error": { "code": 429, "message": "Wait.", "status": "EXHAUSTED" } }), "EXHAUSTED: Wait."),
         (json!({ "object": "error", "code": 400, "message": "Long." }), "400: Long."),
         (json!({ "error": "no such model" }), "no such model"),
@@ -242,15 +234,12 @@ fn text_that_is_not_one_json_value_is_refused_with_its_position() {
 fn a_reply_that_cannot_be_answered_says_why() {
     let legacy = json!({ "role": "assistant", "function_call": { "name": "look", "arguments": "{}" } });
     let second = json!({ "choices": [{ "message": { "content": "Hi." } }, { "message": message(OpenAi) }] });
+    let unlisted = json!({ "role": "assistant", "tool_calls": { "id": "c1" } });
     let cases = [
         (OpenAi, legacy, "legacy `function_call`"),
         (OpenAi, second, "not in the first"),
         (OpenAi, json!({ "choices": [] }), "holds no message"),
-        (
-            OpenAi,
-            json!({ "role": "assistant", "tool_calls": { "id": "c1" } }),
-            "`tool_calls` is not an array",
-        ),
+        (OpenAi, unlisted, "`tool_calls` is not an array"),
         (Mcp, json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/list" }), "its method is `tools/list`"),
         (Mcp, json!({ "jsonrpc": "2.0", "id": [], "method": "tools/call" }), "`id` cannot be repeated"),
     ];

@@ -59,19 +59,13 @@ fn a_blank_result_is_put_into_words() {
 fn an_image_goes_where_each_format_takes_it() {
     let outcomes = [done("a", Output::text("Chart.").with_image("image/JPG", *b"abc")), done("b", "sun")];
     let url = "data:image/jpeg;base64,YWJj";
+    let source = json!({ "type": "base64", "media_type": "image/jpeg", "data": "YWJj" });
+    let inline = json!({ "mimeType": "image/jpeg", "data": "YWJj" });
     let places = [
         (OpenAi, "/2/content/1", json!({ "type": "image_url", "image_url": { "url": url } })),
         (OpenAiResponses, "/0/output/1", json!({ "type": "input_image", "image_url": url })),
-        (
-            Anthropic,
-            "/0/content/0/content/1/source",
-            json!({ "type": "base64", "media_type": "image/jpeg", "data": "YWJj" }),
-        ),
-        (
-            Gemini,
-            "/0/parts/0/functionResponse/parts/0/inlineData",
-            json!({ "mimeType": "image/jpeg", "data": "YWJj" }),
-        ),
+        (Anthropic, "/0/content/0/content/1/source", source),
+        (Gemini, "/0/parts/0/functionResponse/parts/0/inlineData", inline),
         (Mcp, "/0/result/content/1", json!({ "type": "image", "data": "YWJj", "mimeType": "image/jpeg" })),
     ];
     for (format, place, expected) in places {

@@ -39,13 +39,11 @@ fn tools() -> Vec<Definition> {
         "kind": { "oneOf": [{ "const": "leaf", "description": "An end." }, { "const": "fork" }] },
         "children": { "type": "array", "items": { "$ref": "#" } },
     } });
+    let open = json!({ "type": "object", "properties": { "extra": true }, "additionalProperties": true });
     vec![
         tool("uptime", json!({})),
         tool("tree", tree),
-        tool(
-            "tag",
-            json!({ "type": "object", "properties": { "extra": true }, "additionalProperties": true }),
-        ),
+        tool("tag", open),
         Definition { output_schema: Some(Arc::new(city())), read_only: true, ..tool("look", city()) },
     ]
 }
@@ -75,9 +73,8 @@ fn the_official_sdks_take_what_we_write_and_refuse_it_once_spoiled() {
     for &format in Format::ALL {
         let entries = Dialect::ALL.iter().flat_map(|dialect| definitions(format, *dialect, &tools()).0);
         good.extend(entries.map(|entry| sample(format, "tool", entry)));
-        good.extend(
-            messages(format, &outcomes(format)).into_iter().map(|one| sample(format, "message", one)),
-        );
+        let messages = messages(format, &outcomes(format));
+        good.extend(messages.into_iter().map(|one| sample(format, "message", one)));
     }
     // Each format's definition and its innermost media block, with one key misspelt.
     let keys =
