@@ -44,11 +44,12 @@ pub(super) struct Service {
     /// Whether users can host the service themselves, and then need no key.
     pub(super) is_self_hosted: bool,
     /// What a reply means whose status is not a success.
-    pub(super) fault: fn(&Reply) -> Fault,
+    pub(super) error_kind: fn(&Reply) -> ErrorKind,
 }
 
+/// Why a service has answered with an error.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Fault {
+pub(super) enum ErrorKind {
     BadKey,
     NoCredit,
     /// There were too many requests. This holds how long the service asks us to wait.
@@ -63,10 +64,7 @@ pub(super) enum Fault {
 
 pub(super) struct Reply {
     pub(super) status: StatusCode,
-    #[cfg_attr(
-        not(feature = "web"),
-        expect(dead_code, reason = "only a search service says anything there")
-    )]
+    #[cfg_attr(not(feature = "web"), expect(dead_code, reason = "only web search reads them"))]
     pub(super) headers: HeaderMap,
     pub(super) bytes: Vec<u8>,
     retry_after: Option<Duration>,
@@ -108,14 +106,14 @@ impl Reply {
     }
 
     /// Classifies the status as most services mean it.
-    pub(super) fn usual_fault(&self) -> Fault {
+    pub(super) fn usual_error_kind(&self) -> ErrorKind {
         match self.status.as_u16() {
-            401 => Fault::BadKey,
-            402 => Fault::NoCredit,
-            429 => Fault::Limited(self.retry_after),
+            401 => ErrorKind::BadKey,
+            402 => ErrorKind::NoCredit,
+            429 => ErrorKind::Limited(self.retry_after),
             // Many services read by POST, so each call says for itself whether it may be repeated.
-            _ if http::is_transient(&Method::GET, self.status) => Fault::Down,
-            _ => Fault::Rejected,
+            _ if http::is_transient(&Method::GET, self.status) => ErrorKind::Down,
+            _ => ErrorKind::Rejected,
         }
     }
 
@@ -141,8 +139,8 @@ impl Reply {
 }
 
 impl Connection<'_> {
-    /// What has to be set before the service can be used, if anything.
-    pub(super) fn lack(&self) -> Option<String> {
+    /// Returns what has to be set before the service can be used, if anything.
+    pub(super) fn missing_setup(&self) -> Option<String> {
         let Self { service, account } = self;
         let has = |text: &str| !text.trim().is_empty();
         let is_usable = has(&account.api_key) && has(service.base_url)
@@ -156,20 +154,16 @@ impl Connection<'_> {
         let base = if own.is_empty() { self.service.base_url } else { own };
         let url = Url::parse(&format!("{}/{path}", base.trim_end_matches('/'))).ok();
         url.filter(|url| matches!(url.scheme(), "http" | "https")).ok_or_else(|| {
-            Error::new(format!(
-                "the `base_url` of {} is not a URL: the user has to write it with http:// or https://",
-                self.service.name
-            ))
+            let fix = "the user has to write it with http:// or https://";
+            Error::new(format!("the `base_url` of {} is not a URL: {fix}", self.service.name))
         })
     }
 
     /// Sends `call`, and parses the JSON of a successful reply.
     pub(super) async fn json<T: DeserializeOwned>(&self, call: Call, ctx: &Context) -> Result<T> {
         serde_json::from_slice(&self.send(call, ctx).await?.bytes).map_err(|cause| {
-            Error::new(format!(
-                "{} sent a reply that is not as its documentation has it ({cause}); check its `base_url`",
-                self.service.name
-            ))
+            let why = "sent a reply that is not as its documentation has it";
+            Error::new(format!("{} {why} ({cause}); check its `base_url`", self.service.name))
         })
     }
 
@@ -187,10 +181,8 @@ impl Connection<'_> {
         let key = self.account.api_key.trim();
         let mut auth = Auth::default();
         if !key.is_empty() && auth.add_header(header, &format!("{scheme}{key}")).is_err() {
-            return Err(Error::new(format!(
-                "the key of {} has a character that no key can have: the user has to correct it",
-                self.service.name
-            )));
+            let why = "has a character that no key can have: the user has to correct it";
+            return Err(Error::new(format!("the key of {} {why}", self.service.name)));
         }
         let headers =
             call.body.iter().filter_map(|(kind, _)| Some((CONTENT_TYPE, kind.parse().ok()?))).collect();
@@ -204,14 +196,14 @@ impl Connection<'_> {
             Ok(None) => (Err(Error::new(format!("{name} sent more than {MAX_REPLY_MIB} MiB"))), Retry::Never),
             Ok(Some(reply)) if reply.status.is_success() => (Ok(reply), Retry::Never),
             Ok(Some(reply)) => {
-                let fault = (self.service.fault)(&reply);
-                let retry = match fault {
+                let kind = (self.service.error_kind)(&reply);
+                let retry = match kind {
                     // A rate limit turns a request away before any work is done.
-                    Fault::Limited(wait) => Retry::After(wait),
-                    Fault::Down if is_repeatable => Retry::After(reply.retry_after),
+                    ErrorKind::Limited(wait) => Retry::After(wait),
+                    ErrorKind::Down if is_repeatable => Retry::After(reply.retry_after),
                     _ => Retry::Never,
                 };
-                (Err(self.explain(fault, &reply, ctx)), retry)
+                (Err(self.explain(kind, &reply, ctx)), retry)
             }
             Err(cause) => {
                 let error = Error::new(format!("{name}: {cause}"));
@@ -223,30 +215,29 @@ impl Connection<'_> {
         }
     }
 
-    fn explain(&self, fault: Fault, reply: &Reply, ctx: &Context) -> Error {
-        let name = self.service.name;
-        let variable = self.service.variable;
+    fn explain(&self, kind: ErrorKind, reply: &Reply, ctx: &Context) -> Error {
+        let Service { name, variable, .. } = self.service;
         let said = reply.error_message(ctx);
-        let message = match fault {
-            Fault::BadKey => {
+        let message = match kind {
+            ErrorKind::BadKey => {
                 format!("{name} does not accept the key ({said}): the user has to correct {variable}")
             }
-            Fault::NoCredit => {
+            ErrorKind::NoCredit => {
                 format!("the account with {name} has no credit left ({said}): the user has to add some")
             }
-            Fault::Limited(wait) => {
+            ErrorKind::Limited(wait) => {
                 let wait = wait.map_or("a while".into(), |wait| format!("{} seconds", wait.as_secs().max(1)));
                 format!("{name} is getting too many requests ({said}): wait for {wait}")
             }
-            Fault::Down => format!("{name} has failed on its own side ({said})"),
-            Fault::Rejected if reply.status.is_redirection() => format!(
+            ErrorKind::Down => format!("{name} has failed on its own side ({said})"),
+            ErrorKind::Rejected if reply.status.is_redirection() => format!(
                 "{name} answered with a redirect ({said}), which is not followed; check its `base_url`"
             ),
-            Fault::Rejected => format!("{name} refused the request ({said})"),
-            Fault::Misconfigured(fix) => format!("{name} refused the request ({said}): {fix}"),
+            ErrorKind::Rejected => format!("{name} refused the request ({said})"),
+            ErrorKind::Misconfigured(fix) => format!("{name} refused the request ({said}): {fix}"),
         };
         let error = Error::new(message);
-        if matches!(fault, Fault::Limited(_) | Fault::Down) { error.retryable() } else { error }
+        if matches!(kind, ErrorKind::Limited(_) | ErrorKind::Down) { error.retryable() } else { error }
     }
 }
 
@@ -262,21 +253,21 @@ async fn exchange(request: Request, ctx: &Context) -> Result<Option<Reply>, Send
 }
 
 /// Returns the back end that the settings have `chosen`, or else the first usable one. `all` pairs each with
-/// what it lacks.
+/// the set-up that it is missing.
 pub(super) fn choose<B: Copy + PartialEq>(
     chosen: Option<B>,
     all: impl IntoIterator<Item = (B, Option<String>)>,
 ) -> Result<B> {
-    let mut lacks = Vec::new();
-    for (backend, lack) in all {
-        match lack {
+    let mut needs = Vec::new();
+    for (backend, missing) in all {
+        match missing {
             _ if chosen.is_some_and(|chosen| chosen != backend) => {}
-            Some(lack) => lacks.push(lack),
+            Some(missing) => needs.push(missing),
             None => return Ok(backend),
         }
     }
     Err(Error::new(match chosen {
-        Some(_) => format!("the back end in its `settings:` needs {}", lacks.concat()),
-        None => format!("it needs one of: {}", lacks.join(", ")),
+        Some(_) => format!("the back end in its `settings:` needs {}", needs.concat()),
+        None => format!("it needs one of: {}", needs.join(", ")),
     }))
 }

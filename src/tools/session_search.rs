@@ -83,9 +83,8 @@ pub(crate) fn session_search(
 }
 
 fn data_dir(ctx: &Context) -> Result<&Path> {
-    Ok(ctx
-        .data_dir()
-        .ok_or("the rack has no data folder, so no conversation is kept: give it a `data_dir`")?)
+    let missing = "the rack has no data folder, so no conversation is kept: give it a `data_dir`";
+    Ok(ctx.data_dir().ok_or(missing)?)
 }
 
 fn has_data_dir(ctx: &Context) -> Result<()> {
@@ -147,11 +146,9 @@ impl History<'_> {
         let first = search.positions.start + 1;
         let last = search.positions.end.min(total);
         let what = if search.within.is_some() { "messages" } else { "conversations" };
-        let (over, next) = match (is_capped, last < total) {
-            (_, true) => (if is_capped { "over " } else { "" }, format!("; continue with offset={last}")),
-            (true, false) => ("over ", "; for the rest, add words or change sort".into()),
-            (false, false) => ("", String::new()),
-        };
+        let over = if is_capped { "over " } else { "" };
+        let rest = if is_capped { "; for the rest, add words or change sort" } else { "" };
+        let next = if last < total { format!("; continue with offset={last}") } else { rest.to_owned() };
         text += &match total {
             0 if search.query.is_empty() => {
                 "[no match: the query has no word, and punctuation is not searched]".into()
@@ -177,14 +174,10 @@ impl History<'_> {
         let skipped = FIRST_MESSAGES + 1;
         let resumes = count - LAST_MESSAGES + 1;
         let (_, end) = self.store.part(&conversation.id, resumes..=count)?;
-        Ok(format!(
-            "{}{}{}[messages {skipped}-{} of {count} are left out; read them with around_message_id={}]",
-            heading(&conversation),
-            self.lines(1, &start, |_| most),
-            self.lines(resumes, &end, |_| most),
-            resumes - 1,
-            skipped + 5
-        ))
+        let lines = self.lines(1, &start, |_| most) + &self.lines(resumes, &end, |_| most);
+        let gap = format!("messages {skipped}-{} of {count} are left out", resumes - 1);
+        let middle = skipped + 5;
+        Ok(format!("{}{lines}[{gap}; read them with around_message_id={middle}]", heading(&conversation)))
     }
 
     fn scroll(&self, id: &str, middle: u32, window: u32) -> Result<String> {

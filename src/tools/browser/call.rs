@@ -197,12 +197,10 @@ impl BrowserCall {
         let browser = Arc::clone(&self.browser);
         let tab = self.browser.tab()?;
         let history = browser.send(&tab.session, "Page.getNavigationHistory", json!({})).await?;
-        let index =
-            history["currentIndex"].as_u64().and_then(|index| usize::try_from(index).ok()?.checked_sub(1));
-        let earlier =
-            index.map(|index| &history["entries"][index]).filter(|entry| entry["url"] != "about:blank");
+        let index = history["currentIndex"].as_u64().and_then(|index| index.checked_sub(1));
+        let earlier = index.map(|index| &history["entries"][index as usize]);
         let has_other_tabs = browser.state.borrow().tabs.len() > 1;
-        match earlier {
+        match earlier.filter(|entry| entry["url"] != "about:blank") {
             Some(entry) => {
                 // The page could come from the cache, which the request filter does not see.
                 browser.filter.guard().admit(text(&entry["url"]))?;
@@ -280,15 +278,10 @@ impl BrowserCall {
         Ok((caption, picture::screenshot(&self.browser, &labelled).await?))
     }
 
-    pub(super) async fn console(
-        &self,
-        expression: Option<&str>,
-        clears: bool,
-        ctx: &Context,
-    ) -> BrowserResult<String> {
+    pub(super) async fn console(&self, expression: Option<&str>, clears: bool) -> BrowserResult<String> {
         let shown = match expression {
             Some(expression) => console::evaluate(&self.browser, expression).await?,
-            None => self.browser.state.borrow().console.render(ctx.vars()),
+            None => self.browser.state.borrow().console.render(&self.vars),
         };
         if clears {
             self.browser.state.send_modify(|state| state.console = console::Console::default());
@@ -304,18 +297,15 @@ impl BrowserCall {
     ) -> BrowserResult<String> {
         let open = self.browser.state.borrow().dialogs.clone();
         let Some(dialog) = open.iter().find(|dialog| id.is_none_or(|id| id == dialog.id)) else {
-            let other = open.front().map(|dialog| format!("no open dialog has that id; there is {dialog}"));
+            let other =
+                open.front().map(|dialog| format!("no open dialog has that id; there is {}", dialog.label));
             return Err(BrowserError::Unable(other.unwrap_or_else(|| "no dialog is open".into())));
         };
-        let params = json!({ "accept": reply == DialogAction::Accept, "promptText": text.unwrap_or(&dialog.default_text) });
+        let accepts = reply == DialogAction::Accept;
+        let params = json!({ "accept": accepts, "promptText": text.unwrap_or(&dialog.default_text) });
         self.browser.cdp.call(&dialog.session, "Page.handleJavaScriptDialog", params).await?;
         self.browser.state.send_modify(|state| state.dialogs.retain(|other| other.id != dialog.id));
-        self.report(if reply == DialogAction::Accept {
-            "Accepted the dialog."
-        } else {
-            "Dismissed the dialog."
-        })
-        .await
+        self.report(if accepts { "Accepted the dialog." } else { "Dismissed the dialog." }).await
     }
 
     /// Sends a command as it is: to `target`, or else to the browser or the current tab, as its domain says.
@@ -328,10 +318,9 @@ impl BrowserCall {
     ) -> BrowserResult<String> {
         let session = match target {
             Some(id) => self.browser.state.borrow().sessions.get(id).cloned().ok_or_else(|| {
-                BrowserError::Unable(format!(
-                    "{:?} is no tab, worker or cross-site frame of this session; Target.getTargets lists them",
-                    excerpt(id)
-                ))
+                let why =
+                    "is no tab, worker or cross-site frame of this session; Target.getTargets lists them";
+                BrowserError::Unable(format!("{:?} {why}", excerpt(id)))
             })?,
             None if BROWSER_DOMAINS.iter().any(|domain| method.starts_with(domain)) => BROWSER.to_owned(),
             None => self.browser.tab()?.session,

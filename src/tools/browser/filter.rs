@@ -64,8 +64,7 @@ impl RequestFilter {
     pub(super) async fn judge_paused(self: Arc<Self>, paused: Incoming, cdp: Arc<CdpClient>) {
         let Incoming { session_id, params, .. } = paused;
         let id = &params["requestId"];
-        let url = Url::parse(text(&params["request"]["url"]));
-        let (place, verdict) = match url {
+        let (place, verdict) = match Url::parse(text(&params["request"]["url"])) {
             Ok(url) => {
                 (url.authority().rsplit('@').next().unwrap_or_default().to_owned(), self.judge(&url).await)
             }

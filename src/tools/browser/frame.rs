@@ -35,15 +35,11 @@ impl Frame {
     }
 
     /// Returns the frame inside this frame's element `reference`.
-    pub(super) async fn child(
-        self: &Arc<Self>,
-        browser: &Browser,
-        reference: u32,
-    ) -> BrowserResult<Arc<Self>> {
+    pub(super) async fn child(self: &Arc<Self>, browser: &Browser, reference: u32) -> BrowserResult<Self> {
         let node = self.describe(browser, "element", json!([reference])).await?;
         let id = node["frameId"].as_str().ok_or(BrowserError::Stale(reference))?;
         let session = browser.state.borrow().sessions.get(id).unwrap_or(&self.session).clone();
-        Ok(Arc::new(Self { id: id.to_owned(), session, owner: Some((Arc::clone(self), reference)) }))
+        Ok(Self { id: id.to_owned(), session, owner: Some((Arc::clone(self), reference)) })
     }
 
     /// Calls `function` with the array `values`, and reads its result.
@@ -85,8 +81,8 @@ impl Frame {
     /// Returns the id of our scripts' isolated world. One document always gives the same id.
     async fn world(&self, browser: &Browser) -> BrowserResult<Value> {
         let params = json!({ "frameId": self.id, "worldName": "toolrack" });
-        Ok(browser.send(&self.session, "Page.createIsolatedWorld", params).await?["executionContextId"]
-            .take())
+        let mut world = browser.send(&self.session, "Page.createIsolatedWorld", params).await?;
+        Ok(world["executionContextId"].take())
     }
 
     async fn call(

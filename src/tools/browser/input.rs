@@ -91,7 +91,7 @@ impl Element<'_> {
         let events = steps.map(|(kind, button, held)| {
             json!({ "type": kind, "x": x, "y": y, "button": button, "buttons": held, "clickCount": 1 })
         });
-        dispatch(self.browser, "Input.dispatchMouseEvent", events).await
+        dispatch(self.browser, "Input.dispatchMouseEvent", events.into()).await
     }
 
     /// Replaces the element's text, or chooses among its options. If the element then holds fewer characters
@@ -105,7 +105,7 @@ impl Element<'_> {
         }
         // As keys, a newline would submit the form and a tab would leave the field.
         if text.chars().count() > MAX_KEYSTROKES || text.contains(char::is_control) {
-            dispatch(self.browser, "Input.insertText", [json!({ "text": text })]).await?;
+            dispatch(self.browser, "Input.insertText", vec![json!({ "text": text })]).await?;
         } else {
             let events: Vec<_> = text.chars().flat_map(|character| Key::of(character).events()).collect();
             dispatch(self.browser, "Input.dispatchKeyEvent", events).await?;
@@ -121,15 +121,11 @@ impl Element<'_> {
 }
 
 pub(super) async fn press(browser: &Browser, key: &Key) -> BrowserResult<()> {
-    dispatch(browser, "Input.dispatchKeyEvent", key.events()).await
+    dispatch(browser, "Input.dispatchKeyEvent", key.events().into()).await
 }
 
 /// An event that opens a dialog or closes the tab gets no reply, and has had its effect all the same.
-async fn dispatch(
-    browser: &Browser,
-    method: &str,
-    events: impl IntoIterator<Item = Value>,
-) -> BrowserResult<()> {
+async fn dispatch(browser: &Browser, method: &str, events: Vec<Value>) -> BrowserResult<()> {
     let session = browser.tab()?.session;
     if let Some(blocker) = browser.state.borrow().blocker() {
         return Err(blocker);

@@ -29,7 +29,7 @@ use self::error::BrowserError;
 use self::input::Direction;
 use self::source::BrowserSettings;
 use crate::agent::Model;
-use crate::tools::net::{Guard, Refusal};
+use crate::tools::net::Guard;
 use crate::tools::non_blank;
 use crate::tools::vision::{self, VisionSettings};
 use crate::{Context, Error, Output, Result, Settings, Verdict, tool};
@@ -138,7 +138,7 @@ pub(crate) async fn browser_console(
     expression: Option<String>,
     ctx: &Context,
 ) -> Result<String> {
-    BrowserCall::run(ctx, async |call| call.console(non_blank(&expression), clear, ctx).await).await
+    BrowserCall::run(ctx, async |call| call.console(non_blank(&expression), clear).await).await
 }
 
 /// Send a raw DevTools protocol command, by default to the current tab.
@@ -207,10 +207,7 @@ struct Navigation {
 }
 
 fn assess_url(Navigation { url }: Navigation, ctx: &Context) -> Verdict {
-    match Guard::of(ctx).admit(&url) {
-        Ok(_) | Err(Refusal::Malformed(_)) => Verdict::allow(),
-        Err(refusal) => Verdict::deny(refusal.to_string()),
-    }
+    Guard::of(ctx).denial(&url).map_or_else(Verdict::allow, Verdict::deny)
 }
 
 #[derive(Deserialize)]

@@ -62,9 +62,8 @@ impl References {
     pub(super) fn find(&self, text: &str) -> BrowserResult<(u32, Arc<Frame>)> {
         let number =
             text.trim().trim_start_matches('@').strip_prefix('e').and_then(|digits| digits.parse().ok());
-        let number = number
-            .filter(|number| (1..=self.last).contains(number))
-            .ok_or_else(|| BrowserError::NoSuchReference(excerpt(text)))?;
+        let number = number.filter(|number| (1..=self.last).contains(number));
+        let number = number.ok_or_else(|| BrowserError::NoSuchReference(excerpt(text)))?;
         Ok((number, Arc::clone(self.frames.get(&number).ok_or(BrowserError::Stale(number))?)))
     }
 }
@@ -76,9 +75,8 @@ impl Snapshot {
         if let Some(url) = &tab.failed_url {
             let cause = browser.state.borrow().connection_failure.clone();
             let cause = cause.map(|cause| format!(": {cause}")).unwrap_or_default();
-            return Err(BrowserError::NotLoaded(format!(
-                "{url}{cause}; browser_back returns to the one before"
-            )));
+            let why = format!("{url}{cause}; browser_back returns to the one before");
+            return Err(BrowserError::NotLoaded(why));
         }
         snapshot.add(Frame::main(&tab), 0, browser, references).await?;
         if tab.status >= 400 {
@@ -122,7 +120,7 @@ impl Snapshot {
                 continue;
             }
             let added = match frame.child(browser, reference).await {
-                Ok(child) => Box::pin(self.add(child, indent, browser, references)).await,
+                Ok(child) => Box::pin(self.add(Arc::new(child), indent, browser, references)).await,
                 Err(error) => Err(error),
             };
             match added {

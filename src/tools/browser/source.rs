@@ -93,11 +93,10 @@ impl BrowserSettings {
                  BROWSER_CDP_URL to one that is running",
             ),
             ("", path) => find(path).ok_or("BROWSER_PATH (the setting `path`) names no executable file"),
-            (url, _) => Url::parse(url)
-                .ok()
-                .filter(|url| matches!(url.scheme(), "http" | "ws"))
-                .map(Source::Running)
-                .ok_or("BROWSER_CDP_URL (the setting `cdp_url`) has to be an http:// or ws:// URL"),
+            (url, _) => match Url::parse(url) {
+                Ok(url) if matches!(url.scheme(), "http" | "ws") => Ok(Source::Running(url)),
+                _ => Err("BROWSER_CDP_URL (the setting `cdp_url`) has to be an http:// or ws:// URL"),
+            },
         };
         source.map_err(Error::new)
     }

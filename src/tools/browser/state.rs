@@ -1,7 +1,6 @@
 //! What is known of a browser from its events.
 
 use std::collections::{HashMap, HashSet, VecDeque};
-use std::fmt;
 
 use serde_json::{Value, json};
 
@@ -53,14 +52,8 @@ pub(super) struct Dialog {
     pub(super) id: String,
     pub(super) session: String,
     pub(super) default_text: String,
-    kind: String,
-    message: String,
-}
-
-impl fmt::Display for Dialog {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "the {} dialog {} {:?}", self.kind, self.id, self.message)
-    }
+    /// How a message names the dialog: by its kind, its id and its text.
+    pub(super) label: String,
 }
 
 #[derive(Default)]
@@ -93,7 +86,7 @@ impl State {
     pub(super) fn blocker(&self) -> Option<BrowserError> {
         match self.tab().map(|tab| tab.health) {
             Ok(Health::Responsive) => {
-                self.dialogs.front().map(|dialog| BrowserError::Dialog(dialog.to_string()))
+                self.dialogs.front().map(|dialog| BrowserError::Dialog(dialog.label.clone()))
             }
             Ok(Health::Hung) => Some(BrowserError::Hung),
             Ok(Health::Crashed) => Some(BrowserError::Crashed),
@@ -118,13 +111,11 @@ impl State {
             "Target.detachedFromTarget" => self.forget(text(&params["sessionId"])),
             "Page.javascriptDialogOpening" => {
                 self.dialogs_seen += 1;
-                self.dialogs.push_back(Dialog {
-                    id: format!("d{}", self.dialogs_seen),
-                    session: session.to_owned(),
-                    default_text: text(&params["defaultPrompt"]).to_owned(),
-                    kind: text(&params["type"]).to_owned(),
-                    message: clipped(text(&params["message"]), MAX_DIALOG_TEXT).into_owned(),
-                });
+                let id = format!("d{}", self.dialogs_seen);
+                let message = clipped(text(&params["message"]), MAX_DIALOG_TEXT);
+                let label = format!("the {} dialog {id} {message:?}", text(&params["type"]));
+                let default_text = text(&params["defaultPrompt"]).to_owned();
+                self.dialogs.push_back(Dialog { id, session: session.to_owned(), default_text, label });
             }
             "Page.javascriptDialogClosed" => self.dialogs.retain(|dialog| dialog.session != session),
             "Page.fileChooserOpened" => {

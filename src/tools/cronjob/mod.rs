@@ -78,12 +78,12 @@ pub(crate) async fn cronjob(
     settings: Settings<CronSettings>,
     ctx: &Context,
 ) -> Result<Output> {
-    let session = &Session::of(ctx).ok_or("there is no open session to keep jobs for")?;
+    let session = &session(ctx)?;
     let clock = Clock::given(ctx.state());
     let now = clock.now();
     let of = Of::Scope(ctx.scope());
     if request.action == Action::Create {
-        return create(request, now, session, &settings, ctx).await;
+        return create(request, now, &settings, ctx).await;
     }
     if request.action != Action::Update && request.has_values() {
         return Err(invalid("this action takes only `job_id`: to change a job, use `update`"));
@@ -94,6 +94,7 @@ pub(crate) async fn cronjob(
         (jobs, Some(given)) => (jobs.ok_or_else(|| missing(given))?, given),
     };
     let job = find(&jobs, of, given)?;
+    let mut notes = Vec::new();
     let (verb, changed) = match request.action {
         Action::Create | Action::List => return show::one(&job, &jobs, now),
         Action::Run => return run(&job, jobs, &clock, session, ctx).await,
@@ -107,14 +108,13 @@ pub(crate) async fn cronjob(
         Action::Update => {
             let task = match request.task.given() {
                 changes if changes.is_empty() => None,
-                changes => Some(Task::revise(&job.plan, changes, session, ctx).await?),
+                changes => Some(Task::revise(&job.plan, changes, ctx).await?),
             };
-            let notes = task.as_ref().map(|task| task.notes.clone()).unwrap_or_default();
-            let updated = jobs.change(&job.id, |job| update(job, &request, task, now))?;
-            return show::changed("Updated", &updated.ok_or_else(|| missing(given))??, notes, &jobs, now);
+            notes.extend(task.iter().flat_map(|task| task.notes.clone()));
+            ("Updated", jobs.change(&job.id, |job| update(job, &request, task, now))?)
         }
     };
-    show::changed(verb, &changed.ok_or_else(|| missing(given))??, Vec::new(), &jobs, now)
+    show::changed(verb, &changed.ok_or_else(|| missing(given))??, notes, &jobs, now)
 }
 
 impl Request {
@@ -144,13 +144,7 @@ impl Request {
     }
 }
 
-async fn create(
-    request: Request,
-    now: Time,
-    session: &Session,
-    settings: &CronSettings,
-    ctx: &Context,
-) -> Result<Output> {
+async fn create(request: Request, now: Time, settings: &CronSettings, ctx: &Context) -> Result<Output> {
     if non_blank(&request.job_id).is_some() {
         return Err(invalid("a new job gets an id of its own: give `name`, or change a job with `update`"));
     }
@@ -161,7 +155,7 @@ async fn create(
     let schedule = Schedule::parse(text, &zone, now).map_err(invalid)?;
     let repeat = request.runs(&schedule, None)?;
     let task::Resolved { work, rights, request: given, notes } =
-        Task::resolve(request.task.given(), session, ctx).await?;
+        Task::resolve(request.task.given(), ctx).await?;
     let name = match (non_blank(&request.name), &work) {
         (Some(name), _) => name.to_owned(),
         (None, Work::Call(call)) => call.tool.clone(),
@@ -181,10 +175,8 @@ async fn create(
     };
     let jobs = Jobs::create(data_dir(ctx)?)?;
     if !jobs.add(&job, settings.max_jobs)? {
-        return Err(Error::new(format!(
-            "there are {} jobs already: remove one, or raise the setting `max_jobs`",
-            settings.max_jobs
-        )));
+        let fix = "remove one, or raise the setting `max_jobs`";
+        return Err(Error::new(format!("there are {} jobs already: {fix}", settings.max_jobs)));
     }
     show::changed("Created", &job, notes, &jobs, now)
 }
@@ -290,6 +282,10 @@ fn system_zone(ctx: &Context) -> String {
     named.unwrap_or_else(jiff::tz::TimeZone::system).iana_name().unwrap_or("UTC").to_owned()
 }
 
+fn session(ctx: &Context) -> Result<Session> {
+    Ok(Session::of(ctx).ok_or("there is no open session to keep jobs for")?)
+}
+
 fn data_dir(ctx: &Context) -> Result<&Path> {
     Ok(ctx.data_dir().ok_or("the rack has no data folder to keep jobs in")?)
 }
@@ -308,8 +304,5 @@ fn assess(request: Map<String, Value>, _: &Context) -> Verdict {
 fn lint(ctx: &Context) -> Vec<Finding> {
     let settings = ctx.settings::<CronSettings>().ok();
     let error = settings.and_then(|settings| Schedule::parse("1h", non_blank(&settings.timezone)?, 0).err());
-    error
-        .map(|error| Finding::error(error.to_string(), "correct the setting `timezone`"))
-        .into_iter()
-        .collect()
+    Vec::from_iter(error.map(|error| Finding::error(error.to_string(), "correct the setting `timezone`")))
 }

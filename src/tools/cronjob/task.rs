@@ -1,12 +1,12 @@
 //! What a job is to do: from a model's arguments to the calls, the prompt and the rights that are stored.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::{data_dir, find, invalid, missing};
+use super::{data_dir, find, invalid, missing, session};
 use crate::agent::cron::jobs::{ConfigFolder, Jobs, Of, Plan, Prompt, Rights, ToolCall, Work};
 use crate::model::Client;
 use crate::sys::text::name::hint;
@@ -72,12 +72,9 @@ impl Task {
     }
 
     /// Applies `changes` to a job's task. The job stays in its folder unless the changes name another.
-    pub(super) async fn revise(
-        Plan { request, rights, .. }: &Plan,
-        changes: Map<String, Value>,
-        session: &Session,
-        ctx: &Context,
-    ) -> Result<Resolved> {
+    pub(super) async fn revise(plan: &Plan, changes: Map<String, Value>, ctx: &Context) -> Result<Resolved> {
+        let Plan { request, rights, .. } = plan;
+        let session = session(ctx)?;
         let mut task = request.clone();
         // A key that makes this another kind of job removes the keys that only the old kind has.
         for (key, outdated) in [
@@ -98,17 +95,14 @@ impl Task {
         }
         task.insert("workdir".into(), rights.folder.to_string_lossy().into());
         task.extend(changes);
-        let mut resolved = Self::resolve(task, session, ctx).await?;
+        let mut resolved = Self::resolve(task, ctx).await?;
         let parts = resolved.request.iter().filter(|(_, value)| **value != json!([])).map(|(key, _)| key);
         resolved.notes.insert(0, format!("Its task now has {}.", list(parts)));
         Ok(resolved)
     }
 
-    pub(super) async fn resolve(
-        request: Map<String, Value>,
-        session: &Session,
-        ctx: &Context,
-    ) -> Result<Resolved> {
+    pub(super) async fn resolve(request: Map<String, Value>, ctx: &Context) -> Result<Resolved> {
+        let session = &session(ctx)?;
         let task = Self::deserialize(&request).map_err(Error::internal)?;
         if task.deliver.is_some() || task.attach_to_session.is_some() {
             return Err(invalid(
@@ -155,9 +149,8 @@ impl Task {
             let catalog = session.catalog();
             let members = |name: &String| {
                 let advice = || hint(name, catalog.toolset_names());
-                catalog
-                    .tools_in(name)
-                    .ok_or_else(|| invalid(format!("there is no toolset `{}`{}", excerpt(name), advice())))
+                let unknown = || invalid(format!("there is no toolset `{}`{}", excerpt(name), advice()));
+                catalog.tools_in(name).ok_or_else(unknown)
             };
             let chosen = toolsets.iter().map(members).collect::<Result<Vec<_>>>()?;
             tools.retain(|tool| chosen.iter().any(|toolset| toolset.binary_search(&&**tool).is_ok()));
@@ -233,8 +226,7 @@ impl Task {
 /// command.
 fn script_call(name: &str, folder: &Path, ctx: &Context) -> Result<ToolCall> {
     let kept = data_dir(ctx)?.join("scripts");
-    let places: Vec<PathBuf> =
-        [folder.into()].into_iter().chain(ctx.scope().is_none().then_some(kept)).collect();
+    let places = if ctx.scope().is_none() { vec![folder, &kept] } else { vec![folder] };
     let file = places.iter().map(|place| place.join(name)).find(|file| file.is_file()).ok_or_else(|| {
         let places = places.iter().map(|place| place.display().to_string()).collect::<Vec<_>>().join(" or ");
         invalid(format!(
@@ -249,11 +241,8 @@ fn script_call(name: &str, folder: &Path, ctx: &Context) -> Result<ToolCall> {
 }
 
 /// Refuses a call that could never run, and gives a note on one that probably will not.
-async fn check_call(
-    ToolCall { tool, arguments }: &ToolCall,
-    rights: &Rights,
-    session: &Session,
-) -> Result<Option<String>> {
+async fn check_call(call: &ToolCall, rights: &Rights, session: &Session) -> Result<Option<String>> {
+    let ToolCall { tool, arguments } = call;
     let refused =
         |why: &str| invalid(format!("the job's call of `{}` could never run: {why}", excerpt(tool)));
     let preview = session.preview(tool, arguments).await;

@@ -20,7 +20,9 @@ const INSTRUCTIONS: &str = "You are an agent that another agent has handed one t
 /// How many of a child's calls its report lists.
 const MAX_LISTED: usize = 40;
 
-pub(super) struct Assignment {
+pub(super) struct Assignment<'a> {
+    pub(super) parent: &'a Session,
+    pub(super) settings: &'a DelegationSettings,
     pub(super) prompt: String,
     pub(super) may_delegate: bool,
     pub(super) depth: usize,
@@ -65,18 +67,12 @@ struct ChildCall {
     is_read_only: bool,
 }
 
-pub(super) async fn run(
-    task_index: usize,
-    task: &Assignment,
-    parent: &Session,
-    settings: &DelegationSettings,
-    ctx: &Context,
-) -> Report {
+pub(super) async fn run(task_index: usize, task: &Assignment<'_>, ctx: &Context) -> Report {
     let report = Arc::new(Mutex::new(Report { task_index, ..Report::default() }));
     let (status, reason) = tokio::select! {
         biased;
         () = ctx.cancelled() => (ChildStatus::Ended(Ending::Cancelled), Some("the call was stopped".into())),
-        ended = work(task, parent, settings, ctx, &report) => ended.unwrap_or_else(|error| (ChildStatus::Error, Some(error.to_string()))),
+        ended = work(task, ctx, &report) => ended.unwrap_or_else(|error| (ChildStatus::Error, Some(error.to_string()))),
     };
     if status == ChildStatus::Ended(Ending::Cancelled) {
         // A session's cancellation can reach a child before it reaches this call.
@@ -87,12 +83,11 @@ pub(super) async fn run(
 }
 
 async fn work(
-    task: &Assignment,
-    parent: &Session,
-    settings: &DelegationSettings,
+    task: &Assignment<'_>,
     ctx: &Context,
     report: &Arc<Mutex<Report>>,
 ) -> Result<(ChildStatus, Option<String>)> {
+    let Assignment { parent, settings, .. } = task;
     let own = (!task.may_delegate).then(|| ctx.tool_name());
     let withheld = settings.withhold.iter().map(String::as_str).chain(own);
     let session = parent.child().disable(withheld).state(Depth { levels: task.depth }).open().await?;

@@ -110,7 +110,7 @@ pub(crate) async fn delegate_task(
         let parts = [Some(&task.goal), context.as_ref(), task.context.as_ref()].into_iter().flatten();
         let prompt = Vec::from_iter(parts.map(|text| text.trim())).join("\n\n");
         let may_delegate = wants_children(task) && depth < settings.max_depth;
-        Assignment { prompt, may_delegate, depth, timeout }
+        Assignment { parent: &session, settings: &settings, prompt, may_delegate, depth, timeout }
     };
     let assignments = Vec::from_iter(tasks.iter().map(assign));
     let notes = [
@@ -119,7 +119,7 @@ pub(crate) async fn delegate_task(
             .then_some("The limit on depth let no child delegate in turn."),
     ];
 
-    let start = |(index, task)| child::run(index, task, &session, &settings, ctx);
+    let start = |(index, task)| child::run(index, task, ctx);
     let children = Vec::from_iter(assignments.iter().enumerate().map(start));
     let mut reports = Vec::new();
     let mut ending = stream::iter(children).buffer_unordered(settings.max_children);
@@ -160,12 +160,9 @@ fn lint(ctx: &Context) -> Vec<Finding> {
     let Ok(settings) = ctx.settings::<DelegationSettings>() else { return Vec::new() };
     let time = settings.child_timeout().err();
     let time = time.map(|error| Finding::error(error, "write a time with a unit, such as `15m`"));
-    let names = settings.withhold.iter().map(|name| Finding {
-        unless_known: Some(name.clone()),
-        ..Finding::error(
-            format!("`withhold` names `{}`, which is no tool or toolset", excerpt(name)),
-            "correct the name, or remove it",
-        )
+    let names = settings.withhold.iter().map(|name| {
+        let what = format!("`withhold` names `{}`, which is no tool or toolset", excerpt(name));
+        Finding { unless_known: Some(name.clone()), ..Finding::error(what, "correct the name, or remove it") }
     });
     settings.model.iter().flat_map(Model::findings).chain(time).chain(names).collect()
 }

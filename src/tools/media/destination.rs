@@ -51,11 +51,10 @@ impl Destination {
         let workspace = Workspace::of(ctx);
         let folders = std::iter::once(&workspace.root).chain(&workspace.writable);
         let mut places = folders.map(|folder| workspace.judge_write(&folder.join(&name)));
-        places.find(|place| place.concern.is_none()).map(|place| Self::Fresh(place.real)).ok_or_else(|| {
-            Error::new(
-                "there is nowhere to save it: the user has to give a data folder or `workspace.writable`",
-            )
-        })
+        let nowhere =
+            "there is nowhere to save it: the user has to give a data folder or `workspace.writable`";
+        let place = places.find(|place| place.concern.is_none()).ok_or_else(|| Error::new(nowhere))?;
+        Ok(Self::Fresh(place.real))
     }
 
     /// Writes the file, and gives its path.

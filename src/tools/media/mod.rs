@@ -39,9 +39,8 @@ pub(crate) async fn vision_analyze(
     let pictures = Sources::of([image_url], ctx).load(ctx).await?;
     let captions: String = pictures.iter().map(|picture| format!("[{}]\n", picture.caption)).collect();
     let output = Output::text(format!("{captions}Question: {question}"));
-    let shown = pictures
-        .into_iter()
-        .fold(output, |output, picture| output.with_image(picture.mime_type(), picture.bytes));
+    let shown =
+        pictures.into_iter().fold(output, |all, image| all.with_image(image.mime_type(), image.bytes));
     vision::answer(shown, question, settings.model.as_ref(), ctx).await
 }
 
@@ -70,8 +69,8 @@ pub(crate) async fn text_to_speech(
     settings: Settings<SpeechSettings>,
     ctx: &Context,
 ) -> Result<Output> {
-    speech::speak(checked_text("text", text, ctx)?, SpeechArguments { output_path }.path(), &settings, ctx)
-        .await
+    let text = checked_text("text", text, ctx)?;
+    speech::speak(text, SpeechArguments { output_path }.path(), &settings, ctx).await
 }
 
 fn can_see(ctx: &Context) -> Result<()> {

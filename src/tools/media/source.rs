@@ -11,8 +11,8 @@ use super::blocking;
 use super::picture::Picture;
 use crate::sys::text::show::excerpt;
 use crate::tools::file::whole::{Concerns, Readable};
+use crate::tools::net::Guard;
 use crate::tools::net::fetch::{Wanted, fetch};
-use crate::tools::net::{Guard, Refusal};
 use crate::{Context, Error, Result, Verdict};
 
 const MAX_MIB: usize = 50;
@@ -51,9 +51,7 @@ impl Sources {
                 Some(path) => (excerpt(given), Source::File(paths.reading(&path.to_string_lossy(), ctx))),
                 None if data_of(given).is_some() => ("the data URL".into(), Source::Url(given.into())),
                 None => {
-                    let refusal =
-                        guard.admit(given).err().filter(|why| !matches!(why, Refusal::Malformed(_)));
-                    refusals.extend(refusal.as_ref().map(ToString::to_string));
+                    refusals.extend(guard.denial(given));
                     (excerpt(given), Source::Url(given.to_owned()))
                 }
             });

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::notes::{self, BETWEEN, FindError, Notes};
+use super::notes::{self, Notes};
 use crate::Context;
 use crate::sys::text::show::excerpt;
 
@@ -41,13 +41,6 @@ pub(super) enum Refusal {
     Several(String, Vec<String>),
 }
 
-impl Refusal {
-    /// Returns the entries that the model has to choose from. With `None`, it is shown all the entries.
-    pub(super) fn matches(&self) -> Option<String> {
-        if let Self::Several(_, matches) = self { Some(matches.join(BETWEEN)) } else { None }
-    }
-}
-
 /// An operation whose fields fit its action. No text in it is blank.
 pub(super) enum Change {
     Add(String),
@@ -56,14 +49,11 @@ pub(super) enum Change {
 }
 
 impl Change {
-    pub(super) fn new(
-        Operation { action, content, old_text }: Operation,
-        ctx: &Context,
-    ) -> Result<Self, Refusal> {
-        let content = tidied(content);
-        let old_text = tidied(old_text);
+    pub(super) fn new(operation: Operation, ctx: &Context) -> Result<Self, Refusal> {
+        let content = tidied(operation.content);
+        let old_text = tidied(operation.old_text);
         content.as_deref().map_or(Ok(()), |content| check_content(content, ctx))?;
-        match (action, content, old_text) {
+        match (operation.action, content, old_text) {
             (Action::Add, Some(content), None) => Ok(Self::Add(content)),
             (Action::Replace, Some(content), Some(old_text)) => Ok(Self::Replace { old_text, content }),
             (Action::Remove, None, Some(old_text)) => Ok(Self::Remove(old_text)),
@@ -84,10 +74,7 @@ impl Change {
             Self::Replace { old_text, content } => (old_text, Some(content)),
             Self::Remove(old_text) => (old_text, None),
         };
-        let selection = notes.find(old_text).map_err(|error| match error {
-            FindError::Nowhere => Refusal::Nowhere(excerpt(old_text)),
-            FindError::Several(matches) => Refusal::Several(excerpt(old_text), matches),
-        })?;
+        let selection = notes.find(old_text)?;
         let old = notes.at(&selection);
         let is_whole = selection.is_whole_entry();
         match content {
@@ -117,9 +104,8 @@ fn check_content(content: &str, ctx: &Context) -> Result<(), Refusal> {
     if let Some(line) = content.lines().find(|line| notes::is_reserved(line)) {
         return Err(Refusal::Reserved(excerpt(line.trim())));
     }
-    with_visibility(content)
-        .find(|(_, is_hidden)| *is_hidden)
-        .map_or(Ok(()), |(c, _)| Err(Refusal::Invisible(c)))
+    let hidden = with_visibility(content).find(|(_, is_hidden)| *is_hidden);
+    hidden.map_or(Ok(()), |(c, _)| Err(Refusal::Invisible(c)))
 }
 
 /// Spells out the invisible characters of `text`, which may have been written without the tool's checks.

@@ -60,10 +60,8 @@ impl Location {
         let started = Instant::now();
         let gives_up = || started.elapsed() > LOCK_TIMEOUT || ctx.is_cancelled();
         let failed = |cause: io::Error| Error::new(format!("cannot save {}: {cause}", path.display()));
-        let busy = || {
-            Error::new(format!("nothing was changed: another program is writing {}", path.display()))
-                .retryable()
-        };
+        let busy = format!("nothing was changed: another program is writing {}", path.display());
+        let busy = || Error::new(&busy).retryable();
         path.parent().map_or(Ok(()), save::private_folder).map_err(failed)?;
         let _alone = save::lock_unless(path, gives_up).map_err(failed)?.ok_or_else(busy)?;
         loop {
@@ -223,10 +221,8 @@ mod tests {
                     (remark.split_once(" is in ").unwrap().1.trim_end_matches('.').into(), "theirs\n")
                 }
             };
-            assert_eq!(
-                (&*fs::read_to_string(kept).unwrap(), expected.starts_with("ours")),
-                (expected, appends)
-            );
+            assert_eq!(fs::read_to_string(kept).unwrap(), expected);
+            assert_eq!(expected.starts_with("ours"), appends);
         }
     }
 }

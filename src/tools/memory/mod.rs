@@ -12,8 +12,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use self::change::{Action, Operation};
-use self::change::{Change, Refusal, revealed, tidied};
+use self::change::{Action, Change, Operation, Refusal, revealed, tidied};
 use self::file::{Location, Stored};
 use self::notes::{BETWEEN, Notes};
 use crate::{Context, Error, Output, Result, Settings, tool};
@@ -132,8 +131,9 @@ impl MemoryFile {
         let failed = |cause: String, shown: &str| Error::new(revealed(&format!("{cause}.\n{shown}")));
         let mut done = Vec::new();
         for (index, change) in changes.iter().enumerate() {
-            done.push(change.apply(notes).map_err(|refusal| {
-                failed(refused(index, &refusal), refusal.matches().as_ref().unwrap_or(&listing))
+            done.push(change.apply(notes).map_err(|refusal| match &refusal {
+                Refusal::Several(_, matches) => failed(refused(index, &refusal), &matches.join(BETWEEN)),
+                _ => failed(refused(index, &refusal), &listing),
             })?);
         }
         // A person's edit may have gone over the budget, and getting back under it can take several calls.

@@ -8,6 +8,7 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
+use super::change::Refusal;
 use crate::sys::ids::stable_hash;
 use crate::sys::text::show::excerpt;
 
@@ -21,13 +22,6 @@ pub(super) const BETWEEN: &str = "\n§\n";
 #[derive(Debug, thiserror::Error)]
 #[error("it is in format {0}, from a newer toolrack: upgrade")]
 pub(super) struct NewerFormat(String);
-
-/// Why `old_text` names no one place.
-#[derive(Debug, PartialEq)]
-pub(super) enum FindError {
-    Nowhere,
-    Several(Vec<String>),
-}
 
 #[derive(Debug, Default)]
 pub(super) struct Notes {
@@ -105,16 +99,16 @@ impl Notes {
 
     /// Finds the lines that `old_text` names. Of several matches, one that equals it wins, or that one could
     /// never be named.
-    pub(super) fn find(&self, old_text: &str) -> Result<Selection, FindError> {
+    pub(super) fn find(&self, old_text: &str) -> Result<Selection, Refusal> {
         let mut selections: Vec<_> =
             self.spans().flat_map(|span| self.selections_in(&span, old_text)).collect();
         let texts: Vec<_> = selections.iter().map(|selection| self.at(selection)).collect();
         let is_full = |text: &String| text == old_text || text[bullet(text).len()..] == *old_text;
         match (texts.iter().position(is_full), texts.first()) {
             (Some(index), _) => Ok(selections.swap_remove(index)),
-            (None, None) => Err(FindError::Nowhere),
+            (None, None) => Err(Refusal::Nowhere(excerpt(old_text))),
             (None, Some(first)) if texts.iter().all(|text| text == first) => Ok(selections.swap_remove(0)),
-            (None, Some(_)) => Err(FindError::Several(texts)),
+            (None, Some(_)) => Err(Refusal::Several(excerpt(old_text), texts)),
         }
     }
 
@@ -217,7 +211,6 @@ fn hash(entry: &str) -> String {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::{Config, RngSeed};
 
     use super::*;
 
@@ -227,7 +220,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(Config { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() })]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn whatever_a_person_wrote_an_edit_takes_only_the_line_that_it_names(

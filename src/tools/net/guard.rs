@@ -94,16 +94,19 @@ impl Guard {
         self.check(&url).map(|()| url)
     }
 
+    /// Returns why a call with this URL is denied. A malformed URL is not denied, since the tool reports it.
+    pub(crate) fn denial(&self, text: &str) -> Option<String> {
+        self.admit(text).err().filter(|why| !matches!(why, Refusal::Malformed(_))).map(|why| why.to_string())
+    }
+
     /// Judges `url` without a DNS lookup. Parsing has already normalised every spelling of an IP address.
     pub(crate) fn check(&self, url: &Url) -> Result<(), Refusal> {
         if !matches!(url.scheme(), "http" | "https") {
             return Err(Refusal::Scheme(excerpt(url.scheme())));
         }
         let decode = |text: &String| Some(percent_decode_str(text).decode_utf8_lossy().into_owned());
-        if std::iter::successors(Some(url.to_string()), decode)
-            .take(3)
-            .any(|text| self.vars.holds_secret(&text))
-        {
+        let mut spellings = std::iter::successors(Some(url.to_string()), decode).take(3);
+        if spellings.any(|text| self.vars.holds_secret(&text)) {
             return Err(Refusal::Secret);
         }
         let host = host_of(url);
@@ -177,40 +180,27 @@ mod tests {
             http://example.com@10.0.0.1 http://10.0.0.1#@example.com http://10.0.0.1\\@example.com http:10.0.0.1 localhost:8080 \
             http://169.254.169.254 http://metadata.google.internal http://intranet http://printer.local";
         for url in urls.split_whitespace() {
-            assert!(
-                matches!(guard(&[]).admit(url), Err(Refusal::Private { .. })),
-                "{url}: {:?}",
-                guard(&[]).admit(url)
-            );
+            let admitted = guard(&[]).admit(url);
+            assert!(matches!(admitted, Err(Refusal::Private { .. })), "{url}: {admitted:?}");
         }
     }
 
     #[test]
     fn only_http_passes_and_a_bare_host_is_https() {
-        for url in [
-            "file:///etc/passwd",
-            "ftp://example.com",
-            "javascript:alert(1)",
-            "data:text/html,a",
-            "view-source:http://a.b",
-        ] {
+        let urls = "file:///etc/passwd ftp://example.com javascript:alert(1) data:text/html,a view-source:http://a.b";
+        for url in urls.split_whitespace() {
             assert!(matches!(guard(&[]).admit(url), Err(Refusal::Scheme(_))), "{url}");
         }
-        assert_eq!(
-            guard(&[]).admit(" example.com:8443/a?b=c:d ").unwrap().as_str(),
-            "https://example.com:8443/a?b=c:d"
-        );
+        let bare = guard(&[]).admit(" example.com:8443/a?b=c:d ").unwrap();
+        assert_eq!(bare.as_str(), "https://example.com:8443/a?b=c:d");
         assert!(matches!(guard(&[]).admit("/etc/passwd"), Err(Refusal::Malformed(_))));
     }
 
     #[test]
     fn a_secret_is_found_however_it_is_escaped() {
         for query in ["Hunter/22", "Hunter%2f22", "%48unter/22", "Hunter%252F22", "Hun\tter/22"] {
-            assert_eq!(
-                guard(&["a.example"]).admit(&format!("https://a.example/?q={query}")),
-                Err(Refusal::Secret),
-                "{query}"
-            );
+            let url = format!("https://a.example/?q={query}");
+            assert_eq!(guard(&["a.example"]).admit(&url), Err(Refusal::Secret), "{query}");
         }
     }
 

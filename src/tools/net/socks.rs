@@ -109,10 +109,7 @@ async fn connect(host: &str, port: u16, guard: &Guard) -> Result<TcpStream, Fail
     let port = url.port_or_known_default().unwrap_or(port);
     Ok(match guard.route(&url).await? {
         Route::Allowed => TcpStream::connect(format!("{host}:{port}")).await?,
-        Route::Public => {
-            let addresses = resolve_public(host, port).await?;
-            TcpStream::connect(&addresses[..]).await?
-        }
+        Route::Public => TcpStream::connect(&resolve_public(host, port).await?[..]).await?,
         Route::Proxy(proxy) => tunnel(&proxy, &format!("{host}:{port}")).await?,
     })
 }
@@ -127,9 +124,8 @@ async fn tunnel(proxy: &Intercept, place: &str) -> io::Result<TcpStream> {
     let credentials = proxy.basic_auth().and_then(|value| value.to_str().ok());
     let credentials =
         credentials.map(|value| format!("Proxy-Authorization: {value}\r\n")).unwrap_or_default();
-    stream
-        .write_all(format!("CONNECT {place} HTTP/1.1\r\nHost: {place}\r\n{credentials}\r\n").as_bytes())
-        .await?;
+    let request = format!("CONNECT {place} HTTP/1.1\r\nHost: {place}\r\n{credentials}\r\n");
+    stream.write_all(request.as_bytes()).await?;
     let mut head = Vec::new();
     // The head is read a byte at a time, since what follows it belongs to the client.
     while !head.ends_with(b"\r\n\r\n") && head.len() < MAX_HEAD {

@@ -38,10 +38,8 @@ impl<'a> FrontMatter<'a> {
         };
         let (value, comments) = read.map_err(|problem| {
             let line = skipped + problem.line() as usize;
-            Problem::new(
-                format!("its front matter fails at line {line}: {}", problem.message()),
-                problem.help(),
-            )
+            let what = format!("its front matter fails at line {line}: {}", problem.message());
+            Problem::new(what, problem.help())
         })?;
         let fields = match value {
             Value::Object(fields) => fields,

@@ -1,7 +1,6 @@
 //! The skills that a session sees at one moment: which are used, and which paths belong to each.
 
 use std::collections::HashMap;
-use std::collections::hash_map::Entry;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -72,21 +71,18 @@ impl Skill {
         let problem = |what: &str, fix: &str| Problem::new(format!("its {} {what}", self.main), fix);
         let Judged { real, concern } = judge_read(&self.real.join(self.main));
         if !real.starts_with(&self.real) {
-            return Err(problem(
-                "is a link out of the skill",
-                "link the whole folder instead, or copy the file",
-            ));
+            let fix = "link the whole folder instead, or copy the file";
+            return Err(problem("is a link out of the skill", fix));
         } else if let Some(concern) = concern {
             return Err(problem(&concern.to_string(), "keep the instructions in a file of their own"));
         } else if !real.is_file() {
             return Err(problem("is not a regular file", "put a text file there"));
         }
         let mut bytes = Vec::with_capacity(4096);
-        folder::Folder::open_path(&real)
-            .and_then(|file| file.take(HEAD as u64).read_to_end(&mut bytes))
-            .map_err(|error| {
-                problem(&format!("does not open: {}", reason(&error)), "check its permissions")
-            })?;
+        let unopened =
+            |error| problem(&format!("does not open: {}", reason(&error)), "check its permissions");
+        let file = folder::Folder::open_path(&real).map_err(unopened)?;
+        file.take(HEAD as u64).read_to_end(&mut bytes).map_err(unopened)?;
         // A character that was cut in two must not make UTF-8 look like another encoding.
         if let Some(cut) = str::from_utf8(&bytes).err().filter(|error| error.error_len().is_none()) {
             bytes.truncate(cut.valid_up_to());
@@ -142,15 +138,14 @@ impl Library {
                     return Err(SkillError::Cancelled);
                 }
                 let mut skill = Skill::read(root, folder, main, ctx);
-                match skill.problem.is_none().then(|| first_of_name.entry(skill.name.clone())) {
-                    Some(Entry::Vacant(name)) => drop(name.insert(skills.len())),
-                    Some(Entry::Occupied(first)) => {
-                        let [this, first] = [&skill, &skills[*first.get()]].map(|skill| quote(&skill.path()));
+                if skill.problem.is_none() {
+                    let first = *first_of_name.entry(skill.name.clone()).or_insert(skills.len());
+                    if let Some(first) = skills.get(first) {
+                        let [this, first] = [&skill, first].map(|skill| quote(&skill.path()));
                         let what =
                             format!("the skill {this} is shadowed by {first}, which has the same name");
                         skill.problem = Some(Problem::new(what, "rename or delete one of them"));
                     }
-                    None => {}
                 }
                 skills.push(skill);
             }

@@ -79,11 +79,10 @@ fn unknown_category(library: &Library, name: &str) -> SkillError {
 /// Builds the index in at most `budget` bytes. If not all skills fit, those of higher precedence are listed.
 pub(super) fn index(library: &Library, budget: usize) -> String {
     let skills = Vec::from_iter(library.usable().filter(|skill| !skill.is_for_elsewhere));
-    let Some(room) =
-        budget.checked_sub(FOOTER).filter(|room| *room >= INTRODUCTION.len() && !skills.is_empty())
-    else {
+    let room = budget.saturating_sub(FOOTER);
+    if room < INTRODUCTION.len() || skills.is_empty() {
         return String::new();
-    };
+    }
     let fill = |characters| {
         let mut lines = Lines::default();
         let has_trusted = skills.iter().any(|skill| !skill.is_untrusted);

@@ -175,9 +175,8 @@ fn plan<'a>(request: &'a Request, library: &'a Library, ctx: &Context) -> Result
             let entry = deleted_skill(library, name, *category)?;
             let root = entry.root.clone();
             let record = &entry.record;
-            if let Some(other) =
-                library.usable().find(|skill| skill.name == record.name && skill.root == root)
-            {
+            let is_namesake = |skill: &&Skill| skill.name == record.name && skill.root == root;
+            if let Some(other) = library.usable().find(is_namesake) {
                 return Err(SkillError::Occupied(quote(&other.path())));
             }
             let real = judge.moving(&root.join(&record.folder), &root);
@@ -281,9 +280,7 @@ impl ChangePlan<'_> {
                     .extend(namesakes.next().map(|it| format!(" {} has the same name.", quote(&it.path()))));
                 Ok(report)
             }
-            Step::Restore(entry) => {
-                entry.restore(&real).map(|()| format!("Restored {shown}.")).map_err(Into::into)
-            }
+            Step::Restore(entry) => Ok(entry.restore(&real).map(|()| format!("Restored {shown}."))?),
         }
     }
 }
@@ -305,9 +302,6 @@ fn save(
     };
     let post_edit = folder.is_some().then_some(&mut conform as PostEdit);
     let report = managed::change(real, shown, edit, post_edit, MAX_BYTES, ctx)?;
-    let changes = match changes.join("; ") {
-        none if none.is_empty() => none,
-        changes => format!("To make {shown} valid, this also {changes}.\n"),
-    };
-    Ok((report, changes))
+    let note = format!("To make {shown} valid, this also {}.\n", changes.join("; "));
+    Ok((report, if changes.is_empty() { String::new() } else { note }))
 }

@@ -22,7 +22,7 @@ use serde::de::IgnoredAny;
 use crate::tools::non_blank;
 use crate::{Context, Effects, Finding, Result, Settings, Verdict, tool};
 use library::Library;
-use request::{Action, Arguments};
+use request::Arguments;
 use roots::{Roots, SkillsSettings};
 
 /// List the skills, which are saved instructions for kinds of task, and why any cannot be used.
@@ -58,39 +58,7 @@ pub(crate) fn skill_view(
 /// removed file.
 // It declares no effects and so runs alone: any change can alter which skill a name stands for.
 #[tool(stateful, finish_on_cancel, check = has_settings, assess = assess_change)]
-#[expect(clippy::too_many_arguments, reason = "each is a parameter of the tool")]
-pub(crate) fn skill_manage(
-    action: Action,
-    /// Lower-case letters, digits and hyphens.
-    name: String,
-    /// For create and edit: all of SKILL.md. Front matter with name and description (what and when), then
-    /// Markdown.
-    content: Option<String>,
-    /// For patch: text that occurs once.
-    old_string: Option<String>,
-    new_string: Option<String>,
-    #[arg(default = false)] replace_all: bool,
-    /// For create.
-    category: Option<String>,
-    /// A file in the skill, such as references/api.md.
-    file_path: Option<String>,
-    file_content: Option<String>,
-    /// For delete: the skill that replaces it.
-    absorbed_into: Option<String>,
-    ctx: &Context,
-) -> Result<String> {
-    let arguments = Arguments {
-        action,
-        name,
-        content,
-        old_string,
-        new_string,
-        replace_all: Some(replace_all),
-        category,
-        file_path,
-        file_content,
-        absorbed_into,
-    };
+pub(crate) fn skill_manage(#[arg(flatten)] arguments: Arguments, ctx: &Context) -> Result<String> {
     manage::run(&arguments.request()?, ctx)
 }
 

@@ -35,18 +35,26 @@ impl Action {
     }
 }
 
-#[derive(Deserialize)]
-pub(super) struct Arguments {
-    pub(super) action: Action,
-    pub(super) name: String,
-    pub(super) content: Option<String>,
-    pub(super) old_string: Option<String>,
-    pub(super) new_string: Option<String>,
-    pub(super) replace_all: Option<bool>,
-    pub(super) category: Option<String>,
-    pub(super) file_path: Option<String>,
-    pub(super) file_content: Option<String>,
-    pub(super) absorbed_into: Option<String>,
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct Arguments {
+    action: Action,
+    /// Lower-case letters, digits and hyphens.
+    name: String,
+    // A model would be shown a line break in a field's comment, so this one stays on one line.
+    /// For create and edit: all of SKILL.md. Front matter with name and description (what and when), then Markdown.
+    content: Option<String>,
+    /// For patch: text that occurs once.
+    old_string: Option<String>,
+    new_string: Option<String>,
+    #[serde(default)]
+    replace_all: bool,
+    /// For create.
+    category: Option<String>,
+    /// A file in the skill, such as references/api.md.
+    file_path: Option<String>,
+    file_content: Option<String>,
+    /// For delete: the skill that replaces it.
+    absorbed_into: Option<String>,
 }
 
 pub(super) struct Request<'a> {
@@ -91,7 +99,7 @@ impl Arguments {
                 let old = self.old_string.as_deref().filter(|old| !old.is_empty());
                 let old = old.ok_or_else(|| missing("old_string"))?;
                 let new = self.new_string.as_deref().ok_or_else(|| missing("new_string"))?;
-                Change::Edit(file, Edit::Replace { old, new, all: self.replace_all.unwrap_or_default() })
+                Change::Edit(file, Edit::Replace { old, new, all: self.replace_all })
             }
             Action::WriteFile => {
                 let text = self.file_content.as_deref().ok_or_else(|| missing("file_content"))?;

@@ -67,12 +67,9 @@ impl Roots {
         let project = SkillRoot { real: of_project, is_named: false, is_untrusted };
         let usual = [own.clone(), home.map(|home| home.join(SHARED))].into_iter().flatten();
         let usual = usual.map(|path| SkillRoot { real: real(path), is_named: false, is_untrusted: false });
-        let named =
-            settings.folders.iter().filter(|folder| !folder.trim().is_empty()).map(|folder| SkillRoot {
-                real: real(configured_path(folder, ctx.root(), home)),
-                is_named: true,
-                is_untrusted: false,
-            });
+        let named = settings.folders.iter().filter(|folder| !folder.trim().is_empty());
+        let named = named.map(|folder| real(configured_path(folder, ctx.root(), home)));
+        let named = named.map(|real| SkillRoot { real, is_named: true, is_untrusted: false });
         let private = data.iter().flat_map(|data| ["skills", "scopes"].map(|part| real(data.join(part))));
         let mut all: Vec<_> = std::iter::once(project).chain(usual).chain(named).collect();
         // An untrusted skill must not shadow one of the user's. If the session works in the home folder, the

@@ -42,12 +42,7 @@ pub(super) fn assess(ViewArguments { name, file_path }: ViewArguments, ctx: &Con
     verdict.unwrap_or_else(|_| Verdict::allow())
 }
 
-fn judge(
-    library: &Library,
-    skill: &Skill,
-    file: &Path,
-    ctx: &Context,
-) -> Result<(PathBuf, Verdict), SkillError> {
+fn judge(library: &Library, skill: &Skill, file: &Path, ctx: &Context) -> Result<(PathBuf, Verdict)> {
     let mut concerns = Concerns::default();
     let real = concerns.note("read", judge_skill_read(&skill.real.join(file), ctx));
     library.confine(skill, file, &real)?;

@@ -106,9 +106,7 @@ impl<'a> Walk<'a> {
     }
 
     fn list(&mut self, root: &SkillRoot, folder: &Folder, pending: &mut Pending) -> io::Result<()> {
-        let Some(left) = (MAX_ENTRIES + 1).checked_sub(pending.entries).filter(|left| *left > 0) else {
-            return Ok(());
-        };
+        let Some(left @ 1..) = (MAX_ENTRIES + 1).checked_sub(pending.entries) else { return Ok(()) };
         let mut entries = fs::read_dir(&folder.real)?.take(left).collect::<io::Result<Vec<_>>>()?;
         pending.entries += entries.len();
         entries.sort_by_cached_key(fs::DirEntry::file_name);

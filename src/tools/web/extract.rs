@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use reqwest::Url;
+use tokio::time::timeout;
 
 use super::backends::ExtractSettings;
 use super::convert::{Page, convert};
@@ -48,29 +48,22 @@ pub(super) async fn extract(
 
 async fn read(given: &str, settings: &ExtractSettings, ctx: &Context) -> Result<Page> {
     let url = Guard::of(ctx).admit(given)?;
-    let timeout = Duration::from_secs(settings.timeout);
-    let timed_out = |_| Error::new(format!("it was not read within {} seconds", timeout.as_secs()));
-    match settings.backend()? {
-        Some((extractor, connection)) => {
-            tokio::time::timeout(timeout, extractor.extract(connection, &url, ctx))
-                .await
-                .map_err(timed_out)?
-        }
-        None => read_locally(&url, &Wanted { accept: ACCEPT, max_mib: settings.max_mib, timeout }, ctx).await,
+    let limit = Duration::from_secs(settings.timeout);
+    let late = |what: &str| Error::new(format!("it {what} within {} seconds", settings.timeout));
+    if let Some(page) =
+        timeout(limit, settings.extract(&url, ctx)).await.map_err(|_| late("was not read"))??
+    {
+        return Ok(page);
     }
-}
 
-async fn read_locally(url: &Url, wanted: &Wanted, ctx: &Context) -> Result<Page> {
-    let fetched = fetch(url.as_str(), wanted, ctx).await?;
-    let moved = (fetched.url != *url).then(|| format!("redirected to {}", fetched.url));
+    let wanted = Wanted { accept: ACCEPT, max_mib: settings.max_mib, timeout: limit };
+    let fetched = fetch(url.as_str(), &wanted, ctx).await?;
+    let moved = (fetched.url != url).then(|| format!("redirected to {}", fetched.url));
     // The conversion is cancelled with the call, and also when this future is dropped.
     let cancel = ctx.cancellation().child_token();
     let _cancel_on_drop = cancel.clone().drop_guard();
     let converting = tokio::task::spawn_blocking(move || convert(fetched, &|| cancel.is_cancelled()));
-    let converted = tokio::time::timeout(wanted.timeout, converting).await;
-    let converted = converted.map_err(|_| {
-        Error::new(format!("it could not be converted within {} seconds", wanted.timeout.as_secs()))
-    })?;
+    let converted = timeout(limit, converting).await.map_err(|_| late("could not be converted"))?;
     let mut page =
         converted.map_err(|_| Error::new("it is malformed in a way that its reader cannot handle"))??;
     page.notes.extend(moved);
@@ -78,12 +71,8 @@ async fn read_locally(url: &Url, wanted: &Wanted, ctx: &Context) -> Result<Page>
 }
 
 /// Writes a page within both limits. The text that is cut is saved, as for any long output.
-fn render(
-    Page { title, markdown, notes }: Page,
-    characters: usize,
-    max_bytes: usize,
-    ctx: &Context,
-) -> String {
+fn render(page: Page, characters: usize, max_bytes: usize, ctx: &Context) -> String {
+    let Page { title, markdown, notes } = page;
     let limit = markdown.char_indices().nth(characters).map_or(markdown.len(), |(end, _)| end).min(max_bytes);
     let body = if limit < markdown.len() {
         let mut sink = ctx.side_sink(limit);

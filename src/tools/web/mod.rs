@@ -10,7 +10,7 @@ mod search;
 use serde::Deserialize;
 
 use self::backends::{ExtractSettings, SearchSettings};
-use crate::tools::net::{Guard, Refusal};
+use crate::tools::net::Guard;
 use crate::{Context, Output, Result, Settings, Verdict, tool};
 
 /// Search the web, and get titles, URLs and snippets. Operators such as site: are passed on.
@@ -55,10 +55,6 @@ struct Urls {
 /// Denies the call only if every URL is refused. Otherwise a refused URL fails in its own section.
 fn assess_urls(Urls { urls }: Urls, ctx: &Context) -> Verdict {
     let guard = Guard::of(ctx);
-    let refusal =
-        |url: &String| guard.admit(url).err().filter(|refusal| !matches!(refusal, Refusal::Malformed(_)));
-    let Some(refusals) = urls.iter().map(refusal).collect::<Option<Vec<_>>>() else {
-        return Verdict::allow();
-    };
-    Verdict::deny(refusals.iter().map(ToString::to_string).collect::<Vec<_>>().join("; and "))
+    let denials: Option<Vec<_>> = urls.iter().map(|url| guard.denial(url)).collect();
+    denials.map_or_else(Verdict::allow, |denials| Verdict::deny(denials.join("; and ")))
 }

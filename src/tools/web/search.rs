@@ -26,13 +26,11 @@ pub(super) async fn search(
             "the query holds a secret of this session, which must not be sent to a search engine",
         ));
     }
-    let (searcher, connection) = settings.backend()?;
-    let Found { mut hits, mut notes } = searcher.search(connection, query, limit, ctx).await?;
+    let (name, Found { mut hits, mut notes }) = settings.search(query, limit, ctx).await?;
     let mut seen = HashSet::new();
     hits.retain(|hit| !hit.url.is_empty() && seen.insert(hit.url.clone()));
     hits.truncate(limit);
 
-    let name = connection.service.name;
     let mut text = String::new();
     let mut results = Vec::new();
     for (position, hit) in (1..).zip(hits) {

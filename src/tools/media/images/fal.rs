@@ -9,8 +9,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{AspectRatio, ImageBackend, ImageRequest, Picture, at_most, fetch_image, own_url};
-use crate::sys::sync::BoxFuture;
+use super::{AspectRatio, ImageRequest, Picture, fetch_image, own_url};
 use crate::sys::text::show::excerpt;
 use crate::tools::service::{Account, Call, Connection, Reply, Service};
 use crate::{Context, Error, Result};
@@ -19,13 +18,13 @@ use crate::{Context, Error, Result};
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 
-static SERVICE: Service = Service {
+pub(super) static SERVICE: Service = Service {
     name: "fal",
     base_url: "https://queue.fal.run",
     variable: "FAL_KEY",
     key_header: ("authorization", "Key "),
     is_self_hosted: false,
-    fault: Reply::usual_fault,
+    error_kind: Reply::usual_error_kind,
 };
 
 #[derive(Deserialize, JsonSchema)]
@@ -36,10 +35,10 @@ pub(super) struct Fal {
     /// The model that makes images. It has to take `image_size`.
     model: String,
     /// The model that edits them. It has to take `image_urls`. If this is empty, edits are refused.
-    edit_model: String,
+    pub(super) edit_model: String,
     /// The most images that `edit_model` uses.
     #[schemars(range(min = 1))]
-    max_images: usize,
+    pub(super) max_images: usize,
 }
 
 impl Default for Fal {
@@ -87,53 +86,37 @@ struct Image {
     url: String,
 }
 
-impl ImageBackend for Fal {
-    fn connection(&self) -> Connection<'_> {
+impl Fal {
+    pub(super) fn connection(&self) -> Connection<'_> {
         Connection { service: &SERVICE, account: &self.account }
     }
 
-    fn can_edit(&self, count: usize) -> Result<()> {
-        if self.edit_model.trim().is_empty() {
-            return Err(Error::invalid_arguments(
-                "fal cannot edit, since `fal.edit_model` is empty in the tool's `settings:`; give only a prompt",
-            ));
+    /// Returns the bytes of the image, as the service sent them.
+    pub(super) async fn generate(&self, request: &ImageRequest<'_>, ctx: &Context) -> Result<Vec<u8>> {
+        let to = self.connection();
+        let queued: QueuedRequest = to.json(self.call(request)?, ctx).await?;
+        let ending = tokio::select! {
+            ending = self.wait(&queued, ctx) => ending,
+            () = ctx.cancelled() => Err(Error::new("cancelled before the image was made")),
+        };
+        if ending.is_err() {
+            self.cancel(&queued, ctx).await;
         }
-        at_most(self.max_images, count, self.connection())
+        if let Some(why) = ending?.error {
+            return Err(Error::new(format!("fal could not make the image: {}", excerpt(&why))));
+        }
+        let Images { images, has_nsfw_concepts } =
+            to.json(Call::get(self.own(&queued.response_url)?), ctx).await?;
+        match images.first() {
+            // fal sends a black image when its safety check fires.
+            _ if has_nsfw_concepts.is_some_and(|flags| flags.contains(&true)) => {
+                Err(Error::new("fal's safety check has withheld the image; change the prompt"))
+            }
+            Some(image) => fetch_image(&image.url, to, ctx).await,
+            None => Err(Error::new("fal gave neither an image nor a reason")),
+        }
     }
 
-    fn generate<'a>(
-        &'a self,
-        request: &'a ImageRequest<'a>,
-        ctx: &'a Context,
-    ) -> BoxFuture<'a, Result<Vec<u8>>> {
-        Box::pin(async move {
-            let to = self.connection();
-            let queued: QueuedRequest = to.json(self.call(request)?, ctx).await?;
-            let ending = tokio::select! {
-                ending = self.wait(&queued, ctx) => ending,
-                () = ctx.cancelled() => Err(Error::new("cancelled before the image was made")),
-            };
-            if ending.is_err() {
-                self.cancel(&queued, ctx).await;
-            }
-            if let Some(why) = ending?.error {
-                return Err(Error::new(format!("fal could not make the image: {}", excerpt(&why))));
-            }
-            let Images { images, has_nsfw_concepts } =
-                to.json(Call::get(self.own(&queued.response_url)?), ctx).await?;
-            match images.first() {
-                // fal sends a black image when its safety check fires.
-                _ if has_nsfw_concepts.is_some_and(|flags| flags.contains(&true)) => {
-                    Err(Error::new("fal's safety check has withheld the image; change the prompt"))
-                }
-                Some(image) => fetch_image(&image.url, to, ctx).await,
-                None => Err(Error::new("fal gave neither an image nor a reason")),
-            }
-        })
-    }
-}
-
-impl Fal {
     fn call(&self, request: &ImageRequest<'_>) -> Result<Call> {
         let size = match request.aspect_ratio {
             AspectRatio::Landscape => "landscape_4_3",

@@ -1,4 +1,4 @@
-//! Makes or edits one image. Each service is one file behind [`ImageBackend`].
+//! Makes or edits one image. Each service is one file.
 
 mod fal;
 mod openai;
@@ -12,23 +12,8 @@ use super::blocking;
 use super::destination::Destination;
 use super::picture::Picture;
 use super::source::{Sources, download};
-use crate::sys::sync::BoxFuture;
 use crate::tools::service::{Call, Connection, choose};
 use crate::{Context, Error, Output, Result};
-
-pub(super) trait ImageBackend: Sync {
-    fn connection(&self) -> Connection<'_>;
-
-    /// Refuses an edit from `count` images unless the service would use them all.
-    fn can_edit(&self, count: usize) -> Result<()>;
-
-    /// The bytes of the image, as the service sent them.
-    fn generate<'a>(
-        &'a self,
-        request: &'a ImageRequest<'a>,
-        ctx: &'a Context,
-    ) -> BoxFuture<'a, Result<Vec<u8>>>;
-}
 
 pub(super) struct ImageRequest<'a> {
     prompt: &'a str,
@@ -47,7 +32,7 @@ pub(crate) enum AspectRatio {
 
 #[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-enum BackendName {
+pub(super) enum BackendName {
     Openai,
     Fal,
 }
@@ -63,15 +48,9 @@ pub(crate) struct ImageSettings {
 }
 
 impl ImageSettings {
-    pub(super) fn backend(&self) -> Result<&dyn ImageBackend> {
-        let of = |name| -> &dyn ImageBackend {
-            match name {
-                BackendName::Openai => &self.openai,
-                BackendName::Fal => &self.fal,
-            }
-        };
-        let all = [BackendName::Openai, BackendName::Fal].map(|name| (name, of(name).connection().lack()));
-        choose(self.backend, all).map(of)
+    pub(super) fn backend(&self) -> Result<BackendName> {
+        let openai = (BackendName::Openai, self.openai.connection().missing_setup());
+        choose(self.backend, [openai, (BackendName::Fal, self.fal.connection().missing_setup())])
     }
 }
 
@@ -83,29 +62,31 @@ pub(super) async fn generate(
     ctx: &Context,
 ) -> Result<Output> {
     let backend = settings.backend()?;
-    if sources.count() > 0 {
-        backend.can_edit(sources.count())?;
+    let count = sources.count();
+    let (name, most) = match backend {
+        BackendName::Openai => (openai::SERVICE.name, openai::MAX_IMAGES),
+        BackendName::Fal if count > 0 && settings.fal.edit_model.trim().is_empty() => {
+            return Err(Error::invalid_arguments(
+                "fal cannot edit, since `fal.edit_model` is empty in the tool's `settings:`; give only a prompt",
+            ));
+        }
+        BackendName::Fal => (fal::SERVICE.name, settings.fal.max_images),
+    };
+    if count > most {
+        let message = format!("{name} edits from at most {most} images, and this is {count}: give fewer");
+        return Err(Error::invalid_arguments(message));
     }
-    let name = backend.connection().service.name;
     let destination = Destination::fresh("image", ctx)?;
     let request = ImageRequest { prompt, aspect_ratio, originals: sources.load(ctx).await? };
-    let bytes = backend.generate(&request, ctx).await?;
+    let bytes = match backend {
+        BackendName::Openai => settings.openai.generate(&request, ctx).await?,
+        BackendName::Fal => settings.fal.generate(&request, ctx).await?,
+    };
     let picture = blocking(|| Picture::verified(bytes)).await;
     let picture = picture.map_err(|why| Error::new(format!("{name} sent no usable image: {why}")))?;
     let path = destination.save(picture.extension(), picture.bytes).await?;
     let text = format!("{path}\n[{}, from {name}]", picture.caption);
     Ok(Output::from(json!({ "image": path, "backend": name })).showing(text))
-}
-
-/// Refuses more images than the service would use.
-fn at_most(most: usize, count: usize, to: Connection<'_>) -> Result<()> {
-    if count <= most {
-        return Ok(());
-    }
-    let name = to.service.name;
-    Err(Error::invalid_arguments(format!(
-        "{name} edits from at most {most} images, and this is {count}: give fewer"
-    )))
 }
 
 /// A URL from a service's reply, if it leads back to that service and so may be sent its key.

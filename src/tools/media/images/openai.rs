@@ -4,22 +4,22 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{AspectRatio, ImageBackend, ImageRequest, Picture, at_most, fetch_image};
+use super::{AspectRatio, ImageRequest, Picture, fetch_image};
 use crate::sys::ids::unguessable;
-use crate::sys::sync::BoxFuture;
 use crate::tools::media::source::from_base64;
-use crate::tools::service::{Account, Call, Connection, Fault, Reply, Service};
+use crate::tools::service::{Account, Call, Connection, ErrorKind, Reply, Service};
 use crate::{Context, Error, Result};
 
-const MAX_IMAGES: usize = 16;
+/// The most images that an edit uses.
+pub(super) const MAX_IMAGES: usize = 16;
 
-static SERVICE: Service = Service {
+pub(super) static SERVICE: Service = Service {
     name: "OpenAI",
     base_url: "https://api.openai.com/v1",
     variable: "OPENAI_API_KEY",
     key_header: ("authorization", "Bearer "),
     is_self_hosted: false,
-    fault,
+    error_kind,
 };
 
 #[derive(Deserialize, JsonSchema)]
@@ -51,48 +51,35 @@ struct Image {
     url: Option<String>,
 }
 
-fn fault(reply: &Reply) -> Fault {
+fn error_kind(reply: &Reply) -> ErrorKind {
     let error = &reply.value()["error"];
     let is = |word: &str| error["code"] == word || error["type"] == word;
     if is("insufficient_quota") || is("billing_hard_limit_reached") {
-        Fault::NoCredit
+        ErrorKind::NoCredit
     } else if is("model_not_found") || error["param"] == "model" {
-        Fault::Misconfigured("the user has to correct `openai.model` in the tool's `settings:`")
+        ErrorKind::Misconfigured("the user has to correct `openai.model` in the tool's `settings:`")
     } else {
-        reply.usual_fault()
-    }
-}
-
-impl ImageBackend for OpenAi {
-    fn connection(&self) -> Connection<'_> {
-        Connection { service: &SERVICE, account: &self.account }
-    }
-
-    fn can_edit(&self, count: usize) -> Result<()> {
-        at_most(MAX_IMAGES, count, self.connection())
-    }
-
-    fn generate<'a>(
-        &'a self,
-        request: &'a ImageRequest<'a>,
-        ctx: &'a Context,
-    ) -> BoxFuture<'a, Result<Vec<u8>>> {
-        Box::pin(async move {
-            let to = self.connection();
-            let Images { data } = to.json(self.call(request)?, ctx).await?;
-            match data.into_iter().next() {
-                Some(Image { b64_json: Some(text), .. }) if !text.is_empty() => {
-                    from_base64(text.into_bytes())
-                        .map_err(|why| Error::new(format!("OpenAI sent no usable image: {why}")))
-                }
-                Some(Image { url: Some(url), .. }) => fetch_image(&url, to, ctx).await,
-                _ => Err(Error::new("OpenAI gave neither an image nor a reason")),
-            }
-        })
+        reply.usual_error_kind()
     }
 }
 
 impl OpenAi {
+    pub(super) fn connection(&self) -> Connection<'_> {
+        Connection { service: &SERVICE, account: &self.account }
+    }
+
+    /// Returns the bytes of the image, as the service sent them.
+    pub(super) async fn generate(&self, request: &ImageRequest<'_>, ctx: &Context) -> Result<Vec<u8>> {
+        let to = self.connection();
+        let Images { data } = to.json(self.call(request)?, ctx).await?;
+        match data.into_iter().next() {
+            Some(Image { b64_json: Some(text), .. }) if !text.is_empty() => from_base64(text.into_bytes())
+                .map_err(|why| Error::new(format!("OpenAI sent no usable image: {why}"))),
+            Some(Image { url: Some(url), .. }) => fetch_image(&url, to, ctx).await,
+            _ => Err(Error::new("OpenAI gave neither an image nor a reason")),
+        }
+    }
+
     fn call(&self, request: &ImageRequest<'_>) -> Result<Call> {
         let size = match request.aspect_ratio {
             AspectRatio::Landscape => "1536x1024",

@@ -8,7 +8,7 @@ const UNKNOWN_LENGTH: usize = 1 << 30;
 const MAX_MIB: usize = 1024;
 
 #[derive(Clone, Copy, PartialEq)]
-pub(in crate::tools::media) enum Format {
+pub(super) enum Format {
     Wav,
     Mp3,
     Opus,

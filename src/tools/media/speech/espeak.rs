@@ -3,15 +3,14 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Format, SpeechBackend, program};
-use crate::sys::sync::BoxFuture;
+use super::program;
 use crate::{Context, Result};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(default)]
 pub(super) struct Espeak {
     /// A name on the `PATH`, or a path.
-    program: String,
+    pub(super) program: String,
     /// One from `espeak-ng --voices`.
     voice: String,
     #[schemars(range(min = 80, max = 450))]
@@ -24,23 +23,12 @@ impl Default for Espeak {
     }
 }
 
-impl SpeechBackend for Espeak {
-    fn name(&self) -> &'static str {
-        "espeak-ng"
-    }
-
-    fn lack(&self, ctx: &Context) -> Option<String> {
-        program::lack(&self.program, ctx)
-    }
-
-    fn speak<'a>(&'a self, text: &'a str, _: Format, ctx: &'a Context) -> BoxFuture<'a, Result<Vec<u8>>> {
-        Box::pin(async move {
-            let speed = self.words_per_minute.to_string();
-            // `-b 1` says that the text is UTF-8.
-            let arguments =
-                ["--stdin", "--stdout", "-b", "1", "-v", &self.voice, "-s", &speed].map(String::from);
-            // eSpeak would read whatever follows `[[` as phonemes.
-            program::run(&self.program, &arguments, &text.replace('[', "[ "), ctx).await
-        })
+impl Espeak {
+    pub(super) async fn speak(&self, text: &str, ctx: &Context) -> Result<Vec<u8>> {
+        let speed = self.words_per_minute.to_string();
+        // `-b 1` says that the text is UTF-8.
+        let arguments = ["--stdin", "--stdout", "-b", "1", "-v", &self.voice, "-s", &speed].map(String::from);
+        // eSpeak would read whatever follows `[[` as phonemes.
+        program::run(&self.program, &arguments, &text.replace('[', "[ "), ctx).await
     }
 }

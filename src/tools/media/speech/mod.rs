@@ -1,4 +1,4 @@
-//! Speaks a text into one file. Each back end is one file behind [`SpeechBackend`].
+//! Speaks a text into one file. Each back end is one file.
 //!
 //! Back ends take only short texts, so the text is split at pauses and the pieces of audio are joined.
 
@@ -17,36 +17,18 @@ use serde_json::json;
 
 use self::audio::{Format, Recording};
 use super::destination::Destination;
-use crate::sys::sync::BoxFuture;
 use crate::tools::service::choose;
 use crate::{Context, Error, Output, Result};
 
 /// Nearly two hours of speech, which is held in memory.
 const MAX_CHARACTERS: usize = 100_000;
 
-pub(super) trait SpeechBackend: Sync {
-    fn name(&self) -> &'static str;
-
-    /// What has to be set or installed before this back end can be used, if anything.
-    fn lack(&self, ctx: &Context) -> Option<String>;
-
-    fn formats(&self) -> &'static [Format] {
-        &[Format::Wav]
-    }
-
-    /// The longest text that this back end is given at once.
-    fn max_characters(&self) -> usize {
-        4096
-    }
-
-    /// Returns a whole file in `format`, which is one of this back end's `formats`.
-    fn speak<'a>(&'a self, text: &'a str, format: Format, ctx: &'a Context)
-    -> BoxFuture<'a, Result<Vec<u8>>>;
-}
+/// The longest text that a program is given at once.
+const MAX_PIECE: usize = 4096;
 
 #[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
-enum BackendName {
+pub(super) enum BackendName {
     Server,
     Piper,
     EspeakNg,
@@ -64,20 +46,18 @@ pub(crate) struct SpeechSettings {
 }
 
 impl SpeechSettings {
-    pub(super) fn backend(&self, ctx: &Context) -> Result<&dyn SpeechBackend> {
+    pub(super) fn backend(&self, ctx: &Context) -> Result<BackendName> {
         use BackendName::*;
-        let of = |name| -> &dyn SpeechBackend {
-            match name {
-                Server => &self.server,
-                Piper => &self.piper,
-                EspeakNg => &self.espeak_ng,
-            }
+        let missing_setup = |name| match name {
+            Server => self.server.missing_setup(),
+            Piper => self.piper.missing_setup(ctx),
+            EspeakNg => program::missing_setup(&self.espeak_ng.program, ctx),
         };
         // A user who names a voice for piper wants to learn why it cannot be used, rather than to hear
         // espeak-ng.
         let last = (self.backend.is_some() || !self.piper.has_model()).then_some(EspeakNg);
         let all = [Server, Piper].into_iter().chain(last);
-        choose(self.backend, all.map(|name| (name, of(name).lack(ctx)))).map(of)
+        choose(self.backend, all.map(|name| (name, missing_setup(name))))
     }
 }
 
@@ -87,7 +67,12 @@ pub(super) async fn speak(
     settings: &SpeechSettings,
     ctx: &Context,
 ) -> Result<Output> {
-    let speaker = settings.backend(ctx)?;
+    let backend = settings.backend(ctx)?;
+    let (name, formats, max_piece): (_, &[Format], _) = match backend {
+        BackendName::Server => (server::SERVICE.name, &server::FORMATS, settings.server.max_characters),
+        BackendName::Piper => ("piper", &[Format::Wav], MAX_PIECE),
+        BackendName::EspeakNg => ("espeak-ng", &[Format::Wav], MAX_PIECE),
+    };
     let length = text.chars().count();
     if length > MAX_CHARACTERS {
         return Err(Error::invalid_arguments(format!(
@@ -96,10 +81,9 @@ pub(super) async fn speak(
     }
     // A program would take a NUL for the end of the text, and other control characters for commands.
     let text = text.replace(|c: char| c.is_control() && c != '\n', " ");
-    let name = speaker.name();
-    let pieces = split::pieces(&text, speaker.max_characters());
+    let pieces = split::pieces(&text, max_piece);
     let (format, destination) = match path {
-        Some(path) => (format_for(path, speaker, pieces.len())?, Destination::chosen(path, ctx)?),
+        Some(path) => (format_for(path, name, formats, pieces.len())?, Destination::chosen(path, ctx)?),
         None => (Format::Wav, Destination::fresh("speech", ctx)?),
     };
 
@@ -107,7 +91,11 @@ pub(super) async fn speak(
     let unsaved = |error| Error::new(format!("{name} {error}, so nothing was saved"));
     for (number, piece) in (1..).zip(&pieces) {
         ctx.progress(format!("speaking part {number} of {}", pieces.len()));
-        let audio = speaker.speak(piece, format, ctx).await?;
+        let audio = match backend {
+            BackendName::Server => settings.server.speak(piece, format, ctx).await?,
+            BackendName::Piper => settings.piper.speak(piece, ctx).await?,
+            BackendName::EspeakNg => settings.espeak_ng.speak(piece, ctx).await?,
+        };
         recording.add(&audio).map_err(unsaved)?;
     }
     let seconds = recording.seconds();
@@ -119,13 +107,12 @@ pub(super) async fn speak(
     Ok(Output::from(json!({ "file_path": path, "backend": name, "seconds": seconds })).showing(text))
 }
 
-/// The format that `path` asks for, if `speaker` can make a file of it from so many pieces.
-fn format_for(path: &str, speaker: &dyn SpeechBackend, pieces: usize) -> Result<Format> {
-    let possible = speaker.formats().iter().copied().filter(|format| pieces <= 1 || format.can_be_joined());
+/// Returns the format that `path` asks for, if the back end `name` has it and so many pieces can be joined.
+fn format_for(path: &str, name: &str, formats: &[Format], pieces: usize) -> Result<Format> {
+    let possible = formats.iter().copied().filter(|format| pieces <= 1 || format.can_be_joined());
     let extension = Path::new(path).extension().unwrap_or_default();
     possible.clone().find(|format| extension.eq_ignore_ascii_case(format.name())).ok_or_else(|| {
         let endings = Vec::from_iter(possible.map(|format| format!(".{}", format.name()))).join(" or ");
-        let name = speaker.name();
         Error::invalid_arguments(format!(
             "{name} cannot make that kind of file of this text: end `output_path` with {endings}"
         ))

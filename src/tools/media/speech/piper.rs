@@ -5,8 +5,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Format, SpeechBackend, program};
-use crate::sys::sync::BoxFuture;
+use super::program;
 use crate::{Context, Result};
 
 #[derive(Deserialize, JsonSchema)]
@@ -35,15 +34,10 @@ impl Piper {
     fn model(&self, ctx: &Context) -> PathBuf {
         if self.model.starts_with("~/") { ctx.resolve(&self.model) } else { ctx.root().join(&self.model) }
     }
-}
 
-impl SpeechBackend for Piper {
-    fn name(&self) -> &'static str {
-        "piper"
-    }
-
-    fn lack(&self, ctx: &Context) -> Option<String> {
-        let program = program::lack(&self.program, ctx);
+    /// Returns what has to be installed or set before piper can be used, if anything.
+    pub(super) fn missing_setup(&self, ctx: &Context) -> Option<String> {
+        let program = program::missing_setup(&self.program, ctx);
         let model = match self.model(ctx) {
             _ if !self.has_model() => Some("a voice as `piper.model` in its `settings:`".to_owned()),
             model => (!model.is_file()).then(|| format!("the voice {} for piper", model.display())),
@@ -51,16 +45,13 @@ impl SpeechBackend for Piper {
         program.into_iter().chain(model).reduce(|program, model| format!("{program} and {model}"))
     }
 
-    fn speak<'a>(&'a self, text: &'a str, _: Format, ctx: &'a Context) -> BoxFuture<'a, Result<Vec<u8>>> {
-        Box::pin(async move {
-            let model = self.model(ctx).display().to_string();
-            let mut arguments = Vec::from(["--model", &model, "--output_file", "-"].map(String::from));
-            arguments.extend(
-                self.speaker.iter().flat_map(|speaker| ["--speaker".to_owned(), speaker.to_string()]),
-            );
-            // Some versions of piper write a file for each line, and all read whatever follows `[[` as
-            // phonemes.
-            program::run(&self.program, &arguments, &text.replace('\n', " ").replace('[', "[ "), ctx).await
-        })
+    pub(super) async fn speak(&self, text: &str, ctx: &Context) -> Result<Vec<u8>> {
+        let model = self.model(ctx).display().to_string();
+        let mut arguments = Vec::from(["--model", &model, "--output_file", "-"].map(String::from));
+        arguments
+            .extend(self.speaker.iter().flat_map(|speaker| ["--speaker".to_owned(), speaker.to_string()]));
+        // Some versions of piper write a file for each line, and all read whatever follows `[[` as
+        // phonemes.
+        program::run(&self.program, &arguments, &text.replace('\n', " ").replace('[', "[ "), ctx).await
     }
 }

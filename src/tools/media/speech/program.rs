@@ -16,7 +16,7 @@ fn find(name: &str, ctx: &Context) -> Option<PathBuf> {
 }
 
 /// Says that the program `name` has to be installed, unless it is.
-pub(super) fn lack(name: &str, ctx: &Context) -> Option<String> {
+pub(super) fn missing_setup(name: &str, ctx: &Context) -> Option<String> {
     find(name, ctx).is_none().then(|| format!("the program `{name}` installed"))
 }
 

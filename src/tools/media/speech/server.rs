@@ -4,18 +4,19 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Format, SpeechBackend};
-use crate::sys::sync::BoxFuture;
-use crate::tools::service::{Account, Call, Connection, Fault, Reply, Service};
+use super::Format;
+use crate::tools::service::{Account, Call, Connection, ErrorKind, Reply, Service};
 use crate::{Context, Result};
 
-static SERVICE: Service = Service {
+pub(super) const FORMATS: [Format; 4] = [Format::Wav, Format::Mp3, Format::Opus, Format::Flac];
+
+pub(super) static SERVICE: Service = Service {
     name: "the speech server",
     base_url: "",
     variable: "TTS_API_KEY",
     key_header: ("authorization", "Bearer "),
     is_self_hosted: true,
-    fault,
+    error_kind,
 };
 
 #[derive(Deserialize, JsonSchema)]
@@ -27,7 +28,7 @@ pub(super) struct Server {
     voice: String,
     /// The most characters in one request.
     #[schemars(range(min = 20))]
-    max_characters: usize,
+    pub(super) max_characters: usize,
 }
 
 impl Default for Server {
@@ -41,11 +42,13 @@ impl Default for Server {
     }
 }
 
-fn fault(reply: &Reply) -> Fault {
+fn error_kind(reply: &Reply) -> ErrorKind {
     match reply.status.as_u16() {
-        429 if reply.value()["error"]["code"] == "insufficient_quota" => Fault::NoCredit,
-        400 | 404 | 422 => Fault::Misconfigured("the user has to check `server` in the tool's `settings:`"),
-        _ => reply.usual_fault(),
+        429 if reply.value()["error"]["code"] == "insufficient_quota" => ErrorKind::NoCredit,
+        400 | 404 | 422 => {
+            ErrorKind::Misconfigured("the user has to check `server` in the tool's `settings:`")
+        }
+        _ => reply.usual_error_kind(),
     }
 }
 
@@ -53,37 +56,16 @@ impl Server {
     fn connection(&self) -> Connection<'_> {
         Connection { service: &SERVICE, account: &self.account }
     }
-}
 
-impl SpeechBackend for Server {
-    fn name(&self) -> &'static str {
-        SERVICE.name
-    }
-
-    fn lack(&self, _: &Context) -> Option<String> {
+    pub(super) fn missing_setup(&self) -> Option<String> {
         // The address is what makes a server usable, although `SERVICE.variable` names the key.
-        self.connection().lack().map(|_| "TTS_BASE_URL for a speech server".to_owned())
+        self.connection().missing_setup().map(|_| "TTS_BASE_URL for a speech server".to_owned())
     }
 
-    fn formats(&self) -> &'static [Format] {
-        &[Format::Wav, Format::Mp3, Format::Opus, Format::Flac]
-    }
-
-    fn max_characters(&self) -> usize {
-        self.max_characters
-    }
-
-    fn speak<'a>(
-        &'a self,
-        text: &'a str,
-        format: Format,
-        ctx: &'a Context,
-    ) -> BoxFuture<'a, Result<Vec<u8>>> {
-        Box::pin(async move {
-            let to = self.connection();
-            let request = json!({ "model": self.model, "voice": self.voice, "input": text, "response_format": format.name() });
-            let call = Call { is_repeatable: false, ..Call::post(to.url("audio/speech")?, &request) };
-            Ok(to.send(call, ctx).await?.bytes)
-        })
+    pub(super) async fn speak(&self, text: &str, format: Format, ctx: &Context) -> Result<Vec<u8>> {
+        let to = self.connection();
+        let request = json!({ "model": self.model, "voice": self.voice, "input": text, "response_format": format.name() });
+        let call = Call { is_repeatable: false, ..Call::post(to.url("audio/speech")?, &request) };
+        Ok(to.send(call, ctx).await?.bytes)
     }
 }

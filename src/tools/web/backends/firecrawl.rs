@@ -4,21 +4,18 @@ use reqwest::Url;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Extractor, Found, Hit, Page, Searcher, check_query_length, nonempty_page, or_empty};
-use crate::sys::sync::BoxFuture;
+use super::{Found, Hit, Page, check_query_length, nonempty_page, or_empty};
 use crate::tools::service::{Call, Connection, Reply, Service};
 use crate::{Context, Error, Result};
 
-static SERVICE: Service = Service {
+pub(super) static SERVICE: Service = Service {
     name: "Firecrawl",
     base_url: "https://api.firecrawl.dev",
     variable: "FIRECRAWL_API_KEY",
     key_header: ("authorization", "Bearer "),
     is_self_hosted: true,
-    fault: Reply::usual_fault,
+    error_kind: Reply::usual_error_kind,
 };
-
-pub(super) struct Firecrawl;
 
 #[derive(Deserialize)]
 struct Envelope {
@@ -45,38 +42,19 @@ async fn post(to: Connection<'_>, path: &str, request: Value, ctx: &Context) -> 
     }
 }
 
-impl Searcher for Firecrawl {
-    fn service(&self) -> &'static Service {
-        &SERVICE
-    }
-
-    fn search<'a>(
-        &self,
-        to: Connection<'a>,
-        query: &'a str,
-        limit: usize,
-        ctx: &'a Context,
-    ) -> BoxFuture<'a, Result<Found>> {
-        Box::pin(async move {
-            check_query_length(query, 500, to)?;
-            let data = post(to, "v2/search", json!({ "query": query, "limit": limit }), ctx).await?;
-            Ok(Found { hits: data.web, notes: Vec::new() })
-        })
-    }
+pub(super) async fn search(to: Connection<'_>, query: &str, limit: usize, ctx: &Context) -> Result<Found> {
+    check_query_length(query, 500, to)?;
+    let data = post(to, "v2/search", json!({ "query": query, "limit": limit }), ctx).await?;
+    Ok(Found { hits: data.web, notes: Vec::new() })
 }
 
-impl Extractor for Firecrawl {
-    fn extract<'a>(&self, to: Connection<'a>, url: &'a Url, ctx: &'a Context) -> BoxFuture<'a, Result<Page>> {
-        Box::pin(async move {
-            // By default Firecrawl gives a copy up to two days old, and accepts any certificate.
-            let request = json!({ "url": url.as_str(), "formats": ["markdown"], "maxAge": 0, "skipTlsVerification": false });
-            let Data { markdown, metadata, .. } = post(to, "v2/scrape", request, ctx).await?;
-            match metadata["statusCode"].as_u64() {
-                Some(status @ 400..) => {
-                    Err(Error::new(format!("the server answered Firecrawl with {status}")))
-                }
-                _ => nonempty_page(metadata["title"].as_str().unwrap_or_default().to_owned(), markdown, to),
-            }
-        })
+pub(super) async fn extract(to: Connection<'_>, url: &Url, ctx: &Context) -> Result<Page> {
+    // By default Firecrawl gives a copy up to two days old, and accepts any certificate.
+    let request =
+        json!({ "url": url.as_str(), "formats": ["markdown"], "maxAge": 0, "skipTlsVerification": false });
+    let Data { markdown, metadata, .. } = post(to, "v2/scrape", request, ctx).await?;
+    match metadata["statusCode"].as_u64() {
+        Some(status @ 400..) => Err(Error::new(format!("the server answered Firecrawl with {status}"))),
+        _ => nonempty_page(metadata["title"].as_str().unwrap_or_default().to_owned(), markdown, to),
     }
 }

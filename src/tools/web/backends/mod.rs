@@ -12,26 +12,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 
 use super::convert::Page;
-use crate::sys::sync::BoxFuture;
-use crate::tools::service::{Account, Connection, Service, choose};
+use crate::tools::service::{Account, Connection, choose};
 use crate::{Context, Error, Result};
-
-pub(super) trait Searcher: Sync {
-    fn service(&self) -> &'static Service;
-
-    /// Returns at least `limit` hits, if the service has that many.
-    fn search<'a>(
-        &self,
-        to: Connection<'a>,
-        query: &'a str,
-        limit: usize,
-        ctx: &'a Context,
-    ) -> BoxFuture<'a, Result<Found>>;
-}
-
-pub(super) trait Extractor: Searcher {
-    fn extract<'a>(&self, to: Connection<'a>, url: &'a Url, ctx: &'a Context) -> BoxFuture<'a, Result<Page>>;
-}
 
 #[derive(Default)]
 pub(super) struct Found {
@@ -75,21 +57,16 @@ impl Found {
 }
 
 /// Reads null as an empty value, since the services send null for what they do not know.
-fn or_empty<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
-    deserializer: D,
-) -> Result<T, D::Error> {
-    Option::deserialize(deserializer).map(Option::unwrap_or_default)
+fn or_empty<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(field: D) -> Result<T, D::Error> {
+    Option::deserialize(field).map(Option::unwrap_or_default)
 }
 
 /// Refuses a query that is too long for the service.
 fn check_query_length(query: &str, characters: usize, to: Connection<'_>) -> Result<()> {
-    match query.chars().count() {
-        length if length <= characters => Ok(()),
-        length => Err(Error::invalid_arguments(format!(
-            "the query has {length} characters, and {} takes {characters}: shorten it",
-            to.service.name
-        ))),
-    }
+    let length = query.chars().count();
+    let name = to.service.name;
+    let message = || format!("the query has {length} characters, and {name} takes {characters}: shorten it");
+    if length <= characters { Ok(()) } else { Err(Error::invalid_arguments(message())) }
 }
 
 /// Makes a page of a service's text, and fails if the text is empty.
@@ -102,7 +79,7 @@ fn nonempty_page(title: String, markdown: String, to: Connection<'_>) -> Result<
 
 #[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-enum EngineName {
+pub(super) enum EngineName {
     Searxng,
     Brave,
     Tavily,
@@ -124,20 +101,30 @@ pub(crate) struct SearchSettings {
 }
 
 impl SearchSettings {
-    pub(super) fn backend(&self) -> Result<(&'static dyn Searcher, Connection<'_>)> {
+    pub(super) fn backend(&self) -> Result<(EngineName, Connection<'_>)> {
         use EngineName::*;
-        let connect = |name| {
-            let (searcher, account): (&dyn Searcher, _) = match name {
-                Searxng => (&searxng::Searxng, &self.searxng),
-                Brave => (&brave::Brave, &self.brave),
-                Tavily => (&tavily::Tavily, &self.tavily),
-                Exa => (&exa::Exa, &self.exa),
-                Firecrawl => (&firecrawl::Firecrawl, &self.firecrawl),
-            };
-            (searcher, Connection { service: searcher.service(), account })
+        let connect = |name| match name {
+            Searxng => Connection { service: &searxng::SERVICE, account: &self.searxng },
+            Brave => Connection { service: &brave::SERVICE, account: &self.brave },
+            Tavily => Connection { service: &tavily::SERVICE, account: &self.tavily },
+            Exa => Connection { service: &exa::SERVICE, account: &self.exa },
+            Firecrawl => Connection { service: &firecrawl::SERVICE, account: &self.firecrawl },
         };
-        let candidates = [Searxng, Brave, Tavily, Exa, Firecrawl].map(|name| (name, connect(name).1.lack()));
-        choose(self.backend, candidates).map(connect)
+        let all = [Searxng, Brave, Tavily, Exa, Firecrawl].map(|name| (name, connect(name).missing_setup()));
+        choose(self.backend, all).map(|name| (name, connect(name)))
+    }
+
+    /// Returns the service's name, and at least `limit` hits if the service has that many.
+    pub(super) async fn search(&self, query: &str, limit: usize, ctx: &Context) -> Result<(&str, Found)> {
+        let (engine, to) = self.backend()?;
+        let found = match engine {
+            EngineName::Searxng => searxng::search(to, query, limit, ctx).await,
+            EngineName::Brave => brave::search(to, query, limit, ctx).await,
+            EngineName::Tavily => tavily::search(to, query, limit, ctx).await,
+            EngineName::Exa => exa::search(to, query, limit, ctx).await,
+            EngineName::Firecrawl => firecrawl::search(to, query, limit, ctx).await,
+        };
+        Ok((to.service.name, found?))
     }
 }
 
@@ -176,14 +163,23 @@ impl Default for ExtractSettings {
 
 impl ExtractSettings {
     /// Returns the service that extracts pages, or `None` if they are converted locally.
-    pub(super) fn backend(&self) -> Result<Option<(&'static dyn Extractor, Connection<'_>)>> {
-        let (extractor, account): (&dyn Extractor, _) = match self.backend {
+    pub(super) fn backend(&self) -> Result<Option<Connection<'_>>> {
+        let to = match self.backend {
             ReaderName::Local => return Ok(None),
-            ReaderName::Tavily => (&tavily::Tavily, &self.tavily),
-            ReaderName::Exa => (&exa::Exa, &self.exa),
-            ReaderName::Firecrawl => (&firecrawl::Firecrawl, &self.firecrawl),
+            ReaderName::Tavily => Connection { service: &tavily::SERVICE, account: &self.tavily },
+            ReaderName::Exa => Connection { service: &exa::SERVICE, account: &self.exa },
+            ReaderName::Firecrawl => Connection { service: &firecrawl::SERVICE, account: &self.firecrawl },
         };
-        let connection = Connection { service: extractor.service(), account };
-        choose(Some(()), [((), connection.lack())]).map(|()| Some((extractor, connection)))
+        choose(Some(self.backend), [(self.backend, to.missing_setup())]).map(|_| Some(to))
+    }
+
+    /// Has the service extract a page. Returns `None` if pages are converted locally.
+    pub(super) async fn extract(&self, url: &Url, ctx: &Context) -> Result<Option<Page>> {
+        match (self.backend, self.backend()?) {
+            (ReaderName::Local, _) | (_, None) => Ok(None),
+            (ReaderName::Tavily, Some(to)) => tavily::extract(to, url, ctx).await.map(Some),
+            (ReaderName::Exa, Some(to)) => exa::extract(to, url, ctx).await.map(Some),
+            (ReaderName::Firecrawl, Some(to)) => firecrawl::extract(to, url, ctx).await.map(Some),
+        }
     }
 }

@@ -2,12 +2,9 @@
 
 /// Returns a code block whose fence is longer than any run of backticks in the code.
 pub(super) fn fenced(code: &str, language: &str) -> String {
-    let fence = "`".repeat(longest_backticks(code).max(2) + 1);
+    let longest = code.as_bytes().split(|&byte| byte != b'`').map(<[u8]>::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
     format!("{fence}{language}\n{code}\n{fence}")
-}
-
-fn longest_backticks(code: &str) -> usize {
-    code.as_bytes().split(|&byte| byte != b'`').map(<[u8]>::len).max().unwrap_or(0)
 }
 
 /// Where a word stands, which decides which of its characters would be taken for markup.

@@ -8,8 +8,6 @@ mod sniff;
 #[cfg(test)]
 mod tests;
 
-use std::borrow::Cow;
-
 use encoding_rs::UTF_8;
 
 use self::sniff::Kind;
@@ -61,32 +59,21 @@ pub(super) fn convert(fetched: Fetched, is_cancelled: IsCancelled) -> Result<Pag
     if kind == Kind::Pdf {
         return pdf::convert(&bytes, is_cancelled);
     }
-    let (text, charset_note) = decode(&bytes, &content_type, kind)?;
+    let stated =
+        sniff::stated_charset(&content_type, &bytes)?.or_else(|| sniff::declared_charset(&bytes, kind));
+    let label = stated.unwrap_or_else(|| text::guess(&bytes, true));
+    let Decoded { text, encoding, is_lossy } = text::decode(&bytes, Some(label))?;
     let mut page = match kind {
         Kind::Html => html::convert(&text, &url, is_cancelled)?,
         _ if text.trim().is_empty() => Page { notes: vec!["it is empty".to_owned()], ..Page::default() },
         Kind::Json => Page { markdown: markdown::fenced(text.trim(), "json"), ..Page::default() },
         _ => Page { markdown: text.into_owned(), ..Page::default() },
     };
-    page.notes.extend(charset_note);
-    Ok(page)
-}
-
-/// Returns the text, and a note if the text may be wrong.
-fn decode<'a>(
-    bytes: &'a [u8],
-    content_type: &str,
-    kind: Kind,
-) -> Result<(Cow<'a, str>, Option<String>), NotText> {
-    let stated = sniff::stated_charset(content_type, bytes)?.or_else(|| sniff::declared_charset(bytes, kind));
-    let label = stated.unwrap_or_else(|| text::guess(bytes, true));
-    let Decoded { text, encoding, is_lossy } = text::decode(bytes, Some(label))?;
     let name = encoding.name();
-    let note = if is_lossy {
-        Some(format!("some bytes are not valid {name}, and are shown as \u{fffd}"))
-    } else {
-        (stated.is_none() && encoding != UTF_8)
-            .then(|| format!("it states no charset, and was read as {name}"))
-    };
-    Ok((text, note))
+    if is_lossy {
+        page.notes.push(format!("some bytes are not valid {name}, and are shown as \u{fffd}"));
+    } else if stated.is_none() && encoding != UTF_8 {
+        page.notes.push(format!("it states no charset, and was read as {name}"));
+    }
+    Ok(page)
 }

@@ -111,9 +111,8 @@ fn is_boilerplate(node: Node, measure: &Measure) -> bool {
 /// Tells whether one class or id has a word of each list, as `cookie-banner` has `cookie` and `banner`.
 fn is_named(node: Node, lists: &[&[&str]]) -> bool {
     let names = format!("{} {}", node.attr_or("class", ""), node.attr_or("id", "")).to_ascii_lowercase();
-    names
-        .split_ascii_whitespace()
-        .any(|name| lists.iter().all(|words| name.split(['-', '_']).any(|word| words.contains(&word))))
+    let has_one_of = |name: &str, words: &[&str]| name.split(['-', '_']).any(|word| words.contains(&word));
+    names.split_ascii_whitespace().any(|name| lists.iter().all(|words| has_one_of(name, words)))
 }
 
 fn is_permalink(link: Node, measure: &Measure) -> bool {

@@ -31,7 +31,8 @@ impl Links {
             return None;
         }
         let url = String::from(url);
-        Some(if url.contains(['(', ')', ' ']) {
+        let needs_escapes = url.contains(['(', ')', ' ']);
+        Some(if needs_escapes {
             url.replace('(', "%28").replace(')', "%29").replace(' ', "%20")
         } else {
             url

@@ -3,12 +3,7 @@
 use dom_query::Node;
 
 use super::dom::{NodeExt, is};
-
-pub(super) enum Formula {
-    Tex(String),
-    /// A row of symbols, which reads the same without TeX.
-    Plain(String),
-}
+use super::markup::Markup;
 
 /// A part of a formula that remains to be written. A stack of steps takes the place of recursion.
 #[derive(Clone)]
@@ -18,15 +13,15 @@ enum Step<'a> {
     Text(String),
 }
 
-/// Returns the page's own TeX if it has any, or else writes the markup out.
-pub(super) fn formula(math: Node) -> Formula {
+/// Writes the page's own TeX if it has any, or else the markup as TeX. A row of symbols needs no TeX.
+pub(super) fn write(math: Node, out: &mut Markup) {
     let is_tex = |node: Node| {
         is!(node, "[encoding='application/x-tex'], [encoding='application/x-latex'], [encoding=TeX]")
     };
     let stated = math.attr("alttext").map(|tex| tex.replace('\n', " "));
     let annotated = math.outermost(is_tex).into_iter().map(NodeExt::line);
     if let Some(tex) = stated.into_iter().chain(annotated).find(|tex| !tex.trim().is_empty()) {
-        return Formula::Tex(tex);
+        return out.markdown(&format!("${tex}$"));
     }
     let mut tex = String::new();
     let mut plain = String::new();
@@ -53,9 +48,9 @@ pub(super) fn formula(math: Node) -> Formula {
         }
     }
     if is_plain {
-        Formula::Plain(plain)
+        out.text(&plain);
     } else {
-        Formula::Tex(tex.split_whitespace().collect::<Vec<_>>().join(" "))
+        out.markdown(&format!("${}$", tex.split_whitespace().collect::<Vec<_>>().join(" ")));
     }
 }
 
@@ -113,11 +108,8 @@ fn parts(node: Node<'_>) -> Vec<Step<'_>> {
         ("mtr" | "mlabeledtr", _) => joined(Tex(""), Tex(" & "), Tex("")),
         ("mfenced", _) => {
             let separator = node.attr_or("separators", ",").trim_start().chars().take(1).collect();
-            joined(
-                Text(node.attr_or("open", "(").into()),
-                Text(separator),
-                Text(node.attr_or("close", ")").into()),
-            )
+            let fence = |name, default: &str| Text(node.attr_or(name, default).into());
+            joined(fence("open", "("), Text(separator), fence("close", ")"))
         }
         _ => children.iter().copied().map(Child).collect(),
     }
@@ -130,11 +122,8 @@ fn is_token(node: Node) -> bool {
 /// Writes scripts that alternate between low and high.
 fn script_pairs<'a>(scripts: &[Node<'a>]) -> Vec<Step<'a>> {
     let opens = ["{}_{", "^{"].into_iter().cycle();
-    scripts
-        .iter()
-        .zip(opens)
-        .flat_map(|(&script, open)| [Step::Tex(open), Step::Node(script), Step::Tex("}")])
-        .collect()
+    let steps = |(&script, open)| [Step::Tex(open), Step::Node(script), Step::Tex("}")];
+    scripts.iter().zip(opens).flat_map(steps).collect()
 }
 
 fn is_zero(length: &str) -> bool {

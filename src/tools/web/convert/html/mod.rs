@@ -38,74 +38,55 @@ const MIN_TEXT_OF_APPLICATION: usize = 250;
 pub(super) fn convert(html: &str, url: &Url, is_cancelled: IsCancelled) -> Result<Page, ConvertError> {
     let (document, limit) = parse::parse(html, is_cancelled)?;
     let root = document.root();
-    let metadata = Metadata::of(root);
-    let mut links = Links::new(url, metadata.base.as_deref(), html.len());
+    // These elements say what a page is, and are read before `hidden` removes them.
+    let is_metadata = |node: &Node| matches!(&*node.tag(), "title" | "base" | "meta" | "script" | "noscript");
+    let metadata = Vec::from_iter(root.descendants_it().filter(is_metadata));
+    let title = metadata.iter().find(|node| is!(node, "title:not(svg *)")).map(|title| title.line());
+    let base = metadata.iter().filter(|node| node.has_name("base")).find_map(|base| base.attr("href"));
+    let is_article = metadata.iter().any(|node| is!(node, "meta[property='og:type'][content=article i]"));
+    let has_scripts = metadata.iter().any(|node| node.has_name("script"));
+    let is_application = metadata.iter().any(asks_for_scripts) || has_scripts && has_mount_point(root);
+
+    let mut links = Links::new(url, base.as_deref(), html.len());
     let mut notes = Vec::from_iter(limit.map(|limit| format!("only its start was read, because {limit}")));
-    let refresh = metadata.refresh.as_deref().and_then(|to| links.resolve(to));
+    let refresh = metadata.iter().find_map(refresh_target).and_then(|to| links.resolve(&to));
     notes.extend(refresh.map(|to| format!("it sends a browser on to {to}, which was not followed")));
 
     widgets::label_icons(root);
     notes.extend(hidden::remove(root).map(str::to_owned));
-    let content = content::choose(&document, metadata.is_article);
+    let content = content::choose(&document, is_article);
     let measures = Measures::of(root);
     notes.extend(content::note_on_omitted_prose(root, &content));
     let markdown = render::render(&content, &measures, &mut links, is_cancelled)?;
 
     let page = &measures[root];
-    if metadata.has_scripts && page.text < MIN_TEXT_WITH_SCRIPTS && page.headings == 0
-        || metadata.is_application && page.text < MIN_TEXT_OF_APPLICATION
+    if has_scripts && page.text < MIN_TEXT_WITH_SCRIPTS && page.headings == 0
+        || is_application && page.text < MIN_TEXT_OF_APPLICATION
     {
-        notes.push(
-            "it has little or no text without JavaScript, which was not run; open it in a browser".into(),
-        );
+        let note = "it has little or no text without JavaScript, which was not run; open it in a browser";
+        notes.push(note.to_owned());
     } else if markdown.is_empty() {
         notes.push("it has no text".to_owned());
     }
     if links.is_exhausted() {
         notes.push("its URLs are too long to repeat, so later links are given as plain text".to_owned());
     }
-    Ok(Page { title: metadata.title.unwrap_or_default(), markdown, notes })
+    Ok(Page { title: title.unwrap_or_default(), markdown, notes })
 }
 
-/// What a page says about itself, in the parts that are not shown.
-#[derive(Default)]
-struct Metadata {
-    title: Option<String>,
-    base: Option<String>,
-    refresh: Option<String>,
-    has_scripts: bool,
-    is_application: bool,
-    is_article: bool,
+fn asks_for_scripts(node: &Node) -> bool {
+    is!(node, "noscript:not(noscript *)") && node.line().to_ascii_lowercase().contains("javascript")
 }
 
-impl Metadata {
-    fn of(root: Node) -> Self {
-        let mut found = Self::default();
-        let mut has_mount_point = false;
-        for node in root.descendants_it() {
-            match &*node.tag() {
-                "title" if found.title.is_none() && !is!(node, "svg *") => found.title = Some(node.line()),
-                "base" if found.base.is_none() => found.base = node.attr("href").map(String::from),
-                "meta" if is!(node, "[property='og:type'][content=article i]") => found.is_article = true,
-                "meta" if found.refresh.is_none() => found.refresh = refresh_target(node),
-                "script" => found.has_scripts = true,
-                "noscript" if !is!(node, "noscript *") => {
-                    found.is_application |= node.line().to_ascii_lowercase().contains("javascript");
-                }
-                "div" if node.first_element_child().is_none() => {
-                    has_mount_point |= is!(node, "#root, #app, #__next, #__nuxt");
-                }
-                _ => {}
-            }
-        }
-        found.is_application |= has_mount_point && found.has_scripts;
-        found
-    }
+/// Tells whether the page has the empty element that a framework draws an application in.
+fn has_mount_point(root: Node) -> bool {
+    let mut empty = root.descendants_it().filter(|node| node.first_element_child().is_none());
+    empty.any(|node| node.has_name("div") && is!(node, "#root, #app, #__next, #__nuxt"))
 }
 
 /// Returns the URL in `<meta http-equiv=refresh content="0; url=…">`.
-fn refresh_target(meta: Node) -> Option<String> {
-    let content = meta.attr("content").filter(|_| is!(meta, "[http-equiv=refresh i]"))?;
+fn refresh_target(meta: &Node) -> Option<String> {
+    let content = meta.attr("content").filter(|_| is!(meta, "meta[http-equiv=refresh i]"))?;
     let (_delay, to) = content.split_once([';', ','])?;
     let named = to.split_once('=').filter(|(key, _)| key.trim().eq_ignore_ascii_case("url"));
     let to = named.map_or(to, |(_, to)| to).trim().trim_matches(['\'', '"']);

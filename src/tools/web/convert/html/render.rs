@@ -8,10 +8,9 @@ use dom_query::Node;
 use super::dom::{NodeExt, is};
 use super::links::Links;
 use super::markup::{Gap, Markup, escape};
-use super::math::{self, Formula};
 use super::measure::Measures;
 use super::table::Table;
-use super::{code, widgets};
+use super::{code, math, widgets};
 use crate::tools::web::convert::{ConvertError, IsCancelled};
 
 /// A deeper element is given as plain text, which keeps the recursion within a small stack.
@@ -80,10 +79,7 @@ impl Renderer<'_> {
             }
             "select" => self.out.text(&format!(" {} ", widgets::options(node).unwrap_or_default())),
             "q" => self.enclosed(node, "“", "”"),
-            "math" => match math::formula(node) {
-                Formula::Tex(tex) => self.out.markdown(&format!("${tex}$")),
-                Formula::Plain(text) => self.out.text(&text),
-            },
+            "math" => math::write(node, &mut self.out),
             // A checkbox outside a list belongs to a form, or switches a menu.
             "input" if self.indents > 0 && is!(node, "[type=checkbox]") => {
                 self.out.markdown(if node.has_attr("checked") { "[x]" } else { "[ ]" });

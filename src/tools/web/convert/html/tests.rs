@@ -43,13 +43,10 @@ fn content_that_only_looks_like_a_frame_is_kept() {
 
 #[test]
 fn links_among_paragraphs_and_the_labels_of_a_drawing_are_kept() {
-    assert!(
-        markdown(&format!("<h2>Get</h2><ul><li><a href=a>Linux</a></ul><div>{}", prose())).contains("Linux")
-    );
-    assert_eq!(
-        markdown("<hr><svg><desc>No</desc><text>A</text><text>B</text></svg><hr>C<hr>"),
-        "A B\n\n---\n\nC"
-    );
+    let downloads = format!("<h2>Get</h2><ul><li><a href=a>Linux</a></ul><div>{}", prose());
+    assert!(markdown(&downloads).contains("Linux"));
+    let drawing = "<hr><svg><desc>No</desc><text>A</text><text>B</text></svg><hr>C<hr>";
+    assert_eq!(markdown(drawing), "A B\n\n---\n\nC");
 }
 
 /// Returns a story with a teaser beside it that is not marked as boilerplate.
@@ -179,10 +176,8 @@ fn numbers_that_stand_apart_are_not_joined() {
     assert_eq!(markdown(blocks), "10\n20");
     assert_eq!(markdown(&format!("<pre>{blocks}</pre>")), "```\n10\n20\n```");
     assert_eq!(markdown("<div style=display:flex><span>10</span><span>20</span></div>"), "10 20");
-    assert_eq!(
-        markdown("101<sub>2</sub> H<sub>2</sub>O 2<sup>n+1</sup> 2<sup>-1</sup>"),
-        "101_2 H2O 2^(n+1) 2^-1"
-    );
+    let scripts = "101<sub>2</sub> H<sub>2</sub>O 2<sup>n+1</sup> 2<sup>-1</sup>";
+    assert_eq!(markdown(scripts), "101_2 H2O 2^(n+1) 2^-1");
 }
 
 #[test]

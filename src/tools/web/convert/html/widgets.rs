@@ -40,10 +40,8 @@ pub(super) fn label_icons(root: Node) {
 fn label(icon: Node) -> Option<String> {
     let attribute = |name| icon.attr(name).map(String::from);
     let title = icon.children_it(false).find(|child| child.has_name("title")).map(NodeExt::line);
-    [attribute("aria-label"), title, attribute("title")]
-        .into_iter()
-        .flatten()
-        .find(|label| !label.trim().is_empty())
+    let labels = [attribute("aria-label"), title, attribute("title")];
+    labels.into_iter().flatten().find(|label| !label.trim().is_empty())
 }
 
 /// Returns the options of a `select` on one line.

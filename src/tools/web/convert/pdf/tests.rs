@@ -82,10 +82,8 @@ fn deeply_nested_arrays_do_not_overflow_the_stack() {
 fn pages_past_the_limit_are_noted() {
     let mut pages = vec![""; MAX_PAGES + 1];
     pages[0] = HELLO;
-    assert_eq!(
-        converted(document(&pages)).unwrap().notes[0],
-        "only the first 500 of its 501 pages were read"
-    );
+    let page = converted(document(&pages)).unwrap();
+    assert_eq!(page.notes[0], "only the first 500 of its 501 pages were read");
 }
 
 #[test]
