@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
 
-use super::conversations::{ResumeTarget, Setup};
+use super::conversations::Setup;
 use super::history::{self, History};
 use super::report::Listener;
 use super::runner::Limits;
@@ -24,15 +24,15 @@ pub struct AgentBuilder {
     instructions: Option<String>,
     history: Vec<Value>,
     limits: Limits,
-    listener: Option<Listener>,
+    listener: Listener,
     storage: Storage,
 }
 
 enum Storage {
     None,
     New { source: String },
-    Resume(String),
-    ResumeLatest,
+    // With no id, the latest conversation is resumed.
+    Resume(Option<String>),
 }
 
 /// The id of the stored conversation that a session is in.
@@ -44,19 +44,23 @@ pub(crate) fn current_conversation(session: &Session) -> Option<String> {
     lock(&session.shared::<Current>().0).clone()
 }
 
-impl AgentBuilder {
-    pub(super) fn new(session: &Session) -> Self {
-        Self {
+impl Agent {
+    /// Starts an agent on `session`. The model is the configuration's, under any [`Model`] that the rack or the
+    /// session has as state.
+    pub fn builder(session: &Session) -> AgentBuilder {
+        AgentBuilder {
             session: session.clone(),
             model: None,
             instructions: None,
             history: Vec::new(),
             limits: Limits { turns: DEFAULT_MAX_TURNS, tokens: None },
-            listener: None,
+            listener: Arc::new(|_| {}),
             storage: Storage::None,
         }
     }
+}
 
+impl AgentBuilder {
     /// Lays `model` over the session's, for this agent alone. To set it for the session's tools too,
     /// give it as state instead. Either way, its key is masked in the session's results.
     pub fn model(mut self, model: Model) -> Self {
@@ -93,7 +97,7 @@ impl AgentBuilder {
 
     /// Hears of each step, on the task that makes it, so it must be quick.
     pub fn on_step(mut self, listen: impl Fn(Step<'_>) + Send + Sync + 'static) -> Self {
-        self.listener = Some(Arc::new(listen));
+        self.listener = Arc::new(listen);
         self
     }
 
@@ -111,13 +115,13 @@ impl AgentBuilder {
     /// Goes on with the stored conversation whose id is, or starts with, `id`. The session takes up
     /// the state that was kept with it.
     pub fn resume(mut self, id: impl Into<String>) -> Self {
-        self.storage = Storage::Resume(id.into());
+        self.storage = Storage::Resume(Some(id.into()));
         self
     }
 
     /// Like [`resume`](Self::resume), for the latest conversation under the session's root.
     pub fn resume_latest(mut self) -> Self {
-        self.storage = Storage::ResumeLatest;
+        self.storage = Storage::Resume(None);
         self
     }
 
@@ -131,7 +135,6 @@ impl AgentBuilder {
         for (name, key) in model.iter().flat_map(Model::credentials) {
             session.keep_secret(&format!("model.{name}"), key);
         }
-        let listener = listener.unwrap_or_else(|| Arc::new(|_| {}));
         let with_briefing = |mut own: String| {
             session.vars().mask(&mut own);
             [own, session.briefing()].join("\n\n").trim().to_owned()
@@ -142,24 +145,15 @@ impl AgentBuilder {
             Ok::<_, AgentError>(Conversations::open(data_dir, session.scope())?)
         };
         let (history, earlier) = match &storage {
-            Storage::Resume(id) => resumed(store()?, ResumeTarget::Id(id), &session, &*listener)?,
-            Storage::ResumeLatest => {
-                resumed(store()?, ResumeTarget::Latest { root: session.root() }, &session, &*listener)?
-            }
+            Storage::Resume(id) => resumed(store()?, id.clone(), &session, &*listener)?,
             Storage::None | Storage::New { .. } => {
-                let setup = Setup {
-                    format: client.format().to_string(),
-                    model: client.name().into(),
-                    system: instructions
-                        .clone()
-                        .unwrap_or_else(|| with_briefing(default_instructions(&session))),
-                    tools: String::new(),
-                };
+                let default = || with_briefing(default_instructions(&session));
+                let setup = Setup::new(&client, instructions.clone().unwrap_or_else(default), String::new());
                 let log = match &storage {
-                    Storage::New { source } => Some(store()?.begin(source, session.root(), &setup)?),
+                    Storage::New { source } => Some(store()?.begin(source, session.root(), setup.clone())?),
                     _ => None,
                 };
-                (History::new(&session, setup, log, Vec::new(), Vec::new()), Usage::default())
+                (History::new(&session, setup, log), Usage::default())
             }
         };
         *lock(&session.shared::<Current>().0) = history.log.as_ref().map(|log| log.id().to_owned());
@@ -197,12 +191,13 @@ fn default_instructions(session: &Session) -> String {
 /// Gives the history of a stored conversation, and the tokens that it has cost.
 fn resumed(
     store: Conversations,
-    target: ResumeTarget<'_>,
+    id: Option<String>,
     session: &Session,
     tell: &dyn Fn(Step<'_>),
 ) -> Result<(History, Usage), AgentError> {
     let unreadable = |error: serde_json::Error| AgentError::Unreadable { reason: error.to_string() };
-    let (log, stored) = store.resume(target)?;
+    let id = id.map_or_else(|| store.latest(session.root()), Ok)?;
+    let (log, stored) = store.resume(&id)?;
     let read = |(position, outcome): &(usize, String)| Ok((*position, serde_json::from_str(outcome)?));
     let early = stored.early.iter().map(read).collect::<Result<_, _>>().map_err(unreadable)?;
     if let Some(state) = &stored.state {
@@ -213,7 +208,7 @@ fn resumed(
         let now = session.root().display();
         tell(Step::Warning(&format!("the conversation began in {then}, and its tools now work in {now}")));
     }
-    Ok((History::new(session, stored.setup, Some(log), stored.entries, early), stored.usage))
+    Ok((History::new(session, stored.setup, Some(log)).with_stored(stored.entries, early), stored.usage))
 }
 
 impl std::fmt::Debug for AgentBuilder {

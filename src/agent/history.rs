@@ -34,15 +34,8 @@ pub(super) struct History {
 }
 
 impl History {
-    /// Starts a history with the `entries` and the `early` outcomes that `log` already holds.
-    pub(super) fn new(
-        session: &Session,
-        setup: Setup,
-        log: Option<Log>,
-        entries: Vec<Entry>,
-        early: Vec<(usize, Outcome)>,
-    ) -> Self {
-        let mut history = Self {
+    pub(super) fn new(session: &Session, setup: Setup, log: Option<Log>) -> Self {
+        Self {
             session: session.clone(),
             setup,
             messages: Vec::new(),
@@ -54,11 +47,15 @@ impl History {
             unsaved: Vec::new(),
             saved_usage: meter::spent(session),
             saved_state: session.export_state(),
-        };
-        for entry in entries {
-            history.take_in(entry);
         }
-        Self { early, ..history }
+    }
+
+    /// Takes in the `entries` and the `early` outcomes that the log already holds.
+    pub(super) fn with_stored(mut self, entries: Vec<Entry>, early: Vec<(usize, Outcome)>) -> Self {
+        for entry in entries {
+            self.take_in(entry);
+        }
+        Self { early, ..self }
     }
 
     /// The messages that the model is shown.

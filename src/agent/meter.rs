@@ -6,8 +6,7 @@ use super::Usage;
 use crate::Session;
 use crate::sys::sync::lock;
 
-#[derive(Default)]
-struct Meter(Mutex<TokenCount>);
+type Meter = Mutex<TokenCount>;
 
 #[derive(Default)]
 struct TokenCount {
@@ -23,13 +22,13 @@ fn meters(session: &Session) -> impl Iterator<Item = std::sync::Arc<Meter>> {
 /// Adds to the count of `session`, and to the counts of its parents.
 pub(super) fn charge(session: &Session, usage: Usage) {
     for meter in meters(session) {
-        lock(&meter.0).spent += usage;
+        lock(&meter).spent += usage;
     }
 }
 
 /// All that has been charged to `session`.
 pub(super) fn spent(session: &Session) -> Usage {
-    lock(&session.shared::<Meter>().0).spent
+    lock(&session.shared::<Meter>()).spent
 }
 
 /// What has been charged to `session` since its count stood at `mark`.
@@ -44,14 +43,14 @@ pub(super) fn since(session: &Session, mark: Usage) -> Usage {
 /// Lets `session` spend `tokens` more, or any number if that is `None`.
 pub(super) fn allow(session: &Session, tokens: Option<u64>) {
     let meter = session.shared::<Meter>();
-    let mut count = lock(&meter.0);
+    let mut count = lock(&meter);
     count.ceiling = tokens.map(|tokens| count.spent.total().saturating_add(tokens));
 }
 
 /// Whether `session`, or one of its parents, has spent what it may.
 pub(super) fn is_exhausted(session: &Session) -> bool {
     meters(session).any(|meter| {
-        let count = lock(&meter.0);
+        let count = lock(&meter);
         count.ceiling.is_some_and(|ceiling| count.spent.total() >= ceiling)
     })
 }

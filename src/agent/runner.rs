@@ -7,10 +7,7 @@ use serde_json::value::RawValue;
 use super::conversations::{Entry, Setup};
 use super::history::History;
 use super::report::Listener;
-use super::{
-    AgentBuilder, AgentError, Ending, Message, MessageCall, ModelError, Role, Run, Step, Usage, meter,
-    summary,
-};
+use super::{AgentError, Ending, Message, MessageCall, ModelError, Role, Run, Step, Usage, meter, summary};
 use crate::model::{Client, Delta, Finish, Reply, Request, raw};
 use crate::sys::ids::stable_hash;
 use crate::sys::sync::lock;
@@ -57,12 +54,6 @@ pub(super) struct Limits {
 type End = (Ending, Option<String>);
 
 impl Agent {
-    /// Starts an agent on `session`. The model is the configuration's, under any [`Model`](super::Model)
-    /// that the rack or the session has as state.
-    pub fn builder(session: &Session) -> AgentBuilder {
-        AgentBuilder::new(session)
-    }
-
     /// The id to resume the conversation by, if it is stored.
     pub fn id(&self) -> Option<&str> {
         self.history.log.as_ref().map(|log| log.id())
@@ -149,19 +140,15 @@ impl Agent {
         let (_, array) = match &mut self.tools {
             Some(known) if known.0 == definitions => known,
             stale => {
-                let (array, notices) = self.client.format().definitions(self.client.dialect(), &definitions);
+                let (array, notices) = self.client.format.definitions(self.client.dialect, &definitions);
                 for notice in notices {
                     tell(Step::Warning(&notice.to_string()));
                 }
                 stale.insert((definitions, raw(&array)))
             }
         };
-        let setup = Setup {
-            format: self.client.format().to_string(),
-            model: self.client.name().into(),
-            system: self.system.clone(),
-            tools: format!("{:016x}", stable_hash(array.get().bytes())),
-        };
+        let tools_hash = format!("{:016x}", stable_hash(array.get().bytes()));
+        let setup = Setup::new(&self.client, self.system.clone(), tools_hash);
         if setup == self.history.setup {
             return Ok(());
         }
@@ -274,7 +261,7 @@ impl Agent {
         let past =
             || self.history.in_view().iter().skip(1).map(|message| estimate(&message.content)).sum::<u64>();
         let is_full = |window: u64| self.context_tokens > window / 5 * 4 && past() > window / 10;
-        self.client.context_window().is_some_and(is_full)
+        self.client.context_window.is_some_and(is_full)
     }
 
     /// Adds `reply` to the history, and takes its messages to do so.
@@ -336,9 +323,7 @@ fn estimate(text: &str) -> u64 {
 
 impl std::fmt::Debug for Agent {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Agent")
-            .field("id", &self.id())
-            .field("model", &self.model_name())
-            .finish_non_exhaustive()
+        let model = self.model_name();
+        f.debug_struct("Agent").field("id", &self.id()).field("model", &model).finish_non_exhaustive()
     }
 }

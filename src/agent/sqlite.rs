@@ -6,7 +6,8 @@ use std::time::Duration;
 use std::{fs, io};
 
 use rusqlite::config::DbConfig;
-use rusqlite::{Connection, ErrorCode, OpenFlags};
+use rusqlite::types::FromSql;
+use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, Params};
 
 use crate::StoreError;
 use crate::sys::ids::unguessable;
@@ -42,6 +43,8 @@ pub(super) enum TransactionError {
 /// The result of work inside a transaction.
 pub(super) type SqlResult<T> = Result<T, TransactionError>;
 
+pub(super) type StoreResult<T> = Result<T, StoreError>;
+
 impl TransactionError {
     /// Turns the error into one that names the file at `path`.
     fn at(self, path: &Path) -> StoreError {
@@ -71,12 +74,12 @@ impl TransactionError {
 
 impl Database {
     /// Opens the file if there is one.
-    pub(super) fn open(path: &Path, schema: &Schema) -> Result<Option<Self>, StoreError> {
+    pub(super) fn open(path: &Path, schema: &Schema) -> StoreResult<Option<Self>> {
         exists(path)?.then(|| Self::connect(path, schema)).transpose()
     }
 
     /// Opens the file, which is made first if there is none.
-    pub(super) fn create(path: &Path, schema: &Schema) -> Result<Self, StoreError> {
+    pub(super) fn create(path: &Path, schema: &Schema) -> StoreResult<Self> {
         if !exists(path)? {
             let folder = path.parent().unwrap_or(path);
             let make = || if exists(path)? { Ok(()) } else { make(path, schema) };
@@ -87,7 +90,7 @@ impl Database {
         Self::connect(path, schema)
     }
 
-    fn connect(path: &Path, schema: &Schema) -> Result<Self, StoreError> {
+    fn connect(path: &Path, schema: &Schema) -> StoreResult<Self> {
         let connect = || -> SqlResult<_> {
             let mut connection = connection(path)?;
             connection.busy_handler(Some(wait))?;
@@ -114,12 +117,12 @@ impl Database {
     }
 
     /// Does `work` on the file as it is at one moment, without waiting for any writer.
-    pub(super) fn read<T>(&self, work: impl FnOnce(&Connection) -> SqlResult<T>) -> Result<T, StoreError> {
+    pub(super) fn read<T>(&self, work: impl FnOnce(&Connection) -> SqlResult<T>) -> StoreResult<T> {
         self.transact("BEGIN", work)
     }
 
     /// Does all of `work` or none of it, when the other writers have had their turn.
-    pub(super) fn write<T>(&self, work: impl FnOnce(&Connection) -> SqlResult<T>) -> Result<T, StoreError> {
+    pub(super) fn write<T>(&self, work: impl FnOnce(&Connection) -> SqlResult<T>) -> StoreResult<T> {
         // SQLite does not wait for a lock that a transaction asks for after it has read.
         self.transact("BEGIN IMMEDIATE", work)
     }
@@ -129,7 +132,7 @@ impl Database {
         &self,
         durability: Durability,
         work: impl FnOnce(&Connection) -> SqlResult<T>,
-    ) -> Result<T, StoreError> {
+    ) -> StoreResult<T> {
         if durability == Durability::Buffered {
             return self.write(work);
         }
@@ -141,11 +144,7 @@ impl Database {
         written
     }
 
-    fn transact<T>(
-        &self,
-        begin: &str,
-        work: impl FnOnce(&Connection) -> SqlResult<T>,
-    ) -> Result<T, StoreError> {
+    fn transact<T>(&self, begin: &str, work: impl FnOnce(&Connection) -> SqlResult<T>) -> StoreResult<T> {
         let run = |statement| self.connection.prepare_cached(statement)?.execute([]);
         let attempt = || -> SqlResult<T> {
             run(begin)?;
@@ -161,7 +160,7 @@ impl Database {
     }
 
     /// Empties the write-ahead log, which holds earlier copies of what has been deleted.
-    pub(super) fn flush(&self) -> Result<(), StoreError> {
+    pub(super) fn flush(&self) -> StoreResult<()> {
         // SQLite does not wait for another process's checkpoint.
         for _ in 0..3 {
             match self.connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0)) {
@@ -172,6 +171,16 @@ impl Database {
         }
         Err(StoreError::Busy { path: self.path.clone() })
     }
+}
+
+/// Runs a statement that gives no rows.
+pub(super) fn execute(sql: &Connection, statement: &str, values: impl Params) -> SqlResult<()> {
+    Ok(sql.prepare_cached(statement)?.execute(values).map(drop)?)
+}
+
+/// Gives the first value that a query finds, if it finds any.
+pub(super) fn first<T: FromSql>(sql: &Connection, query: &str, values: impl Params) -> SqlResult<Option<T>> {
+    Ok(sql.prepare_cached(query)?.query_row(values, |row| row.get(0)).optional()?)
 }
 
 /// Gives a function that turns the system's error about `path` into the store's.
@@ -189,7 +198,7 @@ fn try_writing_beside(path: &Path) -> io::Result<()> {
 }
 
 /// Whether the file exists. An empty file counts as none.
-fn exists(path: &Path) -> Result<bool, StoreError> {
+fn exists(path: &Path) -> StoreResult<bool> {
     match path.metadata() {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
         found => Ok(found.map_err(io_error(path))?.len() > 0),
@@ -210,7 +219,7 @@ fn wait(attempts: i32) -> bool {
 }
 
 /// Makes the file. It gets its name only once it is complete, so nobody ever opens half of one.
-fn make(path: &Path, Schema { application, version, tables }: &Schema) -> Result<(), StoreError> {
+fn make(path: &Path, Schema { application, version, tables }: &Schema) -> StoreResult<()> {
     let draft = path.with_added_extension("new");
     let fill = || {
         connection(&draft)?.execute_batch(&format!(

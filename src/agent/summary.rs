@@ -73,7 +73,7 @@ pub(super) async fn summarize(agent: &mut Agent) -> Result<(), AgentError> {
     // A piece is sized at two bytes a token, which leaves room for the notes and for text that is dense in
     // tokens.
     let mut piece =
-        client.context_window().map_or(usize::MAX, |tokens| tokens.saturating_mul(2) as usize).max(MIN_PIECE);
+        client.context_window.map_or(usize::MAX, |tokens| tokens.saturating_mul(2) as usize).max(MIN_PIECE);
     let mut rest = &*transcript;
     let mut notes = String::new();
     while !rest.is_empty() {

@@ -79,7 +79,7 @@ impl Flags {
         let read = || {
             let mut flags = Self::from_arg_matches(&matches)?;
             for (_, after) in std::iter::successors(matches.subcommand(), |(_, above)| above.subcommand()) {
-                flags.shared.add(Shared::from_arg_matches(after)?);
+                flags.shared = flags.shared.followed_by(Shared::from_arg_matches(after)?);
             }
             Ok(flags)
         };
@@ -89,30 +89,18 @@ impl Flags {
 
 impl Shared {
     /// Adds the flags that came later on the line.
-    fn add(&mut self, later: Self) {
-        // Every field is named here, so that a new flag cannot be forgotten.
-        let Self {
-            config,
-            toolset,
-            disable,
-            require_env,
-            yes,
-            yes_outside_sandbox,
-            token_budget,
-            audit,
-            quiet,
-        } = later;
-        self.config.extend(config);
-        if let Some(more) = toolset {
-            self.toolset.get_or_insert_default().extend(more);
+    fn followed_by(self, later: Self) -> Self {
+        Self {
+            config: [self.config, later.config].concat(),
+            toolset: self.toolset.into_iter().chain(later.toolset).reduce(|all, more| [all, more].concat()),
+            disable: [self.disable, later.disable].concat(),
+            require_env: self.require_env || later.require_env,
+            yes: self.yes || later.yes,
+            yes_outside_sandbox: self.yes_outside_sandbox || later.yes_outside_sandbox,
+            token_budget: later.token_budget.or(self.token_budget),
+            audit: later.audit.or(self.audit),
+            quiet: self.quiet || later.quiet,
         }
-        self.disable.extend(disable);
-        self.require_env |= require_env;
-        self.yes |= yes;
-        self.yes_outside_sandbox |= yes_outside_sandbox;
-        self.token_budget = token_budget.or(self.token_budget);
-        self.audit = audit.or(self.audit.take());
-        self.quiet |= quiet;
     }
 
     /// Whether `--toolset` or `--disable` is given.

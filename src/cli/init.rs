@@ -1,5 +1,6 @@
 //! `init`: starter configuration.
 
+use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -61,50 +62,35 @@ pub(super) fn run(named: &[PathBuf], rack: &RackBuilder) -> Result<(), Stop> {
     let toolsets = TOOLSETS.replace("INCLUDES", &Vec::from_iter(includes).join(", "));
 
     let absent = folder.ancestors().take_while(|folder| !folder.as_os_str().is_empty() && !folder.exists());
-    let mut created = CreatedPaths { folders: absent.map(Path::to_owned).collect(), files: Vec::new() };
-    for (path, text) in files.iter().zip([TOOLS, &toolsets]) {
-        let written = std::fs::create_dir_all(&folder).and_then(|()| created.write(path, text));
+    let absent: Vec<_> = absent.collect();
+    let mut created = Vec::new();
+    let write = |(path, text): (&PathBuf, &str)| {
+        let written = fs::create_dir_all(&folder).and_then(|()| {
+            let mut file = File::create_new(path)?;
+            created.push(path.clone());
+            file.write_all(text.as_bytes())?;
+            // Some disks report that they are full only when a file is synced.
+            file.sync_all()
+        });
         written.map_err(|error| {
             Stop::Unusable(format!("cannot write {}, so nothing was written: {error}", path.display()))
-        })?;
-    }
+        })
+    };
+    let written = files.iter().zip([TOOLS, &toolsets]).try_for_each(write);
     // Files that could not be trusted would stop the next command, and a second `init` too.
-    let accepted = trust::accept(&folder, named, rack)?;
-    created.keep();
+    let accepted = written.and_then(|()| trust::accept(&folder, named, rack));
+    let accepted = accepted.inspect_err(|_| remove(&created, &absent))?;
     console::tell_each("wrote", files.iter().map(|path| path.display()));
     accepted.tell();
     Ok(())
 }
 
-/// The files and folders that `init` has made so far. Dropping this removes them, unless they are kept.
-struct CreatedPaths {
-    /// The innermost folder comes first.
-    folders: Vec<PathBuf>,
-    files: Vec<PathBuf>,
-}
-
-impl CreatedPaths {
-    fn write(&mut self, path: &Path, text: &str) -> std::io::Result<()> {
-        let mut file = std::fs::File::create_new(path)?;
-        self.files.push(path.to_owned());
-        file.write_all(text.as_bytes())?;
-        // Some disks report that they are full only when a file is synced.
-        file.sync_all()
+/// Removes what `init` has made. The innermost of the `folders` comes first.
+fn remove(files: &[PathBuf], folders: &[&Path]) {
+    for file in files {
+        fs::remove_file(file).ok();
     }
-
-    fn keep(&mut self) {
-        self.files.clear();
-        self.folders.clear();
-    }
-}
-
-impl Drop for CreatedPaths {
-    fn drop(&mut self) {
-        for file in &self.files {
-            std::fs::remove_file(file).ok();
-        }
-        for folder in &self.folders {
-            std::fs::remove_dir(folder).ok();
-        }
+    for folder in folders {
+        fs::remove_dir(folder).ok();
     }
 }

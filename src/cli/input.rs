@@ -60,7 +60,8 @@ impl Input {
             };
             return Err(format!("it is not JSON, but starts with `{}`; {hint}", excerpt(&start)));
         }
-        let mut recorded = RecordingReader { input: &mut self.0, bytes: Vec::new() };
+        let input = self.0.by_ref().take(MAX_VALUE_BYTES as u64);
+        let mut recorded = RecordingReader { input, bytes: Vec::new() };
         match IgnoredAny::deserialize(&mut serde_json::Deserializer::from_reader(&mut recorded)) {
             Ok(_) => {
                 let text = String::from_utf8(recorded.bytes).map_err(|_| format!("it {NOT_UNICODE}"))?;
@@ -94,21 +95,14 @@ fn unreadable(error: io::Error) -> Stop {
     Stop::Unusable(format!("cannot read stdin: {error}"))
 }
 
-/// Keeps the bytes of one value as the parser takes them, one at a time, and ends the input at the limit.
-struct RecordingReader<'a, R> {
-    input: &'a mut R,
+/// Keeps the bytes that the parser reads. It reads one at a time, and so none past the end of the value.
+struct RecordingReader<R> {
+    input: R,
     bytes: Vec<u8>,
 }
 
-impl<R: BufRead> Read for RecordingReader<'_, R> {
+impl<R: Read> Read for RecordingReader<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let Some(place) = buffer.first_mut().filter(|_| self.bytes.len() < MAX_VALUE_BYTES) else {
-            return Ok(0);
-        };
-        let Some(&byte) = self.input.fill_buf()?.first() else { return Ok(0) };
-        *place = byte;
-        self.bytes.push(byte);
-        self.input.consume(1);
-        Ok(1)
+        self.input.read(buffer).inspect(|&length| self.bytes.extend(&buffer[..length]))
     }
 }

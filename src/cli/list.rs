@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::console::{self, Stop};
 use crate::{Availability, Session, Withheld};
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub(super) struct Flags {
     /// Print a JSON array
     #[arg(long)]
@@ -66,12 +66,6 @@ pub(super) fn run(flags: &Flags, session: &Session) -> Result<(), Stop> {
     }
 }
 
-/// Prints what `list` prints with no flag.
-#[cfg(feature = "agent-cli")]
-pub(super) fn show_tools(session: &Session) -> Result<(), Stop> {
-    run(&Flags { json: false, toolsets: false }, session)
-}
-
 pub(super) fn warn_if_nothing_is_offered(session: &Session) {
     if !session.availability().iter().any(Availability::is_offered) {
         console::warn("no tool is offered; the `list` and `explain` commands say why");
@@ -85,12 +79,10 @@ pub(super) fn warn_of_withheld_servers(session: &Session) {
     let catalog = session.catalog();
     let mut told = BTreeSet::new();
     for tool in session.availability() {
-        let Some(server) = catalog.tool(tool.name()).and_then(|entry| entry.server()) else {
-            continue;
-        };
+        let server = catalog.tool(tool.name()).and_then(|entry| entry.server());
         let is_trouble =
             matches!(tool.withheld(), Some(MissingProgram | ServerDown | LockMismatch | Unusable));
-        if is_trouble && told.insert(server) {
+        if is_trouble && server.is_some_and(|server| told.insert(server)) {
             console::warn(format!("`{}` is withheld: {}", tool.name(), tool.reason().unwrap_or_default()));
         }
     }

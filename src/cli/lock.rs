@@ -19,11 +19,11 @@ pub(super) async fn run(flags: &Flags, shared: &Shared, rack: RackBuilder) -> Re
         return Err(Stop::Unusable(message.into()));
     }
     let rack = places::configure(places::with_data_dir(rack), &shared.config, Use::Run)?;
-    let path =
-        rack.check().tools_from_lock(flags.tools_from_lock).lock().await.map_err(|error| match error {
-            LockError::Build(error) => console::report_build_error(error),
-            error => error.into(),
-        })?;
+    let locked = rack.check().tools_from_lock(flags.tools_from_lock).lock().await;
+    let path = locked.map_err(|error| match error {
+        LockError::Build(error) => console::report_build_error(error),
+        error => error.into(),
+    })?;
     console::tell("locked", path.display());
     Ok(())
 }

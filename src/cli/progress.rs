@@ -71,9 +71,8 @@ impl CallDisplay {
             EventKind::Started { arguments } => {
                 let label = one_line(format!("{tool} {}", main_argument(arguments)).trim_end());
                 let line = if state.is_live { String::new() } else { format!("started {label}\n") };
-                state
-                    .running
-                    .insert(serial, RunningCall { label, note: String::new(), since: Instant::now() });
+                let call = RunningCall { label, note: String::new(), since: Instant::now() };
+                state.running.insert(serial, call);
                 line
             }
             EventKind::Progress(progress) => {

@@ -8,9 +8,7 @@ use serde_json::{Value, json};
 use super::calls::{ReplyCalls, is_word_character};
 use super::error::AttemptError;
 use super::json::{Draft, Object, raw};
-use super::provider::{
-    self, Assembler, Progress, Provider, ProviderDefaults, SystemPrompt, USUAL_RETRIES, base64,
-};
+use super::provider::{self, Assembler, Defaults, Progress, Provider, SystemPrompt, USUAL_RETRIES, base64};
 use super::{Delta, Finish, ModelError, OnDelta, Reply, Usage};
 use crate::Media;
 use crate::engine::ext::Model;
@@ -21,8 +19,8 @@ const DEFAULT_MAX_TOKENS: u32 = 16_384;
 pub(super) struct Anthropic;
 
 impl Provider for Anthropic {
-    fn defaults(&self) -> &'static ProviderDefaults {
-        const DEFAULTS: ProviderDefaults = ProviderDefaults {
+    fn defaults(&self) -> Defaults {
+        Defaults {
             base_url: "https://api.anthropic.com",
             key_header: ("x-api-key", ""),
             // This is the version that the servers which imitate the API know too.
@@ -30,8 +28,7 @@ impl Provider for Anthropic {
             history: "messages",
             replaceable: &["cache_control"],
             retries: USUAL_RETRIES,
-        };
-        &DEFAULTS
+        }
     }
 
     fn path(&self, base: &str, _: &str) -> String {
@@ -150,10 +147,9 @@ impl Assembler for Message {
                 "tool_use" => {
                     let input = if input.is_empty() { block.embedded("input") } else { input };
                     let for_history = calls.add(Some(block.embedded("id")), block.text("name"), input);
-                    block = block
-                        .with("id", &for_history.id)
-                        .with("name", &for_history.name)
-                        .with("input", &for_history.arguments);
+                    block.set("id", &for_history.id);
+                    block.set("name", &for_history.name);
+                    block.set("input", &for_history.arguments);
                 }
                 "text" => {
                     let own = block.text("text");
@@ -174,7 +170,7 @@ impl Assembler for Message {
         while blocks.pop_if(|block| is_thinking(block)).is_some() {}
         let message = Object::default().with("role", "assistant").with("content", &blocks);
         let messages = if blocks.is_empty() { Vec::new() } else { vec![raw(&message)] };
-        Ok(Reply { messages, text, calls: calls.into_vec(), finish, usage: self.usage })
+        Ok(Reply { messages, text, calls: calls.list, finish, usage: self.usage })
     }
 }
 
@@ -195,7 +191,7 @@ impl Message {
             match key {
                 "type" => continue,
                 "partial_json" => *input += &piece,
-                "citation" => block.extend("citations", [value.to_owned()]),
+                "citation" => block.extend("citations", vec![value.to_owned()]),
                 _ if value.get().starts_with('"') => *block.text(key) += &piece,
                 _ => block.object.set(key, value),
             }
@@ -216,9 +212,9 @@ impl Message {
 
     /// Takes in the counts of tokens. They are running totals, and a later one may leave the input out.
     fn count(&mut self, holder: &Object) {
-        let usage = holder.object("usage");
-        let input = usage.sum(&["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"]);
-        self.usage.input_tokens = self.usage.input_tokens.max(input);
-        self.usage.output_tokens = self.usage.output_tokens.max(usage.sum(&["output_tokens"]));
+        let input = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
+        let usage = holder.object("usage").usage(&input, &["output_tokens"]);
+        self.usage.input_tokens = self.usage.input_tokens.max(usage.input_tokens);
+        self.usage.output_tokens = self.usage.output_tokens.max(usage.output_tokens);
     }
 }

@@ -15,7 +15,7 @@ pub(super) struct ReplyCalls<'a> {
     used_ids: &'a HashSet<String>,
     own_ids: HashSet<String>,
     is_legal: fn(&str) -> bool,
-    calls: Vec<Call>,
+    pub(super) list: Vec<Call>,
 }
 
 /// A call as the history has to hold it, for the provider to accept the next request.
@@ -29,37 +29,27 @@ pub(super) struct HistoryCall {
 impl<'a> ReplyCalls<'a> {
     /// Starts a list for a provider that accepts only the ids which are `is_legal`.
     pub(super) fn new(used_ids: &'a HashSet<String>, is_legal: fn(&str) -> bool) -> Self {
-        Self { used_ids, own_ids: HashSet::new(), is_legal, calls: Vec::new() }
+        Self { used_ids, own_ids: HashSet::new(), is_legal, list: Vec::new() }
     }
 
     /// Adds a call as the model wrote it. A call with no `id` at all is answered by its position.
     pub(super) fn add(&mut self, id: Option<String>, name: String, arguments: String) -> HistoryCall {
         let id = id.map_or(CallId::Absent, |id| CallId::Text(self.unique(id)));
-        let for_history = HistoryCall {
-            id: id.as_str().to_owned(),
-            name: legal_name(&name),
-            arguments: as_object(&arguments),
-        };
-        self.calls.push(Call::with_id(id, name, arguments));
+        let for_history =
+            HistoryCall { id: id.as_str().into(), name: legal_name(&name), arguments: as_object(&arguments) };
+        self.list.push(Call::with_id(id, name, arguments));
         for_history
     }
 
     /// Gives `id`, or a new one if it is blank, illegal or already in use.
     fn unique(&mut self, mut id: String) -> String {
-        while id.trim().is_empty()
-            || !(self.is_legal)(&id)
-            || self.used_ids.contains(&id)
-            || self.own_ids.contains(&id)
-        {
+        let is_used = |id: &str| self.used_ids.contains(id) || self.own_ids.contains(id);
+        while id.trim().is_empty() || !(self.is_legal)(&id) || is_used(&id) {
             // Nine letters and digits suit every provider, and are all that Mistral takes.
             id = format!("c{}", &unguessable()[..8]);
         }
         self.own_ids.insert(id.clone());
         id
-    }
-
-    pub(super) fn into_vec(self) -> Vec<Call> {
-        self.calls
     }
 }
 

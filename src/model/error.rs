@@ -118,10 +118,8 @@ pub enum ModelError {
 
 /// Names a wait that is too long for a retry. A shorter wait has been named by the retry itself.
 fn long_wait(wait: Option<Duration>) -> String {
-    let words = |wait: Duration| humantime::format_duration(Duration::from_secs(wait.as_secs()));
-    wait.filter(|wait| *wait > MAX_WAIT)
-        .map(|wait| format!("; try again in {}", words(wait)))
-        .unwrap_or_default()
+    let Some(wait) = wait.filter(|wait| *wait > MAX_WAIT) else { return String::new() };
+    format!("; try again in {}", humantime::format_duration(Duration::from_secs(wait.as_secs())))
 }
 
 impl ModelError {
@@ -131,11 +129,8 @@ impl ModelError {
 
     /// Whether the same request may succeed later.
     pub(crate) fn may_pass(&self) -> bool {
-        use ModelError::{Broken, RateLimited, Stalled, Unavailable, Unreachable};
-        matches!(
-            self,
-            Broken { .. } | RateLimited { .. } | Stalled { .. } | Unavailable { .. } | Unreachable { .. }
-        )
+        let is_busy = matches!(self, Self::RateLimited { .. } | Self::Unavailable { .. });
+        is_busy || matches!(self, Self::Broken { .. } | Self::Stalled { .. } | Self::Unreachable { .. })
     }
 
     /// The text in the error that came from the server or the system.

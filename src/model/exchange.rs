@@ -7,16 +7,17 @@ use reqwest::Response;
 use reqwest::header::CONTENT_TYPE;
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::endpoint::Endpoint;
 use super::error::AttemptError;
 use super::json::Object;
 use super::provider::{Assembler, Progress};
-use super::stream::{EventSplitter, TooLarge};
-use super::{Delta, ModelError, OnDelta, Reply, Request};
+use super::stream::EventSplitter;
+use super::{Client, Delta, ModelError, OnDelta, Reply, Request};
 use crate::sys::http::{self, Retry, SendError};
 use crate::sys::text::tokens;
 
 const MAX_ERROR_BYTES: usize = 64 << 10;
+
+const ENDED_EARLY: &str = "it ended before it said that it was whole, or is in another provider's format";
 
 /// How long a stream may go on once its reply is whole, to send the count of tokens.
 const WAIT_FOR_USAGE: Duration = Duration::from_secs(2);
@@ -24,54 +25,66 @@ const WAIT_FOR_USAGE: Duration = Duration::from_secs(2);
 /// How long a stream may go on after its last event. Only a connection that was read to its end is reused.
 const WAIT_FOR_END: Duration = Duration::from_millis(200);
 
-pub(super) async fn complete(
-    endpoint: &Endpoint,
-    request: Request<'_>,
-    on_delta: &mut OnDelta<'_>,
-) -> Result<Reply, ModelError> {
-    // The attempts and the waits between them report in turn, so this lock is never contended.
-    let on_delta = Mutex::new(on_delta);
-    let report = &|delta: Delta<'_>| on_delta.lock().unwrap_or_else(PoisonError::into_inner)(delta);
-    let once = || async move {
-        match attempt(endpoint, request, &mut |delta| report(delta)).await {
-            Ok(reply) => (Ok(with_usage(reply, endpoint, request)), Retry::Never),
-            Err(AttemptError { error, may_pass, wait }) => {
-                (Err(endpoint.cleaned(error)), if may_pass { Retry::After(wait) } else { Retry::Never })
+impl Client {
+    /// Asks the model. Dropping the future aborts the request.
+    pub(crate) async fn complete(
+        &self,
+        request: Request<'_>,
+        on_delta: &mut OnDelta<'_>,
+    ) -> Result<Reply, ModelError> {
+        // The attempts and the waits between them report in turn, so this lock is never contended.
+        let on_delta = Mutex::new(on_delta);
+        let report = &|delta: Delta<'_>| on_delta.lock().unwrap_or_else(PoisonError::into_inner)(delta);
+        let once = || async move {
+            match self.attempt(request, &mut |delta| report(delta)).await {
+                Ok(reply) => (Ok(self.with_usage(reply, request)), Retry::Never),
+                Err(AttemptError { error, may_pass, wait }) => {
+                    (Err(self.cleaned(error)), if may_pass { Retry::After(wait) } else { Retry::Never })
+                }
             }
+        };
+        let on_retry = |result: Result<Reply, ModelError>, wait| {
+            if let Err(error) = result {
+                report(Delta::Retry { reason: &error.to_string(), wait });
+            }
+        };
+        self.retries.run(once, on_retry).await
+    }
+
+    async fn attempt(&self, request: Request<'_>, on_delta: &mut OnDelta<'_>) -> Result<Reply, AttemptError> {
+        let unreachable =
+            |cause| ModelError::Unreachable { server: self.url.origin().ascii_serialization(), cause };
+        // No redirect is followed, since one could take the conversation elsewhere.
+        let sending = self.connections.send_once(self.http_request(request));
+        let response = match timeout(self.silence, sending).await {
+            Ok(Ok(response)) => response,
+            Ok(Err(SendError::Broken(error))) => return Err(broken(&error).into()),
+            Ok(Err(SendError::Unreachable(error))) => return Err(unreachable(http::cause(&error)).into()),
+            Ok(Err(error)) => return Err(unreachable(error.to_string()).into()),
+            Err(_) => return Err(ModelError::Stalled { silence: self.silence }.into()),
+        };
+        if !response.status().is_success() {
+            return Err(error_from_status(response, self.silence).await);
         }
-    };
-    let on_retry = |result: Result<Reply, ModelError>, wait| {
-        if let Err(error) = result {
-            report(Delta::Retry { reason: &error.to_string(), wait });
+        let mut reader = ReplyReader::new(self.provider.assembler(), on_delta);
+        reader.read(response, self.silence).await?;
+        reader.assembler.finish(request.used_ids).map(Reply::with_finish_applied)
+    }
+
+    /// Fills in the counts that the server has left out.
+    fn with_usage(&self, mut reply: Reply, request: Request<'_>) -> Reply {
+        if reply.usage.input_tokens == 0 {
+            reply.usage.input_tokens = estimate(&String::from_utf8_lossy(&self.body(request)));
         }
-    };
-    endpoint.retries.run(once, on_retry).await
+        if reply.usage.output_tokens == 0 {
+            reply.usage.output_tokens = reply.messages.iter().map(|message| estimate(message.get())).sum();
+        }
+        reply
+    }
 }
 
-async fn attempt(
-    endpoint: &Endpoint,
-    request: Request<'_>,
-    on_delta: &mut OnDelta<'_>,
-) -> Result<Reply, AttemptError> {
-    let unreachable =
-        |cause| ModelError::Unreachable { server: endpoint.url.origin().ascii_serialization(), cause };
-    // No redirect is followed, since one could take the conversation elsewhere.
-    let sending = endpoint.connections.send_once(endpoint.http_request(request));
-    let response = match timeout(endpoint.silence, sending).await {
-        Ok(Ok(response)) => response,
-        Ok(Err(SendError::Broken(error))) => {
-            return Err(ModelError::Broken { cause: http::cause(&error) }.into());
-        }
-        Ok(Err(SendError::Unreachable(error))) => return Err(unreachable(http::cause(&error)).into()),
-        Ok(Err(error)) => return Err(unreachable(error.to_string()).into()),
-        Err(_) => return Err(ModelError::Stalled { silence: endpoint.silence }.into()),
-    };
-    if !response.status().is_success() {
-        return Err(error_from_status(response, endpoint.silence).await);
-    }
-    let mut reader = ReplyReader::new(endpoint.provider.assembler());
-    reader.read(response, endpoint.silence, on_delta).await?;
-    reader.assembler.finish(request.used_ids).map(Reply::with_finish_applied)
+fn broken(error: &reqwest::Error) -> ModelError {
+    ModelError::Broken { cause: http::cause(error) }
 }
 
 async fn error_from_status(response: Response, silence: Duration) -> AttemptError {
@@ -85,24 +98,20 @@ async fn error_from_status(response: Response, silence: Duration) -> AttemptErro
 }
 
 /// Feeds the events of a response to a provider's assembler.
-struct ReplyReader {
+struct ReplyReader<'a> {
     assembler: Box<dyn Assembler>,
+    on_delta: &'a mut OnDelta<'a>,
     progress: Progress,
     events: usize,
 }
 
-impl ReplyReader {
-    fn new(assembler: Box<dyn Assembler>) -> Self {
-        Self { assembler, progress: Progress::Partial, events: 0 }
+impl<'a> ReplyReader<'a> {
+    fn new(assembler: Box<dyn Assembler>, on_delta: &'a mut OnDelta<'a>) -> Self {
+        Self { assembler, on_delta, progress: Progress::Partial, events: 0 }
     }
 
     /// Reads the body, and succeeds if the assembler then has a whole reply.
-    async fn read(
-        &mut self,
-        mut response: Response,
-        silence: Duration,
-        on_delta: &mut OnDelta<'_>,
-    ) -> Result<(), AttemptError> {
+    async fn read(&mut self, mut response: Response, silence: Duration) -> Result<(), AttemptError> {
         let is_page = http::header(&response, CONTENT_TYPE).contains("html");
         let mut splitter = EventSplitter::default();
         let mut deadline = None;
@@ -114,14 +123,12 @@ impl ReplyReader {
             let chunk = match chunk {
                 Ok(Ok(Some(chunk))) => chunk,
                 Ok(Ok(None)) => break None,
-                Ok(Err(error)) => {
-                    break Some(ModelError::Broken { cause: http::cause(&error.without_url()) });
-                }
+                Ok(Err(error)) => break Some(broken(&error.without_url())),
                 Err(_) => break Some(ModelError::Stalled { silence }),
             };
             let before = self.progress;
-            for data in splitter.push(&chunk).map_err(|TooLarge| ModelError::TooLarge)? {
-                if !self.take(&data, on_delta)? {
+            for data in splitter.push(&chunk)? {
+                if !self.take(&data)? {
                     return Err(ModelError::Malformed { found: "an event that is not JSON".into() }.into());
                 }
             }
@@ -131,24 +138,19 @@ impl ReplyReader {
             }
         };
         // The rest is not JSON if the body ended in the middle of an event.
-        let is_torn = match splitter.finish() {
-            Some(rest) => !self.take(&rest, on_delta)?,
-            None => false,
-        };
+        let is_torn = if let Some(rest) = splitter.finish() { !self.take(&rest)? } else { false };
         let error = match interruption {
             _ if self.progress > Progress::Partial => return Ok(()),
             Some(error) => error,
             None if is_page && self.events == 0 => ModelError::Malformed { found: "a web page".into() },
             None if is_torn => ModelError::Broken { cause: "it ended in the middle of an event".into() },
-            None => ModelError::Broken {
-                cause: "it ended before it said that it was whole, or is in another provider's format".into(),
-            },
+            None => ModelError::Broken { cause: ENDED_EARLY.into() },
         };
         Err(error.into())
     }
 
     /// Takes the `data` of one event, and says whether it was readable.
-    fn take(&mut self, data: &str, on_delta: &mut OnDelta<'_>) -> Result<bool, AttemptError> {
+    fn take(&mut self, data: &str) -> Result<bool, AttemptError> {
         let events = match data.trim() {
             _ if self.progress == Progress::Ended => return Ok(true),
             // This alone proves nothing: a proxy sends it after the server behind it has failed, too.
@@ -169,21 +171,10 @@ impl ReplyReader {
                 return Err(AttemptError::of(None, super::json::raw(&event).get(), None));
             }
             self.events += 1;
-            self.progress = self.progress.max(self.assembler.take(event, on_delta)?);
+            self.progress = self.progress.max(self.assembler.take(event, self.on_delta)?);
         }
         Ok(true)
     }
-}
-
-/// Fills in the counts that the server has left out.
-fn with_usage(mut reply: Reply, endpoint: &Endpoint, request: Request<'_>) -> Reply {
-    if reply.usage.input_tokens == 0 {
-        reply.usage.input_tokens = estimate(&String::from_utf8_lossy(&endpoint.body(request)));
-    }
-    if reply.usage.output_tokens == 0 {
-        reply.usage.output_tokens = reply.messages.iter().map(|message| estimate(message.get())).sum();
-    }
-    reply
 }
 
 /// Estimates the tokens of `json`. A very long word is taken for an image in Base64, which costs far less
@@ -205,14 +196,15 @@ fn estimate(json: &str) -> u64 {
 pub(crate) fn fuzz(format: crate::Format, body: &[u8], size: usize) -> Option<(String, Vec<String>)> {
     use std::collections::HashSet;
 
-    let mut reader = ReplyReader::new(super::provider::of(format)?.assembler());
+    let mut ignore = |_: Delta<'_>| {};
+    let mut reader = ReplyReader::new(super::provider::of(format)?.assembler(), &mut ignore);
     let mut splitter = EventSplitter::default();
     let mut events = Vec::new();
     for piece in body.chunks(size) {
         events.extend(splitter.push(piece).ok()?);
     }
     for event in events.into_iter().chain(splitter.finish()) {
-        reader.take(&event, &mut |_| {}).ok().filter(|is_readable| *is_readable)?;
+        reader.take(&event).ok().filter(|is_readable| *is_readable)?;
     }
     let reply =
         (reader.progress > Progress::Partial).then(|| reader.assembler.finish(&HashSet::new()))?.ok()?;

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::calls::ReplyCalls;
 use super::error::AttemptError;
 use super::json::{Draft, Object, raw};
-use super::provider::{Assembler, Progress, Provider, ProviderDefaults, SystemPrompt, USUAL_RETRIES, base64};
+use super::provider::{Assembler, Defaults, Progress, Provider, SystemPrompt, USUAL_RETRIES, base64};
 use super::{Delta, Finish, ModelError, OnDelta, Reply, Usage};
 use crate::Media;
 use crate::engine::ext::Model;
@@ -28,8 +28,8 @@ const IN_MODEL_NAME: &AsciiSet = &IN_COMPONENT.remove(b'@');
 pub(super) struct Gemini;
 
 impl Provider for Gemini {
-    fn defaults(&self) -> &'static ProviderDefaults {
-        const DEFAULTS: ProviderDefaults = ProviderDefaults {
+    fn defaults(&self) -> Defaults {
+        Defaults {
             base_url: "https://generativelanguage.googleapis.com",
             key_header: ("x-goog-api-key", ""),
             headers: &[],
@@ -41,8 +41,7 @@ impl Provider for Gemini {
                 longest_wait: Duration::from_secs(60),
                 ..USUAL_RETRIES
             },
-        };
-        &DEFAULTS
+        }
     }
 
     fn path(&self, base: &str, model: &str) -> String {
@@ -70,10 +69,8 @@ impl Provider for Gemini {
     }
 
     fn without_reasoning(&self, message: Box<RawValue>) -> Option<Box<RawValue>> {
-        let Some(object) = Object::parse(message.get()).filter(|object| object.text("role") == "model")
-        else {
-            return Some(message);
-        };
+        let object = Object::parse(message.get()).filter(|object| object.text("role") == "model");
+        let Some(object) = object else { return Some(message) };
         let mut parts = object.list("parts");
         for part in &mut parts {
             part.remove(SIGNATURE);
@@ -114,11 +111,9 @@ struct Turn {
 impl Assembler for Turn {
     fn take(&mut self, event: Object, on_delta: &mut OnDelta<'_>) -> Result<Progress, AttemptError> {
         if event.has("usageMetadata") {
-            let usage = event.object("usageMetadata");
-            self.usage = Usage {
-                input_tokens: usage.sum(&["promptTokenCount", "toolUsePromptTokenCount"]),
-                output_tokens: usage.sum(&["candidatesTokenCount", "thoughtsTokenCount"]),
-            };
+            let input = ["promptTokenCount", "toolUsePromptTokenCount"];
+            self.usage =
+                event.object("usageMetadata").usage(&input, &["candidatesTokenCount", "thoughtsTokenCount"]);
         }
         let blocked = event.object("promptFeedback").text("blockReason");
         let candidate = event.list("candidates").into_iter().next().unwrap_or_default();
@@ -165,7 +160,7 @@ impl Assembler for Turn {
         }
         let messages = vec![raw(&Object::default().with("role", "model").with("parts", &parts))];
         let finish = finish.unwrap_or(Finish::Done);
-        Ok(Reply { messages, text, calls: calls.into_vec(), finish, usage }.without_blank_messages())
+        Ok(Reply { messages, text, calls: calls.list, finish, usage }.without_blank_messages())
     }
 }
 

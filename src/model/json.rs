@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
+use super::Usage;
 pub(crate) use crate::sys::json::object::{raw, text};
 
 /// An object that owns its values, so that it can be changed and sent back.
@@ -14,9 +15,10 @@ impl Object {
         self.get(key)?.get().parse().ok()
     }
 
-    /// The sum of the counts that are there.
-    pub(super) fn sum(&self, keys: &[&str]) -> u64 {
-        keys.iter().filter_map(|key| self.number(key)).fold(0, u64::saturating_add)
+    /// Sums up the counts of tokens under the `input` keys, and those under the `output` keys.
+    pub(super) fn usage(&self, input: &[&str], output: &[&str]) -> Usage {
+        let sum = |keys: &[&str]| keys.iter().filter_map(|key| self.number(key)).fold(0, u64::saturating_add);
+        Usage { input_tokens: sum(input), output_tokens: sum(output) }
     }
 
     /// The objects in an array field.
@@ -50,7 +52,7 @@ impl Draft {
         &mut self.texts[index]
     }
 
-    pub(super) fn extend(&mut self, key: &str, items: impl IntoIterator<Item = Box<RawValue>>) {
+    pub(super) fn extend(&mut self, key: &str, items: Vec<Box<RawValue>>) {
         self.arrays.entry(key.to_owned()).or_default().extend(items);
     }
 
@@ -63,10 +65,6 @@ impl Draft {
         }
         self.object
     }
-}
-
-pub(super) fn items(array: &RawValue) -> Vec<Box<RawValue>> {
-    serde_json::from_str(array.get()).unwrap_or_default()
 }
 
 pub(super) fn objects(array: &RawValue) -> Vec<Object> {

@@ -8,7 +8,7 @@
 
 mod anthropic;
 mod calls;
-mod endpoint;
+mod client;
 mod error;
 mod exchange;
 mod gemini;
@@ -20,24 +20,18 @@ mod stream;
 mod usage;
 
 use std::collections::HashSet;
-use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::value::RawValue;
 
-use self::endpoint::Endpoint;
+pub(crate) use self::client::Client;
 pub use self::error::ModelError;
 #[cfg(any(fuzzing, test))]
 pub(crate) use self::exchange::fuzz;
 pub(crate) use self::json::raw;
 pub(crate) use self::provider::providers;
 pub use self::usage::Usage;
-use crate::engine::ext::Model;
-use crate::{Call, Context, Dialect, Format, Media};
-
-/// One model at one provider. Making it opens no connection.
-#[derive(Clone)]
-pub(crate) struct Client(Arc<Endpoint>);
+use crate::Call;
 
 /// What the model is asked.
 #[derive(Clone, Copy)]
@@ -89,53 +83,3 @@ pub(crate) enum Finish {
 }
 
 type OnDelta<'a> = dyn FnMut(Delta<'_>) + Send + 'a;
-
-impl Client {
-    /// Makes the client for the configuration's model, with the session's [`Model`] state and then `over`
-    /// laid over it.
-    pub(crate) fn new(ctx: &Context, over: Option<&Model>) -> Result<Self, ModelError> {
-        let model = ctx.model(over).map_err(ModelError::invalid)?;
-        Endpoint::new(model, ctx.vars(), ctx.shared_by_rack()).map(Arc::new).map(Self)
-    }
-
-    pub(crate) fn format(&self) -> Format {
-        self.0.format
-    }
-
-    pub(crate) fn name(&self) -> &str {
-        &self.0.name
-    }
-
-    pub(crate) fn dialect(&self) -> Dialect {
-        self.0.dialect
-    }
-
-    pub(crate) fn context_window(&self) -> Option<u64> {
-        self.0.context_window
-    }
-
-    pub(crate) fn user_message(&self, text: &str, images: &[Media]) -> Box<RawValue> {
-        // Providers refuse a message that is blank.
-        let text = if text.trim().is_empty() { "(no text)" } else { text };
-        raw(&self.0.provider.user_message(text, images))
-    }
-
-    pub(crate) fn assistant_message(&self, text: &str) -> Box<RawValue> {
-        raw(&self.0.provider.assistant_message(text))
-    }
-
-    /// Gives the history without its signed reasoning. A provider binds that to the system prompt, the tools
-    /// and the model, and refuses it once one of them has changed.
-    pub(crate) fn without_reasoning(&self, messages: Vec<Box<RawValue>>) -> Vec<Box<RawValue>> {
-        messages.into_iter().filter_map(|message| self.0.provider.without_reasoning(message)).collect()
-    }
-
-    /// Asks the model. Dropping the future aborts the request.
-    pub(crate) async fn complete(
-        &self,
-        request: Request<'_>,
-        on_delta: &mut OnDelta<'_>,
-    ) -> Result<Reply, ModelError> {
-        exchange::complete(&self.0, request, on_delta).await
-    }
-}

@@ -8,16 +8,16 @@ use serde_json::{Value, json};
 use super::calls::ReplyCalls;
 use super::error::AttemptError;
 use super::json::{self, Draft, Object, raw};
-use super::provider::{
-    self, Assembler, Progress, Provider, ProviderDefaults, SystemPrompt, USUAL_RETRIES, data_url,
-};
+use super::provider::{self, Assembler, Defaults, Progress, Provider, SystemPrompt, USUAL_RETRIES, data_url};
 use super::{Delta, Finish, ModelError, OnDelta, Reply, Usage};
 use crate::Media;
 use crate::engine::ext::Model;
 
 pub(super) struct Chat;
 
-pub(super) const DEFAULTS: ProviderDefaults = ProviderDefaults {
+pub(super) const FILTERED: &str = "the provider's content filter stopped the reply";
+
+pub(super) const DEFAULTS: Defaults = Defaults {
     base_url: "https://api.openai.com/v1",
     key_header: ("authorization", "Bearer "),
     headers: &[],
@@ -27,8 +27,8 @@ pub(super) const DEFAULTS: ProviderDefaults = ProviderDefaults {
 };
 
 impl Provider for Chat {
-    fn defaults(&self) -> &'static ProviderDefaults {
-        &DEFAULTS
+    fn defaults(&self) -> Defaults {
+        DEFAULTS
     }
 
     fn path(&self, base: &str, _: &str) -> String {
@@ -98,11 +98,7 @@ struct ToolCall {
 impl Assembler for Message {
     fn take(&mut self, event: Object, on_delta: &mut OnDelta<'_>) -> Result<Progress, AttemptError> {
         if event.has("usage") {
-            let usage = event.object("usage");
-            self.usage = Usage {
-                input_tokens: usage.sum(&["prompt_tokens"]),
-                output_tokens: usage.sum(&["completion_tokens"]),
-            };
+            self.usage = event.object("usage").usage(&["prompt_tokens"], &["completion_tokens"]);
         }
         let Some(choice) = event.list("choices").into_iter().next() else { return Ok(Progress::Partial) };
         let reason = choice.text("finish_reason");
@@ -133,11 +129,8 @@ impl Assembler for Message {
         let entry = |call: ToolCall| {
             let for_history = calls.add(Some(call.id), call.name, call.arguments);
             let function = json!({ "name": for_history.name, "arguments": for_history.arguments.get() });
-            call.rest
-                .finish()
-                .with("id", &for_history.id)
-                .with("type", "function")
-                .with("function", &function)
+            let entry = call.rest.finish().with("id", &for_history.id);
+            entry.with("type", "function").with("function", &function)
         };
         let entries: Vec<_> = self.calls.into_iter().map(entry).collect();
         let mut message = self.rest.finish().with("role", "assistant").with("content", &self.text);
@@ -151,12 +144,12 @@ impl Assembler for Message {
         }
         let finish = match &*self.finish_reason {
             _ if !self.refusal.is_empty() => Finish::Refused(self.refusal),
-            "content_filter" => Finish::Refused("the provider's content filter stopped the reply".into()),
+            "content_filter" => Finish::Refused(FILTERED.into()),
             "length" | "model_length" | "max_tokens" => Finish::CutOff,
             _ => Finish::Done,
         };
         let messages = vec![raw(&message)];
-        let reply = Reply { messages, text: self.text, calls: calls.into_vec(), finish, usage: self.usage };
+        let reply = Reply { messages, text: self.text, calls: calls.list, finish, usage: self.usage };
         Ok(reply.without_blank_messages())
     }
 }
@@ -181,18 +174,16 @@ impl Message {
                     }
                 }
                 "refusal" => self.refusal += &delta.text(key),
-                "tool_calls" => {
-                    for piece in json::objects(value) {
-                        self.add_call(&piece, is_whole);
-                    }
-                }
-                "reasoning_details" => {
-                    for piece in json::objects(value) {
-                        self.add_detail(piece, is_whole);
-                    }
-                }
+                // These two are read below.
+                "tool_calls" | "reasoning_details" => {}
                 _ => accumulate(&mut self.rest, key, value),
             }
+        }
+        for piece in delta.list("tool_calls") {
+            self.add_call(&piece, is_whole);
+        }
+        for piece in delta.list("reasoning_details") {
+            self.add_detail(piece, is_whole);
         }
     }
 
@@ -209,11 +200,8 @@ impl Message {
                 || call.arguments.trim_end().ends_with('}') && arguments.starts_with('{');
             name.is_empty() || call.name.is_empty() || !is_another
         };
-        let position = self
-            .positions
-            .get(&index)
-            .copied()
-            .filter(|&position| !is_whole && goes_on(&self.calls[position]));
+        let latest = self.positions.get(&index).copied();
+        let position = latest.filter(|&position| !is_whole && goes_on(&self.calls[position]));
         let position = position.unwrap_or_else(|| {
             self.calls.push(ToolCall::default());
             self.calls.len() - 1
@@ -226,9 +214,8 @@ impl Message {
             }
         }
         call.arguments += &arguments;
-        for (key, value) in
-            piece.fields().filter(|(key, _)| !["index", "id", "type", "function"].contains(key))
-        {
+        let extras = piece.fields().filter(|(key, _)| !["index", "id", "type", "function"].contains(key));
+        for (key, value) in extras {
             accumulate(&mut call.rest, key, value);
         }
     }
@@ -237,8 +224,7 @@ impl Message {
     /// of them.
     fn add_detail(&mut self, piece: Object, is_whole: bool) {
         let kind = piece.text("type");
-        let goes_on = |last: &&mut Draft| {
-            let Draft { object, .. } = last;
+        let goes_on = |Draft { object, .. }: &&mut Draft| {
             matches!(&*kind, "reasoning.text" | "reasoning.summary")
                 && object.text("type") == kind
                 && object.number("index") == piece.number("index")
@@ -265,7 +251,7 @@ fn accumulate(draft: &mut Draft, key: &str, value: &RawValue) {
             *text += &piece;
         }
     } else if value.get().starts_with('[') {
-        draft.extend(key, json::items(value));
+        draft.extend(key, serde_json::from_str(value.get()).unwrap_or_default());
     } else {
         draft.object.set(key, value);
     }

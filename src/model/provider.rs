@@ -17,7 +17,7 @@ use crate::{Format, Media};
 
 /// How requests to one API are written, and how its replies are read.
 pub(super) trait Provider: Sync {
-    fn defaults(&self) -> &'static ProviderDefaults;
+    fn defaults(&self) -> Defaults;
 
     /// What to append to `base`, the path of the base URL, which has no slash at its end.
     fn path(&self, base: &str, model: &str) -> String;
@@ -42,7 +42,7 @@ pub(super) trait Provider: Sync {
 }
 
 /// The plain facts about a provider.
-pub(super) struct ProviderDefaults {
+pub(super) struct Defaults {
     pub(super) base_url: &'static str,
     /// The header that carries the key, and what comes before the key there.
     pub(super) key_header: (&'static str, &'static str),

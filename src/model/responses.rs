@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::calls::ReplyCalls;
 use super::error::AttemptError;
 use super::json::{Object, raw};
-use super::provider::{self, Assembler, Progress, Provider, ProviderDefaults, SystemPrompt, data_url};
+use super::provider::{self, Assembler, Defaults, Progress, Provider, SystemPrompt, data_url};
 use super::{Delta, Finish, OnDelta, Reply, Usage, openai};
 use crate::Media;
 use crate::engine::ext::Model;
@@ -16,8 +16,8 @@ use crate::engine::ext::Model;
 pub(super) struct Responses;
 
 impl Provider for Responses {
-    fn defaults(&self) -> &'static ProviderDefaults {
-        &ProviderDefaults { history: "input", replaceable: &["store"], ..openai::DEFAULTS }
+    fn defaults(&self) -> Defaults {
+        Defaults { history: "input", replaceable: &["store"], ..openai::DEFAULTS }
     }
 
     fn path(&self, base: &str, _: &str) -> String {
@@ -66,6 +66,7 @@ struct Output {
 
 impl Assembler for Output {
     fn take(&mut self, event: Object, on_delta: &mut OnDelta<'_>) -> Result<Progress, AttemptError> {
+        let mut progress = Progress::Partial;
         match &*event.text("type") {
             "response.output_text.delta" => {
                 self.has_streamed_text = true;
@@ -76,12 +77,16 @@ impl Assembler for Output {
             }
             "response.output_item.done" => self.items.push(event.object("item")),
             kind @ ("response.completed" | "response.incomplete" | "response.failed") => {
-                return self.end(&event.object("response"), kind.trim_start_matches("response."), on_delta);
+                progress = self.end(&event.object("response"), kind.trim_start_matches("response."))?;
             }
-            "" if event.has("output") => return self.end(&event, &event.text("status"), on_delta),
+            "" if event.has("output") => progress = self.end(&event, &event.text("status"))?,
             _ => {}
         }
-        Ok(Progress::Partial)
+        let is_unstreamed = progress == Progress::Ended && !self.has_streamed_text;
+        if let Some(text) = is_unstreamed.then(|| self.said("text")).filter(|text| !text.is_empty()) {
+            on_delta(Delta::Text(&text));
+        }
+        Ok(progress)
     }
 
     fn finish(mut self: Box<Self>, used_ids: &HashSet<String>) -> Result<Reply, AttemptError> {
@@ -101,25 +106,17 @@ impl Assembler for Output {
         while self.items.pop_if(|item| item.text("type") == "reasoning").is_some() {}
         let finish = match self.incomplete.as_deref() {
             _ if !refusal.is_empty() => Finish::Refused(refusal),
-            Some("content_filter") => {
-                Finish::Refused("the provider's content filter stopped the reply".into())
-            }
+            Some("content_filter") => Finish::Refused(openai::FILTERED.into()),
             _ if is_cut_off => Finish::CutOff,
             _ => Finish::Done,
         };
         let messages = self.items.iter().map(raw).collect();
-        Ok(Reply { messages, text, calls: calls.into_vec(), finish, usage: self.usage }
-            .without_blank_messages())
+        Ok(Reply { messages, text, calls: calls.list, finish, usage: self.usage }.without_blank_messages())
     }
 }
 
 impl Output {
-    fn end(
-        &mut self,
-        response: &Object,
-        status: &str,
-        on_delta: &mut OnDelta<'_>,
-    ) -> Result<Progress, AttemptError> {
+    fn end(&mut self, response: &Object, status: &str) -> Result<Progress, AttemptError> {
         match status {
             "failed" | "cancelled" => {
                 let error = response.get("error").map_or("the response has failed", RawValue::get);
@@ -136,15 +133,7 @@ impl Output {
         if listed.len() > self.items.len() {
             self.items = listed;
         }
-        let unstreamed = if self.has_streamed_text { String::new() } else { self.said("text") };
-        if !unstreamed.is_empty() {
-            on_delta(Delta::Text(&unstreamed));
-        }
-        let usage = response.object("usage");
-        self.usage = Usage {
-            input_tokens: usage.sum(&["input_tokens"]),
-            output_tokens: usage.sum(&["output_tokens"]),
-        };
+        self.usage = response.object("usage").usage(&["input_tokens"], &["output_tokens"]);
         Ok(Progress::Ended)
     }
 

@@ -1,5 +1,7 @@
 //! Reads a reply's body, which is server-sent events or else plain JSON, from pieces of any size.
 
+use super::ModelError;
+
 /// The most that one event, or a body of plain JSON, may hold.
 pub(super) const MAX_EVENT_MIB: usize = 32;
 
@@ -7,9 +9,6 @@ pub(super) const MAX_EVENT_MIB: usize = 32;
 pub(super) const MAX_STREAM_MIB: usize = 256;
 
 const BOM: &[u8] = "\u{feff}".as_bytes();
-
-#[derive(Debug, PartialEq, Eq)]
-pub(super) struct TooLarge;
 
 #[derive(Default)]
 pub(super) struct EventSplitter {
@@ -34,7 +33,7 @@ enum BodyKind {
 
 impl EventSplitter {
     /// Takes the next `bytes` of the body, and gives the data of the events that end in them.
-    pub(super) fn push(&mut self, mut bytes: &[u8]) -> Result<Vec<String>, TooLarge> {
+    pub(super) fn push(&mut self, mut bytes: &[u8]) -> Result<Vec<String>, ModelError> {
         self.total = self.total.saturating_add(bytes.len());
         if self.kind == BodyKind::Unknown {
             let start = bytes.iter().position(|byte| !byte.is_ascii_whitespace() && !BOM.contains(byte));
@@ -67,11 +66,10 @@ impl EventSplitter {
         }
     }
 
-    fn hold(&mut self, bytes: &[u8]) -> Result<(), TooLarge> {
-        if self.held.len() + self.data.len() + bytes.len() > MAX_EVENT_MIB << 20
-            || self.total > MAX_STREAM_MIB << 20
-        {
-            return Err(TooLarge);
+    fn hold(&mut self, bytes: &[u8]) -> Result<(), ModelError> {
+        let event_size = self.held.len() + self.data.len() + bytes.len();
+        if event_size > MAX_EVENT_MIB << 20 || self.total > MAX_STREAM_MIB << 20 {
+            return Err(ModelError::TooLarge);
         }
         self.held.extend_from_slice(bytes);
         Ok(())

@@ -132,10 +132,7 @@ impl ClientState {
     /// Lists the tools that a call would be offered now, and tells the client if they have changed.
     async fn update_listing(&self) {
         let new = Arc::new(Listing::of(&self.session, self.server.dialect));
-        let is_changed = self.listing.send_if_modified(|listing| {
-            let old = std::mem::replace(listing, new);
-            old != *listing
-        });
+        let is_changed = self.listing.send_if_modified(|listing| std::mem::replace(listing, new) != *listing);
         let peer = lock(&self.peer).clone();
         if let Some(peer) = peer.filter(|_| is_changed) {
             // A client that has gone needs no news.

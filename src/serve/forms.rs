@@ -59,9 +59,8 @@ pub(super) fn takes_forms(capabilities: Option<&ClientCapabilities>) -> bool {
 /// Reads the result of an `elicitation/create`. Only a clear yes counts as one.
 pub(super) fn reply(result: &Value) -> FormReply {
     match result["action"].as_str() {
-        Some("accept") => {
-            Ok(result.get("content").filter(|content| content.is_object()).cloned().unwrap_or(json!({})))
-        }
+        Some("accept") if result["content"].is_object() => Ok(result["content"].clone()),
+        Some("accept") => Ok(json!({})),
         Some("decline") => Err("the user declined".into()),
         Some("cancel") => Err("the user dismissed the request".into()),
         _ => Err("the client's answer was none of accept, decline and cancel".into()),
@@ -80,8 +79,6 @@ pub(super) fn answer(reply: FormReply, question: &Question) -> Result<String> {
     let filled = reply.map_err(|why| Error::new(format!("there is no answer: {why}")))?;
     match question.form() {
         Some(schema) => ext::filled_form(schema, &filled),
-        None => {
-            filled["answer"].as_str().map(str::to_owned).ok_or_else(|| Error::new("the user gave no answer"))
-        }
+        None => Ok(filled["answer"].as_str().ok_or("the user gave no answer")?.to_owned()),
     }
 }

@@ -9,6 +9,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::client::ClientState;
 use super::forms::{self, Form, FormReply};
+use super::pool;
 use crate::engine::ext::{CallResult, ServedCall};
 use crate::sys::sync::{BoxFuture, lock};
 use crate::{Answer, ApprovalRequest, Error, Event, EventKind, Outcome, Progress, Question, Ran, Result};
@@ -114,7 +115,7 @@ impl InFlightCall {
                 .insert(served_call.id.clone(), CallChannel { events: sender, takes_forms });
             let _guard = ChannelGuard(&client.channels, &served_call.id);
             match client.options.is_anonymous {
-                true => client.pool.run(&client, &served_call, &stopped).await,
+                true => pool::run(&client, &served_call, &stopped).await,
                 false => client.session.served_call(&served_call, &stopped).await,
             }
         });

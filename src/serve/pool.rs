@@ -47,37 +47,34 @@ impl SessionPool {
     pub(super) fn stop_token(&self) -> CancellationToken {
         self.closing.child_token()
     }
+}
 
-    /// Runs `call` in an idle session or a new one. The session is kept if the call has left no trace in it.
-    pub(super) async fn run(
-        &self,
-        client: &ClientState,
-        call: &ServedCall,
-        stop: &CancellationToken,
-    ) -> CallResult {
-        let _in_use = self.in_use.token();
-        let (generation, idle) = {
-            let mut idle = lock(&self.idle);
-            (idle.generation, idle.sessions.pop())
-        };
-        let opened = match idle {
-            Some(session) => Ok(session),
-            None => Box::pin(open_session(&client.server, &client.options, &client.channels)).await,
-        };
-        let session = match opened.map_err(Error::internal) {
-            Ok(session) => session,
-            Err(error) => return CallResult::Done(Outcome::failed((*call.name).into(), Ran::No, error)),
-        };
-        let result = session.served_call(call, stop).await;
-        // A failed call leaves a trace too: the session remembers it, to tell a model that repeats it.
-        if matches!(&result, CallResult::Done(outcome) if outcome.is_ok()) && session.is_untouched() {
-            let mut idle = lock(&self.idle);
-            if idle.generation == generation && idle.sessions.len() < MAX_IDLE {
-                idle.sessions.push(session);
-            }
-        } else {
-            session.close().await;
+/// Runs `call` in an idle session of the client's pool, or a new one. The session is kept if the call has
+/// left no trace in it.
+pub(super) async fn run(client: &ClientState, call: &ServedCall, stop: &CancellationToken) -> CallResult {
+    let pool = &client.pool;
+    let _in_use = pool.in_use.token();
+    let (generation, idle) = {
+        let mut idle = lock(&pool.idle);
+        (idle.generation, idle.sessions.pop())
+    };
+    let opened = match idle {
+        Some(session) => Ok(session),
+        None => Box::pin(open_session(&client.server, &client.options, &client.channels)).await,
+    };
+    let session = match opened.map_err(Error::internal) {
+        Ok(session) => session,
+        Err(error) => return CallResult::Done(Outcome::failed((*call.name).into(), Ran::No, error)),
+    };
+    let result = session.served_call(call, stop).await;
+    // A failed call leaves a trace too: the session remembers it, to tell a model that repeats it.
+    if matches!(&result, CallResult::Done(outcome) if outcome.is_ok()) && session.is_untouched() {
+        let mut idle = lock(&pool.idle);
+        if idle.generation == generation && idle.sessions.len() < MAX_IDLE {
+            idle.sessions.push(session);
         }
-        result
+    } else {
+        session.close().await;
     }
+    result
 }

@@ -159,11 +159,7 @@ impl Transport<RoleServer> for LineTransport {
             let line = std::mem::take(&mut self.line);
             match line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii() {
                 [] => {}
-                _ if line.len() > MAX_MESSAGE => {
-                    self.pending_error =
-                        Some(invalid_request(&Value::Null, "a message may be at most 17 MiB"));
-                }
-                text => match parse(text) {
+                text => match parse(text, line.len()) {
                     Ok(message) => return Some(message),
                     Err(refusal) => self.pending_error = refusal,
                 },
@@ -177,7 +173,11 @@ impl Transport<RoleServer> for LineTransport {
 }
 
 /// Gives the message, or else the error to answer the line with. A bad notification gets no answer.
-fn parse(text: &[u8]) -> Result<ClientJsonRpcMessage, Option<Value>> {
+fn parse(text: &[u8], line_length: usize) -> Result<ClientJsonRpcMessage, Option<Value>> {
+    let invalid = |id: &Value, message| Err(Some(refusal(id, ErrorCode::INVALID_REQUEST, message)));
+    if line_length > MAX_MESSAGE {
+        return invalid(&Value::Null, "a message may be at most 17 MiB");
+    }
     if let Some((id, request)) = message::call(text) {
         return Ok(ClientJsonRpcMessage::request(ClientRequest::CallToolRequest(request), id));
     }
@@ -191,15 +191,9 @@ fn parse(text: &[u8]) -> Result<ClientJsonRpcMessage, Option<Value>> {
             Ok(message)
         }
         _ if is_notification => Err(None),
-        _ if value.is_array() => {
-            Err(Some(invalid_request(&Value::Null, "send one message on each line, not a batch")))
-        }
-        _ => Err(Some(invalid_request(&value["id"], "the line is no JSON-RPC 2.0 message"))),
+        _ if value.is_array() => invalid(&Value::Null, "send one message on each line, not a batch"),
+        _ => invalid(&value["id"], "the line is no JSON-RPC 2.0 message"),
     }
-}
-
-fn invalid_request(id: &Value, message: &str) -> Value {
-    refusal(id, ErrorCode::INVALID_REQUEST, message)
 }
 
 fn refusal(id: &Value, code: ErrorCode, message: &str) -> Value {

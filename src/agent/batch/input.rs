@@ -40,11 +40,8 @@ impl FromStr for Shard {
 }
 
 pub(super) enum Item {
-    Task(Task),
-    BadLine {
-        line: u64,
-        why: String,
-    },
+    /// The number of a line, and its task or what is wrong with it.
+    Line(u64, Result<Task, String>),
     /// The rest of the file cannot be read.
     Unreadable(BatchError),
 }
@@ -93,9 +90,7 @@ impl TaskFile {
                     Err(error) => return drop(sender.blocking_send(Item::Unreadable(error))),
                 };
                 // The lines of the other shards are parsed too, so that all shards agree on what is repeated.
-                let item = parser
-                    .parse(&line)
-                    .map_or_else(|why| Item::BadLine { line: line.number, why }, Item::Task);
+                let item = Item::Line(line.number, parser.parse(&line));
                 if self.shard.holds(position) && sender.blocking_send(item).is_err() {
                     return;
                 }

@@ -134,18 +134,14 @@ impl OutputFolder {
     /// Writes all of `line` or none. The line is on the disk on return, so no power cut has its task run
     /// again.
     pub(super) fn append(&mut self, log: Log, line: &[u8]) -> Result<(), BatchError> {
-        use std::collections::btree_map::Entry::{Occupied, Vacant};
-
         let path = self.path(log);
         let mut write = || {
-            let file = match self.writers.entry(log) {
-                Occupied(file) => file.into_mut(),
-                Vacant(place) => {
-                    let file = open_private(&path)?;
-                    save::sync_folder(&self.folder)?;
-                    place.insert(file)
-                }
-            };
+            if !self.writers.contains_key(&log) {
+                let file = open_private(&path)?;
+                save::sync_folder(&self.folder)?;
+                self.writers.insert(log, file);
+            }
+            let mut file = &self.writers[&log];
             let length = file.metadata()?.len();
             // If cutting the file back fails too, the next run repairs it.
             file.write_all(line).inspect_err(|_| drop(file.set_len(length)))?;
@@ -258,11 +254,8 @@ impl OutputFolder {
 pub(crate) fn refuse_own_log(input: &Path, output: &Path) -> Result<(), BatchError> {
     let (Ok(file), Ok(output)) = (input.canonicalize(), output.canonicalize()) else { return Ok(()) };
     let is_log = file.file_name().and_then(|name| Log::from_file_name(name.to_str()?)).is_some();
-    if is_log && file.parent() == Some(&output) {
-        Err(BatchError::InputIsOutput(input.into()))
-    } else {
-        Ok(())
-    }
+    let is_own = is_log && file.parent() == Some(&output);
+    if is_own { Err(BatchError::InputIsOutput(input.into())) } else { Ok(()) }
 }
 
 /// Gives `line` without the byte-order mark and the blanks that an editor may have added.

@@ -69,12 +69,12 @@ impl<'a> BatchRunner<'a> {
                     }
                 }
                 item = items.recv(), if has_room => match item {
-                    Some(Item::Task(task)) if self.output.is_finished(task.key) => self.tally.skipped += 1,
-                    Some(Item::Task(task)) => {
+                    Some(Item::Line(_, Ok(task))) if self.output.is_finished(task.key) => self.tally.skipped += 1,
+                    Some(Item::Line(line, Ok(task))) => {
                         let context = Arc::clone(&self.context);
-                        running.spawn(async move { (task.line, context.attempt(task).await) });
+                        running.spawn(async move { (line, context.attempt(task).await) });
                     }
-                    Some(Item::BadLine { line, why }) => self.refuse(line, &why),
+                    Some(Item::Line(line, Err(why))) => self.refuse(line, &why),
                     Some(Item::Unreadable(error)) => self.stop_with(error),
                     None => has_more = false,
                 },

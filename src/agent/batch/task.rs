@@ -53,9 +53,8 @@ impl TaskParser {
         let mut metadata = fields(line)?;
         let mut take = |key: &str| metadata.shift_remove(key).filter(|value| value.get() != "null");
         let [prompt, id, toolsets] = ["prompt", "id", "toolsets"].map(&mut take);
-        if let Some((key, meant)) =
-            metadata.iter().find_map(|(key, value)| Some((key, intended_key(key, value)?)))
-        {
+        let misspelt = metadata.iter().find_map(|(key, value)| Some((key, intended_key(key, value)?)));
+        if let Some((key, meant)) = misspelt {
             return Err(format!("`{}` is not a key of a task; did you mean `{meant}`?", excerpt(key)));
         }
         let prompt = prompt.ok_or_else(|| format!("it has no `prompt`: {EXAMPLE}"))?;
@@ -64,11 +63,8 @@ impl TaskParser {
         if prompt.trim().is_empty() {
             return Err("its `prompt` is empty: say what to do".into());
         }
-        let toolsets: Option<Vec<String>> = toolsets
-            .map(|names| {
-                parse_as(&names).ok_or(r#"its `toolsets` has to be a list of names, such as ["web"]"#)
-            })
-            .transpose()?;
+        let no_list = r#"its `toolsets` has to be a list of names, such as ["web"]"#;
+        let toolsets = toolsets.map(|names| parse_as::<Vec<String>>(&names).ok_or(no_list)).transpose()?;
         let name = id.as_deref().map(name).transpose()?;
 
         let sorted = toolsets.clone().map(|mut names| {

@@ -16,16 +16,18 @@ use rusqlite::{Connection, Params};
 use serde_json::Value;
 
 use super::{Message, Role, words};
-use crate::StoreError;
-use crate::agent::sqlite::{Database, SqlResult};
+use crate::agent::sqlite::{Database, SqlResult, StoreResult, execute};
 
 /// The most messages that the index lags by.
 const LAG: i64 = 128;
 /// The most messages that one transaction adds, so that no other writer waits long.
 const STEP: i64 = 16 * LAG;
 
+/// A range of the keys of conversations.
+pub(super) type Keys = RangeInclusive<i64>;
+
 /// The keys of all conversations.
-pub(super) const EVERYWHERE: RangeInclusive<i64> = 0..=i32::MAX as i64;
+pub(super) const EVERYWHERE: Keys = 0..=i32::MAX as i64;
 
 /// The part of the index that a word is in. As text it is a prefix of the word, and no prefix is the start of
 /// another.
@@ -61,7 +63,7 @@ pub(super) fn is_due(message: i64) -> bool {
 }
 
 /// Indexes all the messages that are stored now.
-pub(super) fn catch_up(database: &Database) -> Result<(), StoreError> {
+pub(super) fn catch_up(database: &Database) -> StoreResult<()> {
     let lag = "SELECT coalesce((SELECT max(key) FROM messages), 0) - upto FROM indexed";
     let lag: i64 = database.read(|sql| Ok(sql.query_row(lag, [], |row| row.get(0))?))?;
     (0..lag).step_by(STEP as usize).try_for_each(|_| database.write(advance))
@@ -71,7 +73,7 @@ pub(super) fn catch_up(database: &Database) -> Result<(), StoreError> {
 pub(super) fn scan(
     sql: &Connection,
     expression: &str,
-    conversations: &RangeInclusive<i64>,
+    conversations: &Keys,
     oldest_first: bool,
     mut visit: impl FnMut(MessageId) -> bool,
 ) -> rusqlite::Result<()> {
@@ -94,7 +96,7 @@ pub(super) fn advance(sql: &Connection) -> SqlResult<()> {
     let upto: i64 = sql.prepare_cached("SELECT upto FROM indexed")?.query_row([], |row| row.get(0))?;
     let add = "INSERT INTO words (rowid, text) VALUES (?, ?)";
     for_each_message(sql, "m.key > ? AND m.key <= ?", (upto, upto + STEP), add)?;
-    sql.prepare_cached("UPDATE indexed SET upto = ?")?.execute([upto + STEP])?;
+    execute(sql, "UPDATE indexed SET upto = ?", [upto + STEP])?;
     rewind(sql)
 }
 
@@ -107,24 +109,17 @@ pub(super) fn forget(sql: &Connection, conversation: i64) -> SqlResult<()> {
 
 /// Keeps `indexed.upto` from lying beyond the last message, since new messages will get the keys there.
 pub(super) fn rewind(sql: &Connection) -> SqlResult<()> {
-    sql.prepare_cached("UPDATE indexed SET upto = min(upto, coalesce((SELECT max(key) FROM messages), 0))")?
-        .execute([])?;
-    Ok(())
+    execute(sql, "UPDATE indexed SET upto = min(upto, coalesce((SELECT max(key) FROM messages), 0))", [])
 }
 
-/// Runs `statement` with the row and the words of each message that meets `condition`.
-fn for_each_message(
-    sql: &Connection,
-    condition: &str,
-    values: impl Params,
-    statement: &str,
-) -> SqlResult<()> {
+/// Runs `statement` with the row and the words of each message that passes `filter`.
+fn for_each_message(sql: &Connection, filter: &str, values: impl Params, statement: &str) -> SqlResult<()> {
     // FTS5 starts a new segment whenever a row's id is lower than the one before, hence the order. The
     // plus keeps SQLite from getting that order by going through every message.
     let mut select = sql.prepare_cached(&format!(
         "SELECT m.conversation, m.number, c.scope, c.source = 'cron', m.body
          FROM messages m CROSS JOIN conversations c ON c.key = m.conversation
-         WHERE {condition} ORDER BY +m.conversation, m.number"
+         WHERE {filter} ORDER BY +m.conversation, m.number"
     ))?;
     let mut rows = select.query(values)?;
     let mut statement = sql.prepare_cached(statement)?;
@@ -153,20 +148,16 @@ pub(super) fn text_of(message: &Message) -> Cow<'_, str> {
     text
 }
 
+/// Adds the strings and the numbers in `value` to `text`, in the order in which they are written.
 fn add_values(value: &Value, text: &mut String) {
-    match value {
-        Value::Array(items) => {
-            for item in items {
-                add_values(item, text);
-            }
+    let mut pending = vec![value];
+    while let Some(value) = pending.pop() {
+        match value {
+            Value::Array(items) => pending.extend(items.iter().rev()),
+            Value::Object(fields) => pending.extend(fields.values().rev()),
+            Value::String(string) => text.extend([" ", string]),
+            Value::Number(number) => text.extend([" ", &number.to_string()]),
+            Value::Null | Value::Bool(_) => {}
         }
-        Value::Object(fields) => {
-            for field in fields.values() {
-                add_values(field, text);
-            }
-        }
-        Value::String(string) => text.extend([" ", string]),
-        Value::Number(number) => text.extend([" ", &number.to_string()]),
-        Value::Null | Value::Bool(_) => {}
     }
 }

@@ -4,12 +4,12 @@ use std::ops::{Range, RangeInclusive};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use rusqlite::{Connection, OptionalExtension};
+use rusqlite::Connection;
 use serde::{Serialize, Serializer};
 
 use super::{Conversations, Message};
 use crate::StoreError;
-use crate::agent::sqlite::SqlResult;
+use crate::agent::sqlite::{SqlResult, StoreResult, first};
 use crate::model::Usage;
 use crate::sys::path;
 
@@ -79,14 +79,13 @@ impl Conversation {
 impl Conversations {
     /// At most `limit` conversations, the one that was last active first.
     pub fn list(&self, limit: usize) -> Result<Vec<Conversation>, StoreError> {
-        let listed = self.read(|sql, scope| {
+        self.read(|sql, scope| {
             let mut select = sql.prepare_cached(
                 "SELECT key FROM conversations WHERE scope = ? AND messages > 0 ORDER BY active DESC, key DESC",
             )?;
             let keys = select.query_map([scope], |row| row.get(0))?;
             keys.take(limit).map(|key| describe(sql, key?)).collect()
-        })?;
-        Ok(listed.unwrap_or_default())
+        })
     }
 
     /// Gives a conversation, and its messages whose numbers are in `numbers`. The first message has the
@@ -95,7 +94,7 @@ impl Conversations {
         &self,
         id: &str,
         numbers: RangeInclusive<u32>,
-    ) -> Result<(Conversation, Vec<Message>), StoreError> {
+    ) -> StoreResult<(Conversation, Vec<Message>)> {
         self.read_one(id, |sql, key| Ok((describe(sql, key)?, messages(sql, key, numbers)?)))
     }
 
@@ -106,8 +105,8 @@ impl Conversations {
         oldest_first: bool,
         except: Option<&str>,
         positions: Range<usize>,
-    ) -> Result<Vec<Conversation>, StoreError> {
-        let listed = self.read(|sql, scope| {
+    ) -> StoreResult<Vec<Conversation>> {
+        self.read(|sql, scope| {
             let mut select = sql.prepare(&format!(
                 "SELECT key FROM conversations
                  WHERE scope = ? AND messages > 0 AND (source = 'cron') = ? AND id IS NOT ? ORDER BY active {}",
@@ -119,8 +118,7 @@ impl Conversations {
                 keys.extend(found.take(positions.end - keys.len()));
             }
             keys.into_iter().skip(positions.start).map(|key| describe(sql, key?)).collect()
-        })?;
-        Ok(listed.unwrap_or_default())
+        })
     }
 
     /// One conversation, whole.
@@ -131,11 +129,9 @@ impl Conversations {
 }
 
 pub(super) fn describe(sql: &Connection, key: i64) -> SqlResult<Conversation> {
-    let first: Option<String> = sql
-        .prepare_cached("SELECT body FROM messages WHERE conversation = ? AND role = 'user' ORDER BY number")?
-        .query_row([key], |row| row.get(0))
-        .optional()?;
-    let first = first.map(|body| serde_json::from_str::<Message>(&body)).transpose()?;
+    let prompts = "SELECT body FROM messages WHERE conversation = ? AND role = 'user' ORDER BY number";
+    let prompt: Option<String> = first(sql, prompts, [key])?;
+    let prompt = prompt.map(|body| serde_json::from_str::<Message>(&body)).transpose()?;
     let mut select = sql.prepare_cached(
         "SELECT id, source, model, root, started, active, messages, input_tokens, output_tokens
          FROM conversations JOIN setups ON conversation = key WHERE key = ?",
@@ -146,7 +142,7 @@ pub(super) fn describe(sql: &Connection, key: i64) -> SqlResult<Conversation> {
             |column| count(column).map(|micros| SystemTime::UNIX_EPOCH + Duration::from_micros(micros));
         Ok(Conversation {
             id: row.get(0)?,
-            first_prompt: first.map(|message| message.content).unwrap_or_default(),
+            first_prompt: prompt.map(|message| message.content).unwrap_or_default(),
             source: row.get(1)?,
             model: row.get(2)?,
             root: path::os_string(row.get(3)?).into(),

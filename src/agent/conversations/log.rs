@@ -2,28 +2,19 @@
 
 use std::path::{Path, PathBuf};
 
-use rusqlite::{Connection, OptionalExtension};
+use rusqlite::Connection;
 use serde_json::value::RawValue;
 
 use super::{Conversations, FILE, Message, SCHEMA, index, listing, scope_key};
 use crate::StoreError;
 use crate::agent::file_lock::FileLock;
-use crate::agent::sqlite::{Database, SqlResult};
-use crate::model::Usage;
+use crate::agent::sqlite::{Database, SqlResult, StoreResult, execute, first};
+use crate::model::{Client, Usage};
 use crate::sys::ids::unguessable;
 use crate::sys::save::Durability;
 use crate::sys::sync::lock;
 
 const ID_LEN: usize = 10;
-
-/// The conversation to resume.
-#[derive(Clone, Copy)]
-pub(crate) enum ResumeTarget<'a> {
-    /// The conversation's id, or a start of it that no other shares.
-    Id(&'a str),
-    /// The latest conversation that an agent, rather than a scheduled job, has had under this root.
-    Latest { root: &'a Path },
-}
 
 /// What the provider's own messages were written for. When it changes, their signed reasoning is void.
 #[derive(Debug, Clone, PartialEq)]
@@ -33,6 +24,12 @@ pub(crate) struct Setup {
     pub(crate) system: String,
     /// A hash of the tools' definitions.
     pub(crate) tools: String,
+}
+
+impl Setup {
+    pub(crate) fn new(client: &Client, system: String, tools: String) -> Self {
+        Self { format: client.format.to_string(), model: client.name().into(), system, tools }
+    }
 }
 
 pub(crate) struct Entry {
@@ -69,7 +66,7 @@ enum Row {
 
 impl Conversations {
     /// Starts a conversation. Its `source` says what starts it: `agent` or `cron`.
-    pub(crate) fn begin(self, source: &str, root: &Path, setup: &Setup) -> Result<Log, StoreError> {
+    pub(crate) fn begin(self, source: &str, root: &Path, setup: Setup) -> StoreResult<Log> {
         let database = self.take_database()?;
         let (id, file_lock) = loop {
             let mut id = unguessable();
@@ -85,37 +82,29 @@ impl Conversations {
                 break (id, file_lock);
             }
         };
-        let row = Row::Unsaved {
-            scope: self.scope,
-            source: source.into(),
-            root: root.into(),
-            setup: setup.clone(),
-        };
+        let row = Row::Unsaved { scope: self.scope, source: source.into(), root: root.into(), setup };
         Ok(Log { database, id, row, _lock: file_lock })
     }
 
-    pub(crate) fn resume(self, target: ResumeTarget<'_>) -> Result<(Log, Resumed), StoreError> {
-        let id = match target {
-            ResumeTarget::Id(id) => self.find(id)?.1,
-            ResumeTarget::Latest { root } => self.latest(root)?,
-        };
+    /// Opens the one conversation whose id starts with `id`.
+    pub(crate) fn resume(self, id: &str) -> StoreResult<(Log, Resumed)> {
+        let (_, id) = self.find(id)?;
         let file_lock = self.take_lock(&id)?;
         // The conversation is read only under the lock, when nobody else can add to it or delete it.
         let (key, resumed) = self.read_one(&id, |sql, key| Ok((key, load(sql, key)?)))?;
         Ok((Log { database: self.take_database()?, id, row: Row::Saved(key), _lock: file_lock }, resumed))
     }
 
-    fn latest(&self, root: &Path) -> Result<String, StoreError> {
+    /// Gives the id of the latest conversation that an agent, rather than a scheduled job, has had under `root`.
+    pub(crate) fn latest(&self, root: &Path) -> StoreResult<String> {
         let select = "SELECT id FROM conversations
             WHERE scope = ? AND root = ? AND source = 'agent' AND messages > 0 ORDER BY active DESC, key DESC";
         let root_bytes = root.as_os_str().as_encoded_bytes();
-        let found = self.read(|sql, scope| {
-            Ok(sql.query_row(select, (scope, root_bytes), |row| row.get(0)).optional()?)
-        })?;
-        found.flatten().ok_or_else(|| StoreError::NothingToResume { root: root.into() })
+        let found = self.read(|sql, scope| first(sql, select, (scope, root_bytes)))?;
+        found.ok_or_else(|| StoreError::NothingToResume { root: root.into() })
     }
 
-    fn take_database(&self) -> Result<Database, StoreError> {
+    fn take_database(&self) -> StoreResult<Database> {
         lock(&self.database).take().map_or_else(|| Database::create(&self.data_dir.join(FILE), &SCHEMA), Ok)
     }
 }
@@ -129,12 +118,7 @@ impl Log {
     /// outcomes.
     ///
     /// A call is on the disk when this returns, so that a power cut cannot hide that it may have run.
-    pub(crate) fn append(
-        &mut self,
-        entries: &[Entry],
-        spent: Usage,
-        state: Option<&str>,
-    ) -> Result<(), StoreError> {
+    pub(crate) fn append(&mut self, entries: &[Entry], spent: Usage, state: Option<&str>) -> StoreResult<()> {
         // No real count comes near the cap, which keeps the sums within SQLite's integers.
         let tokens = |count: u64| u32::try_from(count).unwrap_or(u32::MAX);
         let has_calls = entries.iter().any(|entry| !entry.message.calls.is_empty());
@@ -147,19 +131,17 @@ impl Log {
                 number += 1;
                 let body = serde_json::to_string(message)?;
                 let wire = serde_json::to_string(wire)?;
-                sql.prepare_cached(
-                    "INSERT INTO messages (conversation, number, role, body, wire) VALUES (?, ?, ?, ?, ?)",
-                )?
-                .execute((key, number, message.role.name(), body, wire))?;
+                let add =
+                    "INSERT INTO messages (conversation, number, role, body, wire) VALUES (?, ?, ?, ?, ?)";
+                execute(sql, add, (key, number, message.role.name(), body, wire))?;
                 is_index_due |= index::is_due(sql.last_insert_rowid());
             }
-            let mut update = sql.prepare_cached(
-                "UPDATE conversations SET active = ?, messages = ?,
-                 input_tokens = input_tokens + ?, output_tokens = output_tokens + ? WHERE key = ?",
-            )?;
-            update.execute((now(), number, tokens(spent.input_tokens), tokens(spent.output_tokens), key))?;
+            let update = "UPDATE conversations SET active = ?, messages = ?,
+                 input_tokens = input_tokens + ?, output_tokens = output_tokens + ? WHERE key = ?";
+            let values = (now(), number, tokens(spent.input_tokens), tokens(spent.output_tokens), key);
+            execute(sql, update, values)?;
             if !entries.is_empty() {
-                sql.prepare_cached("DELETE FROM early WHERE conversation = ?")?.execute([key])?;
+                execute(sql, "DELETE FROM early WHERE conversation = ?", [key])?;
             }
             if is_index_due {
                 index::advance(sql)?;
@@ -174,21 +156,19 @@ impl Log {
         position: usize,
         outcome: &str,
         state: Option<&str>,
-    ) -> Result<(), StoreError> {
+    ) -> StoreResult<()> {
         self.write(Durability::Buffered, |sql, key| {
-            let mut replace = sql.prepare_cached("REPLACE INTO early VALUES (?, ?, ?)")?;
-            replace.execute((key, position as i64, outcome))?;
+            execute(sql, "REPLACE INTO early VALUES (?, ?, ?)", (key, position as i64, outcome))?;
             save_state(sql, key, state)
         })
     }
 
     /// Changes the setup, and makes `wire` all that the provider is sent of the entries so far.
-    pub(crate) fn change_setup(&mut self, setup: &Setup, wire: &[Box<RawValue>]) -> Result<(), StoreError> {
+    pub(crate) fn change_setup(&mut self, setup: &Setup, wire: &[Box<RawValue>]) -> StoreResult<()> {
         self.write(Durability::Buffered, |sql, key| {
-            let first = first_in_view(sql, key)?;
             sql.execute(
                 "UPDATE messages SET wire = iif(number = ?2, ?3, '[]') WHERE conversation = ?1 AND number >= ?2",
-                (key, first, serde_json::to_string(wire)?),
+                (key, first_in_view(sql, key)?, serde_json::to_string(wire)?),
             )?;
             save_setup(sql, key, setup)
         })
@@ -198,7 +178,7 @@ impl Log {
         &mut self,
         durability: Durability,
         work: impl FnOnce(&Connection, i64) -> SqlResult<()>,
-    ) -> Result<(), StoreError> {
+    ) -> StoreResult<()> {
         let key = self.database.write_as(durability, |sql| {
             let key = self.row.key(sql, &self.id)?;
             work(sql, key).map(|()| key)
@@ -230,45 +210,37 @@ fn now() -> i64 {
 
 fn save_setup(sql: &Connection, key: i64, setup: &Setup) -> SqlResult<()> {
     let Setup { format, model, system, tools } = setup;
-    sql.execute("REPLACE INTO setups VALUES (?, ?, ?, ?, ?)", (key, format, model, tools, system))?;
-    Ok(())
+    execute(sql, "REPLACE INTO setups VALUES (?, ?, ?, ?, ?)", (key, format, model, tools, system))
 }
 
 fn save_state(sql: &Connection, key: i64, state: Option<&str>) -> SqlResult<()> {
     let Some(state) = state else { return Ok(()) };
     let save = "INSERT INTO states VALUES (?1, ?2) ON CONFLICT DO UPDATE SET state = ?2 WHERE state != ?2";
-    sql.prepare_cached(save)?.execute((key, state))?;
-    Ok(())
+    execute(sql, save, (key, state))
 }
 
 /// The number of the first message that the model still sees.
-fn first_in_view(sql: &Connection, key: i64) -> rusqlite::Result<u32> {
+fn first_in_view(sql: &Connection, key: i64) -> SqlResult<u32> {
     let select =
         "SELECT number FROM messages WHERE conversation = ? AND role = 'summary' ORDER BY number DESC";
-    Ok(sql.query_row(select, [key], |row| row.get(0)).optional()?.unwrap_or(1))
+    Ok(first(sql, select, [key])?.unwrap_or(1))
 }
 
 fn load(sql: &Connection, key: i64) -> SqlResult<Resumed> {
     let listing::Conversation { root, usage, .. } = listing::describe(sql, key)?;
-    let setup = sql.query_row(
-        "SELECT format, model, system, tools FROM setups WHERE conversation = ?",
-        [key],
-        |row| Ok(Setup { format: row.get(0)?, model: row.get(1)?, system: row.get(2)?, tools: row.get(3)? }),
-    )?;
+    let select = "SELECT format, model, system, tools FROM setups WHERE conversation = ?";
+    let (format, model, system, tools) = sql.query_row(select, [key], |row| row.try_into())?;
     let entries = sql
         .prepare("SELECT body, wire FROM messages WHERE conversation = ? AND number >= ? ORDER BY number")?
-        .query_map((key, first_in_view(sql, key)?), |row| Ok((row.get(0)?, row.get(1)?)))?
-        .map(|row| {
-            let (body, wire): (String, String) = row?;
+        .query_and_then((key, first_in_view(sql, key)?), |row| {
+            let (body, wire): (String, String) = row.try_into()?;
             Ok(Entry { message: serde_json::from_str(&body)?, wire: serde_json::from_str(&wire)? })
-        })
+        })?
         .collect::<SqlResult<_>>()?;
     let early = sql
         .prepare("SELECT position, outcome FROM early WHERE conversation = ? ORDER BY position")?
         .query_map([key], |row| Ok((row.get::<_, u32>(0)? as usize, row.get(1)?)))?
         .collect::<Result<_, _>>()?;
-    let state = sql
-        .query_row("SELECT state FROM states WHERE conversation = ?", [key], |row| row.get(0))
-        .optional()?;
-    Ok(Resumed { root, setup, entries, early, state, usage })
+    let state = first(sql, "SELECT state FROM states WHERE conversation = ?", [key])?;
+    Ok(Resumed { root, setup: Setup { format, model, system, tools }, entries, early, state, usage })
 }

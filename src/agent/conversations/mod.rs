@@ -17,15 +17,15 @@ mod words;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use rusqlite::{Connection, OptionalExtension};
+use rusqlite::Connection;
 
 pub use self::listing::{Conversation, Export};
-pub(crate) use self::log::{Entry, Log, ResumeTarget, Setup};
+pub(crate) use self::log::{Entry, Log, Setup};
 pub use self::message::{Message, MessageCall, Role};
 pub(crate) use self::query::{MAX_WORDS, Query};
 pub(crate) use self::search::{Found, Hit, Order, Reach, Search};
 use super::file_lock::FileLock;
-use super::sqlite::{Database, Schema, SqlResult};
+use super::sqlite::{Database, Schema, SqlResult, StoreResult, first};
 use crate::StoreError;
 use crate::engine::ext::delete_outputs_of;
 use crate::sys::sync::lock;
@@ -47,7 +47,7 @@ pub struct Conversations {
 }
 
 impl Conversations {
-    fn take_lock(&self, id: &str) -> Result<FileLock, StoreError> {
+    fn take_lock(&self, id: &str) -> StoreResult<FileLock> {
         FileLock::take(self.data_dir.join("conversations.open"), id)?
             .ok_or_else(|| StoreError::ConversationInUse { id: id.into() })
     }
@@ -80,10 +80,7 @@ impl Conversations {
     }
 
     /// Does `work` on the database, or gives `None` if the file does not exist.
-    fn with_database<T>(
-        &self,
-        work: impl FnOnce(&Database) -> Result<T, StoreError>,
-    ) -> Result<Option<T>, StoreError> {
+    fn with_database<T>(&self, work: impl FnOnce(&Database) -> StoreResult<T>) -> StoreResult<Option<T>> {
         let mut database = lock(&self.database);
         if database.is_none() {
             *database = Database::open(&self.data_dir.join(FILE), &SCHEMA)?;
@@ -91,19 +88,15 @@ impl Conversations {
         database.as_ref().map(work).transpose()
     }
 
-    /// Does `work` with the scope's key, or gives `None` if nothing was ever stored in the scope.
-    fn read<T>(&self, work: impl FnOnce(&Connection, i64) -> SqlResult<T>) -> Result<Option<T>, StoreError> {
+    /// Does `work` with the scope's key, or gives the default if nothing was ever stored in the scope.
+    fn read<T: Default>(&self, work: impl FnOnce(&Connection, i64) -> SqlResult<T>) -> StoreResult<T> {
         let in_scope =
             |sql: &Connection| scope_key(sql, &self.scope)?.map(|scope| work(sql, scope)).transpose();
-        Ok(self.with_database(|database| database.read(in_scope))?.flatten())
+        Ok(self.with_database(|database| database.read(in_scope))?.flatten().unwrap_or_default())
     }
 
     /// Does `work` with the key of the scope's one conversation whose id starts with `id`.
-    fn read_one<T>(
-        &self,
-        id: &str,
-        work: impl FnOnce(&Connection, i64) -> SqlResult<T>,
-    ) -> Result<T, StoreError> {
+    fn read_one<T>(&self, id: &str, work: impl FnOnce(&Connection, i64) -> SqlResult<T>) -> StoreResult<T> {
         let start = id.trim().to_ascii_lowercase();
         let found = self.read(|sql, scope| {
             // The plus keeps SQLite from going through the whole scope rather than the range of ids.
@@ -111,8 +104,7 @@ impl Conversations {
                 "SELECT key, id FROM conversations
                  WHERE id >= ?1 AND id < ?1 || '~' AND ?1 != '' AND +scope = ?2 AND messages > 0 LIMIT 3",
             )?;
-            let rows = select
-                .query_map((&start, scope), |row| Ok((row.get::<_, i64>(0)?, row.get::<_, String>(1)?)))?;
+            let rows = select.query_map((&start, scope), |row| <(i64, String)>::try_from(row))?;
             let (keys, ids): (Vec<i64>, Vec<String>) = rows.collect::<Result<_, _>>()?;
             match keys[..] {
                 [] => Ok(None),
@@ -120,18 +112,17 @@ impl Conversations {
                 _ => Err(StoreError::AmbiguousConversation { id: id.into(), ids }.into()),
             }
         })?;
-        found.flatten().ok_or_else(|| StoreError::NoSuchConversation { id: id.into() })
+        found.ok_or_else(|| StoreError::NoSuchConversation { id: id.into() })
     }
 
     /// Gives the key and the whole id of a conversation.
-    fn find(&self, id: &str) -> Result<(i64, String), StoreError> {
+    fn find(&self, id: &str) -> StoreResult<(i64, String)> {
         self.read_one(id, |sql, key| {
             Ok((key, sql.query_row("SELECT id FROM conversations WHERE key = ?", [key], |row| row.get(0))?))
         })
     }
 }
 
-fn scope_key(sql: &Connection, name: &str) -> rusqlite::Result<Option<i64>> {
-    let mut select = sql.prepare_cached("SELECT key FROM scopes WHERE name = ?")?;
-    select.query_row([name], |row| row.get(0)).optional()
+fn scope_key(sql: &Connection, name: &str) -> SqlResult<Option<i64>> {
+    first(sql, "SELECT key FROM scopes WHERE name = ?", [name])
 }

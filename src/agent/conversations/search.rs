@@ -4,14 +4,13 @@
 //! This search takes the matches by age, stops at a fixed number of them, and ranks only those.
 
 use std::collections::BTreeMap;
-use std::ops::{Range, RangeInclusive};
+use std::ops::Range;
 
-use rusqlite::{Connection, OptionalExtension};
+use rusqlite::Connection;
 
-use super::index::{self, MessageId, Partition};
+use super::index::{self, Keys, MessageId, Partition};
 use super::{Conversation, Conversations, Query, Role, listing};
-use crate::StoreError;
-use crate::agent::sqlite::SqlResult;
+use crate::agent::sqlite::{SqlResult, StoreResult, first};
 
 /// One scan of the index stops at this many conversations, or at this many messages.
 const MAX_CONVERSATIONS: usize = 200;
@@ -19,6 +18,10 @@ const MAX_MESSAGES: usize = 20_000;
 
 const SPOKEN_ROLES: &[Role] = &[Role::User, Role::Assistant, Role::Summary];
 const ALL_ROLES: &[Role] = &[Role::User, Role::Assistant, Role::Summary, Role::Tool];
+
+/// What a search that names no roles tries, in turn.
+const DEFAULT_ATTEMPTS: &[(Reach, &[Role])] =
+    &[(Reach::AsAsked, SPOKEN_ROLES), (Reach::ToolResults, &[Role::Tool]), (Reach::SomeWords, ALL_ROLES)];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Order {
@@ -86,44 +89,42 @@ impl Score {
     }
 }
 
+/// The scores of conversations, by their keys.
+type Scores = BTreeMap<i64, Score>;
+
+/// The numbers of the matching messages, by the keys of their conversations.
+type Matches = BTreeMap<i64, Vec<u32>>;
+
 struct Searcher<'a> {
     sql: &'a Connection,
     search: &'a Search<'a>,
     scope: i64,
-    keys: RangeInclusive<i64>,
+    keys: Keys,
     except: Option<i64>,
     is_capped: bool,
 }
 
 impl Conversations {
-    pub(crate) fn search(&self, search: &Search<'_>) -> Result<Found, StoreError> {
+    pub(crate) fn search(&self, search: &Search<'_>) -> StoreResult<Found> {
         let within = search.within.map(|id| self.find(id)).transpose()?;
         if search.query.is_empty() {
             return Ok(Found::default());
         }
         self.with_database(index::catch_up)?;
-        let found = self.read(|sql, scope| {
-            let except = "SELECT key FROM conversations WHERE id = ?";
-            let except = sql.query_row(except, [search.except], |row| row.get(0)).optional()?;
+        self.read(|sql, scope| {
+            let except = first(sql, "SELECT key FROM conversations WHERE id = ?", [search.except])?;
             let keys = within.as_ref().map_or(index::EVERYWHERE, |(key, _)| *key..=*key);
             let except = except.filter(|_| within.is_none());
             Searcher { sql, search, scope, keys, except, is_capped: false }.run()
-        })?;
-        Ok(found.unwrap_or_default())
+        })
     }
 }
 
 impl Searcher<'_> {
     fn run(mut self) -> SqlResult<Found> {
         let Search { query, roles, .. } = *self.search;
-        let attempts: &[(Reach, &[Role])] = match roles {
-            [] => &[
-                (Reach::AsAsked, SPOKEN_ROLES),
-                (Reach::ToolResults, &[Role::Tool]),
-                (Reach::SomeWords, ALL_ROLES),
-            ],
-            roles => &[(Reach::AsAsked, roles), (Reach::SomeWords, roles)],
-        };
+        let attempts = [(Reach::AsAsked, roles), (Reach::SomeWords, roles)];
+        let attempts = if roles.is_empty() { DEFAULT_ATTEMPTS } else { &attempts };
         let literal = query.literal();
         for &(reach, roles) in attempts {
             for query in literal.iter().filter(|_| reach != Reach::SomeWords).chain([query]) {
@@ -146,14 +147,9 @@ impl Searcher<'_> {
         Ok(Found::default())
     }
 
-    fn score(
-        &mut self,
-        query: &Query,
-        partitions: &[Partition],
-        reach: Reach,
-    ) -> SqlResult<BTreeMap<i64, Score>> {
-        let mut scores = BTreeMap::<i64, Score>::new();
-        let mut credit = |matches: BTreeMap<i64, Vec<u32>>, weight: f32| {
+    fn score(&mut self, query: &Query, partitions: &[Partition], reach: Reach) -> SqlResult<Scores> {
+        let mut scores = Scores::new();
+        let mut credit = |matches: Matches, weight: f32| {
             for (key, numbers) in matches {
                 let score = scores.entry(key).or_default();
                 score.weight += weight;
@@ -180,24 +176,17 @@ impl Searcher<'_> {
         Ok(scores)
     }
 
-    /// Gives the numbers of the matching messages, by conversation.
-    fn scan(
-        &mut self,
-        query: &Query,
-        partitions: &[Partition],
-        keys: RangeInclusive<i64>,
-    ) -> SqlResult<BTreeMap<i64, Vec<u32>>> {
+    fn scan(&mut self, query: &Query, partitions: &[Partition], keys: Keys) -> SqlResult<Matches> {
         let each: Vec<_> =
             partitions.iter().map(|partition| format!("({})", query.expression(*partition))).collect();
-        let mut matches = BTreeMap::<i64, Vec<u32>>::new();
+        let mut matches = Matches::new();
         let mut count = 0;
         let visit = |MessageId { conversation, number }| {
             if Some(conversation) == self.except {
                 return true;
             }
-            if count == MAX_MESSAGES
-                || matches.len() == MAX_CONVERSATIONS && !matches.contains_key(&conversation)
-            {
+            let has_room = matches.len() < MAX_CONVERSATIONS || matches.contains_key(&conversation);
+            if count == MAX_MESSAGES || !has_room {
                 self.is_capped = true;
                 return false;
             }
@@ -210,7 +199,7 @@ impl Searcher<'_> {
     }
 
     /// Gives the hits in order, each with the count of its conversation's other matches.
-    fn rank(&self, scores: BTreeMap<i64, Score>) -> Vec<(MessageId, usize)> {
+    fn rank(&self, scores: Scores) -> Vec<(MessageId, usize)> {
         let mut ranked = Vec::new();
         for (conversation, score) in scores {
             let id = |number: &u32| MessageId { conversation, number: *number };

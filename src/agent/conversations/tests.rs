@@ -33,6 +33,15 @@ impl Home {
         Self(TempDir::new().unwrap())
     }
 
+    /// A home with one conversation for each of `prompts`.
+    fn with(prompts: &[&str]) -> Self {
+        let home = Self::new();
+        for prompt in prompts {
+            home.talk(None, "agent", &[prompt]);
+        }
+        home
+    }
+
     fn file(&self) -> PathBuf {
         self.0.path().join(FILE)
     }
@@ -42,7 +51,7 @@ impl Home {
     }
 
     fn begin(&self, scope: Option<&str>, source: &str) -> Log {
-        self.of(scope).begin(source, Path::new("/project"), &setup("m1")).unwrap()
+        self.of(scope).begin(source, Path::new("/project"), setup("m1")).unwrap()
     }
 
     /// Stores a conversation in which the user and the model take turns, and gives its id.
@@ -55,7 +64,7 @@ impl Home {
     }
 
     fn resume(&self, id: &str) -> Result<(Log, Resumed), StoreError> {
-        self.of(None).resume(ResumeTarget::Id(id))
+        self.of(None).resume(id)
     }
 
     fn run(&self, statements: &str) {
@@ -119,8 +128,8 @@ fn the_latest_is_the_agents_own_in_that_root_and_scope() {
     home.resume(&first).unwrap().0.append(&[entry(Role::User, "again")], FREE, None).unwrap();
     home.talk(None, "cron", &["c"]);
     home.talk(Some(""), "agent", &["d"]);
-    let latest = |root| home.of(None).resume(ResumeTarget::Latest { root: Path::new(root) });
-    assert_eq!(latest("/project").unwrap().0.id(), first);
+    let latest = |root| home.of(None).latest(Path::new(root));
+    assert_eq!(latest("/project").unwrap(), first);
     assert!(matches!(latest("/other"), Err(StoreError::NothingToResume { .. })));
 }
 
@@ -253,10 +262,7 @@ fn a_word_is_found_however_it_is_written() {
         ("got 404 NOT FOUND", &["404 NOT FOUND", "NOT", "NOT FOUND", "404 NOT"]),
         ("written in C#", &["c#"]),
     ];
-    let home = Home::new();
-    for (text, _) in cases {
-        home.talk(None, "agent", &[text]);
-    }
+    let home = Home::with(&cases.map(|(text, _)| text));
     for (text, queries) in cases {
         for query in queries {
             assert_eq!(prompts(&home, query), [text], "{query}");
@@ -269,10 +275,7 @@ fn a_word_is_found_however_it_is_written() {
 
 #[test]
 fn phrases_and_operators_mean_what_they_say() {
-    let home = Home::new();
-    for text in ["red fox", "fox is red", "red hen", "blue hen"] {
-        home.talk(None, "agent", &[text]);
-    }
+    let home = Home::with(&["red fox", "fox is red", "red hen", "blue hen"]);
     for (query, found) in [
         ("red fox", &["red fox", "fox is red"][..]),
         ("\"red fox\"", &["red fox"]),
@@ -289,10 +292,7 @@ fn phrases_and_operators_mean_what_they_say() {
 
 #[test]
 fn without_a_message_that_has_all_the_words_the_rarest_count_most() {
-    let home = Home::new();
-    for text in ["数据库的迁移", "the walrus", "the cat", "the dog"] {
-        home.talk(None, "agent", &[text]);
-    }
+    let home = Home::with(&["数据库的迁移", "the walrus", "the cat", "the dog"]);
     for (query, first, total) in [("where is the walrus", "the walrus", 3), ("数据库迁移", "数据库的迁移", 1)]
     {
         let found = search(&home.of(None), query, Order::Best, None);

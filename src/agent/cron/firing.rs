@@ -46,10 +46,10 @@ impl Firing<'_> {
     async fn attempt(self, job: &Job, session: Result<SessionBuilder>) -> Result<(RunStatus, String)> {
         let rights = &job.plan.rights;
         if !rights.folder.is_dir() {
-            return Err(Error::new(format!(
-                "its folder {} has gone: give the job another `workdir`, or remove it",
-                rights.folder.display()
-            )));
+            let folder = rights.folder.display();
+            let message =
+                format!("its folder {folder} has gone: give the job another `workdir`, or remove it");
+            return Err(Error::new(message));
         }
         let opening = session?.unattended(rights.tools.iter().cloned()).root(&rights.root).open();
         let Some(session) = self.stop.run_until_cancelled(opening).await.transpose()? else {
@@ -102,13 +102,8 @@ impl Firing<'_> {
             prompt += &format!("\n\n## The latest output of the job {id}\n{}", self.latest_output(id)?);
         }
 
-        let mut chosen = Model::new();
-        if let Some(name) = model {
-            chosen = chosen.name(name);
-        }
-        if let Some(provider) = provider {
-            chosen = chosen.provider(provider.parse()?);
-        }
+        let provider = provider.as_deref().map(str::parse).transpose()?;
+        let chosen = Model { provider, name: model.clone(), ..Model::new() };
         let mut agent = (self.agent)(session).model(chosen).stored_from("cron").start().await?;
         let run = agent.run(&prompt).await?;
         let Some(reason) = run.reason.filter(|_| run.status != Ending::Completed) else {
@@ -123,10 +118,8 @@ impl Firing<'_> {
             lock(self.jobs).runs(Some(job), 2)?.into_iter().find(|run| run.status != RunStatus::Running);
         let Some(JobRun { status, output, .. }) = latest else { return Ok("[It has none.]".into()) };
         let (shown, rest) = output.split_at(output.floor_char_boundary(MAX_CONTEXT));
-        let cut = match rest.len() {
-            0 => String::new(),
-            left => format!("\n[{left} more bytes are left out.]"),
-        };
+        let left = rest.len();
+        let cut = if left == 0 { String::new() } else { format!("\n[{left} more bytes are left out.]") };
         Ok(format!("[Its status: {}]\n{shown}{cut}", word(status)))
     }
 }

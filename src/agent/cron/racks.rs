@@ -3,7 +3,6 @@
 //! Unless a configuration is named, that is the one which the job was made with. A timer starts the command
 //! in no project's folder, and a job must not escape its project's rules.
 
-use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 
@@ -36,11 +35,11 @@ impl JobRacks {
     /// Makes a runner that reloads a job's rack before each run, if its files have changed.
     pub(crate) fn into_runner(self) -> Runner {
         let mut runner = Runner::new(self.own.clone());
-        runner.rack_for_job = Some(Arc::new(move |job| {
+        runner.rack_for_job = Arc::new(move |job| {
             let rack = self.of(job)?;
             rack.catch_up()?;
             Ok(rack)
-        }));
+        });
         runner
     }
 
@@ -50,15 +49,14 @@ impl JobRacks {
             let trusted = !was_found || Folder::is_trusted(path, self.own.data_dir())?;
             Ok(Folder { path: path.clone(), trusted, was_found })
         };
-        let folders = job.plan.rights.config.iter().map(folder).collect::<Result<_>>()?;
-        Ok(match lock(&self.built).entry(folders) {
-            Entry::Occupied(built) => built.get().clone(),
-            Entry::Vacant(new) => {
-                let mut builder = builder.clone();
-                builder.folders().clone_from(new.key());
-                new.insert(builder.build_blocking()?).clone()
-            }
-        })
+        let folders: Vec<_> = job.plan.rights.config.iter().map(folder).collect::<Result<_>>()?;
+        let mut built = lock(&self.built);
+        if !built.contains_key(&folders) {
+            let mut builder = builder.clone();
+            builder.folders().clone_from(&folders);
+            built.insert(folders.clone(), builder.build_blocking()?);
+        }
+        Ok(built[&folders].clone())
     }
 
     /// Gives the racks that the stored jobs run on. A rack that cannot be built is left for its jobs' runs to

@@ -31,8 +31,8 @@ type Customize = dyn Fn(SessionBuilder, Option<&str>) -> SessionBuilder + Send +
 #[must_use = "a runner does nothing until it ticks or runs"]
 pub struct Runner {
     rack: Rack,
-    /// Gives the rack for a job, where that is not always `rack`.
-    pub(super) rack_for_job: Option<Arc<RackForJob>>,
+    /// Gives the rack that a job runs on, which is `rack` by default.
+    pub(super) rack_for_job: Arc<RackForJob>,
     session: Arc<Customize>,
     agent: Arc<dyn Fn(&Session) -> AgentBuilder + Send + Sync>,
     listener: Arc<dyn Fn(&JobRun) + Send + Sync>,
@@ -57,8 +57,8 @@ impl Runner {
     /// A runner with the tools, the configuration and the [`Clock`] of `rack`.
     pub fn new(rack: Rack) -> Self {
         Self {
-            rack,
-            rack_for_job: None,
+            rack: rack.clone(),
+            rack_for_job: Arc::new(move |_| Ok(rack.clone())),
             session: Arc::new(|session, _| session),
             agent: Arc::new(Agent::builder),
             listener: Arc::new(|_| {}),
@@ -175,8 +175,7 @@ impl Runner {
     }
 
     fn session_for(&self, job: &Job) -> crate::Result<SessionBuilder> {
-        let rack =
-            self.rack_for_job.as_ref().map_or_else(|| Ok(self.rack.clone()), |rack_for| rack_for(job))?;
+        let rack = (self.rack_for_job)(job)?;
         let session = (self.session)(rack.session(), job.scope.as_deref());
         Ok(if let Some(scope) = &job.scope { session.scope(scope) } else { session })
     }

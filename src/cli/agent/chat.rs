@@ -24,12 +24,10 @@ const COMMANDS: [(&str, &str); 6] = [
     ("/exit", "Leave, as Ctrl-D does"),
 ];
 
-pub(super) async fn run(
-    mut agent: Agent,
-    rack: &Rack,
-    session: &Session,
-    screen: &Screen,
-) -> Result<(), Stop> {
+const KEYS: &str = "Ctrl-C stops a turn. Up recalls a line, and Ctrl-R searches them.";
+
+pub(super) async fn run(mut agent: Agent, rack: &Rack, screen: &Screen) -> Result<(), Stop> {
+    let session = &screen.session;
     let signals = Signals::cancelling(session)?;
     // A chat that is not stored keeps no history of its input lines either.
     let mut lines =
@@ -51,7 +49,7 @@ pub(super) async fn run(
         match line.trim() {
             "" => {}
             "/exit" | "/quit" => break,
-            "/tools" => list::show_tools(session)?,
+            "/tools" => list::run(&list::Flags::default(), session)?,
             "/reload" => reload(rack, session).await,
             "/continue" if !agent.is_unfinished() => console::note("nothing is unfinished"),
             "/continue" => tell_ending(agent.carry_on().await, screen),
@@ -61,9 +59,7 @@ pub(super) async fn run(
             }
             "/help" => {
                 let commands = COMMANDS.map(|(name, does)| format!("{name:<10} {does}\n")).concat();
-                console::print(&format!(
-                    "{commands}Ctrl-C stops a turn. Up recalls a line, and Ctrl-R searches them."
-                ))?;
+                console::print(&(commands + KEYS))?;
             }
             _ if COMMANDS.iter().any(|(name, _)| line.split_whitespace().next() == Some(name)) => {
                 console::error("a command stands alone on its line, with nothing after it");

@@ -49,10 +49,8 @@ impl ModelFlags {
             .if_given(self.dialect, Model::dialect);
         if let Some(name) = &self.api_key_env {
             // The error does not repeat the name, since a key that was given in its place must not be shown.
-            let key = std::env::var(name)
-                .ok()
-                .filter(|key| !key.trim().is_empty())
-                .ok_or_else(|| Stop::unusable("the variable that `--api-key-env` names is unset or blank"))?;
+            let unset = || Stop::unusable("the variable that `--api-key-env` names is unset or blank");
+            let key = std::env::var(name).ok().filter(|key| !key.trim().is_empty()).ok_or_else(unset)?;
             model = model.api_key(&key);
             if !is_stand_in(&key) {
                 rack = rack.secret(name, key);

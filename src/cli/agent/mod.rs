@@ -74,7 +74,7 @@ pub(super) async fn run(
     };
     let mut agent = agent.start().await?;
     if style == Style::Chat {
-        return chat::run(agent, rack, session, &screen).await;
+        return chat::run(agent, rack, &screen).await;
     }
 
     let prompt = match flags.prompt.as_deref() {
@@ -159,7 +159,7 @@ fn show_ending(ended: &Result<Run, AgentError>, agent: &Agent, screen: &Screen) 
             console::note(format!("`--resume {id}` goes on from here"));
         }
     }
-    match (screen.style(), ended) {
+    match (screen.style, ended) {
         (Style::Events, Ok(run)) => screen.event("end", json!(run)),
         (Style::Events, Err(_)) => {
             screen.event("end", json!({ "status": "error", "reason": reason, "usage": agent.usage() }))

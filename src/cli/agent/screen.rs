@@ -27,8 +27,8 @@ pub(super) enum Style {
 
 #[derive(Clone)]
 pub(super) struct Screen {
-    style: Style,
-    session: Session,
+    pub(super) style: Style,
+    pub(super) session: Session,
     display: CallDisplay,
     stdout: Arc<Mutex<Stdout>>,
 }
@@ -43,10 +43,6 @@ struct Stdout {
 impl Screen {
     pub(super) fn new(style: Style, session: &Session, display: &CallDisplay) -> Self {
         Self { style, session: session.clone(), display: display.clone(), stdout: Arc::default() }
-    }
-
-    pub(super) fn style(&self) -> Style {
-        self.style
     }
 
     pub(super) fn start(&self, agent: &Agent) {

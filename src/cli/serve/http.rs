@@ -4,10 +4,8 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use tokio_util::sync::CancellationToken;
-
 use crate::RackBuilder;
-use crate::cli::console::{self, Stop};
+use crate::cli::console::Stop;
 use crate::cli::flags::IfGiven;
 use crate::serve::{Caller, HttpBuilder, Server};
 
@@ -71,12 +69,8 @@ impl Flags {
         Ok(self.tokens()?.into_iter().fold(rack, |rack, token| rack.secret(token.variable, token.secret)))
     }
 
-    pub(super) async fn run(
-        &self,
-        server: Server,
-        address: SocketAddr,
-        stop: CancellationToken,
-    ) -> Result<(), Stop> {
+    /// Applies the flags to `server`.
+    pub(super) fn configure(&self, server: Server) -> Result<HttpBuilder, Stop> {
         let mut http = server
             .http()
             .stateless(self.stateless)
@@ -93,16 +87,7 @@ impl Flags {
             http = http.token(secret, Caller::new(variable).if_given(names, Caller::toolsets));
         }
         http = self.allow_host.iter().fold(http, HttpBuilder::allow_host);
-        http = self.allow_origin.iter().fold(http, HttpBuilder::allow_origin);
-
-        let listening = http.bind(address).await?;
-        console::note(format!("serving MCP at http://{}/mcp", listening.address()));
-        let signalled = async {
-            stop.cancelled().await;
-            console::note("stopping once the calls under way have finished; a second signal stops at once");
-        };
-        listening.run_until(signalled).await;
-        Ok(())
+        Ok(self.allow_origin.iter().fold(http, HttpBuilder::allow_origin))
     }
 
     fn tokens(&self) -> Result<Vec<Token<'_>>, Stop> {
@@ -114,11 +99,8 @@ impl Flags {
         }
         let is_named = tokens.iter().any(|token| token.variable == DEFAULT_TOKEN_VARIABLE);
         if self.http.is_some() && !is_named && std::env::var_os(DEFAULT_TOKEN_VARIABLE).is_some() {
-            tokens.push(Token {
-                variable: DEFAULT_TOKEN_VARIABLE,
-                secret: secret(DEFAULT_TOKEN_VARIABLE)?,
-                toolsets: None,
-            });
+            let variable = DEFAULT_TOKEN_VARIABLE;
+            tokens.push(Token { variable, secret: secret(variable)?, toolsets: None });
         }
         Ok(tokens)
     }
@@ -137,12 +119,9 @@ fn secret(variable: &str) -> Result<String, Stop> {
 }
 
 fn address(text: &str) -> Result<SocketAddr, &'static str> {
-    match text.strip_prefix("localhost:").unwrap_or(text).parse::<u16>() {
-        Ok(port) => Ok((Ipv4Addr::LOCALHOST, port).into()),
-        Err(_) => {
-            text.parse().map_err(|_| "give a port, or an IP address and a port, such as 127.0.0.1:8080")
-        }
-    }
+    let port = text.strip_prefix("localhost:").unwrap_or(text).parse::<u16>();
+    let address = port.map(|port| (Ipv4Addr::LOCALHOST, port).into()).or_else(|_| text.parse());
+    address.map_err(|_| "give a port, or an IP address and a port, such as 127.0.0.1:8080")
 }
 
 fn positive_duration(text: &str) -> Result<Duration, String> {

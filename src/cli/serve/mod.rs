@@ -57,7 +57,14 @@ pub(super) async fn run(flags: &Flags, shared: Shared, rack: Rack) -> Result<(),
 
 async fn serve(flags: &Flags, server: Server, stop: CancellationToken) -> Result<(), Stop> {
     if let Some(address) = flags.over.http {
-        return flags.over.run(server, address, stop).await;
+        let listening = flags.over.configure(server)?.bind(address).await?;
+        console::note(format!("serving MCP at http://{}/mcp", listening.address()));
+        let signalled = async {
+            stop.cancelled().await;
+            console::note("stopping once the calls under way have finished; a second signal stops at once");
+        };
+        listening.run_until(signalled).await;
+        return Ok(());
     }
     if std::io::stdin().is_terminal() {
         console::note("speaking MCP on this terminal, where a client would usually be; Ctrl-D ends");

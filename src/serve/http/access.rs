@@ -56,10 +56,8 @@ impl Caller {
 
 impl std::fmt::Debug for Caller {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Caller")
-            .field("scope", &self.scope)
-            .field("toolsets", &self.toolsets)
-            .finish_non_exhaustive()
+        let Self { scope, toolsets, .. } = self;
+        f.debug_struct("Caller").field("scope", scope).field("toolsets", toolsets).finish_non_exhaustive()
     }
 }
 
@@ -197,6 +195,7 @@ impl Access {
     }
 
     async fn try_open(&self, server: &Server, options: ClientOptions, warns: bool) -> Result<(), ServeError> {
+        let may_be_supplied = !self.hooks.is_empty();
         match ClientHandler::open(server, options).await {
             Ok(client) => {
                 if warns {
@@ -205,9 +204,7 @@ impl Access {
                 client.close().await;
                 Ok(())
             }
-            Err(SessionError::MissingState { .. } | SessionError::Unmet { .. }) if !self.hooks.is_empty() => {
-                Ok(())
-            }
+            Err(SessionError::MissingState { .. } | SessionError::Unmet { .. }) if may_be_supplied => Ok(()),
             Err(error) => Err(error.into()),
         }
     }

@@ -3,13 +3,9 @@
 
 use std::net::IpAddr;
 
-use http::header::{
-    ACCESS_CONTROL_ALLOW_HEADERS, ACCESS_CONTROL_ALLOW_METHODS, ACCESS_CONTROL_ALLOW_ORIGIN,
-    ACCESS_CONTROL_EXPOSE_HEADERS, ACCESS_CONTROL_REQUEST_HEADERS, HOST, ORIGIN, VARY,
-};
 use http::request::Parts;
 use http::uri::Authority;
-use http::{HeaderMap, HeaderValue, Response, StatusCode, Uri};
+use http::{HeaderMap, HeaderValue, Response, StatusCode, Uri, header};
 
 use super::HttpBuilder;
 use super::access::Refusal;
@@ -59,23 +55,23 @@ impl HostAllowlist {
     /// Refuses a host or an origin that is not allowed. Gives the origin if it is a listed one, whose pages
     /// may read the response.
     pub(super) fn check(&self, head: &Parts) -> Result<Option<HeaderValue>, Refusal> {
-        let host = match head.headers.get(HOST) {
+        let host = match head.headers.get(header::HOST) {
             Some(host) => Authority::try_from(host.as_bytes()).ok(),
             None => head.uri.authority().cloned(),
         };
-        let forbid = |message| Err(Refusal::new(StatusCode::FORBIDDEN, message));
+        let forbid = |header, flag| {
+            let message =
+                format!("this {header} is not allowed; whoever runs the server can allow it with `{flag}`");
+            Err(Refusal::new(StatusCode::FORBIDDEN, message))
+        };
         if !host.is_some_and(|host| self.answers_to(&host)) {
-            return forbid(
-                "this Host is not allowed; whoever runs the server can allow it with `--allow-host`",
-            );
+            return forbid("Host", "--allow-host");
         }
-        let Some(given) = head.headers.get(ORIGIN) else { return Ok(None) };
+        let Some(given) = head.headers.get(header::ORIGIN) else { return Ok(None) };
         match given.to_str().ok().and_then(Origin::parse) {
             Some(origin) if self.origins.contains(&origin) => Ok(Some(given.clone())),
             Some(origin) if is_loopback(&origin.host) => Ok(None),
-            _ => forbid(
-                "this Origin is not allowed; whoever runs the server can allow it with `--allow-origin`",
-            ),
+            _ => forbid("Origin", "--allow-origin"),
         }
     }
 
@@ -109,17 +105,17 @@ fn is_loopback(host: &str) -> bool {
 pub(super) fn preflight(head: &Parts) -> Response<HttpBody> {
     let mut response = Response::new(HttpBody::whole(String::new()));
     *response.status_mut() = StatusCode::NO_CONTENT;
-    let wanted = head.headers.get(ACCESS_CONTROL_REQUEST_HEADERS);
+    let wanted = head.headers.get(header::ACCESS_CONTROL_REQUEST_HEADERS);
     let headers = response.headers_mut();
-    headers.insert(ACCESS_CONTROL_ALLOW_METHODS, HeaderValue::from_static("GET, POST, DELETE"));
-    headers.extend(wanted.map(|wanted| (ACCESS_CONTROL_ALLOW_HEADERS, wanted.clone())));
+    headers.insert(header::ACCESS_CONTROL_ALLOW_METHODS, HeaderValue::from_static("GET, POST, DELETE"));
+    headers.extend(wanted.map(|wanted| (header::ACCESS_CONTROL_ALLOW_HEADERS, wanted.clone())));
     response
 }
 
 /// Lets the pages of `origin` read the response that has these headers.
 pub(super) fn allow_reading(headers: &mut HeaderMap, origin: HeaderValue) {
-    headers.insert(ACCESS_CONTROL_ALLOW_ORIGIN, origin);
+    headers.insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, origin);
     let exposed = HeaderValue::from_static("mcp-session-id, retry-after, www-authenticate");
-    headers.insert(ACCESS_CONTROL_EXPOSE_HEADERS, exposed);
-    headers.append(VARY, HeaderValue::from_static("origin"));
+    headers.insert(header::ACCESS_CONTROL_EXPOSE_HEADERS, exposed);
+    headers.append(header::VARY, HeaderValue::from_static("origin"));
 }

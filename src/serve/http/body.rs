@@ -7,13 +7,16 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use bytes::{Buf, BufMut, Bytes};
-use http::StatusCode;
+use http::{Response, StatusCode};
 use http_body::{Body, Frame, SizeHint};
 use http_body_util::combinators::BoxBody;
 use http_body_util::{BodyExt, Full};
 
 use super::access::Refusal;
 use super::sessions::SessionLease;
+
+/// The response to a request, unless the request is refused.
+pub(super) type Answer = Result<Response<HttpBody>, Refusal>;
 
 /// The body of an [`HttpService`](super::HttpService)'s response.
 pub struct HttpBody {

@@ -13,8 +13,7 @@ use rmcp::model::{ClientRequest, ProtocolVersion, RequestMetaObject, ServerJsonR
 use rmcp::service::{RequestContext, Service, serve_directly};
 use rmcp::{Peer, RoleServer};
 
-use super::access::Refusal;
-use super::body::HttpBody;
+use super::body::{Answer, HttpBody};
 use super::sessions::SessionLease;
 use crate::serve::client::ClientHandler;
 use crate::serve::message;
@@ -75,10 +74,7 @@ impl FastPath {
 
 impl PlainCall {
     /// The call has a task of its own, so that a closed connection cancels it and does not cut it off.
-    pub(super) async fn answer(
-        self: Box<Self>,
-        lease: Arc<SessionLease>,
-    ) -> Result<Response<HttpBody>, Refusal> {
+    pub(super) async fn answer(self: Box<Self>, lease: Arc<SessionLease>) -> Answer {
         let _cancel_if_dropped = self.context.ct.clone().drop_guard();
         let calling = tokio::spawn(async move {
             let _lease = lease;

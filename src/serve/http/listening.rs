@@ -15,6 +15,7 @@ use hyper_util::server::graceful::GracefulShutdown;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 
+use super::HttpBuilder;
 use super::access::Refusal;
 use super::service::{HttpService, Route};
 use crate::serve::ServeError;
@@ -33,19 +34,13 @@ pub struct Listening {
     service: HttpService,
     listener: TcpListener,
     address: SocketAddr,
-    /// Whether only the user that this process runs as is served.
-    is_private: bool,
 }
 
 impl Listening {
-    pub(super) async fn bind(
-        service: HttpService,
-        address: SocketAddr,
-        is_private: bool,
-    ) -> Result<Self, ServeError> {
+    pub(super) async fn bind(service: HttpService, address: SocketAddr) -> Result<Self, ServeError> {
         let failed = |source| ServeError::Bind { address, source };
         let listener = TcpListener::bind(address).await.map_err(failed)?;
-        Ok(Self { service, address: listener.local_addr().map_err(failed)?, listener, is_private })
+        Ok(Self { service, address: listener.local_addr().map_err(failed)?, listener })
     }
 
     /// Where it listens, with the port that it was given if it asked for 0.
@@ -55,20 +50,22 @@ impl Listening {
 
     /// Serves until `stop`, and then [drains](HttpService::drain).
     pub async fn run_until(self, stop: impl Future<Output = ()>) {
+        let HttpBuilder { server, access, limits, is_behind_proxy, .. } = self.service.settings();
+        // With nothing to say who may call, only the user that this process runs as is served.
+        let is_private = access.is_open() && !is_behind_proxy;
         let mut connections = JoinSet::new();
         let graceful = GracefulShutdown::new();
         let mut http = http1::Builder::new();
-        http.timer(TokioTimer::new()).header_read_timeout(self.service.limits().read);
+        http.timer(TokioTimer::new()).header_read_timeout(limits.read);
         // Connections are accepted during the drain too, so that a load balancer hears 503 and a client can
         // answer a question.
         let mut drained = std::pin::pin!(stop.then(|()| self.service.drain()));
-        let most = self.service.limits().connections;
+        let most = limits.connections;
         let mut has_warned = false;
         loop {
             let is_full = connections.len() >= most;
             if is_full && !has_warned {
-                self.service
-                    .warn(&format!("the limit of open connections, {most}, is reached: more must wait"));
+                (server.warn)(&format!("the limit of open connections, {most}, is reached: more must wait"));
             }
             // A server that hovers at the limit says so once.
             has_warned = is_full || has_warned && connections.len() > most / 2;
@@ -78,7 +75,7 @@ impl Listening {
                 stream = self.accept(), if !is_full => stream,
             };
             let service = self.service.clone();
-            let refusal = self.is_private.then(|| refusal(&stream)).flatten();
+            let refusal = is_private.then(|| refusal(&stream)).flatten();
             let respond = service_fn(move |request: Request<Incoming>| {
                 let answer = match (route(request.uri().path()), &refusal) {
                     (route @ Route::Health, _) | (route, None) => {
@@ -106,7 +103,7 @@ impl Listening {
                 Err(error)
                     if matches!(error.kind(), ErrorKind::ConnectionAborted | ErrorKind::ConnectionReset) => {}
                 Err(error) => {
-                    self.service.warn(&format!("cannot accept a connection: {error}"));
+                    (self.service.settings().server.warn)(&format!("cannot accept a connection: {error}"));
                     tokio::time::sleep(ACCEPT_RETRY_DELAY).await;
                 }
             }

@@ -1,7 +1,7 @@
 //! A server's answers to monitoring: its health, and its counts in Prometheus' text format.
 
 use std::collections::BTreeMap;
-use std::fmt::{self, Write};
+use std::fmt::{self, Formatter};
 use std::sync::Mutex;
 use std::time::Duration;
 
@@ -75,14 +75,11 @@ impl Metrics {
             ("http_streams", "Streams that wait for notifications.", streams.count()),
             ("config_reload_failed", "1 if the last reload failed.", usize::from(is_stale)),
         ];
-        let mut text = String::new();
-        // Writing to a string cannot fail.
-        self.write(&mut text, &gauges).ok();
-        text
+        fmt::from_fn(|out| self.write(out, &gauges)).to_string()
     }
 
     /// No label needs escaping: a tool's name has neither quotes nor backslashes.
-    fn write(&self, out: &mut String, gauges: &[(&str, &str, usize)]) -> fmt::Result {
+    fn write(&self, out: &mut Formatter<'_>, gauges: &[(&str, &str, usize)]) -> fmt::Result {
         for (name, help, value) in gauges {
             describe(out, name, "gauge", help)?;
             writeln!(out, "toolrack_{name} {value}")?;
@@ -116,7 +113,7 @@ impl Metrics {
     }
 }
 
-fn describe(out: &mut String, name: &str, kind: &str, help: &str) -> fmt::Result {
+fn describe(out: &mut Formatter<'_>, name: &str, kind: &str, help: &str) -> fmt::Result {
     writeln!(out, "# HELP toolrack_{name} {help}\n# TYPE toolrack_{name} {kind}")
 }
 

@@ -199,16 +199,13 @@ impl HttpBuilder {
             return Err(ServeError::Unguarded { address });
         }
         let allowlist = HostAllowlist::new(&self, !is_local)?;
-        let is_private = self.access.is_open() && !self.is_behind_proxy;
-        Listening::bind(HttpService::start(self, allowlist).await?, address, is_private).await
+        Listening::bind(HttpService::start(self, allowlist).await?, address).await
     }
 }
 
 impl std::fmt::Debug for HttpBuilder {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("HttpBuilder")
-            .field("server", &self.server)
-            .field("limits", &self.limits)
-            .finish_non_exhaustive()
+        let Self { server, limits, .. } = self;
+        f.debug_struct("HttpBuilder").field("server", server).field("limits", limits).finish_non_exhaustive()
     }
 }

@@ -15,14 +15,14 @@ use rmcp::model::ProtocolVersion;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::access::{Access, Authorized, Refusal};
+use super::access::{Authorized, Refusal};
 use super::allowlist::{self, HostAllowlist};
-use super::body::{self, HttpBody};
+use super::body::{self, Answer, HttpBody};
 use super::limiter::{Limiter, Permit};
 use super::metrics::{self, Metrics};
 use super::sessions::SessionTable;
-use super::{HttpBuilder, Limits, arguments};
-use crate::serve::{ServeError, Server};
+use super::{HttpBuilder, arguments};
+use crate::serve::ServeError;
 
 const SESSION_ID: &str = "mcp-session-id";
 
@@ -39,11 +39,8 @@ const MAX_BODY_OVER_LIMIT: usize = 64 << 10;
 pub struct HttpService(Arc<Inner>);
 
 struct Inner {
-    server: Server,
+    settings: HttpBuilder,
     allowlist: HostAllowlist,
-    access: Access,
-    limits: Limits,
-    is_stateless: bool,
     sessions: SessionTable,
     requests: Limiter,
     /// Streams only wait for notifications, and so do not hold up a stop.
@@ -72,24 +69,23 @@ impl Route {
 }
 
 impl HttpService {
-    pub(super) async fn start(http: HttpBuilder, allowlist: HostAllowlist) -> Result<Self, ServeError> {
-        let HttpBuilder { server, access, is_stateless, limits, .. } = http;
-        access.validate(&server).await?;
+    pub(super) async fn start(settings: HttpBuilder, allowlist: HostAllowlist) -> Result<Self, ServeError> {
+        let HttpBuilder { server, access, limits, .. } = &settings;
+        access.validate(server).await?;
         let metrics = Arc::new(Metrics::new(server.rack.clone()));
-        let sessions = SessionTable::new(server.clone(), Arc::clone(&metrics), limits, is_stateless);
+        let sessions = SessionTable::new(&settings, Arc::clone(&metrics));
         let requests = Limiter::new(limits.requests);
         // A session may have two streams, since a client can open a new one before its old one is found dead.
         let streams = Limiter::new(limits.sessions.saturating_mul(2));
-        let inner =
-            Inner { server, allowlist, access, limits, is_stateless, sessions, requests, streams, metrics };
-        Ok(Self(Arc::new(inner)))
+        Ok(Self(Arc::new(Inner { settings, allowlist, sessions, requests, streams, metrics })))
     }
 
     /// The answer to a health check: JSON with the hash of the configuration and the last reload's
     /// error. Its status is 503 from the start of a [`drain`](Self::drain).
     pub fn health(&self) -> Response<String> {
         let is_draining = self.0.requests.is_closed();
-        let mut response = report(metrics::health(&self.0.server.rack, is_draining), "application/json");
+        let text = metrics::health(&self.settings().server.rack, is_draining);
+        let mut response = report(text, "application/json");
         if is_draining {
             *response.status_mut() = StatusCode::SERVICE_UNAVAILABLE;
         }
@@ -99,39 +95,32 @@ impl HttpService {
     /// The answer to a Prometheus scrape.
     pub fn metrics(&self) -> Response<String> {
         let Inner { sessions, requests, streams, metrics, .. } = &*self.0;
-        report(
-            metrics.render(&sessions.limiter, requests, streams),
-            "text/plain; version=0.0.4; charset=utf-8",
-        )
+        let text = metrics.render(&sessions.limiter, requests, streams);
+        report(text, "text/plain; version=0.0.4; charset=utf-8")
     }
 
     /// Stops in good order. New requests get 503, and those under way have the
     /// [`drain_timeout`](HttpBuilder::drain_timeout) to finish. Then streams end, and so do all processes.
     pub async fn drain(&self) {
-        let Inner { server, limits, sessions, requests, .. } = &*self.0;
+        let Inner { settings: HttpBuilder { server, limits, .. }, sessions, requests, .. } = &*self.0;
         if tokio::time::timeout(limits.drain, requests.close()).await.is_err() {
             let waited = humantime::format_duration(limits.drain);
             let left = requests.count();
-            (server.warn)(&format!(
-                "cancelling the requests that are still under way after {waited}: {left}"
-            ));
+            let message = format!("cancelling the requests that are still under way after {waited}: {left}");
+            (server.warn)(&message);
         }
         sessions.close().await;
     }
 
-    pub(super) fn limits(&self) -> Limits {
-        self.0.limits
-    }
-
-    pub(super) fn warn(&self, message: &str) {
-        (self.0.server.warn)(message);
+    pub(super) fn settings(&self) -> &HttpBuilder {
+        &self.0.settings
     }
 
     pub(super) async fn respond(self, route: Route, request: Request<impl Body>) -> Response<HttpBody> {
         let (head, body) = request.into_parts();
         let (answer, origin) = match self.0.allowlist.check(&head) {
-            Ok(Some(origin)) if head.method == Method::OPTIONS => {
-                (Ok(allowlist::preflight(&head)), Some(origin))
+            Ok(origin @ Some(_)) if head.method == Method::OPTIONS => {
+                (Ok(allowlist::preflight(&head)), origin)
             }
             Ok(origin) => (self.route(route, head, body).await, origin),
             Err(refusal) => (Err(refusal), None),
@@ -144,10 +133,11 @@ impl HttpService {
         response
     }
 
-    async fn route(&self, route: Route, head: Parts, body: impl Body) -> Result<Response<HttpBody>, Refusal> {
+    async fn route(&self, route: Route, head: Parts, body: impl Body) -> Answer {
+        let access = &self.settings().access;
         match route {
             Route::Mcp(toolset) => {
-                let mut auth = self.0.access.admit(&head).await?;
+                let mut auth = access.admit(&head).await?;
                 auth.identity.toolset = toolset;
                 self.0.serve_mcp(&auth, head, body).await
             }
@@ -157,41 +147,35 @@ impl HttpService {
                     .header(ALLOW, HeaderValue::from_static("GET, HEAD")))
             }
             Route::Health => Ok(self.health().map(HttpBody::whole)),
-            Route::Metrics => self.0.access.admit(&head).await.map(|_| self.metrics().map(HttpBody::whole)),
+            Route::Metrics => access.admit(&head).await.map(|_| self.metrics().map(HttpBody::whole)),
         }
     }
 }
 
 impl Inner {
-    async fn serve_mcp(
-        &self,
-        auth: &Authorized,
-        mut head: Parts,
-        body: impl Body,
-    ) -> Result<Response<HttpBody>, Refusal> {
+    async fn serve_mcp(&self, auth: &Authorized, mut head: Parts, body: impl Body) -> Answer {
+        let HttpBuilder { limits, is_stateless, .. } = &self.settings;
         let header =
             |name| head.headers.get(name).map(|value: &HeaderValue| value.to_str().unwrap_or_default());
         // Since 2026-07-28 the method is in a header too, and rmcp refuses a body that differs from it.
         let is_new = header("mcp-protocol-version")
             .is_some_and(|version| version >= ProtocolVersion::V_2026_07_28.as_str());
         let method = header("mcp-method").filter(|_| is_new);
-        let session_id = header(SESSION_ID).filter(|_| !self.is_stateless && !is_new);
+        let session_id = header(SESSION_ID).filter(|_| !is_stateless && !is_new);
         let found = session_id.map(|id| self.sessions.find(id, auth)).transpose()?;
 
         let is_stream = head.method == Method::GET || method == Some("subscriptions/listen");
         let (permit, body) = match self.enter(is_stream) {
-            Ok(permit) => (Some(permit), body::read(body, self.limits.body, self.limits.read).await?),
+            Ok(permit) => (Some(permit), body::read(body, limits.body, limits.read).await?),
             // A call that holds a permit may be waiting for this very answer, cancellation or DELETE.
             Err(refusal) if found.is_some() && !is_stream => {
-                let body =
-                    body::read(body, MAX_BODY_OVER_LIMIT.min(self.limits.body), self.limits.read).await;
+                let body = body::read(body, MAX_BODY_OVER_LIMIT.min(limits.body), limits.read).await;
                 (None, body.ok().filter(|body| request_method(body).is_none()).ok_or(refusal)?)
             }
             Err(refusal) => return Err(refusal),
         };
 
-        let may_open =
-            found.is_none() && !self.is_stateless && method.is_none_or(|method| method == "initialize");
+        let may_open = found.is_none() && !is_stateless && method.is_none_or(|method| method == "initialize");
         let opens = may_open && request_method(&body).as_deref() == Some("initialize");
         let mut lease = match found {
             Some(lease) => lease,
@@ -273,6 +257,6 @@ impl<B: Body + Send + 'static> tower_service::Service<Request<B>> for HttpServic
 
 impl std::fmt::Debug for HttpService {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("HttpService").field("server", &self.0.server).finish_non_exhaustive()
+        f.debug_struct("HttpService").field("server", &self.settings().server).finish_non_exhaustive()
     }
 }

@@ -14,7 +14,7 @@ use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, Stream
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::Limits;
+use super::HttpBuilder;
 use super::access::{Authorized, Identity, Refusal};
 use super::fast_path::FastPath;
 use super::limiter::{Limiter, Permit};
@@ -104,7 +104,8 @@ pub(super) struct SessionTable {
 }
 
 impl SessionTable {
-    pub(super) fn new(server: Server, metrics: Arc<Metrics>, limits: Limits, is_stateless: bool) -> Self {
+    pub(super) fn new(settings: &HttpBuilder, metrics: Arc<Metrics>) -> Self {
+        let HttpBuilder { server, limits, is_stateless, .. } = settings;
         // The host, the origin and the size have been checked before rmcp sees a request.
         let config = StreamableHttpServerConfig::default()
             .disable_allowed_hosts()
@@ -113,7 +114,7 @@ impl SessionTable {
             .with_json_response(true)
             .with_sse_retry(None);
         Self {
-            server,
+            server: server.clone(),
             metrics,
             config,
             idle: limits.idle,
@@ -126,9 +127,9 @@ impl SessionTable {
 
     /// Finds the session with this id. For another caller, or on another path, it is as if there were none.
     pub(super) fn find(&self, id: &str, auth: &Authorized) -> Result<SessionLease, Refusal> {
-        self.enter(&Key::Own(id.into()), auth).ok_or_else(|| {
-            Refusal::new(StatusCode::NOT_FOUND, "there is no such session: initialize a new one")
-        })
+        let missing =
+            || Refusal::new(StatusCode::NOT_FOUND, "there is no such session: initialize a new one");
+        self.enter(&Key::Own(id.into()), auth).ok_or_else(missing)
     }
 
     /// Finds or opens the session that all stateless requests of this caller share.

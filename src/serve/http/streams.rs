@@ -157,11 +157,7 @@ impl Streams {
 }
 
 /// Streams the events of `log` past the position `after`, or else the events that no response has had.
-fn follow(
-    log: SharedLog,
-    after: Option<usize>,
-    primes: bool,
-) -> impl Stream<Item = ServerSseMessage> + use<> {
+fn follow(log: SharedLog, after: Option<usize>, primes: bool) -> impl Stream<Item = ServerSseMessage> {
     let mut reader = 0;
     let mut priming = None;
     log.send_modify(|log| {

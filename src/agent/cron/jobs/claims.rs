@@ -1,12 +1,11 @@
 //! Decides who runs a job. A job is claimed, and its schedule moved on, in one transaction before it starts.
 //! So it fires at most once however many runners there are, and neither a crash nor a power cut repeats it.
 
-use rusqlite::{Connection, params};
+use rusqlite::Connection;
 
 use super::{Job, JobRun, Jobs, RunStatus, ScheduleError, State, Time, save, select, word};
-use crate::StoreError;
 use crate::agent::file_lock::FileLock;
-use crate::agent::sqlite::SqlResult;
+use crate::agent::sqlite::{SqlResult, StoreResult, execute};
 use crate::sys::ids::unguessable;
 use crate::sys::save::Durability;
 
@@ -31,17 +30,17 @@ pub(crate) struct Claim {
 }
 
 impl Jobs {
-    fn take_lock(&self, id: &str) -> Result<Option<FileLock>, StoreError> {
+    fn take_lock(&self, id: &str) -> StoreResult<Option<FileLock>> {
         FileLock::take(self.data_dir.join("jobs.running"), id)
     }
 
-    pub(crate) fn claimant(&self) -> Result<Claimant, StoreError> {
+    pub(crate) fn claimant(&self) -> StoreResult<Claimant> {
         let id = unguessable();
         Ok(Claimant { _lock: self.take_lock(&id)?, id })
     }
 
     /// Records as interrupted the runs whose claimant has gone, and frees their jobs.
-    pub(crate) fn recover(&self) -> Result<(), StoreError> {
+    pub(crate) fn recover(&self) -> StoreResult<()> {
         let holders: Vec<String> = self.database.read(|sql| {
             let mut holders =
                 sql.prepare_cached("SELECT DISTINCT holder FROM jobs WHERE holder IS NOT NULL")?;
@@ -62,18 +61,13 @@ impl Jobs {
     }
 
     /// Records that a runner is alive, so that the tool can warn when none is.
-    pub(crate) fn note_runner(&self, now: Time) -> Result<(), StoreError> {
-        self.database.write(|sql| Ok(sql.execute("REPLACE INTO runner VALUES (1, ?)", [now]).map(drop)?))
+    pub(crate) fn note_runner(&self, now: Time) -> StoreResult<()> {
+        self.database.write(|sql| execute(sql, "REPLACE INTO runner VALUES (1, ?)", [now]))
     }
 
     /// Claims the job that has waited longest of those that were due at the time `by`. Its next run comes
     /// after `now`, so this one run stands for all that it has missed.
-    pub(crate) fn claim_due(
-        &self,
-        claimant: &Claimant,
-        by: Time,
-        now: Time,
-    ) -> Result<Option<Claim>, StoreError> {
+    pub(crate) fn claim_due(&self, claimant: &Claimant, by: Time, now: Time) -> StoreResult<Option<Claim>> {
         self.database.write_as(Durability::Synced, |sql| {
             let due_first = "next_run <= ? AND holder IS NULL ORDER BY next_run LIMIT 1";
             let Some(mut job) = select(sql, due_first, [by])?.pop() else { return Ok(None) };
@@ -88,53 +82,39 @@ impl Jobs {
                 Err(_) => State::Paused,
             };
             save(sql, &job)?;
-            Ok(Some(Claim { run: begin(sql, &job, claimant, due, now)?, job, schedule_error: next.err() }))
+            let run = begin(sql, &job, &claimant.id, due, now)?;
+            Ok(Some(Claim { run, job, schedule_error: next.err() }))
         })
     }
 
     /// Claims a job out of its turn, and leaves its schedule as it is. Gives `None` if the job is running, or
     /// has gone.
-    pub(crate) fn claim(
-        &self,
-        claimant: &Claimant,
-        id: &str,
-        now: Time,
-    ) -> Result<Option<Claim>, StoreError> {
+    pub(crate) fn claim(&self, claimant: &Claimant, id: &str, now: Time) -> StoreResult<Option<Claim>> {
         self.database.write_as(Durability::Synced, |sql| {
             let Some(job) = select(sql, "id = ? AND holder IS NULL", [id])?.pop() else { return Ok(None) };
-            Ok(Some(Claim { run: begin(sql, &job, claimant, None, now)?, job, schedule_error: None }))
+            Ok(Some(Claim { run: begin(sql, &job, &claimant.id, None, now)?, job, schedule_error: None }))
         })
     }
 
     /// Records how a run has ended, and frees its job.
-    pub(crate) fn finish(&self, run: &JobRun) -> Result<(), StoreError> {
+    pub(crate) fn finish(&self, run: &JobRun) -> StoreResult<()> {
         let JobRun { key, job_id, ended, status, output, .. } = run;
         self.database.write_as(Durability::Synced, |sql| {
-            sql.prepare_cached("UPDATE runs SET ended = ?, status = ?, output = ? WHERE key = ?")?
-                .execute(params![ended, word(status), output, key])?;
-            sql.prepare_cached("UPDATE jobs SET holder = NULL WHERE id = ?")?.execute([job_id])?;
-            let mut prune = sql.prepare_cached(
-                "DELETE FROM runs WHERE job = ?1
-                 AND key <= (SELECT key FROM runs WHERE job = ?1 ORDER BY key DESC LIMIT 1 OFFSET ?2)",
-            )?;
-            Ok(prune.execute(params![job_id, KEPT_RUNS]).map(drop)?)
+            let record = "UPDATE runs SET ended = ?, status = ?, output = ? WHERE key = ?";
+            execute(sql, record, (ended, word(status), output, key))?;
+            execute(sql, "UPDATE jobs SET holder = NULL WHERE id = ?", [job_id])?;
+            let prune = "DELETE FROM runs WHERE job = ?1
+                 AND key <= (SELECT key FROM runs WHERE job = ?1 ORDER BY key DESC LIMIT 1 OFFSET ?2)";
+            execute(sql, prune, (job_id, KEPT_RUNS))
         })
     }
 }
 
-fn begin(
-    sql: &Connection,
-    job: &Job,
-    claimant: &Claimant,
-    due: Option<Time>,
-    now: Time,
-) -> SqlResult<JobRun> {
-    sql.prepare_cached("UPDATE jobs SET holder = ? WHERE id = ?")?.execute([&claimant.id, &job.id])?;
-    let mut add = sql.prepare_cached(
-        "INSERT INTO runs (job, due, started, status, output) VALUES (?, ?, ?, 'running', '')",
-    )?;
+fn begin(sql: &Connection, job: &Job, holder: &str, due: Option<Time>, now: Time) -> SqlResult<JobRun> {
+    execute(sql, "UPDATE jobs SET holder = ? WHERE id = ?", [holder, &job.id])?;
+    let add = "INSERT INTO runs (job, due, started, status, output) VALUES (?, ?, ?, 'running', '')";
     Ok(JobRun {
-        key: add.insert(params![job.id, due, now])?,
+        key: sql.prepare_cached(add)?.insert((&job.id, due, now))?,
         job_id: job.id.clone(),
         name: job.name.clone(),
         scope: job.scope.clone(),

@@ -6,7 +6,7 @@ mod schedule;
 
 use std::path::{Path, PathBuf};
 
-use rusqlite::{Connection, OptionalExtension, Params, Row, params};
+use rusqlite::{Connection, Params, Row, params};
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
@@ -14,8 +14,7 @@ pub(crate) use self::claims::Claim;
 pub(crate) use self::job::{ConfigFolder, Job, Plan, Prompt, Rights, State, ToolCall, Work, word};
 pub use self::job::{JobRun, RunStatus};
 pub(crate) use self::schedule::{Schedule, ScheduleError, Time};
-use crate::StoreError;
-use crate::agent::sqlite::{Database, Schema, SqlResult};
+use crate::agent::sqlite::{Database, Schema, SqlResult, StoreResult, execute, first};
 use crate::sys::save::Durability;
 
 const FILE: &str = "jobs.db";
@@ -50,39 +49,37 @@ impl Of<'_> {
 
 impl Jobs {
     /// Opens the file if there is one, and records the runs that a crash has interrupted.
-    pub(crate) fn open(data_dir: &Path) -> Result<Option<Self>, StoreError> {
+    pub(crate) fn open(data_dir: &Path) -> StoreResult<Option<Self>> {
         let database = Database::open(&data_dir.join(FILE), &SCHEMA)?;
         database.map(|database| Self::recovered(database, data_dir)).transpose()
     }
 
     /// Does what [`open`](Self::open) does, but makes the file if there is none.
-    pub(crate) fn create(data_dir: &Path) -> Result<Self, StoreError> {
+    pub(crate) fn create(data_dir: &Path) -> StoreResult<Self> {
         Self::recovered(Database::create(&data_dir.join(FILE), &SCHEMA)?, data_dir)
     }
 
-    fn recovered(database: Database, data_dir: &Path) -> Result<Self, StoreError> {
+    fn recovered(database: Database, data_dir: &Path) -> StoreResult<Self> {
         let jobs = Self { database, data_dir: data_dir.into() };
         jobs.recover().map(|()| jobs)
     }
 
     /// Adds `job` and gives true, unless its scope already has `most` jobs that are not done.
-    pub(crate) fn add(&self, job: &Job, most: u32) -> Result<bool, StoreError> {
+    pub(crate) fn add(&self, job: &Job, most: u32) -> StoreResult<bool> {
         self.database.write_as(Durability::Synced, |sql| {
-            let mut count =
-                sql.prepare_cached("SELECT count(*) FROM jobs WHERE scope = ? AND state != 'done'")?;
-            let has_room =
-                count.query_row([json!(job.scope).to_string()], |row| row.get::<_, u32>(0))? < most;
+            let count = "SELECT count(*) FROM jobs WHERE scope = ? AND state != 'done'";
+            let has_room = first(sql, count, [json!(job.scope).to_string()])?.unwrap_or(0) < most;
             has_room.then(|| save(sql, job)).transpose().map(|_| has_room)
         })
     }
 
     /// Gives the jobs in the order in which they were made.
-    pub(crate) fn list(&self, of: Of<'_>) -> Result<Vec<Job>, StoreError> {
+    pub(crate) fn list(&self, of: Of<'_>) -> StoreResult<Vec<Job>> {
         self.database.read(|sql| select(sql, "?1 IS NULL OR scope = ?1 ORDER BY rowid", [of.key()]))
     }
 
     /// Finds the job whose id is `given`, or else the jobs with that name.
-    pub(crate) fn find(&self, of: Of<'_>, given: &str) -> Result<Vec<Job>, StoreError> {
+    pub(crate) fn find(&self, of: Of<'_>, given: &str) -> StoreResult<Vec<Job>> {
         self.database.read(|sql| {
             let by = |column| {
                 let condition = format!("{column} = ?2 AND (?1 IS NULL OR scope = ?1)");
@@ -98,7 +95,7 @@ impl Jobs {
         &self,
         id: &str,
         change: impl FnOnce(&mut Job) -> Result<(), E>,
-    ) -> Result<Option<Result<Job, E>>, StoreError> {
+    ) -> StoreResult<Option<Result<Job, E>>> {
         self.database.write_as(Durability::Synced, |sql| {
             let Some(mut job) = select(sql, "id = ?", [id])?.pop() else { return Ok(None) };
             let changed = change(&mut job).map(|()| job);
@@ -110,15 +107,15 @@ impl Jobs {
     }
 
     /// Removes a job and its runs.
-    pub(crate) fn remove(&self, id: &str) -> Result<(), StoreError> {
+    pub(crate) fn remove(&self, id: &str) -> StoreResult<()> {
         self.database.write_as(Durability::Synced, |sql| {
             sql.execute("DELETE FROM runs WHERE job = ?", [id])?;
-            Ok(sql.execute("DELETE FROM jobs WHERE id = ?", [id]).map(drop)?)
+            execute(sql, "DELETE FROM jobs WHERE id = ?", [id])
         })
     }
 
     /// Gives the latest runs of one job or of all, the newest first.
-    pub(crate) fn runs(&self, job: Option<&str>, limit: u32) -> Result<Vec<JobRun>, StoreError> {
+    pub(crate) fn runs(&self, job: Option<&str>, limit: u32) -> StoreResult<Vec<JobRun>> {
         let query = format!(
             "SELECT key, job, name, scope, due, started, ended, status, output FROM runs JOIN jobs ON id = job
              WHERE {} ORDER BY key DESC LIMIT ?2",
@@ -142,9 +139,8 @@ impl Jobs {
     }
 
     /// When a runner last said that it is there.
-    pub(crate) fn runner_seen(&self) -> Result<Option<Time>, StoreError> {
-        self.database
-            .read(|sql| Ok(sql.query_row("SELECT seen FROM runner", [], |row| row.get(0)).optional()?))
+    pub(crate) fn runner_seen(&self) -> StoreResult<Option<Time>> {
+        self.database.read(|sql| first(sql, "SELECT seen FROM runner", []))
     }
 }
 
@@ -168,12 +164,10 @@ fn select(sql: &Connection, condition: &str, parameters: impl Params) -> SqlResu
 fn save(sql: &Connection, job: &Job) -> SqlResult<()> {
     let Job { id, scope, name, state, next_run, fired, plan } = job;
     let plan = serde_json::to_string(plan)?;
-    let mut save = sql.prepare_cached(
+    let save =
         "INSERT INTO jobs (id, scope, name, state, next_run, fired, plan) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
-         ON CONFLICT DO UPDATE SET name = ?3, state = ?4, next_run = ?5, fired = ?6, plan = ?7",
-    )?;
-    save.execute(params![id, json!(scope).to_string(), name, word(state), next_run, fired, plan])?;
-    Ok(())
+         ON CONFLICT DO UPDATE SET name = ?3, state = ?4, next_run = ?5, fired = ?6, plan = ?7";
+    execute(sql, save, (id, json!(scope).to_string(), name, word(state), next_run, fired, plan))
 }
 
 /// Reads a column that holds JSON.

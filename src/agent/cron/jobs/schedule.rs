@@ -65,11 +65,9 @@ fn zone(name: &str) -> Result<TimeZone, ScheduleError> {
 
 fn fields(text: &str) -> Result<Cron, ScheduleError> {
     // As in Vixie's cron, a list of hours counts as fixed times: each fires once when the clocks change.
-    let parser = CronParser::builder()
-        .seconds(Seconds::Disallowed)
-        .year(Year::Disallowed)
-        .fixed_time_rule(FixedTimeRule::NoWildcard);
-    parser.build().parse(text).map_err(|cause| ScheduleError::Fields(visible(&cause.to_string()).into()))
+    let five_fields = CronParser::builder().seconds(Seconds::Disallowed).year(Year::Disallowed);
+    let parser = five_fields.fixed_time_rule(FixedTimeRule::NoWildcard).build();
+    parser.parse(text).map_err(|cause| ScheduleError::Fields(visible(&cause.to_string()).into()))
 }
 
 /// Gives the seconds in a text such as `90m`, `2 hours` or `day`, or `None` if the text is no duration.
@@ -173,9 +171,8 @@ impl Schedule {
     /// Writes `time` as the clocks of the schedule's zone show it, with the weekday and the offset.
     pub(crate) fn show(&self, time: Time) -> String {
         let Ok(time) = Timestamp::from_second(time) else { return "never".into() };
-        time.to_zoned_datetime(zone(&self.zone).unwrap_or(TimeZone::UTC))
-            .strftime("%a %Y-%m-%dT%H:%M:%S%:z")
-            .to_string()
+        let local = time.to_zoned_datetime(zone(&self.zone).unwrap_or(TimeZone::UTC));
+        local.strftime("%a %Y-%m-%dT%H:%M:%S%:z").to_string()
     }
 }
 
@@ -206,10 +203,8 @@ mod tests {
         let schedule = Schedule::parse(text, "america/chicago", at(now)).unwrap();
         let times =
             std::iter::successors(schedule.first(at(now)).unwrap(), |time| schedule.after(*time).unwrap());
-        times
-            .take(count)
-            .map(|time| Timestamp::from_second(time).unwrap().strftime("%m-%d %H:%M").to_string())
-            .collect()
+        let show = |time| Timestamp::from_second(time).unwrap().strftime("%m-%d %H:%M").to_string();
+        times.take(count).map(show).collect()
     }
 
     #[test]

@@ -1,20 +1,22 @@
-//! Works a model's description out into what each request to that model needs.
+//! The client, which works a model's description out into what each request to that model needs.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use reqwest::header::{HeaderName, HeaderValue};
 use reqwest::{Method, Url};
 use serde::Serialize;
+use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-use super::provider::{self, Provider, ProviderDefaults, SystemPrompt};
-use super::{ModelError, Request, providers};
+use super::provider::{self, Defaults, Provider, SystemPrompt};
+use super::{ModelError, Request, providers, raw};
 use crate::engine::ext::secrets::names_credential;
-use crate::engine::ext::{Model, Vars, duration, key_variables};
+use crate::engine::ext::{Model, duration, key_variables};
 use crate::sys::http::{self, Auth, Retries};
 use crate::sys::text::show::{excerpt, visible};
-use crate::{Dialect, Format};
+use crate::{Context, Dialect, Format, Media};
 
 /// A model that reasons, or a local one that reads a long prompt, can say nothing for minutes.
 const DEFAULT_SILENCE: Duration = Duration::from_secs(300);
@@ -22,12 +24,13 @@ const DEFAULT_SILENCE: Duration = Duration::from_secs(300);
 /// The most bytes that an error quotes: enough for a provider's explanation, but not for an echoed request.
 const MAX_QUOTED: usize = 600;
 
-pub(super) struct Endpoint {
-    pub(super) format: Format,
+/// One model at one provider. Making it opens no connection.
+pub(crate) struct Client {
+    pub(crate) format: Format,
     pub(super) provider: &'static dyn Provider,
-    pub(super) name: String,
-    pub(super) dialect: Dialect,
-    pub(super) context_window: Option<u64>,
+    name: String,
+    pub(crate) dialect: Dialect,
+    pub(crate) context_window: Option<u64>,
     pub(super) url: Url,
     pub(super) retries: Retries,
     /// How long the server may send nothing before the request counts as stalled.
@@ -40,12 +43,11 @@ pub(super) struct Endpoint {
     credentials: Vec<String>,
 }
 
-impl Endpoint {
-    pub(super) fn new(
-        mut model: Model,
-        vars: &Vars,
-        connections: Arc<http::Client>,
-    ) -> Result<Self, ModelError> {
+impl Client {
+    /// Makes the client for the configuration's model, with the session's [`Model`] state and then `over`
+    /// laid over it.
+    pub(crate) fn new(ctx: &Context, over: Option<&Model>) -> Result<Self, ModelError> {
+        let mut model = ctx.model(over).map_err(ModelError::invalid)?;
         let (Some(format), Some(name)) = (model.format(), model.name.clone()) else {
             return Err(ModelError::NotSet);
         };
@@ -55,7 +57,7 @@ impl Endpoint {
         }
         if model.base_url.is_none() && model.api_key.is_none() {
             let variables = key_variables(format);
-            let key = variables.iter().find_map(|variable| vars.get(variable));
+            let key = variables.iter().find_map(|variable| ctx.vars().get(variable));
             let variable = variables.first().copied().unwrap_or_default();
             model.api_key = Some(key.ok_or(ModelError::NoKey { variable })?.trim().to_owned());
         }
@@ -78,14 +80,34 @@ impl Endpoint {
             name,
             dialect: model.dialect.unwrap_or_default(),
             context_window: model.context_window,
-            auth: auth(&model, defaults)?,
+            auth: auth(&model, &defaults)?,
             retries: Retries { count: model.retries.unwrap_or(defaults.retries.count), ..defaults.retries },
             silence: model.timeout.as_deref().and_then(duration).unwrap_or(DEFAULT_SILENCE),
-            connections,
+            connections: ctx.shared_by_rack(),
             credentials: model.credentials().map(|(_, key)| key.to_owned()).chain(in_url).collect(),
             fields: fields(model, provider)?,
             url,
         })
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub(crate) fn user_message(&self, text: &str, images: &[Media]) -> Box<RawValue> {
+        // Providers refuse a message that is blank.
+        let text = if text.trim().is_empty() { "(no text)" } else { text };
+        raw(&self.provider.user_message(text, images))
+    }
+
+    pub(crate) fn assistant_message(&self, text: &str) -> Box<RawValue> {
+        raw(&self.provider.assistant_message(text))
+    }
+
+    /// Gives the history without its signed reasoning. A provider binds that to the system prompt, the tools
+    /// and the model, and refuses it once one of them has changed.
+    pub(crate) fn without_reasoning(&self, messages: Vec<Box<RawValue>>) -> Vec<Box<RawValue>> {
+        messages.into_iter().filter_map(|message| self.provider.without_reasoning(message)).collect()
     }
 
     pub(super) fn http_request(&self, request: Request<'_>) -> http::Request {
@@ -103,41 +125,31 @@ impl Endpoint {
 
     /// Writes the body of a request. The history and the tools are copied into it, and never parsed.
     pub(super) fn body(&self, request: Request<'_>) -> Vec<u8> {
-        fn write(body: &mut Vec<u8>, value: &(impl Serialize + ?Sized), then: u8) {
-            // Writing these values to a vector cannot fail.
-            serde_json::to_writer(&mut *body, value).ok();
-            body.push(then);
+        #[derive(Serialize)]
+        struct Body<'a> {
+            #[serde(flatten)]
+            fields: Value,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            tools: Option<&'a RawValue>,
+            /// The messages, under the name that the provider has for them.
+            #[serde(flatten)]
+            history: HashMap<&'a str, Vec<&'a RawValue>>,
         }
 
+        let mut fields = self.fields.clone();
+        let mut first = None;
+        match self.provider.system(request.system, &self.fields) {
+            _ if request.system.trim().is_empty() => {}
+            SystemPrompt::Field(key, value) => fields[key] = value,
+            SystemPrompt::FirstMessage(message) => first = Some(raw(&message)),
+        }
         let tools = request.tools.filter(|tools| tools.get().contains('{'));
-        let size: usize =
-            request.messages.iter().map(|part| &**part).chain(tools).map(|part| part.get().len() + 1).sum();
+        let messages: Vec<_> = first.iter().chain(request.messages).map(|message| &**message).collect();
+        let size: usize = messages.iter().chain(&tools).map(|part| part.get().len() + 1).sum();
+        let history = HashMap::from([(self.provider.defaults().history, messages)]);
         let mut body = Vec::with_capacity(size + request.system.len() + 1024);
-        body.push(b'{');
-        let system =
-            (!request.system.trim().is_empty()).then(|| self.provider.system(request.system, &self.fields));
-        for (key, value) in self.fields.as_object().into_iter().flatten() {
-            write(&mut body, key, b':');
-            write(&mut body, value, b',');
-        }
-        if let Some(SystemPrompt::Field(key, value)) = &system {
-            write(&mut body, key, b':');
-            write(&mut body, value, b',');
-        }
-        if let Some(tools) = tools {
-            write(&mut body, "tools", b':');
-            write(&mut body, tools, b',');
-        }
-        write(&mut body, self.provider.defaults().history, b':');
-        body.push(b'[');
-        if let Some(SystemPrompt::FirstMessage(message)) = &system {
-            write(&mut body, message, b',');
-        }
-        for message in request.messages {
-            write(&mut body, message, b',');
-        }
-        body.pop_if(|last| *last == b',');
-        body.extend_from_slice(b"]}");
+        // Writing these values to a vector cannot fail.
+        serde_json::to_writer(&mut body, &Body { fields, tools, history }).ok();
         body
     }
 
@@ -161,7 +173,7 @@ fn no_provider(format: Format) -> ModelError {
     ModelError::invalid(format!("`{format}` is no provider; use {} or {last}", names.join(", ")))
 }
 
-fn auth(model: &Model, defaults: &ProviderDefaults) -> Result<Auth, ModelError> {
+fn auth(model: &Model, defaults: &Defaults) -> Result<Auth, ModelError> {
     let (key_header, scheme) = defaults.key_header;
     let invalid =
         |what: &str| ModelError::invalid(format!("{what} has a line break or another control character"));
