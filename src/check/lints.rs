@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::keywords;
 use crate::engine::ext::inspect::{InspectedTool, Inspection, Origin};
-use crate::engine::ext::source::{Flaw, Source};
+use crate::engine::ext::source::Source;
 use crate::engine::ext::{self, StrictSchema};
 use crate::sys::json::pointer::step;
 use crate::sys::text::show::list;
@@ -24,12 +24,13 @@ pub(super) fn all(rack: &Inspection<'_>, diagnostics: &mut Vec<Diagnostic>) {
         }
         lint.keywords();
         lint.declaration();
-        rack.own_findings(&tool, diagnostics);
+
         mentions.insert(tool.name, mentioned(rack, &tool));
     }
     for (pointer, source) in rack.section_entries() {
         diagnostics.extend(source.lints().into_iter().map(|flaw| rack.tools_yaml().place(&pointer, flaw)));
     }
+    diagnostics.extend(rack.own_findings());
     absent_mentions(rack, &mentions, diagnostics);
     budgets(rack, diagnostics);
 }
@@ -48,13 +49,11 @@ impl Lint<'_> {
     fn in_schema(&self, inner: &str) -> Origin {
         let Self { pointer, tool, .. } = self;
         let yaml = self.rack.tools_yaml();
+        let parameter = inner.strip_prefix("/properties").unwrap_or_default();
         match yaml.find(&format!("{pointer}/input_schema")) {
             _ if tool.declaration.is_none() => tool.origin.clone(),
             Some(_) => yaml.at(&format!("{pointer}/input_schema{inner}")),
-            None => yaml.at(&format!(
-                "{pointer}/parameters{}",
-                inner.strip_prefix("/properties").unwrap_or_default()
-            )),
+            None => yaml.at(&format!("{pointer}/parameters{parameter}")),
         }
     }
 
@@ -65,17 +64,14 @@ impl Lint<'_> {
         let message = format!("the schema of `{}` is invalid: {reason}", self.tool.name);
         let help =
             "correct it; a `$ref` must point inside the schema, and a `pattern` be a regular expression";
-        self.diagnostics.push(Diagnostic::error(
-            Code::InvalidSchema,
-            self.in_schema(&pointer),
-            message,
-            help,
-        ));
+        let origin = self.in_schema(&pointer);
+        self.diagnostics.push(Diagnostic::error(Code::InvalidSchema, origin, message, help));
         false
     }
 
     /// Reports each default, and each listed value, that the schema around it refuses.
     fn defaults(&mut self) {
+        let tool = self.tool.name;
         let root = self.tool.input_schema();
         for (location, schema) in ext::subschemas(root) {
             let pointer = location.pointer;
@@ -93,15 +89,10 @@ impl Lint<'_> {
                     (Code::InvalidSchema, "a listed value")
                 };
                 let name = pointer.rsplit('/').next().unwrap_or_default();
-                let message = format!(
-                    "{what} of `{name}` in `{}` is refused by its own schema: {problem}",
-                    self.tool.name
-                );
-                let help = if schema["type"] == json!("string") && !value.is_string() {
-                    "put it in quotes"
-                } else {
-                    "change it, or the schema"
-                };
+                let message =
+                    format!("{what} of `{name}` in `{tool}` is refused by its own schema: {problem}");
+                let is_unquoted = schema["type"] == "string" && !value.is_string();
+                let help = if is_unquoted { "put it in quotes" } else { "change it, or the schema" };
                 let origin = self.in_schema(&format!("{pointer}/{place}"));
                 // Loading has reported the defaults that a declared tool would use.
                 let is_known = self.tool.declaration.is_some()
@@ -132,22 +123,14 @@ impl Lint<'_> {
     fn providers(&mut self) {
         for notice in ext::provider_notices(self.tool.input_schema()) {
             let message = format!("`{}`: {}", self.tool.name, notice.message);
-            let flaw = if notice.is_refusal {
-                Flaw::error(
-                    Code::ProviderRefusal,
-                    "",
-                    message,
-                    "change it: one refused schema fails a whole request",
-                )
+            let origin = self.in_schema("");
+            self.diagnostics.push(if notice.is_refusal {
+                let help = "change it: one refused schema fails a whole request";
+                Diagnostic::error(Code::ProviderRefusal, origin, message, help)
             } else {
-                Flaw::warning(
-                    Code::ProviderRefusal,
-                    "",
-                    message,
-                    "simplify the schema, or say the rest in its description",
-                )
-            };
-            self.diagnostics.push(flaw.at(self.in_schema("")));
+                let help = "simplify the schema, or say the rest in its description";
+                Diagnostic::warning(Code::ProviderRefusal, origin, message, help)
+            });
         }
     }
 
@@ -217,12 +200,11 @@ fn budgets(rack: &Inspection<'_>, diagnostics: &mut Vec<Diagnostic>) {
             .collect();
         let total: usize = each.iter().map(|(cost, _)| cost).sum();
         if let Some((cost, tool)) = each.iter().max().filter(|_| total > budget) {
-            diagnostics.push(Diagnostic::error(
-                Code::OverBudget,
-                rack.toolsets_yaml().at(&format!("/toolsets/{}/max_tokens", step(name))),
-                format!("the toolset `{name}` takes an estimated {total} tokens, and its limit is {budget}"),
-                format!("remove tools or shorten descriptions; the largest is `{tool}`, at {cost}"),
-            ));
+            let origin = rack.toolsets_yaml().at(&format!("/toolsets/{}/max_tokens", step(name)));
+            let message =
+                format!("the toolset `{name}` takes an estimated {total} tokens, and its limit is {budget}");
+            let help = format!("remove tools or shorten descriptions; the largest is `{tool}`, at {cost}");
+            diagnostics.push(Diagnostic::error(Code::OverBudget, origin, message, help));
         }
     }
 }

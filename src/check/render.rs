@@ -16,11 +16,8 @@ const MAX_QUOTED: usize = 2000;
 
 pub(super) fn human(report: &Report, coloured: bool) -> String {
     let renderer = if coloured { Renderer::styled() } else { Renderer::plain() };
-    let texts = report
-        .texts
-        .iter()
-        .filter_map(|(file, text)| Some((&**file, text.as_ref()?.lines().collect::<Vec<_>>())));
-    let lines: BTreeMap<_, _> = texts.collect();
+    let texts = report.texts.iter().filter_map(|(file, text)| Some((&**file, text.as_ref()?)));
+    let lines: BTreeMap<_, Vec<_>> = texts.map(|(file, text)| (file, text.lines().collect())).collect();
     // A report often ends up in a public log.
     let secret = report.diagnostics.iter().filter(|found| found.code() == Code::LiteralSecret);
     let secret: BTreeSet<_> = secret.map(|found| (found.file(), found.line())).collect();
@@ -71,20 +68,15 @@ pub(super) fn github(diagnostics: &[Diagnostic]) -> String {
         let line = found.line();
         let column = found.column();
         let message = data(&format!("{}\nhelp: {}", found.message(), found.help()));
-        let _ = writeln!(
-            text,
-            "::{level} file={file},line={line},col={column},title={}::{message}",
-            found.code()
-        );
+        let code = found.code();
+        let _ = writeln!(text, "::{level} file={file},line={line},col={column},title={code}::{message}");
     }
     text
 }
 
 pub(super) fn sarif(diagnostics: &[Diagnostic]) -> String {
-    let rules: Vec<_> = Code::ALL
-        .iter()
-        .map(|code| json!({ "id": code, "shortDescription": { "text": code.summary() } }))
-        .collect();
+    let rule = |code: &Code| json!({ "id": code, "shortDescription": { "text": code.summary() } });
+    let rules: Vec<_> = Code::ALL.iter().map(rule).collect();
     let result = |found: &Diagnostic| {
         let region = json!({ "startLine": found.line().max(1), "startColumn": found.column().max(1) });
         json!({
@@ -99,10 +91,8 @@ pub(super) fn sarif(diagnostics: &[Diagnostic]) -> String {
         "columnKind": "unicodeCodePoints",
         "results": diagnostics.iter().map(result).collect::<Vec<_>>(),
     });
-    format!(
-        "{:#}\n",
-        json!({ "$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run] })
-    )
+    let schema = "https://json.schemastore.org/sarif-2.1.0.json";
+    format!("{:#}\n", json!({ "$schema": schema, "version": "2.1.0", "runs": [run] }))
 }
 
 fn uri(path: &str) -> String {

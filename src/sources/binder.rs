@@ -75,12 +75,8 @@ impl<'a> Binder<'a> {
         let is_plain = !key.contains("{{") && !key.contains("${");
         if !is_plain {
             let message = format!("the name of {what} cannot hold a parameter or a variable");
-            self.flag(
-                Code::InvalidTemplate,
-                at,
-                message,
-                "write the name out, and put the template in its value",
-            );
+            let help = "write the name out, and put the template in its value";
+            self.flag(Code::InvalidTemplate, at, message, help);
         }
         is_plain
     }
@@ -98,12 +94,8 @@ impl<'a> Binder<'a> {
                     None if known.is_empty() => "declare it, or write `\\{{` for a plain `{{`".into(),
                     None => format!("declare it, or use one of {}", list(known)),
                 };
-                self.flag(
-                    Code::UnknownParameter,
-                    at,
-                    format!("the tool has no parameter `{}`", excerpt(name)),
-                    help,
-                );
+                let message = format!("the tool has no parameter `{}`", excerpt(name));
+                self.flag(Code::UnknownParameter, at, message, help);
             }
             None => {}
         }

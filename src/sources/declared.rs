@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::arguments::{ArgumentReader, Arguments};
 use super::binder::Binder;
 use super::defaults;
 use super::parameters::{self, Signature};
-use crate::engine::ext::source::{Failure, Handled, Loading};
+use crate::engine::ext::source::{Failure, Flaw, Handled, Loading};
 use crate::{Context, Result, Tool};
 
 /// What a declared tool does, with its templates parsed.
@@ -22,6 +23,17 @@ pub(super) trait Action: Send + Sync + 'static {
     fn required_program(&self) -> Option<&str> {
         None
     }
+}
+
+/// Finds the mistakes in what `entry` takes, with no regard to what it does.
+pub(super) fn signature_flaws(entry: &Value) -> Vec<Flaw> {
+    let mut flaws = Vec::new();
+    if let Ok(signature) = Signature::deserialize(entry)
+        && let Some(schema) = parameters::input_schema(&signature, &mut flaws)
+    {
+        flaws.extend(defaults::refused(&schema, &signature, &[]));
+    }
+    flaws
 }
 
 /// Makes the tool whose action `bind` parses, and reports its mistakes. There is still a tool if only defaults are

@@ -44,11 +44,8 @@ pub(super) fn idle_keywords(signature: &Signature, has_options: bool) -> Vec<Fla
         for (key, is_set, (applies, subject)) in keywords {
             if is_set && !applies {
                 let message = format!("`{key}` applies only to {subject}, so it does nothing here");
-                let help = if key == "allow_dash" {
-                    "remove it"
-                } else {
-                    "remove it, or set the `type` that it is for"
-                };
+                let other_way = if key == "allow_dash" { "" } else { ", or set the `type` that it is for" };
+                let help = format!("remove it{other_way}");
                 flaws.push(Flaw::warning(Code::NoEffect, format!("/parameters{at}/{key}"), message, help));
             }
         }

@@ -32,8 +32,3 @@ fn pointer(parent: &str, key: &str) -> String {
 fn properties(schema: &Value) -> impl Iterator<Item = (&String, &Value)> {
     schema.get("properties").and_then(Value::as_object).into_iter().flatten()
 }
-
-/// Whether a record in the lock leaves `value` out.
-pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
-}

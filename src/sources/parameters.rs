@@ -102,12 +102,8 @@ pub(super) fn input_schema(signature: &Signature, flaws: &mut Vec<Flaw>) -> Opti
         (None, Some(schema)) => check(schema).map_err(|flaw| flaws.push(flaw)).ok().map(|()| schema.clone()),
         (parameters, None) => {
             let mut schema = Map::from_iter([("type".into(), "object".into())]);
-            add_properties(
-                &mut schema,
-                parameters.as_ref().unwrap_or(&IndexMap::new()),
-                "/parameters",
-                flaws,
-            );
+            let none = IndexMap::new();
+            add_properties(&mut schema, parameters.as_ref().unwrap_or(&none), "/parameters", flaws);
             Some(schema.into())
         }
     }

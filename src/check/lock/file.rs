@@ -37,11 +37,8 @@ pub(in crate::check) fn write(lock: &Lock, path: &Path) -> io::Result<()> {
 impl Saved {
     /// Reads the lock at `path`. With no path or no file there is none, unless it `is_required`.
     pub(in crate::check) fn read(path: Option<&Path>, is_required: bool) -> Result<Option<Self>, Diagnostic> {
-        let start = Origin {
-            file: path.unwrap_or(Path::new(LOCK_FILE)).to_string_lossy().into(),
-            line: 1,
-            column: 1,
-        };
+        let file = path.unwrap_or(Path::new(LOCK_FILE)).to_string_lossy().into();
+        let start = Origin { file, line: 1, column: 1 };
         let text = path.map_or(Ok(None), Records::read_text).map_err(|problem| {
             // What opens but is not text has been damaged, like any other broken lock.
             let opens = path.is_some_and(|path| path.is_file() && std::fs::File::open(path).is_ok());
@@ -98,15 +95,10 @@ fn parse(text: &str, start: &Origin) -> Result<Lock, Diagnostic> {
             _ if text.trim().is_empty() => "it is empty".to_owned(),
             _ if line.starts_with("<<<<<<<") => "it holds a merge conflict".to_owned(),
             _ if error.is_eof() => "it is cut off".to_owned(),
-            cause => excerpt(
-                cause
-                    .split(", expected one of")
-                    .next()
-                    .unwrap_or_default()
-                    .split(" at line ")
-                    .next()
-                    .unwrap_or_default(),
-            ),
+            cause => {
+                let end = [", expected one of", " at line "].iter().filter_map(|rest| cause.find(rest)).min();
+                excerpt(&cause[..end.unwrap_or(cause.len())])
+            }
         };
         let column = line.char_indices().take_while(|(at, _)| *at < error.column()).count();
         let counted = |count: usize| u32::try_from(count.max(1)).unwrap_or(u32::MAX);

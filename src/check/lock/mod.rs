@@ -78,11 +78,8 @@ pub(super) fn compare(
     // A change of the rules is quoted, and a report must not repeat a credential.
     let are_rules_quotable = !has(&[Code::LiteralSecret]);
     // A value that could not be read counts as unset, which is no change that anyone made.
-    let unread: HashSet<_> = diagnostics
-        .iter()
-        .filter(|found| found.code() == Code::InvalidValue)
-        .map(|found| (found.file().into(), found.line()))
-        .collect();
+    let invalid = diagnostics.iter().filter(|found| found.code() == Code::InvalidValue);
+    let unread: HashSet<_> = invalid.map(|found| (found.file().into(), found.line())).collect();
     let new = rack.lock();
     let mut reported = HashSet::new();
     for (baseline, saved) in baselines {
@@ -99,12 +96,10 @@ pub(super) fn compare(
         if are_toolsets_sound {
             comparison.toolsets();
         }
-        let changes = comparison
-            .changes
-            .into_iter()
-            .filter(|change| !unread.contains(&(change.origin.file.clone(), change.origin.line)))
-            .filter(|change| reported.insert((change.impact, change.message.clone())));
-        diagnostics.extend(changes.filter_map(|change| baseline.diagnose(change, &saved.name)));
+        let mut changes = comparison.changes;
+        changes.retain(|change| !unread.contains(&(change.origin.file.clone(), change.origin.line)));
+        changes.retain(|change| reported.insert((change.impact, change.message.clone())));
+        diagnostics.extend(changes.into_iter().filter_map(|change| baseline.diagnose(change, &saved.name)));
     }
 }
 
@@ -116,12 +111,8 @@ impl Baseline {
             (Impact::Drift, Self::Base) => return None,
             (Impact::Drift, _) => {
                 let report = if self == Self::Locked { Diagnostic::error } else { Diagnostic::warning };
-                return Some(report(
-                    Code::LockDrift,
-                    origin,
-                    message,
-                    format!("run the `lock` command to update {file}"),
-                ));
+                let help = format!("run the `lock` command to update {file}");
+                return Some(report(Code::LockDrift, origin, message, help));
             }
         };
         let help = match self {

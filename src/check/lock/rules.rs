@@ -24,12 +24,9 @@ impl Comparison<'_> {
         let is_added = |item: Item<'_>| matches!(item, Item::Added(_));
         self.list(["commands", "allow"], &old.commands.allow, &new.commands.allow, is_added);
         self.list(["commands", "deny"], &old.commands.deny, &new.commands.deny, |item| !is_added(item));
-        self.list(
-            ["commands", "ask"],
-            &old.commands.ask,
-            &new.commands.ask,
-            |item| matches!(item, Item::Dropped(rule) if !new.commands.deny.contains(rule)),
-        );
+        let is_freed =
+            |item: Item<'_>| matches!(item, Item::Dropped(rule) if !new.commands.deny.contains(rule));
+        self.list(["commands", "ask"], &old.commands.ask, &new.commands.ask, is_freed);
         self.list(["network", "allow_hosts"], &old.network.allow_hosts, &new.network.allow_hosts, is_added);
         self.list(["secrets", "add"], &old.secrets.add, &new.secrets.add, |item| !is_added(item));
         self.list(["secrets", "ignore"], &old.secrets.ignore, &new.secrets.ignore, is_added);
@@ -48,11 +45,8 @@ impl Comparison<'_> {
 
         let [before, now] = [old, new].map(|rules| rules.workspace.network);
         if before != now {
-            self.rule(
-                widens(now),
-                ["workspace", "network"],
-                format!("`workspace.network` was {before}, and is now {now}"),
-            );
+            let message = format!("`workspace.network` was {before}, and is now {now}");
+            self.rule(widens(now), ["workspace", "network"], message);
         }
 
         // A hook runs a program and can rewrite a call, so to add one widens as much as to drop one.

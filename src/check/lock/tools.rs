@@ -23,11 +23,8 @@ impl Comparison<'_> {
                 && old.tools.get(name) == new.tools.get(name)
                 && let Some(tool) = self.rack.tool(name)
             {
-                self.report(
-                    Drift,
-                    tool.origin.clone(),
-                    format!("what the code says of `{name}` has changed"),
-                );
+                let message = format!("what the code says of `{name}` has changed");
+                self.report(Drift, tool.origin.clone(), message);
             }
         }
         // A tool that has come or gone is reported as that.
@@ -53,11 +50,8 @@ impl Comparison<'_> {
                 }
                 None => "has been removed",
             };
-            self.report(
-                Breaking,
-                self.saved.at(&["tools", name]),
-                format!("the tool `{}` {how}", excerpt(name)),
-            );
+            let message = format!("the tool `{}` {how}", excerpt(name));
+            self.report(Breaking, self.saved.at(&["tools", name]), message);
         }
 
         let mut holders = BTreeMap::<&str, Vec<&str>>::new();
@@ -67,9 +61,7 @@ impl Comparison<'_> {
             }
         }
         for (name, now) in &new.tools {
-            let Some(tool) = rack.tool(name).filter(|_| !self.is_broken(name)) else {
-                continue;
-            };
+            let Some(tool) = rack.tool(name).filter(|_| !self.is_broken(name)) else { continue };
             let origins = ToolOrigins { yaml: rack.tools_yaml(), tool: &tool };
             match old.tools.get(name) {
                 Some(before) if before == now => {}
@@ -130,11 +122,8 @@ impl Comparison<'_> {
             match values {
                 _ if key == "allow_dash" => self.dashes(origins, values, new),
                 [Value::Object(old), Value::Object(new)] if ToolKeys::all().any(|kind| kind.key == key) => {
-                    changes.extend(
-                        differences(old, new)
-                            .into_iter()
-                            .map(|(inner, values)| (format!("{key}/{inner}"), values)),
-                    );
+                    let inside = differences(old, new).into_iter();
+                    changes.extend(inside.map(|(inner, values)| (format!("{key}/{inner}"), values)));
                 }
                 _ => changes.push((key.to_owned(), values)),
             }
@@ -153,10 +142,8 @@ impl Comparison<'_> {
             let is_allowed = now.contains(pointer);
             let parameter =
                 excerpt(&pointer.replace("/properties/", ".").replace("/items", "[]").replacen('/', "", 1));
-            let message = format!(
-                "`{parameter}` of `{name}` may {} start with a dash",
-                if is_allowed { "now" } else { "no longer" }
-            );
+            let when = if is_allowed { "now" } else { "no longer" };
+            let message = format!("`{parameter}` of `{name}` may {when} start with a dash");
             let is_there = new.input_schema["properties"].pointer(pointer).is_some();
             let impact = if !is_allowed && is_there { Breaking } else { widens(is_allowed) };
             self.report(impact, origins.nearest(&format!("parameters{pointer}/allow_dash")), message);

@@ -38,11 +38,8 @@ impl<'a> Comparison<'a> {
 
             let requirements = now.requires.added(&before.requires);
             for (key, what) in &requirements {
-                self.report(
-                    Breaking,
-                    yaml.key(&format!("{pointer}/{key}")),
-                    format!("{subject} now requires {what}"),
-                );
+                let message = format!("{subject} now requires {what}");
+                self.report(Breaking, yaml.key(&format!("{pointer}/{key}")), message);
             }
             if requirements.is_empty() && before.requires != now.requires {
                 let origin =
@@ -94,9 +91,6 @@ impl<'a> Comparison<'a> {
 }
 
 fn by_default(lock: &Lock) -> Members<'_> {
-    lock.default
-        .iter()
-        .filter_map(|name| lock.toolsets.get(name))
-        .flat_map(|toolset| &toolset.tools)
-        .collect()
+    let toolsets = lock.default.iter().filter_map(|name| lock.toolsets.get(name));
+    toolsets.flat_map(|toolset| &toolset.tools).collect()
 }

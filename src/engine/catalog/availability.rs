@@ -63,7 +63,7 @@ impl Obstacle {
 
 impl Withheld {
     /// Whether the tool was wanted, and lacks only something that the machine could supply.
-    pub(crate) fn is_lack(self) -> bool {
+    pub(super) fn is_lack(self) -> bool {
         matches!(self, Self::MissingVariable | Self::MissingProgram | Self::CheckFailed)
     }
 }

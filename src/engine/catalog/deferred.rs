@@ -1,6 +1,6 @@
 //! The tools that are left out of the definitions, and the search that finds them.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
@@ -58,12 +58,8 @@ impl Deferred {
         let mut is_over = |entry: &Entry| {
             left.as_mut().is_some_and(|left| left.checked_sub(cost(entry)).map(|rest| *left = rest).is_none())
         };
-        Self::of(
-            offered
-                .iter()
-                .copied()
-                .filter(|entry| entry.tool.meta.is_none() && (is_marked(entry) || is_over(entry))),
-        )
+        let ordinary = offered.iter().copied().filter(|entry| entry.tool.meta.is_none());
+        Self::of(ordinary.filter(|entry| is_marked(entry) || is_over(entry)))
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -80,11 +76,8 @@ impl Deferred {
         for entry in &self.entries {
             *counts.entry(&entry.policy.toolset).or_default() += 1;
         }
-        let mut named: Vec<_> = counts
-            .iter()
-            .take(TOOLSETS_NAMED)
-            .map(|(name, count)| format!("{} ({count})", excerpt(name)))
-            .collect();
+        let named = counts.iter().map(|(name, count)| format!("{} ({count})", excerpt(name)));
+        let mut named: Vec<_> = named.take(TOOLSETS_NAMED).collect();
         named.extend((counts.len() > TOOLSETS_NAMED).then(|| "others".to_owned()));
         format!("There are {}, in: {}.", self.entries.len(), named.join(", "))
     }
@@ -93,11 +86,7 @@ impl Deferred {
     pub(crate) fn search(&self, query: &str) -> Vec<&Entry> {
         let index = self.index.get_or_init(|| Index::of(&self.entries));
         let mut scores = vec![0.0; self.entries.len()];
-        for found in words(query)
-            .collect::<std::collections::BTreeSet<_>>()
-            .iter()
-            .filter_map(|word| index.words.get(word))
-        {
+        for found in BTreeSet::from_iter(words(query)).iter().filter_map(|word| index.words.get(word)) {
             let rarity =
                 (1.0 + (scores.len() as f64 - found.len() as f64 + 0.5) / (found.len() as f64 + 0.5)).ln();
             for &(tool, count) in found {
@@ -108,13 +97,8 @@ impl Deferred {
         let score = |(entry, score): (&Arc<Entry>, f64)| {
             if entry.tool.name.eq_ignore_ascii_case(query.trim()) { f64::MAX } else { score }
         };
-        let mut ranked: Vec<_> = self
-            .entries
-            .iter()
-            .zip(scores)
-            .map(|found| (score(found), &**found.0))
-            .filter(|(score, _)| *score > 0.0)
-            .collect();
+        let scored = self.entries.iter().zip(scores).map(|found| (score(found), &**found.0));
+        let mut ranked: Vec<_> = scored.filter(|(score, _)| *score > 0.0).collect();
         ranked.sort_by(|one, other| other.0.total_cmp(&one.0));
         ranked.into_iter().map(|(_, entry)| entry).collect()
     }
@@ -125,21 +109,14 @@ impl Index {
         let mut all = HashMap::<_, Vec<_>>::new();
         let mut lengths = Vec::new();
         for (position, entry) in entries.iter().enumerate() {
-            let parameters = entry
-                .input_schema()
-                .get("properties")
-                .and_then(Value::as_object)
-                .into_iter()
-                .flat_map(|all| all.keys());
-            let texts = [&*entry.policy.description, &*entry.policy.toolset]
-                .into_iter()
-                .chain(parameters.map(String::as_str));
-            let weighted = words(&entry.tool.name)
-                .map(|word| (word, NAME_WEIGHT))
-                .chain(texts.flat_map(words).map(|word| (word, 1.0)));
+            let parameters = entry.input_schema().get("properties").and_then(Value::as_object);
+            let parameters = parameters.into_iter().flatten().map(|(name, _)| name.as_str());
+            let texts = parameters.chain([&*entry.policy.description, &*entry.policy.toolset]);
             let mut counts = HashMap::<_, f64>::new();
-            for (word, weight) in weighted {
-                *counts.entry(word).or_default() += weight;
+            for (text, weight) in texts.map(|text| (text, 1.0)).chain([(&*entry.tool.name, NAME_WEIGHT)]) {
+                for word in words(text) {
+                    *counts.entry(word).or_default() += weight;
+                }
             }
             lengths.push(counts.values().sum::<f64>());
             for (word, count) in counts {
@@ -153,7 +130,7 @@ impl Index {
 
 /// The words of prose or of a name in any style, in lower case and without common endings. In a
 /// script that has no spaces, each character is a word.
-fn words(text: &str) -> impl Iterator<Item = String> {
+fn words(text: &str) -> Vec<String> {
     let mut spaced = String::new();
     let mut after_lower = false;
     for c in text.chars() {
@@ -170,10 +147,5 @@ fn words(text: &str) -> impl Iterator<Item = String> {
         stems.into_iter().find(|stem| stem.len() >= 3).unwrap_or(word).to_owned()
     };
     let lower = spaced.to_lowercase();
-    lower
-        .split(|c: char| !c.is_alphanumeric())
-        .filter(|word| !word.is_empty())
-        .map(stem)
-        .collect::<Vec<_>>()
-        .into_iter()
+    lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(stem).collect()
 }

@@ -6,11 +6,11 @@ use serde::Serialize;
 
 use super::needs::Needs;
 use super::{Availability, Catalog, Entry, Offer, Selection, Withheld};
-use crate::engine::config::step;
+use crate::engine::config::{step, variables};
 use crate::engine::tool::secrets::{Reason, Strength};
 use crate::engine::tool::{Origin, Standing, Vars};
 use crate::sys::text::name::matches;
-use crate::sys::text::show::excerpt;
+use crate::sys::text::show::{excerpt, list};
 
 /// Why one tool is or is not offered. It displays as `toolrack explain` prints it.
 #[derive(Debug, Clone, Serialize)]
@@ -58,10 +58,8 @@ impl Offer {
                 None if entry.is_declared => "declared",
                 None => "defined",
             };
-            tracer.add(
-                Some(entry.tool.origin.clone()),
-                format!("it is {how} here, at home in `{}`", entry.policy.toolset),
-            );
+            let text = format!("it is {how} here, at home in `{}`", entry.policy.toolset);
+            tracer.add(Some(entry.tool.origin.clone()), text);
             tracer.choice(selection);
             tracer.requirements(entry, selection, &mut Needs::new(&self.vars, &self.session_state.root));
             if availability.withheld() == Some(Withheld::CheckFailed) {
@@ -89,7 +87,7 @@ impl Tracer<'_> {
     }
 
     fn holds(&self, toolset: &str) -> bool {
-        self.catalog.toolsets.get(toolset).is_some_and(|toolset| toolset.members.contains(self.tool))
+        self.catalog.holds(toolset, self.tool)
     }
 
     /// Finds the tool's own key in `tools.yaml`.
@@ -108,8 +106,7 @@ impl Tracer<'_> {
         }
         let chosen = selection.toolsets(self.catalog);
         let default = self.catalog.config.toolsets_yaml.find("/default");
-        let names =
-            if chosen.is_empty() { "no toolset".to_owned() } else { crate::sys::text::show::list(&chosen) };
+        let names = if chosen.is_empty() { "no toolset".to_owned() } else { list(&chosen) };
         match (&selection.toolsets, default) {
             (Some(_), _) => self.add(None, format!("the session chooses {names}")),
             (None, Some(default)) => self.add(Some(default), format!("`default` chooses {names}")),
@@ -168,7 +165,7 @@ impl Tracer<'_> {
         }
         let mut holders: Vec<_> = self.catalog.toolsets.keys().filter(|name| self.holds(name)).collect();
         holders.sort();
-        self.add(None, format!("the toolsets that hold it are {}", crate::sys::text::show::list(holders)));
+        self.add(None, format!("the toolsets that hold it are {}", list(holders)));
     }
 
     fn requirements(&mut self, entry: &Entry, selection: &Selection, needs: &mut Needs<'_>) {
@@ -182,12 +179,8 @@ impl Tracer<'_> {
         let chosen = selection.choose(catalog, needs);
         for (toolset, lacks) in chosen.lacking(self.tool, &policy.toolset) {
             for lack in lacks {
-                let origin = catalog.config.toolsets_yaml.key(&format!(
-                    "/toolsets/{}/{}",
-                    step(toolset),
-                    key_of(lack.kind)
-                ));
-                self.add(Some(origin), lack.reason.clone());
+                let pointer = format!("/toolsets/{}/{}", step(toolset), key_of(lack.kind));
+                self.add(Some(catalog.config.toolsets_yaml.key(&pointer)), lack.reason.clone());
             }
         }
     }
@@ -200,8 +193,7 @@ impl Tracer<'_> {
         let words: Vec<_> = reason.split([' ', ',', '`']).collect();
         yaml.each_text(&mut |pointer, text| {
             let is_listed = pointer.contains("/requires_") && words.contains(&text);
-            let is_implied =
-                crate::engine::config::variables::required(text).any(|name| words.contains(&name));
+            let is_implied = variables::required(text).any(|name| words.contains(&name));
             if (is_listed || is_implied)
                 && (pointer.starts_with(&own) || found.is_none() && pointer.starts_with("/defaults/"))
             {
@@ -237,10 +229,8 @@ impl Tracer<'_> {
             let listed = config.tools.secrets.add.iter().position(|added| *added == name);
             let origin = listed.map(|index| config.tools_yaml.at(&format!("/secrets/add/{index}")));
             let name = excerpt(&name);
-            self.add(
-                origin,
-                format!("`{name}` is a credential because {why}: {access}, and it is masked {masked}"),
-            );
+            let text = format!("`{name}` is a credential because {why}: {access}, and it is masked {masked}");
+            self.add(origin, text);
         }
         for (index, name) in config.tools.secrets.ignore.iter().enumerate() {
             if !config.tools.secrets.add.contains(name) {
@@ -255,14 +245,11 @@ impl Tracer<'_> {
         let options = &entry.tool.unresolved.options;
         let approval_in_code = options.approval.is_some()
             && (entry.mounted.is_some() || options.approval >= config.tools.defaults.policy.approval);
+        let timeout = humantime::format_duration(entry.policy.timeout);
         for (key, value, in_code) in [
             ("enabled", entry.policy.enabled.to_string(), false),
             ("approval", entry.policy.approval.to_string(), approval_in_code),
-            (
-                "timeout",
-                humantime::format_duration(entry.policy.timeout).to_string(),
-                options.timeout.is_some(),
-            ),
+            ("timeout", timeout.to_string(), options.timeout.is_some()),
             ("max_output", entry.policy.max_output.to_string(), options.max_output.is_some()),
         ] {
             let default = || config.tools_yaml.find(&format!("/defaults/{key}"));

@@ -5,11 +5,11 @@
 //! no tool goes missing in silence.
 
 mod availability;
-mod commands;
 mod deferred;
 mod entry;
 mod error;
 mod explain;
+mod findings;
 mod known_names;
 mod models;
 mod mounts;
@@ -34,17 +34,20 @@ pub use self::explain::Explanation;
 pub(crate) use self::known_names::KnownNames;
 pub(crate) use self::mounts::{Mount, Mounting, placeholder};
 pub(crate) use self::offer::{Offer, Offered};
-pub(crate) use self::selection::Audience;
-pub(crate) use self::selection::Selection;
+use self::policy::Verifier;
+pub(crate) use self::selection::{Audience, Selection};
 pub(crate) use self::toolsets::Toolset;
 use crate::engine::config::{Code, Config, Diagnostic};
+use crate::engine::ext::source::Source;
 use crate::engine::tool::secrets::VariableRules;
-use crate::engine::tool::{MetaTool, Pack, Tool, Unbuilt};
+use crate::engine::tool::{EnvNeed, MetaTool, Pack, Tool, Unbuilt};
 use crate::sys::text::name;
 use crate::sys::text::show::excerpt;
 
 /// The most tools that a rack may have.
 const MAX_TOOLS: usize = 10_000;
+
+const UNKNOWN_TOOL_HELP: &str = "remove it here, or declare that tool in tools.yaml";
 
 /// The name of a tool or a toolset.
 pub(crate) type Name = Arc<str>;
@@ -92,11 +95,8 @@ impl Catalog {
                 return Err(BuildError::InvalidTool { name: excerpt(&name), place, flaw });
             }
             if let Some(first) = entries.insert(Arc::clone(&tool.name), entry) {
-                return Err(BuildError::DuplicateTool {
-                    name,
-                    first: first.tool.origin.to_string(),
-                    second: place,
-                });
+                let first = first.tool.origin.to_string();
+                return Err(BuildError::DuplicateTool { name, first, second: place });
             }
         }
         let mut left_out = BTreeMap::new();
@@ -104,11 +104,7 @@ impl Catalog {
             left_out.insert(name, LeftOut { toolset, cfg });
         }
 
-        policy::Verifier { yaml: &config.tools_yaml, diagnostics }.add_sections(
-            &config,
-            &mounting.pool,
-            &mut entries,
-        );
+        Verifier::new(&config, &mounting.pool, diagnostics).add_sections(&mut entries);
         let is_untuned =
             |entry: &&Entry| entry.tool.meta.is_none() && !config.tools.tools.contains_key(&*entry.tool.name);
         let untuned = entries.values().filter(is_untuned).count();
@@ -116,39 +112,16 @@ impl Catalog {
         let mut toolsets = indexmap::IndexMap::<Name, Toolset>::new();
         if count > MAX_TOOLS {
             let message = format!("there are {count} tools, and the limit is 10,000");
-            diagnostics.push(Diagnostic::error(
-                Code::TooLarge,
-                config.tools_yaml.last_key("/tools"),
-                message,
-                "split them over several racks",
-            ));
+            let origin = config.tools_yaml.last_key("/tools");
+            let help = "split them over several racks";
+            diagnostics.push(Diagnostic::error(Code::TooLarge, origin, message, help));
         } else {
             mounting.add(&config, &mut entries, diagnostics);
-            policy::apply(&config, &mounting.pool, &mut entries, &mut left_out, diagnostics);
+            Verifier::new(&config, &mounting.pool, diagnostics).apply(&mut entries, &mut left_out);
             left_out.retain(|name, _| !entries.contains_key(name));
-            // These two stand in for deferred tools, whichever toolsets those are in.
-            let has_home =
-                |entry: &Entry| !matches!(entry.tool.meta, Some(MetaTool::ToolSearch | MetaTool::ToolCall));
-            let aside: Vec<_> = entries
-                .iter()
-                .filter(|(_, entry)| entry.tool.meta.is_some())
-                .map(|(name, _)| Arc::clone(name))
-                .collect();
-            let homes = entries
-                .iter()
-                .filter(|(_, entry)| has_home(entry))
-                .map(|(name, entry)| (name, &entry.policy.toolset));
-            let homes = homes.chain(left_out.iter().map(|(name, tool)| (name, &tool.toolset)));
-            toolsets = toolsets::resolve(
-                &config,
-                homes.map(|(name, home)| (Arc::clone(name), Arc::clone(home))).collect(),
-                &aside,
-                diagnostics,
-            );
+            toolsets = toolsets::resolve(&config, &entries, &left_out, diagnostics);
         }
-        let names = |needs: &[crate::engine::tool::EnvNeed]| {
-            needs.iter().flat_map(|need| need.0.clone()).collect::<Vec<_>>()
-        };
+        let names = |needs: &[EnvNeed]| needs.iter().flat_map(|need| need.0.clone()).collect::<Vec<_>>();
         let mut required: BTreeSet<_> =
             toolsets.values().flat_map(|toolset| names(&toolset.requires_env)).collect();
         for entry in entries.values_mut() {
@@ -158,13 +131,8 @@ impl Catalog {
             required.extend(entry.required.iter().cloned());
         }
         let variables = Arc::new(secrets::rules(&config, required));
-        for (name, given) in &config.toolsets.toolsets {
-            for tool in toolsets
-                .get(name.as_str())
-                .filter(|_| given.defer)
-                .into_iter()
-                .flat_map(|toolset| &toolset.members)
-            {
+        for (name, _) in config.toolsets.toolsets.iter().filter(|(_, given)| given.defer) {
+            for tool in toolsets.get(name.as_str()).into_iter().flat_map(|toolset| &toolset.members) {
                 let is_said = config.tools.tools.get(&**tool).is_some_and(|own| own.policy.defer.is_some());
                 if let Some(entry) = entries.get_mut(tool).filter(|_| !is_said) {
                     entry.policy.defer = true;
@@ -176,6 +144,11 @@ impl Catalog {
         let entries = entries.into_iter().map(|(name, entry)| (name, Arc::new(entry))).collect();
         let project_values = project_files::DotenvValues::default();
         Ok(Self { config, mounting, entries, left_out, toolsets, meta_tools, variables, project_values })
+    }
+
+    /// Returns the entry of `tools` that declares the tool of `entry`, if one does.
+    pub(crate) fn declaration(&self, entry: &Entry) -> Option<&dyn Source> {
+        self.config.tools.tools.get(&*entry.tool.name).filter(|_| entry.is_declared)?.declaration.source()
     }
 }
 
@@ -197,12 +170,12 @@ impl Suggestions {
         Self(200)
     }
 
-    fn help<'a>(&mut self, wrong: &str, known: impl Iterator<Item = &'a str>, otherwise: &str) -> String {
+    fn help<'a>(&mut self, wrong: &str, known: impl Iterator<Item = &'a Name>, otherwise: &str) -> String {
         if wrong.split_whitespace().nth(1).is_some() {
             return "no name holds a space: if these are several, put commas between them".to_owned();
         }
         self.0 = self.0.saturating_sub(1);
-        let near = (self.0 > 0).then(|| name::nearest(wrong, known)).flatten();
+        let near = (self.0 > 0).then(|| name::nearest(wrong, known.map(|name| &**name))).flatten();
         near.map_or_else(|| otherwise.to_owned(), |near| format!("did you mean `{near}`?"))
     }
 }

@@ -1,20 +1,8 @@
-//! The `model:` section: its check, and the keys that have to be masked.
+//! The models' keys, which have to be masked.
 
-use super::policy::Verifier;
+use crate::engine::config::Config;
 use crate::engine::config::model::{self, Model};
-use crate::engine::config::{Code, Config};
 use crate::engine::tool::{SessionState, Vars};
-
-impl Verifier<'_> {
-    pub(super) fn verify_models(&mut self, config: &Config) {
-        // What a variable supplies is judged once a session has it.
-        let flaws = config.tools.model.iter().flat_map(|model| model.flaws(|text| !text.contains("${")));
-        for flaw in flaws {
-            let origin = self.yaml.at(&format!("/model/{}", flaw.pointer));
-            self.error(Code::InvalidValue, origin, flaw.message, flaw.help);
-        }
-    }
-}
 
 /// The variables that a provider's key is taken from when none is named.
 pub(super) fn usual_keys() -> impl Iterator<Item = &'static str> {

@@ -7,7 +7,7 @@ use std::sync::{Arc, Weak};
 use super::availability::Obstacle;
 use super::needs::Needs;
 use super::{Catalog, Entry, Name, Selection, Withheld, server_of};
-use crate::engine::config::{Code, Config, Diagnostic, step};
+use crate::engine::config::{Code, Config, Diagnostic, Document, step};
 use crate::engine::ext::inspect::{LOCK_FILE, Records};
 use crate::engine::ext::source::{
     Connection, Failure, Hold, Listed, Listing, Pool, ServerPolicy, ServerState, SharedConnection,
@@ -137,23 +137,18 @@ impl Mounting {
         written.extend(self.hooked.iter().map(|pattern| (pattern, None)));
 
         let declared = config.tools.tools.keys().filter(|name| is_declared(config, name));
-        let names: BTreeSet<&str> = known
-            .keys()
-            .chain(declared)
-            .map(String::as_str)
-            .chain(others.keys().map(|name| &**name))
-            .collect();
+        let names = known.keys().chain(declared).map(String::as_str);
+        let names: BTreeSet<&str> = names.chain(others.keys().map(|name| &**name)).collect();
         written.retain(|(pattern, _)| {
             server_of(config, pattern) == Some(server)
                 && **pattern != placeholder(server)
                 && !names.iter().any(|name| matches(pattern, name))
         });
-        let unknown =
-            |(pattern, place): (&String, Option<(&crate::engine::config::Document, String)>)| UnknownName {
-                near: name::nearest(pattern, known.keys().map(String::as_str)).map(str::to_owned),
-                pattern: excerpt(pattern),
-                origin: place.map(|(yaml, pointer)| yaml.at(&pointer)),
-            };
+        let unknown = |(pattern, place): (&String, Option<(&Document, String)>)| UnknownName {
+            near: name::nearest(pattern, known.keys().map(String::as_str)).map(str::to_owned),
+            pattern: excerpt(pattern),
+            origin: place.map(|(yaml, pointer)| yaml.at(&pointer)),
+        };
         written.into_iter().map(unknown).collect()
     }
 }
@@ -259,10 +254,8 @@ impl Mounter<'_> {
             })
         });
         let policy = &self.policy;
-        let mut tool = tool
-            .returning(listed.output_schema.clone())
-            .toolset(self.name)
-            .requires_env(&policy.requires_env);
+        let tool = tool.returning(listed.output_schema.clone()).toolset(self.name);
+        let mut tool = tool.requires_env(&policy.requires_env);
         let options = &mut tool.unresolved.options;
         options.approval = policy.approval;
         options.timeout = policy.timeout.map(Into::into);

@@ -32,30 +32,21 @@ impl<'a> Needs<'a> {
         let mut obstacles = Vec::new();
         for EnvNeed(names) in variables {
             if !names.iter().any(|name| self.vars.get(name).is_some()) {
-                obstacles.push(Obstacle::new(
-                    Withheld::MissingVariable,
-                    match &names[..] {
-                        [name] => format!("{who} needs the variable {name}, which is unset or blank"),
-                        names => format!(
-                            "{who} needs one of the variables {}, which are all unset or blank",
-                            names.join(", ")
-                        ),
-                    },
-                ));
+                let what = match &names[..] {
+                    [name] => format!("the variable {name}, which is"),
+                    names => format!("one of the variables {}, which are all", names.join(", ")),
+                };
+                let reason = format!("{who} needs {what} unset or blank");
+                obstacles.push(Obstacle::new(Withheld::MissingVariable, reason));
             }
         }
         let search_path: Option<&OsStr> = self.vars.raw("PATH");
         for name in programs {
-            if !*self
-                .programs
-                .entry(name.clone())
-                .or_insert_with(|| program::find(name, search_path, self.root).is_some())
-            {
+            let find = || program::find(name, search_path, self.root).is_some();
+            if !*self.programs.entry(name.clone()).or_insert_with(find) {
                 let place = if name.contains('/') { "an executable file" } else { "on the PATH" };
-                obstacles.push(Obstacle::new(
-                    Withheld::MissingProgram,
-                    format!("{who} needs the program `{name}`, which is not {place}"),
-                ));
+                let reason = format!("{who} needs the program `{name}`, which is not {place}");
+                obstacles.push(Obstacle::new(Withheld::MissingProgram, reason));
             }
         }
         obstacles
@@ -70,10 +61,8 @@ pub(super) fn check(tool: &Offered) -> Option<Obstacle> {
     }
     let ctx = Context::new(Arc::clone(&tool.binding), "");
     let check = || {
-        declared
-            .settings
-            .as_ref()
-            .map_or(Ok(()), |settings| (settings.fits)(tool.binding.settings.as_deref()))?;
+        let given = tool.binding.settings.as_deref();
+        declared.settings.as_ref().map_or(Ok(()), |reader| (reader.fits)(given))?;
         declared.check.as_ref().map_or(Ok(()), |check| check(&ctx))
     };
     let error = catch_unwind(AssertUnwindSafe(check))
@@ -95,16 +84,11 @@ pub(crate) fn settings(entry: &Entry, vars: &Vars) -> Option<Arc<Value>> {
             *text = expanded;
         }
     });
-    let coerced = entry
-        .tool
-        .settings
-        .as_ref()
-        .filter(|reader| value != **written && (reader.fits)(Some(&value)).is_err())
-        .and_then(|settings| {
-            let text = value.to_string();
-            let prepared =
-                Contract::new(Arc::new((settings.schema)())).prepare(&text, UnknownArguments::Refuse).ok()?;
-            serde_json::from_str(&prepared.text).ok()
-        });
+    let reader = entry.tool.settings.as_ref();
+    let unfit = reader.filter(|reader| value != **written && (reader.fits)(Some(&value)).is_err());
+    let coerced = unfit.and_then(|reader| {
+        let contract = Contract::new(Arc::new((reader.schema)()));
+        serde_json::from_str(&contract.prepare(&value.to_string(), UnknownArguments::Refuse).ok()?.text).ok()
+    });
     Some(Arc::new(coerced.unwrap_or(value)))
 }

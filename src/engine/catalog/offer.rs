@@ -45,17 +45,8 @@ impl Offered {
         Self::bind(entry, catalog, Some(Arc::clone(catalog)), session_state, vars)
     }
 
-    /// Binds a tool outside any session, so that no other tool is in its reach.
-    pub(crate) fn apart(
-        entry: &Arc<Entry>,
-        catalog: &Catalog,
-        session_state: &Arc<SessionState>,
-        vars: &Arc<Vars>,
-    ) -> Self {
-        Self::bind(entry, catalog, None, session_state, vars)
-    }
-
-    fn bind(
+    /// Binds a tool that has the tools of `peers` in its reach.
+    pub(super) fn bind(
         entry: &Arc<Entry>,
         catalog: &Catalog,
         peers: Option<Arc<Catalog>>,
@@ -81,17 +72,13 @@ impl Offered {
 pub(super) fn obstacles(entry: &Entry, chosen: &Chosen<'_>, needs: &mut Needs<'_>) -> Vec<Obstacle> {
     let Entry { tool, policy, .. } = entry;
     let of_server = entry.mounted.as_ref().and_then(|mounted| mounted.obstacle.as_ref());
+    let is_denied = policy.approval == Approval::Deny;
     let unwanted = of_server
         .filter(|obstacle| matches!(obstacle.kind, Withheld::NotCompiled | Withheld::Disabled))
         .cloned()
-        .or_else(|| {
-            (!entry.policy.enabled).then(|| Obstacle::new(Withheld::Disabled, "it has `enabled: false`"))
-        })
+        .or_else(|| (!policy.enabled).then(|| Obstacle::new(Withheld::Disabled, "it has `enabled: false`")))
         .or_else(|| chosen.obstacle(&tool.name))
-        .or_else(|| {
-            (entry.policy.approval == Approval::Deny)
-                .then(|| Obstacle::new(Withheld::Denied, "its approval is `deny`"))
-        });
+        .or_else(|| is_denied.then(|| Obstacle::new(Withheld::Denied, "its approval is `deny`")));
     if let Some(unwanted) = unwanted {
         return vec![unwanted];
     }
@@ -128,12 +115,10 @@ impl Offer {
             }
             if obstacles.is_empty() {
                 let ceiling = ceilings.iter().find(|(ceiling, _)| !ceiling.offered.contains_key(name));
+                let capped = ceiling.map(|(_, why)| Obstacle::new(Withheld::NotSelected, *why));
                 let tool = Offered::new(entry, &catalog, session_state, &vars);
                 // The tool's own check runs last, so that it can count on its requirements.
-                match ceiling
-                    .map(|(_, why)| Obstacle::new(Withheld::NotSelected, *why))
-                    .or_else(|| needs::check(&tool))
-                {
+                match capped.or_else(|| needs::check(&tool)) {
                     Some(obstacle) => obstacles.push(obstacle),
                     None => drop(offered.insert(Arc::clone(name), Arc::new(tool))),
                 }
@@ -181,15 +166,8 @@ impl Offer {
         drop(chosen);
         let reads_files = |entry: &Entry| entry.is_declared || entry.mounted.is_some() || entry.is_builtin;
         let dotenv_files = offered.values().any(|tool| reads_files(&tool.entry)).then_some(stamps);
-        Self {
-            catalog,
-            session_state: Arc::clone(session_state),
-            vars,
-            offered,
-            availability,
-            deferred,
-            dotenv_files,
-        }
+        let session_state = Arc::clone(session_state);
+        Self { catalog, session_state, vars, offered, availability, deferred, dotenv_files }
     }
 
     /// Whether this offer masks what the project's `.env` files hold now. Where only the host's own tools are offered, that is
@@ -204,10 +182,8 @@ impl Offer {
 
     /// The offered tools, sorted by name; with `lacking`, also those that only lack a requirement.
     pub(crate) fn entries(&self, lacking: bool) -> impl Iterator<Item = &Entry> {
-        let shown = self
-            .availability
-            .iter()
-            .filter(move |tool| tool.withheld().is_none_or(|why| lacking && why.is_lack()));
+        let is_shown = move |tool: &&Availability| tool.withheld().is_none_or(|why| lacking && why.is_lack());
+        let shown = self.availability.iter().filter(is_shown);
         let entries = shown.filter_map(|tool| self.catalog.entries.get(&tool.name));
         entries.map(|entry| &**entry).filter(|entry| !entry.is_placeholder())
     }
@@ -232,7 +208,7 @@ impl Offer {
     }
 
     /// Returns the availability of the tool `name`. While a server's tools are not known, its placeholder answers.
-    pub(crate) fn availability_of(&self, name: &str) -> Option<&Availability> {
+    pub(super) fn availability_of(&self, name: &str) -> Option<&Availability> {
         let find = |name: &str| self.availability.binary_search_by(|tool| tool.name().cmp(name)).ok();
         let index = find(name).or_else(|| find(&placeholder(server_of(&self.catalog.config, name)?)))?;
         self.availability.get(index)
@@ -257,9 +233,8 @@ impl Offer {
 
     /// A tool whose calls have a verdict: one that is offered, or withheld only by `deny`.
     pub(crate) fn judged(&self, name: &str) -> Result<Offered, Error> {
-        let has_verdict = self
-            .availability_of(name)
-            .is_some_and(|tool| matches!(tool.withheld(), None | Some(Withheld::Denied)));
+        let withheld = self.availability_of(name).map(Availability::withheld);
+        let has_verdict = matches!(withheld, Some(None | Some(Withheld::Denied)));
         let entry =
             self.catalog.entries.get(name).filter(|_| has_verdict).ok_or_else(|| self.refusal(name))?;
         Ok(Offered::new(entry, &self.catalog, &self.session_state, &self.vars))
@@ -269,11 +244,8 @@ impl Offer {
     #[cold]
     pub(crate) fn refusal(&self, name: &str) -> Error {
         if let Some(tool) = self.availability_of(name) {
-            let kind = if tool.withheld() == Some(Withheld::Denied) {
-                ErrorKind::Denied
-            } else {
-                ErrorKind::NotOffered
-            };
+            let is_denied = tool.withheld() == Some(Withheld::Denied);
+            let kind = if is_denied { ErrorKind::Denied } else { ErrorKind::NotOffered };
             let reason = match tool.withheld() {
                 // The difference is text that nobody has reviewed, which a model must not be shown.
                 Some(Withheld::LockMismatch) => {
@@ -291,12 +263,10 @@ impl Offer {
             None if names.is_empty() => "no tools are offered".to_owned(),
             None => format!("the tools are {}", list(names)),
         };
-        Error::of(
-            ErrorKind::UnknownTool,
-            match name {
-                "" => format!("the call names no tool; {way_out}"),
-                _ => format!("there is no tool called `{}`; {way_out}", excerpt(name)),
-            },
-        )
+        let message = match name {
+            "" => format!("the call names no tool; {way_out}"),
+            _ => format!("there is no tool called `{}`; {way_out}", excerpt(name)),
+        };
+        Error::of(ErrorKind::UnknownTool, message)
     }
 }

@@ -7,127 +7,102 @@ use serde_json::Value;
 
 use super::{Entry, LeftOut, Name, Suggestions, is_mounted};
 use crate::engine::args::{Problem, StrictSchema};
-use crate::engine::config::keys::{Requirement, ToolEntry};
-pub(super) use crate::engine::config::policy::verify::{TOOLSET_NAME_HELP, is_toolset_name};
-use crate::engine::config::policy::{RawToolPolicy, ToolPolicy, verify};
+use crate::engine::config::keys::ToolEntry;
+use crate::engine::config::policy::ToolPolicy;
 use crate::engine::config::sources::{SIGNATURE_KEYS, each_tool_kind};
 use crate::engine::config::{Code, Config, Diagnostic, Document, Flaw, step, variables};
 use crate::engine::ext::source::{Pool, ToolKeys};
-use crate::engine::tool::{EnvNeed, MetaTool};
+use crate::engine::tool::{EnvNeed, MetaTool, Origin};
 use crate::sys::text::name;
 use crate::sys::text::show::excerpt;
 
-pub(super) fn apply(
-    config: &Config,
-    pool: &Pool,
-    entries: &mut BTreeMap<Name, Entry>,
-    left_out: &mut BTreeMap<Name, LeftOut>,
-    diagnostics: &mut Vec<Diagnostic>,
-) {
-    let yaml = &config.tools_yaml;
-    let defaults = &config.tools.defaults.policy;
-    let mut verifier = Verifier { yaml, diagnostics };
-    verifier.verify(defaults, "/defaults");
-    verifier.verify_rest(config);
-
-    let mut suggestions = Suggestions::new();
-    let nothing = ToolEntry::default();
-    for name in yaml.keys("/tools") {
-        let pointer = format!("/tools/{}", step(name));
-        let given = config.tools.tools.get(name).unwrap_or(&nothing);
-        verifier.verify(&given.policy, &pointer);
-
-        let is_damaged = yaml.is_damaged(&pointer);
-        let declares = !given.declaration.is_empty();
-        if let Some(known) = entries.get(name).filter(|_| declares) {
-            let how = if known.mounted.is_some() { "generated" } else { "compiled" };
-            let message = format!("`{name}` is a {how} tool, so it can be tuned but not declared");
-            verifier.error(Code::DuplicateTool, yaml.key(&pointer), message, "give this tool another name");
-        } else if entries.contains_key(name)
-            || !declares && (left_out.contains_key(name) || is_mounted(config, name))
-        {
-        } else if declares || is_damaged {
-            let home = given.policy.toolset.as_deref().or(defaults.toolset.as_deref()).unwrap_or("default");
-            match verifier.declare(config, pool, name, given, &pointer) {
-                Some(entry) => drop(entries.insert(name.into(), entry)),
-                None => drop(left_out.insert(name.into(), LeftOut { toolset: home.into(), cfg: "".into() })),
-            }
-        } else if !config.is_partial {
-            let keys = each_tool_kind(|kind| kind.noun.to_owned(), " or ");
-            let known = entries.keys().chain(left_out.keys()).map(|known| &**known);
-            let help = suggestions.help(name, known, &format!("to declare it, give it {keys}"));
-            verifier.error(
-                Code::UnknownTool,
-                yaml.key(&pointer),
-                format!("there is no tool called `{}`", excerpt(name)),
-                help,
-            );
-        }
-    }
-
-    verifier.verify_hooks(
-        config,
-        &entries
-            .iter()
-            .filter(|(_, entry)| entry.is_hookable())
-            .map(|(name, _)| name)
-            .chain(left_out.keys())
-            .collect::<Vec<_>>(),
-    );
-
-    for (name, entry) in entries {
-        let own = &config.tools.tools.get(&**name).unwrap_or(&nothing).policy;
-        // The tool layer's own tools are no tools of the application's, which `defaults` is about.
-        let defaults = if entry.tool.meta.is_none() { defaults } else { &nothing.policy };
-        entry.policy = ToolPolicy::resolve(own, &entry.tool.unresolved, defaults, entry.defined_in());
-        let pointer = format!("/tools/{name}");
-        for key in yaml.keys(&pointer).filter(|key| {
-            entry.tool.meta == Some(MetaTool::ToolCall) && !["enabled", "description"].contains(key)
-        }) {
-            let message =
-                format!("`{name}` goes by the rules of the tool that it calls, so `{key}` would do nothing");
-            verifier.error(
-                Code::UnknownKey,
-                yaml.key(&format!("{pointer}/{}", step(key))),
-                message,
-                "set it on those tools, or in `defaults`",
-            );
-        }
-        verifier.settings(entry);
-    }
-}
-
-/// Reports a required name that cannot be a variable's.
-pub(super) fn verify_requirements(
-    yaml: &Document,
-    needs: &[Requirement],
-    pointer: &str,
-    diagnostics: &mut Vec<Diagnostic>,
-) {
-    let flaws = verify::requirements(needs, "/requires_env");
-    diagnostics.extend(flaws.into_iter().map(|flaw| yaml.place(pointer, flaw)));
-}
-
 /// Reports what is wrong in `tools.yaml` beyond its schema. Each section adds its own methods.
 pub(super) struct Verifier<'a> {
+    pub(super) config: &'a Config,
     pub(super) yaml: &'a Document,
+    pub(super) pool: &'a Pool,
     pub(super) diagnostics: &'a mut Vec<Diagnostic>,
 }
 
-impl Verifier<'_> {
+impl<'a> Verifier<'a> {
+    pub(super) fn new(config: &'a Config, pool: &'a Pool, diagnostics: &'a mut Vec<Diagnostic>) -> Self {
+        Self { config, yaml: &config.tools_yaml, pool, diagnostics }
+    }
+
+    pub(super) fn apply(
+        &mut self,
+        entries: &mut BTreeMap<Name, Entry>,
+        left_out: &mut BTreeMap<Name, LeftOut>,
+    ) {
+        let Self { config, yaml, .. } = *self;
+        let defaults = &config.tools.defaults.policy;
+        self.place("/defaults", defaults.flaws());
+        self.verify_rest();
+
+        let mut suggestions = Suggestions::new();
+        let nothing = ToolEntry::default();
+        for name in yaml.keys("/tools") {
+            let pointer = format!("/tools/{}", step(name));
+            let given = config.tools.tools.get(name).unwrap_or(&nothing);
+            self.place(&pointer, given.policy.flaws());
+
+            let is_damaged = yaml.is_damaged(&pointer);
+            let declares = !given.declaration.is_empty();
+            if let Some(known) = entries.get(name).filter(|_| declares) {
+                let how = if known.mounted.is_some() { "generated" } else { "compiled" };
+                let message = format!("`{name}` is a {how} tool, so it can be tuned but not declared");
+                self.error(Code::DuplicateTool, yaml.key(&pointer), message, "give this tool another name");
+            } else if entries.contains_key(name)
+                || !declares && (left_out.contains_key(name) || is_mounted(config, name))
+            {
+            } else if declares || is_damaged {
+                let home =
+                    given.policy.toolset.as_deref().or(defaults.toolset.as_deref()).unwrap_or("default");
+                match self.declare(name, given, &pointer) {
+                    Some(entry) => drop(entries.insert(name.into(), entry)),
+                    None => {
+                        drop(left_out.insert(name.into(), LeftOut { toolset: home.into(), cfg: "".into() }))
+                    }
+                }
+            } else if !config.is_partial {
+                let keys = each_tool_kind(|kind| kind.noun.to_owned(), " or ");
+                let known = entries.keys().chain(left_out.keys());
+                let help = suggestions.help(name, known, &format!("to declare it, give it {keys}"));
+                let message = format!("there is no tool called `{}`", excerpt(name));
+                self.error(Code::UnknownTool, yaml.key(&pointer), message, help);
+            }
+        }
+
+        let hookable = entries.iter().filter(|(_, entry)| entry.is_hookable()).map(|(name, _)| name);
+        self.verify_hooks(&hookable.chain(left_out.keys()).collect::<Vec<_>>());
+
+        for (name, entry) in entries {
+            let own = &config.tools.tools.get(&**name).unwrap_or(&nothing).policy;
+            // The tool layer's own tools are no tools of the application's, which `defaults` is about.
+            let defaults = if entry.tool.meta.is_none() { defaults } else { &nothing.policy };
+            entry.policy = ToolPolicy::resolve(own, &entry.tool.unresolved, defaults, entry.defined_in());
+            let pointer = format!("/tools/{name}");
+            for key in yaml.keys(&pointer).filter(|key| {
+                entry.tool.meta == Some(MetaTool::ToolCall) && !["enabled", "description"].contains(key)
+            }) {
+                let message = format!(
+                    "`{name}` goes by the rules of the tool that it calls, so `{key}` would do nothing"
+                );
+                let help = "set it on those tools, or in `defaults`";
+                self.error(Code::UnknownKey, yaml.key(&format!("{pointer}/{}", step(key))), message, help);
+            }
+            self.settings(entry);
+        }
+    }
+
     pub(super) fn error(
         &mut self,
         code: Code,
-        origin: crate::engine::tool::Origin,
+        origin: Origin,
         message: impl Into<String>,
         help: impl Into<String>,
     ) {
         self.diagnostics.push(Diagnostic::error(code, origin, message, help));
-    }
-
-    /// Checks what a schema cannot.
-    fn verify(&mut self, policy: &RawToolPolicy, pointer: &str) {
-        self.place(pointer, policy.flaws());
     }
 
     /// Reports `flaws` in the value at `pointer`.
@@ -135,37 +110,22 @@ impl Verifier<'_> {
         self.diagnostics.extend(flaws.into_iter().map(|flaw| self.yaml.place(pointer, flaw)));
     }
 
-    fn declare(
-        &mut self,
-        config: &Config,
-        pool: &Pool,
-        name: &str,
-        given: &ToolEntry,
-        pointer: &str,
-    ) -> Option<Entry> {
-        let yaml = self.yaml;
+    fn declare(&mut self, name: &'a str, given: &ToolEntry, pointer: &str) -> Option<Entry> {
+        let Self { config, yaml, .. } = *self;
         let origin = yaml.key(pointer);
         let defaults = &config.tools.defaults.policy;
         if !name::is_legal(name) {
-            self.error(
-                Code::InvalidName,
-                origin.clone(),
-                format!("providers refuse the name `{}`", excerpt(name)),
-                name::RULE,
-            );
+            let message = format!("providers refuse the name `{}`", excerpt(name));
+            self.error(Code::InvalidName, origin.clone(), message, name::RULE);
         }
         let description = given.policy.description.as_deref().or(defaults.description.as_deref());
         if description.is_none() && !yaml.is_damaged(pointer) {
             let message = format!("the tool `{}` has no description", excerpt(name));
-            self.error(
-                Code::InvalidValue,
-                origin.clone(),
-                message,
-                "add `description`, and tell a model what it does",
-            );
+            let help = "add `description`, and tell a model what it does";
+            self.error(Code::InvalidValue, origin.clone(), message, help);
         }
         // What is left of a damaged declaration would only give more errors for the same mistake.
-        let mut loading = config.loading(name, pointer, pool);
+        let mut loading = self.loading(name, pointer);
         let mut parts = ToolKeys::all().map(|kind| kind.key).chain(SIGNATURE_KEYS);
         if loading.is_damaged
             && (given.declaration.source().is_none()
@@ -187,10 +147,8 @@ impl Verifier<'_> {
         let tool = &entry.tool;
         let own = Some(format!("/tools/{}/settings", tool.name)).filter(|own| yaml.find(own).is_some());
         let is_shared = own.is_none();
-        let shared = || {
-            Some("/defaults/settings".to_owned())
-                .filter(|shared| tool.settings.is_some() && yaml.find(shared).is_some())
-        };
+        const SHARED: &str = "/defaults/settings";
+        let shared = || (tool.settings.is_some() && yaml.find(SHARED).is_some()).then(|| SHARED.to_owned());
         let Some(pointer) = own.or_else(shared).filter(|pointer| !yaml.is_damaged(pointer)) else { return };
         if entry.is_declared || entry.mounted.is_some() || !tool.takes_settings() {
             let message = format!("the tool `{}` takes no settings", tool.name);

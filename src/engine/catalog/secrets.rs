@@ -47,8 +47,8 @@ fn note_variables(label: &str, text: &str, rules: &mut VariableRules) {
 }
 
 impl Verifier<'_> {
-    pub(super) fn verify_secrets(&mut self, config: &Config) {
-        let secrets = &config.tools.secrets;
+    pub(super) fn verify_secrets(&mut self) {
+        let secrets = &self.config.tools.secrets;
         for (key, names) in [("add", &secrets.add), ("ignore", &secrets.ignore)] {
             for (index, name) in names.iter().enumerate() {
                 let origin = self.yaml.at(&format!("/secrets/{key}/{index}"));

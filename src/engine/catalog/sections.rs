@@ -1,53 +1,38 @@
 //! Checks the sections of `tools.yaml` that are no one tool's.
 
 use super::policy::Verifier;
-use super::{Name, Suggestions, is_mounted};
-use crate::engine::config::{Code, Config, Flaw, step, variables};
+use super::{Name, Suggestions, UNKNOWN_TOOL_HELP, is_mounted};
+use crate::engine::config::{Code, Flaw, step, variables};
 use crate::engine::ext::source::Section;
 use crate::sys::host::HostPattern;
 use crate::sys::text::name::matches;
 use crate::sys::text::show::excerpt;
 
 impl Verifier<'_> {
-    pub(super) fn verify_hooks(&mut self, config: &Config, tools: &[&Name]) {
+    pub(super) fn verify_hooks(&mut self, tools: &[&Name]) {
+        let Self { config, yaml, .. } = *self;
         for (name, hook) in &config.tools.hooks {
-            let yaml = self.yaml;
             let pointer = format!("/hooks/{}", step(name));
             self.place(&pointer, hook.timeout.as_deref().and_then(|text| Flaw::in_time(text, "/timeout")));
             if hook.before.is_none() && hook.after.is_none() && !yaml.is_damaged(&pointer) {
-                self.error(
-                    Code::InvalidValue,
-                    yaml.key(&pointer),
-                    "this hook runs nothing",
-                    "give it `before` or `after`",
-                );
+                let help = "give it `before` or `after`";
+                self.error(Code::InvalidValue, yaml.key(&pointer), "this hook runs nothing", help);
             }
             for (index, pattern) in hook.tools.iter().flatten().enumerate() {
-                if !tools.iter().any(|tool| matches(pattern, tool))
-                    && !config.is_partial
-                    && !is_mounted(config, pattern)
-                {
-                    let help = Suggestions::new().help(
-                        pattern,
-                        tools.iter().map(|tool| &***tool),
-                        "remove it here, or declare that tool in tools.yaml",
-                    );
+                let is_known = tools.iter().any(|tool| matches(pattern, tool));
+                if !is_known && !config.is_partial && !is_mounted(config, pattern) {
+                    let help = Suggestions::new().help(pattern, tools.iter().copied(), UNKNOWN_TOOL_HELP);
                     let message = format!("there is no tool that matches `{}`", excerpt(pattern));
-                    self.error(
-                        Code::UnknownTool,
-                        yaml.at(&format!("{pointer}/tools/{index}")),
-                        message,
-                        help,
-                    );
+                    let origin = yaml.at(&format!("{pointer}/tools/{index}"));
+                    self.error(Code::UnknownTool, origin, message, help);
                 }
             }
         }
     }
 
     /// Checks the keys beside `defaults` and `tools`.
-    pub(super) fn verify_rest(&mut self, config: &Config) {
-        super::commands::verify(config, self.diagnostics);
-        let yaml = self.yaml;
+    pub(super) fn verify_rest(&mut self) {
+        let Self { config, yaml, .. } = *self;
         let reads_variables = |key: &str| ["model", "hooks"].contains(&key) || Section::named(key).is_some();
         if yaml.keys("").any(reads_variables) {
             yaml.each_text(&mut |pointer, text| {
@@ -72,7 +57,26 @@ impl Verifier<'_> {
                 self.error(Code::InvalidValue, place, "a variable is not expanded here", help);
             }
         }
-        self.verify_models(config);
-        self.verify_secrets(config);
+        // What a variable supplies is judged once a session has it.
+        self.place(
+            "/model",
+            config.tools.model.iter().flat_map(|model| model.flaws(|text| !text.contains("${"))),
+        );
+        self.verify_commands();
+        self.verify_secrets();
+    }
+
+    /// Reports each entry of `commands` that could never match a command.
+    fn verify_commands(&mut self) {
+        let Some(commands) = &self.config.tools.commands else { return };
+        let Some(flaw_in_rule) = crate::FLAW_IN_COMMAND_RULE else { return };
+        let help = "write the first words of one command, such as `git push`; any arguments may follow them";
+        for (key, rules) in [("allow", &commands.allow), ("ask", &commands.ask), ("deny", &commands.deny)] {
+            for (index, rule) in rules.iter().enumerate() {
+                let Some(flaw) = flaw_in_rule(rule) else { continue };
+                let origin = self.yaml.at(&format!("/commands/{key}/{index}"));
+                self.error(Code::InvalidValue, origin, format!("the entry `{}` {flaw}", excerpt(rule)), help);
+            }
+        }
     }
 }

@@ -78,18 +78,12 @@ impl Selection {
 
     /// Refuses a name that means nothing: it would otherwise leave a tool on, or off, unnoticed.
     pub(crate) fn verify(&self, catalog: &Catalog) -> Result<(), SessionError> {
-        let toolsets = || catalog.toolsets.keys().map(|name| &**name);
+        let toolsets = || catalog.toolset_names();
         let is_new = |name: &&String| {
             !self.known_names.as_ref().is_some_and(|known_names| known_names.has_passed(name))
         };
-        if let Some(name) = self
-            .toolsets
-            .iter()
-            .chain(&self.within)
-            .flatten()
-            .filter(is_new)
-            .find(|name| !catalog.toolsets.contains_key(name.as_str()))
-        {
+        let mut chosen = self.toolsets.iter().chain(&self.within).flatten().filter(is_new);
+        if let Some(name) = chosen.find(|name| !catalog.toolsets.contains_key(name.as_str())) {
             let hint = match (catalog.entries.get(name.as_str()), nearest(name, toolsets())) {
                 (Some(entry), _) => format!("; that is a tool, in the toolset `{}`", entry.policy.toolset),
                 (None, Some(near)) => format!("; did you mean `{near}`?"),
@@ -109,11 +103,8 @@ impl Selection {
     pub(crate) fn remember_names(&self, catalog: &Catalog) {
         let Some(known_names) = &self.known_names else { return };
         for name in self.toolsets.iter().chain(&self.within).flatten() {
-            known_names.note(
-                name,
-                catalog.toolsets.contains_key(name.as_str()),
-                "that toolset offers nothing",
-            );
+            let exists = catalog.toolsets.contains_key(name.as_str());
+            known_names.note(name, exists, "that toolset offers nothing");
         }
         for name in &self.disabled {
             known_names.note(name, catalog.can_disable(name), "disabling it withholds nothing");
@@ -158,7 +149,7 @@ impl Selection {
             } else if toolset.includes.iter().any(|other| narrowed.contains_key(&**other)) {
                 let through = |other: &Name, tool: &str| match narrowed.get(&**other) {
                     Some(reached) => reached.contains(tool),
-                    None => catalog.toolsets.get(other).is_some_and(|other| other.members.contains(tool)),
+                    None => catalog.holds(other, tool),
                 };
                 let is_reached = |tool: &&str| {
                     toolset.own.contains(*tool) || toolset.includes.iter().any(|other| through(other, tool))
@@ -172,11 +163,8 @@ impl Selection {
         let reached = toolsets.iter().flat_map(|name| {
             members(name).filter(|tool| narrowed.get(name).is_none_or(|some| some.contains(tool)))
         });
-        let blocking = catalog
-            .toolsets
-            .keys()
-            .map(|name| &**name)
-            .filter(|name| involved.contains(name) && lacking.contains_key(name));
+        let blocking =
+            catalog.toolset_names().filter(|name| involved.contains(name) && lacking.contains_key(name));
         Chosen {
             catalog,
             selection: self,
@@ -192,8 +180,12 @@ impl Selection {
 }
 
 impl Catalog {
+    pub(super) fn holds(&self, toolset: &str, tool: &str) -> bool {
+        self.toolsets.get(toolset).is_some_and(|toolset| toolset.members.contains(tool))
+    }
+
     /// Whether `name` is a tool's or a toolset's, or may be once a server has answered.
-    pub(crate) fn can_disable(&self, name: &str) -> bool {
+    pub(super) fn can_disable(&self, name: &str) -> bool {
         self.awaits(name)
             || self.entries.contains_key(name)
             || self.left_out.contains_key(name)
@@ -201,7 +193,7 @@ impl Catalog {
     }
 
     /// The [`hint`] for a name that cannot be disabled.
-    pub(crate) fn hint_to_disable(&self, name: &str) -> String {
+    pub(super) fn hint_to_disable(&self, name: &str) -> String {
         let known = self.entries.keys().chain(self.left_out.keys()).chain(self.toolsets.keys());
         hint(name, known.map(|name| &**name))
     }
@@ -238,28 +230,21 @@ impl Chosen<'_> {
                 || name.strip_suffix('*').is_some_and(|start| only.iter().any(|tool| tool.starts_with(start)))
         };
         if only.as_ref().is_some_and(|only| !is_among(only)) {
-            return Some(Obstacle::new(
-                Withheld::NotSelected,
-                "the session that made this job did not give it to the job",
-            ));
+            let reason = "the session that made this job did not give it to the job";
+            return Some(Obstacle::new(Withheld::NotSelected, reason));
         }
         let entry = self.catalog.entries.get(name)?;
-        let holds = |toolset: &String| {
-            self.catalog.toolsets.get(&**toolset).is_some_and(|set| set.members.contains(name))
-        };
+        let holds = |toolset: &String| self.catalog.holds(toolset, name);
         let is_named = toolsets.is_some() || self.catalog.config.toolsets.default.is_some();
+        let is_unasked = entry.is_builtin && !is_named;
         let reason = match within.iter().find(|toolsets| !toolsets.iter().any(holds)) {
             Some(toolsets) => format!("it is in none of this client's toolsets ({})", list(toolsets)),
-            None if self.has_own_tools
-                && *audience == Audience::Application
-                && entry.is_builtin
-                && !is_named =>
-            {
+            None if is_unasked && self.has_own_tools && *audience == Audience::Application => {
                 "the configuration has tools of its own, so a built-in one is offered only if `default` or \
                  `--toolset` names its toolset"
                     .to_owned()
             }
-            None if audience.is_client() && entry.is_builtin && !is_named => {
+            None if is_unasked && audience.is_client() => {
                 "a built-in tool is served only if `default` or `--toolset` names its toolset".to_owned()
             }
             None if *audience == Audience::AnonymousClients && entry.policy.stateful => {
@@ -276,9 +261,7 @@ impl Chosen<'_> {
         tool: &'b str,
         home: &'b str,
     ) -> impl Iterator<Item = (&'b str, &'b [Obstacle])> {
-        let holds = |name: &&&str| {
-            self.catalog.toolsets.get(**name).is_some_and(|toolset| toolset.members.contains(tool))
-        };
+        let holds = |name: &&&str| self.catalog.holds(name, tool);
         let on_the_way =
             (!self.reached.contains(tool)).then(|| self.blocking.iter().find(holds).copied()).flatten();
         let names = std::iter::once(home).chain(on_the_way.filter(|name| *name != home));

@@ -8,33 +8,32 @@ use super::policy::Verifier;
 use super::{Entry, Name, server_of};
 use crate::engine::config::sources::{MAX_ENTRY_NAME, SectionEntry};
 use crate::engine::config::{Code, Config, step};
-use crate::engine::ext::source::{Loading, Pool, local_name};
+use crate::engine::ext::source::{Loading, local_name};
 use crate::sys::text::name::is_legal;
 use crate::sys::text::show::excerpt;
 
-impl Config {
+impl<'a> Verifier<'a> {
     /// Starts the loading of the entry `name`, which is at `pointer`.
-    pub(super) fn loading<'a>(&'a self, name: &'a str, pointer: &str, pool: &'a Pool) -> Loading<'a> {
+    pub(super) fn loading(&self, name: &'a str, pointer: &str) -> Loading<'a> {
         Loading {
             name,
             description: "",
-            is_damaged: self.tools_yaml.is_damaged(pointer),
+            is_damaged: self.yaml.is_damaged(pointer),
             flaws: Vec::new(),
-            origin: self.tools_yaml.key(pointer),
-            sections: &self.tools.sections,
-            pool,
+            origin: self.yaml.key(pointer),
+            sections: &self.config.tools.sections,
+            pool: self.pool,
         }
     }
-}
 
-impl Verifier<'_> {
     /// Checks every entry of a section, and adds the tools that it has without a connection.
-    pub(super) fn add_sections(&mut self, config: &Config, pool: &Pool, entries: &mut BTreeMap<Name, Entry>) {
+    pub(super) fn add_sections(&mut self, entries: &mut BTreeMap<Name, Entry>) {
+        let config = self.config;
         let mut names = BTreeSet::new();
         for given in config.tools.sections.iter() {
             let pointer = given.pointer();
             self.verify_entry_name(given, !names.insert(&given.name));
-            let mut loading = config.loading(&given.name, &pointer, pool);
+            let mut loading = self.loading(&given.name, &pointer);
             let owner: Name = given.name.as_str().into();
             for tool in given.source.tools(&mut loading) {
                 let mut tool = tool.toolset(&given.name);
@@ -45,12 +44,8 @@ impl Verifier<'_> {
                 if let Some(other) = entries.insert(Arc::clone(&entry.tool.name), entry) {
                     let message =
                         format!("`{}` is also the name of a tool at {}", other.tool.name, other.tool.origin);
-                    self.error(
-                        Code::DuplicateTool,
-                        self.yaml.key(&pointer),
-                        message,
-                        "give this entry another name",
-                    );
+                    let help = "give this entry another name";
+                    self.error(Code::DuplicateTool, self.yaml.key(&pointer), message, help);
                 }
             }
             self.place(&pointer, loading.flaws);

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexMap;
 
-use super::policy::{TOOLSET_NAME_HELP, is_toolset_name, verify_requirements};
-use super::{Name, Suggestions, is_mounted, placeholder};
+use super::{Entry, LeftOut, Name, Suggestions, UNKNOWN_TOOL_HELP, is_mounted, placeholder};
 use crate::engine::config::keys::ToolsetEntry;
+use crate::engine::config::policy::verify::{self, TOOLSET_NAME_HELP, is_toolset_name};
 use crate::engine::config::{Code, Config, Diagnostic, step};
-use crate::engine::tool::EnvNeed;
+use crate::engine::tool::{EnvNeed, MetaTool};
 use crate::sys::text::name::matches;
 use crate::sys::text::show::excerpt;
 
@@ -26,19 +26,25 @@ pub(crate) struct Toolset {
     pub(crate) requires_bin: Vec<String>,
 }
 
-/// Resolves every toolset, each after those that it depends on. `homes` has each tool's home, and
-/// `aside` the tools that `all` leaves out.
+/// Resolves every toolset, each after those that it depends on.
 pub(super) fn resolve(
     config: &Config,
-    homes: BTreeMap<Name, Name>,
-    aside: &[Name],
+    entries: &BTreeMap<Name, Entry>,
+    left_out: &BTreeMap<Name, LeftOut>,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> IndexMap<Name, Toolset> {
-    let is_in_all = |tool: &&Name| !aside.contains(tool);
-    let mut at_home = BTreeMap::<Name, BTreeSet<Name>>::from([(
-        "all".into(),
-        homes.keys().filter(is_in_all).cloned().collect(),
-    )]);
+    let mut homes: BTreeMap<_, _> =
+        left_out.iter().map(|(name, tool)| (name.clone(), tool.toolset.clone())).collect();
+    let mut aside = Vec::new();
+    for (name, entry) in entries {
+        aside.extend(entry.tool.meta.map(|_| name.clone()));
+        // These two stand in for deferred tools, whichever toolsets those are in.
+        if !matches!(entry.tool.meta, Some(MetaTool::ToolSearch | MetaTool::ToolCall)) {
+            homes.insert(name.clone(), entry.policy.toolset.clone());
+        }
+    }
+    let all = homes.keys().filter(|tool| !aside.contains(tool)).cloned().collect();
+    let mut at_home = BTreeMap::<Name, BTreeSet<Name>>::from([("all".into(), all)]);
     for (tool, home) in &homes {
         at_home.entry(home.clone()).or_default().insert(tool.clone());
     }
@@ -46,29 +52,17 @@ pub(super) fn resolve(
     for name in config.toolsets_yaml.keys("/toolsets").chain(servers) {
         at_home.entry(name.into()).or_default();
     }
-    if config.toolsets.toolsets.len() > MAX_DEFINED {
-        let message = format!(
-            "there are {} toolsets in all layers, and the limit is 1,000",
-            config.toolsets.toolsets.len()
-        );
+    let count = config.toolsets.toolsets.len();
+    if count > MAX_DEFINED {
+        let message = format!("there are {count} toolsets in all layers, and the limit is 1,000");
         let help = "define fewer; a tool's own `toolset` makes one with no definition";
-        diagnostics.push(Diagnostic::error(
-            Code::TooLarge,
-            config.toolsets_yaml.last_key("/toolsets"),
-            message,
-            help,
-        ));
+        let origin = config.toolsets_yaml.last_key("/toolsets");
+        diagnostics.push(Diagnostic::error(Code::TooLarge, origin, message, help));
         return IndexMap::new();
     }
-    let mut resolver = Resolver {
-        config,
-        homes,
-        aside,
-        at_home,
-        done: IndexMap::new(),
-        suggestions: Suggestions::new(),
-        diagnostics,
-    };
+    let done = IndexMap::new();
+    let suggestions = Suggestions::new();
+    let mut resolver = Resolver { config, homes, aside, at_home, done, suggestions, diagnostics };
     for name in resolver.in_order() {
         let toolset = resolver.toolset(&name);
         resolver.done.insert(name, toolset);
@@ -83,7 +77,7 @@ struct Resolver<'a> {
     config: &'a Config,
     homes: BTreeMap<Name, Name>,
     /// The tools that only their exact names mean.
-    aside: &'a [Name],
+    aside: Vec<Name>,
     /// Every toolset's name, with the tools that are at home in it.
     at_home: BTreeMap<Name, BTreeSet<Name>>,
     done: IndexMap<Name, Toolset>,
@@ -94,6 +88,11 @@ struct Resolver<'a> {
 impl<'a> Resolver<'a> {
     fn entry(&self, name: &str) -> Option<&'a ToolsetEntry> {
         self.config.toolsets.toolsets.get(name).filter(|_| name != "all")
+    }
+
+    /// Lists the tools of the toolset `name`, if that has been resolved.
+    fn members(&self, name: &str) -> impl Iterator<Item = Name> {
+        self.done.get(name).into_iter().flat_map(|toolset| toolset.members.iter().cloned())
     }
 
     fn report(&mut self, code: Code, pointer: &str, message: String, help: impl Into<String>) {
@@ -109,11 +108,8 @@ impl<'a> Resolver<'a> {
             entry.exclude.iter().enumerate().filter(|(_, other)| !self.homes.contains_key(other.as_str()));
         let all = includes.chain(excluded.map(|(index, other)| ("exclude", index, other)));
         let known = all.filter(|(.., other)| self.at_home.contains_key(other.as_str()));
-        known
-            .map(|(key, index, other)| {
-                (other.as_str().into(), format!("/toolsets/{}/{key}/{index}", step(name)))
-            })
-            .collect()
+        let own = format!("/toolsets/{}", step(name));
+        known.map(|(key, index, other)| (other.as_str().into(), format!("{own}/{key}/{index}"))).collect()
     }
 
     /// Orders the toolsets depth first, on a stack of its own so that no chain is too long. A cycle is reported
@@ -130,13 +126,8 @@ impl<'a> Resolver<'a> {
                     Some((next, pointer)) => match path.get_index_of(&next) {
                         None => drop(path.insert(next.clone(), self.dependencies(&next))),
                         Some(first) => {
-                            let circle: Vec<_> = path
-                                .keys()
-                                .skip(first)
-                                .take(20)
-                                .chain([&next])
-                                .map(|name| excerpt(name))
-                                .collect();
+                            let circle = path.keys().skip(first).take(20).chain([&next]);
+                            let circle: Vec<_> = circle.map(|name| excerpt(name)).collect();
                             let message =
                                 format!("toolsets depend on each other in a cycle: {}", circle.join(" -> "));
                             self.report(Code::Cycle, &pointer, message, "remove one of these mentions");
@@ -160,22 +151,19 @@ impl<'a> Resolver<'a> {
             return Toolset { members: own.clone(), own, ..Toolset::default() };
         };
         let reported = self.diagnostics.len();
-        verify_requirements(yaml, &entry.requires_env, &pointer, self.diagnostics);
+        let flaws = verify::requirements(&entry.requires_env, "/requires_env");
+        self.diagnostics.extend(flaws.into_iter().map(|flaw| yaml.place(&pointer, flaw)));
 
         if let Some(patterns) = &entry.tools {
-            let each = patterns.iter().enumerate();
-            own = each
-                .flat_map(|(index, pattern)| {
-                    self.expect_tools(pattern, &format!("{pointer}/tools/{index}"), false)
-                })
-                .collect();
+            own.clear();
+            for (index, pattern) in patterns.iter().enumerate() {
+                own.extend(self.expect_tools(pattern, &format!("{pointer}/tools/{index}"), false));
+            }
         }
         let mut members = own.clone();
         for (index, other) in entry.includes.iter().enumerate() {
             self.expect_toolset(other, &format!("{pointer}/includes/{index}"));
-            members.extend(
-                self.done.get(other.as_str()).into_iter().flat_map(|other| other.members.iter().cloned()),
-            );
+            members.extend(self.members(other));
         }
         let is_waiting =
             |name: &String| is_mounted(self.config, name) || self.config.tools.sections.is_server(name);
@@ -198,11 +186,8 @@ impl<'a> Resolver<'a> {
             }
         }
         if is_judged && members.is_empty() && self.diagnostics.len() == reported {
-            let help = self.suggestions.help(
-                name,
-                self.at_home.keys().map(|known| &**known).filter(|known| *known != &**name),
-                "give it `tools` or `includes`",
-            );
+            let others = self.at_home.keys().filter(|known| *known != name);
+            let help = self.suggestions.help(name, others, "give it `tools` or `includes`");
             let message = format!("the toolset `{}` holds no tool", excerpt(name));
             self.diagnostics.push(Diagnostic::warning(Code::EmptyToolset, yaml.key(&pointer), message, help));
         }
@@ -228,30 +213,17 @@ impl<'a> Resolver<'a> {
             .collect();
         let is_toolset = self.at_home.contains_key(pattern);
         if found.is_empty() && may_be_toolset && is_toolset {
-            return self
-                .done
-                .get(pattern)
-                .into_iter()
-                .flat_map(|toolset| toolset.members.iter().cloned())
-                .collect();
+            return self.members(pattern).collect();
         }
         if found.is_empty() && !self.config.is_partial && !is_mounted(self.config, pattern) {
             let toolsets = self.at_home.keys().filter(|_| may_be_toolset);
             let help = match is_toolset {
                 true => "that is a toolset: name it under `includes`".to_owned(),
-                false => self.suggestions.help(
-                    pattern,
-                    self.homes.keys().chain(toolsets).map(|known| &**known),
-                    "remove it here, or declare that tool in tools.yaml",
-                ),
+                false => self.suggestions.help(pattern, self.homes.keys().chain(toolsets), UNKNOWN_TOOL_HELP),
             };
             let what = if pattern.contains('*') { "that matches" } else { "called" };
-            self.report(
-                Code::UnknownTool,
-                pointer,
-                format!("there is no tool {what} `{}`", excerpt(pattern)),
-                help,
-            );
+            let message = format!("there is no tool {what} `{}`", excerpt(pattern));
+            self.report(Code::UnknownTool, pointer, message, help);
         }
         if !may_be_toolset && (found.is_empty() || pattern.contains('*')) {
             found.extend(self.placeholders(pattern));
@@ -266,13 +238,8 @@ impl<'a> Resolver<'a> {
             pattern.starts_with(prefix)
                 || pattern.split_once('*').is_some_and(|(start, _)| prefix.starts_with(start))
         };
-        let names = self
-            .config
-            .tools
-            .sections
-            .servers()
-            .map(|(entry, _)| placeholder(&entry.name))
-            .filter(might_match);
+        let servers = self.config.tools.sections.servers();
+        let names = servers.map(|(entry, _)| placeholder(&entry.name)).filter(might_match);
         names.filter(|name| self.homes.contains_key(name.as_str())).map(Name::from).collect()
     }
 
@@ -284,17 +251,9 @@ impl<'a> Resolver<'a> {
             Some(home) => {
                 format!("that is a tool: name it under a toolset's `tools`, or use its toolset `{home}`")
             }
-            None => self.suggestions.help(
-                name,
-                self.at_home.keys().map(|known| &**known),
-                "define it under `toolsets`",
-            ),
+            None => self.suggestions.help(name, self.at_home.keys(), "define it under `toolsets`"),
         };
-        self.report(
-            Code::UnknownToolset,
-            pointer,
-            format!("there is no toolset called `{}`", excerpt(name)),
-            help,
-        );
+        let message = format!("there is no toolset called `{}`", excerpt(name));
+        self.report(Code::UnknownToolset, pointer, message, help);
     }
 }

@@ -136,16 +136,12 @@ impl Diagnostic {
 
     /// Orders them as the files do, each once: an alias or a default can repeat one.
     pub(crate) fn sort(all: &mut Vec<Self>) {
-        all.sort_by(|one, other| {
-            (&one.origin, one.code as u8, &one.message).cmp(&(
-                &other.origin,
-                other.code as u8,
-                &other.message,
-            ))
-        });
-        all.dedup_by(|one, other| {
-            (&one.origin, one.code, &one.message) == (&other.origin, other.code, &other.message)
-        });
+        all.sort_by(|one, other| one.sort_key().cmp(&other.sort_key()));
+        all.dedup_by(|one, other| one.sort_key() == other.sort_key());
+    }
+
+    fn sort_key(&self) -> (&Origin, u8, &str) {
+        (&self.origin, self.code as u8, &self.message)
     }
 
     pub(crate) fn is_error(&self) -> bool {

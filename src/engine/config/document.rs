@@ -52,10 +52,8 @@ impl Document {
         if let (version, _, true) = layer.follow("/version")
             && version.text().and_then(|text| text.parse::<f64>().ok()) != Some(VERSION.into())
         {
-            let message = format!(
-                "this release reads version {VERSION}, not `{}`",
-                excerpt(version.text().unwrap_or("…"))
-            );
+            let found = excerpt(version.text().unwrap_or("…"));
+            let message = format!("this release reads version {VERSION}, not `{found}`");
             let help = "if a newer toolrack wrote this file, upgrade; otherwise write `version: 1`";
             diagnostics.push(Diagnostic::error(Code::Version, version.origin.clone(), message, help));
             return Err(());
@@ -63,12 +61,8 @@ impl Document {
         let (node::Kind::Map(mut entries), Some(base)) = (layer.kind, self.root.entries_mut()) else {
             let help =
                 format!("start it with keys such as `{}:`", self.file.name().trim_end_matches(".yaml"));
-            diagnostics.push(Diagnostic::error(
-                Code::InvalidValue,
-                layer.origin,
-                "the file is not a mapping",
-                help,
-            ));
+            let message = "the file is not a mapping";
+            diagnostics.push(Diagnostic::error(Code::InvalidValue, layer.origin, message, help));
             return Err(());
         };
         // These are for anchors to be defined in, and for an editor.
@@ -97,12 +91,9 @@ impl Document {
             problems = schema.problems(&mut value);
         }
         serde_json::from_value(value).unwrap_or_else(|cause| {
-            diagnostics.push(Diagnostic::error(
-                Code::InvalidValue,
-                self.root.origin.clone(),
-                cause.to_string(),
-                "correct that value",
-            ));
+            let message = cause.to_string();
+            let help = "correct that value";
+            diagnostics.push(Diagnostic::error(Code::InvalidValue, self.root.origin.clone(), message, help));
             T::default()
         })
     }
@@ -110,11 +101,8 @@ impl Document {
     /// Words a schema's problem with the value at `pointer`.
     pub(crate) fn diagnose(&self, code: Code, pointer: &str, problem: &Problem) -> Diagnostic {
         let steps: Vec<_> = steps(pointer).collect();
-        let name = steps
-            .iter()
-            .rfind(|step| step.parse::<usize>().is_err())
-            .map(|step| excerpt(step))
-            .unwrap_or_default();
+        let name =
+            excerpt(steps.iter().rfind(|step| step.parse::<usize>().is_err()).map_or("", String::as_str));
         let usual = self.usual_mistake(pointer, &steps, problem).map(str::to_owned);
         match problem {
             Problem::UnknownKey(way_out) => {
@@ -134,12 +122,10 @@ impl Document {
                 let code = if code == Code::InvalidValue { Code::UnknownKey } else { code };
                 Diagnostic::error(code, self.key(pointer), format!("unknown key `{key}`"), help)
             }
-            Problem::Missing(wanted) => Diagnostic::error(
-                code,
-                self.key(pointer),
-                format!("`{name}` is missing"),
-                format!("add it, as {wanted}"),
-            ),
+            Problem::Missing(wanted) => {
+                let help = format!("add it, as {wanted}");
+                Diagnostic::error(code, self.key(pointer), format!("`{name}` is missing"), help)
+            }
             Problem::Wrong(why, near) => {
                 let help = match near {
                     _ if let Some(usual) = usual => usual,
@@ -166,9 +152,8 @@ impl Document {
             found && kind.text() == Some("object")
         };
         let is_on_parents_line = || {
-            pointer
-                .rsplit_once('/')
-                .is_some_and(|(parent, _)| self.key(parent).line == self.key(pointer).line)
+            let parent = pointer.rsplit_once('/').unwrap_or_default().0;
+            self.key(parent).line == self.key(pointer).line
         };
         Some(match steps.iter().map(String::as_str).collect::<Vec<_>>()[..] {
             ["tools", tool, "parameters", ..] if is_schema(tool) => {

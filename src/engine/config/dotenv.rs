@@ -187,10 +187,8 @@ fn quoted(text: &str, quote: char) -> Result<(String, &str), (&'static str, &'st
     }
     let (trailer, after) = characters.as_str().split_once('\n').unwrap_or((characters.as_str(), ""));
     if !trailer.trim().is_empty() && !trailer.trim_start().starts_with('#') {
-        return Err((
-            "text follows the closing quote of this value",
-            "put the whole value in one pair of quotes",
-        ));
+        let help = "put the whole value in one pair of quotes";
+        return Err(("text follows the closing quote of this value", help));
     }
     Ok((value, after))
 }
@@ -203,10 +201,8 @@ mod tests {
         let mut diagnostics = Vec::new();
         let mut found = Dotenv::default();
         found.add(text, &".env".into(), true, &mut diagnostics);
-        (
-            found.iter().map(|(name, value, _)| format!("{name}={value}")).collect(),
-            diagnostics.iter().map(Diagnostic::line).collect(),
-        )
+        let lines = diagnostics.iter().map(Diagnostic::line).collect();
+        (found.iter().map(|(name, value, _)| format!("{name}={value}")).collect(), lines)
     }
 
     #[test]

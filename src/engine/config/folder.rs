@@ -35,17 +35,15 @@ impl Folder {
         self.files().map(|file| Stamp::of(&file))
     }
 
-    pub(crate) fn has_yaml(&self) -> bool {
+    pub(super) fn has_yaml(&self) -> bool {
         self.files()[..2].iter().any(|file| file.exists())
     }
 
     /// Whether the folder would be refused for want of trust, on top of the folders `below`.
     pub(crate) fn needs_trust(&self, packs: &[crate::engine::tool::Pack], below: &[Self]) -> bool {
         let is_foreign = |file: ConfigFile| {
-            super::text::read(&self.file(file.name()))
-                .ok()
-                .flatten()
-                .is_some_and(|text| super::is_foreign(&text, file, packs))
+            let text = super::text::read(&self.file(file.name())).ok().flatten();
+            text.is_some_and(|text| super::is_foreign(&text, file, packs))
         };
         !self.trusted
             && (is_foreign(ConfigFile::Tools)
@@ -73,31 +71,17 @@ impl Folder {
         let mut names = vec![format!("{stem}.yml")];
         if !is_there && self.trusted {
             let capital = format!("T{}", &name[1..]);
-            names.extend([
-                format!("{singular}.yaml"),
-                format!("{singular}.yml"),
-                format!("{name}.txt"),
-                capital,
-            ]);
+            names.extend(["yaml", "yml"].map(|ending| format!("{singular}.{ending}")));
+            names.extend([format!("{name}.txt"), capital]);
         }
         names.into_iter().map(|other| self.file(&other)).filter(|other| other.is_file()).map(move |other| {
-            match is_there {
-                true => Diagnostic::warning(
-                    Code::MisnamedFile,
-                    start_of(&other),
-                    "this file is not read",
-                    format!("join it with {name}"),
-                ),
-                false => {
-                    let message = format!("{} is not read, and there is no {name}", other.display());
-                    Diagnostic::error(
-                        Code::MisnamedFile,
-                        start_of(&other),
-                        message,
-                        format!("rename it to {name}"),
-                    )
-                }
+            let origin = start_of(&other);
+            if is_there {
+                let help = format!("join it with {name}");
+                return Diagnostic::warning(Code::MisnamedFile, origin, "this file is not read", help);
             }
+            let message = format!("{} is not read, and there is no {name}", other.display());
+            Diagnostic::error(Code::MisnamedFile, origin, message, format!("rename it to {name}"))
         })
     }
 }

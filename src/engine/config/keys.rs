@@ -92,7 +92,7 @@ pub(crate) enum Requirement {
     },
 }
 
-#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub(crate) struct Workspace {
     /// The folders that may be written, from the session's root.
     pub(crate) writable: Option<Vec<String>>,
@@ -104,7 +104,7 @@ pub(crate) struct Workspace {
     pub(crate) network: Option<bool>,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(crate) struct Network {
     /// Private hosts that a URL chosen by the model may name.

@@ -63,19 +63,15 @@ pub(super) fn merge(
                 _ if was_there => {}
                 _ if is_entry => {
                     // Each search passes over every name, so only the first mistakes get one.
-                    let near = nearest(
-                        &key,
-                        base.keys().map(String::as_str).take_while(|_| diagnostics.len() < 200),
-                    );
-                    let help = match (near, at[0]) {
+                    let known = base.keys().map(String::as_str).take_while(|_| diagnostics.len() < 200);
+                    let help = match (nearest(&key, known), at[0]) {
                         (Some(near), _) => format!("did you mean `{near}`?"),
                         (None, "tools") => "to withhold a tool, give it `enabled: false`".to_owned(),
                         (None, _) => "give it some keys, or remove the line".to_owned(),
                     };
-                    let message = format!(
-                        "`{}` is null, which removes an earlier entry, and there is none",
-                        excerpt(&key)
-                    );
+                    let key = excerpt(&key);
+                    let message =
+                        format!("`{key}` is null, which removes an earlier entry, and there is none");
                     diagnostics.push(Diagnostic::error(Code::InvalidValue, place, message, help));
                 }
                 // Inside a schema, a body or settings, null is a value like any other.
@@ -121,12 +117,8 @@ pub(super) fn rename(root: &mut Node, pack: &Pack, diagnostics: &mut Vec<Diagnos
     for key in ["default", "defaults"] {
         if let Some((place, _)) = root.entries_mut().and_then(|entries| entries.shift_remove(key)) {
             let message = format!("a pack cannot set `{key}`, which would reach the tools of every other");
-            diagnostics.push(Diagnostic::error(
-                Code::InvalidValue,
-                place,
-                message,
-                "leave it to the application's own configuration",
-            ));
+            let help = "leave it to the application's own configuration";
+            diagnostics.push(Diagnostic::error(Code::InvalidValue, place, message, help));
         }
     }
     if let Some(tools) = root.get_mut("tools").and_then(Node::entries_mut) {

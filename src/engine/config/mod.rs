@@ -204,12 +204,8 @@ impl Loader<'_> {
                         "this file could undo the limits in your own configuration, and its folder is not trusted"
                     }
                 };
-                self.fail(Diagnostic::error(
-                    Code::Untrusted,
-                    origin,
-                    message,
-                    "read it, and then run the `trust` command there",
-                ));
+                let help = "read it, and then run the `trust` command there";
+                self.fail(Diagnostic::error(Code::Untrusted, origin, message, help));
             } else {
                 self.add(document, origin.file, text, None);
             }

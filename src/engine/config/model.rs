@@ -7,10 +7,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{step, variables};
+use super::{Code, Flaw, step, variables};
 use crate::engine::schema::Dialect;
-use crate::engine::tool::Vars;
 use crate::engine::tool::secrets::{is_stand_in, judge};
+use crate::engine::tool::{Finding, Vars};
 use crate::engine::wire::Format;
 use crate::sys::text::show::excerpt;
 
@@ -92,14 +92,6 @@ pub struct Model {
     pub(crate) options: Map<String, Value>,
 }
 
-/// A mistake that a schema cannot see. It never quotes a value that may be a credential.
-pub(crate) struct ModelFlaw {
-    /// From the model's own mapping, without the first slash.
-    pub(crate) pointer: String,
-    pub(crate) message: String,
-    pub(crate) help: &'static str,
-}
-
 #[allow(unreachable_pub, reason = "as for the type")]
 impl Model {
     /// Makes a model that says nothing yet.
@@ -164,54 +156,49 @@ impl Model {
     }
 
     /// What `check` reports of the `model` in a tool's settings.
-    pub(crate) fn findings(&self) -> impl Iterator<Item = crate::engine::tool::Finding> {
+    pub(crate) fn findings(&self) -> impl Iterator<Item = Finding> {
         let flaws = self.flaws(|text| !text.contains("${")).into_iter();
-        flaws.map(|flaw| {
-            crate::engine::tool::Finding::error(format!("in its `model`, {}", flaw.message), flaw.help)
-        })
+        flaws.map(|flaw| Finding::error(format!("in its `model`, {}", flaw.message), flaw.help))
     }
 
-    /// Finds what is wrong with the model, judging only the texts that are `known`.
-    pub(crate) fn flaws(&self, known: impl Fn(&str) -> bool) -> Vec<ModelFlaw> {
+    /// Finds what is wrong with the model, judging only the texts that are `known`. No message quotes a value
+    /// that may be a credential.
+    pub(crate) fn flaws(&self, known: impl Fn(&str) -> bool) -> Vec<Flaw> {
         let mut flaws = Vec::new();
-        let mut add =
-            |pointer: String, message: String, help| flaws.push(ModelFlaw { pointer, message, help });
+        let mut add = |key: &str, message: &str, help| {
+            flaws.push(Flaw::error(Code::InvalidValue, format!("/{key}"), message, help))
+        };
         let is_web = |url: &str| {
             let (scheme, rest) = url.trim().split_once("://").unwrap_or_default();
             ["http", "https"].contains(&&*scheme.to_ascii_lowercase()) && !rest.is_empty()
         };
         if self.base_url.as_deref().is_some_and(|url| known(url) && !url.trim().is_empty() && !is_web(url)) {
-            add("base_url".into(), "`base_url` is not a URL".into(), "start it with http:// or https://");
+            add("base_url", "`base_url` is not a URL", "start it with http:// or https://");
         }
         if let Some(time) =
             self.timeout.as_deref().filter(|time| known(time) && super::duration(time).is_none())
         {
             let message = format!("the `timeout` of `{}` is not a time above zero", excerpt(time));
-            add("timeout".into(), message, "write a number and its unit, such as `30s` or `3m`");
+            add("timeout", &message, "write a number and its unit, such as `30s` or `3m`");
         }
-        for (key, tokens) in [
-            ("max_output_tokens", self.max_output_tokens.map(u64::from)),
-            ("context_window", self.context_window),
-        ] {
+        let output = self.max_output_tokens.map(u64::from);
+        for (key, tokens) in [("max_output_tokens", output), ("context_window", self.context_window)] {
             if tokens == Some(0) {
-                add(key.into(), format!("`{key}` is zero"), "give a number of tokens, or leave it out");
+                add(key, &format!("`{key}` is zero"), "give a number of tokens, or leave it out");
             }
         }
         let is_token = |byte: u8| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&byte);
         for name in self.headers.keys().filter(|name| name.is_empty() || !name.bytes().all(is_token)) {
-            let message = "this cannot be the name of a header".into();
-            add(format!("headers/{}", step(name)), message, "use letters, digits and `-`");
+            let message = "this cannot be the name of a header";
+            add(&format!("headers/{}", step(name)), message, "use letters, digits and `-`");
         }
         for field in self.options.keys().filter(|field| OWN_FIELDS.contains(&field.as_str())) {
             let help = match field.starts_with("max_") {
                 true => "write `max_output_tokens` beside `options`",
                 false => "remove it",
             };
-            add(
-                format!("options/{field}"),
-                format!("`{field}` is not an option: the client decides it"),
-                help,
-            );
+            let message = format!("`{field}` is not an option: the client decides it");
+            add(&format!("options/{field}"), &message, help);
         }
         flaws
     }

@@ -58,11 +58,10 @@ impl Node {
         for step in steps(pointer) {
             let next = match &node.kind {
                 Kind::Map(entries) => entries.get(&step).map(|(key, node)| (node, key)),
-                Kind::List(items) => step
-                    .parse()
-                    .ok()
-                    .and_then(|index: usize| items.get(index))
-                    .map(|item| (item, &item.origin)),
+                Kind::List(items) => {
+                    let item = step.parse().ok().and_then(|index: usize| items.get(index));
+                    item.map(|item| (item, &item.origin))
+                }
                 _ => None,
             };
             let Some(next) = next else { return (node, key, false) };
@@ -99,9 +98,7 @@ impl Node {
             }
         }
     }
-}
 
-impl Node {
     /// The node as a value, or a list of values, of the JSON Schema type `kind`.
     fn typed(&self, kind: &str, guide: Guide<'_>) -> Value {
         match (&self.kind, kind) {

@@ -70,7 +70,7 @@ pub(crate) struct Programs {
     /// The files that the commands name by a path.
     pub(crate) named: BTreeSet<PathBuf>,
     /// The places on `PATH` where a file would be taken for a program that is named without a path.
-    pub(crate) on_path: BTreeSet<PathBuf>,
+    pub(super) on_path: BTreeSet<PathBuf>,
 }
 
 /// One word of a command. It is `None` if a parameter or an unset variable decides it.
@@ -78,16 +78,13 @@ type Word = Option<String>;
 
 impl Programs {
     /// Finds the programs of every hook and every source.
-    pub(crate) fn of_all(file: &ToolsFile, vars: &Vars) -> Self {
+    pub(super) fn of_all(file: &ToolsFile, vars: &Vars) -> Self {
         let mut found = Self::default();
-        for hook in file.hooks.values() {
-            for argv in hook.before.iter().chain(&hook.after) {
-                found.add(argv.iter(), None, None, vars);
-            }
-        }
+        let hooks = file.hooks.values().flat_map(|hook| hook.before.iter().chain(&hook.after));
+        let of_hooks = hooks.map(|argv| Self::of_hook(argv, vars));
         let declared = file.tools.values().filter_map(|tool| tool.declaration.source());
         let sources = declared.chain(file.sections.iter().map(|entry| &*entry.source));
-        for more in sources.filter_map(|source| source.programs(vars)) {
+        for more in of_hooks.chain(sources.filter_map(|source| source.programs(vars))) {
             found.named.extend(more.named);
             found.on_path.extend(more.on_path);
         }
@@ -106,31 +103,21 @@ impl Programs {
         vars: &Vars,
     ) -> Self {
         let mut found = Self::default();
-        found.add(argv.into_iter(), cwd, env, vars);
-        found
-    }
-
-    pub(crate) fn iter(&self) -> impl Iterator<Item = &PathBuf> {
-        self.named.union(&self.on_path)
-    }
-
-    fn add<'a>(
-        &mut self,
-        argv: impl Iterator<Item = &'a String>,
-        cwd: Option<&String>,
-        env: Option<&IndexMap<String, String>>,
-        vars: &Vars,
-    ) {
         let expand = |text: &String| variables::expand(text, vars).ok().filter(|_| !text.contains("{{"));
-        let words: Vec<Word> = argv.map(expand).collect();
-        let Some(cwd) = cwd.map_or(Some(String::new()), expand) else { return };
+        let words: Vec<Word> = argv.into_iter().map(expand).collect();
+        let Some(cwd) = cwd.map_or(Some(String::new()), expand) else { return found };
         let folder = match (Path::new(&cwd).strip_prefix("~"), vars.get("HOME")) {
             (Ok(rest), Some(home)) => Path::new(home).join(rest),
             _ => PathBuf::from(&cwd),
         };
         let own_path = env.and_then(|env| expand(env.get("PATH")?));
         let search_path = own_path.as_deref().map(OsStr::new).or(vars.raw("PATH")).unwrap_or_default();
-        Scanner { found: self, folder, search_path }.command(&words);
+        Scanner { found: &mut found, folder, search_path }.command(&words);
+        found
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &PathBuf> {
+        self.named.union(&self.on_path)
     }
 }
 
@@ -245,9 +232,7 @@ impl Scanner<'_> {
                 _ if word == "-m" && is_python => return self.module(rest.next()),
                 _ if ["-c", "-e", "--eval", "eval", "-"].contains(&word) => return,
                 _ if word == "-r" && name == "php" => return,
-                _ if LOADING_OPTIONS.contains(&word) => {
-                    self.file(rest.next());
-                }
+                _ if LOADING_OPTIONS.contains(&word) => self.file(rest.next()),
                 _ if VALUED_OPTIONS.contains(&word) => drop(rest.next()),
                 _ if word.starts_with('-') || word == "run" => {}
                 _ => return self.file(Some(word)),

@@ -25,6 +25,8 @@ pub(crate) struct Declaration {
     keys: Vec<String>,
     /// The entry as it is read by the first kind whose key it has.
     source: Option<(&'static ToolKeys, Box<dyn Source>)>,
+    /// The mistakes in the parameters of an entry with no kind or with two, which no kind will report.
+    signature_flaws: Vec<Flaw>,
 }
 
 impl Declaration {
@@ -39,6 +41,7 @@ impl Declaration {
 
     /// Has the entry's kind make the tool. It is a mistake to have no kind, or keys of two.
     pub(crate) fn tool(&self, loading: &mut Loading<'_>) -> Option<Tool> {
+        loading.flaws.extend_from_slice(&self.signature_flaws);
         let mut wrong = |at: String, message: String, help: &str| {
             loading.flaws.push(Flaw::error(Code::InvalidValue, at, message, help));
         };
@@ -58,11 +61,8 @@ impl Declaration {
         for other in others {
             for key in other.companions.iter().filter(|key| has(key) && !kind.companions.contains(key)) {
                 let does = kind.purpose.replacen(' ', "s ", 1);
-                wrong(
-                    format!("/{key}"),
-                    format!("`{key}` is for {}, and this tool {does}", other.noun),
-                    "remove it",
-                );
+                let message = format!("`{key}` is for {}, and this tool {does}", other.noun);
+                wrong(format!("/{key}"), message, "remove it");
             }
         }
         source.tools(loading).pop()
@@ -78,12 +78,14 @@ impl<'de> Deserialize<'de> for Declaration {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let mut given = Map::deserialize(deserializer)?;
         given.retain(|_, value| !value.is_null());
-        let keys = given.keys().cloned().collect();
-        let source = match ToolKeys::all().find(|kind| given.contains_key(kind.key)) {
-            Some(kind) => Some((kind, (kind.form.read)(&given.into()).map_err(D::Error::custom)?)),
-            None => None,
-        };
-        Ok(Self { keys, source })
+        let keys: Vec<_> = given.keys().cloned().collect();
+        let entry = Value::from(given);
+        let kinds: Vec<_> = ToolKeys::all().filter(|kind| entry.get(kind.key).is_some()).collect();
+        let source =
+            kinds.first().map(|&kind| Ok((kind, (kind.form.read)(&entry).map_err(D::Error::custom)?)));
+        let askable = ToolKeys::all().filter(|_| kinds.len() != 1 && !keys.is_empty());
+        let found = askable.map(|kind| (kind.form.signature_flaws)(&entry)).find(|flaws| !flaws.is_empty());
+        Ok(Self { keys, source: source.transpose()?, signature_flaws: found.unwrap_or_default() })
     }
 }
 

@@ -36,11 +36,8 @@ pub(crate) fn read_up_to(path: &Path, max_mib: u64) -> Result<Option<String>, Un
                 .and_then(|file| file.take(max_bytes + 1).read_to_end(&mut bytes))
                 .map_err(failed)?;
             if bytes.len() as u64 > max_bytes {
-                return Err((
-                    Code::TooLarge,
-                    format!("the file is larger than {max_mib} MiB"),
-                    "split it over several folders",
-                ));
+                let cause = format!("the file is larger than {max_mib} MiB");
+                return Err((Code::TooLarge, cause, "split it over several folders"));
             }
             decode(&bytes).map(Some)
         }
@@ -73,12 +70,7 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<String, Unreadable> {
     } else {
         text.into_owned()
     };
-    match text.lines().position(|line| line.contains('\0')) {
-        Some(index) => Err((
-            Code::Unreadable,
-            format!("line {} holds a NUL byte", index + 1),
-            "remove it, or save the file again",
-        )),
-        None => Ok(text),
-    }
+    let Some(index) = text.lines().position(|line| line.contains('\0')) else { return Ok(text) };
+    let cause = format!("line {} holds a NUL byte", index + 1);
+    Err((Code::Unreadable, cause, "remove it, or save the file again"))
 }

@@ -120,12 +120,8 @@ impl<'a> TreeBuilder<'a> {
                 None => root = Some(node),
                 Some(_) => {
                     let help = "join the two, or move this one to a later configuration folder";
-                    return Err(Box::new(Diagnostic::error(
-                        Code::Syntax,
-                        node.origin,
-                        "the file holds a second document",
-                        help,
-                    )));
+                    let message = "the file holds a second document";
+                    return Err(Box::new(Diagnostic::error(Code::Syntax, node.origin, message, help)));
                 }
             }
         }
@@ -182,12 +178,8 @@ impl<'a> TreeBuilder<'a> {
     fn spend(&mut self, size: usize, origin: &Origin) -> Parsed<()> {
         self.budget = self.budget.checked_sub(size).ok_or_else(|| {
             let help = "share less through aliases, above all through aliases of aliases";
-            Diagnostic::error(
-                Code::TooLarge,
-                origin.clone(),
-                "the aliases expand to far more than the file itself",
-                help,
-            )
+            let message = "the aliases expand to far more than the file itself";
+            Diagnostic::error(Code::TooLarge, origin.clone(), message, help)
         })?;
         Ok(())
     }
@@ -195,12 +187,8 @@ impl<'a> TreeBuilder<'a> {
     fn alias(&mut self, anchor: usize, origin: Origin, depth: usize) -> Parsed<Node> {
         let Some(&(_, (size, levels))) = self.anchors.get(&anchor) else {
             let help = "move the alias out of the value that it names";
-            return Err(Box::new(Diagnostic::error(
-                Code::Syntax,
-                origin,
-                "this alias is inside its own anchor",
-                help,
-            )));
+            let message = "this alias is inside its own anchor";
+            return Err(Box::new(Diagnostic::error(Code::Syntax, origin, message, help)));
         };
         if depth + levels > MAX_DEPTH {
             return Err(too_deep(origin));
@@ -249,12 +237,8 @@ impl<'a> TreeBuilder<'a> {
 }
 
 fn too_deep(origin: Origin) -> Box<Diagnostic> {
-    Box::new(Diagnostic::error(
-        Code::TooLarge,
-        origin,
-        "the file is nested more than 100 levels deep",
-        "flatten it",
-    ))
+    let message = "the file is nested more than 100 levels deep";
+    Box::new(Diagnostic::error(Code::TooLarge, origin, message, "flatten it"))
 }
 
 /// A node's size in values, long texts counting as several, and its depth.

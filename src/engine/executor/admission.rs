@@ -54,11 +54,8 @@ impl CallPermits {
         let is_guarded =
             entry.policy.has_guard() || entry.tool.inspects_calls() || entry.is_declared || !hooks.is_empty();
         let runs_alone = !entry.policy.read_only && !entry.policy.parallel;
-        !is_guarded
-            && self
-                .ticket
-                .as_mut()
-                .is_some_and(|ticket| ticket.is_first() && (runs_alone || ticket.try_slot()))
+        let Some(ticket) = &mut self.ticket else { return false };
+        !is_guarded && ticket.is_first() && (runs_alone || ticket.try_slot())
     }
 }
 
@@ -91,14 +88,9 @@ impl Admission<'_> {
         permits: &mut CallPermits,
     ) -> Result<(), Halt> {
         let Some(mut ticket) = permits.ticket.take() else { return Ok(()) };
-        let admitted = match self
-            .ctx
-            .call_state()
-            .cancel
-            .run_until_cancelled(self.steps(arguments, &mut ticket))
-            .await
-        {
-            Some(admitted) if !self.ctx.call_state().cancel.is_cancelled() => admitted,
+        let cancel = &self.ctx.call_state().cancel;
+        let admitted = match cancel.run_until_cancelled(self.steps(arguments, &mut ticket)).await {
+            Some(admitted) if !cancel.is_cancelled() => admitted,
             _ => Err(super::not_started().into()),
         };
         if let (Err(Halt::Pending(_)), Some(deferral)) = (&admitted, self.deferral) {
@@ -134,11 +126,8 @@ impl Admission<'_> {
         }
 
         let current = self.current(&arguments.text)?;
-        match executor
-            .approvals
-            .decide(&current, &arguments.text, ctx, self.deferral.is_some(), given)
-            .await?
-        {
+        let can_wait = self.deferral.is_some();
+        match executor.approvals.decide(&current, &arguments.text, ctx, can_wait, given).await? {
             Decision::Run => {}
             Decision::RunWith(_) if matches!(given, Some((_, super::Answer::Edit(_)))) => {}
             Decision::RunWith(edited) => {
@@ -178,15 +167,12 @@ impl Admission<'_> {
     }
 
     async fn turn(&self, ticket: &Ticket) -> Result<(), Halt> {
-        ticket.turn(self.deferral.map(|deferral| deferral.batch), self.entry.policy.max_wait).await.map_err(
-            |blocked| match blocked {
-                Blocked::ByPending => Halt::Pending("it comes after a call that is waiting for approval"),
-                Blocked::ByAbandoned => {
-                    overloaded("an earlier call could not be stopped, and may still touch the same things")
-                        .into()
-                }
-            },
-        )
+        let batch = self.deferral.map(|deferral| deferral.batch);
+        let abandoned = "an earlier call could not be stopped, and may still touch the same things";
+        ticket.turn(batch, self.entry.policy.max_wait).await.map_err(|blocked| match blocked {
+            Blocked::ByPending => Halt::Pending("it comes after a call that is waiting for approval"),
+            Blocked::ByAbandoned => overloaded(abandoned).into(),
+        })
     }
 
     /// Returns the tool as it is now, since a reload may have come while the call waited. The
@@ -199,11 +185,8 @@ impl Admission<'_> {
         let action =
             |entry: &Entry| entry.tool.action.as_ref().map(|action| action(arguments, self.ctx).ok());
         if !Arc::ptr_eq(current, self.entry) && action(current) != action(self.entry) {
-            return Err(Error::of(
-                ErrorKind::NotOffered,
-                "the call was not run, since its tool changed while it waited",
-            )
-            .retryable());
+            let message = "the call was not run, since its tool changed while it waited";
+            return Err(Error::of(ErrorKind::NotOffered, message).retryable());
         }
         Ok(Arc::clone(current))
     }

@@ -53,11 +53,10 @@ pub(super) enum Decision {
 
 /// Returns the stricter of the tool's `approval` and its own `assess`.
 pub(super) fn verdict(entry: &Entry, arguments: &str, ctx: &Context) -> Result<Verdict> {
-    let assessed = entry
-        .tool
-        .assess
-        .as_ref()
-        .map_or_else(|| Ok(assess_declared(entry, ctx)), |assess| caught(|| assess(arguments, ctx)))?;
+    let assessed = match &entry.tool.assess {
+        Some(assess) => caught(|| assess(arguments, ctx))?,
+        None => assess_declared(entry, ctx),
+    };
     *lock(&ctx.call_state().assessed) = (assessed.approval() != Approval::Allow).then(|| assessed.clone());
     Ok(match entry.policy.approval {
         Approval::Ask if assessed.leaves_sandbox => {
@@ -143,24 +142,19 @@ impl Approvals {
             }
             None => format!("exactly {arguments}"),
         });
-        let call_id = ctx.call_id().into();
-        let tool = entry.tool.name.to_string();
-        let reason = verdict.reason().into();
         let mut request = ApprovalRequest {
-            call_id,
-            tool,
+            call_id: ctx.call_id().into(),
+            tool: entry.tool.name.to_string(),
             arguments,
             action,
-            reason,
+            reason: verdict.reason().into(),
             rule,
             can_wait: false,
             leaves_sandbox: verdict.leaves_sandbox,
             is_assessed: lock(&ctx.call_state().assessed).is_some(),
         };
-        let texts = [&mut request.arguments, &mut request.reason, &mut request.rule]
-            .into_iter()
-            .chain(&mut request.action);
-        for text in texts {
+        let texts = [&mut request.arguments, &mut request.reason, &mut request.rule];
+        for text in texts.into_iter().chain(&mut request.action) {
             ctx.vars().mask(text);
         }
         Ok(request)

@@ -47,12 +47,6 @@ pub(crate) struct Loaded {
     pub(super) checkout: Checkout,
 }
 
-struct AcceptedConfig {
-    catalog: Catalog,
-    diagnostics: Vec<Diagnostic>,
-    stamps: Vec<Option<Stamp>>,
-}
-
 impl RackInputs {
     /// The catalog, as far as the configuration allows, with all that is wrong in that.
     pub(crate) fn read(&self) -> Result<(Catalog, Vec<Diagnostic>), BuildError> {
@@ -197,12 +191,13 @@ impl RackInputs {
     ///
     /// The files are compared with the records after they are read. So a reading counts only if they have
     /// not changed meanwhile, or a command could show one text to each step.
-    fn read_accepted(
+    pub(super) fn load(
         &self,
         given: &Arc<Vars>,
         trust: &Trust,
         author: Author,
-    ) -> Result<AcceptedConfig, BuildError> {
+    ) -> Result<Loaded, BuildError> {
+        let checkout = self.checkout();
         for _ in 0..MAX_READINGS {
             let stamps = self.stamps();
             let folders =
@@ -218,7 +213,16 @@ impl RackInputs {
             if diagnostics.iter().any(Diagnostic::is_error) {
                 return Err(BuildError::Config { diagnostics });
             } else if self.stamps() == stamps {
-                return Ok(AcceptedConfig { catalog, diagnostics, stamps });
+                self.verify_hooks(&catalog)?;
+                return Ok(Loaded {
+                    hooks: self.hooks.iter().cloned().chain(Hook::declared(&catalog.config)).collect(),
+                    vars: Arc::new(with_dotenv(given, &catalog)),
+                    catalog: Arc::new(catalog),
+                    mounted: Mutex::default(),
+                    warnings: diagnostics,
+                    stamps,
+                    checkout,
+                });
             }
         }
         let origin = start_of(self.folders.last().map_or(Path::new("."), |folder| &folder.path));
@@ -227,14 +231,8 @@ impl RackInputs {
         Err(BuildError::Config { diagnostics: vec![error] })
     }
 
-    pub(super) fn load(
-        &self,
-        given: &Arc<Vars>,
-        trust: &Trust,
-        author: Author,
-    ) -> Result<Loaded, BuildError> {
-        let checkout = self.checkout();
-        let AcceptedConfig { catalog, diagnostics, stamps } = self.read_accepted(given, trust, author)?;
+    /// Fails if a hook that was given in code names no tool.
+    fn verify_hooks(&self, catalog: &Catalog) -> Result<(), BuildError> {
         let hookable =
             || catalog.entries.iter().filter(|(_, entry)| entry.is_hookable()).map(|(name, _)| name);
         let names = || hookable().chain(catalog.left_out.keys()).map(|name| &**name);
@@ -247,16 +245,6 @@ impl RackInputs {
                 return Err(BuildError::IdleHook { hook: hook.name.clone(), pattern: pattern.clone(), hint });
             }
         }
-        let hooks = self.hooks.iter().cloned().chain(Hook::declared(&catalog.config)).collect();
-        let vars = Arc::new(with_dotenv(given, &catalog));
-        Ok(Loaded {
-            catalog: Arc::new(catalog),
-            mounted: Mutex::default(),
-            vars,
-            hooks,
-            warnings: diagnostics,
-            stamps,
-            checkout,
-        })
+        Ok(())
     }
 }

@@ -8,6 +8,7 @@ mod builder;
 mod checkout;
 mod dotenv;
 mod inputs;
+mod lock;
 mod trust;
 mod watch;
 
@@ -73,12 +74,8 @@ impl Rack {
     /// so are those of mounted servers, unless the lock file records them.
     pub fn tool_names(&self) -> Vec<String> {
         let loaded = self.loaded();
-        let tools = loaded
-            .catalog
-            .entries
-            .iter()
-            .filter(|(_, entry)| entry.tool.meta.is_none() && !entry.is_placeholder());
-        tools.map(|(name, _)| name.to_string()).collect()
+        let tools = loaded.catalog.tools().filter(|entry| !entry.is_meta() && !entry.is_placeholder());
+        tools.map(|entry| entry.name().to_owned()).collect()
     }
 
     /// The home toolset of `tool`, if there is such a tool.
@@ -107,14 +104,8 @@ impl Rack {
         let data_dir = self.0.data_dir.clone();
         let session_state = Arc::new(SessionState { states, data_dir, root, ..SessionState::default() });
         let Loaded { catalog, vars, .. } = &*self.loaded();
-        Offer::new(
-            Arc::clone(catalog),
-            &Selection::default(),
-            &session_state,
-            Vars::default().over(Arc::clone(vars)),
-            &[],
-        )
-        .availability
+        let vars = Vars::default().over(Arc::clone(vars));
+        Offer::new(Arc::clone(catalog), &Selection::default(), &session_state, vars, &[]).availability
     }
 
     /// The rules that have been allowed for good, in every scope.
@@ -177,11 +168,8 @@ impl Rack {
     ) -> Result<(), BuildError> {
         let _alone = lock(&self.0.reloading);
         let old = self.loaded();
-        let new = self
-            .0
-            .inputs
-            .load(&self.0.vars, &self.0.trust, author)
-            .and_then(|new| accept(&old, &new).map(|()| new));
+        let new = self.0.inputs.load(&self.0.vars, &self.0.trust, author);
+        let new = new.and_then(|new| accept(&old, &new).map(|()| new));
         *lock(&self.0.reload_error) = new.as_ref().err().map(ToString::to_string);
         *lock(&self.0.loaded) = Arc::new(new?);
         (self.0.on_change)();

@@ -106,9 +106,8 @@ impl Review<'_> {
         for (path, change) in records.changes.iter().filter(is_meant) {
             let now = self.trust.powers(change.kind, path);
             let file = path.strip_prefix(&change.root).unwrap_or(path).to_owned();
-            lines.extend(
-                self.lines(&Difference { file, widenings: change.widenings(&now, &Powers::default()) }),
-            );
+            let widenings = change.widenings(&now, &Powers::default());
+            lines.extend(self.lines(&Difference { file, widenings }));
             files.push((path.clone(), now));
         }
         self.trust.accept(&files)?;
@@ -133,11 +132,8 @@ impl Review<'_> {
                 let difference =
                     Difference { file: file.clone(), widenings: self.that_matter(kind, widenings) };
                 if !difference.widenings.is_empty() {
-                    errors.push(self.error(
-                        &difference,
-                        "a command may have changed this file",
-                        &change.root,
-                    ));
+                    let cause = "a command may have changed this file";
+                    errors.push(self.error(&difference, cause, &change.root));
                 }
             }
         }
@@ -161,14 +157,11 @@ impl Review<'_> {
     }
 
     fn has_changed_script(&self, folder: &Path, contents: &Trusted, records: &Records) -> bool {
-        contents.iter().filter(|(name, _)| FileKind::in_folder(name) == FileKind::Program).any(
-            |(name, now)| {
-                let path = folder.join(name);
-                records
-                    .changes_to(&path)
-                    .any(|(_, change)| !change.widenings(&now.powers, &Powers::default()).is_empty())
-            },
-        )
+        let mut scripts = contents.iter().filter(|(name, _)| FileKind::in_folder(name) == FileKind::Program);
+        scripts.any(|(name, now)| {
+            let widens = |change: &Change| !change.widenings(&now.powers, &Powers::default()).is_empty();
+            records.changes_to(&folder.join(name)).any(|(_, change)| widens(change))
+        })
     }
 
     fn differences(&self, index: usize, now: &Trusted, trusted: &Trusted) -> Vec<Difference> {
@@ -215,12 +208,8 @@ impl Review<'_> {
             listed.push(format!("and {more} more"));
         }
         let help = format!("read it, and then undo that or run the `trust` command in {}", folder.display());
-        Diagnostic::error(
-            Code::Untrusted,
-            start_of(&difference.file),
-            format!("{cause}: {}", listed.join("; ")),
-            help,
-        )
+        let message = format!("{cause}: {}", listed.join("; "));
+        Diagnostic::error(Code::Untrusted, start_of(&difference.file), message, help)
     }
 
     fn lines(&self, difference: &Difference) -> Vec<String> {

@@ -187,14 +187,12 @@ impl SessionBuilder {
         if let Some(scope) = scope.as_ref().filter(|scope| !crate::engine::store::scope::fits(scope)) {
             return Err(SessionError::LongScope { bytes: scope.len() });
         }
+        let same_root = above.filter(|above| above.root == root);
         let session_state = Arc::new(SessionState {
             states: self.states.over(above.map_or(&rack.states, |above| &above.states)),
             archive: Some(rack.outputs.of_scope(scope.as_deref())),
             scope,
-            moved_to: above
-                .filter(|above| above.root == root)
-                .and_then(|above| lock(&above.moved_to).clone())
-                .into(),
+            moved_to: same_root.and_then(|above| lock(&above.moved_to).clone()).into(),
             root,
             data_dir: rack.data_dir.clone(),
             is_served: self.is_served || above.is_some_and(|above| above.is_served),
@@ -210,7 +208,7 @@ impl SessionBuilder {
         }
 
         // A child is asked about, and audited, as its parent is.
-        let (approvals, audit, finishing) = match parent.map(|parent| &parent.executor) {
+        let (mut approvals, audit, finishing) = match parent.map(|parent| &parent.executor) {
             Some(_) if self.approver.is_some() || self.audit.is_some() => {
                 return Err(SessionError::WiderThanParent { what: "approver and audit log" });
             }
@@ -228,16 +226,11 @@ impl SessionBuilder {
                 (approvals, self.audit.map(Audit::new), Default::default())
             }
         };
-        let approvals = match self.is_unattended {
-            true => {
-                let mut unattended = Approvals::new(None, rack.data_dir.clone());
-                if parent.is_none() {
-                    unattended.assumed = approvals.assumed;
-                }
-                unattended
-            }
-            false => approvals,
-        };
+        if self.is_unattended {
+            let assumed = if parent.is_none() { approvals.assumed } else { Default::default() };
+            approvals = Approvals::new(None, rack.data_dir.clone());
+            approvals.assumed = assumed;
+        }
         let shared = Arc::clone(&rack.shared);
         let Self { rack, parent, selection, vars, require_env, sole_tool, .. } = self;
         let views = Views::open(SessionInputs {

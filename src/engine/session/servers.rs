@@ -115,10 +115,7 @@ impl Servers {
         let is_for_another =
             self.sole_tool.as_deref().is_some_and(|tool| match server_of(&catalog.config, tool) {
                 Some(server) => server != name,
-                None => catalog
-                    .entries
-                    .get(tool)
-                    .is_some_and(|entry| entry.tool.meta.is_none() && !entry.tool.calls_tools),
+                None => catalog.tool(tool).is_some_and(|entry| !entry.is_meta() && !entry.tool.calls_tools),
             });
         match &self.runtime {
             _ if inputs.rack.0.inputs.is_inert => Err("is not started in a folder that is not trusted"),

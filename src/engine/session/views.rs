@@ -51,15 +51,10 @@ impl SessionInputs {
             }
         };
         let vars = lock(&self.vars).clone().over(below);
-        let ceilings: Vec<_> = [
-            parent.as_ref().map(|parent| (&*parent.offer, "the parent session does not offer it")),
-            pinned.map(|pinned| {
-                (&*pinned.offer, "the session has not been refreshed since it became available")
-            }),
-        ]
-        .into_iter()
-        .flatten()
-        .collect();
+        let above = parent.as_ref().map(|parent| (&*parent.offer, "the parent session does not offer it"));
+        let unrefreshed = "the session has not been refreshed since it became available";
+        let ceilings: Vec<_> =
+            above.into_iter().chain(pinned.map(|pinned| (&*pinned.offer, unrefreshed))).collect();
         let offer = Offer::new(catalog, &self.selection, &self.session_state, vars, &ceilings);
         Arc::new(SessionSnapshot { generation, offer: Arc::new(offer), hooks })
     }

@@ -13,7 +13,7 @@ use crate::engine::ext::Vars;
 use crate::engine::ext::source::{Flaw, Form, Loading, Programs, Source, SourceKind, ToolKeys};
 use crate::sources::binder::Binder;
 use crate::sources::parameters::{Signature, input_schema};
-use crate::sources::{declared, is_default, lint, pointer};
+use crate::sources::{declared, lint, pointer};
 
 pub(crate) const KIND: SourceKind = SourceKind {
     tool: Some(ToolKeys {
@@ -58,11 +58,10 @@ pub(super) enum Argument {
 #[serde(deny_unknown_fields)]
 struct Record {
     command: Vec<Argument>,
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default)]
     env: BTreeMap<String, String>,
-    #[serde(skip_serializing_if = "is_default")]
     cwd: Option<String>,
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default)]
     allow_dash: BTreeSet<String>,
 }
 
@@ -78,6 +77,10 @@ impl Source for CommandEntry {
             cwd: self.cwd.clone(),
             allow_dash: self.signature.dashed(),
         })
+    }
+
+    fn signature_flaws(entry: &Value) -> Vec<Flaw> {
+        declared::signature_flaws(entry)
     }
 
     fn lints(&self) -> Vec<Flaw> {

@@ -51,12 +51,8 @@ impl Command {
             Some(Argument::One(name)) if !name.trim().is_empty() => name.clone(),
             _ => {
                 let help = "write the program and then its arguments: `[git, status]`";
-                binder.flag(
-                    Code::InvalidValue,
-                    "/command",
-                    "the command does not start with a program",
-                    help,
-                );
+                let message = "the command does not start with a program";
+                binder.flag(Code::InvalidValue, "/command", message, help);
                 return None;
             }
         };
@@ -93,10 +89,8 @@ impl Group {
                 Self { words: vec![word(text, format!("/command/{index}"))], is_list: false }
             }
             Argument::Group(texts) => {
-                let words = texts
-                    .iter()
-                    .enumerate()
-                    .map(|(inner, text)| word(text, format!("/command/{index}/{inner}")));
+                let at = |inner| format!("/command/{index}/{inner}");
+                let words = texts.iter().enumerate().map(|(inner, text)| word(text, at(inner)));
                 Self { words: words.collect(), is_list: true }
             }
         }

@@ -22,20 +22,16 @@ const STDERR_SHOWN: usize = 8 << 10;
 impl Action for Command {
     /// Writes the command as a shell would take it, though none is used.
     fn describe(&self, arguments: &Value, ctx: &Context) -> Result<String> {
-        let quoted = |word: &str| match !word.is_empty()
-            && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:=@%+,".contains(c))
-        {
+        let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_./:=@%+,".contains(c);
+        let quoted = |word: &str| match !word.is_empty() && word.chars().all(is_plain) {
             true => word.to_owned(),
             false => format!("'{}'", word.replace('\'', r"'\''")),
         };
         let mut words =
             vec!["cd".to_owned(), quoted(&self.folder(arguments, ctx)?.to_string_lossy()), "&&".to_owned()];
         for (name, template) in &self.env {
-            words.extend(
-                template
-                    .fill(arguments, ctx.vars())?
-                    .map(|filled| format!("{name}={}", quoted(&join(&filled)))),
-            );
+            let filled = template.fill(arguments, ctx.vars())?;
+            words.extend(filled.map(|filled| format!("{name}={}", quoted(&join(&filled)))));
         }
         words.extend(argv::build(&self.groups, arguments, ctx.vars())?.iter().map(|word| quoted(word)));
         Ok(words.join(" "))

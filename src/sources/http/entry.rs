@@ -12,8 +12,8 @@ use crate::Tool;
 use crate::engine::ext::source::{
     Flaw, Form, Impact, Loading, Source, SourceKind, ToolKeys, TrustRule, widens,
 };
+use crate::sources::declared;
 use crate::sources::parameters::Signature;
-use crate::sources::{declared, is_default};
 
 pub(crate) const KIND: SourceKind = SourceKind {
     tool: Some(ToolKeys {
@@ -86,7 +86,7 @@ pub(super) enum Method {
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Record {
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default)]
     allow_dash: BTreeSet<String>,
     http: Http,
 }
@@ -94,11 +94,8 @@ struct Record {
 impl Source for HttpEntry {
     fn tools(&self, loading: &mut Loading<'_>) -> Vec<Tool> {
         let tool = declared::tool(&self.signature, loading, |binder| Some(Endpoint::new(&self.http, binder)));
-        Vec::from_iter(if cfg!(feature = "http") {
-            tool
-        } else {
-            tool.map(|tool| tool.check(|_| Err(not_compiled())))
-        })
+        let withheld = |tool: Tool| tool.check(|_| Err(not_compiled()));
+        Vec::from_iter(if cfg!(feature = "http") { tool } else { tool.map(withheld) })
     }
 
     fn record(&self) -> Value {
@@ -117,6 +114,10 @@ impl Source for HttpEntry {
 
     fn trust_rule(path: &[&str]) -> Option<TrustRule> {
         matches!(path, ["http", "retries" | "max_reply"]).then_some(TrustRule::Harmless)
+    }
+
+    fn signature_flaws(entry: &Value) -> Vec<Flaw> {
+        declared::signature_flaws(entry)
     }
 
     fn lints(&self) -> Vec<Flaw> {

@@ -34,12 +34,8 @@ fn request(endpoint: &Endpoint, http: &Http, flaws: &mut Vec<Flaw>) {
     }
     if matches!(http.method, Method::Get | Method::Head) && http.body.is_some() {
         let message = "most servers ignore the body of a `GET` or `HEAD`";
-        flaws.push(Flaw::warning(
-            Code::NoEffect,
-            "/http/body",
-            message,
-            "set `method: POST`, or use `query`",
-        ));
+        let help = "set `method: POST`, or use `query`";
+        flaws.push(Flaw::warning(Code::NoEffect, "/http/body", message, help));
     }
 }
 

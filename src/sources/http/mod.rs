@@ -54,16 +54,8 @@ impl Endpoint {
         Self {
             method: http.method,
             url: address(&http.url, binder),
-            query: http
-                .query
-                .iter()
-                .map(|(name, value)| (name.clone(), query(name, value, binder)))
-                .collect(),
-            headers: http
-                .headers
-                .iter()
-                .map(|(name, value)| (name.clone(), header(name, value, binder)))
-                .collect(),
+            query: http.query.iter().map(|(name, value)| query(name, value, binder)).collect(),
+            headers: http.headers.iter().map(|(name, value)| header(name, value, binder)).collect(),
             body: Body::of(http, binder),
             pick: http.pick.clone(),
             max_reply: http.max_reply.unwrap_or(DEFAULT_MAX_REPLY).try_into().unwrap_or(usize::MAX),
@@ -135,13 +127,13 @@ fn address(text: &str, binder: &mut Binder<'_>) -> Template {
     url
 }
 
-fn query(name: &str, value: &str, binder: &mut Binder<'_>) -> Template {
+fn query(name: &str, value: &str, binder: &mut Binder<'_>) -> (String, Template) {
     let at = pointer("/http/query", name);
     binder.plain_key(name, &at, "a query parameter");
-    binder.repeating(value, &at)
+    (name.to_owned(), binder.repeating(value, &at))
 }
 
-fn header(name: &str, value: &str, binder: &mut Binder<'_>) -> Template {
+fn header(name: &str, value: &str, binder: &mut Binder<'_>) -> (String, Template) {
     let at = pointer("/http/headers", name);
     let is_token = !name.is_empty()
         && name.bytes().all(|b| b.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&b));
@@ -161,7 +153,7 @@ fn header(name: &str, value: &str, binder: &mut Binder<'_>) -> Template {
             format!("a parameter in `{name}` would let a model change where the request goes or ends");
         binder.flag(Code::InvalidTemplate, at, message, "give it a fixed value, or remove it");
     }
-    template
+    (name.to_owned(), template)
 }
 
 fn is_illegal_in_header(c: char) -> bool {

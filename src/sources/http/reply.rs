@@ -14,7 +14,7 @@ use crate::engine::ext::source::{Failure, Handled};
 use crate::sys::http::{self, Request, Retries, SendError};
 use crate::sys::photo::without_metadata;
 use crate::sys::text::show::{excerpt, list};
-use crate::sys::text::{self, NotText};
+use crate::sys::text::{self, Decoded, NotText};
 use crate::{Context, Error, Output, Result};
 
 const FIRST_WAIT: Duration = Duration::from_millis(250);
@@ -164,10 +164,8 @@ fn charset(response: &Response) -> Option<&'static Encoding> {
 /// Leaves bytes as they are unless all of them are text.
 fn to_utf8(bytes: Vec<u8>, charset: Option<&'static Encoding>) -> Vec<u8> {
     match text::decode(&bytes, charset) {
-        Ok(decoded)
-            if !decoded.is_lossy && !decoded.text.contains('\0') && decoded.text.as_bytes() != bytes =>
-        {
-            decoded.text.into_owned().into_bytes()
+        Ok(Decoded { text, is_lossy: false, .. }) if !text.contains('\0') && text.as_bytes() != bytes => {
+            text.into_owned().into_bytes()
         }
         _ => bytes,
     }

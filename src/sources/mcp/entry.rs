@@ -16,7 +16,7 @@ use crate::engine::ext::source::{
     Source, SourceKind, Time, TrustRule, Unavailable, widens,
 };
 use crate::engine::ext::{Vars, duration, variables};
-use crate::sources::{is_default, pointer};
+use crate::sources::pointer;
 use crate::sys::text::show::excerpt;
 use crate::{Approval, Code, Tool};
 
@@ -61,27 +61,16 @@ pub(super) struct McpServer {
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct Record {
-    #[serde(skip_serializing_if = "is_default")]
     command: Option<Vec<String>>,
-    #[serde(skip_serializing_if = "is_default")]
     env: BTreeMap<String, String>,
-    #[serde(skip_serializing_if = "is_default")]
     cwd: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
     url: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
     headers: BTreeMap<String, String>,
-    #[serde(skip_serializing_if = "is_default")]
     approval: Option<Approval>,
-    #[serde(skip_serializing_if = "is_default")]
     trust: bool,
-    #[serde(skip_serializing_if = "is_default")]
     stateful: bool,
-    #[serde(skip_serializing_if = "is_default")]
     disabled: bool,
-    #[serde(skip_serializing_if = "is_default")]
     timeout: Option<Time>,
-    #[serde(skip_serializing_if = "is_default")]
     startup_timeout: Option<Time>,
 }
 

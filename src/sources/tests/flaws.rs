@@ -20,6 +20,11 @@ fn linted(entry: Value) -> Vec<Flaw> {
     declare_alone(&entry).2
 }
 
+#[track_caller]
+fn assert_flaw_in_last_word(words: &str, code: Code) {
+    assert_flaw(command(words), code, &format!("/command/{}", words.matches(' ').count()));
+}
+
 /// A command from words, in which `X` is a string parameter and `N` an integer.
 fn command(words: &str) -> Value {
     let words = words.split(' ').map(|word| word.replace('X', "{{ x }}").replace('N', "{{ n }}"));
@@ -56,11 +61,19 @@ fn a_declaration_does_one_thing_and_has_one_schema() {
     assert_flaw(json!({ "command": [] }), Code::InvalidValue, "/command");
     assert_flaw(json!({ "command": ["true"], "http": http }), Code::InvalidValue, "/http");
     assert_flaw(json!({ "cwd": "x", "http": http }), Code::InvalidValue, "/cwd");
-    assert_flaw(
-        json!({ "http": http, "parameters": {}, "input_schema": {} }),
-        Code::InvalidValue,
-        "/input_schema",
-    );
+    let entry = json!({ "http": http, "parameters": {}, "input_schema": {} });
+    assert_flaw(entry, Code::InvalidValue, "/input_schema");
+}
+
+#[test]
+fn an_entry_with_no_kind_or_two_still_has_its_parameters_checked() {
+    let parameters = json!({ "x": { "enum": [] }, "n": { "default": 0, "minimum": 1 } });
+    let both = json!({ "parameters": parameters, "command": ["true"], "http": { "url": "${BASE}" } });
+    for (entry, at) in [(json!({ "parameters": parameters }), ""), (both, "/http")] {
+        let flaws = declared(&entry).1;
+        let pointers: Vec<_> = flaws.iter().map(|flaw| &flaw.pointer).collect();
+        assert_eq!(pointers, ["/parameters/x/enum", "/parameters/n/default", at]);
+    }
 }
 
 #[test]
@@ -72,18 +85,12 @@ fn a_flawed_schema_is_reported_once_at_its_place() {
         (json!({ "required": "x" }), "/input_schema/required"),
         (json!({ "$schema": "urn:unknown" }), "/input_schema"),
     ] {
-        assert_flaw(
-            json!({ "input_schema": schema, "command": ["echo", "{{ x }}"] }),
-            Code::InvalidSchema,
-            pointer,
-        );
+        let entry = json!({ "input_schema": schema, "command": ["echo", "{{ x }}"] });
+        assert_flaw(entry, Code::InvalidSchema, pointer);
     }
     let parameters = json!({ "x": { "type": "string", "enum": ["a", 2] } });
-    assert_flaw(
-        json!({ "parameters": parameters, "command": ["true"] }),
-        Code::InvalidSchema,
-        "/parameters/x/enum/1",
-    );
+    let entry = json!({ "parameters": parameters, "command": ["true"] });
+    assert_flaw(entry, Code::InvalidSchema, "/parameters/x/enum/1");
 }
 
 #[test]
@@ -92,18 +99,9 @@ fn every_flawed_template_is_reported_with_the_nearest_name() {
         "parameters": { "count": {}, "to": { "properties": { "city": {} } } },
         "command": ["echo", "{{ cuont }}", ["-t", "{{ to.cty }}"], "{{ count.x }}", "{{ count", "${A B}"],
     }));
-    let unknown = Code::UnknownParameter;
-    let invalid = Code::InvalidTemplate;
-    assert_eq!(
-        places(&flaws),
-        [
-            (unknown, "/command/1"),
-            (unknown, "/command/2/1"),
-            (unknown, "/command/3"),
-            (invalid, "/command/4"),
-            (invalid, "/command/5")
-        ]
-    );
+    let unknown = ["/command/1", "/command/2/1", "/command/3"].map(|at| (Code::UnknownParameter, at));
+    let invalid = ["/command/4", "/command/5"].map(|at| (Code::InvalidTemplate, at));
+    assert_eq!(places(&flaws), [&unknown[..], &invalid].concat());
     assert_eq!([&flaws[0].help, &flaws[1].help], ["did you mean `count`?", "did you mean `city`?"]);
 }
 
@@ -154,11 +152,7 @@ fn a_parameter_inside_code_is_an_error() {
         "sed -e a -e X",
         "watch -n 1 ls X",
     ] {
-        assert_flaw(
-            command(words),
-            Code::ShellInjection,
-            &format!("/command/{}", words.matches(' ').count()),
-        );
+        assert_flaw_in_last_word(words, Code::ShellInjection);
     }
     let entry = json!({ "parameters": { "x": {} }, "command": ["ls"], "env": { "LD_PRELOAD": "{{ x }}" } });
     assert_flaw(entry, Code::ShellInjection, "/env/LD_PRELOAD");
@@ -194,17 +188,10 @@ fn a_parameter_beside_code_is_not() {
 #[test]
 fn a_parameter_chooses_neither_the_program_nor_any_option() {
     for words in ["X", "./bin/X", "env A=1 X", "nice timeout 5 X", "ionice X", "strace -f -- X", "ls --X"] {
-        assert_flaw(
-            command(words),
-            Code::InvalidTemplate,
-            &format!("/command/{}", words.matches(' ').count()),
-        );
+        assert_flaw_in_last_word(words, Code::InvalidTemplate);
     }
-    assert_flaw(
-        json!({ "parameters": { "x": {} }, "command": ["ls"], "cwd": "{{ x }}" }),
-        Code::InvalidTemplate,
-        "/cwd",
-    );
+    let entry = json!({ "parameters": { "x": {} }, "command": ["ls"], "cwd": "{{ x }}" });
+    assert_flaw(entry, Code::InvalidTemplate, "/cwd");
 }
 
 #[test]
@@ -240,11 +227,8 @@ fn a_variable_without_a_default_is_required_once() {
 
 #[test]
 fn an_option_that_could_be_left_dangling_is_flagged() {
-    let with = |command| {
-        linted(
-            json!({ "parameters": { "n": { "optional": true }, "d": { "default": 1 } }, "command": command }),
-        )
-    };
+    let parameters = json!({ "n": { "optional": true }, "d": { "default": 1 } });
+    let with = |command| linted(json!({ "parameters": parameters, "command": command }));
     assert_eq!(places(&with(json!(["head", "-n", "{{ n }}"]))), [(Code::InvalidTemplate, "/command/2")]);
     let fine = json!([
         "head",

@@ -28,14 +28,11 @@ async fn values_go_into_the_path_the_query_and_the_headers() {
         "headers": { "Authorization": "Bearer ${TOKEN}", "X-Id": "{{ id }}", "X-Page": "{{ page }}" },
     });
     let tool = tool(&server, parameters, http).await;
-    assert_refused(
-        &call(&tool, json!({ "id": "../admin", "tags": [] })).await,
-        "`id` is part of a URL's path",
-    );
-    assert_refused(
-        &call(&tool, json!({ "id": "a\r\nX-More: 1", "tags": [] })).await,
-        "which a header cannot",
-    );
+    for (id, why) in
+        [("../admin", "`id` is part of a URL's path"), ("a\r\nX-More: 1", "which a header cannot")]
+    {
+        assert_refused(&call(&tool, json!({ "id": id, "tags": [] })).await, why);
+    }
 
     assert_eq!(content(&tool, json!({ "id": "${TOKEN}?", "tags": ["a b", "&c=d"] })).await, "done");
     let [request] = &server.requests()[..] else { panic!() };
@@ -61,10 +58,8 @@ async fn a_body_keeps_types_and_drops_what_is_absent() {
     let (head, sent) = request.split_once("\n\n").unwrap();
     assert!(head.contains("content-type: application/json"));
     let all = json!({ "n": u64::MAX, "text": "\"}" });
-    assert_eq!(
-        sent,
-        json!({ "n": u64::MAX, "label": format!("#{}", u64::MAX), "list": [1], "all": all }).to_string()
-    );
+    let expected = json!({ "n": u64::MAX, "label": format!("#{}", u64::MAX), "list": [1], "all": all });
+    assert_eq!(sent, expected.to_string());
 }
 
 #[tokio::test]
@@ -85,12 +80,8 @@ async fn a_reply_is_shown_by_its_kind_and_only_up_to_the_cap() {
     };
     assert_eq!(get("application/json", br#"{"a": 10}"#).await.structured(), Some(json!({ "a": 10 })));
     assert_eq!(get("image/PNG; x=y", b"\x89PNG").await.media()[0].data(), b"\x89PNG");
-    assert!(
-        get("application/zip", b"PK\0\xff")
-            .await
-            .content()
-            .contains("4 bytes of binary data (application/zip)")
-    );
+    let archive = get("application/zip", b"PK\0\xff").await;
+    assert!(archive.content().contains("4 bytes of binary data (application/zip)"));
     assert!(get("text/plain", b"caf\xe9").await.content().starts_with(r"caf\xe9"));
     assert_fails(&get("text/plain", b"0123456789").await, Ran::Yes, "with over 9 bytes");
 }

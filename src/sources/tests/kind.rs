@@ -92,12 +92,8 @@ impl Source for Ledger {
 impl Source for Query {
     fn tools(&self, loading: &mut Loading<'_>) -> Vec<Tool> {
         let Some(ledger) = loading.entry::<Ledger>("ledgers", &self.ledger) else {
-            loading.flaws.push(Flaw::error(
-                Code::InvalidValue,
-                "/ledger",
-                "there is no such ledger",
-                "add it",
-            ));
+            let help = "add it";
+            loading.flaws.push(Flaw::error(Code::InvalidValue, "/ledger", "there is no such ledger", help));
             return Vec::new();
         };
         vec![ledger.tool(loading.name, loading)]

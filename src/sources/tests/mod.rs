@@ -23,11 +23,8 @@ async fn session(entry: Value, vars: &[(&str, &str)]) -> Session {
     let (tool, flaws) = declared(&entry);
     assert_eq!(flaws, []);
     let rack = Rack::builder().tool(tool.unwrap()).build().await.unwrap();
-    vars.iter()
-        .fold(rack.session(), |session, (name, value)| session.var(*name, *value))
-        .open()
-        .await
-        .unwrap()
+    let builder = vars.iter().fold(rack.session(), |session, (name, value)| session.var(*name, *value));
+    builder.open().await.unwrap()
 }
 
 async fn call(session: &Session, arguments: Value) -> Outcome {

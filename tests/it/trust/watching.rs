@@ -33,6 +33,13 @@ impl<'a> Server<'a> {
         text(&self.client.call(tool, arguments)).to_owned()
     }
 
+    /// Calls a new tool, which a client's session takes up only a moment after the reload is reported.
+    #[track_caller]
+    fn call_once_offered(&mut self, tool: &str) -> String {
+        wait_until(|| self.client.names().iter().any(|name| name == tool));
+        self.call(tool, json!({}))
+    }
+
     /// Does `change`, and waits until the server has said `words` once more.
     #[track_caller]
     pub(super) fn says_after<T>(&mut self, words: &str, change: impl FnOnce(&mut Self) -> T) -> T {
@@ -52,7 +59,7 @@ fn a_persons_edit_adds_a_tool_at_once_and_stays_trusted_after_a_restart() {
     let sandbox = trusted();
     let mut server = Server::start(&sandbox, &[]);
     server.says_after(RELOADED, |_| sandbox.write("tools.yaml", format!("{SAY}{MORE}")));
-    assert_eq!(server.call("more", json!({})), "more\n");
+    assert_eq!(server.call_once_offered("more"), "more\n");
     server.says_after(RELOADED, |_| sandbox.write("tools/say.sh", "echo two"));
     assert_eq!(server.call("say", json!({})), "two\n");
     assert_eq!(sandbox.run(&["call", "say"]).exits(0).stdout, "two\n");
@@ -74,7 +81,7 @@ fn a_running_server_takes_up_a_folder_once_that_is_trusted() {
     let mut server = Server::start(&sandbox, &[]);
     server.says_after(KEPT, |_| sandbox.write("tools.yaml", format!("tools:\n{MORE}")));
     server.says_after(RELOADED, |_| sandbox.run(&["trust"]).exits(0));
-    assert_eq!(server.call("more", json!({})), "more\n");
+    assert_eq!(server.call_once_offered("more"), "more\n");
 }
 
 fn git(sandbox: &Sandbox, args: &str) {
@@ -106,6 +113,6 @@ fn what_git_brings_is_no_persons_edit_and_a_commit_of_ones_own_is() {
             sandbox.write("tools.yaml", format!("{SAY}{MORE}"));
             git(&sandbox, "commit -qam three");
         });
-        assert_eq!(server.call("more", json!({})), "more\n");
+        assert_eq!(server.call_once_offered("more"), "more\n");
     }
 }

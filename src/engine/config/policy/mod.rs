@@ -4,6 +4,7 @@
 //! path. To leave it out of one would not fail, but would let a change or a call pass unguarded. So each key is one
 //! row of `table.rs`, whose columns must all be filled in, and `policy_keys!` writes the five from the rows.
 
+pub(crate) mod lock;
 mod merge;
 mod table;
 pub(crate) mod verify;

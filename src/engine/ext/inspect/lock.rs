@@ -1,25 +1,21 @@
-//! What a lock file holds. Everything in it is sorted, and nothing depends on the machine.
+//! What a lock file holds, as plain data. Everything in it is sorted, and nothing depends on the machine.
+//! `rack/lock/` fills it in.
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::code::Program;
-use super::policy::is_default;
-use super::rules::Rules;
-use super::{InspectedTool, Inspection, Records};
 use crate::Approval;
-use crate::engine::catalog::Entry;
-use crate::engine::config::policy::{Impact, LockedPolicy};
-use crate::engine::ext::sorted_schema;
-use crate::engine::ext::source::{Form, Listing, Section, Source, ToolKeys};
-use crate::engine::tool::EnvNeed;
+use crate::engine::config::policy::{self, Impact, LockedPolicy};
+use crate::engine::ext::source::{Listing, Section, Time, ToolKeys};
+use crate::engine::tool::{Options, Sandbox};
 use crate::sys::text::show::excerpt;
 
 pub(crate) type Names = BTreeSet<String>;
 
-/// A release that adds a key anywhere in the lock has to raise [`Records::VERSION`]: an earlier one would
+/// A release that adds a key anywhere in the lock has to raise `Records::VERSION`: an earlier one would
 /// otherwise call the file damaged, and write it again without that key.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "an object with a `version`")]
@@ -42,8 +38,8 @@ pub(crate) struct LockedTool {
     pub(crate) input_schema: Value,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) output_schema: Option<Value>,
-    #[serde(serialize_with = "super::policy::write")]
-    pub(super) policy: LockedPolicy,
+    #[serde(serialize_with = "policy::lock::write")]
+    pub(in crate::engine) policy: LockedPolicy,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) requires: Requires,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -72,6 +68,106 @@ pub(crate) struct Requires {
     pub(crate) bin: Names,
 }
 
+/// The rules that are no one tool's.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Rules {
+    pub(crate) commands: Commands,
+    pub(crate) workspace: Workspace,
+    pub(crate) network: Network,
+    /// This is left out while it is empty. A release that does not know this key refuses `secrets:` in the configuration
+    /// too, so it cannot write the file again without it, and the version of the format stays.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) secrets: Secrets,
+    /// The record of each entry, by its section and its name. [`Lock::reread`] refuses an
+    /// unknown section.
+    #[serde(flatten)]
+    pub(crate) sections: IndexMap<String, BTreeMap<String, Map<String, Value>>>,
+    pub(crate) hooks: BTreeMap<String, Hook>,
+    /// The keys of `defaults` that are about a session, if they are set.
+    pub(crate) defaults: BTreeMap<String, usize>,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Hook {
+    pub(crate) before: Option<Vec<String>>,
+    pub(crate) after: Option<Vec<String>>,
+    pub(crate) tools: Option<Names>,
+    pub(crate) guard: bool,
+    pub(crate) timeout: Option<Time>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Commands {
+    pub(crate) allow: Names,
+    pub(crate) ask: Names,
+    pub(crate) deny: Names,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Workspace {
+    pub(crate) writable: Names,
+    #[serde(default, skip_serializing_if = "Names::is_empty")]
+    pub(crate) readable: Names,
+    pub(crate) sandbox: Sandbox,
+    pub(crate) network: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Network {
+    pub(crate) allow_hosts: Names,
+}
+
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Secrets {
+    pub(crate) add: Names,
+    pub(crate) ignore: Names,
+}
+
+/// What a program brings before any folder's YAML is applied, so that a lock can stand in for it.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Program {
+    pub(crate) tools: BTreeMap<String, CompiledTool>,
+    pub(crate) left_out: BTreeMap<String, LeftOut>,
+    /// The packs' own files, weakest first.
+    pub(crate) embedded: Vec<Embedded>,
+}
+
+/// A compiled or run-time tool. YAML cannot change its schemas, so they are not repeated here.
+#[derive(PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct CompiledTool {
+    pub(in crate::engine) description: String,
+    pub(in crate::engine) toolset: String,
+    #[serde(default, skip_serializing_if = "is_default", serialize_with = "policy::lock::write_options")]
+    pub(in crate::engine) options: Options,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(in crate::engine) requires: Requires,
+    /// The schema of its settings: `true` if it has no type for them, and none if it takes none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(in crate::engine) settings: Option<Value>,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct LeftOut {
+    pub(in crate::engine) toolset: String,
+    pub(in crate::engine) cfg: String,
+}
+
+/// The lines of one pack's files.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Embedded {
+    pub(in crate::engine) tools: Vec<String>,
+    pub(in crate::engine) toolsets: Vec<String>,
+}
+
 /// A part of a lock file that its kind of source cannot read.
 pub(crate) struct Malformed {
     /// The keys that lead to the part.
@@ -79,94 +175,34 @@ pub(crate) struct Malformed {
     pub(crate) cause: String,
 }
 
-impl Inspection<'_> {
-    /// Returns what a lock records of the rack.
-    pub(crate) fn lock(&self) -> Lock {
-        let catalog = &self.catalog;
-        let config = &catalog.config;
-        let tools = self.tools().filter(|tool| !tool.entry.is_placeholder());
-        let tools = tools.map(|tool| (tool.name.to_owned(), LockedTool::of(&tool)));
-        let toolsets = catalog.toolsets.iter().map(|(name, toolset)| {
-            let built = toolset
-                .members
-                .iter()
-                .filter(|tool| catalog.entries.get(*tool).is_some_and(|entry| !entry.is_placeholder()));
-            let requires = Requires::of(&toolset.requires_env, &toolset.requires_bin);
-            (name.to_string(), LockedToolset { tools: built.map(ToString::to_string).collect(), requires })
-        });
-        Lock {
-            version: Records::VERSION,
-            tools: tools.collect(),
-            toolsets: toolsets.collect(),
-            default: config
-                .toolsets
-                .default
-                .clone()
-                .unwrap_or_else(|| vec!["all".into()])
-                .into_iter()
-                .collect(),
-            rules: Rules::of(&config.tools),
-            code: Program::of(&self.inspector.inputs),
-            mounted: catalog
-                .mounting
-                .records
-                .as_ref()
-                .map(|records| records.mounted.clone())
-                .unwrap_or_default(),
-        }
-    }
-}
-
 impl Lock {
     /// Has each kind of source check its records in a lock that was read from a file, and spell them as it would.
     pub(crate) fn reread(&mut self) -> Result<(), Malformed> {
         let unknown = |key: &str| format!("unknown field `{}`", excerpt(key));
-        let reread = |form: &Form, record: &Value| {
-            (form.reread)(record).map_err(|error| {
-                excerpt(error.to_string().split(", expected one of").next().unwrap_or_default())
-            })
-        };
         for (name, tool) in &mut self.tools {
             let Some(first) = tool.source.keys().next().cloned() else { continue };
-            let record = match ToolKeys::all().find(|kind| tool.source.contains_key(kind.key)) {
-                Some(kind) => reread(&kind.form, &std::mem::take(&mut tool.source).into()),
-                None => Err(unknown(&first)),
-            };
-            let keys = vec!["tools".into(), name.clone(), first];
-            tool.source = into_map(record.map_err(|cause| Malformed { keys, cause })?);
+            let kind = ToolKeys::all().find(|kind| tool.source.contains_key(kind.key));
+            let checked =
+                kind.map_or_else(|| Err(unknown(&first)), |kind| kind.form.reread(&mut tool.source));
+            checked.map_err(|cause| Malformed::at(["tools", name, &first], cause))?;
         }
         for (key, records) in &mut self.rules.sections {
-            let keys = vec!["rules".to_owned(), key.clone()];
-            let Some(section) = Section::named(key) else {
-                return Err(Malformed { keys, cause: unknown(key) });
-            };
+            let section = Section::named(key).ok_or_else(|| Malformed::at(["rules", key], unknown(key)))?;
             for (name, record) in records {
-                let keys = [&keys[..], std::slice::from_ref(name)].concat();
-                *record = into_map(
-                    reread(&section.form, &record.clone().into())
-                        .map_err(|cause| Malformed { keys, cause })?,
-                );
+                section.form.reread(record).map_err(|cause| Malformed::at(["rules", key, name], cause))?;
             }
         }
         Ok(())
     }
 }
 
-impl LockedTool {
-    fn of(InspectedTool { entry, declaration, .. }: &InspectedTool<'_>) -> Self {
-        let Entry { tool, policy, .. } = &***entry;
-        Self {
-            description: policy.description.to_string(),
-            toolset: policy.toolset.to_string(),
-            input_schema: sorted_schema(Value::clone(entry.input_schema())),
-            output_schema: tool.output_schema().map(sorted_schema),
-            policy: LockedPolicy::new(policy, tool.assess.is_some()),
-            requires: Requires::of(&policy.requires_env, &policy.requires_bin),
-            settings: entry.settings.as_deref().cloned().map(sorted),
-            source: declaration.map(Source::record).map(into_map).unwrap_or_default(),
-        }
+impl Malformed {
+    pub(in crate::engine) fn at<const N: usize>(keys: [&str; N], cause: String) -> Self {
+        Self { keys: keys.map(str::to_owned).into(), cause }
     }
+}
 
+impl LockedTool {
     /// Whether a model that is given the tool can change anything with it.
     pub(crate) fn can_write(&self) -> bool {
         self.policy.enabled && self.policy.approval != Approval::Deny && !self.policy.read_only
@@ -200,21 +236,7 @@ impl LockedTool {
     }
 }
 
-pub(super) fn into_map(record: Value) -> Map<String, Value> {
-    if let Value::Object(map) = record { map } else { Map::new() }
-}
-
-fn sorted(mut value: Value) -> Value {
-    value.sort_all_objects();
-    value
-}
-
 impl Requires {
-    pub(super) fn of(env: &[EnvNeed], bin: &[String]) -> Self {
-        let env = env.iter().map(|need| need.0.iter().cloned().collect()).collect();
-        Self { env, bin: bin.iter().cloned().collect() }
-    }
-
     /// Lists what can be missing where all of `before` is there, each with its key in YAML and in words.
     pub(crate) fn added(&self, before: &Self) -> Vec<(&'static str, String)> {
         let env = self.env.iter().filter(|need| !before.env.iter().any(|met| met.is_subset(need)));
@@ -226,4 +248,16 @@ impl Requires {
             self.bin.difference(&before.bin).map(|name| ("requires_bin", format!("the program `{name}`")));
         env.chain(bin).collect()
     }
+}
+
+impl Hook {
+    /// Whether the hook runs what `old` did, on the same tools, and is no readier to let a call pass.
+    pub(crate) fn guards_as(&self, old: &Self) -> bool {
+        let Self { before, after, tools, guard, timeout: _ } = self;
+        (before, after, tools) == (&old.before, &old.after, &old.tools) && *guard >= old.guard
+    }
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }

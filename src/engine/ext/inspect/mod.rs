@@ -5,11 +5,8 @@
 //! engine holds one.
 
 mod catalog;
-mod code;
-mod lock;
-mod policy;
+pub(in crate::engine) mod lock;
 mod records;
-mod rules;
 mod survey;
 mod view;
 
@@ -46,7 +43,7 @@ impl Inspector {
         records: impl FnOnce() -> Result<Option<Records>, Diagnostic>,
     ) -> Result<(Inspection<'_>, Vec<Diagnostic>), BuildError> {
         let (catalog, diagnostics) = self.inputs.read_with(records)?;
-        Ok((Inspection::new(self, catalog), diagnostics))
+        Ok((Inspection { inspector: self, catalog }, diagnostics))
     }
 
     /// Reads what the folders' lock file records of the servers' tools.
@@ -67,6 +64,21 @@ impl Inspector {
         let mut project = self.clone();
         project.inputs.folders.drain(..first);
         Some(project)
+    }
+
+    /// Replaces the tools that were given in code by stand-ins for those that `lock` records. A configuration
+    /// applies to these just as it did to the program that was locked.
+    ///
+    /// `file` names the lock in messages, and `locate` finds keys in it.
+    pub(crate) fn stand_in(
+        &mut self,
+        lock: &Lock,
+        file: &str,
+        locate: impl Fn(&[&str]) -> Origin,
+    ) -> Result<(), Malformed> {
+        self.inputs.packs = lock.packs(file, locate)?;
+        self.inputs.tools.clear();
+        Ok(())
     }
 
     /// Fails if a file or a server's program may not be used until a person accepts it.

@@ -28,7 +28,7 @@ impl Records {
     const MAX_MIB: u64 = 1024;
 
     /// The format that this release reads and writes.
-    pub(super) const VERSION: u64 = 1;
+    pub(in crate::engine) const VERSION: u64 = 1;
 
     /// Reads the text of the lock at `path`, if there is one, and refuses one that a later release wrote. A lock
     /// with no version is for its reader to call damaged.

@@ -38,20 +38,16 @@ impl Inspection<'_> {
             if server.policy().is_enabled && !(keeps_old && records.mounted.contains_key(name)) {
                 // The caller has checked the programs already.
                 let precheck = Box::new(|| Ok(()));
-                let start = Ok(Start {
-                    runtime: Handle::current(),
-                    expected: None,
-                    on_change: Arc::new(|| {}),
-                    precheck,
-                });
+                let on_change = Arc::new(|| {});
+                let start = Ok(Start { runtime: Handle::current(), expected: None, on_change, precheck });
                 let connecting =
                     Connecting { name, vars: &vars, scope: None, root: &session.root, pool: &pool, start };
                 let connection = server.connect(connecting).map_err(|why| (name.clone(), why))?;
-                started.push((name, Hold::new(connection, &session)));
+                started.push((name.clone(), Hold::new(connection, &session)));
             }
         }
-        for (name, connection) in started.iter().filter_map(|(name, hold)| Some((*name, hold.connection()?)))
-        {
+        for (name, hold) in &started {
+            let Some(connection) = hold.connection() else { continue };
             connection.settled().await;
             let ServerState { listing, down } = connection.state();
             if let Some(why) = down {

@@ -3,9 +3,10 @@
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Map, Value, json};
 
-use super::{Source, TrustRule};
+use super::{Flaw, Source, TrustRule};
+use crate::sys::text::show::excerpt;
 
 /// A kind of source. It may declare single tools, have a section of its own, or do both.
 pub(crate) struct SourceKind {
@@ -44,9 +45,9 @@ pub(crate) struct Section {
 pub(crate) struct Form {
     pub(in crate::engine) schema: fn(&mut SchemaGenerator) -> Schema,
     pub(in crate::engine) read: fn(&Value) -> serde_json::Result<Box<dyn Source>>,
-    /// Checks a record from a lock file, and spells it as [`Source::record`] would.
-    pub(in crate::engine) reread: fn(&Value) -> serde_json::Result<Value>,
+    respell: fn(&Value) -> serde_json::Result<Value>,
     pub(in crate::engine) trust_rule: fn(&[&str]) -> Option<TrustRule>,
+    pub(in crate::engine) signature_flaws: fn(&Value) -> Vec<Flaw>,
     pub(in crate::engine) data_keys: &'static [&'static str],
 }
 
@@ -63,11 +64,27 @@ impl Form {
         Self {
             schema: S::json_schema,
             read: |entry| Ok(Box::new(S::deserialize(entry)?)),
-            reread: |record| serde_json::to_value(R::deserialize(record)?),
+            respell: |record| serde_json::to_value(R::deserialize(record)?),
             trust_rule: S::trust_rule,
+            signature_flaws: S::signature_flaws,
             data_keys,
         }
     }
+
+    /// Checks a record from a lock file, and spells it as [`Source::record`] would.
+    pub(in crate::engine) fn reread(&self, record: &mut Map<String, Value>) -> Result<(), String> {
+        let respelt = (self.respell)(&std::mem::take(record).into()).map_err(|error| error.to_string());
+        let brief = |cause: String| excerpt(cause.split(", expected one of").next().unwrap_or_default());
+        *record = compact(respelt.map_err(brief)?);
+        Ok(())
+    }
+}
+
+/// Leaves out the keys of a record that say nothing, so that a kind's new key changes no lock that has no use for it.
+pub(in crate::engine) fn compact(record: Value) -> Map<String, Value> {
+    let Value::Object(mut keys) = record else { return Map::new() };
+    keys.retain(|_, value| ![json!(null), json!(false), json!([]), json!({})].contains(value));
+    keys
 }
 
 impl ToolKeys {

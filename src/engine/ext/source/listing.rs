@@ -101,10 +101,8 @@ mod tests {
         assert_eq!(local_name("fs", "read-file"), "fs__read-file");
         assert_eq!(local_name("fs", "é"), "fs____1e9de8c1");
         assert_ne!(local_name("fs", "a.b"), local_name("fs", "a/b"));
-        assert!(is_legal(&local_name(
-            &"s".repeat(crate::engine::config::sources::MAX_ENTRY_NAME),
-            &"x.".repeat(500)
-        )));
+        let longest = "s".repeat(crate::engine::config::sources::MAX_ENTRY_NAME);
+        assert!(is_legal(&local_name(&longest, &"x.".repeat(500))));
     }
 
     #[test]

@@ -17,6 +17,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 pub(crate) use self::flaw::Flaw;
+pub(in crate::engine) use self::kind::compact;
 pub(crate) use self::kind::{Form, Section, SourceKind, ToolKeys};
 pub(crate) use self::listing::{Listed, Listing, local_name};
 pub(in crate::engine) use self::pool::{Hold, Pool};
@@ -43,6 +44,7 @@ pub(crate) trait Source: Send + Sync {
     fn tools(&self, loading: &mut Loading<'_>) -> Vec<Tool>;
 
     /// Returns what the lock file records of the entry: a mapping with sorted contents, and no variable put in.
+    /// A key whose value is null, `false`, `[]` or `{}` is left out of the file.
     ///
     /// Two keys are judged for every kind alike: `disabled` for an entry of a section that has `enabled: false`, and
     /// `allow_dash` for the pointers of a tool's parameters that have it.
@@ -61,6 +63,14 @@ pub(crate) trait Source: Send + Sync {
         Self: Sized,
     {
         None
+    }
+
+    /// Finds the mistakes in the parameters of an entry of `tools` that has no kind, or two, and so gives no tool.
+    fn signature_flaws(_entry: &Value) -> Vec<Flaw>
+    where
+        Self: Sized,
+    {
+        Vec::new()
     }
 
     /// Finds the probable mistakes that only `check` has the time to look for.

@@ -1,9 +1,9 @@
-//! How a tool's policy is written to the lock. Its keys, and what a change of each means, are in `config/policy/`.
+//! How a tool's policy is written to the lock.
 
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 
-use crate::engine::config::policy::LockedPolicy;
+use super::LockedPolicy;
 use crate::engine::tool::Options;
 
 /// The keys that the first release wrote, in its order. This list never grows.
@@ -26,11 +26,11 @@ const ALWAYS_WRITTEN: &[&str] = &[
 ];
 
 /// Writes a later key only where it is used, so that a new key changes no lock that has no use for it.
-pub(super) fn write<S: Serializer>(policy: &LockedPolicy, serializer: S) -> Result<S::Ok, S::Error> {
+pub(crate) fn write<S: Serializer>(policy: &LockedPolicy, serializer: S) -> Result<S::Ok, S::Error> {
     fields(policy, ALWAYS_WRITTEN).serialize(serializer)
 }
 
-pub(super) fn write_options<S: Serializer>(options: &Options, serializer: S) -> Result<S::Ok, S::Error> {
+pub(crate) fn write_options<S: Serializer>(options: &Options, serializer: S) -> Result<S::Ok, S::Error> {
     fields(options, &[]).serialize(serializer)
 }
 
@@ -41,8 +41,4 @@ fn fields<T: Default + Serialize>(all: &T, first: &[&str]) -> Map<String, Value>
     let keys = values.as_object().into_iter().flat_map(Map::keys).map(String::as_str);
     let used = keys.filter(|key| values[key] != unset[key]);
     first.iter().copied().chain(used).map(|key| (key.to_owned(), values[key].clone())).collect()
-}
-
-pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
 }

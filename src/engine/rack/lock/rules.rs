@@ -1,0 +1,53 @@
+//! Records the rules that are no one tool's.
+
+use std::collections::BTreeMap;
+
+use crate::engine::config::duration;
+use crate::engine::config::keys::{self, HookEntry, Sandbox, ToolsFile};
+use crate::engine::ext::inspect::lock::{Commands, Hook, Names, Network, Rules, Secrets, Workspace};
+use crate::engine::ext::source::{Section, Time, compact};
+
+/// Each part names every key of its YAML, so that a new one cannot be forgotten here.
+pub(super) fn record(file: &ToolsFile) -> Rules {
+    let keys::Commands { allow, ask, deny } = file.commands.clone().unwrap_or_default();
+    let keys::Workspace { writable, readable, sandbox, network } = file.workspace.clone().unwrap_or_default();
+    let keys::Network { allow_hosts } = file.network.clone().unwrap_or_default();
+    let keys::Secrets { add, ignore } = &file.secrets;
+    let keys::Defaults { policy: _, max_parallel, max_batch_output, token_budget } = file.defaults;
+    let labels = ["max_parallel", "max_batch_output", "token_budget"];
+    let limits = labels.into_iter().zip([max_parallel, max_batch_output, token_budget]);
+    let sections = Section::all().filter_map(|section| {
+        let entries = file.sections.iter().filter(|entry| entry.section.key == section.key);
+        let records = entries.map(|entry| (entry.name.clone(), compact(entry.source.record())));
+        let records: BTreeMap<_, _> = records.collect();
+        (section.is_always_locked || !records.is_empty()).then(|| (section.key.to_owned(), records))
+    });
+    Rules {
+        commands: Commands { allow: names(&allow), ask: names(&ask), deny: names(&deny) },
+        workspace: Workspace {
+            writable: names(&writable.unwrap_or_else(|| vec![".".into()])),
+            readable: names(&readable.unwrap_or_default()),
+            sandbox: sandbox.unwrap_or(Sandbox::Workspace),
+            network: network.unwrap_or(true),
+        },
+        network: Network { allow_hosts: names(&allow_hosts) },
+        secrets: Secrets { add: names(add), ignore: names(ignore) },
+        sections: sections.collect(),
+        hooks: file.hooks.iter().map(|(name, entry)| (name.clone(), hook(entry))).collect(),
+        defaults: limits.filter_map(|(key, limit)| Some((key.to_owned(), limit?))).collect(),
+    }
+}
+
+fn hook(HookEntry { before, after, tools, timeout, guard }: &HookEntry) -> Hook {
+    Hook {
+        before: before.clone(),
+        after: after.clone(),
+        tools: tools.as_deref().map(names),
+        guard: guard.unwrap_or(true),
+        timeout: timeout.as_deref().and_then(duration).map(Time),
+    }
+}
+
+fn names(list: &[String]) -> Names {
+    list.iter().cloned().collect()
+}
