@@ -10,7 +10,7 @@ use super::report::Listener;
 use super::runner::Limits;
 use super::{Agent, AgentError, Conversations, Model, Step, Usage, meter};
 use crate::Session;
-use crate::engine::ext::secrets::Reading;
+use crate::engine::ext::secrets::TextKind;
 use crate::model::{Client, raw};
 use crate::sys::sync::lock;
 
@@ -158,7 +158,7 @@ impl AgentBuilder {
         };
         *lock(&session.shared::<Current>().0) = history.log.as_ref().map(|log| log.id().to_owned());
         let vars = session.vars();
-        let masked = |example| history::masked(raw(example), &vars, Reading::Json);
+        let masked = |example| history::masked(raw(example), &vars, TextKind::Json);
         if let Some(log) = &history.log {
             session.set_owner_of_outputs(Some(log.id().to_owned()));
         }

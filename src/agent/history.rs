@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 use super::conversations::{Entry, Log, Setup};
 use super::{AgentError, Message, Role, Usage, meter};
 use crate::engine::ext::Vars;
-use crate::engine::ext::secrets::Reading;
+use crate::engine::ext::secrets::TextKind;
 use crate::model::raw;
 use crate::{Batch, Call, Format, KeptState, Outcome, Session};
 
@@ -163,15 +163,15 @@ fn for_store(Entry { message, wire }: &Entry, vars: &Vars) -> Entry {
     if matches!(message.role, Role::Assistant | Role::Summary) {
         let arguments = entry.message.calls.iter_mut().map(|call| &mut call.arguments);
         for text in arguments.chain([&mut entry.message.content]) {
-            vars.mask_as(Reading::Reply, text);
+            vars.mask_as(TextKind::Reply, text);
         }
-        entry.wire = entry.wire.into_iter().map(|json| masked(json, vars, Reading::Reply)).collect();
+        entry.wire = entry.wire.into_iter().map(|json| masked(json, vars, TextKind::Reply)).collect();
     }
     entry
 }
 
 /// Gives `json` with its secrets masked, as valid JSON.
-pub(super) fn masked(json: Box<RawValue>, vars: &Vars, reading: Reading) -> Box<RawValue> {
+pub(super) fn masked(json: Box<RawValue>, vars: &Vars, reading: TextKind) -> Box<RawValue> {
     if !vars.holds_secret(json.get()) {
         return json;
     }

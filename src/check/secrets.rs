@@ -1,7 +1,7 @@
 //! Finds credentials that are written in `tools.yaml` rather than read from a variable.
 
 use crate::engine::ext::inspect::Document;
-use crate::engine::ext::secrets::{Part, Place, holds_known_key, is_stand_in, judge};
+use crate::engine::ext::secrets::{Part, PartOrigin, holds_known_key, is_stand_in, judge};
 use crate::engine::ext::variables::{self, Piece};
 use crate::{Code, Diagnostic};
 
@@ -24,7 +24,7 @@ pub(super) fn find(yaml: &Document, diagnostics: &mut Vec<Diagnostic>) {
 fn is_written_credential(label: &str, text: &str) -> bool {
     let is_spelt_out = |part: &Part| match part.place {
         _ if part.text.contains(['{', ' ']) => false,
-        Place::UrlPassword => true,
+        PartOrigin::UrlPassword => true,
         _ => part.text.len() >= MIN_LEN && !part.text.starts_with(['$', '-']) && !is_stand_in(&part.text),
     };
     judge(label, text).is_some_and(|credential| credential.parts.iter().any(is_spelt_out))

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::console::{self, Stop};
 use super::flags::Shared;
-use super::places::{self, Use};
+use super::folders::{self, Purpose};
 use crate::{Check, RackBuilder, ReportFormat, SessionError};
 
 #[derive(clap::Args)]
@@ -41,10 +41,10 @@ pub(super) async fn run(flags: Flags, shared: Shared, mut rack: RackBuilder) -> 
         // Whether a folder needs trust must not depend on what this program embeds.
         rack = rack.without_packs();
     }
-    if let Ok(data_dir) = places::data_dir(&rack) {
+    if let Ok(data_dir) = folders::data_dir(&rack) {
         rack = rack.data_dir(data_dir);
     }
-    let rack = places::configure(rack, &shared.config, Use::Inspect)?;
+    let rack = folders::configure(rack, &shared.config, Purpose::Inspect)?;
     let check = rack.check().locked(flags.locked).tools_from_lock(flags.tools_from_lock);
     let mut check = flags.against.into_iter().fold(check, Check::against);
     let report = check.report()?;

@@ -7,8 +7,8 @@ use std::sync::atomic::{AtomicBool, AtomicU8, Ordering};
 use super::agent::ModelFlags;
 use super::console::{self, Stop, one_line};
 use super::flags::{IfGiven, Shared};
-use super::places::{self, Use};
-use crate::agent::cron::jobs::{Job, Jobs, Of, word};
+use super::folders::{self, Purpose};
+use crate::agent::cron::jobs::{Job, Jobs, ScopeFilter, word};
 use crate::agent::cron::racks::JobRacks;
 use crate::agent::cron::{Clock, JobRun, RunStatus, Runner};
 use crate::sys::terminal;
@@ -65,7 +65,7 @@ struct RunFlags {
 }
 
 pub(super) async fn run(Flags { action }: Flags, shared: Shared, rack: RackBuilder) -> Result<(), Stop> {
-    let data_dir = places::data_dir(&rack)?;
+    let data_dir = folders::data_dir(&rack)?;
     let mut rack = rack.data_dir(&data_dir);
     let (flags, stays_up) = match action {
         Action::List { json } => return list(json, &data_dir),
@@ -110,9 +110,9 @@ pub(super) async fn run(Flags { action }: Flags, shared: Shared, rack: RackBuild
 /// Makes the runner. Unless a configuration is named, each job runs under the one that it was made with.
 async fn runner(flags: RunFlags, shared: Shared, rack: RackBuilder) -> Result<Runner, Stop> {
     let builder = flags.model.configure_rack(rack)?;
-    let racks = match places::named(&shared.config).is_empty() {
+    let racks = match folders::named(&shared.config).is_empty() {
         true => JobRacks::per_job(builder).await?,
-        false => JobRacks::single(super::load(&shared, builder, Use::Run).await?),
+        false => JobRacks::single(super::load(&shared, builder, Purpose::Run).await?),
     };
     if shared.narrows_tools() {
         check_choice(&shared, &racks.all()?).await?;
@@ -143,7 +143,7 @@ async fn check_choice(shared: &Shared, racks: &[Rack]) -> Result<(), Stop> {
 
 fn list(json: bool, data_dir: &Path) -> Result<(), Stop> {
     let Some(jobs) = Jobs::open(data_dir)? else { return if json { console::print("[]") } else { Ok(()) } };
-    let all = jobs.list(Of::Everyone)?;
+    let all = jobs.list(ScopeFilter::Everyone)?;
     if json {
         return console::print_json(&all);
     }
@@ -175,7 +175,7 @@ fn log(job: Option<&str>, limit: u32, json: bool, data_dir: &Path) -> Result<(),
 
 /// Gives the id of the one job that has `given` as its id or its name.
 fn find_id(jobs: Option<&Jobs>, given: &str) -> Result<String, Stop> {
-    let found = jobs.map(|jobs| jobs.find(Of::Everyone, given)).transpose()?.unwrap_or_default();
+    let found = jobs.map(|jobs| jobs.find(ScopeFilter::Everyone, given)).transpose()?.unwrap_or_default();
     let given = excerpt(given);
     match &found[..] {
         [job] => Ok(job.id.clone()),

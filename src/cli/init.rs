@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::console::{self, Stop};
-use super::{places, trust};
+use super::{folders, trust};
 use crate::RackBuilder;
 use crate::engine::ext::ConfigFile;
 
@@ -41,7 +41,7 @@ toolsets:
 pub(super) fn run(named: &[PathBuf], rack: &RackBuilder) -> Result<(), Stop> {
     let mut others = rack.clone();
     let own = others.folders().last().map_or_else(|| ".".into(), |folder| folder.path.clone());
-    let folder = places::named(named).pop().unwrap_or(own);
+    let folder = folders::named(named).pop().unwrap_or(own);
     let files = [ConfigFile::Tools, ConfigFile::Toolsets].map(|file| folder.join(file.name()));
     // The folder is not trusted in that case either, since this command did not write the file.
     if let Some(there) = files.iter().find(|file| file.symlink_metadata().is_ok()) {

@@ -2,7 +2,7 @@
 
 use super::console::{self, Stop};
 use super::flags::Shared;
-use super::places::{self, Use};
+use super::folders::{self, Purpose};
 use crate::{LockError, RackBuilder};
 
 #[derive(clap::Args)]
@@ -18,7 +18,7 @@ pub(super) async fn run(flags: &Flags, shared: &Shared, rack: RackBuilder) -> Re
             "a lock file holds every tool, whatever is set: leave out --toolset, --disable and --require-env";
         return Err(Stop::Unusable(message.into()));
     }
-    let rack = places::configure(places::with_data_dir(rack), &shared.config, Use::Run)?;
+    let rack = folders::configure(folders::with_data_dir(rack), &shared.config, Purpose::Run)?;
     let locked = rack.check().tools_from_lock(flags.tools_from_lock).lock().await;
     let path = locked.map_err(|error| match error {
         LockError::Build(error) => console::report_build_error(error),

@@ -17,13 +17,13 @@ mod cron;
 mod exec;
 mod explain;
 mod flags;
+mod folders;
 mod grants;
 mod import;
 mod init;
 mod input;
 mod list;
 mod lock;
-mod places;
 mod progress;
 mod prompt;
 mod schema;
@@ -38,7 +38,7 @@ use std::process::ExitCode;
 
 use self::console::Stop;
 use self::flags::{Command, Flags, Shared};
-use self::places::Use;
+use self::folders::Purpose;
 use crate::{Rack, RackBuilder, Session};
 
 /// Runs the whole command line over the tools of `rack`, from the process's arguments.
@@ -104,7 +104,7 @@ async fn dispatch(Flags { shared, command }: Flags, rack: RackBuilder) -> Result
         }
         #[cfg(feature = "serve")]
         Command::Serve(flags) => {
-            let rack = load(&shared, flags.over.add_secrets(rack)?, Use::Run).await?;
+            let rack = load(&shared, flags.over.add_secrets(rack)?, Purpose::Run).await?;
             serve::run(&flags, shared, rack).await
         }
         #[cfg(feature = "agent-cli")]
@@ -117,16 +117,16 @@ async fn dispatch(Flags { shared, command }: Flags, rack: RackBuilder) -> Result
         }
         #[cfg(feature = "agent-cli")]
         Command::Batch(flags) => {
-            let rack = load(&shared, flags.model.configure_rack(rack)?, Use::Run).await?;
+            let rack = load(&shared, flags.model.configure_rack(rack)?, Purpose::Run).await?;
             batch::run(*flags, shared, rack).await
         }
         #[cfg(all(feature = "agent-cli", feature = "cron"))]
         Command::Cron(flags) => cron::run(*flags, shared, rack).await,
         Command::Check(flags) => check::run(flags, shared, rack).await,
         Command::Lock(flags) => lock::run(&flags, &shared, rack).await,
-        Command::Grants(flags) => grants::run(&flags, &places::data_dir(&rack)?),
+        Command::Grants(flags) => grants::run(&flags, &folders::data_dir(&rack)?),
         #[cfg(feature = "agent-cli")]
-        Command::Sessions(flags) => sessions::run(&flags, &places::data_dir(&rack)?),
+        Command::Sessions(flags) => sessions::run(&flags, &folders::data_dir(&rack)?),
         Command::Import(flags) => import::run(&flags),
         Command::Init => init::run(&shared.config, &rack),
         Command::Trust(flags) => trust::run(&flags, &shared.config, &rack),
@@ -135,12 +135,12 @@ async fn dispatch(Flags { shared, command }: Flags, rack: RackBuilder) -> Result
     }
 }
 
-async fn load(shared: &Shared, rack: RackBuilder, purpose: Use) -> Result<Rack, Stop> {
-    let rack = places::with_data_dir(rack);
+async fn load(shared: &Shared, rack: RackBuilder, purpose: Purpose) -> Result<Rack, Stop> {
+    let rack = folders::with_data_dir(rack);
     // A command that runs tools needs no check of trust here, since building the rack makes one.
     let rack = match purpose {
-        Use::Run => places::add_folders(rack, &shared.config)?,
-        Use::Inspect => places::configure(rack, &shared.config, purpose)?,
+        Purpose::Run => folders::add_folders(rack, &shared.config)?,
+        Purpose::Inspect => folders::configure(rack, &shared.config, purpose)?,
     };
     let rack = rack.build().await.map_err(console::report_build_error)?;
     console::tell_diagnostics(&rack.warnings());
@@ -184,7 +184,7 @@ async fn with_session(
     kind: SessionKind,
     work: impl AsyncFnOnce(&Rack, &Session, &progress::CallDisplay) -> Result<(), Stop>,
 ) -> Result<(), Stop> {
-    let purpose = if kind == SessionKind::Inspect { Use::Inspect } else { Use::Run };
+    let purpose = if kind == SessionKind::Inspect { Purpose::Inspect } else { Purpose::Run };
     let rack = load(&shared, rack, purpose).await?;
     let display = progress::CallDisplay::new(shared.quiet);
     let session = shared.choose(rack.session());
@@ -199,7 +199,7 @@ async fn with_session(
     }
     let shown = display.clone();
     let session = signals::open(session.on_event(move |event| shown.on_event(event)), &rack).await?;
-    if purpose == Use::Run {
+    if purpose == Purpose::Run {
         list::warn_of_withheld_servers(&session);
     }
     list::warn_if_nothing_is_offered(&session);

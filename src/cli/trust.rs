@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::console::{self, Stop};
-use super::places;
+use super::folders;
 use crate::engine::ext::Folder;
 use crate::{BuildError, RackBuilder, StoreError};
 
@@ -18,7 +18,7 @@ pub(super) fn run(flags: &Flags, named: &[PathBuf], rack: &RackBuilder) -> Resul
     let folder = named.last().map_or(Path::new("."), PathBuf::as_path);
     if flags.revoke {
         let real = real_folder(folder)?;
-        Folder::distrust(&real, &places::data_dir(rack)?)?;
+        Folder::distrust(&real, &folders::data_dir(rack)?)?;
         console::tell("no longer trusted", real.display());
         return Ok(());
     }
@@ -28,12 +28,12 @@ pub(super) fn run(flags: &Flags, named: &[PathBuf], rack: &RackBuilder) -> Resul
 /// Trusts `folder` as it would be read with the `named` folders.
 pub(super) fn accept(folder: &Path, named: &[PathBuf], rack: &RackBuilder) -> Result<Accepted, Stop> {
     let real = real_folder(folder)?;
-    let mut rack = rack.clone().data_dir(places::data_dir(rack)?);
+    let mut rack = rack.clone().data_dir(folders::data_dir(rack)?);
     // A folder needs trust only when it is found as the current one, so it is read here as if it had not been
     // named.
     let is_folder = |layer: &PathBuf| layer.canonicalize().is_ok_and(|layer| layer == real);
     let flags = if named.last().is_some_and(is_folder) { &named[..named.len() - 1] } else { named };
-    rack = places::add_folders(rack, flags)?;
+    rack = folders::add_folders(rack, flags)?;
     rack.folders().retain(|layer| !layer.was_found);
     let lines = rack.trust_from(&real, Path::new(".")).map_err(|error| match error {
         BuildError::Store(StoreError::Busy { path }) => Stop::Unusable(format!(

@@ -128,7 +128,7 @@ impl ModelError {
     }
 
     /// Whether the same request may succeed later.
-    pub(crate) fn may_pass(&self) -> bool {
+    pub(crate) fn is_transient(&self) -> bool {
         let is_busy = matches!(self, Self::RateLimited { .. } | Self::Unavailable { .. });
         is_busy || matches!(self, Self::Broken { .. } | Self::Stalled { .. } | Self::Unreachable { .. })
     }
@@ -152,14 +152,14 @@ impl ModelError {
 #[derive(Debug)]
 pub(super) struct AttemptError {
     pub(super) error: ModelError,
-    pub(super) may_pass: bool,
+    pub(super) is_transient: bool,
     /// How long the server asks to be left alone.
     pub(super) wait: Option<Duration>,
 }
 
 impl From<ModelError> for AttemptError {
     fn from(error: ModelError) -> Self {
-        Self { may_pass: error.may_pass(), error, wait: None }
+        Self { is_transient: error.is_transient(), error, wait: None }
     }
 }
 

@@ -38,8 +38,8 @@ impl Client {
         let once = || async move {
             match self.attempt(request, &mut |delta| report(delta)).await {
                 Ok(reply) => (Ok(self.with_usage(reply, request)), Retry::Never),
-                Err(AttemptError { error, may_pass, wait }) => {
-                    (Err(self.cleaned(error)), if may_pass { Retry::After(wait) } else { Retry::Never })
+                Err(AttemptError { error, is_transient, wait }) => {
+                    (Err(self.cleaned(error)), if is_transient { Retry::After(wait) } else { Retry::Never })
                 }
             }
         };
@@ -94,7 +94,7 @@ async fn error_from_status(response: Response, silence: Duration) -> AttemptErro
     let body = timeout(silence, http::read(response, MAX_ERROR_BYTES)).await.ok().and_then(Result::ok);
     let body = body.map(|body| body.bytes).unwrap_or_default();
     let failure = AttemptError::of(Some(status), &String::from_utf8_lossy(&body), wait);
-    AttemptError { may_pass: advice.unwrap_or(failure.may_pass), ..failure }
+    AttemptError { is_transient: advice.unwrap_or(failure.is_transient), ..failure }
 }
 
 /// Feeds the events of a response to a provider's assembler.

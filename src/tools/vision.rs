@@ -61,7 +61,7 @@ pub(super) async fn answer(
     let failed = |why: &str| Error::new(format!("`{name}` was asked about the image, but {why}"));
     let reply = client.complete(request, &mut on_delta).await.map_err(|error| match error {
         ModelError::ContextOverflow => failed("the image is more than it can hold"),
-        error if error.may_pass() => failed(&error.to_string()).retryable(),
+        error if error.is_transient() => failed(&error.to_string()).retryable(),
         error => failed(&error.to_string()),
     })?;
     let ending = match (reply.finish, reply.text.trim()) {

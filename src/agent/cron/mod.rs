@@ -4,7 +4,7 @@
 //! file, since each job is claimed in a transaction before it runs. A job keeps the rights of the session
 //! that made it, and can never have more.
 
-pub(crate) mod firing;
+pub(crate) mod executor;
 pub(crate) mod jobs;
 #[cfg(feature = "agent-cli")]
 pub(crate) mod racks;

@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 
 use super::Runner;
-use super::jobs::{ConfigFolder, Job, Jobs, Of};
+use super::jobs::{ConfigFolder, Job, Jobs, ScopeFilter};
 use crate::engine::ext::Folder;
 use crate::sys::sync::lock;
 use crate::{BuildError, Rack, RackBuilder, Result, StoreError};
@@ -68,7 +68,7 @@ impl JobRacks {
         let Some(jobs) = self.own.data_dir().map(Jobs::open).transpose()?.flatten() else {
             return Ok(Vec::new());
         };
-        let mut jobs = jobs.list(Of::Everyone)?;
+        let mut jobs = jobs.list(ScopeFilter::Everyone)?;
         let mut seen = HashSet::new();
         jobs.retain(|job| seen.insert(job.plan.rights.config.clone()));
         Ok(jobs.iter().filter_map(|job| self.of(job).ok()).collect())

@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures_util::stream::{FuturesUnordered, StreamExt};
 use tokio_util::sync::CancellationToken;
 
-use super::firing::Firing;
+use super::executor::JobExecutor;
 use super::jobs::{Job, Jobs};
 use super::{Clock, JobRun};
 use crate::agent::{Agent, AgentBuilder};
@@ -123,7 +123,7 @@ impl Runner {
         let jobs = &Mutex::new(jobs);
         let clock = &Clock::given(self.rack.state());
         let stop = &self.stop.child_token();
-        let firing = Firing { jobs, clock, timeout: self.timeout, stop, agent: &*self.agent };
+        let executor = JobExecutor { jobs, clock, timeout: self.timeout, stop, agent: &*self.agent };
         let start = clock.now();
         let mut reported = None;
         let mut claim = |has_room: bool| {
@@ -148,7 +148,7 @@ impl Runner {
                 Err(error) => Err(error),
                 Ok(Some(claim)) => {
                     let session = self.session_for(&claim.job);
-                    running.push(firing.fire(claim, session));
+                    running.push(executor.execute(claim, session));
                     continue;
                 }
                 Ok(None) if running.is_empty() && (!stays_up || stop.is_cancelled()) => break,

@@ -8,7 +8,7 @@ use super::needs::Needs;
 use super::{Availability, Catalog, Entry, Offer, Selection, Withheld};
 use crate::engine::config::{step, variables};
 use crate::engine::tool::secrets::{Reason, Strength};
-use crate::engine::tool::{Origin, Standing, Vars};
+use crate::engine::tool::{CredentialStatus, Origin, Vars};
 use crate::sys::text::name::matches;
 use crate::sys::text::show::{excerpt, list};
 
@@ -206,7 +206,7 @@ impl Tracer<'_> {
     /// Tells each variable that is taken for a credential, by its name alone.
     fn credentials(&mut self, entry: &Entry, vars: &Vars) {
         let config = &self.catalog.config;
-        for (name, standing @ Standing { reason, strength }) in vars.credentials() {
+        for (name, standing @ CredentialStatus { reason, strength }) in vars.credentials() {
             let why = match reason {
                 Reason::Given => "it was given as a secret",
                 Reason::Added => "`secrets.add` lists it",

@@ -55,4 +55,4 @@ pub(crate) use session_state::SessionState;
 pub(crate) use sink::{Archive, HeadAndTail, Sink};
 pub(crate) use state::{Locals, States};
 pub(crate) use user::Asker;
-pub(crate) use vars::{Standing, Vars};
+pub(crate) use vars::{CredentialStatus, Vars};

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::secrets::Reading;
+use super::secrets::TextKind;
 use super::{Error, Result};
 
 /// A tool's result: text, with any images, audio or resources.
@@ -237,7 +237,7 @@ impl Output {
         let is_text = self.form == Form::Json;
         let beside = self.extras.as_mut().and_then(|extras| extras.json.as_mut());
         if let Some(json) = if is_text { Some(&mut self.text) } else { beside } {
-            vars.mask_as(Reading::Json, json);
+            vars.mask_as(TextKind::Json, json);
         }
         is_text
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::sync::{Arc, Mutex};
 
-use super::secrets::{Account, Entry, Reading, Reason, Secrets, Strength, VariableRules};
+use super::secrets::{Account, Entry, Reason, Secrets, Strength, TextKind, VariableRules};
 use crate::sys::sync::lock;
 
 /// Variables in layers: a session's own over its rack's. The process's are never changed.
@@ -47,7 +47,7 @@ struct Judged {
 
 /// A variable that is taken for a credential, as `explain` lists it.
 #[derive(Clone, Copy)]
-pub(crate) struct Standing {
+pub(crate) struct CredentialStatus {
     pub(crate) reason: Reason,
     pub(crate) strength: Strength,
 }
@@ -168,12 +168,12 @@ impl Vars {
 
     /// Masks the secrets in `text`. Any JSON in it stays valid.
     pub(crate) fn mask(&self, text: &mut String) {
-        self.mask_as(Reading::Text, text);
+        self.mask_as(TextKind::Text, text);
     }
 
     #[inline]
-    pub(crate) fn mask_as(&self, reading: Reading, text: &mut String) {
-        if let Some(masked) = self.secrets.as_ref().and_then(|secrets| secrets.masked(text, reading)) {
+    pub(crate) fn mask_as(&self, kind: TextKind, text: &mut String) {
+        if let Some(masked) = self.secrets.as_ref().and_then(|secrets| secrets.masked(text, kind)) {
             *text = masked;
         }
     }
@@ -195,7 +195,7 @@ impl Vars {
     }
 
     /// Every variable that can be read, with why and how strongly it is a credential, if it is one.
-    fn visible(&self) -> BTreeMap<&OsStr, (&Var, Option<Standing>)> {
+    fn visible(&self) -> BTreeMap<&OsStr, (&Var, Option<CredentialStatus>)> {
         let rules = self.rules();
         let mut all = BTreeMap::new();
         for (layer, account) in self.layers().filter_map(|layer| Some((layer, layer.account(&rules)?))) {
@@ -208,7 +208,7 @@ impl Vars {
                         || var.value.to_str().is_some_and(is_strong) && !rules.ignored.contains(&*name);
                     let judged = account.credentials.get(&*name).copied();
                     let judged = judged.or_else(|| is_copy().then_some((Reason::Copy, Strength::Strong)));
-                    (var, judged.map(|(reason, strength)| Standing { reason, strength }))
+                    (var, judged.map(|(reason, strength)| CredentialStatus { reason, strength }))
                 });
             }
         }
@@ -216,18 +216,17 @@ impl Vars {
     }
 
     /// Every credential by its name, those that are only masked too.
-    pub(crate) fn credentials(&self) -> BTreeMap<String, Standing> {
+    pub(crate) fn credentials(&self) -> BTreeMap<String, CredentialStatus> {
         let mut all = BTreeMap::new();
         for account in self.accounts(&self.rules()).iter().rev() {
             let named = account.credentials.iter();
             all.extend(
-                named.map(|(name, &(reason, strength))| (name.clone(), Standing { reason, strength })),
+                named
+                    .map(|(name, &(reason, strength))| (name.clone(), CredentialStatus { reason, strength })),
             );
         }
         let visible = self.visible().into_iter();
-        all.extend(
-            visible.filter_map(|(name, (_, standing))| Some((name.to_string_lossy().into(), standing?))),
-        );
+        all.extend(visible.filter_map(|(name, (_, status))| Some((name.to_string_lossy().into(), status?))));
         all
     }
 
@@ -236,8 +235,8 @@ impl Vars {
     pub(crate) fn for_program(&self, required: &[String]) -> Vec<(&OsStr, &OsStr)> {
         let mut given = BTreeMap::new();
         let mut withheld = Vec::new();
-        for (name, (var, standing)) in self.visible() {
-            let is_kept_back = var.source == Source::File || standing.is_some_and(|it| it.is_withheld(name));
+        for (name, (var, status)) in self.visible() {
+            let is_kept_back = var.source == Source::File || status.is_some_and(|it| it.is_withheld(name));
             if is_kept_back && !required.iter().any(|wanted| name == wanted.as_str()) {
                 withheld.push(name);
             } else {
@@ -292,7 +291,7 @@ impl Vars {
     }
 }
 
-impl Standing {
+impl CredentialStatus {
     /// Whether programs go without the variable `name`. The address of a proxy is passed on with its password,
     /// unless someone has said that it is secret: without it, a program would reach nothing, or go around the proxy.
     pub(crate) fn is_withheld(&self, name: &OsStr) -> bool {

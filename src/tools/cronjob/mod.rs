@@ -18,8 +18,8 @@ use serde_json::{Map, Value, json};
 use self::task::Task;
 use crate::agent::Agent;
 use crate::agent::cron::Clock;
-use crate::agent::cron::firing::Firing;
-use crate::agent::cron::jobs::{Job, Jobs, Of, Plan, RunStatus, Schedule, State, Time, Work, word};
+use crate::agent::cron::executor::JobExecutor;
+use crate::agent::cron::jobs::{Job, Jobs, Plan, RunStatus, Schedule, ScopeFilter, State, Time, Work, word};
 use crate::sys::ids::unguessable;
 use crate::sys::text::show::{excerpt, list};
 use crate::tools::non_blank;
@@ -81,7 +81,7 @@ pub(crate) async fn cronjob(
     let session = &session(ctx)?;
     let clock = Clock::given(ctx.state());
     let now = clock.now();
-    let of = Of::Scope(ctx.scope());
+    let of = ScopeFilter::Scope(ctx.scope());
     if request.action == Action::Create {
         return create(request, now, &settings, ctx).await;
     }
@@ -253,14 +253,19 @@ async fn run(job: &Job, jobs: Jobs, clock: &Clock, session: &Session, ctx: &Cont
     let jobs = &Mutex::new(jobs);
     let stop = ctx.cancellation();
     // The call's own timeout comes first.
-    let firing =
-        Firing { jobs, clock, timeout: Duration::from_secs(u32::MAX.into()), stop, agent: &Agent::builder };
-    let run = firing.fire(claim, Ok(session.child())).await?;
+    let executor = JobExecutor {
+        jobs,
+        clock,
+        timeout: Duration::from_secs(u32::MAX.into()),
+        stop,
+        agent: &Agent::builder,
+    };
+    let run = executor.execute(claim, Ok(session.child())).await?;
     let text = format!("The run of the job {} ended as {}:\n{}", job.id, word(run.status), run.output);
     if run.status == RunStatus::Ok { Ok(Output::text(text)) } else { Err(Error::new(text)) }
 }
 
-fn find(jobs: &Jobs, of: Of<'_>, given: &str) -> Result<Job> {
+fn find(jobs: &Jobs, of: ScopeFilter<'_>, given: &str) -> Result<Job> {
     let mut found = jobs.find(of, given)?;
     if found.len() > 1 {
         let ids = list(found.iter().map(|job| &job.id));

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::agent::cron::jobs::{Job, Jobs, Of, Time, Work, word};
+use crate::agent::cron::jobs::{Job, Jobs, ScopeFilter, Time, Work, word};
 use crate::sys::text::show::excerpt;
 use crate::{Output, Result};
 
@@ -44,7 +44,7 @@ pub(super) fn changed(verb: &str, job: &Job, notes: Vec<String>, jobs: &Jobs, no
     result(lines, json!({ "job": job }), jobs, now)
 }
 
-pub(super) fn all(jobs: Option<&Jobs>, of: Of<'_>, now: Time) -> Result<Output> {
+pub(super) fn all(jobs: Option<&Jobs>, of: ScopeFilter<'_>, now: Time) -> Result<Output> {
     let all = jobs.map(|jobs| jobs.list(of)).transpose()?.unwrap_or_default();
     let Some(jobs) = jobs.filter(|_| !all.is_empty()) else {
         return Ok(Output::from(json!({ "jobs": [] })).showing("There are no jobs.".into()));

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::{data_dir, find, invalid, missing, session};
-use crate::agent::cron::jobs::{ConfigFolder, Jobs, Of, Plan, Prompt, Rights, ToolCall, Work};
+use crate::agent::cron::jobs::{ConfigFolder, Jobs, Plan, Prompt, Rights, ScopeFilter, ToolCall, Work};
 use crate::model::Client;
 use crate::sys::text::name::hint;
 use crate::sys::text::show::{excerpt, list};
@@ -207,7 +207,7 @@ impl Task {
                 provider.map(str::parse::<Format>).transpose().map_err(invalid)?;
                 let id = |given: &String| {
                     let jobs = Jobs::open(data_dir(ctx)?)?.ok_or_else(|| missing(given))?;
-                    Ok(find(&jobs, Of::Scope(ctx.scope()), given)?.id)
+                    Ok(find(&jobs, ScopeFilter::Scope(ctx.scope()), given)?.id)
                 };
                 Ok(Work::Prompt(Prompt {
                     text: self.prompt.clone().unwrap_or_else(|| "Do as the skills below say.".into()),

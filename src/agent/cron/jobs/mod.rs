@@ -29,7 +29,7 @@ pub(crate) struct Jobs {
 
 /// Whose jobs to look at.
 #[derive(Clone, Copy)]
-pub(crate) enum Of<'a> {
+pub(crate) enum ScopeFilter<'a> {
     #[cfg_attr(
         not(feature = "agent-cli"),
         expect(dead_code, reason = "only the command line sees every scope")
@@ -38,7 +38,7 @@ pub(crate) enum Of<'a> {
     Scope(Option<&'a str>),
 }
 
-impl Of<'_> {
+impl ScopeFilter<'_> {
     fn key(self) -> Option<String> {
         match self {
             Self::Everyone => None,
@@ -74,12 +74,12 @@ impl Jobs {
     }
 
     /// Gives the jobs in the order in which they were made.
-    pub(crate) fn list(&self, of: Of<'_>) -> StoreResult<Vec<Job>> {
+    pub(crate) fn list(&self, of: ScopeFilter<'_>) -> StoreResult<Vec<Job>> {
         self.database.read(|sql| select(sql, "?1 IS NULL OR scope = ?1 ORDER BY rowid", [of.key()]))
     }
 
     /// Finds the job whose id is `given`, or else the jobs with that name.
-    pub(crate) fn find(&self, of: Of<'_>, given: &str) -> StoreResult<Vec<Job>> {
+    pub(crate) fn find(&self, of: ScopeFilter<'_>, given: &str) -> StoreResult<Vec<Job>> {
         self.database.read(|sql| {
             let by = |column| {
                 let condition = format!("{column} = ?2 AND (?1 IS NULL OR scope = ?1)");

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, Input, MatchKind};
 
-use super::{Credential, Place, Strength};
+use super::{Credential, PartOrigin, Strength};
 use crate::sys::ids::{IN_COMPONENT, IN_PATH, percent_encoded};
 
 /// How many bytes before a match can decide whether it is masked.
@@ -53,7 +53,8 @@ impl Finder {
             let mask =
                 format!("{MASK_START}{}]", name.replace(|c: char| c.is_control() || "\"\\".contains(c), "_"));
             for part in &credential.parts {
-                let field = if let Place::Field(field) = &part.place { Some(field.as_str()) } else { None };
+                let field =
+                    if let PartOrigin::Field(field) = &part.place { Some(field.as_str()) } else { None };
                 for text in spellings(&part.text) {
                     let pattern = by_text.entry(text.clone()).or_insert_with(|| Pattern {
                         text,

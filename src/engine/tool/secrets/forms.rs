@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::names::{Hint, is_among};
 use super::strength::{is_random, is_repetitive, is_word, is_wordy};
-use super::{Part, Place, Strength};
+use super::{Part, PartOrigin, Strength};
 
 /// How the keys of well-known services start.
 const PREFIXES: &str = "AGE-SECRET-KEY- AIza AKIA ASIA ATATT GOCSPX- PMAK- SG. dapi dckr_pat_ doo_v1_ dop_v1_ dp.st. figd_ gho_ \
@@ -181,7 +181,7 @@ fn add_from_json(json: &Value, key: Option<&str>, hint: Hint, found: &mut Vec<Pa
 
 fn in_field(part: Part, name: Option<&str>) -> Part {
     match (name, &part.place) {
-        (Some(name), Place::Value) => Part { place: Place::Field(name.to_owned()), ..part },
+        (Some(name), PartOrigin::Value) => Part { place: PartOrigin::Field(name.to_owned()), ..part },
         _ => part,
     }
 }
@@ -274,7 +274,7 @@ fn add_password(password: &str, parts: &mut Vec<Part>) {
     let strength = Strength::of(password, Hint::Sure);
     let decoded = percent_decode_str(password).decode_utf8().unwrap_or(password.into());
     for text in [password, &decoded] {
-        parts.push(Part { place: Place::UrlPassword, ..Part::new(text, strength) });
+        parts.push(Part { place: PartOrigin::UrlPassword, ..Part::new(text, strength) });
     }
 }
 

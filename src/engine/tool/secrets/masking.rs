@@ -18,7 +18,7 @@ pub(crate) struct Secrets {
 
 /// What is known about a text that is to be masked.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Reading {
+pub(crate) enum TextKind {
     /// Nothing. Any JSON in it stays valid.
     Text,
     /// It is one value of JSON.
@@ -118,19 +118,19 @@ impl Secrets {
     }
 
     /// A text with no candidate, which is the usual one, costs no allocation.
-    fn scan<'t>(&self, text: &'t [u8], within: Range<usize>, reading: Reading) -> Scan<'_, 't> {
+    fn scan<'t>(&self, text: &'t [u8], within: Range<usize>, kind: TextKind) -> Scan<'_, 't> {
         let first = |finder| Some((finder, Some(Finder::find(finder, text, within.start)?)));
-        let (syntax, weakest) = match reading {
-            Reading::Text => (Syntax::default(), Strength::Weak),
-            Reading::Json => (Syntax::of_value(), Strength::Weak),
-            Reading::Reply => (Syntax::default(), Strength::Declared),
+        let (syntax, weakest) = match kind {
+            TextKind::Text => (Syntax::default(), Strength::Weak),
+            TextKind::Json => (Syntax::of_value(), Strength::Weak),
+            TextKind::Reply => (Syntax::default(), Strength::Declared),
         };
         let next = self.finders().filter_map(first).collect();
         Scan { text, limit: within.end, weakest, next, syntax, seen: within.start }
     }
 
     pub(in crate::engine::tool) fn is_in(&self, text: &str) -> bool {
-        self.scan(text.as_bytes(), 0..text.len(), Reading::Text).next().is_some()
+        self.scan(text.as_bytes(), 0..text.len(), TextKind::Text).next().is_some()
     }
 
     /// Whether `value` is a strong secret, and nothing else.
@@ -141,8 +141,8 @@ impl Secrets {
     }
 
     /// `text` with its secrets masked, or `None` if it has none.
-    pub(in crate::engine::tool) fn masked(&self, text: &str, reading: Reading) -> Option<String> {
-        let mut scan = self.scan(text.as_bytes(), 0..text.len(), reading);
+    pub(in crate::engine::tool) fn masked(&self, text: &str, kind: TextKind) -> Option<String> {
+        let mut scan = self.scan(text.as_bytes(), 0..text.len(), kind);
         if scan.next.is_empty() {
             return None;
         }
@@ -155,7 +155,7 @@ impl Secrets {
     }
 
     pub(in crate::engine::tool) fn places(&self, text: &str) -> Vec<(Range<usize>, &str)> {
-        let scan = self.scan(text.as_bytes(), 0..text.len(), Reading::Text);
+        let scan = self.scan(text.as_bytes(), 0..text.len(), TextKind::Text);
         scan.map(|found| (found.replacement.range, found.mask)).collect()
     }
 
@@ -174,7 +174,7 @@ impl Secrets {
     /// How many bytes at the end of `bytes` may be the start of a secret. It looks at the end alone.
     pub(in crate::engine::tool) fn begun_in(&self, bytes: &[u8]) -> usize {
         let longest = self.longest();
-        let scan = self.scan(bytes, bytes.len().saturating_sub(2 * longest)..bytes.len(), Reading::Text);
+        let scan = self.scan(bytes, bytes.len().saturating_sub(2 * longest)..bytes.len(), TextKind::Text);
         let whole = scan.last().map_or(0, |found| found.replacement.range.end);
         let is_begun = |&start: &usize| {
             let begun = &bytes[start..];
@@ -224,7 +224,7 @@ impl Stream {
     }
 
     fn release(&mut self, limit: usize, out: impl FnMut(&[u8])) {
-        let mut scan = self.secrets.scan(&self.buffer, self.start..limit, Reading::Text);
+        let mut scan = self.secrets.scan(&self.buffer, self.start..limit, TextKind::Text);
         scan.syntax = self.syntax;
         let end = scan.write(out);
         scan.follow(end);
@@ -255,8 +255,8 @@ mod tests {
         Arc::new(Secrets::new(vec![account(&given, true), account(&inferred, false)]).unwrap())
     }
 
-    fn masked(text: &str, reading: Reading) -> String {
-        secrets().masked(text, reading).unwrap_or_else(|| text.to_owned())
+    fn masked(text: &str, kind: TextKind) -> String {
+        secrets().masked(text, kind).unwrap_or_else(|| text.to_owned())
     }
 
     const PIECES: &str =
@@ -291,12 +291,12 @@ mod tests {
         #[test]
         fn json_stays_valid_with_its_keys_and_numbers_and_without_its_secrets(value in documents(), is_pretty: bool) {
             let text = if is_pretty { format!("{value:#}") } else { value.to_string() };
-            let shown = masked(&text, Reading::Json);
+            let shown = masked(&text, TextKind::Json);
             let (shape, texts) = skeleton(serde_json::from_str(&shown).unwrap());
             prop_assert_eq!(shape, skeleton(value.clone()).0);
             prop_assert!(texts.iter().all(|text| !text.contains(STRONG) && text != "1234" && text != "ab\"c\\"));
             if value.is_object() || value.is_array() {
-                prop_assert_eq!(masked(&format!("[info] got {text}"), Reading::Text), format!("[info] got {shown}"));
+                prop_assert_eq!(masked(&format!("[info] got {text}"), TextKind::Text), format!("[info] got {shown}"));
             }
         }
 
@@ -312,7 +312,7 @@ mod tests {
                 stream.write(chunk, |bytes| streamed.extend_from_slice(bytes));
             }
             stream.finish(|bytes| streamed.extend_from_slice(bytes));
-            let whole = masked(&text, Reading::Text);
+            let whole = masked(&text, TextKind::Text);
             prop_assert!(!whole.contains(STRONG));
             prop_assert_eq!(String::from_utf8(streamed).unwrap(), whole);
         }
@@ -321,26 +321,26 @@ mod tests {
     #[test]
     fn a_strong_secret_is_masked_as_a_key_and_as_a_number_too() {
         let text = format!(r#"{{"{STRONG}":123456789012345678,"n":9123456789012345678}}"#);
-        let shown = masked(&text, Reading::Text);
+        let shown = masked(&text, TextKind::Text);
         assert_eq!(shown, r#"{"[secret:API_TOKEN]":"[secret:LONG]","n":9123456789012345678}"#);
     }
 
     #[test]
     fn brackets_that_are_not_json_hide_no_secret() {
-        let shown = masked(r#"[1234 is it] {"name"} {1234} [1234"#, Reading::Text);
+        let shown = masked(r#"[1234 is it] {"name"} {1234} [1234"#, TextKind::Text);
         assert_eq!(shown, r#"[[secret:PIN] is it] {"[secret:WORD]"} {[secret:PIN]} [[secret:PIN]"#);
     }
 
     #[test]
     fn code_that_compares_a_variable_with_its_weak_value_stays_as_it_is() {
         for code in ["if DB_PASSWORD == 'test':", "env.DB_PASSWORD === \"test\"", "DB_PASSWORD != 'test'"] {
-            assert_eq!(masked(code, Reading::Text), code);
+            assert_eq!(masked(code, TextKind::Text), code);
         }
     }
 
     #[test]
     fn a_weak_value_that_does_not_count_hides_no_secret_that_overlaps_it() {
-        assert_eq!(masked(&format!("test {STRONG}"), Reading::Text), "test [secret:API_TOKEN]");
-        assert_eq!(masked("DB_PASSWORD=test now", Reading::Text), "DB_PASSWORD=[secret:DB_PASSWORD] now");
+        assert_eq!(masked(&format!("test {STRONG}"), TextKind::Text), "test [secret:API_TOKEN]");
+        assert_eq!(masked("DB_PASSWORD=test now", TextKind::Text), "DB_PASSWORD=[secret:DB_PASSWORD] now");
     }
 }

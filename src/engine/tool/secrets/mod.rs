@@ -17,7 +17,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use self::finder::Finder;
 pub(crate) use self::forms::holds_known_key;
-pub(crate) use self::masking::{Reading, Secrets, Stream};
+pub(crate) use self::masking::{Secrets, Stream, TextKind};
 use self::names::Hint;
 pub(crate) use self::names::names_credential;
 pub(crate) use self::strength::{Strength, is_stand_in};
@@ -62,12 +62,12 @@ pub(crate) struct Credential {
 pub(crate) struct Part {
     pub(crate) text: String,
     pub(crate) strength: Strength,
-    pub(crate) place: Place,
+    pub(crate) place: PartOrigin,
 }
 
 /// Where a [`Part`] was found in its value.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) enum Place {
+pub(crate) enum PartOrigin {
     /// It is the value, or a piece of it with no name of its own.
     Value,
     /// It follows this name, as in `Password=…`.
@@ -77,7 +77,7 @@ pub(crate) enum Place {
 
 impl Part {
     fn new(text: &str, strength: Strength) -> Self {
-        Self { text: text.to_owned(), strength, place: Place::Value }
+        Self { text: text.to_owned(), strength, place: PartOrigin::Value }
     }
 }
 

@@ -9,7 +9,7 @@ use crate::sys::user_folders;
 
 /// Whether a command can run the programs that a `tools.yaml` names.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Use {
+pub(super) enum Purpose {
     Inspect,
     Run,
 }
@@ -41,10 +41,10 @@ pub(super) fn named(flags: &[PathBuf]) -> Vec<PathBuf> {
 
 /// [Adds](add_folders) the folders to `rack`, and makes sure that they may be used for this `purpose`. Files
 /// that nobody has accepted can still be inspected, and the rack then starts nothing.
-pub(super) fn configure(rack: RackBuilder, flags: &[PathBuf], purpose: Use) -> Result<RackBuilder, Stop> {
+pub(super) fn configure(rack: RackBuilder, flags: &[PathBuf], purpose: Purpose) -> Result<RackBuilder, Stop> {
     let mut rack = add_folders(rack, flags)?;
     let data_dir = data_dir(&rack).ok();
-    if purpose == Use::Run {
+    if purpose == Purpose::Run {
         rack.ensure_accepted(data_dir.as_deref()).map_err(console::report_build_error)?;
     } else if let Some(objections) = rack.allow_unaccepted(data_dir.as_deref())? {
         for objection in &objections {

@@ -17,7 +17,7 @@ const MAX_CONTEXT: usize = 8000;
 
 /// Carries out the runs of one runner.
 #[derive(Clone, Copy)]
-pub(crate) struct Firing<'a> {
+pub(crate) struct JobExecutor<'a> {
     pub(crate) jobs: &'a Mutex<Jobs>,
     pub(crate) clock: &'a Clock,
     pub(crate) timeout: Duration,
@@ -25,9 +25,9 @@ pub(crate) struct Firing<'a> {
     pub(crate) agent: &'a (dyn Fn(&Session) -> AgentBuilder + Send + Sync),
 }
 
-impl Firing<'_> {
+impl JobExecutor<'_> {
     /// Runs the job in `session`, narrowed to its rights, and records how it went.
-    pub(crate) async fn fire(
+    pub(crate) async fn execute(
         self,
         claim: Claim,
         session: Result<SessionBuilder>,
