@@ -96,31 +96,20 @@ pub mod cron {
 }
 
 pub use check::{Check, LockError, Report, ReportFormat};
-pub use engine::catalog::{Availability, BuildError, Explanation, SessionError, Withheld};
-pub use engine::config::{Code, Diagnostic};
-pub use engine::executor::{
-    Answer, ApprovalRequest, Approver, Batch, Hook, Intercept, PendingBatch, Preview, ResumeError,
+pub use engine::{
+    Answer, Approval, ApprovalRequest, Approver, Availability, Batch, BuildError, Call, Code, Context,
+    Definition, Diagnostic, Dialect, Effects, Error, ErrorKind, Event, EventKind, Explanation, Finding,
+    Format, Grant, Hook, Intercept, KeptState, Media, MediaKind, Notice, Outcome, Output, Pack,
+    ParseDialectError, ParseFormatError, PendingBatch, Preview, Progress, Question, Rack, RackBuilder, Ran,
+    Registry, Repair, RepairKind, ReplyError, Result, ResumeError, Session, SessionBuilder, SessionError,
+    Settings, Severity, State, Status, StoreError, Tool, Verdict, Watcher, Withheld, Writer,
 };
-pub use engine::rack::{Rack, RackBuilder, Watcher};
-pub use engine::schema::{Dialect, ParseDialectError};
-pub use engine::session::{KeptState, Session, SessionBuilder};
-pub use engine::store::StoreError;
-pub use engine::store::grants::Grant;
-pub use engine::tool::{
-    Approval, Call, Context, Definition, Effects, Error, ErrorKind, Event, EventKind, Finding, Media,
-    MediaKind, Outcome, Output, Pack, Progress, Question, Ran, Registry, Repair, RepairKind, Result,
-    Settings, Severity, State, Status, Tool, Verdict, Writer,
-};
-pub use engine::wire::{Format, Notice, ParseFormatError, ReplyError};
 pub use toolrack_macros::{data, registry, tool};
 pub use tools::Builtins;
 pub use {schemars, serde, serde_json};
 
 #[doc(hidden)]
-pub mod __private {
-    pub use crate::engine::args::direct::Contracts;
-    pub use crate::engine::tool::glue::*;
-}
+pub use engine::__private;
 
 /// Settings that make a property test quick, and the same on every run.
 #[cfg(test)]

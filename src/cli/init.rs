@@ -57,7 +57,7 @@ pub(super) fn run(named: &[PathBuf], rack: &RackBuilder) -> Result<(), Stop> {
     let homes = catalog
         .tools()
         .filter(|entry| !entry.is_meta())
-        .map(|entry| if entry.is_builtin() { "readonly" } else { &entry.policy().toolset });
+        .map(|entry| if entry.is_builtin() { "readonly" } else { entry.toolset() });
     let includes: std::collections::BTreeSet<_> = homes.chain(["git", "output"]).collect();
     let toolsets = TOOLSETS.replace("INCLUDES", &Vec::from_iter(includes).join(", "));
 

@@ -49,13 +49,12 @@ impl Listing {
 
 /// Where a tool has declared nothing, the protocol's defaults hold, and they assume the worst.
 fn annotations(entry: &Entry) -> Value {
-    let policy = entry.policy();
-    let mut hints = json!({ "readOnlyHint": policy.read_only, "destructiveHint": !policy.read_only });
-    if policy.read_only {
+    let mut hints = json!({ "readOnlyHint": entry.is_read_only(), "destructiveHint": !entry.is_read_only() });
+    if entry.is_read_only() {
         hints["idempotentHint"] = true.into();
     }
     // A tool that declares its paths may still use the network, so `openWorldHint` is never false.
-    if policy.untrusted {
+    if entry.is_untrusted() {
         hints["openWorldHint"] = true.into();
     }
     hints

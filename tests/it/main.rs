@@ -20,6 +20,7 @@ mod docs;
 mod edits;
 #[cfg(feature = "files")]
 mod files;
+mod floors;
 mod hermes;
 mod hooks;
 mod import;

@@ -6,7 +6,7 @@
 //! one reading. `strict` checks values from files by the same rules, with no repairs.
 
 mod coerce;
-pub(crate) mod direct;
+pub(in crate::engine) mod direct;
 mod fast_validate;
 #[cfg(any(fuzzing, test))]
 pub(super) mod fuzz;
@@ -24,9 +24,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub(crate) use self::problems::Problem;
+pub(in crate::engine) use self::problems::Problem;
 use self::problems::Problems;
-pub(crate) use self::strict::{Guide, StrictSchema};
+pub(in crate::engine) use self::strict::Guide;
+pub(crate) use self::strict::StrictSchema;
 use crate::engine::schema::VariantTable;
 use crate::engine::schema::compile;
 use crate::engine::tool::{Error, ErrorKind, Repair, Result};
@@ -40,7 +41,7 @@ const MAX_DEPTH: usize = 64;
 /// What to do with a key that the schema does not list.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum UnknownArguments {
+pub(in crate::engine) enum UnknownArguments {
     /// Refuse the call, and name the nearest key.
     #[default]
     Refuse,
@@ -49,7 +50,7 @@ pub(crate) enum UnknownArguments {
 }
 
 /// A tool's schema, ready to check arguments.
-pub(crate) struct Contract {
+pub(in crate::engine) struct Contract {
     schema: Arc<Value>,
     table: VariantTable,
     /// Top-level keys that the tool is known not to support, each with the reason that the model is told.
@@ -60,10 +61,10 @@ pub(crate) struct Contract {
 
 /// Arguments that the schema accepts.
 #[derive(Debug)]
-pub(crate) struct Prepared<'a> {
+pub(in crate::engine) struct Prepared<'a> {
     /// One JSON object, with no key twice.
-    pub(crate) text: Cow<'a, str>,
-    pub(crate) repairs: Vec<Repair>,
+    pub(in crate::engine) text: Cow<'a, str>,
+    pub(in crate::engine) repairs: Vec<Repair>,
 }
 
 /// What a user filled into a form, as the JSON that its `schema` asks for.
@@ -82,17 +83,17 @@ pub(crate) fn repaired_arguments(text: &str) -> Option<Value> {
 }
 
 impl Contract {
-    pub(crate) fn new(schema: Arc<Value>) -> Self {
+    pub(in crate::engine) fn new(schema: Arc<Value>) -> Self {
         let table = VariantTable::new(&schema, &schema);
         Self { schema, table, unsupported: Vec::new(), validator: OnceLock::new() }
     }
 
-    pub(crate) fn without(self, unsupported: &[(String, String)]) -> Self {
+    pub(in crate::engine) fn without(self, unsupported: &[(String, String)]) -> Self {
         Self { unsupported: unsupported.into(), ..self }
     }
 
     /// Why the schema cannot be used, if there is a reason.
-    pub(crate) fn flaw(&self) -> Option<&str> {
+    pub(in crate::engine) fn flaw(&self) -> Option<&str> {
         self.validator().err()
     }
 
@@ -105,7 +106,11 @@ impl Contract {
 
     /// Checks `text`, and repairs it where it has only one reading.
     #[inline]
-    pub(crate) fn prepare<'a>(&self, text: &'a str, unknown: UnknownArguments) -> Result<Prepared<'a>> {
+    pub(in crate::engine) fn prepare<'a>(
+        &self,
+        text: &'a str,
+        unknown: UnknownArguments,
+    ) -> Result<Prepared<'a>> {
         if text.len() <= MAX_ARGUMENT_BYTES && fast_validate::passes(&self.table, text) {
             return Ok(Prepared { text: Cow::Borrowed(text), repairs: Vec::new() });
         }

@@ -17,7 +17,7 @@ pub(super) const MAX_LISTED: usize = 50;
 
 /// What is wrong at one place.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub(crate) enum Problem {
+pub(in crate::engine) enum Problem {
     /// The object has no such key. The text says what to write instead.
     #[error("unknown key; {0}")]
     UnknownKey(String),

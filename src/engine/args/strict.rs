@@ -10,17 +10,17 @@ pub(crate) struct StrictSchema(VariantTable);
 
 /// What a schema wants at one place, which settles what a bare word there means.
 #[derive(Clone, Copy)]
-pub(crate) struct Guide<'a> {
+pub(in crate::engine) struct Guide<'a> {
     table: &'a VariantTable,
     id: ChoiceId,
 }
 
 impl StrictSchema {
-    pub(crate) fn new(schema: &Value) -> Self {
+    pub(in crate::engine) fn new(schema: &Value) -> Self {
         Self(VariantTable::new(schema, schema))
     }
 
-    pub(crate) fn anything() -> Self {
+    pub(in crate::engine) fn anything() -> Self {
         Self::new(&Value::Bool(true))
     }
 
@@ -31,7 +31,7 @@ impl StrictSchema {
 
     /// Every problem, each with the JSON pointer of its place. A whole number that is written with
     /// a fraction becomes an integer.
-    pub(crate) fn problems(&self, value: &mut Value) -> Vec<(String, Problem)> {
+    pub(in crate::engine) fn problems(&self, value: &mut Value) -> Vec<(String, Problem)> {
         coerce::strict_problems(&self.0, value)
     }
 
@@ -41,37 +41,37 @@ impl StrictSchema {
         Some((pointer, problem.to_string()))
     }
 
-    pub(crate) fn guide(&self) -> Guide<'_> {
+    pub(in crate::engine) fn guide(&self) -> Guide<'_> {
         Guide { table: &self.0, id: VariantTable::START }
     }
 }
 
 impl Guide<'_> {
     /// The guide for the value of `key`; `None` if no object here takes that key.
-    pub(crate) fn key(self, key: &str) -> Option<Self> {
+    pub(in crate::engine) fn key(self, key: &str) -> Option<Self> {
         let mut objects = self.table.variants(self.id).filter(|variant| variant.types.has(Types::OBJECT));
         let id = objects.find_map(|variant| variant.value_of(key))?;
         Some(Self { id, ..self })
     }
 
-    pub(crate) fn item(self, index: usize) -> Self {
+    pub(in crate::engine) fn item(self, index: usize) -> Self {
         let array = self.table.variants(self.id).find(|variant| variant.types.has(Types::ARRAY));
         Self { id: array.map_or(VariantTable::ANY, |variant| variant.item(index)), ..self }
     }
 
     /// The guide for a place about which the schema says nothing.
-    pub(crate) fn anything(self) -> Self {
+    pub(in crate::engine) fn anything(self) -> Self {
         Self { id: VariantTable::ANY, ..self }
     }
 
     /// Whether any value at all can stand here, null included.
-    pub(crate) fn is_free(self) -> bool {
+    pub(in crate::engine) fn is_free(self) -> bool {
         let kinds = [Types::NULL, Types::STRING, Types::ARRAY, Types::OBJECT];
         self.table.variants(self.id).any(|variant| kinds.iter().all(|kind| variant.types.has(*kind)))
     }
 
     /// Whether a value of the type of `value` can stand here.
-    pub(crate) fn takes_type_of(self, value: &Value) -> bool {
+    pub(in crate::engine) fn takes_type_of(self, value: &Value) -> bool {
         self.table.variants(self.id).any(|variant| variant.types.has(Types::of(value)))
     }
 }

@@ -50,9 +50,9 @@ pub enum Withheld {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) struct Obstacle {
-    pub(crate) kind: Withheld,
-    pub(crate) reason: String,
+pub(in crate::engine) struct Obstacle {
+    pub(in crate::engine) kind: Withheld,
+    pub(in crate::engine) reason: String,
 }
 
 impl Obstacle {

@@ -18,7 +18,7 @@ const LENGTH_WEIGHT: f64 = 0.75;
 const NAME_WEIGHT: f64 = 3.0;
 
 #[derive(Default)]
-pub(crate) struct Deferred {
+pub(in crate::engine) struct Deferred {
     /// The deferred tools, sorted by name.
     entries: Vec<Arc<Entry>>,
     index: OnceLock<Index>,
@@ -62,7 +62,7 @@ impl Deferred {
         Self::of(ordinary.filter(|entry| is_marked(entry) || is_over(entry)))
     }
 
-    pub(crate) fn is_empty(&self) -> bool {
+    pub(in crate::engine) fn is_empty(&self) -> bool {
         self.entries.is_empty()
     }
 
@@ -83,7 +83,7 @@ impl Deferred {
     }
 
     /// Finds every tool that shares a word with `query`, the best first. A tool of exactly that name is best.
-    pub(crate) fn search(&self, query: &str) -> Vec<&Entry> {
+    pub(in crate::engine) fn search(&self, query: &str) -> Vec<&Entry> {
         let index = self.index.get_or_init(|| Index::of(&self.entries));
         let mut scores = vec![0.0; self.entries.len()];
         for found in BTreeSet::from_iter(words(query)).iter().filter_map(|word| index.words.get(word)) {

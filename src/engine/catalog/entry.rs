@@ -13,17 +13,17 @@ use crate::sys::text::name;
 
 pub(crate) struct Entry {
     /// The tool as it was given, which YAML never changes.
-    pub(crate) tool: Tool,
-    pub(crate) policy: ToolPolicy,
+    pub(in crate::engine) tool: Tool,
+    pub(in crate::engine) policy: ToolPolicy,
     /// Whether the tool's pack comes with this crate.
-    pub(crate) is_builtin: bool,
+    pub(in crate::engine) is_builtin: bool,
     /// Whether an entry of `tools` declares the tool.
-    pub(crate) is_declared: bool,
-    pub(crate) mounted: Option<Mounted>,
+    pub(in crate::engine) is_declared: bool,
+    pub(in crate::engine) mounted: Option<Mounted>,
     /// The variables that the tool or its home toolset requires.
-    pub(crate) required: Arc<[String]>,
+    pub(in crate::engine) required: Arc<[String]>,
     /// The tool's settings, with their variables not yet put in.
-    pub(crate) settings: Option<Arc<Value>>,
+    pub(in crate::engine) settings: Option<Arc<Value>>,
     // Each is made on first use, so that a command which calls one tool pays for one.
     input_schema: OnceLock<Arc<Value>>,
     contract: OnceLock<Contract>,
@@ -32,7 +32,7 @@ pub(crate) struct Entry {
 
 impl Entry {
     /// Makes the entry of a tool that no YAML has been applied to.
-    pub(crate) fn new(tool: Tool) -> Self {
+    pub(in crate::engine) fn new(tool: Tool) -> Self {
         let nothing = RawToolPolicy::default();
         Self {
             policy: ToolPolicy::resolve(&nothing, &tool.unresolved, &nothing, DefinedIn::Code),
@@ -56,12 +56,12 @@ impl Entry {
         }
     }
 
-    pub(crate) fn input_schema(&self) -> &Arc<Value> {
+    pub(in crate::engine) fn input_schema(&self) -> &Arc<Value> {
         self.input_schema.get_or_init(|| self.tool.input_schema())
     }
 
     #[inline]
-    pub(crate) fn contract(&self) -> &Contract {
+    pub(in crate::engine) fn contract(&self) -> &Contract {
         self.contract
             .get_or_init(|| Contract::new(Arc::clone(self.input_schema())).without(&self.tool.unsupported))
     }
@@ -82,12 +82,12 @@ impl Entry {
     }
 
     /// Whether a hook can see the tool's calls. A call of `tool_call` is seen as a call of the tool that it names.
-    pub(crate) fn is_hookable(&self) -> bool {
+    pub(in crate::engine) fn is_hookable(&self) -> bool {
         self.tool.meta != Some(crate::engine::tool::MetaTool::ToolCall)
     }
 
     /// What keeps the tool from being used at all, worded to follow its name.
-    pub(crate) fn flaw(&self) -> Option<String> {
+    pub(in crate::engine) fn flaw(&self) -> Option<String> {
         let ToolPolicy { toolset, description, .. } = &self.policy;
         if !name::is_legal(&self.tool.name) {
             return Some(format!("has a name that providers refuse: {}", name::RULE));

@@ -48,7 +48,7 @@ impl fmt::Display for Explanation {
 }
 
 impl Offer {
-    pub(crate) fn explain(&self, selection: &Selection, tool: &str) -> Option<Explanation> {
+    pub(in crate::engine) fn explain(&self, selection: &Selection, tool: &str) -> Option<Explanation> {
         let availability = self.availability_of(tool)?.clone();
         let tool = availability.name();
         let mut tracer = Tracer { catalog: &self.catalog, tool, facts: Vec::new() };

@@ -15,7 +15,11 @@ use crate::{Code, Context, Diagnostic, Finding, Severity};
 impl Catalog {
     /// Runs each tool's own `lint`, and reports the settings that do not fit. A `lint` sees the folders that a session
     /// would have by default, and no variable but `HOME`, so no secret.
-    pub(crate) fn findings(&self, data_dir: Option<PathBuf>, home: Option<&str>) -> Vec<Diagnostic> {
+    pub(in crate::engine) fn findings(
+        &self,
+        data_dir: Option<PathBuf>,
+        home: Option<&str>,
+    ) -> Vec<Diagnostic> {
         let root = std::env::current_dir().unwrap_or_default();
         let session = Arc::new(SessionState { root, data_dir, ..Default::default() });
         let mut vars = Vars::default();

@@ -13,7 +13,7 @@ mod findings;
 mod known_names;
 mod models;
 mod mounts;
-pub(crate) mod needs;
+pub(in crate::engine) mod needs;
 mod offer;
 mod policy;
 mod project_files;
@@ -21,7 +21,7 @@ mod secrets;
 mod sections;
 mod selection;
 mod sources;
-pub(crate) mod tokens;
+pub(in crate::engine) mod tokens;
 mod toolsets;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -32,11 +32,12 @@ pub(crate) use self::entry::Entry;
 pub use self::error::{BuildError, SessionError};
 pub use self::explain::Explanation;
 pub(crate) use self::known_names::KnownNames;
-pub(crate) use self::mounts::{Mount, Mounting, placeholder};
-pub(crate) use self::offer::{Offer, Offered};
+pub(in crate::engine) use self::mounts::{Mount, Mounting, placeholder};
+pub(in crate::engine) use self::offer::{Offer, Offered};
 use self::policy::Verifier;
-pub(crate) use self::selection::{Audience, Selection};
-pub(crate) use self::toolsets::Toolset;
+pub(crate) use self::selection::Audience;
+pub(in crate::engine) use self::selection::Selection;
+pub(in crate::engine) use self::toolsets::Toolset;
 use crate::engine::config::{Code, Config, Diagnostic};
 use crate::engine::ext::source::Source;
 use crate::engine::tool::secrets::VariableRules;
@@ -50,34 +51,34 @@ const MAX_TOOLS: usize = 10_000;
 const UNKNOWN_TOOL_HELP: &str = "remove it here, or declare that tool in tools.yaml";
 
 /// The name of a tool or a toolset.
-pub(crate) type Name = Arc<str>;
+pub(in crate::engine) type Name = Arc<str>;
 
 /// A tool that is known by name alone.
-pub(crate) struct LeftOut {
-    pub(crate) toolset: Name,
+pub(in crate::engine) struct LeftOut {
+    pub(in crate::engine) toolset: Name,
     /// The `#[cfg]` that left it out of this build; empty if its declaration is broken.
-    pub(crate) cfg: Name,
+    pub(in crate::engine) cfg: Name,
 }
 
 /// Every tool of a rack and every toolset, as the configuration makes them.
 pub(crate) struct Catalog {
-    pub(crate) config: Arc<Config>,
-    pub(crate) mounting: Mounting,
-    pub(crate) entries: BTreeMap<Name, Arc<Entry>>,
-    pub(crate) left_out: BTreeMap<Name, LeftOut>,
+    pub(in crate::engine) config: Arc<Config>,
+    pub(in crate::engine) mounting: Mounting,
+    pub(in crate::engine) entries: BTreeMap<Name, Arc<Entry>>,
+    pub(in crate::engine) left_out: BTreeMap<Name, LeftOut>,
     /// Each comes after those that it includes.
-    pub(crate) toolsets: indexmap::IndexMap<Name, Toolset>,
+    pub(in crate::engine) toolsets: indexmap::IndexMap<Name, Toolset>,
     /// The tool layer's own tools.
-    pub(crate) meta_tools: Vec<(MetaTool, Name)>,
+    pub(in crate::engine) meta_tools: Vec<(MetaTool, Name)>,
     /// Which variables the configuration names, and what it says of them.
-    pub(crate) variables: Arc<VariableRules>,
+    pub(in crate::engine) variables: Arc<VariableRules>,
     project_values: project_files::DotenvValues,
 }
 
 impl Catalog {
     /// A mistake in code is an error. One in `config` is reported, and as much as can be is built
     /// around it, so that one run finds every problem.
-    pub(crate) fn new(
+    pub(in crate::engine) fn new(
         packs: &[Pack],
         tools: &[Tool],
         config: Arc<Config>,
@@ -147,13 +148,13 @@ impl Catalog {
     }
 
     /// Returns the entry of `tools` that declares the tool of `entry`, if one does.
-    pub(crate) fn declaration(&self, entry: &Entry) -> Option<&dyn Source> {
+    pub(in crate::engine) fn declaration(&self, entry: &Entry) -> Option<&dyn Source> {
         self.config.tools.tools.get(&*entry.tool.name).filter(|_| entry.is_declared)?.declaration.source()
     }
 }
 
 /// Returns the mounted server that `name`, or a pattern, is under.
-pub(crate) fn server_of<'a>(config: &Config, name: &'a str) -> Option<&'a str> {
+pub(in crate::engine) fn server_of<'a>(config: &Config, name: &'a str) -> Option<&'a str> {
     name.split_once("__").map(|(server, _)| server).filter(|server| config.tools.sections.is_server(server))
 }
 

@@ -19,33 +19,33 @@ use crate::sys::text::show::{excerpt, list};
 
 /// All that a catalog is told of mounted servers, beside the configuration.
 #[derive(Clone, Default)]
-pub(crate) struct Mounting {
+pub(in crate::engine) struct Mounting {
     /// The lock file's record of the servers' tools, if there is a lock file.
-    pub(crate) records: Option<Arc<Records>>,
+    pub(in crate::engine) records: Option<Arc<Records>>,
     /// The servers that have been started, by name.
-    pub(crate) mounts: BTreeMap<String, Mount>,
+    pub(in crate::engine) mounts: BTreeMap<String, Mount>,
     /// The names and patterns that hooks given in code are limited to.
-    pub(crate) hooked: Vec<String>,
+    pub(in crate::engine) hooked: Vec<String>,
     /// What the rack's sources share between sessions and reloads.
     pub(in crate::engine) pool: Arc<Pool>,
 }
 
 /// One server, as a session finds it.
 #[derive(Clone)]
-pub(crate) struct Mount {
+pub(in crate::engine) struct Mount {
     connection: Weak<Box<dyn Connection>>,
     listing: Option<Arc<Listing>>,
     down: Option<Unavailable>,
 }
 
 impl Mount {
-    pub(crate) fn of(connection: &SharedConnection) -> Self {
+    pub(in crate::engine) fn of(connection: &SharedConnection) -> Self {
         let ServerState { listing, down } = connection.state();
         let starting = listing.is_none().then(|| Unavailable::new(Withheld::NotStarted, "is still starting"));
         Self { connection: Arc::downgrade(connection), listing, down: down.or(starting) }
     }
 
-    pub(crate) fn withheld(why: Unavailable) -> Self {
+    pub(in crate::engine) fn withheld(why: Unavailable) -> Self {
         Self { connection: Weak::new(), listing: None, down: Some(why) }
     }
 }
@@ -57,16 +57,16 @@ impl PartialEq for Mount {
 }
 
 /// Marks a tool that an entry of a section gives.
-pub(crate) struct Mounted {
+pub(in crate::engine) struct Mounted {
     /// The name of that entry.
-    pub(crate) server: Name,
+    pub(in crate::engine) server: Name,
     /// Whether it only stands for a tool, or for all, of a server whose list is not known.
-    pub(crate) is_placeholder: bool,
+    pub(in crate::engine) is_placeholder: bool,
     pub(super) obstacle: Option<Obstacle>,
 }
 
 /// The name that stands for the tools of `server` while they are not known.
-pub(crate) fn placeholder(server: &str) -> String {
+pub(in crate::engine) fn placeholder(server: &str) -> String {
     format!("{server}__*")
 }
 
@@ -281,7 +281,12 @@ impl Mounter<'_> {
 
 impl Catalog {
     /// The servers that a session would be offered some tool of, if they were up.
-    pub(crate) fn wanted_servers(&self, selection: &Selection, vars: &Vars, root: &Path) -> BTreeSet<&str> {
+    pub(in crate::engine) fn wanted_servers(
+        &self,
+        selection: &Selection,
+        vars: &Vars,
+        root: &Path,
+    ) -> BTreeSet<&str> {
         let mut needs = Needs::new(vars, root);
         let chosen = selection.choose(self, &mut needs);
         let wanted = self.entries.values().filter_map(|entry| {
@@ -292,7 +297,7 @@ impl Catalog {
     }
 
     /// Whether `name` may be a tool of a server whose list is not known.
-    pub(crate) fn awaits(&self, name: &str) -> bool {
+    pub(in crate::engine) fn awaits(&self, name: &str) -> bool {
         server_of(&self.config, name).is_some_and(|server| self.entries.contains_key(&*placeholder(server)))
     }
 }

@@ -75,7 +75,7 @@ pub(super) fn check(tool: &Offered) -> Option<Obstacle> {
 
 /// A tool's settings with their variables put in. A variable is text, so it is coerced as a model's
 /// argument would be, where the settings' type wants a number, say.
-pub(crate) fn settings(entry: &Entry, vars: &Vars) -> Option<Arc<Value>> {
+pub(in crate::engine) fn settings(entry: &Entry, vars: &Vars) -> Option<Arc<Value>> {
     let written = entry.settings.as_ref()?;
     let mut value = Value::clone(written);
     variables::each_text(&mut value, &mut String::new(), &mut |_, text| {

@@ -16,27 +16,27 @@ use crate::sys::text::name::nearest;
 use crate::sys::text::show::{excerpt, list};
 
 /// What a session is offered, and why not the rest.
-pub(crate) struct Offer {
-    pub(crate) catalog: Arc<Catalog>,
-    pub(crate) session_state: Arc<SessionState>,
-    pub(crate) vars: Arc<Vars>,
-    pub(crate) offered: HashMap<Name, Arc<Offered>>,
+pub(in crate::engine) struct Offer {
+    pub(in crate::engine) catalog: Arc<Catalog>,
+    pub(in crate::engine) session_state: Arc<SessionState>,
+    pub(in crate::engine) vars: Arc<Vars>,
+    pub(in crate::engine) offered: HashMap<Name, Arc<Offered>>,
     /// Every tool, sorted by name.
-    pub(crate) availability: Vec<Availability>,
+    pub(in crate::engine) availability: Vec<Availability>,
     /// The offered tools that a model has to search for.
-    pub(crate) deferred: Deferred,
+    pub(in crate::engine) deferred: Deferred,
     /// The project's `.env` files as they were when their values were read, if an offered tool could print them.
     dotenv_files: Option<project_files::Stamps>,
 }
 
 /// A tool that a session can call.
-pub(crate) struct Offered {
-    pub(crate) entry: Arc<Entry>,
-    pub(crate) binding: Arc<Binding>,
+pub(in crate::engine) struct Offered {
+    pub(in crate::engine) entry: Arc<Entry>,
+    pub(in crate::engine) binding: Arc<Binding>,
 }
 
 impl Offered {
-    pub(crate) fn new(
+    pub(in crate::engine) fn new(
         entry: &Arc<Entry>,
         catalog: &Arc<Catalog>,
         session_state: &Arc<SessionState>,
@@ -90,7 +90,7 @@ pub(super) fn obstacles(entry: &Entry, chosen: &Chosen<'_>, needs: &mut Needs<'_
 impl Offer {
     /// Works out the offer. Nothing is offered that one of `ceilings` does not offer, and each ceiling comes with
     /// the reason to give then.
-    pub(crate) fn new(
+    pub(in crate::engine) fn new(
         catalog: Arc<Catalog>,
         selection: &Selection,
         session_state: &Arc<SessionState>,
@@ -173,7 +173,7 @@ impl Offer {
     /// Whether this offer masks what the project's `.env` files hold now. Where only the host's own tools are offered, that is
     /// taken for granted, since to look would cost many times what their calls do.
     #[inline]
-    pub(crate) fn masks_project_files(&self) -> bool {
+    pub(in crate::engine) fn masks_project_files(&self) -> bool {
         self.dotenv_files.as_ref().is_none_or(|read_at| {
             project_files::search(&self.session_state);
             *read_at == project_files::stamps(&self.session_state)
@@ -181,7 +181,7 @@ impl Offer {
     }
 
     /// The offered tools, sorted by name; with `lacking`, also those that only lack a requirement.
-    pub(crate) fn entries(&self, lacking: bool) -> impl Iterator<Item = &Entry> {
+    pub(in crate::engine) fn entries(&self, lacking: bool) -> impl Iterator<Item = &Entry> {
         let is_shown = move |tool: &&Availability| tool.withheld().is_none_or(|why| lacking && why.is_lack());
         let shown = self.availability.iter().filter(is_shown);
         let entries = shown.filter_map(|tool| self.catalog.entries.get(&tool.name));
@@ -189,7 +189,7 @@ impl Offer {
     }
 
     /// What a model is shown of [`entries`](Self::entries).
-    pub(crate) fn definitions(&self, lacking: bool) -> Vec<Definition> {
+    pub(in crate::engine) fn definitions(&self, lacking: bool) -> Vec<Definition> {
         let shown = self.entries(lacking).filter(|entry| !self.deferred.contains(&entry.tool.name));
         let define = |entry: &Entry| match entry.tool.meta {
             Some(MetaTool::ToolSearch) => {
@@ -202,7 +202,7 @@ impl Offer {
     }
 
     /// The name of the offered tool that does this for the tool layer, if one is offered.
-    pub(crate) fn serving(&self, meta: MetaTool) -> Option<&str> {
+    pub(in crate::engine) fn serving(&self, meta: MetaTool) -> Option<&str> {
         let name = &self.catalog.meta_tools.iter().find(|(known, _)| *known == meta)?.1;
         self.offered.contains_key(name).then_some(name)
     }
@@ -215,7 +215,7 @@ impl Offer {
     }
 
     /// Whether every offered tool has its state and, if `strictly`, every chosen one its requirements.
-    pub(crate) fn verify(&self, strictly: bool) -> Result<(), SessionError> {
+    pub(in crate::engine) fn verify(&self, strictly: bool) -> Result<(), SessionError> {
         let is_unmet = |tool: &&Availability| tool.withheld().is_some_and(Withheld::is_lack);
         let tools: Vec<_> = self.availability.iter().filter(|_| strictly).filter(is_unmet).cloned().collect();
         if !tools.is_empty() {
@@ -232,7 +232,7 @@ impl Offer {
     }
 
     /// A tool whose calls have a verdict: one that is offered, or withheld only by `deny`.
-    pub(crate) fn judged(&self, name: &str) -> Result<Offered, Error> {
+    pub(in crate::engine) fn judged(&self, name: &str) -> Result<Offered, Error> {
         let withheld = self.availability_of(name).map(Availability::withheld);
         let has_verdict = matches!(withheld, Some(None | Some(Withheld::Denied)));
         let entry =
@@ -242,7 +242,7 @@ impl Offer {
 
     /// Why `name`, which is not offered, cannot be called.
     #[cold]
-    pub(crate) fn refusal(&self, name: &str) -> Error {
+    pub(in crate::engine) fn refusal(&self, name: &str) -> Error {
         if let Some(tool) = self.availability_of(name) {
             let is_denied = tool.withheld() == Some(Withheld::Denied);
             let kind = if is_denied { ErrorKind::Denied } else { ErrorKind::NotOffered };

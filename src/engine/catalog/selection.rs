@@ -14,20 +14,20 @@ use crate::sys::text::show::{excerpt, list};
 
 /// What a session asks for.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Selection {
+pub(in crate::engine) struct Selection {
     /// The chosen toolsets. `None` leaves the choice to the configuration's `default`.
-    pub(crate) toolsets: Option<Vec<String>>,
+    pub(in crate::engine) toolsets: Option<Vec<String>>,
     /// Names of tools and of toolsets.
-    pub(crate) disabled: Vec<String>,
+    pub(in crate::engine) disabled: Vec<String>,
     /// How many tokens of definitions to show; `None` leaves it to the configuration.
-    pub(crate) token_budget: Option<usize>,
+    pub(in crate::engine) token_budget: Option<usize>,
     /// Lists of toolsets that only narrow: a tool has to be in some toolset of each.
-    pub(crate) within: Vec<Vec<String>>,
+    pub(in crate::engine) within: Vec<Vec<String>>,
     /// The only tools that the session may have, for a job that another session has made.
-    pub(crate) only: Option<BTreeSet<String>>,
-    pub(crate) audience: Audience,
+    pub(in crate::engine) only: Option<BTreeSet<String>>,
+    pub(in crate::engine) audience: Audience,
     /// The names that have been valid for the server whose session this is.
-    pub(crate) known_names: Option<KnownNames>,
+    pub(in crate::engine) known_names: Option<KnownNames>,
 }
 
 /// Whom a session's tools are for.
@@ -72,12 +72,12 @@ pub(super) struct Chosen<'a> {
 }
 
 impl Selection {
-    pub(crate) fn set_for_an_application(&mut self) {
+    pub(in crate::engine) fn set_for_an_application(&mut self) {
         self.audience = Audience::Application;
     }
 
     /// Refuses a name that means nothing: it would otherwise leave a tool on, or off, unnoticed.
-    pub(crate) fn verify(&self, catalog: &Catalog) -> Result<(), SessionError> {
+    pub(in crate::engine) fn verify(&self, catalog: &Catalog) -> Result<(), SessionError> {
         let toolsets = || catalog.toolset_names();
         let is_new = |name: &&String| {
             !self.known_names.as_ref().is_some_and(|known_names| known_names.has_passed(name))
@@ -100,7 +100,7 @@ impl Selection {
     }
 
     /// Lets the names of a verified selection pass from now on, and warns of those that have vanished.
-    pub(crate) fn remember_names(&self, catalog: &Catalog) {
+    pub(in crate::engine) fn remember_names(&self, catalog: &Catalog) {
         let Some(known_names) = &self.known_names else { return };
         for name in self.toolsets.iter().chain(&self.within).flatten() {
             let exists = catalog.toolsets.contains_key(name.as_str());

@@ -16,14 +16,14 @@ use crate::sys::text::show::excerpt;
 const MAX_DEFINED: usize = 1000;
 
 #[derive(Default)]
-pub(crate) struct Toolset {
+pub(in crate::engine) struct Toolset {
     /// Every tool that it holds, compiled in or not.
-    pub(crate) members: BTreeSet<Name>,
+    pub(in crate::engine) members: BTreeSet<Name>,
     /// The tools that it names itself, rather than through `includes`.
     pub(super) own: BTreeSet<Name>,
     pub(super) includes: Vec<Name>,
-    pub(crate) requires_env: Vec<EnvNeed>,
-    pub(crate) requires_bin: Vec<String>,
+    pub(in crate::engine) requires_env: Vec<EnvNeed>,
+    pub(in crate::engine) requires_bin: Vec<String>,
 }
 
 /// Resolves every toolset, each after those that it depends on.

@@ -6,7 +6,7 @@ use crate::engine::tool::Pack;
 
 /// The lines of the pack's `file`: with its prefix applied, sorted, and with no comment or anchor.
 /// There are none if it cannot be read, which loading it reports.
-pub(crate) fn lines(pack: &Pack, file: ConfigFile) -> Vec<String> {
+pub(in crate::engine) fn lines(pack: &Pack, file: ConfigFile) -> Vec<String> {
     let root = file.embedded(pack).and_then(|embedded| {
         yaml::parse(&text::decode(&embedded.bytes).ok()?, &embedded.name, &mut Vec::new()).ok()?
     });

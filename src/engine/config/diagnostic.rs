@@ -10,11 +10,11 @@ use crate::engine::tool::{Origin, Severity};
 /// A problem, with its place and its fix. It serializes to an entry of `check --format json`.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Diagnostic {
-    pub(crate) severity: Severity,
-    pub(crate) code: Code,
-    pub(crate) message: String,
-    pub(crate) help: String,
-    pub(crate) origin: Origin,
+    pub(in crate::engine) severity: Severity,
+    pub(in crate::engine) code: Code,
+    pub(in crate::engine) message: String,
+    pub(in crate::engine) help: String,
+    pub(in crate::engine) origin: Origin,
 }
 
 macro_rules! codes {

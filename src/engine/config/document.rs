@@ -38,7 +38,7 @@ impl Document {
     }
 
     /// Whether the document holds nothing that has to be checked.
-    pub(crate) fn is_ours(&self) -> bool {
+    pub(in crate::engine) fn is_ours(&self) -> bool {
         self.is_ours
     }
 
@@ -99,7 +99,7 @@ impl Document {
     }
 
     /// Words a schema's problem with the value at `pointer`.
-    pub(crate) fn diagnose(&self, code: Code, pointer: &str, problem: &Problem) -> Diagnostic {
+    pub(in crate::engine) fn diagnose(&self, code: Code, pointer: &str, problem: &Problem) -> Diagnostic {
         let steps: Vec<_> = steps(pointer).collect();
         let name =
             excerpt(steps.iter().rfind(|step| step.parse::<usize>().is_err()).map_or("", String::as_str));
@@ -190,7 +190,7 @@ impl Document {
     }
 
     /// Where the latest key of the mapping at `pointer` is. The mapping's own may be in an embedded file.
-    pub(crate) fn last_key(&self, pointer: &str) -> Origin {
+    pub(in crate::engine) fn last_key(&self, pointer: &str) -> Origin {
         self.key(&format!("{pointer}/{}", step(self.keys(pointer).last().unwrap_or_default())))
     }
 
@@ -201,7 +201,7 @@ impl Document {
     }
 
     /// The value at `pointer`, with its bare words read as `schema` wants them.
-    pub(crate) fn value(&self, pointer: &str, schema: &StrictSchema) -> Option<Value> {
+    pub(in crate::engine) fn value(&self, pointer: &str, schema: &StrictSchema) -> Option<Value> {
         let (node, _, found) = self.root.follow(pointer);
         found.then(|| node.value(schema.guide()))
     }
@@ -254,7 +254,7 @@ impl Document {
     }
 
     /// Visits every scalar, with its JSON pointer.
-    pub(crate) fn each_text(&self, visit: &mut dyn FnMut(&str, &str)) {
+    pub(in crate::engine) fn each_text(&self, visit: &mut dyn FnMut(&str, &str)) {
         fn walk(node: &Node, pointer: &mut String, visit: &mut dyn FnMut(&str, &str)) {
             let length = pointer.len();
             let mut descend = |step: &str, inner: &Node, pointer: &mut String| {

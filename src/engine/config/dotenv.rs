@@ -13,26 +13,26 @@ use crate::engine::tool::{Origin, Severity};
 
 /// What some `.env` files hold.
 #[derive(Default)]
-pub(crate) struct Dotenv {
+pub(in crate::engine) struct Dotenv {
     variables: Vec<(String, String, bool)>,
     /// What another reader would take from the malformed lines. It is never used, but may be a secret.
-    pub(crate) guesses: Vec<(String, String)>,
+    pub(in crate::engine) guesses: Vec<(String, String)>,
 }
 
 impl Dotenv {
     /// The variables, weakest first, each with whether its folder is trusted.
-    pub(crate) fn iter(&self) -> impl Iterator<Item = &(String, String, bool)> {
+    pub(in crate::engine) fn iter(&self) -> impl Iterator<Item = &(String, String, bool)> {
         self.variables.iter()
     }
 
     /// Every name and value that may have to be masked.
-    pub(crate) fn values(&self) -> impl Iterator<Item = (&String, &String)> {
+    pub(in crate::engine) fn values(&self) -> impl Iterator<Item = (&String, &String)> {
         let guesses = self.guesses.iter().map(|(name, value)| (name, value));
         self.iter().map(|(name, value, _)| (name, value)).chain(guesses)
     }
 
     /// Adds a file that is no part of the configuration, so that nothing about it is reported.
-    pub(crate) fn add_foreign(&mut self, path: &Path) {
+    pub(in crate::engine) fn add_foreign(&mut self, path: &Path) {
         match text_of(path) {
             Ok(text) => self.add(&text, &DOTENV.into(), false, &mut Vec::new()),
             Err((code, ..)) => self.add_unreadable(path, code),

@@ -22,7 +22,7 @@ pub(crate) struct Folder {
 
 impl Folder {
     /// The path of one of its files, as a message shows it.
-    pub(crate) fn file(&self, name: &str) -> PathBuf {
+    pub(in crate::engine) fn file(&self, name: &str) -> PathBuf {
         if self.path == Path::new(".") { name.into() } else { self.path.join(name) }
     }
 
@@ -31,7 +31,7 @@ impl Folder {
     }
 
     /// Returns stamps that differ whenever one of the folder's files has been changed, replaced or removed.
-    pub(crate) fn stamps(&self) -> [Option<Stamp>; 3] {
+    pub(in crate::engine) fn stamps(&self) -> [Option<Stamp>; 3] {
         self.files().map(|file| Stamp::of(&file))
     }
 
@@ -40,7 +40,7 @@ impl Folder {
     }
 
     /// Whether the folder would be refused for want of trust, on top of the folders `below`.
-    pub(crate) fn needs_trust(&self, packs: &[crate::engine::tool::Pack], below: &[Self]) -> bool {
+    pub(in crate::engine) fn needs_trust(&self, packs: &[crate::engine::tool::Pack], below: &[Self]) -> bool {
         let is_foreign = |file: ConfigFile| {
             let text = super::text::read(&self.file(file.name())).ok().flatten();
             text.is_some_and(|text| super::is_foreign(&text, file, packs))
@@ -86,6 +86,6 @@ impl Folder {
     }
 }
 
-pub(crate) fn start_of(path: &Path) -> Origin {
+pub(in crate::engine) fn start_of(path: &Path) -> Origin {
     Origin { file: Arc::from(path.to_string_lossy()), line: 1, column: 1 }
 }

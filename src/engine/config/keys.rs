@@ -13,77 +13,77 @@ pub(crate) use crate::engine::tool::{Commands, Sandbox};
 /// The tools of a toolrack: their limits and requirements, and those that need no code.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
-pub(crate) struct ToolsFile {
+pub(in crate::engine) struct ToolsFile {
     /// The format of this file.
     #[schemars(range(min = 1, max = 1))]
     version: Option<u32>,
     /// What holds for every tool that does not say otherwise. An approval here can only tighten.
-    pub(crate) defaults: Defaults,
+    pub(in crate::engine) defaults: Defaults,
     #[schemars(description = format!(
         "Each tool by its name. An entry with {} declares one; any other tunes one.",
         each_tool_kind(|kind| format!("`{}`", kind.key), " or ")
     ))]
-    pub(crate) tools: IndexMap<String, ToolEntry>,
+    pub(in crate::engine) tools: IndexMap<String, ToolEntry>,
     /// Programs that see calls before or after they run, each under a name of your choice.
-    pub(crate) hooks: IndexMap<String, HookEntry>,
+    pub(in crate::engine) hooks: IndexMap<String, HookEntry>,
     /// Rules for shell commands that a model writes.
-    pub(crate) commands: Option<Commands>,
+    pub(in crate::engine) commands: Option<Commands>,
     /// Where a model may write.
-    pub(crate) workspace: Option<Workspace>,
+    pub(in crate::engine) workspace: Option<Workspace>,
     /// Where a model may connect.
-    pub(crate) network: Option<Network>,
+    pub(in crate::engine) network: Option<Network>,
     /// Corrections to what is taken for a credential.
-    pub(crate) secrets: Secrets,
+    pub(in crate::engine) secrets: Secrets,
     #[serde(flatten)]
-    pub(crate) sections: Sections,
+    pub(in crate::engine) sections: Sections,
     /// The model that the agent commands use.
-    pub(crate) model: Option<Model>,
+    pub(in crate::engine) model: Option<Model>,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
-pub(crate) struct Defaults {
+pub(in crate::engine) struct Defaults {
     #[serde(flatten)]
-    pub(crate) policy: RawToolPolicy,
+    pub(in crate::engine) policy: RawToolPolicy,
     /// How many calls of a session run at once.
     #[schemars(range(min = 1, max = 1000))]
-    pub(crate) max_parallel: Option<usize>,
+    pub(in crate::engine) max_parallel: Option<usize>,
     /// How many bytes of a whole batch's results the model gets.
     #[schemars(range(min = 1))]
-    pub(crate) max_batch_output: Option<usize>,
+    pub(in crate::engine) max_batch_output: Option<usize>,
     /// How many tokens of definitions a session shows. The tools past that are deferred.
     #[schemars(range(min = 1))]
-    pub(crate) token_budget: Option<usize>,
+    pub(in crate::engine) token_budget: Option<usize>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
-pub(crate) struct ToolEntry {
+pub(in crate::engine) struct ToolEntry {
     #[serde(flatten)]
-    pub(crate) policy: RawToolPolicy,
+    pub(in crate::engine) policy: RawToolPolicy,
     #[serde(flatten)]
-    pub(crate) declaration: Declaration,
+    pub(in crate::engine) declaration: Declaration,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
-pub(crate) struct HookEntry {
+pub(in crate::engine) struct HookEntry {
     /// A program and its arguments, run before a call. It may refuse the call or rewrite its arguments.
     #[schemars(length(min = 1))]
-    pub(crate) before: Option<Vec<String>>,
+    pub(in crate::engine) before: Option<Vec<String>>,
     /// A program and its arguments, run after a call. It may withhold or rewrite the result.
     #[schemars(length(min = 1))]
-    pub(crate) after: Option<Vec<String>>,
+    pub(in crate::engine) after: Option<Vec<String>>,
     /// Names of the tools that it sees, in which `*` stands for any text. Left out, it sees all.
     #[schemars(length(min = 1))]
-    pub(crate) tools: Option<Vec<String>>,
+    pub(in crate::engine) tools: Option<Vec<String>>,
     /// How long it may run, with a unit.
-    pub(crate) timeout: Option<String>,
+    pub(in crate::engine) timeout: Option<String>,
     /// `false` lets a call go on, with a warning, when the hook itself fails.
-    pub(crate) guard: Option<bool>,
+    pub(in crate::engine) guard: Option<bool>,
 }
 
 /// A variable's name, or `any_of` and several names.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(untagged)]
-pub(crate) enum Requirement {
+pub(in crate::engine) enum Requirement {
     One(String),
     AnyOf {
         /// Variables of which one is enough.
@@ -93,70 +93,70 @@ pub(crate) enum Requirement {
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
-pub(crate) struct Workspace {
+pub(in crate::engine) struct Workspace {
     /// The folders that may be written, from the session's root.
-    pub(crate) writable: Option<Vec<String>>,
+    pub(in crate::engine) writable: Option<Vec<String>>,
     /// Credentials that commands may read after all, and sockets that they may reach, each with all inside it.
-    pub(crate) readable: Option<Vec<String>>,
+    pub(in crate::engine) readable: Option<Vec<String>>,
     /// How commands are confined.
-    pub(crate) sandbox: Option<Sandbox>,
+    pub(in crate::engine) sandbox: Option<Sandbox>,
     /// `false` cuts commands and scripts off from the network.
-    pub(crate) network: Option<bool>,
+    pub(in crate::engine) network: Option<bool>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub(crate) struct Network {
+pub(in crate::engine) struct Network {
     /// Private hosts that a URL chosen by the model may name.
-    pub(crate) allow_hosts: Vec<String>,
+    pub(in crate::engine) allow_hosts: Vec<String>,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default)]
-pub(crate) struct Secrets {
+pub(in crate::engine) struct Secrets {
     /// Variables that are withheld from programs and masked, whatever they hold. The lists of all layers add up.
-    pub(crate) add: Vec<String>,
+    pub(in crate::engine) add: Vec<String>,
     /// Variables that only look like credentials, and are passed on and shown. The lists of all layers add up.
-    pub(crate) ignore: Vec<String>,
+    pub(in crate::engine) ignore: Vec<String>,
 }
 
 /// The toolsets of a toolrack: named groups of tools, and which of them a session is offered.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default)]
-pub(crate) struct ToolsetsFile {
+pub(in crate::engine) struct ToolsetsFile {
     /// The format of this file.
     #[schemars(range(min = 1, max = 1))]
     version: Option<u32>,
     /// The toolsets of a session that names none. Left out, it is all; `[]` is none.
-    pub(crate) default: Option<Vec<String>>,
+    pub(in crate::engine) default: Option<Vec<String>>,
     /// Each toolset by its name. One here replaces, whole, one of that name in an earlier layer.
-    pub(crate) toolsets: IndexMap<String, ToolsetEntry>,
+    pub(in crate::engine) toolsets: IndexMap<String, ToolsetEntry>,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default)]
-pub(crate) struct ToolsetEntry {
+pub(in crate::engine) struct ToolsetEntry {
     /// What it is for.
-    pub(crate) description: Option<String>,
+    pub(in crate::engine) description: Option<String>,
     /// Names of tools, in which `*` stands for any text. Left out, it is the tools at home here.
-    pub(crate) tools: Option<Vec<String>>,
+    pub(in crate::engine) tools: Option<Vec<String>>,
     /// Toolsets whose tools it also holds.
-    pub(crate) includes: Vec<String>,
+    pub(in crate::engine) includes: Vec<String>,
     /// Tools, patterns or toolsets that it does not hold after all.
-    pub(crate) exclude: Vec<String>,
+    pub(in crate::engine) exclude: Vec<String>,
     /// Variables without which it offers nothing, and the tools at home in it are withheld.
-    pub(crate) requires_env: Vec<Requirement>,
+    pub(in crate::engine) requires_env: Vec<Requirement>,
     /// Programs without which it offers nothing, and the tools at home in it are withheld.
-    pub(crate) requires_bin: Vec<String>,
+    pub(in crate::engine) requires_bin: Vec<String>,
     /// Whether a model has to find its tools by searching, rather than in the definitions.
-    pub(crate) defer: bool,
+    pub(in crate::engine) defer: bool,
     /// `check` fails if its definitions are estimated at more tokens than this.
     #[schemars(range(min = 1))]
-    pub(crate) max_tokens: Option<usize>,
+    pub(in crate::engine) max_tokens: Option<usize>,
 }
 
 impl Requirement {
-    pub(crate) fn names(&self) -> &[String] {
+    pub(in crate::engine) fn names(&self) -> &[String] {
         match self {
             Self::One(name) => std::slice::from_ref(name),
             Self::AnyOf { any_of } => any_of,

@@ -4,20 +4,20 @@
 //! the schema of the typed keys, and only then read as those types. A wrong value is reported and left out, so one
 //! run finds every mistake, each at its line.
 
-pub(crate) mod canonical;
+pub(in crate::engine) mod canonical;
 mod diagnostic;
 mod document;
-pub(crate) mod dotenv;
+pub(in crate::engine) mod dotenv;
 mod editors;
 mod folder;
-pub(crate) mod keys;
+pub(in crate::engine) mod keys;
 mod layers;
-pub(crate) mod model;
+pub(in crate::engine) mod model;
 mod node;
-pub(crate) mod policy;
-pub(crate) mod powers;
-pub(crate) mod programs;
-pub(crate) mod sources;
+pub(in crate::engine) mod policy;
+pub(in crate::engine) mod powers;
+pub(in crate::engine) mod programs;
+pub(in crate::engine) mod sources;
 pub(crate) mod text;
 pub(crate) mod untyped;
 pub(crate) mod variables;
@@ -29,12 +29,13 @@ use std::sync::Arc;
 
 pub use self::diagnostic::{Code, Diagnostic};
 pub(crate) use self::document::Document;
-pub(crate) use self::folder::{Folder, start_of};
+pub(crate) use self::folder::Folder;
+pub(in crate::engine) use self::folder::start_of;
 use self::keys::{ToolsFile, ToolsetsFile};
 use self::programs::Programs;
-pub(crate) use crate::engine::ext::source::Flaw;
+pub(in crate::engine) use crate::engine::ext::source::Flaw;
 use crate::engine::tool::{AccessPolicy, Locals, Origin, Pack, PackFile, Vars};
-pub(crate) use crate::sys::json::pointer::step;
+pub(in crate::engine) use crate::sys::json::pointer::step;
 
 /// One of the two configuration files.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -55,7 +56,7 @@ impl ConfigFile {
     }
 
     /// Returns the text of this file as `pack` embeds it, if that can be read.
-    pub(crate) fn embedded_text(self, pack: &Pack) -> Option<String> {
+    pub(in crate::engine) fn embedded_text(self, pack: &Pack) -> Option<String> {
         text::decode(&self.embedded(pack)?.bytes).ok()
     }
 
@@ -68,29 +69,29 @@ impl ConfigFile {
 }
 
 /// All layers, merged and typed.
-pub(crate) struct Config {
-    pub(crate) tools: ToolsFile,
-    pub(crate) toolsets: ToolsetsFile,
+pub(in crate::engine) struct Config {
+    pub(in crate::engine) tools: ToolsFile,
+    pub(in crate::engine) toolsets: ToolsetsFile,
     /// The part of `tools` that running tools go by.
-    pub(crate) access: Arc<AccessPolicy>,
+    pub(in crate::engine) access: Arc<AccessPolicy>,
     /// The files that the configuration's commands name by a path, from the session's root.
-    pub(crate) scripts: BTreeSet<PathBuf>,
-    pub(crate) tools_yaml: Document,
-    pub(crate) toolsets_yaml: Document,
-    pub(crate) dotenv: dotenv::Dotenv,
+    pub(in crate::engine) scripts: BTreeSet<PathBuf>,
+    pub(in crate::engine) tools_yaml: Document,
+    pub(in crate::engine) toolsets_yaml: Document,
+    pub(in crate::engine) dotenv: dotenv::Dotenv,
     /// The text of each file that was read, by its name in a message. The text of a `.env` is not kept.
-    pub(crate) texts: BTreeMap<Arc<str>, Option<String>>,
+    pub(in crate::engine) texts: BTreeMap<Arc<str>, Option<String>>,
     /// Whether a whole file could not be read, so that names in the others cannot be judged.
-    pub(crate) is_partial: bool,
+    pub(in crate::engine) is_partial: bool,
     /// What all sessions under this configuration share, such as their connections to model providers.
-    pub(crate) shared: Locals,
+    pub(in crate::engine) shared: Locals,
 }
 
 impl Config {
     /// Reads the packs' own files, and then each folder's. What is wrong is reported and left out.
     ///
     /// The `given` variables decide only which files its commands name.
-    pub(crate) fn load(
+    pub(in crate::engine) fn load(
         packs: &[Pack],
         folders: &[Folder],
         given: &Arc<Vars>,

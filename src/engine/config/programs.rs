@@ -68,7 +68,7 @@ const SYSTEM_FOLDERS: &[&str] = &["/bin", "/nix", "/sbin", "/snap", "/usr/bin", 
 #[derive(Debug, Default)]
 pub(crate) struct Programs {
     /// The files that the commands name by a path.
-    pub(crate) named: BTreeSet<PathBuf>,
+    pub(in crate::engine) named: BTreeSet<PathBuf>,
     /// The places on `PATH` where a file would be taken for a program that is named without a path.
     pub(super) on_path: BTreeSet<PathBuf>,
 }
@@ -91,7 +91,7 @@ impl Programs {
         found
     }
 
-    pub(crate) fn of_hook(argv: &[String], vars: &Vars) -> Self {
+    pub(in crate::engine) fn of_hook(argv: &[String], vars: &Vars) -> Self {
         Self::of_command(argv, None, None, vars)
     }
 
@@ -116,7 +116,7 @@ impl Programs {
         found
     }
 
-    pub(crate) fn iter(&self) -> impl Iterator<Item = &PathBuf> {
+    pub(in crate::engine) fn iter(&self) -> impl Iterator<Item = &PathBuf> {
         self.named.union(&self.on_path)
     }
 }

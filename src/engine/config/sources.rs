@@ -14,14 +14,14 @@ use crate::engine::ext::source::{Loading, Section, Server, Source, ToolKeys};
 use crate::engine::tool::Tool;
 
 /// The longest name of a section's entry. It leaves room in a legal name for a part of the tool's, and a digest.
-pub(crate) const MAX_ENTRY_NAME: usize = 40;
+pub(in crate::engine) const MAX_ENTRY_NAME: usize = 40;
 
 /// The keys that say what a declared tool takes. Every kind that declares tools has them.
-pub(crate) const SIGNATURE_KEYS: [&str; 2] = ["parameters", "input_schema"];
+pub(in crate::engine) const SIGNATURE_KEYS: [&str; 2] = ["parameters", "input_schema"];
 
 /// The keys of an entry of `tools` that are not policy keys.
 #[derive(Default)]
-pub(crate) struct Declaration {
+pub(in crate::engine) struct Declaration {
     keys: Vec<String>,
     /// The entry as it is read by the first kind whose key it has.
     source: Option<(&'static ToolKeys, Box<dyn Source>)>,
@@ -31,16 +31,16 @@ pub(crate) struct Declaration {
 
 impl Declaration {
     /// Whether the entry only tunes a tool that is defined elsewhere.
-    pub(crate) fn is_empty(&self) -> bool {
+    pub(in crate::engine) fn is_empty(&self) -> bool {
         self.keys.is_empty()
     }
 
-    pub(crate) fn source(&self) -> Option<&dyn Source> {
+    pub(in crate::engine) fn source(&self) -> Option<&dyn Source> {
         self.source.as_ref().map(|(_, source)| &**source)
     }
 
     /// Has the entry's kind make the tool. It is a mistake to have no kind, or keys of two.
-    pub(crate) fn tool(&self, loading: &mut Loading<'_>) -> Option<Tool> {
+    pub(in crate::engine) fn tool(&self, loading: &mut Loading<'_>) -> Option<Tool> {
         loading.flaws.extend_from_slice(&self.signature_flaws);
         let mut wrong = |at: String, message: String, help: &str| {
             loading.flaws.push(Flaw::error(Code::InvalidValue, at, message, help));
@@ -70,7 +70,7 @@ impl Declaration {
 }
 
 /// Words each kind that declares tools, and joins the words with `separator`.
-pub(crate) fn each_tool_kind(word: impl Fn(&ToolKeys) -> String, separator: &str) -> String {
+pub(in crate::engine) fn each_tool_kind(word: impl Fn(&ToolKeys) -> String, separator: &str) -> String {
     ToolKeys::all().map(word).collect::<Vec<_>>().join(separator)
 }
 
@@ -108,40 +108,40 @@ impl JsonSchema for Declaration {
 
 /// The entries of all the kinds' top-level sections.
 #[derive(Default)]
-pub(crate) struct Sections(Vec<SectionEntry>);
+pub(in crate::engine) struct Sections(Vec<SectionEntry>);
 
-pub(crate) struct SectionEntry {
-    pub(crate) section: &'static Section,
-    pub(crate) name: String,
-    pub(crate) yaml: Value,
-    pub(crate) source: Box<dyn Source>,
+pub(in crate::engine) struct SectionEntry {
+    pub(in crate::engine) section: &'static Section,
+    pub(in crate::engine) name: String,
+    pub(in crate::engine) yaml: Value,
+    pub(in crate::engine) source: Box<dyn Source>,
 }
 
 impl Sections {
-    pub(crate) fn iter(&self) -> impl Iterator<Item = &SectionEntry> {
+    pub(in crate::engine) fn iter(&self) -> impl Iterator<Item = &SectionEntry> {
         self.0.iter()
     }
 
-    pub(crate) fn get(&self, section: &str, name: &str) -> Option<&SectionEntry> {
+    pub(in crate::engine) fn get(&self, section: &str, name: &str) -> Option<&SectionEntry> {
         self.iter().find(|entry| entry.section.key == section && entry.name == name)
     }
 
     /// Lists the entries whose tools are known only on connection.
-    pub(crate) fn servers(&self) -> impl Iterator<Item = (&SectionEntry, &dyn Server)> {
+    pub(in crate::engine) fn servers(&self) -> impl Iterator<Item = (&SectionEntry, &dyn Server)> {
         self.iter().filter_map(|entry| Some((entry, entry.source.server()?)))
     }
 
-    pub(crate) fn has_servers(&self) -> bool {
+    pub(in crate::engine) fn has_servers(&self) -> bool {
         self.servers().next().is_some()
     }
 
-    pub(crate) fn is_server(&self, name: &str) -> bool {
+    pub(in crate::engine) fn is_server(&self, name: &str) -> bool {
         self.servers().any(|(entry, _)| entry.name == name)
     }
 }
 
 impl SectionEntry {
-    pub(crate) fn pointer(&self) -> String {
+    pub(in crate::engine) fn pointer(&self) -> String {
         format!("/{}/{}", self.section.key, step(&self.name))
     }
 }

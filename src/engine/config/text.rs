@@ -12,7 +12,7 @@ use crate::sys::text::{self, Decoded, NotText};
 const MAX_MIB: u64 = 16;
 
 /// Why a file gave no text: the code, the cause and the fix.
-pub(crate) type Unreadable = (Code, String, &'static str);
+pub(in crate::engine) type Unreadable = (Code, String, &'static str);
 
 /// The text of `path`, or `None` if there is no such file.
 pub(crate) fn read(path: &Path) -> Result<Option<String>, Unreadable> {
@@ -20,7 +20,7 @@ pub(crate) fn read(path: &Path) -> Result<Option<String>, Unreadable> {
 }
 
 /// Does what [`read`] does, for a file that may have `max_mib` mebibytes.
-pub(crate) fn read_up_to(path: &Path, max_mib: u64) -> Result<Option<String>, Unreadable> {
+pub(in crate::engine) fn read_up_to(path: &Path, max_mib: u64) -> Result<Option<String>, Unreadable> {
     let max_bytes = max_mib << 20;
     let failed = |error: io::Error| {
         (Code::Unreadable, format!("cannot read the file: {error}"), "check its permissions")

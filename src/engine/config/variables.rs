@@ -68,7 +68,11 @@ pub(crate) fn expand(text: &str, vars: &Vars) -> Result<String, String> {
 }
 
 /// Visits every string in `value` with its JSON pointer, which starts as `pointer`.
-pub(crate) fn each_text(value: &mut Value, pointer: &mut String, visit: &mut dyn FnMut(&str, &mut String)) {
+pub(in crate::engine) fn each_text(
+    value: &mut Value,
+    pointer: &mut String,
+    visit: &mut dyn FnMut(&str, &mut String),
+) {
     let inner: Vec<(String, &mut Value)> = match value {
         Value::String(text) => return visit(pointer, text),
         Value::Array(items) => {

@@ -20,10 +20,10 @@ use crate::sys::sync::lock;
 
 /// Who is asked, and what they have allowed. A child session shares the grants and the queue with its parent.
 #[derive(Clone, Default)]
-pub(crate) struct Approvals {
-    pub(crate) approver: Option<Arc<dyn AnyApprover>>,
-    pub(crate) assumed: Assumed,
-    pub(crate) data_dir: Option<PathBuf>,
+pub(in crate::engine) struct Approvals {
+    pub(in crate::engine) approver: Option<Arc<dyn AnyApprover>>,
+    pub(in crate::engine) assumed: Assumed,
+    pub(in crate::engine) data_dir: Option<PathBuf>,
     /// The tools and rules that are allowed for the session.
     granted: Arc<Mutex<HashSet<(String, String)>>>,
     /// Lets one request at a time be put to the approver.
@@ -32,9 +32,9 @@ pub(crate) struct Approvals {
 
 /// Which requests for approval are answered with yes, and put to nobody.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Assumed {
-    pub(crate) inside_sandbox: bool,
-    pub(crate) leaving_sandbox: bool,
+pub(in crate::engine) struct Assumed {
+    pub(in crate::engine) inside_sandbox: bool,
+    pub(in crate::engine) leaving_sandbox: bool,
 }
 
 impl Assumed {
@@ -114,7 +114,7 @@ pub(super) fn denied(why: impl std::fmt::Display) -> Error {
 }
 
 impl Approvals {
-    pub(crate) fn new(approver: Option<Arc<dyn AnyApprover>>, data_dir: Option<PathBuf>) -> Self {
+    pub(in crate::engine) fn new(approver: Option<Arc<dyn AnyApprover>>, data_dir: Option<PathBuf>) -> Self {
         Self { approver, data_dir, ..Self::default() }
     }
 

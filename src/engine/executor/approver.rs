@@ -22,7 +22,7 @@ where
 }
 
 /// An [`Approver`] of any type.
-pub(crate) trait AnyApprover: Send + Sync {
+pub(in crate::engine) trait AnyApprover: Send + Sync {
     fn review_boxed(&self, request: ApprovalRequest) -> BoxFuture<'_, Answer>;
 }
 
@@ -63,10 +63,10 @@ pub struct ApprovalRequest {
     pub(super) rule: String,
     pub(super) can_wait: bool,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub(crate) leaves_sandbox: bool,
+    pub(in crate::engine) leaves_sandbox: bool,
     /// Whether the tool's own `assess` asks, and not only its standing `approval`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub(crate) is_assessed: bool,
+    pub(in crate::engine) is_assessed: bool,
 }
 
 impl ApprovalRequest {

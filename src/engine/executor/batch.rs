@@ -89,20 +89,24 @@ struct QueuedCall {
 
 /// What a batch needs of the session that runs it.
 #[derive(Clone, Copy)]
-pub(crate) struct BatchOptions<'a> {
+pub(in crate::engine) struct BatchOptions<'a> {
     /// Gives the policy that holds now.
-    pub(crate) snapshot: &'a (dyn Fn() -> Arc<SessionSnapshot> + Sync),
-    pub(crate) parent: Option<&'a Context>,
+    pub(in crate::engine) snapshot: &'a (dyn Fn() -> Arc<SessionSnapshot> + Sync),
+    pub(in crate::engine) parent: Option<&'a Context>,
     /// Whether the caller can hand back a pending batch.
-    pub(crate) can_wait: bool,
-    pub(crate) report: Option<Report<'a>>,
+    pub(in crate::engine) can_wait: bool,
+    pub(in crate::engine) report: Option<Report<'a>>,
 }
 
 /// Hears of each outcome as it comes, with the position of its call.
-pub(crate) type Report<'a> = &'a (dyn Fn(usize, &Outcome) + Sync);
+pub(in crate::engine) type Report<'a> = &'a (dyn Fn(usize, &Outcome) + Sync);
 
 impl Executor {
-    pub(crate) async fn run(self: &Arc<Self>, calls: Vec<Call>, options: BatchOptions<'_>) -> Batch {
+    pub(in crate::engine) async fn run(
+        self: &Arc<Self>,
+        calls: Vec<Call>,
+        options: BatchOptions<'_>,
+    ) -> Batch {
         let queue = calls
             .into_iter()
             .map(|call| Ok(QueuedCall { call, request: None, answer: None, asked: OnceLock::new() }))
@@ -110,7 +114,7 @@ impl Executor {
         self.run_queue(queue, options).await
     }
 
-    pub(crate) async fn resume(
+    pub(in crate::engine) async fn resume(
         self: &Arc<Self>,
         pending: PendingBatch,
         options: BatchOptions<'_>,

@@ -8,7 +8,7 @@ use crate::engine::catalog::{Offer, Offered};
 use crate::engine::tool::Context;
 
 /// Joins the tools' texts in the order of their names, less the texts that `known` holds already.
-pub(crate) fn briefing(offer: &Offer, known: &str) -> String {
+pub(in crate::engine) fn briefing(offer: &Offer, known: &str) -> String {
     let tools = offer.entries(false).filter_map(|entry| offer.offered.get(&entry.tool.name));
     let texts = tools.filter_map(|tool| {
         let text = text_of(tool).filter(|text| !known.contains(text))?;

@@ -44,9 +44,9 @@ type After = Arc<dyn Fn(String, Outcome, Context) -> BoxFuture<'static, Result<I
 #[derive(Clone)]
 #[must_use = "a hook does nothing until it is given to a rack"]
 pub struct Hook {
-    pub(crate) name: String,
+    pub(in crate::engine) name: String,
     /// The patterns of the tools that it sees. With none, it sees every tool.
-    pub(crate) tools: Vec<String>,
+    pub(in crate::engine) tools: Vec<String>,
     timeout: Duration,
     is_guard: bool,
     before: Option<Before>,
@@ -103,7 +103,7 @@ impl Hook {
     }
 
     /// The hooks that `tools.yaml` declares.
-    pub(crate) fn declared(config: &Config) -> impl Iterator<Item = Self> {
+    pub(in crate::engine) fn declared(config: &Config) -> impl Iterator<Item = Self> {
         config.tools.hooks.iter().map(|(name, HookEntry { before, after, tools, timeout, guard })| {
             let before = before.clone().map(Arc::<[_]>::from).map(|argv| -> Before {
                 Arc::new(move |arguments, ctx| Box::pin(run(Arc::clone(&argv), arguments, None, ctx)))

@@ -15,7 +15,7 @@ use crate::sys::sync::lock;
 type Starts = Arc<tokio::sync::Mutex<VecDeque<Instant>>>;
 
 #[derive(Default)]
-pub(crate) struct Limits {
+pub(in crate::engine) struct Limits {
     /// Each tool's semaphore, with the limit that it was made for.
     running: Mutex<HashMap<Name, (usize, Arc<Semaphore>)>>,
     started: Mutex<HashMap<Name, Starts>>,

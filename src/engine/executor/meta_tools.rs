@@ -16,7 +16,7 @@ use crate::sys::text::utf8::{partial_character, whole_characters};
 /// How many bytes of a page are left for its footer and marks.
 const MARGIN: usize = 400;
 
-pub(crate) fn all() -> [Tool; 3] {
+pub(in crate::engine) fn all() -> [Tool; 3] {
     let object = |properties: Value, required: &str| json!({ "type": "object", "properties": properties, "required": [required] });
     let read = object(
         json!({

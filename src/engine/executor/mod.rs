@@ -14,7 +14,7 @@ mod guard;
 mod hook_program;
 mod hooks;
 mod limits;
-pub(crate) mod meta_tools;
+pub(in crate::engine) mod meta_tools;
 mod observe;
 mod output;
 mod pending;
@@ -31,23 +31,23 @@ use tokio_util::task::TaskTracker;
 use tracing::Instrument;
 
 use self::admission::{Admission, CallPermits, Halt};
-pub(crate) use self::approval::Approvals;
-pub(crate) use self::approver::AnyApprover;
+pub(in crate::engine) use self::approval::Approvals;
+pub(in crate::engine) use self::approver::AnyApprover;
 pub use self::approver::{Answer, ApprovalRequest, Approver};
 pub use self::batch::Batch;
 use self::batch::Deferral;
-pub(crate) use self::batch::{BatchOptions, Report};
-pub(crate) use self::briefing::briefing;
+pub(in crate::engine) use self::batch::{BatchOptions, Report};
+pub(in crate::engine) use self::briefing::briefing;
 pub use self::hooks::{Hook, Intercept};
 use self::limits::Limits;
-pub(crate) use self::observe::Audit;
+pub(in crate::engine) use self::observe::Audit;
 use self::observe::CallReporter;
-pub(crate) use self::output::render;
+pub(in crate::engine) use self::output::render;
 pub use self::pending::{PendingBatch, ResumeError};
 pub use self::preview::Preview;
 use self::repeats::Repeats;
 use self::scheduler::Claim;
-pub(crate) use self::scheduler::Scheduler;
+pub(in crate::engine) use self::scheduler::Scheduler;
 pub(crate) use self::served_call::{CallResult, ServedCall};
 use crate::engine::args::Prepared;
 use crate::engine::catalog::{Entry, Offer};
@@ -64,29 +64,29 @@ const MAX_NESTING: usize = 16;
 
 /// What the sessions of one rack share.
 #[derive(Default)]
-pub(crate) struct Shared {
+pub(in crate::engine) struct Shared {
     limits: Limits,
     resumed: Resumed,
     serials: AtomicU64,
 }
 
 /// What holds for a session's calls, from one load of its rack.
-pub(crate) struct SessionSnapshot {
-    pub(crate) generation: u64,
-    pub(crate) offer: Arc<Offer>,
-    pub(crate) hooks: Arc<[Hook]>,
+pub(in crate::engine) struct SessionSnapshot {
+    pub(in crate::engine) generation: u64,
+    pub(in crate::engine) offer: Arc<Offer>,
+    pub(in crate::engine) hooks: Arc<[Hook]>,
 }
 
 /// Runs the calls of one session.
-pub(crate) struct Executor {
+pub(in crate::engine) struct Executor {
     shared: Arc<Shared>,
     session_state: Arc<SessionState>,
     scheduler: Arc<Scheduler>,
-    pub(crate) approvals: Approvals,
-    pub(crate) audit: Option<Audit>,
+    pub(in crate::engine) approvals: Approvals,
+    pub(in crate::engine) audit: Option<Audit>,
     repeats: Repeats,
     /// The calls that run to their end even if they are cancelled.
-    pub(crate) finishing: TaskTracker,
+    pub(in crate::engine) finishing: TaskTracker,
 }
 
 struct Request<'a> {
@@ -108,7 +108,7 @@ fn not_started() -> Error {
 }
 
 impl Executor {
-    pub(crate) fn new(
+    pub(in crate::engine) fn new(
         shared: Arc<Shared>,
         offer: &Offer,
         approvals: Approvals,
@@ -131,7 +131,7 @@ impl Executor {
 
     /// Runs one call, outside any batch.
     #[inline]
-    pub(crate) fn call<'a>(
+    pub(in crate::engine) fn call<'a>(
         self: &'a Arc<Self>,
         snapshot: &'a Arc<SessionSnapshot>,
         name: &'a str,
@@ -154,7 +154,7 @@ impl Executor {
         )
     }
 
-    pub(crate) fn preview(&self, offer: &Offer, name: &str, arguments: &str) -> Result<Preview> {
+    pub(in crate::engine) fn preview(&self, offer: &Offer, name: &str, arguments: &str) -> Result<Preview> {
         let tool = offer.judged(name)?;
         if tool.entry.tool.meta == Some(MetaTool::ToolCall) {
             let (name, arguments) = meta_tools::forwarded(&tool.entry, arguments)?;
@@ -360,7 +360,7 @@ impl Executor {
 
     /// Does `work` for a session that the running call `parent` has opened. That session orders its
     /// calls apart from its siblings', and can cancel them as `parent` can.
-    pub(crate) async fn branched<F: Future>(
+    pub(in crate::engine) async fn branched<F: Future>(
         &self,
         parent: &Context,
         work: impl FnOnce(Context) -> F,

@@ -36,14 +36,14 @@ pub(super) fn record(span: &tracing::Span, outcome: &Outcome) {
 
 /// A file with a JSON line for the start and the end of each call.
 #[derive(Clone)]
-pub(crate) struct Audit {
+pub(in crate::engine) struct Audit {
     path: PathBuf,
     /// Tells the lines of this session from those of others, in other processes too.
     session: String,
 }
 
 impl Audit {
-    pub(crate) fn new(path: PathBuf) -> Self {
+    pub(in crate::engine) fn new(path: PathBuf) -> Self {
         Self { path, session: unguessable() }
     }
 

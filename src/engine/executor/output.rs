@@ -46,7 +46,7 @@ fn pass_through(mut sink: Sink, outcome: &mut Outcome, offer: &Offer) {
     show(sink.finish(outcome.is_untrusted), outcome, offer);
 }
 
-pub(crate) fn render(sink: Sink, tool: &str, offer: &Offer) -> String {
+pub(in crate::engine) fn render(sink: Sink, tool: &str, offer: &Offer) -> String {
     let ends = sink.finish(offer.catalog.entries.get(tool).is_some_and(|entry| entry.policy.untrusted));
     ends.render(|gap| way_to_the_rest(&ends, gap, offer))
 }

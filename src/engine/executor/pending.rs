@@ -39,7 +39,7 @@ pub enum ResumeError {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct StoredCall {
+pub(in crate::engine) struct StoredCall {
     pub(super) id: CallId,
     pub(super) name: String,
     pub(super) state: CallProgress,

@@ -18,7 +18,7 @@ pub struct Preview {
     reason: String,
     repairs: Vec<Repair>,
     #[serde(skip)]
-    pub(crate) leaves_sandbox: bool,
+    pub(in crate::engine) leaves_sandbox: bool,
 }
 
 impl Preview {

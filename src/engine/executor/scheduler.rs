@@ -125,7 +125,7 @@ struct Queue {
     writers: usize,
 }
 
-pub(crate) struct Scheduler {
+pub(in crate::engine) struct Scheduler {
     queue: Mutex<Queue>,
     pub(super) max_parallel: usize,
     slots: Semaphore,

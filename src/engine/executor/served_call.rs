@@ -28,7 +28,7 @@ pub(crate) enum CallResult {
 
 impl Executor {
     /// Runs one call for a client. `cancel` has to be a child of the session's token.
-    pub(crate) async fn served_call(
+    pub(in crate::engine) async fn served_call(
         self: &Arc<Self>,
         snapshot: &Arc<SessionSnapshot>,
         served_call: &ServedCall,

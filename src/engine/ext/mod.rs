@@ -16,6 +16,7 @@ mod watch;
 pub(crate) use self::schema::*;
 pub(crate) use self::watch::{Protected, Watch};
 pub(crate) use super::catalog::{Audience, Catalog, Entry, KnownNames};
+#[allow(unreachable_pub, reason = "it is exported only in a build that has the client")]
 pub use super::config::model::Model;
 pub(crate) use super::config::model::key_variables;
 pub(crate) use super::config::{ConfigFile, Folder, duration, text as text_file, untyped as yaml, variables};

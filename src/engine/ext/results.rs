@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::CallId;
 use crate::engine::executor::{ApprovalRequest, Preview};
-use crate::engine::tool::{Approval, Call, Error, ErrorKind, Outcome, Output, Ran, Status, Verdict};
+use crate::engine::tool::{Approval, Call, Error, ErrorKind, Finding, Outcome, Output, Ran, Status, Verdict};
 use crate::sys::text::show::with_causes;
 
 impl Call {
@@ -25,6 +25,13 @@ impl Verdict {
             Approval::Allow => REASON.to_owned(),
         };
         Self { approval: Approval::Ask, reason, rule: None, leaves_sandbox: true, ..self }
+    }
+}
+
+impl Finding {
+    /// Makes the finding hold only if no tool or toolset is called `name`, which a `lint` cannot see.
+    pub(crate) fn unless_known(self, name: String) -> Self {
+        Self { unless_known: Some(name), ..self }
     }
 }
 

@@ -17,8 +17,8 @@ use crate::engine::tool::{Pack, Result, States, Tool, Vars};
 #[derive(Default, Clone)]
 #[must_use = "a builder does nothing until it is built"]
 pub struct RackBuilder {
-    pub(crate) inputs: RackInputs,
-    pub(crate) data_dir: Option<PathBuf>,
+    pub(in crate::engine) inputs: RackInputs,
+    pub(in crate::engine) data_dir: Option<PathBuf>,
     states: States,
     vars: Vars,
     ignore_process_env: bool,
@@ -110,7 +110,7 @@ impl RackBuilder {
         self.build_now()
     }
 
-    pub(crate) fn build_now(mut self) -> Result<Rack, BuildError> {
+    pub(in crate::engine) fn build_now(mut self) -> Result<Rack, BuildError> {
         let vars = self.take_vars();
         let trust = Trust::new(self.data_dir.as_deref());
         // Clones of a builder must not share connections, which each report to one rack.
@@ -143,7 +143,7 @@ impl RackBuilder {
     }
 
     /// The variables that were given, over the process's.
-    pub(crate) fn take_vars(&mut self) -> Arc<Vars> {
+    pub(in crate::engine) fn take_vars(&mut self) -> Arc<Vars> {
         let process = if self.ignore_process_env { Vars::default() } else { Vars::of_process() };
         Arc::new(std::mem::take(&mut self.vars).over(Arc::new(process)))
     }

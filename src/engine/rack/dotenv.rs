@@ -8,7 +8,7 @@ use crate::engine::tool::secrets::names_credential;
 
 /// The `given` variables, with those that the configuration names, and that are unset, filled in from its
 /// `.env` files. The rest of those files is only masked.
-pub(crate) fn with_dotenv(given: &Arc<Vars>, catalog: &Catalog) -> Vars {
+pub(in crate::engine) fn with_dotenv(given: &Arc<Vars>, catalog: &Catalog) -> Vars {
     let rules = &catalog.variables;
     let mut filled = Vars::default();
     for (name, value) in catalog.config.dotenv.guesses.iter().cloned() {

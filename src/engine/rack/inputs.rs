@@ -22,40 +22,40 @@ use crate::sys::text::name::matches;
 const MAX_READINGS: usize = 20;
 
 #[derive(Default, Clone)]
-pub(crate) struct RackInputs {
-    pub(crate) packs: Vec<Pack>,
-    pub(crate) tools: Vec<Tool>,
-    pub(crate) folders: Vec<Folder>,
-    pub(crate) hooks: Vec<Hook>,
+pub(in crate::engine) struct RackInputs {
+    pub(in crate::engine) packs: Vec<Pack>,
+    pub(in crate::engine) tools: Vec<Tool>,
+    pub(in crate::engine) folders: Vec<Folder>,
+    pub(in crate::engine) hooks: Vec<Hook>,
     /// Whether the rack is only to be looked at, so that its sessions must start no server.
-    pub(crate) is_inert: bool,
+    pub(in crate::engine) is_inert: bool,
     pub(in crate::engine) pool: Arc<Pool>,
 }
 
 /// One good reading of the configuration.
-pub(crate) struct Loaded {
+pub(in crate::engine) struct Loaded {
     /// The catalog with no server started.
-    pub(crate) catalog: Arc<Catalog>,
+    pub(in crate::engine) catalog: Arc<Catalog>,
     /// The catalogs with some sessions' servers, for other sessions that have the same servers.
     mounted: Mutex<Vec<Weak<Catalog>>>,
-    pub(crate) vars: Arc<Vars>,
-    pub(crate) hooks: Arc<[Hook]>,
+    pub(in crate::engine) vars: Arc<Vars>,
+    pub(in crate::engine) hooks: Arc<[Hook]>,
     pub(super) warnings: Vec<Diagnostic>,
     /// The files' stamps from before they were read, so that a save during the reading is noticed.
-    pub(crate) stamps: Vec<Option<Stamp>>,
+    pub(in crate::engine) stamps: Vec<Option<Stamp>>,
     /// The state of git in the found folder, from the same time as the stamps.
     pub(super) checkout: Checkout,
 }
 
 impl RackInputs {
     /// The catalog, as far as the configuration allows, with all that is wrong in that.
-    pub(crate) fn read(&self) -> Result<(Catalog, Vec<Diagnostic>), BuildError> {
+    pub(in crate::engine) fn read(&self) -> Result<(Catalog, Vec<Diagnostic>), BuildError> {
         self.read_with(|| Records::read(&self.folders))
     }
 
     /// The catalog and all that is wrong in it, with these records in place of the lock file's. They are only
     /// asked for if a server is mounted.
-    pub(crate) fn read_with(
+    pub(in crate::engine) fn read_with(
         &self,
         records: impl FnOnce() -> Result<Option<Records>, Diagnostic>,
     ) -> Result<(Catalog, Vec<Diagnostic>), BuildError> {
@@ -93,7 +93,11 @@ impl RackInputs {
     }
 
     /// The catalog of `loaded`, with the tools of these servers.
-    pub(crate) fn mounted(&self, loaded: &Loaded, mounts: BTreeMap<String, Mount>) -> Arc<Catalog> {
+    pub(in crate::engine) fn mounted(
+        &self,
+        loaded: &Loaded,
+        mounts: BTreeMap<String, Mount>,
+    ) -> Arc<Catalog> {
         let base = &loaded.catalog;
         if mounts.is_empty() {
             return Arc::clone(base);
@@ -120,13 +124,17 @@ impl RackInputs {
         self.found().map(|folder| Checkout::of(&folder.path)).unwrap_or_default()
     }
 
-    pub(crate) fn stamps(&self) -> Vec<Option<Stamp>> {
+    pub(in crate::engine) fn stamps(&self) -> Vec<Option<Stamp>> {
         let locks = self.folders.iter().map(|folder| Stamp::of(&folder.file(LOCK_FILE)));
         self.folders.iter().flat_map(Folder::stamps).chain(locks).collect()
     }
 
     /// An error for each file that may not be used until a person accepts it.
-    pub(crate) fn objections(&self, given: &Arc<Vars>, trust: &Trust) -> Result<Vec<Diagnostic>, BuildError> {
+    pub(in crate::engine) fn objections(
+        &self,
+        given: &Arc<Vars>,
+        trust: &Trust,
+    ) -> Result<Vec<Diagnostic>, BuildError> {
         if trust.records()?.changes.is_empty()
             && !self.folders.iter().any(|folder| folder.was_found && folder.trusted)
         {
@@ -141,7 +149,11 @@ impl RackInputs {
 
     /// Fails if there are [`objections`](Self::objections), or if a server's program may have changed. It is for whoever starts
     /// the servers in the current folder without building a rack.
-    pub(crate) fn ensure_accepted(&self, given: &Arc<Vars>, trust: &Trust) -> Result<(), BuildError> {
+    pub(in crate::engine) fn ensure_accepted(
+        &self,
+        given: &Arc<Vars>,
+        trust: &Trust,
+    ) -> Result<(), BuildError> {
         let mut diagnostics = self.objections(given, trust)?;
         if !trust.records()?.changes.is_empty() {
             let (catalog, _) = self.read_from(&self.folders, given, || Ok(None))?;
@@ -160,7 +172,7 @@ impl RackInputs {
 
     /// Trusts `folder` for what it holds, and accepts what commands have changed there, from `root`
     /// or in this configuration. It gives a line for each thing that is new.
-    pub(crate) fn trust(
+    pub(in crate::engine) fn trust(
         &self,
         folder: &Path,
         root: &Path,

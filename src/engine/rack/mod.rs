@@ -17,9 +17,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
 pub use self::builder::RackBuilder;
-pub(crate) use self::dotenv::with_dotenv;
-pub(crate) use self::inputs::{Loaded, RackInputs};
-pub(crate) use self::trust::Author;
+pub(in crate::engine) use self::dotenv::with_dotenv;
+pub(in crate::engine) use self::inputs::{Loaded, RackInputs};
+pub(in crate::engine) use self::trust::Author;
 pub use self::watch::Watcher;
 use crate::engine::catalog::{Availability, BuildError, Offer, Selection};
 use crate::engine::config::Diagnostic;
@@ -35,28 +35,28 @@ use crate::sys::sync::lock;
 /// All the tools of an application. Build one, and open a [`Session`](crate::Session) on it for
 /// each conversation. It is cheap to clone.
 #[derive(Clone)]
-pub struct Rack(pub(crate) Arc<Inner>);
+pub struct Rack(pub(in crate::engine) Arc<Inner>);
 
-pub(crate) struct Inner {
-    pub(crate) inputs: RackInputs,
+pub(in crate::engine) struct Inner {
+    pub(in crate::engine) inputs: RackInputs,
     /// The variables that were given, over the process's.
     vars: Arc<Vars>,
-    pub(crate) states: States,
-    pub(crate) trust: Trust,
-    pub(crate) data_dir: Option<PathBuf>,
-    pub(crate) outputs: Arc<Outputs>,
-    pub(crate) shared: Arc<Shared>,
+    pub(in crate::engine) states: States,
+    pub(in crate::engine) trust: Trust,
+    pub(in crate::engine) data_dir: Option<PathBuf>,
+    pub(in crate::engine) outputs: Arc<Outputs>,
+    pub(in crate::engine) shared: Arc<Shared>,
     loaded: Mutex<Arc<Loaded>>,
     /// Raises `generation` and touches `changes`. A connection holds this, and must not keep the rack alive.
-    pub(crate) on_change: Arc<dyn Fn() + Send + Sync>,
+    pub(in crate::engine) on_change: Arc<dyn Fn() + Send + Sync>,
     /// Rises after each reload and each change in a mounted server, for a call to read with no lock.
     generation: Arc<AtomicU64>,
     /// Held through a reload, so that an older reading never replaces a newer one.
     reloading: Mutex<()>,
     /// Why the last reload failed, if it did.
-    pub(crate) reload_error: Mutex<Option<String>>,
+    pub(in crate::engine) reload_error: Mutex<Option<String>>,
     /// Touched whenever a session that is refreshed might be offered something else.
-    pub(crate) changes: tokio::sync::watch::Sender<()>,
+    pub(in crate::engine) changes: tokio::sync::watch::Sender<()>,
 }
 
 impl Rack {
@@ -161,7 +161,7 @@ impl Rack {
     }
 
     /// Loads the configuration, and takes it if `accept` does, given the old one and the new.
-    pub(crate) fn swap(
+    pub(in crate::engine) fn swap(
         &self,
         author: Author,
         accept: impl FnOnce(&Loaded, &Loaded) -> Result<(), BuildError>,
@@ -176,12 +176,12 @@ impl Rack {
         Ok(())
     }
 
-    pub(crate) fn loaded(&self) -> Arc<Loaded> {
+    pub(in crate::engine) fn loaded(&self) -> Arc<Loaded> {
         Arc::clone(&lock(&self.0.loaded))
     }
 
     #[inline]
-    pub(crate) fn generation(&self) -> u64 {
+    pub(in crate::engine) fn generation(&self) -> u64 {
         self.0.generation.load(Ordering::Acquire)
     }
 }

@@ -16,7 +16,7 @@ const MAX_LISTED: usize = 20;
 
 /// Who may have made the changes that a load finds in a found folder.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Author {
+pub(in crate::engine) enum Author {
     Unknown,
     /// The changes were seen being saved, and git did not bring them. A command's changes are still told apart.
     User,
@@ -231,7 +231,7 @@ impl Review<'_> {
 
 impl Catalog {
     /// Whether the variable at this `key` of a `.env`'s powers could choose a host or a program.
-    pub(crate) fn is_steered_by(&self, key: &str) -> bool {
+    pub(in crate::engine) fn is_steered_by(&self, key: &str) -> bool {
         key.strip_prefix('/')
             .is_none_or(|name| self.variables.named.contains(name) && !self.config.only_sends(name))
     }

@@ -21,13 +21,15 @@ mod walk;
 
 pub(crate) use self::compare::{Narrowing, narrowings};
 pub use self::dialect::{Dialect, ParseDialectError};
+pub(in crate::engine) use self::lower::Provider;
+pub(crate) use self::lower::provider_notices;
 pub(super) use self::lower::{Lowered, lower_all, lower_output};
-pub(crate) use self::lower::{Provider, provider_notices};
 #[cfg(test)]
 use self::lower::{lower, refusals};
 pub(crate) use self::parameters::{UnknownField, parameter_names, parameter_path};
 pub(crate) use self::types::JsonType;
 pub(super) use self::types::Types;
-pub(crate) use self::validator::{compile, schema_error};
+pub(in crate::engine) use self::validator::compile;
+pub(crate) use self::validator::schema_error;
 pub(super) use self::variants::{ChoiceId, Coverage, Property, Variant, VariantTable};
 pub(crate) use self::walk::{schema_keywords, sorted_schema, subschemas};

@@ -52,19 +52,19 @@ impl JsonType {
 pub(in crate::engine) struct Types(u8);
 
 impl Types {
-    pub(crate) const NONE: Self = Self(0);
-    pub(crate) const NULL: Self = Self(1);
-    pub(crate) const BOOLEAN: Self = Self(2);
-    pub(crate) const INTEGER: Self = Self(4);
-    pub(crate) const FRACTION: Self = Self(8);
-    pub(crate) const NUMBER: Self = Self(4 | 8);
-    pub(crate) const STRING: Self = Self(16);
-    pub(crate) const ARRAY: Self = Self(32);
-    pub(crate) const OBJECT: Self = Self(64);
-    pub(crate) const NOT_NULL: Self = Self(126);
-    pub(crate) const ALL: Self = Self(127);
+    pub(in crate::engine) const NONE: Self = Self(0);
+    pub(in crate::engine) const NULL: Self = Self(1);
+    pub(in crate::engine) const BOOLEAN: Self = Self(2);
+    pub(in crate::engine) const INTEGER: Self = Self(4);
+    pub(in crate::engine) const FRACTION: Self = Self(8);
+    pub(in crate::engine) const NUMBER: Self = Self(4 | 8);
+    pub(in crate::engine) const STRING: Self = Self(16);
+    pub(in crate::engine) const ARRAY: Self = Self(32);
+    pub(in crate::engine) const OBJECT: Self = Self(64);
+    pub(in crate::engine) const NOT_NULL: Self = Self(126);
+    pub(in crate::engine) const ALL: Self = Self(127);
 
-    pub(crate) fn of(value: &Value) -> Self {
+    pub(in crate::engine) fn of(value: &Value) -> Self {
         match value {
             Value::Null => Self::NULL,
             Value::Bool(_) => Self::BOOLEAN,
@@ -87,12 +87,12 @@ impl Types {
 
     /// Whether the two sets share a type.
     #[inline]
-    pub(crate) fn has(self, other: Self) -> bool {
+    pub(in crate::engine) fn has(self, other: Self) -> bool {
         self.0 & other.0 != 0
     }
 
     /// The fewest names that cover the set, null apart.
-    pub(crate) fn names(self) -> impl Iterator<Item = JsonType> {
+    pub(in crate::engine) fn names(self) -> impl Iterator<Item = JsonType> {
         let unused = if self.has(Self::FRACTION) { JsonType::Integer } else { JsonType::Number };
         NAMES.iter().map(|row| row.0).filter(move |name| *name != unused && self.has(name.types()))
     }

@@ -11,7 +11,7 @@ const REFUSE_NULL: [&str; 11] =
 
 /// Builds a validator that checks formats and never fetches a reference. The error is the JSON pointer to
 /// what is wrong in the schema, and the reason.
-pub(crate) fn compile(schema: &Value) -> Result<Validator, (String, String)> {
+pub(in crate::engine) fn compile(schema: &Value) -> Result<Validator, (String, String)> {
     let build = |schema: &Value| jsonschema::options().should_validate_formats(true).build(schema);
     // The schema as written comes first, so that an error points into what its author wrote.
     let validator = build(schema).map_err(|error| (error.instance_path().to_string(), error.to_string()))?;

@@ -63,18 +63,18 @@ type Range = (f64, f64);
 
 /// One plain description of a value.
 pub(in crate::engine) struct Variant {
-    pub(crate) types: Types,
+    pub(in crate::engine) types: Types,
     /// The only values allowed, if they are listed.
-    pub(crate) values: Option<Vec<Value>>,
-    pub(crate) properties: Vec<Property>,
+    pub(in crate::engine) values: Option<Vec<Value>>,
+    pub(in crate::engine) properties: Vec<Property>,
     /// The choice for the values of unlisted keys; `None` if the object is closed.
-    pub(crate) others: Option<ChoiceId>,
-    pub(crate) number: Range,
+    pub(in crate::engine) others: Option<ChoiceId>,
+    pub(in crate::engine) number: Range,
     /// The characters of a string.
-    pub(crate) length: Range,
+    pub(in crate::engine) length: Range,
     /// The items of an array.
-    pub(crate) count: Range,
-    pub(crate) coverage: Coverage,
+    pub(in crate::engine) count: Range,
+    pub(in crate::engine) coverage: Coverage,
     pub(super) other_keys: OtherKeys,
     pub(super) first_items: Vec<ChoiceId>,
     pub(super) items: ChoiceId,
@@ -86,21 +86,21 @@ pub(in crate::engine) struct Variant {
 }
 
 pub(in crate::engine) struct Property {
-    pub(crate) name: String,
-    pub(crate) choice: ChoiceId,
-    pub(crate) required: bool,
+    pub(in crate::engine) name: String,
+    pub(in crate::engine) choice: ChoiceId,
+    pub(in crate::engine) required: bool,
     /// Whether the property has a default, so that a null must not stand in the default's place.
-    pub(crate) has_default: bool,
+    pub(in crate::engine) has_default: bool,
 }
 
 impl VariantTable {
     /// The choice that takes any value.
-    pub(crate) const ANY: ChoiceId = 0;
+    pub(in crate::engine) const ANY: ChoiceId = 0;
     /// The choice of the schema that the table was made for.
-    pub(crate) const START: ChoiceId = 1;
+    pub(in crate::engine) const START: ChoiceId = 1;
 
     /// Expands `part`, which is `root` or is inside it.
-    pub(crate) fn new(root: &Value, part: &Value) -> Self {
+    pub(in crate::engine) fn new(root: &Value, part: &Value) -> Self {
         Self::of(&Graph::of_part(root, part))
     }
 
@@ -118,7 +118,7 @@ impl VariantTable {
 
     /// The variants of a choice. A value must fit one of them.
     #[inline]
-    pub(crate) fn variants(&self, id: ChoiceId) -> std::slice::Iter<'_, Variant> {
+    pub(in crate::engine) fn variants(&self, id: ChoiceId) -> std::slice::Iter<'_, Variant> {
         self.0[id].variants.iter()
     }
 
@@ -147,31 +147,31 @@ impl Variant {
         }
     }
 
-    pub(crate) fn property(&self, name: &str) -> Option<&Property> {
+    pub(in crate::engine) fn property(&self, name: &str) -> Option<&Property> {
         self.properties.iter().find(|property| property.name == name)
     }
 
     /// The choice for the value of `key`; `None` if the object may not have that key.
-    pub(crate) fn value_of(&self, key: &str) -> Option<ChoiceId> {
+    pub(in crate::engine) fn value_of(&self, key: &str) -> Option<ChoiceId> {
         self.property(key).map(|property| property.choice).or(self.others)
     }
 
-    pub(crate) fn required(&self) -> impl Iterator<Item = &Property> {
+    pub(in crate::engine) fn required(&self) -> impl Iterator<Item = &Property> {
         self.properties.iter().filter(|property| property.required)
     }
 
-    pub(crate) fn item(&self, index: usize) -> ChoiceId {
+    pub(in crate::engine) fn item(&self, index: usize) -> ChoiceId {
         self.first_items.get(index).copied().unwrap_or(self.items)
     }
 
     /// Whether `value` has a fitting type and, if values are listed, is one of them.
-    pub(crate) fn admits(&self, value: &Value) -> bool {
+    pub(in crate::engine) fn admits(&self, value: &Value) -> bool {
         self.types.has(Types::of(value))
             && self.values.as_ref().is_none_or(|all| all.iter().any(|one| same_value(one, value)))
     }
 
     /// A validator for the keywords that judge a value by itself, if the variant has any.
-    pub(crate) fn rules(&self) -> Option<&Validator> {
+    pub(in crate::engine) fn rules(&self) -> Option<&Validator> {
         let compile = || super::compile(&json!({ "allOf": self.limits })).ok();
         if self.limits.is_empty() { None } else { self.validator.get_or_init(compile).as_ref() }
     }

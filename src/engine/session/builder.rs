@@ -17,26 +17,26 @@ use crate::sys::sync::lock;
 pub struct SessionBuilder {
     rack: Rack,
     parent: Option<Session>,
-    pub(crate) selection: Selection,
+    pub(in crate::engine) selection: Selection,
     scope: Option<String>,
     root: Option<PathBuf>,
     vars: Vars,
     states: States,
-    pub(crate) asker: Option<Asker>,
-    pub(crate) listener: Option<Listener>,
+    pub(in crate::engine) asker: Option<Asker>,
+    pub(in crate::engine) listener: Option<Listener>,
     assume_yes: Option<bool>,
     assume_yes_outside_sandbox: Option<bool>,
     require_env: bool,
-    pub(crate) is_unattended: bool,
-    pub(crate) is_served: bool,
-    pub(crate) approver: Option<Arc<dyn AnyApprover>>,
+    pub(in crate::engine) is_unattended: bool,
+    pub(in crate::engine) is_served: bool,
+    pub(in crate::engine) approver: Option<Arc<dyn AnyApprover>>,
     audit: Option<PathBuf>,
     /// The one tool that the session is opened to call, so that no other's server is started.
-    pub(crate) sole_tool: Option<String>,
+    pub(in crate::engine) sole_tool: Option<String>,
 }
 
 impl SessionBuilder {
-    pub(crate) fn new(rack: Rack, parent: Option<Session>) -> Self {
+    pub(in crate::engine) fn new(rack: Rack, parent: Option<Session>) -> Self {
         Self {
             rack,
             parent,

@@ -32,16 +32,16 @@ use crate::sys::sync::{BoxFuture, lock};
 /// Calls need a Tokio runtime that has its timer enabled.
 #[derive(Clone)]
 pub struct Session {
-    pub(crate) inner: Arc<OpenSession>,
+    pub(in crate::engine) inner: Arc<OpenSession>,
     /// The running call that this handle was got from. Calls through it are inner calls of that.
     under: Option<Arc<Context>>,
 }
 
 /// What the handles of one session share.
-pub(crate) struct OpenSession {
-    pub(crate) views: Views,
-    pub(crate) session_state: Arc<SessionState>,
-    pub(crate) executor: Arc<Executor>,
+pub(in crate::engine) struct OpenSession {
+    pub(in crate::engine) views: Views,
+    pub(in crate::engine) session_state: Arc<SessionState>,
+    pub(in crate::engine) executor: Arc<Executor>,
     /// A refresh puts a new cell here, so that a text still being gathered goes into the old one.
     briefing: Mutex<Arc<OnceLock<String>>>,
 }
@@ -291,7 +291,7 @@ impl Session {
 
 impl OpenSession {
     /// Runs another tool on behalf of `parent`.
-    pub(crate) fn call_inner<'a>(
+    pub(in crate::engine) fn call_inner<'a>(
         self: Arc<Self>,
         parent: &'a Context,
         name: &'a str,
@@ -303,7 +303,7 @@ impl OpenSession {
     }
 
     /// What the session is offered now, with the configuration and the variables that decide it.
-    pub(crate) fn offer(&self) -> Arc<Offer> {
+    pub(in crate::engine) fn offer(&self) -> Arc<Offer> {
         self.views.current().offer.clone()
     }
 }

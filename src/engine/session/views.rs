@@ -15,9 +15,9 @@ use crate::engine::tool::{SessionState, Vars};
 use crate::sys::sync::lock;
 
 /// All that a session's offer is worked out from.
-pub(crate) struct SessionInputs {
-    pub(crate) rack: Rack,
-    pub(crate) parent: Option<Session>,
+pub(in crate::engine) struct SessionInputs {
+    pub(in crate::engine) rack: Rack,
+    pub(in crate::engine) parent: Option<Session>,
     pub(super) selection: Selection,
     /// The session's own variables.
     pub(super) vars: Mutex<Vars>,
@@ -27,10 +27,10 @@ pub(crate) struct SessionInputs {
     pub(super) servers: Servers,
 }
 
-pub(crate) struct Views {
-    pub(crate) inputs: SessionInputs,
+pub(in crate::engine) struct Views {
+    pub(in crate::engine) inputs: SessionInputs,
     /// The first view, which serves with no lock until there is a reload or a refresh, which most sessions never see.
-    pub(crate) first: Arc<SessionSnapshot>,
+    pub(in crate::engine) first: Arc<SessionSnapshot>,
     is_refreshed: AtomicBool,
     /// The pinned view and the current one.
     latest: Mutex<(Arc<SessionSnapshot>, Arc<SessionSnapshot>)>,
@@ -75,7 +75,7 @@ impl SessionInputs {
 
 impl Views {
     /// Masks `value` from the next call on, here and in the children that are opened later.
-    pub(crate) fn keep_secret(&self, name: &str, value: &str) {
+    pub(in crate::engine) fn keep_secret(&self, name: &str, value: &str) {
         if self.current().offer.vars.holds_secret(value) {
             return;
         }
@@ -103,13 +103,13 @@ impl Views {
         Ok(())
     }
 
-    pub(crate) fn pinned(&self) -> Arc<SessionSnapshot> {
+    pub(in crate::engine) fn pinned(&self) -> Arc<SessionSnapshot> {
         Arc::clone(&lock(&self.latest).0)
     }
 
     /// The current view, unless that is still the first.
     #[inline]
-    pub(crate) fn later(&self) -> Option<Arc<SessionSnapshot>> {
+    pub(in crate::engine) fn later(&self) -> Option<Arc<SessionSnapshot>> {
         let is_first = self.inputs.rack.generation() == self.first.generation
             && !self.is_refreshed.load(Ordering::Acquire)
             && self.first.offer.masks_project_files();
@@ -122,7 +122,7 @@ impl Views {
 
     /// Returns the current offer to a call that is under way. The project's `.env` files were looked at when the
     /// call began, and to do so again would take longer than many calls do.
-    pub(crate) fn offer_in_call(&self) -> Arc<Offer> {
+    pub(in crate::engine) fn offer_in_call(&self) -> Arc<Offer> {
         Arc::clone(&self.renewed_unless(|_| true).offer)
     }
 

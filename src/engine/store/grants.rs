@@ -11,11 +11,11 @@ pub(super) const FILE: &str = "grants.json";
 /// A rule that someone answered "always" to. It holds for one tool, one root and one scope.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Grant {
-    pub(crate) id: String,
-    pub(crate) scope: Option<String>,
-    pub(crate) root: PathBuf,
-    pub(crate) tool: String,
-    pub(crate) rule: String,
+    pub(in crate::engine) id: String,
+    pub(in crate::engine) scope: Option<String>,
+    pub(in crate::engine) root: PathBuf,
+    pub(in crate::engine) tool: String,
+    pub(in crate::engine) rule: String,
 }
 
 impl Grant {
@@ -49,7 +49,7 @@ impl Grant {
         crate::sys::ids::digest(format!("{:?}", (&self.scope, &self.root, &self.tool, &self.rule)))
     }
 
-    pub(crate) fn allows_the_same(&self, other: &Self) -> bool {
+    pub(in crate::engine) fn allows_the_same(&self, other: &Self) -> bool {
         (&self.scope, &self.root, &self.tool, &self.rule)
             == (&other.scope, &other.root, &other.tool, &other.rule)
     }
@@ -83,7 +83,7 @@ pub(crate) fn all(data_dir: &Path) -> Result<Vec<Grant>, StoreError> {
     Ok(versioned::read::<Grants>(&data_dir.join(FILE))?.grants)
 }
 
-pub(crate) fn add(data_dir: &Path, grant: Grant) -> Result<(), StoreError> {
+pub(in crate::engine) fn add(data_dir: &Path, grant: Grant) -> Result<(), StoreError> {
     versioned::update(&data_dir.join(FILE), |Grants { grants }| {
         grants.retain(|known| !known.allows_the_same(&grant));
         grants.push(grant);

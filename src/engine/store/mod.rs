@@ -4,10 +4,10 @@
 //! that another process could outdate. Each format carries a version, and a newer one is refused untouched.
 
 pub(crate) mod grants;
-pub(crate) mod outputs;
-pub(crate) mod resumed;
+pub(in crate::engine) mod outputs;
+pub(in crate::engine) mod resumed;
 pub(crate) mod scope;
-pub(crate) mod trust;
+pub(in crate::engine) mod trust;
 mod versioned;
 
 pub use self::versioned::StoreError;

@@ -26,7 +26,7 @@ const PRUNE_AFTER_BYTES: u64 = 64 << 20;
 const PRUNE_AFTER_TIME: Duration = Duration::from_secs(60);
 
 /// Ends the handle of an output that is marked as untrusted, so that its pages are marked too.
-pub(crate) const UNTRUSTED: &str = "-u";
+pub(in crate::engine) const UNTRUSTED: &str = "-u";
 
 const FOLDER: &str = "output/v1";
 
@@ -35,7 +35,7 @@ const FOLDER: &str = "output/v1";
 const LISTS: &str = "conversations";
 
 /// The saved outputs of a whole rack.
-pub(crate) struct Outputs {
+pub(in crate::engine) struct Outputs {
     folder: Option<PathBuf>,
     /// With no folder, this holds the scope, the handle and the bytes of each output, oldest first.
     memory: Mutex<VecDeque<(String, String, Vec<u8>)>>,
@@ -54,12 +54,12 @@ struct Scoped {
 }
 
 impl Outputs {
-    pub(crate) fn new(data_dir: Option<&Path>) -> Arc<Self> {
+    pub(in crate::engine) fn new(data_dir: Option<&Path>) -> Arc<Self> {
         let folder = data_dir.map(|data_dir| data_dir.join(FOLDER));
         Arc::new(Self { folder, memory: Mutex::default(), pruned: Mutex::default() })
     }
 
-    pub(crate) fn of_scope(self: &Arc<Self>, scope: Option<&str>) -> Arc<dyn Archive> {
+    pub(in crate::engine) fn of_scope(self: &Arc<Self>, scope: Option<&str>) -> Arc<dyn Archive> {
         let scope = scope::folder_name(scope);
         Arc::new(Scoped { outputs: Arc::clone(self), scope, conversation: Arc::default() })
     }

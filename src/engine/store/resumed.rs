@@ -12,11 +12,11 @@ use crate::sys::sync::lock;
 
 /// A resumed batch is marked by an empty file in the data folder. With no such folder, its id is held here.
 #[derive(Default)]
-pub(crate) struct Resumed(Mutex<HashSet<String>>);
+pub(in crate::engine) struct Resumed(Mutex<HashSet<String>>);
 
 impl Resumed {
     /// Whether this is the first time for `id`. The mark is on the disk by then, so a power cut cannot repeat it.
-    pub(crate) fn claim(&self, data_dir: Option<&Path>, id: &str) -> Result<bool, StoreError> {
+    pub(in crate::engine) fn claim(&self, data_dir: Option<&Path>, id: &str) -> Result<bool, StoreError> {
         let Some(data_dir) = data_dir else { return Ok(lock(&self.0).insert(id.to_owned())) };
         let folder = data_dir.join("resumed/v1");
         let path = folder.join(percent_encoded(id, percent_encoding::NON_ALPHANUMERIC));

@@ -14,7 +14,7 @@ pub(super) fn folder_name(scope: Option<&str>) -> String {
 }
 
 /// Whether a folder can be named after `scope`.
-pub(crate) fn fits(scope: &str) -> bool {
+pub(in crate::engine) fn fits(scope: &str) -> bool {
     scope.len() <= MAX_NAME && folder_name(Some(scope)).len() <= MAX_NAME
 }
 

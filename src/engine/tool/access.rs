@@ -21,7 +21,7 @@ pub(crate) struct AccessPolicy {
     /// The folders that the configuration is read from.
     pub(crate) config_folders: Vec<PathBuf>,
     /// The configuration folders that someone has named, which takes the place of trust.
-    pub(crate) named_folders: Vec<PathBuf>,
+    pub(in crate::engine) named_folders: Vec<PathBuf>,
     /// The programs and scripts that hooks, declared tools and servers name, with each place on `PATH`
     /// where a file would be taken for one of them. They are sorted, and a relative path is from the
     /// session's root.

@@ -3,17 +3,17 @@
 use crate::sys::version::Version;
 
 /// The most calls that one batch may hold.
-pub(crate) const MAX_CALLS: usize = 1000;
+pub(in crate::engine) const MAX_CALLS: usize = 1000;
 
 /// One tool call, as the model sent it. Nothing in it has been checked yet. Serde stores it whole,
 /// in JSON or another format that names its fields.
 #[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(from = "Written")]
 pub struct Call {
-    pub(crate) id: CallId,
-    pub(crate) name: String,
-    pub(crate) arguments: String,
-    pub(crate) cut_off: bool,
+    pub(in crate::engine) id: CallId,
+    pub(in crate::engine) name: String,
+    pub(in crate::engine) arguments: String,
+    pub(in crate::engine) cut_off: bool,
 }
 
 #[derive(serde::Deserialize)]

@@ -12,29 +12,29 @@ use crate::engine::executor::Scheduler;
 use crate::sys::sync::lock;
 
 /// The permits that a handler's thread holds for as long as it runs, even after its call has timed out.
-pub(crate) type ThreadGuards = Mutex<Vec<Box<dyn Send>>>;
+pub(in crate::engine) type ThreadGuards = Mutex<Vec<Box<dyn Send>>>;
 
-pub(crate) struct CallState {
-    pub(crate) tool: Arc<str>,
-    pub(crate) serial: u64,
-    pub(crate) parent: Option<Arc<CallState>>,
-    pub(crate) cancel: CancellationToken,
+pub(in crate::engine) struct CallState {
+    pub(in crate::engine) tool: Arc<str>,
+    pub(in crate::engine) serial: u64,
+    pub(in crate::engine) parent: Option<Arc<CallState>>,
+    pub(in crate::engine) cancel: CancellationToken,
     pub(super) sink: Arc<Mutex<Sink>>,
     /// The scheduler that orders this call's inner calls.
-    pub(crate) inner: OnceLock<Arc<Scheduler>>,
+    pub(in crate::engine) inner: OnceLock<Arc<Scheduler>>,
     /// The guards of the thread which runs the handler, while there is one.
     thread: OnceLock<Weak<ThreadGuards>>,
     /// Whether the handler has learnt that it is cancelled, so that its return may be an early one.
     noticed: AtomicBool,
     pauses: Mutex<Pauses>,
     /// What the tool's `assess` last said, unless that was to allow the call.
-    pub(crate) assessed: Mutex<Option<Verdict>>,
+    pub(in crate::engine) assessed: Mutex<Option<Verdict>>,
     /// A timeout below the tool's, which the handler sets before it first waits.
-    pub(crate) timeout: OnceLock<Duration>,
+    pub(in crate::engine) timeout: OnceLock<Duration>,
     /// Whether a program reads its inner calls' results, which then come whole and unmarked.
-    pub(crate) is_program: AtomicBool,
+    pub(in crate::engine) is_program: AtomicBool,
     /// Whether an inner call's result was data from outside, so that its own result has to be marked.
-    pub(crate) is_tainted: AtomicBool,
+    pub(in crate::engine) is_tainted: AtomicBool,
 }
 
 #[derive(Default)]
@@ -68,17 +68,17 @@ impl CallState {
     }
 
     /// Whether a program reads this call's result, in place of a model.
-    pub(crate) fn is_for_program(&self) -> bool {
+    pub(in crate::engine) fn is_for_program(&self) -> bool {
         self.parent.as_ref().is_some_and(|parent| parent.is_program.load(Ordering::Relaxed))
     }
 
     /// Keeps this call's result from being cut to size and saved as it is written.
-    pub(crate) fn hold_whole_output(&self) {
+    pub(in crate::engine) fn hold_whole_output(&self) {
         lock(&self.sink).hold_whole();
     }
 
     /// This call, its parent, and so on up.
-    pub(crate) fn lineage(&self) -> impl Iterator<Item = &Self> {
+    pub(in crate::engine) fn lineage(&self) -> impl Iterator<Item = &Self> {
         std::iter::successors(Some(self), |call| call.parent.as_deref())
     }
 
@@ -87,13 +87,13 @@ impl CallState {
         is_cancelled
     }
 
-    pub(crate) fn has_noticed(&self) -> bool {
+    pub(in crate::engine) fn has_noticed(&self) -> bool {
         self.noticed.load(Ordering::Relaxed)
     }
 
     /// Takes the call's sink, if the tool has streamed into it or it `is_needed` anyway. What the tool writes later
     /// is lost.
-    pub(crate) fn take_sink(&self, is_needed: impl FnOnce() -> bool) -> Option<Sink> {
+    pub(in crate::engine) fn take_sink(&self, is_needed: impl FnOnce() -> bool) -> Option<Sink> {
         let mut sink = lock(&self.sink);
         (!sink.is_empty() || is_needed()).then(|| std::mem::take(&mut *sink))
     }
@@ -105,12 +105,12 @@ impl CallState {
         guards
     }
 
-    pub(crate) fn running_thread(&self) -> Option<Arc<ThreadGuards>> {
+    pub(in crate::engine) fn running_thread(&self) -> Option<Arc<ThreadGuards>> {
         self.thread.get()?.upgrade()
     }
 
     /// Awaits a person, with the timeouts of this call and of those above it stopped.
-    pub(crate) async fn off_the_clock<T>(&self, waiting: impl Future<Output = T>) -> T {
+    pub(in crate::engine) async fn off_the_clock<T>(&self, waiting: impl Future<Output = T>) -> T {
         struct Resume<'a>(&'a CallState);
 
         impl Drop for Resume<'_> {
@@ -132,7 +132,7 @@ impl CallState {
     }
 
     /// Waits until the clock has run for `time` more.
-    pub(crate) async fn worked_for(&self, time: Duration) {
+    pub(in crate::engine) async fn worked_for(&self, time: Duration) {
         let since = Instant::now();
         let paused_before = self.paused();
         let used = || since.elapsed().saturating_sub(self.paused().saturating_sub(paused_before));

@@ -19,31 +19,31 @@ use crate::engine::session::OpenSession;
 use crate::sys::sync::lock;
 
 /// How many bytes of a result the model gets, unless the tool or the configuration says otherwise.
-pub(crate) const DEFAULT_MAX_OUTPUT: usize = 50_000;
+pub(in crate::engine) const DEFAULT_MAX_OUTPUT: usize = 50_000;
 
 /// How long a call may run, unless the tool or the configuration says otherwise.
-pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(180);
+pub(in crate::engine) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(180);
 
 /// One tool in one session. It is made once, so that a call only has to count a reference.
 #[derive(Clone)]
-pub(crate) struct Binding {
-    pub(crate) session_state: Arc<SessionState>,
+pub(in crate::engine) struct Binding {
+    pub(in crate::engine) session_state: Arc<SessionState>,
     /// The variables are here rather than in the session's state, since a reload can change them.
-    pub(crate) vars: Arc<Vars>,
+    pub(in crate::engine) vars: Arc<Vars>,
     /// The variables that the tool requires: the only credentials that its programs get.
-    pub(crate) required: Arc<[String]>,
-    pub(crate) tool: Arc<str>,
-    pub(crate) settings: Option<Arc<Value>>,
+    pub(in crate::engine) required: Arc<[String]>,
+    pub(in crate::engine) tool: Arc<str>,
+    pub(in crate::engine) settings: Option<Arc<Value>>,
     /// The other tools and the configuration. There is none outside a session.
-    pub(crate) catalog: Option<Arc<Catalog>>,
-    pub(crate) max_output: usize,
-    pub(crate) timeout: Duration,
-    pub(crate) access: Arc<AccessPolicy>,
+    pub(in crate::engine) catalog: Option<Arc<Catalog>>,
+    pub(in crate::engine) max_output: usize,
+    pub(in crate::engine) timeout: Duration,
+    pub(in crate::engine) access: Arc<AccessPolicy>,
 }
 
 impl Binding {
     /// Makes a binding with no tool behind it, as for a name that no offered tool has.
-    pub(crate) fn bare(session_state: Arc<SessionState>, vars: Arc<Vars>, tool: &str) -> Self {
+    pub(in crate::engine) fn bare(session_state: Arc<SessionState>, vars: Arc<Vars>, tool: &str) -> Self {
         Self {
             session_state,
             vars,
@@ -66,19 +66,19 @@ pub struct Context {
     binding: Arc<Binding>,
     id: Option<Arc<str>>,
     /// The number that tells this call's events from all others'. It is zero if nobody listens.
-    pub(crate) serial: u64,
+    pub(in crate::engine) serial: u64,
     /// This is made on first use, as most calls neither stream nor wait.
     call_state: OnceLock<Arc<CallState>>,
 }
 
 impl Context {
     #[inline]
-    pub(crate) fn new(binding: Arc<Binding>, id: &str) -> Self {
+    pub(in crate::engine) fn new(binding: Arc<Binding>, id: &str) -> Self {
         Self { binding, id: (!id.is_empty()).then(|| id.into()), serial: 0, call_state: OnceLock::new() }
     }
 
     /// Makes this call an inner one of `parent`, which then cancels it too.
-    pub(crate) fn under(self, parent: &Self) -> Self {
+    pub(in crate::engine) fn under(self, parent: &Self) -> Self {
         let cancel = parent.call_state().cancel.child_token();
         let call_state = CallState::new(&self, cancel, Some(Arc::clone(parent.call_state())));
         Self { call_state: OnceLock::from(call_state), ..self }
@@ -86,42 +86,42 @@ impl Context {
 
     /// Gives a copy of this call whose inner calls `order` schedules, and which can be cancelled without the
     /// original.
-    pub(crate) fn branch(&self, order: Arc<Scheduler>) -> Self {
+    pub(in crate::engine) fn branch(&self, order: Arc<Scheduler>) -> Self {
         let branch = self.clone().under(self);
         branch.call_state().inner.get_or_init(|| order);
         branch
     }
 
     /// Lets `cancel`, a child of the session's token, be this call's own.
-    pub(crate) fn cancelled_by(self, cancel: &CancellationToken) -> Self {
+    pub(in crate::engine) fn cancelled_by(self, cancel: &CancellationToken) -> Self {
         Self { call_state: OnceLock::from(CallState::new(&self, cancel.clone(), None)), ..self }
     }
 
     /// Gives a copy of this call that is out of reach of its session's or its parent's cancellation.
-    pub(crate) fn shielded(&self) -> Self {
+    pub(in crate::engine) fn shielded(&self) -> Self {
         let call_state = CallState::new(self, CancellationToken::new(), self.call_state().parent.clone());
         lock(&call_state.assessed).clone_from(&lock(&self.call_state().assessed));
         Self { call_state: OnceLock::from(call_state), ..self.clone() }
     }
 
-    pub(crate) fn call_state(&self) -> &Arc<CallState> {
+    pub(in crate::engine) fn call_state(&self) -> &Arc<CallState> {
         self.call_state
             .get_or_init(|| CallState::new(self, self.session_state().cancellation().child_token(), None))
     }
 
     /// The call's state, unless nothing has needed it yet.
     #[inline]
-    pub(crate) fn call_state_if_made(&self) -> Option<&Arc<CallState>> {
+    pub(in crate::engine) fn call_state_if_made(&self) -> Option<&Arc<CallState>> {
         self.call_state.get()
     }
 
-    pub(crate) fn binding(&self) -> &Binding {
+    pub(in crate::engine) fn binding(&self) -> &Binding {
         &self.binding
     }
 
     /// Tells the session's listener of this call.
     #[inline]
-    pub(crate) fn emit(&self, kind: impl FnOnce() -> EventKind) {
+    pub(in crate::engine) fn emit(&self, kind: impl FnOnce() -> EventKind) {
         let parent = || self.call_state.get()?.parent.as_ref().map(|parent| parent.serial);
         self.session_state().emit(
             || Event::new(self.serial, parent(), self.call_id(), self.tool_name(), kind()),
@@ -129,7 +129,7 @@ impl Context {
         );
     }
 
-    pub(crate) fn session_state(&self) -> &SessionState {
+    pub(in crate::engine) fn session_state(&self) -> &SessionState {
         &self.binding.session_state
     }
 
@@ -313,16 +313,16 @@ impl Context {
     }
 
     /// What the session is offered now, unless it has closed.
-    pub(crate) fn offer(&self) -> Option<Arc<Offer>> {
+    pub(in crate::engine) fn offer(&self) -> Option<Arc<Offer>> {
         self.host().map(|session| session.views.offer_in_call())
     }
 
-    pub(crate) fn host(&self) -> Option<Arc<OpenSession>> {
+    pub(in crate::engine) fn host(&self) -> Option<Arc<OpenSession>> {
         self.session_state().host.get()?.upgrade()
     }
 }
 
-pub(crate) fn read_settings<T: DeserializeOwned>(settings: Option<&Value>) -> Result<Settings<T>> {
+pub(in crate::engine) fn read_settings<T: DeserializeOwned>(settings: Option<&Value>) -> Result<Settings<T>> {
     let empty = Value::Object(serde_json::Map::new());
     match serde_path_to_error::deserialize(settings.unwrap_or(&empty)) {
         Ok(settings) => Ok(Settings::new(settings)),

@@ -15,7 +15,7 @@ use crate::sys::sync::BoxFuture;
 type OfArguments<T> = Arc<dyn Fn(&str, &Context) -> Result<T> + Send + Sync>;
 type OfSettings<T> = Arc<dyn Fn(Option<&Value>) -> T + Send + Sync>;
 type OfContext<T> = Arc<dyn Fn(&Context) -> T + Send + Sync>;
-pub(crate) type Running<'a> = BoxFuture<'a, Result<Output, Failure>>;
+pub(in crate::engine) type Running<'a> = BoxFuture<'a, Result<Output, Failure>>;
 
 /// A tool made at run time, from a schema and a closure. Its methods are the options of
 /// [`#[tool]`](macro@crate::engine::tool).
@@ -33,33 +33,33 @@ pub(crate) type Running<'a> = BoxFuture<'a, Result<Output, Failure>>;
 #[derive(Clone)]
 #[must_use = "a tool does nothing until it is given to a rack"]
 pub struct Tool {
-    pub(crate) name: Arc<str>,
-    pub(crate) origin: Origin,
+    pub(in crate::engine) name: Arc<str>,
+    pub(in crate::engine) origin: Origin,
     /// What the tool's code asks for, which YAML may override. What holds is the `policy` of its entry in the catalog.
-    pub(crate) unresolved: Unresolved,
-    pub(crate) calls_tools: bool,
+    pub(in crate::engine) unresolved: Unresolved,
+    pub(in crate::engine) calls_tools: bool,
     /// Keys that the tool does not take, each with the reason.
-    pub(crate) unsupported: Vec<(String, String)>,
+    pub(in crate::engine) unsupported: Vec<(String, String)>,
     /// The tool's part, if it is one of the tool layer's own.
-    pub(crate) meta: Option<MetaTool>,
+    pub(in crate::engine) meta: Option<MetaTool>,
     /// Says exactly what a call would run, where its arguments alone do not.
-    pub(crate) action: Option<OfArguments<String>>,
-    pub(crate) check: Option<OfContext<Result<()>>>,
-    pub(crate) lint: Option<OfContext<Vec<Finding>>>,
-    pub(crate) brief: Option<OfContext<Result<String>>>,
-    pub(crate) assess: Option<OfArguments<Verdict>>,
-    pub(crate) effects: Option<OfArguments<Effects>>,
+    pub(in crate::engine) action: Option<OfArguments<String>>,
+    pub(in crate::engine) check: Option<OfContext<Result<()>>>,
+    pub(in crate::engine) lint: Option<OfContext<Vec<Finding>>>,
+    pub(in crate::engine) brief: Option<OfContext<Result<String>>>,
+    pub(in crate::engine) assess: Option<OfArguments<Verdict>>,
+    pub(in crate::engine) effects: Option<OfArguments<Effects>>,
     /// The `State` types that the tool takes, with their names.
-    pub(crate) states: Vec<(TypeId, &'static str)>,
-    pub(crate) settings: Option<SettingsReader>,
+    pub(in crate::engine) states: Vec<(TypeId, &'static str)>,
+    pub(in crate::engine) settings: Option<SettingsReader>,
     body: Body,
 }
 
 /// The type that a tool reads its settings as.
 #[derive(Clone)]
-pub(crate) struct SettingsReader {
-    pub(crate) schema: Arc<dyn Fn() -> Value + Send + Sync>,
-    pub(crate) fits: OfSettings<Result<()>>,
+pub(in crate::engine) struct SettingsReader {
+    pub(in crate::engine) schema: Arc<dyn Fn() -> Value + Send + Sync>,
+    pub(in crate::engine) fits: OfSettings<Result<()>>,
 }
 
 #[derive(Clone)]
@@ -77,7 +77,7 @@ enum Body {
 
 /// The part that one of the tool layer's own tools plays.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum MetaTool {
+pub(in crate::engine) enum MetaTool {
     /// It gives the rest of an output that was cut.
     ReadOutput,
     /// It finds deferred tools.
@@ -88,7 +88,7 @@ pub(crate) enum MetaTool {
 
 /// Variables of which at least one must be set.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) struct EnvNeed(pub(crate) Vec<String>);
+pub(in crate::engine) struct EnvNeed(pub(in crate::engine) Vec<String>);
 
 /// A place in a source or configuration file. Lines and columns count from 1.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -100,7 +100,7 @@ pub(crate) struct Origin {
 
 impl Origin {
     #[track_caller]
-    pub(crate) fn caller() -> Self {
+    pub(in crate::engine) fn caller() -> Self {
         let caller = std::panic::Location::caller();
         Self { file: caller.file().into(), line: caller.line(), column: caller.column() }
     }
@@ -137,7 +137,7 @@ impl Tool {
     }
 
     /// A tool whose handler reads the arguments' text itself.
-    pub(crate) fn from_text(
+    pub(in crate::engine) fn from_text(
         name: &str,
         description: &str,
         schema: Arc<Value>,
@@ -148,7 +148,7 @@ impl Tool {
     }
 
     /// Gives a tool that was made at run time the schema of its structured results.
-    pub(crate) fn returning(mut self, schema: Option<Value>) -> Self {
+    pub(in crate::engine) fn returning(mut self, schema: Option<Value>) -> Self {
         if let Body::Closure { output, .. } = &mut self.body {
             *output = schema.map(Arc::new);
         }
@@ -156,7 +156,7 @@ impl Tool {
     }
 
     /// A stand-in for a tool of another program.
-    pub(crate) fn recorded(definition: Definition, takes_settings: bool, origin: Origin) -> Self {
+    pub(in crate::engine) fn recorded(definition: Definition, takes_settings: bool, origin: Origin) -> Self {
         let Definition { name, description, input_schema: schema, output_schema: output, .. } = definition;
         Self::bare(&name, &description, origin, Body::Recorded { schema, output, takes_settings })
     }
@@ -220,13 +220,13 @@ impl Tool {
         &self.name
     }
 
-    pub(crate) fn is_compiled(&self) -> bool {
+    pub(in crate::engine) fn is_compiled(&self) -> bool {
         matches!(self.body, Body::Compiled { .. })
     }
 
     /// Whether some of the tool's own code has to see each call before it starts.
     #[inline]
-    pub(crate) fn inspects_calls(&self) -> bool {
+    pub(in crate::engine) fn inspects_calls(&self) -> bool {
         // Every field is named, so that a new one does not compile until it is placed.
         let Self {
             assess,
@@ -249,7 +249,7 @@ impl Tool {
     }
 
     /// Whether the tool may be given settings. A closure has no parameter that could say so.
-    pub(crate) fn takes_settings(&self) -> bool {
+    pub(in crate::engine) fn takes_settings(&self) -> bool {
         match self.body {
             Body::Compiled { .. } => self.settings.is_some(),
             Body::Closure { .. } => true,
@@ -265,7 +265,7 @@ impl Tool {
         }
     }
 
-    pub(crate) fn output_schema(&self) -> Option<Value> {
+    pub(in crate::engine) fn output_schema(&self) -> Option<Value> {
         match &self.body {
             Body::Compiled { spec, .. } => (spec.output)(),
             Body::Closure { output, .. } | Body::Recorded { output, .. } => output.as_deref().cloned(),
@@ -274,7 +274,7 @@ impl Tool {
 
     /// Starts the handler on arguments that the schema has accepted.
     #[inline]
-    pub(crate) fn start<'a>(&self, text: &'a str, ctx: &'a Context) -> Running<'a> {
+    pub(in crate::engine) fn start<'a>(&self, text: &'a str, ctx: &'a Context) -> Running<'a> {
         let input = Input { text, ctx, checked: true };
         match &self.body {
             Body::Compiled { index, dispatch, .. } => dispatch(*index, input),

@@ -7,11 +7,11 @@ use serde_json::Value;
 /// A tool's name, description and schemas, in no provider's format. Cheap to clone.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Definition {
-    pub(crate) name: Arc<str>,
-    pub(crate) description: Arc<str>,
-    pub(crate) input_schema: Arc<Value>,
-    pub(crate) output_schema: Option<Arc<Value>>,
-    pub(crate) read_only: bool,
+    pub(in crate::engine) name: Arc<str>,
+    pub(in crate::engine) description: Arc<str>,
+    pub(in crate::engine) input_schema: Arc<Value>,
+    pub(in crate::engine) output_schema: Option<Arc<Value>>,
+    pub(in crate::engine) read_only: bool,
 }
 
 impl Definition {

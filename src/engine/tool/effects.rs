@@ -12,9 +12,9 @@ use std::path::PathBuf;
 /// ```
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Effects {
-    pub(crate) alone: bool,
-    pub(crate) reads: Vec<PathBuf>,
-    pub(crate) writes: Vec<PathBuf>,
+    pub(in crate::engine) alone: bool,
+    pub(in crate::engine) reads: Vec<PathBuf>,
+    pub(in crate::engine) writes: Vec<PathBuf>,
 }
 
 impl Effects {

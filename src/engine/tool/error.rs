@@ -83,7 +83,7 @@ impl Error {
         Self(Box::new(Inner { kind, message: message.into(), source: None, retryable: false, fatal: false }))
     }
 
-    pub(crate) fn with_kind(mut self, kind: ErrorKind) -> Self {
+    pub(in crate::engine) fn with_kind(mut self, kind: ErrorKind) -> Self {
         self.0.kind = kind;
         self
     }
@@ -120,7 +120,7 @@ impl Error {
     }
 
     /// Masks the secrets in its message. A source that shows one is replaced by its masked text.
-    pub(crate) fn mask(&mut self, vars: &super::Vars) {
+    pub(in crate::engine) fn mask(&mut self, vars: &super::Vars) {
         vars.mask(&mut self.0.message);
         if let Some(mut text) =
             self.source().map(|source| with_causes(source)).filter(|text| vars.holds_secret(text))

@@ -58,7 +58,13 @@ pub enum EventKind {
 }
 
 impl Event {
-    pub(crate) fn new(serial: u64, parent: Option<u64>, call_id: &str, tool: &str, kind: EventKind) -> Self {
+    pub(in crate::engine) fn new(
+        serial: u64,
+        parent: Option<u64>,
+        call_id: &str,
+        tool: &str,
+        kind: EventKind,
+    ) -> Self {
         Self { serial, parent, call_id: call_id.into(), tool: tool.into(), kind }
     }
 

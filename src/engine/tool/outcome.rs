@@ -18,20 +18,20 @@ use super::{CallId, Error, ErrorKind, HeadAndTail, Media, MediaKind, Output};
 #[derive(Debug, Clone)]
 #[must_use = "a failed call is reported in its outcome"]
 pub struct Outcome {
-    pub(crate) id: CallId,
-    pub(crate) tool: Arc<str>,
-    pub(crate) status: Status,
-    pub(crate) ran: Ran,
-    pub(crate) output: Output,
-    pub(crate) error: Option<Error>,
-    pub(crate) repairs: Vec<Repair>,
-    pub(crate) duration: Duration,
+    pub(in crate::engine) id: CallId,
+    pub(in crate::engine) tool: Arc<str>,
+    pub(in crate::engine) status: Status,
+    pub(in crate::engine) ran: Ran,
+    pub(in crate::engine) output: Output,
+    pub(in crate::engine) error: Option<Error>,
+    pub(in crate::engine) repairs: Vec<Repair>,
+    pub(in crate::engine) duration: Duration,
     /// What remains of the output, if it was cut.
-    pub(crate) cut: Option<Box<HeadAndTail>>,
+    pub(in crate::engine) cut: Option<Box<HeadAndTail>>,
     /// Whether the content has yet to be marked as untrusted.
-    pub(crate) is_untrusted: bool,
+    pub(in crate::engine) is_untrusted: bool,
     /// How often the same call has failed this way, if the content has yet to say so.
-    pub(crate) repeats: u32,
+    pub(in crate::engine) repeats: u32,
 }
 
 /// How a call ended. It is never guessed from the result's text.
@@ -68,9 +68,9 @@ pub enum Ran {
 /// One change that was made to a call's arguments before they were accepted.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Repair {
-    pub(crate) kind: RepairKind,
-    pub(crate) path: String,
-    pub(crate) message: String,
+    pub(in crate::engine) kind: RepairKind,
+    pub(in crate::engine) path: String,
+    pub(in crate::engine) message: String,
 }
 
 /// The sort of a [`Repair`].
@@ -114,7 +114,7 @@ impl fmt::Display for Repair {
 
 impl Outcome {
     #[inline]
-    pub(crate) fn ok(tool: Arc<str>, output: Output) -> Self {
+    pub(in crate::engine) fn ok(tool: Arc<str>, output: Output) -> Self {
         Self {
             id: CallId::Absent,
             tool,

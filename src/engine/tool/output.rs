@@ -23,7 +23,7 @@ pub struct Output {
     /// This is boxed, since most results have none of it and a result is moved several times.
     extras: Option<Box<Extras>>,
     form: Form,
-    pub(crate) text: String,
+    pub(in crate::engine) text: String,
 }
 
 /// What the text of an output is. It fills a word, and sits beside the other field of one word: a
@@ -51,13 +51,13 @@ struct Extras {
 
 /// Something with an address, for a format that can carry it apart from the text.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) struct Resource {
-    pub(crate) uri: String,
-    pub(crate) contents: Contents,
+pub(in crate::engine) struct Resource {
+    pub(in crate::engine) uri: String,
+    pub(in crate::engine) contents: Contents,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) enum Contents {
+pub(in crate::engine) enum Contents {
     Text {
         mime_type: String,
         text: String,
@@ -185,7 +185,7 @@ impl Output {
         self.with(Resource { uri, contents: Contents::Link { name } }, &spelt_out)
     }
 
-    pub(crate) fn with_media(mut self, kind: MediaKind, mime_type: String, data: Vec<u8>) -> Self {
+    pub(in crate::engine) fn with_media(mut self, kind: MediaKind, mime_type: String, data: Vec<u8>) -> Self {
         self.extras.get_or_insert_default().media.push(Media { kind, mime_type, data });
         self
     }
@@ -205,7 +205,7 @@ impl Output {
     }
 
     /// Splits the output into its own text and its resources.
-    pub(crate) fn parts(&self) -> (&str, &[Resource]) {
+    pub(in crate::engine) fn parts(&self) -> (&str, &[Resource]) {
         match self.extras.as_ref().filter(|extras| !extras.resources.is_empty()) {
             Some(extras) => (&self.text[..extras.own_length], &extras.resources),
             None => (&self.text, &[]),
@@ -227,13 +227,13 @@ impl Output {
         serde_json::from_str(self.json_text()?).ok()
     }
 
-    pub(crate) fn json_text(&self) -> Option<&str> {
+    pub(in crate::engine) fn json_text(&self) -> Option<&str> {
         if self.form == Form::Json { Some(&self.text) } else { self.extras.as_ref()?.json.as_deref() }
     }
 
     /// Masks the secrets in its value, if it has one, which stays valid JSON. Says whether that is all of its text.
     #[inline]
-    pub(crate) fn mask_value(&mut self, vars: &super::Vars) -> bool {
+    pub(in crate::engine) fn mask_value(&mut self, vars: &super::Vars) -> bool {
         let is_text = self.form == Form::Json;
         let beside = self.extras.as_mut().and_then(|extras| extras.json.as_mut());
         if let Some(json) = if is_text { Some(&mut self.text) } else { beside } {
@@ -243,7 +243,7 @@ impl Output {
     }
 
     /// Changes what the model reads, and keeps the value for the host.
-    pub(crate) fn replace_text(&mut self, text: String) {
+    pub(in crate::engine) fn replace_text(&mut self, text: String) {
         if let Some(extras) = self.extras.as_mut().filter(|_| text != self.text) {
             extras.resources.clear();
         }

@@ -33,13 +33,13 @@ impl fmt::Display for Approval {
 /// Whether one call may run, and why. A tool's `assess` function returns it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Verdict {
-    pub(crate) approval: Approval,
-    pub(crate) reason: String,
-    pub(crate) rule: Option<String>,
+    pub(in crate::engine) approval: Approval,
+    pub(in crate::engine) reason: String,
+    pub(in crate::engine) rule: Option<String>,
     /// Whether the call would run outside the sandbox, which takes a yes of its own.
-    pub(crate) leaves_sandbox: bool,
+    pub(in crate::engine) leaves_sandbox: bool,
     /// Whether the call would need approval inside the sandbox too.
-    pub(crate) asks_inside_sandbox: bool,
+    pub(in crate::engine) asks_inside_sandbox: bool,
 }
 
 impl Verdict {
@@ -101,11 +101,11 @@ pub enum Severity {
 /// Something that a tool's `lint` function found wrong with its configuration.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Finding {
-    pub(crate) severity: Severity,
-    pub(crate) message: String,
-    pub(crate) help: String,
+    pub(in crate::engine) severity: Severity,
+    pub(in crate::engine) message: String,
+    pub(in crate::engine) help: String,
     /// It holds only if no tool or toolset has this name, which a `lint` cannot see.
-    pub(crate) unless_known: Option<String>,
+    pub(in crate::engine) unless_known: Option<String>,
 }
 
 impl Finding {

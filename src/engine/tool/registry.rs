@@ -27,34 +27,34 @@ pub trait Registry: Copy + Send + Sync + 'static {
 #[derive(Debug, Clone)]
 #[must_use = "a pack does nothing until it is given to a rack"]
 pub struct Pack {
-    pub(crate) tools: Vec<Tool>,
-    pub(crate) left_out: Vec<Unbuilt>,
-    pub(crate) tools_yaml: Option<PackFile>,
-    pub(crate) toolsets_yaml: Option<PackFile>,
+    pub(in crate::engine) tools: Vec<Tool>,
+    pub(in crate::engine) left_out: Vec<Unbuilt>,
+    pub(in crate::engine) tools_yaml: Option<PackFile>,
+    pub(in crate::engine) toolsets_yaml: Option<PackFile>,
     /// Whether its tools come with this crate. Those are served only where a toolset names them.
-    pub(crate) is_builtin: bool,
+    pub(in crate::engine) is_builtin: bool,
     /// The prefixes that it has been given, the innermost first.
     prefixes: Vec<String>,
 }
 
 /// A tool that a `#[cfg]` left out of a pack.
 #[derive(Debug, Clone)]
-pub(crate) struct Unbuilt {
-    pub(crate) name: Arc<str>,
-    pub(crate) toolset: Arc<str>,
-    pub(crate) cfg: Arc<str>,
+pub(in crate::engine) struct Unbuilt {
+    pub(in crate::engine) name: Arc<str>,
+    pub(in crate::engine) toolset: Arc<str>,
+    pub(in crate::engine) cfg: Arc<str>,
 }
 
 /// A pack's own configuration file. The names in it do not have the pack's prefix.
 #[derive(Debug, Clone)]
-pub(crate) struct PackFile {
+pub(in crate::engine) struct PackFile {
     /// How messages name it.
-    pub(crate) name: Arc<str>,
-    pub(crate) bytes: Cow<'static, [u8]>,
+    pub(in crate::engine) name: Arc<str>,
+    pub(in crate::engine) bytes: Cow<'static, [u8]>,
 }
 
 impl Pack {
-    pub(crate) fn empty() -> Self {
+    pub(in crate::engine) fn empty() -> Self {
         Self {
             tools: Vec::new(),
             left_out: Vec::new(),
@@ -80,19 +80,19 @@ impl Pack {
     }
 
     /// What the registry's tool `name` is called in this pack.
-    pub(crate) fn renamed(&self, name: &str) -> Arc<str> {
+    pub(in crate::engine) fn renamed(&self, name: &str) -> Arc<str> {
         self.prefixes.iter().fold(name.to_owned(), |name, prefix| format!("{prefix}_{name}")).into()
     }
 
     /// What the registry's `toolset` is called in this pack.
-    pub(crate) fn rehomed(&self, toolset: &str) -> Arc<str> {
+    pub(in crate::engine) fn rehomed(&self, toolset: &str) -> Arc<str> {
         self.prefixes.first().filter(|_| toolset == "default").map_or(toolset, String::as_str).into()
     }
 }
 
 impl Tool {
     /// The tool at `index` in a registry's spec table.
-    pub(crate) fn of<R: Registry>(index: usize) -> Self {
+    pub(in crate::engine) fn of<R: Registry>(index: usize) -> Self {
         fn boxed<R: Registry>(index: usize, input: Input<'_>) -> Running<'_> {
             Box::pin(R::dispatch(index, input))
         }

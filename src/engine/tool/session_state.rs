@@ -18,63 +18,63 @@ const CLOSING_CHECKS: usize = 30;
 
 /// A session's folders, state and abilities.
 #[derive(Default)]
-pub(crate) struct SessionState {
-    pub(crate) states: States,
-    pub(crate) scope: Option<String>,
-    pub(crate) root: PathBuf,
+pub(in crate::engine) struct SessionState {
+    pub(in crate::engine) states: States,
+    pub(in crate::engine) scope: Option<String>,
+    pub(in crate::engine) root: PathBuf,
     /// The rack's data folder, if it has one.
-    pub(crate) data_dir: Option<PathBuf>,
+    pub(in crate::engine) data_dir: Option<PathBuf>,
     /// Whether its calls come from a client of a server, who may be someone other than the user.
-    pub(crate) is_served: bool,
+    pub(in crate::engine) is_served: bool,
     /// The audit log, which holds what other sessions did too.
-    pub(crate) audit_file: Option<PathBuf>,
+    pub(in crate::engine) audit_file: Option<PathBuf>,
     /// The `.env` files that were found around the root, and when.
-    pub(crate) dotenv_files: Mutex<Option<(std::time::Instant, Vec<PathBuf>)>>,
+    pub(in crate::engine) dotenv_files: Mutex<Option<(std::time::Instant, Vec<PathBuf>)>>,
     /// Where relative paths start, once a tool has moved it from the root.
-    pub(crate) moved_to: Mutex<Option<PathBuf>>,
-    pub(crate) asker: Option<Asker>,
+    pub(in crate::engine) moved_to: Mutex<Option<PathBuf>>,
+    pub(in crate::engine) asker: Option<Asker>,
     /// Whether it has turned out that the asker can reach nobody.
-    pub(crate) is_unattended: AtomicBool,
-    pub(crate) listener: Option<Listener>,
+    pub(in crate::engine) is_unattended: AtomicBool,
+    pub(in crate::engine) listener: Option<Listener>,
     /// Where output goes that is too long to show.
-    pub(crate) archive: Option<Arc<dyn Archive>>,
-    pub(crate) cancellation: Mutex<Cancellation>,
+    pub(in crate::engine) archive: Option<Arc<dyn Archive>>,
+    pub(in crate::engine) cancellation: Mutex<Cancellation>,
     /// Whether the calls are cancelled, for a call to read with no lock.
-    pub(crate) is_cancelled: AtomicBool,
-    pub(crate) children: Mutex<Vec<Weak<Self>>>,
+    pub(in crate::engine) is_cancelled: AtomicBool,
+    pub(in crate::engine) children: Mutex<Vec<Weak<Self>>>,
     /// The session itself. The reference is weak, since the session owns this state.
-    pub(crate) host: OnceLock<Weak<OpenSession>>,
+    pub(in crate::engine) host: OnceLock<Weak<OpenSession>>,
     /// The state of each tool, and what they all share.
-    pub(crate) locals: Locals,
+    pub(in crate::engine) locals: Locals,
     /// What tools have declared worth keeping, by the tool's name.
-    pub(crate) kept: Mutex<BTreeMap<String, Value>>,
+    pub(in crate::engine) kept: Mutex<BTreeMap<String, Value>>,
     /// What to end on closing. The references are weak, so that what has ended by itself drops out.
-    pub(crate) owned: Mutex<Vec<Weak<dyn SessionResource>>>,
-    pub(crate) has_ended: AtomicBool,
+    pub(in crate::engine) owned: Mutex<Vec<Weak<dyn SessionResource>>>,
+    pub(in crate::engine) has_ended: AtomicBool,
 }
 
 #[derive(Default)]
-pub(crate) struct Cancellation {
+pub(in crate::engine) struct Cancellation {
     token: CancellationToken,
     /// Whether the session has closed, so that the cancellation cannot be cleared.
     is_final: bool,
 }
 
 impl SessionState {
-    pub(crate) fn asker(&self) -> Option<&Asker> {
+    pub(in crate::engine) fn asker(&self) -> Option<&Asker> {
         self.asker.as_ref().filter(|_| !self.is_unattended.load(Ordering::Relaxed))
     }
 
-    pub(crate) fn current_dir(&self) -> PathBuf {
+    pub(in crate::engine) fn current_dir(&self) -> PathBuf {
         lock(&self.moved_to).clone().unwrap_or_else(|| self.root.clone())
     }
 
-    pub(crate) fn cancellation(&self) -> CancellationToken {
+    pub(in crate::engine) fn cancellation(&self) -> CancellationToken {
         lock(&self.cancellation).token.clone()
     }
 
     /// Has `child` cancelled and closed whenever this session is.
-    pub(crate) fn adopt(&self, child: &Arc<Self>) {
+    pub(in crate::engine) fn adopt(&self, child: &Arc<Self>) {
         let mut children = lock(&self.children);
         children.retain(|other| other.strong_count() > 0);
         children.push(Arc::downgrade(child));
@@ -89,7 +89,7 @@ impl SessionState {
     }
 
     /// Cancels the calls, those to come too.
-    pub(crate) fn cancel(&self, for_good: bool) {
+    pub(in crate::engine) fn cancel(&self, for_good: bool) {
         let mut state = lock(&self.cancellation);
         state.is_final |= for_good;
         self.is_cancelled.store(true, Ordering::Release);
@@ -98,7 +98,7 @@ impl SessionState {
         self.children().iter().for_each(|child| child.cancel(for_good));
     }
 
-    pub(crate) fn clear_cancellation(&self) {
+    pub(in crate::engine) fn clear_cancellation(&self) {
         let mut state = lock(&self.cancellation);
         if !state.is_final && self.is_cancelled.swap(false, Ordering::AcqRel) {
             state.token = CancellationToken::new();
@@ -108,20 +108,20 @@ impl SessionState {
     }
 
     #[inline]
-    pub(crate) fn emit(&self, event: impl FnOnce() -> Event, vars: &Vars) {
+    pub(in crate::engine) fn emit(&self, event: impl FnOnce() -> Event, vars: &Vars) {
         if let Some(listener) = &self.listener {
             listener(&event().masked(vars));
         }
     }
 
     /// What this session and its children own.
-    pub(crate) fn resources(&self) -> Vec<Arc<dyn SessionResource>> {
+    pub(in crate::engine) fn resources(&self) -> Vec<Arc<dyn SessionResource>> {
         let own: Vec<_> = lock(&self.owned).iter().filter_map(Weak::upgrade).collect();
         own.into_iter().chain(self.children().iter().flat_map(|child| child.resources())).collect()
     }
 
     /// Gives what the session owns a moment to end by itself, and then closes.
-    pub(crate) async fn wind_down(&self) {
+    pub(in crate::engine) async fn wind_down(&self) {
         let resources = self.resources();
         resources.iter().for_each(|resource| resource.terminate());
         for _ in 0..CLOSING_CHECKS {
@@ -133,7 +133,7 @@ impl SessionState {
         self.close();
     }
 
-    pub(crate) fn close(&self) {
+    pub(in crate::engine) fn close(&self) {
         self.cancel(true);
         self.has_ended.store(true, Ordering::Release);
         self.children().iter().for_each(|child| child.close());
@@ -142,7 +142,7 @@ impl SessionState {
     }
 
     /// Has `resource` ended when the session closes, or now if it has closed.
-    pub(crate) fn own(&self, resource: &Arc<impl SessionResource + 'static>) {
+    pub(in crate::engine) fn own(&self, resource: &Arc<impl SessionResource + 'static>) {
         let weak = Arc::downgrade(resource);
         let mut owned = lock(&self.owned);
         owned.retain(|other| other.strong_count() > 0);
@@ -154,7 +154,7 @@ impl SessionState {
     }
 
     #[inline]
-    pub(crate) fn is_cancelled(&self) -> bool {
+    pub(in crate::engine) fn is_cancelled(&self) -> bool {
         self.is_cancelled.load(Ordering::Acquire)
     }
 }

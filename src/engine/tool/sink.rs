@@ -13,7 +13,7 @@ use crate::sys::text::utf8::{partial_character, whole_characters};
 const MAX_WHOLE: usize = 16 << 20;
 
 /// Keeps whole outputs that were too long to show.
-pub(crate) trait Archive: Send + Sync {
+pub(in crate::engine) trait Archive: Send + Sync {
     fn create(&self) -> io::Result<Box<dyn Saving>>;
 
     /// Up to `length` bytes from `offset`, and the size of the whole; `None` if it is not kept.
@@ -26,27 +26,27 @@ pub(crate) trait Archive: Send + Sync {
 }
 
 /// An output on its way into an [`Archive`], which takes only so much of it. Dropping it keeps nothing.
-pub(crate) trait Saving: Send {
+pub(in crate::engine) trait Saving: Send {
     fn add(&mut self, bytes: &[u8]) -> io::Result<()>;
 
     fn finish(self: Box<Self>, untrusted: bool) -> io::Result<Saved>;
 }
 
 #[derive(Debug, Clone)]
-pub(crate) struct Saved {
-    pub(crate) handle: String,
-    pub(crate) path: Option<std::path::PathBuf>,
-    pub(crate) bytes: u64,
+pub(in crate::engine) struct Saved {
+    pub(in crate::engine) handle: String,
+    pub(in crate::engine) path: Option<std::path::PathBuf>,
+    pub(in crate::engine) bytes: u64,
 }
 
 /// The start and the end of an output, which are all of it unless `total` says more.
 #[derive(Debug, Clone)]
-pub(crate) struct HeadAndTail {
+pub(in crate::engine) struct HeadAndTail {
     head: Vec<u8>,
     tail: Vec<u8>,
-    pub(crate) total: u64,
+    pub(in crate::engine) total: u64,
     /// Where the whole is, or why it is not kept.
-    pub(crate) saved: Option<Result<Saved, String>>,
+    pub(in crate::engine) saved: Option<Result<Saved, String>>,
 }
 
 /// Masks what is written, holds its first and last bytes, `limit` in all, and archives the whole
@@ -64,24 +64,24 @@ pub(crate) struct Sink {
 }
 
 impl Sink {
-    pub(crate) fn new(limit: usize, vars: &Vars, archive: Option<Arc<dyn Archive>>) -> Self {
+    pub(in crate::engine) fn new(limit: usize, vars: &Vars, archive: Option<Arc<dyn Archive>>) -> Self {
         let masking = vars.secrets.clone().map(|secrets| Box::new(Stream::new(secrets)));
         Self { limit, masking, archive, ..Self::default() }
     }
 
-    pub(crate) fn of(ctx: &Context) -> Self {
+    pub(in crate::engine) fn of(ctx: &Context) -> Self {
         ctx.side_sink(ctx.max_output())
     }
 
     /// Makes it hold all that is written, up to [`MAX_WHOLE`] bytes, and archive nothing. This is for a result that
     /// a hook or a script reads, so that no model can reach a copy which they have not let by.
-    pub(crate) fn hold_whole(&mut self) {
+    pub(in crate::engine) fn hold_whole(&mut self) {
         let earlier = self.ends().render(|_| String::new());
         *self = Self { limit: MAX_WHOLE, masking: self.masking.take(), ..Self::default() };
         self.keep(earlier.as_bytes());
     }
 
-    pub(crate) fn is_empty(&self) -> bool {
+    pub(in crate::engine) fn is_empty(&self) -> bool {
         self.last().is_none() && self.total == 0
     }
 
@@ -119,7 +119,7 @@ impl Sink {
     }
 
     /// Ends the current line, if one is begun.
-    pub(crate) fn end_line(&mut self) {
+    pub(in crate::engine) fn end_line(&mut self) {
         if self.last().is_some_and(|last| last != b'\n') {
             self.write(b"\n");
         }
@@ -134,7 +134,7 @@ impl Sink {
         }
     }
 
-    pub(crate) fn finish(mut self, untrusted: bool) -> HeadAndTail {
+    pub(in crate::engine) fn finish(mut self, untrusted: bool) -> HeadAndTail {
         if let Some(masking) = self.masking.take() {
             masking.finish(|masked| self.keep(masked));
         }
@@ -145,18 +145,18 @@ impl Sink {
 }
 
 impl HeadAndTail {
-    pub(crate) fn is_whole(&self) -> bool {
+    pub(in crate::engine) fn is_whole(&self) -> bool {
         self.total == (self.head.len() + self.tail.len()) as u64
     }
 
     /// Leaves out more of the middle, so that `limit` bytes remain.
-    pub(crate) fn shorten(&mut self, limit: usize) {
+    pub(in crate::engine) fn shorten(&mut self, limit: usize) {
         self.head.truncate(limit / 2);
         self.tail.drain(..self.tail.len().saturating_sub(limit - limit / 2));
     }
 
     /// The text, with a note in place of anything left out. `way` is told where the gap starts.
-    pub(crate) fn render(&self, way: impl FnOnce(usize) -> String) -> String {
+    pub(in crate::engine) fn render(&self, way: impl FnOnce(usize) -> String) -> String {
         if self.is_whole() && self.tail.is_empty() {
             return decode(&self.head);
         }
@@ -173,7 +173,7 @@ impl HeadAndTail {
 }
 
 /// Turns bytes into text. A byte that is not UTF-8 is spelt out rather than lost.
-pub(crate) fn decode(bytes: &[u8]) -> String {
+pub(in crate::engine) fn decode(bytes: &[u8]) -> String {
     let mut text = String::with_capacity(bytes.len());
     let mut escaped = 0;
     for chunk in bytes.utf8_chunks() {

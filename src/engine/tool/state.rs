@@ -13,11 +13,11 @@ use crate::sys::sync::BoxFuture;
 ///
 /// If a tool takes one that was not given, opening a session that offers the tool fails.
 #[derive(Debug, Default)]
-pub struct State<T>(pub(crate) Arc<T>);
+pub struct State<T>(pub(in crate::engine) Arc<T>);
 
 /// The tool's `settings:` from `tools.yaml`, read as a `T`.
 #[derive(Debug, Default)]
-pub struct Settings<T>(pub(crate) Arc<T>);
+pub struct Settings<T>(pub(in crate::engine) Arc<T>);
 
 macro_rules! shared_value {
     ($($wrapper:ident),*) => {$(
@@ -50,7 +50,7 @@ type Maker = Box<dyn Fn() -> BoxFuture<'static, Result<Shared>> + Send + Sync>;
 
 /// At most one value of each type. Clones share the values, those not yet made too.
 #[derive(Clone, Default)]
-pub(crate) struct States(Vec<(TypeId, Arc<Cell>)>);
+pub(in crate::engine) struct States(Vec<(TypeId, Arc<Cell>)>);
 
 struct Cell {
     value: OnceCell<Shared>,
@@ -58,12 +58,12 @@ struct Cell {
 }
 
 impl States {
-    pub(crate) fn insert<T: Send + Sync + 'static>(&mut self, value: T) {
+    pub(in crate::engine) fn insert<T: Send + Sync + 'static>(&mut self, value: T) {
         let value = OnceCell::new_with(Some(Arc::new(value) as Shared));
         self.0.push((TypeId::of::<T>(), Arc::new(Cell { value, maker: None })));
     }
 
-    pub(crate) fn insert_lazy<T, F>(&mut self, make: impl Fn() -> F + Send + Sync + 'static)
+    pub(in crate::engine) fn insert_lazy<T, F>(&mut self, make: impl Fn() -> F + Send + Sync + 'static)
     where
         T: Send + Sync + 'static,
         F: Future<Output = Result<T>> + Send + 'static,
@@ -76,7 +76,7 @@ impl States {
     }
 
     /// These values, with `below` supplying the rest.
-    pub(crate) fn over(self, below: &Self) -> Self {
+    pub(in crate::engine) fn over(self, below: &Self) -> Self {
         Self(below.0.iter().cloned().chain(self.0).collect())
     }
 
@@ -84,24 +84,24 @@ impl States {
         self.0.iter().rev().find(|(known, _)| *known == id).map(|(_, cell)| &**cell)
     }
 
-    pub(crate) fn contains(&self, id: TypeId) -> bool {
+    pub(in crate::engine) fn contains(&self, id: TypeId) -> bool {
         self.cell(id).is_some()
     }
 
     /// Whether the value is one that is made on first use, and has not been.
-    pub(crate) fn is_unmade(&self, id: TypeId) -> bool {
+    pub(in crate::engine) fn is_unmade(&self, id: TypeId) -> bool {
         self.cell(id).is_some_and(|cell| !cell.value.initialized())
     }
 
     /// Makes a lazy value. A failure is not kept, so the next call tries again.
-    pub(crate) async fn make(&self, id: TypeId) -> Result<()> {
+    pub(in crate::engine) async fn make(&self, id: TypeId) -> Result<()> {
         if let Some(Cell { value, maker: Some(maker) }) = self.cell(id) {
             value.get_or_try_init(maker).await?;
         }
         Ok(())
     }
 
-    pub(crate) fn get<T: Send + Sync + 'static>(&self) -> Result<State<T>> {
+    pub(in crate::engine) fn get<T: Send + Sync + 'static>(&self) -> Result<State<T>> {
         let value = self.cell(TypeId::of::<T>()).and_then(|cell| cell.value.get());
         value.and_then(|value| Arc::clone(value).downcast().ok()).map(State).ok_or_else(|| {
             Error::internal(format!(
@@ -114,10 +114,10 @@ impl States {
 
 /// Values that are made on first use, each found by its type and the name of its owner.
 #[derive(Default)]
-pub(crate) struct Locals(std::sync::Mutex<std::collections::HashMap<(Arc<str>, TypeId), Shared>>);
+pub(in crate::engine) struct Locals(std::sync::Mutex<std::collections::HashMap<(Arc<str>, TypeId), Shared>>);
 
 impl Locals {
-    pub(crate) fn of<T: Default + Send + Sync + 'static>(&self, owner: Arc<str>) -> Arc<T> {
+    pub(in crate::engine) fn of<T: Default + Send + Sync + 'static>(&self, owner: Arc<str>) -> Arc<T> {
         let mut locals = crate::sys::sync::lock(&self.0);
         let value = locals.entry((owner, TypeId::of::<T>())).or_insert_with(|| Arc::new(T::default()));
         // The key holds the type, so the fallback is never taken.
@@ -125,11 +125,11 @@ impl Locals {
     }
 
     /// The value that has no owner.
-    pub(crate) fn shared<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
+    pub(in crate::engine) fn shared<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
         self.of("".into())
     }
 
-    pub(crate) fn is_empty(&self) -> bool {
+    pub(in crate::engine) fn is_empty(&self) -> bool {
         crate::sys::sync::lock(&self.0).is_empty()
     }
 }

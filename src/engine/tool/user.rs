@@ -8,7 +8,7 @@ use super::Result;
 use crate::sys::sync::BoxFuture;
 
 /// Puts a question to the user.
-pub(crate) type Asker = Arc<dyn Fn(Question) -> BoxFuture<'static, Result<String>> + Send + Sync>;
+pub(in crate::engine) type Asker = Arc<dyn Fn(Question) -> BoxFuture<'static, Result<String>> + Send + Sync>;
 
 /// A question from a tool to the user. Text converts into one.
 #[derive(Debug, Clone, PartialEq, Eq)]

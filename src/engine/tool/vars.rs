@@ -47,38 +47,38 @@ struct Judged {
 
 /// A variable that is taken for a credential, as `explain` lists it.
 #[derive(Clone, Copy)]
-pub(crate) struct CredentialStatus {
-    pub(crate) reason: Reason,
-    pub(crate) strength: Strength,
+pub(in crate::engine) struct CredentialStatus {
+    pub(in crate::engine) reason: Reason,
+    pub(in crate::engine) strength: Strength,
 }
 
 impl Vars {
     /// A copy of the process's environment.
-    pub(crate) fn of_process() -> Self {
+    pub(in crate::engine) fn of_process() -> Self {
         let own = std::env::vars_os().map(|(name, value)| (name, Var { value, source: Source::Plain }));
         Self { own: own.collect(), ..Self::default() }
     }
 
     /// These variables, with `below` supplying the rest.
-    pub(crate) fn over(self, below: Arc<Self>) -> Self {
+    pub(in crate::engine) fn over(self, below: Arc<Self>) -> Self {
         Self { below: Some(below), ..self }
     }
 
     /// These variables, which also mask the credentials of `other`.
-    pub(crate) fn masking(self, other: Option<Arc<Self>>) -> Self {
+    pub(in crate::engine) fn masking(self, other: Option<Arc<Self>>) -> Self {
         Self { beside: other, ..self }
     }
 
-    pub(crate) fn set(&mut self, name: String, value: String) {
+    pub(in crate::engine) fn set(&mut self, name: String, value: String) {
         self.insert(name, value, Source::Plain);
     }
 
-    pub(crate) fn set_secret(&mut self, name: String, value: String) {
+    pub(in crate::engine) fn set_secret(&mut self, name: String, value: String) {
         self.insert(name, value, Source::Secret);
     }
 
     /// Sets a variable that a `.env` file supplies. A value that it replaces stays masked.
-    pub(crate) fn set_from_file(&mut self, name: String, value: String) {
+    pub(in crate::engine) fn set_from_file(&mut self, name: String, value: String) {
         if let Some(earlier) = self.own.get(OsStr::new(&name)) {
             self.unread.push((name.clone(), earlier.value.to_string_lossy().into_owned()));
         }
@@ -86,7 +86,7 @@ impl Vars {
     }
 
     /// Has `value` masked if it is a credential, without setting a variable.
-    pub(crate) fn note_unread(&mut self, name: String, value: String) {
+    pub(in crate::engine) fn note_unread(&mut self, name: String, value: String) {
         self.unread.push((name, value));
         self.judged = Arc::default();
     }
@@ -147,7 +147,7 @@ impl Vars {
     }
 
     /// Works out what to mask, now that the layers are all there.
-    pub(crate) fn sealed(self, rules: &Arc<VariableRules>) -> Self {
+    pub(in crate::engine) fn sealed(self, rules: &Arc<VariableRules>) -> Self {
         let secrets = Secrets::new(self.accounts(rules)).map(Arc::new);
         Self { rules: Some(Arc::clone(rules)), secrets, ..self }
     }
@@ -216,7 +216,7 @@ impl Vars {
     }
 
     /// Every credential by its name, those that are only masked too.
-    pub(crate) fn credentials(&self) -> BTreeMap<String, CredentialStatus> {
+    pub(in crate::engine) fn credentials(&self) -> BTreeMap<String, CredentialStatus> {
         let mut all = BTreeMap::new();
         for account in self.accounts(&self.rules()).iter().rev() {
             let named = account.credentials.iter();
@@ -294,7 +294,7 @@ impl Vars {
 impl CredentialStatus {
     /// Whether programs go without the variable `name`. The address of a proxy is passed on with its password,
     /// unless someone has said that it is secret: without it, a program would reach nothing, or go around the proxy.
-    pub(crate) fn is_withheld(&self, name: &OsStr) -> bool {
+    pub(in crate::engine) fn is_withheld(&self, name: &OsStr) -> bool {
         let is_proxy =
             ["http_proxy", "https_proxy", "all_proxy"].iter().any(|proxy| name.eq_ignore_ascii_case(proxy));
         !(is_proxy && self.reason == Reason::Form)

@@ -23,7 +23,7 @@ use serde_json::Value;
 
 pub use self::error::ReplyError;
 pub use self::format::{Format, ParseFormatError};
-pub(crate) use self::reply::calls;
+pub(in crate::engine) use self::reply::calls;
 use crate::engine::schema::{self, Dialect, Provider};
 use crate::engine::tool::{Call, Definition, Outcome};
 
@@ -57,7 +57,7 @@ impl fmt::Display for Notice {
 }
 
 /// The array for a request's `tools` field, in the order given.
-pub(crate) fn definitions(
+pub(in crate::engine) fn definitions(
     format: Format,
     dialect: Dialect,
     tools: &[Definition],
@@ -103,7 +103,7 @@ fn request_notices(format: Format, dialect: Dialect, count: usize) -> Vec<Notice
 /// The messages to append to the conversation, which answer the calls in order.
 ///
 /// Repairs are not mentioned: they keep a call's meaning, and a remark would spoil a result that is JSON.
-pub(crate) fn messages(format: Format, outcomes: &[Outcome]) -> Vec<Value> {
+pub(in crate::engine) fn messages(format: Format, outcomes: &[Outcome]) -> Vec<Value> {
     match format {
         _ if outcomes.is_empty() => Vec::new(),
         Format::OpenAi => openai::messages(outcomes),

@@ -11,7 +11,7 @@ use crate::sys::json::object::text;
 pub(super) type MaybeCalls = Result<Option<Vec<Call>>, ReplyError>;
 
 /// The calls of an assistant message or a whole API response, in order.
-pub(crate) fn calls(format: Format, reply: &str) -> Result<Vec<Call>, ReplyError> {
+pub(in crate::engine) fn calls(format: Format, reply: &str) -> Result<Vec<Call>, ReplyError> {
     let reply = parse(reply)?;
     let calls = match read(format, reply)? {
         Some(calls) if !calls.is_empty() => calls,

@@ -221,8 +221,7 @@ fn a_parameter_chooses_neither_the_origin_nor_a_name() {
 #[test]
 fn a_variable_without_a_default_is_required_once() {
     let entry = json!({ "command": ["${A}", "${A}${B:-b}", "$${C}"], "env": { "E": "${D}" } });
-    let needs = declared(&entry).0.unwrap().unresolved.requires_env;
-    assert_eq!(needs.iter().flat_map(|need| &need.0).collect::<Vec<_>>(), ["A", "D"]);
+    assert_eq!(crate::engine::ext::source::required_variables(declared(&entry).0.unwrap()), ["A", "D"]);
 }
 
 #[test]

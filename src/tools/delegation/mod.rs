@@ -162,7 +162,7 @@ fn lint(ctx: &Context) -> Vec<Finding> {
     let time = time.map(|error| Finding::error(error, "write a time with a unit, such as `15m`"));
     let names = settings.withhold.iter().map(|name| {
         let what = format!("`withhold` names `{}`, which is no tool or toolset", excerpt(name));
-        Finding { unless_known: Some(name.clone()), ..Finding::error(what, "correct the name, or remove it") }
+        Finding::error(what, "correct the name, or remove it").unless_known(name.clone())
     });
     settings.model.iter().flat_map(Model::findings).chain(time).chain(names).collect()
 }

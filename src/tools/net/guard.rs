@@ -166,10 +166,8 @@ mod tests {
     use super::*;
 
     fn guard(allowed: &[&str]) -> Guard {
-        let mut vars = Vars::default();
-        vars.set_secret("KEY".into(), "Hunter/22".into());
+        let vars = Vars::of_secret("KEY", "Hunter/22");
         let allowed = allowed.iter().map(|entry| entry.parse().unwrap()).collect();
-        let vars = vars.sealed(&Default::default());
         Guard { allowed, proxies: Matcher::builder().build(), vars: Arc::new(vars) }
     }
 

@@ -26,11 +26,17 @@ const ALWAYS_WRITTEN: &[&str] = &[
 ];
 
 /// Writes a later key only where it is used, so that a new key changes no lock that has no use for it.
-pub(crate) fn write<S: Serializer>(policy: &LockedPolicy, serializer: S) -> Result<S::Ok, S::Error> {
+pub(in crate::engine) fn write<S: Serializer>(
+    policy: &LockedPolicy,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
     fields(policy, ALWAYS_WRITTEN).serialize(serializer)
 }
 
-pub(crate) fn write_options<S: Serializer>(options: &Options, serializer: S) -> Result<S::Ok, S::Error> {
+pub(in crate::engine) fn write_options<S: Serializer>(
+    options: &Options,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
     fields(options, &[]).serialize(serializer)
 }
 

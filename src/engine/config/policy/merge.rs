@@ -4,7 +4,7 @@ use crate::engine::tool::{Approval, Unresolved};
 
 /// Where a tool is defined.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum DefinedIn {
+pub(in crate::engine) enum DefinedIn {
     Code,
     /// An entry of `tools` declares the tool.
     Yaml,

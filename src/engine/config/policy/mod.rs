@@ -4,13 +4,13 @@
 //! path. To leave it out of one would not fail, but would let a change or a call pass unguarded. So each key is one
 //! row of `table.rs`, whose columns must all be filled in, and `policy_keys!` writes the five from the rows.
 
-pub(crate) mod lock;
+pub(in crate::engine) mod lock;
 mod merge;
 mod table;
-pub(crate) mod verify;
+pub(in crate::engine) mod verify;
 
-pub(crate) use self::merge::DefinedIn;
-pub(crate) use self::table::{LockedPolicy, RawToolPolicy, ToolPolicy, adds_up, trust_rule};
+pub(in crate::engine) use self::merge::DefinedIn;
+pub(in crate::engine) use self::table::{LockedPolicy, RawToolPolicy, ToolPolicy, adds_up, trust_rule};
 
 /// What a change means to those who rely on the lock.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -70,13 +70,13 @@ macro_rules! policy_keys {
     )*) => {
         // This is what one entry of the YAML says. A doc comment here would show in the editors' schema.
         #[derive(Debug, Default, serde::Deserialize, schemars::JsonSchema)]
-        pub(crate) struct RawToolPolicy {
-            $($(#[$attribute])* pub(crate) $key: Option<$raw>,)*
+        pub(in crate::engine) struct RawToolPolicy {
+            $($(#[$attribute])* pub(in crate::engine) $key: Option<$raw>,)*
         }
 
         impl RawToolPolicy {
             /// Finds the mistakes that the schema cannot. A value that has one is resolved as if it were absent.
-            pub(crate) fn flaws(&self) -> Vec<$crate::engine::config::Flaw> {
+            pub(in crate::engine) fn flaws(&self) -> Vec<$crate::engine::config::Flaw> {
                 let mut flaws = Vec::new();
                 $($(if let Some(value) = &self.$key {
                     flaws.extend($verify(value, concat!("/", stringify!($key))));
@@ -86,12 +86,12 @@ macro_rules! policy_keys {
         }
 
         /// What holds for a tool once its code and all YAML are merged.
-        pub(crate) struct ToolPolicy {
-            $(pub(crate) $key: $resolved,)*
+        pub(in crate::engine) struct ToolPolicy {
+            $(pub(in crate::engine) $key: $resolved,)*
         }
 
         impl ToolPolicy {
-            pub(crate) fn resolve(
+            pub(in crate::engine) fn resolve(
                 own: &RawToolPolicy,
                 code: &$crate::engine::tool::Unresolved,
                 defaults: &RawToolPolicy,
@@ -107,7 +107,7 @@ macro_rules! policy_keys {
 
             /// Whether some key has to be enforced on each call.
             #[inline]
-            pub(crate) fn has_guard(&self) -> bool {
+            pub(in crate::engine) fn has_guard(&self) -> bool {
                 // This gives each closure its argument's type, with no call through a pointer.
                 #[inline]
                 fn test<T>(value: &T, guards: impl Fn(&T) -> bool) -> bool {
@@ -120,19 +120,19 @@ macro_rules! policy_keys {
         /// A tool's `policy` in the lock. A key that a saved lock lacks has its type's default.
         #[derive(Default, PartialEq, serde::Serialize, serde::Deserialize)]
         #[serde(default, deny_unknown_fields)]
-        pub(crate) struct LockedPolicy {
+        pub(in crate::engine) struct LockedPolicy {
             /// Whether the tool's code judges each call. YAML has no such key.
-            pub(crate) assess: bool,
-            $($(pub(crate) $key: $locked,)?)*
+            pub(in crate::engine) assess: bool,
+            $($(pub(in crate::engine) $key: $locked,)?)*
         }
 
         impl LockedPolicy {
-            pub(crate) fn new(policy: &ToolPolicy, assess: bool) -> Self {
+            pub(in crate::engine) fn new(policy: &ToolPolicy, assess: bool) -> Self {
                 Self { assess, $($($key: <$locked>::from(policy.$key.clone()),)?)* }
             }
 
             /// Lists each key that differs from `old`, with what that means, and its old and new values.
-            pub(crate) fn changes(&self, old: &Self) -> Vec<(&'static str, Impact, [Value; 2])> {
+            pub(in crate::engine) fn changes(&self, old: &Self) -> Vec<(&'static str, Impact, [Value; 2])> {
                 let mut changes = Vec::new();
                 if old.assess != self.assess {
                     changes.push(("assess", widens(old.assess), [old.assess.into(), self.assess.into()]));
@@ -147,7 +147,7 @@ macro_rules! policy_keys {
         }
 
         /// Gives the rule of `key`, if that is a policy key.
-        pub(crate) fn trust_rule(key: &str) -> Option<TrustRule> {
+        pub(in crate::engine) fn trust_rule(key: &str) -> Option<TrustRule> {
             match key {
                 $(stringify!($key) => Some($trust),)*
                 _ => None,
@@ -155,7 +155,7 @@ macro_rules! policy_keys {
         }
 
         /// Whether the list at `path`, which starts with a policy key, adds up over files.
-        pub(crate) fn adds_up(path: &[&str]) -> bool {
+        pub(in crate::engine) fn adds_up(path: &[&str]) -> bool {
             match path {
                 $($([stringify!($key), inner @ ..] => matches!(inner, $($list)|+),)?)*
                 _ => false,

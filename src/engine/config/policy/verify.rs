@@ -5,11 +5,11 @@ use crate::engine::config::{Code, Flaw, duration, variables};
 use crate::engine::tool::units::Rate;
 use crate::sys::text::show::excerpt;
 
-pub(crate) const TOOLSET_NAME_HELP: &str =
+pub(in crate::engine) const TOOLSET_NAME_HELP: &str =
     "use letters, digits, `_`, `-` and `.`; `all` stands for every tool";
 
 /// Whether `name` can name a toolset: it has to survive a comma-separated flag and a pattern.
-pub(crate) fn is_toolset_name(name: &str) -> bool {
+pub(in crate::engine) fn is_toolset_name(name: &str) -> bool {
     name != "all" && !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c))
 }
 
@@ -33,7 +33,7 @@ pub(super) fn rate(text: &str, at: &str) -> Option<Flaw> {
     usable_rate(text).is_none().then(|| Flaw::error(Code::InvalidValue, at, "this is not a rate", help))
 }
 
-pub(crate) fn time(text: &str, at: &str) -> Option<Flaw> {
+pub(in crate::engine) fn time(text: &str, at: &str) -> Option<Flaw> {
     if duration(text).is_some() {
         return None;
     }
@@ -44,7 +44,7 @@ pub(crate) fn time(text: &str, at: &str) -> Option<Flaw> {
 }
 
 /// Finds the required names that cannot be a variable's.
-pub(crate) fn requirements(needs: &[Requirement], at: &str) -> Vec<Flaw> {
+pub(in crate::engine) fn requirements(needs: &[Requirement], at: &str) -> Vec<Flaw> {
     let mut flaws = Vec::new();
     for (index, need) in needs.iter().enumerate() {
         for wrong in need.names().iter().filter(|name| !variables::is_name(name)) {

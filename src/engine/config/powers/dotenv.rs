@@ -14,7 +14,7 @@ const DATA_KEYS: &[&str] = &["api_key", "description", "headers"];
 
 impl Powers {
     /// The powers of the file at `path`. Each key is a variable's name.
-    pub(crate) fn of_dotenv(path: &Path) -> Self {
+    pub(in crate::engine) fn of_dotenv(path: &Path) -> Self {
         let mut file = Dotenv::default();
         file.add_foreign(path);
         let mut powers = Self::default();
@@ -57,7 +57,7 @@ fn address(value: &str) -> Option<(String, &str)> {
 
 impl Config {
     /// Whether `tools.yaml` reads the variable `name`, and only to send or show its value.
-    pub(crate) fn only_sends(&self, name: &str) -> bool {
+    pub(in crate::engine) fn only_sends(&self, name: &str) -> bool {
         let mut uses = Vec::new();
         self.tools_yaml.each_text(&mut |pointer, text| {
             let pieces = variables::pieces(text).unwrap_or_default();

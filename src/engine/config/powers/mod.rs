@@ -55,7 +55,7 @@ enum Power {
 /// The powers of one file, by a JSON pointer to where each is written.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(transparent)]
-pub(crate) struct Powers {
+pub(in crate::engine) struct Powers {
     items: BTreeMap<String, Power>,
     /// The values as a person is shown them. They are never stored.
     #[serde(skip)]
@@ -72,39 +72,39 @@ impl Eq for Powers {}
 
 /// One way in which a file has come to allow more.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) struct Widening {
-    pub(crate) key: String,
+pub(in crate::engine) struct Widening {
+    pub(in crate::engine) key: String,
     /// What has happened to the key, in words.
-    pub(crate) text: String,
+    pub(in crate::engine) text: String,
 }
 
 impl Powers {
     /// Powers that no file has, so that whatever a file holds is a change from them.
-    pub(crate) fn unknown() -> Self {
+    pub(in crate::engine) fn unknown() -> Self {
         Self::opaque("unknown".to_owned())
     }
 
     /// The powers of a file to which every change matters.
-    pub(crate) fn opaque(digest: String) -> Self {
+    pub(in crate::engine) fn opaque(digest: String) -> Self {
         let mut powers = Self::default();
         powers.items.insert(WHOLE.to_owned(), Power::Fixed(digest));
         powers
     }
 
     /// The powers of a program. To remove it is harmless, since nothing then runs.
-    pub(crate) fn program(digest: String) -> Self {
+    pub(in crate::engine) fn program(digest: String) -> Self {
         let mut powers = Self::default();
         powers.items.insert(WHOLE.to_owned(), Power::Allows([digest].into()));
         powers
     }
 
     /// Adds a part to which every change matters.
-    pub(crate) fn add_fixed(&mut self, name: &str, digest: String, shown: Option<String>) {
+    pub(in crate::engine) fn add_fixed(&mut self, name: &str, digest: String, shown: Option<String>) {
         self.add(format!("/{}", super::step(name)), Power::Fixed(digest), shown);
     }
 
     /// Adds that the file can be written by another name, which this is the digest of.
-    pub(crate) fn add_other_name(&mut self, digest: String) {
+    pub(in crate::engine) fn add_other_name(&mut self, digest: String) {
         self.items.insert(OTHER_NAME.to_owned(), Power::Allows([digest].into()));
     }
 
@@ -114,13 +114,13 @@ impl Powers {
     }
 
     /// Lays `layer` over these, as configuration is merged.
-    pub(crate) fn overlay(&mut self, layer: &Self) {
+    pub(in crate::engine) fn overlay(&mut self, layer: &Self) {
         self.items.retain(|key, _| layer.items.get(entry_of(key)) != Some(&Power::Toolset));
         self.items.extend(layer.items.clone());
     }
 
     /// How these powers go beyond `old`. Where either leaves a key out, the layers `below` decide it.
-    pub(crate) fn widenings(&self, old: &Self, below: &Self) -> Vec<Widening> {
+    pub(in crate::engine) fn widenings(&self, old: &Self, below: &Self) -> Vec<Widening> {
         let keys: BTreeSet<_> =
             [self, old, below].into_iter().flat_map(|powers| powers.items.keys()).collect();
         let is_wider = |key: &&String| {

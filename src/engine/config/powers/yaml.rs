@@ -22,7 +22,7 @@ const HARMLESS_IN_MODEL: &[&str] =
 
 impl Powers {
     /// The powers of the text of `file`. In a text that is not valid YAML, every change counts.
-    pub(crate) fn of_yaml(text: &str, file: ConfigFile) -> Self {
+    pub(in crate::engine) fn of_yaml(text: &str, file: ConfigFile) -> Self {
         let mut problems = Vec::new();
         let parsed = yaml::parse(text, &file.name().into(), &mut problems);
         let mut powers = Self::default();

@@ -2,7 +2,6 @@
 
 use crate::engine::catalog::Explanation;
 use crate::engine::catalog::{Catalog, Entry, placeholder};
-use crate::engine::config::policy::ToolPolicy;
 use crate::engine::session::Session;
 
 impl Catalog {
@@ -45,9 +44,17 @@ impl Entry {
         &self.tool.name
     }
 
-    /// What holds for the tool, after all layers.
-    pub(crate) fn policy(&self) -> &ToolPolicy {
-        &self.policy
+    /// The tool's home toolset.
+    pub(crate) fn toolset(&self) -> &str {
+        &self.policy.toolset
+    }
+
+    pub(crate) fn is_read_only(&self) -> bool {
+        self.policy.read_only
+    }
+
+    pub(crate) fn is_untrusted(&self) -> bool {
+        self.policy.untrusted
     }
 
     pub(crate) fn is_builtin(&self) -> bool {

@@ -166,3 +166,9 @@ pub(crate) fn declare_alone(entry: &Value) -> (Option<Tool>, Vec<Flaw>, Vec<Flaw
     let tool = declaration.tool(&mut loading);
     (tool, loading.flaws, declaration.source().map(Source::lints).unwrap_or_default())
 }
+
+/// The variables that `tool` requires, in order.
+#[cfg(test)]
+pub(crate) fn required_variables(tool: Tool) -> Vec<String> {
+    tool.unresolved.requires_env.into_iter().flat_map(|need| need.0).collect()
+}

@@ -21,7 +21,7 @@ use crate::engine::tool::{EnvNeed, Tool, Unbuilt, Unresolved};
 
 impl RackInputs {
     /// Returns what a lock records of `catalog`, which was read from these inputs.
-    pub(crate) fn lock(&self, catalog: &Catalog) -> Lock {
+    pub(in crate::engine) fn lock(&self, catalog: &Catalog) -> Lock {
         let entries = catalog.entries.iter().filter(|(_, entry)| !entry.is_placeholder());
         let tools: BTreeMap<_, _> =
             entries.map(|(name, entry)| (name.to_string(), locked(entry, catalog))).collect();

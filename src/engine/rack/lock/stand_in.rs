@@ -15,7 +15,7 @@ use crate::{Definition, Error, Pack, Tool, Verdict};
 impl Lock {
     /// Makes packs like those of the program that was locked. `file` names the lock in messages, and `locate`
     /// finds keys in it.
-    pub(crate) fn packs(
+    pub(in crate::engine) fn packs(
         &self,
         file: &str,
         locate: impl Fn(&[&str]) -> Origin,

@@ -21,7 +21,7 @@ use super::{Dialect, Types};
 
 /// The receiver of a schema. Only the strict dialect differs between providers.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
-pub(crate) enum Provider {
+pub(in crate::engine) enum Provider {
     OpenAi,
     Anthropic,
     /// Gemini has no strict mode for a tool, and gets the plain dialect in its place.
@@ -30,16 +30,16 @@ pub(crate) enum Provider {
 
 /// A schema as it is shown.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Lowered {
-    pub(crate) schema: Value,
+pub(in crate::engine) struct Lowered {
+    pub(in crate::engine) schema: Value,
     /// Whether the provider may be told to enforce the schema.
-    pub(crate) strict: bool,
+    pub(in crate::engine) strict: bool,
     /// What the tool's author would want to know: what was lost, and what may still be refused.
-    pub(crate) notices: Vec<String>,
+    pub(in crate::engine) notices: Vec<String>,
 }
 
 /// Lowers the schema of one tool's arguments. Any JSON is taken, and the root is always an object.
-pub(crate) fn lower(schema: &Value, dialect: Dialect, provider: Provider) -> Lowered {
+pub(in crate::engine) fn lower(schema: &Value, dialect: Dialect, provider: Provider) -> Lowered {
     let (target, check): (_, fn(&Value) -> _) = match (dialect, provider) {
         (Dialect::Plain, _) | (Dialect::Strict, Provider::Gemini) => return show(schema, Target::Plain),
         (Dialect::Local, _) => return show(schema, Target::Local),
@@ -55,7 +55,7 @@ pub(crate) fn lower(schema: &Value, dialect: Dialect, provider: Provider) -> Low
 
 /// Lowers the schemas of one request, in order. Anthropic limits its strict tools taken together, so the
 /// tools that come too late to fit are plain.
-pub(crate) fn lower_all<'a>(
+pub(in crate::engine) fn lower_all<'a>(
     schemas: impl IntoIterator<Item = &'a Value>,
     dialect: Dialect,
     provider: Provider,
@@ -78,7 +78,7 @@ pub(crate) fn lower_all<'a>(
 ///
 /// Clients check results against the lowered schema, so it accepts everything that the full schema does,
 /// nulls included.
-pub(crate) fn lower_output(schema: &Value) -> Option<Value> {
+pub(in crate::engine) fn lower_output(schema: &Value) -> Option<Value> {
     let mut simplified = read::read(schema, Target::Output);
     simplified.root = simplified.root.collapsed();
     let always_object = simplified.root.types == Some(Types::OBJECT) && !simplified.root.null;
@@ -86,7 +86,7 @@ pub(crate) fn lower_output(schema: &Value) -> Option<Value> {
 }
 
 /// What some provider would still refuse in the plain dialect, which only the tool's author can put right.
-pub(crate) fn refusals(schema: &Value) -> Vec<String> {
+pub(in crate::engine) fn refusals(schema: &Value) -> Vec<String> {
     refusals::find(&render::root(read::read(schema, Target::Plain), Target::Plain).schema)
 }
 

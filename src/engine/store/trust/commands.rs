@@ -18,23 +18,23 @@ use crate::sys::sync::lock;
 const MAX_IDLE: usize = 8;
 
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct CommandId(u64);
+pub(in crate::engine) struct CommandId(u64);
 
 /// What a command may have done so far.
 #[derive(Default)]
-pub(crate) struct Report {
+pub(in crate::engine) struct Report {
     /// Each changed file that does not count yet, with how it differs.
-    pub(crate) files: Vec<(PathBuf, FileKind, Vec<Widening>)>,
+    pub(in crate::engine) files: Vec<(PathBuf, FileKind, Vec<Widening>)>,
     /// Whether a grant or a record of trust has been taken back since the last report.
-    pub(crate) was_undone: bool,
+    pub(in crate::engine) was_undone: bool,
     /// Why the changes are not on record, if they are not.
-    pub(crate) unsaved: Option<StoreError>,
+    pub(in crate::engine) unsaved: Option<StoreError>,
 }
 
 impl Trust {
     /// The files that trust covers in `root` and in the folders below it. A server that watches such a folder
     /// has to be able to tell a command's change there from a person's.
-    pub(crate) fn trusted_files_under(&self, root: &Path) -> Vec<(PathBuf, FileKind)> {
+    pub(in crate::engine) fn trusted_files_under(&self, root: &Path) -> Vec<(PathBuf, FileKind)> {
         // Records that cannot be read trust nothing.
         let records = lock(&self.0).stored().unwrap_or_default();
         let from_root = records.folders.range::<Path, _>((Bound::Included(root), Bound::Unbounded));
@@ -50,7 +50,7 @@ impl Trust {
     /// kernel protects it.
     ///
     /// The error says why other processes cannot learn of the command. This rack watches it all the same.
-    pub(crate) fn begin<'a>(
+    pub(in crate::engine) fn begin<'a>(
         &self,
         root: &Path,
         files: impl Iterator<Item = (&'a Path, FileKind, bool)>,
@@ -89,12 +89,12 @@ impl Trust {
     }
 
     /// Puts what the command has changed so far on record.
-    pub(crate) fn report(&self, id: CommandId) -> Report {
+    pub(in crate::engine) fn report(&self, id: CommandId) -> Report {
         lock(&self.0).report(id)
     }
 
     /// Puts the last changes on record, for a command whose processes have all ended.
-    pub(crate) fn end(&self, id: CommandId) -> Report {
+    pub(in crate::engine) fn end(&self, id: CommandId) -> Report {
         let mut state = lock(&self.0);
         let has_changed = state.has_changed(id);
         let report = if has_changed { state.report(id) } else { Report::default() };

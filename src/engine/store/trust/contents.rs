@@ -27,7 +27,7 @@ const MAX_REMEMBERED: usize = 50_000;
 /// What a protected file is for, which decides which of its changes matter.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum FileKind {
+pub(in crate::engine) enum FileKind {
     Tools,
     Toolsets,
     Dotenv,
@@ -41,7 +41,7 @@ pub(crate) enum FileKind {
 
 impl FileKind {
     /// The files of a configuration folder, by name.
-    pub(crate) const CONFIGURATION: [(&str, Self); 4] = [
+    pub(in crate::engine) const CONFIGURATION: [(&str, Self); 4] = [
         ("tools.yaml", Self::Tools),
         ("toolsets.yaml", Self::Toolsets),
         (".env", Self::Dotenv),
@@ -49,12 +49,12 @@ impl FileKind {
     ];
 
     /// The kind of the file that a trusted folder has at the relative path `name`.
-    pub(crate) fn in_folder(name: &Path) -> Self {
+    pub(in crate::engine) fn in_folder(name: &Path) -> Self {
         let known = Self::CONFIGURATION.into_iter().find(|(known, _)| name.as_os_str() == *known);
         known.map_or(Self::Program, |(_, kind)| kind)
     }
 
-    pub(crate) fn is_git(self) -> bool {
+    pub(in crate::engine) fn is_git(self) -> bool {
         matches!(self, Self::GitConfig | Self::Git)
     }
 }

@@ -19,11 +19,11 @@ mod state;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-pub(crate) use self::commands::{CommandId, Report};
-pub(crate) use self::contents::FileKind;
-pub(crate) use self::programs::ensure_unchanged;
+pub(in crate::engine) use self::commands::{CommandId, Report};
+pub(in crate::engine) use self::contents::FileKind;
+pub(in crate::engine) use self::programs::ensure_unchanged;
 use self::records::Acceptance;
-pub(crate) use self::records::{Change, Records, Trusted, TrustedFile};
+pub(in crate::engine) use self::records::{Change, Records, Trusted, TrustedFile};
 use self::state::{State, now};
 use super::StoreError;
 use super::grants::{self, Grant};
@@ -34,35 +34,40 @@ use crate::sys::sync::lock;
 ///
 /// With no data folder, the records last only as long as the rack.
 #[derive(Clone)]
-pub(crate) struct Trust(Arc<Mutex<State>>);
+pub(in crate::engine) struct Trust(Arc<Mutex<State>>);
 
 impl Trust {
-    pub(crate) fn new(data_dir: Option<&Path>) -> Self {
+    pub(in crate::engine) fn new(data_dir: Option<&Path>) -> Self {
         Self(Arc::new(Mutex::new(State::new(data_dir))))
     }
 
     /// The records, with all that running commands have changed so far.
-    pub(crate) fn records(&self) -> Result<Arc<Records>, StoreError> {
+    pub(in crate::engine) fn records(&self) -> Result<Arc<Records>, StoreError> {
         Ok(lock(&self.0).settle(None)?.records)
     }
 
     /// Whether the real path `folder` has been trusted, whatever it holds now.
-    pub(crate) fn is_trusted(&self, folder: &Path) -> Result<bool, StoreError> {
+    pub(in crate::engine) fn is_trusted(&self, folder: &Path) -> Result<bool, StoreError> {
         Ok(self.records()?.folders.contains_key(folder))
     }
 
     /// The file of the records, which changes whenever a person accepts something.
-    pub(crate) fn file(&self) -> Option<PathBuf> {
+    pub(in crate::engine) fn file(&self) -> Option<PathBuf> {
         lock(&self.0).file()
     }
 
     /// The powers of the file at the absolute `path`, as it is now.
-    pub(crate) fn powers(&self, kind: FileKind, path: &Path) -> Arc<Powers> {
+    pub(in crate::engine) fn powers(&self, kind: FileKind, path: &Path) -> Arc<Powers> {
         lock(&self.0).contents.read(kind, path)
     }
 
     /// The file at the absolute `path` as it would be trusted now. It is not read if it is still `known`.
-    pub(crate) fn current(&self, kind: FileKind, path: &Path, known: Option<&TrustedFile>) -> TrustedFile {
+    pub(in crate::engine) fn current(
+        &self,
+        kind: FileKind,
+        path: &Path,
+        known: Option<&TrustedFile>,
+    ) -> TrustedFile {
         let contents = &mut lock(&self.0).contents;
         if let Some(TrustedFile { powers, stamp: Some(stamp) }) = known {
             contents.assume(path, *stamp, powers);
@@ -72,7 +77,7 @@ impl Trust {
     }
 
     /// Trusts the real path `folder` for these `contents`, or with none stops trusting it.
-    pub(crate) fn set(&self, folder: &Path, contents: Option<&Trusted>) -> Result<(), StoreError> {
+    pub(in crate::engine) fn set(&self, folder: &Path, contents: Option<&Trusted>) -> Result<(), StoreError> {
         self.edit(&|records, _| {
             records.folders.remove(folder);
             records.folders.extend(contents.map(|contents| (folder.to_owned(), Some(contents.clone()))));
@@ -80,7 +85,7 @@ impl Trust {
     }
 
     /// Lets the changes to these files count, each with the powers that it was shown with.
-    pub(crate) fn accept(&self, files: &[(PathBuf, Arc<Powers>)]) -> Result<(), StoreError> {
+    pub(in crate::engine) fn accept(&self, files: &[(PathBuf, Arc<Powers>)]) -> Result<(), StoreError> {
         let at = now();
         self.edit(&|records, is_command_running| {
             for (path, powers) in files {
@@ -93,7 +98,7 @@ impl Trust {
 
     /// Drops the changes to these files, which have turned out to allow nothing more. While a command runs
     /// they stay, since its baseline may be one of those changes.
-    pub(crate) fn forget(&self, paths: &[&PathBuf]) {
+    pub(in crate::engine) fn forget(&self, paths: &[&PathBuf]) {
         if paths.is_empty() {
             return;
         }
@@ -106,7 +111,7 @@ impl Trust {
 
     /// Fails while a command of another process can write the data folder. That process would undo an
     /// acceptance, since it cannot tell it from its command's work.
-    pub(crate) fn ensure_can_accept(&self) -> Result<(), StoreError> {
+    pub(in crate::engine) fn ensure_can_accept(&self) -> Result<(), StoreError> {
         let mut state = lock(&self.0);
         let is_exposed = state.settle(None)?.foreign.iter().any(|command| command.baseline.data.is_some());
         state.file().filter(|_| is_exposed).map_or(Ok(()), |path| Err(StoreError::Busy { path }))
@@ -117,7 +122,7 @@ impl Trust {
     }
 
     /// The stored grants, less any that appeared while a command could write them.
-    pub(crate) fn grants(&self) -> Result<Vec<Grant>, StoreError> {
+    pub(in crate::engine) fn grants(&self) -> Result<Vec<Grant>, StoreError> {
         let mut state = lock(&self.0);
         let foreign = state.settle(None)?.foreign;
         let mut all = state.data_dir.as_deref().map_or(Ok(Vec::new()), grants::all)?;
@@ -129,7 +134,7 @@ impl Trust {
     }
 
     /// Stores a grant that a person has given. `None` means that there is no data folder.
-    pub(crate) fn add_grant(&self, grant: Grant) -> Option<Result<(), StoreError>> {
+    pub(in crate::engine) fn add_grant(&self, grant: Grant) -> Option<Result<(), StoreError>> {
         let mut state = lock(&self.0);
         let data_dir = state.data_dir.clone()?;
         state.revise_data(|data| Arc::make_mut(&mut data.grants).push(grant.digest()));

@@ -17,7 +17,7 @@ const PAUSE: Duration = Duration::from_millis(50);
 
 /// Why programs must not run. It displays as a sentence with the fix.
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum Unrunnable {
+pub(in crate::engine) enum Unrunnable {
     #[error(
         "a command may have changed {}, which would run outside the sandbox; undo that, or have the user read \
          it and run the `trust` command in {}",
@@ -36,7 +36,11 @@ pub(crate) enum Unrunnable {
 }
 
 /// Refuses a call whose `programs`, started in `folder`, may not be what a person has accepted.
-pub(crate) async fn ensure_unchanged(programs: &Programs, folder: &Path, ctx: &Context) -> Result<()> {
+pub(in crate::engine) async fn ensure_unchanged(
+    programs: &Programs,
+    folder: &Path,
+    ctx: &Context,
+) -> Result<()> {
     let trust = Trust::clone(&*ctx.state::<Trust>()?);
     let mut waits = LOOKS;
     loop {
@@ -50,7 +54,7 @@ pub(crate) async fn ensure_unchanged(programs: &Programs, folder: &Path, ctx: &C
 }
 
 /// Counts a watcher for as long as it is kept.
-pub(crate) struct Watching(Trust);
+pub(in crate::engine) struct Watching(Trust);
 
 impl Drop for Watching {
     fn drop(&mut self) {
@@ -60,12 +64,12 @@ impl Drop for Watching {
 
 impl Trust {
     /// Says which of the rack's folders were found and are trusted, by their real paths.
-    pub(crate) fn set_found(&self, folders: Vec<PathBuf>) {
+    pub(in crate::engine) fn set_found(&self, folders: Vec<PathBuf>) {
         lock(&self.0).found = folders;
     }
 
     /// Says that a person's edit of a script is about to be accepted, so that a call can wait for that.
-    pub(crate) fn watching(&self) -> Watching {
+    pub(in crate::engine) fn watching(&self) -> Watching {
         lock(&self.0).watchers += 1;
         Watching(self.clone())
     }
@@ -73,7 +77,7 @@ impl Trust {
     /// Whether `programs` may be started in `folder`, for a session in `root`.
     ///
     /// Any program may run git, so a change to git's hooks or settings stops them all.
-    pub(crate) fn check_programs(
+    pub(in crate::engine) fn check_programs(
         &self,
         programs: &Programs,
         folder: &Path,

@@ -19,24 +19,24 @@ pub(super) const FILE: &str = "trusted.json";
 const VERSION: u32 = 2;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Records {
+pub(in crate::engine) struct Records {
     /// The found folders that are trusted, by their real paths. One that version 1 trusted has no
     /// contents until it is next seen.
-    pub(crate) folders: BTreeMap<PathBuf, Option<Trusted>>,
+    pub(in crate::engine) folders: BTreeMap<PathBuf, Option<Trusted>>,
     /// The protected files that a command may have changed.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub(crate) changes: BTreeMap<PathBuf, Change>,
+    pub(in crate::engine) changes: BTreeMap<PathBuf, Change>,
     /// The changes that were accepted while a command was running, which must not be laid to it again.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(super) accepted: BTreeMap<PathBuf, Acceptance>,
 }
 
 /// The files of a folder as they were trusted, by their paths from it.
-pub(crate) type Trusted = BTreeMap<PathBuf, TrustedFile>;
+pub(in crate::engine) type Trusted = BTreeMap<PathBuf, TrustedFile>;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct TrustedFile {
-    pub(crate) powers: Powers,
+pub(in crate::engine) struct TrustedFile {
+    pub(in crate::engine) powers: Powers,
     /// While a program has this stamp, it need not be read at every start.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) stamp: Option<Stamp>,
@@ -44,10 +44,10 @@ pub(crate) struct TrustedFile {
 
 /// A file that a command may have changed.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Change {
-    pub(crate) kind: FileKind,
+pub(in crate::engine) struct Change {
+    pub(in crate::engine) kind: FileKind,
     /// The root of the command's session, which is where `trust` accepts the change.
-    pub(crate) root: PathBuf,
+    pub(in crate::engine) root: PathBuf,
     pub(super) before: Powers,
     /// Of a `.env`, the keys that the command may have set. The user's own values are not held against it.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
@@ -63,7 +63,7 @@ pub(super) struct Acceptance {
 
 impl Change {
     /// How the file's powers `now` go beyond those that it had, over the layers `below`.
-    pub(crate) fn widenings(&self, now: &Powers, below: &Powers) -> Vec<Widening> {
+    pub(in crate::engine) fn widenings(&self, now: &Powers, below: &Powers) -> Vec<Widening> {
         let mut found = now.widenings(&self.before, below);
         if self.kind == FileKind::Dotenv {
             found.retain(|widening| widening.key.is_empty() || self.keys.contains(&widening.key));
@@ -74,7 +74,7 @@ impl Change {
 
 impl Records {
     /// The changes to the absolute `path`, under whatever names they were seen.
-    pub(crate) fn changes_to<'a>(
+    pub(in crate::engine) fn changes_to<'a>(
         &'a self,
         path: &'a Path,
     ) -> impl Iterator<Item = (&'a PathBuf, &'a Change)> {

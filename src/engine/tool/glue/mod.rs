@@ -8,14 +8,14 @@ mod finite;
 mod parameter;
 mod returns;
 mod run;
-pub(crate) mod signature;
+pub(in crate::engine) mod signature;
 mod spec;
 
 pub use fields::{Slot, decode};
 pub use parameter::{Lend, Parameter};
 pub use returns::{Peek, select};
 pub use run::{Fit, Size, blocking, is_large};
-pub(crate) use spec::home_of;
+pub(in crate::engine) use spec::home_of;
 pub use spec::{
     Access, Embedded, Failure, Generated, Handled, Input, LeftOut, Param, Role, SettingsType, Spec, no_schema,
 };

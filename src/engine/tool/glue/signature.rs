@@ -22,7 +22,7 @@ fn with_definitions(mut schema: Value, mut generator: SchemaGenerator) -> Value 
 }
 
 /// The schema of what deserializes as a `T`.
-pub(crate) fn schema_to_read<T: JsonSchema>() -> Value {
+pub(in crate::engine) fn schema_to_read<T: JsonSchema>() -> Value {
     let mut generator = generator(SchemaSettings::draft2020_12().for_deserialize());
     with_definitions(generator.subschema_for::<T>().to_value(), generator)
 }
@@ -34,7 +34,7 @@ pub(super) fn schema_to_write<T: JsonSchema>() -> Value {
 }
 
 /// The schema of a tool's arguments.
-pub(crate) fn input_schema(params: &[Param]) -> Value {
+pub(in crate::engine) fn input_schema(params: &[Param]) -> Value {
     let mut generator = generator(SchemaSettings::draft2020_12().for_deserialize());
     let mut properties = Map::new();
     let mut required = Vec::new();
@@ -60,11 +60,12 @@ pub(crate) fn input_schema(params: &[Param]) -> Value {
 }
 
 /// The fix for a [`collision`].
-pub(crate) const COLLISION_HELP: &str = "rename one, with `#[arg(name = \"..\")]` on the parameter";
+pub(in crate::engine) const COLLISION_HELP: &str =
+    "rename one, with `#[arg(name = \"..\")]` on the parameter";
 
 /// Says which named parameter would take the value of a flattened field, if one would. Only a
 /// tool that has both named and flattened parameters pays for a schema here.
-pub(crate) fn collision(params: &[Param]) -> Option<String> {
+pub(in crate::engine) fn collision(params: &[Param]) -> Option<String> {
     let Role::Argument(schema_of) = params.iter().find(|param| param.flatten)?.role else { return None };
     let mut named =
         params.iter().filter(|param| !param.flatten && matches!(param.role, Role::Argument(_))).peekable();
@@ -131,7 +132,7 @@ fn add_properties(object: &mut Map<String, Value>, properties: &Map<String, Valu
 }
 
 /// The paths in the parameters that are marked `reads` or `writes`.
-pub(crate) fn effects(params: &[Param], arguments: &Value) -> Effects {
+pub(in crate::engine) fn effects(params: &[Param], arguments: &Value) -> Effects {
     let mut effects = Effects::none();
     for param in params {
         let Some(access) = param.access else { continue };

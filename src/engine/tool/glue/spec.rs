@@ -106,7 +106,7 @@ pub fn no_schema() -> Option<Value> {
 }
 
 /// The toolset that a tool in `module` is at home in, unless it names another.
-pub(crate) fn home_of(module: &str) -> &str {
+pub(in crate::engine) fn home_of(module: &str) -> &str {
     match module.rsplit_once("::") {
         None | Some((_, "tools")) => "default",
         Some((_, module)) => module.trim_start_matches("r#"),
@@ -160,8 +160,8 @@ pub enum Role {
 /// The type that a tool reads its `settings:` as.
 #[derive(Debug, Clone, Copy)]
 pub struct SettingsType {
-    pub(crate) schema: fn() -> Value,
-    pub(crate) fits: fn(Option<&Value>) -> crate::engine::tool::Result<()>,
+    pub(in crate::engine) schema: fn() -> Value,
+    pub(in crate::engine) fits: fn(Option<&Value>) -> crate::engine::tool::Result<()>,
 }
 
 /// What a tool does to a path.
@@ -176,12 +176,12 @@ pub enum Access {
 /// A call on its way to a handler.
 #[derive(Debug, Clone, Copy)]
 pub struct Input<'a> {
-    pub(crate) text: &'a str,
+    pub(in crate::engine) text: &'a str,
     /// The call's context.
     pub ctx: &'a Context,
     /// Whether the schema has accepted `text`. If not, only a type that enforces all of its own
     /// schema may be decoded from it.
-    pub(crate) checked: bool,
+    pub(in crate::engine) checked: bool,
 }
 
 /// Why an arm of the match gave no output.
@@ -201,7 +201,7 @@ pub enum Failure {
 pub type Handled = Result<crate::engine::tool::Output, Failure>;
 
 impl Failure {
-    pub(crate) fn into_error(self) -> Error {
+    pub(in crate::engine) fn into_error(self) -> Error {
         match self {
             Self::Refused(error) | Self::Failed(error) | Self::Lost(error) => error,
             Self::Unchecked => {

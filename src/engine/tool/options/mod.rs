@@ -1,6 +1,6 @@
 //! The options of a [`Tool`]: those of `#[tool(..)]`, as methods.
 
-pub(crate) mod units;
+pub(in crate::engine) mod units;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -15,30 +15,30 @@ use super::{Approval, Context, Effects, EnvNeed, Finding, Result, Tool, Verdict}
 /// What a tool's code says of its policy, before any YAML is applied. Only the merging of layers, and whatever
 /// explains or records that, should read it.
 #[derive(Clone)]
-pub(crate) struct Unresolved {
-    pub(crate) description: Arc<str>,
+pub(in crate::engine) struct Unresolved {
+    pub(in crate::engine) description: Arc<str>,
     /// Its home toolset.
-    pub(crate) toolset: Arc<str>,
-    pub(crate) requires_env: Vec<EnvNeed>,
-    pub(crate) requires_bin: Vec<String>,
-    pub(crate) options: Options,
+    pub(in crate::engine) toolset: Arc<str>,
+    pub(in crate::engine) requires_env: Vec<EnvNeed>,
+    pub(in crate::engine) requires_bin: Vec<String>,
+    pub(in crate::engine) options: Options,
 }
 
 /// The options that code may leave unsaid. The lock stores those that are set, under these names and in this order.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct Options {
-    pub(crate) approval: Option<Approval>,
-    pub(crate) read_only: bool,
-    pub(crate) parallel: bool,
-    pub(crate) timeout: Option<Time>,
-    pub(crate) max_output: Option<usize>,
-    pub(crate) max_concurrency: Option<usize>,
-    pub(crate) rate_limit: Option<Rate>,
-    pub(crate) finish_on_cancel: bool,
-    pub(crate) defer: bool,
-    pub(crate) untrusted: bool,
-    pub(crate) stateful: bool,
+pub(in crate::engine) struct Options {
+    pub(in crate::engine) approval: Option<Approval>,
+    pub(in crate::engine) read_only: bool,
+    pub(in crate::engine) parallel: bool,
+    pub(in crate::engine) timeout: Option<Time>,
+    pub(in crate::engine) max_output: Option<usize>,
+    pub(in crate::engine) max_concurrency: Option<usize>,
+    pub(in crate::engine) rate_limit: Option<Rate>,
+    pub(in crate::engine) finish_on_cancel: bool,
+    pub(in crate::engine) defer: bool,
+    pub(in crate::engine) untrusted: bool,
+    pub(in crate::engine) stateful: bool,
 }
 
 impl Tool {

@@ -12,14 +12,14 @@ pub(crate) struct Time(pub(crate) Duration);
 /// So many calls in so much time.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
-pub(crate) struct Rate {
-    pub(crate) calls: usize,
-    pub(crate) period: Duration,
+pub(in crate::engine) struct Rate {
+    pub(in crate::engine) calls: usize,
+    pub(in crate::engine) period: Duration,
 }
 
 impl Rate {
     /// Reads `5/2s`, or `10/min`, where a bare unit stands for one of it.
-    pub(crate) fn parse(text: &str) -> Option<Self> {
+    pub(in crate::engine) fn parse(text: &str) -> Option<Self> {
         let (calls, period) = text.split_once('/')?;
         let time =
             humantime::parse_duration(period).or_else(|_| humantime::parse_duration(&format!("1{period}")));
@@ -27,7 +27,7 @@ impl Rate {
     }
 
     /// Whether `other` lets more calls through, at once or in the long run.
-    pub(crate) fn is_below(&self, other: &Self) -> bool {
+    pub(in crate::engine) fn is_below(&self, other: &Self) -> bool {
         let scaled = |calls: usize, time: Duration| time.as_nanos().saturating_mul(calls as u128);
         self.calls < other.calls || scaled(self.calls, other.period) < scaled(other.calls, self.period)
     }

@@ -11,7 +11,7 @@ use super::{Account, Strength};
 const CHUNK: usize = 64 << 10;
 
 /// All that a session masks: the accounts of its layers, each with a finder that other sessions share.
-pub(crate) struct Secrets {
+pub(in crate::engine) struct Secrets {
     accounts: Vec<Arc<Account>>,
     masks: std::sync::OnceLock<Vec<String>>,
 }
@@ -187,7 +187,7 @@ impl Secrets {
 }
 
 /// Masks a text that comes in pieces, with the same result as if it came whole.
-pub(crate) struct Stream {
+pub(in crate::engine) struct Stream {
     secrets: Arc<Secrets>,
     /// The last bytes that were handed on, as they came, and then those that have yet to be.
     buffer: Vec<u8>,

@@ -17,27 +17,29 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use self::finder::Finder;
 pub(crate) use self::forms::holds_known_key;
-pub(crate) use self::masking::{Secrets, Stream, TextKind};
+pub(crate) use self::masking::TextKind;
+pub(in crate::engine) use self::masking::{Secrets, Stream};
 use self::names::Hint;
 pub(crate) use self::names::names_credential;
-pub(crate) use self::strength::{Strength, is_stand_in};
+pub(in crate::engine) use self::strength::Strength;
+pub(crate) use self::strength::is_stand_in;
 
 /// What a configuration says about variables, by their names.
 #[derive(Debug, Default, PartialEq, Eq)]
-pub(crate) struct VariableRules {
+pub(in crate::engine) struct VariableRules {
     /// The variables that a tool or a toolset requires, or that `tools.yaml` reads.
-    pub(crate) named: BTreeSet<String>,
+    pub(in crate::engine) named: BTreeSet<String>,
     /// The variables that stand where a credential belongs, as in an `Authorization` header.
-    pub(crate) used: BTreeSet<String>,
+    pub(in crate::engine) used: BTreeSet<String>,
     /// The names under `secrets.add`.
-    pub(crate) added: BTreeSet<String>,
+    pub(in crate::engine) added: BTreeSet<String>,
     /// The names under `secrets.ignore`.
-    pub(crate) ignored: BTreeSet<String>,
+    pub(in crate::engine) ignored: BTreeSet<String>,
 }
 
 /// Why a value is taken for a credential.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Reason {
+pub(in crate::engine) enum Reason {
     /// The host gave it as a secret.
     Given,
     /// `secrets.add` lists it.
@@ -52,7 +54,7 @@ pub(crate) enum Reason {
 /// A value that must not reach a program or a model unasked.
 #[derive(Debug)]
 pub(crate) struct Credential {
-    pub(crate) reason: Reason,
+    pub(in crate::engine) reason: Reason,
     /// There is at least one.
     pub(crate) parts: Vec<Part>,
 }
@@ -61,7 +63,7 @@ pub(crate) struct Credential {
 #[derive(Debug)]
 pub(crate) struct Part {
     pub(crate) text: String,
-    pub(crate) strength: Strength,
+    pub(in crate::engine) strength: Strength,
     pub(crate) place: PartOrigin,
 }
 
@@ -83,7 +85,7 @@ impl Part {
 
 impl Credential {
     /// The strength of its strongest part.
-    pub(crate) fn strength(&self) -> Strength {
+    pub(in crate::engine) fn strength(&self) -> Strength {
         self.parts.iter().map(|part| part.strength).max().unwrap_or(Strength::Weak)
     }
 }

@@ -4,7 +4,7 @@ use super::names::{Hint, is_among};
 
 /// Where a secret is masked.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Strength {
+pub(in crate::engine) enum Strength {
     /// The value is masked only after its own name, or as a URL's password.
     Weak,
     /// Someone has said that it is secret, so it is masked wherever it is not a key or a number of JSON. A short
