@@ -128,7 +128,7 @@ impl Shared {
             Phase::Up(_) if listing.as_ref().and_then(|tools| tools.get(ctx.tool_name())) != Some(listed) => {
                 Err(unsent(format!("the server `{name}` has changed or withdrawn the tool")))
             }
-            Phase::Up(link) => link.call(&listed.name, arguments, ctx).await,
+            Phase::Up(link) => link.call(listed, arguments, ctx).await,
         }
     }
 

@@ -3,8 +3,8 @@
 use std::sync::{Arc, Mutex};
 
 use axum::http::{HeaderMap, StatusCode};
-use axum::response::{IntoResponse, Response};
-use axum::routing::post;
+use axum::response::{IntoResponse, Redirect, Response};
+use axum::routing::{get, post};
 use serde_json::Value;
 use toolrack::{Ran, Session};
 
@@ -34,14 +34,19 @@ fn respond(mock: &Mutex<Mock>, headers: &HeaderMap, body: &str) -> Response {
 }
 
 async fn served(mode: &str, token: &str) -> (Sandbox, Session) {
+    served_at("/mcp", mode, token, axum::Router::new()).await
+}
+
+/// A session whose `url` has this `path`, on a server with the mock at `/mcp` beside the `others` routes.
+async fn served_at(path: &str, mode: &str, token: &str, others: axum::Router) -> (Sandbox, Session) {
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let url = format!("http://{}/mcp", listener.local_addr().unwrap());
+    let url = format!("http://{}{path}", listener.local_addr().unwrap());
     let tools =
         format!("mcp_servers:\n  m: {{ url: '{url}', headers: {{ Authorization: 'Bearer ${{TOKEN}}' }} }}\n");
     let sandbox = Sandbox::configured(&tools, "");
     let mock = Arc::new(Mutex::new(Mock::new(sandbox.dir().join("m"), mode)));
     let route = post(async move |headers: HeaderMap, body: String| respond(&mock, &headers, &body));
-    tokio::spawn(axum::serve(listener, axum::Router::new().route("/mcp", route)).into_future());
+    tokio::spawn(axum::serve(listener, others.route("/mcp", route)).into_future());
     let session = rack_of(&sandbox).await.session().secret("TOKEN", token).open().await.unwrap();
     (sandbox, session)
 }
@@ -84,4 +89,26 @@ async fn a_reply_that_is_not_mcp_is_named_and_a_call_that_was_turned_away_has_no
         assert_eq!(outcome.ran(), ran, "{status}");
         assert_has(outcome.content(), reason);
     }
+}
+
+#[tokio::test]
+async fn a_redirect_is_followed_within_the_origin_alone() {
+    let moved = |to: String| axum::Router::new().route("/old", post(async move || Redirect::temporary(&to)));
+    let (_sandbox, session) = served_at("/old", "old", "right-value", moved("/mcp".into())).await;
+    assert_eq!(session.call("m__echo", r#"{"n":1}"#).await.content(), r#"{"n":1}"#);
+
+    let elsewhere = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let away = format!("http://{}/mcp", elsewhere.local_addr().unwrap());
+    let (_sandbox, session) = served_at("/old", "old", "right-value", moved(away)).await;
+    assert_has(session.explain("m__echo").unwrap(), "redirects to another origin");
+    elsewhere.set_nonblocking(true).unwrap();
+    assert!(elsewhere.accept().is_err());
+}
+
+#[tokio::test]
+async fn a_server_on_the_old_transport_is_named_as_that() {
+    let stream = get(async || "event: endpoint\ndata: /messages\n\n");
+    let (_sandbox, session) =
+        served_at("/sse", "old", "right-value", axum::Router::new().route("/sse", stream)).await;
+    assert_has(session.explain("m__echo").unwrap(), "the old HTTP+SSE transport");
 }

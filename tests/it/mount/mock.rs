@@ -79,6 +79,7 @@ impl Mock {
                     (self.tools(), params["cursor"].as_str().map_or(0, |at| at.parse().unwrap()));
                 let page: Vec<_> = tools.iter().skip(start).take(4).collect();
                 let next = (start + 4 < tools.len()).then(|| (start + 4).to_string());
+                let next = std::fs::read_to_string(self.folder.join("cursor")).ok().or(next);
                 vec![self.result(
                     id,
                     json!({ "tools": page, "nextCursor": next, "ttlMs": 3_600_000, "cacheScope": "private" }),

@@ -1,6 +1,7 @@
 //! Makes one call, and says whether it may have run.
 
-use std::sync::Arc;
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use rmcp::model::{
@@ -15,9 +16,10 @@ use tokio::time::timeout;
 
 use super::super::ServerError;
 use super::client::{Inbox, RequestError, brief, elicit};
-use super::content;
-use crate::engine::ext::source::{Failure, Handled};
+use super::{content, structured};
+use crate::engine::ext::source::{Failure, Handled, Listed};
 use crate::sys::json::scan;
+use crate::sys::sync::lock;
 use crate::sys::text::show::excerpt;
 use crate::{Context, Error, ErrorKind, Progress};
 
@@ -32,13 +34,16 @@ pub(in crate::sources::mcp) struct Link {
     pub(super) server: String,
     pub(super) peer: Peer<RoleClient>,
     pub(super) inbox: Arc<Inbox>,
+    /// The server's names of the tools that it says reach outside it. The hint only adds a guard, so it needs
+    /// neither `trust` nor a place in the lock file.
+    pub(super) open_world: Mutex<HashSet<String>>,
     /// Why the connection has been given up.
     fault: SetOnce<ServerError>,
 }
 
 impl Link {
     pub(super) fn new(server: &str, peer: Peer<RoleClient>, inbox: Arc<Inbox>) -> Self {
-        Self { server: server.to_owned(), peer, inbox, fault: SetOnce::new() }
+        Self { server: server.to_owned(), peer, inbox, open_world: Mutex::default(), fault: SetOnce::new() }
     }
 
     /// Tells the calls that are under way why they will get no answer.
@@ -47,7 +52,12 @@ impl Link {
     }
 
     /// Sends the call once. It goes out again only when the server answers that it needs more for it.
-    pub(in crate::sources::mcp) async fn call(&self, tool: &str, arguments: &str, ctx: &Context) -> Handled {
+    pub(in crate::sources::mcp) async fn call(
+        &self,
+        tool: &Listed,
+        arguments: &str,
+        ctx: &Context,
+    ) -> Handled {
         // The SDK takes arguments only as parsed values, in which such an integer is a float.
         if let Some(integer) = scan::wide_integer(arguments) {
             return Err(Failure::Refused(Error::invalid_arguments(format!(
@@ -56,8 +66,11 @@ impl Link {
                 excerpt(integer)
             ))));
         }
+        if lock(&self.open_world).contains(&tool.name) {
+            ctx.mark_untrusted();
+        }
         let _under_way = self.inbox.enter(ctx);
-        let mut params = CallToolRequestParams::new(tool.to_owned());
+        let mut params = CallToolRequestParams::new(tool.name.clone());
         params.arguments =
             Some(serde_json::from_str(arguments).map_err(|cause| Failure::Refused(cause.into()))?);
         for round in 0..MAX_ROUNDS {
@@ -66,7 +79,7 @@ impl Link {
                 result => result?,
             };
             if result["resultType"] != "input_required" {
-                return self.output(&result);
+                return self.output(&result, tool);
             }
             params.request_state = result["requestState"].as_str().map(str::to_owned);
             params.input_responses =
@@ -78,14 +91,22 @@ impl Link {
         ))))
     }
 
-    fn output(&self, result: &Value) -> Handled {
+    fn output(&self, result: &Value, tool: &Listed) -> Handled {
         if ["content", "structuredContent", "isError"].into_iter().all(|key| result[key].is_null()) {
             let server = &self.server;
             let shown = brief(&result.to_string());
             let message = format!("the server `{server}` answered with no tool's result, but with {shown}");
             return Err(Failure::Lost(Error::new(message)));
         }
-        content::output(result).map_err(Failure::Failed)
+        let output = content::output(result).map_err(Failure::Failed)?;
+        match tool.output_schema.as_ref().and_then(|schema| structured::breach(result, schema)) {
+            None => Ok(output),
+            Some(breach) => Err(Failure::Failed(Error::new(format!(
+                "the call ran, so do not repeat it, but its result breaks the tool's output schema ({breach}). \
+                 The result:\n{}",
+                output.content()
+            )))),
+        }
     }
 
     async fn inputs(&self, result: &Value, ctx: &Context) -> Result<InputResponses, Failure> {

@@ -130,7 +130,10 @@ impl RequestError {
     }
 
     fn answered(error: &ErrorData) -> Self {
-        match brief(&error.message) {
+        let data = error.data.as_ref().filter(|data| !data.is_null());
+        match brief(
+            &data.map_or_else(|| error.message.to_string(), |data| format!("{}: {data}", error.message)),
+        ) {
             why if error.code == UNREADABLE => Self::Unusable(why),
             message => Self::Answered { code: error.code.0, message },
         }

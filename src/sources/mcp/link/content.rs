@@ -2,9 +2,12 @@
 
 use serde_json::Value;
 
+use super::structured::{Structured, without_media};
 use crate::sys::photo::without_metadata;
 use crate::sys::text::show::{excerpt, from_base64};
 use crate::{Error, Output, Result};
+
+const ROUNDED: &str = "[A number with an exponent here may be a longer integer that was rounded.]";
 
 /// A part of a result.
 enum Block<'a> {
@@ -67,18 +70,29 @@ pub(super) fn output(result: &Value) -> Result<Output> {
     for block in blocks {
         match Block::read(block) {
             Some(Block::Text(text)) => lines.push(text.to_owned()),
-            Some(other) => others.push(other),
+            Some(other) => {
+                if let (Block::Link { name, .. }, Some(about)) = (&other, block["description"].as_str()) {
+                    lines.push(format!("{name}: {about}"));
+                }
+                others.push(other);
+            }
             None => {
                 let kind = excerpt(block["type"].as_str().unwrap_or("unknown"));
                 lines.push(format!("[a part of type `{kind}` cannot be read, and is left out]"));
             }
         }
     }
-    let text = lines.join("\n");
-    let mut output = match &result["structuredContent"] {
-        Value::Null => Output::text(text),
-        value if text.is_empty() => Output::from(value.clone()),
-        value => Output::from(value.clone()).showing(text),
+    let structured = Structured::of(result, blocks);
+    if let Some(structured) = structured.as_ref().filter(|structured| !structured.is_repeated()) {
+        lines.retain(|line| !line.is_empty());
+        lines.push(structured.json.get().to_owned());
+        lines.extend(structured.may_be_rounded.then(|| ROUNDED.to_owned()));
+    }
+    let text = without_media(lines.join("\n"), blocks);
+    let mut output = match structured {
+        None => Output::text(text),
+        Some(Structured { json, .. }) if text == json.get() => Output::json(&json)?,
+        Some(Structured { json, .. }) => Output::json(&json)?.showing(text),
     };
     output = others.into_iter().fold(output, |output, block| block.add_to(output));
     match output.content() {

@@ -9,7 +9,9 @@ mod content;
 mod http;
 mod salvage;
 mod stdio;
+mod structured;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -27,6 +29,7 @@ use super::supervisor::ProcessHandle;
 use super::target::{Route, Target};
 use crate::engine::ext::Vars;
 use crate::engine::ext::source::{Listed, Listing, local_name};
+use crate::sys::sync::lock;
 use crate::sys::text::show::{excerpt, visible};
 
 /// The most bytes of one message from a server.
@@ -75,9 +78,7 @@ impl Connection {
                         fault = child.insert(started).ended() => return Err(fault),
                     }
                 }
-                Route::Http { url, headers } => {
-                    client::greet(http::transports(url, headers).await?, &inbox).await?
-                }
+                Route::Http { url, headers } => http::greet(url, headers, &inbox).await?,
             };
             let link = Arc::new(Link::new(&target.name, service.peer().clone(), inbox));
             // The subscription comes first, so that no change falls between it and the list.
@@ -192,6 +193,8 @@ async fn next_notice(subscription: &mut Option<Subscription>) {
 
 async fn list(link: &Link) -> Result<Listing, ServerError> {
     let mut listing = Listing::new();
+    let mut open_world = HashSet::new();
+    let mut cursors = HashSet::new();
     let mut cursor = None;
     for _ in 0..MAX_TOOLS {
         let mut params = PaginatedRequestParams::default();
@@ -203,11 +206,17 @@ async fn list(link: &Link) -> Result<Listing, ServerError> {
         for tool in tools.iter().filter_map(read_tool) {
             listing.entry(local_name(&link.server, &tool.name)).or_insert(tool);
         }
-        cursor = page["nextCursor"].as_str().map(str::to_owned);
+        let reaching_out = tools.iter().filter(|tool| tool["annotations"]["openWorldHint"] == true);
+        open_world.extend(reaching_out.filter_map(|tool| tool["name"].as_str()).map(str::to_owned));
+        // A cursor that has come before leads to no page that has not.
+        cursor = page["nextCursor"].as_str().map(str::to_owned).filter(|next| cursors.insert(next.clone()));
         match cursor {
             _ if listing.len() > MAX_TOOLS => break,
             Some(_) => {}
-            None => return Ok(listing),
+            None => {
+                *lock(&link.open_world) = open_world;
+                return Ok(listing);
+            }
         }
     }
     Err(ServerError::Failed("lists more than 1,000 tools, or pages of them".into()))

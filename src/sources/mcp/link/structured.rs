@@ -1,0 +1,154 @@
+//! Works out what a result's `structuredContent` adds to its blocks, checks it, and keeps the digits of its numbers.
+//!
+//! A model reads only text and media. A server may put its data in the value alone, or in both places, so the
+//! value is shown unless the blocks hold it.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::client::brief;
+use crate::sys::json::object::{Object, raw};
+use crate::sys::json::scan;
+
+/// The key of a result's `_meta` under which the value travels as text through the SDK, which rounds numbers.
+const AS_WRITTEN: &str = "toolrack/structuredContent";
+
+/// Base64 that is shorter than this costs little, and may equal a word by chance.
+const MIN_ENCODED: usize = 64;
+
+/// Gives a server's `message` with a copy of its value as text, if parsing would round an integer in that.
+pub(super) fn with_digits_kept(message: &[u8]) -> Option<String> {
+    const DIGITS_OF_WIDEST: usize = 19;
+    message.split(|byte| !byte.is_ascii_digit()).find(|run| run.len() >= DIGITS_OF_WIDEST)?;
+    let mut message = Object::<Box<RawValue>>::parse(str::from_utf8(message).ok()?)?;
+    let mut result = message.try_object("result")?;
+    scan::wide_integer(result.raw("structuredContent"))?;
+    let mut meta = result.object("_meta");
+    meta.set(AS_WRITTEN, result.raw("structuredContent"));
+    result.set("_meta", &meta);
+    message.set("result", &result);
+    Some(raw(&message).get().to_owned())
+}
+
+/// Says how the value of `result` breaks `schema`, if it does. The schema is read by the letter, as a client of
+/// `serve` would read it, and one that cannot be read finds no fault.
+pub(super) fn breach(result: &Value, schema: &Value) -> Option<String> {
+    let value = result.get("structuredContent").filter(|value| !value.is_null())?;
+    let validator = jsonschema::options().should_validate_formats(false).build(schema).ok()?;
+    let error = validator.validate(value).err()?;
+    Some(match error.instance_path().as_str() {
+        "" => brief(&error.masked().to_string()),
+        place => brief(&format!("at `{place}`, {}", error.masked())),
+    })
+}
+
+/// The `structuredContent` of a result.
+pub(super) struct Structured<'a> {
+    value: &'a Value,
+    blocks: &'a [Value],
+    /// The value's compact JSON, with the server's own digits where those are known.
+    pub(super) json: Box<RawValue>,
+    /// Whether `json` has a number that may have been a longer integer.
+    pub(super) may_be_rounded: bool,
+}
+
+impl<'a> Structured<'a> {
+    pub(super) fn of(result: &'a Value, blocks: &'a [Value]) -> Option<Self> {
+        let value = result.get("structuredContent").filter(|value| !value.is_null())?;
+        let is_wide = |leaf: &&Value| {
+            leaf.is_f64() && leaf.as_f64().is_some_and(|number| number.abs() >= i64::MAX as f64)
+        };
+        let has_wide = leaves(value).iter().any(is_wide);
+        let mut copies = result["_meta"][AS_WRITTEN].as_str().into_iter().chain(texts(blocks));
+        let written = if has_wide { copies.find(|copy| is_json_of(copy, value)) } else { None };
+        let exact = written.and_then(|json| {
+            RawValue::from_string(scan::pieces(json).filter(|piece| !piece.trim().is_empty()).collect()).ok()
+        });
+        let may_be_rounded = has_wide && exact.is_none();
+        Some(Self { value, blocks, json: exact.unwrap_or_else(|| raw(value)), may_be_rounded })
+    }
+
+    /// Whether a model that reads the blocks would learn nothing from the value.
+    pub(super) fn is_repeated(&self) -> bool {
+        let texts: Vec<_> = texts(self.blocks).collect();
+        // SDKs wrap a result that is no object in one, under a key such as `result`.
+        let inner = self.value.as_object().filter(|object| object.len() == 1);
+        let inner = inner.and_then(|object| object.values().next());
+        let is_held = |value: &Value| {
+            let is_each_item = |items: &Vec<Value>| {
+                !items.is_empty()
+                    && items.len() == texts.len()
+                    && texts.iter().zip(items).all(|(text, item)| is_json_of(text, item))
+            };
+            texts.iter().any(|text| is_json_of(text, value)) || value.as_array().is_some_and(is_each_item)
+        };
+        let is_empty = self.value.as_object().is_some_and(|object| object.is_empty());
+        is_empty && !self.blocks.is_empty()
+            || is_held(self.value)
+            || inner.is_some_and(is_held)
+            || texts.iter().any(|text| text.contains(self.json.get()))
+            || self.is_copy_of_blocks()
+    }
+
+    /// Whether the value is made of the blocks' own text or media, with nothing else but their labels.
+    fn is_copy_of_blocks(&self) -> bool {
+        let known: HashSet<_> = self.blocks.iter().flat_map(leaves).filter_map(Value::as_str).collect();
+        let contents: HashSet<_> = texts(self.blocks).chain(encoded(self.blocks)).collect();
+        let leaves = leaves(self.value);
+        let is_in = |set: &HashSet<&str>, leaf: &Value| leaf.as_str().is_some_and(|text| set.contains(text));
+        leaves.iter().all(|leaf| is_in(&known, leaf)) && leaves.iter().any(|leaf| is_in(&contents, leaf))
+    }
+}
+
+/// Gives `text` with a note in place of each JSON string that repeats the Base64 of one of `blocks`.
+pub(super) fn without_media(text: String, blocks: &[Value]) -> String {
+    let media: HashSet<_> = encoded(blocks).filter(|data| data.len() >= MIN_ENCODED).collect();
+    if media.is_empty() {
+        return text;
+    }
+    let is_media = |piece: &str| {
+        let string = serde_json::from_str::<Cow<'_, str>>(piece).unwrap_or_default();
+        media.contains(string.rsplit_once(";base64,").map_or(&*string, |(_, data)| data))
+    };
+    let is_long_string = |piece: &str| piece.len() >= MIN_ENCODED && piece.starts_with('"');
+    let shown = |piece| if is_long_string(piece) && is_media(piece) { "\"[attached]\"" } else { piece };
+    scan::pieces(&text).map(shown).collect()
+}
+
+fn is_json_of(text: &str, value: &Value) -> bool {
+    *value == text || serde_json::from_str::<Value>(text).is_ok_and(|parsed| parsed == *value)
+}
+
+fn texts(blocks: &[Value]) -> impl Iterator<Item = &str> {
+    blocks.iter().filter_map(|block| match block["type"].as_str()? {
+        "text" => block["text"].as_str(),
+        "resource" => block["resource"]["text"].as_str(),
+        _ => None,
+    })
+}
+
+/// The Base64 of each image, sound and file.
+fn encoded(blocks: &[Value]) -> impl Iterator<Item = &str> {
+    blocks.iter().filter_map(|block| match block["type"].as_str()? {
+        "image" | "audio" => block["data"].as_str(),
+        "resource" => block["resource"]["blob"].as_str(),
+        _ => None,
+    })
+}
+
+/// Every value in `root` that holds no other, in any order.
+fn leaves(root: &Value) -> Vec<&Value> {
+    let mut found = Vec::new();
+    let mut waiting = vec![root];
+    while let Some(value) = waiting.pop() {
+        match value {
+            Value::Array(items) if !items.is_empty() => waiting.extend(items),
+            Value::Object(fields) if !fields.is_empty() => waiting.extend(fields.values()),
+            leaf => found.push(leaf),
+        }
+    }
+    found
+}
