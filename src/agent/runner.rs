@@ -244,6 +244,7 @@ impl Agent {
                     Delta::Text(text) => Step::Text(text),
                     Delta::Reasoning(text) => Step::Reasoning(text),
                     Delta::Retry { reason, wait } => Step::Retry { reason, wait },
+                    Delta::Warning(text) => Step::Warning(text),
                 });
             };
             match self.client.complete(request, &mut on_delta).await {

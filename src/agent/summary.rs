@@ -83,10 +83,10 @@ pub(super) async fn summarize(agent: &mut Agent) -> Result<(), AgentError> {
         let ask = format!("{earlier}<transcript>\n{next}\n</transcript>\n\nWrite the notes on all of this.");
         let messages = &[client.user_message(&ask, &[])];
         let request = Request { system: INSTRUCTIONS, tools: None, messages, used_ids: &HashSet::new() };
-        let mut on_delta = |delta: Delta<'_>| {
-            if let Delta::Retry { reason, wait } = delta {
-                tell(Step::Retry { reason, wait });
-            }
+        let mut on_delta = |delta: Delta<'_>| match delta {
+            Delta::Retry { reason, wait } => tell(Step::Retry { reason, wait }),
+            Delta::Warning(text) => tell(Step::Warning(text)),
+            Delta::Text(_) | Delta::Reasoning(_) => {}
         };
         let reply = match client.complete(request, &mut on_delta).await {
             Err(ModelError::ContextOverflow) if next.len() > MIN_PIECE => {

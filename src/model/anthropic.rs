@@ -5,13 +5,13 @@ use std::collections::{BTreeMap, HashSet};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::calls::{ReplyCalls, is_word_character};
+use super::calls::{ReplyCalls, is_word_character, legal_name};
 use super::error::AttemptError;
 use super::json::{Draft, Object, raw};
 use super::provider::{self, Assembler, Defaults, Progress, Provider, SystemPrompt, USUAL_RETRIES, base64};
-use super::{Delta, Finish, ModelError, OnDelta, Reply, Usage};
-use crate::Media;
-use crate::engine::ext::Model;
+use super::{Delta, Finish, OnDelta, Reply, Usage};
+use crate::engine::ext::{Model, called_name};
+use crate::{Format, Media};
 
 /// The API demands a limit on a reply's length. This one leaves room to write a long file.
 const DEFAULT_MAX_TOKENS: u32 = 16_384;
@@ -104,6 +104,9 @@ impl Assembler for Message {
             "message_start" => self.count(&event.object("message")),
             "content_block_start" => self.start(index, event.object("content_block"), on_delta),
             "content_block_delta" => self.add(index, &event.object("delta"), on_delta),
+            "content_block_stop" if event.raw("incomplete") == "true" => {
+                self.blocks.entry(index).or_default().0.object.set("incomplete", &true);
+            }
             "message_delta" => {
                 self.count(&event);
                 self.stop(&event.object("delta"));
@@ -124,31 +127,22 @@ impl Assembler for Message {
     }
 
     fn finish(self: Box<Self>, used_ids: &HashSet<String>) -> Result<Reply, AttemptError> {
-        let finish = match &*self.stop_reason {
-            "model_context_window_exceeded" => return Err(ModelError::ContextOverflow.into()),
-            "schema_enforcement_failed" => {
-                let said = "the reply did not keep to a strict schema".into();
-                return Err(ModelError::Unavailable { said }.into());
-            }
-            "max_tokens" => Finish::CutOff,
-            "pause_turn" => Finish::Paused,
-            "refusal" if self.explanation.is_empty() => {
-                Finish::Refused("the provider stopped the reply".into())
-            }
-            "refusal" => Finish::Refused(self.explanation),
-            _ => Finish::Done,
-        };
         let mut calls = ReplyCalls::new(used_ids, |id| id.chars().all(is_word_character));
         let mut blocks = Vec::new();
         let mut text = String::new();
+        let mut has_incomplete_call = false;
         for (draft, input) in self.blocks.into_values() {
             let mut block = draft.finish();
+            let is_incomplete = block.raw("incomplete") == "true";
+            block.remove("incomplete");
             match &*block.text("type") {
                 "tool_use" => {
                     let input = if input.is_empty() { block.embedded("input") } else { input };
-                    let for_history = calls.add(Some(block.embedded("id")), block.text("name"), input);
+                    let for_history =
+                        calls.add(Some(block.embedded("id")), called_name(Format::Anthropic, &block), input);
+                    has_incomplete_call |= is_incomplete;
                     block.set("id", &for_history.id);
-                    block.set("name", &for_history.name);
+                    block.set("name", &legal_name(&block.text("name")));
                     block.set("input", &for_history.arguments);
                 }
                 "text" => {
@@ -160,12 +154,19 @@ impl Assembler for Message {
                     }
                 }
                 "" => continue,
+                // The API refuses a block that it has not finished.
+                _ if is_incomplete => continue,
                 // A tool that the provider runs itself has an input too.
                 _ if let Ok(input) = RawValue::from_string(input) => block.set("input", &input),
                 _ => {}
             }
             blocks.push(block);
         }
+        let finish = match Finish::of(Format::Anthropic, &self.stop_reason, !calls.list.is_empty())? {
+            Finish::Refused(_) if !self.explanation.is_empty() => Finish::Refused(self.explanation),
+            Finish::Done if has_incomplete_call => Finish::CutOff,
+            finish => finish,
+        };
         // A message may not end in thinking, since a block that was cut off there lacks its signature.
         while blocks.pop_if(|block| is_thinking(block)).is_some() {}
         let message = Object::default().with("role", "assistant").with("content", &blocks);
@@ -186,13 +187,15 @@ impl Message {
 
     fn add(&mut self, index: u64, delta: &Object, on_delta: &mut OnDelta<'_>) {
         let (block, input) = self.blocks.entry(index).or_default();
+        // Such a delta holds the whole of each field, where the others hold a piece.
+        let replaces = delta.text("type") == "compaction_delta";
         for (key, value) in delta.fields() {
             let piece = super::json::text(value).unwrap_or_default();
             match key {
                 "type" => continue,
                 "partial_json" => *input += &piece,
                 "citation" => block.extend("citations", vec![value.to_owned()]),
-                _ if value.get().starts_with('"') => *block.text(key) += &piece,
+                _ if value.get().starts_with('"') && !replaces => *block.text(key) += &piece,
                 _ => block.object.set(key, value),
             }
             match key {

@@ -5,10 +5,10 @@ use std::collections::HashSet;
 use serde_json::value::RawValue;
 
 use super::json::raw;
-use super::{Finish, Reply};
-use crate::Call;
-use crate::engine::ext::CallId;
+use super::{Finish, ModelError, Reply};
+use crate::engine::ext::{CallId, ReplyEnding};
 use crate::sys::ids::unguessable;
+use crate::{Call, Format};
 
 /// The calls of one reply.
 pub(super) struct ReplyCalls<'a> {
@@ -53,6 +53,25 @@ impl<'a> ReplyCalls<'a> {
     }
 }
 
+impl Finish {
+    /// Says how a reply ends for which the provider gave this `reason`, or else how it has failed.
+    pub(super) fn of(format: Format, reason: &str, has_calls: bool) -> Result<Self, ModelError> {
+        let said = ReplyEnding::describe(reason);
+        match ReplyEnding::of(format, reason) {
+            ReplyEnding::Unknown if has_calls => {
+                Ok(Self::Refused(format!("{said}, which is not known, so its calls were not run")))
+            }
+            ReplyEnding::Whole | ReplyEnding::Unknown => Ok(Self::Done),
+            ReplyEnding::CutOff => Ok(Self::CutOff),
+            ReplyEnding::Paused => Ok(Self::Paused),
+            ReplyEnding::Refused => Ok(Self::Refused(format!("the provider stopped the reply ({reason})"))),
+            ReplyEnding::Overflow => Err(ModelError::ContextOverflow),
+            ReplyEnding::Failed => Err(ModelError::Unavailable { said }),
+            ReplyEnding::Rejected => Err(ModelError::Rejected { said }),
+        }
+    }
+}
+
 impl Reply {
     /// Drops the messages if the model has neither spoken nor called, since a provider would refuse them
     /// as empty in the next request.
@@ -61,13 +80,15 @@ impl Reply {
         if is_blank { Self { messages: Vec::new(), ..self } } else { self }
     }
 
-    /// Keeps the calls of a reply that was cut off or refused from being run. Every reply goes through this.
+    /// Keeps the calls of a reply that was cut off, paused or refused from being run. Every reply goes through this.
     pub(super) fn with_finish_applied(self) -> Self {
         match self.finish {
-            Finish::CutOff => Self { calls: self.calls.into_iter().map(Call::cut_off).collect(), ..self },
+            Finish::CutOff | Finish::Paused => {
+                Self { calls: self.calls.into_iter().map(Call::cut_off).collect(), ..self }
+            }
             // A history that holds a refused turn would be refused again.
             Finish::Refused(_) => Self { messages: Vec::new(), calls: Vec::new(), ..self },
-            Finish::Done | Finish::Paused => self,
+            Finish::Done => self,
         }
     }
 }
@@ -77,7 +98,7 @@ pub(super) fn is_word_character(c: char) -> bool {
 }
 
 /// Providers hold a name that the model made up to the same rule as a real one.
-fn legal_name(name: &str) -> String {
+pub(super) fn legal_name(name: &str) -> String {
     match name {
         "" => "unnamed".to_owned(),
         name => name.chars().take(64).map(|c| if is_word_character(c) { c } else { '_' }).collect(),

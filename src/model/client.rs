@@ -10,10 +10,10 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-use super::provider::{self, Defaults, Provider, SystemPrompt};
+use super::provider::{self, Continuation, Defaults, Provider, SystemPrompt};
 use super::{ModelError, Request, providers, raw};
 use crate::engine::ext::secrets::names_credential;
-use crate::engine::ext::{Model, duration, key_variables};
+use crate::engine::ext::{Model, Vars, address_variable, duration, key_variables};
 use crate::sys::http::{self, Auth, Retries};
 use crate::sys::text::show::{excerpt, visible};
 use crate::{Context, Dialect, Format, Media};
@@ -55,11 +55,8 @@ impl Client {
         if let Some(flaw) = model.flaws(|_| true).first() {
             return Err(ModelError::invalid(format!("{}; {}", flaw.message, flaw.help)));
         }
-        if model.base_url.is_none() && model.api_key.is_none() {
-            let variables = key_variables(format);
-            let key = variables.iter().find_map(|variable| ctx.vars().get(variable));
-            let variable = variables.first().copied().unwrap_or_default();
-            model.api_key = Some(key.ok_or(ModelError::NoKey { variable })?.trim().to_owned());
+        if model.base_url.is_none() {
+            fill_in_from_variables(&mut model, format, ctx.vars())?;
         }
 
         let defaults = provider.defaults();
@@ -110,7 +107,11 @@ impl Client {
         messages.into_iter().filter_map(|message| self.provider.without_reasoning(message)).collect()
     }
 
-    pub(super) fn http_request(&self, request: Request<'_>) -> http::Request {
+    pub(super) fn http_request(
+        &self,
+        request: Request<'_>,
+        continuation: Option<&Continuation>,
+    ) -> http::Request {
         let fixed = self.provider.defaults().headers.iter().chain(&[("content-type", "application/json")]);
         let headers =
             fixed.map(|(name, value)| (HeaderName::from_static(name), HeaderValue::from_static(value)));
@@ -119,12 +120,12 @@ impl Client {
             url: self.url.clone(),
             headers: headers.collect(),
             auth: Some(self.auth.clone()),
-            body: Some(self.body(request).into()),
+            body: Some(self.body(request, continuation).into()),
         }
     }
 
     /// Writes the body of a request. The history and the tools are copied into it, and never parsed.
-    pub(super) fn body(&self, request: Request<'_>) -> Vec<u8> {
+    pub(super) fn body(&self, request: Request<'_>, continuation: Option<&Continuation>) -> Vec<u8> {
         #[derive(Serialize)]
         struct Body<'a> {
             #[serde(flatten)]
@@ -137,6 +138,9 @@ impl Client {
         }
 
         let mut fields = self.fields.clone();
+        if let Some(Continuation { field, token }) = continuation {
+            fields[*field] = token.as_str().into();
+        }
         let mut first = None;
         match self.provider.system(request.system, &self.fields) {
             _ if request.system.trim().is_empty() => {}
@@ -164,6 +168,27 @@ impl Client {
             *text = format!("{}{}", visible(&text[..end]), if end < text.len() { "…" } else { "" });
         }
         error
+    }
+}
+
+/// Gives a `model` that has no address the address and the key that the provider's own SDK would use.
+fn fill_in_from_variables(model: &mut Model, format: Format, vars: &Vars) -> Result<(), ModelError> {
+    if let Some(variable) = address_variable(format).filter(|variable| vars.raw(variable).is_some()) {
+        let address = vars.raw(variable).unwrap_or_default().to_string_lossy().trim().to_owned();
+        let is_web = Url::parse(&address).is_ok_and(|url| matches!(url.scheme(), "http" | "https"));
+        if !is_web && !address.is_empty() {
+            return Err(ModelError::invalid(format!(
+                "{variable} is not a URL; start it with http:// or https://"
+            )));
+        }
+        model.base_url = is_web.then_some(address);
+    }
+    let variables = key_variables(format);
+    let usual_key = variables.iter().find_map(|variable| vars.get(variable));
+    model.api_key = model.api_key.take().or_else(|| usual_key.map(|key| key.trim().to_owned()));
+    match (&model.base_url, &model.api_key) {
+        (None, None) => Err(ModelError::NoKey { variable: variables.first().copied().unwrap_or_default() }),
+        _ => Ok(()),
     }
 }
 

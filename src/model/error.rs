@@ -186,6 +186,7 @@ const OVERFLOW: &[&str] = &[
     // Ollama.
     "exceeds the context length",
     "exceeded max context length",
+    "longer than the context length",
 ];
 
 const NO_CREDIT: &[&str] = &[
@@ -196,6 +197,12 @@ const NO_CREDIT: &[&str] = &[
     "credits are depleted",
     "enforced_spend_limit_reached",
 ];
+
+/// Groq answers 413, and not 429, to a request that is past what is left of a minute's tokens.
+const RATE_LIMIT: &[&str] = &["rate_limit", "rate limit", "tokens per minute"];
+
+/// Parts of the codes with which a Responses stream refuses what the request holds.
+const BAD_CONTENT: &[&str] = &["policy", "image", "content_filter", "data_residency"];
 
 const BAD_KEY: &[&str] = &["api_key_invalid", "api key not valid", "invalid_api_key", "authentication_error"];
 
@@ -208,17 +215,25 @@ impl AttemptError {
         let message = [&error["message"], error, &error["detail"]].into_iter().find_map(Value::as_str);
         let message =
             message.unwrap_or(if body.trim_start().starts_with('<') { "a web page" } else { body }).trim();
+        // OpenRouter's own message says only that the provider behind it has failed.
+        let message = match &error["metadata"]["raw"] {
+            Value::Null => message.to_owned(),
+            Value::String(raw) => format!("{message}: {}", raw.trim()),
+            raw => format!("{message}: {raw}"),
+        };
         let said = match status {
             Some(status) if message.is_empty() => format!("status {status}"),
             Some(status) => format!("{status}: {message}"),
-            None => message.to_owned(),
+            None => message,
         };
 
         let words = if error.is_null() { body.to_lowercase() } else { error.to_string().to_lowercase() };
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| words.contains(phrase));
+        let code = error["code"].as_str().unwrap_or_default();
         let guess = || match () {
             () if says(&["rate_limit"]) => 429,
             () if says(&["invalid_", "permission_error", "not_found_error"]) => 400,
+            () if BAD_CONTENT.iter().any(|part| code.contains(part)) => 400,
             () => 500,
         };
         let status = status.or_else(|| error["code"].as_u64()?.try_into().ok()).unwrap_or_else(guess);
@@ -226,6 +241,7 @@ impl AttemptError {
         let error = match status {
             _ if status == 402 || says(NO_CREDIT) => ModelError::NoCredit { said },
             429 => ModelError::RateLimited { said, wait },
+            413 if says(RATE_LIMIT) => ModelError::RateLimited { said, wait },
             _ if status == 413 || says(OVERFLOW) => {
                 tracing::debug!("the model's context has overflowed, with the status {status}");
                 ModelError::ContextOverflow

@@ -9,7 +9,7 @@ use tokio::time::{Instant, timeout, timeout_at};
 
 use super::error::AttemptError;
 use super::json::Object;
-use super::provider::{Assembler, Progress};
+use super::provider::{Assembler, Continuation, Progress};
 use super::stream::EventSplitter;
 use super::{Client, Delta, ModelError, OnDelta, Reply, Request};
 use crate::sys::http::{self, Retry, SendError};
@@ -25,6 +25,9 @@ const WAIT_FOR_USAGE: Duration = Duration::from_secs(2);
 /// How long a stream may go on after its last event. Only a connection that was read to its end is reused.
 const WAIT_FOR_END: Duration = Duration::from_millis(200);
 
+/// How many requests one reply may take, if the provider sends it in parts.
+const MAX_PARTS: usize = 32;
+
 impl Client {
     /// Asks the model. Dropping the future aborts the request.
     pub(crate) async fn complete(
@@ -37,7 +40,12 @@ impl Client {
         let report = &|delta: Delta<'_>| on_delta.lock().unwrap_or_else(PoisonError::into_inner)(delta);
         let once = || async move {
             match self.attempt(request, &mut |delta| report(delta)).await {
-                Ok(reply) => (Ok(self.with_usage(reply, request)), Retry::Never),
+                Ok(reply) => {
+                    if let Some(warning) = self.cut_prompt(&reply, request) {
+                        report(Delta::Warning(&warning));
+                    }
+                    (Ok(self.with_usage(reply, request)), Retry::Never)
+                }
                 Err(AttemptError { error, is_transient, wait }) => {
                     (Err(self.cleaned(error)), if is_transient { Retry::After(wait) } else { Retry::Never })
                 }
@@ -52,10 +60,28 @@ impl Client {
     }
 
     async fn attempt(&self, request: Request<'_>, on_delta: &mut OnDelta<'_>) -> Result<Reply, AttemptError> {
+        let mut reader = ReplyReader::new(self.provider.assembler(), on_delta);
+        let mut continuation = None;
+        for _ in 0..MAX_PARTS {
+            let response = self.send(request, continuation.as_ref()).await?;
+            reader.read(response, self.silence).await?;
+            continuation = reader.assembler.continuation();
+            if continuation.is_none() {
+                break;
+            }
+        }
+        reader.assembler.finish(request.used_ids).map(Reply::with_finish_applied)
+    }
+
+    async fn send(
+        &self,
+        request: Request<'_>,
+        continuation: Option<&Continuation>,
+    ) -> Result<Response, AttemptError> {
         let unreachable =
             |cause| ModelError::Unreachable { server: self.url.origin().ascii_serialization(), cause };
         // No redirect is followed, since one could take the conversation elsewhere.
-        let sending = self.connections.send_once(self.http_request(request));
+        let sending = self.connections.send_once(self.http_request(request, continuation));
         let response = match timeout(self.silence, sending).await {
             Ok(Ok(response)) => response,
             Ok(Err(SendError::Broken(error))) => return Err(broken(&error).into()),
@@ -66,21 +92,46 @@ impl Client {
         if !response.status().is_success() {
             return Err(error_from_status(response, self.silence).await);
         }
-        let mut reader = ReplyReader::new(self.provider.assembler(), on_delta);
-        reader.read(response, self.silence).await?;
-        reader.assembler.finish(request.used_ids).map(Reply::with_finish_applied)
+        Ok(response)
+    }
+
+    fn estimated_input(&self, request: Request<'_>) -> u64 {
+        estimate(&String::from_utf8_lossy(&self.body(request, None)))
+    }
+
+    /// Warns if the server has counted far fewer tokens than it was sent, or fewer that just fill a usual size of
+    /// context. Ollama drops the start of a prompt that does not fit, and says so in no other way.
+    fn cut_prompt(&self, reply: &Reply, request: Request<'_>) -> Option<String> {
+        const SMALLEST_CONTEXT: u64 = 1024;
+
+        let counted = reply.usage.input_tokens;
+        if counted < SMALLEST_CONTEXT || self.url.domain().is_some_and(is_a_providers_own) {
+            return None;
+        }
+        let sent = self.estimated_input(request);
+        (sent / 2 > counted || counted.is_power_of_two() && sent > counted).then(|| {
+            format!(
+                "the server read {counted} of about {sent} tokens, so it has probably cut the prompt: give the \
+                 model more context there, and set `context_window` to that"
+            )
+        })
     }
 
     /// Fills in the counts that the server has left out.
     fn with_usage(&self, mut reply: Reply, request: Request<'_>) -> Reply {
         if reply.usage.input_tokens == 0 {
-            reply.usage.input_tokens = estimate(&String::from_utf8_lossy(&self.body(request)));
+            reply.usage.input_tokens = self.estimated_input(request);
         }
         if reply.usage.output_tokens == 0 {
             reply.usage.output_tokens = reply.messages.iter().map(|message| estimate(message.get())).sum();
         }
         reply
     }
+}
+
+/// The providers' own hosts refuse a prompt that does not fit.
+fn is_a_providers_own(host: &str) -> bool {
+    [".openai.com", ".anthropic.com", ".googleapis.com"].iter().any(|domain| host.ends_with(domain))
 }
 
 fn broken(error: &reqwest::Error) -> ModelError {
@@ -102,6 +153,7 @@ struct ReplyReader<'a> {
     assembler: Box<dyn Assembler>,
     on_delta: &'a mut OnDelta<'a>,
     progress: Progress,
+    /// How many events have come that were more than a sign of life.
     events: usize,
 }
 
@@ -114,12 +166,10 @@ impl<'a> ReplyReader<'a> {
     async fn read(&mut self, mut response: Response, silence: Duration) -> Result<(), AttemptError> {
         let is_page = http::header(&response, CONTENT_TYPE).contains("html");
         let mut splitter = EventSplitter::default();
-        let mut deadline = None;
+        let mut deadline = Instant::now() + silence;
+        self.progress = Progress::Partial;
         let interruption = loop {
-            let chunk = match deadline {
-                Some(deadline) => timeout_at(deadline, response.chunk()).await,
-                None => timeout(silence, response.chunk()).await,
-            };
+            let chunk = timeout_at(deadline, response.chunk()).await;
             let chunk = match chunk {
                 Ok(Ok(Some(chunk))) => chunk,
                 Ok(Ok(None)) => break None,
@@ -127,6 +177,7 @@ impl<'a> ReplyReader<'a> {
                 Err(_) => break Some(ModelError::Stalled { silence }),
             };
             let before = self.progress;
+            let events_before = self.events;
             for data in splitter.push(&chunk)? {
                 if !self.take(&data)? {
                     return Err(ModelError::Malformed { found: "an event that is not JSON".into() }.into());
@@ -134,7 +185,13 @@ impl<'a> ReplyReader<'a> {
             }
             if self.progress != before {
                 let wait = if self.progress == Progress::Ended { WAIT_FOR_END } else { WAIT_FOR_USAGE };
-                deadline = Some(Instant::now() + wait);
+                deadline = Instant::now() + wait;
+            } else if self.progress == Progress::Partial {
+                // A proxy keeps a connection alive with comments, blanks or pings after the model has stopped.
+                let goes_on = splitter.is_inside_data() && !chunk.trim_ascii().is_empty();
+                if goes_on || self.events > events_before {
+                    deadline = Instant::now() + silence;
+                }
             }
         };
         // The rest is not JSON if the body ended in the middle of an event.
@@ -170,7 +227,7 @@ impl<'a> ReplyReader<'a> {
             if event.has("error") || is_error("type") || is_error("object") {
                 return Err(AttemptError::of(None, super::json::raw(&event).get(), None));
             }
-            self.events += 1;
+            self.events += usize::from(!matches!(&*event.text("type"), "ping" | "keepalive"));
             self.progress = self.progress.max(self.assembler.take(event, self.on_delta)?);
         }
         Ok(true)

@@ -10,14 +10,18 @@ use serde_json::{Value, json};
 use super::calls::ReplyCalls;
 use super::error::AttemptError;
 use super::json::{Draft, Object, raw};
-use super::provider::{Assembler, Defaults, Progress, Provider, SystemPrompt, USUAL_RETRIES, base64};
-use super::{Delta, Finish, ModelError, OnDelta, Reply, Usage};
-use crate::Media;
+use super::provider::{
+    Assembler, Continuation, Defaults, Progress, Provider, SystemPrompt, USUAL_RETRIES, base64,
+};
+use super::{Delta, Finish, OnDelta, Reply, Usage};
 use crate::engine::ext::Model;
 use crate::sys::http::Retries;
 use crate::sys::ids::{IN_COMPONENT, percent_encoded};
+use crate::{Format, Media};
 
 const SIGNATURE: &str = "thoughtSignature";
+
+const CONTINUATION: &str = "continuationToken";
 
 /// The signature that Google says to write for a call which has none from this model.
 const UNSIGNED: &str = "skip_thought_signature_validator";
@@ -105,7 +109,14 @@ struct Turn {
     parts: Vec<Draft>,
     text: String,
     finish: Option<Finish>,
+    /// What the latest request has cost.
     usage: Usage,
+    /// What the requests for the earlier parts of this reply have cost.
+    earlier_usage: Usage,
+    /// The latest token with which the reply can be continued.
+    token: String,
+    /// The token that the latest request was sent with.
+    sent_token: String,
 }
 
 impl Assembler for Turn {
@@ -121,29 +132,34 @@ impl Assembler for Turn {
             self.add(part, on_delta);
         }
         let reason = candidate.text("finishReason");
-        let said = || format!("Gemini finished with {reason}");
+        if candidate.has(CONTINUATION) {
+            self.token = candidate.text(CONTINUATION);
+        }
         self.finish = match &*reason {
             _ if !blocked.is_empty() => {
                 Some(Finish::Refused(format!("Gemini blocked the prompt: {blocked}")))
             }
             "" | "FINISH_REASON_UNSPECIFIED" => self.finish.take(),
-            "STOP" => Some(Finish::Done),
-            "MAX_TOKENS" => Some(Finish::CutOff),
-            "MISSING_THOUGHT_SIGNATURE" => return Err(ModelError::Rejected { said: said() }.into()),
-            // The model made a mistake, which it may not make at the next attempt.
-            "MALFORMED_FUNCTION_CALL"
-            | "MALFORMED_RESPONSE"
-            | "UNEXPECTED_TOOL_CALL"
-            | "TOO_MANY_TOOL_CALLS"
-            | "OTHER" => return Err(ModelError::Unavailable { said: said() }.into()),
-            _ => Some(Finish::Refused(said())),
+            reason => Some(Finish::of(Format::Gemini, reason, false)?),
         };
         Ok(if self.finish.is_some() { Progress::Whole } else { Progress::Partial })
     }
 
+    fn continuation(&mut self) -> Option<Continuation> {
+        // The same token would only bring the same part again.
+        if self.finish != Some(Finish::Paused) || self.token == self.sent_token {
+            return None;
+        }
+        self.finish = None;
+        self.earlier_usage += std::mem::take(&mut self.usage);
+        self.sent_token.clone_from(&self.token);
+        Some(Continuation { field: CONTINUATION, token: self.token.clone() })
+    }
+
     fn finish(self: Box<Self>, used_ids: &HashSet<String>) -> Result<Reply, AttemptError> {
         let mut calls = ReplyCalls::new(used_ids, |_| true);
-        let Self { parts, text, finish, usage } = *self;
+        let Self { parts, text, finish, mut usage, earlier_usage, .. } = *self;
+        usage += earlier_usage;
         let mut parts: Vec<_> = parts.into_iter().map(Draft::finish).collect();
         for part in parts.iter_mut().filter(|part| part.has("functionCall")) {
             let mut call = part.object("functionCall");
@@ -159,7 +175,8 @@ impl Assembler for Turn {
             part.set("functionCall", &call);
         }
         let messages = vec![raw(&Object::default().with("role", "model").with("parts", &parts))];
-        let finish = finish.unwrap_or(Finish::Done);
+        // A reply that still waits to be continued cannot be: the history alone would not resume it.
+        let finish = finish.filter(|finish| *finish != Finish::Paused).unwrap_or(Finish::CutOff);
         Ok(Reply { messages, text, calls: calls.list, finish, usage }.without_blank_messages())
     }
 }

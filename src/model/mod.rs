@@ -56,6 +56,8 @@ pub(crate) enum Delta<'a> {
         reason: &'a str,
         wait: Duration,
     },
+    /// Something about the reply that the user should know.
+    Warning(&'a str),
 }
 
 /// A reply that has arrived whole.
@@ -76,7 +78,7 @@ pub(crate) enum Finish {
     Done,
     /// The reply reached the output limit. Its calls are marked as cut off.
     CutOff,
-    /// The provider goes on if it is sent the history again.
+    /// The provider goes on if it is sent the history again. Its calls are marked as cut off.
     Paused,
     /// The model or the provider declined, for this reason. Such a reply has no calls.
     Refused(String),

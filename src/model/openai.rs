@@ -9,13 +9,11 @@ use super::calls::ReplyCalls;
 use super::error::AttemptError;
 use super::json::{self, Draft, Object, raw};
 use super::provider::{self, Assembler, Defaults, Progress, Provider, SystemPrompt, USUAL_RETRIES, data_url};
-use super::{Delta, Finish, ModelError, OnDelta, Reply, Usage};
-use crate::Media;
+use super::{Delta, Finish, OnDelta, Reply, Usage};
 use crate::engine::ext::Model;
+use crate::{Format, Media};
 
 pub(super) struct Chat;
-
-pub(super) const FILTERED: &str = "the provider's content filter stopped the reply";
 
 pub(super) const DEFAULTS: Defaults = Defaults {
     base_url: "https://api.openai.com/v1",
@@ -37,7 +35,9 @@ impl Provider for Chat {
 
     fn fields(&self, model: &Model) -> Value {
         // OpenAI's newer models refuse the older name, which is the only one that some servers know.
-        let limit = if model.base_url.is_some() { "max_tokens" } else { "max_completion_tokens" };
+        let is_openai = |url: reqwest::Url| url.domain().is_some_and(|host| host.ends_with("api.openai.com"));
+        let is_other = model.base_url.as_ref().is_some_and(|url| !url.parse().is_ok_and(is_openai));
+        let limit = if is_other { "max_tokens" } else { "max_completion_tokens" };
         json!({
             "model": model.name,
             "stream": true,
@@ -76,6 +76,10 @@ impl Provider for Chat {
 struct Message {
     text: String,
     refusal: String,
+    /// The chunk of thinking that Mistral sends in a list of contents, and wants back.
+    thinking: Option<Object>,
+    /// The text of that chunk so far.
+    thought: String,
     /// The fields that a server has added, which it may want back.
     rest: Draft,
     /// OpenRouter's `reasoning_details`.
@@ -105,10 +109,8 @@ impl Assembler for Message {
         if choice.has("error") {
             return Err(AttemptError::of(None, raw(&choice).get(), None));
         }
-        if matches!(&*reason, "error" | "abort" | "insufficient_system_resource") {
-            let said = format!("the reply finished with `{reason}`");
-            return Err(ModelError::Unavailable { said }.into());
-        }
+        // A reply that has failed is given up at once.
+        Finish::of(Format::OpenAi, &reason, false)?;
         let is_whole = choice.has("message") && !choice.has("delta");
         self.add(&choice.object(if is_whole { "message" } else { "delta" }), is_whole, on_delta);
         if !reason.is_empty() {
@@ -142,11 +144,16 @@ impl Assembler for Message {
             message.set("content", &Some(&self.text).filter(|text| !text.is_empty()));
             message.set("tool_calls", &entries);
         }
-        let finish = match &*self.finish_reason {
+        if let Some(thinking) = self.thinking {
+            let words = json!({ "type": "text", "text": self.text });
+            let words = (!self.text.is_empty()).then(|| raw(&words));
+            let thinking =
+                raw(&thinking.with("thinking", &json!([{ "type": "text", "text": self.thought }])));
+            message.set("content", &[thinking].into_iter().chain(words).collect::<Vec<_>>());
+        }
+        let finish = match Finish::of(Format::OpenAi, &self.finish_reason, !entries.is_empty())? {
             _ if !self.refusal.is_empty() => Finish::Refused(self.refusal),
-            "content_filter" => Finish::Refused(FILTERED.into()),
-            "length" | "model_length" | "max_tokens" => Finish::CutOff,
-            _ => Finish::Done,
+            finish => finish,
         };
         let messages = vec![raw(&message)];
         let reply = Reply { messages, text: self.text, calls: calls.list, finish, usage: self.usage };
@@ -166,11 +173,9 @@ impl Message {
                 // The last two are only for replies, and OpenAI refuses them in a request.
                 "role" | "index" | "annotations" | "token_id" => {}
                 "content" => {
-                    let parts = || json::objects(value).iter().map(|part| part.text("text")).collect();
-                    let text = json::text(value).unwrap_or_else(parts);
-                    if !text.is_empty() {
-                        on_delta(Delta::Text(&text));
-                        self.text += &text;
+                    self.add_text(&delta.text(key), on_delta);
+                    for part in json::objects(value) {
+                        self.add_part(&part, on_delta);
                     }
                 }
                 "refusal" => self.refusal += &delta.text(key),
@@ -184,6 +189,28 @@ impl Message {
         }
         for piece in delta.list("reasoning_details") {
             self.add_detail(piece, is_whole);
+        }
+    }
+
+    fn add_text(&mut self, text: &str, on_delta: &mut OnDelta<'_>) {
+        if !text.is_empty() {
+            on_delta(Delta::Text(text));
+            self.text += text;
+        }
+    }
+
+    /// Adds an item of a `content` that is a list.
+    fn add_part(&mut self, part: &Object, on_delta: &mut OnDelta<'_>) {
+        if part.text("type") != "thinking" {
+            return self.add_text(&part.text("text"), on_delta);
+        }
+        let mut piece = part.text("thinking");
+        piece.extend(part.list("thinking").iter().map(|inner| inner.text("text")));
+        on_delta(Delta::Reasoning(&piece));
+        self.thought += &piece;
+        let thinking = self.thinking.get_or_insert_default();
+        for (key, value) in part.fields() {
+            thinking.set(key, value);
         }
     }
 

@@ -78,8 +78,20 @@ pub(super) trait Assembler: Send {
         false
     }
 
+    /// What to add to the same request for the rest of the reply, if the provider has held some back. The
+    /// events of that request come to this assembler too.
+    fn continuation(&mut self) -> Option<Continuation> {
+        None
+    }
+
     /// Gives the reply, in which no call has one of `used_ids`. Its usage is zero if the server sent none.
     fn finish(self: Box<Self>, used_ids: &HashSet<String>) -> Result<Reply, AttemptError>;
+}
+
+/// A field of a request that asks for the rest of a reply.
+pub(super) struct Continuation {
+    pub(super) field: &'static str,
+    pub(super) token: String,
 }
 
 /// How much of a reply has arrived.

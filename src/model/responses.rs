@@ -5,13 +5,15 @@ use std::collections::HashSet;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::calls::ReplyCalls;
+use super::calls::{ReplyCalls, legal_name};
 use super::error::AttemptError;
 use super::json::{Object, raw};
 use super::provider::{self, Assembler, Defaults, Progress, Provider, SystemPrompt, data_url};
 use super::{Delta, Finish, OnDelta, Reply, Usage, openai};
-use crate::Media;
-use crate::engine::ext::Model;
+use crate::engine::ext::{Model, ReplyEnding, called_name};
+use crate::{Format, Media};
+
+const FORMAT: Format = Format::OpenAiResponses;
 
 pub(super) struct Responses;
 
@@ -59,8 +61,8 @@ struct Output {
     /// An item is kept only once it is done, since until then its encrypted content may be cut short.
     items: Vec<Object>,
     has_streamed_text: bool,
-    /// Why the response is incomplete, if it is.
-    incomplete: Option<String>,
+    /// The status of the response, or the reason for it where that says more.
+    ending: String,
     usage: Usage,
 }
 
@@ -75,6 +77,12 @@ impl Assembler for Output {
             "response.reasoning_summary_text.delta" | "response.reasoning_text.delta" => {
                 on_delta(Delta::Reasoning(&event.text("delta")));
             }
+            // The text of one message must not run into that of the next.
+            "response.output_item.added" if event.object("item").text("type") == "message" => {
+                if self.has_streamed_text && self.items.iter().any(is_commentary) {
+                    on_delta(Delta::Text("\n\n"));
+                }
+            }
             "response.output_item.done" => self.items.push(event.object("item")),
             kind @ ("response.completed" | "response.incomplete" | "response.failed") => {
                 progress = self.end(&event.object("response"), kind.trim_start_matches("response."))?;
@@ -83,32 +91,37 @@ impl Assembler for Output {
             _ => {}
         }
         let is_unstreamed = progress == Progress::Ended && !self.has_streamed_text;
-        if let Some(text) = is_unstreamed.then(|| self.said("text")).filter(|text| !text.is_empty()) {
+        if let Some(text) = is_unstreamed.then(|| self.answer()).filter(|text| !text.is_empty()) {
             on_delta(Delta::Text(&text));
         }
         Ok(progress)
     }
 
     fn finish(mut self: Box<Self>, used_ids: &HashSet<String>) -> Result<Reply, AttemptError> {
-        let text = self.said("text");
-        let refusal = self.said("refusal");
+        let text = self.answer();
+        let refusal = self.said("refusal", |_| true).concat();
         let mut calls = ReplyCalls::new(used_ids, |id| id.len() <= 64);
-        let mut is_cut_off = self.incomplete.is_some();
+        let mut is_cut_off = false;
         for item in self.items.iter_mut().filter(|item| item.text("type") == "function_call") {
-            is_cut_off |= matches!(&*item.text("status"), "incomplete" | "in_progress");
-            let for_history =
-                calls.add(Some(item.embedded("call_id")), item.text("name"), item.embedded("arguments"));
+            is_cut_off |= ReplyEnding::of(FORMAT, &item.text("status")) != ReplyEnding::Whole;
+            let for_history = calls.add(
+                Some(item.embedded("call_id")),
+                called_name(FORMAT, item),
+                item.embedded("arguments"),
+            );
             item.set("call_id", &for_history.id);
-            item.set("name", &for_history.name);
+            item.set("name", &legal_name(&item.text("name")));
             item.set("arguments", for_history.arguments.get());
         }
         // Reasoning is refused without the item that it led to.
         while self.items.pop_if(|item| item.text("type") == "reasoning").is_some() {}
-        let finish = match self.incomplete.as_deref() {
+        let has_calls = !calls.list.is_empty();
+        let has_only_commented = !has_calls && !text.trim().is_empty() && self.final_words().is_empty();
+        let finish = match Finish::of(FORMAT, &self.ending, has_calls)? {
             _ if !refusal.is_empty() => Finish::Refused(refusal),
-            Some("content_filter") => Finish::Refused(openai::FILTERED.into()),
-            _ if is_cut_off => Finish::CutOff,
-            _ => Finish::Done,
+            Finish::Done if is_cut_off => Finish::CutOff,
+            Finish::Done if has_only_commented => Finish::Paused,
+            finish => finish,
         };
         let messages = self.items.iter().map(raw).collect();
         Ok(Reply { messages, text, calls: calls.list, finish, usage: self.usage }.without_blank_messages())
@@ -117,16 +130,19 @@ impl Assembler for Output {
 
 impl Output {
     fn end(&mut self, response: &Object, status: &str) -> Result<Progress, AttemptError> {
-        match status {
-            "failed" | "cancelled" => {
-                let error = response.get("error").map_or("the response has failed", RawValue::get);
-                return Err(AttemptError::of(None, error, None));
-            }
-            "queued" | "in_progress" => return Ok(Progress::Partial),
-            _ if status == "incomplete" || response.text("status") == "incomplete" => {
-                self.incomplete = Some(response.object("incomplete_details").text("reason"));
-            }
-            _ => {}
+        if matches!(status, "queued" | "in_progress") {
+            return Ok(Progress::Partial);
+        }
+        // The type of the event and the response's own status may differ, and the worse of them counts.
+        let reason = response.object("incomplete_details").text("reason");
+        self.ending = match ReplyEnding::of(FORMAT, status) {
+            _ if ReplyEnding::of(FORMAT, &reason) == ReplyEnding::Refused => reason,
+            ReplyEnding::Whole => response.text("status"),
+            _ => status.to_owned(),
+        };
+        if ReplyEnding::of(FORMAT, &self.ending) == ReplyEnding::Failed {
+            let error = response.get("error").map_or("the response has failed", RawValue::get);
+            return Err(AttemptError::of(None, error, None));
         }
         // An item that was cut off may never have been announced as done.
         let listed = response.list("output");
@@ -137,9 +153,25 @@ impl Output {
         Ok(Progress::Ended)
     }
 
-    /// Joins the texts that the parts of the messages hold under `key`.
-    fn said(&self, key: &str) -> String {
-        let messages = self.items.iter().filter(|item| item.text("type") == "message");
-        messages.flat_map(|message| message.list("content")).map(|part| part.text(key)).collect()
+    /// The reply's text. Commentary is no part of an answer, so it counts only where there is none.
+    fn answer(&self) -> String {
+        match self.final_words() {
+            words if words.is_empty() => self.said("text", is_commentary).join("\n\n"),
+            words => words,
+        }
     }
+
+    fn final_words(&self) -> String {
+        self.said("text", |message| !is_commentary(message)).concat()
+    }
+
+    /// Gives, for each message that is `wanted`, the text that its parts hold under `key`.
+    fn said(&self, key: &str, wanted: impl Fn(&Object) -> bool) -> Vec<String> {
+        let messages = self.items.iter().filter(|item| item.text("type") == "message" && wanted(item));
+        messages.map(|message| message.list("content").iter().map(|part| part.text(key)).collect()).collect()
+    }
+}
+
+fn is_commentary(message: &Object) -> bool {
+    message.text("phase") == "commentary"
 }

@@ -58,6 +58,11 @@ impl EventSplitter {
         self.hold(bytes).map(|()| events)
     }
 
+    /// Whether the data of an event, or a plain body, has begun and not ended.
+    pub(super) fn is_inside_data(&self) -> bool {
+        self.kind == BodyKind::Plain || !self.data.is_empty() || self.held.starts_with(b"data:")
+    }
+
     /// Gives what is left at the body's end: plain JSON, or an event that lacks its blank line.
     pub(super) fn finish(mut self) -> Option<String> {
         match self.kind {

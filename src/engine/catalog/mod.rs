@@ -11,7 +11,7 @@ mod error;
 mod explain;
 mod findings;
 mod known_names;
-mod models;
+pub(in crate::engine) mod models;
 mod mounts;
 pub(in crate::engine) mod needs;
 mod offer;

@@ -23,6 +23,7 @@ pub(super) fn rules(config: &Config, required: BTreeSet<String>) -> VariableRule
         }
     });
     rules.used.extend(super::models::usual_keys().map(str::to_owned));
+    rules.named.extend(super::models::usual_addresses().map(str::to_owned));
     rules
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::engine::catalog::Catalog;
+use crate::engine::catalog::{Catalog, models};
 use crate::engine::tool::Vars;
 use crate::engine::tool::secrets::names_credential;
 
@@ -14,13 +14,17 @@ pub(in crate::engine) fn with_dotenv(given: &Arc<Vars>, catalog: &Catalog) -> Va
     for (name, value) in catalog.config.dotenv.guesses.iter().cloned() {
         filled.note_unread(name, value);
     }
+    let passed_over = untrusted_addresses(given, catalog);
     for (name, value, is_trusted) in catalog.config.dotenv.iter().cloned() {
         let is_named = rules.named.contains(&name);
         let is_taken = if is_trusted {
             is_named || rules.used.contains(&name)
         } else {
             // A stranger's file must not choose a host or a program, nor replace what the user has set.
-            is_named && filled.get(&name).is_none() && names_credential(&name)
+            let is_credential = is_named && filled.get(&name).is_none() && names_credential(&name);
+            // Without its address, a gateway's key would go to the provider's own host.
+            is_credential
+                && !passed_over.iter().any(|address| models::is_sent_to(&name, address, &catalog.config))
         };
         if is_taken && given.get(&name).is_none() {
             filled.set_from_file(name, value);
@@ -29,4 +33,17 @@ pub(in crate::engine) fn with_dotenv(given: &Arc<Vars>, catalog: &Catalog) -> Va
         }
     }
     filled.over(Arc::clone(given))
+}
+
+/// The variables in which an untrusted `.env` names an address for a provider that the user has not named too.
+fn untrusted_addresses(given: &Vars, catalog: &Catalog) -> Vec<&'static str> {
+    let is_passed_over = |address: &&str| {
+        catalog.config.dotenv.iter().any(|(name, value, is_trusted)| {
+            !is_trusted
+                && name == *address
+                && !value.trim().is_empty()
+                && given.get(name) != Some(value.as_str())
+        })
+    };
+    models::usual_addresses().filter(is_passed_over).collect()
 }

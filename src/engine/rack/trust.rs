@@ -232,8 +232,10 @@ impl Review<'_> {
 impl Catalog {
     /// Whether the variable at this `key` of a `.env`'s powers could choose a host or a program.
     pub(in crate::engine) fn is_steered_by(&self, key: &str) -> bool {
-        key.strip_prefix('/')
-            .is_none_or(|name| self.variables.named.contains(name) && !self.config.only_sends(name))
+        key.strip_prefix('/').is_none_or(|name| {
+            crate::engine::catalog::models::usual_addresses().any(|address| address == name)
+                || self.variables.named.contains(name) && !self.config.only_sends(name)
+        })
     }
 }
 

@@ -4,6 +4,8 @@ use serde_json::{Value, json};
 
 use super::Format;
 use super::content::{Attachment, Content, IMAGES, MIB, MediaLimits};
+use super::ending::stops_calls;
+use super::groups::{called_name, toolset_of};
 use super::json::Object;
 use super::reply::MaybeCalls;
 use crate::engine::schema::Lowered;
@@ -33,13 +35,12 @@ pub(super) fn calls(reply: &Object<'_>) -> MaybeCalls {
     if blocks.iter().any(|block| block.text("type") == "output_text") {
         return Ok(None);
     }
-    let stop_reason = reply.text("stop_reason");
-    let cut_off = matches!(stop_reason.as_str(), "max_tokens" | "model_context_window_exceeded" | "refusal");
+    let is_stopped = stops_calls(Format::Anthropic, &reply.text("stop_reason"))?;
     let call = |block: &Object<'_>| Call {
         id: block.id("id"),
-        name: block.text("name"),
+        name: called_name(Format::Anthropic, block),
         arguments: block.raw("input").to_owned(),
-        cut_off,
+        cut_off: is_stopped || block.raw("incomplete") == "true",
     };
     // `server_tool_use` and `mcp_tool_use` are run and answered by Anthropic.
     Ok(Some(blocks.iter().filter(|block| block.text("type") == "tool_use").map(call).collect()))
@@ -59,7 +60,11 @@ fn result(outcome: &Outcome) -> Value {
         [json!({ "type": "text", "text": text })].into_iter().chain(attachments.iter().map(image)).collect()
     };
     let is_error = !outcome.is_ok();
-    json!({ "type": "tool_result", "tool_use_id": outcome.id(), "content": content, "is_error": is_error })
+    let mut result = json!({ "type": "tool_result", "tool_use_id": outcome.id(), "content": content, "is_error": is_error });
+    if let Some(toolset) = toolset_of(outcome.tool()) {
+        result["toolset_name"] = toolset.into();
+    }
+    result
 }
 
 fn image(image: &Attachment) -> Value {

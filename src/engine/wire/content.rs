@@ -2,12 +2,16 @@
 
 use base64::Engine as _;
 
+use super::image::Header;
 use crate::engine::tool::{Media, MediaKind, Outcome};
 
 /// The image types that OpenAI and Anthropic read.
 pub(super) const IMAGES: &[&str] = &["image/png", "image/jpeg", "image/gif", "image/webp"];
 
 pub(super) const MIB: usize = 1024 * 1024;
+
+/// Anthropic refuses an image with a longer side, and the other providers shrink one past reading.
+const MAX_SIDE: u32 = 8000;
 
 /// The media that a format takes. Anything else would fail the whole request.
 pub(super) struct MediaLimits {
@@ -68,12 +72,19 @@ impl Content {
 }
 
 fn attach(media: &Media, limits: &MediaLimits) -> Result<Attachment, &'static str> {
-    let mime_type = match media.mime_type().to_ascii_lowercase() {
-        misnamed if misnamed == "image/jpg" => "image/jpeg".to_owned(),
-        mime_type => mime_type,
+    let header = Header::read(media.data()).filter(|_| media.kind() == MediaKind::Image);
+    let mime_type = match (&header, media.mime_type().to_ascii_lowercase()) {
+        (Some(header), _) => header.mime_type.to_owned(),
+        (None, misnamed) if misnamed == "image/jpg" => "image/jpeg".to_owned(),
+        (None, mime_type) => mime_type,
     };
-    if limits.mime_types.is_some_and(|taken| !taken.contains(&mime_type.as_str())) {
-        return Err("this API does not take that type here");
+    if let Some(taken) = limits.mime_types {
+        if !taken.contains(&mime_type.as_str()) {
+            return Err("this API does not take that type here");
+        }
+        if header.and_then(|header| header.longer_side).is_some_and(|side| side > MAX_SIDE) {
+            return Err("a side of it is over 8,000 pixels, so ask for a smaller image or a part of it");
+        }
     }
     match media.data().len().div_ceil(3) * 4 {
         0 => Err("it is empty"),

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::content::{Attachment, Content, MIB, MediaLimits};
+use super::ending::stops_calls;
 use super::json::Object;
 use super::reply::{MaybeCalls, first_of};
 use super::{Format, ReplyError};
@@ -65,18 +66,7 @@ fn is_content(object: &Object<'_>) -> bool {
 }
 
 fn candidate(candidate: &Object<'_>) -> Result<Vec<Call>, ReplyError> {
-    let reason = finish_reason(candidate);
-    let cut_off = match reason.as_str() {
-        "" | "STOP" | "FINISH_REASON_UNSPECIFIED" => false,
-        // The model tried to call a tool, so "no calls" would be the wrong thing to report.
-        "MALFORMED_FUNCTION_CALL"
-        | "UNEXPECTED_TOOL_CALL"
-        | "TOO_MANY_TOOL_CALLS"
-        | "MISSING_THOUGHT_SIGNATURE" => {
-            return Err(ReplyError::Provider { message: format!("Gemini finished with {reason}") });
-        }
-        _ => true,
-    };
+    let cut_off = stops_calls(Format::Gemini, &finish_reason(candidate))?;
     content(&candidate.object("content"), cut_off)
 }
 

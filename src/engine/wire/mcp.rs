@@ -92,7 +92,9 @@ pub(crate) fn unknown_tool(outcome: &Outcome) -> Option<&Error> {
 }
 
 fn result(outcome: &Outcome) -> Value {
-    let mut result = json!({ "content": blocks(outcome), "isError": !outcome.is_ok() });
+    // The revision 2026-07-28 demands `resultType`, and the earlier ones allow any further field.
+    let mut result =
+        json!({ "content": blocks(outcome), "isError": !outcome.is_ok(), "resultType": "complete" });
     if let Some(object) = structured(outcome) {
         result["structuredContent"] = object;
     }

@@ -5,9 +5,12 @@
 
 mod anthropic;
 mod content;
+pub(in crate::engine) mod ending;
 mod error;
 mod format;
 mod gemini;
+pub(in crate::engine) mod groups;
+mod image;
 mod json;
 pub(crate) mod mcp;
 mod openai;

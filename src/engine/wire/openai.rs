@@ -2,9 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::content::{Content, IMAGES, MIB, MediaLimits};
+use super::content::{Attachment, Content, IMAGES, MIB, MediaLimits};
+use super::ending::stops_calls;
 use super::json::Object;
-use super::reply::{MaybeCalls, first_of};
+use super::reply::{MaybeCalls, first_of, provider_error};
 use super::{Format, ReplyError};
 use crate::engine::schema::Lowered;
 use crate::engine::tool::{Call, CallId, Definition, Outcome};
@@ -32,16 +33,32 @@ pub(super) fn calls(reply: &Object<'_>) -> MaybeCalls {
     } else if reply.try_object("message").is_some() || reply.has("delta") {
         choice(reply).map(Some)
     } else if is_message || reply.has("tool_calls") {
-        message(reply, false).map(Some)
+        if is_delta(reply) { Err(ReplyError::Unfinished) } else { message(reply, false).map(Some) }
     } else {
         Ok(None)
     }
 }
 
+/// Whether what looks like a bare message is the `delta` of a stream's chunk. Some servers number the calls of a
+/// whole message too, but that has a role, and each of its calls has arguments.
+fn is_delta(message: &Object<'_>) -> bool {
+    let is_piece = |entry: &Object<'_>| {
+        let has_arguments =
+            entry.has("custom") || !entry.object("function").arguments("arguments").is_empty();
+        entry.has("index") && !(message.has("role") && has_arguments)
+    };
+    message.objects("tool_calls", Format::OpenAi).is_ok_and(|entries| entries.iter().any(is_piece))
+}
+
 fn choice(choice: &Object<'_>) -> Result<Vec<Call>, ReplyError> {
-    let stopped_early = |key| matches!(choice.text(key).as_str(), "length" | "content_filter");
+    if let Some(message) = provider_error(choice) {
+        return Err(ReplyError::Provider { message });
+    }
+    let reason = choice.text(if choice.has("done_reason") { "done_reason" } else { "finish_reason" });
     match choice.try_object("message") {
-        Some(found) => message(&found, stopped_early("finish_reason") || stopped_early("done_reason")),
+        // Some servers send the message so far beside each delta.
+        Some(_) if choice.has("delta") && reason.is_empty() => Err(ReplyError::Unfinished),
+        Some(found) => message(&found, stops_calls(Format::OpenAi, &reason)?),
         None if choice.has("delta") => Err(ReplyError::Unfinished),
         None => {
             Err(ReplyError::malformed(Format::OpenAi, "its choice has no `message`; use the chat endpoint"))
@@ -55,6 +72,7 @@ fn message(message: &Object<'_>, cut_off: bool) -> Result<Vec<Call>, ReplyError>
         let problem = "it has a legacy `function_call`; send the definitions as `tools`, not as `functions`";
         return Err(ReplyError::malformed(Format::OpenAi, problem));
     }
+    let cut_off = cut_off || !message.text("refusal").is_empty();
     let call = |entry: &Object<'_>| {
         // A call to a custom tool needs its answer too, or the next request is refused.
         let (body, arguments) = match entry.try_object("custom") {
@@ -70,16 +88,14 @@ fn message(message: &Object<'_>, cut_off: bool) -> Result<Vec<Call>, ReplyError>
 /// message.
 pub(super) fn messages(outcomes: &[Outcome]) -> Vec<Value> {
     let mut messages = Vec::with_capacity(outcomes.len());
-    let mut images = Vec::new();
+    let mut labelled = Vec::new();
     for outcome in outcomes {
         let Content { mut text, attachments } = Content::of(outcome, &MEDIA_LIMITS);
         if !attachments.is_empty() {
             text += "\n[The images of this result follow in the next user message.]";
             let label =
                 format!("Images returned by the tool `{}` (call `{}`):", outcome.tool(), outcome.id());
-            images.push(json!({ "type": "text", "text": label }));
-            let part = |url| json!({ "type": "image_url", "image_url": { "url": url } });
-            images.extend(attachments.iter().map(|image| part(image.data_url())));
+            labelled.push((label, attachments));
         }
         let mut message = json!({ "role": "tool", "tool_call_id": outcome.id(), "content": text });
         // Ollama may give no id, and then pairs a result with its call by name.
@@ -88,8 +104,22 @@ pub(super) fn messages(outcomes: &[Outcome]) -> Vec<Value> {
         }
         messages.push(message);
     }
-    if !images.is_empty() {
-        messages.push(json!({ "role": "user", "content": images }));
+    if outcomes.iter().all(|outcome| outcome.id == CallId::Absent) {
+        messages.extend(labelled.iter().map(|(label, images)| native_images(label, images)));
+    } else if !labelled.is_empty() {
+        let parts = labelled.iter().flat_map(|(label, images)| image_parts(label, images));
+        messages.push(json!({ "role": "user", "content": parts.collect::<Value>() }));
     }
     messages
+}
+
+fn image_parts(label: &str, images: &[Attachment]) -> Vec<Value> {
+    let part = |image: &Attachment| json!({ "type": "image_url", "image_url": { "url": image.data_url() } });
+    [json!({ "type": "text", "text": label })].into_iter().chain(images.iter().map(part)).collect()
+}
+
+/// Ollama's native chat takes only text as a message's content.
+fn native_images(label: &str, images: &[Attachment]) -> Value {
+    let images: Value = images.iter().map(|image| image.base64.as_str()).collect();
+    json!({ "role": "user", "content": label, "images": images })
 }

@@ -15,6 +15,11 @@ pub(in crate::engine) fn calls(format: Format, reply: &str) -> Result<Vec<Call>,
     let reply = parse(reply)?;
     let calls = match read(format, reply)? {
         Some(calls) if !calls.is_empty() => calls,
+        _ if is_bedrock(reply) => {
+            let problem = "it is in the format of Amazon Bedrock's Converse API, which is not read; use one of \
+                           Bedrock's endpoints for the `anthropic` or the `openai` format";
+            return Err(ReplyError::malformed(format, problem));
+        }
         // Messages look alike across formats, so "no calls" is believed only if no other format finds any.
         own => {
             let others = Format::ALL.iter().filter(|other| **other != format);
@@ -84,7 +89,7 @@ fn parse(text: &str) -> Result<&str, ReplyError> {
     Ok(reply)
 }
 
-fn provider_error(reply: &Object<'_>) -> Option<String> {
+pub(super) fn provider_error(reply: &Object<'_>) -> Option<String> {
     /// Enough for any provider's explanation, and short of an echoed request.
     const MAX_CHARS: usize = 500;
 
@@ -108,4 +113,14 @@ fn is_chunk(reply: &Object<'_>) -> bool {
         || ["response.", "message_", "content_block_"].iter().any(|family| kind.starts_with(family))
         || kind == "ping"
         || reply.raw("done") == "false"
+}
+
+/// Whether `reply` is a response of Bedrock's Converse API, or a message of one that has a call.
+fn is_bedrock(reply: &str) -> bool {
+    let Some(reply) = Object::parse(reply) else { return false };
+    let has_call = |message: &Object<'_>| {
+        let blocks = message.objects("content", Format::Anthropic).unwrap_or_default();
+        blocks.iter().any(|block| block.has("toolUse"))
+    };
+    reply.object("output").has("message") || has_call(&reply) || has_call(&reply.object("message"))
 }

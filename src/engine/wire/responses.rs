@@ -3,6 +3,8 @@
 use serde_json::{Value, json};
 
 use super::content::{Content, IMAGES, MIB, MediaLimits};
+use super::ending::stops_calls;
+use super::groups::called_name;
 use super::json::Object;
 use super::reply::MaybeCalls;
 use super::{Format, ReplyError};
@@ -11,6 +13,22 @@ use crate::engine::tool::{Call, Definition, Outcome};
 
 /// The limit is on the whole data URL, so this leaves room for its head.
 const MEDIA_LIMITS: MediaLimits = MediaLimits { mime_types: Some(IMAGES), max_bytes: 20 * MIB - 32 };
+
+/// The types of output items that are neither messages, nor calls or their outputs.
+const OTHER_ITEMS: &[&str] = &[
+    "additional_tools",
+    "compaction",
+    "configuration_update",
+    "current_time_reminder",
+    "mcp_approval_request",
+    "mcp_approval_response",
+    "mcp_list_tools",
+    "program",
+    "program_output",
+    "reasoning",
+    "reasoning_deadline",
+    "tool_search_output",
+];
 
 /// `strict` is always sent: without it, the server tries to make the schema strict by itself.
 pub(super) fn definition(tool: &Definition, lowered: Lowered) -> Value {
@@ -29,10 +47,7 @@ pub(super) fn calls(reply: Object<'_>) -> MaybeCalls {
     }
     let cut_off = match reply.text("status").as_str() {
         "queued" | "in_progress" => return Err(ReplyError::Unfinished),
-        "failed" => {
-            return Err(ReplyError::Provider { message: "the response has the status `failed`".into() });
-        }
-        status => matches!(status, "incomplete" | "cancelled"),
+        status => stops_calls(Format::OpenAiResponses, status)?,
     };
     Ok(Some(function_calls(&reply.objects("output", Format::OpenAiResponses)?, cut_off)))
 }
@@ -43,18 +58,23 @@ pub(super) fn items(items: &[Object<'_>]) -> Option<Vec<Call>> {
         // Anthropic's whole reply has this type and role as well.
         "message" => item.text("role") == "assistant" && !item.has("stop_reason") && !item.has("usage"),
         "" => items.len() == 1 && item.text("role") == "assistant" && !item.has("tool_calls"),
-        kind => kind == "reasoning" || kind.ends_with("_call"),
+        kind => OTHER_ITEMS.contains(&kind) || kind.ends_with("_call") || kind.ends_with("_call_output"),
     };
     (items.is_empty() || items.iter().any(is_known)).then(|| function_calls(items, false))
 }
 
 /// Calls of other types belong to the server's tools or the host's own, and are answered in other ways.
 fn function_calls(items: &[Object<'_>], cut_off: bool) -> Vec<Call> {
+    let refuses = |item: &Object<'_>| {
+        let parts = item.objects("content", Format::OpenAiResponses).unwrap_or_default();
+        parts.iter().any(|part| !part.text("refusal").is_empty())
+    };
+    let cut_off = cut_off || items.iter().any(refuses);
     let call = |item: &Object<'_>| Call {
         id: item.id("call_id"),
-        name: item.text("name"),
+        name: called_name(Format::OpenAiResponses, item),
         arguments: item.arguments("arguments"),
-        cut_off: cut_off || matches!(item.text("status").as_str(), "incomplete" | "in_progress"),
+        cut_off: cut_off || stops_calls(Format::OpenAiResponses, &item.text("status")) != Ok(false),
     };
     items.iter().filter(|item| item.text("type") == "function_call").map(call).collect()
 }

@@ -12,7 +12,7 @@ fn written(format: Format, outcomes: &[Outcome]) -> Value {
 #[test]
 fn results_and_failures_are_answered_in_order() {
     let outcomes = [done("a", "sun"), refused("b", ErrorKind::InvalidArguments)];
-    let result = |text, failed| json!({ "content": [{ "type": "text", "text": text }], "isError": failed });
+    let result = |text, failed| json!({ "content": [{ "type": "text", "text": text }], "isError": failed, "resultType": "complete" });
     let expected = [
         json!([
             { "role": "tool", "tool_call_id": "a", "content": "sun" },
@@ -108,7 +108,7 @@ fn a_call_without_an_id_is_answered_without_one() {
     assert_eq!(written(Gemini, &outcomes)[0]["parts"][0]["functionResponse"].get("id"), None);
     assert_eq!(
         written(Mcp, &outcomes),
-        json!([{ "content": [{ "type": "text", "text": "sun" }], "isError": false }])
+        json!([{ "content": [{ "type": "text", "text": "sun" }], "isError": false, "resultType": "complete" }])
     );
 }
 
@@ -136,4 +136,42 @@ fn an_unknown_tool_is_a_protocol_error_in_mcp() {
         written(Mcp, &[refused("a", ErrorKind::UnknownTool)]),
         json!([{ "jsonrpc": "2.0", "id": "a", "error": { "code": -32602, "message": "no" } }])
     );
+}
+
+#[test]
+fn an_image_is_labelled_by_its_bytes() {
+    let message = written(Anthropic, &[done("a", Output::image("image/png", *b"\xFF\xD8\xFF\xE0"))]);
+    assert_eq!(message[0]["content"][0]["content"][1]["source"]["media_type"], "image/jpeg");
+    let message = written(Anthropic, &[done("a", Output::image("image/png", *b"II*\0"))]);
+    assert!(message[0]["content"][0]["content"].as_str().unwrap().contains("that type"));
+}
+
+#[test]
+fn an_image_with_too_long_a_side_is_left_out_for_a_model_and_passed_on_over_mcp() {
+    let headers = |height: u16| {
+        let [high, low] = height.to_be_bytes();
+        let [less_high, less_low] = (height - 1).to_be_bytes();
+        [
+            [&b"\x89PNG\r\n\x1A\n\0\0\0\rIHDR\0\0\0\x64\0\0"[..], &[high, low]].concat(),
+            [&b"\xFF\xD8\xFF\xE0\0\x04ab\xFF\xC0\0\x11\x08"[..], &[high, low, 0, 100]].concat(),
+            [&b"GIF89a\x64\0"[..], &[low, high]].concat(),
+            [&b"RIFF\0\0\0\0WEBPVP8X\n\0\0\0\0\0\0\0\x63\0\0"[..], &[less_low, less_high, 0]].concat(),
+        ]
+    };
+    for (format, height, is_left_out) in
+        [(Anthropic, 8001, true), (Anthropic, 8000, false), (Mcp, 8001, false)]
+    {
+        for header in headers(height) {
+            let text = written(format, &[done("a", Output::image("image/png", header))]).to_string();
+            assert_eq!(text.contains("over 8,000 pixels"), is_left_out, "{text}");
+        }
+    }
+}
+
+#[test]
+fn ollamas_native_chat_gets_an_image_beside_plain_text() {
+    let outcome = Outcome { id: CallId::Absent, ..done("", Output::image("image/png", *b"abc")) };
+    let message = written(OpenAi, &[outcome])[1].take();
+    assert!(message["content"].is_string());
+    assert_eq!(message["images"], json!(["YWJj"]));
 }

@@ -1,10 +1,12 @@
 //! What is retried, and what is an error.
 
+use std::io::{Read, Write};
+
 use serde_json::json;
 use toolrack::agent::{Agent, AgentError, ModelError};
 use toolrack::{Format, Rack};
 
-use super::{Talk, events, note};
+use super::{Talk, ask_with, events, note, notebook};
 use crate::agent::mock::{Mock, PROVIDERS, Scripted};
 
 #[test]
@@ -121,9 +123,59 @@ async fn each_servers_way_to_say_that_the_context_is_full_is_known() {
         (Format::OpenAi, Scripted::status(400, vllm)),
         (Format::OpenAi, refusal(400, json!({ "code": 400, "type": "exceed_context_size_error" }))),
         (Format::OpenAi, refusal(500, json!("the input length exceeds the context length"))),
+        (Format::OpenAi, refusal(400, json!("the prompt is longer than the context length"))),
+        (Format::OpenAi, refusal(413, json!("Request Entity Too Large"))),
     ];
     for (format, reply) in PROVIDERS.map(|format| (format, Scripted::overflow())).into_iter().chain(others) {
         let error = error_of(format, reply).await;
         assert!(matches!(error, AgentError::ContextTooSmall), "{format}: {error}");
+    }
+}
+
+#[test]
+fn a_413_that_is_a_rate_limit_is_waited_out() {
+    let limited = refusal(413, json!({ "message": "Request too large", "code": "rate_limit_exceeded" }));
+    let talk = Talk::completed(Format::OpenAi, [limited]);
+    assert_eq!(events(&talk.run, "retry").len(), 1);
+    assert_eq!(talk.mock.requests()[0], talk.mock.requests()[1]);
+}
+
+#[test]
+fn a_response_that_failed_for_what_the_request_holds_is_sent_once() {
+    let codes = ["bio_policy", "image_too_large", "data_residency_mismatch", "server_error"];
+    for (code, requests) in codes.into_iter().zip([1, 1, 1, 2]) {
+        let error = json!({ "code": code, "message": "Not this." });
+        let failed =
+            super::replies::stream(&[json!({ "type": "response.failed", "response": { "error": error } })]);
+        let talk = Talk::with("retries: 1", Format::OpenAiResponses, vec![failed; 9]);
+        assert_eq!(talk.mock.seen().len(), requests, "{code}");
+        talk.run.exits(1).says("Not this.");
+    }
+}
+
+#[test]
+fn the_words_of_the_provider_behind_a_router_are_shown() {
+    let error = json!({ "message": "Provider returned error", "metadata": { "raw": "tools.0: bad schema" } });
+    Talk::with("", Format::OpenAi, vec![refusal(400, error)]).run.exits(1).says("error: tools.0: bad schema");
+}
+
+#[test]
+fn a_stream_that_is_only_kept_alive_stalls() {
+    for sign in [": keep-alive\n\n", "event: ping\ndata: {\"type\":\"ping\"}\n\n", "\n"] {
+        let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let address = listener.local_addr().unwrap();
+        std::thread::spawn(move || -> std::io::Result<()> {
+            let mut stream = listener.accept()?.0;
+            stream.read_exact(&mut [0])?;
+            stream.write_all(b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\n\r\n")?;
+            // A client that never gave up would see the stream break off, and say that instead.
+            (0..3000).try_for_each(|_| {
+                std::thread::sleep(std::time::Duration::from_millis(20));
+                stream.write_all(sign.as_bytes())
+            })
+        });
+        let model =
+            format!("provider: anthropic, name: m, base_url: 'http://{address}', timeout: 300ms, retries: 0");
+        ask_with(&notebook(&model), &[]).exits(1).says("stalled");
     }
 }

@@ -1,6 +1,8 @@
 //! The model client, through the real binary, against a mock of each provider.
 
+mod endings;
 mod failures;
+mod gateways;
 mod replies;
 mod sdks;
 mod settings;

@@ -8,7 +8,7 @@ use crate::agent::agent;
 use crate::agent::mock::{Mock, PROVIDERS, Scripted};
 
 /// A stream of exactly these events.
-fn stream(events: &[Value]) -> Scripted {
+pub(super) fn stream(events: &[Value]) -> Scripted {
     Scripted::status(200, events.iter().map(|event| format!("data: {event}\r\n\r\n")).collect::<String>())
 }
 
@@ -203,4 +203,82 @@ fn anthropic_is_asked_to_cache_and_a_paused_turn_is_sent_again() {
         [&request["cache_control"]["type"], &request["system"][0]["cache_control"]["type"]],
         ["ephemeral"; 2]
     );
+}
+
+#[test]
+fn gemini_is_sent_the_same_request_with_its_token_until_the_reply_is_whole() {
+    let part = |text: &str, reason: &str, token: Option<&str>| {
+        let candidate = json!({ "content": { "parts": [{ "text": text }] }, "finishReason": reason, "continuationToken": token });
+        let usage = json!({ "promptTokenCount": 10, "candidatesTokenCount": 2 });
+        stream(&[json!({ "candidates": [candidate], "usageMetadata": usage })])
+    };
+    let first = part("One, ", "CONTINUATION", Some("dG9r"));
+    let talk = Talk::with("", Format::Gemini, vec![first.clone(), part("two.", "STOP", None)]);
+    assert_eq!(talk.end()["answer"], "One, two.");
+    assert_eq!(talk.end()["usage"], json!({ "input_tokens": 20, "output_tokens": 4 }));
+    let mut expected = talk.mock.requests().remove(0);
+    expected["continuationToken"] = json!("dG9r");
+    assert_eq!(talk.mock.requests()[1], expected);
+
+    let stuck = Talk::with("", Format::Gemini, vec![first; 9]);
+    assert_eq!(stuck.end()["status"], "cut_off");
+    assert_eq!(stuck.mock.seen().len(), 2);
+}
+
+#[test]
+fn a_turn_that_paused_after_a_compaction_goes_on_with_its_summary() {
+    let delta =
+        |content| json!({ "type": "compaction_delta", "content": content, "encrypted_content": "c2ln" });
+    let reply = stream(&[
+        json!({ "type": "content_block_start", "index": 0, "content_block": { "type": "compaction" } }),
+        json!({ "type": "content_block_delta", "index": 0, "delta": delta("So") }),
+        json!({ "type": "content_block_delta", "index": 0, "delta": delta("So far.") }),
+        json!({ "type": "message_delta", "delta": { "stop_reason": "compaction" } }),
+    ]);
+    assert_eq!(
+        Talk::completed(Format::Anthropic, [reply]).mock.requests()[1]["messages"][1]["content"],
+        json!([{ "type": "compaction", "content": "So far.", "encrypted_content": "c2ln" }])
+    );
+}
+
+#[test]
+fn commentary_is_no_part_of_the_answer_and_goes_back_with_its_phase() {
+    let message = |phase, text| {
+        let content = json!([{ "type": "output_text", "text": text }]);
+        json!({ "type": "message", "role": "assistant", "phase": phase, "content": content })
+    };
+    let reply = |output: &[Value]| Scripted::status(200, json!({ "status": "completed", "output": output }));
+    let commentary = message("commentary", "Looking.");
+    let answered = reply(&[commentary.clone(), message("final_answer", "Found.")]);
+    assert_eq!(Talk::with("", Format::OpenAiResponses, vec![answered]).end()["answer"], "Found.");
+
+    let talk = Talk::completed(Format::OpenAiResponses, [reply(std::slice::from_ref(&commentary))]);
+    assert_eq!(talk.mock.requests()[1]["input"][1], commentary);
+}
+
+#[test]
+fn thinking_inside_a_list_of_contents_is_shown_and_sent_back() {
+    let thinking = |text| json!({ "type": "thinking", "thinking": [{ "type": "text", "text": text }] });
+    let call = json!({ "id": "a", "function": { "name": "note", "arguments": { "text": "x" } } });
+    let reply = stream(&[
+        chunk(json!({ "content": [thinking("Let me ")] }), None),
+        chunk(json!({ "content": [thinking("think."), { "type": "text", "text": "On " }] }), None),
+        chunk(json!({ "content": "it.", "tool_calls": [call] }), Some("tool_calls")),
+    ]);
+    let talk = Talk::completed(Format::OpenAi, [reply]);
+    assert_eq!(events(&talk.run, "reasoning").len(), 2);
+    assert_eq!(
+        talk.mock.requests()[1]["messages"][2]["content"],
+        json!([thinking("Let me think."), { "type": "text", "text": "On it." }])
+    );
+}
+
+#[test]
+fn a_prompt_that_the_server_has_cut_is_reported() {
+    let prompt = "Many words. ".repeat(3000);
+    for (counted, is_reported) in [(2047, true), (9001, false)] {
+        let mock = Mock::script(Format::OpenAi, vec![Scripted::text("Hi.").with_usage(counted, 1)]);
+        let run = agent(&notebook(""), &mock, &[&prompt]).exits(0);
+        assert_eq!(run.stderr.contains("probably cut the prompt"), is_reported, "{}", run.stderr);
+    }
 }

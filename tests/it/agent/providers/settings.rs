@@ -10,7 +10,7 @@ use crate::support::Sandbox;
 
 const KEY_HEADERS: [&str; 3] = ["authorization", "x-api-key", "x-goog-api-key"];
 
-fn keys_sent(mock: &Mock) -> Vec<String> {
+pub(super) fn keys_sent(mock: &Mock) -> Vec<String> {
     let seen = mock.seen().pop().unwrap();
     KEY_HEADERS.iter().filter_map(|name| Some(format!("{name}: {}", seen.header(name)?))).collect()
 }

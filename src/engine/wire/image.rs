@@ -1,0 +1,68 @@
+//! Reads an image's type and size from its header, since a provider goes by those and not by the label.
+
+/// What the start of an image says.
+pub(super) struct Header {
+    pub(super) mime_type: &'static str,
+    /// The pixels of the longer side, if they can be read.
+    pub(super) longer_side: Option<u32>,
+}
+
+impl Header {
+    /// Gives `None` for bytes of no type that is known here.
+    pub(super) fn read(bytes: &[u8]) -> Option<Self> {
+        let (mime_type, sides) = match bytes {
+            [0x89, b'P', b'N', b'G', ..] => ("image/png", png(bytes)),
+            [0xFF, 0xD8, 0xFF, ..] => ("image/jpeg", jpeg(bytes)),
+            [b'G', b'I', b'F', b'8', ..] => ("image/gif", little(bytes, 6, 2).zip(little(bytes, 8, 2))),
+            [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => ("image/webp", webp(bytes)),
+            [b'B', b'M', ..] => ("image/bmp", None),
+            [b'I', b'I', b'*', 0, ..] | [b'M', b'M', 0, b'*', ..] => ("image/tiff", None),
+            [_, _, _, _, b'f', b't', b'y', b'p', b'a', b'v', b'i', ..] => ("image/avif", None),
+            [_, _, _, _, b'f', b't', b'y', b'p', b'h', b'e', b'i', ..] => ("image/heic", None),
+            [b'<', b's', b'v', b'g', ..] | [b'<', b'?', b'x', b'm', b'l', ..] => ("image/svg+xml", None),
+            _ => return None,
+        };
+        Some(Self { mime_type, longer_side: sides.map(|(width, height)| width.max(height)) })
+    }
+}
+
+fn big(bytes: &[u8], at: usize, length: usize) -> Option<u32> {
+    Some(bytes.get(at..at + length)?.iter().fold(0, |number, &byte| (number << 8) | u32::from(byte)))
+}
+
+fn little(bytes: &[u8], at: usize, length: usize) -> Option<u32> {
+    Some(big(bytes, at, length)?.swap_bytes() >> (32 - 8 * length))
+}
+
+fn png(bytes: &[u8]) -> Option<(u32, u32)> {
+    bytes.get(12..16).filter(|chunk| *chunk == b"IHDR")?;
+    big(bytes, 16, 4).zip(big(bytes, 20, 4))
+}
+
+fn jpeg(mut bytes: &[u8]) -> Option<(u32, u32)> {
+    loop {
+        let length = match bytes {
+            [0xFF, 0xC0..=0xC3 | 0xC5..=0xC7 | 0xC9..=0xCB | 0xCD..=0xCF, ..] => {
+                return big(bytes, 7, 2).zip(big(bytes, 5, 2));
+            }
+            [0xFF, 0xFF, ..] => 1,
+            [0xFF, 0xD0..=0xD8, ..] => 2,
+            [0xFF, _, high, low, ..] => 2 + usize::from(u16::from_be_bytes([*high, *low])),
+            _ => return None,
+        };
+        bytes = bytes.get(length..)?;
+    }
+}
+
+fn webp(bytes: &[u8]) -> Option<(u32, u32)> {
+    const FOURTEEN_BITS: u32 = 0x3FFF;
+    match bytes.get(12..16)? {
+        b"VP8X" => Some((little(bytes, 24, 3)? + 1, little(bytes, 27, 3)? + 1)),
+        b"VP8L" => {
+            let bits = little(bytes, 21, 4)?;
+            Some(((bits & FOURTEEN_BITS) + 1, ((bits >> 14) & FOURTEEN_BITS) + 1))
+        }
+        b"VP8 " => Some((little(bytes, 26, 2)? & FOURTEEN_BITS, little(bytes, 28, 2)? & FOURTEEN_BITS)),
+        _ => None,
+    }
+}
