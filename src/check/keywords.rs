@@ -18,7 +18,7 @@ const SYNONYMS: &[(&str, &str)] =
     &[("min", "minimum"), ("max", "maximum"), ("regex", "pattern"), ("choices", "enum")];
 
 /// The formats that are enforced.
-const FORMATS: &str = "date date-time time duration email idn-email hostname idn-hostname ipv4 ipv6 uri \
+const FORMATS: &str = "date date-time time duration email hostname ipv4 ipv6 uri \
     uri-reference uri-template iri iri-reference uuid json-pointer relative-json-pointer regex";
 
 /// The bounds of one schema that no value can meet. Pointers start from that schema.
@@ -74,6 +74,14 @@ pub(super) fn slips(schema: &Value) -> Vec<Flaw> {
             let message = format!("`{}` is required, but is not among the properties", excerpt(name));
             slip(Code::InvalidSchema, format!("/required/{index}"), message, meant);
         }
+    }
+    if let Some(format) = schema["format"].as_str()
+        && schema["type"] == "string"
+        && !FORMATS.split(' ').any(|known| known == format)
+        && !flaws.iter().any(|flaw| flaw.pointer == "/format")
+    {
+        let message = format!("the format `{}` is not checked, so any text passes", excerpt(format));
+        flaws.push(Flaw::warning(Code::NoEffect, "/format", message, "use a `pattern`, or remove it"));
     }
     flaws
         .extend(["default", "description"].into_iter().filter_map(|key| literal_variable(key, &schema[key])));

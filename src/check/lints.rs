@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use super::keywords;
+use super::{keywords, names, patterns};
 use crate::engine::ext::inspect::{InspectedTool, Inspection, Origin};
-use crate::engine::ext::source::Source;
+use crate::engine::ext::source::Flaw;
 use crate::engine::ext::{self, StrictSchema};
 use crate::sys::json::pointer::step;
 use crate::sys::text::show::list;
@@ -21,6 +21,7 @@ pub(super) fn all(rack: &Inspection<'_>, diagnostics: &mut Vec<Diagnostic>) {
         if lint.compiles() {
             lint.defaults();
             lint.providers();
+            lint.patterns();
         }
         lint.keywords();
         lint.declaration();
@@ -31,6 +32,8 @@ pub(super) fn all(rack: &Inspection<'_>, diagnostics: &mut Vec<Diagnostic>) {
         diagnostics.extend(source.lints().into_iter().map(|flaw| rack.tools_yaml().place(&pointer, flaw)));
     }
     diagnostics.extend(rack.own_findings());
+    names::missing_scripts(rack, diagnostics);
+    names::misspelt_homes(rack, diagnostics);
     absent_mentions(rack, &mentions, diagnostics);
     budgets(rack, diagnostics);
 }
@@ -120,6 +123,21 @@ impl Lint<'_> {
         }
     }
 
+    fn patterns(&mut self) {
+        if self.tool.is_compiled || self.tool.is_read_only {
+            return;
+        }
+        for (location, schema) in ext::subschemas(self.tool.input_schema()) {
+            let at = location.pointer;
+            // Under these keywords a pattern searches the value, and does not describe it.
+            let is_search = at.split('/').any(|step| ["contains", "if", "not"].contains(&step));
+            if let Some(flaw) = patterns::unanchored(schema).filter(|_| !is_search) {
+                let origin = self.in_schema(&format!("{at}{}", flaw.pointer));
+                self.diagnostics.push(flaw.at(origin));
+            }
+        }
+    }
+
     fn providers(&mut self) {
         for notice in ext::provider_notices(self.tool.input_schema()) {
             let message = format!("`{}`: {}", self.tool.name, notice.message);
@@ -136,7 +154,13 @@ impl Lint<'_> {
 
     /// Reports the lints of a declared tool's own kind, and a variable in its description.
     fn declaration(&mut self) {
-        let Some(mut flaws) = self.tool.declaration.map(Source::lints) else { return };
+        let Some(source) = self.tool.declaration else { return };
+        let mut flaws = source.lints();
+        if let Some(does) = source.plain_write().filter(|_| self.tool.is_read_only) {
+            let message = format!("`{}` is `read_only`, but {does}", self.tool.name);
+            let help = "write `read_only: false`, so that it is kept from sessions that may only read";
+            flaws.push(Flaw::warning(Code::InvalidValue, "/read_only", message, help));
+        }
         flaws.extend(keywords::literal_variable("description", &json!(self.tool.description)));
         self.diagnostics
             .extend(flaws.into_iter().map(|flaw| self.rack.tools_yaml().place(&self.pointer, flaw)));

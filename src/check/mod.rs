@@ -7,6 +7,8 @@
 mod keywords;
 mod lints;
 mod lock;
+mod names;
+mod patterns;
 mod render;
 mod report;
 mod secrets;

@@ -10,7 +10,7 @@ const MIN_LEN: usize = 6;
 
 pub(super) fn find(yaml: &Document, diagnostics: &mut Vec<Diagnostic>) {
     yaml.each_labelled_text(&mut |pointer, label, text| {
-        let written = written_part(text);
+        let written = written_part(&variables::as_written(text));
         let is_prose = pointer.ends_with("/description");
         if holds_known_key(&written) || !is_prose && is_written_credential(label, &written) {
             let help = "put it in a variable or in `.env`, write `${NAME}` here, and replace it if this file was ever shared";

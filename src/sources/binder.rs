@@ -3,10 +3,11 @@
 use serde_json::Value;
 
 use super::parameters::{Parameter, Signature};
-use super::slot::{Slot, Unknown};
+use super::slot::{self, Slot, Unknown};
 use super::template::{self, Part, Template};
 use crate::Code;
 use crate::engine::ext::source::Flaw;
+use crate::engine::ext::variables;
 use crate::sys::text::name::nearest;
 use crate::sys::text::show::{excerpt, list};
 
@@ -23,11 +24,13 @@ pub(super) struct Binder<'a> {
     pub(super) variables: Vec<String>,
     /// The parameters that templates name.
     pub(super) used: Vec<String>,
+    /// The arrays that must have an item, since the action would otherwise lose what they narrow.
+    pub(super) nonempty: Vec<String>,
 }
 
 impl<'a> Binder<'a> {
     pub(super) fn new(schema: Option<&'a Value>, signature: &'a Signature, flaws: Vec<Flaw>) -> Self {
-        Self { schema, signature, flaws, variables: Vec::new(), used: Vec::new() }
+        Self { schema, signature, flaws, variables: Vec::new(), used: Vec::new(), nonempty: Vec::new() }
     }
 
     pub(super) fn flag(
@@ -70,6 +73,25 @@ impl<'a> Binder<'a> {
         template
     }
 
+    /// Whether `text` is `{{ . }}`, which then counts as a use of every parameter.
+    pub(super) fn names_all(&mut self, text: &str) -> bool {
+        let inside = text.trim_end().strip_prefix("{{").and_then(|text| text.strip_suffix("}}"));
+        let is_all = inside.is_some_and(|name| name.trim() == ALL);
+        self.used.extend(is_all.then(|| ALL.into()));
+        is_all
+    }
+
+    /// Whether a call can send something that no template has named so far.
+    pub(super) fn leaves_unnamed(&self) -> bool {
+        self.schema.is_some_and(|schema| slot::leaves_unnamed(schema, &self.used))
+    }
+
+    /// Has the schema ask for at least one item in each required array of `template`.
+    pub(super) fn require_items(&mut self, template: &Template) {
+        let arrays = template.slots().filter(|slot| slot.is_required_array());
+        self.nonempty.extend(arrays.map(|slot| slot.name.clone()));
+    }
+
     /// Flags a key that looks like a template, and says whether it is plain.
     pub(super) fn plain_key(&mut self, key: &str, at: &str, what: &str) -> bool {
         let is_plain = !key.contains("{{") && !key.contains("${");
@@ -90,6 +112,9 @@ impl<'a> Binder<'a> {
             }
             Some(Err(Unknown { key, known })) => {
                 let help = match nearest(key, known.iter().copied()) {
+                    _ if let Some(variable) = variables::meant_by_expression(name) => {
+                        format!("a variable has one pair of braces: write `${{{variable}}}`")
+                    }
                     Some(meant) => format!("did you mean `{meant}`?"),
                     None if known.is_empty() => "declare it, or write `\\{{` for a plain `{{`".into(),
                     None => format!("declare it, or use one of {}", list(known)),

@@ -44,13 +44,17 @@ pub(super) fn tool<A: Action>(
     bind: impl FnOnce(&mut Binder<'_>) -> Option<A>,
 ) -> Option<Tool> {
     let mut flaws = std::mem::take(&mut loading.flaws);
-    let schema = parameters::input_schema(signature, &mut flaws).map(Arc::new);
-    let mut binder = Binder::new(schema.as_deref(), signature, flaws);
+    let schema = parameters::input_schema(signature, &mut flaws);
+    let mut binder = Binder::new(schema.as_ref(), signature, flaws);
     let action = bind(&mut binder).filter(|_| binder.flaws.is_empty());
-    let Binder { flaws, variables, used, .. } = binder;
+    let Binder { flaws, variables, used, nonempty, .. } = binder;
     loading.flaws = flaws;
-    let schema = schema?;
+    let mut schema = schema?;
     loading.flaws.extend(defaults::refused(&schema, signature, &used));
+    for name in &nonempty {
+        parameters::require_an_item(&mut schema, name);
+    }
+    let schema = Arc::new(schema);
 
     let action = Arc::new(action?);
     let defaults = signature.parameters.is_some().then(|| Arc::clone(&schema));

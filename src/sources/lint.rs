@@ -1,6 +1,11 @@
 //! What is probably a mistake in a declared tool of any kind, though the tool can run.
 
+use serde_json::Value;
+
+use super::binder::ALL;
 use super::parameters::{Signature, kind_of};
+use super::template::Template;
+use super::{pointer, slot};
 use crate::Code;
 use crate::engine::ext::JsonType;
 use crate::engine::ext::source::Flaw;
@@ -51,4 +56,40 @@ pub(super) fn idle_keywords(signature: &Signature, has_options: bool) -> Vec<Fla
         }
     }
     flaws
+}
+
+/// Finds the parameters that no template of the `action` has `used`. `places` lists where one could stand.
+pub(super) fn unsent(
+    schema: &Value,
+    used: &[String],
+    signature: &Signature,
+    action: &str,
+    places: &str,
+) -> Vec<Flaw> {
+    let parent = if signature.parameters.is_some() { "/parameters" } else { "/input_schema/properties" };
+    let is_used = |name: &&str| used.iter().any(|path| path == ALL || path.split('.').next() == Some(*name));
+    let flaw = |name: &str| {
+        let message = format!("the {action} sends `{name}` nowhere");
+        let help = format!("put `{{{{ {name} }}}}` in {places}, or remove it");
+        Flaw::warning(Code::UnusedParameter, pointer(parent, name), message, help)
+    };
+    slot::names(schema).filter(|name| !is_used(name)).map(flaw).collect()
+}
+
+/// Finds the nullable parameters whose null is sent nowhere, and so would pass for a value that was left out.
+pub(super) fn unsent_nulls(signature: &Signature, is_sent: impl Fn(&str) -> bool, help: &str) -> Vec<Flaw> {
+    let nullable = signature.parameters.iter().flatten().filter(|(_, parameter)| parameter.nullable);
+    let flaw = |name: &String| {
+        let message = format!("a null for `{name}` is sent nowhere, so it counts as left out");
+        Flaw::warning(Code::NoEffect, pointer(&pointer("/parameters", name), "nullable"), message, help)
+    };
+    nullable.map(|(name, _)| name).filter(|name| !is_sent(name)).map(flaw).collect()
+}
+
+/// Finds the fixed words that are dropped together with an absent parameter.
+pub(super) fn lost_words(template: &Template, at: &str, other_way: &str) -> Option<Flaw> {
+    let slot = template.optional_among_words()?;
+    let message = format!("when `{}` is left out, the words beside it go too", slot.name);
+    let help = format!("make it required, or give it a default{other_way}");
+    Some(Flaw::warning(Code::InvalidTemplate, at, message, help))
 }

@@ -14,6 +14,7 @@ mod lint;
 pub(crate) mod mcp;
 mod parameters;
 mod slot;
+mod splices;
 mod template;
 #[cfg(test)]
 pub(crate) mod tests;

@@ -9,8 +9,8 @@ use serde_json::{Map, Number, Value, json};
 
 use super::pointer;
 use crate::Code;
-use crate::engine::ext::JsonType;
 use crate::engine::ext::source::Flaw;
+use crate::engine::ext::{self, JsonType};
 use crate::sys::text::show::excerpt;
 
 /// The keys that say what a declared tool takes, whatever its kind. Their doc comments are what an editor shows.
@@ -37,6 +37,9 @@ pub(super) struct Parameter {
     /// Whether the model may leave it out, with no value in its place.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(super) optional: bool,
+    /// Whether the model may send null, as a request does to clear a field.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) nullable: bool,
     /// Whether its value may start with `-` where `command` could take that for an option.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(super) allow_dash: bool,
@@ -109,6 +112,24 @@ pub(super) fn input_schema(signature: &Signature, flaws: &mut Vec<Flaw>) -> Opti
     }
 }
 
+/// Gives the array `name`, such as `filter.ids`, a `minItems` of at least one.
+pub(super) fn require_an_item(root: &mut Value, name: &str) {
+    let field = ext::parameter_path(root, name).ok().and_then(|mut fields| fields.pop());
+    let arrays = field.map(|field| field.schemas).unwrap_or_default();
+    let places: Vec<_> = ext::subschemas(root)
+        .into_iter()
+        .filter(|(_, schema)| arrays.iter().any(|array| std::ptr::eq(*array, *schema)))
+        .map(|(at, _)| at.pointer)
+        .collect();
+    for place in places {
+        if let Some(Value::Object(array)) = root.pointer_mut(&place)
+            && array.get("minItems").and_then(Value::as_f64).is_none_or(|least| least < 1.0)
+        {
+            array.insert("minItems".into(), 1.into());
+        }
+    }
+}
+
 fn check(schema: &Value) -> Result<(), Flaw> {
     if !schema.is_object() || schema.get("type").is_some_and(|kind| kind != "object") {
         let at = if schema.is_object() { "/input_schema/type" } else { "/input_schema" };
@@ -148,10 +169,17 @@ fn schema_of(parameter: &Parameter, at: &str, flaws: &mut Vec<Flaw>) -> Value {
     let kind = kind_of(parameter);
     check_choices(parameter, kind, at, flaws);
     let items = parameter.items.as_ref().map(|items| schema_of(items, &pointer(at, "items"), flaws));
+    let mut choices = parameter.choices.clone();
+    if let Some(choices) = &mut choices
+        && parameter.nullable
+        && !choices.contains(&Value::Null)
+    {
+        choices.push(Value::Null);
+    }
     let keywords = [
-        ("type", Some(json!(kind))),
+        ("type", Some(if parameter.nullable { json!([kind, "null"]) } else { json!(kind) })),
         ("description", parameter.description.as_deref().map(Value::from)),
-        ("enum", parameter.choices.clone().map(Value::from)),
+        ("enum", choices.map(Value::from)),
         ("default", parameter.default.clone()),
         ("minimum", parameter.minimum.clone().map(Value::from)),
         ("maximum", parameter.maximum.clone().map(Value::from)),
@@ -178,6 +206,9 @@ fn check_choices(parameter: &Parameter, kind: JsonType, at: &str, flaws: &mut Ve
         flaws.push(Flaw::error(Code::InvalidSchema, pointer(at, "enum"), "no value is allowed", help));
     }
     for (index, choice) in choices.iter().enumerate() {
+        if choice.is_null() && parameter.nullable {
+            continue;
+        }
         let found = kind_of_value(choice);
         if found != Some(kind) && (found, kind) != (Some(JsonType::Integer), JsonType::Number) {
             let message = format!("{} is not of the type {}", excerpt(&choice.to_string()), json!(kind));

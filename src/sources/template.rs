@@ -150,6 +150,36 @@ impl Template {
         if let Some(Part::Text(text)) = self.parts.first() { text } else { "" }
     }
 
+    /// The author's text, with `mark` for each parameter and nothing for a variable.
+    pub(super) fn outline(&self, mark: &str) -> String {
+        let mut outline = String::new();
+        for part in &self.parts {
+            outline.push_str(match part {
+                Part::Text(text) => text,
+                Part::Variable { .. } => "",
+                Part::Parameter(_) => mark,
+            });
+        }
+        outline
+    }
+
+    /// Returns an optional parameter whose absence would take other words with it. Text that touches the parameter,
+    /// as in `team:{{ team }}`, means nothing without it and does not count.
+    pub(super) fn optional_among_words(&self) -> Option<&Slot> {
+        let optional = self.slots().find(|slot| slot.is_optional)?;
+        let is_separator = |c: char| c.is_whitespace() || ",;+&|".contains(c);
+        let mut words = 0;
+        let mut is_in_word = false;
+        for part in &self.parts {
+            let text = if let Part::Text(text) = part { text } else { "x" };
+            for character in text.chars() {
+                words += usize::from(!is_in_word && !is_separator(character));
+                is_in_word = !is_separator(character);
+            }
+        }
+        (words > 1).then_some(optional)
+    }
+
     /// Whether [`Self::repeat`] would not know which array to go through.
     pub(super) fn has_two_arrays(&self) -> bool {
         self.slots().filter(|slot| slot.kind == Some(JsonType::Array)).count() > 1

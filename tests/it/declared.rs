@@ -1,5 +1,12 @@
 //! Mistakes in a declared tool, as loading and `check` report them.
 
+mod commands;
+mod lints;
+mod paths;
+#[cfg(feature = "http")]
+mod requests;
+mod splices;
+
 use serde_json::Value;
 
 use crate::support::Sandbox;
@@ -17,6 +24,24 @@ fn found(keys: &str) -> Vec<String> {
         (code != "provider-refusal").then(|| format!("{severity} {code}: {help}"))
     };
     report["diagnostics"].as_array().unwrap().iter().filter_map(brief).collect()
+}
+
+/// Asserts that there is one diagnostic, which starts with `kind` and whose help holds `help`.
+#[track_caller]
+fn assert_found(keys: &str, kind: &str, help: &str) {
+    let found = found(keys);
+    assert!(matches!(&found[..], [one] if one.starts_with(kind) && one.contains(help)), "{keys}: {found:?}");
+}
+
+#[track_caller]
+fn assert_clean(keys: &str) {
+    assert_eq!(found(keys), [""; 0], "{keys}");
+}
+
+/// The outcome of one call of `t`.
+#[track_caller]
+fn outcome(sandbox: &Sandbox, arguments: &str) -> Value {
+    sandbox.run(&["call", "t", arguments, "--json"]).json()
 }
 
 fn with_property(schema: &str) -> String {
@@ -77,7 +102,8 @@ fn a_whole_command_line_is_no_program_unless_it_is_a_path() {
     assert!(
         found("command: ['git log --oneline']")[0].starts_with("error invalid-value: write each argument")
     );
-    assert_eq!(found("command: ['./my tools/run']"), [""; 0]);
+    let sandbox = declaring("command: ['./my tools/run']");
+    sandbox.write("my tools/run", "").run(&["check", "--deny-warnings"]).exits(0);
 }
 
 #[tokio::test]

@@ -139,7 +139,7 @@ fn what_widens_a_models_reach_is_an_error_at_its_line() {
             ("[git, push]", "[git, push, --force]", "tools.yaml command"),
             ("A: \"1\"", "A: \"2\"", "tools.yaml env"),
             ("path: { type: string }", "path: { type: string, allow_dash: true }", "tools.yaml path"),
-            ("GET", "DELETE", "tools.yaml http"),
+            ("GET", "POST", "tools.yaml http"),
             ("tracker.example", "other.example", "tools.yaml http"),
             ("  wipe:", "  more: { description: More., command: [more] }\n  wipe:", "tools.yaml more"),
             ("[log, ticket]", "[log, ticket, push]", "toolsets.yaml review"),

@@ -104,6 +104,7 @@ impl Document {
         let name =
             excerpt(steps.iter().rfind(|step| step.parse::<usize>().is_err()).map_or("", String::as_str));
         let usual = self.usual_mistake(pointer, &steps, problem).map(str::to_owned);
+        let usual = usual.or_else(|| self.misplaced_key(&steps, problem));
         match problem {
             Problem::UnknownKey(way_out) => {
                 let key = excerpt(steps.last().map_or("", String::as_str));
@@ -151,6 +152,8 @@ impl Document {
             let (kind, _, found) = self.root.follow(&format!("/tools/{}/parameters/type", step(tool)));
             found && kind.text() == Some("object")
         };
+        let is_list =
+            || wants("expected an object") && matches!(self.root.follow(pointer).0.kind, node::Kind::List(_));
         let is_on_parents_line = || {
             let parent = pointer.rsplit_once('/').unwrap_or_default().0;
             self.key(parent).line == self.key(pointer).line
@@ -161,6 +164,16 @@ impl Document {
             }
             ["tools", _, "parameters", .., "required"] if is_unknown => {
                 "remove it: a parameter is required unless it has a `default` or `optional: true`"
+            }
+            ["tools", _, "output_schema" | "outputSchema" | "returns"] if is_unknown => {
+                "remove it: a declared tool has no schema for its result, so say in `description` what it returns"
+            }
+            ["tools", _, "parameters"] | ["tools", _, "parameters", .., "properties"] if is_list() => {
+                "write a mapping from each name to its keys, as in `{ id: { type: string } }`"
+            }
+            ["toolsets", _] if is_list() => "put the list under `tools`, as in `name: { tools: [a, b] }`",
+            ["tools" | "toolsets" | "hooks"] if is_list() => {
+                "write a mapping, in which each entry stands under its own name with no `-` before it"
             }
             ["tools", _, key] if wants("expected an array") => {
                 ToolKeys::all().find(|kind| kind.key == key)?.help_for_list?
@@ -173,6 +186,24 @@ impl Document {
             }
             _ => return None,
         })
+    }
+
+    /// The fix for a key of a declared tool that stands one level too high or too low.
+    fn misplaced_key(&self, steps: &[String], problem: &Problem) -> Option<String> {
+        let ([section, tool, rest @ ..], Problem::UnknownKey(_)) = (steps, problem) else { return None };
+        let entry = self.schema.guide().key(section).filter(|_| section == "tools")?.key(tool)?;
+        let is_written =
+            |kind: &&ToolKeys| self.find(&format!("/tools/{}/{}", step(tool), kind.key)).is_some();
+        let parent = ToolKeys::all().find(is_written)?.key;
+        match rest {
+            [key] if entry.key(parent)?.key(key).is_some() => {
+                Some(format!("`{key}` belongs under `{parent}`: indent it further"))
+            }
+            [above, key] if above == parent && entry.key(key).is_some() => {
+                Some(format!("`{key}` belongs beside `{parent}`, not under it"))
+            }
+            _ => None,
+        }
     }
 
     /// Where the value at `pointer` is, or its key if it is more than a word, or else the nearest

@@ -2,8 +2,8 @@
 
 use super::canonical::flow;
 use super::node::{Entries, Kind, Node};
-use super::sources::holds_sources;
-use super::{Code, Diagnostic, policy};
+use super::sources::{SIGNATURE_KEYS, holds_sources};
+use super::{Code, Diagnostic, policy, variables};
 use crate::engine::args::Guide;
 use crate::engine::tool::Pack;
 use crate::sys::text::name::nearest;
@@ -110,6 +110,49 @@ pub(super) fn merge(
 
 fn is_same(one: &Node, other: &Node) -> bool {
     one.text() == other.text() && (one.text().is_some() || flow(one) == flow(other))
+}
+
+/// Puts a file's `folder` into each `${config.dir}` that stands where variables are read.
+pub(super) fn locate(root: &mut Node, folder: Option<&str>, diagnostics: &mut Vec<Diagnostic>) {
+    for (key, (_, section)) in root.entries_mut().into_iter().flatten() {
+        let entries = section.entries_mut().into_iter().flatten().map(|(_, (_, entry))| entry);
+        match key.as_str() {
+            "tools" => {
+                for (key, (_, value)) in entries.filter_map(Node::entries_mut).flatten() {
+                    if key != "description" && !SIGNATURE_KEYS.contains(&key.as_str()) {
+                        locate_all(value, folder, diagnostics);
+                    }
+                }
+            }
+            key if ["hooks", "model"].contains(&key) || holds_sources(key) => {
+                for entry in entries {
+                    locate_all(entry, folder, diagnostics);
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+fn locate_all(node: &mut Node, folder: Option<&str>, diagnostics: &mut Vec<Diagnostic>) {
+    match &mut node.kind {
+        Kind::Word(text) | Kind::Text(text) => match variables::with_folder(text, folder) {
+            Ok(located) => *text = located,
+            Err(message) => {
+                let help = "write the path out, or put it in a variable";
+                diagnostics.push(Diagnostic::error(
+                    Code::InvalidTemplate,
+                    node.origin.clone(),
+                    message,
+                    help,
+                ));
+            }
+        },
+        Kind::List(items) => items.iter_mut().for_each(|item| locate_all(item, folder, diagnostics)),
+        Kind::Map(entries) => {
+            entries.values_mut().for_each(|(_, value)| locate_all(value, folder, diagnostics))
+        }
+    }
 }
 
 /// Gives the names in a pack's own file the pack's prefix.

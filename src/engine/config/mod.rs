@@ -158,6 +158,13 @@ fn is_foreign(text: &str, file: ConfigFile, packs: &[Pack]) -> bool {
     !text.lines().all(is_blank) && !embedded.any(|own| own == text)
 }
 
+/// Where a file comes from.
+#[derive(Clone, Copy)]
+enum Holder<'a> {
+    Pack(&'a Pack),
+    Folder(&'a Folder),
+}
+
 struct Loader<'a> {
     packs: &'a [Pack],
     texts: BTreeMap<Arc<str>, Option<String>>,
@@ -183,7 +190,7 @@ impl Loader<'_> {
             let Some(PackFile { name, bytes }) = file.embedded(pack) else { continue };
             let origin = Origin { file: Arc::clone(name), line: 1, column: 1 };
             if let Some(text) = self.readable(&origin, text::decode(bytes)) {
-                self.add(document, origin.file, text, Some(pack));
+                self.add(document, origin.file, text, Holder::Pack(pack));
             }
         }
         // With nothing of the user's below it, a `toolsets.yaml` can only narrow the offer of all tools.
@@ -208,18 +215,25 @@ impl Loader<'_> {
                 let help = "read it, and then run the `trust` command there";
                 self.fail(Diagnostic::error(Code::Untrusted, origin, message, help));
             } else {
-                self.add(document, origin.file, text, None);
+                self.add(document, origin.file, text, Holder::Folder(folder));
             }
         }
     }
 
-    fn add(&mut self, document: &mut Document, name: Arc<str>, text: String, pack: Option<&Pack>) {
+    fn add(&mut self, document: &mut Document, name: Arc<str>, text: String, holder: Holder<'_>) {
         let added = yaml::parse(&text, &name, self.diagnostics).and_then(|root| {
             let Some(mut root) = root else { return Ok(()) };
-            if let Some(pack) = pack {
-                layers::rename(&mut root, pack, self.diagnostics);
+            match holder {
+                Holder::Pack(pack) => layers::rename(&mut root, pack, self.diagnostics),
+                // An escape in a quoted string can spell the name too.
+                Holder::Folder(folder) if text.contains("config.dir") || text.contains('\\') => {
+                    // Trust finds a folder's scripts by its real path.
+                    let path = folder.path.canonicalize().ok();
+                    layers::locate(&mut root, path.as_ref().and_then(|path| path.to_str()), self.diagnostics);
+                }
+                Holder::Folder(_) => {}
             }
-            document.add(root, pack.is_some_and(|pack| pack.is_builtin), self.diagnostics)
+            document.add(root, matches!(holder, Holder::Pack(pack) if pack.is_builtin), self.diagnostics)
         });
         self.is_partial |= added.is_err();
         if !text.trim().is_empty() {

@@ -69,6 +69,8 @@ const SYSTEM_FOLDERS: &[&str] = &["/bin", "/nix", "/sbin", "/snap", "/usr/bin", 
 pub(crate) struct Programs {
     /// The files that the commands name by a path.
     pub(in crate::engine) named: BTreeSet<PathBuf>,
+    /// Those of the named files without which a command surely fails. The others are guesses.
+    pub(crate) needed: BTreeSet<PathBuf>,
     /// The places on `PATH` where a file would be taken for a program that is named without a path.
     pub(super) on_path: BTreeSet<PathBuf>,
 }
@@ -112,7 +114,13 @@ impl Programs {
         };
         let own_path = env.and_then(|env| expand(env.get("PATH")?));
         let search_path = own_path.as_deref().map(OsStr::new).or(vars.raw("PATH")).unwrap_or_default();
-        Scanner { found: &mut found, folder, search_path }.command(&words);
+        let mut scanner = Scanner { found: &mut found, folder, search_path, is_guessing: false };
+        if let Some(Some(program)) = words.first()
+            && program.contains('/')
+        {
+            scanner.need(program);
+        }
+        scanner.command(&words);
         found
     }
 
@@ -126,6 +134,8 @@ struct Scanner<'a> {
     found: &'a mut Programs,
     folder: PathBuf,
     search_path: &'a OsStr,
+    /// Whether the files that are found from here on may well not exist.
+    is_guessing: bool,
 }
 
 /// If `program` starts another that is among `words`, how many operands come before that.
@@ -140,6 +150,7 @@ impl Scanner<'_> {
     fn command(&mut self, words: &[Word]) {
         let Some((first, rest)) = words.split_first() else { return };
         let Some(program) = first else {
+            self.is_guessing = true;
             // The variable that names the program may be set for one session alone.
             return self
                 .file(rest.iter().flatten().next().map(String::as_str).filter(|word| is_script(word)));
@@ -164,6 +175,8 @@ impl Scanner<'_> {
         for (index, word) in words.iter().enumerate() {
             let before = option.take();
             let Some(word) = word.as_deref() else {
+                // The word may be the folder that the rest runs in.
+                self.is_guessing |= before.is_some();
                 skipped = skipped.saturating_sub(usize::from(before.is_none()));
                 continue;
             };
@@ -205,6 +218,9 @@ impl Scanner<'_> {
             } else if has_text {
                 return self.shell_text(word);
             } else {
+                if !word.starts_with("/dev/") {
+                    self.need(word);
+                }
                 return self.file(Some(word));
             }
         }
@@ -212,6 +228,7 @@ impl Scanner<'_> {
 
     /// Reads the text of `sh -c` loosely. To take too much for a program only protects one file more.
     fn shell_text(&mut self, text: &str) {
+        self.is_guessing = true;
         for command in text.split([';', '&', '|', '\n', '(', ')', '`']) {
             let words = command.split_whitespace().map(|word| word.trim_matches(['"', '\'']));
             let words = words.skip_while(|word| word.contains('='));
@@ -243,6 +260,7 @@ impl Scanner<'_> {
     /// Python looks for a module in the current folder first.
     fn module(&mut self, name: Option<&str>) {
         let Some(path) = name.map(|name| name.replace('.', "/")) else { return };
+        self.is_guessing = true;
         for ending in [".py", "/__init__.py", "/__main__.py"] {
             self.file(Some(&format!("{path}{ending}")));
         }
@@ -260,12 +278,25 @@ impl Scanner<'_> {
 
     fn file(&mut self, word: Option<&str>) {
         let Some(word) = word else { return };
-        let path = self.folder.join(word);
         // A folder such as `.` is the project itself, and a word with a quote or a `;` is code.
         let is_file_name = Path::new(word).file_name().is_some() && !word.contains([';', '"', '\n', '\0']);
         if is_file_name && !word.contains("://") {
-            self.found.named.insert(path.components().filter(|part| part.as_os_str() != ".").collect());
+            self.found.named.insert(self.path(word));
+            let is_local = word.starts_with("./") && !word.ends_with("...");
+            if is_local || is_script(word) || word.ends_with(".awk") || word.ends_with(".sql") {
+                self.need(word);
+            }
         }
+    }
+
+    fn need(&mut self, word: &str) {
+        if !self.is_guessing {
+            self.found.needed.insert(self.path(word));
+        }
+    }
+
+    fn path(&self, word: &str) -> PathBuf {
+        self.folder.join(word).components().filter(|part| part.as_os_str() != ".").collect()
     }
 
     fn bare_name(&mut self, name: &str) {

@@ -11,7 +11,7 @@ use serde_json::json;
 
 use crate::engine::catalog::Offer;
 use crate::engine::tool::sink::Saved;
-use crate::engine::tool::{Context, Error, ErrorKind, HeadAndTail, MetaTool, Outcome, Sink};
+use crate::engine::tool::{Context, Error, ErrorKind, HeadAndTail, MetaTool, Outcome, RepairKind, Sink};
 use crate::sys::ids::unguessable;
 
 /// Passes the result through the call's sink, after whatever the tool streamed. A small result
@@ -84,6 +84,7 @@ pub(super) fn cut_reviewed(outcome: &mut Outcome, ctx: &Context, offer: &Offer) 
 #[cold]
 pub(super) fn hand_to_program(outcome: &mut Outcome, parent: &Context) {
     parent.call_state().is_tainted.fetch_or(std::mem::take(&mut outcome.is_untrusted), Ordering::Relaxed);
+    outcome.tells_dropped = false;
     if outcome.cut.is_some() {
         let error = Error::of(
             ErrorKind::TooLarge,
@@ -152,17 +153,34 @@ pub(super) fn fit_into_budget(
     }
 }
 
-/// Marks an untrusted result, and notes a repeated failure. This comes last, so that no cut can take a mark away.
+/// Marks an untrusted result, and notes dropped values and a repeated failure. This comes last, so that no cut can
+/// take a mark away.
 #[inline]
 pub(super) fn seal(outcome: &mut Outcome) {
     outcome.cut = None;
     if std::mem::take(&mut outcome.is_untrusted) {
         outcome.output.replace_text(fenced(outcome.content()));
     }
+    if std::mem::take(&mut outcome.tells_dropped) {
+        tell_dropped(outcome);
+    }
     if let count @ 3.. = std::mem::take(&mut outcome.repeats) {
         let note =
             format!("This same call has now failed this way {count} times. Change it, or try another way.");
         outcome.output.replace_text(format!("{}\n[{note}]", outcome.content()));
+    }
+}
+
+#[cold]
+fn tell_dropped(outcome: &mut Outcome) {
+    let dropped = outcome.repairs.iter().filter(|repair| repair.kind == RepairKind::Dropped);
+    let dropped: Vec<_> = dropped.map(ToString::to_string).collect();
+    if !dropped.is_empty() {
+        let content = outcome.content();
+        let gap = if content.is_empty() || content.ends_with('\n') { "" } else { "\n" };
+        let text =
+            format!("{content}{gap}[The tool ran without a part of what was sent: {}.]", dropped.join("; "));
+        outcome.output.replace_text(text);
     }
 }
 

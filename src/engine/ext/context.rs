@@ -14,7 +14,7 @@ use super::{AccessPolicy, Model, Sink, Vars};
 use crate::engine::catalog::needs;
 use crate::engine::executor::render;
 use crate::engine::store::trust::Trust;
-use crate::engine::tool::{Context, Result, Settings, read_settings};
+use crate::engine::tool::{Context, Output, Result, Settings, read_settings};
 use crate::sys::path::follow;
 use crate::sys::resource::{Owner, SessionResource};
 
@@ -106,6 +106,19 @@ impl Context {
     /// Says that a program reads the results of this call's inner calls, which then come whole and unmarked.
     pub(crate) fn give_results_to_program(&self) {
         self.call_state().is_program.store(true, Ordering::Relaxed);
+    }
+
+    /// Adds a `note` after what a model reads of `output`, and leaves its structured value alone. A program that
+    /// reads the result would take the note for data, so the operator is told in its place.
+    pub(crate) fn noted(&self, output: Output, note: &str) -> Output {
+        if self.call_state().is_for_program() {
+            self.warn(format!("`{}`: {note}", self.tool_name()));
+            return output;
+        }
+        let content = output.content();
+        let gap = if content.is_empty() || content.ends_with('\n') { "" } else { "\n" };
+        let text = format!("{content}{gap}[{note}]");
+        output.showing(text)
     }
 
     /// Has this call's result marked as data from outside.

@@ -30,6 +30,8 @@ pub struct Outcome {
     pub(in crate::engine) cut: Option<Box<HeadAndTail>>,
     /// Whether the content has yet to be marked as untrusted.
     pub(in crate::engine) is_untrusted: bool,
+    /// Whether the content has yet to name the values that the tool ran without.
+    pub(in crate::engine) tells_dropped: bool,
     /// How often the same call has failed this way, if the content has yet to say so.
     pub(in crate::engine) repeats: u32,
 }
@@ -126,6 +128,7 @@ impl Outcome {
             duration: Duration::ZERO,
             cut: None,
             is_untrusted: false,
+            tells_dropped: false,
             repeats: 0,
         }
     }

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::interpreters::programs_in;
 use super::{Group, Word};
 use crate::engine::ext::Vars;
 use crate::engine::ext::source::Flaw;
@@ -41,6 +42,33 @@ pub(super) fn dangling_options(groups: &[Group], flaws: &mut Vec<Flaw>) {
                 "write `[{option}, \"{{{{ {name} }}}}\"]` to drop both, or `[\"{{{{ {name} }}}}\"]` if `{option}` takes no value"
             );
             flaws.push(Flaw::warning(Code::InvalidTemplate, &value.at, message, help));
+        }
+    }
+}
+
+/// Finds a `|` or a `>` that its author expects a shell to read.
+pub(super) fn shell_operators(groups: &[Group], flaws: &mut Vec<Flaw>) {
+    const OPERATORS: &[&str] = &["|", "|&", "||", "&", "&&", ";", "<", ">", ">>", "2>", "&>", "2>&1"];
+    /// These programs read operators themselves, or hand their words to a shell.
+    const READERS: &[&str] = &["[", "expr", "find", "ssh", "test", "tmux", "tr", "watch"];
+    const SEPARATOR_OPTIONS: &[&str] = &["-F", "-d", "-s", "-t", "--delimiter", "--separator", "-separator"];
+
+    let words: Vec<_> = groups.iter().flat_map(|group| &group.words).collect();
+    if programs_in(&words).any(|(program, _)| READERS.contains(&&*program)) {
+        return;
+    }
+    for pair in groups.windows(2).filter(|pair| !pair[1].is_list) {
+        let before = pair[0].words.last().and_then(|word| word.template.literal());
+        let [word] = &pair[1].words[..] else { continue };
+        let is_operator = |text: &&str| OPERATORS.contains(text) || text.ends_with(">/dev/null");
+        if let Some(operator) = word.template.literal().filter(is_operator)
+            && !before.is_some_and(|option| SEPARATOR_OPTIONS.contains(&option))
+        {
+            let message = format!("no shell reads this, so the program gets `{operator}` as an argument");
+            let help = format!(
+                "run a shell, as in `[sh, -c, 'a \"$1\" | b', sh, \"{{{{ name }}}}\"]`, or write `['{operator}']` if it is an argument"
+            );
+            flaws.push(Flaw::warning(Code::InvalidValue, &word.at, message, help));
         }
     }
 }

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Command, argv};
+use super::{Command, Input, argv};
 use crate::Tool;
 use crate::engine::ext::Vars;
 use crate::engine::ext::source::{Flaw, Form, Loading, Programs, Source, SourceKind, ToolKeys};
@@ -18,7 +18,7 @@ use crate::sources::{declared, lint, pointer};
 pub(crate) const KIND: SourceKind = SourceKind {
     tool: Some(ToolKeys {
         key: "command",
-        companions: &["env", "cwd"],
+        companions: &["env", "cwd", "stdin"],
         noun: "a `command`",
         purpose: "run a program",
         help_for_list: Some(
@@ -34,7 +34,7 @@ pub(super) struct CommandEntry {
     #[serde(flatten)]
     signature: Signature,
     /// The program and its arguments, run without a shell. `{{ name }}` is a parameter and `${VAR}`
-    /// a variable. The call's arguments also arrive as JSON on stdin. Give this or `http`.
+    /// a variable. Give this or `http`.
     #[schemars(with = "Option<Vec<Argument>>")]
     pub(super) command: Vec<Argument>,
     /// Variables to set for `command`, over the session's own. A value may hold `{{ name }}` and
@@ -42,6 +42,9 @@ pub(super) struct CommandEntry {
     pub(super) env: Option<IndexMap<String, String>>,
     /// The folder that `command` runs in, from the session's current folder. It may hold `${VAR}`.
     pub(super) cwd: Option<String>,
+    /// What `command` reads on its stdin. It may hold `{{ name }}` and `${VAR}`, and `{{ . }}` is all
+    /// the arguments as JSON. Left out, it is those if some parameter is in no template, and otherwise nothing.
+    pub(super) stdin: Option<String>,
 }
 
 /// One argument, or a list of them that is left out as a whole if a parameter in it is absent.
@@ -61,6 +64,7 @@ struct Record {
     #[serde(default)]
     env: BTreeMap<String, String>,
     cwd: Option<String>,
+    stdin: Option<String>,
     #[serde(default)]
     allow_dash: BTreeSet<String>,
 }
@@ -75,6 +79,7 @@ impl Source for CommandEntry {
             command: self.command.clone(),
             env: self.env.clone().into_iter().flatten().collect(),
             cwd: self.cwd.clone(),
+            stdin: self.stdin.clone(),
             allow_dash: self.signature.dashed(),
         })
     }
@@ -86,10 +91,23 @@ impl Source for CommandEntry {
     fn lints(&self) -> Vec<Flaw> {
         let mut flaws = lint::idle_keywords(&self.signature, true);
         let schema = input_schema(&self.signature, &mut Vec::new());
-        if let Some(command) =
-            Command::new(self, &mut Binder::new(schema.as_ref(), &self.signature, Vec::new()))
-        {
+        let mut binder = Binder::new(schema.as_ref(), &self.signature, Vec::new());
+        if let Some(command) = Command::new(self, &mut binder) {
             argv::dangling_options(&command.groups, &mut flaws);
+            argv::shell_operators(&command.groups, &mut flaws);
+            let alone = command.groups.iter().filter(|group| !group.is_list).flat_map(|group| &group.words);
+            for word in alone {
+                let other_way = ", or put it in a list of its own if all of it should go";
+                flaws.extend(lint::lost_words(&word.template, &word.at, other_way));
+            }
+            if !matches!(command.input, Input::Arguments) {
+                let help = "write `stdin: \"{{ . }}\"`, or remove `nullable`";
+                flaws.extend(lint::unsent_nulls(&self.signature, |_| false, help));
+                if let Some(schema) = &schema {
+                    let places = "`command`, `env` or `stdin`";
+                    flaws.extend(lint::unsent(schema, &binder.used, &self.signature, "command", places));
+                }
+            }
         }
         // The arguments are passed over, since they may hold code with variables of its own.
         let env = self.env.iter().flatten().map(|(name, text)| (pointer("/env", name), text));

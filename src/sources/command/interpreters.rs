@@ -60,8 +60,8 @@ fn syntax(program: &str) -> Option<Syntax> {
             operands: Operands::Shell,
             ..script
         },
-        "python" | "pypy" => Syntax { code: "c", valued: "WX", source: "m", ..script },
-        "node" | "nodejs" | "bun" | "tsx" => Syntax {
+        "python" | "pypy" | "ipython" => Syntax { code: "c", valued: "WX", source: "m", ..script },
+        "node" | "nodejs" | "bun" | "tsx" | "ts-node" => Syntax {
             code: "ep",
             long_code: &["--eval", "--print"],
             valued: "rC",
@@ -112,8 +112,7 @@ pub(super) fn check(words: &[&Word], binder: &mut Binder<'_>) {
         let message = format!("`{}` would let a model choose the program", slot.name);
         binder.flag(Code::InvalidTemplate, &word.at, message, "write the program out, in one tool for each");
     }
-    let first = words.first().map(|word| program_name(word)).unwrap_or_default();
-    let wraps = ["find", "xargs"].contains(&&*first) || wrapper_of(words).is_some();
+    let wraps = runs_another(words);
     let mut flagged = Vec::new();
     for (index, word) in words.iter().enumerate() {
         let program = program_name(word);
@@ -132,6 +131,26 @@ pub(super) fn check(words: &[&Word], binder: &mut Binder<'_>) {
             }
         }
     }
+}
+
+fn runs_another(words: &[&Word]) -> bool {
+    let first = words.first().map(|word| program_name(word)).unwrap_or_default();
+    ["find", "xargs"].contains(&&*first) || wrapper_of(words).is_some()
+}
+
+/// Lists each word that may name a program, with the words after it. Behind a wrapper, any word may.
+pub(super) fn programs_in<'a, 'w>(words: &'a [&'w Word]) -> impl Iterator<Item = (String, &'a [&'w Word])> {
+    let count = if runs_another(words) { words.len() } else { 1 };
+    words.iter().enumerate().take(count).map(|(index, word)| (program_name(word), &words[index + 1..]))
+}
+
+/// Returns the shell or interpreter that would run the command's stdin, since no argument gives it code.
+pub(super) fn running_input(words: &[&Word]) -> Option<String> {
+    let found = programs_in(words).find(|(program, arguments)| {
+        let is_wrapper = wrappers::of(program).next().is_some() && program != "ssh";
+        !is_wrapper && syntax(program).is_some_and(|syntax| syntax.runs_input(arguments))
+    });
+    found.map(|(program, _)| program)
 }
 
 /// The parameter that is the program, also behind the likes of `env` and `timeout`.
@@ -173,7 +192,7 @@ fn wrapper_of(words: &[&Word]) -> Option<&'static Wrapper> {
 }
 
 /// The name without its folder and version. For `${PYTHON}`, the variable's is the best guess.
-fn program_name(word: &Word) -> String {
+pub(super) fn program_name(word: &Word) -> String {
     let path = match word.template.parts.last() {
         Some(
             Part::Text(text) | Part::Variable { default: Some(text), .. } | Part::Variable { name: text, .. },
@@ -265,6 +284,27 @@ impl Syntax {
             }
         }
         code
+    }
+
+    fn runs_input(&self, words: &[&Word]) -> bool {
+        let mut operands_before_code = match self.operands {
+            Operands::Code => return false,
+            Operands::JoinedAfter(count) => count,
+            Operands::Script | Operands::Shell | Operands::Data => 0,
+        };
+        let mut words = words.iter();
+        while let Some(word) = words.next() {
+            match (word.template.literal(), self.role(word)) {
+                (Some("-" | "/dev/stdin"), _) => return true,
+                (Some("-s"), _) if self.operands == Operands::Shell => return true,
+                (_, Role::Code { is_attached: false }) if operands_before_code > 0 => drop(words.next()),
+                (_, Role::Operand) if operands_before_code > 0 => operands_before_code -= 1,
+                (_, Role::Code { .. } | Role::Source | Role::Operand) => return false,
+                (_, Role::Valued) => drop(words.next()),
+                (_, Role::Switch) => {}
+            }
+        }
+        true
     }
 
     fn help(&self, name: &str) -> String {

@@ -5,11 +5,14 @@
 
 mod argv;
 mod entry;
+mod input;
 mod interpreters;
+mod queries;
 mod run;
 
 pub(crate) use self::entry::KIND;
 use self::entry::{Argument, CommandEntry};
+use self::input::Input;
 use super::binder::Binder;
 use super::pointer;
 use super::template::{Part, Template};
@@ -23,6 +26,7 @@ struct Command {
     groups: Vec<Group>,
     env: Vec<(String, Template)>,
     cwd: Option<Template>,
+    input: Input,
 }
 
 /// Arguments that are given or left out together.
@@ -46,9 +50,10 @@ impl Command {
         let env = entry.env.iter().flatten();
         let env = env.map(|(name, value)| (name.clone(), variable(name, value, binder))).collect();
         let cwd = entry.cwd.as_ref().map(|cwd| folder(cwd, binder));
+        let input = Input::new(entry.stdin.as_deref(), &words, binder);
 
         let name = match entry.command.first() {
-            Some(Argument::One(name)) if !name.trim().is_empty() => name.clone(),
+            Some(Argument::One(name)) if !name.trim().is_empty() => variables::as_written(name),
             _ => {
                 let help = "write the program and then its arguments: `[git, status]`";
                 let message = "the command does not start with a program";
@@ -62,8 +67,9 @@ impl Command {
             binder.flag(Code::InvalidValue, &program.at, message, help);
         }
         interpreters::check(&words, binder);
+        queries::check(&words, binder);
         argv::check(&words, binder);
-        Some(Self { name, groups, env, cwd })
+        Some(Self { name, groups, env, cwd, input })
     }
 }
 

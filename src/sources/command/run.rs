@@ -16,7 +16,7 @@ use crate::sys::program;
 use crate::sys::text::show::{excerpt, list};
 use crate::{Context, Error, ErrorKind, Output, Result};
 
-/// The most bytes of stderr that an error shows.
+/// The most bytes of stderr that a result shows.
 const STDERR_SHOWN: usize = 8 << 10;
 
 impl Action for Command {
@@ -34,6 +34,9 @@ impl Action for Command {
             words.extend(filled.map(|filled| format!("{name}={}", quoted(&join(&filled)))));
         }
         words.extend(argv::build(&self.groups, arguments, ctx.vars())?.iter().map(|word| quoted(word)));
+        if let Some(text) = self.input.written(arguments, ctx.vars())? {
+            words.extend(["<<<".to_owned(), quoted(&text)]);
+        }
         Ok(words.join(" "))
     }
 
@@ -44,7 +47,8 @@ impl Action for Command {
     }
 
     async fn run(&self, arguments: &Arguments<'_>, ctx: &Context) -> Handled {
-        let process = self.start(&arguments.value, ctx).map_err(Failure::Refused)?;
+        let input = self.input.text(arguments, ctx.vars()).map_err(Failure::Refused)?;
+        let process = self.start(&arguments.value, input.is_some(), ctx).map_err(Failure::Refused)?;
         // The error has to fit in the half of a cut result that is kept from its end.
         let limit = STDERR_SHOWN.min(ctx.max_output() / 4);
         let stdout = ctx.output();
@@ -53,16 +57,19 @@ impl Action for Command {
             Stream::Stdout => stdout.push(bytes),
             Stream::Stderr => stderr.write(bytes),
         };
-        // The newline is for a program that reads a line.
-        let input = format!("{}\n", arguments.text);
+        let input = input.unwrap_or_default();
         let name = excerpt(&self.name);
         Err(Failure::Failed(match process.finish(input.as_bytes(), ctx, sink).await {
-            // What it printed may be data, which a note would spoil, so only the operator is told.
             Ok(Exit::Code(0)) => {
                 if let Some(note) = self.withheld_note(ctx) {
                     ctx.warn(note);
                 }
-                return Ok(Output::default());
+                let note = labelled("The command succeeded, and wrote to stderr:\n", stderr, ctx);
+                return Ok(if note.is_empty() {
+                    Output::default()
+                } else {
+                    ctx.noted(Output::default(), &note)
+                });
             }
             // The executor words this error itself, so stderr goes with the partial output.
             Ok(exit @ Exit::Cancelled) => {
@@ -96,7 +103,7 @@ impl Command {
         })
     }
 
-    fn start(&self, arguments: &Value, ctx: &Context) -> Result<Process> {
+    fn start(&self, arguments: &Value, has_input: bool, ctx: &Context) -> Result<Process> {
         let vars = ctx.vars();
         let argv = argv::build(&self.groups, arguments, vars)?;
         let mut own = Vec::new();
@@ -126,12 +133,14 @@ impl Command {
                 "the program `{name}` was not found, or is not executable: {fix}"
             )));
         };
-        Process::start(&Job { program: &program, arguments, variables: &variables, folder: &folder }, ctx)
-            .map_err(|cause| {
-                let is_long = cause.kind() == std::io::ErrorKind::ArgumentListTooLong;
-                let fix = if is_long { "; the system takes no more, so send less at a time" } else { "" };
-                Error::new(format!("cannot start `{name}`: {cause}{fix}")).caused_by(cause)
-            })
+        let job = Job { program: &program, arguments, variables: &variables, folder: &folder };
+        let started =
+            if has_input { Process::start(&job, ctx) } else { Process::start_without_input(&job, ctx) };
+        started.map_err(|cause| {
+            let is_long = cause.kind() == std::io::ErrorKind::ArgumentListTooLong;
+            let fix = if is_long { "; the system takes no more, so send less at a time" } else { "" };
+            Error::new(format!("cannot start `{name}`: {cause}{fix}")).caused_by(cause)
+        })
     }
 
     fn folder(&self, arguments: &Value, ctx: &Context) -> Result<PathBuf> {

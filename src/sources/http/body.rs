@@ -5,8 +5,9 @@ use serde_json::{Map, Value};
 use super::entry::Http;
 use crate::engine::ext::JsonType;
 use crate::engine::ext::Vars;
-use crate::sources::binder::{ALL, Binder};
+use crate::sources::binder::Binder;
 use crate::sources::pointer;
+use crate::sources::splices::Language;
 use crate::sources::template::{Part, Template, join};
 use crate::{Code, Result};
 
@@ -62,6 +63,22 @@ impl Body {
         Some(body)
     }
 
+    /// Lists the texts in the body, which is at the pointer `at`, each with its own pointer.
+    pub(super) fn texts(&self, at: &str) -> Vec<(String, &Template)> {
+        match self {
+            Self::Fixed(_) | Self::Arguments => Vec::new(),
+            Self::Text(template) => vec![(at.to_owned(), template)],
+            Self::Array(items) => items
+                .iter()
+                .enumerate()
+                .flat_map(|(index, item)| item.texts(&format!("{at}/{index}")))
+                .collect(),
+            Self::Object(fields) => {
+                fields.iter().flat_map(|(key, field)| field.texts(&pointer(at, key))).collect()
+            }
+        }
+    }
+
     fn may_be_object(&self) -> bool {
         match self {
             Self::Arguments | Self::Object(_) => true,
@@ -74,11 +91,14 @@ impl Body {
 
     fn new(value: &Value, at: &str, binder: &mut Binder<'_>) -> Self {
         match value {
-            Value::String(text) if names_all(text) => {
-                binder.used.push(ALL.into());
-                Self::Arguments
+            Value::String(text) if binder.names_all(text) => Self::Arguments,
+            Value::String(text) => {
+                let template = binder.template(text, at);
+                if let Some(language) = Language::of(&template) {
+                    language.refuse(&template, "", at, binder);
+                }
+                Self::Text(template)
             }
-            Value::String(text) => Self::Text(binder.template(text, at)),
             Value::Array(items) => {
                 let item = |(index, item)| Self::new(item, &format!("{at}/{index}"), binder);
                 Self::Array(items.iter().enumerate().map(item).collect())
@@ -117,8 +137,4 @@ impl Body {
             }
         })
     }
-}
-
-fn names_all(text: &str) -> bool {
-    text.strip_prefix("{{").and_then(|text| text.strip_suffix("}}")).is_some_and(|name| name.trim() == ALL)
 }

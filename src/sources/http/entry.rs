@@ -47,7 +47,7 @@ pub(super) struct Http {
     /// Query parameters to add. One is left out if its parameter is absent, and repeated for an
     /// array.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
-    pub(super) query: IndexMap<String, String>,
+    pub(super) query: IndexMap<String, QueryValue>,
     /// Headers to send. One is left out if its parameter is absent.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     pub(super) headers: IndexMap<String, String>,
@@ -67,6 +67,20 @@ pub(super) struct Http {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(range(max = 10))]
     pub(super) retries: Option<u8>,
+}
+
+/// A query parameter's value: one text, or `parts` of which each is left out alone.
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub(super) enum QueryValue {
+    One(String),
+    Joined {
+        /// Texts to join. One is left out if a parameter in it is absent, and repeated for an array.
+        parts: Vec<String>,
+        /// What stands between two parts. Left out, it is a blank.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        join: Option<String>,
+    },
 }
 
 /// An HTTP method.
@@ -118,6 +132,16 @@ impl Source for HttpEntry {
 
     fn signature_flaws(entry: &Value) -> Vec<Flaw> {
         declared::signature_flaws(entry)
+    }
+
+    fn plain_write(&self) -> Option<&'static str> {
+        match self.http.method {
+            Method::Delete => Some("sends `DELETE`"),
+            Method::Patch => Some("sends `PATCH`"),
+            Method::Put => Some("sends `PUT`"),
+            // Many searches are a `POST`.
+            Method::Get | Method::Head | Method::Options | Method::Post => None,
+        }
     }
 
     fn lints(&self) -> Vec<Flaw> {

@@ -1,21 +1,28 @@
 //! What is probably a mistake in a declared request, though it can be sent.
 
 use super::Endpoint;
+use super::body::{Body, Syntax};
 use super::entry::{Http, Method};
 use crate::Code;
 use crate::engine::ext::source::Flaw;
 use crate::sources::binder::{ALL, Binder};
 use crate::sources::parameters::{Signature, input_schema};
-use crate::sources::{lint, pointer, slot};
+use crate::sources::template::Part;
+use crate::sources::{lint, pointer, splices};
+use crate::sys::text::show::excerpt;
 
 pub(super) fn all(signature: &Signature, http: &Http) -> Vec<Flaw> {
     let mut flaws = lint::idle_keywords(signature, false);
     let Some(schema) = input_schema(signature, &mut Vec::new()) else { return flaws };
     let mut binder = Binder::new(Some(&schema), signature, Vec::new());
-    request(&Endpoint::new(http, &mut binder), http, &mut flaws);
-    unsent(slot::names(&schema), &binder.used, signature, &mut flaws);
+    let endpoint = Endpoint::new(http, &mut binder);
+    request(&endpoint, http, &mut flaws);
+    body(&endpoint, http, signature, &binder.used, &mut flaws);
+    flaws.extend(http.pick.as_deref().and_then(pick));
+    let places = "`url`, `query`, `headers` or `body`";
+    flaws.extend(lint::unsent(&schema, &binder.used, signature, "request", places));
     // The body is passed over, since it may hold code with variables of its own.
-    let query = http.query.iter().map(|(name, text)| (pointer("/http/query", name), text));
+    let query = http.query.iter().flat_map(|(name, value)| value.texts(name));
     let headers = http.headers.iter().map(|(name, text)| (pointer("/http/headers", name), text));
     lint::bare_variables(query.chain(headers).chain([("/http/url".to_owned(), &http.url)]), &mut flaws);
     flaws
@@ -39,19 +46,35 @@ fn request(endpoint: &Endpoint, http: &Http, flaws: &mut Vec<Flaw>) {
     }
 }
 
-/// Finds the parameters among `names` that no template has `used`.
-fn unsent<'a>(
-    names: impl Iterator<Item = &'a str>,
-    used: &[String],
-    signature: &Signature,
-    flaws: &mut Vec<Flaw>,
-) {
-    let parent = if signature.parameters.is_some() { "/parameters" } else { "/input_schema/properties" };
-    for name in names {
-        if !used.iter().any(|path| path == ALL || path.split('.').next() == Some(name)) {
-            let message = format!("the request sends `{name}` nowhere");
-            let help = format!("put `{{{{ {name} }}}}` in `url`, `query`, `headers` or `body`, or remove it");
-            flaws.push(Flaw::warning(Code::UnusedParameter, pointer(parent, name), message, help));
-        }
+/// Finds a `pick` that is written as JSONPath or jq would have it.
+fn pick(pointer: &str) -> Option<Flaw> {
+    let is_pattern = |step: &&str| *step == "*" || step.ends_with(']') && step.contains('[');
+    let step = pointer.split('/').find(is_pattern)?;
+    let message = format!("`pick` names one place, so `{}` is looked for as a key", excerpt(step));
+    let help = "pick the whole array, as in `/items`, or one item, as in `/items/0/id`";
+    Some(Flaw::warning(Code::InvalidValue, "/http/pick", message, help))
+}
+
+fn body(endpoint: &Endpoint, http: &Http, signature: &Signature, used: &[String], flaws: &mut Vec<Flaw>) {
+    let stated = http.headers.iter().find(|(name, _)| name.eq_ignore_ascii_case("content-type"));
+    let is_json = stated.is_none_or(|(_, value)| matches!(Syntax::of(value), Syntax::Json));
+    if let Some(Body::Text(template)) = &endpoint.body
+        && is_json
+        && splices::is_json(template.start().trim_start())
+    {
+        let message = "this is text, so it is sent as one JSON string and not as what it spells";
+        let help = "remove the quotes around it, so that it is a mapping: `body: { q: \"{{ q }}\" }`";
+        flaws.push(Flaw::warning(Code::InvalidValue, "/http/body", message, help));
     }
+    let texts = endpoint.body.as_ref().map(|body| body.texts("/http/body")).unwrap_or_default();
+    flaws.extend(texts.iter().filter_map(|(at, template)| lint::lost_words(template, at, "")));
+
+    let is_whole_value = |name: &str| {
+        texts
+            .iter()
+            .any(|(_, template)| matches!(&template.parts[..], [Part::Parameter(slot)] if slot.name == name))
+    };
+    let sends_all = used.iter().any(|name| name == ALL);
+    let help = "make it a whole value in a JSON `body`, or remove `nullable`";
+    flaws.extend(lint::unsent_nulls(signature, |name| is_json && (sends_all || is_whole_value(name)), help));
 }

@@ -8,7 +8,10 @@
 
 mod body;
 mod entry;
+#[cfg(feature = "http")]
+mod links;
 mod lints;
+mod query;
 #[cfg(feature = "http")]
 mod reply;
 #[cfg(feature = "http")]
@@ -19,6 +22,7 @@ mod url;
 use self::body::Body;
 pub(crate) use self::entry::KIND;
 use self::entry::{Http, Method};
+use self::query::QueryEntry;
 use super::arguments::Arguments;
 use super::binder::Binder;
 use super::declared::Action;
@@ -33,7 +37,7 @@ const DEFAULT_RETRIES: u8 = 2;
 struct Endpoint {
     method: Method,
     url: Template,
-    query: Vec<(String, Template)>,
+    query: Vec<QueryEntry>,
     headers: Vec<(String, Template)>,
     body: Option<Body>,
     pick: Option<String>,
@@ -54,7 +58,7 @@ impl Endpoint {
         Self {
             method: http.method,
             url: address(&http.url, binder),
-            query: http.query.iter().map(|(name, value)| query(name, value, binder)).collect(),
+            query: http.query.iter().map(|(name, value)| QueryEntry::new(name, value, binder)).collect(),
             headers: http.headers.iter().map(|(name, value)| header(name, value, binder)).collect(),
             body: Body::of(http, binder),
             pick: http.pick.clone(),
@@ -101,6 +105,7 @@ fn not_compiled() -> Error {
 fn address(text: &str, binder: &mut Binder<'_>) -> Template {
     const AT: &str = "/http/url";
     let url = binder.template(text, AT);
+    binder.require_items(&url);
     // What comes before the first parameter, with a letter for each variable.
     let fixed = url.parts.iter().map_while(|part| match part {
         Part::Text(text) => Some(text.as_str()),
@@ -125,12 +130,6 @@ fn address(text: &str, binder: &mut Binder<'_>) -> Template {
         binder.flag(Code::InvalidValue, AT, "this is not an HTTP address", help);
     }
     url
-}
-
-fn query(name: &str, value: &str, binder: &mut Binder<'_>) -> (String, Template) {
-    let at = pointer("/http/query", name);
-    binder.plain_key(name, &at, "a query parameter");
-    (name.to_owned(), binder.repeating(value, &at))
 }
 
 fn header(name: &str, value: &str, binder: &mut Binder<'_>) -> (String, Template) {

@@ -6,10 +6,10 @@ use std::time::Duration;
 use encoding_rs::Encoding;
 use indexmap::IndexMap;
 use reqwest::Response;
-use reqwest::header::CONTENT_TYPE;
+use reqwest::header::{CONTENT_TYPE, LINK};
 use serde_json::value::RawValue;
 
-use super::{Endpoint, url};
+use super::{Endpoint, links, url};
 use crate::engine::ext::source::{Failure, Handled};
 use crate::sys::http::{self, Request, Retries, SendError};
 use crate::sys::photo::without_metadata;
@@ -20,8 +20,8 @@ use crate::{Context, Error, Output, Result};
 const FIRST_WAIT: Duration = Duration::from_millis(250);
 const MAX_WAIT: Duration = Duration::from_secs(30);
 
-/// The most bytes of a failure's body that are shown.
-const FAILURE_SHOWN: usize = 2000;
+/// The most bytes of a failure's body, or of the next page's address, that are shown.
+const MOST_SHOWN: usize = 2000;
 
 /// The kinds of image that every provider takes.
 const IMAGES: &[&str] = &["image/png", "image/jpeg", "image/gif", "image/webp"];
@@ -55,32 +55,62 @@ impl Endpoint {
         let media_type = media_type(&response);
         let charset = charset(&response);
         let compression = http::compression(&response);
+        let next_page = self.next_page(&response, ctx);
         let mut body = http::read(response, self.max_reply).await.map_err(unanswered)?;
         let unusable = |why| Failure::Failed(Error::new(format!("the server answered {status}, but {why}")));
+        if let Some(name) = compression.filter(|_| body.is_whole && !body.bytes.is_empty()) {
+            body = http::decompress(&name, &body.bytes, self.max_reply).map_err(|cause| {
+                unusable(format!(
+                    "with `Content-Encoding: {}`, which cannot be read ({cause}): \
+                     have the tool send `Accept-Encoding: identity`",
+                    excerpt(&name)
+                ))
+            })?;
+        }
         if !body.is_whole {
             let limit = self.max_reply;
             return Err(unusable(format!(
                 "with over {limit} bytes: ask for less, or have `max_reply` raised"
             )));
         }
-        if let Some(name) = compression.filter(|_| !body.bytes.is_empty()) {
-            return Err(unusable(format!(
-                "with `Content-Encoding: {}`, which cannot be read: have the tool send `Accept-Encoding: identity`",
-                excerpt(&name)
-            )));
-        }
         if !IMAGES.contains(&&*media_type) {
             body.bytes = to_utf8(body.bytes, charset);
         }
-        match &self.pick {
+        let output = match &self.pick {
+            _ if body.bytes.is_empty() => {
+                Output::text(format!("The server answered {status}, with no body."))
+            }
             Some(pointer) => {
-                pick(&body.bytes, pointer).map_err(|why| unusable(self.hide_variables(why, ctx)))
+                pick(&body.bytes, pointer).map_err(|why| unusable(self.hide_variables(why, ctx)))?
             }
-            None if body.bytes.is_empty() => {
-                Ok(Output::text(format!("The server answered {status}, with no body.")))
-            }
-            None => Ok(content(&media_type, body.bytes, ctx)),
+            None => content(&media_type, body.bytes, ctx),
+        };
+        Ok(match next_page {
+            Some(address) => ctx.noted(
+                output,
+                &format!("This is one page, and there is more. The next page is at {address}"),
+            ),
+            None => output,
+        })
+    }
+
+    /// Returns the address of the next page, if the reply names one, in a form that a model may read.
+    fn next_page(&self, response: &Response, ctx: &Context) -> Option<String> {
+        let mut headers = response.headers().get_all(LINK).iter();
+        let address = headers
+            .find_map(|header| links::next(&String::from_utf8_lossy(header.as_bytes())).map(str::to_owned))?;
+        Some(self.shown(address, ctx))
+    }
+
+    /// Hides the variables and the secrets in a server's `text`, and only then cuts it.
+    fn shown(&self, text: String, ctx: &Context) -> String {
+        let mut text = self.hide_variables(text, ctx);
+        ctx.vars().mask(&mut text);
+        if text.len() > MOST_SHOWN {
+            text.truncate(text.floor_char_boundary(MOST_SHOWN));
+            text.push('…');
         }
+        text
     }
 
     async fn failure(&self, response: Response, ctx: &Context) -> Error {
@@ -88,18 +118,21 @@ impl Endpoint {
         if let Some(wait) = http::retry_after(&response) {
             message += &format!(", and asks for a wait of {} s", wait.as_secs());
         }
-        if let Some(name) = http::compression(&response) {
-            return Error::new(format!("{message}; its body has `Content-Encoding: {}`", excerpt(&name)));
-        }
+        let compression = http::compression(&response);
         let charset = charset(&response);
         // More is read than is shown, so that the cut cannot leave half of a variable's value.
-        let bytes = http::read(response, 8 * FAILURE_SHOWN).await.map(|body| body.bytes).unwrap_or_default();
-        let bytes = to_utf8(bytes, charset);
-        let mut text = self.hide_variables(String::from_utf8_lossy(&bytes).trim().into(), ctx);
-        ctx.vars().mask(&mut text);
+        let limit = 8 * MOST_SHOWN;
+        let to_read = if compression.is_some() { self.max_reply } else { limit };
+        let mut bytes = http::read(response, to_read).await.map(|body| body.bytes).unwrap_or_default();
+        if let Some(name) = compression {
+            let Ok(body) = http::decompress(&name, &bytes, limit) else {
+                return Error::new(format!("{message}; its body has `Content-Encoding: {}`", excerpt(&name)));
+            };
+            bytes = body.bytes;
+        }
+        let text = String::from_utf8_lossy(&to_utf8(bytes, charset)).trim().to_owned();
         if !text.is_empty() && !text.contains('\0') {
-            let shown = &text[..text.floor_char_boundary(FAILURE_SHOWN)];
-            message += &format!(":\n{shown}{}", if shown.len() < text.len() { "…" } else { "" });
+            message += &format!(":\n{}", self.shown(text, ctx));
         }
         Error::new(message)
     }

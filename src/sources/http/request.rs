@@ -8,7 +8,7 @@ use super::body::Syntax;
 use super::entry::Method;
 use super::{Endpoint, is_illegal_in_header, url};
 use crate::engine::ext::Vars;
-use crate::sources::template::{Part, Template, forbid, join};
+use crate::sources::template::{Filled, forbid, join};
 use crate::sys::http::{Auth, Request};
 use crate::sys::text::show::list;
 use crate::{Error, Result};
@@ -27,9 +27,8 @@ impl Endpoint {
             // Some servers refuse these methods unless they state a length.
             headers.insert(CONTENT_LENGTH, HeaderValue::from(0));
         }
-        let is_models = |value: &Template| matches!(value.parts[..], [Part::Parameter(_)]);
-        for (name, _) in self.query.iter().filter(|(_, value)| is_models(value)) {
-            auth.allow_in_redirects(name);
+        for entry in self.query.iter().filter(|entry| entry.is_models()) {
+            auth.allow_in_redirects(&entry.name);
         }
         let method = match self.method {
             Method::Get => reqwest::Method::GET,
@@ -52,9 +51,9 @@ impl Endpoint {
         let mut url = url::build(&self.url.parts, &filled)?;
         let mut pairs: Vec<_> =
             url.query().filter(|query| !query.is_empty()).map(String::from).into_iter().collect();
-        for (name, template) in &self.query {
-            for value in template.repeat(arguments, vars)? {
-                pairs.push(format!("{}={}", url::encode(name), url::encode(&join(&value))));
+        for entry in &self.query {
+            for value in entry.values(arguments, vars)? {
+                pairs.push(format!("{}={}", url::encode(&entry.name), url::encode(&value)));
             }
         }
         if !pairs.is_empty() {
@@ -70,6 +69,7 @@ impl Endpoint {
         for (name, template) in &self.headers {
             let Some(filled) = template.fill(arguments, vars)? else { continue };
             forbid(&filled, is_illegal_in_header, "a header")?;
+            keep_in_place(name, &filled)?;
             let invalid = || {
                 Error::new(format!(
                     "the header `{name}` cannot be sent: look for a line break in its variables"
@@ -83,6 +83,28 @@ impl Endpoint {
         }
         Ok((headers, auth))
     }
+}
+
+/// Refuses a model's value that would end its cookie, its quotes or its `key=value` in the header `name`.
+fn keep_in_place(name: &str, filled: &[Filled<'_>]) -> Result<()> {
+    let is_cookie = name.eq_ignore_ascii_case("cookie") && filled.len() > 1;
+    let mut is_quoted = false;
+    let mut has_key = false;
+    for part in filled {
+        let alone = std::slice::from_ref(part);
+        match part {
+            Filled::Author(text) => {
+                is_quoted ^= text.matches('"').count() % 2 == 1;
+                has_key |= text.contains(['=', ';']);
+            }
+            // Some servers split cookies at a comma or a blank too, and pay no heed to quotes.
+            _ if is_cookie => forbid(alone, |c| ";,\"\\ \t".contains(c), "a cookie")?,
+            _ if is_quoted => forbid(alone, |c| "\"\\".contains(c), "a quoted part of a header")?,
+            _ if has_key => forbid(alone, |c| ";,\"".contains(c), "one value of a header")?,
+            Filled::Model(..) => {}
+        }
+    }
+    Ok(())
 }
 
 /// A body in the syntax that its `Content-Type` promises.

@@ -31,7 +31,7 @@ async fn values_go_into_the_path_the_query_and_the_headers() {
     for (id, why) in
         [("../admin", "`id` is part of a URL's path"), ("a\r\nX-More: 1", "which a header cannot")]
     {
-        assert_refused(&call(&tool, json!({ "id": id, "tags": [] })).await, why);
+        assert_refused(&call(&tool, json!({ "id": id, "tags": ["a"] })).await, why);
     }
 
     assert_eq!(content(&tool, json!({ "id": "${TOKEN}?", "tags": ["a b", "&c=d"] })).await, "done");
@@ -208,7 +208,7 @@ async fn a_reply_is_read_in_its_charset() {
 }
 
 #[tokio::test]
-async fn a_compressed_reply_is_an_error_that_names_its_encoding() {
+async fn a_reply_that_cannot_be_decompressed_is_an_error_that_names_its_encoding() {
     let (outcome, _) = exchange(json!({}), [reply("200 OK\nContent-Encoding: gzip", b"\x1f\x8b\0")]).await;
     assert_fails(&outcome, Ran::Yes, "`Content-Encoding: gzip`");
 }

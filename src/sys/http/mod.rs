@@ -22,7 +22,7 @@ pub(crate) use self::client::Client;
 #[cfg(any(feature = "browser", feature = "media", feature = "web"))]
 pub(crate) use self::client::is_loopback;
 pub(crate) use self::redirect::{RedirectError, follow_redirects};
-pub(crate) use self::reply::{compression, header, read};
+pub(crate) use self::reply::{compression, decompress, header, read};
 pub(crate) use self::retry::{Retries, Retry, is_transient, retry_after};
 #[cfg(any(feature = "media", feature = "web"))]
 pub(crate) use self::{client::Route, redirect::MAX_REDIRECTS};

@@ -1,5 +1,8 @@
 //! Reads the headers and the body of a reply.
 
+use std::io::{self, Read};
+
+use flate2::bufread::{DeflateDecoder, MultiGzDecoder, ZlibDecoder};
 use reqwest::Response;
 use reqwest::header::{AsHeaderName, CONTENT_ENCODING};
 
@@ -40,4 +43,24 @@ pub(crate) async fn read(mut response: Response, limit: usize) -> Result<Body, S
         }
     }
     Ok(Body { bytes, is_whole: true })
+}
+
+/// Undoes the `Content-Encoding` called `name`, but gives no more than `limit` bytes.
+pub(crate) fn decompress(name: &str, packed: &[u8], limit: usize) -> io::Result<Body> {
+    let decoder: Box<dyn Read + '_> = match (name, packed) {
+        ("gzip" | "x-gzip", _) => Box::new(MultiGzDecoder::new(packed)),
+        ("deflate", &[first, second, ..])
+            if first & 0xf == 8 && u16::from_be_bytes([first, second]) % 31 == 0 =>
+        {
+            Box::new(ZlibDecoder::new(packed))
+        }
+        // Some servers leave out the zlib header that the standard asks for.
+        ("deflate", _) => Box::new(DeflateDecoder::new(packed)),
+        _ => return Err(io::Error::other("only gzip and deflate can")),
+    };
+    let mut bytes = Vec::new();
+    decoder.take((limit as u64).saturating_add(1)).read_to_end(&mut bytes)?;
+    let is_whole = bytes.len() <= limit;
+    bytes.truncate(limit);
+    Ok(Body { bytes, is_whole })
 }

@@ -88,9 +88,13 @@ impl Job<'_> {
     }
 
     /// Starts the program in a new process group, with a pipe for each standard stream.
+    #[cfg(feature = "mount")]
     fn spawn_piped(&self) -> io::Result<Child> {
-        let mut command = self.command();
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0).spawn()
+        self.spawn(Stdio::piped())
+    }
+
+    fn spawn(&self, stdin: Stdio) -> io::Result<Child> {
+        self.command().stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0).spawn()
     }
 }
 
@@ -104,10 +108,19 @@ pub(crate) struct Process {
 impl Process {
     /// Starts `job` for the session of `owner`. After an error nothing has run.
     pub(crate) fn start(job: &Job<'_>, owner: &impl Owner) -> io::Result<Self> {
-        let mut child = job.spawn_piped()?;
+        Ok(Self::of(job.spawn(Stdio::piped())?, owner))
+    }
+
+    /// Starts `job` with `/dev/null` for its stdin. Programs such as `rg` read a pipe in place of their files, even
+    /// an empty one.
+    pub(crate) fn start_without_input(job: &Job<'_>, owner: &impl Owner) -> io::Result<Self> {
+        Ok(Self::of(job.spawn(Stdio::null())?, owner))
+    }
+
+    fn of(mut child: Child, owner: &impl Owner) -> Self {
         let group = Group::led_by(child.id(), None, owner);
         let pipes = Pipes { stdout: Pipe::new(child.stdout.take()), stderr: Pipe::new(child.stderr.take()) };
-        Ok(Self { group, child, pipes })
+        Self { group, child, pipes }
     }
 
     /// Offers `input` on stdin and hands all output to `sink`, until the program ends or the call

@@ -1,5 +1,6 @@
 //! Finds programs.
 
+pub(crate) mod databases;
 pub(crate) mod wrappers;
 
 use std::ffi::OsStr;

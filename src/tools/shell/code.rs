@@ -5,6 +5,7 @@
 use super::arg::{Arg, Options, UNKNOWN, joined, listed};
 use super::paths::Access;
 use super::walk::Walker;
+use crate::sys::program::databases;
 
 /// Interpreters, their options whose value is code, and their other valued options.
 const INTERPRETERS: &[(&str, &str, &str)] = &[
@@ -14,9 +15,6 @@ const INTERPRETERS: &[(&str, &str, &str)] = &[
     ("php", "-r", "-d"),
     ("pwsh powershell", "-c -Command", ""),
 ];
-
-const DATABASES: &str = "psql pgcli mysql mariadb mycli sqlite duckdb sqlcmd sqlplus clickhouse clickhouse-client \
-    cqlsh cockroach snowsql bq influx mongo mongosh redis-cli valkey-cli";
 
 /// Names of functions that delete, in lower case.
 const DELETING: &str = "rmtree unlink unlinksync rmsync rmdir rmdirsync removedirs rm_r rm_rf rm_f remove_dir \
@@ -76,14 +74,13 @@ pub(super) fn judge(walker: &mut Walker, program: &str, args: &[Arg]) {
         if args.iter().any(|arg| is_sed_command(&arg.text)) {
             walker.ask("has sed run commands");
         }
-    } else if listed(DATABASES, family) {
+    } else if databases::is_client(family) {
         let input = walker.input.text.clone();
         let options = Options::read(args, "-c -e -q -Q");
-        let texts =
-            options.operands.iter().chain(options.values("-c -e -q -Q --command --execute --eval --query"));
+        let texts = options.operands.iter().chain(options.values(databases::QUERY_OPTIONS));
         let mut texts = texts.map(|arg| arg.text.as_str()).chain(input.as_deref());
         let mut queries = options.values("-c -e --command --execute --eval");
-        if texts.any(|text| destroys_data(text, family.ends_with("-cli"))) {
+        if texts.any(|text| destroys_data(text, databases::is_key_value(family))) {
             walker.ask("deletes or overwrites data in a database");
         } else if queries.any(|query| query.text.starts_with(UNKNOWN)) {
             walker.ask("runs a query that is only known when it runs");

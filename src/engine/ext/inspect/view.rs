@@ -1,6 +1,7 @@
 //! One reading of a configuration, to be looked at.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -8,7 +9,9 @@ use serde_json::Value;
 use super::{Document, Inspector, Lock, Origin};
 use crate::Diagnostic;
 use crate::engine::catalog::{Catalog, Entry};
-use crate::engine::ext::source::Source;
+use crate::engine::ext::source::{Programs, Source};
+use crate::engine::tool::Vars;
+use crate::sys::json::pointer::step;
 
 /// A rack as far as its configuration allows one to be made.
 pub(crate) struct Inspection<'a> {
@@ -28,8 +31,11 @@ pub(crate) struct InspectedTool<'a> {
     pub(crate) name: &'a str,
     pub(crate) origin: &'a Origin,
     pub(crate) description: &'a str,
+    /// The tool's home toolset.
+    pub(crate) toolset: &'a str,
     pub(crate) is_enabled: bool,
     pub(crate) is_compiled: bool,
+    pub(crate) is_read_only: bool,
     /// Whether an entry of a section gives the tool, so that its definition is not the user's own.
     pub(crate) is_mounted: bool,
     /// The tool's entry in `tools.yaml`, if the tool is declared there.
@@ -73,8 +79,10 @@ impl Inspection<'_> {
             name: &entry.tool.name,
             origin: &entry.tool.origin,
             description: &entry.policy.description,
+            toolset: &entry.policy.toolset,
             is_enabled: entry.policy.enabled,
             is_compiled: entry.tool.is_compiled(),
+            is_read_only: entry.policy.read_only,
             is_mounted: entry.mounted.is_some(),
             declaration: self.catalog.declaration(entry),
             entry,
@@ -106,6 +114,31 @@ impl Inspection<'_> {
     /// Lists the entries of the kinds' top-level sections, each with its pointer.
     pub(crate) fn section_entries(&self) -> impl Iterator<Item = (String, &dyn Source)> {
         self.catalog.config.tools.sections.iter().map(|entry| (entry.pointer(), &*entry.source))
+    }
+
+    /// Lists what each hook and each enabled source would run, with the pointer to its entry. No variable is read.
+    pub(crate) fn programs(&self) -> Vec<(String, Programs)> {
+        let vars = Vars::default();
+        let mut found = Vec::new();
+        for (name, hook) in &self.catalog.config.tools.hooks {
+            for (key, argv) in [("before", &hook.before), ("after", &hook.after)] {
+                let programs = argv.as_ref().map(|argv| Programs::of_hook(argv, &vars));
+                found.extend(programs.map(|programs| (format!("/hooks/{}/{key}", step(name)), programs)));
+            }
+        }
+        let declared = self.tools().filter(|tool| tool.is_enabled);
+        let declared =
+            declared.filter_map(|tool| Some((format!("/tools/{}", step(tool.name)), tool.declaration?)));
+        let is_enabled =
+            |source: &dyn Source| source.server().is_none_or(|server| server.policy().is_enabled);
+        let sources = declared.chain(self.section_entries().filter(|(_, source)| is_enabled(*source)));
+        found.extend(sources.filter_map(|(pointer, source)| Some((pointer, source.programs(&vars)?))));
+        found
+    }
+
+    /// Lists the configuration's folders, as absolute paths.
+    pub(crate) fn folders(&self) -> impl Iterator<Item = &Path> {
+        self.catalog.config.access.config_folders.iter().map(|folder| &**folder)
     }
 
     /// Returns what a lock records of the rack.

@@ -78,6 +78,11 @@ pub(crate) trait Source: Send + Sync {
         Vec::new()
     }
 
+    /// Says what a declared tool does, as in "sends `DELETE`", if that plainly changes something.
+    fn plain_write(&self) -> Option<&'static str> {
+        None
+    }
+
     /// Returns the files that the entry would run, if it starts a program. A model may not change them unnoticed.
     fn programs(&self, _vars: &Vars) -> Option<Programs> {
         None

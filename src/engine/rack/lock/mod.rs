@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::RackInputs;
 use crate::engine::catalog::{Catalog, Entry};
 use crate::engine::config::policy::LockedPolicy;
+use crate::engine::config::variables::all_as_written;
 use crate::engine::config::{ConfigFile, canonical};
 use crate::engine::ext::inspect::Records;
 use crate::engine::ext::inspect::lock::{
@@ -63,7 +64,7 @@ impl RackInputs {
 
 fn locked(entry: &Entry, catalog: &Catalog) -> LockedTool {
     let Entry { tool, policy, .. } = entry;
-    let mut settings = entry.settings.as_deref().cloned();
+    let mut settings = entry.settings.as_deref().cloned().map(all_as_written);
     if let Some(settings) = &mut settings {
         settings.sort_all_objects();
     }
@@ -75,7 +76,10 @@ fn locked(entry: &Entry, catalog: &Catalog) -> LockedTool {
         policy: LockedPolicy::new(policy, tool.assess.is_some()),
         requires: requires(&policy.requires_env, &policy.requires_bin),
         settings,
-        source: catalog.declaration(entry).map(|source| compact(source.record())).unwrap_or_default(),
+        source: catalog
+            .declaration(entry)
+            .map(|source| compact(all_as_written(source.record())))
+            .unwrap_or_default(),
     }
 }
 

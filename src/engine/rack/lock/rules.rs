@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::engine::config::duration;
 use crate::engine::config::keys::{self, HookEntry, Sandbox, ToolsFile};
+use crate::engine::config::variables::{all_as_written, as_written};
 use crate::engine::ext::inspect::lock::{Commands, Hook, Names, Network, Rules, Secrets, Workspace};
 use crate::engine::ext::source::{Section, Time, compact};
 
@@ -18,7 +19,8 @@ pub(super) fn record(file: &ToolsFile) -> Rules {
     let limits = labels.into_iter().zip([max_parallel, max_batch_output, token_budget]);
     let sections = Section::all().filter_map(|section| {
         let entries = file.sections.iter().filter(|entry| entry.section.key == section.key);
-        let records = entries.map(|entry| (entry.name.clone(), compact(entry.source.record())));
+        let records =
+            entries.map(|entry| (entry.name.clone(), compact(all_as_written(entry.source.record()))));
         let records: BTreeMap<_, _> = records.collect();
         (section.is_always_locked || !records.is_empty()).then(|| (section.key.to_owned(), records))
     });
@@ -39,9 +41,10 @@ pub(super) fn record(file: &ToolsFile) -> Rules {
 }
 
 fn hook(HookEntry { before, after, tools, timeout, guard }: &HookEntry) -> Hook {
+    let written = |argv: &Vec<String>| argv.iter().map(|word| as_written(word)).collect();
     Hook {
-        before: before.clone(),
-        after: after.clone(),
+        before: before.as_ref().map(written),
+        after: after.as_ref().map(written),
         tools: tools.as_deref().map(names),
         guard: guard.unwrap_or(true),
         timeout: timeout.as_deref().and_then(duration).map(Time),

@@ -1,0 +1,188 @@
+//! What a declared request sends, and what a model is told of the reply.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpListener;
+use std::sync::mpsc::{Receiver, channel};
+
+use flate2::Compression;
+use flate2::read::{DeflateEncoder, GzEncoder, ZlibEncoder};
+use serde_json::{Value, json};
+
+use super::{assert_clean, assert_found, declaring, outcome};
+use crate::support::{Sandbox, assert_has, reply};
+
+/// The tool `t`, whose `${BASE}` is a server on this machine that always gives one reply.
+struct Service {
+    sandbox: Sandbox,
+    requests: Receiver<String>,
+}
+
+impl Service {
+    fn new(keys: &str, head: &str, body: &[u8]) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let sandbox = declaring(keys).with_var("BASE", &format!("http://{}", listener.local_addr().unwrap()));
+        let head = format!("HTTP/1.1 {}\r\nConnection: close\r\n\r\n", head.replace('\n', "\r\n"));
+        let answer = [head.as_bytes(), body].concat();
+        let (sender, requests) = channel();
+        std::thread::spawn(move || {
+            for stream in listener.incoming() {
+                let mut reader = BufReader::new(stream.unwrap());
+                let mut request = String::new();
+                while reader.read_line(&mut request).unwrap() > 2 {}
+                let length =
+                    request.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
+                reader.by_ref().take(length.unwrap_or(0)).read_to_string(&mut request).unwrap();
+                sender.send(request).unwrap();
+                reader.get_mut().write_all(&answer).ok();
+            }
+        });
+        Self { sandbox, requests }
+    }
+
+    fn agreeing(keys: &str) -> Self {
+        Self::new(keys, "200 OK", b"done")
+    }
+
+    fn call(&self, arguments: Value) -> Value {
+        outcome(&self.sandbox, &arguments.to_string())
+    }
+
+    #[track_caller]
+    fn sent(&self, arguments: Value) -> String {
+        let outcome = self.call(arguments);
+        self.requests.try_iter().last().unwrap_or_else(|| panic!("nothing was sent: {outcome}"))
+    }
+
+    #[track_caller]
+    fn assert_refuses(&self, arguments: Value) {
+        assert_eq!(self.call(arguments)["error"]["kind"], "invalid_arguments");
+        assert!(self.requests.try_recv().is_err());
+    }
+}
+
+fn packed(mut encoder: impl Read) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    encoder.read_to_end(&mut bytes).unwrap();
+    bytes
+}
+
+#[test]
+fn a_required_array_in_a_url_is_shown_and_checked_with_an_item() {
+    let array = "{ type: array, items: { type: string } }";
+    for signature in [
+        format!("parameters: {{ ids: {array} }}"),
+        format!("input_schema: {{ type: object, properties: {{ ids: {array} }}, required: [ids] }}"),
+    ] {
+        let http = "http: { method: DELETE, url: '${BASE}/tickets', query: { id: '{{ ids }}' } }";
+        let service = Service::agreeing(&format!("{signature}, {http}"));
+        let tools = service.sandbox.run(&["schema", "--format", "mcp"]).exits(0).json();
+        let tool = tools.as_array().unwrap().iter().find(|tool| tool["name"] == "t").unwrap();
+        assert_eq!(tool["inputSchema"]["properties"]["ids"]["minItems"], 1);
+        service.assert_refuses(json!({ "ids": [] }));
+        assert_has(service.sent(json!({ "ids": ["1", "2"] })), "DELETE /tickets?id=1&id=2 ");
+    }
+    let in_body =
+        "parameters: { ids: { items: {} } }, http: { method: PUT, url: '${BASE}', body: '{{ ids }}' }";
+    assert!(Service::agreeing(in_body).sent(json!({ "ids": [] })).ends_with("[]"));
+}
+
+#[test]
+fn fixed_words_beside_an_optional_parameter_are_an_error_and_parts_keep_them() {
+    let keys = |value: &str| {
+        format!(
+            "parameters: {{ team: {{ optional: true }} }}, http: {{ url: '${{BASE}}/', query: {{ q: {value} }} }}"
+        )
+    };
+    for value in ["'is:public team:{{ team }}'", "'{{ team }},public'"] {
+        assert_found(&keys(value), "error invalid-template", "parts");
+    }
+    assert_clean(&keys("'eq.{{ team }}'"));
+    let service = Service::agreeing(&keys("{ parts: ['is:public', 'team:{{ team }}'] }"));
+    assert_has(service.sent(json!({})), "?q=is%3Apublic ");
+    assert_has(service.sent(json!({ "team": "a" })), "?q=is%3Apublic%20team%3Aa ");
+    service.sandbox.run(&["lock"]).exits(0);
+    service.sandbox.run(&["check", "--locked"]).exits(0);
+}
+
+#[test]
+fn a_value_stays_inside_its_cookie_or_its_part_of_a_header() {
+    for (header, refused, sent) in [
+        ("Cookie: 'lang={{ h }}'", "en; role=admin", "cookie: lang=en\r"),
+        ("cookie: 'lang={{ h }}'", "en role=admin", "cookie: lang=en\r"),
+        ("Prefer: 'lang={{ h }}'", "en, return=all", "prefer: lang=en\r"),
+        ("X-File: 'a; name=\"{{ h }}\"'", "en\"; b=\"c", "x-file: a; name=\"en\"\r"),
+    ] {
+        let keys =
+            format!("parameters: {{ h: {{}} }}, http: {{ url: '${{BASE}}', headers: {{ {header} }} }}");
+        let service = Service::agreeing(&keys);
+        service.assert_refuses(json!({ "h": refused }));
+        assert_has(service.sent(json!({ "h": "en" })), sent);
+    }
+}
+
+#[test]
+fn a_nullable_parameter_sends_its_null() {
+    for parameter in ["optional: true", "optional: true, enum: [ann]", "type: integer"] {
+        let service = Service::agreeing(&format!(
+            "parameters: {{ who: {{ nullable: true, {parameter} }} }}, \
+             http: {{ method: PATCH, url: '${{BASE}}', body: {{ assignee: '{{{{ who }}}}' }} }}"
+        ));
+        assert!(service.sent(json!({ "who": null })).ends_with(r#"{"assignee":null}"#), "{parameter}");
+        assert_eq!(service.call(json!({ "who": null }))["content"], "done");
+    }
+}
+
+#[test]
+fn a_tool_that_writes_tells_the_model_of_a_dropped_value() {
+    let keys = "parameters: { assignee: { optional: true } }, http: { method: POST, url: '${BASE}', body: '{{ . }}' }";
+    let told = "done\n[The tool ran without a part of what was sent: `assignee`: treated null as left out.]";
+    let service = Service::agreeing(keys);
+    assert_eq!(service.call(json!({ "assignee": null }))["content"], told);
+    let message = reply(&[("t", json!({ "assignee": null }))]).to_string();
+    assert_eq!(service.sandbox.pipe(&["exec"], message).exits(0).json()[0]["content"], told);
+    let reading = Service::agreeing(&format!("read_only: true, {keys}"));
+    assert_eq!(reading.call(json!({ "assignee": null }))["content"], "done");
+}
+
+#[test]
+fn a_compressed_reply_is_decoded_within_the_limit() {
+    let call = |status: &str, encoding: &str, body: &[u8]| {
+        let head = format!("{status}\nContent-Encoding: {encoding}");
+        Service::new("http: { url: '${BASE}', pick: /a, max_reply: 5000 }", &head, body).call(json!({}))
+    };
+    let text = &br#"{"a":"tea"}"#[..];
+    let gzip = packed(GzEncoder::new(text, Compression::fast()));
+    assert_eq!(call("200 OK", "gzip", &gzip)["content"], "tea");
+    for body in [
+        packed(ZlibEncoder::new(text, Compression::fast())),
+        packed(DeflateEncoder::new(text, Compression::fast())),
+    ] {
+        assert_eq!(call("200 OK", "deflate", &body)["content"], "tea");
+    }
+    assert_has(&call("400 Bad Request", "gzip", &gzip)["content"], "tea");
+    assert_has(&call("200 OK", "gzip", &gzip[..gzip.len() - 4])["content"], "cannot be read");
+    let large = packed(GzEncoder::new(std::io::repeat(b' ').take(1 << 20), Compression::best()));
+    assert_has(&call("200 OK", "gzip", &large)["content"], "with over 5000 bytes");
+}
+
+#[test]
+fn a_reply_with_no_body_is_a_success_whatever_is_picked() {
+    let outcome = Service::new("http: { method: PUT, url: '${BASE}', pick: /id }", "204 No Content", b"")
+        .call(json!({}));
+    assert_eq!(outcome["status"], "ok");
+    assert_has(&outcome["content"], "204 No Content");
+}
+
+#[test]
+fn a_reply_with_a_next_page_says_where_that_is() {
+    let head = "200 OK\nContent-Type: application/json\nLink: </r?page=1>; rel=\"prev\"\n\
+                Link: </r?page=3&key=dummy-key>; rel=\"next\", </r?page=9>; rel=\"last\"";
+    let mut service = Service::new("http: { url: '${BASE}', query: { key: '${K}' } }", head, b"[1,2]");
+    service.sandbox = service.sandbox.with_var("K", "dummy-key");
+    let outcome = service.call(json!({}));
+    assert_eq!(
+        outcome["content"],
+        "[1,2]\n[This is one page, and there is more. The next page is at /r?page=3&key=${K}]"
+    );
+    assert_eq!(outcome["structured"], json!([1, 2]));
+}
