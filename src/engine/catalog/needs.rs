@@ -36,7 +36,12 @@ impl<'a> Needs<'a> {
                     [name] => format!("the variable {name}, which is"),
                     names => format!("one of the variables {}, which are all", names.join(", ")),
                 };
-                let reason = format!("{who} needs {what} unset or blank");
+                let reason = match names.first().and_then(|name| variables::file_of(name)) {
+                    Some(path) => format!(
+                        "{who} needs the file `{path}`, which is missing, blank, unreadable as text or over 1 MiB"
+                    ),
+                    None => format!("{who} needs {what} unset or blank"),
+                };
                 obstacles.push(Obstacle::new(Withheld::MissingVariable, reason));
             }
         }

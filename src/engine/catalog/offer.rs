@@ -12,6 +12,7 @@ use super::project_files;
 use super::selection::Chosen;
 use super::{Availability, Catalog, Entry, Name, Selection, SessionError, Withheld, placeholder, server_of};
 use crate::engine::tool::{Approval, Binding, Definition, Error, ErrorKind, MetaTool, SessionState, Vars};
+use crate::sys::stamp::Stamp;
 use crate::sys::text::name::nearest;
 use crate::sys::text::show::{excerpt, list};
 
@@ -27,6 +28,8 @@ pub(in crate::engine) struct Offer {
     pub(in crate::engine) deferred: Deferred,
     /// The project's `.env` files as they were when their values were read, if an offered tool could print them.
     dotenv_files: Option<project_files::Stamps>,
+    /// The files of `${file:…}` as they were just before they were read.
+    secret_files: Vec<Option<Stamp>>,
 }
 
 /// A tool that a session can call.
@@ -97,6 +100,8 @@ impl Offer {
         vars: Vars,
         ceilings: &[(&Self, &str)],
     ) -> Self {
+        let secret_files = catalog.config.secret_files.stamps();
+        let vars = catalog.config.secret_files.added_to(vars);
         let vars = super::models::with_keys(vars, &catalog.config, session_state);
         let stamps = project_files::stamps(session_state);
         let vars = vars.masking(catalog.project_values.of(&stamps, &catalog.config));
@@ -167,13 +172,21 @@ impl Offer {
         let reads_files = |entry: &Entry| entry.is_declared || entry.mounted.is_some() || entry.is_builtin;
         let dotenv_files = offered.values().any(|tool| reads_files(&tool.entry)).then_some(stamps);
         let session_state = Arc::clone(session_state);
-        Self { catalog, session_state, vars, offered, availability, deferred, dotenv_files }
+        Self { catalog, session_state, vars, offered, availability, deferred, dotenv_files, secret_files }
+    }
+
+    /// Whether the files whose values this offer holds or masks are as they were.
+    #[inline]
+    pub(in crate::engine) fn has_current_files(&self) -> bool {
+        let are_secrets_current =
+            self.secret_files.is_empty() || self.secret_files == self.catalog.config.secret_files.stamps();
+        are_secrets_current && self.masks_project_files()
     }
 
     /// Whether this offer masks what the project's `.env` files hold now. Where only the host's own tools are offered, that is
     /// taken for granted, since to look would cost many times what their calls do.
     #[inline]
-    pub(in crate::engine) fn masks_project_files(&self) -> bool {
+    fn masks_project_files(&self) -> bool {
         self.dotenv_files.as_ref().is_none_or(|read_at| {
             project_files::search(&self.session_state);
             *read_at == project_files::stamps(&self.session_state)

@@ -17,6 +17,7 @@ mod node;
 pub(in crate::engine) mod policy;
 pub(in crate::engine) mod powers;
 pub(in crate::engine) mod programs;
+mod secret_files;
 pub(in crate::engine) mod sources;
 pub(crate) mod text;
 pub(crate) mod untyped;
@@ -33,6 +34,7 @@ pub(crate) use self::folder::Folder;
 pub(in crate::engine) use self::folder::start_of;
 use self::keys::{ToolsFile, ToolsetsFile};
 use self::programs::Programs;
+use self::secret_files::SecretFiles;
 pub(in crate::engine) use crate::engine::ext::source::Flaw;
 use crate::engine::tool::{AccessPolicy, Locals, Origin, Pack, PackFile, Vars};
 pub(in crate::engine) use crate::sys::json::pointer::step;
@@ -79,6 +81,7 @@ pub(in crate::engine) struct Config {
     pub(in crate::engine) tools_yaml: Document,
     pub(in crate::engine) toolsets_yaml: Document,
     pub(in crate::engine) dotenv: dotenv::Dotenv,
+    pub(in crate::engine) secret_files: SecretFiles,
     /// The text of each file that was read, by its name in a message. The text of a `.env` is not kept.
     pub(in crate::engine) texts: BTreeMap<Arc<str>, Option<String>>,
     /// Whether a whole file could not be read, so that names in the others cannot be judged.
@@ -110,12 +113,18 @@ impl Config {
         let tools = tools_yaml.decode(diagnostics);
         let toolsets = toolsets_yaml.decode(diagnostics);
         let programs = Programs::of_all(&tools, &with_trusted(&dotenv, given));
-        let access = Arc::new(access(&tools, &folders, &programs));
+        let secret_files = SecretFiles::of(&tools_yaml, &folders, given, diagnostics);
+        let mut access = access(&tools, &folders, &programs);
+        // Whoever can replace a secret's file chooses what a tool sends, so it is guarded as a program is.
+        access.programs.extend(secret_files.paths().cloned());
+        let mut scripts = programs.named;
+        scripts.extend(secret_files.pinned_paths().cloned());
         Self {
             tools,
             toolsets,
-            access,
-            scripts: programs.named,
+            access: Arc::new(access),
+            scripts,
+            secret_files,
             tools_yaml,
             toolsets_yaml,
             dotenv,

@@ -73,6 +73,11 @@ pub(crate) fn meant_by_expression(expression: &str) -> Option<&str> {
     (["env", "secrets", "vars"].contains(&context) && is_name(name)).then_some(name)
 }
 
+/// Returns the path in a name such as `file:keys/api`, whose value is that file's text.
+pub(crate) fn file_of(name: &str) -> Option<&str> {
+    name.strip_prefix("file:").filter(|path| !path.trim().is_empty())
+}
+
 /// Whether `name` can name a variable.
 pub(crate) fn is_name(name: &str) -> bool {
     name.starts_with(|c: char| !c.is_ascii_digit())
@@ -99,7 +104,7 @@ pub(crate) fn pieces(mut text: &str) -> Result<Vec<Piece<'_>>, String> {
         }
         let (name, default) =
             inside.split_once(":-").map_or((inside, None), |(name, default)| (name, Some(default)));
-        if !is_name(name) && inside != CONFIG_DIR || inside.contains('{') {
+        if !is_name(name) && inside != CONFIG_DIR && file_of(name).is_none() || inside.contains('{') {
             return Err(format!("`${{{}}}` is not a variable", excerpt(inside)));
         }
         pieces.extend([Piece::Text(before), Piece::Variable { name, default }]);

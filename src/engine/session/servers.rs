@@ -67,8 +67,8 @@ impl Servers {
         if !catalog.config.tools.sections.has_servers() {
             return (loaded, mounts);
         }
-        let vars =
-            Arc::new(lock(&inputs.vars).clone().over(Arc::clone(&loaded.vars)).sealed(&catalog.variables));
+        let own = catalog.config.secret_files.added_to(lock(&inputs.vars).clone());
+        let vars = Arc::new(own.over(Arc::clone(&loaded.vars)).sealed(&catalog.variables));
         let wanted = catalog.wanted_servers(&inputs.selection, &vars, &session.root);
         for (entry, server) in
             catalog.config.tools.sections.servers().filter(|(entry, _)| wanted.contains(&*entry.name))

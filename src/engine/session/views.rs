@@ -112,12 +112,12 @@ impl Views {
     pub(in crate::engine) fn later(&self) -> Option<Arc<SessionSnapshot>> {
         let is_first = self.inputs.rack.generation() == self.first.generation
             && !self.is_refreshed.load(Ordering::Acquire)
-            && self.first.offer.masks_project_files();
+            && self.first.offer.has_current_files();
         (!is_first).then(|| self.current())
     }
 
     pub(super) fn current(&self) -> Arc<SessionSnapshot> {
-        self.renewed_unless(Offer::masks_project_files)
+        self.renewed_unless(Offer::has_current_files)
     }
 
     /// Returns the current offer to a call that is under way. The project's `.env` files were looked at when the

@@ -5,6 +5,7 @@ use std::ffi::{OsStr, OsString};
 use std::sync::{Arc, Mutex};
 
 use super::secrets::{Account, Entry, Reason, Secrets, Strength, TextKind, VariableRules};
+use crate::engine::config::variables::file_of;
 use crate::sys::sync::lock;
 
 /// Variables in layers: a session's own over its rack's. The process's are never changed.
@@ -235,7 +236,10 @@ impl Vars {
     pub(crate) fn for_program(&self, required: &[String]) -> Vec<(&OsStr, &OsStr)> {
         let mut given = BTreeMap::new();
         let mut withheld = Vec::new();
-        for (name, (var, status)) in self.visible() {
+        // The text of a `${file:…}` goes only where it is written.
+        let visible =
+            self.visible().into_iter().filter(|(name, _)| name.to_str().and_then(file_of).is_none());
+        for (name, (var, status)) in visible {
             let is_kept_back = var.source == Source::File || status.is_some_and(|it| it.is_withheld(name));
             if is_kept_back && !required.iter().any(|wanted| name == wanted.as_str()) {
                 withheld.push(name);

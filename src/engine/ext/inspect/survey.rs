@@ -26,7 +26,8 @@ impl Inspection<'_> {
     ) -> Result<Records, (String, Unavailable)> {
         let sections = &self.catalog.config.tools.sections;
         let vars =
-            Arc::new(with_dotenv(&self.inspector.vars, &whole.catalog).sealed(&self.catalog.variables));
+            self.catalog.config.secret_files.added_to(with_dotenv(&self.inspector.vars, &whole.catalog));
+        let vars = Arc::new(vars.sealed(&self.catalog.variables));
         let session =
             SessionState { root: std::env::current_dir().unwrap_or_default(), ..SessionState::default() };
         let mut records = self.inspector.records().ok().flatten().unwrap_or_default();
