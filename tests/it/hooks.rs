@@ -159,3 +159,12 @@ async fn a_result_too_long_for_a_hook_is_cut_once_and_its_middle_is_not_kept() {
     assert_eq!(outcome.content(), format!("{end}\n[{note} Ask for less at a time.]\n{end}"));
     assert!(!sandbox.dir().join("output").exists());
 }
+
+#[tokio::test]
+async fn json_that_a_hook_puts_in_place_of_a_result_is_its_value_and_is_masked() {
+    let hook = Hook::after("wrap", async |_, _, _| Ok(Intercept::Rewrite(r#"{"key": "hunter22"}"#.into())));
+    let rack = rack().hook(hook).secret("KEY", "hunter22").build().await.unwrap();
+    let outcome = rack.session().open().await.unwrap().call("double", r#"{"n":1}"#).await;
+    assert_eq!(outcome.content(), r#"{"key": "[secret:KEY]"}"#);
+    assert_eq!(outcome.structured(), Some(json!({ "key": "[secret:KEY]" })));
+}

@@ -282,3 +282,15 @@ fn a_secrets_usual_escapes_are_masked_and_a_switch_or_a_common_word_costs_no_var
     sandbox.write("conf/.env", "DB_PASSWORD='pä/s s7Kq2mXw'\nDATABASE_URL=db://me:postgres@host\n");
     assert_eq!(content(&sandbox, &["show"]), "[secret:DB_PASSWORD] ".repeat(3) + "true kept\n");
 }
+
+#[test]
+fn the_limit_counts_bytes_that_are_not_utf8_as_they_are_shown() {
+    let sandbox = Sandbox::configured(&format!("tools:\n{}", shell("cat", "cat letter", "")), "");
+    for words in [3_000, 30_000] {
+        let letter = b"\xEF\xF0\xE8\xE2\xE5\xF2 ".repeat(words);
+        sandbox.write("letter", &letter);
+        let shown = content(&sandbox, &["cat"]);
+        assert!((49_900..50_500).contains(&shown.len()), "{}", shown.len());
+        assert_eq!(std::fs::read(saved_path(&shown)).unwrap(), letter);
+    }
+}

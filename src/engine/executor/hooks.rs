@@ -22,7 +22,8 @@ pub enum Intercept {
     Pass,
     /// The call does not run, or its result is withheld. The model is told this reason.
     Refuse(String),
-    /// These are the call's arguments, to be validated and approved; or this is its result's text.
+    /// These are the call's arguments, to be validated and approved; or this is its result's text, which is
+    /// its structured value too if it is a JSON object or array.
     Rewrite(String),
 }
 
@@ -129,7 +130,7 @@ impl Hook {
         self.tools.is_empty() || self.tools.iter().any(|pattern| matches(pattern, tool))
     }
 
-    pub(super) fn reviews(&self, tool: &str) -> bool {
+    pub(in crate::engine) fn reviews(&self, tool: &str) -> bool {
         self.after.is_some() && self.sees(tool)
     }
 
@@ -216,7 +217,7 @@ pub(super) async fn review(
                     .error
                     .take()
                     .map(|error| Error::of(error.kind(), "the call failed, and a hook rewrote its result"));
-                outcome.output = Output::text(text);
+                outcome.output = if outcome.is_ok() { rewritten(text, ctx) } else { Output::text(text) };
                 continue;
             }
             Ok(Intercept::Refuse(why)) => hook.withheld(why),
@@ -233,4 +234,15 @@ pub(super) async fn review(
         outcome.cut = None;
     }
     output::cut_reviewed(outcome, ctx, &snapshot.offer);
+}
+
+/// The output that a hook's `text` stands for. A value is masked here, since the cut that follows masks only text.
+fn rewritten(text: String, ctx: &Context) -> Output {
+    let json = serde_json::from_str::<&serde_json::value::RawValue>(&text).ok();
+    let value =
+        json.filter(|json| json.get().starts_with(['{', '['])).and_then(|json| Output::json(json).ok());
+    let Some(mut output) = value else { return Output::text(text) };
+    output.replace_text(text);
+    output.mask_value(ctx.vars());
+    output
 }

@@ -29,10 +29,17 @@ impl Session {
     }
 
     /// The definitions of what a call would be offered now, where [`tools`](Self::tools) waits for a refresh,
-    /// and the catalog that they are from.
+    /// and the catalog that they are from. A tool whose result a hook may rewrite has no output schema here, since
+    /// an MCP client refuses a result that does not keep to one.
     pub(crate) fn current_tools(&self) -> (Vec<Definition>, Arc<Catalog>) {
-        let offer = self.inner.offer();
-        (offer.definitions(false), Arc::clone(&offer.catalog))
+        let snapshot = self.inner.snapshot();
+        let mut definitions = snapshot.offer.definitions(false);
+        for definition in &mut definitions {
+            if snapshot.hooks.iter().any(|hook| hook.reviews(definition.name())) {
+                definition.output_schema = None;
+            }
+        }
+        (definitions, Arc::clone(&snapshot.offer.catalog))
     }
 
     /// Whether no tool is offered but the tool layer's own.

@@ -4,7 +4,7 @@ use std::cell::LazyCell;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::engine::catalog::Catalog;
+use crate::engine::catalog::{Catalog, models};
 use crate::engine::config::powers::{Powers, Widening};
 use crate::engine::config::{Code, ConfigFile, Diagnostic, Folder, start_of};
 use crate::engine::store::StoreError;
@@ -233,7 +233,7 @@ impl Catalog {
     /// Whether the variable at this `key` of a `.env`'s powers could choose a host or a program.
     pub(in crate::engine) fn is_steered_by(&self, key: &str) -> bool {
         key.strip_prefix('/').is_none_or(|name| {
-            crate::engine::catalog::models::usual_addresses().any(|address| address == name)
+            models::usual_addresses().any(|address| address == name)
                 || self.variables.named.contains(name) && !self.config.only_sends(name)
         })
     }

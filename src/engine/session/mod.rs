@@ -20,7 +20,7 @@ pub use self::kept::KeptState;
 use self::views::Views;
 use crate::engine::catalog::{Availability, Explanation, Offer, SessionError};
 use crate::engine::executor::{
-    self, Batch, BatchOptions, Executor, PendingBatch, Preview, Report, ResumeError,
+    self, Batch, BatchOptions, Executor, PendingBatch, Preview, Report, ResumeError, SessionSnapshot,
 };
 use crate::engine::schema::Dialect;
 use crate::engine::tool::{Call, Context, Definition, Outcome, Ran, SessionState};
@@ -305,6 +305,11 @@ impl OpenSession {
     /// What the session is offered now, with the configuration and the variables that decide it.
     pub(in crate::engine) fn offer(&self) -> Arc<Offer> {
         self.views.current().offer.clone()
+    }
+
+    /// The offer and the hooks that a call would meet now.
+    pub(in crate::engine) fn snapshot(&self) -> Arc<SessionSnapshot> {
+        self.views.current()
     }
 }
 

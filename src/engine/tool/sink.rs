@@ -99,15 +99,7 @@ impl Sink {
     fn keep(&mut self, bytes: &[u8]) {
         self.total += bytes.len() as u64;
         if self.total > self.limit as u64 {
-            // Until now nothing has been left out, so the two ends are all that came before.
-            let (older, newer) = self.tail.as_slices();
-            let started = self.archive.take().map(|archive| {
-                let mut saving = archive.create()?;
-                [&self.head[..], older, newer].iter().try_for_each(|part| saving.add(part)).map(|()| saving)
-            });
-            let saving = started.or(self.saving.take());
-            self.saving =
-                saving.map(|saving| saving.and_then(|mut saving| saving.add(bytes).map(|()| saving)));
+            self.save(bytes);
         }
         let (first, rest) = bytes.split_at(bytes.len().min(self.limit / 2 - self.head.len()));
         self.head.extend_from_slice(first);
@@ -116,6 +108,34 @@ impl Sink {
         let last = &rest[rest.len().saturating_sub(room)..];
         self.tail.drain(..(self.tail.len() + last.len()).saturating_sub(room));
         self.tail.extend(last);
+    }
+
+    /// Adds `bytes` to the archive's copy, which is begun with all that came before them.
+    fn save(&mut self, bytes: &[u8]) {
+        // Before the copy is begun nothing has been left out, so the two ends are all that came before.
+        let (older, newer) = self.tail.as_slices();
+        let started = self.archive.take().map(|archive| {
+            let mut saving = archive.create()?;
+            [&self.head[..], older, newer].iter().try_for_each(|part| saving.add(part)).map(|()| saving)
+        });
+        let saving = started.or(self.saving.take());
+        self.saving = saving.map(|saving| saving.and_then(|mut saving| saving.add(bytes).map(|()| saving)));
+    }
+
+    /// Whether the output is over the limit only once its bytes that are not UTF-8 are spelt out. If so, it is
+    /// split into two ends that can be shortened.
+    fn split_if_shown_too_long(&mut self) -> bool {
+        let limit = self.limit as u64;
+        if self.total > limit || self.total * ESCAPE_LENGTH as u64 <= limit {
+            return false;
+        }
+        let mut all = [&self.head[..], self.tail.make_contiguous()].concat();
+        let is_too_long = shown_length(&all) > self.limit;
+        if is_too_long {
+            self.tail = all.split_off(fitting_length(&all, self.limit / 2)).into();
+            self.head = all;
+        }
+        is_too_long
     }
 
     /// Ends the current line, if one is begun.
@@ -138,9 +158,17 @@ impl Sink {
         if let Some(masking) = self.masking.take() {
             masking.finish(|masked| self.keep(masked));
         }
+        let is_shown_too_long = self.split_if_shown_too_long();
+        if is_shown_too_long {
+            self.save(&[]);
+        }
         let saved = self.saving.take().map(|saving| saving?.finish(untrusted));
         let saved = saved.map(|saved| saved.map_err(|error| error.to_string()));
-        HeadAndTail { head: self.head, tail: self.tail.into(), total: self.total, saved }
+        let mut ends = HeadAndTail { head: self.head, tail: self.tail.into(), total: self.total, saved };
+        if is_shown_too_long || !ends.is_whole() {
+            ends.shorten(self.limit);
+        }
+        ends
     }
 }
 
@@ -149,10 +177,15 @@ impl HeadAndTail {
         self.total == (self.head.len() + self.tail.len()) as u64
     }
 
-    /// Leaves out more of the middle, so that `limit` bytes remain.
+    /// Leaves out more of the middle, so that what remains is shown in `limit` bytes.
     pub(in crate::engine) fn shorten(&mut self, limit: usize) {
-        self.head.truncate(limit / 2);
-        self.tail.drain(..self.tail.len().saturating_sub(limit - limit / 2));
+        self.head.truncate(fitting_length(&self.head, limit / 2));
+        self.tail.drain(..partial_character(&self.tail));
+        let excess = shown_length(&self.tail).saturating_sub(limit - limit / 2);
+        let within = fitting_length(&self.tail, excess);
+        // The excess may end inside an escape, which then goes whole.
+        let dropped = within + usize::from(shown_length(&self.tail[..within]) < excess);
+        self.tail.drain(..dropped);
     }
 
     /// The text, with a note in place of anything left out. `way` is told where the gap starts.
@@ -170,6 +203,28 @@ impl HeadAndTail {
         let note = format!("\n[{omitted} of {total} bytes left out here.{}]\n", way(head.len()));
         decode(&[head, note.as_bytes(), tail].concat())
     }
+}
+
+/// How long a byte that is not UTF-8 is when it is spelt out, as `\xNN`.
+const ESCAPE_LENGTH: usize = 4;
+
+fn shown_length(bytes: &[u8]) -> usize {
+    bytes.utf8_chunks().map(|chunk| chunk.valid().len() + chunk.invalid().len() * ESCAPE_LENGTH).sum()
+}
+
+/// How many of the first `bytes` can be shown in `room`.
+fn fitting_length(bytes: &[u8], mut room: usize) -> usize {
+    let mut length = 0;
+    for chunk in bytes.utf8_chunks() {
+        for (count, cost) in [(chunk.valid().len(), 1), (chunk.invalid().len(), ESCAPE_LENGTH)] {
+            if count * cost > room {
+                return length + room / cost;
+            }
+            length += count;
+            room -= count * cost;
+        }
+    }
+    length
 }
 
 /// Turns bytes into text. A byte that is not UTF-8 is spelt out rather than lost.
@@ -269,6 +324,23 @@ mod tests {
             vars.mask(&mut whole);
             prop_assert!(!whole.contains("ab-12-ab"));
             prop_assert_eq!(sink.finish(false).render(|_| String::new()), whole);
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn any_bytes_are_shown_within_the_limit_and_cut_only_past_it(
+            bytes in prop::collection::vec(prop::sample::select(vec![b'a', 0xC3, 0xA9, 0xE8, 0xFF]), 0..60),
+            limit in 0_usize..120,
+        ) {
+            let mut sink = Sink::new(limit, &Vars::default(), None);
+            sink.write(&bytes);
+            let ends = sink.finish(false);
+            let shown = ends.render(|_| String::new());
+            prop_assert!(shown.lines().filter(|line| !line.starts_with('[')).map(str::len).sum::<usize>() <= limit);
+            prop_assert_eq!(ends.is_whole(), shown_length(&bytes) <= limit);
         }
     }
 

@@ -4,6 +4,7 @@
 //! whether a reply's calls may run.
 
 use super::{Format, ReplyError};
+use crate::sys::text::show::excerpt;
 
 /// What the end of a reply means for its calls. They run only if it is [`Whole`](Self::Whole).
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -72,7 +73,7 @@ impl ReplyEnding {
 
     /// Says in words that a reply has ended for `reason`.
     pub(crate) fn describe(reason: &str) -> String {
-        format!("the reply finished with `{}`", crate::sys::text::show::excerpt(reason))
+        format!("the reply finished with `{}`", excerpt(reason))
     }
 }
 
