@@ -78,10 +78,8 @@ impl Assembler for Output {
                 on_delta(Delta::Reasoning(&event.text("delta")));
             }
             // The text of one message must not run into that of the next.
-            "response.output_item.added" if event.object("item").text("type") == "message" => {
-                if self.has_streamed_text && self.items.iter().any(is_commentary) {
-                    on_delta(Delta::Text("\n\n"));
-                }
+            "response.output_item.added" if self.follows_commentary(&event.object("item")) => {
+                on_delta(Delta::Text("\n\n"));
             }
             "response.output_item.done" => self.items.push(event.object("item")),
             kind @ ("response.completed" | "response.incomplete" | "response.failed") => {
@@ -151,6 +149,11 @@ impl Output {
         }
         self.usage = response.object("usage").usage(&["input_tokens"], &["output_tokens"]);
         Ok(Progress::Ended)
+    }
+
+    /// Whether `item` is a message that comes after commentary which has been shown.
+    fn follows_commentary(&self, item: &Object) -> bool {
+        item.text("type") == "message" && self.has_streamed_text && self.items.iter().any(is_commentary)
     }
 
     /// The reply's text. Commentary is no part of an answer, so it counts only where there is none.
