@@ -25,10 +25,12 @@ impl Language {
         let text = template.outline(MARK).to_ascii_lowercase();
         let after_name = text.split_once('=').filter(|(name, _)| !name.contains(char::is_whitespace));
         [Some(&*text), after_name.map(|(_, value)| value)].into_iter().flatten().find_map(|text| {
-            let text = text.trim_start();
-            let tests: [(_, fn(&str) -> bool); 3] =
-                [(Self::Json, is_json), (Self::GraphQl, is_graphql), (Self::Sql, is_sql)];
-            tests.into_iter().find(|(_, fits)| fits(text)).map(|(language, _)| language)
+            match text.trim_start() {
+                text if is_json(text) => Some(Self::Json),
+                text if is_graphql(text) => Some(Self::GraphQl),
+                text if is_sql(text) => Some(Self::Sql),
+                _ => None,
+            }
         })
     }
 
