@@ -26,8 +26,7 @@ impl Listing {
             if dialect.is_none() && !entry.is_compiled() && !entry.is_meta() {
                 shown["inputSchema"] = definition.input_schema().clone();
                 shown["inputSchema"]["type"] = "object".into();
-                shown["inputSchema"]["properties"] =
-                    definition.input_schema().get("properties").cloned().unwrap_or(json!({}));
+                shown["inputSchema"]["properties"] = properties_as_objects(definition.input_schema());
             }
             shown["annotations"] = annotations(entry);
             serde_json::from_value(shown).ok()
@@ -45,6 +44,18 @@ impl Listing {
     pub(super) fn find(&self, name: &str) -> Option<&Tool> {
         self.tools.get(self.tools.binary_search_by(|tool| (*tool.name).cmp(name)).ok()?)
     }
+}
+
+/// MCP wants each parameter's schema to be an object, and the TypeScript client refuses a whole listing over
+/// one that is `true` or `false`.
+fn properties_as_objects(schema: &Value) -> Value {
+    let as_object = |property: &Value| match property {
+        Value::Bool(true) => json!({}),
+        Value::Bool(false) => json!({ "not": {} }),
+        other => other.clone(),
+    };
+    let properties = schema["properties"].as_object().into_iter().flatten();
+    properties.map(|(name, property)| (name.clone(), as_object(property))).collect()
 }
 
 /// Where a tool has declared nothing, the protocol's defaults hold, and they assume the worst.

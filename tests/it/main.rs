@@ -43,6 +43,7 @@ mod reference;
 mod reload;
 mod returns;
 mod scheduling;
+mod schemas;
 mod secrets;
 #[cfg(feature = "serve")]
 mod serve;

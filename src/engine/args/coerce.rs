@@ -4,6 +4,7 @@ use serde_json::{Map, Value};
 
 use super::problems::{self, MAX_LISTED, Problem, Problems, Step, mismatch, shown, wanted};
 use super::syntax::{self, SyntaxError};
+use super::unions::{SharedKeys, distance, fits_unchanged, is_empty, is_filler, tag_fits, tag_of};
 use super::{Contract, MAX_DEPTH, UnknownArguments};
 use crate::engine::schema::{ChoiceId, Property, Types, Variant, VariantTable};
 use crate::engine::tool::{Repair, RepairKind};
@@ -132,19 +133,46 @@ impl<'a> Coercion<'a> {
             *value = coerced;
         }
         let admitting: Vec<_> = variants.clone().filter(|variant| variant.admits(value)).collect();
-        let Some(chosen) = self.choose(admitting, value, trail) else { return };
+        let can_repair = self.mode != Mode::Strict;
+        if can_repair && let Value::Object(object) = &mut *value {
+            self.restore_names(object, &admitting, trail);
+        }
+        // Trials may run out of budget, and no valid value may depend on them.
+        if admitting.len() > 1 && !self.on_trial && fits_unchanged(self.table, id, value) {
+            return;
+        }
+        let shared = match &*value {
+            Value::Object(object) if can_repair && admitting.len() > 1 => {
+                SharedKeys::of(self.table, &admitting, object)
+            }
+            _ => SharedKeys::default(),
+        };
+        let Some(chosen) = self.choose(admitting, value, &shared, trail) else { return };
         // A model that is shown all variants as one object fills the others' keys with empty values.
-        if let (Value::Object(object), None, Mode::Repair(_)) = (&mut *value, chosen.others, self.mode) {
+        if let (Value::Object(object), None, true) = (&mut *value, chosen.others, can_repair) {
             object.retain(|key, value| {
                 let is_in_other_variant = || variants.clone().any(|variant| variant.property(key).is_some());
-                let unused = is_empty(value) && chosen.property(key).is_none() && is_in_other_variant();
+                let is_own = || chosen.property(key).is_some() || shared.get(chosen, key).is_some();
+                let unused = is_empty(value) && !is_own() && is_in_other_variant();
                 if unused {
                     self.left_out(value, &trail.then(Step::Key(key)));
                 }
                 !unused
             });
         }
-        self.variant(value, chosen, trail);
+        self.variant(value, chosen, &shared, trail);
+    }
+
+    /// Gives their own names back to the keys that a provider was shown under others.
+    fn restore_names(&mut self, object: &mut Map<String, Value>, variants: &[&Variant], trail: &Trail<'_>) {
+        for (shown, name) in variants.iter().flat_map(|variant| &variant.shown_names) {
+            let Some(value) = object.shift_remove(shown) else { continue };
+            self.found.changed = true;
+            if object.insert(name.clone(), value).is_some() {
+                let reason = || Problem::Wrong(format!("given twice, also as `{shown}`"), None);
+                self.problem(&trail.then(Step::Key(name)), reason);
+            }
+        }
     }
 
     /// The one reading of `value` that a variant of `id` admits, and the words for that repair.
@@ -152,8 +180,7 @@ impl<'a> Coercion<'a> {
         let variants = self.table.variants(id);
         let admitted = |value: &Value| variants.clone().any(|variant| variant.admits(value));
         if let Value::String(text) = value {
-            let listed = variants.clone().filter_map(|variant| variant.values.as_ref()).flatten();
-            let mut alike = listed.filter(|one| one.as_str().is_some_and(|one| same_letters(one, text)));
+            let mut alike = variants.clone().flat_map(|variant| variant.alike(text));
             if let Some(first) = alike.next() {
                 return alike.all(|other| other == first).then(|| (first.clone(), "changed the letter case"));
             }
@@ -169,6 +196,9 @@ impl<'a> Coercion<'a> {
                 }
                 _ => {}
             }
+            if looks_like_list(text) {
+                return None;
+            }
         }
         let wrapped = Value::Array(vec![value.clone()]);
         let is_filled = !is_empty(value);
@@ -181,6 +211,7 @@ impl<'a> Coercion<'a> {
         &mut self,
         mut variants: Vec<&'a Variant>,
         value: &Value,
+        shared: &SharedKeys,
         trail: &Trail<'_>,
     ) -> Option<&'a Variant> {
         if let (Value::Object(object), 2..) = (value, variants.len()) {
@@ -197,15 +228,15 @@ impl<'a> Coercion<'a> {
                 });
                 return None;
             }
-            let best = variants.iter().map(|variant| distance(table, variant, object)).min();
-            variants.retain(|variant| Some(distance(table, variant, object)) == best);
+            let best = variants.iter().map(|variant| distance(table, variant, object, shared)).min();
+            variants.retain(|variant| Some(distance(table, variant, object, shared)) == best);
         }
         if variants.len() == 1 {
             return variants.pop();
         }
         let mut best = (variants.first().copied(), (usize::MAX, usize::MAX));
         for variant in variants {
-            match self.trial(value, variant, trail) {
+            match self.trial(value, variant, shared, trail) {
                 None => break,
                 Some((0, 0)) => return Some(variant),
                 Some(cost) if cost < best.1 => best = (Some(variant), cost),
@@ -217,22 +248,28 @@ impl<'a> Coercion<'a> {
 
     /// The problems and the repairs that `value` would have under `variant`, unless the budget for trials is
     /// spent.
-    fn trial(&mut self, value: &Value, variant: &Variant, trail: &Trail<'_>) -> Option<(usize, usize)> {
+    fn trial(
+        &mut self,
+        value: &Value,
+        variant: &Variant,
+        shared: &SharedKeys,
+        trail: &Trail<'_>,
+    ) -> Option<(usize, usize)> {
         self.trial_budget = self.trial_budget.saturating_sub(weight(value, self.trial_budget));
         if self.trial_budget == 0 {
             return None;
         }
         let fresh = Coercion::new(self.table, self.mode);
         let mut trial = Coercion { on_trial: true, trial_budget: self.trial_budget, ..fresh };
-        trial.variant(&mut value.clone(), variant, trail);
+        trial.variant(&mut value.clone(), variant, shared, trail);
         self.trial_budget = trial.trial_budget;
         Some((trial.found.problems.count, trial.found.repair_count))
     }
 
     /// Walks a value whose type `variant` admits.
-    fn variant(&mut self, value: &mut Value, variant: &Variant, trail: &Trail<'_>) {
+    fn variant(&mut self, value: &mut Value, variant: &Variant, shared: &SharedKeys, trail: &Trail<'_>) {
         match value {
-            Value::Object(object) => self.object(object, variant, trail),
+            Value::Object(object) => self.object(object, variant, shared, trail),
             Value::Array(items) => {
                 for (index, item) in items.iter_mut().enumerate() {
                     self.value(item, variant.item(index), &trail.then(Step::Index(index)));
@@ -252,12 +289,18 @@ impl<'a> Coercion<'a> {
         }
     }
 
-    fn object(&mut self, object: &mut Map<String, Value>, variant: &Variant, trail: &Trail<'_>) {
+    fn object(
+        &mut self,
+        object: &mut Map<String, Value>,
+        variant: &Variant,
+        shared: &SharedKeys,
+        trail: &Trail<'_>,
+    ) {
         let can_repair = self.mode != Mode::Strict;
         let unsupported = if trail.depth == 0 { self.unsupported } else { &[] };
         object.retain(|key, value| {
             let trail = trail.then(Step::Key(key));
-            match (variant.property(key), variant.others) {
+            match (variant.property(key), variant.others.or(shared.get(variant, key))) {
                 (Some(property), _) if can_repair && is_filler(self.table, property, value) => {
                     self.left_out(value, &trail);
                     return false;
@@ -289,8 +332,15 @@ impl<'a> Coercion<'a> {
     }
 }
 
-fn is_empty(value: &Value) -> bool {
-    value.is_null() || value == ""
+/// Whether `text` was meant as a whole list, though it cannot be read as one.
+fn looks_like_list(text: &str) -> bool {
+    let text = text.trim();
+    let text =
+        text.strip_prefix("```").map_or(text, |fenced| fenced.trim_start_matches(char::is_alphanumeric));
+    let text = text.trim_matches(|c: char| c.is_whitespace() || "`\"',;".contains(c));
+    let starts_with_item =
+        |rest: &str| rest.trim_start().trim_start_matches('\\').starts_with(['"', '\'', '“', '‘', '{', '[']);
+    text.strip_prefix('[').is_some_and(|rest| rest.ends_with(']') || starts_with_item(rest))
 }
 
 fn unknown_key_advice(key: &str, variant: &Variant) -> String {
@@ -300,48 +350,6 @@ fn unknown_key_advice(key: &str, variant: &Variant) -> String {
         None if variant.properties.is_empty() => "none is expected here".into(),
         None => format!("the keys are {}", list(names())),
     }
-}
-
-/// Whether `value` is what a model puts in an optional parameter that it has no use for.
-fn is_filler(table: &VariantTable, property: &Property, value: &Value) -> bool {
-    let admitted = || table.variants(property.choice).any(|variant| variant.admits(value));
-    !property.required
-        && if value.is_null() { property.has_default || !admitted() } else { value == "" && !admitted() }
-}
-
-fn same_letters(one: &str, other: &str) -> bool {
-    one.chars().flat_map(char::to_lowercase).eq(other.chars().flat_map(char::to_lowercase))
-}
-
-/// The key that every variant requires and lists the values of, as a tagged enum has.
-fn tag_of<'a>(table: &VariantTable, variants: &[&'a Variant]) -> Option<&'a str> {
-    let is_tag = |property: &Property| {
-        property.required && table.variants(property.choice).all(|variant| variant.values.is_some())
-    };
-    let mut names = variants.first()?.properties.iter().map(|property| property.name.as_str());
-    names.find(|name| variants.iter().all(|variant| variant.property(name).is_some_and(is_tag)))
-}
-
-/// Whether `value` is, or can be coerced to, one that `variant` lists for `key`. Any value fits if none is
-/// listed.
-fn tag_fits(table: &VariantTable, variant: &Variant, key: &str, value: &Value) -> bool {
-    let spelling = |one: &Value| one.as_str().map_or_else(|| one.to_string(), str::to_owned);
-    let alike = |one: &Value| value.as_str().is_some_and(|text| same_letters(&spelling(one), text));
-    let fits =
-        |tag: &Variant| tag.values.as_ref().is_none_or(|all| tag.admits(value) || all.iter().any(alike));
-    let Some(property) = variant.property(key) else { return true };
-    is_filler(table, property, value) || table.variants(property.choice).any(fits)
-}
-
-/// How far `object` is from `variant`, by its own keys alone: wrong tags, wrong keys, then
-/// unknown keys that hold nothing.
-fn distance(table: &VariantTable, variant: &Variant, object: &Map<String, Value>) -> (usize, usize, usize) {
-    let wrong_tags = object.iter().filter(|(key, value)| !tag_fits(table, variant, key, value)).count();
-    let missing = variant.required().filter(|property| !object.contains_key(&property.name));
-    let unknown =
-        || object.iter().filter(|(key, _)| variant.others.is_none() && variant.property(key).is_none());
-    let empty = unknown().filter(|(_, value)| is_empty(value)).count();
-    (wrong_tags, missing.count() + unknown().count() - empty, empty)
 }
 
 /// Roughly what it costs to copy and walk `value`. Counting stops once it is past `enough`.

@@ -89,10 +89,8 @@ impl<'a> Scanner<'a> {
 
     fn text_value(&mut self, id: ChoiceId) -> Option<()> {
         let (text, escaped) = self.string()?;
-        let listed = |values: &Vec<Value>| escaped || values.iter().any(|value| value == text);
-        let variant = self.only(id, |variant| {
-            variant.types.has(Types::STRING) && variant.values.as_ref().is_none_or(listed)
-        })?;
+        let variant = self
+            .only(id, |variant| variant.types.has(Types::STRING) && (escaped || variant.admits_text(text)))?;
         let unbounded = variant.length == (0.0, f64::INFINITY);
         ensure(!escaped || unbounded && variant.values.is_none())?;
         if unbounded { Some(()) } else { within(text.chars().count() as f64, variant.length) }
@@ -185,7 +183,6 @@ impl<'a> Scanner<'a> {
             let property = &variant.properties[index];
             ensure(!escaped && seen & (1 << index) == 0 && self.eat(b':'))?;
             seen |= 1 << index;
-            ensure(!property.has_default || self.peek() != Some(b'n'))?;
             self.value(property.choice, depth)?;
         }
         let mut properties = variant.properties.iter().enumerate();

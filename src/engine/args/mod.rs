@@ -6,6 +6,8 @@
 //! one reading. `strict` checks values from files by the same rules, with no repairs.
 
 mod coerce;
+#[cfg(test)]
+mod dialect_tests;
 pub(in crate::engine) mod direct;
 mod fast_validate;
 #[cfg(any(fuzzing, test))]
@@ -15,6 +17,7 @@ mod strict;
 mod syntax;
 #[cfg(test)]
 mod tests;
+mod unions;
 
 use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
@@ -28,12 +31,14 @@ pub(in crate::engine) use self::problems::Problem;
 use self::problems::Problems;
 pub(in crate::engine) use self::strict::Guide;
 pub(crate) use self::strict::StrictSchema;
-use crate::engine::schema::VariantTable;
-use crate::engine::schema::compile;
+use crate::engine::schema::{VariantTable, Violation, compile, violations, without_formats};
 use crate::engine::tool::{Error, ErrorKind, Repair, Result};
 
 /// The most text that one call's arguments may be.
 pub(crate) const MAX_ARGUMENT_BYTES: usize = 16 << 20;
+
+/// Less text than this is repaired too quickly to keep other calls waiting.
+const QUICK_BYTES: usize = 16 << 10;
 
 /// The most levels of arrays and objects that arguments may have.
 const MAX_DEPTH: usize = 64;
@@ -55,6 +60,8 @@ pub(in crate::engine) struct Contract {
     table: VariantTable,
     /// Top-level keys that the tool is known not to support, each with the reason that the model is told.
     unsupported: Vec<(String, String)>,
+    /// Whether the tool belongs to another server, which checks its arguments too.
+    is_foreign: bool,
     /// The validator is compiled on first use, since most calls never need it.
     validator: OnceLock<Result<Validator, String>>,
 }
@@ -85,7 +92,13 @@ pub(crate) fn repaired_arguments(text: &str) -> Option<Value> {
 impl Contract {
     pub(in crate::engine) fn new(schema: Arc<Value>) -> Self {
         let table = VariantTable::new(&schema, &schema);
-        Self { schema, table, unsupported: Vec::new(), validator: OnceLock::new() }
+        Self { schema, table, unsupported: Vec::new(), is_foreign: false, validator: OnceLock::new() }
+    }
+
+    /// Makes the contract of another server's tool. Formats are left to that server, and so is whatever the
+    /// validator cannot compile.
+    pub(in crate::engine) fn foreign(schema: Arc<Value>) -> Self {
+        Self { is_foreign: true, ..Self::new(without_formats(&schema).map_or(schema, Arc::new)) }
     }
 
     pub(in crate::engine) fn without(self, unsupported: &[(String, String)]) -> Self {
@@ -94,7 +107,7 @@ impl Contract {
 
     /// Why the schema cannot be used, if there is a reason.
     pub(in crate::engine) fn flaw(&self) -> Option<&str> {
-        self.validator().err()
+        if self.is_foreign { None } else { self.validator().err() }
     }
 
     fn validator(&self) -> Result<&Validator, &str> {
@@ -115,6 +128,20 @@ impl Contract {
             return Ok(Prepared { text: Cow::Borrowed(text), repairs: Vec::new() });
         }
         self.repair(text, unknown)
+    }
+
+    /// Does what [`prepare`](Self::prepare) does, or gives `None` if that would hold the thread for long.
+    #[inline]
+    pub(in crate::engine) fn prepare_if_quick<'a>(
+        &self,
+        text: &'a str,
+        unknown: UnknownArguments,
+    ) -> Result<Option<Prepared<'a>>> {
+        if text.len() <= MAX_ARGUMENT_BYTES && fast_validate::passes(&self.table, text) {
+            return Ok(Some(Prepared { text: Cow::Borrowed(text), repairs: Vec::new() }));
+        }
+        let is_long = (QUICK_BYTES..=MAX_ARGUMENT_BYTES).contains(&text.len());
+        if is_long { Ok(None) } else { self.repair(text, unknown).map(Some) }
     }
 
     fn repair<'a>(&self, text: &'a str, unknown: UnknownArguments) -> Result<Prepared<'a>> {
@@ -144,6 +171,9 @@ impl Contract {
 
     /// Judges `value` by the whole schema, since the variants leave out keywords such as `not` and `if`.
     fn validate(&self, value: &Value) -> Result<()> {
+        if self.is_foreign && self.validator().is_err() {
+            return Ok(());
+        }
         let validator = self.validator().map_err(|flaw| {
             let message = format!("the tool's own schema is invalid, so it cannot be called: {flaw}");
             Error::of(ErrorKind::Internal, message)
@@ -152,9 +182,13 @@ impl Contract {
             return Ok(());
         }
         let mut problems = Problems::default();
-        for error in validator.iter_errors(value) {
-            let path = || problems::path_of(error.instance_path().as_str(), value);
-            problems.add(|| (path(), Problem::Wrong(problems::explain(&error), None)));
+        let mut add = |pointer: &str, violation: Violation<'_>| {
+            problems.add(|| (problems::path_of(pointer, value), problems::of_violation(&violation)));
+        };
+        violations(&self.schema, value, &mut add);
+        if problems.count == 0 {
+            let reason = "they break a rule of the tool's schema that spans several values";
+            problems.add(|| (String::new(), Problem::Wrong(reason.into(), None)));
         }
         problems.into_result()
     }

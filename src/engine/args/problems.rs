@@ -6,7 +6,7 @@ use jsonschema::ValidationError;
 use jsonschema::error::ValidationErrorKind as Kind;
 use serde_json::Value;
 
-use crate::engine::schema::{JsonType, Types, Variant};
+use crate::engine::schema::{JsonType, Types, Variant, Violation};
 use crate::engine::tool::{Error, Result};
 use crate::sys::json::pointer::steps;
 use crate::sys::text::name::nearest;
@@ -134,6 +134,52 @@ pub(super) fn mismatch<'a>(variants: impl Iterator<Item = &'a Variant> + Clone, 
     Problem::Wrong(format!("expected {}, got {}", wanted(variants), shown(value)), near)
 }
 
+pub(super) fn of_violation(violation: &Violation<'_>) -> Problem {
+    let words = match violation {
+        Violation::Keyword(error) => explain(error),
+        Violation::NoBranch(value) => format!("{} fits none of the allowed forms", shown(value)),
+        Violation::Other(words) => (*words).to_owned(),
+    };
+    Problem::Wrong(words, None)
+}
+
+/// Ends a message with what `text` lacks of its `format`, if that is plain, and with an example.
+fn format_advice(format: &str, text: &str) -> String {
+    let example = match format {
+        "date-time" => "2030-01-31T09:00:00Z",
+        "date" => "2030-01-31",
+        "time" => "09:00:00+01:00",
+        "duration" => "P1DT2H30M",
+        "email" => "name@example.com",
+        "hostname" => "example.com",
+        "ipv4" => "192.0.2.1",
+        "ipv6" => "2001:db8::1",
+        "uri" | "iri" => "https://example.com/page",
+        "uuid" => "123e4567-e89b-12d3-a456-426614174000",
+        "json-pointer" => "/items/0",
+        _ => return String::new(),
+    };
+    let clock =
+        if format == "time" { Some(text) } else { text.split_once(['T', 't', ' ']).map(|(_, clock)| clock) };
+    let lacking = match (format, clock) {
+        ("date-time", None) if text.contains('-') => "a time of day and a time zone",
+        ("date-time" | "time", Some(clock)) if clock.contains(':') => {
+            let zone = clock.find(['Z', 'z', '+', '-']);
+            let has_seconds = clock[..zone.unwrap_or(clock.len())].matches(':').count() > 1;
+            match (has_seconds, zone) {
+                (true, Some(_)) => "",
+                (true, None) => "a time zone",
+                (false, Some(_)) => "seconds",
+                (false, None) => "seconds and a time zone",
+            }
+        }
+        ("uri" | "iri", _) if !text.contains(':') => "a scheme",
+        _ => "",
+    };
+    let lack = if lacking.is_empty() { String::new() } else { format!(", which lacks {lacking}") };
+    format!("{lack}; write it like {example}")
+}
+
 /// A validator's finding, without the whole value that its own message would quote.
 pub(super) fn explain(error: &ValidationError<'_>) -> String {
     let value = &**error.instance();
@@ -158,13 +204,12 @@ pub(super) fn explain(error: &ValidationError<'_>) -> String {
             format!("expected {limit} or fewer entries, got {size}")
         }
         Kind::Pattern { pattern } => format!("expected text that matches the pattern {pattern}, got {got}"),
-        Kind::Format { format } => format!("expected text in the format `{format}`, got {got}"),
+        Kind::Format { format } => {
+            let advice = format_advice(format, value.as_str().unwrap_or_default());
+            format!("expected text in the format `{format}`, got {got}{advice}")
+        }
         Kind::UniqueItems => "expected no item twice".into(),
         Kind::Required { property } => format!("{property} is required here, and missing"),
-        Kind::OneOfMultipleValid { .. } => {
-            "fits more than one of the allowed forms; give the keys of only one".into()
-        }
-        Kind::AnyOf { .. } | Kind::OneOfNotValid { .. } => format!("{got} fits none of the allowed forms"),
         _ => error.masked_with(got).to_string(),
     }
 }

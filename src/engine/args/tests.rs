@@ -82,14 +82,14 @@ fn letter_case_is_mended_only_when_one_value_fits() {
 }
 
 #[test]
-fn an_empty_optional_is_left_out_but_an_empty_string_stays() {
+fn an_empty_optional_is_left_out_but_an_empty_value_that_fits_stays() {
     let text = json!({ "type": "string" });
     let number = json!({ "type": "integer" });
     let page = json!({ "type": ["integer", "null"], "default": 1 });
     let schema =
         object(json!({ "q": text, "limit": number, "sort": text, "new_string": text, "page": page }));
     let value = accepted(&schema, r#"{"q":"tea","limit":"","sort":null,"new_string":"","page":null}"#);
-    assert_eq!(value, json!({ "q": "tea", "new_string": "" }));
+    assert_eq!(value, json!({ "q": "tea", "new_string": "", "page": null }));
 }
 
 #[test]
@@ -175,7 +175,7 @@ fn every_problem_is_listed_with_its_path() {
 - `stops[0].city`: expected a length of at least 2, got 1
 - `stops[1].dryrun`: unknown key; did you mean `dry_run`?
 - `stops[1].city`: missing; expected a string
-- `home`: expected text in the format `uri`, got \"not a url\"";
+- `home`: expected text in the format `uri`, got \"not a url\", which lacks a scheme; write it like https://example.com/page";
     assert_eq!(message, expected);
 }
 

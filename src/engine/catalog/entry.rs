@@ -8,6 +8,7 @@ use super::mounts::Mounted;
 use crate::engine::args::Contract;
 use crate::engine::config::policy::verify::{TOOLSET_NAME_HELP, is_toolset_name};
 use crate::engine::config::policy::{DefinedIn, RawToolPolicy, ToolPolicy};
+use crate::engine::schema::{Author, mended};
 use crate::engine::tool::{Definition, Tool};
 use crate::sys::text::name;
 
@@ -20,6 +21,8 @@ pub(crate) struct Entry {
     /// Whether an entry of `tools` declares the tool.
     pub(in crate::engine) is_declared: bool,
     pub(in crate::engine) mounted: Option<Mounted>,
+    /// Whether another server wrote the tool's schema, and checks its arguments too.
+    pub(in crate::engine) is_foreign: bool,
     /// The variables that the tool or its home toolset requires.
     pub(in crate::engine) required: Arc<[String]>,
     /// The tool's settings, with their variables not yet put in.
@@ -39,6 +42,7 @@ impl Entry {
             is_builtin: false,
             is_declared: false,
             mounted: None,
+            is_foreign: false,
             required: Arc::default(),
             settings: None,
             tool,
@@ -57,13 +61,18 @@ impl Entry {
     }
 
     pub(in crate::engine) fn input_schema(&self) -> &Arc<Value> {
-        self.input_schema.get_or_init(|| self.tool.input_schema())
+        self.input_schema.get_or_init(|| {
+            let written = self.tool.input_schema();
+            if self.is_foreign { Arc::new(mended(&written)) } else { written }
+        })
     }
 
     #[inline]
     pub(in crate::engine) fn contract(&self) -> &Contract {
-        self.contract
-            .get_or_init(|| Contract::new(Arc::clone(self.input_schema())).without(&self.tool.unsupported))
+        self.contract.get_or_init(|| {
+            let new = if self.is_foreign { Contract::foreign } else { Contract::new };
+            new(Arc::clone(self.input_schema())).without(&self.tool.unsupported)
+        })
     }
 
     pub(crate) fn definition(&self) -> &Definition {
@@ -71,6 +80,7 @@ impl Entry {
             name: Arc::clone(&self.tool.name),
             description: Arc::clone(&self.policy.description),
             input_schema: Arc::clone(self.input_schema()),
+            author: if self.tool.is_compiled() { Author::Rust } else { Author::Other },
             output_schema: self.tool.output_schema().map(Arc::new),
             read_only: self.policy.read_only,
         })

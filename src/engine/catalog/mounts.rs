@@ -261,7 +261,9 @@ impl Mounter<'_> {
         options.timeout = policy.timeout.map(Into::into);
         options.read_only = listed.read_only_hint && policy.trusts_hints;
         options.stateful = policy.stateful.or(self.config.tools.defaults.policy.stateful) == Some(true);
-        Entry::new(tool)
+        let mut entry = Entry::new(tool);
+        entry.is_foreign = true;
+        entry
     }
 
     /// Says how the server's tool differs from the lock file's.

@@ -191,11 +191,18 @@ impl Executor {
         let mut outcome =
             match self.prepare(entry.map(|tool| &tool.entry), &mut request, &snapshot.offer, &ctx) {
                 Err(error) => halted(error.into(), Vec::new(), &ctx, &snapshot.offer),
-                Ok((entry, prepared)) => {
+                Ok((entry, prepared)) => 'run: {
                     let inner = request.parent.map(|parent| self.inner_scheduler(parent));
                     let mut permits = CallPermits::new(
                         inner.as_ref().unwrap_or(&self.scheduler).enter(Claim::of_tool(entry)),
                     );
+                    let prepared = match prepared {
+                        Some(prepared) => prepared,
+                        None => match Box::pin(prepare_aside(entry, request.arguments)).await {
+                            Ok(prepared) => prepared,
+                            Err(error) => break 'run halted(error.into(), Vec::new(), &ctx, &snapshot.offer),
+                        },
+                    };
                     if reporter.is_none() && span.is_disabled() && permits.is_clear(entry, snapshot) {
                         let mut outcome =
                             guard::run(entry, &prepared.text, &ctx, &mut permits.call_state).await;
@@ -287,10 +294,10 @@ impl Executor {
         request: &mut Request<'r>,
         offer: &Offer,
         ctx: &Context,
-    ) -> Result<(&'a Arc<Entry>, Prepared<'r>)> {
+    ) -> Result<(&'a Arc<Entry>, Option<Prepared<'r>>)> {
         let entry =
             request.refusal.take().map_or_else(|| self.resolve_tool(entry, request.name, offer, ctx), Err)?;
-        Ok((entry, entry.contract().prepare(request.arguments, entry.policy.unknown_arguments)?))
+        Ok((entry, entry.contract().prepare_if_quick(request.arguments, entry.policy.unknown_arguments)?))
     }
 
     /// Runs a call that has to wait, or to be approved, hooked, reported or kept from cancellation.
@@ -380,6 +387,20 @@ impl Executor {
     fn inner_scheduler(&self, parent: &Context) -> Arc<Scheduler> {
         Arc::clone(parent.call_state().inner.get_or_init(|| Scheduler::new(self.scheduler.max_parallel)))
     }
+}
+
+/// Checks long arguments on a thread that serves no other call.
+async fn prepare_aside(entry: &Arc<Entry>, arguments: &str) -> Result<Prepared<'static>> {
+    let entry = Arc::clone(entry);
+    let arguments = arguments.to_owned();
+    let prepare = move || {
+        let Prepared { text, repairs } =
+            entry.contract().prepare(&arguments, entry.policy.unknown_arguments)?;
+        Ok(Prepared { text: text.into_owned().into(), repairs })
+    };
+    let Ok(runtime) = tokio::runtime::Handle::try_current() else { return prepare() };
+    let unchecked = |error| Err(Error::internal(format!("the arguments could not be checked: {error}")));
+    runtime.spawn_blocking(prepare).await.unwrap_or_else(unchecked)
 }
 
 /// The outcome of a call that never started.

@@ -9,15 +9,22 @@ use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
 
-use super::refs::Resolver;
+use super::refs::{Resolver, is_old_draft};
 use super::types::Types;
 
 pub(super) type NodeId = usize;
 
 pub(super) struct Graph<'a> {
     nodes: Vec<Node<'a>>,
+    ids: Found<'a>,
     pub(super) resolver: Resolver<'a>,
 }
+
+/// Subschemas by address. A subschema's position is its id.
+type Found<'a> = IndexMap<*const Value, &'a Value, RandomState>;
+
+/// The keywords that count beside a `$ref` in every draft, since they refuse nothing.
+const BESIDE_REFERENCE: [&str; 5] = ["$ref", "description", "title", "default", "nullable"];
 
 /// What one subschema says by itself.
 #[derive(Default)]
@@ -25,6 +32,8 @@ pub(super) struct Node<'a> {
     /// The subschema as it was written.
     pub(super) source: &'a Value,
     pub(super) is_root: bool,
+    /// Whether the node is a `$ref` of an old draft, which ignores the keywords beside it.
+    is_only_reference: bool,
     /// The types that `type` names; `None` if that keyword is absent or wrong.
     pub(super) types: Option<Types>,
     /// A name under `type` that JSON Schema does not have.
@@ -91,13 +100,22 @@ impl<'a> Graph<'a> {
 
     /// Reads all that can be reached from `part`, which is inside `root` and may refer to the rest of it.
     pub(super) fn of_part(root: &'a Value, part: &'a Value) -> Self {
-        let mut builder = Builder { resolver: Resolver::new(root), found: IndexMap::default() };
+        let mut builder = Builder {
+            resolver: Resolver::new(root),
+            found: IndexMap::default(),
+            is_old_draft: is_old_draft(root),
+        };
         builder.id(part);
         let mut nodes = Vec::new();
         while let Some((_, &source)) = builder.found.get_index(nodes.len()) {
             nodes.push(Node { is_root: std::ptr::eq(source, root), ..builder.node(source) });
         }
-        Self { nodes, resolver: builder.resolver }
+        Self { nodes, ids: builder.found, resolver: builder.resolver }
+    }
+
+    /// The node of a subschema that the graph has reached.
+    pub(super) fn id_of(&self, schema: &Value) -> Option<NodeId> {
+        self.ids.get_index_of(&std::ptr::from_ref(schema))
     }
 
     /// Lists `start` and the nodes that a value must also fit, by `$ref` and `allOf`.
@@ -134,7 +152,23 @@ impl<'a> Index<NodeId> for Graph<'a> {
 
 impl<'a> Node<'a> {
     pub(super) fn keywords(&self) -> impl Iterator<Item = (&'a String, &'a Value)> + use<'a> {
-        self.source.as_object().into_iter().flatten()
+        let is_only_reference = self.is_only_reference;
+        let all = self.source.as_object().into_iter().flatten();
+        all.filter(move |(keyword, _)| !is_only_reference || BESIDE_REFERENCE.contains(&keyword.as_str()))
+    }
+
+    /// The value of one of the node's [`keywords`](Self::keywords).
+    pub(super) fn get(&self, keyword: &str) -> Option<&'a Value> {
+        self.source.get(keyword).filter(|_| !self.is_only_reference || BESIDE_REFERENCE.contains(&keyword))
+    }
+
+    /// Whether no other subschema has a say in the value that this node describes.
+    pub(super) fn is_leaf(&self) -> bool {
+        self.reference.or(self.dynamic_reference).is_none()
+            && [&self.all_of, &self.unions[0], &self.unions[1], &self.conditions]
+                .iter()
+                .all(|ids| ids.is_empty())
+            && self.get("not").is_none()
     }
 
     /// The types that pass both `type` and the listed values.
@@ -146,7 +180,7 @@ impl<'a> Node<'a> {
     /// `is_arguments` tells that the object is a call's arguments as a whole. An empty `properties` there
     /// is a tool without parameters, while further down it is how many schemas write a free-form object.
     pub(super) fn other_keys(&self, is_arguments: bool) -> OtherKeys {
-        let get = |keyword| self.source.get(keyword);
+        let get = |keyword| self.get(keyword);
         match get("additionalProperties") {
             Some(Value::Bool(false)) if self.pattern_properties.is_empty() => OtherKeys::Forbidden,
             Some(_) => OtherKeys::Allowed,
@@ -183,8 +217,8 @@ pub(super) fn same_value(one: &Value, other: &Value) -> bool {
 
 struct Builder<'a> {
     resolver: Resolver<'a>,
-    /// The subschemas found so far, by address. A subschema's position here is its id.
-    found: IndexMap<*const Value, &'a Value, RandomState>,
+    found: Found<'a>,
+    is_old_draft: bool,
 }
 
 impl<'a> Builder<'a> {
@@ -196,12 +230,13 @@ impl<'a> Builder<'a> {
         schemas.into_iter().map(|schema| self.id(schema)).collect()
     }
 
-    fn reference(&mut self, text: &'a str) -> Reference<'a> {
-        Reference { text, target: self.resolver.resolve(text).map(|target| self.id(target)) }
+    fn reference(&mut self, from: &Value, text: &'a str) -> Reference<'a> {
+        Reference { text, target: self.resolver.resolve(from, text).map(|target| self.id(target)) }
     }
 
     fn node(&mut self, source: &'a Value) -> Node<'a> {
         let mut node = Node { source, types: (source == false).then_some(Types::NONE), ..Node::default() };
+        node.is_only_reference = self.is_old_draft && source.get("$ref").is_some_and(Value::is_string);
         for (keyword, value) in node.keywords() {
             match (keyword.as_str(), value) {
                 ("type", _) => match Types::parse(value) {
@@ -224,14 +259,20 @@ impl<'a> Builder<'a> {
                 ("prefixItems" | "items", Value::Array(members)) => node.first_items = self.ids(members),
                 ("additionalItems", _) if source["items"].is_array() => node.items = Some(self.id(value)),
                 ("items", _) => node.items = Some(self.id(value)),
-                ("$ref", Value::String(text)) => node.reference = Some(self.reference(text)),
-                ("$dynamicRef", Value::String(text)) => node.dynamic_reference = Some(self.reference(text)),
+                ("$ref", Value::String(text)) => node.reference = Some(self.reference(source, text)),
+                ("$dynamicRef", Value::String(text)) => {
+                    node.dynamic_reference = Some(self.reference(source, text))
+                }
                 ("allOf", Value::Array(parts)) => node.all_of = self.ids(parts),
                 ("anyOf", Value::Array(branches)) => node.unions[0] = self.ids(branches),
                 ("oneOf", Value::Array(branches)) => node.unions[1] = self.ids(branches),
                 ("if", _) => {
                     node.conditions.push(self.id(value));
                     node.outcomes = self.ids(["then", "else"].into_iter().filter_map(|key| source.get(key)));
+                }
+                // These subschemas describe no shape, so they are found by `id_of` alone.
+                ("not" | "contains" | "propertyNames" | "unevaluatedProperties" | "unevaluatedItems", _) => {
+                    self.id(value);
                 }
                 ("dependentSchemas" | "dependencies", Value::Object(all)) => {
                     node.conditions.extend(self.ids(all.values()));

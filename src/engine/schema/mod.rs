@@ -4,12 +4,16 @@
 //! reference leads. The dialects (`lower`) and the templates (`parameters`) walk that graph. Checking
 //! arguments and the lock's comparison (`compare`) need one plain description of a value at a time, so they
 //! read the [`VariantTable`] that is expanded from the graph. Both structures link by index, so a recursive
-//! or shared type is stored once. Keywords that neither structure holds are left to the `validator`.
+//! or shared type is stored once. Keywords that neither structure holds are left to the `validator`, and
+//! `violations` says where a value that it refuses goes wrong. A mounted tool's schema passes `foreign` first.
 
 mod compare;
 mod dialect;
+mod foreign;
 mod graph;
+mod listed;
 mod lower;
+mod names;
 mod parameters;
 mod refs;
 #[cfg(test)]
@@ -17,12 +21,15 @@ mod tests;
 mod types;
 mod validator;
 mod variants;
+mod violations;
 mod walk;
 
 pub(crate) use self::compare::{Narrowing, narrowings};
 pub use self::dialect::{Dialect, ParseDialectError};
-pub(in crate::engine) use self::lower::Provider;
+pub(in crate::engine) use self::foreign::{mended, without_formats};
+pub(in crate::engine) use self::listed::same_letters;
 pub(crate) use self::lower::provider_notices;
+pub(in crate::engine) use self::lower::{Author, Provider, Written};
 pub(super) use self::lower::{Lowered, lower_all, lower_output};
 #[cfg(test)]
 use self::lower::{lower, refusals};
@@ -32,4 +39,5 @@ pub(super) use self::types::Types;
 pub(in crate::engine) use self::validator::compile;
 pub(crate) use self::validator::schema_error;
 pub(super) use self::variants::{ChoiceId, Coverage, Property, Variant, VariantTable};
+pub(in crate::engine) use self::violations::{Violation, violations};
 pub(crate) use self::walk::{schema_keywords, sorted_schema, subschemas};

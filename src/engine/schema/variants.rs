@@ -11,6 +11,8 @@ use jsonschema::Validator;
 use serde_json::{Map, Value, json};
 
 use super::graph::{Graph, Node, NodeId, OtherKeys, restrict, same_value};
+use super::listed::{SHORT_LIST, TextIndex, same_letters};
+use super::names::{legal_name, suits_gemini};
 use super::types::Types;
 
 /// Crossed unions multiply. Past this many variants, or unions in one variant, the validator alone judges.
@@ -75,6 +77,10 @@ pub(in crate::engine) struct Variant {
     /// The items of an array.
     pub(in crate::engine) count: Range,
     pub(in crate::engine) coverage: Coverage,
+    /// Whether the variant is a branch of a `oneOf`.
+    pub(in crate::engine) is_exclusive: bool,
+    /// The names that a provider may be shown, each with the name of the property that it stands for.
+    pub(in crate::engine) shown_names: Vec<(String, String)>,
     pub(super) other_keys: OtherKeys,
     pub(super) first_items: Vec<ChoiceId>,
     pub(super) items: ChoiceId,
@@ -83,14 +89,13 @@ pub(in crate::engine) struct Variant {
     /// The keywords of each part that judge a value by itself, as schemas of their own.
     pub(super) limits: Vec<Map<String, Value>>,
     validator: OnceLock<Option<Validator>>,
+    texts: OnceLock<Box<TextIndex>>,
 }
 
 pub(in crate::engine) struct Property {
     pub(in crate::engine) name: String,
     pub(in crate::engine) choice: ChoiceId,
     pub(in crate::engine) required: bool,
-    /// Whether the property has a default, so that a null must not stand in the default's place.
-    pub(in crate::engine) has_default: bool,
 }
 
 impl VariantTable {
@@ -122,6 +127,11 @@ impl VariantTable {
         self.0[id].variants.iter()
     }
 
+    /// Whether some variant of a choice [admits](Variant::admits) `value`.
+    pub(in crate::engine) fn admits(&self, id: ChoiceId, value: &Value) -> bool {
+        self.variants(id).any(|variant| variant.admits(value))
+    }
+
     pub(super) fn nodes(&self, id: ChoiceId) -> &[NodeId] {
         &self.0[id].nodes
     }
@@ -138,12 +148,15 @@ impl Variant {
             length: (0.0, f64::INFINITY),
             count: (0.0, f64::INFINITY),
             coverage,
+            is_exclusive: false,
+            shown_names: Vec::new(),
             other_keys: OtherKeys::Free,
             first_items: Vec::new(),
             items: VariantTable::ANY,
             parts: Vec::new(),
             limits: Vec::new(),
             validator: OnceLock::new(),
+            texts: OnceLock::new(),
         }
     }
 
@@ -167,7 +180,46 @@ impl Variant {
     /// Whether `value` has a fitting type and, if values are listed, is one of them.
     pub(in crate::engine) fn admits(&self, value: &Value) -> bool {
         self.types.has(Types::of(value))
-            && self.values.as_ref().is_none_or(|all| all.iter().any(|one| same_value(one, value)))
+            && match value {
+                Value::String(text) => self.admits_text(text),
+                _ => self.values.as_ref().is_none_or(|all| all.iter().any(|one| same_value(one, value))),
+            }
+    }
+
+    /// Whether `text` is among the listed values, if any are listed.
+    #[inline]
+    pub(in crate::engine) fn admits_text(&self, text: &str) -> bool {
+        match &self.values {
+            None => true,
+            Some(all) if all.len() <= SHORT_LIST => all.iter().any(|one| one == text),
+            Some(all) => self.texts(all).has(text),
+        }
+    }
+
+    /// The listed values that are `text` in any letter case.
+    pub(in crate::engine) fn alike(&self, text: &str) -> Vec<&Value> {
+        let all = self.values.as_deref().unwrap_or_default();
+        if all.len() <= SHORT_LIST {
+            return all
+                .iter()
+                .filter(|one| one.as_str().is_some_and(|one| same_letters(one, text)))
+                .collect();
+        }
+        self.texts(all).alike(text).iter().map(|&position| &all[position]).collect()
+    }
+
+    fn texts(&self, values: &[Value]) -> &TextIndex {
+        self.texts.get_or_init(|| Box::new(TextIndex::of(values)))
+    }
+
+    /// The name of the property that a provider was shown as `key`, if that is another name.
+    pub(in crate::engine) fn shown_as(&self, key: &str) -> Option<&str> {
+        self.shown_names.iter().find(|(shown, _)| shown == key).map(|(_, name)| name.as_str())
+    }
+
+    /// Whether the schema itself says that the object has no other keys.
+    pub(in crate::engine) fn forbids_other_keys(&self) -> bool {
+        self.other_keys == OtherKeys::Forbidden
     }
 
     /// A validator for the keywords that judge a value by itself, if the variant has any.
@@ -250,6 +302,7 @@ impl Builder<'_, '_> {
         let mut variant = Variant::any(Coverage::Fields);
         for node in &nodes {
             variant.types = variant.types & node.admitted_types();
+            variant.is_exclusive |= !node.unions[1].is_empty();
             if let Some(allowed) = &node.values {
                 restrict(&mut variant.values, allowed);
             }
@@ -304,8 +357,10 @@ impl Builder<'_, '_> {
                 name: (*name).to_owned(),
                 choice: self.choice(own()),
                 required: required.contains(name),
-                has_default: own().any(|id| graph[id].default.is_some()),
             });
+            if !suits_gemini(name) {
+                variant.shown_names.push((legal_name(name), (*name).to_owned()));
+            }
         }
 
         let is_arguments = nodes.iter().any(|node| node.is_root);

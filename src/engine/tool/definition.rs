@@ -4,12 +4,15 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use crate::engine::schema::{Author, Written};
+
 /// A tool's name, description and schemas, in no provider's format. Cheap to clone.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Definition {
     pub(in crate::engine) name: Arc<str>,
     pub(in crate::engine) description: Arc<str>,
     pub(in crate::engine) input_schema: Arc<Value>,
+    pub(in crate::engine) author: Author,
     pub(in crate::engine) output_schema: Option<Arc<Value>>,
     pub(in crate::engine) read_only: bool,
 }
@@ -28,6 +31,10 @@ impl Definition {
     /// The full JSON Schema that arguments are checked against.
     pub fn input_schema(&self) -> &Value {
         &self.input_schema
+    }
+
+    pub(in crate::engine) fn written_schema(&self) -> Written<'_> {
+        Written { schema: &self.input_schema, author: self.author }
     }
 
     /// The JSON Schema of its result, if it returns a value that has one.

@@ -80,7 +80,7 @@ pub(in crate::engine) fn definitions(
     };
     let mut notices = request_notices(format, dialect, tools.len());
     let mut entries = Vec::with_capacity(tools.len());
-    let schemas = schema::lower_all(tools.iter().map(Definition::input_schema), dialect, provider);
+    let schemas = schema::lower_all(tools.iter().map(Definition::written_schema), dialect, provider);
     for (tool, mut lowered) in tools.iter().zip(schemas) {
         let about_tool = |message| Notice { tool: Some(tool.name().to_owned()), message };
         notices.extend(lowered.notices.drain(..).map(about_tool));

@@ -38,7 +38,7 @@ fn a_bad_schema_or_no_description_sinks_no_other_tool() {
     let tools = json!([bad("odd", json!({ "required": 1 })), bad("text", json!("x")), { "name": "bare" }, 7, tool("fine")]);
     sandbox.write("m/tools.json", tools.to_string());
     for _ in ["without a lock", "with one"] {
-        assert_has(&sandbox.row("m__odd", &[])["reason"], "invalid schema");
+        sandbox.run(&["call", "m__odd"]).exits(0);
         assert_eq!(sandbox.row("m__text", &[])["withheld"], "unusable");
         sandbox.run(&["call", "m__bare"]).exits(0);
         sandbox.run(&["call", "m__fine"]).exits(0);

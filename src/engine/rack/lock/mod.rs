@@ -71,7 +71,7 @@ fn locked(entry: &Entry, catalog: &Catalog) -> LockedTool {
     LockedTool {
         description: policy.description.to_string(),
         toolset: policy.toolset.to_string(),
-        input_schema: sorted_schema(Value::clone(entry.input_schema())),
+        input_schema: sorted_schema(Value::clone(&tool.input_schema())),
         output_schema: tool.output_schema().map(sorted_schema),
         policy: LockedPolicy::new(policy, tool.assess.is_some()),
         requires: requires(&policy.requires_env, &policy.requires_bin),

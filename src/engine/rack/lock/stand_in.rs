@@ -8,6 +8,7 @@ use crate::engine::args::StrictSchema;
 use crate::engine::catalog::Entry;
 use crate::engine::config::ConfigFile;
 use crate::engine::ext::inspect::lock::{CompiledTool, Embedded, LeftOut, Lock, Malformed, Program};
+use crate::engine::schema::Author;
 use crate::engine::tool::{EnvNeed, Origin, PackFile, SettingsReader, Unbuilt};
 use crate::sys::text::show::excerpt;
 use crate::{Definition, Error, Pack, Tool, Verdict};
@@ -53,6 +54,7 @@ impl CompiledTool {
             name: name.into(),
             description: self.description.as_str().into(),
             input_schema: Arc::new(locked.input_schema.clone()),
+            author: Author::Rust,
             output_schema: locked.output_schema.clone().map(Arc::new),
             read_only: false,
         };

@@ -281,7 +281,7 @@ impl Comparison<'_> {
     fn alike_values(&mut self, keyword: &str, old: &Value, new: &Value, depth: usize) -> bool {
         match (holds(keyword), old, new) {
             (_, Value::String(old), Value::String(new)) if keyword == "$ref" => {
-                let targets = self.old.graph.resolver.resolve(old).zip(self.new.graph.resolver.resolve(new));
+                let targets = self.old.graph.resolver.in_root(old).zip(self.new.graph.resolver.in_root(new));
                 let Some((old, new)) = targets else { return false };
                 let (claim, is_fresh) = self.assumed.insert_full(Claim::Alike(old, new));
                 let is_alike = !is_fresh || self.alike(old, new, depth);

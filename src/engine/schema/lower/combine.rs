@@ -6,12 +6,15 @@ use std::mem::take;
 use indexmap::IndexMap;
 use serde_json::Value;
 
+use super::keywords::in_words;
 use super::shape::{Others, Shape, dedup, sentences};
+use crate::engine::schema::graph::restrict;
 
 impl Shape {
     /// The values that both shapes accept. The description and default of `self` win.
     pub(super) fn and(mut self, mut other: Self) -> Self {
         let null = self.null && other.null;
+        let null_differs = self.null_differs || other.null_differs;
         let partial = self.partial || other.partial;
         let description = self.description.take().or(other.description.take());
         let default = self.default.take().or(other.default.take());
@@ -23,22 +26,23 @@ impl Shape {
         dedup(&mut notes);
         let description = description.or(both.description.take());
         let default = default.or(both.default.take());
-        Self { null, partial, description, default, notes, ..both }
+        Self { null, null_differs, partial, description, default, notes, ..both }
     }
 
     /// The values that any of `alternatives` accepts. Alternatives that only list values become one list.
     pub(super) fn union(alternatives: Vec<Self>) -> Self {
         let null = alternatives.iter().any(|shape| shape.null);
+        let null_differs = alternatives.iter().any(|shape| shape.null_differs);
         let partial = alternatives.iter().any(|shape| shape.partial);
         let mut distinct: Vec<Self> = Vec::new();
         for shape in alternatives.into_iter().filter(|shape| !shape.is_at_most_null()) {
-            let shape = Self { null: false, partial: false, ..shape };
+            let shape = Self { null: false, null_differs: false, partial: false, ..shape };
             if !distinct.contains(&shape) {
                 distinct.push(shape);
             }
         }
         if let Some(at) = distinct.iter().position(Self::is_any) {
-            return Self { null, partial, ..distinct.swap_remove(at) };
+            return Self { null, null_differs, partial, ..distinct.swap_remove(at) };
         }
         if distinct.len() > 1 {
             let flat = distinct.into_iter().flat_map(Self::into_alternatives);
@@ -46,9 +50,9 @@ impl Shape {
             distinct = join_values(lists).into_iter().chain(rest).collect();
         }
         if distinct.len() > 1 {
-            return Self { null, partial, any_of: distinct, ..Self::default() };
+            return Self { null, null_differs, partial, any_of: distinct, ..Self::default() };
         }
-        Self { null, partial, ..distinct.pop().unwrap_or_else(Self::never) }
+        Self { null, null_differs, partial, ..distinct.pop().unwrap_or_else(Self::never) }
     }
 
     /// A union as a single shape. Its objects become one object, which has every property and requires the
@@ -100,10 +104,13 @@ fn distribute(union: Shape, shallow: &Shape) -> Shape {
 
 fn intersect_fields(mut a: Shape, mut b: Shape) -> Shape {
     a.types = merge_options(a.types, b.types, |x, y| x & y);
-    a.values = merge_options(a.values, b.values, |x, y| if x.len() <= y.len() { x } else { y });
+    a.values = merge_options(a.values, b.values, common_values);
     a.items = merge_options(a.items, b.items, |x, y| Box::new(x.and(*y)));
     for (keyword, theirs) in b.limits {
-        if a.limits.get(&keyword).is_none_or(|ours| is_tighter(&keyword, &theirs, ours)) {
+        let is_second = a.limits.get(&keyword).is_some_and(|ours| *ours != theirs);
+        if is_second && matches!(keyword.as_str(), "pattern" | "format" | "multipleOf") {
+            a.notes.push(in_words(&keyword, &theirs));
+        } else if a.limits.get(&keyword).is_none_or(|ours| is_tighter(&keyword, &theirs, ours)) {
             a.limits.insert(keyword, theirs);
         }
     }
@@ -127,6 +134,12 @@ fn intersect_fields(mut a: Shape, mut b: Shape) -> Shape {
         a.others = Others::Allowed(Box::new(Shape::any()));
     }
     a.settled()
+}
+
+fn common_values(ours: Vec<Value>, theirs: Vec<Value>) -> Vec<Value> {
+    let mut common = Some(ours);
+    restrict(&mut common, &theirs);
+    common.unwrap_or_default()
 }
 
 fn merge_options<T>(a: Option<T>, b: Option<T>, both: impl FnOnce(T, T) -> T) -> Option<T> {

@@ -121,14 +121,40 @@ fn quoted(value: &Value) -> Option<String> {
     Some(value.to_string()).filter(|json| json.len() <= MAX_QUOTED && !json.contains("\"$ref\""))
 }
 
-/// Whether a pattern does without lookaround, named groups, backreferences, word boundaries and Unicode
-/// classes, each of which some provider's engine refuses.
+/// Whether every provider's engine takes a pattern, and reads it alike. That rules out lookaround, named
+/// groups, backreferences, word boundaries, Unicode classes and the anchors that only some engines have.
 fn is_portable(pattern: &str) -> bool {
     let mut rest = pattern.chars();
+    let mut is_in_class = false;
     while let Some(c) = rest.next() {
+        let after = rest.as_str();
+        let is_class_escape =
+            |text: &str| text.strip_prefix('\\').is_some_and(|text| text.starts_with(CLASS_ESCAPES));
         let refused = match c {
-            '\\' => matches!(rest.next(), Some('1'..='9' | 'k' | 'b' | 'B' | 'p' | 'P')),
-            '(' => rest.as_str().starts_with('?') && !rest.as_str().starts_with("?:"),
+            '\\' => match rest.next() {
+                // A range cannot start at a class.
+                Some(class) if CLASS_ESCAPES.contains(&class) => {
+                    is_in_class && rest.as_str().starts_with('-') && !rest.as_str().starts_with("-]")
+                }
+                Some(other) => other.is_ascii_alphanumeric() && !"tnrfvxu".contains(other),
+                None => true,
+            },
+            // Inside a class, some engines read these as nested classes and as operations on sets.
+            '[' if is_in_class => true,
+            '&' | '~' if is_in_class => after.starts_with(c),
+            '-' if is_in_class => {
+                after.starts_with('-') || is_class_escape(after) && !starts_class(pattern, after)
+            }
+            '[' => {
+                is_in_class = true;
+                after.starts_with(']') || after.starts_with("^]")
+            }
+            ']' => {
+                is_in_class = false;
+                false
+            }
+            '(' if !is_in_class => after.starts_with('?') && !after.starts_with("?:"),
+            '*' | '+' | '?' if !is_in_class => after.starts_with('+'),
             _ => false,
         };
         if refused {
@@ -136,4 +162,12 @@ fn is_portable(pattern: &str) -> bool {
         }
     }
     true
+}
+
+const CLASS_ESCAPES: [char; 6] = ['d', 'D', 'w', 'W', 's', 'S'];
+
+/// Whether the hyphen just before `rest` is the first member of its class, and so stands for itself.
+fn starts_class(pattern: &str, rest: &str) -> bool {
+    let before = &pattern[..pattern.len() - rest.len()];
+    before.ends_with("[-") || before.ends_with("[^-")
 }

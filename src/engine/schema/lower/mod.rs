@@ -7,6 +7,7 @@
 
 mod combine;
 mod keywords;
+mod overlap;
 mod read;
 mod refusals;
 mod render;
@@ -16,10 +17,12 @@ mod strict;
 use serde_json::Value;
 
 use self::keywords::Target;
+use self::read::Unrolling;
+use self::render::Rendered;
 use self::strict::{AnthropicUsage, NotStrict};
 use super::{Dialect, Types};
 
-/// The receiver of a schema. Only the strict dialect differs between providers.
+/// The receiver of a schema. Providers differ in the strict dialect, and in the names that they take.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub(in crate::engine) enum Provider {
     OpenAi,
@@ -38,40 +41,76 @@ pub(in crate::engine) struct Lowered {
     pub(in crate::engine) notices: Vec<String>,
 }
 
+/// Who wrote a schema, which tells what its nulls mean.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub(in crate::engine) enum Author {
+    /// The schema is derived from Rust types, where `Option` is how a value is made optional.
+    Rust,
+    /// Someone chose to admit each null.
+    Other,
+}
+
+/// A schema of arguments, before it is lowered.
+#[derive(Clone, Copy)]
+pub(in crate::engine) struct Written<'a> {
+    pub(in crate::engine) schema: &'a Value,
+    pub(in crate::engine) author: Author,
+}
+
+impl<'a> From<&'a Value> for Written<'a> {
+    fn from(schema: &'a Value) -> Self {
+        Self { schema, author: Author::Other }
+    }
+}
+
+/// How many times its own size a recursive schema may be when it is shown.
+const MAX_GROWTH: usize = 10;
+
 /// Lowers the schema of one tool's arguments. Any JSON is taken, and the root is always an object.
-pub(in crate::engine) fn lower(schema: &Value, dialect: Dialect, provider: Provider) -> Lowered {
-    let (target, check): (_, fn(&Value) -> _) = match (dialect, provider) {
-        (Dialect::Plain, _) | (Dialect::Strict, Provider::Gemini) => return show(schema, Target::Plain),
-        (Dialect::Local, _) => return show(schema, Target::Local),
-        (Dialect::Strict, Provider::OpenAi) => (Target::OpenAiStrict, strict::check_openai),
-        (Dialect::Strict, Provider::Anthropic) => (Target::AnthropicStrict, strict::check_anthropic),
+pub(in crate::engine) fn lower<'a>(
+    schema: impl Into<Written<'a>>,
+    dialect: Dialect,
+    provider: Provider,
+) -> Lowered {
+    let schema = schema.into();
+    let target = match (dialect, provider) {
+        (Dialect::Plain, _) | (Dialect::Strict, Provider::Gemini) => Target::Plain,
+        (Dialect::Local, _) => Target::Local,
+        (Dialect::Strict, Provider::OpenAi) => Target::OpenAiStrict,
+        (Dialect::Strict, Provider::Anthropic) => Target::AnthropicStrict,
     };
-    let lowered = show(schema, target);
-    match check(&lowered.schema) {
-        Ok(()) => Lowered { strict: true, ..lowered },
-        Err(reason) => without_strict(schema, &reason),
+    let shown = show(schema, target, provider);
+    let checked = match target {
+        Target::OpenAiStrict => strict::check_openai(&shown.schema)
+            .and(shown.meaningful_null.map_or(Ok(()), |name| Err(NotStrict::MeaningfulNull(name)))),
+        Target::AnthropicStrict => strict::check_anthropic(&shown.schema),
+        _ => Ok(()),
+    };
+    match checked {
+        Ok(()) => Lowered { schema: shown.schema, strict: target.is_strict(), notices: shown.notices },
+        Err(reason) => without_strict(schema, provider, &reason),
     }
 }
 
 /// Lowers the schemas of one request, in order. Anthropic limits its strict tools taken together, so the
 /// tools that come too late to fit are plain.
 pub(in crate::engine) fn lower_all<'a>(
-    schemas: impl IntoIterator<Item = &'a Value>,
+    schemas: impl IntoIterator<Item = impl Into<Written<'a>>>,
     dialect: Dialect,
     provider: Provider,
 ) -> Vec<Lowered> {
     let mut usage = AnthropicUsage::default();
-    let fit = |schema| {
+    let fit = |schema: Written<'_>| {
         let lowered = lower(schema, dialect, provider);
         if lowered.strict
             && provider == Provider::Anthropic
             && let Err(reason) = usage.add(&lowered.schema)
         {
-            return without_strict(schema, &reason);
+            return without_strict(schema, provider, &reason);
         }
         lowered
     };
-    schemas.into_iter().map(fit).collect()
+    schemas.into_iter().map(Into::into).map(fit).collect()
 }
 
 /// Lowers the schema of a tool's result, if the result is always an object.
@@ -79,29 +118,51 @@ pub(in crate::engine) fn lower_all<'a>(
 /// Clients check results against the lowered schema, so it accepts everything that the full schema does,
 /// nulls included.
 pub(in crate::engine) fn lower_output(schema: &Value) -> Option<Value> {
-    let mut simplified = read::read(schema, Target::Output);
-    simplified.root = simplified.root.collapsed();
-    let always_object = simplified.root.types == Some(Types::OBJECT) && !simplified.root.null;
-    always_object.then(|| render::root(simplified, Target::Output).schema)
+    let root = read::read(schema.into(), Target::Output, Unrolling::FULL).root.collapsed();
+    let always_object = root.types == Some(Types::OBJECT) && !root.null;
+    always_object.then(|| write(schema.into(), Target::Output).schema)
 }
 
 /// What some provider would still refuse in the plain dialect, which only the tool's author can put right.
 pub(in crate::engine) fn refusals(schema: &Value) -> Vec<String> {
-    refusals::find(&render::root(read::read(schema, Target::Plain), Target::Plain).schema)
+    refusals::find(&write(schema.into(), Target::Plain).schema)
 }
 
-fn show(schema: &Value, target: Target) -> Lowered {
-    let mut lowered = render::root(read::read(schema, target), target);
-    let refused = if target == Target::Plain { refusals::find(&lowered.schema) } else { refusals(schema) };
-    lowered.notices.extend(refused);
-    shape::dedup(&mut lowered.notices);
-    lowered
+/// Writes `schema` with the keywords of `target`, and with as much of its recursion as its size allows.
+fn write(schema: Written<'_>, target: Target) -> Rendered {
+    let simplified = read::read(schema, target, Unrolling::FULL);
+    let is_recursive = simplified.is_recursive;
+    let mut rendered = render::root(simplified, target);
+    if is_recursive {
+        let limit = MAX_GROWTH * schema.schema.to_string().len();
+        for unrolling in Unrolling::SHORTER {
+            if rendered.schema.to_string().len() <= limit {
+                break;
+            }
+            rendered = render::root(read::read(schema, target, unrolling), target);
+        }
+    }
+    rendered
 }
 
-fn without_strict(schema: &Value, reason: &NotStrict) -> Lowered {
-    let mut lowered = show(schema, Target::Plain);
-    lowered.notices.push(format!("strict mode is off: {reason}"));
-    lowered
+fn show(schema: Written<'_>, target: Target, provider: Provider) -> Rendered {
+    let mut shown = write(schema, target);
+    if provider != Provider::OpenAi {
+        refusals::rename(&mut shown.schema, provider);
+    } else if target == Target::Plain {
+        // Gateways take OpenAI's format for any provider, so the names that others refuse are worth a notice.
+        shown.notices.extend(refusals::find(&shown.schema));
+    } else {
+        shown.notices.extend(refusals(schema.schema));
+    }
+    shape::dedup(&mut shown.notices);
+    shown
+}
+
+fn without_strict(schema: Written<'_>, provider: Provider, reason: &NotStrict) -> Lowered {
+    let Rendered { schema, mut notices, .. } = show(schema, Target::Plain, provider);
+    notices.push(format!("strict mode is off: {reason}"));
+    Lowered { schema, strict: false, notices }
 }
 
 /// Something that a provider would not be shown of a schema, or would refuse.
@@ -113,7 +174,7 @@ pub(crate) struct ProviderNotice {
 
 /// What the author of `schema` should know about its plain dialect.
 pub(crate) fn provider_notices(schema: &Value) -> Vec<ProviderNotice> {
-    let lowered = show(schema, Target::Plain);
+    let lowered = show(schema.into(), Target::Plain, Provider::OpenAi);
     let refusals = refusals::find(&lowered.schema);
     let classify = |message| ProviderNotice { is_refusal: refusals.contains(&message), message };
     lowered.notices.into_iter().map(classify).collect()

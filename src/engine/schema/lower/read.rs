@@ -3,7 +3,9 @@
 use serde_json::Value;
 
 use super::keywords::{self, Target};
+use super::overlap::may_overlap;
 use super::shape::{Others, Shape, dedup};
+use super::{Author, Written};
 use crate::engine::schema::graph::{Graph, Node, NodeId, OtherKeys, Reference};
 use crate::engine::schema::{JsonType, Types, refs};
 
@@ -17,24 +19,55 @@ const INLINE_BYTES: usize = 64 * 1024;
 /// limit cuts every parameter at the same depth, where stopping midway would starve the last ones.
 const CHAIN_LIMITS: [usize; 7] = [24, 12, 6, 4, 3, 2, 1];
 
-/// How many times a recursive type is spelled out along one path.
-const UNROLLED: usize = 3;
+const EXACTLY_ONE: &str = "Must fit exactly one of its forms.";
+const INNER_CHOICE: &str = "Some of its forms exclude each other.";
+
+/// How much of a recursive type is spelled out.
+#[derive(Clone, Copy)]
+pub(super) struct Unrolling {
+    /// How many times one type may appear along one path.
+    times: usize,
+    /// How many references may be open at once.
+    chain: usize,
+}
+
+impl Unrolling {
+    pub(super) const FULL: Self = Self { times: 3, chain: usize::MAX };
+
+    /// Less and less, for a schema that would be shown too large.
+    pub(super) const SHORTER: [Self; 6] = [
+        Self { times: 2, ..Self::FULL },
+        Self { times: 1, ..Self::FULL },
+        Self { times: 1, chain: 3 },
+        Self { times: 1, chain: 2 },
+        Self { times: 1, chain: 1 },
+        Self { times: 1, chain: 0 },
+    ];
+}
 
 pub(super) struct Simplified {
     pub(super) root: Shape,
     /// The shapes that references name. There are none unless recursion is kept as references.
     pub(super) definitions: Vec<(String, Shape)>,
     pub(super) notices: Vec<String>,
+    pub(super) is_recursive: bool,
 }
 
-pub(super) fn read(schema: &Value, target: Target) -> Simplified {
+pub(super) fn read(
+    Written { schema, author }: Written<'_>,
+    target: Target,
+    unrolling: Unrolling,
+) -> Simplified {
     let graph = Graph::new(schema);
     let budget = INLINE_BYTES + 2 * schema.to_string().len();
-    let attempt = |chain_limit| {
+    let attempt = |chain_limit: usize| {
         let mut simplifier = Simplifier {
             graph: &graph,
             target,
-            chain_limit,
+            author,
+            unrolled: unrolling.times,
+            is_recursive: false,
+            chain_limit: chain_limit.min(unrolling.chain),
             budget: Some(budget),
             open: Vec::new(),
             nesting: 0,
@@ -51,6 +84,9 @@ pub(super) fn read(schema: &Value, target: Target) -> Simplified {
 struct Simplifier<'a> {
     graph: &'a Graph<'a>,
     target: Target,
+    author: Author,
+    unrolled: usize,
+    is_recursive: bool,
     chain_limit: usize,
     /// The bytes that inlining may still add; `None` once they are spent, after which no reference is
     /// followed.
@@ -72,7 +108,12 @@ impl Simplifier<'_> {
         while let Some((name, target)) = self.referred.get(definitions.len()).cloned() {
             definitions.push((name, self.inline(target)));
         }
-        Simplified { root, definitions, notices: std::mem::take(&mut self.notices) }
+        Simplified {
+            root,
+            definitions,
+            notices: std::mem::take(&mut self.notices),
+            is_recursive: self.is_recursive,
+        }
     }
 
     fn inline(&mut self, target: NodeId) -> Shape {
@@ -88,6 +129,20 @@ impl Simplifier<'_> {
         let shape = self.shape(id);
         self.level -= 1;
         shape
+    }
+
+    /// The shape of a listed property.
+    fn property(&mut self, id: NodeId) -> Shape {
+        let shape = self.inner(id);
+        let default = shape.default.as_ref().or(self.graph[id].get("default"));
+        let null_differs = match self.author {
+            // An `Option` reads both as `None`. Telling them apart takes a default, be it serde's null one.
+            Author::Rust => default.is_some(),
+            // A function's parameter that defaults to null gets null either way. The field of an object
+            // can still be asked whether it was set, as partial updates do.
+            Author::Other => self.level > 0 || default.is_none_or(|default| !default.is_null()),
+        };
+        Shape { null_differs, ..shape }
     }
 
     fn shape(&mut self, id: NodeId) -> Shape {
@@ -157,7 +212,7 @@ impl Simplifier<'_> {
 
     fn object(&mut self, node: &Node<'_>, shape: &mut Shape) {
         shape.properties =
-            node.properties.iter().map(|(&name, &id)| (name.to_owned(), self.inner(id))).collect();
+            node.properties.iter().map(|(&name, &id)| (name.to_owned(), self.property(id))).collect();
         shape.required = node.required.iter().map(|&name| name.to_owned()).collect();
         dedup(&mut shape.required);
         if node.other_keys(node.is_root) >= OtherKeys::Allowed {
@@ -176,8 +231,26 @@ impl Simplifier<'_> {
         for &part in &node.all_of {
             shape = shape.and(self.shape(part));
         }
-        for branches in node.unions.iter().filter(|branches| !branches.is_empty()) {
-            shape = shape.and(Shape::union(branches.iter().map(|&branch| self.shape(branch)).collect()));
+        for (branches, is_exclusive) in
+            node.unions.iter().zip([false, true]).filter(|(all, _)| !all.is_empty())
+        {
+            let branches: Vec<_> = branches.iter().map(|&branch| self.shape(branch)).collect();
+            // The branches of a Rust enum are apart, and a result is not a model's to write.
+            if is_exclusive
+                && self.author == Author::Other
+                && self.target != Target::Output
+                && may_overlap(&branches)
+            {
+                shape.notes.push(EXACTLY_ONE.to_owned());
+            } else if branches
+                .iter()
+                .flat_map(|one| &one.notes)
+                .any(|note| note == EXACTLY_ONE || note == INNER_CHOICE)
+            {
+                // Nested unions are shown as one, which would lose the inner one's words.
+                shape.notes.push(INNER_CHOICE.to_owned());
+            }
+            shape = shape.and(Shape::union(branches));
         }
         // A condition cannot be shown, but the properties it brings in must be, or no model could send them.
         for &outcome in &node.outcomes {
@@ -200,12 +273,14 @@ impl Simplifier<'_> {
         }
         let label = refs::label(text);
         let visits = visits().count();
+        self.is_recursive |= visits > 0;
         // Only OpenAI's strict mode takes references. For the other targets a recursive type is unrolled.
         if visits > 0 && self.target == Target::OpenAiStrict {
             return self.refer(label, target);
         }
-        if visits == UNROLLED {
-            self.notices.push(format!("`{text}` is recursive, and is shown only {UNROLLED} levels deep"));
+        if visits == self.unrolled {
+            let levels = if visits == 1 { "level" } else { "levels" };
+            self.notices.push(format!("`{text}` is recursive, and is shown only {visits} {levels} deep"));
         } else if self.open.len() <= self.chain_limit && self.afford(target) {
             return self.inline(target);
         } else {
@@ -234,6 +309,9 @@ impl Simplifier<'_> {
             }
             self.referred.push((name.clone(), target));
         }
-        Shape { reference: Some(name), ..Shape::default() }
+        let names_null =
+            |node: &Node<'_>| node.is_nullable || node.types.is_some_and(|types| types.has(Types::NULL));
+        let null = self.graph.alternatives(&[target]).into_iter().any(|id| names_null(&self.graph[id]));
+        Shape { reference: Some(name), null, ..Shape::default() }
     }
 }

@@ -2,7 +2,6 @@
 
 use serde_json::{Map, Value, json};
 
-use super::Lowered;
 use super::keywords::{self, Target};
 use super::read::Simplified;
 use super::shape::{Others, Shape, sentences};
@@ -10,8 +9,18 @@ use crate::engine::schema::{JsonType, Types};
 
 type Schema = Map<String, Value>;
 
+pub(super) struct Rendered {
+    pub(super) schema: Value,
+    pub(super) notices: Vec<String>,
+    /// The first optional property for which null may mean something else than leaving it out.
+    pub(super) meaningful_null: Option<String>,
+}
+
 /// Writes the root, which every provider wants as one object with `properties`.
-pub(super) fn root(Simplified { root, definitions, mut notices }: Simplified, target: Target) -> Lowered {
+pub(super) fn root(
+    Simplified { root, definitions, mut notices, .. }: Simplified,
+    target: Target,
+) -> Rendered {
     let mut shape = root.collapsed();
     if !shape.may_be_object() {
         notices.push("the schema accepts no object, so no call can pass; put the value in a property".into());
@@ -23,19 +32,20 @@ pub(super) fn root(Simplified { root, definitions, mut notices }: Simplified, ta
     }
     let shape = Shape { types: Some(Types::OBJECT), values: None, default: None, ..shape };
 
-    let mut writer = Writer { target, notices };
+    let mut writer = Writer { target, notices, meaningful_null: None };
     let mut schema = writer.schema(&shape, false);
     schema.entry("properties").or_insert_with(|| json!({}));
     if !definitions.is_empty() {
         let written = definitions.iter().map(|(name, shape)| (name.clone(), writer.value(shape)));
         schema.insert("$defs".into(), written.collect());
     }
-    Lowered { schema: schema.into(), strict: false, notices: writer.notices }
+    Rendered { schema: schema.into(), notices: writer.notices, meaningful_null: writer.meaningful_null }
 }
 
 struct Writer {
     target: Target,
     notices: Vec<String>,
+    meaningful_null: Option<String>,
 }
 
 impl Writer {
@@ -121,7 +131,7 @@ impl Writer {
         }
         match (kind, &shape.items) {
             (JsonType::Object, _) => self.object(shape, &mut schema),
-            (JsonType::Array, Some(items)) if !items.is_any() => {
+            (JsonType::Array, Some(items)) if !items.is_any() || !items.notes.is_empty() => {
                 words.extend(items.is_never().then(|| "Must be empty.".to_owned()));
                 schema.insert("items".into(), self.value(items));
             }
@@ -150,6 +160,9 @@ impl Writer {
                 continue;
             }
             let is_required = shape.required.contains(name);
+            if !is_required && property.null && property.null_differs {
+                self.meaningful_null.get_or_insert_with(|| name.clone());
+            }
             properties.insert(name.clone(), self.property(property, is_required));
             if is_required || self.target == Target::OpenAiStrict {
                 required.push(name.as_str());
@@ -164,7 +177,7 @@ impl Writer {
             schema.insert("required".into(), required.into());
         }
         let others = match &shape.others {
-            Others::Allowed(others) if others.is_any() => true.into(),
+            Others::Allowed(others) if others.is_any() && others.notes.is_empty() => true.into(),
             Others::Allowed(others) => self.value(others),
             _ if closed => false.into(),
             _ => return,
@@ -178,6 +191,7 @@ impl Writer {
             Target::Output => shape.null,
             // Every key must be sent, so null is how the model leaves one out.
             Target::OpenAiStrict => true,
+            _ if shape.null_differs => self.is_nullable(shape),
             // Leaving the key out says the same, and some gateways drop a tool over a nullable parameter.
             _ => shape.is_at_most_null(),
         };

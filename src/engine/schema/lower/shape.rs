@@ -24,6 +24,8 @@ pub(super) struct Shape {
     /// The types other than null; `None` if the schema states none.
     pub(super) types: Option<Types>,
     pub(super) null: bool,
+    /// Whether, as a property, a null may mean something else than leaving the property out.
+    pub(super) null_differs: bool,
     /// The only values allowed, null apart.
     pub(super) values: Option<Vec<Value>>,
     /// Keywords that hold no schema, such as `minimum`, each with a value of the right type.

@@ -11,6 +11,10 @@ pub(super) enum NotStrict {
     OpenObject(String),
     #[error("{} has no type; give it one", place(.0))]
     Untyped(String),
+    #[error(
+        "`{0}` is optional and takes null, which OpenAI would send for leaving it out; make it required, or refuse null"
+    )]
+    MeaningfulNull(String),
     #[error("the schema has {found} {what}, and OpenAI takes {limit}")]
     OpenAiLimit { what: &'static str, found: usize, limit: usize },
     #[error("the request would have {found} {what}, and Anthropic takes {limit}")]

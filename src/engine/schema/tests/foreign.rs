@@ -7,7 +7,8 @@ use crate::engine::schema::{Dialect, Provider, lower, refusals};
 
 #[test]
 fn every_kind_of_local_reference_is_followed() {
-    for reference in ["#/definitions/a~1b%20c", "#name", "urn:name", "urn:root#/definitions/a~1b%20c"] {
+    for reference in ["#/definitions/a~1b%20c", "urn:name#name", "urn:name", "urn:root#/definitions/a~1b%20c"]
+    {
         let mut schema = taking(json!({ "$ref": reference }));
         schema["$id"] = json!("urn:root");
         schema["definitions"] =

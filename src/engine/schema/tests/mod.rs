@@ -8,7 +8,7 @@ use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
 use super::lower::lower;
-use super::{Dialect, Lowered, Provider};
+use super::{Author, Dialect, Lowered, Provider, Written};
 
 /// The schema that a tool with these arguments has.
 fn schema_of<T: JsonSchema>() -> Value {
@@ -23,6 +23,11 @@ fn taking(parameter: Value) -> Value {
 
 fn plain(schema: &Value) -> Lowered {
     lower(schema, Dialect::Plain, Provider::OpenAi)
+}
+
+/// The plain dialect of a compiled tool with these arguments.
+fn plain_of<T: JsonSchema>() -> Lowered {
+    lower(Written { schema: &schema_of::<T>(), author: Author::Rust }, Dialect::Plain, Provider::OpenAi)
 }
 
 /// How the plain dialect shows one required parameter.

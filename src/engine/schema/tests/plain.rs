@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde_json::{Value, json};
 
-use super::{Menu, accepts, assert_notice, plain, schema_of, shown, taking};
+use super::{Menu, accepts, assert_notice, plain, plain_of, schema_of, shown, taking};
 use crate::engine::schema::{Dialect, Provider, lower, lower_output};
 
 #[derive(JsonSchema)]
@@ -45,7 +45,7 @@ fn an_optional_parameter_has_one_type_and_is_not_required() {
     }
     let near = json!({ "type": "object", "properties": { "x": { "type": "number" } }, "required": ["x"] });
     assert_eq!(
-        plain(&schema_of::<Args>()).schema,
+        plain_of::<Args>().schema,
         json!({ "type": "object", "properties": { "page": { "type": "integer", "minimum": 0 }, "near": near } })
     );
 }
@@ -142,7 +142,7 @@ fn a_tagged_enum_at_the_root_is_one_object() {
         "id": { "type": "integer" },
     });
     assert_eq!(
-        plain(&schema_of::<Op>()).schema,
+        plain_of::<Op>().schema,
         json!({ "type": "object", "properties": properties, "required": ["op"] })
     );
 }
@@ -163,7 +163,7 @@ fn flattened_parts_join_the_root() {
         #[serde(flatten)]
         owner: Owner,
     }
-    let schema = plain(&schema_of::<Args>()).schema;
+    let schema = plain_of::<Args>().schema;
     let mut names: Vec<_> = schema["properties"].as_object().unwrap().keys().collect();
     names.sort();
     assert_eq!(names, ["id", "list", "op", "team", "text", "urgent", "user"]);

@@ -15,6 +15,7 @@ fn tool(name: &str, input_schema: Value) -> Definition {
         name: name.into(),
         description: "Does it.".into(),
         input_schema: Arc::new(input_schema),
+        author: crate::engine::schema::Author::Other,
         output_schema: None,
         read_only: false,
     }

@@ -1,0 +1,78 @@
+//! A server's schema is met halfway, since the server checks its arguments too.
+
+use serde_json::{Value, json};
+use toolrack::{Rack, Session};
+
+use crate::mount::entry;
+use crate::support::{Sandbox, assert_has};
+
+/// With one tool, `m__echo`, that has this schema.
+fn listing(schema: &Value) -> Sandbox {
+    let sandbox = Sandbox::configured(&format!("mcp_servers:\n{}", entry("m", "old", "")), "");
+    sandbox.write(
+        "m/tools.json",
+        json!([{ "name": "echo", "description": "Echo.", "inputSchema": schema }]).to_string(),
+    );
+    sandbox
+}
+
+async fn session_in(sandbox: &Sandbox) -> Session {
+    let rack = Rack::builder().config_dir(sandbox.dir().join("conf")).build().await.unwrap();
+    rack.session().root(sandbox.dir()).open().await.unwrap()
+}
+
+async fn answer(session: &Session, value: &Value) -> String {
+    session.call("m__echo", &json!({ "v": value }).to_string()).await.content().to_owned()
+}
+
+#[tokio::test]
+async fn what_has_one_reading_is_mended_and_then_checked() {
+    for (property, good, bad) in [
+        (json!({ "type": "number", "minimum": 0, "exclusiveMinimum": true }), json!(1), json!(0)),
+        (json!({ "type": "number", "minimum": 0, "exclusiveMinimum": false }), json!(0), json!(-1)),
+        (json!({ "type": "string", "pattern": r"^[\w-.]+$" }), json!("a-b.c"), json!("a b")),
+        (json!({ "type": "object", "properties": [], "required": null }), json!({ "k": 1 }), json!(1)),
+        (json!({ "type": "array", "items": [{ "type": "integer" }] }), json!([1, "a"]), json!(["a"])),
+        (json!({ "properties": { "k": { "required": true } } }), json!({ "k": 1 }), json!({})),
+    ] {
+        let sandbox =
+            listing(&json!({ "type": "object", "properties": { "v": property }, "required": null }));
+        let session = session_in(&sandbox).await;
+        assert_eq!(answer(&session, &good).await, json!({ "v": good }).to_string(), "{property}");
+        assert_has(answer(&session, &bad).await, "invalid arguments");
+    }
+}
+
+#[tokio::test]
+async fn formats_and_what_cannot_be_checked_are_left_to_the_server() {
+    let formatted = |format| json!({ "type": "string", "format": format });
+    let value = json!("2027-03-01T09:00:00");
+    for property in [
+        formatted("date-time"),
+        json!({ "oneOf": [formatted("date"), formatted("date-time")] }),
+        json!({ "not": formatted("email") }),
+        json!({ "type": "string", "pattern": "(" }),
+        json!({ "not": { "pattern": "(" } }),
+        json!({ "type": "datetime", "maxLength": "many" }),
+        json!({ "$ref": "other.json#/when" }),
+        json!("string"),
+    ] {
+        let schema = json!({ "$schema": "https://schemas.example/own", "properties": { "v": property } });
+        let sandbox = listing(&schema);
+        assert_eq!(
+            answer(&session_in(&sandbox).await, &value).await,
+            json!({ "v": value }).to_string(),
+            "{property}"
+        );
+    }
+}
+
+#[test]
+fn the_lock_keeps_a_schema_as_its_server_wrote_it() {
+    let sandbox = listing(&json!({ "type": "object", "properties": [], "required": null }));
+    sandbox.run(&["lock"]).exits(0);
+    let lock: Value = serde_json::from_str(&sandbox.read("conf/tools.lock.json")).unwrap();
+    assert_eq!(lock["tools"]["m__echo"]["input_schema"]["properties"], json!([]));
+    sandbox.run(&["check"]).exits(0);
+    assert_eq!(sandbox.run(&["call", "m__echo", "{}"]).exits(0).stdout.trim(), "{}");
+}
