@@ -14,7 +14,10 @@ pub(crate) fn cases() -> Vec<Value> {
 /// The case's tools, declared in a file, each giving back the arguments that reach it.
 async fn declared(case: &Value) -> Session {
     let mut tools = case["tools"].clone();
-    tools.as_object_mut().unwrap().values_mut().for_each(|tool| tool["command"] = json!(["cat"]));
+    for tool in tools.as_object_mut().unwrap().values_mut() {
+        tool["command"] = json!(["cat"]);
+        tool["stdin"] = json!("{{ . }}");
+    }
     let sandbox = Sandbox::configured(&json!({ "tools": tools }).to_string(), "");
     let rack = Rack::builder().config_dir(sandbox.dir().join("conf")).build().await;
     rack.unwrap_or_else(|error| panic!("{}: {error}", case["id"])).session().open().await.unwrap()
