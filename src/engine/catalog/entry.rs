@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use serde_json::Value;
 
 use super::mounts::Mounted;
-use crate::engine::args::Contract;
+use crate::engine::args::{Contract, Prepared};
 use crate::engine::config::policy::verify::{TOOLSET_NAME_HELP, is_toolset_name};
 use crate::engine::config::policy::{DefinedIn, RawToolPolicy, ToolPolicy};
 use crate::engine::schema::{Author, mended};
@@ -73,6 +73,21 @@ impl Entry {
             let new = if self.is_foreign { Contract::foreign } else { Contract::new };
             new(Arc::clone(self.input_schema())).without(&self.tool.unsupported)
         })
+    }
+
+    /// Checks a call's arguments, and repairs what has one reading.
+    #[inline]
+    pub(in crate::engine) fn prepare<'a>(&self, arguments: &'a str) -> crate::Result<Prepared<'a>> {
+        self.contract().prepare(arguments, self.policy.unknown_arguments)
+    }
+
+    /// Does what [`prepare`](Self::prepare) does, or gives `None` if that would hold the thread for long.
+    #[inline]
+    pub(in crate::engine) fn prepare_if_quick<'a>(
+        &self,
+        arguments: &'a str,
+    ) -> crate::Result<Option<Prepared<'a>>> {
+        self.contract().prepare_if_quick(arguments, self.policy.unknown_arguments)
     }
 
     pub(crate) fn definition(&self) -> &Definition {

@@ -116,12 +116,16 @@ impl Admission<'_> {
         self.hooks(arguments).await?;
         // Whoever is asked may edit the arguments, and no later call may overtake those paths.
         let may_be_edited = entry.tool.effects.is_some() && executor.approvals.approver.is_some();
-        let is_held = may_be_edited && given.is_none() && {
+        let is_alone_until_answered = may_be_edited && given.is_none() && {
             let verdict = verdict(entry, &arguments.text, ctx)?;
             verdict.approval() == Approval::Ask && !executor.approvals.assumed.covers(&verdict)
         };
         if entry.tool.effects.is_some() {
-            ticket.declare(if is_held { Claim::Alone } else { Claim::of_call(entry, &arguments.text, ctx)? });
+            ticket.declare(if is_alone_until_answered {
+                Claim::Alone
+            } else {
+                Claim::of_call(entry, &arguments.text, ctx)?
+            });
             self.turn(ticket).await?;
         }
 
@@ -137,7 +141,7 @@ impl Admission<'_> {
                 if verdict.approval() == Approval::Deny {
                     return Err(denied(verdict.reason()).into());
                 }
-                if entry.tool.effects.is_some() && !is_held {
+                if entry.tool.effects.is_some() && !is_alone_until_answered {
                     return Err(denied("its paths can no longer be edited: send it again").into());
                 }
             }
@@ -148,7 +152,7 @@ impl Admission<'_> {
                 return Err(Halt::Pending("it is waiting for approval"));
             }
         }
-        if is_held {
+        if is_alone_until_answered {
             ticket.declare(Claim::of_call(entry, &arguments.text, ctx)?);
         }
 
@@ -192,8 +196,7 @@ impl Admission<'_> {
     }
 
     fn replace(&self, arguments: &mut Prepared<'_>, with: &str) -> Result<()> {
-        let Prepared { text, repairs } =
-            self.entry.contract().prepare(with, self.entry.policy.unknown_arguments)?;
+        let Prepared { text, repairs } = self.entry.prepare(with)?;
         arguments.text = Cow::Owned(text.into_owned());
         arguments.repairs.extend(repairs);
         Ok(())

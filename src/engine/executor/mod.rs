@@ -297,7 +297,7 @@ impl Executor {
     ) -> Result<(&'a Arc<Entry>, Option<Prepared<'r>>)> {
         let entry =
             request.refusal.take().map_or_else(|| self.resolve_tool(entry, request.name, offer, ctx), Err)?;
-        Ok((entry, entry.contract().prepare_if_quick(request.arguments, entry.policy.unknown_arguments)?))
+        Ok((entry, entry.prepare_if_quick(request.arguments)?))
     }
 
     /// Runs a call that has to wait, or to be approved, hooked, reported or kept from cancellation.
@@ -322,7 +322,7 @@ impl Executor {
             return halted(halt, prepared.repairs, ctx, &snapshot.offer);
         }
         if !entry.policy.finish_on_cancel {
-            return finish(entry, prepared, ctx, snapshot, permits).await;
+            return run_handler(entry, prepared, ctx, snapshot, permits).await;
         }
 
         // The call gets a task of its own and keeps its session open, so that dropping the caller cannot stop it.
@@ -335,7 +335,7 @@ impl Executor {
         let session = ctx.host();
         let task = async move {
             let _open = session;
-            let outcome = finish(&entry, prepared, &ctx, &snapshot, permits).await;
+            let outcome = run_handler(&entry, prepared, &ctx, &snapshot, permits).await;
             if let Some(mut reporter) = reporter {
                 reporter.finished(&outcome);
             }
@@ -394,8 +394,7 @@ async fn prepare_aside(entry: &Arc<Entry>, arguments: &str) -> Result<Prepared<'
     let entry = Arc::clone(entry);
     let arguments = arguments.to_owned();
     let prepare = move || {
-        let Prepared { text, repairs } =
-            entry.contract().prepare(&arguments, entry.policy.unknown_arguments)?;
+        let Prepared { text, repairs } = entry.prepare(&arguments)?;
         Ok(Prepared { text: text.into_owned().into(), repairs })
     };
     let Ok(runtime) = tokio::runtime::Handle::try_current() else { return prepare() };
@@ -433,7 +432,7 @@ fn finalize_output(outcome: &mut Outcome, entry: &Entry, repairs: Vec<Repair>, c
 }
 
 /// Runs the handler, and shows its result to the hooks.
-async fn finish(
+async fn run_handler(
     entry: &Entry,
     prepared: Prepared<'_>,
     ctx: &Context,

@@ -49,8 +49,7 @@ impl Preview {
 
     /// Checks the arguments and finds the verdict. Hooks are not asked, since they are programs too.
     pub(super) fn of(entry: &Entry, arguments: &str, approvals: &Approvals, ctx: &Context) -> Result<Self> {
-        let Prepared { text, mut repairs } =
-            entry.contract().prepare(arguments, entry.policy.unknown_arguments)?;
+        let Prepared { text, mut repairs } = entry.prepare(arguments)?;
         // This refuses a value that would be read as an option, say.
         entry.tool.action.as_ref().map(|action| action(&text, ctx)).transpose()?;
         let found = verdict(entry, &text, ctx)?;

@@ -124,7 +124,7 @@ impl Loading<'_> {
     }
 
     /// Reads the entry `name` of a top-level `section`, for a declared tool that refers to it.
-    #[cfg_attr(not(test), expect(dead_code, reason = "no kind has both a section and declared tools yet"))]
+    #[cfg_attr(not(test), allow(dead_code, reason = "no kind has both a section and declared tools yet"))]
     pub(crate) fn entry<T: DeserializeOwned>(&self, section: &str, name: &str) -> Option<T> {
         T::deserialize(&self.sections.get(section, name)?.yaml).ok()
     }
@@ -133,7 +133,7 @@ impl Loading<'_> {
     ///
     /// The value lives for as long as some tool holds it. So it survives a reload that gives the same key, and is
     /// dropped after one that does not.
-    #[cfg_attr(not(test), expect(dead_code, reason = "no kind holds a connection from its load on yet"))]
+    #[cfg_attr(not(test), allow(dead_code, reason = "no kind holds a connection from its load on yet"))]
     pub(crate) fn share<K, V>(&self, key: K, make: impl FnOnce() -> V) -> Arc<V>
     where
         K: PartialEq + Send + 'static,
