@@ -90,6 +90,15 @@ impl Entry {
         self.contract().prepare_if_quick(arguments, self.policy.unknown_arguments)
     }
 
+    /// Writes the defaults that the handler would take into checked arguments, so that no guard judges a call
+    /// without them. A default that its own schema would not take unchanged is left for the handler.
+    pub(in crate::engine) fn add_defaults(&self, arguments: &mut Prepared<'_>) {
+        let is_valid = |text: &String| self.prepare(text).is_ok_and(|checked| checked.repairs.is_empty());
+        if let Some(text) = self.tool.with_defaults(&arguments.text).filter(is_valid) {
+            arguments.text = text.into();
+        }
+    }
+
     pub(crate) fn definition(&self) -> &Definition {
         self.definition.get_or_init(|| Definition {
             name: Arc::clone(&self.tool.name),

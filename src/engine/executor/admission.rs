@@ -108,6 +108,7 @@ impl Admission<'_> {
         ticket: &mut Ticket,
     ) -> Result<Option<OwnedSemaphorePermit>, Halt> {
         let Self { executor, entry, ctx, .. } = *self;
+        entry.add_defaults(arguments);
         let given = self.deferral.and_then(|deferral| deferral.given);
         if let Some((_, super::Answer::Edit(edited))) = given {
             self.replace(arguments, edited)?;
@@ -199,6 +200,7 @@ impl Admission<'_> {
         let Prepared { text, repairs } = self.entry.prepare(with)?;
         arguments.text = Cow::Owned(text.into_owned());
         arguments.repairs.extend(repairs);
+        self.entry.add_defaults(arguments);
         Ok(())
     }
 

@@ -49,7 +49,9 @@ impl Preview {
 
     /// Checks the arguments and finds the verdict. Hooks are not asked, since they are programs too.
     pub(super) fn of(entry: &Entry, arguments: &str, approvals: &Approvals, ctx: &Context) -> Result<Self> {
-        let Prepared { text, mut repairs } = entry.prepare(arguments)?;
+        let mut prepared = entry.prepare(arguments)?;
+        entry.add_defaults(&mut prepared);
+        let Prepared { text, mut repairs } = prepared;
         // This refuses a value that would be read as an option, say.
         entry.tool.action.as_ref().map(|action| action(&text, ctx)).transpose()?;
         let found = verdict(entry, &text, ctx)?;

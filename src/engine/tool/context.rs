@@ -296,10 +296,12 @@ impl Context {
         }
     }
 
-    /// Calls another tool of the session, under the same rules as a model's call.
+    /// Calls another tool of the session, under the same rules as a model's call. In a pack that has a
+    /// prefix, a name means the pack's own tool if it has one.
     pub async fn call(&self, name: &str, arguments: &str) -> Outcome {
         match self.host() {
             Some(host) => {
+                let name = self.name_in_pack(name).unwrap_or(name);
                 let outcome = host.call_inner(self, name, arguments).await;
                 self.call_state().notice(outcome.status() == Status::Cancelled);
                 outcome
@@ -310,6 +312,18 @@ impl Context {
                 Outcome::failed(name.into(), Ran::No, error)
             }
         }
+    }
+
+    /// The full name of the tool that this tool's pack calls `name`, if the pack has a prefix and such a tool. A
+    /// program that a model wrote uses the names that the model was shown.
+    fn name_in_pack(&self, name: &str) -> Option<&str> {
+        let entries = &self.binding.catalog.as_ref()?.entries;
+        let prefix = &entries.get(self.tool_name())?.tool.prefix;
+        if prefix.is_empty() || self.call_state().is_program.load(std::sync::atomic::Ordering::Relaxed) {
+            return None;
+        }
+        let sibling = &entries.get(&*format!("{prefix}{name}"))?.tool;
+        (sibling.prefix == *prefix).then_some(&sibling.name)
     }
 
     /// What the session is offered now, unless it has closed.

@@ -52,6 +52,8 @@ pub struct Tool {
     /// The `State` types that the tool takes, with their names.
     pub(in crate::engine) states: Vec<(TypeId, &'static str)>,
     pub(in crate::engine) settings: Option<SettingsReader>,
+    /// What its pack has put in front of its name.
+    pub(in crate::engine) prefix: String,
     body: Body,
 }
 
@@ -211,6 +213,7 @@ impl Tool {
             effects: None,
             states: Vec::new(),
             settings: None,
+            prefix: String::new(),
             body,
         }
     }
@@ -218,6 +221,12 @@ impl Tool {
     /// The name that a model calls it by.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// The checked `arguments` with the defaults that the handler would take, if they lack any.
+    pub(in crate::engine) fn with_defaults(&self, arguments: &str) -> Option<String> {
+        let Body::Compiled { spec, .. } = &self.body else { return None };
+        signature::with_defaults(spec.params, arguments)
     }
 
     pub(in crate::engine) fn is_compiled(&self) -> bool {
@@ -243,6 +252,7 @@ impl Tool {
             brief: _,
             states: _,
             settings: _,
+            prefix: _,
             body: _,
         } = self;
         assess.is_some() || effects.is_some()

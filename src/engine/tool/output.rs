@@ -109,10 +109,12 @@ impl Output {
     /// A value: the model reads its JSON, and the host also gets it as structured data.
     ///
     /// # Errors
-    /// If the value cannot be written as JSON, as a map with tuples for keys cannot.
+    /// If the value cannot be written as JSON, as a map with tuples for keys or a NaN cannot.
     #[inline]
     pub fn json<T: Serialize + ?Sized>(value: &T) -> Result<Self> {
-        to_json(value).map(Self::of_json)
+        let json = to_json(value)?;
+        super::glue::refuse_non_finite(value, &json)?;
+        Ok(Self::of_json(json))
     }
 
     #[inline]

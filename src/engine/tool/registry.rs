@@ -76,6 +76,9 @@ impl Pack {
             *name = outermost.renamed(name);
             *toolset = outermost.rehomed(toolset);
         }
+        for tool in &mut self.tools {
+            tool.prefix.insert_str(0, &format!("{prefix}_"));
+        }
         self
     }
 

@@ -121,6 +121,9 @@ fn plain_entries(input: &Input<'_>, params: &[Param], slots: &mut [&mut dyn Fill
             return None;
         }
         at = after(text, at + param.name.len() + 2, b':')?;
+        if may_be_number_as_text(param, text.get(at..)?) {
+            return None;
+        }
         at += slot.fill(text.get(at..)?, checked).ok()?;
         (at, is_open) = after(text, at, b',').map_or((at, false), |next| (next, true));
     }
@@ -138,6 +141,12 @@ fn any_entries(text: &str, params: &[Param], slots: &mut [&mut dyn Fill]) -> Res
         let named =
             |param: &Param| param.name == key && !param.flatten && matches!(param.role, Role::Argument(_));
         if let Some(index) = params.iter().position(named) {
+            if may_be_number_as_text(&params[index], value.get())
+                && let Ok(digits) = serde_json::from_str::<String>(value.get())
+                && let Some(reason) = signature::broken_bound(&params[index], &digits)
+            {
+                return Err(refused(key, DecodeError::Refused(Box::new((String::new(), reason)))));
+            }
             slots[index].fill(value.get(), true).map_err(|cause| refused(key, cause))?;
         } else {
             rest.insert(key, value);
@@ -151,6 +160,13 @@ fn any_entries(text: &str, params: &[Param], slots: &mut [&mut dyn Fill]) -> Res
         }
         None => refused("", cause),
     })
+}
+
+/// Whether `value` starts with a string that a parameter with bounds may read as a number.
+#[inline]
+fn may_be_number_as_text(param: &Param, value: &str) -> bool {
+    !param.limits.is_empty()
+        && matches!(value.as_bytes(), [b'"', b'0'..=b'9' | b'+' | b'-' | b'.' | b' ' | b'\\', ..])
 }
 
 /// The position past `mark` and the blanks around it, if `mark` comes next.

@@ -2,9 +2,17 @@
 
 use serde::ser::{self, Serialize, Serializer};
 
-/// The first NaN or infinity anywhere in `value`.
-pub(super) fn first_non_finite<T: Serialize + ?Sized>(value: &T) -> Option<f64> {
-    value.serialize(Probe).err()?.0
+/// Fails if `value`, whose JSON is `json`, holds a NaN or an infinity anywhere.
+pub(in crate::engine) fn refuse_non_finite<T: Serialize + ?Sized>(
+    value: &T,
+    json: &str,
+) -> crate::Result<()> {
+    match json.contains("null").then(|| value.serialize(Probe)) {
+        Some(Err(Stop(Some(number)))) => Err(crate::Error::new(format!(
+            "the tool ran, but its result holds {number}, which is not a finite number"
+        ))),
+        _ => Ok(()),
+    }
 }
 
 /// A serializer that writes nothing.

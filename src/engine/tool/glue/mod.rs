@@ -11,6 +11,7 @@ mod run;
 pub(in crate::engine) mod signature;
 mod spec;
 
+pub(in crate::engine) use self::finite::refuse_non_finite;
 pub use fields::{Slot, decode};
 pub use parameter::{Lend, Parameter};
 pub use returns::{Peek, select};

@@ -13,7 +13,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Failure, finite, signature};
+use super::{Failure, refuse_non_finite, signature};
 use crate::engine::tool::output::to_json;
 use crate::engine::tool::{Error, Output};
 
@@ -89,10 +89,7 @@ fn refuse_hidden_failure<T: Serialize>(value: &T, json: &str) -> crate::engine::
     {
         return Err(Error::new(error.as_str().map_or_else(|| error.to_string(), String::from)));
     }
-    let Some(number) = json.contains("null").then(|| finite::first_non_finite(value)).flatten() else {
-        return Ok(());
-    };
-    Err(Error::new(format!("the tool ran, but its result holds {number}, which is not a finite number")))
+    refuse_non_finite(value, json)
 }
 
 /// A type that a model gets as text or media, and not as JSON.
