@@ -105,11 +105,11 @@ fn a_folder_imports_only_from_the_floors_below_it() {
 }
 
 #[test]
-fn the_engine_shows_no_module_but_ext() {
+fn the_engine_shows_no_module_but_ext_and_that_of_the_macros() {
     let text = std::fs::read_to_string(root().join("engine/mod.rs")).unwrap();
     let shown: Vec<_> =
         text.lines().filter(|line| line.starts_with("pub") && line.contains(" mod ")).collect();
-    assert_eq!(shown, ["pub(crate) mod ext;"]);
+    assert_eq!(shown, ["pub(crate) mod ext;", "pub mod __private {"]);
 }
 
 #[test]
@@ -133,13 +133,14 @@ fn the_engine_names_no_feature_no_kind_of_source_and_no_built_in_tool() {
 
 #[test]
 fn unsafe_and_code_for_one_system_are_in_sys_alone() {
-    let marks = ["unsafe ", "target_os", "os::unix", "os::fd", "rustix::", "libc::"];
+    let marks =
+        ["unsafe {", "unsafe fn", "unsafe_code", "target_os", "os::unix", "os::fd", "rustix::", "libc::"];
     assert_eq!(offenders(|source| source.folder != "sys", &marks), [""; 0]);
 }
 
 #[test]
-fn only_typed_state_and_panics_are_held_as_any() {
-    let is_judged =
-        |source: &Source| !source.path.ends_with("tool/state.rs") && !source.path.ends_with("guard.rs");
+fn only_values_found_by_their_type_and_panics_are_held_as_any() {
+    let holders = ["tool/state.rs", "source/pool.rs", "executor/guard.rs"];
+    let is_judged = |source: &Source| !holders.iter().any(|file| source.path.ends_with(file));
     assert_eq!(offenders(is_judged, &["dyn Any ", "dyn Any>", "dyn Any)", "any::Any"]), [""; 0]);
 }
