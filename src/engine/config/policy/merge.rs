@@ -30,8 +30,8 @@ impl<'a, T> Layers<'a, T> {
     }
 
     /// Takes what the strongest layer says of a value that only a declared tool gets from `defaults`. Code that
-    /// claims no effect has said that it may do anything, which a default must not undo.
-    pub(super) fn claim(&self) -> Option<&'a T> {
+    /// says nothing of its effects may do anything, which a default must not undo.
+    pub(super) fn of_declared(&self) -> Option<&'a T> {
         self.own.or(self.defaults.filter(|_| self.defined_in == DefinedIn::Yaml))
     }
 }

@@ -23,22 +23,22 @@ policy_keys! {
         merge: |key| key.strongest(None).unwrap_or(true),
         lock: (bool, |_, new| if *new { Widening } else { Breaking }),
         trust: Switch { on: 0, off: -1 },
-        guards: never,
+        guards: on_any_path,
     }
     /// What the tool does, for a model to read.
     description: String => Arc<str> {
         merge: |key| key.own.map_or_else(|| Arc::clone(&key.code.description), |text| text.trim().into()),
         lock: (),
         trust: Harmless,
-        guards: never,
+        guards: on_any_path,
         verify: verify::description,
     }
     /// Its home toolset.
     toolset: String => Arc<str> {
-        merge: |key| key.claim().map_or_else(|| Arc::clone(&key.code.toolset), |name| name.as_str().into()),
+        merge: |key| key.of_declared().map_or_else(|| Arc::clone(&key.code.toolset), |name| name.as_str().into()),
         lock: (),
         trust: AnyChange,
-        guards: never,
+        guards: on_any_path,
         verify: verify::toolset,
     }
     /// Variables without which it is withheld. A blank one counts as unset.
@@ -46,7 +46,7 @@ policy_keys! {
         merge: |key| key.requirements(&key.code.requires_env, |need| EnvNeed(need.names().to_vec())),
         lock: (),
         trust: MoreItems,
-        guards: never,
+        guards: on_any_path,
         verify: verify::requirements,
     }
     /// Programs without which it is withheld.
@@ -54,7 +54,7 @@ policy_keys! {
         merge: |key| key.requirements(&key.code.requires_bin, String::clone),
         lock: (),
         trust: Harmless,
-        guards: never,
+        guards: on_any_path,
     }
     /// Whether its calls need approval.
     approval: Approval => Approval {
@@ -68,14 +68,14 @@ policy_keys! {
         merge: |key| key.strongest(None).unwrap_or_default(),
         lock: (UnknownArguments, |_, new| if *new == UnknownArguments::Refuse { Breaking } else { Drift }),
         trust: Levels(&[("refuse", 0), ("ignore", 1)]),
-        guards: never,
+        guards: on_any_path,
     }
     /// How long one call may run, with a unit: `30s`, `3m`, `1h 30m`.
     timeout: String => Duration {
         merge: |key| key.parsed(duration, key.code.options.timeout.map(|time| time.0)).unwrap_or(DEFAULT_TIMEOUT),
         lock: (Time, drifts),
         trust: Harmless,
-        guards: never,
+        guards: on_any_path,
         verify: verify::time,
     }
     /// How many bytes of a result the model gets.
@@ -84,21 +84,21 @@ policy_keys! {
         merge: |key| key.strongest(key.code.options.max_output).unwrap_or(DEFAULT_MAX_OUTPUT),
         lock: (usize, drifts),
         trust: Harmless,
-        guards: never,
+        guards: on_any_path,
     }
     /// Whether it changes nothing.
     read_only: bool => bool {
-        merge: |key| key.claim().copied().unwrap_or(key.code.options.read_only),
+        merge: |key| key.of_declared().copied().unwrap_or(key.code.options.read_only),
         lock: (bool, |old, _| widens(*old)),
         trust: Switch { on: 1, off: 0 },
-        guards: never,
+        guards: on_any_path,
     }
     /// Whether what it changes is of no concern to other calls.
     parallel: bool => bool {
-        merge: |key| key.claim().copied().unwrap_or(key.code.options.parallel),
+        merge: |key| key.of_declared().copied().unwrap_or(key.code.options.parallel),
         lock: (bool, drifts),
         trust: Harmless,
-        guards: never,
+        guards: on_any_path,
     }
     /// How many of its calls run at once, across all sessions.
     #[schemars(range(min = 1, max = 1_000_000))]
@@ -121,7 +121,7 @@ policy_keys! {
         merge: |key| key.parsed(duration, None).unwrap_or(DEFAULT_MAX_WAIT),
         lock: (Time, drifts),
         trust: Harmless,
-        guards: never,
+        guards: on_any_path,
         verify: verify::time,
     }
     /// Whether a call that has started runs to its end even if it is cancelled.
@@ -136,14 +136,14 @@ policy_keys! {
         merge: |key| key.flag(key.code.options.defer),
         lock: (bool, drifts),
         trust: Harmless,
-        guards: never,
+        guards: on_any_path,
     }
     /// Whether its results are marked as data from outside.
     untrusted: bool => bool {
         merge: |key| key.flag(key.code.options.untrusted),
         lock: (bool, |old, _| widens(*old)),
         trust: Switch { on: -1, off: 1 },
-        guards: never,
+        guards: on_any_path,
     }
     /// Whether it keeps something between calls, and so is withheld from clients that cannot be told apart.
     stateful: bool => bool {
@@ -154,7 +154,7 @@ policy_keys! {
         },
         lock: (bool, |old, _| widens(*old)),
         trust: Switch { on: -1, off: 1 },
-        guards: never,
+        guards: on_any_path,
     }
     /// A compiled tool's own settings. `${NAME}` in a text reads a variable.
     settings: Map<String, Value> => () {
@@ -162,13 +162,13 @@ policy_keys! {
         merge: |_| (),
         lock: (),
         trust: AnyChange,
-        guards: never,
+        guards: on_any_path,
     }
 }
 
-/// The key is enforced before a tool is offered, or on the short path too.
+/// No value of the key keeps a call off the short path, since the key is enforced there too, or before the call.
 #[inline]
-fn never<T>(_: &T) -> bool {
+fn on_any_path<T>(_: &T) -> bool {
     false
 }
 
