@@ -7,7 +7,7 @@ use super::supervisor::ProcessHandle;
 use super::target::Target;
 use crate::Context;
 use crate::engine::ext::Vars;
-use crate::engine::ext::source::{Handled, Listing};
+use crate::engine::ext::source::{Handled, Listed, Listing};
 
 pub(super) enum Connection {}
 
@@ -34,7 +34,7 @@ impl Connection {
 }
 
 impl Link {
-    pub(super) async fn call(&self, _: &str, _: &str, _: &Context) -> Handled {
+    pub(super) async fn call(&self, _: &Listed, _: &str, _: &Context) -> Handled {
         match *self {}
     }
 
