@@ -52,7 +52,7 @@ impl Conversations {
             .ok_or_else(|| StoreError::ConversationInUse { id: id.into() })
     }
 
-    /// Those of `scope` in a data folder. `None` and `Some("")` are different scopes. This creates no file.
+    /// Opens the conversations of `scope` in a data folder. `None` and `Some("")` are different scopes. This creates no file.
     pub fn open(data_dir: impl AsRef<Path>, scope: Option<&str>) -> Result<Self, StoreError> {
         let data_dir = Path::new(".").join(data_dir);
         let data_dir = std::path::absolute(&data_dir).unwrap_or(data_dir);

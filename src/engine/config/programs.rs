@@ -69,7 +69,7 @@ const SYSTEM_FOLDERS: &[&str] = &["/bin", "/nix", "/sbin", "/snap", "/usr/bin", 
 pub(crate) struct Programs {
     /// The files that the commands name by a path.
     pub(in crate::engine) named: BTreeSet<PathBuf>,
-    /// Those of the named files without which a command surely fails. The others are guesses.
+    /// The named files without which a command surely fails. The others are guesses.
     pub(crate) needed: BTreeSet<PathBuf>,
     /// The places on `PATH` where a file would be taken for a program that is named without a path.
     pub(super) on_path: BTreeSet<PathBuf>,

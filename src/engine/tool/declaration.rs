@@ -18,7 +18,7 @@ type OfContext<T> = Arc<dyn Fn(&Context) -> T + Send + Sync>;
 pub(in crate::engine) type Running<'a> = BoxFuture<'a, Result<Output, Failure>>;
 
 /// A tool made at run time, from a schema and a closure. Its methods are the options of
-/// [`#[tool]`](macro@crate::engine::tool).
+/// [`#[tool]`](macro@crate::tool).
 ///
 /// ```
 /// use toolrack::{Tool, serde_json::json};

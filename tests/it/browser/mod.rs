@@ -77,7 +77,7 @@ impl Surfer {
     }
 }
 
-/// That of the element called `name` in a snapshot.
+/// The reference of the element called `name` in a snapshot.
 #[track_caller]
 fn reference<'a>(page: &'a str, name: &str) -> &'a str {
     let named = page.lines().filter(|line| line.contains(&format!("{name:?}")));

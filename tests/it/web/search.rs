@@ -8,7 +8,7 @@ const KEY: &str = "made-up-7Kq2mXw9Lp";
 /// A back end as its documentation has it.
 struct Backend {
     name: &'static str,
-    /// Those of its address and of its key.
+    /// The variables of its address and of its key.
     variables: [&'static str; 2],
     /// What its request has to hold.
     request: &'static [&'static str],

@@ -13,7 +13,9 @@ fn defined(format: Format, dialect: Dialect, tool: Definition) -> Value {
 
 #[test]
 fn each_format_wraps_a_tool_in_its_own_way() {
-    let (name, text, schema) = ("look", "Does it.", city());
+    let name = "look";
+    let text = "Does it.";
+    let schema = city();
     let expected = [
         json!({ "type": "function", "function": { "name": name, "description": text, "parameters": schema } }),
         json!({ "type": "function", "name": name, "description": text, "parameters": schema, "strict": false }),

@@ -24,7 +24,7 @@ pub(crate) struct Sent(pub(super) BufReader<TcpStream>);
 
 pub(crate) struct Reply {
     pub(super) headers: BTreeMap<String, String>,
-    /// That of the last event that was read.
+    /// The id of the last event that was read.
     pub(super) event_id: String,
     body: BufReader<TcpStream>,
 }

@@ -47,7 +47,11 @@ pub(super) fn choose(document: &Document, is_article: bool) -> Vec<Node<'_>> {
         && let Some(article) = Article::find(document, &measures)
         && article.nodes.contains(&scope.id)
     {
-        *scope = article.narrow(*scope, is_article);
+        let narrowed = article.narrow(*scope, is_article);
+        // Prose that is too short to get a note is kept, since it may be a correction or the one answer.
+        if prose_outside(*scope, &[narrowed]) > MAX_UNNOTED {
+            *scope = narrowed;
+        }
     }
     if !content.iter().any(|&node| measures[node].has_title) {
         let titles = root.outermost(|node| node.has_name("h1"));
@@ -59,6 +63,16 @@ pub(super) fn choose(document: &Document, is_article: bool) -> Vec<Node<'_>> {
 
 /// Returns a note on the prose outside `content`, such as comments, if there is much of it.
 pub(super) fn note_on_omitted_prose(root: Node, content: &[Node]) -> Option<String> {
+    let count = prose_outside(root, content);
+    (count > MAX_UNNOTED)
+        .then(|| format!("about {count} characters of prose outside its main content were left out"))
+}
+
+/// Counts the characters of prose that are under `root` and outside `content`.
+fn prose_outside(root: Node, content: &[Node]) -> usize {
+    if content.iter().any(|node| node.id == root.id) {
+        return 0;
+    }
     let content: HashSet<NodeId> = content.iter().map(|node| node.id).collect();
     let leaves =
         root.outermost(|node| node.is_text() || content.contains(&node.id) || is!(node, "select, a[href]"));
@@ -66,8 +80,7 @@ pub(super) fn note_on_omitted_prose(root: Node, content: &[Node]) -> Option<Stri
     for text in leaves.iter().filter(|node| node.is_text()).map(Node::text) {
         count += text.split_whitespace().map(|word| word.chars().count() + 1).sum::<usize>();
     }
-    (count > MAX_UNNOTED)
-        .then(|| format!("about {count} characters of prose outside its main content were left out"))
+    count
 }
 
 /// Removes what the markup itself calls navigation, a banner, a footer, a sidebar or a permalink.
@@ -162,6 +175,8 @@ impl<'a> Article<'a> {
         while let Some(child) = self.only_child(container) {
             let part = &self.measures[child];
             let percent = part.prose() * 100 / whole.prose();
+            // All of an `article` element is content: its byline and its corrections too.
+            may_drop_prose &= !container.has_name("article");
             may_drop_prose &= part.listings == whole.listings && !self.is_one_of_a_series(child);
             if may_drop_prose && (is_article && percent >= 33 || child.has_name("article") && percent >= 50) {
                 content = child;

@@ -66,6 +66,30 @@ fn an_article_loses_the_prose_around_it_with_a_note() {
 }
 
 #[test]
+fn an_article_keeps_its_own_header_and_footer() {
+    let open = "<article><header><h1>Bridge</h1><p>By Ana</header>";
+    let close = "<footer><p>Correction</footer></article>";
+    let html = format!(
+        "{open}<div class=body><p>{0}<p>{0}</div>{close}<div><p>{1}</div>",
+        prose().repeat(3),
+        "Buy. ".repeat(70)
+    );
+    let markdown = markdown(&format!("<meta property=og:type content=article>{html}"));
+    assert!(markdown.contains("By Ana") && markdown.contains("Correction"), "{markdown}");
+}
+
+#[test]
+fn prose_that_is_too_short_for_a_note_is_kept() {
+    for (head, tag) in [("<meta property=og:type content=article>", "div"), ("", "article")] {
+        let question = format!("<{tag} id=question><p>{0}<p>{0}<p>{0}</{tag}>", prose());
+        let html = format!(
+            "{head}{question}<div id=answers><div class=answer><p>Replace the capacitor.</div></div>"
+        );
+        assert!(markdown(&html).ends_with("Replace the capacitor."), "{tag}");
+    }
+}
+
+#[test]
 fn a_page_that_is_no_article_keeps_all_its_prose() {
     assert!(markdown(&story("", "promo")).contains("Another story"));
 }
