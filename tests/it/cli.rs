@@ -98,7 +98,7 @@ fn a_dry_run_gives_the_repaired_arguments_and_runs_nothing() {
         .json();
     assert_eq!(
         (&preview["arguments"], &preview["verdict"]),
-        (&json!({ "path": "none", "limit": 2 }), &json!("allow"))
+        (&json!({ "path": "none", "limit": 2, "offset": 1, "column": 1 }), &json!("allow"))
     );
     assert_eq!(preview["repairs"][0]["path"], "limit");
     let refusal = sandbox().run(&["call", "read_file", "--dry-run", "--json"]).exits(1).json();
