@@ -3,7 +3,6 @@
 use rmcp::model::Tool;
 use serde_json::{Value, json};
 
-use crate::engine::ext::Entry;
 use crate::{Dialect, Format, Session};
 
 #[derive(PartialEq)]
@@ -28,7 +27,6 @@ impl Listing {
                 shown["inputSchema"]["type"] = "object".into();
                 shown["inputSchema"]["properties"] = properties_as_objects(definition.input_schema());
             }
-            shown["annotations"] = annotations(entry);
             serde_json::from_value(shown).ok()
         });
         let tools: Vec<Tool> = tools.collect();
@@ -56,17 +54,4 @@ fn properties_as_objects(schema: &Value) -> Value {
     };
     let properties = schema["properties"].as_object().into_iter().flatten();
     properties.map(|(name, property)| (name.clone(), as_object(property))).collect()
-}
-
-/// Where a tool has declared nothing, the protocol's defaults hold, and they assume the worst.
-fn annotations(entry: &Entry) -> Value {
-    let mut hints = json!({ "readOnlyHint": entry.is_read_only(), "destructiveHint": !entry.is_read_only() });
-    if entry.is_read_only() {
-        hints["idempotentHint"] = true.into();
-    }
-    // A tool that declares its paths may still use the network, so `openWorldHint` is never false.
-    if entry.is_untrusted() {
-        hints["openWorldHint"] = true.into();
-    }
-    hints
 }

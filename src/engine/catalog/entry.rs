@@ -9,7 +9,7 @@ use crate::engine::args::{Contract, Prepared};
 use crate::engine::config::policy::verify::{TOOLSET_NAME_HELP, is_toolset_name};
 use crate::engine::config::policy::{DefinedIn, RawToolPolicy, ToolPolicy};
 use crate::engine::schema::{Author, mended};
-use crate::engine::tool::{Definition, Tool};
+use crate::engine::tool::{Definition, Hints, Tool};
 use crate::sys::text::name;
 
 pub(crate) struct Entry {
@@ -23,6 +23,8 @@ pub(crate) struct Entry {
     pub(in crate::engine) mounted: Option<Mounted>,
     /// Whether another server wrote the tool's schema, and checks its arguments too.
     pub(in crate::engine) is_foreign: bool,
+    /// The title, icons and hints that the tool's source gives.
+    pub(in crate::engine) hints: Hints,
     /// The variables that the tool or its home toolset requires.
     pub(in crate::engine) required: Arc<[String]>,
     /// The tool's settings, with their variables not yet put in.
@@ -43,6 +45,7 @@ impl Entry {
             is_declared: false,
             mounted: None,
             is_foreign: false,
+            hints: Hints::default(),
             required: Arc::default(),
             settings: None,
             tool,
@@ -107,7 +110,15 @@ impl Entry {
             author: if self.tool.is_compiled() { Author::Rust } else { Author::Other },
             output_schema: self.tool.output_schema().map(Arc::new),
             read_only: self.policy.read_only,
+            hints: Arc::new(self.resolved_hints()),
         })
+    }
+
+    /// The source's hints, with what the policy says of them.
+    fn resolved_hints(&self) -> Hints {
+        // A tool that declares its paths may still use the network, so the policy never closes the world.
+        let open_world = if self.policy.untrusted { Some(true) } else { self.hints.open_world };
+        Hints { open_world, ..self.hints.clone() }
     }
 
     /// Whether the entry only stands for tools of a server whose list is not known.

@@ -13,7 +13,7 @@ use crate::engine::ext::source::{
     Connection, Failure, Hold, Listed, Listing, Pool, ServerPolicy, ServerState, SharedConnection,
     Unavailable,
 };
-use crate::engine::tool::{Error, ErrorKind, Origin, Tool, Vars};
+use crate::engine::tool::{Error, ErrorKind, Hints, Origin, Tool, Vars};
 use crate::sys::text::name::{self, matches};
 use crate::sys::text::show::{excerpt, list};
 
@@ -137,7 +137,7 @@ impl Mounting {
         written.extend(self.hooked.iter().map(|pattern| (pattern, None)));
 
         let declared = config.tools.tools.keys().filter(|name| is_declared(config, name));
-        let names = known.keys().chain(declared).map(String::as_str);
+        let names = known.tools.keys().chain(declared).map(String::as_str);
         let names: BTreeSet<&str> = names.chain(others.keys().map(|name| &**name)).collect();
         written.retain(|(pattern, _)| {
             server_of(config, pattern) == Some(server)
@@ -145,7 +145,7 @@ impl Mounting {
                 && !names.iter().any(|name| matches(pattern, name))
         });
         let unknown = |(pattern, place): (&String, Option<(&Document, String)>)| UnknownName {
-            near: name::nearest(pattern, known.keys().map(String::as_str)).map(str::to_owned),
+            near: name::nearest(pattern, known.tools.keys().map(String::as_str)).map(str::to_owned),
             pattern: excerpt(pattern),
             origin: place.map(|(yaml, pointer)| yaml.at(&pointer)),
         };
@@ -196,7 +196,10 @@ struct Mounter<'a> {
 impl Mounter<'_> {
     fn add(&self, entries: &mut BTreeMap<Name, Entry>) {
         let live = self.mount.listing.as_deref();
-        let tools: BTreeMap<_, _> = self.recorded.into_iter().chain(live).flatten().collect();
+        let tools: BTreeMap<_, _> =
+            self.recorded.into_iter().chain(live).flat_map(|listing| &listing.tools).collect();
+        let briefing = self.briefing();
+        let changed_instructions = self.changed_instructions();
         let mut shadowed = Vec::new();
         for (&name, listed) in &tools {
             if entries.contains_key(name.as_str()) || is_declared(self.config, name) {
@@ -204,8 +207,13 @@ impl Mounter<'_> {
                 continue;
             }
             let mut entry = self.entry(name, listed);
+            if let Some(briefing) = briefing.clone() {
+                entry.tool = entry.tool.brief(move |_| Ok(briefing.to_string()));
+            }
+            let need = || listed.needs.map(|need| Obstacle::new(Withheld::Unusable, need.reason()));
+            let mismatch = || self.mismatch(name).or_else(|| changed_instructions.clone()).map(unlocked);
             let flaw = || entry.flaw().map(|flaw| Obstacle::new(Withheld::Unusable, format!("it {flaw}")));
-            let obstacle = self.obstacle().or_else(|| self.mismatch(name)).or_else(flaw);
+            let obstacle = self.obstacle().or_else(mismatch).or_else(need).or_else(flaw);
             entry.mounted = Some(Mounted { server: self.name.into(), is_placeholder: false, obstacle });
             entries.insert(name.as_str().into(), entry);
         }
@@ -263,22 +271,54 @@ impl Mounter<'_> {
         options.stateful = policy.stateful.or(self.config.tools.defaults.policy.stateful) == Some(true);
         let mut entry = Entry::new(tool);
         entry.is_foreign = true;
+        entry.hints = self.hints(name, listed);
         entry
     }
 
+    /// A lock has to have recorded a tool's hints, since a model may be shown its title.
+    fn hints(&self, name: &str, listed: &Listed) -> Hints {
+        let source = self.recorded.and_then(|recorded| recorded.tools.get(name)).unwrap_or(listed);
+        source.hints.clone().unwrap_or_default()
+    }
+
+    /// The server's instructions as a model reads them. Under a lock they are the recorded ones.
+    fn briefing(&self) -> Option<Arc<str>> {
+        let listing = if self.has_lock { self.recorded } else { self.mount.listing.as_deref() };
+        let instructions = listing?.instructions.as_ref()?;
+        let server = self.name;
+        Some(
+            format!(
+                "The tools `{}` come from the server `{server}`, which says:\n{instructions}",
+                placeholder(server)
+            )
+            .into(),
+        )
+    }
+
+    /// Says how the server's instructions differ from the lock file's, if that is one which records them.
+    fn changed_instructions(&self) -> Option<String> {
+        let recorded =
+            self.recorded.filter(|recorded| recorded.tools.values().any(|tool| tool.hints.is_some()))?;
+        let how = self.mount.listing.as_ref()?.changed_instructions(recorded)?;
+        Some(format!("its server differs from {LOCK_FILE}: {how}"))
+    }
+
     /// Says how the server's tool differs from the lock file's.
-    fn mismatch(&self, name: &str) -> Option<Obstacle> {
-        let live = self.mount.listing.as_ref().filter(|_| self.has_lock)?.get(name);
-        let how = match (live, self.recorded.and_then(|recorded| recorded.get(name))) {
-            (live, recorded) if live == recorded => return None,
+    fn mismatch(&self, name: &str) -> Option<String> {
+        let live = self.mount.listing.as_ref().filter(|_| self.has_lock)?.tools.get(name);
+        Some(match (live, self.recorded.and_then(|recorded| recorded.tools.get(name))) {
             (Some(live), Some(recorded)) => {
-                format!("it differs from {LOCK_FILE}: {}", live.difference(recorded))
+                format!("it differs from {LOCK_FILE}: {}", live.difference(recorded)?)
             }
             (Some(_), None) => format!("it is not in {LOCK_FILE}"),
             (None, _) => format!("it is in {LOCK_FILE}, but the server no longer lists it"),
-        };
-        Some(Obstacle::new(Withheld::LockMismatch, format!("{how}; the `lock` command accepts that")))
+        })
     }
+}
+
+/// The obstacle of a tool that differs from the lock file in the way that `how` says.
+fn unlocked(how: String) -> Obstacle {
+    Obstacle::new(Withheld::LockMismatch, format!("{how}; the `lock` command accepts that"))
 }
 
 impl Catalog {

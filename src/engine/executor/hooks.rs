@@ -8,7 +8,7 @@ use super::hook_program::run;
 use super::{SessionSnapshot, output};
 use crate::engine::config::keys::HookEntry;
 use crate::engine::config::{Config, duration};
-use crate::engine::tool::{Context, Error, ErrorKind, Outcome, Output, Result, Status};
+use crate::engine::tool::{Context, Definition, Error, ErrorKind, Outcome, Output, Result, Status};
 use crate::sys::sync::BoxFuture;
 use crate::sys::text::name::matches;
 
@@ -180,6 +180,22 @@ impl Hook {
             ErrorKind::Denied,
             format!("the tool ran, but the hook `{}` withheld its result: {why}", self.name),
         )
+    }
+}
+
+impl SessionSnapshot {
+    /// What a model is shown of the offered tools; with `lacking`, also of those that only lack a requirement.
+    ///
+    /// A tool whose result a hook may rewrite has no output schema, since an MCP client refuses a result that does not
+    /// keep to one.
+    pub(in crate::engine) fn definitions(&self, lacking: bool) -> Vec<Definition> {
+        let mut definitions = self.offer.definitions(lacking);
+        for definition in &mut definitions {
+            if self.hooks.iter().any(|hook| hook.reviews(definition.name())) {
+                definition.output_schema = None;
+            }
+        }
+        definitions
     }
 }
 

@@ -16,7 +16,7 @@ mod watch;
 pub(crate) use self::schema::*;
 pub(crate) use self::watch::{Protected, Watch};
 pub(crate) use super::catalog::models::address_variable;
-pub(crate) use super::catalog::{Audience, Catalog, Entry, KnownNames};
+pub(crate) use super::catalog::{Audience, Catalog, KnownNames};
 #[allow(unreachable_pub, reason = "it is exported only in a build that has the client")]
 pub use super::config::model::Model;
 pub(crate) use super::config::model::key_variables;
@@ -24,6 +24,6 @@ pub(crate) use super::config::{ConfigFile, Folder, duration, text as text_file, 
 pub(crate) use super::executor::{CallResult, ServedCall};
 pub(crate) use super::store::outputs::delete_of as delete_outputs_of;
 pub(crate) use super::store::{grants, scope};
-pub(crate) use super::tool::{AccessPolicy, CallId, Commands, Listener, Sandbox, Sink, Vars, secrets};
+pub(crate) use super::tool::{AccessPolicy, CallId, Commands, Hints, Listener, Sandbox, Sink, Vars, secrets};
 pub(crate) use super::wire::ending::ReplyEnding;
 pub(crate) use super::wire::groups::called_name;

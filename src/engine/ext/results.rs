@@ -47,6 +47,12 @@ impl Error {
         Self::new(message).with_kind(kind)
     }
 
+    /// Has the failure's outcome carry the images, sounds and files of `output`.
+    pub(crate) fn with_media_of(mut self, output: &Output) -> Self {
+        self.media_mut().extend_from_slice(output.media());
+        self
+    }
+
     /// What the model is not told of an internal error or of a guard that failed, for whoever runs the program.
     pub(crate) fn hidden_cause(&self) -> Option<String> {
         self.source()
@@ -57,7 +63,7 @@ impl Error {
 
 impl Outcome {
     /// A failure. Its content starts with `Error:`, since some formats have no flag for one.
-    pub(crate) fn failed(tool: Arc<str>, ran: Ran, error: Error) -> Self {
+    pub(crate) fn failed(tool: Arc<str>, ran: Ran, mut error: Error) -> Self {
         let status = match error.kind() {
             // A tool that ran and passed on an inner call's error has itself simply failed.
             _ if ran == Ran::Yes => Status::Error,
@@ -67,7 +73,10 @@ impl Outcome {
             _ => Status::Error,
         };
         let retry = if error.is_retryable() { "\nThe same call may succeed if tried again." } else { "" };
-        let output = Output::text(format!("Error: {error}{retry}"));
+        let mut output = Output::text(format!("Error: {error}{retry}"));
+        for media in error.media_mut().drain(..) {
+            output.push_media(media);
+        }
         Self { status, ran, error: Some(error), ..Self::ok(tool, output) }
     }
 }

@@ -29,17 +29,10 @@ impl Session {
     }
 
     /// The definitions of what a call would be offered now, where [`tools`](Self::tools) waits for a refresh,
-    /// and the catalog that they are from. A tool whose result a hook may rewrite has no output schema here, since
-    /// an MCP client refuses a result that does not keep to one.
+    /// and the catalog that they are from.
     pub(crate) fn current_tools(&self) -> (Vec<Definition>, Arc<Catalog>) {
         let snapshot = self.inner.snapshot();
-        let mut definitions = snapshot.offer.definitions(false);
-        for definition in &mut definitions {
-            if snapshot.hooks.iter().any(|hook| hook.reviews(definition.name())) {
-                definition.output_schema = None;
-            }
-        }
-        (definitions, Arc::clone(&snapshot.offer.catalog))
+        (snapshot.definitions(false), Arc::clone(&snapshot.offer.catalog))
     }
 
     /// Whether no tool is offered but the tool layer's own.
@@ -49,7 +42,7 @@ impl Session {
 
     /// The offered tools, with those that lack only a variable, a program or their own check.
     pub(crate) fn tools_and_unavailable(&self) -> Vec<Definition> {
-        self.inner.views.pinned().offer.definitions(true)
+        self.inner.views.pinned().definitions(true)
     }
 
     /// The session's variables as they are now, which also mask its secrets.

@@ -24,7 +24,7 @@ use crate::engine::executor::{
 };
 use crate::engine::schema::Dialect;
 use crate::engine::tool::{Call, Context, Definition, Outcome, Ran, SessionState};
-use crate::engine::wire::{self, Format, Notice, ReplyError};
+use crate::engine::wire::{Format, Notice, ReplyError};
 use crate::sys::sync::{BoxFuture, lock};
 
 /// The tools of one conversation, with its own state, variables and folders. It is cheap to clone.
@@ -89,7 +89,7 @@ impl Session {
     ///
     /// They are fixed until [`refresh`](Self::refresh), since providers cache and sign the list.
     pub fn tools(&self) -> Vec<Definition> {
-        self.inner.views.pinned().offer.definitions(false)
+        self.inner.views.pinned().definitions(false)
     }
 
     /// What the offered tools [have to tell](crate::Tool::brief) the model, for the system prompt; it may
@@ -142,7 +142,7 @@ impl Session {
     /// The array for a request's `tools` field, with a notice for whatever the provider or the
     /// dialect cannot take.
     pub fn definitions_in(&self, format: Format, dialect: Dialect) -> (Vec<Value>, Vec<Notice>) {
-        wire::definitions(format, dialect, &self.tools())
+        format.definitions(dialect, &self.tools())
     }
 
     /// Runs the calls in a model's reply, and gives the messages to append after it.

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::Hints;
 use crate::engine::schema::{Author, Written};
 
 /// A tool's name, description and schemas, in no provider's format. Cheap to clone.
@@ -15,6 +16,7 @@ pub struct Definition {
     pub(in crate::engine) author: Author,
     pub(in crate::engine) output_schema: Option<Arc<Value>>,
     pub(in crate::engine) read_only: bool,
+    pub(in crate::engine) hints: Arc<Hints>,
 }
 
 impl Definition {

@@ -6,6 +6,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::Media;
+
 type Source = dyn std::error::Error + Send + Sync + 'static;
 
 /// What a tool returns.
@@ -39,6 +41,8 @@ struct Inner {
     source: Option<Arc<Source>>,
     retryable: bool,
     fatal: bool,
+    /// What the model is shown beside the message, such as a screenshot of what went wrong.
+    media: Vec<Media>,
 }
 
 /// The sort of a failure. In JSON it is written in `snake_case`.
@@ -80,12 +84,23 @@ impl Error {
     /// A failure with this message for the model.
     pub fn new(message: impl Into<String>) -> Self {
         let kind = ErrorKind::Failed;
-        Self(Box::new(Inner { kind, message: message.into(), source: None, retryable: false, fatal: false }))
+        Self(Box::new(Inner {
+            kind,
+            message: message.into(),
+            source: None,
+            retryable: false,
+            fatal: false,
+            media: Vec::new(),
+        }))
     }
 
     pub(in crate::engine) fn with_kind(mut self, kind: ErrorKind) -> Self {
         self.0.kind = kind;
         self
+    }
+
+    pub(in crate::engine) fn media_mut(&mut self) -> &mut Vec<Media> {
+        &mut self.0.media
     }
 
     /// A failure whose text is kept from the model. The host finds it in [`Error::source`].
@@ -197,7 +212,7 @@ impl fmt::Display for Error {
 
 impl fmt::Debug for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Inner { kind, message, source, retryable, fatal } = &*self.0;
+        let Inner { kind, message, source, retryable, fatal, media: _ } = &*self.0;
         f.debug_struct("Error")
             .field("kind", kind)
             .field("message", message)

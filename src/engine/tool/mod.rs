@@ -14,6 +14,7 @@ mod effects;
 mod error;
 mod event;
 pub(in crate::engine) mod glue;
+mod hints;
 mod options;
 mod outcome;
 mod output;
@@ -50,6 +51,7 @@ pub(in crate::engine) use context::{Binding, DEFAULT_MAX_OUTPUT, DEFAULT_TIMEOUT
 pub(crate) use declaration::Origin;
 pub(in crate::engine) use declaration::{EnvNeed, MetaTool, SettingsReader};
 pub(crate) use event::Listener;
+pub(crate) use hints::Hints;
 pub(in crate::engine) use options::{Options, Unresolved, units};
 pub(in crate::engine) use output::{Contents, Resource};
 pub(in crate::engine) use registry::{PackFile, Unbuilt};

@@ -188,8 +188,12 @@ impl Output {
     }
 
     pub(in crate::engine) fn with_media(mut self, kind: MediaKind, mime_type: String, data: Vec<u8>) -> Self {
-        self.extras.get_or_insert_default().media.push(Media { kind, mime_type, data });
+        self.push_media(Media { kind, mime_type, data });
         self
+    }
+
+    pub(in crate::engine) fn push_media(&mut self, media: Media) {
+        self.extras.get_or_insert_default().media.push(media);
     }
 
     fn with(mut self, resource: Resource, spelt_out: &str) -> Self {

@@ -9,7 +9,7 @@ use super::reply::MaybeCalls;
 use super::{Format, ReplyError};
 use crate::engine::schema::{self, Lowered};
 use crate::engine::tool::{
-    Call, CallId, Contents, Definition, Error, ErrorKind, Media, MediaKind, Outcome, Ran, Resource,
+    Call, CallId, Contents, Definition, Error, ErrorKind, Hints, Media, MediaKind, Outcome, Ran, Resource,
 };
 
 const MEDIA_LIMITS: MediaLimits = MediaLimits { mime_types: None, max_bytes: usize::MAX };
@@ -27,8 +27,33 @@ pub(super) fn definition(tool: &Definition, lowered: Lowered) -> Value {
     if let Some(output) = tool.output_schema().and_then(schema::lower_output) {
         definition["outputSchema"] = output;
     }
-    definition["annotations"] = json!({ "readOnlyHint": tool.is_read_only() });
+    definition["annotations"] = annotations(tool);
+    if let Some(title) = &tool.hints.title {
+        definition["title"] = title.as_str().into();
+    }
+    if !tool.hints.icons.is_empty() {
+        definition["icons"] = tool.hints.icons.as_slice().into();
+    }
     definition
+}
+
+/// Where a tool has declared nothing, the protocol's defaults hold, and they assume the worst.
+fn annotations(tool: &Definition) -> Value {
+    let Hints { title, destructive, idempotent, open_world, icons: _ } = &*tool.hints;
+    let is_read_only = tool.is_read_only();
+    let is_destructive = destructive.unwrap_or(!is_read_only);
+    let mut annotations = json!({ "readOnlyHint": is_read_only, "destructiveHint": is_destructive });
+    if let Some(is_idempotent) = idempotent.or(is_read_only.then_some(true)) {
+        annotations["idempotentHint"] = is_idempotent.into();
+    }
+    if let Some(is_open) = *open_world {
+        annotations["openWorldHint"] = is_open.into();
+    }
+    // The revision 2025-03-26 has a title only here.
+    if let Some(title) = title {
+        annotations["title"] = title.as_str().into();
+    }
+    annotations
 }
 
 pub(super) fn calls(request: &Object<'_>) -> MaybeCalls {

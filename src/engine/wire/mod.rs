@@ -59,36 +59,6 @@ impl fmt::Display for Notice {
     }
 }
 
-/// The array for a request's `tools` field, in the order given.
-pub(in crate::engine) fn definitions(
-    format: Format,
-    dialect: Dialect,
-    tools: &[Definition],
-) -> (Vec<Value>, Vec<Notice>) {
-    let provider = match format {
-        // An MCP client may pass a schema on to anyone, and OpenAI's strict form asks the most.
-        Format::OpenAi | Format::OpenAiResponses | Format::Mcp => Provider::OpenAi,
-        Format::Anthropic => Provider::Anthropic,
-        Format::Gemini => Provider::Gemini,
-    };
-    let define = match format {
-        Format::OpenAi => openai::definition,
-        Format::OpenAiResponses => responses::definition,
-        Format::Anthropic => anthropic::definition,
-        Format::Gemini => gemini::declaration,
-        Format::Mcp => mcp::definition,
-    };
-    let mut notices = request_notices(format, dialect, tools.len());
-    let mut entries = Vec::with_capacity(tools.len());
-    let schemas = schema::lower_all(tools.iter().map(Definition::written_schema), dialect, provider);
-    for (tool, mut lowered) in tools.iter().zip(schemas) {
-        let about_tool = |message| Notice { tool: Some(tool.name().to_owned()), message };
-        notices.extend(lowered.notices.drain(..).map(about_tool));
-        entries.push(define(tool, lowered));
-    }
-    (if format == Format::Gemini { gemini::tools(entries) } else { entries }, notices)
-}
-
 fn request_notices(format: Format, dialect: Dialect, count: usize) -> Vec<Notice> {
     let cap = match format {
         Format::OpenAi => Some(("OpenAI", openai::MAX_TOOLS)),
@@ -121,7 +91,28 @@ impl Format {
     /// The array for a request's `tools` field, from any choice of tools, with a notice for whatever
     /// the provider or the dialect cannot take.
     pub fn definitions(self, dialect: Dialect, tools: &[Definition]) -> (Vec<Value>, Vec<Notice>) {
-        definitions(self, dialect, tools)
+        let provider = match self {
+            // An MCP client may pass a schema on to anyone, and OpenAI's strict form asks the most.
+            Self::OpenAi | Self::OpenAiResponses | Self::Mcp => Provider::OpenAi,
+            Self::Anthropic => Provider::Anthropic,
+            Self::Gemini => Provider::Gemini,
+        };
+        let define = match self {
+            Self::OpenAi => openai::definition,
+            Self::OpenAiResponses => responses::definition,
+            Self::Anthropic => anthropic::definition,
+            Self::Gemini => gemini::declaration,
+            Self::Mcp => mcp::definition,
+        };
+        let mut notices = request_notices(self, dialect, tools.len());
+        let mut entries = Vec::with_capacity(tools.len());
+        let schemas = schema::lower_all(tools.iter().map(Definition::written_schema), dialect, provider);
+        for (tool, mut lowered) in tools.iter().zip(schemas) {
+            let about_tool = |message| Notice { tool: Some(tool.name().to_owned()), message };
+            notices.extend(lowered.notices.drain(..).map(about_tool));
+            entries.push(define(tool, lowered));
+        }
+        (if self == Self::Gemini { gemini::tools(entries) } else { entries }, notices)
     }
 
     /// The calls in a model's reply, which is a value of any SDK's type, or its JSON as a string.

@@ -125,7 +125,10 @@ impl Shared {
         match phase {
             Phase::Starting => Err(unsent(format!("the server `{name}` is still starting"))),
             Phase::Down(fault) => Err(unsent(format!("the server `{name}` {fault}"))),
-            Phase::Up(_) if listing.as_ref().and_then(|tools| tools.get(ctx.tool_name())) != Some(listed) => {
+            Phase::Up(_)
+                if listing.as_ref().and_then(|listing| listing.tools.get(ctx.tool_name()))
+                    != Some(listed) =>
+            {
                 Err(unsent(format!("the server `{name}` has changed or withdrawn the tool")))
             }
             Phase::Up(link) => link.call(listed, arguments, ctx).await,

@@ -46,8 +46,18 @@ pub(crate) fn members(text: &str) -> Vec<(&str, &str)> {
     found
 }
 
+/// Whether `text` has as many digits in a row as an integer that does not fit in 64 bits. It is much quicker than
+/// [`wide_integer`].
+pub(crate) fn has_long_digits(text: &[u8]) -> bool {
+    const FEWEST: usize = 19;
+    text.split(|byte| !byte.is_ascii_digit()).any(|digits| digits.len() >= FEWEST)
+}
+
 /// The first integer that does not fit in 64 bits, which a parser would round.
 pub(crate) fn wide_integer(text: &str) -> Option<&str> {
+    if !has_long_digits(text.as_bytes()) {
+        return None;
+    }
     pieces(text).find(|token| {
         let digits = token.strip_prefix('-').unwrap_or(token);
         !digits.is_empty()

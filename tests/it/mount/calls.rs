@@ -36,12 +36,13 @@ async fn every_kind_of_content_arrives() {
             [(MediaKind::Image, &[1, 2][..]), (MediaKind::Audio, &[3]), (MediaKind::File, &[4])]
         );
         assert_eq!(outcome.structured(), Some(json!({ "n": u64::MAX })));
-        assert_eq!(session.tools().iter().filter(|tool| tool.output_schema().is_some()).count(), 1);
 
-        let failure = json!({ "content": [{ "type": "text", "text": "No such row." }], "isError": true });
+        let failure =
+            json!({ "content": [{ "type": "text", "text": "No such row." }, content[1]], "isError": true });
         let outcome = session.call("m__reply", &failure.to_string()).await;
         assert_eq!((outcome.status(), outcome.ran()), (Status::Error, Ran::Yes));
         assert_has(outcome.content(), "No such row.");
+        assert_eq!(outcome.media()[0].data(), [1, 2]);
     }
 }
 

@@ -36,7 +36,6 @@ impl Mock {
         echo["annotations"] = json!({ "readOnlyHint": true });
         let mut tools =
             ["reply", "die", "wait", "count", "announce", "ask", "env", "flood", "freeze"].map(tool).to_vec();
-        tools[0]["outputSchema"] = json!({ "type": "object" });
         tools.push(echo);
         tools
     }
@@ -49,12 +48,13 @@ impl Mock {
             vec![json!({ "jsonrpc": "2.0", "id": id, "error": { "code": code, "message": "no" } })]
         };
         let capabilities = json!({ "tools": { "listChanged": true } });
+        let instructions = std::fs::read_to_string(self.folder.join("instructions")).ok();
         match message["method"].as_str() {
             None => vec![self.text(&self.asking, &message["result"])],
             Some("initialize") if self.is_new => error(-32022),
             Some("initialize") => {
                 let info = json!({ "name": "mock", "version": "1" });
-                let result = json!({ "protocolVersion": "2025-06-18", "capabilities": capabilities, "serverInfo": info });
+                let result = json!({ "protocolVersion": "2025-06-18", "capabilities": capabilities, "serverInfo": info, "instructions": instructions });
                 vec![self.result(id, result)]
             }
             _ if self.is_new
@@ -64,7 +64,7 @@ impl Mock {
                 error(-32602)
             }
             Some("server/discover") if self.is_new => {
-                let result = json!({ "supportedVersions": ["2026-07-28"], "capabilities": capabilities, "ttlMs": 0, "cacheScope": "private" });
+                let result = json!({ "supportedVersions": ["2026-07-28"], "capabilities": capabilities, "instructions": instructions, "ttlMs": 0, "cacheScope": "private" });
                 vec![self.result(id, result)]
             }
             Some("subscriptions/listen") => {

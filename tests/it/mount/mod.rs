@@ -1,6 +1,7 @@
 //! The tools of other MCP servers.
 
 mod calls;
+mod hints;
 mod http;
 mod lifetime;
 mod locking;

@@ -155,4 +155,8 @@ async fn a_result_that_breaks_its_output_schema_is_an_error_that_says_the_call_r
     assert_eq!(outcome.structured(), None);
     assert_has(outcome.content(), "breaks the tool's output schema (at `/n`");
     assert_has(outcome.content(), r#"{"n":"one"}"#);
+
+    let outcome = given(&session, json!([text("Saved.")]), &Value::Null).await;
+    assert_eq!((outcome.status(), outcome.ran()), (Status::Error, Ran::Yes));
+    assert_has(outcome.content(), "(it has no `structuredContent`). The result:\nSaved.");
 }

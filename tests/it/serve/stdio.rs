@@ -241,16 +241,3 @@ fn files_and_sockets_serve_as_well_as_pipes() {
     ours.read_to_string(&mut reply).unwrap();
     assert_eq!((&*reply, server.wait().unwrap().code()), (pong, Some(0)));
 }
-
-#[cfg(feature = "mount")]
-#[test]
-fn a_tool_whose_result_a_hook_may_rewrite_is_listed_with_no_output_schema() {
-    for (hooked, has_schema) in [("m__echo", true), ("m__reply", false)] {
-        let server = crate::mount::entry("m", "old", "");
-        let tools = format!("mcp_servers:\n{server}hooks:\n  h: {{ tools: [{hooked}], after: ['true'] }}\n");
-        let sandbox = Sandbox::configured(&tools, "");
-        let listed = serve(&sandbox, &[], "2025-06-18").tools();
-        let reply = listed.iter().find(|tool| tool["name"] == "m__reply").unwrap();
-        assert_eq!(reply.get("outputSchema").is_some(), has_schema, "{hooked}");
-    }
-}

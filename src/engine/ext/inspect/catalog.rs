@@ -49,14 +49,6 @@ impl Entry {
         &self.policy.toolset
     }
 
-    pub(crate) fn is_read_only(&self) -> bool {
-        self.policy.read_only
-    }
-
-    pub(crate) fn is_untrusted(&self) -> bool {
-        self.policy.untrusted
-    }
-
     pub(crate) fn is_builtin(&self) -> bool {
         self.is_builtin
     }

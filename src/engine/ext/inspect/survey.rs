@@ -62,7 +62,7 @@ impl Inspection<'_> {
 }
 
 fn sorted(mut listing: Listing) -> Listing {
-    for tool in listing.values_mut() {
+    for tool in listing.tools.values_mut() {
         tool.input_schema.sort_all_objects();
         if let Some(schema) = &mut tool.output_schema {
             schema.sort_all_objects();

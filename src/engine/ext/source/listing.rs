@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::engine::tool::Hints;
 use crate::sys::json::pointer::step;
 use crate::sys::text::name::is_legal;
 use crate::sys::text::show::excerpt;
@@ -12,8 +13,16 @@ use crate::sys::text::show::excerpt;
 /// How many differences between two definitions are spelt out.
 const DIFFERENCES_SHOWN: usize = 5;
 
-/// A server's tools, by their names here.
-pub(crate) type Listing = BTreeMap<String, Listed>;
+/// All that a server has for a model to read before any call. A lock file records it.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Listing {
+    /// How the server wants its tools to be used.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) instructions: Option<String>,
+    /// Its tools, by their names here. Each of those has `__` in it, and so is not the name of another field.
+    #[serde(flatten)]
+    pub(crate) tools: BTreeMap<String, Listed>,
+}
 
 /// All of a tool's definition that has an effect here. A lock file records it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -26,6 +35,38 @@ pub(crate) struct Listed {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) output_schema: Option<Value>,
     pub(crate) read_only_hint: bool,
+    /// Only a record that the first release wrote has none. Such a lock has no instructions either.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) hints: Option<Hints>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) needs: Option<Need>,
+}
+
+/// What a server's tool cannot be called without, and no session has.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Need {
+    App,
+    Tasks,
+}
+
+impl Need {
+    pub(in crate::engine) fn reason(self) -> &'static str {
+        match self {
+            Self::App => "its server keeps it for the user interface of an app, and from a model",
+            Self::Tasks => "it runs only as a task of MCP, and tasks are not supported",
+        }
+    }
+}
+
+impl Listing {
+    /// Says in words how the instructions differ from those that were `recorded`, if they do.
+    pub(in crate::engine) fn changed_instructions(&self, recorded: &Self) -> Option<String> {
+        let [old, new] = [recorded, self].map(|listing| listing.instructions.as_deref().map(Value::from));
+        let mut found = Vec::new();
+        compare("instructions", old.as_ref(), new.as_ref(), &mut found);
+        found.pop()
+    }
 }
 
 /// Returns `server__tool`, or, if providers would refuse that, as much of it as they take and a digest.
@@ -52,17 +93,27 @@ impl Listed {
             input_schema: json!({ "type": "object" }),
             output_schema: None,
             read_only_hint: false,
+            hints: None,
+            needs: None,
         }
     }
 
-    /// Says in words how the tool differs from what was `recorded`.
-    pub(in crate::engine) fn difference(&self, recorded: &Self) -> String {
+    /// Says in words how the tool differs from what was `recorded`, if it does. What the first release did not
+    /// record is no difference from its records.
+    pub(in crate::engine) fn difference(&self, recorded: &Self) -> Option<String> {
+        if self == recorded {
+            return None;
+        }
+        let compared = match recorded.hints {
+            Some(_) => json!(self),
+            None => json!(Self { hints: None, needs: None, ..self.clone() }),
+        };
         let mut found = Vec::new();
-        compare("", Some(&json!(recorded)), Some(&json!(self)), &mut found);
+        compare("", Some(&json!(recorded)), Some(&compared), &mut found);
         let more = found.len().saturating_sub(DIFFERENCES_SHOWN);
         found.truncate(DIFFERENCES_SHOWN);
         found.extend((more > 0).then(|| format!("and {more} more")));
-        found.join("; ")
+        (!found.is_empty()).then(|| found.join("; "))
     }
 }
 
@@ -111,6 +162,6 @@ mod tests {
             description: format!("{}{end}", "word ".repeat(99)),
             ..Listed::unknown("a")
         };
-        assert!(tool("Also do this.").difference(&tool("")).contains("Also do this."));
+        assert!(tool("Also do this.").difference(&tool("")).unwrap().contains("Also do this."));
     }
 }

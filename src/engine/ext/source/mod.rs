@@ -19,7 +19,7 @@ use serde_json::Value;
 pub(crate) use self::flaw::Flaw;
 pub(in crate::engine) use self::kind::compact;
 pub(crate) use self::kind::{Form, Section, SourceKind, ToolKeys};
-pub(crate) use self::listing::{Listed, Listing, local_name};
+pub(crate) use self::listing::{Listed, Listing, Need, local_name};
 pub(in crate::engine) use self::pool::{Hold, Pool};
 pub(crate) use self::server::{
     Connecting, Connection, Precheck, Server, ServerPolicy, ServerState, SharedConnection, Start, Unavailable,

@@ -57,6 +57,7 @@ impl CompiledTool {
             author: Author::Rust,
             output_schema: locked.output_schema.clone().map(Arc::new),
             read_only: false,
+            hints: Arc::default(),
         };
         let tool = Tool::recorded(definition, self.settings.is_some(), origin);
         let mut tool = tool.toolset(&self.toolset).requires_bin(&self.requires.bin);

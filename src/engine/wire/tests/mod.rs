@@ -18,6 +18,7 @@ fn tool(name: &str, input_schema: Value) -> Definition {
         author: crate::engine::schema::Author::Other,
         output_schema: None,
         read_only: false,
+        hints: Arc::default(),
     }
 }
 

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::{city, done, refused, tool};
 use crate::engine::schema::Dialect;
 use crate::engine::tool::{CallId, Definition, ErrorKind, Outcome, Output};
-use crate::engine::wire::{Format, definitions, messages};
+use crate::engine::wire::{Format, messages};
 
 /// Each sample's complaint, or null if the SDK takes it.
 fn complaints(samples: &[Value]) -> Vec<Option<String>> {
@@ -71,7 +71,7 @@ fn outcomes(format: Format) -> Vec<Outcome> {
 fn the_official_sdks_take_what_we_write_and_refuse_it_once_spoiled() {
     let mut good = Vec::new();
     for &format in Format::ALL {
-        let entries = Dialect::ALL.iter().flat_map(|dialect| definitions(format, *dialect, &tools()).0);
+        let entries = Dialect::ALL.iter().flat_map(|dialect| format.definitions(*dialect, &tools()).0);
         good.extend(entries.map(|entry| sample(format, "tool", entry)));
         let messages = messages(format, &outcomes(format));
         good.extend(messages.into_iter().map(|one| sample(format, "message", one)));

@@ -1,7 +1,6 @@
 //! Makes one call, and says whether it may have run.
 
-use std::collections::HashSet;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use rmcp::model::{
@@ -19,7 +18,6 @@ use super::client::{Inbox, RequestError, brief, elicit};
 use super::{content, structured};
 use crate::engine::ext::source::{Failure, Handled, Listed};
 use crate::sys::json::scan;
-use crate::sys::sync::lock;
 use crate::sys::text::show::excerpt;
 use crate::{Context, Error, ErrorKind, Progress};
 
@@ -34,16 +32,13 @@ pub(in crate::sources::mcp) struct Link {
     pub(super) server: String,
     pub(super) peer: Peer<RoleClient>,
     pub(super) inbox: Arc<Inbox>,
-    /// The server's names of the tools that it says reach outside it. The hint only adds a guard, so it needs
-    /// neither `trust` nor a place in the lock file.
-    pub(super) open_world: Mutex<HashSet<String>>,
     /// Why the connection has been given up.
     fault: SetOnce<ServerError>,
 }
 
 impl Link {
     pub(super) fn new(server: &str, peer: Peer<RoleClient>, inbox: Arc<Inbox>) -> Self {
-        Self { server: server.to_owned(), peer, inbox, open_world: Mutex::default(), fault: SetOnce::new() }
+        Self { server: server.to_owned(), peer, inbox, fault: SetOnce::new() }
     }
 
     /// Tells the calls that are under way why they will get no answer.
@@ -66,7 +61,8 @@ impl Link {
                 excerpt(integer)
             ))));
         }
-        if lock(&self.open_world).contains(&tool.name) {
+        // The hint only adds a guard, so it needs no `trust`.
+        if tool.hints.as_ref().is_some_and(|hints| hints.open_world == Some(true)) {
             ctx.mark_untrusted();
         }
         let _under_way = self.inbox.enter(ctx);
@@ -105,7 +101,7 @@ impl Link {
                 "the call ran, so do not repeat it, but its result breaks the tool's output schema ({breach}). \
                  The result:\n{}",
                 output.content()
-            )))),
+            )).with_media_of(&output))),
         }
     }
 

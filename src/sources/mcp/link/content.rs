@@ -95,9 +95,10 @@ pub(super) fn output(result: &Value) -> Result<Output> {
         Some(Structured { json, .. }) => Output::json(&json)?.showing(text),
     };
     output = others.into_iter().fold(output, |output, block| block.add_to(output));
-    match output.content() {
-        _ if result["isError"] != true => Ok(output),
-        "" => Err(Error::new("the server reported an error, and did not say what")),
-        message => Err(Error::new(message)),
-    }
+    let message = match output.content() {
+        _ if result["isError"] != true => return Ok(output),
+        "" => "the server reported an error, and did not say what",
+        message => message,
+    };
+    Err(Error::new(message).with_media_of(&output))
 }

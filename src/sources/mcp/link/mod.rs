@@ -3,9 +3,11 @@
 //! Requests go past the SDK's helpers, which answer from a cache, and results are read as plain JSON,
 //! so that one malformed tool or block does not spoil the rest.
 
+mod as_written;
 mod call;
 mod client;
 mod content;
+mod definition;
 mod http;
 mod salvage;
 mod stdio;
@@ -18,7 +20,7 @@ use std::time::Duration;
 use rmcp::model::{ClientRequest, ListToolsRequest, PaginatedRequestParams, SubscriptionFilter};
 use rmcp::service::{RunningService, Subscription};
 use rmcp::{RoleClient, ServiceError};
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::time::{sleep, timeout};
 
 pub(super) use self::call::Link;
@@ -28,9 +30,8 @@ use super::ServerError;
 use super::supervisor::ProcessHandle;
 use super::target::{Route, Target};
 use crate::engine::ext::Vars;
-use crate::engine::ext::source::{Listed, Listing, local_name};
-use crate::sys::sync::lock;
-use crate::sys::text::show::{excerpt, visible};
+use crate::engine::ext::source::{Listing, local_name};
+use crate::sys::text::show::visible;
 
 /// The most bytes of one message from a server.
 const MAX_MESSAGE: usize = 32 << 20;
@@ -192,8 +193,9 @@ async fn next_notice(subscription: &mut Option<Subscription>) {
 }
 
 async fn list(link: &Link) -> Result<Listing, ServerError> {
-    let mut listing = Listing::new();
-    let mut open_world = HashSet::new();
+    let instructions = link.peer.peer_info().and_then(|server| server.instructions.clone());
+    let instructions = instructions.filter(|text| !text.trim().is_empty());
+    let mut listing = Listing { instructions, ..Listing::default() };
     let mut cursors = HashSet::new();
     let mut cursor = None;
     for _ in 0..MAX_TOOLS {
@@ -203,20 +205,15 @@ async fn list(link: &Link) -> Result<Listing, ServerError> {
         let page = json!(link.peer.send_request(request).await.map_err(unlisted)?);
         let tools = page["tools"].as_array();
         let tools = tools.ok_or_else(|| ServerError::Failed("answered `tools/list` with no list".into()))?;
-        for tool in tools.iter().filter_map(read_tool) {
-            listing.entry(local_name(&link.server, &tool.name)).or_insert(tool);
+        for tool in tools.iter().filter_map(definition::read) {
+            listing.tools.entry(local_name(&link.server, &tool.name)).or_insert(tool);
         }
-        let reaching_out = tools.iter().filter(|tool| tool["annotations"]["openWorldHint"] == true);
-        open_world.extend(reaching_out.filter_map(|tool| tool["name"].as_str()).map(str::to_owned));
         // A cursor that has come before leads to no page that has not.
         cursor = page["nextCursor"].as_str().map(str::to_owned).filter(|next| cursors.insert(next.clone()));
         match cursor {
-            _ if listing.len() > MAX_TOOLS => break,
+            _ if listing.tools.len() > MAX_TOOLS => break,
             Some(_) => {}
-            None => {
-                *lock(&link.open_world) = open_world;
-                return Ok(listing);
-            }
+            None => return Ok(listing),
         }
     }
     Err(ServerError::Failed("lists more than 1,000 tools, or pages of them".into()))
@@ -227,20 +224,4 @@ fn unlisted(error: ServiceError) -> ServerError {
         client::RequestError::Expired => ServerError::Expired,
         request_error => ServerError::Failed(format!("did not list its tools: {request_error}")),
     }
-}
-
-/// Reads an item of `tools/list`, making do with whatever it has but a name.
-fn read_tool(tool: &Value) -> Option<Listed> {
-    let name = tool["name"].as_str()?;
-    let text = |key: &str| tool[key].as_str().map(str::trim).filter(|text| !text.is_empty());
-    let schema = |key: &str| Some(tool[key].clone()).filter(|schema| !schema.is_null());
-    Some(Listed {
-        name: name.to_owned(),
-        description: text("description")
-            .or_else(|| text("title"))
-            .map_or_else(|| format!("Calls `{}`, which has no description.", excerpt(name)), str::to_owned),
-        input_schema: schema("inputSchema").unwrap_or_else(|| json!({ "type": "object" })),
-        output_schema: schema("outputSchema").filter(Value::is_object),
-        read_only_hint: tool["annotations"]["readOnlyHint"] == true,
-    })
 }

@@ -18,7 +18,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::super::supervisor::ProcessHandle;
 use super::super::target::Program;
 use super::super::{PRINTED, STDERR, ServerError};
-use super::{MAX_MESSAGE, salvage, structured};
+use super::{MAX_MESSAGE, as_written, salvage};
 use crate::engine::ext::Vars;
 use crate::sys::process::{Job, Resident};
 use crate::sys::program;
@@ -168,7 +168,8 @@ impl MessageReader {
                 return None;
             }
             let line = std::mem::take(&mut self.line);
-            let line = structured::with_digits_kept(&line).map_or(line, String::into_bytes);
+            let kept = str::from_utf8(&line).ok().and_then(as_written::keep);
+            let line = kept.map_or(line, String::into_bytes);
             match serde_json::from_slice(&line).ok().or_else(|| salvage::message(&line)) {
                 Some(message) => {
                     lock(&self.side_output).stray = None;

@@ -9,34 +9,20 @@ use std::collections::HashSet;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::as_written;
 use super::client::brief;
-use crate::sys::json::object::{Object, raw};
+use crate::sys::json::object::raw;
 use crate::sys::json::scan;
-
-/// The key of a result's `_meta` under which the value travels as text through the SDK, which rounds numbers.
-const AS_WRITTEN: &str = "toolrack/structuredContent";
 
 /// Base64 that is shorter than this costs little, and may equal a word by chance.
 const MIN_ENCODED: usize = 64;
 
-/// Gives a server's `message` with a copy of its value as text, if parsing would round an integer in that.
-pub(super) fn with_digits_kept(message: &[u8]) -> Option<String> {
-    const DIGITS_OF_WIDEST: usize = 19;
-    message.split(|byte| !byte.is_ascii_digit()).find(|run| run.len() >= DIGITS_OF_WIDEST)?;
-    let mut message = Object::<Box<RawValue>>::parse(str::from_utf8(message).ok()?)?;
-    let mut result = message.try_object("result")?;
-    scan::wide_integer(result.raw("structuredContent"))?;
-    let mut meta = result.object("_meta");
-    meta.set(AS_WRITTEN, result.raw("structuredContent"));
-    result.set("_meta", &meta);
-    message.set("result", &result);
-    Some(raw(&message).get().to_owned())
-}
-
 /// Says how the value of `result` breaks `schema`, if it does. The schema is read by the letter, as a client of
 /// `serve` would read it, and one that cannot be read finds no fault.
 pub(super) fn breach(result: &Value, schema: &Value) -> Option<String> {
-    let value = result.get("structuredContent").filter(|value| !value.is_null())?;
+    let Some(value) = result.get("structuredContent").filter(|value| !value.is_null()) else {
+        return Some("it has no `structuredContent`".to_owned());
+    };
     let validator = jsonschema::options().should_validate_formats(false).build(schema).ok()?;
     let error = validator.validate(value).err()?;
     Some(match error.instance_path().as_str() {
@@ -62,7 +48,7 @@ impl<'a> Structured<'a> {
             leaf.is_f64() && leaf.as_f64().is_some_and(|number| number.abs() >= i64::MAX as f64)
         };
         let has_wide = leaves(value).iter().any(is_wide);
-        let mut copies = result["_meta"][AS_WRITTEN].as_str().into_iter().chain(texts(blocks));
+        let mut copies = result["_meta"][as_written::STRUCTURED].as_str().into_iter().chain(texts(blocks));
         let written = if has_wide { copies.find(|copy| is_json_of(copy, value)) } else { None };
         let exact = written.and_then(|json| {
             RawValue::from_string(scan::pieces(json).filter(|piece| !piece.trim().is_empty()).collect()).ok()
