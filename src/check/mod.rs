@@ -11,6 +11,7 @@ mod names;
 mod patterns;
 mod render;
 mod report;
+mod sarif;
 mod secrets;
 
 use std::path::PathBuf;

@@ -4,20 +4,34 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write as _;
 
 use annotate_snippets::{AnnotationKind, Level, Origin, Renderer, Snippet};
-use serde_json::json;
 
 use super::Report;
-use crate::sys::ids::{IN_PATH, percent_encoded};
+use crate::sys::repository::Repository;
 use crate::sys::text::show::visible;
 use crate::{Code, Diagnostic};
 
 /// A longer line, as JSON on one line has, is not quoted.
 const MAX_QUOTED: usize = 2000;
 
+/// The lines of each file of a report.
+pub(super) struct Lines<'a>(BTreeMap<&'a str, Vec<&'a str>>);
+
+impl<'a> Lines<'a> {
+    pub(super) fn of(report: &'a Report) -> Self {
+        let texts = report.texts.iter().filter_map(|(file, text)| Some((&**file, text.as_ref()?)));
+        Self(texts.map(|(file, text)| (file, text.lines().collect())).collect())
+    }
+
+    /// The line that a diagnostic points at, unless it is unknown or too long to quote.
+    pub(super) fn at(&self, found: &Diagnostic) -> Option<&'a str> {
+        let line = *self.0.get(found.file())?.get((found.line() as usize).checked_sub(1)?)?;
+        (line.len() <= MAX_QUOTED).then_some(line)
+    }
+}
+
 pub(super) fn human(report: &Report, coloured: bool) -> String {
     let renderer = if coloured { Renderer::styled() } else { Renderer::plain() };
-    let texts = report.texts.iter().filter_map(|(file, text)| Some((&**file, text.as_ref()?)));
-    let lines: BTreeMap<_, Vec<_>> = texts.map(|(file, text)| (file, text.lines().collect())).collect();
+    let lines = Lines::of(report);
     // A report often ends up in a public log.
     let secret = report.diagnostics.iter().filter(|found| found.code() == Code::LiteralSecret);
     let secret: BTreeSet<_> = secret.map(|found| (found.file(), found.line())).collect();
@@ -26,9 +40,7 @@ pub(super) fn human(report: &Report, coloured: bool) -> String {
     for found in &report.diagnostics {
         let number = found.line() as usize;
         let column = found.column() as usize;
-        let line = lines.get(found.file()).and_then(|lines| lines.get(number.checked_sub(1)?));
-        let line =
-            line.filter(|line| line.len() <= MAX_QUOTED && !secret.contains(&(found.file(), found.line())));
+        let line = lines.at(found).filter(|_| !secret.contains(&(found.file(), found.line())));
         let [file, message, help] = [found.file(), found.message(), found.help()].map(visible);
         let title = if found.is_error() { Level::ERROR } else { Level::WARNING }
             .primary_title(message)
@@ -36,7 +48,7 @@ pub(super) fn human(report: &Report, coloured: bool) -> String {
         let group = match line {
             Some(line) => {
                 let guilty = AnnotationKind::Primary.span(token_at(line, column));
-                title.element(Snippet::source(*line).line_start(number).path(file).annotation(guilty))
+                title.element(Snippet::source(line).line_start(number).path(file).annotation(guilty))
             }
             None => title.element(Origin::path(file).line(number).char_column(column)),
         };
@@ -48,7 +60,7 @@ pub(super) fn human(report: &Report, coloured: bool) -> String {
 }
 
 /// The bytes of the word, or the quoted text, that starts at `column`.
-fn token_at(line: &str, column: usize) -> std::ops::Range<usize> {
+pub(super) fn token_at(line: &str, column: usize) -> std::ops::Range<usize> {
     let start = line.char_indices().nth(column.saturating_sub(1)).map_or(line.len(), |(at, _)| at);
     let rest = &line[start..];
     let length = match rest.chars().next() {
@@ -64,7 +76,7 @@ pub(super) fn github(diagnostics: &[Diagnostic]) -> String {
     let mut text = String::new();
     for found in diagnostics {
         let level = if found.is_error() { "error" } else { "warning" };
-        let file = property(found.file().trim_start_matches("./"));
+        let file = property(&path_in_repository(found.file()));
         let line = found.line();
         let column = found.column();
         let message = data(&format!("{}\nhelp: {}", found.message(), found.help()));
@@ -74,28 +86,17 @@ pub(super) fn github(diagnostics: &[Diagnostic]) -> String {
     text
 }
 
-pub(super) fn sarif(diagnostics: &[Diagnostic]) -> String {
-    let rule = |code: &Code| json!({ "id": code, "shortDescription": { "text": code.summary() } });
-    let rules: Vec<_> = Code::ALL.iter().map(rule).collect();
-    let result = |found: &Diagnostic| {
-        let region = json!({ "startLine": found.line().max(1), "startColumn": found.column().max(1) });
-        json!({
-            "ruleId": found.code(),
-            "level": found.severity(),
-            "message": { "text": format!("{}; {}", found.message(), found.help()) },
-            "locations": [{ "physicalLocation": { "artifactLocation": { "uri": uri(found.file()) }, "region": region } }],
+/// Gives `file` from the root of its repository, which is how GitHub finds it wherever the check ran. A file
+/// that is in no repository, or whose folder is not on this machine, keeps its name.
+pub(super) fn path_in_repository(file: &str) -> String {
+    let from_root = || {
+        let absolute = std::path::absolute(file).ok()?;
+        let real = absolute.parent()?.canonicalize().ok()?.join(absolute.file_name()?);
+        // The working folder's repository comes first, since the file may lie in a submodule of it.
+        [std::env::current_dir().ok()?, real.clone()].iter().find_map(|place| {
+            let root = Repository::containing(place)?.work_tree;
+            Some(real.strip_prefix(root).ok()?.to_str()?.to_owned())
         })
     };
-    let run = json!({
-        "tool": { "driver": { "name": "toolrack", "version": env!("CARGO_PKG_VERSION"), "rules": rules } },
-        "columnKind": "unicodeCodePoints",
-        "results": diagnostics.iter().map(result).collect::<Vec<_>>(),
-    });
-    let schema = "https://json.schemastore.org/sarif-2.1.0.json";
-    format!("{:#}\n", json!({ "$schema": schema, "version": "2.1.0", "runs": [run] }))
-}
-
-fn uri(path: &str) -> String {
-    let scheme = if path.starts_with('/') { "file://" } else { "" };
-    scheme.to_owned() + &percent_encoded(path.trim_start_matches("./"), IN_PATH)
+    from_root().unwrap_or_else(|| file.trim_start_matches("./").to_owned())
 }

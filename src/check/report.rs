@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
-use super::render;
+use super::{render, sarif};
 use crate::Diagnostic;
 
 /// Every problem that a [`Check`](super::Check) found. It displays as rustc would show them.
@@ -58,7 +58,7 @@ impl Report {
             ReportFormat::Human => render::human(self, false),
             ReportFormat::Json => format!("{:#}\n", serde_json::json!({ "diagnostics": self.diagnostics })),
             ReportFormat::Github => render::github(&self.diagnostics),
-            ReportFormat::Sarif => render::sarif(&self.diagnostics),
+            ReportFormat::Sarif => sarif::render(self),
         }
     }
 

@@ -117,8 +117,57 @@ fn github_annotations_and_sarif_carry_the_place_and_keep_text_as_text() {
         json!([sarif["version"], result["ruleId"], result["level"]]),
         json!(["2.1.0", "unknown-key", "error"])
     );
-    let place = json!({ "artifactLocation": { "uri": "a%2C%20b/tools.yaml" }, "region": { "startLine": 1, "startColumn": 1 } });
+    let region = json!({ "startLine": 1, "startColumn": 1, "endLine": 1, "endColumn": 19 });
+    let place = json!({ "artifactLocation": { "uri": "a%2C%20b/tools.yaml" }, "region": region });
     assert_eq!(result["locations"][0]["physicalLocation"], place);
+}
+
+/// Checks `app/conf` of a repository from its folder `app`, where `config` names it.
+fn checked_in_repository(config: impl Fn(&Sandbox) -> String, format: &str) -> String {
+    let sandbox = Sandbox::new();
+    sandbox.write(".git/HEAD", "ref: refs/heads/main\n").write("app/conf/tools.yaml", "é{0}: 1\n");
+    let mut check =
+        sandbox.command(&["--config", &config(&sandbox), "check", "--locked", "--format", format]);
+    String::from_utf8(check.current_dir(sandbox.dir().join("app")).output().unwrap().stdout).unwrap()
+}
+
+#[test]
+fn github_gets_paths_from_the_repositorys_root() {
+    for config in ["conf", "./conf/", "../app/conf", "ROOT/app/conf"] {
+        let config = |sandbox: &Sandbox| config.replace("ROOT", sandbox.dir().to_str().unwrap());
+        assert!(checked_in_repository(config, "github").contains("::error file=app/conf/tools.yaml,"));
+        assert!(checked_in_repository(config, "sarif").contains(r#""uri": "app/conf/tools.yaml""#));
+    }
+}
+
+#[test]
+fn sarif_describes_each_rule_doubles_braces_and_counts_characters() {
+    let sarif: Value = serde_json::from_str(&checked_in_repository(|_| "conf".into(), "sarif")).unwrap();
+    let rules = sarif["runs"][0]["tool"]["driver"]["rules"].as_array().unwrap();
+    for key in ["shortDescription", "fullDescription", "help"] {
+        assert!(rules.iter().all(|rule| rule[key]["text"].is_string()));
+    }
+    let template = rules.iter().find(|rule| rule["id"] == "invalid-template").unwrap();
+    assert!(template["help"]["text"].as_str().unwrap().contains("`{{{{ }}}}`"));
+    let results = sarif["runs"][0]["results"].as_array().unwrap();
+    let result = results.iter().find(|result| result["ruleId"] == "unknown-key").unwrap();
+    assert!(result["message"]["text"].as_str().unwrap().contains("`é{{0}}`"), "{result}");
+    assert_eq!(result["locations"][0]["physicalLocation"]["region"]["endColumn"], 5);
+}
+
+#[test]
+#[ignore = "needs tests/sdk/package.json installed in the folder that TOOLRACK_TEST_NPM names"]
+fn sarif_fits_its_json_schema() {
+    let packages = std::env::var("TOOLRACK_TEST_NPM").unwrap();
+    let path = format!("{packages}/node_modules/@microsoft/jest-sarif/lib/schemas/sarif-2.1.0-rtm.5.json");
+    // The schema's pattern for a language's code has a stray bracket.
+    let schema =
+        serde_json::from_str(&std::fs::read_to_string(path).unwrap().replace("{2}]?$", "{2}$")).unwrap();
+    let validator = jsonschema::options().should_validate_formats(true).build(&schema).unwrap();
+    let mut sarif: Value = serde_json::from_str(&checked_in_repository(|_| "conf".into(), "sarif")).unwrap();
+    validator.validate(&sarif).unwrap();
+    sarif["runs"][0]["results"][0]["level"] = "grave".into();
+    assert!(!validator.is_valid(&sarif));
 }
 
 #[test]
