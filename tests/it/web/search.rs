@@ -214,3 +214,68 @@ fn it_is_offered_only_with_a_usable_back_end_and_the_settings_choose() {
         .with_var("EXA_API_KEY", KEY);
     assert_eq!(reason(&chosen), "the back end in its `settings:` needs TAVILY_API_KEY for Tavily");
 }
+
+#[test]
+fn a_list_that_is_absent_or_null_is_empty() {
+    let [brave, tavily, exa, firecrawl] = &KEYED;
+    for (backend, reply) in [
+        (brave, json!({ "web": { "type": "search" }, "news": null })),
+        (tavily, json!({ "query": "tea" })),
+        (tavily, json!({ "results": null, "failed_results": null })),
+        (exa, json!({ "results": [], "statuses": null })),
+        (firecrawl, json!({ "success": true, "data": { "web": null } })),
+        (&SEARXNG, json!({ "results": [], "answers": null, "unresponsive_engines": null })),
+    ] {
+        let (none, _) = backend.answered(json_response("200 OK", &reply));
+        assert!(content(&none).starts_with("[no results"), "{none}");
+    }
+}
+
+#[test]
+fn firecrawls_bare_addresses_documents_and_warning_are_read() {
+    let metadata = json!({ "sourceURL": "https://b.example/", "title": ["Tea"], "description": "Green." });
+    let hits = json!(["https://a.example/", { "markdown": "# Tea", "metadata": metadata }, null]);
+    let reply = json!({ "success": true, "warning": "One was\nblocked.", "data": { "web": hits } });
+    assert_eq!(
+        content(&KEYED[3].answered(json_response("200 OK", &reply)).0),
+        "1. \n   https://a.example/\n2. Tea\n   https://b.example/\n   Green.\n\
+         [2 results from Firecrawl; Firecrawl warns: One was blocked.]"
+    );
+}
+
+#[test]
+fn searxngs_answers_and_infoboxes_are_shown_even_if_other_engines_failed() {
+    let reply = json!({
+        "results": [],
+        "answers": [
+            "4",
+            { "answer": "2 + 2\n= 4", "url": null },
+            { "translations": [{ "text": "Tee" }, { "text": "Tea" }], "url": "https://t.example/" },
+            { "current": { "summary": "Oslo: 3 °C" } },
+        ],
+        "infoboxes": [{ "infobox": "Tea", "id": "https://w.example/Tea", "content": "A drink.",
+            "attributes": [{ "label": "Origin", "value": "China" }, { "label": "Map", "image": {} }] }],
+        "corrections": ["tea"],
+        "unresponsive_engines": [["google", "CAPTCHA"]],
+    });
+    let (found, _) = SEARXNG.answered(json_response("200 OK", &reply));
+    let expected = "Answer: 4\nAnswer: 2 + 2 = 4\nAnswer: Tee; Tea\n   https://t.example/\nAnswer: Oslo: 3 °C\n\
+        Answer: Tea\n   A drink.; Origin: China\n   https://w.example/Tea\n\
+        [no other results from SearXNG; it suggests `tea`; these engines failed:";
+    assert!(content(&found).starts_with(expected), "{found}");
+    assert_eq!(found["structured"]["answers"][4]["url"], "https://w.example/Tea");
+}
+
+#[test]
+fn braves_other_sections_are_read_and_a_hit_may_have_two_snippets() {
+    let reply = json!({
+        "news": { "results": [{ "title": "News", "url": "https://n.example/" }] },
+        "web": { "results": [{ "title": "Web", "url": "https://w.example/", "description": "A.", "text": "B." }] },
+        "faq": { "results": [{ "question": "Hot?", "answer": "Yes.", "url": "https://f.example/" }] },
+    });
+    assert_eq!(
+        content(&KEYED[0].answered(json_response("200 OK", &reply)).0),
+        "Answer: Hot?\n   Yes.\n   https://f.example/\n1. Web\n   https://w.example/\n   A.\n\
+         2. News\n   https://n.example/\n[2 results from Brave]"
+    );
+}

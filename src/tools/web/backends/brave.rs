@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use serde::Deserialize;
+use serde_json::Value;
 
-use super::{Found, Hit, check_query_length, or_empty};
+use super::{Found, Hit, check_query_length, first_text, or_empty};
 use crate::tools::service::{Call, Connection, ErrorKind, Reply, Service};
 use crate::{Context, Error, Result};
 
@@ -20,16 +21,34 @@ pub(super) static SERVICE: Service = Service {
     error_kind,
 };
 
-#[derive(Deserialize)]
+/// Brave leaves out each section in which it found nothing.
+#[derive(Default, Deserialize)]
+#[serde(default)]
 struct Results {
-    /// Brave leaves this out if it found nothing.
-    #[serde(default, deserialize_with = "or_empty")]
-    web: Web,
+    #[serde(deserialize_with = "or_empty")]
+    web: Section,
+    #[serde(deserialize_with = "or_empty")]
+    news: Section,
+    #[serde(deserialize_with = "or_empty")]
+    discussions: Section,
+    #[serde(deserialize_with = "or_empty")]
+    videos: Section,
+    faq: Value,
+    infobox: Value,
 }
 
 #[derive(Default, Deserialize)]
-struct Web {
+struct Section {
+    #[serde(default, deserialize_with = "or_empty")]
     results: Vec<Hit>,
+}
+
+fn answers_in(section: &Value) -> impl Iterator<Item = Hit> {
+    section["results"].as_array().into_iter().flatten().map(|item| Hit {
+        title: first_text(item, &["/question", "/title"]),
+        url: first_text(item, &["/url"]),
+        description: first_text(item, &["/answer", "/long_desc", "/description"]),
+    })
 }
 
 fn error_kind(reply: &Reply) -> ErrorKind {
@@ -57,6 +76,8 @@ pub(super) async fn search(to: Connection<'_>, query: &str, limit: usize, ctx: &
         return Err(Error::invalid_arguments(message));
     }
     let mut found = Found::default();
+    // These come after the web pages, so they only fill what is left of the limit.
+    let mut others = Vec::new();
     let count = limit.min(PAGE_SIZE).to_string();
     for page in 0..limit.div_ceil(PAGE_SIZE) {
         let mut url = to.url("res/v1/web/search")?;
@@ -64,9 +85,15 @@ pub(super) async fn search(to: Connection<'_>, query: &str, limit: usize, ctx: &
         let pairs = [("q", query), ("count", &count), ("offset", &offset), ("text_decorations", "false")];
         url.query_pairs_mut().extend_pairs(pairs);
         let results: Option<Results> = found.note_later_failure(to.json(Call::get(url), ctx).await)?;
-        if !results.is_some_and(|results| found.add(results.web.results)) {
+        let Some(Results { web, news, discussions, videos, faq, infobox }) = results else { break };
+        if page == 0 {
+            found.answers.extend(answers_in(&infobox).chain(answers_in(&faq)));
+        }
+        others.extend([news, discussions, videos].into_iter().flat_map(|section| section.results));
+        if !found.add(web.results) {
             break;
         }
     }
+    found.add(others);
     Ok(found)
 }

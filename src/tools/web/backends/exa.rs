@@ -4,7 +4,7 @@ use reqwest::Url;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Found, Hit, Page, nonempty_page};
+use super::{Found, Hit, Page, nonempty_page, or_empty};
 use crate::tools::service::{Call, Connection, Reply, Service};
 use crate::{Context, Error, Result};
 
@@ -21,7 +21,7 @@ pub(super) static SERVICE: Service = Service {
 struct Results {
     results: Vec<Hit>,
     /// Exa reports a page that it could not read here, in a reply that has a successful status.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "or_empty")]
     statuses: Vec<Value>,
 }
 
@@ -30,7 +30,7 @@ pub(super) async fn search(to: Connection<'_>, query: &str, limit: usize, ctx: &
     let request =
         json!({ "query": query, "numResults": limit, "contents": { "text": { "maxCharacters": 500 } } });
     let Results { results: hits, .. } = to.json(Call::post(to.url("search")?, &request), ctx).await?;
-    Ok(Found { hits, notes: Vec::new() })
+    Ok(Found { hits, ..Found::default() })
 }
 
 pub(super) async fn extract(to: Connection<'_>, url: &Url, ctx: &Context) -> Result<Page> {

@@ -10,6 +10,7 @@ mod tavily;
 use reqwest::Url;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
+use serde_json::Value;
 
 use super::convert::Page;
 use crate::tools::service::{Account, Connection, choose};
@@ -18,18 +19,32 @@ use crate::{Context, Error, Result};
 #[derive(Default)]
 pub(super) struct Found {
     pub(super) hits: Vec<Hit>,
+    /// What the service itself answers to the query. An answer may have no title and no address.
+    pub(super) answers: Vec<Hit>,
     /// What the model should know about the search. Each note is a phrase in lower case.
     pub(super) notes: Vec<String>,
 }
 
 #[derive(Deserialize)]
+#[serde(from = "Value")]
 pub(super) struct Hit {
-    #[serde(default, deserialize_with = "or_empty")]
     pub(super) title: String,
-    #[serde(default, deserialize_with = "or_empty")]
     pub(super) url: String,
-    #[serde(default, alias = "content", alias = "text", deserialize_with = "or_empty")]
     pub(super) description: String,
+}
+
+/// The services name a snippet differently, and one hit may have several of those names. Firecrawl may also send a
+/// bare address, or a scraped document that has these fields in its `metadata`.
+impl From<Value> for Hit {
+    fn from(hit: Value) -> Self {
+        let snippets =
+            ["/description", "/content", "/text", "/metadata/description", "/summary", "/markdown"];
+        Self {
+            title: first_text(&hit, &["/title", "/metadata/title"]),
+            url: first_text(&hit, &["", "/url", "/metadata/url", "/metadata/sourceURL"]),
+            description: first_text(&hit, &snippets),
+        }
+    }
 }
 
 impl Found {
@@ -59,6 +74,22 @@ impl Found {
 /// Reads null as an empty value, since the services send null for what they do not know.
 fn or_empty<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(field: D) -> Result<T, D::Error> {
     Option::deserialize(field).map(Option::unwrap_or_default)
+}
+
+/// The text of a field that a service may also send as a list of texts, or not at all.
+fn text_of(field: &Value) -> String {
+    match field {
+        Value::String(text) => text.clone(),
+        Value::Array(items) => items.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(", "),
+        Value::Number(number) => number.to_string(),
+        _ => String::new(),
+    }
+}
+
+/// The first of the fields at `pointers` that has any text.
+fn first_text(item: &Value, pointers: &[&str]) -> String {
+    let mut texts = pointers.iter().filter_map(|pointer| item.pointer(pointer)).map(text_of);
+    texts.find(|text| !text.is_empty()).unwrap_or_default()
 }
 
 /// Refuses a query that is too long for the service.

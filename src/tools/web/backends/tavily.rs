@@ -2,9 +2,9 @@
 
 use reqwest::Url;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::{Found, Hit, Page, check_query_length, nonempty_page, or_empty};
+use super::{Found, Hit, Page, check_query_length, first_text, nonempty_page, or_empty};
 use crate::tools::service::{Call, Connection, ErrorKind, Reply, Service};
 use crate::{Context, Error, Result};
 
@@ -20,11 +20,14 @@ pub(super) static SERVICE: Service = Service {
     error_kind,
 };
 
+/// Tavily may leave out a list that is empty.
 #[derive(Deserialize)]
+#[serde(bound = "T: Deserialize<'de>")]
 struct Results<T> {
+    #[serde(default, deserialize_with = "or_empty")]
     results: Vec<T>,
-    #[serde(default)]
-    failed_results: Vec<FailedUrl>,
+    #[serde(default, deserialize_with = "or_empty")]
+    failed_results: Vec<Value>,
 }
 
 #[derive(Deserialize)]
@@ -33,11 +36,6 @@ struct Extracted {
     title: String,
     #[serde(default, deserialize_with = "or_empty")]
     raw_content: String,
-}
-
-#[derive(Deserialize)]
-struct FailedUrl {
-    error: String,
 }
 
 fn error_kind(reply: &Reply) -> ErrorKind {
@@ -53,7 +51,7 @@ pub(super) async fn search(to: Connection<'_>, query: &str, limit: usize, ctx: &
     let request = json!({ "query": query, "max_results": limit.min(MAX_RESULTS) });
     let Results::<Hit> { results: hits, .. } = to.json(Call::post(to.url("search")?, &request), ctx).await?;
     let capped = (limit > MAX_RESULTS).then(|| format!("it gives at most {MAX_RESULTS}"));
-    Ok(Found { hits, notes: Vec::from_iter(capped) })
+    Ok(Found { hits, notes: Vec::from_iter(capped), ..Found::default() })
 }
 
 pub(super) async fn extract(to: Connection<'_>, url: &Url, ctx: &Context) -> Result<Page> {
@@ -61,7 +59,10 @@ pub(super) async fn extract(to: Connection<'_>, url: &Url, ctx: &Context) -> Res
     let mut reply: Results<Extracted> = to.json(Call::post(to.url("extract")?, &request), ctx).await?;
     match (reply.results.pop(), reply.failed_results.pop()) {
         (Some(page), _) => nonempty_page(page.title, page.raw_content, to),
-        (None, Some(failure)) => Err(Error::new(format!("Tavily could not read it: {}", failure.error))),
+        (None, Some(failure)) => Err(Error::new(format!(
+            "Tavily could not read it: {}",
+            first_text(&failure, &["/error", "/url", ""])
+        ))),
         (None, None) => Err(Error::new("Tavily gave neither the page nor a reason")),
     }
 }
