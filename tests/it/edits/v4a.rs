@@ -119,3 +119,34 @@ fn patches_to_one_file_in_one_batch_all_land() {
     assert!(batch.outcomes().iter().all(toolrack::Outcome::is_ok));
     assert_eq!(project.text("a"), "12\n");
 }
+
+#[test]
+fn hundreds_of_hunks_each_find_their_place_among_equal_lines() {
+    let class = |number, call: &str| format!("class C{number}:\n  def f():\n    {call}()\n");
+    let expected: String =
+        (0..600).map(|number| class(number, if number % 2 == 0 { "stop" } else { "go" })).collect();
+    for (inner, indent) in [("", "    "), ("@@ def f():\n", "    "), ("", "\t")] {
+        let hunk = |number| format!("@@ class C{number}:\n{inner}-{indent}go()\n+{indent}stop()\n");
+        let hunks: String = (0..600).step_by(2).map(hunk).collect();
+        let project =
+            Project::new().with("a", (0..600).map(|number| class(number, "go")).collect::<String>());
+        project.patch(&format!("*** Begin Patch\n*** Update File: a\n{hunks}*** End Patch\n")).unwrap();
+        assert_eq!(project.text("a"), expected);
+    }
+}
+
+#[test]
+fn a_large_toml_file_is_patched_and_checked_around_the_change() {
+    for head in ["", "[[row]]\n"] {
+        let row = |number| format!("{head}key{number} = \"{}\"\n", "x".repeat(1000));
+        let text = (0..2200).map(row).collect::<String>() + "last = 1\n";
+        let line = text.lines().count();
+        let project = Project::new().with("a.toml", text);
+        let patch = |old, new| {
+            project
+                .patch(&format!("*** Begin Patch\n*** Update File: a.toml\n-{old}\n+{new}\n*** End Patch\n"))
+        };
+        assert_says(patch("last = 1", "last = 2"), "too large for a full check");
+        assert_says(patch("last = 2", "last = two"), &format!("is no longer valid TOML: line {line}:"));
+    }
+}

@@ -144,3 +144,43 @@ pub fn patch() -> Result<()> {
     }
     Ok(())
 }
+
+/// A file, the arguments of a `patch` on it, and a part of the result, for a number of repeated lines or blocks.
+type Repetition = fn(usize) -> (String, Value, &'static str);
+
+fn ambiguous_passage(lines: usize) -> (String, Value, &'static str) {
+    let old = "\tgo(rate);\n".repeat(lines / 100);
+    let arguments = json!({ "path": "a.txt", "old_string": old, "new_string": "stop();\n" });
+    ("    go(rate);\n".repeat(lines), arguments, "matches for old_string")
+}
+
+fn hinted_hunks(blocks: usize) -> (String, Value, &'static str) {
+    let text = (0..blocks).map(|number| format!("class C{number:07}:\n  def f():\n    go()\n")).collect();
+    let hunk = |number| format!("@@ class C{number:07}:\n@@ def f():\n-    go()\n+    stop()\n");
+    let hunks: String = (0..blocks).step_by(20).map(hunk).collect();
+    let patch = format!("*** Begin Patch\n*** Update File: a.txt\n{hunks}*** End Patch\n");
+    (text, json!({ "mode": "patch", "patch": patch }), "Patched a.txt")
+}
+
+/// The edit grows with the file here, so work for each match or each hunk that reads much text would show.
+pub fn repetition() -> Result<()> {
+    let cases: [(&str, Repetition); 2] =
+        [("a forgiven, ambiguous passage", ambiguous_passage), ("hunks with hints", hinted_hunks)];
+    for (work, make) in cases {
+        let desk = &Desk::new()?;
+        let side = |repeats: usize| {
+            let (text, arguments, expected) = make(repeats);
+            let arguments = arguments.to_string();
+            Side::new(&format!("{repeats} repeats"), Unit::Seconds, move || {
+                fs::write(desk.folder.path().join("a.txt"), &text)?;
+                let started = Instant::now();
+                let outcome = desk.call("patch", &arguments);
+                let time = started.elapsed().as_secs_f64();
+                ensure!(outcome.content().contains(expected), "{}", outcome.content());
+                Ok((time, expected.to_owned()))
+            })
+        };
+        compare(work, 15, Target::AtMost(12.0), [side(200_000), side(20_000)])?;
+    }
+    Ok(())
+}

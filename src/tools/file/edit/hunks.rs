@@ -1,14 +1,14 @@
 //! Finds the place of each hunk of a patch.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
+use super::candidates::{Anchors, Candidates};
 use super::diff::difference;
 use super::error::Refusal;
-use super::excerpt::{clip, line_at, line_start, next_line};
+use super::excerpt::{clip, line_at, next_line};
 use super::locate::{Locator, starts};
 use super::v4a::{Hunk, Sides};
-use crate::tools::file::matcher::{Edit, Match, depth};
+use crate::tools::file::matcher::{Edit, Match, Reading};
 
 /// What the hunks so far say of where the next one is.
 #[derive(Default)]
@@ -34,35 +34,50 @@ impl HunkProgress {
     }
 }
 
-/// Where the hints of a hunk lead.
-struct Anchors<'a> {
-    /// Where the lines that the hints name start.
-    lines: Vec<usize>,
-    /// The hints that lead nowhere.
-    missing: Vec<&'a str>,
+/// The search for the place of one hunk.
+struct Search<'a, 't, 'h> {
+    candidates: &'a Candidates<'a, 't, 'h>,
+    anchors: &'a Anchors<'h>,
+    /// The earliest byte at which a match may end, by the hints and `*** End of File`.
+    min_end: usize,
 }
 
-impl Anchors<'_> {
-    /// How many of the lines are above the end of a match.
-    fn above(&self, found: &Match) -> usize {
-        self.lines.partition_point(|line| *line < found.range.end)
+impl<'h> Search<'_, '_, 'h> {
+    /// The first match below each hint among those that start before `limit`, under the first reading that has any.
+    fn find(&self, old: &'h str, readings: &[Reading], limit: usize) -> Vec<Match> {
+        let under = |reading: &Reading| {
+            let all = self.candidates.matches(old, *reading);
+            let late = &all[all.partition_point(|found| found.range.end < self.min_end)..];
+            self.anchors.first_below_each(&late[..late.partition_point(|found| found.range.start < limit)])
+        };
+        readings.iter().map(under).find(|found| !found.is_empty()).unwrap_or_default()
     }
 
-    fn keep_first_below_each(&self, found: &mut Vec<Match>) {
-        if !self.lines.is_empty() {
-            found.dedup_by_key(|found| self.above(found));
+    /// Returns the matches of a hunk, and which version of it matched. The space that starts a line of
+    /// context is either its mark or part of its indentation, and only the file can tell which.
+    fn read(&self, hunk: &'h Hunk) -> (Vec<Match>, &'h Sides) {
+        let marked = self.find(&hunk.marked.old, &Reading::ALL, usize::MAX);
+        if !marked.first().is_some_and(Match::is_exact) && hunk.unmarked != hunk.marked {
+            let unmarked = self.find(&hunk.unmarked.old, &Reading::ALL, usize::MAX);
+            if unmarked.first().is_some_and(|found| found.is_exact() || hunk.looks_unmarked()) {
+                return (unmarked, &hunk.unmarked);
+            }
         }
+        (marked, &hunk.marked)
     }
 }
 
 impl Locator<'_> {
     /// The text has to be empty or end in a line end, as every line of a hunk does.
     pub(super) fn hunks(&mut self, hunks: &[Hunk]) -> Result<Vec<Edit>, Refusal> {
+        let sides = hunks.iter().flat_map(|hunk| [&*hunk.marked.old, &*hunk.unmarked.old]);
+        self.matcher.expect(sides.chain(hunks.iter().flat_map(|hunk| hunk.hints.iter().copied())));
+        let candidates = Candidates::new(self.text, &self.matcher);
         let mut edits = Vec::new();
         let mut progress = HunkProgress::default();
         for (index, hunk) in hunks.iter().enumerate() {
             let what = format!("hunk {}", index + 1);
-            let anchors = self.anchors(&hunk.hints);
+            let anchors = candidates.anchors(&hunk.hints);
             for hint in &anchors.missing {
                 self.notes
                     .push(format!("Note: `@@ {}` of {what} was not found, and was ignored.", clip(hint, 0)));
@@ -72,7 +87,7 @@ impl Locator<'_> {
                 let line_end = self.matcher.line_end_at(at.saturating_sub(1));
                 Edit { range: at..at, text: hunk.marked.new.replace('\n', line_end) }
             } else {
-                let (found, Sides { old, new }) = self.place(hunk, &anchors, &progress, what)?;
+                let (found, Sides { old, new }) = self.place(hunk, &candidates, &anchors, &progress, what)?;
                 self.matcher.replace(&found, old, new, &mut self.forgiven)
             };
             // The edit is reduced to the changed lines, since the next hunk may share the context.
@@ -96,28 +111,25 @@ impl Locator<'_> {
     fn place<'h>(
         &self,
         hunk: &'h Hunk,
-        anchors: &Anchors,
+        candidates: &Candidates<'_, '_, 'h>,
+        anchors: &Anchors<'h>,
         progress: &HunkProgress,
         what: String,
     ) -> Result<(Match, &'h Sides), Refusal> {
-        let fits = |range: &Range<usize>| {
-            self.matcher.starts_line(range.start)
-                && (!hunk.ends_file || range.end == self.text.len())
-                && anchors.lines.first().is_none_or(|anchor| range.end > *anchor)
-        };
-        let (mut found, sides) = self.read(hunk, fits);
-        anchors.keep_first_below_each(&mut found);
+        let below_hints = anchors.lines.first().map_or(0, |anchor| anchor + 1);
+        let min_end = if hunk.ends_file { self.text.len() } else { below_hints };
+        let search = Search { candidates, anchors, min_end };
+        let (mut found, sides) = search.read(hunk);
         progress.narrow(&mut found);
         // An exact match further down must not win over a loose one that the hint points to.
         if let [only] = &found[..]
             && only.is_exact()
             && !anchors.lines.is_empty()
-            && !self.is_in_block(anchors, only)
+            && !candidates.is_in_block(anchors, only)
         {
             let mut nearer =
-                self.matcher.find_loosely(&sides.old, |range| fits(range) && range.start < only.range.start);
-            anchors.keep_first_below_each(&mut nearer);
-            if !matches!(&nearer[..], [only] if self.is_in_block(anchors, only)) {
+                search.find(&sides.old, &[Reading::Loose, Reading::LooseWithDoubleDash], only.range.start);
+            if !matches!(&nearer[..], [only] if candidates.is_in_block(anchors, only)) {
                 nearer.append(&mut found);
                 progress.narrow(&mut nearer);
             }
@@ -141,27 +153,6 @@ impl Locator<'_> {
         }
     }
 
-    /// Returns the matches of a hunk, and which version of it matched. The space that starts a line of
-    /// context is either its mark or part of its indentation, and only the file can tell which.
-    fn read<'h>(&self, hunk: &'h Hunk, fits: impl Fn(&Range<usize>) -> bool) -> (Vec<Match>, &'h Sides) {
-        let marked = self.matcher.find(&hunk.marked.old, &fits);
-        if !marked.first().is_some_and(Match::is_exact) && hunk.unmarked != hunk.marked {
-            let unmarked = self.matcher.find(&hunk.unmarked.old, &fits);
-            if unmarked.first().is_some_and(|found| found.is_exact() || hunk.looks_unmarked()) {
-                return (unmarked, &hunk.unmarked);
-            }
-        }
-        (marked, &hunk.marked)
-    }
-
-    /// Whether every line from the nearest anchor down to the start of a match is deeper than that anchor.
-    fn is_in_block(&self, anchors: &Anchors, found: &Match) -> bool {
-        let Some(&anchor) = anchors.lines[..anchors.above(found)].last() else { return false };
-        let mut depths =
-            self.text[anchor..next_line(self.text, found.range.start.max(anchor))].lines().filter_map(depth);
-        depths.next().is_some_and(|head| depths.all(|depth| depth > head))
-    }
-
     /// Where a hunk of added lines alone goes: below its hint, or else at the end.
     fn insertion_point(&self, hunk: &Hunk, anchors: &Anchors, what: String) -> Result<usize, Refusal> {
         if hunk.is_numbered && !hunk.ends_file && !self.text.is_empty() {
@@ -175,34 +166,5 @@ impl Locator<'_> {
                 Err(self.ambiguous(format!("the `@@` line of {what}"), several, "add lines of context"))
             }
         }
-    }
-
-    /// Finds the lines that `hints` name. Each hint is looked for below the one before it.
-    fn anchors<'h>(&self, hints: &[&'h str]) -> Anchors<'h> {
-        let mut anchors = Vec::<usize>::new();
-        let mut missing = Vec::new();
-        for hint in hints {
-            let holding =
-                self.matcher.find(hint, |range| anchors.first().is_none_or(|outer| range.start > *outer));
-            let mut lines: Vec<Range<usize>> = Vec::new();
-            for Range { start, .. } in holding.into_iter().map(|found| found.range) {
-                if lines.last().is_none_or(|line| line.end <= start) {
-                    lines.push(line_start(self.text, start)..next_line(self.text, start));
-                }
-            }
-            let is_whole = |line: &Range<usize>| self.text[line.clone()].trim() == *hint;
-            if lines.iter().any(is_whole) {
-                lines.retain(is_whole);
-            }
-            if !anchors.is_empty() {
-                lines.dedup_by_key(|line| anchors.partition_point(|outer| *outer <= line.start));
-            }
-            if lines.is_empty() {
-                missing.push(*hint);
-            } else {
-                anchors = lines.into_iter().map(|line| line.start).collect();
-            }
-        }
-        Anchors { lines: anchors, missing }
     }
 }

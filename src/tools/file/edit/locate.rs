@@ -33,7 +33,8 @@ impl<'a> Locator<'a> {
     pub(super) fn replace(&mut self, old: &str, new: &str, all: bool) -> Result<Vec<Edit>, Refusal> {
         // The file decides the line ends, unless the edit changes nothing else.
         let is_literal = unix(old) == unix(new);
-        let mut found = self.matcher.find(old, |range| !is_literal || self.text[range.clone()] == *old);
+        let mut found =
+            if is_literal { self.matcher.find_verbatim(old) } else { self.matcher.find(old, |_| true) };
         if found.is_empty() {
             let edit = if is_literal { None } else { self.replace_unended(old, new) };
             let edit = edit.ok_or_else(|| self.no_match("old_string".to_owned(), old, new))?;

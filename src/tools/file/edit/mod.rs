@@ -3,6 +3,7 @@
 //! A call's operations are judged, worked out in memory ([`plan`]), and only then written, all or none. So a
 //! patch that fails in its last hunk has changed nothing.
 
+mod candidates;
 mod diff;
 mod document;
 mod editor;

@@ -131,10 +131,15 @@ impl Slot {
         let Content::File(File { bytes, origin, .. }) = &self.content else { return Vec::new() };
         let shown = &self.shown;
         let before = origin.as_ref().and_then(|origin| origin.bytes.as_deref());
-        let broken = syntax::breakage(path, before.map(Vec::as_slice), bytes);
+        let finding = syntax::check(path, before.map(Vec::as_slice), bytes);
         let was_linked = origin.as_ref().is_some_and(|origin| origin.locked.status.has_other_names());
         let warnings = [
-            broken.map(|problem| format!("WARNING: {shown} was saved, but {problem}")),
+            finding.map(|finding| match finding {
+                syntax::Finding::Broken(problem) => format!("WARNING: {shown} was saved, but {problem}"),
+                syntax::Finding::Unchecked => {
+                    format!("Note: {shown} is too large for a full check of its syntax.")
+                }
+            }),
             self.is_stale.then(|| {
                 format!("Note: {shown} had changed since this session last read it; read it again.")
             }),

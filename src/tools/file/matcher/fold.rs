@@ -5,6 +5,8 @@ use std::ops::{Range, RangeInclusive};
 
 use memchr::memmem;
 
+use super::index::Index;
+
 /// Private-use characters that stand for the undecodable bytes 0x80 to 0xFF. They match U+FFFD.
 pub(crate) const STRAY_BYTES: RangeInclusive<char> = '\u{10FF80}'..='\u{10FFFF}';
 
@@ -53,13 +55,18 @@ pub(super) struct Folded<'a> {
     /// Each place where the folded text and the source differ in length: its range here, and its end in the
     /// source.
     shifts: Vec<(Range<usize>, usize)>,
+    pub(super) index: Index,
 }
 
 impl<'a> Folded<'a> {
     pub(super) fn line_ends(source: &'a str) -> Self {
         let crlfs = memmem::find_iter(source.as_bytes(), b"\r\n").enumerate();
         let shifts = Vec::from_iter(crlfs.map(|(earlier, at)| (at - earlier..at - earlier + 1, at + 2)));
-        Self { text: if shifts.is_empty() { source.into() } else { unix(source) }, shifts }
+        Self {
+            text: if shifts.is_empty() { source.into() } else { unix(source) },
+            shifts,
+            index: Index::default(),
+        }
     }
 
     /// Folds `source` to plain typography, with no blanks at either end of a line and one space for any other
@@ -84,12 +91,17 @@ impl<'a> Folded<'a> {
             }
             text.push_str(plain);
         }
-        Self { text: text.into(), shifts }
+        Self { text: text.into(), shifts, index: Index::default() }
     }
 
     /// Where each occurrence of `needle` starts and ends in the source, as [`Self::source`] gives it.
     pub(super) fn find(&self, needle: &str) -> impl Iterator<Item = (Range<usize>, Range<usize>)> {
-        occurrences(self.text.as_bytes(), needle.as_bytes())
+        let known = self.index.starts(needle);
+        let searched = known.is_none().then(|| occurrences(self.text.as_bytes(), needle.as_bytes()));
+        known
+            .into_iter()
+            .flatten()
+            .chain(searched.into_iter().flatten())
             .filter_map(|at| self.source(at).zip(self.source(at + needle.len())))
     }
 
@@ -108,7 +120,7 @@ impl<'a> Folded<'a> {
 
 /// Finds every start of `needle`, overlapping ones too. After a match it goes on by Knuth-Morris-Pratt, since
 /// searching afresh from the next byte is quadratic on repetitive text.
-fn occurrences(text: &[u8], needle: &[u8]) -> impl Iterator<Item = usize> {
+pub(super) fn occurrences(text: &[u8], needle: &[u8]) -> impl Iterator<Item = usize> {
     let advance = move |borders: &[usize], mut matched: usize, byte: u8| {
         while matched > 0 && needle.get(matched) != Some(&byte) {
             matched = borders[matched - 1];

@@ -6,7 +6,9 @@
 
 mod fold;
 mod indent;
+mod index;
 mod nearest;
+mod nesting;
 mod rewrite;
 #[cfg(test)]
 mod tests;
@@ -15,10 +17,12 @@ use std::cell::OnceCell;
 use std::fmt;
 use std::ops::Range;
 
-use fold::{Dash, Folded, is_blank};
+use fold::{Dash, Folded, is_blank, occurrences};
 pub(crate) use fold::{STRAY_BYTES, unix};
 pub(crate) use indent::depth;
+use index::Index;
 pub(crate) use nearest::nearest;
+use nesting::Nesting;
 pub(crate) use rewrite::{LineEnds, changes};
 
 /// New text for a range of bytes.
@@ -78,43 +82,95 @@ impl Match {
     }
 }
 
+/// How much a search forgives.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Reading {
+    Exact,
+    Loose,
+    /// Like `Loose`, with an em dash read as `--`.
+    LooseWithDoubleDash,
+}
+
+impl Reading {
+    /// In the order in which they are tried. The first that gives a match counts.
+    pub(crate) const ALL: [Self; 3] = [Self::Exact, Self::Loose, Self::LooseWithDoubleDash];
+}
+
 /// A text, prepared for any number of searches.
 pub(crate) struct Matcher<'a> {
     text: &'a str,
     line_ends: LineEnds,
     exact: Folded<'a>,
     loose: [OnceCell<Folded<'a>>; 2],
+    has_em_dash: OnceCell<bool>,
+    /// The passages that each view of the text is indexed for.
+    expected: Vec<String>,
 }
 
 impl<'a> Matcher<'a> {
     pub(crate) fn new(text: &'a str) -> Self {
         let exact = Folded::line_ends(text);
-        Self { text, line_ends: LineEnds::of(text), exact, loose: Default::default() }
+        Self {
+            text,
+            line_ends: LineEnds::of(text),
+            exact,
+            loose: Default::default(),
+            has_em_dash: OnceCell::new(),
+            expected: Vec::new(),
+        }
+    }
+
+    /// Names the passages that will be searched for, so that one pass over the text finds them all.
+    pub(crate) fn expect<'p>(&mut self, passages: impl Iterator<Item = &'p str>) {
+        self.expected = passages.map(|passage| unix(passage).into_owned()).collect();
+        self.exact.index = Index::new(&self.exact.text, self.expected.iter().cloned());
     }
 
     /// The matches of `old` whose range `accepts` takes, in order, overlapping ones included.
     pub(crate) fn find(&self, old: &str, accepts: impl Fn(&Range<usize>) -> bool) -> Vec<Match> {
-        let old_lf = unix(old);
-        let ranges = self.exact.find(&old_lf).map(|(start, end)| start.end..end.start);
-        let exact = Vec::from_iter(ranges.filter(&accepts).map(|range| Match { range, loose: None }));
-        if exact.is_empty() { self.find_loosely(old, accepts) } else { exact }
+        let mut readings = Reading::ALL.into_iter().map(|reading| self.find_as(old, reading, &accepts));
+        readings.find(|found| !found.is_empty()).unwrap_or_default()
     }
 
-    /// Like [`Self::find`], but forgiving even if there is an exact match.
-    pub(crate) fn find_loosely(&self, old: &str, accepts: impl Fn(&Range<usize>) -> bool) -> Vec<Match> {
+    /// The matches that have even the line ends of `old`.
+    pub(crate) fn find_verbatim(&self, old: &str) -> Vec<Match> {
+        let starts = Vec::from_iter(occurrences(self.text.as_bytes(), old.as_bytes()));
+        self.find_as(old, Reading::Exact, |range| {
+            range.len() == old.len() && starts.binary_search(&range.start).is_ok()
+        })
+    }
+
+    /// Like [`Self::find`], under one reading.
+    pub(crate) fn find_as(
+        &self,
+        old: &str,
+        reading: Reading,
+        accepts: impl Fn(&Range<usize>) -> bool,
+    ) -> Vec<Match> {
         let old = &*unix(old);
-        let mut found = Vec::new();
-        for dash in [Dash::Single, Dash::Double] {
-            let is_repeat = || dash == Dash::Double && !old.contains('—') && !self.text.contains('—');
-            if !found.is_empty() || old.trim().is_empty() || is_repeat() {
-                break;
+        let has_em_dash = || old.contains('—') || *self.has_em_dash.get_or_init(|| self.text.contains('—'));
+        let dash = match reading {
+            Reading::Exact => {
+                let ranges = self.exact.find(old).map(|(start, end)| start.end..end.start);
+                return ranges.filter(accepts).map(|range| Match { range, loose: None }).collect();
             }
-            let text = self.loose[dash as usize].get_or_init(|| Folded::loosely(self.text, dash));
-            let wanted = Folded::loosely(old, dash);
-            let ranges = text.find(&wanted.text).filter_map(|(start, end)| self.loose_range(old, start, end));
-            found.extend(ranges.filter(&accepts).map(|range| Match { range, loose: Some(dash) }));
-        }
-        found
+            _ if old.trim().is_empty() => return Vec::new(),
+            Reading::Loose => Dash::Single,
+            Reading::LooseWithDoubleDash if has_em_dash() => Dash::Double,
+            Reading::LooseWithDoubleDash => return Vec::new(),
+        };
+        let text = self.loose[dash as usize].get_or_init(|| {
+            let mut text = Folded::loosely(self.text, dash);
+            let expected =
+                self.expected.iter().map(|passage| Folded::loosely(passage, dash).text.into_owned());
+            text.index = Index::new(&text.text, expected);
+            text
+        });
+        let wanted = Folded::loosely(old, dash);
+        let mut nesting = Nesting::new(old, self.text);
+        let ranges = text.find(&wanted.text).filter_map(|(start, end)| self.loose_range(old, start, end));
+        let alike = ranges.filter(|range| nesting.is_alike(range.clone(), self.starts_line(range.start)));
+        alike.filter(accepts).map(|range| Match { range, loose: Some(dash) }).collect()
     }
 
     /// The edit that turns the match of `old` into `new`, in the text's own style.
@@ -169,9 +225,8 @@ impl<'a> Matcher<'a> {
             .then_some(Match { range: start..found.range.end, loose: Some(Dash::Single) })
     }
 
-    /// Returns the range of a loose match. A match is rejected if it changes how lines nest, or if it starts
-    /// or ends inside a word: `3` is not `3.5`. `start` and `end` each span the blanks that folding dropped
-    /// there.
+    /// Returns the range of a loose match. A match is rejected if it starts or ends inside a word: `3` is not
+    /// `3.5`. `start` and `end` each span the blanks that folding dropped there.
     fn loose_range(&self, old: &str, start: Range<usize>, end: Range<usize>) -> Option<Range<usize>> {
         let inner = &self.text[start.end..end.start];
         let blanks_from = self.text[..start.end].trim_end_matches(is_blank).len();
@@ -187,6 +242,6 @@ impl<'a> Matcher<'a> {
         let takes_blanks = old.starts_with(is_blank) || opens_line && !old.starts_with('\n');
         let from = if takes_blanks { blanks_from } else { start.end };
         let to = if old.ends_with(is_blank) { blanks_to } else { end.start };
-        indent::Levels::between(old, &self.text[from..to], self.starts_line(from)).map(|_| from..to)
+        Some(from..to)
     }
 }
