@@ -1,6 +1,8 @@
 //! `import`, on files as desktop clients write them.
 
-use crate::support::{Sandbox, utf16};
+use serde_json::json;
+
+use crate::support::{Sandbox, assert_has, assert_has_all, utf16};
 
 const DESKTOP: &str = r#"{
   // Added by hand.
@@ -95,4 +97,138 @@ fn a_credential_is_known_by_its_name_or_by_what_is_around_it() {
         .says("`UNSET`, which is null")
         .says("whole value of `argument 3`");
     assert!(!run.stdout.contains("made-up") && run.stdout.contains("/keys/mine"), "{}", run.stdout);
+}
+
+/// Imports `text`, and returns the servers' YAML and the notes. The YAML has to pass `check`, and the word
+/// `made-up`, which is in every credential here, may be in neither.
+#[track_caller]
+fn imported(text: &str) -> (String, String) {
+    let run = Sandbox::new().pipe(&["import", "-"], text).exits(0);
+    assert!(
+        !run.stdout.contains("made-up") && !run.stderr.contains("made-up"),
+        "{}{}",
+        run.stdout,
+        run.stderr
+    );
+    Sandbox::configured(&run.stdout, "").run(&["check"]).exits(0);
+    (run.stdout.split_once("mcp_servers:\n").unwrap().1.to_owned(), run.stderr)
+}
+
+#[test]
+fn a_server_is_found_wherever_its_client_keeps_it() {
+    let entry = r#"{"command": "x", "args": ["y"], "env": {"A": "b"}}"#;
+    let opencode = r#"{"type": "local", "command": ["x", "y"], "environment": {"A": "b"}, "enabled": true}"#;
+    for file in [
+        r#"{"a": ENTRY}"#,
+        r#"{"mcpServers": {}, "projects": {"/p": {"mcpServers": {"a": ENTRY}}, "/q": {"mcpServers": {"a": ENTRY}}}}"#,
+        r#"{"mcp": {"a": OPENCODE}}"#,
+        r#"{"mcp": {"servers": {"a": OPENCODE}}}"#,
+        r#"{"context_servers": {"a": ENTRY}}"#,
+        r#"{"context_servers": {"a": {"command": {"path": "x", "args": ["y"], "env": {"A": "b"}}, "settings": {}}}}"#,
+        "# Codex\r\nmodel = 'm'\r\n[mcp_servers.a]\r\ncommand = 'x'\r\nargs = ['y']\r\n[mcp_servers.a.env]\r\nA = 'b'\r\n",
+    ] {
+        let (yaml, _) = imported(&file.replace("ENTRY", entry).replace("OPENCODE", opencode));
+        assert_eq!(yaml, "  a:\n    command: [x, \"y\"]\n    env:\n      A: b\n", "{file}");
+    }
+}
+
+#[test]
+fn a_projects_servers_join_the_users_and_stay_off_if_they_were() {
+    let (yaml, notes) = imported(
+        r#"{"mcpServers": {"a": {"command": "x"}},
+            "projects": {"/p": {"mcpServers": {"a": {"command": "z"}}, "disabledMcpServers": ["a"]}}}"#,
+    );
+    assert_eq!(yaml, "  a:\n    command: [x]\n  a_2:\n    command: [z]\n    enabled: false\n");
+    assert_has(notes, "`a_2` is of the project `/p`");
+}
+
+#[test]
+fn codexs_variables_headers_and_times_are_carried_over() {
+    let (yaml, notes) = imported(
+        r#"[mcp_servers.z]
+        command = "x"
+        args = ["${KEPT}"]
+        env_vars = ["PASSED"]
+        env = { API_KEY = "made-up" }
+        startup_timeout_sec = 2.5
+        tool_timeout_sec = 60
+        enabled_tools = ["read"]
+        [mcp_servers.b]
+        url = "https://b.example/mcp"
+        bearer_token_env_var = "B_TOKEN"
+        http_headers = { X-Region = "eu" }
+        env_http_headers = { X-Org = "ORG", X-Key = "made-up" }"#,
+    );
+    let expected = r#"  z:
+    command: [x, "$${KEPT}"]
+    env:
+      API_KEY: "${API_KEY}"
+      PASSED: "${PASSED}"
+    startup_timeout: 2500ms
+    timeout: 60s
+  b:
+    url: "https://b.example/mcp"
+    headers:
+      X-Region: eu
+      X-Org: "${ORG}"
+      Authorization: "Bearer ${B_TOKEN}"
+"#;
+    assert_eq!(yaml, expected);
+    assert_has_all(&notes, &["`enabled_tools`", "`env_http_headers`"]);
+    let broken = Sandbox::new().pipe(&["import", "-"], "# Mine.\ntoken = made-up").exits(2).says("line 2");
+    assert!(!broken.stderr.contains("made-up"));
+}
+
+#[test]
+fn each_placeholder_keeps_its_meaning_or_is_told() {
+    for (argument, cwd, expected, note) in [
+        ("$HOME/a:$KEY_2", "", "${HOME}/a:${KEY_2}", "`$KEY_2` is taken for a variable"),
+        ("N=1; echo $N $1", "", "N=1; echo $N $1", "`$N` is kept as plain text"),
+        ("{env:A}{file:~/k}", "", "${A}${file:~/k}", ""),
+        ("${workspaceFolder}/a", "${workspaceFolder}", "./a", ""),
+        ("${workspaceFolder}/a", "${workspaceFolder}/sub", "${WORKSPACE_FOLDER}/a", "set WORKSPACE_FOLDER"),
+        ("file://${workspaceFolder}/a", "", "file://${WORKSPACE_FOLDER}/a", "set WORKSPACE_FOLDER"),
+        ("${workspaceFolder}:/work", "", "${WORKSPACE_FOLDER}:/work", "set WORKSPACE_FOLDER"),
+        ("${workspaceFolderBasename}", "", "${workspaceFolderBasename}", "set workspaceFolderBasename"),
+        ("${config.dir}", "", "$${config.dir}", "plain text"),
+    ] {
+        let (yaml, notes) = imported(
+            &json!({ "mcpServers": { "a": { "command": "x", "args": [argument], "cwd": cwd } } }).to_string(),
+        );
+        assert_has(yaml, &format!("[x, \"{expected}\"]"));
+        assert_has(notes, note);
+    }
+}
+
+#[test]
+fn a_credential_beside_a_dollar_sign_is_not_copied() {
+    for value in ["${TOKEN:-made-up}", "made-up${", "made-up$WORD", "a${made-up}", "${USER}:made-up-hunter2"]
+    {
+        let (yaml, _) =
+            imported(&json!({ "a": { "command": "x", "env": { "DB_PASSWORD": value } } }).to_string());
+        assert_has(yaml, "DB_PASSWORD: \"${DB_PASSWORD}\"");
+    }
+    let (yaml, _) =
+        imported(r#"{"a": {"httpUrl": "https://a.example", "headers": {"Authorization": "Bearer $MINE"}}}"#);
+    assert_has(yaml, "\"Bearer ${MINE}\"");
+}
+
+#[test]
+fn a_server_that_cannot_be_mounted_is_left_out_with_its_reason() {
+    for (entry, why) in [
+        (json!({ "type": "ws", "url": "https://b.example" }), "WebSocket"),
+        (json!({ "url": "wss://b.example/?token=made-up" }), "WebSocket"),
+        (json!({ "url": "b.example/mcp" }), "`https://`"),
+        (json!({ "command": "run 'a b'" }), "needs a shell"),
+        (json!({ "source": "extension", "settings": { "token": "made-up" } }), "an extension"),
+    ] {
+        let (yaml, notes) =
+            imported(&json!({ "context_servers": { "a": { "command": "x" }, "b": entry } }).to_string());
+        assert_eq!(yaml, "  a:\n    command: [x]\n");
+        assert_has_all(&notes, &["`b` is left out", why]);
+        Sandbox::new()
+            .pipe(&["import", "-"], json!({ "servers": { "b": entry } }).to_string())
+            .exits(2)
+            .says(why);
+    }
 }

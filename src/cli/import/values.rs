@@ -3,22 +3,27 @@
 
 use std::collections::HashMap;
 
-use crate::engine::ext::secrets::{judge, names_credential};
-use crate::engine::ext::variables;
+use super::placeholders::Placeholders;
+use crate::engine::ext::secrets::{Part, holds_known_key, judge, names_credential};
+use crate::engine::ext::variables::{self, Piece};
 use crate::sys::text::show::excerpt;
 
 #[derive(Default)]
 pub(super) struct ValueConverter {
     /// Each variable that stands for a credential, with that credential.
     credentials: HashMap<String, String>,
+    /// How the current server's placeholders are read.
+    pub(super) placeholders: Placeholders,
     pub(super) notes: Vec<String>,
 }
 
 impl ValueConverter {
     /// `label` is what the value is called: a variable, a header, an option or a key.
     pub(super) fn convert(&mut self, server: &str, label: &str, given: &str) -> String {
-        let text = self.placeholders(given);
+        let mut notes = Vec::new();
+        let text = self.placeholders.rewrite(given, &mut notes);
         if !holds_credential(label, &text) {
+            self.notes.extend(notes);
             return scalar(&text);
         }
         let (kept, secret) = text.strip_prefix("Bearer ").map_or(("", &*text), |token| ("Bearer ", token));
@@ -43,49 +48,33 @@ impl ValueConverter {
         ));
         scalar(&format!("{kept}${{{name}}}"))
     }
-
-    fn placeholders(&mut self, mut rest: &str) -> String {
-        let mut text = String::new();
-        while let Some((before, after)) = rest.split_once("${") {
-            let inside = after.split_once('}').map(|(inside, _)| inside);
-            let ours = inside.and_then(|inside| self.placeholder(inside));
-            rest = &after[inside.filter(|_| ours.is_some()).map_or(0, |inside| inside.len() + 1)..];
-            text.extend([before, ours.as_deref().unwrap_or("$${")]);
-        }
-        text + rest
-    }
-
-    fn placeholder(&mut self, inside: &str) -> Option<String> {
-        match (inside, inside.strip_prefix("input:")) {
-            ("workspaceFolder", _) => Some(".".into()),
-            ("userHome", _) => Some("${HOME}".into()),
-            ("pathSeparator" | "/", _) => Some("/".into()),
-            (_, Some(input)) => {
-                let name = variable_name(input);
-                let input = excerpt(input);
-                self.notes.push(format!("set {name} in `.env` to what the client asked for as `{input}`"));
-                Some(format!("${{{name}}}"))
-            }
-            _ => {
-                let variable = format!("${{{}}}", inside.strip_prefix("env:").unwrap_or(inside));
-                let is_ours = variables::pieces(&variable).is_ok();
-                self.notes
-                    .extend((!is_ours).then(|| format!("`{}` is kept as plain text", excerpt(&variable))));
-                is_ours.then_some(variable)
-            }
-        }
-    }
 }
 
 /// This test is more suspicious than `check`, since a needless variable costs a minute, and a copied
-/// credential a leak.
+/// credential a leak. It reads what is written: the text around the variables, and their defaults.
 fn holds_credential(label: &str, text: &str) -> bool {
-    let parts = judge(&variable_name(label), text).map(|credential| credential.parts).unwrap_or_default();
-    parts.iter().any(|part| !part.text.contains("${"))
+    const VARIABLE: &str = "{}";
+
+    let piece = |piece| match piece {
+        Piece::Text(text) => text,
+        Piece::Variable { default, .. } => default.unwrap_or(VARIABLE),
+    };
+    let written: String =
+        variables::pieces(text).unwrap_or(vec![Piece::Text(text)]).into_iter().map(piece).collect();
+    // Beside a variable, a path, a scheme such as `Bearer` and a short prefix are no secret.
+    let is_written = |part: &Part| {
+        let has_long_word = part.text.split(|c: char| !c.is_alphanumeric()).any(|word| word.len() >= 6);
+        written == text
+            || !part.text.contains(VARIABLE)
+            || has_long_word && !part.text.starts_with("{}/") && !part.text.ends_with(" {}")
+    };
+    let mut credentials =
+        [label, &variable_name(label)].map(|name| judge(name, &written)).into_iter().flatten();
+    holds_known_key(&written) || credentials.any(|credential| credential.parts.iter().any(is_written))
 }
 
 /// Writes `text` as the name of a variable.
-fn variable_name(text: &str) -> String {
+pub(super) fn variable_name(text: &str) -> String {
     let words = text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
     let name = words.collect::<Vec<_>>().join("_").to_ascii_uppercase();
     if variables::is_name(&name) { name } else { format!("MCP_{name}") }
