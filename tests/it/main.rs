@@ -29,6 +29,8 @@ mod interruption;
 #[cfg(all(feature = "memory", feature = "terminal"))]
 mod limits;
 mod lock;
+#[cfg(feature = "http")]
+mod loopback;
 #[cfg(all(feature = "files", feature = "terminal"))]
 mod losses;
 #[cfg(feature = "media")]

@@ -1,26 +1,32 @@
 use serde_json::{Value, json};
 
-use super::server::{Server, reply};
+use super::loopback::{Mock, response as reply};
 use super::{assert_fails, assert_refused, call, content, session};
 use crate::{Outcome, Ran, Session};
 
 const TOKEN: &str = "secret/token";
 
-async fn tool(server: &Server, parameters: Value, http: Value) -> Session {
-    session(json!({ "parameters": parameters, "http": http }), &[("BASE", &server.url), ("TOKEN", TOKEN)])
+/// A server that gives these replies in order, and then hangs up.
+fn serving(replies: impl IntoIterator<Item = Vec<u8>>) -> Mock {
+    let replies = Vec::from_iter(replies);
+    Mock::new(move |count, _| replies.get(count).cloned().unwrap_or_default())
+}
+
+async fn tool(server: &Mock, parameters: Value, http: Value) -> Session {
+    session(json!({ "parameters": parameters, "http": http }), &[("BASE", &server.url("")), ("TOKEN", TOKEN)])
         .await
 }
 
 /// One call of a tool that has no parameters, to a server with these replies.
 async fn exchange(mut http: Value, replies: impl IntoIterator<Item = Vec<u8>>) -> (Outcome, Vec<String>) {
-    let server = Server::new(replies);
+    let server = serving(replies);
     http["url"] = "${BASE}/start".into();
     (call(&tool(&server, json!({}), http).await, json!({})).await, server.requests())
 }
 
 #[tokio::test]
 async fn values_go_into_the_path_the_query_and_the_headers() {
-    let server = Server::new([reply("200 OK", "done")]);
+    let server = serving([reply("200 OK", "done")]);
     let parameters = json!({ "id": {}, "tags": { "items": {} }, "page": { "optional": true } });
     let http = json!({
         "url": "${BASE}/t/{{ id }}?v=1",
@@ -37,25 +43,25 @@ async fn values_go_into_the_path_the_query_and_the_headers() {
     assert_eq!(content(&tool, json!({ "id": "${TOKEN}?", "tags": ["a b", "&c=d"] })).await, "done");
     let [request] = &server.requests()[..] else { panic!() };
     assert!(
-        request.starts_with("GET /t/%24%7BTOKEN%7D%3F?v=1&tag=a%20b&tag=%26c%3Dd HTTP/1.1\n"),
+        request.starts_with("GET /t/%24%7BTOKEN%7D%3F?v=1&tag=a%20b&tag=%26c%3Dd HTTP/1.1\r\n"),
         "{request}"
     );
     assert!(
-        request.contains("authorization: Bearer secret/token\nx-id: ${TOKEN}?\n")
+        request.contains("authorization: Bearer secret/token\r\nx-id: ${TOKEN}?\r\n")
             && !request.contains("page")
     );
 }
 
 #[tokio::test]
 async fn a_body_keeps_types_and_drops_what_is_absent() {
-    let server = Server::new([reply("204 No Content", "")]);
+    let server = serving([reply("204 No Content", "")]);
     let parameters =
         json!({ "n": { "type": "integer" }, "text": { "default": "\"}" }, "note": { "optional": true } });
     let body = json!({ "n": "{{ n }}", "label": "#{{ n }}", "note": "{{ note }}", "list": ["{{ note }}", 1], "all": "{{ . }}" });
     let tool = tool(&server, parameters, json!({ "method": "POST", "url": "${BASE}", "body": body })).await;
     assert!(content(&tool, json!({ "n": u64::MAX })).await.contains("204 No Content"));
     let request = server.requests().remove(0);
-    let (head, sent) = request.split_once("\n\n").unwrap();
+    let (head, sent) = request.split_once("\r\n\r\n").unwrap();
     assert!(head.contains("content-type: application/json"));
     let all = json!({ "n": u64::MAX, "text": "\"}" });
     let expected = json!({ "n": u64::MAX, "label": format!("#{}", u64::MAX), "list": [1], "all": all });
@@ -145,10 +151,10 @@ async fn the_hops_of_a_redirect_share_one_count_of_retries() {
 
 #[tokio::test]
 async fn credentials_follow_a_redirect_only_within_their_origin() {
-    let other = Server::new([reply("200 OK", "moved")]);
+    let other = serving([reply("200 OK", "moved")]);
     let to = |place: &str| reply(&format!("302 Found\nLocation: {place}?key=secret%2Ftoken"), "");
     let http = json!({ "query": { "key": "${TOKEN}" }, "headers": { "X-Key": "${TOKEN}" } });
-    let (outcome, requests) = exchange(http.clone(), [to("/next"), to(&other.url)]).await;
+    let (outcome, requests) = exchange(http.clone(), [to("/next"), to(&other.url(""))]).await;
     assert_eq!(outcome.content(), "moved");
     assert!(requests[1].starts_with("GET /next?key=") && requests[1].contains("x-key: secret/token"));
     let request = other.requests().remove(0);
@@ -159,9 +165,10 @@ async fn credentials_follow_a_redirect_only_within_their_origin() {
 
 #[tokio::test]
 async fn a_variable_in_the_url_cannot_swallow_what_follows_it() {
-    let server = Server::new([reply("200 OK", "done")]);
+    let server = serving([reply("200 OK", "done")]);
     let http = json!({ "url": "${BASE}/${DIR}/x?key=${TOK}&q={{ p }}" });
-    let vars = [("BASE", &*server.url), ("DIR", "v1/a?b#c"), ("TOK", "ab+c#d\n")];
+    let base = server.url("");
+    let vars = [("BASE", &*base), ("DIR", "v1/a?b#c"), ("TOK", "ab+c#d\n")];
     content(&session(json!({ "parameters": { "p": {} }, "http": http }), &vars).await, json!({ "p": "tea" }))
         .await;
     let request = server.requests().remove(0);
@@ -177,7 +184,7 @@ async fn a_body_is_written_as_its_content_type_says_or_refused_at_load() {
         ("text/plain; charset=utf-8", json!("a \"b\""), "a \"b\""),
     ] {
         let (_, requests) = exchange(http(kind, body), [reply("200 OK", "")]).await;
-        assert_eq!(requests[0].split_once("\n\n").unwrap().1, sent);
+        assert_eq!(requests[0].split_once("\r\n\r\n").unwrap().1, sent);
     }
     for (kind, body, at) in
         [(FORM, json!("a=1"), "/http/body"), ("multipart/form-data", json!({}), "/http/headers/content-type")]
@@ -216,8 +223,8 @@ async fn a_reply_that_cannot_be_decompressed_is_an_error_that_names_its_encoding
 #[tokio::test]
 async fn a_secret_in_a_failures_body_is_masked_before_the_body_is_cut() {
     const KEY: &str = "q7Zk2Vx9Lm4Tb8Rw1Hs6Yd3N";
-    let server = Server::new([reply("403 Forbidden", KEY.repeat(500))]);
-    let tool = session(json!({ "http": { "url": server.url } }), &[("K_TOKEN", KEY)]).await;
+    let server = serving([reply("403 Forbidden", KEY.repeat(500))]);
+    let tool = session(json!({ "http": { "url": server.url("") } }), &[("K_TOKEN", KEY)]).await;
     let outcome = call(&tool, json!({})).await;
     assert_fails(&outcome, Ran::Yes, "[secret:K_TOKEN]");
     assert!(!outcome.content().contains(&KEY[..3]), "{}", outcome.content());

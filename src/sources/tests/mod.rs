@@ -6,7 +6,8 @@ mod flaws;
 mod http;
 pub(crate) mod kind;
 #[cfg(feature = "http")]
-mod server;
+#[path = "../../../tests/it/loopback.rs"]
+mod loopback;
 
 use serde_json::Value;
 

@@ -1,42 +1,26 @@
 //! What a declared request sends, and what a model is told of the reply.
 
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpListener;
-use std::sync::mpsc::{Receiver, channel};
+use std::io::Read;
 
 use flate2::Compression;
 use flate2::read::{DeflateEncoder, GzEncoder, ZlibEncoder};
 use serde_json::{Value, json};
 
 use super::{assert_clean, assert_found, declaring, outcome};
+use crate::loopback::{Mock, response};
 use crate::support::{Sandbox, assert_has, reply};
 
 /// The tool `t`, whose `${BASE}` is a server on this machine that always gives one reply.
 struct Service {
     sandbox: Sandbox,
-    requests: Receiver<String>,
+    server: Mock,
 }
 
 impl Service {
     fn new(keys: &str, head: &str, body: &[u8]) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let sandbox = declaring(keys).with_var("BASE", &format!("http://{}", listener.local_addr().unwrap()));
-        let head = format!("HTTP/1.1 {}\r\nConnection: close\r\n\r\n", head.replace('\n', "\r\n"));
-        let answer = [head.as_bytes(), body].concat();
-        let (sender, requests) = channel();
-        std::thread::spawn(move || {
-            for stream in listener.incoming() {
-                let mut reader = BufReader::new(stream.unwrap());
-                let mut request = String::new();
-                while reader.read_line(&mut request).unwrap() > 2 {}
-                let length =
-                    request.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
-                reader.by_ref().take(length.unwrap_or(0)).read_to_string(&mut request).unwrap();
-                sender.send(request).unwrap();
-                reader.get_mut().write_all(&answer).ok();
-            }
-        });
-        Self { sandbox, requests }
+        let answer = response(head, body);
+        let server = Mock::new(move |_, _| answer.clone());
+        Self { sandbox: declaring(keys).with_var("BASE", &server.url("")), server }
     }
 
     fn agreeing(keys: &str) -> Self {
@@ -49,14 +33,20 @@ impl Service {
 
     #[track_caller]
     fn sent(&self, arguments: Value) -> String {
+        let earlier = self.server.requests().len();
         let outcome = self.call(arguments);
-        self.requests.try_iter().last().unwrap_or_else(|| panic!("nothing was sent: {outcome}"))
+        self.server
+            .requests()
+            .split_off(earlier)
+            .pop()
+            .unwrap_or_else(|| panic!("nothing was sent: {outcome}"))
     }
 
     #[track_caller]
     fn assert_refuses(&self, arguments: Value) {
+        let earlier = self.server.requests();
         assert_eq!(self.call(arguments)["error"]["kind"], "invalid_arguments");
-        assert!(self.requests.try_recv().is_err());
+        assert_eq!(self.server.requests(), earlier);
     }
 }
 
