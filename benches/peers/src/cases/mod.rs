@@ -39,6 +39,7 @@ pub const CASES: &[(&str, Case)] = &[
     ("skills", skills::run),
     ("terminal", builtins::terminal),
     ("patch", builtins::patch),
+    ("repetition", builtins::repetition),
     ("contention", contention::run),
     ("masking", masking::run),
     ("hermes", builtins::hermes),
