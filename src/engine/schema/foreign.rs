@@ -32,6 +32,7 @@ pub(in crate::engine) fn mended(schema: &Value) -> Value {
     let takes_item_lists =
         is_old_draft(&schema) || schema["$schema"].as_str().is_some_and(|draft| draft.contains("2019-09"));
     visit(&mut schema, &mut |part| rewrite(part, takes_item_lists));
+    leave_defaults_to_server(&mut schema);
 
     let resolver = Resolver::new(&schema);
     let unreadable = places(&schema, |part, keyword, value| match keyword {
@@ -184,6 +185,24 @@ fn rewrite(part: &mut Schema, takes_item_lists: bool) {
             }
             _ => {}
         }
+    }
+}
+
+/// Makes each property with a default optional. Zod lists one as required when it describes a value after parsing,
+/// though its server fills the default in. Unions and conditions are left alone, since they could then refuse more.
+fn leave_defaults_to_server(schema: &mut Value) {
+    let Value::Object(part) = schema else { return };
+    if let Some(Value::Array(mut required)) = part.get("required").cloned() {
+        let has_default =
+            |name: &str| part.get("properties").is_some_and(|named| !named[name]["default"].is_null());
+        required.retain(|name| !name.as_str().is_some_and(has_default));
+        part.insert("required".into(), required.into());
+    }
+    if let Some(Value::Object(named)) = part.get_mut("properties") {
+        named.values_mut().for_each(leave_defaults_to_server);
+    }
+    if let Some(items) = part.get_mut("items") {
+        leave_defaults_to_server(items);
     }
 }
 

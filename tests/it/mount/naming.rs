@@ -95,3 +95,14 @@ fn mistakes_in_a_servers_entry_are_errors() {
         assert_has(sandbox.run(&["check"]).exits(1).stdout, expected);
     }
 }
+
+#[test]
+fn a_required_parameter_with_a_default_is_left_to_the_server() {
+    let sandbox = mounted("", "");
+    let mut echo = tool("echo");
+    echo["inputSchema"]["properties"] = json!({ "scale": { "type": "string", "default": "css" }, "n": {} });
+    echo["inputSchema"]["required"] = json!(["scale", "n"]);
+    sandbox.write("m/tools.json", json!([echo]).to_string());
+    assert_eq!(sandbox.run(&["call", "m__echo", r#"{"n":1}"#]).exits(0).stdout.trim(), r#"{"n":1}"#);
+    assert_has(sandbox.run(&["call", "m__echo", "{}"]).exits(1).stdout, "`n`: missing");
+}
