@@ -85,14 +85,14 @@ impl Rack {
 
     /// The name of every toolset, sorted.
     pub fn toolset_names(&self) -> Vec<String> {
-        let mut names: Vec<_> = self.loaded().catalog.toolsets.keys().map(ToString::to_string).collect();
+        let mut names: Vec<_> = self.loaded().catalog.toolset_names().map(str::to_owned).collect();
         names.sort();
         names
     }
 
     /// The tools that `toolset` holds, offered or not, sorted; if there is such a toolset.
     pub fn tools_in(&self, toolset: &str) -> Option<Vec<String>> {
-        Some(self.loaded().catalog.toolsets.get(toolset)?.members.iter().map(ToString::to_string).collect())
+        Some(self.loaded().catalog.tools_in(toolset)?.into_iter().map(str::to_owned).collect())
     }
 
     /// Every tool, sorted by name, and whether a session that adds nothing would be offered it.
