@@ -50,9 +50,11 @@ pub(super) async fn run(
 
     arguments.retain(|c| c != '\n' && c != '\r');
     let event = if outcome.is_some() { "after" } else { "before" };
-    let head = json!({ "version": 1, "event": event, "id": ctx.call_id(), "tool": ctx.tool_name(), "result": outcome }).to_string();
-    // The arguments are spliced in as text, so that every digit of a number arrives.
-    let input = format!("{},\"arguments\":{arguments}}}\n", &head[..head.len() - 1]);
+    let head =
+        json!({ "version": 1, "event": event, "id": ctx.call_id(), "tool": ctx.tool_name() }).to_string();
+    let result = serde_json::to_string(&outcome)?.replace(['\n', '\r'], "");
+    // The result and the arguments are spliced in as text, so that every digit of a number arrives.
+    let input = format!("{},\"result\":{result},\"arguments\":{arguments}}}\n", &head[..head.len() - 1]);
 
     let variables = ctx.vars().for_program(&required);
     let process = Process::start(

@@ -9,9 +9,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::serve::calls::RawArguments;
-
-/// The fewest digits of an integer that does not fit in 64 bits.
-const WIDE: usize = 19;
+use crate::sys::json::scan;
 
 #[derive(Deserialize)]
 struct Call<'a> {
@@ -50,6 +48,5 @@ fn may_be_unusual(body: &[u8]) -> bool {
         let value = body[at + KEY.len()..].trim_ascii_start().strip_prefix(b":");
         value.is_some_and(|value| !value.trim_ascii_start().starts_with(b"{"))
     };
-    FINDER.find_iter(body).any(is_no_object)
-        || body.split(|byte| !byte.is_ascii_digit()).any(|digits| digits.len() >= WIDE)
+    FINDER.find_iter(body).any(is_no_object) || scan::has_long_digits(body)
 }

@@ -19,6 +19,11 @@ pub(crate) fn pieces(mut text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
+/// `json` with no blanks between its tokens, and so on one line.
+pub(crate) fn compact(json: &str) -> String {
+    pieces(json).filter(|piece| !piece.trim().is_empty()).collect()
+}
+
 /// The length of the string that `text` starts with, quotes included. An unclosed string takes all the text.
 fn string_length(text: &str) -> usize {
     let mut is_escaped = false;

@@ -5,10 +5,11 @@ use std::sync::{Arc, Mutex};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
-use serde_json::Value;
+use serde_json::{Value, json};
 use toolrack::{Ran, Session};
 
 use super::mock::Mock;
+use super::results::{WIDE, asking_for_wide};
 use super::{rack_of, received};
 use crate::support::{Sandbox, assert_has};
 
@@ -24,6 +25,15 @@ fn respond(mock: &Mutex<Mock>, headers: &HeaderMap, body: &str) -> Response {
     if let Some(status) = message["params"]["arguments"]["status"].as_u64() {
         let status = StatusCode::from_u16(status.try_into().unwrap()).unwrap();
         return (status, [("content-type", "text/html")], "nope").into_response();
+    }
+    if let Some(line) = message["params"]["arguments"]["line"].as_str() {
+        let line = line.replace("ID", &message["id"].to_string());
+        return match message["params"]["arguments"]["as_event"].as_bool() {
+            Some(true) => {
+                ([("content-type", "text/event-stream")], format!("data: {line}\n\n")).into_response()
+            }
+            _ => ([("content-type", "application/json; charset=utf-8")], line).into_response(),
+        };
     }
     let events = mock.lock().unwrap().answer(&message).into_iter().map(|event| format!("data: {event}\n\n"));
     match message["id"] {
@@ -59,6 +69,35 @@ async fn a_call_whose_stream_breaks_is_not_sent_again_in_either_era() {
         assert_eq!(session.call("m__echo", r#"{"n":1}"#).await.content(), r#"{"n":1}"#);
         assert_eq!(received(&sandbox, r#""name":"wait""#), 1);
     }
+}
+
+#[tokio::test]
+async fn a_long_integer_is_exact_in_a_json_body_in_an_event_and_in_an_errors_data() {
+    let (_sandbox, session) = served("old", "right-value").await;
+    for as_event in [false, true] {
+        let mut arguments = asking_for_wide();
+        arguments["as_event"] = as_event.into();
+        let outcome = session.call("m__reply", &arguments.to_string()).await;
+        assert_eq!(outcome.content(), WIDE);
+        assert_has(serde_json::to_string(&outcome).unwrap(), &format!(r#""structured":{WIDE}"#));
+    }
+    let line = format!(r#"{{"jsonrpc":"2.0","id":ID,"error":{{"code":1,"message":"No","data":{WIDE}}}}}"#);
+    let outcome = session.call("m__reply", &json!({ "line": line }).to_string()).await;
+    assert_has(outcome.content(), "123456789012345678901234567");
+}
+
+#[tokio::test]
+async fn an_event_past_the_limit_fails_its_call() {
+    let (_sandbox, session) = served("old", "right-value").await;
+    assert_eq!(session.call("m__flood", "{}").await.ran(), Ran::Unknown);
+}
+
+#[tokio::test]
+async fn a_tool_that_needs_tasks_is_withheld_with_that_reason() {
+    let (sandbox, _session) = served("old", "right-value").await;
+    sandbox.write("m/tools.json", super::hints::with_needs().to_string());
+    let other = rack_of(&sandbox).await.session().secret("TOKEN", "right-value").open().await.unwrap();
+    assert_has(other.explain("m__research").unwrap(), "runs only as a task");
 }
 
 #[tokio::test]

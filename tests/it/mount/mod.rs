@@ -7,8 +7,11 @@ mod lifetime;
 mod locking;
 mod mock;
 mod naming;
+#[cfg(target_os = "linux")]
+mod real;
 mod reference;
 mod replies;
+pub(crate) mod results;
 
 use serde_json::{Value, json};
 use toolrack::{Rack, Session};

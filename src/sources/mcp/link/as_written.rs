@@ -3,6 +3,7 @@
 //! Every transport hands a message's text to [`keep`] before the SDK parses it. That copies such a part into the
 //! nearest `_meta`, which the SDK leaves alone.
 
+use rmcp::model::ServerJsonRpcMessage;
 use serde_json::value::RawValue;
 
 use crate::sys::json::object::{Object, raw};
@@ -15,6 +16,12 @@ pub(super) const STRUCTURED: &str = "toolrack/structuredContent";
 pub(super) const EXECUTION: &str = "toolrack/execution";
 
 type Message = Object<Box<RawValue>>;
+
+/// Parses `message`, with the copies.
+pub(super) fn parse(message: &[u8]) -> serde_json::Result<ServerJsonRpcMessage> {
+    let kept = str::from_utf8(message).ok().and_then(keep);
+    serde_json::from_slice(kept.as_ref().map_or(message, String::as_bytes))
+}
 
 /// Gives `message` with the copies, if it needs any.
 pub(super) fn keep(message: &str) -> Option<String> {

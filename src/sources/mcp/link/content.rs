@@ -7,8 +7,6 @@ use crate::sys::photo::without_metadata;
 use crate::sys::text::show::{excerpt, from_base64};
 use crate::{Error, Output, Result};
 
-const ROUNDED: &str = "[A number with an exponent here may be a longer integer that was rounded.]";
-
 /// A part of a result.
 enum Block<'a> {
     Text(&'a str),
@@ -86,7 +84,6 @@ pub(super) fn output(result: &Value) -> Result<Output> {
     if let Some(structured) = structured.as_ref().filter(|structured| !structured.is_repeated()) {
         lines.retain(|line| !line.is_empty());
         lines.push(structured.json.get().to_owned());
-        lines.extend(structured.may_be_rounded.then(|| ROUNDED.to_owned()));
     }
     let text = without_media(lines.join("\n"), blocks);
     let mut output = match structured {

@@ -15,8 +15,8 @@ use rmcp::transport::streamable_http_client::{StreamableHttpClientTransportConfi
 use tokio::time::timeout;
 
 use super::super::{SAID, ServerError};
-use super::MAX_MESSAGE;
 use super::client::{self, Inbox, RequestError, brief};
+use super::http_client::HttpClient;
 use crate::sys::http::{Auth, Client};
 use crate::sys::text::show::{excerpt, with_causes};
 
@@ -112,7 +112,7 @@ impl Endpoint {
         false
     }
 
-    fn transports(&self) -> impl Fn() -> StreamableHttpClientTransport<reqwest::Client> + use<> {
+    fn transports(&self) -> impl Fn() -> StreamableHttpClientTransport<HttpClient> + use<> {
         let headers = self.auth.headers().iter().map(|(name, value)| (name.clone(), value.clone())).collect();
         // A stream that broke is resumed, which repeats no request; but not for ever.
         let mut resuming = ExponentialBackoff::default();
@@ -120,14 +120,12 @@ impl Endpoint {
         resuming.base_duration = Duration::from_millis(250);
         let mut config = StreamableHttpClientTransportConfig::with_uri(self.address.as_str())
             .custom_headers(headers)
-            .max_sse_event_size(MAX_MESSAGE)
-            .max_json_response_size(MAX_MESSAGE)
             // Sessions have limits of their own.
             .max_concurrent_requests(1000)
             // A new session would send a call again, to a server whose tools have not been compared with the lock.
             .reinit_on_expired_session(false);
         config.retry_config = Arc::new(resuming);
-        let client = self.client.clone();
+        let client = HttpClient(self.client.clone());
         move || StreamableHttpClientTransport::with_client(client.clone(), config.clone())
     }
 }

@@ -9,6 +9,7 @@ mod client;
 mod content;
 mod definition;
 mod http;
+mod http_client;
 mod salvage;
 mod stdio;
 mod structured;

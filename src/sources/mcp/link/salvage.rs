@@ -5,6 +5,7 @@ use rmcp::model::{ErrorCode, ErrorData, JsonRpcMessage};
 use rmcp::service::RxJsonRpcMessage;
 use serde_json::Value;
 
+use super::as_written;
 use super::client::brief;
 use crate::sys::json::scan;
 
@@ -17,7 +18,7 @@ pub(super) fn message(line: &[u8]) -> Option<RxJsonRpcMessage<RoleClient>> {
         return None;
     }
     let text = scan::mend_surrogates(&String::from_utf8_lossy(line));
-    if let Ok(message) = serde_json::from_str(&text) {
+    if let Ok(message) = as_written::parse(text.as_bytes()) {
         return Some(message);
     }
     let members = scan::members(&text);

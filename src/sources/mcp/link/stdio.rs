@@ -168,9 +168,7 @@ impl MessageReader {
                 return None;
             }
             let line = std::mem::take(&mut self.line);
-            let kept = str::from_utf8(&line).ok().and_then(as_written::keep);
-            let line = kept.map_or(line, String::into_bytes);
-            match serde_json::from_slice(&line).ok().or_else(|| salvage::message(&line)) {
+            match as_written::parse(&line).ok().or_else(|| salvage::message(&line)) {
                 Some(message) => {
                     lock(&self.side_output).stray = None;
                     return Some(message);

@@ -35,26 +35,17 @@ pub(super) fn breach(result: &Value, schema: &Value) -> Option<String> {
 pub(super) struct Structured<'a> {
     value: &'a Value,
     blocks: &'a [Value],
-    /// The value's compact JSON, with the server's own digits where those are known.
+    /// The value's compact JSON, with the server's own digits.
     pub(super) json: Box<RawValue>,
-    /// Whether `json` has a number that may have been a longer integer.
-    pub(super) may_be_rounded: bool,
 }
 
 impl<'a> Structured<'a> {
     pub(super) fn of(result: &'a Value, blocks: &'a [Value]) -> Option<Self> {
         let value = result.get("structuredContent").filter(|value| !value.is_null())?;
-        let is_wide = |leaf: &&Value| {
-            leaf.is_f64() && leaf.as_f64().is_some_and(|number| number.abs() >= i64::MAX as f64)
-        };
-        let has_wide = leaves(value).iter().any(is_wide);
-        let mut copies = result["_meta"][as_written::STRUCTURED].as_str().into_iter().chain(texts(blocks));
-        let written = if has_wide { copies.find(|copy| is_json_of(copy, value)) } else { None };
-        let exact = written.and_then(|json| {
-            RawValue::from_string(scan::pieces(json).filter(|piece| !piece.trim().is_empty()).collect()).ok()
-        });
-        let may_be_rounded = has_wide && exact.is_none();
-        Some(Self { value, blocks, json: exact.unwrap_or_else(|| raw(value)), may_be_rounded })
+        // A server may have put something else under that key itself.
+        let written = result["_meta"][as_written::STRUCTURED].as_str().filter(|copy| is_json_of(copy, value));
+        let exact = written.and_then(|json| RawValue::from_string(scan::compact(json)).ok());
+        Some(Self { value, blocks, json: exact.unwrap_or_else(|| raw(value)) })
     }
 
     /// Whether a model that reads the blocks would learn nothing from the value.
