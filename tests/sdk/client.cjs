@@ -1,5 +1,6 @@
 // The official TypeScript client against `toolrack serve`: `client.cjs MODE (URL | PROGRAM ARGS..)`.
-// Prints what it saw as JSON. NODE_PATH has to name the packages of package.json.
+// Prints what it saw as JSON. NODE_PATH has to name the packages of package.json. If the variable CALLS has a JSON
+// list of names with their arguments, it makes those calls in place of its own.
 
 const { Client, StreamableHTTPClientTransport } = require("@modelcontextprotocol/client");
 const { StdioClientTransport } = require("@modelcontextprotocol/client/stdio");
@@ -26,12 +27,21 @@ async function main(mode, target, ...args) {
   const seen = {
     version: client.getNegotiatedProtocolVersion(),
     tools: (await client.listTools()).tools.map((tool) => tool.name),
-    read: await call("read_file", { path: "note.txt" }),
-    bad: (await call("read_file", { path: "note.txt", limit: "lots" }))[0],
-    unknown: await call("nothing", {}),
-    approved: await call("echo", { text: "héllo" }),
-    asked,
   };
+  if (process.env.CALLS) {
+    seen.results = [];
+    for (const [name, values] of JSON.parse(process.env.CALLS)) {
+      seen.results.push(await client.callTool({ name, arguments: values }));
+    }
+  } else {
+    Object.assign(seen, {
+      read: await call("read_file", { path: "note.txt" }),
+      bad: (await call("read_file", { path: "note.txt", limit: "lots" }))[0],
+      unknown: await call("nothing", {}),
+      approved: await call("echo", { text: "héllo" }),
+      asked,
+    });
+  }
   await client.close();
   console.log(JSON.stringify(seen));
 }

@@ -1,6 +1,7 @@
 """The official Python client against `toolrack serve`: `client.py MODE (URL | PROGRAM ARGS..)`.
 
-Prints what it saw as JSON.
+Prints what it saw as JSON. If the variable CALLS has a JSON list of names with their
+arguments, it makes those calls in place of its own.
 """
 
 import asyncio
@@ -33,15 +34,23 @@ async def main(mode: Any, target: str, *arguments: str) -> None:
                 return error.code
             return [result.is_error, result.model_dump()["content"][0]["text"]]
 
-        seen = {
+        seen: dict[str, Any] = {
             "version": client.protocol_version,
             "tools": [tool.name for tool in (await client.list_tools()).tools],
-            "read": await call("read_file", path="note.txt"),
-            "bad": (await call("read_file", path="note.txt", limit="lots"))[0],
-            "unknown": await call("nothing"),
-            "approved": await call("echo", text="héllo"),
-            "asked": asked,
         }
+        if "CALLS" in os.environ:
+            seen["results"] = [
+                (await client.call_tool(name, values)).model_dump(by_alias=True)
+                for name, values in json.loads(os.environ["CALLS"])
+            ]
+        else:
+            seen |= {
+                "read": await call("read_file", path="note.txt"),
+                "bad": (await call("read_file", path="note.txt", limit="lots"))[0],
+                "unknown": await call("nothing"),
+                "approved": await call("echo", text="héllo"),
+                "asked": asked,
+            }
     print(json.dumps(seen))
 
 

@@ -14,7 +14,8 @@ fn reference(name: &str, argument: &str) -> Sandbox {
     sandbox.run(&["lock"]).exits(0);
     sandbox.run(&["check", "--locked", "--deny-warnings"]).exits(0);
     for row in sandbox.run(&["list", "--json"]).json().as_array().unwrap() {
-        assert!(row["toolset"] != name || row["offered"] == true, "{row}");
+        let needs_tasks = row["name"] == "everything__simulate-research-query";
+        assert!(row["toolset"] != name || row["offered"] == !needs_tasks, "{row}");
     }
     sandbox
 }
