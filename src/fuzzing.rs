@@ -16,6 +16,15 @@ pub fn arguments(text: &str) {
     ext::fuzz_arguments(text);
 }
 
+/// The lines are a schema, arguments for it, and perhaps a second schema to compare it with.
+pub fn schemas(text: &str) {
+    let mut lines = text.lines();
+    let Some(Ok(schema)) = lines.next().map(serde_json::from_str) else { return };
+    let arguments = lines.next().unwrap_or_default();
+    let other = lines.next().and_then(|line| serde_json::from_str(line).ok());
+    ext::fuzz_schema(&schema, arguments, other.as_ref().unwrap_or(&schema));
+}
+
 /// The text is `file NUL patch`, or `file NUL old NUL new`.
 pub fn patches(text: &str) {
     let Some((file, change)) = text.split_once('\0') else { return };
@@ -67,12 +76,13 @@ pub fn schedules(text: &str) {
 #[test]
 fn every_parser_keeps_its_promises_on_the_seeds_and_on_what_the_fuzzer_has_found() {
     type Target = fn(&str);
-    let targets: [(&str, Target); 6] = [
+    let targets: [(&str, Target); 7] = [
         ("arguments", arguments),
         ("commands", commands),
         ("patches", patches),
         ("replies", |text| replies(text.as_bytes())),
         ("schedules", schedules),
+        ("schemas", schemas),
         ("templates", templates),
     ];
     for (name, run) in targets {

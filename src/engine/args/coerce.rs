@@ -163,9 +163,13 @@ impl<'a> Coercion<'a> {
         self.variant(value, chosen, &shared, trail);
     }
 
-    /// Gives their own names back to the keys that a provider was shown under others.
+    /// Gives their own names back to the keys that were sent under an alias, or as a provider was shown them.
     fn restore_names(&mut self, object: &mut Map<String, Value>, variants: &[&Variant], trail: &Trail<'_>) {
         for (shown, name) in variants.iter().flat_map(|variant| &variant.shown_names) {
+            if !object.contains_key(shown) || variants.iter().any(|variant| variant.property(shown).is_some())
+            {
+                continue;
+            }
             let Some(value) = object.shift_remove(shown) else { continue };
             self.found.changed = true;
             if object.insert(name.clone(), value).is_some() {

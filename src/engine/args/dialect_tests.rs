@@ -24,6 +24,18 @@ fn object(inner: BoxedStrategy<Value>) -> BoxedStrategy<Value> {
     (properties, subsequence(&NAMES[..], 0..3)).prop_map(build).boxed()
 }
 
+fn tagged((mut one, mut other): (Value, Value)) -> Value {
+    for (tag, branch) in [("one", &mut one), ("other", &mut other)] {
+        branch["properties"]["kind"] = json!({ "const": tag });
+        branch["required"].as_array_mut().unwrap().push("kind".into());
+    }
+    json!({ "oneOf": [one, other] })
+}
+
+fn both(inner: BoxedStrategy<Value>) -> impl Strategy<Value = Value> {
+    (object(inner.clone()), object(inner)).prop_map(|(one, other)| json!({ "allOf": [one, other] }))
+}
+
 fn schema() -> impl Strategy<Value = Value> {
     let leaves = json!([
         {}, { "type": "string" }, { "type": "boolean", "default": true }, { "type": "number" },
@@ -37,23 +49,26 @@ fn schema() -> impl Strategy<Value = Value> {
         { "$ref": "#/$defs/tree" },
     ]);
     let value = select(leaves.as_array().unwrap().clone()).prop_recursive(3, 12, 3, |inner| {
-        let tagged = |(mut one, mut other): (Value, Value)| {
-            for (tag, branch) in [("one", &mut one), ("other", &mut other)] {
-                branch["properties"]["kind"] = json!({ "const": tag });
-                branch["required"].as_array_mut().unwrap().push("kind".into());
-            }
-            json!({ "oneOf": [one, other] })
-        };
         prop_oneof![
             3 => object(inner.clone()),
             3 => (select(&["anyOf", "oneOf"][..]), inner.clone(), inner.clone())
                 .prop_map(|(keyword, one, other)| json!({ keyword: [one, other] })),
             1 => (object(inner.clone()), object(inner.clone())).prop_map(tagged),
+            1 => both(inner.clone()),
             1 => inner.clone().prop_map(|items| json!({ "type": "array", "items": items, "maxItems": 2 })),
             1 => inner.prop_map(|values| json!({ "type": "object", "additionalProperties": values })),
         ]
     });
-    object(value.boxed()).prop_map(|mut root| {
+    let value = value.boxed();
+    let pair = || (object(value.clone()), object(value.clone()));
+    let root = prop_oneof![
+        3 => object(value.clone()),
+        2 => (select(&["anyOf", "oneOf"][..]), pair())
+            .prop_map(|(keyword, (one, other))| json!({ keyword: [one, other] })),
+        1 => pair().prop_map(tagged),
+        2 => both(value.clone()),
+    ];
+    root.prop_map(|mut root| {
         let children = json!({ "type": "array", "items": { "$ref": "#/$defs/tree" } });
         root["$defs"] = json!({ "tree": { "type": "object", "properties": { "children": children } } });
         root
@@ -82,6 +97,10 @@ impl Sampler<'_> {
         if let Some(branches) = schema["anyOf"].as_array().or(schema["oneOf"].as_array()) {
             let branch = self.pick(branches);
             return self.draw(branch, depth);
+        }
+        if let Some(parts) = schema["allOf"].as_array().filter(|parts| parts[0]["type"] == "object") {
+            let drawn = parts.iter().map(|part| self.object(part, depth));
+            return Value::Object(drawn.flat_map(|part| part.as_object().unwrap().clone()).collect());
         }
         if let Some(listed) = schema["enum"].as_array() {
             return self.pick(listed).clone();
@@ -141,6 +160,17 @@ fn narrowed(schema: &Value) -> Value {
         Value::Object(keywords) => {
             let mut keywords: Map<_, _> =
                 keywords.iter().map(|(key, inner)| (key.clone(), narrowed(inner))).collect();
+            // The parts of an `allOf` list the keys of one object between them.
+            if let Some(Value::Array(parts)) = keywords.get_mut("allOf") {
+                let listed = parts.iter().filter_map(|part| part["properties"].as_object());
+                let names: Vec<_> = listed.flat_map(Map::keys).cloned().collect();
+                for listed in parts.iter_mut().filter_map(|part| part.get_mut("properties")?.as_object_mut())
+                {
+                    for name in &names {
+                        listed.entry(name).or_insert(true.into());
+                    }
+                }
+            }
             if keywords.contains_key("properties") {
                 keywords.entry("additionalProperties").or_insert(false.into());
             }

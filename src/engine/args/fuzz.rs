@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::{Contract, UnknownArguments};
 use crate::ErrorKind;
+use crate::engine::schema::{Dialect, Provider, lower_all, lower_output, mended, narrowings};
 
 /// Whatever is accepted fits the schema, and is accepted again as it is. Half of it is never accepted.
 pub(crate) fn fuzz_arguments(text: &str) {
@@ -45,4 +46,34 @@ pub(crate) fn fuzz_arguments(text: &str) {
     let whole = prepared.text.trim();
     let half = &whole[..whole.floor_char_boundary(whole.len() / 2).max(1)];
     assert_eq!(prepare(half).err().map(|error| error.kind()), Some(ErrorKind::CutOff), "{half}");
+}
+
+/// Reads a schema as ours and as another server's. Each dialect shows an object, and arguments that are
+/// accepted are accepted again as they are. `other` is the schema that it is compared with.
+pub(crate) fn fuzz_schema(schema: &Value, arguments: &str, other: &Value) {
+    narrowings(schema, other);
+    narrowings(other, schema);
+    lower_output(schema);
+    let foreign = mended(schema);
+    let ours = Contract::new(Arc::new(schema.clone()));
+    let theirs = Contract::foreign(Arc::new(foreign.clone()));
+    for shown in [schema].into_iter().chain(Some(&foreign).filter(|foreign| *foreign != schema)) {
+        for &dialect in Dialect::ALL {
+            for provider in [Provider::OpenAi, Provider::Anthropic, Provider::Gemini] {
+                let lowered = lower_all([shown], dialect, provider);
+                assert!(lowered.iter().all(|lowered| lowered.schema["type"] == "object"));
+            }
+        }
+    }
+    for contract in [ours, theirs].iter().filter(|contract| contract.flaw().is_none()) {
+        let Ok(prepared) = contract.prepare(arguments, UnknownArguments::Refuse) else { continue };
+        let again = contract.prepare(&prepared.text, UnknownArguments::Refuse);
+        assert!(
+            again.as_ref().is_ok_and(|again| again.text == prepared.text),
+            "{prepared:?}, then {again:?}"
+        );
+        if let Some(filled) = contract.with_defaults(&prepared.text) {
+            assert!(serde_json::from_str::<&serde_json::value::RawValue>(&filled).is_ok(), "{filled}");
+        }
+    }
 }

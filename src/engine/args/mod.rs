@@ -6,6 +6,7 @@
 //! one reading. `strict` checks values from files by the same rules, with no repairs.
 
 mod coerce;
+mod defaults;
 #[cfg(test)]
 mod dialect_tests;
 pub(in crate::engine) mod direct;
@@ -27,11 +28,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use self::defaults::Defaults;
 pub(in crate::engine) use self::problems::Problem;
 use self::problems::Problems;
 pub(in crate::engine) use self::strict::Guide;
 pub(crate) use self::strict::StrictSchema;
-use crate::engine::schema::{VariantTable, Violation, compile, violations, without_formats};
+use crate::engine::schema::{VariantTable, Violation, binding_digits, compile, violations, without_formats};
 use crate::engine::tool::{Error, ErrorKind, Repair, Result};
 
 /// The most text that one call's arguments may be.
@@ -64,6 +66,7 @@ pub(in crate::engine) struct Contract {
     is_foreign: bool,
     /// The validator is compiled on first use, since most calls never need it.
     validator: OnceLock<Result<Validator, String>>,
+    defaults: OnceLock<Defaults>,
 }
 
 /// Arguments that the schema accepts.
@@ -90,15 +93,27 @@ pub(crate) fn repaired_arguments(text: &str) -> Option<Value> {
 }
 
 impl Contract {
+    /// Makes the contract of a schema, in which a bound on a number also binds a number in a string.
     pub(in crate::engine) fn new(schema: Arc<Value>) -> Self {
-        let table = VariantTable::new(&schema, &schema);
-        Self { schema, table, unsupported: Vec::new(), is_foreign: false, validator: OnceLock::new() }
+        Self::as_written(binding_digits(&schema).map_or(schema, Arc::new))
     }
 
-    /// Makes the contract of another server's tool. Formats are left to that server, and so is whatever the
-    /// validator cannot compile.
+    fn as_written(schema: Arc<Value>) -> Self {
+        let table = VariantTable::new(&schema, &schema);
+        Self {
+            schema,
+            table,
+            unsupported: Vec::new(),
+            is_foreign: false,
+            validator: OnceLock::new(),
+            defaults: OnceLock::new(),
+        }
+    }
+
+    /// Makes the contract of another server's tool. Formats and numbers in strings are left to that server,
+    /// and so is whatever the validator cannot compile.
     pub(in crate::engine) fn foreign(schema: Arc<Value>) -> Self {
-        Self { is_foreign: true, ..Self::new(without_formats(&schema).map_or(schema, Arc::new)) }
+        Self { is_foreign: true, ..Self::as_written(without_formats(&schema).map_or(schema, Arc::new)) }
     }
 
     pub(in crate::engine) fn without(self, unsupported: &[(String, String)]) -> Self {
@@ -142,6 +157,11 @@ impl Contract {
         }
         let is_long = (QUICK_BYTES..=MAX_ARGUMENT_BYTES).contains(&text.len());
         if is_long { Ok(None) } else { self.repair(text, unknown).map(Some) }
+    }
+
+    /// The `accepted` arguments with the schema's defaults written in, if they lack any.
+    pub(in crate::engine) fn with_defaults(&self, accepted: &str) -> Option<String> {
+        self.defaults.get_or_init(|| Defaults::of(&self.table)).added_to(&self.table, accepted)
     }
 
     fn repair<'a>(&self, text: &'a str, unknown: UnknownArguments) -> Result<Prepared<'a>> {

@@ -325,3 +325,30 @@ fn a_reference_is_followed_however_it_is_spelt() {
         assert!(refusal(&schema, r#"{"p": {"n": 1, "typo": 2}}"#).contains("`p.typo`: unknown key"));
     }
 }
+
+#[test]
+fn a_bound_binds_a_number_in_a_string_exactly_and_at_any_depth() {
+    for (bound, inside, outside) in [
+        (json!({ "minimum": -1.5 }), "-1.50 -0 +3 .5 auto", "-1.500000000000000000001 -2e0 -inf"),
+        (
+            json!({ "maximum": 500 }),
+            "500.0 5e2 0499 -9e99",
+            "500.00000000000000000001 1_000 1e99999999999 NaN",
+        ),
+        (json!({ "exclusiveMinimum": 0 }), "1e-400", "0 -0.0"),
+        (json!({ "exclusiveMaximum": u64::MAX }), "18446744073709551614", "18446744073709551615"),
+        (json!({ "multipleOf": 0.04 }), "0 0.12 1 1e999 -123456789012345678901234567.08", "0.1 0.041 1e-9"),
+    ] {
+        let schema = object(json!({ "lines": { "items": object(json!({ "price": bound })) } }));
+        let call = |price| json!({ "lines": [{ "price": price }] });
+        for price in inside.split(' ') {
+            assert_eq!(accepted(&schema, &call(price).to_string()), call(price));
+        }
+        for price in outside.split(' ') {
+            assert!(
+                refusal(&schema, &call(price).to_string()).contains("`lines[0].price`: expected"),
+                "{price}"
+            );
+        }
+    }
+}

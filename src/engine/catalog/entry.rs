@@ -94,10 +94,11 @@ impl Entry {
     }
 
     /// Writes the defaults that the handler would take into checked arguments, so that no guard judges a call
-    /// without them. A default that its own schema would not take unchanged is left for the handler.
+    /// without them. Only a compiled tool is known to take the defaults that its schema shows.
     pub(in crate::engine) fn add_defaults(&self, arguments: &mut Prepared<'_>) {
-        let is_valid = |text: &String| self.prepare(text).is_ok_and(|checked| checked.repairs.is_empty());
-        if let Some(text) = self.tool.with_defaults(&arguments.text).filter(is_valid) {
+        if self.tool.is_compiled()
+            && let Some(text) = self.contract().with_defaults(&arguments.text)
+        {
             arguments.text = text.into();
         }
     }

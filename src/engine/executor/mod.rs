@@ -423,9 +423,9 @@ fn halted(halt: Halt, repairs: Vec<Repair>, ctx: &Context, offer: &Offer) -> Out
 fn finalize_output(outcome: &mut Outcome, entry: &Entry, repairs: Vec<Repair>, ctx: &Context, offer: &Offer) {
     let is_tainted =
         ctx.call_state_if_made().is_some_and(|call_state| call_state.is_tainted.load(Ordering::Relaxed));
-    // A model may have sent a null to clear something. A compiled tool that can do so takes the null itself.
+    // A model may have sent a null to clear something. A built-in tool that can do so takes the null itself.
     outcome.tells_dropped =
-        !repairs.is_empty() && !entry.policy.read_only && !entry.tool.is_compiled() && outcome.ran != Ran::No;
+        !repairs.is_empty() && !entry.policy.read_only && !entry.is_builtin && outcome.ran != Ran::No;
     outcome.repairs = repairs;
     outcome.is_untrusted = entry.policy.untrusted && outcome.ran != Ran::No || is_tainted;
     output::drain(outcome, ctx, offer);

@@ -9,6 +9,7 @@
 
 mod compare;
 mod dialect;
+mod digits;
 mod foreign;
 mod graph;
 mod listed;
@@ -26,6 +27,7 @@ mod walk;
 
 pub(crate) use self::compare::{Narrowing, narrowings};
 pub use self::dialect::{Dialect, ParseDialectError};
+pub(in crate::engine) use self::digits::binding_digits;
 pub(in crate::engine) use self::foreign::{mended, without_formats};
 pub(in crate::engine) use self::listed::same_letters;
 pub(crate) use self::lower::provider_notices;
@@ -38,6 +40,6 @@ pub(crate) use self::types::JsonType;
 pub(super) use self::types::Types;
 pub(in crate::engine) use self::validator::compile;
 pub(crate) use self::validator::schema_error;
-pub(super) use self::variants::{ChoiceId, Coverage, Property, Variant, VariantTable};
+pub(super) use self::variants::{ALIASES, ChoiceId, Coverage, Property, Variant, VariantTable};
 pub(in crate::engine) use self::violations::{Violation, violations};
 pub(crate) use self::walk::{schema_keywords, sorted_schema, subschemas};

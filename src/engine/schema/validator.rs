@@ -3,6 +3,7 @@
 use jsonschema::Validator;
 use serde_json::{Map, Value, json};
 
+use super::digits::{BINDS_DIGITS, DigitBounds};
 use super::walk::subschemas;
 
 /// The keywords that can refuse null.
@@ -12,7 +13,10 @@ const REFUSE_NULL: [&str; 11] =
 /// Builds a validator that checks formats and never fetches a reference. The error is the JSON pointer to
 /// what is wrong in the schema, and the reason.
 pub(in crate::engine) fn compile(schema: &Value) -> Result<Validator, (String, String)> {
-    let build = |schema: &Value| jsonschema::options().should_validate_formats(true).build(schema);
+    let options = jsonschema::options()
+        .should_validate_formats(true)
+        .with_keyword(BINDS_DIGITS, |part, _, _| Ok(Box::new(DigitBounds::of(part))));
+    let build = |schema: &Value| options.build(schema);
     // The schema as written comes first, so that an error points into what its author wrote.
     let validator = build(schema).map_err(|error| (error.instance_path().to_string(), error.to_string()))?;
     Ok(spell_out_nullable(schema).and_then(|schema| build(&schema).ok()).unwrap_or(validator))

@@ -10,6 +10,7 @@ use indexmap::IndexSet;
 use jsonschema::Validator;
 use serde_json::{Map, Value, json};
 
+use super::digits::BINDS_DIGITS;
 use super::graph::{Graph, Node, NodeId, OtherKeys, restrict, same_value};
 use super::listed::{SHORT_LIST, TextIndex, same_letters};
 use super::names::{legal_name, suits_gemini};
@@ -18,6 +19,9 @@ use super::types::Types;
 /// Crossed unions multiply. Past this many variants, or unions in one variant, the validator alone judges.
 const MAX_VARIANTS: usize = 20_000;
 const MAX_UNIONS: usize = 200;
+
+/// The keyword of a property that lists the other names which it may be sent under.
+pub(in crate::engine) const ALIASES: &str = "x-toolrack-aliases";
 
 pub(in crate::engine) type ChoiceId = usize;
 
@@ -50,7 +54,7 @@ impl Coverage {
             // These keywords judge a value by itself.
             "exclusiveMinimum" | "exclusiveMaximum" | "multipleOf" | "pattern" | "format" | "uniqueItems"
             | "minProperties" | "maxProperties" | "dependentRequired" | "contentEncoding"
-            | "contentMediaType" => Self::Rules,
+            | "contentMediaType" | BINDS_DIGITS => Self::Rules,
             // These keywords depend on their neighbours, or turn a looser part into a stricter whole.
             "not" | "if" | "contains" | "propertyNames" | "patternProperties" | "dependentSchemas"
             | "dependencies" | "additionalItems" => Self::Contextual,
@@ -79,7 +83,7 @@ pub(in crate::engine) struct Variant {
     pub(in crate::engine) coverage: Coverage,
     /// Whether the variant is a branch of a `oneOf`.
     pub(in crate::engine) is_exclusive: bool,
-    /// The names that a provider may be shown, each with the name of the property that it stands for.
+    /// The aliases, and the names that a provider may be shown, each with the name of the property that it stands for.
     pub(in crate::engine) shown_names: Vec<(String, String)>,
     pub(super) other_keys: OtherKeys,
     pub(super) first_items: Vec<ChoiceId>,
@@ -96,6 +100,7 @@ pub(in crate::engine) struct Property {
     pub(in crate::engine) name: String,
     pub(in crate::engine) choice: ChoiceId,
     pub(in crate::engine) required: bool,
+    pub(in crate::engine) default: Option<Box<Value>>,
 }
 
 impl VariantTable {
@@ -125,6 +130,10 @@ impl VariantTable {
     #[inline]
     pub(in crate::engine) fn variants(&self, id: ChoiceId) -> std::slice::Iter<'_, Variant> {
         self.0[id].variants.iter()
+    }
+
+    pub(in crate::engine) fn choice_count(&self) -> usize {
+        self.0.len()
     }
 
     /// Whether some variant of a choice [admits](Variant::admits) `value`.
@@ -175,6 +184,12 @@ impl Variant {
 
     pub(in crate::engine) fn item(&self, index: usize) -> ChoiceId {
         self.first_items.get(index).copied().unwrap_or(self.items)
+    }
+
+    /// The choices of all the values that may stand directly inside this one.
+    pub(in crate::engine) fn inner_choices(&self) -> impl Iterator<Item = ChoiceId> {
+        let values = self.properties.iter().map(|property| property.choice).chain(self.others);
+        values.chain(self.first_items.iter().copied()).chain([self.items])
     }
 
     /// Whether `value` has a fitting type and, if values are listed, is one of them.
@@ -241,6 +256,7 @@ impl Variant {
                 ("maxItems", Some(most)) => self.count.1 = self.count.1.min(most),
                 // The format of a number is the name of a Rust type, which only serde enforces.
                 ("format", _) if !self.types.has(Types::STRING) => {}
+                (BINDS_DIGITS, _) if !self.types.has(Types::STRING) => continue,
                 _ => {
                     let coverage = Coverage::of(keyword);
                     self.coverage = self.coverage.max(coverage);
@@ -357,7 +373,11 @@ impl Builder<'_, '_> {
                 name: (*name).to_owned(),
                 choice: self.choice(own()),
                 required: required.contains(name),
+                default: own().find_map(|id| graph[id].default).cloned().map(Box::new),
             });
+            let aliases = own().filter_map(|id| graph[id].get(ALIASES)?.as_array()).flatten();
+            let aliases = aliases.filter_map(Value::as_str);
+            variant.shown_names.extend(aliases.map(|alias| (alias.to_owned(), (*name).to_owned())));
             if !suits_gemini(name) {
                 variant.shown_names.push((legal_name(name), (*name).to_owned()));
             }

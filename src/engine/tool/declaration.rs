@@ -223,12 +223,6 @@ impl Tool {
         &self.name
     }
 
-    /// The checked `arguments` with the defaults that the handler would take, if they lack any.
-    pub(in crate::engine) fn with_defaults(&self, arguments: &str) -> Option<String> {
-        let Body::Compiled { spec, .. } = &self.body else { return None };
-        signature::with_defaults(spec.params, arguments)
-    }
-
     pub(in crate::engine) fn is_compiled(&self) -> bool {
         matches!(self.body, Body::Compiled { .. })
     }

@@ -27,7 +27,8 @@ pub(super) fn is_implied(keyword: &str, limit: &Value, types: Types, old: &Varia
     let is_at_least = |keyword| has(keyword, &[Equal, Greater]);
     let is_at_most = |keyword| has(keyword, &[Equal, Less]);
     let is_kept = || stated(keyword).any(|before| before == limit);
-    let is_number = types.has(Types::NUMBER);
+    // A bound on a number also binds a number in a string.
+    let is_number = types.has(Types::NUMBER | Types::STRING);
     match (keyword, types) {
         ("minimum", _) if is_number => is_at_least(keyword) || is_at_least("exclusiveMinimum"),
         ("maximum", _) if is_number => is_at_most(keyword) || is_at_most("exclusiveMaximum"),

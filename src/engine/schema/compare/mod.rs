@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 
 use self::cases::Case;
 use self::keywords::{constraints, is_implied};
+use super::digits::BINDS_DIGITS;
 use super::graph::{Graph, NodeId, OtherKeys};
 use super::walk::{Holds, Location, holds};
 use super::{ChoiceId, Coverage, JsonType, Types, Variant, VariantTable, compile};
@@ -212,7 +213,9 @@ impl Comparison<'_> {
         }
         let mut found = Vec::new();
         for (keyword, limit) in new.limits.iter().flatten() {
-            let passes = |value| compile(&json!({ keyword: limit })).is_ok_and(|rule| rule.is_valid(value));
+            let passes = |value| {
+                compile(&json!({ keyword: limit, BINDS_DIGITS: true })).is_ok_and(|rule| rule.is_valid(value))
+            };
             if !is_implied(keyword, limit, case.types, old) && !case.value.is_some_and(passes) {
                 found.push(narrowed(place, format!("now has `{keyword}: {}`", excerpt(&limit.to_string()))));
             }

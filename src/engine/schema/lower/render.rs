@@ -206,6 +206,11 @@ impl Writer {
             let subject = keywords::subject(keyword);
             if kind.is_none_or(|kind| subject.is_some_and(|subject| subject.has(kind.types()))) {
                 self.keyword(&mut schema, keyword, value, words);
+            } else if kind == Some(JsonType::String)
+                && subject == Some(Types::NUMBER)
+                && self.target != Target::Output
+            {
+                words.push(format!("If it holds a number: {}", keywords::in_words(keyword, value)));
             }
         }
         schema

@@ -121,9 +121,6 @@ fn plain_entries(input: &Input<'_>, params: &[Param], slots: &mut [&mut dyn Fill
             return None;
         }
         at = after(text, at + param.name.len() + 2, b':')?;
-        if may_be_number_as_text(param, text.get(at..)?) {
-            return None;
-        }
         at += slot.fill(text.get(at..)?, checked).ok()?;
         (at, is_open) = after(text, at, b',').map_or((at, false), |next| (next, true));
     }
@@ -141,12 +138,6 @@ fn any_entries(text: &str, params: &[Param], slots: &mut [&mut dyn Fill]) -> Res
         let named =
             |param: &Param| param.name == key && !param.flatten && matches!(param.role, Role::Argument(_));
         if let Some(index) = params.iter().position(named) {
-            if may_be_number_as_text(&params[index], value.get())
-                && let Ok(digits) = serde_json::from_str::<String>(value.get())
-                && let Some(reason) = signature::broken_bound(&params[index], &digits)
-            {
-                return Err(refused(key, DecodeError::Refused(Box::new((String::new(), reason)))));
-            }
             slots[index].fill(value.get(), true).map_err(|cause| refused(key, cause))?;
         } else {
             rest.insert(key, value);
@@ -160,13 +151,6 @@ fn any_entries(text: &str, params: &[Param], slots: &mut [&mut dyn Fill]) -> Res
         }
         None => refused("", cause),
     })
-}
-
-/// Whether `value` starts with a string that a parameter with bounds may read as a number.
-#[inline]
-fn may_be_number_as_text(param: &Param, value: &str) -> bool {
-    !param.limits.is_empty()
-        && matches!(value.as_bytes(), [b'"', b'0'..=b'9' | b'+' | b'-' | b'.' | b' ' | b'\\', ..])
 }
 
 /// The position past `mark` and the blanks around it, if `mark` comes next.
@@ -263,14 +247,18 @@ fn is_integer(id: TypeId) -> bool {
 /// Reads the value again, slowly, to learn where it went wrong.
 #[cold]
 fn locate_error<T: DeserializeOwned>(text: &str) -> DecodeError {
+    // The text is valid JSON. Yet serde_json reads a 128-bit integer only up to its last plain digit, and
+    // takes what follows for a mistake of syntax.
+    const IN_FULL: &str = "expected an integer with all its digits, and no fraction or exponent";
     let Err(error) = serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_str(text))
     else {
-        return DecodeError::Unchecked;
+        return DecodeError::Refused(Box::new((String::new(), IN_FULL.to_owned())));
     };
     let path = if error.path().iter().len() == 0 { String::new() } else { error.path().to_string() };
     // The position counts from the value's start, so it would only mislead.
     let reason = error.inner().to_string();
     let reason = reason.rsplit_once(" at line ").map_or(&*reason, |(reason, _)| reason);
+    let reason = if error.inner().is_syntax() && reason.starts_with("expected") { IN_FULL } else { reason };
     DecodeError::Refused(Box::new((path, reason.to_owned())))
 }
 

@@ -1,10 +1,7 @@
 //! What a function's signature says: its schemas, and the paths that it touches.
 
-use std::cmp::Ordering;
-
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, SchemaGenerator};
-use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
 use super::{Access, Param, Role};
@@ -109,51 +106,6 @@ fn describe(param: &Param, schema: &mut Map<String, Value>) {
     }
 }
 
-/// Says which bound of `param` is broken by `digits`, a number that was sent as text. JSON Schema applies
-/// `minimum` and `maximum` to numbers alone, but a decimal type takes both forms.
-pub(super) fn broken_bound(param: &Param, digits: &str) -> Option<String> {
-    let Role::Argument(schema_of) = param.role else { return None };
-    let (mut schema, _) = schema_of(&mut generator(SchemaSettings::draft2020_12().for_deserialize()));
-    let schema = schema.ensure_object();
-    describe(param, schema);
-    let number = digits.parse::<f64>().ok();
-    let significant = |text: &str| {
-        let mantissa = text.split(['e', 'E']).next().unwrap_or_default();
-        mantissa.replace(['+', '-', '.'], "").trim_matches('0').to_owned()
-    };
-    [("minimum", Ordering::Greater, "at least"), ("maximum", Ordering::Less, "at most")].into_iter().find_map(
-        |(keyword, inside, words)| {
-            let bound = schema.get(keyword)?;
-            let holds =
-                match number.zip(bound.as_f64()).and_then(|(number, bound)| number.partial_cmp(&bound)) {
-                    // A float cannot tell the bound from a number just past it, but the digits can.
-                    Some(Ordering::Equal) => significant(digits) == significant(&bound.to_string()),
-                    order => order == Some(inside),
-                };
-            (!holds).then(|| format!("expected {words} {bound}"))
-        },
-    )
-}
-
-/// Puts the default of each parameter that `arguments` lacks after the others. It gives `None` if there is
-/// none to put.
-pub(in crate::engine) fn with_defaults(params: &[Param], arguments: &str) -> Option<String> {
-    params.iter().find(|param| param.default.is_some())?;
-    let given: indexmap::IndexMap<String, &RawValue> = serde_json::from_str(arguments).ok()?;
-    let absent = params.iter().filter(|param| !param.flatten && !given.contains_key(param.name));
-    let defaults = absent.filter_map(|param| Some((param.name, param.default?()?)));
-    let mut entries: Vec<_> = defaults
-        .filter(|(_, value)| !value.is_null())
-        .map(|(name, value)| format!("\"{name}\":{value}"))
-        .collect();
-    if entries.is_empty() {
-        return None;
-    }
-    // The given values stay text, so that every digit of a number arrives.
-    entries.splice(..0, given.into_iter().map(|(key, value)| format!("{}:{value}", Value::from(key))));
-    Some(format!("{{{}}}", entries.join(",")))
-}
-
 /// Adds named parameters to an object's schema, in front of the object's own properties.
 fn add_properties(object: &mut Map<String, Value>, properties: &Map<String, Value>, required: &[Value]) {
     // A variant that is closed to other keys must list the named parameters too.
@@ -181,13 +133,12 @@ fn add_properties(object: &mut Map<String, Value>, properties: &Map<String, Valu
     }
 }
 
-/// The paths in the parameters that are marked `reads` or `writes`.
+/// The paths in the parameters that are marked `reads` or `writes`. The arguments have their defaults.
 pub(in crate::engine) fn effects(params: &[Param], arguments: &Value) -> Effects {
     let mut effects = Effects::none();
     for param in params {
         let Some(access) = param.access else { continue };
-        let given = arguments.get(param.name).cloned();
-        let paths = match given.or_else(|| param.default?()) {
+        let paths = match arguments.get(param.name).cloned() {
             Some(Value::Array(paths)) => paths,
             Some(path) if !path.is_null() => vec![path],
             // What the tool does without a path is not declared.
