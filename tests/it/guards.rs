@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_json::{Value, json};
 use toolrack::{
-    Answer, Approval, ApprovalRequest, Context, ErrorKind, Hook, Intercept, Output, Rack, Ran, Session,
-    Status, Tool, Verdict, tool,
+    Answer, Approval, ApprovalRequest, Context, Effects, Error, ErrorKind, Format, Hook, Intercept, Output,
+    Rack, Ran, ReplyError, Session, Status, Tool, Verdict, tool,
 };
 
 /// It has the schema of the usual decimal types, which take a number or its digits.
@@ -50,6 +50,53 @@ async fn quote() -> &'static str {
 #[tool(calls_tools)]
 async fn relay(name: String, ctx: &Context) -> toolrack::Result<Output> {
     ctx.call(&name, "{}").await.into_result()
+}
+
+#[derive(serde::Deserialize, JsonSchema)]
+struct Line {
+    #[serde(alias = "title")]
+    name: String,
+    #[serde(default = "dozen")]
+    count: u8,
+    #[schemars(extend("maximum" = 500))]
+    price: Option<Decimal>,
+    #[serde(default)]
+    parts: Vec<Line>,
+}
+
+fn dozen() -> u8 {
+    12
+}
+
+/// Orders goods.
+#[tool]
+async fn order(#[arg(alias = "items")] lines: Vec<Line>, #[arg(default)] rush: bool) -> String {
+    let Line { name, count, price, parts } = &lines[0];
+    format!("{count} {name} {} {} {rush}", price.is_some(), parts.len())
+}
+
+/// Was `amount` before its guard was last read.
+#[tool(assess = ask_above_100)]
+async fn renamed(total: u64) -> u64 {
+    total
+}
+
+/// Gives the size of a number.
+#[tool]
+async fn size(of: i128, also: Option<Vec<i128>>) -> Value {
+    json!([of.to_string(), also.map(|all| all.len())])
+}
+
+/// Gives the greatest number.
+#[tool]
+async fn greatest() -> u128 {
+    u128::MAX
+}
+
+/// Fails for good, by way of a standard error.
+#[tool]
+async fn charge() -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
+    Err(Error::new("no card").fatal().into_std().into())
 }
 
 toolrack::registry!(Tools);
@@ -124,4 +171,111 @@ fn a_value_that_holds_a_nan_is_no_output() {
     let error = Output::json(&[Some(f64::NAN)]).unwrap_err();
     assert!(error.message().contains("holds NaN"), "{error}");
     assert_eq!(Output::json(&[None, Some(1.5)]).unwrap().content(), "[null,1.5]");
+}
+
+#[tokio::test]
+async fn a_bound_on_a_nested_decimal_holds_in_a_preview_too() {
+    let session = session().await;
+    let arguments = r#"{"lines":[{"name":"a","price":"500.01"}]}"#;
+    let refusals =
+        [session.call("order", arguments).await, session.preview("order", arguments).await.unwrap_err()];
+    for refusal in refusals {
+        assert!(refusal.content().contains("`lines[0].price`: expected at most 500"), "{refusal:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_guard_sees_own_names_in_the_place_of_aliases_and_serdes_defaults() {
+    let session = session().await;
+    let arguments = r#"{"items":[{"title":"egg","parts":[{"title":"yolk","count":1}]}]}"#;
+    assert_eq!(session.call("order", arguments).await.content(), "12 egg false 1 false");
+    let preview = session.preview("order", arguments).await.unwrap();
+    let line = json!({ "name": "egg", "count": 12, "parts": [{ "name": "yolk", "count": 1 }] });
+    let seen: Value = serde_json::from_str(preview.arguments()).unwrap();
+    assert_eq!(seen, json!({ "lines": [line], "rush": false }));
+    let twice = session.call("order", r#"{"lines":[{"title":"a","name":"b"}]}"#).await;
+    assert!(twice.content().contains("given twice"), "{twice:?}");
+}
+
+#[test]
+fn a_tool_lists_the_aliases_of_its_parameters() {
+    let schema = json!({ "properties": { "name": { "x-toolrack-aliases": ["title"] }, "age": {} } });
+    let tool = Tool::new("greet", "Greets.", schema, async |_, _| Ok(""));
+    assert_eq!(tool.aliases(), [("title".to_owned(), "name".to_owned())]);
+}
+
+#[tokio::test]
+async fn a_compiled_tool_that_writes_tells_of_a_dropped_value() {
+    let outcome = session().await.call("order", r#"{"lines":[{"name":"a"}],"rush":null}"#).await;
+    assert!(outcome.is_ok() && outcome.content().contains("ran without"), "{outcome:?}");
+}
+
+#[tokio::test]
+async fn a_guard_that_reads_a_key_which_no_call_has_stops_its_tool() {
+    #[derive(serde::Deserialize)]
+    struct Old {
+        amount: Option<u64>,
+    }
+    #[derive(serde::Deserialize)]
+    struct Nested {
+        lines: Option<Vec<Old>>,
+    }
+    #[derive(serde::Deserialize)]
+    struct Either {
+        #[serde(alias = "total")]
+        amount: Option<u64>,
+    }
+    let ask = |is_set| if is_set { Verdict::ask("money") } else { Verdict::allow() };
+    let line = json!({ "type": "object", "properties": { "total": {} } });
+    let schema = json!({ "type": "object", "properties": { "total": {}, "lines": { "type": "array", "items": line } } });
+    let tool = |name| Tool::new(name, "Pays.", schema.clone(), async |_, _| Ok("paid"));
+    let rack = Rack::builder()
+        .tools(Tools)
+        .tool(tool("typed").assess(move |old: Old, _| ask(old.amount.is_some())))
+        .tool(tool("nested").assess(move |nested: Nested, _| ask(nested.lines.is_some())))
+        .tool(tool("paths").effects(|_: Old, _| Effects::none()))
+        .tool(tool("either").assess(move |either: Either, _| ask(either.amount.is_some())));
+    let session = rack.build().await.unwrap().session().open().await.unwrap();
+    for (name, reason) in [
+        ("renamed", "`assess` reads `amount`"),
+        ("typed", "`assess` reads `amount`"),
+        ("nested", "`assess` reads `lines.amount`"),
+        ("paths", "`effects` reads `amount`"),
+    ] {
+        let outcome = session.call(name, r#"{"total":9999}"#).await;
+        assert!(outcome.ran() == Ran::No && outcome.content().contains(reason), "{outcome:?}");
+    }
+    assert_eq!(session.call("either", r#"{"total":9999}"#).await.status(), Status::Denied);
+    assert_eq!(session.call("either", "{}").await.content(), "paid");
+}
+
+#[tokio::test]
+async fn a_wide_integer_is_exact_or_refused_as_an_invalid_argument() {
+    let session = session().await;
+    for arguments in [r#"{"of":1e16}"#, r#"{"of":10000000000000000.0}"#, r#"{"of":1,"also":[1e16]}"#] {
+        let outcome = session.call("size", arguments).await;
+        assert_eq!(outcome.error().map(Error::kind), Some(ErrorKind::InvalidArguments), "{outcome:?}");
+        assert!(outcome.content().contains("all its digits"), "{outcome:?}");
+    }
+    let least = session.call("size", &format!(r#"{{"of":{}}}"#, i128::MIN)).await;
+    assert_eq!(least.content(), format!(r#"["{}",null]"#, i128::MIN));
+    let written = serde_json::to_string(&session.call("greatest", "{}").await).unwrap();
+    assert!(written.contains(&format!(r#""structured":{}"#, u128::MAX)), "{written}");
+}
+
+#[tokio::test]
+async fn a_fatal_error_reaches_the_host_through_respond_and_a_standard_error() {
+    let session = session().await;
+    let call =
+        |name| json!({ "id": name, "type": "function", "function": { "name": name, "arguments": "{}" } });
+    let reply = json!({ "role": "assistant", "tool_calls": [call("quote"), call("charge")] });
+    let Err(ReplyError::Fatal { tool, message, messages, .. }) =
+        session.respond(Format::OpenAi, &reply).await
+    else {
+        panic!("the turn was not ended");
+    };
+    assert_eq!((&*tool, &*message, messages.len()), ("charge", "no card", 2));
+
+    let standard = session.call("charge", "{}").await.into_result().unwrap_err().into_std();
+    assert!(Error::within(&standard).is_some_and(Error::is_fatal));
 }

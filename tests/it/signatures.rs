@@ -240,7 +240,8 @@ async fn defaults_fill_in_and_bounds_follow_the_type() {
     );
     assert_eq!(properties["page"]["type"], "integer");
 
-    assert_eq!(call("page", json!({ "days": null, "page": null })).await.content(), "3 en [] . None");
+    let unused = call("page", json!({ "days": null, "page": null })).await;
+    assert_eq!(unused.content().lines().next(), Some("3 en [] . None"));
     let given = json!({ "days": 1, "language": "nb", "tag": "a", "folder": "/x", "page": 2 });
     assert_eq!(call("page", given).await.content(), r#"1 nb ["a"] /x Some(2)"#);
     assert!(call("page", json!({ "language": "a b" })).await.content().contains(r"the pattern ^\w+$"));
@@ -267,7 +268,7 @@ async fn a_tagged_enum_is_one_root_object_and_each_variant_keeps_its_own_rules()
         "drop 1 Some(true)"
     );
     let as_strict_mode_sends = json!({ "op": "add", "text": "x", "id": null, "dry_run": null });
-    assert_eq!(call("edit", as_strict_mode_sends).await.content(), "add x None");
+    assert_eq!(call("edit", as_strict_mode_sends).await.content().lines().next(), Some("add x None"));
     for (arguments, problem) in [
         (json!({ "op": "drop" }), "- `id`: missing; expected an integer"),
         (json!({ "op": "dorp" }), r#"- `op`: expected "add" or "drop", got "dorp"; did you mean `drop`?"#),

@@ -48,6 +48,7 @@ use crate::errors::Errors;
 /// | `min = n`, `max = n` | Bounds a number, or the length of a string, list or map. |
 /// | `pattern = "…"` | A regular expression that a string must match. |
 /// | `name = "…"` | Its key in the arguments. Default: the parameter's name. |
+/// | `alias = "…"` | Another key that it is accepted under. Guards and hooks see its own name. |
 /// | `flatten` | The fields of this struct or tagged enum are arguments of their own. |
 /// | `reads`, `writes` | It holds a path, or a list of them, that the tool reads or changes. |
 ///

@@ -55,6 +55,7 @@ pub(crate) struct Param {
     /// Its first `#[arg]`, if it has one.
     pub(crate) attribute: Option<Attribute>,
     pub(crate) name: Option<LitStr>,
+    pub(crate) alias: Option<LitStr>,
     pub(crate) default: Option<Expr>,
     pub(crate) min: Option<Number>,
     pub(crate) max: Option<Number>,
@@ -167,7 +168,8 @@ pub(crate) fn options(tokens: TokenStream, errors: &mut Errors) -> Options {
 }
 
 fn param(typed: &mut syn::PatType, errors: &mut Errors) -> Param {
-    const KNOWN: &[&str] = &["default", "min", "max", "pattern", "name", "flatten", "reads", "writes"];
+    const KNOWN: &[&str] =
+        &["default", "min", "max", "pattern", "name", "alias", "flatten", "reads", "writes"];
     let is_ours = |attr: &mut Attribute| attr.path().is_ident("doc") || attr.path().is_ident("arg");
     let ours: Vec<_> = typed.attrs.extract_if(.., is_ours).collect();
     if let Some(cfg) = typed.attrs.iter().find(|attr| attr.path().is_ident("cfg")) {
@@ -179,6 +181,7 @@ fn param(typed: &mut syn::PatType, errors: &mut Errors) -> Param {
         docs: docs(&ours),
         attribute: None,
         name: None,
+        alias: None,
         default: None,
         min: None,
         max: None,
@@ -206,6 +209,7 @@ fn param(typed: &mut syn::PatType, errors: &mut Errors) -> Param {
             "max" => param.max = Some(entry.number()?),
             "pattern" => param.regex = Some(entry.text("\"^[a-z]+$\"")?),
             "name" => param.name = Some(entry.text("\"type\"")?),
+            "alias" => param.alias = Some(entry.text("\"title\"")?),
             "flatten" => param.flatten = Some(entry.flag()?),
             "reads" => param.reads = Some(entry.flag()?),
             _ => param.writes = Some(entry.flag()?),

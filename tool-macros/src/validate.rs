@@ -38,6 +38,16 @@ pub(crate) fn tool(tool: &Tool, place: Place, errors: &mut Errors) {
     for (index, param) in tool.params.iter().enumerate() {
         param_type(&param.ty, errors);
         param_options(param, &tool.params[..index], errors);
+        alias(param, &tool.params[..index], tool, errors);
+    }
+}
+
+fn alias(param: &Param, earlier: &[Param], tool: &Tool, errors: &mut Errors) {
+    let Some(alias) = &param.alias else { return };
+    let named = tool.params.iter().filter(|other| other.flatten.is_none() && !looks_injected(&other.ty));
+    let aliases = earlier.iter().filter_map(|other| Some(other.alias.as_ref()?.value()));
+    if named.filter_map(Param::key).chain(aliases).any(|key| key == alias.value()) {
+        errors.on(alias, format!("`{}` already stands for a parameter: choose another alias", alias.value()));
     }
 }
 
@@ -185,6 +195,7 @@ fn param_options(param: &Param, earlier: &[Param], errors: &mut Errors) {
     } else if let Some(flatten) = &param.flatten {
         let alone = param.name.is_none() && param.default.is_none() && param.regex.is_none();
         if !alone
+            || param.alias.is_some()
             || param.min.is_some()
             || param.max.is_some()
             || param.reads.is_some()

@@ -30,6 +30,15 @@ impl Catalog {
         let yaml = &self.config.tools_yaml;
         let mut found = Vec::new();
         for (name, entry) in &self.entries {
+            if let Some(Finding { message, help, .. }) = entry.tool.stale_guard() {
+                let message = format!("`{name}`: {message}");
+                found.push(Diagnostic::error(
+                    Code::ToolLint,
+                    entry.tool.origin.clone(),
+                    message,
+                    help.as_str(),
+                ));
+            }
             if entry.tool.lint.is_some() || entry.tool.settings.is_some() {
                 let ctx = Context::new(Offered::bind(entry, self, None, &session, &vars).binding, "");
                 let pointer = format!("/tools/{}", step(name));

@@ -53,6 +53,12 @@ pub(super) enum Decision {
 
 /// Returns the stricter of the tool's `approval` and its own `assess`.
 pub(super) fn verdict(entry: &Entry, arguments: &str, ctx: &Context) -> Result<Verdict> {
+    if let Some(stale) = entry.tool.stale_guard() {
+        return Err(Error::new(format!(
+            "the tool cannot be called until its code is corrected: {}",
+            stale.message
+        )));
+    }
     let assessed = match &entry.tool.assess {
         Some(assess) => caught(|| assess(arguments, ctx))?,
         None => assess_declared(entry, ctx),

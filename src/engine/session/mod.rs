@@ -151,14 +151,25 @@ impl Session {
     /// JSON as a string. Only a whole response shows that the token limit cut it off.
     ///
     /// # Errors
-    /// If `reply` is not a reply in this format. A call that fails is a message, not an error.
+    /// If `reply` is not a reply in this format. A call that fails is a message, not an error, unless its tool
+    /// marked the failure as fatal: [`ReplyError::Fatal`] then holds the messages.
     pub fn respond<'a, R: Serialize + ?Sized>(
         &'a self,
         format: Format,
         reply: &R,
     ) -> impl Future<Output = Result<Vec<Value>, ReplyError>> + Send + use<'a, R> {
         let calls = format.calls(reply);
-        async move { Ok(self.batch(calls?, false, None).await.messages(format)) }
+        async move {
+            let batch = self.batch(calls?, false, None).await;
+            let messages = batch.messages(format);
+            for outcome in batch.outcomes() {
+                if let Some(error) = outcome.error().filter(|error| error.is_fatal()) {
+                    let tool = outcome.tool().to_owned();
+                    return Err(ReplyError::Fatal { tool, message: error.message().to_owned(), messages });
+                }
+            }
+            Ok(messages)
+        }
     }
 
     /// Runs one call, from its arguments as JSON text. Concurrent calls are ordered as a batch's are.

@@ -7,8 +7,10 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::glue::{Failure, Input, Role, SettingsType, Spec, home_of, signature};
+use super::guard_inputs::GuardInputs;
 use super::options::{Options, Unresolved};
 use super::{Context, Definition, Effects, Error, Finding, Output, Result, Verdict};
+use crate::engine::schema::VariantTable;
 use crate::sys::sync::BoxFuture;
 
 /// A function of a call's arguments, which come as checked JSON text.
@@ -49,6 +51,7 @@ pub struct Tool {
     pub(in crate::engine) brief: Option<OfContext<Result<String>>>,
     pub(in crate::engine) assess: Option<OfArguments<Verdict>>,
     pub(in crate::engine) effects: Option<OfArguments<Effects>>,
+    pub(super) guard_inputs: GuardInputs,
     /// The `State` types that the tool takes, with their names.
     pub(in crate::engine) states: Vec<(TypeId, &'static str)>,
     pub(in crate::engine) settings: Option<SettingsReader>,
@@ -211,6 +214,7 @@ impl Tool {
             brief: None,
             assess: None,
             effects: None,
+            guard_inputs: GuardInputs::default(),
             states: Vec::new(),
             settings: None,
             prefix: String::new(),
@@ -221,6 +225,15 @@ impl Tool {
     /// The name that a model calls it by.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// The other keys that its parameters may be sent under, each followed by the parameter's name. They are
+    /// its aliases, and the names that a provider is shown in the place of one that it refuses.
+    pub fn aliases(&self) -> Vec<(String, String)> {
+        let schema = self.input_schema();
+        let table = VariantTable::new(&schema, &schema);
+        let all = table.variants(VariantTable::START).flat_map(|variant| &variant.shown_names);
+        all.cloned().collect::<indexmap::IndexSet<_>>().into_iter().collect()
     }
 
     pub(in crate::engine) fn is_compiled(&self) -> bool {
@@ -244,6 +257,7 @@ impl Tool {
             check: _,
             lint: _,
             brief: _,
+            guard_inputs: _,
             states: _,
             settings: _,
             prefix: _,

@@ -45,6 +45,11 @@ struct Inner {
     media: Vec<Media>,
 }
 
+/// An [`Error`] as a standard one. The message has the causes that may be shown, so there is no source.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct Standard(Error);
+
 /// The sort of a failure. In JSON it is written in `snake_case`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -166,7 +171,7 @@ impl Error {
     }
 
     /// The same as a standard error, for a host's `?`. It cannot be one itself, or `?` could not make
-    /// it from every other.
+    /// it from every other. [`Error::within`] finds it again.
     ///
     /// ```
     /// fn host(result: toolrack::Result<u8>) -> Result<u8, Box<dyn std::error::Error>> {
@@ -176,12 +181,18 @@ impl Error {
     /// assert_eq!(host(Err("no such city".into())).unwrap_err().to_string(), "no such city");
     /// ```
     pub fn into_std(self) -> impl std::error::Error + Send + Sync + 'static {
-        /// The message has the causes that may be shown, so there is no source.
-        #[derive(Debug, thiserror::Error)]
-        #[error("{0}")]
-        struct Standard(Error);
-
         Standard(self)
+    }
+
+    /// The error that [`Error::into_std`] made `error`, or one of its causes, from.
+    ///
+    /// ```
+    /// let error: Box<dyn std::error::Error> = toolrack::Error::new("no card").fatal().into_std().into();
+    /// assert!(toolrack::Error::within(&*error).is_some_and(toolrack::Error::is_fatal));
+    /// ```
+    pub fn within<'a>(error: &'a (dyn std::error::Error + 'static)) -> Option<&'a Self> {
+        let mut chain = std::iter::successors(Some(error), |&error| error.source());
+        chain.find_map(|error| error.downcast_ref::<Standard>()).map(|standard| &standard.0)
     }
 
     /// Whether [`Error::retryable`] marked it.
@@ -200,7 +211,12 @@ impl Error {
 impl<E: Into<Box<Source>>> From<E> for Error {
     fn from(error: E) -> Self {
         let source = error.into();
-        Self::new(with_causes(&*source)).caused_by(source)
+        let mut error = Self::new(with_causes(&*source));
+        if let Some(inner) = Self::within(&*source) {
+            error.0.retryable = inner.0.retryable;
+            error.0.fatal = inner.0.fatal;
+        }
+        error.caused_by(source)
     }
 }
 

@@ -14,6 +14,7 @@ mod effects;
 mod error;
 mod event;
 pub(in crate::engine) mod glue;
+mod guard_inputs;
 mod hints;
 mod options;
 mod outcome;

@@ -3,7 +3,7 @@
 use super::Format;
 use crate::engine::tool::MAX_CALLS;
 
-/// A reply that cannot be answered. None of its calls has run.
+/// A reply that cannot be answered, or whose turn must end. But for [`Fatal`](Self::Fatal), none of its calls has run.
 ///
 /// A bad call is not one of these: it gets a failed result, for the model to read.
 #[derive(Clone, Debug, Eq, PartialEq, thiserror::Error)]
@@ -59,6 +59,17 @@ pub enum ReplyError {
     TooManyCalls {
         /// How many it holds.
         count: usize,
+    },
+    /// The calls have run, and a tool's error is [fatal](crate::Error::fatal).
+    #[error("`{tool}` failed, and asks that the turn end: {message}")]
+    #[non_exhaustive]
+    Fatal {
+        /// The first tool that failed so.
+        tool: String,
+        /// The message of its error.
+        message: String,
+        /// The answers to all the calls. Append them, if the conversation is to go on later.
+        messages: Vec<serde_json::Value>,
     },
 }
 

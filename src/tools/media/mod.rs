@@ -26,8 +26,8 @@ use crate::{Context, Effects, Error, Output, Result, Settings, Verdict, tool};
     untrusted,
     check = can_see,
     lint = vision::lint,
-    assess = assess_images,
-    effects = image_effects
+    assess = |image: OneImage, ctx| assess_images(image.into(), ctx),
+    effects = |image: OneImage, ctx| image_effects(image.into(), ctx)
 )]
 pub(crate) async fn vision_analyze(
     /// A path, a URL or a data URL.
@@ -89,6 +89,17 @@ fn can_speak(ctx: &Context) -> Result<()> {
 struct ImageArguments {
     image_url: Option<String>,
     reference_image_urls: Option<Vec<String>>,
+}
+
+#[derive(Deserialize)]
+struct OneImage {
+    image_url: String,
+}
+
+impl From<OneImage> for ImageArguments {
+    fn from(OneImage { image_url }: OneImage) -> Self {
+        Self { image_url: Some(image_url), reference_image_urls: None }
+    }
 }
 
 impl ImageArguments {

@@ -7,7 +7,7 @@ use syn::{Expr, Ident, ReturnType, Type};
 
 use super::Names;
 use crate::parse::{self, Options, Param, Tool};
-use crate::scan::Place;
+use crate::scan::{Place, looked_up};
 use crate::validate::{bare, mentions};
 
 pub(crate) fn tool(tool: &Tool, place: Place) -> TokenStream {
@@ -177,7 +177,17 @@ fn options(options: &Options) -> TokenStream {
     calls.extend(options.approval.iter().map(|variant| quote!(.approval(::toolrack::Approval::#variant))));
     calls.extend(options.flags.iter().map(|flag| quote!(.#flag())));
     calls.extend(options.functions.iter().map(|(method, function)| quote!(.#method(#function))));
-    if calls.is_empty() { quote!(::core::convert::identity) } else { quote!(|tool| tool #(#calls)*) }
+    let guards = options.functions.iter().filter(|(method, _)| method == "assess" || method == "effects");
+    let mut keys = Vec::new();
+    for (method, function) in guards {
+        let guard = method.to_string();
+        keys.extend(looked_up(function).iter().map(|key| quote!((#guard, #key))));
+    }
+    match (calls.is_empty(), keys.is_empty()) {
+        (true, _) => quote!(::core::convert::identity),
+        (false, true) => quote!(|tool| tool #(#calls)*),
+        (false, false) => quote!(|tool| ::toolrack::__private::looking_up(tool #(#calls)*, &[#(#keys),*])),
+    }
 }
 
 fn receiver_slot() -> TokenStream {
@@ -232,8 +242,9 @@ fn param_spec(param: &Param) -> TokenStream {
         param.writes.as_ref().map(|_| quote!(Writes)).or_else(|| param.reads.as_ref().map(|_| quote!(Reads)));
     let access = access
         .map(|access| quote!(access: ::core::option::Option::Some(::toolrack::__private::Access::#access),));
+    let alias = param.alias.as_ref().map(|alias| quote!(alias: ::core::option::Option::Some(#alias),));
     let limits = limits(param);
-    quote!(::toolrack::__private::Param { flatten: #flatten, limits: #limits, #default #access ..#plain })
+    quote!(::toolrack::__private::Param { flatten: #flatten, limits: #limits, #alias #default #access ..#plain })
 }
 
 /// The bounds and the pattern as a JSON object, or nothing.

@@ -2,6 +2,7 @@
 
 mod files;
 mod items;
+mod lookups;
 mod scope;
 
 use std::path::{Path, PathBuf};
@@ -13,6 +14,7 @@ use syn::{Ident, LitStr};
 
 use self::files::Folder;
 use self::items::{Attributes, Item, Reach};
+pub(crate) use self::lookups::looked_up;
 use self::scope::Scope;
 use crate::errors::Errors;
 use crate::parse::{self, Tool};

@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
 use super::fields::{self, DecodeError};
+use super::probe::probe;
 use super::{Failure, Role, SettingsType, Slot, signature};
 use crate::engine::tool::{Context, Settings, State};
 
@@ -26,7 +27,9 @@ pub trait Parameter: Sized + Send + 'static {
 #[diagnostic::do_not_recommend]
 impl<T: DeserializeOwned + JsonSchema + Send + 'static> Parameter for T {
     const SLOT: Slot<T> = Slot {
-        role: Role::Argument(|generator| (generator.subschema_for::<T>(), fields::absent::<T>().is_some())),
+        role: Role::Argument(|generator| {
+            (generator.subschema_for::<T>(), fields::absent::<T>().is_some(), probe::<T>)
+        }),
         value: None,
         read: fields::read::<T>,
         absent: |_| fields::absent().map(Ok),

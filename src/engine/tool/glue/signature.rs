@@ -4,9 +4,10 @@ use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::{Map, Value, json};
 
-use super::{Access, Param, Role};
-use crate::engine::schema::parameter_names;
+use super::{Access, Param, Role, aliases};
+use crate::engine::schema::{ALIASES, parameter_names};
 use crate::engine::tool::Effects;
+use crate::sys::json::pointer::step;
 
 /// Makes a generator that leaves only a recursive type as a reference.
 fn generator(settings: SchemaSettings) -> SchemaGenerator {
@@ -39,9 +40,14 @@ pub(in crate::engine) fn input_schema(params: &[Param]) -> Value {
     let mut properties = Map::new();
     let mut required = Vec::new();
     let mut root = Map::new();
+    let mut probes = Vec::new();
     for param in params {
         let Role::Argument(schema_of) = param.role else { continue };
-        let (mut schema, optional) = schema_of(&mut generator);
+        let (mut schema, optional, probe) = schema_of(&mut generator);
+        probes.push((
+            if param.flatten { String::new() } else { format!("/properties/{}", step(param.name)) },
+            probe,
+        ));
         let mut schema = std::mem::take(schema.ensure_object());
         if param.flatten {
             // The type's doc comment is about the type: the tool has a description of its own.
@@ -56,7 +62,11 @@ pub(in crate::engine) fn input_schema(params: &[Param]) -> Value {
         }
     }
     add_properties(&mut root, &properties, &required);
-    with_definitions(root.into(), generator)
+    let mut schema = with_definitions(root.into(), generator);
+    for (pointer, probe) in probes {
+        aliases::mark(&mut schema, &pointer, probe);
+    }
+    schema
 }
 
 /// The fix for a [`collision`].
@@ -80,6 +90,9 @@ pub(in crate::engine) fn collision(params: &[Param]) -> Option<String> {
 fn describe(param: &Param, schema: &mut Map<String, Value>) {
     if !param.doc.is_empty() {
         schema.insert("description".into(), param.doc.into());
+    }
+    if let Some(alias) = param.alias {
+        schema.insert(ALIASES.into(), json!([alias]));
     }
     if let Some(default) = param.default.and_then(|default| default()).filter(|default| !default.is_null()) {
         schema.insert("default".into(), default);

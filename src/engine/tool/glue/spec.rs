@@ -118,6 +118,8 @@ pub(in crate::engine) fn home_of(module: &str) -> &str {
 pub struct Param {
     /// The parameter's key in the arguments.
     pub name: &'static str,
+    /// Another key that a model may send it under.
+    pub alias: Option<&'static str>,
     /// The parameter's doc comment.
     pub doc: &'static str,
     /// Where the value comes from, which the parameter's type decides.
@@ -135,15 +137,15 @@ pub struct Param {
 impl Param {
     /// A parameter with no `#[arg(..)]`.
     pub const fn new(name: &'static str, doc: &'static str, role: Role) -> Self {
-        Self { name, doc, role, flatten: false, default: None, limits: "", access: None }
+        Self { name, alias: None, doc, role, flatten: false, default: None, limits: "", access: None }
     }
 }
 
 /// Where a parameter's value comes from.
 #[derive(Debug, Clone, Copy)]
 pub enum Role {
-    /// The model, which is shown this schema.
-    Argument(fn(&mut SchemaGenerator) -> (Schema, bool)),
+    /// The model. The function gives the schema, whether the value may be left out, and its type's probe.
+    Argument(fn(&mut SchemaGenerator) -> (Schema, bool, super::Probe)),
     /// The call.
     Context,
     /// The application.

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use self::units::{Rate, Time};
 use super::declaration::parse;
+use super::glue::probe::probe;
 use super::{Approval, Context, Effects, EnvNeed, Finding, Result, Tool, Verdict};
 
 /// What a tool's code says of its policy, before any YAML is applied. Only the merging of layers, and whatever
@@ -85,11 +86,12 @@ impl Tool {
     }
 
     /// Judges each call by its arguments, read as an `A`. The stricter of this verdict and the
-    /// tool's `approval` holds.
+    /// tool's `approval` holds. If `A` has a field that the schema does not take, every call is refused.
     pub fn assess<A: DeserializeOwned>(
         mut self,
         assess: impl Fn(A, &Context) -> Verdict + Send + Sync + 'static,
     ) -> Self {
+        self.guard_inputs.set_type("assess", probe::<A>);
         self.assess = Some(Arc::new(move |text, ctx| Ok(assess(parse(text)?, ctx))));
         self
     }
@@ -177,6 +179,7 @@ impl Tool {
         mut self,
         effects: impl Fn(A, &Context) -> Effects + Send + Sync + 'static,
     ) -> Self {
+        self.guard_inputs.set_type("effects", probe::<A>);
         self.effects = Some(Arc::new(move |text, ctx| Ok(effects(parse(text)?, ctx))));
         self
     }
