@@ -82,10 +82,11 @@ impl Placeholders {
             return (sign.into(), after);
         }
         // A password, a pattern and a script with variables of its own also have dollar signs.
+        let is_set_by_script = before.contains(&format!("{name}=")) && given.contains([';', '&', '\n']);
         let is_variable = self.syntax == Syntax::Bare
             && !name.contains(|c: char| c.is_ascii_lowercase())
             && !before.ends_with(|c: char| c.is_ascii_alphanumeric() || c == '$')
-            && !(before.contains(&format!("{name}=")) && given.contains([';', '&', '\n']));
+            && !is_set_by_script;
         let name_shown = excerpt(name);
         if is_variable {
             notes.push(format!("`${name_shown}` is taken for a variable, as Gemini CLI takes it"));
