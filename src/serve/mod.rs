@@ -11,6 +11,7 @@
 //! session, whether it comes over stdio or HTTP, and every call goes through that session. So a served call
 //! is checked, approved and limited exactly as a direct one is.
 
+mod backlog;
 mod calls;
 mod client;
 mod forms;

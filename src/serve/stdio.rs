@@ -2,8 +2,11 @@
 
 use std::io;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use rmcp::model::{ClientJsonRpcMessage, ClientRequest, ErrorCode, ServerJsonRpcMessage};
+use rmcp::model::{
+    ClientJsonRpcMessage, ClientNotification, ClientRequest, ErrorCode, GetExtensions, ServerJsonRpcMessage,
+};
 use rmcp::service::ServerInitializeError;
 use rmcp::transport::Transport;
 use rmcp::{ErrorData, RoleServer, ServiceExt};
@@ -13,6 +16,7 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
+use super::backlog::{Backlog, OVERLOADED};
 use super::client::{ClientHandler, ClientOptions};
 use super::{ServeError, Server, message};
 use crate::sys::stdio::{self, Reader, Writer};
@@ -20,6 +24,13 @@ use crate::sys::text::show::excerpt;
 
 /// The most bytes in a message: the largest arguments that a call may have, and room around them.
 pub(super) const MAX_MESSAGE: usize = crate::engine::ext::MAX_ARGUMENT_BYTES + (1 << 20);
+
+/// How long the requests that still wait have to start, once the input has ended.
+const LAST_REQUESTS: Duration = Duration::from_secs(5);
+
+/// How many messages are passed on before rmcp is left to send what is ready. A response counts only once it
+/// comes to `send`, so without such a turn they could pile up uncounted on their way there.
+const MESSAGES_PER_TURN: usize = 16;
 
 impl Server {
     /// Serves one client on standard input and output until it goes, and then ends its processes.
@@ -52,6 +63,9 @@ impl Server {
             line: Vec::new(),
             outbox: Arc::new(Mutex::new(outbox)),
             pending_error: None,
+            backlog: Backlog::default(),
+            passed_on: 0,
+            ended_at: None,
             on_end: client.0.closing.clone(),
         };
         let serving = async {
@@ -80,8 +94,13 @@ struct LineTransport {
     /// What has come of the next line, up to just past the limit.
     line: Vec<u8>,
     outbox: Arc<Mutex<Outbox>>,
-    /// The error for a line that was no message. It waits here so that it survives a dropped `receive`.
+    /// The error for a line that is refused. It waits here so that it survives a dropped `receive`.
     pending_error: Option<Value>,
+    backlog: Backlog,
+    /// How many messages rmcp has been given in this turn.
+    passed_on: usize,
+    /// When the input was found to have ended.
+    ended_at: Option<Instant>,
     on_end: CancellationToken,
 }
 
@@ -95,10 +114,13 @@ struct Outbox {
 }
 
 impl Outbox {
-    fn add(&mut self, message: &impl serde::Serialize) -> io::Result<()> {
-        serde_json::to_writer(&mut self.unsent, message)?;
+    fn add(&mut self, line: Vec<u8>) {
+        if self.unsent.is_empty() {
+            self.unsent = line;
+        } else {
+            self.unsent.extend(line);
+        }
         self.unsent.push(b'\n');
-        Ok(())
     }
 
     async fn flush(&mut self) -> io::Result<()> {
@@ -106,8 +128,7 @@ impl Outbox {
             let written = self.writer.write(&self.unsent[self.sent..]).await;
             self.sent += written.inspect_err(|_| self.on_failure.cancel())?;
         }
-        self.unsent.clear();
-        self.unsent.shrink_to(64 << 10);
+        self.unsent = Vec::new();
         self.sent = 0;
         self.writer.flush().await
     }
@@ -128,6 +149,43 @@ impl LineTransport {
         }
         !self.line.is_empty()
     }
+
+    /// Gives the message on the line that has been read, unless it is refused or has to wait.
+    fn take_line(&mut self) -> Option<ClientJsonRpcMessage> {
+        let line = std::mem::take(&mut self.line);
+        let text = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
+        if text.is_empty() {
+            return None;
+        }
+        let message = parse(text, line.len()).map_err(|refusal| self.pending_error = refusal).ok()?;
+        match &message {
+            ClientJsonRpcMessage::Request(request) if !self.backlog.may_start() => {
+                if !self.backlog.defer(request.id.clone(), text) {
+                    self.pending_error =
+                        Some(refusal(&json!(request.id), ErrorCode::INTERNAL_ERROR, OVERLOADED));
+                }
+                return None;
+            }
+            ClientJsonRpcMessage::Notification(notice) => {
+                if let ClientNotification::CancelledNotification(cancelled) = &notice.notification
+                    && let Some(id) = &cancelled.params.request_id
+                {
+                    self.backlog.cancel(id);
+                }
+            }
+            _ => {}
+        }
+        Some(self.started(message, text.len()))
+    }
+
+    /// Counts a request as under way. rmcp keeps its extensions until its handler has returned.
+    fn started(&mut self, mut message: ClientJsonRpcMessage, length: usize) -> ClientJsonRpcMessage {
+        self.passed_on += 1;
+        if let ClientJsonRpcMessage::Request(request) = &mut message {
+            request.request.extensions_mut().insert(Arc::new(self.backlog.running(length)));
+        }
+        message
+    }
 }
 
 impl Transport<RoleServer> for LineTransport {
@@ -138,31 +196,48 @@ impl Transport<RoleServer> for LineTransport {
         message: ServerJsonRpcMessage,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
         let outbox = Arc::clone(&self.outbox);
+        // The message is counted at once, so that no request starts between its making and its counting.
+        let line = serde_json::to_vec(&message).map(|line| (self.backlog.unsent(line.len()), line));
         async move {
+            let (_unsent, line) = line?;
             let mut outbox = outbox.lock().await;
-            outbox.add(&message)?;
+            outbox.add(line);
             outbox.flush().await
         }
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
+        if self.passed_on >= MESSAGES_PER_TURN {
+            tokio::task::yield_now().await;
+            self.passed_on = 0;
+        }
         loop {
             if self.pending_error.is_some() {
                 let mut outbox = self.outbox.lock().await;
-                outbox.add(&self.pending_error.take()).ok()?;
+                outbox.add(serde_json::to_vec(&self.pending_error.take()).ok()?);
                 outbox.flush().await.ok()?;
             }
-            if !self.read_line().await {
+            if let Some(text) = self.backlog.next() {
+                return parse(&text, text.len()).ok().map(|request| self.started(request, text.len()));
+            }
+            if self.ended_at.is_some_and(|time| self.backlog.is_empty() || time.elapsed() > LAST_REQUESTS) {
                 self.on_end.cancel();
                 return None;
             }
-            let line = std::mem::take(&mut self.line);
-            match line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii() {
-                [] => {}
-                text => match parse(text, line.len()) {
-                    Ok(message) => return Some(message),
-                    Err(refusal) => self.pending_error = refusal,
-                },
+            let has_line = if self.backlog.is_empty() {
+                self.read_line().await
+            } else {
+                let changed = self.backlog.changed();
+                let wants_input = self.ended_at.is_none() && self.backlog.wants_input();
+                tokio::select! {
+                    has_line = self.read_line(), if wants_input => has_line,
+                    () = changed => continue,
+                }
+            };
+            if !has_line {
+                self.ended_at = Some(Instant::now());
+            } else if let Some(message) = self.take_line() {
+                return Some(message);
             }
         }
     }

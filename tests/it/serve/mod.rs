@@ -4,6 +4,7 @@ mod asking;
 pub(crate) mod client;
 mod conformance;
 mod fixtures;
+mod flooding;
 mod http;
 mod replicas;
 mod sdks;
