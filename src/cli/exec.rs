@@ -35,7 +35,7 @@ pub(super) async fn run(flags: &Flags, rack: &Rack, session: &Session) -> Result
             reply = replies.recv() => reply,
         };
         let Some(reply) = reply.transpose().map_err(unusable)? else { break };
-        let calls = flags.format.calls(&reply).map_err(|error| unusable(error.to_string()))?;
+        let calls = flags.format.calls_in_text(reply.get()).map_err(|error| unusable(error.to_string()))?;
         let batch = session.run(calls).await;
         for outcome in batch.outcomes() {
             tell_hidden_cause(outcome);

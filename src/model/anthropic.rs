@@ -114,7 +114,7 @@ impl Assembler for Message {
             "message_stop" => return Ok(Progress::Ended),
             // A server that does not stream sends the whole message at once.
             "message" | "" if event.has("content") => {
-                for (index, block) in (0..).zip(event.list("content")) {
+                for (index, block) in (0..).zip(event.parts("content")?) {
                     self.start(index, block, on_delta);
                 }
                 self.count(&event);
@@ -124,6 +124,10 @@ impl Assembler for Message {
             _ => {}
         }
         Ok(if self.stop_reason.is_empty() { Progress::Partial } else { Progress::Whole })
+    }
+
+    fn part_count(&self) -> usize {
+        self.blocks.len()
     }
 
     fn finish(self: Box<Self>, used_ids: &HashSet<String>) -> Result<Reply, AttemptError> {

@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::stream::{MAX_EVENT_MIB, MAX_STREAM_MIB};
+use crate::sys::json::array::MAX_OBJECTS;
 
 /// A server that asks for a longer wait gets no retry.
 pub(super) const MAX_WAIT: Duration = Duration::from_secs(120);
@@ -114,6 +115,9 @@ pub enum ModelError {
         "the model's reply is over the limit of {MAX_EVENT_MIB} MiB for an event, or of {MAX_STREAM_MIB} MiB in all"
     )]
     TooLarge,
+    /// The reply has more calls and other parts than are held. None of its calls has run.
+    #[error("the model's reply is over the limit of {MAX_OBJECTS} calls and other parts")]
+    TooManyParts,
 }
 
 /// Names a wait that is too long for a retry. A shorter wait has been named by the retry itself.

@@ -13,6 +13,7 @@ use super::provider::{Assembler, Continuation, Progress};
 use super::stream::EventSplitter;
 use super::{Client, Delta, ModelError, OnDelta, Reply, Request};
 use crate::sys::http::{self, Retry, SendError};
+use crate::sys::json::array;
 use crate::sys::text::tokens;
 
 const MAX_ERROR_BYTES: usize = 64 << 10;
@@ -229,6 +230,9 @@ impl<'a> ReplyReader<'a> {
             }
             self.events += usize::from(!matches!(&*event.text("type"), "ping" | "keepalive"));
             self.progress = self.progress.max(self.assembler.take(event, self.on_delta)?);
+            if self.assembler.part_count() > array::MAX_OBJECTS {
+                return Err(ModelError::TooManyParts.into());
+            }
         }
         Ok(true)
     }

@@ -128,7 +128,7 @@ impl Assembler for Turn {
         }
         let blocked = event.object("promptFeedback").text("blockReason");
         let candidate = event.list("candidates").into_iter().next().unwrap_or_default();
-        for part in candidate.object("content").list("parts") {
+        for part in candidate.object("content").parts("parts")? {
             self.add(part, on_delta);
         }
         let reason = candidate.text("finishReason");
@@ -154,6 +154,10 @@ impl Assembler for Turn {
         self.earlier_usage += std::mem::take(&mut self.usage);
         self.sent_token.clone_from(&self.token);
         Some(Continuation { field: CONTINUATION, token: self.token.clone() })
+    }
+
+    fn part_count(&self) -> usize {
+        self.parts.len()
     }
 
     fn finish(self: Box<Self>, used_ids: &HashSet<String>) -> Result<Reply, AttemptError> {

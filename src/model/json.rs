@@ -4,7 +4,8 @@ use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-use super::Usage;
+use super::{ModelError, Usage};
+use crate::sys::json::array;
 pub(crate) use crate::sys::json::object::{raw, text};
 
 /// An object that owns its values, so that it can be changed and sent back.
@@ -24,6 +25,11 @@ impl Object {
     /// The objects in an array field.
     pub(super) fn list(&self, key: &str) -> Vec<Self> {
         self.get(key).map(objects).unwrap_or_default()
+    }
+
+    /// The objects in the array field of an event that holds a reply's calls.
+    pub(super) fn parts(&self, key: &str) -> Result<Vec<Self>, ModelError> {
+        if array::is_too_long(self.raw(key)) { Err(ModelError::TooManyParts) } else { Ok(self.list(key)) }
     }
 
     pub(super) fn with(mut self, key: &str, value: &(impl Serialize + ?Sized)) -> Self {

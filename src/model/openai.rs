@@ -112,7 +112,7 @@ impl Assembler for Message {
         // A reply that has failed is given up at once.
         Finish::of(Format::OpenAi, &reason, false)?;
         let is_whole = choice.has("message") && !choice.has("delta");
-        self.add(&choice.object(if is_whole { "message" } else { "delta" }), is_whole, on_delta);
+        self.add(&choice.object(if is_whole { "message" } else { "delta" }), is_whole, on_delta)?;
         if !reason.is_empty() {
             self.finish_reason = reason;
         }
@@ -122,6 +122,10 @@ impl Assembler for Message {
     fn looks_whole(&self) -> bool {
         let has_begun = !self.text.is_empty() || !self.calls.is_empty();
         has_begun && self.calls.iter().all(|call| Object::parse(&call.arguments).is_some())
+    }
+
+    fn part_count(&self) -> usize {
+        self.calls.len()
     }
 
     fn finish(self: Box<Self>, used_ids: &HashSet<String>) -> Result<Reply, AttemptError> {
@@ -162,7 +166,12 @@ impl Assembler for Message {
 }
 
 impl Message {
-    fn add(&mut self, delta: &Object, is_whole: bool, on_delta: &mut OnDelta<'_>) {
+    fn add(
+        &mut self,
+        delta: &Object,
+        is_whole: bool,
+        on_delta: &mut OnDelta<'_>,
+    ) -> Result<(), AttemptError> {
         // Some servers send the same reasoning under both names.
         let mut reasoning = ["reasoning_content", "reasoning"].into_iter().map(|key| delta.text(key));
         if let Some(text) = reasoning.find(|text| !text.is_empty()) {
@@ -184,12 +193,13 @@ impl Message {
                 _ => accumulate(&mut self.rest, key, value),
             }
         }
-        for piece in delta.list("tool_calls") {
+        for piece in delta.parts("tool_calls")? {
             self.add_call(&piece, is_whole);
         }
         for piece in delta.list("reasoning_details") {
             self.add_detail(piece, is_whole);
         }
+        Ok(())
     }
 
     fn add_text(&mut self, text: &str, on_delta: &mut OnDelta<'_>) {

@@ -73,6 +73,9 @@ pub(super) trait Assembler: Send {
     /// Takes an event of the stream, or the whole reply of a server that does not stream.
     fn take(&mut self, event: Object, on_delta: &mut OnDelta<'_>) -> Result<Progress, AttemptError>;
 
+    /// How many calls, and other parts that stand beside them, have come so far.
+    fn part_count(&self) -> usize;
+
     /// Whether the reply can be trusted if the stream says `[DONE]` without having said why it finished.
     fn looks_whole(&self) -> bool {
         false

@@ -95,6 +95,10 @@ impl Assembler for Output {
         Ok(progress)
     }
 
+    fn part_count(&self) -> usize {
+        self.items.len()
+    }
+
     fn finish(mut self: Box<Self>, used_ids: &HashSet<String>) -> Result<Reply, AttemptError> {
         let text = self.answer();
         let refusal = self.said("refusal", |_| true).concat();
@@ -143,7 +147,7 @@ impl Output {
             return Err(AttemptError::of(None, error, None));
         }
         // An item that was cut off may never have been announced as done.
-        let listed = response.list("output");
+        let listed = response.parts("output")?;
         if listed.len() > self.items.len() {
             self.items = listed;
         }

@@ -89,6 +89,40 @@ fn a_call_may_reach_each_limit_and_not_pass_it() {
 }
 
 #[test]
+fn a_flood_of_calls_is_refused_in_every_format_without_being_held() {
+    let call = r#"{"type":"function_call","name":"a"}"#;
+    for (format, start, call, end) in [
+        ("openai", r#"{"role":"assistant","tool_calls":["#, r#"{"function":{"name":"a"}}"#, "]}"),
+        ("openai-responses", r#"{"output":["#, call, "]}"),
+        ("openai-responses", "[", call, "]"),
+        ("anthropic", r#"{"role":"assistant","content":["#, r#"{"type":"tool_use","name":"a"}"#, "]}"),
+        ("gemini", r#"{"role":"model","parts":["#, r#"{"functionCall":{"name":"a"}}"#, "]}"),
+    ] {
+        let sandbox = sandbox().with_var("TOKIO_WORKER_THREADS", "2");
+        let flood = |part| [start, &vec![part; 200_000].join(","), end].concat();
+        let exec = |reply: String| capped(&sandbox, &["-d 65536"], &["exec", "--format", format], &reply);
+        exec(flood(call)).exits(2).says("has 200000 tool calls");
+        exec(flood("{}")).exits(2).says("over 10000 parts");
+    }
+}
+
+#[test]
+fn the_audit_log_holds_no_more_of_a_failure_than_the_model_gets_and_can_be_rotated() {
+    let fails =
+        "tools: { fail: { description: Fails., command: [sh, -c, 'seq 99999; seq 99999 >&2; exit 1'] } }";
+    let sandbox = Sandbox::configured(fails, "");
+    let replies =
+        [reply(&[("fail", json!({}))]), reply(&[("rotate", json!({}))]), reply(&[("fail", json!({}))])];
+    let tools = fails.replacen("{", "{ rotate: { description: Rotates., command: [mv, log, old] },", 1);
+    let input: String = replies.iter().map(Value::to_string).collect();
+    run(sandbox.write("conf/tools.yaml", tools), &["exec", "--audit", "log"], &input).exits(0);
+    for file in ["old", "log"] {
+        let log = sandbox.read(file);
+        assert!(log.lines().count() == 3 && log.len() < 50_000, "{log}");
+    }
+}
+
+#[test]
 #[ignore = "needs python3"]
 fn a_script_may_make_fifty_calls_and_no_more() {
     let script = |n| {

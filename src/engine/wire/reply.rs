@@ -2,7 +2,7 @@
 
 use serde_json::value::RawValue;
 
-use super::json::Object;
+use super::json::{Object, ensure_few};
 use super::{Format, ReplyError, anthropic, gemini, mcp, openai, responses};
 use crate::engine::tool::{Call, MAX_CALLS};
 use crate::sys::json::object::text;
@@ -25,7 +25,7 @@ pub(in crate::engine) fn calls(format: Format, reply: &str) -> Result<Vec<Call>,
             let others = Format::ALL.iter().filter(|other| **other != format);
             let claims = others.filter_map(|other| match read(*other, reply) {
                 Ok(calls) => calls.map(|calls| (*other, !calls.is_empty())),
-                Err(_) => Some((*other, false)),
+                Err(error) => Some((*other, matches!(error, ReplyError::TooManyCalls { .. }))),
             });
             match (own, claims.min_by_key(|(_, has_calls)| !has_calls)) {
                 (_, Some((found, true))) | (None, Some((found, false))) => {
@@ -36,6 +36,14 @@ pub(in crate::engine) fn calls(format: Format, reply: &str) -> Result<Vec<Call>,
         }
     };
     if calls.len() > MAX_CALLS { Err(ReplyError::TooManyCalls { count: calls.len() }) } else { Ok(calls) }
+}
+
+impl Format {
+    /// Does what [`calls`](Self::calls) does for a reply that is JSON already, and makes no copy of it.
+    #[allow(dead_code, reason = "only the command line has a reply as text")]
+    pub(crate) fn calls_in_text(self, reply: &str) -> Result<Vec<Call>, ReplyError> {
+        calls(self, reply)
+    }
 }
 
 /// The calls of the first of several alternative replies. The conversation can go on from only one.
@@ -63,6 +71,7 @@ fn read(format: Format, reply: &str) -> MaybeCalls {
         (Format::Gemini, Some(reply)) => gemini::calls(&reply),
         (Format::Mcp, Some(reply)) => mcp::calls(&reply),
         (Format::OpenAiResponses, None) => {
+            ensure_few(reply, format)?;
             Ok(serde_json::from_str::<Vec<_>>(reply).ok().and_then(|items| responses::items(&items)))
         }
         (_, None) => Ok(None),

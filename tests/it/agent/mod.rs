@@ -6,6 +6,7 @@ mod chat;
 #[cfg(feature = "cron")]
 mod cron;
 mod delegation;
+mod floods;
 mod llama;
 #[allow(dead_code, reason = "it has more ways to reply than any one set of features tests")]
 pub(crate) mod mock;
