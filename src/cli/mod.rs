@@ -49,6 +49,8 @@ use crate::{Rack, RackBuilder, Session};
 /// The exit code is 0 when done, 1 when the tool call or the check failed, and 2 for unusable usage,
 /// configuration or input. After Ctrl-C it is 130, and after SIGTERM 143.
 ///
+/// `serve --http`, `batch` and `cron` raise the process's soft limit on open files.
+///
 /// ```no_run
 /// fn main() -> std::process::ExitCode {
 ///     toolrack::cli::run(toolrack::Rack::builder().tools(toolrack::Builtins))
@@ -56,6 +58,7 @@ use crate::{Rack, RackBuilder, Session};
 /// ```
 pub fn run(rack: RackBuilder) -> ExitCode {
     let flags = Flags::read();
+    raise_descriptor_limit(&flags.command);
     let work = move || {
         let mut runtime = match &flags.command {
             #[cfg(feature = "serve")]
@@ -76,6 +79,20 @@ pub fn run(rack: RackBuilder) -> ExitCode {
         Err(_) => work(),
     };
     result.map_or_else(Stop::report, |()| ExitCode::SUCCESS)
+}
+
+/// Raises the limit on descriptors for the commands that hold many connections or sessions. The others keep
+/// theirs, since a raised limit makes each child slower to start.
+fn raise_descriptor_limit(command: &Command) {
+    match command {
+        #[cfg(feature = "serve")]
+        Command::Serve(flags) if !flags.has_one_client() => crate::sys::descriptors::raise_limit(),
+        #[cfg(feature = "agent-cli")]
+        Command::Batch(_) => crate::sys::descriptors::raise_limit(),
+        #[cfg(all(feature = "agent-cli", feature = "cron"))]
+        Command::Cron(_) => crate::sys::descriptors::raise_limit(),
+        _ => {}
+    }
 }
 
 async fn dispatch(Flags { shared, command }: Flags, rack: RackBuilder) -> Result<(), Stop> {

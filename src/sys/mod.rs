@@ -4,6 +4,11 @@
 //! is the lowest floor. It imports nothing from the rest of the crate, and provides mechanisms while the
 //! floors above decide the policy.
 
+#[cfg(feature = "cli")]
+mod clogged;
+pub(crate) mod descriptors;
+#[cfg(any(feature = "media", feature = "skills", feature = "terminal"))]
+pub(crate) mod disk;
 #[cfg(feature = "terminal")]
 pub(crate) mod exchange;
 #[cfg(any(feature = "files", feature = "terminal"))]

@@ -39,6 +39,15 @@ impl Scratch {
     }
 }
 
+/// Whether some process holds a folder in `parent` that has this `prefix`.
+#[cfg(feature = "terminal")]
+pub(crate) fn is_in_use(parent: &Path, prefix: &str) -> bool {
+    fs::read_dir(parent).into_iter().flatten().flatten().any(|entry| {
+        entry.file_name().to_string_lossy().trim_start_matches('.').starts_with(prefix)
+            && File::open(entry.path()).is_ok_and(|folder| folder.try_lock().is_err())
+    })
+}
+
 fn sweep(parent: &Path, prefix: &str) {
     let user = rustix::process::geteuid().as_raw();
     for entry in fs::read_dir(parent).into_iter().flatten().flatten() {

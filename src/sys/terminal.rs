@@ -70,12 +70,14 @@ pub(crate) fn size() -> (usize, usize) {
     known.map_or((80, 24), |size| (size.ws_col.into(), size.ws_row.into()))
 }
 
-/// From now on, calls `heard` with the exit code that is due for each signal to stop.
+/// From now on, calls `heard` with the exit code that is due for each signal to stop. If stdout or stderr
+/// stays full after one, the process exits with that code, whatever it is doing.
 pub(crate) fn on_stop(heard: impl FnMut(u8) + Send + 'static) -> io::Result<()> {
     let heard = Arc::new(Mutex::new(heard));
     // Under `nohup`, a hang-up is meant to change nothing.
     let numbers = [libc::SIGINT, libc::SIGTERM, libc::SIGQUIT, libc::SIGHUP].into_iter();
-    for number in numbers.filter(|&number| number != libc::SIGHUP || !is_ignored(number)) {
+    let numbers: Vec<_> = numbers.filter(|&number| number != libc::SIGHUP || !is_ignored(number)).collect();
+    for &number in &numbers {
         let mut signals = signal(SignalKind::from_raw(number))?;
         let heard = Arc::clone(&heard);
         tokio::spawn(async move {
@@ -84,7 +86,7 @@ pub(crate) fn on_stop(heard: impl FnMut(u8) + Send + 'static) -> io::Result<()> 
             }
         });
     }
-    Ok(())
+    super::clogged::exit_when_signalled(&numbers)
 }
 
 #[expect(unsafe_code, reason = "no safe interface reads how a signal is handled")]

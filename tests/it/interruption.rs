@@ -1,5 +1,7 @@
 //! Cancelling gives every call one true result, and leaves nothing running.
 
+mod clogged;
+
 use std::io::{BufRead, BufReader, Write};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;

@@ -52,6 +52,9 @@ pub(in crate::cli) struct Flags {
     /// Wait this long for a request's head, and then for its body [default: 30s]
     #[arg(long, value_name = "TIME", value_parser = positive_duration)]
     read_timeout: Option<Duration>,
+    /// Wait this long for a client to read a response [default: 1m]
+    #[arg(long, value_name = "TIME", value_parser = positive_duration)]
+    write_timeout: Option<Duration>,
     /// On a signal, wait this long for the calls under way [default: 25s]
     #[arg(long, value_name = "TIME", value_parser = humantime::parse_duration)]
     drain_timeout: Option<Duration>,
@@ -81,6 +84,7 @@ impl Flags {
             .if_given(self.max_connections.map(usize::from), HttpBuilder::max_connections)
             .if_given(self.idle_timeout, HttpBuilder::idle_timeout)
             .if_given(self.read_timeout, HttpBuilder::read_timeout)
+            .if_given(self.write_timeout, HttpBuilder::write_timeout)
             .if_given(self.drain_timeout, HttpBuilder::drain_timeout);
         for Token { variable, secret, toolsets } in self.tokens()? {
             let names = toolsets.map(|names| names.split(',').map(str::trim));

@@ -17,6 +17,7 @@ use tokio::task::JoinSet;
 
 use super::HttpBuilder;
 use super::access::Refusal;
+use super::deadline::{SlowReader, WriteDeadline};
 use super::service::{HttpService, Route};
 use crate::serve::ServeError;
 use crate::sys::peer;
@@ -71,7 +72,12 @@ impl Listening {
             has_warned = is_full || has_warned && connections.len() > most / 2;
             let stream = tokio::select! {
                 () = &mut drained => break,
-                Some(_) = connections.join_next() => continue,
+                Some(ended) = connections.join_next() => {
+                    if let Ok(Err(error)) = &ended && let Some(slow) = SlowReader::behind(error) {
+                        (server.warn)(&slow.to_string());
+                    }
+                    continue;
+                }
                 stream = self.accept(), if !is_full => stream,
             };
             let service = self.service.clone();
@@ -85,7 +91,8 @@ impl Listening {
                 };
                 answer.map(Ok::<_, Infallible>)
             });
-            connections.spawn(graceful.watch(http.serve_connection(TokioIo::new(stream), respond)));
+            let stream = TokioIo::new(WriteDeadline::new(stream, limits.write));
+            connections.spawn(graceful.watch(http.serve_connection(stream, respond)));
         }
         drop(self.listener);
         tokio::time::timeout(SHUTDOWN_TIMEOUT, graceful.shutdown()).await.ok();

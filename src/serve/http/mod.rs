@@ -8,6 +8,7 @@ mod access;
 mod allowlist;
 mod arguments;
 mod body;
+mod deadline;
 mod fast_path;
 mod limiter;
 mod listening;
@@ -60,6 +61,7 @@ struct Limits {
     connections: usize,
     idle: Duration,
     read: Duration,
+    write: Duration,
     drain: Duration,
 }
 
@@ -80,6 +82,7 @@ impl Server {
                 connections: 4096,
                 idle: Duration::from_secs(30 * 60),
                 read: Duration::from_secs(30),
+                write: Duration::from_secs(60),
                 drain: Duration::from_secs(25),
             },
         }
@@ -168,6 +171,13 @@ impl HttpBuilder {
     /// Sets how long a request's head, and then its body, may take to arrive: 30 seconds.
     pub fn read_timeout(mut self, limit: Duration) -> Self {
         self.limits.read = limit;
+        self
+    }
+
+    /// Sets how long a client of [`bind`](Self::bind) may take to read what is ready for it: one minute. Its
+    /// connection is then closed.
+    pub fn write_timeout(mut self, limit: Duration) -> Self {
+        self.limits.write = limit;
         self
     }
 

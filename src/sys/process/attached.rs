@@ -11,6 +11,7 @@ use tokio::time::timeout;
 
 use super::group::{LEFTOVER_CHECK, SOON};
 use super::mark::Mark;
+use super::usage::Members;
 use super::{Channel, Exit, Group, Job, LINGER, alongside};
 use crate::sys::resource::{Owner, SessionResource};
 use crate::sys::sandbox::{Child, Sandbox};
@@ -38,6 +39,7 @@ pub(crate) struct Attached {
     /// The id by which the session's commands know the program.
     pub(crate) id: u32,
     pub(crate) group: Arc<Group>,
+    pub(crate) members: Members,
     pub(crate) input: Option<Input>,
     child: Child,
     output: OutputReader,
@@ -66,12 +68,13 @@ impl Attached {
             if let Some(mark) = mark {
                 mark.apply();
             }
-            Ok(())
+            crate::sys::descriptors::restore_limit()
         });
         let child = sandbox.start(job, streams, prepare)?;
         let group = Group::led_by(Some(child.id), mark, owner);
         let output = OutputReader { channel: Some(output), buffer: Vec::new() };
-        Ok(Self { id: child.id_inside, group, input, child, output })
+        let members = Members::new(child.id, mark, &group);
+        Ok(Self { id: child.id_inside, group, members, input, child, output })
     }
 
     /// Hands output to `sink` until the program itself ends, or the `call` is cancelled.

@@ -27,7 +27,7 @@ static PREFIX: LazyLock<Option<u64>> = LazyLock::new(|| {
 });
 
 /// The number that all the processes of one command have.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Mark(u64);
 
 impl Mark {
@@ -44,14 +44,19 @@ impl Mark {
         setrlimit(Resource::Locks, Rlimit { current: Some(self.0), maximum: Some(self.0) }).ok();
     }
 
+    /// Reads the limit of the process `id`, which is a mark only if a command's equals it.
     #[expect(unsafe_code, reason = "rustix cannot read another process's limit without setting it")]
-    fn is_on(self, id: i32) -> bool {
+    pub(super) fn on(id: i32) -> Self {
         let mut limit = libc::rlimit64 { rlim_cur: 0, rlim_max: 0 };
         // SAFETY: the call only writes to `limit`, and leaves it as it is on failure.
         unsafe { libc::prlimit64(id, libc::RLIMIT_LOCKS, std::ptr::null(), &raw mut limit) };
+        Self(limit.rlim_max)
+    }
+
+    fn is_on(self, id: i32) -> bool {
         let is_running =
             |stat: String| stat.rsplit_once(") ").is_some_and(|(_, rest)| !rest.starts_with('Z'));
-        limit.rlim_max == self.0 && std::fs::read_to_string(format!("/proc/{id}/stat")).is_ok_and(is_running)
+        Self::on(id) == self && std::fs::read_to_string(format!("/proc/{id}/stat")).is_ok_and(is_running)
     }
 
     /// Returns the living processes that have this mark. Once there are none, there never will be.
@@ -61,8 +66,7 @@ impl Mark {
             // No process has been started since the command was, as is usual for a short one.
             vec![leader.as_raw_pid()]
         } else {
-            let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
-            entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
+            all_ids().collect()
         };
         for _ in 0..MAX_ROUNDS {
             ids.retain(|&id| self.is_on(id));
@@ -98,6 +102,12 @@ impl Mark {
             }
         }
     }
+}
+
+/// The ids of all the machine's processes.
+pub(super) fn all_ids() -> impl Iterator<Item = i32> {
+    let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok())
 }
 
 /// The id that the kernel gave out last.

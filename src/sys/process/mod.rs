@@ -14,6 +14,8 @@ mod group;
 mod mark;
 #[cfg(feature = "mount")]
 mod resident;
+#[cfg(feature = "terminal")]
+pub(crate) mod usage;
 mod watchdog;
 
 use std::ffi::OsStr;
@@ -84,6 +86,7 @@ impl Job<'_> {
         let mut command = Command::new(self.program);
         command.args(self.arguments).current_dir(self.folder);
         command.env_clear().envs(self.variables.iter().copied());
+        crate::sys::descriptors::restore_limit_for(&mut command);
         command
     }
 

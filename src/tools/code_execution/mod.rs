@@ -12,7 +12,7 @@ use serde::Deserialize;
 
 use self::bridge::Bridge;
 use super::launch::{
-    self, AnsiStripper, Confinement, DenialDetector, Exports, Finished, Launch, check_sandbox,
+    self, AnsiStripper, Confinement, DenialDetector, Exports, Finished, Launch, Limits, check_sandbox,
     leaving_sandbox,
 };
 use crate::sys::process::{Channel, Exit, Wiring, alongside, descriptor_number};
@@ -28,11 +28,13 @@ const RUNNER: &str = include_str!("runner.py");
 pub(crate) struct CodeSettings {
     /// How many tool calls one script may make.
     max_calls: usize,
+    /// What a session's running scripts may use together.
+    limits: Limits,
 }
 
 impl Default for CodeSettings {
     fn default() -> Self {
-        Self { max_calls: 50 }
+        Self { max_calls: 50, limits: Limits::default() }
     }
 }
 
@@ -53,7 +55,7 @@ pub(crate) async fn execute_code(
     }
     let folder = &launch::current_folder(ctx)?;
     let wiring = Wiring::OutputOnly;
-    let confinement = &Confinement::of(code, outside_sandbox, ctx)?;
+    let confinement = &Confinement::of(code, outside_sandbox, settings.limits, ctx)?;
     // The terminal's exported variables are included, so that a virtual environment counts here too.
     let variables = &ctx.shared::<Exports>().variables(folder, wiring, confinement, ctx);
     let program = &launch::find("python3", variables.get(OsStr::new("PATH")).map(|path| &**path), ctx)?;

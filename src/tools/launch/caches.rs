@@ -9,6 +9,7 @@ use std::{fs, io};
 
 use sha2::{Digest, Sha256};
 
+use super::cache_limit;
 use super::layout::hints_at_credentials;
 use crate::Context;
 use crate::engine::ext::secrets;
@@ -17,6 +18,9 @@ use crate::sys::sandbox::Confiner;
 use crate::sys::save::private_folder;
 use crate::sys::scratch::Scratch;
 use crate::tools::workspace::Workspace;
+
+/// How the name of a session's own folder starts, in its project's.
+pub(super) const SESSION_PREFIX: &str = "session-";
 
 const XDG: &str = "XDG_CACHE_HOME";
 const CARGO: &str = "CARGO_HOME";
@@ -60,10 +64,11 @@ impl Caches {
     /// Opens the project's caches. With no home folder to keep them in, they last as long as the session.
     pub(super) fn open(workspace: &Workspace, confiner: &mut Confiner, ctx: &Context) -> io::Result<Self> {
         let own = |variable: &str| named_cache(variable, workspace, ctx).map(|path| real_path(&path));
-        let lasting = own(XDG).map(|cache| cache.join("toolrack").join(project_name(ctx)));
+        let all = own(XDG).map(|cache| cache.join("toolrack"));
+        let lasting = all.inspect(|all| cache_limit::apply(all, ctx)).map(|all| all.join(project_name(ctx)));
         let lasting = lasting.filter(|folder| private_folder(folder).is_ok());
         let scratch = match &lasting {
-            Some(folder) => Scratch::new(folder, "session-")?,
+            Some(folder) => Scratch::new(folder, SESSION_PREFIX)?,
             None => Scratch::new(&workspace.temp, "toolrack-session-")?,
         };
         let project = lasting.as_deref().unwrap_or(scratch.path());

@@ -3,10 +3,12 @@
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::layout::LayoutPlan;
+use super::meter::Metered;
 use super::session::SessionSandbox;
-use super::{Exports, mode, withheld_note};
+use super::{Exports, Limits, mode, withheld_note};
 use crate::engine::ext::{Sandbox as Mode, Watch};
 use crate::sys::path::follow;
 use crate::sys::process::SYSTEM_PATH;
@@ -27,17 +29,22 @@ pub(in crate::tools) struct Confinement {
     /// The plan's `layout` has been moved into the `sandbox`.
     pub(super) plan: LayoutPlan,
     watch: Option<Watch>,
+    /// This is `None` for a program of toolrack's own.
+    pub(super) metered: Option<Arc<Metered>>,
 }
 
 impl Confinement {
     /// Returns the limits for a model's command or script `text`.
-    pub(in crate::tools) fn of(text: &str, is_outside: bool, ctx: &Context) -> Result<Self> {
+    pub(in crate::tools) fn of(text: &str, is_outside: bool, limits: Limits, ctx: &Context) -> Result<Self> {
         let is_offline = ctx.access().is_offline;
         let mode = mode::of(ctx);
-        if is_outside && (mode != Mode::Off || is_offline) {
-            return Self::outside(ctx);
-        }
-        Self::new(mode, is_offline, text, ctx)
+        let mut confinement = if is_outside && (mode != Mode::Off || is_offline) {
+            Self::outside(ctx)?
+        } else {
+            Self::new(mode, is_offline, text, ctx)?
+        };
+        confinement.metered = Some(Metered::new(text, limits, ctx));
+        Ok(confinement)
     }
 
     /// Returns the limits for a program that toolrack runs to look at the workspace: no writes and no
@@ -52,7 +59,7 @@ impl Confinement {
     fn with_all_files(is_offline: bool) -> Result<Self> {
         let sandbox = Sandbox::with_all_files(is_offline).map_err(cannot_set_up)?;
         let plan = LayoutPlan::default();
-        Ok(Self { sandbox, is_outside: false, note: None, is_offline, plan, watch: None })
+        Ok(Self { sandbox, is_outside: false, note: None, is_offline, plan, watch: None, metered: None })
     }
 
     fn new(mode: Mode, is_offline: bool, text: &str, ctx: &Context) -> Result<Self> {
@@ -70,7 +77,7 @@ impl Confinement {
             session.confiner.sandbox(std::mem::take(&mut plan.layout), is_offline).map_err(cannot_set_up)?;
         let begin_watch = || Watch::begin(&plan.protected, &workspace.writable, ctx);
         let watch = (!plan.protected.is_empty()).then(begin_watch).transpose()?;
-        Ok(Self { sandbox, is_outside: false, note: None, is_offline, plan, watch })
+        Ok(Self { sandbox, is_outside: false, note: None, is_offline, plan, watch, metered: None })
     }
 
     /// Returns the limits for an approved command. It must not run a program that a confined command has
@@ -103,10 +110,11 @@ impl Confinement {
     }
 
     /// Handles the command's changes to protected files, and returns the notes that the model has not had
-    /// yet.
+    /// yet: on those, and on a limit for which the command was killed.
     pub(in crate::tools) fn changes(&self) -> Vec<String> {
         let of_git = self.plan.git_config.iter().flat_map(|config| config.take_notes());
-        of_git.chain(self.watch.iter().flat_map(Watch::changes)).collect()
+        let of_limits = self.metered.iter().filter_map(|metered| metered.take_note());
+        of_limits.chain(of_git).chain(self.watch.iter().flat_map(Watch::changes)).collect()
     }
 }
 

@@ -1,10 +1,12 @@
 //! Starts a model's commands and scripts, for `terminal` and `execute_code`.
 //!
 //! This folder decides what a command may see and write ([`layout`], [`confinement`]), and `sys::sandbox` has
-//! the kernel enforce it. The rest keeps ordinary work possible inside those limits: package caches, git's
+//! the kernel enforce it. [`meter`] bounds what it takes of the machine.
+//! The rest keeps ordinary work possible inside those limits: package caches, git's
 //! settings, exported variables, and advice when the sandbox seems to be why a command failed.
 
 mod ansi;
+mod cache_limit;
 mod caches;
 mod confinement;
 mod declarations;
@@ -13,7 +15,9 @@ mod exports;
 mod git_config;
 mod inspect;
 mod layout;
+mod limits;
 mod matcher;
+mod meter;
 mod mode;
 mod session;
 
@@ -25,6 +29,7 @@ pub(super) use self::confinement::Confinement;
 pub(super) use self::denials::DenialDetector;
 pub(super) use self::exports::{Exports, Variables};
 pub(super) use self::inspect::inspect;
+pub(super) use self::limits::Limits;
 pub(super) use self::matcher::StreamMatcher;
 pub(super) use self::mode::{check_sandbox, lacks_sandbox, leaving_sandbox};
 use crate::sys::process::{Attached, Exit, Job, Side, Wiring};
@@ -48,7 +53,14 @@ impl Launch<'_> {
         let Self { program, arguments, variables, folder, wiring, side, confinement } = self;
         let variables: Vec<_> = variables.iter().map(|(name, value)| (&**name, &**value)).collect();
         let job = Job { program, arguments, variables: &variables, folder };
-        Attached::start(&job, wiring, &confinement.sandbox, side, ctx).map_err(|cause| {
+        let start = || -> std::io::Result<_> {
+            let process = Attached::start(&job, wiring, &confinement.sandbox, side, ctx)?;
+            if let Some(metered) = &confinement.metered {
+                metered.begin(process.members.clone(), folder, ctx)?;
+            }
+            Ok(process)
+        };
+        start().map_err(|cause| {
             Error::new(format!("cannot start {}: {cause}", program.display())).caused_by(cause)
         })
     }

@@ -59,6 +59,11 @@ pub(super) enum SkillError {
     AbsorbedIntoItself,
     #[error("`{name}` is not among what was deleted; {advice}")]
     NotDeleted { name: String, advice: String },
+    #[error(
+        "nothing was removed, since the bin {path} holds {taken} MiB, and the limit is {most} MiB; the user can \
+         empty that folder, or raise `max_bin_mib` in the `settings:` of `skills_list`"
+    )]
+    BinFull { path: String, taken: u64, most: u64 },
     #[error("there is no data folder to keep a new skill in; the host has to give the rack one")]
     NoDataFolder,
     #[error("cannot {verb} {path}: {}", reason(cause))]

@@ -261,12 +261,12 @@ impl ChangePlan<'_> {
                 Ok(changes + &report)
             }
             Step::Remove { skill, file: Some(file), .. } => {
-                trash::put(skill, Some(&file), &real)?;
+                trash::put(skill, Some(&file), &real, super::settings(ctx)?.max_bin_mib)?;
                 remove_empty(&real, &skill.real);
                 Ok(format!("Removed {shown}. The action restore, with this file_path, brings it back."))
             }
             Step::Remove { skill, file: None, successor } => {
-                trash::put(skill, None, &real)?;
+                trash::put(skill, None, &real, super::settings(ctx)?.max_bin_mib)?;
                 remove_empty(&real, &root);
                 let mut report = format!("Deleted the skill {shown}");
                 report.extend(successor.map(|successor| format!(", absorbed into `{}`", successor.name)));

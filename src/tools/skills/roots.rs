@@ -21,11 +21,13 @@ pub(crate) struct SkillsSettings {
     folders: Vec<String>,
     /// How many bytes the index at the start of a conversation may take. 0 leaves it out.
     pub(super) index_bytes: usize,
+    /// How many MiB a folder's bin may hold before nothing more is deleted there.
+    pub(super) max_bin_mib: u64,
 }
 
 impl Default for SkillsSettings {
     fn default() -> Self {
-        Self { folders: Vec::new(), index_bytes: 8000 }
+        Self { folders: Vec::new(), index_bytes: 8000, max_bin_mib: 256 }
     }
 }
 

@@ -15,11 +15,13 @@ use serde::{Deserialize, Serialize};
 use super::error::{SkillError, failed};
 use super::library::Skill;
 use super::roots::downward;
+use crate::sys::disk::{MIB, space_taken};
 use crate::sys::folder::Folder;
 use crate::sys::ids::unguessable;
 use crate::sys::relocate::{relocate, remove_empty, remove_file};
 use crate::sys::transaction;
 use crate::sys::version::Version;
+use crate::tools::file::quote;
 
 pub(super) const FOLDER: &str = ".deleted";
 const RECORD: &str = "record.json";
@@ -64,15 +66,21 @@ impl Entry {
     }
 }
 
-/// Moves what is at `real` to the trash. That is the skill, or its `file`.
-pub(super) fn put(skill: &Skill, file: Option<&Path>, real: &Path) -> Result<(), SkillError> {
+/// Moves what is at `real` to the trash. That is the skill, or its `file`. A trash that holds `most_mib`
+/// already takes nothing, and is not emptied to make room, since what it holds may be the only copy.
+pub(super) fn put(skill: &Skill, file: Option<&Path>, real: &Path, most_mib: u64) -> Result<(), SkillError> {
+    let bin = skill.root.join(FOLDER);
+    let taken = space_taken(&bin) / MIB;
+    if taken >= most_mib {
+        return Err(SkillError::BinFull { path: quote(&bin), taken, most: most_mib });
+    }
     let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos();
     let name = skill.name.clone();
     let folder = skill.relative.clone();
     let record = Record { version: Version, name, folder, file: file.map(Path::to_owned) };
     let entry = Entry { root: skill.root.clone(), id: format!("{now:020}-{}", unguessable()), record };
     let save = || transaction::create(&entry.folder().join(RECORD), &serde_json::to_vec(&entry.record)?);
-    save().map_err(failed("keep what is deleted in", &skill.root.join(FOLDER)))?;
+    save().map_err(failed("keep what is deleted in", &bin))?;
     relocate(real, &entry.kept()).map_err(failed("remove", real)).inspect_err(|_| entry.clear())
 }
 

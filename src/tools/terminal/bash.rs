@@ -11,7 +11,8 @@ use crate::sys::process::{Attached, Channel, Exit, Side, Wiring, alongside, desc
 use crate::sys::text::show::list;
 use crate::tools::created::Created;
 use crate::tools::launch::{
-    self, AnsiStripper, Confinement, DenialDetector, Exports, Finished, Launch, Variables, bracketed, failure,
+    self, AnsiStripper, Confinement, DenialDetector, Exports, Finished, Launch, Limits, Variables, bracketed,
+    failure,
 };
 use crate::tools::shell;
 use crate::{Context, Error, Result};
@@ -53,6 +54,7 @@ impl<'a> Command<'a> {
         workdir: Option<&str>,
         wants_terminal: bool,
         is_outside_sandbox: bool,
+        limits: Limits,
         ctx: &Context,
     ) -> Result<Self> {
         if text.trim().is_empty() {
@@ -67,7 +69,7 @@ impl<'a> Command<'a> {
             let message = format!("`workdir` {} is not a folder that exists", folder.display());
             return Err(Error::invalid_arguments(message));
         }
-        let confinement = Confinement::of(text, is_outside_sandbox, ctx)?;
+        let confinement = Confinement::of(text, is_outside_sandbox, limits, ctx)?;
         Ok(Self { text, folder, confinement, is_in_session_folder: workdir.is_none(), wants_terminal })
     }
 

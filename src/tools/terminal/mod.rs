@@ -21,7 +21,7 @@ use self::assess::{assess_command, assess_input, judge};
 use self::bash::Command;
 use self::job::JobOptions;
 use self::jobs::Jobs;
-use super::launch::{bracketed, check_sandbox};
+use super::launch::{Limits, bracketed, check_sandbox};
 use crate::{Approval, Context, Error, Result, Settings, tool};
 
 /// The `settings:` of `terminal`.
@@ -31,11 +31,13 @@ pub(crate) struct TerminalSettings {
     /// Seconds that a command may run if the model names no timeout.
     #[schemars(range(min = 1))]
     default_timeout: u64,
+    /// What a session's running commands may use together.
+    limits: Limits,
 }
 
 impl Default for TerminalSettings {
     fn default() -> Self {
-        Self { default_timeout: 180 }
+        Self { default_timeout: 180, limits: Limits::default() }
     }
 }
 
@@ -69,7 +71,7 @@ pub(crate) async fn terminal(
     ctx: &Context,
 ) -> Result<String> {
     let workdir = workdir.as_deref().filter(|workdir| !workdir.is_empty());
-    let command = Command::new(command, workdir, pty, outside_sandbox, ctx)?;
+    let command = Command::new(command, workdir, pty, outside_sandbox, settings.limits, ctx)?;
     let timeout = timeout.map(Duration::from_secs);
     let patterns = watch_patterns.unwrap_or_default();
     if patterns.iter().any(String::is_empty) {

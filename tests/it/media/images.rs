@@ -201,3 +201,19 @@ fn cancelling_takes_the_request_out_of_the_queue() {
     assert_eq!(outcome.status(), Status::Cancelled);
     assert!(queue.lines().contains(&"PUT /cancel".to_owned()), "{:?}", queue.lines());
 }
+
+#[test]
+fn a_full_folder_of_images_is_refused_before_the_service_is_asked() {
+    let mock = Mock::new(openai);
+    let sandbox = using(with_settings("image_generate", "{ max_stored_mib: 1 }"), OPENAI, &mock);
+    let first = fox(&sandbox);
+    let path = std::path::Path::new(first["structured"]["image"].as_str().unwrap());
+    for number in 0..300 {
+        sandbox.write(path.with_file_name(format!("image-{number}.png")), png());
+    }
+    assert_fails(
+        &fox(&sandbox),
+        "the limit is 1 MiB; the user can move some away, or raise `max_stored_mib`",
+    );
+    assert_eq!((mock.seen().len(), saved(&first, "image")), (1, png()));
+}

@@ -160,3 +160,14 @@ fn espeak_makes_sound_that_grows_with_the_text() {
     let (one, hundred) = (seconds(1), seconds(100));
     assert!((2.0..5.0).contains(&one) && (95.0..110.0).contains(&(hundred / one)), "{one} and {hundred}");
 }
+
+#[test]
+fn a_full_folder_of_speech_is_refused() {
+    let mock = Mock::new(|_| super::mock::json_answer(500, json!({})));
+    let sandbox = with_settings("text_to_speech", "{ max_stored_mib: 1 }");
+    let sandbox = sandbox.with_var("TTS_BASE_URL", &mock.url).with_var("TOOLRACK_HOME", "data");
+    for number in 0..300 {
+        sandbox.write(format!("data/media/speech-{number}.wav"), wav(&[]));
+    }
+    assert_fails(&call(&sandbox, "text_to_speech", json!({ "text": "Hello." })), "raise `max_stored_mib`");
+}

@@ -12,6 +12,8 @@ pub(crate) mod kernels;
 #[cfg(target_os = "linux")]
 mod lifetime;
 #[cfg(target_os = "linux")]
+mod resources;
+#[cfg(target_os = "linux")]
 mod sandbox;
 
 use serde_json::{Value, json};

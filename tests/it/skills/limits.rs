@@ -119,3 +119,23 @@ async fn without_a_data_folder_skills_are_read_and_none_is_created() {
     assert_has(&said(&session, "skill_view", json!({ "name": "tea" })).await, "Boil");
     assert_has(&said(&session, "skill_manage", create("milk")).await, "no data folder");
 }
+
+#[test]
+fn a_full_bin_takes_no_more_and_loses_nothing() {
+    let sandbox = configured("tools: { skills_list: { settings: { max_bin_mib: 1 } } }");
+    for name in ["tea", "milk"] {
+        put(&sandbox, &format!("{OWN}/{name}"), "Brew.");
+    }
+    for number in 0..300 {
+        sandbox.write(format!("{OWN}/tea/{number}.md"), "A leaf.");
+    }
+    manage(&sandbox, json!({ "action": "delete", "name": "tea" }));
+    let delete = json!({ "action": "delete", "name": "milk" });
+    refused(
+        &sandbox,
+        delete.clone(),
+        "the limit is 1 MiB; the user can empty that folder, or raise `max_bin_mib`",
+    );
+    manage(&sandbox, json!({ "action": "restore", "name": "tea" }));
+    manage(&sandbox, delete);
+}

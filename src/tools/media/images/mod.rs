@@ -43,6 +43,8 @@ pub(super) enum BackendName {
 pub(crate) struct ImageSettings {
     /// Left out, it is the first that is usable.
     backend: Option<BackendName>,
+    /// How many MiB the stored images may take before no more are made. Left out, it is 2,048.
+    max_stored_mib: Option<u64>,
     openai: openai::OpenAi,
     fal: fal::Fal,
 }
@@ -76,7 +78,7 @@ pub(super) async fn generate(
         let message = format!("{name} edits from at most {most} images, and this is {count}: give fewer");
         return Err(Error::invalid_arguments(message));
     }
-    let destination = Destination::fresh("image", ctx)?;
+    let destination = Destination::fresh("image", settings.max_stored_mib, ctx)?;
     let request = ImageRequest { prompt, aspect_ratio, originals: sources.load(ctx).await? };
     let bytes = match backend {
         BackendName::Openai => settings.openai.generate(&request, ctx).await?,

@@ -40,6 +40,9 @@ pub(super) enum BackendName {
 pub(crate) struct SpeechSettings {
     /// Left out, it is the first that is usable.
     backend: Option<BackendName>,
+    /// How many MiB the stored speech may take before no more is made. Left out, it is 2,048.
+    #[serde(rename = "max_stored_mib")]
+    max_stored_mib: Option<u64>,
     server: server::Server,
     piper: piper::Piper,
     espeak_ng: espeak::Espeak,
@@ -84,7 +87,7 @@ pub(super) async fn speak(
     let pieces = split::pieces(&text, max_piece);
     let (format, destination) = match path {
         Some(path) => (format_for(path, name, formats, pieces.len())?, Destination::chosen(path, ctx)?),
-        None => (Format::Wav, Destination::fresh("speech", ctx)?),
+        None => (Format::Wav, Destination::fresh("speech", settings.max_stored_mib, ctx)?),
     };
 
     let mut recording = Recording::new(format);

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::client::LEGACY;
 use super::{Served, sandbox};
-use crate::support::wait_until;
+use crate::support::{Sandbox, wait_until};
 
 #[test]
 fn a_large_body_is_refused_whether_or_not_it_says_its_length() {
@@ -79,4 +79,39 @@ fn one_connection_too_many_waits_until_another_has_ended() {
     first.0.read_to_end(&mut Vec::new()).unwrap();
     served.terminate();
     assert!(served.finish().contains("the limit of open connections, 1, is reached"));
+}
+
+#[test]
+fn a_client_that_reads_a_response_slowly_loses_its_connection() {
+    let tools = "tools: { long: { description: Goes on., command: [seq, '2000000'], max_output: 16000000 } }
+defaults: { max_batch_output: 16000000 }";
+    let sandbox = Sandbox::configured(tools, "");
+    let served = Served::start(&sandbox, &["--write-timeout", "1s"]);
+    let mut slow = served.client().start("long", json!({}));
+    wait_until(|| slow.0.read_exact(&mut [0; 2048]).is_err());
+    served.client().list().expect(200);
+    served.terminate();
+    assert!(served.finish().contains("took over 1s to read a response; `--write-timeout`"));
+}
+
+#[test]
+#[cfg(all(target_os = "linux", feature = "terminal"))]
+fn a_low_limit_on_descriptors_is_raised_and_children_get_the_old_one() {
+    let tools = "
+tools: { limit: { description: Tells., command: [sh, -c, 'ulimit -Sn'] } }
+hooks: { note: { tools: [limit], before: [sh, -c, 'ulimit -Sn > of-hook'] } }";
+    let sandbox = Sandbox::configured(tools, "default: [all]");
+    let script = r#"ulimit -Sn 128; exec "$0" serve --http 0 --yes"#;
+    let served = Served::spawn(sandbox.program("sh", &["-c", script, env!("CARGO_BIN_EXE_toolrack")]));
+    let _idle: Vec<_> = (0..150).map(|_| served.client().write("")).collect();
+    served.client().at("/healthz").send("GET", "").expect(200);
+
+    let client = served.client().session(LEGACY);
+    assert_eq!(client.call("limit", json!({})).trim(), "128");
+    assert_eq!(sandbox.read("of-hook"), "128\n");
+    // The shell reports its variables on a descriptor whose number is above its limit.
+    client.call("terminal", json!({ "command": "export LIMIT=$(ulimit -Sn)" }));
+    assert!(client.call("terminal", json!({ "command": "echo $LIMIT" })).starts_with("128\n"));
+    served.terminate();
+    assert!(!served.finish().contains("cannot accept"));
 }

@@ -46,7 +46,11 @@ pub(super) struct Served {
 
 impl Served {
     pub(super) fn start(sandbox: &Sandbox, flags: &[&str]) -> Self {
-        let mut process = sandbox.command(&[&["serve", "--http", "0"], flags].concat()).spawn().unwrap();
+        Self::spawn(sandbox.command(&[&["serve", "--http", "0"], flags].concat()))
+    }
+
+    fn spawn(mut command: std::process::Command) -> Self {
+        let mut process = command.spawn().unwrap();
         let (mut stderr, mut greeting) = (BufReader::new(process.stderr.take().unwrap()), String::new());
         while !greeting.ends_with("/mcp\n") {
             assert_ne!(stderr.read_line(&mut greeting).unwrap(), 0, "it did not start: {greeting}");
