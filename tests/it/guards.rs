@@ -247,6 +247,9 @@ async fn a_guard_that_reads_a_key_which_no_call_has_stops_its_tool() {
     }
     assert_eq!(session.call("either", r#"{"total":9999}"#).await.status(), Status::Denied);
     assert_eq!(session.call("either", "{}").await.content(), "paid");
+
+    let report = Rack::builder().tools(Tools).check().run().await.unwrap().to_string();
+    assert!(report.contains("`renamed`: its `assess` reads `amount`"), "{report}");
 }
 
 #[tokio::test]

@@ -352,3 +352,17 @@ fn a_bound_binds_a_number_in_a_string_exactly_and_at_any_depth() {
         }
     }
 }
+
+#[test]
+fn unions_that_double_at_each_level_give_a_value_fewer_variants_than_the_schema_has_bytes() {
+    let to = |level: u32| json!({ "$ref": format!("#/$defs/{level}") });
+    let mut schema = object(json!({ "a": to(0) }));
+    for level in 0..30 {
+        schema["$defs"][level.to_string()] = json!({ "anyOf": [to(level + 1), to(level + 1)] });
+    }
+    schema["$defs"]["30"] = json!({ "type": "integer", "not": { "const": 1 } });
+    let table = VariantTable::new(&schema, &schema);
+    assert!((0..table.choice_count()).all(|id| table.variants(id).len() < schema.to_string().len()));
+    assert_eq!(accepted(&schema, r#"{"a":2}"#), json!({ "a": 2 }));
+    assert!(refusal(&schema, r#"{"a":1}"#).contains("`a`"));
+}

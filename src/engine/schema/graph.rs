@@ -113,6 +113,10 @@ impl<'a> Graph<'a> {
         Self { nodes, ids: builder.found, resolver: builder.resolver }
     }
 
+    pub(super) fn node_count(&self) -> usize {
+        self.nodes.len()
+    }
+
     /// The node of a subschema that the graph has reached.
     pub(super) fn id_of(&self, schema: &Value) -> Option<NodeId> {
         self.ids.get_index_of(&std::ptr::from_ref(schema))

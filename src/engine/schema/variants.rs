@@ -20,6 +20,11 @@ use super::types::Types;
 const MAX_VARIANTS: usize = 20_000;
 const MAX_UNIONS: usize = 200;
 
+/// A value is compared with each variant of its choice. So that this costs no more than the schema's size,
+/// one choice has at most this many variants to begin with, and this many more for each node.
+const FIRST_VARIANTS: usize = 256;
+const VARIANTS_PER_NODE: usize = 4;
+
 /// The keyword of a property that lists the other names which it may be sent under.
 pub(in crate::engine) const ALIASES: &str = "x-toolrack-aliases";
 
@@ -117,10 +122,14 @@ impl VariantTable {
     pub(super) fn of(graph: &Graph<'_>) -> Self {
         let found = IndexSet::from_iter([Vec::new(), vec![Graph::START]]);
         let mut builder = Builder { graph, found, variants_left: MAX_VARIANTS };
+        let most_in_a_choice = FIRST_VARIANTS + VARIANTS_PER_NODE * graph.node_count();
         let mut choices = Vec::new();
         while let Some(nodes) = builder.found.get_index(choices.len()).cloned() {
             let mut variants = Vec::with_capacity(1);
+            let kept_back = builder.variants_left.saturating_sub(most_in_a_choice);
+            builder.variants_left -= kept_back;
             builder.expand(&nodes, &[], &mut variants);
+            builder.variants_left += kept_back;
             choices.push(Choice { nodes, variants });
         }
         Self(choices)

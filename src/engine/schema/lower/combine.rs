@@ -6,8 +6,9 @@ use std::mem::take;
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use super::keywords::in_words;
+use super::keywords::{FURTHER, in_words};
 use super::shape::{Others, Shape, dedup, sentences};
+use crate::engine::schema::Types;
 use crate::engine::schema::graph::restrict;
 
 impl Shape {
@@ -94,7 +95,15 @@ fn intersect(a: Shape, b: Shape) -> Shape {
         (true, true) => intersect_fields(a, b),
         (true, false) if a.is_shallow() => distribute(b, &a),
         (false, true) if b.is_shallow() => distribute(a, &b),
-        _ => intersect_fields(a.collapsed(), b.collapsed()),
+        _ => {
+            // Collapsing keeps only the type of an alternative that is no object.
+            let is_lossy = a.any_of.iter().chain(&b.any_of).any(|one| !one.may_be_object());
+            let mut both = intersect_fields(a.collapsed(), b.collapsed());
+            if is_lossy && both.types != Some(Types::OBJECT) {
+                both.notes.push(FURTHER.to_owned());
+            }
+            both
+        }
     }
 }
 
@@ -103,6 +112,14 @@ fn distribute(union: Shape, shallow: &Shape) -> Shape {
 }
 
 fn intersect_fields(mut a: Shape, mut b: Shape) -> Shape {
+    // What one shape asks of its unlisted keys also binds the keys that only the other describes.
+    let binds = |one: &Shape, other: &Shape| {
+        matches!(&one.others, Others::Allowed(values) if !values.is_any() || !values.notes.is_empty())
+            && (!other.properties.is_empty() || matches!(other.others, Others::Allowed(_)))
+    };
+    if binds(&a, &b) || binds(&b, &a) {
+        a.notes.push(FURTHER.to_owned());
+    }
     a.types = merge_options(a.types, b.types, |x, y| x & y);
     a.values = merge_options(a.values, b.values, common_values);
     a.items = merge_options(a.items, b.items, |x, y| Box::new(x.and(*y)));
@@ -117,8 +134,12 @@ fn intersect_fields(mut a: Shape, mut b: Shape) -> Shape {
     for (name, theirs) in b.properties {
         match a.properties.iter_mut().find(|(key, _)| *key == name) {
             None => a.properties.push((name, theirs)),
-            Some((_, ours)) if ours.partial && !theirs.partial => *ours = theirs,
-            Some(_) if theirs.partial => {}
+            Some((_, ours)) if ours.partial || theirs.partial => {
+                if !theirs.partial {
+                    *ours = theirs;
+                }
+                a.notes.push(FURTHER.to_owned());
+            }
             Some((_, ours)) => *ours = take(ours).and(theirs),
         }
     }
@@ -180,7 +201,17 @@ fn explain(objects: &mut [Shape], common: &[String]) -> Option<String> {
         let sets: Vec<_> =
             objects.iter().map(|object| own_names(object, common, true).join(" and ")).collect();
         let is_a_choice = sets.len() > 1 && sets.iter().all(|set| !set.is_empty());
-        return is_a_choice.then(|| format!("Give {}.", sets.join(", or ")));
+        return if is_a_choice {
+            Some(format!("Give {}.", sets.join(", or ")))
+        } else {
+            disagreement(objects.iter().map(|object| object.properties.iter()))
+        };
+    };
+    let has_own_keys = |object: &Shape| object.properties.iter().any(|(name, _)| !common.contains(name));
+    let note = if objects.iter().any(has_own_keys) {
+        None
+    } else {
+        disagreement(objects.iter().map(|object| object.properties.iter().filter(|(name, _)| name != tag)))
     };
     for object in objects {
         let mut parts = vec![object.words()];
@@ -194,7 +225,17 @@ fn explain(objects: &mut [Shape], common: &[String]) -> Option<String> {
             tag.notes.push(sentences(&parts));
         }
     }
-    None
+    note
+}
+
+/// A note for alternatives that give one property different shapes, which are then shown as a free choice.
+fn disagreement<'a>(
+    objects: impl Iterator<Item = impl Iterator<Item = &'a (String, Shape)>>,
+) -> Option<String> {
+    let mut first = IndexMap::new();
+    let mut properties = objects.flatten();
+    let differs = properties.any(|(name, shape)| *first.entry(name).or_insert(shape) != shape);
+    differs.then(|| "Not every combination of values is allowed.".to_owned())
 }
 
 /// The required names of one alternative that not all require, or its optional names.

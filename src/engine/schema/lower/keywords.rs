@@ -23,7 +23,7 @@ const STRICT_FORMATS: [&str; 9] =
 const MAX_QUOTED: usize = 160;
 
 /// Stands in for a constraint that cannot be quoted.
-const FURTHER: &str = "Further conditions apply.";
+pub(super) const FURTHER: &str = "Further conditions apply.";
 
 impl Target {
     pub(super) fn is_strict(self) -> bool {

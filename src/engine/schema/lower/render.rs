@@ -130,7 +130,12 @@ impl Writer {
             }
         }
         match (kind, &shape.items) {
-            (JsonType::Object, _) => self.object(shape, &mut schema),
+            (JsonType::Object, _) => {
+                let is_impossible = |name: &&String| shape.property(name).is_some_and(Shape::is_never);
+                let impossible = shape.required.iter().find(is_impossible);
+                words.extend(impossible.map(|name| format!("Needs `{name}`, which takes no value.")));
+                self.object(shape, &mut schema);
+            }
             (JsonType::Array, Some(items)) if !items.is_any() || !items.notes.is_empty() => {
                 words.extend(items.is_never().then(|| "Must be empty.".to_owned()));
                 schema.insert("items".into(), self.value(items));

@@ -83,7 +83,10 @@ fn openapi_nullable_and_draft_7_tuples_are_understood() {
 fn a_list_of_types_is_a_union_with_each_limit_in_its_place() {
     assert_eq!(
         shown(json!({ "type": ["string", "integer"], "minimum": 1, "maxLength": 3 })),
-        json!({ "anyOf": [{ "type": "string", "maxLength": 3 }, { "type": "integer", "minimum": 1 }] })
+        json!({
+            "description": "If it holds a number: At least 1.",
+            "anyOf": [{ "type": "string", "maxLength": 3 }, { "type": "integer", "minimum": 1 }],
+        })
     );
 }
 
