@@ -3,13 +3,14 @@
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
+use bytes::Bytes;
 use reqwest::Response;
 use reqwest::header::CONTENT_TYPE;
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::error::AttemptError;
 use super::json::Object;
-use super::provider::{Assembler, Continuation, Progress};
+use super::provider::{Assembler, Progress};
 use super::stream::EventSplitter;
 use super::{Client, Delta, ModelError, OnDelta, Reply, Request};
 use crate::sys::http::{self, Retry, SendError};
@@ -41,11 +42,11 @@ impl Client {
         let report = &|delta: Delta<'_>| on_delta.lock().unwrap_or_else(PoisonError::into_inner)(delta);
         let once = || async move {
             match self.attempt(request, &mut |delta| report(delta)).await {
-                Ok(reply) => {
-                    if let Some(warning) = self.cut_prompt(&reply, request) {
+                Ok((reply, body)) => {
+                    if let Some(warning) = self.cut_prompt(&reply, &body) {
                         report(Delta::Warning(&warning));
                     }
-                    (Ok(self.with_usage(reply, request)), Retry::Never)
+                    (Ok(with_usage(reply, &body)), Retry::Never)
                 }
                 Err(AttemptError { error, is_transient, wait }) => {
                     (Err(self.cleaned(error)), if is_transient { Retry::After(wait) } else { Retry::Never })
@@ -60,29 +61,33 @@ impl Client {
         self.retries.run(once, on_retry).await
     }
 
-    async fn attempt(&self, request: Request<'_>, on_delta: &mut OnDelta<'_>) -> Result<Reply, AttemptError> {
+    /// Returns the reply, and the body of the last request that was sent for it.
+    async fn attempt(
+        &self,
+        request: Request<'_>,
+        on_delta: &mut OnDelta<'_>,
+    ) -> Result<(Reply, Bytes), AttemptError> {
         let mut reader = ReplyReader::new(self.provider.assembler(), on_delta);
         let mut continuation = None;
+        let mut body = Bytes::new();
         for _ in 0..MAX_PARTS {
-            let response = self.send(request, continuation.as_ref()).await?;
+            let outgoing = self.http_request(request, continuation.as_ref());
+            body = outgoing.body.clone().unwrap_or_default();
+            let response = self.send(outgoing).await?;
             reader.read(response, self.silence).await?;
             continuation = reader.assembler.continuation();
             if continuation.is_none() {
                 break;
             }
         }
-        reader.assembler.finish(request.used_ids).map(Reply::with_finish_applied)
+        Ok((reader.assembler.finish(request.used_ids)?.with_finish_applied(), body))
     }
 
-    async fn send(
-        &self,
-        request: Request<'_>,
-        continuation: Option<&Continuation>,
-    ) -> Result<Response, AttemptError> {
+    async fn send(&self, request: http::Request) -> Result<Response, AttemptError> {
         let unreachable =
             |cause| ModelError::Unreachable { server: self.url.origin().ascii_serialization(), cause };
         // No redirect is followed, since one could take the conversation elsewhere.
-        let sending = self.connections.send_once(self.http_request(request, continuation));
+        let sending = self.connections.send_once(request);
         let response = match timeout(self.silence, sending).await {
             Ok(Ok(response)) => response,
             Ok(Err(SendError::Broken(error))) => return Err(broken(&error).into()),
@@ -96,20 +101,16 @@ impl Client {
         Ok(response)
     }
 
-    fn estimated_input(&self, request: Request<'_>) -> u64 {
-        estimate(&String::from_utf8_lossy(&self.body(request, None)))
-    }
-
     /// Warns if the server has counted far fewer tokens than it was sent, or fewer that just fill a usual size of
     /// context. Ollama drops the start of a prompt that does not fit, and says so in no other way.
-    fn cut_prompt(&self, reply: &Reply, request: Request<'_>) -> Option<String> {
+    fn cut_prompt(&self, reply: &Reply, body: &[u8]) -> Option<String> {
         const SMALLEST_CONTEXT: u64 = 1024;
 
         let counted = reply.usage.input_tokens;
         if counted < SMALLEST_CONTEXT || self.url.domain().is_some_and(is_a_providers_own) {
             return None;
         }
-        let sent = self.estimated_input(request);
+        let sent = estimate(&String::from_utf8_lossy(body));
         (sent / 2 > counted || counted.is_power_of_two() && sent > counted).then(|| {
             format!(
                 "the server read {counted} of about {sent} tokens, so it has probably cut the prompt: give the \
@@ -117,17 +118,17 @@ impl Client {
             )
         })
     }
+}
 
-    /// Fills in the counts that the server has left out.
-    fn with_usage(&self, mut reply: Reply, request: Request<'_>) -> Reply {
-        if reply.usage.input_tokens == 0 {
-            reply.usage.input_tokens = self.estimated_input(request);
-        }
-        if reply.usage.output_tokens == 0 {
-            reply.usage.output_tokens = reply.messages.iter().map(|message| estimate(message.get())).sum();
-        }
-        reply
+/// Fills in the counts that the server has left out of its reply to `body`.
+fn with_usage(mut reply: Reply, body: &[u8]) -> Reply {
+    if reply.usage.input_tokens == 0 {
+        reply.usage.input_tokens = estimate(&String::from_utf8_lossy(body));
     }
+    if reply.usage.output_tokens == 0 {
+        reply.usage.output_tokens = reply.messages.iter().map(|message| estimate(message.get())).sum();
+    }
+    reply
 }
 
 /// The providers' own hosts refuse a prompt that does not fit.
