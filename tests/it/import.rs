@@ -79,6 +79,13 @@ fn what_cannot_be_imported_prints_nothing_and_says_why() {
         (r#"{"mcpServers": {}}"#, "lists no server"),
         (r#"{"mcpServers": {"a": {"command": "x"}, "b": {}}}"#, "`b` has neither"),
         (r#"{"mcpServers": {"a": {"command": "x", "args": "y"}}}"#, "not a list"),
+        (r#"{"a": {"command": "x", "disabled": "yes"}}"#, "neither `true` nor `false`"),
+        ("[mcp_servers.a]\ncommand = ''\nenabled = true", "`a` has neither"),
+        ("```json\n{}\n```", "Markdown code fence"),
+        ("[mcp_servers.a]\ncommand =\u{a0}'x'", "no-break space"),
+        ("{\n\u{a0} \"mcpServers\": {}}", "no-break space"),
+        ("{“mcpServers”: {}}", "curly quotes"),
+        (r#""mcpServers": {"a": {"command": "x"}}"#, "put `{` and `}` around it"),
     ] {
         assert_eq!(Sandbox::new().pipe(&["import", "-"], json).exits(2).says(why).stdout, "");
     }
@@ -130,6 +137,25 @@ fn a_server_is_found_wherever_its_client_keeps_it() {
         let (yaml, _) = imported(&file.replace("ENTRY", entry).replace("OPENCODE", opencode));
         assert_eq!(yaml, "  a:\n    command: [x, \"y\"]\n    env:\n      A: b\n", "{file}");
     }
+}
+
+#[test]
+fn a_number_keeps_its_spelling_and_a_switch_in_quotes_counts() {
+    for file in [
+        r#"{"a": {"command": "x", "args": [3.10, 1e3], "disabled": "true"}}"#,
+        "[mcp_servers.a]\ncommand = 'x'\nargs = [3.10, 1e3]\nenabled = 'False'",
+    ] {
+        assert_eq!(imported(file).0, "  a:\n    command: [x, \"3.10\", \"1e3\"]\n    enabled: false\n");
+    }
+    let wide = "123456789012345678901234";
+    assert_has(imported(&format!(r#"{{"a": {{"command": "x", "args": [{wide}]}}}}"#)).0, wide);
+}
+
+#[test]
+fn a_key_that_is_written_twice_is_told() {
+    let (yaml, notes) = imported(r#"{"servers": {"a": {"command": "x"}, "a": {"command": "z"}}}"#);
+    assert_eq!(yaml, "  a:\n    command: [z]\n");
+    assert_eq!(notes, "note: `a` is written twice, and only the last is taken\n");
 }
 
 #[test]

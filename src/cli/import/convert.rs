@@ -36,10 +36,10 @@ pub(crate) struct Import {
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum ImportError {
-    #[error("it is not JSON: {0}")]
-    Syntax(#[from] serde_json::Error),
-    #[error("it is neither a JSON object nor TOML: line {line}: {cause}")]
-    Toml { line: usize, cause: String },
+    #[error("it is not JSON: {error}{advice}")]
+    Json { error: serde_json::Error, advice: &'static str },
+    #[error("it is neither a JSON object nor TOML: line {line}: {cause}{advice}")]
+    Toml { line: usize, cause: String, advice: &'static str },
     #[error(
         "it lists no server: give a client's file that has them, as under `mcpServers`, `servers` or `mcp_servers`"
     )]
@@ -51,8 +51,8 @@ pub(crate) enum ImportError {
 }
 
 pub(crate) fn import(text: &str) -> Result<Import, ImportError> {
-    let root = document::parse(text)?;
     let mut importer = Importer { yaml: "version: 1\n\nmcp_servers:\n".into(), ..Importer::default() };
+    let root = document::parse(text, &mut importer.notes)?;
     let servers = clients::servers(&root, &mut importer.notes);
     if servers.is_empty() {
         return Err(ImportError::NoServers);
@@ -107,9 +107,10 @@ impl Importer {
         if is_sse {
             self.notes.push(format!("`{name}` is disabled, since the old SSE transport is not spoken: give it the server's Streamable HTTP address"));
         }
-        let [disabled, enabled, _] =
-            ["disabled", "enabled", "source"].map(|key| keys.shift_remove(key).unwrap_or_default());
-        if is_sse || server.is_off || disabled == true || enabled == false {
+        keys.shift_remove("source");
+        let disabled = switch_at(&mut keys, "disabled")?;
+        let enabled = switch_at(&mut keys, "enabled")?;
+        if is_sse || server.is_off || disabled == Some(true) || enabled == Some(false) {
             lines.push("enabled: false".into());
         }
         if let Some(folder) = server.project {
@@ -255,7 +256,7 @@ fn obstacle(
         Some("its address does not start with `https://` or `http://`")
     } else if words.and_then(<[_]>::first).is_some_and(is_unsplit) {
         Some("its `command` needs a shell or Windows: add it with each argument as an item of a list")
-    } else if words.is_none() && address.is_none() && is_provided() {
+    } else if words.is_none() && address.is_none() && entry["command"] != "" && is_provided() {
         Some("an extension or another file says how to start it")
     } else {
         None
@@ -299,6 +300,15 @@ fn times(keys: &mut Keys) -> Vec<String> {
         }
     }
     lines
+}
+
+/// Reads `true` or `false`, in quotes too. Any other value is refused, since a guess could turn a server on.
+fn switch_at(keys: &mut Keys, key: &str) -> Result<Option<bool>, String> {
+    let read = |value: Value| {
+        let word = text_of(&value, key)?.trim().to_ascii_lowercase();
+        word.parse().map_err(|_| format!("has `{key}` that is neither `true` nor `false`"))
+    };
+    keys.shift_remove(key).map(read).transpose()
 }
 
 fn object_at(keys: &mut Keys, key: &str) -> Result<Keys, String> {
