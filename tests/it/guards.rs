@@ -40,6 +40,20 @@ async fn refund(order: u128, #[arg(default = 5000)] amount: u64) -> String {
     format!("{amount} of {order}")
 }
 
+/// The arguments that `note_effects` was given.
+static SEEN_BY_EFFECTS: Mutex<Vec<Value>> = Mutex::new(Vec::new());
+
+fn note_effects(arguments: Value, _: &Context) -> Effects {
+    SEEN_BY_EFFECTS.lock().unwrap().push(arguments);
+    Effects::none()
+}
+
+/// Rotates the logs.
+#[tool(effects = note_effects)]
+async fn rotate(reason: String, #[arg(default = 7)] keep: u8) -> String {
+    format!("{reason}: {keep}")
+}
+
 /// Gives the pack's price.
 #[tool]
 async fn quote() -> &'static str {
@@ -149,6 +163,16 @@ async fn assess_a_hook_the_approver_and_a_preview_see_a_default() {
     let attended = rack.session().approver(approver).open().await.unwrap();
     assert_eq!(attended.call("refund", ARGUMENTS).await.content(), "5000 of 123456789012345678901234567");
     assert_eq!(*seen.lock().unwrap(), [FILLED, FILLED]);
+}
+
+#[tokio::test]
+async fn effects_sees_a_default() {
+    assert_eq!(session().await.call("rotate", r#"{"reason":"full"}"#).await.content(), "full: 7");
+    let mut seen = SEEN_BY_EFFECTS.lock().unwrap().clone();
+    // Other sessions probe the function for the keys that it reads.
+    seen.retain(|arguments| arguments["reason"] == "full");
+    seen.dedup();
+    assert_eq!(seen, [json!({ "reason": "full", "keep": 7 })]);
 }
 
 #[tokio::test]

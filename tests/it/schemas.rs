@@ -168,6 +168,30 @@ async fn thousands_of_listed_values_have_their_letter_case_mended() {
     assert_has(&preview.repairs()[50], "and 4950 more repairs");
 }
 
+#[test]
+fn long_arguments_are_repaired_on_a_thread_that_serves_no_other_call() {
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(1).build().unwrap();
+    runtime.block_on(async {
+        let properties = json!({ "tags": { "type": "array", "items": { "enum": ["Green"] } } });
+        let (busy, other) = (taking(properties.clone()).await, taking(properties).await);
+        // While this holds the only other thread, a call can end only by working on the runtime's own.
+        let (release, held) = std::sync::mpsc::channel::<()>();
+        tokio::task::spawn_blocking(move || held.recv());
+
+        let arguments = json!({ "tags": vec!["green"; 5000] }).to_string();
+        let mut long = std::pin::pin!(busy.call("t", &arguments));
+        let short = json!({ "tags": ["green"] });
+        tokio::select! {
+            biased;
+            _ = &mut long => panic!("the long call held the runtime's thread"),
+            mended = answer(&other, &short) => assert_eq!(mended, r#"{"tags":["Green"]}"#),
+        }
+        drop(release);
+        assert!(long.await.content().starts_with(r#"{"tags":["Green","Green","#));
+    });
+}
+
 #[tokio::test]
 async fn a_list_that_cannot_be_read_is_not_made_one_item() {
     let session = taking(json!({ "cmds": { "type": "array", "items": { "type": "string" } } })).await;

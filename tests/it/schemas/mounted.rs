@@ -76,3 +76,13 @@ fn the_lock_keeps_a_schema_as_its_server_wrote_it() {
     sandbox.run(&["check"]).exits(0);
     assert_eq!(sandbox.run(&["call", "m__echo", "{}"]).exits(0).stdout.trim(), "{}");
 }
+
+#[cfg(feature = "serve")]
+#[test]
+fn a_servers_boolean_property_is_served_as_an_object() {
+    let sandbox = listing(&json!({ "type": "object", "properties": { "v": true } }));
+    let client = crate::serve::client::Client::start(sandbox.command(&["serve"]), 0);
+    let listed = client.speaking("2025-06-18", false).tools();
+    let tool = listed.iter().find(|tool| tool["name"] == "m__echo").unwrap();
+    assert_eq!(tool["inputSchema"]["properties"], json!({ "v": {} }));
+}

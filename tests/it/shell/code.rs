@@ -116,3 +116,14 @@ except TimeoutError: print(len(tools.terminal('seq 100000').splitlines()))";
         outcome.content()
     );
 }
+
+#[tokio::test]
+#[ignore = "needs python3"]
+async fn a_script_gets_a_commands_value_without_the_note_on_its_stderr() {
+    let tools = "tools:
+  execute_code: { approval: allow }
+  rows: { description: Lists., read_only: true, command: [sh, -c, 'echo [1,2]; echo 2 rows skipped >&2'] }";
+    let desk = Desk::new(tools).await;
+    assert!(desk.ok("rows", json!({})).await.contains("2 rows skipped"));
+    assert_eq!(desk.script("import tools\nprint(repr(tools.rows()))").await.content(), "'[1,2]\\n'\n");
+}
