@@ -206,8 +206,9 @@ impl<'a> Coercion<'a> {
         }
         let wrapped = Value::Array(vec![value.clone()]);
         let is_filled = !is_empty(value);
-        (is_filled && trail.depth + 1 < MAX_DEPTH && admitted(&wrapped))
-            .then_some((wrapped, "made an array of one item"))
+        // The arguments as a whole stay an object, whatever their schema says.
+        let may_nest = (1..MAX_DEPTH - 1).contains(&trail.depth);
+        (is_filled && may_nest && admitted(&wrapped)).then_some((wrapped, "made an array of one item"))
     }
 
     /// The variant that `value` was meant to be, out of the `variants` that admit its type.

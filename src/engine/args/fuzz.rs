@@ -49,7 +49,8 @@ pub(crate) fn fuzz_arguments(text: &str) {
 }
 
 /// Reads a schema as ours and as another server's. Each dialect shows an object, and arguments that are
-/// accepted are accepted again as they are. `other` is the schema that it is compared with.
+/// accepted pass the full validator, and are accepted again as they are. `other` is the schema that it is
+/// compared with.
 pub(crate) fn fuzz_schema(schema: &Value, arguments: &str, other: &Value) {
     narrowings(schema, other);
     narrowings(other, schema);
@@ -67,6 +68,8 @@ pub(crate) fn fuzz_schema(schema: &Value, arguments: &str, other: &Value) {
     }
     for contract in [ours, theirs].iter().filter(|contract| contract.flaw().is_none()) {
         let Ok(prepared) = contract.prepare(arguments, UnknownArguments::Refuse) else { continue };
+        let judged = serde_json::from_str(&prepared.text).map(|value| contract.validate(&value));
+        assert!(matches!(judged, Ok(Ok(()))), "{prepared:?} was let through: {judged:?}");
         let again = contract.prepare(&prepared.text, UnknownArguments::Refuse);
         assert!(
             again.as_ref().is_ok_and(|again| again.text == prepared.text),
