@@ -1,5 +1,6 @@
 //! What a model is shown of a schema, and what reaches the tool.
 
+mod drafts;
 #[cfg(feature = "mount")]
 mod mounted;
 
@@ -203,6 +204,12 @@ async fn a_list_that_cannot_be_read_is_not_made_one_item() {
         answer(&session, &json!({ "cmds": "[ -f a ] && ls" })).await,
         r#"{"cmds":["[ -f a ] && ls"]}"#
     );
+}
+
+#[tokio::test]
+async fn the_arguments_as_a_whole_are_not_made_an_array() {
+    let session = echoing(json!({ "anyOf": [{ "type": "array" }] })).await;
+    assert_has(answer(&session, &json!({ "a": 1 })).await, "expected an array");
 }
 
 #[tokio::test]

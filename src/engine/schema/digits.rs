@@ -10,6 +10,7 @@ use serde_json::{Map, Value};
 
 use super::graph::Graph;
 use super::types::Types;
+use super::walk::rewritten;
 use crate::sys::text::show::excerpt;
 
 /// Marks a subschema whose bounds also hold for a string. It is never shown or stored.
@@ -61,25 +62,7 @@ pub(in crate::engine) fn binding_digits(schema: &Value) -> Option<Value> {
         BOUNDS.iter().any(|(keyword, ..)| part[keyword].is_number())
             && graph.id_of(part).is_some_and(|id| graph[id].admitted_types().has(Types::STRING))
     };
-    marked(schema, &needs_mark)
-}
-
-fn marked(value: &Value, needs_mark: &impl Fn(&Value) -> bool) -> Option<Value> {
-    let mut copy = None;
-    for (index, item) in value.as_array().into_iter().flatten().enumerate() {
-        if let Some(item) = marked(item, needs_mark) {
-            copy.get_or_insert_with(|| value.clone())[index] = item;
-        }
-    }
-    for (key, inner) in value.as_object().into_iter().flatten() {
-        if let Some(inner) = marked(inner, needs_mark) {
-            copy.get_or_insert_with(|| value.clone())[key] = inner;
-        }
-    }
-    if needs_mark(value) {
-        copy.get_or_insert_with(|| value.clone())[BINDS_DIGITS] = true.into();
-    }
-    copy
+    rewritten(schema, &needs_mark, &|part| drop(part.insert(BINDS_DIGITS.into(), true.into())))
 }
 
 /// What the validator makes of the mark: the bounds that stand beside it.

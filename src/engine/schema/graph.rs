@@ -124,19 +124,29 @@ impl<'a> Graph<'a> {
 
     /// Lists `start` and the nodes that a value must also fit, by `$ref` and `allOf`.
     pub(super) fn conjuncts(&self, start: &[NodeId]) -> Vec<NodeId> {
-        self.reach(start, |_| [&[], &[], &[]])
+        self.reach(start, |_| true, |_| [&[], &[], &[]])
+    }
+
+    /// Lists the [`conjuncts`](Self::conjuncts) that null must fit, which end at each `nullable`.
+    pub(super) fn conjuncts_for_null(&self, start: &[NodeId]) -> Vec<NodeId> {
+        self.reach(start, |node| !node.is_nullable, |_| [&[], &[], &[]])
     }
 
     /// Lists `start` and the nodes that may also describe the same value, in any branch.
     pub(super) fn alternatives(&self, start: &[NodeId]) -> Vec<NodeId> {
-        self.reach(start, |node| [&node.unions[0], &node.unions[1], &node.outcomes])
+        self.reach(start, |_| true, |node| [&node.unions[0], &node.unions[1], &node.outcomes])
     }
 
-    fn reach(&self, start: &[NodeId], more: for<'n> fn(&'n Node<'a>) -> [&'n [NodeId]; 3]) -> Vec<NodeId> {
+    fn reach(
+        &self,
+        start: &[NodeId],
+        counts: fn(&Node<'a>) -> bool,
+        more: for<'n> fn(&'n Node<'a>) -> [&'n [NodeId]; 3],
+    ) -> Vec<NodeId> {
         let mut found = IndexSet::<_, RandomState>::default();
         let mut pending: Vec<_> = start.iter().rev().copied().collect();
         while let Some(id) = pending.pop() {
-            if found.insert(id) {
+            if counts(&self[id]) && found.insert(id) {
                 let node = &self[id];
                 pending.extend(node.all_of.iter().chain(more(node).into_iter().flatten()).rev());
                 pending.extend(node.reference.and_then(|reference| reference.target));

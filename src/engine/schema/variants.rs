@@ -265,6 +265,11 @@ impl Variant {
                 ("maxItems", Some(most)) => self.count.1 = self.count.1.min(most),
                 // The format of a number is the name of a Rust type, which only serde enforces.
                 ("format", _) if !self.types.has(Types::STRING) => {}
+                // Of two tuples, the graph holds only one.
+                ("prefixItems", _) if node.source["items"].is_array() => {
+                    self.coverage = self.coverage.max(Coverage::Contextual);
+                    continue;
+                }
                 (BINDS_DIGITS, _) if !self.types.has(Types::STRING) => continue,
                 _ => {
                     let coverage = Coverage::of(keyword);
@@ -358,8 +363,10 @@ impl Builder<'_, '_> {
     fn is_nullable(&self, parts: &[NodeId]) -> bool {
         let nullable: Vec<_> = parts.iter().copied().filter(|&part| self.graph[part].is_nullable).collect();
         let overruled = self.graph.alternatives(&nullable);
-        let mut others = parts.iter().filter(|part| !overruled.contains(part));
-        others.all(|&part| self.graph[part].admitted_types().has(Types::NULL))
+        let others: Vec<_> = parts.iter().copied().filter(|part| !overruled.contains(part)).collect();
+        // A part that is also reached by a way with no `nullable` on it still has its say.
+        let binding = self.graph.conjuncts_for_null(&others);
+        binding.into_iter().all(|part| self.graph[part].admitted_types().has(Types::NULL))
     }
 
     fn add_properties(&mut self, variant: &mut Variant, nodes: &[&Node<'_>]) {

@@ -1,6 +1,6 @@
 //! Visits every schema inside a schema, as it is written. No reference is followed.
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::sys::json::pointer::step;
 
@@ -90,6 +90,32 @@ pub(crate) fn subschemas(root: &Value) -> Vec<(Location, &Value)> {
         next += 1;
     }
     all
+}
+
+/// A copy of `value` with `change` made to each object that `is_chosen`, innermost first; `None` if none is.
+/// It looks under every key, since a reference may lead anywhere.
+pub(super) fn rewritten(
+    value: &Value,
+    is_chosen: &impl Fn(&Value) -> bool,
+    change: &impl Fn(&mut Map<String, Value>),
+) -> Option<Value> {
+    let mut copy = None;
+    for (index, item) in value.as_array().into_iter().flatten().enumerate() {
+        if let Some(item) = rewritten(item, is_chosen, change) {
+            copy.get_or_insert_with(|| value.clone())[index] = item;
+        }
+    }
+    for (key, inner) in value.as_object().into_iter().flatten() {
+        if let Some(inner) = rewritten(inner, is_chosen, change) {
+            copy.get_or_insert_with(|| value.clone())[key] = inner;
+        }
+    }
+    if is_chosen(value)
+        && let Value::Object(part) = copy.get_or_insert_with(|| value.clone())
+    {
+        change(part);
+    }
+    copy
 }
 
 /// The entries of a schema's own `properties`.
