@@ -19,12 +19,11 @@ pub(crate) mod host;
 #[cfg(feature = "http")]
 pub(crate) mod http;
 pub(crate) mod ids;
+pub(crate) mod image;
 pub(crate) mod json;
 pub(crate) mod path;
 #[cfg(feature = "serve")]
 pub(crate) mod peer;
-#[cfg(feature = "http")]
-pub(crate) mod photo;
 pub(crate) mod process;
 pub(crate) mod program;
 #[cfg(feature = "skills")]

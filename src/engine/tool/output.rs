@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::secrets::TextKind;
 use super::{Error, Result};
+use crate::sys::image;
 
 /// A tool's result: text, with any images, audio or resources.
 ///
@@ -132,7 +133,7 @@ impl Output {
         Self::default().with_audio(mime_type, data)
     }
 
-    /// Adds an image, from its raw bytes.
+    /// Adds an image, from its raw bytes. It gets the type that those show, and loses its metadata.
     #[must_use]
     pub fn with_image(self, mime_type: impl Into<String>, data: impl Into<Vec<u8>>) -> Self {
         self.with_media(MediaKind::Image, mime_type.into(), data.into())
@@ -187,8 +188,16 @@ impl Output {
         self.with(Resource { uri, contents: Contents::Link { name } }, &spelt_out)
     }
 
+    /// Every image of every tool comes in here, so this is where it gets its true type and loses its metadata.
     pub(in crate::engine) fn with_media(mut self, kind: MediaKind, mime_type: String, data: Vec<u8>) -> Self {
-        self.push_media(Media { kind, mime_type, data });
+        self.push_media(match kind {
+            MediaKind::Image => Media {
+                kind,
+                mime_type: image::mime_type(&data, &mime_type),
+                data: image::without_metadata(data),
+            },
+            MediaKind::Audio | MediaKind::File => Media { kind, mime_type, data },
+        });
         self
     }
 

@@ -2,8 +2,8 @@
 
 use base64::Engine as _;
 
-use super::image::Header;
 use crate::engine::tool::{Media, MediaKind, Outcome};
+use crate::sys::image::longer_side;
 
 /// The image types that OpenAI and Anthropic read.
 pub(super) const IMAGES: &[&str] = &["image/png", "image/jpeg", "image/gif", "image/webp"];
@@ -72,17 +72,12 @@ impl Content {
 }
 
 fn attach(media: &Media, limits: &MediaLimits) -> Result<Attachment, &'static str> {
-    let header = Header::read(media.data()).filter(|_| media.kind() == MediaKind::Image);
-    let mime_type = match (&header, media.mime_type().to_ascii_lowercase()) {
-        (Some(header), _) => header.mime_type.to_owned(),
-        (None, misnamed) if misnamed == "image/jpg" => "image/jpeg".to_owned(),
-        (None, mime_type) => mime_type,
-    };
+    let mime_type = media.mime_type().to_ascii_lowercase();
     if let Some(taken) = limits.mime_types {
         if !taken.contains(&mime_type.as_str()) {
             return Err("this API does not take that type here");
         }
-        if header.and_then(|header| header.longer_side).is_some_and(|side| side > MAX_SIDE) {
+        if longer_side(media.data()).is_some_and(|side| side > MAX_SIDE) {
             return Err("a side of it is over 8,000 pixels, so ask for a smaller image or a part of it");
         }
     }

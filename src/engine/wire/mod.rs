@@ -10,7 +10,6 @@ mod error;
 mod format;
 mod gemini;
 pub(in crate::engine) mod groups;
-mod image;
 mod json;
 pub(crate) mod mcp;
 mod openai;

@@ -12,7 +12,6 @@ use serde_json::value::RawValue;
 use super::{Endpoint, links, url};
 use crate::engine::ext::source::{Failure, Handled};
 use crate::sys::http::{self, Request, Retries, SendError};
-use crate::sys::photo::without_metadata;
 use crate::sys::text::show::{excerpt, list};
 use crate::sys::text::{self, Decoded, NotText};
 use crate::{Context, Error, Output, Result};
@@ -159,7 +158,7 @@ fn media_type(response: &Response) -> String {
 
 fn content(media_type: &str, bytes: Vec<u8>, ctx: &Context) -> Output {
     if IMAGES.contains(&media_type) {
-        return Output::image(media_type, without_metadata(bytes));
+        return Output::image(media_type, bytes);
     }
     if media_type.ends_with("json")
         && let Ok(json) = serde_json::from_slice::<&RawValue>(&bytes)

@@ -2,6 +2,8 @@
 
 use encoding_rs::{UTF_16BE, UTF_16LE};
 
+use crate::sys::image::ImageType;
+
 /// NUL bytes make a file binary only this far in. Git draws about the same line.
 const NUL_WINDOW: usize = 8 << 10;
 
@@ -10,11 +12,9 @@ const CONTROL_WINDOW: usize = 512;
 
 const PDF: &str = "a PDF document";
 
-const SIGNATURES: [(&[u8], &str); 10] = [
+/// Those of images are in [`ImageType`].
+const SIGNATURES: [(&[u8], &str); 7] = [
     (b"%PDF-", PDF),
-    (b"\x89PNG", "a PNG image"),
-    (b"\xFF\xD8\xFF", "a JPEG image"),
-    (b"GIF8", "a GIF image"),
     (b"PK\x03\x04", "a ZIP archive or office document"),
     (b"\x1F\x8B", "a gzip archive"),
     (b"\x7FELF", "a compiled program"),
@@ -70,9 +70,13 @@ pub(crate) fn identify(head: &[u8]) -> Option<NotText> {
 }
 
 fn signature(head: &[u8]) -> Option<NotText> {
-    let (_, name) = SIGNATURES.iter().find(|(signature, _)| head.starts_with(signature))?;
+    let name = match ImageType::of(head) {
+        Some(ImageType::Svg) => return None,
+        Some(image) => image.description(),
+        None => SIGNATURES.iter().find(|(signature, _)| head.starts_with(signature))?.1,
+    };
     // Text may start with the letters of a signature, but a PDF can go on for pages with no binary byte.
-    (*name == PDF || !is_plain(prefix(head, CONTROL_WINDOW))).then_some(NotText::Binary(Some(name)))
+    (name == PDF || !is_plain(prefix(head, CONTROL_WINDOW))).then_some(NotText::Binary(Some(name)))
 }
 
 /// Whether `sample` seems to be UTF-16. This only words a refusal, so a wrong answer misreads nothing.

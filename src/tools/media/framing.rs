@@ -2,14 +2,15 @@
 
 use image::ImageFormat;
 
-use crate::sys::photo::array;
+use crate::sys::image::{ImageType, array};
 use crate::{Error, Result};
 
 const READABLE: &str = "PNG, JPEG, GIF, WebP, BMP or TIFF";
 
 /// The format of an image that can be read and is not cut off.
 pub(super) fn format_of(bytes: &[u8]) -> Result<ImageFormat> {
-    let Some(format) = image::guess_format(bytes).ok().filter(ImageFormat::reading_enabled) else {
+    let format = ImageType::of(bytes).and_then(|found| ImageFormat::from_mime_type(found.mime_type()));
+    let Some(format) = format.filter(ImageFormat::reading_enabled) else {
         return Err(Error::new(describe_unsupported(bytes)));
     };
     // The other formats' decoders notice a missing end. JPEG's decoder would paint it grey.
@@ -33,11 +34,10 @@ pub(super) fn name(format: ImageFormat) -> String {
 fn describe_unsupported(bytes: &[u8]) -> String {
     let head = String::from_utf8_lossy(&bytes[..bytes.len().min(1024)]).to_ascii_lowercase();
     let is_markup = head.trim_start_matches('\u{feff}').trim_start().starts_with('<');
-    let (what, fix) = match bytes.get(4..12) {
+    let (what, fix) = match ImageType::of(bytes) {
         _ if bytes.is_empty() => ("empty", "get a whole copy"),
-        Some(b"ftypavif" | b"ftypavis") => ("an AVIF image", "convert it to PNG or JPEG first"),
-        Some(b"ftypheic" | b"ftypheix" | b"ftyphevc" | b"ftypmif1" | b"ftypmsf1") => {
-            ("a HEIC image", "convert it to PNG or JPEG first")
+        Some(found @ (ImageType::Avif | ImageType::Heic)) => {
+            (found.description(), "convert it to PNG or JPEG first")
         }
         _ if head.starts_with("%pdf-") => ("a PDF document", "render the page to PNG first"),
         _ if is_markup && ["<!doctype html", "<html", "<body"].iter().any(|tag| head.contains(tag)) => {

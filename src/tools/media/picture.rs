@@ -9,7 +9,7 @@ use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Rgb, RgbImage};
 
 use super::framing::{format_of, name};
-use crate::sys::photo::without_metadata;
+use crate::sys::image::without_metadata;
 use crate::{Error, Result};
 
 /// The largest image that is decoded. A file of a few bytes can claim any size.

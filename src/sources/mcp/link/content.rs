@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::structured::{Structured, without_media};
-use crate::sys::photo::without_metadata;
+use crate::sys::image::without_metadata;
 use crate::sys::text::show::{excerpt, from_base64};
 use crate::{Error, Output, Result};
 
@@ -47,7 +47,7 @@ impl<'a> Block<'a> {
     fn add_to(self, output: Output) -> Output {
         match self {
             Self::Text(_) => output,
-            Self::Image { mime_type, data } => output.with_image(mime_type, without_metadata(data)),
+            Self::Image { mime_type, data } => output.with_image(mime_type, data),
             Self::Audio { mime_type, data } => output.with_audio(mime_type, data),
             Self::Resource { uri, mime_type, text } => output.with_resource(uri, mime_type, text),
             Self::File { uri, mime_type, data } => output.with_file(uri, mime_type, without_metadata(data)),

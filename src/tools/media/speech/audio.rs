@@ -1,6 +1,6 @@
 //! Checks pieces of audio, and joins them into one file without decoding them.
 
-use crate::sys::photo::array;
+use crate::sys::image::array;
 
 /// A program that streams cannot know its length, and claims this much or more.
 const UNKNOWN_LENGTH: usize = 1 << 30;

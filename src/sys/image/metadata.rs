@@ -3,6 +3,8 @@
 //! A photo says where and when it was taken, and with whose camera. What is kept is listed rather than what goes,
 //! since every maker has segments of its own, and phones append whole videos after the image's end.
 
+use super::{ImageType, array};
+
 /// The chunks of a PNG that decide how it looks.
 const PNG_KEPT: &[u8] = b"IHDRPLTEIDATIENDtRNSgAMAcHRMsRGBiCCPcICPsBITbKGDpHYsacTLfcTLfdAT";
 
@@ -12,17 +14,12 @@ const WEBP_KEPT: &[u8] = b"VP8 VP8LVP8XALPHANIMANMFICCP";
 /// A JPEG, PNG or WebP image with nothing but its pixels, its colours and, for a JPEG, which way is up. Anything
 /// else is given back as it is.
 pub(crate) fn without_metadata(bytes: Vec<u8>) -> Vec<u8> {
-    match bytes[..] {
-        [0xFF, 0xD8, 0xFF, ..] => jpeg(&bytes),
-        [0x89, b'P', b'N', b'G', b'\r', b'\n', 0x1A, b'\n', ..] => png(&bytes),
-        [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => webp(&bytes),
+    match ImageType::of(&bytes) {
+        Some(ImageType::Jpeg) => jpeg(&bytes),
+        Some(ImageType::Png) => png(&bytes),
+        Some(ImageType::WebP) => webp(&bytes),
         _ => bytes,
     }
-}
-
-/// Returns the `N` bytes from `at` on, if there are that many.
-pub(crate) fn array<const N: usize>(bytes: &[u8], at: usize) -> Option<[u8; N]> {
-    bytes.get(at..)?.first_chunk().copied()
 }
 
 /// The first `length` bytes and the rest. A file that is cut off has fewer.

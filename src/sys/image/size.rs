@@ -1,29 +1,17 @@
-//! Reads an image's type and size from its header, since a provider goes by those and not by the label.
+//! Reads an image's size from its header.
 
-/// What the start of an image says.
-pub(super) struct Header {
-    pub(super) mime_type: &'static str,
-    /// The pixels of the longer side, if they can be read.
-    pub(super) longer_side: Option<u32>,
-}
+use super::ImageType;
 
-impl Header {
-    /// Gives `None` for bytes of no type that is known here.
-    pub(super) fn read(bytes: &[u8]) -> Option<Self> {
-        let (mime_type, sides) = match bytes {
-            [0x89, b'P', b'N', b'G', ..] => ("image/png", png(bytes)),
-            [0xFF, 0xD8, 0xFF, ..] => ("image/jpeg", jpeg(bytes)),
-            [b'G', b'I', b'F', b'8', ..] => ("image/gif", little(bytes, 6, 2).zip(little(bytes, 8, 2))),
-            [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => ("image/webp", webp(bytes)),
-            [b'B', b'M', ..] => ("image/bmp", None),
-            [b'I', b'I', b'*', 0, ..] | [b'M', b'M', 0, b'*', ..] => ("image/tiff", None),
-            [_, _, _, _, b'f', b't', b'y', b'p', b'a', b'v', b'i', ..] => ("image/avif", None),
-            [_, _, _, _, b'f', b't', b'y', b'p', b'h', b'e', b'i', ..] => ("image/heic", None),
-            [b'<', b's', b'v', b'g', ..] | [b'<', b'?', b'x', b'm', b'l', ..] => ("image/svg+xml", None),
-            _ => return None,
-        };
-        Some(Self { mime_type, longer_side: sides.map(|(width, height)| width.max(height)) })
-    }
+/// The pixels of the longer side of a PNG, JPEG, GIF or WebP image, if they can be read.
+pub(crate) fn longer_side(bytes: &[u8]) -> Option<u32> {
+    let (width, height) = match ImageType::of(bytes)? {
+        ImageType::Png => png(bytes),
+        ImageType::Jpeg => jpeg(bytes),
+        ImageType::Gif => little(bytes, 6, 2).zip(little(bytes, 8, 2)),
+        ImageType::WebP => webp(bytes),
+        _ => None,
+    }?;
+    Some(width.max(height))
 }
 
 fn big(bytes: &[u8], at: usize, length: usize) -> Option<u32> {
