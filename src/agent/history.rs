@@ -138,7 +138,10 @@ impl History {
         let Some(last) = self.messages.last().filter(|last| !last.calls.is_empty()) else {
             return Ok(Vec::new());
         };
-        let calls = last.calls.iter().map(|call| Call::new(&call.id, &call.name, &call.arguments));
+        let calls = last
+            .calls
+            .iter()
+            .map(|call| Call::new(&call.id, &call.name, &call.arguments).with_form(call.form.clone()));
         let batch = Batch::interrupted(calls, self.early.clone());
         self.add_results(&batch)?;
         Ok(batch.into_outcomes())

@@ -281,6 +281,7 @@ impl Agent {
             id: call.id().into(),
             name: call.name().into(),
             arguments: call.arguments().into(),
+            form: call.form(),
         };
         let message = Message {
             calls: calls.iter().map(record).collect(),

@@ -10,7 +10,7 @@ use super::error::AttemptError;
 use super::json::{Draft, Object, raw};
 use super::provider::{self, Assembler, Defaults, Progress, Provider, SystemPrompt, USUAL_RETRIES, base64};
 use super::{Delta, Finish, OnDelta, Reply, Usage};
-use crate::engine::ext::{Model, called_name};
+use crate::engine::ext::{Model, called_name, toolset_form};
 use crate::{Format, Media};
 
 /// The API demands a limit on a reply's length. This one leaves room to write a long file.
@@ -144,6 +144,7 @@ impl Assembler for Message {
                     let input = if input.is_empty() { block.embedded("input") } else { input };
                     let for_history =
                         calls.add(Some(block.embedded("id")), called_name(Format::Anthropic, &block), input);
+                    calls.set_form_of_last(toolset_form(&block));
                     has_incomplete_call |= is_incomplete;
                     block.set("id", &for_history.id);
                     block.set("name", &legal_name(&block.text("name")));

@@ -1,12 +1,13 @@
 //! Makes a reply's calls fit to run, and fit to stand in a history.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use serde_json::value::RawValue;
 
 use super::json::raw;
 use super::{Finish, ModelError, Reply};
-use crate::engine::ext::{CallId, ReplyEnding};
+use crate::engine::ext::{CallForm, CallId, ReplyEnding};
 use crate::sys::ids::unguessable;
 use crate::{Call, Format};
 
@@ -39,6 +40,11 @@ impl<'a> ReplyCalls<'a> {
             HistoryCall { id: id.as_str().into(), name: legal_name(&name), arguments: as_object(&arguments) };
         self.list.push(Call::with_id(id, name, arguments));
         for_history
+    }
+
+    pub(super) fn set_form_of_last(&mut self, form: Option<Arc<CallForm>>) {
+        let last = self.list.pop();
+        self.list.extend(last.map(|call| call.with_form(form)));
     }
 
     /// Gives `id`, or a new one if it is blank, illegal or already in use.

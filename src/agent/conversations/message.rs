@@ -1,8 +1,11 @@
 //! A message of a conversation, in no provider's format.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use crate::Status;
+use crate::engine::ext::CallForm;
 
 /// One message of a conversation, in no provider's format. Its JSON is that of exports and trajectories.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -54,6 +57,9 @@ pub struct MessageCall {
     pub name: String,
     /// Its arguments, as the model wrote them.
     pub arguments: String,
+    /// What its answer has to follow, if that is written after a crash.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) form: Option<Arc<CallForm>>,
 }
 
 impl Role {

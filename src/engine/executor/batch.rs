@@ -41,9 +41,9 @@ impl Batch {
         const WHY: &str = "the call was interrupted, and has not been run again. It may have done all, \
                            some or none of its work: find out before you repeat it";
         let mut finished: std::collections::HashMap<_, _> = finished.into_iter().collect();
-        let answer = |(position, Call { id, name, .. })| {
+        let answer = |(position, Call { id, name, form, .. })| {
             let lost = || Outcome::failed(name.into(), Ran::Unknown, Error::of(ErrorKind::Interrupted, WHY));
-            Outcome { id, ..finished.remove(&position).unwrap_or_else(lost) }
+            Outcome { id, form, ..finished.remove(&position).unwrap_or_else(lost) }
         };
         Self { outcomes: calls.into_iter().enumerate().map(answer).collect(), pending: None }
     }
@@ -59,6 +59,9 @@ impl Batch {
     }
 
     /// The messages to append to the conversation, after the model's own.
+    ///
+    /// A `Value` cannot hold an integer wider than 64 bits. So in [`Format::Mcp`] such an integer is exact in a
+    /// result's text, and a float in its `structuredContent`. A serialized [`Outcome`] has it exact in both.
     pub fn messages(&self, format: Format) -> Vec<Value> {
         wire::messages(format, &self.outcomes)
     }
@@ -128,10 +131,10 @@ impl Executor {
         // Under another root the same arguments mean other files, so only a refusal still stands.
         let is_same_root = pending.root == self.session_state.root.to_string_lossy();
         let stands = |answer: &Answer| is_same_root || matches!(answer, Answer::No(_));
-        let queued = |StoredCall { id, name, state }| match state {
-            CallProgress::Finished(finished) => Err(Box::new(Outcome { id, ..*finished })),
+        let queued = |StoredCall { id, name, form, state }| match state {
+            CallProgress::Finished(finished) => Err(Box::new(Outcome { id, form, ..*finished })),
             CallProgress::Waiting { arguments, request, answer } => Ok(QueuedCall {
-                call: Call { id, name, arguments, cut_off: false },
+                call: Call { id, name, arguments, cut_off: false, form },
                 request,
                 answer: answer.filter(stands),
                 asked: OnceLock::new(),
@@ -170,7 +173,7 @@ impl Executor {
             let given = queued.request.as_deref().zip(queued.answer.as_ref());
             let deferral =
                 options.can_wait.then_some(Deferral { batch, given, asked: &queued.asked, parked: &parked });
-            let Call { id, name, arguments, .. } = &queued.call;
+            let Call { id, name, arguments, form, .. } = &queued.call;
             let request = Request {
                 id: id.as_str(),
                 name,
@@ -181,7 +184,8 @@ impl Executor {
                 refusal,
                 is_alone: false,
             };
-            let outcome = Outcome { id: id.clone(), ..self.run_call(&(options.snapshot)(), request).await };
+            let outcome = self.run_call(&(options.snapshot)(), request).await;
+            let outcome = Outcome { id: id.clone(), form: form.clone(), ..outcome };
             if let Some(report) = options.report {
                 let mut early = outcome.clone();
                 output::seal(&mut early);

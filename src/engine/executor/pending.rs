@@ -1,10 +1,12 @@
 //! A batch that waits for approvals, as a value that a host can store.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use super::approver::{Answer, ApprovalRequest};
 use crate::engine::store::StoreError;
-use crate::engine::tool::{Call, CallId, Outcome};
+use crate::engine::tool::{Call, CallForm, CallId, Outcome};
 use crate::sys::ids::unguessable;
 use crate::sys::version::Version;
 
@@ -42,6 +44,8 @@ pub enum ResumeError {
 pub(in crate::engine) struct StoredCall {
     pub(super) id: CallId,
     pub(super) name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) form: Option<Arc<CallForm>>,
     pub(super) state: CallProgress,
 }
 
@@ -108,12 +112,13 @@ impl StoredCall {
         Self {
             id: call.id,
             name: call.name,
+            form: call.form,
             state: CallProgress::Waiting { arguments: call.arguments, request, answer },
         }
     }
 
     pub(super) fn finished(outcome: &Outcome) -> Self {
         let state = CallProgress::Finished(Box::new(outcome.clone()));
-        Self { id: outcome.id.clone(), name: outcome.tool().into(), state }
+        Self { id: outcome.id.clone(), name: outcome.tool().into(), form: outcome.form.clone(), state }
     }
 }

@@ -24,6 +24,8 @@ pub(crate) use super::config::{ConfigFile, Folder, duration, text as text_file, 
 pub(crate) use super::executor::{CallResult, ServedCall};
 pub(crate) use super::store::outputs::delete_of as delete_outputs_of;
 pub(crate) use super::store::{grants, scope};
-pub(crate) use super::tool::{AccessPolicy, CallId, Commands, Hints, Listener, Sandbox, Sink, Vars, secrets};
+pub(crate) use super::tool::{
+    AccessPolicy, CallForm, CallId, Commands, Hints, Listener, Sandbox, Sink, Vars, secrets,
+};
 pub(crate) use super::wire::ending::ReplyEnding;
-pub(crate) use super::wire::groups::called_name;
+pub(crate) use super::wire::groups::{called_name, toolset_form};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::CallId;
+use super::{CallForm, CallId};
 use crate::engine::executor::{ApprovalRequest, Preview};
 use crate::engine::tool::{Approval, Call, Error, ErrorKind, Finding, Outcome, Output, Ran, Status, Verdict};
 use crate::sys::text::show::with_causes;
@@ -10,7 +10,15 @@ use crate::sys::text::show::with_causes;
 impl Call {
     /// A call whose id may be absent, or be no text.
     pub(crate) fn with_id(id: CallId, name: String, arguments: String) -> Self {
-        Self { id, name, arguments, cut_off: false }
+        Self { id, name, arguments, cut_off: false, form: None }
+    }
+
+    pub(crate) fn form(&self) -> Option<Arc<CallForm>> {
+        self.form.clone()
+    }
+
+    pub(crate) fn with_form(self, form: Option<Arc<CallForm>>) -> Self {
+        Self { form, ..self }
     }
 }
 

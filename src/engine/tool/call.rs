@@ -1,5 +1,7 @@
 //! A request from a model to run one tool.
 
+use std::sync::Arc;
+
 use crate::sys::version::Version;
 
 /// The most calls that one batch may hold.
@@ -14,6 +16,8 @@ pub struct Call {
     pub(in crate::engine) name: String,
     pub(in crate::engine) arguments: String,
     pub(in crate::engine) cut_off: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(in crate::engine) form: Option<Arc<CallForm>>,
 }
 
 #[derive(serde::Deserialize)]
@@ -25,11 +29,12 @@ struct Written {
     name: String,
     arguments: String,
     cut_off: bool,
+    form: Option<Arc<CallForm>>,
 }
 
 impl From<Written> for Call {
-    fn from(Written { id, name, arguments, cut_off, .. }: Written) -> Self {
-        Self { id, name, arguments, cut_off }
+    fn from(Written { id, name, arguments, cut_off, form, .. }: Written) -> Self {
+        Self { id, name, arguments, cut_off, form }
     }
 }
 
@@ -44,6 +49,16 @@ pub(crate) enum CallId {
     Number(String),
 }
 
+/// What sets a call apart from the usual ones of its format, which its answer has to follow.
+#[derive(Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum CallForm {
+    /// It is to a member of this toolset of Anthropic's.
+    Toolset(String),
+    /// It comes from Ollama's native chat.
+    Ollama,
+}
+
 impl CallId {
     pub(crate) fn as_str(&self) -> &str {
         match self {
@@ -56,7 +71,13 @@ impl CallId {
 impl Call {
     /// A call to the tool `name`, with `arguments` as the JSON text that the model wrote.
     pub fn new(id: impl Into<String>, name: impl Into<String>, arguments: impl Into<String>) -> Self {
-        Self { id: CallId::Text(id.into()), name: name.into(), arguments: arguments.into(), cut_off: false }
+        Self {
+            id: CallId::Text(id.into()),
+            name: name.into(),
+            arguments: arguments.into(),
+            cut_off: false,
+            form: None,
+        }
     }
 
     /// Marks the call as part of a reply that the token limit ended. It is answered, but never run.

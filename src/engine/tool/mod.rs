@@ -45,8 +45,8 @@ pub use state::{Settings, State};
 pub use user::{Progress, Question};
 
 pub(crate) use access::{AccessPolicy, Commands, Sandbox};
-pub(crate) use call::CallId;
 pub(in crate::engine) use call::MAX_CALLS;
+pub(crate) use call::{CallForm, CallId};
 pub(in crate::engine) use call_state::CallState;
 pub(in crate::engine) use context::{Binding, DEFAULT_MAX_OUTPUT, DEFAULT_TIMEOUT, read_settings};
 pub(crate) use declaration::Origin;

@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::{CallId, Error, ErrorKind, HeadAndTail, Media, MediaKind, Output};
+use super::{CallForm, CallId, Error, ErrorKind, HeadAndTail, Media, MediaKind, Output};
 
 /// How a call ended, and what the model is to be told.
 ///
@@ -19,6 +19,7 @@ use super::{CallId, Error, ErrorKind, HeadAndTail, Media, MediaKind, Output};
 #[must_use = "a failed call is reported in its outcome"]
 pub struct Outcome {
     pub(in crate::engine) id: CallId,
+    pub(in crate::engine) form: Option<Arc<CallForm>>,
     pub(in crate::engine) tool: Arc<str>,
     pub(in crate::engine) status: Status,
     pub(in crate::engine) ran: Ran,
@@ -119,6 +120,7 @@ impl Outcome {
     pub(in crate::engine) fn ok(tool: Arc<str>, output: Output) -> Self {
         Self {
             id: CallId::Absent,
+            form: None,
             tool,
             status: Status::Ok,
             ran: Ran::Yes,

@@ -5,11 +5,11 @@ use serde_json::{Value, json};
 use super::Format;
 use super::content::{Attachment, Content, IMAGES, MIB, MediaLimits};
 use super::ending::stops_calls;
-use super::groups::{called_name, toolset_of};
+use super::groups::{called_name, toolset_form};
 use super::json::Object;
 use super::reply::MaybeCalls;
 use crate::engine::schema::Lowered;
-use crate::engine::tool::{Call, Definition, Outcome};
+use crate::engine::tool::{Call, CallForm, Definition, Outcome};
 
 const MEDIA_LIMITS: MediaLimits = MediaLimits { mime_types: Some(IMAGES), max_bytes: 5 * MIB };
 
@@ -41,6 +41,7 @@ pub(super) fn calls(reply: &Object<'_>) -> MaybeCalls {
         name: called_name(Format::Anthropic, block),
         arguments: block.raw("input").to_owned(),
         cut_off: is_stopped || block.raw("incomplete") == "true",
+        form: toolset_form(block),
     };
     // `server_tool_use` and `mcp_tool_use` are run and answered by Anthropic.
     Ok(Some(blocks.iter().filter(|block| block.text("type") == "tool_use").map(call).collect()))
@@ -61,8 +62,8 @@ fn result(outcome: &Outcome) -> Value {
     };
     let is_error = !outcome.is_ok();
     let mut result = json!({ "type": "tool_result", "tool_use_id": outcome.id(), "content": content, "is_error": is_error });
-    if let Some(toolset) = toolset_of(outcome.tool()) {
-        result["toolset_name"] = toolset.into();
+    if let Some(CallForm::Toolset(toolset)) = outcome.form.as_deref() {
+        result["toolset_name"] = toolset.as_str().into();
     }
     result
 }

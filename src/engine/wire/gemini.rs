@@ -82,7 +82,7 @@ fn content(content: &Object<'_>, cut_off: bool) -> Result<Vec<Call>, ReplyError>
             return Err(ReplyError::Unfinished);
         }
         let arguments = call.raw("args").to_owned();
-        calls.push(Call { id: call.id("id"), name: call.text("name"), arguments, cut_off });
+        calls.push(Call { id: call.id("id"), name: call.text("name"), arguments, cut_off, form: None });
     }
     Ok(calls)
 }

@@ -86,7 +86,13 @@ fn is_params(object: &Object<'_>) -> bool {
 }
 
 fn call(id: CallId, params: &Object<'_>) -> Call {
-    Call { id, name: params.text("name"), arguments: params.raw("arguments").to_owned(), cut_off: false }
+    Call {
+        id,
+        name: params.text("name"),
+        arguments: params.raw("arguments").to_owned(),
+        cut_off: false,
+        form: None,
+    }
 }
 
 /// The number, if it would be written back with the same digits.

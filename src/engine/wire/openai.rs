@@ -1,5 +1,7 @@
 //! OpenAI's Chat Completions, and Ollama's native chat, which is nearly the same.
 
+use std::sync::Arc;
+
 use serde_json::{Value, json};
 
 use super::content::{Attachment, Content, IMAGES, MIB, MediaLimits};
@@ -8,7 +10,7 @@ use super::json::Object;
 use super::reply::{MaybeCalls, first_of, provider_error};
 use super::{Format, ReplyError};
 use crate::engine::schema::Lowered;
-use crate::engine::tool::{Call, CallId, Definition, Outcome};
+use crate::engine::tool::{Call, CallForm, CallId, Definition, Outcome};
 
 pub(super) const MAX_TOOLS: usize = 128;
 
@@ -31,12 +33,32 @@ pub(super) fn calls(reply: &Object<'_>) -> MaybeCalls {
     if reply.has("choices") {
         first_of(Format::OpenAi, &reply.objects("choices", Format::OpenAi)?, choice).map(Some)
     } else if reply.try_object("message").is_some() || reply.has("delta") {
-        choice(reply).map(Some)
+        let is_native = reply.has("done") || reply.has("done_reason");
+        Ok(Some(marked(choice(reply)?, is_native)))
     } else if is_message || reply.has("tool_calls") {
-        if is_delta(reply) { Err(ReplyError::Unfinished) } else { message(reply, false).map(Some) }
+        if is_delta(reply) {
+            return Err(ReplyError::Unfinished);
+        }
+        Ok(Some(marked(message(reply, false)?, has_native_calls(reply))))
     } else {
         Ok(None)
     }
+}
+
+/// Whether a bare message is of Ollama's native chat, whose calls have no type, and an object for their arguments.
+fn has_native_calls(message: &Object<'_>) -> bool {
+    let is_native =
+        |entry: &Object<'_>| !entry.has("type") && entry.object("function").raw("arguments").starts_with('{');
+    message.objects("tool_calls", Format::OpenAi).is_ok_and(|entries| entries.iter().all(is_native))
+}
+
+fn marked(calls: Vec<Call>, is_native: bool) -> Vec<Call> {
+    let form = is_native.then(|| Arc::new(CallForm::Ollama));
+    calls.into_iter().map(|call| Call { form: form.clone(), ..call }).collect()
+}
+
+fn is_for_ollama(outcome: &Outcome) -> bool {
+    outcome.form.as_deref() == Some(&CallForm::Ollama)
 }
 
 /// Whether what looks like a bare message is the `delta` of a stream's chunk. Some servers number the calls of a
@@ -79,7 +101,13 @@ fn message(message: &Object<'_>, cut_off: bool) -> Result<Vec<Call>, ReplyError>
             Some(custom) => (custom, "input"),
             None => (entry.object("function"), "arguments"),
         };
-        Call { id: entry.id("id"), name: body.text("name"), arguments: body.arguments(arguments), cut_off }
+        Call {
+            id: entry.id("id"),
+            name: body.text("name"),
+            arguments: body.arguments(arguments),
+            cut_off,
+            form: None,
+        }
     };
     Ok(entries.iter().map(call).collect())
 }
@@ -98,13 +126,13 @@ pub(super) fn messages(outcomes: &[Outcome]) -> Vec<Value> {
             labelled.push((label, attachments));
         }
         let mut message = json!({ "role": "tool", "tool_call_id": outcome.id(), "content": text });
-        // Ollama may give no id, and then pairs a result with its call by name.
-        if outcome.id == CallId::Absent {
+        // Ollama pairs a result with its call by name, and a server that gives no id has nothing else to go by.
+        if is_for_ollama(outcome) || outcome.id == CallId::Absent {
             message["tool_name"] = outcome.tool().into();
         }
         messages.push(message);
     }
-    if outcomes.iter().all(|outcome| outcome.id == CallId::Absent) {
+    if outcomes.iter().any(is_for_ollama) {
         messages.extend(labelled.iter().map(|(label, images)| native_images(label, images)));
     } else if !labelled.is_empty() {
         let parts = labelled.iter().flat_map(|(label, images)| image_parts(label, images));

@@ -75,6 +75,7 @@ fn function_calls(items: &[Object<'_>], cut_off: bool) -> Vec<Call> {
         name: called_name(Format::OpenAiResponses, item),
         arguments: item.arguments("arguments"),
         cut_off: cut_off || stops_calls(Format::OpenAiResponses, &item.text("status")) != Ok(false),
+        form: None,
     };
     items.iter().filter(|item| item.text("type") == "function_call").map(call).collect()
 }

@@ -160,7 +160,8 @@ fn arguments_keep_their_text() {
 fn ollamas_native_reply_has_object_arguments_and_no_id() {
     let call = json!({ "function": { "name": "look", "arguments": { "n": 1 } } });
     let reply = json!({ "message": { "role": "assistant", "tool_calls": [call] }, "done_reason": "length" });
-    assert_eq!(read(OpenAi, &reply), Ok(vec![Call { id: CallId::Absent, ..look().cut_off() }]));
+    let form = Some(crate::engine::tool::CallForm::Ollama.into());
+    assert_eq!(read(OpenAi, &reply), Ok(vec![Call { id: CallId::Absent, form, ..look().cut_off() }]));
 }
 
 #[test]

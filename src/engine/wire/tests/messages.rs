@@ -167,11 +167,3 @@ fn an_image_with_too_long_a_side_is_left_out_for_a_model_and_passed_on_over_mcp(
         }
     }
 }
-
-#[test]
-fn ollamas_native_chat_gets_an_image_beside_plain_text() {
-    let outcome = Outcome { id: CallId::Absent, ..done("", Output::image("image/png", *b"abc")) };
-    let message = written(OpenAi, &[outcome])[1].take();
-    assert!(message["content"].is_string());
-    assert_eq!(message["images"], json!(["YWJj"]));
-}
