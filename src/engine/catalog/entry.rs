@@ -8,7 +8,7 @@ use super::mounts::Mounted;
 use crate::engine::args::{Contract, Prepared};
 use crate::engine::config::policy::verify::{TOOLSET_NAME_HELP, is_toolset_name};
 use crate::engine::config::policy::{DefinedIn, RawToolPolicy, ToolPolicy};
-use crate::engine::schema::{Author, mended};
+use crate::engine::schema::{Author, mended, schema_error};
 use crate::engine::tool::{Definition, Hints, Tool};
 use crate::sys::text::name;
 
@@ -109,10 +109,16 @@ impl Entry {
             description: Arc::clone(&self.policy.description),
             input_schema: Arc::clone(self.input_schema()),
             author: if self.tool.is_compiled() { Author::Rust } else { Author::Other },
-            output_schema: self.tool.output_schema().map(Arc::new),
+            output_schema: self.output_schema().map(Arc::new),
             read_only: self.policy.read_only,
             hints: Arc::new(self.resolved_hints()),
         })
+    }
+
+    /// A client that cannot compile a tool's output schema takes none of its results, so a broken one is mended.
+    fn output_schema(&self) -> Option<Value> {
+        let written = self.tool.output_schema()?;
+        Some(if self.is_foreign && schema_error(&written).is_some() { mended(&written) } else { written })
     }
 
     /// The source's hints, with what the policy says of them.

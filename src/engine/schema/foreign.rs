@@ -15,7 +15,7 @@ type Schema = Map<String, Value>;
 const DRAFT_7: &str = "http://json-schema.org/draft-07/schema#";
 
 /// The schema as its author meant it, without the keywords that have no reading.
-pub(in crate::engine) fn mended(schema: &Value) -> Value {
+pub(crate) fn mended(schema: &Value) -> Value {
     let mut schema = schema.clone();
     let Some(root) = schema.as_object_mut() else { return schema };
     if root.get("type").and_then(Value::as_array).is_some_and(|names| names.contains(&"object".into())) {

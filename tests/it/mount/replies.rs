@@ -160,3 +160,16 @@ async fn a_result_that_breaks_its_output_schema_is_an_error_that_says_the_call_r
     assert_eq!((outcome.status(), outcome.ran()), (Status::Error, Ran::Yes));
     assert_has(outcome.content(), "(it has no `structuredContent`). The result:\nSaved.");
 }
+
+#[tokio::test]
+async fn an_output_schema_with_an_unreadable_keyword_still_holds_as_it_is_listed() {
+    let sandbox = mounted("", "");
+    let mut reply = tool("reply");
+    let properties = json!({ "n": { "type": "integer" }, "word": { "type": "string", "pattern": "(" } });
+    reply["outputSchema"] = json!({ "type": "object", "properties": properties });
+    sandbox.write("m/tools.json", json!([reply]).to_string());
+    let session = session_in(&sandbox).await;
+    assert!(given(&session, json!([]), &json!({ "n": 1, "word": "a" })).await.is_ok());
+    let outcome = given(&session, json!([]), &json!({ "n": "one" })).await;
+    assert_has(outcome.content(), "breaks the tool's output schema (at `/n`");
+}

@@ -11,6 +11,7 @@ use serde_json::value::RawValue;
 
 use super::as_written;
 use super::client::brief;
+use crate::engine::ext::mended;
 use crate::sys::json::object::raw;
 use crate::sys::json::scan;
 
@@ -18,12 +19,13 @@ use crate::sys::json::scan;
 const MIN_ENCODED: usize = 64;
 
 /// Says how the value of `result` breaks `schema`, if it does. The schema is read by the letter, as a client of
-/// `serve` would read it, and one that cannot be read finds no fault.
+/// `serve` would read it. One that cannot be read so is mended, as it is for the listing.
 pub(super) fn breach(result: &Value, schema: &Value) -> Option<String> {
     let Some(value) = result.get("structuredContent").filter(|value| !value.is_null()) else {
         return Some("it has no `structuredContent`".to_owned());
     };
-    let validator = jsonschema::options().should_validate_formats(false).build(schema).ok()?;
+    let read = |schema: &Value| jsonschema::options().should_validate_formats(false).build(schema).ok();
+    let validator = read(schema).or_else(|| read(&mended(schema)))?;
     let error = validator.validate(value).err()?;
     Some(match error.instance_path().as_str() {
         "" => brief(&error.masked().to_string()),
