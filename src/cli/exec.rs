@@ -7,6 +7,7 @@ use super::console::{self, Stop};
 use super::flags::one_of;
 use super::input::Input;
 use super::signals::Signals;
+use crate::engine::ext::mcp_result;
 use crate::{Format, Rack, Session};
 
 #[derive(clap::Args)]
@@ -40,7 +41,14 @@ pub(super) async fn run(flags: &Flags, rack: &Rack, session: &Session) -> Result
         for outcome in batch.outcomes() {
             tell_hidden_cause(outcome);
         }
-        console::print_json(&batch.messages(flags.format))?;
+        match flags.format {
+            // Only this format has a result's value as JSON, where `messages` would round a long integer.
+            Format::Mcp => {
+                let responses: Vec<_> = batch.outcomes().iter().map(mcp_result::exact_response).collect();
+                console::print_json(&responses)?;
+            }
+            format => console::print_json(&batch.messages(format))?,
+        }
     }
     signals.check()
 }

@@ -15,6 +15,7 @@ use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 use super::client::ClientState;
+use super::digits;
 use super::forms::{self, Form, FormReply};
 use super::in_flight::{CallEvent, InFlightCall};
 use super::suspended::{SuspendedCall, WaitingFor};
@@ -266,7 +267,7 @@ impl CallRequest<'_> {
         };
         let mut result =
             if outcome.is_ok() { CallToolResult::success(content) } else { CallToolResult::error(content) };
-        result.structured_content = mcp_result::structured(outcome);
+        result.structured_content = digits::structured(outcome);
         Ok(CallToolResponse::Complete(result))
     }
 }

@@ -14,6 +14,7 @@
 mod backlog;
 mod calls;
 mod client;
+mod digits;
 mod forms;
 mod handler;
 mod http;

@@ -3,12 +3,15 @@
 use std::io::Write;
 use std::sync::{Arc, Mutex};
 
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::json;
+use serde_json::value::RawValue;
 
 use crate::agent::{Agent, Step};
 use crate::cli::call::tell_hidden_cause;
 use crate::cli::console::{self, Stop, wants_colour};
 use crate::cli::progress::CallDisplay;
+use crate::sys::json::object::{Object, raw};
 use crate::sys::sync::lock;
 use crate::sys::text::show::visible;
 use crate::{Outcome, Session};
@@ -31,6 +34,13 @@ pub(super) struct Screen {
     pub(super) session: Session,
     display: CallDisplay,
     stdout: Arc<Mutex<Stdout>>,
+}
+
+#[derive(Serialize)]
+struct Event<'a, F> {
+    r#type: &'a str,
+    #[serde(flatten)]
+    fields: F,
 }
 
 #[derive(Default)]
@@ -91,8 +101,9 @@ impl Screen {
                 self.event("reply", fields);
             }
             Step::Result(outcome) => {
-                let mut fields = json!(outcome);
-                fields["id"] = outcome.id().into();
+                // An outcome does not become a `Value`, which would round its long integers.
+                let mut fields = Object::<Box<RawValue>>::parse(raw(outcome).get()).unwrap_or_default();
+                fields.set("id", outcome.id());
                 self.event("result", fields);
             }
             Step::Summarizing => self.event("summarizing", json!({})),
@@ -101,12 +112,8 @@ impl Screen {
     }
 
     /// Prints a line of JSON that has `kind` as its `type`, and then `fields`.
-    pub(super) fn event(&self, kind: &str, fields: Value) {
-        let mut event = serde_json::Map::from_iter([("type".to_owned(), kind.into())]);
-        if let Value::Object(fields) = fields {
-            event.extend(fields);
-        }
-        self.cancel_if_failed(console::print_json(&event));
+    pub(super) fn event(&self, kind: &str, fields: impl Serialize) {
+        self.cancel_if_failed(console::print_json(&Event { r#type: kind, fields }));
     }
 
     fn stream(&self, text: &str) {

@@ -11,6 +11,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::{CallForm, CallId, Error, ErrorKind, HeadAndTail, Media, MediaKind, Output};
+use crate::sys::json::scan::compact;
 
 /// How a call ended, and what the model is to be told.
 ///
@@ -207,11 +208,12 @@ impl Serialize for Outcome {
         map.serialize_entry("status", &self.status)?;
         map.serialize_entry("ran", &self.ran)?;
         map.serialize_entry("content", self.content())?;
-        // The value stays text, so that an integer wider than 64 bits keeps its digits.
+        // The value stays text, so that an integer wider than 64 bits keeps its digits. It loses a
+        // server's indentation, since hooks and scripts read an outcome as one line.
         if let Some(value) =
-            self.output.json_text().and_then(|text| serde_json::from_str::<&RawValue>(text).ok())
+            self.output.json_text().and_then(|text| RawValue::from_string(compact(text)).ok())
         {
-            map.serialize_entry("structured", value)?;
+            map.serialize_entry("structured", &value)?;
         }
         if !self.media().is_empty() {
             let encode = |media: &Media| {

@@ -1,6 +1,7 @@
 //! The Model Context Protocol: an entry of `tools/list`, and `tools/call` with its response.
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
+use serde_json::value::RawValue;
 use serde_json::{Number, Value, json};
 
 use super::content::{Attachment, Content, MediaLimits};
@@ -11,6 +12,8 @@ use crate::engine::schema::{self, Lowered};
 use crate::engine::tool::{
     Call, CallId, Contents, Definition, Error, ErrorKind, Hints, Media, MediaKind, Outcome, Ran, Resource,
 };
+use crate::sys::json::object::{self, raw};
+use crate::sys::json::scan;
 
 const MEDIA_LIMITS: MediaLimits = MediaLimits { mime_types: None, max_bytes: usize::MAX };
 
@@ -126,16 +129,36 @@ fn result(outcome: &Outcome) -> Value {
     // The revision 2026-07-28 demands `resultType`, and the earlier ones allow any further field.
     let mut result =
         json!({ "content": blocks(outcome), "isError": !outcome.is_ok(), "resultType": "complete" });
-    if let Some(object) = structured(outcome) {
+    if let Some(object) = structured(outcome).and_then(|json| serde_json::from_str(json).ok()) {
         result["structuredContent"] = object;
     }
     result
 }
 
-/// Clients of the 2025 revisions refuse anything but an object here.
-pub(crate) fn structured(outcome: &Outcome) -> Option<Value> {
-    outcome.output.json_text().filter(|text| text.trim_start().starts_with('{'))?;
-    outcome.structured()
+/// The JSON for `structuredContent`. Clients of the 2025 revisions refuse anything but an object there.
+pub(crate) fn structured(outcome: &Outcome) -> Option<&str> {
+    outcome.output.json_text().filter(|text| text.trim_start().starts_with('{'))
+}
+
+/// The same on one line, if it has an integer that a `Value` would round.
+pub(crate) fn wide_structured(outcome: &Outcome) -> Option<Box<RawValue>> {
+    let json = structured(outcome).filter(|json| scan::wide_integer(json).is_some())?;
+    RawValue::from_string(scan::compact(json)).ok()
+}
+
+/// The JSON of [`response`], in which every integer has all its digits.
+pub(crate) fn exact_response(outcome: &Outcome) -> Box<RawValue> {
+    let rounded = raw(&response(outcome));
+    let Some(structured) = wide_structured(outcome) else { return rounded };
+    let mut response = object::Object::<Box<RawValue>>::parse(rounded.get()).unwrap_or_default();
+    match response.try_object("result") {
+        Some(mut result) => {
+            result.set("structuredContent", &structured);
+            response.set("result", &result);
+        }
+        None => response.set("structuredContent", &structured),
+    }
+    raw(&response)
 }
 
 /// The text, if [`blocks`] would give just that.

@@ -6,7 +6,7 @@ use toolrack::{Error, Format, Rack, Tool};
 
 use super::mock::{Mock, Scripted};
 use super::{agent, agent_command, of_type};
-use crate::support::{Run, Sandbox, utf16};
+use crate::support::{Run, Sandbox, assert_has, utf16};
 
 fn read(id: &str) -> Scripted {
     Scripted::calls(&[(id, "read_file", json!({ "path": "tea.txt" }))])
@@ -52,6 +52,17 @@ fn events_tell_the_whole_run_in_order() {
         events.last().unwrap(),
         &json!({ "type": "end", "status": "completed", "answer": "Green.", "turns": 2, "usage": usage })
     );
+}
+
+#[test]
+fn a_results_event_keeps_the_digits_of_a_long_integer() {
+    const WIDE: &str = r#"{"n":123456789012345678901234567}"#;
+    let hook = json!({ "after": ["echo", json!({ "content": WIDE }).to_string()] });
+    let sandbox = Sandbox::configured(&format!("hooks: {{ count: {hook} }}"), "");
+    sandbox.write("tea.txt", "sencha\n");
+    let mock = Mock::script(Format::OpenAi, vec![read("a"), Scripted::text("Many.")]);
+    let run = agent(&sandbox, &mock, &["How many leaves?", "--json"]).exits(0);
+    assert_has(run.stdout, &format!(r#""structured":{WIDE}"#));
 }
 
 #[test]

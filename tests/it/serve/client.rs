@@ -63,8 +63,22 @@ impl Client {
     /// Every line has to be a message.
     #[track_caller]
     pub(crate) fn read(&mut self) -> Value {
-        let line = self.lines.recv_timeout(Duration::from_secs(60)).unwrap();
+        let line = self.read_line();
         serde_json::from_str(&line).unwrap_or_else(|_| panic!("not protocol: {line}"))
+    }
+
+    #[track_caller]
+    fn read_line(&mut self) -> String {
+        self.lines.recv_timeout(Duration::from_secs(60)).unwrap()
+    }
+
+    /// Calls a tool, and gives the response as it was written, with all the digits of its numbers.
+    #[track_caller]
+    pub(crate) fn call_as_written(&mut self, name: &str, arguments: Value) -> String {
+        let id = self.send("tools/call", json!({ "name": name, "arguments": arguments }));
+        let line = self.read_line();
+        assert_eq!(serde_json::from_str::<Value>(&line).unwrap()["id"], id);
+        line
     }
 
     /// Sends a request, and gives its id.

@@ -27,6 +27,18 @@ async fn add(a: i64, b: i64) -> Sum {
     Sum { total: a + b }
 }
 
+#[toolrack::data]
+struct Extremes {
+    least: i128,
+    most: u128,
+}
+
+/// Gives the widest integers.
+#[tool(read_only)]
+async fn extremes() -> Extremes {
+    Extremes { least: i128::MIN, most: u128::MAX }
+}
+
 /// Prints in every way, and reads its input.
 #[tool]
 fn noisy() -> toolrack::Result<String> {

@@ -241,3 +241,12 @@ fn files_and_sockets_serve_as_well_as_pipes() {
     ours.read_to_string(&mut reply).unwrap();
     assert_eq!((&*reply, server.wait().unwrap().code()), (pong, Some(0)));
 }
+
+#[test]
+fn a_compiled_tools_widest_integers_are_exact_in_structured_content() {
+    for version in ["2025-11-25", MODERN] {
+        let response = server(60).speaking(version, false).call_as_written("extremes", json!({}));
+        let exact = format!(r#""structuredContent":{{"least":{},"most":{}}}"#, i128::MIN, u128::MAX);
+        assert!(response.contains(&exact), "{response}");
+    }
+}

@@ -3,7 +3,8 @@
 use super::Served;
 use super::client::LEGACY;
 use crate::mount::entry;
-use crate::support::{Sandbox, wait_until};
+use crate::mount::results::{WIDE, asking_for_wide};
+use crate::support::{Sandbox, assert_has, wait_until};
 
 #[test]
 fn what_is_stateful_is_withheld_from_clients_that_cannot_be_told_apart() {
@@ -16,6 +17,18 @@ fn what_is_stateful_is_withheld_from_clients_that_cannot_be_told_apart() {
     };
     assert_eq!(has(served.client().tools()), [false, true, false, true]);
     assert_eq!(has(served.client().session(LEGACY).tools()), [true; 4]);
+}
+
+#[test]
+fn a_long_integer_is_exact_on_every_path_of_a_response() {
+    let sandbox = Sandbox::configured(&format!("mcp_servers:\n{}", entry("m", "old", "")), "");
+    let served = Served::start(&sandbox, &[]);
+    let unusual = served.client().with("accept", "text/event-stream, application/json");
+    for client in [served.client(), unusual, served.client().session(LEGACY)] {
+        let response = client.start("m__reply", asking_for_wide()).expect(200).text();
+        assert_has(response, &format!(r#""structuredContent":{WIDE}"#));
+        assert_eq!(client.call("m__reply", asking_for_wide()), WIDE);
+    }
 }
 
 #[test]
