@@ -8,8 +8,6 @@
 
 mod body;
 mod entry;
-#[cfg(feature = "http")]
-mod links;
 mod lints;
 mod query;
 #[cfg(feature = "http")]

@@ -6,10 +6,10 @@ use std::time::Duration;
 use encoding_rs::Encoding;
 use indexmap::IndexMap;
 use reqwest::Response;
-use reqwest::header::{CONTENT_TYPE, LINK};
+use reqwest::header::CONTENT_TYPE;
 use serde_json::value::RawValue;
 
-use super::{Endpoint, links, url};
+use super::{Endpoint, url};
 use crate::engine::ext::source::{Failure, Handled};
 use crate::sys::http::{self, Request, Retries, SendError};
 use crate::sys::text::show::{excerpt, list};
@@ -95,10 +95,7 @@ impl Endpoint {
 
     /// Returns the address of the next page, if the reply names one, in a form that a model may read.
     fn next_page(&self, response: &Response, ctx: &Context) -> Option<String> {
-        let mut headers = response.headers().get_all(LINK).iter();
-        let address = headers
-            .find_map(|header| links::next(&String::from_utf8_lossy(header.as_bytes())).map(str::to_owned))?;
-        Some(self.shown(address, ctx))
+        Some(self.shown(http::next_page(response)?, ctx))
     }
 
     /// Hides the variables and the secrets in a server's `text`, and only then cuts it.

@@ -9,6 +9,7 @@
 
 mod auth;
 mod client;
+mod links;
 mod redirect;
 mod reply;
 mod retry;
@@ -21,6 +22,7 @@ pub(crate) use self::auth::Auth;
 pub(crate) use self::client::Client;
 #[cfg(any(feature = "browser", feature = "media", feature = "web"))]
 pub(crate) use self::client::is_loopback;
+pub(crate) use self::links::next_page;
 pub(crate) use self::redirect::{RedirectError, follow_redirects};
 pub(crate) use self::reply::{compression, decompress, header, read};
 pub(crate) use self::retry::{Retries, Retry, is_transient, retry_after};

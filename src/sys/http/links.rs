@@ -1,7 +1,15 @@
 //! Reads the `Link` header, by which a server says that a reply is one page of several.
 
+use reqwest::Response;
+use reqwest::header::LINK;
+
 /// Returns the address of the next page, as the server wrote it.
-pub(super) fn next(header: &str) -> Option<&str> {
+pub(crate) fn next_page(response: &Response) -> Option<String> {
+    let mut headers = response.headers().get_all(LINK).iter();
+    headers.find_map(|header| next(&String::from_utf8_lossy(header.as_bytes())).map(str::to_owned))
+}
+
+fn next(header: &str) -> Option<&str> {
     header.split('<').skip(1).find_map(|link| {
         let (address, parameters) = link.split_once('>')?;
         let mut pairs = parameters.split([';', ',']).filter_map(|pair| pair.split_once('='));
