@@ -17,6 +17,8 @@ mod resident;
 #[cfg(feature = "terminal")]
 pub(crate) mod usage;
 mod watchdog;
+#[cfg(feature = "web")]
+mod worker;
 
 use std::ffi::OsStr;
 use std::io;
@@ -35,6 +37,8 @@ use tokio::time::timeout;
 pub(crate) use self::group::Group;
 #[cfg(feature = "mount")]
 pub(crate) use self::resident::Resident;
+#[cfg(feature = "web")]
+pub(crate) use self::worker::{Allowance, Stopped, Worker};
 #[cfg(feature = "terminal")]
 pub(crate) use self::{
     attached::{Attached, Input, Wiring},

@@ -112,7 +112,7 @@ fn data_of(url: &str) -> Option<&str> {
 /// ignored.
 pub(super) async fn download(url: &str, ctx: &Context) -> Result<Vec<u8>> {
     let Some(data) = data_of(url) else {
-        return Ok(fetch(url, &WANTED, ctx).await?.bytes);
+        return Ok(fetch(url, &WANTED, &mut (), ctx).await?.bytes);
     };
     let (header, body) = data.split_once(',').ok_or("it has no comma; write data:image/png;base64,DATA")?;
     let body: Vec<u8> = percent_decode_str(body).collect();

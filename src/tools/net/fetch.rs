@@ -27,6 +27,8 @@ pub(crate) struct Fetched {
     pub(crate) url: Url,
     /// The whole header, with any charset. It is empty if there is none.
     pub(crate) content_type: String,
+    /// The address that a `Link` header gives for the next page. It may be relative.
+    pub(crate) next: Option<String>,
     pub(crate) bytes: Vec<u8>,
 }
 
@@ -124,7 +126,23 @@ impl http::Route for Route {
     }
 }
 
-pub(crate) async fn fetch(url: &str, wanted: &Wanted, ctx: &Context) -> Result<Fetched, FetchError> {
+/// Decides when a body may grow.
+pub(crate) trait Room: Send {
+    /// Waits until the body may hold this many bytes.
+    fn reserve(&mut self, bytes: usize) -> impl Future<Output = ()> + Send;
+}
+
+/// A body that never has to wait.
+impl Room for () {
+    async fn reserve(&mut self, _: usize) {}
+}
+
+pub(crate) async fn fetch(
+    url: &str,
+    wanted: &Wanted,
+    room: &mut impl Room,
+    ctx: &Context,
+) -> Result<Fetched, FetchError> {
     let guard = &Guard::of(ctx);
     let client = &ctx.shared::<Client>();
     let hop = |request: Request, redirects: usize| async move {
@@ -136,7 +154,7 @@ pub(crate) async fn fetch(url: &str, wanted: &Wanted, ctx: &Context) -> Result<F
     };
     let fetching = async {
         let (url, response) = http::follow_redirects(get(guard.admit(url)?, wanted.accept), hop).await?;
-        read(url, response, wanted).await
+        read(url, response, wanted, room).await
     };
     tokio::time::timeout(wanted.timeout, fetching).await.unwrap_or(Err(FetchError::Slow(wanted.timeout)))
 }
@@ -146,7 +164,12 @@ fn get(url: Url, accept: &'static str) -> Request {
     Request { method: Method::GET, url, headers, auth: None, body: None }
 }
 
-async fn read(url: Url, response: Response, wanted: &Wanted) -> Result<Fetched, FetchError> {
+async fn read(
+    url: Url,
+    mut response: Response,
+    wanted: &Wanted,
+    room: &mut impl Room,
+) -> Result<Fetched, FetchError> {
     let limit = wanted.max_mib << 20;
     let content_type = http::header(&response, CONTENT_TYPE);
     if !response.status().is_success() {
@@ -156,11 +179,15 @@ async fn read(url: Url, response: Response, wanted: &Wanted) -> Result<Fetched, 
     } else if response.content_length().is_some_and(|length| length > limit as u64) {
         return Err(FetchError::TooLarge(wanted.max_mib));
     }
-    let body = http::read(response, limit).await?;
-    if !body.is_whole {
-        return Err(FetchError::TooLarge(wanted.max_mib));
+    let mut bytes = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(SendError::from)? {
+        if bytes.len() + chunk.len() > limit {
+            return Err(FetchError::TooLarge(wanted.max_mib));
+        }
+        room.reserve(bytes.len() + chunk.len()).await;
+        bytes.extend_from_slice(&chunk);
     }
-    Ok(Fetched { url, content_type, bytes: body.bytes })
+    Ok(Fetched { url, content_type, next: http::next_page(&response), bytes })
 }
 
 #[cfg(test)]

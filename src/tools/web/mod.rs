@@ -6,6 +6,7 @@ mod backends;
 mod convert;
 mod extract;
 mod search;
+mod turns;
 
 use serde::Deserialize;
 

@@ -6,11 +6,11 @@ use serde_json::{Value, json};
 use super::{Mock, call, content, json_response, path_of, response};
 use crate::support::Sandbox;
 
-const HTML: &str = "200 OK\ncontent-type: text/html";
+pub(super) const HTML: &str = "200 OK\ncontent-type: text/html";
 const TEXT: &str = "200 OK\ncontent-type: text/plain";
 
 /// It may reach `mock`, and has these settings.
-fn allowing(mock: &Mock, settings: Value) -> Sandbox {
+pub(super) fn allowing(mock: &Mock, settings: Value) -> Sandbox {
     let tools = json!({ "network": { "allow_hosts": [mock.host, "site.test"] }, "tools": { "web_extract": { "settings": settings } } });
     Sandbox::configured(&tools.to_string(), "")
 }
@@ -43,6 +43,43 @@ fn with_no_key_an_article_comes_back_with_its_headings_links_and_table() {
     ] {
         assert!(text.contains(part) && !text.contains("Home"), "no {part:?} in {text}");
     }
+}
+
+#[test]
+fn a_first_page_says_where_the_next_one_is() {
+    let mock = Mock::new(|_, request| {
+        let link = match path_of(request) {
+            "/head" => "<link rel=next href='?page=2'>",
+            "/menu" => "<a rel=next href=#slide>More</a><nav><a rel='nofollow Next' href=/2>Next</a></nav>",
+            _ => "<link rel=next href=/last><link rel=prev href=/1><a rel=next href=javascript:go()>Go</a>",
+        };
+        response(HTML, format!("{link}<p>Text"))
+    });
+    let outcome =
+        extract(&allowing(&mock, json!({})), &["/head", "/menu", "/last"].map(|path| mock.url(path)));
+    let text = content(&outcome).replace(&mock.url(""), "URL");
+    let notes: Vec<_> = text.lines().filter(|line| line.contains("next page")).collect();
+    assert_eq!(
+        notes,
+        ["[there is more: its next page is URL/head?page=2]", "[there is more: its next page is URL/2]"]
+    );
+}
+
+#[test]
+fn a_link_header_says_once_that_there_is_more() {
+    let mock = Mock::new(|_, request| match path_of(request) {
+        "/rows" => response(
+            "200 OK\ncontent-type: application/json\nlink: </0>; rel=prev\nlink: <?page=2>; rel=\"next\"",
+            "[1]",
+        ),
+        "/both" => response(&format!("{HTML}\nlink: </2>; rel=next"), "<link rel=next href=2><p>Text"),
+        _ => response(&format!("{TEXT}\nlink: </1>; rel=prev"), "Text"),
+    });
+    let outcome =
+        extract(&allowing(&mock, json!({})), &["/rows", "/both", "/last"].map(|path| mock.url(path)));
+    let text = content(&outcome).replace(&mock.url(""), "URL");
+    let notes: Vec<_> = text.lines().filter_map(|line| line.strip_prefix("[there is more: ")).collect();
+    assert_eq!(notes, ["its next page is URL/rows?page=2]", "its next page is URL/2]"]);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! The web tools, through the real binary, against servers on loopback.
 
+mod costly;
 mod extract;
 mod search;
 

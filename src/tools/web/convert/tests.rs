@@ -5,11 +5,15 @@ use super::*;
 
 fn fetched(content_type: &str, bytes: &[u8]) -> Fetched {
     let url = "https://example.com/docs/page.html".parse().unwrap();
-    Fetched { url, content_type: content_type.to_owned(), bytes: bytes.to_vec() }
+    Fetched { url, content_type: content_type.to_owned(), next: None, bytes: bytes.to_vec() }
+}
+
+fn patient() -> Allowance {
+    allowance(20, std::time::Duration::MAX)
 }
 
 pub(super) fn read(content_type: &str, bytes: impl AsRef<[u8]>) -> Result<Page, ConvertError> {
-    convert(fetched(content_type, bytes.as_ref()), &|| false)
+    convert(fetched(content_type, bytes.as_ref()), patient(), &|| false)
 }
 
 fn text(content_type: &str, bytes: impl AsRef<[u8]>) -> String {
@@ -80,7 +84,7 @@ fn binaries_are_refused_by_name() {
 
 #[test]
 fn a_cancelled_conversion_stops() {
-    assert_eq!(convert(fetched("text/html", b"<p>a"), &|| true), Err(ConvertError::Cancelled));
+    assert_eq!(convert(fetched("text/html", b"<p>a"), patient(), &|| true), Err(ConvertError::Cancelled));
 }
 
 proptest! {

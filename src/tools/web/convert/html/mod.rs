@@ -27,7 +27,7 @@ use reqwest::Url;
 use self::dom::{NodeExt, is};
 use self::links::Links;
 use self::measure::Measures;
-use super::{ConvertError, IsCancelled, Page};
+use super::{ConvertError, IsCancelled, Page, note_on_next_page};
 
 /// A page that has scripts and fewer bytes of text than this is taken to need JavaScript.
 const MIN_TEXT_WITH_SCRIPTS: usize = 20;
@@ -51,6 +51,7 @@ pub(super) fn convert(html: &str, url: &Url, is_cancelled: IsCancelled) -> Resul
     let mut notes = Vec::from_iter(limit.map(|limit| format!("only its start was read, because {limit}")));
     let refresh = metadata.iter().find_map(refresh_target).and_then(|to| links.resolve(&to));
     notes.extend(refresh.map(|to| format!("it sends a browser on to {to}, which was not followed")));
+    notes.extend(root.descendants_it().find_map(|node| note_on_next_link(node, url, &mut links)));
 
     widgets::label_icons(root);
     notes.extend(hidden::remove(root).map(str::to_owned));
@@ -82,6 +83,15 @@ fn asks_for_scripts(node: &Node) -> bool {
 fn has_mount_point(root: Node) -> bool {
     let mut empty = root.descendants_it().filter(|node| node.first_element_child().is_none());
     empty.any(|node| node.has_name("div") && is!(node, "#root, #app, #__next, #__nuxt"))
+}
+
+/// Returns the note on the next page, if `node` is a link with `rel=next` to one.
+fn note_on_next_link(node: Node, url: &Url, links: &mut Links) -> Option<String> {
+    if !node.has_attr("rel") || !is!(node, ":is(link, a)[rel~=next i]") {
+        return None;
+    }
+    let href = node.attr("href").filter(|href| !href.starts_with('#'))?;
+    note_on_next_page(&links.resolve(&href)?, url)
 }
 
 /// Returns the URL in `<meta http-equiv=refresh content="0; url=…">`.

@@ -43,7 +43,7 @@ pub(super) fn parse(
 ) -> Result<(Document, Option<Limit>), ConvertError> {
     let mut options = ParseOpts::default();
     options.tree_builder.scripting_enabled = false;
-    let budget = Cell::new(html.len().saturating_mul(MAX_GROWTH).saturating_add(1 << 20));
+    let budget = Cell::new(html.len().saturating_mul(MAX_GROWTH).saturating_add(256 << 10));
     let sink = BoundedSink { document: Document::default(), budget, has_grown: Cell::new(false) };
     let mut parser = html5ever::parse_document(sink, options);
     let mut previous = 0;

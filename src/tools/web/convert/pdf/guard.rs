@@ -1,5 +1,5 @@
-//! Keeps from pdf-extract what `catch_unwind` cannot catch: streams that fill the memory, and circular
-//! references that overflow the stack.
+//! Refuses the plainest streams that fill the memory, and forms that never end, before pdf-extract meets
+//! them. The worker would survive neither, and only a few workers are started for one document.
 
 use std::io::{self, Read};
 use std::iter::successors;
@@ -7,6 +7,8 @@ use std::iter::successors;
 use flate2::bufread::DeflateDecoder;
 use pdf_extract::content::Content;
 use pdf_extract::{Dictionary, Document, Object, ObjectId, Stream};
+
+use super::drawing;
 
 /// The limit for one decompressed stream, and for all the streams that one page draws.
 const MAX_BYTES: usize = 16 << 20;
@@ -70,8 +72,8 @@ pub(super) fn inflates_within(zlib: &[u8], limit: usize) -> bool {
     output.limit() > 0
 }
 
-/// Returns `Some` if pdf-extract can read the page to its end within the limits.
-pub(super) fn check_page(document: &Document, id: ObjectId) -> Option<()> {
+/// Returns a page's commands without its drawing, unless they or their forms are past the limits.
+pub(super) fn commands_of_page(document: &Document, id: ObjectId) -> Option<Vec<u8>> {
     let ancestors =
         successors(document.get_dictionary(id).ok(), |page| dictionary(document, page, b"Parent"));
     let ancestors: Vec<_> = ancestors.take(MAX_ANCESTORS + 1).collect();
@@ -87,7 +89,9 @@ pub(super) fn check_page(document: &Document, id: ObjectId) -> Option<()> {
         }
     }
     let resources = ancestors.iter().find_map(|page| dictionary(document, page, b"Resources"));
-    walker.follow(&commands, resources, 0)
+    let commands = drawing::remove(&commands);
+    walker.follow(&commands, resources, 0)?;
+    Some(commands)
 }
 
 /// Goes through the forms of a page as pdf-extract will, and counts their bytes.

@@ -2,7 +2,9 @@ use std::io::Write;
 
 use flate2::Compression;
 use flate2::write::ZlibEncoder;
-use pdf_extract::{Dictionary, EncryptionState, EncryptionVersion, Object, Permissions, Stream, dictionary};
+use pdf_extract::{
+    Dictionary, Document, EncryptionState, EncryptionVersion, Object, Permissions, Stream, dictionary,
+};
 use proptest::prelude::*;
 
 use super::*;
@@ -66,6 +68,16 @@ fn a_panic_a_loop_or_a_bomb_costs_only_its_page() {
 }
 
 #[test]
+fn a_page_that_is_listed_twice_has_its_own_text_twice() {
+    let mut document = document(&[HELLO, &HELLO.replace("Hello", "Other")]);
+    let pages = document.get_pages();
+    let tree = document.catalog().unwrap().get(b"Pages").unwrap().as_reference().unwrap();
+    let kids = [1, 2, 1].map(|number| Object::from(pages[&number]));
+    document.get_dictionary_mut(tree).unwrap().set("Kids", kids.to_vec());
+    assert!(converted(document).unwrap().markdown.ends_with("Other\n\n[page 3 of 3]\nHello\n\n"));
+}
+
+#[test]
 fn a_page_that_is_its_own_parent_is_not_followed() {
     let mut document = document(&[HELLO, HELLO]);
     let id = document.get_pages()[&2];
@@ -114,6 +126,20 @@ fn an_encrypted_file_is_read_only_if_its_password_is_empty() {
 
 proptest! {
     #![proptest_config(crate::seeded())]
+
+    #[test]
+    fn removing_the_drawing_changes_no_other_command(
+        parts in prop::collection::vec(prop::sample::select(vec![
+            "1 2 m", "-1.5 .2 l", "f*", "0 0 1 rg", "q", "/f 1 Tf", "(a \\) 1 2 m (f) \\\\)Tj", "<0f f0>Tj",
+            "[(f)1<f0>]TJ", "/P<</f true/S[1]>>BDC", "% ( f\nQ", "1 2 (f)\"", "T*", "/f scn",
+        ]), 0..20),
+    ) {
+        let commands = parts.join("\n");
+        let decoded = |commands: &[u8]| format!("{:?}", pdf_extract::content::Content::decode(commands).unwrap());
+        let others = parts.iter().filter(|part| !["1 2 m", "-1.5 .2 l", "f*", "0 0 1 rg"].contains(part));
+        let others = Vec::from_iter(others.copied()).join("\n");
+        prop_assert_eq!(decoded(&drawing::remove(commands.as_bytes())), decoded(others.as_bytes()));
+    }
 
     #[test]
     fn the_size_of_a_compressed_stream_is_measured_exactly(
