@@ -121,8 +121,10 @@ pub(super) fn messages(outcomes: &[Outcome]) -> Vec<Value> {
         let Content { mut text, attachments } = Content::of(outcome, &MEDIA_LIMITS);
         if !attachments.is_empty() {
             text += "\n[The images of this result follow in the next user message.]";
-            let label =
-                format!("Images returned by the tool `{}` (call `{}`):", outcome.tool(), outcome.id());
+            let label = match outcome.id() {
+                "" => format!("Images returned by the tool `{}`:", outcome.tool()),
+                id => format!("Images returned by the tool `{}` (call `{id}`):", outcome.tool()),
+            };
             labelled.push((label, attachments));
         }
         let mut message = json!({ "role": "tool", "tool_call_id": outcome.id(), "content": text });

@@ -86,3 +86,14 @@ fn a_servers_boolean_property_is_served_as_an_object() {
     let tool = listed.iter().find(|tool| tool["name"] == "m__echo").unwrap();
     assert_eq!(tool["inputSchema"]["properties"], json!({ "v": {} }));
 }
+
+#[test]
+fn a_pattern_that_no_engine_takes_is_not_sent_to_a_provider() {
+    for pattern in ["(", "a)", "[a-z", "*.txt"] {
+        let schema =
+            json!({ "type": "object", "properties": { "v": { "type": "string", "pattern": pattern } } });
+        let tools = listing(&schema).run(&["schema", "--toolset", "m"]).exits(0).json();
+        let shown = &tools[0]["function"]["parameters"]["properties"]["v"];
+        assert_eq!((&shown["type"], &shown["pattern"]), (&json!("string"), &Value::Null), "{pattern}");
+    }
+}

@@ -126,6 +126,7 @@ fn quoted(value: &Value) -> Option<String> {
 fn is_portable(pattern: &str) -> bool {
     let mut rest = pattern.chars();
     let mut is_in_class = false;
+    let mut open_groups = 0;
     while let Some(c) = rest.next() {
         let after = rest.as_str();
         let is_class_escape =
@@ -153,7 +154,14 @@ fn is_portable(pattern: &str) -> bool {
                 is_in_class = false;
                 false
             }
-            '(' if !is_in_class => after.starts_with('?') && !after.starts_with("?:"),
+            '(' if !is_in_class => {
+                open_groups += 1;
+                after.starts_with(['?', '*', '+']) && !after.starts_with("?:")
+            }
+            ')' if !is_in_class => {
+                open_groups -= 1;
+                open_groups < 0
+            }
             '*' | '+' | '?' if !is_in_class => after.starts_with('+'),
             _ => false,
         };
@@ -161,7 +169,8 @@ fn is_portable(pattern: &str) -> bool {
             return false;
         }
     }
-    true
+    // Another server may list a pattern that no engine takes, such as a glob.
+    open_groups == 0 && !is_in_class && !pattern.starts_with(['?', '*', '+'])
 }
 
 const CLASS_ESCAPES: [char; 6] = ['d', 'D', 'w', 'W', 's', 'S'];
