@@ -17,10 +17,6 @@ const HARMLESS: &[&str] = &["example", "id", "comment", "schema", "content", "no
 const SYNONYMS: &[(&str, &str)] =
     &[("min", "minimum"), ("max", "maximum"), ("regex", "pattern"), ("choices", "enum")];
 
-/// The formats that are enforced.
-const FORMATS: &str = "date date-time time duration email hostname ipv4 ipv6 uri \
-    uri-reference uri-template iri iri-reference uuid json-pointer relative-json-pointer regex";
-
 /// The bounds of one schema that no value can meet. Pointers start from that schema.
 pub(super) fn impossible_ranges(schema: &Value) -> impl Iterator<Item = Flaw> {
     const PAIRS: [(&str, &str); 8] = [
@@ -62,7 +58,7 @@ pub(super) fn slips(schema: &Value) -> Vec<Flaw> {
         }
     }
     if let Some(format) = schema["format"].as_str()
-        && let Some(meant) = misspelt(format, FORMATS.split(' '))
+        && let Some(meant) = misspelt(format, ext::checked_formats())
     {
         let message = format!("`{}` is no known format, so any text passes", excerpt(format));
         slip(Code::NoEffect, "/format".into(), message, meant);
@@ -77,7 +73,7 @@ pub(super) fn slips(schema: &Value) -> Vec<Flaw> {
     }
     if let Some(format) = schema["format"].as_str()
         && schema["type"] == "string"
-        && !FORMATS.split(' ').any(|known| known == format)
+        && !ext::checked_formats().any(|known| known == format)
         && !flaws.iter().any(|flaw| flaw.pointer == "/format")
     {
         let message = format!("the format `{}` is not checked, so any text passes", excerpt(format));

@@ -14,8 +14,8 @@ use crate::{Code, Diagnostic};
 
 pub(super) fn all(rack: &Inspection<'_>, diagnostics: &mut Vec<Diagnostic>) {
     let mut mentions = BTreeMap::new();
-    // A mounted tool is not the user's to correct. One that cannot be used is withheld.
-    for tool in rack.tools().filter(|tool| !tool.is_mounted) {
+    // A mounted tool is not the user's to correct. One that cannot be used is withheld. A view has its source's schema.
+    for tool in rack.tools().filter(|tool| !tool.is_mounted && !tool.is_view) {
         let mut lint =
             Lint { rack, tool: &tool, pointer: format!("/tools/{}", step(tool.name)), diagnostics };
         if lint.compiles() {

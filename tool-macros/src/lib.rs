@@ -36,6 +36,7 @@ use crate::errors::Errors;
 /// | `effects = f` | `fn(A, &Context) -> Effects`: the paths that a call touches. |
 /// | `max_concurrency = 4`, `rate_limit = "10/min"` | Limits on its calls, across all sessions. |
 /// | `finish_on_cancel` | Once started, a call runs to its end. |
+/// | `title = "…"`, `idempotent`, `destructive = false` | MCP's hints, for a client. |
 /// | `defer` | A model finds it by searching, rather than in the definitions. |
 /// | `untrusted` | Its results are marked as data from outside. |
 /// | `stateful` | It keeps something for its caller between calls, so a server withholds it from clients that it cannot tell apart. |

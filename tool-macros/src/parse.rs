@@ -139,6 +139,9 @@ pub(crate) fn options(tokens: TokenStream, errors: &mut Errors) -> Options {
         "defer",
         "untrusted",
         "stateful",
+        "title",
+        "idempotent",
+        "destructive",
         "calls_tools",
         "unsupported",
     ];
@@ -157,6 +160,13 @@ pub(crate) fn options(tokens: TokenStream, errors: &mut Errors) -> Options {
             "approval" => options.approval = Some(entry.approval()?),
             "read_only" | "parallel" | "finish_on_cancel" | "defer" | "untrusted" | "stateful"
             | "calls_tools" => options.flags.push(entry.flag()?),
+            "title" => {
+                let title = entry.text("\"Refund an order\"")?;
+                options.functions.push((entry.key.clone(), syn::parse_quote!(#title)))
+            }
+            "idempotent" | "destructive" => options
+                .functions
+                .push((entry.key.clone(), entry.value.clone().unwrap_or(syn::parse_quote!(true)))),
             "unsupported" => {
                 options.functions.push((entry.key.clone(), entry.value("[(\"key\", \"why not\")]")?.clone()))
             }

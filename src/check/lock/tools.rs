@@ -86,6 +86,9 @@ impl Comparison<'_> {
             });
             self.report(impact, origins.of(key), format!("`{key}` of `{name}` was {old}, and is now {new}"));
         }
+        if old.from != new.from {
+            self.report(Widening, origins.of("from"), format!("`from` of `{name}` has changed"));
+        }
         let requirements = new.requires.added(&old.requires);
         for (key, what) in &requirements {
             self.report(Breaking, origins.of(key), format!("`{name}` now requires {what}"));

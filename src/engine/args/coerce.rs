@@ -26,12 +26,13 @@ pub(super) struct Findings {
 }
 
 pub(super) fn coerce(
-    Contract { table, unsupported, .. }: &Contract,
+    Contract { table, unsupported, is_repairing, .. }: &Contract,
     value: &mut Value,
     unknown: UnknownArguments,
     repairs: Vec<Repair>,
 ) -> Findings {
-    let mut coercion = Coercion { unsupported, ..Coercion::new(table, Mode::Repair(unknown)) };
+    let mode = if *is_repairing { Mode::Repair(unknown) } else { Mode::AsSent };
+    let mut coercion = Coercion { unsupported, ..Coercion::new(table, mode) };
     coercion.found.repairs = repairs;
     coercion.value(value, VariantTable::START, &Trail::ROOT);
     let mut found = coercion.found;
@@ -50,10 +51,27 @@ pub(super) fn strict_problems(table: &VariantTable, value: &mut Value) -> Vec<(S
     coercion.found.problems.listed
 }
 
+/// Coerces `value` to the choice `id`, and words its first problem, if it has any.
+pub(super) fn first_problem(table: &VariantTable, id: ChoiceId, value: &mut Value) -> Option<String> {
+    let mut coercion = Coercion::new(table, Mode::Repair(UnknownArguments::Refuse));
+    coercion.value(value, id, &Trail::ROOT);
+    let (path, problem) = coercion.found.problems.listed.into_iter().next()?;
+    Some(if path.is_empty() { problem.to_string() } else { format!("at `{path}`, {problem}") })
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Mode {
     Repair(UnknownArguments),
+    /// A model's values are taken as they are, or refused.
+    AsSent,
+    /// So are those of a file, whose problems are placed by JSON pointers.
     Strict,
+}
+
+impl Mode {
+    fn can_repair(self) -> bool {
+        matches!(self, Self::Repair(_))
+    }
 }
 
 /// The way from the root to a value.
@@ -125,7 +143,7 @@ impl<'a> Coercion<'a> {
         }
         let variants = self.table.variants(id);
         if !variants.clone().any(|variant| variant.admits(value)) {
-            let coerced = if self.mode == Mode::Strict { None } else { self.coerced(value, id, trail) };
+            let coerced = if self.mode.can_repair() { self.coerced(value, id, trail) } else { None };
             let Some((coerced, how)) = coerced else {
                 return self.problem(trail, || mismatch(variants, value));
             };
@@ -133,8 +151,10 @@ impl<'a> Coercion<'a> {
             *value = coerced;
         }
         let admitting: Vec<_> = variants.clone().filter(|variant| variant.admits(value)).collect();
-        let can_repair = self.mode != Mode::Strict;
-        if can_repair && let Value::Object(object) = &mut *value {
+        let can_repair = self.mode.can_repair();
+        if self.mode != Mode::Strict
+            && let Value::Object(object) = &mut *value
+        {
             self.restore_names(object, &admitting, trail);
         }
         // Trials may run out of budget, and no valid value may depend on them.
@@ -142,7 +162,7 @@ impl<'a> Coercion<'a> {
             return;
         }
         let shared = match &*value {
-            Value::Object(object) if can_repair && admitting.len() > 1 => {
+            Value::Object(object) if self.mode != Mode::Strict && admitting.len() > 1 => {
                 SharedKeys::of(self.table, &admitting, object)
             }
             _ => SharedKeys::default(),
@@ -281,7 +301,9 @@ impl<'a> Coercion<'a> {
                 }
             }
             // `3.0` is an integer to a schema, but not to serde or to a program's command line.
-            Value::Number(number) if number.is_f64() && !variant.types.has(Types::FRACTION) => {
+            Value::Number(number)
+                if number.is_f64() && !variant.types.has(Types::FRACTION) && self.mode != Mode::AsSent =>
+            {
                 if let Some(whole) = number.as_f64().filter(|whole| whole.abs() < 2_f64.powi(53)) {
                     *number = (whole as i64).into();
                     self.found.changed = true;
@@ -301,7 +323,7 @@ impl<'a> Coercion<'a> {
         shared: &SharedKeys,
         trail: &Trail<'_>,
     ) {
-        let can_repair = self.mode != Mode::Strict;
+        let can_repair = self.mode.can_repair();
         let unsupported = if trail.depth == 0 { self.unsupported } else { &[] };
         object.retain(|key, value| {
             let trail = trail.then(Step::Key(key));
@@ -318,7 +340,7 @@ impl<'a> Coercion<'a> {
                     return false;
                 }
                 (None, None) => match unsupported.iter().find(|(one, _)| one == key) {
-                    Some(_) if is_empty(value) || *value == false => {
+                    Some(_) if can_repair && (is_empty(value) || *value == false) => {
                         self.left_out(value, &trail);
                         return false;
                     }

@@ -3,7 +3,8 @@
 //! Nearly every call is right as it is, so `fast_validate` tries first to prove that in one pass, and such
 //! text is handed on untouched. Any other text is parsed by `syntax`, which repairs punctuation, then fitted
 //! to the schema by `coerce`, and last judged by the full validator. A repair is made only where the text has
-//! one reading. `strict` checks values from files by the same rules, with no repairs.
+//! one reading. `strict` checks values from files by the same rules, with no repairs. `shaping` and `rules` apply
+//! what YAML says of a tool's arguments.
 
 mod coerce;
 mod defaults;
@@ -13,7 +14,11 @@ pub(in crate::engine) mod direct;
 mod fast_validate;
 #[cfg(any(fuzzing, test))]
 pub(super) mod fuzz;
+mod matcher;
+mod parameter;
 mod problems;
+mod rules;
+mod shaping;
 mod strict;
 mod syntax;
 #[cfg(test)]
@@ -29,18 +34,29 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use self::defaults::Defaults;
+pub(in crate::engine) use self::matcher::Matcher;
+pub(in crate::engine) use self::parameter::Parameter;
 pub(in crate::engine) use self::problems::Problem;
 use self::problems::Problems;
+pub(crate) use self::rules::LockedRule;
+pub(in crate::engine) use self::rules::{Condition, Rule, Rules};
+pub(in crate::engine) use self::shaping::{Arguments, Narrowed, Shaping, Target};
 pub(in crate::engine) use self::strict::Guide;
 pub(crate) use self::strict::StrictSchema;
-use crate::engine::schema::{VariantTable, Violation, binding_digits, compile, violations, without_formats};
+use crate::engine::schema::{
+    VariantTable, Violation, binding_digits, compile, same_letters, violations, without_formats,
+};
 use crate::engine::tool::{Error, ErrorKind, Repair, Result};
+use crate::sys::text::show::excerpt;
 
 /// The most text that one call's arguments may be.
 pub(crate) const MAX_ARGUMENT_BYTES: usize = 16 << 20;
 
 /// Less text than this is repaired too quickly to keep other calls waiting.
-const QUICK_BYTES: usize = 16 << 10;
+pub(in crate::engine) const QUICK_BYTES: usize = 16 << 10;
+
+const WOULD_ROUND: &str = "the arguments need repair, which would round an integer in them that is wider than 64 \
+    bits: send them as exact JSON that fits the schema";
 
 /// The most levels of arrays and objects that arguments may have.
 const MAX_DEPTH: usize = 64;
@@ -62,6 +78,11 @@ pub(in crate::engine) struct Contract {
     table: VariantTable,
     /// Top-level keys that the tool is known not to support, each with the reason that the model is told.
     unsupported: Vec<(String, String)>,
+    /// Top-level keys that are refused in any letter case unless the schema lists them, each with advice.
+    reserved: Vec<(String, String)>,
+    /// Whether a reserved key could pass for one that the schema leaves open.
+    may_hide_reserved: bool,
+    is_repairing: bool,
     /// Whether the tool belongs to another server, which checks its arguments too.
     is_foreign: bool,
     /// The validator is compiled on first use, since most calls never need it.
@@ -104,6 +125,9 @@ impl Contract {
             schema,
             table,
             unsupported: Vec::new(),
+            reserved: Vec::new(),
+            may_hide_reserved: false,
+            is_repairing: true,
             is_foreign: false,
             validator: OnceLock::new(),
             defaults: OnceLock::new(),
@@ -118,6 +142,24 @@ impl Contract {
 
     pub(in crate::engine) fn without(self, unsupported: &[(String, String)]) -> Self {
         Self { unsupported: unsupported.into(), ..self }
+    }
+
+    /// Refuses these keys, even where the schema is open or unknown keys are ignored. Letter case does not count,
+    /// since some servers read `Region` as `region`.
+    pub(in crate::engine) fn reserving(self, reserved: Vec<(String, String)>) -> Self {
+        Self { may_hide_reserved: !reserved.is_empty() && !self.is_closed(), reserved, ..self }
+    }
+
+    /// Refuses all that it would otherwise repair.
+    pub(in crate::engine) fn without_repair(self) -> Self {
+        Self { is_repairing: false, ..self }
+    }
+
+    #[inline]
+    fn is_plainly_valid(&self, text: &str) -> bool {
+        text.len() <= MAX_ARGUMENT_BYTES
+            && !self.may_hide_reserved
+            && fast_validate::passes(&self.table, text)
     }
 
     /// Why the schema cannot be used, if there is a reason.
@@ -139,7 +181,7 @@ impl Contract {
         text: &'a str,
         unknown: UnknownArguments,
     ) -> Result<Prepared<'a>> {
-        if text.len() <= MAX_ARGUMENT_BYTES && fast_validate::passes(&self.table, text) {
+        if self.is_plainly_valid(text) {
             return Ok(Prepared { text: Cow::Borrowed(text), repairs: Vec::new() });
         }
         self.repair(text, unknown)
@@ -152,7 +194,7 @@ impl Contract {
         text: &'a str,
         unknown: UnknownArguments,
     ) -> Result<Option<Prepared<'a>>> {
-        if text.len() <= MAX_ARGUMENT_BYTES && fast_validate::passes(&self.table, text) {
+        if self.is_plainly_valid(text) {
             return Ok(Some(Prepared { text: Cow::Borrowed(text), repairs: Vec::new() }));
         }
         let is_long = (QUICK_BYTES..=MAX_ARGUMENT_BYTES).contains(&text.len());
@@ -172,21 +214,37 @@ impl Contract {
             return Err(Error::of(ErrorKind::TooLarge, message));
         }
         let syntax::Parsed { mut value, repairs, rewritten, inexact } = syntax::arguments(text)?;
+        if let Some(repair) = repairs.first().filter(|_| !self.is_repairing) {
+            let message = format!(
+                "invalid arguments: send exact JSON, since this tool takes none that is repaired ({repair})"
+            );
+            return Err(Error::invalid_arguments(message));
+        }
+        self.refuse_reserved(&value)?;
         let coerced = coerce::coerce(self, &mut value, unknown, repairs);
         coerced.problems.into_result()?;
 
         let changed = rewritten || coerced.changed;
         if changed && inexact {
-            return Err(Error::invalid_arguments(
-                "the arguments need repair, which would round an integer in them that is wider than 64 bits: \
-                 send them as exact JSON that fits the schema",
-            ));
+            return Err(Error::invalid_arguments(WOULD_ROUND));
         }
         let text = if changed { Cow::Owned(value.to_string()) } else { Cow::Borrowed(text) };
         if !(changed && fast_validate::passes(&self.table, &text)) {
             self.validate(&value)?;
         }
         Ok(Prepared { text, repairs: coerced.repairs })
+    }
+
+    fn refuse_reserved(&self, arguments: &Value) -> Result<()> {
+        let mut problems = Problems::default();
+        for key in arguments.as_object().into_iter().flat_map(|fields| fields.keys()) {
+            if let Some((_, advice)) = self.reserved.iter().find(|(name, _)| same_letters(name, key))
+                && !self.parameter_names().any(|listed| listed == key)
+            {
+                problems.add(|| (excerpt(key), Problem::UnknownKey(advice.clone())));
+            }
+        }
+        problems.into_result()
     }
 
     /// Judges `value` by the whole schema, since the variants leave out keywords such as `not` and `if`.

@@ -46,7 +46,15 @@ impl StrictSchema {
     }
 }
 
-impl Guide<'_> {
+impl<'a> Guide<'a> {
+    pub(super) fn new(table: &'a VariantTable, id: ChoiceId) -> Self {
+        Self { table, id }
+    }
+
+    pub(in crate::engine) fn types(self) -> Types {
+        self.table.variants(self.id).map(|variant| variant.types).collect()
+    }
+
     /// The guide for the value of `key`; `None` if no object here takes that key.
     pub(in crate::engine) fn key(self, key: &str) -> Option<Self> {
         let mut objects = self.table.variants(self.id).filter(|variant| variant.types.has(Types::OBJECT));

@@ -109,7 +109,7 @@ impl Index {
         let mut all = HashMap::<_, Vec<_>>::new();
         let mut lengths = Vec::new();
         for (position, entry) in entries.iter().enumerate() {
-            let parameters = entry.input_schema().get("properties").and_then(Value::as_object);
+            let parameters = entry.shown_schema().get("properties").and_then(Value::as_object);
             let parameters = parameters.into_iter().flatten().map(|(name, _)| name.as_str());
             let texts = parameters.chain([&*entry.policy.description, &*entry.policy.toolset]);
             let mut counts = HashMap::<_, f64>::new();

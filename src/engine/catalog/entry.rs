@@ -4,12 +4,14 @@ use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 
+use super::Name;
 use super::mounts::Mounted;
-use crate::engine::args::{Contract, Prepared};
+use super::views::Viewed;
+use crate::engine::args::{Contract, Prepared, QUICK_BYTES, Target};
 use crate::engine::config::policy::verify::{TOOLSET_NAME_HELP, is_toolset_name};
-use crate::engine::config::policy::{DefinedIn, RawToolPolicy, ToolPolicy};
+use crate::engine::config::policy::{DefinedIn, RawToolPolicy, ToolPolicy, add_missing};
 use crate::engine::schema::{Author, mended, schema_error};
-use crate::engine::tool::{Definition, Hints, Tool};
+use crate::engine::tool::{Definition, EnvNeed, Hints, Origin, Tool, Vars};
 use crate::sys::text::name;
 
 pub(crate) struct Entry {
@@ -25,6 +27,8 @@ pub(crate) struct Entry {
     pub(in crate::engine) is_foreign: bool,
     /// The title, icons and hints that the tool's source gives.
     pub(in crate::engine) hints: Hints,
+    /// The tools that a view is made from, its own source first. Any other tool has none.
+    pub(in crate::engine) sources: Vec<Viewed>,
     /// The variables that the tool or its home toolset requires.
     pub(in crate::engine) required: Arc<[String]>,
     /// The tool's settings, with their variables not yet put in.
@@ -40,12 +44,13 @@ impl Entry {
     pub(in crate::engine) fn new(tool: Tool) -> Self {
         let nothing = RawToolPolicy::default();
         Self {
-            policy: ToolPolicy::resolve(&nothing, &tool.unresolved, &nothing, DefinedIn::Code),
+            policy: ToolPolicy::resolve(&[], &tool.unresolved, &nothing, DefinedIn::Code),
             is_builtin: false,
             is_declared: false,
             mounted: None,
             is_foreign: false,
             hints: Hints::default(),
+            sources: Vec::new(),
             required: Arc::default(),
             settings: None,
             tool,
@@ -53,6 +58,44 @@ impl Entry {
             contract: OnceLock::new(),
             definition: OnceLock::new(),
         }
+    }
+
+    /// Makes the entry of a view of this tool. Its policy has yet to be resolved.
+    pub(super) fn view(&self, name: &str, origin: Origin) -> Self {
+        let mut tool = self.tool.clone();
+        tool.name = name.into();
+        tool.origin = origin;
+        Self {
+            is_builtin: self.is_builtin,
+            is_declared: self.is_declared,
+            mounted: self.mounted.clone(),
+            is_foreign: self.is_foreign,
+            hints: self.hints.clone(),
+            sources: self.limits().collect(),
+            settings: self.settings.clone(),
+            ..Self::new(tool)
+        }
+    }
+
+    /// The tool's own limits, and then those of its sources.
+    pub(in crate::engine) fn limits(&self) -> impl Iterator<Item = Viewed> {
+        let ToolPolicy { max_concurrency, rate_limit, .. } = self.policy;
+        let own = Viewed { name: Arc::clone(&self.tool.name), max_concurrency, rate_limit };
+        std::iter::once(own).chain(self.sources.iter().cloned())
+    }
+
+    /// The tool's own name, and then those of its sources.
+    pub(in crate::engine) fn names(&self) -> impl DoubleEndedIterator<Item = &Name> + Clone {
+        std::iter::once(&self.tool.name).chain(self.sources.iter().map(|source| &source.name))
+    }
+
+    /// The name of the tool whose handler runs.
+    pub(crate) fn handler(&self) -> &Name {
+        self.sources.last().map_or(&self.tool.name, |source| &source.name)
+    }
+
+    pub(super) fn require(&mut self, needs: impl IntoIterator<Item = EnvNeed>) {
+        add_missing(&mut self.policy.requires_env, needs);
     }
 
     pub(super) fn defined_in(&self) -> DefinedIn {
@@ -63,6 +106,7 @@ impl Entry {
         }
     }
 
+    /// The tool's own schema, as it is before `arguments`.
     pub(in crate::engine) fn input_schema(&self) -> &Arc<Value> {
         self.input_schema.get_or_init(|| {
             let written = self.tool.input_schema();
@@ -70,18 +114,35 @@ impl Entry {
         })
     }
 
-    #[inline]
-    pub(in crate::engine) fn contract(&self) -> &Contract {
-        self.contract.get_or_init(|| {
-            let new = if self.is_foreign { Contract::foreign } else { Contract::new };
-            new(Arc::clone(self.input_schema())).without(&self.tool.unsupported)
-        })
+    /// The schema that a model is shown.
+    pub(in crate::engine) fn shown_schema(&self) -> &Arc<Value> {
+        self.policy.arguments.0.as_ref().map_or_else(|| self.input_schema(), |shaping| &shaping.shown_schema)
     }
 
-    /// Checks a call's arguments, and repairs what has one reading.
     #[inline]
-    pub(in crate::engine) fn prepare<'a>(&self, arguments: &'a str) -> crate::Result<Prepared<'a>> {
-        self.contract().prepare(arguments, self.policy.unknown_arguments)
+    pub(in crate::engine) fn contract(&self) -> &Contract {
+        self.contract.get_or_init(|| self.contract_of(Arc::clone(self.input_schema())))
+    }
+
+    pub(super) fn contract_of(&self, schema: Arc<Value>) -> Contract {
+        let new = if self.is_foreign { Contract::foreign } else { Contract::new };
+        new(schema).without(&self.tool.unsupported)
+    }
+
+    fn target<'a>(&'a self, vars: &'a Vars) -> Target<'a> {
+        Target { own: self.contract(), unknown: self.policy.unknown_arguments, vars }
+    }
+
+    /// Checks a model's arguments, repairs what has one reading, and gives them as the handler is to get them.
+    pub(in crate::engine) fn prepare<'a>(
+        &self,
+        arguments: &'a str,
+        vars: &Vars,
+    ) -> crate::Result<Prepared<'a>> {
+        match &self.policy.arguments.0 {
+            None => self.contract().prepare(arguments, self.policy.unknown_arguments),
+            Some(shaping) => shaping.prepare(arguments, self.target(vars)),
+        }
     }
 
     /// Does what [`prepare`](Self::prepare) does, or gives `None` if that would hold the thread for long.
@@ -89,8 +150,25 @@ impl Entry {
     pub(in crate::engine) fn prepare_if_quick<'a>(
         &self,
         arguments: &'a str,
+        vars: &Vars,
     ) -> crate::Result<Option<Prepared<'a>>> {
-        self.contract().prepare_if_quick(arguments, self.policy.unknown_arguments)
+        match self.policy.arguments.0 {
+            None => self.contract().prepare_if_quick(arguments, self.policy.unknown_arguments),
+            Some(_) if arguments.len() >= QUICK_BYTES => Ok(None),
+            Some(_) => self.prepare(arguments, vars).map(Some),
+        }
+    }
+
+    /// Checks what a hook or an approver has put in the place of prepared arguments.
+    pub(in crate::engine) fn prepare_replaced<'a>(
+        &self,
+        arguments: &'a str,
+        vars: &Vars,
+    ) -> crate::Result<Prepared<'a>> {
+        match &self.policy.arguments.0 {
+            None => self.prepare(arguments, vars),
+            Some(shaping) => shaping.prepare_replaced(arguments, self.target(vars)),
+        }
     }
 
     /// Writes the defaults that the handler would take into checked arguments, so that no guard judges a call
@@ -107,7 +185,8 @@ impl Entry {
         self.definition.get_or_init(|| Definition {
             name: Arc::clone(&self.tool.name),
             description: Arc::clone(&self.policy.description),
-            input_schema: Arc::clone(self.input_schema()),
+            input_schema: Arc::clone(self.shown_schema()),
+            is_repaired: self.policy.repair,
             author: if self.tool.is_compiled() { Author::Rust } else { Author::Other },
             output_schema: self.output_schema().map(Arc::new),
             read_only: self.policy.read_only,
@@ -125,7 +204,13 @@ impl Entry {
     fn resolved_hints(&self) -> Hints {
         // A tool that declares its paths may still use the network, so the policy never closes the world.
         let open_world = if self.policy.untrusted { Some(true) } else { self.hints.open_world };
-        Hints { open_world, ..self.hints.clone() }
+        Hints {
+            title: self.policy.title.clone().or_else(|| self.hints.title.clone()),
+            icons: self.hints.icons.clone(),
+            destructive: self.policy.destructive.or(self.hints.destructive),
+            idempotent: self.policy.idempotent.or(self.hints.idempotent),
+            open_world,
+        }
     }
 
     /// Whether the entry only stands for tools of a server whose list is not known.

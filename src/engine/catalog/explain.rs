@@ -53,10 +53,11 @@ impl Offer {
         let tool = availability.name();
         let mut tracer = Tracer { catalog: &self.catalog, tool, facts: Vec::new() };
         if let Some(entry) = self.catalog.entries.get(tool) {
-            let how = match entry.mounted {
-                Some(_) => "mounted",
-                None if entry.is_declared => "declared",
-                None => "defined",
+            let how = match (entry.sources.first(), &entry.mounted) {
+                (Some(source), _) => format!("made a view of `{}`", source.name),
+                (None, Some(_)) => "mounted".to_owned(),
+                (None, None) if entry.is_declared => "declared".to_owned(),
+                (None, None) => "defined".to_owned(),
             };
             let text = format!("it is {how} here, at home in `{}`", entry.policy.toolset);
             tracer.add(Some(entry.tool.origin.clone()), text);
@@ -67,6 +68,7 @@ impl Offer {
                 tracer.add(Some(place), availability.reason().unwrap_or_default());
             }
             tracer.policy(entry);
+            tracer.shaping(entry);
             tracer.credentials(entry, &self.vars);
         }
         let facts = tracer.facts;
@@ -74,14 +76,14 @@ impl Offer {
     }
 }
 
-struct Tracer<'a> {
-    catalog: &'a Catalog,
+pub(super) struct Tracer<'a> {
+    pub(super) catalog: &'a Catalog,
     tool: &'a str,
     facts: Vec<Fact>,
 }
 
 impl Tracer<'_> {
-    fn add(&mut self, origin: Option<Origin>, text: String) {
+    pub(super) fn add(&mut self, origin: Option<Origin>, text: String) {
         let (file, line) = origin.map(|origin| (origin.file.to_string(), origin.line)).unzip();
         self.facts.push(Fact { text, file, line });
     }
@@ -236,27 +238,6 @@ impl Tracer<'_> {
             if !config.tools.secrets.add.contains(name) {
                 let origin = config.tools_yaml.at(&format!("/secrets/ignore/{index}"));
                 self.add(Some(origin), format!("`{name}` is not taken for a credential"));
-            }
-        }
-    }
-
-    fn policy(&mut self, entry: &Entry) {
-        let config = &self.catalog.config;
-        let options = &entry.tool.unresolved.options;
-        let approval_in_code = options.approval.is_some()
-            && (entry.mounted.is_some() || options.approval >= config.tools.defaults.policy.approval);
-        let timeout = humantime::format_duration(entry.policy.timeout);
-        for (key, value, in_code) in [
-            ("enabled", entry.policy.enabled.to_string(), false),
-            ("approval", entry.policy.approval.to_string(), approval_in_code),
-            ("timeout", timeout.to_string(), options.timeout.is_some()),
-            ("max_output", entry.policy.max_output.to_string(), options.max_output.is_some()),
-        ] {
-            let default = || config.tools_yaml.find(&format!("/defaults/{key}"));
-            if let Some(origin) =
-                self.set_by(key).or_else(|| in_code.then(|| entry.tool.origin.clone())).or_else(default)
-            {
-                self.add(Some(origin), format!("`{key}` is {value}"));
             }
         }
     }

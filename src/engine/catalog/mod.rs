@@ -9,8 +9,10 @@ mod deferred;
 mod entry;
 mod error;
 mod explain;
+mod explain_policy;
 mod findings;
 mod known_names;
+mod layers;
 pub(in crate::engine) mod models;
 mod mounts;
 pub(in crate::engine) mod needs;
@@ -20,9 +22,11 @@ mod project_files;
 mod secrets;
 mod sections;
 mod selection;
+mod shaping;
 mod sources;
 pub(in crate::engine) mod tokens;
 mod toolsets;
+mod views;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -66,6 +70,8 @@ pub(crate) struct Catalog {
     pub(in crate::engine) mounting: Mounting,
     pub(in crate::engine) entries: BTreeMap<Name, Arc<Entry>>,
     pub(in crate::engine) left_out: BTreeMap<Name, LeftOut>,
+    /// The tools that have a view.
+    viewed: BTreeSet<Name>,
     /// Each comes after those that it includes.
     pub(in crate::engine) toolsets: indexmap::IndexMap<Name, Toolset>,
     /// The tool layer's own tools.
@@ -111,6 +117,8 @@ impl Catalog {
         let untuned = entries.values().filter(is_untuned).count();
         let count = untuned + config.tools.tools.len();
         let mut toolsets = indexmap::IndexMap::<Name, Toolset>::new();
+        let sources = config.tools.tools.values().filter_map(|given| given.from.as_deref());
+        let viewed = sources.map(Name::from).collect();
         if count > MAX_TOOLS {
             let message = format!("there are {count} tools, and the limit is 10,000");
             let origin = config.tools_yaml.last_key("/tools");
@@ -120,7 +128,7 @@ impl Catalog {
             mounting.add(&config, &mut entries, diagnostics);
             Verifier::new(&config, &mounting.pool, diagnostics).apply(&mut entries, &mut left_out);
             left_out.retain(|name, _| !entries.contains_key(name));
-            toolsets = toolsets::resolve(&config, &entries, &left_out, diagnostics);
+            toolsets = toolsets::resolve(&config, &entries, &left_out, &viewed, diagnostics);
         }
         let names = |needs: &[EnvNeed]| needs.iter().flat_map(|need| need.0.clone()).collect::<Vec<_>>();
         let mut required: BTreeSet<_> =
@@ -144,12 +152,22 @@ impl Catalog {
             entries.iter().filter_map(|(name, entry)| Some((entry.tool.meta?, Arc::clone(name)))).collect();
         let entries = entries.into_iter().map(|(name, entry)| (name, Arc::new(entry))).collect();
         let project_values = project_files::DotenvValues::default();
-        Ok(Self { config, mounting, entries, left_out, toolsets, meta_tools, variables, project_values })
+        Ok(Self {
+            config,
+            mounting,
+            entries,
+            left_out,
+            viewed,
+            toolsets,
+            meta_tools,
+            variables,
+            project_values,
+        })
     }
 
     /// Returns the entry of `tools` that declares the tool of `entry`, if one does.
     pub(in crate::engine) fn declaration(&self, entry: &Entry) -> Option<&dyn Source> {
-        self.config.tools.tools.get(&*entry.tool.name).filter(|_| entry.is_declared)?.declaration.source()
+        self.config.tools.tools.get(&**entry.handler()).filter(|_| entry.is_declared)?.declaration.source()
     }
 }
 

@@ -57,6 +57,7 @@ impl PartialEq for Mount {
 }
 
 /// Marks a tool that an entry of a section gives.
+#[derive(Clone)]
 pub(in crate::engine) struct Mounted {
     /// The name of that entry.
     pub(in crate::engine) server: Name,
@@ -120,8 +121,12 @@ impl Mounting {
     ) -> Vec<UnknownName> {
         let Config { tools_yaml, toolsets_yaml, .. } = config;
         let mut written = Vec::new();
-        for name in config.tools.tools.keys() {
-            written.push((name, Some((tools_yaml, format!("/tools/{}", step(name))))));
+        for (name, given) in &config.tools.tools {
+            let pointer = format!("/tools/{}", step(name));
+            written.extend(
+                given.from.iter().map(|source| (source, Some((tools_yaml, format!("{pointer}/from"))))),
+            );
+            written.push((name, Some((tools_yaml, pointer))));
         }
         let hooks = config.tools.hooks.iter();
         let hooks = hooks.map(|(name, hook)| (tools_yaml, "hooks", name, "tools", hook.tools.as_deref()));
@@ -154,7 +159,7 @@ impl Mounting {
 }
 
 fn is_declared(config: &Config, name: &str) -> bool {
-    config.tools.tools.get(name).is_some_and(|given| !given.declaration.is_empty())
+    config.tools.tools.get(name).is_some_and(|given| !given.only_tunes())
 }
 
 /// A name under a server that means none of its tools.
@@ -223,8 +228,9 @@ impl Mounter<'_> {
             names => format!("other tools have taken the names {}: rename the server", list(names)),
         };
         let obstacle = self.obstacle().unwrap_or_else(|| Obstacle::new(Withheld::Unusable, reason));
-        // A name that `tools.yaml` tunes keeps its place, since that may be in another toolset.
-        let tuned = self.config.tools.tools.keys().filter(|name| {
+        // A name that `tools.yaml` tunes or makes a view of keeps its place, since that may be in another toolset.
+        let named = self.config.tools.tools.iter().flat_map(|(name, given)| given.from.iter().chain([name]));
+        let tuned = named.filter(|name| {
             server_of(self.config, name) == Some(self.name) && !is_declared(self.config, name)
         });
         let all = (tools.is_empty() || !shadowed.is_empty()).then(|| placeholder(self.name));
@@ -264,11 +270,7 @@ impl Mounter<'_> {
         let policy = &self.policy;
         let tool = tool.returning(listed.output_schema.clone()).toolset(self.name);
         let mut tool = tool.requires_env(&policy.requires_env);
-        let options = &mut tool.unresolved.options;
-        options.approval = policy.approval;
-        options.timeout = policy.timeout.map(Into::into);
-        options.read_only = listed.read_only_hint && policy.trusts_hints;
-        options.stateful = policy.stateful.or(self.config.tools.defaults.policy.stateful) == Some(true);
+        tool.unresolved.options.read_only = listed.read_only_hint && policy.trusts_hints;
         let mut entry = Entry::new(tool);
         entry.is_foreign = true;
         entry.hints = self.hints(name, listed);

@@ -61,6 +61,7 @@ impl Offered {
             vars: Arc::clone(vars),
             required: Arc::clone(&entry.required),
             tool: Arc::clone(&entry.tool.name),
+            handler: Arc::clone(entry.handler()),
             settings: needs::settings(entry, vars),
             catalog: peers,
             max_output: entry.policy.max_output,
@@ -80,6 +81,7 @@ pub(super) fn obstacles(entry: &Entry, chosen: &Chosen<'_>, needs: &mut Needs<'_
         .filter(|obstacle| matches!(obstacle.kind, Withheld::NotCompiled | Withheld::Disabled))
         .cloned()
         .or_else(|| (!policy.enabled).then(|| Obstacle::new(Withheld::Disabled, "it has `enabled: false`")))
+        .or_else(|| chosen.disabled_source(entry))
         .or_else(|| chosen.obstacle(&tool.name))
         .or_else(|| is_denied.then(|| Obstacle::new(Withheld::Denied, "its approval is `deny`")));
     if let Some(unwanted) = unwanted {

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::layers::{LayerKind, layers};
 use super::{Entry, LeftOut, Name, Suggestions, is_mounted};
 use crate::engine::args::{Problem, StrictSchema};
 use crate::engine::config::keys::ToolEntry;
-use crate::engine::config::policy::ToolPolicy;
+use crate::engine::config::policy::{RawToolPolicy, ToolPolicy};
 use crate::engine::config::sources::{SIGNATURE_KEYS, each_tool_kind};
 use crate::engine::config::{Code, Config, Diagnostic, Document, Flaw, step, variables};
 use crate::engine::ext::source::{Pool, ToolKeys};
@@ -47,12 +48,13 @@ impl<'a> Verifier<'a> {
             self.place(&pointer, given.policy.flaws());
 
             let is_damaged = yaml.is_damaged(&pointer);
-            let declares = !given.declaration.is_empty();
+            let declares = !given.only_tunes();
             if let Some(known) = entries.get(name).filter(|_| declares) {
                 let how = if known.mounted.is_some() { "generated" } else { "compiled" };
                 let message = format!("`{name}` is a {how} tool, so it can be tuned but not declared");
                 self.error(Code::DuplicateTool, yaml.key(&pointer), message, "give this tool another name");
             } else if entries.contains_key(name)
+                || given.from.is_some()
                 || !declares && (left_out.contains_key(name) || is_mounted(config, name))
             {
             } else if declares || is_damaged {
@@ -73,14 +75,8 @@ impl<'a> Verifier<'a> {
             }
         }
 
-        let hookable = entries.iter().filter(|(_, entry)| entry.is_hookable()).map(|(name, _)| name);
-        self.verify_hooks(&hookable.chain(left_out.keys()).collect::<Vec<_>>());
-
-        for (name, entry) in entries {
-            let own = &config.tools.tools.get(&**name).unwrap_or(&nothing).policy;
-            // The tool layer's own tools are no tools of the application's, which `defaults` is about.
-            let defaults = if entry.tool.meta.is_none() { defaults } else { &nothing.policy };
-            entry.policy = ToolPolicy::resolve(own, &entry.tool.unresolved, defaults, entry.defined_in());
+        for (name, entry) in entries.iter_mut() {
+            self.resolve(entry);
             let pointer = format!("/tools/{name}");
             for key in yaml.keys(&pointer).filter(|key| {
                 entry.tool.meta == Some(MetaTool::ToolCall) && !["enabled", "description"].contains(key)
@@ -93,6 +89,23 @@ impl<'a> Verifier<'a> {
             }
             self.settings(entry);
         }
+        self.add_views(entries, left_out);
+        self.shape_all(entries);
+
+        let hookable = entries.iter().filter(|(_, entry)| entry.is_hookable()).map(|(name, _)| name);
+        self.verify_hooks(&hookable.chain(left_out.keys()).collect::<Vec<_>>());
+    }
+
+    /// Merges the tool's code with every layer of YAML that speaks of it.
+    pub(super) fn resolve(&self, entry: &mut Entry) {
+        let layers = layers(self.config, entry);
+        let nothing = RawToolPolicy::default();
+        let (defaults, written) = match &layers[..] {
+            [first, rest @ ..] if first.kind == LayerKind::Defaults => (first.policy, rest),
+            all => (&nothing, all),
+        };
+        let written: Vec<_> = written.iter().map(|layer| layer.policy).collect();
+        entry.policy = ToolPolicy::resolve(&written, &entry.tool.unresolved, defaults, entry.defined_in());
     }
 
     pub(super) fn error(
@@ -158,7 +171,7 @@ impl<'a> Verifier<'a> {
         let reader = tool.settings.as_ref().filter(|_| !yaml.is_ours());
         let schema =
             reader.map_or_else(StrictSchema::anything, |settings| StrictSchema::new(&(settings.schema)()));
-        let Some(mut value) = yaml.value(&pointer, &schema) else { return };
+        let Some(mut value) = yaml.value_as(&pointer, schema.guide()) else { return };
         for (inner, problem) in schema.problems(&mut value) {
             let has_variable =
                 value.pointer(&inner).and_then(Value::as_str).is_some_and(|text| text.contains("${"));
@@ -177,11 +190,7 @@ impl<'a> Verifier<'a> {
             if let Err(flaw) = variables::pieces(text) {
                 self.error(Code::InvalidTemplate, yaml.at(pointer), flaw, variables::HELP);
             }
-            for need in variables::required(text).map(|name| EnvNeed(vec![name.to_owned()])) {
-                if !entry.policy.requires_env.contains(&need) {
-                    entry.policy.requires_env.push(need);
-                }
-            }
+            entry.require(variables::required(text).map(|name| EnvNeed(vec![name.to_owned()])));
         });
         entry.settings = Some(Arc::new(value));
     }

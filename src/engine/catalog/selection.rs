@@ -1,13 +1,14 @@
 //! Which tools a session asks for.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 
 use super::availability::Obstacle;
 use super::known_names::KnownNames;
 use super::needs::Needs;
-use super::{Catalog, Name, SessionError, Withheld};
+use super::{Catalog, Entry, Name, SessionError, Withheld};
 use crate::engine::tool::MetaTool;
 use crate::sys::text::name::{hint, nearest};
 use crate::sys::text::show::{excerpt, list};
@@ -57,7 +58,7 @@ pub(super) struct Chosen<'a> {
     catalog: &'a Catalog,
     selection: &'a Selection,
     toolsets: Vec<&'a str>,
-    /// Whether the configuration declares or mounts a tool.
+    /// Whether the configuration declares or mounts a tool, or has a view.
     has_own_tools: bool,
     /// Each disabled tool, with the name that disables it.
     disabled: HashMap<&'a str, &'a str>,
@@ -165,10 +166,12 @@ impl Selection {
         });
         let blocking =
             catalog.toolset_names().filter(|name| involved.contains(name) && lacking.contains_key(name));
+        let is_own =
+            |entry: &Arc<Entry>| entry.is_declared || entry.mounted.is_some() || !entry.sources.is_empty();
         Chosen {
             catalog,
             selection: self,
-            has_own_tools: catalog.entries.values().any(|entry| entry.is_declared || entry.mounted.is_some()),
+            has_own_tools: catalog.entries.values().any(is_own),
             reached: reached.collect(),
             blocking: blocking.collect(),
             toolsets,
@@ -209,12 +212,24 @@ impl Chosen<'_> {
             }
             None if self.selection.audience.is_client() && self.is_read_output(tool) => return None,
             None if self.held.contains(tool) => return self.restriction(tool),
+            None if self.catalog.viewed.contains(tool) => {
+                Obstacle::new(Withheld::NotSelected, "it has a view, and no chosen toolset names it in full")
+            }
             None if self.toolsets.is_empty() => Obstacle::new(Withheld::NotSelected, "no toolset is chosen"),
             None => Obstacle::new(
                 Withheld::NotSelected,
                 format!("it is in none of the chosen toolsets ({})", list(&self.toolsets)),
             ),
         })
+    }
+
+    /// Why a view is withheld with its source, if the session has disabled that.
+    pub(super) fn disabled_source(&self, entry: &Entry) -> Option<Obstacle> {
+        let source = entry.sources.iter().find(|source| self.disabled.contains_key(&*source.name))?;
+        Some(Obstacle::new(
+            Withheld::Disabled,
+            format!("it is a view of `{}`, which is disabled", source.name),
+        ))
     }
 
     fn is_read_output(&self, tool: &str) -> bool {
@@ -236,7 +251,7 @@ impl Chosen<'_> {
         let entry = self.catalog.entries.get(name)?;
         let holds = |toolset: &String| self.catalog.holds(toolset, name);
         let is_named = toolsets.is_some() || self.catalog.config.toolsets.default.is_some();
-        let is_unasked = entry.is_builtin && !is_named;
+        let is_unasked = entry.is_builtin && entry.sources.is_empty() && !is_named;
         let reason = match within.iter().find(|toolsets| !toolsets.iter().any(holds)) {
             Some(toolsets) => format!("it is in none of this client's toolsets ({})", list(toolsets)),
             None if is_unasked && self.has_own_tools && *audience == Audience::Application => {

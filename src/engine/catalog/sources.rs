@@ -36,9 +36,7 @@ impl<'a> Verifier<'a> {
             let mut loading = self.loading(&given.name, &pointer);
             let owner: Name = given.name.as_str().into();
             for tool in given.source.tools(&mut loading) {
-                let mut tool = tool.toolset(&given.name);
-                tool.unresolved.options.stateful |= config.tools.defaults.policy.stateful == Some(true);
-                let mut entry = Entry::new(tool);
+                let mut entry = Entry::new(tool.toolset(&given.name));
                 entry.mounted =
                     Some(Mounted { server: Arc::clone(&owner), is_placeholder: false, obstacle: None });
                 if let Some(other) = entries.insert(Arc::clone(&entry.tool.name), entry) {
@@ -48,7 +46,7 @@ impl<'a> Verifier<'a> {
                     self.error(Code::DuplicateTool, self.yaml.key(&pointer), message, help);
                 }
             }
-            self.place(&pointer, loading.flaws);
+            self.place(&pointer, loading.flaws.into_iter().chain(given.policy.flaws()));
         }
         self.verify_tuned_names(config);
     }
@@ -73,11 +71,11 @@ impl<'a> Verifier<'a> {
     /// Reports the entries of `tools` that tune a server's tool under a name that no tool can have.
     fn verify_tuned_names(&mut self, config: &Config) {
         for (name, given) in config.tools.tools.iter().filter(|(name, _)| !is_legal(name)) {
-            let Some(server) = server_of(config, name).filter(|_| given.declaration.is_empty()) else {
+            let Some(server) = server_of(config, name).filter(|_| given.only_tunes()) else {
                 continue;
             };
             let help = match name.contains('*') {
-                true => "name one tool; `approval` and `timeout` can be set on the server for all".to_owned(),
+                true => "name one tool; the server's own entry takes these keys for all".to_owned(),
                 false => format!("here it is called `{}`", local_name(server, &name[server.len() + 2..])),
             };
             let message = format!("no tool can be called `{}`", excerpt(name));

@@ -31,6 +31,7 @@ pub(super) fn resolve(
     config: &Config,
     entries: &BTreeMap<Name, Entry>,
     left_out: &BTreeMap<Name, LeftOut>,
+    viewed: &BTreeSet<Name>,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> IndexMap<Name, Toolset> {
     let mut homes: BTreeMap<_, _> =
@@ -43,10 +44,10 @@ pub(super) fn resolve(
             homes.insert(name.clone(), entry.policy.toolset.clone());
         }
     }
-    let all = homes.keys().filter(|tool| !aside.contains(tool)).cloned().collect();
+    let all = homes.keys().filter(|tool| !aside.contains(tool) && !viewed.contains(*tool)).cloned().collect();
     let mut at_home = BTreeMap::<Name, BTreeSet<Name>>::from([("all".into(), all)]);
     for (tool, home) in &homes {
-        at_home.entry(home.clone()).or_default().insert(tool.clone());
+        at_home.entry(home.clone()).or_default().extend((!viewed.contains(tool)).then(|| tool.clone()));
     }
     let servers = config.tools.sections.servers().map(|(entry, _)| entry.name.as_str());
     for name in config.toolsets_yaml.keys("/toolsets").chain(servers) {
@@ -62,7 +63,7 @@ pub(super) fn resolve(
     }
     let done = IndexMap::new();
     let suggestions = Suggestions::new();
-    let mut resolver = Resolver { config, homes, aside, at_home, done, suggestions, diagnostics };
+    let mut resolver = Resolver { config, homes, aside, viewed, at_home, done, suggestions, diagnostics };
     for name in resolver.in_order() {
         let toolset = resolver.toolset(&name);
         resolver.done.insert(name, toolset);
@@ -78,6 +79,8 @@ struct Resolver<'a> {
     homes: BTreeMap<Name, Name>,
     /// The tools that only their exact names mean.
     aside: Vec<Name>,
+    /// The tools that have a view. Only their exact names bring them into a toolset.
+    viewed: &'a BTreeSet<Name>,
     /// Every toolset's name, with the tools that are at home in it.
     at_home: BTreeMap<Name, BTreeSet<Name>>,
     done: IndexMap<Name, Toolset>,
@@ -224,6 +227,9 @@ impl<'a> Resolver<'a> {
             let what = if pattern.contains('*') { "that matches" } else { "called" };
             let message = format!("there is no tool {what} `{}`", excerpt(pattern));
             self.report(Code::UnknownTool, pointer, message, help);
+        }
+        if !may_be_toolset {
+            found.retain(|name| **name == *pattern || !self.viewed.contains(name));
         }
         if !may_be_toolset && (found.is_empty() || pattern.contains('*')) {
             found.extend(self.placeholders(pattern));

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::node::{self, Node};
 use super::sources::SIGNATURE_KEYS;
 use super::{Code, ConfigFile, Diagnostic, Flaw, layers};
-use crate::engine::args::{Problem, StrictSchema};
+use crate::engine::args::{Guide, Problem, StrictSchema};
 use crate::engine::ext::source::ToolKeys;
 use crate::engine::tool::Origin;
 use crate::engine::tool::glue::signature::schema_to_read;
@@ -171,6 +171,12 @@ impl Document {
             ["tools", _, "parameters"] | ["tools", _, "parameters", .., "properties"] if is_list() => {
                 "write a mapping from each name to its keys, as in `{ id: { type: string } }`"
             }
+            [.., "rules", _, "when", _] if wants("expected an object") => {
+                "write constraints, as in `{ const: true }`, `{ enum: [a, b] }` or `{ minimum: 100 }`"
+            }
+            [.., "arguments", _] if wants("expected an object") => {
+                "write `{ value: … }` to pin it, or constraints such as `{ maximum: 100 }`"
+            }
             ["toolsets", _] if is_list() => "put the list under `tools`, as in `name: { tools: [a, b] }`",
             ["tools" | "toolsets" | "hooks"] if is_list() => {
                 "write a mapping, in which each entry stands under its own name with no `-` before it"
@@ -231,10 +237,10 @@ impl Document {
         found.then(|| key.clone())
     }
 
-    /// The value at `pointer`, with its bare words read as `schema` wants them.
-    pub(in crate::engine) fn value(&self, pointer: &str, schema: &StrictSchema) -> Option<Value> {
+    /// The value at `pointer`, with its bare words read as `guide` wants them.
+    pub(in crate::engine) fn value_as(&self, pointer: &str, guide: Guide<'_>) -> Option<Value> {
         let (node, _, found) = self.root.follow(pointer);
-        found.then(|| node.value(schema.guide()))
+        found.then(|| node.value(guide))
     }
 
     /// Gives a place to a flaw in the value at `pointer`.
@@ -273,6 +279,9 @@ impl Document {
             let label = match last {
                 "default" if is_schema => parent.rsplit('/').next().unwrap_or_default(),
                 _ if is_schema => "",
+                "value" | "default" if parent.rsplit('/').nth(1) == Some("arguments") => {
+                    parent.rsplit('/').next().unwrap_or_default()
+                }
                 _ if last.parse::<usize>().is_ok() => &option,
                 _ => last,
             };

@@ -20,7 +20,7 @@ pub(in crate::engine) struct ToolsFile {
     /// What holds for every tool that does not say otherwise. An approval here can only tighten.
     pub(in crate::engine) defaults: Defaults,
     #[schemars(description = format!(
-        "Each tool by its name. An entry with {} declares one; any other tunes one.",
+        "Each tool by its name. An entry with {} declares one, one with `from` is a view, and any other tunes one.",
         each_tool_kind(|kind| format!("`{}`", kind.key), " or ")
     ))]
     pub(in crate::engine) tools: IndexMap<String, ToolEntry>,
@@ -57,6 +57,8 @@ pub(in crate::engine) struct Defaults {
 
 #[derive(Default, Deserialize, JsonSchema)]
 pub(in crate::engine) struct ToolEntry {
+    /// Makes this a view of that tool: a second tool on the same handler, which can only add to its guards.
+    pub(in crate::engine) from: Option<String>,
     #[serde(flatten)]
     pub(in crate::engine) policy: RawToolPolicy,
     #[serde(flatten)]
@@ -153,6 +155,13 @@ pub(in crate::engine) struct ToolsetEntry {
     /// `check` fails if its definitions are estimated at more tokens than this.
     #[schemars(range(min = 1))]
     pub(in crate::engine) max_tokens: Option<usize>,
+}
+
+impl ToolEntry {
+    /// Whether the entry only tunes a tool that is defined elsewhere.
+    pub(in crate::engine) fn only_tunes(&self) -> bool {
+        self.from.is_none() && self.declaration.is_empty()
+    }
 }
 
 impl Requirement {

@@ -5,6 +5,7 @@ use super::node::{Entries, Kind, Node};
 use super::sources::{SIGNATURE_KEYS, holds_sources};
 use super::{Code, Diagnostic, policy, variables};
 use crate::engine::args::Guide;
+use crate::engine::ext::source::ToolKeys;
 use crate::engine::tool::Pack;
 use crate::sys::text::name::nearest;
 use crate::sys::text::show::excerpt;
@@ -13,9 +14,43 @@ use crate::sys::text::show::excerpt;
 pub(super) fn adds_up(path: &[&str]) -> bool {
     match path {
         ["commands", "ask" | "deny"] | ["secrets", "add" | "ignore"] => true,
-        ["tools", _, key @ ..] | ["defaults", key @ ..] => policy::adds_up(key),
-        _ => false,
+        _ => policy_path(path).is_some_and(policy::adds_up),
     }
+}
+
+/// The part of `path` from a policy key on, if it leads into an entry that has those.
+fn policy_path<'p, 'k>(path: &'p [&'k str]) -> Option<&'p [&'k str]> {
+    match path {
+        ["defaults", inner @ ..] => Some(inner),
+        [section, _, inner @ ..] if holds_sources(section) => Some(inner),
+        _ => None,
+    }
+}
+
+/// Removes the last key of `path` from `base`, and says whether it was there. The lists under it that add up
+/// stay, unless the tools that they guard go too.
+fn remove(base: &mut Entries, path: &[&str]) -> bool {
+    let Some((_, node)) = path.last().and_then(|key| base.get_mut(*key)) else { return false };
+    if adds_up(path) && path != ["secrets", "ignore"] {
+        return true;
+    }
+    let inner = node.entries_mut().filter(|inner| match path {
+        ["tools", _] => {
+            !inner.contains_key("from") && !ToolKeys::all().any(|kind| inner.contains_key(kind.key))
+        }
+        [section, _] => !holds_sources(section),
+        _ => true,
+    });
+    let is_kept = inner.is_some_and(|inner| {
+        for key in inner.keys().cloned().collect::<Vec<_>>() {
+            remove(inner, &[path, &[&key]].concat());
+        }
+        !inner.is_empty()
+    });
+    if let Some(key) = path.last().filter(|_| !is_kept) {
+        base.shift_remove(*key);
+    }
+    true
 }
 
 /// Merges `layer` into `base`, key by key. `path` is the keys that lead to both.
@@ -36,6 +71,16 @@ pub(super) fn merge(
             base.insert(key, (place, node));
             continue;
         };
+        if node.is_null() && matches!(policy_path(&at), Some(["arguments", _, "value"])) {
+            let help = "give it a value; to undo an earlier file's pin, set the whole parameter to `null`";
+            diagnostics.push(Diagnostic::error(
+                Code::InvalidValue,
+                place,
+                "a pinned value cannot be null",
+                help,
+            ));
+            continue;
+        }
         // A section whose lines are all commented out says nothing, and must not remove anything.
         if node.text() == Some("") && node.is_null() && !guide.is_free() && !is_entry {
             continue;
@@ -48,17 +93,8 @@ pub(super) fn merge(
             continue;
         }
         if node.is_null() {
-            let was_there = match at[..] {
-                // A later layer must not be able to drop what an earlier one forbids.
-                ["secrets", "ignore"] => base.shift_remove(&key).is_some(),
-                _ if adds_up => true,
-                [section @ ("commands" | "secrets")] => {
-                    let loosening = if section == "commands" { "allow" } else { "ignore" };
-                    let rules = base.get_mut(&key).and_then(|(_, rules)| rules.entries_mut());
-                    rules.map(|rules| rules.shift_remove(loosening)).is_some()
-                }
-                _ => base.shift_remove(&key).is_some(),
-            };
+            // A later layer must not be able to drop what an earlier one forbids.
+            let was_there = remove(base, &at) || adds_up;
             match at[..] {
                 _ if was_there => {}
                 _ if is_entry => {
@@ -166,6 +202,11 @@ pub(super) fn rename(root: &mut Node, pack: &Pack, diagnostics: &mut Vec<Diagnos
     }
     if let Some(tools) = root.get_mut("tools").and_then(Node::entries_mut) {
         *tools = tools.drain(..).map(|(name, entry)| (pack.renamed(&name).to_string(), entry)).collect();
+        for source in tools.values_mut().filter_map(|(_, entry)| entry.get_mut("from")) {
+            if let Some(name) = source.text() {
+                source.kind = Kind::Text(pack.renamed(name).to_string());
+            }
+        }
     }
     let rename_all = |list: Option<&mut Node>, rename: &dyn Fn(&str) -> String| {
         let Some(Node { kind: Kind::List(items), .. }) = list else { return };

@@ -8,7 +8,7 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value, json};
 
-use super::policy::{self, TrustRule};
+use super::policy::{self, RawToolPolicy, TrustRule};
 use super::{Code, Flaw, step};
 use crate::engine::ext::source::{Loading, Section, Server, Source, ToolKeys};
 use crate::engine::tool::Tool;
@@ -18,6 +18,9 @@ pub(in crate::engine) const MAX_ENTRY_NAME: usize = 40;
 
 /// The keys that say what a declared tool takes. Every kind that declares tools has them.
 pub(in crate::engine) const SIGNATURE_KEYS: [&str; 2] = ["parameters", "input_schema"];
+
+/// The policy keys that mean nothing for all the tools of a section's entry at once.
+const OF_ONE_TOOL: [&str; 3] = ["description", "title", "settings"];
 
 /// The keys of an entry of `tools` that are not policy keys.
 #[derive(Default)]
@@ -30,9 +33,12 @@ pub(in crate::engine) struct Declaration {
 }
 
 impl Declaration {
-    /// Whether the entry only tunes a tool that is defined elsewhere.
     pub(in crate::engine) fn is_empty(&self) -> bool {
         self.keys.is_empty()
+    }
+
+    pub(in crate::engine) fn keys(&self) -> impl Iterator<Item = &str> {
+        self.keys.iter().map(String::as_str)
     }
 
     pub(in crate::engine) fn source(&self) -> Option<&dyn Source> {
@@ -114,6 +120,8 @@ pub(in crate::engine) struct SectionEntry {
     pub(in crate::engine) section: &'static Section,
     pub(in crate::engine) name: String,
     pub(in crate::engine) yaml: Value,
+    /// What the entry says of all its tools.
+    pub(in crate::engine) policy: RawToolPolicy,
     pub(in crate::engine) source: Box<dyn Source>,
 }
 
@@ -153,7 +161,8 @@ impl<'de> Deserialize<'de> for Sections {
         for section in Section::all() {
             for (name, yaml) in given.swap_remove(section.key).unwrap_or_default() {
                 let source = (section.form.read)(&yaml).map_err(D::Error::custom)?;
-                entries.push(SectionEntry { section, name, yaml, source });
+                let policy = RawToolPolicy::deserialize(&yaml).map_err(D::Error::custom)?;
+                entries.push(SectionEntry { section, name, yaml, policy, source });
             }
         }
         Ok(Self(entries))
@@ -169,7 +178,16 @@ impl JsonSchema for Sections {
         let mut properties = Map::new();
         for Section { key, doc, form, .. } in Section::all() {
             // To serialize the schema would put its keywords in another order.
-            let entry = (form.schema)(generator).to_value();
+            let mut entry = (form.schema)(generator).to_value();
+            if let (Value::Object(own), Some(Value::Object(policy))) =
+                (&mut entry["properties"], RawToolPolicy::json_schema(generator).remove("properties"))
+            {
+                for (key, schema) in
+                    policy.into_iter().filter(|(key, _)| !OF_ONE_TOOL.contains(&key.as_str()))
+                {
+                    own.entry(key).or_insert(schema);
+                }
+            }
             let schema =
                 json!({ "type": "object", "additionalProperties": entry, "description": doc, "default": {} });
             properties.insert((*key).to_owned(), schema);
@@ -189,7 +207,7 @@ pub(super) fn trust_rule(key: &str, path: &[&str]) -> Option<TrustRule> {
         Some(section) => (section.form.trust_rule)(path),
         None => ToolKeys::all().find_map(|kind| (kind.form.trust_rule)(path)),
     };
-    own.or_else(|| if let [last] = path { policy::trust_rule(last) } else { None })
+    own.or_else(|| policy::trust_rule(path))
 }
 
 /// Whether some kind only sends the values under `key`.

@@ -134,6 +134,30 @@ pub(crate) fn expand(text: &str, vars: &Vars) -> Result<String, String> {
     pieces(text)?.into_iter().map(value).collect()
 }
 
+/// Whether some string in `value` has to be expanded.
+pub(in crate::engine) fn any_in(value: &Value) -> bool {
+    match value {
+        Value::String(text) => text.contains("${"),
+        Value::Array(items) => items.iter().any(any_in),
+        Value::Object(entries) => entries.values().any(any_in),
+        _ => false,
+    }
+}
+
+/// `value` with the variables of all its strings put in; `None` if it has none.
+pub(in crate::engine) fn expand_all(value: &Value, vars: &Vars) -> Result<Option<Value>, String> {
+    if !any_in(value) {
+        return Ok(None);
+    }
+    let mut expanded = value.clone();
+    let mut failure = None;
+    each_text(&mut expanded, &mut String::new(), &mut |_, text| match expand(text, vars) {
+        Ok(filled) => *text = filled,
+        Err(why) => failure = Some(why),
+    });
+    failure.map_or(Ok(Some(expanded)), Err)
+}
+
 /// Returns `value` with every string [`as_written`].
 pub(in crate::engine) fn all_as_written(mut value: Value) -> Value {
     each_text(&mut value, &mut String::new(), &mut |_, text| *text = as_written(text));

@@ -14,6 +14,7 @@ use super::scheduler::{Blocked, Claim, Ticket};
 use super::{Executor, SessionSnapshot};
 use crate::engine::args::Prepared;
 use crate::engine::catalog::Entry;
+use crate::engine::schema::ShapedParameters;
 use crate::engine::store::trust::ensure_unchanged;
 use crate::engine::tool::{Approval, CallState, Context, Error, ErrorKind, Result};
 use crate::sys::sync::lock;
@@ -21,7 +22,8 @@ use crate::sys::sync::lock;
 /// What a call has taken, and gives back when this is dropped.
 pub(super) struct CallPermits {
     pub(super) ticket: Option<Ticket>,
-    permit: Option<OwnedSemaphorePermit>,
+    /// The room that the call has under the `max_concurrency` of its tool, and of that tool's sources.
+    permit: Option<Box<[OwnedSemaphorePermit]>>,
     /// The call, if its handler may be on a thread.
     pub(super) call_state: Option<Arc<CallState>>,
 }
@@ -99,14 +101,14 @@ impl Admission<'_> {
         } else {
             permits.ticket = Some(ticket);
         }
-        admitted.map(|permit| permits.permit = permit)
+        admitted.map(|permit| permits.permit = Some(permit.into()))
     }
 
     async fn steps(
         &self,
         arguments: &mut Prepared<'_>,
         ticket: &mut Ticket,
-    ) -> Result<Option<OwnedSemaphorePermit>, Halt> {
+    ) -> Result<Vec<OwnedSemaphorePermit>, Halt> {
         let Self { executor, entry, ctx, .. } = *self;
         entry.add_defaults(arguments);
         let given = self.deferral.and_then(|deferral| deferral.given);
@@ -158,8 +160,8 @@ impl Admission<'_> {
         }
 
         // An ancestor that is a call of the same tool holds the room that this one would wait for.
-        let is_nested = ctx.call_state().lineage().skip(1).any(|above| above.tool == entry.tool.name);
-        let permit = if is_nested { None } else { executor.shared.limits.admit(entry).await? };
+        let is_nested = ctx.call_state().lineage().skip(1).any(|above| above.tool == *entry.handler());
+        let permit = if is_nested { Vec::new() } else { executor.shared.limits.admit(entry).await? };
         if !ticket.try_slot() && !ticket.slot(entry.policy.max_wait.max(entry.policy.timeout)).await {
             return Err(overloaded("the session runs as many calls as it may, and none has ended").into());
         }
@@ -189,7 +191,12 @@ impl Admission<'_> {
         let current = &offer.offered.get(name).ok_or_else(|| offer.refusal(name))?.entry;
         let action =
             |entry: &Entry| entry.tool.action.as_ref().map(|action| action(arguments, self.ctx).ok());
-        if !Arc::ptr_eq(current, self.entry) && action(current) != action(self.entry) {
+        let is_shaped_alike = || {
+            let shape = |entry: &Entry| ShapedParameters::from(entry.policy.arguments.clone());
+            shape(current) == shape(self.entry)
+        };
+        if !Arc::ptr_eq(current, self.entry) && (action(current) != action(self.entry) || !is_shaped_alike())
+        {
             let message = "the call was not run, since its tool changed while it waited";
             return Err(Error::of(ErrorKind::NotOffered, message).retryable());
         }
@@ -197,7 +204,7 @@ impl Admission<'_> {
     }
 
     fn replace(&self, arguments: &mut Prepared<'_>, with: &str) -> Result<()> {
-        let Prepared { text, repairs } = self.entry.prepare(with)?;
+        let Prepared { text, repairs } = self.entry.prepare_replaced(with, self.ctx.vars())?;
         arguments.text = Cow::Owned(text.into_owned());
         arguments.repairs.extend(repairs);
         self.entry.add_defaults(arguments);
@@ -206,7 +213,7 @@ impl Admission<'_> {
 
     async fn hooks(&self, arguments: &mut Prepared<'_>) -> Result<()> {
         for hook in self.snapshot.hooks.iter() {
-            match hook.see_call(&arguments.text, self.ctx).await {
+            match hook.see_call(self.entry, &arguments.text, self.ctx).await {
                 Intercept::Pass => {}
                 Intercept::Refuse(why) => {
                     return Err(denied(format!("the hook `{}` refused it: {why}", hook.name)));

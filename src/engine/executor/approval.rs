@@ -51,7 +51,7 @@ pub(super) enum Decision {
     Later(Box<ApprovalRequest>),
 }
 
-/// Returns the stricter of the tool's `approval` and its own `assess`.
+/// Returns the strictest of the tool's `approval`, its `rules` and its own `assess`.
 pub(super) fn verdict(entry: &Entry, arguments: &str, ctx: &Context) -> Result<Verdict> {
     if let Some(stale) = entry.tool.stale_guard() {
         return Err(Error::new(format!(
@@ -64,6 +64,7 @@ pub(super) fn verdict(entry: &Entry, arguments: &str, ctx: &Context) -> Result<V
         None => assess_declared(entry, ctx),
     };
     *lock(&ctx.call_state().assessed) = (assessed.approval() != Approval::Allow).then(|| assessed.clone());
+    let assessed = with_rules(assessed, entry.policy.rules.verdict(arguments)?);
     Ok(match entry.policy.approval {
         Approval::Ask if assessed.leaves_sandbox => {
             let mut verdict = assessed;
@@ -74,6 +75,18 @@ pub(super) fn verdict(entry: &Entry, arguments: &str, ctx: &Context) -> Result<V
         Approval::Deny => Verdict::deny("its approval is `deny`"),
         _ => Verdict::ask("its approval is `ask`"),
     })
+}
+
+fn with_rules(assessed: Verdict, ruled: Verdict) -> Verdict {
+    match (assessed.approval(), ruled.approval()) {
+        // A grant for the calls that `assess` takes as alike must not answer for a rule too.
+        (Approval::Ask, Approval::Ask) => Verdict {
+            leaves_sandbox: assessed.leaves_sandbox,
+            ..Verdict::ask(format!("{}; {}", ruled.reason(), assessed.reason()))
+        },
+        (own, by_rule) if own >= by_rule => assessed,
+        _ => ruled,
+    }
 }
 
 /// A declared command starts in the session's current folder. Away from the root, a relative path in it may
@@ -110,7 +123,7 @@ fn assess_declared(entry: &Entry, ctx: &Context) -> Verdict {
 impl Offer {
     /// Returns the files that the tool of `entry` runs, if it is declared and starts a program.
     pub(super) fn programs_of(&self, entry: &Entry, ctx: &Context) -> Option<Programs> {
-        let declaration = &self.catalog.config.tools.tools.get(&*entry.tool.name)?.declaration;
+        let declaration = &self.catalog.config.tools.tools.get(&**entry.handler())?.declaration;
         declaration.source()?.programs(ctx.vars())
     }
 }

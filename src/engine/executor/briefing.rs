@@ -11,9 +11,9 @@ use crate::engine::tool::Context;
 /// Joins the tools' texts in the order of their names, less the texts that `known` holds already.
 pub(in crate::engine) fn briefing(offer: &Offer, known: &str) -> String {
     let tools = offer.entries(false).filter_map(|entry| offer.offered.get(&entry.tool.name));
-    // Each tool of a mounted server carries that server's instructions, which are given once.
-    let mut servers = HashSet::new();
-    let tools = tools.filter(|tool| tool.entry.server().is_none_or(|server| servers.insert(server)));
+    // The tools of a mounted server share its instructions, and views share their source's text.
+    let mut owners = HashSet::new();
+    let tools = tools.filter(|tool| owners.insert(tool.entry.server().ok_or(tool.entry.handler())));
     let texts = tools.filter_map(|tool| {
         let text = text_of(tool).filter(|text| !known.contains(text))?;
         Some(if tool.entry.policy.untrusted { fenced(&text) } else { text })

@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::guard::caught_async;
 use super::hook_program::run;
 use super::{SessionSnapshot, output};
+use crate::engine::catalog::{Entry, Name};
 use crate::engine::config::keys::HookEntry;
 use crate::engine::config::{Config, duration};
 use crate::engine::tool::{Context, Definition, Error, ErrorKind, Outcome, Output, Result, Status};
@@ -126,16 +127,18 @@ impl Hook {
         })
     }
 
-    fn sees(&self, tool: &str) -> bool {
-        self.tools.is_empty() || self.tools.iter().any(|pattern| matches(pattern, tool))
+    /// A hook on a tool sees the calls of its views too.
+    fn sees(&self, tool: &Entry) -> bool {
+        let is_named = |name: &Name| self.tools.iter().any(|pattern| matches(pattern, name));
+        self.tools.is_empty() || tool.names().any(is_named)
     }
 
-    pub(in crate::engine) fn reviews(&self, tool: &str) -> bool {
+    pub(in crate::engine) fn reviews(&self, tool: &Entry) -> bool {
         self.after.is_some() && self.sees(tool)
     }
 
-    pub(super) async fn see_call(&self, arguments: &str, ctx: &Context) -> Intercept {
-        let Some(hook) = self.before.as_ref().filter(|_| self.sees(ctx.tool_name())) else {
+    pub(super) async fn see_call(&self, tool: &Entry, arguments: &str, ctx: &Context) -> Intercept {
+        let Some(hook) = self.before.as_ref().filter(|_| self.sees(tool)) else {
             return Intercept::Pass;
         };
         let running = async { hook(arguments.into(), ctx.clone()).await };
@@ -144,15 +147,17 @@ impl Hook {
 
     async fn see_result(
         &self,
+        tool: &Entry,
         arguments: &str,
         outcome: &Outcome,
         ctx: &Context,
     ) -> Result<Intercept, HookError> {
-        let Some(hook) = self.after.as_ref().filter(|_| self.sees(ctx.tool_name())) else {
+        let Some(hook) = self.after.as_ref().filter(|_| self.sees(tool)) else {
             return Ok(Intercept::Pass);
         };
+        let outcome = Outcome { tool: Arc::clone(tool.handler()), ..outcome.clone() };
         // The partial output of a call that was cancelled has to pass the hook too.
-        self.guarded(async { hook(arguments.into(), outcome.clone(), ctx.shielded()).await }, ctx).await
+        self.guarded(async { hook(arguments.into(), outcome, ctx.shielded()).await }, ctx).await
     }
 
     /// Awaits the hook within its timeout. Its failure is an error if it is a guard, and otherwise a warning.
@@ -191,7 +196,8 @@ impl SessionSnapshot {
     pub(in crate::engine) fn definitions(&self, lacking: bool) -> Vec<Definition> {
         let mut definitions = self.offer.definitions(lacking);
         for definition in &mut definitions {
-            if self.hooks.iter().any(|hook| hook.reviews(definition.name())) {
+            let entry = self.offer.catalog.entries.get(definition.name());
+            if entry.is_some_and(|entry| self.hooks.iter().any(|hook| hook.reviews(entry))) {
                 definition.output_schema = None;
             }
         }
@@ -220,13 +226,14 @@ impl std::fmt::Debug for Hook {
 /// whole: its value and media too.
 pub(super) async fn review(
     outcome: &mut Outcome,
+    tool: &Entry,
     arguments: &str,
     ctx: &Context,
     snapshot: &SessionSnapshot,
 ) {
     output::shorten_overflow(outcome, ctx);
     for hook in snapshot.hooks.iter() {
-        let error = match hook.see_result(arguments, outcome, ctx).await {
+        let error = match hook.see_result(tool, arguments, outcome, ctx).await {
             Ok(Intercept::Pass) => continue,
             Ok(Intercept::Rewrite(text)) => {
                 outcome.error = outcome

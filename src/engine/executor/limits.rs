@@ -26,20 +26,28 @@ pub(super) fn overloaded(why: impl std::fmt::Display) -> Error {
 }
 
 impl Limits {
-    /// Waits for room under `max_concurrency`, which is taken until the result is dropped.
-    pub(super) async fn admit(&self, entry: &Entry) -> Result<Option<OwnedSemaphorePermit>> {
-        let Some(limit) = entry.policy.max_concurrency else { return Ok(None) };
+    /// Waits for room under `max_concurrency`, which is taken until the result is dropped. A view's call needs room
+    /// under that of its source too.
+    pub(super) async fn admit(&self, entry: &Entry) -> Result<Vec<OwnedSemaphorePermit>> {
+        let mut permits = Vec::new();
+        for (tool, limit) in entry.limits().filter_map(|tool| Some((tool.name, tool.max_concurrency?))) {
+            permits.push(self.take_room(tool, limit, entry).await?);
+        }
+        Ok(permits)
+    }
+
+    async fn take_room(&self, tool: Name, limit: usize, entry: &Entry) -> Result<OwnedSemaphorePermit> {
         let semaphore = {
             let mut running = lock(&self.running);
             let fresh = || (limit, Arc::new(Semaphore::new(limit.min(Semaphore::MAX_PERMITS))));
-            let known = running.entry(Arc::clone(&entry.tool.name)).or_insert_with(fresh);
+            let known = running.entry(tool).or_insert_with(fresh);
             if known.0 != limit {
                 *known = fresh();
             }
             Arc::clone(&known.1)
         };
         match timeout(entry.policy.max_wait, semaphore.acquire_owned()).await {
-            Ok(Ok(permit)) => Ok(Some(permit)),
+            Ok(Ok(permit)) => Ok(permit),
             _ => Err(overloaded(format!(
                 "the tool takes {limit} at a time, and stayed busy for {}",
                 humantime::format_duration(entry.policy.max_wait)
@@ -49,9 +57,15 @@ impl Limits {
 
     /// Waits until `rate_limit` lets another call start. A wait that would be too long fails at once.
     pub(super) async fn pace(&self, entry: &Entry) -> Result<()> {
-        let Some(Rate { calls, period }) = entry.policy.rate_limit else { return Ok(()) };
+        for (tool, rate) in entry.limits().filter_map(|tool| Some((tool.name, tool.rate_limit?))) {
+            self.take_start(tool, rate, entry).await?;
+        }
+        Ok(())
+    }
+
+    async fn take_start(&self, tool: Name, Rate { calls, period }: Rate, entry: &Entry) -> Result<()> {
         let arrived = Instant::now();
-        let starts = Arc::clone(lock(&self.started).entry(Arc::clone(&entry.tool.name)).or_default());
+        let starts = Arc::clone(lock(&self.started).entry(tool).or_default());
         let too_fast =
             || overloaded(format!("the tool takes {calls} every {}", humantime::format_duration(period)));
         let mut starts = timeout(entry.policy.max_wait, starts.lock()).await.map_err(|_| too_fast())?;

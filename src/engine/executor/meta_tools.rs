@@ -60,7 +60,7 @@ pub(super) fn forwarded(entry: &Entry, arguments: &str) -> Result<(String, Strin
         name: String,
         arguments: Option<Box<RawValue>>,
     }
-    let text = entry.prepare(arguments)?.text;
+    let text = entry.contract().prepare(arguments, entry.policy.unknown_arguments)?.text;
     let Forwarded { name, arguments } = serde_json::from_str(&text).map_err(Error::internal)?;
     if *name == *entry.tool.name {
         return Err(Error::invalid_arguments("name the tool to call, not this one"));

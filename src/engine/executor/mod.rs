@@ -198,10 +198,14 @@ impl Executor {
                     );
                     let prepared = match prepared {
                         Some(prepared) => prepared,
-                        None => match Box::pin(prepare_aside(entry, request.arguments)).await {
-                            Ok(prepared) => prepared,
-                            Err(error) => break 'run halted(error.into(), Vec::new(), &ctx, &snapshot.offer),
-                        },
+                        None => {
+                            match Box::pin(prepare_aside(entry, request.arguments, &snapshot.offer)).await {
+                                Ok(prepared) => prepared,
+                                Err(error) => {
+                                    break 'run halted(error.into(), Vec::new(), &ctx, &snapshot.offer);
+                                }
+                            }
+                        }
                     };
                     if reporter.is_none() && span.is_disabled() && permits.is_clear(entry, snapshot) {
                         let mut outcome =
@@ -297,7 +301,7 @@ impl Executor {
     ) -> Result<(&'a Arc<Entry>, Option<Prepared<'r>>)> {
         let entry =
             request.refusal.take().map_or_else(|| self.resolve_tool(entry, request.name, offer, ctx), Err)?;
-        Ok((entry, entry.prepare_if_quick(request.arguments)?))
+        Ok((entry, entry.prepare_if_quick(request.arguments, &offer.vars)?))
     }
 
     /// Runs a call that has to wait, or to be approved, hooked, reported or kept from cancellation.
@@ -390,11 +394,12 @@ impl Executor {
 }
 
 /// Checks long arguments on a thread that serves no other call.
-async fn prepare_aside(entry: &Arc<Entry>, arguments: &str) -> Result<Prepared<'static>> {
+async fn prepare_aside(entry: &Arc<Entry>, arguments: &str, offer: &Offer) -> Result<Prepared<'static>> {
+    let vars = Arc::clone(&offer.vars);
     let entry = Arc::clone(entry);
     let arguments = arguments.to_owned();
     let prepare = move || {
-        let Prepared { text, repairs } = entry.prepare(&arguments)?;
+        let Prepared { text, repairs } = entry.prepare(&arguments, &vars)?;
         Ok(Prepared { text: text.into_owned().into(), repairs })
     };
     let Ok(runtime) = tokio::runtime::Handle::try_current() else { return prepare() };
@@ -439,14 +444,14 @@ async fn run_handler(
     snapshot: &SessionSnapshot,
     mut permits: CallPermits,
 ) -> Outcome {
-    let is_reviewed = snapshot.hooks.iter().any(|hook| hook.reviews(&entry.tool.name));
+    let is_reviewed = snapshot.hooks.iter().any(|hook| hook.reviews(entry));
     if is_reviewed {
         ctx.call_state().hold_whole_output();
     }
     let mut outcome = guard::run(entry, &prepared.text, ctx, &mut permits.call_state).await;
     finalize_output(&mut outcome, entry, prepared.repairs, ctx, &snapshot.offer);
     if is_reviewed {
-        Box::pin(hooks::review(&mut outcome, &prepared.text, ctx, snapshot)).await;
+        Box::pin(hooks::review(&mut outcome, entry, &prepared.text, ctx, snapshot)).await;
     }
     outcome
 }

@@ -63,7 +63,7 @@ impl Audit {
             "scope": ctx.scope(),
             "serial": ctx.serial,
             "id": ctx.call_id(),
-            "tool": ctx.tool_name(),
+            "tool": ctx.binding().tool,
         });
         if let (Value::Object(line), Value::Object(fields)) = (&mut line, fields) {
             line.extend(fields);

@@ -49,7 +49,7 @@ impl Preview {
 
     /// Checks the arguments and finds the verdict. Hooks are not asked, since they are programs too.
     pub(super) fn of(entry: &Entry, arguments: &str, approvals: &Approvals, ctx: &Context) -> Result<Self> {
-        let mut prepared = entry.prepare(arguments)?;
+        let mut prepared = entry.prepare(arguments, ctx.vars())?;
         entry.add_defaults(&mut prepared);
         let Prepared { text, mut repairs } = prepared;
         // This refuses a value that would be read as an option, say.

@@ -19,6 +19,12 @@ use crate::sys::path::follow;
 use crate::sys::resource::{Owner, SessionResource};
 
 impl Context {
+    /// Whether the tool `name` runs the handler that this is a call of, itself or as a view.
+    pub(crate) fn shares_handler_with(&self, name: &str) -> bool {
+        let entry = self.binding().catalog.as_ref().and_then(|catalog| catalog.tool(name));
+        entry.map_or(name, |entry| entry.handler()) == self.tool_name()
+    }
+
     /// The session's variables, which also mask its secrets.
     #[inline]
     pub(crate) fn vars(&self) -> &Arc<Vars> {
@@ -134,7 +140,7 @@ impl Context {
     /// The text that was written to a [`side_sink`](Self::side_sink), with the way to read whatever is cut.
     pub(crate) fn render(&self, sink: Sink) -> String {
         match self.offer() {
-            Some(offer) => render(sink, self.tool_name(), &offer),
+            Some(offer) => render(sink, &self.binding().tool, &offer),
             None => sink.finish(false).render(|_| String::new()),
         }
     }

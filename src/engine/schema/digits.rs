@@ -49,6 +49,15 @@ pub(in crate::engine) fn broken_bound(schema: &Map<String, Value>, text: &str) -
     })
 }
 
+/// Whether `schema` itself states a bound.
+pub(in crate::engine) fn has_bound(schema: &Value) -> bool {
+    BOUNDS.iter().any(|(keyword, ..)| schema[keyword].is_number())
+}
+
+pub(in crate::engine) fn is_plain_number(text: &str) -> bool {
+    Decimal::parse(text.trim()).is_some()
+}
+
 fn resembles_number(text: &str) -> bool {
     let unsigned = text.trim_start_matches(['+', '-', '.', '_', ' ']);
     unsigned.starts_with(char::is_numeric)
@@ -59,8 +68,7 @@ fn resembles_number(text: &str) -> bool {
 pub(in crate::engine) fn binding_digits(schema: &Value) -> Option<Value> {
     let graph = Graph::new(schema);
     let needs_mark = |part: &Value| {
-        BOUNDS.iter().any(|(keyword, ..)| part[keyword].is_number())
-            && graph.id_of(part).is_some_and(|id| graph[id].admitted_types().has(Types::STRING))
+        has_bound(part) && graph.id_of(part).is_some_and(|id| graph[id].admitted_types().has(Types::STRING))
     };
     rewritten(schema, &needs_mark, &|part| drop(part.insert(BINDS_DIGITS.into(), true.into())))
 }

@@ -14,9 +14,11 @@ mod foreign;
 mod graph;
 mod listed;
 mod lower;
+mod meet;
 mod names;
 mod parameters;
 mod refs;
+mod reshape;
 #[cfg(test)]
 mod tests;
 mod types;
@@ -27,7 +29,7 @@ mod walk;
 
 pub(crate) use self::compare::{Narrowing, narrowings};
 pub use self::dialect::{Dialect, ParseDialectError};
-pub(in crate::engine) use self::digits::binding_digits;
+pub(in crate::engine) use self::digits::{binding_digits, has_bound, is_plain_number};
 pub(crate) use self::foreign::mended;
 pub(in crate::engine) use self::foreign::without_formats;
 pub(in crate::engine) use self::listed::same_letters;
@@ -36,11 +38,13 @@ pub(in crate::engine) use self::lower::{Author, Provider, Written};
 pub(super) use self::lower::{Lowered, lower_all, lower_output};
 #[cfg(test)]
 use self::lower::{lower, refusals};
+pub(in crate::engine) use self::names::suits_anthropic as is_legal_parameter;
 pub(crate) use self::parameters::{UnknownField, parameter_names, parameter_path};
+pub(crate) use self::reshape::{ShapedParameter, ShapedParameters, reshaped};
 pub(crate) use self::types::JsonType;
 pub(super) use self::types::Types;
 pub(in crate::engine) use self::validator::compile;
-pub(crate) use self::validator::schema_error;
+pub(crate) use self::validator::{checked_formats, schema_error};
 pub(super) use self::variants::{ALIASES, ChoiceId, Coverage, Property, Variant, VariantTable};
 pub(in crate::engine) use self::violations::{Violation, violations};
 pub(crate) use self::walk::{schema_keywords, sorted_schema, subschemas};

@@ -5,7 +5,7 @@ use crate::sys::ids::digest;
 const MAX_LEN: usize = 64;
 const DIGEST_LEN: usize = 6;
 
-pub(super) fn suits_anthropic(name: &str) -> bool {
+pub(in crate::engine) fn suits_anthropic(name: &str) -> bool {
     (1..=MAX_LEN).contains(&name.len())
         && name.bytes().all(|b| b.is_ascii_alphanumeric() || b"_.-".contains(&b))
 }

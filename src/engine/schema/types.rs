@@ -77,7 +77,7 @@ impl Types {
     }
 
     /// Reads the value of a `type` keyword. The error is the name that is not a type.
-    pub(super) fn parse(keyword: &Value) -> Result<Self, &Value> {
+    pub(in crate::engine) fn parse(keyword: &Value) -> Result<Self, &Value> {
         match keyword {
             Value::Array(names) => names.iter().map(Self::parse).collect(),
             name if name == "null" => Ok(Self::NULL),
@@ -95,6 +95,18 @@ impl Types {
     pub(in crate::engine) fn names(self) -> impl Iterator<Item = JsonType> {
         let unused = if self.has(Self::FRACTION) { JsonType::Integer } else { JsonType::Number };
         NAMES.iter().map(|row| row.0).filter(move |name| *name != unused && self.has(name.types()))
+    }
+
+    /// The set as the value of a `type` keyword.
+    pub(in crate::engine) fn keyword(self) -> Value {
+        let names: Vec<_> =
+            self.names().map(JsonType::name).chain(self.has(Self::NULL).then_some("null")).collect();
+        if let [only] = names[..] { only.into() } else { names.into() }
+    }
+
+    /// The set in the words of a message, null apart.
+    pub(in crate::engine) fn words(self) -> String {
+        self.names().map(JsonType::words).collect::<Vec<_>>().join(" or ")
     }
 
     /// The name that covers the set, null apart, if one name is enough.

@@ -15,6 +15,13 @@ use super::walk::{rewritten, subschemas};
 const REFUSE_NULL: [&str; 11] =
     ["type", "enum", "const", "$ref", "allOf", "anyOf", "oneOf", "not", "if", "then", "else"];
 
+/// The formats that are enforced.
+pub(crate) fn checked_formats() -> impl Iterator<Item = &'static str> + Clone {
+    const FORMATS: &str = "date date-time time duration email hostname ipv4 ipv6 uri \
+        uri-reference uri-template iri iri-reference uuid json-pointer relative-json-pointer regex";
+    FORMATS.split(' ')
+}
+
 /// Builds a validator that checks formats and never fetches a reference. The error is the JSON pointer to
 /// what is wrong in the schema, and the reason.
 pub(in crate::engine) fn compile(schema: &Value) -> Result<Validator, (String, String)> {

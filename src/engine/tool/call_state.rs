@@ -15,6 +15,7 @@ use crate::sys::sync::lock;
 pub(in crate::engine) type ThreadGuards = Mutex<Vec<Box<dyn Send>>>;
 
 pub(in crate::engine) struct CallState {
+    /// The name of the tool whose handler runs.
     pub(in crate::engine) tool: Arc<str>,
     pub(in crate::engine) serial: u64,
     pub(in crate::engine) parent: Option<Arc<CallState>>,
@@ -47,7 +48,7 @@ struct Pauses {
 impl CallState {
     pub(super) fn new(ctx: &Context, cancel: CancellationToken, parent: Option<Arc<Self>>) -> Arc<Self> {
         let call_state = Arc::new(Self {
-            tool: Arc::clone(&ctx.binding().tool),
+            tool: Arc::clone(&ctx.binding().handler),
             serial: ctx.serial,
             parent,
             cancel,

@@ -32,7 +32,10 @@ pub(in crate::engine) struct Binding {
     pub(in crate::engine) vars: Arc<Vars>,
     /// The variables that the tool requires: the only credentials that its programs get.
     pub(in crate::engine) required: Arc<[String]>,
+    /// The name that the tool is called by.
     pub(in crate::engine) tool: Arc<str>,
+    /// The name of the tool whose handler runs, which for a view is another.
+    pub(in crate::engine) handler: Arc<str>,
     pub(in crate::engine) settings: Option<Arc<Value>>,
     /// The other tools and the configuration. There is none outside a session.
     pub(in crate::engine) catalog: Option<Arc<Catalog>>,
@@ -49,6 +52,7 @@ impl Binding {
             vars,
             required: Arc::default(),
             tool: tool.into(),
+            handler: tool.into(),
             settings: None,
             catalog: None,
             max_output: DEFAULT_MAX_OUTPUT,
@@ -124,7 +128,7 @@ impl Context {
     pub(in crate::engine) fn emit(&self, kind: impl FnOnce() -> EventKind) {
         let parent = || self.call_state.get()?.parent.as_ref().map(|parent| parent.serial);
         self.session_state().emit(
-            || Event::new(self.serial, parent(), self.call_id(), self.tool_name(), kind()),
+            || Event::new(self.serial, parent(), self.call_id(), &self.binding.tool, kind()),
             self.vars(),
         );
     }
@@ -138,9 +142,9 @@ impl Context {
         self.id.as_deref().unwrap_or_default()
     }
 
-    /// The name that the tool was called by.
+    /// The name that the tool was called by. In a call of a view, it is the name of the view's source.
     pub fn tool_name(&self) -> &str {
-        &self.binding.tool
+        &self.binding.handler
     }
 
     /// Whose session this is, if the host said.
@@ -173,7 +177,7 @@ impl Context {
 
     /// The tool's own `T` for this session, made on first use. No other tool or session sees it.
     pub fn local<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
-        self.session_state().locals.of(Arc::clone(&self.binding.tool))
+        self.session_state().locals.of(Arc::clone(&self.binding.handler))
     }
 
     /// The session's `T`, made on first use. All its tools share it, and the host has it from

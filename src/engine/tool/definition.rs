@@ -14,6 +14,7 @@ pub struct Definition {
     pub(in crate::engine) description: Arc<str>,
     pub(in crate::engine) input_schema: Arc<Value>,
     pub(in crate::engine) author: Author,
+    pub(in crate::engine) is_repaired: bool,
     pub(in crate::engine) output_schema: Option<Arc<Value>>,
     pub(in crate::engine) read_only: bool,
     pub(in crate::engine) hints: Arc<Hints>,
@@ -36,7 +37,7 @@ impl Definition {
     }
 
     pub(in crate::engine) fn written_schema(&self) -> Written<'_> {
-        Written { schema: &self.input_schema, author: self.author }
+        Written { schema: &self.input_schema, author: self.author, is_repaired: self.is_repaired }
     }
 
     /// The JSON Schema of its result, if it returns a value that has one.

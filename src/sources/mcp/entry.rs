@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -18,7 +19,7 @@ use crate::engine::ext::source::{
 use crate::engine::ext::{Vars, duration, variables};
 use crate::sources::pointer;
 use crate::sys::text::show::excerpt;
-use crate::{Approval, Code, Tool};
+use crate::{Code, Tool};
 
 pub(crate) const KIND: SourceKind = SourceKind {
     tool: None,
@@ -44,16 +45,10 @@ pub(super) struct McpServer {
     pub(super) url: Option<String>,
     /// Headers for that address.
     pub(super) headers: Option<IndexMap<String, String>>,
-    /// Whether calls of its tools need approval, unless a tool's own entry says otherwise.
-    pub(super) approval: Option<Approval>,
     /// Whether to believe it when it says that a tool is read-only.
     pub(super) trust: Option<bool>,
-    /// Whether its tools keep something between calls, unless a tool's own entry says otherwise. The default is `false`.
-    pub(super) stateful: Option<bool>,
     /// `false` withholds all its tools, and never starts it.
     pub(super) enabled: Option<bool>,
-    /// How long one call of its tools may run, with a unit.
-    pub(super) timeout: Option<String>,
     /// How long it may take to start and list its tools, with a unit. The default is `30s`.
     pub(super) startup_timeout: Option<String>,
 }
@@ -66,20 +61,24 @@ struct Record {
     cwd: Option<String>,
     url: Option<String>,
     headers: BTreeMap<String, String>,
-    approval: Option<Approval>,
+    /// Version 1 of the lock has these three here too. Each tool's own record has what they come to.
+    #[serde(skip_serializing, rename = "approval")]
+    _approval: Option<IgnoredAny>,
+    #[serde(skip_serializing, rename = "stateful")]
+    _stateful: Option<IgnoredAny>,
+    #[serde(skip_serializing, rename = "timeout")]
+    _timeout: Option<IgnoredAny>,
     trust: bool,
-    stateful: bool,
     disabled: bool,
-    timeout: Option<Time>,
     startup_timeout: Option<Time>,
 }
 
 impl Source for McpServer {
     /// Only checks the entry, since the tools come with a connection.
     fn tools(&self, loading: &mut Loading<'_>) -> Vec<Tool> {
-        for (at, time) in [("/timeout", &self.timeout), ("/startup_timeout", &self.startup_timeout)] {
-            loading.flaws.extend(time.as_deref().and_then(|text| Flaw::in_time(text, at)));
-        }
+        loading
+            .flaws
+            .extend(self.startup_timeout.as_deref().and_then(|text| Flaw::in_time(text, "/startup_timeout")));
         if !loading.is_damaged {
             self.check_route(&mut loading.flaws);
         }
@@ -88,19 +87,7 @@ impl Source for McpServer {
 
     fn record(&self) -> Value {
         // Every key is named, so that a new one does not compile until it is recorded.
-        let Self {
-            command,
-            env,
-            cwd,
-            url,
-            headers,
-            approval,
-            trust,
-            stateful,
-            enabled,
-            timeout,
-            startup_timeout,
-        } = self;
+        let Self { command, env, cwd, url, headers, trust, enabled, startup_timeout } = self;
         let time = |text: &Option<String>| text.as_deref().and_then(duration).map(Time);
         json!(Record {
             command: command.clone(),
@@ -108,23 +95,17 @@ impl Source for McpServer {
             cwd: cwd.clone(),
             url: url.clone(),
             headers: headers.clone().into_iter().flatten().collect(),
-            approval: *approval,
             trust: *trust == Some(true),
-            stateful: *stateful == Some(true),
             disabled: *enabled == Some(false),
-            timeout: time(timeout),
             startup_timeout: time(startup_timeout),
+            ..Record::default()
         })
     }
 
-    fn impact(&self, key: &str, old: &Value, new: &Value) -> Impact {
-        let approval = |value| Approval::deserialize(value).unwrap_or_default();
+    fn impact(&self, key: &str, _old: &Value, new: &Value) -> Impact {
         match key {
-            "approval" if approval(new) == Approval::Deny => Impact::Breaking,
-            "approval" => widens(approval(new) < approval(old)),
             "trust" => widens(new == true),
-            "stateful" => widens(old == true),
-            "timeout" | "startup_timeout" => Impact::Drift,
+            "startup_timeout" => Impact::Drift,
             _ => Impact::Widening,
         }
     }
@@ -152,9 +133,6 @@ impl Server for McpServer {
             is_enabled: self.enabled != Some(false),
             unsupported: (!cfg!(feature = "mount")).then(|| ServerError::NotCompiled.into()),
             requires_env: self.required_variables(),
-            approval: self.approval,
-            timeout: self.timeout.as_deref().and_then(duration),
-            stateful: self.stateful,
             trusts_hints: self.trust == Some(true),
         }
     }

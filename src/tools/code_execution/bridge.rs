@@ -59,7 +59,7 @@ impl<'a> Bridge<'a> {
     fn tools(&self) -> Map<String, Value> {
         let tools = Session::of(self.ctx).map(|session| session.tools()).unwrap_or_default();
         let mut entries = Map::new();
-        for tool in tools.iter().filter(|tool| tool.name() != self.ctx.tool_name()) {
+        for tool in tools.iter().filter(|tool| !self.ctx.shares_handler_with(tool.name())) {
             let parameters = tool.input_schema()["properties"].as_object().into_iter().flat_map(Map::keys);
             let entry =
                 json!({ "description": tool.description(), "parameters": Vec::from_iter(parameters) });
@@ -81,7 +81,7 @@ impl<'a> Bridge<'a> {
         match serde_json::from_slice::<Request<'_>>(message) {
             Err(cause) => refusal(ErrorKind::InvalidArguments, format!("the call cannot be read: {cause}")),
             // Each script would bring a new allowance of calls.
-            Ok(request) if request.tool == self.ctx.tool_name() => {
+            Ok(request) if self.ctx.shares_handler_with(&request.tool) => {
                 refusal(ErrorKind::NotOffered, "a script cannot start another script".to_owned())
             }
             Ok(request) => self.ctx.call(&request.tool, request.arguments.get()).await,

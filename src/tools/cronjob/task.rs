@@ -142,7 +142,7 @@ impl Task {
     }
 
     fn rights(&self, session: &Session, ctx: &Context) -> Result<Rights> {
-        let is_kept = |tool: &crate::Availability| tool.is_offered() && tool.name() != ctx.tool_name();
+        let is_kept = |tool: &crate::Availability| tool.is_offered() && !ctx.shares_handler_with(tool.name());
         let offered = session.availability().into_iter().filter(is_kept);
         let mut tools: Vec<_> = offered.map(|tool| tool.name().to_owned()).collect();
         if let Some(toolsets) = self.enabled_toolsets.as_ref().filter(|toolsets| !toolsets.is_empty()) {

@@ -1,6 +1,6 @@
 //! How a tool's policy is written to the lock.
 
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, Value, json};
 
 use super::LockedPolicy;
@@ -24,6 +24,22 @@ const ALWAYS_WRITTEN: &[&str] = &[
     "untrusted",
     "stateful",
 ];
+
+/// A switch that is on where a lock does not have it.
+#[derive(PartialEq, Serialize, Deserialize)]
+pub(in crate::engine) struct OnUnlessSaid(pub(super) bool);
+
+impl Default for OnUnlessSaid {
+    fn default() -> Self {
+        Self(true)
+    }
+}
+
+impl From<bool> for OnUnlessSaid {
+    fn from(is_on: bool) -> Self {
+        Self(is_on)
+    }
+}
 
 /// Writes a later key only where it is used, so that a new key changes no lock that has no use for it.
 pub(in crate::engine) fn write<S: Serializer>(

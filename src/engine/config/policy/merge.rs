@@ -8,12 +8,13 @@ pub(in crate::engine) enum DefinedIn {
     Code,
     /// An entry of `tools` declares the tool.
     Yaml,
-    /// An entry of a section, such as a server, gives the tool. What that entry says stands in for the tool's code.
+    /// An entry of a section, such as a server, gives the tool.
     Section,
 }
 
 /// What each layer says of one key, strongest first.
 pub(super) struct Layers<'a, T> {
+    /// What the tool's own entry says, or else its source's, or else its section's.
     pub(super) own: Option<&'a T>,
     pub(super) code: &'a Unresolved,
     pub(super) defaults: Option<&'a T>,
@@ -51,12 +52,9 @@ impl Layers<'_, bool> {
 }
 
 impl Layers<'_, Approval> {
-    /// Lets `defaults` only tighten what code says. A server's approval is written in YAML as the tool's own is, so
-    /// it may be looser than the default.
+    /// Lets `defaults` only tighten what code says.
     pub(super) fn approval(&self) -> Approval {
-        let in_code = self.code.options.approval;
-        let of_server = in_code.filter(|_| self.defined_in == DefinedIn::Section);
-        self.own.copied().or(of_server).or(in_code.max(self.defaults.copied())).unwrap_or_default()
+        self.own.copied().or(self.code.options.approval.max(self.defaults.copied())).unwrap_or_default()
     }
 }
 
@@ -66,12 +64,18 @@ impl<T> Layers<'_, Vec<T>> {
     pub(super) fn requirements<R: Clone + PartialEq>(&self, in_code: &[R], read: fn(&T) -> R) -> Vec<R> {
         let is_declared = self.defined_in == DefinedIn::Yaml;
         let given = self.own.or(self.defaults.filter(|_| is_declared || in_code.is_empty()));
-        let mut all = if is_declared || given.is_none() { in_code.to_vec() } else { Vec::new() };
-        for item in given.into_iter().flatten().map(read) {
-            if !all.contains(&item) {
-                all.push(item);
-            }
-        }
+        let mut all =
+            if self.defined_in != DefinedIn::Code || given.is_none() { in_code.to_vec() } else { Vec::new() };
+        add_missing(&mut all, given.into_iter().flatten().map(read));
         all
+    }
+}
+
+/// Adds the `items` that `all` lacks, in their order.
+pub(in crate::engine) fn add_missing<T: PartialEq>(all: &mut Vec<T>, items: impl IntoIterator<Item = T>) {
+    for item in items {
+        if !all.contains(&item) {
+            all.push(item);
+        }
     }
 }

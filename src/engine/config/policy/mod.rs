@@ -6,10 +6,11 @@
 
 pub(in crate::engine) mod lock;
 mod merge;
+pub(in crate::engine) mod shaping;
 mod table;
 pub(in crate::engine) mod verify;
 
-pub(in crate::engine) use self::merge::DefinedIn;
+pub(in crate::engine) use self::merge::{DefinedIn, add_missing};
 pub(in crate::engine) use self::table::{LockedPolicy, RawToolPolicy, ToolPolicy, adds_up, trust_rule};
 
 /// What a change means to those who rely on the lock.
@@ -43,6 +44,12 @@ pub(crate) enum TrustRule {
     Rate,
     /// A new item of the list does.
     MoreItems,
+    /// The loss of an item of the list does.
+    FewerItems,
+    /// A looser value of this keyword of JSON Schema does.
+    Constraint,
+    /// Each part of the value has a rule of its own, by its path.
+    Inside(fn(&[&str]) -> TrustRule),
 }
 
 /// Writes the types and functions that follow from the table. A row is `name: YamlType => ResolvedType`, under the
@@ -91,8 +98,9 @@ macro_rules! policy_keys {
         }
 
         impl ToolPolicy {
+            /// `written` has the entries that override the code, weakest first.
             pub(in crate::engine) fn resolve(
-                own: &RawToolPolicy,
+                written: &[&RawToolPolicy],
                 code: &$crate::engine::tool::Unresolved,
                 defaults: &RawToolPolicy,
                 defined_in: DefinedIn,
@@ -100,9 +108,24 @@ macro_rules! policy_keys {
                 Self {
                     $($key: {
                         let merge: fn(Layers<'_, $raw>) -> $resolved = $merge;
-                        merge(Layers { own: own.$key.as_ref(), code, defaults: defaults.$key.as_ref(), defined_in })
+                        let own = written.iter().rev().find_map(|layer| layer.$key.as_ref());
+                        merge(Layers { own, code, defaults: defaults.$key.as_ref(), defined_in })
                     },)*
                 }
+            }
+
+            /// Takes the value of `source` for each key in which this policy would widen it, and names those keys.
+            fn undo_widenings(&mut self, source: &Self) -> Vec<&'static str> {
+                let mut keys = Vec::new();
+                $($({
+                    let impact: fn(&$locked, &$locked) -> Impact = $impact;
+                    let [old, new] = [source, self].map(|policy| <$locked>::from(policy.$key.clone()));
+                    if old != new && impact(&old, &new) == Impact::Widening {
+                        self.$key.clone_from(&source.$key);
+                        keys.push(stringify!($key));
+                    }
+                })?)*
+                keys
             }
 
             /// Whether some key has to be enforced on each call.
@@ -146,11 +169,15 @@ macro_rules! policy_keys {
             }
         }
 
-        /// Gives the rule of `key`, if that is a policy key.
-        pub(in crate::engine) fn trust_rule(key: &str) -> Option<TrustRule> {
-            match key {
-                $(stringify!($key) => Some($trust),)*
-                _ => None,
+        /// Gives the rule of the value at `path`, if that starts with a policy key.
+        pub(in crate::engine) fn trust_rule(path: &[&str]) -> Option<TrustRule> {
+            let (rule, inner) = match path {
+                $([stringify!($key), inner @ ..] => ($trust, inner),)*
+                _ => return None,
+            };
+            match rule {
+                TrustRule::Inside(rule_of) => Some(rule_of(inner)),
+                rule => inner.is_empty().then_some(rule),
             }
         }
 

@@ -3,15 +3,21 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use indexmap::IndexMap;
 use serde_json::{Map, Value};
 
 use super::Impact::{self, Breaking, Drift, Widening};
-use super::TrustRule::{self, AnyChange, Ceiling, Harmless, Levels, MoreItems, Switch};
-use super::merge::{DefinedIn, Layers};
+use super::TrustRule::{
+    self, AnyChange, Ceiling, Constraint, FewerItems, Harmless, Inside, Levels, MoreItems, Switch,
+};
+use super::lock::OnUnlessSaid;
+use super::merge::{DefinedIn, Layers, add_missing};
+use super::shaping::{ArgumentEntry, RuleEntry};
 use super::{policy_keys, verify, widens};
-use crate::engine::args::UnknownArguments;
+use crate::engine::args::{Arguments, LockedRule, Rules, UnknownArguments};
 use crate::engine::config::duration;
 use crate::engine::config::keys::Requirement;
+use crate::engine::schema::ShapedParameters;
 use crate::engine::tool::units::{Rate, Time};
 use crate::engine::tool::{Approval, DEFAULT_MAX_OUTPUT, DEFAULT_TIMEOUT, EnvNeed};
 
@@ -66,7 +72,7 @@ policy_keys! {
     /// What to do with an argument that its schema does not list.
     unknown_arguments: UnknownArguments => UnknownArguments {
         merge: |key| key.strongest(None).unwrap_or_default(),
-        lock: (UnknownArguments, |_, new| if *new == UnknownArguments::Refuse { Breaking } else { Drift }),
+        lock: (UnknownArguments, |_, new| if *new == UnknownArguments::Refuse { Breaking } else { Widening }),
         trust: Levels(&[("refuse", 0), ("ignore", 1)]),
         guards: on_any_path,
     }
@@ -89,7 +95,8 @@ policy_keys! {
     /// Whether it changes nothing.
     read_only: bool => bool {
         merge: |key| key.of_declared().copied().unwrap_or(key.code.options.read_only),
-        lock: (bool, |old, _| widens(*old)),
+        // A tool that comes to write does more, and one that is called read-only is asked about less.
+        lock: (bool, |_, _| Widening),
         trust: Switch { on: 1, off: 0 },
         guards: on_any_path,
     }
@@ -147,13 +154,54 @@ policy_keys! {
     }
     /// Whether it keeps something between calls, and so is withheld from clients that cannot be told apart.
     stateful: bool => bool {
-        // A mounted tool has had the default already, where its server's entry could override it.
-        merge: |key| match key.defined_in {
-            DefinedIn::Section => key.own.copied().unwrap_or(key.code.options.stateful),
-            DefinedIn::Code | DefinedIn::Yaml => key.flag(key.code.options.stateful),
-        },
+        merge: |key| key.flag(key.code.options.stateful),
         lock: (bool, |old, _| widens(*old)),
         trust: Switch { on: -1, off: 1 },
+        guards: on_any_path,
+    }
+    /// Narrows, pins, renames or describes its parameters, each by its original name.
+    arguments: IndexMap<String, ArgumentEntry> => Arguments {
+        // The catalog works them out from every layer, once it knows the tool's schema.
+        merge: |_| Arguments::default(),
+        lock: (ShapedParameters, |_, _| Widening),
+        trust: Inside(argument_rule),
+        guards: on_any_path,
+    }
+    /// Asks about, or denies, the calls that have certain values. The lists of all layers add up.
+    rules: Vec<RuleEntry> => Rules {
+        // The catalog works them out with the arguments.
+        merge: |_| Rules::default(),
+        lock: (Vec<LockedRule>, |old, new| widens(old.iter().any(|rule| !new.contains(rule)))),
+        trust: FewerItems,
+        guards: |rules| !rules.is_empty(),
+        adds_up: [[]],
+    }
+    /// `false` refuses the arguments that would otherwise be repaired.
+    repair: bool => bool {
+        merge: |key| key.strongest(None).unwrap_or(true),
+        lock: (OnUnlessSaid, |_, new| if new.0 { Widening } else { Breaking }),
+        trust: Switch { on: 0, off: -1 },
+        guards: on_any_path,
+    }
+    /// A name for people to read, which an MCP client may show.
+    title: String => Option<String> {
+        merge: |key| key.own.or(key.code.options.title.as_ref()).cloned(),
+        lock: (Option<String>, drifts),
+        trust: Harmless,
+        guards: on_any_path,
+    }
+    /// Tells an MCP client whether to repeat a call has no further effect.
+    idempotent: bool => Option<bool> {
+        merge: |key| key.strongest(key.code.options.idempotent),
+        lock: (Option<bool>, |_, new| widens(*new == Some(true))),
+        trust: Switch { on: 1, off: 0 },
+        guards: on_any_path,
+    }
+    /// Tells an MCP client whether a call may change or remove what is there, and not only add to it.
+    destructive: bool => Option<bool> {
+        merge: |key| key.strongest(key.code.options.destructive),
+        lock: (Option<bool>, |_, new| widens(*new == Some(false))),
+        trust: Switch { on: 0, off: 1 },
         guards: on_any_path,
     }
     /// A compiled tool's own settings. `${NAME}` in a text reads a variable.
@@ -163,6 +211,29 @@ policy_keys! {
         lock: (),
         trust: AnyChange,
         guards: on_any_path,
+    }
+}
+
+impl ToolPolicy {
+    /// Makes a view's policy no looser than that of its `source`, and names the keys that were.
+    pub(in crate::engine) fn keep_within(&mut self, source: &Self) -> Vec<&'static str> {
+        let mut keys = self.undo_widenings(source);
+        keys.extend((self.timeout > source.timeout).then_some("timeout"));
+        keys.extend((self.max_output > source.max_output).then_some("max_output"));
+        self.timeout = self.timeout.min(source.timeout);
+        self.max_output = self.max_output.min(source.max_output);
+        add_missing(&mut self.requires_env, source.requires_env.iter().cloned());
+        add_missing(&mut self.requires_bin, source.requires_bin.iter().cloned());
+        keys
+    }
+}
+
+/// The rule of a part of `arguments`.
+fn argument_rule(path: &[&str]) -> TrustRule {
+    match path {
+        [_, "description"] => Harmless,
+        [_, _] => Constraint,
+        _ => AnyChange,
     }
 }
 

@@ -94,13 +94,15 @@ impl Powers {
             ["workspace", "network"] => switch(node, 0, -1),
             _ => {
                 let rule = match *path {
-                    ["defaults", last] => trust_rule(last),
+                    ["defaults", ref inner @ ..] => trust_rule(inner),
                     [first, _, ref inner @ ..] if holds_sources(first) => sources::trust_rule(first, inner),
                     _ => None,
                 };
                 match rule {
                     Some(TrustRule::Harmless) => return,
-                    Some(TrustRule::AnyChange) | None => None,
+                    Some(TrustRule::AnyChange | TrustRule::Inside(_)) | None => None,
+                    Some(TrustRule::Constraint) => constraint(&path[path.len() - 1..], node),
+                    Some(TrustRule::FewerItems) => items(node).map(Power::Forbids),
                     Some(TrustRule::Levels(levels)) => level(node, levels),
                     Some(TrustRule::Switch { on, off }) => switch(node, on, off),
                     Some(TrustRule::Ceiling) => node.text().and_then(ceiling),

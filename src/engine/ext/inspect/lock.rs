@@ -33,6 +33,9 @@ pub(crate) struct Lock {
 
 #[derive(PartialEq, Serialize, Deserialize)]
 pub(crate) struct LockedTool {
+    /// The tool that this is a view of.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) from: Option<String>,
     pub(crate) description: String,
     pub(crate) toolset: String,
     pub(crate) input_schema: Value,
@@ -216,6 +219,7 @@ impl LockedTool {
             toolset,
             output_schema,
             settings,
+            from: _,
             input_schema: _,
             policy: _,
             requires: _,

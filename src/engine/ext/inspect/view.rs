@@ -38,6 +38,7 @@ pub(crate) struct InspectedTool<'a> {
     pub(crate) is_read_only: bool,
     /// Whether an entry of a section gives the tool, so that its definition is not the user's own.
     pub(crate) is_mounted: bool,
+    pub(crate) is_view: bool,
     /// The tool's entry in `tools.yaml`, if the tool is declared there.
     pub(crate) declaration: Option<&'a dyn Source>,
     entry: &'a Entry,
@@ -84,7 +85,8 @@ impl Inspection<'_> {
             is_compiled: entry.tool.is_compiled(),
             is_read_only: entry.policy.read_only,
             is_mounted: entry.mounted.is_some(),
-            declaration: self.catalog.declaration(entry),
+            is_view: !entry.sources.is_empty(),
+            declaration: self.catalog.declaration(entry).filter(|_| entry.sources.is_empty()),
             entry,
         })
     }

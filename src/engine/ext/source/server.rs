@@ -5,14 +5,13 @@
 
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
 use tokio::runtime::Handle;
 
 use super::{Handled, Listed, Listing, Pool};
 use crate::engine::tool::Vars;
 use crate::sys::sync::BoxFuture;
-use crate::{Approval, Context, Withheld};
+use crate::{Context, Withheld};
 
 /// The part of a [`Source`](super::Source) that sessions connect to.
 pub(crate) trait Server {
@@ -22,15 +21,12 @@ pub(crate) trait Server {
     fn connect(&self, connecting: Connecting<'_>) -> Result<SharedConnection, Unavailable>;
 }
 
-/// What a server's entry says of all its tools. A tool's own entry overrides it.
+/// What a server's entry says of all its tools, beside the policy keys.
 pub(crate) struct ServerPolicy {
     pub(crate) is_enabled: bool,
     /// Why this build cannot connect to the server, if it cannot.
     pub(crate) unsupported: Option<Unavailable>,
     pub(crate) requires_env: Vec<String>,
-    pub(crate) approval: Option<Approval>,
-    pub(crate) timeout: Option<Duration>,
-    pub(crate) stateful: Option<bool>,
     /// Whether to believe the server when it says that a tool is read-only.
     pub(crate) trusts_hints: bool,
 }

@@ -69,6 +69,7 @@ fn locked(entry: &Entry, catalog: &Catalog) -> LockedTool {
         settings.sort_all_objects();
     }
     LockedTool {
+        from: entry.sources.first().map(|source| source.name.to_string()),
         description: policy.description.to_string(),
         toolset: policy.toolset.to_string(),
         input_schema: sorted_schema(Value::clone(&tool.input_schema())),

@@ -55,6 +55,7 @@ impl CompiledTool {
             description: self.description.as_str().into(),
             input_schema: Arc::new(locked.input_schema.clone()),
             author: Author::Rust,
+            is_repaired: true,
             output_schema: locked.output_schema.clone().map(Arc::new),
             read_only: false,
             hints: Arc::default(),

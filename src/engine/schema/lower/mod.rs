@@ -55,11 +55,13 @@ pub(in crate::engine) enum Author {
 pub(in crate::engine) struct Written<'a> {
     pub(in crate::engine) schema: &'a Value,
     pub(in crate::engine) author: Author,
+    /// Whether a null that stands for a value left out is dropped, and not refused.
+    pub(in crate::engine) is_repaired: bool,
 }
 
 impl<'a> From<&'a Value> for Written<'a> {
     fn from(schema: &'a Value) -> Self {
-        Self { schema, author: Author::Other }
+        Self { schema, author: Author::Other, is_repaired: true }
     }
 }
 
@@ -81,6 +83,11 @@ pub(in crate::engine) fn lower<'a>(
     };
     let shown = show(schema, target, provider);
     let checked = match target {
+        Target::OpenAiStrict
+            if !schema.is_repaired && strict::has_optional(&write(schema, Target::Plain).schema) =>
+        {
+            Err(NotStrict::NoRepair)
+        }
         Target::OpenAiStrict => strict::check_openai(&shown.schema)
             .and(shown.meaningful_null.map_or(Ok(()), |name| Err(NotStrict::MeaningfulNull(name)))),
         Target::AnthropicStrict => strict::check_anthropic(&shown.schema),

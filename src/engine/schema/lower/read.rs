@@ -54,7 +54,7 @@ pub(super) struct Simplified {
 }
 
 pub(super) fn read(
-    Written { schema, author }: Written<'_>,
+    Written { schema, author, .. }: Written<'_>,
     target: Target,
     unrolling: Unrolling,
 ) -> Simplified {

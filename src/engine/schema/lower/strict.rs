@@ -15,6 +15,10 @@ pub(super) enum NotStrict {
         "`{0}` is optional and takes null, which OpenAI would send for leaving it out; make it required, or refuse null"
     )]
     MeaningfulNull(String),
+    #[error(
+        "OpenAI would send null for an optional parameter, which `repair: false` refuses; make each required"
+    )]
+    NoRepair,
     #[error("the schema has {found} {what}, and OpenAI takes {limit}")]
     OpenAiLimit { what: &'static str, found: usize, limit: usize },
     #[error("the request would have {found} {what}, and Anthropic takes {limit}")]
@@ -48,6 +52,14 @@ pub(super) fn check_openai(schema: &Value) -> Result<(), NotStrict> {
     exceeded.map_or(Ok(()), |(what, found, limit)| Err(NotStrict::OpenAiLimit { what, found, limit }))
 }
 
+pub(super) fn has_optional(schema: &Value) -> bool {
+    subschemas(schema).iter().any(|(_, schema)| optional_count(schema) > 0)
+}
+
+fn optional_count(schema: &Value) -> usize {
+    properties(schema).count().saturating_sub(schema["required"].as_array().map_or(0, Vec::len))
+}
+
 pub(super) fn check_anthropic(schema: &Value) -> Result<(), NotStrict> {
     subschemas(schema).iter().try_for_each(check_closed)?;
     AnthropicUsage::default().add(schema)
@@ -77,7 +89,7 @@ impl AnthropicUsage {
     pub(super) fn add(&mut self, schema: &Value) -> Result<(), NotStrict> {
         let mut next = Self { tools: self.tools + 1, ..*self };
         for (_, schema) in subschemas(schema) {
-            next.optional += properties(schema).count() - schema["required"].as_array().map_or(0, Vec::len);
+            next.optional += optional_count(schema);
             next.unions += usize::from(schema.get("anyOf").is_some());
         }
         let counts = [

@@ -27,7 +27,11 @@ fn plain(schema: &Value) -> Lowered {
 
 /// The plain dialect of a compiled tool with these arguments.
 fn plain_of<T: JsonSchema>() -> Lowered {
-    lower(Written { schema: &schema_of::<T>(), author: Author::Rust }, Dialect::Plain, Provider::OpenAi)
+    lower(
+        Written { schema: &schema_of::<T>(), author: Author::Rust, is_repaired: true },
+        Dialect::Plain,
+        Provider::OpenAi,
+    )
 }
 
 /// How the plain dialect shows one required parameter.

@@ -40,6 +40,9 @@ pub(in crate::engine) struct Options {
     pub(in crate::engine) defer: bool,
     pub(in crate::engine) untrusted: bool,
     pub(in crate::engine) stateful: bool,
+    pub(in crate::engine) title: Option<String>,
+    pub(in crate::engine) idempotent: Option<bool>,
+    pub(in crate::engine) destructive: Option<bool>,
 }
 
 impl Tool {
@@ -171,6 +174,24 @@ impl Tool {
     /// withholds it from clients that it cannot tell apart.
     pub fn stateful(mut self) -> Self {
         self.unresolved.options.stateful = true;
+        self
+    }
+
+    /// Gives it a name for people to read, which an MCP client may show.
+    pub fn title(mut self, title: impl Into<String>) -> Self {
+        self.unresolved.options.title = Some(title.into());
+        self
+    }
+
+    /// Tells an MCP client whether to repeat a call has no further effect.
+    pub fn idempotent(mut self, is_idempotent: bool) -> Self {
+        self.unresolved.options.idempotent = Some(is_idempotent);
+        self
+    }
+
+    /// Tells an MCP client whether a call may change or remove what is there, and not only add to it.
+    pub fn destructive(mut self, is_destructive: bool) -> Self {
+        self.unresolved.options.destructive = Some(is_destructive);
         self
     }
 

@@ -12,6 +12,7 @@ use crate::engine::tool::{CallId, Definition, Error, ErrorKind, Outcome, Output,
 
 fn tool(name: &str, input_schema: Value) -> Definition {
     Definition {
+        is_repaired: true,
         name: name.into(),
         description: "Does it.".into(),
         input_schema: Arc::new(input_schema),

@@ -1,0 +1,90 @@
+//! One parameter of a contract, as the YAML that shapes it needs to know it.
+
+use serde_json::Value;
+
+use super::{Contract, Guide, coerce};
+use crate::engine::schema::{ChoiceId, Types, Variant, VariantTable, binding_digits};
+
+/// What a tool's own schema says of one top-level key, in all of its variants.
+pub(in crate::engine) struct Parameter<'a> {
+    table: &'a VariantTable,
+    choices: Vec<ChoiceId>,
+    /// Whether the schema names the key, and does not merely take any.
+    pub(in crate::engine) is_listed: bool,
+    /// Whether each variant of the arguments takes the key.
+    pub(in crate::engine) is_everywhere: bool,
+    pub(in crate::engine) is_required: bool,
+    pub(in crate::engine) default: Option<&'a Value>,
+    /// The other keys that are read as this one.
+    pub(in crate::engine) aliases: Vec<&'a str>,
+}
+
+impl Contract {
+    fn objects(&self) -> impl Iterator<Item = &Variant> + Clone {
+        self.table.variants(VariantTable::START).filter(|variant| variant.types.has(Types::OBJECT))
+    }
+
+    pub(in crate::engine) fn parameter_names(&self) -> impl Iterator<Item = &str> + Clone {
+        self.objects().flat_map(|variant| &variant.properties).map(|property| property.name.as_str())
+    }
+
+    /// Describes the parameter `name`, unless no call can have it.
+    pub(in crate::engine) fn parameter(&self, name: &str) -> Option<Parameter<'_>> {
+        let listed: Vec<_> = self.objects().filter_map(|variant| variant.property(name)).collect();
+        let choices: Vec<_> = match &listed[..] {
+            [] => self.objects().filter_map(|variant| variant.others).collect(),
+            listed => listed.iter().map(|property| property.choice).collect(),
+        };
+        let other_names = self.objects().flat_map(|variant| &variant.shown_names);
+        (!choices.is_empty()).then(|| Parameter {
+            table: &self.table,
+            choices,
+            is_listed: !listed.is_empty(),
+            is_everywhere: self.objects().all(|variant| variant.value_of(name).is_some()),
+            is_required: !listed.is_empty() && listed.iter().all(|property| property.required),
+            default: listed.iter().find_map(|property| property.default.as_deref()),
+            aliases: other_names.filter(|(_, own)| own == name).map(|(alias, _)| alias.as_str()).collect(),
+        })
+    }
+
+    /// Whether each variant refuses the keys that it does not list.
+    pub(super) fn is_closed(&self) -> bool {
+        self.objects().all(|variant| variant.others.is_none())
+    }
+}
+
+impl<'a> Parameter<'a> {
+    fn variants(&self) -> impl Iterator<Item = &'a Variant> {
+        self.choices.iter().flat_map(|&id| self.table.variants(id))
+    }
+
+    pub(in crate::engine) fn types(&self) -> Types {
+        self.variants().map(|variant| variant.types).collect()
+    }
+
+    /// The guide that settles what a bare word means as the parameter's value.
+    pub(in crate::engine) fn guide(&self) -> Guide<'a> {
+        Guide::new(self.table, self.choices.first().copied().unwrap_or(VariantTable::ANY))
+    }
+
+    /// Gives `value` in the parameter's type, as a model's value would be coerced, or says why it does not fit.
+    pub(in crate::engine) fn fit(&self, value: &Value) -> Result<Value, String> {
+        let mut first_problem = None;
+        for &id in &self.choices {
+            let mut fitted = value.clone();
+            match coerce::first_problem(self.table, id, &mut fitted) {
+                None => return Ok(fitted),
+                Some(problem) => first_problem.get_or_insert(problem),
+            };
+        }
+        Err(first_problem.unwrap_or_default())
+    }
+
+    /// Whether the parameter may have a value that fits all of `schemas`.
+    pub(in crate::engine) fn can_meet(&self, schemas: &[&Value]) -> bool {
+        let all = serde_json::json!({ "allOf": schemas });
+        let all = binding_digits(&all).unwrap_or(all);
+        let table = VariantTable::new(&all, &all);
+        self.variants().any(|own| table.variants(VariantTable::START).any(|other| own.can_meet(other)))
+    }
+}

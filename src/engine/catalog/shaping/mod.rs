@@ -1,0 +1,172 @@
+//! Gives `arguments`, `rules` and `repair` their meaning for each tool, by that tool's own schema.
+//!
+//! A guard that someone wrote holds, or the tool is not offered. A mistake is an error of the configuration, and
+//! for a mounted tool, whose schema may be known only on connection, it withholds the tool as well.
+
+mod arguments;
+mod constraints;
+mod rules;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::availability::Obstacle;
+use super::layers::{Layer, LayerKind, layers};
+use super::policy::Verifier;
+use super::{Entry, Name, Withheld};
+use crate::engine::args::{Arguments, Contract, Parameter, Rules};
+use crate::engine::config::{Code, Diagnostic, Document, step, variables};
+use crate::engine::tool::EnvNeed;
+use crate::sys::text::name::nearest;
+use crate::sys::text::show::{excerpt, list};
+
+/// The shaping of one tool while it is worked out.
+struct Shaper<'a> {
+    yaml: &'a Document,
+    entry: &'a Entry,
+    own: &'a Contract,
+    layers: &'a [Layer<'a>],
+    found: Vec<Diagnostic>,
+    /// The pointers of the shared layers' arguments and rules that have been of use to some tool.
+    used: &'a mut BTreeSet<String>,
+}
+
+impl Verifier<'_> {
+    pub(super) fn shape_all(&mut self, entries: &mut BTreeMap<Name, Entry>) {
+        let mut used = BTreeSet::new();
+        let mut unusable = BTreeMap::new();
+        for entry in entries.values_mut().filter(|entry| !entry.is_placeholder()) {
+            let found = self.shape(entry, &mut used);
+            if let Some(error) = found.iter().find(|found| found.is_error()) {
+                unusable.insert(Arc::clone(&entry.tool.name), obstacle(error));
+            }
+            self.diagnostics.extend(found);
+        }
+        for entry in entries.values_mut().filter(|_| !unusable.is_empty()) {
+            let obstacle = entry.names().find_map(|name| unusable.get(name)).cloned();
+            withhold(entry, obstacle);
+        }
+        self.verify_shared(entries, &used);
+    }
+
+    fn shape(&self, entry: &mut Entry, used: &mut BTreeSet<String>) -> Vec<Diagnostic> {
+        let layers = layers(self.config, entry);
+        let says_nothing =
+            |layer: &Layer<'_>| layer.policy.arguments.is_none() && layer.policy.rules.is_none();
+        if entry.policy.repair && layers.iter().all(says_nothing) {
+            return Vec::new();
+        }
+        let mut shaper = Shaper {
+            yaml: self.yaml,
+            entry,
+            own: entry.contract(),
+            layers: &layers,
+            found: Vec::new(),
+            used,
+        };
+        let parameters = shaper.parameters();
+        let rules = Rules::new(shaper.rules(&parameters));
+        let shaping = shaper.shaping(parameters, &rules);
+        let found = shaper.found;
+
+        for pin in shaping.iter().flat_map(|shaping| shaping.parameters.values()).flat_map(|one| &one.value) {
+            variables::each_text(&mut pin.clone(), &mut String::new(), &mut |_, text| {
+                entry.require(variables::required(text).map(|name| EnvNeed(vec![name.to_owned()])));
+            });
+        }
+        entry.policy.arguments = Arguments(shaping.map(Arc::new));
+        entry.policy.rules = rules;
+        found
+    }
+
+    /// Reports the arguments and the rules of `defaults`, and of each section's entry, that fit none of their tools.
+    fn verify_shared(&mut self, entries: &mut BTreeMap<Name, Entry>, used: &BTreeSet<String>) {
+        let file = &self.config.tools;
+        let sections = file
+            .sections
+            .iter()
+            .map(|given| (LayerKind::Section(given.section.key, &given.name), &given.policy));
+        for (kind, policy) in sections.chain([(LayerKind::Defaults, &file.defaults.policy)]) {
+            let is_covered = |entry: &Entry| match kind {
+                LayerKind::Section(_, name) => entry.server() == Some(name),
+                _ => true,
+            };
+            let pointer = Layer { kind, policy }.pointer();
+            let names = policy
+                .arguments
+                .iter()
+                .flatten()
+                .map(|(name, _)| format!("{pointer}/arguments/{}", step(name)));
+            let rules = (0..policy.rules.as_ref().map_or(0, Vec::len))
+                .map(|index| format!("{pointer}/rules/{index}"));
+            for unused in names.chain(rules).filter(|pointer| !used.contains(pointer)) {
+                let is_unknown = |entry: &Entry| is_covered(entry) && entry.is_placeholder();
+                if self.config.is_partial
+                    || self.yaml.is_damaged(&pointer)
+                    || entries.values().any(is_unknown)
+                {
+                    break;
+                }
+                let message = "none of the tools that this is for has such parameters";
+                let help = "write the names as the tools' own schemas have them";
+                let error = Diagnostic::error(Code::UnknownParameter, self.yaml.key(&unused), message, help);
+                for entry in entries.values_mut().filter(|entry| is_covered(entry)) {
+                    withhold(entry, Some(obstacle(&error)));
+                }
+                self.diagnostics.push(error);
+            }
+        }
+    }
+}
+
+fn obstacle(error: &Diagnostic) -> Obstacle {
+    let Diagnostic { origin, message, help, .. } = error;
+    Obstacle::new(Withheld::Unusable, format!("its policy cannot hold: at {origin}, {message}; {help}"))
+}
+
+/// Withholds a mounted tool. Any other tool's mistake keeps the configuration from loading.
+fn withhold(entry: &mut Entry, obstacle: Option<Obstacle>) {
+    if let Some(mounted) = &mut entry.mounted {
+        mounted.obstacle = mounted.obstacle.take().or(obstacle);
+    }
+}
+
+impl<'a> Shaper<'a> {
+    fn error(&mut self, code: Code, pointer: &str, message: impl Into<String>, help: impl Into<String>) {
+        self.found.push(Diagnostic::error(code, self.yaml.at(pointer), message, help));
+    }
+
+    /// Finds the parameter that `layer` names at `pointer`. A shared layer is only about the tools that list it.
+    fn parameter(&mut self, layer: &Layer<'_>, name: &str, pointer: &str) -> Option<Parameter<'a>> {
+        let found = self.own.parameter(name);
+        if layer.is_shared() {
+            return found.filter(|parameter| parameter.is_listed);
+        }
+        let near = nearest(name, self.own.parameter_names());
+        // An open schema takes any name, but one that is a slip away from a listed name would guard nothing.
+        let found = found.filter(|parameter| parameter.is_listed || near.is_none());
+        if found.is_none() && layer.answers_for(self.entry) {
+            let entries = self.layers.iter().flat_map(|layer| layer.policy.arguments.iter().flatten());
+            let renamed = entries.filter(|(_, entry)| entry.0.get("name").is_some_and(|shown| shown == name));
+            let help = match (renamed.map(|(original, _)| original).next(), near) {
+                (Some(original), _) => format!("write its original name, `{}`", excerpt(original)),
+                (None, Some(near)) => format!("did you mean `{near}`?"),
+                (None, None) if self.own.parameter_names().next().is_none() => "it takes none".to_owned(),
+                (None, None) => format!("its parameters are {}", list(self.own.parameter_names())),
+            };
+            let message = format!("`{}` has no parameter called `{}`", self.entry.tool.name, excerpt(name));
+            self.found.push(Diagnostic::error(Code::UnknownParameter, self.yaml.key(pointer), message, help));
+        }
+        found
+    }
+
+    /// Does `work` for `layer`, and drops what it finds if another tool reports that.
+    fn for_layer<T>(&mut self, layer: &Layer<'_>, work: impl FnOnce(&mut Self) -> T) -> T {
+        let before = self.found.len();
+        let done = work(self);
+        if !layer.answers_for(self.entry) {
+            self.found.truncate(before);
+        }
+        done
+    }
+}
