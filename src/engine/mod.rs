@@ -11,6 +11,7 @@ mod config;
 mod executor;
 pub(crate) mod ext;
 mod rack;
+mod result;
 mod schema;
 mod session;
 mod store;

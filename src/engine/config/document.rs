@@ -1,5 +1,6 @@
 //! One of the two files, with all its layers merged: checks it, and says where anything in it is.
 
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use schemars::JsonSchema;
@@ -7,6 +8,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::node::{self, Node};
+use super::picks::Picks;
 use super::sources::SIGNATURE_KEYS;
 use super::{Code, ConfigFile, Diagnostic, Flaw, layers};
 use crate::engine::args::{Guide, Problem, StrictSchema};
@@ -28,13 +30,15 @@ pub(crate) struct Document {
     is_ours: bool,
     /// The pointers of values that were wrong, and were left out so that the rest can be checked.
     dropped: std::collections::BTreeSet<String>,
+    /// What the entries picked and omitted before each file was laid over them.
+    earlier_picks: Vec<BTreeMap<String, Picks>>,
 }
 
 impl Document {
     pub(super) fn new<T: JsonSchema>(file: ConfigFile) -> Self {
         let root = Node::empty(Origin { file: file.name().into(), line: 1, column: 1 });
         let schema = LazyLock::<StrictSchema>::new(|| StrictSchema::new(&schema_to_read::<T>()));
-        Self { file, root, schema, is_ours: true, dropped: Default::default() }
+        Self { file, root, schema, is_ours: true, dropped: Default::default(), earlier_picks: Vec::new() }
     }
 
     /// Whether the document holds nothing that has to be checked.
@@ -58,6 +62,7 @@ impl Document {
             diagnostics.push(Diagnostic::error(Code::Version, version.origin.clone(), message, help));
             return Err(());
         }
+        self.earlier_picks.push(Picks::of_all(&self.root));
         let (node::Kind::Map(mut entries), Some(base)) = (layer.kind, self.root.entries_mut()) else {
             let help =
                 format!("start it with keys such as `{}:`", self.file.name().trim_end_matches(".yaml"));
@@ -241,6 +246,18 @@ impl Document {
     pub(in crate::engine) fn value_as(&self, pointer: &str, guide: Guide<'_>) -> Option<Value> {
         let (node, _, found) = self.root.follow(pointer);
         found.then(|| node.value(guide))
+    }
+
+    /// What the entries at `pointers` picked and omitted after each file. The last is what they do now.
+    pub(in crate::engine) fn picks(&self, pointers: &[String]) -> Vec<Vec<Picks>> {
+        let earlier = self.earlier_picks.iter().map(|all| {
+            pointers.iter().map(|pointer| all.get(pointer).cloned().unwrap_or_default()).collect()
+        });
+        let now = pointers.iter().map(|pointer| match self.root.follow(pointer) {
+            (entry, _, true) => Picks::of(entry),
+            _ => Picks::default(),
+        });
+        earlier.chain([now.collect()]).collect()
     }
 
     /// Gives a place to a flaw in the value at `pointer`.

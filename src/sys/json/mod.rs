@@ -3,8 +3,10 @@
 //! Nothing here knows about tools, so the engine, the sources and the model client can all share it.
 
 pub(crate) mod array;
+pub(crate) mod filter;
 pub(crate) mod named;
 #[cfg_attr(not(feature = "model"), allow(dead_code, reason = "only the model client changes an object"))]
 pub(crate) mod object;
+pub(crate) mod paths;
 pub(crate) mod pointer;
 pub(crate) mod scan;

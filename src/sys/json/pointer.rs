@@ -14,3 +14,8 @@ pub(crate) fn key(step: &str) -> String {
 pub(crate) fn steps(pointer: &str) -> impl Iterator<Item = String> {
     pointer.split('/').skip(1).map(key)
 }
+
+/// The item of an array that the key of a step names, if it can name one.
+pub(crate) fn index(key: &str) -> Option<usize> {
+    key.parse().ok().filter(|index: &usize| index.to_string() == key)
+}

@@ -1,10 +1,11 @@
-//! Gives `arguments`, `rules` and `repair` their meaning for each tool, by that tool's own schema.
+//! Gives `arguments`, `rules`, `repair` and `result` their meaning for each tool, by that tool's own schema.
 //!
 //! A guard that someone wrote holds, or the tool is not offered. A mistake is an error of the configuration, and
 //! for a mounted tool, whose schema may be known only on connection, it withholds the tool as well.
 
 mod arguments;
 mod constraints;
+pub(super) mod result;
 mod rules;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -36,7 +37,8 @@ impl Verifier<'_> {
         let mut used = BTreeSet::new();
         let mut unusable = BTreeMap::new();
         for entry in entries.values_mut().filter(|entry| !entry.is_placeholder()) {
-            let found = self.shape(entry, &mut used);
+            let mut found = self.shape(entry, &mut used);
+            found.extend(result::resolve(self.config, entry));
             if let Some(error) = found.iter().find(|found| found.is_error()) {
                 unusable.insert(Arc::clone(&entry.tool.name), obstacle(error));
             }

@@ -17,6 +17,8 @@ use super::{policy_keys, verify, widens};
 use crate::engine::args::{Arguments, LockedRule, Rules, UnknownArguments};
 use crate::engine::config::duration;
 use crate::engine::config::keys::Requirement;
+use crate::engine::config::result::{self, ResultEntry};
+use crate::engine::result::{LockedResult, ResultShape};
 use crate::engine::schema::ShapedParameters;
 use crate::engine::tool::units::{Rate, Time};
 use crate::engine::tool::{Approval, DEFAULT_MAX_OUTPUT, DEFAULT_TIMEOUT, EnvNeed};
@@ -176,6 +178,16 @@ policy_keys! {
         guards: |rules| !rules.is_empty(),
         adds_up: [[]],
     }
+    /// Picks, keeps and omits parts of its result, which has to be JSON. Nothing else of a result is shown.
+    result: ResultEntry => ResultShape {
+        // The catalog works it out from every layer, and from what each earlier file picked.
+        merge: |_| ResultShape::default(),
+        lock: (LockedResult, |old, new| widens(new.may_show_more(old))),
+        trust: Inside(result_rule),
+        guards: |shape| shape.0.is_some(),
+        verify: result::flaws,
+        adds_up: [["omit"]],
+    }
     /// `false` refuses the arguments that would otherwise be repaired.
     repair: bool => bool {
         merge: |key| key.strongest(None).unwrap_or(true),
@@ -233,6 +245,14 @@ fn argument_rule(path: &[&str]) -> TrustRule {
     match path {
         [_, "description"] => Harmless,
         [_, _] => Constraint,
+        _ => AnyChange,
+    }
+}
+
+/// The rule of a part of `result`. Even a first `pick` counts, since it moves the paths of `fields`.
+fn result_rule(path: &[&str]) -> TrustRule {
+    match path {
+        ["omit"] => FewerItems,
         _ => AnyChange,
     }
 }
