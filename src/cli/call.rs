@@ -4,6 +4,7 @@ use super::console::{self, Stop};
 use super::input::Input;
 use super::signals::Signals;
 use crate::engine::ext;
+use crate::sys::text::show::one_line;
 use crate::{Outcome, Preview, Session};
 
 #[derive(clap::Args)]
@@ -16,7 +17,7 @@ pub(super) struct Flags {
     /// Print the whole outcome as JSON, not only the content
     #[arg(long)]
     json: bool,
-    /// Check the arguments and give the verdict, but run nothing
+    /// Give the verdict, after the `before` hooks, and show what would run
     #[arg(long)]
     dry_run: bool,
 }
@@ -30,8 +31,11 @@ pub(super) async fn run(flags: Flags, session: &Session) -> Result<(), Stop> {
     let outcome = match flags.dry_run {
         false => session.call(&flags.tool, &arguments).await,
         true => match session.preview(&flags.tool, &arguments).await {
-            Ok(preview) if flags.json => return console::print_json(&preview),
-            Ok(preview) => return show_preview(&preview),
+            Ok(preview) => {
+                // A hook that was interrupted has refused, which is not its verdict.
+                signals.check()?;
+                return if flags.json { console::print_json(&preview) } else { show_preview(&preview) };
+            }
             Err(refusal) => refusal,
         },
     };
@@ -54,7 +58,8 @@ fn show(outcome: &Outcome) -> Result<(), Stop> {
 fn show_preview(preview: &Preview) -> Result<(), Stop> {
     console::tell_each("repaired", preview.repairs());
     let call = format!("{} {}", preview.tool(), preview.arguments());
-    console::print(&format!("{}: {}\n{call}", preview.verdict(), preview.reason()))
+    let action = preview.action().map(|action| format!("\nruns: {}", one_line(action))).unwrap_or_default();
+    console::print(&format!("{}: {}\n{call}{action}", preview.verdict(), preview.reason()))
 }
 
 /// Shows the cause of an error that is hidden from the model to whoever runs the command.

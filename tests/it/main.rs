@@ -51,6 +51,7 @@ mod secrets;
 #[cfg(feature = "serve")]
 mod serve;
 mod session;
+mod shaping;
 #[cfg(all(feature = "files", feature = "terminal"))]
 mod shell;
 mod signatures;

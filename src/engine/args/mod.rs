@@ -113,6 +113,13 @@ pub(crate) fn repaired_arguments(text: &str) -> Option<Value> {
     Some(syntax::arguments(text).ok()?.value)
 }
 
+/// The error of arguments that would need `repair`, for a tool that has `repair: false`.
+pub(in crate::engine) fn refused_repair(repair: &Repair) -> Error {
+    Error::invalid_arguments(format!(
+        "invalid arguments: send exact JSON, since this tool takes none that is repaired ({repair})"
+    ))
+}
+
 impl Contract {
     /// Makes the contract of a schema, in which a bound on a number also binds a number in a string.
     pub(in crate::engine) fn new(schema: Arc<Value>) -> Self {
@@ -215,10 +222,7 @@ impl Contract {
         }
         let syntax::Parsed { mut value, repairs, rewritten, inexact } = syntax::arguments(text)?;
         if let Some(repair) = repairs.first().filter(|_| !self.is_repairing) {
-            let message = format!(
-                "invalid arguments: send exact JSON, since this tool takes none that is repaired ({repair})"
-            );
-            return Err(Error::invalid_arguments(message));
+            return Err(refused_repair(repair));
         }
         self.refuse_reserved(&value)?;
         let coerced = coerce::coerce(self, &mut value, unknown, repairs);

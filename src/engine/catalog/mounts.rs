@@ -64,6 +64,15 @@ pub(in crate::engine) struct Mounted {
     /// Whether it only stands for a tool, or for all, of a server whose list is not known.
     pub(in crate::engine) is_placeholder: bool,
     pub(super) obstacle: Option<Obstacle>,
+    /// The server's own name for the tool, if a server runs it.
+    pub(super) own_name: Option<Name>,
+}
+
+impl Mounted {
+    /// Says what a call with these `arguments` would ask of the server.
+    pub(in crate::engine) fn action(&self, arguments: &str) -> Option<String> {
+        Some(format!("{}: {} {arguments}", self.server, self.own_name.as_ref()?))
+    }
 }
 
 /// The name that stands for the tools of `server` while they are not known.
@@ -219,7 +228,9 @@ impl Mounter<'_> {
             let mismatch = || self.mismatch(name).or_else(|| changed_instructions.clone()).map(unlocked);
             let flaw = || entry.flaw().map(|flaw| Obstacle::new(Withheld::Unusable, format!("it {flaw}")));
             let obstacle = self.obstacle().or_else(mismatch).or_else(need).or_else(flaw);
-            entry.mounted = Some(Mounted { server: self.name.into(), is_placeholder: false, obstacle });
+            let own_name = Some(listed.name.as_str().into());
+            entry.mounted =
+                Some(Mounted { server: self.name.into(), is_placeholder: false, obstacle, own_name });
             entries.insert(name.as_str().into(), entry);
         }
 
@@ -238,7 +249,12 @@ impl Mounter<'_> {
             entries.entry(name.as_str().into()).or_insert_with(|| {
                 let mut entry = self.entry(name, &Listed::unknown(name));
                 let obstacle = Some(obstacle.clone());
-                entry.mounted = Some(Mounted { server: self.name.into(), is_placeholder: true, obstacle });
+                entry.mounted = Some(Mounted {
+                    server: self.name.into(),
+                    is_placeholder: true,
+                    obstacle,
+                    own_name: None,
+                });
                 entry
             });
         }

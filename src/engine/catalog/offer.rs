@@ -67,6 +67,7 @@ impl Offered {
             max_output: entry.policy.max_output,
             timeout: entry.policy.timeout,
             access: Arc::clone(&catalog.config.access),
+            is_dry_run: false,
         };
         Self { entry: Arc::clone(entry), binding: Arc::new(binding) }
     }

@@ -37,8 +37,12 @@ impl<'a> Verifier<'a> {
             let owner: Name = given.name.as_str().into();
             for tool in given.source.tools(&mut loading) {
                 let mut entry = Entry::new(tool.toolset(&given.name));
-                entry.mounted =
-                    Some(Mounted { server: Arc::clone(&owner), is_placeholder: false, obstacle: None });
+                entry.mounted = Some(Mounted {
+                    server: Arc::clone(&owner),
+                    is_placeholder: false,
+                    obstacle: None,
+                    own_name: None,
+                });
                 if let Some(other) = entries.insert(Arc::clone(&entry.tool.name), entry) {
                     let message =
                         format!("`{}` is also the name of a tool at {}", other.tool.name, other.tool.origin);

@@ -167,10 +167,14 @@ impl Admission<'_> {
         }
         executor.shared.limits.pace(entry).await?;
         self.current(&arguments.text)?;
-        if let Some(programs) = self.snapshot.offer.programs_of(entry, ctx) {
-            ensure_unchanged(&programs, &ctx.current_dir(), ctx).await.map_err(denied)?;
-        }
+        self.ensure_programs_unchanged().await.map_err(denied)?;
         Ok(permit)
+    }
+
+    /// Fails if the tool would start a program that is no longer what was trusted.
+    pub(super) async fn ensure_programs_unchanged(&self) -> Result<()> {
+        let Some(programs) = self.snapshot.offer.programs_of(self.entry, self.ctx) else { return Ok(()) };
+        ensure_unchanged(&programs, &self.ctx.current_dir(), self.ctx).await
     }
 
     async fn turn(&self, ticket: &Ticket) -> Result<(), Halt> {
@@ -212,11 +216,16 @@ impl Admission<'_> {
     }
 
     async fn hooks(&self, arguments: &mut Prepared<'_>) -> Result<()> {
+        self.refusal_by_hooks(arguments).await?.map_or(Ok(()), |refusal| Err(denied(refusal)))
+    }
+
+    /// Shows the call to each hook, which may rewrite `arguments`, and gives the words of the first refusal.
+    pub(super) async fn refusal_by_hooks(&self, arguments: &mut Prepared<'_>) -> Result<Option<String>> {
         for hook in self.snapshot.hooks.iter() {
             match hook.see_call(self.entry, &arguments.text, self.ctx).await {
                 Intercept::Pass => {}
                 Intercept::Refuse(why) => {
-                    return Err(denied(format!("the hook `{}` refused it: {why}", hook.name)));
+                    return Ok(Some(format!("the hook `{}` refused it: {why}", hook.name)));
                 }
                 Intercept::Rewrite(rewritten) => self.replace(arguments, &rewritten).map_err(|error| {
                     Error::of(
@@ -226,6 +235,6 @@ impl Admission<'_> {
                 })?,
             }
         }
-        Ok(())
+        Ok(None)
     }
 }

@@ -34,6 +34,9 @@ pub(super) async fn run(
     outcome: Option<Outcome>,
     ctx: Context,
 ) -> Result<Intercept> {
+    if ctx.host().is_some_and(|session| session.views.inputs.rack.0.inputs.is_inert) {
+        return Err(Error::new("it is not started in a folder that is not trusted"));
+    }
     ensure_unchanged(&Programs::of_hook(&argv, ctx.vars()), ctx.root(), &ctx).await?;
     let required: Vec<_> =
         argv.iter().flat_map(|word| variables::required(word)).map(str::to_owned).collect();
@@ -50,8 +53,11 @@ pub(super) async fn run(
 
     arguments.retain(|c| c != '\n' && c != '\r');
     let event = if outcome.is_some() { "after" } else { "before" };
-    let head =
-        json!({ "version": 1, "event": event, "id": ctx.call_id(), "tool": ctx.tool_name() }).to_string();
+    let mut head = json!({ "version": 1, "event": event, "id": ctx.call_id(), "tool": ctx.tool_name() });
+    if ctx.is_dry_run() {
+        head["dry_run"] = true.into();
+    }
+    let head = head.to_string();
     let result = serde_json::to_string(&outcome)?.replace(['\n', '\r'], "");
     // The result and the arguments are spliced in as text, so that every digit of a number arrives.
     let input = format!("{},\"result\":{result},\"arguments\":{arguments}}}\n", &head[..head.len() - 1]);

@@ -5,7 +5,8 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::output::fenced;
-use crate::engine::catalog::Entry;
+use crate::engine::args::{Prepared, refused_repair};
+use crate::engine::catalog::{Entry, Offer};
 use crate::engine::store::outputs::UNTRUSTED;
 use crate::engine::tool::sink::decode;
 use crate::engine::tool::{Context, Error, MetaTool, Result, Tool};
@@ -54,16 +55,21 @@ pub(in crate::engine) fn all() -> [Tool; 3] {
 }
 
 /// The name and the arguments of the call that a forwarding tool stands for.
-pub(super) fn forwarded(entry: &Entry, arguments: &str) -> Result<(String, String)> {
+pub(super) fn forwarded(entry: &Entry, arguments: &str, offer: &Offer) -> Result<(String, String)> {
     #[derive(Deserialize)]
     struct Forwarded {
         name: String,
         arguments: Option<Box<RawValue>>,
     }
-    let text = entry.contract().prepare(arguments, entry.policy.unknown_arguments)?.text;
+    let Prepared { text, repairs } = entry.contract().prepare(arguments, entry.policy.unknown_arguments)?;
     let Forwarded { name, arguments } = serde_json::from_str(&text).map_err(Error::internal)?;
     if *name == *entry.tool.name {
         return Err(Error::invalid_arguments("name the tool to call, not this one"));
+    }
+    // To repair the outer call may have been to repair the arguments inside it.
+    let is_exact = offer.offered.get(&*name).is_some_and(|tool| !tool.entry.policy.repair);
+    if let Some(repair) = repairs.first().filter(|_| is_exact) {
+        return Err(refused_repair(repair));
     }
     Ok((name, arguments.map(|raw| raw.get().to_owned()).unwrap_or_default()))
 }

@@ -154,20 +154,6 @@ impl Executor {
         )
     }
 
-    pub(in crate::engine) fn preview(&self, offer: &Offer, name: &str, arguments: &str) -> Result<Preview> {
-        let tool = offer.judged(name)?;
-        if tool.entry.tool.meta == Some(MetaTool::ToolCall) {
-            let (name, arguments) = meta_tools::forwarded(&tool.entry, arguments)?;
-            return self.preview(offer, &name, &arguments);
-        }
-        Preview::of(&tool.entry, arguments, &self.approvals, &Context::new(tool.binding, "")).map_err(
-            |mut error| {
-                error.mask(&offer.vars);
-                error
-            },
-        )
-    }
-
     /// Takes the call's place in the order before it first waits for anything.
     ///
     /// A future is copied whole into the one that awaits it, and that was most of a quick call's
@@ -252,7 +238,7 @@ impl Executor {
         request: Request<'a>,
     ) -> BoxFuture<'a, Outcome> {
         Box::pin(async move {
-            let forwarded = meta_tools::forwarded(stand_in, request.arguments);
+            let forwarded = meta_tools::forwarded(stand_in, request.arguments, &snapshot.offer);
             let request = match &forwarded {
                 Ok((name, arguments)) => Request { name, arguments, ..request },
                 Err(error) => Request { refusal: Some(error.clone()), ..request },

@@ -7,10 +7,10 @@ use std::sync::atomic::Ordering;
 use tokio_util::sync::CancellationToken;
 
 use super::{Audience, CallResult, Catalog, KnownNames, ServedCall, Vars};
-use crate::engine::executor::Approver;
+use crate::engine::executor::{Approver, Preview, SessionSnapshot};
 use crate::engine::rack::Rack;
 use crate::engine::session::{OpenSession, Session, SessionBuilder};
-use crate::engine::tool::{Asker, Binding, Context, Definition, Event};
+use crate::engine::tool::{Asker, Binding, Context, Definition, Event, Result};
 use crate::sys::sync::lock;
 
 impl Session {
@@ -77,6 +77,14 @@ impl Session {
     /// The conversation that the long outputs are deleted with.
     pub(crate) fn owner_of_outputs(&self) -> Option<String> {
         lock(self.inner.session_state.archive.as_ref()?.conversation()).clone()
+    }
+
+    /// Previews a call that is to run much later. No hook sees it, since a hook's answer holds only for now.
+    pub(crate) async fn preview_for_later(&self, name: &str, arguments: &str) -> Result<Preview> {
+        let now = self.inner.snapshot();
+        let offer = Arc::clone(&now.offer);
+        let unhooked = SessionSnapshot { generation: now.generation, offer, hooks: Arc::default() };
+        self.inner.executor.preview(&Arc::new(unhooked), name, arguments).await
     }
 
     /// Runs one call for a server's client, until the call ends or `stop` is cancelled.

@@ -257,12 +257,13 @@ impl Session {
         resuming.await
     }
 
-    /// Checks a call's arguments and finds its verdict, and runs nothing: no hook either.
+    /// Checks a call's arguments, shows them to the `before` hooks, and finds its verdict. The tool does not run,
+    /// and nobody is asked.
     ///
     /// # Errors
     /// The outcome that the call would get, if it would be refused before any verdict.
     pub async fn preview(&self, name: &str, arguments: &str) -> Result<Preview, Outcome> {
-        let previewed = self.inner.executor.preview(&self.inner.views.current().offer, name, arguments);
+        let previewed = self.inner.executor.preview(&self.inner.views.current(), name, arguments).await;
         previewed.map_err(|error| Outcome::failed(name.into(), Ran::No, error))
     }
 

@@ -112,11 +112,13 @@ impl Servers {
         catalog: &Catalog,
         name: &str,
     ) -> Result<&Handle, &'static str> {
-        let is_for_another =
-            self.sole_tool.as_deref().is_some_and(|tool| match server_of(&catalog.config, tool) {
-                Some(server) => server != name,
-                None => catalog.tool(tool).is_some_and(|entry| !entry.is_meta() && !entry.tool.calls_tools),
-            });
+        // A view needs the server of its source.
+        let handler =
+            self.sole_tool.as_deref().map(|tool| catalog.tool(tool).map_or(tool, |entry| entry.handler()));
+        let is_for_another = handler.is_some_and(|tool| match server_of(&catalog.config, tool) {
+            Some(server) => server != name,
+            None => catalog.tool(tool).is_some_and(|entry| !entry.is_meta() && !entry.tool.calls_tools),
+        });
         match &self.runtime {
             _ if inputs.rack.0.inputs.is_inert => Err("is not started in a folder that is not trusted"),
             _ if inputs.session_state.has_ended.load(Ordering::Acquire) => Err("has ended with the session"),

@@ -42,6 +42,7 @@ pub(in crate::engine) struct Binding {
     pub(in crate::engine) max_output: usize,
     pub(in crate::engine) timeout: Duration,
     pub(in crate::engine) access: Arc<AccessPolicy>,
+    pub(in crate::engine) is_dry_run: bool,
 }
 
 impl Binding {
@@ -58,6 +59,7 @@ impl Binding {
             max_output: DEFAULT_MAX_OUTPUT,
             timeout: DEFAULT_TIMEOUT,
             access: Arc::default(),
+            is_dry_run: false,
         }
     }
 }
@@ -145,6 +147,12 @@ impl Context {
     /// The name that the tool was called by. In a call of a view, it is the name of the view's source.
     pub fn tool_name(&self) -> &str {
         &self.binding.handler
+    }
+
+    /// Whether the call is only [previewed](crate::Session::preview). A hook that counts or records calls can
+    /// pass over such a one.
+    pub fn is_dry_run(&self) -> bool {
+        self.binding.is_dry_run
     }
 
     /// Whose session this is, if the host said.

@@ -25,7 +25,12 @@ impl Action for Command {
         let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_./:=@%+,".contains(c);
         let quoted = |word: &str| match !word.is_empty() && word.chars().all(is_plain) {
             true => word.to_owned(),
-            false => format!("'{}'", word.replace('\'', r"'\''")),
+            false => {
+                // A secret that holds a quote could no longer be found once that is escaped.
+                let mut word = word.to_owned();
+                ctx.vars().mask(&mut word);
+                format!("'{}'", word.replace('\'', r"'\''"))
+            }
         };
         let mut words =
             vec!["cd".to_owned(), quoted(&self.folder(arguments, ctx)?.to_string_lossy()), "&&".to_owned()];

@@ -245,8 +245,8 @@ async fn check_call(call: &ToolCall, rights: &Rights, session: &Session) -> Resu
     let ToolCall { tool, arguments } = call;
     let refused =
         |why: &str| invalid(format!("the job's call of `{}` could never run: {why}", excerpt(tool)));
-    let preview = session.preview(tool, arguments).await;
-    let preview = preview.map_err(|outcome| refused(outcome.error().map_or("", Error::message)))?;
+    let preview =
+        session.preview_for_later(tool, arguments).await.map_err(|error| refused(error.message()))?;
     match preview.verdict() {
         Approval::Deny => Err(refused(preview.reason())),
         _ if !rights.tools.iter().any(|name| name == preview.tool()) => {
