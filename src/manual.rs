@@ -24,6 +24,7 @@ pages! {
     commands: "docs/commands.md",
     serving: "docs/serving.md",
     serving_http: "docs/serving-http.md",
+    shaping: "docs/shaping.md",
     skills: "docs/skills.md",
     secrets: "docs/secrets.md",
     security: "docs/security.md",
