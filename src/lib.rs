@@ -95,11 +95,11 @@ pub mod cron {
     pub use crate::agent::cron::{Clock, CronError, JobRun, RunStatus, Runner};
 }
 
-pub use check::{Check, LockError, Report, ReportFormat};
+pub use check::{Change, Check, Diff, DiffFormat, LockError, Report, ReportFormat};
 pub use engine::{
     Answer, Approval, ApprovalRequest, Approver, Availability, Batch, BuildError, Call, Code, Context,
     Definition, Diagnostic, Dialect, Effects, Error, ErrorKind, Event, EventKind, Explanation, Finding,
-    Format, Grant, Hook, Intercept, KeptState, Media, MediaKind, Notice, Outcome, Output, Pack,
+    Format, Grant, Hook, Impact, Intercept, KeptState, Media, MediaKind, Notice, Outcome, Output, Pack,
     ParseDialectError, ParseFormatError, PendingBatch, Preview, Progress, Question, Rack, RackBuilder, Ran,
     Registry, Repair, RepairKind, ReplyError, Result, ResumeError, Session, SessionBuilder, SessionError,
     Settings, Severity, State, Status, StoreError, Tool, Verdict, Watcher, Withheld, Writer,

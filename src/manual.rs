@@ -17,6 +17,7 @@ pages! {
     batch: "docs/batch.md",
     execution: "docs/execution.md",
     check: "docs/check.md",
+    gate: "docs/gate.md",
     performance: "docs/performance.md",
     arguments: "docs/arguments.md",
     browser: "docs/browser.md",

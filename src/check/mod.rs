@@ -14,10 +14,10 @@ mod report;
 mod sarif;
 mod secrets;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-pub use self::lock::LockError;
-use self::lock::{Baseline, Saved};
+use self::lock::{Accepted, Baseline, Current, Saved};
+pub use self::lock::{Change, Diff, DiffFormat, LockError};
 pub use self::report::{Report, ReportFormat};
 use crate::engine::ext::inspect::{Inspection, Inspector, Records};
 use crate::{BuildError, Diagnostic, RackBuilder};
@@ -44,7 +44,14 @@ pub struct Check {
 impl RackBuilder {
     /// Starts a check of these tools and this configuration. It needs no state and no variable.
     pub fn check(self) -> Check {
-        Check { inspector: Inspector::new(self), locked: false, against: None, tools_from_lock: false }
+        let inspector = Inspector::new(self);
+        Check { locked: inspector.is_locked(), inspector, against: None, tools_from_lock: false }
+    }
+
+    /// Sets whether the rack is built, and reloaded, only while its tools and its configuration are as
+    /// `tools.lock.json` says. Any difference, or the lack of that file, is then an error.
+    pub fn locked(self, locked: bool) -> Self {
+        self.lock_check(locked.then_some(differences_from_lock))
     }
 }
 
@@ -56,7 +63,7 @@ impl Check {
     }
 
     /// Also reports what breaks a caller of this lock file, or widens it. It is usually the base
-    /// branch's, so a harmless difference from it is not reported.
+    /// branch's, so a harmless difference from it is not reported, and neither is one that `tools.accepted` lists.
     pub fn against(mut self, lock_file: impl Into<PathBuf>) -> Self {
         self.against = Some(lock_file.into());
         self
@@ -84,21 +91,48 @@ impl Check {
     ///
     /// # Errors
     /// If the configuration has an error, a server fails, the file is in a newer format, or it cannot be written.
-    pub async fn lock(mut self) -> Result<PathBuf, LockError> {
+    pub async fn lock(self) -> Result<PathBuf, LockError> {
+        Ok(self.lock_and_diff().await?.0)
+    }
+
+    /// Lists what differs between that lock file and the rack. No server is started: the rack's own lock file
+    /// speaks for them.
+    ///
+    /// # Errors
+    /// If the configuration or `tools.accepted` has an error, or a lock file cannot be read.
+    pub async fn diff(mut self, lock_file: impl AsRef<Path>) -> Result<Diff, BuildError> {
+        let own =
+            Saved::read(self.inspector.lock_path().as_deref(), self.tools_from_lock).map_err(refusal)?;
+        if let Some(own) = own.filter(|_| self.tools_from_lock) {
+            own.stand_in(&mut self.inspector).map_err(refusal)?;
+        }
+        if self.locked {
+            without_errors(differences_from_lock(&self.inspector)?)?;
+        }
+        let mut old = Saved::required(lock_file.as_ref()).map_err(refusal)?;
+        let project = self.inspector.project_alone().unwrap_or_else(|| self.inspector.clone());
+        let (rack, mut diagnostics) = read(&project, || self.inspector.records())?;
+        let accepted = Accepted::read(self.inspector.lock_path().as_deref(), &mut diagnostics);
+        without_errors(diagnostics)?;
+        Ok(Current::new(&rack, &[]).diff(&mut old, &accepted))
+    }
+
+    /// Does what [`lock`](Self::lock) does, and also gives the differences from the file that it has replaced, if
+    /// there was one that could be read.
+    pub(crate) async fn lock_and_diff(mut self) -> Result<(PathBuf, Option<Diff>), LockError> {
         self.inspector.ensure_accepted()?;
         let path = self.inspector.lock_path().ok_or(LockError::NoFolder)?;
-        let refusal = |diagnostics| LockError::Build(BuildError::Config { diagnostics });
-        let prepared = match Saved::read(Some(&path), self.tools_from_lock) {
-            Ok(Some(saved)) if self.tools_from_lock => saved.stand_in(&mut self.inspector),
-            Err(problem) if self.tools_from_lock || !lock::is_replaceable(&problem) => Err(problem),
-            _ => Ok(()),
+        let mut old = match Saved::read(Some(&path), self.tools_from_lock || self.locked) {
+            Err(problem) if !self.tools_from_lock && !self.locked && lock::is_replaceable(&problem) => None,
+            read => read.map_err(refusal)?,
         };
-        prepared.map_err(|problem| refusal(vec![problem]))?;
+        if let Some(old) = old.as_ref().filter(|_| self.tools_from_lock) {
+            old.stand_in(&mut self.inspector).map_err(refusal)?;
+        }
         let project = self.inspector.project_alone().unwrap_or_else(|| self.inspector.clone());
         let sound = |records: Option<Records>| {
-            let (rack, mut diagnostics) = examine(&project, || Ok(records))?;
-            Diagnostic::sort(&mut diagnostics);
-            if diagnostics.iter().any(Diagnostic::is_error) { Err(refusal(diagnostics)) } else { Ok(rack) }
+            let (rack, diagnostics) = examine(&project, || Ok(records))?;
+            without_errors(diagnostics).map(|()| rack)
         };
         let mut rack = sound(None)?;
         if rack.has_servers() {
@@ -107,10 +141,17 @@ impl Check {
             rack =
                 sound(Some(surveyed.map_err(|(name, down)| LockError::Server { name, reason: down.why })?))?;
         }
-        match lock::write(&rack.lock(), &path) {
-            Ok(()) => Ok(path),
-            Err(source) => Err(LockError::Write { path, source }),
+        if self.locked {
+            // The file stays as it is, and the servers have been asked whether they still agree with it.
+            let mut baselines = Vec::from_iter(old.map(|old| (Baseline::Locked, old)));
+            let mut differences = Vec::new();
+            lock::compare(&rack, &mut baselines, &Accepted::default(), &mut differences);
+            return Ok(without_errors(differences).map(|()| (path, None))?);
         }
+        let current = Current::new(&rack, &[]);
+        let diff = old.as_mut().map(|old| current.diff(old, &Accepted::default()));
+        current.write(&path)?;
+        Ok((path, diff))
     }
 
     /// Returns a builder of the tools that were checked, whose sessions start no server.
@@ -138,7 +179,8 @@ impl Check {
         let own = (if self.locked { Baseline::Locked } else { Baseline::Own }, own);
         let base = self.against.as_deref().map(|path| (Baseline::Base, Saved::read(Some(path), true)));
         let mut baselines = Vec::new();
-        for (baseline, saved) in [own].into_iter().chain(base) {
+        let accepted = Accepted::read(self.inspector.lock_path().as_deref(), &mut diagnostics);
+        for (baseline, saved) in base.into_iter().chain([own]) {
             match saved {
                 Ok(saved) => baselines.extend(saved.map(|saved| (baseline, saved))),
                 Err(problem) => diagnostics.push(problem),
@@ -146,14 +188,14 @@ impl Check {
         }
         if let Some(project) = self.inspector.project_alone().filter(|_| !baselines.is_empty()) {
             let (rack, mut found) = examine(&project, records)?;
-            lock::compare(&rack, &baselines, &mut found);
-            found.retain(|problem| !diagnostics.contains(problem));
+            lock::compare(&rack, &mut baselines, &accepted, &mut found);
             diagnostics.extend(found);
         } else {
-            lock::compare(&rack, &baselines, &mut diagnostics);
+            lock::compare(&rack, &mut baselines, &accepted, &mut diagnostics);
         }
         let mut texts = rack.texts();
         texts.extend(baselines.into_iter().map(|(_, saved)| (saved.name, Some(saved.text))));
+        texts.extend(accepted.file.map(|(name, text)| (name, Some(text))));
         Ok(Report::new(diagnostics, texts))
     }
 }
@@ -163,10 +205,43 @@ fn examine(
     inspector: &Inspector,
     records: impl FnOnce() -> Result<Option<Records>, Diagnostic>,
 ) -> Result<(Inspection<'_>, Vec<Diagnostic>), BuildError> {
-    let (rack, mut diagnostics) = inspector.read(records)?;
+    let (rack, mut diagnostics) = read(inspector, records)?;
     lints::all(&rack, &mut diagnostics);
+    Ok((rack, diagnostics))
+}
+
+/// Reads a rack, with the problems that keep it from being compared with a lock file.
+fn read(
+    inspector: &Inspector,
+    records: impl FnOnce() -> Result<Option<Records>, Diagnostic>,
+) -> Result<(Inspection<'_>, Vec<Diagnostic>), BuildError> {
+    let (rack, mut diagnostics) = inspector.read(records)?;
     secrets::find(rack.tools_yaml(), &mut diagnostics);
     Ok((rack, diagnostics))
+}
+
+/// Gives an error for each way in which a rack differs from its own lock file.
+fn differences_from_lock(inspector: &Inspector) -> Result<Vec<Diagnostic>, BuildError> {
+    let saved = Saved::read(inspector.lock_path().as_deref(), true).map_err(refusal)?;
+    let mut baselines = Vec::from_iter(saved.map(|saved| (Baseline::Locked, saved)));
+    let project = inspector.project_alone();
+    let (rack, mut diagnostics) = read(project.as_ref().unwrap_or(inspector), || inspector.records())?;
+    lock::compare(&rack, &mut baselines, &Accepted::default(), &mut diagnostics);
+    diagnostics.retain(Diagnostic::is_error);
+    Ok(diagnostics)
+}
+
+fn refusal(problem: Diagnostic) -> BuildError {
+    BuildError::Config { diagnostics: vec![problem] }
+}
+
+fn without_errors(mut diagnostics: Vec<Diagnostic>) -> Result<(), BuildError> {
+    Diagnostic::sort(&mut diagnostics);
+    if diagnostics.iter().any(Diagnostic::is_error) {
+        Err(BuildError::Config { diagnostics })
+    } else {
+        Ok(())
+    }
 }
 
 impl std::fmt::Debug for Check {

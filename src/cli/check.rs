@@ -16,10 +16,7 @@ pub(super) struct Flags {
     /// Exit 1 on a warning too
     #[arg(long)]
     deny_warnings: bool,
-    /// Fail unless tools.lock.json is there and up to date
-    #[arg(long)]
-    locked: bool,
-    /// Also fail on what breaks or widens this lock file, such as the base branch's
+    /// Also fail on what breaks or widens this lock file, such as the base branch's, unless tools.accepted lists it
     #[arg(long, value_name = "FILE")]
     against: Option<PathBuf>,
     /// Check with the compiled tools that tools.lock.json records, not with this program's
@@ -36,16 +33,16 @@ enum Format {
     Sarif,
 }
 
-pub(super) async fn run(flags: Flags, shared: Shared, mut rack: RackBuilder) -> Result<(), Stop> {
-    if flags.tools_from_lock {
-        // Whether a folder needs trust must not depend on what this program embeds.
-        rack = rack.without_packs();
-    }
-    if let Ok(data_dir) = folders::data_dir(&rack) {
-        rack = rack.data_dir(data_dir);
-    }
-    let rack = folders::configure(rack, &shared.config, Purpose::Inspect)?;
-    let check = rack.check().locked(flags.locked).tools_from_lock(flags.tools_from_lock);
+/// Starts a check of the folders that the flags name.
+pub(super) fn prepare(program: RackBuilder, shared: &Shared, tools_from_lock: bool) -> Result<Check, Stop> {
+    // With a lock's tools, whether a folder needs trust must not depend on what this program embeds.
+    let rack = if tools_from_lock { program.clone().without_packs() } else { program.clone() };
+    let rack = folders::configure(folders::with_data_dir(rack), &shared.config, Purpose::Inspect)?;
+    Ok(rack.with_packs_of(program).check().tools_from_lock(tools_from_lock))
+}
+
+pub(super) async fn run(flags: Flags, shared: Shared, rack: RackBuilder) -> Result<(), Stop> {
+    let check = prepare(rack, &shared, flags.tools_from_lock)?;
     let mut check = flags.against.into_iter().fold(check, Check::against);
     let report = check.report()?;
     let coloured = std::io::stdout().is_terminal() && console::wants_colour();

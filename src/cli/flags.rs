@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use super::{call, check, completions, exec, explain, grants, import, list, lock, schema, trust};
+use super::{call, check, completions, diff, exec, explain, grants, import, list, lock, schema, trust};
 use crate::SessionBuilder;
 
 /// Offer a model tools, and run the calls in its replies.
@@ -26,6 +26,9 @@ pub(super) struct Shared {
     /// Read configuration from this folder; later ones are laid over earlier ones
     #[arg(long, value_name = "DIR")]
     pub(super) config: Vec<PathBuf>,
+    /// Do not start, or reload, unless tools.lock.json is there and up to date
+    #[arg(long)]
+    pub(super) locked: bool,
     /// Offer only these toolsets
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     pub(super) toolset: Option<Vec<String>>,
@@ -94,6 +97,7 @@ impl Shared {
             config: [self.config, later.config].concat(),
             toolset: self.toolset.into_iter().chain(later.toolset).reduce(|all, more| [all, more].concat()),
             disable: [self.disable, later.disable].concat(),
+            locked: self.locked || later.locked,
             require_env: self.require_env || later.require_env,
             yes: self.yes || later.yes,
             yes_outside_sandbox: self.yes_outside_sandbox || later.yes_outside_sandbox,
@@ -159,6 +163,8 @@ pub(super) enum Command {
     Grants(grants::Flags),
     /// Record the tools and their policy in tools.lock.json, for `check` to compare with
     Lock(lock::Flags),
+    /// Say who can now do what, compared with an earlier lock file
+    Diff(diff::Flags),
     /// Print the `mcpServers` of a desktop client's JSON file as YAML for tools.yaml
     Import(import::Flags),
     /// Write starter configuration, and trust its folder

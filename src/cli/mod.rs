@@ -14,6 +14,7 @@ mod completions;
 mod console;
 #[cfg(all(feature = "agent-cli", feature = "cron"))]
 mod cron;
+mod diff;
 mod exec;
 mod explain;
 mod flags;
@@ -98,6 +99,8 @@ fn raise_descriptor_limit(command: &Command) {
 async fn dispatch(Flags { shared, command }: Flags, rack: RackBuilder) -> Result<(), Stop> {
     use SessionKind::{Inspect, OneTool, Run};
 
+    // An application may have locked its rack itself.
+    let rack = if shared.locked { rack.locked(true) } else { rack };
     match command {
         Command::List(flags) => {
             with_session(shared, rack, Inspect, async |_, session, _| list::run(&flags, session)).await
@@ -141,6 +144,7 @@ async fn dispatch(Flags { shared, command }: Flags, rack: RackBuilder) -> Result
         Command::Cron(flags) => cron::run(*flags, shared, rack).await,
         Command::Check(flags) => check::run(flags, shared, rack).await,
         Command::Lock(flags) => lock::run(&flags, &shared, rack).await,
+        Command::Diff(flags) => diff::run(&flags, &shared, rack).await,
         Command::Grants(flags) => grants::run(&flags, &folders::data_dir(&rack)?),
         #[cfg(feature = "agent-cli")]
         Command::Sessions(flags) => sessions::run(&flags, &folders::data_dir(&rack)?),

@@ -19,6 +19,7 @@ mod tool;
 mod wire;
 
 pub use self::catalog::{Availability, BuildError, Explanation, SessionError, Withheld};
+pub use self::config::policy::Impact;
 pub use self::config::{Code, Diagnostic};
 pub use self::executor::{
     Answer, ApprovalRequest, Approver, Batch, Hook, Intercept, PendingBatch, Preview, ResumeError,

@@ -100,7 +100,7 @@ fn the_lock_is_the_same_whatever_the_variables_the_folder_and_the_order_of_keys(
     other.run(&["lock"]).exits(0);
     assert_eq!(one.read(LOCK), other.read(LOCK));
     let lock: Value = serde_json::from_str(&other.read(LOCK)).unwrap();
-    assert_eq!(json!([lock["version"], lock["tools"]["b"]["command"]]), json!([1, ["b", "${KEY}"]]));
+    assert_eq!(json!([lock["version"], lock["tools"]["b"]["command"]]), json!([2, ["b", "${KEY}"]]));
     other.run(&["check", "--locked", "--deny-warnings"]).exits(0);
 }
 
@@ -134,6 +134,8 @@ fn what_widens_a_models_reach_is_an_error_at_its_line() {
             ("    approval: ask\n", "", "tools.yaml push"),
             ("read_only: true", "read_only: false", "tools.yaml read_only"),
             ("enabled: false", "enabled: true", "tools.yaml wipe"),
+            ("maximum: 50", "maximum: 99", "tools.yaml count"),
+            ("{ tools: [log] }", "{ tools: [log, ticket] }", "toolsets.yaml spare"),
             ("5/min", "5/s", "tools.yaml rate_limit"),
             ("untrusted: true", "untrusted: false", "tools.yaml untrusted"),
             ("[git, push]", "[git, push, --force]", "tools.yaml command"),
@@ -146,13 +148,13 @@ fn what_widens_a_models_reach_is_an_error_at_its_line() {
             ("[review]", "[review, git]", "toolsets.yaml default"),
             ("allow: [ls]", "allow: [ls, rm]", "tools.yaml commands"),
             ("ask: [git push]", "ask: []", "tools.yaml commands"),
-            (", deny: [halt]", "", "tools.lock.json \"deny\""),
+            (", deny: [halt]", "", "tools.lock.json \"commands\""),
             ("sandbox: workspace", "sandbox: off", "tools.yaml workspace"),
             ("[src]", "[src, src/../..]", "tools.yaml workspace"),
             ("[one.example]", "[one.example, two.example]", "tools.yaml network"),
             ("[serve, .]", "[serve, /]", "tools.yaml fs"),
             ("timeout: 5s", "timeout: 5s, guard: false", "tools.yaml audit"),
-            ("  audit: { before: [audit], timeout: 5s }\n", "", "tools.lock.json \"audit\""),
+            ("  audit: { before: [audit], timeout: 5s }\n", "", "tools.lock.json \"hooks\""),
         ],
     );
 }
@@ -165,15 +167,13 @@ fn any_other_change_is_a_warning() {
             ("Show commits.", "Show the log.", "tools.yaml description"),
             ("read_only: true", "read_only: true\n    timeout: 9s", "tools.yaml timeout"),
             ("read_only: true", "read_only: true\n    approval: ask", "tools.yaml approval"),
-            ("maximum: 50", "maximum: 99", "tools.yaml parameters"),
             ("5/min", "2/min", "tools.yaml rate_limit"),
             ("retries: 1", "retries: 2", "tools.yaml http"),
             (
                 "  wipe:",
-                "  more: { description: More., read_only: true, command: [more] }\n  wipe:",
+                "  more: { description: More., enabled: false, command: [more] }\n  wipe:",
                 "tools.yaml more",
             ),
-            ("{ tools: [log] }", "{ tools: [log, ticket] }", "toolsets.yaml spare"),
             ("[review]", "[review, spare]", "toolsets.yaml default"),
             ("deny: [halt]", "deny: [halt, reboot]", "tools.yaml commands"),
             ("sandbox: workspace", "sandbox: read-only", "tools.yaml workspace"),
@@ -277,7 +277,7 @@ fn a_damaged_lock_is_named_and_replaced_but_a_newer_one_is_left_alone() {
         sandbox.run(&["lock"]).exits(0);
         assert_eq!(sandbox.read(LOCK), text);
     }
-    let newer = "{\"version\": 2, \"shape\": []}";
+    let newer = "{\"version\": 3, \"shape\": []}";
     sandbox.write(LOCK, newer).run(&["lock"]).exits(2).says("upgrade");
     assert_eq!(sandbox.read(LOCK), newer);
     assert_eq!(found(&sandbox, &[]), ["error version tools.lock.json {\"version\""]);
@@ -378,14 +378,4 @@ fn a_rate_with_no_calls_or_no_period_is_refused() {
         let sandbox = Sandbox::configured(&format!("defaults: {{ rate_limit: '{rate}' }}"), "");
         sandbox.run(&["lock"]).exits(2).says("this is not a rate");
     }
-}
-
-#[test]
-fn a_policy_is_written_with_the_keys_and_the_order_of_the_first_release() {
-    let keys = |lock: &str, tool: &str| {
-        let lock: Value = serde_json::from_str(lock).unwrap();
-        lock["tools"][tool]["policy"].as_object().unwrap().keys().cloned().collect::<Vec<_>>()
-    };
-    let released = keys(include_str!("../stored/1/project/tools.lock.json"), "refund");
-    assert_eq!(keys(&locked().read(LOCK), "push"), released);
 }

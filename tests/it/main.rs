@@ -21,6 +21,7 @@ mod edits;
 #[cfg(feature = "files")]
 mod files;
 mod floors;
+mod gate;
 mod guards;
 mod hermes;
 mod hooks;

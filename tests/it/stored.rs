@@ -79,6 +79,20 @@ async fn the_lock_still_matches_its_configuration_and_no_other() {
     assert_eq!(check().await.diagnostics()[0].code().name(), "lock-widening");
 }
 
+#[tokio::test]
+async fn the_first_lock_is_a_base_for_the_second() {
+    let sandbox = restored();
+    let check = || Rack::builder().config_dir(sandbox.dir()).check();
+    let base = sandbox.write("base.json", sandbox.read("tools.lock.json")).dir().join("base.json");
+    check().lock().await.unwrap();
+    assert_eq!(check().locked(true).against(&base).run().await.unwrap().diagnostics(), []);
+
+    sandbox.write("tools.yaml", sandbox.read("tools.yaml").replace("approval: ask", "approval: allow"));
+    check().lock().await.unwrap();
+    let diff = check().diff(&base).await.unwrap();
+    assert_eq!(diff.changes()[0].message(), "`approval` of `refund` was ask, and is now allow");
+}
+
 #[test]
 fn notes_a_deleted_skill_and_a_saved_output_come_back() {
     let sandbox = restored();

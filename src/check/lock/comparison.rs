@@ -1,34 +1,59 @@
 //! One comparison of a rack with a saved lock. Each part of the lock adds its own method to it.
 
-use super::{Impact, Saved};
-use crate::engine::ext::inspect::{Inspection, Lock, Origin};
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::change::{Change, Finding, Subject, merged};
+use super::toolsets::default_members;
+use super::{Baseline, Current, Saved};
+use crate::engine::ext::inspect::{Inspection, Lock};
 use crate::engine::ext::source::Section;
 use crate::sys::json::pointer::step;
 use crate::sys::text::name::nearest;
 
 /// The top-level keys of `tools.yaml` that a lock depends on, beside the sections of the kinds of source.
-const KEYS: [&str; 7] = ["defaults", "tools", "hooks", "commands", "workspace", "network", "secrets"];
+const KEYS: [&str; 8] =
+    ["defaults", "tools", "hooks", "commands", "workspace", "network", "secrets", "model"];
 
-pub(super) struct Change {
-    pub(super) impact: Impact,
-    pub(super) origin: Origin,
-    /// The message never quotes a tool's command, request or settings, since a report often ends up in a
-    /// public log.
-    pub(super) message: String,
-}
+/// Stands among toolsets for a session that names none. No toolset can have this name.
+pub(super) const BY_DEFAULT: &str = "(default)";
 
 pub(super) struct Comparison<'a> {
     pub(super) rack: &'a Inspection<'a>,
     pub(super) saved: &'a Saved,
     pub(super) old: &'a Lock,
     pub(super) new: &'a Lock,
-    pub(super) changes: Vec<Change>,
+    changes: Vec<Change>,
+    /// The toolsets through which each tool is reached, or was if it is gone.
+    holders: BTreeMap<&'a str, BTreeSet<&'a str>>,
     /// The top-level keys of `tools.yaml` that are misspelt, or hold the wrong sort of value.
     unread: Vec<&'a str>,
 }
 
+impl Current<'_> {
+    /// Lists every difference from `saved`.
+    pub(super) fn changes(&self, saved: &mut Saved, baseline: Baseline) -> Vec<Change> {
+        saved.lock.complete(&self.lock);
+        let mut comparison = Comparison::new(self.rack, saved, &self.lock);
+        comparison.tools();
+        comparison.code();
+        comparison.rules();
+        comparison.hooks();
+        comparison.sections();
+        comparison.scripts(&self.scripts);
+        if baseline != Baseline::Base {
+            comparison.unrecorded_servers();
+        }
+        if self.are_toolsets_sound {
+            comparison.toolsets();
+        }
+        let mut changes = comparison.changes;
+        changes.retain(|change| !self.unread.contains(&(change.origin.file.clone(), change.origin.line)));
+        merged(changes)
+    }
+}
+
 impl<'a> Comparison<'a> {
-    pub(super) fn new(rack: &'a Inspection<'a>, saved: &'a Saved, new: &'a Lock) -> Self {
+    fn new(rack: &'a Inspection<'a>, saved: &'a Saved, new: &'a Lock) -> Self {
         let yaml = rack.tools_yaml();
         let unread = yaml.keys("").filter(|key| yaml.is_dropped(&format!("/{}", step(key))));
         let meant =
@@ -36,11 +61,25 @@ impl<'a> Comparison<'a> {
         let mut unread: Vec<_> = unread.filter_map(meant).collect();
         unread.sort_unstable();
         unread.dedup();
-        Self { rack, saved, old: &saved.lock, new, changes: Vec::new(), unread }
+        let old = &saved.lock;
+        let mut holders = holders(old);
+        holders.retain(|tool, _| !new.tools.contains_key(*tool));
+        holders.extend(self::holders(new));
+        Self { rack, saved, old, new, changes: Vec::new(), holders, unread }
     }
 
-    pub(super) fn report(&mut self, impact: Impact, origin: Origin, message: String) {
-        self.changes.push(Change { impact, origin, message });
+    pub(super) fn holders(&self, tool: &str) -> impl Iterator<Item = &'a str> {
+        self.holders.get(tool).into_iter().flatten().copied()
+    }
+
+    /// Records a change of a tool.
+    pub(super) fn report_tool(&mut self, tool: &str, finding: Finding<'_>) {
+        let toolsets = self.holders(tool).map(str::to_owned).collect();
+        self.report(Subject::Tool(tool), toolsets, finding);
+    }
+
+    pub(super) fn report(&mut self, subject: Subject<'_>, toolsets: Vec<String>, finding: Finding<'_>) {
+        self.changes.push(Change::new(subject, toolsets, finding));
     }
 
     /// Whether a mistake, which has been reported, keeps `tool` from being what it was meant to be.
@@ -56,4 +95,19 @@ impl<'a> Comparison<'a> {
     pub(super) fn is_section_broken(&self, key: &str) -> bool {
         self.rack.tools_yaml().is_damaged(&format!("/{key}")) || self.unread.contains(&key)
     }
+}
+
+/// Finds the toolsets that hold each tool, or a view of it.
+fn holders(lock: &Lock) -> BTreeMap<&str, BTreeSet<&str>> {
+    let mut holders = BTreeMap::<_, BTreeSet<_>>::new();
+    let named = lock
+        .toolsets
+        .iter()
+        .flat_map(|(name, toolset)| toolset.tools.iter().map(move |tool| (name.as_str(), tool)));
+    for (toolset, tool) in named.chain(default_members(lock).into_iter().map(|tool| (BY_DEFAULT, tool))) {
+        for reached in lock.sources(tool).chain([tool.as_str()]) {
+            holders.entry(reached).or_default().insert(toolset);
+        }
+    }
+    holders
 }

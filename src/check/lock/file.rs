@@ -5,6 +5,7 @@ use std::io;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
+use super::layout;
 use crate::engine::ext::inspect::{Inspector, LOCK_FILE, Lock, Malformed, Origin, Records};
 use crate::sys::save;
 use crate::sys::text::show::excerpt;
@@ -28,10 +29,8 @@ pub(in crate::check) fn is_replaceable(problem: &Diagnostic) -> bool {
     problem.code() == Code::LockDamaged
 }
 
-pub(in crate::check) fn write(lock: &Lock, path: &Path) -> io::Result<()> {
-    let mut bytes = serde_json::to_vec_pretty(lock)?;
-    bytes.push(b'\n');
-    save::replace(path, &bytes)
+pub(super) fn write(lock: Lock, path: &Path) -> io::Result<()> {
+    save::replace(path, layout::text(&serde_json::to_value(lock.abridged())?).as_bytes())
 }
 
 impl Saved {
@@ -55,12 +54,15 @@ impl Saved {
                 saved.lock.reread().map_err(|part| saved.malformed(&part))?;
                 Ok(Some(saved))
             }
-            None if is_required => {
-                let help = "write one with the `lock` command and commit it, or correct the path";
-                Err(Diagnostic::error(Code::LockMissing, start, "there is no such lock file", help))
-            }
+            None if is_required => Err(missing(start)),
             None => Ok(None),
         }
+    }
+
+    /// Reads the lock at `path`, which has to be there.
+    pub(in crate::check) fn required(path: &Path) -> Result<Self, Diagnostic> {
+        let start = || Origin { file: path.to_string_lossy().into(), line: 1, column: 1 };
+        Self::read(Some(path), false)?.ok_or_else(|| missing(start()))
     }
 
     /// Has the tools that this lock records take the place of those that `inspector` was given in code.
@@ -81,6 +83,11 @@ impl Saved {
         let (line, column) = found.copied().unwrap_or((1, 1));
         Origin { file: Arc::clone(&self.name), line, column }
     }
+}
+
+fn missing(start: Origin) -> Diagnostic {
+    let help = "write one with the `lock` command and commit it, or correct the path";
+    Diagnostic::error(Code::LockMissing, start, "there is no such lock file", help)
 }
 
 fn damaged(origin: Origin, cause: &str) -> Diagnostic {

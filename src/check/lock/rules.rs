@@ -3,9 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path};
 
+use serde_json::{Value, json};
+
 use super::Comparison;
-use super::Impact::{self, Drift, Widening};
-use crate::engine::ext::inspect::Names;
+use super::change::{Finding, Subject, differences, was_and_is};
+use crate::Impact::{self, Drift, Widening};
+use crate::engine::ext::inspect::{Names, Origin};
 use crate::engine::ext::source::widens;
 use crate::sys::json::pointer::step;
 use crate::sys::text::show::{excerpt, list};
@@ -35,33 +38,31 @@ impl Comparison<'_> {
             matches!(item, Item::Added(folder) if !old.workspace.writable.iter().any(|outer| is_within(folder, outer)))
         });
 
-        let [before, now] = [old, new].map(|rules| rules.workspace.sandbox);
-        if before != now {
-            let [was, is] =
-                [before, now].map(|sandbox| serde_json::json!(sandbox).to_string().replace('"', ""));
-            let message = format!("`workspace.sandbox` was {was}, and is now {is}");
-            self.rule(widens(now > before), ["workspace", "sandbox"], message);
-        }
+        let sandboxes = [old, new].map(|rules| rules.workspace.sandbox);
+        self.value(
+            widens(sandboxes[1] > sandboxes[0]),
+            ["workspace", "sandbox"],
+            sandboxes.map(|one| json!(one)),
+        );
+        let networks = [old, new].map(|rules| json!(rules.workspace.network));
+        self.value(widens(new.workspace.network), ["workspace", "network"], networks);
 
-        let [before, now] = [old, new].map(|rules| rules.workspace.network);
-        if before != now {
-            let message = format!("`workspace.network` was {before}, and is now {now}");
-            self.rule(widens(now), ["workspace", "network"], message);
+        for key in old.defaults.keys().chain(new.defaults.keys()).collect::<BTreeSet<_>>() {
+            let shows_more = key == "max_batch_output" && new.batch_output() > old.batch_output();
+            let impact = if shows_more { Widening } else { Drift };
+            self.value(impact, ["defaults", key], [old, new].map(|rules| json!(rules.defaults.get(key))));
         }
+        // Some tools hand what they are given to the model, so another address gets it by the same call.
+        let models = [old, new].map(|rules| Value::Object(rules.model.clone()));
+        for (path, values) in differences(models.each_ref()) {
+            self.value(Widening, ["model", &path.join(".")], values.map(Value::clone));
+        }
+    }
 
-        // A hook runs a program and can rewrite a call, so to add one widens as much as to drop one.
-        for name in old.hooks.keys().chain(new.hooks.keys()).collect::<BTreeSet<_>>() {
-            let (impact, how) = match (old.hooks.get(name), new.hooks.get(name)) {
-                (before, now) if before == now => continue,
-                (Some(before), Some(now)) => (widens(!now.guards_as(before)), "has changed"),
-                (None, _) => (Widening, "is new"),
-                (_, None) => (Widening, "has been removed"),
-            };
-            self.rule(impact, ["hooks", name], format!("the hook `{}` {how}", excerpt(name)));
-        }
-        let limits: BTreeSet<_> = old.defaults.keys().chain(new.defaults.keys()).collect();
-        for key in limits.into_iter().filter(|key| old.defaults.get(*key) != new.defaults.get(*key)) {
-            self.rule(Drift, ["defaults", key], format!("`defaults.{}` has changed", excerpt(key)));
+    fn value(&mut self, impact: Impact, keys: [&str; 2], values: [Value; 2]) {
+        if values[0] != values[1] {
+            let message = format!("`{}` {}", excerpt(&keys.join(".")), was_and_is(&values));
+            self.rule(keys, impact, values, message);
         }
     }
 
@@ -76,15 +77,27 @@ impl Comparison<'_> {
             groups.entry((verb, is_looser(item))).or_default().push(text);
         }
         for ((verb, is_looser), items) in groups {
-            self.rule(widens(is_looser), keys, format!("`{}` has {verb} {}", keys.join("."), list(items)));
+            let message = format!("`{}` has {verb} {}", keys.join("."), list(&items));
+            let values = [old, new].map(|side| {
+                items.iter().filter(|item| side.contains(**item)).map(|item| json!(item)).collect()
+            });
+            self.rule(keys, widens(is_looser), values, message);
         }
     }
 
-    pub(super) fn rule(&mut self, impact: Impact, [section, key]: [&str; 2], message: String) {
-        if !self.is_section_broken(section) {
-            let written = self.rack.tools_yaml().find(&format!("/{section}/{}", step(key)));
-            self.report(impact, written.unwrap_or_else(|| self.saved.at(&["rules", section, key])), message);
+    fn rule(&mut self, keys: [&str; 2], impact: Impact, values: [Value; 2], message: String) {
+        if let Some(origin) = self.origin_of_rule(keys) {
+            let finding = Finding { impact, origin, part: "", values, message };
+            self.report(Subject::Key(&keys.join(".")), Vec::new(), finding);
         }
+    }
+
+    /// Finds where a key of a top-level section is written, or else recorded. There is no place if the section has a
+    /// mistake, since what could not be read is no change that anyone made.
+    pub(super) fn origin_of_rule(&self, [section, key]: [&str; 2]) -> Option<Origin> {
+        let written = self.rack.tools_yaml().find(&format!("/{section}/{}", step(key)));
+        let origin = written.unwrap_or_else(|| self.saved.at(&["rules", section, key]));
+        (!self.is_section_broken(section)).then_some(origin)
     }
 }
 

@@ -64,7 +64,10 @@ impl Catalog {
                 None => String::new(),
             };
             let message = format!("`{}`: {message}{hint}", entry.tool.name);
-            found.push(Diagnostic { severity, code: Code::ToolLint, message, help, origin: origin.clone() });
+            found.push(Diagnostic {
+                severity,
+                ..Diagnostic::error(Code::ToolLint, origin.clone(), message, help)
+            });
         }
     }
 }

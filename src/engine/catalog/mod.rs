@@ -42,6 +42,7 @@ use self::policy::Verifier;
 pub(crate) use self::selection::Audience;
 pub(in crate::engine) use self::selection::Selection;
 pub(in crate::engine) use self::toolsets::Toolset;
+pub(in crate::engine) use self::views::MAX_DEPTH as MAX_VIEW_DEPTH;
 use crate::engine::config::{Code, Config, Diagnostic};
 use crate::engine::ext::source::Source;
 use crate::engine::tool::secrets::VariableRules;

@@ -20,8 +20,8 @@ pub(in crate::engine) struct Toolset {
     /// Every tool that it holds, compiled in or not.
     pub(in crate::engine) members: BTreeSet<Name>,
     /// The tools that it names itself, rather than through `includes`.
-    pub(super) own: BTreeSet<Name>,
-    pub(super) includes: Vec<Name>,
+    pub(in crate::engine) own: BTreeSet<Name>,
+    pub(in crate::engine) includes: Vec<Name>,
     pub(in crate::engine) requires_env: Vec<EnvNeed>,
     pub(in crate::engine) requires_bin: Vec<String>,
 }

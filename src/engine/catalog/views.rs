@@ -11,7 +11,7 @@ use crate::sys::text::name;
 use crate::sys::text::show::excerpt;
 
 /// How many views may lie between a view and the handler.
-const MAX_DEPTH: usize = 16;
+pub(in crate::engine) const MAX_DEPTH: usize = 16;
 
 /// A tool that a view is made from, with the limits that the view's calls count towards.
 #[derive(Clone)]

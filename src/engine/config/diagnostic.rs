@@ -15,6 +15,7 @@ pub struct Diagnostic {
     pub(in crate::engine) message: String,
     pub(in crate::engine) help: String,
     pub(in crate::engine) origin: Origin,
+    pub(in crate::engine) id: Option<Box<str>>,
 }
 
 macro_rules! codes {
@@ -87,7 +88,7 @@ impl Diagnostic {
         message: impl Into<String>,
         help: impl Into<String>,
     ) -> Self {
-        Self { severity: Severity::Error, code, message: message.into(), help: help.into(), origin }
+        Self { severity: Severity::Error, code, message: message.into(), help: help.into(), origin, id: None }
     }
 
     pub(crate) fn warning(
@@ -117,6 +118,11 @@ impl Diagnostic {
     /// How to fix it.
     pub fn help(&self) -> &str {
         &self.help
+    }
+
+    /// The id of the change from a lock file that it is about, as `tools.accepted` lists it.
+    pub fn id(&self) -> Option<&str> {
+        self.id.as_deref()
     }
 
     /// The file that it is in: YAML, or a compiled tool's source.
@@ -173,6 +179,9 @@ impl Serialize for Diagnostic {
         map.serialize_entry("line", &self.line())?;
         map.serialize_entry("column", &self.column())?;
         map.serialize_entry("help", &self.help)?;
+        if let Some(id) = &self.id {
+            map.serialize_entry("id", id)?;
+        }
         map.end()
     }
 }

@@ -68,7 +68,7 @@ const SYSTEM_FOLDERS: &[&str] = &["/bin", "/nix", "/sbin", "/snap", "/usr/bin", 
 #[derive(Debug, Default)]
 pub(crate) struct Programs {
     /// The files that the commands name by a path.
-    pub(in crate::engine) named: BTreeSet<PathBuf>,
+    pub(crate) named: BTreeSet<PathBuf>,
     /// The named files without which a command surely fails. The others are guesses.
     pub(crate) needed: BTreeSet<PathBuf>,
     /// The places on `PATH` where a file would be taken for a program that is named without a path.

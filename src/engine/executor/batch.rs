@@ -15,7 +15,7 @@ use super::{Executor, Request, SessionSnapshot, not_started, output};
 use crate::engine::tool::{Call, Context, Error, ErrorKind, MAX_CALLS, Outcome, Ran, Sink, Status};
 use crate::engine::wire::{self, Format};
 
-const DEFAULT_MAX_BATCH_OUTPUT: usize = 200_000;
+pub(in crate::engine) const DEFAULT_MAX_BATCH_OUTPUT: usize = 200_000;
 
 /// How many calls of a batch are in the scheduler at a time, for each call that may run. A call is
 /// compared with the earlier ones there, so this keeps the work linear in the size of the batch.

@@ -13,7 +13,7 @@ use crate::engine::tool::{Context, Definition, Error, ErrorKind, Outcome, Output
 use crate::sys::sync::BoxFuture;
 use crate::sys::text::name::matches;
 
-const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
+pub(in crate::engine) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// What a [`Hook`] decides.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -128,7 +128,7 @@ impl Hook {
     }
 
     /// A hook on a tool sees the calls of its views too.
-    fn sees(&self, tool: &Entry) -> bool {
+    pub(in crate::engine) fn sees(&self, tool: &Entry) -> bool {
         let is_named = |name: &Name| self.tools.iter().any(|pattern| matches(pattern, name));
         self.tools.is_empty() || tool.names().any(is_named)
     }

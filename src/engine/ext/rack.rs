@@ -70,6 +70,12 @@ impl RackBuilder {
         self
     }
 
+    /// Takes the compiled tools of `other`, and the files that they embed.
+    pub(crate) fn with_packs_of(mut self, other: Self) -> Self {
+        self.inputs.packs = other.inputs.packs;
+        self
+    }
+
     /// Does what [`build`](Self::build) does, for a caller that cannot await.
     pub(crate) fn build_blocking(self) -> Result<Rack, BuildError> {
         self.build_now()

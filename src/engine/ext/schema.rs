@@ -4,7 +4,8 @@
 pub(crate) use crate::engine::args::fuzz::{fuzz_arguments, fuzz_schema};
 pub(crate) use crate::engine::args::{MAX_ARGUMENT_BYTES, StrictSchema, filled_form, repaired_arguments};
 pub(crate) use crate::engine::schema::{
-    JsonType, Narrowing, UnknownField, checked_formats, mended, narrowings, parameter_names, parameter_path,
-    provider_notices, schema_error, schema_keywords, sorted_schema, subschemas,
+    ALIASES, How, JsonType, Narrowing, ShapedParameter, UnknownField, bare_schema, checked_formats, mended,
+    narrowings, ordered_schema, parameter_names, parameter_path, provider_notices, reshaped, schema_error,
+    schema_keywords, sorted_schema, subschemas, ties_parameters,
 };
 pub(crate) use crate::engine::wire::mcp as mcp_result;

@@ -10,7 +10,7 @@ use super::with_dotenv;
 use crate::engine::catalog::{BuildError, Catalog, Mount, Mounting, server_of};
 use crate::engine::config::{Code, Config, Diagnostic, Folder, start_of};
 use crate::engine::executor::{Hook, meta_tools};
-use crate::engine::ext::inspect::{LOCK_FILE, Records};
+use crate::engine::ext::inspect::{Inspector, LOCK_FILE, LockCheck, Records};
 use crate::engine::ext::source::Pool;
 use crate::engine::store::trust::Trust;
 use crate::engine::tool::{Pack, Tool, Vars};
@@ -30,6 +30,8 @@ pub(in crate::engine) struct RackInputs {
     /// Whether the rack is only to be looked at, so that its sessions must start no server.
     pub(in crate::engine) is_inert: bool,
     pub(in crate::engine) pool: Arc<Pool>,
+    /// The comparison with the lock file that each load has to pass, if the rack is locked.
+    pub(in crate::engine) lock_check: Option<LockCheck>,
 }
 
 /// One good reading of the configuration.
@@ -221,6 +223,9 @@ impl RackInputs {
                 let review =
                     Review { trust, packs: &self.packs, folders: &folders, catalog: &catalog, given };
                 diagnostics.extend(review.objections(if is_sound { author } else { Author::Unknown })?);
+            }
+            if let Some(check) = self.lock_check.filter(|_| is_sound) {
+                diagnostics.extend(check(&Inspector::of(self))?);
             }
             if diagnostics.iter().any(Diagnostic::is_error) {
                 return Err(BuildError::Config { diagnostics });

@@ -42,6 +42,12 @@ pub(crate) struct ShapedParameter {
 const TIES: [&str; 6] =
     ["if", "not", "dependentRequired", "dependentSchemas", "dependencies", "minProperties"];
 
+/// Whether `root` has a keyword that [`reshaped`] may leave out or loosen.
+pub(crate) fn ties_parameters(root: &Value) -> bool {
+    let ties = |part: &Value| TIES.iter().chain(&["oneOf"]).any(|keyword| part.get(keyword).is_some());
+    subschemas(root).iter().any(|(_, part)| ties(part))
+}
+
 /// Returns `root` with its `parameters` narrowed, described, renamed or hidden.
 pub(crate) fn reshaped(root: &Value, parameters: &ShapedParameters) -> Value {
     let graph = Graph::new(root);

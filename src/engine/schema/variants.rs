@@ -26,7 +26,7 @@ const FIRST_VARIANTS: usize = 256;
 const VARIANTS_PER_NODE: usize = 4;
 
 /// The keyword of a property that lists the other names which it may be sent under.
-pub(in crate::engine) const ALIASES: &str = "x-toolrack-aliases";
+pub(crate) const ALIASES: &str = "x-toolrack-aliases";
 
 pub(in crate::engine) type ChoiceId = usize;
 

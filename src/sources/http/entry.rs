@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Endpoint, lints, not_compiled};
+use super::{DEFAULT_MAX_REPLY, Endpoint, lints, not_compiled};
 use crate::Tool;
 use crate::engine::ext::source::{
     Flaw, Form, Impact, Loading, Source, SourceKind, ToolKeys, TrustRule, widens,
@@ -122,8 +122,19 @@ impl Source for HttpEntry {
         json!(Record { allow_dash: self.signature.dashed(), http })
     }
 
-    fn impact(&self, key: &str, _: &Value, _: &Value) -> Impact {
-        widens(!matches!(key, "http/pick" | "http/max_reply" | "http/retries"))
+    fn impact(&self, key: &str, old: &Value, new: &Value) -> Impact {
+        widens(match key {
+            "http/retries" => false,
+            "http/max_reply" => {
+                new.as_u64().unwrap_or(DEFAULT_MAX_REPLY) > old.as_u64().unwrap_or(DEFAULT_MAX_REPLY)
+            }
+            // Only a part of what was picked before is sure to show no more.
+            "http/pick" => {
+                let [old, new] = [old, new].map(|pointer| pointer.as_str().unwrap_or_default());
+                !new.strip_prefix(old).is_some_and(|rest| rest.starts_with('/'))
+            }
+            _ => true,
+        })
     }
 
     fn trust_rule(path: &[&str]) -> Option<TrustRule> {

@@ -27,7 +27,6 @@ pub(crate) const KIND: SourceKind = SourceKind {
         key: "mcp_servers",
         doc: "MCP servers whose tools are offered, as `SERVER__TOOL` in the toolset `SERVER`.",
         noun: "server",
-        is_always_locked: true,
         form: Form::of::<McpServer, Record>(&["headers"]),
     }),
 };

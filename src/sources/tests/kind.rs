@@ -27,7 +27,6 @@ pub(crate) const KIND: SourceKind = SourceKind {
         key: "ledgers",
         doc: "Ledgers, with a tool for each page.",
         noun: "ledger",
-        is_always_locked: false,
         form: Form::of::<Ledger, Ledger>(&[]),
     }),
 };

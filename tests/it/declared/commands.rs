@@ -58,7 +58,7 @@ fn a_change_of_stdin_widens_the_lock_and_its_absence_is_not_recorded() {
     let lock: serde_json::Value = serde_json::from_str(&sandbox.read("conf/tools.lock.json")).unwrap();
     assert_eq!(lock["tools"]["t"].get("stdin"), None);
     sandbox.write("conf/tools.yaml", "tools: { t: { description: T., command: [cat], stdin: x } }");
-    assert_has(sandbox.run(&["check"]).exits(1).stdout, "`stdin` of `t` has changed");
+    assert_has(sandbox.run(&["check"]).exits(1).stdout, "`stdin` of `t` was unset, and is now x");
 }
 
 #[test]

@@ -72,7 +72,7 @@ fn the_lock_keeps_a_schema_as_its_server_wrote_it() {
     let sandbox = listing(&json!({ "type": "object", "properties": [], "required": null }));
     sandbox.run(&["lock"]).exits(0);
     let lock: Value = serde_json::from_str(&sandbox.read("conf/tools.lock.json")).unwrap();
-    assert_eq!(lock["tools"]["m__echo"]["input_schema"]["properties"], json!([]));
+    assert_eq!(lock["mounted"]["m"]["m__echo"]["input_schema"]["properties"], json!([]));
     sandbox.run(&["check"]).exits(0);
     assert_eq!(sandbox.run(&["call", "m__echo", "{}"]).exits(0).stdout.trim(), "{}");
 }

@@ -14,6 +14,7 @@ pub mod mcp;
 mod pages;
 mod rebuild;
 mod recall;
+mod results;
 mod search;
 mod session;
 mod skills;
@@ -32,6 +33,8 @@ pub const CASES: &[(&str, Case)] = &[
     ("rebuild", rebuild::run),
     ("cold", cold::run),
     ("config", config::run),
+    ("gate", config::gate),
+    ("result", results::run),
     ("batch", batch::run),
     ("flood", batch::flood),
     ("finding", finding::run),
@@ -47,6 +50,7 @@ pub const CASES: &[(&str, Case)] = &[
     ("convert", pages::convert),
     ("browser", pages::browser),
     ("stdio", mcp::stdio),
+    ("shaped", mcp::shaped),
     ("http", mcp::http),
     ("turn", agent::turn),
     ("tasks", agent::tasks),

@@ -14,12 +14,16 @@ pub(in crate::engine) use self::merge::{DefinedIn, add_missing};
 pub(in crate::engine) use self::table::{LockedPolicy, RawToolPolicy, ToolPolicy, adds_up, trust_rule};
 
 /// What a change means to those who rely on the lock.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum Impact {
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Impact {
+    /// Some session may now make a call that it could not, be asked less, cause something else by the same call,
+    /// or be shown more.
+    Widening,
     /// A call that worked may now fail.
     Breaking,
-    /// A model may now do what it could not.
-    Widening,
+    /// Neither: the lock file is only out of date.
     Drift,
 }
 
@@ -140,9 +144,9 @@ macro_rules! policy_keys {
             }
         }
 
-        /// A tool's `policy` in the lock. A key that a saved lock lacks has its type's default.
+        /// A tool's `policy` in the lock. A key that a saved lock lacks is as in `lock::unwritten`.
         #[derive(Default, PartialEq, serde::Serialize, serde::Deserialize)]
-        #[serde(default, deny_unknown_fields)]
+        #[serde(default = "super::lock::unwritten", deny_unknown_fields)]
         pub(in crate::engine) struct LockedPolicy {
             /// Whether the tool's code judges each call. YAML has no such key.
             pub(in crate::engine) assess: bool,

@@ -10,7 +10,6 @@ use super::Impact::{self, Breaking, Drift, Widening};
 use super::TrustRule::{
     self, AnyChange, Ceiling, Constraint, FewerItems, Harmless, Inside, Levels, MoreItems, Switch,
 };
-use super::lock::OnUnlessSaid;
 use super::merge::{DefinedIn, Layers, add_missing};
 use super::shaping::{ArgumentEntry, RuleEntry};
 use super::{policy_keys, verify, widens};
@@ -90,7 +89,7 @@ policy_keys! {
     #[schemars(range(min = 1))]
     max_output: usize => usize {
         merge: |key| key.strongest(key.code.options.max_output).unwrap_or(DEFAULT_MAX_OUTPUT),
-        lock: (usize, drifts),
+        lock: (usize, |old, new| widens(new > old)),
         trust: Harmless,
         guards: on_any_path,
     }
@@ -191,7 +190,7 @@ policy_keys! {
     /// `false` refuses the arguments that would otherwise be repaired.
     repair: bool => bool {
         merge: |key| key.strongest(None).unwrap_or(true),
-        lock: (OnUnlessSaid, |_, new| if new.0 { Widening } else { Breaking }),
+        lock: (bool, |_, new| if *new { Widening } else { Breaking }),
         trust: Switch { on: 0, off: -1 },
         guards: on_any_path,
     }
@@ -231,9 +230,7 @@ impl ToolPolicy {
     pub(in crate::engine) fn keep_within(&mut self, source: &Self) -> Vec<&'static str> {
         let mut keys = self.undo_widenings(source);
         keys.extend((self.timeout > source.timeout).then_some("timeout"));
-        keys.extend((self.max_output > source.max_output).then_some("max_output"));
         self.timeout = self.timeout.min(source.timeout);
-        self.max_output = self.max_output.min(source.max_output);
         add_missing(&mut self.requires_env, source.requires_env.iter().cloned());
         add_missing(&mut self.requires_bin, source.requires_bin.iter().cloned());
         keys

@@ -2,14 +2,19 @@
 //! `rack/lock/` fills it in.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::abridge::Stock;
 use crate::Approval;
+use crate::engine::args::{LockedRule, UnknownArguments};
 use crate::engine::config::policy::{self, Impact, LockedPolicy};
+use crate::engine::executor::{DEFAULT_HOOK_TIMEOUT, DEFAULT_MAX_BATCH_OUTPUT};
 use crate::engine::ext::source::{Listing, Section, Time, ToolKeys};
+use crate::engine::schema::ShapedParameters;
 use crate::engine::tool::{Options, Sandbox};
 use crate::sys::text::show::excerpt;
 
@@ -23,12 +28,22 @@ pub(crate) struct Lock {
     pub(crate) version: u64,
     pub(crate) tools: BTreeMap<String, LockedTool>,
     pub(crate) toolsets: BTreeMap<String, LockedToolset>,
-    pub(crate) default: Names,
+    /// The `default` of `toolsets.yaml`, if it has one. Version 1 has `all` where it has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) default: Option<Names>,
     pub(crate) rules: Rules,
-    pub(crate) code: Program,
+    /// The SHA-256 of each script that a hook, a tool or a server runs. The engine leaves it empty.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) scripts: BTreeMap<String, String>,
+    /// A file has none if the program has no tools but the built-in ones.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) code: Option<Program>,
     /// What each server listed, before any YAML was applied.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) mounted: BTreeMap<String, Listing>,
+    /// What [`Lock::abridged`] has to know of the running program. No file holds it.
+    #[serde(skip)]
+    pub(in crate::engine) stock: Stock,
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]
@@ -36,8 +51,14 @@ pub(crate) struct LockedTool {
     /// The tool that this is a view of.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) from: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) description: String,
     pub(crate) toolset: String,
+    /// Stands for the description and the schemas of a tool that comes with this crate.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(in crate::engine) digest: Option<String>,
+    /// The tool's own schema, as it is before `arguments`.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) input_schema: Value,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) output_schema: Option<Value>,
@@ -59,6 +80,17 @@ pub(crate) struct LockedToolset {
     pub(crate) tools: Names,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) requires: Requires,
+    /// How the toolset comes by its members, if a toolset that it includes has requirements.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) ways: Option<Ways>,
+}
+
+/// A member is offered if the toolset names it, or an included toolset offers it.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Ways {
+    pub(crate) named: Names,
+    pub(crate) includes: Names,
 }
 
 #[derive(Default, PartialEq, Serialize, Deserialize)]
@@ -77,27 +109,37 @@ pub(crate) struct Rules {
     pub(crate) commands: Commands,
     pub(crate) workspace: Workspace,
     pub(crate) network: Network,
-    /// This is left out while it is empty. A release that does not know this key refuses `secrets:` in the configuration
-    /// too, so it cannot write the file again without it, and the version of the format stays.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) secrets: Secrets,
     /// The record of each entry, by its section and its name. [`Lock::reread`] refuses an
     /// unknown section.
     #[serde(flatten)]
     pub(crate) sections: IndexMap<String, BTreeMap<String, Map<String, Value>>>,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) hooks: BTreeMap<String, Hook>,
     /// The keys of `defaults` that are about a session, if they are set.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) defaults: BTreeMap<String, usize>,
+    /// The keys of `model` that say where its requests go, and in whose name.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) model: Map<String, Value>,
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Hook {
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) before: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) after: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) tools: Option<Names>,
     pub(crate) guard: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) timeout: Option<Time>,
+    /// The hooks that see some call at the same step as this one, and earlier.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) follows: Names,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -145,8 +187,12 @@ pub(crate) struct Program {
 #[derive(PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct CompiledTool {
+    #[serde(default, skip_serializing_if = "is_default")]
     pub(in crate::engine) description: String,
     pub(in crate::engine) toolset: String,
+    /// Whether the tool comes with this crate.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(in crate::engine) builtin: bool,
     #[serde(default, skip_serializing_if = "is_default", serialize_with = "policy::lock::write_options")]
     pub(in crate::engine) options: Options,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -180,6 +226,7 @@ pub(crate) struct Malformed {
 
 impl Lock {
     /// Has each kind of source check its records in a lock that was read from a file, and spell them as it would.
+    /// It then puts back what the file has only once.
     pub(crate) fn reread(&mut self) -> Result<(), Malformed> {
         let unknown = |key: &str| format!("unknown field `{}`", excerpt(key));
         for (name, tool) in &mut self.tools {
@@ -195,7 +242,7 @@ impl Lock {
                 section.form.reread(record).map_err(|cause| Malformed::at(["rules", key, name], cause))?;
             }
         }
-        Ok(())
+        self.restore()
     }
 }
 
@@ -206,32 +253,33 @@ impl Malformed {
 }
 
 impl LockedTool {
-    /// Whether a model that is given the tool can change anything with it.
-    pub(crate) fn can_write(&self) -> bool {
-        self.policy.enabled && self.policy.approval != Approval::Deny && !self.policy.read_only
+    /// Whether a session that is given the tool can have a call of it run.
+    pub(crate) fn is_callable(&self) -> bool {
+        self.policy.enabled && self.policy.approval != Approval::Deny
     }
 
-    /// Lists the keys that differ from `old` and whose change neither breaks nor widens anything.
-    pub(crate) fn harmless_changes(&self, old: &Self) -> impl Iterator<Item = &'static str> {
-        // Naming every field makes a new one a compile error here, and not a change that passes.
-        let Self {
-            description,
-            toolset,
-            output_schema,
-            settings,
-            from: _,
-            input_schema: _,
-            policy: _,
-            requires: _,
-            source: _,
-        } = self;
-        let keys = [
-            ("description", old.description != *description),
-            ("toolset", old.toolset != *toolset),
-            ("output_schema", old.output_schema != *output_schema),
-            ("settings", old.settings != *settings),
-        ];
-        keys.into_iter().filter_map(|(key, differs)| differs.then_some(key))
+    pub(crate) fn is_read_only(&self) -> bool {
+        self.policy.read_only
+    }
+
+    pub(crate) fn is_asked_about(&self) -> bool {
+        self.policy.approval == Approval::Ask
+    }
+
+    pub(crate) fn ignores_unknown_arguments(&self) -> bool {
+        self.policy.unknown_arguments != UnknownArguments::Refuse
+    }
+
+    pub(crate) fn shapes_result(&self) -> bool {
+        !is_default(&self.policy.result)
+    }
+
+    pub(crate) fn arguments(&self) -> &ShapedParameters {
+        &self.policy.arguments
+    }
+
+    pub(crate) fn rules(&self) -> &[LockedRule] {
+        &self.policy.rules
     }
 
     /// Lists each policy key that differs from `old`, with what that means, and its old and new values.
@@ -254,11 +302,17 @@ impl Requires {
     }
 }
 
+impl Rules {
+    /// How many bytes of a batch's results a model gets.
+    pub(crate) fn batch_output(&self) -> usize {
+        self.defaults.get("max_batch_output").copied().unwrap_or(DEFAULT_MAX_BATCH_OUTPUT)
+    }
+}
+
 impl Hook {
-    /// Whether the hook runs what `old` did, on the same tools, and is no readier to let a call pass.
-    pub(crate) fn guards_as(&self, old: &Self) -> bool {
-        let Self { before, after, tools, guard, timeout: _ } = self;
-        (before, after, tools) == (&old.before, &old.after, &old.tools) && *guard >= old.guard
+    /// How long the hook may run.
+    pub(crate) fn time_limit(&self) -> Duration {
+        self.timeout.map_or(DEFAULT_HOOK_TIMEOUT, |time| time.0)
     }
 }
 

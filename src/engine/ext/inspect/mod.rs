@@ -4,6 +4,7 @@
 //! [`Inspection`] to look at, and a [`Lock`], which is plain data. So `check` judges a rack without knowing how the
 //! engine holds one.
 
+pub(in crate::engine) mod abridge;
 mod catalog;
 pub(in crate::engine) mod lock;
 mod records;
@@ -13,9 +14,10 @@ mod view;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub(crate) use self::lock::{Lock, LockedTool, Malformed, Names};
+pub(crate) use self::lock::{Hook as LockedHook, Lock, LockedTool, LockedToolset, Malformed, Names};
 pub(crate) use self::records::{LOCK_FILE, Records};
 pub(crate) use self::view::{InspectedTool, Inspection};
+pub(crate) use crate::engine::args::LockedRule;
 pub(crate) use crate::engine::config::Document;
 use crate::engine::rack::RackInputs;
 use crate::engine::store::trust::Trust;
@@ -34,6 +36,16 @@ pub(crate) struct Inspector {
 impl Inspector {
     pub(crate) fn new(mut builder: RackBuilder) -> Self {
         Self { vars: builder.take_vars(), inputs: builder.inputs, data_dir: builder.data_dir }
+    }
+
+    /// Makes an inspector that reads `inputs` as a check does, with no variable.
+    pub(in crate::engine) fn of(inputs: &RackInputs) -> Self {
+        Self { inputs: inputs.clone(), vars: Arc::default(), data_dir: None }
+    }
+
+    /// Whether the rack is to load only while it is as its lock file says.
+    pub(crate) fn is_locked(&self) -> bool {
+        self.inputs.lock_check.is_some()
     }
 
     /// Reads the configuration, with all that is wrong in it. `records` stands for the lock file, and is only called
@@ -67,7 +79,8 @@ impl Inspector {
     }
 
     /// Replaces the tools that were given in code by stand-ins for those that `lock` records. A configuration
-    /// applies to these just as it did to the program that was locked.
+    /// applies to these just as it did to the program that was locked. A lock of the built-in tools alone has no
+    /// stand-ins, and goes by the running program's.
     ///
     /// `file` names the lock in messages, and `locate` finds keys in it.
     pub(crate) fn stand_in(
@@ -76,7 +89,10 @@ impl Inspector {
         file: &str,
         locate: impl Fn(&[&str]) -> Origin,
     ) -> Result<(), Malformed> {
-        self.inputs.packs = lock.packs(file, locate)?;
+        match &lock.code {
+            Some(code) => self.inputs.packs = code.packs(lock, file, locate)?,
+            None => self.inputs.packs.retain(|pack| pack.is_builtin),
+        }
         self.inputs.tools.clear();
         Ok(())
     }
@@ -89,12 +105,28 @@ impl Inspector {
     /// Returns a builder of these tools and folders, whose sessions start no server.
     pub(crate) fn into_inert_builder(self) -> RackBuilder {
         let mut builder = RackBuilder::default();
-        builder.inputs = RackInputs { is_inert: true, ..self.inputs };
+        builder.inputs = RackInputs { is_inert: true, lock_check: None, ..self.inputs };
         builder
     }
 }
 
+/// Gives an error for each way in which a rack differs from its lock file.
+pub(crate) type LockCheck = fn(&Inspector) -> Result<Vec<Diagnostic>, BuildError>;
+
+impl RackBuilder {
+    /// Sets the check that each load has to pass.
+    pub(crate) fn lock_check(mut self, check: Option<LockCheck>) -> Self {
+        self.inputs.lock_check = check;
+        self
+    }
+}
+
 impl Diagnostic {
+    /// Marks the diagnostic as being about the change `id`.
+    pub(crate) fn about(self, id: &str) -> Self {
+        Self { id: Some(id.into()), ..self }
+    }
+
     pub(crate) fn is_at(&self, origin: &Origin) -> bool {
         self.origin == *origin
     }

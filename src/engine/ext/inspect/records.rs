@@ -27,8 +27,8 @@ impl Records {
     /// A lock spells out what YAML abbreviates, so it may be far larger than its configuration.
     const MAX_MIB: u64 = 1024;
 
-    /// The format that this release reads and writes.
-    pub(in crate::engine) const VERSION: u64 = 1;
+    /// The format that this release writes. It reads the earlier ones too.
+    pub(in crate::engine) const VERSION: u64 = 2;
 
     /// Reads the text of the lock at `path`, if there is one, and refuses one that a later release wrote. A lock
     /// with no version is for its reader to call damaged.
@@ -42,8 +42,10 @@ impl Records {
             .map_err(|(code, message, help)| Diagnostic::error(code, start_of(path), message, help))?;
         match text.as_deref().map(serde_json::from_str) {
             Some(Ok(Header { version })) if version > Self::VERSION => {
-                let message =
-                    format!("this release reads version {} of the lock file, not {version}", Self::VERSION);
+                let message = format!(
+                    "this release reads the lock file up to version {}, not {version}",
+                    Self::VERSION
+                );
                 Err(Diagnostic::error(Code::Version, start_of(path), message, "upgrade toolrack"))
             }
             _ => Ok(text),

@@ -49,6 +49,21 @@ impl InspectedTool<'_> {
         self.entry.input_schema()
     }
 
+    /// Whether someone else wrote the tool's schemas.
+    pub(crate) fn is_foreign(&self) -> bool {
+        self.entry.is_foreign
+    }
+
+    /// Whether a model is shown the description that someone else wrote.
+    pub(crate) fn has_foreign_description(&self) -> bool {
+        self.is_foreign() && self.entry.policy.description == self.entry.tool.unresolved.description
+    }
+
+    /// The name of the section's entry that gives the tool, if one does.
+    pub(crate) fn server(&self) -> Option<&str> {
+        self.entry.server()
+    }
+
     pub(crate) fn estimated_tokens(&self) -> usize {
         self.entry.definition().estimated_tokens()
     }
@@ -111,6 +126,17 @@ impl Inspection<'_> {
     /// Returns the entry `name` of a kind's top-level `section`.
     pub(crate) fn source(&self, section: &str, name: &str) -> Option<&dyn Source> {
         Some(&*self.catalog.config.tools.sections.get(section, name)?.source)
+    }
+
+    /// Returns the pointer to the entry `name` of whichever section has one.
+    pub(crate) fn section_pointer(&self, name: &str) -> Option<String> {
+        self.catalog
+            .config
+            .tools
+            .sections
+            .iter()
+            .find(|entry| entry.name == name)
+            .map(|entry| entry.pointer())
     }
 
     /// Lists the entries of the kinds' top-level sections, each with its pointer.

@@ -36,8 +36,6 @@ pub(crate) struct Section {
     pub(crate) doc: &'static str,
     /// What a message calls one entry: "server".
     pub(crate) noun: &'static str,
-    /// Whether a lock has the section even while it is empty. A new kind says no, so that it changes no other lock.
-    pub(crate) is_always_locked: bool,
     pub(crate) form: Form,
 }
 

@@ -3,7 +3,8 @@
 mod rules;
 mod stand_in;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -13,8 +14,9 @@ use crate::engine::config::policy::LockedPolicy;
 use crate::engine::config::variables::all_as_written;
 use crate::engine::config::{ConfigFile, canonical};
 use crate::engine::ext::inspect::Records;
+use crate::engine::ext::inspect::abridge::Stock;
 use crate::engine::ext::inspect::lock::{
-    CompiledTool, Embedded, LeftOut, Lock, LockedTool, LockedToolset, Program, Requires,
+    CompiledTool, Embedded, LeftOut, Lock, LockedTool, LockedToolset, Program, Requires, Ways,
 };
 use crate::engine::ext::sorted_schema;
 use crate::engine::ext::source::compact;
@@ -26,27 +28,30 @@ impl RackInputs {
         let entries = catalog.entries.iter().filter(|(_, entry)| !entry.is_placeholder());
         let tools: BTreeMap<_, _> =
             entries.map(|(name, entry)| (name.to_string(), locked(entry, catalog))).collect();
-        let toolsets = catalog.toolsets.iter().map(|(name, toolset)| {
-            let built =
-                toolset.members.iter().map(ToString::to_string).filter(|tool| tools.contains_key(tool));
-            let requires = requires(&toolset.requires_env, &toolset.requires_bin);
-            (name.to_string(), LockedToolset { tools: built.collect(), requires })
-        });
-        let default = catalog.config.toolsets.default.clone().unwrap_or_else(|| vec!["all".into()]);
+        let is_stock = |entry: &&Entry| entry.is_meta() || entry.is_builtin && entry.sources.is_empty();
+        let described =
+            |entry: &Entry| (entry.name().to_owned(), entry.tool.unresolved.description.to_string());
+        let has_only_builtins = self.tools.is_empty() && self.packs.iter().all(|pack| pack.is_builtin);
         Lock {
             version: Records::VERSION,
-            toolsets: toolsets.collect(),
+            toolsets: toolsets(catalog, &tools),
             tools,
-            default: default.into_iter().collect(),
-            rules: rules::record(&catalog.config.tools),
-            code: self.program(),
+            default: catalog.config.toolsets.default.as_ref().map(|names| names.iter().cloned().collect()),
+            rules: rules::record(catalog),
+            scripts: BTreeMap::new(),
+            code: Some(self.program()),
             mounted: catalog.mounting.records.iter().flat_map(|records| records.mounted.clone()).collect(),
+            stock: Stock {
+                descriptions: catalog.tools().filter(is_stock).map(described).collect(),
+                is_all: has_only_builtins && !self.packs.is_empty(),
+            },
         }
     }
 
     fn program(&self) -> Program {
         let Self { packs, tools, .. } = self;
-        let tools = packs.iter().flat_map(|pack| &pack.tools).chain(tools);
+        let packed = packs.iter().flat_map(|pack| pack.tools.iter().map(|tool| (tool, pack.is_builtin)));
+        let tools = packed.chain(tools.iter().map(|tool| (tool, false)));
         let left_out = packs.iter().flat_map(|pack| &pack.left_out).map(|Unbuilt { name, toolset, cfg }| {
             (name.to_string(), LeftOut { toolset: toolset.to_string(), cfg: cfg.to_string() })
         });
@@ -55,11 +60,32 @@ impl RackInputs {
             toolsets: canonical::lines(pack, ConfigFile::Toolsets),
         });
         Program {
-            tools: tools.map(|tool| (tool.name.to_string(), compiled(tool))).collect(),
+            tools: tools.map(|(tool, builtin)| (tool.name.to_string(), compiled(tool, builtin))).collect(),
             left_out: left_out.collect(),
             embedded: embedded.filter(|files| *files != Embedded::default()).collect(),
         }
     }
+}
+
+fn toolsets(catalog: &Catalog, tools: &BTreeMap<String, LockedTool>) -> BTreeMap<String, LockedToolset> {
+    let built = |names: &BTreeSet<Arc<str>>| {
+        names.iter().map(ToString::to_string).filter(|tool| tools.contains_key(tool)).collect()
+    };
+    let mut records = BTreeMap::<String, LockedToolset>::new();
+    // The catalog has each toolset after those that it includes.
+    for (name, toolset) in &catalog.toolsets {
+        let mut included = toolset.includes.iter().filter_map(|other| records.get(&**other));
+        let is_conditional =
+            included.any(|other| other.ways.is_some() || other.requires != Requires::default());
+        let includes = toolset.includes.iter().map(ToString::to_string);
+        let record = LockedToolset {
+            tools: built(&toolset.members),
+            requires: requires(&toolset.requires_env, &toolset.requires_bin),
+            ways: is_conditional.then(|| Ways { named: built(&toolset.own), includes: includes.collect() }),
+        };
+        records.insert(name.to_string(), record);
+    }
+    records
 }
 
 fn locked(entry: &Entry, catalog: &Catalog) -> LockedTool {
@@ -72,6 +98,7 @@ fn locked(entry: &Entry, catalog: &Catalog) -> LockedTool {
         from: entry.sources.first().map(|source| source.name.to_string()),
         description: policy.description.to_string(),
         toolset: policy.toolset.to_string(),
+        digest: None,
         input_schema: sorted_schema(Value::clone(&tool.input_schema())),
         output_schema: tool.output_schema().map(sorted_schema),
         policy: LockedPolicy::new(policy, tool.assess.is_some()),
@@ -84,12 +111,13 @@ fn locked(entry: &Entry, catalog: &Catalog) -> LockedTool {
     }
 }
 
-fn compiled(tool: &Tool) -> CompiledTool {
+fn compiled(tool: &Tool, builtin: bool) -> CompiledTool {
     let typed = tool.settings.as_ref().map(|settings| sorted_schema((settings.schema)()));
     let Unresolved { description, toolset, requires_env, requires_bin, options } = &tool.unresolved;
     CompiledTool {
         description: description.to_string(),
         toolset: toolset.to_string(),
+        builtin,
         options: options.clone(),
         requires: requires(requires_env, requires_bin),
         settings: typed.or(tool.takes_settings().then_some(Value::Bool(true))),

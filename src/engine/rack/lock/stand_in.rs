@@ -13,20 +13,24 @@ use crate::engine::tool::{EnvNeed, Origin, PackFile, SettingsReader, Unbuilt};
 use crate::sys::text::show::excerpt;
 use crate::{Definition, Error, Pack, Tool, Verdict};
 
-impl Lock {
-    /// Makes packs like those of the program that was locked. `file` names the lock in messages, and `locate`
+impl Program {
+    /// Makes packs like those of the program that was locked. `file` names the `lock` in messages, and `locate`
     /// finds keys in it.
     pub(in crate::engine) fn packs(
         &self,
+        lock: &Lock,
         file: &str,
         locate: impl Fn(&[&str]) -> Origin,
     ) -> Result<Vec<Pack>, Malformed> {
-        let Program { tools, left_out, embedded } = &self.code;
+        let Program { tools, left_out, embedded } = self;
         let mut own = Pack::empty();
+        let mut builtins = Pack::empty();
+        builtins.is_builtin = true;
         for (name, compiled) in tools {
             let keys = ["code", "tools", name];
             let malformed = |flaw| Malformed::at(keys, format!("the tool `{}` {flaw}", excerpt(name)));
-            own.tools.push(compiled.stand_in(name, self, locate(&keys)).map_err(malformed)?);
+            let pack = if compiled.builtin { &mut builtins } else { &mut own };
+            pack.tools.push(compiled.stand_in(name, lock, locate(&keys)).map_err(malformed)?);
         }
         own.left_out.extend(left_out.iter().map(|(name, LeftOut { toolset, cfg })| Unbuilt {
             name: name.as_str().into(),
@@ -43,7 +47,7 @@ impl Lock {
             pack.toolsets_yaml = Some(embed(ConfigFile::Toolsets, toolsets));
             pack
         });
-        Ok(layers.chain([own]).collect())
+        Ok(layers.chain([builtins, own]).collect())
     }
 }
 

@@ -1,9 +1,12 @@
 //! Finds where a tool's new schema may refuse arguments that its old schema took.
 //!
-//! The answer errs on one side only: a change that cannot be shown to be harmless is a narrowing.
+//! The answer errs on one side only: a change that cannot be shown to be harmless is a narrowing. With the two
+//! schemas swapped, the same comparison finds where the new one takes more.
 
 mod cases;
+mod forms;
 mod keywords;
+mod narrowing;
 #[cfg(test)]
 mod tests;
 
@@ -13,7 +16,9 @@ use indexmap::IndexSet;
 use serde_json::{Value, json};
 
 use self::cases::Case;
+pub(crate) use self::forms::{bare_schema, ordered_schema};
 use self::keywords::{constraints, is_implied};
+pub(crate) use self::narrowing::{How, Narrowing};
 use super::digits::BINDS_DIGITS;
 use super::graph::{Graph, NodeId, OtherKeys};
 use super::walk::{Holds, Location, holds};
@@ -27,18 +32,8 @@ const MAX_DEPTH: usize = 100;
 /// How many narrowings are kept for one schema.
 const MAX_FOUND: usize = 50;
 
-const UNSURE: &str = "has changed in a way that may refuse what it took";
-
-#[derive(Debug, PartialEq)]
-pub(crate) struct Narrowing {
-    /// The parameter. Its pointer is right for a schema that has no reference or union on the way.
-    pub(crate) place: Location,
-    /// What has happened, worded to follow the parameter's name.
-    pub(crate) how: String,
-}
-
-fn narrowed(place: &Location, how: impl Into<String>) -> Narrowing {
-    Narrowing { place: place.clone(), how: how.into() }
+fn narrowed(place: &Location, how: How) -> Narrowing {
+    Narrowing { place: place.clone(), how }
 }
 
 /// The result is empty only if `new` takes all the arguments that `old` does.
@@ -52,9 +47,34 @@ pub(crate) fn narrowings(old: &Value, new: &Value) -> Vec<Narrowing> {
         new: &Side::new(new),
         assumed: IndexSet::new(),
         steps_left: MAX_STEPS,
+        has_same_definitions: has_same_definitions(old, new),
     };
     let found = comparison.choices(VariantTable::START, VariantTable::START, &root);
-    if comparison.steps_left == 0 || draft(old) != draft(new) { vec![narrowed(&root, UNSURE)] } else { found }
+    match comparison.steps_left {
+        0 => vec![narrowed(&root, How::TooLarge)],
+        _ if draft(old) != draft(new) => vec![narrowed(&root, How::Unsure)],
+        _ => found,
+    }
+}
+
+fn is_definition(reference: &str) -> bool {
+    reference.starts_with("#/$defs/") || reference.starts_with("#/definitions/")
+}
+
+/// Whether each reference to a definition means the same in both schemas, so that none has to be followed.
+fn has_same_definitions(old: &Value, new: &Value) -> bool {
+    fn refers_outside(value: &Value) -> bool {
+        match value {
+            Value::Array(items) => items.iter().any(refers_outside),
+            Value::Object(keys) => keys.iter().any(|(key, inner)| match (key.as_str(), inner) {
+                ("$ref", Value::String(reference)) => !is_definition(reference),
+                ("$id" | "$dynamicRef" | "$recursiveRef", Value::String(_)) => true,
+                _ => refers_outside(inner),
+            }),
+            _ => false,
+        }
+    }
+    ["$defs", "definitions"].iter().all(|key| old[key] == new[key] && !refers_outside(&old[key]))
 }
 
 /// One of the two schemas.
@@ -99,6 +119,7 @@ struct Comparison<'a> {
     new: &'a Side<'a>,
     assumed: IndexSet<Claim>,
     steps_left: usize,
+    has_same_definitions: bool,
 }
 
 /// Whether the keywords of `variant` cannot be compared one by one.
@@ -115,7 +136,7 @@ impl Comparison<'_> {
 
     fn choices(&mut self, old: ChoiceId, new: ChoiceId, place: &Location) -> Vec<Narrowing> {
         if self.is_exhausted(place.depth) {
-            return vec![narrowed(place, UNSURE)];
+            return vec![narrowed(place, How::TooLarge)];
         }
         let (claim, is_fresh) =
             self.assumed.insert_full(Claim::Covers(self.old.identity(old), self.new.identity(new)));
@@ -138,7 +159,7 @@ impl Comparison<'_> {
                 }
             }
         } else {
-            found.push(narrowed(place, UNSURE));
+            found.push(narrowed(place, How::Unsure));
         }
         if !found.is_empty() {
             // Later claims may have rested on this one.
@@ -150,7 +171,7 @@ impl Comparison<'_> {
     /// Looks for a variant in `new` that takes all of one case of `old`.
     fn case(&mut self, old: &Variant, case: Case<'_>, new: &[Variant], place: &Location) -> Vec<Narrowing> {
         if self.steps_left == 0 {
-            return vec![narrowed(place, UNSURE)];
+            return vec![narrowed(place, How::TooLarge)];
         }
         let candidates: Vec<_> =
             new.iter().filter(|one| new.len() == 1 || !self.excludes(old, case, one)).collect();
@@ -160,8 +181,7 @@ impl Comparison<'_> {
             let is_exclusive =
                 candidate.parts.iter().any(|&part| self.new.graph[part].source.get("oneOf").is_some());
             if found.is_empty() && is_exclusive && candidates.len() > 1 {
-                let how = "has variants in a `oneOf` that may overlap, and so refuse what it took";
-                found.push(narrowed(place, how));
+                found.push(narrowed(place, How::Overlap));
             }
             if found.is_empty() {
                 return found;
@@ -171,13 +191,18 @@ impl Comparison<'_> {
         nearest.unwrap_or_else(|| {
             let is_type_kept = new.iter().any(|one| one.types.has(case.types));
             let what = match (case.value, case.types) {
-                (Some(value), _) => &excerpt(&value.to_string()),
+                (Some(_), _) => {
+                    let lost =
+                        old.cases().into_iter().filter(|&case| !new.iter().any(|one| one.admits_all(case)));
+                    let lost: Vec<_> = lost.filter_map(|case| Some(case.value?.to_string())).collect();
+                    &excerpt(&if lost.is_empty() { json!(case.value).to_string() } else { lost.join(", ") })
+                }
                 (None, Types::OBJECT) if is_type_kept => "one of its variants",
                 (None, _) if is_type_kept => "values that it does not list",
                 (None, Types::FRACTION) => "a fraction",
                 (None, types) => types.sole_name().map_or("null", JsonType::words),
             };
-            vec![narrowed(place, format!("no longer takes {what}"))]
+            vec![narrowed(place, How::Refuses(what.to_owned()))]
         })
     }
 
@@ -209,7 +234,7 @@ impl Comparison<'_> {
     fn variant(&mut self, old: &Variant, case: Case<'_>, new: &Variant, place: &Location) -> Vec<Narrowing> {
         if is_entangled(old) || is_entangled(new) {
             let is_unchanged = self.alike_nodes(&old.parts, &new.parts);
-            return if is_unchanged { Vec::new() } else { vec![narrowed(place, UNSURE)] };
+            return if is_unchanged { Vec::new() } else { vec![narrowed(place, How::Unsure)] };
         }
         let mut found = Vec::new();
         for (keyword, limit) in new.limits.iter().flatten() {
@@ -217,7 +242,11 @@ impl Comparison<'_> {
                 compile(&json!({ keyword: limit, BINDS_DIGITS: true })).is_ok_and(|rule| rule.is_valid(value))
             };
             if !is_implied(keyword, limit, case.types, old) && !case.value.is_some_and(passes) {
-                found.push(narrowed(place, format!("now has `{keyword}: {}`", excerpt(&limit.to_string()))));
+                let looser = old.limits.iter().find_map(|limits| limits.get(keyword)).cloned();
+                found.push(narrowed(
+                    place,
+                    How::Limit { keyword: keyword.clone(), looser, tighter: limit.clone() },
+                ));
             }
         }
         match case.types {
@@ -233,17 +262,17 @@ impl Comparison<'_> {
         let [was_required, is_required] =
             [old, new].map(|variant| variant.required().map(|key| &key.name).collect::<BTreeSet<_>>());
         let added = is_required.difference(&was_required);
-        let mut found: Vec<_> = added.map(|key| narrowed(&place_of(key), "is now required")).collect();
+        let mut found: Vec<_> = added.map(|key| narrowed(&place_of(key), How::Required)).collect();
         let keys: BTreeSet<_> = old.properties.iter().chain(&new.properties).map(|key| &key.name).collect();
         for key in keys {
             match (old.value_of(key), new.property(key)) {
-                (_, None) => found.push(narrowed(&place_of(key), "has been removed")),
+                (_, None) => found.push(narrowed(&place_of(key), How::Removed)),
                 (Some(old), Some(new)) => found.extend(self.choices(old, new.choice, &place_of(key))),
                 (None, Some(_)) => {}
             }
         }
         match (old.others, new.others) {
-            (Some(_), None) => found.push(narrowed(place, "no longer takes keys that it does not list")),
+            (Some(_), None) => found.push(narrowed(place, How::Closed)),
             (Some(old), Some(new)) => {
                 found.extend(self.choices(old, new, &place.child("additionalProperties", None)))
             }
@@ -284,6 +313,9 @@ impl Comparison<'_> {
     fn alike_values(&mut self, keyword: &str, old: &Value, new: &Value, depth: usize) -> bool {
         match (holds(keyword), old, new) {
             (_, Value::String(old), Value::String(new)) if keyword == "$ref" => {
+                if self.has_same_definitions && old == new && is_definition(old) {
+                    return true;
+                }
                 let targets = self.old.graph.resolver.in_root(old).zip(self.new.graph.resolver.in_root(new));
                 let Some((old, new)) = targets else { return false };
                 let (claim, is_fresh) = self.assumed.insert_full(Claim::Alike(old, new));

@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select, subsequence};
 use serde_json::{Value, json};
 
-use super::{UNSURE, narrowings};
+use super::{How, narrowings};
 use crate::engine::args::{Contract, UnknownArguments};
 use crate::engine::schema::{sorted_schema, subschemas};
 
@@ -13,7 +13,7 @@ fn taking(parameter: &Value) -> Value {
 }
 
 fn found(old: &Value, new: &Value) -> Vec<String> {
-    narrowings(old, new).iter().map(|found| format!("{} {}", found.place.name, found.how)).collect()
+    narrowings(old, new).iter().map(|found| format!("{} {}", found.place.name, found.how.as_loss())).collect()
 }
 
 fn tagged(tags: &[&str]) -> Value {
@@ -36,10 +36,14 @@ fn a_narrowing_is_named_and_its_reverse_is_harmless() {
     let listed = json!({ "type": "string", "enum": ["a"] });
     check(text(), listed, "p no longer takes values that it does not list");
     let up_to = |most| json!({ "maximum": most });
-    check(up_to(u64::MAX), up_to(u64::MAX - 1), "p now has `maximum: 18446744073709551614`");
+    check(
+        up_to(u64::MAX),
+        up_to(u64::MAX - 1),
+        "p had `maximum: 18446744073709551615`, and now has `maximum: 18446744073709551614`",
+    );
     check(json!({ "minimum": 0 }), json!({ "exclusiveMinimum": 0 }), "p now has `exclusiveMinimum: 0`");
     let integer = |format| json!({ "format": format, "type": "integer" });
-    check(integer("int64"), integer("int32"), "p now has `format: \"int32\"`");
+    check(integer("int64"), integer("int32"), "p had `format: \"int64\"`, and now has `format: \"int32\"`");
     check(json!({ "items": {} }), json!({ "items": { "pattern": "^a" } }), "p[] now has `pattern: \"^a\"`");
     let requiring = json!({ "type": "object", "properties": { "p": {} }, "required": ["p"] });
     check(taking(&json!({})), requiring, "p.p is now required");
@@ -60,13 +64,16 @@ fn references_are_followed_through_recursion_and_renaming() {
         json!({ "properties": { "root": node }, "$defs": { name: { "type": "object", "properties": properties } } })
     };
     assert_eq!(found(&tree("Node", 5), &tree("Tree", 9)), [""; 0]);
-    assert_eq!(found(&tree("Node", 9), &tree("Node", 5)), ["root.label now has `maxLength: 5`"]);
+    assert_eq!(
+        found(&tree("Node", 9), &tree("Node", 5)),
+        ["root.label had `maxLength: 9`, and now has `maxLength: 5`"]
+    );
 }
 
 #[test]
 fn what_cannot_be_compared_is_a_narrowing_only_if_it_has_changed() {
     let with = |refused: &[u8], words: &str| json!({ "properties": { "p": { "not": { "enum": refused }, "description": words }, words: {} } });
-    assert_eq!(found(&with(&[1], "a"), &with(&[1, 2], "a")), [format!("p {UNSURE}")]);
+    assert_eq!(found(&with(&[1], "a"), &with(&[1, 2], "a")), [format!("p {}", How::Unsure.as_loss())]);
     assert_eq!(found(&with(&[1], "a"), &with(&[1], "b")), ["a has been removed"]);
 }
 
@@ -79,7 +86,23 @@ fn a_schema_that_refers_to_itself_several_times_over_is_compared_to_the_end() {
         )
     };
     assert_eq!(found(&with(1), &with(2)), [""; 0]);
-    assert_eq!(found(&with(2), &with(1))[0], "p now has `maxItems: 1`");
+    assert_eq!(found(&with(2), &with(1))[0], "p had `maxItems: 2`, and now has `maxItems: 1`");
+}
+
+#[test]
+fn definitions_that_stay_the_same_are_not_compared_and_giving_up_is_said() {
+    let chain = |longest: u32, properties: Value| {
+        let link = |n: usize| json!({ "properties": { "next": { "$ref": format!("#/$defs/d{}", n + 1) } } });
+        let mut definitions: Value = (0..300).map(|n| (format!("d{n}"), link(n))).collect();
+        definitions["d300"] = json!({ "maxLength": longest });
+        json!({ "type": "object", "properties": properties, "$defs": definitions })
+    };
+    let first = json!({ "$ref": "#/$defs/d0" });
+    let old = chain(5, json!({ "a": first }));
+    let grown = chain(5, json!({ "a": first, "b": {} }));
+    assert_eq!(found(&old, &grown), [""; 0]);
+    assert_eq!(found(&grown, &old), ["b has been removed"]);
+    assert!(found(&old, &chain(4, json!({ "a": first })))[0].contains("the comparison gave up"));
 }
 
 #[test]

@@ -47,6 +47,14 @@ impl Process {
             .context("the server gave no address")
     }
 
+    /// The time that its threads have run for, in the kernel and outside it.
+    pub fn cpu_seconds(&self) -> Result<f64> {
+        const TICKS_PER_SECOND: f64 = 100.0;
+        let stat = std::fs::read_to_string(format!("/proc/{}/stat", self.child.id()))?;
+        let fields = stat.rsplit_once(") ").context("no name")?.1.split(' ');
+        Ok(fields.skip(11).take(2).map(str::parse::<f64>).sum::<Result<f64, _>>()? / TICKS_PER_SECOND)
+    }
+
     pub fn resident_bytes(&self) -> Result<f64> {
         let status = std::fs::read_to_string(format!("/proc/{}/status", self.child.id()))?;
         let kib = status.split_once("VmRSS:").and_then(|(_, rest)| rest.split_whitespace().next());
@@ -102,14 +110,18 @@ impl Client {
     }
 
     pub fn add(&mut self) -> Result<()> {
+        let reply = self.call("add", r#"{"a":40,"b":2}"#)?;
+        ensure!(reply.contains(SUM), "the reply was {reply}");
+        Ok(())
+    }
+
+    pub fn call(&mut self, tool: &str, arguments: &str) -> Result<String> {
         self.count += 1;
         let (id, meta) = (self.count, if self.revision == Revision::Of2026 { META } else { "" });
         let call = format!(
-            r#"{{"jsonrpc":"2.0","id":{id},"method":"tools/call","params":{{"name":"add","arguments":{{"a":40,"b":2}}{meta}}}}}"#
+            r#"{{"jsonrpc":"2.0","id":{id},"method":"tools/call","params":{{"name":"{tool}","arguments":{arguments}{meta}}}}}"#
         );
-        let reply = self.wire.exchange(&call, true)?;
-        ensure!(reply.contains(SUM), "the reply was {reply}");
-        Ok(())
+        self.wire.exchange(&call, true)
     }
 }
 

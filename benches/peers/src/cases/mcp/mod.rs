@@ -1,14 +1,16 @@
-//! `serve`, against a stock rmcp server and FastMCP, each with one tool that adds two numbers.
+//! `serve`, against a stock rmcp server and FastMCP, each with one tool.
 
 mod clients;
 pub mod servers;
 
+use std::path::Path;
 use std::process::Command;
 use std::time::Instant;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use peers::compare::{Target, compare};
 use peers::side::{Side, Unit};
+use serde_json::Value;
 
 use self::clients::{Client, Process, Revision, SUM};
 
@@ -30,8 +32,36 @@ fn round_trip(name: &str, command: Command, revision: Revision, calls: usize) ->
     }))
 }
 
+fn fastmcp(script: &str) -> Result<Command> {
+    let mut command = Command::new(peers::programs::python("fastmcp")?);
+    command.arg(Path::new(env!("CARGO_MANIFEST_DIR")).join(script)).env("FASTMCP_CHECK_FOR_UPDATES", "off");
+    Ok(command)
+}
+
+/// The server's CPU time for a call with a pin, a rule and a shaped result of 1 KB.
+pub fn shaped() -> Result<()> {
+    let side = |name, command, calls: u32| -> Result<_> {
+        let mut server = Process::start(command)?;
+        let mut client = Client::stdio(&mut server, Revision::Of2025)?;
+        let refusal = client.call("refund", r#"{"amount":300}"#)?;
+        ensure!(refusal.contains("Over 100 euros."), "{name} has no rule: {refusal}");
+        Ok(Side::new(name, Unit::Seconds, move || {
+            let before = server.cpu_seconds()?;
+            let last =
+                (0..calls).try_fold(String::new(), |_, _| client.call("refund", r#"{"amount":30}"#))?;
+            let each = (server.cpu_seconds()? - before) / f64::from(calls);
+            let reply: Value = serde_json::from_str(&last)?;
+            let shown = reply["result"]["structuredContent"].to_string();
+            ensure!(shown.len() > 1000 && !last.contains("ssn"), "the reply was {last}");
+            Ok((each, shown))
+        }))
+    };
+    let ours = side("toolrack", servers::command("shaped", false)?, 20_000)?;
+    let theirs = side("FastMCP", fastmcp("fastmcp_shaped.py")?, 500)?;
+    compare("a shaped call, the server's CPU", 5, Target::Faster(30.0), [ours, theirs])
+}
+
 pub fn stdio() -> Result<()> {
-    let python = peers::programs::python("fastmcp")?;
     for (revision, label) in Revision::ALL {
         let side = |role| round_trip(role, servers::command(role, false)?, revision, 2000);
         compare(
@@ -41,11 +71,7 @@ pub fn stdio() -> Result<()> {
             [side("toolrack")?, side("rmcp")?],
         )?;
 
-        let mut fastmcp = Command::new(&python);
-        fastmcp
-            .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/fastmcp_server.py"))
-            .env("FASTMCP_CHECK_FOR_UPDATES", "off");
-        let fastmcp = round_trip("FastMCP", fastmcp, revision, 300)?;
+        let fastmcp = round_trip("FastMCP", fastmcp("fastmcp_server.py")?, revision, 300)?;
         compare(&format!("round trip, {label}"), 10, Target::Faster(20.0), [side("toolrack")?, fastmcp])?;
 
         let mut server = Process::start(servers::command("toolrack", false)?)?;

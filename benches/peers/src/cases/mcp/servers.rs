@@ -1,4 +1,4 @@
-//! The two servers. Each is this program, started again with [`ROLE`] set.
+//! The servers in Rust. Each is this program, started again with [`ROLE`] set.
 
 use std::process::{Command, ExitCode};
 use std::sync::Arc;
@@ -10,6 +10,7 @@ use rmcp::handler::server::wrapper::Parameters;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use rmcp::{ServerHandler, ServiceExt, schemars};
+use serde_json::{Value, json};
 
 const ROLE: &str = "PEERS_SERVER";
 
@@ -20,6 +21,19 @@ async fn add(a: i64, b: i64) -> String {
 }
 
 toolrack::registry!(Tools = [add]);
+
+/// Refund an order.
+#[toolrack::tool]
+async fn refund(amount: i64, region: String) -> Value {
+    let line =
+        |number| json!({ "sku": format!("SKU-{number:04}"), "title": "A kettle of steel", "count": number });
+    let lines: Vec<_> = (0..17).map(line).collect();
+    let customer = json!({ "name": "A customer", "ssn": "000-00-0000" });
+    let data = json!({ "amount": amount, "region": region, "audit": "Internal notes.", "customer": customer, "lines": lines });
+    json!({ "data": data, "trace": "0123456789abcdef" })
+}
+
+toolrack::registry!(Shaped = [refund]);
 
 #[derive(serde::Deserialize, schemars::JsonSchema)]
 struct Operands {
@@ -75,6 +89,10 @@ pub fn command(role: &str, is_http: bool) -> Result<Command> {
 pub fn play_role() -> Option<Result<ExitCode>> {
     Some(match &*std::env::var(ROLE).ok()? {
         "toolrack" => Ok(toolrack::cli::run(toolrack::Rack::builder().tools(Tools))),
+        "shaped" => {
+            let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/shaped");
+            Ok(toolrack::cli::run(toolrack::Rack::builder().tools(Shaped).config_dir(folder)))
+        }
         _ => stock(std::env::args().any(|word| word == "--http")).map(|()| ExitCode::SUCCESS),
     })
 }
