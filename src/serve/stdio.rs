@@ -18,7 +18,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::backlog::{Backlog, OVERLOADED};
 use super::client::{ClientHandler, ClientOptions};
-use super::{ServeError, Server, digits, message};
+use super::{ServeError, Server, message};
+use crate::sys::json::verbatim;
 use crate::sys::stdio::{self, Reader, Writer};
 use crate::sys::text::show::excerpt;
 
@@ -197,7 +198,7 @@ impl Transport<RoleServer> for LineTransport {
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
         let outbox = Arc::clone(&self.outbox);
         // The message is counted at once, so that no request starts between its making and its counting.
-        let line = serde_json::to_vec(&message).map(|line| digits::restored(&line).unwrap_or(line));
+        let line = verbatim::to_vec(&message);
         let line = line.map(|line| (self.backlog.unsent(line.len()), line));
         async move {
             let (_unsent, line) = line?;

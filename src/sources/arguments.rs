@@ -6,12 +6,13 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::properties;
-use crate::sys::json::scan;
+use crate::sys::json::verbatim;
 use crate::{Error, Result};
 
 pub(super) struct Arguments<'a> {
     /// The arguments as JSON. It is the model's own text, unless a default was filled in.
     pub(super) text: Cow<'a, str>,
+    /// A long number is a stand-in here, so only [`verbatim`] may write a part of this out.
     pub(super) value: Value,
 }
 
@@ -19,22 +20,15 @@ pub(super) struct Arguments<'a> {
 pub(super) struct ArgumentReader {
     /// The schema whose defaults are filled in. Only `parameters` has that done.
     pub(super) defaults: Option<Arc<Value>>,
-    /// Whether any template takes a value from the arguments.
-    pub(super) is_templated: bool,
 }
 
 impl ArgumentReader {
     /// Reads text that the tool's schema has accepted.
     pub(super) fn read<'a>(&self, text: &'a str) -> Result<Arguments<'a>> {
-        let mut value: Value = serde_json::from_str(text)
+        let mut value = verbatim::parse(text)
             .map_err(|cause| Error::invalid_arguments(format!("invalid arguments: {cause}")))?;
         let filled = self.defaults.as_ref().is_some_and(|schema| fill(schema, &mut value));
-        if (filled || self.is_templated) && scan::wide_integer(text).is_some() {
-            return Err(Error::invalid_arguments(
-                "an integer in the arguments is wider than 64 bits, and this tool would round it",
-            ));
-        }
-        Ok(Arguments { text: if filled { value.to_string().into() } else { text.into() }, value })
+        Ok(Arguments { text: if filled { verbatim::to_string(&value).into() } else { text.into() }, value })
     }
 }
 

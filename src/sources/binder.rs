@@ -108,6 +108,7 @@ impl<'a> Binder<'a> {
         match self.schema.map(|schema| Slot::find(name, schema)) {
             Some(Ok(mut slot)) => {
                 slot.allows_dash |= self.short_form(name).is_some_and(allows_dash);
+                slot.is_nullable = self.short_form(name).is_some_and(|parameter| parameter.nullable);
                 return slot;
             }
             Some(Err(Unknown { key, known })) => {

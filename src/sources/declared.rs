@@ -1,5 +1,6 @@
 //! Makes a declared tool of any kind from its parameters and its action.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use serde::Deserialize;
@@ -10,6 +11,7 @@ use super::binder::Binder;
 use super::defaults;
 use super::parameters::{self, Signature};
 use crate::engine::ext::source::{Failure, Flaw, Handled, Loading};
+use crate::sys::text::show::list;
 use crate::{Context, Result, Tool};
 
 /// What a declared tool does, with its templates parsed.
@@ -18,6 +20,9 @@ pub(super) trait Action: Send + Sync + 'static {
     fn describe(&self, arguments: &Value, ctx: &Context) -> Result<String>;
 
     fn run(&self, arguments: &Arguments<'_>, ctx: &Context) -> impl Future<Output = Handled> + Send;
+
+    /// Names the parameters whose null a call sends nowhere, as if they had been left out.
+    fn unsent_nulls<'a>(&'a self, arguments: &'a Value) -> BTreeSet<&'a str>;
 
     /// Returns the program without which the tool is withheld, if there is one.
     fn required_program(&self) -> Option<&str> {
@@ -58,14 +63,28 @@ pub(super) fn tool<A: Action>(
 
     let action = Arc::new(action?);
     let defaults = signature.parameters.is_some().then(|| Arc::clone(&schema));
-    let reader = ArgumentReader { defaults, is_templated: !used.is_empty() };
+    let reader = ArgumentReader { defaults };
     let running = Arc::clone(&action);
     let calls_reader = reader.clone();
     let tool = loading.tool(loading.name, loading.description, schema, move |text, ctx| {
         let action = Arc::clone(&running);
         let arguments = calls_reader.read(text).map_err(Failure::Refused);
-        Box::pin(async move { action.run(&arguments?, ctx).await })
+        Box::pin(async move { run(&*action, &arguments?, ctx).await })
     });
     let tool = tool.requires_env(variables).requires_bin(action.required_program());
     Some(tool.describing(move |text, ctx| action.describe(&reader.read(text)?.value, ctx)))
+}
+
+/// Runs one call. A model may have sent a null to clear something, so it is told if that has not arrived.
+async fn run(action: &impl Action, arguments: &Arguments<'_>, ctx: &Context) -> Handled {
+    let output = action.run(arguments, ctx).await?;
+    let unsent = action.unsent_nulls(&arguments.value);
+    if unsent.is_empty() || ctx.is_read_only() {
+        return Ok(output);
+    }
+    let note = format!(
+        "The tool ran without a part of what was sent: it cannot pass on a null for {}.",
+        list(unsent)
+    );
+    Ok(ctx.noted(output, &note))
 }

@@ -7,6 +7,7 @@ use serde_json::Value;
 use crate::engine::ext;
 use crate::engine::ext::JsonType;
 pub(super) use crate::engine::ext::UnknownField as Unknown;
+use crate::sys::json::verbatim;
 
 #[derive(Debug, Default)]
 pub(super) struct Slot {
@@ -18,6 +19,8 @@ pub(super) struct Slot {
     pub(super) kind: Option<JsonType>,
     /// Whether the schema lets a call leave the parameter without a value, or send null for it.
     pub(super) is_optional: bool,
+    /// Whether the author has written `nullable: true` for it under `parameters`.
+    pub(super) is_nullable: bool,
     /// Whether the author has listed the parameter's values, or let them start with `-`.
     pub(super) allows_dash: bool,
     /// Whether a model can write any text in the value, or in its items.
@@ -59,6 +62,11 @@ impl Slot {
         value
     }
 
+    /// Whether the parameter `name` is this one, or lies inside it.
+    pub(super) fn covers(&self, name: &str) -> bool {
+        name.strip_prefix(&self.name).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+    }
+
     /// Whether `value` is the author's own default.
     pub(super) fn is_default(&self, value: &Value) -> bool {
         let default = self.steps.last().and_then(|(_, default)| default.as_ref());
@@ -84,9 +92,9 @@ impl Slot {
             (Value::String(text), _) => text.into(),
             // JSON Schema takes `5.0` for an integer, and few programs do.
             (_, Some(whole)) if value.is_f64() && self.kind == Some(JsonType::Integer) => {
-                format!("{whole:.0}").into()
+                whole.to_string().into()
             }
-            _ => value.to_string().into(),
+            _ => verbatim::to_string(value).into(),
         }
     }
 }

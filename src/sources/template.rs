@@ -136,6 +136,11 @@ impl Template {
         self.parts.iter().filter_map(|part| if let Part::Parameter(slot) = part { Some(slot) } else { None })
     }
 
+    /// The names of the parameters that are null in one call.
+    pub(super) fn nulls<'a>(&'a self, arguments: &'a Value) -> impl Iterator<Item = &'a str> {
+        self.slots().filter(|slot| slot.value(arguments).is_some_and(Value::is_null)).map(|slot| &*slot.name)
+    }
+
     /// Returns the template's text, if it has no parameter and no variable.
     pub(super) fn literal(&self) -> Option<&str> {
         match &self.parts[..] {

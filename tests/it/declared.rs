@@ -2,6 +2,7 @@
 
 mod commands;
 mod lints;
+mod numbers;
 mod paths;
 #[cfg(feature = "http")]
 mod requests;

@@ -279,7 +279,7 @@ async fn a_guard_that_reads_a_key_which_no_call_has_stops_its_tool() {
 #[tokio::test]
 async fn a_wide_integer_is_exact_or_refused_as_an_invalid_argument() {
     let session = session().await;
-    for arguments in [r#"{"of":1e16}"#, r#"{"of":10000000000000000.0}"#, r#"{"of":1,"also":[1e16]}"#] {
+    for arguments in [r#"{"of":1e16}"#, r#"{"of":100000000000000000000.0}"#, r#"{"of":1,"also":[1e16]}"#] {
         let outcome = session.call("size", arguments).await;
         assert_eq!(outcome.error().map(Error::kind), Some(ErrorKind::InvalidArguments), "{outcome:?}");
         assert!(outcome.content().contains("all its digits"), "{outcome:?}");

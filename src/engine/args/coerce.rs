@@ -2,12 +2,14 @@
 
 use serde_json::{Map, Value};
 
+use super::numerals::Numerals;
 use super::problems::{self, MAX_LISTED, Problem, Problems, Step, mismatch, shown, wanted};
 use super::syntax::{self, SyntaxError};
 use super::unions::{SharedKeys, distance, fits_unchanged, is_empty, is_filler, tag_fits, tag_of};
 use super::{Contract, MAX_DEPTH, UnknownArguments};
 use crate::engine::schema::{ChoiceId, Property, Types, Variant, VariantTable};
 use crate::engine::tool::{Repair, RepairKind};
+use crate::sys::json::number::{EXACT_DIGITS, FIRST_SHARED};
 use crate::sys::json::pointer::step;
 use crate::sys::text::name::nearest;
 use crate::sys::text::show::list;
@@ -22,6 +24,8 @@ pub(super) struct Findings {
     pub(super) problems: Problems,
     pub(super) repairs: Vec<Repair>,
     pub(super) changed: bool,
+    /// How the numbers were written, those that were read out of strings included.
+    pub(super) numerals: Numerals,
     repair_count: usize,
 }
 
@@ -30,10 +34,12 @@ pub(super) fn coerce(
     value: &mut Value,
     unknown: UnknownArguments,
     repairs: Vec<Repair>,
+    numerals: Numerals,
 ) -> Findings {
     let mode = if *is_repairing { Mode::Repair(unknown) } else { Mode::AsSent };
     let mut coercion = Coercion { unsupported, ..Coercion::new(table, mode) };
     coercion.found.repairs = repairs;
+    coercion.found.numerals = numerals;
     coercion.value(value, VariantTable::START, &Trail::ROOT);
     let mut found = coercion.found;
     if found.repair_count > MAX_LISTED {
@@ -55,6 +61,12 @@ pub(super) fn strict_problems(table: &VariantTable, value: &mut Value) -> Vec<(S
 pub(super) fn first_problem(table: &VariantTable, id: ChoiceId, value: &mut Value) -> Option<String> {
     let mut coercion = Coercion::new(table, Mode::Repair(UnknownArguments::Refuse));
     coercion.value(value, id, &Trail::ROOT);
+    // The caller keeps nothing but the value.
+    if coercion.found.numerals.has_rounded() {
+        return Some(format!(
+            "it has a number that would be rounded; {EXACT_DIGITS} significant digits are kept"
+        ));
+    }
     let (path, problem) = coercion.found.problems.listed.into_iter().next()?;
     Some(if path.is_empty() { problem.to_string() } else { format!("at `{path}`, {problem}") })
 }
@@ -135,6 +147,19 @@ impl<'a> Coercion<'a> {
     }
 
     fn value(&mut self, value: &mut Value, id: ChoiceId, trail: &Trail<'_>) {
+        let earlier = self.found.problems.listed.len();
+        self.choice(value, id, trail);
+        if let Some((_, Problem::Wrong(why, _))) = self.found.problems.listed.get_mut(earlier)
+            && self.mode != Mode::Strict
+            && value.as_str().is_some_and(spells_null)
+            && self.table.admits(id, &Value::Null)
+        {
+            why.push_str("; for no value, send null without quotes");
+        }
+    }
+
+    /// Walks a value as the variant of `id` that it was meant to be.
+    fn choice(&mut self, value: &mut Value, id: ChoiceId, trail: &Trail<'_>) {
         if id == VariantTable::ANY {
             return;
         }
@@ -200,7 +225,7 @@ impl<'a> Coercion<'a> {
     }
 
     /// The one reading of `value` that a variant of `id` admits, and the words for that repair.
-    fn coerced(&self, value: &Value, id: ChoiceId, trail: &Trail<'_>) -> Option<(Value, &'static str)> {
+    fn coerced(&mut self, value: &Value, id: ChoiceId, trail: &Trail<'_>) -> Option<(Value, &'static str)> {
         let variants = self.table.variants(id);
         let admitted = |value: &Value| variants.clone().any(|variant| variant.admits(value));
         if let Value::String(text) = value {
@@ -209,9 +234,9 @@ impl<'a> Coercion<'a> {
                 return alike.all(|other| other == first).then(|| (first.clone(), "changed the letter case"));
             }
             match syntax::document(text, trail.depth) {
-                Ok(parsed) if parsed.inexact => return None,
                 Ok(parsed) if parsed.value.is_null() || parsed.value.is_string() => {}
                 Ok(parsed) if admitted(&parsed.value) => {
+                    self.found.numerals.extend(parsed.numerals);
                     return Some((parsed.value, "read a string as JSON"));
                 }
                 // Half of a list is not one item.
@@ -220,7 +245,8 @@ impl<'a> Coercion<'a> {
                 }
                 _ => {}
             }
-            if looks_like_list(text) {
+            // `"null"` may mean no value, or be the one item.
+            if looks_like_list(text) || spells_null(text) {
                 return None;
             }
         }
@@ -300,11 +326,20 @@ impl<'a> Coercion<'a> {
                     self.value(item, variant.item(index), &trail.then(Step::Index(index)));
                 }
             }
+            Value::Number(number)
+                if !variant.types.has(Types::FRACTION) && self.found.numerals.is_abridged(number) =>
+            {
+                let why = format!(
+                    "{number} may have been rounded: send an integer with all its digits and no fraction or \
+                     exponent, in quotes if need be"
+                );
+                self.problem(trail, || Problem::Wrong(why, None));
+            }
             // `3.0` is an integer to a schema, but not to serde or to a program's command line.
             Value::Number(number)
                 if number.is_f64() && !variant.types.has(Types::FRACTION) && self.mode != Mode::AsSent =>
             {
-                if let Some(whole) = number.as_f64().filter(|whole| whole.abs() < 2_f64.powi(53)) {
+                if let Some(whole) = number.as_f64().filter(|whole| whole.abs() < FIRST_SHARED) {
                     *number = (whole as i64).into();
                     self.found.changed = true;
                 }
@@ -357,6 +392,11 @@ impl<'a> Coercion<'a> {
             self.problem(&trail.then(Step::Key(&property.name)), || Problem::Missing(wanted(variants)));
         }
     }
+}
+
+/// Whether `text` is how a model may write null inside quotes.
+fn spells_null(text: &str) -> bool {
+    ["", "null", "none", "undefined"].iter().any(|word| word.eq_ignore_ascii_case(text.trim()))
 }
 
 /// Whether `text` was meant as a whole list, though it cannot be read as one.

@@ -2,15 +2,13 @@
 //!
 //! The scanner is written by hand because every call of a session passes through it, and serde_json would
 //! allocate for escaped strings. The scanner may turn away valid text, which then takes the slow path. It
-//! must never pass text that the slow path would refuse or change.
+//! must never pass text that the schema refuses, or that the slow path would change.
 
 use serde_json::Value;
 
 use super::MAX_DEPTH;
 use crate::engine::schema::{ChoiceId, Coverage, Types, Variant, VariantTable};
-
-/// How many digits an `f64` holds exactly, so that comparing with a bound is exact too.
-const EXACT_DIGITS: usize = 15;
+use crate::sys::json::number::EXACT_DIGITS;
 
 #[inline]
 pub(super) fn passes(table: &VariantTable, text: &str) -> bool {
@@ -151,8 +149,14 @@ impl<'a> Scanner<'a> {
         let variant = self.unlisted(id, Types::NUMBER)?;
         if self.byte() == Some(b'.') {
             self.at += 1;
-            ensure(self.digits().0 > 0 && variant.types.has(Types::FRACTION))?;
-            return within(self.text[start..self.at].parse().ok()?, variant.number);
+            let decimals = self.digits().0;
+            ensure(decimals > 0 && variant.types.has(Types::FRACTION))?;
+            let float: f64 = self.text[start..self.at].parse().ok()?;
+            // Rounding can carry a longer number onto a bound, but never past one.
+            ensure(
+                count + decimals <= EXACT_DIGITS || float != variant.number.0 && float != variant.number.1,
+            )?;
+            return within(float, variant.number);
         }
         // serde reads `-0` as a float.
         ensure(!(negative && leading_zero))?;

@@ -4,6 +4,7 @@ use jsonschema::Validator;
 use serde_json::Value;
 
 use super::problems::{explain, shown};
+use super::syntax;
 use crate::engine::schema::{binding_digits, compile, has_bound, is_plain_number};
 
 /// Constraints that are ready to judge values.
@@ -21,6 +22,12 @@ impl Matcher {
 
     pub(in crate::engine) fn schema(&self) -> &Value {
         &self.schema
+    }
+
+    /// Parses a value of a call for these constraints, or says why they cannot judge it as it was written.
+    pub(super) fn read(&self, json: &str) -> Result<Value, String> {
+        let parsed = syntax::document(json, 0).map_err(|error| error.into_error().message().to_owned())?;
+        parsed.numerals.doubt(&self.schema).map_or(Ok(parsed.value), Err)
     }
 
     /// Says why `value` is not sure to fit, if it is not.

@@ -3,8 +3,8 @@
 //! Nearly every call is right as it is, so `fast_validate` tries first to prove that in one pass, and such
 //! text is handed on untouched. Any other text is parsed by `syntax`, which repairs punctuation, then fitted
 //! to the schema by `coerce`, and last judged by the full validator. A repair is made only where the text has
-//! one reading. `strict` checks values from files by the same rules, with no repairs. `shaping` and `rules` apply
-//! what YAML says of a tool's arguments.
+//! one reading, and `numerals` sees that none costs a digit. `strict` checks values from files by the same rules, with no repairs.
+//! `shaping` and `rules` apply what YAML says of a tool's arguments.
 
 mod coerce;
 mod defaults;
@@ -15,6 +15,9 @@ mod fast_validate;
 #[cfg(any(fuzzing, test))]
 pub(super) mod fuzz;
 mod matcher;
+#[cfg(test)]
+mod number_tests;
+mod numerals;
 mod parameter;
 mod problems;
 mod rules;
@@ -54,9 +57,6 @@ pub(crate) const MAX_ARGUMENT_BYTES: usize = 16 << 20;
 
 /// Less text than this is repaired too quickly to keep other calls waiting.
 pub(in crate::engine) const QUICK_BYTES: usize = 16 << 10;
-
-const WOULD_ROUND: &str = "the arguments need repair, which would round an integer in them that is wider than 64 \
-    bits: send them as exact JSON that fits the schema";
 
 /// The most levels of arrays and objects that arguments may have.
 const MAX_DEPTH: usize = 64;
@@ -220,19 +220,20 @@ impl Contract {
                 format!("the arguments are {size} bytes, and the limit is 16 MiB: send less at a time");
             return Err(Error::of(ErrorKind::TooLarge, message));
         }
-        let syntax::Parsed { mut value, repairs, rewritten, inexact } = syntax::arguments(text)?;
+        let syntax::Parsed { mut value, repairs, rewritten, numerals } = syntax::arguments(text)?;
         if let Some(repair) = repairs.first().filter(|_| !self.is_repairing) {
             return Err(refused_repair(repair));
         }
         self.refuse_reserved(&value)?;
-        let coerced = coerce::coerce(self, &mut value, unknown, repairs);
+        let is_respelt = numerals.has_respelt && self.is_repairing;
+        let coerced = coerce::coerce(self, &mut value, unknown, repairs, numerals);
+        if let Some(doubt) = coerced.numerals.doubt(&self.schema) {
+            return Err(Error::invalid_arguments(format!("invalid arguments: {doubt}")));
+        }
         coerced.problems.into_result()?;
 
-        let changed = rewritten || coerced.changed;
-        if changed && inexact {
-            return Err(Error::invalid_arguments(WOULD_ROUND));
-        }
-        let text = if changed { Cow::Owned(value.to_string()) } else { Cow::Borrowed(text) };
+        let changed = rewritten || is_respelt || coerced.changed;
+        let text = if changed { Cow::Owned(coerced.numerals.json_of(&value)?) } else { Cow::Borrowed(text) };
         if !(changed && fast_validate::passes(&self.table, &text)) {
             self.validate(&value)?;
         }

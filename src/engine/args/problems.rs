@@ -115,7 +115,7 @@ pub(super) fn wanted<'a>(variants: impl Iterator<Item = &'a Variant>) -> String 
     let mut choices: Vec<_> = values.iter().take(SHOWN).map(|value| excerpt(&value.to_string())).collect();
     choices.extend((values.len() > SHOWN).then(|| format!("one of {} more", values.len() - SHOWN)));
     choices.extend(types.names().map(JsonType::words).map(str::to_owned));
-    // Null only ever means "left out", so it is worth naming only when nothing else fits.
+    // Null mostly means "left out", so it is worth naming only when nothing else fits.
     if choices.is_empty() && types.has(Types::NULL) {
         return "null".into();
     }

@@ -86,7 +86,7 @@ impl Rule {
 impl Condition {
     fn holds(&self, sent: Option<&str>) -> bool {
         let default_fits = || self.default.as_ref().is_some_and(|default| self.matcher.may_fit(default));
-        match sent.map(serde_json::from_str::<Value>) {
+        match sent.map(|json| self.matcher.read(json)) {
             None => default_fits(),
             // A tool may take null for its default, and null fits any constraint that is not about it.
             Some(Ok(Value::Null)) => {

@@ -77,11 +77,8 @@ impl Shaping {
         if let Ok(fields) = fields_of(text) {
             return self.complete(fields, target);
         }
-        let syntax::Parsed { value, repairs, inexact, .. } = syntax::arguments(text)?;
-        if inexact {
-            return Err(Error::invalid_arguments(super::WOULD_ROUND));
-        }
-        let mut prepared = self.complete(fields_of(&value.to_string())?, target)?;
+        let syntax::Parsed { value, repairs, numerals, .. } = syntax::arguments(text)?;
+        let mut prepared = self.complete(fields_of(&numerals.json_of(&value)?)?, target)?;
         prepared.repairs.splice(..0, repairs);
         Ok(prepared)
     }
@@ -141,14 +138,14 @@ impl Shaping {
     fn check(&self, fields: &Fields<'_>) -> Result<()> {
         let mut problems = Problems::default();
         for Narrowed { parameter, matchers, is_required } in &self.narrowed {
-            let sent = fields.get(parameter.as_str()).map(|value| serde_json::from_str::<Value>(value.get()));
-            let problem = match sent {
+            let problem = match fields.get(parameter.as_str()) {
                 None => is_required.then(|| Problem::Missing("a value".into())),
-                Some(Ok(value)) => matchers
+                Some(sent) => matchers
                     .iter()
-                    .find_map(|matcher| matcher.problem(&value))
+                    .find_map(|matcher| {
+                        matcher.read(sent.get()).map_or_else(Some, |value| matcher.problem(&value))
+                    })
                     .map(|why| Problem::Wrong(why, None)),
-                Some(Err(cause)) => Some(Problem::Wrong(cause.to_string(), None)),
             };
             if let Some(problem) = problem {
                 let shown = self.parameters.get(parameter).and_then(|shaped| shaped.name.as_ref());

@@ -1,9 +1,10 @@
 //! Reads JSON as models write it. The parser repairs the punctuation around strings, never their content,
 //! and never supplies an ending. No library makes exactly those repairs, so the parser is written by hand.
 
-use serde_json::{Map, Number, Value};
+use serde_json::{Map, Value};
 
 use super::MAX_DEPTH;
+use super::numerals::Numerals;
 use crate::engine::tool::{Error, ErrorKind, Repair, RepairKind, Result};
 use crate::sys::text::show::excerpt;
 
@@ -12,8 +13,7 @@ pub(super) struct Parsed {
     pub(super) repairs: Vec<Repair>,
     /// Whether the text is anything but the JSON of `value`.
     pub(super) rewritten: bool,
-    /// Whether `value` holds a rounded copy of an integer.
-    pub(super) inexact: bool,
+    pub(super) numerals: Numerals,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -49,7 +49,7 @@ pub(super) fn arguments(text: &str) -> Result<Parsed> {
 
 /// Parses one value, which will sit `depth` levels down. Blank text is null.
 pub(super) fn document(text: &str, depth: usize) -> Result<Parsed, SyntaxError> {
-    let mut parser = Parser { text, at: 0, top: depth, repairs: Vec::new(), inexact: false };
+    let mut parser = Parser { text, at: 0, top: depth, repairs: Vec::new(), numerals: Numerals::default() };
     if text.starts_with('\u{feff}') {
         parser.at = '\u{feff}'.len_utf8();
         parser.note("removed a byte-order mark");
@@ -72,12 +72,12 @@ pub(super) fn document(text: &str, depth: usize) -> Result<Parsed, SyntaxError> 
     if parser.peek().is_some() {
         return Err(parser.expected("nothing more"));
     }
-    let Parser { repairs, inexact, .. } = parser;
-    Ok(Parsed { value, rewritten: !repairs.is_empty(), repairs, inexact })
+    let Parser { repairs, numerals, .. } = parser;
+    Ok(Parsed { value, rewritten: !repairs.is_empty(), repairs, numerals })
 }
 
 impl SyntaxError {
-    fn into_error(self) -> Error {
+    pub(super) fn into_error(self) -> Error {
         match self {
             Self::CutOff => Error::of(
                 ErrorKind::CutOff,
@@ -107,7 +107,7 @@ struct Parser<'a> {
     /// The depth of the outermost value.
     top: usize,
     repairs: Vec<Repair>,
-    inexact: bool,
+    numerals: Numerals,
 }
 
 impl<'a> Parser<'a> {
@@ -215,11 +215,7 @@ impl<'a> Parser<'a> {
             "true" | "True" => Value::Bool(true),
             "false" | "False" => Value::Bool(false),
             "null" | "None" => Value::Null,
-            _ => {
-                let number: Number = word.parse().map_err(|_| self.expected("a value"))?;
-                self.inexact |= number.is_f64() && word.len() > 2 && !word.contains(['.', 'e', 'E']);
-                Value::Number(number)
-            }
+            _ => Value::Number(self.numerals.read(word).ok_or_else(|| self.expected("a value"))?),
         };
         if word.starts_with(char::is_uppercase) {
             self.note("read Python's True, False or None as JSON");

@@ -62,8 +62,38 @@ fn integers_stay_exact_or_the_call_is_refused() {
     let wide = r#"{"id":123456789012345678901234567890}"#;
     let contract = Contract::new(Arc::new(schema.clone()));
     assert_eq!(contract.prepare(wide, UnknownArguments::Refuse).unwrap().text, wide);
-    assert!(refusal(&schema, &wide.replace('}', ",}")).contains("wider than 64 bits"));
-    assert!(refusal(&schema, r#"{"id":"123456789012345678901234567890"}"#).contains("expected an integer"));
+    for repaired in [wide.replace('}', ",}"), wide.replace(':', ":\"").replace('}', "\"}")] {
+        assert_eq!(contract.prepare(&repaired, UnknownArguments::Refuse).unwrap().text, wide);
+    }
+}
+
+#[test]
+fn null_in_quotes_is_no_item_and_its_refusal_says_whether_null_is_taken() {
+    const ADVICE: &str = "send null without quotes";
+    let schema = object(json!({
+        "tags": { "type": ["array", "null"], "items": { "type": "string" } },
+        "id": { "type": ["integer", "null"] },
+        "due": { "type": ["string", "null"], "format": "date" },
+        "plain": { "type": "array" },
+    }));
+    for word in ["null", "None", "NULL", "undefined"] {
+        for key in ["tags", "id", "due", "plain"] {
+            let message = refusal(&schema, &json!({ key: word }).to_string());
+            assert_eq!(message.ends_with(ADVICE), key != "plain", "{message}");
+        }
+    }
+}
+
+#[test]
+fn an_empty_string_that_a_keyword_refuses_is_left_out_of_an_optional_parameter() {
+    for keywords in [json!({ "format": "date" }), json!({ "minLength": 1 }), json!({ "pattern": "^a" })] {
+        let mut schema = object(json!({ "p": keywords }));
+        schema["properties"]["p"]["type"] = json!(["string", "null"]);
+        let left_out = (json!({}), vec![r#"`p`: treated "" as left out"#.to_owned()]);
+        assert_eq!(prepare(&schema, r#"{"p":""}"#).unwrap(), left_out);
+        schema["required"] = json!(["p"]);
+        assert!(refusal(&schema, r#"{"p":""}"#).contains("`p`: expected"));
+    }
 }
 
 #[test]

@@ -11,7 +11,7 @@ pub(super) fn is_empty(value: &Value) -> bool {
 
 /// Whether `value` is what a model puts in an optional parameter that it has no use for.
 pub(super) fn is_filler(table: &VariantTable, property: &Property, value: &Value) -> bool {
-    !property.required && is_empty(value) && !table.admits(property.choice, value)
+    !property.required && is_empty(value) && !fits_unchanged(table, property.choice, value)
 }
 
 /// Whether `value` fits a variant of `id` as it is. Each part of the value is compared with a choice once.

@@ -15,6 +15,7 @@ use crate::engine::args::{Guide, Problem, StrictSchema};
 use crate::engine::ext::source::ToolKeys;
 use crate::engine::tool::Origin;
 use crate::engine::tool::glue::signature::schema_to_read;
+use crate::sys::json::number::is_rounded;
 use crate::sys::json::pointer::{step, steps};
 use crate::sys::text::show::excerpt;
 
@@ -86,6 +87,7 @@ impl Document {
         let unchecked = self.is_ours.then(StrictSchema::anything);
         let schema = unchecked.as_ref().unwrap_or_else(|| &self.schema);
         let mut value = self.root.value(schema.guide());
+        self.refuse_rounded_numbers(&value, diagnostics);
         let mut problems = schema.problems(&mut value);
         diagnostics.extend(
             problems.iter().map(|(pointer, problem)| self.diagnose(Code::InvalidValue, pointer, problem)),
@@ -101,6 +103,22 @@ impl Document {
             diagnostics.push(Diagnostic::error(Code::InvalidValue, self.root.origin.clone(), message, help));
             T::default()
         })
+    }
+
+    /// Reports each word that has become another number in `value`, since a float does not hold all its digits.
+    fn refuse_rounded_numbers(&self, value: &Value, diagnostics: &mut Vec<Diagnostic>) {
+        if self.is_ours {
+            return;
+        }
+        self.each_text(&mut |pointer, word| {
+            if is_rounded(word)
+                && let Some(Value::Number(read)) = value.pointer(pointer)
+            {
+                let message = format!("the number {} has more digits than are kept", excerpt(word));
+                let help = format!("write `{read}` if that is near enough, or else use a string");
+                diagnostics.push(Diagnostic::error(Code::InvalidValue, self.at(pointer), message, help));
+            }
+        });
     }
 
     /// Words a schema's problem with the value at `pointer`.

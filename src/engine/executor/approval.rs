@@ -14,6 +14,7 @@ use crate::engine::store::grants::Grant;
 use crate::engine::store::trust::Trust;
 use crate::engine::tool::{Approval, Context, Error, ErrorKind, EventKind, Result, Verdict};
 use crate::sys::ids::unguessable;
+use crate::sys::json::scan::has_rounded_number;
 use crate::sys::path::follow;
 use crate::sys::repository;
 use crate::sys::sync::lock;
@@ -146,13 +147,12 @@ impl Approvals {
     ) -> Result<ApprovalRequest> {
         let action = entry.tool.action.as_ref().map(|action| action(text, ctx)).transpose()?;
         // The same arguments make the same rule however they are laid out, unless that would round one.
-        let has_long_number =
-            text.split(|c: char| !c.is_ascii_digit() && c != '.').any(|digits| digits.len() > 15);
-        let sorted =
-            serde_json::from_str::<Value>(text).ok().filter(|_| !has_long_number).map(|mut value| {
+        let sorted = serde_json::from_str::<Value>(text).ok().filter(|_| !has_rounded_number(text)).map(
+            |mut value| {
                 value.sort_all_objects();
                 value.to_string()
-            });
+            },
+        );
         let arguments = sorted.unwrap_or_else(|| text.to_owned());
         let rule = verdict.rule.clone().unwrap_or_else(|| match &action {
             Some(action) => format!("exactly {arguments}, as {action}"),

@@ -8,6 +8,7 @@ use tracing::field::Empty;
 
 use crate::engine::tool::{Context, Error, ErrorKind, EventKind, Outcome, Ran, Result, Status};
 use crate::sys::ids::unguessable;
+use crate::sys::json::verbatim;
 use crate::sys::save::{self, Durability};
 use crate::sys::text::show::excerpt;
 
@@ -68,7 +69,7 @@ impl Audit {
         if let (Value::Object(line), Value::Object(fields)) = (&mut line, fields) {
             line.extend(fields);
         }
-        let mut line = format!("{line}\n");
+        let mut line = verbatim::to_string(&line) + "\n";
         ctx.vars().mask(&mut line);
         save::append(&self.path, line.as_bytes(), durability)
     }
@@ -98,8 +99,7 @@ impl CallReporter {
         if let Some(audit) = &self.audit {
             let mut masked = arguments.to_owned();
             self.ctx.vars().mask(&mut masked);
-            let fields =
-                json!({ "arguments": serde_json::from_str(&masked).unwrap_or(Value::String(masked)) });
+            let fields = json!({ "arguments": verbatim::parse(&masked).unwrap_or(Value::String(masked)) });
             audit.write("start", &self.ctx, fields, durability).map_err(|cause| {
                 Error::of(ErrorKind::Internal, "the call was not run, since the audit log cannot be written")
                     .caused_by(format!("cannot write {}: {cause}", audit.path.display()))

@@ -25,6 +25,13 @@ impl Context {
         entry.map_or(name, |entry| entry.handler()) == self.tool_name()
     }
 
+    /// Whether the tool that is called is `read_only`.
+    pub(crate) fn is_read_only(&self) -> bool {
+        let binding = self.binding();
+        let entry = binding.catalog.as_ref().and_then(|catalog| catalog.tool(&binding.tool));
+        entry.is_some_and(|entry| entry.policy.read_only)
+    }
+
     /// The session's variables, which also mask its secrets.
     #[inline]
     pub(crate) fn vars(&self) -> &Arc<Vars> {

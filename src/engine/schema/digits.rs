@@ -1,16 +1,15 @@
-//! Applies the bounds of a number to a number that is written in a string.
+//! Applies the bounds of a number to its digits, where the validator has none or only a float.
 //!
 //! JSON Schema applies `maximum` and its like to numbers alone, but a decimal type takes `"9999"` as well as
 //! `9999`. Such text is compared digit by digit, since a float would round what the tool will not.
 
-use std::cmp::Ordering;
-
 use jsonschema::{Keyword, ValidationError};
-use serde_json::{Map, Value};
+use serde_json::{Map, Number, Value};
 
 use super::graph::Graph;
 use super::types::Types;
 use super::walk::rewritten;
+use crate::sys::json::number::{Decimal, FIRST_SHARED};
 use crate::sys::text::show::excerpt;
 
 /// Marks a subschema whose bounds also hold for a string. It is never shown or stored.
@@ -94,49 +93,75 @@ impl<'i> Keyword<'i> for DigitBounds {
     }
 }
 
-/// The number `sign × digits × 10^exponent`. The digits neither start nor end with a zero.
-struct Decimal {
-    sign: i8,
-    digits: String,
-    exponent: i64,
+/// The keywords of one schema whose verdict on a number could turn on a digit that a float does not hold.
+///
+/// They are gathered from the whole schema, whichever value they are about. Few numbers come that close to one.
+#[derive(Default)]
+pub(in crate::engine) struct NumberLimits(Vec<NumberLimit>);
+
+struct NumberLimit {
+    /// The keyword as a message quotes it.
+    words: String,
+    holds: Holds,
+    bound: Decimal,
+    /// Whether the validator compares a float's binary value with the bound, and not the digits that it prints as.
+    is_binary: bool,
 }
 
-impl Decimal {
-    fn parse(text: &str) -> Option<Self> {
-        let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
-        let (mantissa, power) = unsigned.split_once(['e', 'E']).unwrap_or((unsigned, "0"));
-        let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
-        let all = [whole, fraction].concat();
-        if all.is_empty() || !all.bytes().all(|byte| byte.is_ascii_digit()) {
-            return None;
+impl NumberLimits {
+    pub(in crate::engine) fn of(schema: &Value) -> Self {
+        let mut limits = Self::default();
+        limits.gather(schema);
+        limits
+    }
+
+    /// Looks under every key, since a reference may lead anywhere.
+    fn gather(&mut self, schema: &Value) {
+        schema.as_array().into_iter().flatten().for_each(|inner| self.gather(inner));
+        for (keyword, inner) in schema.as_object().into_iter().flatten() {
+            let bound = BOUNDS.iter().find(|(name, ..)| name == keyword);
+            match (keyword.as_str(), inner, bound) {
+                (_, Value::Number(limit), Some(&(name, _, holds))) => {
+                    self.add(format!("`{name}: {limit}`"), holds, limit, name != "multipleOf");
+                }
+                ("enum" | "const", ..) => self.add_listed(inner),
+                ("type", ..)
+                    if Types::parse(inner).is_ok_and(|all| all & Types::NUMBER == Types::INTEGER) =>
+                {
+                    self.add("`type: integer`".into(), Decimal::is_multiple_of, &1.into(), false);
+                }
+                _ => {}
+            }
+            self.gather(inner);
         }
-        let zeros = all.len() - all.trim_end_matches('0').len();
-        let exponent = i64::from(power.parse::<i32>().ok()?) + zeros as i64 - fraction.len() as i64;
-        let digits = all.trim_matches('0').to_owned();
-        let sign = if text.starts_with('-') { -1 } else { 1 };
-        Some(Self { sign: if digits.is_empty() { 0 } else { sign }, digits, exponent })
     }
 
-    fn size(&self) -> (i64, &str) {
-        (self.exponent + self.digits.len() as i64, &self.digits)
-    }
-
-    fn compare(&self, other: &Self) -> Ordering {
-        self.sign.cmp(&other.sign).then_with(|| match self.sign {
-            0 => Ordering::Equal,
-            1 => self.size().cmp(&other.size()),
-            _ => other.size().cmp(&self.size()),
-        })
-    }
-
-    fn is_multiple_of(&self, step: &Self) -> bool {
-        if self.sign == 0 {
-            return true;
+    fn add_listed(&mut self, listed: &Value) {
+        match listed {
+            Value::Number(one) => self.add(format!("the listed value {one}"), Decimal::eq, one, true),
+            Value::Array(all) => all.iter().for_each(|one| self.add_listed(one)),
+            Value::Object(all) => all.values().for_each(|one| self.add_listed(one)),
+            _ => {}
         }
-        let Ok(divisor) = step.digits.parse::<u64>() else { return false };
-        let Ok(zeros) = usize::try_from(self.exponent - step.exponent) else { return false };
-        // The divisor has fewer than 64 factors of two or of five, so more zeros than that change nothing.
-        let digits = self.digits.bytes().chain(std::iter::repeat_n(b'0', zeros.min(64)));
-        digits.fold(0, |rest, digit| (rest * 10 + u128::from(digit - b'0')) % u128::from(divisor)) == 0
+    }
+
+    fn add(&mut self, words: String, holds: Holds, limit: &Number, is_comparison: bool) {
+        let is_binary = is_comparison && !limit.is_f64();
+        let bound = Decimal::parse(&limit.to_string());
+        self.0.extend(bound.map(|bound| NumberLimit { words, holds, bound, is_binary }));
+    }
+
+    /// Names a limit that gives another verdict on the number as it was `written` than on its nearest `float`.
+    pub(in crate::engine) fn misjudging(&self, written: &str, float: &Number) -> Option<&str> {
+        let printed = Decimal::parse(&float.to_string());
+        let large = float.as_f64().filter(|float| float.abs() >= FIRST_SHARED);
+        let binary = large.and_then(|float| Decimal::parse(&format!("{float:.0}")));
+        let written = Decimal::parse(written);
+        let disagrees = |limit: &&NumberLimit| {
+            let judged = binary.as_ref().filter(|_| limit.is_binary).or(printed.as_ref());
+            let verdict = |number: &Decimal| (limit.holds)(number, &limit.bound);
+            written.as_ref().map(verdict) != judged.map(verdict)
+        };
+        self.0.iter().find(disagrees).map(|limit| limit.words.as_str())
     }
 }

@@ -89,13 +89,7 @@ fn is_params(object: &Object<'_>) -> bool {
 }
 
 fn call(id: CallId, params: &Object<'_>) -> Call {
-    Call {
-        id,
-        name: params.text("name"),
-        arguments: params.raw("arguments").to_owned(),
-        cut_off: false,
-        form: None,
-    }
+    Call::with_id(id, params.text("name"), params.raw("arguments").to_owned())
 }
 
 /// The number, if it would be written back with the same digits.
@@ -140,13 +134,13 @@ pub(crate) fn structured(outcome: &Outcome) -> Option<&str> {
     outcome.output.json_text().filter(|text| text.trim_start().starts_with('{'))
 }
 
-/// The same on one line, if it has an integer that a `Value` would round.
+/// The same on one line, if it has a number that a `Value` would round.
 pub(crate) fn wide_structured(outcome: &Outcome) -> Option<Box<RawValue>> {
-    let json = structured(outcome).filter(|json| scan::wide_integer(json).is_some())?;
+    let json = structured(outcome).filter(|json| scan::has_rounded_number(json))?;
     RawValue::from_string(scan::compact(json)).ok()
 }
 
-/// The JSON of [`response`], in which every integer has all its digits.
+/// The JSON of [`response`], in which every number has all its digits.
 pub(crate) fn exact_response(outcome: &Outcome) -> Box<RawValue> {
     let rounded = raw(&response(outcome));
     let Some(structured) = wide_structured(outcome) else { return rounded };

@@ -1,4 +1,4 @@
-//! Gets a call's arguments past rmcp, which refuses all but an object and rounds wide integers.
+//! Gets a call's arguments past rmcp, which refuses all but an object and rounds long numbers.
 
 use std::sync::LazyLock;
 
@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::serve::calls::RawArguments;
-use crate::sys::json::scan;
+use crate::sys::json::number::may_round;
 
 #[derive(Deserialize)]
 struct Call<'a> {
@@ -48,5 +48,5 @@ fn may_be_unusual(body: &[u8]) -> bool {
         let value = body[at + KEY.len()..].trim_ascii_start().strip_prefix(b":");
         value.is_some_and(|value| !value.trim_ascii_start().starts_with(b"{"))
     };
-    FINDER.find_iter(body).any(is_no_object) || scan::has_long_digits(body)
+    FINDER.find_iter(body).any(is_no_object) || may_round(body)
 }

@@ -14,7 +14,7 @@ use http_body_util::{BodyExt, Full};
 
 use super::access::Refusal;
 use super::sessions::SessionLease;
-use crate::serve::digits;
+use crate::sys::json::verbatim;
 
 /// The response to a request, unless the request is refused.
 pub(super) type Answer = Result<Response<HttpBody>, Refusal>;
@@ -34,7 +34,7 @@ impl HttpBody {
     pub(super) fn during(lease: Arc<SessionLease>, frames: BoxBody<Bytes, Infallible>) -> Self {
         // A frame is a whole event of a stream or a whole JSON body, and only the second has its length by now.
         let is_settled =
-            frames.size_hint().exact().is_some_and(|length| length == 0 || !digits::may_stand_in());
+            frames.size_hint().exact().is_some_and(|length| length == 0 || !verbatim::may_stand_in());
         let frames =
             if is_settled { frames } else { frames.map_frame(|frame| frame.map_data(exact)).boxed() };
         Self { frames, _lease: Some(lease) }
@@ -42,7 +42,7 @@ impl HttpBody {
 }
 
 fn exact(message: Bytes) -> Bytes {
-    digits::restored(&message).map_or(message, Bytes::from)
+    str::from_utf8(&message).ok().and_then(verbatim::restored).map_or(message, Bytes::from)
 }
 
 impl Body for HttpBody {

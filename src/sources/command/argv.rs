@@ -4,9 +4,10 @@ use serde_json::Value;
 
 use super::interpreters::programs_in;
 use super::{Group, Word};
-use crate::engine::ext::Vars;
 use crate::engine::ext::source::Flaw;
+use crate::engine::ext::{JsonType, Vars};
 use crate::sources::binder::Binder;
+use crate::sources::slot::Slot;
 use crate::sources::template::{Filled, Part, forbid, join};
 use crate::{Code, Error, Result};
 
@@ -29,8 +30,7 @@ pub(super) fn check(words: &[&Word], binder: &mut Binder<'_>) {
 pub(super) fn dangling_options(groups: &[Group], flaws: &mut Vec<Flaw>) {
     for pair in groups.windows(2) {
         let ([option], [value]) = (&pair[0].words[..], &pair[1].words[..]) else { continue };
-        let is_option = |text: &&str| text.starts_with('-') && *text != "--" && !text.contains('=');
-        if let Some(option) = option.template.literal().filter(is_option)
+        if let Some(option) = option.template.literal().filter(|text| may_take_value(text))
             && let Some(slot) = value.template.slots().find(|slot| slot.is_optional)
             && !pair[1].is_list
             && !value.template.start().starts_with('-')
@@ -43,6 +43,49 @@ pub(super) fn dangling_options(groups: &[Group], flaws: &mut Vec<Flaw>) {
             );
             flaws.push(Flaw::warning(Code::InvalidTemplate, &value.at, message, help));
         }
+    }
+}
+
+/// Flags a `nullable` parameter whose null would hand its place to the next argument.
+pub(super) fn check_places(groups: &[Group], binder: &mut Binder<'_>) {
+    for (word, slot) in place_holders(groups).filter(|(_, slot)| slot.is_nullable) {
+        let message = format!("when `{}` is null, the next argument would move into its place", slot.name);
+        binder.flag(Code::InvalidTemplate, &word.at, message, help_for_place(slot, "remove `nullable`"));
+    }
+}
+
+/// Finds any other parameter whose absence would do so. That may be meant, as in `[git, log, "{{ rev }}", src]`.
+pub(super) fn moving_arguments(groups: &[Group], flaws: &mut Vec<Flaw>) {
+    for (word, slot) in place_holders(groups).filter(|(_, slot)| !slot.is_nullable) {
+        let message = format!("when `{}` has no value, the next argument moves into its place", slot.name);
+        let help = help_for_place(slot, "make it required, or give it a default");
+        flaws.push(Flaw::warning(Code::InvalidTemplate, &word.at, message, help));
+    }
+}
+
+fn help_for_place(slot: &Slot, fix: &str) -> String {
+    format!("{fix}; or write `[\"{{{{ {} }}}}\"]` if the program can do without that argument", slot.name)
+}
+
+/// The arguments that are one optional value with no option before it, and that another such argument follows.
+fn place_holders(groups: &[Group]) -> impl Iterator<Item = (&Word, &Slot)> {
+    groups.windows(3).filter_map(|three| {
+        let ([before, own, after], [word]) = (three, &three[1].words[..]) else { return None };
+        let [Part::Parameter(slot)] = &word.template.parts[..] else { return None };
+        let follows_option =
+            matches!(&before.words[..], [only] if only.template.literal().is_some_and(may_take_value));
+        let holds_place =
+            slot.is_optional && slot.kind != Some(JsonType::Array) && !own.is_list && !follows_option;
+        let is_followed = after.words.first().is_some_and(is_positional);
+        (holds_place && (slot.is_nullable || is_positional(word)) && is_followed).then_some((word, slot))
+    })
+}
+
+/// Whether `word` is neither an option, nor an optional parameter that may be one.
+fn is_positional(word: &Word) -> bool {
+    match &word.template.parts[..] {
+        [Part::Parameter(slot)] => !(slot.is_optional && slot.allows_dash),
+        _ => !word.template.start().starts_with('-'),
     }
 }
 
@@ -117,6 +160,11 @@ fn refuse_option(word: &[Filled<'_>]) -> Result<()> {
         after_dash |= !text.is_empty();
     }
     Ok(())
+}
+
+/// Whether `argument` is an option that the next argument may be the value of.
+fn may_take_value(argument: &str) -> bool {
+    argument.starts_with('-') && argument != "--" && !argument.contains('=')
 }
 
 fn is_all_dashes(text: &str) -> bool {

@@ -94,6 +94,7 @@ impl Source for CommandEntry {
         let mut binder = Binder::new(schema.as_ref(), &self.signature, Vec::new());
         if let Some(command) = Command::new(self, &mut binder) {
             argv::dangling_options(&command.groups, &mut flaws);
+            argv::moving_arguments(&command.groups, &mut flaws);
             argv::shell_operators(&command.groups, &mut flaws);
             let alone = command.groups.iter().filter(|group| !group.is_list).flat_map(|group| &group.words);
             for word in alone {

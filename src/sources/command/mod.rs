@@ -69,7 +69,16 @@ impl Command {
         interpreters::check(&words, binder);
         queries::check(&words, binder);
         argv::check(&words, binder);
+        argv::check_places(&groups, binder);
         Some(Self { name, groups, env, cwd, input })
+    }
+
+    /// The templates whose nulls the program never learns of. Only the arguments as JSON can carry one.
+    fn templates_losing_null(&self) -> impl Iterator<Item = &Template> {
+        let words = self.groups.iter().flat_map(|group| &group.words).map(|word| &word.template);
+        let input = if let Input::Text(template) = &self.input { Some(template) } else { None };
+        let all = words.chain(self.env.iter().map(|(_, template)| template)).chain(input);
+        all.filter(|_| !matches!(self.input, Input::Arguments))
     }
 }
 

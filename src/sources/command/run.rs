@@ -1,5 +1,6 @@
 //! Runs a declared command, and words how it ended.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::path::PathBuf;
 
@@ -43,6 +44,10 @@ impl Action for Command {
             words.extend(["<<<".to_owned(), quoted(&text)]);
         }
         Ok(words.join(" "))
+    }
+
+    fn unsent_nulls<'a>(&'a self, arguments: &'a Value) -> BTreeSet<&'a str> {
+        self.templates_losing_null().flat_map(|template| template.nulls(arguments)).collect()
     }
 
     /// Returns the program's name, if it is written out and the session's own `PATH` has to supply it.

@@ -21,6 +21,7 @@ pub(super) enum Body {
 }
 
 /// How a body is written, which its `Content-Type` decides.
+#[derive(PartialEq, Eq)]
 pub(super) enum Syntax {
     Json,
     Form,
@@ -38,6 +39,12 @@ impl Syntax {
             other if other.starts_with("multipart/") || other.ends_with("xml") => Self::Unsupported,
             _ => Self::Json,
         }
+    }
+
+    /// The syntax that the headers of `http` state.
+    pub(super) fn stated_in(http: &Http) -> Self {
+        let stated = http.headers.iter().find(|(name, _)| name.eq_ignore_ascii_case("content-type"));
+        stated.map_or(Self::Json, |(_, value)| Self::of(value))
     }
 }
 
@@ -77,6 +84,30 @@ impl Body {
                 fields.iter().flat_map(|(key, field)| field.texts(&pointer(at, key))).collect()
             }
         }
+    }
+
+    /// Whether the parameter `name` is a value of the body, or lies inside one. As JSON, that keeps its null.
+    pub(super) fn holds_whole(&self, name: &str) -> bool {
+        match self {
+            Self::Fixed(_) => false,
+            Self::Arguments => true,
+            Self::Text(template) => {
+                matches!(&template.parts[..], [Part::Parameter(slot)] if slot.covers(name))
+            }
+            Self::Array(items) => items.iter().any(|item| item.holds_whole(name)),
+            Self::Object(fields) => fields.iter().any(|(_, field)| field.holds_whole(name)),
+        }
+    }
+
+    /// The null fields of the object that is the whole body in one call, if a model has written that object.
+    pub(super) fn null_fields<'a>(&'a self, arguments: &'a Value) -> impl Iterator<Item = &'a str> {
+        let whole = match self {
+            Self::Arguments => Some(arguments),
+            Self::Text(template) => template.slots().next().and_then(|slot| slot.value(arguments)),
+            _ => None,
+        };
+        let fields = whole.and_then(Value::as_object).into_iter().flatten();
+        fields.filter(|(_, field)| field.is_null()).map(|(name, _)| name.as_str())
     }
 
     fn may_be_object(&self) -> bool {

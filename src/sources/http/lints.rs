@@ -5,9 +5,8 @@ use super::body::{Body, Syntax};
 use super::entry::{Http, Method};
 use crate::Code;
 use crate::engine::ext::source::Flaw;
-use crate::sources::binder::{ALL, Binder};
+use crate::sources::binder::Binder;
 use crate::sources::parameters::{Signature, input_schema};
-use crate::sources::template::Part;
 use crate::sources::{lint, pointer, splices};
 use crate::sys::text::show::excerpt;
 
@@ -17,7 +16,7 @@ pub(super) fn all(signature: &Signature, http: &Http) -> Vec<Flaw> {
     let mut binder = Binder::new(Some(&schema), signature, Vec::new());
     let endpoint = Endpoint::new(http, &mut binder);
     request(&endpoint, http, &mut flaws);
-    body(&endpoint, http, signature, &binder.used, &mut flaws);
+    body(&endpoint, signature, &mut flaws);
     flaws.extend(http.pick.as_deref().and_then(pick));
     let places = "`url`, `query`, `headers` or `body`";
     flaws.extend(lint::unsent(&schema, &binder.used, signature, "request", places));
@@ -55,11 +54,9 @@ fn pick(pointer: &str) -> Option<Flaw> {
     Some(Flaw::warning(Code::InvalidValue, "/http/pick", message, help))
 }
 
-fn body(endpoint: &Endpoint, http: &Http, signature: &Signature, used: &[String], flaws: &mut Vec<Flaw>) {
-    let stated = http.headers.iter().find(|(name, _)| name.eq_ignore_ascii_case("content-type"));
-    let is_json = stated.is_none_or(|(_, value)| matches!(Syntax::of(value), Syntax::Json));
+fn body(endpoint: &Endpoint, signature: &Signature, flaws: &mut Vec<Flaw>) {
     if let Some(Body::Text(template)) = &endpoint.body
-        && is_json
+        && endpoint.syntax == Syntax::Json
         && splices::is_json(template.start().trim_start())
     {
         let message = "this is text, so it is sent as one JSON string and not as what it spells";
@@ -69,12 +66,6 @@ fn body(endpoint: &Endpoint, http: &Http, signature: &Signature, used: &[String]
     let texts = endpoint.body.as_ref().map(|body| body.texts("/http/body")).unwrap_or_default();
     flaws.extend(texts.iter().filter_map(|(at, template)| lint::lost_words(template, at, "")));
 
-    let is_whole_value = |name: &str| {
-        texts
-            .iter()
-            .any(|(_, template)| matches!(&template.parts[..], [Part::Parameter(slot)] if slot.name == name))
-    };
-    let sends_all = used.iter().any(|name| name == ALL);
     let help = "make it a whole value in a JSON `body`, or remove `nullable`";
-    flaws.extend(lint::unsent_nulls(signature, |name| is_json && (sends_all || is_whole_value(name)), help));
+    flaws.extend(lint::unsent_nulls(signature, |name| endpoint.sends_null(name), help));
 }

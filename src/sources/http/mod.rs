@@ -17,7 +17,11 @@ mod request;
 #[cfg(feature = "http")]
 mod url;
 
-use self::body::Body;
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use self::body::{Body, Syntax};
 pub(crate) use self::entry::KIND;
 use self::entry::{Http, Method};
 use self::query::QueryEntry;
@@ -38,6 +42,7 @@ struct Endpoint {
     query: Vec<QueryEntry>,
     headers: Vec<(String, Template)>,
     body: Option<Body>,
+    syntax: Syntax,
     pick: Option<String>,
     max_reply: usize,
     retries: u8,
@@ -59,6 +64,7 @@ impl Endpoint {
             query: http.query.iter().map(|(name, value)| QueryEntry::new(name, value, binder)).collect(),
             headers: http.headers.iter().map(|(name, value)| header(name, value, binder)).collect(),
             body: Body::of(http, binder),
+            syntax: Syntax::stated_in(http),
             pick: http.pick.clone(),
             max_reply: http.max_reply.unwrap_or(DEFAULT_MAX_REPLY).try_into().unwrap_or(usize::MAX),
             retries: http.retries.unwrap_or(DEFAULT_RETRIES),
@@ -66,6 +72,11 @@ impl Endpoint {
             #[cfg(feature = "http")]
             client: Box::default(),
         }
+    }
+
+    /// Whether a null for the parameter `name` reaches the server. Only a JSON body has a way to write one.
+    fn sends_null(&self, name: &str) -> bool {
+        self.syntax == Syntax::Json && self.body.as_ref().is_some_and(|body| body.holds_whole(name))
     }
 }
 
@@ -76,7 +87,19 @@ impl Action for Endpoint {
         self.exchange(request, ctx).await
     }
 
-    fn describe(&self, arguments: &serde_json::Value, ctx: &Context) -> crate::Result<String> {
+    fn unsent_nulls<'a>(&'a self, arguments: &'a Value) -> BTreeSet<&'a str> {
+        let query = self.query.iter().flat_map(|entry| &entry.parts);
+        let headers = self.headers.iter().map(|(_, template)| template);
+        let body = self.body.iter().flat_map(|body| body.texts("")).map(|(_, template)| template);
+        let named = query.chain(headers).chain(body).flat_map(|template| template.nulls(arguments));
+        let form = self.body.iter().filter(|_| self.syntax == Syntax::Form);
+        named
+            .filter(|name| !self.sends_null(name))
+            .chain(form.flat_map(|form| form.null_fields(arguments)))
+            .collect()
+    }
+
+    fn describe(&self, arguments: &Value, ctx: &Context) -> crate::Result<String> {
         let request = self.request(arguments, ctx.vars())?;
         let body =
             request.body.map(|body| format!(" {}", String::from_utf8_lossy(&body))).unwrap_or_default();
@@ -86,12 +109,16 @@ impl Action for Endpoint {
 
 #[cfg(not(feature = "http"))]
 impl Action for Endpoint {
-    fn describe(&self, _: &serde_json::Value, _: &Context) -> crate::Result<String> {
+    fn describe(&self, _: &Value, _: &Context) -> crate::Result<String> {
         Err(not_compiled())
     }
 
     async fn run(&self, _: &Arguments<'_>, _: &Context) -> Handled {
         Err(Failure::Refused(not_compiled()))
+    }
+
+    fn unsent_nulls<'a>(&'a self, _: &'a Value) -> BTreeSet<&'a str> {
+        BTreeSet::new()
     }
 }
 

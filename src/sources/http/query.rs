@@ -12,7 +12,7 @@ use crate::{Code, Result};
 
 pub(super) struct QueryEntry {
     pub(super) name: String,
-    parts: Vec<Template>,
+    pub(super) parts: Vec<Template>,
     /// What joins the parts into one value. Without it, each is a pair of its own.
     separator: Option<String>,
 }

@@ -5,13 +5,15 @@ use std::time::Duration;
 
 use encoding_rs::Encoding;
 use indexmap::IndexMap;
-use reqwest::Response;
-use reqwest::header::CONTENT_TYPE;
+use reqwest::header::{CONTENT_TYPE, LOCATION};
+use reqwest::{Response, StatusCode};
 use serde_json::value::RawValue;
 
 use super::{Endpoint, url};
 use crate::engine::ext::source::{Failure, Handled};
 use crate::sys::http::{self, Request, Retries, SendError};
+use crate::sys::json::object::Object;
+use crate::sys::json::scan;
 use crate::sys::text::show::{excerpt, list};
 use crate::sys::text::{self, Decoded, NotText};
 use crate::{Context, Error, Output, Result};
@@ -24,6 +26,14 @@ const MOST_SHOWN: usize = 2000;
 
 /// The kinds of image that every provider takes.
 const IMAGES: &[&str] = &["image/png", "image/jpeg", "image/gif", "image/webp"];
+
+/// Why `pick` gives no result.
+enum Miss {
+    /// The reply reports these errors in its place.
+    Reported(String),
+    /// The reply is not what the tool's author expected. The words follow "but".
+    Unusable(String),
+}
 
 impl Endpoint {
     pub(super) async fn exchange(&self, request: Request, ctx: &Context) -> Handled {
@@ -55,8 +65,15 @@ impl Endpoint {
         let charset = charset(&response);
         let compression = http::compression(&response);
         let next_page = self.next_page(&response, ctx);
+        let location = self.location(&response, ctx);
         let mut body = http::read(response, self.max_reply).await.map_err(unanswered)?;
-        let unusable = |why| Failure::Failed(Error::new(format!("the server answered {status}, but {why}")));
+        let has_acted = !method.is_safe() && !ctx.is_read_only();
+        let lead = if has_acted { "the call ran, so do not repeat it: " } else { "" };
+        let place =
+            location.as_ref().map(|address| format!(" with `Location: {address}`")).unwrap_or_default();
+        let unusable = |why| {
+            Failure::Failed(Error::new(format!("{lead}the server answered {status}{place}, but {why}")))
+        };
         if let Some(name) = compression.filter(|_| body.is_whole && !body.bytes.is_empty()) {
             body = http::decompress(&name, &body.bytes, self.max_reply).map_err(|cause| {
                 unusable(format!(
@@ -75,22 +92,70 @@ impl Endpoint {
         if !IMAGES.contains(&&*media_type) {
             body.bytes = to_utf8(body.bytes, charset);
         }
+        let mut notes = Vec::from_iter(location.map(|address| format!("Location: {address}")));
         let output = match &self.pick {
             _ if body.bytes.is_empty() => {
-                Output::text(format!("The server answered {status}, with no body."))
+                notes.clear();
+                Output::text(format!("The server answered {status}{place}, with no body."))
             }
-            Some(pointer) => {
-                pick(&body.bytes, pointer).map_err(|why| unusable(self.hide_variables(why, ctx)))?
-            }
+            Some(pointer) => self.picked(&body.bytes, pointer, ctx).map_err(|miss| match miss {
+                Miss::Unusable(why) => unusable(why),
+                Miss::Reported(errors) => Failure::Failed(Error::new(format!(
+                    "the server answered {status}, but reported errors:\n{errors}"
+                ))),
+            })?,
             None => content(&media_type, body.bytes, ctx),
         };
-        Ok(match next_page {
-            Some(address) => ctx.noted(
-                output,
-                &format!("This is one page, and there is more. The next page is at {address}"),
-            ),
-            None => output,
-        })
+        notes
+            .extend(next_page.map(|address| {
+                format!("This is one page, and there is more. The next page is at {address}")
+            }));
+        Ok(notes.iter().fold(output, |output, note| ctx.noted(output, note)))
+    }
+
+    /// Returns the part of `body` at `pointer`, with a note of any errors that the rest of it reports.
+    fn picked(&self, body: &[u8], pointer: &str, ctx: &Context) -> Result<Output, Miss> {
+        let picks_errors = matches!(pointer.split('/').nth(1), None | Some("errors" | "error"));
+        let errors = if picks_errors { None } else { self.reported_errors(body, ctx) };
+        match (pick(body, pointer), errors) {
+            (Ok(output), None) => Ok(output),
+            (Ok(output), Some(errors)) if output.content() != "null" => {
+                Ok(ctx.noted(output, &format!("The server also reported errors: {errors}")))
+            }
+            (_, Some(errors)) => Err(Miss::Reported(errors)),
+            // The rest of a reply that is JSON may be what `pick` is there to keep back.
+            (Err(why), None) if matches!(body.trim_ascii_start(), [b'{' | b'[', ..]) => {
+                Err(Miss::Unusable(self.hide_variables(why, ctx)))
+            }
+            (Err(why), None) => Err(Miss::Unusable(why + &self.quoted(body, ctx))),
+        }
+    }
+
+    /// Returns where the server says that a thing was made, can be watched or has moved to.
+    fn location(&self, response: &Response, ctx: &Context) -> Option<String> {
+        let status = response.status();
+        let has_meaning =
+            matches!(status, StatusCode::CREATED | StatusCode::ACCEPTED) || status.is_redirection();
+        let address = http::header(response, LOCATION);
+        (has_meaning && !address.is_empty()).then(|| self.shown(address.to_string(), ctx))
+    }
+
+    /// Returns the `errors` or the `error` of a JSON body, unless that is empty. GraphQL and JSON-RPC fail with a 200.
+    fn reported_errors(&self, body: &[u8], ctx: &Context) -> Option<String> {
+        let reply = Object::<&RawValue>::parse(str::from_utf8(body).ok()?)?;
+        let mut errors = ["errors", "error"].into_iter().map(|key| scan::compact(reply.raw(key)));
+        let errors = errors.find(|json| !["", "[]", "{}", "\"\"", "false", "0"].contains(&json.as_str()))?;
+        Some(self.shown(errors, ctx))
+    }
+
+    /// Returns the start of a body as the end of a message, or nothing if it is blank or not text.
+    fn quoted(&self, body: &[u8], ctx: &Context) -> String {
+        let text = String::from_utf8_lossy(body).trim().to_owned();
+        if text.is_empty() || text.contains('\0') {
+            String::new()
+        } else {
+            format!(":\n{}", self.shown(text, ctx))
+        }
     }
 
     /// Returns the address of the next page, if the reply names one, in a form that a model may read.
@@ -111,6 +176,9 @@ impl Endpoint {
 
     async fn failure(&self, response: Response, ctx: &Context) -> Error {
         let mut message = format!("the server answered {}", response.status());
+        if let Some(address) = self.location(&response, ctx) {
+            message += &format!(" with `Location: {address}`");
+        }
         if let Some(wait) = http::retry_after(&response) {
             message += &format!(", and asks for a wait of {} s", wait.as_secs());
         }
@@ -126,11 +194,7 @@ impl Endpoint {
             };
             bytes = body.bytes;
         }
-        let text = String::from_utf8_lossy(&to_utf8(bytes, charset)).trim().to_owned();
-        if !text.is_empty() && !text.contains('\0') {
-            message += &format!(":\n{}", self.shown(text, ctx));
-        }
-        Error::new(message)
+        Error::new(message + &self.quoted(&to_utf8(bytes, charset), ctx))
     }
 
     /// Puts `${NAME}` in place of each variable's value: a server's complaint often quotes the request.

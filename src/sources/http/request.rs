@@ -10,6 +10,7 @@ use super::{Endpoint, is_illegal_in_header, url};
 use crate::engine::ext::Vars;
 use crate::sources::template::{Filled, forbid, join};
 use crate::sys::http::{Auth, Request};
+use crate::sys::json::verbatim;
 use crate::sys::text::show::list;
 use crate::{Error, Result};
 
@@ -111,9 +112,10 @@ fn keep_in_place(name: &str, filled: &[Filled<'_>]) -> Result<()> {
 fn written(body: &Value, headers: &HeaderMap) -> Result<Vec<u8>> {
     let stated = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
     let text = match (Syntax::of(stated), body) {
-        (Syntax::Form, Value::Object(fields)) => form(fields),
+        // The stand-in for a long number is an object too.
+        (Syntax::Form, Value::Object(fields)) if verbatim::to_string(body).starts_with('{') => form(fields),
         (Syntax::Text, Value::String(text)) => text.clone(),
-        (Syntax::Json | Syntax::Text, _) => body.to_string(),
+        (Syntax::Json | Syntax::Text, _) => verbatim::to_string(body),
         (Syntax::Form | Syntax::Unsupported, _) => {
             return Err(Error::new(
                 "the tool's `body` cannot be sent as its `Content-Type`: change one of them",
@@ -129,7 +131,7 @@ fn form(fields: &Map<String, Value>) -> String {
     for (name, field) in fields {
         let values = field.as_array().map_or(std::slice::from_ref(field), Vec::as_slice);
         for value in values.iter().filter(|value| !value.is_null()) {
-            let text = value.as_str().map_or_else(|| value.to_string(), String::from);
+            let text = value.as_str().map_or_else(|| verbatim::to_string(value), String::from);
             pairs.push(format!("{}={}", url::encode(name), url::encode(&text)));
         }
     }

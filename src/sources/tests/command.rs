@@ -32,7 +32,8 @@ async fn arrays_spread_and_absent_parameters_drop_their_group() {
         "[a][-n][18446744073709551615][--tag=x][--tag=-y][-f][b c][d]"
     );
     assert_eq!(content(&tool, json!({ "n": 5.0 })).await, "[a][-n][5]");
-    assert_refused(&tool.call("it", r#"{"n":18446744073709551617}"#).await, "64 bits");
+    let wide = tool.call("it", r#"{"n":-18446744073709551617}"#).await;
+    assert_eq!(wide.content(), "[a][-n][-18446744073709551617]");
 }
 
 #[tokio::test]

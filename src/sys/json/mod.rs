@@ -5,8 +5,10 @@
 pub(crate) mod array;
 pub(crate) mod filter;
 pub(crate) mod named;
+pub(crate) mod number;
 #[cfg_attr(not(feature = "model"), allow(dead_code, reason = "only the model client changes an object"))]
 pub(crate) mod object;
 pub(crate) mod paths;
 pub(crate) mod pointer;
 pub(crate) mod scan;
+pub(crate) mod verbatim;

@@ -2,6 +2,8 @@
 //!
 //! serde_json gives no tokens, so this module has a small tokenizer that takes any text.
 
+use super::number::{is_rounded, may_round};
+
 /// Splits `text` into strings with their quotes, punctuation, bare words, blanks and comments.
 pub(crate) fn pieces(mut text: &str) -> impl Iterator<Item = &str> {
     let ends_word = |c: char| matches!(c, '{' | '}' | '[' | ']' | ',' | ':' | '"' | '/') || c.is_whitespace();
@@ -51,25 +53,9 @@ pub(crate) fn members(text: &str) -> Vec<(&str, &str)> {
     found
 }
 
-/// Whether `text` has as many digits in a row as an integer that does not fit in 64 bits. It is much quicker than
-/// [`wide_integer`].
-pub(crate) fn has_long_digits(text: &[u8]) -> bool {
-    const FEWEST: usize = 19;
-    text.split(|byte| !byte.is_ascii_digit()).any(|digits| digits.len() >= FEWEST)
-}
-
-/// The first integer that does not fit in 64 bits, which a parser would round.
-pub(crate) fn wide_integer(text: &str) -> Option<&str> {
-    if !has_long_digits(text.as_bytes()) {
-        return None;
-    }
-    pieces(text).find(|token| {
-        let digits = token.strip_prefix('-').unwrap_or(token);
-        !digits.is_empty()
-            && digits.bytes().all(|byte| byte.is_ascii_digit())
-            && token.parse::<u64>().is_err()
-            && token.parse::<i64>().is_err()
-    })
+/// Whether `json` has a number that a `Value` would round.
+pub(crate) fn has_rounded_number(json: &str) -> bool {
+    may_round(json.as_bytes()) && pieces(json).any(is_rounded)
 }
 
 /// `text` with U+FFFD for each escape that is half a surrogate pair, as left by cutting UTF-16.

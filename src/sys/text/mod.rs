@@ -49,7 +49,7 @@ pub(crate) fn mark(head: &[u8]) -> Result<Option<(&'static Encoding, usize)>, No
 }
 
 /// Returns the known encoding that follows `key=` in a header or a tag. `key` is in lower case.
-#[cfg(feature = "http")]
+#[cfg(any(feature = "http", feature = "mount"))]
 pub(crate) fn label(key: &str, text: &str) -> Option<&'static Encoding> {
     text.to_ascii_lowercase().split(key).skip(1).find_map(|rest| {
         let value = rest.trim_start().strip_prefix('=')?;

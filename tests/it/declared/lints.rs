@@ -130,3 +130,17 @@ fn a_habit_from_another_format_gets_the_fix_that_its_writer_needs() {
         "write `${API}`",
     );
 }
+
+#[test]
+fn an_argument_that_would_hand_its_place_to_the_next_is_reported() {
+    let keys = |parameter, words| format!("parameters: {{ a: {{ {parameter} }} }}, command: [echo, {words}]");
+    crate::support::assert_has(
+        super::found(&keys("nullable: true", "'{{ a }}', last")).join("\n"),
+        "error invalid-template: remove `nullable`",
+    );
+    assert_found(&keys("optional: true", "'{{ a }}', last"), "warning invalid-template", "make it required");
+    for words in ["['{{ a }}'], last", "first, '{{ a }}'", "'{{ a }}', --all", "'--a={{ a }}', last"] {
+        assert_clean(&keys("optional: true", words));
+    }
+    assert_clean(&keys("optional: true, enum: [--all]", "'{{ a }}', last"));
+}

@@ -176,3 +176,93 @@ fn a_reply_with_a_next_page_says_where_that_is() {
     );
     assert_eq!(outcome["structured"], json!([1, 2]));
 }
+
+#[test]
+fn every_digit_reaches_the_path_the_query_a_header_and_either_body() {
+    for (kind, sent, n) in super::numbers::LONG {
+        for (content_type, body) in
+            [("json", format!(r#"{{"n":{n}}}"#)), ("x-www-form-urlencoded", format!("n={n}"))]
+        {
+            let service = Service::agreeing(&format!(
+                "parameters: {{ n: {{ type: {kind} }} }}, http: {{ method: POST, url: '${{BASE}}/{{{{ n }}}}', \
+                 query: {{ q: '{{{{ n }}}}' }}, headers: {{ X-N: '{{{{ n }}}}', Content-Type: application/{content_type} }}, \
+                 body: '{{{{ . }}}}' }}"
+            ));
+            outcome(&service.sandbox, &format!(r#"{{"n":{sent}}}"#));
+            let request = service.server.requests().remove(0);
+            assert_has(&request, &format!("POST /{n}?q={n} "));
+            assert_has(&request, &format!("x-n: {n}\r\n"));
+            assert!(request.ends_with(&body), "{request}");
+        }
+    }
+}
+
+#[test]
+fn a_location_is_shown_with_or_without_a_body() {
+    for (status, body, expected) in [
+        ("201 Created", "", "The server answered 201 Created with `Location: /jobs/7`, with no body."),
+        ("202 Accepted", "queued", "queued\n[Location: /jobs/7]"),
+        (
+            "300 Multiple Choices",
+            "",
+            "Error: the server answered 300 Multiple Choices with `Location: /jobs/7`",
+        ),
+        ("200 OK", "done", "done"),
+    ] {
+        let head = format!("{status}\nLocation: /jobs/7");
+        let service = Service::new("http: { method: POST, url: '${BASE}' }", &head, body.as_bytes());
+        assert_eq!(service.call(json!({}))["content"], expected);
+    }
+}
+
+fn picked(method: &str, body: &str) -> Value {
+    let keys = format!("http: {{ method: {method}, url: '${{BASE}}', pick: /data }}");
+    Service::new(&keys, "200 OK", body.as_bytes()).call(json!({}))
+}
+
+#[test]
+fn a_pick_does_not_hide_the_errors_beside_it() {
+    for (body, status, expected) in [
+        (r#"{"data":null,"errors":[{"message":"No."}]}"#, "error", r#"[{"message":"No."}]"#),
+        (r#"{"error":"No."}"#, "error", "reported errors:\n\"No.\""),
+        (
+            r#"{"data":{"a":null},"errors":["No."]}"#,
+            "ok",
+            "{\"a\":null}\n[The server also reported errors: [\"No.\"]]",
+        ),
+        (r#"{"data":null,"errors":[ ],"error":false}"#, "ok", "null"),
+    ] {
+        let outcome = picked("POST", body);
+        assert_eq!(outcome["status"], status);
+        assert!(outcome["content"].as_str().unwrap().ends_with(expected), "{outcome}");
+    }
+}
+
+#[test]
+fn a_reply_that_pick_cannot_read_is_quoted_and_a_write_is_not_to_be_repeated() {
+    for (method, is_warned) in [("POST", true), ("GET", false)] {
+        let content = picked(method, "<p>Saved</p>")["content"].to_string();
+        assert_has(&content, "<p>Saved</p>");
+        assert_eq!(content.contains("do not repeat it"), is_warned);
+    }
+    let content = picked("POST", r#"{"salary":"kept back"}"#)["content"].to_string();
+    assert!(content.contains("do not repeat it") && !content.contains("kept back"), "{content}");
+}
+
+#[test]
+fn a_tool_that_writes_tells_the_model_of_a_null_that_it_cannot_send() {
+    const FORM: &str = "headers: { Content-Type: application/x-www-form-urlencoded }";
+    let told = "done\n[The tool ran without a part of what was sent: it cannot pass on a null for `note`.]";
+    let request = |keys: &str| format!("http: {{ method: POST, url: '${{BASE}}', {keys} }}");
+    for (action, expected) in [
+        (request(&format!("{FORM}, body: {{ n: '{{{{ note }}}}' }}")), told),
+        (request(&format!("{FORM}, body: '{{{{ . }}}}'")), told),
+        (request("query: { n: '{{ note }}' }"), told),
+        (request("query: { n: '{{ note }}' }, body: '{{ . }}'"), "done"),
+        ("command: [printf, done], env: { N: '{{ note }}' }".into(), told),
+        ("command: [printf, done], env: { N: '{{ note }}' }, read_only: true".into(), "done"),
+    ] {
+        let service = Service::agreeing(&format!("parameters: {{ note: {{ nullable: true }} }}, {action}"));
+        assert_eq!(service.call(json!({ "note": null }))["content"], expected, "{action}");
+    }
+}

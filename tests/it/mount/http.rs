@@ -22,6 +22,11 @@ fn respond(mock: &Mutex<Mock>, headers: &HeaderMap, body: &str) -> Response {
     if message["params"]["name"] == "die" {
         return StatusCode::NOT_FOUND.into_response();
     }
+    if message["params"]["arguments"]["quote"] == true {
+        let result = json!({ "content": [{ "type": "text", "text": body }] });
+        let answer = json!({ "jsonrpc": "2.0", "id": message["id"], "result": result });
+        return ([("content-type", "application/json")], answer.to_string()).into_response();
+    }
     if let Some(status) = message["params"]["arguments"]["status"].as_u64() {
         let status = StatusCode::from_u16(status.try_into().unwrap()).unwrap();
         return (status, [("content-type", "text/html")], "nope").into_response();
@@ -150,4 +155,11 @@ async fn a_server_on_the_old_transport_is_named_as_that() {
     let (_sandbox, session) =
         served_at("/sse", "old", "right-value", axum::Router::new().route("/sse", stream)).await;
     assert_has(session.explain("m__echo").unwrap(), "the old HTTP+SSE transport");
+}
+
+#[tokio::test]
+async fn a_long_number_is_sent_with_all_its_digits() {
+    let (_sandbox, session) = served("old", "right-value").await;
+    let arguments = r#"{"quote":true,"n":99999999999999.99}"#;
+    assert_has(session.call("m__reply", arguments).await.content(), arguments);
 }

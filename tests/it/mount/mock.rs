@@ -172,9 +172,9 @@ pub(super) fn serve_if_asked() {
         std::thread::sleep(std::time::Duration::from_millis(10));
     }
     for line in std::io::stdin().lines() {
-        mock.answer(&serde_json::from_str(&line.unwrap()).unwrap())
-            .iter()
-            .for_each(|message| println!("{message}"));
+        let line = line.unwrap();
+        mock.note("lines", &line);
+        mock.answer(&serde_json::from_str(&line).unwrap()).iter().for_each(|message| println!("{message}"));
     }
     std::process::exit(0);
 }

@@ -39,18 +39,18 @@ async fn a_reply_that_is_unreadable_or_no_result_fails_its_call_with_the_reason(
 }
 
 #[tokio::test]
-async fn an_integer_that_would_be_rounded_is_refused_before_it_is_sent() {
+async fn a_number_reaches_a_server_with_all_its_digits() {
     let sandbox = mounted("", "");
     let session = session_in(&sandbox).await;
-    for integer in ["18446744073709551617", "-9223372036854775809"] {
-        let outcome = session.call("m__echo", &format!(r#"{{"n":{integer}}}"#)).await;
-        assert_eq!(outcome.ran(), Ran::No);
-        assert_has(outcome.content(), "wider than 64 bits");
-    }
-    assert_eq!(received(&sandbox, "tools/call"), 0);
-    let widest = r#"{"n":18446744073709551615}"#;
-    assert_eq!(session.call("m__echo", widest).await.content(), widest);
-    assert!(session.call("m__reply", r#"{"content":[],"id":"18446744073709551617","x":1e30}"#).await.is_ok());
+    let exact = r#"{"content":[],"n":[18446744073709551617,-9223372036854775809,3.141592653589793238,0.1]}"#;
+    assert!(session.call("m__reply", exact).await.is_ok());
+    assert_has(sandbox.read("m/lines"), exact);
+    assert_eq!(
+        session.call("m__echo", r#"{"n":9007199254740993.0}"#).await.content(),
+        r#"{"n":9007199254740993}"#
+    );
+    assert_eq!(session.call("m__echo", r#"{"n":1.2345678901234568e+18}"#).await.ran(), Ran::No);
+    assert_eq!(received(&sandbox, "tools/call"), 2);
 }
 
 fn text(text: &str) -> Value {
@@ -78,11 +78,51 @@ async fn a_structured_value_reaches_the_model_unless_the_text_holds_it() {
         (&["{\n  \"b\": 2, \"a\": 1\n}"][..], json!({ "a": 1, "b": 2 })),
         (&[r#"Here: {"a":1}"#], json!({ "a": 1 })),
         (&["One\nline."], json!({ "result": "One\nline." })),
-        (&["1", "2"], json!({ "result": [1, 2] })),
     ] {
         let outcome = given(&session, texts.iter().copied().map(text).collect(), &value).await;
         assert_eq!(outcome.content(), texts.join("\n"));
     }
+}
+
+#[tokio::test]
+async fn several_text_blocks_do_not_stand_for_the_value() {
+    let sandbox = mounted("", "");
+    let session = session_in(&sandbox).await;
+    for (texts, value, before) in [
+        (&["a\nb", "c", ""][..], json!({ "result": ["a\nb", "c", ""] }), ""),
+        (&["a\nb"], json!({ "result": ["a\nb"] }), ""),
+        (&["1", "2"], json!({ "result": [1, 2] }), ""),
+        (&["Ann", "Bo"], json!({ "to": "Bo", "from": "Ann" }), "Ann\nBo\n"),
+    ] {
+        let outcome = given(&session, texts.iter().copied().map(text).collect(), &value).await;
+        assert_eq!(outcome.content(), format!("{before}{value}"));
+    }
+}
+
+#[tokio::test]
+async fn images_keep_their_places_in_the_text_and_a_blob_of_text_is_text() {
+    let sandbox = mounted("", "");
+    let session = session_in(&sandbox).await;
+    let image = json!({ "type": "image", "mimeType": "image/png", "data": "AQID" });
+    let blob = |kind, blob| json!([{ "type": "resource", "resource": { "uri": "a:b", "mimeType": kind, "blob": blob } }]);
+    for (content, expected, media) in [
+        (json!([text("before:"), image, text("after:"), image]), "before:\n[image 1]\nafter:\n[image 2]", 2),
+        (json!([text("Look:"), image]), "Look:", 1),
+        (blob("text/plain", "aGk="), "[a:b (text/plain)]\nhi", 0),
+        (blob("application/ld+json", "e30="), "[a:b (application/ld+json)]\n{}", 0),
+        (blob("text/csv; charset=latin1", "6Q=="), "[a:b (text/csv; charset=latin1)]\né", 0),
+        (blob("text/plain", "AAE="), "[a:b (text/plain)]", 1),
+    ] {
+        let outcome = given(&session, content, &Value::Null).await;
+        assert_eq!((outcome.content(), outcome.media().len()), (expected, media));
+    }
+}
+
+#[tokio::test]
+async fn a_long_decimal_in_a_result_keeps_its_digits() {
+    let sandbox = mounted("", "");
+    let result = r#""result":{"content":[],"structuredContent":{"n":99999999999999.99}}"#;
+    assert_eq!(replied(&session_in(&sandbox).await, result).await.content(), r#"{"n":99999999999999.99}"#);
 }
 
 #[tokio::test]

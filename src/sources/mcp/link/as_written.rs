@@ -6,10 +6,11 @@
 use rmcp::model::ServerJsonRpcMessage;
 use serde_json::value::RawValue;
 
+use crate::sys::json::number::may_round;
 use crate::sys::json::object::{Object, raw};
-use crate::sys::json::scan;
+use crate::sys::json::scan::has_rounded_number;
 
-/// The key of a result's `_meta` that has its `structuredContent` as text, if parsing would round an integer in that.
+/// The key of a result's `_meta` that has its `structuredContent` as text, if parsing would round a number in that.
 pub(super) const STRUCTURED: &str = "toolrack/structuredContent";
 
 /// The key of a tool's `_meta` that has its `execution`.
@@ -25,14 +26,14 @@ pub(super) fn parse(message: &[u8]) -> serde_json::Result<ServerJsonRpcMessage> 
 
 /// Gives `message` with the copies, if it needs any.
 pub(super) fn keep(message: &str) -> Option<String> {
-    if !scan::has_long_digits(message.as_bytes()) && !message.contains(r#""taskSupport""#) {
+    if !may_round(message.as_bytes()) && !message.contains(r#""taskSupport""#) {
         return None;
     }
     let mut message = Message::parse(message)?;
     if let Some(mut error) = message.try_object("error") {
         // An error's data is only ever quoted, so its text serves as well as its value.
         let data = error.raw("data").to_owned();
-        scan::wide_integer(&data)?;
+        has_rounded_number(&data).then_some(())?;
         error.set("data", &data);
         message.set("error", &error);
     } else {
@@ -57,7 +58,7 @@ fn listing(mut result: Message) -> Option<Message> {
 }
 
 fn call_result(mut result: Message) -> Option<Message> {
-    scan::wide_integer(result.raw("structuredContent"))?;
+    has_rounded_number(result.raw("structuredContent")).then_some(())?;
     let mut meta = result.object("_meta");
     meta.set(STRUCTURED, result.raw("structuredContent"));
     result.set("_meta", &meta);

@@ -17,7 +17,7 @@ use super::super::ServerError;
 use super::client::{Inbox, RequestError, brief, elicit};
 use super::{content, structured};
 use crate::engine::ext::source::{Failure, Handled, Listed};
-use crate::sys::json::scan;
+use crate::sys::json::verbatim;
 use crate::sys::text::show::excerpt;
 use crate::{Context, Error, ErrorKind, Progress};
 
@@ -53,22 +53,15 @@ impl Link {
         arguments: &str,
         ctx: &Context,
     ) -> Handled {
-        // The SDK takes arguments only as parsed values, in which such an integer is a float.
-        if let Some(integer) = scan::wide_integer(arguments) {
-            return Err(Failure::Refused(Error::invalid_arguments(format!(
-                "the integer {} is wider than 64 bits, and would reach the server rounded: send it as a \
-                 string, if the tool takes one",
-                excerpt(integer)
-            ))));
-        }
         // The hint only adds a guard, so it needs no `trust`.
         if tool.hints.as_ref().is_some_and(|hints| hints.open_world == Some(true)) {
             ctx.mark_untrusted();
         }
         let _under_way = self.inbox.enter(ctx);
         let mut params = CallToolRequestParams::new(tool.name.clone());
-        params.arguments =
-            Some(serde_json::from_str(arguments).map_err(|cause| Failure::Refused(cause.into()))?);
+        // The SDK takes arguments only as a `Value`. Each transport puts the long numbers back as it writes them.
+        let arguments = verbatim::parse(arguments).and_then(serde_json::from_value);
+        params.arguments = Some(arguments.map_err(|cause| Failure::Refused(cause.into()))?);
         for round in 0..MAX_ROUNDS {
             let result = match self.exchange(params.clone(), ctx).await {
                 Err(Failure::Refused(error)) if round > 0 => return Err(Failure::Lost(error)),

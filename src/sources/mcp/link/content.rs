@@ -1,9 +1,13 @@
 //! Turns the result of `tools/call` into a tool's output.
 
+use std::borrow::Cow;
+use std::collections::HashMap;
+
 use serde_json::Value;
 
 use super::structured::{Structured, without_media};
 use crate::sys::image::without_metadata;
+use crate::sys::text;
 use crate::sys::text::show::{excerpt, from_base64};
 use crate::{Error, Output, Result};
 
@@ -12,7 +16,7 @@ enum Block<'a> {
     Text(&'a str),
     Image { mime_type: &'a str, data: Vec<u8> },
     Audio { mime_type: &'a str, data: Vec<u8> },
-    Resource { uri: &'a str, mime_type: &'a str, text: &'a str },
+    Resource { uri: &'a str, mime_type: &'a str, text: Cow<'a, str> },
     File { uri: &'a str, mime_type: &'a str, data: Vec<u8> },
     Link { uri: &'a str, name: &'a str },
 }
@@ -33,15 +37,35 @@ impl<'a> Block<'a> {
                 let uri = resource["uri"].as_str()?;
                 let mime_type = resource["mimeType"].as_str();
                 match resource["text"].as_str() {
-                    Some(text) => Self::Resource { uri, mime_type: mime_type.unwrap_or("text/plain"), text },
+                    Some(text) => Self::Resource {
+                        uri,
+                        mime_type: mime_type.unwrap_or("text/plain"),
+                        text: text.into(),
+                    },
                     None => {
                         let mime_type = mime_type.unwrap_or("application/octet-stream");
-                        Self::File { uri, mime_type, data: bytes(&resource["blob"])? }
+                        let data = bytes(&resource["blob"])?;
+                        match text_of(mime_type, &data) {
+                            Some(text) => Self::Resource { uri, mime_type, text: text.into() },
+                            None => Self::File { uri, mime_type, data },
+                        }
                     }
                 }
             }
             _ => return None,
         })
+    }
+
+    /// What the block is called where it stood, if it is an image or a sound.
+    fn medium(&self) -> Option<&'static str> {
+        match self {
+            Self::Image { .. } => Some("image"),
+            Self::Audio { .. } => Some("audio"),
+            Self::File { mime_type, .. } => {
+                ["image", "audio"].into_iter().find(|kind| mime_type.starts_with(kind))
+            }
+            _ => None,
+        }
     }
 
     fn add_to(self, output: Output) -> Output {
@@ -56,6 +80,21 @@ impl<'a> Block<'a> {
     }
 }
 
+/// The text of a blob, if its type says that it is text and all of it is.
+fn text_of(mime_type: &str, data: &[u8]) -> Option<String> {
+    let essence = mime_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase();
+    let is_text = match essence.split_once('/')? {
+        ("text", _) => true,
+        ("application", subtype) => {
+            let syntax = subtype.rsplit(['+', '-']).next().unwrap_or_default();
+            ["json", "jsonl", "ndjson", "xml", "yaml", "toml", "sql", "javascript"].contains(&syntax)
+        }
+        _ => false,
+    };
+    let decoded = is_text.then(|| text::decode(data, text::label("charset", mime_type)))?.ok()?;
+    (!decoded.is_lossy && !decoded.text.contains('\0')).then(|| decoded.text.into_owned())
+}
+
 /// A block that cannot be read leaves a note in the text.
 pub(super) fn output(result: &Value) -> Result<Output> {
     let mut lines = Vec::new();
@@ -65,12 +104,23 @@ pub(super) fn output(result: &Value) -> Result<Output> {
         Value::Null => &[],
         lone => std::slice::from_ref(lone),
     };
+    let structured = Structured::of(result, blocks);
+    let is_itemized = structured.as_ref().is_some_and(Structured::is_itemized);
+    // Media follow all the text in every format, so their places are marked unless that is where they stood.
+    let is_medium = |block: &Value| block["type"] == "image" || block["type"] == "audio";
+    let is_mixed = blocks.iter().skip_while(|block| !is_medium(block)).any(|block| block["type"] == "text");
+    let mut counts = HashMap::<_, usize>::new();
     for block in blocks {
         match Block::read(block) {
+            Some(Block::Text(_)) if is_itemized => {}
             Some(Block::Text(text)) => lines.push(text.to_owned()),
             Some(other) => {
                 if let (Block::Link { name, .. }, Some(about)) = (&other, block["description"].as_str()) {
                     lines.push(format!("{name}: {about}"));
+                }
+                if let Some(medium) = other.medium().filter(|_| is_mixed && !is_itemized) {
+                    let number = counts.entry(medium).and_modify(|count| *count += 1).or_insert(1);
+                    lines.push(format!("[{medium} {number}]"));
                 }
                 others.push(other);
             }
@@ -80,8 +130,9 @@ pub(super) fn output(result: &Value) -> Result<Output> {
             }
         }
     }
-    let structured = Structured::of(result, blocks);
-    if let Some(structured) = structured.as_ref().filter(|structured| !structured.is_repeated()) {
+    if let Some(structured) =
+        structured.as_ref().filter(|structured| is_itemized || !structured.is_repeated())
+    {
         lines.retain(|line| !line.is_empty());
         lines.push(structured.json.get().to_owned());
     }

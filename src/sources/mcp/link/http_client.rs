@@ -21,6 +21,7 @@ use sse_stream::{Sse, SseStream};
 
 use super::{MAX_MESSAGE, as_written};
 use crate::sys::http::{SendError, header, read};
+use crate::sys::json::verbatim;
 
 type Headers = HashMap<HeaderName, HeaderValue>;
 type Result<T> = std::result::Result<T, StreamableHttpError<reqwest::Error>>;
@@ -54,7 +55,7 @@ impl StreamableHttpClient for HttpClient {
         if let Some(session) = &session {
             request = request.header(HEADER_SESSION_ID, &**session);
         }
-        let request = request.header(CONTENT_TYPE, JSON_MIME_TYPE).body(serde_json::to_vec(&message)?);
+        let request = request.header(CONTENT_TYPE, JSON_MIME_TYPE).body(verbatim::to_vec(&message)?);
         let response = request.send().await?;
         match response.status().as_u16() {
             202 | 204 => Ok(StreamableHttpPostResponse::Accepted),

@@ -20,6 +20,7 @@ use super::super::target::Program;
 use super::super::{PRINTED, STDERR, ServerError};
 use super::{MAX_MESSAGE, as_written, salvage};
 use crate::engine::ext::Vars;
+use crate::sys::json::verbatim;
 use crate::sys::process::{Job, Resident};
 use crate::sys::program;
 use crate::sys::sync::lock;
@@ -192,7 +193,7 @@ impl Transport<RoleClient> for Pipes {
         message: TxJsonRpcMessage<RoleClient>,
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
         let (written, outcome) = oneshot::channel();
-        let queued = serde_json::to_vec(&message).map(|mut line| {
+        let queued = verbatim::to_vec(&message).map(|mut line| {
             line.push(b'\n');
             self.outbox.send((line, written)).ok();
         });

@@ -50,26 +50,30 @@ impl<'a> Structured<'a> {
         Some(Self { value, blocks, json: exact.unwrap_or_else(|| raw(value)) })
     }
 
+    /// The value, and what it wraps. SDKs put a result that is no object in one, under a key such as `result`.
+    fn readings(&self) -> impl Iterator<Item = &'a Value> {
+        let wrapper = self.value.as_object().filter(|object| object.len() == 1);
+        std::iter::once(self.value).chain(wrapper.and_then(|object| object.values().next()))
+    }
+
+    /// Whether the value is a list with a text block for each item. Joined, those would not show where an item ends.
+    pub(super) fn is_itemized(&self) -> bool {
+        let is_text = |block: &&Value| block["type"] == "text";
+        let texts: Vec<_> =
+            self.blocks.iter().filter(is_text).filter_map(|block| block["text"].as_str()).collect();
+        self.readings().filter_map(Value::as_array).any(|items| {
+            items.len() == texts.len() && texts.iter().zip(items).all(|(text, item)| is_json_of(text, item))
+        }) && !texts.is_empty()
+    }
+
     /// Whether a model that reads the blocks would learn nothing from the value.
     pub(super) fn is_repeated(&self) -> bool {
         let texts: Vec<_> = texts(self.blocks).collect();
-        // SDKs wrap a result that is no object in one, under a key such as `result`.
-        let inner = self.value.as_object().filter(|object| object.len() == 1);
-        let inner = inner.and_then(|object| object.values().next());
-        let is_held = |value: &Value| {
-            let is_each_item = |items: &Vec<Value>| {
-                !items.is_empty()
-                    && items.len() == texts.len()
-                    && texts.iter().zip(items).all(|(text, item)| is_json_of(text, item))
-            };
-            texts.iter().any(|text| is_json_of(text, value)) || value.as_array().is_some_and(is_each_item)
-        };
         let is_empty = self.value.as_object().is_some_and(|object| object.is_empty());
         is_empty && !self.blocks.is_empty()
-            || is_held(self.value)
-            || inner.is_some_and(is_held)
+            || self.readings().any(|value| texts.iter().any(|text| is_json_of(text, value)))
             || texts.iter().any(|text| text.contains(self.json.get()))
-            || self.is_copy_of_blocks()
+            || texts.len() <= 1 && self.is_copy_of_blocks()
     }
 
     /// Whether the value is made of the blocks' own text or media, with nothing else but their labels.

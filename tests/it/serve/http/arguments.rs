@@ -19,11 +19,14 @@ fn arguments_that_are_no_object_are_repaired_or_refused_like_any_models() {
 }
 
 #[test]
-fn a_wide_integer_is_not_rounded_on_its_way_in() {
+fn a_long_number_is_not_rounded_on_its_way_in() {
     let sandbox = Sandbox::configured(&format!("mcp_servers:\n{}", entry("m", "old", "")), "");
     let served = Served::start(&sandbox, &["--yes"]);
-    let params = r#"{"name":"m__echo","arguments":{"n":18446744073709551617}}"#;
-    let body = format!(r#"{{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{params}}}"#);
-    let said = served.client().session(LEGACY).send("POST", &body).expect(200).said();
-    assert!(said.contains("18446744073709551617"), "{said}");
+    let client = served.client().session(LEGACY);
+    for number in ["18446744073709551617", "99999999999999.99", "1e-400"] {
+        let params = format!(r#"{{"name":"m__reply","arguments":{{"content":[],"n":{number}}}}}"#);
+        let body = format!(r#"{{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{params}}}"#);
+        client.send("POST", &body).expect(200).said();
+        crate::support::assert_has(sandbox.read("m/lines"), &format!(r#""n":{number}}}"#));
+    }
 }

@@ -1,0 +1,60 @@
+//! Carries JSON through a `Value`, which would round its long numbers.
+//!
+//! Such JSON stands in the `Value` as `{"KEY": "its text"}`, and whoever writes the `Value` out puts the text in that
+//! object's place. The key is random and is never sent, so no model, tool or client can have other text replaced.
+
+use std::sync::OnceLock;
+
+use serde_json::{Value, json};
+
+use super::number::is_rounded;
+use super::scan;
+use crate::sys::ids::unguessable;
+
+/// It is made for the first stand-in, so that until then no text is searched.
+static KEY: OnceLock<String> = OnceLock::new();
+
+/// What stands for `json` until it is [`restored`].
+pub(crate) fn stand_in(json: &str) -> Value {
+    json!({ KEY.get_or_init(unguessable): json })
+}
+
+/// Whether a value that has been made by now may have a stand-in.
+#[cfg(feature = "serve")]
+pub(crate) fn may_stand_in() -> bool {
+    KEY.get().is_some()
+}
+
+/// Parses `json`, with a stand-in for each number that would be rounded. Only this module may write the value out.
+pub(crate) fn parse(json: &str) -> serde_json::Result<Value> {
+    if !scan::has_rounded_number(json) {
+        return serde_json::from_str(json);
+    }
+    let kept = |piece: &str| if is_rounded(piece) { stand_in(piece).to_string() } else { piece.to_owned() };
+    serde_json::from_str(&scan::pieces(json).map(kept).collect::<String>())
+}
+
+/// The compact JSON of `value`, with no stand-in left.
+pub(crate) fn to_string(value: &Value) -> String {
+    let json = value.to_string();
+    restored(&json).unwrap_or(json)
+}
+
+/// Does the same for a message of any type.
+#[cfg(any(feature = "mount", feature = "serve"))]
+pub(crate) fn to_vec(message: &impl serde::Serialize) -> serde_json::Result<Vec<u8>> {
+    serde_json::to_string(message).map(|json| restored(&json).unwrap_or(json).into_bytes())
+}
+
+/// Gives `json`, which is whole and compact, with each stand-in replaced; `None` if it has none.
+pub(crate) fn restored(json: &str) -> Option<String> {
+    let opening = format!("{{\"{}\":", KEY.get()?);
+    let (start, rest) = json.split_once(&opening)?;
+    let mut whole = start.to_owned();
+    for part in rest.split(&opening) {
+        let mut strings = serde_json::Deserializer::from_str(part).into_iter::<String>();
+        whole += &strings.next()?.ok()?;
+        whole += part[strings.byte_offset()..].strip_prefix('}')?;
+    }
+    Some(whole)
+}
