@@ -3,8 +3,12 @@
 //! That server checks its arguments too. So a keyword with one reading is rewritten, and one that cannot be
 //! checked here is left out, together with every rule that would refuse more for the lack of it.
 
+use std::cell::LazyCell;
+use std::ptr;
+
 use serde_json::{Map, Value, json};
 
+use super::graph::Graph;
 use super::refs::{Resolver, is_old_draft};
 use super::types::Types;
 use super::validator::compile;
@@ -33,6 +37,7 @@ pub(crate) fn mended(schema: &Value) -> Value {
         is_old_draft(&schema) || schema["$schema"].as_str().is_some_and(|draft| draft.contains("2019-09"));
     visit(&mut schema, &mut |part| rewrite(part, takes_item_lists));
     leave_defaults_to_server(&mut schema);
+    require_tags(&mut schema);
 
     let resolver = Resolver::new(&schema);
     let unreadable = places(&schema, |part, keyword, value| match keyword {
@@ -204,6 +209,36 @@ fn leave_defaults_to_server(schema: &mut Value) {
     if let Some(items) = part.get_mut("items") {
         leave_defaults_to_server(items);
     }
+}
+
+/// Has each branch of a union with a `discriminator` require its tag. Pydantic lists a tag with a default as
+/// optional, though it needs the tag to choose the branch.
+fn require_tags(schema: &mut Value) {
+    for (pointer, tag) in tagged_branches(schema) {
+        if let Some(Value::Object(branch)) = schema.pointer_mut(&pointer)
+            && let Value::Array(required) = branch.entry("required").or_insert(json!([]))
+            && !required.contains(&tag)
+        {
+            required.push(tag);
+        }
+    }
+}
+
+/// The pointer of each subschema that lists the tag of a union which it is a branch of, with that tag.
+fn tagged_branches(schema: &Value) -> Vec<(String, Value)> {
+    let parts = subschemas(schema);
+    let pointers: foldhash::HashMap<_, _> =
+        parts.iter().map(|(at, part)| (ptr::from_ref(*part), &at.pointer)).collect();
+    let graph = LazyCell::new(|| Graph::new(schema));
+    let mut found = Vec::new();
+    for (_, union) in &parts {
+        let Some(tag) = union["discriminator"]["propertyName"].as_str() else { continue };
+        let branches = graph.alternatives(graph.id_of(union).as_slice()).into_iter().map(|id| &graph[id]);
+        let tagged = branches.filter(|branch| branch.properties.contains_key(tag));
+        let located = tagged.filter_map(|branch| pointers.get(&ptr::from_ref(branch.source)));
+        found.extend(located.map(|&pointer| (pointer.clone(), tag.into())));
+    }
+    found
 }
 
 /// Escapes each hyphen beside a class such as `\w`, where JavaScript reads it as itself and not as a range.

@@ -97,3 +97,34 @@ fn a_pattern_that_no_engine_takes_is_not_sent_to_a_provider() {
         assert_eq!((&shown["type"], &shown["pattern"]), (&json!("string"), &Value::Null), "{pattern}");
     }
 }
+
+#[tokio::test]
+async fn a_unions_tag_is_required_though_each_branch_has_a_default_for_it() {
+    let branch = |tag: &str| {
+        let properties =
+            json!({ "kind": { "const": tag, "default": tag, "type": "string" }, "id": { "type": "string" } });
+        json!({ "type": "object", "properties": properties, "required": ["id"] })
+    };
+    let branches = json!([{ "$ref": "#/$defs/Card" }, { "$ref": "#/$defs/Bank" }]);
+    let of = |union| {
+        let definitions = json!({ "Card": branch("card"), "Bank": branch("bank") });
+        listing(
+            &json!({ "type": "object", "properties": { "v": union }, "required": ["v"], "$defs": definitions }),
+        )
+    };
+    let shown = |sandbox: &Sandbox, dialect| {
+        let tools = sandbox.run(&["schema", "--toolset", "m", "--dialect", dialect]).exits(0).json();
+        tools[0]["function"]["parameters"]["properties"]["v"]["anyOf"][0].clone()
+    };
+    let tagged = of(json!({ "oneOf": branches, "discriminator": { "propertyName": "kind" } }));
+    assert_has(&shown(&tagged, "plain")["required"], "kind");
+    for sandbox in [&tagged, &of(json!({ "anyOf": branches }))] {
+        assert_eq!(shown(sandbox, "strict")["properties"]["kind"]["type"], "string");
+    }
+    let session = session_in(&tagged).await;
+    for untagged in [json!({ "kind": null, "id": "1" }), json!({ "id": "1" })] {
+        assert_has(answer(&session, &untagged).await, r#"expected "card" or "bank""#);
+    }
+    let whole = json!({ "kind": "bank", "id": "1" });
+    assert_eq!(answer(&session, &whole).await, json!({ "v": whole }).to_string());
+}

@@ -194,6 +194,8 @@ impl Writer {
         let null = match self.target {
             _ if is_required => self.is_nullable(shape),
             Target::Output => shape.null,
+            // Its one value says what leaving it out would, and a server may need it as a union's tag.
+            Target::OpenAiStrict if shape.is_only_default() => self.is_nullable(shape),
             // Every key must be sent, so null is how the model leaves one out.
             Target::OpenAiStrict => true,
             _ if shape.null_differs => self.is_nullable(shape),

@@ -64,6 +64,11 @@ impl Shape {
         self.types == Some(Types::NONE)
     }
 
+    /// Whether the shape lists one value, which is its default too.
+    pub(super) fn is_only_default(&self) -> bool {
+        self.default.is_some() && self.values.as_deref() == Some(self.default.as_slice())
+    }
+
     pub(super) fn may_be_object(&self) -> bool {
         self.types.is_none_or(|types| types.has(Types::OBJECT))
     }
