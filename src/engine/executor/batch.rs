@@ -134,7 +134,7 @@ impl Executor {
         let queued = |StoredCall { id, name, form, state }| match state {
             CallProgress::Finished(finished) => Err(Box::new(Outcome { id, form, ..*finished })),
             CallProgress::Waiting { arguments, request, answer } => Ok(QueuedCall {
-                call: Call { id, name, arguments, cut_off: false, form },
+                call: Call::with_id(id, name, arguments).with_form(form),
                 request,
                 answer: answer.filter(stands),
                 asked: OnceLock::new(),
@@ -161,6 +161,12 @@ impl Executor {
                         "the batch has {} calls and the limit is 1,000, so none was run: send fewer",
                         queue.len()
                     ),
+                ))
+            } else if queued.call.refused {
+                Some(Error::of(
+                    ErrorKind::CutOff,
+                    "the model or a content filter refused the reply, so this call was not run: do not repeat it, \
+                     but take another way or tell the user",
                 ))
             } else if queued.call.cut_off {
                 Some(Error::of(

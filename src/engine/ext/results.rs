@@ -10,7 +10,7 @@ use crate::sys::text::show::with_causes;
 impl Call {
     /// A call whose id may be absent, or be no text.
     pub(crate) fn with_id(id: CallId, name: String, arguments: String) -> Self {
-        Self { id, name, arguments, cut_off: false, form: None }
+        Self { id, name, arguments, cut_off: false, refused: false, form: None }
     }
 
     pub(crate) fn form(&self) -> Option<Arc<CallForm>> {

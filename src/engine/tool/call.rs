@@ -16,6 +16,9 @@ pub struct Call {
     pub(in crate::engine) name: String,
     pub(in crate::engine) arguments: String,
     pub(in crate::engine) cut_off: bool,
+    /// Whether it was a refusal that ended the reply. The call is then `cut_off` too.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(in crate::engine) refused: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(in crate::engine) form: Option<Arc<CallForm>>,
 }
@@ -29,12 +32,14 @@ struct Written {
     name: String,
     arguments: String,
     cut_off: bool,
+    #[serde(default)]
+    refused: bool,
     form: Option<Arc<CallForm>>,
 }
 
 impl From<Written> for Call {
-    fn from(Written { id, name, arguments, cut_off, form, .. }: Written) -> Self {
-        Self { id, name, arguments, cut_off, form }
+    fn from(Written { id, name, arguments, cut_off, refused, form, .. }: Written) -> Self {
+        Self { id, name, arguments, cut_off, refused, form }
     }
 }
 
@@ -76,6 +81,7 @@ impl Call {
             name: name.into(),
             arguments: arguments.into(),
             cut_off: false,
+            refused: false,
             form: None,
         }
     }
@@ -102,7 +108,7 @@ impl Call {
         &self.arguments
     }
 
-    /// Whether the token limit ended the reply that held this call.
+    /// Whether the reply that held this call ended early, as at the token limit or by a refusal.
     pub fn is_cut_off(&self) -> bool {
         self.cut_off
     }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::Format;
 use super::content::{Attachment, Content, IMAGES, MIB, MediaLimits};
-use super::ending::stops_calls;
+use super::ending::ending_of;
 use super::groups::{called_name, toolset_form};
 use super::json::Object;
 use super::reply::MaybeCalls;
@@ -35,13 +35,14 @@ pub(super) fn calls(reply: &Object<'_>) -> MaybeCalls {
     if blocks.iter().any(|block| block.text("type") == "output_text") {
         return Ok(None);
     }
-    let is_stopped = stops_calls(Format::Anthropic, &reply.text("stop_reason"))?;
-    let call = |block: &Object<'_>| Call {
-        id: block.id("id"),
-        name: called_name(Format::Anthropic, block),
-        arguments: block.raw("input").to_owned(),
-        cut_off: is_stopped || block.raw("incomplete") == "true",
-        form: toolset_form(block),
+    let ending = ending_of(Format::Anthropic, &reply.text("stop_reason"))?;
+    let call = |block: &Object<'_>| {
+        let call = Call::with_id(
+            block.id("id"),
+            called_name(Format::Anthropic, block),
+            block.raw("input").to_owned(),
+        );
+        Call { cut_off: block.raw("incomplete") == "true", form: toolset_form(block), ..call }.ended(ending)
     };
     // `server_tool_use` and `mcp_tool_use` are run and answered by Anthropic.
     Ok(Some(blocks.iter().filter(|block| block.text("type") == "tool_use").map(call).collect()))

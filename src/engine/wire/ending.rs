@@ -4,6 +4,7 @@
 //! whether a reply's calls may run.
 
 use super::{Format, ReplyError};
+use crate::engine::tool::Call;
 use crate::sys::text::show::excerpt;
 
 /// What the end of a reply means for its calls. They run only if it is [`Whole`](Self::Whole).
@@ -77,13 +78,22 @@ impl ReplyEnding {
     }
 }
 
-/// Whether the calls of a reply that ended for `reason` are answered without being run. A reply that failed is
-/// an error, since "no calls" would be the wrong thing to report of it.
-pub(super) fn stops_calls(format: Format, reason: &str) -> Result<bool, ReplyError> {
+/// How a reply that has calls to answer has ended, given its `reason`. A reply that failed is an error, since
+/// "no calls" would be the wrong thing to report of it.
+pub(super) fn ending_of(format: Format, reason: &str) -> Result<ReplyEnding, ReplyError> {
     match ReplyEnding::of(format, reason) {
         ReplyEnding::Failed | ReplyEnding::Rejected => {
             Err(ReplyError::Provider { message: ReplyEnding::describe(reason) })
         }
-        ending => Ok(ending != ReplyEnding::Whole),
+        ending => Ok(ending),
+    }
+}
+
+impl Call {
+    /// Marks the call as part of something that has ended so. An earlier mark stays.
+    pub(super) fn ended(mut self, ending: ReplyEnding) -> Self {
+        self.cut_off |= ending != ReplyEnding::Whole;
+        self.refused |= ending == ReplyEnding::Refused;
+        self
     }
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::content::{Attachment, Content, MIB, MediaLimits};
-use super::ending::stops_calls;
+use super::ending::{ReplyEnding, ending_of};
 use super::json::Object;
 use super::reply::{MaybeCalls, first_of};
 use super::{Format, ReplyError};
@@ -47,7 +47,7 @@ pub(super) fn calls(reply: &Object<'_>) -> MaybeCalls {
     } else if has_finished || reply.try_object("content").is_some_and(|inner| is_content(&inner)) {
         candidate(reply).map(Some)
     } else if is_content(reply) {
-        content(reply, false).map(Some)
+        content(reply, ReplyEnding::Whole).map(Some)
     } else {
         Ok(None)
     }
@@ -66,11 +66,11 @@ fn is_content(object: &Object<'_>) -> bool {
 }
 
 fn candidate(candidate: &Object<'_>) -> Result<Vec<Call>, ReplyError> {
-    let cut_off = stops_calls(Format::Gemini, &finish_reason(candidate))?;
-    content(&candidate.object("content"), cut_off)
+    let ending = ending_of(Format::Gemini, &finish_reason(candidate))?;
+    content(&candidate.object("content"), ending)
 }
 
-fn content(content: &Object<'_>, cut_off: bool) -> Result<Vec<Call>, ReplyError> {
+fn content(content: &Object<'_>, ending: ReplyEnding) -> Result<Vec<Call>, ReplyError> {
     let mut calls = Vec::new();
     for part in content.objects("parts", Format::Gemini)? {
         let field = key(&part, "functionCall", "function_call");
@@ -82,7 +82,7 @@ fn content(content: &Object<'_>, cut_off: bool) -> Result<Vec<Call>, ReplyError>
             return Err(ReplyError::Unfinished);
         }
         let arguments = call.raw("args").to_owned();
-        calls.push(Call { id: call.id("id"), name: call.text("name"), arguments, cut_off, form: None });
+        calls.push(Call::with_id(call.id("id"), call.text("name"), arguments).ended(ending));
     }
     Ok(calls)
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::content::{Attachment, Content, IMAGES, MIB, MediaLimits};
-use super::ending::stops_calls;
+use super::ending::{ReplyEnding, ending_of};
 use super::json::Object;
 use super::reply::{MaybeCalls, first_of, provider_error};
 use super::{Format, ReplyError};
@@ -39,7 +39,7 @@ pub(super) fn calls(reply: &Object<'_>) -> MaybeCalls {
         if is_delta(reply) {
             return Err(ReplyError::Unfinished);
         }
-        Ok(Some(marked(message(reply, false)?, has_native_calls(reply))))
+        Ok(Some(marked(message(reply, ReplyEnding::Whole)?, has_native_calls(reply))))
     } else {
         Ok(None)
     }
@@ -80,7 +80,7 @@ fn choice(choice: &Object<'_>) -> Result<Vec<Call>, ReplyError> {
     match choice.try_object("message") {
         // Some servers send the message so far beside each delta.
         Some(_) if choice.has("delta") && reason.is_empty() => Err(ReplyError::Unfinished),
-        Some(found) => message(&found, stops_calls(Format::OpenAi, &reason)?),
+        Some(found) => message(&found, ending_of(Format::OpenAi, &reason)?),
         None if choice.has("delta") => Err(ReplyError::Unfinished),
         None => {
             Err(ReplyError::malformed(Format::OpenAi, "its choice has no `message`; use the chat endpoint"))
@@ -88,26 +88,20 @@ fn choice(choice: &Object<'_>) -> Result<Vec<Call>, ReplyError> {
     }
 }
 
-fn message(message: &Object<'_>, cut_off: bool) -> Result<Vec<Call>, ReplyError> {
+fn message(message: &Object<'_>, ending: ReplyEnding) -> Result<Vec<Call>, ReplyError> {
     let entries = message.objects("tool_calls", Format::OpenAi)?;
     if entries.is_empty() && message.has("function_call") {
         let problem = "it has a legacy `function_call`; send the definitions as `tools`, not as `functions`";
         return Err(ReplyError::malformed(Format::OpenAi, problem));
     }
-    let cut_off = cut_off || !message.text("refusal").is_empty();
+    let ending = if message.text("refusal").is_empty() { ending } else { ReplyEnding::Refused };
     let call = |entry: &Object<'_>| {
         // A call to a custom tool needs its answer too, or the next request is refused.
         let (body, arguments) = match entry.try_object("custom") {
             Some(custom) => (custom, "input"),
             None => (entry.object("function"), "arguments"),
         };
-        Call {
-            id: entry.id("id"),
-            name: body.text("name"),
-            arguments: body.arguments(arguments),
-            cut_off,
-            form: None,
-        }
+        Call::with_id(entry.id("id"), body.text("name"), body.arguments(arguments)).ended(ending)
     };
     Ok(entries.iter().map(call).collect())
 }

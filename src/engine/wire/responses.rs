@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::content::{Content, IMAGES, MIB, MediaLimits};
-use super::ending::stops_calls;
+use super::ending::{ReplyEnding, ending_of};
 use super::groups::called_name;
 use super::json::Object;
 use super::reply::MaybeCalls;
@@ -45,11 +45,13 @@ pub(super) fn calls(reply: Object<'_>) -> MaybeCalls {
     if reply.text("object") != "response" && !reply.raw("output").starts_with('[') {
         return Ok(items(&[reply]));
     }
-    let cut_off = match reply.text("status").as_str() {
+    let ending = match reply.text("status").as_str() {
         "queued" | "in_progress" => return Err(ReplyError::Unfinished),
-        status => stops_calls(Format::OpenAiResponses, status)?,
+        status => ending_of(Format::OpenAiResponses, status)?,
     };
-    Ok(Some(function_calls(&reply.objects("output", Format::OpenAiResponses)?, cut_off)))
+    let cause = ReplyEnding::of(Format::OpenAiResponses, &reply.object("incomplete_details").text("reason"));
+    let ending = if cause == ReplyEnding::Refused { cause } else { ending };
+    Ok(Some(function_calls(&reply.objects("output", Format::OpenAiResponses)?, ending)))
 }
 
 /// The calls among output items that came without their response, if that is what they are.
@@ -60,22 +62,20 @@ pub(super) fn items(items: &[Object<'_>]) -> Option<Vec<Call>> {
         "" => items.len() == 1 && item.text("role") == "assistant" && !item.has("tool_calls"),
         kind => OTHER_ITEMS.contains(&kind) || kind.ends_with("_call") || kind.ends_with("_call_output"),
     };
-    (items.is_empty() || items.iter().any(is_known)).then(|| function_calls(items, false))
+    (items.is_empty() || items.iter().any(is_known)).then(|| function_calls(items, ReplyEnding::Whole))
 }
 
 /// Calls of other types belong to the server's tools or the host's own, and are answered in other ways.
-fn function_calls(items: &[Object<'_>], cut_off: bool) -> Vec<Call> {
+fn function_calls(items: &[Object<'_>], ending: ReplyEnding) -> Vec<Call> {
     let refuses = |item: &Object<'_>| {
         let parts = item.objects("content", Format::OpenAiResponses).unwrap_or_default();
         parts.iter().any(|part| !part.text("refusal").is_empty())
     };
-    let cut_off = cut_off || items.iter().any(refuses);
-    let call = |item: &Object<'_>| Call {
-        id: item.id("call_id"),
-        name: called_name(Format::OpenAiResponses, item),
-        arguments: item.arguments("arguments"),
-        cut_off: cut_off || stops_calls(Format::OpenAiResponses, &item.text("status")) != Ok(false),
-        form: None,
+    let ending = if items.iter().any(refuses) { ReplyEnding::Refused } else { ending };
+    let call = |item: &Object<'_>| {
+        let name = called_name(Format::OpenAiResponses, item);
+        let own_ending = ReplyEnding::of(Format::OpenAiResponses, &item.text("status"));
+        Call::with_id(item.id("call_id"), name, item.arguments("arguments")).ended(ending).ended(own_ending)
     };
     items.iter().filter(|item| item.text("type") == "function_call").map(call).collect()
 }

@@ -125,3 +125,17 @@ fn a_lone_item_that_is_no_call_is_skipped_and_a_reply_of_bedrock_is_named() {
         }
     }
 }
+
+#[test]
+fn a_call_of_a_refused_reply_is_not_asked_for_again() {
+    let ended = |format, reason| (format, response(format, reason, &json!({})));
+    let mut filtered = ended(Format::OpenAiResponses, "incomplete");
+    filtered.1["incomplete_details"] = json!({ "reason": "content_filter" });
+    let others =
+        [(Format::OpenAi, "content_filter"), (Format::Anthropic, "refusal"), (Format::Gemini, "SAFETY")];
+    for (format, reply) in others.map(|(format, reason)| ended(format, reason)).into_iter().chain([filtered])
+    {
+        let answer = exec(format, &reply).0.exits(0).stdout;
+        assert!(answer.contains("do not repeat it") && !answer.contains("send it again"), "{answer}");
+    }
+}
