@@ -26,6 +26,8 @@ pub(super) async fn run(flags: &Flags, rack: &Rack, session: &Session) -> Result
     }
     // The caller gets its definitions from `schema`, so the session takes up new tools along with new policy.
     let _watcher = flags.watch.then(|| super::watch(rack, Some(session.clone())));
+    let mut changes = rack.changes();
+    super::list::warn_of_lacking_tools(session);
     let signals = Signals::cancelling(session)?;
     let mut replies = read_replies();
     for number in 1_u64.. {
@@ -37,6 +39,11 @@ pub(super) async fn run(flags: &Flags, rack: &Rack, session: &Session) -> Result
         };
         let Some(reply) = reply.transpose().map_err(unusable)? else { break };
         let calls = flags.format.calls_in_text(reply.get()).map_err(|error| unusable(error.to_string()))?;
+        // A secret's file or a mounted server may have come since the last reload.
+        if flags.watch && changes.has_changed().unwrap_or(false) {
+            changes.mark_unchanged();
+            session.refresh().await.ok();
+        }
         let batch = session.run(calls).await;
         for outcome in batch.outcomes() {
             tell_hidden_cause(outcome);

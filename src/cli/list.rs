@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::console::{self, Stop};
+use crate::sys::text::show::list;
 use crate::{Availability, Session, Withheld};
 
 #[derive(clap::Args, Default)]
@@ -69,6 +70,27 @@ pub(super) fn run(flags: &Flags, session: &Session) -> Result<(), Stop> {
 pub(super) fn warn_if_nothing_is_offered(session: &Session) {
     if !session.availability().iter().any(Availability::is_offered) {
         console::warn("no tool is offered; the `list` and `explain` commands say why");
+    }
+}
+
+/// Names, in one line, the user's own tools that are chosen and lack a variable, a file or a program. A server that
+/// lacks its program is left to [`warn_of_withheld_servers`].
+pub(super) fn warn_of_lacking_tools(session: &Session) {
+    let catalog = session.catalog();
+    let mut tools = session.availability();
+    tools.retain(|tool| {
+        let own = catalog.tool(tool.name()).filter(|entry| !entry.is_builtin());
+        own.is_some_and(|entry| match tool.withheld() {
+            Some(Withheld::MissingVariable) => true,
+            Some(Withheld::MissingProgram) => entry.server().is_none(),
+            _ => false,
+        })
+    });
+    if !tools.is_empty() {
+        let names = list(tools.iter().map(Availability::name));
+        console::warn(format!(
+            "withheld for lack of a variable, file or program: {names}; the `list` command says which"
+        ));
     }
 }
 

@@ -148,7 +148,7 @@ async fn dispatch(Flags { shared, command }: Flags, rack: RackBuilder) -> Result
         Command::Grants(flags) => grants::run(&flags, &folders::data_dir(&rack)?),
         #[cfg(feature = "agent-cli")]
         Command::Sessions(flags) => sessions::run(&flags, &folders::data_dir(&rack)?),
-        Command::Import(flags) => import::run(&flags),
+        Command::Import(flags) => import::run(&flags, &rack),
         Command::Init => init::run(&shared.config, &rack),
         Command::Trust(flags) => trust::run(&flags, &shared.config, &rack),
         Command::Completions(flags) => completions::run(&flags),

@@ -18,6 +18,9 @@ pub(super) struct Flags {
 }
 
 pub(super) fn run(flags: &Flags, session: &Session) -> Result<(), Stop> {
+    if !flags.all {
+        super::list::warn_of_lacking_tools(session);
+    }
     let tools = if flags.all { session.tools_and_unavailable() } else { session.tools() };
     let (definitions, notices) = flags.format.definitions(flags.dialect, &tools);
     console::tell_each("warning", notices);

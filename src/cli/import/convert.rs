@@ -50,8 +50,10 @@ pub(crate) enum ImportError {
     Server { name: String, reason: String },
 }
 
-pub(crate) fn import(text: &str) -> Result<Import, ImportError> {
-    let mut importer = Importer { yaml: "version: 1\n\nmcp_servers:\n".into(), ..Importer::default() };
+/// No server gets the name of one of `toolsets`, since it would then share that toolset's tools.
+pub(crate) fn import(text: &str, toolsets: HashSet<String>) -> Result<Import, ImportError> {
+    let mut importer =
+        Importer { yaml: "version: 1\n\nmcp_servers:\n".into(), toolsets, ..Importer::default() };
     let root = document::parse(text, &mut importer.notes)?;
     let servers = clients::servers(&root, &mut importer.notes);
     if servers.is_empty() {
@@ -62,7 +64,7 @@ pub(crate) fn import(text: &str) -> Result<Import, ImportError> {
     for server in servers.iter().filter(|server| seen.insert((server.name, server.entry, server.is_off))) {
         importer.add(server).map_err(|reason| ImportError::Server { name: excerpt(server.name), reason })?;
     }
-    let Importer { yaml, notes, values, names } = importer;
+    let Importer { yaml, notes, values, names, .. } = importer;
     if names.is_empty() {
         return Err(ImportError::NoneUsable(notes.join("; ")));
     }
@@ -75,6 +77,7 @@ struct Importer {
     yaml: String,
     notes: Vec<String>,
     names: HashSet<String>,
+    toolsets: HashSet<String>,
     values: ValueConverter,
 }
 
@@ -131,7 +134,8 @@ impl Importer {
         let words =
             given.split(|c: char| !c.is_ascii_alphanumeric() && c != '-').filter(|word| !word.is_empty());
         let mut stem = words.collect::<Vec<_>>().join("_");
-        if !name::is_legal(&stem[..stem.len().min(MAX_NAME)]) || stem == "all" {
+        let is_toolset = stem == "all" || self.toolsets.contains(&stem);
+        if !name::is_legal(&stem[..stem.len().min(MAX_NAME)]) || is_toolset {
             stem.insert_str(0, "mcp_");
         }
         let stem = stem[..stem.len().min(MAX_NAME)].trim_end_matches('_');
@@ -142,7 +146,9 @@ impl Importer {
             }
             name = format!("{stem}_{number}");
         }
-        self.notes.extend((name != given).then(|| format!("`{}` is now called `{name}`", excerpt(given))));
+        let why = if is_toolset { ", since a built-in toolset has its name" } else { "" };
+        self.notes
+            .extend((name != given).then(|| format!("`{}` is now called `{name}`{why}", excerpt(given))));
         name
     }
 

@@ -15,6 +15,7 @@ use std::path::PathBuf;
 use self::convert::import;
 use super::console::{self, Stop};
 use super::input::Input;
+use crate::RackBuilder;
 use crate::engine::ext::text_file;
 
 #[derive(clap::Args)]
@@ -23,7 +24,7 @@ pub(super) struct Flags {
     file: PathBuf,
 }
 
-pub(super) fn run(Flags { file }: &Flags) -> Result<(), Stop> {
+pub(super) fn run(Flags { file }: &Flags, rack: &RackBuilder) -> Result<(), Stop> {
     let unusable = |why: String| Stop::Unusable(format!("cannot import {}: {why}", file.display()));
     let text = if file.as_os_str() == "-" {
         Input::open()?.text(16 << 20)?
@@ -31,7 +32,8 @@ pub(super) fn run(Flags { file }: &Flags) -> Result<(), Stop> {
         let read = text_file::read(file).map_err(|(_, cause, fix)| unusable(format!("{cause}; {fix}")))?;
         read.ok_or_else(|| unusable("there is no such file".into()))?
     };
-    let imported = import(&text).map_err(|error| unusable(error.to_string()))?;
+    let toolsets = rack.catalog()?.toolset_names().map(str::to_owned).collect();
+    let imported = import(&text, toolsets).map_err(|error| unusable(error.to_string()))?;
     for note in &imported.notes {
         console::tell("note", note);
     }

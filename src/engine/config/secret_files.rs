@@ -82,6 +82,14 @@ impl SecretFiles {
         self.paths().map(|path| Stamp::of(path)).collect()
     }
 
+    /// Whether a file has been given a text since the stamps in `seen` were taken. It brings those up to date.
+    pub(in crate::engine) fn has_new_text(&self, seen: &mut Vec<Option<Stamp>>) -> bool {
+        let before = std::mem::replace(seen, self.stamps());
+        let mut changed =
+            self.paths().enumerate().filter(|(index, _)| before.get(*index) != seen.get(*index));
+        changed.any(|(_, path)| read(path).is_some_and(|text| !text.trim().is_empty()))
+    }
+
     /// Returns `vars` with the files' texts as they are now. A file that cannot be read gives a blank.
     pub(in crate::engine) fn added_to(&self, mut vars: Vars) -> Vars {
         for (name, file) in &self.0 {

@@ -44,9 +44,14 @@ impl Rack {
         let rack = self.clone();
         let mut saves = Saves::new(&rack);
         let watching = rack.0.trust.watching();
+        let mut secrets = rack.loaded().catalog.config.secret_files.stamps();
         std::thread::spawn(move || {
             let _watching = watching;
             while stopped.recv_timeout(INTERVAL) == Err(RecvTimeoutError::Timeout) {
+                // This needs no reload, but a session that was refreshed without the file lacks its tools.
+                if rack.loaded().catalog.config.secret_files.has_new_text(&mut secrets) {
+                    (rack.0.on_change)();
+                }
                 let Some(author) = saves.poll(&rack) else { continue };
                 let reloaded = rack.swap(author, nothing_vanished);
                 saves.note_reload(&rack, reloaded.is_ok());

@@ -9,13 +9,16 @@ use tokio::runtime::Handle;
 
 use super::views::SessionInputs;
 use crate::engine::catalog::{Catalog, Mount, Withheld, server_of};
-use crate::engine::ext::source::{Connecting, Hold, Precheck, Programs, Start, Unavailable};
+use crate::engine::ext::source::{Connecting, Hold, Listing, Precheck, Programs, Start, Unavailable};
 use crate::engine::rack::Loaded;
 use crate::engine::store::trust::Trust;
 use crate::sys::sync::lock;
 
 pub(super) struct Servers {
     holds: Mutex<BTreeMap<String, Arc<Hold>>>,
+    /// The servers that have run since the last refresh, each with the tools that it listed last. One that lacks a
+    /// file or a variable for a while is let go, and starts again once it has that.
+    started: Mutex<BTreeMap<String, Option<Arc<Listing>>>>,
     /// Where the connections run, since a reload may be noticed on any thread.
     runtime: Option<Handle>,
     /// The one tool that the session is opened to call, if so.
@@ -32,7 +35,12 @@ pub(super) enum NewServers {
 
 impl Servers {
     pub(super) fn new(sole_tool: Option<String>) -> Self {
-        Self { holds: Mutex::default(), runtime: Handle::try_current().ok(), sole_tool }
+        Self {
+            holds: Mutex::default(),
+            started: Mutex::default(),
+            runtime: Handle::try_current().ok(),
+            sole_tool,
+        }
     }
 
     /// Starts the servers that the session needs, side by side, and waits until each is up or down.
@@ -60,6 +68,12 @@ impl Servers {
         // The lock comes before the configuration is read, so that an older one never undoes a newer one's work.
         let mut holds = lock(&self.holds);
         let old = std::mem::take(&mut *holds);
+        let mut started = lock(&self.started);
+        started.extend(
+            old.iter().filter_map(|(name, hold)| Some((name.clone(), hold.connection()?.state().listing))),
+        );
+        let known =
+            if new_servers == NewServers::Start { std::mem::take(&mut *started) } else { started.clone() };
         let loaded = inputs.rack.loaded();
         let mut mounts = BTreeMap::new();
         let catalog = &loaded.catalog;
@@ -74,14 +88,13 @@ impl Servers {
             catalog.config.tools.sections.servers().filter(|(entry, _)| wanted.contains(&*entry.name))
         {
             let name = &entry.name;
-            let held = old.get(name).and_then(|hold| hold.connection());
             let start = match self.runtime(inputs, catalog, name) {
-                Ok(_) if held.is_none() && new_servers == NewServers::Leave => {
+                Ok(_) if !known.contains_key(name) && new_servers == NewServers::Leave => {
                     Err("is not started until the session is refreshed")
                 }
                 Ok(runtime) => Ok(Start {
                     runtime: runtime.clone(),
-                    expected: held.as_ref().and_then(|connection| connection.state().listing),
+                    expected: known.get(name).cloned().flatten(),
                     on_change: Arc::clone(&inputs.rack.0.on_change),
                     precheck: precheck(&inputs.rack.0.trust, entry.source.programs(&vars), &session.root),
                 }),

@@ -141,3 +141,48 @@ async fn a_reload_restarts_only_the_server_that_changed() {
     assert_eq!((lines(&sandbox, "m/pids").len(), lines(&sandbox, "n/pids").len()), (1, 2));
     assert_ends(&lines(&sandbox, "n/pids")[0]);
 }
+
+/// With a mock whose environment has the text of the file `conf/token`.
+fn needing_a_token() -> Sandbox {
+    let server = entry("m", "old", "").replace("MOCK:", "API_TOKEN: '${file:token}', MOCK:");
+    Sandbox::configured(&format!("mcp_servers:\n{server}"), "")
+}
+
+#[tokio::test]
+async fn a_server_starts_again_once_its_secrets_file_is_back() {
+    let sandbox = needing_a_token();
+    let session = super::session_in(sandbox.write("conf/token", "first-dummy")).await;
+    for token in ["second-dummy-token", "the-third-dummy-token"] {
+        sandbox.write("conf/token", "");
+        assert_has(session.call("m__echo", "{}").await.content(), "needs the file `token`");
+        sandbox.write("conf/token", token);
+        assert_eq!(session.call("m__echo", "{}").await.content(), "{}");
+    }
+}
+
+#[cfg(feature = "serve")]
+#[test]
+fn a_served_tool_appears_once_its_secrets_file_does() {
+    let sandbox = needing_a_token();
+    let mut client = crate::serve::client::Client::start(sandbox.command(&["serve"]), 0)
+        .speaking(crate::serve::client::MODERN, false);
+    assert!(!client.names().contains(&"m__echo".to_owned()));
+    sandbox.write("conf/token", "first-dummy");
+    crate::support::wait_until(|| client.names().contains(&"m__echo".to_owned()));
+    assert_has(client.leave(), "not serving `m__*`: it needs the file `token`");
+}
+
+#[test]
+fn schema_and_exec_name_the_own_tools_that_lack_something_in_one_line() {
+    let sandbox = needing_a_token();
+    let tools = "tools:
+  a: { description: A., command: [echo, '${UNSET}'] }
+  b: { description: B., command: [no-such-program] }
+  c: { description: C., command: [echo] }
+  d: { description: D., command: [no-such-program], enabled: false }";
+    sandbox.write("conf/tools.yaml", sandbox.read("conf/tools.yaml") + tools);
+    let told = "warning: withheld for lack of a variable, file or program: `a`, `b`, `m__*`; the `list` command says which\n";
+    for command in ["schema", "exec"] {
+        assert_eq!(sandbox.run(&[command, "--toolset", "all"]).exits(0).stderr, told);
+    }
+}
