@@ -45,6 +45,7 @@ mod oversight;
 mod real_calls;
 mod reference;
 mod reload;
+mod results;
 mod returns;
 mod scheduling;
 mod schemas;

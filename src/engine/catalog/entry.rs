@@ -188,14 +188,14 @@ impl Entry {
             input_schema: Arc::clone(self.shown_schema()),
             is_repaired: self.policy.repair,
             author: if self.tool.is_compiled() { Author::Rust } else { Author::Other },
-            output_schema: self.output_schema().map(Arc::new),
+            output_schema: self.shown_output_schema().map(Arc::new),
             read_only: self.policy.read_only,
             hints: Arc::new(self.resolved_hints()),
         })
     }
 
     /// A client that cannot compile a tool's output schema takes none of its results, so a broken one is mended.
-    fn output_schema(&self) -> Option<Value> {
+    pub(super) fn output_schema(&self) -> Option<Value> {
         let written = self.tool.output_schema()?;
         Some(if self.is_foreign && schema_error(&written).is_some() { mended(&written) } else { written })
     }

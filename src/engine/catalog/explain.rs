@@ -69,6 +69,7 @@ impl Offer {
             }
             tracer.policy(entry);
             tracer.shaping(entry);
+            tracer.result(entry);
             tracer.credentials(entry, &self.vars);
         }
         let facts = tracer.facts;

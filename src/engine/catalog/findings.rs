@@ -13,7 +13,8 @@ use crate::engine::tool::{Origin, SessionState, Vars};
 use crate::{Code, Context, Diagnostic, Finding, Severity};
 
 impl Catalog {
-    /// Runs each tool's own `lint`, and reports the settings that do not fit. A `lint` sees the folders that a session
+    /// Runs each tool's own `lint`, and reports the settings and the paths of `result` that do not fit.
+    /// A `lint` sees the folders that a session
     /// would have by default, and no variable but `HOME`, so no secret.
     pub(in crate::engine) fn findings(
         &self,
@@ -28,7 +29,7 @@ impl Catalog {
         }
         let vars = Arc::new(vars);
         let yaml = &self.config.tools_yaml;
-        let mut found = Vec::new();
+        let mut found = self.absent_result_paths();
         for (name, entry) in &self.entries {
             if let Some(Finding { message, help, .. }) = entry.tool.stale_guard() {
                 let message = format!("`{name}`: {message}");

@@ -14,6 +14,7 @@ use super::scheduler::{Blocked, Claim, Ticket};
 use super::{Executor, SessionSnapshot};
 use crate::engine::args::Prepared;
 use crate::engine::catalog::Entry;
+use crate::engine::result::LockedResult;
 use crate::engine::schema::ShapedParameters;
 use crate::engine::store::trust::ensure_unchanged;
 use crate::engine::tool::{Approval, CallState, Context, Error, ErrorKind, Result};
@@ -196,7 +197,10 @@ impl Admission<'_> {
         let action =
             |entry: &Entry| entry.tool.action.as_ref().map(|action| action(arguments, self.ctx).ok());
         let is_shaped_alike = || {
-            let shape = |entry: &Entry| ShapedParameters::from(entry.policy.arguments.clone());
+            let shape = |entry: &Entry| {
+                let policy = &entry.policy;
+                (ShapedParameters::from(policy.arguments.clone()), LockedResult::from(policy.result.clone()))
+            };
             shape(current) == shape(self.entry)
         };
         if !Arc::ptr_eq(current, self.entry) && (action(current) != action(self.entry) || !is_shaped_alike())

@@ -175,7 +175,7 @@ impl Hook {
         if self.is_guard {
             return Err(failure);
         }
-        ctx.warn(format!("the hook `{}` was passed over, since {failure}", self.name));
+        ctx.tell_operator(format!("the hook `{}` was passed over, since {failure}", self.name));
         Ok(Intercept::Pass)
     }
 

@@ -22,6 +22,7 @@ mod preview;
 mod repeats;
 mod scheduler;
 mod served_call;
+mod shape;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -423,7 +424,7 @@ fn finalize_output(outcome: &mut Outcome, entry: &Entry, repairs: Vec<Repair>, c
     output::drain(outcome, ctx, offer);
 }
 
-/// Runs the handler, and shows its result to the hooks.
+/// Runs the handler, shapes its result, and shows that to the hooks.
 async fn run_handler(
     entry: &Entry,
     prepared: Prepared<'_>,
@@ -433,9 +434,13 @@ async fn run_handler(
 ) -> Outcome {
     let is_reviewed = snapshot.hooks.iter().any(|hook| hook.reviews(entry));
     if is_reviewed {
-        ctx.call_state().hold_whole_output();
+        ctx.call_state().hold_for_review();
     }
+    shape::prepare(entry, ctx);
     let mut outcome = guard::run(entry, &prepared.text, ctx, &mut permits.call_state).await;
+    if let Some(call) = ctx.shaped() {
+        outcome = Box::pin(shape::apply(outcome, call, ctx)).await;
+    }
     finalize_output(&mut outcome, entry, prepared.repairs, ctx, &snapshot.offer);
     if is_reviewed {
         Box::pin(hooks::review(&mut outcome, entry, &prepared.text, ctx, snapshot)).await;

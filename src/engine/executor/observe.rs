@@ -120,7 +120,10 @@ impl CallReporter {
             let failure = error.map(|error| json!({ "kind": error.kind(), "message": error.message() }));
             let fields = json!({ "status": status, "ran": ran, "duration_ms": duration.as_millis(), "error": failure });
             if let Err(cause) = audit.write("end", &self.ctx, fields, Durability::Buffered) {
-                self.ctx.warn(format!("the end of the call is not in {}: {cause}", audit.path.display()));
+                self.ctx.tell_operator(format!(
+                    "the end of the call is not in {}: {cause}",
+                    audit.path.display()
+                ));
             }
         }
         self.ctx.emit(|| EventKind::Finished {

@@ -68,7 +68,7 @@ pub(super) fn cut_reviewed(outcome: &mut Outcome, ctx: &Context, offer: &Offer) 
     }
     let overflow = outcome.cut.take();
     let limit = ctx.max_output().saturating_add(if overflow.is_some() { ROOM_FOR_NOTE } else { 0 });
-    let mut sink = ctx.side_sink(limit);
+    let mut sink = Sink::saving(limit, ctx);
     let is_for_program = ctx.call_state().is_for_program();
     if is_for_program {
         sink.hold_whole();

@@ -13,8 +13,9 @@ use tokio_util::sync::CancellationToken;
 use super::{AccessPolicy, Model, Sink, Vars};
 use crate::engine::catalog::needs;
 use crate::engine::executor::render;
+use crate::engine::result::WITHHELD;
 use crate::engine::store::trust::Trust;
-use crate::engine::tool::{Context, Output, Result, Settings, read_settings};
+use crate::engine::tool::{Context, Error, Output, Result, Settings, read_settings};
 use crate::sys::path::follow;
 use crate::sys::resource::{Owner, SessionResource};
 
@@ -128,10 +129,34 @@ impl Context {
             self.warn(format!("`{}`: {note}", self.tool_name()));
             return output;
         }
-        let content = output.content();
-        let gap = if content.is_empty() || content.ends_with('\n') { "" } else { "\n" };
-        let text = format!("{content}{gap}[{note}]");
-        output.showing(text)
+        let Some(call) = self.shaped() else { return output.with_note(note) };
+        call.add_note(note);
+        output
+    }
+
+    /// Whether the tool has a `result`. A success then has to be JSON alone, and no note may quote the tool.
+    pub(crate) fn is_shaped(&self) -> bool {
+        self.shaped().is_some()
+    }
+
+    /// Whether the tool's `result` omits something.
+    pub(crate) fn omits(&self) -> bool {
+        self.shaped().is_some_and(|call| call.shaper.omits())
+    }
+
+    /// What an error may quote of `text`, which a program or a server wrote. Under `omit` that is its JSON less the
+    /// omitted keys, or else a note.
+    pub(crate) fn quotable(&self, text: String) -> String {
+        match self.shaped().filter(|call| call.shaper.omits()) {
+            Some(call) => call.shaper.failure(&text).unwrap_or_else(|| WITHHELD.to_owned()),
+            None => text,
+        }
+    }
+
+    /// Says that `error` is in toolrack's words, and quotes only what is [`quotable`](Self::quotable). Under `omit`,
+    /// any other error of a handler that ran is withheld unless it is JSON.
+    pub(crate) fn vetted(&self, error: Error) -> Error {
+        if self.omits() { error.vetted() } else { error }
     }
 
     /// Has this call's result marked as data from outside.
@@ -139,9 +164,14 @@ impl Context {
         self.call_state().is_tainted.store(true, Ordering::Relaxed);
     }
 
-    /// A sink beside the call's own, which keeps `limit` bytes and saves the rest as for any long output.
+    /// A sink beside the call's own, which keeps `limit` bytes and saves the rest as for any long output. It saves
+    /// nothing where that would get past a hook or the tool's `result`.
     pub(crate) fn side_sink(&self, limit: usize) -> Sink {
-        Sink::new(limit, self.vars(), self.session_state().archive.clone())
+        if self.call_state().may_save() {
+            Sink::saving(limit, self)
+        } else {
+            Sink::new(limit, self.vars(), None)
+        }
     }
 
     /// The text that was written to a [`side_sink`](Self::side_sink), with the way to read whatever is cut.

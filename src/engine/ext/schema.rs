@@ -3,6 +3,7 @@
 #[cfg(any(fuzzing, test))]
 pub(crate) use crate::engine::args::fuzz::{fuzz_arguments, fuzz_schema};
 pub(crate) use crate::engine::args::{MAX_ARGUMENT_BYTES, StrictSchema, filled_form, repaired_arguments};
+pub(crate) use crate::engine::result::schema::wraps_text;
 pub(crate) use crate::engine::schema::{
     ALIASES, How, JsonType, Narrowing, ShapedParameter, UnknownField, bare_schema, checked_formats, mended,
     narrowings, ordered_schema, parameter_names, parameter_path, provider_notices, reshaped, schema_error,

@@ -4,6 +4,7 @@
 //! the way to it. Both the lock and the [`Shaper`] are made from that value alone, so they cannot disagree.
 
 mod locked;
+pub(in crate::engine) mod schema;
 #[cfg(test)]
 mod tests;
 
@@ -16,6 +17,9 @@ use crate::sys::json::pointer::steps;
 
 /// The most bytes of a result that can be shaped.
 pub(in crate::engine) const MAX_INPUT: usize = 64 << 20;
+
+/// What stands for a text of a tool's that `omit` cannot be applied to.
+pub(in crate::engine) const WITHHELD: &str = "[withheld, since it could hold what the tool's `result` omits]";
 
 /// What YAML makes of one tool's results, if anything.
 #[derive(Clone, Default)]

@@ -7,7 +7,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::{Context, Sink, Verdict};
+use super::{Context, ShapedCall, Sink, Verdict};
 use crate::engine::executor::Scheduler;
 use crate::sys::sync::lock;
 
@@ -21,6 +21,10 @@ pub(in crate::engine) struct CallState {
     pub(in crate::engine) parent: Option<Arc<CallState>>,
     pub(in crate::engine) cancel: CancellationToken,
     pub(super) sink: Arc<Mutex<Sink>>,
+    /// This is set before the handler starts, if the tool has a `result`.
+    pub(in crate::engine) shaped: OnceLock<Box<ShapedCall>>,
+    /// Whether a hook has to let the result by before a model may read any of it.
+    is_reviewed: AtomicBool,
     /// The scheduler that orders this call's inner calls.
     pub(in crate::engine) inner: OnceLock<Arc<Scheduler>>,
     /// The guards of the thread which runs the handler, while there is one.
@@ -53,6 +57,8 @@ impl CallState {
             parent,
             cancel,
             sink: Arc::new(Mutex::new(Sink::of(ctx))),
+            shaped: OnceLock::new(),
+            is_reviewed: AtomicBool::new(false),
             inner: OnceLock::new(),
             thread: OnceLock::new(),
             noticed: AtomicBool::new(false),
@@ -63,7 +69,7 @@ impl CallState {
             is_tainted: AtomicBool::new(false),
         });
         if call_state.is_for_program() {
-            call_state.hold_whole_output();
+            lock(&call_state.sink).hold_whole();
         }
         call_state
     }
@@ -73,9 +79,20 @@ impl CallState {
         self.parent.as_ref().is_some_and(|parent| parent.is_program.load(Ordering::Relaxed))
     }
 
-    /// Keeps this call's result from being cut to size and saved as it is written.
-    pub(in crate::engine) fn hold_whole_output(&self) {
+    /// Keeps this call's result from being cut to size and saved before the hooks have seen it.
+    pub(in crate::engine) fn hold_for_review(&self) {
+        self.is_reviewed.store(true, Ordering::Relaxed);
         lock(&self.sink).hold_whole();
+    }
+
+    /// Whether the handler may save a text for a model to read, which no hook and no `result` would then see.
+    pub(in crate::engine) fn may_save(&self) -> bool {
+        !self.is_reviewed.load(Ordering::Relaxed) && self.shaped.get().is_none()
+    }
+
+    /// Puts `bytes` before the text of the outcome, as if the handler had streamed them.
+    pub(in crate::engine) fn write_output(&self, bytes: &[u8]) {
+        lock(&self.sink).write(bytes);
     }
 
     /// This call, its parent, and so on up.

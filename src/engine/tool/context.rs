@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     AccessPolicy, Approval, CallState, Error, ErrorKind, Event, EventKind, Outcome, Progress, Question, Ran,
-    Result, SessionState, Settings, State, Status, Vars, Verdict, Writer,
+    Result, SessionState, Settings, ShapedCall, State, Status, Vars, Verdict, Writer,
 };
 use crate::engine::catalog::{Catalog, Offer};
 use crate::engine::executor::Scheduler;
@@ -119,6 +119,12 @@ impl Context {
     #[inline]
     pub(in crate::engine) fn call_state_if_made(&self) -> Option<&Arc<CallState>> {
         self.call_state.get()
+    }
+
+    /// What the call keeps aside, if its tool has a `result` and its handler has started.
+    #[inline]
+    pub(in crate::engine) fn shaped(&self) -> Option<&ShapedCall> {
+        self.call_state.get()?.shaped.get().map(|call| &**call)
     }
 
     pub(in crate::engine) fn binding(&self) -> &Binding {
@@ -262,17 +268,30 @@ impl Context {
 
     /// A writer into the result, for output that should survive a failure or is too big to hold.
     pub fn output(&self) -> Writer {
-        Writer(Arc::clone(&self.call_state().sink))
+        Writer(Arc::clone(self.shaped().map_or(&self.call_state().sink, |call| &call.streamed)))
     }
 
-    /// Tells the host how far the call has got. The model does not see it.
+    /// Tells the host how far the call has got. The model does not see it. Of a tool that has a `result` in YAML,
+    /// only the figures are passed on.
     pub fn progress(&self, progress: impl Into<Progress>) {
-        self.emit(|| EventKind::Progress(progress.into()));
+        self.emit(|| {
+            let mut progress = progress.into();
+            if self.shaped().is_some() {
+                progress.message.clear();
+            }
+            EventKind::Progress(progress)
+        });
     }
 
-    /// Tells the host of something that went wrong beside the call. The model does not see it.
+    /// Tells the host of something that went wrong beside the call. The model does not see it. Where the tool's
+    /// `result` in YAML omits something, the text is withheld as that of an error is.
     pub fn warn(&self, message: impl Into<String>) {
-        let mut message = message.into();
+        let is_hidden = self.shaped().is_some_and(|call| call.hides_warnings);
+        self.tell_operator(if is_hidden { self.quotable(message.into()) } else { message.into() });
+    }
+
+    /// Warns in the engine's own words, which quote no result.
+    pub(in crate::engine) fn tell_operator(&self, mut message: String) {
         self.vars().mask(&mut message);
         tracing::warn!("{message}");
         self.emit(|| EventKind::Warning { message });

@@ -43,6 +43,8 @@ struct Inner {
     fatal: bool,
     /// What the model is shown beside the message, such as a screenshot of what went wrong.
     media: Vec<Media>,
+    /// Whether toolrack worded the message, with nothing in it that the tool's `result` omits.
+    is_vetted: bool,
 }
 
 /// An [`Error`] as a standard one. The message has the causes that may be shown, so there is no source.
@@ -96,6 +98,7 @@ impl Error {
             retryable: false,
             fatal: false,
             media: Vec::new(),
+            is_vetted: false,
         }))
     }
 
@@ -106,6 +109,26 @@ impl Error {
 
     pub(in crate::engine) fn media_mut(&mut self) -> &mut Vec<Media> {
         &mut self.0.media
+    }
+
+    pub(in crate::engine) fn vetted(mut self) -> Self {
+        self.0.is_vetted = true;
+        self
+    }
+
+    /// Says whether it is vetted, and forgets that: it holds for one tool, and another may pass the error on.
+    pub(in crate::engine) fn take_vetted(&mut self) -> bool {
+        std::mem::take(&mut self.0.is_vetted)
+    }
+
+    pub(in crate::engine) fn reworded(mut self, message: String) -> Self {
+        self.0.message = message;
+        self
+    }
+
+    pub(in crate::engine) fn without_cause(mut self) -> Self {
+        self.0.source = None;
+        self
     }
 
     /// A failure whose text is kept from the model. The host finds it in [`Error::source`].
@@ -228,7 +251,7 @@ impl fmt::Display for Error {
 
 impl fmt::Debug for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Inner { kind, message, source, retryable, fatal, media: _ } = &*self.0;
+        let Inner { kind, message, source, retryable, fatal, media: _, is_vetted: _ } = &*self.0;
         f.debug_struct("Error")
             .field("kind", kind)
             .field("message", message)

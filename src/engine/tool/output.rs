@@ -119,7 +119,7 @@ impl Output {
     }
 
     #[inline]
-    pub(super) fn of_json(text: String) -> Self {
+    pub(in crate::engine) fn of_json(text: String) -> Self {
         Self { text, form: Form::Json, extras: None }
     }
 
@@ -244,6 +244,20 @@ impl Output {
 
     pub(in crate::engine) fn json_text(&self) -> Option<&str> {
         if self.form == Form::Json { Some(&self.text) } else { self.extras.as_ref()?.json.as_deref() }
+    }
+
+    /// Gives up the JSON of its value if it has one, and otherwise its own text, without a copy.
+    pub(in crate::engine) fn into_data(mut self) -> String {
+        let own_length = self.parts().0.len();
+        self.text.truncate(own_length);
+        self.extras.and_then(|extras| extras.json).filter(|_| self.form != Form::Json).unwrap_or(self.text)
+    }
+
+    /// Adds `note` after what a model reads, and leaves the value alone.
+    pub(in crate::engine) fn with_note(mut self, note: &str) -> Self {
+        let gap = if self.text.is_empty() || self.text.ends_with('\n') { "" } else { "\n" };
+        self.replace_text(format!("{}{gap}[{note}]", self.text));
+        self
     }
 
     /// Masks the secrets in its value, if it has one, which stays valid JSON. Says whether that is all of its text.

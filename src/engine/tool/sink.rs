@@ -61,6 +61,8 @@ pub(crate) struct Sink {
     masking: Option<Box<Stream>>,
     archive: Option<Arc<dyn Archive>>,
     saving: Option<io::Result<Box<dyn Saving>>>,
+    /// Whether it only holds its first `limit` bytes in `head`, as they came.
+    is_verbatim: bool,
 }
 
 impl Sink {
@@ -70,7 +72,21 @@ impl Sink {
     }
 
     pub(in crate::engine) fn of(ctx: &Context) -> Self {
-        ctx.side_sink(ctx.max_output())
+        Self::saving(ctx.max_output(), ctx)
+    }
+
+    /// Makes a sink that saves a longer output than `limit` in the archive of the call's session.
+    pub(in crate::engine) fn saving(limit: usize, ctx: &Context) -> Self {
+        Self::new(limit, ctx.vars(), ctx.session_state().archive.clone())
+    }
+
+    /// Makes a sink for a result that has yet to be shaped. It masks nothing, since a mask could change a key.
+    pub(super) fn verbatim(limit: usize) -> Self {
+        Self { limit, is_verbatim: true, ..Self::default() }
+    }
+
+    pub(super) fn into_verbatim(self) -> Vec<u8> {
+        self.head
     }
 
     /// Makes it hold all that is written, up to [`MAX_WHOLE`] bytes, and archive nothing. This is for a result that
@@ -97,6 +113,9 @@ impl Sink {
     }
 
     fn keep(&mut self, bytes: &[u8]) {
+        if self.is_verbatim {
+            return self.head.extend_from_slice(&bytes[..bytes.len().min(self.limit - self.head.len())]);
+        }
         self.total += bytes.len() as u64;
         if self.total > self.limit as u64 {
             self.save(bytes);
@@ -248,7 +267,7 @@ pub(in crate::engine) fn decode(bytes: &[u8]) -> String {
 ///
 /// What is written comes before the tool's return value, and survives an error or a timeout.
 /// Writing never fails, and memory stays within the tool's `max_output`, or within 16 MiB where a hook or a
-/// script is to read the result.
+/// script is to read the result. A tool that has a `result` in YAML is held up to 64 MiB, and shows only what that lets by.
 #[derive(Clone)]
 pub struct Writer(pub(super) Arc<Mutex<Sink>>);
 

@@ -69,10 +69,13 @@ impl Action for Command {
         };
         let input = input.unwrap_or_default();
         let name = excerpt(&self.name);
-        Err(Failure::Failed(match process.finish(input.as_bytes(), ctx, sink).await {
+        let error = match process.finish(input.as_bytes(), ctx, sink).await {
             Ok(Exit::Code(0)) => {
                 if let Some(note) = self.withheld_note(ctx) {
                     ctx.warn(note);
+                }
+                if ctx.is_shaped() {
+                    return Ok(Output::default());
                 }
                 let note = labelled("The command succeeded, and wrote to stderr:\n", stderr, ctx);
                 return Ok(if note.is_empty() {
@@ -93,7 +96,8 @@ impl Action for Command {
             Err(cause) => {
                 Error::new(format!("lost touch with `{name}`, and ended it: {cause}")).caused_by(cause)
             }
-        }))
+        };
+        Err(Failure::Failed(ctx.vetted(error)))
     }
 }
 
@@ -172,5 +176,5 @@ impl Command {
 /// What a program wrote to `stderr` under `label`, or nothing if it wrote nothing.
 fn labelled(label: &str, stderr: Sink, ctx: &Context) -> String {
     let text = ctx.render(stderr);
-    if text.trim().is_empty() { String::new() } else { format!("{label}{}", text.trim_end()) }
+    if text.trim().is_empty() { String::new() } else { format!("{label}{}", ctx.quotable(text).trim_end()) }
 }

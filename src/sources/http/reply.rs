@@ -43,8 +43,11 @@ impl Endpoint {
             match cause {
                 SendError::Setup(_) => Failure::Refused(error),
                 SendError::Unreachable(_) => Failure::Refused(error.retryable()),
-                SendError::Broken(_) if method.is_idempotent() => Failure::Failed(error.retryable()),
-                SendError::Broken(_) | SendError::Redirect(_) => Failure::Failed(error),
+                SendError::Broken(_) if method.is_idempotent() => {
+                    Failure::Failed(ctx.vetted(error).retryable())
+                }
+                SendError::Broken(_) => Failure::Failed(ctx.vetted(error)),
+                SendError::Redirect(_) => Failure::Failed(error),
             }
         };
         let retries = Retries {
@@ -56,7 +59,7 @@ impl Endpoint {
         let response = self.client.send(request, retries).await.map_err(unanswered)?;
         let status = response.status();
         if !status.is_success() {
-            let error = self.failure(response, ctx).await;
+            let error = ctx.vetted(self.failure(response, ctx).await);
             let may_retry = http::is_transient(&method, status);
             return Err(Failure::Failed(if may_retry { error.retryable() } else { error }));
         }
@@ -72,7 +75,8 @@ impl Endpoint {
         let place =
             location.as_ref().map(|address| format!(" with `Location: {address}`")).unwrap_or_default();
         let unusable = |why| {
-            Failure::Failed(Error::new(format!("{lead}the server answered {status}{place}, but {why}")))
+            let message = format!("{lead}the server answered {status}{place}, but {why}");
+            Failure::Failed(ctx.vetted(Error::new(message)))
         };
         if let Some(name) = compression.filter(|_| body.is_whole && !body.bytes.is_empty()) {
             body = http::decompress(&name, &body.bytes, self.max_reply).map_err(|cause| {
@@ -92,24 +96,30 @@ impl Endpoint {
         if !IMAGES.contains(&&*media_type) {
             body.bytes = to_utf8(body.bytes, charset);
         }
+        // A shaped body is all that is shown of a reply that has one.
+        let location = location.filter(|_| !ctx.is_shaped() || body.bytes.is_empty());
         let mut notes = Vec::from_iter(location.map(|address| format!("Location: {address}")));
         let output = match &self.pick {
+            _ if body.bytes.is_empty() && ctx.is_shaped() => Output::default(),
             _ if body.bytes.is_empty() => {
                 notes.clear();
                 Output::text(format!("The server answered {status}{place}, with no body."))
             }
             Some(pointer) => self.picked(&body.bytes, pointer, ctx).map_err(|miss| match miss {
                 Miss::Unusable(why) => unusable(why),
-                Miss::Reported(errors) => Failure::Failed(Error::new(format!(
-                    "the server answered {status}, but reported errors:\n{errors}"
-                ))),
+                Miss::Reported(errors) => {
+                    let message = format!("the server answered {status}, but reported errors:\n{errors}");
+                    Failure::Failed(ctx.vetted(Error::new(message)))
+                }
             })?,
+            None if ctx.is_shaped() => unread(body.bytes, ctx),
             None => content(&media_type, body.bytes, ctx),
         };
-        notes
-            .extend(next_page.map(|address| {
-                format!("This is one page, and there is more. The next page is at {address}")
-            }));
+        notes.extend(next_page.map(|address| {
+            // A server may make a cursor of any field.
+            let way = if ctx.omits() { String::new() } else { format!(" The next page is at {address}") };
+            format!("This is one page, and there is more.{way}")
+        }));
         Ok(notes.iter().fold(output, |output, note| ctx.noted(output, note)))
     }
 
@@ -117,34 +127,38 @@ impl Endpoint {
     fn picked(&self, body: &[u8], pointer: &str, ctx: &Context) -> Result<Output, Miss> {
         let picks_errors = matches!(pointer.split('/').nth(1), None | Some("errors" | "error"));
         let errors = if picks_errors { None } else { self.reported_errors(body, ctx) };
-        match (pick(body, pointer), errors) {
+        match (pick(body, pointer, ctx), errors) {
             (Ok(output), None) => Ok(output),
             (Ok(output), Some(errors)) if output.content() != "null" => {
                 Ok(ctx.noted(output, &format!("The server also reported errors: {errors}")))
             }
             (_, Some(errors)) => Err(Miss::Reported(errors)),
             // The rest of a reply that is JSON may be what `pick` is there to keep back.
-            (Err(why), None) if matches!(body.trim_ascii_start(), [b'{' | b'[', ..]) => {
+            (Err(why), None) if ctx.is_shaped() || matches!(body.trim_ascii_start(), [b'{' | b'[', ..]) => {
                 Err(Miss::Unusable(self.hide_variables(why, ctx)))
             }
             (Err(why), None) => Err(Miss::Unusable(why + &self.quoted(body, ctx))),
         }
     }
 
-    /// Returns where the server says that a thing was made, can be watched or has moved to.
+    /// Returns where the server says that a thing was made, can be watched or has moved to. An address may be made
+    /// of any field, so there is none under `omit`.
     fn location(&self, response: &Response, ctx: &Context) -> Option<String> {
         let status = response.status();
         let has_meaning =
             matches!(status, StatusCode::CREATED | StatusCode::ACCEPTED) || status.is_redirection();
         let address = http::header(response, LOCATION);
-        (has_meaning && !address.is_empty()).then(|| self.shown(address.to_string(), ctx))
+        (has_meaning && !address.is_empty() && !ctx.omits()).then(|| self.shown(address.to_string(), ctx))
     }
 
     /// Returns the `errors` or the `error` of a JSON body, unless that is empty. GraphQL and JSON-RPC fail with a 200.
     fn reported_errors(&self, body: &[u8], ctx: &Context) -> Option<String> {
         let reply = Object::<&RawValue>::parse(str::from_utf8(body).ok()?)?;
-        let mut errors = ["errors", "error"].into_iter().map(|key| scan::compact(reply.raw(key)));
-        let errors = errors.find(|json| !["", "[]", "{}", "\"\"", "false", "0"].contains(&json.as_str()))?;
+        let mut errors = ["errors", "error"].into_iter().map(|key| (key, scan::compact(reply.raw(key))));
+        let (key, errors) =
+            errors.find(|(_, json)| !["", "[]", "{}", "\"\"", "false", "0"].contains(&json.as_str()))?;
+        // They stay under their key, which may be the one that is omitted.
+        let errors = if ctx.omits() { ctx.quotable(format!(r#"{{"{key}":{errors}}}"#)) } else { errors };
         Some(self.shown(errors, ctx))
     }
 
@@ -154,7 +168,7 @@ impl Endpoint {
         if text.is_empty() || text.contains('\0') {
             String::new()
         } else {
-            format!(":\n{}", self.shown(text, ctx))
+            format!(":\n{}", self.shown(ctx.quotable(text), ctx))
         }
     }
 
@@ -184,8 +198,9 @@ impl Endpoint {
         }
         let compression = http::compression(&response);
         let charset = charset(&response);
-        // More is read than is shown, so that the cut cannot leave half of a variable's value.
-        let limit = 8 * MOST_SHOWN;
+        // More is read than is shown, so that the cut cannot leave half of a variable's value. Under `omit`, only
+        // whole JSON can be shown.
+        let limit = if ctx.omits() { self.max_reply } else { 8 * MOST_SHOWN };
         let to_read = if compression.is_some() { self.max_reply } else { limit };
         let mut bytes = http::read(response, to_read).await.map(|body| body.bytes).unwrap_or_default();
         if let Some(name) = compression {
@@ -215,6 +230,14 @@ impl Endpoint {
 fn media_type(response: &Response) -> String {
     let header = http::header(response, CONTENT_TYPE);
     header.split(';').next().unwrap_or_default().trim().to_ascii_lowercase()
+}
+
+/// Hands a body on for the tool's `result` to read, whatever its stated type, and without a copy.
+fn unread(bytes: Vec<u8>, ctx: &Context) -> Output {
+    String::from_utf8(bytes).map(Output::text).unwrap_or_else(|other| {
+        ctx.output().push(other.as_bytes());
+        Output::default()
+    })
 }
 
 fn content(media_type: &str, bytes: Vec<u8>, ctx: &Context) -> Output {
@@ -265,14 +288,14 @@ fn to_utf8(bytes: Vec<u8>, charset: Option<&'static Encoding>) -> Vec<u8> {
 }
 
 /// The part of a JSON body at `pointer`, as the server wrote it; or why there is none.
-fn pick(body: &[u8], pointer: &str) -> Result<Output, String> {
+fn pick(body: &[u8], pointer: &str, ctx: &Context) -> Result<Output, String> {
     let mut part: &RawValue = serde_json::from_slice(body)
         .map_err(|cause| format!("not with the JSON that `pick` needs: {cause}"))?;
     for step in pointer.split('/').skip(1) {
         let key = crate::sys::json::pointer::key(step);
         let miss = |found| format!("its reply has nothing at `{pointer}`: where `{key}` should be, {found}");
         part = if let Ok(fields) = serde_json::from_str::<IndexMap<String, &RawValue>>(part.get()) {
-            let keys = || if fields.is_empty() { "none".into() } else { list(fields.keys()) };
+            let keys = || if fields.is_empty() { "none".into() } else { ctx.quotable(list(fields.keys())) };
             fields.get(&key).copied().ok_or_else(|| miss(format!("the keys are {}", keys())))?
         } else if let Ok(items) = serde_json::from_str::<Vec<&RawValue>>(part.get()) {
             let item = key.parse().ok().and_then(|index: usize| items.get(index).copied());
@@ -282,7 +305,8 @@ fn pick(body: &[u8], pointer: &str) -> Result<Output, String> {
         };
     }
     match serde_json::from_str::<String>(part.get()) {
-        Ok(text) => Ok(Output::text(text)),
-        Err(_) => Output::json(part).map_err(|error| error.to_string()),
+        // The tool's `result` takes a string for a value, unless it holds JSON of its own.
+        Ok(text) if !ctx.is_shaped() || text.trim_start().starts_with(['{', '[']) => Ok(Output::text(text)),
+        _ => Output::json(part).map_err(|error| error.to_string()),
     }
 }

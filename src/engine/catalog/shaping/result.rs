@@ -39,6 +39,8 @@ pub(in crate::engine::catalog) struct Omission<'a> {
     pub(in crate::engine::catalog) path: &'a str,
     /// What that path comes to after the stage's `pick`. It is `None` if it cannot hold there.
     pub(in crate::engine::catalog) paths: Option<BTreeSet<String>>,
+    /// Whether it was written for another `pick` than the stage has now.
+    pub(in crate::engine::catalog) is_inherited: bool,
 }
 
 /// Gives `entry` its `result`, and reports each `omit` that cannot hold.
@@ -140,7 +142,7 @@ impl<'a> Resolver<'_, 'a> {
                 stage.fields = Some(Written { layer, pointer: at("fields"), value });
             }
             for (index, path) in omit.iter().flatten().enumerate() {
-                let value = Omission { path, paths: self.paths(path, position, last) };
+                let value = self.omission(path, position, last);
                 stage.omit.push(Written { layer, pointer: at(&format!("omit/{index}")), value });
             }
         }
@@ -148,17 +150,19 @@ impl<'a> Resolver<'_, 'a> {
     }
 
     /// What `path`, which the layer at `position` omits, comes to after the `pick` of the layer at `last`.
-    fn paths(&self, path: &str, position: usize, last: usize) -> Option<BTreeSet<String>> {
-        let now = &self.states.last()?.starts[last];
+    fn omission(&self, path: &'a str, position: usize, last: usize) -> Omission<'a> {
+        let now = self.states.last().map_or(&[][..], |state| &state.starts[last]);
         let states = self.states.iter().filter(|state| state.omit[position].contains(path));
-        let mut starts: BTreeSet<_> = states.flat_map(|state| &state.starts[position..=last]).collect();
+        let mut starts: BTreeSet<_> =
+            states.flat_map(|state| &state.starts[position..=last]).map(Vec::as_slice).collect();
         starts.insert(now);
-        let inside_wrapper = vec![WRAPPER.to_owned()];
-        if self.is_wrapped && starts.contains(&Vec::new()) {
+        let is_inherited = starts.len() > 1;
+        let inside_wrapper = [WRAPPER.to_owned()];
+        if self.is_wrapped && starts.iter().any(|start| start.is_empty()) {
             starts.insert(&inside_wrapper);
         }
         let moved: Option<Vec<_>> = starts.into_iter().map(|start| moved(path, start, now)).collect();
-        Some(moved?.into_iter().flatten().collect())
+        Omission { path, paths: moved.map(|moved| moved.into_iter().flatten().collect()), is_inherited }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Makes one call, and says whether it may have run.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use rmcp::model::{
@@ -19,7 +20,7 @@ use super::{content, structured};
 use crate::engine::ext::source::{Failure, Handled, Listed};
 use crate::sys::json::verbatim;
 use crate::sys::text::show::excerpt;
-use crate::{Context, Error, ErrorKind, Progress};
+use crate::{Context, Error, ErrorKind, Output, Progress};
 
 /// How many times a server may answer one call by asking for more.
 const MAX_ROUNDS: usize = 10;
@@ -57,6 +58,7 @@ impl Link {
         if tool.hints.as_ref().is_some_and(|hints| hints.open_world == Some(true)) {
             ctx.mark_untrusted();
         }
+        self.inbox.has_omitted.fetch_or(ctx.omits(), Ordering::Relaxed);
         let _under_way = self.inbox.enter(ctx);
         let mut params = CallToolRequestParams::new(tool.name.clone());
         // The SDK takes arguments only as a `Value`. Each transport puts the long numbers back as it writes them.
@@ -68,34 +70,40 @@ impl Link {
                 result => result?,
             };
             if result["resultType"] != "input_required" {
-                return self.output(&result, tool);
+                return self.output(&result, tool, ctx);
             }
             params.request_state = result["requestState"].as_str().map(str::to_owned);
             params.input_responses =
                 Some(self.inputs(&result, ctx).await?).filter(|inputs| !inputs.is_empty());
         }
-        Err(Failure::Lost(Error::new(format!(
-            "the server `{}` kept asking for more, and gave no result",
-            self.server
-        ))))
+        let message = format!("the server `{}` kept asking for more, and gave no result", self.server);
+        Err(Failure::Lost(ctx.vetted(Error::new(message))))
     }
 
-    fn output(&self, result: &Value, tool: &Listed) -> Handled {
+    fn output(&self, result: &Value, tool: &Listed, ctx: &Context) -> Handled {
         if ["content", "structuredContent", "isError"].into_iter().all(|key| result[key].is_null()) {
             let server = &self.server;
-            let shown = brief(&result.to_string());
+            let shown = brief(&ctx.quotable(result.to_string()));
             let message = format!("the server `{server}` answered with no tool's result, but with {shown}");
-            return Err(Failure::Lost(Error::new(message)));
+            return Err(Failure::Lost(ctx.vetted(Error::new(message))));
         }
-        let output = content::output(result).map_err(Failure::Failed)?;
-        match tool.output_schema.as_ref().and_then(|schema| structured::breach(result, schema)) {
-            None => Ok(output),
-            Some(breach) => Err(Failure::Failed(Error::new(format!(
-                "the call ran, so do not repeat it, but its result breaks the tool's output schema ({breach}). \
-                 The result:\n{}",
-                output.content()
-            )).with_media_of(&output))),
-        }
+        let schema = tool.output_schema.as_ref();
+        let is_error = result["isError"] == true;
+        let needs_json = if is_error { ctx.omits() } else { ctx.is_shaped() };
+        let output = match needs_json.then(|| content::json(result, schema)).flatten() {
+            Some(json) if is_error => return Err(Failure::Failed(Error::new(json))),
+            Some(json) => Output::text(json),
+            None => content::output(result).map_err(Failure::Failed)?,
+        };
+        let Some(breach) = schema.and_then(|schema| structured::breach(result, schema)) else {
+            return Ok(output);
+        };
+        let lead = "the call ran, so do not repeat it, but its result breaks the tool's output schema";
+        Err(Failure::Failed(if ctx.is_shaped() {
+            ctx.vetted(Error::new(format!("{lead} ({})", ctx.quotable(breach))))
+        } else {
+            Error::new(format!("{lead} ({breach}). The result:\n{}", output.content())).with_media_of(&output)
+        }))
     }
 
     async fn inputs(&self, result: &Value, ctx: &Context) -> Result<InputResponses, Failure> {
@@ -107,7 +115,7 @@ impl Link {
                 let method = excerpt(method);
                 let message =
                     format!("the server `{server}` needs `{method}`, which toolrack does not offer");
-                return Err(Failure::Lost(Error::new(message)));
+                return Err(Failure::Lost(ctx.vetted(Error::new(message))));
             }
             inputs.insert(key.clone(), elicit(&request["params"], ctx).await);
         }
@@ -125,7 +133,8 @@ impl Link {
             match self.peer.send_cancellable_request(request, PeerRequestOptions::no_options()).await {
                 Ok(handle) => handle,
                 Err(_) => {
-                    return Err(self.failure(RequestError::Unsent(RequestError::Closed.to_string())).await);
+                    let unsent = RequestError::Unsent(RequestError::Closed.to_string());
+                    return Err(self.failure(unsent, ctx).await);
                 }
             };
         let mut pending = PendingRequest { link: self, id: Some(handle.id.clone()) };
@@ -150,17 +159,18 @@ impl Link {
         (0..reports.len()).filter_map(|_| reports.try_recv().ok()).for_each(hear);
         match answer {
             Ok(result) => Ok(json!(result)),
-            Err(error) => Err(self.failure(RequestError::of(&error)).await),
+            Err(error) => Err(self.failure(RequestError::of(&error), ctx).await),
         }
     }
 
-    async fn failure(&self, request_error: RequestError) -> Failure {
+    async fn failure(&self, request_error: RequestError, ctx: &Context) -> Failure {
         let server = &self.server;
+        let request_error = request_error.quotable(ctx);
         if let RequestError::Answered { code, .. } = request_error {
             let error = Error::new(format!("the server `{server}` answered: {request_error}"));
             // Servers give any other code, that of bad arguments included, after the work too.
             let is_unread = [ErrorCode::METHOD_NOT_FOUND.0, ErrorCode::INVALID_REQUEST.0].contains(&code);
-            return if is_unread { Failure::Refused(error) } else { Failure::Lost(error) };
+            return if is_unread { Failure::Refused(error) } else { Failure::Lost(ctx.vetted(error)) };
         }
         match request_error {
             RequestError::Expired => self.inbox.expiry.notify_one(),
@@ -182,7 +192,10 @@ impl Link {
             RequestError::Rejected { .. } | RequestError::Unsent(_) | RequestError::Expired => {
                 Failure::Refused(not_run().retryable())
             }
-            _ => Failure::Lost(Error::new(format!("the call may have run, and was not sent again: {why}"))),
+            _ => {
+                let message = format!("the call may have run, and was not sent again: {why}");
+                Failure::Lost(ctx.vetted(Error::new(message)))
+            }
         }
     }
 }

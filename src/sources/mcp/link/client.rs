@@ -1,5 +1,6 @@
 //! Our side of the conversation: the greeting, and whatever a server sends unasked.
 
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, Weak};
 
 use rmcp::model::{
@@ -30,6 +31,8 @@ pub(super) struct Inbox {
     /// This is notified when the server has said that it no longer knows this connection.
     pub(super) expiry: Notify,
     pub(super) progress: broadcast::Sender<ProgressNotificationParam>,
+    /// Whether a call has been made whose tool omits something, which the server's own log may then hold.
+    pub(super) has_omitted: AtomicBool,
     callers: Mutex<Vec<Weak<Context>>>,
 }
 
@@ -39,6 +42,7 @@ impl Inbox {
             recheck: Notify::new(),
             expiry: Notify::new(),
             progress: broadcast::Sender::new(PROGRESS_BACKLOG),
+            has_omitted: AtomicBool::new(false),
             callers: Mutex::default(),
         }
     }
@@ -126,6 +130,20 @@ impl RequestError {
             ServiceError::TransportSend(error) => Self::in_transport(error),
             ServiceError::TransportClosed => Self::Closed,
             other => Self::Broken(brief(&other.to_string())),
+        }
+    }
+
+    /// Leaves out the server's own words, where they could hold what the tool of `ctx` omits.
+    pub(super) fn quotable(self, ctx: &Context) -> Self {
+        // Each of these texts starts in our words, and goes on to a quote or a detail only after such a mark.
+        let lead = |why: String| why.split([':', ';']).next().unwrap_or_default().to_owned();
+        match self {
+            _ if !ctx.omits() => self,
+            Self::Answered { code, message } => Self::Answered { code, message: ctx.quotable(message) },
+            Self::Rejected { why, is_for_now } => Self::Rejected { why: lead(why), is_for_now },
+            Self::Unusable(why) => Self::Unusable(lead(why)),
+            Self::Broken(why) => Self::Broken(lead(why)),
+            Self::Unsent(_) | Self::Expired | Self::Closed => self,
         }
     }
 

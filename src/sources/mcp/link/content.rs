@@ -3,9 +3,11 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
+use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::structured::{Structured, without_media};
+use super::structured::{Structured, texts, without_media};
+use crate::engine::ext::wraps_text;
 use crate::sys::image::without_metadata;
 use crate::sys::text;
 use crate::sys::text::show::{excerpt, from_base64};
@@ -95,15 +97,37 @@ fn text_of(mime_type: &str, data: &[u8]) -> Option<String> {
     (!decoded.is_lossy && !decoded.text.contains('\0')).then(|| decoded.text.into_owned())
 }
 
+fn blocks(result: &Value) -> &[Value] {
+    match &result["content"] {
+        Value::Array(blocks) => blocks,
+        Value::Null => &[],
+        lone => std::slice::from_ref(lone),
+    }
+}
+
+/// The JSON of `result`, for the tool's `result` key to shape: its structured value, or else its one text that is an
+/// object or an array. A wrapper around that text is passed over, unless the tool's output `schema` describes it.
+pub(super) fn json(result: &Value, schema: Option<&Value>) -> Option<String> {
+    let blocks = blocks(result);
+    let sole_document = || {
+        let all = texts(blocks).map(|text| text.trim_start_matches('\u{feff}').trim_ascii_start());
+        let mut documents = all
+            .filter(|text| text.starts_with(['{', '[']) && serde_json::from_str::<IgnoredAny>(text).is_ok());
+        documents.next().filter(|_| documents.next().is_none())
+    };
+    let Some(structured) = Structured::of(result, blocks) else { return sole_document().map(str::to_owned) };
+    let wrapped = schema.is_none_or(wraps_text).then(sole_document).flatten();
+    Some(match wrapped.filter(|text| structured.is_wrapper_of(text)) {
+        Some(text) => text.to_owned(),
+        None => Box::<str>::from(structured.json).into(),
+    })
+}
+
 /// A block that cannot be read leaves a note in the text.
 pub(super) fn output(result: &Value) -> Result<Output> {
     let mut lines = Vec::new();
     let mut others = Vec::new();
-    let blocks = match &result["content"] {
-        Value::Array(blocks) => &blocks[..],
-        Value::Null => &[],
-        lone => std::slice::from_ref(lone),
-    };
+    let blocks = blocks(result);
     let structured = Structured::of(result, blocks);
     let is_itemized = structured.as_ref().is_some_and(Structured::is_itemized);
     // Media follow all the text in every format, so their places are marked unless that is where they stood.

@@ -16,6 +16,7 @@ mod structured;
 
 use std::collections::HashSet;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use rmcp::model::{ClientRequest, ListToolsRequest, PaginatedRequestParams, SubscriptionFilter};
@@ -143,6 +144,11 @@ impl Connection {
             fault = ended => fault,
             () = link.inbox.expiry.notified() => ServerError::Expired,
         };
+        if let Some(child) =
+            self.child.as_ref().filter(|_| self.link.inbox.has_omitted.load(Ordering::Relaxed))
+        {
+            child.withhold_side_output();
+        }
         Err(explained(fault, self.child.as_mut(), &self.vars).await)
     }
 

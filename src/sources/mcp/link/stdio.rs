@@ -41,6 +41,8 @@ struct SideOutput {
     /// The last line of its output, if that was no message.
     stray: Option<String>,
     has_overflowed: bool,
+    /// Whether it could hold what a tool's `result` omits, and so is not to be quoted.
+    is_withheld: bool,
 }
 
 /// A server's process. Dropping it kills the process and all that it has started.
@@ -91,6 +93,10 @@ impl Child {
         ServerError::Failed(exit.map_or_else(|cause| format!("was lost: {cause}"), |exit| exit.to_string()))
     }
 
+    pub(super) fn withhold_side_output(&self) {
+        lock(&self.side_output).is_withheld = true;
+    }
+
     /// Says why the server failed, given what was `noticed`, and adds the end of its stderr.
     pub(super) async fn account(&mut self, noticed: String, vars: &Vars) -> String {
         let exit = timeout(LAG, self.process.wait()).await.ok().and_then(Result::ok);
@@ -107,6 +113,9 @@ impl Child {
             Some(exit) => exit.to_string(),
             None => noticed,
         };
+        if side_output.is_withheld {
+            return why + "; what it printed is withheld, since that could hold what a tool's `result` omits";
+        }
         if let Some(mut stray) = side_output.stray.take() {
             vars.mask(&mut stray);
             why += &format!("{PRINTED}{}`, which is not MCP", excerpt(&stray));

@@ -66,6 +66,11 @@ impl<'a> Structured<'a> {
         }) && !texts.is_empty()
     }
 
+    /// Whether the value is only such a wrapper, around the JSON in `text`.
+    pub(super) fn is_wrapper_of(&self, text: &str) -> bool {
+        self.readings().skip(1).any(|inner| is_json_of(text, inner))
+    }
+
     /// Whether a model that reads the blocks would learn nothing from the value.
     pub(super) fn is_repeated(&self) -> bool {
         let texts: Vec<_> = texts(self.blocks).collect();
@@ -105,7 +110,7 @@ fn is_json_of(text: &str, value: &Value) -> bool {
     *value == text || serde_json::from_str::<Value>(text).is_ok_and(|parsed| parsed == *value)
 }
 
-fn texts(blocks: &[Value]) -> impl Iterator<Item = &str> {
+pub(super) fn texts(blocks: &[Value]) -> impl Iterator<Item = &str> {
     blocks.iter().filter_map(|block| match block["type"].as_str()? {
         "text" => block["text"].as_str(),
         "resource" => block["resource"]["text"].as_str(),
