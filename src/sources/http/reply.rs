@@ -46,8 +46,7 @@ impl Endpoint {
                 SendError::Broken(_) if method.is_idempotent() => {
                     Failure::Failed(ctx.vetted(error).retryable())
                 }
-                SendError::Broken(_) => Failure::Failed(ctx.vetted(error)),
-                SendError::Redirect(_) => Failure::Failed(error),
+                SendError::Broken(_) | SendError::Redirect(_) => Failure::Failed(ctx.vetted(error)),
             }
         };
         let retries = Retries {
