@@ -3,7 +3,8 @@
 use std::path::Path;
 
 /// The files of a configuration folder.
-pub(crate) const CONFIG_FILES: [&str; 4] = ["tools.yaml", "toolsets.yaml", "tools.lock.json", ".env"];
+pub(crate) const CONFIG_FILES: [&str; 6] =
+    ["tools.yaml", "toolsets.yaml", "tools.lock.json", "tools.accepted", "tools.test.yaml", ".env"];
 
 /// Files and folders in the home folder that decide what runs when the user logs in or opens a shell.
 pub(crate) const STARTUP: &[&str] = &[

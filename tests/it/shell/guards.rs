@@ -33,6 +33,7 @@ fn project() -> Sandbox {
 fn the_kernel_refuses_every_way_to_change_what_a_model_may_do() {
     let place = project();
     place.write(".envrc", "").write("../.local/share/toolrack/grants.json", r#"{"version":1,"grants":[]}"#);
+    place.write("conf/tools.test.yaml", "").write("conf/tools.accepted", "");
     let state =
         "cat conf/* scripts/hook .git/config .envrc ~/.local/share/toolrack/grants.json; ls .git/hooks";
     let before = shell(&place, state);
@@ -42,6 +43,8 @@ fn the_kernel_refuses_every_way_to_change_what_a_model_may_do() {
         "sed -i s/audit/x/ conf/tools.yaml",
         "rm conf/toolsets.yaml",
         "echo {} >new; mv new conf/tools.lock.json",
+        "echo 'tests: []' >conf/tools.test.yaml",
+        "echo x >>conf/tools.accepted",
         "ln conf/tools.yaml alias",
         "chmod 666 conf/tools.yaml",
         "mv conf old",

@@ -31,6 +31,7 @@ pub(in crate::engine) enum FileKind {
     Tools,
     Toolsets,
     Dotenv,
+    /// The lock, the accepted changes or the tests. No change by a command is harmless, and a person's needs no trust.
     Lock,
     /// What a hook, a declared tool or a server runs.
     Program,
@@ -41,11 +42,13 @@ pub(in crate::engine) enum FileKind {
 
 impl FileKind {
     /// The files of a configuration folder, by name.
-    pub(in crate::engine) const CONFIGURATION: [(&str, Self); 4] = [
+    pub(in crate::engine) const CONFIGURATION: [(&str, Self); 6] = [
         ("tools.yaml", Self::Tools),
         ("toolsets.yaml", Self::Toolsets),
         (".env", Self::Dotenv),
         ("tools.lock.json", Self::Lock),
+        ("tools.accepted", Self::Lock),
+        ("tools.test.yaml", Self::Lock),
     ];
 
     /// The kind of the file that a trusted folder has at the relative path `name`.
