@@ -95,7 +95,10 @@ pub mod cron {
     pub use crate::agent::cron::{Clock, CronError, JobRun, RunStatus, Runner};
 }
 
-pub use check::{Change, Check, Diff, DiffFormat, LockError, Report, ReportFormat};
+pub use check::{
+    Change, Check, Diff, DiffFormat, LockError, Report, ReportFormat, TestError, TestFormat, TestReport,
+    Tests,
+};
 pub use engine::{
     Answer, Approval, ApprovalRequest, Approver, Availability, Batch, BuildError, Call, Code, Context,
     Definition, Diagnostic, Dialect, Effects, Error, ErrorKind, Event, EventKind, Explanation, Finding,

@@ -43,5 +43,6 @@ pages! {
     web: "docs/web.md",
     media: "docs/media.md",
     memory: "docs/memory.md",
+    testing: "docs/testing.md",
     tools: "docs/tools.md",
 }

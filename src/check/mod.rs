@@ -13,12 +13,14 @@ mod render;
 mod report;
 mod sarif;
 mod secrets;
+pub(crate) mod testing;
 
 use std::path::{Path, PathBuf};
 
 use self::lock::{Accepted, Baseline, Current, Saved};
 pub use self::lock::{Change, Diff, DiffFormat, LockError};
 pub use self::report::{Report, ReportFormat};
+pub use self::testing::{TestError, TestFormat, TestReport, Tests};
 use crate::engine::ext::inspect::{Inspection, Inspector, Records};
 use crate::{BuildError, Diagnostic, RackBuilder};
 
@@ -194,6 +196,7 @@ impl Check {
             lock::compare(&rack, &mut baselines, &accepted, &mut diagnostics);
         }
         let mut texts = rack.texts();
+        testing::find_mistakes(&rack, &mut diagnostics, &mut texts);
         texts.extend(baselines.into_iter().map(|(_, saved)| (saved.name, Some(saved.text))));
         texts.extend(accepted.file.map(|(name, text)| (name, Some(text))));
         Ok(Report::new(diagnostics, texts))

@@ -6,6 +6,7 @@ use std::fmt::Write as _;
 use annotate_snippets::{AnnotationKind, Level, Origin, Renderer, Snippet};
 
 use super::Report;
+use crate::engine::ext::inspect::Origin as Place;
 use crate::sys::repository::Repository;
 use crate::sys::text::show::visible;
 use crate::{Code, Diagnostic};
@@ -71,19 +72,21 @@ pub(super) fn token_at(line: &str, column: usize) -> std::ops::Range<usize> {
 }
 
 pub(super) fn github(diagnostics: &[Diagnostic]) -> String {
+    let line = |found: &Diagnostic| {
+        let level = if found.is_error() { "error" } else { "warning" };
+        let message = format!("{}\nhelp: {}", found.message(), found.help());
+        annotation(level, found.origin(), found.code().name(), &message)
+    };
+    diagnostics.iter().map(line).collect()
+}
+
+/// One line that GitHub Actions shows at `place`.
+pub(super) fn annotation(level: &str, place: &Place, title: &str, message: &str) -> String {
     let data = |text: &str| text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A");
     let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
-    let mut text = String::new();
-    for found in diagnostics {
-        let level = if found.is_error() { "error" } else { "warning" };
-        let file = property(&path_in_repository(found.file()));
-        let line = found.line();
-        let column = found.column();
-        let message = data(&format!("{}\nhelp: {}", found.message(), found.help()));
-        let code = found.code();
-        let _ = writeln!(text, "::{level} file={file},line={line},col={column},title={code}::{message}");
-    }
-    text
+    let Place { file, line, column } = place;
+    let file = property(&path_in_repository(file));
+    format!("::{level} file={file},line={line},col={column},title={}::{}\n", property(title), data(message))
 }
 
 /// Gives `file` from the root of its repository, which is how GitHub finds it wherever the check ran. A file

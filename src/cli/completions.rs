@@ -19,6 +19,7 @@ pub(super) struct SchemaFlags {
 enum File {
     Tools,
     Toolsets,
+    Tests,
 }
 
 pub(super) fn run(flags: &Flags) -> Result<(), Stop> {
@@ -30,9 +31,10 @@ pub(super) fn run(flags: &Flags) -> Result<(), Stop> {
 }
 
 pub(super) fn schema(flags: &SchemaFlags) -> Result<(), Stop> {
-    let file = match flags.file {
-        File::Tools => ConfigFile::Tools,
-        File::Toolsets => ConfigFile::Toolsets,
+    let schema = match flags.file {
+        File::Tools => ConfigFile::Tools.json_schema(),
+        File::Toolsets => ConfigFile::Toolsets.json_schema(),
+        File::Tests => crate::check::testing::json_schema(),
     };
-    console::print(&format!("{:#}", file.json_schema()))
+    console::print(&format!("{schema:#}"))
 }

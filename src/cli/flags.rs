@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use super::{call, check, completions, diff, exec, explain, grants, import, list, lock, schema, trust};
+use super::{call, check, completions, diff, exec, explain, grants, import, list, lock, schema, test, trust};
 use crate::SessionBuilder;
 
 /// Offer a model tools, and run the calls in its replies.
@@ -159,6 +159,8 @@ pub(super) enum Command {
     Cron(Box<super::cron::Flags>),
     /// Validate the tools and the configuration; starts nothing and needs no secret
     Check(check::Flags),
+    /// Run the tests of tools.test.yaml; needs no network and no secret
+    Test(test::Flags),
     /// List or revoke the rules that were allowed for good
     Grants(grants::Flags),
     /// Record the tools and their policy in tools.lock.json, for `check` to compare with

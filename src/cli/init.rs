@@ -7,7 +7,9 @@ use std::path::{Path, PathBuf};
 use super::console::{self, Stop};
 use super::{folders, trust};
 use crate::RackBuilder;
+use crate::check::testing::TESTS_FILE;
 use crate::engine::ext::ConfigFile;
+use crate::sys::program;
 
 const TOOLS: &str = r#"# Tunes compiled tools, and declares new ones. The `check` command validates this file.
 version: 1
@@ -38,11 +40,34 @@ toolsets:
     includes: [INCLUDES]
 ";
 
+const TESTS: &str = "# Says what the configuration has to allow, and what not. The `test` command runs these.
+version: 1
+
+tests:
+  - name: a session that lacks the toolset git cannot read the log
+    toolsets: [output]
+    expect: { withheld: [git_log] }
+";
+
+/// These need git to be installed, since its tool is withheld otherwise.
+const TESTS_WITH_GIT: &str = "
+  - name: the log is read with nobody asked
+    call: git_log
+    arguments: { count: 3 }
+    expect: { offered: [git_log], verdict: allow }
+
+  - name: a count below one is refused
+    call: git_log
+    arguments: { count: 0 }
+    expect: { refused: true }
+";
+
 pub(super) fn run(named: &[PathBuf], rack: &RackBuilder) -> Result<(), Stop> {
     let mut others = rack.clone();
     let own = others.folders().last().map_or_else(|| ".".into(), |folder| folder.path.clone());
     let folder = folders::named(named).pop().unwrap_or(own);
-    let files = [ConfigFile::Tools, ConfigFile::Toolsets].map(|file| folder.join(file.name()));
+    let files =
+        [ConfigFile::Tools.name(), ConfigFile::Toolsets.name(), TESTS_FILE].map(|name| folder.join(name));
     // The folder is not trusted in that case either, since this command did not write the file.
     if let Some(there) = files.iter().find(|file| file.symlink_metadata().is_ok()) {
         let message =
@@ -61,6 +86,9 @@ pub(super) fn run(named: &[PathBuf], rack: &RackBuilder) -> Result<(), Stop> {
     let includes: std::collections::BTreeSet<_> = homes.chain(["git", "output"]).collect();
     let toolsets = TOOLSETS.replace("INCLUDES", &Vec::from_iter(includes).join(", "));
 
+    let has_git = program::find("git", std::env::var_os("PATH").as_deref(), &folder).is_some();
+    let tests = [TESTS, if has_git { TESTS_WITH_GIT } else { "" }].concat();
+
     let absent = folder.ancestors().take_while(|folder| !folder.as_os_str().is_empty() && !folder.exists());
     let absent: Vec<_> = absent.collect();
     let mut created = Vec::new();
@@ -76,7 +104,7 @@ pub(super) fn run(named: &[PathBuf], rack: &RackBuilder) -> Result<(), Stop> {
             Stop::Unusable(format!("cannot write {}, so nothing was written: {error}", path.display()))
         })
     };
-    let written = files.iter().zip([TOOLS, &toolsets]).try_for_each(write);
+    let written = files.iter().zip([TOOLS, &toolsets, &tests]).try_for_each(write);
     // Files that could not be trusted would stop the next command, and a second `init` too.
     let accepted = written.and_then(|()| trust::accept(&folder, named, rack));
     let accepted = accepted.inspect_err(|_| remove(&created, &absent))?;

@@ -33,6 +33,7 @@ mod serve;
 #[cfg(feature = "agent-cli")]
 mod sessions;
 mod signals;
+mod test;
 mod trust;
 
 use std::process::ExitCode;
@@ -47,7 +48,7 @@ use crate::{Rack, RackBuilder, Session};
 /// If `rack` has a [`config_dir`](RackBuilder::config_dir), that takes the place of the user's folder
 /// and the current one. `--config` is laid over it.
 ///
-/// The exit code is 0 when done, 1 when the tool call or the check failed, and 2 for unusable usage,
+/// The exit code is 0 when done, 1 when the tool call, the check or a test failed, and 2 for unusable usage,
 /// configuration or input. After Ctrl-C it is 130, and after SIGTERM 143.
 ///
 /// `serve --http`, `batch` and `cron` raise the process's soft limit on open files.
@@ -143,6 +144,7 @@ async fn dispatch(Flags { shared, command }: Flags, rack: RackBuilder) -> Result
         #[cfg(all(feature = "agent-cli", feature = "cron"))]
         Command::Cron(flags) => cron::run(*flags, shared, rack).await,
         Command::Check(flags) => check::run(flags, shared, rack).await,
+        Command::Test(flags) => test::run(flags, &shared, rack).await,
         Command::Lock(flags) => lock::run(&flags, &shared, rack).await,
         Command::Diff(flags) => diff::run(&flags, &shared, rack).await,
         Command::Grants(flags) => grants::run(&flags, &folders::data_dir(&rack)?),

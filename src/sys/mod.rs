@@ -20,6 +20,7 @@ pub(crate) mod host;
 pub(crate) mod http;
 pub(crate) mod ids;
 pub(crate) mod image;
+pub(crate) mod interception;
 pub(crate) mod json;
 pub(crate) mod path;
 #[cfg(feature = "serve")]
@@ -33,7 +34,6 @@ pub(crate) mod resource;
 #[cfg(feature = "terminal")]
 pub(crate) mod sandbox;
 pub(crate) mod save;
-#[cfg(any(feature = "browser", feature = "terminal"))]
 pub(crate) mod scratch;
 pub(crate) mod stamp;
 #[cfg(feature = "serve")]

@@ -1,5 +1,7 @@
 //! `check`, through the real binary and from a test.
 
+pub(crate) mod testing;
+
 use serde_json::{Value, json};
 use toolrack::{Code, Context, Finding, Rack, Settings, Withheld, tool};
 

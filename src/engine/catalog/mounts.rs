@@ -63,7 +63,9 @@ pub(in crate::engine) struct Mounted {
     pub(in crate::engine) server: Name,
     /// Whether it only stands for a tool, or for all, of a server whose list is not known.
     pub(in crate::engine) is_placeholder: bool,
-    pub(super) obstacle: Option<Obstacle>,
+    pub(in crate::engine) obstacle: Option<Obstacle>,
+    /// Whether the lock file records the tool, and its one obstacle is that its server has not been asked for.
+    pub(super) awaits_only_start: bool,
     /// The server's own name for the tool, if a server runs it.
     pub(super) own_name: Option<Name>,
 }
@@ -116,7 +118,9 @@ impl Mounting {
                 mount.down.get_or_insert(Unavailable::new(Withheld::Unusable, why));
             }
             let has_lock = lock.is_some();
-            Mounter { config, name, policy, origin, mount: &mount, recorded, has_lock }.add(entries);
+            let is_unasked = mount.down == Some(unused());
+            Mounter { config, name, policy, origin, mount: &mount, recorded, has_lock, is_unasked }
+                .add(entries);
         }
     }
 
@@ -205,6 +209,8 @@ struct Mounter<'a> {
     mount: &'a Mount,
     recorded: Option<&'a Listing>,
     has_lock: bool,
+    /// Whether the server could be started, and no session has asked for that.
+    is_unasked: bool,
 }
 
 impl Mounter<'_> {
@@ -227,10 +233,16 @@ impl Mounter<'_> {
             let need = || listed.needs.map(|need| Obstacle::new(Withheld::Unusable, need.reason()));
             let mismatch = || self.mismatch(name).or_else(|| changed_instructions.clone()).map(unlocked);
             let flaw = || entry.flaw().map(|flaw| Obstacle::new(Withheld::Unusable, format!("it {flaw}")));
+            let awaits_only_start = self.is_unasked && need().or_else(flaw).is_none();
             let obstacle = self.obstacle().or_else(mismatch).or_else(need).or_else(flaw);
             let own_name = Some(listed.name.as_str().into());
-            entry.mounted =
-                Some(Mounted { server: self.name.into(), is_placeholder: false, obstacle, own_name });
+            entry.mounted = Some(Mounted {
+                server: self.name.into(),
+                is_placeholder: false,
+                obstacle,
+                awaits_only_start,
+                own_name,
+            });
             entries.insert(name.as_str().into(), entry);
         }
 
@@ -253,6 +265,7 @@ impl Mounter<'_> {
                     server: self.name.into(),
                     is_placeholder: true,
                     obstacle,
+                    awaits_only_start: false,
                     own_name: None,
                 });
                 entry
@@ -347,6 +360,10 @@ impl Catalog {
         vars: &Vars,
         root: &Path,
     ) -> BTreeSet<&str> {
+        if let Some(named) = &selection.servers {
+            let all = self.config.tools.sections.servers().map(|(entry, _)| entry.name.as_str());
+            return all.filter(|name| named.contains(*name)).collect();
+        }
         let mut needs = Needs::new(vars, root);
         let chosen = selection.choose(self, &mut needs);
         let wanted = self.entries.values().filter_map(|entry| {

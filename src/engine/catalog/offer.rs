@@ -7,6 +7,7 @@ use foldhash::{HashMap, HashMapExt};
 
 use super::availability::Obstacle;
 use super::deferred::Deferred;
+use super::mounts::Mounted;
 use super::needs::{self, Needs};
 use super::project_files;
 use super::selection::Chosen;
@@ -113,13 +114,16 @@ impl Offer {
         let chosen = selection.choose(&catalog, &mut needs);
         let mut offered = HashMap::new();
         let mut availability = Vec::new();
-        let (stand_ins, tools): (Vec<_>, Vec<_>) = catalog.entries.iter().partition(|(_, entry)| {
+        let (stand_ins, tools): (Vec<_>, Vec<_>) = selection.entries(&catalog).partition(|(_, entry)| {
             matches!(entry.tool.meta, Some(MetaTool::ToolSearch | MetaTool::ToolCall))
         });
         for (name, entry) in tools {
             let mut obstacles = obstacles(entry, &chosen, &mut needs);
             if obstacles.is_empty() {
-                obstacles.extend(entry.mounted.as_ref().and_then(|mounted| mounted.obstacle.clone()));
+                let is_assumed =
+                    |mounted: &&Mounted| mounted.awaits_only_start && selection.servers.is_some();
+                let mounted = entry.mounted.as_ref().filter(|mounted| !is_assumed(mounted));
+                obstacles.extend(mounted.and_then(|mounted| mounted.obstacle.clone()));
             }
             if obstacles.is_empty() {
                 let ceiling = ceilings.iter().find(|(ceiling, _)| !ceiling.offered.contains_key(name));
@@ -141,15 +145,20 @@ impl Offer {
         };
         let budget = selection.token_budget.or(catalog.config.tools.defaults.token_budget);
         let reserved = || stand_ins.iter().map(|(_, entry)| entry.definition().estimated_tokens()).sum();
-        let candidates = catalog.entries.values().filter(|entry| offered.contains_key(&entry.tool.name));
+        let candidates = || {
+            selection
+                .entries(&catalog)
+                .map(|(_, entry)| entry)
+                .filter(|entry| offered.contains_key(&entry.tool.name))
+        };
         let deferred =
             match ceilings.iter().find(|(ceiling, _)| Arc::ptr_eq(&ceiling.session_state, session_state)) {
                 // The model knows of the tools as they were pinned.
                 Some((pinned, _)) => {
-                    Deferred::of(candidates.filter(|entry| pinned.deferred.contains(&entry.tool.name)))
+                    Deferred::of(candidates().filter(|entry| pinned.deferred.contains(&entry.tool.name)))
                 }
                 None if stand_ins.iter().all(is_wanted) => {
-                    Deferred::choose(candidates.collect(), budget, reserved)
+                    Deferred::choose(candidates().collect(), budget, reserved)
                 }
                 None => Deferred::default(),
             };

@@ -8,7 +8,7 @@ use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 use super::availability::Obstacle;
 use super::known_names::KnownNames;
 use super::needs::Needs;
-use super::{Catalog, Entry, Name, SessionError, Withheld};
+use super::{Catalog, Entry, Name, SessionError, Toolset, Withheld};
 use crate::engine::tool::MetaTool;
 use crate::sys::text::name::{hint, nearest};
 use crate::sys::text::show::{excerpt, list};
@@ -29,6 +29,10 @@ pub(in crate::engine) struct Selection {
     pub(in crate::engine) audience: Audience,
     /// The names that have been valid for the server whose session this is.
     pub(in crate::engine) known_names: Option<KnownNames>,
+    /// The only tools that are looked at. Each is offered or withheld just as if they all were.
+    pub(in crate::engine) focus: Option<BTreeSet<String>>,
+    /// The mounted servers to start, in place of those that are wanted. The lock file's record stands for any other.
+    pub(in crate::engine) servers: Option<BTreeSet<String>>,
 }
 
 /// Whom a session's tools are for.
@@ -118,10 +122,26 @@ impl Selection {
         named.map_or_else(|| vec!["all"], |names| names.iter().map(String::as_str).collect())
     }
 
+    /// The tools that are looked at, sorted by name.
+    pub(super) fn entries<'a>(
+        &'a self,
+        catalog: &'a Catalog,
+    ) -> impl Iterator<Item = (&'a Name, &'a Arc<Entry>)> {
+        let all = self.focus.is_none().then_some(&catalog.entries).into_iter().flatten();
+        all.chain(self.focus.iter().flatten().filter_map(|name| catalog.entries.get_key_value(name.as_str())))
+    }
+
+    /// Those of them that `toolset` holds.
+    fn members<'a>(&'a self, toolset: &'a Toolset) -> impl Iterator<Item = &'a str> {
+        let all = self.focus.is_none().then_some(&toolset.members).into_iter().flatten().map(|tool| &**tool);
+        all.chain(
+            self.focus.iter().flatten().map(String::as_str).filter(|tool| toolset.members.contains(*tool)),
+        )
+    }
+
     pub(super) fn choose<'a>(&'a self, catalog: &'a Catalog, needs: &mut Needs<'_>) -> Chosen<'a> {
-        let members = |name: &str| {
-            catalog.toolsets.get(name).into_iter().flat_map(|toolset| &toolset.members).map(|tool| &**tool)
-        };
+        let members =
+            |name: &str| catalog.toolsets.get(name).into_iter().flat_map(|toolset| self.members(toolset));
         let mut disabled = HashMap::new();
         for name in self.disabled.iter().map(String::as_str) {
             disabled.extend(members(name).map(|tool| (tool, name)));
@@ -129,22 +149,26 @@ impl Selection {
         disabled.extend(self.disabled.iter().map(|name| (name.as_str(), name.as_str())));
 
         let mut lacking = HashMap::new();
-        for (name, toolset) in &catalog.toolsets {
+        let has_needs =
+            |toolset: &Toolset| !toolset.requires_env.is_empty() || !toolset.requires_bin.is_empty();
+        for (name, toolset) in catalog.toolsets.iter().filter(|(_, toolset)| has_needs(toolset)) {
             let unmet =
                 needs.unmet(&format!("the toolset `{name}`"), &toolset.requires_env, &toolset.requires_bin);
             lacking.extend((!unmet.is_empty()).then_some((&**name, unmet)));
         }
 
+        // The ways from one toolset to another matter only if some toolset lacks something.
+        let relevant = &catalog.toolsets[..if lacking.is_empty() { 0 } else { catalog.toolsets.len() }];
         // Backwards, each toolset comes before those that it includes.
         let toolsets = self.toolsets(catalog);
         let mut involved: HashSet<_> = toolsets.iter().copied().collect();
-        for (name, toolset) in catalog.toolsets.iter().rev() {
+        for (name, toolset) in relevant.iter().rev() {
             if involved.contains(&**name) {
                 involved.extend(toolset.includes.iter().map(|other| &**other));
             }
         }
         let mut narrowed = HashMap::<&str, HashSet<&str>>::new();
-        for (name, toolset) in catalog.toolsets.iter().filter(|(name, _)| involved.contains(&***name)) {
+        for (name, toolset) in relevant.iter().filter(|(name, _)| involved.contains(&***name)) {
             if lacking.contains_key(&**name) {
                 narrowed.insert(name, HashSet::new());
             } else if toolset.includes.iter().any(|other| narrowed.contains_key(&**other)) {
@@ -164,8 +188,10 @@ impl Selection {
         let reached = toolsets.iter().flat_map(|name| {
             members(name).filter(|tool| narrowed.get(name).is_none_or(|some| some.contains(tool)))
         });
-        let blocking =
-            catalog.toolset_names().filter(|name| involved.contains(name) && lacking.contains_key(name));
+        let blocking = relevant
+            .keys()
+            .map(|name| &**name)
+            .filter(|name| involved.contains(name) && lacking.contains_key(name));
         let is_own =
             |entry: &Arc<Entry>| entry.is_declared || entry.mounted.is_some() || !entry.sources.is_empty();
         Chosen {

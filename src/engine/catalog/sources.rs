@@ -41,6 +41,7 @@ impl<'a> Verifier<'a> {
                     server: Arc::clone(&owner),
                     is_placeholder: false,
                     obstacle: None,
+                    awaits_only_start: false,
                     own_name: None,
                 });
                 if let Some(other) = entries.insert(Arc::clone(&entry.tool.name), entry) {

@@ -1,7 +1,7 @@
-//! One of the two files, with all its layers merged: checks it, and says where anything in it is.
+//! One file, with all its layers merged: checks it, and says where anything in it is.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::node::{self, Node};
 use super::picks::Picks;
 use super::sources::SIGNATURE_KEYS;
-use super::{Code, ConfigFile, Diagnostic, Flaw, layers};
+use super::{Code, ConfigFile, Diagnostic, Flaw, layers, yaml};
 use crate::engine::args::{Guide, Problem, StrictSchema};
 use crate::engine::ext::source::ToolKeys;
 use crate::engine::tool::Origin;
@@ -19,11 +19,14 @@ use crate::sys::json::number::is_rounded;
 use crate::sys::json::pointer::{step, steps};
 use crate::sys::text::show::excerpt;
 
-/// The format of both files that this release reads.
+/// The format of each file that this release reads.
 const VERSION: u32 = 1;
 
 pub(crate) struct Document {
-    file: ConfigFile,
+    /// `None` for a file that is no layer of the configuration.
+    file: Option<ConfigFile>,
+    /// The top-level key that holds most of the file.
+    main_key: &'static str,
     root: Node,
     schema: LazyLock<StrictSchema>,
     /// Whether the document holds nothing but this crate's own file, which this crate's tests have checked.
@@ -37,9 +40,37 @@ pub(crate) struct Document {
 
 impl Document {
     pub(super) fn new<T: JsonSchema>(file: ConfigFile) -> Self {
-        let root = Node::empty(Origin { file: file.name().into(), line: 1, column: 1 });
-        let schema = LazyLock::<StrictSchema>::new(|| StrictSchema::new(&schema_to_read::<T>()));
-        Self { file, root, schema, is_ours: true, dropped: Default::default(), earlier_picks: Vec::new() }
+        Self {
+            file: Some(file),
+            ..Self::empty::<T>(file.name().into(), file.name().trim_end_matches(".yaml"))
+        }
+    }
+
+    fn empty<T: JsonSchema>(name: Arc<str>, main_key: &'static str) -> Self {
+        Self {
+            file: None,
+            main_key,
+            root: Node::empty(Origin { file: name, line: 1, column: 1 }),
+            schema: LazyLock::<StrictSchema>::new(|| StrictSchema::new(&schema_to_read::<T>())),
+            is_ours: true,
+            dropped: Default::default(),
+            earlier_picks: Vec::new(),
+        }
+    }
+
+    /// Reads the `text` of a file that stands alone, and is called `name` in messages. What is wrong is reported and
+    /// left out.
+    pub(crate) fn read_alone<T: JsonSchema + DeserializeOwned + Default>(
+        name: &Arc<str>,
+        text: &str,
+        main_key: &'static str,
+        diagnostics: &mut Vec<Diagnostic>,
+    ) -> (Self, T) {
+        let mut document = Self::empty::<T>(Arc::clone(name), main_key);
+        let root = yaml::parse(text, name, diagnostics).ok().flatten();
+        let is_added = root.is_some_and(|root| document.add(root, false, diagnostics).is_ok());
+        let contents = if is_added { document.decode(diagnostics) } else { T::default() };
+        (document, contents)
     }
 
     /// Whether the document holds nothing that has to be checked.
@@ -65,8 +96,7 @@ impl Document {
         }
         self.earlier_picks.push(Picks::of_all(&self.root));
         let (node::Kind::Map(mut entries), Some(base)) = (layer.kind, self.root.entries_mut()) else {
-            let help =
-                format!("start it with keys such as `{}:`", self.file.name().trim_end_matches(".yaml"));
+            let help = format!("start it with keys such as `{}:`", self.main_key);
             let message = "the file is not a mapping";
             diagnostics.push(Diagnostic::error(Code::InvalidValue, layer.origin, message, help));
             return Err(());
@@ -86,7 +116,10 @@ impl Document {
     pub(super) fn decode<T: DeserializeOwned + Default>(&mut self, diagnostics: &mut Vec<Diagnostic>) -> T {
         let unchecked = self.is_ours.then(StrictSchema::anything);
         let schema = unchecked.as_ref().unwrap_or_else(|| &self.schema);
-        let mut value = self.root.value(schema.guide());
+        let mut value = match self.file {
+            Some(_) => self.root.value(schema.guide()),
+            None => self.root.data(schema.guide()),
+        };
         self.refuse_rounded_numbers(&value, diagnostics);
         let mut problems = schema.problems(&mut value);
         diagnostics.extend(
@@ -132,10 +165,10 @@ impl Document {
             Problem::UnknownKey(way_out) => {
                 let key = excerpt(steps.last().map_or("", String::as_str));
                 let help = match (self.file, steps.len(), key.as_str()) {
-                    (ConfigFile::Tools, 1, "toolsets" | "default") => {
+                    (Some(ConfigFile::Tools), 1, "toolsets" | "default") => {
                         format!("`{key}` belongs in toolsets.yaml")
                     }
-                    (ConfigFile::Toolsets, 1, "tools" | "defaults") => {
+                    (Some(ConfigFile::Toolsets), 1, "tools" | "defaults") => {
                         format!("`{key}` belongs in tools.yaml, or under a toolset")
                     }
                     _ if key.starts_with('\u{a0}') => {
@@ -199,6 +232,9 @@ impl Document {
             }
             [.., "arguments", _] if wants("expected an object") => {
                 "write `{ value: … }` to pin it, or constraints such as `{ maximum: 100 }`"
+            }
+            ["tests"] if self.file.is_none() && wants("expected an array") => {
+                "start each test with `- name:`"
             }
             ["toolsets", _] if is_list() => "put the list under `tools`, as in `name: { tools: [a, b] }`",
             ["tools" | "toolsets" | "hooks"] if is_list() => {

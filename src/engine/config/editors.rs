@@ -1,5 +1,6 @@
-//! The JSON Schemas of the two files, for an editor.
+//! The JSON Schemas of the files, for an editor.
 
+use schemars::JsonSchema;
 use serde_json::{Value, json};
 
 use super::ConfigFile;
@@ -8,15 +9,20 @@ use crate::engine::tool::glue::signature::schema_to_read;
 
 impl ConfigFile {
     pub(crate) fn json_schema(self) -> Value {
-        let mut schema = match self {
-            Self::Tools => schema_to_read::<ToolsFile>(),
-            Self::Toolsets => schema_to_read::<ToolsetsFile>(),
-        };
-        for_editors(&mut schema);
-        schema["$schema"] = json!("https://json-schema.org/draft/2020-12/schema");
-        schema["patternProperties"] = json!({ "^(x-|\\$schema$)": {} });
-        schema
+        match self {
+            Self::Tools => editor_schema::<ToolsFile>(),
+            Self::Toolsets => editor_schema::<ToolsetsFile>(),
+        }
     }
+}
+
+/// The schema of a file that is read as a `T`.
+pub(crate) fn editor_schema<T: JsonSchema>() -> Value {
+    let mut schema = schema_to_read::<T>();
+    for_editors(&mut schema);
+    schema["$schema"] = json!("https://json-schema.org/draft/2020-12/schema");
+    schema["patternProperties"] = json!({ "^(x-|\\$schema$)": {} });
+    schema
 }
 
 /// States what an editor cannot know: that unlisted keys are wrong, that null removes, and that a

@@ -32,6 +32,7 @@ use std::sync::Arc;
 
 pub use self::diagnostic::{Code, Diagnostic};
 pub(crate) use self::document::Document;
+pub(crate) use self::editors::editor_schema;
 pub(crate) use self::folder::Folder;
 pub(in crate::engine) use self::folder::start_of;
 use self::keys::{ToolsFile, ToolsetsFile};

@@ -73,6 +73,15 @@ impl Node {
     /// The node as JSON. A word is read as YAML 1.2 reads it, unless the schema wants another type
     /// there: `123` can be a name, and `no` can be false.
     pub(super) fn value(&self, guide: Guide<'_>) -> Value {
+        self.read(guide, true)
+    }
+
+    /// Does what [`value`](Self::value) does, for a node in which no `type` is that of a JSON Schema.
+    pub(super) fn data(&self, guide: Guide<'_>) -> Value {
+        self.read(guide, false)
+    }
+
+    fn read(&self, guide: Guide<'_>, has_schemas: bool) -> Value {
         match &self.kind {
             Kind::Text(text) => text.as_str().into(),
             Kind::Word(word) => {
@@ -83,16 +92,21 @@ impl Node {
                 let text = (!word.is_empty()).then(|| word.as_str().into());
                 flag(word).into_iter().chain(text).find(|other| guide.takes_type_of(other)).unwrap_or(usual)
             }
-            Kind::List(items) => {
-                items.iter().enumerate().map(|(index, item)| item.value(guide.item(index))).collect()
-            }
+            Kind::List(items) => items
+                .iter()
+                .enumerate()
+                .map(|(index, item)| item.read(guide.item(index), has_schemas))
+                .collect(),
             Kind::Map(entries) => {
-                let kind = entries.get("type").and_then(|(_, kind)| kind.text());
+                let kind = entries.get("type").and_then(|(_, kind)| kind.text()).filter(|_| has_schemas);
                 let entry = |(key, (_, node)): (&String, &(Origin, Self))| {
                     let inner = guide.key(key).unwrap_or(guide.anything());
                     // In a schema, these hold values of the type that stands beside them.
                     let kind = kind.filter(|_| matches!(key.as_str(), "default" | "enum" | "const"));
-                    (key.clone(), kind.map_or_else(|| node.value(inner), |kind| node.typed(kind, inner)))
+                    (
+                        key.clone(),
+                        kind.map_or_else(|| node.read(inner, has_schemas), |kind| node.typed(kind, inner)),
+                    )
                 };
                 Value::Object(entries.iter().map(entry).collect())
             }

@@ -9,7 +9,7 @@ use super::Code;
 use crate::sys::text::{self, Decoded, NotText};
 
 /// The most that one configuration file may be.
-const MAX_MIB: u64 = 16;
+pub(crate) const MAX_MIB: u64 = 16;
 
 /// Why a file gave no text: the code, the cause and the fix.
 pub(in crate::engine) type Unreadable = (Code, String, &'static str);

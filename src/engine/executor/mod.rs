@@ -57,6 +57,7 @@ use crate::engine::store::resumed::Resumed;
 use crate::engine::tool::{
     Binding, Context, Error, ErrorKind, MetaTool, Outcome, Ran, Repair, Result, SessionState, Status,
 };
+use crate::sys::interception;
 use crate::sys::sync::BoxFuture;
 
 const DEFAULT_MAX_PARALLEL: usize = 16;
@@ -333,7 +334,7 @@ impl Executor {
             }
             outcome
         };
-        let joined = self.finishing.spawn(task.in_current_span()).await;
+        let joined = self.finishing.spawn(interception::inherited(task.in_current_span())).await;
         joined.unwrap_or_else(|cause| Outcome::failed(name, Ran::Unknown, Error::internal(cause)))
     }
 

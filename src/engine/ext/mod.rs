@@ -11,16 +11,20 @@ mod results;
 mod schema;
 mod session;
 pub(crate) mod source;
+mod testing;
 mod watch;
 
 pub(crate) use self::schema::*;
+pub(crate) use self::testing::ServerAccess;
 pub(crate) use self::watch::{Protected, Watch};
 pub(crate) use super::catalog::models::address_variable;
 pub(crate) use super::catalog::{Audience, Catalog, KnownNames};
 #[allow(unreachable_pub, reason = "it is exported only in a build that has the client")]
 pub use super::config::model::Model;
 pub(crate) use super::config::model::key_variables;
-pub(crate) use super::config::{ConfigFile, Folder, duration, text as text_file, untyped as yaml, variables};
+pub(crate) use super::config::{
+    ConfigFile, Folder, duration, editor_schema, text as text_file, untyped as yaml, variables,
+};
 pub(crate) use super::executor::{CallResult, ServedCall};
 pub(crate) use super::store::outputs::delete_of as delete_outputs_of;
 pub(crate) use super::store::{grants, scope};

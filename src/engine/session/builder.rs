@@ -20,7 +20,7 @@ pub struct SessionBuilder {
     pub(in crate::engine) selection: Selection,
     scope: Option<String>,
     root: Option<PathBuf>,
-    vars: Vars,
+    pub(in crate::engine) vars: Vars,
     states: States,
     pub(in crate::engine) asker: Option<Asker>,
     pub(in crate::engine) listener: Option<Listener>,
@@ -33,6 +33,8 @@ pub struct SessionBuilder {
     audit: Option<PathBuf>,
     /// The one tool that the session is opened to call, so that no other's server is started.
     pub(in crate::engine) sole_tool: Option<String>,
+    /// Whether its calls count against limits of its own, and not against those of the rack.
+    pub(in crate::engine) has_own_limits: bool,
 }
 
 impl SessionBuilder {
@@ -55,6 +57,7 @@ impl SessionBuilder {
             approver: None,
             audit: None,
             sole_tool: None,
+            has_own_limits: false,
         }
     }
 
@@ -231,7 +234,7 @@ impl SessionBuilder {
             approvals = Approvals::new(None, rack.data_dir.clone());
             approvals.assumed = assumed;
         }
-        let shared = Arc::clone(&rack.shared);
+        let shared = if self.has_own_limits { Arc::default() } else { Arc::clone(&rack.shared) };
         let Self { rack, parent, selection, vars, require_env, sole_tool, .. } = self;
         let views = Views::open(SessionInputs {
             rack,

@@ -15,6 +15,8 @@ pub(crate) struct Vars {
     /// Values from `.env` files that nothing reads. They are kept only to be masked.
     unread: Vec<(String, String)>,
     below: Option<Arc<Vars>>,
+    /// Whether `below` is all that there is beside this layer, so that no rack and no file adds to it.
+    is_closed: bool,
     /// A layer whose values are masked, and never read.
     beside: Option<Arc<Vars>>,
     /// This layer's credentials as they were last judged, which copies of the layer share.
@@ -62,7 +64,12 @@ impl Vars {
 
     /// These variables, with `below` supplying the rest.
     pub(in crate::engine) fn over(self, below: Arc<Self>) -> Self {
-        Self { below: Some(below), ..self }
+        if self.is_closed { self } else { Self { below: Some(below), ..self } }
+    }
+
+    /// These variables, with `below` supplying the rest whatever they are laid over later.
+    pub(in crate::engine) fn closed_over(self, below: Arc<Self>) -> Self {
+        Self { below: Some(below), is_closed: true, ..self }
     }
 
     /// These variables, which also mask the credentials of `other`.
@@ -74,8 +81,11 @@ impl Vars {
         self.insert(name, value, Source::Plain);
     }
 
+    /// Variables that are [closed](Self::closed_over), or lie over such, do not take the text of a `${file:…}`.
     pub(in crate::engine) fn set_secret(&mut self, name: String, value: String) {
-        self.insert(name, value, Source::Secret);
+        if file_of(&name).is_none() || self.layers().all(|layer| !layer.is_closed) {
+            self.insert(name, value, Source::Secret);
+        }
     }
 
     /// Sets a variable that a `.env` file supplies. A value that it replaces stays masked.

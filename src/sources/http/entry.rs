@@ -155,6 +155,10 @@ impl Source for HttpEntry {
         }
     }
 
+    fn only_sends_requests(&self) -> bool {
+        true
+    }
+
     fn lints(&self) -> Vec<Flaw> {
         lints::all(&self.signature, &self.http)
     }

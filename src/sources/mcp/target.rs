@@ -9,28 +9,9 @@ use super::ServerError;
 use super::entry::McpServer;
 use crate::engine::ext::source::Connecting;
 use crate::engine::ext::{duration, variables};
+use crate::sys::program::environment;
 
 const DEFAULT_STARTUP_TIMEOUT: Duration = Duration::from_secs(30);
-
-/// What a server inherits without its entry naming it, in either letter case; `*` ends the start of a name. A server
-/// is someone else's program, so it gets what any program needs to start, and nothing about the user's work.
-const BASIC_VARIABLES: &[&str] = &[
-    // The user, the locale and the desktop.
-    "HOME PATH USER LOGNAME SHELL TERM TMPDIR TMP TEMP TZ LANG LANGUAGE LC_* XDG_* DISPLAY WAYLAND_DISPLAY XAUTHORITY",
-    // Proxies and certificates.
-    "HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY SSL_CERT_FILE SSL_CERT_DIR NIX_SSL_CERT_FILE CURL_CA_BUNDLE",
-    "REQUESTS_CA_BUNDLE NODE_EXTRA_CA_CERTS GIT_SSL_CAINFO PIP_CERT NPM_CONFIG_CAFILE UV_NATIVE_TLS",
-    // Where `npx`, `uvx`, `docker` and their like find their runtimes and their packages.
-    "NVM_DIR VOLTA_HOME ASDF_DIR ASDF_DATA_DIR MISE_DATA_DIR PYENV_ROOT RUSTUP_HOME CARGO_HOME JAVA_HOME DOTNET_ROOT",
-    "GOROOT GOPATH GOPROXY NPM_CONFIG_REGISTRY NPM_CONFIG_CACHE NPM_CONFIG_PREFIX PIP_INDEX_URL UV_INDEX_URL",
-    "UV_DEFAULT_INDEX UV_CACHE_DIR DOCKER_HOST DOCKER_CONTEXT LD_LIBRARY_PATH",
-];
-
-fn is_basic(name: &str) -> bool {
-    let name = name.to_ascii_uppercase();
-    let fits = |known: &str| known.strip_suffix('*').map_or(name == known, |start| name.starts_with(start));
-    BASIC_VARIABLES.iter().flat_map(|group| group.split(' ')).any(fits)
-}
 
 /// Sessions share a connection only if their targets are equal. It holds credentials, so it has no `Debug`.
 #[derive(PartialEq, Eq)]
@@ -68,9 +49,11 @@ impl Target {
             },
             None => {
                 let required = server.required_variables();
+                // A server is someone else's program, so it gets nothing about the user's work unless its entry names it.
                 let is_wanted = |name: &OsStr| {
-                    name.to_str()
-                        .is_some_and(|name| is_basic(name) || required.iter().any(|known| known == name))
+                    name.to_str().is_some_and(|name| {
+                        environment::is_needed(name) || required.iter().any(|known| known == name)
+                    })
                 };
                 let inherited = vars.for_program(&required).into_iter().filter(|(name, _)| is_wanted(name));
                 let mut variables: BTreeMap<OsString, OsString> =

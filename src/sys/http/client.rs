@@ -11,7 +11,11 @@ use reqwest::{ClientBuilder, Response, Url};
 use rustls_platform_verifier::BuilderVerifierExt;
 use tokio::sync::Mutex;
 
-use super::{RedirectError, Request, Retries, Retry, SendError, follow_redirects, is_transient, retry_after};
+use super::{
+    RedirectError, Request, Retries, Retry, SendError, follow_redirects, intercepted, is_transient,
+    retry_after,
+};
+use crate::sys::interception;
 use crate::sys::text::show::with_causes;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
@@ -93,6 +97,12 @@ impl Client {
 
     /// Sends `request` once by `route`. The reply may be a redirect.
     pub(crate) async fn send_by(&self, route: impl Route, request: Request) -> Result<Response, SendError> {
+        let Some(interceptor) = interception::current() else { return self.transmit(route, request).await };
+        // This is boxed, so that the future of a real request is no larger for it.
+        Box::pin(intercepted::exchange(&*interceptor, request, |request| self.transmit(route, request))).await
+    }
+
+    async fn transmit(&self, route: impl Route, request: Request) -> Result<Response, SendError> {
         let pool = self.pool(route, &request.url).await?;
         let mut sending = pool.request(request.method, request.url).headers(request.headers);
         if let Some(auth) = request.auth {

@@ -6,9 +6,12 @@
 //! as a closure. [`Client::send`] puts all three together.
 //!
 //! Every credential is in a request's [`Auth`], which no redirect takes to another origin.
+//!
+//! A test can [intercept](crate::sys::interception) the first layer. Only `Client::connections` goes around that.
 
 mod auth;
 mod client;
+mod intercepted;
 mod links;
 mod redirect;
 mod reply;

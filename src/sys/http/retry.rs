@@ -7,6 +7,7 @@ use reqwest::{Method, Response, StatusCode};
 
 use super::{SendError, header};
 use crate::sys::ids::random;
+use crate::sys::interception;
 
 /// How often an attempt is repeated, and how patiently.
 #[derive(Clone, Copy)]
@@ -43,7 +44,9 @@ impl Retries {
                 Retry::After(Some(_)) | Retry::Never => return result,
             };
             on_retry(result, wait);
-            tokio::time::sleep(wait).await;
+            if interception::current().is_none_or(|interceptor| interceptor.reaches_servers()) {
+                tokio::time::sleep(wait).await;
+            }
         }
         attempt().await.0
     }

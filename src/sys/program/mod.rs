@@ -1,6 +1,7 @@
 //! Finds programs.
 
 pub(crate) mod databases;
+pub(crate) mod environment;
 pub(crate) mod wrappers;
 
 use std::ffi::OsStr;

@@ -12,6 +12,7 @@ mod real;
 mod reference;
 mod replies;
 pub(crate) mod results;
+mod testing;
 
 use serde_json::{Value, json};
 use toolrack::{Rack, Session};

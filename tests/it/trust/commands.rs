@@ -112,6 +112,23 @@ fn a_change_that_allows_nothing_more_stops_no_work() {
 
 #[test]
 #[ignore = "needs Landlock"]
+fn tests_and_accepted_changes_that_a_command_writes_do_not_count_until_they_are_trusted() {
+    let test = "tests: [{ name: a, live: true, call: say, expect: { status: ok } }]";
+    for kernel in [Kernel::WithNamespaces, Kernel::LandlockOnly] {
+        let sandbox = named("");
+        for file in ["conf/tools.test.yaml", "conf/tools.accepted"] {
+            let told = script_on(kernel, &sandbox, &format!("echo '{test}' > {file}")).stdout;
+            assert_has_all(&told, &[file, "does not count"]);
+            sandbox.run(&["test", "--live"]).exits(2).says(BY_COMMAND).says(file);
+            sandbox.run(&["trust", "--config", "conf"]).exits(0).says(file);
+            sandbox.write("conf/tools.accepted", "").run(&["test", "--live"]).exits(0);
+            std::fs::remove_file(sandbox.dir().join("conf/tools.accepted")).unwrap();
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs Landlock"]
 fn a_changed_lock_needs_trust() {
     let sandbox = named("");
     sandbox.run(&["lock"]).exits(0);

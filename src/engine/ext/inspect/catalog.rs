@@ -1,7 +1,9 @@
 //! A read-only view of a built rack's tools and toolsets, for the command line and the server.
 
+use super::Inspection;
 use crate::engine::catalog::Explanation;
 use crate::engine::catalog::{Catalog, Entry, placeholder};
+use crate::engine::config::Folder;
 use crate::engine::session::Session;
 
 impl Catalog {
@@ -36,6 +38,17 @@ impl Catalog {
     /// The texts of the YAML files, without those of `.env` files.
     pub(crate) fn texts(&self) -> impl Iterator<Item = &str> {
         self.config.texts.values().flatten().map(String::as_str)
+    }
+}
+
+impl Inspection<'_> {
+    pub(crate) fn catalog(&self) -> &Catalog {
+        &self.catalog
+    }
+
+    /// The configuration's folders, the lowest first.
+    pub(crate) fn layers(&self) -> &[Folder] {
+        &self.inspector.inputs.folders
     }
 }
 

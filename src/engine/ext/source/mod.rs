@@ -83,6 +83,11 @@ pub(crate) trait Source: Send + Sync {
         None
     }
 
+    /// Whether its tools act only through the HTTP client, so that a test may run even one that writes.
+    fn only_sends_requests(&self) -> bool {
+        false
+    }
+
     /// Returns the files that the entry would run, if it starts a program. A model may not change them unnoticed.
     fn programs(&self, _vars: &Vars) -> Option<Programs> {
         None

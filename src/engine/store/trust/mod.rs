@@ -121,9 +121,17 @@ impl Trust {
         lock(&self.0).settle(Some(edit))?.unsaved.map_or(Ok(()), Err)
     }
 
+    /// Has the stored grants allow nothing from now on.
+    pub(in crate::engine) fn ignore_grants(&self) {
+        lock(&self.0).ignores_grants = true;
+    }
+
     /// The stored grants, less any that appeared while a command could write them.
     pub(in crate::engine) fn grants(&self) -> Result<Vec<Grant>, StoreError> {
         let mut state = lock(&self.0);
+        if state.ignores_grants {
+            return Ok(Vec::new());
+        }
         let foreign = state.settle(None)?.foreign;
         let mut all = state.data_dir.as_deref().map_or(Ok(Vec::new()), grants::all)?;
         let baselines = state.baselines().chain(foreign.iter().map(|command| &command.baseline));

@@ -34,6 +34,8 @@ pub(super) struct State {
     /// The changes that could not be written.
     pub(super) unsaved: Records,
     pub(super) grants: Cached<Vec<String>>,
+    /// Whether the stored grants allow nothing.
+    pub(super) ignores_grants: bool,
     pub(super) count: u64,
 }
 
