@@ -305,7 +305,7 @@ fn a_declared_tool_asks_before_it_runs_its_scripts_namesake_in_another_folder() 
 #[test]
 fn write_file_asks_about_a_named_script_and_not_about_a_file_that_is_only_read() {
     let sandbox = named(
-        "  count: { description: Count., command: [wc, -l, app.py] }\nhooks:\n  h: { before: [python3, '${HOOKS}/h.py'] }\n",
+        "  count: { description: Count., command: [wc, -l, app.py] }\nhooks:\n  h: { tools: [say], before: [python3, '${HOOKS}/h.py'] }\n",
     );
     sandbox.write("conf/.env", "HOOKS=ci\n");
     for (path, expected) in [("tools/say.sh", "ask"), ("ci/h.py", "ask"), ("app.py", "allow")] {
