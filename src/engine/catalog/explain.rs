@@ -61,6 +61,7 @@ impl Offer {
             };
             let text = format!("it is {how} here, at home in `{}`", entry.policy.toolset);
             tracer.add(Some(entry.tool.origin.clone()), text);
+            tracer.views();
             tracer.choice(selection);
             tracer.requirements(entry, selection, &mut Needs::new(&self.vars, &self.session_state.root));
             if availability.withheld() == Some(Withheld::CheckFailed) {
@@ -98,11 +99,24 @@ impl Tracer<'_> {
         self.catalog.config.tools_yaml.find(&format!("/tools/{}/{key}", self.tool))
     }
 
+    fn views(&mut self) {
+        let config = &self.catalog.config;
+        for (name, _) in
+            config.tools.tools.iter().filter(|(_, given)| given.from.as_deref() == Some(self.tool))
+        {
+            let origin = config.tools_yaml.at(&format!("/tools/{}/from", step(name)));
+            self.add(
+                Some(origin),
+                format!("`{name}` is a view of it, so only a toolset that names it in full holds it"),
+            );
+        }
+    }
+
     fn choice(&mut self, selection: &Selection) {
         for name in &selection.disabled {
             if name == self.tool {
                 self.add(None, "the session disables it by name, and disabling always wins".into());
-            } else if self.holds(name) {
+            } else if self.catalog.covers(name, self.tool) {
                 self.add(None, format!("the session disables `{name}`, and disabling always wins"));
                 self.membership(name);
             }
@@ -131,7 +145,10 @@ impl Tracer<'_> {
             let entry = config.toolsets.toolsets.get(name);
             if self.catalog.toolsets.get(name).is_some_and(|toolset| toolset.own.contains(self.tool)) {
                 let mut patterns = entry.iter().flat_map(|entry| entry.tools.iter().flatten()).enumerate();
-                return match patterns.find(|(_, pattern)| matches(pattern, self.tool)) {
+                let is_viewed = self.catalog.viewed.contains(self.tool);
+                let brings =
+                    |pattern: &str| pattern == self.tool || !is_viewed && matches(pattern, self.tool);
+                return match patterns.find(|(_, pattern)| brings(pattern)) {
                     Some((index, pattern)) => {
                         self.add(at(format!("tools/{index}")), format!("`{name}` lists `{pattern}`"))
                     }
@@ -159,7 +176,7 @@ impl Tracer<'_> {
             involved.extend(entry.includes.iter().map(String::as_str));
             for (index, pattern) in entry.exclude.iter().enumerate() {
                 let is_tool = self.catalog.entries.contains_key(pattern.as_str());
-                if matches(pattern, self.tool) || !is_tool && self.holds(pattern) {
+                if matches(pattern, self.tool) || !is_tool && self.catalog.covers(pattern, self.tool) {
                     let origin =
                         config.toolsets_yaml.at(&format!("/toolsets/{}/exclude/{index}", step(name)));
                     self.add(Some(origin), format!("`{name}` excludes `{pattern}`"));

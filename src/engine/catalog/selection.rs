@@ -26,6 +26,8 @@ pub(in crate::engine) struct Selection {
     pub(in crate::engine) within: Vec<Vec<String>>,
     /// The only tools that the session may have, for a job that another session has made.
     pub(in crate::engine) only: Option<BTreeSet<String>>,
+    /// Whether the session has a parent, whose offer bounds its own.
+    pub(in crate::engine) is_child: bool,
     pub(in crate::engine) audience: Audience,
     /// The names that have been valid for the server whose session this is.
     pub(in crate::engine) known_names: Option<KnownNames>,
@@ -144,7 +146,8 @@ impl Selection {
             |name: &str| catalog.toolsets.get(name).into_iter().flat_map(|toolset| self.members(toolset));
         let mut disabled = HashMap::new();
         for name in self.disabled.iter().map(String::as_str) {
-            disabled.extend(members(name).map(|tool| (tool, name)));
+            let covered = catalog.toolsets.get(name).into_iter().flat_map(Toolset::covered);
+            disabled.extend(covered.map(|tool| (&**tool, name)));
         }
         disabled.extend(self.disabled.iter().map(|name| (name.as_str(), name.as_str())));
 
@@ -184,7 +187,12 @@ impl Selection {
             }
         }
 
-        let held = toolsets.iter().flat_map(|name| members(name)).collect();
+        let mut held: HashSet<_> = toolsets.iter().flat_map(|name| members(name)).collect();
+        // The session that made a child or a job has chosen for it, also a tool that has a view.
+        if (self.is_child || self.only.is_some()) && toolsets.contains(&"all") {
+            let is_named = |tool: &&str| catalog.toolset_names().any(|toolset| catalog.holds(toolset, tool));
+            held.extend(catalog.viewed.iter().map(|tool| &**tool).filter(is_named));
+        }
         let reached = toolsets.iter().flat_map(|name| {
             members(name).filter(|tool| narrowed.get(name).is_none_or(|some| some.contains(tool)))
         });

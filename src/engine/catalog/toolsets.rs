@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexMap;
 
-use super::{Entry, LeftOut, Name, Suggestions, UNKNOWN_TOOL_HELP, is_mounted, placeholder};
+use super::{Catalog, Entry, LeftOut, Name, Suggestions, UNKNOWN_TOOL_HELP, is_mounted, placeholder};
 use crate::engine::config::keys::ToolsetEntry;
 use crate::engine::config::policy::verify::{self, TOOLSET_NAME_HELP, is_toolset_name};
 use crate::engine::config::{Code, Config, Diagnostic, step};
@@ -19,11 +19,29 @@ const MAX_DEFINED: usize = 1000;
 pub(in crate::engine) struct Toolset {
     /// Every tool that it holds, compiled in or not.
     pub(in crate::engine) members: BTreeSet<Name>,
+    /// The tools that it would hold too if they had no view. To disable or exclude the toolset covers them.
+    pub(super) passed_over: BTreeSet<Name>,
     /// The tools that it names itself, rather than through `includes`.
     pub(in crate::engine) own: BTreeSet<Name>,
     pub(in crate::engine) includes: Vec<Name>,
     pub(in crate::engine) requires_env: Vec<EnvNeed>,
     pub(in crate::engine) requires_bin: Vec<String>,
+}
+
+impl Toolset {
+    /// The tools that are meant where the toolset is disabled or excluded.
+    pub(super) fn covered(&self) -> impl Iterator<Item = &Name> {
+        self.members.iter().chain(&self.passed_over)
+    }
+}
+
+impl Catalog {
+    /// Whether to disable or exclude `toolset` withholds `tool`.
+    pub(super) fn covers(&self, toolset: &str, tool: &str) -> bool {
+        self.toolsets
+            .get(toolset)
+            .is_some_and(|one| one.members.contains(tool) || one.passed_over.contains(tool))
+    }
 }
 
 /// Resolves every toolset, each after those that it depends on.
@@ -44,10 +62,10 @@ pub(super) fn resolve(
             homes.insert(name.clone(), entry.policy.toolset.clone());
         }
     }
-    let all = homes.keys().filter(|tool| !aside.contains(tool) && !viewed.contains(*tool)).cloned().collect();
+    let all = homes.keys().filter(|tool| !aside.contains(tool)).cloned().collect();
     let mut at_home = BTreeMap::<Name, BTreeSet<Name>>::from([("all".into(), all)]);
     for (tool, home) in &homes {
-        at_home.entry(home.clone()).or_default().extend((!viewed.contains(tool)).then(|| tool.clone()));
+        at_home.entry(home.clone()).or_default().insert(tool.clone());
     }
     let servers = config.tools.sections.servers().map(|(entry, _)| entry.name.as_str());
     for name in config.toolsets_yaml.keys("/toolsets").chain(servers) {
@@ -91,11 +109,6 @@ struct Resolver<'a> {
 impl<'a> Resolver<'a> {
     fn entry(&self, name: &str) -> Option<&'a ToolsetEntry> {
         self.config.toolsets.toolsets.get(name).filter(|_| name != "all")
-    }
-
-    /// Lists the tools of the toolset `name`, if that has been resolved.
-    fn members(&self, name: &str) -> impl Iterator<Item = Name> {
-        self.done.get(name).into_iter().flat_map(|toolset| toolset.members.iter().cloned())
     }
 
     fn report(&mut self, code: Code, pointer: &str, message: String, help: impl Into<String>) {
@@ -149,24 +162,30 @@ impl<'a> Resolver<'a> {
             let message = format!("`{}` cannot name a toolset", excerpt(name));
             self.diagnostics.push(Diagnostic::error(Code::InvalidName, origin, message, TOOLSET_NAME_HELP));
         }
-        let mut own = self.at_home.get(name).cloned().unwrap_or_default();
+        let mut meant = self.at_home.get(name).cloned().unwrap_or_default();
         let Some(entry) = self.entry(name) else {
-            return Toolset { members: own.clone(), own, ..Toolset::default() };
+            let (own, passed_over) = self.without_viewed(meant, &[]);
+            return Toolset { members: own.clone(), own, passed_over, ..Toolset::default() };
         };
         let reported = self.diagnostics.len();
         let flaws = verify::requirements(&entry.requires_env, "/requires_env");
         self.diagnostics.extend(flaws.into_iter().map(|flaw| yaml.place(&pointer, flaw)));
 
         if let Some(patterns) = &entry.tools {
-            own.clear();
+            meant.clear();
             for (index, pattern) in patterns.iter().enumerate() {
-                own.extend(self.expect_tools(pattern, &format!("{pointer}/tools/{index}"), false));
+                meant.extend(self.expect_tools(pattern, &format!("{pointer}/tools/{index}"), false));
             }
         }
+        let named = entry.tools.as_deref().unwrap_or_default();
+        let (own, mut passed_over) = self.without_viewed(meant, named);
         let mut members = own.clone();
         for (index, other) in entry.includes.iter().enumerate() {
             self.expect_toolset(other, &format!("{pointer}/includes/{index}"));
-            members.extend(self.members(other));
+            if let Some(included) = self.done.get(other.as_str()) {
+                members.extend(included.members.iter().cloned());
+                passed_over.extend(included.passed_over.iter().cloned());
+            }
         }
         let is_waiting =
             |name: &String| is_mounted(self.config, name) || self.config.tools.sections.is_server(name);
@@ -175,10 +194,17 @@ impl<'a> Resolver<'a> {
         let is_judged = !waits_for_server && !self.config.is_partial && !yaml.is_damaged(&pointer);
 
         let before = members.clone();
+        let file = yaml.key(&pointer).file;
         for (index, pattern) in entry.exclude.iter().enumerate() {
             let pointer = format!("{pointer}/exclude/{index}");
+            let known = self.diagnostics.len();
             let excluded = self.expect_tools(pattern, &pointer, true);
-            if is_judged && !excluded.is_empty() && !excluded.iter().any(|tool| before.contains(tool)) {
+            if yaml.at(&pointer).file != file {
+                // An earlier file wrote it, for tools that may have gone since.
+                self.diagnostics.truncate(known);
+                self.warn_of_named(name, named, &excluded, &pointer);
+            } else if is_judged && !excluded.is_empty() && !excluded.iter().any(|tool| before.contains(tool))
+            {
                 let message =
                     format!("`{name}` does not hold `{}`, so excluding it changes nothing", excerpt(pattern));
                 let help = "remove it; to withhold a tool everywhere, give it `enabled: false`";
@@ -186,6 +212,7 @@ impl<'a> Resolver<'a> {
             }
             for tool in &excluded {
                 members.remove(tool);
+                passed_over.remove(tool);
             }
         }
         if is_judged && members.is_empty() && self.diagnostics.len() == reported {
@@ -196,11 +223,37 @@ impl<'a> Resolver<'a> {
         }
         Toolset {
             members,
+            passed_over,
             own,
             includes: entry.includes.iter().map(|other| other.as_str().into()).collect(),
             requires_env: entry.requires_env.iter().map(|need| EnvNeed(need.names().to_vec())).collect(),
             requires_bin: entry.requires_bin.clone(),
         }
+    }
+
+    /// Parts `tools` into those that a toolset holds, and those that have a view and are not `named` in full.
+    fn without_viewed(
+        &self,
+        mut tools: BTreeSet<Name>,
+        named: &[String],
+    ) -> (BTreeSet<Name>, BTreeSet<Name>) {
+        let is_passed_over =
+            |tool: &Name| self.viewed.contains(tool) && !named.iter().any(|one| **one == **tool);
+        let passed_over = tools.extract_if(.., is_passed_over).collect();
+        (tools, passed_over)
+    }
+
+    /// Warns if the toolset `name` lists a tool in full that an earlier file has `excluded` from it, at `pointer`.
+    fn warn_of_named(&mut self, name: &str, named: &[String], excluded: &[Name], pointer: &str) {
+        let Some(index) = named.iter().position(|tool| excluded.iter().any(|one| **one == **tool)) else {
+            return;
+        };
+        let yaml = &self.config.toolsets_yaml;
+        let message =
+            format!("`{name}` does not hold `{}`, since {} excludes it", named[index], yaml.at(pointer));
+        let help = "remove it here, or lift what earlier files exclude with `exclude: null`";
+        let origin = yaml.at(&format!("/toolsets/{}/tools/{index}", step(name)));
+        self.diagnostics.push(Diagnostic::warning(Code::NoEffect, origin, message, help));
     }
 
     /// The tools that `pattern` means, of which there must be some.
@@ -216,7 +269,7 @@ impl<'a> Resolver<'a> {
             .collect();
         let is_toolset = self.at_home.contains_key(pattern);
         if found.is_empty() && may_be_toolset && is_toolset {
-            return self.members(pattern).collect();
+            return self.done.get(pattern).into_iter().flat_map(Toolset::covered).cloned().collect();
         }
         if found.is_empty() && !self.config.is_partial && !is_mounted(self.config, pattern) {
             let toolsets = self.at_home.keys().filter(|_| may_be_toolset);
@@ -227,9 +280,6 @@ impl<'a> Resolver<'a> {
             let what = if pattern.contains('*') { "that matches" } else { "called" };
             let message = format!("there is no tool {what} `{}`", excerpt(pattern));
             self.report(Code::UnknownTool, pointer, message, help);
-        }
-        if !may_be_toolset {
-            found.retain(|name| **name == *pattern || !self.viewed.contains(name));
         }
         if !may_be_toolset && (found.is_empty() || pattern.contains('*')) {
             found.extend(self.placeholders(pattern));

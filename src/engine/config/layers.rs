@@ -13,7 +13,7 @@ use crate::sys::text::show::excerpt;
 /// Whether a later file adds to the list at `path`, where it would otherwise replace it.
 pub(super) fn adds_up(path: &[&str]) -> bool {
     match path {
-        ["commands", "ask" | "deny"] | ["secrets", "add" | "ignore"] => true,
+        ["commands", "ask" | "deny"] | ["secrets", "add" | "ignore"] | ["toolsets", _, "exclude"] => true,
         _ => policy_path(path).is_some_and(policy::adds_up),
     }
 }
@@ -31,7 +31,7 @@ fn policy_path<'p, 'k>(path: &'p [&'k str]) -> Option<&'p [&'k str]> {
 /// stay, unless the tools that they guard go too.
 fn remove(base: &mut Entries, path: &[&str]) -> bool {
     let Some((_, node)) = path.last().and_then(|key| base.get_mut(*key)) else { return false };
-    if adds_up(path) && path != ["secrets", "ignore"] {
+    if adds_up(path) && !matches!(path, ["secrets", "ignore"] | ["toolsets", _, "exclude"]) {
         return true;
     }
     let inner = node.entries_mut().filter(|inner| match path {
@@ -129,8 +129,15 @@ pub(super) fn merge(
                 earlier.append(&mut more);
             }
             (kind, Kind::Map(entries)) => {
-                if is_toolset || !matches!(kind, Kind::Map(_)) {
-                    base[&key] = (place, Node::empty(node.origin));
+                match kind {
+                    // A toolset is defined anew, but what was kept out of it stays out.
+                    Kind::Map(earlier) if is_toolset => {
+                        earlier.retain(|key, _| key == "exclude");
+                        old.origin = node.origin;
+                        base[&key].0 = place;
+                    }
+                    Kind::Map(_) => {}
+                    _ => base[&key] = (place, Node::empty(node.origin)),
                 }
                 if let Some(earlier) = base[&key].1.entries_mut() {
                     path.push(key);
@@ -158,6 +165,11 @@ pub(super) fn locate(root: &mut Node, folder: Option<&str>, diagnostics: &mut Ve
                     if key != "description" && !SIGNATURE_KEYS.contains(&key.as_str()) {
                         locate_all(value, folder, diagnostics);
                     }
+                }
+            }
+            "defaults" => {
+                if let Some(arguments) = section.get_mut("arguments") {
+                    locate_all(arguments, folder, diagnostics);
                 }
             }
             key if ["hooks", "model"].contains(&key) || holds_sources(key) => {

@@ -56,7 +56,9 @@ impl Session {
 
     /// Starts a session that has this one's variables, state and current folder, and at most its tools.
     pub fn child(&self) -> SessionBuilder {
-        SessionBuilder::new(self.inner.views.inputs.rack.clone(), Some(self.clone()))
+        let mut builder = SessionBuilder::new(self.inner.views.inputs.rack.clone(), Some(self.clone()));
+        builder.selection.is_child = true;
+        builder
     }
 
     /// Whose session this is, if the host said.

@@ -144,7 +144,7 @@ impl Powers {
             // A tool's limit overrides the limit of its section's entry, and both override `defaults`.
             let steps: Vec<_> = key.splitn(4, '/').collect();
             let ["", first, name, limit] = steps[..] else { return None };
-            if !holds_sources(first) {
+            if !holds_sources(first) || adds_up(&path) {
                 return None;
             }
             let of_entry = name.split_once("__").and_then(|(entry, _)| {

@@ -63,11 +63,15 @@ fn a_limit_counts_if_it_replaces_a_tighter_one_of_another_place() {
         ("workspace: { sandbox: read-only }", "workspace: { sandbox: workspace }"),
         ("workspace: { writable: [src] }", "workspace: { writable: [.] }"),
         ("hooks: { h: { before: [x] } }", "hooks: { h: null }"),
-        ("toolsets: { a: { exclude: [x] } }", "toolsets: { a: { description: A. } }"),
+        ("toolsets: { a: { exclude: [x] } }", "toolsets: { a: { exclude: null } }"),
     ] {
         assert_eq!(widenings(below, "", new).len(), 1, "{new}");
     }
     assert_eq!(widenings("commands: { deny: [a] }", "", "commands: { deny: [b] }"), [""; 0]);
+    assert_eq!(
+        widenings("toolsets: { a: { exclude: [x] } }", "", "toolsets: { a: { exclude: [y] } }"),
+        [""; 0]
+    );
 }
 
 #[test]
