@@ -2,8 +2,9 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::sync::{OwnedMutexGuard, OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::engine::catalog::{Entry, Name};
@@ -23,6 +24,17 @@ pub(in crate::engine) struct Limits {
 
 pub(super) fn overloaded(why: impl std::fmt::Display) -> Error {
     Error::of(ErrorKind::Overloaded, format!("the call was not run: {why}")).retryable()
+}
+
+fn count_of_calls(count: usize) -> String {
+    format!("{count} call{}", if count == 1 { "" } else { "s" })
+}
+
+/// The refusal of a call that `rate` would let start only after `wait`.
+fn too_fast(Rate { calls, period }: Rate, wait: Duration) -> Error {
+    let wait = Duration::from_secs(wait.as_secs().saturating_add(u64::from(wait.subsec_nanos() > 0)));
+    let [period, wait] = [period, wait].map(humantime::format_duration);
+    overloaded(format!("the tool takes {} every {period}; try again in {wait}", count_of_calls(calls)))
 }
 
 impl Limits {
@@ -49,7 +61,8 @@ impl Limits {
         match timeout(entry.policy.max_wait, semaphore.acquire_owned()).await {
             Ok(Ok(permit)) => Ok(permit),
             _ => Err(overloaded(format!(
-                "the tool takes {limit} at a time, and stayed busy for {}",
+                "the tool takes {} at a time, and stayed busy for {}",
+                count_of_calls(limit),
                 humantime::format_duration(entry.policy.max_wait)
             ))),
         }
@@ -57,27 +70,37 @@ impl Limits {
 
     /// Waits until `rate_limit` lets another call start. A wait that would be too long fails at once.
     pub(super) async fn pace(&self, entry: &Entry) -> Result<()> {
+        let arrived = Instant::now();
+        let time_left = || entry.policy.max_wait.saturating_sub(arrived.elapsed());
+        let mut turns = Vec::new();
         for (tool, rate) in entry.limits().filter_map(|tool| Some((tool.name, tool.rate_limit?))) {
-            self.take_start(tool, rate, entry).await?;
+            turns.push((self.turn_to_start(tool, rate, time_left).await?, rate.calls));
+        }
+        // Only now does the call count, so that one which a view's source refuses uses up nothing.
+        for (mut starts, calls) in turns {
+            starts.push_back(Instant::now());
+            let outdated = starts.len().saturating_sub(calls);
+            starts.drain(..outdated);
         }
         Ok(())
     }
 
-    async fn take_start(&self, tool: Name, Rate { calls, period }: Rate, entry: &Entry) -> Result<()> {
-        let arrived = Instant::now();
-        let starts = Arc::clone(lock(&self.started).entry(tool).or_default());
-        let too_fast =
-            || overloaded(format!("the tool takes {calls} every {}", humantime::format_duration(period)));
-        let mut starts = timeout(entry.policy.max_wait, starts.lock()).await.map_err(|_| too_fast())?;
-        if let Some(oldest) = starts.len().checked_sub(calls) {
-            let wait = period.saturating_sub(starts[oldest].elapsed());
-            if wait > entry.policy.max_wait.saturating_sub(arrived.elapsed()) {
-                return Err(too_fast());
+    async fn turn_to_start(
+        &self,
+        tool: Name,
+        rate: Rate,
+        time_left: impl Fn() -> Duration,
+    ) -> Result<OwnedMutexGuard<VecDeque<Instant>>> {
+        let queue = Arc::clone(lock(&self.started).entry(tool).or_default());
+        let starts =
+            timeout(time_left(), queue.lock_owned()).await.map_err(|_| too_fast(rate, rate.period))?;
+        if let Some(oldest) = starts.len().checked_sub(rate.calls) {
+            let wait = rate.period.saturating_sub(starts[oldest].elapsed());
+            if wait > time_left() {
+                return Err(too_fast(rate, wait));
             }
             sleep(wait).await;
-            starts.drain(..=oldest);
         }
-        starts.push_back(Instant::now());
-        Ok(())
+        Ok(starts)
     }
 }
