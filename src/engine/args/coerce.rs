@@ -30,13 +30,12 @@ pub(super) struct Findings {
 }
 
 pub(super) fn coerce(
-    Contract { table, unsupported, is_repairing, .. }: &Contract,
+    Contract { table, unsupported, .. }: &Contract,
     value: &mut Value,
-    unknown: UnknownArguments,
+    mode: Mode,
     repairs: Vec<Repair>,
     numerals: Numerals,
 ) -> Findings {
-    let mode = if *is_repairing { Mode::Repair(unknown) } else { Mode::AsSent };
     let mut coercion = Coercion { unsupported, ..Coercion::new(table, mode) };
     coercion.found.repairs = repairs;
     coercion.found.numerals = numerals;
@@ -72,7 +71,7 @@ pub(super) fn first_problem(table: &VariantTable, id: ChoiceId, value: &mut Valu
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Mode {
+pub(super) enum Mode {
     Repair(UnknownArguments),
     /// A model's values are taken as they are, or refused.
     AsSent,
@@ -81,7 +80,7 @@ enum Mode {
 }
 
 impl Mode {
-    fn can_repair(self) -> bool {
+    pub(super) fn can_repair(self) -> bool {
         matches!(self, Self::Repair(_))
     }
 }

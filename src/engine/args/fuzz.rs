@@ -68,7 +68,8 @@ pub(crate) fn fuzz_schema(schema: &Value, arguments: &str, other: &Value) {
     }
     for contract in [ours, theirs].iter().filter(|contract| contract.flaw().is_none()) {
         let Ok(prepared) = contract.prepare(arguments, UnknownArguments::Refuse) else { continue };
-        let judged = serde_json::from_str(&prepared.text).map(|value| contract.validate(&value));
+        let judged =
+            serde_json::from_str(&prepared.text).map(|value| contract.violations(&value)?.into_result());
         assert!(matches!(judged, Ok(Ok(()))), "{prepared:?} was let through: {judged:?}");
         let again = contract.prepare(&prepared.text, UnknownArguments::Refuse);
         assert!(

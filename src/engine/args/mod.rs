@@ -36,8 +36,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use self::coerce::Mode;
 use self::defaults::Defaults;
-pub(in crate::engine) use self::matcher::Matcher;
+pub(in crate::engine) use self::matcher::{Matcher, Purpose};
 pub(in crate::engine) use self::parameter::Parameter;
 pub(in crate::engine) use self::problems::Problem;
 use self::problems::Problems;
@@ -78,16 +79,22 @@ pub(in crate::engine) struct Contract {
     table: VariantTable,
     /// Top-level keys that the tool is known not to support, each with the reason that the model is told.
     unsupported: Vec<(String, String)>,
-    /// Top-level keys that are refused in any letter case unless the schema lists them, each with advice.
-    reserved: Vec<(String, String)>,
-    /// Whether a reserved key could pass for one that the schema leaves open.
-    may_hide_reserved: bool,
-    is_repairing: bool,
+    reserved: Vec<Reserved>,
     /// Whether the tool belongs to another server, which checks its arguments too.
     is_foreign: bool,
     /// The validator is compiled on first use, since most calls never need it.
     validator: OnceLock<Result<Validator, String>>,
     defaults: OnceLock<Defaults>,
+}
+
+/// A top-level key that is refused in any letter case in which the schema does not list it, since some servers
+/// read `Region` as `region`. That holds even where the schema is open or unknown keys are ignored.
+pub(in crate::engine) struct Reserved {
+    pub(in crate::engine) key: String,
+    /// Whether only its other letter cases are refused.
+    pub(in crate::engine) is_taken_as_written: bool,
+    /// What the model is told to do instead.
+    pub(in crate::engine) advice: String,
 }
 
 /// Arguments that the schema accepts.
@@ -133,8 +140,6 @@ impl Contract {
             table,
             unsupported: Vec::new(),
             reserved: Vec::new(),
-            may_hide_reserved: false,
-            is_repairing: true,
             is_foreign: false,
             validator: OnceLock::new(),
             defaults: OnceLock::new(),
@@ -151,22 +156,14 @@ impl Contract {
         Self { unsupported: unsupported.into(), ..self }
     }
 
-    /// Refuses these keys, even where the schema is open or unknown keys are ignored. Letter case does not count,
-    /// since some servers read `Region` as `region`.
-    pub(in crate::engine) fn reserving(self, reserved: Vec<(String, String)>) -> Self {
-        Self { may_hide_reserved: !reserved.is_empty() && !self.is_closed(), reserved, ..self }
+    pub(in crate::engine) fn reserving(self, reserved: Vec<Reserved>) -> Self {
+        Self { reserved, ..self }
     }
 
-    /// Refuses all that it would otherwise repair.
-    pub(in crate::engine) fn without_repair(self) -> Self {
-        Self { is_repairing: false, ..self }
-    }
-
+    /// The quick check passes only keys that the schema lists, so it passes no reserved one.
     #[inline]
     fn is_plainly_valid(&self, text: &str) -> bool {
-        text.len() <= MAX_ARGUMENT_BYTES
-            && !self.may_hide_reserved
-            && fast_validate::passes(&self.table, text)
+        text.len() <= MAX_ARGUMENT_BYTES && fast_validate::passes(&self.table, text)
     }
 
     /// Why the schema cannot be used, if there is a reason.
@@ -188,10 +185,21 @@ impl Contract {
         text: &'a str,
         unknown: UnknownArguments,
     ) -> Result<Prepared<'a>> {
+        self.prepare_in(Mode::Repair(unknown), text, &Problems::into_result)
+    }
+
+    /// Checks `text`, and repairs it if `mode` says so. `conclude` makes the error of whatever problems it has.
+    #[inline]
+    fn prepare_in<'a>(
+        &self,
+        mode: Mode,
+        text: &'a str,
+        conclude: &dyn Fn(Problems) -> Result<()>,
+    ) -> Result<Prepared<'a>> {
         if self.is_plainly_valid(text) {
             return Ok(Prepared { text: Cow::Borrowed(text), repairs: Vec::new() });
         }
-        self.repair(text, unknown)
+        self.repair(mode, text, conclude)
     }
 
     /// Does what [`prepare`](Self::prepare) does, or gives `None` if that would hold the thread for long.
@@ -205,7 +213,11 @@ impl Contract {
             return Ok(Some(Prepared { text: Cow::Borrowed(text), repairs: Vec::new() }));
         }
         let is_long = (QUICK_BYTES..=MAX_ARGUMENT_BYTES).contains(&text.len());
-        if is_long { Ok(None) } else { self.repair(text, unknown).map(Some) }
+        if is_long {
+            Ok(None)
+        } else {
+            self.repair(Mode::Repair(unknown), text, &Problems::into_result).map(Some)
+        }
     }
 
     /// The `accepted` arguments with the schema's defaults written in, if they lack any.
@@ -213,7 +225,12 @@ impl Contract {
         self.defaults.get_or_init(|| Defaults::of(&self.table)).added_to(&self.table, accepted)
     }
 
-    fn repair<'a>(&self, text: &'a str, unknown: UnknownArguments) -> Result<Prepared<'a>> {
+    fn repair<'a>(
+        &self,
+        mode: Mode,
+        text: &'a str,
+        conclude: &dyn Fn(Problems) -> Result<()>,
+    ) -> Result<Prepared<'a>> {
         if text.len() > MAX_ARGUMENT_BYTES {
             let size = text.len();
             let message =
@@ -221,21 +238,21 @@ impl Contract {
             return Err(Error::of(ErrorKind::TooLarge, message));
         }
         let syntax::Parsed { mut value, repairs, rewritten, numerals } = syntax::arguments(text)?;
-        if let Some(repair) = repairs.first().filter(|_| !self.is_repairing) {
+        if let Some(repair) = repairs.first().filter(|_| !mode.can_repair()) {
             return Err(refused_repair(repair));
         }
         self.refuse_reserved(&value)?;
-        let is_respelt = numerals.has_respelt && self.is_repairing;
-        let coerced = coerce::coerce(self, &mut value, unknown, repairs, numerals);
+        let is_respelt = numerals.has_respelt && mode.can_repair();
+        let coerced = coerce::coerce(self, &mut value, mode, repairs, numerals);
         if let Some(doubt) = coerced.numerals.doubt(&self.schema) {
             return Err(Error::invalid_arguments(format!("invalid arguments: {doubt}")));
         }
-        coerced.problems.into_result()?;
+        conclude(coerced.problems)?;
 
         let changed = rewritten || is_respelt || coerced.changed;
         let text = if changed { Cow::Owned(coerced.numerals.json_of(&value)?) } else { Cow::Borrowed(text) };
         if !(changed && fast_validate::passes(&self.table, &text)) {
-            self.validate(&value)?;
+            conclude(self.violations(&value)?)?;
         }
         Ok(Prepared { text, repairs: coerced.repairs })
     }
@@ -243,7 +260,10 @@ impl Contract {
     fn refuse_reserved(&self, arguments: &Value) -> Result<()> {
         let mut problems = Problems::default();
         for key in arguments.as_object().into_iter().flat_map(|fields| fields.keys()) {
-            if let Some((_, advice)) = self.reserved.iter().find(|(name, _)| same_letters(name, key))
+            let refuses = |one: &&Reserved| {
+                same_letters(&one.key, key) && !(one.is_taken_as_written && one.key == *key)
+            };
+            if let Some(Reserved { advice, .. }) = self.reserved.iter().find(refuses)
                 && !self.parameter_names().any(|listed| listed == key)
             {
                 problems.add(|| (excerpt(key), Problem::UnknownKey(advice.clone())));
@@ -253,18 +273,18 @@ impl Contract {
     }
 
     /// Judges `value` by the whole schema, since the variants leave out keywords such as `not` and `if`.
-    fn validate(&self, value: &Value) -> Result<()> {
+    fn violations(&self, value: &Value) -> Result<Problems> {
+        let mut problems = Problems::default();
         if self.is_foreign && self.validator().is_err() {
-            return Ok(());
+            return Ok(problems);
         }
         let validator = self.validator().map_err(|flaw| {
             let message = format!("the tool's own schema is invalid, so it cannot be called: {flaw}");
             Error::of(ErrorKind::Internal, message)
         })?;
         if validator.is_valid(value) {
-            return Ok(());
+            return Ok(problems);
         }
-        let mut problems = Problems::default();
         let mut add = |pointer: &str, violation: Violation<'_>| {
             problems.add(|| (problems::path_of(pointer, value), problems::of_violation(&violation)));
         };
@@ -273,6 +293,6 @@ impl Contract {
             let reason = "they break a rule of the tool's schema that spans several values";
             problems.add(|| (String::new(), Problem::Wrong(reason.into(), None)));
         }
-        problems.into_result()
+        Ok(problems)
     }
 }

@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use serde_json::{Value, json};
 
-use super::{Contract, Matcher, UnknownArguments};
+use super::{Contract, Matcher, Purpose, UnknownArguments};
 use crate::sys::json::object::Object;
 
 /// The text of `n` as a tool gets it, or the refusal. `rest` follows it in the arguments.
@@ -71,7 +71,7 @@ fn a_number_whose_float_alone_would_pass_is_refused() {
         (json!({ "type": "integer", "minimum": i64::MIN }), "-9223372036854775809"),
     ] {
         assert!(in_every_form(&parameter, sent).iter().all(Result::is_err), "{sent}");
-        let matcher = Matcher::new(parameter).unwrap();
+        let matcher = Matcher::new(parameter, Purpose::Narrowing).unwrap();
         assert!(matcher.read(sent).map_or(true, |value| matcher.problem(&value).is_some()), "{sent}");
     }
 }
@@ -127,7 +127,7 @@ proptest! {
             _ => units == bound,
         };
         let parameter = json!({ "type": kind, keyword: serde_json::from_str::<Value>(limit).unwrap() });
-        let matcher = Matcher::new(parameter.clone()).unwrap();
+        let matcher = Matcher::new(parameter.clone(), Purpose::Narrowing).unwrap();
         for sent in spellings(units) {
             let is_short = sent.len() <= 15;
             for arrived in in_every_form(&parameter, &sent) {

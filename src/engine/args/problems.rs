@@ -81,6 +81,11 @@ pub(super) fn path<'a>(steps: impl IntoIterator<Item = Step<'a>>) -> String {
     path
 }
 
+/// The rest of `path`, if it leads to the top-level key `name` or into its value.
+pub(super) fn path_below<'a>(path: &'a str, name: &str) -> Option<&'a str> {
+    path.strip_prefix(&excerpt(name)).filter(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+}
+
 /// The path that a JSON pointer into `value` stands for.
 pub(super) fn path_of(pointer: &str, mut value: &Value) -> String {
     let keys: Vec<_> = steps(pointer).collect();

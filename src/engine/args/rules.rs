@@ -6,9 +6,12 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Matcher;
 use super::shaping::fields_of;
+use super::{Contract, Matcher};
 use crate::engine::tool::{Approval, Origin, Result, Verdict};
+
+/// How many times defaults are filled in. A default that is an object may lack defaults of its own.
+const NESTED_DEFAULTS: usize = 4;
 
 /// The `rules` of one tool, from all layers.
 #[derive(Clone, Default)]
@@ -25,7 +28,7 @@ pub(in crate::engine) struct Rule {
 pub(in crate::engine) struct Condition {
     pub(in crate::engine) parameter: String,
     pub(in crate::engine) matcher: Matcher,
-    /// What the tool's schema says that the parameter is when it is left out.
+    /// What the tool's schema says that the parameter is when it is left out or null.
     pub(in crate::engine) default: Option<Value>,
 }
 
@@ -53,12 +56,12 @@ impl Rules {
         self.0.as_deref().unwrap_or_default().iter()
     }
 
-    /// The verdict of the strictest rules that fire on checked `arguments`, with all of their reasons.
-    pub(in crate::engine) fn verdict(&self, arguments: &str) -> Result<Verdict> {
-        if self.is_empty() {
-            return Ok(Verdict::allow());
-        }
-        let fields = fields_of(arguments)?;
+    /// The verdict of the strictest rules that fire on `arguments`, with all of their reasons. The defaults of
+    /// `own`, which has accepted the arguments, count at any depth.
+    pub(in crate::engine) fn verdict(&self, arguments: &str, own: &Contract) -> Result<Verdict> {
+        let fillings = std::iter::successors(own.with_defaults(arguments), |text| own.with_defaults(text));
+        let filled = fillings.take(NESTED_DEFAULTS).last();
+        let fields = fields_of(filled.as_deref().unwrap_or(arguments))?;
         let holds = |condition: &Condition| {
             condition.holds(fields.get(condition.parameter.as_str()).map(|value| value.get()))
         };
@@ -85,16 +88,14 @@ impl Rule {
 
 impl Condition {
     fn holds(&self, sent: Option<&str>) -> bool {
-        let default_fits = || self.default.as_ref().is_some_and(|default| self.matcher.may_fit(default));
-        match sent.map(|json| self.matcher.read(json)) {
-            None => default_fits(),
+        let default_fits = || self.default.as_ref().is_some_and(|default| self.matcher.fits(default));
+        let Some(text) = sent else { return default_fits() };
+        match self.matcher.read(text) {
             // A tool may take null for its default, and null fits any constraint that is not about it.
-            Some(Ok(Value::Null)) => {
-                default_fits() || self.names_null() && self.matcher.may_fit(&Value::Null)
-            }
-            Some(Ok(value)) => self.matcher.may_fit(&value),
+            Ok(Value::Null) => default_fits() || self.names_null() && self.matcher.fits(&Value::Null),
+            Ok(value) => self.matcher.may_fit(&value),
             // A value that cannot be read here may still mean something to the tool.
-            Some(Err(_)) => true,
+            Err(_) => true,
         }
     }
 

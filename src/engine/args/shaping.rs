@@ -11,10 +11,11 @@ use indexmap::IndexMap;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::problems::{Problem, Problems};
+use super::coerce::Mode;
+use super::problems::{Problem, Problems, path_below};
 use super::{Contract, Matcher, Prepared, UnknownArguments, syntax};
 use crate::engine::config::variables;
-use crate::engine::schema::{ShapedParameters, sorted_schema};
+use crate::engine::schema::{ShapedParameter, ShapedParameters, sorted_schema};
 use crate::engine::tool::{Error, Result, Vars};
 use crate::sys::json::object::raw;
 
@@ -30,13 +31,15 @@ pub(in crate::engine) struct Shaping {
     pub(in crate::engine) shown_schema: Arc<Value>,
     pub(in crate::engine) shown: Contract,
     pub(in crate::engine) narrowed: Vec<Narrowed>,
+    /// Whether a model's arguments are repaired.
+    pub(in crate::engine) is_repairing: bool,
 }
 
 /// The constraints on one parameter.
 pub(in crate::engine) struct Narrowed {
     pub(in crate::engine) parameter: String,
     pub(in crate::engine) matchers: Vec<Matcher>,
-    /// Whether every call has to have the parameter.
+    /// Whether a call that has a place for the parameter has to have it.
     pub(in crate::engine) is_required: bool,
 }
 
@@ -58,12 +61,13 @@ pub(super) fn fields_of(arguments: &str) -> Result<Fields<'_>> {
 impl Shaping {
     /// Prepares a model's arguments, which have the names that it was shown.
     pub(in crate::engine) fn prepare<'a>(&self, text: &'a str, target: Target<'_>) -> Result<Prepared<'a>> {
-        let sent = self.shown.prepare(text, target.unknown)?;
+        let mode = if self.is_repairing { Mode::Repair(target.unknown) } else { Mode::AsSent };
+        let sent = self.shown.prepare_in(mode, text, &Problems::into_result)?;
         if self.parameters.is_empty() {
             return Ok(sent);
         }
         let renamed = fields_of(&sent.text)?.into_iter().map(|(key, value)| (self.original_name(key), value));
-        let mut prepared = self.complete(renamed.collect(), target)?;
+        let mut prepared = self.complete(renamed.collect(), mode, target)?;
         prepared.repairs.splice(..0, sent.repairs);
         Ok(prepared)
     }
@@ -74,11 +78,12 @@ impl Shaping {
         text: &str,
         target: Target<'_>,
     ) -> Result<Prepared<'static>> {
+        let mode = Mode::Repair(target.unknown);
         if let Ok(fields) = fields_of(text) {
-            return self.complete(fields, target);
+            return self.complete(fields, mode, target);
         }
         let syntax::Parsed { value, repairs, numerals, .. } = syntax::arguments(text)?;
-        let mut prepared = self.complete(fields_of(&numerals.json_of(&value)?)?, target)?;
+        let mut prepared = self.complete(fields_of(&numerals.json_of(&value)?)?, mode, target)?;
         prepared.repairs.splice(..0, repairs);
         Ok(prepared)
     }
@@ -89,23 +94,63 @@ impl Shaping {
     }
 
     /// Adds the defaults and the pinned values to `fields`, and checks the whole.
-    fn complete(&self, fields: Fields<'_>, target: Target<'_>) -> Result<Prepared<'static>> {
-        let mut added = self.pins(target.own, target.vars).map_err(Error::new)?;
-        let absent = self.parameters.iter().filter(|(name, _)| !fields.contains_key(name.as_str()));
+    fn complete(&self, fields: Fields<'_>, mode: Mode, target: Target<'_>) -> Result<Prepared<'static>> {
+        let own = target.own;
+        let mut added = self.pins(own, target.vars).map_err(Error::new)?;
+        // A model that is held to a strict schema sends null for what it leaves out.
+        let is_absent = |name: &str| fields.get(name).is_none_or(|value| value.get() == "null");
+        let defaults = self
+            .parameters
+            .iter()
+            .filter_map(|(name, shaped)| Some((name.as_str(), shaped.default.as_ref()?)));
         added
-            .extend(absent.filter_map(|(name, shaped)| Some((name.as_str(), raw(shaped.default.as_ref()?)))));
+            .extend(defaults.filter(|(name, _)| is_absent(name)).map(|(name, default)| (name, raw(default))));
         let mut all: Fields<'_> = fields;
         all.extend(added.iter().map(|(name, value)| (Cow::Borrowed(*name), &**value)));
-
-        let text = serde_json::to_string(&all).map_err(Error::internal)?;
-        let Prepared { text: checked, repairs } = target.own.prepare(&text, target.unknown)?;
-        match checked {
-            Cow::Borrowed(_) => self.check(&all).map(|()| Prepared { text: text.clone().into(), repairs }),
-            Cow::Owned(repaired) => {
-                self.check(&fields_of(&repaired)?)?;
-                Ok(Prepared { text: repaired.into(), repairs })
+        for (name, _) in &added {
+            if !own.has_place_for(name, &all) {
+                all.shift_remove(*name);
             }
         }
+
+        let text = serde_json::to_string(&all).map_err(Error::internal)?;
+        let Prepared { text: checked, mut repairs } =
+            own.prepare_in(mode, &text, &|problems| self.conclude(problems))?;
+        repairs.retain(|repair| self.pin_at(&repair.path).is_none());
+        let repaired = match checked {
+            Cow::Borrowed(_) => self.check(&all, own).map(|()| None)?,
+            Cow::Owned(repaired) => {
+                self.check(&fields_of(&repaired)?, own)?;
+                Some(repaired)
+            }
+        };
+        Ok(Prepared { text: repaired.unwrap_or(text).into(), repairs })
+    }
+
+    /// The name of the pinned parameter that `path` leads into, if it leads into one.
+    fn pin_at(&self, path: &str) -> Option<&str> {
+        let mut pinned = self.parameters.iter().filter(|(_, shaped)| shaped.value.is_some());
+        pinned.find(|(name, _)| path_below(path, name).is_some()).map(|(name, _)| name.as_str())
+    }
+
+    /// Makes the error of `problems` under the original names. It has the names that a model knows, and quotes no
+    /// pinned value.
+    fn conclude(&self, mut problems: Problems) -> Result<()> {
+        for (path, problem) in &mut problems.listed {
+            let shown = |(name, shaped): (&String, &ShapedParameter)| {
+                Some(format!("{}{}", shaped.name.as_ref()?, path_below(path, name)?))
+            };
+            if let Some(name) = self.pin_at(path) {
+                *problem = Problem::Wrong(
+                    "its value is fixed, and does not go with the other arguments".into(),
+                    None,
+                );
+                *path = name.to_owned();
+            } else if let Some(shown) = self.parameters.iter().find_map(shown) {
+                *path = shown;
+            }
+        }
+        problems.into_result()
     }
 
     /// The pinned values, with `vars` put in and in their parameters' types, or why one does not fit.
@@ -135,24 +180,27 @@ impl Shaping {
         Ok(pins)
     }
 
-    fn check(&self, fields: &Fields<'_>) -> Result<()> {
+    /// Judges what the handler is to get by the constraints, and by whether a repair has left every pin in place.
+    fn check(&self, fields: &Fields<'_>, own: &Contract) -> Result<()> {
         let mut problems = Problems::default();
-        for Narrowed { parameter, matchers, is_required } in &self.narrowed {
-            let problem = match fields.get(parameter.as_str()) {
-                None => is_required.then(|| Problem::Missing("a value".into())),
-                Some(sent) => matchers
-                    .iter()
-                    .find_map(|matcher| {
-                        matcher.read(sent.get()).map_or_else(Some, |value| matcher.problem(&value))
-                    })
-                    .map(|why| Problem::Wrong(why, None)),
-            };
-            if let Some(problem) = problem {
-                let shown = self.parameters.get(parameter).and_then(|shaped| shaped.name.as_ref());
-                problems.add(|| (shown.unwrap_or(parameter).clone(), problem));
+        let pinned =
+            self.parameters.iter().filter(|(_, shaped)| shaped.value.is_some()).map(|(name, _)| name);
+        let required =
+            self.narrowed.iter().filter(|narrowed| narrowed.is_required).map(|narrowed| &narrowed.parameter);
+        for name in pinned.chain(required) {
+            if !fields.contains_key(name.as_str()) && own.has_place_for(name, fields) {
+                problems.add(|| (name.clone(), Problem::Missing("a value".into())));
             }
         }
-        problems.into_result()
+        for Narrowed { parameter, matchers, .. } in &self.narrowed {
+            let Some(text) = fields.get(parameter.as_str()).map(|value| value.get()) else { continue };
+            let problem =
+                |matcher: &Matcher| matcher.read(text).map_or_else(Some, |value| matcher.problem(&value));
+            if let Some(why) = matchers.iter().find_map(problem) {
+                problems.add(|| (parameter.clone(), Problem::Wrong(why, None)));
+            }
+        }
+        self.conclude(problems)
     }
 }
 

@@ -62,6 +62,12 @@ impl<'a> Guide<'a> {
         Some(Self { id, ..self })
     }
 
+    /// The defaults of `key`, one for each object here that lists it.
+    pub(in crate::engine) fn defaults_of(self, key: &str) -> Vec<Option<&'a Value>> {
+        let listed = self.table.variants(self.id).filter_map(|variant| variant.property(key));
+        listed.map(|property| property.default.as_deref()).collect()
+    }
+
     pub(in crate::engine) fn item(self, index: usize) -> Self {
         let array = self.table.variants(self.id).find(|variant| variant.types.has(Types::ARRAY));
         Self { id: array.map_or(VariantTable::ANY, |variant| variant.item(index)), ..self }

@@ -2,6 +2,7 @@
 
 use super::Entry;
 use crate::engine::config::policy::RawToolPolicy;
+use crate::engine::config::policy::shaping::OWN_KEYS;
 use crate::engine::config::{Config, step};
 
 /// One entry's policy keys, and where it stands.
@@ -22,7 +23,7 @@ pub(super) enum LayerKind<'a> {
     View(&'a str),
 }
 
-impl Layer<'_> {
+impl<'a> Layer<'a> {
     pub(super) fn pointer(&self) -> String {
         match self.kind {
             LayerKind::Defaults => "/defaults".to_owned(),
@@ -34,6 +35,15 @@ impl Layer<'_> {
     /// Whether the entry speaks for many tools, of which only some may have a given parameter.
     pub(super) fn is_shared(&self) -> bool {
         matches!(self.kind, LayerKind::Defaults | LayerKind::Section(..))
+    }
+
+    /// The parameters that the entry pins, narrows or has a rule on.
+    pub(super) fn guarded_parameters(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        let is_guard = |key: &String| key == "value" || !OWN_KEYS.contains(&key.as_str());
+        let shaped =
+            self.policy.arguments.iter().flatten().filter(move |(_, entry)| entry.0.keys().any(is_guard));
+        let ruled = self.policy.rules.iter().flatten().flat_map(|rule| rule.when.keys());
+        shaped.map(|(name, _)| name).chain(ruled).map(String::as_str)
     }
 
     /// Whether a mistake of this layer is to be reported of `entry`. A view's source reports its own.

@@ -45,6 +45,10 @@ impl Verifier<'_> {
             self.verify_view(name, &pointer);
             let absent = left_out.get(source).map(|tool| (Arc::clone(&tool.toolset), Arc::clone(&tool.cfg)));
             match entries.get(source) {
+                _ if !name::is_legal(source) => {
+                    let message = format!("no tool can be called `{}`", excerpt(source));
+                    self.error(Code::InvalidName, origin, message, "name one tool, as `list` shows it");
+                }
                 _ if depth > MAX_DEPTH => {
                     let message =
                         format!("`{}` is a view of itself, or of over 16 views in a row", excerpt(name));

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use tokio::sync::OwnedSemaphorePermit;
 
-use super::approval::{Decision, denied, verdict};
+use super::approval::{Decision, denied, verdict, verdict_of_rules};
 use super::batch::Deferral;
 use super::hooks::Intercept;
 use super::limits::overloaded;
@@ -167,7 +167,14 @@ impl Admission<'_> {
             return Err(overloaded("the session runs as many calls as it may, and none has ended").into());
         }
         executor.shared.limits.pace(entry).await?;
-        self.current(&arguments.text)?;
+        let latest = self.current(&arguments.text)?;
+        if !Arc::ptr_eq(&latest, &current) {
+            // A reload during the waits may have brought a rule that denies the call.
+            let ruled = verdict_of_rules(&latest, &arguments.text)?;
+            if ruled.approval() == Approval::Deny {
+                return Err(denied(ruled.reason()).into());
+            }
+        }
         self.ensure_programs_unchanged().await.map_err(denied)?;
         Ok(permit)
     }
@@ -201,7 +208,7 @@ impl Admission<'_> {
                 let policy = &entry.policy;
                 (ShapedParameters::from(policy.arguments.clone()), LockedResult::from(policy.result.clone()))
             };
-            shape(current) == shape(self.entry)
+            current.handler() == self.entry.handler() && shape(current) == shape(self.entry)
         };
         if !Arc::ptr_eq(current, self.entry) && (action(current) != action(self.entry) || !is_shaped_alike())
         {

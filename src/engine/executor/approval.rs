@@ -65,7 +65,7 @@ pub(super) fn verdict(entry: &Entry, arguments: &str, ctx: &Context) -> Result<V
         None => assess_declared(entry, ctx),
     };
     *lock(&ctx.call_state().assessed) = (assessed.approval() != Approval::Allow).then(|| assessed.clone());
-    let assessed = with_rules(assessed, entry.policy.rules.verdict(arguments)?);
+    let assessed = with_rules(assessed, verdict_of_rules(entry, arguments)?);
     Ok(match entry.policy.approval {
         Approval::Ask if assessed.leaves_sandbox => {
             let mut verdict = assessed;
@@ -76,6 +76,11 @@ pub(super) fn verdict(entry: &Entry, arguments: &str, ctx: &Context) -> Result<V
         Approval::Deny => Verdict::deny("its approval is `deny`"),
         _ => Verdict::ask("its approval is `ask`"),
     })
+}
+
+pub(super) fn verdict_of_rules(entry: &Entry, arguments: &str) -> Result<Verdict> {
+    let rules = &entry.policy.rules;
+    if rules.is_empty() { Ok(Verdict::allow()) } else { rules.verdict(arguments, entry.contract()) }
 }
 
 fn with_rules(assessed: Verdict, ruled: Verdict) -> Verdict {
@@ -154,13 +159,18 @@ impl Approvals {
             },
         );
         let arguments = sorted.unwrap_or_else(|| text.to_owned());
-        let rule = verdict.rule.clone().unwrap_or_else(|| match &action {
+        let mut rule = verdict.rule.clone().unwrap_or_else(|| match &action {
             Some(action) => format!("exactly {arguments}, as {action}"),
             None if ctx.current_dir() != ctx.root() => {
                 format!("exactly {arguments}, in {}", ctx.current_dir().display())
             }
             None => format!("exactly {arguments}"),
         });
+        // A grant must not follow a view to another source.
+        if !entry.sources.is_empty() {
+            rule += &format!(", as a view of `{}`", entry.handler());
+        }
+        let is_ruled = verdict_of_rules(entry, text)?.approval() != Approval::Allow;
         let mut request = ApprovalRequest {
             call_id: ctx.call_id().into(),
             tool: entry.tool.name.to_string(),
@@ -170,7 +180,7 @@ impl Approvals {
             rule,
             can_wait: false,
             leaves_sandbox: verdict.leaves_sandbox,
-            is_assessed: lock(&ctx.call_state().assessed).is_some(),
+            is_assessed: is_ruled || lock(&ctx.call_state().assessed).is_some(),
         };
         let texts = [&mut request.arguments, &mut request.reason, &mut request.rule];
         for text in texts.into_iter().chain(&mut request.action) {

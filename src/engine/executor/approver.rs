@@ -64,7 +64,7 @@ pub struct ApprovalRequest {
     pub(super) can_wait: bool,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(in crate::engine) leaves_sandbox: bool,
-    /// Whether the tool's own `assess` asks, and not only its standing `approval`.
+    /// Whether a rule or the tool's own `assess` asks, and not only its standing `approval`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(in crate::engine) is_assessed: bool,
 }

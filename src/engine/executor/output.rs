@@ -18,6 +18,9 @@ use crate::sys::ids::unguessable;
 /// with no secret, and nothing before it, is left where it is.
 #[inline]
 pub(super) fn drain(outcome: &mut Outcome, ctx: &Context, offer: &Offer) {
+    if outcome.error.is_some() {
+        mask_pins(outcome, offer);
+    }
     let vars = ctx.vars();
     let is_masked = outcome.output.mask_value(vars);
     let text = &outcome.output.text;
@@ -28,6 +31,8 @@ pub(super) fn drain(outcome: &mut Outcome, ctx: &Context, offer: &Offer) {
     };
     if let Some(sink) = sink {
         pass_through(sink, outcome, offer);
+        // What a failing tool has streamed is only now in the text.
+        mask_pins(outcome, offer);
     }
     if let Some(error) = &mut outcome.error {
         error.mask(vars);
@@ -36,6 +41,18 @@ pub(super) fn drain(outcome: &mut Outcome, ctx: &Context, offer: &Offer) {
         vars.mask(&mut repair.path);
         vars.mask(&mut repair.message);
     }
+}
+
+/// Masks in a failure what variables supply to the tool's pinned arguments.
+#[cold]
+fn mask_pins(outcome: &mut Outcome, offer: &Offer) {
+    let Some(error) = &mut outcome.error else { return };
+    let Some(vars) = offer.masking_pins(&outcome.tool) else { return };
+    error.mask(&vars);
+    outcome.output.mask_value(&vars);
+    let mut text = outcome.output.text.clone();
+    vars.mask(&mut text);
+    outcome.output.replace_text(text);
 }
 
 fn pass_through(mut sink: Sink, outcome: &mut Outcome, offer: &Offer) {
@@ -63,6 +80,7 @@ pub(super) fn shorten_overflow(outcome: &mut Outcome, ctx: &Context) {
 /// Masks what the hooks have left of a result, since one may have added a secret, and cuts it to size.
 pub(super) fn cut_reviewed(outcome: &mut Outcome, ctx: &Context, offer: &Offer) {
     const ROOM_FOR_NOTE: usize = 1000;
+    mask_pins(outcome, offer);
     if let Some(error) = &mut outcome.error {
         error.mask(ctx.vars());
     }

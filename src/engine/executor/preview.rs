@@ -118,8 +118,15 @@ impl Executor {
         let admission = Admission { executor: self, snapshot, entry, ctx, deferral: None };
         let mut prepared = entry.prepare(arguments, ctx.vars())?;
         entry.add_defaults(&mut prepared);
-        let verdict = admission.foresee(&mut prepared).await?;
-        Preview::new(entry, prepared, verdict, ctx)
+        let verdict = admission.foresee(&mut prepared).await;
+        let mut previewed = verdict.and_then(|verdict| Preview::new(entry, prepared, verdict, ctx));
+        // The reason and the error are what a model would be told.
+        match (&mut previewed, snapshot.offer.masking_pins(&entry.tool.name)) {
+            (Ok(preview), Some(vars)) => vars.mask(&mut preview.reason),
+            (Err(error), Some(vars)) => error.mask(&vars),
+            (_, None) => {}
+        }
+        previewed
     }
 }
 

@@ -53,8 +53,8 @@ pub(in crate::engine) fn has_bound(schema: &Value) -> bool {
     BOUNDS.iter().any(|(keyword, ..)| schema[keyword].is_number())
 }
 
-pub(in crate::engine) fn is_plain_number(text: &str) -> bool {
-    Decimal::parse(text.trim()).is_some()
+pub(in crate::engine) fn is_bound(keyword: &str) -> bool {
+    BOUNDS.iter().any(|(bound, ..)| *bound == keyword)
 }
 
 fn resembles_number(text: &str) -> bool {

@@ -29,7 +29,7 @@ mod walk;
 
 pub(crate) use self::compare::{How, Narrowing, bare_schema, narrowings, ordered_schema};
 pub use self::dialect::{Dialect, ParseDialectError};
-pub(in crate::engine) use self::digits::{NumberLimits, binding_digits, has_bound, is_plain_number};
+pub(in crate::engine) use self::digits::{NumberLimits, binding_digits, has_bound, is_bound};
 pub(crate) use self::foreign::mended;
 pub(in crate::engine) use self::foreign::without_formats;
 pub(in crate::engine) use self::listed::same_letters;

@@ -8,10 +8,12 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::graph::{Graph, same_value};
+use super::graph::{Graph, NodeId, same_value};
 use super::types::Types;
 use super::variants::ALIASES;
-use super::walk::subschemas;
+use super::walk::{rewritten, subschemas};
+use crate::engine::config::variables;
+use crate::sys::ids::digest;
 
 /// The shaped parameters of one tool, by their original names. A lock file records them.
 pub(crate) type ShapedParameters = BTreeMap<String, ShapedParameter>;
@@ -38,9 +40,34 @@ pub(crate) struct ShapedParameter {
     pub(crate) required: bool,
 }
 
+impl ShapedParameter {
+    /// Whether the handler gets it even if a model does not send it.
+    fn is_supplied(&self) -> bool {
+        self.value.is_some() || self.default.is_some()
+    }
+
+    /// Whether neither its pin nor a list of values in its constraints rules out `value`.
+    fn may_be(&self, value: &Value) -> bool {
+        let pin = self.value.iter().filter(|pin| !variables::any_in(pin));
+        let mut only = pin.chain(self.constraints.iter().filter_map(|constraints| constraints.get("const")));
+        let mut lists = self.constraints.iter().filter_map(|constraints| constraints.get("enum")?.as_array());
+        only.all(|one| same_value(one, value))
+            && lists.all(|all| all.iter().any(|one| same_value(one, value)))
+    }
+}
+
 /// The keywords that tie one parameter to another. They are left to the tool's own schema.
-const TIES: [&str; 6] =
-    ["if", "not", "dependentRequired", "dependentSchemas", "dependencies", "minProperties"];
+const TIES: [&str; 9] = [
+    "if",
+    "then",
+    "else",
+    "not",
+    "dependentRequired",
+    "dependentSchemas",
+    "dependencies",
+    "minProperties",
+    "propertyNames",
+];
 
 /// Whether `root` has a keyword that [`reshaped`] may leave out or loosen.
 pub(crate) fn ties_parameters(root: &Value) -> bool {
@@ -50,9 +77,10 @@ pub(crate) fn ties_parameters(root: &Value) -> bool {
 
 /// Returns `root` with its `parameters` narrowed, described, renamed or hidden.
 pub(crate) fn reshaped(root: &Value, parameters: &ShapedParameters) -> Value {
+    let detached = with_targets_apart(root).filter(|_| !parameters.is_empty());
+    let root = detached.as_ref().unwrap_or(root);
     let graph = Graph::new(root);
     let whole = graph.alternatives(&[Graph::START]);
-    let describes_whole = |part: &Value| graph.id_of(part).is_some_and(|id| whole.contains(&id));
     let is_listed = |name: &str| whole.iter().any(|&id| graph[id].properties.contains_key(name));
 
     let mut shown = root.clone();
@@ -63,12 +91,91 @@ pub(crate) fn reshaped(root: &Value, parameters: &ShapedParameters) -> Value {
         }
     }
     // Inner schemas come first, since rewriting a schema moves some of the schemas inside it.
-    for (at, _) in subschemas(root).iter().rev().filter(|(_, part)| describes_whole(part)) {
-        if let Some(Value::Object(keywords)) = shown.pointer_mut(&at.pointer) {
+    for (at, part) in subschemas(root).iter().rev() {
+        if let Some(id) = graph.id_of(part).filter(|id| whole.contains(id))
+            && let Some(Value::Object(keywords)) = shown.pointer_mut(&at.pointer)
+        {
+            drop_closed_branches(keywords, &graph, id, parameters);
+            if changes_keys(parameters) {
+                untie(keywords, &graph, id);
+            }
             reshape_object(keywords, parameters);
         }
     }
     shown
+}
+
+/// Copies to `$defs` each parameter or branch that a `$ref` leads into, since shaping changes, moves or removes
+/// it. It gives `None` if no reference does.
+fn with_targets_apart(root: &Value) -> Option<Value> {
+    let inner_target = |reference: &Value| {
+        let pointer = reference.as_str()?.strip_prefix('#')?;
+        let is_inner = ["/properties/", "/anyOf/", "/oneOf/"].iter().any(|step| pointer.contains(step));
+        (is_inner && root.pointer(pointer).is_some()).then(|| pointer.to_owned())
+    };
+    let name_of = |pointer: &str| format!("shared_{}", &digest(pointer)[..8]);
+    let redirect = |part: &mut Map<String, Value>| {
+        if let Some(pointer) = inner_target(&part["$ref"]) {
+            part["$ref"] = format!("#/$defs/{}", name_of(&pointer)).into();
+        }
+    };
+    let mut detached = rewritten(root, &|part| inner_target(&part["$ref"]).is_some(), &redirect)?;
+    let pointers = subschemas(root).into_iter().filter_map(|(_, part)| inner_target(&part["$ref"]));
+    let copies: Map<_, _> = pointers
+        .filter_map(|pointer| Some((name_of(&pointer), detached.pointer(&pointer)?.clone())))
+        .collect();
+    detached.as_object_mut()?.entry("$defs").or_insert(json!({})).as_object_mut()?.extend(copies);
+    Some(detached)
+}
+
+/// Removes the branches of the node `id` that no call can take, since their tag is pinned or narrowed away.
+fn drop_closed_branches(
+    keywords: &mut Map<String, Value>,
+    graph: &Graph<'_>,
+    id: NodeId,
+    parameters: &ShapedParameters,
+) {
+    let is_open = |branch: NodeId| {
+        let parts = graph.conjuncts(&[branch]);
+        parameters.iter().all(|(name, shaped)| {
+            let schemas: Vec<_> =
+                parts.iter().filter_map(|&part| graph[part].properties.get(name.as_str()).copied()).collect();
+            let mut lists =
+                graph.conjuncts(&schemas).into_iter().filter_map(|part| graph[part].values.as_ref());
+            lists.all(|values| values.iter().any(|value| shaped.may_be(value)))
+        })
+    };
+    for (keyword, branches) in ["anyOf", "oneOf"].into_iter().zip(&graph[id].unions) {
+        let open: Vec<_> = branches.iter().map(|&branch| is_open(branch)).collect();
+        if let Some(Value::Array(written)) = keywords.get_mut(keyword).filter(|_| open.contains(&true)) {
+            let mut open = open.into_iter();
+            written.retain(|_| open.next().unwrap_or(true));
+        }
+    }
+}
+
+/// Whether a model's keys may differ from those that the handler gets.
+fn changes_keys(parameters: &ShapedParameters) -> bool {
+    parameters.values().any(|shaped| shaped.is_supplied() || shaped.name.is_some())
+}
+
+/// Leaves out what the node `id` says of several parameters at once, since it speaks of the handler's keys.
+fn untie(keywords: &mut Map<String, Value>, graph: &Graph<'_>, id: NodeId) {
+    // A key that only a condition lists would otherwise be refused as unknown.
+    if let Some(Value::Object(properties)) = keywords.get_mut("properties") {
+        let conditional = graph.conjuncts(&[&graph[id].outcomes[..], &graph[id].conditions].concat());
+        for (&name, &schema) in conditional.iter().flat_map(|&part| &graph[part].properties) {
+            let described = graph[schema].get("description").map(|text| json!({ "description": text }));
+            properties.entry(name).or_insert(described.unwrap_or(json!({})));
+        }
+    }
+    keywords.retain(|keyword, _| !TIES.contains(&keyword.as_str()));
+    // Without a pinned tag, arguments may fit several branches.
+    if !keywords.contains_key("anyOf")
+        && let Some(branches) = keywords.shift_remove("oneOf")
+    {
+        keywords.insert("anyOf".into(), branches);
+    }
 }
 
 fn reshape_object(keywords: &mut Map<String, Value>, parameters: &ShapedParameters) {
@@ -90,7 +197,7 @@ fn reshape_object(keywords: &mut Map<String, Value>, parameters: &ShapedParamete
         }
     }
     let shown_name = |name: String| match parameters.get(&name) {
-        Some(shaped) if shaped.value.is_some() || shaped.default.is_some() => None,
+        Some(shaped) if shaped.is_supplied() => None,
         shaped => Some(shaped.and_then(|shaped| shaped.name.clone()).unwrap_or(name)),
     };
     let required: Vec<_> = required.into_iter().filter_map(shown_name).collect();
@@ -98,17 +205,6 @@ fn reshape_object(keywords: &mut Map<String, Value>, parameters: &ShapedParamete
         keywords.shift_remove("required");
     } else {
         keywords.insert("required".into(), required.into());
-    }
-
-    let is_supplied = |shaped: &ShapedParameter| shaped.value.is_some() || shaped.default.is_some();
-    if parameters.values().any(|shaped| is_supplied(shaped) || shaped.name.is_some()) {
-        keywords.retain(|keyword, _| !TIES.contains(&keyword.as_str()));
-        // Without a pinned tag, arguments may fit several branches.
-        if !keywords.contains_key("anyOf")
-            && let Some(branches) = keywords.shift_remove("oneOf")
-        {
-            keywords.insert("anyOf".into(), branches);
-        }
     }
 }
 
@@ -174,6 +270,16 @@ fn narrow(schema: &mut Value, constraints: &Value) {
             }
             ("enum", Value::Array(own)) => {
                 own.retain(|value| added.as_array().into_iter().flatten().any(|one| same_value(one, value)));
+            }
+            ("required", Value::Array(own)) => {
+                let more: Vec<_> = added
+                    .as_array()
+                    .into_iter()
+                    .flatten()
+                    .filter(|key| !own.contains(key))
+                    .cloned()
+                    .collect();
+                own.extend(more);
             }
             ("items", own @ Value::Object(_)) => narrow(own, added),
             ("properties", Value::Object(own)) => {

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::Shaper;
-use super::constraints::{Keywords, Purpose, keywords};
-use crate::engine::args::{Contract, Matcher, Narrowed, Parameter, Rules, Shaping};
+use super::constraints::{Keywords, keywords};
+use crate::engine::args::{Condition, Matcher, Narrowed, Parameter, Purpose, Reserved, Rules, Shaping};
 use crate::engine::catalog::layers::{Layer, LayerKind};
 use crate::engine::config::policy::shaping::OWN_KEYS;
 use crate::engine::config::{Code, Diagnostic, step, variables};
@@ -100,7 +100,7 @@ impl<'a> Shaper<'a> {
             return;
         }
         if let Some((_, pointer)) = default {
-            match draft.fit(&variables::all_as_written(self.typed(&pointer, draft.parameter.guide()))) {
+            match draft.fit(&self.literal(&pointer, draft.parameter.guide())) {
                 Ok(value) => draft.shaped.default = Some(value),
                 Err(why) => {
                     let message = format!("`{}` refuses this default: {why}", self.entry.tool.name);
@@ -182,27 +182,23 @@ impl<'a> Shaper<'a> {
     /// Makes what each call passes, unless the tool takes its calls as if nothing were said.
     pub(super) fn shaping(&mut self, mut drafts: Drafts<'a>, rules: &Rules) -> Option<Shaping> {
         drafts.retain(|_, draft| draft.shaped != ShapedParameter::default());
-        if drafts.is_empty() && rules.is_empty() && self.entry.policy.repair {
+        let reserved = self.reserved(&drafts, rules);
+        let is_repairing = self.entry.policy.repair;
+        if drafts.is_empty() && reserved.is_empty() && is_repairing {
             return None;
         }
         self.verify_names(&drafts);
-        let reserved = self.reserved(&drafts, rules);
         let parameters =
             drafts.iter().map(|(name, draft)| ((*name).to_owned(), draft.shaped.clone())).collect();
         let shown_schema = Arc::new(reshaped(self.entry.input_schema(), &parameters));
-        let shown: Contract = self.entry.contract_of(Arc::clone(&shown_schema)).reserving(reserved);
+        let shown = self.entry.contract_of(Arc::clone(&shown_schema)).reserving(reserved);
         let narrowed = drafts.into_iter().filter(|(_, draft)| !draft.matchers.is_empty());
-        let narrowed = narrowed.map(|(name, Draft { parameter, shaped, matchers, .. })| Narrowed {
+        let narrowed = narrowed.map(|(name, Draft { shaped, matchers, .. })| Narrowed {
             parameter: name.to_owned(),
             matchers,
-            is_required: shaped.required && parameter.is_everywhere,
+            is_required: shaped.required,
         });
-        Some(Shaping {
-            parameters,
-            shown_schema,
-            shown: if self.entry.policy.repair { shown } else { shown.without_repair() },
-            narrowed: narrowed.collect(),
-        })
+        Some(Shaping { parameters, shown_schema, shown, narrowed: narrowed.collect(), is_repairing })
     }
 
     /// Reports each new name that another parameter is shown under too.
@@ -229,21 +225,35 @@ impl<'a> Shaper<'a> {
         }
     }
 
-    /// Lists the keys that a model must not send in any letter case, unless its schema lists them, each with advice.
-    fn reserved(&self, drafts: &Drafts<'_>, rules: &Rules) -> Vec<(String, String)> {
+    /// Lists the keys by which a model could get round a guard.
+    fn reserved(&self, drafts: &Drafts<'_>, rules: &Rules) -> Vec<Reserved> {
+        const LEAVE_OUT: &str = "it cannot be set: leave it out";
+        let refused = |key: &str, advice: &str| Reserved {
+            key: key.into(),
+            is_taken_as_written: false,
+            advice: advice.into(),
+        };
         let mut reserved = Vec::new();
         for (&name, Draft { parameter, shaped, .. }) in drafts {
             let advice = match &shaped.value {
-                Some(_) => "it cannot be set: leave it out".to_owned(),
+                Some(_) => LEAVE_OUT.to_owned(),
                 None => format!("write `{}`", shaped.name.as_deref().unwrap_or(name)),
             };
             let is_hidden = shaped.value.is_some() || shaped.name.is_some();
             let aliases = parameter.aliases.iter().copied().filter(|_| is_hidden);
-            reserved.extend(aliases.chain([name]).map(|key| (key.to_owned(), advice.clone())));
+            reserved.extend(aliases.chain([name]).map(|key| refused(key, &advice)));
         }
-        let ruled = rules.iter().flat_map(|rule| &rule.conditions).map(|condition| &condition.parameter);
-        let listed = ruled.filter(|name| self.own.parameter_names().any(|own| own == *name));
-        reserved.extend(listed.map(|name| (name.clone(), format!("write `{name}`"))));
+        for Condition { parameter, .. } in rules.iter().flat_map(|rule| &rule.conditions) {
+            reserved.push(Reserved {
+                is_taken_as_written: true,
+                ..refused(parameter, &format!("write `{parameter}`"))
+            });
+        }
+        // A shared guard is not applied to a tool that does not list its parameter, but an open schema would take it.
+        let shared = self.layers.iter().filter(|layer| layer.is_shared()).flat_map(Layer::guarded_parameters);
+        let unguarded =
+            shared.filter(|name| self.own.parameter(name).is_some_and(|found| !self.has(name, &found)));
+        reserved.extend(unguarded.map(|name| refused(name, LEAVE_OUT)));
         reserved
     }
 }

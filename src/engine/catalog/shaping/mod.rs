@@ -5,6 +5,7 @@
 
 mod arguments;
 mod constraints;
+mod pins;
 pub(super) mod result;
 mod rules;
 
@@ -109,8 +110,8 @@ impl Verifier<'_> {
                 {
                     break;
                 }
-                let message = "none of the tools that this is for has such parameters";
-                let help = "write the names as the tools' own schemas have them";
+                let message = "none of the tools that this is for takes such arguments";
+                let help = "write the names and the values as the tools' own schemas have them";
                 let error = Diagnostic::error(Code::UnknownParameter, self.yaml.key(&unused), message, help);
                 for entry in entries.values_mut().filter(|entry| is_covered(entry)) {
                     withhold(entry, Some(obstacle(&error)));
@@ -138,11 +139,20 @@ impl<'a> Shaper<'a> {
         self.found.push(Diagnostic::error(code, self.yaml.at(pointer), message, help));
     }
 
-    /// Finds the parameter that `layer` names at `pointer`. A shared layer is only about the tools that list it.
+    /// Whether the tool is known to have `parameter`, since its schema lists it or an entry of its own names it.
+    fn has(&self, name: &str, parameter: &Parameter<'_>) -> bool {
+        let names_it = |layer: &Layer<'_>| {
+            layer.policy.arguments.as_ref().is_some_and(|all| all.contains_key(name))
+                || layer.guarded_parameters().any(|guarded| guarded == name)
+        };
+        parameter.is_listed || self.layers.iter().filter(|layer| !layer.is_shared()).any(names_it)
+    }
+
+    /// Finds the parameter that `layer` names at `pointer`. A shared layer is only about the tools that have it.
     fn parameter(&mut self, layer: &Layer<'_>, name: &str, pointer: &str) -> Option<Parameter<'a>> {
         let found = self.own.parameter(name);
         if layer.is_shared() {
-            return found.filter(|parameter| parameter.is_listed);
+            return found.filter(|parameter| self.has(name, parameter));
         }
         let near = nearest(name, self.own.parameter_names());
         // An open schema takes any name, but one that is a slip away from a listed name would guard nothing.

@@ -1,11 +1,11 @@
 //! Works out `rules`, which add up over all layers, and reports those that guard less than they seem to.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::Shaper;
 use super::arguments::Drafts;
-use super::constraints::{Purpose, keywords};
-use crate::engine::args::{Condition, Matcher, Parameter, Rule};
+use super::constraints::keywords;
+use crate::engine::args::{Condition, Matcher, Parameter, Purpose, Rule};
 use crate::engine::catalog::layers::Layer;
 use crate::engine::config::policy::shaping::RuleEntry;
 use crate::engine::config::{Code, Diagnostic, step, variables};
@@ -39,9 +39,9 @@ impl Shaper<'_> {
         let parameters: Vec<_> =
             given.when.keys().map(|name| self.parameter(layer, name, &at(name))).collect();
         let parameters: Vec<_> = parameters.into_iter().collect::<Option<_>>()?;
-        self.used.extend(layer.is_shared().then(|| pointer.to_owned()));
 
         let mut conditions = Vec::new();
+        let mut can_fire = true;
         for ((name, written), parameter) in given.when.iter().zip(parameters) {
             let pointer = at(name);
             let matcher =
@@ -49,8 +49,15 @@ impl Shaper<'_> {
             let Some(matcher) = matcher else { continue };
             let shaped = drafts.get(name.as_str()).map(|draft| draft.shaped.clone()).unwrap_or_default();
             // A shared rule need not be able to fire on each tool that it covers.
-            if !layer.is_shared() {
+            if layer.is_shared() {
+                can_fire &= parameter.can_meet(&[matcher.schema()]);
+            } else {
                 self.verify_reach(name, &pointer, &matcher, &parameter, &shaped);
+            }
+            if written.0.contains_key("items") {
+                let message =
+                    format!("one item of `{}` that does not fit lets a call pass this rule", excerpt(name));
+                self.warn(&format!("{pointer}/items"), message, "write `contains`, which fires on any item");
             }
             self.verify_presence(name, &pointer, &matcher, &parameter, &shaped);
             conditions.push(Condition {
@@ -59,6 +66,7 @@ impl Shaper<'_> {
                 default: parameter.default.cloned(),
             });
         }
+        self.used.extend((layer.is_shared() && can_fire).then(|| pointer.to_owned()));
         let reason = given.reason.as_deref().map(|text| variables::as_written(text.trim()));
         Some(Rule {
             origin: self.yaml.key(pointer),
@@ -80,6 +88,7 @@ impl Shaper<'_> {
         let name = excerpt(name);
         let narrowed: Vec<_> = shaped.constraints.iter().chain([matcher.schema()]).collect();
         let pin = shaped.value.as_ref().filter(|pin| !variables::any_in(pin));
+        let mut listed = matcher.schema()["enum"].as_array().into_iter().flatten();
         if !parameter.can_meet(&[matcher.schema()]) {
             let message = format!("this rule can never fire: no value that `{name}` takes fits it");
             self.error(
@@ -88,7 +97,17 @@ impl Shaper<'_> {
                 message,
                 "compare it with the parameter's type, values and bounds",
             );
-        } else if !parameter.can_meet(&narrowed) || pin.is_some_and(|pin| !matcher.may_fit(pin)) {
+        } else if let Some(index) =
+            listed.position(|value| !parameter.can_meet(&[&json!({ "const": value })]))
+        {
+            let message = format!("this rule can never fire on this value, which `{name}` does not take");
+            self.error(
+                Code::InvalidValue,
+                &format!("{pointer}/enum/{index}"),
+                message,
+                "correct it, or remove it",
+            );
+        } else if !parameter.can_meet(&narrowed) || pin.is_some_and(|pin| !matcher.fits(pin)) {
             // This is no error, since a later file may narrow a parameter and cannot remove a rule.
             let message =
                 format!("this rule can never fire: `arguments` lets no such value of `{name}` through");

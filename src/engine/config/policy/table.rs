@@ -228,8 +228,16 @@ policy_keys! {
 impl ToolPolicy {
     /// Makes a view's policy no looser than that of its `source`, and names the keys that were.
     pub(in crate::engine) fn keep_within(&mut self, source: &Self) -> Vec<&'static str> {
+        // The hints guard nothing here, and a narrow view may well be harmless where its source is not.
+        let hints = (self.idempotent, self.destructive);
+        (self.idempotent, self.destructive) = (source.idempotent, source.destructive);
         let mut keys = self.undo_widenings(source);
+        (self.idempotent, self.destructive) = hints;
         keys.extend((self.timeout > source.timeout).then_some("timeout"));
+        keys.extend((self.parallel && !source.parallel).then_some("parallel"));
+        keys.extend((!self.finish_on_cancel && source.finish_on_cancel).then_some("finish_on_cancel"));
+        self.parallel &= source.parallel;
+        self.finish_on_cancel |= source.finish_on_cancel;
         self.timeout = self.timeout.min(source.timeout);
         add_missing(&mut self.requires_env, source.requires_env.iter().cloned());
         add_missing(&mut self.requires_bin, source.requires_bin.iter().cloned());
