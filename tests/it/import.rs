@@ -260,11 +260,8 @@ fn a_server_that_cannot_be_mounted_is_left_out_with_its_reason() {
 }
 
 #[test]
-fn a_server_named_as_a_built_in_toolset_is_renamed() {
+fn a_server_named_as_a_built_in_toolset_gets_a_note() {
     let file = json!({ "mcpServers": { "memory": { "command": "server" } } });
     let run = Sandbox::new().pipe(&["import", "-"], file.to_string()).exits(0);
-    assert_has(
-        run.says("`memory` is now called `mcp_memory`, since a built-in toolset").stdout,
-        "  mcp_memory:",
-    );
+    assert_has(run.says("`memory` is also a built-in toolset").stdout, "  memory:");
 }

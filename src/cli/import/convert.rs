@@ -50,7 +50,7 @@ pub(crate) enum ImportError {
     Server { name: String, reason: String },
 }
 
-/// No server gets the name of one of `toolsets`, since it would then share that toolset's tools.
+/// A server that has the name of one of `toolsets` gets a note, since it joins that toolset.
 pub(crate) fn import(text: &str, toolsets: HashSet<String>) -> Result<Import, ImportError> {
     let mut importer =
         Importer { yaml: "version: 1\n\nmcp_servers:\n".into(), toolsets, ..Importer::default() };
@@ -134,8 +134,7 @@ impl Importer {
         let words =
             given.split(|c: char| !c.is_ascii_alphanumeric() && c != '-').filter(|word| !word.is_empty());
         let mut stem = words.collect::<Vec<_>>().join("_");
-        let is_toolset = stem == "all" || self.toolsets.contains(&stem);
-        if !name::is_legal(&stem[..stem.len().min(MAX_NAME)]) || is_toolset {
+        if !name::is_legal(&stem[..stem.len().min(MAX_NAME)]) || stem == "all" {
             stem.insert_str(0, "mcp_");
         }
         let stem = stem[..stem.len().min(MAX_NAME)].trim_end_matches('_');
@@ -146,9 +145,12 @@ impl Importer {
             }
             name = format!("{stem}_{number}");
         }
-        let why = if is_toolset { ", since a built-in toolset has its name" } else { "" };
-        self.notes
-            .extend((name != given).then(|| format!("`{}` is now called `{name}`{why}", excerpt(given))));
+        self.notes.extend((name != given).then(|| format!("`{}` is now called `{name}`", excerpt(given))));
+        if self.toolsets.contains(&name) {
+            self.notes.push(format!(
+                "`{name}` is also a built-in toolset, so to choose it offers the tools of both: rename the server to keep them apart"
+            ));
+        }
         name
     }
 
