@@ -345,7 +345,8 @@ async fn the_lock_stands_in_for_an_applications_tools() {
             codes.sort_unstable();
         }
         assert_eq!(stock, own, "{to}");
-        own.retain(|code| *code != "lock-drift");
+        // Settings that have changed are a widening, whether or not they fit.
+        own.retain(|code| *code != "lock-drift" && (*code != "lock-widening" || !to.contains("settings")));
         assert_eq!(own, Vec::from_iter(expected.map(Code::name)), "{to}");
     }
 

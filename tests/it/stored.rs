@@ -93,6 +93,17 @@ async fn the_first_lock_is_a_base_for_the_second() {
     assert_eq!(diff.changes()[0].message(), "`approval` of `refund` was ask, and is now allow");
 }
 
+#[tokio::test]
+async fn the_second_lock_matches_its_configuration_and_an_id_still_accepts_its_change() {
+    let folder = samples().with_file_name("2").join("locked");
+    let check = || Rack::builder().config_dir(&folder).check();
+    let base = folder.join("base.lock.json");
+    assert_eq!(check().locked(true).against(&base).run().await.unwrap().diagnostics(), []);
+    let diff = check().diff(&base).await.unwrap();
+    assert_eq!(diff.changes().iter().filter_map(|change| change.accepted()).count(), 3, "{diff}");
+    assert!(Rack::builder().config_dir(&folder).test().run().await.unwrap().is_success());
+}
+
 #[test]
 fn notes_a_deleted_skill_and_a_saved_output_come_back() {
     let sandbox = restored();
