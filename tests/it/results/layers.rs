@@ -91,6 +91,7 @@ fn an_edit_that_shows_more_needs_new_trust_and_one_that_shows_less_does_not() {
     };
     for (edited, is_trusted) in [
         ("fields: [a, b], omit: [c, d]", true),
+        ("fields: [a], omit: [c]", true),
         ("fields: [a, b, e], omit: [c]", false),
         ("omit: [c]", false),
         ("fields: [a, b]", false),
@@ -101,4 +102,17 @@ fn an_edit_that_shows_more_needs_new_trust_and_one_that_shows_less_does_not() {
         write(edited);
         assert_eq!(sandbox.run(&["call", "t"]).code == 0, is_trusted, "{edited}");
     }
+}
+
+#[test]
+fn the_lock_is_the_same_however_result_is_split_and_a_lost_omit_widens_it() {
+    let whole = layered("result: { pick: /data, fields: [id, customer], omit: [a, b] }", "", "");
+    let later = "tools: { t: { result: { pick: /data, fields: [customer, id], omit: [a] } } }";
+    let split = layered("result: { omit: [b] }", "", later);
+    for sandbox in [&whole, &split] {
+        sandbox.run(&["lock"]).exits(0);
+    }
+    assert_eq!(whole.read("later/tools.lock.json"), split.read("later/tools.lock.json"));
+    whole.write("conf/tools.yaml", whole.read("conf/tools.yaml").replace("[a, b]", "[a]"));
+    assert_has_all(&whole.run(&["check"]).exits(1).stdout, &["lock-widening", "result"]);
 }

@@ -50,6 +50,8 @@ pub(crate) enum TrustRule {
     MoreItems,
     /// The loss of an item of the list does.
     FewerItems,
+    /// A new item of the list does, and so does the loss of the whole list.
+    OnlyItems,
     /// A looser value of this keyword of JSON Schema does.
     Constraint,
     /// Each part of the value has a rule of its own, by its path.

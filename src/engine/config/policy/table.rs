@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use super::Impact::{self, Breaking, Drift, Widening};
 use super::TrustRule::{
-    self, AnyChange, Ceiling, Constraint, FewerItems, Harmless, Inside, Levels, MoreItems, Switch,
+    self, AnyChange, Ceiling, Constraint, FewerItems, Harmless, Inside, Levels, MoreItems, OnlyItems, Switch,
 };
 use super::merge::{DefinedIn, Layers, add_missing};
 use super::shaping::{ArgumentEntry, RuleEntry};
@@ -257,6 +257,7 @@ fn argument_rule(path: &[&str]) -> TrustRule {
 /// The rule of a part of `result`. Even a first `pick` counts, since it moves the paths of `fields`.
 fn result_rule(path: &[&str]) -> TrustRule {
     match path {
+        ["fields"] => OnlyItems,
         ["omit"] => FewerItems,
         _ => AnyChange,
     }

@@ -103,6 +103,7 @@ impl Powers {
                     Some(TrustRule::AnyChange | TrustRule::Inside(_)) | None => None,
                     Some(TrustRule::Constraint) => constraint(&path[path.len() - 1..], node),
                     Some(TrustRule::FewerItems) => items(node).map(Power::Forbids),
+                    Some(TrustRule::OnlyItems) => items(node).map(Power::Only),
                     Some(TrustRule::Levels(levels)) => level(node, levels),
                     Some(TrustRule::Switch { on, off }) => switch(node, on, off),
                     Some(TrustRule::Ceiling) => node.text().and_then(ceiling),
