@@ -21,7 +21,7 @@ use self::lock::{Accepted, Baseline, Current, Saved};
 pub use self::lock::{Change, Diff, DiffFormat, LockError};
 pub use self::report::{Report, ReportFormat};
 pub use self::testing::{TestError, TestFormat, TestReport, Tests};
-use crate::engine::ext::inspect::{Inspection, Inspector, Records};
+use crate::engine::ext::inspect::{Inspection, Inspector, LockedScripts, Records};
 use crate::{BuildError, Diagnostic, RackBuilder};
 
 /// A check of a rack, as `toolrack check` makes it. [`RackBuilder::check`] starts one.
@@ -53,7 +53,7 @@ impl RackBuilder {
     /// Sets whether the rack is built, and reloaded, only while its tools and its configuration are as
     /// `tools.lock.json` says. Any difference, or the lack of that file, is then an error.
     pub fn locked(self, locked: bool) -> Self {
-        self.lock_check(locked.then_some(differences_from_lock))
+        self.lock_check(locked.then_some(match_lock))
     }
 }
 
@@ -109,7 +109,7 @@ impl Check {
             own.stand_in(&mut self.inspector).map_err(refusal)?;
         }
         if self.locked {
-            without_errors(differences_from_lock(&self.inspector)?)?;
+            match_lock(&self.inspector)?;
         }
         let mut old = Saved::required(lock_file.as_ref()).map_err(refusal)?;
         let project = self.inspector.project_alone().unwrap_or_else(|| self.inspector.clone());
@@ -198,7 +198,7 @@ impl Check {
         let mut texts = rack.texts();
         testing::find_mistakes(&rack, &mut diagnostics, &mut texts);
         texts.extend(baselines.into_iter().map(|(_, saved)| (saved.name, Some(saved.text))));
-        texts.extend(accepted.file.map(|(name, text)| (name, Some(text))));
+        texts.insert(accepted.name, accepted.text);
         Ok(Report::new(diagnostics, texts))
     }
 }
@@ -223,15 +223,15 @@ fn read(
     Ok((rack, diagnostics))
 }
 
-/// Gives an error for each way in which a rack differs from its own lock file.
-fn differences_from_lock(inspector: &Inspector) -> Result<Vec<Diagnostic>, BuildError> {
+/// Fails with an error for each way in which a rack differs from its own lock file.
+fn match_lock(inspector: &Inspector) -> Result<LockedScripts, BuildError> {
     let saved = Saved::read(inspector.lock_path().as_deref(), true).map_err(refusal)?;
     let mut baselines = Vec::from_iter(saved.map(|saved| (Baseline::Locked, saved)));
     let project = inspector.project_alone();
     let (rack, mut diagnostics) = read(project.as_ref().unwrap_or(inspector), || inspector.records())?;
-    lock::compare(&rack, &mut baselines, &Accepted::default(), &mut diagnostics);
+    let scripts = lock::compare(&rack, &mut baselines, &Accepted::default(), &mut diagnostics);
     diagnostics.retain(Diagnostic::is_error);
-    Ok(diagnostics)
+    without_errors(diagnostics).map(|()| scripts)
 }
 
 fn refusal(problem: Diagnostic) -> BuildError {

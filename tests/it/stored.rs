@@ -98,7 +98,12 @@ async fn the_second_lock_matches_its_configuration_and_an_id_still_accepts_its_c
     let folder = samples().with_file_name("2").join("locked");
     let check = || Rack::builder().config_dir(&folder).check();
     let base = folder.join("base.lock.json");
-    assert_eq!(check().locked(true).against(&base).run().await.unwrap().diagnostics(), []);
+    let report = check().locked(true).against(&base).run().await.unwrap();
+    // The tool layer's own tools may change from one release to the next, which is then reported.
+    assert!(
+        report.diagnostics().iter().all(|found| found.message().contains("version of toolrack")),
+        "{report}"
+    );
     let diff = check().diff(&base).await.unwrap();
     assert_eq!(diff.changes().iter().filter_map(|change| change.accepted()).count(), 3, "{diff}");
     assert!(Rack::builder().config_dir(&folder).test().run().await.unwrap().is_success());

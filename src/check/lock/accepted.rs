@@ -19,8 +19,9 @@ const MAX_MISTAKES: usize = 100;
 pub(in crate::check) struct Accepted {
     /// Each reason, by its change's id.
     reasons: HashMap<String, String>,
-    /// How messages name the file, and its text, if there is one.
-    pub(in crate::check) file: Option<(Arc<str>, String)>,
+    /// How messages name the file.
+    pub(in crate::check) name: Arc<str>,
+    pub(in crate::check) text: Option<String>,
 }
 
 impl Accepted {
@@ -35,10 +36,9 @@ impl Accepted {
             diagnostics.push(Diagnostic::error(code, at(1), message, help));
             None
         });
-        let Some(text) = text else { return Self::default() };
         let mut reasons = HashMap::new();
         let mut mistakes = Vec::new();
-        for (line, number) in text.lines().zip(1..) {
+        for (line, number) in text.iter().flat_map(|text| text.lines()).zip(1..) {
             match entry(line) {
                 Ok(entry) => reasons.extend(entry),
                 Err(_) if mistakes.len() == MAX_MISTAKES => break,
@@ -48,7 +48,7 @@ impl Accepted {
             }
         }
         diagnostics.extend(mistakes);
-        Self { reasons, file: Some((file, text)) }
+        Self { reasons, name: file, text }
     }
 
     /// Gives each of the `changes` that is listed its reason.

@@ -7,13 +7,16 @@ use serde_json::{Value, json};
 use crate::Impact;
 use crate::engine::ext::inspect::Origin;
 use crate::sys::ids::digest;
-use crate::sys::text::show::{excerpt, list};
+use crate::sys::text::show::{clipped, list};
 
 /// How many hexadecimal digits an id has. With fewer, two changes could be made to have the same one.
 pub(super) const ID_DIGITS: usize = 24;
 
 /// From this many tools on, the same change of each counts as one even if no line is common to them.
 const MANY_TOOLS: usize = 10;
+
+/// How many characters of a value a message shows.
+const SHOWN: usize = 200;
 
 /// One entry of a [`Diff`](super::Diff). It serializes to an entry of `diff --format json`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -28,7 +31,7 @@ pub struct Change {
     #[serde(skip)]
     pub(super) origin: Origin,
     #[serde(skip)]
-    is_of_tool: bool,
+    pub(super) is_of_tool: bool,
 }
 
 /// What a change is about.
@@ -158,7 +161,7 @@ pub(super) fn was_and_is(values: &[Value; 2]) -> String {
     const LEAD: usize = 30;
     let [old, new] = values.each_ref().map(Value::to_string);
     let shared = old.chars().zip(new.chars()).take_while(|(old, new)| old == new).count();
-    let is_long = [&old, &new].iter().any(|text| excerpt(text).ends_with('…'));
+    let is_long = [&old, &new].iter().any(|text| text.chars().nth(SHOWN).is_some());
     let skipped = if is_long { shared.saturating_sub(LEAD) } else { 0 };
     let [old, new] = values.each_ref().map(|value| shown_from(value, skipped));
     format!("was {old}, and is now {new}")
@@ -182,7 +185,11 @@ fn shown_from(value: &Value, skipped: usize) -> String {
         }
         _ => {
             let rest: String = value.to_string().chars().skip(skipped).collect();
-            format!("`{}{}`", if skipped > 0 { "…" } else { "" }, excerpt(&rest).replace('`', "\\u0060"))
+            format!(
+                "`{}{}`",
+                if skipped > 0 { "…" } else { "" },
+                clipped(&rest, SHOWN).replace('`', "\\u0060")
+            )
         }
     }
 }

@@ -25,6 +25,8 @@ pub(super) struct Comparison<'a> {
     changes: Vec<Change>,
     /// The toolsets through which each tool is reached, or was if it is gone.
     holders: BTreeMap<&'a str, BTreeSet<&'a str>>,
+    /// The views that run each tool's handler.
+    views: BTreeMap<&'a str, Vec<&'a str>>,
     /// The top-level keys of `tools.yaml` that are misspelt, or hold the wrong sort of value.
     unread: Vec<&'a str>,
 }
@@ -65,11 +67,22 @@ impl<'a> Comparison<'a> {
         let mut holders = holders(old);
         holders.retain(|tool, _| !new.tools.contains_key(*tool));
         holders.extend(self::holders(new));
-        Self { rack, saved, old, new, changes: Vec::new(), holders, unread }
+        let mut views = BTreeMap::<_, Vec<_>>::new();
+        for (view, handler) in new.tools.keys().filter_map(|name| Some((name, new.sources(name).last()?))) {
+            views.entry(handler).or_default().push(view.as_str());
+        }
+        Self { rack, saved, old, new, changes: Vec::new(), holders, views, unread }
     }
 
     pub(super) fn holders(&self, tool: &str) -> impl Iterator<Item = &'a str> {
         self.holders.get(tool).into_iter().flatten().copied()
+    }
+
+    /// Lists the toolsets that hold `tool` or a view of it.
+    pub(super) fn holders_with_views<'s>(&'s self, tool: &'s str) -> impl Iterator<Item = &'s str> {
+        let views = self.views.get(tool).into_iter().flatten().copied();
+        let of_views = views.flat_map(|view| self.holders(view));
+        of_views.chain(self.holders(tool)).map(|toolset| -> &'s str { toolset })
     }
 
     /// Records a change of a tool.
@@ -97,7 +110,7 @@ impl<'a> Comparison<'a> {
     }
 }
 
-/// Finds the toolsets that hold each tool, or a view of it.
+/// Finds the toolsets that hold each tool.
 fn holders(lock: &Lock) -> BTreeMap<&str, BTreeSet<&str>> {
     let mut holders = BTreeMap::<_, BTreeSet<_>>::new();
     let named = lock
@@ -105,9 +118,7 @@ fn holders(lock: &Lock) -> BTreeMap<&str, BTreeSet<&str>> {
         .iter()
         .flat_map(|(name, toolset)| toolset.tools.iter().map(move |tool| (name.as_str(), tool)));
     for (toolset, tool) in named.chain(default_members(lock).into_iter().map(|tool| (BY_DEFAULT, tool))) {
-        for reached in lock.sources(tool).chain([tool.as_str()]) {
-            holders.entry(reached).or_default().insert(toolset);
-        }
+        holders.entry(tool.as_str()).or_default().insert(toolset);
     }
     holders
 }

@@ -94,7 +94,7 @@ impl Diff {
     fn by_toolset(&self) -> Vec<(String, Vec<&Change>)> {
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         for change in &self.changes {
-            groups.entry(heading(&change.toolsets)).or_default().push(change);
+            groups.entry(heading(change)).or_default().push(change);
         }
         let mut groups: Vec<_> = groups.into_iter().collect();
         groups.sort_by_key(|(_, changes)| changes.first().map(|change| change.impact));
@@ -128,16 +128,18 @@ fn label(impact: Impact) -> &'static str {
     }
 }
 
-fn heading(toolsets: &[String]) -> String {
+fn heading(change: &Change) -> String {
+    let toolsets = &change.toolsets;
     let has = |name: &str| toolsets.iter().any(|toolset| toolset == name);
     // Nearly every tool is in `all`, which is worth a mention only where it is alone.
     let named: Vec<_> =
         toolsets.iter().filter(|name| ![BY_DEFAULT, "all"].contains(&name.as_str())).collect();
     let names = if named.is_empty() && has("all") { "`all`".to_owned() } else { list(named) };
     match (names.is_empty(), has(BY_DEFAULT)) {
-        (true, true) => "By default".to_owned(),
+        (true, true) => "With no toolset chosen".to_owned(),
+        (true, false) if change.is_of_tool => "In no toolset".to_owned(),
         (true, false) => "In any toolset".to_owned(),
-        (false, true) => format!("In {names}, and by default"),
+        (false, true) => format!("In {names}, and with no toolset chosen"),
         (false, false) => format!("In {names}"),
     }
 }

@@ -24,14 +24,13 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use self::accepted::ACCEPTED_FILE;
 pub(super) use self::accepted::Accepted;
 pub use self::change::Change;
 use self::comparison::Comparison;
 pub use self::diff::{Diff, DiffFormat};
 pub(super) use self::file::{Saved, is_replaceable};
 use self::scripts::Scripts;
-use crate::engine::ext::inspect::{Inspection, LOCK_FILE, Lock};
+use crate::engine::ext::inspect::{Inspection, LOCK_FILE, Lock, LockedScripts};
 use crate::{BuildError, Code, Diagnostic, Impact};
 
 /// Why [`Check::lock`](super::Check::lock) wrote nothing.
@@ -120,17 +119,17 @@ impl<'a> Current<'a> {
 }
 
 /// Adds each difference from the `baselines` to `diagnostics`, which hold all else that is wrong.
-/// A difference from several is reported for the first.
+/// A difference from several is reported for the first. It returns the scripts as they were when compared.
 pub(super) fn compare(
     rack: &Inspection<'_>,
     baselines: &mut [(Baseline, Saved)],
     accepted: &Accepted,
     diagnostics: &mut Vec<Diagnostic>,
-) {
+) -> LockedScripts {
     // A change is quoted, and a report must not repeat a credential. The check fails for that credential anyway.
     let has_secret = diagnostics.iter().any(|found| found.code() == Code::LiteralSecret);
     if baselines.is_empty() || !rack.is_whole() || has_secret {
-        return;
+        return LockedScripts::new();
     }
     let current = Current::new(rack, diagnostics);
     let has_base = baselines.iter().any(|(baseline, _)| *baseline == Baseline::Base);
@@ -141,14 +140,15 @@ pub(super) fn compare(
             accepted.mark(&mut changes);
         }
         for change in &changes {
-            let found = baseline.diagnose(change, &saved.name);
+            let found = baseline.diagnose(change, &saved.name, &accepted.name);
             diagnostics.extend(found.filter(|_| reported.insert((change.id.clone(), change.impact))));
         }
     }
+    current.scripts.into_values().map(|script| (script.path, script.digest)).collect()
 }
 
 impl Baseline {
-    fn diagnose(self, change: &Change, file: &str) -> Option<Diagnostic> {
+    fn diagnose(self, change: &Change, file: &str, accepted_file: &str) -> Option<Diagnostic> {
         let Change { id, origin, message, .. } = change;
         let impact = if change.accepted.is_some() { Impact::Drift } else { change.impact };
         let (code, harm) = match (impact, self) {
@@ -163,7 +163,7 @@ impl Baseline {
         };
         let help = match self {
             Self::Base => {
-                format!("{harm}: undo it, or accept it with the line `{id} REASON` in {ACCEPTED_FILE}")
+                format!("{harm}: undo it, or accept it with the line `{id} REASON` in {accepted_file}")
             }
             Self::Own | Self::Locked => format!("{harm}: undo it, or accept it with the `lock` command"),
         };

@@ -1,17 +1,15 @@
 //! Records and compares the scripts that hooks, tools and servers run, by their digests.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::File;
-use std::io::{self, BufRead, BufReader};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 
 use super::Comparison;
 use super::change::{Finding, Subject};
 use crate::Impact::{Drift, Widening};
 use crate::engine::ext::inspect::Inspection;
+use crate::sys::program::script::digest;
 use crate::sys::text::show::{excerpt, list};
 
 /// The folders that a package manager or a compiler fills, differently on each machine.
@@ -20,8 +18,8 @@ const INSTALLED: [&str; 4] = [".venv", "node_modules", "target", "venv"];
 /// The project's scripts, by their names in the lock.
 pub(super) type Scripts = BTreeMap<String, Script>;
 
-#[derive(Default)]
 pub(super) struct Script {
+    pub(super) path: PathBuf,
     /// There is none if the file is absent, or is no text.
     pub(super) digest: Option<String>,
     /// The pointers to the entries that run it.
@@ -33,10 +31,13 @@ pub(super) fn find(rack: &Inspection<'_>) -> Scripts {
     let here = std::env::current_dir().unwrap_or_default();
     let mut scripts = Scripts::new();
     for (pointer, programs) in rack.programs() {
-        for path in &programs.named {
+        for path in programs.iter() {
             let Some(name) = name_in_lock(path, rack, &here) else { continue };
-            let script =
-                scripts.entry(name).or_insert_with(|| Script { digest: digest(path), users: Vec::new() });
+            let script = scripts.entry(name).or_insert_with(|| Script {
+                path: here.join(path),
+                digest: digest(path),
+                users: Vec::new(),
+            });
             script.users.push(pointer.clone());
         }
     }
@@ -59,19 +60,6 @@ fn name_in_lock(path: &Path, rack: &Inspection<'_>, here: &Path) -> Option<Strin
     let holds_variables =
         rest.split('/').next_back().is_some_and(|name| name.starts_with(".env") || name.ends_with(".env"));
     (!rest.starts_with('/') && !is_installed && !holds_variables).then(|| format!("{start}{rest}"))
-}
-
-/// A compiled program gets no digest, since each machine builds its own.
-fn digest(path: &Path) -> Option<String> {
-    // Opening a FIFO would wait for ever.
-    let mut file = BufReader::new(path.is_file().then(|| File::open(path))?.ok()?);
-    let start = file.fill_buf().ok()?;
-    if start.contains(&0) && !start.starts_with(b"#!") {
-        return None;
-    }
-    let mut hasher = Sha256::new();
-    io::copy(&mut file, &mut hasher).ok()?;
-    Some(format!("{:x}", hasher.finalize()))
 }
 
 impl Comparison<'_> {
@@ -100,7 +88,7 @@ impl Comparison<'_> {
             let names: BTreeSet<_> = entries.iter().filter_map(|(_, rest)| rest.split('/').next()).collect();
             let are_tools = entries.iter().all(|(section, _)| *section == "tools");
             let toolsets: BTreeSet<_> =
-                names.iter().filter(|_| are_tools).flat_map(|tool| self.holders(tool)).collect();
+                names.iter().filter(|_| are_tools).flat_map(|tool| self.holders_with_views(tool)).collect();
             let whose = if names.is_empty() { String::new() } else { format!(" of {}", list(&names)) };
             let finding = Finding {
                 impact,

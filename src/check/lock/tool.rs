@@ -8,10 +8,10 @@ use super::change::{Finding, differences, was_and_is};
 use super::sources::impact;
 use crate::Impact::{self, Breaking, Drift, Widening};
 use crate::engine::ext::inspect::{InspectedTool, Lock, LockedTool, Names, Origin};
-use crate::engine::ext::source::{ToolKeys, widens};
+use crate::engine::ext::source::{Source, ToolKeys, widens};
 use crate::engine::ext::{bare_schema, narrowings, ordered_schema};
 use crate::sys::json::pointer::step;
-use crate::sys::text::show::excerpt;
+use crate::sys::text::show::{excerpt, list};
 
 pub(super) struct ToolComparison<'a, 'b> {
     whole: &'b mut Comparison<'a>,
@@ -29,6 +29,7 @@ impl<'a, 'b> ToolComparison<'a, 'b> {
     ) {
         let mut comparison = Self { whole, tool, old, new };
         comparison.listing();
+        comparison.variables();
         if old == new {
             return;
         }
@@ -109,7 +110,7 @@ impl<'a, 'b> ToolComparison<'a, 'b> {
     fn requirements(&mut self) {
         let Self { old, new, .. } = *self;
         let name = self.tool.name;
-        let values = [old, new].map(|tool| json!(tool.requires));
+        let values = self.requirement_values();
         let added = new.requires.added(&old.requires).into_iter().map(|found| (Breaking, "now", found));
         let dropped =
             old.requires.added(&new.requires).into_iter().map(|found| (Widening, "no longer", found));
@@ -123,6 +124,43 @@ impl<'a, 'b> ToolComparison<'a, 'b> {
                 message,
             });
         }
+    }
+
+    /// A tool is given the variables that it or its home requires, even credentials and those of a `.env`.
+    fn variables(&mut self) {
+        let given = |lock: &Lock, tool: &LockedTool| -> Names {
+            let home = lock.toolsets.get(&tool.toolset).map(|home| &home.requires.env);
+            tool.requires.env.iter().chain(home.into_iter().flatten()).flatten().cloned().collect()
+        };
+        let gained = &given(self.whole.new, self.new) - &given(self.whole.old, self.old);
+        // A request has only the variables that it names, and a change of those is reported as that.
+        if gained.is_empty() || self.source().is_some_and(|source| source.only_sends_requests()) {
+            return;
+        }
+        self.report(Finding {
+            impact: Widening,
+            origin: self.origin(if self.old.toolset == self.new.toolset {
+                "requires_env"
+            } else {
+                "toolset"
+            }),
+            part: "requires_env",
+            values: self.requirement_values(),
+            message: format!("`{}` is now given {}", self.tool.name, list(&gained)),
+        });
+    }
+
+    /// What the tool and its home require, before and now.
+    fn requirement_values(&self) -> [Value; 2] {
+        [(self.whole.old, self.old), (self.whole.new, self.new)].map(|(lock, tool)| {
+            json!([tool.requires, lock.toolsets.get(&tool.toolset).map(|home| &home.requires)])
+        })
+    }
+
+    /// The entry that declares the tool's handler, if one does.
+    fn source(&self) -> Option<&'a dyn Source> {
+        let handler = self.whole.new.sources(self.tool.name).last().unwrap_or(self.tool.name);
+        self.whole.rack.tool(handler)?.declaration
     }
 
     fn definition(&mut self) {
@@ -203,8 +241,7 @@ impl<'a, 'b> ToolComparison<'a, 'b> {
 
     /// Compares what a declared tool's kind records of it.
     fn declaration(&mut self) {
-        let handler = self.whole.new.sources(self.tool.name).last().unwrap_or(self.tool.name);
-        let source = self.whole.rack.tool(handler).and_then(|handler| handler.declaration);
+        let source = self.source();
         let records = [self.old, self.new].map(|tool| Value::Object(tool.source.clone()));
         for (path, values) in differences(records.each_ref()) {
             let key = match path[..] {
@@ -215,8 +252,14 @@ impl<'a, 'b> ToolComparison<'a, 'b> {
                 [kind, key, ..] if ToolKeys::all().any(|keys| keys.key == kind) => format!("{kind}/{key}"),
                 _ => path.first().copied().unwrap_or_default().to_owned(),
             };
-            // A result that starts elsewhere may escape the paths of `result`.
-            let impact = if self.new.shapes_result() { Widening } else { impact(source, &key, values) };
+            let [old, new] = values.map(|value| value.to_string().replace("{{ ", "{{").replace(" }}", "}}"));
+            let impact = match path[..] {
+                // The blanks around a parameter's name mean nothing.
+                _ if old == new => Drift,
+                // A result that starts elsewhere may escape the paths of `result`.
+                [.., "pick"] if self.new.shapes_result() => Widening,
+                _ => impact(source, &key, values),
+            };
             self.report_key(impact, &path, values.map(Value::clone));
         }
     }

@@ -6,7 +6,7 @@ use super::Comparison;
 use super::change::{Finding, Subject, shown};
 use super::tool::ToolComparison;
 use crate::Impact::{Breaking, Drift, Widening};
-use crate::engine::ext::inspect::{InspectedTool, LockedTool};
+use crate::engine::ext::inspect::{InspectedTool, Lock, LockedTool};
 use crate::engine::ext::source::ToolKeys;
 use crate::sys::text::show::{excerpt, list};
 
@@ -47,7 +47,10 @@ impl Comparison<'_> {
             let asked = if record.is_asked_about() { ", is asked about" } else { "" };
             let joined = Some(list(self.holders(name))).filter(|names| !names.is_empty());
             let joined = joined.unwrap_or_else(|| "no toolset".to_owned());
-            format!("the new tool `{name}` {effects}{asked}, and joins {joined}{}", what_it_does(record))
+            format!(
+                "the new tool `{name}` {effects}{asked}, and joins {joined}{}",
+                what_it_does(record, self.new)
+            )
         } else {
             format!("the tool `{name}` is new, and cannot be called")
         };
@@ -93,11 +96,16 @@ impl Comparison<'_> {
     }
 }
 
-/// Quotes the source of a view, or the start of a declared tool's command or request.
-fn what_it_does(record: &LockedTool) -> String {
+/// Quotes what a view adds to its source's arguments, or the start of a declared tool's command or request.
+fn what_it_does(record: &LockedTool, lock: &Lock) -> String {
     let declaration = ToolKeys::all().find_map(|kind| Some((kind.key, record.source.get(kind.key)?)));
     match (&record.from, declaration) {
-        (Some(source), _) => format!(": it is a view of `{source}`"),
+        (Some(source), _) => {
+            let inherited = |name| lock.tools.get(source)?.arguments().get(name);
+            let own = record.arguments().iter().filter(|(name, shaped)| inherited(*name) != Some(shaped));
+            let own: Value = own.map(|(name, shaped)| (name.clone(), json!(shaped))).collect();
+            format!(": it is a view of `{source}`, with the arguments {}", shown(&own))
+        }
         (None, Some((key, value))) => format!(": its `{key}` is {}", shown(value)),
         (None, None) => String::new(),
     }

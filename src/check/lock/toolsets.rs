@@ -87,8 +87,11 @@ impl<'a> Comparison<'a> {
                 || new.ways.as_ref().is_some_and(|now| !now.includes.is_subset(&before.includes));
             if is_round {
                 let how = "may now offer tools without what a toolset that it included requires";
-                found.push((Widening, "includes", ways, how.to_owned()));
+                found.push((Widening, "includes", ways.clone(), how.to_owned()));
             }
+        }
+        if found.is_empty() && old.ways != new.ways {
+            found.push((Drift, "includes", ways, "reaches the same tools in another way".to_owned()));
         }
         found
     }

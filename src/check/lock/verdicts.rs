@@ -19,8 +19,10 @@ impl ToolComparison<'_, '_> {
         let mut gained: Vec<_> = uncovered(new, old).collect();
         let mut changes = Vec::new();
         for before in lost {
-            // A rule on the same parameters is taken for the edited form of the one that is lost.
-            let now = new.iter().find(|now| now.when.keys().eq(before.when.keys()) && !old.contains(now));
+            // A rule on the same parameters, or on more, is taken for the edited form of the one that is lost.
+            let now = new
+                .iter()
+                .find(|now| before.when.keys().all(|name| now.when.contains_key(name)) && !old.contains(now));
             gained.retain(|rule| Some(*rule) != now || rule.approval == Approval::Deny);
             let message = match now {
                 Some(now) => format!("`{name}` had the rule {}, and now has {}", words(before), words(now)),

@@ -44,7 +44,7 @@ const INTERPRETERS: &[&str] = &[
 ];
 
 /// Programs that run the file after `-f`, and whose operands are data.
-const FILE_RUNNERS: &[&str] = &["awk", "gawk", "gmake", "gsed", "just", "make", "mawk", "psql", "sed"];
+const FILE_RUNNERS: &[&str] = &["awk", "gawk", "gmake", "gsed", "jq", "just", "make", "mawk", "psql", "sed"];
 
 /// Programs that run an operand, and that the table of wrappers lacks since it is no plain command.
 const OTHER_LAUNCHERS: &[&str] = &["go", "xargs", "yarn"];
@@ -68,7 +68,7 @@ const SYSTEM_FOLDERS: &[&str] = &["/bin", "/nix", "/sbin", "/snap", "/usr/bin", 
 #[derive(Debug, Default)]
 pub(crate) struct Programs {
     /// The files that the commands name by a path.
-    pub(crate) named: BTreeSet<PathBuf>,
+    pub(in crate::engine) named: BTreeSet<PathBuf>,
     /// The named files without which a command surely fails. The others are guesses.
     pub(crate) needed: BTreeSet<PathBuf>,
     /// The places on `PATH` where a file would be taken for a program that is named without a path.
@@ -121,10 +121,17 @@ impl Programs {
             scanner.need(program);
         }
         scanner.command(&words);
+        // A bare program is looked for on `PATH`, whatever its name ends in.
+        if let Some(Some(program)) = words.first()
+            && !program.contains('/')
+        {
+            let beside = scanner.path(program);
+            found.needed.remove(&beside);
+        }
         found
     }
 
-    pub(in crate::engine) fn iter(&self) -> impl Iterator<Item = &PathBuf> {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &PathBuf> {
         self.named.union(&self.on_path)
     }
 }
@@ -270,7 +277,7 @@ impl Scanner<'_> {
         let mut rest = words.iter().flatten();
         while let Some(word) = rest.next() {
             let attached = word.strip_prefix("--file=");
-            let is_option = ["-f", "--file", "--justfile"].contains(&word.as_str());
+            let is_option = ["-f", "--file", "--from-file", "--justfile"].contains(&word.as_str());
             let file = if is_option { rest.next().map(String::as_str) } else { attached };
             self.file(file);
         }
@@ -349,6 +356,7 @@ mod tests {
             (&["npx", "-y", "tsx", "src/server.ts"], "src/server.ts"),
             (&["node", "--require", "./pre.js", "${TOOLS}/x.js"], "/opt/tools/x.js pre.js"),
             (&["sh", "-c", "cat a.txt | ./filter && cd sub; . ./env.sh"], "filter sub/env.sh"),
+            (&["jq", "-c", "-f", "hooks/guard.jq"], "hooks/guard.jq"),
             (&["awk", "-f", "sum.awk", "rows.csv"], "sum.awk"),
             (&["flock", "/run/x.lock", "ionice", "./sync"], "sync"),
             (&["timeout", "--foreground", "5", "uv", "-q", "run", "bin/tool"], "bin/tool"),

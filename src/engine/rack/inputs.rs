@@ -224,13 +224,13 @@ impl RackInputs {
                     Review { trust, packs: &self.packs, folders: &folders, catalog: &catalog, given };
                 diagnostics.extend(review.objections(if is_sound { author } else { Author::Unknown })?);
             }
-            if let Some(check) = self.lock_check.filter(|_| is_sound) {
-                diagnostics.extend(check(&Inspector::of(self))?);
-            }
             if diagnostics.iter().any(Diagnostic::is_error) {
                 return Err(BuildError::Config { diagnostics });
-            } else if self.stamps() == stamps {
+            }
+            let locked_scripts = self.lock_check.map(|check| check(&Inspector::of(self))).transpose()?;
+            if self.stamps() == stamps {
                 self.verify_hooks(&catalog)?;
+                trust.set_locked_scripts(locked_scripts.unwrap_or_default());
                 return Ok(Loaded {
                     hooks: self.hooks.iter().cloned().chain(Hook::declared(&catalog.config)).collect(),
                     vars: Arc::new(with_dotenv(given, &catalog)),

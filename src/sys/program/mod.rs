@@ -2,6 +2,7 @@
 
 pub(crate) mod databases;
 pub(crate) mod environment;
+pub(crate) mod script;
 pub(crate) mod wrappers;
 
 use std::ffi::OsStr;

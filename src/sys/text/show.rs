@@ -17,7 +17,6 @@ pub(crate) fn excerpt(text: &str) -> String {
 }
 
 /// Cuts `text` after `most` characters, and marks a cut with an ellipsis.
-#[cfg(any(feature = "browser", feature = "skills"))]
 pub(crate) fn clipped(text: &str, most: usize) -> Cow<'_, str> {
     text.char_indices().nth(most).map_or(text.into(), |(end, _)| format!("{}…", &text[..end]).into())
 }

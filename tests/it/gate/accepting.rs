@@ -29,7 +29,7 @@ fn diff_and_lock_say_who_can_now_do_what() {
     let id = first_id(&sandbox);
     let message = "the parameter `amount` of `refund` had `maximum: 500`, and now has `maximum: 900`";
     let expected = format!(
-        "In `money`, `night`, `shift`, `support`, and by default:
+        "In `money`, `night`, `shift`, `support`, and with no toolset chosen:
   widening  {message}
             id {id}
 
@@ -59,7 +59,7 @@ fn a_line_lets_through_one_change_and_no_other() {
     let (sandbox, id) = widened();
     let report = sandbox.run(&[&AGAINST[..], &["--format", "json"]].concat()).exits(1).json();
     assert_eq!(report["diagnostics"][0]["id"], id);
-    assert_has(&report["diagnostics"][0]["help"], &format!("`{id} REASON` in tools.accepted"));
+    assert_has(&report["diagnostics"][0]["help"], &format!("`{id} REASON` in conf/tools.accepted"));
 
     sandbox.write("conf/tools.accepted", format!("# Agreed.\n\n{id} Larger orders.\n"));
     sandbox.run(&[&AGAINST[..], &["--deny-warnings"]].concat()).exits(0);

@@ -61,4 +61,6 @@ fn a_view_is_recorded_once_and_changes_with_its_source() {
     );
     let subjects: Vec<_> = super::changes(&sandbox).iter().map(|change| change["subject"].clone()).collect();
     assert_eq!(subjects, ["refund", "refund, small"]);
+    // The toolsets have only the view, whose own limit still holds.
+    assert_eq!(super::changes(&sandbox)[0]["toolsets"], serde_json::json!(["night", "shift"]));
 }

@@ -244,3 +244,49 @@ async fn a_new_parameter_beside_many_definitions_only_widens() {
     let told: Vec<_> = diff.changes().iter().map(|change| (change.impact(), change.message())).collect();
     assert_eq!(told, [(Impact::Widening, "the parameter `b` of `deep` is new")]);
 }
+
+#[test]
+fn a_program_that_is_given_another_variable_widens_and_a_request_does_not() {
+    let given = "widening: `salaries` is now given `ON_CALL`";
+    each_edit_tells(&[
+        (
+            "toolset: hr,",
+            "toolset: hr, requires_env: [ON_CALL],",
+            &[given, "breaking: `salaries` now requires"],
+        ),
+        (
+            "  night:",
+            "  hr: { requires_env: [ON_CALL] }\n  night:",
+            &[given, "breaking: the toolset `hr` now requires"],
+        ),
+        ("[MAY_POST]", "[MAY_POST, ON_CALL]", &["breaking: `post` now requires"]),
+        ("{{ kind }}", "{{kind}}", &["drift: `command` of `refund`"]),
+        ("pick: /data", "pick: /data, retries: 0", &["drift: `http.retries` of `ticket`"]),
+    ]);
+
+    let tools = |keys| format!("tools: {{ run: {{ description: Run., command: [env], {keys} }} }}");
+    let toolsets = "toolsets: { plain: { tools: [run] }, paid: { tools: [run], requires_env: [TOKEN] } }";
+    let sandbox = Sandbox::configured(&tools("toolset: plain, requires_env: [PATH]"), toolsets);
+    sandbox.run(&["lock"]).exits(0);
+    sandbox.write("base.json", sandbox.read(super::LOCK));
+    for keys in [
+        "toolset: paid, requires_env: [PATH]",
+        "toolset: plain, requires_env: [PATH, { any_of: [PATH, TOKEN] }]",
+    ] {
+        sandbox.write("conf/tools.yaml", tools(keys));
+        assert_eq!(told(&sandbox)[0], "widening: `run` is now given `TOKEN`");
+    }
+}
+
+#[test]
+fn a_script_is_found_on_a_tools_own_path() {
+    let tools = "tools: { a: { description: A., command: [a.sh], env: { PATH: '${config.dir}/bin:/bin' } } }";
+    let sandbox = Sandbox::configured(tools, "");
+    sandbox.write("conf/bin/a.sh", "#!/bin/sh\n").run(&["lock"]).exits(0);
+    sandbox.run(&["check", "--locked", "--deny-warnings"]).exits(0);
+    sandbox.write("conf/bin/a.sh", "#!/bin/sh\necho more\n");
+    assert_has(
+        sandbox.run(&["check"]).exits(1).stdout,
+        "the script `${config.dir}/bin/a.sh` of `a` has changed",
+    );
+}

@@ -50,3 +50,21 @@ async fn a_reload_waits_until_the_lock_has_the_change() {
     rack.reload().await.unwrap();
     assert_eq!(call().await, Status::Ok);
 }
+
+#[tokio::test]
+async fn a_script_that_is_edited_while_the_rack_runs_waits_for_the_lock_too() {
+    let tools = "tools: { say: { description: Say., command: [echo] } }
+hooks: { guard: { before: [sh, '${config.dir}/guard.sh'] } }";
+    let sandbox = Sandbox::configured(tools, "");
+    let builder = || Rack::builder().config_dir(sandbox.dir().join("conf"));
+    sandbox.write("conf/guard.sh", "exit 1\n");
+    builder().check().lock().await.unwrap();
+    let rack = builder().locked(true).build().await.unwrap();
+    let session = rack.session().open().await.unwrap();
+
+    sandbox.write("conf/guard.sh", "exit 0\n");
+    assert_has(session.call("say", "{}").await.content(), "guard.sh differs from the lock file");
+    builder().check().lock().await.unwrap();
+    rack.reload().await.unwrap();
+    assert_eq!(session.call("say", "{}").await.status(), Status::Ok);
+}

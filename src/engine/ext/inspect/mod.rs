@@ -11,6 +11,7 @@ mod records;
 mod survey;
 mod view;
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -110,8 +111,11 @@ impl Inspector {
     }
 }
 
-/// Gives an error for each way in which a rack differs from its lock file.
-pub(crate) type LockCheck = fn(&Inspector) -> Result<Vec<Diagnostic>, BuildError>;
+/// The digest that a lock file has of each script, by its absolute path. A script that is absent has none.
+pub(crate) type LockedScripts = HashMap<PathBuf, Option<String>>;
+
+/// Fails with an error for each way in which a rack differs from its lock file.
+pub(crate) type LockCheck = fn(&Inspector) -> Result<LockedScripts, BuildError>;
 
 impl RackBuilder {
     /// Sets the check that each load has to pass.

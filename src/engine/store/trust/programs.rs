@@ -1,13 +1,16 @@
 //! Keeps a changed program from running with the user's rights before a person has accepted it.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::{Change, FileKind, Records, Trust};
 use crate::engine::config::powers::Powers;
 use crate::engine::config::programs::Programs;
+use crate::engine::ext::inspect::LockedScripts;
 use crate::engine::store::StoreError;
 use crate::engine::tool::{Context, Error, ErrorKind, Result};
+use crate::sys::program::script;
 use crate::sys::sync::lock;
 
 /// How often a call looks whether a watcher has taken up a person's edit.
@@ -31,6 +34,8 @@ pub(in crate::engine) enum Unrunnable {
         folder.display()
     )]
     SinceTrusted { path: PathBuf, folder: PathBuf },
+    #[error("{} differs from the lock file; undo that, or have the user read it and run the `lock` command", .0.display())]
+    SinceLocked(PathBuf),
     #[error("it cannot be told whether a command has changed its program: {0}")]
     Unknown(#[from] StoreError),
 }
@@ -68,6 +73,11 @@ impl Trust {
         lock(&self.0).found = folders;
     }
 
+    /// Says which scripts may run only as the lock file records them.
+    pub(in crate::engine) fn set_locked_scripts(&self, scripts: LockedScripts) {
+        lock(&self.0).locked_scripts = Arc::new(scripts);
+    }
+
     /// Says that a person's edit of a script is about to be accepted, so that a call can wait for that.
     pub(in crate::engine) fn watching(&self) -> Watching {
         lock(&self.0).watchers += 1;
@@ -85,6 +95,12 @@ impl Trust {
     ) -> Result<(), Unrunnable> {
         let records = self.records()?;
         let paths: Vec<_> = programs.iter().map(|program| folder.join(program)).collect();
+        let locked = Arc::clone(&lock(&self.0).locked_scripts);
+        let differs =
+            |path: &&PathBuf| locked.get(*path).is_some_and(|digest| *digest != script::digest(path));
+        if let Some(path) = paths.iter().find(differs) {
+            return Err(Unrunnable::SinceLocked(path.clone()));
+        }
         let own = paths.iter().flat_map(|path| records.changes_to(path));
         let of_git = records
             .changes

@@ -9,6 +9,7 @@ use super::baseline::{Baseline, DataFiles};
 use super::contents::Contents;
 use super::journal::{self, ForeignCommand, Journal};
 use super::records::{FILE, Records};
+use crate::engine::ext::inspect::LockedScripts;
 use crate::engine::store::{StoreError, grants};
 use crate::sys::save;
 use crate::sys::stamp::Stamp;
@@ -26,6 +27,8 @@ pub(super) struct State {
     pub(super) idle: Vec<(Baseline, Option<Journal>)>,
     /// The real paths of the rack's folders that were found and are trusted.
     pub(super) found: Vec<PathBuf>,
+    /// The scripts of a rack that is held to its lock file.
+    pub(super) locked_scripts: Arc<LockedScripts>,
     /// How many watchers take up a person's edits.
     pub(super) watchers: usize,
     stored: Cached<Records>,
