@@ -67,5 +67,6 @@ pub(super) fn misspelt_homes(rack: &Inspection<'_>, diagnostics: &mut Vec<Diagno
 /// Returns a name without what tells the members of a series apart, as in `team1` and `team_b`.
 fn stem(name: &str) -> String {
     let lettered = name.rsplit_once(['_', '-', '.']).filter(|(_, last)| last.len() == 1);
-    lettered.map_or(name, |(start, _)| start).replace(|c: char| c.is_ascii_digit(), "")
+    let unnumbered = lettered.map_or(name, |(start, _)| start).replace(|c: char| c.is_ascii_digit(), "");
+    unnumbered.trim_end_matches(['_', '-', '.']).to_owned()
 }

@@ -79,3 +79,10 @@ proptest! {
         prop_assert_eq!(BTreeSet::from_iter(offered(&session)), expected);
     }
 }
+
+#[test]
+fn numbered_toolsets_are_no_slips_of_each_other() {
+    let tool = |n| format!("  t{n}: {{ description: A tool., toolset: team_{n}, command: [echo] }}\n");
+    let sandbox = Sandbox::configured(&format!("tools:\n{}", [1, 2, 10, 100].map(tool).concat()), "");
+    sandbox.run(&["check", "--deny-warnings"]).exits(0);
+}
