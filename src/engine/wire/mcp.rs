@@ -135,7 +135,7 @@ pub(crate) fn structured(outcome: &Outcome) -> Option<&str> {
 }
 
 /// The same on one line, if it has a number that a `Value` would round.
-pub(crate) fn wide_structured(outcome: &Outcome) -> Option<Box<RawValue>> {
+fn wide_structured(outcome: &Outcome) -> Option<Box<RawValue>> {
     let json = structured(outcome).filter(|json| scan::has_rounded_number(json))?;
     RawValue::from_string(scan::compact(json)).ok()
 }

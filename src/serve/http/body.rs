@@ -7,6 +7,7 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use bytes::{Buf, BufMut, Bytes};
+use futures_util::FutureExt;
 use http::{Response, StatusCode};
 use http_body::{Body, Frame, SizeHint};
 use http_body_util::combinators::BoxBody;
@@ -31,12 +32,14 @@ impl HttpBody {
         Self { frames: Full::new(exact(text.into())).boxed(), _lease: None }
     }
 
-    pub(super) fn during(lease: Arc<SessionLease>, frames: BoxBody<Bytes, Infallible>) -> Self {
-        // A frame is a whole event of a stream or a whole JSON body, and only the second has its length by now.
-        let is_settled =
-            frames.size_hint().exact().is_some_and(|length| length == 0 || !verbatim::may_stand_in());
-        let frames =
-            if is_settled { frames } else { frames.map_frame(|frame| frame.map_data(exact)).boxed() };
+    pub(super) fn during(lease: Arc<SessionLease>, mut frames: BoxBody<Bytes, Infallible>) -> Self {
+        // A frame is a whole event of a stream or a whole JSON body. Only the second has a length, and is ready by now.
+        let whole =
+            frames.size_hint().exact().and_then(|_| frames.frame().now_or_never()??.ok()?.into_data().ok());
+        let frames = match whole {
+            Some(message) => Full::new(exact(message)).boxed(),
+            None => frames.map_frame(|frame| frame.map_data(exact)).boxed(),
+        };
         Self { frames, _lease: Some(lease) }
     }
 }

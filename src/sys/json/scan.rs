@@ -59,7 +59,7 @@ pub(crate) fn has_rounded_number(json: &str) -> bool {
 }
 
 /// `text` with U+FFFD for each escape that is half a surrogate pair, as left by cutting UTF-16.
-#[cfg(any(feature = "browser", feature = "mount"))]
+#[cfg(any(feature = "browser", feature = "mount", feature = "serve"))]
 pub(crate) fn mend_surrogates(mut text: &str) -> String {
     let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
     let mut mended = String::with_capacity(text.len());

@@ -19,12 +19,6 @@ pub(crate) fn stand_in(json: &str) -> Value {
     json!({ KEY.get_or_init(unguessable): json })
 }
 
-/// Whether a value that has been made by now may have a stand-in.
-#[cfg(feature = "serve")]
-pub(crate) fn may_stand_in() -> bool {
-    KEY.get().is_some()
-}
-
 /// Parses `json`, with a stand-in for each number that would be rounded. Only this module may write the value out.
 pub(crate) fn parse(json: &str) -> serde_json::Result<Value> {
     if !scan::has_rounded_number(json) {

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use peers::compare::{Target, compare};
 use peers::programs;
 use peers::side::{Side, Unit};
@@ -40,7 +40,6 @@ fn orders() -> String {
 pub fn run() -> Result<()> {
     let (program, folder) = (programs::toolrack()?, tempfile::tempdir()?);
     let input = orders();
-    std::fs::write(folder.path().join("orders.json"), &input)?;
     let digest = |printed: &str| {
         let text = serde_json::from_str::<Value>(printed)?.to_string();
         Ok(format!("{} bytes, summing to {}", text.len(), text.bytes().map(u64::from).sum::<u64>()))
@@ -57,10 +56,17 @@ pub fn run() -> Result<()> {
         jq.current_dir(&folder).args(["--compact-output", filter, "orders.json"]);
 
         let size = input.len() as f64;
-        let peak =
-            Side::peak("toolrack", &ours)?.answer(|printed| Ok((printed.len() > BYTES / 10).to_string()));
-        let whole = Side::new("the input", Unit::Bytes, move || Ok((size, true.to_string())));
-        compare(&format!("10 MB, {name}, memory"), 3, Target::AtMost(3.0), [peak, whole])?;
+        let mut peak = Side::peak("toolrack", &ours)?;
+        std::fs::write(folder.path().join("orders.json"), r#"{"data":[]}"#)?;
+        let (idle, _) = peak.sample()?;
+        std::fs::write(folder.path().join("orders.json"), &input)?;
+        let (busy, printed) = peak.sample()?;
+        ensure!(printed.len() > BYTES / 10, "the result is {printed}");
+        for (what, bytes) in [("the process", busy), ("over no input", busy - idle)] {
+            let sides = [("toolrack", bytes), ("the input", size)]
+                .map(|(name, bytes)| Side::new(name, Unit::Bytes, move || Ok((bytes, "shaped".to_owned()))));
+            compare(&format!("10 MB, {name}, {what}"), 1, Target::AtMost(3.0), sides)?;
+        }
         let sides = [Side::time("toolrack", ours), Side::time("jq", jq)];
         compare(
             &format!("10 MB, {name}, time"),

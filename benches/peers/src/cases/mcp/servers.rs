@@ -10,7 +10,6 @@ use rmcp::handler::server::wrapper::Parameters;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use rmcp::{ServerHandler, ServiceExt, schemars};
-use serde_json::{Value, json};
 
 const ROLE: &str = "PEERS_SERVER";
 
@@ -22,15 +21,42 @@ async fn add(a: i64, b: i64) -> String {
 
 toolrack::registry!(Tools = [add]);
 
+#[toolrack::data]
+struct Reply {
+    data: Refund,
+    trace: String,
+}
+
+#[toolrack::data]
+struct Refund {
+    amount: i64,
+    region: String,
+    audit: String,
+    customer: Customer,
+    lines: Vec<Line>,
+}
+
+#[toolrack::data]
+struct Customer {
+    name: String,
+    ssn: String,
+}
+
+#[toolrack::data]
+struct Line {
+    sku: String,
+    title: String,
+    count: u32,
+}
+
 /// Refund an order.
 #[toolrack::tool]
-async fn refund(amount: i64, region: String) -> Value {
-    let line =
-        |number| json!({ "sku": format!("SKU-{number:04}"), "title": "A kettle of steel", "count": number });
-    let lines: Vec<_> = (0..17).map(line).collect();
-    let customer = json!({ "name": "A customer", "ssn": "000-00-0000" });
-    let data = json!({ "amount": amount, "region": region, "audit": "Internal notes.", "customer": customer, "lines": lines });
-    json!({ "data": data, "trace": "0123456789abcdef" })
+async fn refund(amount: i64, region: String) -> Reply {
+    let line = |count| Line { sku: format!("SKU-{count:04}"), title: "A kettle of steel".into(), count };
+    let customer = Customer { name: "A customer".into(), ssn: "000-00-0000".into() };
+    let lines = (0..17).map(line).collect();
+    let data = Refund { amount, region, audit: "Internal notes.".into(), customer, lines };
+    Reply { data, trace: "0123456789abcdef".into() }
 }
 
 toolrack::registry!(Shaped = [refund]);
