@@ -167,8 +167,8 @@ async fn the_lock_records_an_entry_and_its_tools_and_the_kind_judges_their_chang
         found,
         [
             "lock-breaking: the tool `books__page_999` has been removed",
-            "lock-drift: `pages` of the ledger `books` has changed",
-            "lock-widening: `address` of the ledger `books` has changed",
+            "lock-drift: `pages` of the ledger `books` was 1000, and is now 999",
+            "lock-widening: `address` of the ledger `books` was old, and is now new",
         ]
     );
 }

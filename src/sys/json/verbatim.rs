@@ -5,7 +5,7 @@
 
 use std::sync::OnceLock;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::number::is_rounded;
 use super::scan;
@@ -14,9 +14,14 @@ use crate::sys::ids::unguessable;
 /// It is made for the first stand-in, so that until then no text is searched.
 static KEY: OnceLock<String> = OnceLock::new();
 
+/// What a quote is in a stand-in's text, since to escape and unescape each one would cost more than the rest. JSON
+/// can have this character only inside a string, where it has another spelling.
+const QUOTE: char = '\u{7f}';
+
 /// What stands for `json` until it is [`restored`].
 pub(crate) fn stand_in(json: &str) -> Value {
-    json!({ KEY.get_or_init(unguessable): json })
+    let text = json.replace(QUOTE, r"\u007f").replace('"', QUOTE.encode_utf8(&mut [0; 1]));
+    Value::from_iter([(KEY.get_or_init(unguessable).clone(), text)])
 }
 
 /// Parses `json`, with a stand-in for each number that would be rounded. Only this module may write the value out.
@@ -44,11 +49,31 @@ pub(crate) fn to_vec(message: &impl serde::Serialize) -> serde_json::Result<Vec<
 pub(crate) fn restored(json: &str) -> Option<String> {
     let opening = format!("{{\"{}\":", KEY.get()?);
     let (start, rest) = json.split_once(&opening)?;
-    let mut whole = start.to_owned();
+    let mut whole = String::with_capacity(json.len());
+    whole += start;
     for part in rest.split(&opening) {
         let mut strings = serde_json::Deserializer::from_str(part).into_iter::<String>();
-        whole += &strings.next()?.ok()?;
+        whole += &strings.next()?.ok()?.replace(QUOTE, "\"");
         whole += part[strings.byte_offset()..].strip_prefix('}')?;
     }
     Some(whole)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use serde_json::json;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn any_json_comes_back_from_its_stand_in(text in "[\"\\\\\u{7f}\n a-cé{}]{0,12}") {
+            let inner = json!({ &text: [&text, 1] });
+            let written = to_string(&json!([&text, stand_in(&inner.to_string())]));
+            prop_assert_eq!(serde_json::from_str::<Value>(&written).unwrap(), json!([text, inner]));
+        }
+    }
 }

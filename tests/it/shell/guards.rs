@@ -291,7 +291,7 @@ fn the_mode_and_the_times_of_a_file_outside_stay() {
 }
 
 #[test]
-#[ignore = "needs Perl, Linux 7.1 and namespaces"]
+#[ignore = "needs Perl, Linux 6.12 and namespaces"]
 fn another_process_of_the_user_gets_no_signal_and_no_connection() {
     const LISTEN: &str = r#"use IO::Socket::UNIX; $| = 1;
         @held = map { IO::Socket::UNIX->new(Local => s/^@/\0/r, Listen => 9) or die $! } @ARGV; print "ready\n"; <STDIN>"#;
@@ -300,6 +300,11 @@ fn another_process_of_the_user_gets_no_signal_and_no_connection() {
             r#"perl -MIO::Socket::UNIX -e 'IO::Socket::UNIX->new(Peer => $ARGV[0] =~ s/^@/\0/r) or die $!' {name}"#
         )
     };
+    // Before Linux 7.1, Landlock cannot refuse a socket that has a path, as `docs/security.md` says.
+    let release = std::fs::read_to_string("/proc/sys/kernel/osrelease").unwrap();
+    let version: Vec<u32> =
+        release.split(['.', '-']).take(2).map(|part| part.trim().parse().unwrap()).collect();
+    let refuses_paths = version >= vec![7, 1];
     for kernel in KERNELS {
         let place = Sandbox::new();
         let path = |name: &str| place.dir().with_file_name(name).to_str().unwrap().to_owned();
@@ -314,7 +319,7 @@ fn another_process_of_the_user_gets_no_signal_and_no_connection() {
         let mut other = as_user(&place, "perl", &["-e", LISTEN, &inside]).args(&sockets).spawn().unwrap();
         std::io::Read::read_exact(other.stdout.as_mut().unwrap(), &mut [0; 6]).unwrap();
 
-        for socket in &sockets {
+        for socket in sockets.iter().filter(|socket| refuses_paths || socket.starts_with('@')) {
             shell(&place, &connect(socket));
             exec.is_refused(&place, &connect(socket));
         }
