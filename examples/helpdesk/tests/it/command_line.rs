@@ -12,7 +12,8 @@ async fn check_fails_on_a_wider_toolset_until_it_is_locked() {
     let (code, report) = helpdesk(&folder, &["check"]).await;
     assert!(code == 1 && report.contains("lock-widening") && report.contains("`close_ticket`"), "{report}");
 
-    assert_eq!(helpdesk(&folder, &["lock"]).await, (0, "locked: config/tools.lock.json\n".into()));
+    let (code, told) = helpdesk(&folder, &["lock"]).await;
+    assert!(code == 0 && told.contains("the toolset `triage` has gained `close_ticket`"), "{told}");
     assert_eq!(helpdesk(&folder, &["check", "--locked", "--deny-warnings"]).await.0, 0);
 }
 
