@@ -78,6 +78,7 @@ mod tools;
 const SOURCE_KINDS: &[engine::ext::source::SourceKind] = &[
     sources::command::KIND,
     sources::http::KIND,
+    sources::openapi::KIND,
     sources::mcp::KIND,
     #[cfg(test)]
     sources::tests::kind::KIND,
@@ -86,6 +87,13 @@ const SOURCE_KINDS: &[engine::ext::source::SourceKind] = &[
 /// Says why an entry of `commands` could never match. It is absent from a build that runs no model's commands.
 const FLAW_IN_COMMAND_RULE: Option<fn(&str) -> Option<String>> = cfg_select! {
     feature = "terminal" => Some(tools::shell::flaw_in_rule),
+    _ => None,
+};
+
+/// Judges and reads the files that a request uploads. It is absent from a build that has no rules for files.
+#[cfg(feature = "http")]
+const UPLOADS: Option<sources::http::Uploads> = cfg_select! {
+    feature = "files" => Some(tools::file::upload::UPLOADS),
     _ => None,
 };
 

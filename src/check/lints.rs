@@ -29,7 +29,9 @@ pub(super) fn all(rack: &Inspection<'_>, diagnostics: &mut Vec<Diagnostic>) {
         mentions.insert(tool.name, mentioned(rack, &tool));
     }
     for (pointer, source) in rack.section_entries() {
-        diagnostics.extend(source.lints().into_iter().map(|flaw| rack.tools_yaml().place(&pointer, flaw)));
+        let name = pointer.rsplit('/').next().unwrap_or_default();
+        diagnostics
+            .extend(source.lints(name).into_iter().map(|flaw| rack.tools_yaml().place(&pointer, flaw)));
     }
     diagnostics.extend(rack.own_findings());
     names::missing_scripts(rack, diagnostics);
@@ -155,7 +157,7 @@ impl Lint<'_> {
     /// Reports the lints of a declared tool's own kind, and a variable in its description.
     fn declaration(&mut self) {
         let Some(source) = self.tool.declaration else { return };
-        let mut flaws = source.lints();
+        let mut flaws = source.lints(self.tool.name);
         if let Some(does) = source.plain_write().filter(|_| self.tool.is_read_only) {
             let message = format!("`{}` is `read_only`, but {does}", self.tool.name);
             let help = "write `read_only: false`, so that it is kept from sessions that may only read";

@@ -167,7 +167,7 @@ pub(super) enum Command {
     Lock(lock::Flags),
     /// Say who can now do what, compared with an earlier lock file
     Diff(diff::Flags),
-    /// Print the `mcpServers` of a desktop client's JSON file as YAML for tools.yaml
+    /// Print the YAML for an OpenAPI document, or for the `mcpServers` of a desktop client
     Import(import::Flags),
     /// Write starter configuration, and trust its folder
     Init,

@@ -17,7 +17,7 @@ pub(super) const ALL: &str = ".";
 pub(super) struct Binder<'a> {
     /// It is `None` if the schema is flawed, which should not make every parameter unknown as well.
     schema: Option<&'a Value>,
-    signature: &'a Signature,
+    pub(super) signature: &'a Signature,
     /// The errors that have been found.
     pub(super) flaws: Vec<Flaw>,
     /// The variables that have no default, each once.
@@ -109,6 +109,7 @@ impl<'a> Binder<'a> {
             Some(Ok(mut slot)) => {
                 slot.allows_dash |= self.short_form(name).is_some_and(allows_dash);
                 slot.is_nullable = self.short_form(name).is_some_and(|parameter| parameter.nullable);
+                slot.writing = self.short_form(name).map(Parameter::writing).unwrap_or_default();
                 return slot;
             }
             Some(Err(Unknown { key, known })) => {
@@ -128,7 +129,7 @@ impl<'a> Binder<'a> {
         Slot::unchecked(name)
     }
 
-    fn short_form(&self, name: &str) -> Option<&'a Parameter> {
+    pub(super) fn short_form(&self, name: &str) -> Option<&'a Parameter> {
         let mut keys = name.split('.');
         let first = self.signature.parameters.as_ref()?.get(keys.next()?)?;
         keys.try_fold(first, |parameter, key| parameter.properties.as_ref()?.get(key))

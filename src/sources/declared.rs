@@ -12,7 +12,10 @@ use super::defaults;
 use super::parameters::{self, Signature};
 use crate::engine::ext::source::{Failure, Flaw, Handled, Loading};
 use crate::sys::text::show::list;
-use crate::{Context, Result, Tool};
+use crate::{Context, Result, Tool, Verdict};
+
+/// Judges one call of an action by its arguments.
+pub(super) type Assessor<A> = fn(&A, &Value, &Context) -> Result<Verdict>;
 
 /// What a declared tool does, with its templates parsed.
 pub(super) trait Action: Send + Sync + 'static {
@@ -23,6 +26,11 @@ pub(super) trait Action: Send + Sync + 'static {
 
     /// Names the parameters whose null a call sends nowhere, as if they had been left out.
     fn unsent_nulls<'a>(&'a self, arguments: &'a Value) -> BTreeSet<&'a str>;
+
+    /// Returns how to judge a call by its arguments, if that depends on them.
+    fn assessor(&self) -> Option<Assessor<Self>> {
+        None
+    }
 
     /// Returns the program without which the tool is withheld, if there is one.
     fn required_program(&self) -> Option<&str> {
@@ -71,12 +79,16 @@ pub(super) fn tool<A: Action>(
         let arguments = calls_reader.read(text).map_err(Failure::Refused);
         Box::pin(async move { run(&*action, &arguments?, ctx).await })
     });
-    let tool = tool.requires_env(variables).requires_bin(action.required_program());
+    let mut tool = tool.requires_env(variables).requires_bin(action.required_program());
+    if let Some(assess) = action.assessor() {
+        let (action, reader) = (Arc::clone(&action), reader.clone());
+        tool = tool.assessing(move |text, ctx| assess(&action, &reader.read(text)?.value, ctx));
+    }
     Some(tool.describing(move |text, ctx| action.describe(&reader.read(text)?.value, ctx)))
 }
 
 /// Runs one call. A model may have sent a null to clear something, so it is told if that has not arrived.
-async fn run(action: &impl Action, arguments: &Arguments<'_>, ctx: &Context) -> Handled {
+pub(super) async fn run(action: &impl Action, arguments: &Arguments<'_>, ctx: &Context) -> Handled {
     let output = action.run(arguments, ctx).await?;
     let unsent = action.unsent_nulls(&arguments.value);
     if unsent.is_empty() || ctx.is_read_only() {

@@ -26,7 +26,8 @@ pub(super) fn bare_variables<'a>(texts: impl Iterator<Item = (String, &'a String
     }
 }
 
-/// Finds the keywords of parameters that have no effect. `allow_dash` has one only if the tool `has_options`.
+/// Finds the keywords of parameters that have no effect. `allow_dash` has one only if the tool `has_options`, and
+/// those of a request only if it has none.
 pub(super) fn idle_keywords(signature: &Signature, has_options: bool) -> Vec<Flaw> {
     let mut flaws = Vec::new();
     for (at, parameter) in signature.all_parameters() {
@@ -45,11 +46,16 @@ pub(super) fn idle_keywords(signature: &Signature, has_options: bool) -> Vec<Fla
             ("maxItems", parameter.max_items.is_some(), arrays),
             ("properties", parameter.properties.is_some(), (kind == JsonType::Object, "an object")),
             ("allow_dash", parameter.allow_dash, (has_options, "a `command`")),
+            ("allow_slash", parameter.allow_slash, (!has_options, "an `http`")),
+            ("style", parameter.style.is_some(), (!has_options, "an `http`")),
+            ("explode", parameter.explode.is_some(), (!has_options, "an `http`")),
+            ("format", parameter.format.as_deref() == Some("binary"), (!has_options, "an `http`")),
         ];
         for (key, is_set, (applies, subject)) in keywords {
             if is_set && !applies {
                 let message = format!("`{key}` applies only to {subject}, so it does nothing here");
-                let other_way = if key == "allow_dash" { "" } else { ", or set the `type` that it is for" };
+                let other_way =
+                    if subject.ends_with('`') { "" } else { ", or set the `type` that it is for" };
                 let help = format!("remove it{other_way}");
                 flaws.push(Flaw::warning(Code::NoEffect, format!("/parameters{at}/{key}"), message, help));
             }

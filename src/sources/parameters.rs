@@ -1,6 +1,6 @@
 //! A declared tool's schema: its `input_schema`, or what its `parameters` stand for.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -8,10 +8,14 @@ use serde::Deserialize;
 use serde_json::{Map, Number, Value, json};
 
 use super::pointer;
+use super::writing::{Style, Writing};
 use crate::Code;
 use crate::engine::ext::source::Flaw;
 use crate::engine::ext::{self, JsonType};
 use crate::sys::text::show::excerpt;
+
+/// Ends the description of a parameter whose file is uploaded.
+pub(super) const FILE_WORDS: &str = "The path of a file to upload.";
 
 /// The keys that say what a declared tool takes, whatever its kind. Their doc comments are what an editor shows.
 #[derive(Deserialize, JsonSchema)]
@@ -43,6 +47,13 @@ pub(super) struct Parameter {
     /// Whether its value may start with `-` where `command` could take that for an option.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(super) allow_dash: bool,
+    /// How a request writes an array or an object.
+    pub(super) style: Option<Style>,
+    /// Whether each item or field is written apart. Left out, that is so only for the style `form`.
+    pub(super) explode: Option<bool>,
+    /// Whether its value may be several segments of a URL's path, such as `src/main.rs`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) allow_slash: bool,
     /// The only values that it may have.
     #[serde(rename = "enum")]
     pub(super) choices: Option<Vec<Value>>,
@@ -58,7 +69,8 @@ pub(super) struct Parameter {
     pub(super) max_length: Option<u64>,
     /// A regular expression that a string must match. Write `^` and `$` to match all of it.
     pub(super) pattern: Option<String>,
-    /// The form that a string must have, such as `date`, `email` or `uri`.
+    /// The form that a string must have, such as `date`, `email` or `uri`. With `binary` it is the path of a
+    /// file, which a request uploads.
     pub(super) format: Option<String>,
     /// What each item of an array is.
     pub(super) items: Option<Box<Parameter>>,
@@ -72,7 +84,27 @@ pub(super) struct Parameter {
     pub(super) properties: Option<IndexMap<String, Parameter>>,
 }
 
+impl Parameter {
+    pub(super) fn writing(&self) -> Writing {
+        let is_binary = |one: &Self| one.format.as_deref() == Some("binary");
+        let is_file = is_binary(self) || self.items.as_deref().is_some_and(is_binary);
+        Writing {
+            style: self.style,
+            explode: self.explode,
+            allow_slash: self.allow_slash,
+            is_file,
+            media_type: None,
+        }
+    }
+}
+
 impl Signature {
+    /// Returns how a request writes the parameters that say so, by their pointers.
+    pub(super) fn writings(&self) -> BTreeMap<String, Writing> {
+        let all = self.all_parameters().into_iter().map(|(at, one)| (at, one.writing()));
+        all.filter(|(_, writing)| *writing != Writing::default()).collect()
+    }
+
     /// Lists the parameters at every depth, each with its JSON pointer from `parameters`.
     pub(super) fn all_parameters(&self) -> Vec<(String, &Parameter)> {
         let mut all: Vec<_> =
@@ -176,9 +208,13 @@ fn schema_of(parameter: &Parameter, at: &str, flaws: &mut Vec<Flaw>) -> Value {
     {
         choices.push(Value::Null);
     }
+    // To a model, `binary` would say that it has to send the bytes.
+    let format = parameter.format.as_deref().filter(|format| *format != "binary");
+    let of_file = (format.is_none() && parameter.format.is_some()).then_some(FILE_WORDS);
+    let words: Vec<_> = parameter.description.as_deref().into_iter().chain(of_file).collect();
     let keywords = [
         ("type", Some(if parameter.nullable { json!([kind, "null"]) } else { json!(kind) })),
-        ("description", parameter.description.as_deref().map(Value::from)),
+        ("description", (!words.is_empty()).then(|| words.join(" ").into())),
         ("enum", choices.map(Value::from)),
         ("default", parameter.default.clone()),
         ("minimum", parameter.minimum.clone().map(Value::from)),
@@ -186,7 +222,7 @@ fn schema_of(parameter: &Parameter, at: &str, flaws: &mut Vec<Flaw>) -> Value {
         ("minLength", parameter.min_length.map(Value::from)),
         ("maxLength", parameter.max_length.map(Value::from)),
         ("pattern", parameter.pattern.as_deref().map(Value::from)),
-        ("format", parameter.format.as_deref().map(Value::from)),
+        ("format", format.map(Value::from)),
         ("items", items),
         ("minItems", parameter.min_items.map(Value::from)),
         ("maxItems", parameter.max_items.map(Value::from)),

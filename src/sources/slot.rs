@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
+use super::writing::Writing;
 use crate::engine::ext;
 use crate::engine::ext::JsonType;
 pub(super) use crate::engine::ext::UnknownField as Unknown;
@@ -25,6 +26,10 @@ pub(super) struct Slot {
     pub(super) allows_dash: bool,
     /// Whether a model can write any text in the value, or in its items.
     pub(super) is_free_text: bool,
+    pub(super) writing: Writing,
+    /// The name that a server knows the parameter by, if that is another.
+    #[cfg_attr(not(feature = "http"), allow(dead_code, reason = "such a build sends no request"))]
+    sent_as: Option<String>,
 }
 
 impl Slot {
@@ -48,6 +53,21 @@ impl Slot {
     /// A slot of which nothing is known, for a tool that is not going to run.
     pub(super) fn unchecked(name: &str) -> Self {
         Self { name: name.into(), ..Self::default() }
+    }
+
+    /// A slot for the parameter `name`, of a tool whose schema has been made to suit it.
+    pub(super) fn of(name: &str, sent_as: &str, default: Option<Value>, writing: Writing) -> Self {
+        Self {
+            steps: vec![(name.into(), default)],
+            writing,
+            sent_as: Some(sent_as.into()),
+            ..Self::unchecked(name)
+        }
+    }
+
+    #[cfg(feature = "http")]
+    pub(super) fn sent_name(&self) -> &str {
+        self.sent_as.as_deref().unwrap_or(&self.name)
     }
 
     /// What the call gave, or else the default. A `null` that the schema took is a value.

@@ -90,6 +90,23 @@ fn add_text(parts: &mut Vec<Part<&str>>, text: &str) {
     }
 }
 
+/// Whether two values of a record differ at most in how their templates are spelt, as in `{{a}}` and `{{ a }}`.
+pub(super) fn mean_the_same(old: &Value, new: &Value) -> bool {
+    match (old, new) {
+        (Value::String(old), Value::String(new)) => {
+            old == new || parse(old).is_ok_and(|parts| parse(new) == Ok(parts))
+        }
+        (Value::Array(old), Value::Array(new)) => {
+            old.len() == new.len() && old.iter().zip(new).all(|(old, new)| mean_the_same(old, new))
+        }
+        (Value::Object(old), Value::Object(new)) => {
+            old.keys().eq(new.keys())
+                && old.values().zip(new.values()).all(|(old, new)| mean_the_same(old, new))
+        }
+        _ => old == new,
+    }
+}
+
 /// A template whose parameters have been looked up.
 #[derive(Debug, Default)]
 pub(super) struct Template {
@@ -148,6 +165,32 @@ impl Template {
             [Part::Text(text)] => Some(text),
             _ => None,
         }
+    }
+
+    /// Makes the template of one parameter, with nothing beside it.
+    pub(super) fn of(slot: Slot) -> Self {
+        Self { parts: vec![Part::Parameter(slot)] }
+    }
+
+    /// Makes a template of `text` as it is.
+    pub(super) fn fixed(text: String) -> Self {
+        Self { parts: vec![Part::Text(text)] }
+    }
+
+    /// Makes a template of `text`, whose variables are known to be well-formed, and in which no parameter stands.
+    pub(super) fn of_variables(text: &str) -> Self {
+        let part = |piece| match piece {
+            Piece::Text(text) => Part::Text(text.to_owned()),
+            Piece::Variable { name, default } => {
+                Part::Variable { name: name.into(), default: default.map(Into::into) }
+            }
+        };
+        Self { parts: variables::pieces(text).into_iter().flatten().map(part).collect() }
+    }
+
+    /// Returns the parameter, if the template is that and nothing else.
+    pub(super) fn sole_slot(&self) -> Option<&Slot> {
+        if let [Part::Parameter(slot)] = &self.parts[..] { Some(slot) } else { None }
     }
 
     /// The text before its first parameter or variable.

@@ -48,6 +48,12 @@ pub(crate) trait Interceptor: Send + Sync {
     /// Takes the reply to a request that was sent, or why there is none.
     fn record(&self, _request: PlainRequest, _reply: Result<PlainReply, String>) {}
 
+    /// Hears of a credential that no variable holds, such as a token, before a request has it.
+    fn note_secret(&self, _secret: &str) {}
+
+    /// Hears of a header of the reply that the tool goes by.
+    fn note_header(&self, _name: &str) {}
+
     /// Whether requests reach real servers, which are owed a wait before a retry.
     fn reaches_servers(&self) -> bool;
 }

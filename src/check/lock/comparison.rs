@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::change::{Change, Finding, Subject, merged};
 use super::toolsets::default_members;
+use super::types::SharedTypes;
 use super::{Baseline, Current, Saved};
 use crate::engine::ext::inspect::{Inspection, Lock};
 use crate::engine::ext::source::Section;
@@ -22,6 +23,8 @@ pub(super) struct Comparison<'a> {
     pub(super) saved: &'a Saved,
     pub(super) old: &'a Lock,
     pub(super) new: &'a Lock,
+    /// The types of generated tools, by the entry that gives those.
+    pub(super) types: BTreeMap<&'a str, SharedTypes<'a>>,
     changes: Vec<Change>,
     /// The toolsets through which each tool is reached, or was if it is gone.
     holders: BTreeMap<&'a str, BTreeSet<&'a str>>,
@@ -71,7 +74,17 @@ impl<'a> Comparison<'a> {
         for (view, handler) in new.tools.keys().filter_map(|name| Some((name, new.sources(name).last()?))) {
             views.entry(handler).or_default().push(view.as_str());
         }
-        Self { rack, saved, old, new, changes: Vec::new(), holders, views, unread }
+        Self {
+            rack,
+            saved,
+            old,
+            new,
+            types: SharedTypes::of_all([old, new]),
+            changes: Vec::new(),
+            holders,
+            views,
+            unread,
+        }
     }
 
     pub(super) fn holders(&self, tool: &str) -> impl Iterator<Item = &'a str> {
@@ -100,6 +113,10 @@ impl<'a> Comparison<'a> {
         let yaml = self.rack.tools_yaml();
         yaml.is_damaged(&format!("/tools/{}", step(tool)))
             || self.rack.left_out(tool) == Some("")
+            || tool
+                .split_once("__")
+                .and_then(|(entry, _)| self.rack.section_pointer(entry))
+                .is_some_and(|at| yaml.is_damaged(&at))
             || self.is_section_broken("defaults")
             || self.unread.contains(&"tools")
     }

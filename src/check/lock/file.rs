@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::layout;
 use crate::engine::ext::inspect::{Inspector, LOCK_FILE, Lock, Malformed, Origin, Records};
+use crate::engine::ext::start_of;
 use crate::sys::save;
 use crate::sys::text::show::excerpt;
 use crate::{Code, Diagnostic};
@@ -36,8 +37,7 @@ pub(super) fn write(lock: Lock, path: &Path) -> io::Result<()> {
 impl Saved {
     /// Reads the lock at `path`. With no path or no file there is none, unless it `is_required`.
     pub(in crate::check) fn read(path: Option<&Path>, is_required: bool) -> Result<Option<Self>, Diagnostic> {
-        let file = path.unwrap_or(Path::new(LOCK_FILE)).to_string_lossy().into();
-        let start = Origin { file, line: 1, column: 1 };
+        let start = start_of(path.unwrap_or(Path::new(LOCK_FILE)));
         let text = path.map_or(Ok(None), Records::read_text).map_err(|problem| {
             // What opens but is not text has been damaged, like any other broken lock.
             let opens = path.is_some_and(|path| path.is_file() && std::fs::File::open(path).is_ok());
@@ -61,8 +61,7 @@ impl Saved {
 
     /// Reads the lock at `path`, which has to be there.
     pub(in crate::check) fn required(path: &Path) -> Result<Self, Diagnostic> {
-        let start = || Origin { file: path.to_string_lossy().into(), line: 1, column: 1 };
-        Self::read(Some(path), false)?.ok_or_else(|| missing(start()))
+        Self::read(Some(path), false)?.ok_or_else(|| missing(start_of(path)))
     }
 
     /// Has the tools that this lock records take the place of those that `inspector` was given in code.

@@ -18,6 +18,7 @@ mod sources;
 mod tool;
 mod tools;
 mod toolsets;
+mod types;
 mod verdicts;
 
 use std::collections::HashSet;

@@ -51,13 +51,20 @@ impl ToolComparison<'_, '_> {
     pub(super) fn parameters(&mut self) {
         let tools = [self.old, self.new];
         let [old, new] = tools;
-        if old.input_schema == new.input_schema && old.arguments() == new.arguments() {
+        if old.input_schema == new.input_schema
+            && old.arguments() == new.arguments()
+            && !self.has_other_types()
+        {
             return;
         }
-        let own = tools.map(|tool| match self.tool.is_foreign() {
-            true => ordered_schema(&mended(&tool.input_schema)),
-            false => ordered_schema(&tool.input_schema),
-        });
+        let written = tools.map(|tool| &tool.input_schema);
+        let own = match self.shared_types() {
+            Some(types) => types.added_to(written).each_ref().map(ordered_schema),
+            None if self.tool.is_foreign() && new.action.is_none() => {
+                written.map(|one| ordered_schema(&mended(one)))
+            }
+            None => written.map(ordered_schema),
+        };
         let taken = [taken(old, &own[0]), taken(new, &own[1])];
         let mut found = self.taken_changes(&taken);
         found.extend(shaping_changes(tools, &taken, &found));

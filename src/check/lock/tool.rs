@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::Comparison;
 use super::change::{Finding, differences, was_and_is};
 use super::sources::impact;
+use super::types::SharedTypes;
 use crate::Impact::{self, Breaking, Drift, Widening};
 use crate::engine::ext::inspect::{InspectedTool, Lock, LockedTool, Names, Origin};
 use crate::engine::ext::source::{Source, ToolKeys, widens};
@@ -30,7 +31,7 @@ impl<'a, 'b> ToolComparison<'a, 'b> {
         let mut comparison = Self { whole, tool, old, new };
         comparison.listing();
         comparison.variables();
-        if old == new {
+        if old == new && !comparison.has_other_types() {
             return;
         }
         comparison.policy();
@@ -40,6 +41,16 @@ impl<'a, 'b> ToolComparison<'a, 'b> {
         comparison.definition();
         comparison.output_schema();
         comparison.declaration();
+        comparison.report_inside(Widening, "action", [json!(old.action), json!(new.action)]);
+    }
+
+    /// The types that the tool shares with others, if it is generated.
+    pub(super) fn shared_types(&self) -> Option<&SharedTypes<'b>> {
+        self.whole.types.get(self.tool.server()?)
+    }
+
+    pub(super) fn has_other_types(&self) -> bool {
+        self.shared_types().is_some_and(|types| types.affect(&self.new.input_schema))
     }
 
     /// Records a change. A tool that cannot be called widens nothing, and one that could not be called breaks nothing.
@@ -157,10 +168,10 @@ impl<'a, 'b> ToolComparison<'a, 'b> {
         })
     }
 
-    /// The entry that declares the tool's handler, if one does.
+    /// The entry that declares or gives the tool's handler, if one does.
     fn source(&self) -> Option<&'a dyn Source> {
         let handler = self.whole.new.sources(self.tool.name).last().unwrap_or(self.tool.name);
-        self.whole.rack.tool(handler)?.declaration
+        self.whole.rack.catalog().source_of(self.whole.rack.catalog().tool(handler)?)
     }
 
     fn definition(&mut self) {
@@ -252,10 +263,7 @@ impl<'a, 'b> ToolComparison<'a, 'b> {
                 [kind, key, ..] if ToolKeys::all().any(|keys| keys.key == kind) => format!("{kind}/{key}"),
                 _ => path.first().copied().unwrap_or_default().to_owned(),
             };
-            let [old, new] = values.map(|value| value.to_string().replace("{{ ", "{{").replace(" }}", "}}"));
             let impact = match path[..] {
-                // The blanks around a parameter's name mean nothing.
-                _ if old == new => Drift,
                 // A result that starts elsewhere may escape the paths of `result`.
                 [.., "pick"] if self.new.shapes_result() => Widening,
                 _ => impact(source, &key, values),

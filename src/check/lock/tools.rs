@@ -6,6 +6,7 @@ use super::Comparison;
 use super::change::{Finding, Subject, shown};
 use super::tool::ToolComparison;
 use crate::Impact::{Breaking, Drift, Widening};
+use crate::engine::ext::each_referred_type;
 use crate::engine::ext::inspect::{InspectedTool, Lock, LockedTool};
 use crate::engine::ext::source::ToolKeys;
 use crate::sys::text::show::{excerpt, list};
@@ -59,6 +60,11 @@ impl Comparison<'_> {
         if !tool.is_foreign() {
             whole["description"].take();
         }
+        if let Some(types) = tool.server().and_then(|entry| self.types.get(entry)) {
+            let mut has_types = false;
+            each_referred_type(&record.input_schema, &mut |_| has_types = true);
+            whole["types"] = json!(has_types.then_some(&types.digest));
+        }
         let impact = if record.is_callable() { Widening } else { Drift };
         let values = [Value::Null, whole];
         self.report_tool(name, Finding { impact, origin: tool.origin.clone(), part: "", values, message });
@@ -99,6 +105,7 @@ impl Comparison<'_> {
 /// Quotes what a view adds to its source's arguments, or the start of a declared tool's command or request.
 fn what_it_does(record: &LockedTool, lock: &Lock) -> String {
     let declaration = ToolKeys::all().find_map(|kind| Some((kind.key, record.source.get(kind.key)?)));
+    let declaration = declaration.or_else(|| Some(("action", record.action.as_ref()?)));
     match (&record.from, declaration) {
         (Some(source), _) => {
             let inherited = |name| lock.tools.get(source)?.arguments().get(name);

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::keys::{Test, TestsFile};
 use crate::engine::ext::inspect::{Document, Origin};
+use crate::engine::ext::start_of;
 use crate::engine::ext::{Folder, text_file};
 use crate::sys::stamp::Identity;
 use crate::{Code, Diagnostic};
@@ -48,10 +49,6 @@ pub(super) fn read_all(folders: &[Folder], diagnostics: &mut Vec<Diagnostic>) ->
         }
     }
     files
-}
-
-pub(super) fn start_of(path: &Path) -> Origin {
-    Origin { file: path.to_string_lossy().into(), line: 1, column: 1 }
 }
 
 /// Reports the files of `folder` that were surely meant to be the one at `path`. They are an error if that is absent.

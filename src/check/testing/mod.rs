@@ -29,6 +29,7 @@ use self::report::{Findings, TestResult, TestStatus};
 pub use self::report::{TestFormat, TestReport};
 use self::runner::Runner;
 use self::sessions::{Limits, Sessions};
+use crate::engine::ext;
 use crate::engine::ext::Folder;
 use crate::engine::ext::inspect::{Inspection, Inspector};
 use crate::sys::scratch::Scratch;
@@ -264,7 +265,7 @@ impl Suite {
             let help = format!("write one under `tests` in {TESTS_FILE}, in a configuration folder");
             problems.push(Diagnostic::error(
                 Code::InvalidValue,
-                file::start_of(&path),
+                ext::start_of(&path),
                 "there is no test",
                 help,
             ));

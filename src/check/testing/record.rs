@@ -17,7 +17,7 @@ use super::report::{Failure, Findings};
 use super::runner::{Called, Runner, call_of, described};
 use super::sessions::Mode;
 use super::stand_ins::MARK;
-use crate::Session;
+use crate::engine::ext::Vars;
 use crate::sys::interception::{Interception, Interceptor, PlainReply, PlainRequest};
 use crate::sys::json::scan::pieces;
 use crate::sys::sync::lock;
@@ -26,7 +26,7 @@ use crate::sys::text;
 /// The most bytes of one reply that are recorded.
 const MAX_REPLY: usize = 4 << 20;
 
-/// The headers of a reply that change what a tool does. Any other could only give something away.
+/// The headers of a reply that change what any tool does. Any other could only give something away.
 const KEPT_HEADERS: [&str; 5] = ["content-type", "link", "location", "retry-after", "retry-after-ms"];
 
 struct Recorder {
@@ -39,6 +39,10 @@ struct Recorder {
 #[derive(Default)]
 struct Progress {
     replies: Vec<(PlainRequest, PlainReply)>,
+    /// The credentials that no variable holds.
+    secrets: Vec<Vars>,
+    /// The names of the headers that the tool shows, in lower case.
+    headers: Vec<String>,
     /// Why the recording is not whole, if it is not, with the fix.
     flaw: Option<(String, &'static str)>,
 }
@@ -62,6 +66,14 @@ impl Interceptor for Recorder {
             Ok(reply) => progress.replies.push((request, reply)),
             Err(why) => _ = progress.flaw.get_or_insert((why, "try again, or write `http` by hand")),
         }
+    }
+
+    fn note_secret(&self, secret: &str) {
+        lock(&self.progress).secrets.push(Vars::of_secret("auth", secret));
+    }
+
+    fn note_header(&self, name: &str) {
+        lock(&self.progress).headers.push(name.to_ascii_lowercase());
     }
 
     fn reaches_servers(&self) -> bool {
@@ -106,15 +118,22 @@ impl Runner {
             not_recorded(case, &failure.message)
                 .helping("set the tool's real variables, as for the `call` command")
         })?;
-        let Progress { replies, flaw } = std::mem::take(&mut *lock(&interceptor.progress));
+        let Progress { replies, secrets, headers, flaw } = std::mem::take(&mut *lock(&interceptor.progress));
         if let Some((why, help)) = flaw {
             return Err(not_recorded(case, &why).helping(help));
         }
         if replies.is_empty() {
             return Err(not_recorded(case, &format!("the call got no reply: {}", described(&outcome))));
         }
-        let written = |(request, reply): (PlainRequest, PlainReply)| {
-            written_reply(&request, reply, &session).ok_or_else(|| {
+        let masked = |text: &str| {
+            let mut text = text.to_owned();
+            session.mask_for_file(&mut text);
+            secrets.iter().for_each(|secret| secret.mask(&mut text));
+            text
+        };
+        let written = |(request, mut reply): (PlainRequest, PlainReply)| {
+            reply.headers.retain(|(name, _)| KEPT_HEADERS.contains(&name.as_str()) || headers.contains(name));
+            written_reply(&request, reply, masked).ok_or_else(|| {
                 not_recorded(
                     case,
                     &format!("the reply to {} holds a secret, and is not UTF-8", summary(&request)),
@@ -144,14 +163,13 @@ pub(super) fn not_recorded(case: Case<'_>, why: &str) -> Failure {
 }
 
 /// Returns `reply` as the file is to have it, or `None` if it holds a secret that cannot be masked.
-fn written_reply(request: &PlainRequest, reply: PlainReply, session: &Session) -> Option<Reply> {
-    let masked = |text: &str| {
-        let mut text = text.to_owned();
-        session.mask_for_file(&mut text);
-        text
-    };
+fn written_reply(
+    request: &PlainRequest,
+    reply: PlainReply,
+    masked: impl Fn(&str) -> String,
+) -> Option<Reply> {
     let mut headers = IndexMap::<String, String>::new();
-    for (name, value) in reply.headers.iter().filter(|(name, _)| KEPT_HEADERS.contains(&name.as_str())) {
+    for (name, value) in &reply.headers {
         // The test's origin may be a stand-in, and a redirect has to stay with that.
         let path =
             value.strip_prefix(&request.origin).filter(|path| name == "location" && path.starts_with('/'));

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use serde_json::Value;
 
 use super::Name;
+use super::generated::{ASK_FOR_REST, IS_PARTIAL, PartialSchema};
 use super::mounts::Mounted;
 use super::views::Viewed;
 use crate::engine::args::{Contract, Prepared, QUICK_BYTES, Target};
@@ -23,7 +24,7 @@ pub(crate) struct Entry {
     /// Whether an entry of `tools` declares the tool.
     pub(in crate::engine) is_declared: bool,
     pub(in crate::engine) mounted: Option<Mounted>,
-    /// Whether another server wrote the tool's schema, and checks its arguments too.
+    /// Whether someone else wrote the tool's schema, and a server checks its arguments too.
     pub(in crate::engine) is_foreign: bool,
     /// The title, icons and hints that the tool's source gives.
     pub(in crate::engine) hints: Hints,
@@ -33,6 +34,8 @@ pub(crate) struct Entry {
     pub(in crate::engine) required: Arc<[String]>,
     /// The tool's settings, with their variables not yet put in.
     pub(in crate::engine) settings: Option<Arc<Value>>,
+    /// What the shaping of a generated tool goes by.
+    pub(super) partial: Option<Box<PartialSchema>>,
     // Each is made on first use, so that a command which calls one tool pays for one.
     input_schema: OnceLock<Arc<Value>>,
     contract: OnceLock<Contract>,
@@ -53,6 +56,7 @@ impl Entry {
             sources: Vec::new(),
             required: Arc::default(),
             settings: None,
+            partial: None,
             tool,
             input_schema: OnceLock::new(),
             contract: OnceLock::new(),
@@ -110,13 +114,15 @@ impl Entry {
     pub(in crate::engine) fn input_schema(&self) -> &Arc<Value> {
         self.input_schema.get_or_init(|| {
             let written = self.tool.input_schema();
-            if self.is_foreign { Arc::new(mended(&written)) } else { written }
+            let is_unmended = self.is_foreign && self.tool.as_generated().is_none();
+            if is_unmended { Arc::new(mended(&written)) } else { written }
         })
     }
 
-    /// The schema that a model is shown.
+    /// The schema that a model is shown. That of a generated tool lacks its shared types, and is yet to be outlined.
     pub(in crate::engine) fn shown_schema(&self) -> &Arc<Value> {
-        self.policy.arguments.0.as_ref().map_or_else(|| self.input_schema(), |shaping| &shaping.shown_schema)
+        let shaped = self.policy.arguments.0.as_ref().map(|shaping| &shaping.shown_schema);
+        shaped.or_else(|| self.generated_schema()).unwrap_or_else(|| self.input_schema())
     }
 
     #[inline]
@@ -182,16 +188,28 @@ impl Entry {
     }
 
     pub(crate) fn definition(&self) -> &Definition {
-        self.definition.get_or_init(|| Definition {
+        self.definition.get_or_init(|| self.define())
+    }
+
+    fn define(&self) -> Definition {
+        let ToolPolicy { description, .. } = &self.policy;
+        let outline = self.outline();
+        let is_partial = outline.as_ref().is_some_and(|outline| outline.is_partial);
+        // Most outlines are the whole schema, which is then kept once.
+        let outline = outline.map(|outline| outline.schema).filter(|schema| *schema != **self.shown_schema());
+        Definition {
             name: Arc::clone(&self.tool.name),
-            description: Arc::clone(&self.policy.description),
-            input_schema: Arc::clone(self.shown_schema()),
+            description: match is_partial {
+                true => format!("{description}{IS_PARTIAL}{ASK_FOR_REST}").into(),
+                false => Arc::clone(description),
+            },
+            input_schema: outline.map_or_else(|| Arc::clone(self.shown_schema()), Arc::new),
             is_repaired: self.policy.repair,
             author: if self.tool.is_compiled() { Author::Rust } else { Author::Other },
             output_schema: self.shown_output_schema().map(Arc::new),
             read_only: self.policy.read_only,
             hints: Arc::new(self.resolved_hints()),
-        })
+        }
     }
 
     /// A client that cannot compile a tool's output schema takes none of its results, so a broken one is mended.

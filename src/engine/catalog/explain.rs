@@ -55,6 +55,9 @@ impl Offer {
         if let Some(entry) = self.catalog.entries.get(tool) {
             let how = match (entry.sources.first(), &entry.mounted) {
                 (Some(source), _) => format!("made a view of `{}`", source.name),
+                (None, Some(mounted)) if mounted.own_name.is_none() && !mounted.is_placeholder => {
+                    "generated".to_owned()
+                }
                 (None, Some(_)) => "mounted".to_owned(),
                 (None, None) if entry.is_declared => "declared".to_owned(),
                 (None, None) => "defined".to_owned(),

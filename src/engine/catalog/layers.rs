@@ -37,6 +37,12 @@ impl<'a> Layer<'a> {
         matches!(self.kind, LayerKind::Defaults | LayerKind::Section(..))
     }
 
+    /// The parameters that the entry's `arguments` and `rules` name.
+    pub(super) fn named_parameters(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        let ruled = self.policy.rules.iter().flatten().flat_map(|rule| rule.when.keys());
+        self.policy.arguments.iter().flat_map(|all| all.keys()).chain(ruled).map(String::as_str)
+    }
+
     /// The parameters that the entry pins, narrows or has a rule on.
     pub(super) fn guarded_parameters(&self) -> impl Iterator<Item = &'a str> + use<'a> {
         let is_guard = |key: &String| key == "value" || !OWN_KEYS.contains(&key.as_str());

@@ -12,6 +12,7 @@ mod explain;
 mod explain_policy;
 mod explain_result;
 mod findings;
+mod generated;
 mod known_names;
 mod layers;
 pub(in crate::engine) mod models;
@@ -21,6 +22,7 @@ mod offer;
 mod policy;
 mod project_files;
 mod result_schema;
+mod search;
 mod secrets;
 mod sections;
 mod selection;
@@ -53,7 +55,7 @@ use crate::sys::text::name;
 use crate::sys::text::show::excerpt;
 
 /// The most tools that a rack may have.
-const MAX_TOOLS: usize = 10_000;
+pub(crate) const MAX_TOOLS: usize = 10_000;
 
 const UNKNOWN_TOOL_HELP: &str = "remove it here, or declare that tool in tools.yaml";
 
@@ -96,7 +98,9 @@ impl Catalog {
     ) -> Result<Self, BuildError> {
         let mut entries = BTreeMap::<_, Entry>::new();
         let packed = packs.iter().flat_map(|pack| pack.tools.iter().map(|tool| (tool, pack.is_builtin)));
-        for (tool, is_builtin) in packed.chain(tools.iter().map(|tool| (tool, false))) {
+        let (for_generated, tools): (Vec<_>, Vec<_>) =
+            tools.iter().partition(|tool| tool.meta == Some(MetaTool::ToolSchema));
+        for (tool, is_builtin) in packed.chain(tools.into_iter().map(|tool| (tool, false))) {
             let mut entry = Entry::new(tool.clone());
             entry.is_builtin = is_builtin;
             let name = tool.name.to_string();
@@ -115,6 +119,11 @@ impl Catalog {
         }
 
         Verifier::new(&config, &mounting.pool, diagnostics).add_sections(&mut entries);
+        if entries.values().any(|entry| entry.tool.as_generated().is_some()) {
+            for tool in for_generated {
+                entries.entry(Arc::clone(&tool.name)).or_insert_with(|| Entry::new(tool.clone()));
+            }
+        }
         let is_untuned =
             |entry: &&Entry| entry.tool.meta.is_none() && !config.tools.tools.contains_key(&*entry.tool.name);
         let untuned = entries.values().filter(is_untuned).count();
@@ -125,7 +134,7 @@ impl Catalog {
         if count > MAX_TOOLS {
             let message = format!("there are {count} tools, and the limit is 10,000");
             let origin = config.tools_yaml.last_key("/tools");
-            let help = "split them over several racks";
+            let help = "have an entry give fewer, as an API does with `operations`, or split them over several racks";
             diagnostics.push(Diagnostic::error(Code::TooLarge, origin, message, help));
         } else {
             mounting.add(&config, &mut entries, diagnostics);

@@ -61,7 +61,7 @@ impl<'a> Needs<'a> {
 /// Whether a tool's pinned values and its settings fit, and its own `check` passes.
 pub(super) fn check(tool: &Offered) -> Option<Obstacle> {
     if let Some(shaping) = &tool.entry.policy.arguments.0
-        && let Err(reason) = shaping.pins(tool.entry.contract(), &tool.binding.vars)
+        && let Err(reason) = shaping.pins(tool.entry.arguments_contract(), &tool.binding.vars)
     {
         return Some(Obstacle::new(Withheld::CheckFailed, reason));
     }

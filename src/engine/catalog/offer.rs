@@ -7,6 +7,7 @@ use foldhash::{HashMap, HashMapExt};
 
 use super::availability::Obstacle;
 use super::deferred::Deferred;
+use super::generated::ASK_FOR_REST;
 use super::mounts::Mounted;
 use super::needs::{self, Needs};
 use super::project_files;
@@ -114,16 +115,20 @@ impl Offer {
         let chosen = selection.choose(&catalog, &mut needs);
         let mut offered = HashMap::new();
         let mut availability = Vec::new();
-        let (stand_ins, tools): (Vec<_>, Vec<_>) = selection.entries(&catalog).partition(|(_, entry)| {
-            matches!(entry.tool.meta, Some(MetaTool::ToolSearch | MetaTool::ToolCall))
-        });
+        let (tools, stand_ins): (Vec<_>, Vec<_>) = selection
+            .entries(&catalog)
+            .partition(|(_, entry)| matches!(entry.tool.meta, None | Some(MetaTool::ReadOutput)));
+        let (schema_tools, stand_ins): (Vec<_>, Vec<_>) =
+            stand_ins.into_iter().partition(|(_, entry)| entry.tool.meta == Some(MetaTool::ToolSchema));
         for (name, entry) in tools {
             let mut obstacles = obstacles(entry, &chosen, &mut needs);
             if obstacles.is_empty() {
                 let is_assumed =
                     |mounted: &&Mounted| mounted.awaits_only_start && selection.servers.is_some();
                 let mounted = entry.mounted.as_ref().filter(|mounted| !is_assumed(mounted));
-                obstacles.extend(mounted.and_then(|mounted| mounted.obstacle.clone()));
+                obstacles.extend(
+                    mounted.and_then(|mounted| mounted.obstacle.clone()).or_else(|| entry.breakage()),
+                );
             }
             if obstacles.is_empty() {
                 let ceiling = ceilings.iter().find(|(ceiling, _)| !ceiling.offered.contains_key(name));
@@ -143,6 +148,13 @@ impl Offer {
                 && entry.policy.approval != Approval::Deny
                 && !selection.disabled.iter().any(|off| **off == ***name)
         };
+        for (name, entry) in schema_tools.into_iter().filter(is_wanted) {
+            if offered.values().any(|tool| tool.entry.is_abridged()) {
+                offered
+                    .insert(Arc::clone(name), Arc::new(Offered::new(entry, &catalog, session_state, &vars)));
+                availability.push(Availability::of(entry, Vec::new()));
+            }
+        }
         let budget = selection.token_budget.or(catalog.config.tools.defaults.token_budget);
         let reserved = || stand_ins.iter().map(|(_, entry)| entry.definition().estimated_tokens()).sum();
         let candidates = || {
@@ -154,9 +166,7 @@ impl Offer {
         let deferred =
             match ceilings.iter().find(|(ceiling, _)| Arc::ptr_eq(&ceiling.session_state, session_state)) {
                 // The model knows of the tools as they were pinned.
-                Some((pinned, _)) => {
-                    Deferred::of(candidates().filter(|entry| pinned.deferred.contains(&entry.tool.name)))
-                }
+                Some((pinned, _)) => pinned.deferred.among(candidates()),
                 None if stand_ins.iter().all(is_wanted) => {
                     Deferred::choose(candidates().collect(), budget, reserved)
                 }
@@ -216,14 +226,21 @@ impl Offer {
     /// What a model is shown of [`entries`](Self::entries).
     pub(in crate::engine) fn definitions(&self, lacking: bool) -> Vec<Definition> {
         let shown = self.entries(lacking).filter(|entry| !self.deferred.contains(&entry.tool.name));
-        let define = |entry: &Entry| match entry.tool.meta {
-            Some(MetaTool::ToolSearch) => {
-                let description = format!("{} {}", entry.policy.description, self.deferred.summary()).into();
-                Definition { description, ..entry.definition().clone() }
+        let usable = shown.filter(|entry| !lacking || entry.breakage().is_none());
+        usable.map(|entry| self.definition(entry)).collect()
+    }
+
+    /// What a model is shown of one tool, which depends on the others that are offered.
+    pub(in crate::engine) fn definition(&self, entry: &Entry) -> Definition {
+        let own = entry.definition();
+        let description = match own.description.strip_suffix(ASK_FOR_REST) {
+            _ if entry.tool.meta == Some(MetaTool::ToolSearch) => {
+                format!("{} {}", own.description, self.deferred.summary()).into()
             }
-            _ => entry.definition().clone(),
+            Some(rest) if self.serving(MetaTool::ToolSchema).is_none() => rest.into(),
+            _ => return own.clone(),
         };
-        shown.map(define).collect()
+        Definition { description, ..own.clone() }
     }
 
     /// The name of the offered tool that does this for the tool layer, if one is offered.

@@ -133,7 +133,7 @@ impl Selection {
         all.chain(self.focus.iter().flatten().filter_map(|name| catalog.entries.get_key_value(name.as_str())))
     }
 
-    /// Those of them that `toolset` holds.
+    /// Lists the tools that are looked at, and that `toolset` holds.
     fn members<'a>(&'a self, toolset: &'a Toolset) -> impl Iterator<Item = &'a str> {
         let all = self.focus.is_none().then_some(&toolset.members).into_iter().flatten().map(|tool| &**tool);
         all.chain(

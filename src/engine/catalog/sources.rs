@@ -37,6 +37,7 @@ impl<'a> Verifier<'a> {
             let owner: Name = given.name.as_str().into();
             for tool in given.source.tools(&mut loading) {
                 let mut entry = Entry::new(tool.toolset(&given.name));
+                entry.is_foreign = entry.tool.as_generated().is_some();
                 entry.mounted = Some(Mounted {
                     server: Arc::clone(&owner),
                     is_placeholder: false,

@@ -57,8 +57,8 @@ pub(super) fn resolve(
     let mut aside = Vec::new();
     for (name, entry) in entries {
         aside.extend(entry.tool.meta.map(|_| name.clone()));
-        // These two stand in for deferred tools, whichever toolsets those are in.
-        if !matches!(entry.tool.meta, Some(MetaTool::ToolSearch | MetaTool::ToolCall)) {
+        // The others come with the tools that need them, whichever toolsets those are in.
+        if matches!(entry.tool.meta, None | Some(MetaTool::ReadOutput)) {
             homes.insert(name.clone(), entry.policy.toolset.clone());
         }
     }
@@ -67,7 +67,7 @@ pub(super) fn resolve(
     for (tool, home) in &homes {
         at_home.entry(home.clone()).or_default().insert(tool.clone());
     }
-    let servers = config.tools.sections.servers().map(|(entry, _)| entry.name.as_str());
+    let servers = config.tools.sections.iter().map(|entry| entry.name.as_str());
     for name in config.toolsets_yaml.keys("/toolsets").chain(servers) {
         at_home.entry(name.into()).or_default();
     }

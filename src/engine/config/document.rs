@@ -353,6 +353,8 @@ impl Document {
                 "value" | "default" if parent.rsplit('/').nth(1) == Some("arguments") => {
                     parent.rsplit('/').next().unwrap_or_default()
                 }
+                // Whatever the header or the parameter is called, it holds a credential.
+                "value" if parent.rsplit('/').nth(1) == Some("auth") => "token",
                 _ if last.parse::<usize>().is_ok() => &option,
                 _ => last,
             };

@@ -26,6 +26,11 @@ impl Folder {
         if self.path == Path::new(".") { name.into() } else { self.path.join(name) }
     }
 
+    /// Whether `origin` is in the folder's `tools.yaml`, and that has been read.
+    pub(super) fn holds(&self, origin: &Origin) -> bool {
+        self.trusted && start_of(&self.file(ConfigFile::Tools.name())).file == origin.file
+    }
+
     fn files(&self) -> [PathBuf; 3] {
         [ConfigFile::Tools.name(), ConfigFile::Toolsets.name(), DOTENV].map(|name| self.file(name))
     }
@@ -86,6 +91,7 @@ impl Folder {
     }
 }
 
-pub(in crate::engine) fn start_of(path: &Path) -> Origin {
+/// Returns the place of the first character of the file at `path`.
+pub(crate) fn start_of(path: &Path) -> Origin {
     Origin { file: Arc::from(path.to_string_lossy()), line: 1, column: 1 }
 }

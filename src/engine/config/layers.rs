@@ -14,6 +14,7 @@ use crate::sys::text::show::excerpt;
 pub(super) fn adds_up(path: &[&str]) -> bool {
     match path {
         ["commands", "ask" | "deny"] | ["secrets", "add" | "ignore"] | ["toolsets", _, "exclude"] => true,
+        [section, _, "exclude"] => holds_sources(section),
         _ => policy_path(path).is_some_and(policy::adds_up),
     }
 }

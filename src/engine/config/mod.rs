@@ -7,6 +7,7 @@
 pub(in crate::engine) mod canonical;
 mod diagnostic;
 mod document;
+pub(in crate::engine) mod documents;
 pub(in crate::engine) mod dotenv;
 mod editors;
 mod folder;
@@ -34,7 +35,7 @@ pub use self::diagnostic::{Code, Diagnostic};
 pub(crate) use self::document::Document;
 pub(crate) use self::editors::editor_schema;
 pub(crate) use self::folder::Folder;
-pub(in crate::engine) use self::folder::start_of;
+pub(crate) use self::folder::start_of;
 use self::keys::{ToolsFile, ToolsetsFile};
 use self::programs::Programs;
 use self::secret_files::SecretFiles;
@@ -85,6 +86,7 @@ pub(in crate::engine) struct Config {
     pub(in crate::engine) toolsets_yaml: Document,
     pub(in crate::engine) dotenv: dotenv::Dotenv,
     pub(in crate::engine) secret_files: SecretFiles,
+    pub(in crate::engine) documents: documents::Stamped,
     /// The text of each file that was read, by its name in a message. The text of a `.env` is not kept.
     pub(in crate::engine) texts: BTreeMap<Arc<str>, Option<String>>,
     /// Whether a whole file could not be read, so that names in the others cannot be judged.
@@ -113,7 +115,9 @@ impl Config {
 
         let Loader { mut texts, is_partial, diagnostics, .. } = loader;
         let dotenv = dotenv::read(&folders, &mut texts, diagnostics);
-        let tools = tools_yaml.decode(diagnostics);
+        let mut tools = tools_yaml.decode(diagnostics);
+        let (documents, are_all_read) =
+            documents::read_all(&mut tools, &tools_yaml, &folders, given, diagnostics);
         let toolsets = toolsets_yaml.decode(diagnostics);
         let programs = Programs::of_all(&tools, &with_trusted(&dotenv, given));
         let secret_files = SecretFiles::of(&tools_yaml, &folders, given, diagnostics);
@@ -122,17 +126,22 @@ impl Config {
         access.programs.extend(secret_files.paths().cloned());
         let mut scripts = programs.named;
         scripts.extend(secret_files.pinned_paths().cloned());
+        for (path, _) in &documents {
+            access.programs.push(path.clone());
+            scripts.insert(path.clone());
+        }
         Self {
             tools,
             toolsets,
             access: Arc::new(access),
             scripts,
             secret_files,
+            documents,
             tools_yaml,
             toolsets_yaml,
             dotenv,
             texts,
-            is_partial,
+            is_partial: is_partial || !are_all_read,
             shared: Locals::default(),
         }
     }

@@ -137,7 +137,7 @@ fn flag(word: &str) -> Option<Value> {
 
 /// A word as the core schema of YAML 1.2 has it. A number that JSON cannot hold exactly, or that
 /// starts with a zero as a postcode does, stays text.
-fn core_value(word: &str) -> Value {
+pub(super) fn core_value(word: &str) -> Value {
     let digits = word.strip_prefix(['-', '+']).unwrap_or(word);
     let is_whole = !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit());
     let radix = |prefix, radix| u64::from_str_radix(word.strip_prefix(prefix)?, radix).ok().map(Value::from);

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use super::variables::{self, Piece};
-use super::{Code, ConfigFile, Diagnostic, Document, Folder, sources, start_of};
+use super::{Code, Diagnostic, Document, Folder, sources};
 use crate::engine::tool::Vars;
 use crate::engine::tool::secrets::names_credential;
 use crate::sys::stamp::Stamp;
@@ -46,10 +46,7 @@ impl SecretFiles {
         yaml.each_labelled_text(&mut |pointer, label, text| {
             for (name, written) in named_in(pointer, text) {
                 let origin = yaml.at(pointer);
-                let holds_it = |folder: &&&Folder| {
-                    folder.trusted && start_of(&folder.file(ConfigFile::Tools.name())).file == origin.file
-                };
-                let folder = folders.iter().find(holds_it);
+                let folder = folders.iter().find(|folder| folder.holds(&origin));
                 let Some(path) = resolve(written, folder.map(|folder| &*folder.path), given) else {
                     continue;
                 };
@@ -132,7 +129,7 @@ fn may_steer(pointer: &str, label: &str) -> bool {
 }
 
 /// A relative path in an embedded file leads nowhere, since that has no `folder`.
-fn resolve(written: &str, folder: Option<&Path>, given: &Vars) -> Option<PathBuf> {
+pub(super) fn resolve(written: &str, folder: Option<&Path>, given: &Vars) -> Option<PathBuf> {
     let path = Path::new(written);
     let whole = match path.strip_prefix("~") {
         Ok(rest) => Path::new(given.get("HOME")?).join(rest),

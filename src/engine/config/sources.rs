@@ -130,6 +130,10 @@ impl Sections {
         self.0.iter()
     }
 
+    pub(super) fn iter_mut(&mut self) -> impl Iterator<Item = &mut SectionEntry> {
+        self.0.iter_mut()
+    }
+
     pub(in crate::engine) fn get(&self, section: &str, name: &str) -> Option<&SectionEntry> {
         self.iter().find(|entry| entry.section.key == section && entry.name == name)
     }

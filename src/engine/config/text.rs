@@ -2,6 +2,7 @@
 
 use std::io::{self, Read};
 use std::path::Path;
+use std::string::FromUtf8Error;
 
 use encoding_rs::UTF_8;
 
@@ -12,7 +13,7 @@ use crate::sys::text::{self, Decoded, NotText};
 pub(crate) const MAX_MIB: u64 = 16;
 
 /// Why a file gave no text: the code, the cause and the fix.
-pub(in crate::engine) type Unreadable = (Code, String, &'static str);
+pub(crate) type Unreadable = (Code, String, &'static str);
 
 /// The text of `path`, or `None` if there is no such file.
 pub(crate) fn read(path: &Path) -> Result<Option<String>, Unreadable> {
@@ -20,26 +21,33 @@ pub(crate) fn read(path: &Path) -> Result<Option<String>, Unreadable> {
 }
 
 /// Does what [`read`] does, for a file that may have `max_mib` mebibytes.
-pub(in crate::engine) fn read_up_to(path: &Path, max_mib: u64) -> Result<Option<String>, Unreadable> {
+pub(crate) fn read_up_to(path: &Path, max_mib: u64) -> Result<Option<String>, Unreadable> {
     let max_bytes = max_mib << 20;
     let failed = |error: io::Error| {
         (Code::Unreadable, format!("cannot read the file: {error}"), "check its permissions")
+    };
+    let too_large = || {
+        (Code::TooLarge, format!("the file is larger than {max_mib} MiB"), "split it over several folders")
     };
     match path.metadata() {
         // Opening a FIFO would wait for ever.
         Ok(file) if !file.is_file() => {
             Err((Code::Unreadable, "this is not a regular file".into(), "put a text file there"))
         }
-        Ok(_) => {
-            let mut bytes = Vec::new();
+        Ok(file) if file.len() > max_bytes => Err(too_large()),
+        Ok(file) => {
+            let mut bytes = Vec::with_capacity(file.len() as usize + 1);
             std::fs::File::open(path)
                 .and_then(|file| file.take(max_bytes + 1).read_to_end(&mut bytes))
                 .map_err(failed)?;
+            // The file may have grown since.
             if bytes.len() as u64 > max_bytes {
-                let cause = format!("the file is larger than {max_mib} MiB");
-                return Err((Code::TooLarge, cause, "split it over several folders"));
+                return Err(too_large());
             }
-            decode(&bytes).map(Some)
+            match String::from_utf8(bytes) {
+                Ok(text) if is_clean(&text) => Ok(Some(text)),
+                other => decode(&other.map_or_else(FromUtf8Error::into_bytes, String::into_bytes)).map(Some),
+            }
         }
         Err(error) if error.kind() != io::ErrorKind::NotFound => Err(failed(error)),
         Err(_) if path.is_symlink() => {
@@ -47,6 +55,11 @@ pub(in crate::engine) fn read_up_to(path: &Path, max_mib: u64) -> Result<Option<
         }
         Err(_) => Ok(None),
     }
+}
+
+/// Whether [`decode`] would leave `text` as it is, so that a large file need not be copied.
+fn is_clean(text: &str) -> bool {
+    !text.starts_with('\u{feff}') && memchr::memchr2(b'\r', 0, text.as_bytes()).is_none()
 }
 
 /// Returns text with no byte-order mark and with `\n` for every line break. No encoding is guessed.

@@ -7,17 +7,18 @@ use serde_json::{Value, json};
 use super::output::fenced;
 use crate::engine::args::{Prepared, refused_repair};
 use crate::engine::catalog::{Entry, Offer};
+use crate::engine::schema::NoSuchField;
 use crate::engine::store::outputs::UNTRUSTED;
 use crate::engine::tool::sink::decode;
 use crate::engine::tool::{Context, Error, MetaTool, Result, Tool};
 use crate::engine::wire::Format;
-use crate::sys::text::show::excerpt;
+use crate::sys::text::show::{excerpt, list};
 use crate::sys::text::utf8::{partial_character, whole_characters};
 
 /// How many bytes of a page are left for its footer and marks.
 const MARGIN: usize = 400;
 
-pub(in crate::engine) fn all() -> [Tool; 3] {
+pub(in crate::engine) fn all() -> [Tool; 4] {
     let object = |properties: Value, required: &str| json!({ "type": "object", "properties": properties, "required": [required] });
     let read = object(
         json!({
@@ -35,6 +36,16 @@ pub(in crate::engine) fn all() -> [Tool; 3] {
         "query",
     );
     let call = object(json!({ "name": { "type": "string" }, "arguments": { "type": "object" } }), "name");
+    let schema = object(
+        json!({
+            "name": { "type": "string", "description": "The tool." },
+            "path": { "type": "string", "description": "A parameter or a field of one, such as `spec.ports`. Left out, all." },
+        }),
+        "name",
+    );
+    let show = async |arguments, ctx| tool_schema(&arguments, &ctx);
+    let schema =
+        Tool::new("tool_schema", "Show more of a tool's parameters, where they are abridged.", schema, show);
     // The executor runs the named tool in its place.
     let never = async |_, _| Err::<(), _>(Error::internal("a call that stands for another was run itself"));
     let read_more = async |arguments, ctx| read_output(&arguments, &ctx);
@@ -51,6 +62,7 @@ pub(in crate::engine) fn all() -> [Tool; 3] {
         finished(MetaTool::ReadOutput, read.toolset("output").read_only()),
         finished(MetaTool::ToolSearch, search.toolset("deferred").read_only()),
         finished(MetaTool::ToolCall, call.toolset("deferred")),
+        finished(MetaTool::ToolSchema, schema.toolset("deferred").read_only()),
     ]
 }
 
@@ -111,7 +123,7 @@ fn tool_search(arguments: &Value, ctx: &Context) -> Result<String> {
     let offer = ctx.offer().ok_or("the session has closed")?;
     let found = offer.deferred.search(arguments["query"].as_str().unwrap_or_default());
     let limit = arguments["limit"].as_u64().map_or(5, |limit| limit as usize);
-    let best: Vec<_> = found.iter().take(limit).map(|entry| entry.definition().clone()).collect();
+    let best: Vec<_> = found.iter().take(limit).map(|entry| offer.definition(entry)).collect();
     let mut lines: Vec<_> =
         Format::Anthropic.definitions(Default::default(), &best).0.iter().map(Value::to_string).collect();
     lines.push(match offer.serving(MetaTool::ToolCall) {
@@ -121,4 +133,22 @@ fn tool_search(arguments: &Value, ctx: &Context) -> Result<String> {
         _ => "[No tool matches. Try other words, or a toolset's name.]".to_owned(),
     });
     Ok(lines.join("\n"))
+}
+
+fn tool_schema(arguments: &Value, ctx: &Context) -> Result<String> {
+    let offer = ctx.offer().ok_or("the session has closed")?;
+    let name = arguments["name"].as_str().unwrap_or_default();
+    let path = arguments["path"].as_str().unwrap_or_default();
+    let tool =
+        offer.offered.get(name).ok_or_else(|| Error::invalid_arguments(offer.refusal(name).message()))?;
+    let outline = tool.entry.outline_at(path, |NoSuchField { rest, known }| {
+        let fields = if known.is_empty() { "none".to_owned() } else { list(known) };
+        Error::invalid_arguments(format!("there is no field `{}`; in its place are {fields}", excerpt(rest)))
+    })?;
+    let more = if outline.is_partial {
+        "\n[This is abridged too. Add a field to `path` for more of it.]"
+    } else {
+        ""
+    };
+    Ok(format!("{}{more}", outline.schema))
 }

@@ -201,13 +201,3 @@ impl Owner for Context {
         Self::cancelled(self)
     }
 }
-
-#[cfg(test)]
-impl Vars {
-    /// Variables that hold this one secret, and mask it.
-    pub(crate) fn of_secret(name: &str, value: &str) -> Self {
-        let mut vars = Self::default();
-        vars.set_secret(name.into(), value.into());
-        vars.sealed(&Arc::default())
-    }
-}

@@ -23,7 +23,7 @@ pub(crate) use super::catalog::{Audience, Catalog, KnownNames};
 pub use super::config::model::Model;
 pub(crate) use super::config::model::key_variables;
 pub(crate) use super::config::{
-    ConfigFile, Folder, duration, editor_schema, text as text_file, untyped as yaml, variables,
+    ConfigFile, Folder, duration, editor_schema, start_of, text as text_file, untyped as yaml, variables,
 };
 pub(crate) use super::executor::{CallResult, ServedCall};
 pub(crate) use super::store::outputs::delete_of as delete_outputs_of;

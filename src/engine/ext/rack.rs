@@ -12,6 +12,7 @@ use crate::engine::rack::{Author, Rack, RackBuilder};
 use crate::engine::store::StoreError;
 use crate::engine::store::trust::Trust;
 use crate::engine::tool::{Result, State};
+use crate::sys::stamp::Stamp;
 use crate::sys::sync::lock;
 
 impl Rack {
@@ -45,7 +46,10 @@ impl Rack {
 
     /// Reloads, if a file of the configuration has changed since it was read.
     pub(crate) fn catch_up(&self) -> Result<(), BuildError> {
-        if self.0.inputs.stamps() == self.loaded().stamps {
+        let loaded = self.loaded();
+        let mut documents = loaded.catalog.config.documents.iter();
+        if self.0.inputs.stamps() == loaded.stamps && documents.all(|(path, stamp)| Stamp::of(path) == *stamp)
+        {
             Ok(())
         } else {
             self.swap(Author::Unknown, |_, _| Ok(()))

@@ -234,11 +234,7 @@ impl Catalog {
 
     /// Whether all that the tool does goes through the HTTP client.
     pub(crate) fn only_sends_requests(&self, entry: &Entry) -> bool {
-        let of_section = || {
-            let name = entry.server()?;
-            Some(&*self.config.tools.sections.iter().find(|entry| entry.name == name)?.source)
-        };
-        self.declaration(entry).or_else(of_section).is_some_and(|source| source.only_sends_requests())
+        self.source_of(entry).is_some_and(|source| source.only_sends_requests())
     }
 
     /// The variables that a tool or a toolset requires. Of several that would each do, this gives the first.

@@ -54,7 +54,7 @@ impl Rack {
                 }
                 let Some(author) = saves.poll(&rack) else { continue };
                 let reloaded = rack.swap(author, nothing_vanished);
-                saves.note_reload(&rack, reloaded.is_ok());
+                saves.note_reload(&rack, reloaded.as_ref().err());
                 report(reloaded);
             }
         });
@@ -65,7 +65,7 @@ impl Rack {
 /// Finds out when a rack's files have been saved, and by whom.
 struct Saves {
     files: Vec<Option<Stamp>>,
-    /// The scripts that trust in a found folder covers.
+    /// The documents of the sections' entries, and the scripts that trust in a found folder covers.
     scripts: BTreeMap<PathBuf, Option<Stamp>>,
     /// While the last reload has failed, the stamp of the records: a person may accept what it refused.
     records: Option<Option<Stamp>>,
@@ -87,7 +87,7 @@ impl Saves {
             changed_at: None,
             author: Author::User,
         };
-        saves.note_reload(rack, true);
+        saves.note_reload(rack, None);
         // Git may have brought a script since the rack was loaded, and its stamp would not show that.
         if rack.0.inputs.checkout().has_brought_files(&loaded.checkout) {
             saves.changed_at = Some(Instant::now());
@@ -127,18 +127,26 @@ impl Saves {
         has_changed
     }
 
-    fn note_reload(&mut self, rack: &Rack, has_worked: bool) {
-        if !has_worked {
+    fn note_reload(&mut self, rack: &Rack, error: Option<&BuildError>) {
+        if let Some(error) = error {
+            // The mistake may be in a document that no good configuration has named yet.
+            for diagnostic in
+                if let BuildError::Config { diagnostics } = error { &diagnostics[..] } else { &[] }
+            {
+                let path = PathBuf::from(&*diagnostic.origin.file);
+                self.scripts.entry(path).or_insert_with_key(|path| Stamp::of(path));
+            }
             self.records.get_or_insert_with(|| rack.0.trust.file().and_then(|file| Stamp::of(&file)));
             return;
         }
         self.records = None;
         self.author = Author::User;
+        let config = &rack.loaded().catalog.config;
+        let known = std::mem::replace(&mut self.scripts, config.documents.iter().cloned().collect());
         let Some(folder) = rack.0.inputs.found() else { return };
-        let known = std::mem::take(&mut self.scripts);
-        for path in rack.loaded().catalog.config.scripts.iter().map(|script| folder.path.join(script)) {
+        for path in config.scripts.iter().map(|script| folder.path.join(script)) {
             let stamp = known.get(&path).copied().unwrap_or_else(|| Stamp::of(&path));
-            self.scripts.insert(path, stamp);
+            self.scripts.entry(path).or_insert(stamp);
         }
     }
 }

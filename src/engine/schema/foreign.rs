@@ -45,16 +45,32 @@ pub(crate) fn mended(schema: &Value) -> Value {
         _ => !is_well_formed(keyword, value),
     });
     for (pointer, _) in unreadable.iter().filter(|(_, keyword)| keyword == "pattern") {
-        if let Some(Value::Object(part)) = schema.pointer_mut(pointer)
-            && let Some(Value::String(pattern)) = part.get("pattern")
-        {
-            let before = part.get("description").and_then(Value::as_str).unwrap_or_default();
-            let words = format!("{before} Matches `{pattern}`.");
-            part.insert("description".into(), words.trim_start().into());
+        if let Some(Value::Object(part)) = schema.pointer_mut(pointer) {
+            put_pattern_in_words(part);
         }
     }
     leave_out(&mut schema, &unreadable);
     schema
+}
+
+/// Does what [`mended`] does to the keywords of one subschema of the latest draft, and to none inside it. It tells
+/// whether it has left one out, in which case a `not` or an `if` around it has to go too.
+pub(crate) fn mend_keywords(part: &mut Map<String, Value>) -> bool {
+    rewrite(part, false);
+    let unreadable = part.iter().filter(|(keyword, value)| !is_well_formed(keyword, value));
+    let unreadable: Vec<_> = unreadable.map(|(keyword, _)| keyword.clone()).collect();
+    if unreadable.iter().any(|keyword| keyword == "pattern") {
+        put_pattern_in_words(part);
+    }
+    part.retain(|keyword, _| !unreadable.contains(keyword));
+    !unreadable.is_empty()
+}
+
+fn put_pattern_in_words(part: &mut Schema) {
+    let Some(Value::String(pattern)) = part.get("pattern") else { return };
+    let before = part.get("description").and_then(Value::as_str).unwrap_or_default();
+    let words = format!("{before} Matches `{pattern}`.");
+    part.insert("description".into(), words.trim_start().into());
 }
 
 /// The schema without its formats, of which each server has its own idea. `None` if it has none.

@@ -24,7 +24,7 @@ pub(crate) fn checked_formats() -> impl Iterator<Item = &'static str> + Clone {
 
 /// Builds a validator that checks formats and never fetches a reference. The error is the JSON pointer to
 /// what is wrong in the schema, and the reason.
-pub(in crate::engine) fn compile(schema: &Value) -> Result<Validator, (String, String)> {
+pub(crate) fn compile(schema: &Value) -> Result<Validator, (String, String)> {
     let options = jsonschema::options()
         .should_validate_formats(true)
         .with_keyword(BINDS_DIGITS, |part, _, _| Ok(Box::new(DigitBounds::of(part))));

@@ -5,11 +5,28 @@ use serde_json::{Map, Value};
 use crate::sys::json::pointer::step;
 
 /// The keywords whose value is a mapping of schemas.
-const NAMED: &str = "properties $defs definitions patternProperties dependentSchemas dependencies";
+const NAMED: [&str; 6] =
+    ["properties", "$defs", "definitions", "patternProperties", "dependentSchemas", "dependencies"];
 
 /// The keywords whose value is a schema, or a list of schemas.
-const NESTED: &str = "anyOf oneOf allOf prefixItems items additionalItems additionalProperties contains \
-    propertyNames not if then else unevaluatedItems unevaluatedProperties contentSchema";
+const NESTED: [&str; 16] = [
+    "anyOf",
+    "oneOf",
+    "allOf",
+    "prefixItems",
+    "items",
+    "additionalItems",
+    "additionalProperties",
+    "contains",
+    "propertyNames",
+    "not",
+    "if",
+    "then",
+    "else",
+    "unevaluatedItems",
+    "unevaluatedProperties",
+    "contentSchema",
+];
 
 /// The keywords whose value holds no schema.
 const DATA: &str = "type enum const default description title examples format pattern required minimum \
@@ -19,7 +36,7 @@ const DATA: &str = "type enum const default description title examples format pa
 
 /// Every keyword of JSON Schema.
 pub(crate) fn schema_keywords() -> impl Iterator<Item = &'static str> + Clone {
-    [NAMED, NESTED, DATA].into_iter().flat_map(|words| words.split(' '))
+    NAMED.into_iter().chain(NESTED).chain(DATA.split(' '))
 }
 
 /// What a keyword's value is.
@@ -33,10 +50,9 @@ pub(super) enum Holds {
 }
 
 pub(super) fn holds(keyword: &str) -> Holds {
-    let is_in = |words: &str| words.split(' ').any(|word| word == keyword);
     match keyword {
-        _ if is_in(NAMED) => Holds::Named,
-        _ if is_in(NESTED) => Holds::Schemas,
+        _ if NAMED.contains(&keyword) => Holds::Named,
+        _ if NESTED.contains(&keyword) => Holds::Schemas,
         _ => Holds::Data,
     }
 }

@@ -9,6 +9,7 @@ use super::{OpenSession, Session};
 use crate::engine::catalog::{Selection, SessionError};
 use crate::engine::executor::{AnyApprover, Approvals, Approver, Audit, Executor};
 use crate::engine::rack::Rack;
+use crate::engine::tool::MetaTool;
 use crate::engine::tool::{Asker, Event, Listener, Question, Result, SessionState, States, Vars};
 use crate::sys::sync::lock;
 
@@ -235,7 +236,15 @@ impl SessionBuilder {
             approvals.assumed = assumed;
         }
         let shared = if self.has_own_limits { Arc::default() } else { Arc::clone(&rack.shared) };
-        let Self { rack, parent, selection, vars, require_env, sole_tool, .. } = self;
+        let Self { rack, parent, mut selection, vars, require_env, sole_tool, .. } = self;
+        let catalog = &rack.loaded().catalog;
+        let is_generated =
+            |name: &&String| catalog.tool(name).is_some_and(|entry| entry.tool.as_generated().is_some());
+        // Such a tool looks at no other, and to offer its thousands of peers would take far longer than its call.
+        if let Some(name) = sole_tool.as_ref().filter(is_generated).filter(|_| !require_env) {
+            let reader = catalog.meta_tools.iter().filter(|(meta, _)| *meta == MetaTool::ReadOutput);
+            selection.focus = Some(reader.map(|(_, name)| name.to_string()).chain([name.clone()]).collect());
+        }
         let views = Views::open(SessionInputs {
             rack,
             parent,

@@ -10,7 +10,8 @@ use super::glue::{Failure, Input, Role, SettingsType, Spec, home_of, signature};
 use super::guard_inputs::GuardInputs;
 use super::options::{Options, Unresolved};
 use super::{Context, Definition, Effects, Error, Finding, Output, Result, Verdict};
-use crate::engine::schema::VariantTable;
+use crate::engine::ext::source::Generated;
+use crate::engine::schema::{VariantTable, with_types};
 use crate::sys::sync::BoxFuture;
 
 /// A function of a call's arguments, which come as checked JSON text.
@@ -70,14 +71,23 @@ pub(in crate::engine) struct SettingsReader {
 #[derive(Clone)]
 enum Body {
     /// Arm `index` of a registry's match. Its schemas are made when first asked for.
-    Compiled { spec: &'static Spec, index: usize, dispatch: for<'a> fn(usize, Input<'a>) -> Running<'a> },
+    Compiled {
+        spec: &'static Spec,
+        index: usize,
+        dispatch: for<'a> fn(usize, Input<'a>) -> Running<'a>,
+    },
     Closure {
         schema: Arc<Value>,
         output: Option<Arc<Value>>,
         run: Arc<dyn for<'a> Fn(Input<'a>) -> Running<'a> + Send + Sync>,
     },
+    Generated(Arc<dyn Generated>),
     /// What a lock file says of another program's tool. It can be checked, but not called.
-    Recorded { schema: Arc<Value>, output: Option<Arc<Value>>, takes_settings: bool },
+    Recorded {
+        schema: Arc<Value>,
+        output: Option<Arc<Value>>,
+        takes_settings: bool,
+    },
 }
 
 /// The part that one of the tool layer's own tools plays.
@@ -89,6 +99,8 @@ pub(in crate::engine) enum MetaTool {
     ToolSearch,
     /// It stands for a call of the tool that its arguments name.
     ToolCall,
+    /// It gives the parts of a generated tool's schema that its definition leaves out.
+    ToolSchema,
 }
 
 /// Variables of which at least one must be set.
@@ -150,6 +162,20 @@ impl Tool {
         run: impl for<'a> Fn(Input<'a>) -> Running<'a> + Send + Sync + 'static,
     ) -> Self {
         Self::bare(name, description, origin, Body::Closure { schema, output: None, run: Arc::new(run) })
+    }
+
+    pub(in crate::engine) fn generated(
+        name: &str,
+        description: &str,
+        origin: Origin,
+        tool: Arc<dyn Generated>,
+    ) -> Self {
+        Self::bare(name, description, origin, Body::Generated(tool))
+    }
+
+    #[inline]
+    pub(in crate::engine) fn as_generated(&self) -> Option<&dyn Generated> {
+        if let Body::Generated(tool) = &self.body { Some(&**tool) } else { None }
     }
 
     /// Gives a tool that was made at run time the schema of its structured results.
@@ -271,15 +297,24 @@ impl Tool {
         match self.body {
             Body::Compiled { .. } => self.settings.is_some(),
             Body::Closure { .. } => true,
+            Body::Generated(_) => false,
             Body::Recorded { takes_settings, .. } => takes_settings,
         }
     }
 
-    /// Makes the schema anew for a compiled tool, so keep the result.
+    /// Makes the schema anew for a compiled or a generated tool, so keep the result.
     pub(crate) fn input_schema(&self) -> Arc<Value> {
         match &self.body {
             Body::Compiled { spec, .. } => Arc::new(signature::input_schema(spec.params)),
             Body::Closure { schema, .. } | Body::Recorded { schema, .. } => Arc::clone(schema),
+            Body::Generated(tool) => {
+                let Ok(root) = tool.schema() else {
+                    return Arc::new(serde_json::json!({ "type": "object" }));
+                };
+                let types = tool.types(root);
+                let types = types.iter().map(|(name, schema)| (&**name, &**schema));
+                Arc::new(with_types(root, types))
+            }
         }
     }
 
@@ -287,6 +322,7 @@ impl Tool {
         match &self.body {
             Body::Compiled { spec, .. } => (spec.output)(),
             Body::Closure { output, .. } | Body::Recorded { output, .. } => output.as_deref().cloned(),
+            Body::Generated(_) => None,
         }
     }
 
@@ -297,6 +333,7 @@ impl Tool {
         match &self.body {
             Body::Compiled { index, dispatch, .. } => dispatch(*index, input),
             Body::Closure { run, .. } => run(input),
+            Body::Generated(tool) => Arc::clone(tool).run(text, ctx),
             Body::Recorded { .. } => {
                 Box::pin(async { Err(Failure::Refused(Error::internal("a lock file holds no handler"))) })
             }

@@ -31,7 +31,7 @@ impl Definition {
         &self.description
     }
 
-    /// The full JSON Schema that arguments are checked against.
+    /// The full JSON Schema that arguments are checked against. For an operation of an API it is an outline of that.
     pub fn input_schema(&self) -> &Value {
         &self.input_schema
     }

@@ -96,6 +96,13 @@ impl Vars {
         self.insert(name, value, Source::File);
     }
 
+    /// Makes variables that hold this one secret, and mask it.
+    pub(crate) fn of_secret(name: &str, value: &str) -> Self {
+        let mut vars = Self::default();
+        vars.set_secret(name.into(), value.into());
+        vars.sealed(&Arc::default())
+    }
+
     /// Has `value` masked if it is a credential, without setting a variable.
     pub(in crate::engine) fn note_unread(&mut self, name: String, value: String) {
         self.unread.push((name, value));

@@ -11,8 +11,10 @@ use super::{Command, Input, argv};
 use crate::Tool;
 use crate::engine::ext::Vars;
 use crate::engine::ext::source::{Flaw, Form, Loading, Programs, Source, SourceKind, ToolKeys};
+use crate::engine::ext::source::{Impact, widens};
 use crate::sources::binder::Binder;
 use crate::sources::parameters::{Signature, input_schema};
+use crate::sources::template::mean_the_same;
 use crate::sources::{declared, lint, pointer};
 
 pub(crate) const KIND: SourceKind = SourceKind {
@@ -84,11 +86,15 @@ impl Source for CommandEntry {
         })
     }
 
+    fn impact(&self, _: &str, old: &Value, new: &Value) -> Impact {
+        widens(!mean_the_same(old, new))
+    }
+
     fn signature_flaws(entry: &Value) -> Vec<Flaw> {
         declared::signature_flaws(entry)
     }
 
-    fn lints(&self) -> Vec<Flaw> {
+    fn lints(&self, _: &str) -> Vec<Flaw> {
         let mut flaws = lint::idle_keywords(&self.signature, true);
         let schema = input_schema(&self.signature, &mut Vec::new());
         let mut binder = Binder::new(schema.as_ref(), &self.signature, Vec::new());

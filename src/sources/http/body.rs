@@ -7,24 +7,65 @@ use crate::engine::ext::JsonType;
 use crate::engine::ext::Vars;
 use crate::sources::binder::Binder;
 use crate::sources::pointer;
+use crate::sources::slot::Slot;
 use crate::sources::splices::Language;
 use crate::sources::template::{Part, Template, join};
-use crate::{Code, Result};
+use crate::sys::text::show::excerpt;
+use crate::{Code, Error, Result};
 
-pub(super) enum Body {
+pub(in crate::sources) enum Body {
     Fixed(Value),
     /// `{{ . }}`.
     Arguments,
     Text(Template),
     Array(Vec<Body>),
     Object(Vec<(String, Body)>),
+    Spread(Spread),
+    /// A string that is sent as it is, or a file.
+    Raw(Slot),
+}
+
+/// An object whose fields are parameters of an operation.
+pub(in crate::sources) struct Spread {
+    /// Each field, by the name that it is sent under.
+    pub(in crate::sources) fields: Vec<(String, Template)>,
+    /// If the object takes other fields too, the names of all the parameters, which are not those.
+    pub(in crate::sources) parameters: Option<Vec<String>>,
+    /// Whether it is sent even if a call has none of its fields.
+    pub(in crate::sources) is_required: bool,
+}
+
+impl Spread {
+    fn fill(&self, arguments: &Value) -> Result<Option<Value>> {
+        let slots = || self.fields.iter().filter_map(|(name, field)| Some((name, field.sole_slot()?)));
+        let is_other = |key: &String| self.parameters.as_ref().is_some_and(|listed| !listed.contains(key));
+        let others: Vec<_> =
+            arguments.as_object().into_iter().flatten().filter(|(key, _)| is_other(key)).collect();
+        if !self.is_required
+            && others.is_empty()
+            && slots().all(|(_, slot)| arguments.get(&slot.name).is_none())
+        {
+            return Ok(None);
+        }
+        let mut object: Map<_, _> =
+            slots().filter_map(|(name, slot)| Some((name.clone(), slot.value(arguments)?.clone()))).collect();
+        for (key, value) in others {
+            // What narrows or pins a field would otherwise not hold for its other name.
+            if let Some((_, slot)) = slots().find(|(name, _)| name.eq_ignore_ascii_case(key)) {
+                return Err(Error::invalid_arguments(format!("send `{}` as `{}`", excerpt(key), slot.name)));
+            }
+            object.insert(key.clone(), value.clone());
+        }
+        Ok(Some(object.into()))
+    }
 }
 
 /// How a body is written, which its `Content-Type` decides.
-#[derive(PartialEq, Eq)]
-pub(super) enum Syntax {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(in crate::sources) enum Syntax {
     Json,
     Form,
+    Multipart,
     /// A string as it is.
     Text,
     /// A syntax that JSON would be mistaken for, and in which a model's text could change the shape.
@@ -32,11 +73,12 @@ pub(super) enum Syntax {
 }
 
 impl Syntax {
-    pub(super) fn of(content_type: &str) -> Self {
+    pub(in crate::sources) fn of(content_type: &str) -> Self {
         match &*content_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase() {
             "application/x-www-form-urlencoded" => Self::Form,
             "text/plain" => Self::Text,
-            other if other.starts_with("multipart/") || other.ends_with("xml") => Self::Unsupported,
+            other if other.starts_with("multipart/") => Self::Multipart,
+            other if other.ends_with("xml") => Self::Unsupported,
             _ => Self::Json,
         }
     }
@@ -51,17 +93,23 @@ impl Syntax {
 impl Body {
     /// The body of `http`, if it has one. A `Content-Type` that it cannot be sent as is flagged.
     pub(super) fn of(http: &Http, binder: &mut Binder<'_>) -> Option<Self> {
-        let body = Self::new(http.body.as_ref()?, "/http/body", binder);
+        let body = match Self::new(http.body.as_ref()?, "/http/body", binder) {
+            Self::Text(mut whole) if whole.sole_slot().is_some_and(|slot| slot.writing.is_file) => {
+                let Some(Part::Parameter(slot)) = whole.parts.pop() else { return None };
+                return Some(Self::Raw(slot));
+            }
+            body => body,
+        };
         for (name, value) in http.headers.iter().filter(|(name, _)| name.eq_ignore_ascii_case("content-type"))
         {
             match Syntax::of(value) {
-                Syntax::Form if !body.may_be_object() => {
+                Syntax::Form | Syntax::Multipart if !body.may_be_object() => {
                     let help = "write its fields as a mapping, and they are encoded for you";
                     binder.flag(Code::InvalidValue, "/http/body", "a form's body is not a mapping", help);
                 }
                 Syntax::Unsupported => {
                     let message = format!("a body cannot be sent as `{value}`");
-                    let help = "use JSON, `application/x-www-form-urlencoded` or `text/plain`";
+                    let help = "use JSON, `application/x-www-form-urlencoded`, `multipart/form-data` or `text/plain`";
                     binder.flag(Code::InvalidValue, pointer("/http/headers", name), message, help);
                 }
                 _ => {}
@@ -73,7 +121,10 @@ impl Body {
     /// Lists the texts in the body, which is at the pointer `at`, each with its own pointer.
     pub(super) fn texts(&self, at: &str) -> Vec<(String, &Template)> {
         match self {
-            Self::Fixed(_) | Self::Arguments => Vec::new(),
+            Self::Fixed(_) | Self::Arguments | Self::Raw(_) => Vec::new(),
+            Self::Spread(spread) => {
+                spread.fields.iter().map(|(name, field)| (pointer(at, name), field)).collect()
+            }
             Self::Text(template) => vec![(at.to_owned(), template)],
             Self::Array(items) => items
                 .iter()
@@ -89,10 +140,11 @@ impl Body {
     /// Whether the parameter `name` is a value of the body, or lies inside one. As JSON, that keeps its null.
     pub(super) fn holds_whole(&self, name: &str) -> bool {
         match self {
-            Self::Fixed(_) => false,
+            Self::Fixed(_) | Self::Raw(_) => false,
             Self::Arguments => true,
-            Self::Text(template) => {
-                matches!(&template.parts[..], [Part::Parameter(slot)] if slot.covers(name))
+            Self::Text(template) => template.sole_slot().is_some_and(|slot| slot.covers(name)),
+            Self::Spread(spread) => {
+                spread.fields.iter().flat_map(|(_, field)| field.slots()).any(|slot| slot.name == name)
             }
             Self::Array(items) => items.iter().any(|item| item.holds_whole(name)),
             Self::Object(fields) => fields.iter().any(|(_, field)| field.holds_whole(name)),
@@ -110,13 +162,18 @@ impl Body {
         fields.filter(|(_, field)| field.is_null()).map(|(name, _)| name.as_str())
     }
 
+    /// Returns the parameter, if the value is that and nothing else.
+    pub(super) fn sole_slot(&self) -> Option<&Slot> {
+        if let Self::Text(template) = self { template.sole_slot() } else { None }
+    }
+
     fn may_be_object(&self) -> bool {
         match self {
-            Self::Arguments | Self::Object(_) => true,
+            Self::Arguments | Self::Object(_) | Self::Spread(_) => true,
             Self::Text(template) => {
                 matches!(&template.parts[..], [Part::Parameter(slot)] if matches!(slot.kind, None | Some(JsonType::Object)))
             }
-            Self::Fixed(_) | Self::Array(_) => false,
+            Self::Fixed(_) | Self::Array(_) | Self::Raw(_) => false,
         }
     }
 
@@ -151,6 +208,8 @@ impl Body {
         Ok(match self {
             Self::Fixed(value) => Some(value.clone()),
             Self::Arguments => Some(arguments.clone()),
+            Self::Spread(spread) => spread.fill(arguments)?,
+            Self::Raw(slot) => slot.value(arguments).filter(|value| !value.is_null()).cloned(),
             Self::Text(template) => match &template.parts[..] {
                 [Part::Parameter(slot)] => slot.value(arguments).cloned(),
                 _ => template.fill(arguments, vars)?.map(|filled| join(&filled).into()),

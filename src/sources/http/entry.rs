@@ -1,19 +1,22 @@
 //! A declared request as `tools.yaml` and the lock have it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{DEFAULT_MAX_REPLY, Endpoint, lints, not_compiled};
+use super::{Endpoint, ServiceKeys, if_compiled, lints};
 use crate::Tool;
 use crate::engine::ext::source::{
     Flaw, Form, Impact, Loading, Source, SourceKind, ToolKeys, TrustRule, widens,
 };
+use crate::sources::auth::Tokens;
 use crate::sources::declared;
 use crate::sources::parameters::Signature;
+use crate::sources::template::mean_the_same;
+use crate::sources::writing::Writing;
 
 pub(crate) const KIND: SourceKind = SourceKind {
     tool: Some(ToolKeys {
@@ -58,15 +61,8 @@ pub(super) struct Http {
     /// A JSON pointer to the part of the reply that the model gets, such as `/data/0/title`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) pick: Option<String>,
-    /// The most bytes that a reply may have. Left out, it is 10 MiB.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(range(min = 1))]
-    pub(super) max_reply: Option<u64>,
-    /// How many more times to try when the server is busy or out of reach. Left out, it is 2.
-    /// `POST` and `PATCH` are never sent again.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(range(max = 10))]
-    pub(super) retries: Option<u8>,
+    #[serde(flatten)]
+    pub(super) service: ServiceKeys,
 }
 
 /// A query parameter's value: one text, or `parts` of which each is left out alone.
@@ -86,7 +82,7 @@ pub(super) enum QueryValue {
 /// An HTTP method.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "UPPERCASE")]
-pub(super) enum Method {
+pub(in crate::sources) enum Method {
     #[default]
     Get,
     Head,
@@ -103,13 +99,18 @@ struct Record {
     #[serde(default)]
     allow_dash: BTreeSet<String>,
     http: Http,
+    /// How the parameters are written, by their pointers.
+    #[serde(default)]
+    written: BTreeMap<String, Writing>,
 }
 
 impl Source for HttpEntry {
     fn tools(&self, loading: &mut Loading<'_>) -> Vec<Tool> {
-        let tool = declared::tool(&self.signature, loading, |binder| Some(Endpoint::new(&self.http, binder)));
-        let withheld = |tool: Tool| tool.check(|_| Err(not_compiled()));
-        Vec::from_iter(if cfg!(feature = "http") { tool } else { tool.map(withheld) })
+        let tokens = loading.share((), Tokens::default);
+        let tool = declared::tool(&self.signature, loading, |binder| {
+            Some(Endpoint::declared(&self.http, tokens, binder))
+        });
+        Vec::from_iter(tool.map(if_compiled))
     }
 
     fn record(&self) -> Value {
@@ -119,15 +120,16 @@ impl Source for HttpEntry {
         if let Some(body) = &mut http.body {
             body.sort_all_objects();
         }
-        json!(Record { allow_dash: self.signature.dashed(), http })
+        http.service = http.service.recorded();
+        json!(Record { allow_dash: self.signature.dashed(), http, written: self.signature.writings() })
     }
 
     fn impact(&self, key: &str, old: &Value, new: &Value) -> Impact {
+        if let Some(impact) = key.strip_prefix("http/").and_then(|key| ServiceKeys::impact(key, old, new)) {
+            return impact;
+        }
         widens(match key {
-            "http/retries" => false,
-            "http/max_reply" => {
-                new.as_u64().unwrap_or(DEFAULT_MAX_REPLY) > old.as_u64().unwrap_or(DEFAULT_MAX_REPLY)
-            }
+            "http/url" | "http/query" | "http/headers" | "http/body" => !mean_the_same(old, new),
             // Only a part of what was picked before is sure to show no more.
             "http/pick" => {
                 let [old, new] = [old, new].map(|pointer| pointer.as_str().unwrap_or_default());
@@ -138,7 +140,7 @@ impl Source for HttpEntry {
     }
 
     fn trust_rule(path: &[&str]) -> Option<TrustRule> {
-        matches!(path, ["http", "retries" | "max_reply"]).then_some(TrustRule::Harmless)
+        ServiceKeys::trust_rule(path.strip_prefix(&["http"])?)
     }
 
     fn signature_flaws(entry: &Value) -> Vec<Flaw> {
@@ -159,7 +161,7 @@ impl Source for HttpEntry {
         true
     }
 
-    fn lints(&self) -> Vec<Flaw> {
+    fn lints(&self, _: &str) -> Vec<Flaw> {
         lints::all(&self.signature, &self.http)
     }
 }

@@ -7,6 +7,7 @@ use crate::Code;
 use crate::engine::ext::source::Flaw;
 use crate::sources::binder::Binder;
 use crate::sources::parameters::{Signature, input_schema};
+use crate::sources::template::Template;
 use crate::sources::{lint, pointer, splices};
 use crate::sys::text::show::excerpt;
 
@@ -14,9 +15,10 @@ pub(super) fn all(signature: &Signature, http: &Http) -> Vec<Flaw> {
     let mut flaws = lint::idle_keywords(signature, false);
     let Some(schema) = input_schema(signature, &mut Vec::new()) else { return flaws };
     let mut binder = Binder::new(Some(&schema), signature, Vec::new());
-    let endpoint = Endpoint::new(http, &mut binder);
+    let endpoint = Endpoint::declared(http, Default::default(), &mut binder);
     request(&endpoint, http, &mut flaws);
     body(&endpoint, signature, &mut flaws);
+    idle_writings(&endpoint, signature, &mut flaws);
     flaws.extend(http.pick.as_deref().and_then(pick));
     let places = "`url`, `query`, `headers` or `body`";
     flaws.extend(lint::unsent(&schema, &binder.used, signature, "request", places));
@@ -27,13 +29,42 @@ pub(super) fn all(signature: &Signature, http: &Http) -> Vec<Flaw> {
     flaws
 }
 
+/// Finds the keys of parameters that say how to write them, where nothing goes by those.
+fn idle_writings(endpoint: &Endpoint, signature: &Signature, flaws: &mut Vec<Flaw>) {
+    let is_among = |name: &str, template: &Template| template.slots().any(|slot| slot.name == name);
+    for (name, parameter) in signature.parameters.iter().flatten() {
+        let writing = parameter.writing();
+        let mut idle = |key: &str, place: &str| {
+            let message = format!("`{key}` does nothing here, since `{}` is not {place}", excerpt(name));
+            let at = pointer(&pointer("/parameters", name), key);
+            flaws.push(Flaw::warning(Code::NoEffect, at, message, "remove it"));
+        };
+        if writing.allow_slash && !is_among(name, &endpoint.url) {
+            idle("allow_slash", "in `url`");
+        }
+        let query = endpoint.query.iter().flat_map(|entry| &entry.parts);
+        let mut outside = query.chain(endpoint.headers.iter().map(|(_, text)| text)).chain([&endpoint.url]);
+        let is_in_json = endpoint.syntax == Syntax::Json && !outside.any(|text| is_among(name, text));
+        if writing.is_styled() && is_in_json {
+            idle(
+                if writing.style.is_some() { "style" } else { "explode" },
+                "in `url`, `query`, `headers` or a form",
+            );
+        }
+        if writing.is_file && !endpoint.has_files() {
+            idle("format", "the whole `body`, or a field of a multipart one");
+        }
+    }
+}
+
 fn request(endpoint: &Endpoint, http: &Http, flaws: &mut Vec<Flaw>) {
     for slot in endpoint.url.slots().filter(|slot| slot.is_optional) {
         let message = format!("`{}` is optional, but a call without it has no URL and is refused", slot.name);
         let help = "make it required, give it a default, or move it to `query`";
         flaws.push(Flaw::warning(Code::InvalidTemplate, "/http/url", message, help));
     }
-    if matches!(http.method, Method::Post | Method::Patch) && http.retries.is_some_and(|retries| retries > 0)
+    if matches!(http.method, Method::Post | Method::Patch)
+        && http.service.retries.is_some_and(|retries| retries > 0)
     {
         let message = "a `POST` or `PATCH` is never sent again, since it could take effect twice";
         flaws.push(Flaw::warning(Code::NoEffect, "/http/retries", message, "remove `retries`"));

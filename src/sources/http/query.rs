@@ -6,11 +6,12 @@ use super::entry::QueryValue;
 use crate::engine::ext::Vars;
 use crate::sources::binder::Binder;
 use crate::sources::pointer;
+use crate::sources::slot::Slot;
 use crate::sources::splices::Language;
-use crate::sources::template::{Part, Template, join};
+use crate::sources::template::{Template, join};
 use crate::{Code, Result};
 
-pub(super) struct QueryEntry {
+pub(in crate::sources) struct QueryEntry {
     pub(super) name: String,
     pub(super) parts: Vec<Template>,
     /// What joins the parts into one value. Without it, each is a pair of its own.
@@ -58,9 +59,13 @@ impl QueryEntry {
         Self { name: name.to_owned(), parts, separator }
     }
 
-    /// Whether the value is one parameter and nothing else, and so holds no credential of the author's.
-    pub(super) fn is_models(&self) -> bool {
-        matches!(&self.parts[..], [only] if matches!(only.parts[..], [Part::Parameter(_)]))
+    pub(in crate::sources) fn of(name: &str, value: Template) -> Self {
+        Self { name: name.to_owned(), parts: vec![value], separator: None }
+    }
+
+    /// Returns the parameter, if the value is that and nothing else, and so holds no credential of the author's.
+    pub(super) fn sole_slot(&self) -> Option<&Slot> {
+        if let [only] = &self.parts[..] { only.sole_slot() } else { None }
     }
 
     /// Returns the value of each pair that one call sends.

@@ -1,25 +1,23 @@
 //! Turns a server's reply into a tool's result.
 
 use std::string::FromUtf8Error;
-use std::time::Duration;
 
 use encoding_rs::Encoding;
 use indexmap::IndexMap;
-use reqwest::header::{CONTENT_TYPE, LOCATION};
+use reqwest::header::{CONTENT_TYPE, HeaderValue, LOCATION};
 use reqwest::{Response, StatusCode};
 use serde_json::value::RawValue;
 
+use super::service::is_blank;
 use super::{Endpoint, url};
 use crate::engine::ext::source::{Failure, Handled};
-use crate::sys::http::{self, Request, Retries, SendError};
+use crate::sources::auth::Signature;
+use crate::sys::http::{self, Request};
 use crate::sys::json::object::Object;
 use crate::sys::json::scan;
 use crate::sys::text::show::{excerpt, list};
 use crate::sys::text::{self, Decoded, NotText};
 use crate::{Context, Error, Output, Result};
-
-const FIRST_WAIT: Duration = Duration::from_millis(250);
-const MAX_WAIT: Duration = Duration::from_secs(30);
 
 /// The most bytes of a failure's body, or of the next page's address, that are shown.
 const MOST_SHOWN: usize = 2000;
@@ -38,37 +36,28 @@ enum Miss {
 impl Endpoint {
     pub(super) async fn exchange(&self, request: Request, ctx: &Context) -> Handled {
         let method = request.method.clone();
-        let unanswered = |cause: SendError| {
-            let error = Error::new(self.hide_variables(cause.to_string(), ctx));
-            match cause {
-                SendError::Setup(_) => Failure::Refused(error),
-                SendError::Unreachable(_) => Failure::Refused(error.retryable()),
-                SendError::Broken(_) if method.is_idempotent() => {
-                    Failure::Failed(ctx.vetted(error).retryable())
-                }
-                SendError::Broken(_) | SendError::Redirect(_) => Failure::Failed(ctx.vetted(error)),
+        let (mut response, signature) = self.send(request, ctx).await?;
+        for value in response.headers_mut().values_mut() {
+            if let Some(masked) = signature.masked(value.as_bytes()) {
+                *value = masked.try_into().unwrap_or(HeaderValue::from_static(""));
             }
-        };
-        let retries = Retries {
-            count: self.retries,
-            first_wait: FIRST_WAIT,
-            longest_wait: MAX_WAIT,
-            longest_asked_wait: MAX_WAIT,
-        };
-        let response = self.client.send(request, retries).await.map_err(unanswered)?;
+        }
         let status = response.status();
         if !status.is_success() {
-            let error = ctx.vetted(self.failure(response, ctx).await);
+            let error = ctx.vetted(self.failure(response, &signature, ctx).await);
             let may_retry = http::is_transient(&method, status);
             return Err(Failure::Failed(if may_retry { error.retryable() } else { error }));
         }
 
+        let max_reply = self.service.max_reply();
+        let shown_headers = self.shown_headers(&response, ctx);
         let media_type = media_type(&response);
         let charset = charset(&response);
         let compression = http::compression(&response);
         let next_page = self.next_page(&response, ctx);
         let location = self.location(&response, ctx);
-        let mut body = http::read(response, self.max_reply).await.map_err(unanswered)?;
+        let mut body =
+            http::read(response, max_reply).await.map_err(|cause| self.unanswered(cause, &method, ctx))?;
         let has_acted = !method.is_safe() && !ctx.is_read_only();
         let lead = if has_acted { "the call ran, so do not repeat it: " } else { "" };
         let place =
@@ -78,7 +67,7 @@ impl Endpoint {
             Failure::Failed(ctx.vetted(Error::new(message)))
         };
         if let Some(name) = compression.filter(|_| body.is_whole && !body.bytes.is_empty()) {
-            body = http::decompress(&name, &body.bytes, self.max_reply).map_err(|cause| {
+            body = http::decompress(&name, &body.bytes, max_reply).map_err(|cause| {
                 unusable(format!(
                     "with `Content-Encoding: {}`, which cannot be read ({cause}): \
                      have the tool send `Accept-Encoding: identity`",
@@ -87,13 +76,21 @@ impl Endpoint {
             })?;
         }
         if !body.is_whole {
-            let limit = self.max_reply;
             return Err(unusable(format!(
-                "with over {limit} bytes: ask for less, or have `max_reply` raised"
+                "with over {max_reply} bytes: ask for less, or have `max_reply` raised"
             )));
         }
         if !IMAGES.contains(&&*media_type) {
             body.bytes = to_utf8(body.bytes, charset);
+            body.bytes = signature.masked(&body.bytes).unwrap_or(body.bytes);
+        }
+        if self.service.reports_error(&body.bytes) {
+            let headers: String = shown_headers.iter().map(|header| format!(", with `{header}`")).collect();
+            let message = format!(
+                "the server answered {status}{headers}, but reported an error{}",
+                self.quoted(&body.bytes, ctx)
+            );
+            return Err(Failure::Failed(ctx.vetted(Error::new(message))));
         }
         // A shaped body is all that is shown of a reply that has one.
         let location = location.filter(|_| !ctx.is_shaped() || body.bytes.is_empty());
@@ -114,6 +111,7 @@ impl Endpoint {
             None if ctx.is_shaped() => unread(body.bytes, ctx),
             None => content(&media_type, body.bytes, ctx),
         };
+        notes.extend(shown_headers);
         notes.extend(next_page.map(|address| {
             // A server may make a cursor of any field.
             let way = if ctx.omits() { String::new() } else { format!(" The next page is at {address}") };
@@ -154,8 +152,7 @@ impl Endpoint {
     fn reported_errors(&self, body: &[u8], ctx: &Context) -> Option<String> {
         let reply = Object::<&RawValue>::parse(str::from_utf8(body).ok()?)?;
         let mut errors = ["errors", "error"].into_iter().map(|key| (key, scan::compact(reply.raw(key))));
-        let (key, errors) =
-            errors.find(|(_, json)| !["", "[]", "{}", "\"\"", "false", "0"].contains(&json.as_str()))?;
+        let (key, errors) = errors.find(|(_, json)| !is_blank(json))?;
         // They stay under their key, which may be the one that is omitted.
         let errors = if ctx.omits() { ctx.quotable(format!(r#"{{"{key}":{errors}}}"#)) } else { errors };
         Some(self.shown(errors, ctx))
@@ -187,11 +184,26 @@ impl Endpoint {
         text
     }
 
-    async fn failure(&self, response: Response, ctx: &Context) -> Error {
+    /// Returns a line for each of the `reply_headers` that the reply has.
+    fn shown_headers(&self, response: &Response, ctx: &Context) -> Vec<String> {
+        let shown = |name: &String| {
+            let values = response
+                .headers()
+                .get_all(name)
+                .iter()
+                .map(|value| String::from_utf8_lossy(value.as_bytes()));
+            let values = Some(values.collect::<Vec<_>>()).filter(|values| !values.is_empty())?;
+            Some(format!("{name}: {}", self.shown(values.join(", "), ctx)))
+        };
+        self.service.keys.reply_headers.iter().filter_map(shown).collect()
+    }
+
+    async fn failure(&self, response: Response, signature: &Signature, ctx: &Context) -> Error {
         let mut message = format!("the server answered {}", response.status());
         if let Some(address) = self.location(&response, ctx) {
             message += &format!(" with `Location: {address}`");
         }
+        message.extend(self.shown_headers(&response, ctx).iter().map(|header| format!(", with `{header}`")));
         if let Some(wait) = http::retry_after(&response) {
             message += &format!(", and asks for a wait of {} s", wait.as_secs());
         }
@@ -199,8 +211,8 @@ impl Endpoint {
         let charset = charset(&response);
         // More is read than is shown, so that the cut cannot leave half of a variable's value. Under `omit`, only
         // whole JSON can be shown.
-        let limit = if ctx.omits() { self.max_reply } else { 8 * MOST_SHOWN };
-        let to_read = if compression.is_some() { self.max_reply } else { limit };
+        let limit = if ctx.omits() { self.service.max_reply() } else { 8 * MOST_SHOWN };
+        let to_read = if compression.is_some() { self.service.max_reply() } else { limit };
         let mut bytes = http::read(response, to_read).await.map(|body| body.bytes).unwrap_or_default();
         if let Some(name) = compression {
             let Ok(body) = http::decompress(&name, &bytes, limit) else {
@@ -208,14 +220,15 @@ impl Endpoint {
             };
             bytes = body.bytes;
         }
-        Error::new(message + &self.quoted(&to_utf8(bytes, charset), ctx))
+        let bytes = to_utf8(bytes, charset);
+        Error::new(message + &self.quoted(&signature.masked(&bytes).unwrap_or(bytes), ctx))
     }
 
     /// Puts `${NAME}` in place of each variable's value: a server's complaint often quotes the request.
-    fn hide_variables(&self, mut text: String, ctx: &Context) -> String {
+    pub(super) fn hide_variables(&self, mut text: String, ctx: &Context) -> String {
         // A shorter value is no credential, and would match all over.
         const SHORTEST: usize = 6;
-        for name in &self.variables {
+        for name in &self.service.variables {
             if let Some(value) = ctx.var(name).map(str::trim).filter(|value| value.len() >= SHORTEST) {
                 let hidden = format!("${{{name}}}");
                 text = text.replace(value, &hidden).replace(&url::encode(value), &hidden);

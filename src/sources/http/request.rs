@@ -1,34 +1,34 @@
 //! The request that one call sends.
 
+use percent_encoding::{AsciiSet, CONTROLS};
 use reqwest::Url;
 use reqwest::header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderValue};
-use serde_json::{Map, Value};
+use serde_json::Value;
 
-use super::body::Syntax;
-use super::entry::Method;
-use super::{Endpoint, is_illegal_in_header, url};
+use super::payload::Payload;
+use super::style::{self, Pair, Place};
+use super::{Body, Endpoint, Method, Syntax, is_illegal_in_header, url};
 use crate::engine::ext::Vars;
 use crate::sources::template::{Filled, forbid, join};
 use crate::sys::http::{Auth, Request};
-use crate::sys::json::verbatim;
+use crate::sys::ids::percent_encoded;
 use crate::sys::text::show::list;
 use crate::{Error, Result};
 
+/// What a cookie cannot hold. The rest stays as it is, since many servers decode no cookie.
+const IN_COOKIE: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b',').add(b';').add(b'\\').add(b'%');
+
 impl Endpoint {
-    pub(super) fn request(&self, arguments: &Value, vars: &Vars) -> Result<Request> {
+    /// Returns the request, which has yet to be given its body and its `auth`, and that body.
+    pub(super) fn request(&self, arguments: &Value, vars: &Vars) -> Result<(Request, Option<Payload>)> {
         let url = self.address(arguments, vars)?;
         let (mut headers, mut auth) = self.header_map(arguments, vars)?;
-        let body = match &self.body {
-            Some(body) => body.fill(arguments, vars)?.map(|value| written(&value, &headers)).transpose()?,
-            None => None,
-        };
-        if body.is_some() {
-            headers.entry(CONTENT_TYPE).or_insert(HeaderValue::from_static("application/json"));
-        } else if matches!(self.method, Method::Post | Method::Put | Method::Patch) {
+        let payload = self.payload(arguments, vars, &mut headers)?;
+        if payload.is_none() && matches!(self.method, Method::Post | Method::Put | Method::Patch) {
             // Some servers refuse these methods unless they state a length.
             headers.insert(CONTENT_LENGTH, HeaderValue::from(0));
         }
-        for entry in self.query.iter().filter(|entry| entry.is_models()) {
+        for entry in self.query.iter().filter(|entry| entry.sole_slot().is_some()) {
             auth.allow_in_redirects(&entry.name);
         }
         let method = match self.method {
@@ -40,7 +40,25 @@ impl Endpoint {
             Method::Delete => reqwest::Method::DELETE,
             Method::Options => reqwest::Method::OPTIONS,
         };
-        Ok(Request { method, url, headers, auth: Some(auth), body: body.map(Into::into) })
+        Ok((Request { method, url, headers, auth: Some(auth), body: None }, payload))
+    }
+
+    /// Returns the body, if a call has one, and then adds its type to `headers` where that is known.
+    fn payload(&self, arguments: &Value, vars: &Vars, headers: &mut HeaderMap) -> Result<Option<Payload>> {
+        let Some(body) = &self.body else { return Ok(None) };
+        let Some(value) = body.fill(arguments, vars)? else { return Ok(None) };
+        if let Some(media_type) = &self.media_type
+            && let Some(filled) = media_type.fill(arguments, vars)?
+            && let Ok(media_type) = HeaderValue::try_from(join(&filled))
+        {
+            headers.entry(CONTENT_TYPE).or_insert(media_type);
+        }
+        let stated = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
+        match body {
+            Body::Raw(slot) => Payload::raw(&value, &slot.writing),
+            _ => Payload::written(&value, Syntax::of(stated), &self.fields),
+        }
+        .map(Some)
     }
 
     fn address(&self, arguments: &Value, vars: &Vars) -> Result<Url> {
@@ -49,13 +67,28 @@ impl Endpoint {
             let names = list(absent.map(|slot| &slot.name));
             return Err(Error::invalid_arguments(format!("the URL needs a value for {names}: send one")));
         };
-        let mut url = url::build(&self.url.parts, &filled)?;
+        let base = self.base.as_ref().map(|base| base.address(vars)).transpose()?;
+        let mut url = url::build(base.unwrap_or_default(), &self.url.parts, &filled)?;
         let mut pairs: Vec<_> =
             url.query().filter(|query| !query.is_empty()).map(String::from).into_iter().collect();
+        let fixed = url.query().unwrap_or_default().split('&').filter_map(|pair| pair.split('=').next());
+        let key = self.service.keys.auth.iter().flat_map(|auth| &auth.query).map(|key| key.name.as_str());
+        let names = self.query.iter().map(|entry| entry.name.as_str()).chain(fixed).chain(key);
         for entry in &self.query {
-            for value in entry.values(arguments, vars)? {
-                pairs.push(format!("{}={}", url::encode(&entry.name), url::encode(&value)));
-            }
+            let styled =
+                entry.sole_slot().filter(|slot| slot.writing.is_styled() || style::is_json(&slot.writing));
+            let own = match styled {
+                Some(slot) => {
+                    style::pairs(&entry.name, slot.value(arguments).unwrap_or(&Value::Null), &slot.writing)?
+                }
+                None => entry
+                    .values(arguments, vars)?
+                    .into_iter()
+                    .map(|value| Pair::new(&entry.name, value))
+                    .collect(),
+            };
+            style::keep_apart(&entry.name, &own, names.clone())?;
+            pairs.extend(own.iter().map(|pair| pair.encoded(url::encode)));
         }
         if !pairs.is_empty() {
             url.set_query(Some(&pairs.join("&")));
@@ -76,10 +109,28 @@ impl Endpoint {
                     "the header `{name}` cannot be sent: look for a line break in its variables"
                 ))
             };
-            let value = join(&filled);
+            let written = |part: &Filled<'_>| match part {
+                Filled::Model(slot, value) if slot.writing.is_styled() || style::is_json(&slot.writing) => {
+                    style::in_text(&slot.name, value, &slot.writing, Place::Header)
+                }
+                other => Ok(other.text().into_owned()),
+            };
+            let value: String = filled.iter().map(written).collect::<Result<_>>()?;
             match [CONTENT_TYPE, CONTENT_LENGTH].into_iter().find(|known| known == name.as_str()) {
                 Some(name) => _ = headers.append(name, value.trim().parse().map_err(|_| invalid())?),
                 None => auth.add_header(name, &value).map_err(|_| invalid())?,
+            }
+        }
+        for (name, slot) in &self.cookies {
+            let pairs = style::pairs(name, slot.value(arguments).unwrap_or(&Value::Null), &slot.writing)?;
+            style::keep_apart(name, &pairs, self.cookies.iter().map(|(other, _)| other.as_str()))?;
+            for cookie in pairs {
+                let invalid = || {
+                    Error::invalid_arguments(format!("`{}` has a key that cannot name a cookie", slot.name))
+                };
+                let text = Some(cookie.encoded(|text| percent_encoded(text, IN_COOKIE)))
+                    .filter(|_| !cookie.name.contains('='));
+                auth.add_header("cookie", &text.ok_or_else(invalid)?).map_err(|_| invalid())?;
             }
         }
         Ok((headers, auth))
@@ -106,34 +157,4 @@ fn keep_in_place(name: &str, filled: &[Filled<'_>]) -> Result<()> {
         }
     }
     Ok(())
-}
-
-/// A body in the syntax that its `Content-Type` promises.
-fn written(body: &Value, headers: &HeaderMap) -> Result<Vec<u8>> {
-    let stated = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
-    let text = match (Syntax::of(stated), body) {
-        // The stand-in for a long number is an object too.
-        (Syntax::Form, Value::Object(fields)) if verbatim::to_string(body).starts_with('{') => form(fields),
-        (Syntax::Text, Value::String(text)) => text.clone(),
-        (Syntax::Json | Syntax::Text, _) => verbatim::to_string(body),
-        (Syntax::Form | Syntax::Unsupported, _) => {
-            return Err(Error::new(
-                "the tool's `body` cannot be sent as its `Content-Type`: change one of them",
-            ));
-        }
-    };
-    Ok(text.into_bytes())
-}
-
-/// As in a query, an array repeats its pair and a null drops it.
-fn form(fields: &Map<String, Value>) -> String {
-    let mut pairs = Vec::new();
-    for (name, field) in fields {
-        let values = field.as_array().map_or(std::slice::from_ref(field), Vec::as_slice);
-        for value in values.iter().filter(|value| !value.is_null()) {
-            let text = value.as_str().map_or_else(|| verbatim::to_string(value), String::from);
-            pairs.push(format!("{}={}", url::encode(name), url::encode(&text)));
-        }
-    }
-    pairs.join("&")
 }

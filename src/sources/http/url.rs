@@ -3,6 +3,7 @@
 use percent_encoding::percent_decode_str;
 use reqwest::Url;
 
+use super::style::{self, Place};
 use crate::sources::slot::Slot;
 use crate::sources::template::{Filled, Part};
 use crate::sys::ids::{IN_COMPONENT, percent_encoded};
@@ -12,9 +13,9 @@ pub(super) fn encode(text: &str) -> String {
     percent_encoded(text, IN_COMPONENT)
 }
 
-/// The URL that `parts`, once they are `filled`, stand for.
-pub(super) fn build(parts: &[Part<Slot>], filled: &[Filled<'_>]) -> Result<Url> {
-    let mut text = String::new();
+/// The URL that `parts`, once they are `filled`, stand for after `base`.
+pub(super) fn build(base: String, parts: &[Part<Slot>], filled: &[Filled<'_>]) -> Result<Url> {
+    let mut text = base;
     let mut places = Vec::new();
     for (index, part) in filled.iter().enumerate() {
         match part {
@@ -23,9 +24,20 @@ pub(super) fn build(parts: &[Part<Slot>], filled: &[Filled<'_>]) -> Result<Url> 
                 text.push_str(&value);
             }
             Filled::Author(authors) => text.push_str(authors),
-            Filled::Model(slot, _) => {
-                places.push((text.len(), *slot));
-                text.push_str(&encode(&part.text()));
+            Filled::Model(slot, value) => {
+                let mut written = match &slot.writing {
+                    writing if writing.is_styled() || style::is_json(writing) => {
+                        // A matrix has the name that the path knows the parameter by.
+                        style::in_text(slot.sent_name(), value, writing, Place::Url)?
+                    }
+                    _ => encode(&part.text()),
+                };
+                if slot.writing.allow_slash {
+                    written = written.replace("%2F", "/");
+                }
+                let segments = written.match_indices('/').map(|(at, _)| at + 1);
+                places.extend([0].into_iter().chain(segments).map(|at| (text.len() + at, *slot)));
+                text.push_str(&written);
             }
         }
     }
@@ -37,8 +49,9 @@ pub(super) fn build(parts: &[Part<Slot>], filled: &[Filled<'_>]) -> Result<Url> 
     }
 
     // A variable can leave the host open where the template seemed to close it.
-    let fixed = parse(places.first().map_or(&text, |&(place, _)| &text[..place]))?;
     let url = parse(&text)?;
+    let Some(&(first, _)) = places.first() else { return Ok(url) };
+    let fixed = parse(&text[..first])?;
     if url.origin() == fixed.origin() { Ok(url) } else { Err(invalid("it has no host of its own")) }
 }
 
@@ -63,7 +76,9 @@ fn check_segment(segment: &str, slot: &Slot) -> Result<()> {
     // Some servers decode a path before they resolve it, and behind a proxy that happens twice.
     let once = percent_decode_str(segment).decode_utf8_lossy();
     let twice = percent_decode_str(&once).decode_utf8_lossy();
-    let problem = if segment.is_empty() {
+    let problem = if segment.is_empty() && slot.writing.allow_slash {
+        "cannot be empty, start or end with `/`, or hold `//`"
+    } else if segment.is_empty() {
         "cannot be empty"
     } else if twice.split(['/', '\\', ';']).any(|step| matches!(step.trim(), "." | "..")) {
         "cannot be `.` or `..`, or have such a step in it"
@@ -92,7 +107,11 @@ mod tests {
     fn url(before: &str, value: &str, after: &str) -> Result<Url> {
         let slot = Slot::unchecked("id");
         let value = Value::from(value);
-        build(&[], &[Filled::Author(before), Filled::Model(&slot, &value), Filled::Author(after)])
+        build(
+            String::new(),
+            &[],
+            &[Filled::Author(before), Filled::Model(&slot, &value), Filled::Author(after)],
+        )
     }
 
     #[test]

@@ -17,7 +17,8 @@ use crate::engine::ext::source::{
     Source, SourceKind, Time, TrustRule, Unavailable, widens,
 };
 use crate::engine::ext::{Vars, duration, variables};
-use crate::sources::pointer;
+use crate::sources::auth::AuthEntry;
+use crate::sources::{is_http_address, pointer};
 use crate::sys::text::show::excerpt;
 use crate::{Code, Tool};
 
@@ -44,6 +45,8 @@ pub(super) struct McpServer {
     pub(super) url: Option<String>,
     /// Headers for that address.
     pub(super) headers: Option<IndexMap<String, String>>,
+    /// How to sign in at that address.
+    pub(super) auth: Option<AuthEntry>,
     /// Whether to believe it when it says that a tool is read-only.
     pub(super) trust: Option<bool>,
     /// `false` withholds all its tools, and never starts it.
@@ -60,6 +63,7 @@ struct Record {
     cwd: Option<String>,
     url: Option<String>,
     headers: BTreeMap<String, String>,
+    auth: Option<AuthEntry>,
     /// Version 1 of the lock has these three here too. Each tool's own record has what they come to.
     #[serde(skip_serializing, rename = "approval")]
     _approval: Option<IgnoredAny>,
@@ -86,7 +90,7 @@ impl Source for McpServer {
 
     fn record(&self) -> Value {
         // Every key is named, so that a new one does not compile until it is recorded.
-        let Self { command, env, cwd, url, headers, trust, enabled, startup_timeout } = self;
+        let Self { command, env, cwd, url, headers, auth, trust, enabled, startup_timeout } = self;
         let time = |text: &Option<String>| text.as_deref().and_then(duration).map(Time);
         json!(Record {
             command: command.clone(),
@@ -94,6 +98,7 @@ impl Source for McpServer {
             cwd: cwd.clone(),
             url: url.clone(),
             headers: headers.clone().into_iter().flatten().collect(),
+            auth: auth.clone(),
             trust: *trust == Some(true),
             disabled: *enabled == Some(false),
             startup_timeout: time(startup_timeout),
@@ -148,20 +153,25 @@ impl McpServer {
     pub(super) fn required_variables(&self) -> Vec<String> {
         let values = self.env.iter().chain(&self.headers).flat_map(IndexMap::values);
         let texts = self.command.iter().flatten().chain(&self.cwd).chain(&self.url).chain(values);
-        let names: BTreeSet<_> = texts.flat_map(|text| variables::required(text)).collect();
+        let of_auth = self.auth.iter().flat_map(AuthEntry::variables);
+        let names: BTreeSet<_> = texts.flat_map(|text| variables::required(text)).chain(of_auth).collect();
         names.into_iter().map(str::to_owned).collect()
     }
 
     /// Finds the mistakes in how the server is to be reached.
     fn check_route(&self, flaws: &mut Vec<Flaw>) {
-        let Self { command, env, cwd, url, headers, .. } = self;
+        let Self { command, env, cwd, url, headers, auth, .. } = self;
+        flaws.extend(
+            auth.iter().flat_map(|auth| auth.flaws("/auth", headers.iter().flat_map(IndexMap::keys))),
+        );
         let mut wrong = |at: &str, message: &str, help: &str| {
             flaws.push(Flaw::error(Code::InvalidValue, at, message, help).on_key());
         };
         let is_program = command.is_some() || env.is_some() || cwd.is_some();
-        let is_remote = url.is_some() || headers.is_some();
+        let is_remote = url.is_some() || headers.is_some() || auth.is_some();
         if is_program == is_remote || command.is_none() && url.is_none() {
-            let help = "give it either `command` with any `env` and `cwd`, or `url` with any `headers`";
+            let help =
+                "give it either `command` with any `env` and `cwd`, or `url` with any `headers` and `auth`";
             wrong("", "it is not clear how to reach this server", help);
         }
         let program = command.iter().flatten().next();
@@ -169,8 +179,7 @@ impl McpServer {
             let message = "no shell splits this, so all of it would be taken for a program's name";
             wrong("/command", message, "write each argument as an item of its own: `[npx, -y, a-server]`");
         }
-        let is_address = |url: &str| ["http://", "https://", "${"].iter().any(|start| url.starts_with(start));
-        if url.as_ref().is_some_and(|url| !is_address(&url.to_ascii_lowercase())) {
+        if url.as_ref().is_some_and(|url| !is_http_address(url)) {
             wrong("/url", "this is not an HTTP address", "start it with `https://` or `http://`");
         }
         for (name, _) in

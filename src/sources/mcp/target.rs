@@ -9,6 +9,7 @@ use super::ServerError;
 use super::entry::McpServer;
 use crate::engine::ext::source::Connecting;
 use crate::engine::ext::{duration, variables};
+use crate::sources::auth::Credentials;
 use crate::sys::program::environment;
 
 const DEFAULT_STARTUP_TIMEOUT: Duration = Duration::from_secs(30);
@@ -26,7 +27,7 @@ pub(super) struct Target {
 #[derive(PartialEq, Eq)]
 pub(super) enum Route {
     Stdio(Program),
-    Http { url: String, headers: BTreeMap<String, String> },
+    Http { url: String, headers: BTreeMap<String, String>, credentials: Option<Credentials> },
 }
 
 #[derive(PartialEq, Eq)]
@@ -46,6 +47,12 @@ impl Target {
             Some(url) => Route::Http {
                 url: expand(url)?,
                 headers: server.headers.iter().flatten().map(pair).collect::<Result<_, _>>()?,
+                credentials: server
+                    .auth
+                    .as_ref()
+                    .map(|auth| auth.credentials(vars))
+                    .transpose()
+                    .map_err(ServerError::MissingVariable)?,
             },
             None => {
                 let required = server.required_variables();

@@ -187,7 +187,7 @@ async fn a_body_is_written_as_its_content_type_says_or_refused_at_load() {
         assert_eq!(requests[0].split_once("\r\n\r\n").unwrap().1, sent);
     }
     for (kind, body, at) in
-        [(FORM, json!("a=1"), "/http/body"), ("multipart/form-data", json!({}), "/http/headers/content-type")]
+        [(FORM, json!("a=1"), "/http/body"), ("application/xml", json!({}), "/http/headers/content-type")]
     {
         assert_eq!(super::declared(&json!({ "http": http(kind, body) })).1[0].pointer, at);
     }

@@ -81,7 +81,7 @@ impl Source for Ledger {
         widens(key == "address")
     }
 
-    fn lints(&self) -> Vec<Flaw> {
+    fn lints(&self, _: &str) -> Vec<Flaw> {
         Vec::from_iter(
             (self.pages == 0).then(|| Flaw::warning(Code::NoEffect, "/pages", "it is empty", "add one")),
         )

@@ -1,10 +1,10 @@
 //! The credentials of a request.
 //!
-//! A way to authenticate belongs here. Every caller hands its keys over as an [`Auth`], and the client adds
+//! Every caller hands its keys over as an [`Auth`], and the client adds
 //! them to each attempt, so they stay out of logs and with their origin whoever supplies them.
 
 use reqwest::Url;
-use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+use reqwest::header::{COOKIE, HeaderMap, HeaderName, HeaderValue};
 
 /// What only the origin that a request was made for may see.
 #[derive(Clone, Default)]
@@ -22,8 +22,12 @@ impl Auth {
     /// Adds a header. Any that a user has configured counts as a credential, whatever its name.
     pub(crate) fn add_header(&mut self, name: &str, value: &str) -> Result<(), InvalidHeader> {
         let name = HeaderName::try_from(name).map_err(|_| InvalidHeader)?;
+        // A request has one `Cookie` header, however many cookies it has.
+        let earlier = (name == COOKIE).then(|| self.headers.remove(COOKIE)).flatten();
+        let earlier = earlier.map(|cookies| [cookies.as_bytes(), b"; "].concat()).unwrap_or_default();
         // A variable that was read from a file often ends with a line break.
-        let mut value = HeaderValue::try_from(value.trim()).map_err(|_| InvalidHeader)?;
+        let value = [&earlier, value.trim().as_bytes()].concat();
+        let mut value = HeaderValue::try_from(value).map_err(|_| InvalidHeader)?;
         value.set_sensitive(true);
         self.headers.append(name, value);
         Ok(())

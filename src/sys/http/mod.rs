@@ -21,7 +21,7 @@ use bytes::Bytes;
 use reqwest::header::HeaderMap;
 use reqwest::{Method, Url};
 
-pub(crate) use self::auth::Auth;
+pub(crate) use self::auth::{Auth, InvalidHeader};
 pub(crate) use self::client::Client;
 #[cfg(any(feature = "browser", feature = "media", feature = "web"))]
 pub(crate) use self::client::is_loopback;

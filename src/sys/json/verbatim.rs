@@ -24,6 +24,11 @@ pub(crate) fn stand_in(json: &str) -> Value {
     Value::from_iter([(KEY.get_or_init(unguessable).clone(), text)])
 }
 
+/// Whether `value` stands for other JSON, and so is no object of a model's.
+pub(crate) fn is_stand_in(value: &Value) -> bool {
+    KEY.get().is_some_and(|key| value.get(key).is_some())
+}
+
 /// Parses `json`, with a stand-in for each number that would be rounded. Only this module may write the value out.
 pub(crate) fn parse(json: &str) -> serde_json::Result<Value> {
     if !scan::has_rounded_number(json) {

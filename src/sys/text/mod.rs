@@ -6,6 +6,7 @@
 
 pub(crate) mod name;
 mod not_text;
+pub(crate) mod prose;
 pub(crate) mod show;
 #[cfg(feature = "cli")]
 mod stream;

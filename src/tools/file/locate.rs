@@ -64,6 +64,21 @@ impl<'a> Location<'a> {
         Folder::open_path(&self.real).map_err(|error| self.failed(error))
     }
 
+    /// Reads a regular file, unless it has over `limit` bytes.
+    #[cfg(feature = "http")]
+    pub(super) fn read_up_to(&self, limit: u64) -> Result<Option<Vec<u8>>, FileError> {
+        use std::io::Read;
+
+        let file = self.open()?;
+        if !file.metadata().is_ok_and(|metadata| metadata.len() <= limit) {
+            return Ok(None);
+        }
+        let mut bytes = Vec::new();
+        file.take(limit + 1).read_to_end(&mut bytes).map_err(|cause| self.failed(cause))?;
+        // The file may grow while it is read.
+        Ok(Some(bytes).filter(|bytes| bytes.len() as u64 <= limit))
+    }
+
     /// Returns the metadata of a regular file or a folder, following links. Anything else is an error.
     pub(super) fn inspect(&self) -> Result<Metadata, FileError> {
         let path = || quote(self.given);

@@ -16,6 +16,8 @@ mod read;
 mod search;
 mod seen;
 mod text;
+#[cfg(feature = "http")]
+pub(crate) mod upload;
 #[cfg(feature = "media")]
 pub(super) mod whole;
 mod words;

@@ -1,6 +1,5 @@
 //! Whole files of bytes for other toolsets, under the rules of the file tools.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 pub(in crate::tools) use super::access::Concerns;
@@ -32,17 +31,8 @@ pub(in crate::tools) struct Readable {
 impl Readable {
     pub(in crate::tools) fn read(self, max_mib: usize) -> Result<Vec<u8>> {
         let location = Location::new(&self.given, self.resolved, self.real, &self.ctx);
-        let file = location.open()?;
-        let limit = (max_mib as u64) << 20;
-        let mut bytes = Vec::new();
-        let is_small = file.metadata().is_ok_and(|metadata| metadata.len() <= limit);
-        // The file may grow while it is read.
-        if is_small {
-            file.take(limit + 1).read_to_end(&mut bytes).map_err(|cause| location.failed(cause))?;
-        }
-        if !is_small || bytes.len() as u64 > limit {
-            return Err(Error::new(format!("it is larger than {max_mib} MiB; make a smaller copy")));
-        }
+        let too_large = || Error::new(format!("it is larger than {max_mib} MiB; make a smaller copy"));
+        let bytes = location.read_up_to((max_mib as u64) << 20)?.ok_or_else(too_large)?;
         if let Some(note) = self.note {
             self.ctx.output().push(note);
         }

@@ -40,7 +40,9 @@ pub(crate) enum Concern {
     RootTooWide,
     #[error("is part of the configuration of these tools")]
     Configuration,
-    #[error("is a program that a hook, a declared tool or a server runs outside the sandbox")]
+    #[error(
+        "is a program that a hook, a declared tool or a server runs outside the sandbox, or a file that a tool goes by"
+    )]
     Program,
     #[error("tells a shell, an editor, git or another agent what to run unasked")]
     Autorun,

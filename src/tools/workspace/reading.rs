@@ -60,6 +60,18 @@ impl Workspace {
         Judged { real, concern }
     }
 
+    /// Judges the sending of whatever the absolute `path` leads to, to a server.
+    #[cfg(all(feature = "files", feature = "http"))]
+    pub(crate) fn judge_upload(&self, path: &Path) -> Judged {
+        let Judged { real, concern } = self.judge_read(path);
+        let is_inside = self.holds(&real) || !self.is_root_too_wide && real.starts_with(&self.root);
+        let of_place = match is_inside {
+            true => self.records().hold(&real).then_some(Concern::Data),
+            false => Some(Concern::Outside),
+        };
+        Judged { concern: concern.or(of_place), real }
+    }
+
     /// Whether the file at `path` holds credentials, by that name alone.
     pub(crate) fn holds_credentials(&self, path: &Path) -> bool {
         holds_credentials(path) || self.home.as_deref().is_some_and(|home| is_in_home_store(path, home))

@@ -190,7 +190,7 @@ impl<'a> Shaper<'a> {
         self.verify_names(&drafts);
         let parameters =
             drafts.iter().map(|(name, draft)| ((*name).to_owned(), draft.shaped.clone())).collect();
-        let shown_schema = Arc::new(reshaped(self.entry.input_schema(), &parameters));
+        let shown_schema = Arc::new(reshaped(self.entry.arguments_schema(), &parameters));
         let shown = self.entry.contract_of(Arc::clone(&shown_schema)).reserving(reserved);
         let narrowed = drafts.into_iter().filter(|(_, draft)| !draft.matchers.is_empty());
         let narrowed = narrowed.map(|(name, Draft { shaped, matchers, .. })| Narrowed {

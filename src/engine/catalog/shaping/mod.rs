@@ -59,10 +59,14 @@ impl Verifier<'_> {
         if entry.policy.repair && layers.iter().all(says_nothing) {
             return Vec::new();
         }
+        if entry.breakage().is_some() || entry.policy.repair && is_passed_over(entry, &layers) {
+            return Vec::new();
+        }
+        entry.shape_only(layers.iter().flat_map(Layer::named_parameters));
         let mut shaper = Shaper {
             yaml: self.yaml,
             entry,
-            own: entry.contract(),
+            own: entry.arguments_contract(),
             layers: &layers,
             found: Vec::new(),
             used,
@@ -120,6 +124,18 @@ impl Verifier<'_> {
             }
         }
     }
+}
+
+/// Whether `entry` is a generated tool that has none of the parameters which its layers shape. Most of an API's
+/// are, and to find that out in the usual way would take a contract for each.
+fn is_passed_over(entry: &Entry, layers: &[Layer<'_>]) -> bool {
+    let Some(root) = entry.generated_schema() else { return false };
+    let applies = |layer: &Layer<'_>| {
+        let mut names = layer.named_parameters();
+        layer.policy.rules.iter().flatten().any(|rule| rule.when.is_empty())
+            || names.any(|name| !layer.is_shared() || root["properties"].get(name).is_some())
+    };
+    !layers.iter().any(applies)
 }
 
 fn obstacle(error: &Diagnostic) -> Obstacle {

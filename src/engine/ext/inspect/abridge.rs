@@ -45,6 +45,7 @@ impl Lock {
             } else if tool.from.is_some() {
                 tool.drop_definition("");
                 tool.settings = None;
+                tool.action = None;
                 tool.source.clear();
             }
         }
@@ -119,13 +120,15 @@ impl Lock {
             .filter_map(|(name, _)| {
                 let handler = self.tools.get(self.sources(name).last()?)?;
                 let schemas = (handler.input_schema.clone(), handler.output_schema.clone());
-                Some((name.clone(), schemas, handler.settings.clone(), handler.source.clone()))
+                let action = (handler.action.clone(), handler.source.clone());
+                Some((name.clone(), schemas, handler.settings.clone(), action))
             })
             .collect();
-        for (name, (input_schema, output_schema), settings, source) in restored {
+        for (name, (input_schema, output_schema), settings, (action, source)) in restored {
             if let Some(view) = self.tools.get_mut(&name) {
                 view.define("", input_schema, output_schema);
                 view.settings = settings;
+                view.action = action;
                 view.source = source;
             }
         }

@@ -4,6 +4,7 @@ use super::Inspection;
 use crate::engine::catalog::Explanation;
 use crate::engine::catalog::{Catalog, Entry, placeholder};
 use crate::engine::config::Folder;
+use crate::engine::ext::source::Source;
 use crate::engine::session::Session;
 
 impl Catalog {
@@ -15,6 +16,15 @@ impl Catalog {
     /// Every tool, sorted by name.
     pub(crate) fn tools(&self) -> impl Iterator<Item = &Entry> {
         self.entries.values().map(|entry| &**entry)
+    }
+
+    /// The entry of `tools` that declares the tool, or the entry of a section that gives it.
+    pub(crate) fn source_of(&self, entry: &Entry) -> Option<&dyn Source> {
+        let of_section = || {
+            let name = entry.server()?;
+            Some(&*self.config.tools.sections.iter().find(|entry| entry.name == name)?.source)
+        };
+        self.declaration(entry).or_else(of_section)
     }
 
     pub(crate) fn toolset_names(&self) -> impl Iterator<Item = &str> {

@@ -41,6 +41,9 @@ pub(crate) struct Lock {
     /// What each server listed, before any YAML was applied.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) mounted: BTreeMap<String, Listing>,
+    /// The types that the schemas of generated tools refer to, by the entry that gives those tools.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) types: BTreeMap<String, BTreeMap<String, Value>>,
     /// What [`Lock::abridged`] has to know of the running program. No file holds it.
     #[serde(skip)]
     pub(in crate::engine) stock: Stock,
@@ -57,7 +60,7 @@ pub(crate) struct LockedTool {
     /// Stands for the description and the schemas of a tool that comes with this crate.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(in crate::engine) digest: Option<String>,
-    /// The tool's own schema, as it is before `arguments`.
+    /// The tool's own schema, as it is before `arguments`. That of a generated tool lacks its shared types.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) input_schema: Value,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -68,6 +71,9 @@ pub(crate) struct LockedTool {
     pub(crate) requires: Requires,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) settings: Option<Value>,
+    /// What a generated tool does, as its source records it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) action: Option<Value>,
     /// What the tool's kind of source records of it. [`Lock::reread`] refuses any other key.
     #[serde(flatten)]
     pub(crate) source: Map<String, Value>,

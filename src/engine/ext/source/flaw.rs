@@ -14,6 +14,8 @@ pub(crate) struct Flaw {
     pub(crate) help: String,
     /// Whether to point at the key, where the value would otherwise be pointed at.
     pub(in crate::engine) is_on_key: bool,
+    /// The place in another file that it is about, which is shown in the place of the pointer's.
+    elsewhere: Option<Origin>,
 }
 
 impl Flaw {
@@ -30,6 +32,7 @@ impl Flaw {
             message: message.into(),
             help: help.into(),
             is_on_key: false,
+            elsewhere: None,
         }
     }
 
@@ -47,6 +50,16 @@ impl Flaw {
         Self { is_on_key: true, ..self }
     }
 
+    /// Points at a place in a file that the entry names.
+    pub(crate) fn in_file(self, origin: Origin) -> Self {
+        Self { elsewhere: Some(origin), ..self }
+    }
+
+    /// Returns the place in another file that it is about, if there is one.
+    pub(crate) fn place(&self) -> Option<&Origin> {
+        self.elsewhere.as_ref()
+    }
+
     /// Returns the mistake in a time such as `30s`, which is found at the pointer `at`, if it has one.
     pub(crate) fn in_time(text: &str, at: &str) -> Option<Self> {
         crate::engine::config::policy::verify::time(text, at)
@@ -55,7 +68,7 @@ impl Flaw {
     pub(crate) fn at(self, origin: Origin) -> Diagnostic {
         Diagnostic {
             severity: self.severity,
-            ..Diagnostic::error(self.code, origin, self.message, self.help)
+            ..Diagnostic::error(self.code, self.elsewhere.unwrap_or(origin), self.message, self.help)
         }
     }
 }

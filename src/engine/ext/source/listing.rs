@@ -74,13 +74,16 @@ impl Listing {
 /// It depends on no other tool, so a name stays the same whatever else the server lists.
 pub(crate) fn local_name(server: &str, tool: &str) -> String {
     let plain = format!("{server}__{tool}");
-    if is_legal(&plain) {
-        return plain;
-    }
+    if is_legal(&plain) { plain } else { name_with_digest(&plain, tool) }
+}
+
+/// Returns as much of `name` as providers take, and a digest of `identity`, which tells it from other such names.
+pub(crate) fn name_with_digest(name: &str, identity: &str) -> String {
     // FNV-1a, which unlike the standard hasher is the same in every release.
-    let digest =
-        tool.bytes().fold(0x811c_9dc5_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));
-    let legal = plain.chars().map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' });
+    let digest = identity
+        .bytes()
+        .fold(0x811c_9dc5_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));
+    let legal = name.chars().map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' });
     format!("{}_{digest:08x}", legal.take(55).collect::<String>())
 }
 

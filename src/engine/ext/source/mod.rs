@@ -6,6 +6,7 @@
 //! the catalog and the lock all follow from that list.
 
 mod flaw;
+mod generated;
 mod kind;
 mod listing;
 mod pool;
@@ -17,13 +18,16 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 pub(crate) use self::flaw::Flaw;
+pub(crate) use self::generated::Generated;
 pub(in crate::engine) use self::kind::compact;
 pub(crate) use self::kind::{Form, Section, SourceKind, ToolKeys};
-pub(crate) use self::listing::{Listed, Listing, Need, local_name};
+pub(crate) use self::listing::{Listed, Listing, Need, local_name, name_with_digest};
 pub(in crate::engine) use self::pool::{Hold, Pool};
 pub(crate) use self::server::{
     Connecting, Connection, Precheck, Server, ServerPolicy, ServerState, SharedConnection, Start, Unavailable,
 };
+pub(crate) use crate::engine::catalog::MAX_TOOLS;
+pub(crate) use crate::engine::config::documents::Documents;
 pub(crate) use crate::engine::config::policy::{Impact, TrustRule, widens};
 pub(crate) use crate::engine::config::programs::Programs;
 use crate::engine::config::sources::Sections;
@@ -31,12 +35,18 @@ pub(crate) use crate::engine::tool::glue::{Failure, Handled};
 pub(crate) use crate::engine::tool::units::Time;
 use crate::engine::tool::{Origin, Vars};
 use crate::sys::sync::BoxFuture;
-use crate::{Context, Result, Tool};
+use crate::{Context, Result, Tool, Verdict};
 
 /// One entry of `tools.yaml` that gives tools: a declared tool, or an entry of a kind's own section.
 ///
 /// The type that implements this is what the entry is read as, so its doc comments are what an editor shows.
 pub(crate) trait Source: Send + Sync {
+    /// Reads the files that an entry of a section is described by, before anything else is asked of it. An error
+    /// stops the load.
+    fn read(&mut self, _documents: &mut Documents<'_>) -> Result<(), Flaw> {
+        Ok(())
+    }
+
     /// Makes the entry's tools, and reports its mistakes to `loading`.
     ///
     /// A declared tool gives one tool, named as the entry is. An entry of a section gives any number, named by
@@ -73,8 +83,8 @@ pub(crate) trait Source: Send + Sync {
         Vec::new()
     }
 
-    /// Finds the probable mistakes that only `check` has the time to look for.
-    fn lints(&self) -> Vec<Flaw> {
+    /// Finds the probable mistakes that only `check` has the time to look for, in the entry that is called `name`.
+    fn lints(&self, _name: &str) -> Vec<Flaw> {
         Vec::new()
     }
 
@@ -138,7 +148,6 @@ impl Loading<'_> {
     ///
     /// The value lives for as long as some tool holds it. So it survives a reload that gives the same key, and is
     /// dropped after one that does not.
-    #[cfg_attr(not(test), allow(dead_code, reason = "no kind holds a connection from its load on yet"))]
     pub(crate) fn share<K, V>(&self, key: K, make: impl FnOnce() -> V) -> Arc<V>
     where
         K: PartialEq + Send + 'static,
@@ -149,6 +158,15 @@ impl Loading<'_> {
 }
 
 impl Tool {
+    /// Sets how to judge a call by the text of its arguments.
+    pub(crate) fn assessing(
+        mut self,
+        assess: impl Fn(&str, &Context) -> Result<Verdict> + Send + Sync + 'static,
+    ) -> Self {
+        self.assess = Some(Arc::new(assess));
+        self
+    }
+
     /// Sets how to say exactly what a call would run, for whoever approves it.
     pub(crate) fn describing(
         mut self,
@@ -174,7 +192,7 @@ pub(crate) fn declare_alone(entry: &Value) -> (Option<Tool>, Vec<Flaw>, Vec<Flaw
         pool: &Pool::default(),
     };
     let tool = declaration.tool(&mut loading);
-    (tool, loading.flaws, declaration.source().map(Source::lints).unwrap_or_default())
+    (tool, loading.flaws, declaration.source().map(|source| source.lints("it")).unwrap_or_default())
 }
 
 /// The variables that `tool` requires, in order.

@@ -25,7 +25,8 @@ use crate::engine::tool::{EnvNeed, Tool, Unbuilt, Unresolved};
 impl RackInputs {
     /// Returns what a lock records of `catalog`, which was read from these inputs.
     pub(in crate::engine) fn lock(&self, catalog: &Catalog) -> Lock {
-        let entries = catalog.entries.iter().filter(|(_, entry)| !entry.is_placeholder());
+        let entries =
+            catalog.entries.iter().filter(|(_, entry)| !entry.is_placeholder() && entry.breakage().is_none());
         let tools: BTreeMap<_, _> =
             entries.map(|(name, entry)| (name.to_string(), locked(entry, catalog))).collect();
         let is_stock = |entry: &&Entry| entry.is_meta() || entry.is_builtin && entry.sources.is_empty();
@@ -41,6 +42,7 @@ impl RackInputs {
             scripts: BTreeMap::new(),
             code: Some(self.program()),
             mounted: catalog.mounting.records.iter().flat_map(|records| records.mounted.clone()).collect(),
+            types: shared_types(catalog),
             stock: Stock {
                 descriptions: catalog.tools().filter(is_stock).map(described).collect(),
                 is_all: has_only_builtins && !self.packs.is_empty(),
@@ -88,6 +90,22 @@ fn toolsets(catalog: &Catalog, tools: &BTreeMap<String, LockedTool>) -> BTreeMap
     records
 }
 
+fn shared_types(catalog: &Catalog) -> BTreeMap<String, BTreeMap<String, Value>> {
+    let mut by_entry = BTreeMap::<_, BTreeMap<_, _>>::new();
+    for entry in catalog.tools() {
+        let Some((server, root)) = entry.server().zip(entry.generated_schema()) else { continue };
+        for (name, schema) in entry.shared_types(root) {
+            by_entry.entry(server).or_default().entry(name).or_insert(schema);
+        }
+    }
+    let recorded =
+        |(name, schema): (Arc<str>, Arc<Value>)| (name.to_string(), sorted_schema(Value::clone(&schema)));
+    by_entry
+        .into_iter()
+        .map(|(server, types)| (server.to_owned(), types.into_iter().map(recorded).collect()))
+        .collect()
+}
+
 fn locked(entry: &Entry, catalog: &Catalog) -> LockedTool {
     let Entry { tool, policy, .. } = entry;
     let mut settings = entry.settings.as_deref().cloned().map(all_as_written);
@@ -99,11 +117,14 @@ fn locked(entry: &Entry, catalog: &Catalog) -> LockedTool {
         description: policy.description.to_string(),
         toolset: policy.toolset.to_string(),
         digest: None,
-        input_schema: sorted_schema(Value::clone(&tool.input_schema())),
+        input_schema: sorted_schema(Value::clone(
+            &entry.generated_schema().cloned().unwrap_or_else(|| tool.input_schema()),
+        )),
         output_schema: tool.output_schema().map(sorted_schema),
         policy: LockedPolicy::new(policy, tool.assess.is_some()),
         requires: requires(&policy.requires_env, &policy.requires_bin),
         settings,
+        action: tool.as_generated().map(|tool| compact(tool.record()).into()),
         source: catalog
             .declaration(entry)
             .map(|source| compact(all_as_written(source.record())))

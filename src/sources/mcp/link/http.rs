@@ -17,6 +17,7 @@ use tokio::time::timeout;
 use super::super::{SAID, ServerError};
 use super::client::{self, Inbox, RequestError, brief};
 use super::http_client::HttpClient;
+use crate::sources::auth::{Credentials, TokenError};
 use crate::sys::http::{Auth, Client};
 use crate::sys::text::show::{excerpt, with_causes};
 
@@ -31,18 +32,25 @@ const WAIT_FOR_PROBE: Duration = Duration::from_secs(2);
 pub(super) async fn greet(
     url: &str,
     headers: &BTreeMap<String, String>,
+    credentials: Option<&Credentials>,
     inbox: &Arc<Inbox>,
 ) -> Result<RunningService<RoleClient, client::Client>, ServerError> {
     let address = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    let address =
+    let mut address =
         address.ok_or_else(|| ServerError::Failed("has a `url` that is not an HTTP address".into()))?;
     let mut auth = Auth::default();
     for (name, value) in headers {
         let invalid = |_| ServerError::Failed(format!("has a header `{name}` that HTTP cannot carry"));
         auth.add_header(name, value).map_err(invalid)?;
     }
-    let client = Client::default().connections(&address).await;
-    let client = client.map_err(|error| ServerError::Failed(format!("cannot be connected to: {error}")))?;
+    let unconnected = |why: String| ServerError::Failed(format!("cannot be connected to: {why}"));
+    let connections =
+        Client::default().connections(&address).await.map_err(|error| unconnected(error.to_string()))?;
+    let client = HttpClient::new(connections, credentials.cloned());
+    let signature =
+        client.signature(None).await.map_err(|error| unconnected(request_error(&error).to_string()))?;
+    let invalid = |_| ServerError::Failed("has an `auth` that no header can carry".into());
+    signature.add_to(&mut address, &mut auth).map_err(invalid)?;
     let endpoint = Endpoint { client, address, auth };
     let fault = match client::greet(endpoint.transports(), inbox).await {
         Ok(service) => return Ok(service),
@@ -69,7 +77,7 @@ pub(super) async fn greet(
 
 /// An address, with the connections and the headers for it. The connections follow no redirect.
 struct Endpoint {
-    client: reqwest::Client,
+    client: HttpClient,
     address: Url,
     auth: Auth,
 }
@@ -80,7 +88,7 @@ impl Endpoint {
     async fn moved_to(&self) -> Option<Url> {
         let mut address = self.address.clone();
         for _ in 0..MAX_REDIRECTS {
-            let request = self.client.post(address.clone()).headers(self.auth.headers().clone());
+            let request = self.client.connections.post(address.clone()).headers(self.auth.headers().clone());
             let request = request.header(CONTENT_TYPE, "application/json");
             let reply = request.body(r#"{"jsonrpc":"2.0","id":0,"method":"ping"}"#).send().await.ok()?;
             if !matches!(reply.status().as_u16(), 307 | 308) {
@@ -98,7 +106,7 @@ impl Endpoint {
     async fn has_old_transport(&self) -> bool {
         const ENOUGH: usize = 1024;
 
-        let request = self.client.get(self.address.clone()).headers(self.auth.headers().clone());
+        let request = self.client.connections.get(self.address.clone()).headers(self.auth.headers().clone());
         let Ok(mut reply) = request.header(ACCEPT, "text/event-stream").send().await else { return false };
         let mut start = String::new();
         while start.len() < ENOUGH
@@ -125,7 +133,7 @@ impl Endpoint {
             // A new session would send a call again, to a server whose tools have not been compared with the lock.
             .reinit_on_expired_session(false);
         config.retry_config = Arc::new(resuming);
-        let client = HttpClient(self.client.clone());
+        let client = self.client.clone();
         move || StreamableHttpClientTransport::with_client(client.clone(), config.clone())
     }
 }
@@ -134,6 +142,14 @@ impl Endpoint {
 pub(super) fn request_error(error: &StreamableHttpError<reqwest::Error>) -> RequestError {
     match error {
         StreamableHttpError::SessionExpired => RequestError::Expired,
+        StreamableHttpError::Io(error)
+            if let Some(cause) = error.get_ref().and_then(|cause| cause.downcast_ref::<TokenError>()) =>
+        {
+            RequestError::Rejected {
+                why: format!("there is no token to send, since {cause}"),
+                is_for_now: cause.is_transient(),
+            }
+        }
         StreamableHttpError::AuthRequired(_) => of_status(401, ""),
         StreamableHttpError::InsufficientScope(_) => of_status(403, ""),
         StreamableHttpError::HttpStatus(error) => of_status(error.status, ""),
@@ -154,6 +170,16 @@ pub(super) fn request_error(error: &StreamableHttpError<reqwest::Error>) -> Requ
     }
 }
 
+/// Whether the server has refused a request's credentials, and so has done nothing.
+pub(super) fn is_unauthorized(error: &StreamableHttpError<reqwest::Error>) -> bool {
+    match error {
+        StreamableHttpError::AuthRequired(_) => true,
+        StreamableHttpError::HttpStatus(error) => error.status == 401,
+        StreamableHttpError::UnexpectedServerResponse(text) => matches!(status_in(text), Some((401, _))),
+        _ => false,
+    }
+}
+
 /// The SDK gives most statuses only in words: `HTTP 401 Unauthorized: BODY`.
 fn status_in(text: &str) -> Option<(u16, &str)> {
     let (status, body) = text.strip_prefix("HTTP ")?.split_once(':')?;
@@ -164,7 +190,7 @@ fn of_status(status: u16, body: &str) -> RequestError {
     let named = StatusCode::from_u16(status).map_or_else(|_| status.to_string(), |status| status.to_string());
     let mut why = format!("it answered HTTP {named}");
     if matches!(status, 401 | 403) {
-        why += ", and wants other credentials than its `headers` give";
+        why += ", and wants other credentials than its `headers` or its `auth` give";
     }
     if !body.is_empty() {
         why += &format!("{SAID}{}", brief(body));

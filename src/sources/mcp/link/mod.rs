@@ -81,7 +81,9 @@ impl Connection {
                         fault = child.insert(started).ended() => return Err(fault),
                     }
                 }
-                Route::Http { url, headers } => http::greet(url, headers, &inbox).await?,
+                Route::Http { url, headers, credentials } => {
+                    http::greet(url, headers, credentials.as_ref(), &inbox).await?
+                }
             };
             let link = Arc::new(Link::new(&target.name, service.peer().clone(), inbox));
             // The subscription comes first, so that no change falls between it and the list.

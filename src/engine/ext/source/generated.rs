@@ -1,0 +1,37 @@
+//! Tools that a source makes from someone else's description of them, such as the operations of an API.
+//!
+//! One entry may give thousands, whose schemas share most of their types. So a schema is asked for only when it is
+//! needed, and holds no type but names each one. The engine puts the two together for a call, shows a model an
+//! outline of them, and has each type in the lock once.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::{Handled, Loading};
+use crate::engine::schema::SharedTypes;
+use crate::sys::sync::BoxFuture;
+use crate::{Context, Tool};
+
+/// One tool whose schema is made on demand.
+pub(crate) trait Generated: Send + Sync {
+    /// Returns the schema of the arguments, or why the tool cannot be used. Each `$ref` in it is that of a
+    /// [shared type](crate::engine::ext::type_reference), and every keyword is well-formed.
+    fn schema(&self) -> Result<&Arc<Value>, &str>;
+
+    /// Returns the shared types that `part` of the schema refers to, at first hand or through others.
+    fn types(&self, part: &Value) -> SharedTypes;
+
+    /// Returns what the lock records of the tool's action, as a mapping. Every change of it widens.
+    fn record(&self) -> Value;
+
+    /// Runs one call, on arguments that the schema has accepted.
+    fn run<'a>(self: Arc<Self>, arguments: &'a str, ctx: &'a Context) -> BoxFuture<'a, Handled>;
+}
+
+impl Loading<'_> {
+    /// Makes a generated tool that is defined at this entry.
+    pub(crate) fn generated(&self, name: &str, description: &str, tool: Arc<dyn Generated>) -> Tool {
+        Tool::generated(name, description, self.origin.clone(), tool)
+    }
+}
