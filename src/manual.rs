@@ -9,6 +9,8 @@ macro_rules! pages {
 
 pages! {
     agent: "docs/agent.md",
+    apis: "docs/apis.md",
+    auth: "docs/auth.md",
     architecture: "docs/architecture.md",
     contributing: "docs/contributing.md",
     hermes: "docs/hermes.md",

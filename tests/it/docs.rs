@@ -21,6 +21,7 @@ fn every_configuration_in_the_manual_passes_the_check() {
     for (page, text) in pages() {
         // A page's toolsets may use the tools before them.
         let sandbox = Sandbox::configured("", "");
+        sandbox.write("conf/tracker.yaml", include_str!("../../examples/api/tracker.yaml"));
         for block in text.split("```yaml\n# ").skip(1).map(|rest| rest.split_once("```").unwrap().0) {
             let (file @ ("tools.yaml" | "toolsets.yaml"), example) = block.split_once('\n').unwrap() else {
                 continue;
@@ -41,6 +42,16 @@ fn every_page_is_a_doctest_and_is_listed_in_the_readme() {
         assert!(include_str!("../../README.md").contains(&name), "{name} is not in the README");
         assert!(include_str!("../../src/manual.rs").contains(&name), "{name} is not in src/manual.rs");
     }
+}
+
+#[test]
+fn the_page_on_apis_shows_the_example_whose_tests_pass() {
+    let folder = repository().join("examples/api");
+    for file in ["tools.yaml", "tools.test.yaml"] {
+        let example = std::fs::read_to_string(folder.join(file)).unwrap();
+        assert!(include_str!("../../docs/apis.md").contains(&format!("# {file}\n{example}```")), "{file}");
+    }
+    Sandbox::new().run(&["test", "--config", folder.to_str().unwrap()]).exits(0).says("3 passed");
 }
 
 #[test]
