@@ -54,6 +54,11 @@ pub fn replies(bytes: &[u8]) {
     }
 }
 
+/// An OpenAPI document is refused, or each of its operations has a valid schema or a reason.
+pub fn documents(text: &str) {
+    crate::sources::openapi::fuzz(text);
+}
+
 /// Text that has been escaped reads as itself.
 pub fn templates(text: &str) {
     crate::sources::fuzz(text);
@@ -76,9 +81,10 @@ pub fn schedules(text: &str) {
 #[test]
 fn every_parser_keeps_its_promises_on_the_seeds_and_on_what_the_fuzzer_has_found() {
     type Target = fn(&str);
-    let targets: [(&str, Target); 7] = [
+    let targets: [(&str, Target); 8] = [
         ("arguments", arguments),
         ("commands", commands),
+        ("documents", documents),
         ("patches", patches),
         ("replies", |text| replies(text.as_bytes())),
         ("schedules", schedules),

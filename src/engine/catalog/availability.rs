@@ -45,7 +45,8 @@ pub enum Withheld {
     ServerDown,
     /// It is mounted, and is not what the lock file records.
     LockMismatch,
-    /// It is mounted, and its definition cannot be used, or its server lacks a tool that is named.
+    /// It is mounted or is an operation of an API, and its definition cannot be used; or its server lacks a tool that
+    /// is named.
     Unusable,
 }
 

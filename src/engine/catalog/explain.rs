@@ -64,6 +64,9 @@ impl Offer {
             };
             let text = format!("it is {how} here, at home in `{}`", entry.policy.toolset);
             tracer.add(Some(entry.tool.origin.clone()), text);
+            if let Some((origin, what)) = entry.tool.as_generated().map(|tool| tool.provenance()) {
+                tracer.add(Some(origin), format!("it is made from {what}"));
+            }
             tracer.views();
             tracer.choice(selection);
             tracer.requirements(entry, selection, &mut Needs::new(&self.vars, &self.session_state.root));

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use super::keys::ToolsFile;
 use super::secret_files::resolve;
 use super::variables::{self, Piece};
-use super::{Code, Diagnostic, Document, Flaw, Folder, text};
+use super::{Code, Config, Diagnostic, Document, Flaw, Folder, text};
 use crate::engine::tool::Vars;
 use crate::sys::stamp::Stamp;
 
@@ -45,6 +45,13 @@ impl Documents<'_> {
     pub(crate) fn read(&mut self, path: &Path, max_mib: u64) -> Result<Option<String>, text::Unreadable> {
         self.read.push((path.to_owned(), Stamp::of(path)));
         text::read_up_to(path, max_mib)
+    }
+}
+
+impl Config {
+    /// Whether each document is still as it was when it was read.
+    pub(in crate::engine) fn has_current_documents(&self) -> bool {
+        self.documents.iter().all(|(path, stamp)| Stamp::of(path) == *stamp)
     }
 }
 

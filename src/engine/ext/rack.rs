@@ -12,7 +12,6 @@ use crate::engine::rack::{Author, Rack, RackBuilder};
 use crate::engine::store::StoreError;
 use crate::engine::store::trust::Trust;
 use crate::engine::tool::{Result, State};
-use crate::sys::stamp::Stamp;
 use crate::sys::sync::lock;
 
 impl Rack {
@@ -47,9 +46,7 @@ impl Rack {
     /// Reloads, if a file of the configuration has changed since it was read.
     pub(crate) fn catch_up(&self) -> Result<(), BuildError> {
         let loaded = self.loaded();
-        let mut documents = loaded.catalog.config.documents.iter();
-        if self.0.inputs.stamps() == loaded.stamps && documents.all(|(path, stamp)| Stamp::of(path) == *stamp)
-        {
+        if self.0.inputs.stamps() == loaded.stamps && loaded.catalog.config.has_current_documents() {
             Ok(())
         } else {
             self.swap(Author::Unknown, |_, _| Ok(()))

@@ -228,7 +228,7 @@ impl RackInputs {
                 return Err(BuildError::Config { diagnostics });
             }
             let locked_scripts = self.lock_check.map(|check| check(&Inspector::of(self))).transpose()?;
-            if self.stamps() == stamps {
+            if self.stamps() == stamps && catalog.config.has_current_documents() {
                 self.verify_hooks(&catalog)?;
                 trust.set_locked_scripts(locked_scripts.unwrap_or_default());
                 return Ok(Loaded {

@@ -9,11 +9,14 @@ mod body;
 mod convert;
 mod document;
 mod entry;
+#[cfg(any(fuzzing, test))]
+mod fuzz;
 mod lints;
 mod listing;
 mod operation;
 mod parameters;
 mod plan;
+mod rivals;
 mod security;
 mod selection;
 mod servers;
@@ -25,6 +28,8 @@ mod types;
 #[cfg(feature = "cli")]
 pub(crate) use self::document::MAX_MIB;
 pub(crate) use self::entry::KIND;
+#[cfg(any(fuzzing, test))]
+pub(crate) use self::fuzz::fuzz;
 #[cfg(feature = "cli")]
 pub(crate) use self::survey::Survey;
 use crate::engine::ext::inspect::Origin;

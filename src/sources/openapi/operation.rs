@@ -9,9 +9,11 @@ use super::body::{JSON_PATCH, Sending};
 use super::document::At;
 use super::listing::{Located, Route};
 use super::plan::{Input, Piece, Place, Plan, pieces};
+use super::rivals::Rivals;
 use super::types::Types;
 use super::{Broken, servers};
 use crate::engine::ext::SharedTypes;
+use crate::engine::ext::inspect::Origin;
 use crate::engine::ext::source::{Failure, Generated, Handled};
 use crate::sources::arguments::{ArgumentReader, Arguments};
 use crate::sources::declared::{self, Action};
@@ -80,7 +82,8 @@ pub(super) struct Operation {
     route: Route,
     /// The error is why the tool is withheld.
     plan: OnceLock<Result<Plan, String>>,
-    endpoint: OnceLock<Box<Endpoint>>,
+    /// This is made for the first call.
+    endpoint: OnceLock<Box<(Endpoint, Rivals)>>,
 }
 
 impl Operation {
@@ -101,7 +104,10 @@ impl Operation {
         let plan = self.plan().map_err(Error::new)?;
         let mut arguments = ArgumentReader { defaults: None }.read(text)?;
         choose_patch(plan, &mut arguments.value)?;
-        Ok((self.endpoint.get_or_init(|| Box::new(self.make_endpoint(plan))), arguments))
+        let make = || (self.make_endpoint(plan), Rivals::of(&self.api.types.document, &self.route, plan));
+        let (endpoint, rivals) = &**self.endpoint.get_or_init(|| Box::new(make()));
+        rivals.check(&self.route, plan, &arguments.value)?;
+        Ok((endpoint, arguments))
     }
 
     pub(super) fn describe(&self, text: &str, ctx: &Context) -> Result<String> {
@@ -275,6 +281,11 @@ impl Generated for Operation {
         let body = plan.body.as_ref().map(|sending| body_record(sending, plan));
         let server = self.located().and_then(servers::own);
         json!({ "request": self.route.to_string(), "server": server, "accept": self.accepted(), "body": body, "sent": sent })
+    }
+
+    fn provenance(&self) -> (Origin, String) {
+        let place = self.route.locate(&self.api.types.document).map(|found| found.operation.origin());
+        (place.unwrap_or_else(|broken| broken.origin), format!("the operation `{}`", self.route))
     }
 
     fn run<'a>(self: Arc<Self>, text: &'a str, ctx: &'a Context) -> BoxFuture<'a, Handled> {

@@ -25,6 +25,7 @@ pub(crate) fn stand_in(json: &str) -> Value {
 }
 
 /// Whether `value` stands for other JSON, and so is no object of a model's.
+#[cfg(feature = "http")]
 pub(crate) fn is_stand_in(value: &Value) -> bool {
     KEY.get().is_some_and(|key| value.get(key).is_some())
 }

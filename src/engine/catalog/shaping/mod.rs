@@ -130,10 +130,12 @@ impl Verifier<'_> {
 /// are, and to find that out in the usual way would take a contract for each.
 fn is_passed_over(entry: &Entry, layers: &[Layer<'_>]) -> bool {
     let Some(root) = entry.generated_schema() else { return false };
+    // An open schema has to refuse a guarded parameter that it does not list.
+    let is_open = root.get("additionalProperties").is_some();
     let applies = |layer: &Layer<'_>| {
         let mut names = layer.named_parameters();
         layer.policy.rules.iter().flatten().any(|rule| rule.when.is_empty())
-            || names.any(|name| !layer.is_shared() || root["properties"].get(name).is_some())
+            || names.any(|name| is_open || !layer.is_shared() || root["properties"].get(name).is_some())
     };
     !layers.iter().any(applies)
 }

@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use super::{Handled, Loading};
 use crate::engine::schema::SharedTypes;
+use crate::engine::tool::Origin;
 use crate::sys::sync::BoxFuture;
 use crate::{Context, Tool};
 
@@ -24,6 +25,9 @@ pub(crate) trait Generated: Send + Sync {
 
     /// Returns what the lock records of the tool's action, as a mapping. Every change of it widens.
     fn record(&self) -> Value;
+
+    /// Returns where the tool is described, and words for what it is there, such as "the operation `GET /pets`".
+    fn provenance(&self) -> (Origin, String);
 
     /// Runs one call, on arguments that the schema has accepted.
     fn run<'a>(self: Arc<Self>, arguments: &'a str, ctx: &'a Context) -> BoxFuture<'a, Handled>;

@@ -1,0 +1,87 @@
+//! Keeps a path value from turning one operation into another.
+//!
+//! A server takes `/users/export` for the operation of that route, and not for `/users/{id}`. That other operation
+//! may be left out, or asked about, so a call that would reach it is refused.
+
+use serde_json::Value;
+
+use super::document::{At, Document};
+use super::listing::Route;
+use super::plan::{Piece, Place, Plan, pieces};
+use crate::sys::text::name::matches;
+use crate::sys::text::show::excerpt;
+use crate::{Error, Result};
+
+/// The routes that a server may prefer to one operation's own.
+pub(super) struct Rivals(Vec<Rival>);
+
+struct Rival {
+    route: Route,
+    /// Its segments, with `*` for each parameter.
+    segments: Vec<String>,
+}
+
+impl Rivals {
+    pub(super) fn of(document: &Document, own: &Route, plan: &Plan) -> Self {
+        let own_segments = segments(&own.path, |_| "*".to_owned());
+        let may_grow = plan.inputs.iter().any(|input| input.writing.allow_slash);
+        let could_meet =
+            |(one, other): (&String, &String)| one == other || one.contains('*') || other.contains('*');
+        let fixed_lengths =
+            |all: &[String]| Vec::from_iter(all.iter().map(|segment| segment.replace('*', "").len()));
+        let rival = |path: &str| {
+            let segments = segments(path, |_| "*".to_owned());
+            let has_room =
+                segments.len() == own_segments.len() || may_grow && segments.len() > own_segments.len();
+            // Routers go from the left, and prefer fixed text to a parameter.
+            let is_preferred = has_room
+                && own_segments.iter().zip(&segments).all(could_meet)
+                && fixed_lengths(&segments) > fixed_lengths(&own_segments);
+            let route = is_preferred.then(|| Route { method: own.method, path: path.to_owned() })?;
+            route.locate(document).is_ok().then_some(Rival { route, segments })
+        };
+        if !own.path.contains('{') {
+            return Self(Vec::new());
+        }
+        // A route with a query or a fragment is told from others by more than its path.
+        let paths = document.root().get("paths").into_iter().flat_map(At::fields).map(|(path, _)| path);
+        Self(paths.filter(|path| !path.contains(['?', '#'])).filter_map(rival).collect())
+    }
+
+    /// Refuses the call of `own` with these `arguments`, if its path is that of another operation.
+    pub(super) fn check(&self, own: &Route, plan: &Plan, arguments: &Value) -> Result<()> {
+        if self.0.is_empty() {
+            return Ok(());
+        }
+        let value = |name: &str| {
+            let input =
+                plan.inputs.iter().find(|input| input.place == Place::Path && input.sent_as == name)?;
+            let value = arguments.get(&input.name).or(input.default.as_ref())?;
+            let sole = value.as_array().filter(|items| items.len() == 1).map_or(value, |items| &items[0]);
+            let text = sole.as_str().map_or_else(|| sole.to_string(), str::to_owned);
+            Some(if input.writing.allow_slash { text } else { text.replace('/', "%2F") })
+        };
+        let actual = segments(&own.path, |name| value(name).unwrap_or_default());
+        let is_reached = |rival: &&Rival| {
+            rival.segments.len() == actual.len()
+                && rival.segments.iter().zip(&actual).all(|(pattern, segment)| matches(pattern, segment))
+        };
+        self.0.iter().find(is_reached).map_or(Ok(()), |rival| {
+            Err(Error::invalid_arguments(format!(
+                "the path would be that of another operation, `{}`: use that one's tool, if it is offered",
+                excerpt(&rival.route.to_string())
+            )))
+        })
+    }
+}
+
+/// Splits `path`, up to any query, with `fill` in the place of each parameter. Many routers pay no heed to letter case.
+fn segments(path: &str, fill: impl Fn(&str) -> String) -> Vec<String> {
+    let written = |piece| match piece {
+        Piece::Text(text) => text.to_owned(),
+        Piece::Parameter(name, _) => fill(name),
+    };
+    let path = path.split('?').next().unwrap_or_default();
+    let filled: String = pieces(path).into_iter().flatten().map(written).collect();
+    filled.to_lowercase().trim_end_matches('/').split('/').map(str::to_owned).collect()
+}
