@@ -23,6 +23,9 @@ pub(super) fn run(flags: &Flags, session: &Session) -> Result<(), Stop> {
             let tools = list(tools);
             Err(Stop::Unusable(format!("`{}` is a toolset: name one of its tools ({tools})", flags.tool)))
         }
+        None if let Some(why) = catalog.why_left_out(&flags.tool) => {
+            Err(Stop::Unusable(format!("`{}` is no tool, since {why}", flags.tool)))
+        }
         None => {
             let hint = hint(&flags.tool, session.availability().iter().map(Availability::name));
             Err(Stop::Unusable(format!("there is no tool called `{}`{hint}", excerpt(&flags.tool))))

@@ -76,7 +76,10 @@ impl ToolComparison<'_, '_> {
         }
 
         let is_foreign_change = self.tool.is_foreign() && own[0] != own[1];
-        let is_reworded = is_foreign_change && !found.iter().any(|one| one.impact == Widening);
+        // An operation's schema keeps no keyword that is not understood, so its words are all in known places.
+        let may_say_more = new.action.is_none() || !words(&own[1]).is_subset(&words(&own[0]));
+        let is_reworded =
+            is_foreign_change && may_say_more && !found.iter().any(|one| one.impact == Widening);
         if is_reworded || found.is_empty() {
             // Another's words can instruct a model, and nothing shows that they do not.
             let (impact, schemas) = if is_reworded { (Widening, &own) } else { (Drift, &taken) };
@@ -156,6 +159,17 @@ fn taken(tool: &LockedTool, own: &Value) -> Value {
         shaped.name = None;
     }
     if arguments.is_empty() { own.clone() } else { ordered_schema(&reshaped(own, &arguments)) }
+}
+
+/// Collects the free text that a model reads in `schema`.
+fn words(schema: &Value) -> BTreeSet<String> {
+    let parts = subschemas(schema).into_iter();
+    let of_part = |part: &'_ Value| {
+        ["description", "format", "pattern", "enum", "const"].map(|key| part.get(key).cloned())
+    };
+    let values = parts.flat_map(|(_, part)| of_part(part)).flatten();
+    let items = values.flat_map(|value| if let Value::Array(items) = value { items } else { vec![value] });
+    items.map(|item| item.to_string()).collect()
 }
 
 /// Returns the schema of the parameter at `pointer`, and whether that parameter is required.

@@ -258,7 +258,10 @@ impl Finder<'_> {
         let called = test.call.as_deref().map(|name| (name, "/call".to_owned()));
         for (name, pointer) in offers.chain(called) {
             // The tools of a server that the lock file lacks are known only once the test has started it.
-            if catalog.knows(name) || catalog.server_behind(name).is_some() {
+            if catalog.knows(name)
+                || catalog.server_behind(name).is_some()
+                || catalog.why_left_out(name).is_some()
+            {
                 continue;
             }
             let help = if catalog.has_toolset(name) {

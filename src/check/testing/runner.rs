@@ -70,6 +70,9 @@ impl Runner {
         let session = self.open(case, mode, Purpose::Offers(names)).await?;
         let tools = session.availability();
         for (name, pointer, is_wanted) in expect.offers() {
+            if !is_wanted && session.catalog().why_left_out(name).is_some() {
+                continue;
+            }
             if let Err(failure) = ensure_known(&session, name, case, &pointer) {
                 findings.failures.push(failure);
                 continue;
@@ -242,6 +245,9 @@ fn ensure_known(session: &Session, name: &str, case: Case<'_>, pointer: &str) ->
         return Ok(());
     }
     let shown = excerpt(name);
+    if let Some(why) = catalog.why_left_out(name) {
+        return Err(Failure::new(case.at(pointer), format!("`{shown}` is no tool, since {why}")));
+    }
     let Some((server, access)) = catalog.server_behind(name) else {
         let hint = hint(name, catalog.tools().map(|tool| tool.name()));
         return Err(Failure::new(case.at(pointer), format!("there is no tool called `{shown}`{hint}")));

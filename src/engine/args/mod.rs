@@ -89,6 +89,7 @@ pub(in crate::engine) struct Contract {
 
 /// A top-level key that is refused in any letter case in which the schema does not list it, since some servers
 /// read `Region` as `region`. That holds even where the schema is open or unknown keys are ignored.
+#[derive(Clone)]
 pub(in crate::engine) struct Reserved {
     pub(in crate::engine) key: String,
     /// Whether only its other letter cases are refused.

@@ -13,7 +13,7 @@ use serde_json::value::RawValue;
 
 use super::coerce::Mode;
 use super::problems::{Problem, Problems, path_below};
-use super::{Contract, Matcher, Prepared, UnknownArguments, syntax};
+use super::{Contract, Matcher, Prepared, Reserved, UnknownArguments, syntax};
 use crate::engine::config::variables;
 use crate::engine::schema::{ShapedParameter, ShapedParameters, sorted_schema};
 use crate::engine::tool::{Error, Result, Vars};
@@ -29,7 +29,8 @@ pub(in crate::engine) struct Arguments(pub(in crate::engine) Option<Arc<Shaping>
 pub(in crate::engine) struct Shaping {
     pub(in crate::engine) parameters: ShapedParameters,
     pub(in crate::engine) shown_schema: Arc<Value>,
-    pub(in crate::engine) shown: Contract,
+    /// The keys by which a model could get round a guard.
+    pub(in crate::engine) reserved: Vec<Reserved>,
     pub(in crate::engine) narrowed: Vec<Narrowed>,
     /// Whether a model's arguments are repaired.
     pub(in crate::engine) is_repairing: bool,
@@ -59,10 +60,15 @@ pub(super) fn fields_of(arguments: &str) -> Result<Fields<'_>> {
 }
 
 impl Shaping {
-    /// Prepares a model's arguments, which have the names that it was shown.
-    pub(in crate::engine) fn prepare<'a>(&self, text: &'a str, target: Target<'_>) -> Result<Prepared<'a>> {
+    /// Prepares a model's arguments, which have the names of the `shown` contract.
+    pub(in crate::engine) fn prepare<'a>(
+        &self,
+        text: &'a str,
+        shown: &Contract,
+        target: Target<'_>,
+    ) -> Result<Prepared<'a>> {
         let mode = if self.is_repairing { Mode::Repair(target.unknown) } else { Mode::AsSent };
-        let sent = self.shown.prepare_in(mode, text, &Problems::into_result)?;
+        let sent = shown.prepare_in(mode, text, &Problems::into_result)?;
         if self.parameters.is_empty() {
             return Ok(sent);
         }

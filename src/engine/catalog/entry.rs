@@ -8,7 +8,7 @@ use super::Name;
 use super::generated::{ASK_FOR_REST, IS_PARTIAL, PartialSchema};
 use super::mounts::Mounted;
 use super::views::Viewed;
-use crate::engine::args::{Contract, Prepared, QUICK_BYTES, Target};
+use crate::engine::args::{Contract, Prepared, QUICK_BYTES, Shaping, Target};
 use crate::engine::config::policy::verify::{TOOLSET_NAME_HELP, is_toolset_name};
 use crate::engine::config::policy::{DefinedIn, RawToolPolicy, ToolPolicy, add_missing};
 use crate::engine::schema::{Author, mended, schema_error};
@@ -39,6 +39,7 @@ pub(crate) struct Entry {
     // Each is made on first use, so that a command which calls one tool pays for one.
     input_schema: OnceLock<Arc<Value>>,
     contract: OnceLock<Contract>,
+    shown_contract: OnceLock<Box<Contract>>,
     definition: OnceLock<Definition>,
 }
 
@@ -60,6 +61,7 @@ impl Entry {
             tool,
             input_schema: OnceLock::new(),
             contract: OnceLock::new(),
+            shown_contract: OnceLock::new(),
             definition: OnceLock::new(),
         }
     }
@@ -130,6 +132,14 @@ impl Entry {
         self.contract.get_or_init(|| self.contract_of(Arc::clone(self.input_schema())))
     }
 
+    /// The contract of the schema that `shaping`, which is the tool's, has a model send to.
+    fn shown_contract(&self, shaping: &Shaping) -> &Contract {
+        self.shown_contract.get_or_init(|| {
+            let schema = self.with_all_types(&shaping.shown_schema);
+            Box::new(self.contract_of(schema).reserving(shaping.reserved.clone()))
+        })
+    }
+
     pub(super) fn contract_of(&self, schema: Arc<Value>) -> Contract {
         let new = if self.is_foreign { Contract::foreign } else { Contract::new };
         new(schema).without(&self.tool.unsupported)
@@ -147,7 +157,7 @@ impl Entry {
     ) -> crate::Result<Prepared<'a>> {
         match &self.policy.arguments.0 {
             None => self.contract().prepare(arguments, self.policy.unknown_arguments),
-            Some(shaping) => shaping.prepare(arguments, self.target(vars)),
+            Some(shaping) => shaping.prepare(arguments, self.shown_contract(shaping), self.target(vars)),
         }
     }
 

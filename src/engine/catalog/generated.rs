@@ -40,14 +40,27 @@ impl Entry {
 
     /// Has the shaping of a generated tool go by the types of the parameters in `names` alone. A call is still
     /// checked against the whole.
-    pub(super) fn shape_only<'a>(&mut self, names: impl Iterator<Item = &'a str>) {
+    pub(super) fn shape_only(&mut self, names: &[&str]) {
         let Some(root) = self.generated_schema() else { return };
+        let names = names.iter().flat_map(|&name| self.namesakes(name).into_iter().chain([name]));
         let named: Vec<_> = names.filter_map(|name| root["properties"].get(name)).collect();
         let types = self.shared_types(&serde_json::json!({ "allOf": named }));
         let schema =
             if types.is_empty() { Arc::clone(root) } else { Arc::new(with_types(root, by_name(&types))) };
         self.partial =
             Some(Box::new(PartialSchema { contract: self.contract_of(Arc::clone(&schema)), schema }));
+    }
+
+    /// Returns `schema`, which is made from the tool's own, with every shared type that the tool has.
+    pub(super) fn with_all_types(&self, schema: &Arc<Value>) -> Arc<Value> {
+        let types = self.generated_schema().map(|root| self.shared_types(root)).unwrap_or_default();
+        if types.is_empty() { Arc::clone(schema) } else { Arc::new(with_types(schema, by_name(&types))) }
+    }
+
+    /// Lists a generated tool's other parameters that its source knows as `name` too, in any letter case.
+    pub(super) fn namesakes(&self, name: &str) -> Vec<&str> {
+        let called = self.tool.as_generated().map(|tool| tool.parameters_called(name));
+        called.into_iter().flatten().filter(|other| *other != name).collect()
     }
 
     /// Returns the tool's own schema, as far as `arguments` and `rules` have to know it.

@@ -45,9 +45,8 @@ impl<'a> Layer<'a> {
 
     /// The parameters that the entry pins, narrows or has a rule on.
     pub(super) fn guarded_parameters(&self) -> impl Iterator<Item = &'a str> + use<'a> {
-        let is_guard = |key: &String| key == "value" || !OWN_KEYS.contains(&key.as_str());
-        let shaped =
-            self.policy.arguments.iter().flatten().filter(move |(_, entry)| entry.0.keys().any(is_guard));
+        let all = self.policy.arguments.iter().flatten();
+        let shaped = all.filter(|(_, entry)| entry.0.keys().any(|key| is_guard(key)));
         let ruled = self.policy.rules.iter().flatten().flat_map(|rule| rule.when.keys());
         shaped.map(|(name, _)| name).chain(ruled).map(String::as_str)
     }
@@ -56,6 +55,11 @@ impl<'a> Layer<'a> {
     pub(super) fn answers_for(&self, entry: &Entry) -> bool {
         entry.sources.is_empty() || self.kind == LayerKind::View(&entry.tool.name)
     }
+}
+
+/// Whether this key of an entry of `arguments` limits what a model can send.
+pub(super) fn is_guard(key: &str) -> bool {
+    key == "value" || !OWN_KEYS.contains(&key)
 }
 
 /// Lists the layers of `entry`, weakest first.

@@ -199,6 +199,13 @@ impl Catalog {
         self.tool(name).is_some_and(|entry| !entry.is_placeholder()) || self.left_out.contains_key(name)
     }
 
+    /// Says why the entry of a section does not give the tool `name`, if it is one that the entry could give.
+    pub(crate) fn why_left_out(&self, name: &str) -> Option<String> {
+        let server = server_of(&self.config, name).filter(|_| self.tool(name).is_none())?;
+        let entry = self.config.tools.sections.iter().find(|entry| entry.name == server)?;
+        entry.source.why_left_out(server, name)
+    }
+
     pub(crate) fn has_toolset(&self, name: &str) -> bool {
         self.toolsets.contains_key(name)
     }

@@ -257,6 +257,10 @@ fn shown(path: &Path) -> Arc<str> {
     start_of(path.strip_prefix(here).unwrap_or(path)).file
 }
 
+/// Says what has usually happened to a `$ref` that has no text.
+pub(super) const EMPTY_REFERENCE: &str =
+    "a `$ref` here is empty: in YAML, one that starts with `#` needs quotes";
+
 /// One value of a document.
 #[derive(Clone, Copy)]
 pub(super) struct At<'a> {
@@ -273,6 +277,11 @@ impl<'a> At<'a> {
     /// Returns the value's JSON.
     pub(super) fn written(self) -> &'a str {
         &self.file.text[self.node.span.clone()]
+    }
+
+    /// Returns a number that no other value of the document has.
+    pub(super) fn identity(self) -> usize {
+        std::ptr::from_ref(self.node).addr()
     }
 
     pub(super) fn is_mapping(self) -> bool {
@@ -316,7 +325,12 @@ impl<'a> At<'a> {
     }
 
     pub(super) fn flag(self, key: &str) -> Option<bool> {
-        self.get(key)?.written().trim_matches('"').parse().ok()
+        // Many documents are written for YAML 1.1, which has more words for these.
+        match self.get(key)?.written().trim_matches('"') {
+            "true" | "True" | "yes" | "Yes" => Some(true),
+            "false" | "False" | "no" | "No" => Some(false),
+            _ => None,
+        }
     }
 
     pub(super) fn value(self) -> Result<Value, Broken> {
@@ -354,6 +368,7 @@ impl<'a> At<'a> {
         for _ in 0..MAX_HOPS {
             match at.get("$ref").and_then(|reference| Some((reference, reference.text()?))) {
                 Some((reference, text)) => at = reference.follow(&text)?.1,
+                None if at.fields().any(|(key, _)| key == "$ref") => return Err(at.broken(EMPTY_REFERENCE)),
                 None if at.is_mapping() => return Ok(at),
                 None => return Err(at.broken(format!("{what} is not a mapping"))),
             }

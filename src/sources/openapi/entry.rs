@@ -161,6 +161,14 @@ impl Source for ApiEntry {
         true
     }
 
+    fn why_left_out(&self, name: &str, tool: &str) -> Option<String> {
+        let all = listing::operations(&self.types.as_ref()?.document);
+        let index = listing::names(name, &all).iter().position(|own| own == tool)?;
+        let is_excluded = selection::fitting("exclude", &self.exclude, &all, &mut Vec::new())[index];
+        let how = if is_excluded { "is under `exclude`" } else { "is not under `operations`" };
+        Some(format!("its operation, `{}`, {how}", excerpt(&all[index].route.to_string())))
+    }
+
     fn lints(&self, name: &str) -> Vec<Flaw> {
         let Some(api) = self.api(Arc::default()) else { return Vec::new() };
         lints::all(name, self, &api, &self.chosen(name, &api, &mut Vec::new()))

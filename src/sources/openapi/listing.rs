@@ -47,8 +47,10 @@ impl Route {
         // A path may have methods of its own beside a `$ref`.
         let path =
             if written.get(self.method).is_some() { written } else { written.resolved("this path")? };
-        let operation =
-            path.get(self.method).ok_or_else(|| path.broken("this operation is not a mapping"))?;
+        let operation = path.get(self.method).ok_or_else(|| {
+            let method = spelt(path, self.method).unwrap_or(path);
+            method.broken(format!("this method has to be written `{}`", self.method))
+        })?;
         Ok(Located { operation: operation.resolved("this operation")?, path })
     }
 
@@ -70,6 +72,11 @@ impl std::fmt::Display for Route {
     }
 }
 
+/// Finds the operation that `path` has for `method`, even under a key in the wrong letter case.
+fn spelt<'a>(path: At<'a>, method: &str) -> Option<At<'a>> {
+    path.fields().find(|(key, _)| key.eq_ignore_ascii_case(method)).and_then(|(key, _)| path.get(key))
+}
+
 /// Lists every operation, in the document's order. A path that cannot be read counts as one, so that it is missed.
 pub(super) fn operations(document: &Document) -> Vec<Listed<'_>> {
     let mut all = Vec::new();
@@ -77,7 +84,7 @@ pub(super) fn operations(document: &Document) -> Vec<Listed<'_>> {
     for (path, written) in paths.filter(|(path, item)| !path.starts_with("x-") && item.written() != "null") {
         let resolved = written.resolved("this path");
         let has = |method: &&str| {
-            [written].into_iter().chain(resolved.clone()).any(|item| item.get(method).is_some())
+            [written].into_iter().chain(resolved.clone()).any(|item| spelt(item, method).is_some())
         };
         let unknown = resolved.is_err().then_some(ANY_METHOD);
         for method in METHODS.into_iter().filter(has).chain(unknown) {

@@ -16,11 +16,13 @@ mod listing;
 mod operation;
 mod parameters;
 mod plan;
+mod replies;
 mod rivals;
 mod security;
 mod selection;
 mod servers;
 #[cfg(feature = "cli")]
+mod slips;
 mod survey;
 mod tree;
 mod types;

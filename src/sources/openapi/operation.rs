@@ -6,12 +6,11 @@ use std::sync::{Arc, OnceLock};
 use serde_json::{Value, json};
 
 use super::body::{JSON_PATCH, Sending};
-use super::document::At;
 use super::listing::{Located, Route};
 use super::plan::{Input, Piece, Place, Plan, pieces};
 use super::rivals::Rivals;
 use super::types::Types;
-use super::{Broken, servers};
+use super::{Broken, replies, servers};
 use crate::engine::ext::SharedTypes;
 use crate::engine::ext::inspect::Origin;
 use crate::engine::ext::source::{Failure, Generated, Handled};
@@ -104,7 +103,7 @@ impl Operation {
         let plan = self.plan().map_err(Error::new)?;
         let mut arguments = ArgumentReader { defaults: None }.read(text)?;
         choose_patch(plan, &mut arguments.value)?;
-        let make = || (self.make_endpoint(plan), Rivals::of(&self.api.types.document, &self.route, plan));
+        let make = || (self.make_endpoint(plan), Rivals::of(&self.api.types.document, &self.route));
         let (endpoint, rivals) = &**self.endpoint.get_or_init(|| Box::new(make()));
         rivals.check(&self.route, plan, &arguments.value)?;
         Ok((endpoint, arguments))
@@ -127,25 +126,8 @@ impl Operation {
         self.route.locate(&self.api.types.document).ok()
     }
 
-    /// Returns the type of JSON that the first kind of success may have, if it has one.
     fn accepted(&self) -> Option<String> {
-        let operation = self.located()?.operation;
-        let names: Vec<_> = if operation.document.is_swagger {
-            let producer =
-                if operation.get("produces").is_some() { operation } else { operation.document.root() };
-            producer.texts_of("produces").collect()
-        } else {
-            let successes =
-                operation.get("responses")?.fields().filter(|(status, _)| status.starts_with('2'));
-            let mut contents = successes.filter_map(|(_, reply)| reply.resolved("").ok()?.get("content"));
-            contents.next().into_iter().flat_map(At::fields).map(|(name, _)| name.to_owned()).collect()
-        };
-        let is_json = |name: &&String| {
-            name.contains("json")
-                && !name.contains('*')
-                && name.bytes().all(|b| b.is_ascii_graphic() || b == b' ')
-        };
-        names.iter().filter(is_json).min_by_key(|name| *name != "application/json").cloned()
+        replies::json_type(self.located()?)
     }
 
     fn make_endpoint(&self, plan: &Plan) -> Endpoint {
@@ -246,6 +228,25 @@ impl Generated for Operation {
 
     fn types(&self, part: &Value) -> SharedTypes {
         self.api.types.needed_by(part)
+    }
+
+    fn parameters_called(&self, name: &str) -> Vec<&str> {
+        let inputs = self.plan().into_iter().flat_map(|plan| &plan.inputs);
+        inputs
+            .filter(|input| input.sent_as.eq_ignore_ascii_case(name))
+            .map(|input| input.name.as_str())
+            .collect()
+    }
+
+    fn holder_of(&self, name: &str) -> Option<&str> {
+        let plan = self.plan().ok()?;
+        let body = plan.inputs.iter().find(|input| input.place == Place::Body)?;
+        self.api.types.has_field(&plan.schema["properties"][&body.name], name).then_some(&body.name)
+    }
+
+    fn may_return(&self, path: &str) -> Option<bool> {
+        let schemas = replies::schemas(self.located()?);
+        (!schemas.is_empty()).then(|| replies::have(schemas, path))
     }
 
     /// A parameter is listed only if it is not sent as its schema and the route suggest, since one that comes or goes

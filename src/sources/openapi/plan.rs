@@ -5,12 +5,12 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use super::Broken;
 use super::body::{self, Sending};
 use super::listing::Route;
 use super::operation::Api;
 use super::parameters::{self, described};
 use super::types::Types;
+use super::{Broken, slips};
 use crate::engine::ext::ALIASES;
 use crate::sources::writing::{Style, Writing};
 
@@ -89,6 +89,7 @@ impl Plan {
                 .broken("no server is given for this operation: give the entry a `base_url`"));
         }
         let written = parameters::all(located)?;
+        slips::check(located, route, &written)?;
         let mut inputs = Vec::new();
         for parameter in &written {
             inputs.extend(parameter.input(types)?.filter(|input| !api.supplies(input)));

@@ -22,30 +22,27 @@ struct Rival {
 }
 
 impl Rivals {
-    pub(super) fn of(document: &Document, own: &Route, plan: &Plan) -> Self {
+    pub(super) fn of(document: &Document, own: &Route) -> Self {
+        let Some((own_start, _)) = own.path.split_once('{') else { return Self(Vec::new()) };
         let own_segments = segments(&own.path, |_| "*".to_owned());
-        let may_grow = plan.inputs.iter().any(|input| input.writing.allow_slash);
-        let could_meet =
-            |(one, other): (&String, &String)| one == other || one.contains('*') || other.contains('*');
+        let starts_alike = |path: &&str| {
+            let start = path.split('{').next().unwrap_or_default();
+            start.bytes().zip(own_start.bytes()).all(|(one, other)| one.eq_ignore_ascii_case(&other))
+        };
         let fixed_lengths =
             |all: &[String]| Vec::from_iter(all.iter().map(|segment| segment.replace('*', "").len()));
         let rival = |path: &str| {
             let segments = segments(path, |_| "*".to_owned());
-            let has_room =
-                segments.len() == own_segments.len() || may_grow && segments.len() > own_segments.len();
             // Routers go from the left, and prefer fixed text to a parameter.
-            let is_preferred = has_room
-                && own_segments.iter().zip(&segments).all(could_meet)
-                && fixed_lengths(&segments) > fixed_lengths(&own_segments);
+            let is_preferred = segments.len() > own_segments.len()
+                || segments.len() == own_segments.len()
+                    && fixed_lengths(&segments) > fixed_lengths(&own_segments);
             let route = is_preferred.then(|| Route { method: own.method, path: path.to_owned() })?;
             route.locate(document).is_ok().then_some(Rival { route, segments })
         };
-        if !own.path.contains('{') {
-            return Self(Vec::new());
-        }
         // A route with a query or a fragment is told from others by more than its path.
         let paths = document.root().get("paths").into_iter().flat_map(At::fields).map(|(path, _)| path);
-        Self(paths.filter(|path| !path.contains(['?', '#'])).filter_map(rival).collect())
+        Self(paths.filter(starts_alike).filter(|path| !path.contains(['?', '#'])).filter_map(rival).collect())
     }
 
     /// Refuses the call of `own` with these `arguments`, if its path is that of another operation.
@@ -58,13 +55,21 @@ impl Rivals {
                 plan.inputs.iter().find(|input| input.place == Place::Path && input.sent_as == name)?;
             let value = arguments.get(&input.name).or(input.default.as_ref())?;
             let sole = value.as_array().filter(|items| items.len() == 1).map_or(value, |items| &items[0]);
-            let text = sole.as_str().map_or_else(|| sole.to_string(), str::to_owned);
-            Some(if input.writing.allow_slash { text } else { text.replace('/', "%2F") })
+            Some(sole.as_str().map_or_else(|| sole.to_string(), str::to_owned))
         };
-        let actual = segments(&own.path, |name| value(name).unwrap_or_default());
+        // Many servers decode `%2F` before they route, so a slash counts both as text and as a divider.
+        let whole = segments(&own.path, |name| value(name).unwrap_or_default().replace('/', "%2F"));
+        let divided = segments(&own.path, |name| value(name).unwrap_or_default());
         let is_reached = |rival: &&Rival| {
-            rival.segments.len() == actual.len()
-                && rival.segments.iter().zip(&actual).all(|(pattern, segment)| matches(pattern, segment))
+            [&whole, &divided].iter().any(|actual| {
+                rival.segments.len() == actual.len()
+                    && rival
+                        .segments
+                        .iter()
+                        .zip(*actual)
+                        .rev()
+                        .all(|(pattern, segment)| matches(pattern, segment))
+            })
         };
         self.0.iter().find(is_reached).map_or(Ok(()), |rival| {
             Err(Error::invalid_arguments(format!(

@@ -154,6 +154,27 @@ impl Types {
         kind.map(|kind| self.converted(&kind).map(|converted| Arc::clone(&converted.schema))).transpose()
     }
 
+    /// Whether an object that `schema` is, may be, or is a list of has a field called `name`.
+    pub(super) fn has_field(&self, schema: &Value, name: &str) -> bool {
+        let all = self.needed_by(schema);
+        let types: HashMap<_, _> = all.iter().map(|(name, schema)| (&**name, &**schema)).collect();
+        let mut followed = HashSet::default();
+        let mut pending = vec![schema];
+        while let Some(part) = pending.pop() {
+            if crate::sources::properties(part).any(|(field, _)| field.eq_ignore_ascii_case(name)) {
+                return true;
+            }
+            let lists = ["allOf", "anyOf", "oneOf"].iter().filter_map(|keyword| part[keyword].as_array());
+            pending.extend(lists.flatten().chain(part.get("items")));
+            pending.extend(
+                referred_type(part)
+                    .filter(|kind| followed.insert(*kind))
+                    .and_then(|kind| types.get(kind).copied()),
+            );
+        }
+        false
+    }
+
     /// Lists `schema` and all that a value has to fit with it, by `$ref` and `allOf`. A union of null and one other
     /// schema counts as that other.
     pub(super) fn conjuncts(&self, schema: &Value) -> Result<Vec<Value>, Broken> {

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::Shaper;
 use super::constraints::{Keywords, keywords};
 use crate::engine::args::{Condition, Matcher, Narrowed, Parameter, Purpose, Reserved, Rules, Shaping};
-use crate::engine::catalog::layers::{Layer, LayerKind};
+use crate::engine::catalog::layers::{Layer, LayerKind, is_guard};
 use crate::engine::config::policy::shaping::OWN_KEYS;
 use crate::engine::config::{Code, Diagnostic, step, variables};
 use crate::engine::schema::{ShapedParameter, is_legal_parameter, reshaped};
@@ -61,16 +61,20 @@ impl<'a> Shaper<'a> {
         for layer in layers {
             for (name, entry) in layer.policy.arguments.iter().flatten() {
                 let pointer = format!("{}/arguments/{}", layer.pointer(), step(name));
-                let Some(parameter) = self.parameter(layer, name, &pointer) else { continue };
-                self.used.extend(layer.is_shared().then(|| pointer.clone()));
-                written.entry(name.as_str()).or_default().extend(keywords(&entry.0, &pointer));
-                let fresh = Draft {
-                    parameter,
-                    shaped: Default::default(),
-                    matchers: Vec::new(),
-                    pointer: String::new(),
-                };
-                drafts.entry(name).or_insert(fresh).pointer = pointer;
+                for meant in self.meant_by(layer, name) {
+                    let Some(parameter) = self.parameter(layer, meant, &pointer) else { continue };
+                    self.used.extend(layer.is_shared().then(|| pointer.clone()));
+                    let mut given = keywords(&entry.0, &pointer);
+                    given.retain(|key, _| meant == name || is_guard(key));
+                    written.entry(meant).or_default().extend(given);
+                    let fresh = Draft {
+                        parameter,
+                        shaped: Default::default(),
+                        matchers: Vec::new(),
+                        pointer: String::new(),
+                    };
+                    drafts.entry(meant).or_insert(fresh).pointer.clone_from(&pointer);
+                }
             }
         }
         written
@@ -191,14 +195,13 @@ impl<'a> Shaper<'a> {
         let parameters =
             drafts.iter().map(|(name, draft)| ((*name).to_owned(), draft.shaped.clone())).collect();
         let shown_schema = Arc::new(reshaped(self.entry.arguments_schema(), &parameters));
-        let shown = self.entry.contract_of(Arc::clone(&shown_schema)).reserving(reserved);
         let narrowed = drafts.into_iter().filter(|(_, draft)| !draft.matchers.is_empty());
         let narrowed = narrowed.map(|(name, Draft { shaped, matchers, .. })| Narrowed {
             parameter: name.to_owned(),
             matchers,
             is_required: shaped.required,
         });
-        Some(Shaping { parameters, shown_schema, shown, narrowed: narrowed.collect(), is_repairing })
+        Some(Shaping { parameters, shown_schema, reserved, narrowed: narrowed.collect(), is_repairing })
     }
 
     /// Reports each new name that another parameter is shown under too.

@@ -40,10 +40,11 @@ impl Verifier<'_> {
         for entry in entries.values_mut().filter(|entry| !entry.is_placeholder()) {
             let mut found = self.shape(entry, &mut used);
             found.extend(result::resolve(self.config, entry));
-            if let Some(error) = found.iter().find(|found| found.is_error()) {
-                unusable.insert(Arc::clone(&entry.tool.name), obstacle(error));
+            let evaded = self.evaded_pin(entry);
+            if let Some(cause) = found.iter().find(|found| found.is_error()).or(evaded.as_ref()) {
+                unusable.insert(Arc::clone(&entry.tool.name), obstacle(cause));
             }
-            self.diagnostics.extend(found);
+            self.diagnostics.extend(found.into_iter().chain(evaded));
         }
         for entry in entries.values_mut().filter(|_| !unusable.is_empty()) {
             let obstacle = entry.names().find_map(|name| unusable.get(name)).cloned();
@@ -62,7 +63,7 @@ impl Verifier<'_> {
         if entry.breakage().is_some() || entry.policy.repair && is_passed_over(entry, &layers) {
             return Vec::new();
         }
-        entry.shape_only(layers.iter().flat_map(Layer::named_parameters));
+        entry.shape_only(&Vec::from_iter(layers.iter().flat_map(Layer::named_parameters)));
         let mut shaper = Shaper {
             yaml: self.yaml,
             entry,
@@ -84,6 +85,24 @@ impl Verifier<'_> {
         entry.policy.arguments = Arguments(shaping.map(Arc::new));
         entry.policy.rules = rules;
         found
+    }
+
+    /// Warns of a shared pin whose name a generated tool has inside a parameter, where a model could still set it.
+    fn evaded_pin(&self, entry: &Entry) -> Option<Diagnostic> {
+        let tool = entry.tool.as_generated().filter(|_| entry.sources.is_empty() && entry.policy.enabled)?;
+        layers(self.config, entry).iter().filter(|layer| layer.is_shared()).find_map(|layer| {
+            let mut pins =
+                layer.policy.arguments.iter().flatten().filter(|(_, one)| one.0.contains_key("value"));
+            let (name, holder) = pins.find_map(|(name, _)| Some((name, tool.holder_of(name)?)))?;
+            let place = self.yaml.key(&format!("{}/arguments/{}", layer.pointer(), step(name)));
+            let message = format!(
+                "`{}` has `{}` inside `{holder}`, where no pin holds, and is withheld",
+                entry.tool.name,
+                excerpt(name)
+            );
+            let help = "leave that tool out, and offer it from an entry with no such pin if it is needed";
+            Some(Diagnostic::warning(Code::NoEffect, place, message, help))
+        })
     }
 
     /// Reports the arguments and the rules of `defaults`, and of each section's entry, that fit none of their tools.
@@ -115,7 +134,15 @@ impl Verifier<'_> {
                     break;
                 }
                 let message = "none of the tools that this is for takes such arguments";
-                let help = "write the names and the values as the tools' own schemas have them";
+                let near = unused.rsplit_once("/arguments/").and_then(|(_, name)| {
+                    let covered = entries.values().filter(|entry| is_covered(entry));
+                    let listed = covered.filter_map(|entry| entry.shown_schema()["properties"].as_object());
+                    nearest(name, listed.flat_map(|all| all.keys().map(String::as_str)))
+                });
+                let help = near.map_or_else(
+                    || "write the names and the values as the tools' own schemas have them".to_owned(),
+                    |near| format!("did you mean `{}`?", excerpt(near)),
+                );
                 let error = Diagnostic::error(Code::UnknownParameter, self.yaml.key(&unused), message, help);
                 for entry in entries.values_mut().filter(|entry| is_covered(entry)) {
                     withhold(entry, Some(obstacle(&error)));
@@ -132,10 +159,11 @@ fn is_passed_over(entry: &Entry, layers: &[Layer<'_>]) -> bool {
     let Some(root) = entry.generated_schema() else { return false };
     // An open schema has to refuse a guarded parameter that it does not list.
     let is_open = root.get("additionalProperties").is_some();
+    let has = |name: &str| root["properties"].get(name).is_some() || !entry.namesakes(name).is_empty();
     let applies = |layer: &Layer<'_>| {
         let mut names = layer.named_parameters();
         layer.policy.rules.iter().flatten().any(|rule| rule.when.is_empty())
-            || names.any(|name| is_open || !layer.is_shared() || root["properties"].get(name).is_some())
+            || names.any(|name| is_open || !layer.is_shared() || has(name))
     };
     !layers.iter().any(applies)
 }
@@ -164,6 +192,13 @@ impl<'a> Shaper<'a> {
                 || layer.guarded_parameters().any(|guarded| guarded == name)
         };
         parameter.is_listed || self.layers.iter().filter(|layer| !layer.is_shared()).any(names_it)
+    }
+
+    /// Lists the parameters that `layer` means by `name`. Whoever guards all of an API's tools at once cannot know
+    /// which of them have had to show that parameter under another name.
+    fn meant_by(&self, layer: &Layer<'_>, name: &'a str) -> Vec<&'a str> {
+        let namesakes = layer.is_shared().then(|| self.entry.namesakes(name));
+        [name].into_iter().chain(namesakes.into_iter().flatten()).collect()
     }
 
     /// Finds the parameter that `layer` names at `pointer`. A shared layer is only about the tools that have it.

@@ -12,7 +12,7 @@ use crate::engine::config::{Code, Diagnostic, step, variables};
 use crate::engine::schema::ShapedParameter;
 use crate::sys::text::show::excerpt;
 
-impl Shaper<'_> {
+impl<'a> Shaper<'a> {
     pub(super) fn rules(&mut self, drafts: &Drafts<'_>) -> Vec<Rule> {
         let mut rules = Vec::new();
         for layer in self.layers {
@@ -21,33 +21,46 @@ impl Shaper<'_> {
             for (index, given) in layer.policy.rules.iter().flatten().enumerate() {
                 if !self.yaml.is_damaged(&pointer) {
                     let pointer = format!("{pointer}/{index}");
-                    rules.extend(self.for_layer(layer, |shaper| shaper.rule(layer, given, &pointer, drafts)));
+                    for meant in self.readings(layer, given) {
+                        let rule = |shaper: &mut Self| shaper.rule(layer, given, &meant, &pointer, drafts);
+                        rules.extend(self.for_layer(layer, rule));
+                    }
                 }
             }
         }
         rules
     }
 
+    /// Lists each way to choose one parameter for every name under `when`. There is one, unless a name has namesakes.
+    fn readings(&self, layer: &Layer<'_>, given: &'a RuleEntry) -> Vec<Vec<&'a str>> {
+        given.when.keys().fold(vec![Vec::new()], |readings, name| {
+            let longer = |meant| readings.iter().map(move |reading| [&reading[..], &[meant]].concat());
+            self.meant_by(layer, name).into_iter().flat_map(longer).collect()
+        })
+    }
+
+    /// Makes the rule of `given` for the parameters that its names are `meant` as.
     fn rule(
         &mut self,
         layer: &Layer<'_>,
         given: &RuleEntry,
+        meant: &[&str],
         pointer: &str,
         drafts: &Drafts<'_>,
     ) -> Option<Rule> {
         let at = |name: &str| format!("{pointer}/when/{}", step(name));
-        let parameters: Vec<_> =
-            given.when.keys().map(|name| self.parameter(layer, name, &at(name))).collect();
+        let named = given.when.keys().zip(meant);
+        let parameters: Vec<_> = named.map(|(key, name)| self.parameter(layer, name, &at(key))).collect();
         let parameters: Vec<_> = parameters.into_iter().collect::<Option<_>>()?;
 
         let mut conditions = Vec::new();
         let mut can_fire = true;
-        for ((name, written), parameter) in given.when.iter().zip(parameters) {
-            let pointer = at(name);
+        for (((key, written), &name), parameter) in given.when.iter().zip(meant).zip(parameters) {
+            let pointer = at(key);
             let matcher =
                 self.matcher(&keywords(&written.0, &pointer), &pointer, &parameter, Purpose::Condition);
             let Some(matcher) = matcher else { continue };
-            let shaped = drafts.get(name.as_str()).map(|draft| draft.shaped.clone()).unwrap_or_default();
+            let shaped = drafts.get(name).map(|draft| draft.shaped.clone()).unwrap_or_default();
             // A shared rule need not be able to fire on each tool that it covers.
             if layer.is_shared() {
                 can_fire &= parameter.can_meet(&[matcher.schema()]);
@@ -61,7 +74,7 @@ impl Shaper<'_> {
             }
             self.verify_presence(name, &pointer, &matcher, &parameter, &shaped);
             conditions.push(Condition {
-                parameter: name.clone(),
+                parameter: name.to_owned(),
                 matcher,
                 default: parameter.default.cloned(),
             });

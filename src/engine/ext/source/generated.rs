@@ -23,6 +23,16 @@ pub(crate) trait Generated: Send + Sync {
     /// Returns the shared types that `part` of the schema refers to, at first hand or through others.
     fn types(&self, part: &Value) -> SharedTypes;
 
+    /// Lists the parameters that are called `name`, in any letter case, where the tool is described. Of two with one
+    /// name, one is shown under another.
+    fn parameters_called(&self, name: &str) -> Vec<&str>;
+
+    /// Returns the parameter that holds a field called `name`, if that would be a parameter itself in a plainer tool.
+    fn holder_of(&self, name: &str) -> Option<&str>;
+
+    /// Whether the tool's description lets a result have something at a dotted `path`, unless it says nothing of results.
+    fn may_return(&self, path: &str) -> Option<bool>;
+
     /// Returns what the lock records of the tool's action, as a mapping. Every change of it widens.
     fn record(&self) -> Value;
 

@@ -88,6 +88,11 @@ pub(crate) trait Source: Send + Sync {
         Vec::new()
     }
 
+    /// Says why the entry that is called `name` does not give `tool`, if it is one that the entry could give.
+    fn why_left_out(&self, _name: &str, _tool: &str) -> Option<String> {
+        None
+    }
+
     /// Says what a declared tool does, as in "sends `DELETE`", if that plainly changes something.
     fn plain_write(&self) -> Option<&'static str> {
         None

@@ -10,7 +10,7 @@ use serde_json::{Map, Value, json};
 
 use self::respell::{respell, with_null};
 use super::Broken;
-use super::document::{Address, At};
+use super::document::{Address, At, EMPTY_REFERENCE};
 use super::types::Types;
 use crate::engine::ext::{mend_keywords, type_reference};
 
@@ -78,6 +78,9 @@ impl<'a> Converter<'a> {
     /// `holder` is the address of the named type whose `allOf` has this schema, or that it is itself.
     fn schema(&mut self, schema: Value, holder: Option<&Address>) -> Result<Value, Broken> {
         let Value::Object(mut keywords) = schema else { return Ok(schema) };
+        if keywords.get("$ref").is_some_and(Value::is_null) {
+            return Err(self.at.broken(EMPTY_REFERENCE));
+        }
         let is_nullable =
             ["nullable", "x-nullable"].iter().any(|keyword| keywords.get(*keyword) == Some(&json!(true)));
         let discriminator = keywords.get("discriminator").cloned();

@@ -9,6 +9,16 @@ use crate::sys::text::prose::plain;
 pub(super) fn respell(keywords: &mut Schema) {
     let is =
         |keywords: &Schema, keyword: &str, value: &str| keywords.get(keyword).is_some_and(|own| own == value);
+    if let Some(Value::String(kind)) = keywords.get_mut("type") {
+        kind.make_ascii_lowercase();
+        match kind.as_str() {
+            "int" | "long" | "int32" | "int64" => "integer".clone_into(kind),
+            "float" | "double" | "decimal" => "number".clone_into(kind),
+            "bool" => "boolean".clone_into(kind),
+            "date" | "datetime" | "date-time" | "uuid" => "string".clone_into(kind),
+            _ => {}
+        }
+    }
     let is_file = is(keywords, "type", "file")
         || keywords.contains_key("contentMediaType")
             && !keywords.contains_key("contentEncoding")
