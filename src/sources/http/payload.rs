@@ -143,9 +143,13 @@ fn parts(object: &Map<String, Value>, fields: &BTreeMap<String, Writing>) -> Res
     for (name, value) in object.iter().filter(|(_, value)| !value.is_null()) {
         let writing = fields.get(name).unwrap_or(&plain);
         if writing.is_styled() && !writing.is_file {
-            let part =
-                |pair: Pair| Part { content: Content::Text(pair.value()), name: pair.name, media_type: None };
-            parts.extend(pairs(name, object, fields)?.into_iter().map(part));
+            for pair in pairs(name, object, fields)? {
+                parts.push(Part {
+                    content: Content::Text(pair.unencoded()?),
+                    name: pair.name,
+                    media_type: None,
+                });
+            }
             continue;
         }
         let items = value.as_array().filter(|_| writing.is_file || !style::is_json(writing));

@@ -13,20 +13,23 @@ pub(super) struct Pair {
     pub(super) name: String,
     /// The pieces of the value, which are encoded apart.
     items: Vec<String>,
-    delimiter: char,
+    /// There is none if the value is not a list.
+    delimiter: Option<char>,
 }
 
 impl Pair {
     pub(super) fn new(name: &str, value: String) -> Self {
-        Self { name: name.to_owned(), items: vec![value], delimiter: ',' }
+        Self { name: name.to_owned(), items: vec![value], delimiter: None }
     }
 
-    pub(super) fn value(&self) -> String {
-        self.items.join(&self.delimiter.to_string())
+    /// Returns the value for a place that encodes nothing, where a comma in an item would split it.
+    pub(super) fn unencoded(&self) -> Result<String> {
+        refuse_delimiter(&self.name, &self.items, self.delimiter)?;
+        Ok(self.items.join(&self.delimiter.map(String::from).unwrap_or_default()))
     }
 
     pub(super) fn encoded(&self, encode: fn(&str) -> String) -> String {
-        format!("{}={}", encode(&self.name), joined(&self.items, self.delimiter, encode))
+        format!("{}={}", encode(&self.name), joined(&self.items, self.delimiter.unwrap_or(','), encode))
     }
 }
 
@@ -106,7 +109,7 @@ pub(super) fn pairs(name: &str, value: &Value, writing: &Writing) -> Result<Vec<
             let items = shape.flat(value);
             // A comma is told from an encoded one, while the others are encoded themselves.
             refuse_delimiter(name, &items, Some(delimiter).filter(|delimiter| *delimiter != ','))?;
-            vec![Pair { name: name.to_owned(), items, delimiter }]
+            vec![Pair { name: name.to_owned(), items, delimiter: Some(delimiter) }]
         }
     })
 }

@@ -335,9 +335,13 @@ impl BodyReader<'_> {
         for name in &required {
             fields.entry(*name).or_insert(json!({}));
         }
-        self.sending.ties = ties;
         let mut others = parts.iter().filter_map(|part| part.get("additionalProperties"));
-        self.sending.others = others.find(|others| **others != false).cloned();
+        let mut branches = ties.iter().flat_map(|(_, branches)| branches);
+        let is_open =
+            branches.any(|branch| branch.get("additionalProperties").is_some_and(|own| own != false));
+        self.sending.others =
+            others.find(|others| **others != false).cloned().or(is_open.then_some(true.into()));
+        self.sending.ties = ties;
 
         let mut inputs = Vec::new();
         for (name, field) in fields {

@@ -5,10 +5,10 @@
 
 use serde_json::{Value, json};
 
-use super::{Converter, Role, Schema};
+use super::{Converter, MAX_BASES, Role, Schema};
 use crate::engine::ext::type_reference;
 use crate::sources::openapi::Broken;
-use crate::sources::openapi::document::{Address, At};
+use crate::sources::openapi::document::{Address, At, Document};
 use crate::sys::json::pointer;
 
 /// What a discriminator says of one of its types.
@@ -22,6 +22,8 @@ pub(super) enum Tag {
     Named {
         field: String,
         name: String,
+        /// Whether the type lists fields and this is not among them, so that it would be refused as unknown.
+        is_unlisted: bool,
     },
     Unknown,
 }
@@ -34,7 +36,11 @@ impl Tag {
                 let tag = json!({ "properties": { &field: { "type": "string", "enum": values } }, "required": [field] });
                 *branch = json!({ "allOf": [tag, branch.take()] });
             }
-            Self::Named { field, name } => {
+            Self::Named { field, name, is_unlisted: true } => {
+                let tag = json!({ "type": "string", "description": format!("{name}, for this type.") });
+                *branch = json!({ "allOf": [{ "properties": { field: tag } }, branch.take()] });
+            }
+            Self::Named { field, name, is_unlisted: false } => {
                 keywords
                     .entry("description")
                     .or_insert_with(|| format!("Where `{field}` says {name}.").into());
@@ -51,15 +57,36 @@ struct Discriminator {
 }
 
 impl Discriminator {
-    fn tag(&self, address: &Address) -> Tag {
+    fn tag(&self, address: &Address, document: &Document) -> Tag {
         let mapped = self.mapping.iter().filter(|(_, known)| known == address);
         let values: Vec<_> = mapped.map(|(value, _)| value.clone()).collect();
         let field = self.field.clone();
         match pointer::steps(&address.pointer).last() {
             _ if !values.is_empty() => Tag::Mapped { field, values },
-            Some(name) => Tag::Named { field, name },
+            Some(name) => {
+                let mut listed = Vec::new();
+                if let Ok(target) = document.find(address) {
+                    add_fields(target, &mut Vec::new(), &mut listed);
+                }
+                Tag::Named { is_unlisted: !listed.is_empty() && !listed.contains(&field), field, name }
+            }
             None => Tag::Unknown,
         }
+    }
+}
+
+/// Adds the names of the fields of `schema`, and of the types that it extends. `seen` has those that were looked at.
+fn add_fields(schema: At<'_>, seen: &mut Vec<Address>, names: &mut Vec<String>) {
+    names.extend(schema.get("properties").into_iter().flat_map(At::fields).map(|(name, _)| name.to_owned()));
+    for part in schema.get("allOf").into_iter().flat_map(At::items) {
+        add_fields(part, seen, names);
+    }
+    if let Some(Ok((address, target))) = schema.text_of("$ref").map(|reference| schema.follow(&reference))
+        && seen.len() < MAX_BASES
+        && !seen.contains(&address)
+    {
+        seen.push(address);
+        add_fields(target, seen, names);
     }
 }
 
@@ -82,8 +109,12 @@ impl Converter<'_> {
     /// Returns the tag of each branch of the union in `keywords`, whose references are still the document's.
     pub(super) fn tags_of_branches(&self, written: &Value, keywords: &Schema) -> Vec<Tag> {
         let Some(discriminator) = self.discriminator(written) else { return Vec::new() };
-        let tag =
-            |branch: &Value| Some(discriminator.tag(&self.at.file.address(branch["$ref"].as_str()?).ok()?));
+        let tag = |branch: &Value| {
+            Some(
+                discriminator
+                    .tag(&self.at.file.address(branch["$ref"].as_str()?).ok()?, &self.types.document),
+            )
+        };
         let branches = keywords.get("anyOf").and_then(Value::as_array).into_iter().flatten();
         branches.map(|branch| tag(branch).unwrap_or(Tag::Unknown)).collect()
     }
@@ -116,7 +147,7 @@ impl Converter<'_> {
         for member in members {
             let target = self.types.document.find(member).map_err(|why| self.at.broken(why))?;
             let mut branch = reference(member, role_in_family(target));
-            discriminator.tag(member).add_to(&mut branch);
+            discriminator.tag(member, &self.types.document).add_to(&mut branch);
             branches.push(branch);
         }
         // The base itself has any tag but those of its subtypes, whose own rules it would otherwise let a value escape.
