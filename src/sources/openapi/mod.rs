@@ -21,8 +21,8 @@ mod rivals;
 mod security;
 mod selection;
 mod servers;
-#[cfg(feature = "cli")]
 mod slips;
+#[cfg(feature = "cli")]
 mod survey;
 mod tree;
 mod types;
