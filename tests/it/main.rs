@@ -42,6 +42,8 @@ mod memory;
 mod mount;
 mod output;
 mod oversight;
+#[cfg(all(feature = "files", feature = "http"))]
+mod real_apis;
 mod real_calls;
 mod reference;
 mod reload;
