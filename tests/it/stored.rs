@@ -109,6 +109,15 @@ async fn the_second_lock_matches_its_configuration_and_an_id_still_accepts_its_c
     assert!(Rack::builder().config_dir(&folder).test().run().await.unwrap().is_success());
 }
 
+#[cfg(feature = "http")]
+#[tokio::test]
+async fn the_second_lock_of_an_api_matches_its_document() {
+    let folder = samples().with_file_name("2").join("api");
+    let check = Rack::builder().config_dir(&folder).check();
+    let diff = check.diff(folder.join("tools.lock.json")).await.unwrap();
+    assert!(diff.changes().iter().all(|change| change.message().contains("version of toolrack")), "{diff}");
+}
+
 #[test]
 fn notes_a_deleted_skill_and_a_saved_output_come_back() {
     let sandbox = restored();

@@ -201,7 +201,7 @@ impl Catalog {
 
     /// Says why the entry of a section does not give the tool `name`, if it is one that the entry could give.
     pub(crate) fn why_left_out(&self, name: &str) -> Option<String> {
-        let server = server_of(&self.config, name).filter(|_| self.tool(name).is_none())?;
+        let (server, _) = name.split_once("__").filter(|_| self.tool(name).is_none())?;
         let entry = self.config.tools.sections.iter().find(|entry| entry.name == server)?;
         entry.source.why_left_out(server, name)
     }

@@ -263,8 +263,8 @@ impl ApiEntry {
         if chosen.is_empty() && flaws.is_empty() {
             let help = "see that the document has `paths`, and that `exclude` leaves some";
             flaws.push(Flaw::warning(Code::EmptyToolset, "", "it offers no operation", help).on_key());
-        } else if !chosen.is_empty()
-            && self.base_url.is_none()
+        } else if self.base_url.is_none()
+            && located.clone().next().is_some()
             && !located.any(|located| api.base(*located).is_stated())
         {
             let message = "the document does not say which host its requests go to";
