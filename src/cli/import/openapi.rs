@@ -1,8 +1,12 @@
 //! Writes the entry of `apis` for an OpenAPI document.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
+use serde::de::IgnoredAny;
+
 use super::convert::Import;
+use super::jsonc;
 use super::values::{scalar, variable_name};
 use crate::engine::ext::source::MAX_TOOLS;
 use crate::sources::openapi::Survey;
@@ -16,6 +20,10 @@ const FILLERS: &str = "api apis definition doc docs http json openapi reference 
 
 /// Whether `text` has the keys of a document, and so was meant as one even if it cannot be read.
 pub(super) fn is_document(text: &str) -> bool {
+    // A client's file may have such a key further down, as in a server's `env`.
+    if let Ok(top) = serde_json::from_str::<BTreeMap<String, IgnoredAny>>(&jsonc::to_json(text)) {
+        return top.contains_key("openapi") || top.contains_key("swagger");
+    }
     let has_key = |key: &str| {
         let mut places = text.match_indices(key);
         places.any(|(at, _)| {
@@ -81,7 +89,7 @@ pub(super) fn import(path: &Path, text: String, toolsets: &[String]) -> Result<I
         lines.push(format!("#   - \"GET /*\"  # by route, since {} of them have no tag", survey.untagged));
     }
     let keys: String = lines.iter().map(|line| format!("    {line}\n")).collect();
-    Ok(Import { yaml: format!("apis:\n  {name}:\n{keys}"), notes })
+    Ok(Import { yaml: format!("apis:\n  {}:\n{keys}", scalar(&name)), notes })
 }
 
 /// Takes the first telling word of the document's title, or else of its file's name.

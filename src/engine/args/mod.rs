@@ -287,7 +287,8 @@ impl Contract {
             return Ok(problems);
         }
         let mut add = |pointer: &str, violation: Violation<'_>| {
-            problems.add(|| (problems::path_of(pointer, value), problems::of_violation(&violation)));
+            let usual = || (problems::path_of(pointer, value), problems::of_violation(&violation));
+            problems.add(|| problems::missing_parameter(pointer, &violation).unwrap_or_else(usual));
         };
         violations(&self.schema, value, &mut add);
         if problems.count == 0 {

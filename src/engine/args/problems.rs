@@ -139,6 +139,15 @@ pub(super) fn mismatch<'a>(variants: impl Iterator<Item = &'a Variant> + Clone, 
     Problem::Wrong(format!("expected {}, got {}", wanted(variants), shown(value)), near)
 }
 
+/// Places a parameter that only a condition requires at its own path, where shaping gives it the name that a model
+/// knows.
+pub(super) fn missing_parameter(pointer: &str, violation: &Violation<'_>) -> Option<(String, Problem)> {
+    let Violation::Keyword(error) = violation else { return None };
+    let Kind::Required { property } = error.kind() else { return None };
+    let name = property.as_str().filter(|_| pointer.is_empty())?;
+    Some((path([Step::Key(name)]), Problem::Wrong("it is required here, and missing".into(), None)))
+}
+
 pub(super) fn of_violation(violation: &Violation<'_>) -> Problem {
     let words = match violation {
         Violation::Keyword(error) => explain(error),

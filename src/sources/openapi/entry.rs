@@ -171,8 +171,18 @@ impl Source for ApiEntry {
 
     fn lints(&self, name: &str) -> Vec<Flaw> {
         let Some(api) = self.api(Arc::default()) else { return Vec::new() };
-        lints::all(name, self, &api, &self.chosen(name, &api, &mut Vec::new()))
+        let chosen = self.chosen(name, &api, &mut Vec::new());
+        // Loading has said that once, and it would be said again of each operation.
+        if lacks_host(&api, &chosen) { Vec::new() } else { lints::all(name, self, &api, &chosen) }
     }
+}
+
+/// Whether nothing says where the requests of any of the `chosen` operations go.
+fn lacks_host(api: &Api, chosen: &[(String, Listed<'_>)]) -> bool {
+    let mut located = chosen.iter().filter_map(|(_, listed)| listed.located.as_ref().ok()).peekable();
+    api.base_url.is_none()
+        && located.peek().is_some()
+        && !located.any(|located| api.base(*located).is_stated())
 }
 
 fn tool(loading: &Loading<'_>, name: &str, listed: &Listed<'_>, api: &Arc<Api>) -> Tool {
@@ -259,14 +269,10 @@ impl ApiEntry {
 
     /// Finds what keeps the `chosen` operations from being of any use, and the keys that are about none of them.
     fn check_chosen(&self, api: &Api, chosen: &[(String, Listed<'_>)], flaws: &mut Vec<Flaw>) {
-        let mut located = chosen.iter().filter_map(|(_, listed)| listed.located.as_ref().ok());
         if chosen.is_empty() && flaws.is_empty() {
             let help = "see that the document has `paths`, and that `exclude` leaves some";
             flaws.push(Flaw::warning(Code::EmptyToolset, "", "it offers no operation", help).on_key());
-        } else if self.base_url.is_none()
-            && located.clone().next().is_some()
-            && !located.any(|located| api.base(*located).is_stated())
-        {
+        } else if lacks_host(api, chosen) {
             let message = "the document does not say which host its requests go to";
             flaws.push(Flaw::error(Code::InvalidValue, "", message, "add `base_url: https://…`").on_key());
         }

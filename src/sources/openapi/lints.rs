@@ -93,7 +93,10 @@ fn unmet_way(entry: &ApiEntry, api: &Api, listed: &Listed<'_>, plan: &Plan) -> O
 fn address(entry: &ApiEntry, api: &Api) -> Option<Flaw> {
     let (scheme, rest) = api.server.split_once("://")?;
     let Some(given) = &entry.base_url else {
-        let is_local = ["localhost", "127.", "[::1]"].iter().any(|host| rest.starts_with(host));
+        let host = rest.split([':', '/']).next().unwrap_or_default();
+        let is_local = rest.starts_with("[::1]")
+            || host.eq_ignore_ascii_case("localhost")
+            || host.parse::<std::net::Ipv4Addr>().is_ok_and(|address| address.is_loopback());
         let message = format!(
             "the credentials would go unencrypted to the document's server, `{}`",
             excerpt(&api.server)

@@ -66,6 +66,8 @@ pub(super) fn as_yaml(way: &[Scheme], prefix: &str) -> Vec<String> {
             Scheme::Header(name) if index > 0 => format!("headers: {{ {}: {value} }}", quoted(name)),
             Scheme::Query(name) if index > 0 => format!("query: {{ {}: {value} }}", quoted(name)),
             Scheme::Cookie(name) => {
+                // A document may not choose which variable is sent.
+                let name = name.replace("${", "$${");
                 format!("headers: {{ Cookie: {} }}", quoted(&format!("{name}=${{{prefix}_API_KEY{number}}}")))
             }
             Scheme::Header(name) | Scheme::Query(name) => {

@@ -19,8 +19,10 @@ pub(super) fn respell(keywords: &mut Schema) {
             _ => {}
         }
     }
+    // Beside any other type, a media type only says how the value is written.
     let is_file = is(keywords, "type", "file")
         || keywords.contains_key("contentMediaType")
+            && keywords.get("type").is_none_or(|kind| kind == "string")
             && !keywords.contains_key("contentEncoding")
             && !keywords.contains_key("contentSchema");
     if is_file {
