@@ -5,6 +5,8 @@
 #[cfg(feature = "agent-cli")]
 mod agent;
 mod api;
+#[cfg(feature = "http")]
+mod apis;
 mod approval;
 mod briefing;
 #[cfg(feature = "browser")]
