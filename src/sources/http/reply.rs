@@ -256,15 +256,15 @@ fn content(media_type: &str, bytes: Vec<u8>, ctx: &Context) -> Output {
     if IMAGES.contains(&media_type) {
         return Output::image(media_type, bytes);
     }
-    if media_type.ends_with("json")
-        && let Ok(json) = serde_json::from_slice::<&RawValue>(&bytes)
-        && let Ok(output) = Output::json(json)
-    {
-        return output;
-    }
     let size = bytes.len();
     match String::from_utf8(bytes) {
-        Ok(text) if !text.contains('\0') => Output::text(text),
+        Ok(text) if memchr::memchr(0, text.as_bytes()).is_none() => {
+            if media_type.ends_with("json") {
+                Output::json_or_text(text)
+            } else {
+                Output::text(text)
+            }
+        }
         Err(other) if media_type.starts_with("text/") && !other.as_bytes().contains(&0) => {
             // The sink spells out the bytes that are not UTF-8, and says so.
             ctx.output().push(other.as_bytes());
@@ -292,7 +292,7 @@ fn charset(response: &Response) -> Option<&'static Encoding> {
 /// Leaves bytes as they are unless all of them are text.
 fn to_utf8(bytes: Vec<u8>, charset: Option<&'static Encoding>) -> Vec<u8> {
     match text::decode(&bytes, charset) {
-        Ok(Decoded { text, is_lossy: false, .. }) if !text.contains('\0') && text.as_bytes() != bytes => {
+        Ok(Decoded { text, is_lossy: false, .. }) if text.as_bytes() != bytes && !text.contains('\0') => {
             text.into_owned().into_bytes()
         }
         _ => bytes,

@@ -1,14 +1,12 @@
 //! JSON text with an index of where its values are, which grows as they are asked for.
 
-use std::fmt;
 use std::ops::Range;
 use std::sync::OnceLock;
 
 use indexmap::IndexMap;
-use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
-use serde_json::value::RawValue;
+use serde::de::{Error as _, IgnoredAny};
 
-use crate::sys::json::object;
+use crate::sys::json::reader::{self, Fault, Reader};
 use crate::sys::text::show::excerpt;
 
 /// The methods that a path may have, as a document spells them.
@@ -30,28 +28,53 @@ pub(super) enum Children {
 impl Node {
     /// Checks all of a document's `text`, and indexes its operations and its named parts in that one pass.
     pub(super) fn of_document(text: &str) -> serde_json::Result<Self> {
-        let mut reader = serde_json::Deserializer::from_str(text);
-        let children = Indexer { text, level: Level::Root }.deserialize(&mut reader)?;
-        reader.end()?;
+        let mut reader = Reader::new(text, 0);
+        let children = index(&mut reader, Level::Root).map_err(|mistake| mistake.worded(text))?;
+        reader.end().map_err(|_| Mistake::Syntax.worded(text))?;
         Ok(Self { span: 0..0, children: Box::new(children).into() })
     }
 
     /// Checks the `text` of a file that a document refers to.
     pub(super) fn of_part(text: &str) -> serde_json::Result<Self> {
-        serde_json::from_str(text).map(|whole| Self::at(whole, text))
+        reader::whole(text).map(Self::at).map_err(|_| Mistake::Syntax.worded(text))
     }
 
-    fn at(value: &RawValue, text: &str) -> Self {
-        let start = value.get().as_ptr().addr() - text.as_ptr().addr();
-        Self { span: start..start + value.get().len(), children: OnceLock::new() }
+    fn at(span: Range<usize>) -> Self {
+        Self { span, children: OnceLock::new() }
     }
 
     /// Returns what the value holds. `text` is the one that it was found in.
     pub(super) fn children(&self, text: &str) -> &Children {
         self.children.get_or_init(|| {
-            let mut reader = serde_json::Deserializer::from_str(&text[self.span.clone()]);
-            Box::new(Indexer { text, level: Level::Inner }.deserialize(&mut reader).unwrap_or(Children::None))
+            Box::new(index(&mut Reader::new(text, self.span.start), Level::Inner).unwrap_or(Children::None))
         })
+    }
+}
+
+enum Mistake {
+    Syntax,
+    /// A key is given twice, the second time at this byte.
+    Twice(Box<str>, usize),
+}
+
+impl From<Fault> for Mistake {
+    fn from(_: Fault) -> Self {
+        Self::Syntax
+    }
+}
+
+impl Mistake {
+    /// Gives the mistake its words, its line and its column.
+    fn worded(self, text: &str) -> serde_json::Error {
+        let Self::Twice(key, at) = self else {
+            let found = serde_json::from_str::<IgnoredAny>(text).err();
+            return found.unwrap_or_else(|| serde_json::Error::custom("this is not valid JSON"));
+        };
+        let line = text[..at].matches('\n').count() + 1;
+        let column = at - text[..at].rfind('\n').map_or(0, |end| end + 1) + 1;
+        // serde_json takes the place of an error from the end of its message.
+        let message = format!("the key `{}` is given twice at line {line} column {column}", excerpt(&key));
+        serde_json::Error::custom(message)
     }
 }
 
@@ -81,67 +104,35 @@ impl Level {
     }
 }
 
-#[derive(Clone, Copy)]
-struct Indexer<'t> {
-    text: &'t str,
-    level: Level,
-}
-
-impl<'t> DeserializeSeed<'t> for Indexer<'t> {
-    type Value = Children;
-
-    fn deserialize<D: de::Deserializer<'t>>(self, reader: D) -> Result<Children, D::Error> {
-        reader.deserialize_any(self)
-    }
-}
-
-/// Implements the methods of a visitor that take a value with nothing inside it.
-macro_rules! scalars {
-    ($($method:ident($($kind:ty)?)),*) => {$(
-        fn $method<E>(self $(, _: $kind)?) -> Result<Children, E> {
-            Ok(Children::None)
-        }
-    )*};
-}
-
-impl<'t> Visitor<'t> for Indexer<'t> {
-    type Value = Children;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("any value")
-    }
-
-    scalars!(visit_unit(), visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64), visit_str(&str));
-
-    fn visit_seq<A: SeqAccess<'t>>(self, mut items: A) -> Result<Children, A::Error> {
-        if self.level != Level::Inner {
-            return IgnoredAny.visit_seq(items).map(|_| Children::None);
-        }
-        let mut nodes = Vec::new();
-        while let Some(item) = items.next_element()? {
-            nodes.push(Node::at(item, self.text));
-        }
-        Ok(Children::Items(nodes))
-    }
-
-    fn visit_map<A: MapAccess<'t>>(self, mut entries: A) -> Result<Children, A::Error> {
-        let mut fields = IndexMap::default();
-        while let Some(written) = entries.next_key::<&RawValue>()? {
-            let key = object::text(written).unwrap_or_default();
-            // A second path or type of one name would take the place of the first unnoticed.
-            if self.level != Level::Inner && fields.contains_key(&*key) {
-                return Err(de::Error::custom(format!("the key `{}` is given twice", excerpt(&key))));
+/// Reads one value, and notes where each of its own values is.
+fn index(reader: &mut Reader<'_>, level: Level) -> Result<Children, Mistake> {
+    match reader.peek() {
+        Some(b'{') => index_fields(reader, level),
+        Some(b'[') if level == Level::Inner => {
+            let mut items = Vec::new();
+            while reader.has_next(b']', items.len())? {
+                items.push(Node::at(reader.value()?));
             }
-            let node = match self.level.below(&key) {
-                Some(level) => {
-                    let start = Node::at(written, self.text).span.start;
-                    let children = entries.next_value_seed(Self { level, ..self })?;
-                    Node { span: start..start, children: Box::new(children).into() }
-                }
-                None => Node::at(entries.next_value()?, self.text),
-            };
-            fields.insert(key.into(), node);
+            Ok(Children::Items(items))
         }
-        Ok(Children::Fields(fields))
+        _ => Ok(reader.value().map(|_| Children::None)?),
     }
+}
+
+fn index_fields(reader: &mut Reader<'_>, level: Level) -> Result<Children, Mistake> {
+    let mut fields = IndexMap::default();
+    while reader.has_next(b'}', fields.len())? {
+        let start = reader.place();
+        let key: Box<str> = reader.key()?.text().into();
+        // A second path or type of one name would take the place of the first unnoticed.
+        if level != Level::Inner && fields.contains_key(&key) {
+            return Err(Mistake::Twice(key, start));
+        }
+        let node = match level.below(&key) {
+            Some(below) => Node { span: start..start, children: Box::new(index(reader, below)?).into() },
+            None => Node::at(reader.value()?),
+        };
+        fields.insert(key, node);
+    }
+    Ok(Children::Fields(fields))
 }

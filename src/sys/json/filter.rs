@@ -3,12 +3,9 @@
 //! Every token is copied as it was written, so a number keeps its digits. The whole text is checked, also the parts
 //! that are left out. serde_json could do neither without reading each kept value twice.
 
-use std::borrow::Cow;
-
-use serde_json::value::RawValue;
-
 use super::paths::Selection;
-use super::{object, pointer};
+use super::pointer;
+use super::reader::{Fault, Reader};
 
 /// How many objects and arrays may lie around a value.
 pub(crate) const MAX_DEPTH: usize = 128;
@@ -27,6 +24,15 @@ pub(crate) enum FilterError {
     NoFields,
 }
 
+impl From<Fault> for FilterError {
+    fn from(fault: Fault) -> Self {
+        match fault {
+            Fault::NotJson(at) => Self::NotJson(at),
+            Fault::TooDeep => Self::TooDeep,
+        }
+    }
+}
+
 type Result<T> = std::result::Result<T, FilterError>;
 
 /// Gives the `selection` of the value that the keys and indexes in `pick` lead to, with no blanks.
@@ -35,39 +41,20 @@ type Result<T> = std::result::Result<T, FilterError>;
 pub(crate) fn filter(text: &str, pick: &[String], selection: Selection<'_>) -> Result<String> {
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
     // A page of memory costs nothing until it is written, so room for the whole spares every copy.
-    let mut reader = Reader { text, at: 0, depth: 0, out: String::with_capacity(text.len()) };
-    let picked = reader.pick(pick, selection)?;
-    if reader.peek().is_some() {
-        return Err(reader.unexpected());
-    }
-    reader.out.shrink_to_fit();
-    picked.map(|()| reader.out)
+    let mut copier = Copier { json: Reader::new(text, 0), depth: 0, out: String::with_capacity(text.len()) };
+    let picked = copier.pick(pick, selection)?;
+    copier.json.end()?;
+    copier.out.shrink_to_fit();
+    picked.map(|()| copier.out)
 }
 
-struct Reader<'t> {
-    text: &'t str,
-    at: usize,
+struct Copier<'t> {
+    json: Reader<'t>,
     depth: usize,
     out: String,
 }
 
-/// A string with its quotes, as it was written.
-#[derive(Clone, Copy)]
-struct Quoted<'t> {
-    written: &'t str,
-    has_escapes: bool,
-}
-
-impl<'t> Quoted<'t> {
-    fn text(self) -> Cow<'t, str> {
-        if !self.has_escapes {
-            return self.written[1..self.written.len() - 1].into();
-        }
-        serde_json::from_str::<&RawValue>(self.written).ok().and_then(object::text).unwrap_or_default().into()
-    }
-}
-
-impl<'t> Reader<'t> {
+impl Copier<'_> {
     /// Reads one value, and writes what `steps` lead to in it. The inner error waits until the whole text is read,
     /// since a later duplicate of a key may undo it.
     fn pick(&mut self, steps: &[String], selection: Selection<'_>) -> Result<Result<()>> {
@@ -78,21 +65,21 @@ impl<'t> Reader<'t> {
             return self.copy(selection).map(Ok);
         };
         let mut picked = Err(FilterError::NothingPicked);
-        let mut visit = |reader: &mut Self, is_wanted: bool| {
+        let mut visit = |copier: &mut Self, is_wanted: bool| {
             if !is_wanted {
-                return reader.skip();
+                return copier.skip();
             }
-            reader.out.clear();
-            reader.pick(rest, selection).map(|inner| picked = inner)
+            copier.out.clear();
+            copier.pick(rest, selection).map(|inner| picked = inner)
         };
-        match self.peek() {
-            Some(b'{') => self.each(b'}', |reader, _| {
-                let is_wanted = reader.key()?.text() == **step;
-                visit(reader, is_wanted)
+        match self.json.peek() {
+            Some(b'{') => self.each(b'}', |copier, _| {
+                let is_wanted = copier.json.key()?.text() == **step;
+                visit(copier, is_wanted)
             })?,
             Some(b'[') => {
                 let wanted = pointer::index(step);
-                self.each(b']', |reader, index| visit(reader, wanted == Some(index)))?;
+                self.each(b']', |copier, index| visit(copier, wanted == Some(index)))?;
             }
             _ => self.skip()?,
         }
@@ -101,19 +88,19 @@ impl<'t> Reader<'t> {
 
     /// Reads one value, and writes its `selection`.
     fn copy(&mut self, selection: Selection<'_>) -> Result<()> {
-        match self.peek() {
+        match self.json.peek() {
             Some(b'{') => {
                 self.out.push('{');
-                self.each(b'}', |reader, _| reader.copy_member(selection))?;
+                self.each(b'}', |copier, _| copier.copy_member(selection))?;
                 self.out.push('}');
             }
             Some(b'[') => {
                 self.out.push('[');
-                self.each(b']', |reader, index| {
+                self.each(b']', |copier, index| {
                     if index > 0 {
-                        reader.out.push(',');
+                        copier.out.push(',');
                     }
-                    reader.copy(selection)
+                    copier.copy(selection)
                 })?;
                 self.out.push(']');
             }
@@ -123,14 +110,14 @@ impl<'t> Reader<'t> {
                 self.out.push_str("null");
             }
             Some(b'"') => {
-                let string = self.string()?;
+                let string = self.json.string()?;
                 let is_withheld = string.has_escapes
                     && !selection.is_everything()
                     && selection.is_evaded_by(&string.text());
                 self.out.push_str(if is_withheld { WITHHELD } else { string.written });
             }
             _ => {
-                let word = self.word()?;
+                let word = self.json.word()?;
                 self.out.push_str(word);
             }
         }
@@ -138,7 +125,7 @@ impl<'t> Reader<'t> {
     }
 
     fn copy_member(&mut self, selection: Selection<'_>) -> Result<()> {
-        let key = self.key()?;
+        let key = self.json.key()?;
         let inner = if selection.is_everything() { Some(selection) } else { selection.member(&key.text()) };
         let Some(inner) = inner.filter(|inner| inner.takes_scalars() || !self.is_at_scalar()) else {
             return self.skip();
@@ -153,12 +140,7 @@ impl<'t> Reader<'t> {
 
     /// Reads one value, and writes nothing.
     fn skip(&mut self) -> Result<()> {
-        match self.peek() {
-            Some(b'{') => self.each(b'}', |reader, _| reader.key().and_then(|_| reader.skip())),
-            Some(b'[') => self.each(b']', |reader, _| reader.skip()),
-            Some(b'"') => self.string().map(drop),
-            _ => self.word().map(drop),
-        }
+        Ok(self.json.skip_within(MAX_DEPTH - self.depth)?)
     }
 
     /// Reads the object or the array that starts here, and has `read` read each member or item.
@@ -167,136 +149,19 @@ impl<'t> Reader<'t> {
             return Err(FilterError::TooDeep);
         }
         self.depth += 1;
-        self.at += 1;
         let mut index = 0;
-        while self.peek() != Some(closing) {
-            if index > 0 {
-                self.expect(b',')?;
-            }
+        while self.json.has_next(closing, index)? {
             read(self, index)?;
             index += 1;
         }
         self.depth -= 1;
-        self.at += 1;
         Ok(())
-    }
-
-    /// Reads a key and its colon.
-    fn key(&mut self) -> Result<Quoted<'t>> {
-        let key = self.string()?;
-        self.expect(b':').map(|()| key)
-    }
-
-    fn string(&mut self) -> Result<Quoted<'t>> {
-        self.expect(b'"')?;
-        let start = self.at - 1;
-        let mut has_escapes = false;
-        loop {
-            self.at += plain_length(self.rest());
-            self.at += match self.rest() {
-                [b'"', ..] => break,
-                [b'\\', b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => 2,
-                &[b'\\', b'u', a, b, c, d, ..] if [a, b, c, d].iter().all(u8::is_ascii_hexdigit) => 6,
-                _ => return Err(self.unexpected()),
-            };
-            has_escapes = true;
-        }
-        self.at += 1;
-        Ok(Quoted { written: &self.text[start..self.at], has_escapes })
-    }
-
-    /// Reads a number, `true`, `false` or `null`.
-    fn word(&mut self) -> Result<&'t str> {
-        let start = self.at;
-        match self.rest() {
-            [b't', b'r', b'u', b'e', ..] | [b'n', b'u', b'l', b'l', ..] => self.at += 4,
-            [b'f', b'a', b'l', b's', b'e', ..] => self.at += 5,
-            _ => self.number()?,
-        }
-        Ok(&self.text[start..self.at])
-    }
-
-    fn number(&mut self) -> Result<()> {
-        self.accept(b'-');
-        if !self.accept(b'0') {
-            self.digits()?;
-        }
-        if self.accept(b'.') {
-            self.digits()?;
-        }
-        if self.accept(b'e') || self.accept(b'E') {
-            self.at += usize::from(matches!(self.rest(), [b'+' | b'-', ..]));
-            self.digits()?;
-        }
-        Ok(())
-    }
-
-    fn digits(&mut self) -> Result<()> {
-        let count = self.rest().iter().take_while(|byte| byte.is_ascii_digit()).count();
-        self.at += count;
-        if count == 0 { Err(self.unexpected()) } else { Ok(()) }
     }
 
     /// Whether the next value is a string, a number or a boolean.
     fn is_at_scalar(&mut self) -> bool {
-        !matches!(self.peek(), Some(b'{' | b'[' | b'n'))
+        !matches!(self.json.peek(), Some(b'{' | b'[' | b'n'))
     }
-
-    /// Passes over blanks, and gives the byte after them.
-    #[inline]
-    fn peek(&mut self) -> Option<u8> {
-        loop {
-            match *self.text.as_bytes().get(self.at)? {
-                b' ' | b'\t' | b'\n' | b'\r' => self.at += 1,
-                byte => return Some(byte),
-            }
-        }
-    }
-
-    #[inline]
-    fn expect(&mut self, byte: u8) -> Result<()> {
-        if self.peek() != Some(byte) {
-            return Err(self.unexpected());
-        }
-        self.at += 1;
-        Ok(())
-    }
-
-    /// Passes over `byte` if it is the very next one, and says whether it was.
-    #[inline]
-    fn accept(&mut self, byte: u8) -> bool {
-        let is_next = self.text.as_bytes().get(self.at) == Some(&byte);
-        self.at += usize::from(is_next);
-        is_next
-    }
-
-    #[inline]
-    fn rest(&self) -> &'t [u8] {
-        &self.text.as_bytes()[self.at..]
-    }
-
-    fn unexpected(&self) -> FilterError {
-        FilterError::NotJson(self.at)
-    }
-}
-
-/// How many bytes come before the first quote, backslash or control character. It looks at eight at a time.
-#[inline]
-fn plain_length(bytes: &[u8]) -> usize {
-    const ONES: u64 = u64::MAX / 0xFF;
-    // The lowest bit of this is in the first byte of `word` that is below `bound`.
-    let below = |word: u64, bound: u8| word.wrapping_sub(ONES * u64::from(bound)) & !word & (ONES << 7);
-    let equal = |word: u64, byte: u8| below(word ^ (ONES * u64::from(byte)), 1);
-    let mut length = 0;
-    while let Some(eight) = bytes[length..].first_chunk() {
-        let word = u64::from_le_bytes(*eight);
-        let found = below(word, b' ') | equal(word, b'"') | equal(word, b'\\');
-        if found != 0 {
-            return length + found.trailing_zeros() as usize / 8;
-        }
-        length += 8;
-    }
-    length + bytes[length..].iter().take_while(|byte| !matches!(byte, b'"' | b'\\' | ..b' ')).count()
 }
 
 #[cfg(test)]

@@ -10,5 +10,6 @@ pub(crate) mod number;
 pub(crate) mod object;
 pub(crate) mod paths;
 pub(crate) mod pointer;
+pub(crate) mod reader;
 pub(crate) mod scan;
 pub(crate) mod verbatim;
