@@ -51,8 +51,14 @@ pub(super) fn build(base: String, parts: &[Part<Slot>], filled: &[Filled<'_>]) -
     // A variable can leave the host open where the template seemed to close it.
     let url = parse(&text)?;
     let Some(&(first, _)) = places.first() else { return Ok(url) };
-    let fixed = parse(&text[..first])?;
-    if url.origin() == fixed.origin() { Ok(url) } else { Err(invalid("it has no host of its own")) }
+    // Most texts start just as the parser writes them, up to the slash after the host, and need no second reading.
+    let up_to_path = url.as_str().match_indices('/').nth(2).map(|(slash, _)| &url.as_str()[..=slash]);
+    let is_closed = up_to_path.is_some_and(|start| text[..first].starts_with(start));
+    if is_closed || url.origin() == parse(&text[..first])?.origin() {
+        Ok(url)
+    } else {
+        Err(invalid("it has no host of its own"))
+    }
 }
 
 /// A variable's value as it stands after `before`. In the query it is one value. Earlier it may be

@@ -54,6 +54,14 @@ impl Route {
         Ok(Located { operation: operation.resolved("this operation")?, path })
     }
 
+    /// Whether the document has this operation. A path that just lacks the method is given no error, since to work
+    /// out an error's line takes a pass over the file.
+    pub(super) fn exists(&self, document: &Document) -> bool {
+        let written = document.root().get("paths").and_then(|paths| paths.get(&self.path));
+        written.is_some_and(|path| path.get(self.method).or(path.get("$ref")).is_some())
+            && self.locate(document).is_ok()
+    }
+
     pub(super) fn only_reads(&self) -> bool {
         matches!(self.method, "get" | "head")
     }

@@ -13,7 +13,12 @@ use crate::sys::text::show::excerpt;
 use crate::{Error, Result};
 
 /// The routes that a server may prefer to one operation's own.
-pub(super) struct Rivals(Vec<Rival>);
+#[derive(Default)]
+pub(super) struct Rivals {
+    all: Vec<Rival>,
+    /// How many segments the operation's own route has.
+    own_length: usize,
+}
 
 struct Rival {
     route: Route,
@@ -23,7 +28,7 @@ struct Rival {
 
 impl Rivals {
     pub(super) fn of(document: &Document, own: &Route) -> Self {
-        let Some((own_start, _)) = own.path.split_once('{') else { return Self(Vec::new()) };
+        let Some((own_start, _)) = own.path.split_once('{') else { return Self::default() };
         let own_segments = segments(&own.path, |_| "*".to_owned());
         let starts_alike = |path: &&str| {
             let start = path.split('{').next().unwrap_or_default();
@@ -38,16 +43,18 @@ impl Rivals {
                 || segments.len() == own_segments.len()
                     && fixed_lengths(&segments) > fixed_lengths(&own_segments);
             let route = is_preferred.then(|| Route { method: own.method, path: path.to_owned() })?;
-            route.locate(document).is_ok().then_some(Rival { route, segments })
+            route.exists(document).then_some(Rival { route, segments })
         };
         // A route with a query or a fragment is told from others by more than its path.
         let paths = document.root().get("paths").into_iter().flat_map(At::fields).map(|(path, _)| path);
-        Self(paths.filter(starts_alike).filter(|path| !path.contains(['?', '#'])).filter_map(rival).collect())
+        let all =
+            paths.filter(starts_alike).filter(|path| !path.contains(['?', '#'])).filter_map(rival).collect();
+        Self { all, own_length: own_segments.len() }
     }
 
     /// Refuses the call of `own` with these `arguments`, if its path is that of another operation.
     pub(super) fn check(&self, own: &Route, plan: &Plan, arguments: &Value) -> Result<()> {
-        if self.0.is_empty() {
+        if self.all.is_empty() {
             return Ok(());
         }
         let value = |name: &str| {
@@ -57,6 +64,14 @@ impl Rivals {
             let sole = value.as_array().filter(|items| items.len() == 1).map_or(value, |items| &items[0]);
             Some(sole.as_str().map_or_else(|| sole.to_string(), str::to_owned))
         };
+        // Without a slash in a value, only a route of as many segments can be reached. Few operations have one.
+        let in_path = plan.inputs.iter().filter(|input| input.place == Place::Path);
+        let is_one_segment = |text: String| !text.is_empty() && !text.contains('/');
+        let keeps_length =
+            in_path.map(|input| value(&input.sent_as)).all(|text| text.is_some_and(is_one_segment));
+        if keeps_length && self.all.iter().all(|rival| rival.segments.len() != self.own_length) {
+            return Ok(());
+        }
         // Many servers decode `%2F` before they route, so a slash counts both as text and as a divider.
         let whole = segments(&own.path, |name| value(name).unwrap_or_default().replace('/', "%2F"));
         let divided = segments(&own.path, |name| value(name).unwrap_or_default());
@@ -71,7 +86,7 @@ impl Rivals {
                         .all(|(pattern, segment)| matches(pattern, segment))
             })
         };
-        self.0.iter().find(is_reached).map_or(Ok(()), |rival| {
+        self.all.iter().find(is_reached).map_or(Ok(()), |rival| {
             Err(Error::invalid_arguments(format!(
                 "the path would be that of another operation, `{}`: use that one's tool, if it is offered",
                 excerpt(&rival.route.to_string())

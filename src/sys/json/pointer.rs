@@ -7,7 +7,7 @@ pub(crate) fn step(key: &str) -> String {
 
 /// The key that a step stands for.
 pub(crate) fn key(step: &str) -> String {
-    step.replace("~1", "/").replace("~0", "~")
+    if step.contains('~') { step.replace("~1", "/").replace("~0", "~") } else { step.to_owned() }
 }
 
 /// The keys of a JSON pointer.

@@ -63,7 +63,7 @@ pub(crate) fn has_rounded_number(json: &str) -> bool {
 pub(crate) fn mend_surrogates(mut text: &str) -> String {
     let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
     let mut mended = String::with_capacity(text.len());
-    while let Some(at) = text.find('\\') {
+    while let Some(at) = memchr::memchr(b'\\', text.as_bytes()) {
         mended += &text[..at];
         text = &text[at..];
         let (length, is_lone) = match unit(text) {

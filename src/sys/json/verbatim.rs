@@ -16,12 +16,32 @@ static KEY: OnceLock<String> = OnceLock::new();
 
 /// What a quote is in a stand-in's text, since to escape and unescape each one would cost more than the rest. JSON
 /// can have this character only inside a string, where it has another spelling.
-const QUOTE: char = '\u{7f}';
+const QUOTE: u8 = 0x7f;
 
 /// What stands for `json` until it is [`restored`].
 pub(crate) fn stand_in(json: &str) -> Value {
-    let text = json.replace(QUOTE, r"\u007f").replace('"', QUOTE.encode_utf8(&mut [0; 1]));
-    Value::from_iter([(KEY.get_or_init(unguessable).clone(), text)])
+    let text = match memchr::memchr(QUOTE, json.as_bytes()) {
+        Some(_) => json.replace(char::from(QUOTE), r"\u007f"),
+        None => json.to_owned(),
+    };
+    Value::from_iter([(KEY.get_or_init(unguessable).clone(), replaced(text, b'"', QUOTE))])
+}
+
+/// Puts one ASCII character for another, in place and eight bytes at a time.
+fn replaced(text: String, old: u8, new: u8) -> String {
+    const ONES: u64 = u64::MAX / 0xFF;
+    const LOW_BITS: u64 = ONES * 0x7F;
+    let mut bytes = text.into_bytes();
+    let (words, rest) = bytes.as_chunks_mut();
+    for eight in words {
+        let word = u64::from_ne_bytes(*eight);
+        let others = word ^ (ONES * u64::from(old));
+        // This has a 1 in each byte that was `old`.
+        let found = !(((others & LOW_BITS) + LOW_BITS) | others | LOW_BITS) >> 7;
+        *eight = (word ^ (found * u64::from(old ^ new))).to_ne_bytes();
+    }
+    rest.iter_mut().filter(|byte| **byte == old).for_each(|byte| *byte = new);
+    String::from_utf8(bytes).unwrap_or_default()
 }
 
 /// Whether `value` stands for other JSON, and so is no object of a model's.
@@ -54,15 +74,18 @@ pub(crate) fn to_vec(message: &impl serde::Serialize) -> serde_json::Result<Vec<
 /// Gives `json`, which is whole and compact, with each stand-in replaced; `None` if it has none.
 pub(crate) fn restored(json: &str) -> Option<String> {
     let opening = format!("{{\"{}\":", KEY.get()?);
-    let (start, rest) = json.split_once(&opening)?;
-    let mut whole = String::with_capacity(json.len());
-    whole += start;
-    for part in rest.split(&opening) {
-        let mut strings = serde_json::Deserializer::from_str(part).into_iter::<String>();
-        whole += &strings.next()?.ok()?.replace(QUOTE, "\"");
-        whole += part[strings.byte_offset()..].strip_prefix('}')?;
+    let finder = memchr::memmem::Finder::new(&opening);
+    let mut next = Some(finder.find(json.as_bytes())?);
+    let (mut whole, mut rest) = (String::with_capacity(json.len()), json);
+    while let Some(at) = next {
+        whole += &rest[..at];
+        rest = &rest[at + opening.len()..];
+        let mut strings = serde_json::Deserializer::from_str(rest).into_iter::<String>();
+        whole += &replaced(strings.next()?.ok()?, QUOTE, b'"');
+        rest = rest[strings.byte_offset()..].strip_prefix('}')?;
+        next = finder.find(rest.as_bytes());
     }
-    Some(whole)
+    Some(whole + rest)
 }
 
 #[cfg(test)]
@@ -76,7 +99,7 @@ mod tests {
         #![proptest_config(crate::seeded())]
 
         #[test]
-        fn any_json_comes_back_from_its_stand_in(text in "[\"\\\\\u{7f}\n a-cé{}]{0,12}") {
+        fn any_json_comes_back_from_its_stand_in(text in "[\"\\\\\u{7f}\n a-cé¢ÿ#~{}]{0,24}") {
             let inner = json!({ &text: [&text, 1] });
             let written = to_string(&json!([&text, stand_in(&inner.to_string())]));
             prop_assert_eq!(serde_json::from_str::<Value>(&written).unwrap(), json!([text, inner]));

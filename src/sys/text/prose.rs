@@ -52,12 +52,26 @@ pub(crate) fn plain(text: &str) -> String {
 
 /// Adds `text` with one blank for each run of blanks and control characters.
 fn push_words(plain: &mut String, text: &str) {
+    // Most prose has only single blanks, and is copied whole.
+    if is_evenly_spaced(text.as_bytes()) {
+        let follows_blank = plain.is_empty() || plain.ends_with(' ');
+        return plain.push_str(text.strip_prefix(' ').filter(|_| follows_blank).unwrap_or(text));
+    }
     for (index, word) in text.split(|c: char| c == ' ' || c.is_control()).enumerate() {
         if index > 0 && !plain.is_empty() && !plain.ends_with(' ') {
             plain.push(' ');
         }
         plain.push_str(word);
     }
+}
+
+/// Whether `text` surely has no two blanks in a row and no control character. Those past ASCII start with 0xC2.
+fn is_evenly_spaced(text: &[u8]) -> bool {
+    let mut before = 0;
+    text.iter().all(|&byte| {
+        let is_second_blank = (byte == b' ') & (std::mem::replace(&mut before, byte) == b' ');
+        !is_second_blank & (byte >= b' ') & (byte != 0x7F) & (byte != 0xC2)
+    })
 }
 
 /// Joins the lines, less the markup that takes a line or starts one.
@@ -179,6 +193,7 @@ mod tests {
             ),
             ("Fits [a-z]([-a-z]*)? and `<b>[x](y)`", "Fits [a-z]([-a-z]*)? and `<b>[x](y)`"),
             ("a\u{1b}[2J\tb", "a [2J b"),
+            (" a\u{85}b  c\u{7f}<b> d </b> £", "a b c d £"),
         ] {
             assert_eq!(plain(text), expected);
         }
