@@ -22,7 +22,7 @@ pub(super) fn run(flags: &Flags, session: &Session) -> Result<(), Stop> {
         super::list::warn_of_lacking_tools(session);
     }
     let tools = if flags.all { session.tools_and_unavailable() } else { session.tools() };
-    let (definitions, notices) = flags.format.definitions(flags.dialect, &tools);
+    let (json, notices) = flags.format.written_definitions(flags.dialect, &tools)?;
     console::tell_each("warning", notices);
-    console::print(&serde_json::to_string_pretty(&definitions)?)
+    console::print(&String::from_utf8_lossy(&json))
 }

@@ -61,7 +61,7 @@ pub(crate) fn fuzz_schema(schema: &Value, arguments: &str, other: &Value) {
     for shown in [schema].into_iter().chain(Some(&foreign).filter(|foreign| *foreign != schema)) {
         for &dialect in Dialect::ALL {
             for provider in [Provider::OpenAi, Provider::Anthropic, Provider::Gemini] {
-                let lowered = lower_all([shown], dialect, provider);
+                let lowered: Vec<_> = lower_all([shown], dialect, provider).collect();
                 assert!(lowered.iter().all(|lowered| lowered.schema["type"] == "object"));
             }
         }

@@ -90,6 +90,37 @@ impl Format {
     /// The array for a request's `tools` field, from any choice of tools, with a notice for whatever
     /// the provider or the dialect cannot take.
     pub fn definitions(self, dialect: Dialect, tools: &[Definition]) -> (Vec<Value>, Vec<Notice>) {
+        let mut notices = Vec::new();
+        let entries = self.entries(dialect, tools, &mut notices).collect();
+        (if self == Self::Gemini { gemini::tools(entries) } else { entries }, notices)
+    }
+
+    /// Writes the [`definitions`](Self::definitions) as indented JSON. Where the format allows it, only one is a
+    /// tree at a time, since thousands of those take many times the room of their text.
+    #[cfg(feature = "cli")]
+    pub(crate) fn written_definitions(
+        self,
+        dialect: Dialect,
+        tools: &[Definition],
+    ) -> serde_json::Result<(Vec<u8>, Vec<Notice>)> {
+        use serde::Serializer as _;
+
+        if self == Self::Gemini {
+            let (definitions, notices) = self.definitions(dialect, tools);
+            return Ok((serde_json::to_vec_pretty(&definitions)?, notices));
+        }
+        let (mut json, mut notices) = (Vec::new(), Vec::new());
+        serde_json::Serializer::pretty(&mut json).collect_seq(self.entries(dialect, tools, &mut notices))?;
+        Ok((json, notices))
+    }
+
+    /// Gives each tool's entry in turn, and adds to `notices` as it goes.
+    fn entries(
+        self,
+        dialect: Dialect,
+        tools: &[Definition],
+        notices: &mut Vec<Notice>,
+    ) -> impl Iterator<Item = Value> {
         let provider = match self {
             // An MCP client may pass a schema on to anyone, and OpenAI's strict form asks the most.
             Self::OpenAi | Self::OpenAiResponses | Self::Mcp => Provider::OpenAi,
@@ -103,15 +134,13 @@ impl Format {
             Self::Gemini => gemini::declaration,
             Self::Mcp => mcp::definition,
         };
-        let mut notices = request_notices(self, dialect, tools.len());
-        let mut entries = Vec::with_capacity(tools.len());
+        notices.extend(request_notices(self, dialect, tools.len()));
         let schemas = schema::lower_all(tools.iter().map(Definition::written_schema), dialect, provider);
-        for (tool, mut lowered) in tools.iter().zip(schemas) {
+        tools.iter().zip(schemas).map(move |(tool, mut lowered)| {
             let about_tool = |message| Notice { tool: Some(tool.name().to_owned()), message };
             notices.extend(lowered.notices.drain(..).map(about_tool));
-            entries.push(define(tool, lowered));
-        }
-        (if self == Self::Gemini { gemini::tools(entries) } else { entries }, notices)
+            define(tool, lowered)
+        })
     }
 
     /// The calls in a model's reply, which is a value of any SDK's type, or its JSON as a string.

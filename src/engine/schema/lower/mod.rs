@@ -105,9 +105,9 @@ pub(in crate::engine) fn lower_all<'a>(
     schemas: impl IntoIterator<Item = impl Into<Written<'a>>>,
     dialect: Dialect,
     provider: Provider,
-) -> Vec<Lowered> {
+) -> impl Iterator<Item = Lowered> {
     let mut usage = AnthropicUsage::default();
-    let fit = |schema: Written<'_>| {
+    let fit = move |schema: Written<'_>| {
         let lowered = lower(schema, dialect, provider);
         if lowered.strict
             && provider == Provider::Anthropic
@@ -117,7 +117,7 @@ pub(in crate::engine) fn lower_all<'a>(
         }
         lowered
     };
-    schemas.into_iter().map(Into::into).map(fit).collect()
+    schemas.into_iter().map(Into::into).map(fit)
 }
 
 /// Lowers the schema of a tool's result, if the result is always an object.

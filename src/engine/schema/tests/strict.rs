@@ -133,7 +133,7 @@ fn a_schema_past_one_of_openais_limits_is_not_strict() {
 #[test]
 fn anthropics_limits_count_across_the_request() {
     let strictness = |schemas: &[Value]| -> Vec<bool> {
-        let all = lower_all(schemas, Dialect::Strict, Provider::Anthropic);
+        let all = lower_all(schemas, Dialect::Strict, Provider::Anthropic).collect::<Vec<_>>();
         all.iter().map(|lowered| lowered.strict).collect()
     };
     let text = json!({ "type": "string" });
