@@ -2,6 +2,7 @@
 
 pub mod add;
 pub mod compare;
+pub mod meter;
 pub mod names;
 pub mod programs;
 pub mod side;

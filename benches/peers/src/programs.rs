@@ -23,9 +23,12 @@ pub fn helper(name: &str) -> Result<Command> {
 }
 
 /// Builds the `toolrack` command in its own workspace, where no peer can change the features of
-/// its dependencies.
+/// its dependencies. `TOOLRACK_BENCH_PROGRAM` names a build to measure in its place.
 pub fn toolrack() -> Result<PathBuf> {
-    build(&checkout()?, "toolrack")
+    match std::env::var_os("TOOLRACK_BENCH_PROGRAM") {
+        Some(program) => Path::new(&program).canonicalize().context("cannot find TOOLRACK_BENCH_PROGRAM"),
+        None => build(&checkout()?, "toolrack"),
+    }
 }
 
 fn build(package: &Path, program: &str) -> Result<PathBuf> {
@@ -39,7 +42,7 @@ fn build(package: &Path, program: &str) -> Result<PathBuf> {
 /// The folder that `install` has filled, now or in an earlier run.
 pub fn installed(name: &str, install: impl FnOnce(&Path) -> Result<String>) -> Result<PathBuf> {
     let folder = target_dir()?.join("peers").join(name);
-    let mark = folder.with_extension("installed");
+    let mark = folder.with_added_extension("installed");
     if !mark.exists() {
         fs::create_dir_all(&folder)?;
         install(&folder).with_context(|| format!("cannot install {name}"))?;
@@ -65,7 +68,25 @@ pub fn python(peer: &str) -> Result<PathBuf> {
     Ok(environment.join("bin/python"))
 }
 
-/// The same with no network, for a peer that may download what it finds missing.
+/// The folder that has the files of a package of PyPI, without its dependencies.
+pub fn wheel(name: &str, version: &str) -> Result<PathBuf> {
+    installed(&format!("{name}-{version}"), |folder| {
+        let mut pip = Command::new(python("fastmcp")?);
+        pip.args(["-m", "pip", "install", "--no-deps", "--no-compile", "--target"]).arg(folder);
+        output(pip.arg(format!("{name}=={version}")))
+    })
+}
+
+/// The same of a package of npm.
+pub fn packed(name: &str, version: &str) -> Result<PathBuf> {
+    installed(&format!("{}-{version}", name.replace('/', "-")), |folder| {
+        let mut npm = Command::new("npm");
+        let archive = output(npm.current_dir(folder).arg("pack").arg(format!("{name}@{version}")))?;
+        output(Command::new("tar").current_dir(folder).args(["--strip-components=1", "-xzf", archive.trim()]))
+    })
+}
+
+/// A [`python`] with no network, for a peer that may download what it finds missing.
 pub fn offline_python(peer: &str) -> Result<Command> {
     let mut command = Command::new("unshare");
     command.args(["--net", "--map-root-user"]).arg(python(peer)?);

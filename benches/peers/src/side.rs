@@ -7,7 +7,8 @@ use std::time::Instant;
 use anyhow::{Context, Result};
 use tokio::runtime::Runtime;
 
-use crate::programs::{self, output};
+use crate::meter::{Meter, copy};
+use crate::programs::output;
 
 /// Enough to hide the clock's own cost, and few enough to fit between two interruptions.
 const CALLS_PER_ROUND: u32 = 2000;
@@ -59,18 +60,21 @@ impl<'a> Side<'a> {
 
     /// The peak resident memory of a command.
     pub fn peak(name: &str, command: &Command) -> Result<Self> {
-        let mut peak = programs::helper("peak")?;
-        peak.arg(command.get_program()).args(command.get_args());
-        if let Some(folder) = command.get_current_dir() {
-            peak.current_dir(folder);
-        }
-        for (key, value) in command.get_envs() {
-            match value {
-                Some(value) => peak.env(key, value),
-                None => peak.env_remove(key),
-            };
-        }
-        Ok(Self::reported(name, Unit::Bytes, peak))
+        let (meter, command) = (Meter::new()?, copy(command));
+        Ok(Self::new(name, Unit::Bytes, move || meter.run(&command).map(|used| (used.bytes, used.printed))))
+    }
+
+    /// The CPU time of a command, in the kernel and outside it.
+    pub fn cpu(name: &str, command: Command) -> Result<Self> {
+        let meter = Meter::new()?;
+        Ok(Self::new(name, Unit::Seconds, move || {
+            meter.run(&command).map(|used| (used.seconds, used.printed))
+        }))
+    }
+
+    /// An amount that has been measured already.
+    pub fn known(name: &str, unit: Unit, amount: f64, answer: &'a str) -> Self {
+        Self::new(name, unit, move || Ok((amount, answer.to_owned())))
     }
 
     /// A command that measures itself: it prints the amount on one line, and then the answer.

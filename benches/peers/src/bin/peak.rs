@@ -1,4 +1,4 @@
-//! Runs a command, and prints its peak resident bytes and then its output.
+//! Runs a command, and prints its peak resident bytes and its CPU seconds on one line, and then its output.
 //!
 //! A program of its own, since Linux starts a child's peak at that of the process that spawned it.
 
@@ -14,6 +14,7 @@ fn main() -> Result<()> {
     let output = std::io::read_to_string(child.stdout.take().context("the output is not piped")?)?;
     let ended = child.wait4()?;
     ensure!(ended.status.success(), "{} ended with {}", program.display(), ended.status);
-    print!("{}\n{output}", ended.rusage.maxrss);
+    let seconds = (ended.rusage.utime + ended.rusage.stime).as_secs_f64();
+    print!("{} {seconds}\n{output}", ended.rusage.maxrss);
     Ok(())
 }

@@ -2,6 +2,7 @@
 
 mod agent;
 mod agent_model;
+mod apis;
 mod batch;
 mod builtins;
 mod cold;
@@ -38,6 +39,11 @@ pub const CASES: &[(&str, Case)] = &[
     ("batch", batch::run),
     ("flood", batch::flood),
     ("finding", finding::run),
+    ("documents", apis::definitions),
+    ("operation", apis::one_call),
+    ("upstream", apis::served::run),
+    ("directory", apis::directory::run),
+    ("graph", apis::directory::graph),
     ("recall", recall::run),
     ("skills", skills::run),
     ("terminal", builtins::terminal),

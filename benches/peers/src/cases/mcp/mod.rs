@@ -1,6 +1,6 @@
 //! `serve`, against a stock rmcp server and FastMCP, each with one tool.
 
-mod clients;
+pub mod clients;
 pub mod servers;
 
 use std::path::Path;
@@ -32,9 +32,10 @@ fn round_trip(name: &str, command: Command, revision: Revision, calls: usize) ->
     }))
 }
 
-fn fastmcp(script: &str) -> Result<Command> {
+pub fn fastmcp(script: &str) -> Result<Command> {
     let mut command = Command::new(peers::programs::python("fastmcp")?);
-    command.arg(Path::new(env!("CARGO_MANIFEST_DIR")).join(script)).env("FASTMCP_CHECK_FOR_UPDATES", "off");
+    command.arg(Path::new(env!("CARGO_MANIFEST_DIR")).join(script));
+    command.env("FASTMCP_CHECK_FOR_UPDATES", "off").env("FASTMCP_TELEMETRY_MODE", "off");
     Ok(command)
 }
 
