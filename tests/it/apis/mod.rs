@@ -6,6 +6,7 @@ mod changing;
 mod definitions;
 mod documents;
 mod forms;
+mod guards;
 mod importing;
 mod locking;
 mod offering;
