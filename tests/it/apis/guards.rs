@@ -173,11 +173,14 @@ fn a_slip_that_would_change_the_request_withholds_its_operation() {
 }
 
 #[test]
-fn a_programmers_name_for_a_type_and_yes_for_true_are_understood() {
-    let count = with(parameter("count", "query", json!({ "type": "int" })), json!({ "required": "yes" }));
+fn a_programmers_name_for_a_type_a_quoted_bound_and_yes_for_true_are_understood() {
+    let count = with(
+        parameter("count", "query", json!({ "type": "int", "maximum": "9" })),
+        json!({ "required": "yes" }),
+    );
     let api =
         Api::new(getting("/a", &[count, parameter("name", "query", json!({ "type": "String" }))]), json!({}));
-    let expected = object(json!({ "count": { "type": "integer" }, "name": string() }));
+    let expected = object(json!({ "count": { "type": "integer", "maximum": 9 }, "name": string() }));
     assert_has_all(
         &api.schema("op").to_string(),
         &[&expected["properties"].to_string(), r#""required":["count"]"#],

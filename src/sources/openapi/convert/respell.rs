@@ -1,6 +1,6 @@
 //! Rewrites the keywords of one schema, and of none inside it.
 
-use serde_json::{Value, json};
+use serde_json::{Number, Value, json};
 
 use super::Schema;
 use crate::sys::text::prose::plain;
@@ -42,6 +42,7 @@ pub(super) fn respell(keywords: &mut Schema) {
     if keywords.get("type").is_some_and(|kind| kind.is_string() && kind != "array") {
         keywords.shift_remove("uniqueItems");
     }
+    respell_bounds(keywords);
     respell_values(keywords);
     respell_words(keywords);
 
@@ -67,6 +68,18 @@ pub(super) fn respell(keywords: &mut Schema) {
     {
         // An unlisted key is refused in any case, and in a part of an `allOf` this would refuse the other parts' keys.
         keywords.shift_remove("additionalProperties");
+    }
+}
+
+/// Makes a number of each bound that is written as a string.
+fn respell_bounds(keywords: &mut Schema) {
+    let is_bound = |keyword: &str| {
+        ["min", "max", "exclusiveM", "multipleOf"].iter().any(|start| keyword.starts_with(start))
+    };
+    for (_, bound) in keywords.iter_mut().filter(|(keyword, _)| is_bound(keyword)) {
+        if let Some(number) = bound.as_str().and_then(|text| text.trim().parse::<Number>().ok()) {
+            *bound = number.into();
+        }
     }
 }
 
