@@ -20,6 +20,7 @@ mod tools;
 mod toolsets;
 mod types;
 mod verdicts;
+mod writings;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};

@@ -254,8 +254,10 @@ impl<'a, 'b> ToolComparison<'a, 'b> {
     fn declaration(&mut self) {
         let source = self.source();
         let records = [self.old, self.new].map(|tool| Value::Object(tool.source.clone()));
+        self.writings(records.each_ref().map(|record| &record["written"]));
         for (path, values) in differences(records.each_ref()) {
             let key = match path[..] {
+                ["written", ..] => continue,
                 ["allow_dash"] => {
                     self.dashes(values);
                     continue;
@@ -277,8 +279,7 @@ impl<'a, 'b> ToolComparison<'a, 'b> {
         let [before, now] = lists.map(|list| Names::deserialize(list).unwrap_or_default());
         for pointer in before.symmetric_difference(&now) {
             let is_allowed = now.contains(pointer);
-            let parameter =
-                excerpt(&pointer.replace("/properties/", ".").replace("/items", "[]").replacen('/', "", 1));
+            let parameter = parameter_at(pointer);
             let (impact, verb) = if is_allowed { (Widening, "may now") } else { (Breaking, "may no longer") };
             let within = format!("/properties{pointer}");
             // A parameter that has gone is reported as that.
@@ -296,4 +297,10 @@ impl<'a, 'b> ToolComparison<'a, 'b> {
             }
         }
     }
+}
+
+/// Names the parameter at a `pointer` from `parameters`, as in `order.lines[]`.
+pub(super) fn parameter_at(pointer: &str) -> String {
+    let rest = pointer.trim_start_matches('/');
+    excerpt(&rest.replace("/properties/", ".").replace("/items", "[]"))
 }

@@ -8,9 +8,11 @@ use super::{Entry, Name};
 use crate::sys::text::show::excerpt;
 use crate::sys::text::tokens::estimate;
 
-/// How many toolsets the search tool's description names, and the most tokens that this takes.
-const TOOLSETS_NAMED: usize = 10;
+/// How many tokens the search tool's description always has for what there is to find.
 const SUMMARY_TOKENS: usize = 80;
+
+/// How many of those the words around the names take.
+const FRAME_TOKENS: usize = 15;
 
 /// How many tokens the names of the deferred tools may take in a session that has no budget.
 const NAMES_TOKENS: usize = 4_000;
@@ -77,7 +79,7 @@ impl Deferred {
         self.entries.binary_search_by(|entry| entry.tool.name.cmp(name)).is_ok()
     }
 
-    /// What there is to find, in a sentence: the tools' names if those fit, and otherwise their toolsets.
+    /// What there is to find, in a sentence: the tools' names if those fit, and otherwise the toolsets that do.
     pub(super) fn summary(&self) -> String {
         if tokens_of_names(self.entries.iter()) <= self.room_for_names {
             let names: Vec<_> = self.entries.iter().map(|entry| entry.name()).collect();
@@ -88,8 +90,13 @@ impl Deferred {
             *counts.entry(&entry.policy.toolset).or_default() += 1;
         }
         let named = counts.iter().map(|(name, count)| format!("{} ({count})", excerpt(name)));
-        let mut named: Vec<_> = named.take(TOOLSETS_NAMED).collect();
-        named.extend((counts.len() > TOOLSETS_NAMED).then(|| "others".to_owned()));
+        let mut room = self.room_for_names + SUMMARY_TOKENS - FRAME_TOKENS;
+        let fitting = |text: String| {
+            room = room.checked_sub(estimate(&text) + 1)?;
+            Some(text)
+        };
+        let mut named: Vec<_> = named.map_while(fitting).collect();
+        named.extend((counts.len() > named.len()).then(|| "others".to_owned()));
         format!("There are {}, in: {}.", self.entries.len(), named.join(", "))
     }
 

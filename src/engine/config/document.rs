@@ -355,6 +355,17 @@ impl Document {
                 }
                 // Whatever the header or the parameter is called, it holds a credential.
                 "value" if parent.rsplit('/').nth(1) == Some("auth") => "token",
+                // Many services take a key as the user, with no password or a fixed one.
+                "user"
+                    if parent.ends_with("/auth/basic")
+                        && !self.holds_variable(&format!("{parent}/password")) =>
+                {
+                    if text.contains("${") {
+                        "token"
+                    } else {
+                        "auth"
+                    }
+                }
                 _ if last.parse::<usize>().is_ok() => &option,
                 _ => last,
             };
@@ -364,6 +375,11 @@ impl Document {
                 option.push_str(text);
             }
         });
+    }
+
+    fn holds_variable(&self, pointer: &str) -> bool {
+        let (node, _, found) = self.root.follow(pointer);
+        found && node.text().is_some_and(|text| text.contains("${"))
     }
 
     /// Visits every scalar, with its JSON pointer.

@@ -15,8 +15,9 @@ pub(super) use self::signer::{Signature, Signer};
 pub(super) use self::tokens::{TokenError, Tokens};
 use super::{is_header_name, is_http_address};
 use crate::Code;
+use crate::engine::ext::Vars;
 use crate::engine::ext::source::Flaw;
-use crate::engine::ext::{Vars, variables};
+use crate::engine::ext::variables::{self, Piece};
 use crate::sys::text::show::{excerpt, list};
 
 /// A build that sends no request asks for no token.
@@ -186,6 +187,20 @@ impl AuthEntry {
                 &format!("`{}` cannot name a header", excerpt(name)),
                 "use ASCII letters, digits and `-`",
             );
+        }
+        let is_unfit = |name: &str| name.trim().is_empty() || name.contains("${") || name.contains("{{");
+        if let Some(NamedKey { name, .. }) = query.as_ref().filter(|key| is_unfit(&key.name)) {
+            let message = format!("`{}` cannot name a query parameter", excerpt(name));
+            wrong("/query/name", &message, "write the name out, and put the key in `value`");
+        }
+        let has_colon = |piece: &Piece<'_>| matches!(piece, Piece::Text(text) if text.contains(':'));
+        if basic
+            .iter()
+            .flat_map(|basic| variables::pieces(&basic.user))
+            .flatten()
+            .any(|piece| has_colon(&piece))
+        {
+            wrong("/basic/user", "a user's name cannot hold a `:`", "put the password in `password`");
         }
         if oauth.as_ref().is_some_and(|oauth| !is_http_address(&oauth.token_url)) {
             wrong("/oauth/token_url", "this is not an HTTP address", "start it with `https://`");

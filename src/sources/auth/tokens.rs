@@ -11,6 +11,7 @@ use reqwest::{Method, StatusCode, Url};
 use serde_json::Value;
 
 use super::ClientCredentials;
+use crate::engine::ext::Vars;
 use crate::sys::http::{self, Auth, Client, Request, SendError};
 use crate::sys::ids::{IN_COMPONENT, percent_encoded};
 use crate::sys::interception;
@@ -76,7 +77,12 @@ pub(in crate::sources) enum TokenError {
     #[error("the OAuth server was not reached ({0})")]
     Unreached(String),
     #[error("the OAuth server answered {status}{said}")]
-    Refused { status: StatusCode, said: String },
+    Refused {
+        status: StatusCode,
+        said: String,
+        /// Whether the error is one that a server gives only to a client that it has recognised.
+        knows_client: bool,
+    },
     #[error("the OAuth server's reply has no bearer token: see that `token_url` is its token endpoint")]
     NoToken,
 }
@@ -90,6 +96,11 @@ impl TokenError {
             }
             Self::Address | Self::NoToken => false,
         }
+    }
+
+    /// Whether the server may have looked for the client's secret in another place. Few keep to the standard's 401.
+    fn may_be_about_client(&self) -> bool {
+        matches!(self, Self::Refused { status, knows_client: false, .. } if matches!(status.as_u16(), 200 | 400 | 401 | 403 | 422))
     }
 }
 
@@ -143,13 +154,17 @@ impl Tokens {
 
     async fn ask(&self, client: &ClientCredentials, secret_in: &mut SecretIn) -> Result<Token, TokenError> {
         let first = self.ask_once(client, *secret_in).await;
-        let is_refused = matches!(&first, Err(TokenError::Refused { status, .. }) if matches!(status.as_u16(), 400 | 401 | 403));
-        if !is_refused || *secret_in == SecretIn::Body {
+        if *secret_in == SecretIn::Body || !first.as_ref().is_err_and(TokenError::may_be_about_client) {
             return first;
         }
-        let token = self.ask_once(client, SecretIn::Body).await.or(first)?;
-        *secret_in = SecretIn::Body;
-        Ok(token)
+        match self.ask_once(client, SecretIn::Body).await {
+            Ok(token) => {
+                *secret_in = SecretIn::Body;
+                Ok(token)
+            }
+            Err(second) if second.may_be_about_client() => first,
+            Err(second) => Err(second),
+        }
     }
 
     async fn ask_once(&self, client: &ClientCredentials, secret_in: SecretIn) -> Result<Token, TokenError> {
@@ -183,7 +198,9 @@ impl Tokens {
             serde_json::from_slice(&http::read(response, MAX_REPLY).await?.bytes).unwrap_or_default();
         // Some servers report an error with a 200.
         if !status.is_success() || reply["error"].is_string() {
-            return Err(TokenError::Refused { status, said: complaint(&reply, &basic) });
+            let knows_client = matches!(reply["error"].as_str(), Some("invalid_scope" | "invalid_target"));
+            let said = complaint(&reply, [&basic, &client.secret]);
+            return Err(TokenError::Refused { status, said, knows_client });
         }
         token_in(&reply, asked_at).ok_or(TokenError::NoToken)
     }
@@ -198,9 +215,15 @@ fn token_in(reply: &Value, asked_at: SystemTime) -> Option<Token> {
     is_usable.then(|| Token { value: value.into(), renew_at })
 }
 
-/// Quotes the two fields of a reply that the standard gives an error, without the encoded secret `basic`.
-fn complaint(reply: &Value, basic: &str) -> String {
-    let code = reply["error"].as_str().map(|code| format!(" with `{}`", excerpt(code)));
-    let words = reply["error_description"].as_str().map(|words| words.replace(basic, "[secret:auth]"));
-    code.unwrap_or_default() + &words.map(|words| format!(" ({})", clipped(&words, 2000))).unwrap_or_default()
+/// Quotes the two fields of a reply that the standard gives an error. The `secrets` are masked before any cut.
+fn complaint(reply: &Value, secrets: [&str; 2]) -> String {
+    let masks = secrets.map(|secret| Vars::of_secret("auth", secret));
+    let field = |key: &str| {
+        let mut text = reply[key].as_str()?.to_owned();
+        masks.iter().for_each(|masks| masks.mask(&mut text));
+        Some(text)
+    };
+    let code = field("error").map(|code| format!(" with `{}`", excerpt(&code)));
+    let words = field("error_description").map(|words| format!(" ({})", clipped(&words, 2000)));
+    code.into_iter().chain(words).collect()
 }

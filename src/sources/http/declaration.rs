@@ -6,11 +6,13 @@ use std::sync::Arc;
 use super::entry::Http;
 use super::{Body, Endpoint, QueryEntry, Service, Syntax, is_illegal_in_header};
 use crate::Code;
+use crate::engine::ext::JsonType;
 use crate::sources::auth::Tokens;
 use crate::sources::binder::Binder;
 use crate::sources::template::{Part, Template};
 use crate::sources::writing::{Style, Writing};
 use crate::sources::{is_header_name, pointer};
+use crate::sys::text::show::excerpt;
 
 impl Endpoint {
     pub(super) fn declared(http: &Http, tokens: Arc<Tokens>, binder: &mut Binder<'_>) -> Self {
@@ -24,6 +26,11 @@ impl Endpoint {
         let body = Body::of(http, binder);
         let service = Service::new(&http.service, binder.variables.clone(), tokens);
         binder.flaws.extend(http.service.flaws("/http", http.headers.keys()));
+        let key = http.service.auth.as_ref().and_then(|auth| auth.query.as_ref());
+        if let Some(key) = key.filter(|key| http.query.contains_key(&key.name)) {
+            let message = format!("`query` sets `{}` too", excerpt(&key.name));
+            binder.flag(Code::InvalidValue, "/http/auth", message, "keep one of the two");
+        }
         binder.variables.clone_from(&service.variables);
         let endpoint = Self {
             method: http.method,
@@ -74,6 +81,25 @@ impl Endpoint {
                 |writing: &Writing| entry.sole_slot().is_none() || !writing.style.is_none_or(is_for_pairs);
             if let Some(slot) = styled.find(|slot| is_misplaced(&slot.writing)) {
                 wrong(pointer("/http/query", &entry.name), &slot.name, MISPLACED, PAIRS);
+            }
+        }
+        if let Some(Body::Raw(slot)) = &self.body {
+            // A file that has its parts already comes with a boundary of its own.
+            let has_boundary = |(name, text): &(String, Template)| {
+                name.eq_ignore_ascii_case("content-type") && text.start().contains("boundary=")
+            };
+            if slot.kind == Some(JsonType::Array) {
+                let help = "make it a field of `body`, with `Content-Type: multipart/form-data` in `headers`";
+                wrong("/http/body".into(), &slot.name, "is several files, which cannot be one body", help);
+            } else if self.syntax == Syntax::Multipart && !self.headers.iter().any(has_boundary) {
+                let help =
+                    format!("write its fields as a mapping: `body: {{ file: \"{{{{ {} }}}}\" }}`", slot.name);
+                wrong(
+                    "/http/body".into(),
+                    &slot.name,
+                    "would be sent whole, and not as a part of a form",
+                    &help,
+                );
             }
         }
         for (name, writing) in &self.fields {

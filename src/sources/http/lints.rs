@@ -19,6 +19,7 @@ pub(super) fn all(signature: &Signature, http: &Http) -> Vec<Flaw> {
     request(&endpoint, http, &mut flaws);
     body(&endpoint, signature, &mut flaws);
     idle_writings(&endpoint, signature, &mut flaws);
+    unsent_files(&endpoint, signature, &mut flaws);
     flaws.extend(http.pick.as_deref().and_then(pick));
     let places = "`url`, `query`, `headers` or `body`";
     flaws.extend(lint::unsent(&schema, &binder.used, signature, "request", places));
@@ -51,8 +52,37 @@ fn idle_writings(endpoint: &Endpoint, signature: &Signature, flaws: &mut Vec<Fla
                 "in `url`, `query`, `headers` or a form",
             );
         }
-        if writing.is_file && !endpoint.has_files() {
-            idle("format", "the whole `body`, or a field of a multipart one");
+    }
+}
+
+/// Finds the files, at any depth, of which only the path would be sent.
+fn unsent_files(endpoint: &Endpoint, signature: &Signature, flaws: &mut Vec<Flaw>) {
+    let is_sent = |name: &str| match &endpoint.body {
+        Some(Body::Raw(slot)) => slot.name == name,
+        Some(Body::Arguments) => !name.contains('.'),
+        Some(Body::Object(fields)) => {
+            fields.iter().flat_map(|(_, field)| field.sole_slot()).any(|slot| slot.name == name)
+        }
+        Some(whole) => whole
+            .sole_slot()
+            .zip(name.rsplit_once('.'))
+            .is_some_and(|(slot, (parent, _))| slot.name == parent),
+        None => false,
+    };
+    for (at, parameter) in signature.all_parameters() {
+        let name = at.trim_start_matches('/').replace("/properties/", ".");
+        let name = name.strip_suffix("/items").unwrap_or(&name);
+        if parameter.format.as_deref() == Some("binary") && !is_sent(name) {
+            let message = format!(
+                "`format` does nothing here, since `{}` is not the whole `body`, or a field of a multipart one",
+                excerpt(name)
+            );
+            flaws.push(Flaw::warning(
+                Code::NoEffect,
+                format!("/parameters{at}/format"),
+                message,
+                "remove it",
+            ));
         }
     }
 }

@@ -111,7 +111,10 @@ impl Endpoint {
             };
             let written = |part: &Filled<'_>| match part {
                 Filled::Model(slot, value) if slot.writing.is_styled() || style::is_json(&slot.writing) => {
-                    style::in_text(&slot.name, value, &slot.writing, Place::Header)
+                    // The items are written raw, where their JSON had escapes.
+                    let text = Value::from(style::in_text(&slot.name, value, &slot.writing, Place::Header)?);
+                    forbid(&[Filled::Model(slot, &text)], is_illegal_in_header, "a header")?;
+                    Ok(style::text(&text))
                 }
                 other => Ok(other.text().into_owned()),
             };

@@ -39,11 +39,8 @@ impl Endpoint {
                     response.url().origin() == origin && response.url().path() == path
                 });
             let Some(spare) = spare.filter(|_| is_refused) else { return Ok((response, signature)) };
-            let renewed = self.signature(credentials.as_ref(), signature.token.as_deref(), ctx).await?;
-            if renewed.token == signature.token {
-                return Ok((response, signature));
-            }
-            (request, signature, may_renew) = (spare, renewed, false);
+            signature = self.signature(credentials.as_ref(), signature.token.as_deref(), ctx).await?;
+            (request, may_renew) = (spare, false);
         }
     }
 

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::Code;
-use crate::engine::ext::compiled_schema;
 use crate::engine::ext::source::{Flaw, Impact, TrustRule, widens};
+use crate::engine::ext::{compiled_schema, schema_keywords, subschemas};
 use crate::sources::auth::{AuthEntry, Tokens};
 use crate::sources::is_header_name;
 use crate::sys::json::filter::filter;
@@ -78,9 +78,8 @@ impl ServiceKeys {
             let help = "start each key with `/`, as in `/ok`";
             flaws.push(Flaw::error(Code::InvalidValue, format!("{at}/error_if/pointer"), message, help));
         }
-        if let Some(Err((inner, why))) =
-            error_if.schema.as_ref().map(|schema| compiled_schema(&json!(schema)))
-        {
+        let Some(schema) = error_if.schema.as_ref().map(|schema| json!(schema)) else { return flaws };
+        if let Err((inner, why)) = compiled_schema(&schema) {
             let message = format!("this is not valid JSON Schema: {why}");
             flaws.push(Flaw::error(
                 Code::InvalidSchema,
@@ -90,13 +89,14 @@ impl ServiceKeys {
             ));
         }
         // JSON Schema passes over a keyword that it does not know, and then every value would be an error.
-        let keywords = error_if.schema.iter().flat_map(|schema| schema.keys());
-        for unknown in
-            keywords.filter(|key| !crate::engine::ext::schema_keywords().any(|known| known == *key))
-        {
-            let message = format!("`{}` is no keyword of JSON Schema", excerpt(unknown));
-            let help = "write, for example, `{ const: false }` or `{ not: { enum: [ok, done] } }`";
-            flaws.push(Flaw::error(Code::InvalidSchema, format!("{at}/error_if/schema"), message, help));
+        for (place, inner) in subschemas(&schema) {
+            let keywords = inner.as_object().into_iter().flat_map(|inner| inner.keys());
+            for unknown in keywords.filter(|key| !schema_keywords().any(|known| known == *key)) {
+                let message = format!("`{}` is no keyword of JSON Schema", excerpt(unknown));
+                let help = "write, for example, `{ const: false }` or `{ not: { enum: [ok, done] } }`";
+                let at = format!("{at}/error_if/schema{}", place.pointer);
+                flaws.push(Flaw::error(Code::InvalidSchema, at, message, help));
+            }
         }
         flaws
     }
@@ -191,5 +191,5 @@ impl Service {
 
 /// Whether compact `json` is how a reply says that there is no error.
 pub(super) fn is_blank(json: &str) -> bool {
-    ["", "null", "[]", "{}", "\"\"", "false", "0"].contains(&json)
+    ["", "null", "[]", "{}", "\"\"", "false"].contains(&json) || json.parse() == Ok(0.0_f64)
 }

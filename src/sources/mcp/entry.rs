@@ -17,7 +17,7 @@ use crate::engine::ext::source::{
     Source, SourceKind, Time, TrustRule, Unavailable, widens,
 };
 use crate::engine::ext::{Vars, duration, variables};
-use crate::sources::auth::AuthEntry;
+use crate::sources::auth::{AuthEntry, Tokens};
 use crate::sources::{is_http_address, pointer};
 use crate::sys::text::show::excerpt;
 use crate::{Code, Tool};
@@ -144,7 +144,8 @@ impl Server for McpServer {
     fn connect(&self, connecting: Connecting<'_>) -> Result<SharedConnection, Unavailable> {
         let target = Arc::new(Target::new(self, &connecting)?);
         let vars = connecting.vars;
-        connecting.share(Arc::clone(&target), |start| Supervisor::start(target, vars, start))
+        let tokens = connecting.share_value((), Tokens::default);
+        connecting.share(Arc::clone(&target), |start| Supervisor::start(target, vars, tokens, start))
     }
 }
 

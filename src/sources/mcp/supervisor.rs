@@ -13,6 +13,7 @@ use super::link::{Connection, Link};
 use super::target::Target;
 use crate::engine::ext::Vars;
 use crate::engine::ext::source::{self, Failure, Handled, Listed, Listing, ServerState, Start};
+use crate::sources::auth::Tokens;
 use crate::sys::resource::SessionResource;
 use crate::sys::sync::{BoxFuture, lock};
 use crate::{Context, Error, ErrorKind};
@@ -38,6 +39,8 @@ struct Shared {
     target: Arc<Target>,
     /// The variables whose secrets are masked in what the server says.
     vars: Arc<Vars>,
+    /// These outlive a connection, so that a server which is down costs no token for each attempt.
+    tokens: Arc<Tokens>,
     start: Start,
     status: watch::Sender<Status>,
     stop: CancellationToken,
@@ -60,10 +63,16 @@ enum Phase {
 }
 
 impl Supervisor {
-    pub(super) fn start(target: Arc<Target>, vars: &Arc<Vars>, mut start: Start) -> Self {
+    pub(super) fn start(
+        target: Arc<Target>,
+        vars: &Arc<Vars>,
+        tokens: Arc<Tokens>,
+        mut start: Start,
+    ) -> Self {
         let shared = Arc::new(Shared {
             target,
             vars: Arc::clone(vars),
+            tokens,
             status: watch::Sender::new(Status { listing: start.expected.take(), phase: Phase::Starting }),
             start,
             stop: CancellationToken::new(),
@@ -160,7 +169,7 @@ impl Shared {
         if let Err(why) = (self.start.precheck)() {
             return Some((ServerError::Failed(format!("is not started, since {why}")), None));
         }
-        let opening = Connection::open(&self.target, &self.vars, &self.process);
+        let opening = Connection::open(&self.target, &self.vars, &self.tokens, &self.process);
         let (mut connection, mut listing) = match self.stop.run_until_cancelled(opening).await? {
             Ok(opened) => opened,
             Err(fault) => return Some((fault, None)),

@@ -8,6 +8,7 @@ use super::target::Target;
 use crate::Context;
 use crate::engine::ext::Vars;
 use crate::engine::ext::source::{Handled, Listed, Listing};
+use crate::sources::auth::Tokens;
 
 pub(super) enum Connection {}
 
@@ -17,6 +18,7 @@ impl Connection {
     pub(super) async fn open(
         _: &Target,
         _: &Arc<Vars>,
+        _: &Arc<Tokens>,
         _: &ProcessHandle,
     ) -> Result<(Self, Listing), ServerError> {
         Err(ServerError::NotCompiled)

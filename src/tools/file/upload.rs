@@ -6,6 +6,7 @@
 use super::access::Concerns;
 use super::locate::Location;
 use crate::sources::http::Uploads;
+use crate::sys::text;
 use crate::sys::text::show::excerpt;
 use crate::tools::workspace::Workspace;
 use crate::{Context, Error, Result, Verdict};
@@ -35,7 +36,7 @@ fn read(paths: &[String], ctx: &Context) -> Result<Vec<Vec<u8>>> {
     for (given, location) in paths.iter().zip(locations) {
         let too_large = || Error::new(format!("the files of one request may have {MAX_MIB} MiB: send less"));
         let bytes = location.read_up_to(room)?.ok_or_else(too_large)?;
-        if ctx.vars().holds_secret(&String::from_utf8_lossy(&bytes)) {
+        if holds_secret(&bytes, ctx) {
             return Err(Error::new(format!(
                 "`{}` holds one of this session's secrets, so it is not sent",
                 excerpt(given)
@@ -45,4 +46,11 @@ fn read(paths: &[String], ctx: &Context) -> Result<Vec<Vec<u8>>> {
         files.push(bytes);
     }
     Ok(files)
+}
+
+fn holds_secret(bytes: &[u8], ctx: &Context) -> bool {
+    let is_in = |bytes: &[u8]| ctx.vars().holds_secret(&String::from_utf8_lossy(bytes));
+    // In UTF-16 and UTF-32, a key is its ASCII with zeros between.
+    let is_wide = !matches!(text::mark(bytes), Ok(None));
+    is_in(bytes) || is_wide && is_in(&Vec::from_iter(bytes.iter().copied().filter(|byte| *byte != 0)))
 }

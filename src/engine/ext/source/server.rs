@@ -98,6 +98,15 @@ pub(crate) struct Start {
 pub(crate) type Precheck = Box<dyn Fn() -> Result<(), String> + Send + Sync>;
 
 impl Connecting<'_> {
+    /// Returns the rack's value for `key`, which is the one that [`Loading::share`](super::Loading::share) gives.
+    pub(crate) fn share_value<K, V>(&self, key: K, make: impl FnOnce() -> V) -> Arc<V>
+    where
+        K: PartialEq + Send + 'static,
+        V: Send + Sync + 'static,
+    {
+        self.pool.share(key, |_| true, make)
+    }
+
     /// Returns the connection that some session has to an equal `target`, or else the one that `open` makes.
     pub(crate) fn share<C: Connection + 'static>(
         self,

@@ -17,7 +17,7 @@ use tokio::time::timeout;
 use super::super::{SAID, ServerError};
 use super::client::{self, Inbox, RequestError, brief};
 use super::http_client::HttpClient;
-use crate::sources::auth::{Credentials, TokenError};
+use crate::sources::auth::{Credentials, TokenError, Tokens};
 use crate::sys::http::{Auth, Client};
 use crate::sys::text::show::{excerpt, with_causes};
 
@@ -33,6 +33,7 @@ pub(super) async fn greet(
     url: &str,
     headers: &BTreeMap<String, String>,
     credentials: Option<&Credentials>,
+    tokens: &Arc<Tokens>,
     inbox: &Arc<Inbox>,
 ) -> Result<RunningService<RoleClient, client::Client>, ServerError> {
     let address = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
@@ -46,7 +47,7 @@ pub(super) async fn greet(
     let unconnected = |why: String| ServerError::Failed(format!("cannot be connected to: {why}"));
     let connections =
         Client::default().connections(&address).await.map_err(|error| unconnected(error.to_string()))?;
-    let client = HttpClient::new(connections, credentials.cloned());
+    let client = HttpClient::new(connections, credentials.cloned(), tokens);
     let signature =
         client.signature(None).await.map_err(|error| unconnected(request_error(&error).to_string()))?;
     let invalid = |_| ServerError::Failed("has an `auth` that no header can carry".into());

@@ -21,7 +21,7 @@ use sse_stream::{Sse, SseStream};
 
 use super::http::is_unauthorized;
 use super::{MAX_MESSAGE, as_written};
-use crate::sources::auth::{Credentials, Signature, Signer};
+use crate::sources::auth::{Credentials, Signature, Signer, Tokens};
 use crate::sys::http::{SendError, header, read};
 use crate::sys::json::verbatim;
 
@@ -36,10 +36,14 @@ pub(super) struct HttpClient {
 }
 
 impl HttpClient {
-    pub(super) fn new(connections: reqwest::Client, credentials: Option<Credentials>) -> Self {
+    pub(super) fn new(
+        connections: reqwest::Client,
+        credentials: Option<Credentials>,
+        tokens: &Arc<Tokens>,
+    ) -> Self {
         Self {
             connections,
-            auth: credentials.map(|credentials| Arc::new((credentials, Signer::new(Arc::default())))),
+            auth: credentials.map(|credentials| Arc::new((credentials, Signer::new(Arc::clone(tokens))))),
         }
     }
 
@@ -118,12 +122,14 @@ impl StreamableHttpClient for HttpClient {
             };
             return self.signed(headers, send).await;
         }
-        let send = |headers, _| {
+        let send = |headers, signature| {
             let mut limits = StreamableHttpResponseLimits::default();
             limits.max_sse_event_size = MAX_MESSAGE;
             limits.max_json_response_size = MAX_MESSAGE;
             let (uri, message, session) = (Arc::clone(&uri), message.clone(), session.clone());
-            self.connections.post_message_with_response_limits(uri, message, session, None, headers, limits)
+            self.connections
+                .post_message_with_response_limits(uri, message, session, None, headers, limits)
+                .and_then(async move |reply| masked(reply, signature))
         };
         self.signed(headers, send).await
     }
@@ -182,6 +188,22 @@ async fn answer(response: Response, signature: Signature) -> Result<StreamableHt
         "" => Err(StreamableHttpError::UnexpectedContentType(None)),
         _ => Err(StreamableHttpError::UnexpectedContentType(Some(content_type))),
     }
+}
+
+/// Masks a reply that the SDK has read. A greeting's instructions are shown to a model, and so may an error be.
+fn masked(reply: StreamableHttpPostResponse, signature: Signature) -> Result<StreamableHttpPostResponse> {
+    Ok(match reply {
+        StreamableHttpPostResponse::Json(message, session) => {
+            let masked = signature.masked(&serde_json::to_vec(&message)?);
+            let message = masked.map_or(Ok(message), |text| serde_json::from_slice(&text))?;
+            StreamableHttpPostResponse::Json(message, session)
+        }
+        StreamableHttpPostResponse::Sse(events, session) => StreamableHttpPostResponse::Sse(
+            events.map_ok(move |event| kept(event, &signature)).boxed(),
+            session,
+        ),
+        other => other,
+    })
 }
 
 /// Gives the JSON-RPC error in the body, or else the status in the SDK's own words.

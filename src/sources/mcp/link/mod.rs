@@ -33,6 +33,7 @@ use super::supervisor::ProcessHandle;
 use super::target::{Route, Target};
 use crate::engine::ext::Vars;
 use crate::engine::ext::source::{Listing, local_name};
+use crate::sources::auth::Tokens;
 use crate::sys::text::show::visible;
 
 /// The most bytes of one message from a server.
@@ -65,6 +66,7 @@ impl Connection {
     pub(super) async fn open(
         target: &Target,
         vars: &Arc<Vars>,
+        tokens: &Arc<Tokens>,
         process_handle: &ProcessHandle,
     ) -> Result<(Self, Listing), ServerError> {
         let patience = target.startup_timeout;
@@ -82,7 +84,7 @@ impl Connection {
                     }
                 }
                 Route::Http { url, headers, credentials } => {
-                    http::greet(url, headers, credentials.as_ref(), &inbox).await?
+                    http::greet(url, headers, credentials.as_ref(), tokens, &inbox).await?
                 }
             };
             let link = Arc::new(Link::new(&target.name, service.peer().clone(), inbox));
