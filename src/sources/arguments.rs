@@ -25,7 +25,7 @@ pub(super) struct ArgumentReader {
 impl ArgumentReader {
     /// Reads text that the tool's schema has accepted.
     pub(super) fn read<'a>(&self, text: &'a str) -> Result<Arguments<'a>> {
-        let mut value = verbatim::parse(text)
+        let mut value = verbatim::parse_with_zeros(text)
             .map_err(|cause| Error::invalid_arguments(format!("invalid arguments: {cause}")))?;
         let filled = self.defaults.as_ref().is_some_and(|schema| fill(schema, &mut value));
         Ok(Arguments { text: if filled { verbatim::to_string(&value).into() } else { text.into() }, value })

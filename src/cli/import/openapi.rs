@@ -10,7 +10,7 @@ use super::jsonc;
 use super::values::{scalar, variable_name};
 use crate::engine::ext::source::MAX_TOOLS;
 use crate::sources::openapi::Survey;
-use crate::sys::text::show::one_line;
+use crate::sys::text::show::{list, one_line};
 
 /// The most characters of the entry's name. A longer one would leave little of each tool's name to its operation.
 const MAX_NAME: usize = 16;
@@ -72,6 +72,12 @@ pub(super) fn import(path: &Path, text: String, toolsets: &[String]) -> Result<I
         lines.extend(auth.iter().map(|line| one_line(line)));
         notes.push("set the variables that the entry names, or put them in `.env`".to_owned());
     }
+    if !survey.scopes().is_empty() {
+        notes.push(format!(
+            "add the `scopes` that are needed to `oauth`: the document has {}",
+            list(survey.scopes())
+        ));
+    }
     if survey.operations > MAX_TOOLS {
         notes.push("it has more operations than a rack may hold: choose some under `operations`".to_owned());
     }
@@ -86,7 +92,10 @@ pub(super) fn import(path: &Path, text: String, toolsets: &[String]) -> Result<I
         ));
     }
     if survey.untagged > 0 {
-        lines.push(format!("#   - \"GET /*\"  # by route, since {} of them have no tag", survey.untagged));
+        lines.push(format!(
+            "#   - \"GET /*\"  # a route, for example, since {} of them have no tag",
+            survey.untagged
+        ));
     }
     let keys: String = lines.iter().map(|line| format!("    {line}\n")).collect();
     Ok(Import { yaml: format!("apis:\n  {}:\n{keys}", scalar(&name)), notes })

@@ -8,7 +8,7 @@ use serde_json::{Number, Value};
 
 use crate::engine::schema::NumberLimits;
 use crate::engine::tool::{Error, Result};
-use crate::sys::json::number::{Decimal, EXACT_DIGITS, FIRST_SHARED, is_rounded};
+use crate::sys::json::number::{Decimal, EXACT_DIGITS, FIRST_SHARED, is_padded, is_rounded};
 use crate::sys::json::scan;
 use crate::sys::text::show::excerpt;
 
@@ -19,6 +19,8 @@ pub(super) struct Numerals {
     long: Vec<(Number, String)>,
     /// All other floats.
     short: HashSet<Number>,
+    /// Those of them that were written with zeros at their end, each with its text.
+    padded: Vec<(Number, String)>,
     /// The floats past 2^53 that were written with an exponent or a fraction.
     abridged: HashSet<Number>,
     /// Whether the value has an integer where the text has a float.
@@ -42,6 +44,7 @@ impl Numerals {
             self.long.push((number.clone(), word.to_owned()));
         } else {
             self.short.insert(number.clone());
+            self.padded.extend(is_padded(word).then(|| (number.clone(), word.to_owned())));
         }
         Some(number)
     }
@@ -50,6 +53,7 @@ impl Numerals {
     pub(super) fn extend(&mut self, part: Self) {
         self.long.extend(part.long);
         self.short.extend(part.short);
+        self.padded.extend(part.padded);
         self.abridged.extend(part.abridged);
     }
 
@@ -79,13 +83,14 @@ impl Numerals {
         })
     }
 
-    /// The JSON of `value`, with each long number as it was written.
+    /// The JSON of `value`, with each long or padded number as it was written.
     pub(super) fn json_of(&self, value: &Value) -> Result<String> {
         let json = value.to_string();
-        if self.long.is_empty() {
+        if self.long.is_empty() && self.padded.is_empty() {
             return Ok(json);
         }
-        let mut words = HashMap::default();
+        let mut words: HashMap<_, _> =
+            self.padded.iter().map(|(float, word)| (float.to_string(), word.as_str())).collect();
         for (float, word) in &self.long {
             let earlier = words.insert(float.to_string(), word.as_str());
             let differs = |other: &str| Decimal::parse(other) != Decimal::parse(word);

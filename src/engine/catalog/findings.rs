@@ -30,6 +30,7 @@ impl Catalog {
         let vars = Arc::new(vars);
         let yaml = &self.config.tools_yaml;
         let mut found = self.absent_result_paths();
+        found.extend(self.doubtful_result_paths());
         for (name, entry) in &self.entries {
             if let Some(Finding { message, help, .. }) = entry.tool.stale_guard() {
                 let message = format!("`{name}`: {message}");

@@ -21,6 +21,7 @@ pub(in crate::engine) mod needs;
 mod offer;
 mod policy;
 mod project_files;
+mod result_paths;
 mod result_schema;
 mod search;
 mod secrets;

@@ -1,14 +1,12 @@
 //! A tool's output schema under its `result`, and the paths of `result` that this schema lacks.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use serde_json::Value;
 
 use super::shaping::result::{Stage, stages};
 use super::{Catalog, Entry};
 use crate::engine::config::{Code, Diagnostic};
-use crate::engine::ext::source::Generated;
 use crate::engine::result::ResultShape;
 use crate::engine::result::schema::{has_path, picked, plain_output, selected, wraps_text};
 use crate::sys::json::pointer::steps;
@@ -48,29 +46,16 @@ impl Catalog {
     pub(super) fn absent_result_paths(&self) -> Vec<Diagnostic> {
         let mut judged = BTreeMap::new();
         for entry in self.entries.values() {
-            let stages = stages(&self.config, entry);
-            let found = match entry.tool.as_generated() {
-                Some(tool) => sightings_in_description(tool, &stages),
-                None => sightings(entry, &stages),
-            };
-            for Sighting { pointer, written, is_possible } in found {
-                let lacking = judged.entry(pointer).or_insert(Some((written, entry)));
+            for Sighting { pointer, written, is_possible } in sightings(entry, &stages(&self.config, entry)) {
+                let lacking = judged.entry(pointer).or_insert(Some((written, &entry.tool.name)));
                 *lacking = lacking.filter(|_| !is_possible);
             }
         }
         let report = |(pointer, lacking): (String, Option<_>)| {
-            let (written, entry): (&str, &Arc<Entry>) = lacking?;
-            let (tool, place) = (&entry.tool.name, self.config.tools_yaml.at(&pointer));
-            if entry.tool.as_generated().is_some() {
-                // Real replies often have more than their document says, so this is no error.
-                let message =
-                    format!("by its document, a reply of `{tool}` has nothing at `{}`", excerpt(written));
-                let help = "write the keys as the reply has them; `fields` and `omit` start after `pick`";
-                return Some(Diagnostic::warning(Code::NoEffect, place, message, help));
-            }
+            let (written, tool): (&str, _) = lacking?;
             let message = format!("the output schema of `{tool}` has nothing at `{}`", excerpt(written));
             let help = "write the keys as that schema has them; `fields` and `omit` start after `pick`";
-            Some(Diagnostic::error(Code::InvalidValue, place, message, help))
+            Some(Diagnostic::error(Code::InvalidValue, self.config.tools_yaml.at(&pointer), message, help))
         };
         judged.into_iter().filter_map(report).collect()
     }
@@ -108,33 +93,6 @@ fn sightings<'a>(entry: &Entry, stages: &[Stage<'a>]) -> Vec<Sighting<'a>> {
             });
         }
         shown = shown.and_then(|schema| shaped(schema, &stage.locked().into()));
-    }
-    found
-}
-
-/// Does what [`sightings`] does for a generated tool, which has no output schema.
-fn sightings_in_description<'a>(tool: &dyn Generated, stages: &[Stage<'a>]) -> Vec<Sighting<'a>> {
-    let mut found = Vec::new();
-    let mut start = Vec::new();
-    for stage in stages {
-        start.extend(stage.pick.iter().flat_map(|pick| steps(pick.value)).map(|step| step.to_string()));
-        let mut add = |pointer: String, written: &'a str, path: &str| {
-            let whole: Vec<_> =
-                start.iter().map(String::as_str).chain([path]).filter(|step| !step.is_empty()).collect();
-            let is_possible = tool.may_return(&whole.join("."));
-            found.extend(is_possible.map(|is_possible| Sighting { pointer, written, is_possible }));
-        };
-        stage.pick.iter().for_each(|pick| add(pick.pointer.clone(), pick.value, ""));
-        for fields in stage.fields.iter() {
-            for (index, path) in fields.value.iter().enumerate() {
-                add(format!("{}/{index}", fields.pointer), path, path);
-            }
-        }
-        for omitted in stage.omit.iter().filter(|omitted| !omitted.value.is_inherited) {
-            for path in omitted.value.paths.iter().flatten() {
-                add(omitted.pointer.clone(), omitted.value.path, path);
-            }
-        }
     }
     found
 }

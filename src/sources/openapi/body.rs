@@ -228,7 +228,8 @@ impl BodyReader<'_> {
             // An object under a type of no other syntax can only have been meant as JSON.
             _ => !is_form && !is_text && has_fields,
         };
-        if essence.contains('*') || !essence.contains('/') {
+        if essence.contains('*') || !essence.contains('/') || is_json && essence == "application/octet-stream"
+        {
             self.sending.media_type =
                 is_json.then(|| JSON.to_owned()).or_else(|| is_text.then(|| "text/plain".to_owned()));
         }

@@ -173,7 +173,12 @@ impl Source for ApiEntry {
         let Some(api) = self.api(Arc::default()) else { return Vec::new() };
         let chosen = self.chosen(name, &api, &mut Vec::new());
         // Loading has said that once, and it would be said again of each operation.
-        if lacks_host(&api, &chosen) { Vec::new() } else { lints::all(name, self, &api, &chosen) }
+        if lacks_host(&api, &chosen) {
+            return Vec::new();
+        }
+        let mut flaws = lints::all(name, self, &api, &chosen);
+        flaws.extend(lints::reachable(&api, &self.exclude, &chosen));
+        flaws
     }
 }
 

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::entry::ApiEntry;
-use super::listing::Listed;
+use super::listing::{self, Listed};
 use super::operation::Api;
 use super::plan::{Place, Plan};
 use super::security::{self, Scheme};
+use super::{rivals, selection};
 use crate::Code;
 use crate::engine::ext::source::Flaw;
 use crate::sources::{lint, pointer};
@@ -71,6 +72,22 @@ pub(super) fn all(name: &str, entry: &ApiEntry, api: &Api, chosen: &[(String, Li
     let base_url = entry.base_url.iter().map(|url| ("/base_url".to_owned(), url));
     lint::bare_variables(headers.chain(query).chain(auth).chain(base_url), &mut flaws);
     flaws
+}
+
+/// Warns of an operation under `exclude` whose route differs from that of a `chosen` one only in its parameters' names.
+pub(super) fn reachable(api: &Api, exclude: &[String], chosen: &[(String, Listed<'_>)]) -> Option<Flaw> {
+    let all = listing::operations(&api.types.document);
+    let are_excluded = selection::fitting("exclude", exclude, &all, &mut Vec::new());
+    let excluded = all.iter().zip(are_excluded).filter(|(_, is_excluded)| *is_excluded);
+    let shapes: BTreeMap<_, _> =
+        excluded.filter_map(|(one, _)| Some((rivals::shape(&one.route)?, &one.route))).collect();
+    let (tool, route) =
+        chosen.iter().find_map(|(tool, one)| Some((tool, shapes.get(&rivals::shape(&one.route)?)?)))?;
+    let message =
+        format!("`{tool}` can send the request of `{}`, which is excluded", excerpt(&route.to_string()));
+    let help =
+        "give its path a `pattern` under `arguments`, and choose by `operations` in place of `exclude`";
+    Some(Flaw::warning(Code::NoEffect, "/exclude", message, help).on_key())
 }
 
 /// Returns the simplest way in which the operation may sign in, if the entry meets none.

@@ -13,7 +13,7 @@ use super::types::Types;
 use super::{Broken, replies, servers};
 use crate::engine::ext::SharedTypes;
 use crate::engine::ext::inspect::Origin;
-use crate::engine::ext::source::{Failure, Generated, Handled};
+use crate::engine::ext::source::{Failure, Generated, Handled, Returned};
 use crate::sources::arguments::{ArgumentReader, Arguments};
 use crate::sources::declared::{self, Action};
 use crate::sources::http::{Base, Body, Endpoint, Method, QueryEntry, Service, Spread, Syntax};
@@ -244,9 +244,8 @@ impl Generated for Operation {
         self.api.types.has_field(&plan.schema["properties"][&body.name], name).then_some(&body.name)
     }
 
-    fn may_return(&self, path: &str) -> Option<bool> {
-        let schemas = replies::schemas(self.located()?);
-        (!schemas.is_empty()).then(|| replies::have(schemas, path))
+    fn returned_at(&self, path: &str) -> Returned<'_> {
+        replies::look_up(self.located().map(replies::schemas).unwrap_or_default(), path)
     }
 
     /// A parameter is listed only if it is not sent as its schema and the route suggest, since one that comes or goes

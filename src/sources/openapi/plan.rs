@@ -13,6 +13,7 @@ use super::types::Types;
 use super::{Broken, slips};
 use crate::engine::ext::ALIASES;
 use crate::sources::writing::{Style, Writing};
+use crate::sys::text::show::excerpt;
 
 /// The longest name of a parameter that every provider takes, less room for a number after it.
 const MAX_NAME: usize = 60;
@@ -156,8 +157,12 @@ fn name(inputs: &mut [Input]) {
     let mut taken = foldhash::HashSet::default();
     for is_kept in [true, false] {
         for input in inputs.iter_mut().filter(|input| input.name.is_empty()) {
-            let words: Vec<_> =
-                input.sent_as.split(|c| !is_legal(c)).filter(|word| !word.is_empty()).collect();
+            let words: Vec<_> = input
+                .sent_as
+                .trim_start_matches(['$', '.'])
+                .split(|c| !is_legal(c))
+                .filter(|word| !word.is_empty())
+                .collect();
             let mut legal = if words.is_empty() { "value".to_owned() } else { words.join("_") };
             legal.truncate(MAX_NAME + usize::from(legal == input.sent_as) * 4);
             if is_kept {
@@ -175,8 +180,14 @@ fn name(inputs: &mut [Input]) {
             };
             let prefixed = format!("{place}_{legal:.0$}", MAX_NAME - place.len() - 1);
             let numbered = (2..).map(|number| format!("{prefixed}_{number}"));
-            let mut choices = [legal, prefixed.clone()].into_iter().chain(numbered);
+            let mut choices = [legal.clone(), prefixed.clone()].into_iter().chain(numbered);
             input.name = choices.find(|name| taken.insert(name.clone())).unwrap_or_default();
+            // Only what was dropped tells `date<` from `date>`.
+            if input.name != legal && input.sent_as != legal || input.sent_as.contains(['<', '>', '!']) {
+                let own = input.schema["description"].as_str().unwrap_or_default();
+                let words = format!("Sent as `{}`. {own}", excerpt(&input.sent_as));
+                input.schema = described(input.schema.take(), words.trim_end());
+            }
         }
     }
     // A model may know a parameter by the name in the API's own manual.

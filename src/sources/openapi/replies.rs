@@ -4,6 +4,7 @@ use foldhash::HashSet;
 
 use super::document::At;
 use super::listing::Located;
+use crate::engine::ext::source::Returned;
 
 /// Lists the replies that are successes.
 fn successes(Located { operation, .. }: Located<'_>) -> impl Iterator<Item = At<'_>> {
@@ -39,17 +40,19 @@ pub(super) fn schemas(located: Located<'_>) -> Vec<At<'_>> {
     holders.filter_map(|holder| holder.get("schema")).collect()
 }
 
-/// Whether a value of one of `schemas` may have something at the dotted `path`, which goes through arrays.
+/// Lists the keys of what a value of one of `schemas` has at the dotted `path`, which goes through arrays.
 ///
 /// The schemas are read as they are written, since a converted one lacks the fields that only a reply has.
-pub(super) fn have(schemas: Vec<At<'_>>, path: &str) -> bool {
+pub(super) fn look_up<'a>(schemas: Vec<At<'a>>, path: &str) -> Returned<'a> {
+    let mut found = if schemas.is_empty() { Returned::Unknown } else { Returned::Nothing };
+    let mut keys = None::<Vec<_>>;
     let mut pending: Vec<_> = schemas.into_iter().map(|schema| (schema, path, false)).collect();
     let mut seen = HashSet::default();
     while let Some((written, path, is_part)) = pending.pop() {
-        let Ok(schema) = written.resolved("") else { return true };
-        if path.is_empty() {
-            return true;
-        }
+        let Ok(schema) = written.resolved("") else {
+            found = Returned::Unknown;
+            continue;
+        };
         if !seen.insert((schema.identity(), path.len())) {
             continue;
         }
@@ -62,17 +65,22 @@ pub(super) fn have(schemas: Vec<At<'_>>, path: &str) -> bool {
         let is_open = schema.get("additionalProperties").is_some_and(|others| others.written() != "false")
             || ["discriminator", "patternProperties"].iter().any(|keyword| schema.get(keyword).is_some());
         if says_nothing || is_open {
-            return true;
+            found = Returned::Unknown;
         }
         pending.extend(parts.into_iter().map(|part| (part, path, true)));
         // A `pick` may name one item by its number.
         let (first, rest) = path.split_once('.').unwrap_or((path, ""));
         let in_item = if first.parse::<usize>().is_ok() { rest } else { path };
         pending.extend(items.map(|item| (item, in_item, false)));
-        for (name, field) in fields.into_iter().flat_map(At::fields) {
+        let fields = fields.into_iter().flat_map(At::fields);
+        if path.is_empty() {
+            keys.get_or_insert_default().extend(fields.map(|(name, _)| name));
+            continue;
+        }
+        for (name, field) in fields {
             let rest = path.strip_prefix(name).filter(|rest| rest.is_empty() || rest.starts_with('.'));
             pending.extend(rest.map(|rest| (field, rest.strip_prefix('.').unwrap_or(rest), false)));
         }
     }
-    false
+    keys.map_or(found, Returned::Value)
 }

@@ -16,8 +16,8 @@ use crate::{Error, Result};
 #[derive(Default)]
 pub(super) struct Rivals {
     all: Vec<Rival>,
-    /// How many segments the operation's own route has.
-    own_length: usize,
+    /// Whether values that are one segment each can reach any of them.
+    has_near_one: bool,
 }
 
 struct Rival {
@@ -47,9 +47,15 @@ impl Rivals {
         };
         // A route with a query or a fragment is told from others by more than its path.
         let paths = document.root().get("paths").into_iter().flat_map(At::fields).map(|(path, _)| path);
-        let all =
+        let all: Vec<_> =
             paths.filter(starts_alike).filter(|path| !path.contains(['?', '#'])).filter_map(rival).collect();
-        Self { all, own_length: own_segments.len() }
+        let may_meet =
+            |(one, other): (&String, &String)| one == other || one.contains('*') || other.contains('*');
+        let is_near = |rival: &Rival| {
+            rival.segments.len() == own_segments.len()
+                && rival.segments.iter().zip(&own_segments).all(may_meet)
+        };
+        Self { has_near_one: all.iter().any(is_near), all }
     }
 
     /// Refuses the call of `own` with these `arguments`, if its path is that of another operation.
@@ -64,12 +70,12 @@ impl Rivals {
             let sole = value.as_array().filter(|items| items.len() == 1).map_or(value, |items| &items[0]);
             Some(sole.as_str().map_or_else(|| sole.to_string(), str::to_owned))
         };
-        // Without a slash in a value, only a route of as many segments can be reached. Few operations have one.
+        // Most rivals can be reached only by a value that has a slash.
         let in_path = plan.inputs.iter().filter(|input| input.place == Place::Path);
         let is_one_segment = |text: String| !text.is_empty() && !text.contains('/');
         let keeps_length =
             in_path.map(|input| value(&input.sent_as)).all(|text| text.is_some_and(is_one_segment));
-        if keeps_length && self.all.iter().all(|rival| rival.segments.len() != self.own_length) {
+        if keeps_length && !self.has_near_one {
             return Ok(());
         }
         // Many servers decode `%2F` before they route, so a slash counts both as text and as a divider.
@@ -93,6 +99,11 @@ impl Rivals {
             )))
         })
     }
+}
+
+/// Returns all that a server knows `route` by, unless a query or a fragment says that there is more.
+pub(super) fn shape(route: &Route) -> Option<(&'static str, Vec<String>)> {
+    (!route.path.contains(['?', '#'])).then(|| (route.method, segments(&route.path, |_| "*".to_owned())))
 }
 
 /// Splits `path`, up to any query, with `fill` in the place of each parameter. Many routers pay no heed to letter case.

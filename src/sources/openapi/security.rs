@@ -9,11 +9,19 @@ use crate::sources::auth::AuthEntry;
 pub(super) enum Scheme {
     Bearer,
     Basic,
-    /// A bearer token from OAuth, with the address at which a client can get its own, if there is one.
-    OAuth(Option<String>),
+    /// A bearer token from OAuth, with how a client can get its own, if it can.
+    OAuth(Option<Flow>),
     Header(String),
     Query(String),
     Cookie(String),
+}
+
+/// OAuth's flow of client credentials.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Flow {
+    /// There is none if the document gives only a path.
+    token_url: Option<String>,
+    pub(super) scopes: Vec<String>,
 }
 
 /// The schemes that have to be met together.
@@ -33,9 +41,17 @@ impl Scheme {
             ("oauth2" | "openidconnect", _) => {
                 let of_swagger = Some(at).filter(|at| at.text_of("flow").as_deref() == Some("application"));
                 let flow = at.get("flows").and_then(|flows| flows.get("clientCredentials")).or(of_swagger);
-                Self::OAuth(
-                    flow.and_then(|flow| flow.text_of("tokenUrl")).filter(|url| url.starts_with("http")),
-                )
+                Self::OAuth(flow.map(|flow| {
+                    Flow {
+                        token_url: flow.text_of("tokenUrl").filter(|url| url.starts_with("http")),
+                        scopes: flow
+                            .get("scopes")
+                            .into_iter()
+                            .flat_map(At::fields)
+                            .map(|(name, _)| name.to_owned())
+                            .collect(),
+                    }
+                }))
             }
             _ => return None,
         })
@@ -77,9 +93,11 @@ pub(super) fn as_yaml(way: &[Scheme], prefix: &str) -> Vec<String> {
                 format!("auth: {{ basic: {{ user: {}, password: {} }} }}", secret("USER"), secret("PASSWORD"))
             }
             Scheme::Bearer | Scheme::OAuth(None) => format!("auth: {{ bearer: {} }}", secret("TOKEN")),
-            Scheme::OAuth(Some(url)) => format!(
+            Scheme::OAuth(Some(Flow { token_url, .. })) => format!(
                 "auth: {{ oauth: {{ grant: client_credentials, token_url: {}, client_id: {}, client_secret: {} }} }}",
-                quoted(&url.replace("${", "$${")),
+                token_url
+                    .as_ref()
+                    .map_or_else(|| secret("TOKEN_URL"), |url| quoted(&url.replace("${", "$${"))),
                 secret("CLIENT_ID"),
                 secret("CLIENT_SECRET")
             ),

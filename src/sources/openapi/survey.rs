@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::document::Document;
-use super::security::{self, Way};
+use super::security::{self, Scheme, Way};
 use super::{listing, servers};
 use crate::engine::ext::source::Flaw;
 use crate::engine::ext::text_file;
@@ -44,6 +44,15 @@ impl Survey {
             server: base.is_stated().then_some(base.usual),
             way: ways.into_iter().max_by_key(|(_, count)| *count).map(|(way, _)| way).unwrap_or_default(),
         })
+    }
+
+    /// Lists the scopes that a client may ask for, if it gets its own token.
+    pub(crate) fn scopes(&self) -> &[String] {
+        let flow = self
+            .way
+            .iter()
+            .find_map(|scheme| if let Scheme::OAuth(flow) = scheme { flow.as_ref() } else { None });
+        flow.map_or(&[], |flow| &flow.scopes)
     }
 
     /// Writes the keys with which the entry `name` signs in, each on a line. There are none if the document names no way.

@@ -28,6 +28,15 @@ pub(crate) fn is_rounded(word: &str) -> bool {
     !word.contains(['.', 'e', 'E']) || held.is_none() || held != Decimal::parse(word)
 }
 
+/// Whether `word` is a fraction with zeros at its end, which a `Value` would drop. Some APIs take such a number for an id.
+pub(crate) fn is_padded(word: &str) -> bool {
+    let is_digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
+    word.ends_with('0')
+        && word.trim_start_matches('-').split_once('.').is_some_and(|(whole, fraction)| {
+            is_digits(whole) && is_digits(fraction) && !fraction.trim_end_matches('0').is_empty()
+        })
+}
+
 /// The number `sign × digits × 10^exponent`. The digits neither start nor end with a zero.
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Decimal {

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 
 use serde_json::Value;
 
-use super::number::is_rounded;
+use super::number::{is_padded, is_rounded};
 use super::scan;
 use crate::sys::ids::unguessable;
 
@@ -55,7 +55,23 @@ pub(crate) fn parse(json: &str) -> serde_json::Result<Value> {
     if !scan::has_rounded_number(json) {
         return serde_json::from_str(json);
     }
-    let kept = |piece: &str| if is_rounded(piece) { stand_in(piece).to_string() } else { piece.to_owned() };
+    parse_keeping(json, is_rounded)
+}
+
+/// Does what [`parse`] does, and also keeps the zeros at the end of a fraction.
+pub(crate) fn parse_with_zeros(json: &str) -> serde_json::Result<Value> {
+    let bytes = json.as_bytes();
+    let ends_in_zero = |point: usize| {
+        bytes[point + 1..].iter().take_while(|byte| byte.is_ascii_digit()).last() == Some(&b'0')
+    };
+    if !memchr::memchr_iter(b'.', bytes).any(ends_in_zero) {
+        return parse(json);
+    }
+    parse_keeping(json, |piece| is_padded(piece) || is_rounded(piece))
+}
+
+fn parse_keeping(json: &str, is_kept: impl Fn(&str) -> bool) -> serde_json::Result<Value> {
+    let kept = |piece: &str| if is_kept(piece) { stand_in(piece).to_string() } else { piece.to_owned() };
     serde_json::from_str(&scan::pieces(json).map(kept).collect::<String>())
 }
 

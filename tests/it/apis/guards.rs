@@ -82,9 +82,29 @@ fn an_operation_whose_whole_body_has_a_pinned_name_is_withheld() {
         let api = Api::new(paths, org());
         api.entry("arguments: { org: { value: acme } }", "");
         assert_has_all(&api.finding(), &["warning", "`a__op` has `org` inside `body`"]);
-        api.sandbox.run(&["call", "--yes", "a__op", r#"{"body": []}"#]).says("no pin holds");
+        api.sandbox.run(&["call", "--yes", "a__op", r#"{"body": []}"#]).says("does not reach");
         assert_eq!(api.sent("other", json!({})).line, "GET /acme");
         assert_eq!(api.entry("arguments: { org: { value: acme } }, exclude: [op]", "").findings(), [""; 0]);
+    }
+}
+
+#[test]
+fn a_bound_or_a_rule_on_such_a_name_withholds_it_until_its_own_entry_guards_the_body() {
+    let amount = || object(json!({ "amount": { "type": "integer", "default": 0 } }));
+    let plain = with(Form::USUAL.operation(&[], JSON, amount()), json!({ "operationId": "one" }));
+    let api =
+        Api::new(with(posting(JSON, list_of(amount())), json!({ "/one": { "post": plain } })), json!({}));
+    let own =
+        "tools: { a__op: { arguments: { body: { items: { properties: { amount: { maximum: 9 } } } } } } }";
+    for keys in [
+        "arguments: { amount: { maximum: 9 } }",
+        "rules: [{ when: { amount: { minimum: 10 } }, approval: deny }]",
+    ] {
+        assert_has(api.entry(keys, "").finding(), "`a__op` has `amount` inside `body`");
+        api.refusal("op", json!({ "body": [{ "amount": 5 }] }));
+        assert_eq!(api.entry(keys, own).findings(), [""; 0]);
+        api.sent("op", json!({ "body": [{ "amount": 5 }] }));
+        api.refusal("op", json!({ "body": [{ "amount": 50 }] }));
     }
 }
 
@@ -134,7 +154,7 @@ fn check_warns_of_a_path_of_result_that_the_documents_reply_lacks() {
         assert_eq!(shaped(right).findings(), [""; 0]);
     }
     for (wrong, path) in [
-        ("{ omit: [ssn] }", "`ssn`"),
+        ("{ omit: [ssn] }", "`data.ssn`"),
         ("{ pick: /data, fields: [boss.snn] }", "`boss.snn`"),
         ("{ pick: /rows }", "`/rows`"),
     ] {
@@ -158,36 +178,6 @@ fn a_test_and_explain_know_an_operation_that_the_entry_leaves_out() {
 }
 
 #[test]
-fn a_slip_that_would_change_the_request_withholds_its_operation() {
-    let id = [parameter("id", "path", string())];
-    for (paths, cause) in [
-        (json!({ "/a": { "GET": { "operationId": "op" } } }), "has to be written `get`"),
-        (getting("/a/:id", &id), "the path has `:id`: write `{id}`"),
-        (json!({ "/a": { "get": { "paramters": id } } }), "write `parameters`"),
-        (json!({ "/a": { "post": { "requestbody": {} } } }), "write `requestBody`"),
-        (getting("/a", &[json!({ "$ref": null })]), "needs quotes"),
-        (posting(JSON, object(json!({ "pet": { "$ref": null } }))), "needs quotes"),
-    ] {
-        assert_has_all(&Api::new(paths, json!({})).finding(), &["is withheld", cause]);
-    }
-}
-
-#[test]
-fn a_programmers_name_for_a_type_a_quoted_bound_and_yes_for_true_are_understood() {
-    let count = with(
-        parameter("count", "query", json!({ "type": "int", "maximum": "9" })),
-        json!({ "required": "yes" }),
-    );
-    let api =
-        Api::new(getting("/a", &[count, parameter("name", "query", json!({ "type": "String" }))]), json!({}));
-    let expected = object(json!({ "count": { "type": "integer", "maximum": 9 }, "name": string() }));
-    assert_has_all(
-        &api.schema("op").to_string(),
-        &[&expected["properties"].to_string(), r#""required":["count"]"#],
-    );
-}
-
-#[test]
 fn a_document_that_only_takes_less_does_not_widen() {
     let limit = json!({ "type": "integer", "description": "How many.", "maximum": 100, "enum": [1, 5, 50] });
     let api = Api::new(getting("/a", &[parameter("limit", "query", limit)]), json!({}));
@@ -199,4 +189,29 @@ fn a_document_that_only_takes_less_does_not_widen() {
     };
     assert_eq!(impacts("enum", json!([1, 5])), ["breaking"]);
     assert!(impacts("description", json!("Send the key too.")).contains(&json!("widening")));
+}
+
+#[test]
+fn an_omit_of_the_entry_is_judged_by_the_replies_that_have_a_type() {
+    let replying = |id: &str, schema: Value| json!({ "get": { "operationId": id, "responses": { "200": { "content": { JSON: { "schema": schema } } } } } });
+    let user = || object(json!({ "bank": object(json!({ "iban": string() })) }));
+    let paths = json!({
+        "/one": replying("one", user()),
+        "/all": replying("all", object(json!({ "items": list_of(user()) }))),
+        "/any": replying("any", json!({})),
+    });
+    let api = Api::new(paths, json!({}));
+    assert_has(api.entry("result: { omit: [bank.ibna] }", "").finding(), "has nothing at `bank.ibna`");
+    assert_has_all(
+        &api.entry("result: { omit: [bank.iban] }", "").finding(),
+        &["`a__all`", "`items.bank.iban`"],
+    );
+    assert_eq!(api.entry("result: { omit: [bank.iban, items.bank.iban] }", "").findings(), [""; 0]);
+}
+
+#[test]
+fn check_warns_of_an_excluded_operation_that_has_the_route_of_an_offered_one() {
+    let api = Api::new(json!({ "/v1/{topic}": get("topic"), "/v1/{secret}": get("secret") }), json!({}));
+    assert_has_all(&api.entry("exclude: [secret]", "").finding(), &["`a__topic`", "`GET /v1/{secret}`"]);
+    assert_eq!(api.entry("operations: [topic]", "").findings(), [""; 0]);
 }

@@ -14,6 +14,7 @@ mod parameters;
 mod policy;
 mod references;
 mod security;
+mod slips;
 mod types;
 #[cfg(feature = "files")]
 mod uploads;

@@ -40,7 +40,7 @@ impl Verifier<'_> {
         for entry in entries.values_mut().filter(|entry| !entry.is_placeholder()) {
             let mut found = self.shape(entry, &mut used);
             found.extend(result::resolve(self.config, entry));
-            let evaded = self.evaded_pin(entry);
+            let evaded = self.evaded_guard(entry);
             if let Some(cause) = found.iter().find(|found| found.is_error()).or(evaded.as_ref()) {
                 unusable.insert(Arc::clone(&entry.tool.name), obstacle(cause));
             }
@@ -87,21 +87,26 @@ impl Verifier<'_> {
         found
     }
 
-    /// Warns of a shared pin whose name a generated tool has inside a parameter, where a model could still set it.
-    fn evaded_pin(&self, entry: &Entry) -> Option<Diagnostic> {
+    /// Warns of a shared guard whose name a generated tool has inside a parameter, where the guard does not reach. A
+    /// tool whose own entry guards that parameter has been seen to.
+    fn evaded_guard(&self, entry: &Entry) -> Option<Diagnostic> {
         let tool = entry.tool.as_generated().filter(|_| entry.sources.is_empty() && entry.policy.enabled)?;
-        layers(self.config, entry).iter().filter(|layer| layer.is_shared()).find_map(|layer| {
-            let mut pins =
-                layer.policy.arguments.iter().flatten().filter(|(_, one)| one.0.contains_key("value"));
-            let (name, holder) = pins.find_map(|(name, _)| Some((name, tool.holder_of(name)?)))?;
-            let place = self.yaml.key(&format!("{}/arguments/{}", layer.pointer(), step(name)));
+        let (shared, own): (Vec<_>, Vec<_>) =
+            layers(self.config, entry).into_iter().partition(Layer::is_shared);
+        let is_unguarded =
+            |holder: &&str| !own.iter().flat_map(Layer::guarded_parameters).any(|name| name == *holder);
+        shared.iter().find_map(|layer| {
+            let mut guarded = layer.guarded_parameters();
+            let (name, holder) =
+                guarded.find_map(|name| Some((name, tool.holder_of(name).filter(is_unguarded)?)))?;
             let message = format!(
-                "`{}` has `{}` inside `{holder}`, where no pin holds, and is withheld",
+                "`{}` has `{}` inside `{holder}`, where this entry's guard does not reach, and is withheld",
                 entry.tool.name,
                 excerpt(name)
             );
-            let help = "leave that tool out, and offer it from an entry with no such pin if it is needed";
-            Some(Diagnostic::warning(Code::NoEffect, place, message, help))
+            let help =
+                format!("guard `{holder}` in that tool's own `arguments` or `rules`, or leave the tool out");
+            Some(Diagnostic::warning(Code::NoEffect, self.yaml.key(&layer.pointer()), message, help))
         })
     }
 

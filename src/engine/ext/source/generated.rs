@@ -30,8 +30,8 @@ pub(crate) trait Generated: Send + Sync {
     /// Returns the parameter that holds a field called `name`, if that would be a parameter itself in a plainer tool.
     fn holder_of(&self, name: &str) -> Option<&str>;
 
-    /// Whether the tool's description lets a result have something at a dotted `path`, unless it says nothing of results.
-    fn may_return(&self, path: &str) -> Option<bool>;
+    /// Says what a result has at a dotted `path`, by the tool's description.
+    fn returned_at(&self, path: &str) -> Returned<'_>;
 
     /// Returns what the lock records of the tool's action, as a mapping. Every change of it widens.
     fn record(&self) -> Value;
@@ -41,6 +41,14 @@ pub(crate) trait Generated: Send + Sync {
 
     /// Runs one call, on arguments that the schema has accepted.
     fn run<'a>(self: Arc<Self>, arguments: &'a str, ctx: &'a Context) -> BoxFuture<'a, Handled>;
+}
+
+/// What a generated tool's result has at one path.
+pub(crate) enum Returned<'a> {
+    /// There is a value, in which these keys are listed.
+    Value(Vec<&'a str>),
+    Nothing,
+    Unknown,
 }
 
 impl Loading<'_> {

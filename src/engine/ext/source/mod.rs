@@ -18,7 +18,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 pub(crate) use self::flaw::Flaw;
-pub(crate) use self::generated::Generated;
+pub(crate) use self::generated::{Generated, Returned};
 pub(in crate::engine) use self::kind::compact;
 pub(crate) use self::kind::{Form, Section, SourceKind, ToolKeys};
 pub(crate) use self::listing::{Listed, Listing, Need, local_name, name_with_digest};
