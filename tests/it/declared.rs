@@ -1,12 +1,21 @@
 //! Mistakes in a declared tool, as loading and `check` report them.
 
+mod changes;
 mod commands;
 mod lints;
 mod numbers;
 mod paths;
 #[cfg(feature = "http")]
+mod replies;
+#[cfg(feature = "http")]
 mod requests;
+#[cfg(feature = "http")]
+mod service;
 mod splices;
+#[cfg(feature = "http")]
+mod styles;
+#[cfg(all(feature = "files", feature = "http"))]
+mod uploads;
 
 use serde_json::Value;
 

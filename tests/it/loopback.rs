@@ -12,7 +12,7 @@ pub(crate) struct Mock {
 }
 
 impl Mock {
-    /// `answer` gets how many requests came before, and the whole of this one.
+    /// `answer` gets how many requests came before, and the whole of this one, with `\xff` for a byte that is not UTF-8.
     pub(crate) fn new(answer: impl Fn(usize, &str) -> Vec<u8> + Send + Sync + 'static) -> Self {
         let (listener, answer) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(answer));
         let mock = Self { host: listener.local_addr().unwrap().to_string(), requests: Arc::default() };
@@ -23,7 +23,11 @@ impl Mock {
                 while stream.read_line(&mut request).unwrap() > 2 {}
                 let length =
                     request.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
-                (&mut stream).take(length.unwrap_or(0)).read_to_string(&mut request).unwrap();
+                let mut body = Vec::new();
+                (&mut stream).take(length.unwrap_or(0)).read_to_end(&mut body).unwrap();
+                for chunk in body.utf8_chunks() {
+                    request += &format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii());
+                }
                 let (mut requests, answer) = (requests.lock().unwrap(), Arc::clone(&answer));
                 let count = requests.len();
                 requests.push(request.clone());

@@ -8,6 +8,8 @@ mod api;
 #[cfg(feature = "http")]
 mod apis;
 mod approval;
+#[cfg(feature = "mount")]
+mod auth;
 mod briefing;
 #[cfg(feature = "browser")]
 mod browser;

@@ -6,49 +6,9 @@ use flate2::Compression;
 use flate2::read::{DeflateEncoder, GzEncoder, ZlibEncoder};
 use serde_json::{Value, json};
 
-use super::{assert_clean, assert_found, declaring, outcome};
-use crate::loopback::{Mock, response};
-use crate::support::{Sandbox, assert_has, reply};
-
-/// The tool `t`, whose `${BASE}` is a server on this machine that always gives one reply.
-struct Service {
-    sandbox: Sandbox,
-    server: Mock,
-}
-
-impl Service {
-    fn new(keys: &str, head: &str, body: &[u8]) -> Self {
-        let answer = response(head, body);
-        let server = Mock::new(move |_, _| answer.clone());
-        Self { sandbox: declaring(keys).with_var("BASE", &server.url("")), server }
-    }
-
-    fn agreeing(keys: &str) -> Self {
-        Self::new(keys, "200 OK", b"done")
-    }
-
-    fn call(&self, arguments: Value) -> Value {
-        outcome(&self.sandbox, &arguments.to_string())
-    }
-
-    #[track_caller]
-    fn sent(&self, arguments: Value) -> String {
-        let earlier = self.server.requests().len();
-        let outcome = self.call(arguments);
-        self.server
-            .requests()
-            .split_off(earlier)
-            .pop()
-            .unwrap_or_else(|| panic!("nothing was sent: {outcome}"))
-    }
-
-    #[track_caller]
-    fn assert_refuses(&self, arguments: Value) {
-        let earlier = self.server.requests();
-        assert_eq!(self.call(arguments)["error"]["kind"], "invalid_arguments");
-        assert_eq!(self.server.requests(), earlier);
-    }
-}
+use super::service::Service;
+use super::{assert_clean, assert_found, outcome};
+use crate::support::{assert_has, reply};
 
 fn packed(mut encoder: impl Read) -> Vec<u8> {
     let mut bytes = Vec::new();
