@@ -48,8 +48,14 @@ pub(super) fn all(Located { operation, path }: Located<'_>) -> Result<Vec<Parame
         for written in list.items() {
             let at = written.resolved("this parameter")?;
             let place = at.text_of("in").ok_or_else(|| at.broken("this parameter has no `in`"))?;
-            let name = at.text_of("name").filter(|name| !name.is_empty() || place == "body");
-            let name = name.ok_or_else(|| at.broken("this parameter has no `name`"))?;
+            let name = at.text_of("name").ok_or_else(|| at.broken("this parameter has no `name`"))?;
+            // A document that was exported from a form may have one for a row that was left blank.
+            if name.is_empty() && place != "body" {
+                if at.flag("required") == Some(true) {
+                    return Err(at.broken("this parameter has no `name`"));
+                }
+                continue;
+            }
             let is_same = |other: &&mut Parameter<'_>| {
                 let has_name =
                     other.name == name || place == "header" && other.name.eq_ignore_ascii_case(&name);

@@ -221,3 +221,11 @@ fn what_the_entry_sends_is_in_every_request_and_is_not_asked_of_a_model() {
     assert_has(api.refusal("op", json!({ "version": "1" })), "`version`");
     assert_has(api.refusal("op", json!({ "filter": { "version": "1" } })), "`version`");
 }
+
+#[test]
+fn an_optional_parameter_with_an_empty_name_is_left_out() {
+    let parameters = ["", "q"].map(|name| parameter(name, "query", string()));
+    let api = Api::new(getting("/x", &parameters), json!({}));
+    assert_eq!(api.parameters("op"), ["q"]);
+    assert_eq!(api.sent("op", json!({ "q": "a" })).line, "GET /x?q=a");
+}
