@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::{CallForm, CallId};
 use crate::engine::executor::{ApprovalRequest, Preview};
 use crate::engine::tool::{Approval, Call, Error, ErrorKind, Finding, Outcome, Output, Ran, Status, Verdict};
+use crate::sys::json::reader;
 use crate::sys::text::show::with_causes;
 
 impl Call {
@@ -90,6 +91,14 @@ impl Outcome {
 }
 
 impl Output {
+    /// Takes `text` for JSON if it is that, and otherwise for text.
+    pub(crate) fn json_or_text(mut text: String) -> Self {
+        let Ok(span) = reader::whole(&text) else { return Self::text(text) };
+        text.truncate(span.end);
+        text.drain(..span.start);
+        Self::of_json(text)
+    }
+
     /// Changes what the model reads, and keeps the value for the host.
     pub(crate) fn showing(mut self, text: String) -> Self {
         self.replace_text(text);

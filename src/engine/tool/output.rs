@@ -123,15 +123,6 @@ impl Output {
         Self { text, form: Form::Json, extras: None }
     }
 
-    /// Takes `text` for JSON if it is that, and otherwise for text.
-    #[cfg(feature = "http")]
-    pub(crate) fn json_or_text(mut text: String) -> Self {
-        let Ok(span) = crate::sys::json::reader::whole(&text) else { return Self::text(text) };
-        text.truncate(span.end);
-        text.drain(..span.start);
-        Self::of_json(text)
-    }
-
     /// An image alone, from its raw bytes.
     pub fn image(mime_type: impl Into<String>, data: impl Into<Vec<u8>>) -> Self {
         Self::default().with_image(mime_type, data)
