@@ -96,6 +96,11 @@ impl<'a> Parameter<'a> {
         Err(first_problem.unwrap_or_default())
     }
 
+    /// Does the same for a pin. One entry may pin a name that is a list in some of its tools, which get it as the one item.
+    pub(in crate::engine) fn fit_pin(&self, value: &Value) -> Result<Value, String> {
+        self.fit(value).or_else(|why| self.fit(&serde_json::json!([value])).map_err(|_| why))
+    }
+
     /// Says how `value` breaks a keyword such as `not`, which only the full validator applies.
     fn violation(&self, value: &Value) -> Option<String> {
         if self.variants().all(|variant| variant.coverage < Coverage::Contextual) {

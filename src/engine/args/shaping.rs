@@ -176,7 +176,7 @@ impl Shaping {
             };
             let narrowed = self.narrowed.iter().filter(|narrowed| narrowed.parameter == *name);
             let matchers = || narrowed.clone().flat_map(|narrowed| &narrowed.matchers);
-            let fitted = own.parameter(name).and_then(|parameter| parameter.fit(&expanded).ok());
+            let fitted = own.parameter(name).and_then(|parameter| parameter.fit_pin(&expanded).ok());
             let fitted = fitted.filter(|value| matchers().all(|matcher| matcher.problem(value).is_none()));
             let unfit = || {
                 format!("the value that its variables give the pinned `{name}` does not fit that parameter")

@@ -226,7 +226,7 @@ fn keywords_that_need_the_whole_schema_are_enforced_too() {
     schema["if"] = json!({ "properties": { "kind": { "const": "card" } } });
     schema["then"] = json!({ "properties": { "number": { "type": "string" } }, "required": ["number"] });
     assert_eq!(accepted(&schema, r#"{"kind":"card","number":"1"}"#)["number"], "1");
-    assert!(refusal(&schema, r#"{"kind":"card"}"#).contains(r#""number" is required"#));
+    assert!(refusal(&schema, r#"{"kind":"card"}"#).contains("`number`: it is required here, and missing"));
 }
 
 #[test]

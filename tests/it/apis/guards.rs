@@ -109,6 +109,16 @@ fn a_bound_or_a_rule_on_such_a_name_withholds_it_until_its_own_entry_guards_the_
 }
 
 #[test]
+fn a_pin_of_the_entry_is_the_one_item_where_an_operation_takes_a_list() {
+    let api = Api::new(getting("/a", &[parameter("org", "query", list_of(string()))]), json!({}))
+        .with_var("ORG", "acme");
+    for pin in ["acme", "'${ORG}'"] {
+        api.entry(&format!("arguments: {{ org: {{ value: {pin} }} }}"), "");
+        assert_eq!(api.sent("op", json!({})).line, "GET /a?org=acme");
+    }
+}
+
+#[test]
 fn a_misspelt_pin_of_the_entry_is_an_error_with_the_nearest_name() {
     let api = with_namesakes();
     assert_has_all(

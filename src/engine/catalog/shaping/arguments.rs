@@ -33,9 +33,8 @@ impl Draft<'_> {
         self.matchers.iter().find_map(|matcher| matcher.problem(value))
     }
 
-    /// Gives a value from YAML in the parameter's type, or says why the schema or the constraints refuse it.
-    fn fit(&self, value: &Value) -> Result<Value, String> {
-        let fitted = self.parameter.fit(value)?;
+    /// Passes on a value that has been `fitted` to the parameter's type, or says why the constraints refuse it.
+    fn allowed(&self, fitted: Value) -> Result<Value, String> {
         self.problem(&fitted).map_or(Ok(fitted), Err)
     }
 }
@@ -104,7 +103,8 @@ impl<'a> Shaper<'a> {
             return;
         }
         if let Some((_, pointer)) = default {
-            match draft.fit(&self.literal(&pointer, draft.parameter.guide())) {
+            let written = self.literal(&pointer, draft.parameter.guide());
+            match draft.parameter.fit(&written).and_then(|fitted| draft.allowed(fitted)) {
                 Ok(value) => draft.shaped.default = Some(value),
                 Err(why) => {
                     let message = format!("`{}` refuses this default: {why}", self.entry.tool.name);
@@ -163,7 +163,11 @@ impl<'a> Shaper<'a> {
             }
         });
         // What a variable supplies is judged once a session has it.
-        let fitted = if variables::any_in(&value) { Ok(value) } else { draft.fit(&value) };
+        let fitted = if variables::any_in(&value) {
+            Ok(value)
+        } else {
+            draft.parameter.fit_pin(&value).and_then(|fitted| draft.allowed(fitted))
+        };
         match (fitted, &draft.shaped.value) {
             (Err(why), _) => {
                 let message =
