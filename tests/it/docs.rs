@@ -51,7 +51,8 @@ fn the_page_on_apis_shows_the_example_whose_tests_pass() {
         let example = std::fs::read_to_string(folder.join(file)).unwrap();
         assert!(include_str!("../../docs/apis.md").contains(&format!("# {file}\n{example}```")), "{file}");
     }
-    Sandbox::new().run(&["test", "--config", folder.to_str().unwrap()]).exits(0).says("3 passed");
+    let run = Sandbox::new().run(&["test", "--config", folder.to_str().unwrap()]).exits(0);
+    assert!(run.stdout.contains("3 passed"), "{}", run.stdout);
 }
 
 #[test]

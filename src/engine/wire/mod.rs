@@ -97,7 +97,6 @@ impl Format {
 
     /// Writes the [`definitions`](Self::definitions) as indented JSON. Where the format allows it, only one is a
     /// tree at a time, since thousands of those take many times the room of their text.
-    #[cfg(feature = "cli")]
     pub(crate) fn written_definitions(
         self,
         dialect: Dialect,
