@@ -19,7 +19,7 @@ pub(super) struct Numerals {
     long: Vec<(Number, String)>,
     /// All other floats.
     short: HashSet<Number>,
-    /// Those of them that were written with zeros at their end, each with its text.
+    /// The short floats that were written with zeros at their end, each with its text.
     padded: Vec<(Number, String)>,
     /// The floats past 2^53 that were written with an exponent or a fraction.
     abridged: HashSet<Number>,

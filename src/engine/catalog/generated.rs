@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::availability::Obstacle;
 use super::{Entry, Withheld};
 use crate::engine::args::Contract;
-use crate::engine::schema::{NoSuchField, Outline, Outliner, SharedTypes, with_types};
+use crate::engine::schema::{NoSuchField, Outline, Outliner, SharedTypes, by_name, with_shared_types};
 
 /// Follows the description of a tool whose definition leaves something out.
 pub(super) const IS_PARTIAL: &str = "\nIts parameters are abridged.";
@@ -45,8 +45,7 @@ impl Entry {
         let names = names.iter().flat_map(|&name| self.namesakes(name).into_iter().chain([name]));
         let named: Vec<_> = names.filter_map(|name| root["properties"].get(name)).collect();
         let types = self.shared_types(&serde_json::json!({ "allOf": named }));
-        let schema =
-            if types.is_empty() { Arc::clone(root) } else { Arc::new(with_types(root, by_name(&types))) };
+        let schema = with_shared_types(root, &types);
         self.partial =
             Some(Box::new(PartialSchema { contract: self.contract_of(Arc::clone(&schema)), schema }));
     }
@@ -54,7 +53,7 @@ impl Entry {
     /// Returns `schema`, which is made from the tool's own, with every shared type that the tool has.
     pub(super) fn with_all_types(&self, schema: &Arc<Value>) -> Arc<Value> {
         let types = self.generated_schema().map(|root| self.shared_types(root)).unwrap_or_default();
-        if types.is_empty() { Arc::clone(schema) } else { Arc::new(with_types(schema, by_name(&types))) }
+        with_shared_types(schema, &types)
     }
 
     /// Lists a generated tool's other parameters that its source knows as `name` too, in any letter case.
@@ -98,8 +97,4 @@ impl Entry {
     pub(super) fn is_abridged(&self) -> bool {
         self.tool.as_generated().is_some() && self.definition().description.ends_with(ASK_FOR_REST)
     }
-}
-
-fn by_name(types: &SharedTypes) -> impl Iterator<Item = (&str, &Value)> {
-    types.iter().map(|(name, schema)| (&**name, &**schema))
 }

@@ -46,6 +46,7 @@ pub(in crate::engine) use self::outline::{NoSuchField, Outline, Outliner};
 pub(crate) use self::parameters::{UnknownField, parameter_names, parameter_path};
 pub(crate) use self::reshape::{ShapedParameter, ShapedParameters, reshaped, ties_parameters};
 pub(crate) use self::shared::{SharedTypes, each_referred_type, referred_type, type_reference, with_types};
+pub(in crate::engine) use self::shared::{by_name, with_shared_types};
 pub(crate) use self::types::JsonType;
 pub(super) use self::types::Types;
 pub(crate) use self::validator::{checked_formats, compile, schema_error};

@@ -48,3 +48,12 @@ pub(crate) fn with_types<'a>(root: &Value, types: impl IntoIterator<Item = (&'a 
     }
     whole
 }
+
+/// Does what [`with_types`] does, and copies nothing if there are no `types`.
+pub(in crate::engine) fn with_shared_types(root: &Arc<Value>, types: &SharedTypes) -> Arc<Value> {
+    if types.is_empty() { Arc::clone(root) } else { Arc::new(with_types(root, by_name(types))) }
+}
+
+pub(in crate::engine) fn by_name(types: &SharedTypes) -> impl Iterator<Item = (&str, &Value)> {
+    types.iter().map(|(name, schema)| (&**name, &**schema))
+}

@@ -11,7 +11,7 @@ use super::guard_inputs::GuardInputs;
 use super::options::{Options, Unresolved};
 use super::{Context, Definition, Effects, Error, Finding, Output, Result, Verdict};
 use crate::engine::ext::source::Generated;
-use crate::engine::schema::{VariantTable, with_types};
+use crate::engine::schema::{VariantTable, with_shared_types};
 use crate::sys::sync::BoxFuture;
 
 /// A function of a call's arguments, which come as checked JSON text.
@@ -311,9 +311,7 @@ impl Tool {
                 let Ok(root) = tool.schema() else {
                     return Arc::new(serde_json::json!({ "type": "object" }));
                 };
-                let types = tool.types(root);
-                let types = types.iter().map(|(name, schema)| (&**name, &**schema));
-                Arc::new(with_types(root, types))
+                with_shared_types(root, &tool.types(root))
             }
         }
     }

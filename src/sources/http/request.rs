@@ -75,8 +75,7 @@ impl Endpoint {
         let key = self.service.keys.auth.iter().flat_map(|auth| &auth.query).map(|key| key.name.as_str());
         let names = self.query.iter().map(|entry| entry.name.as_str()).chain(fixed).chain(key);
         for entry in &self.query {
-            let styled =
-                entry.sole_slot().filter(|slot| slot.writing.is_styled() || style::is_json(&slot.writing));
+            let styled = entry.sole_slot().filter(|slot| style::applies(&slot.writing));
             let own = match styled {
                 Some(slot) => {
                     style::pairs(&entry.name, slot.value(arguments).unwrap_or(&Value::Null), &slot.writing)?
@@ -110,7 +109,7 @@ impl Endpoint {
                 ))
             };
             let written = |part: &Filled<'_>| match part {
-                Filled::Model(slot, value) if slot.writing.is_styled() || style::is_json(&slot.writing) => {
+                Filled::Model(slot, value) if style::applies(&slot.writing) => {
                     // The items are written raw, where their JSON had escapes.
                     let text = Value::from(style::in_text(&slot.name, value, &slot.writing, Place::Header)?);
                     forbid(&[Filled::Model(slot, &text)], is_illegal_in_header, "a header")?;

@@ -82,6 +82,11 @@ pub(super) fn is_json(writing: &Writing) -> bool {
     writing.media_type.as_ref().is_some_and(|kind| kind.ends_with("json"))
 }
 
+/// Whether a parameter says how it is written, and so is not written as a template's text.
+pub(super) fn applies(writing: &Writing) -> bool {
+    writing.is_styled() || is_json(writing)
+}
+
 /// Writes the parameter `name` for a query, a form or a cookie. With no style, an array repeats its pair and an
 /// object is JSON.
 pub(super) fn pairs(name: &str, value: &Value, writing: &Writing) -> Result<Vec<Pair>> {

@@ -26,7 +26,7 @@ pub(super) fn build(base: String, parts: &[Part<Slot>], filled: &[Filled<'_>]) -
             Filled::Author(authors) => text.push_str(authors),
             Filled::Model(slot, value) => {
                 let mut written = match &slot.writing {
-                    writing if writing.is_styled() || style::is_json(writing) => {
+                    writing if style::applies(writing) => {
                         // A matrix has the name that the path knows the parameter by.
                         style::in_text(slot.sent_name(), value, writing, Place::Url)?
                     }

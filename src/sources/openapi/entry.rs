@@ -203,11 +203,17 @@ fn tool(loading: &Loading<'_>, name: &str, listed: &Listed<'_>, api: &Arc<Api>) 
 }
 
 impl ApiEntry {
+    /// Lists the texts beside `auth` that may hold variables, each with its pointer.
+    pub(super) fn texts(&self) -> impl Iterator<Item = (String, &String)> {
+        let headers = self.headers.iter().map(|(name, text)| (pointer("/headers", name), text));
+        let query = self.query.iter().map(|(name, text)| (pointer("/query", name), text));
+        headers.chain(query).chain(self.base_url.iter().map(|url| ("/base_url".to_owned(), url)))
+    }
+
     fn api(&self, tokens: Arc<Tokens>) -> Option<Api> {
         let types = Arc::clone(self.types.as_ref()?);
-        let texts = self.base_url.iter().chain(self.headers.values()).chain(self.query.values());
         let required: BTreeSet<_> =
-            texts.flat_map(|text| variables::required(text)).map(str::to_owned).collect();
+            self.texts().flat_map(|(_, text)| variables::required(text)).map(str::to_owned).collect();
         let auth = self.service.auth.as_ref();
         Some(Api {
             server: servers::usual(&types.document),
@@ -260,10 +266,7 @@ impl ApiEntry {
             let message = format!("`{}` cannot name a header", excerpt(name));
             wrong(pointer("/headers", name), &message, "use ASCII letters, digits and `-`");
         }
-        let headers = self.headers.iter().map(|(name, text)| (pointer("/headers", name), text));
-        let query = self.query.iter().map(|(name, text)| (pointer("/query", name), text));
-        let texts = headers.chain(query).chain(self.base_url.iter().map(|url| ("/base_url".to_owned(), url)));
-        for (at, _) in texts.filter(|(_, text)| text.contains("{{")) {
+        for (at, _) in self.texts().filter(|(_, text)| text.contains("{{")) {
             wrong(
                 at,
                 "this is the same in every request, so no parameter can stand in it",

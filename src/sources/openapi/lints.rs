@@ -10,7 +10,7 @@ use super::security::{self, Scheme};
 use super::{rivals, selection};
 use crate::Code;
 use crate::engine::ext::source::Flaw;
-use crate::sources::{lint, pointer};
+use crate::sources::lint;
 use crate::sys::text::show::{excerpt, list};
 
 /// How many broken operations are reported one by one.
@@ -61,21 +61,21 @@ pub(super) fn all(name: &str, entry: &ApiEntry, api: &Api, chosen: &[(String, Li
         flaws.push(Flaw::warning(Code::InvalidValue, at, message, help).on_key());
     }
     flaws.extend(address(entry, api));
-    let headers = api.headers.iter().map(|(name, text)| (pointer("/headers", name), text));
-    let query = api.query.iter().map(|(name, text)| (pointer("/query", name), text));
     let auth = entry
         .service
         .auth
         .iter()
         .flat_map(|auth| auth.texts())
         .map(|(at, text)| (format!("/auth{at}"), text));
-    let base_url = entry.base_url.iter().map(|url| ("/base_url".to_owned(), url));
-    lint::bare_variables(headers.chain(query).chain(auth).chain(base_url), &mut flaws);
+    lint::bare_variables(entry.texts().chain(auth), &mut flaws);
     flaws
 }
 
 /// Warns of an operation under `exclude` whose route differs from that of a `chosen` one only in its parameters' names.
 pub(super) fn reachable(api: &Api, exclude: &[String], chosen: &[(String, Listed<'_>)]) -> Option<Flaw> {
+    if exclude.is_empty() {
+        return None;
+    }
     let all = listing::operations(&api.types.document);
     let are_excluded = selection::fitting("exclude", exclude, &all, &mut Vec::new());
     let excluded = all.iter().zip(are_excluded).filter(|(_, is_excluded)| *is_excluded);

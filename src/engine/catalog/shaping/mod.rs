@@ -165,11 +165,8 @@ fn is_passed_over(entry: &Entry, layers: &[Layer<'_>]) -> bool {
     // An open schema has to refuse a guarded parameter that it does not list.
     let is_open = root.get("additionalProperties").is_some();
     let has = |name: &str| root["properties"].get(name).is_some() || !entry.namesakes(name).is_empty();
-    let applies = |layer: &Layer<'_>| {
-        let mut names = layer.named_parameters();
-        layer.policy.rules.iter().flatten().any(|rule| rule.when.is_empty())
-            || names.any(|name| is_open || !layer.is_shared() || has(name))
-    };
+    let applies =
+        |layer: &Layer<'_>| layer.named_parameters().any(|name| is_open || !layer.is_shared() || has(name));
     !layers.iter().any(applies)
 }
 
