@@ -2,6 +2,9 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::sys::json::verbatim;
 
 /// The lock records this, since a schema does not show it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -47,5 +50,19 @@ pub(super) enum Style {
 impl Writing {
     pub(super) fn is_styled(&self) -> bool {
         self.style.is_some() || self.explode.is_some()
+    }
+}
+
+/// Writes a string as it is, and anything else as JSON.
+pub(super) fn text(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        // JSON Schema takes `5.0` for an integer, and few programs do.
+        Value::Number(number)
+            if let Some(whole) = number.as_f64().filter(|n| number.is_f64() && n.fract() == 0.0) =>
+        {
+            whole.to_string()
+        }
+        _ => verbatim::to_string(value),
     }
 }

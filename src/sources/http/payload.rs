@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 
 use super::style::{self, Pair};
 use super::{Syntax, Uploads, url};
-use crate::sources::writing::Writing;
+use crate::sources::writing::{self, Writing};
 use crate::sys::http::Request;
 use crate::sys::ids::unguessable;
 use crate::sys::json::verbatim;
@@ -41,7 +41,7 @@ impl Payload {
         Ok(Self::Whole(if writing.is_file {
             file("body", value)?
         } else {
-            Content::Text(style::text(value))
+            Content::Text(writing::text(value))
         }))
     }
 
@@ -160,7 +160,7 @@ fn parts(object: &Map<String, Value>, fields: &BTreeMap<String, Writing>) -> Res
             let content = match item {
                 _ if writing.is_file => file(name, item)?,
                 _ if style::is_json(writing) => Content::Text(verbatim::to_string(item)),
-                _ => Content::Text(style::text(item)),
+                _ => Content::Text(writing::text(item)),
             };
             let media_type =
                 writing.media_type.clone().or_else(|| is_nested.then(|| "application/json".into()));

@@ -10,6 +10,7 @@ use super::style::{self, Pair, Place};
 use super::{Body, Endpoint, Method, Syntax, is_illegal_in_header, url};
 use crate::engine::ext::Vars;
 use crate::sources::template::{Filled, forbid, join};
+use crate::sources::writing;
 use crate::sys::http::{Auth, Request};
 use crate::sys::ids::percent_encoded;
 use crate::sys::text::show::list;
@@ -113,7 +114,7 @@ impl Endpoint {
                     // The items are written raw, where their JSON had escapes.
                     let text = Value::from(style::in_text(&slot.name, value, &slot.writing, Place::Header)?);
                     forbid(&[Filled::Model(slot, &text)], is_illegal_in_header, "a header")?;
-                    Ok(style::text(&text))
+                    Ok(writing::text(&text))
                 }
                 other => Ok(other.text().into_owned()),
             };

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::url::encode;
-use crate::sources::writing::{Style, Writing};
+use crate::sources::writing::{Style, Writing, text};
 use crate::sys::json::verbatim;
 use crate::sys::text::show::excerpt;
 use crate::{Error, Result};
@@ -60,20 +60,6 @@ impl<'a> Shape<'a> {
                 fields.iter().flat_map(|(key, field)| [(*key).clone(), text(field)]).collect()
             }
         }
-    }
-}
-
-/// Writes a string as it is, and anything else as JSON.
-pub(super) fn text(value: &Value) -> String {
-    match value {
-        Value::String(text) => text.clone(),
-        // JSON Schema takes `5.0` for an integer, and few programs do.
-        Value::Number(number)
-            if let Some(whole) = number.as_f64().filter(|n| number.is_f64() && n.fract() == 0.0) =>
-        {
-            whole.to_string()
-        }
-        _ => verbatim::to_string(value),
     }
 }
 

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::document::{At, Document};
 use super::listing::Route;
 use super::plan::{Piece, Place, Plan, pieces};
+use crate::sources::writing;
 use crate::sys::text::name::matches;
 use crate::sys::text::show::excerpt;
 use crate::{Error, Result};
@@ -68,7 +69,7 @@ impl Rivals {
                 plan.inputs.iter().find(|input| input.place == Place::Path && input.sent_as == name)?;
             let value = arguments.get(&input.name).or(input.default.as_ref())?;
             let sole = value.as_array().filter(|items| items.len() == 1).map_or(value, |items| &items[0]);
-            Some(sole.as_str().map_or_else(|| sole.to_string(), str::to_owned))
+            Some(writing::text(sole))
         };
         // Most rivals can be reached only by a value that has a slash.
         let in_path = plan.inputs.iter().filter(|input| input.place == Place::Path);

@@ -34,6 +34,15 @@ fn a_path_value_cannot_reach_another_operation_with_or_without_a_slash() {
     }
 }
 
+#[test]
+fn a_number_is_held_against_other_routes_as_it_is_sent() {
+    let own = getting("/v/{n}", &[parameter("n", "path", json!({ "type": "number" }))]);
+    let api = Api::new(with(own, json!({ "/v/2": get("two"), "/v/1.10": get("ten") })), json!({}));
+    assert_has(api.refusal("op", json!({ "n": 2.0 })), "GET /v/2");
+    assert_has(api.refusal("op", json!({ "n": "1.10" })), "GET /v/1.10");
+    assert_eq!(api.sent("op", json!({ "n": 1.1 })).line, "GET /v/1.1");
+}
+
 fn with_namesakes() -> Api {
     let parameters = [parameter("org", "path", string()), parameter("Org", "header", string())];
     let operation =
